@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.22)
+project(tunefarm VERSION 0.1.0 LANGUAGES CXX)
+
+option(TUNEFARM_TESTS "Build the tests and benchmarks" OFF)
+option(TUNEFARM_WERROR "Treat warnings in the product's source as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Fused arithmetic would make a search's decisions depend on the processor.
+add_compile_options(-ffp-contract=off)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(Protobuf REQUIRED)
+foreach(package CLI11 Eigen3 fmt nlohmann_json spdlog tomlplusplus)
+  find_package(${package} REQUIRED)
+endforeach()
+pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq)
+
+set(TUNEFARM_WARNINGS -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wno-missing-field-initializers
+                      $<$<BOOL:${TUNEFARM_WERROR}>:-Werror>)
+
+# One target for a folder. USES is what its headers need, LINKS what only its sources do.
+function(tunefarm_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES;LINKS" ${ARGN})
+  add_library(tunefarm_${name} STATIC ${ARG_SOURCES})
+  target_include_directories(tunefarm_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_include_directories(tunefarm_${name} SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
+  target_compile_options(tunefarm_${name} PRIVATE ${TUNEFARM_WARNINGS})
+  target_link_libraries(tunefarm_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_LINKS})
+endfunction()
+
+foreach(folder common common/wire common/launch search db coordinator worker kernels cli)
+  add_subdirectory(${folder})
+endforeach()
+if(TUNEFARM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,11 @@
+tunefarm_library(cli
+  SOURCES best.cpp devices.cpp flag_values.cpp json.cpp progress.cpp results.cpp space.cpp store_access.cpp
+          table.cpp tune.cpp
+  USES tunefarm_coordinator tunefarm_worker tunefarm_kernels nlohmann_json::nlohmann_json)
+
+add_executable(tunefarm main.cpp)
+target_compile_definitions(tunefarm PRIVATE TUNEFARM_VERSION="${PROJECT_VERSION}")
+target_compile_options(tunefarm PRIVATE ${TUNEFARM_WARNINGS})
+target_link_libraries(tunefarm PRIVATE tunefarm_cli CLI11::CLI11)
+set_target_properties(tunefarm PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS tunefarm)

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/value.h"
+
+// All throw InputError.
+namespace tunefarm::cli {
+
+// "500ms", "60s", "1.5m", "2h", "1h30m", "7d"; a bare number is seconds.
+double parse_seconds(const std::string& text, const std::string& flag);
+
+// Each --size is "k=v" or "k=v,k=v". They add up to one size until a name repeats, which begins the next.
+std::vector<Sizes> parse_sizes(const std::vector<std::string>& flags);
+Sizes parse_one_size(const std::vector<std::string>& flags);
+
+}  // namespace tunefarm::cli

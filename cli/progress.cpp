@@ -1,0 +1,80 @@
+#include "cli/progress.h"
+
+#include <fmt/core.h>
+#include <spdlog/spdlog.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "cli/table.h"
+#include "common/system.h"
+
+namespace tunefarm::cli {
+namespace {
+
+constexpr double kLogSeconds = 10;
+
+std::string format_duration(double seconds) {
+  const auto whole = static_cast<int64_t>(std::ceil(std::clamp(seconds, 0.0, 1e15)));
+  if (whole >= 3600) return fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
+  return whole >= 60 ? fmt::format("{}m{:02}s", whole / 60, whole % 60) : fmt::format("{}s", whole);
+}
+
+std::optional<double> seconds_left(const wire::Progress::Run& run, const wire::Progress::Run& earlier) {
+  std::optional<double> left;
+  if (run.has_planned() && run.done() > earlier.done()) {
+    left = (run.spent_s() - earlier.spent_s()) * static_cast<double>(run.planned() - run.done()) /
+           static_cast<double>(run.done() - earlier.done());
+  }
+  if (run.has_time_budget_s()) left = std::min(left.value_or(INFINITY), run.time_budget_s() - run.spent_s());
+  return left;
+}
+
+size_t terminal_columns() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace
+
+ProgressDisplay::ProgressDisplay() : on_terminal_(isatty(STDERR_FILENO) != 0) {}
+
+ProgressDisplay::~ProgressDisplay() {
+  if (line_is_open_) std::fputs("\r\033[K", stderr);
+}
+
+void ProgressDisplay::show(const wire::Progress& progress) {
+  const auto run = std::ranges::find(progress.runs(), false, &wire::Progress::Run::finished);
+  if (run == progress.runs().end()) return;
+  if (run->id() != first_seen_.id()) first_seen_ = *run;
+  if (!logged_at_) {
+    spdlog::info("campaign {}{}", progress.campaign(),
+                 run->done() > 0 ? fmt::format(": {} trials are known already", run->done()) : "");
+    logged_at_ = steady_seconds();
+  }
+
+  std::string line;
+  if (progress.runs_size() > 1)
+    line = fmt::format("search {} of {}: ", run - progress.runs().begin() + 1, progress.runs_size());
+  line += run->has_planned() ? fmt::format("{} of {} trials", run->done(), run->planned())
+                             : fmt::format("{} trials", run->done());
+  if (run->has_best_ms()) line += ", best " + format_milliseconds(run->best_ms());
+  line += fmt::format(", {} failed", run->failed());
+  if (run->finals()) {
+    line += ", checking and re-timing the finalists";
+  } else if (const std::optional<double> left = seconds_left(*run, first_seen_)) {
+    line += fmt::format(", {} left", format_duration(*left));
+  }
+
+  if (on_terminal_) {
+    fmt::print(stderr, "\r{:.{}}\033[K", line, terminal_columns() - 1);
+    line_is_open_ = true;
+  } else if (steady_seconds() - *logged_at_ >= kLogSeconds) {
+    spdlog::info("{}", line);
+    logged_at_ = steady_seconds();
+  }
+}
+
+}  // namespace tunefarm::cli

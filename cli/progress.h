@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+
+#include "common/wire/messages.pb.h"
+
+namespace tunefarm::cli {
+
+// A campaign's progress on standard error: one line that is redrawn on a terminal, else a line now and then.
+class ProgressDisplay {
+ public:
+  ProgressDisplay();
+  ProgressDisplay(const ProgressDisplay&) = delete;
+  ProgressDisplay& operator=(const ProgressDisplay&) = delete;
+  ~ProgressDisplay();
+
+  void show(const wire::Progress& progress);
+
+ private:
+  bool on_terminal_;
+  bool line_is_open_ = false;
+  std::optional<double> logged_at_;
+  wire::Progress::Run first_seen_;  // of the run on display; the pace is reckoned from it
+};
+
+}  // namespace tunefarm::cli

@@ -1,0 +1,150 @@
+#include "cli/results.h"
+
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+
+#include "cli/json.h"
+#include "cli/table.h"
+#include "common/text.h"
+
+namespace tunefarm::cli {
+namespace {
+
+std::optional<double> amount_at(const std::optional<Expression>& amount, const Sizes& sizes) {
+  return amount ? std::optional(amount->number(scope_of(sizes))) : std::nullopt;
+}
+
+const RunReport::Trial& first_with(const RunReport& report, Status status) {
+  return *std::ranges::find(report.trials, status,
+                            [](const RunReport::Trial& trial) { return trial.outcome.status; });
+}
+
+Json trial_json(const RunReport::Trial& trial) {
+  const Outcome& outcome = trial.outcome;
+  Json object{{"config", json_of(trial.config)}, {"status", to_string(outcome.status)}, {"time_ms", nullptr}};
+  if (outcome.timing) {
+    object["time_ms"] = outcome.timing->time_ms;
+    object["interval_ms"] = {outcome.timing->low_ms, outcome.timing->high_ms};
+    object["samples_ms"] = outcome.timing->samples_ms;
+    object["stopped_early"] = outcome.cutoff_ms.has_value();
+    object["timed_us"] = {outcome.timed_from_us, outcome.timed_until_us};
+  }
+  if (!outcome.ok()) object["evidence"] = outcome.evidence;
+  object["compile_ms"] = outcome.compile_ms;
+  object["reused"] = trial.reused;
+  return object;
+}
+
+Json run_json(const Problem& problem, const RunReport& report) {
+  Json finalists = Json::array();
+  for (const auto& [trial, timing] : report.standings) {
+    finalists.push_back(json_of(report.trials[trial].config, timing, amount_at(problem.flops, report.sizes),
+                                amount_at(problem.bytes, report.sizes)));
+  }
+  Json best = finalists.empty() ? Json() : finalists[0];
+  if (const std::optional<double> baseline = report.baseline_ms(); baseline && !finalists.empty()) {
+    best["speedup"] = *baseline / report.standings[0].timing.time_ms;
+  }
+  Json failures = Json::object();
+  for (const auto& [status, count] : report.failures()) failures[to_string(status)] = count;
+  Json trials = Json::array();
+  for (const RunReport::Trial& trial : report.trials) trials.push_back(trial_json(trial));
+  return {{"device", json_of(report.device)},
+          {"size", json_of(report.sizes)},
+          {"verified", problem.verified},
+          {"best", best},
+          {"finalists", finalists},
+          {"failures", failures},
+          {"notes", report.notes},
+          {"trials", std::move(trials)}};
+}
+
+std::string standings_table(const Problem& problem, const RunReport& report) {
+  const std::optional<double> baseline = report.baseline_ms();
+  std::vector<Row> rows{{"", "time", "95% interval", "GFLOP/s", "GB/s", "speed-up", "configuration"}};
+  const auto add = [&](const std::string& label, size_t trial, const Timing& timing) {
+    rows.push_back({label, format_milliseconds(timing.time_ms),
+                    timing.samples_ms.size() > 1 ? format_interval(timing) : "",
+                    format_rate(amount_at(problem.flops, report.sizes), timing.time_ms),
+                    format_rate(amount_at(problem.bytes, report.sizes), timing.time_ms),
+                    baseline ? fmt::format("{:.2f}x", *baseline / timing.time_ms) : "",
+                    to_string(report.trials[trial].config)});
+  };
+  bool baseline_shown = false;
+  for (const auto& [trial, timing] : report.standings) {
+    add((rows.size() == 1 ? "winner" : std::to_string(rows.size())) + (trial == 0 ? " (default)" : ""), trial,
+        timing);
+    baseline_shown = baseline_shown || trial == 0;
+  }
+  if (baseline && !baseline_shown) add("default", 0, *report.trials[0].outcome.timing);
+  return format_table(rows, 2) +
+         (baseline ? ""
+                   : fmt::format("  The default failed: {}.\n", to_string(report.trials[0].outcome.status)));
+}
+
+std::string failures_table(const RunReport& report) {
+  constexpr size_t kMostShown = 160;
+  std::vector<Row> rows{{"failures", "count", "the first"}};
+  for (const auto& [status, count] : report.failures()) {
+    const RunReport::Trial& first = first_with(report, status);
+    rows.push_back({to_string(status), std::to_string(count),
+                    fmt::format("{}: {}", to_string(first.config),
+                                split(first.outcome.evidence, '\n')[0].substr(0, kMostShown))});
+  }
+  return format_table(rows, 2);
+}
+
+void print_run(const Problem& problem, const RunReport& report) {
+  const auto reused = std::ranges::count(report.trials, true, &RunReport::Trial::reused);
+  fmt::print("{}",
+             printable(fmt::format("\n{}{} on {}: {} trials{}\n\n", problem.name,
+                                   report.sizes.empty() ? "" : " at " + to_string(report.sizes),
+                                   report.device.label(), report.trials.size(),
+                                   reused > 0 ? fmt::format(", {} of them from the store", reused) : "")));
+  if (!report.standings.empty()) {
+    fmt::print("{}{}\n", standings_table(problem, report),
+               problem.verified ? "" : "  Outputs were NOT verified.\n");
+  }
+  if (!report.failures().empty()) fmt::print("{}\n", failures_table(report));
+}
+
+void explain_failure(const RunReport& report) {
+  const std::map<Status, size_t> failures = report.failures();
+  std::vector<std::string> counts;
+  for (const auto& [status, count] : failures)
+    counts.push_back(fmt::format("{} {}", count, to_string(status)));
+  const RunReport::Trial& first = failures.contains(Status::kCompileError)
+                                      ? first_with(report, Status::kCompileError)
+                                      : report.trials.at(0);
+  spdlog::error("every variant failed on {} ({}), so no profile is stored. The first {}, of {}:\n{}",
+                report.device.label(), fmt::join(counts, ", "),
+                first.outcome.status == Status::kCompileError ? "compiler log" : "failure",
+                to_string(first.config), printable(std::string(trimmed(first.outcome.evidence))));
+}
+
+}  // namespace
+
+int print_results(const std::string& campaign, const Problem& problem, const std::vector<RunReport>& reports,
+                  bool json) {
+  Json results = Json::array();
+  for (const RunReport& report : reports) {
+    if (json) {
+      results.push_back(run_json(problem, report));
+    } else {
+      print_run(problem, report);
+    }
+  }
+  if (json) print_json({{"campaign", campaign}, {"problem", problem.name}, {"results", std::move(results)}});
+  std::fflush(stdout);
+
+  int exit_code = 0;
+  for (const RunReport& report : reports) {
+    for (const std::string& note : report.notes) spdlog::info("{}", note);
+    if (!report.standings.empty()) continue;
+    explain_failure(report);
+    exit_code = 1;
+  }
+  return exit_code;
+}
+
+}  // namespace tunefarm::cli

@@ -1,0 +1,52 @@
+#include "cli/table.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tunefarm::cli {
+namespace {
+
+std::string four_digits(double number) {
+  return number >= 1000 ? fmt::format("{:.0f}", number) : fmt::format("{:#.4g}", number);
+}
+
+}  // namespace
+
+std::string format_table(const std::vector<Row>& rows, int indent) {
+  std::vector<size_t> widths;
+  for (const Row& row : rows) widths.resize(std::max(widths.size(), row.size()));
+  for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
+    const bool is_heading = row + 1 == rows.rend() && rows.size() > 1;
+    for (size_t column = 0; column < row->size(); ++column) {
+      if (!is_heading || widths[column] > 0) widths[column] = std::max(widths[column], (*row)[column].size());
+    }
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    std::string line(static_cast<size_t>(indent), ' ');
+    for (size_t column = 0; column < row.size(); ++column) {
+      if (widths[column] > 0) line += fmt::format("{:{}}  ", row[column], widths[column]);
+    }
+    text += line.erase(line.find_last_not_of(' ') + 1) + "\n";
+  }
+  return printable(text);
+}
+
+std::string printable(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return (c < ' ' && c != '\n' && c != '\t') || c == 0x7f; }, '?');
+  return text;
+}
+
+std::string format_milliseconds(double milliseconds) { return four_digits(milliseconds) + " ms"; }
+
+std::string format_interval(const Timing& timing) {
+  return four_digits(timing.low_ms) + " to " + four_digits(timing.high_ms);
+}
+
+std::string format_rate(std::optional<double> amount, double milliseconds) {
+  return amount ? four_digits(*amount / milliseconds / 1e6) : "";
+}
+
+}  // namespace tunefarm::cli

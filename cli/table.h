@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/trial.h"
+
+// Text for a terminal.
+namespace tunefarm::cli {
+
+using Row = std::vector<std::string>;
+
+// Aligned columns, each line indented. Columns that are empty below the first row are left out.
+std::string format_table(const std::vector<Row>& rows, int indent = 0);
+// With control characters other than line breaks and tabs replaced, as it may come from anywhere.
+std::string printable(std::string text);
+
+std::string format_milliseconds(double milliseconds);
+std::string format_interval(const Timing& timing);
+// Billions of `amount` a second; empty without an amount.
+std::string format_rate(std::optional<double> amount, double milliseconds);
+
+}  // namespace tunefarm::cli

@@ -1,0 +1,51 @@
+#include "common/descriptor.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "common/hash.h"
+
+namespace tunefarm {
+
+std::span<const NamedLimit> named_limits() {
+  static constexpr std::array<NamedLimit, 10> kLimits{{{"max_group_size", &DeviceLimits::max_group_size},
+                                                       {"max_group_size_x", &DeviceLimits::max_group_size_x},
+                                                       {"max_group_size_y", &DeviceLimits::max_group_size_y},
+                                                       {"max_group_size_z", &DeviceLimits::max_group_size_z},
+                                                       {"local_memory", &DeviceLimits::local_memory},
+                                                       {"max_buffer", &DeviceLimits::max_buffer},
+                                                       {"compute_units", &DeviceLimits::compute_units},
+                                                       {"vector_width", &DeviceLimits::vector_width},
+                                                       {"has_float64", &DeviceLimits::has_float64},
+                                                       {"has_half", &DeviceLimits::has_half}}};
+  return kLimits;
+}
+
+// Stored results are found by this hash. Its fields are spelt out so that a new limit, or better detection
+// of vendors and generations, leaves it as it is.
+std::string Descriptor::device_class() const {
+  Hasher hasher;
+  hasher.add(model).add(backend).add(driver);
+  for (const int64_t limit :
+       {limits.max_group_size, limits.max_group_size_x, limits.max_group_size_y, limits.max_group_size_z,
+        limits.local_memory, limits.max_buffer, limits.compute_units, limits.vector_width}) {
+    hasher.add_integer(limit);
+  }
+  return hasher.hex();
+}
+
+std::string Descriptor::label() const {
+  return fmt::format("{} ({} {} {})", model, vendor, type, generation);
+}
+
+Scope Descriptor::scope() const {
+  Scope names{{"device.vendor", Value(vendor)},
+              {"device.type", Value(type)},
+              {"device.generation", Value(generation)}};
+  for (const auto& [name, member] : named_limits())
+    names[std::string("device.") + name] = Value(limits.*member);
+  return names;
+}
+
+}  // namespace tunefarm

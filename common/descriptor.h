@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "common/expression/expression.h"
+
+namespace tunefarm {
+
+// What a device can take. Expressions see each as device.NAME.
+struct DeviceLimits {
+  int64_t max_group_size = 0;
+  int64_t max_group_size_x = 0;
+  int64_t max_group_size_y = 0;
+  int64_t max_group_size_z = 0;
+  int64_t local_memory = 0;  // bytes
+  int64_t max_buffer = 0;    // bytes
+  int64_t compute_units = 0;
+  int64_t vector_width = 0;  // float32 lanes of a native vector
+  int64_t has_float64 = 0;
+  int64_t has_half = 0;
+};
+
+struct NamedLimit {
+  const char* name;
+  int64_t DeviceLimits::*member;
+};
+std::span<const NamedLimit> named_limits();
+
+struct Descriptor {
+  std::string vendor = "unknown";
+  std::string type = "unknown";
+  std::string generation = "unknown";
+  std::string model;
+  std::string backend;
+  std::string driver;
+  DeviceLimits limits;
+
+  // Times are only compared between devices for which this is equal.
+  [[nodiscard]] std::string device_class() const;
+  // "AMD EPYC (amd cpu zen3)"
+  [[nodiscard]] std::string label() const;
+  // The device.* names.
+  [[nodiscard]] Scope scope() const;
+};
+
+// What a driver says of a device, before it is interpreted.
+struct DeviceReport {
+  struct Version {
+    int major;
+    int minor;
+  };
+  struct Processor {
+    int family;
+    int model;
+  };
+
+  std::string vendor;  // the name: vendor ids can lie
+  std::string name;
+  std::string type;
+  std::string board;  // AMD's product name; `name` is then the architecture
+  std::optional<Version> compute_capability;
+  std::optional<Processor> processor;  // of an x86 CPU
+};
+
+// Fills vendor, type, generation and model.
+Descriptor identify(const DeviceReport& report);
+
+}  // namespace tunefarm

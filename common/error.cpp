@@ -1,0 +1,52 @@
+#include "common/error.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+
+namespace tunefarm {
+namespace {
+
+constexpr size_t kLongestComparedName = 64;
+constexpr size_t kMostListedNames = 24;
+
+// Levenshtein distance, blind to letter case.
+size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), size_t{0});
+  for (const unsigned char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 1; j < row.size(); ++j) {
+      const bool same = std::tolower(letter) == std::tolower(static_cast<unsigned char>(b[j - 1]));
+      const size_t distance = std::min({row[j] + 1, row[j - 1] + 1, diagonal + (same ? 0 : 1)});
+      diagonal = row[j];
+      row[j] = distance;
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+InputError::InputError(const Place& place, const std::string& cause)
+    : std::runtime_error(place.line > 0 ? fmt::format("{}:{}: {}", place.file, place.line, cause)
+                                        : fmt::format("{}: {}", place.file, cause)) {}
+
+std::string unknown_name(const std::string& kind, const std::string& name,
+                         const std::vector<std::string>& known) {
+  const std::string shown = name.substr(0, kLongestComparedName);
+  std::string message = fmt::format("unknown {} '{}'", kind, shown);
+  if (known.empty()) return message;
+  const auto nearest = std::min_element(known.begin(), known.end(), [&](const auto& a, const auto& b) {
+    return edit_distance(shown, a) < edit_distance(shown, b);
+  });
+  if (edit_distance(shown, *nearest) <= std::max<size_t>(2, nearest->size() / 2) ||
+      known.size() > kMostListedNames) {
+    return fmt::format("{}; did you mean '{}'?", message, *nearest);
+  }
+  return fmt::format("{}; known: {}", message, fmt::join(known, ", "));
+}
+
+}  // namespace tunefarm

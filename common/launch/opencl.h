@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/descriptor.h"
+#include "common/launch/accelerator.h"
+#include "common/launch/opencl_api.h"
+
+namespace tunefarm::opencl {
+
+// Of every platform, in the drivers' order. PoCL takes over the process's signal handlers here.
+std::vector<cl_device_id> list_devices();
+Descriptor describe(cl_device_id device);
+// Names the physical device, as well as the driver can.
+std::string physical_identity(cl_device_id device);
+
+std::unique_ptr<Accelerator> open_accelerator(cl_device_id device);
+
+// Throws VariantFailure, marked as a misfit, where the program lacks the launch's kernel, or that does not
+// take the launch's arguments. `buffers` is indexed like the plan's arguments.
+Owned<cl_kernel> bind_kernel(cl_program program, const Plan& plan, const BoundLaunch& launch,
+                             const std::vector<cl_mem>& buffers);
+
+}  // namespace tunefarm::opencl

@@ -1,0 +1,67 @@
+#pragma once
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
+#include <memory>
+#include <string>
+#include <type_traits>
+
+#include "common/trial.h"
+
+// OpenCL, loaded at run time so that the program starts on a machine without it.
+namespace tunefarm::opencl {
+
+// clang-format off
+#define TUNEFARM_OPENCL_CALLS(CALL)                                                                        \
+  CALL(clGetPlatformIDs) CALL(clGetPlatformInfo) CALL(clGetDeviceIDs) CALL(clGetDeviceInfo)                \
+  CALL(clCreateContext) CALL(clReleaseContext) CALL(clCreateCommandQueue) CALL(clReleaseCommandQueue)      \
+  CALL(clCreateBuffer) CALL(clCreateSubBuffer) CALL(clReleaseMemObject)                                    \
+  CALL(clEnqueueReadBuffer) CALL(clEnqueueWriteBuffer)                                                     \
+  CALL(clCreateProgramWithSource) CALL(clBuildProgram) CALL(clGetProgramInfo) CALL(clGetProgramBuildInfo)  \
+  CALL(clReleaseProgram) CALL(clCreateKernel) CALL(clReleaseKernel) CALL(clSetKernelArg)                   \
+  CALL(clGetKernelInfo) CALL(clGetKernelArgInfo) CALL(clGetKernelWorkGroupInfo)                            \
+  CALL(clEnqueueNDRangeKernel) CALL(clFlush) CALL(clFinish)                                                \
+  CALL(clGetEventInfo) CALL(clGetEventProfilingInfo) CALL(clReleaseEvent)
+// clang-format on
+
+struct Api {
+#define TUNEFARM_DECLARE(name) decltype(&::name) name;  // NOLINT(bugprone-macro-parentheses)
+  TUNEFARM_OPENCL_CALLS(TUNEFARM_DECLARE)
+#undef TUNEFARM_DECLARE
+};
+
+// Throws std::runtime_error where the loader is missing.
+const Api& api();
+
+struct Release {
+  void operator()(cl_context handle) const { api().clReleaseContext(handle); }
+  void operator()(cl_command_queue handle) const { api().clReleaseCommandQueue(handle); }
+  void operator()(cl_mem handle) const { api().clReleaseMemObject(handle); }
+  void operator()(cl_program handle) const { api().clReleaseProgram(handle); }
+  void operator()(cl_kernel handle) const { api().clReleaseKernel(handle); }
+  void operator()(cl_event handle) const { api().clReleaseEvent(handle); }
+};
+template <class Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Release>;
+
+// Throws VariantFailure for anything but CL_SUCCESS.
+void check(cl_int code, std::string_view action, Status status = Status::kLaunchError);
+
+// A clGet*Info query, given its arguments before the size. A query that fails gives zero, or no text.
+template <class Result, class Query, class... Leading>
+Result info(Query query, Leading... leading) {
+  Result result{};
+  if constexpr (std::is_same_v<Result, std::string>) {
+    size_t bytes = 0;
+    if (query(leading..., 0, nullptr, &bytes) != CL_SUCCESS) return result;
+    result.resize(bytes);
+    query(leading..., bytes, result.data(), nullptr);
+    result.resize(std::char_traits<char>::length(result.c_str()));
+  } else {
+    query(leading..., sizeof result, &result, nullptr);
+  }
+  return result;
+}
+
+}  // namespace tunefarm::opencl

@@ -1,0 +1,118 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "common/launch/opencl.h"
+#include "common/text.h"
+
+#include <CL/cl_ext.h>
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
+namespace tunefarm::opencl {
+namespace {
+
+template <class Result>
+Result device_info(cl_device_id device, cl_device_info what) {
+  return info<Result>(api().clGetDeviceInfo, device, what);
+}
+
+bool has_extension(cl_device_id device, std::string_view name) {
+  const auto extensions = device_info<std::string>(device, CL_DEVICE_EXTENSIONS);
+  return std::ranges::count(split(extensions, ' '), name) > 0;
+}
+
+std::string type_of(cl_device_id device) {
+  const auto type = device_info<cl_device_type>(device, CL_DEVICE_TYPE);
+  if ((type & CL_DEVICE_TYPE_GPU) != 0) return "gpu";
+  return (type & CL_DEVICE_TYPE_CPU) != 0 ? "cpu" : "accelerator";
+}
+
+// A CPU device is the host's processor. OpenCL has no query for its family, and a compiler that is older than
+// the processor names an earlier one.
+std::optional<DeviceReport::Processor> host_processor() {
+#if defined(__x86_64__)
+  unsigned signature = 0;
+  std::array<unsigned, 3> unused{};
+  if (__get_cpuid(1, &signature, unused.data(), &unused[1], &unused[2]) != 0) {
+    const auto bits = [&](int shift, unsigned mask) { return static_cast<int>((signature >> shift) & mask); };
+    return DeviceReport::Processor{bits(8, 0xf) + bits(20, 0xff), bits(16, 0xf) * 16 + bits(4, 0xf)};
+  }
+#endif
+  return std::nullopt;
+}
+
+DeviceReport report_of(cl_device_id device) {
+  DeviceReport report;
+  report.vendor = device_info<std::string>(device, CL_DEVICE_VENDOR);
+  report.name = device_info<std::string>(device, CL_DEVICE_NAME);
+  report.type = type_of(device);
+  if (report.type == "cpu") report.processor = host_processor();
+  if (has_extension(device, "cl_nv_device_attribute_query")) {
+    report.compute_capability = {device_info<cl_int>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV),
+                                 device_info<cl_int>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV)};
+  }
+  if (has_extension(device, "cl_amd_device_attribute_query")) {
+    report.board = device_info<std::string>(device, CL_DEVICE_BOARD_NAME_AMD);
+  }
+  return report;
+}
+
+}  // namespace
+
+std::vector<cl_device_id> list_devices() {
+  std::vector<cl_device_id> devices;
+  cl_uint count = 0;
+  if (api().clGetPlatformIDs(0, nullptr, &count) != CL_SUCCESS) return devices;
+  std::vector<cl_platform_id> platforms(count);
+  api().clGetPlatformIDs(count, platforms.data(), nullptr);
+  for (cl_platform_id platform : platforms) {
+    if (api().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) continue;
+    devices.resize(devices.size() + count);
+    api().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, devices.data() + devices.size() - count,
+                         nullptr);
+  }
+  return devices;
+}
+
+Descriptor describe(cl_device_id device) {
+  Descriptor descriptor = identify(report_of(device));
+  descriptor.backend = "opencl";
+  auto* const platform = device_info<cl_platform_id>(device, CL_DEVICE_PLATFORM);
+  descriptor.driver = fmt::format(
+      "{} {} ({})", info<std::string>(api().clGetPlatformInfo, platform, cl_platform_info{CL_PLATFORM_NAME}),
+      device_info<std::string>(device, CL_DRIVER_VERSION),
+      trimmed(device_info<std::string>(device, CL_DEVICE_VERSION)));
+  if (const char* flags = std::getenv("POCL_EXTRA_BUILD_FLAGS"))
+    descriptor.driver += fmt::format(" {}", flags);
+
+  const auto sides = device_info<std::array<int64_t, 8>>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES);
+  descriptor.limits = {.max_group_size = device_info<int64_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE),
+                       .max_group_size_x = sides[0],
+                       .max_group_size_y = sides[1],
+                       .max_group_size_z = sides[2],
+                       .local_memory = device_info<int64_t>(device, CL_DEVICE_LOCAL_MEM_SIZE),
+                       .max_buffer = device_info<int64_t>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+                       .compute_units = device_info<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS),
+                       .vector_width = device_info<cl_uint>(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT),
+                       .has_float64 = has_extension(device, "cl_khr_fp64") ? 1 : 0,
+                       .has_half = has_extension(device, "cl_khr_fp16") ? 1 : 0};
+  return descriptor;
+}
+
+std::string physical_identity(cl_device_id device) {
+  if (has_extension(device, "cl_khr_device_uuid")) {
+    return fmt::format(
+        "{:02x}",
+        fmt::join(device_info<std::array<cl_uchar, CL_UUID_SIZE_KHR>>(device, CL_DEVICE_UUID_KHR), ""));
+  }
+  if (has_extension(device, "cl_khr_pci_bus_info")) {
+    return fmt::format(
+        "pci {}", fmt::join(device_info<std::array<cl_uint, 4>>(device, CL_DEVICE_PCI_BUS_INFO_KHR), ":"));
+  }
+  return device_info<std::string>(device, CL_DEVICE_NAME);  // like cards then take turns, which is safe
+}
+
+}  // namespace tunefarm::opencl

@@ -1,0 +1,105 @@
+#include <fmt/core.h>
+
+#include <array>
+
+#include "common/launch/opencl.h"
+#include "common/text.h"
+
+namespace tunefarm::opencl {
+namespace {
+
+// The element type of "float4*" or "unsigned int"; null for a typedef or a struct.
+const ElementTraits* element_of(std::string name) {
+  name.erase(name.find_last_not_of("*0123456789 ") + 1);
+  if (name.starts_with("unsigned ")) name = "u" + name.substr(9);
+  for (const ElementTraits& traits : element_types()) {
+    if (!name.empty() && traits.opencl_name == name) return &traits;
+  }
+  return nullptr;
+}
+
+// Kernels reinterpret memory on purpose, as bytes or as wider words. What is refused is what would make the
+// comparison of outputs meaningless.
+bool may_point_at(const ElementTraits& pointee, const Argument& buffer) {
+  const ElementTraits& held = traits_of(buffer.type);
+  if (!buffer.is_shared() || pointee.type == held.type) return true;
+  return !pointee.is_real && (!held.is_real || pointee.bytes == 1 || held.bytes == 2);
+}
+
+// Empty where the argument fits, or the driver does not say.
+std::string mismatch(cl_kernel kernel, cl_uint position, const Argument& given) {
+  const auto query = [&]<class Result>(Result, cl_kernel_arg_info what) {
+    return info<Result>(api().clGetKernelArgInfo, kernel, position, what);
+  };
+  const cl_uint space = query(cl_uint{}, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
+  if (space == 0) return "";
+  const std::string type = query(std::string(), CL_KERNEL_ARG_TYPE_NAME);
+  const bool is_scalar = space == CL_KERNEL_ARG_ADDRESS_PRIVATE;
+  const bool is_local = space == CL_KERNEL_ARG_ADDRESS_LOCAL;
+  const ElementTraits& held = traits_of(given.type);
+  bool fits = is_scalar == (given.access == Access::kScalar) && is_local == (given.access == Access::kLocal);
+  if (const ElementTraits* taken = element_of(type); taken != nullptr && fits) {
+    const bool as_bits = given.type == ElementType::kBfloat16;
+    fits = is_scalar ? taken->bytes == held.bytes && taken->is_real == (held.is_real && !as_bits)
+                     : may_point_at(*taken, given);
+  }
+  if (fits) return "";
+  const char* kind =
+      given.is_buffer() ? "buffer" : (given.access == Access::kLocal ? "local array" : "scalar");
+  return fmt::format("is '{}{} {}', but '{}' is a {} of {}", is_local ? "__local " : "", type,
+                     query(std::string(), CL_KERNEL_ARG_NAME), given.name, kind, held.name);
+}
+
+cl_int set_argument(cl_kernel kernel, cl_uint position, const BoundArgument& argument, cl_mem buffer) {
+  if (argument.spec->is_buffer()) return api().clSetKernelArg(kernel, position, sizeof(cl_mem), &buffer);
+  if (argument.spec->access == Access::kLocal) {
+    return api().clSetKernelArg(kernel, position, std::max(argument.bytes(), argument.traits().bytes),
+                                nullptr);
+  }
+  std::array<char, sizeof(int64_t)> scalar{};
+  argument.traits().store(argument.low, scalar.data());
+  return api().clSetKernelArg(kernel, position, argument.bytes(), scalar.data());
+}
+
+}  // namespace
+
+Owned<cl_kernel> bind_kernel(cl_program program, const Plan& plan, const BoundLaunch& launch,
+                             const std::vector<cl_mem>& buffers) {
+  const Launch& spec = *launch.spec;
+  const auto misfit = [&](std::string cause) {
+    Outcome outcome = failure(Status::kLaunchError, std::move(cause));
+    outcome.misfit_launch = static_cast<uint32_t>(launch.index);
+    throw VariantFailure(std::move(outcome));
+  };
+  cl_int code = CL_SUCCESS;
+  Owned<cl_kernel> kernel(api().clCreateKernel(program, spec.kernel.c_str(), &code));
+  if (code == CL_INVALID_KERNEL_NAME) {
+    const auto names =
+        info<std::string>(api().clGetProgramInfo, program, cl_program_info{CL_PROGRAM_KERNEL_NAMES});
+    std::vector<std::string> known;
+    for (const std::string_view name : split(names, ';')) {
+      if (!name.empty()) known.emplace_back(name);
+    }
+    misfit(unknown_name("kernel", spec.kernel, known));
+  }
+  check(code, "creating the kernel " + spec.kernel);
+
+  const auto taken = info<cl_uint>(api().clGetKernelInfo, kernel.get(), cl_kernel_info{CL_KERNEL_NUM_ARGS});
+  if (taken != spec.arguments.size()) {
+    misfit(fmt::format("the kernel '{}' takes {} argument(s), but the list has {}", spec.kernel, taken,
+                       spec.arguments.size()));
+  }
+  for (cl_uint position = 0; position < taken; ++position) {
+    const size_t index = spec.arguments[position];
+    const BoundArgument& argument = plan.arguments[index];
+    std::string cause = mismatch(kernel.get(), position, *argument.spec);
+    if (cause.empty() && set_argument(kernel.get(), position, argument, buffers[index]) != CL_SUCCESS) {
+      cause = fmt::format("does not take '{}', which is {}", argument.spec->name, argument.traits().name);
+    }
+    if (!cause.empty())
+      misfit(fmt::format("argument {} of the kernel '{}' {}", position + 1, spec.kernel, cause));
+  }
+  return kernel;
+}
+
+}  // namespace tunefarm::opencl

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/expression/expression.h"
+
+namespace tunefarm {
+
+// A value in a TOML document that knows its place. Asking it for a type that it lacks throws InputError.
+class Field {
+ public:
+  static Field parse(const std::string& text, const std::string& file);
+
+  [[nodiscard]] const std::string& key() const { return key_; }
+  [[nodiscard]] const Place& place() const { return place_; }
+  [[nodiscard]] bool is_table() const { return shape_ == Shape::kTable; }
+  [[nodiscard]] bool is_array() const { return shape_ == Shape::kArray; }
+  [[nodiscard]] bool is_text() const { return shape_ == Shape::kScalar && scalar_.is_text(); }
+
+  // A table's members, in the order in which they were written.
+  [[nodiscard]] const std::vector<Field>& members() const;
+  void allow_only(const std::vector<std::string>& keys) const;
+  [[nodiscard]] const Field* find(const std::string& key) const;
+  [[nodiscard]] const Field& get(const std::string& key) const;
+  // An array's elements; anything else stands for an array of itself alone.
+  [[nodiscard]] std::span<const Field> elements() const;
+  // The members or elements of the member `key`; none where it is absent.
+  [[nodiscard]] std::span<const Field> members_of(const std::string& key) const;
+  [[nodiscard]] std::span<const Field> elements_of(const std::string& key) const;
+
+  [[nodiscard]] const Value& scalar() const;
+  [[nodiscard]] const std::string& text() const;
+  // The index of its text among `choices`.
+  [[nodiscard]] size_t choice(const std::string& kind, const std::vector<std::string>& choices) const;
+
+  [[noreturn]] void fail(const std::string& cause) const;
+  [[noreturn]] void wrong_type(const std::string& wanted) const;
+
+ private:
+  friend class FieldBuilder;
+  enum class Shape : uint8_t { kScalar, kArray, kTable };
+
+  std::string key_;  // an element has its array's
+  Place place_;
+  Shape shape_ = Shape::kScalar;
+  Value scalar_;
+  std::vector<Field> children_;
+};
+
+}  // namespace tunefarm

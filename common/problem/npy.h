@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "common/element.h"
+#include "common/error.h"
+
+namespace tunefarm {
+
+// The elements of a NumPy .npy file, converted to `type`. Throws InputError, at `named_at`, unless the file
+// holds exactly `count` numbers that the type can hold.
+std::string read_npy(std::string_view contents, const std::string& path, ElementType type, size_t count,
+                     const Place& named_at);
+
+}  // namespace tunefarm

@@ -1,0 +1,187 @@
+#include "common/problem/plan.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "common/hash.h"
+#include "common/text.h"
+
+namespace tunefarm {
+namespace {
+
+// Changes when filling, checking or timing changes enough that old results must not be reused.
+constexpr std::string_view kMeasuringMethod = "warm median 1";
+constexpr int64_t kMostElementsOrItems = int64_t{1} << 48;
+
+size_t bounded_count(const Expression& expression, const Scope& scope, int64_t least) {
+  const int64_t count = expression.whole_number(scope, least);
+  if (count > kMostElementsOrItems) expression.fail("more than the limit of 2**48", scope);
+  return static_cast<size_t>(count);
+}
+
+WideNumber wide_number(const Expression& expression, const Scope& scope) {
+  const Value value = expression.evaluate(scope);
+  return value.is_integer() ? static_cast<WideNumber>(value.integer()) : expression.number(scope);
+}
+
+double tolerance(const Expression& expression, const Scope& scope) {
+  const double number = expression.number(scope);
+  if (!(number >= 0) || std::isinf(number))
+    expression.fail("a tolerance must be finite and not negative", scope);
+  return number;
+}
+
+void bind_contents(BoundArgument& bound, const Scope& scope) {
+  const Argument& spec = *bound.spec;
+  const ElementTraits& traits = bound.traits();
+  const auto must_hold = [&](WideNumber number) {
+    if (!traits.holds(number)) {
+      throw InputError(spec.place,
+                       fmt::format("'{}' is {}, which cannot hold {}", spec.name, traits.name, number));
+    }
+  };
+  must_hold(bound.low = wide_number(spec.low, scope));
+  if (spec.fill == Fill::kRandom) {
+    bound.high = wide_number(spec.high, scope);
+    if (!(bound.low < bound.high) || std::isinf(bound.high - bound.low)) {
+      spec.high.fail("a random fill needs finite bounds with low < high", scope);
+    }
+    must_hold(traits.is_real ? bound.high : bound.high - 1);
+  }
+  if (spec.fill == Fill::kPermutation && bound.count > 0) must_hold(static_cast<WideNumber>(bound.count - 1));
+  if (spec.file) bound.file = spec.file->expand(scope);
+}
+
+BoundArgument bind_argument(const Argument& spec, const Scope& scope, bool verified) {
+  BoundArgument bound;
+  bound.spec = &spec;
+  if (spec.access != Access::kScalar) bound.count = bounded_count(spec.count, scope, 0);
+  bind_contents(bound, scope);
+  if (spec.is_output() && verified) {
+    if (spec.expected_file) bound.expected_file = spec.expected_file->expand(scope);
+    bound.rtol = spec.rtol ? tolerance(*spec.rtol, scope) : bound.traits().default_rtol;
+    if (spec.atol) bound.atol = tolerance(*spec.atol, scope);
+  }
+  return bound;
+}
+
+std::optional<BoundLaunch> bind_launch(const Launch& spec, size_t index, const Scope& scope) {
+  if (spec.when && !spec.when->evaluate(scope).truth()) return std::nullopt;
+  BoundLaunch bound{&spec, index, {}, {}};
+  for (size_t axis = 0; axis < spec.extent.size(); ++axis) {
+    const size_t local = spec.local.empty() ? 1 : bounded_count(spec.local[axis], scope, 1);
+    const size_t extent = bounded_count(spec.extent[axis], scope, 0);
+    if (extent == 0) return std::nullopt;
+    const size_t groups = spec.extent_in_groups ? extent : (extent + local - 1) / local;
+    if (groups > kMostElementsOrItems / local) spec.extent[axis].fail("more than 2**48 work-items", scope);
+    if (!spec.local.empty()) bound.local.push_back(local);
+    bound.global.push_back(groups * local);
+  }
+  return bound;
+}
+
+Plan plan_program(const Problem& problem, const Source& source, const std::vector<Launch>& launches,
+                  const Config& config, const Scope& scope) {
+  Plan plan;
+  plan.source = &source;
+  std::map<std::string, Value> macros(config.begin(), config.end());
+  for (const auto& [name, expression] : problem.defines) {
+    check_macro_value(macros[name] = expression.evaluate(scope), expression.place());
+  }
+  for (const auto& [name, value] : macros) plan.macros += fmt::format("#define {} {}\n", name, value.macro());
+  for (const TextTemplate& option : problem.options) plan.options += option.expand(scope) + " ";
+  plan.options = std::string(trimmed(plan.options));
+  for (const Argument& spec : problem.arguments)
+    plan.arguments.push_back(bind_argument(spec, scope, problem.verified));
+  for (size_t index = 0; index < launches.size(); ++index) {
+    if (auto bound = bind_launch(launches[index], index, scope)) plan.launches.push_back(std::move(*bound));
+  }
+  return plan;
+}
+
+void add_argument(Hasher& hasher, const BoundArgument& argument, const ProblemFiles& files) {
+  const Argument& spec = *argument.spec;
+  hasher.add(spec.name).add(argument.traits().name).add_integer(static_cast<int64_t>(spec.access));
+  hasher.add_integer(static_cast<int64_t>(argument.count)).add_integer(static_cast<int64_t>(spec.fill));
+  hasher.add(fmt::format("{:.20g} {:.20g}", argument.low, argument.high));
+  hasher.add_real(argument.rtol).add_real(argument.atol.value_or(-1));
+  for (const std::string& path : {argument.file, argument.expected_file}) {
+    hasher.add(path.empty() ? "" : files.entries().at(path).hash);
+  }
+}
+
+void add_call(Hasher& hasher, const Launch& launch, const Problem& problem) {
+  hasher.add("launch").add(launch.kernel);
+  for (const size_t index : launch.arguments) hasher.add(problem.arguments[index].name);
+}
+
+// By its text: the baseline's values must not matter to what a reference computes.
+void add_reference(Hasher& hasher, const Problem& problem) {
+  if (!problem.reference_launches.empty()) hasher.add(problem.reference_source.hash);
+  for (const Launch& launch : problem.reference_launches) {
+    add_call(hasher, launch, problem);
+    hasher.add(launch.when ? launch.when->text() : "").add(launch.extent_in_groups ? "groups" : "global");
+    for (const Expression& extent : launch.extent) hasher.add(extent.text());
+    for (const Expression& local : launch.local) hasher.add(local.text());
+  }
+}
+
+}  // namespace
+
+Plan plan_variant(const Problem& problem, const Sizes& sizes, const Config& config,
+                  const Descriptor& device) {
+  return plan_program(problem, problem.source, problem.launches, config,
+                      scope_of(sizes, config, device.scope()));
+}
+
+Plan plan_reference(const Problem& problem, const Sizes& sizes, const Config& baseline,
+                    const Descriptor& device) {
+  return plan_program(problem, problem.reference_source, problem.reference_launches, baseline,
+                      scope_of(sizes, baseline, device.scope()));
+}
+
+std::vector<Sizes> allowed_check_sizes(const Problem& problem, const Sizes& tuned, const Config& config,
+                                       const Descriptor& device) {
+  std::vector<Sizes> all = problem.sizes_to_check(tuned);
+  std::erase_if(all, [&](const Sizes& sizes) {
+    const Scope scope = scope_of(sizes, config, device.scope());
+    return !std::ranges::all_of(problem.constraints,
+                                [&](const Expression& rule) { return rule.evaluate(scope).truth(); });
+  });
+  return all;
+}
+
+void check_plans(const Problem& problem, const Sizes& tuned, const Config& baseline,
+                 const Descriptor& device) {
+  for (const Sizes& sizes : allowed_check_sizes(problem, tuned, baseline, device)) {
+    plan_variant(problem, sizes, baseline, device);
+    plan_reference(problem, sizes, baseline, device);
+  }
+  for (const auto& amount : {problem.flops, problem.bytes}) {
+    if (amount) static_cast<void>(amount->number(scope_of(tuned)));
+  }
+}
+
+std::string trial_key(const Problem& problem, const Sizes& sizes, const Config& config,
+                      const Descriptor& device) {
+  const Plan plan = plan_variant(problem, sizes, config, device);
+  Hasher hasher;
+  hasher.add(kMeasuringMethod).add(device.device_class()).add(to_string(sizes));
+  hasher.add(plan.source->hash).add(plan.macros).add(plan.options);
+  std::map<std::string_view, const BoundArgument*> by_name;
+  for (const BoundArgument& argument : plan.arguments) by_name[argument.spec->name] = &argument;
+  for (const auto& entry : by_name) add_argument(hasher, *entry.second, problem.files);
+  for (const BoundLaunch& launch : plan.launches) {
+    add_call(hasher, *launch.spec, problem);
+    hasher.add_integer(static_cast<int64_t>(launch.index))
+        .add_integer(static_cast<int64_t>(launch.local.size()));
+    for (const size_t items : launch.local) hasher.add_integer(static_cast<int64_t>(items));
+    for (const size_t items : launch.global) hasher.add_integer(static_cast<int64_t>(items));
+  }
+  hasher.add(problem.verified ? "verified" : "unverified");
+  if (problem.verified) add_reference(hasher, problem);
+  return hasher.hex();
+}
+
+}  // namespace tunefarm

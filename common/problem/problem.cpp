@@ -1,0 +1,52 @@
+#include "common/problem/problem.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace tunefarm {
+
+std::vector<Sizes> Problem::sizes_to_check(const Sizes& tuned) const {
+  std::vector<Sizes> all{tuned};
+  for (const Sizes& changes : verify_sizes) {
+    Sizes other = with_changes(tuned, changes, {});
+    if (std::ranges::find(all, other) == all.end()) all.push_back(std::move(other));
+  }
+  return all;
+}
+
+Sizes with_changes(Sizes base, const Sizes& changes, const Place& place) {
+  for (const auto& [name, size] : changes) {
+    if (!base.contains(name)) {
+      std::vector<std::string> known;
+      for (const auto& entry : base) known.push_back(entry.first);
+      throw InputError(place, unknown_name("size", name, known));
+    }
+    base[name] = size;
+  }
+  return base;
+}
+
+Scope scope_of(const Sizes& sizes, const Config& config, Scope device) {
+  for (const auto& [name, size] : sizes) device[name] = Value(size);
+  for (const auto& [name, value] : config) device[name] = value;
+  return device;
+}
+
+void check_macro_value(const Value& value, const Place& place) {
+  if (value.is_list() || (value.is_number() && !std::isfinite(value.number()))) {
+    throw InputError(place,
+                     fmt::format("{:.60} cannot be a macro's value; use a finite number, a boolean or text",
+                                 value.repr()));
+  }
+  if (!value.is_text()) return;
+  const std::string& text = value.text();
+  const auto breaks_line = [](unsigned char c) { return c < ' ' || c == '\\'; };
+  if (std::ranges::any_of(text, breaks_line) || text.find("/*") != std::string::npos ||
+      text.find("?\?/") != std::string::npos) {
+    throw InputError(place, "a macro's value cannot hold a control character, a backslash or '/*'");
+  }
+}
+
+}  // namespace tunefarm

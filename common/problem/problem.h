@@ -1,0 +1,115 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/element.h"
+#include "common/expression/expression.h"
+#include "common/problem/files.h"
+#include "common/problem/source.h"
+
+namespace tunefarm {
+
+constexpr size_t kMostParameters = 256;
+constexpr size_t kMostValues = 10'000;  // of one parameter
+constexpr size_t kMostSizes = 1'000;    // to tune at, and to verify at
+
+enum class Access : uint8_t { kScalar, kRead, kWrite, kReadWrite, kScratch, kLocal };
+enum class Fill : uint8_t { kPoison, kConstant, kRandom, kPermutation, kFile };
+
+struct NamedExpression {
+  std::string name;
+  Expression expression;
+};
+
+struct Argument {
+  std::string name;
+  Place place;
+  ElementType type = ElementType::kFloat32;
+  Access access = Access::kScalar;
+  Expression count;
+  Fill fill = Fill::kPoison;
+  // A scalar's value or a constant fill is `low`; a random fill lies between both.
+  Expression low;
+  Expression high;
+  std::optional<TextTemplate> file;
+
+  // Of outputs.
+  std::optional<TextTemplate> expected_file;
+  std::optional<Expression> rtol;
+  std::optional<Expression> atol;
+
+  [[nodiscard]] bool is_output() const { return access == Access::kWrite || access == Access::kReadWrite; }
+  [[nodiscard]] bool is_buffer() const { return access != Access::kScalar && access != Access::kLocal; }
+  // Inputs and outputs: the buffers that are the same for every configuration.
+  [[nodiscard]] bool is_shared() const { return is_buffer() && access != Access::kScratch; }
+};
+
+struct Launch {
+  std::string kernel;
+  Place place;                     // of its argument list
+  std::vector<size_t> arguments;   // indices in Problem::arguments
+  std::vector<Expression> local;   // empty: the driver chooses
+  std::vector<Expression> extent;  // work-groups, or work-items that are rounded up to whole groups
+  bool extent_in_groups = true;
+  std::optional<Expression> when;
+};
+
+// A configuration that the problem file spells out, perhaps in part.
+struct Preset {
+  Place place;
+  std::vector<NamedExpression> values;
+  std::optional<Expression> when;
+};
+
+// What the command line changes in a problem.
+struct ProblemOverrides {
+  std::vector<Sizes> sizes;  // each replaces values of the main size
+  bool verify = true;
+};
+
+struct Problem {
+  std::string name;
+  std::string hash;  // of its files and overrides
+  ProblemFiles files;
+  ProblemOverrides overrides;
+
+  std::string backend;  // that compiles the source
+  Source source;
+  std::vector<TextTemplate> options;
+  std::vector<NamedExpression> defines;
+  std::vector<Argument> arguments;
+  std::vector<Launch> launches;
+
+  Sizes main_size;
+  std::vector<Sizes> sizes;  // to tune at
+  std::vector<NamedExpression> parameters;
+  std::vector<Expression> constraints;
+  std::optional<Preset> default_config;
+  std::vector<Preset> starts;
+  std::optional<Expression> flops;
+  std::optional<Expression> bytes;
+
+  bool verified = false;  // whether outputs are compared with anything
+  Source reference_source;
+  std::vector<Launch> reference_launches;
+  std::vector<Sizes> verify_sizes;  // each replaces values of the tuned size
+
+  // The tuned size, then each other size at which a finalist is checked.
+  [[nodiscard]] std::vector<Sizes> sizes_to_check(const Sizes& tuned) const;
+};
+
+// Reads a problem and every file that it needs. Throws InputError.
+Problem load_problem(ProblemFiles files, const ProblemOverrides& overrides = {});
+
+// `base` with the values of `changes`. Throws InputError, at `place`, for a name that `base` lacks.
+Sizes with_changes(Sizes base, const Sizes& changes, const Place& place);
+
+// The names that expressions see.
+Scope scope_of(const Sizes& sizes, const Config& config = {}, Scope device = {});
+
+// Throws InputError unless the value can stand in a #define as it is.
+void check_macro_value(const Value& value, const Place& place);
+
+}  // namespace tunefarm

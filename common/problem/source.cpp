@@ -1,0 +1,164 @@
+#include "common/problem/source.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <optional>
+
+#include "common/hash.h"
+#include "common/text.h"
+
+namespace tunefarm {
+namespace {
+
+constexpr size_t kMostIncludeDepth = 64;
+
+// One line with its comments taken out. `in_comment` carries a block comment from line to line.
+std::string without_comments(std::string_view line, bool& in_comment) {
+  std::string code;
+  char quote = 0;
+  for (size_t i = 0; i < line.size(); ++i) {
+    const std::string_view pair = line.substr(i, 2);
+    if (in_comment || (quote == 0 && pair == "/*")) {
+      if (pair == (in_comment ? "*/" : "/*")) {
+        in_comment = !in_comment;
+        ++i;
+      }
+      continue;
+    }
+    if (quote == 0 && pair == "//") break;
+    code += line[i];
+    if (quote != 0 && line[i] == '\\' && i + 1 < line.size()) {
+      code += line[++i];
+    } else if (line[i] == quote) {
+      quote = 0;
+    } else if (quote == 0 && (line[i] == '"' || line[i] == '\'')) {
+      quote = line[i];
+    }
+  }
+  return code;
+}
+
+struct Directive {
+  std::string_view word;  // empty for an ordinary line
+  std::string_view rest;
+};
+
+Directive directive_in(std::string_view code) {
+  code = trimmed(code);
+  if (!code.starts_with('#')) return {};
+  code = trimmed(code.substr(1));
+  const size_t end = std::min(code.find_first_not_of("abcdefghijklmnopqrstuvwxyz"), code.size());
+  return {code.substr(0, end), trimmed(code.substr(end))};
+}
+
+std::string line_directive(int line, std::string path) {
+  std::ranges::replace_if(
+      path, [](unsigned char c) { return c == '"' || c == '\\' || c < ' '; }, '_');
+  return fmt::format("#line {} \"{}\"\n", line, path);
+}
+
+class Flattener {
+ public:
+  Flattener(ProblemFiles& files, const std::vector<std::string>& include_dirs)
+      : files_(files), include_dirs_(include_dirs) {}
+
+  std::string flatten(const std::string& path, const Place& named_at) {
+    append_file(std::filesystem::path(path).lexically_normal(), named_at);
+    return std::move(text_);
+  }
+
+ private:
+  void append_file(const std::string& path, const Place& named_at) {
+    if (std::ranges::count(open_files_, path) > 0) return;  // a cycle, which its include guards would end
+    if (open_files_.size() == kMostIncludeDepth) {
+      throw InputError(named_at, fmt::format("includes are nested more than {} deep", kMostIncludeDepth));
+    }
+    std::string_view contents = *files_.get(path, named_at, kMostTextFileBytes).contents;
+    if (contents.starts_with("\xEF\xBB\xBF")) contents.remove_prefix(3);
+    if (contents.find('\0') != std::string_view::npos) {
+      throw InputError(Place{files_.shown(path)}, "it holds NUL bytes; save it as UTF-8 text");
+    }
+    open_files_.push_back(path);
+    text_ += line_directive(1, path);
+    append_lines(path, contents);
+    open_files_.pop_back();
+    if (text_.size() > kMostTextFileBytes) {
+      throw InputError(named_at, fmt::format("with its includes, the source passes the limit of {} MiB",
+                                             kMostTextFileBytes >> 20));
+    }
+  }
+
+  void append_lines(const std::string& path, std::string_view contents) {
+    Place place{files_.shown(path)};
+    bool in_comment = false;
+    bool once = false;
+    bool renumbered = false;
+    for (std::string_view line : split(contents, '\n')) {
+      ++place.line;
+      if (line.ends_with('\r')) line.remove_suffix(1);
+      const bool began_in_comment = in_comment;
+      const std::string code = without_comments(line, in_comment);
+      const auto [word, rest] = directive_in(code);
+      const bool is_once = word == "pragma" && rest == "once" && !once;
+      if (is_once || word == "include") {
+        if (began_in_comment) text_ += "*/\n";
+        if (is_once) {
+          text_ += fmt::format("#ifndef TUNEFARM_ONCE_{0}\n#define TUNEFARM_ONCE_{0}\n", hash_of(path));
+        } else {
+          append_include(path, rest, place);
+        }
+        once = once || is_once;
+        renumbered = true;
+        text_ += line_directive(place.line + 1, path) + (in_comment ? "/*" : "");
+        continue;
+      }
+      text_.append(line).append("\n");
+      conditions_ += word.starts_with("if") ? 1 : (word == "endif" ? -1 : 0);
+      // A branch that is not taken hides its #line directives too.
+      if (renumbered && (word == "endif" || word.starts_with("el")) && !in_comment && !line.ends_with('\\')) {
+        text_ += line_directive(place.line + 1, path);
+      }
+    }
+    if (once) text_ += "#endif\n";
+  }
+
+  void append_include(const std::filesystem::path& includer, std::string_view operand, const Place& place) {
+    const bool quoted = operand.starts_with('"');
+    const size_t end = operand.find(quoted ? '"' : '>', 1);
+    if ((!quoted && !operand.starts_with('<')) || end == std::string_view::npos) {
+      throw InputError(place,
+                       "#include must name its file in quotes or angle brackets, for the file to travel "
+                       "with the problem; choose between files with #if");
+    }
+    const std::string_view name = operand.substr(1, end - 1);
+    std::vector<std::string> folders{includer.parent_path()};
+    folders.insert(folders.end(), include_dirs_.begin(), include_dirs_.end());
+    for (const std::string& folder : folders) {
+      const std::string path = (std::filesystem::path(folder) / name).lexically_normal();
+      if (files_.find(path, place, kMostTextFileBytes) != nullptr) return append_file(path, place);
+    }
+    if (quoted && conditions_ == 0) {
+      throw InputError(place,
+                       fmt::format("the included file '{}' is neither beside it nor in include_dirs", name));
+    }
+    text_ += line_directive(place.line, includer) + fmt::format("#include {}\n", operand);
+  }
+
+  ProblemFiles& files_;
+  const std::vector<std::string>& include_dirs_;
+  std::vector<std::string> open_files_;
+  int conditions_ = 0;  // open #if blocks
+  std::string text_;
+};
+
+}  // namespace
+
+Source read_source(ProblemFiles& files, const std::string& path, const std::vector<std::string>& include_dirs,
+                   const Place& named_at) {
+  std::string text = Flattener(files, include_dirs).flatten(path, named_at);
+  std::string hash = hash_of(text);
+  return {std::move(text), std::move(hash)};
+}
+
+}  // namespace tunefarm

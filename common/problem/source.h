@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/problem/files.h"
+
+namespace tunefarm {
+
+// A kernel file with its includes put in place, so that no compiler needs a file system. #line directives
+// keep the compiler's messages pointing at the user's files.
+struct Source {
+  std::string text;
+  std::string hash;
+};
+
+// An include is looked for beside the file that names it, then in `include_dirs`. One in angle brackets that
+// is not found is left to the compiler.
+Source read_source(ProblemFiles& files, const std::string& path, const std::vector<std::string>& include_dirs,
+                   const Place& named_at);
+
+}  // namespace tunefarm

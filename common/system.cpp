@@ -1,0 +1,179 @@
+#include "common/system.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cstring>
+#include <random>
+#include <system_error>
+#include <thread>
+
+namespace tunefarm {
+namespace {
+
+std::atomic<int> caught_signal{0};
+
+// Runs between fork and exec, so it only makes system calls. Descriptor `report` receives errno on failure.
+[[noreturn]] void become_child(const ChildOptions& options, char* const* argv, pid_t parent, int null,
+                               int report) {
+  setsid();
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  prctl(PR_SET_PDEATHSIG, options.orphan_signal);
+  if (getppid() != parent) _exit(1);
+  // Each source is first moved out of the way of the targets.
+  constexpr int kSpareFd = kChannelFd + 1;
+  report = fcntl(report, F_DUPFD_CLOEXEC, kSpareFd);
+  std::array<int, 4> sources{null, options.output, options.errors, options.channel};
+  for (int& source : sources) source = fcntl(source < 0 ? null : source, F_DUPFD_CLOEXEC, kSpareFd);
+  for (size_t target = 0; target < sources.size(); ++target) dup2(sources[target], static_cast<int>(target));
+  close_range(kSpareFd, ~0U, CLOSE_RANGE_CLOEXEC);
+  execvp(options.program.c_str(), argv);
+  const int error = errno;
+  _exit(write(report, &error, sizeof error) < 0 ? 126 : 127);
+}
+
+}  // namespace
+
+void throw_errno(const std::string& what) { throw std::system_error(errno, std::generic_category(), what); }
+
+double steady_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+int64_t unix_microseconds() {
+  return std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
+}
+
+std::string random_token() {
+  std::random_device entropy;
+  return fmt::format("{:08x}{:08x}{:08x}{:08x}", entropy(), entropy(), entropy(), entropy());
+}
+
+File::File(const std::filesystem::path& path, int flags) : fd_(open(path.c_str(), flags | O_CLOEXEC, 0600)) {
+  if (fd_ < 0) throw_errno("cannot open " + path.string());
+}
+
+File& File::operator=(File&& other) noexcept {
+  const File old(std::exchange(fd_, std::exchange(other.fd_, -1)));
+  return *this;
+}
+
+File::~File() {
+  if (fd_ >= 0) close(fd_);
+}
+
+bool File::lock(int operation) const {
+  while (flock(fd_, operation) != 0) {
+    if (errno == EWOULDBLOCK) return false;
+    if (errno != EINTR) throw_errno("cannot lock a file");
+  }
+  return true;
+}
+
+std::string read_file(const std::filesystem::path& path, size_t most_bytes) {
+  const File file(path, O_RDONLY);
+  std::string contents;
+  std::array<char, 1 << 16> block{};
+  while (contents.size() < most_bytes) {
+    const ssize_t count = read(file.fd(), block.data(), std::min(block.size(), most_bytes - contents.size()));
+    if (count < 0) throw_errno("cannot read " + path.string());
+    if (count == 0) break;
+    contents.append(block.data(), static_cast<size_t>(count));
+  }
+  return contents;
+}
+
+void replace_file(const std::filesystem::path& path, const std::string& contents) {
+  const std::filesystem::path draft = path.string() + "." + random_token();
+  const File file(draft, O_WRONLY | O_CREAT | O_EXCL);
+  if (write(file.fd(), contents.data(), contents.size()) != static_cast<ssize_t>(contents.size()) ||
+      fsync(file.fd()) != 0) {
+    throw_errno("cannot write " + path.string());
+  }
+  std::filesystem::rename(draft, path);
+}
+
+Child::Child(const ChildOptions& options) : outlives_us_(options.orphan_signal == 0) {
+  std::vector<std::string> arguments = options.arguments;
+  std::vector<char*> argv;
+  argv.reserve(arguments.size() + 1);
+  for (std::string& argument : arguments) argv.push_back(argument.data());
+  argv.push_back(nullptr);
+
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot make a pipe");
+  const File reader(ends[0]);
+  File writer(ends[1]);
+  const File null("/dev/null", O_RDWR);
+  const pid_t parent = getpid();
+  pid_ = fork();
+  if (pid_ < 0) throw_errno("cannot start " + options.program);
+  if (pid_ == 0) become_child(options, argv.data(), parent, null.fd(), writer.fd());
+
+  writer = File();
+  int error = 0;
+  if (TEMP_FAILURE_RETRY(read(reader.fd(), &error, sizeof error)) > 0) {
+    kill();
+    throw std::system_error(error, std::generic_category(), "cannot start " + options.program);
+  }
+}
+
+Child::~Child() {
+  if (!outlives_us_) kill();
+}
+
+std::optional<int> Child::wait(double seconds) {
+  const double deadline = steady_seconds() + seconds;
+  while (!status_) {
+    siginfo_t ended{};
+    waitid(P_PID, static_cast<id_t>(pid_), &ended, WEXITED | WNOHANG | WNOWAIT);
+    if (ended.si_pid != 0) return kill();
+    if (steady_seconds() >= deadline) break;
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  return status_;
+}
+
+int Child::wait_for_end() {
+  siginfo_t ended{};
+  if (!status_) TEMP_FAILURE_RETRY(waitid(P_PID, static_cast<id_t>(pid_), &ended, WEXITED | WNOWAIT));
+  return kill();
+}
+
+void Child::signal(int number) const {
+  if (!status_) ::kill(pid_, number);
+}
+
+int Child::kill() {
+  if (!status_) {
+    ::kill(-pid_, SIGKILL);  // before reaping, while the group's number cannot belong to another
+    int status = 0;
+    TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0));
+    status_ = status;
+  }
+  return *status_;
+}
+
+std::string describe_exit(int wait_status) {
+  if (!WIFSIGNALED(wait_status)) return fmt::format("exit code {}", WEXITSTATUS(wait_status));
+  return fmt::format("signal {} ({})", WTERMSIG(wait_status), strsignal(WTERMSIG(wait_status)));
+}
+
+void catch_stop_signals() {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    const auto previous = std::signal(number, [](int caught) { caught_signal = caught; });
+    if (number == SIGHUP && previous == SIG_IGN) std::signal(number, SIG_IGN);  // under nohup
+  }
+}
+
+int stop_signal() { return caught_signal; }
+
+}  // namespace tunefarm

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tunefarm {
+
+// The numbers are stored.
+enum class Status : uint8_t {
+  kOk = 1,
+  kWrongResult,
+  kCompileError,
+  kOverLimits,
+  kLaunchError,
+  kCrash,
+  kTimeout
+};
+
+const char* to_string(Status status);
+
+struct TimeLimits {
+  double compile_s = 60;
+  double launch_s = 10;
+};
+
+// A median and the distribution-free 95% interval around it (the whole range, below six samples).
+struct Timing {
+  double time_ms = 0;
+  double low_ms = 0;
+  double high_ms = 0;
+  std::vector<double> samples_ms;
+};
+
+// Needs at least one sample.
+Timing summarize(std::vector<double> samples_ms);
+
+// A candidate is slow, and is given one sample only, when it takes this many times the cut-off.
+constexpr double kSlowFactor = 3;
+
+// What became of one configuration.
+struct Outcome {
+  Status status = Status::kOk;
+  std::optional<Timing> timing;
+  std::string evidence;  // of a failure
+
+  // The limit that ended the measurement, if one did.
+  std::optional<double> cutoff_ms;
+  std::optional<double> compile_limit_s;
+  std::optional<double> launch_limit_s;
+
+  // The launch of the problem whose kernel is missing, or does not take its arguments.
+  std::optional<uint32_t> misfit_launch;
+
+  double compile_ms = 0;
+  // When the device was held for timing, in microseconds of Unix time.
+  int64_t timed_from_us = 0;
+  int64_t timed_until_us = 0;
+
+  [[nodiscard]] bool ok() const { return status == Status::kOk; }
+  // Whether the limit that ended it was tighter than today's, so that it should be measured again.
+  [[nodiscard]] bool ended_too_soon(const TimeLimits& limits, std::optional<double> best_ms) const;
+};
+
+// Long evidence is cut to a bounded size.
+Outcome failure(Status status, std::string evidence);
+
+}  // namespace tunefarm

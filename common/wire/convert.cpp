@@ -1,0 +1,192 @@
+#include "common/wire/convert.h"
+
+#include <cmath>
+
+namespace tunefarm {
+
+wire::Settings to_wire(const Config& config) {
+  wire::Settings settings;
+  for (const auto& [name, value] : config) {
+    wire::Setting& item = *settings.add_items();
+    item.set_name(name);
+    if (value.kind() == Value::Kind::kBoolean) {
+      item.set_boolean(value.truth());
+    } else if (value.is_integer()) {
+      item.set_integer(value.integer());
+    } else if (value.is_number()) {
+      item.set_real(value.number());
+    } else {
+      item.set_text(value.macro());
+    }
+  }
+  return settings;
+}
+
+Config config_from(const wire::Settings& settings) {
+  Config config;
+  for (const wire::Setting& item : settings.items()) {
+    if (item.has_boolean()) {
+      config.emplace_back(item.name(), item.boolean());
+    } else if (item.has_integer()) {
+      config.emplace_back(item.name(), item.integer());
+    } else if (item.has_real()) {
+      config.emplace_back(item.name(), item.real());
+    } else if (item.has_text()) {
+      config.emplace_back(item.name(), item.text());
+    } else {
+      throw MalformedRecord("a setting has no value");
+    }
+  }
+  return config;
+}
+
+wire::Settings to_wire(const Sizes& sizes) { return to_wire(Config(sizes.begin(), sizes.end())); }
+
+Sizes sizes_from(const wire::Settings& settings) {
+  Sizes sizes;
+  for (const wire::Setting& item : settings.items()) sizes[item.name()] = item.integer();
+  return sizes;
+}
+
+wire::Device to_wire(const Descriptor& device) {
+  wire::Device record;
+  record.set_vendor(device.vendor);
+  record.set_type(device.type);
+  record.set_generation(device.generation);
+  record.set_model(device.model);
+  record.set_backend(device.backend);
+  record.set_driver(device.driver);
+  Sizes limits;
+  for (const auto& [name, member] : named_limits()) limits[name] = device.limits.*member;
+  *record.mutable_limits() = to_wire(limits);
+  return record;
+}
+
+Descriptor from_wire(const wire::Device& device) {
+  Descriptor result{device.vendor(),
+                    device.type(),
+                    device.generation(),
+                    device.model(),
+                    device.backend(),
+                    device.driver(),
+                    {}};
+  Sizes limits = sizes_from(device.limits());
+  for (const auto& [name, member] : named_limits()) result.limits.*member = limits[name];
+  return result;
+}
+
+wire::Timing to_wire(const Timing& timing) {
+  wire::Timing record;
+  record.set_time_ms(timing.time_ms);
+  record.set_low_ms(timing.low_ms);
+  record.set_high_ms(timing.high_ms);
+  record.mutable_samples_ms()->Add(timing.samples_ms.begin(), timing.samples_ms.end());
+  return record;
+}
+
+Timing from_wire(const wire::Timing& timing) {
+  if (!(timing.time_ms() > 0) || std::isinf(timing.time_ms()))
+    throw MalformedRecord("a time is not positive and finite");
+  return {timing.time_ms(),
+          timing.low_ms(),
+          timing.high_ms(),
+          {timing.samples_ms().begin(), timing.samples_ms().end()}};
+}
+
+wire::Outcome to_wire(const Outcome& outcome) {
+  wire::Outcome record;
+  record.set_status(static_cast<wire::Outcome::Status>(outcome.status));
+  if (outcome.timing) *record.mutable_timing() = to_wire(*outcome.timing);
+  record.set_evidence(outcome.evidence);
+  if (outcome.cutoff_ms) record.set_cutoff_ms(*outcome.cutoff_ms);
+  if (outcome.compile_limit_s) record.set_compile_limit_s(*outcome.compile_limit_s);
+  if (outcome.launch_limit_s) record.set_launch_limit_s(*outcome.launch_limit_s);
+  if (outcome.misfit_launch) record.set_misfit_launch(*outcome.misfit_launch);
+  record.set_compile_ms(outcome.compile_ms);
+  record.set_timed_from_us(outcome.timed_from_us);
+  record.set_timed_until_us(outcome.timed_until_us);
+  return record;
+}
+
+Outcome from_wire(const wire::Outcome& outcome) {
+  if (outcome.status() == wire::Outcome::UNSPECIFIED || !wire::Outcome::Status_IsValid(outcome.status())) {
+    throw MalformedRecord("an outcome has an unknown status");
+  }
+  Outcome result;
+  result.status = static_cast<Status>(outcome.status());
+  if (outcome.has_timing()) result.timing = from_wire(outcome.timing());
+  result.evidence = outcome.evidence();
+  if (outcome.has_cutoff_ms()) result.cutoff_ms = outcome.cutoff_ms();
+  if (outcome.has_compile_limit_s()) result.compile_limit_s = outcome.compile_limit_s();
+  if (outcome.has_launch_limit_s()) result.launch_limit_s = outcome.launch_limit_s();
+  if (outcome.has_misfit_launch()) result.misfit_launch = outcome.misfit_launch();
+  result.compile_ms = outcome.compile_ms();
+  result.timed_from_us = outcome.timed_from_us();
+  result.timed_until_us = outcome.timed_until_us();
+  return result;
+}
+
+wire::Profile to_wire(const Profile& profile) {
+  wire::Profile record;
+  record.set_name(profile.name);
+  record.set_source_hash(profile.source_hash);
+  record.set_problem_hash(profile.problem_hash);
+  record.set_campaign(profile.campaign);
+  record.set_check_key(profile.check_key);
+  *record.mutable_device() = to_wire(profile.device);
+  *record.mutable_sizes() = to_wire(profile.sizes);
+  *record.mutable_config() = to_wire(profile.config);
+  *record.mutable_timing() = to_wire(profile.timing);
+  record.set_verified(profile.verified);
+  for (const Sizes& sizes : profile.checked_sizes) *record.add_checked_sizes() = to_wire(sizes);
+  if (profile.flops) record.set_flops(*profile.flops);
+  if (profile.bytes) record.set_bytes_moved(*profile.bytes);
+  record.set_finished_at(profile.finished_at);
+  return record;
+}
+
+Profile from_wire(const wire::Profile& profile) {
+  Profile result;
+  result.name = profile.name();
+  result.source_hash = profile.source_hash();
+  result.problem_hash = profile.problem_hash();
+  result.campaign = profile.campaign();
+  result.check_key = profile.check_key();
+  result.device = from_wire(profile.device());
+  result.sizes = sizes_from(profile.sizes());
+  result.config = config_from(profile.config());
+  result.timing = from_wire(profile.timing());
+  result.verified = profile.verified();
+  for (const wire::Settings& sizes : profile.checked_sizes())
+    result.checked_sizes.push_back(sizes_from(sizes));
+  if (profile.has_flops()) result.flops = profile.flops();
+  if (profile.has_bytes_moved()) result.bytes = profile.bytes_moved();
+  result.finished_at = profile.finished_at();
+  return result;
+}
+
+wire::Problem to_wire(const Problem& problem) {
+  wire::Problem record;
+  record.set_folder(problem.files.folder());
+  record.set_main(problem.files.main());
+  for (const auto& [path, entry] : problem.files.entries()) {
+    wire::Problem::File& file = *record.add_files();
+    file.set_path(path);
+    file.set_hash(entry.hash);
+    file.set_contents(*entry.contents);
+  }
+  for (const Sizes& sizes : problem.overrides.sizes) *record.add_sizes() = to_wire(sizes);
+  record.set_no_verify(!problem.overrides.verify);
+  return record;
+}
+
+Problem from_wire(const wire::Problem& problem) {
+  ProblemFiles files(problem.folder(), problem.main());
+  for (const wire::Problem::File& file : problem.files()) files.add(file.path(), file.contents());
+  ProblemOverrides overrides;
+  for (const wire::Settings& sizes : problem.sizes()) overrides.sizes.push_back(sizes_from(sizes));
+  overrides.verify = !problem.no_verify();
+  return load_problem(std::move(files), overrides);
+}
+
+}  // namespace tunefarm

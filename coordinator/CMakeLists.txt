@@ -1,0 +1,3 @@
+tunefarm_library(coordinator
+  SOURCES campaign.cpp core.cpp ledger.cpp local_farm.cpp report.cpp run.cpp service.cpp
+  USES tunefarm_db tunefarm_search Threads::Threads)

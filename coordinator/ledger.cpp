@@ -1,0 +1,73 @@
+#include "coordinator/ledger.h"
+
+#include <algorithm>
+
+#include "common/wire/convert.h"
+#include "search/strategy.h"
+
+namespace tunefarm {
+
+void Ledger::apply(const wire::LogEntry& entry) {
+  ++log_length_;
+  spent_s_ = std::max(spent_s_, entry.spent_s());
+  if (entry.has_measured()) {
+    record(entry.measured().trial(), from_wire(entry.measured().outcome()));
+  } else if (entry.has_checked()) {
+    Outcome outcome = from_wire(entry.checked().outcome());
+    outcome.misfit_launch.reset();
+    if (outcome.ok()) {
+      trials_.at(entry.checked().trial()).checked = true;
+    } else {
+      record(entry.checked().trial(), std::move(outcome));
+    }
+  } else if (entry.has_raced()) {
+    race_.clear();
+    for (int i = 0; i < entry.raced().trials_size(); ++i) {
+      race_.push_back({entry.raced().trials(i), from_wire(entry.raced().timings().at(i))});
+    }
+    std::ranges::sort(race_, {}, [](const Standing& s) { return std::pair(s.timing.time_ms, s.trial); });
+  }
+}
+
+void Ledger::record(size_t index, Outcome outcome) {
+  if (outcome.ok() && !outcome.timing) throw MalformedRecord("a trial is ok but has no time");
+  trials_.resize(std::max(trials_.size(), index + 1));
+  Trial& trial = trials_[index];
+  ranking_.erase({trial.time_ms, index});
+  open_failures_.erase(index);
+  trial.status = outcome.status;
+  trial.time_ms = outcome.ok() ? outcome.timing->time_ms : kFailedTime;
+  trial.checked = false;
+  if (!trial.measured) {
+    trial.measured = true;
+    trial.observed_ms = trial.time_ms;
+    ++done_;
+    while (is_measured(prefix_)) ++prefix_;
+  }
+  if (outcome.ok()) {
+    ranking_.emplace(trial.time_ms, index);
+  } else if (outcome.status == Status::kTimeout || outcome.misfit_launch) {
+    open_failures_.emplace(index, std::move(outcome));
+  }
+}
+
+std::optional<double> Ledger::best_ms() const {
+  return ranking_.empty() ? std::nullopt : std::optional(ranking_.begin()->first);
+}
+
+std::vector<size_t> Ledger::finalists() const {
+  std::vector<size_t> leaders;
+  for (auto place = ranking_.begin(); place != ranking_.end() && leaders.size() < kFinalists; ++place) {
+    leaders.push_back(place->second);
+  }
+  return leaders;
+}
+
+std::vector<Ledger::Standing> Ledger::standings() const {
+  const std::vector<size_t> leaders = finalists();
+  const bool current = std::ranges::is_permutation(leaders, race_, {}, {}, &Standing::trial) &&
+                       std::ranges::all_of(leaders, [&](size_t trial) { return is_checked(trial); });
+  return current ? race_ : std::vector<Standing>();
+}
+
+}  // namespace tunefarm

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "common/trial.h"
+#include "common/wire/records.pb.h"
+
+namespace tunefarm {
+
+// The state that a run's log adds up to. It keeps a few bytes a trial; samples and evidence stay in the log.
+class Ledger {
+ public:
+  static constexpr size_t kFinalists = 5;
+
+  struct Standing {
+    size_t trial;
+    Timing timing;
+  };
+
+  void apply(const wire::LogEntry& entry);
+
+  [[nodiscard]] bool is_measured(size_t trial) const {
+    return trial < trials_.size() && trials_[trial].measured;
+  }
+  [[nodiscard]] bool is_checked(size_t trial) const { return trials_[trial].checked; }
+  [[nodiscard]] Status status(size_t trial) const { return trials_[trial].status; }
+  // The first result of a trial, which never changes; kFailedTime for a failure.
+  [[nodiscard]] double observed_ms(size_t trial) const { return trials_[trial].observed_ms; }
+
+  // Trials below prefix() are all measured, and none from extent() on.
+  [[nodiscard]] size_t prefix() const { return prefix_; }
+  [[nodiscard]] size_t extent() const { return trials_.size(); }
+  [[nodiscard]] size_t done() const { return done_; }
+  [[nodiscard]] size_t failed() const { return done_ - ranking_.size(); }
+  [[nodiscard]] size_t log_length() const { return log_length_; }
+  [[nodiscard]] double spent_s() const { return spent_s_; }
+  [[nodiscard]] std::optional<double> best_ms() const;
+  // Time-outs and misfits: the failures that a run may have to act on.
+  [[nodiscard]] const std::map<size_t, Outcome>& open_failures() const { return open_failures_; }
+
+  // The fastest trials that nothing speaks against, fastest first.
+  [[nodiscard]] std::vector<size_t> finalists() const;
+  // The result of racing today's finalists, winner first; empty where they have not raced.
+  [[nodiscard]] std::vector<Standing> standings() const;
+
+ private:
+  struct Trial {
+    double observed_ms = 0;
+    double time_ms = 0;
+    Status status = Status::kOk;
+    bool measured = false;
+    bool checked = false;
+  };
+
+  void record(size_t index, Outcome outcome);
+
+  std::vector<Trial> trials_;
+  std::set<std::pair<double, size_t>> ranking_;
+  std::map<size_t, Outcome> open_failures_;
+  std::vector<Standing> race_;
+  size_t prefix_ = 0;
+  size_t done_ = 0;
+  size_t log_length_ = 0;
+  double spent_s_ = 0;
+};
+
+}  // namespace tunefarm

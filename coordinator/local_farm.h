@@ -1,0 +1,62 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/scratch.h"
+#include "coordinator/service.h"
+
+namespace tunefarm {
+
+// Thrown when a signal asks a command to stop.
+class Interrupted : public std::runtime_error {
+ public:
+  Interrupted() : std::runtime_error("interrupted; the same command carries on from here") {}
+};
+
+// What `tune` starts and ends: a coordinator that is active unless the store has one, and worker processes
+// that follow whichever is.
+class LocalFarm {
+ public:
+  // One worker is started for each entry of `worker_devices`.
+  LocalFarm(const std::filesystem::path& data_dir, const RedisAddress& store,
+            const std::vector<std::string>& worker_devices);
+  LocalFarm(const LocalFarm&) = delete;
+  LocalFarm& operator=(const LocalFarm&) = delete;
+  ~LocalFarm();
+
+  // Sees a campaign to its end, across changes of coordinator, and returns its last progress.
+  // Throws InputError and Interrupted.
+  wire::Progress run(wire::ToCoordinator::Submit submit,
+                     const std::function<void(const wire::Progress&)>& show);
+
+ private:
+  struct Worker {
+    std::string device;
+    std::unique_ptr<Child> process;
+    double started_at = 0;
+    int quick_deaths = 0;
+  };
+
+  KeyPair enrol(const std::string& name, wire::Member::Role role, RedisStore& store);
+  bool follow_coordinator();
+  void tend_workers();
+  [[nodiscard]] std::filesystem::path invitation_path() const {
+    return scratch_.path() / "worker.invitation";
+  }
+
+  std::filesystem::path data_dir_;
+  ScratchFolder scratch_;
+  std::string team_ = random_token();
+  KeyPair worker_keys_;
+  KeyPair submitter_keys_;
+  std::unique_ptr<Service> service_;
+  std::string followed_;  // the contact of the coordinator that we are connected to
+  std::unique_ptr<Connection> connection_;
+  std::vector<Worker> workers_;
+};
+
+}  // namespace tunefarm

@@ -1,0 +1,9 @@
+set(embedded "")
+foreach(file gemm.toml gemm.cl gemm_reference.cl)
+  file(READ ${file} contents)
+  string(APPEND embedded "{\"${file}\", R\"embedded(${contents})embedded\"},\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+endforeach()
+file(CONFIGURE OUTPUT embedded.inc CONTENT "@embedded@" @ONLY)
+
+tunefarm_library(kernels SOURCES builtin.cpp USES tunefarm_common)

@@ -1,0 +1,35 @@
+#include "kernels/builtin.h"
+
+#include <filesystem>
+#include <string_view>
+#include <vector>
+
+namespace tunefarm {
+
+ProblemFiles find_problem(const std::string& name_or_path) {
+  static const std::map<std::string, std::string_view> embedded{
+#include "kernels/embedded.inc"
+  };
+  std::vector<std::string> names;
+  for (const auto& entry : embedded) {
+    if (entry.first.ends_with(".toml")) names.push_back(std::filesystem::path(entry.first).stem());
+  }
+  if (embedded.contains(name_or_path + ".toml")) {
+    // A problem's files are named after it.
+    ProblemFiles files("", name_or_path + ".toml");
+    for (const auto& [path, contents] : embedded) {
+      if (path.starts_with(name_or_path)) files.add(path, std::string(contents));
+    }
+    return files;
+  }
+  std::error_code missing;
+  if (std::filesystem::is_directory(name_or_path, missing))
+    throw InputError(Place{name_or_path}, "it is a folder, not a problem file");
+  if (!std::filesystem::exists(name_or_path, missing)) {
+    throw InputError(Place{name_or_path}, "there is no such file, and it is an " +
+                                              unknown_name("built-in problem", name_or_path, names));
+  }
+  return ProblemFiles::on_disk(name_or_path);
+}
+
+}  // namespace tunefarm

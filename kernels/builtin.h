@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "common/problem/files.h"
+
+namespace tunefarm {
+
+// The files of a PROBLEM argument: a built-in name, else a path. Throws InputError where it is neither.
+ProblemFiles find_problem(const std::string& name_or_path);
+
+}  // namespace tunefarm

@@ -1,0 +1,63 @@
+// The strategies that look at no results.
+#include "search/strategy.h"
+
+namespace tunefarm {
+namespace {
+
+class Exhaustive final : public Strategy {
+ public:
+  explicit Exhaustive(const Space& space) : cursor_(space) {}
+
+  std::optional<Point> propose(const History& history) override {
+    std::optional<Point> point = cursor_.next();
+    while (point && history.proposed.contains(*point)) point = cursor_.next();
+    return point;
+  }
+
+ private:
+  Space::Cursor cursor_;
+};
+
+class RandomDraws final : public Strategy {
+ public:
+  RandomDraws(const Space& space, uint64_t seed) : space_(space), random_(seed), in_order_(space) {}
+
+  std::optional<Point> propose(const History& history) override {
+    constexpr int kMostRepeats = 64;
+    for (int draw = 0; draw < kMostRepeats && !listed_; ++draw) {
+      std::optional<Point> point = space_.sample(random_);
+      if (!point || !history.proposed.contains(*point)) return point;
+    }
+    // So many repeats mean that nearly all of the space has been proposed: the rest is short enough to list.
+    if (!listed_) {
+      while (std::optional<Point> point = in_order_.propose(history)) rest_.push_back(std::move(*point));
+      random_.shuffle(rest_);
+      listed_ = true;
+    }
+    while (!rest_.empty()) {
+      Point point = std::move(rest_.back());
+      rest_.pop_back();
+      if (!history.proposed.contains(point)) return point;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  const Space& space_;
+  Random random_;
+  Exhaustive in_order_;
+  bool listed_ = false;
+  std::vector<Point> rest_;
+};
+
+}  // namespace
+
+std::unique_ptr<Strategy> make_exhaustive(const Space& space, uint64_t /*seed*/) {
+  return std::make_unique<Exhaustive>(space);
+}
+
+std::unique_ptr<Strategy> make_random(const Space& space, uint64_t seed) {
+  return std::make_unique<RandomDraws>(space, seed);
+}
+
+}  // namespace tunefarm

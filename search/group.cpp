@@ -1,0 +1,151 @@
+#include "search/group.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tunefarm {
+namespace {
+
+constexpr size_t kChecksToFindFirst = 200'000;
+constexpr size_t kChecksToEstimate = 2'000'000;
+constexpr size_t kChecksToFindAny = 100'000'000;
+constexpr size_t kChecksToEvenOut = 20'000;
+constexpr int kEvenDraws = 1'000;
+
+// Next comes the axis that brings rules nearest to being checked, which keeps the frontier small.
+std::vector<size_t> greedy_order(std::vector<size_t> rest, const std::vector<Axis>& axes,
+                                 const std::vector<const Rule*>& rules) {
+  std::vector<size_t> order;
+  std::vector<bool> placed(axes.size());
+  while (!rest.empty()) {
+    std::vector<double> pull(axes.size());
+    for (const Rule* rule : rules) {
+      const auto missing =
+          static_cast<double>(std::ranges::count_if(rule->axes(), [&](size_t a) { return !placed[a]; }));
+      const double begun = missing < static_cast<double>(rule->axes().size()) ? 8 : 1;
+      for (const size_t axis : rule->axes()) pull[axis] += placed[axis] ? 0 : begun / (missing * missing);
+    }
+    const auto next = std::ranges::max_element(rest, {}, [&](size_t axis) { return pull[axis]; });
+    placed[*next] = true;
+    order.push_back(*next);
+    rest.erase(next);
+  }
+  return order;
+}
+
+// The values that building a diagram would try if no rule ever failed.
+Count worst_checks(const Levels& levels, const std::vector<Axis>& axes) {
+  Count total = 0;
+  for (const Level& level : levels) {
+    auto checks = static_cast<Count>(level.value_count);
+    for (const size_t axis : level.frontier) checks *= static_cast<Count>(axes[axis].values.size());
+    total += checks;
+  }
+  return total;
+}
+
+}  // namespace
+
+Group::Group(const std::vector<size_t>& members, const std::vector<Axis>& axes,
+             const std::vector<const Rule*>& rules, size_t effort)
+    : axis_count_(axes.size()),
+      effort_(effort),
+      declared_levels_(arrange(members, axes, rules)),
+      levels_(arrange(greedy_order(members, axes, rules), axes, rules)) {
+  // Users expect a small space to be walked as they wrote it.
+  constexpr Count kSmall = 10'000;
+  if (worst_checks(declared_levels_, axes) <= std::max(kSmall, worst_checks(levels_, axes)))
+    levels_ = declared_levels_;
+}
+
+const std::optional<Diagram>& Group::diagram() const {
+  if (!diagram_tried_) diagram_ = Diagram::build(levels_, axis_count_, effort_);
+  diagram_tried_ = true;
+  return diagram_;
+}
+
+// Knuth's estimator: the mean weight of random descents.
+Count Group::count() const {
+  if (is_exact()) return diagram_->count();
+  Random random(0);
+  Point point(axis_count_);
+  Count weights = 0;
+  Count descents = 0;
+  for (size_t checks = 0; checks < (weights > 0 ? kChecksToEstimate : kChecksToFindAny); ++descents) {
+    weights += descend(random, point, checks);
+  }
+  return std::ceil(weights / descents);
+}
+
+bool Group::accepts(const Point& point) const {
+  bool suspect = false;
+  for (const Level& level : levels_) {
+    const Rule::Verdict verdict = level.judge(point);
+    if (verdict == Rule::Verdict::kFails) return false;
+    suspect = suspect || verdict == Rule::Verdict::kError;
+  }
+  if (!suspect) return true;
+  Point same = point;
+  size_t checks = 0;
+  return Walker(levels_, levels_.size()).advance(same, checks) == Walker::Step::kFound;  // throws the error
+}
+
+bool Group::first(Point& point) const {
+  size_t checks = kChecksToFindFirst;
+  const Walker::Step step = Walker(declared_levels_).advance(point, checks);
+  if (step != Walker::Step::kGaveUp) return step == Walker::Step::kFound;
+  Random random(0);
+  return sample(random, point);
+}
+
+bool Group::try_even_draw(Random& random, Point& point) const {
+  for (const Level& level : levels_) {
+    point[level.axis] = static_cast<uint16_t>(random.below(level.value_count));
+    if (level.judge(point) == Rule::Verdict::kFails) return false;
+  }
+  return accepts(point);
+}
+
+// Takes a random passing value at each level. Returns the inverse of the path's chance, or 0 at a dead end.
+Count Group::descend(Random& random, Point& point, size_t& checks) const {
+  Count weight = 1;
+  std::vector<uint16_t> passing;
+  for (const Level& level : levels_) {
+    if (level.rules.empty()) {
+      point[level.axis] = static_cast<uint16_t>(random.below(level.value_count));
+      weight *= static_cast<Count>(level.value_count);
+      ++checks;
+      continue;
+    }
+    passing.clear();
+    for (size_t value = 0; value < level.value_count; ++value, ++checks) {
+      point[level.axis] = static_cast<uint16_t>(value);
+      if (level.judge(point) != Rule::Verdict::kFails) passing.push_back(point[level.axis]);
+    }
+    if (passing.empty()) return 0;
+    point[level.axis] = passing[random.below(passing.size())];
+    weight *= static_cast<Count>(passing.size());
+  }
+  return accepts(point) ? weight : 0;
+}
+
+bool Group::sample(Random& random, Point& point) const {
+  if (is_exact()) {
+    if (diagram_->count() > 0) diagram_->sample(levels_, random, point);
+    return diagram_->count() > 0;
+  }
+  for (int draw = 0; draw < kEvenDraws; ++draw) {
+    if (try_even_draw(random, point)) return true;
+  }
+  // Too sparse for blind draws. Choosing among descents by their weights undoes most of their bias.
+  Point candidate = point;
+  Count weights = 0;
+  for (size_t checks = 0; checks < (weights > 0 ? kChecksToEvenOut : kChecksToFindAny);) {
+    const Count weight = descend(random, candidate, checks);
+    weights += weight;
+    if (weight > 0 && random.unit() < static_cast<double>(weight / weights)) point = candidate;
+  }
+  return weights > 0;
+}
+
+}  // namespace tunefarm

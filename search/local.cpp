@@ -1,0 +1,111 @@
+#include <algorithm>
+
+#include "search/strategy.h"
+
+namespace tunefarm {
+namespace {
+
+// Iterated local search. A climb tries the neighbours of its best point, near values first, and moves as soon
+// as it hears of a better one. When none is left, the next climb begins a few changes away from the best
+// point of all, or anywhere.
+class LocalSearch final : public Strategy {
+ public:
+  LocalSearch(const Space& space, uint64_t seed)
+      : space_(space), random_(seed), anywhere_(make_random(space, ~seed)) {}
+
+  std::optional<Point> propose(const History& history) override {
+    observe(history);
+    if (centre_ && history.times.size() >= climb_start_ + kLeastScouts) {
+      if (std::optional<Point> point = next_neighbour(history)) return point;
+      climb_start_ = history.points.size();
+      centre_.reset();
+    }
+    return scout(history);
+  }
+
+ private:
+  struct Move {
+    size_t axis;
+    uint16_t value;
+  };
+  static constexpr size_t kLeastScouts = 3;
+  static constexpr size_t kMostFarMoves = 8;  // of one axis
+
+  void observe(const History& history) {
+    const auto improves = [&](std::optional<size_t> leader) {
+      return history.times[observed_] < (leader ? history.times[*leader] : kFailedTime);
+    };
+    for (; observed_ < history.times.size(); ++observed_) {
+      const bool best_of_all = improves(best_);
+      if (best_of_all) best_ = observed_;
+      if (best_of_all || (observed_ >= climb_start_ && improves(centre_))) {
+        centre_ = observed_;
+        plan_moves(history.points[observed_]);
+      }
+    }
+  }
+
+  // The last move is tried first.
+  void plan_moves(const Point& centre) {
+    std::vector<Move> near;
+    moves_.clear();
+    for (size_t axis = 0; axis < centre.size(); ++axis) {
+      std::vector<Move> far;
+      for (int value = 0; value < std::ssize(space_.axes()[axis].values); ++value) {
+        const int distance = std::abs(value - centre[axis]);
+        if (distance > 0) (distance == 1 ? near : far).push_back({axis, static_cast<uint16_t>(value)});
+      }
+      random_.shuffle(far);
+      far.resize(std::min(far.size(), kMostFarMoves));
+      moves_.insert(moves_.end(), far.begin(), far.end());
+    }
+    random_.shuffle(moves_);
+    random_.shuffle(near);
+    moves_.insert(moves_.end(), near.begin(), near.end());
+  }
+
+  std::optional<Point> moved(Point point, Move move) {
+    point[move.axis] = move.value;
+    return space_.repair(std::move(point), move.axis, random_);
+  }
+
+  std::optional<Point> next_neighbour(const History& history) {
+    while (!moves_.empty()) {
+      std::optional<Point> point = moved(history.points[*centre_], moves_.back());
+      moves_.pop_back();
+      if (point && !history.proposed.contains(*point)) return point;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Point> scout(const History& history) {
+    constexpr int kChanges = 4;
+    if (best_ && !space_.axes().empty() && climb_start_ > 0 && random_.below(2) == 0) {
+      Point point = history.points[*best_];
+      for (int change = 0; change < kChanges; ++change) {
+        const size_t axis = random_.below(point.size());
+        const auto value = static_cast<uint16_t>(random_.below(space_.axes()[axis].values.size()));
+        point = moved(point, {axis, value}).value_or(point);
+      }
+      if (!history.proposed.contains(point)) return point;
+    }
+    return anywhere_->propose(history);
+  }
+
+  const Space& space_;
+  Random random_;
+  std::unique_ptr<Strategy> anywhere_;
+  size_t observed_ = 0;
+  size_t climb_start_ = 0;  // the first trial of this climb
+  std::optional<size_t> centre_;
+  std::optional<size_t> best_;
+  std::vector<Move> moves_;
+};
+
+}  // namespace
+
+std::unique_ptr<Strategy> make_local(const Space& space, uint64_t seed) {
+  return std::make_unique<LocalSearch>(space, seed);
+}
+
+}  // namespace tunefarm

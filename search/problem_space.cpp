@@ -1,0 +1,150 @@
+#include "search/problem_space.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+namespace tunefarm {
+namespace {
+
+Axis axis_of(const NamedExpression& parameter, const Scope& constants) {
+  const Place& place = parameter.expression.place();
+  const Value values = parameter.expression.evaluate(constants);
+  Axis axis{parameter.name, {}};
+  const Value::List listed = values.is_list() ? values.list() : Value::List{values};
+  if (listed.empty()) throw InputError(place, fmt::format("'{}' has no values", axis.name));
+  if (listed.size() > kMostValues) {
+    throw InputError(
+        place, fmt::format("'{}' has {} values; the limit is {}", axis.name, listed.size(), kMostValues));
+  }
+  std::set<std::string> macros;
+  for (const Value& value : listed) {
+    check_macro_value(value, place);
+    if (macros.insert(value.macro()).second) axis.values.push_back(value);
+  }
+  return axis;
+}
+
+std::string quoted_text(const Expression& expression) { return fmt::format("({})", expression.text()); }
+
+// What cannot be launched on the device, as far as the problem file shows it. A mistake in these expressions
+// is reported when a launch is planned, in the user's own words.
+void add_device_limits(const Problem& problem, std::vector<Constraint>& constraints) {
+  for (const Launch& launch : problem.launches) {
+    const auto limit = [&](const std::string& amount, const std::string& name, const std::string& what) {
+      const std::string excuse = launch.when ? fmt::format("not {} or ", quoted_text(*launch.when)) : "";
+      constraints.push_back({Expression(fmt::format("{}{} <= device.{}", excuse, amount, name), launch.place),
+                             fmt::format("{} of '{}' fits device.{}", what, launch.kernel, name), true});
+    };
+    std::vector<std::string> sides;
+    for (const Expression& side : launch.local) sides.push_back(quoted_text(side));
+    if (!sides.empty()) limit(fmt::format("{}", fmt::join(sides, " * ")), "max_group_size", "the work-group");
+    for (size_t axis = 0; axis < sides.size(); ++axis) {
+      limit(sides[axis], fmt::format("max_group_size_{}", "xyz"[axis]), "the work-group");
+    }
+    std::vector<std::string> local_bytes;
+    for (const size_t index : launch.arguments) {
+      const Argument& argument = problem.arguments[index];
+      if (argument.access == Access::kScalar) continue;
+      const std::string bytes =
+          fmt::format("{} * {}", quoted_text(argument.count), traits_of(argument.type).bytes);
+      if (argument.access == Access::kLocal) {
+        local_bytes.push_back(bytes);
+      } else {
+        limit(bytes, "max_buffer", fmt::format("the buffer '{}'", argument.name));
+      }
+    }
+    if (!local_bytes.empty())
+      limit(fmt::format("{}", fmt::join(local_bytes, " + ")), "local_memory", "the local memory");
+  }
+}
+
+[[noreturn]] void explain_emptiness(const Space& space) {
+  size_t worst = 0;
+  Count most_removed = -1;
+  for (size_t i = 0; i < space.constraints().size(); ++i) {
+    const Count removed = space.cartesian() - space.under_only(i).count();
+    if (removed > most_removed) {
+      worst = i;
+      most_removed = removed;
+    }
+  }
+  const Constraint& constraint = space.constraints().at(worst);
+  throw InputError(
+      constraint.expression.place(),
+      fmt::format("the constraints leave no configuration{}; \"{}\" removes the most, {:.0f} of {:.0f}",
+                  space.is_exact() ? "" : " that could be found", constraint.label, most_removed,
+                  space.cartesian()));
+}
+
+// The space with the preset's parameters held at its values. Nothing where one of them is not available here.
+std::optional<Space> pinned(const Problem& problem, const Space& space, const Preset& preset) {
+  std::vector<Axis> axes = space.axes();
+  for (const auto& [name, setting] : preset.values) {
+    const auto axis = std::ranges::find(axes, name, &Axis::name);
+    const auto value = std::ranges::find(axis->values, setting.evaluate(Scope()));
+    if (value == axis->values.end()) {
+      if (!problem.parameters[static_cast<size_t>(axis - axes.begin())].expression.names().empty())
+        return std::nullopt;
+      throw InputError(setting.place(), fmt::format("{} is not among the values of '{}': {:.200}",
+                                                    setting.text(), name, Value(axis->values).repr()));
+    }
+    axis->values = {Value(*value)};
+  }
+  return Space(std::move(axes), space.constraints(), space.constants());
+}
+
+// The first valid point with the preset's values. Only a size or a device is an excuse for having none.
+std::optional<Point> point_for(const Problem& problem, const Space& space, const Preset& preset) {
+  if (preset.when && !preset.when->evaluate(space.constants()).truth()) return std::nullopt;
+  const std::optional<Space> narrow = pinned(problem, space, preset);
+  if (!narrow) return std::nullopt;
+  if (const std::optional<Point> point = narrow->first()) return space.point_of(narrow->config_at(*point));
+  for (size_t i = 0; i < space.constraints().size(); ++i) {
+    const Constraint& constraint = space.constraints()[i];
+    const auto is_constant = [&](const std::string& name) { return space.constants().contains(name); };
+    if (std::ranges::none_of(constraint.expression.names(), is_constant) && !narrow->under_only(i).first()) {
+      throw InputError(preset.place, fmt::format("this configuration breaks the constraint \"{}\" of line {}",
+                                                 constraint.label, constraint.expression.place().line));
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Space space_of(const Problem& problem, const Sizes& sizes, const Descriptor* device, size_t effort) {
+  Scope constants = scope_of(sizes, {}, device != nullptr ? device->scope() : Scope());
+  std::vector<Axis> axes;
+  for (const NamedExpression& parameter : problem.parameters) axes.push_back(axis_of(parameter, constants));
+  std::vector<Constraint> constraints;
+  for (const Expression& expression : problem.constraints) {
+    const auto needs_device = [](const std::string& name) { return name.starts_with("device."); };
+    if (device != nullptr || std::ranges::none_of(expression.names(), needs_device)) {
+      constraints.push_back({expression, expression.text()});
+    }
+  }
+  if (device != nullptr) add_device_limits(problem, constraints);
+  return {std::move(axes), std::move(constraints), std::move(constants), effort};
+}
+
+Opening opening_of(const Problem& problem, const Space& space) {
+  const std::optional<Point> first = space.first();
+  if (!first) explain_emptiness(space);
+  Opening opening{*first, {}, {}};
+  if (problem.default_config) {
+    const std::optional<Point> point = point_for(problem, space, *problem.default_config);
+    opening.baseline = point.value_or(*first);
+    if (!point)
+      opening.note =
+          "[default] is not valid for this size and device; the first valid configuration stands in";
+  }
+  for (const Preset& start : problem.starts) {
+    if (std::optional<Point> point = point_for(problem, space, start))
+      opening.starts.push_back(std::move(*point));
+  }
+  return opening;
+}
+
+}  // namespace tunefarm

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/descriptor.h"
+#include "common/problem/problem.h"
+#include "search/space.h"
+
+namespace tunefarm {
+
+// A problem's space at one size. With a device it is pruned by the device's limits; without one, constraints
+// that need a device are left out. Throws InputError.
+Space space_of(const Problem& problem, const Sizes& sizes, const Descriptor* device,
+               size_t effort = Space::kDefaultEffort);
+
+// Where a search begins.
+struct Opening {
+  Point baseline;             // the default or, where it is absent or not valid here, the first valid point
+  std::vector<Point> starts;  // those of the problem's [[start]] tables that apply here
+  std::string note;           // why the default could not be used
+};
+
+// Throws InputError for a preset with a value that its parameter lacks, and for an empty space.
+Opening opening_of(const Problem& problem, const Space& space);
+
+}  // namespace tunefarm

@@ -1,0 +1,161 @@
+#include "search/space.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace tunefarm {
+
+Space::Space(std::vector<Axis> axes, std::vector<Constraint> constraints, Scope constants, size_t effort)
+    : axes_(std::move(axes)),
+      constraints_(std::move(constraints)),
+      constants_(std::move(constants)),
+      effort_(effort) {
+  rules_.reserve(constraints_.size());
+  for (const Constraint& constraint : constraints_) {
+    const Rule& rule = rules_.emplace_back(constraint, axes_, constants_);
+    if (rule.axes().empty()) constants_hold_ = constants_hold_ && rule.holds(Point(axes_.size()));
+  }
+  form_groups();
+}
+
+void Space::form_groups() {
+  std::vector<size_t> leader(axes_.size());  // the first axis of each one's group
+  std::iota(leader.begin(), leader.end(), size_t{0});
+  for (const Rule& rule : rules_) {
+    for (const size_t axis : rule.axes()) {
+      const auto [kept, merged] = std::minmax({leader[axis], leader[rule.axes()[0]]});
+      std::ranges::replace(leader, merged, kept);
+    }
+  }
+  group_of_.resize(axes_.size());
+  for (size_t first = 0; first < axes_.size(); ++first) {
+    if (leader[first] != first) continue;
+    std::vector<size_t> members;
+    for (size_t axis = first; axis < axes_.size(); ++axis) {
+      if (leader[axis] != first) continue;
+      members.push_back(axis);
+      group_of_[axis] = groups_.size();
+    }
+    std::vector<const Rule*> rules;
+    for (const Rule& rule : rules_) {
+      if (!rule.axes().empty() && leader[rule.axes()[0]] == first) rules.push_back(&rule);
+    }
+    groups_.emplace_back(members, axes_, rules, effort_);
+  }
+}
+
+Count Space::cartesian() const {
+  Count product = 1;
+  for (const Axis& axis : axes_) product *= static_cast<Count>(axis.values.size());
+  return product;
+}
+
+Count Space::count() const {
+  Count product = constants_hold_ ? 1 : 0;
+  for (const Group& group : groups_) product *= product > 0 ? group.count() : 0;
+  return product;
+}
+
+bool Space::is_exact() const { return !constants_hold_ || std::ranges::all_of(groups_, &Group::is_exact); }
+
+Space Space::under_only(size_t constraint) const {
+  Constraint lenient = constraints_[constraint];
+  lenient.tolerates_errors = true;
+  return {axes_, {lenient}, constants_, effort_};
+}
+
+bool Space::contains(const Point& point) const {
+  return constants_hold_ &&
+         std::ranges::all_of(groups_, [&](const Group& group) { return group.accepts(point); });
+}
+
+std::optional<Point> Space::first() const {
+  Point point(axes_.size());
+  const bool found =
+      constants_hold_ && std::ranges::all_of(groups_, [&](const Group& g) { return g.first(point); });
+  return found ? std::optional(point) : std::nullopt;
+}
+
+std::optional<Point> Space::sample(Random& random) const {
+  Point point(axes_.size());
+  const bool found = constants_hold_ &&
+                     std::ranges::all_of(groups_, [&](const Group& g) { return g.sample(random, point); });
+  return found ? std::optional(point) : std::nullopt;
+}
+
+bool Space::allows_change(const Point& point, size_t axis) const {
+  return groups_[group_of_[axis]].accepts(point);
+}
+
+std::optional<Point> Space::repair(Point point, size_t axis, Random& random) const {
+  if (allows_change(point, axis)) return point;
+  constexpr int kFarthestStep = 16;
+  std::vector<size_t> others;
+  for (const Level& level : groups_[group_of_[axis]].levels()) {
+    if (level.axis != axis) others.push_back(level.axis);
+  }
+  random.shuffle(others);
+  for (int distance = 1; distance <= kFarthestStep; ++distance) {
+    for (const size_t other : others) {
+      const uint16_t original = point[other];
+      for (const int value : {original - distance, original + distance}) {
+        if (value < 0 || value >= std::ssize(axes_[other].values)) continue;
+        point[other] = static_cast<uint16_t>(value);
+        if (allows_change(point, axis)) return point;
+      }
+      point[other] = original;
+    }
+  }
+  return std::nullopt;
+}
+
+Config Space::config_at(const Point& point) const {
+  Config config;
+  config.reserve(axes_.size());
+  for (size_t axis = 0; axis < axes_.size(); ++axis)
+    config.emplace_back(axes_[axis].name, axes_[axis].values[point[axis]]);
+  return config;
+}
+
+std::optional<Point> Space::point_of(const Config& config) const {
+  if (config.size() != axes_.size()) return std::nullopt;
+  Point point;
+  for (const Axis& axis : axes_) {
+    const auto setting = std::ranges::find(config, axis.name, &Config::value_type::first);
+    if (setting == config.end()) return std::nullopt;
+    const auto value = std::ranges::find(axis.values, setting->second);
+    if (value == axis.values.end()) return std::nullopt;
+    point.push_back(static_cast<uint16_t>(value - axis.values.begin()));
+  }
+  return point;
+}
+
+Space::Cursor::Cursor(const Space& space)
+    : space_(space), point_(space.axes_.size()), ended_(!space.constants_hold_) {
+  for (const Group& group : space.groups_) walkers_.emplace_back(group.levels());
+}
+
+bool Space::Cursor::advance(size_t group) {
+  constexpr size_t kChecksBetweenPoints = 100'000'000;
+  size_t checks = kChecksBetweenPoints;
+  const Walker::Step step = walkers_[group].advance(point_, checks);
+  if (step == Walker::Step::kGaveUp) {
+    throw InputError(
+        space_.constraints_.front().expression.place(),
+        "the valid configurations lie too far apart to be walked in order; use another strategy");
+  }
+  return step == Walker::Step::kFound;
+}
+
+std::optional<Point> Space::Cursor::next() {
+  size_t kept = 0;  // groups that have their assignment; as in an odometer, the last turns fastest
+  if (started_ && !ended_) {
+    for (kept = walkers_.size(); kept > 0 && !advance(kept - 1);) --kept;
+    ended_ = kept == 0;
+  }
+  started_ = true;
+  for (; kept < walkers_.size() && !ended_; ++kept) ended_ = !advance(kept);
+  return ended_ ? std::nullopt : std::optional(point_);
+}
+
+}  // namespace tunefarm

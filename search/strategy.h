@@ -1,0 +1,36 @@
+#pragma once
+
+#include <limits>
+#include <memory>
+#include <optional>
+#include <unordered_set>
+#include <vector>
+
+#include "search/space.h"
+
+namespace tunefarm {
+
+// The time that a strategy observes for a trial that failed.
+constexpr double kFailedTime = std::numeric_limits<double>::infinity();
+
+// All that a strategy knows of its campaign.
+struct History {
+  std::vector<Point> points;  // every trial proposed so far, in order
+  std::vector<double> times;  // of the first of them; the rest are not known yet
+  std::unordered_set<Point, PointHash> proposed;
+};
+
+class Strategy {
+ public:
+  virtual ~Strategy() = default;
+  // A valid point that has not been proposed, or nothing once there is none. It may depend only on the seed
+  // and on the histories that the strategy has been shown.
+  virtual std::optional<Point> propose(const History& history) = 0;
+};
+
+// The space must outlive the strategy.
+std::unique_ptr<Strategy> make_exhaustive(const Space& space, uint64_t seed);
+std::unique_ptr<Strategy> make_random(const Space& space, uint64_t seed);
+std::unique_ptr<Strategy> make_local(const Space& space, uint64_t seed);
+
+}  // namespace tunefarm

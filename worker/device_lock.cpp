@@ -1,0 +1,42 @@
+#include "worker/device_lock.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <cstdlib>
+
+#include "common/hash.h"
+
+namespace tunefarm {
+namespace {
+
+// A folder, because any user can open and lock another's in /tmp.
+File lock_folder(const std::string& name, int operation) {
+  const char* parent = std::getenv("TUNEFARM_LOCK_DIR");
+  const std::filesystem::path path =
+      std::filesystem::path(parent != nullptr ? parent : "/tmp") / ("tunefarm-lock-" + name);
+  const bool is_new = mkdir(path.c_str(), 0755) == 0;
+  File folder(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+  if (is_new) fchmod(folder.fd(), 0755);
+  folder.lock(operation);
+  return folder;
+}
+
+// flock alone would let readers starve a writer; all pass one gate, which a waiting writer keeps shut.
+File lock_in_turn(const std::string& name, int operation) {
+  const File gate = lock_folder(name + "-gate", LOCK_EX);
+  return lock_folder(name, operation);
+}
+
+}  // namespace
+
+DeviceLock::Hold DeviceLock::acquire(Use use) const {
+  Hold hold;
+  if (identity_.empty() || use != Use::kTime)
+    hold.push_back(lock_in_turn("host", use == Use::kTime ? LOCK_EX : LOCK_SH));
+  if (!identity_.empty() && use != Use::kCompile) hold.push_back(lock_in_turn(hash_of(identity_), LOCK_EX));
+  return hold;
+}
+
+}  // namespace tunefarm

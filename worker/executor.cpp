@@ -1,0 +1,136 @@
+#include "worker/executor.h"
+
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include "common/wire/convert.h"
+
+namespace tunefarm {
+namespace {
+
+// Beyond a phase's limit: a phase that repeats is announced only now and then.
+constexpr double kGraceSeconds = 3 * PhaseReporter::kRepeatSeconds;
+// Compilers leak, and their disk caches grow.
+constexpr size_t kTasksOfOneRunner = 500;
+constexpr int kMostRetries = 2;
+
+bool killed_from_outside(int status) {
+  if (!WIFSIGNALED(status)) return false;
+  const int signal = WTERMSIG(status);
+  return signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
+}
+
+}  // namespace
+
+Executor::Executor(std::string device_id, std::filesystem::path data_dir)
+    : device_id_(std::move(device_id)), data_dir_(std::move(data_dir)) {
+  feed_runner();
+}
+
+void Executor::start(wire::Task task, std::shared_ptr<const wire::Problem> problem) {
+  abandon();
+  task_ = std::move(task);
+  problem_ = std::move(problem);
+  retries_ = 0;
+  feed_runner();
+}
+
+void Executor::abandon() {
+  if (runner_ && runner_->busy) runner_.reset();
+  task_.reset();
+}
+
+void Executor::feed_runner() {
+  if (!runner_ && (task_ || !device_)) runner_ = std::make_unique<Runner>(device_id_, data_dir_);
+  if (!task_ || !runner_->ready || runner_->busy) return;
+  wire::ToRunner request;
+  *request.mutable_task() = *task_;
+  if (runner_->problem_hash != task_->problem_hash()) *request.mutable_problem() = *problem_;
+  runner_->problem_hash = task_->problem_hash();
+  runner_->busy = true;
+  runner_->has_launched = false;
+  runner_->process.send(request);
+}
+
+std::optional<wire::Answer> Executor::poll() {
+  std::optional<wire::Answer> answer;
+  while (!answer && runner_ && runner_->process.has_message()) {
+    std::optional<wire::FromRunner> message = runner_->process.receive();
+    answer = message ? on_message(std::move(*message)) : on_runner_lost(false);
+  }
+  if (!answer && runner_ && runner_->phase.kind() != Phase::WAITING &&
+      steady_seconds() - runner_->phase_began_at > runner_->phase.limit_s() + kGraceSeconds) {
+    answer = on_runner_lost(true);
+  }
+  if (answer) task_.reset();
+  feed_runner();
+  return answer;
+}
+
+std::optional<wire::Answer> Executor::on_message(wire::FromRunner message) {
+  runner_->phase = message.phase();
+  runner_->phase_began_at = steady_seconds();
+  if (runner_->phase.kind() == Phase::STARTING) runner_->has_launched = true;
+  if (message.has_device_fault())
+    throw std::runtime_error(fmt::format("{}: {}", device_id_, message.device_fault()));
+  if (message.has_devices()) {
+    const wire::Device& found = message.devices().entries().at(0).device();
+    if (device_ && from_wire(*device_).device_class() != from_wire(found).device_class()) {
+      throw std::runtime_error(device_id_ + " is no longer the same device, or has another driver");
+    }
+    device_ = found;
+    runner_->ready = true;
+  }
+  if (!message.has_answer()) return std::nullopt;
+  runner_->busy = false;
+  const auto& outcomes = message.answer().outcomes();
+  const bool context_is_suspect = outcomes.size() == 1 && outcomes[0].status() == wire::Outcome::LAUNCH_ERROR;
+  if (++runner_->tasks_done == kTasksOfOneRunner || context_is_suspect) runner_.reset();
+  return std::move(*message.mutable_answer());
+}
+
+std::optional<wire::Answer> Executor::on_runner_lost(bool past_limit) {
+  const std::unique_ptr<Runner> lost = std::move(runner_);
+  const int status = lost->process.end();
+  const std::string words = lost->process.last_words();
+  const std::string how = describe_exit(status) + (words.empty() ? "" : "\n" + words);
+  if (!lost->busy) {
+    if (lost->ready || (!past_limit && ++retries_ <= kMostRetries)) return std::nullopt;
+    throw std::runtime_error(
+        fmt::format("{} cannot be opened: {}", device_id_, past_limit ? "its driver hangs" : how));
+  }
+  // Not the variant's doing, or perhaps that of an earlier one, which may have damaged the process. A crash
+  // once the variant has run is never excused: it may not repeat.
+  const bool excused = killed_from_outside(status) || (lost->tasks_done > 0 && !lost->has_launched);
+  if (!past_limit && excused && ++retries_ <= kMostRetries) return std::nullopt;
+  return blame(lost->phase, past_limit, how);
+}
+
+wire::Answer Executor::blame(const Phase& phase, bool past_limit, const std::string& how_it_ended) {
+  const TimeLimits limits{task_->compile_limit_s(), task_->launch_limit_s()};
+  const std::string where = phase.sizes().empty() ? "" : fmt::format("at {}: ", phase.sizes());
+  wire::Answer answer;
+  if (phase.kind() == Phase::REFERENCE) {
+    const std::string cause = past_limit
+                                  ? fmt::format(
+                                        "the reference takes over {:g} s, five times the longer of --timeout "
+                                        "and --compile-timeout",
+                                        phase.limit_s())
+                                  : "the reference crashes with " + how_it_ended;
+    answer.set_problem_fault(
+        InputError(from_wire(*problem_).reference_launches.at(0).place, where + cause).what());
+    return answer;
+  }
+  Outcome outcome =
+      past_limit
+          ? timed_out(phase.kind(), limits)
+          : failure(Status::kCrash,
+                    fmt::format("{} ended with {}",
+                                phase.kind() == Phase::COMPILING ? "compiling" : "a launch", how_it_ended));
+  outcome.evidence.insert(0, where);
+  *answer.add_outcomes() = to_wire(outcome);
+  answer.set_failed_config(phase.config());
+  return answer;
+}
+
+}  // namespace tunefarm

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "common/scratch.h"
+#include "worker/phases.h"
+#include "worker/runner_process.h"
+
+namespace tunefarm {
+
+// Performs one task at a time in a runner, without blocking. It replaces a runner that crashes or passes a
+// time limit, and makes that the task's answer. Throws std::runtime_error where the device itself fails.
+class Executor {
+ public:
+  Executor(std::string device_id, std::filesystem::path data_dir);
+
+  // Known once the first runner has opened the device.
+  [[nodiscard]] const std::optional<wire::Device>& device() const { return device_; }
+  // Call poll() when this is readable, and a few times a second.
+  [[nodiscard]] int fd() const { return runner_ ? runner_->process.fd() : -1; }
+
+  void start(wire::Task task, std::shared_ptr<const wire::Problem> problem);
+  void abandon();
+  std::optional<wire::Answer> poll();
+
+ private:
+  struct Runner {
+    Runner(const std::string& device_id, const std::filesystem::path& data_dir)
+        : scratch(data_dir), process(device_id, scratch.path()) {}
+
+    ScratchFolder scratch;
+    RunnerProcess process;
+    bool ready = false;
+    bool busy = false;
+    bool has_launched = false;  // in this task
+    size_t tasks_done = 0;
+    std::string problem_hash;
+    Phase phase;
+    double phase_began_at = steady_seconds();
+  };
+
+  std::optional<wire::Answer> on_message(wire::FromRunner message);
+  std::optional<wire::Answer> on_runner_lost(bool past_limit);
+  wire::Answer blame(const Phase& phase, bool past_limit, const std::string& how_it_ended);
+  void feed_runner();
+
+  std::string device_id_;
+  std::filesystem::path data_dir_;
+  std::optional<wire::Device> device_;
+  std::unique_ptr<Runner> runner_;
+  std::optional<wire::Task> task_;
+  std::shared_ptr<const wire::Problem> problem_;
+  int retries_ = 0;
+};
+
+}  // namespace tunefarm

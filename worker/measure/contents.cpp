@@ -1,0 +1,114 @@
+#include "worker/measure/contents.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <cstring>
+#include <numeric>
+
+#include "common/hash.h"
+#include "common/problem/npy.h"
+#include "common/random.h"
+
+namespace tunefarm {
+namespace {
+
+template <class Generator>
+std::string generate(const BoundArgument& buffer, Generator next) {
+  const ElementTraits& type = buffer.traits();
+  std::string contents(buffer.bytes(), '\0');
+  for (size_t i = 0; i < buffer.count; ++i) type.store(next(i), contents.data() + i * type.bytes);
+  return contents;
+}
+
+std::string shown(const ElementTraits& type, WideNumber number) {
+  return type.is_real ? fmt::format("{:.{}g}", number, type.bytes == 8 ? 17 : 9)
+                      : fmt::format("{:.0f}", number);
+}
+
+}  // namespace
+
+std::string poison(const ElementTraits& type, size_t count, const std::string& salt) {
+  Random random(Hasher().add(salt).seed());
+  std::string contents(count * type.bytes, '\0');
+  for (size_t i = 0; i < count; ++i) {
+    const uint64_t bits =
+        type.is_real ? type.signalling_nan | (random.bits() & type.nan_payload) : random.bits();
+    std::memcpy(contents.data() + i * type.bytes, &bits, type.bytes);
+  }
+  return contents;
+}
+
+std::string file_contents(const BoundArgument& buffer, const std::string& path, const ProblemFiles& files) {
+  return read_npy(*files.entries().at(path).contents, path, buffer.spec->type, buffer.count,
+                  buffer.spec->place);
+}
+
+std::string initial_contents(const BoundArgument& buffer, const ProblemFiles& files) {
+  Random random(Hasher().add(buffer.spec->name).seed());
+  const WideNumber span = buffer.high - buffer.low;
+  switch (buffer.spec->fill) {
+    case Fill::kFile:
+      return file_contents(buffer, buffer.file, files);
+    case Fill::kConstant:
+      return generate(buffer, [&](size_t) { return buffer.low; });
+    case Fill::kRandom:
+      if (buffer.traits().is_real)
+        return generate(buffer, [&](size_t) { return buffer.low + span * random.unit(); });
+      return generate(buffer, [&](size_t) {
+        return buffer.low + static_cast<WideNumber>(span < 0x1p64L ? random.below(static_cast<uint64_t>(span))
+                                                                   : random.bits());
+      });
+    case Fill::kPermutation: {
+      std::vector<size_t> order(buffer.count);
+      std::iota(order.begin(), order.end(), size_t{0});
+      random.shuffle(order);
+      return generate(buffer, [&](size_t i) { return static_cast<WideNumber>(order[i]); });
+    }
+    default:
+      return poison(buffer.traits(), buffer.count, buffer.spec->name);
+  }
+}
+
+double default_atol(const BoundArgument& output, std::string_view expected) {
+  const ElementTraits& type = output.traits();
+  if (!type.is_real) return 0;
+  WideNumber sum = 0;
+  WideNumber finite = 0;
+  for (size_t i = 0; i < output.count; ++i) {
+    const WideNumber number = type.load(expected.data() + i * type.bytes);
+    if (!std::isfinite(number)) continue;
+    sum += std::abs(number);
+    ++finite;
+  }
+  return finite > 0 ? output.rtol * static_cast<double>(sum / finite) : 0;
+}
+
+std::string first_difference(const BoundArgument& output, double atol, std::string_view expected,
+                             std::string_view actual, std::string_view initial) {
+  if (actual == expected) return "";
+  const ElementTraits& type = output.traits();
+  const bool poisoned = output.spec->fill == Fill::kPoison;
+  std::string first;
+  size_t wrong = 0;
+  for (size_t i = 0; i < output.count; ++i) {
+    const size_t at = i * type.bytes;
+    const WideNumber want = type.load(expected.data() + at);
+    const WideNumber got = type.load(actual.data() + at);
+    if (got == want || (std::isfinite(want) && std::abs(got - want) <= atol + output.rtol * std::abs(want)))
+      continue;
+    const auto untouched = [&](std::string_view bytes) {
+      return poisoned && bytes.substr(at, type.bytes) == initial.substr(at, type.bytes);
+    };
+    if (std::isnan(got) && std::isnan(want) && untouched(actual) == untouched(expected)) continue;
+    if (wrong++ > 0) continue;
+    first = fmt::format("{}[{}] {}, but should {}", output.spec->name, i,
+                        untouched(actual) ? "was never written" : "is " + shown(type, got),
+                        untouched(expected) ? "be left unwritten" : "be " + shown(type, want));
+  }
+  if (wrong == 0) return "";
+  return fmt::format("{} ({} of {} elements are wrong; rtol {:g}, atol {:g})", first, wrong, output.count,
+                     output.rtol, atol);
+}
+
+}  // namespace tunefarm

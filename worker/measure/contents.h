@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "common/problem/plan.h"
+
+// What buffers hold before a launch, and whether they hold the right thing after it.
+namespace tunefarm {
+
+// Depends only on the argument, so that it is the same on every worker.
+std::string initial_contents(const BoundArgument& buffer, const ProblemFiles& files);
+std::string file_contents(const BoundArgument& buffer, const std::string& path, const ProblemFiles& files);
+
+// Elements that no kernel computes, different for each `salt`: signalling NaNs, or random integers.
+std::string poison(const ElementTraits& type, size_t count, const std::string& salt);
+
+// The absolute tolerance where the problem gives none: rtol times the mean magnitude of what is expected.
+double default_atol(const BoundArgument& output, std::string_view expected);
+
+// Describes the first element outside |actual - expected| <= atol + rtol * |expected|; empty where there is
+// none. A NaN only equals a NaN, and an element that still has its `initial` poison equals nothing else.
+std::string first_difference(const BoundArgument& output, double atol, std::string_view expected,
+                             std::string_view actual, std::string_view initial);
+
+}  // namespace tunefarm

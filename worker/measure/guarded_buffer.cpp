@@ -1,0 +1,53 @@
+#include "worker/measure/guarded_buffer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "worker/measure/contents.h"
+
+namespace tunefarm {
+
+GuardedBuffer::GuardedBuffer(Accelerator& accelerator, BoundArgument argument, const ProblemFiles& files)
+    : argument_(std::move(argument)),
+      memory_(accelerator.allocate(argument_.bytes() + 2 * kGuardBytes, kGuardBytes)) {
+  set_initial(initial_contents(argument_, files));
+}
+
+void GuardedBuffer::set_initial(std::string_view contents) {
+  const auto guard = [&](const char* side) {
+    return poison(argument_.traits(), kGuardBytes / argument_.traits().bytes, side + argument_.spec->name);
+  };
+  image_ = Pages::frozen(guard("before ").append(contents).append(guard("after ")));
+}
+
+void GuardedBuffer::reset() { memory_->write(0, image_.view()); }
+
+void GuardedBuffer::restore_between_launches() {
+  const Argument& spec = *argument_.spec;
+  if (spec.access != Access::kRead && spec.fill != Fill::kPoison) memory_->write(kGuardBytes, initial());
+}
+
+std::string_view GuardedBuffer::read_back(std::string& space) {
+  const std::string_view image = image_.view();
+  space.resize(std::max(space.size(), image.size()));
+  memory_->read(0, std::span(space).first(image.size()));
+  const std::string_view found = space;
+  const auto must_be_unchanged = [&](size_t offset, size_t bytes, const char* what) {
+    if (found.substr(offset, bytes) == image.substr(offset, bytes)) return;
+    const auto changed =
+        std::ranges::mismatch(image.substr(offset), found.substr(offset)).in1 - image.begin();
+    const auto element_bytes = static_cast<ptrdiff_t>(argument_.traits().bytes);
+    throw VariantFailure(
+        Status::kWrongResult,
+        fmt::format("{}[{}] was written, {}", argument_.spec->name,
+                    changed / element_bytes - static_cast<ptrdiff_t>(kGuardBytes) / element_bytes, what));
+  };
+  must_be_unchanged(0, kGuardBytes, "before the start of the buffer");
+  must_be_unchanged(kGuardBytes + argument_.bytes(), kGuardBytes, "past the end of the buffer");
+  if (argument_.spec->access == Access::kRead)
+    must_be_unchanged(kGuardBytes, argument_.bytes(), "but the buffer is read-only");
+  return found.substr(kGuardBytes, argument_.bytes());
+}
+
+}  // namespace tunefarm

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "common/launch/accelerator.h"
+#include "common/pages.h"
+
+namespace tunefarm {
+
+// A buffer on the device between two guard zones, and the contents that it has before a launch.
+class GuardedBuffer {
+ public:
+  static constexpr size_t kGuardBytes = 64 << 10;
+
+  GuardedBuffer(Accelerator& accelerator, BoundArgument argument, const ProblemFiles& files);
+
+  [[nodiscard]] const BoundArgument& argument() const { return argument_; }
+  [[nodiscard]] DeviceMemory* memory() const { return memory_.get(); }
+  [[nodiscard]] std::string_view initial() const {
+    return image_.view().substr(kGuardBytes, argument_.bytes());
+  }
+  void set_initial(std::string_view contents);
+
+  // Writes the guards and the initial contents.
+  void reset();
+  // Writes the initial contents, if a launch both depends on and changes them.
+  void restore_between_launches();
+  // The contents now, kept in `space`. Throws VariantFailure where a guard, or a read-only buffer, has
+  // changed.
+  std::string_view read_back(std::string& space);
+
+ private:
+  BoundArgument argument_;
+  std::unique_ptr<DeviceMemory> memory_;
+  Pages image_{0};
+};
+
+}  // namespace tunefarm

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "common/launch/accelerator.h"
+#include "worker/device.h"
+#include "worker/device_lock.h"
+
+namespace tunefarm {
+
+// A device that really compiles, verifies and times kernels, through any driver API.
+std::unique_ptr<Device> make_kernel_device(std::unique_ptr<Accelerator> accelerator, Descriptor descriptor,
+                                           DeviceLock lock);
+
+}  // namespace tunefarm

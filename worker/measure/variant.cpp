@@ -1,0 +1,57 @@
+#include "worker/measure/variant.h"
+
+namespace tunefarm {
+
+Variant::Variant(Accelerator& accelerator, Workload& workload, Plan plan)
+    : workload_(workload), plan_(std::move(plan)) {
+  std::vector<DeviceMemory*> memory(plan_.arguments.size());
+  for (auto& [index, buffer] : workload_.buffers()) {
+    memory[index] = buffer.memory();
+    buffers_.push_back(&buffer);
+  }
+  for (const BoundLaunch& launch : plan_.launches) {
+    for (const size_t index : launch.spec->arguments) {
+      if (plan_.arguments[index].spec->access != Access::kScratch || memory[index] != nullptr) continue;
+      scratch_.push_back(
+          std::make_unique<GuardedBuffer>(accelerator, plan_.arguments[index], workload_.problem().files));
+      memory[index] = scratch_.back()->memory();
+      buffers_.push_back(scratch_.back().get());
+    }
+  }
+  executable_ = accelerator.prepare(plan_, memory);
+}
+
+void Variant::reset() {
+  for (GuardedBuffer* buffer : buffers_) buffer->reset();
+}
+
+void Variant::check_scratch() {
+  std::string space;
+  for (const auto& buffer : scratch_) buffer->read_back(space);
+}
+
+void Variant::verify() {
+  check_scratch();
+  workload_.verify();
+}
+
+void Variant::run_checked(PhaseReporter& phases) {
+  phases.enter(Phase::PREPARING);
+  reset();
+  for (size_t launch = 0; launch < plan_.launches.size(); ++launch) {
+    phases.enter(Phase::STARTING);
+    const double milliseconds = executable_->run_one(launch, [&] { phases.enter(Phase::LAUNCHING); });
+    if (milliseconds > 1000 * phases.limits().launch_s)
+      throw VariantFailure(timed_out(Phase::LAUNCHING, phases.limits()));
+  }
+  phases.enter(Phase::PREPARING);
+  verify();
+}
+
+double Variant::run_timed(PhaseReporter& phases) {
+  for (GuardedBuffer* buffer : buffers_) buffer->restore_between_launches();
+  phases.enter(Phase::LAUNCHING, plan_.launches.size());
+  return executable_->run_all();
+}
+
+}  // namespace tunefarm

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "worker/measure/workload.h"
+
+namespace tunefarm {
+
+// One configuration, compiled and bound to a workload's buffers and to scratch buffers of its own. Its caller
+// holds the device's lock. Every method may throw VariantFailure.
+class Variant {
+ public:
+  Variant(Accelerator& accelerator, Workload& workload, Plan plan);
+  Variant(const Variant&) = delete;
+  Variant& operator=(const Variant&) = delete;
+
+  Executable& executable() { return *executable_; }
+
+  // Restores inputs and guards, and poisons outputs and scratch.
+  void reset();
+  void check_scratch();
+  void verify();
+  // Resets, runs each launch under its own time limit, and verifies. The first run of a variant must be this.
+  void run_checked(PhaseReporter& phases);
+  // Restores what is updated in place, runs all launches, and returns their milliseconds.
+  double run_timed(PhaseReporter& phases);
+
+ private:
+  Workload& workload_;
+  Plan plan_;
+  std::vector<std::unique_ptr<GuardedBuffer>> scratch_;
+  std::vector<GuardedBuffer*> buffers_;
+  std::unique_ptr<Executable> executable_;
+};
+
+}  // namespace tunefarm

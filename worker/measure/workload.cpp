@@ -1,0 +1,110 @@
+#include "worker/measure/workload.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "worker/measure/contents.h"
+#include "worker/measure/variant.h"
+
+namespace tunefarm {
+
+DeviceLock::Hold Bench::acquire(DeviceLock::Use use, Phase::Kind then) const {
+  phases.enter(Phase::WAITING);
+  DeviceLock::Hold hold = lock.acquire(use);
+  phases.enter(then);
+  return hold;
+}
+
+Workload::Workload(const Bench& bench, std::shared_ptr<const Problem> problem, Sizes sizes,
+                   const Config& baseline)
+    : problem_(std::move(problem)), sizes_(std::move(sizes)) {
+  const Plan plan = plan_reference(*problem_, sizes_, baseline, bench.device);
+  const DeviceLock::Hold hold = bench.acquire(DeviceLock::Use::kRun, Phase::PREPARING);
+  for (size_t index = 0; index < plan.arguments.size(); ++index) {
+    const BoundArgument& argument = plan.arguments[index];
+    if (!argument.spec->is_shared()) continue;
+    buffers_.try_emplace(index, bench.accelerator, argument, problem_->files);
+    if (!argument.expected_file.empty())
+      expect(index, file_contents(argument, argument.expected_file, problem_->files));
+  }
+  if (!problem_->verified) return;
+  run_reference(bench, plan);
+  if (make_poison_differ()) run_reference(bench, plan);
+}
+
+void Workload::expect(size_t index, std::string_view contents) {
+  const BoundArgument& output = buffers_.at(index).argument();
+  expected_.insert_or_assign(
+      index, Expected{Pages::frozen(contents), output.atol ? *output.atol : default_atol(output, contents)});
+}
+
+void Workload::run_reference(const Bench& bench, const Plan& plan) {
+  if (problem_->reference_launches.empty()) return;
+  bench.phases.enter(Phase::REFERENCE);
+  try {
+    Variant reference(bench.accelerator, *this, plan);
+    reference.reset();
+    reference.executable().run_all();
+    reference.check_scratch();
+    for (auto& [index, buffer] : buffers_) {
+      const std::string_view contents = buffer.read_back(space_);
+      if (buffer.argument().spec->is_output() && buffer.argument().expected_file.empty())
+        expect(index, contents);
+    }
+  } catch (const VariantFailure& error) {
+    throw InputError(problem_->reference_launches.at(error.outcome().misfit_launch.value_or(0)).place,
+                     fmt::format("the reference fails at {}: {}", to_string(sizes_), error.what()));
+  }
+}
+
+// Integers have no NaN, so their poison may by chance be the right answer. It is changed wherever it is; the
+// reference must then run again, as it may instead have left those elements alone.
+bool Workload::make_poison_differ() {
+  bool changed = false;
+  for (const auto& [index, expected] : expected_) {
+    GuardedBuffer& buffer = buffers_.at(index);
+    const ElementTraits& type = buffer.argument().traits();
+    if (type.is_real || buffer.argument().spec->fill != Fill::kPoison) continue;
+    std::string contents(buffer.initial());
+    for (size_t at = 0; at < contents.size(); at += type.bytes) {
+      if (contents.compare(at, type.bytes, expected.contents.view(), at, type.bytes) != 0) continue;
+      contents[at] = static_cast<char>(~contents[at]);
+      changed = true;
+    }
+    buffer.set_initial(contents);
+  }
+  return changed;
+}
+
+void Workload::require_something_to_verify() const {
+  for (const auto& [index, expected] : expected_) {
+    const GuardedBuffer& buffer = buffers_.at(index);
+    const BoundArgument& output = buffer.argument();
+    const std::string_view contents = expected.contents.view();
+    size_t at = 0;
+    while (at < contents.size() && std::isnan(output.traits().load(contents.data() + at)))
+      at += output.traits().bytes;
+    const bool unwritten = output.spec->fill == Fill::kPoison && contents == buffer.initial();
+    if (!contents.empty() && (at == contents.size() || unwritten)) {
+      throw InputError(
+          output.spec->place,
+          fmt::format("the expected '{}' holds no number at {}, so nothing could be verified. A \"write\" "
+                      "buffer starts poisoned; one that kernels add to must be \"readwrite\"",
+                      output.spec->name, to_string(sizes_)));
+    }
+  }
+}
+
+void Workload::verify() {
+  for (auto& [index, buffer] : buffers_) {
+    const std::string_view contents = buffer.read_back(space_);
+    const auto expected = expected_.find(index);
+    if (expected == expected_.end()) continue;
+    std::string difference = first_difference(buffer.argument(), expected->second.atol,
+                                              expected->second.contents.view(), contents, buffer.initial());
+    if (!difference.empty()) throw VariantFailure(Status::kWrongResult, std::move(difference));
+  }
+}
+
+}  // namespace tunefarm

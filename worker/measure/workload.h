@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "worker/device_lock.h"
+#include "worker/measure/guarded_buffer.h"
+#include "worker/phases.h"
+
+namespace tunefarm {
+
+// What one task's measuring needs around it.
+struct Bench {
+  Accelerator& accelerator;
+  const Descriptor& device;
+  const DeviceLock& lock;
+  PhaseReporter& phases;
+
+  // Waiting for the lock counts against no limit.
+  [[nodiscard]] DeviceLock::Hold acquire(DeviceLock::Use use, Phase::Kind then) const;
+};
+
+// A problem at one size: its inputs and outputs on the device, and what the outputs must become.
+class Workload {
+ public:
+  // Runs the reference. Throws InputError where that fails.
+  Workload(const Bench& bench, std::shared_ptr<const Problem> problem, Sizes sizes, const Config& baseline);
+  Workload(const Workload&) = delete;
+  Workload& operator=(const Workload&) = delete;
+
+  [[nodiscard]] const Problem& problem() const { return *problem_; }
+  [[nodiscard]] const Sizes& sizes() const { return sizes_; }
+  // By the index of their arguments.
+  std::map<size_t, GuardedBuffer>& buffers() { return buffers_; }
+
+  // Throws VariantFailure where an output is wrong, or an input or a guard has changed.
+  void verify();
+  // Throws InputError where an output is expected to hold nothing at all, so that anything would pass.
+  void require_something_to_verify() const;
+
+ private:
+  struct Expected {
+    Pages contents;
+    double atol;
+  };
+
+  void expect(size_t index, std::string_view contents);
+  void run_reference(const Bench& bench, const Plan& plan);
+  bool make_poison_differ();
+
+  std::shared_ptr<const Problem> problem_;
+  Sizes sizes_;
+  std::map<size_t, GuardedBuffer> buffers_;
+  std::map<size_t, Expected> expected_;
+  std::string space_;
+};
+
+}  // namespace tunefarm

@@ -1,0 +1,92 @@
+#include "worker/runner.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "common/wire/convert.h"
+#include "worker/channel.h"
+#include "worker/device.h"
+#include "worker/device_lock.h"
+#include "worker/discovery.h"
+
+namespace tunefarm {
+namespace {
+
+void send(const wire::FromRunner& message) {
+  if (!write_message(kChannelFd, message)) _exit(0);
+}
+
+void send_devices(const std::vector<FoundDevice>& devices) {
+  wire::FromRunner message;
+  for (const FoundDevice& device : devices) {
+    wire::FromRunner::Devices::Entry& entry = *message.mutable_devices()->add_entries();
+    entry.set_id(device.id);
+    *entry.mutable_device() = to_wire(device.descriptor);
+  }
+  send(message);
+}
+
+void send_phase(const Phase& phase) {
+  wire::FromRunner message;
+  *message.mutable_phase() = phase;
+  send(message);
+}
+
+std::unique_ptr<Device> open_device(const std::string& id) {
+  send_phase({});
+  const DeviceLock::Hold hold =
+      DeviceLock().acquire(DeviceLock::Use::kCompile);  // loading a compiler is work too
+  PhaseReporter({}, send_phase).enter(Phase::PREPARING);
+  return open_opencl_device(DeviceName::parse(id).index.value_or(0));
+}
+
+void serve(Device& device) {
+  std::shared_ptr<const Problem> problem;
+  for (wire::ToRunner request; read_message(kChannelFd, request);) {
+    const wire::Task& task = request.task();
+    PhaseReporter phases({task.compile_limit_s(), task.launch_limit_s()}, send_phase);
+    wire::FromRunner reply;
+    try {
+      phases.enter(Phase::PREPARING);
+      if (request.has_problem()) problem = std::make_shared<const Problem>(from_wire(request.problem()));
+      if (!problem || problem->hash != task.problem_hash())
+        throw InputError("the problem did not reach the runner whole");
+      *reply.mutable_answer() = device.perform(problem, task, phases);
+    } catch (const InputError& error) {
+      reply.mutable_answer()->set_problem_fault(error.what());
+    } catch (const std::bad_alloc&) {
+      *reply.mutable_answer()->add_outcomes() =
+          to_wire(failure(Status::kOverLimits, "the host has too little memory for the buffers"));
+    }
+    send(reply);
+  }
+}
+
+}  // namespace
+
+int run_runner(const std::string& device_id, const std::string& scratch_folder) {
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+  if (!scratch_folder.empty()) {
+    std::filesystem::current_path(scratch_folder);  // so that no compiler finds a file that did not travel
+    setenv("POCL_CACHE_DIR", scratch_folder.c_str(), 0);
+  }
+  try {
+    if (device_id.empty()) {
+      send_devices(find_opencl_devices());
+    } else {
+      const std::unique_ptr<Device> device = open_device(device_id);
+      send_devices({{device_id, device->descriptor()}});
+      serve(*device);
+    }
+  } catch (const std::exception& error) {
+    wire::FromRunner message;
+    message.set_device_fault(error.what());
+    send(message);
+  }
+  _exit(0);  // drivers may hang in their destructors
+}
+
+}  // namespace tunefarm

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "common/system.h"
+#include "common/wire/messages.pb.h"
+
+namespace tunefarm {
+
+// A runner as its parent sees it. It is killed with this object.
+class RunnerProcess {
+ public:
+  explicit RunnerProcess(const std::string& device_id = "", const std::filesystem::path& scratch_folder = {});
+
+  // Readable when receive() would not block.
+  [[nodiscard]] int fd() const { return channel_.fd(); }
+  [[nodiscard]] bool has_message(double wait_seconds = 0) const;
+  // Nothing where the runner has died.
+  std::optional<wire::FromRunner> receive();
+  void send(const wire::ToRunner& request);
+
+  // Ends it, and returns its wait status.
+  int end();
+  // The end of what it has written to standard error since the last request.
+  [[nodiscard]] std::string last_words() const;
+
+ private:
+  File channel_;
+  File errors_;
+  std::optional<Child> child_;
+};
+
+}  // namespace tunefarm
