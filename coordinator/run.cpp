@@ -281,7 +281,7 @@ void Run::publish() {
       tried && ledger_.status(trial) != Status::kOk && ledger_.status(trial) != Status::kTimeout;
   profile_note_.clear();
   if (standings.empty()) {
-    if (failed && (comparable || !stored->verified)) batch_.withdrawn_profiles.push_back(*stored);
+    if (failed) batch_.withdrawn_profiles.push_back(*stored);
     return;
   }
 

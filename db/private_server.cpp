@@ -33,8 +33,8 @@ std::string log_tail(const std::filesystem::path& folder) {
 
 }  // namespace
 
-PrivateServer::PrivateServer(std::filesystem::path data_dir, std::string executable)
-    : folder_(std::filesystem::absolute(std::move(data_dir)) / "redis"), executable_(std::move(executable)) {
+PrivateServer::PrivateServer(const std::filesystem::path& data_dir, std::string executable)
+    : folder_(std::filesystem::absolute(data_dir) / "redis"), executable_(std::move(executable)) {
   std::filesystem::create_directories(folder_);
   std::filesystem::permissions(folder_, std::filesystem::perms::owner_all);
   folder_file_ = File(folder_, O_RDONLY | O_DIRECTORY);

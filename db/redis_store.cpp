@@ -70,6 +70,14 @@ RedisStore::RedisStore(const RedisAddress& address) : redis_(address) {
   }
 }
 
+RedisStore::~RedisStore() {
+  try {
+    if (epoch_ != 0 && channel_.empty()) write_as_holder({{"DEL", kSeat}});
+  } catch (const StoreError&) {
+    // Its time limit frees it.
+  }
+}
+
 template <class Record>
 std::optional<Record> RedisStore::find_record(const std::string& key, const std::string& field) {
   const Redis::Reply reply = redis_.run({"HGET", key, field});

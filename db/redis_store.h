@@ -14,6 +14,8 @@ class RedisStore final : public Store {
  public:
   // Throws StoreError where the server cannot be reached or holds a newer schema.
   explicit RedisStore(const RedisAddress& address);
+  // Gives up the seat.
+  ~RedisStore() override;
 
   std::optional<wire::Outcome> find_outcome(const std::string& key) override;
   std::string fresh_token(const std::string& identity) override;

@@ -26,6 +26,11 @@ Axis axis_of(const NamedExpression& parameter, const Scope& constants) {
   return axis;
 }
 
+bool needs_device(const Expression& expression) {
+  return std::ranges::any_of(expression.names(),
+                             [](const std::string& name) { return name.starts_with("device."); });
+}
+
 std::string quoted_text(const Expression& expression) { return fmt::format("({})", expression.text()); }
 
 // What cannot be launched on the device, as far as the problem file shows it. A mistake in these expressions
@@ -120,10 +125,8 @@ Space space_of(const Problem& problem, const Sizes& sizes, const Descriptor* dev
   for (const NamedExpression& parameter : problem.parameters) axes.push_back(axis_of(parameter, constants));
   std::vector<Constraint> constraints;
   for (const Expression& expression : problem.constraints) {
-    const auto needs_device = [](const std::string& name) { return name.starts_with("device."); };
-    if (device != nullptr || std::ranges::none_of(expression.names(), needs_device)) {
+    if (device != nullptr || !needs_device(expression))
       constraints.push_back({expression, expression.text()});
-    }
   }
   if (device != nullptr) add_device_limits(problem, constraints);
   return {std::move(axes), std::move(constraints), std::move(constants), effort};
@@ -141,6 +144,7 @@ Opening opening_of(const Problem& problem, const Space& space) {
           "[default] is not valid for this size and device; the first valid configuration stands in";
   }
   for (const Preset& start : problem.starts) {
+    if (start.when && needs_device(*start.when) && !space.constants().contains("device.type")) continue;
     if (std::optional<Point> point = point_for(problem, space, start))
       opening.starts.push_back(std::move(*point));
   }

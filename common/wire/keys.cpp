@@ -14,7 +14,6 @@
 namespace tunefarm {
 namespace {
 
-constexpr size_t kKeyCharacters = 40;
 constexpr size_t kMostKeyFileBytes = 4096;
 using KeyText = std::array<char, kKeyCharacters + 1>;
 

@@ -5,7 +5,9 @@
 
 namespace tunefarm {
 
-// CURVE keys, as 40 characters of Z85.
+constexpr size_t kKeyCharacters = 40;
+
+// CURVE keys, in Z85.
 struct KeyPair {
   std::string public_key;
   std::string secret_key;

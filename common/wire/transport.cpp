@@ -15,7 +15,6 @@ namespace {
 
 using Frames = std::vector<zmq::message_t>;
 
-constexpr size_t kKeyCharacters = 40;
 constexpr size_t kKeyBytes = 32;
 
 zmq::socket_t open_socket(zmq::context_t& context, zmq::socket_type type, int linger_ms = 0) {

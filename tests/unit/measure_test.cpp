@@ -1,0 +1,105 @@
+#include <cmath>
+#include <numeric>
+
+#include "cli/flag_values.h"
+#include "db/redis.h"
+#include "tests/support/problems.h"
+#include "worker/measure/contents.h"
+#include "worker/measure/sampling.h"
+
+namespace tunefarm::test {
+namespace {
+
+std::string bytes_of(const std::vector<float>& numbers) {
+  return {reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(float)};
+}
+
+TEST(Compare, ToleranceNanAndInfinity) {
+  Argument spec;
+  spec.name = "out";
+  BoundArgument output{&spec, 1};
+  output.rtol = 0.1;
+  const std::string initial = poison(output.traits(), 1, "out");
+  const auto difference = [&](float expected, float actual) {
+    return first_difference(output, 1, bytes_of({expected}), bytes_of({actual}), initial);
+  };
+  EXPECT_EQ(difference(100, 110.5), "");
+  EXPECT_THAT(difference(100, 111.5), HasSubstr("out[0] is 111.5, but should be 100 (1 of 1"));
+  EXPECT_EQ(difference(NAN, -NAN), "");
+  EXPECT_NE(difference(1, NAN), "");
+  EXPECT_NE(difference(NAN, 1), "");
+  EXPECT_EQ(difference(INFINITY, INFINITY), "");
+  EXPECT_NE(difference(INFINITY, 1e38F), "");
+  EXPECT_THAT(first_difference(output, 1, bytes_of({NAN}), initial, initial), HasSubstr("was never written"));
+  EXPECT_THAT(first_difference(output, 1, initial, bytes_of({NAN}), initial), HasSubstr("be left unwritten"));
+}
+
+TEST(Fills, AreWhatTheProblemAsksFor) {
+  const auto filled = [](const std::string& spec) {
+    const Problem problem = scale_with(R"(type = "float32", count = "n", access = "read")",
+                                       R"(count = 200, access = "read", )" + spec);
+    const BoundArgument x =
+        plan_variant(problem, problem.sizes[0], {{"BLOCK", Value(16)}}, small_gpu()).arguments[1];
+    const std::string contents = initial_contents(x, problem.files);
+    std::vector<double> numbers;
+    for (size_t i = 0; i < x.count; ++i)
+      numbers.push_back(static_cast<double>(x.traits().load(&contents[i * x.traits().bytes])));
+    return numbers;
+  };
+  EXPECT_THAT(filled(R"(type = "bfloat16", fill = "n / 8192")"), testing::Each(0.5));
+  const std::vector<double> draws = filled(R"(type = "int8", fill = { random = [-2, 2] })");
+  EXPECT_THAT(std::set(draws.begin(), draws.end()), ElementsAre(-2, -1, 0, 1));
+  std::vector<double> sorted(200);
+  std::iota(sorted.begin(), sorted.end(), 0);
+  const std::vector<double> shuffled = filled(R"(type = "uint8", fill = "permutation")");
+  EXPECT_TRUE(std::ranges::is_permutation(shuffled, sorted));
+  EXPECT_NE(shuffled, sorted);
+  EXPECT_THAT(error_of([&] { filled(R"(type = "int8", fill = "permutation")"); }),
+              HasSubstr("cannot hold 199"));
+}
+
+TEST(Sampling, WarmsUpAndStopsEarlyOnlyOnWhatIsSlowAndLong) {
+  const auto sampled = [](double first, double rest, std::optional<double> cutoff) {
+    return sample_trial([&, warm = false]() mutable { return std::exchange(warm, true) ? rest : first; },
+                        cutoff);
+  };
+  EXPECT_EQ(sampled(99, 1, {}).timing->samples_ms, std::vector<double>(31, 1));
+  EXPECT_EQ(sampled(400, 400, {}).timing->samples_ms.size(), 3);
+  EXPECT_EQ(sampled(1, 1, 0.01).cutoff_ms, std::nullopt);
+  EXPECT_EQ(sampled(0, 0, {}).status, Status::kLaunchError);
+
+  const Outcome cut = sampled(400, 400, 10);
+  EXPECT_THAT(cut.timing->samples_ms, ElementsAre(400));
+  EXPECT_FALSE(cut.ended_too_soon({}, 50));
+  EXPECT_TRUE(cut.ended_too_soon({}, 200));
+}
+
+TEST(Sampling, TheIntervalIsTheMediansOwn) {
+  std::vector<double> samples(21);
+  std::iota(samples.rbegin(), samples.rend(), 1);
+  const Timing timing = summarize(samples);
+  EXPECT_THAT((std::array{timing.low_ms, timing.time_ms, timing.high_ms}), ElementsAre(6, 11, 16));
+}
+
+TEST(Flags, TimesSizesAndAddresses) {
+  EXPECT_EQ(cli::parse_seconds("1h30m", "--time"), 5400);
+  EXPECT_EQ(cli::parse_seconds("500ms", "--time"), 0.5);
+  EXPECT_EQ(cli::parse_seconds("2.5", "--time"), 2.5);
+  for (const char* text : {"", "0s", "-1", "5x", "s", "nan", "inf", "1m30"}) {
+    EXPECT_THAT(error_of([&] { cli::parse_seconds(text, "--time"); }), HasSubstr("--time: expected a time"))
+        << text;
+  }
+  EXPECT_THAT(cli::parse_sizes({"m=1", "n=2**3", "m=3, n=4"}),
+              ElementsAre(Sizes{{"m", 1}, {"n", 8}}, Sizes{{"m", 3}, {"n", 4}}));
+  EXPECT_THAT(error_of([] { cli::parse_sizes({"1024"}); }), HasSubstr("--size: expected NAME=VALUE"));
+
+  const RedisAddress address = RedisAddress::parse("redis://lab:p%40ss:w@rd@[::1]:7000/3");
+  EXPECT_EQ(std::tie(address.user, address.password, address.host, address.port, address.database),
+            std::tuple("lab", "p@ss:w@rd", "::1", 7000, 3));
+  EXPECT_EQ(RedisAddress::parse("unix://:secret@/run/r.sock").socket_path, "/run/r.sock");
+  EXPECT_THAT(error_of([] { RedisAddress::parse("redis://:secret@host:port"); }),
+              AllOf(HasSubstr("the port"), Not(HasSubstr("secret"))));
+}
+
+}  // namespace
+}  // namespace tunefarm::test

@@ -1,0 +1,133 @@
+#include <cmath>
+#include <set>
+
+#include "kernels/builtin.h"
+#include "tests/support/problems.h"
+#include "tests/support/spaces.h"
+
+namespace tunefarm::test {
+namespace {
+
+std::vector<Point> walked(const Space& space) {
+  std::vector<Point> points;
+  Space::Cursor cursor(space);
+  while (std::optional<Point> point = cursor.next()) points.push_back(*point);
+  return points;
+}
+
+// Every point of the product, in order, tried against every constraint by plain evaluation.
+std::vector<Point> brute_force(const Space& space) {
+  std::vector<Point> valid;
+  for (size_t number = 0; number < static_cast<size_t>(space.cartesian()); ++number) {
+    Point point(space.axes().size());
+    size_t rest = number;
+    for (size_t axis = point.size(); axis-- > 0; rest /= space.axes()[axis].values.size()) {
+      point[axis] = static_cast<uint16_t>(rest % space.axes()[axis].values.size());
+    }
+    const Scope scope = scope_of({}, space.config_at(point));
+    if (std::ranges::all_of(space.constraints(),
+                            [&](const Constraint& c) { return c.expression.evaluate(scope).truth(); })) {
+      valid.push_back(point);
+    }
+  }
+  return valid;
+}
+
+TEST(Space, AgreesWithBruteForceOnSeededConstraints) {
+  const std::vector<std::string> forms{
+      "p{} + p{} <= p{} + 3",          "p{} * p{} % 3 != p{}",
+      "p{} == 0 or p{} >= p{}",        "p{} / 2 != p{} - p{}",
+      "p{} > 0 and min(p{}, p{}) < 3", "(p{} - 2) // (p{} + 1) in (0, -1, p{})",
+      "0 < p{} <= p{} + 1 < 2 ** p{}"};
+  Random random(7);
+  for (int round = 0; round < 60; ++round) {
+    std::vector<std::string> rules;
+    for (uint64_t count = random.below(4); count > 0; --count) {
+      const std::array<uint64_t, 4> picks{random.below(forms.size()), random.below(6), random.below(6),
+                                          random.below(6)};
+      rules.push_back(fmt::format(fmt::runtime(forms[picks[0]]), picks[1], picks[2], picks[3]));
+    }
+    SCOPED_TRACE(testing::PrintToString(rules));
+    const Space space = numbered_space(6, 4, rules);
+    const std::vector<Point> valid = brute_force(space);
+    std::vector<Point> visited = walked(space);
+    std::ranges::sort(visited);
+    EXPECT_EQ(visited, valid);
+    EXPECT_EQ(space.count(), valid.size());
+    EXPECT_EQ(space.first(), valid.empty() ? std::nullopt : std::optional(valid[0]));
+    const std::optional<Point> drawn = space.sample(random);
+    EXPECT_EQ(drawn && std::ranges::binary_search(valid, *drawn), !valid.empty());
+  }
+}
+
+TEST(Space, SamplesEvenlyWithAndWithoutAnExactCount) {
+  for (const size_t effort : {Space::kDefaultEffort, size_t{1}}) {
+    const Space space = numbered_space(3, 5, {"p0 <= p1", "p1 <= p2"}, effort);
+    EXPECT_EQ(space.is_exact(), effort > 1);
+    EXPECT_NEAR(static_cast<double>(space.count()), 35, 1);
+    Random random(1);
+    std::map<Point, int> draws;
+    for (int draw = 0; draw < 35'000; ++draw) ++draws[*space.sample(random)];
+    EXPECT_EQ(draws.size(), 35);
+    for (const auto& [point, count] : draws) EXPECT_NEAR(count, 1000, 130);
+  }
+}
+
+TEST(Space, CountsAndSamplesBeyondSixtyFourBits) {
+  std::vector<std::string> chain;
+  for (int axis = 1; axis < 30; ++axis) chain.push_back(fmt::format("p{} != p{}", axis - 1, axis));
+  const Space space = numbered_space(30, 10, chain);
+  EXPECT_TRUE(space.is_exact());
+  EXPECT_NEAR(static_cast<double>(space.count()) / (10 * std::pow(9.0, 29)), 1, 1e-12);
+  Random random(1);
+  EXPECT_TRUE(space.contains(*space.sample(random)));
+}
+
+TEST(Space, ADivisionThatAnotherConstraintGuardsIsNoMistake) {
+  for (const std::vector<std::string>& rules :
+       {std::vector<std::string>{"p0 * p2 > 0", "p1 % p0 == 0"}, {"p1 % p0 == 0", "p0 * p2 > 0"}}) {
+    EXPECT_EQ(numbered_space(3, 3, rules).count(), 10);
+    EXPECT_EQ(walked(numbered_space(3, 3, rules)).size(), 10);
+  }
+  const Space unguarded = numbered_space(3, 3, {"p0 + p2 > 0", "p1 % p0 == 0"});
+  EXPECT_THAT(error_of([&] { return unguarded.count(); }), HasSubstr("division by zero"));
+  EXPECT_THAT(error_of([&] { return walked(unguarded); }), HasSubstr("division by zero"));
+}
+
+TEST(Space, IsPrunedByTheDevice) {
+  const Descriptor device = small_gpu();
+  const auto count = [&](const Problem& problem, const Descriptor* on) {
+    return space_of(problem, problem.sizes[0], on).count();
+  };
+  const Problem wide = scale_with("[16, 32, 64]", "[128, 256, 512]");
+  EXPECT_EQ(count(wide, nullptr), 3);
+  EXPECT_EQ(count(wide, &device), 2);
+  const std::string local =
+      replaced(kScaleToml, "[[launch]]",
+               "tile = { type = \"float64\", count = \"64 * BLOCK\", access = \"local\" }\n[[launch]]");
+  EXPECT_EQ(count(load_scale({{"scale.toml", replaced(local, "\"n\", \"x\"", "\"tile\", \"x\"")}}), &device),
+            2);
+}
+
+TEST(Space, TheDefaultMayBePartialAndGivesWayWhereTheDeviceRefusesIt) {
+  const Descriptor device = small_gpu();
+  const auto baseline = [&](const std::string& tail) {
+    const Problem problem = scale_with("[16, 32, 64]", "[16, 32, 512]\nUNROLL = [1, 2]\n[default]\n" + tail);
+    const Space space = space_of(problem, problem.sizes[0], &device);
+    const Opening opening = opening_of(problem, space);
+    return to_string(space.config_at(opening.baseline)) + (opening.note.empty() ? "" : " with a note");
+  };
+  EXPECT_EQ(baseline("BLOCK = 32"), "BLOCK=32 UNROLL=1");
+  EXPECT_EQ(baseline("BLOCK = 512"), "BLOCK=16 UNROLL=1 with a note");
+}
+
+TEST(Space, GemmHasItsDefaultAndAStartOnASmallGpu) {
+  const Problem gemm = load_problem(find_problem("gemm"));
+  const Descriptor device = small_gpu();
+  const Opening opening = opening_of(gemm, space_of(gemm, gemm.sizes[0], &device));
+  EXPECT_EQ(opening.note, "");
+  EXPECT_EQ(opening.starts.size(), 1);
+}
+
+}  // namespace
+}  // namespace tunefarm::test
