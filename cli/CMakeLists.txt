@@ -1,7 +1,7 @@
 tunefarm_library(cli
-  SOURCES best.cpp devices.cpp flag_values.cpp json.cpp progress.cpp results.cpp space.cpp store_access.cpp
-          table.cpp tune.cpp
-  USES tunefarm_coordinator tunefarm_worker tunefarm_kernels nlohmann_json::nlohmann_json)
+  SOURCES best.cpp devices.cpp export.cpp flag_values.cpp import.cpp json.cpp progress.cpp results.cpp
+          space.cpp store_access.cpp table.cpp tune.cpp
+  USES tunefarm_coordinator tunefarm_worker tunefarm_kernels)
 
 add_executable(tunefarm main.cpp)
 target_compile_definitions(tunefarm PRIVATE TUNEFARM_VERSION="${PROJECT_VERSION}")

@@ -6,6 +6,7 @@
 #include "cli/json.h"
 #include "cli/table.h"
 #include "common/text.h"
+#include "common/wire/convert.h"
 #include "db/lookup.h"
 #include "worker/discovery.h"
 
@@ -13,18 +14,37 @@ namespace tunefarm::cli {
 namespace {
 
 ProfileQuery query_of(const BestFlags& flags) {
-  ProfileQuery query{flags.name, {}, !flags.vendor.empty(), parse_one_size(flags.sizes)};
-  if (lower_case(flags.name).ends_with(".toml"))
-    query.name = load_problem(ProblemFiles::on_disk(flags.name)).name;
-  query.device = query.is_described
-                     ? Descriptor{flags.vendor, flags.type, flags.generation, flags.model, "", "", {}}
-                     : Inventory::take().choose(flags.device.empty() ? "opencl" : flags.device).descriptor;
+  ProfileQuery query{flags.name,
+                     {},
+                     flags.device.empty() && !(flags.vendor + flags.model).empty(),
+                     parse_one_size(flags.sizes)};
+  const std::string name = lower_case(flags.name);
+  if (name.ends_with(".toml") || name.ends_with(".json") || name.ends_with(".gz")) {
+    const Problem problem = load_problem(ProblemFiles::on_disk(flags.name));
+    query.name = problem.name;
+    query.source.emplace().set_source_hash(problem.source.hash);
+    *query.source->mutable_main_size() = to_wire(problem.main_size);
+  }
+  if (!query.is_described) {
+    query.device =
+        choose_devices({flags.device.empty() ? "opencl" : flags.device}, flags.model)[0].descriptor;
+  } else {
+    query.device = flags.vendor.empty() ? identify_by_name(flags.model)
+                                        : Descriptor{flags.vendor, flags.type, flags.generation, flags.model};
+  }
   return query;
 }
 
-void print_profile(const Profile& profile) {
+std::string verification_of(const Profile& profile) {
+  if (profile.device.is_replay()) return "no: replayed from a recording";
+  if (profile.device.backend == kImportBackend)
+    return profile.verified ? "where it was tuned; imported" : "unknown: imported";
   std::vector<std::string> checked;
   for (const Sizes& sizes : profile.checked_sizes) checked.push_back(to_string(sizes));
+  return profile.verified ? fmt::format("{}", fmt::join(checked, "; ")) : "NO: tuned with --no-verify";
+}
+
+void print_profile(const Profile& profile) {
   std::string speed =
       fmt::format("{} ({})", format_milliseconds(profile.timing.time_ms), format_interval(profile.timing));
   if (profile.flops) speed += fmt::format(", {} GFLOP/s", format_rate(profile.flops, profile.timing.time_ms));
@@ -36,8 +56,7 @@ void print_profile(const Profile& profile) {
                  {"match", "exact"},
                  {"config", to_string(profile.config)},
                  {"time", speed},
-                 {"verified", profile.verified ? fmt::format("{}", fmt::join(checked, "; "))
-                                               : "NO: tuned with --no-verify"},
+                 {"verified", verification_of(profile)},
                  {"tuned", fmt::format("{:%F %R} UTC, campaign {}", fmt::gmtime(profile.finished_at),
                                        profile.campaign)}}));
 }

@@ -26,7 +26,11 @@ struct TuneFlags {
   std::vector<std::string> sizes;
   std::string strategy = "auto";
   std::optional<uint64_t> budget;
+  std::optional<uint64_t> patience;
   std::string time;
+  std::string model;
+  double replay_delay = 0;
+  bool no_warm_start = false;
   uint64_t seed = 0;
   uint32_t window = 8;
   uint32_t workers = 1;
@@ -51,5 +55,27 @@ struct BestFlags {
   StoreFlags store;
 };
 int run_best(const BestFlags& flags);
+
+struct ImportFlags {
+  std::vector<std::string> files;
+  std::string model;
+  std::string name;
+  bool json = false;
+  StoreFlags store;
+};
+int run_import(const ImportFlags& flags);
+
+struct ExportFlags {
+  std::string name;
+  std::string format;
+  std::string output;
+  std::string device;
+  std::string model;
+  std::string backend;
+  std::string campaign;
+  std::vector<std::string> sizes;
+  StoreFlags store;
+};
+int run_export(const ExportFlags& flags);
 
 }  // namespace tunefarm::cli

@@ -4,32 +4,6 @@
 
 namespace tunefarm::cli {
 
-Json json_of(const Config& config) {
-  Json object = Json::object();
-  for (const auto& [name, value] : config) {
-    if (value.kind() == Value::Kind::kBoolean) {
-      object[name] = value.truth();
-    } else if (value.is_integer()) {
-      object[name] = value.integer();
-    } else if (value.is_number()) {
-      object[name] = value.number();
-    } else {
-      object[name] = value.macro();
-    }
-  }
-  return object;
-}
-
-Json json_of(const Sizes& sizes) { return json_of(Config(sizes.begin(), sizes.end())); }
-
-Json json_of(const Descriptor& device) {
-  Json limits;
-  for (const auto& [name, member] : named_limits()) limits[name] = device.limits.*member;
-  return {{"vendor", device.vendor}, {"type", device.type},       {"generation", device.generation},
-          {"model", device.model},   {"backend", device.backend}, {"driver", device.driver},
-          {"limits", limits}};
-}
-
 Json json_of(const Config& config, const Timing& timing, std::optional<double> flops,
              std::optional<double> bytes) {
   Json object{{"config", json_of(config)},
@@ -40,8 +14,6 @@ Json json_of(const Config& config, const Timing& timing, std::optional<double> f
   return object;
 }
 
-void print_json(const Json& document) {
-  fmt::print("{}\n", document.dump(2, ' ', false, Json::error_handler_t::replace));
-}
+void print_json(const Json& document) { fmt::print("{}\n", dump(document, 2)); }
 
 }  // namespace tunefarm::cli

@@ -43,6 +43,8 @@ class CommandLine {
     add_space();
     add_tune();
     add_best();
+    add_import();
+    add_export();
     add_helpers();
   }
 
@@ -86,6 +88,15 @@ class CommandLine {
         ->envname("TUNEFARM_REDIS");
   }
 
+  static void add_replay(CLI::App& to, std::string& model, double& delay) {
+    to.add_option("--model", model, "The device of a recording");
+    to.add_option("--replay-delay", delay,
+                  "The share of its recorded delays that a replay takes; 1 is real time")
+        ->type_name("SCALE")
+        ->check(CLI::Range(0.0, 1000.0).description(""))
+        ->capture_default_str();
+  }
+
   void add_devices() {
     add_json(command("devices", "List this machine's devices", "tunefarm devices",
                      [this] { return run_devices(devices_json_); }),
@@ -95,7 +106,7 @@ class CommandLine {
   void add_space() {
     CLI::App& space = command("space", "Check a problem and count its configurations",
                               "tunefarm space gemm --device opencl", [this] { return run_space(space_); });
-    space.add_option("PROBLEM", space_.problem, "A problem file, or gemm")->required();
+    space.add_option("PROBLEM", space_.problem, "A problem file, T1 file or recording, or gemm")->required();
     space.add_option("--device", space_.device, "Prune by this device's limits")->type_name("DEVICE");
     add_sizes(space, space_.sizes, "Override a size");
     add_json(space, space_.json);
@@ -106,19 +117,23 @@ class CommandLine {
     CLI::App& tune = command("tune", "Find the fastest correct variant, and store it",
                              "tunefarm tune gemm --device opencl --time 60s --size m=512,n=512",
                              [this] { return run_tune(tune_); });
-    tune.add_option("PROBLEM", tune_.problem, "A problem file, or gemm")->required();
-    tune.add_option("--device", tune_.devices, "opencl (the default) or opencl:N; may repeat")
+    tune.add_option("PROBLEM", tune_.problem,
+                    "A problem file, T1 file or recording, or gemm; by default a replay device's file");
+    tune.add_option("--device", tune_.devices, "opencl (the default), opencl:N or replay:FILE; may repeat")
         ->type_name("DEVICE")
         ->allow_extra_args(false);
     add_sizes(tune, tune_.sizes, "Override sizes; a name given again adds another size");
     tune.add_option("--strategy", tune_.strategy, fmt::format("{}", fmt::join(strategy_names(), ", ")))
         ->capture_default_str();
     tune.add_option("--budget", tune_.budget,
-                    "Trials for each device and size (default: 200, unless exhaustive or --time)")
+                    "Trials for each device and size (default: 200, without another budget)")
         ->type_name("TRIALS")
         ->transform(whole_number(1, kAny));
     tune.add_option("--time", tune_.time, "Time to search, such as 60s, 5m or 2h; the finals come on top")
         ->type_name("TIME");
+    tune.add_option("--patience", tune_.patience, "Stop after so many trials without a better one")
+        ->type_name("TRIALS")
+        ->transform(whole_number(1, kAny));
     tune.add_option("--seed", tune_.seed, "Of the search")
         ->transform(whole_number(0, kAny))
         ->capture_default_str();
@@ -134,6 +149,9 @@ class CommandLine {
     tune.add_option("--compile-timeout", tune_.compile_timeout, "Limit of one compilation")
         ->type_name("TIME")
         ->capture_default_str();
+    add_replay(tune, tune_.model, tune_.replay_delay);
+    tune.add_flag("--no-warm-start", tune_.no_warm_start,
+                  "Learn nothing from other devices, sizes and sources");
     tune.add_flag("--fresh", tune_.fresh, "Measure everything anew");
     tune.add_flag("--no-verify", tune_.no_verify, "Compare no outputs; the profile says so");
     add_json(tune, tune_.json);
@@ -145,15 +163,44 @@ class CommandLine {
                              "tunefarm best gemm --device opencl --json", [this] { return run_best(best_); });
     best.add_option("NAME", best_.name, "A problem's name, or its file")->required();
     CLI::Option* device =
-        best.add_option("--device", best_.device, "opencl (the default) or opencl:N")->type_name("DEVICE");
+        best.add_option("--device", best_.device, "opencl (the default), opencl:N or replay:FILE")
+            ->type_name("DEVICE");
     CLI::Option* vendor =
         best.add_option("--vendor", best_.vendor, "Describe a device in place of --device")->excludes(device);
     vendor->needs(best.add_option("--type", best_.type, "gpu, cpu or accelerator")->needs(vendor));
     vendor->needs(best.add_option("--generation", best_.generation, "Such as ampere or zen3")->needs(vendor));
-    best.add_option("--model", best_.model, "As `devices` prints it")->needs(vendor);
+    best.add_option("--model", best_.model, "As `devices` prints it; or the device of a recording");
     add_sizes(best, best_.sizes, "Override a value of the problem's main size");
     add_json(best, best_.json);
     add_store(best, best_.store);
+  }
+
+  void add_import() {
+    CLI::App& in = command("import", "Store Kernel Tuner caches and T4 results as trials and profiles",
+                           "tunefarm import cache.json.gz --model \"AMD Instinct MI250X\"",
+                           [this] { return run_import(import_); });
+    in.add_option("FILE", import_.files, "Gzipped or not")->required();
+    in.add_option("--model", import_.model,
+                  "The device of the files that name none or, where all do, of all");
+    in.add_option("--name", import_.name, "The problem (default: the file's kernel, else the file's name)");
+    add_json(in, import_.json);
+    add_store(in, import_.store);
+  }
+
+  void add_export() {
+    CLI::App& out = command("export", "Write a problem's trials as a Kernel Tuner cache, T4 results or CSV",
+                            "tunefarm export gemm --format t4 --output gemm.json.gz",
+                            [this] { return run_export(export_); });
+    out.add_option("NAME", export_.name, "The problem's name")->required();
+    out.add_option("--format", export_.format, "kernel-tuner, t4 or csv");
+    out.add_option("-o,--output", export_.output, "Gzipped where it ends in .gz (default: standard output)")
+        ->type_name("FILE");
+    out.add_option("--device", export_.device, "Only of this device")->type_name("DEVICE");
+    out.add_option("--model", export_.model, "Only of this model");
+    out.add_option("--backend", export_.backend, "Only of opencl, replay or import");
+    out.add_option("--campaign", export_.campaign, "Only of this campaign");
+    add_sizes(out, export_.sizes, "Only at this size");
+    add_store(out, export_.store);
   }
 
   void add_helpers() {
@@ -161,14 +208,16 @@ class CommandLine {
       run_worker(worker_);
       return 0;
     });
-    worker.add_option("--device", worker_.device_id)->required();
+    worker.add_option("--device", worker_.device.id)->required();
+    add_replay(worker, worker_.device.model, worker_.device.replay_delay);
     worker.add_option("--invitation", worker_.invitation)->required();
     worker.add_option("--data-dir", worker_.data_dir)->required();
     worker.add_option("--team", worker_.team);
 
     CLI::App& runner = command("runner", "Run a worker's kernels", "",
-                               [this] { return run_runner(worker_.device_id, folder_); });
-    runner.add_option("--device", worker_.device_id);
+                               [this] { return run_runner(worker_.device, folder_); });
+    runner.add_option("--device", worker_.device.id);
+    add_replay(runner, worker_.device.model, worker_.device.replay_delay);
     runner.add_option("--scratch", folder_);
 
     command("supervise-store", "Keep a private Redis server", "",
@@ -184,6 +233,8 @@ class CommandLine {
   SpaceFlags space_;
   TuneFlags tune_;
   BestFlags best_;
+  ImportFlags import_;
+  ExportFlags export_;
   WorkerOptions worker_;
   std::string folder_;
 };

@@ -6,6 +6,7 @@
 #include "cli/json.h"
 #include "cli/table.h"
 #include "common/text.h"
+#include "common/wire/convert.h"
 
 namespace tunefarm::cli {
 namespace {
@@ -27,7 +28,7 @@ Json trial_json(const RunReport::Trial& trial) {
     object["interval_ms"] = {outcome.timing->low_ms, outcome.timing->high_ms};
     object["samples_ms"] = outcome.timing->samples_ms;
     object["stopped_early"] = outcome.cutoff_ms.has_value();
-    object["timed_us"] = {outcome.timed_from_us, outcome.timed_until_us};
+    if (outcome.timed_from_us != 0) object["timed_us"] = {outcome.timed_from_us, outcome.timed_until_us};
   }
   if (!outcome.ok()) object["evidence"] = outcome.evidence;
   object["compile_ms"] = outcome.compile_ms;
@@ -47,11 +48,19 @@ Json run_json(const Problem& problem, const RunReport& report) {
   }
   Json failures = Json::object();
   for (const auto& [status, count] : report.failures()) failures[to_string(status)] = count;
+  Json prior = Json::array();
+  for (const wire::PriorSummary& source : report.prior) {
+    prior.push_back({{"device", json_of(from_wire(source.device()))},
+                     {"size", json_of(sizes_from(source.sizes()))},
+                     {"trials", source.trials()},
+                     {"other_source", source.other_source()}});
+  }
   Json trials = Json::array();
   for (const RunReport::Trial& trial : report.trials) trials.push_back(trial_json(trial));
   return {{"device", json_of(report.device)},
           {"size", json_of(report.sizes)},
-          {"verified", problem.verified},
+          {"verified", problem.verified && !report.device.is_replay()},
+          {"warm_start", prior},
           {"best", best},
           {"finalists", finalists},
           {"failures", failures},
@@ -102,10 +111,17 @@ void print_run(const Problem& problem, const RunReport& report) {
                                    report.device.label(), report.trials.size(),
                                    reused > 0 ? fmt::format(", {} of them from the store", reused) : "")));
   if (!report.standings.empty()) {
+    const char* caveat = problem.verified ? "" : "  Outputs were NOT verified.\n";
     fmt::print("{}{}\n", standings_table(problem, report),
-               problem.verified ? "" : "  Outputs were NOT verified.\n");
+               report.device.is_replay() ? "  Replayed from a recording.\n" : caveat);
   }
   if (!report.failures().empty()) fmt::print("{}\n", failures_table(report));
+  std::vector<Row> sources{{"warm start from", "trials", "size", "source"}};
+  for (const wire::PriorSummary& source : report.prior) {
+    sources.push_back({from_wire(source.device()).label(), std::to_string(source.trials()),
+                       to_string(sizes_from(source.sizes())), source.other_source() ? "earlier" : ""});
+  }
+  if (!report.prior.empty()) fmt::print("{}\n", format_table(sources, 2));
 }
 
 void explain_failure(const RunReport& report) {

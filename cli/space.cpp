@@ -4,13 +4,16 @@
 #include "cli/flag_values.h"
 #include "cli/json.h"
 #include "cli/table.h"
-#include "common/problem/plan.h"
+
 #include "kernels/builtin.h"
 #include "search/problem_space.h"
 #include "worker/discovery.h"
 
 namespace tunefarm::cli {
 namespace {
+
+// More than a campaign spends, which needs no exact count.
+constexpr size_t kEffortToCount = 10'000'000;
 
 Json json_count(Count count) {
   return count < 0x1p64L ? Json(static_cast<uint64_t>(count)) : Json(static_cast<double>(count));
@@ -27,18 +30,32 @@ int run_space(const SpaceFlags& flags) {
   if (!flags.sizes.empty()) overrides.sizes = {parse_one_size(flags.sizes)};
   const Problem problem = load_problem(find_problem(flags.problem), overrides);
   std::optional<Descriptor> device;
-  if (!flags.device.empty()) device = Inventory::take().choose(flags.device).descriptor;
-  const Space space = space_of(problem, problem.sizes[0], device ? &*device : nullptr);
+  if (!flags.device.empty()) device = choose_devices({flags.device})[0].descriptor;
+  const Space space = space_of(problem, problem.sizes[0], device ? &*device : nullptr, kEffortToCount);
   const Opening opening = opening_of(problem, space);
   const Config baseline = space.config_at(opening.baseline);
   const Count valid = space.count();
-  if (device) check_plans(problem, problem.sizes[0], baseline, *device);
+  if (device) check_launches(problem, problem.sizes[0], *device, space, opening.baseline);
+  Json constraints = Json::array();
+  std::vector<Row> removals{{"removes", "constraint"}};
+  for (size_t i = 0; i < space.constraints().size(); ++i) {
+    const Space alone = space.under_only(i);
+    const Count removed = std::max<Count>(0, space.cartesian() - alone.count());
+    const Constraint& constraint = space.constraints()[i];
+    if (removed == 0 && constraint.tolerates_errors) continue;  // a limit of the device that nothing passes
+    constraints.push_back(
+        {{"constraint", constraint.label}, {"removes", json_count(removed)}, {"exact", alone.is_exact()}});
+    removals.push_back({fmt::format("{}{} ({:.1f}%)", alone.is_exact() ? "" : "about ", format_count(removed),
+                                    100 * removed / space.cartesian()),
+                        constraint.label});
+  }
 
   if (flags.json) {
     print_json({{"cartesian", json_count(space.cartesian())},
                 {"valid", json_count(valid)},
                 {"exact", space.is_exact()},
-                {"default", json_of(baseline)}});
+                {"default", json_of(baseline)},
+                {"constraints", constraints}});
     return 0;
   }
   std::vector<Row> rows{{"parameter", "count", "values"}};
@@ -48,7 +65,8 @@ int run_space(const SpaceFlags& flags) {
     rows.push_back({axis.name, std::to_string(axis.values.size()),
                     values.substr(0, kMostShown) + (values.size() > kMostShown ? "..." : "")});
   }
-  fmt::print("{}\n{}{} of {} configurations are valid{}.\nThe default is {}.\n", format_table(rows),
+  fmt::print("{}\n{}{}{} of {} configurations are valid{}.\nThe default is {}.\n", format_table(rows),
+             constraints.empty() ? "" : format_table(removals) + "\n",
              space.is_exact() ? "" : "An estimated ", format_count(valid), format_count(space.cartesian()),
              device ? " on " + device->label() : " before any device's limits (give --device)",
              to_string(baseline));

@@ -28,6 +28,11 @@ struct NamedLimit {
 };
 std::span<const NamedLimit> named_limits();
 
+// The back ends of devices that are not at hand. Imported times are real; replayed ones answer for no
+// hardware.
+inline constexpr const char* kReplayBackend = "replay";
+inline constexpr const char* kImportBackend = "import";
+
 struct Descriptor {
   std::string vendor = "unknown";
   std::string type = "unknown";
@@ -37,6 +42,7 @@ struct Descriptor {
   std::string driver;
   DeviceLimits limits;
 
+  [[nodiscard]] bool is_replay() const { return backend == kReplayBackend; }
   // Times are only compared between devices for which this is equal.
   [[nodiscard]] std::string device_class() const;
   // "AMD EPYC (amd cpu zen3)"
@@ -66,5 +72,7 @@ struct DeviceReport {
 
 // Fills vendor, type, generation and model.
 Descriptor identify(const DeviceReport& report);
+// The same from a name alone, as a recording gives it. What the name leaves open is "unknown".
+Descriptor identify_by_name(const std::string& name);
 
 }  // namespace tunefarm

@@ -57,6 +57,8 @@ struct Outcome {
   // When the device was held for timing, in microseconds of Unix time.
   int64_t timed_from_us = 0;
   int64_t timed_until_us = 0;
+  // Of a recorded trial: the fields that we have no place for, as a JSON object.
+  std::string extras;
 
   [[nodiscard]] bool ok() const { return status == Status::kOk; }
   // Whether the limit that ended it was tighter than today's, so that it should be measured again.

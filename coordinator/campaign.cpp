@@ -12,9 +12,21 @@ namespace {
 
 constexpr size_t kCampaignIdDigits = 16;
 
-template <class Number>
-std::optional<Number> looser(std::optional<Number> a, std::optional<Number> b) {
-  return a && b ? std::optional(std::max(*a, *b)) : std::nullopt;
+void check_device_can_run(const Problem& problem, const Descriptor& device) {
+  if (device.is_replay()) return;
+  const Place place{problem.files.shown(problem.files.main())};
+  if (!problem.why_no_source.empty()) {
+    throw InputError(place, problem.why_no_source + ", so only a replay:FILE device can tune it");
+  }
+  if (device.backend != problem.backend) {
+    throw InputError(place, fmt::format("its source is for {}, which an {} device cannot run",
+                                        problem.backend, device.backend));
+  }
+  if (!problem.verified && problem.overrides.verify) {
+    throw InputError(
+        place,
+        "nothing says what is right: add [verify.reference] or [verify.expected], or give --no-verify");
+  }
 }
 
 }  // namespace
@@ -23,20 +35,21 @@ Request::Request(const wire::ToCoordinator::Submit& submit, Store& store)
     : problem(from_wire(submit.problem())), search(submit.search()), fresh_token(submit.fresh_token()) {
   if (submit.has_trial_budget()) budget.trials = submit.trial_budget();
   if (submit.has_time_budget_s()) budget.seconds = submit.time_budget_s();
+  if (submit.has_patience()) budget.patience = submit.patience();
   budget.limits = {submit.compile_limit_s(), submit.launch_limit_s()};
   if (!(budget.limits.compile_s > 0 && budget.limits.launch_s > 0) || search.window() == 0 ||
       search.devices().empty()) {
     throw InputError("a submission needs time limits, a window and a device");
   }
-  if (!problem.verified && problem.overrides.verify) {
-    throw InputError(
-        Place{problem.files.shown(problem.files.main())},
-        "nothing says what is right: add [verify.reference] or [verify.expected], or give --no-verify");
-  }
+  for (const wire::Device& device : search.devices()) check_device_can_run(problem, from_wire(device));
 
   const StrategyKind& strategy = find_strategy(search.strategy());
+  search.set_warm_start(search.warm_start() && strategy.adaptive);
   Hasher hasher;
-  hasher.add(problem.hash).add(strategy.name).add_integer(strategy.version);
+  hasher.add_integer(search.warm_start() ? 1 : 0)
+      .add(problem.hash)
+      .add(strategy.name)
+      .add_integer(strategy.version);
   hasher.add(std::to_string(search.seed())).add_integer(strategy.adaptive ? search.window() : 0);
   std::set<std::string> classes;
   for (const wire::Device& device : search.devices()) classes.insert(from_wire(device).device_class());
@@ -46,22 +59,19 @@ Request::Request(const wire::ToCoordinator::Submit& submit, Store& store)
   campaign = hasher.add(fresh_token).hex().substr(0, kCampaignIdDigits);
 }
 
-Campaign::Campaign(Request request, Store& store, Batch& batch)
+Campaign::Campaign(Request request, Store& store, Batch& batch, double now)
     : id_(std::move(request.campaign)), problem_(std::move(request.problem)) {
   const SearchOptions search{request.search.strategy(), request.search.seed(), request.search.window()};
   const bool fresh = !request.fresh_token.empty();
   std::set<std::string> classes;
   for (const wire::Device& record : request.search.devices()) {
     const Descriptor device = from_wire(record);
-    if (device.backend != problem_.backend) {
-      throw InputError(Place{problem_.files.shown(problem_.files.main())},
-                       fmt::format("its source is for {}, which an {} device cannot run", problem_.backend,
-                                   device.backend));
-    }
     if (!classes.insert(device.device_class()).second) continue;
     for (const Sizes& sizes : problem_.sizes) {
       const std::string run = id_ + ":" + Hasher().add(device.device_class()).add(to_string(sizes)).hex();
-      runs_.emplace_back(Run::Setup{run, id_, problem_, device, sizes, search, fresh}, store, batch);
+      runs_.emplace_back(
+          Run::Setup{run, id_, problem_, device, sizes, search, fresh, request.search.warm_start(), now},
+          store, batch);
     }
   }
 
@@ -108,16 +118,12 @@ void Campaign::remove_watcher(const std::string& peer) {
 
 // A device class tunes its sizes one after another, so they split the time.
 void Campaign::share_budget() {
-  Budget budget = watchers_.begin()->second.budget;
+  std::vector<Budget> budgets;
   for (const auto& entry : watchers_) {
-    const Budget& other = entry.second.budget;
-    budget = {looser(budget.trials, other.trials),
-              looser(budget.seconds, other.seconds),
-              {std::max(budget.limits.compile_s, other.limits.compile_s),
-               std::max(budget.limits.launch_s, other.limits.launch_s)}};
+    Budget& budget = budgets.emplace_back(entry.second.budget);
+    if (budget.seconds) *budget.seconds /= static_cast<double>(problem_.sizes.size());
   }
-  if (budget.seconds) *budget.seconds /= static_cast<double>(problem_.sizes.size());
-  for (Run& run : runs_) run.set_budget(budget);
+  for (Run& run : runs_) run.set_budgets(budgets);
 }
 
 bool Campaign::admits(const std::string& team) const {

@@ -16,16 +16,16 @@ struct Request {
   Problem problem;
   wire::SearchSpec search;
   Budget budget;
-  std::string identity;     // of the problem, sizes, devices, strategy, seed and window
+  std::string identity;     // of the problem, sizes, devices, strategy, seed, window and use of a prior
   std::string fresh_token;  // of the latest --fresh with that identity
   std::string campaign;     // the id
 };
 
-// One run for each device class and size. It lives while a client watches it, and has the largest budget that
-// any of them asked for. A mistake in the problem ends it with an error in its progress.
+// One run for each device class and size. It lives while a client watches it, and goes on while the budget of
+// any of them lasts. A mistake in the problem ends it with an error in its progress.
 class Campaign {
  public:
-  Campaign(Request request, Store& store, Batch& batch);
+  Campaign(Request request, Store& store, Batch& batch, double now);
   Campaign(const Campaign&) = delete;
   Campaign& operator=(const Campaign&) = delete;
 

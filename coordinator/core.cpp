@@ -97,7 +97,7 @@ void Core::on_submit(const std::string& peer, const wire::ToCoordinator::Submit&
     Request request(submit, store_);
     const std::string id = request.campaign;
     const Budget budget = request.budget;
-    Campaign& campaign = campaigns_.try_emplace(id, std::move(request), store_, batch_).first->second;
+    Campaign& campaign = campaigns_.try_emplace(id, std::move(request), store_, batch_, now_).first->second;
     campaign.add_watcher(peer, {submit.team(), budget});
     clients_.emplace(peer, Client{&campaign, now_});
   } catch (const InputError& error) {

@@ -42,7 +42,9 @@ void Ledger::record(size_t index, Outcome outcome) {
     trial.measured = true;
     trial.observed_ms = trial.time_ms;
     ++done_;
-    while (is_measured(prefix_)) ++prefix_;
+    for (; is_measured(prefix_); ++prefix_) {
+      if (observed_ms(prefix_) < observed_ms(last_improvement_)) last_improvement_ = prefix_;
+    }
   }
   if (outcome.ok()) {
     ranking_.emplace(trial.time_ms, index);

@@ -33,6 +33,8 @@ class Ledger {
   // Trials below prefix() are all measured, and none from extent() on.
   [[nodiscard]] size_t prefix() const { return prefix_; }
   [[nodiscard]] size_t extent() const { return trials_.size(); }
+  // The last trial of the prefix that was faster than all before it.
+  [[nodiscard]] size_t last_improvement() const { return last_improvement_; }
   [[nodiscard]] size_t done() const { return done_; }
   [[nodiscard]] size_t failed() const { return done_ - ranking_.size(); }
   [[nodiscard]] size_t log_length() const { return log_length_; }
@@ -62,6 +64,7 @@ class Ledger {
   std::map<size_t, Outcome> open_failures_;
   std::vector<Standing> race_;
   size_t prefix_ = 0;
+  size_t last_improvement_ = 0;
   size_t done_ = 0;
   size_t log_length_ = 0;
   double spent_s_ = 0;

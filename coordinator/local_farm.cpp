@@ -13,13 +13,13 @@ constexpr double kConnectSeconds = 0.003;
 }  // namespace
 
 LocalFarm::LocalFarm(const std::filesystem::path& data_dir, const RedisAddress& store,
-                     const std::vector<std::string>& worker_devices)
+                     const std::vector<std::vector<std::string>>& worker_flags)
     : data_dir_(std::filesystem::absolute(data_dir)), scratch_(data_dir_) {
   RedisStore key_list(store);
   worker_keys_ = enrol("worker", wire::Member::WORKER, key_list);
   submitter_keys_ = enrol("submitter", wire::Member::SUBMITTER, key_list);
   service_ = std::make_unique<Service>(store, "tcp://127.0.0.1:*", KeyPair::generate());
-  for (const std::string& device : worker_devices) workers_.push_back({device, nullptr});
+  for (const std::vector<std::string>& flags : worker_flags) workers_.push_back({flags, nullptr});
 }
 
 LocalFarm::~LocalFarm() {
@@ -77,14 +77,15 @@ void LocalFarm::tend_workers() {
       worker.quick_deaths =
           steady_seconds() - worker.started_at < kQuickSeconds ? worker.quick_deaths + 1 : 0;
       const std::string event =
-          fmt::format("the worker of {} ended with {}", worker.device, describe_exit(*status));
+          fmt::format("the worker with {} ended with {}", worker.flags.at(0), describe_exit(*status));
       if (worker.quick_deaths > kMostQuickDeaths) throw std::runtime_error(event + ", again and again");
       spdlog::warn("{}; starting another", event);
     }
     worker.started_at = steady_seconds();
-    worker.process = std::make_unique<Child>(
-        ChildOptions{.arguments = {"tunefarm", "worker", "--device", worker.device, "--invitation",
-                                   invitation_path(), "--data-dir", data_dir_, "--team", team_}});
+    std::vector<std::string> arguments{"tunefarm",   "worker",  "--invitation", invitation_path(),
+                                       "--data-dir", data_dir_, "--team",       team_};
+    arguments.insert(arguments.end(), worker.flags.begin(), worker.flags.end());
+    worker.process = std::make_unique<Child>(ChildOptions{.arguments = std::move(arguments)});
   }
 }
 
@@ -121,7 +122,7 @@ wire::Progress LocalFarm::run(wire::ToCoordinator::Submit submit,
     if (progress.state() == wire::Progress::FINISHED) return progress;
     ask_at = steady_seconds() + kWatchSeconds;
   }
-  throw Interrupted();
+  throw Interrupted(!submission.submit().fresh_token().empty());
 }
 
 }  // namespace tunefarm

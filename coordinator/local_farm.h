@@ -14,16 +14,18 @@ namespace tunefarm {
 // Thrown when a signal asks a command to stop.
 class Interrupted : public std::runtime_error {
  public:
-  Interrupted() : std::runtime_error("interrupted; the same command carries on from here") {}
+  explicit Interrupted(bool fresh)
+      : std::runtime_error(std::string("interrupted; the same command") + (fresh ? " without --fresh" : "") +
+                           " carries on from here") {}
 };
 
 // What `tune` starts and ends: a coordinator that is active unless the store has one, and worker processes
 // that follow whichever is.
 class LocalFarm {
  public:
-  // One worker is started for each entry of `worker_devices`.
+  // One worker is started for each entry of `worker_flags`, which name its device.
   LocalFarm(const std::filesystem::path& data_dir, const RedisAddress& store,
-            const std::vector<std::string>& worker_devices);
+            const std::vector<std::vector<std::string>>& worker_flags);
   LocalFarm(const LocalFarm&) = delete;
   LocalFarm& operator=(const LocalFarm&) = delete;
   ~LocalFarm();
@@ -35,7 +37,7 @@ class LocalFarm {
 
  private:
   struct Worker {
-    std::string device;
+    std::vector<std::string> flags;
     std::unique_ptr<Child> process;
     double started_at = 0;
     int quick_deaths = 0;

@@ -24,10 +24,9 @@ RunReport read_report(Store& store, const wire::Progress::Run& run) {
   RunReport report{
       from_wire(run.device()), sizes_from(run.sizes()), {}, {}, {run.notes().begin(), run.notes().end()}};
   Ledger ledger;
-  uint64_t unread = run.log_length();  // another command may have extended the campaign since
-  store.read_log(run.id(), [&](const wire::LogEntry& entry) {
-    if (unread == 0) return;
-    --unread;
+  report.prior = {run.prior().begin(), run.prior().end()};
+  // Only so far, for another command may have extended the campaign since.
+  store.read_log(run.id(), run.log_length(), [&](const wire::LogEntry& entry) {
     ledger.apply(entry);
     report.trials.resize(ledger.extent());
     if (entry.has_measured()) {

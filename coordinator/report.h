@@ -24,6 +24,7 @@ struct RunReport {
   std::vector<Trial> trials;                // in the order of proposal; the first is the baseline
   std::vector<Ledger::Standing> standings;  // empty where no variant passed
   std::vector<std::string> notes;
+  std::vector<wire::PriorSummary> prior;
 
   [[nodiscard]] std::map<Status, size_t> failures() const;
   // The baseline's time, from the race where it took part.

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "common/hash.h"
 #include "common/problem/plan.h"
 #include "common/wire/convert.h"
+#include "coordinator/warm_start.h"
 
 namespace tunefarm {
 
@@ -17,10 +19,18 @@ Run::Run(Setup setup, Store& store, Batch& batch)
       device_class_(setup_.device.device_class()),
       space_(space_of(setup_.problem, setup_.sizes, &setup_.device)),
       opening_(opening_of(setup_.problem, space_)),
-      search_(space_, opening_, setup_.search),
-      space_size_(space_.count()) {
-  check_plans(setup_.problem, setup_.sizes, space_.config_at(opening_.baseline), setup_.device);
-  store_.read_log(setup_.id, [&](const wire::LogEntry& entry) {
+      space_size_(space_.quick_count().value_or(INFINITY)),
+      now_(setup_.now) {
+  check_launches(setup_.problem, setup_.sizes, setup_.device, space_, opening_.baseline);
+  search_.emplace(space_, opening_, setup_.search,
+                  read_prior(store_, resume_or_begin(), space_, opening_.baseline, prior_summary_));
+}
+
+// Returns the warm start that the run began with.
+wire::LogEntry::WarmStart Run::resume_or_begin() {
+  wire::LogEntry first;
+  store_.read_log(setup_.id, Store::kWholeLog, [&](const wire::LogEntry& entry) {
+    if (ledger_.log_length() == 0) first = entry;
     ledger_.apply(entry);
     if (!entry.has_measured()) return;
     const std::optional<Point> point = space_.point_of(config_from(entry.measured().config()));
@@ -29,6 +39,19 @@ Run::Run(Setup setup, Store& store, Batch& batch)
   });
   begun_ = ledger_.extent();
   spent_s_ = ledger_.spent_s();
+  if (ledger_.log_length() > 0) return first.warm_start();
+
+  wire::Run record = run_record(setup_.id, setup_.device, setup_.sizes, space_.axes());
+  record.set_campaign(setup_.campaign);
+  record.set_source_hash(source_hash());
+  record.set_verified(setup_.problem.verified && !setup_.device.is_replay());
+  record.set_started_us(static_cast<int64_t>(now_ * 1e6));
+  batch_.runs.emplace_back(setup_.problem.name, std::move(record));
+  if (setup_.warm) {
+    *first.mutable_warm_start() = choose_warm_start(store_, setup_.problem, setup_.device, setup_.sizes);
+    log(first);
+  }
+  return first.warm_start();
 }
 
 std::vector<Sizes> Run::sizes_to_check(const Config& config) const {
@@ -47,11 +70,16 @@ std::string Run::check_key(const Config& config) const {
   return hasher.hex();
 }
 
-void Run::set_budget(const Budget& budget) {
-  budget_ = budget;
+void Run::set_budgets(std::vector<Budget> budgets) {
+  budgets_ = std::move(budgets);
+  limits_ = {0, 0};
+  for (const Budget& budget : budgets_) {
+    limits_ = {std::max(limits_.compile_s, budget.limits.compile_s),
+               std::max(limits_.launch_s, budget.limits.launch_s)};
+  }
   finished_ = false;
   for (const auto& [trial, outcome] : ledger_.open_failures()) {
-    if (outcome.ended_too_soon(budget_.limits, {}) && !measuring_.contains(trial)) waiting_.insert(trial);
+    if (outcome.ended_too_soon(limits_, {}) && !measuring_.contains(trial)) waiting_.insert(trial);
   }
 }
 
@@ -60,36 +88,42 @@ void Run::pass_time(double now) {
   now_ = now;
 }
 
+// Patience is reckoned from the results in order, so where it ends does not depend on the workers.
 bool Run::within_budget(size_t trial) const {
-  return trial == 0 || trial < begun_ ||
-         ((!budget_.trials || trial < *budget_.trials) && (!budget_.seconds || spent_s_ < *budget_.seconds));
+  const size_t since_best = trial - std::min(trial, ledger_.last_improvement());
+  return trial == 0 || trial < begun_ || std::ranges::any_of(budgets_, [&](const Budget& budget) {
+           return (!budget.trials || trial < *budget.trials) &&
+                  (!budget.seconds || spent_s_ < *budget.seconds) &&
+                  (!budget.patience || since_best <= *budget.patience);
+         });
 }
 
 bool Run::has_trial_to_lease() const {
-  return !waiting_.empty() && *waiting_.begin() < search_.points().size() && within_budget(*waiting_.begin());
+  return !waiting_.empty() && *waiting_.begin() < search_->points().size() &&
+         within_budget(*waiting_.begin());
 }
 
 bool Run::search_is_over() const {
   return measuring_.empty() && !has_trial_to_lease() &&
-         (space_used_up_ || !within_budget(search_.points().size()));
+         (space_used_up_ || !within_budget(search_->points().size()));
 }
 
 std::optional<wire::Outcome> Run::reusable(const std::string& key) {
   std::optional<wire::Outcome> stored = setup_.fresh ? std::nullopt : store_.find_outcome(key);
-  if (stored && from_wire(*stored).ended_too_soon(budget_.limits, ledger_.best_ms())) stored.reset();
+  if (stored && from_wire(*stored).ended_too_soon(limits_, ledger_.best_ms())) stored.reset();
   return stored;
 }
 
 // Stays one trial ahead of the workers, and no more, so that a time budget leaves little unused.
 bool Run::propose() {
-  const size_t trial = search_.points().size();
+  const size_t trial = search_->points().size();
   if (space_used_up_ || (has_trial_to_lease() && trial >= begun_) || !within_budget(trial) ||
-      ledger_.prefix() < search_.results_needed(trial)) {
+      ledger_.prefix() < search_->results_needed(trial)) {
     return false;
   }
   const auto logged = logged_points_.extract(trial);
-  space_used_up_ =
-      !search_.propose([&](size_t i) { return ledger_.observed_ms(i); }, logged ? &logged.mapped() : nullptr);
+  space_used_up_ = !search_->propose([&](size_t i) { return ledger_.observed_ms(i); },
+                                     logged ? &logged.mapped() : nullptr);
   if (space_used_up_ || logged) return true;
   if (const std::optional<wire::Outcome> stored = reusable(key_of(trial))) {
     log_measured(trial, *stored, true);
@@ -134,7 +168,7 @@ bool Run::advance_finals() {
 // Macros can change a kernel's signature. So a launch that does not fit is the problem file's mistake only if
 // it has fitted no earlier trial; otherwise it is that one variant's failure.
 void Run::check_launches_fit() {
-  for (; examined_for_fit_ < std::min(ledger_.prefix(), search_.points().size()); ++examined_for_fit_) {
+  for (; examined_for_fit_ < std::min(ledger_.prefix(), search_->points().size()); ++examined_for_fit_) {
     const size_t trial = examined_for_fit_;
     if (launches_that_fit_.size() == setup_.problem.launches.size()) continue;
     if (ledger_.status(trial) == Status::kOk || ledger_.status(trial) == Status::kWrongResult) {
@@ -160,8 +194,8 @@ Job Run::job_for(wire::Task::Kind kind, std::vector<size_t> trials) const {
     *task.add_sizes() = to_wire(sizes);
   }
   *task.mutable_baseline() = to_wire(space_.config_at(opening_.baseline));
-  task.set_compile_limit_s(budget_.limits.compile_s);
-  task.set_launch_limit_s(budget_.limits.launch_s);
+  task.set_compile_limit_s(limits_.compile_s);
+  task.set_launch_limit_s(limits_.launch_s);
   if (const std::optional<double> best = ledger_.best_ms(); best && kind == wire::Task::MEASURE)
     task.set_cutoff_ms(*best);
   return {std::move(trials), std::move(task)};
@@ -249,7 +283,7 @@ Profile Run::profile_of(const Ledger::Standing& winner) const {
   const Problem& problem = setup_.problem;
   Profile profile;
   profile.name = problem.name;
-  profile.source_hash = problem.source.hash;
+  profile.source_hash = source_hash();
   profile.problem_hash = problem.hash;
   profile.campaign = setup_.campaign;
   profile.device = setup_.device;
@@ -257,7 +291,7 @@ Profile Run::profile_of(const Ledger::Standing& winner) const {
   profile.config = config_of(winner.trial);
   profile.check_key = check_key(profile.config);
   profile.timing = winner.timing;
-  profile.verified = problem.verified;
+  profile.verified = problem.verified && !setup_.device.is_replay();
   profile.checked_sizes = sizes_to_check(profile.config);
   if (problem.flops) profile.flops = problem.flops->number(scope_of(setup_.sizes));
   if (problem.bytes) profile.bytes = problem.bytes->number(scope_of(setup_.sizes));
@@ -271,10 +305,11 @@ void Run::publish() {
   const Problem& problem = setup_.problem;
   const std::vector<Ledger::Standing> standings = ledger_.standings();
   const std::optional<Profile> stored =
-      store_.find_profile(problem.name, problem.source.hash, setup_.device, setup_.sizes);
+      store_.find_profile(problem.name, source_hash(), setup_.device, setup_.sizes);
   const std::optional<Point> point = stored ? space_.point_of(stored->config) : std::nullopt;
   const size_t trial =
-      point ? static_cast<size_t>(std::ranges::find(search_.points(), *point) - search_.points().begin()) : 0;
+      point ? static_cast<size_t>(std::ranges::find(search_->points(), *point) - search_->points().begin())
+            : 0;
   const bool comparable = point && space_.contains(*point) && check_key(stored->config) == stored->check_key;
   const bool tried = point && ledger_.is_measured(trial);
   const bool failed =
@@ -286,7 +321,7 @@ void Run::publish() {
   }
 
   wire::CurrentSource current;
-  current.set_source_hash(problem.source.hash);
+  current.set_source_hash(source_hash());
   *current.mutable_main_size() = to_wire(problem.main_size);
   batch_.current_sources.emplace_back(problem.name, std::move(current));
   const bool raced = tried && std::ranges::count(standings, trial, &Ledger::Standing::trial) > 0;
@@ -308,16 +343,18 @@ wire::Progress::Run Run::progress() const {
   *run.mutable_sizes() = to_wire(setup_.sizes);
   run.set_done(ledger_.done());
   run.set_failed(ledger_.failed());
+  const Budget& budget = budgets_.front();
   const Count planned =
-      std::min(space_size_, budget_.trials ? static_cast<Count>(*budget_.trials) : space_size_);
-  if ((budget_.trials || !budget_.seconds) && planned < 0x1p63L)
+      std::min(space_size_, budget.trials ? static_cast<Count>(*budget.trials) : space_size_);
+  if ((budget.trials || !(budget.seconds || budget.patience)) && planned < 0x1p63L)
     run.set_planned(std::max(begun_, static_cast<size_t>(planned)));
   if (const std::optional<double> best = ledger_.best_ms()) run.set_best_ms(*best);
   run.set_spent_s(spent_s_);
-  if (budget_.seconds) run.set_time_budget_s(*budget_.seconds);
+  if (budget.seconds) run.set_time_budget_s(*budget.seconds);
   run.set_finals(search_is_over());
   run.set_log_length(ledger_.log_length());
   run.set_finished(finished_);
+  run.mutable_prior()->Add(prior_summary_.begin(), prior_summary_.end());
   for (const std::string& note : {opening_.note, profile_note_}) {
     if (!note.empty()) run.add_notes(note);
   }

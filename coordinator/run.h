@@ -16,6 +16,7 @@ namespace tunefarm {
 struct Budget {
   std::optional<size_t> trials;
   std::optional<double> seconds;
+  std::optional<size_t> patience;  // trials without a better one
   TimeLimits limits;
 };
 
@@ -37,6 +38,8 @@ class Run {
     Sizes sizes;
     SearchOptions search;
     bool fresh;  // takes no results from the store
+    bool warm;   // learns from other runs
+    double now;
   };
 
   Run(Setup setup, Store& store, Batch& batch);
@@ -47,7 +50,8 @@ class Run {
   [[nodiscard]] bool finished() const { return finished_; }
   [[nodiscard]] wire::Progress::Run progress() const;
 
-  void set_budget(const Budget& budget);
+  // It goes on while any one of them allows it. There must be one.
+  void set_budgets(std::vector<Budget> budgets);
   // The time budget runs while a trial is leased.
   void pass_time(double now);
   // Does a bounded amount of what needs no worker. True where more of that is left.
@@ -59,8 +63,11 @@ class Run {
   void complete(const Job& job, const wire::Answer& answer);
 
  private:
-  [[nodiscard]] Config config_of(size_t trial) const { return space_.config_at(search_.points()[trial]); }
+  [[nodiscard]] Config config_of(size_t trial) const { return space_.config_at(search_->points()[trial]); }
   [[nodiscard]] std::vector<Sizes> sizes_to_check(const Config& config) const;
+  [[nodiscard]] std::string source_hash() const {
+    return setup_.device.is_replay() ? "" : setup_.problem.source.hash;
+  }
   [[nodiscard]] std::string key_of(size_t trial) const;
   [[nodiscard]] std::string check_key(const Config& config) const;
   [[nodiscard]] bool within_budget(size_t trial) const;
@@ -68,6 +75,7 @@ class Run {
   [[nodiscard]] bool search_is_over() const;
   [[nodiscard]] Job job_for(wire::Task::Kind kind, std::vector<size_t> trials) const;
 
+  wire::LogEntry::WarmStart resume_or_begin();
   bool propose();
   std::optional<wire::Outcome> reusable(const std::string& key);
   bool advance_finals();
@@ -84,10 +92,12 @@ class Run {
   std::string device_class_;
   Space space_;
   Opening opening_;
-  Search search_;
-  Count space_size_;
+  std::optional<Search> search_;
+  std::vector<wire::PriorSummary> prior_summary_;
+  Count space_size_;  // infinite where counting would delay the first trial
   Ledger ledger_;
-  Budget budget_;
+  std::vector<Budget> budgets_;
+  TimeLimits limits_;  // the loosest of theirs
 
   std::map<size_t, Point> logged_points_;  // that the search has yet to replay
   std::set<size_t> waiting_;               // proposed trials that need a worker

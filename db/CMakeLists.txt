@@ -1,4 +1,4 @@
 tunefarm_library(db
-  SOURCES lookup.cpp private_server.cpp redis.cpp redis_store.cpp
+  SOURCES datasets.cpp exchange.cpp lookup.cpp private_server.cpp redis.cpp redis_store.cpp
   USES tunefarm_wire
   LINKS PkgConfig::hiredis Threads::Threads)

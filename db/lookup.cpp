@@ -8,9 +8,12 @@
 namespace tunefarm {
 namespace {
 
+// Real measurements may answer for a replay of their device, but never the other way round.
 bool is_asked_for(const Descriptor& device, const ProfileQuery& query) {
-  if (!query.is_described) return device.device_class() == query.device.device_class();
-  return lower_case(device.label()) == lower_case(query.device.label());
+  const bool same_name = lower_case(device.label()) == lower_case(query.device.label());
+  if (query.is_described) return same_name && !device.is_replay();
+  return device.device_class() == query.device.device_class() ||
+         (same_name && query.device.is_replay() && device.backend == kImportBackend);
 }
 
 }  // namespace
@@ -21,17 +24,31 @@ Profile exact_profile(RedisStore& store, const ProfileQuery& query) {
     throw std::runtime_error(fmt::format("no profile: {}. Run `tunefarm tune` first",
                                          unknown_name("problem", query.name, store.problem_names())));
   }
-  const Sizes sizes = with_changes(sizes_from(current->main_size()), query.size_changes, Place{"--size"});
+  const wire::CurrentSource source = query.source.value_or(*current);
+  const Sizes main_size = sizes_from(source.main_size());
+  Sizes sizes = query.size_changes;
+  sizes.insert(main_size.begin(), main_size.end());
+
+  // Our own measurements come before imported ones. A recording may name its sizes otherwise than the source
+  // does, and then answers at any size that the query leaves open.
+  std::vector<Profile> profiles = store.profiles_of(query.name);
+  std::ranges::stable_sort(profiles, {}, [&](const Profile& p) {
+    return std::pair(p.sizes != sizes, p.device.backend == kImportBackend);
+  });
   constexpr size_t kMostListed = 10;
   std::vector<std::string> others;
-  for (Profile& profile : store.profiles_of(query.name)) {
-    const bool is_current = profile.source_hash == current->source_hash();
-    if (is_current && profile.sizes == sizes && is_asked_for(profile.device, query))
-      return std::move(profile);
+  for (Profile& profile : profiles) {
+    const bool is_recorded = profile.source_hash.empty();
+    const bool is_current = is_recorded || profile.source_hash == source.source_hash();
+    const bool at_size =
+        is_recorded ? std::ranges::includes(profile.sizes, query.size_changes) : profile.sizes == sizes;
+    if (is_current && at_size && is_asked_for(profile.device, query)) return std::move(profile);
     if (others.size() == kMostListed) continue;
     others.push_back(fmt::format("\n  {} on {}, {}{}", to_string(profile.sizes), profile.device.label(),
-                                 profile.device.driver, is_current ? "" : ", of another source"));
+                                 trimmed(profile.device.backend + " " + profile.device.driver),
+                                 is_current ? "" : ", of another source"));
   }
+  with_changes(main_size, query.size_changes, Place{"--size"});
   throw std::runtime_error(fmt::format("no profile of '{}' at {} for {}{}{}", query.name, to_string(sizes),
                                        query.device.label(),
                                        others.empty() ? "" : ". The store has:", fmt::join(others, "")));

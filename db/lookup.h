@@ -12,11 +12,13 @@ struct ProfileQuery {
   // One of our own devices is matched by its class; a described one, by vendor, type, generation and model.
   Descriptor device;
   bool is_described = false;
-  Sizes size_changes;  // to the problem's main size
+  Sizes size_changes;                         // to the problem's main size
+  std::optional<wire::CurrentSource> source;  // in place of the store's current one
 };
 
-// The profile of the problem's current source for exactly this device and size. Throws std::runtime_error,
-// saying what the store has instead, where there is none; InputError for a size that the problem lacks.
+// The profile of the problem's current source, or of a recording, for exactly this device and size. Throws
+// std::runtime_error, saying what the store has instead, where there is none; InputError for a size that the
+// problem lacks.
 Profile exact_profile(RedisStore& store, const ProfileQuery& query);
 
 }  // namespace tunefarm

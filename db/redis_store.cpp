@@ -26,6 +26,7 @@ constexpr const char* kDevices = "tunefarm:devices";
 constexpr const char* kCurrentSources = "tunefarm:current";
 
 std::string log_key(const std::string& run) { return "tunefarm:log:" + run; }
+std::string runs_key(const std::string& name) { return "tunefarm:runs:" + name; }
 std::string profiles_key(const std::string& name) { return "tunefarm:profiles:" + name; }
 
 std::string profile_field(const std::string& source_hash, const Descriptor& device, const Sizes& sizes) {
@@ -42,9 +43,13 @@ redis.call('HSET', KEYS[1], 'channel', ARGV[1], 'contact', ARGV[2])
 redis.call('EXPIRE', KEYS[1], ARGV[3])
 return {epoch, ARGV[2]})";
 
-// ARGV holds the epoch, then each command as its number of words and its words.
+// A script is one of these guards, then the writes. ARGV holds the epoch, then each command as its number of
+// words and its words.
+constexpr std::string_view kHolderGuard =
+    "if redis.call('GET', KEYS[1]) ~= ARGV[1] then return redis.error_reply('DEPOSED another coordinator "
+    "took over') end";
+constexpr std::string_view kNoLogGuard = "if redis.call('EXISTS', KEYS[1]) == 1 then return end";
 constexpr std::string_view kWriteScript = R"(
-if redis.call('GET', KEYS[1]) ~= ARGV[1] then return redis.error_reply('DEPOSED another coordinator took over') end
 local at = 2
 while at <= #ARGV do
   local words = tonumber(ARGV[at])
@@ -92,12 +97,24 @@ std::string RedisStore::fresh_token(const std::string& identity) {
   return redis_.run({"HGET", kFreshTokens, identity}).text;
 }
 
-void RedisStore::read_log(const std::string& run, const std::function<void(const wire::LogEntry&)>& visit) {
-  constexpr size_t kPage = 1000;
+std::vector<wire::Run> RedisStore::runs_of(const std::string& name) {
+  std::vector<wire::Run> runs;
+  for (const Redis::Reply& item : redis_.run({"HVALS", runs_key(name)}).items)
+    runs.push_back(parse_record<wire::Run>(item.text, runs_key(name)));
+  return runs;
+}
+
+uint64_t RedisStore::log_length(const std::string& run) {
+  return static_cast<uint64_t>(redis_.run({"LLEN", log_key(run)}).integer);
+}
+
+void RedisStore::read_log(const std::string& run, uint64_t most_entries,
+                          const std::function<void(const wire::LogEntry&)>& visit) {
+  constexpr uint64_t kPage = 1000;
   const std::string key = log_key(run);
-  for (size_t first = 0;; first += kPage) {
-    const Redis::Reply page =
-        redis_.run({"LRANGE", key, std::to_string(first), std::to_string(first + kPage - 1)});
+  for (uint64_t first = 0; first < most_entries; first += kPage) {
+    const Redis::Reply page = redis_.run(
+        {"LRANGE", key, std::to_string(first), std::to_string(std::min(first + kPage, most_entries) - 1)});
     for (const Redis::Reply& item : page.items) visit(parse_record<wire::LogEntry>(item.text, key));
     if (page.items.size() < kPage) return;
   }
@@ -110,7 +127,15 @@ std::optional<Profile> RedisStore::find_profile(const std::string& name, const s
   return record ? std::optional(from_wire(*record)) : std::nullopt;
 }
 
-void RedisStore::commit(const Batch& batch) {
+void RedisStore::commit(const Batch& batch) { write_as_holder(writes_of(batch)); }
+
+void RedisStore::commit_unless_logged(const std::string& run, const Batch& batch) {
+  std::vector<Write> writes = writes_of(batch);
+  writes.push_back({"SETNX", kSchema, std::string(kSchemaVersion)});
+  write(kNoLogGuard, log_key(run), writes);
+}
+
+std::vector<RedisStore::Write> RedisStore::writes_of(const Batch& batch) {
   std::vector<Write> writes;
   const auto put_all = [&](const char* key, const auto& records) {
     for (const auto& [id, record] : records) writes.push_back({"HSET", key, id, record.SerializeAsString()});
@@ -131,7 +156,12 @@ void RedisStore::commit(const Batch& batch) {
     }
   }
   put_all(kOutcomes, batch.outcomes);
-  put_all(kCurrentSources, batch.current_sources);
+  for (const auto& [name, source] : batch.current_sources) {
+    writes.push_back({source.source_hash().empty() ? "HSETNX" : "HSET", kCurrentSources, name,
+                      source.SerializeAsString()});
+  }
+  for (const auto& [name, run] : batch.runs)
+    writes.push_back({"HSET", runs_key(name), run.id(), run.SerializeAsString()});
   for (const auto& [identity, token] : batch.fresh_tokens)
     writes.push_back({"HSET", kFreshTokens, identity, token});
   for (const auto& [run, entry] : batch.log)
@@ -144,12 +174,15 @@ void RedisStore::commit(const Batch& batch) {
     writes.push_back(
         {"HSET", profiles_key(profile.name), field_of(profile), to_wire(profile).SerializeAsString()});
   }
-  write_as_holder(writes);
+  return writes;
 }
 
-void RedisStore::write_as_holder(const std::vector<Write>& writes) {
+void RedisStore::write_as_holder(const std::vector<Write>& writes) { write(kHolderGuard, kEpoch, writes); }
+
+void RedisStore::write(std::string_view guard, const std::string& key, const std::vector<Write>& writes) {
+  const std::string script = std::string(guard).append(kWriteScript);
   std::deque<std::string> numbers{std::to_string(epoch_)};
-  std::vector<std::string_view> command{"EVAL", kWriteScript, "1", kEpoch, numbers.back()};
+  std::vector<std::string_view> command{"EVAL", script, "1", key, numbers.back()};
   for (const Write& write : writes) {
     command.emplace_back(numbers.emplace_back(std::to_string(write.size())));
     command.insert(command.end(), write.begin(), write.end());

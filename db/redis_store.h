@@ -19,11 +19,17 @@ class RedisStore final : public Store {
 
   std::optional<wire::Outcome> find_outcome(const std::string& key) override;
   std::string fresh_token(const std::string& identity) override;
-  void read_log(const std::string& run, const std::function<void(const wire::LogEntry&)>& visit) override;
+  std::vector<wire::Run> runs_of(const std::string& name) override;
+  uint64_t log_length(const std::string& run) override;
+  void read_log(const std::string& run, uint64_t most_entries,
+                const std::function<void(const wire::LogEntry&)>& visit) override;
   std::optional<Profile> find_profile(const std::string& name, const std::string& source_hash,
                                       const Descriptor& device, const Sizes& sizes) override;
   // Refused unless this object holds the seat, so a deposed coordinator writes nothing.
   void commit(const Batch& batch) override;
+
+  // For imports, which need no seat. Does nothing where that run already has a log.
+  void commit_unless_logged(const std::string& run, const Batch& batch);
 
   std::vector<std::string> problem_names();
   std::optional<wire::CurrentSource> current_source(const std::string& name);
@@ -49,7 +55,9 @@ class RedisStore final : public Store {
 
  private:
   using Write = std::vector<std::string>;
+  std::vector<Write> writes_of(const Batch& batch);
   void write_as_holder(const std::vector<Write>& writes);
+  void write(std::string_view guard, const std::string& key, const std::vector<Write>& writes);
   template <class Record>
   std::optional<Record> find_record(const std::string& key, const std::string& field);
 

@@ -52,12 +52,12 @@ class RandomDraws final : public Strategy {
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_exhaustive(const Space& space, uint64_t /*seed*/) {
-  return std::make_unique<Exhaustive>(space);
+std::unique_ptr<Strategy> make_exhaustive(const StrategyContext& context) {
+  return std::make_unique<Exhaustive>(context.space);
 }
 
-std::unique_ptr<Strategy> make_random(const Space& space, uint64_t seed) {
-  return std::make_unique<RandomDraws>(space, seed);
+std::unique_ptr<Strategy> make_random(const StrategyContext& context) {
+  return std::make_unique<RandomDraws>(context.space, context.seed);
 }
 
 }  // namespace tunefarm

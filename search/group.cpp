@@ -7,6 +7,7 @@ namespace tunefarm {
 namespace {
 
 constexpr size_t kChecksToFindFirst = 200'000;
+constexpr size_t kChecksToCountQuickly = 200'000;
 constexpr size_t kChecksToEstimate = 2'000'000;
 constexpr size_t kChecksToFindAny = 100'000'000;
 constexpr size_t kChecksToEvenOut = 20'000;
@@ -64,6 +65,13 @@ const std::optional<Diagram>& Group::diagram() const {
   return diagram_;
 }
 
+std::optional<Count> Group::quick_count() const {
+  if (!diagram_tried_)
+    diagram_ = Diagram::build(levels_, axis_count_, std::min(effort_, kChecksToCountQuickly));
+  diagram_tried_ = diagram_tried_ || diagram_;
+  return diagram_ ? std::optional(diagram_->count()) : std::nullopt;
+}
+
 // Knuth's estimator: the mean weight of random descents.
 Count Group::count() const {
   if (is_exact()) return diagram_->count();
@@ -95,11 +103,12 @@ bool Group::first(Point& point) const {
   const Walker::Step step = Walker(declared_levels_).advance(point, checks);
   if (step != Walker::Step::kGaveUp) return step == Walker::Step::kFound;
   Random random(0);
-  return sample(random, point);
+  return sample(random, point, checks);
 }
 
-bool Group::try_even_draw(Random& random, Point& point) const {
+bool Group::try_even_draw(Random& random, Point& point, size_t& checks) const {
   for (const Level& level : levels_) {
+    ++checks;
     point[level.axis] = static_cast<uint16_t>(random.below(level.value_count));
     if (level.judge(point) == Rule::Verdict::kFails) return false;
   }
@@ -129,18 +138,18 @@ Count Group::descend(Random& random, Point& point, size_t& checks) const {
   return accepts(point) ? weight : 0;
 }
 
-bool Group::sample(Random& random, Point& point) const {
+bool Group::sample(Random& random, Point& point, size_t& checks) const {
   if (is_exact()) {
     if (diagram_->count() > 0) diagram_->sample(levels_, random, point);
     return diagram_->count() > 0;
   }
   for (int draw = 0; draw < kEvenDraws; ++draw) {
-    if (try_even_draw(random, point)) return true;
+    if (try_even_draw(random, point, checks)) return true;
   }
   // Too sparse for blind draws. Choosing among descents by their weights undoes most of their bias.
   Point candidate = point;
   Count weights = 0;
-  for (size_t checks = 0; checks < (weights > 0 ? kChecksToEvenOut : kChecksToFindAny);) {
+  for (const size_t start = checks; checks - start < (weights > 0 ? kChecksToEvenOut : kChecksToFindAny);) {
     const Count weight = descend(random, candidate, checks);
     weights += weight;
     if (weight > 0 && random.unit() < static_cast<double>(weight / weights)) point = candidate;

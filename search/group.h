@@ -18,16 +18,19 @@ class Group {
   [[nodiscard]] const Levels& levels() const { return levels_; }
   [[nodiscard]] bool is_exact() const { return diagram().has_value(); }
   [[nodiscard]] Count count() const;
+  // The exact count, if it takes no time to speak of.
+  [[nodiscard]] std::optional<Count> quick_count() const;
   [[nodiscard]] bool accepts(const Point& point) const;
 
   // The first valid assignment in the declared order or, where that is too hard to reach, a fixed other one.
   // Both return false where they find none.
   bool first(Point& point) const;
-  bool sample(Random& random, Point& point) const;
+  // Adds the values that it tried to `checks`.
+  bool sample(Random& random, Point& point, size_t& checks) const;
 
  private:
   [[nodiscard]] const std::optional<Diagram>& diagram() const;
-  bool try_even_draw(Random& random, Point& point) const;
+  bool try_even_draw(Random& random, Point& point, size_t& checks) const;
   Count descend(Random& random, Point& point, size_t& checks) const;
 
   size_t axis_count_;

@@ -11,7 +11,7 @@ namespace {
 class LocalSearch final : public Strategy {
  public:
   LocalSearch(const Space& space, uint64_t seed)
-      : space_(space), random_(seed), anywhere_(make_random(space, ~seed)) {}
+      : space_(space), random_(seed), anywhere_(make_random({space, ~seed})) {}
 
   std::optional<Point> propose(const History& history) override {
     observe(history);
@@ -80,13 +80,10 @@ class LocalSearch final : public Strategy {
 
   std::optional<Point> scout(const History& history) {
     constexpr int kChanges = 4;
-    if (best_ && !space_.axes().empty() && climb_start_ > 0 && random_.below(2) == 0) {
+    if (best_ && climb_start_ > 0 && random_.below(2) == 0) {
       Point point = history.points[*best_];
-      for (int change = 0; change < kChanges; ++change) {
-        const size_t axis = random_.below(point.size());
-        const auto value = static_cast<uint16_t>(random_.below(space_.axes()[axis].values.size()));
-        point = moved(point, {axis, value}).value_or(point);
-      }
+      for (int change = 0; change < kChanges; ++change)
+        point = space_.neighbour(point, random_).value_or(point);
       if (!history.proposed.contains(point)) return point;
     }
     return anywhere_->propose(history);
@@ -104,8 +101,8 @@ class LocalSearch final : public Strategy {
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_local(const Space& space, uint64_t seed) {
-  return std::make_unique<LocalSearch>(space, seed);
+std::unique_ptr<Strategy> make_local(const StrategyContext& context) {
+  return std::make_unique<LocalSearch>(context.space, context.seed);
 }
 
 }  // namespace tunefarm

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "common/problem/plan.h"
+
 namespace tunefarm {
 namespace {
 
@@ -90,6 +92,7 @@ std::optional<Space> pinned(const Problem& problem, const Space& space, const Pr
     const auto axis = std::ranges::find(axes, name, &Axis::name);
     const auto value = std::ranges::find(axis->values, setting.evaluate(Scope()));
     if (value == axis->values.end()) {
+      if (preset.is_hint) continue;
       if (!problem.parameters[static_cast<size_t>(axis - axes.begin())].expression.names().empty())
         return std::nullopt;
       throw InputError(setting.place(), fmt::format("{} is not among the values of '{}': {:.200}",
@@ -106,7 +109,7 @@ std::optional<Point> point_for(const Problem& problem, const Space& space, const
   const std::optional<Space> narrow = pinned(problem, space, preset);
   if (!narrow) return std::nullopt;
   if (const std::optional<Point> point = narrow->first()) return space.point_of(narrow->config_at(*point));
-  for (size_t i = 0; i < space.constraints().size(); ++i) {
+  for (size_t i = 0; i < space.constraints().size() && !preset.is_hint; ++i) {
     const Constraint& constraint = space.constraints()[i];
     const auto is_constant = [&](const std::string& name) { return space.constants().contains(name); };
     if (std::ranges::none_of(constraint.expression.names(), is_constant) && !narrow->under_only(i).first()) {
@@ -120,6 +123,7 @@ std::optional<Point> point_for(const Problem& problem, const Space& space, const
 }  // namespace
 
 Space space_of(const Problem& problem, const Sizes& sizes, const Descriptor* device, size_t effort) {
+  if (device != nullptr && device->is_replay()) device = nullptr;  // a recording tells no limits
   Scope constants = scope_of(sizes, {}, device != nullptr ? device->scope() : Scope());
   std::vector<Axis> axes;
   for (const NamedExpression& parameter : problem.parameters) axes.push_back(axis_of(parameter, constants));
@@ -128,8 +132,29 @@ Space space_of(const Problem& problem, const Sizes& sizes, const Descriptor* dev
     if (device != nullptr || !needs_device(expression))
       constraints.push_back({expression, expression.text()});
   }
+  if (problem.recorded) {
+    constraints.push_back({Expression(Value(true), Place{problem.files.shown(problem.files.main())}),
+                           "it was recorded", false, problem.recorded});
+  }
   if (device != nullptr) add_device_limits(problem, constraints);
   return {std::move(axes), std::move(constraints), std::move(constants), effort};
+}
+
+void check_launches(const Problem& problem, const Sizes& sizes, const Descriptor& device, const Space& space,
+                    const Point& baseline) {
+  if (device.is_replay()) return;
+  check_plans(problem, sizes, space.config_at(baseline), device);
+  constexpr size_t kMostPlans = 2'000;
+  Random random(0);
+  for (size_t axis = 0; axis < baseline.size(); ++axis) {
+    for (size_t value = 0; value < std::min(space.axes()[axis].values.size(), kMostPlans / baseline.size());
+         ++value) {
+      Point point = baseline;
+      point[axis] = static_cast<uint16_t>(value);
+      if (const std::optional<Point> valid = space.repair(point, axis, random))
+        plan_variant(problem, sizes, space.config_at(*valid), device);
+    }
+  }
 }
 
 Opening opening_of(const Problem& problem, const Space& space) {

@@ -24,4 +24,9 @@ struct Opening {
 // Throws InputError for a preset with a value that its parameter lacks, and for an empty space.
 Opening opening_of(const Problem& problem, const Space& space);
 
+// Evaluates the launches of the baseline, and of a configuration with each other value, so that a mistake
+// shows before any trial. Throws InputError.
+void check_launches(const Problem& problem, const Sizes& sizes, const Descriptor& device, const Space& space,
+                    const Point& baseline);
+
 }  // namespace tunefarm

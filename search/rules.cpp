@@ -3,35 +3,82 @@
 #include <algorithm>
 
 namespace tunefarm {
+namespace {
 
-Rule::Rule(const Constraint& constraint, const std::vector<Axis>& axes, const Scope& constants)
-    : expression_(constraint.expression), tolerates_errors_(constraint.tolerates_errors) {
-  for (const std::string& name : expression_.names()) {
-    const auto axis = std::ranges::find(axes, name, &Axis::name);
-    if (axis == axes.end()) {
-      operands_.push_back({nullptr, 0, constants.at(name)});
-      continue;
+class ExpressionRule final : public Rule {
+ public:
+  ExpressionRule(Expression expression, bool tolerates_errors, const std::vector<Axis>& axes,
+                 const Scope& constants)
+      : expression_(std::move(expression)),
+        tolerates_errors_(tolerates_errors),
+        program_(IntegerProgram::compile(expression_)) {
+    if (program_) registers_ = program_->registers();
+    for (const std::string& name : expression_.names()) {
+      const auto axis = std::ranges::find(axes, name, &Axis::name);
+      const std::span<const Value> values =
+          axis != axes.end() ? std::span(axis->values) : std::span(&constants.at(name), 1);
+      if (!std::ranges::all_of(values, &Value::is_integer)) program_.reset();
+      if (values.size() > 1) {
+        axes_.push_back(static_cast<size_t>(axis - axes.begin()));
+        variables_.push_back({operands_.size(), axes_.back(), values.data()});
+      } else if (program_) {
+        registers_[operands_.size()] = values[0].integer();
+      }
+      operands_.push_back(values.data());
     }
-    const auto position = static_cast<size_t>(axis - axes.begin());
-    operands_.push_back({&*axis, position, {}});
-    if (axis->values.size() > 1) axes_.push_back(position);
   }
-}
 
-bool Rule::holds(const Point& point) const {
-  thread_local std::vector<const Value*> values;
-  values.clear();
-  for (const Operand& operand : operands_) {
-    values.push_back(operand.axis != nullptr ? &operand.axis->values[point[operand.position]]
-                                             : &operand.constant);
+  [[nodiscard]] bool holds(const Point& point) const override {
+    if (program_) {
+      for (const auto& [slot, axis, values] : variables_) registers_[slot] = values[point[axis]].integer();
+      if (const std::optional<bool> answer = program_->holds(registers_.data())) return *answer;
+    }
+    for (const auto& [slot, axis, values] : variables_) operands_[slot] = &values[point[axis]];
+    try {
+      return expression_.evaluate(operands_).truth();
+    } catch (const InputError&) {
+      if (tolerates_errors_) return true;
+      throw;
+    }
   }
-  try {
-    return expression_.evaluate(values).truth();
-  } catch (const InputError&) {
-    if (tolerates_errors_) return true;
-    throw;
+
+ private:
+  struct Variable {
+    size_t slot;
+    size_t axis;
+    const Value* values;
+  };
+
+  Expression expression_;
+  bool tolerates_errors_;
+  std::optional<IntegerProgram> program_;
+  std::vector<Variable> variables_;
+  mutable std::vector<const Value*> operands_;
+  mutable std::vector<int64_t> registers_;
+};
+
+// Holds where some row of a sorted table begins as the point does.
+class PrefixRule final : public Rule {
+ public:
+  PrefixRule(std::shared_ptr<const std::vector<Point>> rows, const std::vector<Axis>& axes, size_t length)
+      : rows_(std::move(rows)), length_(static_cast<ptrdiff_t>(length)) {
+    for (size_t axis = 0; axis < length; ++axis) {
+      if (axes[axis].values.size() > 1) axes_.push_back(axis);
+    }
   }
-}
+
+  [[nodiscard]] bool holds(const Point& point) const override {
+    return std::binary_search(rows_->begin(), rows_->end(), point, [&](const Point& a, const Point& b) {
+      return std::lexicographical_compare(a.begin(), a.begin() + length_, b.begin(), b.begin() + length_);
+    });
+  }
+
+ private:
+  std::shared_ptr<const std::vector<Point>> rows_;
+  ptrdiff_t length_;
+};
+
+}  // namespace
 
 Rule::Verdict Rule::judge(const Point& point) const {
   try {
@@ -39,6 +86,28 @@ Rule::Verdict Rule::judge(const Point& point) const {
   } catch (const InputError&) {
     return Verdict::kError;
   }
+}
+
+std::vector<std::unique_ptr<Rule>> rules_of(const Constraint& constraint, const std::vector<Axis>& axes,
+                                            const Scope& constants) {
+  std::vector<std::unique_ptr<Rule>> rules;
+  if (!constraint.table) {
+    for (const Expression& part : constraint.expression.conjuncts()) {
+      rules.push_back(std::make_unique<ExpressionRule>(part, constraint.tolerates_errors, axes, constants));
+    }
+    return rules;
+  }
+  auto rows = std::make_shared<std::vector<Point>>();
+  for (const Point& row : constraint.table->points) {
+    if (std::optional<Point> point = locate(axes, config_at(constraint.table->axes, row)))
+      rows->push_back(std::move(*point));
+  }
+  std::ranges::sort(*rows);
+  for (size_t length = 0; length <= axes.size(); ++length) {
+    if (length == 0 || axes[length - 1].values.size() > 1)
+      rules.push_back(std::make_unique<PrefixRule>(rows, axes, length));
+  }
+  return rules;
 }
 
 }  // namespace tunefarm

@@ -3,13 +3,17 @@
 #include <algorithm>
 #include <array>
 
+#include "search/model/prior.h"
+
 namespace tunefarm {
 namespace {
 
-constexpr std::array<StrategyKind, 4> kStrategies{{{"auto", 1, true, make_local},
+constexpr std::array<StrategyKind, 6> kStrategies{{{"auto", 2, true, make_model_guided},
                                                    {"exhaustive", 1, false, make_exhaustive},
                                                    {"random", 1, false, make_random},
-                                                   {"local", 1, true, make_local}}};
+                                                   {"local", 1, true, make_local},
+                                                   {"annealing", 1, true, make_annealing},
+                                                   {"genetic", 1, true, make_genetic}}};
 
 }  // namespace
 
@@ -27,15 +31,16 @@ const StrategyKind& find_strategy(const std::string& name) {
   throw InputError(Place{"--strategy"}, unknown_name("strategy", name, strategy_names()));
 }
 
-Search::Search(const Space& space, const Opening& opening, const SearchOptions& options)
-    : kind_(find_strategy(options.strategy)),
-      window_(options.window),
-      strategy_(kind_.make(space, options.seed)),
-      opening_{opening.baseline} {
-  if (!kind_.adaptive) return;
-  for (const Point& start : opening.starts) {
-    if (std::ranges::find(opening_, start) == opening_.end()) opening_.push_back(start);
+Search::Search(const Space& space, const Opening& opening, const SearchOptions& options, Prior prior)
+    : kind_(find_strategy(options.strategy)), window_(options.window), opening_{opening.baseline} {
+  if (kind_.adaptive) {
+    for (const std::vector<Point>& starts : {opening.starts, covering_points(space, prior)}) {
+      for (const Point& start : starts) {
+        if (std::ranges::find(opening_, start) == opening_.end()) opening_.push_back(start);
+      }
+    }
   }
+  strategy_ = kind_.make({space, options.seed, std::move(prior)});
 }
 
 size_t Search::results_needed(size_t trial) const {

@@ -20,20 +20,20 @@ struct StrategyKind {
   // Goes up whenever the strategy would propose other trials: a campaign is resumed by replaying it.
   int version;
   bool adaptive;
-  std::unique_ptr<Strategy> (*make)(const Space&, uint64_t seed);
+  std::unique_ptr<Strategy> (*make)(const StrategyContext&);
 };
 
 std::vector<std::string> strategy_names();
 // Throws InputError for an unknown name.
 const StrategyKind& find_strategy(const std::string& name);
 
-// A deterministic sequence of trials: the baseline, an adaptive strategy's starting points, then the
-// strategy's own. Trial i depends on the seed and on the first results_needed(i) results, and on nothing
-// else.
+// A deterministic sequence of trials: the baseline, an adaptive strategy's starting points and the prior's
+// best, then the strategy's own. Trial i depends on the seed and on the first results_needed(i) results, and
+// on nothing else.
 class Search {
  public:
   // The space must outlive the search.
-  Search(const Space& space, const Opening& opening, const SearchOptions& options);
+  Search(const Space& space, const Opening& opening, const SearchOptions& options, Prior prior = {});
 
   [[nodiscard]] const std::vector<Point>& points() const { return history_.points; }
   [[nodiscard]] size_t results_needed(size_t trial) const;

@@ -10,20 +10,23 @@ Space::Space(std::vector<Axis> axes, std::vector<Constraint> constraints, Scope 
       constraints_(std::move(constraints)),
       constants_(std::move(constants)),
       effort_(effort) {
-  rules_.reserve(constraints_.size());
-  for (const Constraint& constraint : constraints_) {
-    const Rule& rule = rules_.emplace_back(constraint, axes_, constants_);
-    if (rule.axes().empty()) constants_hold_ = constants_hold_ && rule.holds(Point(axes_.size()));
+  for (const Constraint& constraint : constraints_)
+    std::ranges::move(rules_of(constraint, axes_, constants_), std::back_inserter(rules_));
+  for (const auto& rule : rules_) {
+    if (rule->axes().empty()) constants_hold_ = constants_hold_ && rule->holds(Point(axes_.size()));
   }
   form_groups();
+  for (size_t axis = 0; axis < axes_.size(); ++axis) {
+    if (axes_[axis].values.size() > 1) free_axes_.push_back(axis);
+  }
 }
 
 void Space::form_groups() {
   std::vector<size_t> leader(axes_.size());  // the first axis of each one's group
   std::iota(leader.begin(), leader.end(), size_t{0});
-  for (const Rule& rule : rules_) {
-    for (const size_t axis : rule.axes()) {
-      const auto [kept, merged] = std::minmax({leader[axis], leader[rule.axes()[0]]});
+  for (const auto& rule : rules_) {
+    for (const size_t axis : rule->axes()) {
+      const auto [kept, merged] = std::minmax({leader[axis], leader[rule->axes()[0]]});
       std::ranges::replace(leader, merged, kept);
     }
   }
@@ -37,8 +40,8 @@ void Space::form_groups() {
       group_of_[axis] = groups_.size();
     }
     std::vector<const Rule*> rules;
-    for (const Rule& rule : rules_) {
-      if (!rule.axes().empty() && leader[rule.axes()[0]] == first) rules.push_back(&rule);
+    for (const auto& rule : rules_) {
+      if (!rule->axes().empty() && leader[rule->axes()[0]] == first) rules.push_back(rule.get());
     }
     groups_.emplace_back(members, axes_, rules, effort_);
   }
@@ -53,6 +56,16 @@ Count Space::cartesian() const {
 Count Space::count() const {
   Count product = constants_hold_ ? 1 : 0;
   for (const Group& group : groups_) product *= product > 0 ? group.count() : 0;
+  return product;
+}
+
+std::optional<Count> Space::quick_count() const {
+  Count product = constants_hold_ ? 1 : 0;
+  for (const Group& group : groups_) {
+    const std::optional<Count> count = group.quick_count();
+    if (!count) return std::nullopt;
+    product *= *count;
+  }
   return product;
 }
 
@@ -77,10 +90,32 @@ std::optional<Point> Space::first() const {
 }
 
 std::optional<Point> Space::sample(Random& random) const {
+  std::vector<Point> drawn = samples(random, 1);
+  return drawn.empty() ? std::nullopt : std::optional(std::move(drawn[0]));
+}
+
+std::vector<Point> Space::samples(Random& random, size_t most) const {
+  constexpr size_t kMostChecks = 1'000'000;
+  std::vector<Point> drawn;
   Point point(axes_.size());
-  const bool found = constants_hold_ &&
-                     std::ranges::all_of(groups_, [&](const Group& g) { return g.sample(random, point); });
-  return found ? std::optional(point) : std::nullopt;
+  size_t checks = 0;
+  const auto draw = [&](const Group& group) { return group.sample(random, point, checks); };
+  while (drawn.size() < most && checks < kMostChecks && constants_hold_ && std::ranges::all_of(groups_, draw))
+    drawn.push_back(point);
+  return drawn;
+}
+
+std::optional<Point> Space::neighbour(const Point& point, Random& random) const {
+  if (free_axes_.empty()) return std::nullopt;
+  const size_t axis = free_axes_[random.below(free_axes_.size())];
+  const size_t count = axes_[axis].values.size();
+  size_t value = (point[axis] + 1 + random.below(count - 1)) % count;
+  if (random.below(2) == 0)
+    value = point[axis] == 0 || (point[axis] + size_t{1} < count && random.below(2) == 0) ? point[axis] + 1
+                                                                                          : point[axis] - 1;
+  Point changed = point;
+  changed[axis] = static_cast<uint16_t>(value);
+  return repair(std::move(changed), axis, random);
 }
 
 bool Space::allows_change(const Point& point, size_t axis) const {
@@ -109,25 +144,8 @@ std::optional<Point> Space::repair(Point point, size_t axis, Random& random) con
   return std::nullopt;
 }
 
-Config Space::config_at(const Point& point) const {
-  Config config;
-  config.reserve(axes_.size());
-  for (size_t axis = 0; axis < axes_.size(); ++axis)
-    config.emplace_back(axes_[axis].name, axes_[axis].values[point[axis]]);
-  return config;
-}
-
 std::optional<Point> Space::point_of(const Config& config) const {
-  if (config.size() != axes_.size()) return std::nullopt;
-  Point point;
-  for (const Axis& axis : axes_) {
-    const auto setting = std::ranges::find(config, axis.name, &Config::value_type::first);
-    if (setting == config.end()) return std::nullopt;
-    const auto value = std::ranges::find(axis.values, setting->second);
-    if (value == axis.values.end()) return std::nullopt;
-    point.push_back(static_cast<uint16_t>(value - axis.values.begin()));
-  }
-  return point;
+  return config.size() == axes_.size() ? locate(axes_, config) : std::nullopt;
 }
 
 Space::Cursor::Cursor(const Space& space)

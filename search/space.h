@@ -24,6 +24,8 @@ class Space {
 
   [[nodiscard]] Count cartesian() const;
   [[nodiscard]] Count count() const;
+  // The exact count, if it takes no time to speak of.
+  [[nodiscard]] std::optional<Count> quick_count() const;
   // Whether count() is exact, and not an estimate.
   [[nodiscard]] bool is_exact() const;
   // The space under one of its constraints alone, with points at which it cannot be evaluated left in.
@@ -33,12 +35,16 @@ class Space {
   [[nodiscard]] std::optional<Point> first() const;
   // Even over the valid points; nearly so where they are both too tangled to count and very sparse.
   [[nodiscard]] std::optional<Point> sample(Random& random) const;
+  // Up to `most` draws; fewer where they are costly to find, so that the time is bounded.
+  [[nodiscard]] std::vector<Point> samples(Random& random, size_t most) const;
+  // `point` with one axis changed, to a next value more often than not, and repaired if need be.
+  [[nodiscard]] std::optional<Point> neighbour(const Point& point, Random& random) const;
   // Whether a point that was valid still is, after a change to one axis.
   [[nodiscard]] bool allows_change(const Point& point, size_t axis) const;
   // A valid point that keeps `point`'s value on `axis` and changes at most one other, as little as it can.
   [[nodiscard]] std::optional<Point> repair(Point point, size_t axis, Random& random) const;
 
-  [[nodiscard]] Config config_at(const Point& point) const;
+  [[nodiscard]] Config config_at(const Point& point) const { return tunefarm::config_at(axes_, point); }
   // Nothing unless the configuration names exactly our axes, with values that they have.
   [[nodiscard]] std::optional<Point> point_of(const Config& config) const;
 
@@ -65,10 +71,11 @@ class Space {
   std::vector<Constraint> constraints_;
   Scope constants_;
   size_t effort_;
-  std::vector<Rule> rules_;
+  std::vector<std::unique_ptr<Rule>> rules_;
   std::vector<Group> groups_;
   std::vector<size_t> group_of_;
-  bool constants_hold_ = true;  // the rules that depend on no axis
+  std::vector<size_t> free_axes_;  // with more than one value
+  bool constants_hold_ = true;     // the rules that depend on no axis
 };
 
 }  // namespace tunefarm

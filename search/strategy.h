@@ -20,6 +20,14 @@ struct History {
   std::unordered_set<Point, PointHash> proposed;
 };
 
+// Trials of the same problem on another device, at another size or from an earlier source. Each point occurs
+// once; it need not be valid here.
+struct Experience {
+  std::vector<Point> points;
+  std::vector<double> times;
+};
+using Prior = std::vector<Experience>;
+
 class Strategy {
  public:
   virtual ~Strategy() = default;
@@ -28,9 +36,17 @@ class Strategy {
   virtual std::optional<Point> propose(const History& history) = 0;
 };
 
-// The space must outlive the strategy.
-std::unique_ptr<Strategy> make_exhaustive(const Space& space, uint64_t seed);
-std::unique_ptr<Strategy> make_random(const Space& space, uint64_t seed);
-std::unique_ptr<Strategy> make_local(const Space& space, uint64_t seed);
+struct StrategyContext {
+  const Space& space;  // must outlive the strategy
+  uint64_t seed;
+  Prior prior;
+};
+
+std::unique_ptr<Strategy> make_exhaustive(const StrategyContext& context);
+std::unique_ptr<Strategy> make_random(const StrategyContext& context);
+std::unique_ptr<Strategy> make_local(const StrategyContext& context);
+std::unique_ptr<Strategy> make_annealing(const StrategyContext& context);
+std::unique_ptr<Strategy> make_genetic(const StrategyContext& context);
+std::unique_ptr<Strategy> make_model_guided(const StrategyContext& context);
 
 }  // namespace tunefarm

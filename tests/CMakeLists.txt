@@ -20,3 +20,5 @@ tunefarm_tests(farm)
 
 add_executable(gemm_versus_openblas bench/gemm_versus_openblas.cpp)
 target_link_libraries(gemm_versus_openblas PRIVATE tunefarm_cli PkgConfig::openblas)
+add_executable(search_probe bench/search_probe.cpp)
+target_link_libraries(search_probe PRIVATE tunefarm_search)

@@ -16,7 +16,7 @@ constexpr double kAskAgainSeconds = 10;
 class Agent {
  public:
   explicit Agent(const WorkerOptions& options)
-      : options_(options), executor_(options.device_id, options.data_dir) {}
+      : options_(options), executor_(options.device, options.data_dir) {}
 
   void run() {
     while (stop_signal() == 0) {
@@ -86,7 +86,7 @@ class Agent {
     if (message.has_lease() && message.lease().id() != lease_.id()) {
       drop_lease();
       lease_ = message.lease();
-      spdlog::debug("{} took lease {}", options_.device_id, lease_.id());
+      spdlog::debug("{} took lease {}", options_.device.id, lease_.id());
       start_or_ask();
     } else if (message.has_release() && message.release() == lease_.id()) {
       drop_lease();

@@ -3,10 +3,12 @@
 #include <filesystem>
 #include <string>
 
+#include "worker/device.h"
+
 namespace tunefarm {
 
 struct WorkerOptions {
-  std::string device_id;
+  DeviceSpec device;
   // Read again whenever it changes, so that the worker follows a new coordinator.
   std::filesystem::path invitation;
   std::filesystem::path data_dir;

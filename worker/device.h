@@ -6,10 +6,32 @@
 
 #include "common/descriptor.h"
 #include "common/problem/problem.h"
+#include "common/recording/recording.h"
 #include "common/wire/messages.pb.h"
 #include "worker/phases.h"
 
 namespace tunefarm {
+
+// A --device argument.
+struct DeviceName {
+  std::string backend;
+  std::optional<size_t> index;
+  std::string path;  // of a recording
+
+  // Throws InputError.
+  static DeviceName parse(const std::string& text);
+};
+
+// All that a worker or a runner needs to open a device.
+struct DeviceSpec {
+  std::string id;
+  // Of a replay device: the model that the user says it is, and the share of the recorded delays that it
+  // takes.
+  std::string model;
+  double replay_delay = 0;
+
+  [[nodiscard]] std::vector<std::string> flags() const;
+};
 
 // What a runner measures on. Only runners may open one: drivers take over signals, and crash.
 class Device {
@@ -29,5 +51,8 @@ struct FoundDevice {
 // Both throw std::runtime_error with the reason where there is none.
 std::vector<FoundDevice> find_opencl_devices();
 std::unique_ptr<Device> open_opencl_device(size_t index);
+
+Descriptor replay_descriptor(const RecordingFile& file, const std::string& model);
+std::unique_ptr<Device> open_replay_device(const DeviceSpec& spec);
 
 }  // namespace tunefarm

@@ -22,8 +22,8 @@ bool killed_from_outside(int status) {
 
 }  // namespace
 
-Executor::Executor(std::string device_id, std::filesystem::path data_dir)
-    : device_id_(std::move(device_id)), data_dir_(std::move(data_dir)) {
+Executor::Executor(DeviceSpec spec, std::filesystem::path data_dir)
+    : spec_(std::move(spec)), data_dir_(std::move(data_dir)) {
   feed_runner();
 }
 
@@ -41,7 +41,7 @@ void Executor::abandon() {
 }
 
 void Executor::feed_runner() {
-  if (!runner_ && (task_ || !device_)) runner_ = std::make_unique<Runner>(device_id_, data_dir_);
+  if (!runner_ && (task_ || !device_)) runner_ = std::make_unique<Runner>(spec_, data_dir_);
   if (!task_ || !runner_->ready || runner_->busy) return;
   wire::ToRunner request;
   *request.mutable_task() = *task_;
@@ -72,11 +72,11 @@ std::optional<wire::Answer> Executor::on_message(wire::FromRunner message) {
   runner_->phase_began_at = steady_seconds();
   if (runner_->phase.kind() == Phase::STARTING) runner_->has_launched = true;
   if (message.has_device_fault())
-    throw std::runtime_error(fmt::format("{}: {}", device_id_, message.device_fault()));
+    throw std::runtime_error(fmt::format("{}: {}", spec_.id, message.device_fault()));
   if (message.has_devices()) {
     const wire::Device& found = message.devices().entries().at(0).device();
     if (device_ && from_wire(*device_).device_class() != from_wire(found).device_class()) {
-      throw std::runtime_error(device_id_ + " is no longer the same device, or has another driver");
+      throw std::runtime_error(spec_.id + " is no longer the same device, or has another driver");
     }
     device_ = found;
     runner_->ready = true;
@@ -85,7 +85,8 @@ std::optional<wire::Answer> Executor::on_message(wire::FromRunner message) {
   runner_->busy = false;
   const auto& outcomes = message.answer().outcomes();
   const bool context_is_suspect = outcomes.size() == 1 && outcomes[0].status() == wire::Outcome::LAUNCH_ERROR;
-  if (++runner_->tasks_done == kTasksOfOneRunner || context_is_suspect) runner_.reset();
+  const bool is_worn = ++runner_->tasks_done == kTasksOfOneRunner;
+  if ((is_worn || context_is_suspect) && device_->backend() != kReplayBackend) runner_.reset();
   return std::move(*message.mutable_answer());
 }
 
@@ -97,7 +98,7 @@ std::optional<wire::Answer> Executor::on_runner_lost(bool past_limit) {
   if (!lost->busy) {
     if (lost->ready || (!past_limit && ++retries_ <= kMostRetries)) return std::nullopt;
     throw std::runtime_error(
-        fmt::format("{} cannot be opened: {}", device_id_, past_limit ? "its driver hangs" : how));
+        fmt::format("{} cannot be opened: {}", spec_.id, past_limit ? "its driver hangs" : how));
   }
   // Not the variant's doing, or perhaps that of an earlier one, which may have damaged the process. A crash
   // once the variant has run is never excused: it may not repeat.

@@ -15,7 +15,7 @@ namespace tunefarm {
 // time limit, and makes that the task's answer. Throws std::runtime_error where the device itself fails.
 class Executor {
  public:
-  Executor(std::string device_id, std::filesystem::path data_dir);
+  Executor(DeviceSpec spec, std::filesystem::path data_dir);
 
   // Known once the first runner has opened the device.
   [[nodiscard]] const std::optional<wire::Device>& device() const { return device_; }
@@ -28,8 +28,8 @@ class Executor {
 
  private:
   struct Runner {
-    Runner(const std::string& device_id, const std::filesystem::path& data_dir)
-        : scratch(data_dir), process(device_id, scratch.path()) {}
+    Runner(const DeviceSpec& spec, const std::filesystem::path& data_dir)
+        : scratch(data_dir), process(spec, scratch.path()) {}
 
     ScratchFolder scratch;
     RunnerProcess process;
@@ -47,7 +47,7 @@ class Executor {
   wire::Answer blame(const Phase& phase, bool past_limit, const std::string& how_it_ended);
   void feed_runner();
 
-  std::string device_id_;
+  DeviceSpec spec_;
   std::filesystem::path data_dir_;
   std::optional<wire::Device> device_;
   std::unique_ptr<Runner> runner_;

@@ -9,7 +9,6 @@
 #include "worker/channel.h"
 #include "worker/device.h"
 #include "worker/device_lock.h"
-#include "worker/discovery.h"
 
 namespace tunefarm {
 namespace {
@@ -34,12 +33,14 @@ void send_phase(const Phase& phase) {
   send(message);
 }
 
-std::unique_ptr<Device> open_device(const std::string& id) {
+std::unique_ptr<Device> open_device(const DeviceSpec& spec) {
+  const DeviceName name = DeviceName::parse(spec.id);
+  if (name.backend == kReplayBackend) return open_replay_device(spec);
   send_phase({});
   const DeviceLock::Hold hold =
       DeviceLock().acquire(DeviceLock::Use::kCompile);  // loading a compiler is work too
   PhaseReporter({}, send_phase).enter(Phase::PREPARING);
-  return open_opencl_device(DeviceName::parse(id).index.value_or(0));
+  return open_opencl_device(name.index.value_or(0));
 }
 
 void serve(Device& device) {
@@ -66,7 +67,7 @@ void serve(Device& device) {
 
 }  // namespace
 
-int run_runner(const std::string& device_id, const std::string& scratch_folder) {
+int run_runner(const DeviceSpec& spec, const std::string& scratch_folder) {
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
   if (!scratch_folder.empty()) {
@@ -74,11 +75,11 @@ int run_runner(const std::string& device_id, const std::string& scratch_folder) 
     setenv("POCL_CACHE_DIR", scratch_folder.c_str(), 0);
   }
   try {
-    if (device_id.empty()) {
+    if (spec.id.empty()) {
       send_devices(find_opencl_devices());
     } else {
-      const std::unique_ptr<Device> device = open_device(device_id);
-      send_devices({{device_id, device->descriptor()}});
+      const std::unique_ptr<Device> device = open_device(spec);
+      send_devices({{spec.id, device->descriptor()}});
       serve(*device);
     }
   } catch (const std::exception& error) {

@@ -13,7 +13,7 @@
 
 namespace tunefarm {
 
-RunnerProcess::RunnerProcess(const std::string& device_id, const std::filesystem::path& scratch_folder)
+RunnerProcess::RunnerProcess(const DeviceSpec& device, const std::filesystem::path& scratch_folder)
     : errors_(memfd_create("runner-errors", MFD_CLOEXEC)) {
   std::array<int, 2> ends{};
   if (errors_.fd() < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
@@ -23,8 +23,10 @@ RunnerProcess::RunnerProcess(const std::string& device_id, const std::filesystem
   const File theirs(ends[1]);
   fcntl(errors_.fd(), F_SETFL, O_APPEND);
   std::vector<std::string> arguments{"tunefarm", "runner"};
-  if (!device_id.empty())
-    arguments.insert(arguments.end(), {"--device", device_id, "--scratch", scratch_folder});
+  if (!device.id.empty()) {
+    std::ranges::move(device.flags(), std::back_inserter(arguments));
+    arguments.push_back("--scratch=" + scratch_folder.string());
+  }
   child_.emplace(
       ChildOptions{.arguments = std::move(arguments), .errors = errors_.fd(), .channel = theirs.fd()});
 }

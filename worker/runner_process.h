@@ -5,14 +5,14 @@
 #include <string>
 
 #include "common/system.h"
-#include "common/wire/messages.pb.h"
+#include "worker/device.h"
 
 namespace tunefarm {
 
 // A runner as its parent sees it. It is killed with this object.
 class RunnerProcess {
  public:
-  explicit RunnerProcess(const std::string& device_id = "", const std::filesystem::path& scratch_folder = {});
+  explicit RunnerProcess(const DeviceSpec& device = {}, const std::filesystem::path& scratch_folder = {});
 
   // Readable when receive() would not block.
   [[nodiscard]] int fd() const { return channel_.fd(); }

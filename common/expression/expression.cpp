@@ -9,8 +9,9 @@
 namespace tunefarm {
 namespace {
 
+constexpr size_t kMostShown = 200;
+
 std::string in_quotes(const std::string& text) {
-  constexpr size_t kMostShown = 200;
   return fmt::format("\"{}{}\"", text.substr(0, kMostShown), text.size() > kMostShown ? "..." : "");
 }
 
@@ -34,6 +35,16 @@ Expression::Expression(const Value& constant, Place place) : place_(std::move(pl
 const std::string& Expression::text() const { return tree_->text; }
 
 const std::vector<std::string>& Expression::names() const { return tree_->names; }
+
+std::vector<Expression> Expression::conjuncts() const {
+  if (tree_->root.op != syntax::Op::kAnd) return {*this};
+  std::vector<Expression> parts(tree_->root.children.size(), *this);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    parts[i].tree_ = std::make_shared<syntax::Tree>(
+        syntax::tree_of(text().substr(0, kMostShown + 1), tree_->root.children[i]));
+  }
+  return parts;
+}
 
 Value Expression::evaluate(const Scope& scope) const {
   std::vector<const Value*> values;

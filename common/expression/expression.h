@@ -31,6 +31,9 @@ class Expression {
   [[nodiscard]] const std::vector<std::string>& names() const;
   [[nodiscard]] const syntax::Tree& tree() const { return *tree_; }
 
+  // The operands of an outermost "and", or else the expression itself. Errors quote the whole.
+  [[nodiscard]] std::vector<Expression> conjuncts() const;
+
   [[nodiscard]] Value evaluate(const Scope& scope) const;
   // values[i] is the value of names()[i].
   [[nodiscard]] Value evaluate(std::span<const Value* const> values) const;

@@ -313,7 +313,11 @@ void resolve_names(Node& node, std::vector<std::string>& loop_names, std::vector
 
 Tree parse(const std::string& text) {
   if (text.size() > kMostCharacters) throw Fault(fmt::format("longer than {} characters", kMostCharacters));
-  Tree tree{text, Parser(text).whole(), {}};
+  return tree_of(text, Parser(text).whole());
+}
+
+Tree tree_of(std::string text, Node root) {
+  Tree tree{std::move(text), std::move(root), {}};
   std::vector<std::string> loop_names;
   resolve_names(tree.root, loop_names, tree.names);
   return tree;

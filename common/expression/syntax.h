@@ -49,6 +49,8 @@ class Fault : public std::runtime_error {
 };
 
 Tree parse(const std::string& text);
+// Gives the free names under `root` their slots.
+Tree tree_of(std::string text, Node root);
 Value evaluate(const Node& node, std::span<const Value* const> values);
 
 // The slot of a function. Throws Fault where there is none, or it takes another number of arguments.

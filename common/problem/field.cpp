@@ -9,41 +9,31 @@
 
 namespace tunefarm {
 
-class FieldBuilder {
- public:
-  static Field build(const toml::node& node, const std::string& key, const std::string& file) {
-    Field field;
-    field.key_ = key;
-    field.place_ = {file, static_cast<int>(node.source().begin.line)};
-    if (const toml::table* table = node.as_table()) {
-      field.shape_ = Field::Shape::kTable;
-      std::vector<std::pair<const toml::key*, const toml::node*>> members;
-      for (const auto& [name, member] : *table) members.emplace_back(&name, &member);
-      std::sort(members.begin(), members.end(), [](const auto& a, const auto& b) {
-        return a.first->source().begin < b.first->source().begin;
-      });
-      for (const auto& [name, member] : members) {
-        field.children_.push_back(build(*member, std::string(name->str()), file));
-      }
-    } else if (const toml::array* array = node.as_array()) {
-      field.shape_ = Field::Shape::kArray;
-      for (const toml::node& element : *array) field.children_.push_back(build(element, key, file));
-    } else if (node.is_boolean()) {
-      field.scalar_ = Value(node.as_boolean()->get());
-    } else if (node.is_integer()) {
-      field.scalar_ = Value(node.as_integer()->get());
-    } else if (node.is_floating_point()) {
-      field.scalar_ = Value(node.as_floating_point()->get());
-    } else if (node.is_string()) {
-      field.scalar_ = Value(node.as_string()->get());
-    } else {
-      field.fail(fmt::format("'{}' cannot be a date or a time", key));
-    }
-    return field;
-  }
-};
-
 namespace {
+
+Field field_of(const toml::node& node, const std::string& key, const std::string& file) {
+  const Place place{file, static_cast<int>(node.source().begin.line)};
+  std::vector<Field> children;
+  if (const toml::table* table = node.as_table()) {
+    std::vector<std::pair<const toml::key*, const toml::node*>> members;
+    for (const auto& [name, value] : *table) members.emplace_back(&name, &value);
+    std::sort(members.begin(), members.end(),
+              [](const auto& a, const auto& b) { return a.first->source().begin < b.first->source().begin; });
+    children.reserve(members.size());
+    for (const auto& [name, value] : members)
+      children.push_back(field_of(*value, std::string(name->str()), file));
+    return Field::of_members(key, place, std::move(children));
+  }
+  if (const toml::array* array = node.as_array()) {
+    for (const toml::node& element : *array) children.push_back(field_of(element, key, file));
+    return Field::of_elements(key, place, std::move(children));
+  }
+  if (node.is_boolean()) return Field::of_scalar(key, place, Value(node.as_boolean()->get()));
+  if (node.is_integer()) return Field::of_scalar(key, place, Value(node.as_integer()->get()));
+  if (node.is_floating_point()) return Field::of_scalar(key, place, Value(node.as_floating_point()->get()));
+  if (node.is_string()) return Field::of_scalar(key, place, Value(node.as_string()->get()));
+  throw InputError(place, fmt::format("'{}' cannot be a date or a time", key));
+}
 
 // toml++ bounds the nesting of values, but follows the parts of a dotted key by unbounded recursion.
 void refuse_deep_keys(const std::string& text, const std::string& file) {
@@ -61,12 +51,33 @@ void refuse_deep_keys(const std::string& text, const std::string& file) {
 
 }  // namespace
 
+Field Field::of_scalar(const std::string& key, const Place& place, Value value) {
+  Field field;
+  field.key_ = key;
+  field.place_ = place;
+  field.scalar_ = std::move(value);
+  return field;
+}
+
+Field Field::of_elements(const std::string& key, const Place& place, std::vector<Field> elements) {
+  Field field = of_scalar(key, place, {});
+  field.shape_ = Shape::kArray;
+  field.children_ = std::move(elements);
+  return field;
+}
+
+Field Field::of_members(const std::string& key, const Place& place, std::vector<Field> members) {
+  Field field = of_elements(key, place, std::move(members));
+  field.shape_ = Shape::kTable;
+  return field;
+}
+
 Field Field::parse(const std::string& text, const std::string& file) {
   if (text.find('\0') != std::string::npos)
     throw InputError(Place{file}, "it holds NUL bytes; save it as UTF-8 text");
   refuse_deep_keys(text, file);
   try {
-    return FieldBuilder::build(toml::parse(text), "", file);
+    return field_of(toml::parse(text), "", file);
   } catch (const toml::parse_error& error) {
     throw InputError({file, static_cast<int>(error.source().begin.line)},
                      fmt::format("not valid TOML: {}", error.description()));

@@ -13,6 +13,10 @@ namespace tunefarm {
 class Field {
  public:
   static Field parse(const std::string& text, const std::string& file);
+  // For documents that are translated from another format.
+  static Field of_scalar(const std::string& key, const Place& place, Value value);
+  static Field of_elements(const std::string& key, const Place& place, std::vector<Field> elements);
+  static Field of_members(const std::string& key, const Place& place, std::vector<Field> members);
 
   [[nodiscard]] const std::string& key() const { return key_; }
   [[nodiscard]] const Place& place() const { return place_; }
@@ -40,7 +44,6 @@ class Field {
   [[noreturn]] void wrong_type(const std::string& wanted) const;
 
  private:
-  friend class FieldBuilder;
   enum class Shape : uint8_t { kScalar, kArray, kTable };
 
   std::string key_;  // an element has its array's

@@ -127,6 +127,22 @@ void add_reference(Hasher& hasher, const Problem& problem) {
   }
 }
 
+// As in a space, a constraint that cannot be evaluated is a mistake only where no other excludes.
+bool is_excluded(const Problem& problem, const Scope& scope) {
+  std::exception_ptr mistake;
+  for (const Expression& constraint : problem.constraints) {
+    for (const Expression& part : constraint.conjuncts()) {
+      try {
+        if (!part.evaluate(scope).truth()) return true;
+      } catch (const InputError&) {
+        mistake = std::current_exception();
+      }
+    }
+  }
+  if (mistake) std::rethrow_exception(mistake);
+  return false;
+}
+
 }  // namespace
 
 Plan plan_variant(const Problem& problem, const Sizes& sizes, const Config& config,
@@ -143,12 +159,10 @@ Plan plan_reference(const Problem& problem, const Sizes& sizes, const Config& ba
 
 std::vector<Sizes> allowed_check_sizes(const Problem& problem, const Sizes& tuned, const Config& config,
                                        const Descriptor& device) {
+  if (device.is_replay()) return {tuned};
   std::vector<Sizes> all = problem.sizes_to_check(tuned);
-  std::erase_if(all, [&](const Sizes& sizes) {
-    const Scope scope = scope_of(sizes, config, device.scope());
-    return !std::ranges::all_of(problem.constraints,
-                                [&](const Expression& rule) { return rule.evaluate(scope).truth(); });
-  });
+  std::erase_if(
+      all, [&](const Sizes& sizes) { return is_excluded(problem, scope_of(sizes, config, device.scope())); });
   return all;
 }
 
@@ -165,8 +179,9 @@ void check_plans(const Problem& problem, const Sizes& tuned, const Config& basel
 
 std::string trial_key(const Problem& problem, const Sizes& sizes, const Config& config,
                       const Descriptor& device) {
-  const Plan plan = plan_variant(problem, sizes, config, device);
   Hasher hasher;
+  if (device.is_replay()) return hasher.add(device.device_class()).add(to_string(config)).hex();
+  const Plan plan = plan_variant(problem, sizes, config, device);
   hasher.add(kMeasuringMethod).add(device.device_class()).add(to_string(sizes));
   hasher.add(plan.source->hash).add(plan.macros).add(plan.options);
   std::map<std::string_view, const BoundArgument*> by_name;

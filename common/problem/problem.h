@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "common/axis.h"
 #include "common/element.h"
 #include "common/expression/expression.h"
 #include "common/problem/files.h"
@@ -61,6 +62,7 @@ struct Preset {
   Place place;
   std::vector<NamedExpression> values;
   std::optional<Expression> when;
+  bool is_hint = false;  // what does not fit the space is dropped, and is no mistake
 };
 
 // What the command line changes in a problem.
@@ -77,6 +79,7 @@ struct Problem {
 
   std::string backend;  // that compiles the source
   Source source;
+  std::string why_no_source;  // of a problem that can only be counted and replayed
   std::vector<TextTemplate> options;
   std::vector<NamedExpression> defines;
   std::vector<Argument> arguments;
@@ -86,6 +89,7 @@ struct Problem {
   std::vector<Sizes> sizes;  // to tune at
   std::vector<NamedExpression> parameters;
   std::vector<Expression> constraints;
+  std::shared_ptr<const Table> recorded;  // where set, no other configurations are valid
   std::optional<Preset> default_config;
   std::vector<Preset> starts;
   std::optional<Expression> flops;
@@ -100,7 +104,7 @@ struct Problem {
   [[nodiscard]] std::vector<Sizes> sizes_to_check(const Sizes& tuned) const;
 };
 
-// Reads a problem and every file that it needs. Throws InputError.
+// Reads a problem file, a T1 file or a recording, and every file that it needs. Throws InputError.
 Problem load_problem(ProblemFiles files, const ProblemOverrides& overrides = {});
 
 // `base` with the values of `changes`. Throws InputError, at `place`, for a name that `base` lacks.

@@ -102,6 +102,7 @@ wire::Outcome to_wire(const Outcome& outcome) {
   if (outcome.compile_limit_s) record.set_compile_limit_s(*outcome.compile_limit_s);
   if (outcome.launch_limit_s) record.set_launch_limit_s(*outcome.launch_limit_s);
   if (outcome.misfit_launch) record.set_misfit_launch(*outcome.misfit_launch);
+  record.set_extras(outcome.extras);
   record.set_compile_ms(outcome.compile_ms);
   record.set_timed_from_us(outcome.timed_from_us);
   record.set_timed_until_us(outcome.timed_until_us);
@@ -120,6 +121,7 @@ Outcome from_wire(const wire::Outcome& outcome) {
   if (outcome.has_compile_limit_s()) result.compile_limit_s = outcome.compile_limit_s();
   if (outcome.has_launch_limit_s()) result.launch_limit_s = outcome.launch_limit_s();
   if (outcome.has_misfit_launch()) result.misfit_launch = outcome.misfit_launch();
+  result.extras = outcome.extras();
   result.compile_ms = outcome.compile_ms();
   result.timed_from_us = outcome.timed_from_us();
   result.timed_until_us = outcome.timed_until_us();
@@ -162,6 +164,28 @@ Profile from_wire(const wire::Profile& profile) {
   if (profile.has_flops()) result.flops = profile.flops();
   if (profile.has_bytes_moved()) result.bytes = profile.bytes_moved();
   result.finished_at = profile.finished_at();
+  return result;
+}
+
+wire::Run run_record(const std::string& id, const Descriptor& device, const Sizes& sizes,
+                     const std::vector<Axis>& axes) {
+  wire::Run run;
+  run.set_id(id);
+  *run.mutable_device() = to_wire(device);
+  *run.mutable_sizes() = to_wire(sizes);
+  for (const Axis& axis : axes) {
+    Config values;
+    for (const Value& value : axis.values) values.emplace_back("", value);
+    wire::Axis& record = *run.add_axes();
+    record.set_name(axis.name);
+    *record.mutable_values() = to_wire(values);
+  }
+  return run;
+}
+
+Axis from_wire(const wire::Axis& axis) {
+  Axis result{axis.name(), {}};
+  for (const auto& setting : config_from(axis.values())) result.values.push_back(setting.second);
   return result;
 }
 

@@ -19,10 +19,13 @@ wire::Timing to_wire(const Timing& timing);
 wire::Outcome to_wire(const Outcome& outcome);
 wire::Profile to_wire(const Profile& profile);
 wire::Problem to_wire(const Problem& problem);
+wire::Run run_record(const std::string& id, const Descriptor& device, const Sizes& sizes,
+                     const std::vector<Axis>& axes);
 
 Config config_from(const wire::Settings& settings);
 Sizes sizes_from(const wire::Settings& settings);
 Descriptor from_wire(const wire::Device& device);
+Axis from_wire(const wire::Axis& axis);
 Timing from_wire(const wire::Timing& timing);
 Outcome from_wire(const wire::Outcome& outcome);
 Profile from_wire(const wire::Profile& profile);

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <thread>
 
-#include "cli/json.h"
+#include "common/json_value.h"
 #include "common/launch/opencl.h"
 #include "common/system.h"
 #include "kernels/builtin.h"
@@ -30,7 +30,7 @@ double turn_ms(const std::function<void()>& multiply) {
   return summarize(samples).time_ms;
 }
 
-int compare(const cli::Json& best) {
+int compare(const Json& best) {
   const auto sizes = best.at("size").get<Sizes>();
   Config config;
   for (const auto& setting : best.at("config").items())
@@ -105,7 +105,7 @@ int compare(const cli::Json& best) {
 int main(int argc, char** argv) try {
   if (argc != 2) throw std::runtime_error("usage: gemm_versus_openblas BEST.json | --core");
   if (std::string_view(argv[1]) != "--core")
-    return tunefarm::compare(tunefarm::cli::Json::parse(tunefarm::read_file(argv[1], 1 << 20)));
+    return tunefarm::compare(tunefarm::Json::parse(tunefarm::read_file(argv[1], 1 << 20)));
   fmt::print("{}\n", openblas_get_corename());
   return 0;
 } catch (const std::exception& error) {

@@ -40,7 +40,7 @@ TEST_F(Kernels, TheTrapsAreAllSprung) {
 }
 
 TEST_F(Kernels, SubtlerFaultsAreCaughtToo) {
-  edit("scale.toml", "[16, 32, 64]", "[64]\nMODE = \"range(11)\"");
+  edit("scale.toml", "[16, 32, 64]", "[64]\nMODE = \"range(12)\"");
   edit("scale.toml", "[[launch]]",
        "spare = { type = \"float32\", count = \"n\", access = \"scratch\" }\n[[launch]]");
   edit("scale.toml", R"(["n", "x", "out"])", R"(["n", "x", "out", "spare"])");
@@ -71,6 +71,8 @@ __kernel void scale(int n, __global const float* x, __global float* out
 #elif MODE == 7
   if (spare[i] == 1) value += 1;
   spare[i] = 1;
+#elif MODE == 11
+  if (!isnan(out[i])) out[1L << 40] = value;  // would see an earlier launch's result, and could skip its work
 #elif MODE == 10
   if (n == 77) out[1L << 40] = value;
 #endif
@@ -79,10 +81,10 @@ __kernel void scale(int n, __global const float* x, __global float* out
   const Json result = run(tune_scale()).result();
   EXPECT_THAT(column(result, "/status"),
               ElementsAre("ok", "wrong_result", "wrong_result", "crash", "wrong_result", "wrong_result",
-                          "wrong_result", "wrong_result", "launch_error", "launch_error", "crash"));
+                          "wrong_result", "wrong_result", "launch_error", "launch_error", "crash", "ok"));
   EXPECT_THAT(result["trials"][8].value("evidence", ""), HasSubstr("CL_INVALID_WORK_GROUP_SIZE"));
   EXPECT_THAT(result["trials"][10].value("evidence", ""), HasSubstr("at n=77: "));
-  EXPECT_EQ(result["best"]["config"]["MODE"], 0);
+  EXPECT_EQ(result["finalists"].size(), 2);
 }
 
 TEST_F(Kernels, EveryTypeArrivesAndNoUnwrittenIntegerPasses) {
@@ -124,6 +126,19 @@ bytes = "bytes.npy"
   EXPECT_THAT(column(result, "/status"), ElementsAre("ok", "wrong_result", "wrong_result", "ok"));
   EXPECT_THAT(result["trials"][2].value("evidence", ""), HasSubstr("bytes[99] was never written"));
   EXPECT_EQ(result["best"]["config"]["SPELLING"], "unsigned int");
+}
+
+TEST_F(Kernels, AReferenceInTheKernelsFileIsNotBlamedForItsErrors) {
+  edit("scale.toml", "source = \"reference.cl\"", "");
+  write({{"scale.cl",
+          kScaleKernel + scale_files()["reference.cl"] + "#if BLOCK == 16\n#error too small\n#endif\n"}});
+  EXPECT_THAT(column(run(tune_scale()).result(), "/status"), ElementsAre("compile_error", "ok", "ok"));
+  edit("scale.cl", "x[i];", "x[i]");
+  edit("scale.cl", "#error too small", "");
+  const Ending broken = run(tune_scale());
+  EXPECT_EQ(broken.code, 1);
+  EXPECT_THAT(broken.err, AllOf(HasSubstr("3 compile_error"), HasSubstr("scale.cl:4")));
+  EXPECT_THAT(run({"best", "scale.toml"}).err, HasSubstr("of another source"));
 }
 
 TEST_F(Kernels, FilesGiveInputsAndResultsForEachSize) {

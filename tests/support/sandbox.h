@@ -4,16 +4,16 @@
 #include <sys/wait.h>
 
 #include <cstdlib>
-#include <nlohmann/json.hpp>
+
 #include <thread>
 
+#include "common/json_value.h"
 #include "common/system.h"
 #include "db/private_server.h"
 #include "tests/support/problems.h"
 
 namespace tunefarm::test {
 
-using Json = nlohmann::json;
 using Words = std::vector<std::string>;
 
 inline Words operator+(Words words, const Words& more) {

@@ -96,7 +96,7 @@ class Simulation {
       message.mutable_result()->set_lease(worker.lease);
       *message.mutable_result()->mutable_answer() = worker.answer;
     } else {
-      *message.mutable_heartbeat()->mutable_device() = device_record_;
+      *message.mutable_heartbeat()->mutable_device() = submit_.search().devices(0);
       message.mutable_heartbeat()->set_lease(worker.lease);
     }
     post(worker.name, message);
@@ -135,7 +135,7 @@ class Simulation {
   size_t workers_;
   uint64_t seed_;
   double trouble_;
-  wire::Device device_record_ = to_wire(small_gpu());
+
   Random random_{0};
   wire::ToCoordinator::Submit submit_;
   std::optional<Core> core_;

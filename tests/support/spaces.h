@@ -23,8 +23,8 @@ inline Space numbered_space(size_t axis_count, int values, const std::vector<std
 // The points that a strategy proposes within a budget, with times from `time_at`.
 template <class Time>
 std::vector<Point> searched(const Space& space, const SearchOptions& options, size_t budget,
-                            const Time& time_at) {
-  Search search(space, {*space.first(), {}, {}}, options);
+                            const Time& time_at, Prior prior = {}) {
+  Search search(space, {*space.first(), {}, {}}, options, std::move(prior));
   while (search.points().size() < budget &&
          search.propose([&](size_t trial) { return time_at(search.points()[trial]); })) {
   }

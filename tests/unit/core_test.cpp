@@ -137,6 +137,57 @@ TEST(Core, AProfileThatTurnsOutWrongIsWithdrawn) {
   EXPECT_THAT(simulation.store.profiles, IsEmpty());
 }
 
+TEST(Core, PatienceEndsAtTheSameTrialWithAnyWorkers) {
+  auto submit = submission(grid_problem(), "random", 1000);
+  submit.set_patience(15);
+  const RunReport alone = Simulation{rugged}.run(submit);
+  EXPECT_EQ(alone.trials.size(), alone.standings.at(0).trial + 1 + 15);
+  EXPECT_EQ(trial_list(Simulation(rugged, 16, 1, 0.05).run(submit)), trial_list(alone));
+}
+
+TEST(Core, WarmStartsFromOtherDevicesWithThePriorItBeganWith) {
+  const auto on = [](const std::string& model, const std::string& strategy, uint64_t budget) {
+    auto submit = submission(grid_problem(), strategy, budget);
+    submit.mutable_search()->mutable_devices(0)->set_model(model);
+    submit.mutable_search()->set_warm_start(true);
+    return submit;
+  };
+  Simulation lab{rugged, 3};
+  const Config best = winner_of(lab.run(on("teacher", "exhaustive", 1000)));
+  Simulation undisturbed{rugged};
+  undisturbed.store = lab.store;
+
+  const RunReport begun = lab.run(on("pupil", "auto", 12));
+  EXPECT_EQ(begun.trials.at(1).config, best);
+  ASSERT_EQ(begun.prior.size(), 1);
+  EXPECT_EQ(begun.prior[0].device().model(), "teacher");
+  EXPECT_EQ(begun.prior[0].trials(), 144);
+  lab.run(on("latecomer", "random", 50));
+  EXPECT_EQ(trial_list(lab.run(on("pupil", "auto", 40))),
+            trial_list(undisturbed.run(on("pupil", "auto", 40))));
+
+  auto cold = on("pupil", "auto", 40);
+  cold.mutable_search()->set_warm_start(false);
+  EXPECT_EQ(trial_list(lab.run(cold)), trial_list(Simulation{rugged}.run(cold)));
+}
+
+TEST(Core, TwoBudgetsOfOneCampaignDoNotAddUpToNone) {
+  MemoryStore store;
+  Core core(store, 1);
+  wire::ToCoordinator message;
+  *message.mutable_submit() = submission(grid_problem(), "random", 1);
+  core.receive("by trials", wire::Member::SUBMITTER, message, 0);
+  message.mutable_submit()->clear_trial_budget();
+  message.mutable_submit()->set_time_budget_s(1);
+  core.receive("by time", wire::Member::SUBMITTER, message, 0);
+  *message.mutable_heartbeat()->mutable_device() = to_wire(small_gpu());
+  core.receive("worker", wire::Member::WORKER, message, 0);
+  message.mutable_result()->set_lease(core.step(0).messages.at(0).message.lease().id());
+  *message.mutable_result()->mutable_answer()->add_outcomes() = to_wire(timed(1));
+  core.receive("worker", wire::Member::WORKER, message, 2);
+  EXPECT_EQ(core.step(2).messages.at(1).message.lease().task().kind(), wire::Task::CHECK);
+}
+
 class CoreWithALease : public testing::Test {
  protected:
   CoreWithALease() {

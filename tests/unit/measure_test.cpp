@@ -34,6 +34,13 @@ TEST(Compare, ToleranceNanAndInfinity) {
   EXPECT_THAT(first_difference(output, 1, initial, bytes_of({NAN}), initial), HasSubstr("be left unwritten"));
 }
 
+TEST(Compare, HugeValuesDoNotWidenTheDefaultTolerance) {
+  Argument spec;
+  BoundArgument output{&spec, 6};
+  output.rtol = 1e-5;
+  EXPECT_DOUBLE_EQ(default_atol(output, bytes_of({-1e9, -1e9, 3e38F, 0, 1, -3})), 2e-5);
+}
+
 TEST(Fills, AreWhatTheProblemAsksFor) {
   const auto filled = [](const std::string& spec) {
     const Problem problem = scale_with(R"(type = "float32", count = "n", access = "read")",

@@ -43,6 +43,7 @@ TEST(ProblemFile, MistakesHaveFileLineAndCause) {
        "scale.toml:3: in \"n % (BLOCK - 16) == 0\" with n=4096 BLOCK=16: division by zero"},
       {"ceil_div(n, BLOCK)", "n / BLOCK",
        "scale.toml:17: in \"n / BLOCK\" with n=77 BLOCK=16: expected a whole number"},
+      {"(n, BLOCK)", "(n, 64 - BLOCK)", "with n=4096 BLOCK=64: division by zero"},
       {"\"int32\"", "\"int8\"", "scale.toml:10: 'n' is int8, which cannot hold 4096"},
       {"[]", "[\"BLOCK != 16\",\n\"BLOCK < 32\"]",
        "scale.toml:4: the constraints leave no configuration; \"BLOCK < 32\" removes the most, 2 of 3"},
@@ -57,7 +58,7 @@ TEST(ProblemFile, MistakesHaveFileLineAndCause) {
       const Problem problem = scale_with(mistake[0], mistake[1]);
       const Descriptor device = small_gpu();
       const Space space = space_of(problem, problem.sizes[0], &device);
-      check_plans(problem, problem.sizes[0], space.config_at(opening_of(problem, space).baseline), device);
+      check_launches(problem, problem.sizes[0], device, space, opening_of(problem, space).baseline);
     };
     EXPECT_THAT(error_of(start), HasSubstr(mistake[2]));
   }
@@ -102,6 +103,12 @@ TEST(ProblemFile, LaunchesFollowTheirConditionsAndRoundUp) {
   EXPECT_THAT(
       plan_variant(problem, problem.sizes[0], {{"BLOCK", Value(64)}}, small_gpu()).launches.at(0).global,
       ElementsAre(4160));
+}
+
+TEST(ProblemFile, ASizeThatAConstraintExcludesIsNotChecked) {
+  const Problem problem = scale_with("[]", R"(["n % (n // (BLOCK * 8)) >= 0", "n >= BLOCK * 8"])");
+  EXPECT_THAT(allowed_check_sizes(problem, problem.sizes[0], {{"BLOCK", Value(16)}}, small_gpu()),
+              ElementsAre(problem.sizes[0]));
 }
 
 TEST(Includes, AreFoundGuardedAndSkippedInComments) {

@@ -66,5 +66,43 @@ TEST(Strategies, AdaptiveOnesBeatChance) {
   }
 }
 
+TEST(Auto, LearnsToAvoidWhatFails) {
+  const Space space = numbered_space(4, 8, {});
+  const auto half_fails = [](const Point& point) {
+    return point[1] + point[2] > 7 ? kFailedTime : bowl(point);
+  };
+  const auto failures = [&](const char* name) {
+    const std::vector<Point> points = searched(space, {name, 1, 8}, 100, half_fails);
+    return std::ranges::count(points.begin() + 30, points.end(), kFailedTime, half_fails);
+  };
+  EXPECT_LT(2 * failures("auto"), failures("random"));
+}
+
+TEST(Auto, GainsFromASparsePriorAndOutgrowsAMisleadingOne) {
+  const Space space = numbered_space(5, 10, {});
+  const auto best_with = [&](double sign, size_t budget) {
+    double total = 0;
+    for (uint64_t seed = 0; seed < 3; ++seed) {
+      Random random(seed);
+      Experience experience{space.samples(random, 100), {}};
+      for (const Point& point : experience.points)
+        experience.times.push_back(100 + sign * std::min(bowl(point), 50.0));
+      total += bowl(std::ranges::min(
+          searched(space, {"auto", seed, 8}, budget, bowl, sign == 0 ? Prior() : Prior{experience}), {},
+          bowl));
+    }
+    return total / 3;
+  };
+  EXPECT_LT(best_with(1, 20), best_with(0, 20) - 1);
+  EXPECT_LE(best_with(-1, 150), best_with(0, 150) + 1);
+}
+
+TEST(Auto, CoversASpaceLargerThanItsModel) {
+  const Space space = numbered_space(3, 8, {"p0 != p1"});
+  const std::vector<Point> points = searched(space, {"auto", 1, 8}, 1000, bowl);
+  EXPECT_EQ(points.size(), 448);
+  EXPECT_EQ(std::set(points.begin(), points.end()).size(), 448);
+}
+
 }  // namespace
 }  // namespace tunefarm::test

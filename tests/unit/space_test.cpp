@@ -83,6 +83,42 @@ TEST(Space, CountsAndSamplesBeyondSixtyFourBits) {
   EXPECT_TRUE(space.contains(*space.sample(random)));
 }
 
+TEST(Space, WorksWhereOnePointInAMillionIsValid) {
+  std::string number = "0";
+  for (int axis = 0; axis < 12; ++axis) number = fmt::format("({}) * 10 + p{}", number, axis);
+  const Space space = numbered_space(12, 10, {fmt::format("({}) % 1000003 == 987654", number)}, 100'000);
+  EXPECT_FALSE(space.is_exact());
+  EXPECT_EQ(space.quick_count(), std::nullopt);
+  for (const std::string& strategy : strategy_names()) {
+    const std::vector<Point> points =
+        searched(space, {strategy, 1, 2}, 5, [](const Point& point) { return 1.0 + point[3]; });
+    EXPECT_EQ(std::set(points.begin(), points.end()).size(), 5) << strategy;
+    EXPECT_TRUE(std::ranges::all_of(points, [&](const Point& point) { return space.contains(point); }))
+        << strategy;
+  }
+}
+
+TEST(Space, IntegerProgramsAgreeWithTheInterpreter) {
+  int answered = 0;
+  for (const char* text :
+       {"a // b == a % b", "a / b % 2 == 0", "-a ** b < 3 <= b << 1", "abs(a) - max(a, b, 1) > min(a, b)",
+        "ceil_div(a, b) > 1", "(a if b else -1) > 0 or not b", "a & b ^ 1 | a >> 1",
+        "a not in (1, b) and b in [a, 2, 3]", "a * 2**62 > b"}) {
+    const Expression expression(text, {});
+    const IntegerProgram program = IntegerProgram::compile(expression).value();
+    for (int pair = 0; pair < 121; ++pair) {
+      const Scope scope{{"a", Value(pair / 11 - 5)}, {"b", Value(pair % 11 - 5)}};
+      std::vector<int64_t> registers = program.registers();
+      for (size_t slot = 0; slot < 2; ++slot) registers[slot] = scope.at(expression.names()[slot]).integer();
+      const std::optional<bool> holds = program.holds(registers.data());
+      if (!holds) continue;
+      EXPECT_EQ(*holds, expression.evaluate(scope).truth()) << text << " at " << pair;
+      ++answered;
+    }
+  }
+  EXPECT_GT(answered, 600);
+}
+
 TEST(Space, ADivisionThatAnotherConstraintGuardsIsNoMistake) {
   for (const std::vector<std::string>& rules :
        {std::vector<std::string>{"p0 * p2 > 0", "p1 % p0 == 0"}, {"p1 % p0 == 0", "p0 * p2 > 0"}}) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <numeric>
@@ -73,15 +74,17 @@ std::string initial_contents(const BoundArgument& buffer, const ProblemFiles& fi
 double default_atol(const BoundArgument& output, std::string_view expected) {
   const ElementTraits& type = output.traits();
   if (!type.is_real) return 0;
-  WideNumber sum = 0;
-  WideNumber finite = 0;
+  std::vector<double> magnitudes;
   for (size_t i = 0; i < output.count; ++i) {
-    const WideNumber number = type.load(expected.data() + i * type.bytes);
-    if (!std::isfinite(number)) continue;
-    sum += std::abs(number);
-    ++finite;
+    const auto number = static_cast<double>(type.load(expected.data() + i * type.bytes));
+    if (std::isfinite(number) && number != 0) magnitudes.push_back(std::abs(number));
   }
-  return finite > 0 ? output.rtol * static_cast<double>(sum / finite) : 0;
+  if (magnitudes.empty()) return 0;
+  const auto small = magnitudes.begin() + std::ssize(magnitudes) / 100;
+  std::ranges::nth_element(magnitudes, small);
+  std::erase_if(magnitudes, [most = 1000 * *small](double magnitude) { return magnitude > most; });
+  return output.rtol * std::reduce(magnitudes.begin(), magnitudes.end()) /
+         static_cast<double>(magnitudes.size());
 }
 
 std::string first_difference(const BoundArgument& output, double atol, std::string_view expected,

@@ -16,6 +16,7 @@ std::string file_contents(const BoundArgument& buffer, const std::string& path, 
 std::string poison(const ElementTraits& type, size_t count, const std::string& salt);
 
 // The absolute tolerance where the problem gives none: rtol times the mean magnitude of what is expected.
+// Values over a thousand times the first percentile are left out, or a mask of -1e9 would let anything pass.
 double default_atol(const BoundArgument& output, std::string_view expected);
 
 // Describes the first element outside |actual - expected| <= atol + rtol * |expected|; empty where there is

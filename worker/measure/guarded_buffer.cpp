@@ -24,8 +24,7 @@ void GuardedBuffer::set_initial(std::string_view contents) {
 void GuardedBuffer::reset() { memory_->write(0, image_.view()); }
 
 void GuardedBuffer::restore_between_launches() {
-  const Argument& spec = *argument_.spec;
-  if (spec.access != Access::kRead && spec.fill != Fill::kPoison) memory_->write(kGuardBytes, initial());
+  if (argument_.spec->access != Access::kRead) memory_->write(kGuardBytes, initial());
 }
 
 std::string_view GuardedBuffer::read_back(std::string& space) {

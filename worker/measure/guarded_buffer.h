@@ -24,7 +24,7 @@ class GuardedBuffer {
 
   // Writes the guards and the initial contents.
   void reset();
-  // Writes the initial contents, if a launch both depends on and changes them.
+  // Writes the initial contents, unless launches only read them.
   void restore_between_launches();
   // The contents now, kept in `space`. Throws VariantFailure where a guard, or a read-only buffer, has
   // changed.

@@ -56,10 +56,10 @@ class TaskInHand {
     bench_.phases.set_subject(config, sizes == tuned_ ? Sizes() : sizes);
   }
 
-  Workload& workload() {
+  Workload& workload(const Config& config) {
     auto found = std::ranges::find(workloads_, sizes_, &Workload::sizes);
     if (found == workloads_.end()) {
-      found = workloads_.emplace(found, bench_, problem_, sizes_, config_from(task_.baseline()));
+      found = workloads_.emplace(found, bench_, problem_, sizes_, config_from(task_.baseline()), config);
     }
     if (sizes_ == tuned_) found->require_something_to_verify();
     return *found;
@@ -67,9 +67,9 @@ class TaskInHand {
 
   std::unique_ptr<Variant> checked_variant(size_t config, const Sizes& sizes, int checks) {
     turn_to(config, sizes);
-    Plan plan = plan_variant(*problem_, sizes, config_from(task_.configs().at(static_cast<int>(config))),
-                             bench_.device);
-    Workload& inputs = workload();
+    const Config values = config_from(task_.configs().at(static_cast<int>(config)));
+    Plan plan = plan_variant(*problem_, sizes, values, bench_.device);
+    Workload& inputs = workload(values);
     std::unique_ptr<Variant> variant;
     {
       const DeviceLock::Hold hold = bench_.acquire(Use::kCompile, Phase::COMPILING);
@@ -78,7 +78,7 @@ class TaskInHand {
       compile_ms_ = 1000 * (steady_seconds() - start);
     }
     const DeviceLock::Hold hold = bench_.acquire(Use::kRun, Phase::PREPARING);
-    for (int check = 0; check < checks; ++check) variant->run_checked(bench_.phases);
+    for (int check = 0; check < checks; ++check) variant->run_checked(bench_.phases, check == 1);
     return variant;
   }
 

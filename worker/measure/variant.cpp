@@ -21,8 +21,11 @@ Variant::Variant(Accelerator& accelerator, Workload& workload, Plan plan)
   executable_ = accelerator.prepare(plan_, memory);
 }
 
-void Variant::reset() {
-  for (GuardedBuffer* buffer : buffers_) buffer->reset();
+void Variant::reset(bool keep_scratch) {
+  for (GuardedBuffer* buffer : buffers_) {
+    const Argument& spec = *buffer->argument().spec;
+    if (!keep_scratch || spec.access != Access::kScratch || spec.fill != Fill::kPoison) buffer->reset();
+  }
 }
 
 void Variant::check_scratch() {
@@ -35,9 +38,9 @@ void Variant::verify() {
   workload_.verify();
 }
 
-void Variant::run_checked(PhaseReporter& phases) {
+void Variant::run_checked(PhaseReporter& phases, bool keep_scratch) {
   phases.enter(Phase::PREPARING);
-  reset();
+  reset(keep_scratch);
   for (size_t launch = 0; launch < plan_.launches.size(); ++launch) {
     phases.enter(Phase::STARTING);
     const double milliseconds = executable_->run_one(launch, [&] { phases.enter(Phase::LAUNCHING); });

@@ -18,12 +18,14 @@ class Variant {
   Executable& executable() { return *executable_; }
 
   // Restores inputs and guards, and poisons outputs and scratch.
-  void reset();
+  void reset(bool keep_scratch = false);
   void check_scratch();
   void verify();
   // Resets, runs each launch under its own time limit, and verifies. The first run of a variant must be this.
-  void run_checked(PhaseReporter& phases);
-  // Restores what is updated in place, runs all launches, and returns their milliseconds.
+  // With `keep_scratch`, scratch that has no fill stays as the last run left it, as it would in an
+  // application.
+  void run_checked(PhaseReporter& phases, bool keep_scratch);
+  // Restores all that launches write, so that none can skip its work, and returns their milliseconds.
   double run_timed(PhaseReporter& phases);
 
  private:

@@ -17,9 +17,9 @@ DeviceLock::Hold Bench::acquire(DeviceLock::Use use, Phase::Kind then) const {
 }
 
 Workload::Workload(const Bench& bench, std::shared_ptr<const Problem> problem, Sizes sizes,
-                   const Config& baseline)
+                   const Config& baseline, const Config& variant)
     : problem_(std::move(problem)), sizes_(std::move(sizes)) {
-  const Plan plan = plan_reference(*problem_, sizes_, baseline, bench.device);
+  Plan plan = plan_reference(*problem_, sizes_, baseline, bench.device);
   const DeviceLock::Hold hold = bench.acquire(DeviceLock::Use::kRun, Phase::PREPARING);
   for (size_t index = 0; index < plan.arguments.size(); ++index) {
     const BoundArgument& argument = plan.arguments[index];
@@ -29,7 +29,13 @@ Workload::Workload(const Bench& bench, std::shared_ptr<const Problem> problem, S
       expect(index, file_contents(argument, argument.expected_file, problem_->files));
   }
   if (!problem_->verified) return;
-  run_reference(bench, plan);
+  try {
+    run_reference(bench, plan);
+  } catch (const VariantFailure&) {
+    if (variant == baseline) throw;
+    plan.macros = plan_reference(*problem_, sizes_, variant, bench.device).macros;
+    run_reference(bench, plan);
+  }
   if (make_poison_differ()) run_reference(bench, plan);
 }
 
@@ -53,6 +59,7 @@ void Workload::run_reference(const Bench& bench, const Plan& plan) {
         expect(index, contents);
     }
   } catch (const VariantFailure& error) {
+    if (error.outcome().status == Status::kCompileError && plan.source->hash == problem_->source.hash) throw;
     throw InputError(problem_->reference_launches.at(error.outcome().misfit_launch.value_or(0)).place,
                      fmt::format("the reference fails at {}: {}", to_string(sizes_), error.what()));
   }

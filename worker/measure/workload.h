@@ -24,8 +24,11 @@ struct Bench {
 // A problem at one size: its inputs and outputs on the device, and what the outputs must become.
 class Workload {
  public:
-  // Runs the reference. Throws InputError where that fails.
-  Workload(const Bench& bench, std::shared_ptr<const Problem> problem, Sizes sizes, const Config& baseline);
+  // Runs the reference. Throws InputError where that fails. A reference in the kernel's own file may not
+  // compile
+  // with the macros of `baseline`; it then gets those of `variant`, and failing that throws VariantFailure.
+  Workload(const Bench& bench, std::shared_ptr<const Problem> problem, Sizes sizes, const Config& baseline,
+           const Config& variant);
   Workload(const Workload&) = delete;
   Workload& operator=(const Workload&) = delete;
 

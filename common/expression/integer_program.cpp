@@ -1,0 +1,140 @@
+#include "common/expression/integer_program.h"
+
+#include <utility>
+
+namespace tunefarm {
+
+using syntax::Node;
+using syntax::Op;
+
+std::optional<IntegerProgram> IntegerProgram::compile(const Expression& expression) {
+  IntegerProgram program;
+  program.registers_.resize(expression.names().size());
+  program.answer_ = program.truth_of(expression.tree().root);
+  // An exact "/" gives a whole real, which behaves as the integer does except in bit operations.
+  if (!program.supported_ || (program.divides_ && program.uses_bits_)) return std::nullopt;
+  return program;
+}
+
+uint32_t IntegerProgram::constant(int64_t value) {
+  registers_.push_back(value);
+  return static_cast<uint32_t>(registers_.size() - 1);
+}
+
+uint32_t IntegerProgram::step(Op op, uint32_t left, uint32_t right) {
+  return steps_.emplace_back(Step{op, left, right, constant(0)}).result;
+}
+
+uint32_t IntegerProgram::choose(uint32_t truth, uint32_t then, uint32_t otherwise) {
+  return step(Op::kAdd, otherwise, step(Op::kMultiply, truth, step(Op::kSubtract, then, otherwise)));
+}
+
+// A register that holds 0 or 1.
+uint32_t IntegerProgram::truth_of(const Node& node) {
+  if (node.op == Op::kChain || node.op == Op::kNot) return value_of(node);
+  if (node.op != Op::kAnd && node.op != Op::kOr) return step(Op::kUnequal, value_of(node), constant(0));
+  uint32_t all = truth_of(node.children[0]);
+  for (const Node& child : std::span(node.children).subspan(1))
+    all = step(node.op == Op::kAnd ? Op::kBitAnd : Op::kBitOr, all, truth_of(child));
+  return all;
+}
+
+uint32_t IntegerProgram::comparison(const Node& link, uint32_t& left) {
+  const Node& operand = link.children[0];
+  if (link.op != Op::kIn && link.op != Op::kNotIn) {
+    const uint32_t right = value_of(operand);
+    return step(link.op, std::exchange(left, right), right);
+  }
+  supported_ = supported_ && operand.op == Op::kList;
+  uint32_t found = constant(0);
+  for (const Node& item : operand.children)
+    found = step(Op::kBitOr, found, step(Op::kEqual, left, value_of(item)));
+  return link.op == Op::kIn ? found : step(Op::kEqual, found, constant(0));
+}
+
+uint32_t IntegerProgram::call(const Node& node) {
+  const auto negated = [&](uint32_t value) { return step(Op::kSubtract, constant(0), value); };
+  supported_ = supported_ && !node.children.empty();
+  uint32_t result = supported_ ? value_of(node.children[0]) : 0;
+  if (node.name == "ceil_div")
+    return negated(step(Op::kFloorDivide, negated(result), value_of(node.children[1])));
+  if (node.name == "abs") return choose(step(Op::kLess, result, constant(0)), negated(result), result);
+  supported_ = supported_ && (node.name == "min" || node.name == "max") && node.children.size() > 1;
+  for (size_t i = 1; supported_ && i < node.children.size(); ++i) {
+    const uint32_t other = value_of(node.children[i]);
+    result = choose(step(node.name == "min" ? Op::kLess : Op::kGreater, other, result), other, result);
+  }
+  return result;
+}
+
+uint32_t IntegerProgram::value_of(const Node& node) {
+  const std::vector<Node>& children = node.children;
+  switch (node.op) {
+    case Op::kConstant:
+      supported_ = supported_ && node.constant.is_integer();
+      return constant(supported_ ? node.constant.integer() : 0);
+    case Op::kName:
+      return static_cast<uint32_t>(node.slot);
+    case Op::kCall:
+      return call(node);
+    case Op::kChoice:
+      return choose(truth_of(children[0]), value_of(children[1]), value_of(children[2]));
+    case Op::kNot:
+      return step(Op::kEqual, truth_of(children[0]), constant(0));
+    case Op::kNegate:
+      return step(Op::kSubtract, constant(0), value_of(children[0]));
+    case Op::kChain: {
+      uint32_t left = value_of(children[0]);
+      uint32_t all = comparison(children[1], left);
+      for (size_t i = 2; i < children.size(); ++i) {
+        supported_ = supported_ && children[i - 1].op < Op::kIn;
+        all = step(Op::kBitAnd, all, comparison(children[i], left));
+      }
+      return all;
+    }
+    default:
+      supported_ = supported_ && node.op >= Op::kAdd;
+      divides_ = divides_ || node.op == Op::kDivide;
+      uses_bits_ = uses_bits_ || node.op >= Op::kShiftLeft;
+      return supported_ ? step(node.op, value_of(children[0]), value_of(children[1])) : 0;
+  }
+}
+
+std::optional<bool> IntegerProgram::holds(int64_t* registers) const {
+  constexpr int64_t kExactInReals = int64_t{1} << 53;
+  for (const Step& next : steps_) {
+    const int64_t a = registers[next.left];
+    const int64_t b = registers[next.right];
+    int64_t& result = registers[next.result];
+    bool failed = false;
+    // clang-format off
+    switch (next.op) {
+      case Op::kEqual: result = a == b; break;
+      case Op::kUnequal: result = a != b; break;
+      case Op::kLess: result = a < b; break;
+      case Op::kAtMost: result = a <= b; break;
+      case Op::kGreater: result = a > b; break;
+      case Op::kAtLeast: result = a >= b; break;
+      case Op::kBitAnd: result = a & b; break;
+      case Op::kBitOr: result = a | b; break;
+      case Op::kBitXor: result = a ^ b; break;
+      case Op::kAdd: failed = __builtin_add_overflow(a, b, &result); break;
+      case Op::kSubtract: failed = __builtin_sub_overflow(a, b, &result); break;
+      case Op::kMultiply: failed = __builtin_mul_overflow(a, b, &result); break;
+      case Op::kDivide: failed = b <= 0 || a % b != 0 || a > kExactInReals; result = failed ? 0 : a / b; break;
+      case Op::kFloorDivide: failed = b <= 0; result = failed ? 0 : a / b - (a % b < 0); break;
+      case Op::kModulo: failed = b <= 0; result = failed ? 0 : a % b + (a % b < 0 ? b : 0); break;
+      case Op::kShiftRight: failed = b < 0 || b > 62; result = failed ? 0 : a >> b; break;
+      case Op::kShiftLeft: failed = b < 0 || b > 62 || __builtin_mul_overflow(a, int64_t{1} << b, &result); break;
+      default:
+        failed = b < 0 || b > 62;
+        result = 1;
+        for (int64_t i = 0; i < b && !failed; ++i) failed = __builtin_mul_overflow(result, a, &result);
+    }
+    // clang-format on
+    if (failed || (divides_ && (result > kExactInReals || result < -kExactInReals))) return std::nullopt;
+  }
+  return registers[answer_] != 0;
+}
+
+}  // namespace tunefarm

@@ -1,0 +1,96 @@
+#include "coordinator/warm_start.h"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+#include "common/wire/convert.h"
+#include "db/datasets.h"
+
+namespace tunefarm {
+namespace {
+
+constexpr int kMostSources = 8;
+constexpr uint64_t kMostEntriesOfASource = 50'000;
+
+// In factors of e.
+double distance_between(const Sizes& a, const Sizes& b) {
+  double distance = 0;
+  for (const auto& [name, size] : a) {
+    const auto other = b.find(name);
+    distance += other == b.end() ? 1 : std::abs(std::log1p(size) - std::log1p(other->second));
+  }
+  return distance;
+}
+
+}  // namespace
+
+wire::LogEntry::WarmStart choose_warm_start(Store& store, const Problem& problem, const Descriptor& device,
+                                            const Sizes& sizes) {
+  std::vector<Dataset> datasets = datasets_of(store.runs_of(problem.name));
+  // The very measurements that this run is to make are no prior. For a replay that includes its own import.
+  std::erase_if(datasets, [&](const Dataset& other) {
+    const bool same_class = other.device.device_class() == device.device_class();
+    return other.sizes == sizes &&
+           (device.is_replay() ? other.device.model == device.model
+                               : same_class && other.source_hash == problem.source.hash);
+  });
+  std::ranges::stable_sort(datasets, {}, [&](const Dataset& other) {
+    const Descriptor& theirs = other.device;
+    return std::tuple(theirs.type != device.type, theirs.vendor != device.vendor,
+                      theirs.generation != device.generation, theirs.model != device.model,
+                      distance_between(sizes, other.sizes));
+  });
+
+  wire::LogEntry::WarmStart chosen;
+  for (Dataset& dataset : datasets) {
+    wire::LogEntry::WarmStart::Source source;
+    uint64_t room = kMostEntriesOfASource;
+    for (auto run = dataset.runs.rbegin(); run != dataset.runs.rend() && room > 0; ++run) {
+      run->set_frozen_length(std::min(room, store.log_length(run->id())));
+      room -= run->frozen_length();
+      if (run->frozen_length() > 0) *source.add_runs() = *run;
+    }
+    if (source.runs().empty()) continue;
+    std::ranges::reverse(*source.mutable_runs());
+    source.set_other_source(!dataset.source_hash.empty() && !device.is_replay() &&
+                            dataset.source_hash != problem.source.hash);
+    *chosen.add_sources() = std::move(source);
+    if (chosen.sources_size() == kMostSources) break;
+  }
+  return chosen;
+}
+
+Prior read_prior(Store& store, const wire::LogEntry::WarmStart& chosen, const Space& space,
+                 const Point& baseline, std::vector<wire::PriorSummary>& used) {
+  Prior prior;
+  for (const wire::LogEntry::WarmStart::Source& source : chosen.sources()) {
+    const Recording trials = read_trials(store, "", {source.runs().begin(), source.runs().end()});
+    Experience experience;
+    std::unordered_map<Point, size_t, PointHash> index_of;
+    for (size_t trial = 0; trial < trials.size(); ++trial) {
+      const std::optional<Point> point = locate(space.axes(), trials.config(trial), &baseline);
+      if (!point) continue;
+      const auto [entry, is_new] = index_of.try_emplace(*point, experience.points.size());
+      if (is_new) {
+        experience.points.push_back(*point);
+        experience.times.push_back(kFailedTime);
+      }
+      const Outcome& outcome = trials.outcome(trial);
+      if (outcome.ok())
+        experience.times[entry->second] = std::min(experience.times[entry->second], outcome.timing->time_ms);
+    }
+    if (experience.times.size() < 2 ||
+        std::ranges::min(experience.times) == std::ranges::max(experience.times))
+      continue;
+    wire::PriorSummary& summary = used.emplace_back();
+    *summary.mutable_device() = to_wire(trials.header.device);
+    *summary.mutable_sizes() = to_wire(trials.header.sizes);
+    summary.set_trials(experience.times.size());
+    summary.set_other_source(source.other_source());
+    prior.push_back(std::move(experience));
+  }
+  return prior;
+}
+
+}  // namespace tunefarm

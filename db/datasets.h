@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/recording/recording.h"
+#include "db/store.h"
+
+namespace tunefarm {
+
+// The runs of a problem whose trials can stand side by side: one source, set of parameters, device class and
+// size.
+struct Dataset {
+  Descriptor device;
+  Sizes sizes;
+  std::string source_hash;      // empty for what was imported or replayed
+  std::vector<wire::Run> runs;  // oldest first
+};
+
+// The one with the newest run comes first.
+std::vector<Dataset> datasets_of(std::vector<wire::Run> runs);
+
+// The trials in these runs' logs, after corrections; of one configuration, the latest. A run with a
+// `frozen_length` is read only so far.
+Recording read_trials(Store& store, const std::string& name, const std::vector<wire::Run>& runs);
+
+}  // namespace tunefarm

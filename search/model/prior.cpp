@@ -1,0 +1,98 @@
+#include "search/model/prior.h"
+
+#include <Eigen/Cholesky>
+#include <algorithm>
+#include <numeric>
+
+#include "search/model/process.h"
+
+namespace tunefarm {
+namespace {
+
+constexpr size_t kSupportPoints = 256;
+constexpr size_t kFavourites = 64;
+
+}  // namespace
+
+Opinion::Opinion(const Experience& experience, const Similarity& similarity) : similarity_(&similarity) {
+  const std::vector<double>& times = experience.times;
+  const Eigen::VectorXf scores = scores_of(times);
+  for (size_t i = 0; i < times.size(); ++i)
+    known_[experience.points[i]] = scores[static_cast<Eigen::Index>(i)];
+
+  std::vector<size_t> chosen = telling_trials(times, kSupportPoints);
+  std::ranges::stable_sort(chosen, {}, [&](size_t trial) { return times[trial]; });
+  const auto count = std::ssize(chosen);
+  Eigen::VectorXd values(count);
+  for (const size_t trial : chosen) {
+    values[std::ssize(support_)] = scores[static_cast<Eigen::Index>(trial)];
+    support_.push_back(experience.points[trial]);
+    if (favourites_.size() < kFavourites && times[trial] != kFailedTime)
+      favourites_.push_back(support_.back());
+  }
+  Eigen::MatrixXf covariance(count, count);
+  for (Eigen::Index i = 0; i < count; ++i)
+    similarity.compare(support_[static_cast<size_t>(i)], support_,
+                       {covariance.col(i).data(), support_.size()});
+
+  covariance.diagonal().array() += kScoreNoise;
+  const Eigen::VectorXf weights = covariance.cast<double>().llt().solve(values).cast<float>();
+  weights_.assign(weights.begin(), weights.end());
+}
+
+std::vector<float> Opinion::of(std::span<const Point> points) const {
+  std::vector<float> scores(points.size());
+  std::vector<float> likeness(support_.size());
+  for (size_t i = 0; i < points.size(); ++i) {
+    const auto found = known_.find(points[i]);
+    if (found == known_.end()) similarity_->compare(points[i], support_, likeness);
+    scores[i] = found != known_.end()
+                    ? found->second
+                    : std::inner_product(likeness.begin(), likeness.end(), weights_.begin(), 0.0F);
+  }
+  return scores;
+}
+
+std::vector<Point> covering_points(const Space& space, const Prior& prior) {
+  constexpr size_t kCoveringPoints = 8;
+  const Similarity similarity(space.axes());
+  std::vector<Opinion> opinions;
+  std::vector<Point> candidates;
+  for (const Experience& experience : prior) {
+    for (const Point& point : opinions.emplace_back(experience, similarity).favourites()) {
+      if (space.contains(point) && std::ranges::find(candidates, point) == candidates.end())
+        candidates.push_back(point);
+    }
+  }
+  if (candidates.empty()) return {};
+  // What each candidate is worth to each experience: 1 for its best, falling quickly.
+  std::vector<std::vector<float>> worth;
+  for (const Opinion& opinion : opinions) {
+    std::vector<float>& scores = worth.emplace_back(opinion.of(candidates));
+    const float top = std::ranges::max(scores);
+    for (float& score : scores) score = std::exp(score - top);
+  }
+
+  std::vector<Point> chosen;
+  std::vector<float> covered(opinions.size());
+  while (chosen.size() < std::min(kCoveringPoints, candidates.size())) {
+    size_t best = 0;
+    float best_gain = 0;
+    for (size_t i = 0; i < candidates.size(); ++i) {
+      float gain = 0;
+      for (size_t j = 0; j < opinions.size(); ++j) gain += std::max(0.0F, worth[j][i] - covered[j]);
+      if (gain > best_gain) std::tie(best, best_gain) = std::pair(i, gain);
+    }
+    if (best_gain == 0) {  // all are covered; cover them again with other points
+      if (std::ranges::max(covered) == 0) break;
+      std::ranges::fill(covered, 0.0F);
+      continue;
+    }
+    chosen.push_back(candidates[best]);
+    for (size_t j = 0; j < opinions.size(); ++j)
+      covered[j] = std::max(covered[j], std::exchange(worth[j][best], 0.0F));
+  }
+  return chosen;
+}
+
+}  // namespace tunefarm

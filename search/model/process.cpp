@@ -1,0 +1,67 @@
+#include "search/model/process.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace tunefarm {
+namespace {
+
+std::vector<size_t> fastest_first(const std::vector<double>& times) {
+  std::vector<size_t> order(times.size());
+  std::iota(order.begin(), order.end(), size_t{0});
+  std::ranges::stable_sort(order, {}, [&](size_t trial) { return times[trial]; });
+  return order;
+}
+
+}  // namespace
+
+Process::Process(Eigen::VectorXf prior_variance, Eigen::Index capacity)
+    : factor_(capacity, capacity),
+      whitened_(prior_variance.size(), capacity),
+      variance_(std::move(prior_variance)) {}
+
+void Process::condition_on(Eigen::Index point, const Eigen::VectorXf& covariance) {
+  const Eigen::Index known = size();
+  const Eigen::VectorXf row = whitened_.row(point).head(known);
+  const float diagonal = std::sqrt(variance_[point] + kScoreNoise);
+  factor_.row(known).head(known) = row;
+  factor_(known, known) = diagonal;
+  whitened_.col(known) = (covariance - whitened_.leftCols(known) * row) / diagonal;
+  variance_ = (variance_ - whitened_.col(known).cwiseAbs2()).cwiseMax(0);
+  ++size_;
+}
+
+Eigen::VectorXf Process::mean(const Eigen::VectorXf& values) const {
+  const Eigen::Index known = values.size();
+  return whitened_.leftCols(known) *
+         factor_.topLeftCorner(known, known).triangularView<Eigen::Lower>().solve(values);
+}
+
+Eigen::VectorXf scores_of(const std::vector<double>& times) {
+  const std::vector<size_t> order = fastest_first(times);
+  Eigen::VectorXf scores(std::ssize(times));
+  for (size_t first = 0, end = 0; first < order.size(); first = end) {
+    while (end < order.size() && times[order[end]] == times[order[first]]) ++end;
+    const double share = static_cast<double>(first + end) / 2 / static_cast<double>(order.size());
+    // The root of an even share has mean 2/3 and variance 1/18; it spreads the best ranks apart.
+    const double score = (2.0 / 3 - std::sqrt(share)) * std::sqrt(18.0);
+    for (size_t rank = first; rank < end; ++rank)
+      scores[static_cast<Eigen::Index>(order[rank])] = static_cast<float>(score);
+  }
+  return scores;
+}
+
+std::vector<size_t> telling_trials(const std::vector<double>& times, size_t most) {
+  std::vector<size_t> chosen = fastest_first(times);
+  if (chosen.size() > most) {
+    const size_t fastest = most / 2;
+    for (size_t i = fastest; i < most; ++i)
+      chosen[i] = chosen[fastest + (i - fastest) * (chosen.size() - fastest) / (most - fastest)];
+    chosen.resize(most);
+  }
+  std::ranges::sort(chosen);
+  return chosen;
+}
+
+}  // namespace tunefarm

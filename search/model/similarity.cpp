@@ -1,0 +1,65 @@
+#include "search/model/similarity.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace tunefarm {
+namespace {
+
+// What a difference takes off the logarithm of the similarity.
+constexpr float kCostOfSwitch = 0.3F;       // between two values, or between texts
+constexpr float kCostOfStep = 0.1F;         // between any two of many numbers
+constexpr float kCostOfRange = 0.5F;        // more, from their least to their greatest
+constexpr float kCostOfPowerOfTwo = 0.15F;  // more, where only one is a power of two
+
+}  // namespace
+
+float Similarity::Dimension::between(size_t a, size_t b) const {
+  if (a == b) return 1;
+  const float distance = std::abs(traits[a].position - traits[b].position);
+  const bool power_differs = traits[a].is_power_of_two != traits[b].is_power_of_two;
+  return std::exp(-(cost_of_change + kCostOfRange * distance + (power_differs ? kCostOfPowerOfTwo : 0)));
+}
+
+Similarity::Similarity(const std::vector<Axis>& axes) {
+  constexpr size_t kMostTabled = 256;
+  for (size_t axis = 0; axis < axes.size(); ++axis) {
+    const Value::List& values = axes[axis].values;
+    if (values.size() < 2) continue;
+    const bool is_ordered = values.size() > 2 && std::ranges::all_of(values, &Value::is_number);
+    Dimension dimension{
+        axis, is_ordered ? kCostOfStep : kCostOfSwitch, std::vector<Trait>(values.size()), {}};
+    if (is_ordered) {
+      const double least = std::ranges::min(values, {}, &Value::number).number();
+      const double most = std::ranges::max(values, {}, &Value::number).number();
+      const auto logarithm = [&](double number) {
+        return least > 0 ? std::log(number / least) : std::log1p(number - least);
+      };
+      for (size_t i = 0; i < values.size(); ++i) {
+        dimension.traits[i] = {
+            most > least ? static_cast<float>(logarithm(values[i].number()) / logarithm(most)) : 0,
+            values[i].is_integer() && std::has_single_bit(static_cast<uint64_t>(values[i].integer()))};
+      }
+    }
+    for (size_t pair = 0; values.size() <= kMostTabled && pair < values.size() * values.size(); ++pair) {
+      dimension.table.push_back(dimension.between(pair / values.size(), pair % values.size()));
+    }
+    dimensions_.push_back(std::move(dimension));
+  }
+}
+
+void Similarity::compare(const Point& point, std::span<const Point> others, std::span<float> result) const {
+  std::ranges::fill(result, 1.0F);
+  for (const Dimension& dimension : dimensions_) {
+    const size_t axis = dimension.axis;
+    if (dimension.table.empty()) {
+      for (size_t i = 0; i < others.size(); ++i) result[i] *= dimension.between(point[axis], others[i][axis]);
+    } else {
+      const float* row = &dimension.table[point[axis] * dimension.traits.size()];
+      for (size_t i = 0; i < others.size(); ++i) result[i] *= row[others[i][axis]];
+    }
+  }
+}
+
+}  // namespace tunefarm
