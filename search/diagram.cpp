@@ -1,5 +1,6 @@
 #include "search/diagram.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 namespace tunefarm {
@@ -7,7 +8,21 @@ namespace tunefarm {
 class Diagram::Builder {
  public:
   Builder(const Levels& levels, size_t axis_count, size_t checks)
-      : levels_(levels), point_(axis_count), checks_(checks), known_(levels.size()) {}
+      : levels_(levels),
+        point_(axis_count),
+        checks_(checks),
+        known_(levels.size()),
+        value_counts_(axis_count) {
+    for (const Level& level : levels) value_counts_[level.axis] = level.value_count;
+    Count room = kMostListedFrontiers;
+    for (size_t depth = 0; depth < levels.size(); ++depth) {
+      Count frontiers = 1;
+      for (const size_t axis : levels[depth].frontier) frontiers *= static_cast<Count>(value_counts_[axis]);
+      if (frontiers > room) continue;
+      room -= frontiers;
+      known_[depth].listed.assign(static_cast<size_t>(frontiers), kUnknown);
+    }
+  }
 
   std::optional<Diagram> build() {
     diagram_.root_ = node_at(0);
@@ -15,16 +30,35 @@ class Diagram::Builder {
   }
 
  private:
+  static constexpr uint32_t kUnknown = UINT32_MAX;
+  static constexpr Count kMostListedFrontiers = 1 << 20;
+
+  // A level's nodes by the values of its frontier: in an array where there is room for one, which is far
+  // faster.
+  struct Known {
+    std::vector<uint32_t> listed;
+    std::unordered_map<Point, uint32_t, PointHash> hashed;
+  };
+
+  uint32_t& known_node(size_t depth) {
+    const std::vector<size_t>& frontier = levels_[depth].frontier;
+    Known& known = known_[depth];
+    if (known.listed.empty()) {
+      Point key(frontier.size());
+      std::ranges::transform(frontier, key.begin(), [&](size_t axis) { return point_[axis]; });
+      return known.hashed.try_emplace(std::move(key), kUnknown).first->second;
+    }
+    size_t index = 0;
+    for (const size_t axis : frontier) index = index * value_counts_[axis] + point_[axis];
+    return known.listed[index];
+  }
+
   uint32_t node_at(size_t depth) {
     if (depth == levels_.size()) return kComplete;
-    const Level& level = levels_[depth];
-    if (level.frontier.size() == depth) return expand(depth);  // no other path can lead here
-    Point key;
-    key.reserve(level.frontier.size());
-    for (const size_t axis : level.frontier) key.push_back(point_[axis]);
-    const auto [entry, is_new] = known_[depth].try_emplace(std::move(key), kDeadEnd);
-    if (is_new) entry->second = expand(depth);
-    return entry->second;
+    if (levels_[depth].frontier.size() == depth) return expand(depth);  // no other path can lead here
+    uint32_t& node = known_node(depth);
+    if (node == kUnknown) node = expand(depth);
+    return node;
   }
 
   uint32_t expand(size_t depth) {
@@ -54,8 +88,9 @@ class Diagram::Builder {
   const Levels& levels_;
   Point point_;
   size_t checks_;
-  std::vector<std::unordered_map<Point, uint32_t, PointHash>> known_;
-  std::vector<Edge> open_edges_;  // of the nodes that are being expanded
+  std::vector<Known> known_;
+  std::vector<size_t> value_counts_;  // by axis
+  std::vector<Edge> open_edges_;      // of the nodes that are being expanded
   Diagram diagram_;
 };
 

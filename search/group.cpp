@@ -6,7 +6,7 @@
 namespace tunefarm {
 namespace {
 
-constexpr size_t kChecksToFindFirst = 200'000;
+constexpr size_t kChecksToFindFirst = 3'000'000;
 constexpr size_t kChecksToCountQuickly = 200'000;
 constexpr size_t kChecksToEstimate = 2'000'000;
 constexpr size_t kChecksToFindAny = 100'000'000;

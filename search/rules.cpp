@@ -12,7 +12,6 @@ class ExpressionRule final : public Rule {
       : expression_(std::move(expression)),
         tolerates_errors_(tolerates_errors),
         program_(IntegerProgram::compile(expression_)) {
-    if (program_) registers_ = program_->registers();
     for (const std::string& name : expression_.names()) {
       const auto axis = std::ranges::find(axes, name, &Axis::name);
       const std::span<const Value> values =
@@ -22,7 +21,7 @@ class ExpressionRule final : public Rule {
         axes_.push_back(static_cast<size_t>(axis - axes.begin()));
         variables_.push_back({operands_.size(), axes_.back(), values.data()});
       } else if (program_) {
-        registers_[operands_.size()] = values[0].integer();
+        program_->set(operands_.size(), values[0].integer());
       }
       operands_.push_back(values.data());
     }
@@ -30,8 +29,8 @@ class ExpressionRule final : public Rule {
 
   [[nodiscard]] bool holds(const Point& point) const override {
     if (program_) {
-      for (const auto& [slot, axis, values] : variables_) registers_[slot] = values[point[axis]].integer();
-      if (const std::optional<bool> answer = program_->holds(registers_.data())) return *answer;
+      for (const auto& [slot, axis, values] : variables_) program_->set(slot, values[point[axis]].integer());
+      if (const std::optional<bool> answer = program_->holds()) return *answer;
     }
     for (const auto& [slot, axis, values] : variables_) operands_[slot] = &values[point[axis]];
     try {
@@ -51,10 +50,9 @@ class ExpressionRule final : public Rule {
 
   Expression expression_;
   bool tolerates_errors_;
-  std::optional<IntegerProgram> program_;
+  mutable std::optional<IntegerProgram> program_;
   std::vector<Variable> variables_;
   mutable std::vector<const Value*> operands_;
-  mutable std::vector<int64_t> registers_;
 };
 
 // Holds where some row of a sorted table begins as the point does.

@@ -13,6 +13,15 @@ std::optional<IntegerProgram> IntegerProgram::compile(const Expression& expressi
   program.answer_ = program.truth_of(expression.tree().root);
   // An exact "/" gives a whole real, which behaves as the integer does except in bit operations.
   if (!program.supported_ || (program.divides_ && program.uses_bits_)) return std::nullopt;
+  for (size_t slot = 0; slot < expression.names().size(); ++slot) {
+    std::vector<Step>& affected = program.steps_after_.emplace_back();
+    std::vector<bool> changes(program.registers_.size());
+    changes[slot] = true;
+    for (const Step& next : program.steps_) {
+      changes[next.result] = changes[next.left] || changes[next.right];
+      if (changes[next.result]) affected.push_back(next);
+    }
+  }
   return program;
 }
 
@@ -100,9 +109,16 @@ uint32_t IntegerProgram::value_of(const Node& node) {
   }
 }
 
-std::optional<bool> IntegerProgram::holds(int64_t* registers) const {
+std::optional<bool> IntegerProgram::holds() {
+  const bool ran = stale_ == kNothing || run(stale_ == kEverything ? steps_ : steps_after_[stale_]);
+  stale_ = ran ? kNothing : kEverything;
+  return ran ? std::optional(registers_[answer_] != 0) : std::nullopt;
+}
+
+bool IntegerProgram::run(const std::vector<Step>& steps) {
+  int64_t* const registers = registers_.data();
   constexpr int64_t kExactInReals = int64_t{1} << 53;
-  for (const Step& next : steps_) {
+  for (const Step& next : steps) {
     const int64_t a = registers[next.left];
     const int64_t b = registers[next.right];
     int64_t& result = registers[next.result];
@@ -132,9 +148,9 @@ std::optional<bool> IntegerProgram::holds(int64_t* registers) const {
         for (int64_t i = 0; i < b && !failed; ++i) failed = __builtin_mul_overflow(result, a, &result);
     }
     // clang-format on
-    if (failed || (divides_ && (result > kExactInReals || result < -kExactInReals))) return std::nullopt;
+    if (failed || (divides_ && (result > kExactInReals || result < -kExactInReals))) return false;
   }
-  return registers[answer_] != 0;
+  return true;
 }
 
 }  // namespace tunefarm

@@ -9,17 +9,22 @@
 namespace tunefarm {
 
 // An expression over integers alone, as constraints mostly are, in a form that is evaluated many times
-// faster: straight-line steps on numbered registers, with no branches.
+// faster: straight-line steps on numbered registers, with no branches. Walking a space mostly changes one
+// name at a time, and then only the steps that depend on it are run again.
 class IntegerProgram {
  public:
   // Nothing where the expression holds anything but integers.
   static std::optional<IntegerProgram> compile(const Expression& expression);
 
-  // A fresh set of registers. Register i takes the value of the expression's names()[i].
-  [[nodiscard]] const std::vector<int64_t>& registers() const { return registers_; }
+  // Gives the expression's names()[slot] its value.
+  void set(size_t slot, int64_t value) {
+    if (registers_[slot] == value) return;
+    registers_[slot] = value;
+    stale_ = stale_ == kNothing ? slot : kEverything;
+  }
   // Nothing where a step fails or leaves the integers, even one that Python would have skipped. The
   // expression itself then gives the answer, or the error.
-  [[nodiscard]] std::optional<bool> holds(int64_t* registers) const;
+  std::optional<bool> holds();
 
  private:
   struct Step {
@@ -29,6 +34,10 @@ class IntegerProgram {
     uint32_t result;
   };
 
+  static constexpr size_t kNothing = SIZE_MAX;
+  static constexpr size_t kEverything = SIZE_MAX - 1;
+
+  bool run(const std::vector<Step>& steps);
   uint32_t constant(int64_t value);
   uint32_t step(syntax::Op op, uint32_t left, uint32_t right);
   uint32_t truth_of(const syntax::Node& node);
@@ -39,6 +48,8 @@ class IntegerProgram {
 
   std::vector<int64_t> registers_;
   std::vector<Step> steps_;
+  std::vector<std::vector<Step>> steps_after_;  // a change to each name
+  size_t stale_ = kEverything;                  // or the one slot that has changed
   uint32_t answer_ = 0;
   bool supported_ = true;
   bool divides_ = false;

@@ -105,12 +105,12 @@ TEST(Space, IntegerProgramsAgreeWithTheInterpreter) {
         "ceil_div(a, b) > 1", "(a if b else -1) > 0 or not b", "a & b ^ 1 | a >> 1",
         "a not in (1, b) and b in [a, 2, 3]", "a * 2**62 > b"}) {
     const Expression expression(text, {});
-    const IntegerProgram program = IntegerProgram::compile(expression).value();
+    IntegerProgram program = IntegerProgram::compile(expression).value();
     for (int pair = 0; pair < 121; ++pair) {
       const Scope scope{{"a", Value(pair / 11 - 5)}, {"b", Value(pair % 11 - 5)}};
-      std::vector<int64_t> registers = program.registers();
-      for (size_t slot = 0; slot < 2; ++slot) registers[slot] = scope.at(expression.names()[slot]).integer();
-      const std::optional<bool> holds = program.holds(registers.data());
+
+      for (size_t slot = 0; slot < 2; ++slot) program.set(slot, scope.at(expression.names()[slot]).integer());
+      const std::optional<bool> holds = program.holds();
       if (!holds) continue;
       EXPECT_EQ(*holds, expression.evaluate(scope).truth()) << text << " at " << pair;
       ++answered;
