@@ -37,8 +37,9 @@ ProfileQuery query_of(const BestFlags& flags) {
 
 std::string verification_of(const Profile& profile) {
   if (profile.device.is_replay()) return "no: replayed from a recording";
-  if (profile.device.backend == kImportBackend)
+  if (profile.device.backend == kImportBackend) {
     return profile.verified ? "where it was tuned; imported" : "unknown: imported";
+  }
   std::vector<std::string> checked;
   for (const Sizes& sizes : profile.checked_sizes) checked.push_back(to_string(sizes));
   return profile.verified ? fmt::format("{}", fmt::join(checked, "; ")) : "NO: tuned with --no-verify";

@@ -58,6 +58,7 @@ int run_best(const BestFlags& flags);
 
 struct ImportFlags {
   std::vector<std::string> files;
+  std::vector<std::string> sizes;
   std::string model;
   std::string name;
   bool json = false;

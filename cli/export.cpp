@@ -20,8 +20,9 @@ std::string format_named_by(const ExportFlags& flags) {
   std::ranges::replace(format, '_', '-');
   if (format.empty() && lower_case(flags.output).ends_with(".csv")) return "csv";
   if (format.empty()) throw InputError(Place{"--format"}, "give kernel-tuner, t4 or csv");
-  if (std::ranges::count(formats, format) == 0)
+  if (std::ranges::count(formats, format) == 0) {
     throw InputError(Place{"--format"}, unknown_name("format", format, formats));
+  }
   return format;
 }
 
@@ -42,9 +43,10 @@ const Recording& the_only_one(const std::vector<Recording>& recordings) {
 int run_export(const ExportFlags& flags) {
   const std::string format = format_named_by(flags);
   TrialQuery query{flags.name, flags.campaign, "", flags.model, flags.backend, parse_one_size(flags.sizes)};
-  if (!flags.device.empty())
+  if (!flags.device.empty()) {
     query.device_class =
         choose_devices({flags.device}, std::exchange(query.model, ""))[0].descriptor.device_class();
+  }
   const StoreAccess access(flags.store);
   RedisStore store(access.address());
   const std::vector<Recording> recordings = select_trials(store, query);

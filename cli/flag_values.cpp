@@ -54,15 +54,17 @@ std::vector<Sizes> parse_sizes(const std::vector<std::string>& flags) {
     }
     all.back().merge(given);
   }
-  if (all.size() > kMostSizes)
+  if (all.size() > kMostSizes) {
     throw InputError(place, fmt::format("more than the limit of {} sizes", kMostSizes));
+  }
   return all;
 }
 
 Sizes parse_one_size(const std::vector<std::string>& flags) {
   const std::vector<Sizes> all = parse_sizes(flags);
-  if (all.size() > 1)
+  if (all.size() > 1) {
     throw InputError(Place{"--size"}, "this command answers for one size; a name is given twice");
+  }
   return all.empty() ? Sizes() : all[0];
 }
 

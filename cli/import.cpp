@@ -2,6 +2,7 @@
 #include <spdlog/spdlog.h>
 
 #include "cli/commands.h"
+#include "cli/flag_values.h"
 #include "cli/json.h"
 #include "cli/table.h"
 #include "db/exchange.h"
@@ -18,10 +19,12 @@ int run_import(const ImportFlags& flags) {
   for (size_t i = 0; i < files.size(); ++i) {
     Recording::Header& header = headers.emplace_back(files[i].recording->header);
     if (!flags.name.empty()) header.name = flags.name;
+    if (!flags.sizes.empty()) header.sizes = parse_one_size(flags.sizes);
     if (!models[i].empty()) header.device = identify_by_name(models[i]);
-    if (header.device.model.empty())
+    if (header.device.model.empty()) {
       throw InputError(Place{flags.files[i]},
                        "it names no device; give --model, such as --model \"AMD Instinct MI250X\"");
+    }
     header.device.backend = kImportBackend;
     for (const std::string& warning : files[i].recording->warnings) spdlog::warn("{}", warning);
   }

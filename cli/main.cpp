@@ -183,6 +183,7 @@ class CommandLine {
     in.add_option("--model", import_.model,
                   "The device of the files that name none or, where all do, of all");
     in.add_option("--name", import_.name, "The problem (default: the file's kernel, else the file's name)");
+    add_sizes(in, import_.sizes, "The size at which they were measured, in place of their own");
     add_json(in, import_.json);
     add_store(in, import_.store);
   }

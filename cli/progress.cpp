@@ -56,8 +56,9 @@ void ProgressDisplay::show(const wire::Progress& progress) {
   }
 
   std::string line;
-  if (progress.runs_size() > 1)
+  if (progress.runs_size() > 1) {
     line = fmt::format("search {} of {}: ", run - progress.runs().begin() + 1, progress.runs_size());
+  }
   line += run->has_planned() ? fmt::format("{} of {} trials", run->done(), run->planned())
                              : fmt::format("{} trials", run->done());
   if (run->has_best_ms()) line += ", best " + format_milliseconds(run->best_ms());

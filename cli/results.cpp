@@ -128,8 +128,9 @@ void explain_failure(const RunReport& report) {
   const std::map<Status, size_t> failures = report.failures();
   std::vector<std::string> counts;
   counts.reserve(failures.size());
-  for (const auto& [status, count] : failures)
+  for (const auto& [status, count] : failures) {
     counts.push_back(fmt::format("{} {}", count, to_string(status)));
+  }
   const RunReport::Trial& first = failures.contains(Status::kCompileError)
                                       ? first_with(report, Status::kCompileError)
                                       : report.trials.at(0);

@@ -34,7 +34,7 @@ int run_space(const SpaceFlags& flags) {
   const Space space = space_of(problem, problem.sizes[0], device ? &*device : nullptr, kEffortToCount);
   const Opening opening = opening_of(problem, space);
   const Config baseline = space.config_at(opening.baseline);
-  const Count valid = space.count();
+  const Count valid = space.is_exact() ? space.count() : std::stold(fmt::format("{:.3g}", space.count()));
   if (device) check_launches(problem, problem.sizes[0], *device, space, opening.baseline);
   Json constraints = Json::array();
   std::vector<Row> removals{{"removes", "constraint"}};

@@ -12,8 +12,9 @@ std::filesystem::path StoreFlags::data_folder() const {
     }
     return data_dir;
   }
-  if (const char* xdg = std::getenv("XDG_DATA_HOME"); xdg != nullptr && *xdg == '/')
+  if (const char* xdg = std::getenv("XDG_DATA_HOME"); xdg != nullptr && *xdg == '/') {
     return std::filesystem::path(xdg) / "tunefarm";
+  }
   const char* home = std::getenv("HOME");
   if (home == nullptr || *home == '\0') throw InputError("HOME is not set; give --data-dir");
   return std::filesystem::path(home) / ".local/share/tunefarm";

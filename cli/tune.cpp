@@ -53,8 +53,9 @@ int run_tune(const TuneFlags& flags) {
     *submit.mutable_search()->add_devices() = to_wire(device.descriptor);
     if (!device.recording) continue;
     for (const std::string& warning : device.recording->warnings) spdlog::warn("{}", warning);
-    if (device.recording->header.device.model.empty() && flags.model.empty())
+    if (device.recording->header.device.model.empty() && flags.model.empty()) {
       spdlog::warn("{} names no device; --model does", device.spec.id);
+    }
   }
 
   const StoreAccess access(flags.store);

@@ -12,8 +12,9 @@ std::optional<uint16_t> Axis::index_of(const Value& value) const {
 Config config_at(const std::vector<Axis>& axes, const Point& point) {
   Config config;
   config.reserve(axes.size());
-  for (size_t axis = 0; axis < axes.size(); ++axis)
+  for (size_t axis = 0; axis < axes.size(); ++axis) {
     config.emplace_back(axes[axis].name, axes[axis].values[point[axis]]);
+  }
   return config;
 }
 

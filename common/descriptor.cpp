@@ -43,8 +43,9 @@ Scope Descriptor::scope() const {
   Scope names{{"device.vendor", Value(vendor)},
               {"device.type", Value(type)},
               {"device.generation", Value(generation)}};
-  for (const auto& [name, member] : named_limits())
+  for (const auto& [name, member] : named_limits()) {
     names[std::string("device.") + name] = Value(limits.*member);
+  }
   return names;
 }
 

@@ -41,8 +41,9 @@ std::string gunzip(std::string_view bytes, size_t most_bytes, const Place& place
     const bool another_member = result == Z_STREAM_END && stream.avail_in > 0 && *stream.next_in == 0x1f;
     return another_member ? inflateReset(&stream) : result;
   });
-  if (text.size() > most_bytes)
+  if (text.size() > most_bytes) {
     throw InputError(place, fmt::format("unpacked, it passes the limit of {} MiB", most_bytes >> 20));
+  }
   if (code != Z_STREAM_END && code != Z_BUF_ERROR) throw InputError(place, "its gzip stream is damaged");
   return text;
 }

@@ -54,8 +54,9 @@ Json parse_json(std::string_view text, const Place& start) {
   constexpr size_t kMostMembers = 10'000;
   std::vector<size_t> members(kMostDepth + 2);
   const auto within_limits = [&](int depth, Json::parse_event_t event, const Json&) {
-    if (depth > kMostDepth)
+    if (depth > kMostDepth) {
       throw InputError(start, fmt::format("JSON is nested more than {} deep", kMostDepth));
+    }
     using Event = Json::parse_event_t;
     const auto level = static_cast<size_t>(depth);
     if (event == Event::object_start || event == Event::array_start) members[level + 1] = 0;

@@ -18,8 +18,9 @@ ScratchFolder::ScratchFolder(const std::filesystem::path& data_dir) {
     const std::string name = entry.path().filename();
     const File other(open(entry.path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     std::error_code ignored;
-    if (name.starts_with(kPrefix) && other.fd() >= 0 && other.lock(LOCK_EX | LOCK_NB))
+    if (name.starts_with(kPrefix) && other.fd() >= 0 && other.lock(LOCK_EX | LOCK_NB)) {
       fs::remove_all(entry.path(), ignored);
+    }
   }
   path_ = parent / (kPrefix + random_token());
   fs::create_directory(path_);

@@ -105,8 +105,9 @@ wire::Progress LocalFarm::run(wire::ToCoordinator::Submit submit,
           std::chrono::duration<double>(followed_.empty() ? kConnectSeconds : kWatchSeconds));
       continue;
     }
-    if (connection_->turned_away())
+    if (connection_->turned_away()) {
       throw std::runtime_error("the coordinator does not accept this data folder's key");
+    }
     tend_workers();
     if (steady_seconds() >= ask_at && connection_->send(watch)) ask_at = steady_seconds() + kAskAgainSeconds;
 

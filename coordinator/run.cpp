@@ -65,8 +65,9 @@ std::string Run::key_of(size_t trial) const {
 std::string Run::check_key(const Config& config) const {
   Hasher hasher;
   hasher.add("check");
-  for (const Sizes& sizes : sizes_to_check(config))
+  for (const Sizes& sizes : sizes_to_check(config)) {
     hasher.add(trial_key(setup_.problem, sizes, config, setup_.device));
+  }
   return hasher.hex();
 }
 
@@ -196,8 +197,9 @@ Job Run::job_for(wire::Task::Kind kind, std::vector<size_t> trials) const {
   *task.mutable_baseline() = to_wire(space_.config_at(opening_.baseline));
   task.set_compile_limit_s(limits_.compile_s);
   task.set_launch_limit_s(limits_.launch_s);
-  if (const std::optional<double> best = ledger_.best_ms(); best && kind == wire::Task::MEASURE)
+  if (const std::optional<double> best = ledger_.best_ms(); best && kind == wire::Task::MEASURE) {
     task.set_cutoff_ms(*best);
+  }
   return {std::move(trials), std::move(task)};
 }
 
@@ -251,8 +253,9 @@ void Run::complete(const Job& job, const wire::Answer& answer) {
   }
   wire::LogEntry entry;
   entry.mutable_raced()->mutable_trials()->Add(job.trials.begin(), job.trials.end());
-  for (const wire::Outcome& outcome : answer.outcomes())
+  for (const wire::Outcome& outcome : answer.outcomes()) {
     *entry.mutable_raced()->add_timings() = outcome.timing();
+  }
   log(std::move(entry));
 }
 
@@ -346,8 +349,9 @@ wire::Progress::Run Run::progress() const {
   const Budget& budget = budgets_.front();
   const Count planned =
       std::min(space_size_, budget.trials ? static_cast<Count>(*budget.trials) : space_size_);
-  if ((budget.trials || !(budget.seconds || budget.patience)) && planned < 0x1p63L)
+  if ((budget.trials || !(budget.seconds || budget.patience)) && planned < 0x1p63L) {
     run.set_planned(std::max(begun_, static_cast<size_t>(planned)));
+  }
   if (const std::optional<double> best = ledger_.best_ms()) run.set_best_ms(*best);
   run.set_spent_s(spent_s_);
   if (budget.seconds) run.set_time_budget_s(*budget.seconds);

@@ -30,10 +30,14 @@ wire::LogEntry::WarmStart choose_warm_start(Store& store, const Problem& problem
   std::vector<Dataset> datasets = datasets_of(store.runs_of(problem.name));
   // The very measurements that this run is to make are no prior. For a replay that includes its own import.
   std::erase_if(datasets, [&](const Dataset& other) {
-    const bool same_class = other.device.device_class() == device.device_class();
-    return other.sizes == sizes &&
-           (device.is_replay() ? other.device.model == device.model
-                               : same_class && other.source_hash == problem.source.hash);
+    if (!device.is_replay()) {
+      return other.device.device_class() == device.device_class() && other.sizes == sizes &&
+             other.source_hash == problem.source.hash;
+    }
+    const bool same_file = other.device.driver == device.driver ||
+                           std::ranges::count(other.runs, device.driver, &wire::Run::recording) > 0;
+    return same_file || (other.device.model == device.model &&
+                         (other.sizes == sizes || other.sizes.empty() || sizes.empty()));
   });
   std::ranges::stable_sort(datasets, {}, [&](const Dataset& other) {
     const Descriptor& theirs = other.device;
@@ -77,12 +81,14 @@ Prior read_prior(Store& store, const wire::LogEntry::WarmStart& chosen, const Sp
         experience.times.push_back(kFailedTime);
       }
       const Outcome& outcome = trials.outcome(trial);
-      if (outcome.ok())
+      if (outcome.ok()) {
         experience.times[entry->second] = std::min(experience.times[entry->second], outcome.timing->time_ms);
+      }
     }
     if (experience.times.size() < 2 ||
-        std::ranges::min(experience.times) == std::ranges::max(experience.times))
+        std::ranges::min(experience.times) == std::ranges::max(experience.times)) {
       continue;
+    }
     wire::PriorSummary& summary = used.emplace_back();
     *summary.mutable_device() = to_wire(trials.header.device);
     *summary.mutable_sizes() = to_wire(trials.header.sizes);

@@ -1,6 +1,7 @@
 #include "db/exchange.h"
 
 #include <fmt/core.h>
+#include <spdlog/spdlog.h>
 
 #include <set>
 
@@ -13,10 +14,12 @@
 namespace tunefarm {
 namespace {
 
-void store_run(RedisStore& store, const std::string& id, const Recording& recording,
+void store_run(RedisStore& store, const std::string& id, const RecordingFile& file,
                const Recording::Header& header) {
+  const Recording& recording = *file.recording;
   wire::Run run = run_record(id, header.device, header.sizes, recording.table().axes);
   run.set_campaign("import");
+  run.set_recording(file.identity());
   run.set_verified(header.verified);
   run.set_extras(header.extras);
   run.set_started_us(unix_microseconds());
@@ -36,15 +39,28 @@ void store_run(RedisStore& store, const std::string& id, const Recording& record
 
 std::optional<Profile> import_trials(RedisStore& store, const RecordingFile& file,
                                      const Recording::Header& header) {
-  const std::string id =
-      "import:" + Hasher().add(header.name).add(header.device.device_class()).add(file.hash).hex();
-  store_run(store, id, *file.recording, header);
+  const std::string id = "import:" + Hasher()
+                                         .add(header.name)
+                                         .add(header.device.device_class())
+                                         .add(to_string(header.sizes))
+                                         .add(file.hash)
+                                         .hex();
+  store_run(store, id, file, header);
 
   std::optional<Profile> best;
   Profile profile{.name = header.name, .campaign = "import", .device = header.device, .sizes = header.sizes};
   for (const Dataset& dataset : datasets_of(store.runs_of(header.name))) {
     if (std::ranges::count(dataset.runs, id, &wire::Run::id) == 0) continue;
     const Recording all = read_trials(store, header.name, dataset.runs);
+    uint64_t given = 0;
+    for (const wire::Run& run : dataset.runs) given += store.log_length(run.id());
+    if (given > all.size()) {
+      spdlog::warn(
+          "{} trials repeat a configuration of another file of this problem, device and size; the file "
+          "imported last holds. "
+          "--name, --model or --size keeps files apart",
+          given - all.size());
+    }
     if (const std::optional<size_t> fastest = all.fastest()) {
       profile.config = all.config(*fastest);
       profile.timing = *all.outcome(*fastest).timing;
@@ -63,8 +79,9 @@ std::optional<Profile> import_trials(RedisStore& store, const RecordingFile& fil
 
 std::vector<Recording> select_trials(RedisStore& store, const TrialQuery& query) {
   std::vector<wire::Run> runs = store.runs_of(query.name);
-  if (runs.empty())
+  if (runs.empty()) {
     throw std::runtime_error("no trials: " + unknown_name("problem", query.name, store.problem_names()));
+  }
   const auto fits = [](const std::string& wanted, const std::string& found) {
     return wanted.empty() || lower_case(wanted) == lower_case(found);
   };
@@ -83,8 +100,9 @@ std::vector<Recording> select_trials(RedisStore& store, const TrialQuery& query)
     taken.emplace(dataset.device.device_class(), dataset.sizes);
     recordings.push_back(std::move(recording));
   }
-  if (recordings.empty())
+  if (recordings.empty()) {
     throw std::runtime_error(fmt::format("'{}' has no trials for that device, size or campaign", query.name));
+  }
   return recordings;
 }
 

@@ -50,7 +50,9 @@ Profile exact_profile(RedisStore& store, const ProfileQuery& query) {
   }
   with_changes(main_size, query.size_changes, Place{"--size"});
   throw std::runtime_error(fmt::format("no profile of '{}' at {} for {}{}{}", query.name, to_string(sizes),
-                                       query.device.label(),
+                                       query.device.model.empty()
+                                           ? "a device without --model; only exact matches answer"
+                                           : query.device.label(),
                                        others.empty() ? "" : ". The store has:", fmt::join(others, "")));
 }
 

@@ -54,8 +54,9 @@ RedisAddress RedisAddress::parse(const std::string& url) {
     rest.remove_prefix(at + 1);
   }
   if (scheme == "unix") {
-    if (rest.empty() || rest.size() >= sizeof(sockaddr_un::sun_path))
+    if (rest.empty() || rest.size() >= sizeof(sockaddr_un::sun_path)) {
       fail("a socket's path has 1 to 107 bytes");
+    }
     address.label = address.socket_path = rest;
     return address;
   }

@@ -99,8 +99,9 @@ std::string RedisStore::fresh_token(const std::string& identity) {
 
 std::vector<wire::Run> RedisStore::runs_of(const std::string& name) {
   std::vector<wire::Run> runs;
-  for (const Redis::Reply& item : redis_.run({"HVALS", runs_key(name)}).items)
+  for (const Redis::Reply& item : redis_.run({"HVALS", runs_key(name)}).items) {
     runs.push_back(parse_record<wire::Run>(item.text, runs_key(name)));
+  }
   return runs;
 }
 
@@ -160,12 +161,15 @@ std::vector<RedisStore::Write> RedisStore::writes_of(const Batch& batch) {
     writes.push_back({source.source_hash().empty() ? "HSETNX" : "HSET", kCurrentSources, name,
                       source.SerializeAsString()});
   }
-  for (const auto& [name, run] : batch.runs)
+  for (const auto& [name, run] : batch.runs) {
     writes.push_back({"HSET", runs_key(name), run.id(), run.SerializeAsString()});
-  for (const auto& [identity, token] : batch.fresh_tokens)
+  }
+  for (const auto& [identity, token] : batch.fresh_tokens) {
     writes.push_back({"HSET", kFreshTokens, identity, token});
-  for (const auto& [run, entry] : batch.log)
+  }
+  for (const auto& [run, entry] : batch.log) {
     writes.push_back({"RPUSH", log_key(run), entry.SerializeAsString()});
+  }
   const auto field_of = [](const Profile& p) { return profile_field(p.source_hash, p.device, p.sizes); };
   for (const Profile& profile : batch.withdrawn_profiles) {
     writes.push_back({"HDEL", profiles_key(profile.name), field_of(profile)});

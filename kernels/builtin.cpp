@@ -23,8 +23,9 @@ ProblemFiles find_problem(const std::string& name_or_path) {
     return files;
   }
   std::error_code missing;
-  if (std::filesystem::is_directory(name_or_path, missing))
+  if (std::filesystem::is_directory(name_or_path, missing)) {
     throw InputError(Place{name_or_path}, "it is a folder, not a problem file");
+  }
   if (!std::filesystem::exists(name_or_path, missing)) {
     throw InputError(Place{name_or_path}, "there is no such file, and it is an " +
                                               unknown_name("built-in problem", name_or_path, names));

@@ -14,16 +14,18 @@ class Annealing final : public Strategy {
 
   std::optional<Point> propose(const History& history) override {
     for (; observed_ < history.times.size(); ++observed_) {
-      if (accepts(history.times[observed_], current_ ? history.times[*current_] : kFailedTime))
+      if (accepts(history.times[observed_], current_ ? history.times[*current_] : kFailedTime)) {
         current_ = observed_;
+      }
     }
     // Where the nearest points have all been tried, it wanders farther.
     constexpr int kMostTries = 200;
     constexpr int kTriesAtEachDistance = 20;
     for (int tries = 0; current_ && tries < kMostTries; ++tries) {
       Point point = history.points[*current_];
-      for (int step = 0; step <= tries / kTriesAtEachDistance; ++step)
+      for (int step = 0; step <= tries / kTriesAtEachDistance; ++step) {
         point = space_.neighbour(point, random_).value_or(point);
+      }
       if (!history.proposed.contains(point)) return point;
     }
     return anywhere_->propose(history);

@@ -26,7 +26,8 @@ class RandomDraws final : public Strategy {
     constexpr int kMostRepeats = 64;
     for (int draw = 0; draw < kMostRepeats && !listed_; ++draw) {
       std::optional<Point> point = space_.sample(random_);
-      if (!point || !history.proposed.contains(*point)) return point;
+      if (!point) return in_order_.propose(history);  // too sparse to draw from, but not used up
+      if (!history.proposed.contains(*point)) return point;
     }
     // So many repeats mean that nearly all of the space has been proposed: the rest is short enough to list.
     if (!listed_) {

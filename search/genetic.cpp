@@ -23,8 +23,9 @@ class Genetic final : public Strategy {
       Point child = history.points[parent()];
       cross(child, history.points[parent()]);
       for (int mutations = 0; mutations < kMostMutations; ++mutations) {
-        if (mutations > 0 || random_.unit() < kMutation)
+        if (mutations > 0 || random_.unit() < kMutation) {
           child = space_.neighbour(child, random_).value_or(child);
+        }
         if (!history.proposed.contains(child)) return child;
       }
     }

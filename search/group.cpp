@@ -9,8 +9,9 @@ namespace {
 constexpr size_t kChecksToFindFirst = 3'000'000;
 constexpr size_t kChecksToCountQuickly = 200'000;
 constexpr size_t kChecksToEstimate = 2'000'000;
-constexpr size_t kChecksToFindAny = 100'000'000;
+constexpr size_t kChecksToFindAny = 50'000'000;
 constexpr size_t kChecksToEvenOut = 20'000;
+constexpr size_t kHitsToEstimate = 30;
 constexpr int kEvenDraws = 1'000;
 
 // Next comes the axis that brings rules nearest to being checked, which keeps the frontier small.
@@ -55,8 +56,9 @@ Group::Group(const std::vector<size_t>& members, const std::vector<Axis>& axes,
       levels_(arrange(greedy_order(members, axes, rules), axes, rules)) {
   // Users expect a small space to be walked as they wrote it.
   constexpr Count kSmall = 10'000;
-  if (worst_checks(declared_levels_, axes) <= std::max(kSmall, worst_checks(levels_, axes)))
+  if (worst_checks(declared_levels_, axes) <= std::max(kSmall, worst_checks(levels_, axes))) {
     levels_ = declared_levels_;
+  }
 }
 
 const std::optional<Diagram>& Group::diagram() const {
@@ -66,8 +68,9 @@ const std::optional<Diagram>& Group::diagram() const {
 }
 
 std::optional<Count> Group::quick_count() const {
-  if (!diagram_tried_)
+  if (!diagram_tried_) {
     diagram_ = Diagram::build(levels_, axis_count_, std::min(effort_, kChecksToCountQuickly));
+  }
   diagram_tried_ = diagram_tried_ || diagram_;
   return diagram_ ? std::optional(diagram_->count()) : std::nullopt;
 }
@@ -79,10 +82,13 @@ Count Group::count() const {
   Point point(axis_count_);
   Count weights = 0;
   Count descents = 0;
-  for (size_t checks = 0; checks < (weights > 0 ? kChecksToEstimate : kChecksToFindAny); ++descents) {
-    weights += descend(random, point, checks);
+  for (size_t checks = 0, hits = 0; checks < (hits >= kHitsToEstimate ? kChecksToEstimate : kChecksToFindAny);
+       ++descents) {
+    const Count weight = descend(random, point, checks);
+    weights += weight;
+    hits += weight > 0 ? 1 : 0;
   }
-  return std::ceil(weights / descents);
+  return std::max<Count>(std::ceil(weights / descents), weights == 0 && first(point) ? 1 : 0);
 }
 
 bool Group::accepts(const Point& point) const {
@@ -120,7 +126,7 @@ Count Group::descend(Random& random, Point& point, size_t& checks) const {
   Count weight = 1;
   std::vector<uint16_t> passing;
   for (const Level& level : levels_) {
-    if (level.rules.empty()) {
+    if (level.rules.empty() && level.foreseen.empty()) {
       point[level.axis] = static_cast<uint16_t>(random.below(level.value_count));
       weight *= static_cast<Count>(level.value_count);
       ++checks;
@@ -143,6 +149,7 @@ bool Group::sample(Random& random, Point& point, size_t& checks) const {
     if (diagram_->count() > 0) diagram_->sample(levels_, random, point);
     return diagram_->count() > 0;
   }
+  if (sampling_failed_) return false;
   for (int draw = 0; draw < kEvenDraws; ++draw) {
     if (try_even_draw(random, point, checks)) return true;
   }
@@ -154,6 +161,7 @@ bool Group::sample(Random& random, Point& point, size_t& checks) const {
     weights += weight;
     if (weight > 0 && random.unit() < static_cast<double>(weight / weights)) point = candidate;
   }
+  sampling_failed_ = weights == 0;
   return weights > 0;
 }
 

@@ -37,6 +37,7 @@ class Group {
   size_t effort_;
   Levels declared_levels_;
   Levels levels_;
+  mutable bool sampling_failed_ = false;
   mutable bool diagram_tried_ = false;
   mutable std::optional<Diagram> diagram_;
 };

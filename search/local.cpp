@@ -82,8 +82,9 @@ class LocalSearch final : public Strategy {
     constexpr int kChanges = 4;
     if (best_ && climb_start_ > 0 && random_.below(2) == 0) {
       Point point = history.points[*best_];
-      for (int change = 0; change < kChanges; ++change)
+      for (int change = 0; change < kChanges; ++change) {
         point = space_.neighbour(point, random_).value_or(point);
+      }
       if (!history.proposed.contains(point)) return point;
     }
     return anywhere_->propose(history);

@@ -62,8 +62,9 @@ void add_device_limits(const Problem& problem, std::vector<Constraint>& constrai
         limit(bytes, "max_buffer", fmt::format("the buffer '{}'", argument.name));
       }
     }
-    if (!local_bytes.empty())
+    if (!local_bytes.empty()) {
       limit(fmt::format("{}", fmt::join(local_bytes, " + ")), "local_memory", "the local memory");
+    }
   }
 }
 
@@ -93,8 +94,9 @@ std::optional<Space> pinned(const Problem& problem, const Space& space, const Pr
     const auto value = std::ranges::find(axis->values, setting.evaluate(Scope()));
     if (value == axis->values.end()) {
       if (preset.is_hint) continue;
-      if (!problem.parameters[static_cast<size_t>(axis - axes.begin())].expression.names().empty())
+      if (!problem.parameters[static_cast<size_t>(axis - axes.begin())].expression.names().empty()) {
         return std::nullopt;
+      }
       throw InputError(setting.place(), fmt::format("{} is not among the values of '{}': {:.200}",
                                                     setting.text(), name, Value(axis->values).repr()));
     }
@@ -129,8 +131,9 @@ Space space_of(const Problem& problem, const Sizes& sizes, const Descriptor* dev
   for (const NamedExpression& parameter : problem.parameters) axes.push_back(axis_of(parameter, constants));
   std::vector<Constraint> constraints;
   for (const Expression& expression : problem.constraints) {
-    if (device != nullptr || !needs_device(expression))
+    if (device != nullptr || !needs_device(expression)) {
       constraints.push_back({expression, expression.text()});
+    }
   }
   if (problem.recorded) {
     constraints.push_back({Expression(Value(true), Place{problem.files.shown(problem.files.main())}),
@@ -151,8 +154,9 @@ void check_launches(const Problem& problem, const Sizes& sizes, const Descriptor
          ++value) {
       Point point = baseline;
       point[axis] = static_cast<uint16_t>(value);
-      if (const std::optional<Point> valid = space.repair(point, axis, random))
+      if (const std::optional<Point> valid = space.repair(point, axis, random)) {
         plan_variant(problem, sizes, space.config_at(*valid), device);
+      }
     }
   }
 }
@@ -164,14 +168,16 @@ Opening opening_of(const Problem& problem, const Space& space) {
   if (problem.default_config) {
     const std::optional<Point> point = point_for(problem, space, *problem.default_config);
     opening.baseline = point.value_or(*first);
-    if (!point)
+    if (!point) {
       opening.note =
           "[default] is not valid for this size and device; the first valid configuration stands in";
+    }
   }
   for (const Preset& start : problem.starts) {
     if (start.when && needs_device(*start.when) && !space.constants().contains("device.type")) continue;
-    if (std::optional<Point> point = point_for(problem, space, start))
+    if (std::optional<Point> point = point_for(problem, space, start)) {
       opening.starts.push_back(std::move(*point));
+    }
   }
   return opening;
 }

@@ -24,6 +24,9 @@ class ExpressionRule final : public Rule {
         program_->set(operands_.size(), values[0].integer());
       }
       operands_.push_back(values.data());
+      if (!program_) continue;
+      const auto [least, most] = std::ranges::minmax(values, {}, &Value::integer);
+      whole_ranges_.push_back({least.number(), most.number()});
     }
   }
 
@@ -41,6 +44,18 @@ class ExpressionRule final : public Rule {
     }
   }
 
+  [[nodiscard]] bool may_hold(const Point& point, const std::vector<bool>& assigned) const override {
+    ranges_ = whole_ranges_;
+    for (const auto& [slot, axis, values] : variables_) {
+      if (assigned[axis]) ranges_[slot] = {values[point[axis]].number(), values[point[axis]].number()};
+    }
+    return program_->may_hold(ranges_);
+  }
+
+  [[nodiscard]] bool foresees() const override {
+    return program_ && !tolerates_errors_ && variables_.size() > 2;
+  }
+
  private:
   struct Variable {
     size_t slot;
@@ -52,6 +67,8 @@ class ExpressionRule final : public Rule {
   bool tolerates_errors_;
   mutable std::optional<IntegerProgram> program_;
   std::vector<Variable> variables_;
+  std::vector<IntegerProgram::Range> whole_ranges_;
+  mutable std::vector<IntegerProgram::Range> ranges_;
   mutable std::vector<const Value*> operands_;
 };
 
@@ -97,13 +114,15 @@ std::vector<std::unique_ptr<Rule>> rules_of(const Constraint& constraint, const 
   }
   auto rows = std::make_shared<std::vector<Point>>();
   for (const Point& row : constraint.table->points) {
-    if (std::optional<Point> point = locate(axes, config_at(constraint.table->axes, row)))
+    if (std::optional<Point> point = locate(axes, config_at(constraint.table->axes, row))) {
       rows->push_back(std::move(*point));
+    }
   }
   std::ranges::sort(*rows);
   for (size_t length = 0; length <= axes.size(); ++length) {
-    if (length == 0 || axes[length - 1].values.size() > 1)
+    if (length == 0 || axes[length - 1].values.size() > 1) {
       rules.push_back(std::make_unique<PrefixRule>(rows, axes, length));
+    }
   }
   return rules;
 }

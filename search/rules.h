@@ -36,6 +36,12 @@ class Rule {
   [[nodiscard]] Verdict judge(const Point& point) const;
   // Throws the InputError that kError stands for.
   [[nodiscard]] virtual bool holds(const Point& point) const = 0;
+  // False only if it fails whatever values the axes that are not assigned yet may take.
+  [[nodiscard]] virtual bool may_hold(const Point& /*point*/, const std::vector<bool>& /*assigned*/) const {
+    return true;
+  }
+  // Whether may_hold() is worth asking.
+  [[nodiscard]] virtual bool foresees() const { return false; }
 
  protected:
   std::vector<size_t> axes_;

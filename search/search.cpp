@@ -8,7 +8,7 @@
 namespace tunefarm {
 namespace {
 
-constexpr std::array<StrategyKind, 6> kStrategies{{{"auto", 2, true, make_model_guided},
+constexpr std::array<StrategyKind, 6> kStrategies{{{"auto", 1, true, make_model_guided},
                                                    {"exhaustive", 1, false, make_exhaustive},
                                                    {"random", 1, false, make_random},
                                                    {"local", 1, true, make_local},
@@ -49,8 +49,9 @@ size_t Search::results_needed(size_t trial) const {
 
 bool Search::propose(const std::function<double(size_t)>& time_of, const Point* logged) {
   const size_t trial = history_.points.size();
-  while (history_.times.size() < results_needed(trial))
+  while (history_.times.size() < results_needed(trial)) {
     history_.times.push_back(time_of(history_.times.size()));
+  }
   std::optional<Point> point = trial < opening_.size() ? opening_[trial] : strategy_->propose(history_);
   if (logged != nullptr) point = *logged;
   if (!point) return false;

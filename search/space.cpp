@@ -10,8 +10,9 @@ Space::Space(std::vector<Axis> axes, std::vector<Constraint> constraints, Scope 
       constraints_(std::move(constraints)),
       constants_(std::move(constants)),
       effort_(effort) {
-  for (const Constraint& constraint : constraints_)
+  for (const Constraint& constraint : constraints_) {
     std::ranges::move(rules_of(constraint, axes_, constants_), std::back_inserter(rules_));
+  }
   for (const auto& rule : rules_) {
     if (rule->axes().empty()) constants_hold_ = constants_hold_ && rule->holds(Point(axes_.size()));
   }
@@ -100,8 +101,10 @@ std::vector<Point> Space::samples(Random& random, size_t most) const {
   Point point(axes_.size());
   size_t checks = 0;
   const auto draw = [&](const Group& group) { return group.sample(random, point, checks); };
-  while (drawn.size() < most && checks < kMostChecks && constants_hold_ && std::ranges::all_of(groups_, draw))
+  while (drawn.size() < most && checks < kMostChecks && constants_hold_ &&
+         std::ranges::all_of(groups_, draw)) {
     drawn.push_back(point);
+  }
   return drawn;
 }
 
@@ -110,9 +113,10 @@ std::optional<Point> Space::neighbour(const Point& point, Random& random) const 
   const size_t axis = free_axes_[random.below(free_axes_.size())];
   const size_t count = axes_[axis].values.size();
   size_t value = (point[axis] + 1 + random.below(count - 1)) % count;
-  if (random.below(2) == 0)
+  if (random.below(2) == 0) {
     value = point[axis] == 0 || (point[axis] + size_t{1} < count && random.below(2) == 0) ? point[axis] + 1
                                                                                           : point[axis] - 1;
+  }
   Point changed = point;
   changed[axis] = static_cast<uint16_t>(value);
   return repair(std::move(changed), axis, random);

@@ -34,6 +34,7 @@ class Space {
   [[nodiscard]] bool contains(const Point& point) const;
   [[nodiscard]] std::optional<Point> first() const;
   // Even over the valid points; nearly so where they are both too tangled to count and very sparse.
+  // Nothing where none could be found, which does not prove that there is none.
   [[nodiscard]] std::optional<Point> sample(Random& random) const;
   // Up to `most` draws; fewer where they are costly to find, so that the time is bounded.
   [[nodiscard]] std::vector<Point> samples(Random& random, size_t most) const;

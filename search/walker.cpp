@@ -11,27 +11,34 @@ Rule::Verdict Level::judge(const Point& point) const {
     if (verdict == Rule::Verdict::kFails) return verdict;
     if (verdict == Rule::Verdict::kError) all = verdict;
   }
-  return all;
+  const auto may_hold = [&](const Rule* rule) { return rule->may_hold(point, assigned); };
+  return std::ranges::all_of(foreseen, may_hold) ? all : Rule::Verdict::kFails;
 }
 
 Levels arrange(const std::vector<size_t>& order, const std::vector<Axis>& axes,
                const std::vector<const Rule*>& rules) {
   Levels levels;
   std::vector<size_t> depth_of(axes.size());
+  std::vector<bool> assigned(axes.size());
   for (const size_t axis : order) {
     depth_of[axis] = levels.size();
-    levels.push_back({axis, axes[axis].values.size(), {}, {}});
+    assigned[axis] = true;
+    levels.push_back({.axis = axis, .value_count = axes[axis].values.size(), .assigned = assigned});
   }
   std::vector<size_t> last_use = depth_of;
   for (const Rule* rule : rules) {
     size_t depth = 0;
     for (const size_t axis : rule->axes()) depth = std::max(depth, depth_of[axis]);
     levels[depth].rules.push_back(rule);
-    for (const size_t axis : rule->axes()) last_use[axis] = std::max(last_use[axis], depth);
+    for (const size_t axis : rule->axes()) {
+      last_use[axis] = std::max(last_use[axis], depth);
+      if (depth_of[axis] < depth && rule->foresees()) levels[depth_of[axis]].foreseen.push_back(rule);
+    }
   }
   for (const size_t axis : order) {
-    for (size_t depth = depth_of[axis] + 1; depth <= last_use[axis]; ++depth)
+    for (size_t depth = depth_of[axis] + 1; depth <= last_use[axis]; ++depth) {
       levels[depth].frontier.push_back(axis);
+    }
   }
   return levels;
 }

@@ -11,6 +11,9 @@ struct Level {
   size_t axis = 0;
   size_t value_count = 0;
   std::vector<const Rule*> rules;
+  // Later rules that look at this axis, and may already be bound to fail; and the axes assigned so far.
+  std::vector<const Rule*> foreseen;
+  std::vector<bool> assigned;
   // The earlier axes that this level's rules, or a later one's, still look at.
   std::vector<size_t> frontier;
 

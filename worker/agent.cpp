@@ -21,8 +21,9 @@ class Agent {
   void run() {
     while (stop_signal() == 0) {
       follow_invitation();
-      if (connection_->turned_away())
+      if (connection_->turned_away()) {
         throw std::runtime_error("the coordinator does not accept this worker's key");
+      }
       if (std::optional<wire::Answer> answer = executor_.poll()) {
         result_.emplace();
         result_->mutable_result()->set_lease(lease_.id());
@@ -32,8 +33,9 @@ class Agent {
       const bool connecting = executor_.device() && steady_seconds() >= heartbeat_at_ && !send_heartbeat();
       const double wait =
           connecting && steady_seconds() - heartbeat_at_ < kHeartbeatSeconds ? kConnectSeconds : kTickSeconds;
-      if (const std::optional<wire::FromCoordinator> message = connection_->receive(wait, executor_.fd()))
+      if (const std::optional<wire::FromCoordinator> message = connection_->receive(wait, executor_.fd())) {
         handle(*message);
+      }
     }
     wire::ToCoordinator goodbye;
     goodbye.set_goodbye(true);

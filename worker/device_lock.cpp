@@ -33,8 +33,9 @@ File lock_in_turn(const std::string& name, int operation) {
 
 DeviceLock::Hold DeviceLock::acquire(Use use) const {
   Hold hold;
-  if (identity_.empty() || use != Use::kTime)
+  if (identity_.empty() || use != Use::kTime) {
     hold.push_back(lock_in_turn("host", use == Use::kTime ? LOCK_EX : LOCK_SH));
+  }
   if (!identity_.empty() && use != Use::kCompile) hold.push_back(lock_in_turn(hash_of(identity_), LOCK_EX));
   return hold;
 }

@@ -19,9 +19,10 @@ const FoundDevice& find_in(const Inventory& inventory, const std::string& name) 
         devices, [](const FoundDevice& device) { return device.descriptor.type == "gpu"; });
     return gpu != devices.end() ? *gpu : devices.front();
   }
-  if (*index >= devices.size())
+  if (*index >= devices.size()) {
     throw InputError(Place{"--device"},
                      fmt::format("there is no {}; the last is {}", name, devices.back().id));
+  }
   return devices[*index];
 }
 
@@ -61,8 +62,9 @@ Inventory Inventory::take() {
                         runner.last_words())};
   }
   Inventory inventory{{}, reply->device_fault()};
-  for (const auto& entry : reply->devices().entries())
+  for (const auto& entry : reply->devices().entries()) {
     inventory.devices.push_back({entry.id(), from_wire(entry.device())});
+  }
   return inventory;
 }
 
@@ -70,11 +72,13 @@ std::vector<ChosenDevice> choose_devices(std::vector<std::string> names, const s
   if (names.empty()) names = {"opencl"};
   std::vector<RecordingFile> files;
   for (const std::string& name : names) {
-    if (const DeviceName parsed = DeviceName::parse(name); parsed.backend == kReplayBackend)
+    if (const DeviceName parsed = DeviceName::parse(name); parsed.backend == kReplayBackend) {
       files.push_back(RecordingFile::read(parsed.path));
+    }
   }
-  if (files.empty() && !model.empty())
+  if (files.empty() && !model.empty()) {
     throw InputError(Place{"--model"}, "with --device, it names the device of a replay:FILE");
+  }
   const std::vector<std::string> models = models_for(files, model);
 
   std::optional<Inventory> inventory;
@@ -93,8 +97,9 @@ std::vector<ChosenDevice> choose_devices(std::vector<std::string> names, const s
       device = {{found.id}, found.descriptor};
     }
     if (std::ranges::none_of(chosen,
-                             [&](const ChosenDevice& other) { return other.spec.id == device.spec.id; }))
+                             [&](const ChosenDevice& other) { return other.spec.id == device.spec.id; })) {
       chosen.push_back(device);
+    }
   }
   return chosen;
 }

@@ -71,8 +71,9 @@ std::optional<wire::Answer> Executor::on_message(wire::FromRunner message) {
   runner_->phase = message.phase();
   runner_->phase_began_at = steady_seconds();
   if (runner_->phase.kind() == Phase::STARTING) runner_->has_launched = true;
-  if (message.has_device_fault())
+  if (message.has_device_fault()) {
     throw std::runtime_error(fmt::format("{}: {}", spec_.id, message.device_fault()));
+  }
   if (message.has_devices()) {
     const wire::Device& found = message.devices().entries().at(0).device();
     if (device_ && from_wire(*device_).device_class() != from_wire(found).device_class()) {

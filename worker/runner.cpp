@@ -52,8 +52,9 @@ void serve(Device& device) {
     try {
       phases.enter(Phase::PREPARING);
       if (request.has_problem()) problem = std::make_shared<const Problem>(from_wire(request.problem()));
-      if (!problem || problem->hash != task.problem_hash())
+      if (!problem || problem->hash != task.problem_hash()) {
         throw InputError("the problem did not reach the runner whole");
+      }
       *reply.mutable_answer() = device.perform(problem, task, phases);
     } catch (const InputError& error) {
       reply.mutable_answer()->set_problem_fault(error.what());

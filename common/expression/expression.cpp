@@ -99,8 +99,9 @@ TextTemplate::TextTemplate(const std::string& text, const Place& place) {
   size_t start = 0;
   for (size_t open = text.find('{'); open != std::string::npos; open = text.find('{', start)) {
     const size_t close = text.find('}', open);
-    if (close == std::string::npos)
+    if (close == std::string::npos) {
       throw InputError(place, fmt::format("in {}: '{{' is not closed", in_quotes(text)));
+    }
     parts_.emplace_back(Value(text.substr(start, open - start)), place);
     parts_.emplace_back(text.substr(open + 1, close - open - 1), place);
     start = close + 1;

@@ -43,8 +43,9 @@ uint32_t IntegerProgram::truth_of(const Node& node) {
   if (node.op == Op::kChain || node.op == Op::kNot) return value_of(node);
   if (node.op != Op::kAnd && node.op != Op::kOr) return step(Op::kUnequal, value_of(node), constant(0));
   uint32_t all = truth_of(node.children[0]);
-  for (const Node& child : std::span(node.children).subspan(1))
+  for (const Node& child : std::span(node.children).subspan(1)) {
     all = step(node.op == Op::kAnd ? Op::kBitAnd : Op::kBitOr, all, truth_of(child));
+  }
   return all;
 }
 
@@ -56,8 +57,9 @@ uint32_t IntegerProgram::comparison(const Node& link, uint32_t& left) {
   }
   supported_ = supported_ && operand.op == Op::kList;
   uint32_t found = constant(0);
-  for (const Node& item : operand.children)
+  for (const Node& item : operand.children) {
     found = step(Op::kBitOr, found, step(Op::kEqual, left, value_of(item)));
+  }
   return link.op == Op::kIn ? found : step(Op::kEqual, found, constant(0));
 }
 
@@ -65,8 +67,9 @@ uint32_t IntegerProgram::call(const Node& node) {
   const auto negated = [&](uint32_t value) { return step(Op::kSubtract, constant(0), value); };
   supported_ = supported_ && !node.children.empty();
   uint32_t result = supported_ ? value_of(node.children[0]) : 0;
-  if (node.name == "ceil_div")
+  if (node.name == "ceil_div") {
     return negated(step(Op::kFloorDivide, negated(result), value_of(node.children[1])));
+  }
   if (node.name == "abs") return choose(step(Op::kLess, result, constant(0)), negated(result), result);
   supported_ = supported_ && (node.name == "min" || node.name == "max") && node.children.size() > 1;
   for (size_t i = 1; supported_ && i < node.children.size(); ++i) {

@@ -26,6 +26,13 @@ class IntegerProgram {
   // expression itself then gives the answer, or the error.
   std::optional<bool> holds();
 
+  struct Range {
+    double low;
+    double high;
+  };
+  // False only if it holds for no values of its names within these ranges.
+  bool may_hold(std::span<const Range> names);
+
  private:
   struct Step {
     syntax::Op op;
@@ -47,6 +54,7 @@ class IntegerProgram {
   uint32_t choose(uint32_t truth, uint32_t then, uint32_t otherwise);
 
   std::vector<int64_t> registers_;
+  std::vector<Range> ranges_;  // of the registers
   std::vector<Step> steps_;
   std::vector<std::vector<Step>> steps_after_;  // a change to each name
   size_t stale_ = kEverything;                  // or the one slot that has changed

@@ -127,8 +127,9 @@ class OpenClAccelerator final : public Accelerator {
   std::unique_ptr<Executable> prepare(const Plan& plan, std::span<DeviceMemory* const> memory) override {
     cl_program program = program_for(plan);
     std::vector<cl_mem> buffers;
-    for (DeviceMemory* block : memory)
+    for (DeviceMemory* block : memory) {
       buffers.push_back(block != nullptr ? static_cast<Memory*>(block)->handle() : nullptr);
+    }
     std::vector<Owned<cl_kernel>> kernels;
     for (const BoundLaunch& launch : plan.launches) {
       kernels.push_back(bind_kernel(program, plan, launch, buffers));

@@ -85,8 +85,9 @@ Descriptor describe(cl_device_id device) {
       "{} {} ({})", info<std::string>(api().clGetPlatformInfo, platform, cl_platform_info{CL_PLATFORM_NAME}),
       device_info<std::string>(device, CL_DRIVER_VERSION),
       trimmed(device_info<std::string>(device, CL_DEVICE_VERSION)));
-  if (const char* flags = std::getenv("POCL_EXTRA_BUILD_FLAGS"))
+  if (const char* flags = std::getenv("POCL_EXTRA_BUILD_FLAGS")) {
     descriptor.driver += fmt::format(" {}", flags);
+  }
 
   const auto sides = device_info<std::array<int64_t, 8>>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES);
   descriptor.limits = {.max_group_size = device_info<int64_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE),

@@ -74,8 +74,9 @@ Owned<cl_kernel> bind_kernel(cl_program program, const Plan& plan, const BoundLa
   cl_int code = CL_SUCCESS;
   Owned<cl_kernel> kernel(api().clCreateKernel(program, spec.kernel.c_str(), &code));
   // PoCL renames a kernel that is called like a built-in function, such as dot.
-  if (code == CL_INVALID_KERNEL_NAME)
+  if (code == CL_INVALID_KERNEL_NAME) {
     kernel.reset(api().clCreateKernel(program, ("_cl_" + spec.kernel).c_str(), &code));
+  }
   if (code == CL_INVALID_KERNEL_NAME) {
     const auto names =
         info<std::string>(api().clGetProgramInfo, program, cl_program_info{CL_PROGRAM_KERNEL_NAMES});
@@ -99,8 +100,9 @@ Owned<cl_kernel> bind_kernel(cl_program program, const Plan& plan, const BoundLa
     if (cause.empty() && set_argument(kernel.get(), position, argument, buffers[index]) != CL_SUCCESS) {
       cause = fmt::format("does not take '{}', which is {}", argument.spec->name, argument.traits().name);
     }
-    if (!cause.empty())
+    if (!cause.empty()) {
       misfit(fmt::format("argument {} of the kernel '{}' {}", position + 1, spec.kernel, cause));
+    }
   }
   return kernel;
 }

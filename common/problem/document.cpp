@@ -105,8 +105,9 @@ class Loader {
     if (!is_identifier(field.key())) {
       field.fail(fmt::format("'{}' is not a name: use letters, digits and '_'", field.key()));
     }
-    if (visible_.contains(field.key()))
+    if (visible_.contains(field.key())) {
       field.fail(fmt::format("'{}' already names a size or a parameter", field.key()));
+    }
   }
 
   void read_name(const Field& root) {
@@ -164,8 +165,9 @@ class Loader {
     const std::vector<Sizes> declared = size_changes(tables);
     for (const Sizes& changes : problem_.overrides.sizes.empty() ? declared : problem_.overrides.sizes) {
       Sizes sizes = with_changes(problem_.main_size, changes, Place{"--size"});
-      if (std::ranges::find(problem_.sizes, sizes) == problem_.sizes.end())
+      if (std::ranges::find(problem_.sizes, sizes) == problem_.sizes.end()) {
         problem_.sizes.push_back(std::move(sizes));
+      }
     }
     if (problem_.sizes.empty()) problem_.sizes.emplace_back();
   }
@@ -243,8 +245,9 @@ class Loader {
     result.place = table.place();
     result.type = element_type(table.get("type"));
     if (const Field* value = table.find("value")) {
-      if (table.members().size() > 2)
+      if (table.members().size() > 2) {
         table.fail("a scalar has only 'type' and 'value'; a buffer has no 'value'");
+      }
       result.low = expression(*value, Sees::kParameters);
       return result;
     }
@@ -298,8 +301,9 @@ class Loader {
 
   [[nodiscard]] size_t argument_index(const std::string& name, const Field& named_in) const {
     const auto found = std::ranges::find(problem_.arguments, name, &Argument::name);
-    if (found == problem_.arguments.end())
+    if (found == problem_.arguments.end()) {
       named_in.fail(unknown_name("argument", name, names_of(problem_.arguments)));
+    }
     return static_cast<size_t>(found - problem_.arguments.begin());
   }
 
@@ -317,10 +321,12 @@ class Loader {
       table.fail("a launch needs either 'groups' (work-groups) or 'global' (work-items)");
     }
     const Field& extent = table.get(result.extent_in_groups ? "groups" : "global");
-    for (const Field& field : extent.elements())
+    for (const Field& field : extent.elements()) {
       result.extent.push_back(expression(field, Sees::kParameters));
-    for (const Field& field : table.elements_of("local"))
+    }
+    for (const Field& field : table.elements_of("local")) {
       result.local.push_back(expression(field, Sees::kParameters));
+    }
     if (result.extent.empty() || result.extent.size() > 3) extent.fail("a launch has 1 to 3 dimensions");
     if (result.local.size() != result.extent.size() && (result.extent_in_groups || !result.local.empty())) {
       extent.fail(fmt::format("'{}' has {} dimension(s), but 'local' has {}", extent.key(),
@@ -332,8 +338,9 @@ class Loader {
 
   Argument& output(const Field& member) {
     Argument& found = problem_.arguments[argument_index(member.key(), member)];
-    if (!found.is_output())
+    if (!found.is_output()) {
       member.fail(fmt::format("'{}' is not a \"write\" or \"readwrite\" buffer", found.name));
+    }
     return found;
   }
 
@@ -381,8 +388,9 @@ class Loader {
       verify.fail("nothing can be verified: no buffer has the access \"write\" or \"readwrite\"");
     }
     std::set<size_t> computed;
-    for (const Launch& step : problem_.reference_launches)
+    for (const Launch& step : problem_.reference_launches) {
       computed.insert(step.arguments.begin(), step.arguments.end());
+    }
     for (size_t i = 0; i < problem_.arguments.size(); ++i) {
       const Argument& buffer = problem_.arguments[i];
       if (buffer.is_output() && !buffer.expected_file && !computed.contains(i)) {

@@ -20,8 +20,9 @@ Field field_of(const toml::node& node, const std::string& key, const std::string
     std::sort(members.begin(), members.end(),
               [](const auto& a, const auto& b) { return a.first->source().begin < b.first->source().begin; });
     children.reserve(members.size());
-    for (const auto& [name, value] : members)
+    for (const auto& [name, value] : members) {
       children.push_back(field_of(*value, std::string(name->str()), file));
+    }
     return Field::of_members(key, place, std::move(children));
   }
   if (const toml::array* array = node.as_array()) {
@@ -73,8 +74,9 @@ Field Field::of_members(const std::string& key, const Place& place, std::vector<
 }
 
 Field Field::parse(const std::string& text, const std::string& file) {
-  if (text.find('\0') != std::string::npos)
+  if (text.find('\0') != std::string::npos) {
     throw InputError(Place{file}, "it holds NUL bytes; save it as UTF-8 text");
+  }
   refuse_deep_keys(text, file);
   try {
     return field_of(toml::parse(text), "", file);
@@ -105,8 +107,9 @@ const Field* Field::find(const std::string& key) const {
 
 const Field& Field::get(const std::string& key) const {
   const Field* member = find(key);
-  if (member == nullptr)
+  if (member == nullptr) {
     fail(fmt::format("{} needs the key '{}'", key_.empty() ? "a problem" : "'" + key_ + "'", key));
+  }
   return *member;
 }
 

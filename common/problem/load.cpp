@@ -24,8 +24,9 @@ void take_space_of(const std::shared_ptr<const Recording>& recording, const Plac
   }
   problem.sizes = {problem.main_size};
   problem.recorded = {recording, &recording->table()};
-  for (const Axis& axis : recording->table().axes)
+  for (const Axis& axis : recording->table().axes) {
     problem.parameters.push_back({axis.name, Expression(Value(axis.values), place)});
+  }
 }
 
 }  // namespace

@@ -27,8 +27,9 @@ WideNumber wide_number(const Expression& expression, const Scope& scope) {
 
 double tolerance(const Expression& expression, const Scope& scope) {
   const double number = expression.number(scope);
-  if (!(number >= 0) || std::isinf(number))
+  if (!(number >= 0) || std::isinf(number)) {
     expression.fail("a tolerance must be finite and not negative", scope);
+  }
   return number;
 }
 
@@ -92,8 +93,9 @@ Plan plan_program(const Problem& problem, const Source& source, const std::vecto
   for (const auto& [name, value] : macros) plan.macros += fmt::format("#define {} {}\n", name, value.macro());
   for (const TextTemplate& option : problem.options) plan.options += option.expand(scope) + " ";
   plan.options = std::string(trimmed(plan.options));
-  for (const Argument& spec : problem.arguments)
+  for (const Argument& spec : problem.arguments) {
     plan.arguments.push_back(bind_argument(spec, scope, problem.verified));
+  }
   for (size_t index = 0; index < launches.size(); ++index) {
     if (auto bound = bind_launch(launches[index], index, scope)) plan.launches.push_back(std::move(*bound));
   }

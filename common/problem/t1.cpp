@@ -32,8 +32,9 @@ class T1Translator {
       break;
     }
     std::vector<Field> sizes;
-    for (const auto& [name, size] : formats::sizes_from_extent(member(kernel, "ProblemSize")))
+    for (const auto& [name, size] : formats::sizes_from_extent(member(kernel, "ProblemSize"))) {
       sizes.push_back(scalar(name, size));
+    }
     members.push_back(table("sizes", std::move(sizes)));
     try {
       std::ranges::move(kernel_fields(kernel), std::back_inserter(members));
@@ -59,6 +60,25 @@ class T1Translator {
   [[nodiscard]] Field scalar(const std::string& key, const Json& value) const {
     return Field::of_scalar(key, place_of(value), value_from(value));
   }
+  // T1's expressions may use ProblemSize[i], and the least or greatest of a parameter's values.
+  [[nodiscard]] Field expression(const std::string& key, const Json& value) const {
+    if (!value.is_string()) return scalar(key, value);
+    std::string text = value.get<std::string>();
+    const auto replace = [&](const std::string& from, const std::string& to) {
+      for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
+        text.replace(at, from.size(), to);
+    };
+    for (size_t axis = 0; axis < 3; ++axis)
+      replace(fmt::format("ProblemSize[{}]", axis), fmt::format("problem_{}", "xyz"[axis]));
+    for (const Json& parameter : root_["ConfigurationSpace"]["TuningParameters"]) {
+      for (const char* extreme : {"min", "max"}) {
+        replace(fmt::format("{}({})", extreme, text_member(parameter, "Name")),
+                fmt::format("{}({})", extreme, value_from(member(parameter, "Values")).macro()));
+      }
+    }
+    return Field::of_scalar(key, place_of(value), Value(std::move(text)));
+  }
+
   [[nodiscard]] Field table(const std::string& key, std::vector<Field> members) const {
     return Field::of_members(key, file_, std::move(members));
   }
@@ -75,21 +95,24 @@ class T1Translator {
     for (const Json& parameter : space["TuningParameters"]) {
       const std::string name = text_member(parameter, "Name");
       const Json& values = member(parameter, "Values");
-      if (name.empty() || values.is_null())
+      if (name.empty() || values.is_null()) {
         throw InputError(place_of(name), R"(a parameter needs a "Name" and "Values")");
+      }
       parameters.push_back(values.is_array() ? list(name, values)
                                              : Field::of_scalar(name, place_of(name), value_from(values)));
       const Json& preset = member(parameter, "Default");
-      if (!preset.empty())
+      if (!preset.empty()) {
         defaults.push_back(
             Field::of_scalar(name, place_of(name), value_from(preset.is_array() ? preset[0] : preset)));
+      }
     }
     // A condition's "Parameters" may be incomplete; its expression says what it depends on.
     std::vector<Field> constraints;
     for (const Json& condition : member(space, "Conditions")) {
-      if (!member(condition, "Expression").is_string())
+      if (!member(condition, "Expression").is_string()) {
         throw InputError(file_, R"(a condition needs an "Expression" in quotes)");
-      constraints.push_back(scalar("constraints", condition["Expression"]));
+      }
+      constraints.push_back(expression("constraints", condition["Expression"]));
     }
     return {table("parameters", std::move(parameters)), table("default", std::move(defaults)),
             Field::of_elements("constraints", file_, std::move(constraints))};
@@ -110,7 +133,7 @@ class T1Translator {
                                     memory, fill));
     }
     const bool is_input = text_member(spec, "AccessType") == "ReadOnly";
-    members.push_back(scalar("count", member(spec, "Size")));
+    members.push_back(expression("count", member(spec, "Size")));
     members.push_back(scalar("access", memory == "Local" ? "local" : (is_input ? "read" : "readwrite")));
     if (memory == "Vector" && fill == "Constant") members.push_back(scalar("fill", value));
     return table(name, std::move(members));
@@ -129,8 +152,9 @@ class T1Translator {
         return given.is_null() ? "1" : value_from(given).macro();
       };
       std::vector<std::string> divisors;
-      for (const Json& divisor : member(kernel, std::string("GridDiv") + axis))
+      for (const Json& divisor : member(kernel, std::string("GridDiv") + axis)) {
         divisors.push_back("(" + value_from(divisor).macro() + ")");
+      }
       if (divisors.empty()) divisors.push_back(side("LocalSize"));
       const std::string share =
           fmt::format("ceil_div(problem_{}, {})", lower_case({axis}), fmt::join(divisors, " * "));
@@ -143,10 +167,12 @@ class T1Translator {
 
   std::vector<Field> kernel_fields(const Json& kernel) {
     const std::string path = text_member(kernel, "KernelFile");
-    if (lower_case(text_member(kernel, "Language")) != "opencl")
+    if (lower_case(text_member(kernel, "Language")) != "opencl") {
       throw Unsupported("its kernel is not OpenCL");
-    if (files_.find(path, place_of(path), kMostTextFileBytes) == nullptr)
+    }
+    if (files_.find(path, place_of(path), kMostTextFileBytes) == nullptr) {
       throw Unsupported(fmt::format("there is no kernel file '{}'", files_.shown(path)));
+    }
     std::vector<Field> arguments;
     Json names = Json::array();
     for (const Json& spec : member(kernel, "Arguments")) {

@@ -13,8 +13,9 @@ std::string csv_cell(const Value& value) {
   std::string text = value.text();
   if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
   if (text.find_first_of(",;\"\r\n") == std::string::npos) return text;
-  for (size_t at = text.find('"'); at != std::string::npos; at = text.find('"', at + 2))
+  for (size_t at = text.find('"'); at != std::string::npos; at = text.find('"', at + 2)) {
     text.insert(at, "\"");
+  }
   return '"' + text + '"';
 }
 

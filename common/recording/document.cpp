@@ -71,15 +71,17 @@ Document::Span Document::scan() {
     const char letter = text_[at];
     const bool among_entries = in_list && depth == 2;
     if (among_entries && entry.begin == 0 &&
-        std::string_view(" \t\r\n,]}").find(letter) == std::string_view::npos)
+        std::string_view(" \t\r\n,]}").find(letter) == std::string_view::npos) {
       entry = {at, 0, line};
+    }
     if (letter == '\n') {
       ++line;
     } else if (letter == '"') {
       const size_t start = ++at;
       while (at < text_.size() && text_[at] != '"' && text_[at] != '\n') at += text_[at] == '\\' ? 2 : 1;
-      if (at + 2 < text_.size() && text_[at] == '\n')
+      if (at + 2 < text_.size() && text_[at] == '\n') {
         throw InputError({path_, line}, "not valid JSON: a quote is not closed");
+      }
       last_string = std::string_view(text_).substr(start, at - start);
       if (in_list && depth > 3 && last_string == (list_key_ == "cache" ? "time" : "configuration")) {
         throw InputError({path_, entry.line}, "this entry holds another; a closing brace is missing");

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "common/recording/formats.h"
+#include "common/text.h"
 
 namespace tunefarm::formats {
 namespace {
@@ -16,6 +17,13 @@ Json take(Json& object, const std::string& key) {
   Json taken = member(object, key);
   object.erase(key);
   return taken;
+}
+
+// Text that is a number becomes that number.
+Json number_in(const Json& json) {
+  const std::optional<double> number =
+      json.is_string() ? parse_number<double>(json.get<std::string>()) : std::nullopt;
+  return number ? Json(*number) : json;
 }
 
 bool is_time(const Json& json) {
@@ -39,14 +47,22 @@ Json extras_in(const std::string& text) { return text.empty() ? Json::object() :
 
 Outcome outcome_from(Json fields) {
   const Json ours = take(fields, kOurs);
-  const Json time = take(fields, "time");
+  const Json time = number_in(take(fields, "time"));
   std::string error = time.is_string() ? time.get<std::string>() : text_member(fields, "__error__");
   fields.erase("__error__");
+  // Kernel Tuner has put the error under its objective, which need not be the time.
+  for (const Json& field : fields) {
+    for (const char* known :
+         {"CompilationFailedConfig", "InvalidConfig", "RuntimeFailedConfig", "ErrorConfig"}) {
+      if (error.empty() && field.is_string() && field == known) error = known;
+    }
+  }
   std::vector<double> samples;
   const Json& times = member(fields, "times");
   if (times.is_array() &&
-      std::all_of(times.begin(), times.end(), [](const Json& t) { return t.is_number(); }))
+      std::all_of(times.begin(), times.end(), [](const Json& t) { return t.is_number(); })) {
     times.get_to(samples);
+  }
   const Json mean =
       samples.empty()
           ? Json()
@@ -67,12 +83,14 @@ Outcome outcome_from(Json fields) {
         failure(status_meant_by(error), ours.contains("evidence") ? text_member(ours, "evidence") : error);
     for (auto status = static_cast<int>(Status::kWrongResult); status <= static_cast<int>(Status::kTimeout);
          ++status) {
-      if (text_member(ours, "status") == to_string(static_cast<Status>(status)))
+      if (text_member(ours, "status") == to_string(static_cast<Status>(status))) {
         outcome.status = static_cast<Status>(status);
+      }
     }
   }
-  if (const Json compiling = take(fields, "compile_time"); compiling.is_number())
+  if (const Json compiling = take(fields, "compile_time"); compiling.is_number()) {
     outcome.compile_ms = compiling.get<double>();
+  }
   if (!fields.empty()) outcome.extras = dump(fields);
   return outcome;
 }
@@ -103,7 +121,9 @@ Sizes sizes_from_extent(const Json& extent) {
   const Json sides = extent.is_array() ? extent : Json::array({extent});
   Sizes sizes;
   for (size_t axis = 0; axis < std::min(sides.size(), kNames.size()); ++axis) {
-    if (sides[axis].is_number_unsigned()) sizes[kNames[axis]] = sides[axis].get<int64_t>();
+    const Json side = number_in(sides[axis]);
+    if (side.is_number() && side >= 0 && side < 0x1p63 && side == side.get<int64_t>())
+      sizes[kNames[axis]] = side.get<int64_t>();
   }
   return sizes;
 }

@@ -34,8 +34,9 @@ Recording formats::read_cache(const Document& document) {
     Config config;
     for (const Axis& axis : axes) {
       const bool is_given = entry.fields.contains(axis.name);
-      if (!is_given && in_key.size() != axes.size())
+      if (!is_given && in_key.size() != axes.size()) {
         throw InputError(entry.place, fmt::format("this entry has no value for '{}'", axis.name));
+      }
       config.emplace_back(axis.name, is_given ? value_from(entry.fields[axis.name])
                                               : value_in_key(in_key[config.size()], axis));
       entry.fields.erase(axis.name);
@@ -54,9 +55,10 @@ std::string kernel_tuner_cache(const Recording& recording) {
     Json fields = formats::fields_of(recording.outcome(entry));
     std::vector<std::string> key;
     for (const auto& [name, value] : config) {
-      if (fields.contains(name))
+      if (fields.contains(name)) {
         throw InputError(
             fmt::format("a Kernel Tuner cache cannot hold a parameter named '{}'; use T4", name));
+      }
       key.push_back(key_text(value));
     }
     Json whole = json_of(config);

@@ -31,6 +31,29 @@ void add_values(std::vector<Axis>& axes, const Config& config, const Place& plac
   }
 }
 
+std::vector<std::string> caveats_of(const formats::Document& document, const Recording& recording) {
+  const Json& header = document.header();
+  std::vector<std::string> caveats;
+  if (document.is_unclosed()) {
+    caveats.push_back(
+        fmt::format("it is not closed, and is read up to its last whole entry, number {}", document.size()));
+    if (document.list_key() == "results" && !header.contains("metadata"))
+      caveats.emplace_back("its metadata are lost; times are taken for milliseconds");
+  }
+  if (const std::string objective = text_member(header, "objective");
+      !objective.empty() && objective != "time") {
+    caveats.push_back(fmt::format("its objective is '{}', but trials are ranked by time", objective));
+  }
+  const Json& extent = member(header, "problem_size");
+  if (extent != "" && extent.size() > recording.header.sizes.size()) {
+    caveats.push_back(fmt::format(
+        "its problem_size {:.80} is not up to three whole numbers; import takes --size", dump(extent)));
+  }
+  if (!recording.fastest())
+    caveats.push_back("every trial failed; the first: " + recording.outcome(0).evidence);
+  return caveats;
+}
+
 }  // namespace
 
 Recording::Recording(Header about, std::vector<Axis> axes, std::vector<Entry> entries, const Place& place)
@@ -41,14 +64,16 @@ Recording::Recording(Header about, std::vector<Axis> axes, std::vector<Entry> en
   const size_t declared = table_.axes.size();
   for (const Entry& entry : entries) add_values(table_.axes, entry.first, place);
   for (Axis& axis : std::span(table_.axes).subspan(declared)) {
-    if (std::ranges::all_of(axis.values, &Value::is_number))
+    if (std::ranges::all_of(axis.values, &Value::is_number)) {
       std::ranges::sort(axis.values, {}, &Value::number);
+    }
   }
   for (Entry& entry : entries) {
     std::optional<Point> point = locate(table_.axes, entry.first);
-    if (!point)
+    if (!point) {
       throw InputError(place, fmt::format("the configuration {} lacks a parameter that others have",
                                           to_string(entry.first)));
+    }
     const auto [found, is_new] = entry_at_.try_emplace(*point, outcomes_.size());
     if (is_new) {
       table_.points.push_back(std::move(*point));
@@ -68,8 +93,9 @@ std::optional<size_t> Recording::fastest() const {
   std::optional<size_t> best;
   for (size_t entry = 0; entry < size(); ++entry) {
     if (outcomes_[entry].ok() &&
-        (!best || outcomes_[entry].timing->time_ms < outcomes_[*best].timing->time_ms))
+        (!best || outcomes_[entry].timing->time_ms < outcomes_[*best].timing->time_ms)) {
       best = entry;
+    }
   }
   return best;
 }
@@ -89,10 +115,8 @@ std::shared_ptr<const Recording> try_read_recording(const ProblemFiles::Entry& f
                                                                               : formats::read_t4(document));
   if (recording->size() == 0) throw InputError(Place{path}, "it holds no trial");
   if (recording->header.name.empty()) recording->header.name = bare_name(path);
-  if (document.is_unclosed()) {
-    recording->warnings.push_back(fmt::format(
-        "{} is not closed; it is read up to its last whole entry, number {}", path, document.size()));
-  }
+  for (const std::string& caveat : caveats_of(document, *recording))
+    recording->warnings.push_back(path + ": " + caveat);
   known = recording;
   return recording;
 }

@@ -56,6 +56,9 @@ struct RecordingFile {
   std::shared_ptr<const Recording> recording;
   std::string hash;
 
+  // Stands for the driver of a replay device: two recordings of one card must not share their results.
+  [[nodiscard]] std::string identity() const { return "recording " + hash; }
+
   // Throws InputError unless the path is a recording with at least one trial.
   static RecordingFile read(const std::string& path);
 };

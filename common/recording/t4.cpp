@@ -28,12 +28,17 @@ constexpr std::array<std::pair<const char*, Status>, 7> kInvalidities{{{"correct
 // Among a trial's fields: the units of its other measurements.
 constexpr const char* kUnitsKey = "measurement_units";
 
-double milliseconds_in(const std::string& unit, const Place& place) {
+// In milliseconds.
+const std::map<std::string, double>& time_units() {
   static const std::map<std::string, double> units{
       {"s", 1e3},   {"seconds", 1e3},       {"ms", 1},    {"milliseconds", 1},  {"miliseconds", 1},
       {"us", 1e-3}, {"microseconds", 1e-3}, {"ns", 1e-6}, {"nanoseconds", 1e-6}};
-  const auto found = units.find(lower_case(unit));
-  if (found == units.end()) {
+  return units;
+}
+
+double milliseconds_in(const std::string& unit, const Place& place) {
+  const auto found = time_units().find(lower_case(unit));
+  if (found == time_units().end()) {
     throw InputError(place, unknown_name("unit of time", unit,
                                          {"seconds", "milliseconds", "microseconds", "nanoseconds"}));
   }
@@ -60,8 +65,9 @@ Outcome t4_outcome(const Json& entry, double unit_ms, const Place& place) {
   for (const auto& time : member(entry, "times").items()) {
     const auto* known =
         std::ranges::find_if(kT4Times, [&](const auto& names) { return time.key() == names.first; });
-    if (time.value() != Json::array())
+    if (time.value() != Json::array()) {
       fields[known != kT4Times.end() ? known->second : time.key()] = scaled(time.value(), unit_ms);
+    }
   }
   for (const char* key : {"timestamp", "tunefarm"}) {
     if (entry.contains(key)) fields[key] = entry[key];
@@ -69,7 +75,9 @@ Outcome t4_outcome(const Json& entry, double unit_ms, const Place& place) {
   for (const Json& measurement : member(entry, "measurements")) {
     const std::string name = text_member(measurement, "name");
     const std::string unit = text_member(measurement, "unit");
-    if (is_time_measurement(name) && !fields.contains("time")) {
+    const bool is_timed_objective =
+        member(entry, "objectives") == Json::array({name}) && time_units().contains(lower_case(unit));
+    if ((is_time_measurement(name) || is_timed_objective) && !fields.contains("time")) {
       fields["time"] =
           scaled(member(measurement, "value"), unit.empty() ? unit_ms : milliseconds_in(unit, place));
     } else if (name != "time") {
@@ -84,8 +92,9 @@ Outcome t4_outcome(const Json& entry, double unit_ms, const Place& place) {
   if (invalidity.empty() || invalidity == "correct") {
     const Json& correctness = member(entry, "correctness");
     const bool failed_anyway = member(fields, "time").is_string();
-    if (failed_anyway || !(correctness == 0 || correctness == false))
+    if (failed_anyway || !(correctness == 0 || correctness == false)) {
       return formats::outcome_from(std::move(fields));
+    }
     invalidity = "correctness";
   }
   const auto* known =
@@ -141,8 +150,9 @@ Recording formats::read_t4(const Document& document) {
     const Json& settings = member(entry.fields, "configuration");
     if (!settings.is_object()) throw InputError(entry.place, "this result has no \"configuration\" object");
     Config config;
-    for (const auto& setting : settings.items())
+    for (const auto& setting : settings.items()) {
       config.emplace_back(setting.key(), value_from(setting.value()));
+    }
     entries.emplace_back(std::move(config), t4_outcome(entry.fields, unit_ms, entry.place));
   }
   return {std::move(header), std::move(axes), std::move(entries), document.place()};

@@ -85,8 +85,9 @@ wire::Timing to_wire(const Timing& timing) {
 }
 
 Timing from_wire(const wire::Timing& timing) {
-  if (!(timing.time_ms() > 0) || std::isinf(timing.time_ms()))
+  if (!(timing.time_ms() > 0) || std::isinf(timing.time_ms())) {
     throw MalformedRecord("a time is not positive and finite");
+  }
   return {timing.time_ms(),
           timing.low_ms(),
           timing.high_ms(),
@@ -159,8 +160,9 @@ Profile from_wire(const wire::Profile& profile) {
   result.config = config_from(profile.config());
   result.timing = from_wire(profile.timing());
   result.verified = profile.verified();
-  for (const wire::Settings& sizes : profile.checked_sizes())
+  for (const wire::Settings& sizes : profile.checked_sizes()) {
     result.checked_sizes.push_back(sizes_from(sizes));
+  }
   if (profile.has_flops()) result.flops = profile.flops();
   if (profile.has_bytes_moved()) result.bytes = profile.bytes_moved();
   result.finished_at = profile.finished_at();

@@ -72,8 +72,9 @@ struct Listener::Sockets {
       zmq_z85_encode(key.data(), request[6].data<uint8_t>(), kKeyBytes);
       role = key_list(key.data());
     }
-    if (!role)
+    if (!role) {
       spdlog::warn("turned away a connection from {}: its key is not listed", request[3].to_string_view());
+    }
     const std::string user = role ? fmt::format("{}{}", static_cast<int>(*role), key.data()) : "";
     for (const std::string_view frame :
          std::initializer_list<std::string_view>{"1.0", request[1].to_string_view(), role ? "200" : "400",

@@ -148,8 +148,9 @@ class ModelGuided final : public Strategy {
   void rebuild(const History& history) {
     std::vector<size_t> trials = telling_trials(history.times, kMostModelled);
     const size_t in_flight = std::min(history.points.size() - history.times.size(), kMostModelled);
-    for (size_t trial = history.points.size() - in_flight; trial < history.points.size(); ++trial)
+    for (size_t trial = history.points.size() - in_flight; trial < history.points.size(); ++trial) {
       trials.push_back(trial);
+    }
 
     const bool whole = trials.size() < kMostModelled && space_.is_exact() && space_.count() <= kMostListed;
     std::vector<Point> pool = whole ? all_points() : some_points(history);
@@ -182,8 +183,9 @@ class ModelGuided final : public Strategy {
     leaders.resize(std::min(leaders.size(), kLeaders));
     for (size_t steps = 0; steps < kNearbyCandidates;) {
       Point point = history.points[leaders[random_.below(1 + random_.below(leaders.size()))]];
-      for (size_t step = 0; step < kLongestWalk; ++step, ++steps)
+      for (size_t step = 0; step < kLongestWalk; ++step, ++steps) {
         points.push_back(point = space_.neighbour(point, random_).value_or(point));
+      }
     }
     for (const Opinion& opinion : opinions_) {
       std::ranges::copy_if(opinion.favourites(), std::back_inserter(points),

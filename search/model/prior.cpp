@@ -17,8 +17,9 @@ constexpr size_t kFavourites = 64;
 Opinion::Opinion(const Experience& experience, const Similarity& similarity) : similarity_(&similarity) {
   const std::vector<double>& times = experience.times;
   const Eigen::VectorXf scores = scores_of(times);
-  for (size_t i = 0; i < times.size(); ++i)
+  for (size_t i = 0; i < times.size(); ++i) {
     known_[experience.points[i]] = scores[static_cast<Eigen::Index>(i)];
+  }
 
   std::vector<size_t> chosen = telling_trials(times, kSupportPoints);
   std::ranges::stable_sort(chosen, {}, [&](size_t trial) { return times[trial]; });
@@ -27,13 +28,15 @@ Opinion::Opinion(const Experience& experience, const Similarity& similarity) : s
   for (const size_t trial : chosen) {
     values[std::ssize(support_)] = scores[static_cast<Eigen::Index>(trial)];
     support_.push_back(experience.points[trial]);
-    if (favourites_.size() < kFavourites && times[trial] != kFailedTime)
+    if (favourites_.size() < kFavourites && times[trial] != kFailedTime) {
       favourites_.push_back(support_.back());
+    }
   }
   Eigen::MatrixXf covariance(count, count);
-  for (Eigen::Index i = 0; i < count; ++i)
+  for (Eigen::Index i = 0; i < count; ++i) {
     similarity.compare(support_[static_cast<size_t>(i)], support_,
                        {covariance.col(i).data(), support_.size()});
+  }
 
   covariance.diagonal().array() += kScoreNoise;
   const Eigen::VectorXf weights = covariance.cast<double>().llt().solve(values).cast<float>();
@@ -60,8 +63,9 @@ std::vector<Point> covering_points(const Space& space, const Prior& prior) {
   std::vector<Point> candidates;
   for (const Experience& experience : prior) {
     for (const Point& point : opinions.emplace_back(experience, similarity).favourites()) {
-      if (space.contains(point) && std::ranges::find(candidates, point) == candidates.end())
+      if (space.contains(point) && std::ranges::find(candidates, point) == candidates.end()) {
         candidates.push_back(point);
+      }
     }
   }
   if (candidates.empty()) return {};
@@ -89,8 +93,9 @@ std::vector<Point> covering_points(const Space& space, const Prior& prior) {
       continue;
     }
     chosen.push_back(candidates[best]);
-    for (size_t j = 0; j < opinions.size(); ++j)
+    for (size_t j = 0; j < opinions.size(); ++j) {
       covered[j] = std::max(covered[j], std::exchange(worth[j][best], 0.0F));
+    }
   }
   return chosen;
 }

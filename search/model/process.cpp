@@ -46,8 +46,9 @@ Eigen::VectorXf scores_of(const std::vector<double>& times) {
     const double share = static_cast<double>(first + end) / 2 / static_cast<double>(order.size());
     // The root of an even share has mean 2/3 and variance 1/18; it spreads the best ranks apart.
     const double score = (2.0 / 3 - std::sqrt(share)) * std::sqrt(18.0);
-    for (size_t rank = first; rank < end; ++rank)
+    for (size_t rank = first; rank < end; ++rank) {
       scores[static_cast<Eigen::Index>(order[rank])] = static_cast<float>(score);
+    }
   }
   return scores;
 }
@@ -56,8 +57,9 @@ std::vector<size_t> telling_trials(const std::vector<double>& times, size_t most
   std::vector<size_t> chosen = fastest_first(times);
   if (chosen.size() > most) {
     const size_t fastest = most / 2;
-    for (size_t i = fastest; i < most; ++i)
+    for (size_t i = fastest; i < most; ++i) {
       chosen[i] = chosen[fastest + (i - fastest) * (chosen.size() - fastest) / (most - fastest)];
+    }
     chosen.resize(most);
   }
   std::ranges::sort(chosen);

@@ -33,13 +33,15 @@ double turn_ms(const std::function<void()>& multiply) {
 int compare(const Json& best) {
   const auto sizes = best.at("size").get<Sizes>();
   Config config;
-  for (const auto& setting : best.at("config").items())
+  for (const auto& setting : best.at("config").items()) {
     config.emplace_back(setting.key(), setting.value().get<int64_t>());
+  }
   const auto devices = opencl::list_devices();
   const auto device =
       std::ranges::find(devices, "cpu", [](cl_device_id id) { return opencl::describe(id).type; });
-  if (device == devices.end() || best.at("device").at("type") != "cpu")
+  if (device == devices.end() || best.at("device").at("type") != "cpu") {
     throw std::runtime_error("this needs a CPU device");
+  }
   const Descriptor descriptor = opencl::describe(*device);
 
   const Problem problem = load_problem(find_problem("gemm"));
@@ -79,8 +81,9 @@ int compare(const Json& best) {
   std::vector<float> product(on_host["c"].size() - 1);
   on_device["c"]->read(0, {reinterpret_cast<char*>(product.data()), product.size() * sizeof(float)});
   for (size_t i = 0; i < product.size(); ++i) {
-    if (!(std::abs(product[i] - on_host["c"][i]) <= 1e-6 * (k + 1)))
+    if (!(std::abs(product[i] - on_host["c"][i]) <= 1e-6 * (k + 1))) {
       throw std::runtime_error(fmt::format("c[{}] differs", i));
+    }
   }
 
   const auto print = [&](const std::string& who, const std::vector<double>& turns) {
@@ -104,8 +107,9 @@ int compare(const Json& best) {
 
 int main(int argc, char** argv) try {
   if (argc != 2) throw std::runtime_error("usage: gemm_versus_openblas BEST.json | --core");
-  if (std::string_view(argv[1]) != "--core")
+  if (std::string_view(argv[1]) != "--core") {
     return tunefarm::compare(tunefarm::Json::parse(tunefarm::read_file(argv[1], 1 << 20)));
+  }
   fmt::print("{}\n", openblas_get_corename());
   return 0;
 } catch (const std::exception& error) {

@@ -44,16 +44,18 @@ Json scores(const std::vector<std::string>& words) {
   const Problem problem = load_problem(ProblemFiles::on_disk(words[5]));
   const Space space = space_of(problem, problem.sizes[0], nullptr);
   std::vector<RecordingFile> others;
-  for (size_t i = 6; i < words.size() && words[2] != "none"; ++i)
+  for (size_t i = 6; i < words.size() && words[2] != "none"; ++i) {
     others.push_back(RecordingFile::read(words[i]));
+  }
   const double optimum = time_of(recording->outcome(recording->fastest().value()));
 
   Json curves = Json::array();
   for (uint64_t seed = 0; seed < std::stoul(words[3]); ++seed) {
     Random random(seed);
     Prior prior;
-    for (const RecordingFile& other : others)
+    for (const RecordingFile& other : others) {
       prior.push_back(experience_of(*other.recording, space, words[2], random));
+    }
     Search search(space, opening_of(problem, space), {words[1], seed}, std::move(prior));
     const auto time_at = [&](size_t trial) {
       return time_of(*recording->find(space.config_at(search.points()[trial])));

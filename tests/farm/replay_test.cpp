@@ -94,6 +94,15 @@ TEST_F(Replay, AFileWithoutADeviceIsNamedByTheUser) {
             1 + 2 * 192);
 }
 
+TEST_F(Replay, FilesThatOverlapAreReportedAndCanBeKeptApart) {
+  run({"import", "a100.json.gz"});
+  EXPECT_EQ(run({"import", "nameless.json", "--model", "NVIDIA A100", "--size", "n=5"}).err, "");
+  EXPECT_EQ(run({"best", "toy", "--model", "NVIDIA A100", "--size", "n=5", "--json"}).json()["size"],
+            (Json{{"n", 5}}));
+  EXPECT_THAT(run({"import", "nameless.json", "--model", "NVIDIA A100"}).err,
+              HasSubstr("192 trials repeat a configuration"));
+}
+
 TEST_F(Replay, AT1ProblemNeedsNoSource) {
   write(
       {{"toy.json",
@@ -113,6 +122,7 @@ TEST_F(Replay, AT1ProblemNeedsNoSource) {
 
 TEST_F(Replay, WarmStartsByDefaultAndSaysFromWhat) {
   run({"import", "a100.json.gz", "w6600.json"});
+  run({"import", "w6600.json", "--model", "the same file under another name"});
   const Json warm = run(replay("w6600.json", {"--budget", "2"})).result();
   EXPECT_EQ(warm["best"]["config"], optimum_);
   ASSERT_EQ(warm["warm_start"].size(), 1);
@@ -130,13 +140,15 @@ TEST_F(Replay, ARealCampaignTeachesLaterOnesAndSurvivesExportAndImport) {
   for (const char* format : {"kernel-tuner", "t4"}) {
     const Words elsewhere{"--data-dir", format};
     EXPECT_EQ(run({"export", "scale", "--format", format, "--output", "out.json.gz"}).code, 0);
-    for (int twice = 0; twice < 2; ++twice)
+    for (int twice = 0; twice < 2; ++twice) {
       EXPECT_EQ(run(Words{"import", "out.json.gz"} + elsewhere).code, 0);
+    }
     EXPECT_EQ(run(Words{"export", "scale", "--format", format} + elsewhere).out,
               gunzip(read_file("out.json.gz", 1 << 20), 1 << 20, {}));
     const Json replayed = run(replay("out.json.gz", Words{"--strategy", "exhaustive"} + elsewhere)).result();
-    for (const char* field : {"/config", "/status", "/time_ms", "/samples_ms", "/evidence"})
+    for (const char* field : {"/config", "/status", "/time_ms", "/samples_ms", "/evidence"}) {
       EXPECT_EQ(column(replayed, field), column(real, field));
+    }
   }
   run({"import", "out.json.gz"});
   EXPECT_EQ(run({"best", "scale", "--json"}).json()["time_ms"], real["best"]["time_ms"]);

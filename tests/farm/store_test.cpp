@@ -17,8 +17,9 @@ class Stores : public Sandbox {
     const int reuse = 1;  // the probe keeps the port ours until the server has it
     setsockopt(probe.fd(), SOL_SOCKET, SO_REUSEADDR, &reuse, sizeof reuse);
     auto* generic = reinterpret_cast<sockaddr*>(&address);
-    if (bind(probe.fd(), generic, length) != 0 || getsockname(probe.fd(), generic, &length) != 0)
+    if (bind(probe.fd(), generic, length) != 0 || getsockname(probe.fd(), generic, &length) != 0) {
       throw_errno("bind");
+    }
     std::string port = std::to_string(ntohs(address.sin_port));
     server_.emplace(
         ChildOptions{"redis-server",
@@ -70,6 +71,32 @@ TEST_F(Stores, ThePrivateServerIsDurableWorksInADeepFolderAndEndsWithItsLastUser
   connection.run({"PING"});
   first.reset();
   EXPECT_EQ(connection.run({"PING"}).text, "PONG");
+}
+
+// It holds the scale problem tuned on a real processor, and toy.json imported and replayed for two trials.
+TEST_F(Stores, AStoreOfSchemaOneOpensWhole) {
+  std::filesystem::copy(TUNEFARM_SOURCE "/tests/fixtures", ".");
+  const Words store{"--redis", "redis://127.0.0.1:" + start_server({"--dbfilename", "store-1.rdb"})};
+  ASSERT_TRUE(eventually([&] {
+    return run(Words{"best", "toy", "--model", "NVIDIA A100"} + store).code == 0;
+  }));
+  const Json best = run(Words{"best", "scale", "--vendor", "amd", "--type", "cpu", "--generation", "zen3",
+                              "--model", "AMD EPYC", "--json"} +
+                        store)
+                        .json();
+  EXPECT_EQ(best["config"], (Json{{"BLOCK", 64}}));
+  EXPECT_EQ(best["checked_sizes"].size(), 2);
+  const Json cache = run(Words{"export", "scale", "--format", "kernel-tuner"} + store).json()["cache"];
+  EXPECT_EQ(cache.size(), 3);
+  EXPECT_EQ(cache["64"]["times"].size(), 31);
+  EXPECT_THAT(cache["32"]["tunefarm"].value("evidence", ""), HasSubstr("out[0] is"));
+  // The same campaign carries on.
+  const Json resumed =
+      run(Words{"tune", "--device", "replay:toy.json", "--strategy", "exhaustive", "--json"} + store)
+          .result();
+  EXPECT_THAT(column(resumed, "/time_ms"), ElementsAre(3.5, 1.25, nullptr));
+  EXPECT_EQ(resumed["trials"][0]["reused"], false);
+  EXPECT_EQ(Redis(RedisAddress::parse(store[1])).run({"HLEN", "tunefarm:campaigns"}).integer, 2);
 }
 
 TEST_F(Stores, ANewerSchemaIsRefused) {

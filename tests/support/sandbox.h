@@ -107,8 +107,9 @@ class Sandbox : public testing::Test {
       const pid_t pid = std::atoi(entry.path().filename().c_str());
       std::error_code gone;
       if (pid == 0 || pid == getpid() ||
-          !std::filesystem::read_symlink(entry.path() / "cwd", gone).string().starts_with(root_.string()))
+          !std::filesystem::read_symlink(entry.path() / "cwd", gone).string().starts_with(root_.string())) {
         continue;
+      }
       try {
         std::string line = read_file(entry.path() / "cmdline", 4096);
         std::ranges::replace(line, '\0', ' ');
@@ -125,8 +126,9 @@ class Sandbox : public testing::Test {
     const PrivateServer server(root_ / "tunefarm", TUNEFARM_BINARY);
     const Redis::Reply reply = Redis(server.address()).run({"HGETALL", "tunefarm:outcomes"});
     std::map<std::string, std::string> outcomes;
-    for (size_t i = 0; i < reply.items.size(); i += 2)
+    for (size_t i = 0; i < reply.items.size(); i += 2) {
       outcomes[reply.items[i].text] = reply.items[i + 1].text;
+    }
     return outcomes;
   }
 
@@ -135,8 +137,9 @@ class Sandbox : public testing::Test {
 
 inline std::vector<Json> column(const Json& result, const std::string& pointer) {
   std::vector<Json> values;
-  for (const Json& trial : result.at("trials"))
+  for (const Json& trial : result.at("trials")) {
     values.push_back(trial.value(Json::json_pointer(pointer), Json()));
+  }
   return values;
 }
 

@@ -18,8 +18,9 @@ Outcome rugged(const Config& config, const wire::Task& /*task*/) {
 
 std::vector<std::string> trial_list(const RunReport& report) {
   std::vector<std::string> list;
-  for (const RunReport::Trial& trial : report.trials)
+  for (const RunReport::Trial& trial : report.trials) {
     list.push_back(to_string(trial.config) + to_string(trial.outcome.status));
+  }
   return list;
 }
 

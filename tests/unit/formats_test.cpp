@@ -52,8 +52,20 @@ TEST(Cache, IsReadWithAllItsOddities) {
     EXPECT_EQ(to_string(recording->header.sizes), "problem_x=1000");
     EXPECT_THAT(recording->warnings, IsEmpty());
   }
-  for (const char* empty : {"\"\"", "[]", "null"})
+  for (const char* empty : {"\"\"", "[]", "null"}) {
     EXPECT_THAT(recording_of(replaced(kOddCache, "1000", empty))->header.sizes, IsEmpty());
+  }
+}
+
+TEST(Cache, OtherObjectivesAndSizesAreReadOrReported) {
+  const auto other = recording_of(
+      replaced(replaced(kOddCache, "\"time\": 4.25", R"("time": 0.1, "GF": "RuntimeFailedConfig")"), "1000",
+               R"(1e6, "objective": "GF")"));
+  EXPECT_EQ(listed(*other).back(), "a=9 b==y launch_error");
+  EXPECT_EQ(to_string(other->header.sizes), "problem_x=1000000");
+  EXPECT_THAT(other->warnings, ElementsAre(HasSubstr("ranked by time")));
+  EXPECT_THAT(recording_of(replaced(kOddCache, "1000", R"([8, "n"])"))->warnings,
+              ElementsAre(HasSubstr("problem_size")));
 }
 
 TEST(Cache, CutAtAnyByteGivesItsWholeEntries) {
@@ -133,7 +145,7 @@ const std::string kT1 = R"t1({"ConfigurationSpace": {"TuningParameters": [
   {"Expression": "4 % (A / B) == 0", "Parameters": ["A"]}]},
  "KernelSpecification": {"Language": "OpenCL", "KernelName": "k", "KernelFile": "k.cl", "ProblemSize": [100, 7],
   "LocalSize": {"X": "A", "Y": "1"}, "GridDivX": ["A", "B"],
-  "Arguments": [{"Name": "x", "Type": "float", "MemoryType": "Vector", "Size": 700, "FillType": "Constant", "FillValue": 1.0}]}})t1";
+  "Arguments": [{"Name": "x", "Type": "float", "MemoryType": "Vector", "Size": "ProblemSize[0] * max(B)", "FillType": "Constant", "FillValue": 1.0}]}})t1";
 
 TEST(T1, LoadsWithOrWithoutItsKernel) {
   const Problem bare = problem_in({{"p.json", kT1}});
@@ -146,6 +158,7 @@ TEST(T1, LoadsWithOrWithoutItsKernel) {
   const Problem whole = problem_in({{"p.json", kT1}, {"k.cl", "__kernel void k(__global float* x) {}"}});
   EXPECT_THAT(plan_variant(whole, whole.sizes[0], baseline, small_gpu()).launches.at(0).global,
               ElementsAre(52, 7, 1));
+  EXPECT_EQ(plan_variant(whole, whole.sizes[0], baseline, small_gpu()).arguments.at(0).count, 300);
   EXPECT_THAT(error_of([] {
                 problem_in({{"p.json", replaced(kT1, "A / B", "A / C")}});
               }),

@@ -49,8 +49,9 @@ TEST(Fills, AreWhatTheProblemAsksFor) {
         plan_variant(problem, problem.sizes[0], {{"BLOCK", Value(16)}}, small_gpu()).arguments[1];
     const std::string contents = initial_contents(x, problem.files);
     std::vector<double> numbers;
-    for (size_t i = 0; i < x.count; ++i)
+    for (size_t i = 0; i < x.count; ++i) {
       numbers.push_back(static_cast<double>(x.traits().load(&contents[i * x.traits().bytes])));
+    }
     return numbers;
   };
   EXPECT_THAT(filled(R"(type = "bfloat16", fill = "n / 8192")"), testing::Each(0.5));

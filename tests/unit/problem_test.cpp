@@ -75,8 +75,9 @@ TEST(ProblemFile, DeepNestingIsRefused) {
 TEST(ProblemFile, WindowsFilesAreTheSameProblem) {
   Files windows = scale_files();
   for (auto& [path, text] : windows) {
-    for (size_t at = text.find('\n'); at != std::string::npos; at = text.find('\n', at + 2))
+    for (size_t at = text.find('\n'); at != std::string::npos; at = text.find('\n', at + 2)) {
       text.insert(at, "\r");
+    }
     text.insert(0, "\xEF\xBB\xBF");
   }
   EXPECT_EQ(key_of(load_scale(windows)), key_of(load_scale()));

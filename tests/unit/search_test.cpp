@@ -9,8 +9,9 @@ namespace {
 // A bowl with its bottom at 2, 3, 4, ...; everything with p0 == 5 fails.
 double bowl(const Point& point) {
   double time = point[0] == 5 ? kFailedTime : 1;
-  for (size_t axis = 0; axis < point.size(); ++axis)
+  for (size_t axis = 0; axis < point.size(); ++axis) {
     time += std::abs(point[axis] - static_cast<int>(axis + 2));
+  }
   return time;
 }
 
@@ -85,8 +86,9 @@ TEST(Auto, GainsFromASparsePriorAndOutgrowsAMisleadingOne) {
     for (uint64_t seed = 0; seed < 3; ++seed) {
       Random random(seed);
       Experience experience{space.samples(random, 100), {}};
-      for (const Point& point : experience.points)
+      for (const Point& point : experience.points) {
         experience.times.push_back(100 + sign * std::min(bowl(point), 50.0));
+      }
       total += bowl(std::ranges::min(
           searched(space, {"auto", seed, 8}, budget, bowl, sign == 0 ? Prior() : Prior{experience}), {},
           bowl));

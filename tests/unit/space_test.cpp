@@ -34,13 +34,18 @@ std::vector<Point> brute_force(const Space& space) {
 }
 
 TEST(Space, AgreesWithBruteForceOnSeededConstraints) {
-  const std::vector<std::string> forms{
-      "p{} + p{} <= p{} + 3",          "p{} * p{} % 3 != p{}",
-      "p{} == 0 or p{} >= p{}",        "p{} / 2 != p{} - p{}",
-      "p{} > 0 and min(p{}, p{}) < 3", "(p{} - 2) // (p{} + 1) in (0, -1, p{})",
-      "0 < p{} <= p{} + 1 < 2 ** p{}"};
+  const std::vector<std::string> forms{"p{} + p{} <= p{} + 3",
+                                       "p{} * p{} % 3 != p{}",
+                                       "p{} == 0 or p{} >= p{}",
+                                       "p{} / 2 != p{} - p{}",
+                                       "p{} > 0 and min(p{}, p{}) < 3",
+                                       "(p{} - 2) // (p{} + 1) in (0, -1, p{})",
+                                       "0 < p{} <= p{} + 1 < 2 ** p{}",
+                                       "(p{} - 2) * (p{} - 1) == p{} - 2",
+                                       "(p{} + 1) ** p{} // (p{} + 1) > 3",
+                                       "not (p{} if p{} else 2) % 3 < p{}"};
   Random random(7);
-  for (int round = 0; round < 60; ++round) {
+  for (int round = 0; round < 150; ++round) {
     std::vector<std::string> rules;
     for (uint64_t count = random.below(4); count > 0; --count) {
       const std::array<uint64_t, 4> picks{random.below(forms.size()), random.below(6), random.below(6),
@@ -96,6 +101,16 @@ TEST(Space, WorksWhereOnePointInAMillionIsValid) {
     EXPECT_TRUE(std::ranges::all_of(points, [&](const Point& point) { return space.contains(point); }))
         << strategy;
   }
+}
+
+TEST(Space, SumsAndProductsArePrunedBeforeTheirLastParameter) {
+  EXPECT_EQ(numbered_space(8, 32, {"p0 + p1 + p2 + p3 + p4 + p5 + p6 + p7 <= 4"}).count(), 495);  // C(12, 4)
+  const Space large = numbered_space(6, 100, {"p0 + p1 + p2 + p3 + p4 + p5 <= 26"}, 1000);
+  EXPECT_NEAR(static_cast<double>(large.count()) / 906192, 1, 0.15);  // C(32, 6)
+  const Space product =
+      numbered_space(8, 32, {"(p0+1) * (p1+1) * (p2+1) * (p3+1) * (p4+1) * (p5+1) * (p6+1) * (p7+1) <= 64"});
+  EXPECT_EQ(product.count(), 17959);
+  EXPECT_EQ(searched(product, {}, 20, [](const Point& point) { return 1.0 + point[3]; }).size(), 20);
 }
 
 TEST(Space, IntegerProgramsAgreeWithTheInterpreter) {

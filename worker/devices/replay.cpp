@@ -68,8 +68,7 @@ class ReplayDevice final : public Device {
 
 Descriptor replay_descriptor(const RecordingFile& file, const std::string& model) {
   Descriptor descriptor = model.empty() ? file.recording->header.device : identify_by_name(model);
-  // Two recordings of one card differ, and so must not share their results.
-  descriptor.driver = "recording " + file.hash;
+  descriptor.driver = file.identity();
   descriptor.backend = kReplayBackend;
   if (descriptor.model.empty()) descriptor.model = "unnamed " + file.hash.substr(0, 8);
   return descriptor;

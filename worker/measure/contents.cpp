@@ -54,8 +54,9 @@ std::string initial_contents(const BoundArgument& buffer, const ProblemFiles& fi
     case Fill::kConstant:
       return generate(buffer, [&](size_t) { return buffer.low; });
     case Fill::kRandom:
-      if (buffer.traits().is_real)
+      if (buffer.traits().is_real) {
         return generate(buffer, [&](size_t) { return buffer.low + span * random.unit(); });
+      }
       return generate(buffer, [&](size_t) {
         return buffer.low + static_cast<WideNumber>(span < 0x1p64L ? random.below(static_cast<uint64_t>(span))
                                                                    : random.bits());
@@ -98,8 +99,9 @@ std::string first_difference(const BoundArgument& output, double atol, std::stri
     const size_t at = i * type.bytes;
     const WideNumber want = type.load(expected.data() + at);
     const WideNumber got = type.load(actual.data() + at);
-    if (got == want || (std::isfinite(want) && std::abs(got - want) <= atol + output.rtol * std::abs(want)))
+    if (got == want || (std::isfinite(want) && std::abs(got - want) <= atol + output.rtol * std::abs(want))) {
       continue;
+    }
     const auto untouched = [&](std::string_view bytes) {
       return poisoned && bytes.substr(at, type.bytes) == initial.substr(at, type.bytes);
     };

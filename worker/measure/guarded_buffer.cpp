@@ -44,8 +44,9 @@ std::string_view GuardedBuffer::read_back(std::string& space) {
   };
   must_be_unchanged(0, kGuardBytes, "before the start of the buffer");
   must_be_unchanged(kGuardBytes + argument_.bytes(), kGuardBytes, "past the end of the buffer");
-  if (argument_.spec->access == Access::kRead)
+  if (argument_.spec->access == Access::kRead) {
     must_be_unchanged(kGuardBytes, argument_.bytes(), "but the buffer is read-only");
+  }
   return found.substr(kGuardBytes, argument_.bytes());
 }
 

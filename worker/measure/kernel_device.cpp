@@ -102,8 +102,9 @@ class TaskInHand {
 
   Outcome check() {
     constexpr int kChecksAtEachSize = 3;
-    for (const wire::Settings& sizes : task_.sizes())
+    for (const wire::Settings& sizes : task_.sizes()) {
       checked_variant(0, sizes_from(sizes), kChecksAtEachSize);
+    }
     return {};
   }
 

@@ -44,8 +44,9 @@ void Variant::run_checked(PhaseReporter& phases, bool keep_scratch) {
   for (size_t launch = 0; launch < plan_.launches.size(); ++launch) {
     phases.enter(Phase::STARTING);
     const double milliseconds = executable_->run_one(launch, [&] { phases.enter(Phase::LAUNCHING); });
-    if (milliseconds > 1000 * phases.limits().launch_s)
+    if (milliseconds > 1000 * phases.limits().launch_s) {
       throw VariantFailure(timed_out(Phase::LAUNCHING, phases.limits()));
+    }
   }
   phases.enter(Phase::PREPARING);
   verify();

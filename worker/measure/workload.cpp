@@ -25,8 +25,9 @@ Workload::Workload(const Bench& bench, std::shared_ptr<const Problem> problem, S
     const BoundArgument& argument = plan.arguments[index];
     if (!argument.spec->is_shared()) continue;
     buffers_.try_emplace(index, bench.accelerator, argument, problem_->files);
-    if (!argument.expected_file.empty())
+    if (!argument.expected_file.empty()) {
       expect(index, file_contents(argument, argument.expected_file, problem_->files));
+    }
   }
   if (!problem_->verified) return;
   try {
@@ -55,8 +56,9 @@ void Workload::run_reference(const Bench& bench, const Plan& plan) {
     reference.check_scratch();
     for (auto& [index, buffer] : buffers_) {
       const std::string_view contents = buffer.read_back(space_);
-      if (buffer.argument().spec->is_output() && buffer.argument().expected_file.empty())
+      if (buffer.argument().spec->is_output() && buffer.argument().expected_file.empty()) {
         expect(index, contents);
+      }
     }
   } catch (const VariantFailure& error) {
     if (error.outcome().status == Status::kCompileError && plan.source->hash == problem_->source.hash) throw;
@@ -90,8 +92,9 @@ void Workload::require_something_to_verify() const {
     const BoundArgument& output = buffer.argument();
     const std::string_view contents = expected.contents.view();
     size_t at = 0;
-    while (at < contents.size() && std::isnan(output.traits().load(contents.data() + at)))
+    while (at < contents.size() && std::isnan(output.traits().load(contents.data() + at))) {
       at += output.traits().bytes;
+    }
     const bool unwritten = output.spec->fill == Fill::kPoison && contents == buffer.initial();
     if (!contents.empty() && (at == contents.size() || unwritten)) {
       throw InputError(
