@@ -12,6 +12,7 @@ constexpr size_t kChecksToEstimate = 2'000'000;
 constexpr size_t kChecksToFindAny = 50'000'000;
 constexpr size_t kChecksToEvenOut = 20'000;
 constexpr size_t kHitsToEstimate = 30;
+constexpr size_t kLargestPopulation = 20'000;
 constexpr int kEvenDraws = 1'000;
 
 // Next comes the axis that brings rules nearest to being checked, which keeps the frontier small.
@@ -75,20 +76,50 @@ std::optional<Count> Group::quick_count() const {
   return diagram_ ? std::optional(diagram_->count()) : std::nullopt;
 }
 
-// Knuth's estimator: the mean weight of random descents.
+// Goes down the levels with a bounded, even sample of the partial assignments that pass; the count is the
+// product of its growth at each. Adds the whole assignments that it met to `hits`.
+Count Group::estimate_once(Random& random, size_t& checks, size_t& hits) const {
+  size_t values = 0;
+  for (const Level& level : levels_) values += level.value_count;
+  const size_t most = std::clamp<size_t>(kChecksToEstimate / values, 1, kLargestPopulation);
+  std::vector<Point> population{Point(axis_count_)};
+  Count estimate = 1;
+  size_t passed = 0;
+  for (const Level& level : levels_) {
+    std::vector<Point> next;
+    passed = 0;
+    for (Point& point : population) {
+      for (size_t value = 0; value < level.value_count; ++value, ++checks) {
+        point[level.axis] = static_cast<uint16_t>(value);
+        if (level.judge(point) == Rule::Verdict::kFails) continue;
+        if (++passed <= most) {
+          next.push_back(point);
+        } else if (const size_t slot = random.below(passed); slot < most) {
+          next[slot] = point;
+        }
+      }
+    }
+    if (passed == 0) return 0;
+    estimate *= static_cast<Count>(passed) / static_cast<Count>(population.size());
+    population = std::move(next);
+  }
+  static_cast<void>(std::ranges::all_of(
+      population, [&](const Point& point) { return accepts(point); }));  // throws a rule's error
+  hits += passed;
+  return estimate;
+}
+
 Count Group::count() const {
   if (is_exact()) return diagram_->count();
   Random random(0);
-  Point point(axis_count_);
-  Count weights = 0;
-  Count descents = 0;
+  Count total = 0;
+  Count rounds = 0;
   for (size_t checks = 0, hits = 0; checks < (hits >= kHitsToEstimate ? kChecksToEstimate : kChecksToFindAny);
-       ++descents) {
-    const Count weight = descend(random, point, checks);
-    weights += weight;
-    hits += weight > 0 ? 1 : 0;
+       ++rounds) {
+    total += estimate_once(random, checks, hits);
   }
-  return std::max<Count>(std::ceil(weights / descents), weights == 0 && first(point) ? 1 : 0);
+  Point point(axis_count_);
+  return total > 0 ? std::ceil(total / rounds) : (first(point) ? 1 : 0);
 }
 
 bool Group::accepts(const Point& point) const {

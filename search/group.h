@@ -11,7 +11,8 @@ namespace tunefarm {
 // Methods that take a point set the group's own axes in it. Not thread-safe: the diagram is built on demand.
 class Group {
  public:
-  // `effort` bounds the values tried to count exactly; past it, counting and sampling go by random descents.
+  // `effort` bounds the values tried to count exactly; past it, the count is estimated and sampling goes by
+  // random descents.
   Group(const std::vector<size_t>& members, const std::vector<Axis>& axes,
         const std::vector<const Rule*>& rules, size_t effort);
 
@@ -30,6 +31,7 @@ class Group {
 
  private:
   [[nodiscard]] const std::optional<Diagram>& diagram() const;
+  Count estimate_once(Random& random, size_t& checks, size_t& hits) const;
   bool try_even_draw(Random& random, Point& point, size_t& checks) const;
   Count descend(Random& random, Point& point, size_t& checks) const;
 

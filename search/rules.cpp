@@ -53,7 +53,7 @@ class ExpressionRule final : public Rule {
   }
 
   [[nodiscard]] bool foresees() const override {
-    return program_ && !tolerates_errors_ && variables_.size() > 2;
+    return program_ && !tolerates_errors_ && variables_.size() > 2 && !program_->takes_remainders();
   }
 
  private:

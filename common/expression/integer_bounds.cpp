@@ -32,7 +32,6 @@ Range arithmetic_range(Op op, Range a, Range b) {
     case Op::kMultiply: return at_corners(a, b, std::multiplies());
     case Op::kBitAnd: return of_truths ? Range{std::min(a.low, b.low), std::min(a.high, b.high)} : kAnything;
     case Op::kBitOr: return of_truths ? Range{std::max(a.low, b.low), std::max(a.high, b.high)} : kAnything;
-    case Op::kModulo: return b.low > 0 ? Range{0, b.high - 1} : kAnything;
     case Op::kFloorDivide: return b.low > 0 ? at_corners(a, b, [](double x, double y) { return std::floor(x / y); }) : kAnything;
     case Op::kPower: return a.low > 0 && b.low >= 0 ? at_corners(a, b, [](double x, double y) { return std::round(std::pow(x, y)); }) : kAnything;
     default: return kAnything;

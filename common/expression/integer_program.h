@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -32,6 +33,10 @@ class IntegerProgram {
   };
   // False only if it holds for no values of its names within these ranges.
   bool may_hold(std::span<const Range> names);
+  // Ranges say next to nothing about a remainder.
+  [[nodiscard]] bool takes_remainders() const {
+    return std::ranges::count(steps_, syntax::Op::kModulo, &Step::op) > 0;
+  }
 
  private:
   struct Step {

@@ -15,17 +15,19 @@
 namespace tunefarm {
 namespace {
 
-constexpr int kRounds = 25;
+constexpr int kRounds = 41;
 constexpr double kTarget = 0.8;
 
-// The pause lets the other side's threads stop spinning; the first calls bring the cores and caches back.
+// The pause lets the other side's threads stop spinning; as long again of calls brings the cores and caches
+// back.
 double turn_ms(const std::function<void()>& multiply) {
   std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  for (const double warm_at = steady_seconds() + 0.2; steady_seconds() < warm_at;) multiply();
   std::vector<double> samples;
-  for (int call = -3; call < 9; ++call) {
+  for (int call = 0; call < 9; ++call) {
     const double start = steady_seconds();
     multiply();
-    if (call >= 0) samples.push_back(1000 * (steady_seconds() - start));
+    samples.push_back(1000 * (steady_seconds() - start));
   }
   return summarize(samples).time_ms;
 }

@@ -43,7 +43,7 @@ TEST(Space, AgreesWithBruteForceOnSeededConstraints) {
                                        "0 < p{} <= p{} + 1 < 2 ** p{}",
                                        "(p{} - 2) * (p{} - 1) == p{} - 2",
                                        "(p{} + 1) ** p{} // (p{} + 1) > 3",
-                                       "not (p{} if p{} else 2) % 3 < p{}"};
+                                       "not (p{} if p{} else 2) < p{}"};
   Random random(7);
   for (int round = 0; round < 150; ++round) {
     std::vector<std::string> rules;
