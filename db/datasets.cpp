@@ -46,7 +46,7 @@ Recording read_trials(Store& store, const std::string& name, const std::vector<w
   for (const wire::Axis& axis : newest.axes()) axes.push_back(from_wire(axis));
   const bool verified = std::ranges::all_of(runs, &wire::Run::verified);
   return {{name, from_wire(newest.device()), sizes_from(newest.sizes()), verified, newest.extras()},
-          std::move(axes),
+          axes,
           std::move(entries),
           Place{name}};
 }

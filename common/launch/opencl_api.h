@@ -59,7 +59,7 @@ Result info(Query query, Leading... leading) {
     query(leading..., bytes, result.data(), nullptr);
     result.resize(std::char_traits<char>::length(result.c_str()));
   } else {
-    query(leading..., sizeof(Result), &result, nullptr);
+    query(leading..., sizeof(Result), &result, nullptr);  // NOLINT(bugprone-sizeof-expression): handles too
   }
   return result;
 }

@@ -43,7 +43,7 @@ Recording formats::read_cache(const Document& document) {
     }
     entries.emplace_back(std::move(config), outcome_from(std::move(entry.fields)));
   }
-  return {std::move(header), std::move(axes), std::move(entries), document.place()};
+  return {std::move(header), axes, std::move(entries), document.place()};
 }
 
 // Kernel Tuner appends to the file, and so needs the cache to come last, and to end in "}\n}".

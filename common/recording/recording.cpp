@@ -45,7 +45,7 @@ std::vector<std::string> caveats_of(const formats::Document& document, const Rec
     caveats.push_back(fmt::format("its objective is '{}', but trials are ranked by time", objective));
   }
   const Json& extent = member(header, "problem_size");
-  if (extent != "" && extent.size() > recording.header.sizes.size()) {
+  if (dump(extent) != "\"\"" && extent.size() > recording.header.sizes.size()) {
     caveats.push_back(fmt::format(
         "its problem_size {:.80} is not up to three whole numbers; import takes --size", dump(extent)));
   }
@@ -56,7 +56,8 @@ std::vector<std::string> caveats_of(const formats::Document& document, const Rec
 
 }  // namespace
 
-Recording::Recording(Header about, std::vector<Axis> axes, std::vector<Entry> entries, const Place& place)
+Recording::Recording(Header about, const std::vector<Axis>& axes, std::vector<Entry> entries,
+                     const Place& place)
     : header(std::move(about)) {
   for (const Axis& axis : axes) {
     for (const Value& value : axis.values) add_values(table_.axes, {{axis.name, value}}, place);
@@ -116,7 +117,7 @@ std::shared_ptr<const Recording> try_read_recording(const ProblemFiles::Entry& f
   if (recording->size() == 0) throw InputError(Place{path}, "it holds no trial");
   if (recording->header.name.empty()) recording->header.name = bare_name(path);
   for (const std::string& caveat : caveats_of(document, *recording))
-    recording->warnings.push_back(path + ": " + caveat);
+    recording->warnings.push_back(fmt::format("{}: {}", path, caveat));
   known = recording;
   return recording;
 }

@@ -27,7 +27,7 @@ class Recording {
 
   // Parameters and values that `axes` lack are added. Of entries with one configuration the last holds.
   // Throws InputError, at `place`, where an entry lacks a parameter, or a limit is passed.
-  Recording(Header about, std::vector<Axis> axes, std::vector<Entry> entries, const Place& place);
+  Recording(Header about, const std::vector<Axis>& axes, std::vector<Entry> entries, const Place& place);
 
   Header header;
   std::vector<std::string> warnings;  // of reading it

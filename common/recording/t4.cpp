@@ -92,7 +92,7 @@ Outcome t4_outcome(const Json& entry, double unit_ms, const Place& place) {
   if (invalidity.empty() || invalidity == "correct") {
     const Json& correctness = member(entry, "correctness");
     const bool failed_anyway = member(fields, "time").is_string();
-    if (failed_anyway || !(correctness == 0 || correctness == false)) {
+    if (failed_anyway || value_from(correctness).truth()) {
       return formats::outcome_from(std::move(fields));
     }
     invalidity = "correctness";
@@ -155,7 +155,7 @@ Recording formats::read_t4(const Document& document) {
     }
     entries.emplace_back(std::move(config), t4_outcome(entry.fields, unit_ms, entry.place));
   }
-  return {std::move(header), std::move(axes), std::move(entries), document.place()};
+  return {std::move(header), axes, std::move(entries), document.place()};
 }
 
 std::string t4_results(const Recording& recording) {

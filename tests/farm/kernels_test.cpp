@@ -159,6 +159,18 @@ TEST_F(Kernels, FilesGiveInputsAndResultsForEachSize) {
               HasSubstr("scale.toml:11: there is no file 'x_9.npy'"));
 }
 
+TEST_F(Kernels, AT1ProblemWithItsKernelRuns) {
+  write({{"scale.json",
+          R"({"ConfigurationSpace": {"TuningParameters": [{"Name": "BLOCK", "Values": "[16, 64]"}]},
+    "KernelSpecification": {"Language": "OpenCL", "KernelName": "scale", "KernelFile": "scale.cl", "GlobalSizeType": "OpenCL",
+      "ProblemSize": [1000], "GlobalSize": {"X": "1000"}, "LocalSize": {"X": "BLOCK"}, "Arguments": [
+        {"Name": "n", "Type": "int32", "MemoryType": "Scalar", "FillValue": 1000},
+        {"Name": "x", "Type": "float", "MemoryType": "Vector", "AccessType": "ReadOnly", "Size": "ProblemSize[0]", "FillType": "Random"},
+        {"Name": "out", "Type": "float", "MemoryType": "Vector", "Size": 1000, "FillType": "Constant", "FillValue": 0.0}]}})"}});
+  EXPECT_THAT(column(run({"tune", "scale.json", "--no-verify", "--json"}).result(), "/status"),
+              ElementsAre("ok", "ok"));
+}
+
 TEST_F(Kernels, GemmIsRightInBothShapesAtAwkwardSizes) {
   const Json result =
       run({"tune", "gemm", "--size", "m=101,n=75,k=130", "--strategy", "random", "--budget", "24", "--json"})
