@@ -38,7 +38,7 @@ Problem load_problem(ProblemFiles files, const ProblemOverrides& overrides) {
   const std::string& main = problem.files.main();
   const Place place{problem.files.shown(main)};
   const ProblemFiles::Entry& file = problem.files.get(main, place, kMostProblemBytes);
-  const bool is_json = is_json_or_gzip(*file.contents);
+  const bool is_json = main.ends_with(".json") || is_json_or_gzip(*file.contents);
   if (const auto recording = is_json ? try_read_recording(file, place.file) : nullptr) {
     take_space_of(recording, place, problem);
   } else if (file.contents->size() > kMostTextFileBytes) {

@@ -164,6 +164,10 @@ TEST(T1, LoadsWithOrWithoutItsKernel) {
               }),
               HasSubstr("p.json:5: in \"4 % (A / C) == 0\": unknown name 'C'"));
   EXPECT_THAT(error_of([] { problem_in({{"p.json", "{}"}}); }), HasSubstr("no T1 problem"));
+  EXPECT_THAT(error_of([] {
+                problem_in({{"p.json", "// a comment\n" + kT1}});
+              }),
+              HasSubstr("p.json:1: not valid JSON"));
 }
 
 TEST(Descriptor, ANameSaysOnlyWhatItSays) {
