@@ -8,6 +8,7 @@
 
 #include "common/problem/document.h"
 #include "common/problem/npy.h"
+#include "common/problem/options.h"
 
 #include "common/text.h"
 
@@ -30,6 +31,18 @@ std::vector<std::string> names_of(const Items& items) {
 std::span<const Field> at_most(std::span<const Field> fields, size_t most, const char* what) {
   if (fields.size() > most) fields[most].fail(fmt::format("more than the limit of {} {}", most, what));
   return fields;
+}
+
+// With "{}" for each expression of a template. What these give is checked when a variant is planned.
+std::string without_expressions(std::string_view text) {
+  std::string rest;
+  bool inside = false;
+  for (const char c : text) {
+    if (c == '}') inside = false;
+    if (!inside) rest += c;
+    if (c == '{') inside = true;
+  }
+  return rest;
 }
 
 // Turns the TOML document into a Problem, and finds every mistake that shows without a device.
@@ -216,12 +229,10 @@ class Loader {
     const Field& source = root.get("source");
     problem_.backend = lower_case(source.text()).ends_with(".cu") ? "cuda" : "opencl";
     problem_.source = read_source(problem_.files, source.text(), include_dirs_, source.place());
+    OptionCheck check;
     for (const Field& field : root.elements_of("options")) {
-      if ((" " + field.text()).find(" -I") != std::string::npos) {
-        field.fail(
-            "name folders in 'include_dirs', not with -I, so that their files travel with the problem");
-      }
       problem_.options.push_back(text_template(field, Sees::kParameters));
+      check.add(without_expressions(field.text()), field.place());
     }
     for (const Field& field : at_most(root.members_of("defines"), kMostEntries, "defines")) {
       if (!problem_.main_size.contains(field.key()) || !is_identifier(field.key())) check_new_name(field);

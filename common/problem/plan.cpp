@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "common/hash.h"
+#include "common/problem/options.h"
 #include "common/text.h"
 
 namespace tunefarm {
@@ -91,7 +92,12 @@ Plan plan_program(const Problem& problem, const Source& source, const std::vecto
     check_macro_value(macros[name] = expression.evaluate(scope), expression.place());
   }
   for (const auto& [name, value] : macros) plan.macros += fmt::format("#define {} {}\n", name, value.macro());
-  for (const TextTemplate& option : problem.options) plan.options += option.expand(scope) + " ";
+  OptionCheck check;
+  for (const TextTemplate& option : problem.options) {
+    const std::string expanded = option.expand(scope);
+    check.add(expanded, option.place());
+    plan.options += expanded + " ";
+  }
   plan.options = std::string(trimmed(plan.options));
   for (const Argument& spec : problem.arguments) {
     plan.arguments.push_back(bind_argument(spec, scope, problem.verified));

@@ -12,6 +12,7 @@ namespace tunefarm {
 namespace {
 
 constexpr size_t kMostIncludeDepth = 64;
+constexpr int kLastLine = 1 << 30;  // counting on from it cannot overflow
 
 // One line with its comments taken out. `in_comment` carries a block comment from line to line.
 std::string without_comments(std::string_view line, bool& in_comment) {
@@ -52,10 +53,78 @@ Directive directive_in(std::string_view code) {
   return {code.substr(0, end), trimmed(code.substr(end))};
 }
 
-std::string line_directive(int line, std::string path) {
+std::string quotable(std::string path) {
   std::ranges::replace_if(
       path, [](unsigned char c) { return c == '"' || c == '\\' || c < ' '; }, '_');
-  return fmt::format("#line {} \"{}\"\n", line, path);
+  return path;
+}
+
+std::string line_directive(int line, const std::string& path) {
+  return fmt::format("#line {} \"{}\"\n", line, quotable(path));
+}
+
+// The file in the operand of an #include, unless it is not named literally.
+std::optional<std::string_view> named_file(std::string_view operand) {
+  const bool quoted = operand.starts_with('"');
+  const size_t end = operand.find(quoted ? '"' : '>', 1);
+  if ((!quoted && !operand.starts_with('<')) || end == std::string_view::npos) return std::nullopt;
+  return operand.substr(1, end - 1);
+}
+
+bool leads_outside(std::string_view name) {
+  const std::filesystem::path path = std::filesystem::path(name).lexically_normal();
+  return path.is_absolute() || (!path.empty() && *path.begin() == "..");
+}
+
+// Takes one line off `text` as a compiler reads it: with the trigraphs that matter here replaced, and spliced
+// lines joined. `number` counts the lines that were taken.
+std::string take_joined_line(std::string_view& text, int& number) {
+  std::string line;
+  size_t start = 0;  // of what follows the last splice
+  while (!text.empty()) {
+    char c = text[0];
+    const size_t trigraph = text.size() > 2 && text.starts_with("??") ? std::string_view("=/'").find(text[2])
+                                                                      : std::string_view::npos;
+    if (trigraph != std::string_view::npos) c = "#\\^"[trigraph];
+    text.remove_prefix(trigraph != std::string_view::npos ? 3 : 1);
+    if (c != '\n' && c != '\r') {
+      line += c == '\f' || c == '\v' ? ' ' : c;
+      continue;
+    }
+    if (c == '\r' && text.starts_with('\n')) text.remove_prefix(1);
+    ++number;
+    const size_t last = line.find_last_not_of(" \t");
+    if (last == std::string::npos || last < start || line[last] != '\\') break;
+    line.resize(start = last);
+  }
+  return line;
+}
+
+// Flattening knows #include in its usual spelling. This finds the other ways to make a compiler read a file
+// outside the problem: #import, #embed, and directives in digraphs, in trigraphs or over several lines.
+void refuse_outside_files(std::string_view flattened, const ProblemFiles& files) {
+  Place next;
+  bool in_comment = false;
+  while (!flattened.empty()) {
+    const Place place = next;
+    std::string code;
+    do {
+      code += without_comments(take_joined_line(flattened, next.line), in_comment);
+    } while (in_comment && !flattened.empty());
+    if (trimmed(code).starts_with("%:")) code.replace(code.find('%'), 2, 1, '#');
+    const auto [word, rest] = directive_in(code);
+    if (word == "line") {
+      const size_t space = std::min(rest.find(' '), rest.size());
+      next.line = std::min(parse_number<int>(rest.substr(0, space)).value_or(0), kLastLine);
+      if (const auto path = named_file(trimmed(rest.substr(space))))
+        next.file = files.shown(std::string(*path));
+    } else if (word == "include" || word == "import" || word == "embed") {
+      if (const auto name = named_file(rest); name && !leads_outside(*name)) continue;
+      throw InputError(place, fmt::format("this #{} could read a file of the worker's machine; write a plain "
+                                          "#include on one line, for the file to travel with the problem",
+                                          word));
+    }
+  }
 }
 
 class Flattener {
@@ -124,25 +193,28 @@ class Flattener {
   }
 
   void append_include(const std::filesystem::path& includer, std::string_view operand, const Place& place) {
-    const bool quoted = operand.starts_with('"');
-    const size_t end = operand.find(quoted ? '"' : '>', 1);
-    if ((!quoted && !operand.starts_with('<')) || end == std::string_view::npos) {
+    const std::optional<std::string_view> name = named_file(operand);
+    if (!name) {
       throw InputError(place,
                        "#include must name its file in quotes or angle brackets, for the file to travel "
                        "with the problem; choose between files with #if");
     }
-    const std::string_view name = operand.substr(1, end - 1);
     std::vector<std::string> folders{includer.parent_path()};
     folders.insert(folders.end(), include_dirs_.begin(), include_dirs_.end());
     for (const std::string& folder : folders) {
-      const std::string path = (std::filesystem::path(folder) / name).lexically_normal();
+      const std::string path = (std::filesystem::path(folder) / *name).lexically_normal();
       if (files_.find(path, place, kMostTextFileBytes) != nullptr) return append_file(path, place);
     }
-    if (quoted && conditions_ == 0) {
+    if (operand.starts_with('"') && conditions_ == 0) {
       throw InputError(place,
-                       fmt::format("the included file '{}' is neither beside it nor in include_dirs", name));
+                       fmt::format("the included file '{}' is neither beside it nor in include_dirs", *name));
     }
-    text_ += line_directive(place.line, includer) + fmt::format("#include {}\n", operand);
+    // Only the compiler knows whether this branch is taken.
+    text_ += line_directive(place.line, includer);
+    text_ += leads_outside(*name)
+                 ? fmt::format("#error \"the included file '{}' is not among the problem's files\"\n",
+                               quotable(std::string(*name)))
+                 : fmt::format("#include {}\n", operand);
   }
 
   ProblemFiles& files_;
@@ -157,6 +229,7 @@ class Flattener {
 Source read_source(ProblemFiles& files, const std::string& path, const std::vector<std::string>& include_dirs,
                    const Place& named_at) {
   std::string text = Flattener(files, include_dirs).flatten(path, named_at);
+  refuse_outside_files(text, files);
   std::string hash = hash_of(text);
   return {std::move(text), std::move(hash)};
 }

@@ -15,7 +15,8 @@ struct Source {
 };
 
 // An include is looked for beside the file that names it, then in `include_dirs`. One in angle brackets that
-// is not found is left to the compiler.
+// is not found, or any inside an #if, is left to the compiler; but where its path is absolute or climbs out,
+// an #error takes its place.
 Source read_source(ProblemFiles& files, const std::string& path, const std::vector<std::string>& include_dirs,
                    const Place& named_at);
 

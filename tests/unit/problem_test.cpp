@@ -131,6 +131,55 @@ TEST(Includes, AreFoundGuardedAndSkippedInComments) {
               HasSubstr("factor.h:1: #include must name"));
 }
 
+TEST(Includes, ThatAreMissingAndLeadOutsideBecomeErrors) {
+  const auto flattened = [](const std::string& line) {
+    return load_scale({{"factor.h", "#if A\n" + line + "\n#endif"}, {"../common/x.h", "int in_x;"}})
+        .source.text;
+  };
+  for (const std::string name : {"</abs/y.h>", "\"/abs/y.h\"", "<../y.h>", "\"sub/../../y.h\""}) {
+    EXPECT_THAT(
+        flattened("#include " + name),
+        AllOf(HasSubstr("#line 2 \"factor.h\"\n#error \"the included file '"), Not(HasSubstr("#include"))));
+  }
+  EXPECT_THAT(flattened("#include \"../common/x.h\""), HasSubstr("int in_x;"));
+  for (const std::string kept : {"#include <driver.h>", "#include \"sub/../..y.h\"", "#import <driver.h>",
+                                 "// #include \"../y.h\"", "/*\n#import </abs/y.h>\n*/"}) {
+    EXPECT_THAT(flattened(kept), HasSubstr("\n" + kept + "\n"));
+  }
+}
+
+TEST(Includes, InOtherSpellingsCannotLeadOutside) {
+  for (const std::string lines :
+       {"#import </abs/y.h>", "#import NAME", "#embed \"../y.h\"", "#inc\\\nlude </abs/y.h>",
+        "#\\ \r\ninclude <../y.h>", "%:include </abs/y.h>", "?\?=include </abs/y.h>", "\f#include </abs/y.h>",
+        "#/*\n*/include </abs/y.h>", "#inc?\?/\nlude NAME"}) {
+    EXPECT_THAT(error_of([&] {
+                  load_scale({{"factor.h", "\n" + lines}});
+                }),
+                AllOf(HasSubstr("factor.h:2: "), HasSubstr("a file of the worker's machine")))
+        << lines;
+  }
+  for (const std::string lines : {"int a;\r#include </abs/y.h>", "// \\\n/*\n#include </abs/y.h>\n// */"}) {
+    EXPECT_THAT(error_of([&] { load_scale({{"factor.h", lines}}); }), HasSubstr("worker's machine")) << lines;
+  }
+}
+
+TEST(Options, CannotNameFilesOrFolders) {
+  const auto planned = [](const std::string& options) {
+    const Problem problem = scale_with("constraints = []", "options = [" + options + "]");
+    return plan_variant(problem, problem.sizes[0], {{"BLOCK", Value(16)}}, small_gpu()).options;
+  };
+  for (const char* options : {"'-Iinc'", "'-w', '-include y.h'", R"("-w\t-isystem inc")",
+                              "'--include-directory=inc'", "'@more'", R"('"-I" inc')", "'-Wp,-imacros,y.h'",
+                              "'-unheard-of=../y'", R"('-{"I" if BLOCK == 16 else "D"}inc')"}) {
+    EXPECT_THAT(error_of([&] { planned(options); }),
+                HasSubstr("scale.toml:3: name folders in 'include_dirs'"))
+        << options;
+  }
+  EXPECT_EQ(planned(R"('-cl-std=CL1.2 -DA=1/2', '-D', 'B=3/4', '-DC="5 / 6"', '-O{BLOCK // 8}')"),
+            R"(-cl-std=CL1.2 -DA=1/2 -D B=3/4 -DC="5 / 6" -O2)");
+}
+
 TEST(TrialKey, ChangesWithAllThatDecidesAResult) {
   Descriptor other_driver = small_gpu();
   other_driver.driver = "2.0";
