@@ -14,11 +14,15 @@ GuardedBuffer::GuardedBuffer(Accelerator& accelerator, BoundArgument argument, c
   set_initial(initial_contents(argument_, files));
 }
 
-void GuardedBuffer::set_initial(std::string_view contents) {
+std::string GuardedBuffer::image_of(const BoundArgument& argument, std::string_view contents) {
   const auto guard = [&](const char* side) {
-    return poison(argument_.traits(), kGuardBytes / argument_.traits().bytes, side + argument_.spec->name);
+    return poison(argument.traits(), kGuardBytes / argument.traits().bytes, side + argument.spec->name);
   };
-  image_ = Pages::frozen(guard("before ").append(contents).append(guard("after ")));
+  return guard("before ").append(contents).append(guard("after "));
+}
+
+void GuardedBuffer::set_initial(std::string_view contents) {
+  image_ = Pages::frozen(image_of(argument_, contents));
 }
 
 void GuardedBuffer::reset() { memory_->write(0, image_.view()); }

@@ -13,6 +13,9 @@ class GuardedBuffer {
  public:
   static constexpr size_t kGuardBytes = 64 << 10;
 
+  // The contents between their two guard zones.
+  static std::string image_of(const BoundArgument& argument, std::string_view contents);
+
   GuardedBuffer(Accelerator& accelerator, BoundArgument argument, const ProblemFiles& files);
 
   [[nodiscard]] const BoundArgument& argument() const { return argument_; }

@@ -1,0 +1,84 @@
+#include "worker/reproduce/readme.h"
+
+#include <fmt/core.h>
+
+#include "common/text.h"
+
+namespace tunefarm {
+namespace {
+
+constexpr const char* kInstructions = R"(## Running it
+
+It needs `make`, a C compiler, the OpenCL headers and the ICD loader (Debian: `opencl-c-headers`,
+`ocl-icd-libopencl1`).
+
+    make run                # on the device named above, or else on another; it says which
+    make run DEVICE=0:1     # on platform 0, device 1
+    make run RUNS=10000     # for a rare failure; by default up to 100 runs
+
+The driver runs in a child process: in gdb, `set follow-fork-mode child` and `handle SIGALRM ignore`.
+
+`./host` exits with one of these codes. `make` prints it, and itself exits with 2 for all but 0.
+
+| code | status | meaning |
+| --- | --- | --- |
+| 0 | `ok` | no failure was seen |
+| 2 | | nothing could be tested: no such device, a missing file, or the reference fails |
+| 10 | `wrong_result` | an output differs, or a read-only input or a guard zone changed |
+| 11 | `compile_error` | the build log is printed |
+| 12 | `over_limits` | too much local memory, too large a work-group, or no memory |
+| 13 | `launch_error` | the kernel does not take its arguments, or the driver refused or failed a launch |
+| 14 | `crash` | the process died |
+| 15 | `timeout` | compiling or a launch passed its limit in `trial.h` |
+
+## Files
+
+| file | contents |
+| --- | --- |
+| `kernel.cl` | the kernel, with its macros and included files |
+| `reference.cl`, if any | computes the expected outputs, on the same device |
+| `host.c` | the host program |
+| `trial.h` | arguments, launches, tolerances and time limits |
+| `*.bin` | a buffer before a run, little-endian: a guard zone of 64 KiB, the contents, another guard zone |
+| `*.expected.bin`, if any | an expected output, without guard zones |
+
+Guard zones, and buffers that the kernel must fill, start as signalling NaNs or random integers. An output's element
+passes where |actual - expected| <= atol + rtol |expected|. A NaN equals only a NaN.
+)";
+
+// Markdown reads nothing in an indented block, and no line of the text can end it.
+std::string indented_block(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return (c < ' ' && c != '\n' && c != '\t') || c == 0x7f; }, ' ');
+  std::string block;
+  for (const std::string_view line : split(trimmed(text), '\n')) block += fmt::format("    {}\n", line);
+  return block + "\n";
+}
+
+}  // namespace
+
+std::string reproduction_readme(const Reproduction& trial, const Sizes& sizes, const std::string& options) {
+  std::string facts;
+  const auto fact = [&](const char* name, const std::string& value) {
+    if (!value.empty()) facts += fmt::format("{:<15}{}\n", name, value);
+  };
+  fact("problem", trial.problem.name);
+  fact("trial", trial.trial_id);
+  fact("device", trial.device.label());
+  fact("driver", trial.device.driver);
+  fact("configuration", to_string(trial.config));
+  fact("options", options);
+  fact("size", to_string(sizes));
+  if (sizes != trial.sizes) fact("tuned at", to_string(trial.sizes));
+  fact("status", to_string(trial.outcome.status));
+
+  std::string text =
+      fmt::format("# An OpenCL kernel with the status `{}`\n\n", to_string(trial.outcome.status));
+  text += "The autotuner tunefarm recorded this trial. The folder runs it again by itself.\n\n";
+  text += indented_block(facts);
+  if (!trial.problem.verified) text += "The trial was unverified, so outputs are compared with nothing.\n\n";
+  if (!trial.outcome.evidence.empty()) text += "## Evidence\n\n" + indented_block(trial.outcome.evidence);
+  return text + kInstructions;
+}
+
+}  // namespace tunefarm

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "common/descriptor.h"
+#include "common/problem/problem.h"
+#include "common/trial.h"
+
+namespace tunefarm {
+
+struct Reproduction {
+  const Problem& problem;
+  Descriptor device;
+  Sizes sizes;  // the tuned ones; the evidence says whether the failure was at others
+  Config config;
+  Config baseline;
+  Outcome outcome;
+  TimeLimits limits;  // a limit that the outcome records overrules these
+  std::string trial_id;
+};
+
+// Writes a folder that shows the trial's outcome with a C compiler and OpenCL alone. It loads no driver.
+// Throws InputError where the folder exists and is not empty, or the trial has no source to run (replay and
+// import devices, problems without source), and std::system_error where a file cannot be written.
+void write_reproduction(const Reproduction& trial, const std::filesystem::path& folder);
+
+}  // namespace tunefarm
