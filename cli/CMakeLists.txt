@@ -1,6 +1,7 @@
 tunefarm_library(cli
-  SOURCES best.cpp devices.cpp export.cpp flag_values.cpp import.cpp json.cpp progress.cpp results.cpp
-          space.cpp store_access.cpp table.cpp tune.cpp
+  SOURCES best.cpp control.cpp coordinator.cpp devices.cpp export.cpp flag_values.cpp import.cpp json.cpp
+          lab_view.cpp members.cpp progress.cpp reproduce.cpp results.cpp space.cpp status.cpp
+          store_access.cpp submission.cpp submit.cpp table.cpp tune.cpp worker.cpp
   USES tunefarm_coordinator tunefarm_worker tunefarm_kernels)
 
 add_executable(tunefarm main.cpp)

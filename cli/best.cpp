@@ -46,15 +46,17 @@ std::string verification_of(const Profile& profile) {
 }
 
 void print_profile(const Profile& profile) {
-  std::string speed =
-      fmt::format("{} ({})", format_milliseconds(profile.timing.time_ms), format_interval(profile.timing));
+  std::string speed = format_milliseconds(profile.timing.time_ms);
+  if (profile.is_finished) speed += fmt::format(" ({})", format_interval(profile.timing));
   if (profile.flops) speed += fmt::format(", {} GFLOP/s", format_rate(profile.flops, profile.timing.time_ms));
   if (profile.bytes) speed += fmt::format(", {} GB/s", format_rate(profile.bytes, profile.timing.time_ms));
   fmt::print(
       "{}", format_table(
                 {{"problem", profile.name + (profile.sizes.empty() ? "" : " at " + to_string(profile.sizes))},
                  {"device", profile.device.label()},
-                 {"match", "exact"},
+                 {"match", profile.is_finished
+                               ? "exact"
+                               : "exact, but UNFINISHED: the best so far, which has not passed the finals"},
                  {"config", to_string(profile.config)},
                  {"time", speed},
                  {"verified", verification_of(profile)},
@@ -66,9 +68,7 @@ void print_profile(const Profile& profile) {
 
 int run_best(const BestFlags& flags) {
   const ProfileQuery query = query_of(flags);
-  const StoreAccess access(flags.store);
-  RedisStore store(access.address());
-  const Profile profile = exact_profile(store, query);
+  const Profile profile = exact_profile(ReadAccess(flags.store).store(), query);
   if (!flags.json) {
     print_profile(profile);
     return 0;
@@ -77,6 +77,7 @@ int run_best(const BestFlags& flags) {
   Json checked = Json::array();
   for (const Sizes& sizes : profile.checked_sizes) checked.push_back(json_of(sizes));
   answer.update({{"match", "exact"},
+                 {"finished", profile.is_finished},
                  {"problem", profile.name},
                  {"size", json_of(profile.sizes)},
                  {"device", json_of(profile.device)},

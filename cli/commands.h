@@ -30,6 +30,7 @@ struct TuneFlags {
   std::string time;
   std::string model;
   double replay_delay = 0;
+  uint64_t memory_limit = 0;
   bool no_warm_start = false;
   uint64_t seed = 0;
   uint32_t window = 8;
@@ -42,6 +43,71 @@ struct TuneFlags {
   StoreFlags store;
 };
 int run_tune(const TuneFlags& flags);
+
+struct SubmitFlags {
+  TuneFlags tune;
+  std::vector<std::string> vendors;
+  std::vector<std::string> types;
+  std::vector<std::string> generations;
+  std::vector<std::string> models;
+  int priority = 0;
+  bool wait = false;
+  bool follow = false;
+  std::string deadline;
+};
+int run_submit(const SubmitFlags& flags);
+
+struct CoordinatorFlags {
+  std::string listen;
+  std::string advertise;
+  StoreFlags store;
+};
+int run_coordinator(const CoordinatorFlags& flags);
+
+struct WorkerFlags {
+  std::vector<std::string> devices;
+  std::string model;
+  double replay_delay = 0;
+  uint64_t memory_limit = 0;
+  uint32_t workers = 1;
+  std::string name;
+  std::string drain_timeout = "60s";
+  std::string health_file;
+  std::string team;
+  StoreFlags store;
+};
+int run_worker(const WorkerFlags& flags);
+
+// Of status, pause, resume and cancel.
+struct CampaignFlags {
+  std::string campaign;
+  bool watch = false;
+  bool json = false;
+  StoreFlags store;
+};
+int run_status(const CampaignFlags& flags);
+int run_control(const CampaignFlags& flags, wire::ToCoordinator::Control::Action action);
+
+// Of invite, revoke and members.
+struct MemberFlags {
+  std::string name;
+  std::string role;
+  std::vector<std::string> addresses;
+  std::string output;
+  bool json = false;
+  StoreFlags store;
+};
+int run_invite(const MemberFlags& flags);
+int run_revoke(const MemberFlags& flags);
+int run_members(const MemberFlags& flags);
+
+struct ReproduceFlags {
+  std::string trial;
+  std::string output;
+  bool json = false;
+  StoreFlags store;
+};
+int run_reproduce(const ReproduceFlags& flags);
 
 struct BestFlags {
   std::string name;

@@ -47,9 +47,7 @@ int run_export(const ExportFlags& flags) {
     query.device_class =
         choose_devices({flags.device}, std::exchange(query.model, ""))[0].descriptor.device_class();
   }
-  const StoreAccess access(flags.store);
-  RedisStore store(access.address());
-  const std::vector<Recording> recordings = select_trials(store, query);
+  const std::vector<Recording> recordings = select_trials(ReadAccess(flags.store).store(), query);
 
   std::string text = format == "csv"
                          ? trials_csv(recordings)

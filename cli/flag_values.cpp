@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <ctime>
+
 #include "common/problem/problem.h"
 #include "common/text.h"
 
@@ -32,6 +34,27 @@ double parse_seconds(const std::string& text, const std::string& flag) {
         fmt::format("expected a time above zero, such as 500ms, 60s, 5m or 1h30m, not '{}'", text));
   }
   return seconds;
+}
+
+double seconds_until(const std::string& text, const std::string& flag) {
+  if (text.find('-', 1) == std::string::npos) return parse_seconds(text, flag);
+  for (const char* format : {"%F %R", "%FT%R", "%F %T", "%FT%T"}) {
+    std::tm moment{.tm_isdst = -1};
+    const char* rest = strptime(text.c_str(), format, &moment);
+    if (rest == nullptr || *rest != '\0') continue;
+    const double seconds = std::difftime(std::mktime(&moment), std::time(nullptr));
+    if (seconds <= 0) throw InputError(Place{flag}, fmt::format("{} has passed", text));
+    return seconds;
+  }
+  throw InputError(
+      Place{flag},
+      fmt::format("expected a time such as 60h, or a moment such as \"2027-01-04 08:00\", not '{}'", text));
+}
+
+TcpAddress parse_address(const std::string& text, const std::string& flag) {
+  const std::optional<TcpAddress> address = TcpAddress::parse(text);
+  if (!address) throw InputError(Place{flag}, fmt::format("expected tcp://HOST:PORT, not '{}'", text));
+  return *address;
 }
 
 std::vector<Sizes> parse_sizes(const std::vector<std::string>& flags) {

@@ -4,12 +4,19 @@
 #include <vector>
 
 #include "common/value.h"
+#include "common/wire/keys.h"
 
 // All throw InputError.
 namespace tunefarm::cli {
 
 // "500ms", "60s", "1.5m", "2h", "1h30m", "7d"; a bare number is seconds.
 double parse_seconds(const std::string& text, const std::string& flag);
+
+// Such a time, or a moment of local time to come: "2027-01-04 08:00".
+double seconds_until(const std::string& text, const std::string& flag);
+
+constexpr const char* kDefaultAddress = "tcp://127.0.0.1:7411";
+TcpAddress parse_address(const std::string& text, const std::string& flag);
 
 // Each --size is "k=v" or "k=v,k=v". They add up to one size until a name repeats, which begins the next.
 std::vector<Sizes> parse_sizes(const std::vector<std::string>& flags);

@@ -11,8 +11,9 @@
 #include "cli/commands.h"
 #include "cli/table.h"
 #include "common/text.h"
+#include "common/wire/protocol.h"
 #include "search/search.h"
-#include "worker/agent.h"
+
 #include "worker/runner.h"
 
 namespace tunefarm::cli {
@@ -34,6 +35,9 @@ CLI::Validator whole_number(uint64_t least, uint64_t most) {
           ""};
 }
 
+// For the commands that run for days.
+void log_with_times() { spdlog::set_pattern("%Y-%m-%d %T %l: %v"); }
+
 class CommandLine {
  public:
   CommandLine() {
@@ -45,6 +49,12 @@ class CommandLine {
     add_best();
     add_import();
     add_export();
+    add_reproduce();
+    add_coordinator();
+    add_worker();
+    add_submit();
+    add_campaign_commands();
+    add_member_commands();
     add_helpers();
   }
 
@@ -59,6 +69,8 @@ class CommandLine {
       fmt::print(stderr, "{}", app_.help());
       return kExitBadInput;
     }
+    unsetenv("TUNEFARM_REDIS");  // no runner may inherit its password
+    unsetenv("TUNEFARM_INVITATION");
     return chosen_();
   }
 
@@ -88,13 +100,34 @@ class CommandLine {
         ->envname("TUNEFARM_REDIS");
   }
 
-  static void add_replay(CLI::App& to, std::string& model, double& delay) {
-    to.add_option("--model", model, "The device of a recording");
-    to.add_option("--replay-delay", delay,
-                  "The share of its recorded delays that a replay takes; 1 is real time")
-        ->type_name("SCALE")
-        ->check(CLI::Range(0.0, 1000.0).description(""))
-        ->capture_default_str();
+  static void add_lab(CLI::App& to, StoreFlags& store) {
+    to.add_option("--invitation", store.invitation, "Reach the coordinator of another machine")
+        ->type_name("FILE")
+        ->envname("TUNEFARM_INVITATION");
+    add_store(to, store);
+  }
+
+  static CLI::Option* add_list(CLI::App& to, const std::string& flag, std::vector<std::string>& values,
+                               const std::string& help) {
+    return to.add_option(flag, values, help + "; may repeat")->allow_extra_args(false);
+  }
+
+  // How a device is run. Returns the options.
+  static std::vector<CLI::Option*> add_running(CLI::App& to, double& replay_delay, uint64_t& memory_limit,
+                                               uint32_t& workers) {
+    return {to.add_option("--workers", workers, "For each device; they compile together and time in turns")
+                ->transform(whole_number(1, 256))
+                ->capture_default_str(),
+            to.add_option("--replay-delay", replay_delay,
+                          "The share of its recorded delays that a replay takes; 1 is real time")
+                ->type_name("SCALE")
+                ->check(CLI::Range(0.0, 1000.0).description(""))
+                ->capture_default_str(),
+            to.add_option("--memory-limit", memory_limit,
+                          "Of each runner, such as 8G (default: 3/4 of the machine's memory)")
+                ->type_name("SIZE")
+                ->check(CLI::Range(uint64_t{256} << 20, uint64_t{1} << 50).description(""))
+                ->transform(CLI::AsSizeValue(false).description(""))};
   }
 
   void add_devices() {
@@ -112,50 +145,170 @@ class CommandLine {
     add_json(space, space_.json);
   }
 
-  void add_tune() {
+  static void add_search(CLI::App& to, TuneFlags& flags) {
     constexpr uint64_t kAny = std::numeric_limits<uint64_t>::max();
+    to.add_option("PROBLEM", flags.problem,
+                  "A problem file, T1 file or recording, or gemm; by default a replay device's file");
+    add_sizes(to, flags.sizes, "Override sizes; a name given again adds another size");
+    to.add_option("--strategy", flags.strategy, fmt::format("{}", fmt::join(strategy_names(), ", ")))
+        ->capture_default_str();
+    to.add_option("--budget", flags.budget,
+                  "Trials for each device and size (default: 200, without another budget)")
+        ->type_name("TRIALS")
+        ->transform(whole_number(1, kAny));
+    to.add_option("--time", flags.time, "Time to search, such as 60s, 5m or 2h; the finals come on top")
+        ->type_name("TIME");
+    to.add_option("--patience", flags.patience, "Stop after so many trials without a better one")
+        ->type_name("TRIALS")
+        ->transform(whole_number(1, kAny));
+    to.add_option("--seed", flags.seed, "Of the search")
+        ->transform(whole_number(0, kAny))
+        ->capture_default_str();
+    to.add_option("--window", flags.window, "Trials that an adaptive strategy keeps in flight")
+        ->transform(whole_number(1, kMostWindow))
+        ->capture_default_str();
+    to.add_option("--timeout", flags.timeout, "Limit of one launch")
+        ->type_name("TIME")
+        ->capture_default_str();
+    to.add_option("--compile-timeout", flags.compile_timeout, "Limit of one compilation")
+        ->type_name("TIME")
+        ->capture_default_str();
+    to.add_flag("--no-warm-start", flags.no_warm_start,
+                "Learn nothing from other devices, sizes and sources");
+    to.add_flag("--fresh", flags.fresh, "Measure everything anew");
+    to.add_flag("--no-verify", flags.no_verify, "Compare no outputs; the profile says so");
+    add_json(to, flags.json);
+  }
+
+  void add_tune() {
     CLI::App& tune = command("tune", "Find the fastest correct variant, and store it",
                              "tunefarm tune gemm --device opencl --time 60s --size m=512,n=512",
                              [this] { return run_tune(tune_); });
-    tune.add_option("PROBLEM", tune_.problem,
-                    "A problem file, T1 file or recording, or gemm; by default a replay device's file");
-    tune.add_option("--device", tune_.devices, "opencl (the default), opencl:N or replay:FILE; may repeat")
-        ->type_name("DEVICE")
-        ->allow_extra_args(false);
-    add_sizes(tune, tune_.sizes, "Override sizes; a name given again adds another size");
-    tune.add_option("--strategy", tune_.strategy, fmt::format("{}", fmt::join(strategy_names(), ", ")))
-        ->capture_default_str();
-    tune.add_option("--budget", tune_.budget,
-                    "Trials for each device and size (default: 200, without another budget)")
-        ->type_name("TRIALS")
-        ->transform(whole_number(1, kAny));
-    tune.add_option("--time", tune_.time, "Time to search, such as 60s, 5m or 2h; the finals come on top")
-        ->type_name("TIME");
-    tune.add_option("--patience", tune_.patience, "Stop after so many trials without a better one")
-        ->type_name("TRIALS")
-        ->transform(whole_number(1, kAny));
-    tune.add_option("--seed", tune_.seed, "Of the search")
-        ->transform(whole_number(0, kAny))
-        ->capture_default_str();
-    tune.add_option("--window", tune_.window, "Trials that an adaptive strategy keeps in flight")
-        ->transform(whole_number(1, 65536))
-        ->capture_default_str();
-    tune.add_option("--workers", tune_.workers, "For each device; they compile together and time in turns")
-        ->transform(whole_number(1, 256))
-        ->capture_default_str();
-    tune.add_option("--timeout", tune_.timeout, "Limit of one launch")
-        ->type_name("TIME")
-        ->capture_default_str();
-    tune.add_option("--compile-timeout", tune_.compile_timeout, "Limit of one compilation")
-        ->type_name("TIME")
-        ->capture_default_str();
-    add_replay(tune, tune_.model, tune_.replay_delay);
-    tune.add_flag("--no-warm-start", tune_.no_warm_start,
-                  "Learn nothing from other devices, sizes and sources");
-    tune.add_flag("--fresh", tune_.fresh, "Measure everything anew");
-    tune.add_flag("--no-verify", tune_.no_verify, "Compare no outputs; the profile says so");
-    add_json(tune, tune_.json);
+    add_list(tune, "--device", tune_.devices, "opencl (the default), opencl:N or replay:FILE")
+        ->type_name("DEVICE");
+    add_search(tune, tune_);
+    tune.add_option("--model", tune_.model, "The device of a recording");
+    add_running(tune, tune_.replay_delay, tune_.memory_limit, tune_.workers);
     add_store(tune, tune_.store);
+  }
+
+  void add_submit() {
+    CLI::App& submit = command("submit", "Have a lab's workers tune a problem",
+                               "tunefarm submit gemm --type gpu --budget 500 --wait",
+                               [this] { return run_submit(submit_); });
+    TuneFlags& tune = submit_.tune;
+    add_list(submit, "--vendor", submit_.vendors, "Only devices of this vendor");
+    add_list(submit, "--type", submit_.types, "Only gpu, cpu or accelerator");
+    add_list(submit, "--generation", submit_.generations, "Only this generation, such as ampere");
+    add_list(submit, "--model", submit_.models, "Only models with these words in their name");
+    add_list(submit, "--device", tune.devices,
+             "opencl for the fleet's; opencl:N or replay:FILE for the class of that one here")
+        ->type_name("DEVICE");
+    submit.add_flag("--wait", submit_.wait,
+                    "Wait for the classes that are connected now, and print the results");
+    submit.add_option("--deadline", submit_.deadline, "Wait at most so long, or until \"2027-01-04 08:00\"")
+        ->type_name("TIME");
+    submit.add_flag("--follow", submit_.follow, "Tune classes that join later too, until it is cancelled");
+    submit.add_option("--priority", submit_.priority, "A higher one goes first; equals share the fleet")
+        ->check(CLI::Range(-kMostPriority, kMostPriority).description(""))
+        ->capture_default_str();
+    add_search(submit, tune);
+    for (CLI::Option* option : add_running(submit, tune.replay_delay, tune.memory_limit, tune.workers))
+      option->group("");
+    add_lab(submit, tune.store);
+  }
+
+  void add_coordinator() {
+    CLI::App& coordinator = command("coordinator", "Run a lab's campaigns, or stand by for its coordinator",
+                                    "tunefarm coordinator --listen tcp://0.0.0.0:7411", [this] {
+                                      log_with_times();
+                                      return run_coordinator(coordinator_);
+                                    });
+    coordinator.add_option("--listen", coordinator_.listen, "Default: tcp://127.0.0.1:7411")
+        ->type_name("ADDRESS");
+    coordinator
+        .add_option("--advertise", coordinator_.advertise,
+                    "How others reach it, where that is not its host name and port")
+        ->type_name("ADDRESS");
+    add_store(coordinator, coordinator_.store);
+  }
+
+  void add_worker() {
+    CLI::App& worker = command("worker", "Perform a coordinator's trials on this machine's devices",
+                               "tunefarm worker --invitation lab.invitation", [this] {
+                                 if (worker_.team.empty()) log_with_times();
+                                 return run_worker(worker_);
+                               });
+    CLI::Option* device =
+        add_list(worker, "--device", worker_.devices, "opencl, opencl:N or replay:FILE (default: all)")
+            ->type_name("DEVICE");
+    worker.add_option("--model", worker_.model, "The device of a recording")->needs(device);
+    add_running(worker, worker_.replay_delay, worker_.memory_limit, worker_.workers);
+    worker.add_option("--name", worker_.name, "As `status` shows it (default: the host's name)");
+    worker
+        .add_option("--drain-timeout", worker_.drain_timeout,
+                    "How long it may finish its trials after SIGTERM")
+        ->type_name("TIME")
+        ->capture_default_str();
+    worker
+        .add_option("--health-file", worker_.health_file, "Touched each second while a coordinator answers")
+        ->type_name("FILE");
+    worker.add_option("--team", worker_.team)->needs(device)->group("");
+    add_lab(worker, worker_.store);
+  }
+
+  void add_campaign_commands() {
+    using Control = wire::ToCoordinator::Control;
+    const auto add_flags = [this](CLI::App& to) {
+      add_json(to, campaign_.json);
+      add_lab(to, campaign_.store);
+      return to.add_option("CAMPAIGN", campaign_.campaign,
+                           "Its id or the beginning of that, or its problem's name");
+    };
+    CLI::App& status = command("status", "Show a lab's workers and campaigns", "tunefarm status --watch",
+                               [this] { return run_status(campaign_); });
+    status.add_flag("--watch", campaign_.watch, "Again each second, until CAMPAIGN ends");
+    add_flags(status);
+    const auto add_control = [&](const std::string& name, const std::string& summary,
+                                 Control::Action action) {
+      add_flags(command(name, summary, "tunefarm " + name + " gemm", [this, action] {
+        return run_control(campaign_, action);
+      }))->required();
+    };
+    add_control("pause", "Give a campaign no more workers for now", Control::PAUSE);
+    add_control("resume", "Carry on with a paused campaign", Control::RESUME);
+    add_control("cancel", "End a campaign; its trials stay in the store", Control::CANCEL);
+  }
+
+  void add_member_commands() {
+    CLI::App& invite = command("invite", "Give another machine or person a key to the lab",
+                               "tunefarm invite rack1 --role worker --output rack1.invitation",
+                               [this] { return run_invite(member_); });
+    invite.add_option("NAME", member_.name, "By which to revoke it")->required();
+    invite.add_option("--role", member_.role, "worker, submitter or reader")->required();
+    add_list(invite, "--address", member_.addresses, "Of the coordinator (default: as it advertises)")
+        ->type_name("ADDRESS");
+    invite.add_option("-o,--output", member_.output, "Default: standard output")->type_name("FILE");
+    CLI::App& revoke = command("revoke", "Take a key back, at once", "tunefarm revoke rack1",
+                               [this] { return run_revoke(member_); });
+    revoke.add_option("NAME", member_.name, "As it was invited")->required();
+    CLI::App& members = command("members", "List the keys of a lab", "tunefarm members",
+                                [this] { return run_members(member_); });
+    for (CLI::App* each : {&invite, &revoke, &members}) {
+      add_json(*each, member_.json);
+      add_store(*each, member_.store);
+    }
+  }
+
+  void add_reproduce() {
+    CLI::App& reproduce = command("reproduce", "Write a folder that shows a trial's failure without tunefarm",
+                                  "tunefarm reproduce 3f2a9c0d41b7e865.5be01c77.12 --output bug",
+                                  [this] { return run_reproduce(reproduce_); });
+    reproduce.add_option("TRIAL", reproduce_.trial, "Its id, as the results show it")->required();
+    reproduce.add_option("-o,--output", reproduce_.output, "A new or empty folder (default: trial-ID)")
+        ->type_name("DIR");
+    add_json(reproduce, reproduce_.json);
+    add_lab(reproduce, reproduce_.store);
   }
 
   void add_best() {
@@ -172,7 +325,7 @@ class CommandLine {
     best.add_option("--model", best_.model, "As `devices` prints it; or the device of a recording");
     add_sizes(best, best_.sizes, "Override a value of the problem's main size");
     add_json(best, best_.json);
-    add_store(best, best_.store);
+    add_lab(best, best_.store);
   }
 
   void add_import() {
@@ -201,24 +354,15 @@ class CommandLine {
     out.add_option("--backend", export_.backend, "Only of opencl, replay or import");
     out.add_option("--campaign", export_.campaign, "Only of this campaign");
     add_sizes(out, export_.sizes, "Only at this size");
-    add_store(out, export_.store);
+    add_lab(out, export_.store);
   }
 
   void add_helpers() {
-    CLI::App& worker = command("worker", "Perform a coordinator's trials", "", [this] {
-      run_worker(worker_);
-      return 0;
-    });
-    worker.add_option("--device", worker_.device.id)->required();
-    add_replay(worker, worker_.device.model, worker_.device.replay_delay);
-    worker.add_option("--invitation", worker_.invitation)->required();
-    worker.add_option("--data-dir", worker_.data_dir)->required();
-    worker.add_option("--team", worker_.team);
-
-    CLI::App& runner = command("runner", "Run a worker's kernels", "",
-                               [this] { return run_runner(worker_.device, folder_); });
-    runner.add_option("--device", worker_.device.id);
-    add_replay(runner, worker_.device.model, worker_.device.replay_delay);
+    CLI::App& runner =
+        command("runner", "Run a worker's kernels", "", [this] { return run_runner(runner_, folder_); });
+    runner.add_option("--device", runner_.id);
+    runner.add_option("--model", runner_.model);
+    add_running(runner, runner_.replay_delay, runner_.memory_limit, worker_.workers);
     runner.add_option("--scratch", folder_);
 
     command("supervise-store", "Keep a private Redis server", "",
@@ -236,7 +380,13 @@ class CommandLine {
   BestFlags best_;
   ImportFlags import_;
   ExportFlags export_;
-  WorkerOptions worker_;
+  ReproduceFlags reproduce_;
+  CoordinatorFlags coordinator_;
+  WorkerFlags worker_;
+  SubmitFlags submit_;
+  CampaignFlags campaign_;
+  MemberFlags member_;
+  DeviceSpec runner_;
   std::string folder_;
 };
 

@@ -16,16 +16,11 @@ namespace {
 
 constexpr double kLogSeconds = 10;
 
-std::string format_duration(double seconds) {
-  const auto whole = static_cast<int64_t>(std::ceil(std::clamp(seconds, 0.0, 1e15)));
-  if (whole >= 3600) return fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
-  return whole >= 60 ? fmt::format("{}m{:02}s", whole / 60, whole % 60) : fmt::format("{}s", whole);
-}
-
 std::optional<double> seconds_left(const wire::Progress::Run& run, const wire::Progress::Run& earlier) {
   std::optional<double> left;
   if (run.has_planned() && run.done() > earlier.done()) {
-    left = (run.spent_s() - earlier.spent_s()) * static_cast<double>(run.planned() - run.done()) /
+    left = (run.spent_s() - earlier.spent_s()) *
+           static_cast<double>(run.planned() - std::min(run.planned(), run.done())) /
            static_cast<double>(run.done() - earlier.done());
   }
   if (run.has_time_budget_s()) left = std::min(left.value_or(INFINITY), run.time_budget_s() - run.spent_s());
@@ -46,8 +41,10 @@ ProgressDisplay::~ProgressDisplay() {
 }
 
 void ProgressDisplay::show(const wire::Progress& progress) {
-  const auto run = std::ranges::find(progress.runs(), false, &wire::Progress::Run::finished);
-  if (run == progress.runs().end()) return;
+  const auto run = std::ranges::min_element(progress.runs(), {}, [](const wire::Progress::Run& each) {
+    return std::pair(each.finished(), each.workers() == 0);
+  });
+  if (run == progress.runs().end() || run->finished() || progress.preparing()) return;
   if (run->id() != first_seen_.id()) first_seen_ = *run;
   if (!logged_at_) {
     spdlog::info("campaign {}{}", progress.campaign(),
@@ -57,7 +54,9 @@ void ProgressDisplay::show(const wire::Progress& progress) {
 
   std::string line;
   if (progress.runs_size() > 1) {
-    line = fmt::format("search {} of {}: ", run - progress.runs().begin() + 1, progress.runs_size());
+    line = fmt::format("{} of {} searches done; {}: ",
+                       std::ranges::count_if(progress.runs(), &wire::Progress::Run::finished),
+                       progress.runs_size(), printable(run->device().model()));
   }
   line += run->has_planned() ? fmt::format("{} of {} trials", run->done(), run->planned())
                              : fmt::format("{} trials", run->done());

@@ -20,7 +20,7 @@ const RunReport::Trial& first_with(const RunReport& report, Status status) {
                             [](const RunReport::Trial& trial) { return trial.outcome.status; });
 }
 
-Json trial_json(const RunReport::Trial& trial) {
+Json trial_json(const RunReport& report, const RunReport::Trial& trial) {
   const Outcome& outcome = trial.outcome;
   Json object{{"config", json_of(trial.config)}, {"status", to_string(outcome.status)}, {"time_ms", nullptr}};
   if (outcome.timing) {
@@ -33,19 +33,26 @@ Json trial_json(const RunReport::Trial& trial) {
   if (!outcome.ok()) object["evidence"] = outcome.evidence;
   object["compile_ms"] = outcome.compile_ms;
   object["reused"] = trial.reused;
+  object["id"] = report.id_of(trial);
+  object["worker"] = outcome.worker;
+  for (const Outcome& doubt : trial.doubts) {
+    object["earlier_attempts"].push_back(
+        {{"status", to_string(doubt.status)}, {"evidence", doubt.evidence}, {"worker", doubt.worker}});
+  }
   return object;
 }
 
 Json run_json(const Problem& problem, const RunReport& report) {
   Json finalists = Json::array();
   for (const auto& [trial, timing] : report.standings) {
-    finalists.push_back(json_of(report.trials[trial].config, timing, amount_at(problem.flops, report.sizes),
+    finalists.push_back(json_of(report.find(trial)->config, timing, amount_at(problem.flops, report.sizes),
                                 amount_at(problem.bytes, report.sizes)));
   }
   Json best = finalists.empty() ? Json() : finalists[0];
   if (const std::optional<double> baseline = report.baseline_ms(); baseline && !finalists.empty()) {
     best["speedup"] = *baseline / report.standings[0].timing.time_ms;
   }
+  if (!finalists.empty()) best["finished"] = report.finished;
   Json failures = Json::object();
   for (const auto& [status, count] : report.failures()) failures[to_string(status)] = count;
   Json prior = Json::array();
@@ -56,10 +63,12 @@ Json run_json(const Problem& problem, const RunReport& report) {
                      {"other_source", source.other_source()}});
   }
   Json trials = Json::array();
-  for (const RunReport::Trial& trial : report.trials) trials.push_back(trial_json(trial));
+  for (const RunReport::Trial& trial : report.trials) trials.push_back(trial_json(report, trial));
   return {{"device", json_of(report.device)},
           {"size", json_of(report.sizes)},
           {"verified", problem.verified && !report.device.is_replay()},
+          {"finished", report.finished},
+          {"error", report.error.empty() ? Json() : Json(report.error)},
           {"warm_start", prior},
           {"best", best},
           {"finalists", finalists},
@@ -77,26 +86,28 @@ std::string standings_table(const Problem& problem, const RunReport& report) {
                     format_rate(amount_at(problem.flops, report.sizes), timing.time_ms),
                     format_rate(amount_at(problem.bytes, report.sizes), timing.time_ms),
                     baseline ? fmt::format("{:.2f}x", *baseline / timing.time_ms) : "",
-                    to_string(report.trials[trial].config)});
+                    to_string(report.find(trial)->config)});
   };
   bool baseline_shown = false;
   for (const auto& [trial, timing] : report.standings) {
-    add((rows.size() == 1 ? "winner" : std::to_string(rows.size())) + (trial == 0 ? " (default)" : ""), trial,
-        timing);
+    add((rows.size() == 1 ? (report.finished ? "winner" : "best so far") : std::to_string(rows.size())) +
+            (trial == 0 ? " (default)" : ""),
+        trial, timing);
     baseline_shown = baseline_shown || trial == 0;
   }
   if (baseline && !baseline_shown) add("default", 0, *report.trials[0].outcome.timing);
   return format_table(rows, 2) +
-         (baseline ? ""
-                   : fmt::format("  The default failed: {}.\n", to_string(report.trials[0].outcome.status)));
+         (baseline || report.find(0) == nullptr
+              ? ""
+              : fmt::format("  The default failed: {}.\n", to_string(report.trials[0].outcome.status)));
 }
 
 std::string failures_table(const RunReport& report) {
   constexpr size_t kMostShown = 160;
-  std::vector<Row> rows{{"failures", "count", "the first"}};
+  std::vector<Row> rows{{"failures", "count", "the first", ""}};
   for (const auto& [status, count] : report.failures()) {
     const RunReport::Trial& first = first_with(report, status);
-    rows.push_back({to_string(status), std::to_string(count),
+    rows.push_back({to_string(status), std::to_string(count), report.id_of(first),
                     fmt::format("{}: {}", to_string(first.config),
                                 split(first.outcome.evidence, '\n')[0].substr(0, kMostShown))});
   }
@@ -105,11 +116,11 @@ std::string failures_table(const RunReport& report) {
 
 void print_run(const Problem& problem, const RunReport& report) {
   const auto reused = std::ranges::count(report.trials, true, &RunReport::Trial::reused);
-  fmt::print("{}",
-             printable(fmt::format("\n{}{} on {}: {} trials{}\n\n", problem.name,
-                                   report.sizes.empty() ? "" : " at " + to_string(report.sizes),
-                                   report.device.label(), report.trials.size(),
-                                   reused > 0 ? fmt::format(", {} of them from the store", reused) : "")));
+  fmt::print("{}", printable(fmt::format("\n{}{} on {}: {} trials{}{}\n\n", problem.name,
+                                         report.sizes.empty() ? "" : " at " + to_string(report.sizes),
+                                         report.device.label(), report.trials.size(),
+                                         reused > 0 ? fmt::format(", {} of them from the store", reused) : "",
+                                         report.finished ? "" : ", UNFINISHED")));
   if (!report.standings.empty()) {
     const char* caveat = problem.verified ? "" : "  Outputs were NOT verified.\n";
     fmt::print("{}{}\n", standings_table(problem, report),
@@ -142,8 +153,9 @@ void explain_failure(const RunReport& report) {
 
 }  // namespace
 
-int print_results(const std::string& campaign, const Problem& problem, const std::vector<RunReport>& reports,
-                  bool json) {
+int print_results(const wire::Progress& campaign, const Problem& problem, StoreReader& store, bool json) {
+  std::vector<RunReport> reports;
+  for (const wire::Progress::Run& run : campaign.runs()) reports.push_back(read_report(store, run));
   Json results = Json::array();
   for (const RunReport& report : reports) {
     if (json) {
@@ -152,14 +164,28 @@ int print_results(const std::string& campaign, const Problem& problem, const std
       print_run(problem, report);
     }
   }
-  if (json) print_json({{"campaign", campaign}, {"problem", problem.name}, {"results", std::move(results)}});
+  if (json) {
+    print_json({{"campaign", campaign.campaign()},
+                {"problem", problem.name},
+                {"finished", !reports.empty() && std::ranges::all_of(reports, &RunReport::finished)},
+                {"results", std::move(results)}});
+  }
   std::fflush(stdout);
 
   int exit_code = 0;
   for (const RunReport& report : reports) {
-    for (const std::string& note : report.notes) spdlog::info("{}", note);
-    if (!report.standings.empty()) continue;
-    explain_failure(report);
+    for (const std::string& note : report.notes) spdlog::info("{}", printable(note));
+    if (!report.finished || !report.standings.empty()) continue;
+    if (report.error.empty()) {
+      explain_failure(report);
+    } else {
+      spdlog::error("{}", printable(fmt::format("on {}: {}", report.device.label(), report.error)));
+    }
+    exit_code = 1;
+  }
+  if (exit_code == 0 &&
+      std::ranges::all_of(reports, [](const RunReport& report) { return report.standings.empty(); })) {
+    spdlog::error("no variant has passed yet");
     exit_code = 1;
   }
   return exit_code;

@@ -8,9 +8,8 @@
 
 namespace tunefarm::cli {
 
-// Prints a finished campaign, and explains on standard error each run without a winner. Returns the exit
-// code.
-int print_results(const std::string& campaign, const Problem& problem, const std::vector<RunReport>& reports,
-                  bool json);
+// Prints what a campaign has found, and explains on standard error each run without a winner. Returns the
+// exit code. It reads all from the store before it prints anything.
+int print_results(const wire::Progress& campaign, const Problem& problem, StoreReader& store, bool json);
 
 }  // namespace tunefarm::cli

@@ -1,6 +1,12 @@
 #include "cli/store_access.h"
 
+#include <spdlog/spdlog.h>
+
 #include <cstdlib>
+
+#include "common/text.h"
+#include "coordinator/client.h"
+#include "coordinator/keyring.h"
 
 namespace tunefarm::cli {
 
@@ -20,8 +26,49 @@ std::filesystem::path StoreFlags::data_folder() const {
   return std::filesystem::path(home) / ".local/share/tunefarm";
 }
 
-StoreAccess::StoreAccess(const StoreFlags& flags)
-    : address_(flags.redis_url.empty() ? server_.emplace(flags.data_folder()).address()
-                                       : RedisAddress::parse(flags.redis_url)) {}
+StoreAccess::StoreAccess(const StoreFlags& flags) {
+  constexpr size_t kMostUrlBytes = 1 << 16;
+  std::string url = flags.redis_url;
+  if (url.empty() && std::filesystem::exists(flags.remembered_url_path())) {
+    url = trimmed(read_file(flags.remembered_url_path(), kMostUrlBytes));
+  }
+  address_ = url.empty() ? server_.emplace(flags.data_folder()).address() : RedisAddress::parse(url);
+}
+
+void warn_unless_durable(const StoreAccess& access) {
+  if (access.is_private()) return;
+  for (const std::string& warning : RedisStore(access.address()).durability_warnings()) {
+    spdlog::warn("Redis at {} could lose results: {}", access.address().label, warning);
+  }
+}
+
+Connection::Source find_coordinator(const StoreFlags& flags, wire::Member::Role role) {
+  std::function<Invitation()> look = [path = flags.invitation] { return Invitation::read(path); };
+  if (flags.invitation.empty() && !flags.redis_url.empty()) {
+    look = [keyring = Keyring(flags.data_folder()), role, address = RedisAddress::parse(flags.redis_url)] {
+      RedisStore store(address);
+      return keyring.invitation(role, store);
+    };
+  } else if (flags.invitation.empty()) {
+    look = [path = Keyring(flags.data_folder()).invitation_path(role)] { return Invitation::read(path); };
+  }
+  // What the user named must be right now; a coordinator of the data folder may still be starting.
+  if (!(flags.invitation + flags.redis_url).empty()) look();
+  return [look]() -> std::optional<Invitation> {
+    try {
+      return look();
+    } catch (const std::runtime_error&) {
+      return std::nullopt;
+    }
+  };
+}
+
+ReadAccess::ReadAccess(const StoreFlags& flags) {
+  if (flags.invitation.empty()) {
+    store_ = std::make_unique<RedisStore>(direct_.emplace(flags).address());
+  } else {
+    store_ = std::make_unique<Client>(find_coordinator(flags, wire::Member::READER));
+  }
+}
 
 }  // namespace tunefarm::cli

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "common/text.h"
 #include "common/trial.h"
 
 // Text for a terminal.
@@ -13,9 +14,9 @@ using Row = std::vector<std::string>;
 
 // Aligned columns, each line indented. Columns that are empty below the first row are left out.
 std::string format_table(const std::vector<Row>& rows, int indent = 0);
-// With control characters other than line breaks and tabs replaced, as it may come from anywhere.
-std::string printable(std::string text);
 
+// "1h05m", "3m20s" or "12s"
+std::string format_duration(double seconds);
 std::string format_milliseconds(double milliseconds);
 std::string format_interval(const Timing& timing);
 // Billions of `amount` a second; empty without an amount.

@@ -26,6 +26,7 @@ struct Profile {
   std::optional<double> flops;
   std::optional<double> bytes;
   int64_t finished_at = 0;  // Unix time
+  bool is_finished = true;  // and not only the best so far
 };
 
 }  // namespace tunefarm

@@ -4,6 +4,8 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -96,6 +98,9 @@ void replace_file(const std::filesystem::path& path, const std::string& contents
   const File file(draft, O_WRONLY | O_CREAT | O_EXCL);
   if (write(file.fd(), contents.data(), contents.size()) != static_cast<ssize_t>(contents.size()) ||
       fsync(file.fd()) != 0) {
+    const int error = errno;
+    unlink(draft.c_str());
+    errno = error;
     throw_errno("cannot write " + path.string());
   }
   std::filesystem::rename(draft, path);
@@ -175,5 +180,18 @@ void catch_stop_signals() {
 }
 
 int stop_signal() { return caught_signal; }
+
+std::string host_name() {
+  utsname machine{};
+  uname(&machine);
+  return machine.nodename;
+}
+
+void raise_file_limit() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
 
 }  // namespace tunefarm

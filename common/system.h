@@ -90,4 +90,8 @@ void catch_stop_signals();
 // The signal that asked us to stop, or 0.
 int stop_signal();
 
+std::string host_name();
+// As far as the system allows: each connection takes a descriptor.
+void raise_file_limit();
+
 }  // namespace tunefarm

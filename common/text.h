@@ -15,6 +15,13 @@ inline std::string lower_case(std::string text) {
   return text;
 }
 
+// With control characters other than line breaks and tabs replaced, as it may come from anywhere.
+inline std::string printable(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return (c < ' ' && c != '\n' && c != '\t') || c == 0x7f; }, '?');
+  return text;
+}
+
 inline std::string_view trimmed(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));

@@ -59,6 +59,7 @@ struct Outcome {
   int64_t timed_until_us = 0;
   // Of a recorded trial: the fields that we have no place for, as a JSON object.
   std::string extras;
+  std::string worker;  // that reported it
 
   [[nodiscard]] bool ok() const { return status == Status::kOk; }
   // Whether the limit that ended it was tighter than today's, so that it should be measured again.

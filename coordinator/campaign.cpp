@@ -1,161 +1,264 @@
 #include "coordinator/campaign.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <set>
 
 #include "common/hash.h"
 #include "common/wire/convert.h"
+#include "coordinator/request.h"
 
 namespace tunefarm {
-namespace {
 
-constexpr size_t kCampaignIdDigits = 16;
-
-void check_device_can_run(const Problem& problem, const Descriptor& device) {
-  if (device.is_replay()) return;
-  const Place place{problem.files.shown(problem.files.main())};
-  if (!problem.why_no_source.empty()) {
-    throw InputError(place, problem.why_no_source + ", so only a replay:FILE device can tune it");
-  }
-  if (device.backend != problem.backend) {
-    throw InputError(place, fmt::format("its source is for {}, which an {} device cannot run",
-                                        problem.backend, device.backend));
-  }
-  if (!problem.verified && problem.overrides.verify) {
-    throw InputError(
-        place,
-        "nothing says what is right: add [verify.reference] or [verify.expected], or give --no-verify");
-  }
+Campaign::Campaign(std::string id, wire::Campaign record, std::shared_ptr<const Problem> problem,
+                   Context& context, const Fleet& fleet)
+    : id_(std::move(id)),
+      record_(std::move(record)),
+      problem_(std::move(problem)),
+      context_(context),
+      fleet_(fleet) {
+  const wire::SearchSpec search = record_.search();
+  record_.mutable_search()->clear_devices();
+  for (const wire::Device& device : search.devices()) add_class(from_wire(device));
 }
 
-}  // namespace
-
-Request::Request(const wire::ToCoordinator::Submit& submit, Store& store)
-    : problem(from_wire(submit.problem())), search(submit.search()), fresh_token(submit.fresh_token()) {
-  if (submit.has_trial_budget()) budget.trials = submit.trial_budget();
-  if (submit.has_time_budget_s()) budget.seconds = submit.time_budget_s();
-  if (submit.has_patience()) budget.patience = submit.patience();
-  budget.limits = {submit.compile_limit_s(), submit.launch_limit_s()};
-  if (!(budget.limits.compile_s > 0 && budget.limits.launch_s > 0) || search.window() == 0 ||
-      search.devices().empty()) {
-    throw InputError("a submission needs time limits, a window and a device");
+void Campaign::add_class(const Descriptor& device) {
+  const std::string device_class = device.device_class();
+  if (lanes_.contains(device_class) || (lanes_.size() + 1) * problem_->sizes.size() > kMostRuns) return;
+  Lane& lane = lanes_[device_class] = {device};
+  lanes_in_order_.push_back(&lane);
+  for (const Sizes& sizes : problem_->sizes) {
+    wire::Progress::Run& run = lane.slots.emplace_back(Slot{sizes}).last;
+    run.set_id(id_ + ":" + Hasher().add(device_class).add(to_string(sizes)).hex());
+    *run.mutable_device() = to_wire(device);
+    *run.mutable_sizes() = to_wire(sizes);
   }
-  for (const wire::Device& device : search.devices()) check_device_can_run(problem, from_wire(device));
-
-  const StrategyKind& strategy = find_strategy(search.strategy());
-  search.set_warm_start(search.warm_start() && strategy.adaptive);
-  Hasher hasher;
-  hasher.add_integer(search.warm_start() ? 1 : 0)
-      .add(problem.hash)
-      .add(strategy.name)
-      .add_integer(strategy.version);
-  hasher.add(std::to_string(search.seed())).add_integer(strategy.adaptive ? search.window() : 0);
-  std::set<std::string> classes;
-  for (const wire::Device& device : search.devices()) classes.insert(from_wire(device).device_class());
-  for (const std::string& device_class : classes) hasher.add(device_class);
-  identity = hasher.hex();
-  if (fresh_token.empty()) fresh_token = store.fresh_token(identity);
-  campaign = hasher.add(fresh_token).hex().substr(0, kCampaignIdDigits);
+  *record_.mutable_search()->add_devices() = to_wire(device);
+  is_preparing_ = true;
 }
 
-Campaign::Campaign(Request request, Store& store, Batch& batch, double now)
-    : id_(std::move(request.campaign)), problem_(std::move(request.problem)) {
-  const SearchOptions search{request.search.strategy(), request.search.seed(), request.search.window()};
-  const bool fresh = !request.fresh_token.empty();
-  std::set<std::string> classes;
-  for (const wire::Device& record : request.search.devices()) {
-    const Descriptor device = from_wire(record);
-    if (!classes.insert(device.device_class()).second) continue;
-    for (const Sizes& sizes : problem_.sizes) {
-      const std::string run = id_ + ":" + Hasher().add(device.device_class()).add(to_string(sizes)).hex();
-      runs_.emplace_back(
-          Run::Setup{run, id_, problem_, device, sizes, search, fresh, request.search.warm_start(), now},
-          store, batch);
+// Where nothing was connected, it takes the first classes that come, as they mostly start together.
+bool Campaign::is_gathering() const { return lanes_.empty() || context_.now < gathers_until_; }
+
+void Campaign::take_from_fleet() {
+  fleet_version_ = fleet_.version();
+  if (!record_.order().has_selection()) return;
+  const size_t before = lanes_.size();
+  for (const auto& [name, found] : fleet_.classes()) {
+    if (fleet_.able(name, "") > 0 &&
+        is_selected(record_.order().selection(), *problem_, found.device, found.replayable)) {
+      add_class(found.device);
     }
   }
-
-  wire::Campaign record;
-  record.set_name(problem_.name);
-  record.set_problem_hash(problem_.hash);
-  *record.mutable_search() = request.search;
-  record.set_fresh(fresh);
-  batch.campaigns.emplace_back(id_, std::move(record));
-  batch.problems.emplace_back(problem_.hash, to_wire(problem_));
-  if (fresh) batch.fresh_tokens.emplace_back(request.identity, request.fresh_token);
+  if (lanes_.size() != before) save();
 }
 
-template <class Action>
-void Campaign::unless_failed(const Action& action) {
-  try {
-    if (error_.empty()) action();
-  } catch (const InputError& error) {
-    error_ = error.what();
-  }
+void Campaign::place_order(const wire::Order& order, const wire::Budget& budget) {
+  constexpr int kMostBudgets = 16;
+  wire::Order& ours = *record_.mutable_order();
+  ours.set_follow(order.follow());
+  ours.set_priority(order.priority());
+  if (ours.budgets_size() == kMostBudgets) ours.mutable_budgets()->DeleteSubrange(0, 1);
+  *ours.add_budgets() = budget;
+  take_from_fleet();
+  save();
+  reopen();
 }
 
-bool Campaign::ended() const { return !error_.empty() || std::ranges::all_of(runs_, &Run::finished); }
-
-wire::Progress Campaign::progress() const {
-  wire::Progress progress;
-  progress.set_campaign(id_);
-  progress.set_error(error_);
-  progress.set_state(ended() ? wire::Progress::FINISHED : wire::Progress::RUNNING);
-  if (!error_.empty()) progress.set_state(wire::Progress::BAD_INPUT);
-  for (const Run& run : runs_) *progress.add_runs() = run.progress();
-  return progress;
+void Campaign::set_paused(bool paused) {
+  record_.mutable_order()->set_paused(paused);
+  save();
 }
 
 void Campaign::add_watcher(const std::string& peer, Watcher watcher) {
+  if (watchers_.empty()) save();
   watchers_[peer] = std::move(watcher);
-  share_budget();
+  reopen();
 }
 
 void Campaign::remove_watcher(const std::string& peer) {
   watchers_.erase(peer);
-  if (!watchers_.empty()) share_budget();
+  for (Lane* lane : lanes_in_order_) {
+    for (Slot& slot : lane->slots) {
+      if (slot.run && !watchers_.empty()) slot.run->set_budgets(budgets_of_a_run());
+    }
+  }
+}
+
+void Campaign::reopen() {
+  for (Lane* lane : lanes_in_order_) {
+    for (Slot& slot : lane->slots) {
+      slot.last.clear_finished();
+      slot.last.clear_error();
+      if (slot.run) slot.run->set_budgets(budgets_of_a_run());
+    }
+  }
+  is_preparing_ = true;
 }
 
 // A device class tunes its sizes one after another, so they split the time.
-void Campaign::share_budget() {
-  std::vector<Budget> budgets;
-  for (const auto& entry : watchers_) {
-    Budget& budget = budgets.emplace_back(entry.second.budget);
-    if (budget.seconds) *budget.seconds /= static_cast<double>(problem_.sizes.size());
+std::vector<wire::Budget> Campaign::budgets_of_a_run() const {
+  std::vector<wire::Budget> budgets(record_.order().budgets().begin(), record_.order().budgets().end());
+  for (const auto& entry : watchers_) budgets.push_back(entry.second.budget);
+  for (wire::Budget& budget : budgets) {
+    if (budget.has_seconds())
+      budget.set_seconds(budget.seconds() / static_cast<double>(problem_->sizes.size()));
   }
-  for (Run& run : runs_) run.set_budgets(budgets);
+  return budgets;
 }
 
-bool Campaign::admits(const std::string& team) const {
-  return std::ranges::any_of(watchers_,
-                             [&](const auto& entry) { return team.empty() || entry.second.team == team; });
+template <class Action>
+void Campaign::with_run(Slot& slot, const Action& action) {
+  std::string error;
+  try {
+    action();
+    if (!slot.run->finished()) return;
+  } catch (const InputError& mistake) {
+    error = mistake.what();
+  } catch (const MalformedRecord& damage) {
+    error = std::string(damage.what()) + "; use --fresh";
+  }
+  if (slot.run) slot.last = slot.run->progress();
+  slot.last.set_finished(true);
+  slot.last.set_error(error);
+  slot.last.clear_busy();
+  slot.run.reset();
 }
 
-void Campaign::pass_time(double now) {
-  for (Run& run : runs_) run.pass_time(now);
+bool Campaign::prepare_a_run() {
+  const wire::SearchSpec& search = record_.search();
+  for (Lane* lane : lanes_in_order_) {
+    for (Slot& slot : lane->slots) {
+      if (slot.run || slot.has_ended()) continue;
+      context_.commit();  // it reads its log, of which a part may still be in the batch
+      with_run(slot, [&] {
+        check_device_can_run(*problem_, lane->device);
+        slot.run = std::make_shared<Run>(Run::Setup{slot.last.id(),
+                                                    id_,
+                                                    *problem_,
+                                                    lane->device,
+                                                    slot.sizes,
+                                                    {search.strategy(), search.seed(), search.window()},
+                                                    record_.fresh(),
+                                                    search.warm_start()},
+                                         context_, static_cast<const Crew&>(*this));
+        slot.run->set_budgets(budgets_of_a_run());
+      });
+      return true;
+    }
+  }
+  return false;
 }
 
 bool Campaign::advance() {
+  constexpr double kGatherSeconds = 3;
+  if ((record_.order().follow() || is_gathering()) && fleet_version_ != fleet_.version()) {
+    if (lanes_.empty()) gathers_until_ = context_.now + kGatherSeconds;
+    take_from_fleet();
+  }
+  // No run begins until all are made, so that none learns from another by chance.
+  is_preparing_ = is_preparing_ && prepare_a_run();
+  if (is_preparing_) return true;
   bool more = false;
-  unless_failed([&] {
-    for (Run& run : runs_) more = run.advance() || more;
-  });
+  for (Lane* lane : lanes_in_order_) {
+    for (Slot& slot : lane->slots) {
+      if (slot.run) with_run(slot, [&] { more = slot.run->advance() || more; });
+    }
+  }
   return more;
 }
 
-std::optional<Campaign::Assignment> Campaign::take_job(const std::string& device_class) {
-  std::optional<Assignment> assignment;
-  unless_failed([&] {
-    for (auto run = runs_.begin(); run != runs_.end() && !assignment; ++run) {
-      if (run->device_class() != device_class) continue;
-      if (std::optional<Job> job = run->take_job()) assignment = Assignment{&*run, std::move(*job)};
-    }
-  });
-  return assignment;
+bool Campaign::admits(const std::string& team) const {
+  return team.empty() ||
+         std::ranges::any_of(watchers_, [&](const auto& entry) { return entry.second.team == team; });
 }
 
-void Campaign::complete(const Assignment& assignment, const wire::Answer& answer) {
-  unless_failed([&] { assignment.run->complete(assignment.job, answer); });
+size_t Campaign::count(const std::string& device_class) const {
+  std::set<std::string> teams{""};
+  for (const auto& entry : watchers_) teams.insert(entry.second.team);
+  size_t able = 0;
+  for (const std::string& team : teams) able += fleet_.able(device_class, team);
+  return able;
+}
+
+bool Campaign::has(const std::string& worker) const {
+  const Fleet::Worker* found = fleet_.named(worker);
+  return found != nullptr && found->is_able() && admits(found->team);
+}
+
+bool Campaign::has_work(const std::string& device_class, const std::string& team) {
+  const auto lane = lanes_.find(device_class);
+  if (lane == lanes_.end() || is_preparing_ || record_.order().paused() || !admits(team)) return false;
+  bool found = false;
+  for (Slot& slot : lane->second.slots) {
+    if (slot.run && !found) with_run(slot, [&] { found = slot.run->has_work(); });
+  }
+  return found;
+}
+
+std::optional<Assignment> Campaign::take_job(const Fleet::Worker& worker) {
+  for (Slot& slot : lanes_.at(worker.device_class).slots) {
+    std::optional<Job> job;
+    if (slot.run) with_run(slot, [&] { job = slot.run->take_job(worker.name); });
+    if (job) return Assignment{std::move(*job), problem_, id_, slot.run, this};
+  }
+  return std::nullopt;
+}
+
+void Campaign::complete(const Assignment& assignment, const wire::Answer& answer,
+                        const Fleet::Worker& worker) {
+  Slot& slot = *std::ranges::find(lanes_.at(worker.device_class).slots, assignment.run.lock(), &Slot::run);
+  with_run(slot, [&] { slot.run->complete(assignment.job, answer, worker.name); });
+}
+
+void Campaign::distrust(const Fleet::Worker& worker, const std::string& reason) {
+  const auto lane = lanes_.find(worker.device_class);
+  if (lane == lanes_.end()) return;
+  for (Slot& slot : lane->second.slots) {
+    if (slot.run) with_run(slot, [&] { slot.run->distrust(worker.name, reason); });
+  }
+}
+
+size_t Campaign::leases(const std::string& device_class) const {
+  size_t held = 0;
+  for (const Slot& slot : lanes_.at(device_class).slots) held += slot.run ? slot.run->leases() : 0;
+  return held;
+}
+
+wire::Progress::State Campaign::state() const {
+  size_t runs = 0;
+  size_t ended = 0;
+  size_t mistakes = 0;
+  for (const Lane* lane : lanes_in_order_) {
+    for (const Slot& slot : lane->slots) {
+      ++runs;
+      ended += slot.has_ended() ? 1 : 0;
+      mistakes += slot.last.error().empty() ? 0 : 1;
+    }
+  }
+  if (mistakes > 0 && (!record_.has_order() || (mistakes == runs && !is_gathering())))
+    return wire::Progress::BAD_INPUT;
+  if (ended == runs && !is_gathering() && !record_.order().follow()) return wire::Progress::FINISHED;
+  return record_.order().paused() ? wire::Progress::PAUSED : wire::Progress::RUNNING;
+}
+
+wire::Progress Campaign::progress() const {
+  wire::Progress progress;
+  progress.set_campaign(id_);
+  progress.set_name(record_.name());
+  progress.set_state(state());
+  progress.set_gathering(is_gathering());
+  progress.set_preparing(is_preparing_);
+  if (record_.has_order()) *progress.mutable_order() = record_.order();
+  for (const Lane* lane : lanes_in_order_) {
+    const auto workers = static_cast<uint32_t>(count(lane->device.device_class()));
+    for (const Slot& slot : lane->slots) {
+      wire::Progress::Run& run = *progress.add_runs() = slot.run ? slot.run->progress() : slot.last;
+      run.set_workers(workers);
+      if (progress.state() == wire::Progress::BAD_INPUT && progress.error().empty())
+        progress.set_error(run.error());
+    }
+  }
+  return progress;
 }
 
 }  // namespace tunefarm

@@ -1,183 +1,224 @@
 #include "coordinator/core.h"
 
+#include <fmt/core.h>
+
 #include "common/wire/convert.h"
+#include "common/wire/protocol.h"
 
 namespace tunefarm {
 namespace {
 
-// A heartbeat that lacks a lease may have crossed it on the way; after so long, the lease was lost.
-constexpr double kResendSeconds = 0.5;
+using wire::Member;
+using wire::ToCoordinator;
+
+// Running workers reach a new coordinator in less.
+constexpr double kReturnSeconds = 2;
+
+bool is_allowed(Member::Role role, const ToCoordinator& message) {
+  switch (message.kind_case()) {
+    case ToCoordinator::kGoodbye:
+      return true;
+    case ToCoordinator::kHeartbeat:
+    case ToCoordinator::kResult:
+    case ToCoordinator::kWantProblem:
+      return role == Member::WORKER;
+    case ToCoordinator::kStatus:
+      return role == Member::SUBMITTER || role == Member::READER;
+    case ToCoordinator::kQuery:
+      return role == Member::SUBMITTER ||
+             (role == Member::READER && message.query().shelf() != wire::Query::PROBLEMS &&
+              message.query().shelf() != wire::Query::FILES);
+    default:
+      return role == Member::SUBMITTER;
+  }
+}
+
+// Throws MalformedRecord, with the refusal.
+void parse_message(Member::Role role, const std::string& bytes, ToCoordinator& message) {
+  size_t limit = role == Member::WORKER ? kMostWorkerMessageBytes : kMostReaderMessageBytes;
+  if (role == Member::SUBMITTER) limit = kMostMessageBytes;
+  if (bytes.size() > limit) {
+    throw MalformedRecord(
+        fmt::format("a {}'s key does not allow a message of over {} KiB", role_name(role), limit >> 10));
+  }
+  if (bytes.empty() || !message.ParseFromString(bytes)) throw MalformedRecord("the message is malformed");
+  if (message.protocol() != kProtocolVersion) {
+    throw MalformedRecord(
+        fmt::format("the coordinator speaks protocol {}, not {}; use the same release of tunefarm",
+                    kProtocolVersion, message.protocol()));
+  }
+  if (message.kind_case() == ToCoordinator::KIND_NOT_SET)
+    throw MalformedRecord("the coordinator does not know this kind of message");
+  if (!is_allowed(role, message))
+    throw MalformedRecord(fmt::format("a {}'s key does not allow this", role_name(role)));
+}
 
 }  // namespace
 
-wire::FromCoordinator& Core::message_to(const std::string& peer) {
-  return outbox_.emplace_back(Envelope{peer, {}}).message;
+Core::Core(Store& store, uint64_t first_lease, bool is_service)
+    : is_service_(is_service), context_{store}, foreman_(context_, fleet_, agenda_, outbox_, first_lease) {
+  if (is_service) agenda_.resume_orders();
 }
 
 void Core::pass_time(double now) {
-  now_ = now;
-  for (auto& entry : campaigns_) entry.second.pass_time(now);
+  constexpr double kLongestPauseSeconds = 1;
+  if (context_.now > 0) listened_s_ += std::min(now - context_.now, kLongestPauseSeconds);
+  context_.now = now;
+  fleet_.is_assembled = listened_s_ >= kReturnSeconds;
 }
 
-void Core::receive(const std::string& peer, wire::Member::Role role, const wire::ToCoordinator& message,
-                   double now) {
+void Core::receive(const std::string& peer, const Member& member, const std::string& bytes, double now) {
   pass_time(now);
+  ToCoordinator message;
+  wire::FromCoordinator reply;
   try {
-    if (message.has_goodbye()) {
-      forget(peer);
-    } else if (role == wire::Member::WORKER) {
-      from_worker(peer, message);
-    } else if (role == wire::Member::SUBMITTER) {
-      from_client(peer, message);
-    } else {
-      message_to(peer).set_refusal("this key has no role");
-    }
+    parse_message(member.role(), bytes, message);
+    if (message.has_goodbye()) return forget(peer, "left");
+    if (member.role() == Member::WORKER) return from_worker(peer, message);
+    if (message.has_watch() || (message.has_submit() && !message.submit().has_order()))
+      return on_watch(peer, message);
+    // Replies can be large, and a client waits for each.
+    if (!answered_.insert(peer).second) return;
+    reply = from_client(member, message);
   } catch (const MalformedRecord& error) {
-    forget(peer);
-    message_to(peer).set_refusal(error.what());
+    forget(peer, std::string("was refused: ") + error.what());
+    reply.set_refusal(error.what());
+  } catch (const InputError& error) {
+    reply.set_bad_input(error.what());
   }
+  reply.set_request(message.request());
+  outbox_.to(peer) = std::move(reply);
 }
 
-void Core::from_worker(const std::string& peer, const wire::ToCoordinator& message) {
-  if (message.has_heartbeat()) {
-    on_heartbeat(peer, message.heartbeat());
-  } else if (message.has_result()) {
-    on_result(peer, message.result());
-  } else if (message.has_want_problem()) {
-    const auto worker = workers_.find(peer);
-    if (worker == workers_.end() || !worker->second.lease) return;
-    const Problem& problem = worker->second.lease->campaign->problem();
-    if (problem.hash != message.want_problem()) return;
-    wire::FromCoordinator::ProblemFiles& files = *message_to(peer).mutable_problem();
-    files.set_hash(problem.hash);
-    *files.mutable_problem() = to_wire(problem);
+void Core::from_worker(const std::string& peer, const ToCoordinator& message) {
+  if (message.has_heartbeat()) foreman_.on_heartbeat(peer, message.heartbeat(), listened_s_);
+  if (message.has_result()) foreman_.on_result(peer, message.result(), listened_s_);
+  if (message.has_want_problem()) foreman_.on_want_problem(peer, message.want_problem());
+}
+
+wire::FromCoordinator Core::from_client(const Member& member, const ToCoordinator& message) {
+  wire::FromCoordinator reply;
+  const auto log = [&](const std::string& what) {
+    outbox_.events.push_back({false, fmt::format("{} {} campaign {} of {}", member.name(), what,
+                                                 reply.progress().campaign(), reply.progress().name())});
+  };
+  if (message.has_query()) {
+    if (!StoreReader::is_valid(message.query())) throw MalformedRecord("the store has no such part");
+    wire::FromCoordinator::Records& records = *reply.mutable_records();
+    for (std::string& item : context_.store.fetch(message.query())) records.add_items(std::move(item));
+  } else if (!is_service_) {
+    throw MalformedRecord("it is part of a `tune`, and runs no other campaigns");
+  } else if (message.has_status()) {
+    reply = on_status(message.status());
+  } else if (message.has_control()) {
+    *reply.mutable_progress() = agenda_.control(message.control());
+    log(std::array{"", "paused", "resumed", "cancelled"}.at(static_cast<size_t>(message.control().action())));
+  } else if (message.submit().order().has_selection() && !fleet_.is_assembled) {
+    reply.mutable_heard();
   } else {
-    message_to(peer).set_refusal("a worker's key does not allow this message");
+    *reply.mutable_progress() = agenda_.order(message.submit(), member.name());
+    log("submitted");
   }
+  return reply;
 }
 
-void Core::from_client(const std::string& peer, const wire::ToCoordinator& message) {
+wire::FromCoordinator Core::on_status(const ToCoordinator::StatusRequest& request) {
+  wire::FromCoordinator reply;
+  if (!request.submission().empty()) {
+    reply.set_submit_first(true);
+    if (std::optional<wire::Progress> progress =
+            agenda_.progress_of(request.campaign(), request.submission())) {
+      *reply.mutable_progress() = std::move(*progress);
+    }
+    return reply;
+  }
+  wire::FromCoordinator::Status& status = *reply.mutable_status();
+  for (wire::Progress& progress : request.campaign().empty()
+                                      ? agenda_.overview()
+                                      : std::vector{agenda_.progress_of(request.campaign())}) {
+    *status.add_campaigns() = std::move(progress);
+  }
+  for (const auto& entry : fleet_.workers()) *status.add_workers() = fleet_.status_of(entry.second);
+  return reply;
+}
+
+void Core::on_watch(const std::string& peer, const ToCoordinator& message) {
+  constexpr size_t kMostClients = 1000;
   if (message.has_submit()) {
-    on_submit(peer, message.submit());
-  } else if (!message.has_watch()) {
-    message_to(peer).set_refusal("a submitter's key does not allow this message");
+    forget(peer, "");
+    if (clients_.size() == kMostClients)
+      throw InputError(fmt::format("the coordinator is at its limit of {} `tune` commands", kMostClients));
+    clients_.emplace(peer,
+                     Client{&agenda_.watch(message.submit(), peer), message.submit().team(), listened_s_});
   } else if (const auto client = clients_.find(peer); client != clients_.end()) {
-    client->second.heard_at = now_;
+    client->second.heard_at = listened_s_;
     client->second.wants_progress = true;
   } else {
-    message_to(peer).set_submit_first(true);
+    outbox_.to(peer).set_submit_first(true);
   }
 }
 
-void Core::on_heartbeat(const std::string& peer, const wire::ToCoordinator::Heartbeat& heartbeat) {
-  const auto [entry, is_new] = workers_.try_emplace(peer);
-  Worker& worker = entry->second;
-  if (is_new) worker = {from_wire(heartbeat.device()).device_class(), heartbeat.team(), now_, {}};
-  worker.heard_at = now_;
-  if (worker.lease && worker.lease->id == heartbeat.lease()) return;
-  if (heartbeat.lease() != 0) message_to(peer).set_release(heartbeat.lease());
-  if (worker.lease && now_ - worker.lease->sent_at > kResendSeconds) send_lease(peer, *worker.lease);
-}
-
-void Core::on_result(const std::string& peer, const wire::ToCoordinator::Result& result) {
-  if (const auto entry = workers_.find(peer); entry != workers_.end()) {
-    Worker& worker = entry->second;
-    worker.heard_at = now_;
-    if (worker.lease && worker.lease->id == result.lease()) {
-      worker.lease->campaign->complete(worker.lease->assignment, result.answer());
-      worker.lease.reset();
-    }
-  }
-  message_to(peer).set_release(result.lease());
-}
-
-void Core::on_submit(const std::string& peer, const wire::ToCoordinator::Submit& submit) {
-  forget(peer);
-  try {
-    Request request(submit, store_);
-    const std::string id = request.campaign;
-    const Budget budget = request.budget;
-    Campaign& campaign = campaigns_.try_emplace(id, std::move(request), store_, batch_, now_).first->second;
-    campaign.add_watcher(peer, {submit.team(), budget});
-    clients_.emplace(peer, Client{&campaign, now_});
-  } catch (const InputError& error) {
-    wire::Progress& progress = *message_to(peer).mutable_progress();
-    progress.set_state(wire::Progress::BAD_INPUT);
-    progress.set_error(error.what());
-  }
-}
-
-void Core::forget(const std::string& peer) {
-  if (const auto worker = workers_.extract(peer); worker && worker.mapped().lease) {
-    const Campaign::Assignment& assignment = worker.mapped().lease->assignment;
-    assignment.run->give_back(assignment.job);
-  }
+void Core::forget(const std::string& peer, const std::string& why) {
+  foreman_.dismiss(peer, why);
   if (const auto client = clients_.extract(peer)) client.mapped().campaign->remove_watcher(peer);
 }
 
-void Core::forget_the_silent() {
-  std::vector<std::string> silent;
-  const auto collect = [&](const auto& peers) {
-    for (const auto& [peer, state] : peers) {
-      if (now_ - state.heard_at > kSilenceSeconds) silent.push_back(peer);
-    }
+void Core::revoke(const std::string& key) {
+  std::vector<std::string> peers;
+  const auto collect = [&](const auto& by_peer) {
+    for (auto at = by_peer.lower_bound(key); at != by_peer.end() && at->first.starts_with(key); ++at)
+      peers.push_back(at->first);
   };
-  collect(workers_);
+  collect(fleet_.workers());
   collect(clients_);
-  for (const std::string& peer : silent) forget(peer);
-}
-
-void Core::close_unwatched_campaigns() {
-  for (auto& [peer, worker] : workers_) {
-    if (!worker.lease || !worker.lease->campaign->watchers().empty()) continue;
-    message_to(peer).set_release(worker.lease->id);
-    worker.lease.reset();
+  for (const std::string& peer : peers) {
+    forget(peer, "had its key revoked");
+    outbox_.to(peer).set_refusal(kRevokedKey);
   }
-  std::erase_if(campaigns_, [](const auto& entry) { return entry.second.watchers().empty(); });
 }
 
-void Core::send_lease(const std::string& peer, Lease& lease) {
-  lease.sent_at = now_;
-  wire::FromCoordinator::Lease& message = *message_to(peer).mutable_lease();
-  message.set_id(lease.id);
-  *message.mutable_task() = lease.assignment.job.task;
+void Core::forget_the_silent() {
+  constexpr double kSweepSeconds = 0.5;
+  if (listened_s_ - swept_at_ < kSweepSeconds) return;
+  swept_at_ = listened_s_;
+  foreman_.dismiss_silent(listened_s_ - kSilenceSeconds);
+  for (auto next = clients_.begin(); next != clients_.end();) {
+    const auto client = next++;
+    if (listened_s_ - client->second.heard_at > kSilenceSeconds) forget(std::string(client->first), "");
+  }
 }
 
-void Core::lease_to(const std::string& peer, Worker& worker) {
-  auto next = campaigns_.upper_bound(last_served_);
-  for (size_t turn = 0; turn < campaigns_.size(); ++turn, ++next) {
-    if (next == campaigns_.end()) next = campaigns_.begin();
-    Campaign& campaign = next->second;
-    if (!campaign.admits(worker.team)) continue;
-    if (std::optional<Campaign::Assignment> assignment = campaign.take_job(worker.device_class)) {
-      last_served_ = next->first;
-      worker.lease = Lease{++last_lease_, &campaign, std::move(*assignment), now_};
-      send_lease(peer, *worker.lease);
-      return;
+void Core::tell_watchers() {
+  for (auto& [peer, client] : clients_) {
+    const bool ended = client.campaign->state() != wire::Progress::RUNNING;
+    const bool is_news = ended && !client.told_of_end;
+    client.told_of_end = ended;
+    if (!std::exchange(client.wants_progress, false) && !is_news) continue;
+    wire::Progress& progress = *outbox_.to(peer).mutable_progress() = client.campaign->progress();
+    for (const wire::Progress::Run& run : progress.runs()) {
+      if (ended || run.finished() || run.workers() > 0) continue;
+      const std::string why = foreman_.hopeless(from_wire(run.device()).device_class(), client.team);
+      if (why.empty()) continue;
+      progress.set_state(wire::Progress::NO_DEVICE);
+      progress.set_error(why);
     }
   }
 }
 
-Core::Actions Core::step(double now) {
+Outbox Core::step(double now) {
   pass_time(now);
   forget_the_silent();
-  close_unwatched_campaigns();
-  Actions actions;
-  for (auto& entry : campaigns_) actions.more_work = entry.second.advance() || actions.more_work;
-  for (auto& [peer, worker] : workers_) {
-    if (!worker.lease) lease_to(peer, worker);
+  outbox_.more_work = agenda_.advance();
+  foreman_.hand_out_leases();
+  for (const wire::Progress& end : agenda_.close_ended_orders()) {
+    const bool failed = end.state() == wire::Progress::BAD_INPUT;
+    outbox_.events.push_back({failed, fmt::format("campaign {} of {} {}", end.campaign(), end.name(),
+                                                  failed ? "failed: " + end.error() : "finished")});
   }
-  for (auto& [peer, client] : clients_) {
-    const bool ended = client.campaign->ended();
-    if (client.wants_progress || (ended && !client.told_of_end)) {
-      *message_to(peer).mutable_progress() = client.campaign->progress();
-    }
-    client.wants_progress = false;
-    client.told_of_end = ended;
-  }
-  if (!batch_.empty()) store_.commit(std::exchange(batch_, {}));
-  actions.messages = std::exchange(outbox_, {});
-  return actions;
+  tell_watchers();
+  context_.commit();
+  answered_.clear();
+  return std::exchange(outbox_, {});
 }
 
 }  // namespace tunefarm

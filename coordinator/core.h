@@ -1,11 +1,10 @@
 #pragma once
 
 #include <map>
-#include <optional>
+#include <set>
 #include <string>
-#include <vector>
 
-#include "coordinator/campaign.h"
+#include "coordinator/foreman.h"
 
 namespace tunefarm {
 
@@ -16,39 +15,21 @@ class Core {
   // A worker or client that is silent for so long is gone, and its lease goes to another.
   static constexpr double kSilenceSeconds = 10;
 
-  struct Envelope {
-    std::string peer;
-    wire::FromCoordinator message;
-  };
-  struct Actions {
-    std::vector<Envelope> messages;
-    bool more_work = false;  // call step() again without waiting
-  };
+  // Leases are numbered from `first_lease`, which must lie far from that of any other core of the store. Only
+  // a service takes orders; the coordinator of a `tune` does not.
+  Core(Store& store, uint64_t first_lease, bool is_service);
 
-  // No two cores of a store may have the same epoch.
-  Core(Store& store, uint64_t epoch) : store_(store), last_lease_(epoch << 32) {}
-
-  // `now` is in seconds of Unix time, and never goes back.
-  void receive(const std::string& peer, wire::Member::Role role, const wire::ToCoordinator& message,
-               double now);
+  // `now` is in seconds of Unix time, and never goes back. Nothing that `bytes` holds harms another peer.
+  void receive(const std::string& peer, const wire::Member& member, const std::string& bytes, double now);
+  // Drops, and tells, the peers whose names begin with this key.
+  void revoke(const std::string& key);
   // Moves the campaigns on and commits. What it returns may be sent: all that it acknowledges is on disk.
-  Actions step(double now);
+  Outbox step(double now);
 
  private:
-  struct Lease {
-    uint64_t id;
-    Campaign* campaign;
-    Campaign::Assignment assignment;
-    double sent_at;
-  };
-  struct Worker {
-    std::string device_class;
-    std::string team;
-    double heard_at = 0;
-    std::optional<Lease> lease;
-  };
   struct Client {
     Campaign* campaign;
+    std::string team;
     double heard_at;
     bool wants_progress = true;
     bool told_of_end = false;
@@ -56,26 +37,24 @@ class Core {
 
   void pass_time(double now);
   void from_worker(const std::string& peer, const wire::ToCoordinator& message);
-  void from_client(const std::string& peer, const wire::ToCoordinator& message);
-  void on_heartbeat(const std::string& peer, const wire::ToCoordinator::Heartbeat& heartbeat);
-  void on_result(const std::string& peer, const wire::ToCoordinator::Result& result);
-  void on_submit(const std::string& peer, const wire::ToCoordinator::Submit& submit);
-  void forget(const std::string& peer);
+  wire::FromCoordinator from_client(const wire::Member& member, const wire::ToCoordinator& message);
+  void on_watch(const std::string& peer, const wire::ToCoordinator& message);
+  wire::FromCoordinator on_status(const wire::ToCoordinator::StatusRequest& request);
+  void forget(const std::string& peer, const std::string& why);
   void forget_the_silent();
-  void close_unwatched_campaigns();
-  void lease_to(const std::string& peer, Worker& worker);
-  void send_lease(const std::string& peer, Lease& lease);
-  wire::FromCoordinator& message_to(const std::string& peer);
+  void tell_watchers();
 
-  Store& store_;
-  Batch batch_;
-  std::vector<Envelope> outbox_;
-  std::map<std::string, Campaign> campaigns_;
-  std::map<std::string, Worker> workers_;
-  std::map<std::string, Client> clients_;
-  std::string last_served_;  // campaigns take turns
-  uint64_t last_lease_;
-  double now_ = 0;
+  bool is_service_;
+  Context context_;
+  Outbox outbox_;
+  Fleet fleet_;
+  Agenda agenda_{context_, fleet_};
+  Foreman foreman_;
+  std::map<std::string, Client> clients_;  // that watch a campaign without an order
+  std::set<std::string> answered_;         // in this step
+  // How long we have been listening. A long step of ours adds little, so that it makes no peer seem silent.
+  double listened_s_ = 0;
+  double swept_at_ = 0;
 };
 
 }  // namespace tunefarm

@@ -27,17 +27,28 @@ void Ledger::apply(const wire::LogEntry& entry) {
     }
     std::ranges::sort(race_, {}, [](const Standing& s) { return std::pair(s.timing.time_ms, s.trial); });
   }
+  for (const uint64_t trial : entry.retracted().trials()) {
+    unrank(trial);
+    voided_.insert(trial);
+    race_.clear();
+  }
+}
+
+void Ledger::unrank(size_t index) {
+  Trial& trial = trials_.at(index);
+  ranking_.erase({trial.time_ms, index});
+  open_failures_.erase(index);
+  trial.checked = false;
 }
 
 void Ledger::record(size_t index, Outcome outcome) {
   if (outcome.ok() && !outcome.timing) throw MalformedRecord("a trial is ok but has no time");
   trials_.resize(std::max(trials_.size(), index + 1));
+  unrank(index);
+  voided_.erase(index);
   Trial& trial = trials_[index];
-  ranking_.erase({trial.time_ms, index});
-  open_failures_.erase(index);
   trial.status = outcome.status;
   trial.time_ms = outcome.ok() ? outcome.timing->time_ms : kFailedTime;
-  trial.checked = false;
   if (!trial.measured) {
     trial.measured = true;
     trial.observed_ms = trial.time_ms;
@@ -51,6 +62,10 @@ void Ledger::record(size_t index, Outcome outcome) {
   } else if (outcome.status == Status::kTimeout || outcome.misfit_launch) {
     open_failures_.emplace(index, std::move(outcome));
   }
+}
+
+std::optional<size_t> Ledger::leader() const {
+  return ranking_.empty() ? std::nullopt : std::optional(ranking_.begin()->second);
 }
 
 std::optional<double> Ledger::best_ms() const {

@@ -27,6 +27,12 @@ class Ledger {
   }
   [[nodiscard]] bool is_checked(size_t trial) const { return trials_[trial].checked; }
   [[nodiscard]] Status status(size_t trial) const { return trials_[trial].status; }
+  [[nodiscard]] double time_ms(size_t trial) const { return trials_[trial].time_ms; }
+  // Trials whose result was retracted. They stay measured, for the strategy has seen them.
+  [[nodiscard]] const std::set<size_t>& voided() const { return voided_; }
+  [[nodiscard]] bool stands(size_t trial) const { return is_measured(trial) && !voided_.contains(trial); }
+  [[nodiscard]] bool passed(size_t trial) const { return stands(trial) && status(trial) == Status::kOk; }
+  [[nodiscard]] size_t passes() const { return ranking_.size(); }
   // The first result of a trial, which never changes; kFailedTime for a failure.
   [[nodiscard]] double observed_ms(size_t trial) const { return trials_[trial].observed_ms; }
 
@@ -36,9 +42,10 @@ class Ledger {
   // The last trial of the prefix that was faster than all before it.
   [[nodiscard]] size_t last_improvement() const { return last_improvement_; }
   [[nodiscard]] size_t done() const { return done_; }
-  [[nodiscard]] size_t failed() const { return done_ - ranking_.size(); }
+  [[nodiscard]] size_t failed() const { return done_ - ranking_.size() - voided_.size(); }
   [[nodiscard]] size_t log_length() const { return log_length_; }
   [[nodiscard]] double spent_s() const { return spent_s_; }
+  [[nodiscard]] std::optional<size_t> leader() const;
   [[nodiscard]] std::optional<double> best_ms() const;
   // Time-outs and misfits: the failures that a run may have to act on.
   [[nodiscard]] const std::map<size_t, Outcome>& open_failures() const { return open_failures_; }
@@ -58,10 +65,12 @@ class Ledger {
   };
 
   void record(size_t index, Outcome outcome);
+  void unrank(size_t index);
 
   std::vector<Trial> trials_;
   std::set<std::pair<double, size_t>> ranking_;
   std::map<size_t, Outcome> open_failures_;
+  std::set<size_t> voided_;
   std::vector<Standing> race_;
   size_t prefix_ = 0;
   size_t last_improvement_ = 0;

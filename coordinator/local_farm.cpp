@@ -3,22 +3,31 @@
 #include <fmt/core.h>
 #include <spdlog/spdlog.h>
 
+#include "coordinator/keyring.h"
+
 namespace tunefarm {
 namespace {
 
 constexpr double kWatchSeconds = 0.25;
 constexpr double kAskAgainSeconds = 2;
 constexpr double kConnectSeconds = 0.003;
+constexpr double kSubmitSeconds = 300;
 
 }  // namespace
 
 LocalFarm::LocalFarm(const std::filesystem::path& data_dir, const RedisAddress& store,
                      const std::vector<std::vector<std::string>>& worker_flags)
     : data_dir_(std::filesystem::absolute(data_dir)), scratch_(data_dir_) {
+  const auto enrol = [keyring = Keyring(data_dir_)](RedisStore& key_list) {
+    return std::pair(keyring.enrol(wire::Member::WORKER, key_list),
+                     keyring.enrol(wire::Member::SUBMITTER, key_list));
+  };
   RedisStore key_list(store);
-  worker_keys_ = enrol("worker", wire::Member::WORKER, key_list);
-  submitter_keys_ = enrol("submitter", wire::Member::SUBMITTER, key_list);
-  service_ = std::make_unique<Service>(store, "tcp://127.0.0.1:*", KeyPair::generate());
+  std::tie(worker_keys_, submitter_keys_) = enrol(key_list);
+  service_ = std::make_unique<Service>(
+      Service::Options{.store = store,
+                       .prepare_store = [enrol](RedisStore& anew, const Service&) { enrol(anew); }},
+      KeyPair::generate());
   for (const std::vector<std::string>& flags : worker_flags) workers_.push_back({flags, nullptr});
 }
 
@@ -38,32 +47,21 @@ LocalFarm::~LocalFarm() {
   }
 }
 
-KeyPair LocalFarm::enrol(const std::string& name, wire::Member::Role role, RedisStore& store) {
-  std::filesystem::create_directories(data_dir_ / "keys");
-  KeyPair keys = KeyPair::load_or_create(data_dir_ / "keys" / (name + ".key"));
-  if (!store.find_member(keys.public_key)) {
-    wire::Member member;
-    member.set_name("local " + name);
-    member.set_role(role);
-    store.add_member(keys.public_key, member);
-  }
-  return keys;
-}
-
 // True where the active coordinator has changed.
 bool LocalFarm::follow_coordinator() {
   const std::optional<wire::Contact> active = service_->active();
   if (!active || active->public_key() + active->address() == followed_) return false;
   followed_ = active->public_key() + active->address();
   connection_.reset();
-  if (active->host() != service_->host()) {
+  const std::optional<TcpAddress> address = TcpAddress::parse(active->address());
+  if (!address || (address->is_loopback() && active->host() != service_->contact().host())) {
     spdlog::warn("the store's coordinator listens only on its own machine, {}; waiting for it to end",
                  active->host());
     return true;
   }
-  Invitation{active->address(), active->public_key(), worker_keys_}.write(invitation_path());
+  Invitation{{active->address()}, active->public_key(), worker_keys_}.write(invitation_path());
   connection_ =
-      std::make_unique<Connection>(Invitation{active->address(), active->public_key(), submitter_keys_});
+      std::make_unique<Connection>(Invitation{{active->address()}, active->public_key(), submitter_keys_});
   return true;
 }
 
@@ -105,25 +103,24 @@ wire::Progress LocalFarm::run(wire::ToCoordinator::Submit submit,
           std::chrono::duration<double>(followed_.empty() ? kConnectSeconds : kWatchSeconds));
       continue;
     }
-    if (connection_->turned_away()) {
-      throw std::runtime_error("the coordinator does not accept this data folder's key");
-    }
     tend_workers();
     if (steady_seconds() >= ask_at && connection_->send(watch)) ask_at = steady_seconds() + kAskAgainSeconds;
 
     const double wait = std::clamp(ask_at - steady_seconds(), kConnectSeconds, kWatchSeconds);
     const std::optional<wire::FromCoordinator> reply = connection_->receive(wait);
     if (!reply) continue;
-    if (reply->has_refusal()) throw std::runtime_error("the coordinator refuses: " + reply->refusal());
-    if (reply->has_submit_first()) connection_->send(submission);
+    throw_if_refusal(*reply);
+    if (reply->has_submit_first()) connection_->send(submission, kSubmitSeconds);
     if (!reply->has_progress()) continue;
     const wire::Progress& progress = reply->progress();
     if (progress.state() == wire::Progress::BAD_INPUT) throw InputError(progress.error());
+    if (progress.state() == wire::Progress::NO_DEVICE) throw std::runtime_error(progress.error());
     show(progress);
     if (progress.state() == wire::Progress::FINISHED) return progress;
     ask_at = steady_seconds() + kWatchSeconds;
   }
-  throw Interrupted(!submission.submit().fresh_token().empty());
+  throw Interrupted(fmt::format("interrupted; the same command{} carries on from here",
+                                submission.submit().fresh_token().empty() ? "" : " without --fresh"));
 }
 
 }  // namespace tunefarm

@@ -7,17 +7,10 @@
 #include <vector>
 
 #include "common/scratch.h"
+#include "coordinator/client.h"
 #include "coordinator/service.h"
 
 namespace tunefarm {
-
-// Thrown when a signal asks a command to stop.
-class Interrupted : public std::runtime_error {
- public:
-  explicit Interrupted(bool fresh)
-      : std::runtime_error(std::string("interrupted; the same command") + (fresh ? " without --fresh" : "") +
-                           " carries on from here") {}
-};
 
 // What `tune` starts and ends: a coordinator that is active unless the store has one, and worker processes
 // that follow whichever is.
@@ -43,7 +36,6 @@ class LocalFarm {
     int quick_deaths = 0;
   };
 
-  KeyPair enrol(const std::string& name, wire::Member::Role role, RedisStore& store);
   bool follow_coordinator();
   void tend_workers();
   [[nodiscard]] std::filesystem::path invitation_path() const {

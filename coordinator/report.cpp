@@ -1,8 +1,24 @@
 #include "coordinator/report.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/text.h"
 #include "common/wire/convert.h"
 
 namespace tunefarm {
+
+const RunReport::Trial* RunReport::find(size_t number) const {
+  const auto found = std::ranges::lower_bound(trials, number, {}, &Trial::number);
+  return found != trials.end() && found->number == number ? &*found : nullptr;
+}
+
+std::string RunReport::id_of(const Trial& trial) const {
+  constexpr size_t kRunDigits = 8;
+  const size_t colon = id.find(':');
+  return fmt::format("{}.{}.{}", id.substr(0, colon), id.substr(colon + 1, kRunDigits), trial.number);
+}
 
 std::map<Status, size_t> RunReport::failures() const {
   std::map<Status, size_t> counts;
@@ -16,30 +32,72 @@ std::optional<double> RunReport::baseline_ms() const {
   for (const Ledger::Standing& standing : standings) {
     if (standing.trial == 0) return standing.timing.time_ms;
   }
-  if (trials.empty() || !trials[0].outcome.ok()) return std::nullopt;
+  if (find(0) == nullptr || !trials[0].outcome.ok()) return std::nullopt;
   return trials[0].outcome.timing->time_ms;
 }
 
-RunReport read_report(Store& store, const wire::Progress::Run& run) {
-  RunReport report{
-      from_wire(run.device()), sizes_from(run.sizes()), {}, {}, {run.notes().begin(), run.notes().end()}};
+RunReport read_report(StoreReader& store, const wire::Progress::Run& run) {
+  RunReport report{.id = run.id(),
+                   .device = from_wire(run.device()),
+                   .sizes = sizes_from(run.sizes()),
+                   .notes = {run.notes().begin(), run.notes().end()},
+                   .prior = {run.prior().begin(), run.prior().end()},
+                   .finished = run.finished(),
+                   .error = run.error()};
+  const auto trial_at = [&](size_t number) -> RunReport::Trial& {
+    report.trials.resize(std::max(report.trials.size(), number + 1));
+    return report.trials[number];
+  };
   Ledger ledger;
-  report.prior = {run.prior().begin(), run.prior().end()};
   // Only so far, for another command may have extended the campaign since.
   store.read_log(run.id(), run.log_length(), [&](const wire::LogEntry& entry) {
     ledger.apply(entry);
-    report.trials.resize(ledger.extent());
     if (entry.has_measured()) {
-      const wire::LogEntry::Measured& measured = entry.measured();
-      report.trials[measured.trial()] = {config_from(measured.config()), from_wire(measured.outcome()),
-                                         measured.reused()};
+      RunReport::Trial& trial = trial_at(entry.measured().trial());
+      trial.config = config_from(entry.measured().config());
+      trial.outcome = from_wire(entry.measured().outcome());
+      trial.reused = entry.measured().reused();
     } else if (entry.has_checked() && entry.checked().outcome().status() != wire::Outcome::OK) {
-      report.trials[entry.checked().trial()].outcome = from_wire(entry.checked().outcome());
+      trial_at(entry.checked().trial()).outcome = from_wire(entry.checked().outcome());
+    } else if (entry.has_doubted()) {
+      trial_at(entry.doubted().trial()).doubts.push_back(from_wire(entry.doubted().outcome()));
     }
   });
-  report.trials.resize(ledger.prefix());
-  report.standings = ledger.standings();
+  if (ledger.log_length() < run.log_length())
+    throw StoreError("the store has lost a part of the campaign's log");
+  for (size_t number = 0; number < report.trials.size(); ++number) report.trials[number].number = number;
+  std::erase_if(report.trials, [&](const RunReport::Trial& trial) { return !ledger.stands(trial.number); });
+  if (report.finished && report.error.empty()) report.standings = ledger.standings();
+  for (const size_t number : report.finished ? std::vector<size_t>() : ledger.finalists()) {
+    report.standings.push_back({number, *report.find(number)->outcome.timing});
+  }
   return report;
+}
+
+StoredTrial find_trial(StoreReader& store, const std::string& id) {
+  const Place place{"TRIAL"};
+  const std::vector<std::string_view> parts = split(id, '.');
+  const std::optional<size_t> number = parse_number<size_t>(parts.back());
+  if (!number || parts.size() < 2 || parts.size() > 3) {
+    throw InputError(
+        place,
+        fmt::format("expected a trial's id as the results show it, CAMPAIGN.RUN.NUMBER, not '{}'", id));
+  }
+  const std::optional<wire::Campaign> campaign = store.find_campaign(std::string(parts[0]));
+  if (!campaign) throw InputError(place, fmt::format("the store has no campaign '{}'", parts[0]));
+  std::vector<wire::Run> runs = store.runs_of(campaign->name());
+  const std::string prefix = fmt::format("{}:{}", parts[0], parts.size() == 3 ? parts[1] : "");
+  std::erase_if(runs, [&](const wire::Run& run) { return !run.id().starts_with(prefix); });
+  if (runs.size() != 1)
+    throw InputError(place, fmt::format("'{}' fits {} runs of that campaign", id, runs.size()));
+
+  wire::Progress::Run whole;
+  whole.set_id(runs[0].id());
+  whole.set_log_length(store.log_length(runs[0].id()));
+  const RunReport report = read_report(store, whole);
+  const RunReport::Trial* trial = report.find(*number);
+  if (trial == nullptr) throw InputError(place, fmt::format("that run has no result of a trial {}", *number));
+  return {report.id_of(*trial), *campaign, from_wire(runs[0].device()), sizes_from(runs[0].sizes()), *trial};
 }
 
 }  // namespace tunefarm

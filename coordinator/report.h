@@ -17,20 +17,41 @@ struct RunReport {
     Config config;
     Outcome outcome;  // after any correction
     bool reused = false;
+    size_t number = 0;
+    std::vector<Outcome> doubts;  // failures after which it was tried again
   };
 
+  std::string id;
   Descriptor device;
   Sizes sizes;
-  std::vector<Trial> trials;                // in the order of proposal; the first is the baseline
-  std::vector<Ledger::Standing> standings;  // empty where no variant passed
+  std::vector<Trial> trials;  // that have a result, in the order of proposal; number 0 is the baseline
+  std::vector<Ledger::Standing>
+      standings;  // empty where no variant passed; until it has finished, the best so far
   std::vector<std::string> notes;
   std::vector<wire::PriorSummary> prior;
+  bool finished = false;
+  std::string error;
 
+  [[nodiscard]] const Trial* find(size_t number) const;
+  // CAMPAIGN.RUN.NUMBER, as `reproduce` takes it.
+  [[nodiscard]] std::string id_of(const Trial& trial) const;
   [[nodiscard]] std::map<Status, size_t> failures() const;
   // The baseline's time, from the race where it took part.
   [[nodiscard]] std::optional<double> baseline_ms() const;
 };
 
-RunReport read_report(Store& store, const wire::Progress::Run& run);
+// Throws StoreError where the store lacks a part of the log, as after a fail-over.
+RunReport read_report(StoreReader& store, const wire::Progress::Run& run);
+
+struct StoredTrial {
+  std::string id;
+  wire::Campaign campaign;
+  Descriptor device;
+  Sizes sizes;
+  RunReport::Trial trial;
+};
+
+// By its id, or by CAMPAIGN.NUMBER where the campaign has one run. Throws InputError.
+StoredTrial find_trial(StoreReader& store, const std::string& id);
 
 }  // namespace tunefarm

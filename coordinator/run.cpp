@@ -1,7 +1,5 @@
 #include "coordinator/run.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -11,47 +9,69 @@
 #include "coordinator/warm_start.h"
 
 namespace tunefarm {
+namespace {
 
-Run::Run(Setup setup, Store& store, Batch& batch)
+// What a worker sends must not make a log entry of any size.
+wire::Outcome bounded(const wire::Outcome& sent) {
+  constexpr size_t kMostSamples = 4096;
+  constexpr size_t kMostTextBytes = 32 << 10;
+  Outcome outcome = from_wire(sent);
+  if (outcome.timing && outcome.timing->samples_ms.size() > kMostSamples)
+    outcome.timing->samples_ms.resize(kMostSamples);
+  if (outcome.evidence.size() > kMostTextBytes) outcome.evidence.resize(kMostTextBytes);
+  if (outcome.extras.size() > kMostTextBytes) outcome.extras.clear();
+  return to_wire(outcome);
+}
+
+}  // namespace
+
+Run::Run(Setup setup, Context& context, const Crew& crew)
     : setup_(std::move(setup)),
-      store_(store),
-      batch_(batch),
+      context_(context),
+      crew_(crew),
       device_class_(setup_.device.device_class()),
       space_(space_of(setup_.problem, setup_.sizes, &setup_.device)),
       opening_(opening_of(setup_.problem, space_)),
-      space_size_(space_.quick_count().value_or(INFINITY)),
-      now_(setup_.now) {
+      space_size_(space_.quick_count().value_or(INFINITY)) {
   check_launches(setup_.problem, setup_.sizes, setup_.device, space_, opening_.baseline);
   search_.emplace(space_, opening_, setup_.search,
-                  read_prior(store_, resume_or_begin(), space_, opening_.baseline, prior_summary_));
+                  read_prior(context_.store, resume_or_begin(), space_, opening_.baseline, prior_summary_));
 }
 
 // Returns the warm start that the run began with.
 wire::LogEntry::WarmStart Run::resume_or_begin() {
   wire::LogEntry first;
-  store_.read_log(setup_.id, Store::kWholeLog, [&](const wire::LogEntry& entry) {
+  context_.store.read_log(setup_.id, Store::kWholeLog, [&](const wire::LogEntry& entry) {
     if (ledger_.log_length() == 0) first = entry;
     ledger_.apply(entry);
+    audit_.apply(entry);
     if (!entry.has_measured()) return;
     const std::optional<Point> point = space_.point_of(config_from(entry.measured().config()));
     if (!point) throw InputError("the campaign's log holds a configuration outside its space; use --fresh");
     logged_points_[entry.measured().trial()] = *point;
   });
   begun_ = ledger_.extent();
-  spent_s_ = ledger_.spent_s();
+  spent_before_s_ = ledger_.spent_s();
+  for (const size_t trial : ledger_.voided()) enqueue(trial);
   if (ledger_.log_length() > 0) return first.warm_start();
 
   wire::Run record = run_record(setup_.id, setup_.device, setup_.sizes, space_.axes());
   record.set_campaign(setup_.campaign);
   record.set_source_hash(source_hash());
   record.set_verified(setup_.problem.verified && !setup_.device.is_replay());
-  record.set_started_us(static_cast<int64_t>(now_ * 1e6));
-  batch_.runs.emplace_back(setup_.problem.name, std::move(record));
+  record.set_started_us(static_cast<int64_t>(context_.now * 1e6));
+  context_.batch.runs.emplace_back(setup_.problem.name, std::move(record));
   if (setup_.warm) {
-    *first.mutable_warm_start() = choose_warm_start(store_, setup_.problem, setup_.device, setup_.sizes);
+    *first.mutable_warm_start() =
+        choose_warm_start(context_.store, setup_.problem, setup_.device, setup_.sizes);
     log(first);
   }
   return first.warm_start();
+}
+
+Config Run::config_of(size_t trial) const {
+  return space_.config_at(trial < search_->points().size() ? search_->points()[trial]
+                                                           : logged_points_.at(trial));
 }
 
 std::vector<Sizes> Run::sizes_to_check(const Config& config) const {
@@ -71,31 +91,29 @@ std::string Run::check_key(const Config& config) const {
   return hasher.hex();
 }
 
-void Run::set_budgets(std::vector<Budget> budgets) {
+void Run::set_budgets(std::vector<wire::Budget> budgets) {
   budgets_ = std::move(budgets);
   limits_ = {0, 0};
-  for (const Budget& budget : budgets_) {
-    limits_ = {std::max(limits_.compile_s, budget.limits.compile_s),
-               std::max(limits_.launch_s, budget.limits.launch_s)};
+  for (const wire::Budget& budget : budgets_) {
+    limits_ = {std::max(limits_.compile_s, budget.compile_limit_s()),
+               std::max(limits_.launch_s, budget.launch_limit_s())};
   }
-  finished_ = false;
   for (const auto& [trial, outcome] : ledger_.open_failures()) {
-    if (outcome.ended_too_soon(limits_, {}) && !measuring_.contains(trial)) waiting_.insert(trial);
+    if (outcome.ended_too_soon(limits_, {})) enqueue(trial);
   }
 }
 
-void Run::pass_time(double now) {
-  if (!measuring_.empty()) spent_s_ += now - now_;
-  now_ = now;
+double Run::spent_s() const {
+  return spent_before_s_ + (measuring_.empty() ? 0 : context_.now - measuring_since_);
 }
 
 // Patience is reckoned from the results in order, so where it ends does not depend on the workers.
 bool Run::within_budget(size_t trial) const {
   const size_t since_best = trial - std::min(trial, ledger_.last_improvement());
-  return trial == 0 || trial < begun_ || std::ranges::any_of(budgets_, [&](const Budget& budget) {
-           return (!budget.trials || trial < *budget.trials) &&
-                  (!budget.seconds || spent_s_ < *budget.seconds) &&
-                  (!budget.patience || since_best <= *budget.patience);
+  return trial == 0 || trial < begun_ || std::ranges::any_of(budgets_, [&](const wire::Budget& budget) {
+           return (!budget.has_trials() || trial < budget.trials()) &&
+                  (!budget.has_seconds() || spent_s() < budget.seconds()) &&
+                  (!budget.has_patience() || since_best <= budget.patience());
          });
 }
 
@@ -105,14 +123,22 @@ bool Run::has_trial_to_lease() const {
 }
 
 bool Run::search_is_over() const {
-  return measuring_.empty() && !has_trial_to_lease() &&
+  return measuring_.empty() && doubted_.empty() && logged_points_.empty() && !has_trial_to_lease() &&
          (space_used_up_ || !within_budget(search_->points().size()));
 }
 
 std::optional<wire::Outcome> Run::reusable(const std::string& key) {
-  std::optional<wire::Outcome> stored = setup_.fresh ? std::nullopt : store_.find_outcome(key);
+  if (setup_.fresh) return std::nullopt;
+  const auto pending = context_.batch.outcomes.find(key);
+  std::optional<wire::Outcome> stored =
+      pending != context_.batch.outcomes.end() ? pending->second : context_.store.find_outcome(key);
   if (stored && from_wire(*stored).ended_too_soon(limits_, ledger_.best_ms())) stored.reset();
   return stored;
+}
+
+void Run::enqueue(size_t trial) {
+  if (measuring_.contains(trial) || waiting_.contains(trial) || doubted_.contains(trial)) return;
+  (audit_.doubts(trial).empty() ? waiting_ : doubted_).insert(trial);
 }
 
 // Stays one trial ahead of the workers, and no more, so that a time budget leaves little unused.
@@ -126,44 +152,55 @@ bool Run::propose() {
   space_used_up_ = !search_->propose([&](size_t i) { return ledger_.observed_ms(i); },
                                      logged ? &logged.mapped() : nullptr);
   if (space_used_up_ || logged) return true;
+  if (!audit_.doubts(trial).empty()) begun_ = std::max(begun_, trial + 1);
   if (const std::optional<wire::Outcome> stored = reusable(key_of(trial))) {
     log_measured(trial, *stored, true);
     begun_ = std::max(begun_, trial + 1);
   } else {
-    waiting_.insert(trial);
+    enqueue(trial);
   }
   return true;
 }
 
 bool Run::advance() {
   constexpr int kMostSteps = 256;
+  catching_up_ = false;
   for (int step = 0; step < kMostSteps; ++step) {
     if (finished_) return false;
     check_launches_fit();
-    if (!propose() && !advance_finals()) return false;
+    if (propose() || advance_finals()) continue;
+    if (!finished_) show_leader();
+    return false;
   }
-  return true;
+  return catching_up_ = true;
 }
 
 // True where it changed the ledger.
 bool Run::advance_finals() {
+  to_check_.clear();
+  to_race_ = closing_ = false;
   if (!search_is_over() || racing_) return false;
   const std::vector<size_t> finalists = ledger_.finalists();
   for (const size_t trial : finalists) {
-    if (ledger_.is_checked(trial) || checking_.contains(trial) || to_check_.contains(trial)) continue;
-    if (const std::optional<wire::Outcome> stored = reusable(check_key(config_of(trial)))) {
-      log_checked(trial, *stored);
+    if (ledger_.is_checked(trial) || checking_.contains(trial)) continue;
+    const bool is_new = looked_up_.insert(trial).second;
+    if (const std::optional<wire::Outcome> stored =
+            is_new ? reusable(check_key(config_of(trial))) : std::nullopt) {
+      log_checked(trial, *stored, true);
       return true;
     }
     to_check_.insert(trial);
   }
-  const bool all_checked = to_check_.empty() && checking_.empty();
-  to_race_ = all_checked && !finalists.empty() && ledger_.standings().empty();
-  if (all_checked && !to_race_) {
+  if (!to_check_.empty() || !checking_.empty()) return false;
+  to_race_ = !finalists.empty() && ledger_.standings().empty();
+  if (to_race_) return false;
+  const Closing closing = close_accounts();
+  closing_ = closing == Closing::kWaiting;
+  if (closing == Closing::kDone) {
     publish();
     finished_ = true;
   }
-  return false;
+  return closing == Closing::kReopened;
 }
 
 // Macros can change a kernel's signature. So a launch that does not fit is the problem file's mistake only if
@@ -200,33 +237,68 @@ Job Run::job_for(wire::Task::Kind kind, std::vector<size_t> trials) const {
   if (const std::optional<double> best = ledger_.best_ms(); best && kind == wire::Task::MEASURE) {
     task.set_cutoff_ms(*best);
   }
-  return {std::move(trials), std::move(task)};
+  return {std::move(trials), std::move(task), {}};
 }
 
-std::optional<Job> Run::take_job() {
-  advance();
-  if (has_trial_to_lease()) {
-    const size_t trial = *measuring_.insert(waiting_.extract(waiting_.begin())).position;
-    begun_ = std::max(begun_, trial + 1);
-    return job_for(wire::Task::MEASURE, {trial});
+bool Run::has_work() {
+  if (catching_up_ || advance()) return false;
+  return has_trial_to_lease() || !doubted_.empty() || !to_check_.empty() || to_race_ || closing_;
+}
+
+std::optional<Job> Run::take_job(const std::string& worker) {
+  std::optional<Job> job = has_work() ? choose_job(worker) : std::nullopt;
+  if (job) ++leases_;
+  return job;
+}
+
+std::optional<Job> Run::choose_job(const std::string& worker) {
+  // A worker that fails everything is fast, and must not run far ahead of those that can contradict it.
+  constexpr size_t kMostOpenDoubts = 8;
+  if (must_prove_itself(worker)) return known_good_job(*witness());
+  size_t open_doubts = 0;
+  for (const size_t trial : doubted_) {
+    if (trial >= search_->points().size()) break;
+    if (!is_for_another(trial, worker, false)) return begin_measuring(trial);
+    ++open_doubts;
   }
-  if (!to_check_.empty()) {
-    return job_for(wire::Task::CHECK, {*checking_.insert(to_check_.extract(to_check_.begin())).position});
+  if (has_trial_to_lease() && open_doubts < kMostOpenDoubts) return begin_measuring(*waiting_.begin());
+  for (const size_t trial : to_check_) {
+    if (is_for_another(trial, worker, true)) continue;
+    checking_.insert(trial);
+    return job_for(wire::Task::CHECK, {trial});
   }
-  if (!to_race_ || !search_is_over()) return std::nullopt;
-  to_race_ = false;
+  if (!to_race_ || (worker == failed_racer_ && has_several_workers())) return std::nullopt;
   racing_ = true;
   return job_for(wire::Task::RACE, ledger_.finalists());
 }
 
-void Run::give_back(const Job& job) {
-  if (job.task.kind() == wire::Task::MEASURE) waiting_.insert(measuring_.extract(job.trials[0]));
+Job Run::begin_measuring(size_t trial) {
+  waiting_.erase(trial);
+  doubted_.erase(trial);
+  if (measuring_.empty()) measuring_since_ = context_.now;
+  measuring_.insert(trial);
+  begun_ = std::max(begun_, trial + 1);
+  return job_for(wire::Task::MEASURE, {trial});
+}
+
+void Run::release(const Job& job) {
+  --leases_;
+  if (job.known_good_ms) return;
+  if (job.task.kind() == wire::Task::MEASURE) {
+    if (measuring_.size() == 1) spent_before_s_ = spent_s();
+    measuring_.erase(job.trials[0]);
+  }
   if (job.task.kind() == wire::Task::CHECK) checking_.erase(job.trials[0]);
   if (job.task.kind() == wire::Task::RACE) racing_ = false;
 }
 
-void Run::complete(const Job& job, const wire::Answer& answer) {
-  if (!answer.problem_fault().empty()) throw InputError(answer.problem_fault());
+void Run::give_back(const Job& job) {
+  release(job);
+  if (job.task.kind() == wire::Task::MEASURE && !job.known_good_ms) enqueue(job.trials[0]);
+}
+
+void Run::check_answer(const Job& job, const wire::Answer& answer) {
+  if (!answer.problem_fault().empty()) return;
   size_t passed = 0;
   for (const wire::Outcome& record : answer.outcomes()) {
     const Outcome outcome = from_wire(record);
@@ -237,32 +309,48 @@ void Run::complete(const Job& job, const wire::Answer& answer) {
              : passed != job.trials.size() || passed != static_cast<size_t>(answer.outcomes_size())) {
     throw MalformedRecord("the answer does not fit the task");
   }
+}
 
-  const size_t trial = job.trials[failed ? answer.failed_config() : 0];
-  if (job.task.kind() == wire::Task::MEASURE) {
-    measuring_.erase(trial);
-    batch_.outcomes.emplace_back(key_of(trial), answer.outcomes(0));
-    log_measured(trial, answer.outcomes(0), false);
+void Run::complete(const Job& job, const wire::Answer& answer, const std::string& worker) {
+  release(job);
+  const wire::Task::Kind kind = job.task.kind();
+  const auto stands = [&](size_t trial) { return ledger_.passed(trial); };
+  if (kind != wire::Task::MEASURE && !std::ranges::all_of(job.trials, stands)) return;
+
+  const bool blames_problem = !answer.problem_fault().empty();
+  wire::Outcome outcome = bounded(
+      blames_problem ? to_wire(failure(Status::kLaunchError, answer.problem_fault())) : answer.outcomes(0));
+  outcome.set_worker(worker);
+  const bool failed = outcome.status() != wire::Outcome::OK;
+  const size_t trial = job.trials[failed && !blames_problem ? answer.failed_config() : 0];
+  if (failed && doubts(trial, outcome, answer)) {
+    if (kind == wire::Task::MEASURE) enqueue(trial);
+    if (kind == wire::Task::RACE) failed_racer_ = worker;
     return;
   }
-  give_back(job);
-  if (failed || job.task.kind() == wire::Task::CHECK) {
-    batch_.outcomes.emplace_back(check_key(config_of(trial)), answer.outcomes(0));
-    log_checked(trial, answer.outcomes(0));
-    return;
+  if (blames_problem) throw InputError(outcome.evidence());
+
+  if (kind == wire::Task::RACE && !failed) {
+    wire::LogEntry entry;
+    entry.mutable_raced()->set_worker(worker);
+    entry.mutable_raced()->mutable_trials()->Add(job.trials.begin(), job.trials.end());
+    for (const wire::Outcome& each : answer.outcomes())
+      *entry.mutable_raced()->add_timings() = bounded(each).timing();
+    return log(std::move(entry));
   }
-  wire::LogEntry entry;
-  entry.mutable_raced()->mutable_trials()->Add(job.trials.begin(), job.trials.end());
-  for (const wire::Outcome& outcome : answer.outcomes()) {
-    *entry.mutable_raced()->add_timings() = outcome.timing();
+  if (!answer.machine_bound()) {
+    context_.batch.outcomes[kind == wire::Task::MEASURE ? key_of(trial) : check_key(config_of(trial))] =
+        outcome;
   }
-  log(std::move(entry));
+  return kind == wire::Task::MEASURE ? log_measured(trial, outcome, false)
+                                     : log_checked(trial, outcome, false);
 }
 
 void Run::log(wire::LogEntry entry) {
-  entry.set_spent_s(spent_s_);
+  entry.set_spent_s(spent_s());
   ledger_.apply(entry);
-  batch_.log.emplace_back(setup_.id, std::move(entry));
+  audit_.apply(entry);
+  context_.batch.log.emplace_back(setup_.id, std::move(entry));
 }
 
 void Run::log_measured(size_t trial, const wire::Outcome& outcome, bool reused) {
@@ -275,94 +363,12 @@ void Run::log_measured(size_t trial, const wire::Outcome& outcome, bool reused) 
   log(std::move(entry));
 }
 
-void Run::log_checked(size_t trial, const wire::Outcome& outcome) {
+void Run::log_checked(size_t trial, const wire::Outcome& outcome, bool reused) {
   wire::LogEntry entry;
+  entry.mutable_checked()->set_reused(reused);
   entry.mutable_checked()->set_trial(trial);
   *entry.mutable_checked()->mutable_outcome() = outcome;
   log(std::move(entry));
-}
-
-Profile Run::profile_of(const Ledger::Standing& winner) const {
-  const Problem& problem = setup_.problem;
-  Profile profile;
-  profile.name = problem.name;
-  profile.source_hash = source_hash();
-  profile.problem_hash = problem.hash;
-  profile.campaign = setup_.campaign;
-  profile.device = setup_.device;
-  profile.sizes = setup_.sizes;
-  profile.config = config_of(winner.trial);
-  profile.check_key = check_key(profile.config);
-  profile.timing = winner.timing;
-  profile.verified = problem.verified && !setup_.device.is_replay();
-  profile.checked_sizes = sizes_to_check(profile.config);
-  if (problem.flops) profile.flops = problem.flops->number(scope_of(setup_.sizes));
-  if (problem.bytes) profile.bytes = problem.bytes->number(scope_of(setup_.sizes));
-  profile.finished_at = static_cast<int64_t>(now_);
-  return profile;
-}
-
-// A short campaign must not undo a long one: the stored profile stays where it is faster, was measured and
-// checked as ours would be, and this run has neither raced nor failed it.
-void Run::publish() {
-  const Problem& problem = setup_.problem;
-  const std::vector<Ledger::Standing> standings = ledger_.standings();
-  const std::optional<Profile> stored =
-      store_.find_profile(problem.name, source_hash(), setup_.device, setup_.sizes);
-  const std::optional<Point> point = stored ? space_.point_of(stored->config) : std::nullopt;
-  const size_t trial =
-      point ? static_cast<size_t>(std::ranges::find(search_->points(), *point) - search_->points().begin())
-            : 0;
-  const bool comparable = point && space_.contains(*point) && check_key(stored->config) == stored->check_key;
-  const bool tried = point && ledger_.is_measured(trial);
-  const bool failed =
-      tried && ledger_.status(trial) != Status::kOk && ledger_.status(trial) != Status::kTimeout;
-  profile_note_.clear();
-  if (standings.empty()) {
-    if (failed) batch_.withdrawn_profiles.push_back(*stored);
-    return;
-  }
-
-  wire::CurrentSource current;
-  current.set_source_hash(source_hash());
-  *current.mutable_main_size() = to_wire(problem.main_size);
-  batch_.current_sources.emplace_back(problem.name, std::move(current));
-  const bool raced = tried && std::ranges::count(standings, trial, &Ledger::Standing::trial) > 0;
-  if (stored && stored->verified && !problem.verified) {
-    profile_note_ = "the stored profile stays: it is verified, and this campaign's winner is not";
-  } else if (comparable && !setup_.fresh && !failed && !raced &&
-             stored->timing.time_ms < standings[0].timing.time_ms) {
-    profile_note_ = fmt::format("the stored profile stays: an earlier campaign's winner took {:.4g} ms",
-                                stored->timing.time_ms);
-  } else if (!comparable || stored->timing.samples_ms != standings[0].timing.samples_ms) {
-    batch_.profiles.push_back(profile_of(standings[0]));
-  }
-}
-
-wire::Progress::Run Run::progress() const {
-  wire::Progress::Run run;
-  run.set_id(setup_.id);
-  *run.mutable_device() = to_wire(setup_.device);
-  *run.mutable_sizes() = to_wire(setup_.sizes);
-  run.set_done(ledger_.done());
-  run.set_failed(ledger_.failed());
-  const Budget& budget = budgets_.front();
-  const Count planned =
-      std::min(space_size_, budget.trials ? static_cast<Count>(*budget.trials) : space_size_);
-  if ((budget.trials || !(budget.seconds || budget.patience)) && planned < 0x1p63L) {
-    run.set_planned(std::max(begun_, static_cast<size_t>(planned)));
-  }
-  if (const std::optional<double> best = ledger_.best_ms()) run.set_best_ms(*best);
-  run.set_spent_s(spent_s_);
-  if (budget.seconds) run.set_time_budget_s(*budget.seconds);
-  run.set_finals(search_is_over());
-  run.set_log_length(ledger_.log_length());
-  run.set_finished(finished_);
-  run.mutable_prior()->Add(prior_summary_.begin(), prior_summary_.end());
-  for (const std::string& note : {opening_.note, profile_note_}) {
-    if (!note.empty()) run.add_notes(note);
-  }
-  return run;
 }
 
 }  // namespace tunefarm

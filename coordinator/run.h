@@ -6,28 +6,33 @@
 #include <string>
 #include <vector>
 
-#include "common/wire/messages.pb.h"
+#include "coordinator/audit.h"
+#include "coordinator/context.h"
 #include "coordinator/ledger.h"
-#include "db/store.h"
 #include "search/search.h"
 
 namespace tunefarm {
-
-struct Budget {
-  std::optional<size_t> trials;
-  std::optional<double> seconds;
-  std::optional<size_t> patience;  // trials without a better one
-  TimeLimits limits;
-};
 
 // Work for one lease.
 struct Job {
   std::vector<size_t> trials;
   wire::Task task;
+  std::optional<double> known_good_ms;  // set where the worker is on trial, not the configuration
 };
 
-// A campaign's search on one device class at one size: proposing, the finals, and the profile. It resumes
-// from its log. Whatever it writes goes to the batch. Methods throw InputError where the problem is at fault.
+// The workers that could work for a run: connected, admitted, and neither draining nor in quarantine.
+class Crew {
+ public:
+  virtual ~Crew() = default;
+  [[nodiscard]] virtual size_t count(const std::string& device_class) const = 0;
+  [[nodiscard]] virtual bool has(const std::string& worker) const = 0;
+  // False while workers may still be on their way back to a new coordinator.
+  [[nodiscard]] virtual bool is_assembled() const = 0;
+};
+
+// A campaign's search on one device class at one size: proposing and the finals (run.cpp), telling a bad
+// worker from a bad configuration (run_blame.cpp), and what it shows (run_results.cpp). It resumes from its
+// log. Whatever it writes goes to the batch. Methods throw InputError where the problem is at fault.
 class Run {
  public:
   struct Setup {
@@ -39,37 +44,47 @@ class Run {
     SearchOptions search;
     bool fresh;  // takes no results from the store
     bool warm;   // learns from other runs
-    double now;
   };
 
-  Run(Setup setup, Store& store, Batch& batch);
+  Run(Setup setup, Context& context, const Crew& crew);
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
 
-  [[nodiscard]] const std::string& device_class() const { return device_class_; }
   [[nodiscard]] bool finished() const { return finished_; }
+  [[nodiscard]] size_t leases() const { return leases_; }
   [[nodiscard]] wire::Progress::Run progress() const;
 
   // It goes on while any one of them allows it. There must be one.
-  void set_budgets(std::vector<Budget> budgets);
-  // The time budget runs while a trial is leased.
-  void pass_time(double now);
+  void set_budgets(std::vector<wire::Budget> budgets);
   // Does a bounded amount of what needs no worker. True where more of that is left.
   bool advance();
 
-  std::optional<Job> take_job();
+  // Whether take_job() could have something for any worker.
+  bool has_work();
+  std::optional<Job> take_job(const std::string& worker);
   void give_back(const Job& job);
-  // Throws MalformedRecord, and changes nothing, for an answer that does not fit the job.
-  void complete(const Job& job, const wire::Answer& answer);
+  // Throws MalformedRecord for an answer that does not fit the job.
+  static void check_answer(const Job& job, const wire::Answer& answer);
+  void complete(const Job& job, const wire::Answer& answer, const std::string& worker);
+
+  // The worker has passed a known good configuration.
+  void vouch_for(const std::string& worker);
+  // Has what the worker reported since then measured again.
+  void distrust(const std::string& worker, const std::string& reason);
+  // Known good configurations with which a worker in quarantine can clear itself.
+  [[nodiscard]] std::vector<Job> probation_jobs() const;
+  // The worker that failed this known good trial works after all, so the trial may be the unsteady one.
+  void set_aside(size_t trial, bool was_brief);
 
  private:
-  [[nodiscard]] Config config_of(size_t trial) const { return space_.config_at(search_->points()[trial]); }
+  [[nodiscard]] Config config_of(size_t trial) const;
   [[nodiscard]] std::vector<Sizes> sizes_to_check(const Config& config) const;
   [[nodiscard]] std::string source_hash() const {
     return setup_.device.is_replay() ? "" : setup_.problem.source.hash;
   }
   [[nodiscard]] std::string key_of(size_t trial) const;
   [[nodiscard]] std::string check_key(const Config& config) const;
+  [[nodiscard]] double spent_s() const;
   [[nodiscard]] bool within_budget(size_t trial) const;
   [[nodiscard]] bool has_trial_to_lease() const;
   [[nodiscard]] bool search_is_over() const;
@@ -77,18 +92,34 @@ class Run {
 
   wire::LogEntry::WarmStart resume_or_begin();
   bool propose();
+  void enqueue(size_t trial);
   std::optional<wire::Outcome> reusable(const std::string& key);
   bool advance_finals();
   void check_launches_fit();
+  std::optional<Job> choose_job(const std::string& worker);
+  Job begin_measuring(size_t trial);
+  void release(const Job& job);
   void log(wire::LogEntry entry);
   void log_measured(size_t trial, const wire::Outcome& outcome, bool reused);
-  void log_checked(size_t trial, const wire::Outcome& outcome);
+  void log_checked(size_t trial, const wire::Outcome& outcome, bool reused);
+
+  [[nodiscard]] bool has_several_workers() const { return crew_.count(device_class_) > 1; }
+  [[nodiscard]] bool is_for_another(size_t trial, const std::string& worker, bool is_finalist) const;
+  [[nodiscard]] Job known_good_job(size_t trial) const;
+  std::optional<size_t> witness();
+  bool must_prove_itself(const std::string& worker);
+  bool doubts(size_t trial, const wire::Outcome& outcome, const wire::Answer& answer);
+  void retract(const std::string& worker, std::vector<size_t> trials, const std::string& quarantine);
+  enum class Closing : uint8_t { kWaiting, kReopened, kDone };
+  Closing close_accounts();
+
+  void show_leader();
   void publish();
   [[nodiscard]] Profile profile_of(const Ledger::Standing& winner) const;
 
   Setup setup_;
-  Store& store_;
-  Batch& batch_;
+  Context& context_;
+  const Crew& crew_;
   std::string device_class_;
   Space space_;
   Opening opening_;
@@ -96,24 +127,38 @@ class Run {
   std::vector<wire::PriorSummary> prior_summary_;
   Count space_size_;  // infinite where counting would delay the first trial
   Ledger ledger_;
-  std::vector<Budget> budgets_;
+  Audit audit_;
+  std::vector<wire::Budget> budgets_;
   TimeLimits limits_;  // the loosest of theirs
 
   std::map<size_t, Point> logged_points_;  // that the search has yet to replay
   std::set<size_t> waiting_;               // proposed trials that need a worker
+  std::set<size_t> doubted_;               // those that need one again
   std::set<size_t> measuring_;
   std::set<size_t> to_check_;  // finalists that need a worker
   std::set<size_t> checking_;
+  std::set<size_t> looked_up_;  // finalists whose check the store was asked for
   bool to_race_ = false;
   bool racing_ = false;
+  std::string failed_racer_;
+  size_t leases_ = 0;
   size_t begun_ = 0;  // trials below it are finished even past the budget, so that the list has no holes
   bool space_used_up_ = false;
+  bool catching_up_ = false;
+  bool closing_ = false;  // only the workers' last checks are left
   bool finished_ = false;
+
+  std::optional<size_t> witness_;  // the known good trial
+  std::set<size_t> set_aside_;
+  size_t false_alarms_ = 0;
+  bool is_unsteady_ = false;  // no configuration can be called known good
 
   size_t examined_for_fit_ = 0;
   std::set<size_t> launches_that_fit_;
-  double now_ = 0;
-  double spent_s_ = 0;
+  // The time budget runs while a trial is leased.
+  double spent_before_s_ = 0;
+  double measuring_since_ = 0;
+  std::optional<double> shown_best_ms_;
   std::string profile_note_;
 };
 

@@ -1,29 +1,31 @@
 #include "coordinator/service.h"
 
 #include <spdlog/spdlog.h>
-#include <sys/utsname.h>
 
+#include "common/hash.h"
 #include "common/system.h"
-#include "coordinator/core.h"
+#include "common/text.h"
+#include "common/wire/protocol.h"
 
 namespace tunefarm {
 namespace {
 
 constexpr double kTickSeconds = 0.05;
 constexpr double kClaimSeconds = 0.2;
-constexpr double kRenewSeconds = RedisStore::kSeatSeconds / 4.0;
-constexpr int kMostMessagesInBatch = 1024;
+constexpr double kTunePatienceSeconds = 60;
 
 }  // namespace
 
-Service::Service(RedisAddress store, const std::string& listen_address, const KeyPair& keys)
-    : address_(std::move(store)),
-      listener_(listen_address, keys, [this](const std::string& key) { return role_of(key); }) {
-  utsname machine{};
-  uname(&machine);
-  own_.set_address(listener_.address());
+Service::Service(Options options, const KeyPair& keys)
+    : options_(std::move(options)),
+      listener_(options_.listen, keys, [this](const std::string& key) { return admission_of(key); }) {
+  TcpAddress reachable = options_.advertise.value_or(listener_.address());
+  if (reachable.is_wildcard()) reachable.host = lower_case(host_name());
+  if (reachable.port == "*") reachable.port = listener_.address().port;
+  own_.set_address(reachable.text());
   own_.set_public_key(keys.public_key);
-  own_.set_host(machine.nodename);
+  own_.set_host(host_name());
+  own_.set_is_service(options_.is_service);
   thread_ = std::jthread([this](const std::stop_token& stop) {
     // Signals are the main thread's; here they would only interrupt calls to Redis.
     sigset_t all;
@@ -44,80 +46,152 @@ std::optional<wire::Contact> Service::active() const {
   return active_;
 }
 
-// A refusal is final for the peer, so a store that fails must not cause one: we wait for it instead.
-std::optional<wire::Member::Role> Service::role_of(const std::string& public_key) {
-  const double deadline = steady_seconds() + kStorePatienceSeconds;
-  while (steady_seconds() < deadline && stop_signal() == 0) {
-    try {
-      const std::optional<wire::Member> member = store_->find_member(public_key);
-      return member ? std::optional(member->role()) : std::nullopt;
-    } catch (const StoreError&) {
-      key_list_failure_ = std::current_exception();
-      std::this_thread::sleep_for(std::chrono::duration<double>(kClaimSeconds));
+std::string Service::local_address() const {
+  TcpAddress address = listener_.address();
+  if (address.is_wildcard()) address.host = "127.0.0.1";
+  return address.text();
+}
+
+void Service::refresh_members() {
+  std::string version = store_->members_version();
+  if (version == members_version_) return;
+  std::map<std::string, wire::Member> current = store_->members();
+  for (const auto& entry : members_) {
+    if (!current.contains(entry.first)) revoked_.push_back(entry.first);
+  }
+  members_ = std::move(current);
+  members_version_ = std::move(version);
+}
+
+// Peers learn of stand-bys from us. A loopback address means nothing to those of other machines.
+void Service::refresh_addresses() {
+  if (!options_.is_service) return;
+  addresses_ = store_->coordinator_addresses();
+  std::erase_if(addresses_, [&](const std::string& text) {
+    const std::optional<TcpAddress> address = TcpAddress::parse(text);
+    return !address || (address->is_loopback() && !listener_.address().is_loopback());
+  });
+}
+
+// Being turned away is final for the peer, so a store that fails must not cause it.
+Listener::Admission Service::admission_of(const std::string& public_key) {
+  using enum Listener::Admission;
+  try {
+    if (store_ && !door_failure_) refresh_members();
+  } catch (const StoreError&) {
+    door_failure_ = std::current_exception();
+  }
+  if (members_.contains(public_key)) return kListed;
+  return store_ && !door_failure_ ? kUnlisted : kUnknownForNow;
+}
+
+void Service::send(const std::string& peer, wire::FromCoordinator& message) {
+  if (message.has_heard() || message.has_progress() || message.has_status() || message.has_standby() ||
+      message.has_unavailable()) {
+    *message.mutable_addresses() = {addresses_.begin(), addresses_.end()};
+  }
+  listener_.send(peer, message);
+}
+
+void Service::answer_all(const wire::FromCoordinator& notice, const std::stop_token& stop) {
+  wire::FromCoordinator message = notice;
+  for (const double until = steady_seconds() + kClaimSeconds;
+       steady_seconds() < until && !stop.stop_requested();) {
+    for (const Listener::Message& received : listener_.receive(kTickSeconds)) {
+      if (members_.contains(received.key())) send(received.peer, message);
     }
   }
-  return std::nullopt;
+  revoked_.clear();
+}
+
+void Service::note_trouble(const StoreError& error) {
+  constexpr size_t kMostTroubles = 8;
+  if (!failing_since_) failing_since_ = steady_seconds();
+  if (troubles_.size() < kMostTroubles && troubles_.insert(error.what()).second)
+    spdlog::warn("{}; the work waits", printable(error.what()));
 }
 
 void Service::run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     try {
-      store_.emplace(address_);
-      if (const uint64_t epoch = wait_for_seat(stop); epoch != 0) serve(epoch, stop);
+      door_failure_ = nullptr;
+      members_version_.reset();
+      store_.emplace(options_.store);
+      refresh_members();
+      if (options_.is_service) store_->add_coordinator_address(own_.address());
+      if (options_.prepare_store) options_.prepare_store(*store_, *this);
+      wait_for_seat(stop);
+      if (!stop.stop_requested()) serve(stop);
+    } catch (const Deposed& error) {
+      spdlog::log(options_.is_service ? spdlog::level::warn : spdlog::level::debug, "{}", error.what());
     } catch (const StoreError& error) {
-      if (!failing_since_) {
-        spdlog::warn("{}; the work waits", error.what());
-        failing_since_ = steady_seconds();
-      }
-      if (steady_seconds() - *failing_since_ > kStorePatienceSeconds) throw;
+      note_trouble(error);
+      if (!options_.is_service && steady_seconds() - *failing_since_ > kTunePatienceSeconds) throw;
       store_.reset();
-      std::this_thread::sleep_for(std::chrono::duration<double>(kClaimSeconds));
+      wire::FromCoordinator notice;
+      notice.set_unavailable(error.what());
+      answer_all(notice, stop);
     }
   }
 }
 
-uint64_t Service::wait_for_seat(const std::stop_token& stop) {
-  while (!stop.stop_requested()) {
+void Service::wait_for_seat(const std::stop_token& stop) {
+  wire::FromCoordinator notice;
+  notice.set_standby(true);
+  for (std::string followed; !stop.stop_requested(); answer_all(notice, stop)) {
+    if (door_failure_) std::rethrow_exception(door_failure_);
+    refresh_addresses();
     const RedisStore::Claim claim = store_->claim_seat(own_);
     {
       const std::scoped_lock lock(mutex_);
       active_ = claim.holder;
     }
-    if (claim.epoch != 0) return claim.epoch;
+    if (claim.epoch != 0) return;
     failing_since_.reset();
-    for (const double until = steady_seconds() + kClaimSeconds;
-         steady_seconds() < until && !stop.stop_requested();) {
-      listener_.receive(kTickSeconds);
+    troubles_.clear();
+    if (options_.is_service && followed != claim.holder.address()) {
+      spdlog::info("standing by: the coordinator at {} is active", printable(claim.holder.address()));
     }
+    followed = claim.holder.address();
   }
-  return 0;
 }
 
-void Service::serve(uint64_t epoch, const std::stop_token& stop) {
-  spdlog::debug("coordinating at {}, epoch {}", own_.address(), epoch);
+void Service::serve(const std::stop_token& stop) {
+  constexpr double kSteadySeconds = 1;
   const double clock_offset = static_cast<double>(unix_microseconds()) / 1e6 - steady_seconds();
   const auto now = [&] { return steady_seconds() + clock_offset; };
-  Core core(*store_, epoch);
-  double renewed_at = now();
-  bool more_work = false;
-  key_list_failure_ = nullptr;
-  while (!stop.stop_requested()) {
-    for (int count = 0; count < kMostMessagesInBatch; ++count) {
-      const std::optional<Listener::Message> message =
-          listener_.receive(count > 0 || more_work ? 0 : kTickSeconds);
-      if (!message) break;
-      core.receive(message->peer, message->role, message->body, now());
-    }
+  // Not from the epoch, which a replica that lags may give out twice.
+  Core core(*store_, Hasher().add(random_token()).seed() >> 1, options_.is_service);
+  const spdlog::level::level_enum news = options_.is_service ? spdlog::level::info : spdlog::level::debug;
+  if (!failing_since_) spdlog::log(news, "active at {}", own_.address());
+  double refreshed_at = now();
+  for (bool more_work = true; !stop.stop_requested();) {
+    const std::vector<Listener::Message> messages = listener_.receive(more_work ? 0 : kTickSeconds);
     // The connection broke, and perhaps with it our hold on the seat.
-    if (key_list_failure_) std::rethrow_exception(key_list_failure_);
-    const Core::Actions actions = core.step(now());
-    for (const auto& [peer, message] : actions.messages) listener_.send(peer, message);
-    more_work = actions.more_work;
-    if (now() - renewed_at > kRenewSeconds) {
-      store_->renew_seat();
-      renewed_at = now();
-      failing_since_.reset();
+    if (door_failure_) std::rethrow_exception(door_failure_);
+    refresh_members();  // after receiving, so that nothing sent after a revocation is heard
+    for (const std::string& key : std::exchange(revoked_, {})) core.revoke(key);
+    for (const Listener::Message& message : messages) {
+      if (const auto member = members_.find(message.key()); member != members_.end()) {
+        core.receive(message.peer, member->second, message.bytes, now());
+      } else {
+        wire::FromCoordinator refusal;
+        refusal.set_refusal(kRevokedKey);
+        send(message.peer, refusal);
+      }
     }
+    Outbox outbox = core.step(now());
+    for (auto& [peer, message] : outbox.messages) send(peer, message);
+    for (const auto& [is_warning, text] : outbox.events)
+      spdlog::log(is_warning ? spdlog::level::warn : news, "{}", printable(text));
+    more_work = outbox.more_work;
+    store_->keep_seat();
+    if (now() - refreshed_at < kSteadySeconds) continue;
+    refreshed_at = now();
+    refresh_addresses();
+    if (failing_since_) spdlog::info("the store works again; active at {}", own_.address());
+    failing_since_.reset();
+    troubles_.clear();
   }
 }
 

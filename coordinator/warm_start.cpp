@@ -53,7 +53,8 @@ wire::LogEntry::WarmStart choose_warm_start(Store& store, const Problem& problem
     for (auto run = dataset.runs.rbegin(); run != dataset.runs.rend() && room > 0; ++run) {
       run->set_frozen_length(std::min(room, store.log_length(run->id())));
       room -= run->frozen_length();
-      if (run->frozen_length() > 0) *source.add_runs() = *run;
+      // A single entry teaches nothing, and is mostly the warm start of a run that has just begun.
+      if (run->frozen_length() > 1) *source.add_runs() = *run;
     }
     if (source.runs().empty()) continue;
     std::ranges::reverse(*source.mutable_runs());

@@ -1,4 +1,5 @@
 tunefarm_library(db
-  SOURCES datasets.cpp exchange.cpp lookup.cpp private_server.cpp redis.cpp redis_store.cpp
+  SOURCES datasets.cpp exchange.cpp lookup.cpp private_server.cpp redis.cpp redis_address.cpp redis_store.cpp
+          store.cpp
   USES tunefarm_wire
   LINKS PkgConfig::hiredis Threads::Threads)

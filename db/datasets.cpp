@@ -25,7 +25,7 @@ std::vector<Dataset> datasets_of(std::vector<wire::Run> runs) {
   return datasets;
 }
 
-Recording read_trials(Store& store, const std::string& name, const std::vector<wire::Run>& runs) {
+Recording read_trials(StoreReader& store, const std::string& name, const std::vector<wire::Run>& runs) {
   std::vector<Recording::Entry> entries;
   for (const wire::Run& run : runs) {
     std::map<uint64_t, Recording::Entry> trials;
@@ -38,6 +38,7 @@ Recording read_trials(Store& store, const std::string& name, const std::vector<w
           } else if (entry.has_checked() && entry.checked().outcome().status() != wire::Outcome::OK) {
             trials.at(entry.checked().trial()).second = from_wire(entry.checked().outcome());
           }
+          for (const uint64_t trial : entry.retracted().trials()) trials.erase(trial);
         });
     for (auto& trial : trials) entries.push_back(std::move(trial.second));
   }

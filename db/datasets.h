@@ -22,6 +22,6 @@ std::vector<Dataset> datasets_of(std::vector<wire::Run> runs);
 
 // The trials in these runs' logs, after corrections; of one configuration, the latest. A run with a
 // `frozen_length` is read only so far.
-Recording read_trials(Store& store, const std::string& name, const std::vector<wire::Run>& runs);
+Recording read_trials(StoreReader& store, const std::string& name, const std::vector<wire::Run>& runs);
 
 }  // namespace tunefarm

@@ -77,7 +77,7 @@ std::optional<Profile> import_trials(RedisStore& store, const RecordingFile& fil
   return best;
 }
 
-std::vector<Recording> select_trials(RedisStore& store, const TrialQuery& query) {
+std::vector<Recording> select_trials(StoreReader& store, const TrialQuery& query) {
   std::vector<wire::Run> runs = store.runs_of(query.name);
   if (runs.empty()) {
     throw std::runtime_error("no trials: " + unknown_name("problem", query.name, store.problem_names()));

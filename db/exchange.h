@@ -27,6 +27,6 @@ struct TrialQuery {
 
 // One recording for each device class and size, of the source that was tuned there last. Throws
 // std::runtime_error where there is none.
-std::vector<Recording> select_trials(RedisStore& store, const TrialQuery& query);
+std::vector<Recording> select_trials(StoreReader& store, const TrialQuery& query);
 
 }  // namespace tunefarm

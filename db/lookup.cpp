@@ -18,11 +18,18 @@ bool is_asked_for(const Descriptor& device, const ProfileQuery& query) {
 
 }  // namespace
 
-Profile exact_profile(RedisStore& store, const ProfileQuery& query) {
-  const std::optional<wire::CurrentSource> current = store.current_source(query.name);
-  if (!current) {
+Profile exact_profile(StoreReader& store, const ProfileQuery& query) {
+  const std::vector<wire::Leader> leaders = store.leaders_of(query.name);
+  std::optional<wire::CurrentSource> current = store.current_source(query.name);
+  if (!current && leaders.empty()) {
     throw std::runtime_error(fmt::format("no profile: {}. Run `tunefarm tune` first",
                                          unknown_name("problem", query.name, store.problem_names())));
+  }
+  // Until a source has finished, the one that is being tuned stands in.
+  if (!leaders.empty() &&
+      (!current || (current->source_hash().empty() && !leaders[0].profile().source_hash().empty()))) {
+    current.emplace().set_source_hash(leaders[0].profile().source_hash());
+    *current->mutable_main_size() = leaders[0].main_size();
   }
   const wire::CurrentSource source = query.source.value_or(*current);
   const Sizes main_size = sizes_from(source.main_size());
@@ -35,6 +42,12 @@ Profile exact_profile(RedisStore& store, const ProfileQuery& query) {
   std::ranges::stable_sort(profiles, {}, [&](const Profile& p) {
     return std::pair(p.sizes != sizes, p.device.backend == kImportBackend);
   });
+  // A leader has not passed the finals, so it answers only where no profile does.
+  const auto finished = std::ssize(profiles);
+  for (const wire::Leader& leader : leaders)
+    profiles.emplace_back(from_wire(leader.profile())).is_finished = false;
+  std::ranges::stable_sort(profiles.begin() + finished, profiles.end(), {},
+                           [](const Profile& p) { return p.timing.time_ms; });
   constexpr size_t kMostListed = 10;
   std::vector<std::string> others;
   for (Profile& profile : profiles) {

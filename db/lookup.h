@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "db/redis_store.h"
+#include "db/store.h"
 
 namespace tunefarm {
 
@@ -16,9 +16,9 @@ struct ProfileQuery {
   std::optional<wire::CurrentSource> source;  // in place of the store's current one
 };
 
-// The profile of the problem's current source, or of a recording, for exactly this device and size. Throws
-// std::runtime_error, saying what the store has instead, where there is none; InputError for a size that the
-// problem lacks.
-Profile exact_profile(RedisStore& store, const ProfileQuery& query);
+// The profile of the problem's current source, or of a recording, for exactly this device and size, or
+// failing that the best so far of an unfinished campaign. Throws std::runtime_error, saying what the store
+// has instead, where there is none; InputError for a size that the problem lacks.
+Profile exact_profile(StoreReader& store, const ProfileQuery& query);
 
 }  // namespace tunefarm

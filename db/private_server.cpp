@@ -23,6 +23,13 @@ bool has_supervisor(const std::filesystem::path& folder) {
   return !File(folder / kServerLock, O_RDONLY | O_CREAT).lock(LOCK_SH | LOCK_NB);
 }
 
+// A server that cannot write its log of commands exits without a word to its clients.
+std::string disk_trouble(const std::filesystem::path& folder) {
+  constexpr uintmax_t kLeastBytes = 1 << 20;
+  std::error_code unknown;
+  return std::filesystem::space(folder, unknown).available < kLeastBytes ? "; its disk is full" : "";
+}
+
 std::string log_tail(const std::filesystem::path& folder) {
   constexpr size_t kMostLogBytes = 1 << 20;
   constexpr size_t kShownBytes = 600;
@@ -65,6 +72,7 @@ RedisAddress PrivateServer::socket_address() const {
 RedisAddress PrivateServer::address() const {
   RedisAddress address = socket_address();
   address.prepare = [this] { ensure_running(); };
+  address.diagnose = [this] { return disk_trouble(folder_); };
   return address;
 }
 
@@ -85,8 +93,8 @@ void PrivateServer::ensure_running() const {
     }
     if ((supervisor_ && !supervisor_->wait(0)) || has_supervisor(folder_)) continue;
     if (++starts > kMostStarts) {
-      throw StoreError(fmt::format("the private Redis server does not start. {} ends:\n{}",
-                                   (folder_ / kLog).string(), log_tail(folder_)));
+      throw StoreError(fmt::format("the private Redis server does not start{}. {} ends:\n{}",
+                                   disk_trouble(folder_), (folder_ / kLog).string(), log_tail(folder_)));
     }
     supervisor_.emplace(ChildOptions{.program = executable_,
                                      .arguments = {"tunefarm", "supervise-store", folder_},

@@ -1,35 +1,15 @@
 #pragma once
 
-#include <functional>
 #include <memory>
-#include <stdexcept>
 #include <string>
 #include <vector>
+
+#include "db/redis_address.h"
+#include "db/store.h"
 
 struct redisContext;
 
 namespace tunefarm {
-
-// Redis cannot be reached, or refused a command. A write may or may not have happened.
-class StoreError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
-struct RedisAddress {
-  std::string socket_path;  // used in place of host and port where set
-  std::string host = "127.0.0.1";
-  int port = 6379;
-  std::string user;
-  std::string password;
-  int database = 0;
-  std::string label;  // for messages; without the password
-  // Called before each connection.
-  std::function<void()> prepare;
-
-  // redis://[[USER]:PASSWORD@]HOST[:PORT][/DB] or unix://[[USER]:PASSWORD@]/PATH. Throws InputError.
-  static RedisAddress parse(const std::string& url);
-};
 
 // One blocking connection, made on first use and again after an error. It belongs to one thread.
 class Redis {
@@ -47,8 +27,14 @@ class Redis {
   // Throws StoreError, and never repeats a command.
   Reply run(const std::vector<std::string_view>& command);
 
+  // Behind Sentinels, waits a moment for a replica to have our writes.
+  void wait_for_replica();
+
  private:
   void connect();
+  void open(const RedisAddress::Endpoint& endpoint, long patience_s);
+  void log_in();
+  RedisAddress::Endpoint ask_sentinels();
   Reply exchange(const std::vector<std::string_view>& command);
 
   struct Close {

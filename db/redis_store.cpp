@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <deque>
 
 #include "common/system.h"
-#include "common/wire/convert.h"
 
 namespace tunefarm {
 namespace {
@@ -17,29 +17,33 @@ constexpr const char* kSchema = "tunefarm:schema";
 constexpr const char* kSeat = "tunefarm:seat";
 constexpr const char* kEpoch = "tunefarm:epoch";
 constexpr const char* kMembers = "tunefarm:members";
-constexpr const char* kFiles = "tunefarm:files";
-constexpr const char* kProblems = "tunefarm:problems";
-constexpr const char* kCampaigns = "tunefarm:campaigns";
-constexpr const char* kFreshTokens = "tunefarm:fresh";
-constexpr const char* kOutcomes = "tunefarm:outcomes";
-constexpr const char* kDevices = "tunefarm:devices";
-constexpr const char* kCurrentSources = "tunefarm:current";
+constexpr const char* kMembersVersion = "tunefarm:members-version";
+constexpr const char* kSecret = "tunefarm:secret";
+constexpr const char* kAddresses = "tunefarm:addresses";
 
-std::string log_key(const std::string& run) { return "tunefarm:log:" + run; }
-std::string runs_key(const std::string& name) { return "tunefarm:runs:" + name; }
-std::string profiles_key(const std::string& name) { return "tunefarm:profiles:" + name; }
+std::string key_of(wire::Query::Shelf shelf, const std::string& name) {
+  // In the order of the shelves' numbers.
+  constexpr std::array<const char*, 12> kStems{"outcomes",  "fresh",    "runs:",   "log:",
+                                               "profiles:", "leaders:", "current", "campaigns",
+                                               "orders",    "problems", "files",   "devices"};
+  return std::string("tunefarm:").append(kStems.at(static_cast<size_t>(shelf) - 1)).append(name);
+}
 
-std::string profile_field(const std::string& source_hash, const Descriptor& device, const Sizes& sizes) {
-  return fmt::format("{} {} {}", source_hash, device.device_class(), to_string(sizes));
+std::vector<std::string> texts_of(Redis::Reply reply) {
+  std::vector<std::string> texts;
+  texts.reserve(reply.items.size());
+  for (Redis::Reply& item : reply.items) texts.push_back(std::move(item.text));
+  return texts;
 }
 
 // The holder subscribes to a channel of its own, so Redis knows at once when its process is gone.
 constexpr std::string_view kClaimScript = R"(
-local seat = redis.call('HMGET', KEYS[1], 'channel', 'contact')
-if seat[1] and (seat[1] == '' or redis.call('PUBSUB', 'NUMSUB', seat[1])[2] > 0) then return {0, seat[2]} end
+local seat = redis.call('HMGET', KEYS[1], 'channel', 'contact', 'service')
+local held = seat[1] and (seat[1] == '' or redis.call('PUBSUB', 'NUMSUB', seat[1])[2] > 0)
+if held and (seat[3] == '1' or ARGV[5] == '0') then return {0, seat[2]} end
 redis.call('SETNX', KEYS[3], ARGV[4])
 local epoch = redis.call('INCR', KEYS[2])
-redis.call('HSET', KEYS[1], 'channel', ARGV[1], 'contact', ARGV[2])
+redis.call('HSET', KEYS[1], 'channel', ARGV[1], 'contact', ARGV[2], 'service', ARGV[5])
 redis.call('EXPIRE', KEYS[1], ARGV[3])
 return {epoch, ARGV[2]})";
 
@@ -57,13 +61,6 @@ while at <= #ARGV do
   at = at + words + 1
 end)";
 
-template <class Record>
-Record parse_record(const std::string& bytes, const std::string& key) {
-  Record record;
-  if (!record.ParseFromString(bytes)) throw StoreError(fmt::format("a record in {} is damaged", key));
-  return record;
-}
-
 }  // namespace
 
 RedisStore::RedisStore(const RedisAddress& address) : redis_(address) {
@@ -77,151 +74,108 @@ RedisStore::RedisStore(const RedisAddress& address) : redis_(address) {
 
 RedisStore::~RedisStore() {
   try {
-    if (epoch_ != 0 && channel_.empty()) write_as_holder({{"DEL", kSeat}});
+    if (epoch_ != 0 && channel_.empty()) run_as_holder({{"DEL", kSeat}});
   } catch (const StoreError&) {
     // Its time limit frees it.
   }
 }
 
-template <class Record>
-std::optional<Record> RedisStore::find_record(const std::string& key, const std::string& field) {
-  const Redis::Reply reply = redis_.run({"HGET", key, field});
-  return reply.nil ? std::nullopt : std::optional(parse_record<Record>(reply.text, key));
-}
-
-std::optional<wire::Outcome> RedisStore::find_outcome(const std::string& key) {
-  return find_record<wire::Outcome>(kOutcomes, key);
-}
-
-std::string RedisStore::fresh_token(const std::string& identity) {
-  return redis_.run({"HGET", kFreshTokens, identity}).text;
-}
-
-std::vector<wire::Run> RedisStore::runs_of(const std::string& name) {
-  std::vector<wire::Run> runs;
-  for (const Redis::Reply& item : redis_.run({"HVALS", runs_key(name)}).items) {
-    runs.push_back(parse_record<wire::Run>(item.text, runs_key(name)));
+std::vector<std::string> RedisStore::fetch(const wire::Query& query) {
+  keep_seat();  // replaying a long log must not cost it
+  const std::string key = key_of(query.shelf(), query.name());
+  if (query.has_id()) {
+    Redis::Reply reply = redis_.run({"HGET", key, query.id()});
+    return reply.nil ? std::vector<std::string>() : std::vector{std::move(reply.text)};
   }
-  return runs;
+  if (query.has_length()) return {std::to_string(redis_.run({"LLEN", key}).integer)};
+  if (!query.has_range()) return texts_of(redis_.run({query.has_all_ids() ? "HKEYS" : "HVALS", key}));
+  const uint64_t first = query.range().first();
+  return texts_of(
+      redis_.run({"LRANGE", key, std::to_string(first), std::to_string(first + query.range().count() - 1)}));
 }
 
-uint64_t RedisStore::log_length(const std::string& run) {
-  return static_cast<uint64_t>(redis_.run({"LLEN", log_key(run)}).integer);
+void RedisStore::apply(const std::vector<Write>& writes) {
+  run_as_holder(commands_of(writes));
+  // Trials that a replica lacks are measured again; an order that it lacks would be gone.
+  if (std::ranges::count(writes, wire::Query::ORDERS, &Write::shelf) > 0) redis_.wait_for_replica();
 }
-
-void RedisStore::read_log(const std::string& run, uint64_t most_entries,
-                          const std::function<void(const wire::LogEntry&)>& visit) {
-  constexpr uint64_t kPage = 1000;
-  const std::string key = log_key(run);
-  for (uint64_t first = 0; first < most_entries; first += kPage) {
-    const Redis::Reply page = redis_.run(
-        {"LRANGE", key, std::to_string(first), std::to_string(std::min(first + kPage, most_entries) - 1)});
-    for (const Redis::Reply& item : page.items) visit(parse_record<wire::LogEntry>(item.text, key));
-    if (page.items.size() < kPage) return;
-  }
-}
-
-std::optional<Profile> RedisStore::find_profile(const std::string& name, const std::string& source_hash,
-                                                const Descriptor& device, const Sizes& sizes) {
-  const auto record =
-      find_record<wire::Profile>(profiles_key(name), profile_field(source_hash, device, sizes));
-  return record ? std::optional(from_wire(*record)) : std::nullopt;
-}
-
-void RedisStore::commit(const Batch& batch) { write_as_holder(writes_of(batch)); }
 
 void RedisStore::commit_unless_logged(const std::string& run, const Batch& batch) {
-  std::vector<Write> writes = writes_of(batch);
-  writes.push_back({"SETNX", kSchema, std::string(kSchemaVersion)});
-  write(kNoLogGuard, log_key(run), writes);
+  std::vector<Command> commands = commands_of(writes_of(batch));
+  commands.push_back({"SETNX", kSchema, std::string(kSchemaVersion)});
+  run_script(kNoLogGuard, key_of(wire::Query::LOG, run), commands);
 }
 
-std::vector<RedisStore::Write> RedisStore::writes_of(const Batch& batch) {
-  std::vector<Write> writes;
-  const auto put_all = [&](const char* key, const auto& records) {
-    for (const auto& [id, record] : records) writes.push_back({"HSET", key, id, record.SerializeAsString()});
-  };
-  for (auto [hash, problem] : batch.problems) {
-    for (wire::Problem::File& file : *problem.mutable_files()) {
-      if (redis_.run({"HEXISTS", kFiles, file.hash()}).integer == 0) {
-        writes.push_back({"HSET", kFiles, file.hash(), file.contents()});
-      }
-      file.clear_contents();
-    }
-    writes.push_back({"HSET", kProblems, hash, problem.SerializeAsString()});
+std::vector<RedisStore::Command> RedisStore::commands_of(const std::vector<Write>& writes) {
+  constexpr std::array<const char*, 4> kVerbs{"HSET", "HSETNX", "HDEL", "RPUSH"};
+  std::vector<Command> commands;
+  for (const Write& write : writes) {
+    Command& command = commands.emplace_back();
+    command = {kVerbs.at(static_cast<size_t>(write.kind)), key_of(write.shelf, write.name)};
+    if (write.kind != Write::Kind::kAppend) command.push_back(write.id);
+    if (write.kind != Write::Kind::kErase) command.push_back(write.bytes);
   }
-  put_all(kCampaigns, batch.campaigns);
-  for (const auto& entry : batch.campaigns) {
-    for (const wire::Device& device : entry.second.search().devices()) {
-      writes.push_back({"HSET", kDevices, from_wire(device).device_class(), device.SerializeAsString()});
-    }
-  }
-  put_all(kOutcomes, batch.outcomes);
-  for (const auto& [name, source] : batch.current_sources) {
-    writes.push_back({source.source_hash().empty() ? "HSETNX" : "HSET", kCurrentSources, name,
-                      source.SerializeAsString()});
-  }
-  for (const auto& [name, run] : batch.runs) {
-    writes.push_back({"HSET", runs_key(name), run.id(), run.SerializeAsString()});
-  }
-  for (const auto& [identity, token] : batch.fresh_tokens) {
-    writes.push_back({"HSET", kFreshTokens, identity, token});
-  }
-  for (const auto& [run, entry] : batch.log) {
-    writes.push_back({"RPUSH", log_key(run), entry.SerializeAsString()});
-  }
-  const auto field_of = [](const Profile& p) { return profile_field(p.source_hash, p.device, p.sizes); };
-  for (const Profile& profile : batch.withdrawn_profiles) {
-    writes.push_back({"HDEL", profiles_key(profile.name), field_of(profile)});
-  }
-  for (const Profile& profile : batch.profiles) {
-    writes.push_back(
-        {"HSET", profiles_key(profile.name), field_of(profile), to_wire(profile).SerializeAsString()});
-  }
-  return writes;
+  return commands;
 }
 
-void RedisStore::write_as_holder(const std::vector<Write>& writes) { write(kHolderGuard, kEpoch, writes); }
+void RedisStore::run_as_holder(const std::vector<Command>& commands) {
+  try {
+    run_script(kHolderGuard, kEpoch, commands);
+  } catch (const StoreError& error) {
+    // After a fail-over, another coordinator may have been given the same epoch.
+    epoch_ = 0;
+    if (std::string_view(error.what()).find("DEPOSED") != std::string_view::npos) throw Deposed();
+    throw;
+  }
+}
 
-void RedisStore::write(std::string_view guard, const std::string& key, const std::vector<Write>& writes) {
+void RedisStore::run_script(std::string_view guard, const std::string& key,
+                            const std::vector<Command>& commands) {
   const std::string script = std::string(guard).append(kWriteScript);
   std::deque<std::string> numbers{std::to_string(epoch_)};
-  std::vector<std::string_view> command{"EVAL", script, "1", key, numbers.back()};
-  for (const Write& write : writes) {
-    command.emplace_back(numbers.emplace_back(std::to_string(write.size())));
-    command.insert(command.end(), write.begin(), write.end());
+  std::vector<std::string_view> words{"EVAL", script, "1", key, numbers.back()};
+  for (const Command& command : commands) {
+    words.emplace_back(numbers.emplace_back(std::to_string(command.size())));
+    words.insert(words.end(), command.begin(), command.end());
   }
-  redis_.run(command);
+  redis_.run(words);
 }
 
-std::vector<std::string> RedisStore::problem_names() {
-  std::vector<std::string> names;
-  for (const Redis::Reply& item : redis_.run({"HKEYS", kCurrentSources}).items) names.push_back(item.text);
-  std::ranges::sort(names);
-  return names;
+std::map<std::string, wire::Member> RedisStore::members() {
+  const std::vector<std::string> pairs = texts_of(redis_.run({"HGETALL", kMembers}));
+  std::map<std::string, wire::Member> members;
+  for (size_t i = 0; i + 1 < pairs.size(); i += 2) parse_record(pairs[i + 1], members[pairs[i]]);
+  return members;
 }
 
-std::optional<wire::CurrentSource> RedisStore::current_source(const std::string& name) {
-  return find_record<wire::CurrentSource>(kCurrentSources, name);
-}
+std::string RedisStore::members_version() { return redis_.run({"GET", kMembersVersion}).text; }
 
-std::vector<Profile> RedisStore::profiles_of(const std::string& name) {
-  const std::string key = profiles_key(name);
-  std::vector<Profile> profiles;
-  for (const Redis::Reply& item : redis_.run({"HVALS", key}).items) {
-    profiles.push_back(from_wire(parse_record<wire::Profile>(item.text, key)));
-  }
-  std::ranges::sort(profiles, std::greater(),
-                    [](const Profile& p) { return std::tie(p.finished_at, p.check_key); });
-  return profiles;
+void RedisStore::change_members(const Command& change) {
+  run_script("", kMembers, {change, {"SET", kMembersVersion, random_token()}});
+  redis_.wait_for_replica();
 }
 
 void RedisStore::add_member(const std::string& public_key, const wire::Member& member) {
-  redis_.run({"HSET", kMembers, public_key, member.SerializeAsString()});
+  change_members({"HSET", kMembers, public_key, member.SerializeAsString()});
 }
 
-std::optional<wire::Member> RedisStore::find_member(const std::string& public_key) {
-  return find_record<wire::Member>(kMembers, public_key);
+void RedisStore::remove_member(const std::string& public_key) {
+  change_members({"HDEL", kMembers, public_key});
+}
+
+std::string RedisStore::coordinator_secret(const std::string& proposal) {
+  if (redis_.run({"EXISTS", kSecret}).integer == 0) redis_.run({"SETNX", kSecret, proposal});
+  return redis_.run({"GET", kSecret}).text;
+}
+
+std::vector<std::string> RedisStore::coordinator_addresses() {
+  return texts_of(redis_.run({"LRANGE", kAddresses, "0", "-1"}));
+}
+
+void RedisStore::add_coordinator_address(const std::string& address) {
+  run_script(
+      "", kAddresses,
+      {{"LREM", kAddresses, "0", address}, {"LPUSH", kAddresses, address}, {"LTRIM", kAddresses, "0", "7"}});
 }
 
 RedisStore::Claim RedisStore::claim_seat(const wire::Contact& contact) {
@@ -237,15 +191,20 @@ RedisStore::Claim RedisStore::claim_seat(const wire::Contact& contact) {
   }
   const Redis::Reply reply =
       redis_.run({"EVAL", kClaimScript, "3", kSeat, kEpoch, kSchema, channel_, contact.SerializeAsString(),
-                  std::to_string(kSeatSeconds), kSchemaVersion});
+                  std::to_string(kSeatSeconds), kSchemaVersion, contact.is_service() ? "1" : "0"});
   epoch_ = static_cast<uint64_t>(reply.items.at(0).integer);
   contact_ = contact;
-  return {epoch_, parse_record<wire::Contact>(reply.items.at(1).text, kSeat)};
+  renewed_at_ = steady_seconds();
+  return {epoch_, parse_record<wire::Contact>(reply.items.at(1).text)};
 }
 
-void RedisStore::renew_seat() {
-  write_as_holder({{"HSET", kSeat, "channel", channel_, "contact", contact_.SerializeAsString()},
-                   {"EXPIRE", kSeat, std::to_string(kSeatSeconds)}});
+void RedisStore::keep_seat() {
+  constexpr double kRenewSeconds = 1;
+  if (epoch_ == 0 || steady_seconds() - renewed_at_ < kRenewSeconds) return;
+  run_as_holder({{"HSET", kSeat, "channel", channel_, "contact", contact_.SerializeAsString(), "service",
+                  contact_.is_service() ? "1" : "0"},
+                 {"EXPIRE", kSeat, std::to_string(kSeatSeconds)}});
+  renewed_at_ = steady_seconds();
 }
 
 std::vector<std::string> RedisStore::durability_warnings() {

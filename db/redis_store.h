@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,7 +10,14 @@
 
 namespace tunefarm {
 
+// Another coordinator has taken the seat.
+class Deposed : public StoreError {
+ public:
+  Deposed() : StoreError("another coordinator took over") {}
+};
+
 // The Redis schema; docs/store.md describes it. Each object has its own connection and belongs to one thread.
+// commit() is refused unless this object holds the seat, so a deposed coordinator writes nothing.
 class RedisStore final : public Store {
  public:
   // Throws StoreError where the server cannot be reached or holds a newer schema.
@@ -17,55 +25,50 @@ class RedisStore final : public Store {
   // Gives up the seat.
   ~RedisStore() override;
 
-  std::optional<wire::Outcome> find_outcome(const std::string& key) override;
-  std::string fresh_token(const std::string& identity) override;
-  std::vector<wire::Run> runs_of(const std::string& name) override;
-  uint64_t log_length(const std::string& run) override;
-  void read_log(const std::string& run, uint64_t most_entries,
-                const std::function<void(const wire::LogEntry&)>& visit) override;
-  std::optional<Profile> find_profile(const std::string& name, const std::string& source_hash,
-                                      const Descriptor& device, const Sizes& sizes) override;
-  // Refused unless this object holds the seat, so a deposed coordinator writes nothing.
-  void commit(const Batch& batch) override;
-
+  std::vector<std::string> fetch(const wire::Query& query) override;
   // For imports, which need no seat. Does nothing where that run already has a log.
   void commit_unless_logged(const std::string& run, const Batch& batch);
 
-  std::vector<std::string> problem_names();
-  std::optional<wire::CurrentSource> current_source(const std::string& name);
-  // Of every source, device class and size; newest first.
-  std::vector<Profile> profiles_of(const std::string& name);
-
+  // The key list, by public key. Its version changes with it.
+  std::map<std::string, wire::Member> members();
+  std::string members_version();
   void add_member(const std::string& public_key, const wire::Member& member);
-  std::optional<wire::Member> find_member(const std::string& public_key);
+  void remove_member(const std::string& public_key);
+
+  // The secret key that all coordinators of the store share; `proposal` becomes it where there is none.
+  std::string coordinator_secret(const std::string& proposal);
+  // The addresses of the coordinators that ran last, newest first.
+  std::vector<std::string> coordinator_addresses();
+  void add_coordinator_address(const std::string& address);
 
   // A store has one active coordinator: the one that holds its seat. The seat is free once its holder's
-  // process is gone, or has not renewed it for kSeatSeconds.
+  // process is gone, or has not renewed it for kSeatSeconds. A service takes it from a `tune` at once.
   static constexpr int kSeatSeconds = 10;
   struct Claim {
     uint64_t epoch = 0;  // rises with each holder; 0 where another holds the seat
     wire::Contact holder;
   };
   Claim claim_seat(const wire::Contact& contact);
-  // Throws StoreError where the seat was lost.
-  void renew_seat();
+  // Renews the seat where that is due, as each read does too. Throws Deposed.
+  void keep_seat();
 
   // How the server's settings could lose acknowledged results.
   std::vector<std::string> durability_warnings();
 
  private:
-  using Write = std::vector<std::string>;
-  std::vector<Write> writes_of(const Batch& batch);
-  void write_as_holder(const std::vector<Write>& writes);
-  void write(std::string_view guard, const std::string& key, const std::vector<Write>& writes);
-  template <class Record>
-  std::optional<Record> find_record(const std::string& key, const std::string& field);
+  using Command = std::vector<std::string>;
+  void apply(const std::vector<Write>& writes) override;
+  static std::vector<Command> commands_of(const std::vector<Write>& writes);
+  void run_as_holder(const std::vector<Command>& commands);
+  void run_script(std::string_view guard, const std::string& key, const std::vector<Command>& commands);
+  void change_members(const Command& change);
 
   Redis redis_;
   std::optional<Redis> presence_;
   std::string channel_;
   wire::Contact contact_;
   uint64_t epoch_ = 0;
+  double renewed_at_ = 0;
 };
 
 }  // namespace tunefarm

@@ -1,15 +1,61 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "common/profile.h"
-#include "common/wire/records.pb.h"
+#include "common/wire/messages.pb.h"
 
 namespace tunefarm {
+
+// Redis or the coordinator cannot be reached, or refused a command. A write may or may not have happened.
+class StoreError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// The store's records, from Redis or through a coordinator. Every method may throw StoreError.
+class StoreReader {
+ public:
+  static constexpr uint64_t kWholeLog = INT64_MAX;
+  static constexpr uint32_t kLogPage = 500;
+
+  virtual ~StoreReader() = default;
+
+  // Whether the shelf has such a part, and it is of a bounded size.
+  static bool is_valid(const wire::Query& query);
+  // The stored bytes, which the methods below decode. The query must be valid.
+  virtual std::vector<std::string> fetch(const wire::Query& query) = 0;
+
+  std::optional<wire::Outcome> find_outcome(const std::string& key);
+  // Empty for a campaign that was never started anew.
+  std::string fresh_token(const std::string& identity);
+  std::vector<wire::Run> runs_of(const std::string& name);
+  uint64_t log_length(const std::string& run);
+  void read_log(const std::string& run, uint64_t most_entries,
+                const std::function<void(const wire::LogEntry&)>& visit);
+
+  std::optional<Profile> find_profile(const std::string& name, const std::string& source_hash,
+                                      const Descriptor& device, const Sizes& sizes);
+  // Of every source, device class and size; newest first.
+  std::vector<Profile> profiles_of(const std::string& name);
+  std::vector<wire::Leader> leaders_of(const std::string& name);
+  std::vector<std::string> problem_names();
+  std::optional<wire::CurrentSource> current_source(const std::string& name);
+
+  std::optional<wire::Campaign> find_campaign(const std::string& id);
+  // The campaigns that were submitted to the fleet and are open, or ended lately.
+  std::vector<std::string> listed_orders();
+  // With the contents of its files.
+  std::optional<wire::Problem> find_problem(const std::string& hash);
+
+ protected:
+  std::optional<std::string> find(wire::Query::Shelf shelf, const std::string& name, const std::string& id);
+};
 
 // Writes that reach the disk together or not at all. Most are pairs of an id and a record.
 struct Batch {
@@ -17,40 +63,47 @@ struct Batch {
   using ById = std::vector<std::pair<std::string, Record>>;
 
   ById<wire::Problem> problems;
-  ById<wire::Campaign> campaigns;
-  ById<std::string> fresh_tokens;             // by the campaign's identity
-  ById<wire::Outcome> outcomes;               // by trial key or check key
-  ById<wire::Run> runs;                       // by problem name
-  ById<wire::LogEntry> log;                   // by run
+  std::map<std::string, wire::Campaign> campaigns;
+  std::map<std::string, bool> listed_orders;
+  ById<std::string> fresh_tokens;  // by the campaign's identity
+  // By trial key or check key; nothing erases.
+  std::map<std::string, std::optional<wire::Outcome>> outcomes;
+  ById<wire::Run> runs;      // by problem name
+  ById<wire::LogEntry> log;  // by run
+  // By problem name and run; nothing erases.
+  std::map<std::pair<std::string, std::string>, std::optional<wire::Leader>> leaders;
   ById<wire::CurrentSource> current_sources;  // by problem name; one without a hash replaces none
   std::vector<Profile> profiles;
   std::vector<Profile> withdrawn_profiles;
-
-  [[nodiscard]] bool empty() const {
-    return problems.empty() && campaigns.empty() && fresh_tokens.empty() && outcomes.empty() &&
-           runs.empty() && log.empty() && current_sources.empty() && profiles.empty() &&
-           withdrawn_profiles.empty();
-  }
 };
 
-// What the coordinator's core needs of the store. Every method may throw StoreError.
-class Store {
+// What the coordinator's core needs of the store.
+class Store : public StoreReader {
  public:
-  static constexpr uint64_t kWholeLog = INT64_MAX;
-
-  virtual ~Store() = default;
-
-  virtual std::optional<wire::Outcome> find_outcome(const std::string& key) = 0;
-  // Empty for a campaign that was never started anew.
-  virtual std::string fresh_token(const std::string& identity) = 0;
-  virtual std::vector<wire::Run> runs_of(const std::string& name) = 0;
-  virtual uint64_t log_length(const std::string& run) = 0;
-  virtual void read_log(const std::string& run, uint64_t most_entries,
-                        const std::function<void(const wire::LogEntry&)>& visit) = 0;
-  virtual std::optional<Profile> find_profile(const std::string& name, const std::string& source_hash,
-                                              const Descriptor& device, const Sizes& sizes) = 0;
   // Returns once the batch is on disk.
-  virtual void commit(const Batch& batch) = 0;
+  void commit(const Batch& batch);
+
+ protected:
+  struct Write {
+    enum class Kind : uint8_t { kPut, kPutIfAbsent, kErase, kAppend };
+    Kind kind;
+    wire::Query::Shelf shelf;
+    std::string name;
+    std::string id;
+    std::string bytes;
+  };
+  std::vector<Write> writes_of(const Batch& batch);
+  virtual void apply(const std::vector<Write>& writes) = 0;
 };
+
+// Throws MalformedRecord.
+void parse_record(const std::string& bytes, google::protobuf::MessageLite& record);
+
+template <class Record>
+Record parse_record(const std::string& bytes) {
+  Record record;
+  parse_record(bytes, record);
+  return record;
+}
 
 }  // namespace tunefarm

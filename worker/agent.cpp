@@ -1,9 +1,16 @@
 #include "worker/agent.h"
 
+#include <fcntl.h>
 #include <spdlog/spdlog.h>
+#include <sys/stat.h>
 
-#include "common/wire/transport.h"
+#include <cmath>
+#include <future>
+#include <stop_token>
+
+#include "common/text.h"
 #include "worker/executor.h"
+#include "worker/problem_cache.h"
 
 namespace tunefarm {
 namespace {
@@ -11,114 +18,225 @@ namespace {
 constexpr double kHeartbeatSeconds = 1;
 constexpr double kTickSeconds = 0.1;
 constexpr double kConnectSeconds = 0.005;
-constexpr double kAskAgainSeconds = 10;
+constexpr double kFirstTransferSeconds = 5;
+constexpr double kReopenSeconds = 10;
+constexpr double kQuietSeconds = 3;
 
+std::string worker_name(const WorkerOptions& options, const DeviceSpec& spec) {
+  const DeviceName device = DeviceName::parse(spec.id);
+  const bool is_replay = device.backend == kReplayBackend;
+  return options.name + "/" +
+         (is_replay ? "replay:" + std::filesystem::path(device.path).filename().string() : spec.id);
+}
+
+// One device's side of the protocol.
 class Agent {
  public:
-  explicit Agent(const WorkerOptions& options)
-      : options_(options), executor_(options.device, options.data_dir) {}
+  Agent(const WorkerOptions& options, DeviceSpec spec)
+      : options_(options), spec_(std::move(spec)), connection_(options.coordinator) {
+    heartbeat_.set_name(worker_name(options, spec_));
+    heartbeat_.set_team(options.team);
+  }
 
-  void run() {
-    while (stop_signal() == 0) {
-      follow_invitation();
-      if (connection_->turned_away()) {
-        throw std::runtime_error("the coordinator does not accept this worker's key");
-      }
-      if (std::optional<wire::Answer> answer = executor_.poll()) {
-        result_.emplace();
-        result_->mutable_result()->set_lease(lease_.id());
-        *result_->mutable_result()->mutable_answer() = std::move(*answer);
-        connection_->send(*result_);
-      }
-      const bool connecting = executor_.device() && steady_seconds() >= heartbeat_at_ && !send_heartbeat();
+  void run(const std::stop_token& stop) {
+    while (!stop.stop_requested() && !should_leave()) {
+      guarded([&] { tend_device(); });
+      if (std::exchange(link_, connection_.links()) != connection_.links()) heartbeat_at_ = steady_seconds();
+      const bool connecting =
+          heartbeat_.has_device() && steady_seconds() >= heartbeat_at_ && !send_heartbeat();
       const double wait =
-          connecting && steady_seconds() - heartbeat_at_ < kHeartbeatSeconds ? kConnectSeconds : kTickSeconds;
-      if (const std::optional<wire::FromCoordinator> message = connection_->receive(wait, executor_.fd())) {
+          connecting && steady_seconds() - heartbeat_at_ < kTickSeconds ? kConnectSeconds : kTickSeconds;
+      if (std::optional<wire::FromCoordinator> message =
+              connection_.receive(wait, executor_ ? executor_->fd() : -1)) {
         handle(*message);
       }
+      report_trouble();
     }
-    wire::ToCoordinator goodbye;
-    goodbye.set_goodbye(true);
-    if (connection_) connection_->send(goodbye);
+    say_goodbye();
   }
 
  private:
-  void follow_invitation() {
-    std::error_code missing;
-    const auto written = std::filesystem::last_write_time(options_.invitation, missing);
-    if (connection_ && (missing || written == invitation_written_)) return;
-    invitation_written_ = written;
-    connection_.emplace(Invitation::read(options_.invitation));
+  void log(spdlog::level::level_enum level, const std::string& text) const {
+    spdlog::log(options_.team.empty() ? level : spdlog::level::debug, "{}",
+                printable(heartbeat_.name() + ": " + text));
+  }
+
+  bool should_leave() {
+    if (stop_signal() == 0) return false;
+    if (stop_signal() != SIGTERM || lease_.id() == 0 || !options_.team.empty()) return true;
+    if (!heartbeat_.draining()) {
+      log(spdlog::level::info, "finishing its trial before it leaves; Ctrl-C leaves at once");
+      heartbeat_.set_draining(true);
+      heartbeat_at_ = steady_seconds();
+      leave_at_ = steady_seconds() + options_.drain_s;
+    }
+    return steady_seconds() > leave_at_;
+  }
+
+  void say_goodbye() {
+    wire::ToCoordinator goodbye;
+    goodbye.set_goodbye(true);
+    connection_.send(goodbye);
+  }
+
+  // A device that fails stays in sight of the lab's owner, and is tried again and again.
+  template <class Action>
+  void guarded(const Action& action) {
+    try {
+      action();
+    } catch (const TaskFault& fault) {
+      if (!options_.team.empty()) throw;
+      executor_->abandon();
+      wire::Answer answer;
+      answer.set_problem_fault(fault.what());
+      send_result(std::move(answer));
+    } catch (const std::runtime_error& fault) {
+      if (!options_.team.empty()) throw;
+      if (heartbeat_.device_fault() != fault.what()) log(spdlog::level::err, fault.what());
+      heartbeat_.set_device_fault(fault.what());
+      executor_.reset();
+      drop_lease();
+      heartbeat_at_ = steady_seconds();
+      open_at_ = steady_seconds() + kReopenSeconds;
+    }
+  }
+
+  void tend_device() {
+    if (!executor_ && steady_seconds() < open_at_) return;
+    if (!executor_) executor_.emplace(spec_, options_.data_dir);
+    if (std::optional<wire::Answer> answer = executor_->poll()) send_result(std::move(*answer));
+    if (!executor_->device() || is_ready()) return;
+    // It may be another device now, or have another driver.
+    if (heartbeat_.has_device()) {
+      say_goodbye();
+      connection_.start_anew();
+    }
+    heartbeat_.clear_device_fault();
+    *heartbeat_.mutable_device() = *executor_->device();
+    *heartbeat_.mutable_replayable() = executor_->replayable();
     heartbeat_at_ = steady_seconds();
+  }
+
+  [[nodiscard]] bool is_ready() const { return heartbeat_.has_device() && heartbeat_.device_fault().empty(); }
+
+  void send_result(wire::Answer answer) {
+    result_.emplace().mutable_result()->set_lease(lease_.id());
+    *result_->mutable_result()->mutable_answer() = std::move(answer);
+    connection_.send(*result_);
   }
 
   // With it goes whatever the coordinator has not answered yet.
   bool send_heartbeat() {
     wire::ToCoordinator message;
-    wire::ToCoordinator::Heartbeat& heartbeat = *message.mutable_heartbeat();
-    *heartbeat.mutable_device() = *executor_.device();
-    heartbeat.set_team(options_.team);
-    heartbeat.set_lease(lease_.id());
-    if (!connection_->send(message)) return false;
+    heartbeat_.set_lease(lease_.id());
+    *message.mutable_heartbeat() = heartbeat_;
+    if (!connection_.send(message)) return false;
     heartbeat_at_ = steady_seconds() + kHeartbeatSeconds;
-    if (result_) connection_->send(*result_);
-    if (lacks_problem() && steady_seconds() - asked_at_ > kAskAgainSeconds) start_or_ask();
+    if (result_) connection_.send(*result_);
+    if (lacks_problem_ && steady_seconds() - asked_at_ > transfer_s_) {
+      transfer_s_ = std::min(2 * transfer_s_, 600.0);  // it may be large, and the network slow
+      start_or_ask();
+    }
     return true;
   }
 
-  [[nodiscard]] bool lacks_problem() const {
-    return lease_.id() != 0 && lease_.task().problem_hash() != problem_hash_;
-  }
-
   void start_or_ask() {
-    if (!lacks_problem()) return executor_.start(lease_.task(), problem_);
+    std::shared_ptr<const wire::Problem> problem = problems_.find(lease_.task().problem_hash());
+    lacks_problem_ = problem == nullptr;
+    if (problem) return guarded([&] { executor_->start(lease_.task(), std::move(problem)); });
     wire::ToCoordinator message;
     message.set_want_problem(lease_.task().problem_hash());
-    connection_->send(message);
+    connection_.send(message, Connection::kPatienceSeconds + transfer_s_);
     asked_at_ = steady_seconds();
   }
 
   void drop_lease() {
-    executor_.abandon();
+    if (executor_) executor_->abandon();
     lease_.Clear();
     result_.reset();
+    lacks_problem_ = false;
   }
 
-  void handle(const wire::FromCoordinator& message) {
-    if (message.has_lease() && message.lease().id() != lease_.id()) {
+  void handle(wire::FromCoordinator& message) {
+    if (message.has_lease() && message.lease().id() != lease_.id() && is_ready()) {
       drop_lease();
       lease_ = message.lease();
-      spdlog::debug("{} took lease {}", options_.device.id, lease_.id());
       start_or_ask();
     } else if (message.has_release() && message.release() == lease_.id()) {
       drop_lease();
-    } else if (message.has_problem() && lacks_problem() &&
-               message.problem().hash() == lease_.task().problem_hash()) {
-      problem_ = std::make_shared<const wire::Problem>(message.problem().problem());
-      problem_hash_ = message.problem().hash();
-      start_or_ask();
+    } else if (message.has_problem() && !problems_.find(message.problem().hash())) {
+      problems_.add(message.problem().hash(), std::move(*message.mutable_problem()->mutable_problem()));
+      transfer_s_ = kFirstTransferSeconds;
+      if (lacks_problem_) start_or_ask();
+    } else if (message.has_heard()) {
+      on_heard(message.heard().quarantine());
     } else if (message.has_refusal()) {
       throw std::runtime_error("the coordinator refuses: " + message.refusal());
     }
   }
 
+  void on_heard(const std::string& quarantine) {
+    if (std::exchange(reported_link_, link_) != link_ || !reported_trouble_.empty())
+      log(spdlog::level::info, "working for " + connection_.address());
+    if (std::exchange(quarantine_, quarantine) != quarantine) {
+      log(spdlog::level::warn, quarantine.empty() ? "out of quarantine" : "in quarantine: " + quarantine);
+    }
+    heard_at_ = steady_seconds();
+    reported_trouble_.clear();
+    if (!options_.health_file.empty()) {
+      futimens(File(open(options_.health_file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0644)).fd(), nullptr);
+    }
+  }
+
+  void report_trouble() {
+    if (!reported_trouble_.empty() || !heartbeat_.has_device() ||
+        steady_seconds() - heard_at_ < kQuietSeconds)
+      return;
+    reported_trouble_ = connection_.trouble();
+    if (!reported_trouble_.empty()) log(spdlog::level::warn, reported_trouble_ + "; trying on");
+  }
+
   const WorkerOptions& options_;
-  Executor executor_;
-  std::optional<Connection> connection_;
-  std::filesystem::file_time_type invitation_written_;
+  DeviceSpec spec_;
+  Connection connection_;
+  std::optional<Executor> executor_;
+  ProblemCache problems_;
+  wire::ToCoordinator::Heartbeat heartbeat_;
   wire::FromCoordinator::Lease lease_;         // its id is 0 while we hold none
   std::optional<wire::ToCoordinator> result_;  // until it is acknowledged
-  std::shared_ptr<const wire::Problem> problem_;
-  std::string problem_hash_;
+  bool lacks_problem_ = false;
+  uint64_t link_ = 0;
+
   double heartbeat_at_ = 0;
   double asked_at_ = 0;
+  double transfer_s_ = kFirstTransferSeconds;
+  double open_at_ = 0;
+  double leave_at_ = INFINITY;
+
+  double heard_at_ = steady_seconds();
+  uint64_t reported_link_ = 0;
+  std::string reported_trouble_;
+  std::string quarantine_;
 };
 
 }  // namespace
 
 void run_worker(const WorkerOptions& options) {
   catch_stop_signals();
-  Agent(options).run();
+  std::stop_source stop;
+  std::vector<std::future<void>> agents;
+  agents.reserve(options.devices.size());
+  for (const DeviceSpec& spec : options.devices) {
+    agents.push_back(std::async(std::launch::async, [&] {
+      try {
+        Agent(options, spec).run(stop.get_token());
+      } catch (...) {
+        stop.request_stop();
+        throw;
+      }
+    }));
+  }
+  for (std::future<void>& agent : agents) agent.get();
 }
 
 }  // namespace tunefarm

@@ -2,21 +2,27 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
+#include "common/wire/connection.h"
 #include "worker/device.h"
 
 namespace tunefarm {
 
 struct WorkerOptions {
-  DeviceSpec device;
-  // Read again whenever it changes, so that the worker follows a new coordinator.
-  std::filesystem::path invitation;
+  std::vector<DeviceSpec> devices;  // one worker for each entry
+  Connection::Source coordinator;   // called from several threads
   std::filesystem::path data_dir;
+  std::string name;
+  // Of the `tune` that started it. Such a worker does not drain, and ends where its device fails.
   std::string team;
+  double drain_s = 0;
+  std::filesystem::path health_file;  // if set, it is touched whenever a coordinator answers
 };
 
-// The main function of a worker: takes leases from the coordinator and has a runner perform them, until a
-// signal stops it. Throws where the coordinator turns it away or the device fails.
+// The main function of a worker: takes leases from the coordinator and has runners perform them, until a
+// signal stops it. After a first SIGTERM it finishes the leases that it holds. Throws where the coordinator
+// turns it away.
 void run_worker(const WorkerOptions& options);
 
 }  // namespace tunefarm

@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-#include "common/wire/transport.h"
+#include "common/wire/protocol.h"
 
 namespace tunefarm {
 namespace {

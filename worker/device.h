@@ -29,6 +29,7 @@ struct DeviceSpec {
   // takes.
   std::string model;
   double replay_delay = 0;
+  uint64_t memory_limit = 0;  // of a runner, in bytes; 0 is three quarters of the machine's memory
 
   [[nodiscard]] std::vector<std::string> flags() const;
 };
@@ -38,6 +39,7 @@ class Device {
  public:
   virtual ~Device() = default;
   [[nodiscard]] virtual const Descriptor& descriptor() const = 0;
+  [[nodiscard]] virtual wire::Replayable replayable() const { return {}; }
   // Throws InputError where the problem is at fault.
   virtual wire::Answer perform(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
                                PhaseReporter& phases) = 0;

@@ -47,6 +47,7 @@ std::vector<std::string> DeviceSpec::flags() const {
   std::vector<std::string> all{"--device=" + id};
   if (!model.empty()) all.push_back("--model=" + model);
   if (replay_delay > 0) all.push_back(fmt::format("--replay-delay={}", replay_delay));
+  if (memory_limit > 0) all.push_back(fmt::format("--memory-limit={}", memory_limit));
   return all;
 }
 

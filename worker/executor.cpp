@@ -20,6 +20,11 @@ bool killed_from_outside(int status) {
   return signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
 }
 
+bool ran_out_of_memory(const std::string& last_words) {
+  return last_words.find("bad_alloc") != std::string::npos ||
+         last_words.find("out of memory") != std::string::npos;
+}
+
 }  // namespace
 
 Executor::Executor(DeviceSpec spec, std::filesystem::path data_dir)
@@ -29,6 +34,7 @@ Executor::Executor(DeviceSpec spec, std::filesystem::path data_dir)
 
 void Executor::start(wire::Task task, std::shared_ptr<const wire::Problem> problem) {
   abandon();
+  if (task.fresh_runner()) runner_.reset();
   task_ = std::move(task);
   problem_ = std::move(problem);
   retries_ = 0;
@@ -72,7 +78,9 @@ std::optional<wire::Answer> Executor::on_message(wire::FromRunner message) {
   runner_->phase_began_at = steady_seconds();
   if (runner_->phase.kind() == Phase::STARTING) runner_->has_launched = true;
   if (message.has_device_fault()) {
-    throw std::runtime_error(fmt::format("{}: {}", spec_.id, message.device_fault()));
+    const std::string what = fmt::format("{}: {}", spec_.id, message.device_fault());
+    if (std::exchange(runner_, nullptr)->busy) throw TaskFault(what);
+    throw std::runtime_error(what);
   }
   if (message.has_devices()) {
     const wire::Device& found = message.devices().entries().at(0).device();
@@ -80,6 +88,7 @@ std::optional<wire::Answer> Executor::on_message(wire::FromRunner message) {
       throw std::runtime_error(spec_.id + " is no longer the same device, or has another driver");
     }
     device_ = found;
+    replayable_ = message.devices().entries(0).replayable();
     runner_->ready = true;
   }
   if (!message.has_answer()) return std::nullopt;
@@ -105,7 +114,9 @@ std::optional<wire::Answer> Executor::on_runner_lost(bool past_limit) {
   // once the variant has run is never excused: it may not repeat.
   const bool excused = killed_from_outside(status) || (lost->tasks_done > 0 && !lost->has_launched);
   if (!past_limit && excused && ++retries_ <= kMostRetries) return std::nullopt;
-  return blame(lost->phase, past_limit, how);
+  wire::Answer answer = blame(lost->phase, past_limit, how);
+  answer.set_machine_bound(!past_limit && (killed_from_outside(status) || ran_out_of_memory(words)));
+  return answer;
 }
 
 wire::Answer Executor::blame(const Phase& phase, bool past_limit, const std::string& how_it_ended) {

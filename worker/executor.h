@@ -11,6 +11,12 @@
 
 namespace tunefarm {
 
+// The runner gave up on a task for a reason that is neither the variant's nor known to be the problem's.
+class TaskFault : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 // Performs one task at a time in a runner, without blocking. It replaces a runner that crashes or passes a
 // time limit, and makes that the task's answer. Throws std::runtime_error where the device itself fails.
 class Executor {
@@ -19,6 +25,7 @@ class Executor {
 
   // Known once the first runner has opened the device.
   [[nodiscard]] const std::optional<wire::Device>& device() const { return device_; }
+  [[nodiscard]] const wire::Replayable& replayable() const { return replayable_; }
   // Call poll() when this is readable, and a few times a second.
   [[nodiscard]] int fd() const { return runner_ ? runner_->process.fd() : -1; }
 
@@ -50,6 +57,7 @@ class Executor {
   DeviceSpec spec_;
   std::filesystem::path data_dir_;
   std::optional<wire::Device> device_;
+  wire::Replayable replayable_;
   std::unique_ptr<Runner> runner_;
   std::optional<wire::Task> task_;
   std::shared_ptr<const wire::Problem> problem_;

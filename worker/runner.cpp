@@ -3,7 +3,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
+#include <fstream>
 
 #include "common/wire/convert.h"
 #include "worker/channel.h"
@@ -17,12 +19,13 @@ void send(const wire::FromRunner& message) {
   if (!write_message(kChannelFd, message)) _exit(0);
 }
 
-void send_devices(const std::vector<FoundDevice>& devices) {
+void send_devices(const std::vector<FoundDevice>& devices, const wire::Replayable& replayable = {}) {
   wire::FromRunner message;
   for (const FoundDevice& device : devices) {
     wire::FromRunner::Devices::Entry& entry = *message.mutable_devices()->add_entries();
     entry.set_id(device.id);
     *entry.mutable_device() = to_wire(device.descriptor);
+    *entry.mutable_replayable() = replayable;
   }
   send(message);
 }
@@ -59,18 +62,34 @@ void serve(Device& device) {
     } catch (const InputError& error) {
       reply.mutable_answer()->set_problem_fault(error.what());
     } catch (const std::bad_alloc&) {
-      *reply.mutable_answer()->add_outcomes() =
-          to_wire(failure(Status::kOverLimits, "the host has too little memory for the buffers"));
+      *reply.mutable_answer()->add_outcomes() = to_wire(failure(
+          Status::kOverLimits, "the host has too little memory for it, or --memory-limit is too low"));
+      reply.mutable_answer()->set_machine_bound(true);
     }
     send(reply);
   }
 }
 
+void confine(uint64_t memory_limit) {
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+  // Not the address space, of which drivers and our fences reserve far more than they use.
+  const auto machine_bytes = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  const uint64_t bytes = memory_limit > 0 ? memory_limit : machine_bytes / 4 * 3;
+  const rlimit data{bytes, bytes};
+  setrlimit(RLIMIT_DATA, &data);
+  std::ofstream("/proc/self/oom_score_adj") << 1000;
+  // A scheduler signals every process of a job; whether to finish the task is the worker's decision.
+  sigset_t drain;
+  sigemptyset(&drain);
+  sigaddset(&drain, SIGTERM);
+  sigprocmask(SIG_BLOCK, &drain, nullptr);
+}
+
 }  // namespace
 
 int run_runner(const DeviceSpec& spec, const std::string& scratch_folder) {
-  const rlimit no_core{0, 0};
-  setrlimit(RLIMIT_CORE, &no_core);
+  confine(spec.memory_limit);
   if (!scratch_folder.empty()) {
     std::filesystem::current_path(scratch_folder);  // so that no compiler finds a file that did not travel
     setenv("POCL_CACHE_DIR", scratch_folder.c_str(), 0);
@@ -80,7 +99,7 @@ int run_runner(const DeviceSpec& spec, const std::string& scratch_folder) {
       send_devices(find_opencl_devices());
     } else {
       const std::unique_ptr<Device> device = open_device(spec);
-      send_devices({{spec.id, device->descriptor()}});
+      send_devices({{spec.id, device->descriptor()}}, device->replayable());
       serve(*device);
     }
   } catch (const std::exception& error) {

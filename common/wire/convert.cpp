@@ -4,6 +4,11 @@
 
 namespace tunefarm {
 
+const char* role_name(wire::Member::Role role) {
+  if (role == wire::Member::WORKER) return "worker";
+  return role == wire::Member::SUBMITTER ? "submitter" : "reader";
+}
+
 wire::Settings to_wire(const Config& config) {
   wire::Settings settings;
   for (const auto& [name, value] : config) {
@@ -104,6 +109,7 @@ wire::Outcome to_wire(const Outcome& outcome) {
   if (outcome.launch_limit_s) record.set_launch_limit_s(*outcome.launch_limit_s);
   if (outcome.misfit_launch) record.set_misfit_launch(*outcome.misfit_launch);
   record.set_extras(outcome.extras);
+  record.set_worker(outcome.worker);
   record.set_compile_ms(outcome.compile_ms);
   record.set_timed_from_us(outcome.timed_from_us);
   record.set_timed_until_us(outcome.timed_until_us);
@@ -123,6 +129,7 @@ Outcome from_wire(const wire::Outcome& outcome) {
   if (outcome.has_launch_limit_s()) result.launch_limit_s = outcome.launch_limit_s();
   if (outcome.has_misfit_launch()) result.misfit_launch = outcome.misfit_launch();
   result.extras = outcome.extras();
+  result.worker = outcome.worker();
   result.compile_ms = outcome.compile_ms();
   result.timed_from_us = outcome.timed_from_us();
   result.timed_until_us = outcome.timed_until_us();

@@ -22,6 +22,9 @@ wire::Problem to_wire(const Problem& problem);
 wire::Run run_record(const std::string& id, const Descriptor& device, const Sizes& sizes,
                      const std::vector<Axis>& axes);
 
+// "worker", "submitter" or "reader".
+const char* role_name(wire::Member::Role role);
+
 Config config_from(const wire::Settings& settings);
 Sizes sizes_from(const wire::Settings& settings);
 Descriptor from_wire(const wire::Device& device);

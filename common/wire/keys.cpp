@@ -1,7 +1,7 @@
 #include "common/wire/keys.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 #include <zmq.h>
 
@@ -17,15 +17,16 @@ namespace {
 constexpr size_t kMostKeyFileBytes = 4096;
 using KeyText = std::array<char, kKeyCharacters + 1>;
 
-KeyPair pair_of(const std::string& secret, const Place& place) {
+}  // namespace
+
+KeyPair KeyPair::of_secret(const std::string& secret, const Place& place) {
   KeyText public_key{};
-  if (secret.size() != kKeyCharacters || zmq_curve_public(public_key.data(), secret.c_str()) != 0) {
+  if (secret.size() != kKeyCharacters || secret.find('\0') != std::string::npos ||
+      zmq_curve_public(public_key.data(), secret.c_str()) != 0) {
     throw InputError(place, "this is not a CURVE key");
   }
   return {public_key.data(), secret};
 }
-
-}  // namespace
 
 KeyPair KeyPair::generate() {
   KeyText public_key{};
@@ -35,10 +36,11 @@ KeyPair KeyPair::generate() {
 }
 
 KeyPair KeyPair::load_or_create(const std::filesystem::path& path) {
+  std::filesystem::create_directories(path.parent_path());
   const File folder(path.parent_path(), O_RDONLY);
   folder.lock(LOCK_EX);
   if (!std::filesystem::exists(path)) replace_file(path, generate().secret_key + "\n");
-  return pair_of(std::string(trimmed(read_file(path, kMostKeyFileBytes))), Place{path});
+  return of_secret(std::string(trimmed(read_file(path, kMostKeyFileBytes))), Place{path});
 }
 
 Invitation Invitation::read(const std::filesystem::path& path) {
@@ -49,15 +51,43 @@ Invitation Invitation::read(const std::filesystem::path& path) {
     throw InputError(error.what());
   }
   const Field root = Field::parse(text, path);
+  root.allow_only({"address", "coordinator_key", "secret_key"});
   const Field& coordinator = root.get("coordinator_key");
   const Field& secret = root.get("secret_key");
-  pair_of(coordinator.text(), coordinator.place());
-  return {root.get("address").text(), coordinator.text(), pair_of(secret.text(), secret.place())};
+  KeyPair::of_secret(coordinator.text(), coordinator.place());
+  Invitation invitation{{}, coordinator.text(), KeyPair::of_secret(secret.text(), secret.place())};
+  for (const Field& field : root.get("address").elements()) {
+    const std::optional<TcpAddress> address = TcpAddress::parse(field.text());
+    if (!address || !address->can_be_dialled()) field.fail("expected tcp://HOST:PORT");
+    invitation.addresses.push_back(address->text());
+  }
+  if (invitation.addresses.empty()) root.get("address").fail("it needs an address");
+  return invitation;
 }
 
-void Invitation::write(const std::filesystem::path& path) const {
-  replace_file(path, fmt::format("address = '{}'\ncoordinator_key = '{}'\nsecret_key = '{}'\n", address,
-                                 coordinator_key, own.secret_key));
+std::string Invitation::text() const {
+  return fmt::format(
+      "# A tunefarm invitation. It holds a secret key.\naddress = ['{}']\ncoordinator_key = '{}'\nsecret_key "
+      "= '{}'\n",
+      fmt::join(addresses, "', '"), coordinator_key, own.secret_key);
+}
+
+void Invitation::write(const std::filesystem::path& path) const { replace_file(path, text()); }
+
+std::optional<TcpAddress> TcpAddress::parse(std::string_view text) {
+  const std::string lower = lower_case(std::string(trimmed(text)));
+  text = std::string_view(lower).substr(lower.starts_with("tcp://") ? 6 : 0);
+  const size_t colon = text.rfind(':');
+  if (colon == std::string_view::npos || colon == 0) return std::nullopt;
+  TcpAddress address{std::string(text.substr(0, colon)), std::string(text.substr(colon + 1))};
+  const std::optional<uint16_t> port = address.port == "*" ? 0 : parse_number<uint16_t>(address.port);
+  const bool is_ipv6 = address.host.starts_with('[') && address.host.ends_with(']');
+  const std::string_view letters =
+      is_ipv6 ? "[]:.0123456789abcdef" : "abcdefghijklmnopqrstuvwxyz0123456789.-_";
+  if (!port || (address.host != "*" && address.host.find_first_not_of(letters) != std::string::npos))
+    return std::nullopt;
+  address.port = *port == 0 ? "*" : std::to_string(*port);
+  return address;
 }
 
 }  // namespace tunefarm

@@ -19,6 +19,15 @@ class ReplayDevice final : public Device {
 
   [[nodiscard]] const Descriptor& descriptor() const override { return descriptor_; }
 
+  [[nodiscard]] wire::Replayable replayable() const override {
+    wire::Replayable recorded;
+    for (const Axis& axis : file_.recording->table().axes) {
+      if (axis.values.size() > 1) recorded.add_parameters(axis.name);
+    }
+    *recorded.mutable_sizes() = to_wire(file_.recording->header.sizes);
+    return recorded;
+  }
+
   wire::Answer perform(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
                        PhaseReporter& phases) override {
     check_fit(*problem, sizes_from(task.sizes().at(0)));

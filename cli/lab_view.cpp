@@ -1,0 +1,156 @@
+#include "cli/lab_view.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "cli/table.h"
+#include "common/wire/convert.h"
+
+namespace tunefarm::cli {
+namespace {
+
+using wire::Progress;
+
+std::string worker_state(const wire::WorkerStatus& worker) {
+  return lower_case(wire::WorkerStatus::State_Name(worker.state()));
+}
+
+std::string selection_text(const wire::Selection& selection) {
+  std::string text;
+  const auto add = [&](const char* kind, const auto& wanted) {
+    if (!wanted.empty()) text += fmt::format(", {} {}", kind, fmt::join(wanted, " or "));
+  };
+  add("vendor", selection.vendors());
+  add("type", selection.types());
+  add("generation", selection.generations());
+  add("model", selection.models());
+  add("back end", selection.backends());
+  return text;
+}
+
+std::string run_state(const Progress& campaign, const Progress::Run& run) {
+  if (!run.error().empty()) return "failed: " + std::string(split(run.error(), '\n')[0]);
+  if (run.finished()) return run.has_best_ms() ? "finished" : "finished: every variant failed";
+  if (campaign.state() != Progress::RUNNING) return state_name(campaign);
+  if (run.workers() == 0) return "waiting for a worker";
+  if (run.finals()) return "in the finals";
+  if (run.window() > 0 && run.workers() > run.window()) {
+    return fmt::format("searching; --window {} leaves at least {} of its workers to others", run.window(),
+                       run.workers() - run.window());
+  }
+  return run.busy() > 0 ? "searching" : "waiting for its turn";
+}
+
+std::string campaign_text(const Progress& campaign) {
+  std::string text =
+      fmt::format("campaign {}: {}, {}", campaign.campaign(), campaign.name(), state_name(campaign));
+  const wire::Order& order = campaign.order();
+  if (order.priority() != 0) text += fmt::format(", priority {}", order.priority());
+  if (order.follow()) text += ", following the fleet";
+  text += campaign.has_order() ? fmt::format(", from {}\n", order.submitter()) : ", of a `tune`\n";
+  if (campaign.runs().empty())
+    return fmt::format("{}  {}\n", text, what_it_waits_for(campaign) + campaign.error());
+  std::vector<Row> rows{{"device", "size", "trials", "failed", "best", "busy", "state"}};
+  for (const Progress::Run& run : campaign.runs()) {
+    rows.push_back(
+        {from_wire(run.device()).label(), to_string(sizes_from(run.sizes())),
+         run.has_planned() && !run.finished() ? fmt::format("{} of {}", run.done(), run.planned())
+                                              : std::to_string(run.done()),
+         std::to_string(run.failed()), run.has_best_ms() ? format_milliseconds(run.best_ms()) : "",
+         run.finished() || has_ended(campaign) ? "" : fmt::format("{} of {}", run.busy(), run.workers()),
+         run_state(campaign, run)});
+  }
+  return text + format_table(rows, 2);
+}
+
+}  // namespace
+
+bool has_ended(const Progress& campaign) {
+  return campaign.state() != Progress::RUNNING && campaign.state() != Progress::PAUSED;
+}
+
+std::string state_name(const Progress& campaign) {
+  return campaign.state() == Progress::BAD_INPUT ? "failed"
+                                                 : lower_case(Progress::State_Name(campaign.state()));
+}
+
+std::string what_it_waits_for(const Progress& campaign) {
+  if (has_ended(campaign)) return "";
+  if (campaign.state() == Progress::PAUSED)
+    return "paused until `tunefarm resume " + campaign.campaign() + "`";
+  if (campaign.runs().empty())
+    return "waiting for a worker that can run it" + selection_text(campaign.order().selection());
+  std::set<std::string> absent;
+  for (const Progress::Run& run : campaign.runs()) {
+    if (!run.finished() && run.workers() == 0) absent.insert(from_wire(run.device()).label());
+  }
+  return absent.empty() ? ""
+                        : fmt::format("waiting for a worker with {}", fmt::join(absent, ", and one with "));
+}
+
+Json campaign_json(const Progress& campaign) {
+  Json results = Json::array();
+  for (const Progress::Run& run : campaign.runs()) {
+    results.push_back({{"device", json_of(from_wire(run.device()))},
+                       {"size", json_of(sizes_from(run.sizes()))},
+                       {"done", run.done()},
+                       {"planned", run.has_planned() ? Json(run.planned()) : Json()},
+                       {"failed", run.failed()},
+                       {"best_ms", run.has_best_ms() ? Json(run.best_ms()) : Json()},
+                       {"workers", run.workers()},
+                       {"busy", run.busy()},
+                       {"finished", run.finished()},
+                       {"state", run_state(campaign, run)},
+                       {"notes", std::vector<std::string>(run.notes().begin(), run.notes().end())}});
+  }
+  const std::string waiting = what_it_waits_for(campaign);
+  return {{"campaign", campaign.campaign()},
+          {"problem", campaign.name()},
+          {"state", state_name(campaign)},
+          {"error", campaign.error().empty() ? Json() : Json(campaign.error())},
+          {"waiting", waiting.empty() ? Json() : Json(waiting)},
+          {"priority", campaign.order().priority()},
+          {"follow", campaign.order().follow()},
+          {"submitter", campaign.order().submitter()},
+          {"submitted_at", campaign.order().submitted_at()},
+          {"results", std::move(results)}};
+}
+
+Json status_json(const wire::FromCoordinator::Status& status, const std::string& coordinator) {
+  Json workers = Json::array();
+  for (const wire::WorkerStatus& worker : status.workers()) {
+    workers.push_back({{"name", worker.name()},
+                       {"device", json_of(from_wire(worker.device()))},
+                       {"state", worker_state(worker)},
+                       {"campaign", worker.campaign().empty() ? Json() : Json(worker.campaign())},
+                       {"reason", worker.reason().empty() ? Json() : Json(worker.reason())},
+                       {"results", worker.results()}});
+  }
+  Json campaigns = Json::array();
+  for (const Progress& campaign : status.campaigns()) campaigns.push_back(campaign_json(campaign));
+  return {{"coordinator", coordinator}, {"workers", std::move(workers)}, {"campaigns", std::move(campaigns)}};
+}
+
+std::string status_text(const wire::FromCoordinator::Status& status, const std::string& coordinator) {
+  constexpr int kMostListedWorkers = 40;
+  std::map<std::string, size_t> counts;
+  std::vector<Row> rows{{"worker", "device", "results", "state"}};
+  for (const wire::WorkerStatus& worker : status.workers()) {
+    ++counts[worker_state(worker)];
+    if (status.workers_size() > kMostListedWorkers && worker.reason().empty()) continue;
+    std::string state = worker_state(worker);
+    if (!worker.campaign().empty()) state += " with " + worker.campaign();
+    if (!worker.reason().empty()) state += ": " + std::string(split(worker.reason(), '\n')[0]);
+    rows.push_back(
+        {worker.name(), from_wire(worker.device()).label(), std::to_string(worker.results()), state});
+  }
+  std::string text = fmt::format("coordinator {}: {} worker{}", coordinator, status.workers_size(),
+                                 status.workers_size() == 1 ? "" : "s");
+  for (const auto& [state, count] : counts) text += fmt::format(", {} {}", count, state);
+  text += "\n" + (rows.size() > 1 ? format_table(rows, 2) : "");
+  for (const Progress& campaign : status.campaigns()) text += "\n" + campaign_text(campaign);
+  return printable(text + (status.campaigns().empty() ? "\nno campaigns\n" : ""));
+}
+
+}  // namespace tunefarm::cli

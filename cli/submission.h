@@ -1,0 +1,19 @@
+#pragma once
+
+#include "cli/commands.h"
+#include "worker/discovery.h"
+
+namespace tunefarm::cli {
+
+// What `tune` and `submit` ask a coordinator for. Throws InputError.
+struct Submission {
+  Submission(const TuneFlags& flags, const std::vector<ChosenDevice>& devices);
+
+  Problem problem;
+  wire::ToCoordinator::Submit message;
+};
+
+// Logs what is odd about the recordings among them.
+void warn_of_recordings(const std::vector<ChosenDevice>& devices);
+
+}  // namespace tunefarm::cli

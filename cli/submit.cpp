@@ -1,0 +1,188 @@
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+
+#include <cmath>
+#include <set>
+#include <thread>
+
+#include "cli/commands.h"
+#include "cli/flag_values.h"
+#include "cli/json.h"
+#include "cli/lab_view.h"
+#include "cli/progress.h"
+#include "cli/results.h"
+#include "cli/submission.h"
+#include "common/text.h"
+#include "common/wire/convert.h"
+#include "coordinator/client.h"
+
+namespace tunefarm::cli {
+namespace {
+
+using wire::Progress;
+
+// A bare back end stands for the fleet's devices of that kind; the others name a device of this machine.
+Submission order_of(const SubmitFlags& flags) {
+  wire::Selection selection;
+  std::vector<std::string> named;
+  for (const std::string& device : flags.tune.devices) {
+    if (const std::string kind = lower_case(device); kind == "opencl" || kind == kReplayBackend) {
+      selection.add_backends(kind);
+    } else {
+      named.push_back(device);
+    }
+  }
+  for (const std::string& type : flags.types) {
+    if (const std::vector<std::string> known{"gpu", "cpu", "accelerator"};
+        std::ranges::count(known, lower_case(type)) == 0) {
+      throw InputError(Place{"--type"}, unknown_name("type", type, known));
+    }
+  }
+  const bool model_names_recording =
+      flags.models.size() == 1 && std::ranges::any_of(named, [](const std::string& name) {
+        return DeviceName::parse(name).backend == kReplayBackend;
+      });
+  selection.mutable_vendors()->Add(flags.vendors.begin(), flags.vendors.end());
+  selection.mutable_types()->Add(flags.types.begin(), flags.types.end());
+  selection.mutable_generations()->Add(flags.generations.begin(), flags.generations.end());
+  if (!model_names_recording) selection.mutable_models()->Add(flags.models.begin(), flags.models.end());
+
+  Submission submission(flags.tune,
+                        named.empty() ? std::vector<ChosenDevice>()
+                                      : choose_devices(named, model_names_recording ? flags.models[0] : ""));
+  wire::Order& order = *submission.message.mutable_order();
+  if (named.empty() || selection.ByteSizeLong() > 0) *order.mutable_selection() = selection;
+  if (flags.follow && !order.has_selection()) {
+    throw InputError(Place{"--follow"}, "it takes classes that join later, but --device names them all");
+  }
+  order.set_follow(flags.follow);
+  order.set_priority(flags.priority);
+  return submission;
+}
+
+// A campaign of the fleet as its submitter follows it, across coordinators.
+class Vigil {
+ public:
+  Vigil(Client& client, const wire::ToCoordinator::Submit& order) : client_(client) {
+    *submission_.mutable_submit() = order;
+    take(client_.ask(submission_).progress());
+    for (const wire::Device& device : order.search().devices())
+      awaited_.insert(from_wire(device).device_class());
+  }
+
+  [[nodiscard]] const Progress& progress() const { return progress_; }
+
+  void look_again(double patience_s) {
+    constexpr double kLongestPauseSeconds = 0.25;
+    pause_s_ = std::min(2 * pause_s_, kLongestPauseSeconds);
+    std::this_thread::sleep_for(std::chrono::duration<double>(pause_s_));
+    wire::ToCoordinator request;
+    request.mutable_status()->set_campaign(progress_.campaign());
+    request.mutable_status()->set_submission(submission_.submit().budget().submission());
+    const wire::FromCoordinator reply = client_.ask(request, patience_s);
+    take(reply.has_submit_first() ? client_.ask(submission_, patience_s).progress() : reply.progress());
+  }
+
+  // The classes that were there at first are waited for even when they are away; later ones, while they work.
+  [[nodiscard]] bool is_over() const {
+    if (has_ended(progress_)) return true;
+    return !progress_.gathering() && !progress_.preparing() && !awaited_.empty() &&
+           std::ranges::none_of(progress_.runs(), [&](const Progress::Run& run) {
+             return !run.finished() &&
+                    (run.workers() > 0 || awaited_.contains(from_wire(run.device()).device_class()));
+           });
+  }
+
+  void say_what_it_waits_for() {
+    const std::string now = what_it_waits_for(progress_);
+    if (std::exchange(said_, now) != now && !now.empty()) spdlog::info("{}", printable(now));
+  }
+
+ private:
+  void take(Progress progress) {
+    if (progress.state() == Progress::BAD_INPUT) throw InputError(progress.error());
+    const bool is_forming = awaited_.empty() || progress_.gathering();
+    const bool all_are_away = std::ranges::none_of(progress.runs(), &Progress::Run::workers);
+    progress_ = std::move(progress);
+    for (const Progress::Run& run : progress_.runs()) {
+      if (is_forming && (run.workers() > 0 || all_are_away))
+        awaited_.insert(from_wire(run.device()).device_class());
+    }
+  }
+
+  Client& client_;
+  wire::ToCoordinator submission_;
+  Progress progress_;
+  std::set<std::string> awaited_;
+  std::string said_;
+  double pause_s_ = 0.005;
+};
+
+void say_what_it_tunes(const Progress& progress) {
+  std::set<std::string> classes;
+  for (const Progress::Run& run : progress.runs()) {
+    const Descriptor device = from_wire(run.device());
+    if (!run.error().empty())
+      spdlog::warn("{}", printable(fmt::format("not tuning on {}: {}", device.label(), run.error())));
+    if (run.error().empty() && run.workers() > 0 && classes.insert(device.device_class()).second) {
+      spdlog::info("{}", printable(fmt::format("tuning on {}, with {} worker{}", device.label(),
+                                               run.workers(), run.workers() == 1 ? "" : "s")));
+    }
+  }
+}
+
+int wait_for_results(Vigil& vigil, Client& client, const Problem& problem, double deadline, bool json) {
+  const auto patience_s = [&] {
+    return std::max(deadline - steady_seconds(), 0.0) + Connection::kPatienceSeconds;
+  };
+  for (;; vigil.look_again(patience_s())) {
+    for (ProgressDisplay display; !vigil.is_over() && steady_seconds() < deadline;
+         vigil.look_again(patience_s())) {
+      vigil.say_what_it_waits_for();
+      display.show(vigil.progress());
+    }
+    try {
+      const bool is_cancelled = vigil.progress().state() == Progress::CANCELLED;
+      const int exit_code = print_results(vigil.progress(), problem, client, json);
+      if (is_cancelled) spdlog::error("the campaign was cancelled");
+      if (!vigil.is_over())
+        spdlog::warn("the deadline has passed; campaign {} goes on", vigil.progress().campaign());
+      return is_cancelled ? 1 : exit_code;
+    } catch (const StoreError& error) {
+      spdlog::warn("{}; waiting on", printable(error.what()));
+    }
+  }
+}
+
+}  // namespace
+
+int run_submit(const SubmitFlags& flags) {
+  const double deadline =
+      flags.deadline.empty() ? INFINITY : steady_seconds() + seconds_until(flags.deadline, "--deadline");
+  if (flags.tune.workers != 1 || flags.tune.replay_delay != 0 || flags.tune.memory_limit != 0) {
+    spdlog::warn("--workers, --replay-delay and --memory-limit do nothing here; give them to `worker`");
+  }
+  const Submission submission = order_of(flags);
+  Client client(find_coordinator(flags.tune.store, wire::Member::SUBMITTER));
+  Vigil vigil(client, submission.message);
+  const std::string campaign = vigil.progress().campaign();
+  catch_stop_signals();
+  try {
+    while (vigil.progress().preparing() && steady_seconds() < deadline)
+      vigil.look_again(Client::kPatienceSeconds);
+    say_what_it_tunes(vigil.progress());
+    vigil.say_what_it_waits_for();
+    if (flags.wait || !flags.deadline.empty())
+      return wait_for_results(vigil, client, submission.problem, deadline, flags.tune.json);
+  } catch (const Interrupted&) {
+    throw Interrupted(fmt::format("interrupted; the campaign goes on until `tunefarm cancel {}`", campaign));
+  }
+  if (flags.tune.json) {
+    print_json(campaign_json(vigil.progress()));
+  } else {
+    fmt::print("{}\n", campaign);
+  }
+  return 0;
+}
+
+}  // namespace tunefarm::cli

@@ -1,0 +1,44 @@
+#include "cli/commands.h"
+#include "cli/flag_values.h"
+#include "cli/submission.h"
+#include "worker/agent.h"
+
+namespace tunefarm::cli {
+namespace {
+
+std::vector<DeviceSpec> devices_to_serve(const WorkerFlags& flags) {
+  // A `tune` has looked at its device already.
+  if (!flags.team.empty()) return {{flags.devices.at(0), flags.model}};
+  std::vector<DeviceSpec> specs;
+  if (flags.devices.empty()) {
+    const Inventory inventory = Inventory::take();
+    if (inventory.devices.empty()) throw std::runtime_error("no device: " + inventory.why_none);
+    for (const FoundDevice& found : inventory.devices) specs.push_back({found.id});
+    return specs;
+  }
+  const std::vector<ChosenDevice> chosen = choose_devices(flags.devices, flags.model);
+  warn_of_recordings(chosen);
+  for (const ChosenDevice& device : chosen) specs.push_back(device.spec);
+  return specs;
+}
+
+}  // namespace
+
+int run_worker(const WorkerFlags& flags) {
+  WorkerOptions options{.coordinator = find_coordinator(flags.store, wire::Member::WORKER),
+                        .data_dir = flags.store.data_folder(),
+                        .name = flags.name.empty() ? host_name() : flags.name,
+                        .team = flags.team,
+                        .drain_s = parse_seconds(flags.drain_timeout, "--drain-timeout"),
+                        .health_file = flags.health_file};
+  for (DeviceSpec& spec : devices_to_serve(flags)) {
+    spec.replay_delay = flags.replay_delay;
+    spec.memory_limit = flags.memory_limit;
+    options.devices.insert(options.devices.end(), flags.workers, spec);
+  }
+  raise_file_limit();
+  tunefarm::run_worker(options);
+  return 0;
+}
+
+}  // namespace tunefarm::cli

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "coordinator/run.h"
+
+namespace tunefarm {
+
+class Campaign;
+
+// A job, and where its result belongs.
+struct Assignment {
+  Job job;
+  std::shared_ptr<const Problem> problem;
+  std::string campaign_id;
+  std::weak_ptr<Run> run;  // expires once the result is no longer wanted
+  Campaign* campaign;      // valid until then
+};
+
+}  // namespace tunefarm

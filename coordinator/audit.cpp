@@ -1,0 +1,128 @@
+#include "coordinator/audit.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/text.h"
+#include "common/wire/convert.h"
+
+namespace tunefarm {
+namespace {
+
+constexpr size_t kMostUnvouched = 100;
+constexpr size_t kLongestStreak = 24;
+
+std::string first_line(const std::string& text) {
+  constexpr size_t kMostBytes = 300;
+  return std::string(split(text, '\n')[0].substr(0, kMostBytes));
+}
+
+}  // namespace
+
+void Audit::apply(const wire::LogEntry& entry) {
+  const auto passed = [](const wire::Outcome& outcome) { return outcome.status() == wire::Outcome::OK; };
+  if (entry.has_measured()) {
+    const wire::LogEntry::Measured& event = entry.measured();
+    note(event.outcome().worker(), event.trial(), passed(event.outcome()), event.reused());
+    measurers_.resize(std::max<size_t>(measurers_.size(), event.trial() + 1));
+    measurers_[event.trial()] = &accounts_.find(event.outcome().worker())->first;
+  } else if (entry.has_checked()) {
+    const wire::LogEntry::Checked& event = entry.checked();
+    note(event.outcome().worker(), event.trial(), passed(event.outcome()), event.reused());
+  } else if (entry.has_raced()) {
+    for (const uint64_t trial : entry.raced().trials()) note(entry.raced().worker(), trial, true);
+  } else if (entry.has_doubted()) {
+    const wire::LogEntry::Doubted& event = entry.doubted();
+    const std::string& worker = event.outcome().worker();
+    doubts_[event.trial()].push_back({worker, static_cast<Status>(event.outcome().status())});
+    Account& account = accounts_[worker];
+    account.doubted.push_back(event.trial());
+    ++account.streak;
+    account.is_distrusted = account.is_distrusted || event.of_problem();
+    unvouched_.insert(worker);
+  } else if (entry.has_vouched()) {
+    close(entry.vouched(), true);
+  } else if (entry.has_retracted() && entry.retracted().quarantine().empty()) {
+    accounts_[entry.retracted().worker()].failed.clear();
+  } else if (entry.has_retracted()) {
+    close(entry.retracted().worker(), false);
+    auto& [results, reason] = quarantines_[entry.retracted().worker()];
+    results += static_cast<size_t>(entry.retracted().trials_size());
+    reason = entry.retracted().quarantine();
+  }
+}
+
+void Audit::note(const std::string& worker, size_t trial, bool passed, bool reused) {
+  Account& account = accounts_[worker];
+  if (worker.empty()) return;
+  unvouched_.insert(worker);
+  account.reported.push_back(trial);
+  if (reused) return;
+  account.streak = passed ? 0 : account.streak + 1;
+  if (passed) {
+    account.failed.clear();
+  } else {
+    account.failed.push_back(trial);
+  }
+}
+
+void Audit::close(const std::string& worker, bool vouched) {
+  Account& account = accounts_[worker];
+  for (const size_t trial : account.doubted) {
+    std::vector<Doubt>& doubts = doubts_[trial];
+    for (Doubt& doubt : doubts) doubt.vouched = doubt.vouched || (vouched && doubt.worker == worker);
+    std::erase_if(doubts, [&](const Doubt& doubt) { return doubt.worker == worker && !doubt.vouched; });
+  }
+  const size_t factor = account.streak >= account.allowed_streak ? 2 : 1;
+  Account next;
+  if (vouched) next.allowed_streak = std::min(factor * account.allowed_streak, kLongestStreak);
+  next.is_distrusted = !vouched;
+  next.has_passed = account.has_passed || vouched;
+  next.has_failed = account.has_failed || !vouched;
+  account = std::move(next);
+  unvouched_.erase(worker);
+}
+
+const std::vector<Audit::Doubt>& Audit::doubts(size_t trial) const {
+  static const std::vector<Doubt> none;
+  const auto found = doubts_.find(trial);
+  return found != doubts_.end() ? found->second : none;
+}
+
+const std::string& Audit::measurer(size_t trial) const { return *measurers_.at(trial); }
+
+const Audit::Account& Audit::account(const std::string& worker) const {
+  static const Account blank;
+  const auto found = accounts_.find(worker);
+  return found != accounts_.end() ? found->second : blank;
+}
+
+bool Audit::is_due(const std::string& worker) const {
+  const Account& of = account(worker);
+  return of.is_distrusted || of.streak >= of.allowed_streak || of.reported.size() >= kMostUnvouched;
+}
+
+std::string fault_in(const wire::Answer& answer, std::optional<double> usual_ms) {
+  // Far beyond the noise of a shared machine, and of the clock.
+  constexpr double kMostFactor = 3;
+  constexpr double kLeastDifferenceMs = 1;
+  if (!answer.problem_fault().empty())
+    return "it could not prepare a known good configuration: " + first_line(answer.problem_fault());
+  if (answer.outcomes_size() != 1) throw MalformedRecord("the answer does not fit the task");
+  const Outcome outcome = from_wire(answer.outcomes(0));
+  if (!outcome.ok()) {
+    return fmt::format("a known good configuration gave {}: {}", to_string(outcome.status),
+                       first_line(outcome.evidence));
+  }
+  if (!outcome.timing) throw MalformedRecord("the answer does not fit the task");
+  const double took = outcome.timing->time_ms;
+  if (usual_ms && std::abs(took - *usual_ms) > kLeastDifferenceMs &&
+      std::max(took / *usual_ms, *usual_ms / took) > kMostFactor) {
+    return fmt::format("a known good configuration took {:.4g} ms, not {:.4g}", took, *usual_ms);
+  }
+  return "";
+}
+
+}  // namespace tunefarm

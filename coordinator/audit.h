@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "common/trial.h"
+#include "common/wire/messages.pb.h"
+
+namespace tunefarm {
+
+// Who reported what in a run, and how far each worker can be believed. Like the ledger, it is what the log
+// adds up to. A worker is vouched for when it passes a known good configuration.
+class Audit {
+ public:
+  // A failure that was not held against the configuration.
+  struct Doubt {
+    std::string worker;
+    Status status;
+    bool vouched = false;
+  };
+  struct Account {
+    // Since the worker was last vouched for:
+    std::vector<size_t> reported;
+    std::vector<size_t> doubted;
+    // Since its last success:
+    std::vector<size_t> failed;
+    size_t streak = 0;  // doubts included
+
+    size_t allowed_streak = 3;  // grows where failures prove to be the configurations'
+    bool is_distrusted = false;
+    bool has_passed = false;
+    bool has_failed = false;
+  };
+
+  void apply(const wire::LogEntry& entry);
+
+  [[nodiscard]] const std::vector<Doubt>& doubts(size_t trial) const;
+  [[nodiscard]] const std::string& measurer(size_t trial) const;
+  [[nodiscard]] const Account& account(const std::string& worker) const;
+  [[nodiscard]] const std::map<std::string, Account>& accounts() const { return accounts_; }
+  // The workers that have reported something since they were last vouched for.
+  [[nodiscard]] const std::set<std::string>& unvouched() const { return unvouched_; }
+  // Whether it must pass a known good configuration before it gets another trial.
+  [[nodiscard]] bool is_due(const std::string& worker) const;
+  // The number of results that each quarantine took back, and its reason, by worker.
+  [[nodiscard]] const std::map<std::string, std::pair<size_t, std::string>>& quarantines() const {
+    return quarantines_;
+  }
+
+ private:
+  void note(const std::string& worker, size_t trial, bool passed, bool reused = false);
+  void close(const std::string& worker, bool vouched);
+
+  std::map<std::string, Account> accounts_;
+  std::set<std::string> unvouched_;
+  std::map<size_t, std::vector<Doubt>> doubts_;
+  std::vector<const std::string*> measurers_;  // keys of accounts_, by trial
+  std::map<std::string, std::pair<size_t, std::string>> quarantines_;
+};
+
+// Why this answer to a known good configuration condemns the worker; empty where it does not. With no
+// `usual_ms` its time is not judged. Throws MalformedRecord.
+std::string fault_in(const wire::Answer& answer, std::optional<double> usual_ms);
+
+}  // namespace tunefarm

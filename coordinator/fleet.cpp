@@ -1,0 +1,95 @@
+#include "coordinator/fleet.h"
+
+#include <fmt/core.h>
+
+#include "common/hash.h"
+#include "common/wire/convert.h"
+
+namespace tunefarm {
+
+Fleet::Worker& Fleet::join(const std::string& peer, const wire::ToCoordinator::Heartbeat& heartbeat) {
+  constexpr size_t kMostNameBytes = 100;
+  constexpr size_t kMostDescriptionBytes = 4096;
+  if (!heartbeat.has_device() ||
+      heartbeat.device().ByteSizeLong() + heartbeat.team().size() > kMostDescriptionBytes ||
+      heartbeat.replayable().ByteSizeLong() > 4 * kMostDescriptionBytes) {
+    throw MalformedRecord("a worker must describe its device, in at most 4 KiB");
+  }
+  const Descriptor device = from_wire(heartbeat.device());
+  const std::string device_class = device.device_class();
+  if (workers_.size() == kMostWorkers ||
+      (classes_.size() == kMostClasses && !classes_.contains(device_class))) {
+    throw MalformedRecord(fmt::format("the fleet is at its limit of {} workers or {} device classes",
+                                      kMostWorkers, kMostClasses));
+  }
+  // The peer's name would let another take its connection, so only a hash of it is shown.
+  const std::string name = heartbeat.name().substr(0, kMostNameBytes) + "#" + hash_of(peer).substr(0, 8);
+  if (by_name_.contains(name)) throw MalformedRecord("another worker has this name; start again");
+
+  Worker& worker = workers_[peer] = {peer, name, device_class, heartbeat.team()};
+  by_name_[name] = &worker;
+  ++classes_.try_emplace(device_class, DeviceClass{device, heartbeat.replayable()})
+        .first->second.pools[worker.team]
+        .size;
+  return worker;
+}
+
+void Fleet::refile(Worker& worker) {
+  Pool& pool = classes_.at(worker.device_class).pools.at(worker.team);
+  if (worker.is_able() != worker.counts_as_able) {
+    worker.counts_as_able = worker.is_able();
+    pool.able = worker.is_able() ? pool.able + 1 : pool.able - 1;
+    version_ += worker.is_able() ? 1 : 0;
+  }
+  if (!worker.is_able() || worker.lease) {
+    pool.idle.erase(std::exchange(worker.place_in_line, 0));
+  } else if (worker.place_in_line == 0) {
+    pool.idle[worker.place_in_line = ++last_in_line_] = &worker;
+  }
+  if (worker.quarantine) {
+    quarantined_[worker.name] = &worker;
+  } else {
+    quarantined_.erase(worker.name);
+  }
+}
+
+void Fleet::remove(Worker& worker) {
+  worker.draining = true;
+  worker.quarantine.reset();
+  refile(worker);
+  std::map<std::string, Pool>& pools = classes_.at(worker.device_class).pools;
+  if (--pools.at(worker.team).size == 0) pools.erase(worker.team);
+  if (pools.empty()) classes_.erase(worker.device_class);
+  by_name_.erase(worker.name);
+  workers_.erase(workers_.find(worker.peer));
+}
+
+const Fleet::Worker* Fleet::named(const std::string& name) const {
+  const auto found = by_name_.find(name);
+  return found != by_name_.end() ? found->second : nullptr;
+}
+
+size_t Fleet::able(const std::string& device_class, const std::string& team) const {
+  const auto found = classes_.find(device_class);
+  if (found == classes_.end()) return 0;
+  const auto pool = found->second.pools.find(team);
+  return pool != found->second.pools.end() ? pool->second.able : 0;
+}
+
+wire::WorkerStatus Fleet::status_of(const Worker& worker) const {
+  wire::WorkerStatus status;
+  status.set_name(worker.name);
+  *status.mutable_device() = to_wire(classes_.at(worker.device_class).device);
+  status.set_results(worker.results);
+  status.set_state(worker.lease ? wire::WorkerStatus::BUSY : wire::WorkerStatus::IDLE);
+  if (worker.draining) status.set_state(wire::WorkerStatus::DRAINING);
+  if (worker.quarantine) {
+    status.set_state(wire::WorkerStatus::QUARANTINED);
+    status.set_reason(worker.quarantine->reason);
+  } else if (worker.lease) {
+    status.set_campaign(worker.lease->assignment.campaign_id);
+  }
+  return status;
+}
+
+}  // namespace tunefarm

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "coordinator/assignment.h"
+
+namespace tunefarm {
+
+// The connected workers, by device class.
+class Fleet {
+ public:
+  static constexpr size_t kMostWorkers = 20'000;
+  static constexpr size_t kMostClasses = 1'000;
+
+  struct Lease {
+    uint64_t id;
+    Assignment assignment;
+    double began_at;
+    double sent_at = 0;
+    double problem_sent_at = 0;
+  };
+  struct Quarantine {
+    std::string reason;
+    // Known good configurations, the one that it failed first. Passing any lets it out. There are none where
+    // its device is gone: it comes back as another worker.
+    std::vector<Assignment> probation;
+    size_t attempts = 0;
+    double next_attempt_at = 0;
+  };
+  struct Worker {
+    std::string peer;
+    std::string name;  // unique, and the same with every coordinator
+    std::string device_class;
+    std::string team;
+    double heard_at = 0;
+    uint64_t results = 0;
+    size_t times_quarantined = 0;
+    std::string last_campaign;
+    size_t turns_in_a_row = 0;
+    // Call refile() after changing these.
+    std::optional<Lease> lease;
+    std::optional<Quarantine> quarantine;
+    bool draining = false;
+
+    [[nodiscard]] bool is_able() const { return !draining && !quarantine; }
+
+    bool counts_as_able = false;
+    uint64_t place_in_line = 0;
+  };
+  struct Pool {
+    size_t size = 0;
+    size_t able = 0;
+    std::map<uint64_t, Worker*> idle;  // those that are able; the longest idle first
+  };
+  struct DeviceClass {
+    Descriptor device;
+    wire::Replayable replayable;
+    std::map<std::string, Pool> pools;  // by team
+  };
+
+  // Throws MalformedRecord where it passes a limit.
+  Worker& join(const std::string& peer, const wire::ToCoordinator::Heartbeat& heartbeat);
+  void remove(Worker& worker);
+  void refile(Worker& worker);
+
+  [[nodiscard]] std::map<std::string, Worker>& workers() { return workers_; }  // by peer
+  [[nodiscard]] const std::map<std::string, DeviceClass>& classes() const { return classes_; }
+  [[nodiscard]] const std::map<std::string, Worker*>& quarantined() const { return quarantined_; }
+  [[nodiscard]] const Worker* named(const std::string& name) const;
+  [[nodiscard]] size_t able(const std::string& device_class, const std::string& team) const;
+  // Rises whenever a worker becomes able.
+  [[nodiscard]] uint64_t version() const { return version_; }
+  [[nodiscard]] wire::WorkerStatus status_of(const Worker& worker) const;
+
+  // False while workers may still be on their way back to a new coordinator.
+  bool is_assembled = false;
+
+ private:
+  std::map<std::string, Worker> workers_;
+  std::map<std::string, Worker*> by_name_;
+  std::map<std::string, Worker*> quarantined_;
+  std::map<std::string, DeviceClass> classes_;
+  uint64_t last_in_line_ = 0;
+  uint64_t version_ = 0;
+};
+
+}  // namespace tunefarm

@@ -1,0 +1,196 @@
+#include "coordinator/foreman.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "common/wire/convert.h"
+
+namespace tunefarm {
+namespace {
+
+// A heartbeat that lacks a lease may have crossed it on the way; after so long, the lease was lost.
+constexpr double kResendSeconds = 0.5;
+constexpr size_t kQuickProbations = 8;
+
+}  // namespace
+
+// A `tune` starts and ends its own workers, and its user need not hear of that.
+void Foreman::log(const Worker& worker, bool is_warning, const std::string& what) {
+  if (is_warning || worker.team.empty())
+    outbox_.events.push_back({is_warning, fmt::format("worker {} {}", worker.name, what)});
+}
+
+void Foreman::on_heartbeat(const std::string& peer, const wire::ToCoordinator::Heartbeat& heartbeat,
+                           double heard_at) {
+  constexpr size_t kMostReasonBytes = 500;
+  const auto known = fleet_.workers().find(peer);
+  const bool is_new = known == fleet_.workers().end();
+  Worker& worker = is_new ? fleet_.join(peer, heartbeat) : known->second;
+  if (is_new) log(worker, false, "joined: " + fleet_.classes().at(worker.device_class).device.label());
+  worker.heard_at = heard_at;
+  worker.draining = worker.draining || heartbeat.draining();
+  const bool is_unwanted = worker.lease && !worker.quarantine && worker.lease->assignment.run.expired();
+  if (is_unwanted) take_back(worker);
+  if (!heartbeat.device_fault().empty() && !(worker.quarantine && worker.quarantine->probation.empty())) {
+    take_back(worker);
+    quarantine(worker, heartbeat.device_fault().substr(0, kMostReasonBytes), nullptr);
+  }
+  fleet_.refile(worker);
+
+  outbox_.to(peer).mutable_heard()->set_quarantine(worker.quarantine ? worker.quarantine->reason : "");
+  if (worker.lease && worker.lease->id == heartbeat.lease()) return;
+  if (heartbeat.lease() != 0) outbox_.to(peer).set_release(heartbeat.lease());
+  if (worker.lease && context_.now - worker.lease->sent_at > kResendSeconds) send_lease(worker);
+}
+
+void Foreman::on_result(const std::string& peer, const wire::ToCoordinator::Result& result, double heard_at) {
+  const auto known = fleet_.workers().find(peer);
+  Worker* worker = known != fleet_.workers().end() ? &known->second : nullptr;
+  if (worker != nullptr) worker->heard_at = heard_at;
+  if (worker != nullptr && worker->lease && worker->lease->id == result.lease()) {
+    const Assignment& assignment = worker->lease->assignment;
+    Run::check_answer(assignment.job, result.answer());
+    if (!assignment.run.expired())
+      assignment.campaign->used_s(worker->device_class) += context_.now - worker->lease->began_at;
+    if (assignment.job.known_good_ms) {
+      judge(*worker, result.answer());
+    } else if (!assignment.run.expired()) {
+      assignment.campaign->complete(assignment, result.answer(), *worker);
+      ++worker->results;
+    }
+    worker->lease.reset();
+    fleet_.refile(*worker);
+  }
+  outbox_.to(peer).set_release(result.lease());
+}
+
+void Foreman::on_want_problem(const std::string& peer, const std::string& hash) {
+  constexpr double kLeastSecondsBetween = 2;
+  const auto known = fleet_.workers().find(peer);
+  if (known == fleet_.workers().end() || !known->second.lease) return;
+  Fleet::Lease& lease = *known->second.lease;
+  if (lease.assignment.problem->hash != hash || context_.now - lease.problem_sent_at < kLeastSecondsBetween)
+    return;
+  lease.problem_sent_at = context_.now;
+  wire::FromCoordinator::ProblemFiles& files = *outbox_.to(peer).mutable_problem();
+  files.set_hash(hash);
+  *files.mutable_problem() = to_wire(*lease.assignment.problem);
+}
+
+// A time condemns a worker only while another of its class can work: all may have slowed down together.
+void Foreman::judge(Worker& worker, const wire::Answer& answer) {
+  const Assignment assignment = worker.lease->assignment;
+  const bool has_peer = fleet_.able(worker.device_class, worker.team) > (worker.is_able() ? 1U : 0U);
+  const std::string fault = fault_in(answer, has_peer ? assignment.job.known_good_ms : std::nullopt);
+  take_back(worker);
+  if (!worker.quarantine) {
+    if (!fault.empty()) return quarantine(worker, fault, &assignment);
+    if (const std::shared_ptr<Run> run = assignment.run.lock()) run->vouch_for(worker.name);
+  } else if (!fault.empty()) {
+    ++worker.quarantine->attempts;
+    schedule_probation(worker);
+  } else {
+    if (const std::shared_ptr<Run> run = assignment.run.lock()) {
+      run->set_aside(worker.quarantine->probation[0].job.trials[0],
+                     worker.quarantine->attempts < kQuickProbations);
+    }
+    worker.quarantine.reset();
+    log(worker, true, "passed a known good configuration, and is out of quarantine");
+  }
+}
+
+void Foreman::quarantine(Worker& worker, const std::string& reason, const Assignment* failed) {
+  log(worker, true, "is in quarantine: " + reason);
+  worker.quarantine = {reason};
+  ++worker.times_quarantined;
+  fleet_.refile(worker);
+  agenda_.distrust(worker, reason);
+  if (failed == nullptr) return;
+  std::vector<Assignment>& probation = worker.quarantine->probation = {*failed};
+  if (const std::shared_ptr<Run> run = failed->run.lock()) {
+    for (Job& job : run->probation_jobs()) probation.emplace_back(*failed).job = std::move(job);
+  }
+  schedule_probation(worker);
+}
+
+// A worker that relapses waits longer each time.
+void Foreman::schedule_probation(Worker& worker) {
+  constexpr double kSlowSeconds = 60;
+  constexpr double kLongestSeconds = 3600;
+  const size_t attempts = worker.quarantine->attempts;
+  double wait_s = attempts < kQuickProbations ? 1 : kSlowSeconds;
+  if (attempts == 0)
+    wait_s = std::min(kLongestSeconds, std::exp2(static_cast<double>(worker.times_quarantined) - 1));
+  worker.quarantine->next_attempt_at = context_.now + wait_s;
+}
+
+std::string Foreman::hopeless(const std::string& device_class, const std::string& team) const {
+  for (const auto& [name, worker] : fleet_.quarantined()) {
+    if (worker->device_class == device_class && worker->team == team &&
+        worker->quarantine->attempts >= kQuickProbations) {
+      return fmt::format("worker {} stays in quarantine: {}", name, worker->quarantine->reason);
+    }
+  }
+  return "";
+}
+
+void Foreman::take_back(Worker& worker) {
+  // A run does not count a probation among its leases.
+  const std::shared_ptr<Run> run =
+      worker.lease && !worker.quarantine ? worker.lease->assignment.run.lock() : nullptr;
+  if (run) run->give_back(worker.lease->assignment.job);
+  worker.lease.reset();
+}
+
+void Foreman::dismiss(const std::string& peer, const std::string& why) {
+  const auto known = fleet_.workers().find(peer);
+  if (known == fleet_.workers().end()) return;
+  log(known->second, false, why);
+  take_back(known->second);
+  fleet_.remove(known->second);
+}
+
+void Foreman::dismiss_silent(double heard_before) {
+  for (auto next = fleet_.workers().begin(); next != fleet_.workers().end();) {
+    const Worker& worker = (next++)->second;
+    if (worker.heard_at < heard_before) dismiss(worker.peer, "fell silent");
+  }
+}
+
+void Foreman::send_lease(Worker& worker) {
+  worker.lease->sent_at = context_.now;
+  wire::FromCoordinator::Lease& message = *outbox_.to(worker.peer).mutable_lease();
+  message.set_id(worker.lease->id);
+  *message.mutable_task() = worker.lease->assignment.job.task;
+  message.mutable_task()->set_fresh_runner(worker.quarantine.has_value());
+}
+
+void Foreman::lease(Worker& worker, Assignment assignment) {
+  worker.lease = {++last_lease_, std::move(assignment), context_.now};
+  fleet_.refile(worker);
+  send_lease(worker);
+}
+
+void Foreman::hand_out_leases() {
+  for (const auto& [name, worker] : fleet_.quarantined()) {
+    const Fleet::Quarantine& quarantine = *worker->quarantine;
+    if (worker->lease || worker->draining || quarantine.probation.empty() ||
+        context_.now < quarantine.next_attempt_at)
+      continue;
+    lease(*worker, quarantine.probation[quarantine.attempts % quarantine.probation.size()]);
+  }
+  for (const auto& [device_class, found] : fleet_.classes()) {
+    for (const auto& [team, pool] : found.pools) {
+      if (pool.idle.empty()) continue;
+      std::vector<Campaign*> ready = agenda_.with_work(device_class, team);
+      for (auto next = pool.idle.begin(); next != pool.idle.end() && !ready.empty();) {
+        Worker& worker = *(next++)->second;
+        if (std::optional<Assignment> assignment = agenda_.assign(worker, ready))
+          lease(worker, std::move(*assignment));
+      }
+    }
+  }
+}
+
+}  // namespace tunefarm

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+
+#include "coordinator/agenda.h"
+#include "coordinator/outbox.h"
+
+namespace tunefarm {
+
+// The core's dealings with workers: their leases, their silence and their quarantine.
+class Foreman {
+ public:
+  Foreman(Context& context, Fleet& fleet, Agenda& agenda, Outbox& outbox, uint64_t last_lease)
+      : context_(context), fleet_(fleet), agenda_(agenda), outbox_(outbox), last_lease_(last_lease) {}
+
+  // These throw MalformedRecord. `heard_at` is on the clock of dismiss_silent().
+  void on_heartbeat(const std::string& peer, const wire::ToCoordinator::Heartbeat& heartbeat,
+                    double heard_at);
+  void on_result(const std::string& peer, const wire::ToCoordinator::Result& result, double heard_at);
+  void on_want_problem(const std::string& peer, const std::string& hash);
+
+  // Its lease goes to another.
+  void dismiss(const std::string& peer, const std::string& why);
+  void dismiss_silent(double heard_before);
+  void hand_out_leases();
+  // Why a `tune` should stop waiting for its own workers of this class; empty while there is hope.
+  [[nodiscard]] std::string hopeless(const std::string& device_class, const std::string& team) const;
+
+ private:
+  using Worker = Fleet::Worker;
+
+  void lease(Worker& worker, Assignment assignment);
+  void send_lease(Worker& worker);
+  void take_back(Worker& worker);
+  void judge(Worker& worker, const wire::Answer& answer);
+  void quarantine(Worker& worker, const std::string& reason, const Assignment* failed);
+  void schedule_probation(Worker& worker);
+  void log(const Worker& worker, bool is_warning, const std::string& what);
+
+  Context& context_;
+  Fleet& fleet_;
+  Agenda& agenda_;
+  Outbox& outbox_;
+  uint64_t last_lease_;
+};
+
+}  // namespace tunefarm

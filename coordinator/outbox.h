@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/wire/messages.pb.h"
+
+namespace tunefarm {
+
+// What a core has to say, once its batch is on disk.
+struct Outbox {
+  struct Envelope {
+    std::string peer;
+    wire::FromCoordinator message;
+  };
+  struct Event {
+    bool is_warning;
+    std::string text;
+  };
+
+  std::vector<Envelope> messages;
+  std::vector<Event> events;  // for the log
+  bool more_work = false;     // call step() again without waiting
+
+  wire::FromCoordinator& to(const std::string& peer) {
+    return messages.emplace_back(Envelope{peer, {}}).message;
+  }
+};
+
+}  // namespace tunefarm

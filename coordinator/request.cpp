@@ -1,0 +1,146 @@
+#include "coordinator/request.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "common/hash.h"
+#include "common/text.h"
+#include "common/wire/convert.h"
+#include "common/wire/protocol.h"
+#include "search/search.h"
+
+namespace tunefarm {
+namespace {
+
+constexpr size_t kCampaignIdDigits = 16;
+
+void check_limits(const wire::ToCoordinator::Submit& submit) {
+  constexpr size_t kMostSettingsBytes = 1 << 20;
+  constexpr size_t kMostTokenBytes = 64;
+  const wire::SearchSpec& search = submit.search();
+  const wire::Budget& budget = submit.budget();
+  if (!(budget.compile_limit_s() > 0 && budget.launch_limit_s() > 0) || search.window() == 0 ||
+      search.window() > kMostWindow || (search.devices().empty() && !submit.order().has_selection())) {
+    throw InputError("a submission needs time limits, a window and a device");
+  }
+  size_t file_bytes = 0;
+  for (const wire::Problem::File& file : submit.problem().files()) file_bytes += file.contents().size();
+  const int priority = submit.order().priority();
+  if (priority < -kMostPriority || priority > kMostPriority || file_bytes > kMostProblemBytes ||
+      static_cast<size_t>(submit.problem().sizes_size()) > kMostSizes ||
+      submit.ByteSizeLong() - submit.problem().ByteSizeLong() > kMostSettingsBytes ||
+      std::max({submit.fresh_token().size(), submit.team().size(), budget.submission().size()}) >
+          kMostTokenBytes) {
+    throw InputError("the submission passes a limit of its priority, files, sizes or settings");
+  }
+}
+
+void add_selection(Hasher& hasher, const wire::Selection& selection) {
+  for (const auto* list : {&selection.vendors(), &selection.types(), &selection.generations(),
+                           &selection.models(), &selection.backends()}) {
+    std::set<std::string> words;
+    for (const std::string& word : *list) words.insert(lower_case(word));
+    hasher.add_integer(std::ssize(words));
+    for (const std::string& word : words) hasher.add(word);
+  }
+}
+
+// As whole words: "A100" is in "NVIDIA A100-PCIE", but not in "RTX A1000".
+bool has_words(const std::string& text, const std::string& words) {
+  const auto is_inside_word = [&](size_t at) {
+    return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])) != 0;
+  };
+  for (size_t at = text.find(words); at != std::string::npos; at = text.find(words, at + 1)) {
+    if (!is_inside_word(at - 1) && !is_inside_word(at + words.size())) return true;
+  }
+  return false;
+}
+
+bool is_replayable(const Problem& problem, const wire::Replayable& recording) {
+  const auto is_parameter = [&](const std::string& name) {
+    return std::ranges::count(problem.parameters, name, &NamedExpression::name) > 0;
+  };
+  const auto is_as_recorded = [&](const Sizes& sizes) {
+    return std::ranges::all_of(sizes_from(recording.sizes()), [&](const auto& size) {
+      return !sizes.contains(size.first) || sizes.at(size.first) == size.second;
+    });
+  };
+  return std::ranges::all_of(recording.parameters(), is_parameter) &&
+         std::ranges::all_of(problem.sizes, is_as_recorded);
+}
+
+}  // namespace
+
+void check_device_can_run(const Problem& problem, const Descriptor& device) {
+  if (device.is_replay()) return;
+  const Place place{problem.files.shown(problem.files.main())};
+  if (!problem.why_no_source.empty()) {
+    throw InputError(place, problem.why_no_source + ", so only a replay:FILE device can tune it");
+  }
+  if (device.backend != problem.backend) {
+    throw InputError(place, fmt::format("its source is for {}, which an {} device cannot run",
+                                        problem.backend, device.backend));
+  }
+  if (!problem.verified && problem.overrides.verify) {
+    throw InputError(
+        place,
+        "nothing says what is right: add [verify.reference] or [verify.expected], or give --no-verify");
+  }
+}
+
+bool is_selected(const wire::Selection& selection, const Problem& problem, const Descriptor& device,
+                 const wire::Replayable& replayable) {
+  const auto allows = [](const auto& list, const std::string& text, bool in_part = false) {
+    return list.empty() || std::ranges::any_of(list, [&](const std::string& wanted) {
+             return in_part ? has_words(lower_case(text), lower_case(wanted))
+                            : lower_case(text) == lower_case(wanted);
+           });
+  };
+  const bool can_run = device.is_replay()
+                           ? is_replayable(problem, replayable)
+                           : problem.why_no_source.empty() && device.backend == problem.backend;
+  return can_run && allows(selection.vendors(), device.vendor) && allows(selection.types(), device.type) &&
+         allows(selection.generations(), device.generation) &&
+         allows(selection.models(), device.model, true) && allows(selection.backends(), device.backend);
+}
+
+Request::Request(const wire::ToCoordinator::Submit& submit, StoreReader& store)
+    : fresh_token(submit.fresh_token()) {
+  check_limits(submit);
+  problem = std::make_shared<const Problem>(from_wire(submit.problem()));
+  wire::SearchSpec& search = *record.mutable_search() = submit.search();
+  std::set<std::string> classes;
+  for (const wire::Device& device : search.devices()) {
+    check_device_can_run(*problem, from_wire(device));
+    classes.insert(from_wire(device).device_class());
+  }
+  if (classes.size() * problem->sizes.size() > kMostRuns) {
+    throw InputError(fmt::format("its devices times its sizes pass the limit of {}", kMostRuns));
+  }
+
+  const StrategyKind& strategy = find_strategy(search.strategy());
+  search.set_warm_start(search.warm_start() && strategy.adaptive);
+  Hasher hasher;
+  hasher.add_integer(search.warm_start() ? 1 : 0)
+      .add(problem->hash)
+      .add(strategy.name)
+      .add_integer(strategy.version);
+  hasher.add(std::to_string(search.seed())).add_integer(strategy.adaptive ? search.window() : 0);
+  for (const std::string& device_class : classes) hasher.add(device_class);
+  if (submit.has_order()) {
+    // What it asks for names it, not what is connected: the same command carries on with another fleet.
+    add_selection(hasher.add(submit.order().has_selection() ? "selected" : "named"),
+                  submit.order().selection());
+    *record.mutable_order() = submit.order();
+  }
+  identity = hasher.hex();
+  if (fresh_token.empty()) fresh_token = store.fresh_token(identity);
+  campaign = hasher.add(fresh_token).hex().substr(0, kCampaignIdDigits);
+  record.set_name(problem->name);
+  record.set_problem_hash(problem->hash);
+  record.set_fresh(!fresh_token.empty());
+}
+
+}  // namespace tunefarm

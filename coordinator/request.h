@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "common/problem/problem.h"
+#include "db/store.h"
+
+namespace tunefarm {
+
+constexpr size_t kMostRuns = 16'384;  // of a campaign: its device classes times its sizes
+
+// A submission that has been read and named, but not yet started. Throws InputError.
+struct Request {
+  Request(const wire::ToCoordinator::Submit& submit, StoreReader& store);
+
+  std::shared_ptr<const Problem> problem;
+  wire::Campaign record;
+  std::string identity;     // of the problem, sizes, devices, strategy, seed, window and use of a prior
+  std::string fresh_token;  // of the latest --fresh with that identity
+  std::string campaign;     // the id
+};
+
+// Throws InputError, with the reason, unless it can.
+void check_device_can_run(const Problem& problem, const Descriptor& device);
+
+// Whether a campaign that chooses from the fleet takes this device class.
+bool is_selected(const wire::Selection& selection, const Problem& problem, const Descriptor& device,
+                 const wire::Replayable& replayable);
+
+}  // namespace tunefarm

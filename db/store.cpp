@@ -1,0 +1,210 @@
+#include "db/store.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/text.h"
+#include "common/wire/convert.h"
+
+namespace tunefarm {
+namespace {
+
+using wire::Query;
+
+std::string profile_id(const std::string& source_hash, const Descriptor& device, const Sizes& sizes) {
+  return fmt::format("{} {} {}", source_hash, device.device_class(), to_string(sizes));
+}
+
+Query query_of(Query::Shelf shelf, const std::string& name) {
+  Query query;
+  query.set_shelf(shelf);
+  query.set_name(name);
+  return query;
+}
+
+template <class Record>
+std::optional<Record> decoded(const std::optional<std::string>& bytes) {
+  return bytes ? std::optional(parse_record<Record>(*bytes)) : std::nullopt;
+}
+
+template <class Record>
+std::vector<Record> all_records(StoreReader& store, Query::Shelf shelf, const std::string& name) {
+  Query query = query_of(shelf, name);
+  query.set_all_records(true);
+  std::vector<Record> records;
+  for (const std::string& bytes : store.fetch(query)) parse_record(bytes, records.emplace_back());
+  return records;
+}
+
+std::vector<std::string> all_ids(StoreReader& store, Query::Shelf shelf) {
+  Query query = query_of(shelf, "");
+  query.set_all_ids(true);
+  std::vector<std::string> ids = store.fetch(query);
+  std::ranges::sort(ids);
+  return ids;
+}
+
+}  // namespace
+
+void parse_record(const std::string& bytes, google::protobuf::MessageLite& record) {
+  if (!record.ParseFromString(bytes))
+    throw MalformedRecord("a stored " + record.GetTypeName() + " is damaged");
+}
+
+bool StoreReader::is_valid(const Query& query) {
+  const Query::Shelf shelf = query.shelf();
+  if (shelf == Query::LOG) {
+    const Query::Range& range = query.range();
+    return query.has_length() ||
+           (range.count() > 0 && range.count() <= kLogPage && range.first() < kWholeLog / 2);
+  }
+  if (shelf == Query::RUNS || shelf == Query::PROFILES || shelf == Query::LEADERS) {
+    return query.has_id() || query.has_all_records();
+  }
+  if (shelf == Query::UNSPECIFIED || !Query::Shelf_IsValid(shelf) || !query.name().empty()) return false;
+  return query.has_id() ||
+         (query.has_all_ids() && (shelf == Query::CURRENT_SOURCES || shelf == Query::ORDERS));
+}
+
+std::optional<std::string> StoreReader::find(Query::Shelf shelf, const std::string& name,
+                                             const std::string& id) {
+  Query query = query_of(shelf, name);
+  query.set_id(id);
+  std::vector<std::string> found = fetch(query);
+  return found.empty() ? std::nullopt : std::optional(std::move(found[0]));
+}
+
+std::optional<wire::Outcome> StoreReader::find_outcome(const std::string& key) {
+  return decoded<wire::Outcome>(find(Query::OUTCOMES, "", key));
+}
+
+std::string StoreReader::fresh_token(const std::string& identity) {
+  return find(Query::FRESH_TOKENS, "", identity).value_or("");
+}
+
+std::vector<wire::Run> StoreReader::runs_of(const std::string& name) {
+  return all_records<wire::Run>(*this, Query::RUNS, name);
+}
+
+uint64_t StoreReader::log_length(const std::string& run) {
+  Query query = query_of(Query::LOG, run);
+  query.set_length(true);
+  return parse_number<uint64_t>(fetch(query).at(0)).value();
+}
+
+void StoreReader::read_log(const std::string& run, uint64_t most_entries,
+                           const std::function<void(const wire::LogEntry&)>& visit) {
+  Query query = query_of(Query::LOG, run);
+  for (uint64_t first = 0; first < most_entries; first += kLogPage) {
+    query.mutable_range()->set_first(first);
+    query.mutable_range()->set_count(
+        static_cast<uint32_t>(std::min<uint64_t>(kLogPage, most_entries - first)));
+    const std::vector<std::string> page = fetch(query);
+    for (const std::string& bytes : page) visit(parse_record<wire::LogEntry>(bytes));
+    if (page.size() < kLogPage) return;
+  }
+}
+
+std::optional<Profile> StoreReader::find_profile(const std::string& name, const std::string& source_hash,
+                                                 const Descriptor& device, const Sizes& sizes) {
+  const auto record =
+      decoded<wire::Profile>(find(Query::PROFILES, name, profile_id(source_hash, device, sizes)));
+  return record ? std::optional(from_wire(*record)) : std::nullopt;
+}
+
+std::vector<Profile> StoreReader::profiles_of(const std::string& name) {
+  std::vector<Profile> profiles;
+  for (const wire::Profile& record : all_records<wire::Profile>(*this, Query::PROFILES, name)) {
+    profiles.push_back(from_wire(record));
+  }
+  std::ranges::sort(profiles, std::greater(),
+                    [](const Profile& p) { return std::tie(p.finished_at, p.check_key); });
+  return profiles;
+}
+
+std::vector<wire::Leader> StoreReader::leaders_of(const std::string& name) {
+  std::vector<wire::Leader> leaders = all_records<wire::Leader>(*this, Query::LEADERS, name);
+  std::ranges::sort(leaders, std::greater(), [](const wire::Leader& leader) {
+    return std::pair(leader.profile().finished_at(), leader.profile().check_key());
+  });
+  return leaders;
+}
+
+std::vector<std::string> StoreReader::problem_names() { return all_ids(*this, Query::CURRENT_SOURCES); }
+
+std::optional<wire::CurrentSource> StoreReader::current_source(const std::string& name) {
+  return decoded<wire::CurrentSource>(find(Query::CURRENT_SOURCES, "", name));
+}
+
+std::optional<wire::Campaign> StoreReader::find_campaign(const std::string& id) {
+  return decoded<wire::Campaign>(find(Query::CAMPAIGNS, "", id));
+}
+
+std::vector<std::string> StoreReader::listed_orders() { return all_ids(*this, Query::ORDERS); }
+
+std::optional<wire::Problem> StoreReader::find_problem(const std::string& hash) {
+  std::optional<wire::Problem> problem = decoded<wire::Problem>(find(Query::PROBLEMS, "", hash));
+  if (!problem) return std::nullopt;
+  for (wire::Problem::File& file : *problem->mutable_files()) {
+    std::optional<std::string> contents = find(Query::FILES, "", file.hash());
+    if (!contents) return std::nullopt;
+    file.set_contents(std::move(*contents));
+  }
+  return problem;
+}
+
+void Store::commit(const Batch& batch) {
+  if (const std::vector<Write> writes = writes_of(batch); !writes.empty()) apply(writes);
+}
+
+std::vector<Store::Write> Store::writes_of(const Batch& batch) {
+  using enum Write::Kind;
+  std::vector<Write> writes;
+  const auto put = [&](Query::Shelf shelf, const std::string& name, const std::string& id,
+                       const google::protobuf::MessageLite* record) {
+    writes.push_back(record != nullptr ? Write{kPut, shelf, name, id, record->SerializeAsString()}
+                                       : Write{kErase, shelf, name, id, ""});
+  };
+  for (const auto& [hash, whole] : batch.problems) {
+    wire::Problem problem = whole;
+    const bool files_are_stored = find(Query::PROBLEMS, "", hash).has_value();
+    for (wire::Problem::File& file : *problem.mutable_files()) {
+      if (!files_are_stored) writes.push_back({kPutIfAbsent, Query::FILES, "", file.hash(), file.contents()});
+      file.clear_contents();
+    }
+    put(Query::PROBLEMS, "", hash, &problem);
+  }
+  for (const auto& [id, campaign] : batch.campaigns) {
+    put(Query::CAMPAIGNS, "", id, &campaign);
+    for (const wire::Device& device : campaign.search().devices()) {
+      put(Query::DEVICES, "", from_wire(device).device_class(), &device);
+    }
+  }
+  for (const auto& [id, listed] : batch.listed_orders)
+    writes.push_back({listed ? kPut : kErase, Query::ORDERS, "", id, ""});
+  for (const auto& [key, outcome] : batch.outcomes)
+    put(Query::OUTCOMES, "", key, outcome ? &*outcome : nullptr);
+  for (const auto& [name, source] : batch.current_sources) {
+    put(Query::CURRENT_SOURCES, "", name, &source);
+    if (source.source_hash().empty()) writes.back().kind = kPutIfAbsent;
+  }
+  for (const auto& [name, run] : batch.runs) put(Query::RUNS, name, run.id(), &run);
+  for (const auto& [identity, token] : batch.fresh_tokens)
+    writes.push_back({kPut, Query::FRESH_TOKENS, "", identity, token});
+  for (const auto& [run, entry] : batch.log)
+    writes.push_back({kAppend, Query::LOG, run, "", entry.SerializeAsString()});
+  for (const auto& [place, leader] : batch.leaders) {
+    put(Query::LEADERS, place.first, place.second, leader ? &*leader : nullptr);
+  }
+  for (const Profile& p : batch.withdrawn_profiles) {
+    put(Query::PROFILES, p.name, profile_id(p.source_hash, p.device, p.sizes), nullptr);
+  }
+  for (const Profile& p : batch.profiles) {
+    const wire::Profile record = to_wire(p);
+    put(Query::PROFILES, p.name, profile_id(p.source_hash, p.device, p.sizes), &record);
+  }
+  return writes;
+}
+
+}  // namespace tunefarm
