@@ -48,6 +48,7 @@ void Foreman::on_result(const std::string& peer, const wire::ToCoordinator::Resu
   const auto known = fleet_.workers().find(peer);
   Worker* worker = known != fleet_.workers().end() ? &known->second : nullptr;
   if (worker != nullptr) worker->heard_at = heard_at;
+  bool is_stored = false;
   if (worker != nullptr && worker->lease && worker->lease->id == result.lease()) {
     const Assignment& assignment = worker->lease->assignment;
     Run::check_answer(assignment.job, result.answer());
@@ -58,11 +59,14 @@ void Foreman::on_result(const std::string& peer, const wire::ToCoordinator::Resu
     } else if (!assignment.run.expired()) {
       assignment.campaign->complete(assignment, result.answer(), *worker);
       ++worker->results;
+      is_stored = true;
     }
     worker->lease.reset();
     fleet_.refile(*worker);
   }
-  outbox_.to(peer).set_release(result.lease());
+  wire::FromCoordinator& reply = outbox_.to(peer);
+  reply.set_release(result.lease());
+  reply.set_stored(is_stored);
 }
 
 void Foreman::on_want_problem(const std::string& peer, const std::string& hash) {

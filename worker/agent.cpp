@@ -9,6 +9,7 @@
 #include <stop_token>
 
 #include "common/text.h"
+#include "common/wire/convert.h"
 #include "worker/executor.h"
 #include "worker/problem_cache.h"
 
@@ -163,6 +164,9 @@ class Agent {
       lease_ = message.lease();
       start_or_ask();
     } else if (message.has_release() && message.release() == lease_.id()) {
+      if (message.stored() && lease_.task().kind() == wire::Task::MEASURE &&
+          spdlog::should_log(spdlog::level::debug))
+        log(spdlog::level::debug, "acknowledged: " + to_string(config_from(lease_.task().configs(0))));
       drop_lease();
     } else if (message.has_problem() && !problems_.find(message.problem().hash())) {
       problems_.add(message.problem().hash(), std::move(*message.mutable_problem()->mutable_problem()));
