@@ -26,11 +26,11 @@ void Audit::apply(const wire::LogEntry& entry) {
   if (entry.has_measured()) {
     const wire::LogEntry::Measured& event = entry.measured();
     note(event.outcome().worker(), event.trial(), passed(event.outcome()), event.reused());
-    measurers_.resize(std::max<size_t>(measurers_.size(), event.trial() + 1));
-    measurers_[event.trial()] = &accounts_.find(event.outcome().worker())->first;
+    checkers_.erase(event.trial());
   } else if (entry.has_checked()) {
     const wire::LogEntry::Checked& event = entry.checked();
     note(event.outcome().worker(), event.trial(), passed(event.outcome()), event.reused());
+    if (passed(event.outcome())) checkers_[event.trial()].insert(event.outcome().worker());
   } else if (entry.has_raced()) {
     for (const uint64_t trial : entry.raced().trials()) note(entry.raced().worker(), trial, true);
   } else if (entry.has_doubted()) {
@@ -91,7 +91,11 @@ const std::vector<Audit::Doubt>& Audit::doubts(size_t trial) const {
   return found != doubts_.end() ? found->second : none;
 }
 
-const std::string& Audit::measurer(size_t trial) const { return *measurers_.at(trial); }
+const std::set<std::string>& Audit::checkers(size_t trial) const {
+  static const std::set<std::string> none;
+  const auto found = checkers_.find(trial);
+  return found != checkers_.end() ? found->second : none;
+}
 
 const Audit::Account& Audit::account(const std::string& worker) const {
   static const Account blank;

@@ -37,7 +37,8 @@ class Audit {
   void apply(const wire::LogEntry& entry);
 
   [[nodiscard]] const std::vector<Doubt>& doubts(size_t trial) const;
-  [[nodiscard]] const std::string& measurer(size_t trial) const;
+  // The workers on which a finalist has passed its check since it was measured.
+  [[nodiscard]] const std::set<std::string>& checkers(size_t trial) const;
   [[nodiscard]] const Account& account(const std::string& worker) const;
   [[nodiscard]] const std::map<std::string, Account>& accounts() const { return accounts_; }
   // The workers that have reported something since they were last vouched for.
@@ -56,7 +57,7 @@ class Audit {
   std::map<std::string, Account> accounts_;
   std::set<std::string> unvouched_;
   std::map<size_t, std::vector<Doubt>> doubts_;
-  std::vector<const std::string*> measurers_;  // keys of accounts_, by trial
+  std::map<size_t, std::set<std::string>> checkers_;
   std::map<std::string, std::pair<size_t, std::string>> quarantines_;
 };
 

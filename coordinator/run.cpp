@@ -182,8 +182,8 @@ bool Run::advance_finals() {
   if (!search_is_over() || racing_) return false;
   const std::vector<size_t> finalists = ledger_.finalists();
   for (const size_t trial : finalists) {
-    if (ledger_.is_checked(trial) || checking_.contains(trial)) continue;
-    const bool is_new = looked_up_.insert(trial).second;
+    if (!needs_check(trial) || checking_.contains(trial)) continue;
+    const bool is_new = looked_up_.insert(trial).second && !ledger_.is_checked(trial);
     if (const std::optional<wire::Outcome> stored =
             is_new ? reusable(check_key(config_of(trial))) : std::nullopt) {
       log_checked(trial, *stored, true);
@@ -258,12 +258,12 @@ std::optional<Job> Run::choose_job(const std::string& worker) {
   size_t open_doubts = 0;
   for (const size_t trial : doubted_) {
     if (trial >= search_->points().size()) break;
-    if (!is_for_another(trial, worker, false)) return begin_measuring(trial);
+    if (!is_for_another(trial, worker)) return begin_measuring(trial);
     ++open_doubts;
   }
   if (has_trial_to_lease() && open_doubts < kMostOpenDoubts) return begin_measuring(*waiting_.begin());
   for (const size_t trial : to_check_) {
-    if (is_for_another(trial, worker, true)) continue;
+    if (is_for_another(trial, worker)) continue;
     checking_.insert(trial);
     return job_for(wire::Task::CHECK, {trial});
   }

@@ -104,7 +104,8 @@ class Run {
   void log_checked(size_t trial, const wire::Outcome& outcome, bool reused);
 
   [[nodiscard]] bool has_several_workers() const { return crew_.count(device_class_) > 1; }
-  [[nodiscard]] bool is_for_another(size_t trial, const std::string& worker, bool is_finalist) const;
+  [[nodiscard]] bool is_for_another(size_t trial, const std::string& worker) const;
+  [[nodiscard]] bool needs_check(size_t trial) const;
   [[nodiscard]] Job known_good_job(size_t trial) const;
   std::optional<size_t> witness();
   bool must_prove_itself(const std::string& worker);

@@ -36,11 +36,17 @@ bool Run::must_prove_itself(const std::string& worker) {
          witness();
 }
 
-bool Run::is_for_another(size_t trial, const std::string& worker, bool is_finalist) const {
+bool Run::is_for_another(size_t trial, const std::string& worker) const {
   const std::vector<Audit::Doubt>& earlier = audit_.doubts(trial);
-  const bool had_it =
-      earlier.empty() ? is_finalist && audit_.measurer(trial) == worker : earlier.back().worker == worker;
+  const bool had_it = ledger_.stands(trial) && ledger_.is_checked(trial)
+                          ? audit_.checkers(trial).contains(worker)
+                          : !earlier.empty() && earlier.back().worker == worker;
   return had_it && has_several_workers();
+}
+
+// No known good configuration shows up a worker that passes what is wrong, but a second opinion does.
+bool Run::needs_check(size_t trial) const {
+  return !ledger_.is_checked(trial) || (audit_.checkers(trial).size() < 2 && has_several_workers());
 }
 
 // Logs the failure as a doubt, unless it is final.

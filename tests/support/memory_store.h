@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "db/redis.h"
 #include "db/store.h"
 
 namespace tunefarm::test {
@@ -10,52 +9,51 @@ namespace tunefarm::test {
 // A store for driving the coordinator's core without a server.
 class MemoryStore final : public Store {
  public:
-  std::map<std::string, wire::Outcome> outcomes;
-  std::map<std::string, std::vector<wire::LogEntry>> logs;
-  std::map<std::string, std::vector<wire::Run>> runs;
-  std::map<std::string, std::string> tokens;
-  std::map<std::string, Profile> profiles;
-  bool refuses_writes = false;
+  enum class Fate : uint8_t { kWritten, kRefused, kWrittenButUnanswered };
+  std::function<Fate()> fate_of_a_commit = [] { return Fate::kWritten; };
 
-  std::optional<wire::Outcome> find_outcome(const std::string& key) override { return find(outcomes, key); }
-  std::string fresh_token(const std::string& identity) override { return tokens[identity]; }
-
-  std::vector<wire::Run> runs_of(const std::string& name) override { return runs[name]; }
-  uint64_t log_length(const std::string& run) override { return logs[run].size(); }
-
-  void read_log(const std::string& run, uint64_t most_entries,
-                const std::function<void(const wire::LogEntry&)>& visit) override {
-    for (size_t i = 0; i < std::min(most_entries, log_length(run)); ++i) visit(logs[run][i]);
-  }
-
-  std::optional<Profile> find_profile(const std::string& name, const std::string& source_hash,
-                                      const Descriptor& device, const Sizes& sizes) override {
-    return find(profiles, name + source_hash + device.device_class() + to_string(sizes));
-  }
-
-  void commit(const Batch& batch) override {
-    if (refuses_writes) throw StoreError("the disk is full");
-    for (const auto& [key, outcome] : batch.outcomes) outcomes[key] = outcome;
-    for (const auto& [run, entry] : batch.log) logs[run].push_back(entry);
-    for (const auto& entry : batch.runs) {
-      std::erase_if(runs[entry.first], [&](const wire::Run& run) { return run.id() == entry.second.id(); });
-      runs[entry.first].push_back(entry.second);
+  std::vector<std::string> fetch(const wire::Query& query) override {
+    std::vector<std::string> found;
+    if (query.shelf() == wire::Query::LOG) {
+      const std::vector<std::string>& log = logs_[query.name()];
+      if (query.has_length()) return {std::to_string(log.size())};
+      for (size_t i = query.range().first(); i < log.size() && found.size() < query.range().count(); ++i)
+        found.push_back(log[i]);
+      return found;
     }
-    for (const auto& [identity, token] : batch.fresh_tokens) tokens[identity] = token;
-    for (const Profile& profile : batch.withdrawn_profiles) profiles.erase(key_of(profile));
-    for (const Profile& profile : batch.profiles) profiles[key_of(profile)] = profile;
+    const std::map<std::string, std::string>& shelf = shelves_[{query.shelf(), query.name()}];
+    if (query.has_id()) return shelf.contains(query.id()) ? std::vector{shelf.at(query.id())} : found;
+    for (const auto& [id, bytes] : shelf) found.push_back(query.has_all_ids() ? id : bytes);
+    return found;
+  }
+
+  // Of all runs.
+  [[nodiscard]] std::vector<wire::LogEntry> entries() const {
+    std::vector<wire::LogEntry> all;
+    for (const auto& log : logs_) {
+      for (const std::string& bytes : log.second) parse_record(bytes, all.emplace_back());
+    }
+    return all;
   }
 
  private:
-  static std::string key_of(const Profile& p) {
-    return p.name + p.source_hash + p.device.device_class() + to_string(p.sizes);
+  void apply(const std::vector<Write>& writes) override {
+    const Fate fate = fate_of_a_commit();
+    if (fate == Fate::kRefused) throw StoreError("the disk is full");
+    for (const Write& write : writes) {
+      if (write.kind == Write::Kind::kAppend) {
+        logs_[write.name].push_back(write.bytes);
+        continue;
+      }
+      std::map<std::string, std::string>& shelf = shelves_[{write.shelf, write.name}];
+      if (write.kind != Write::Kind::kPutIfAbsent) shelf.erase(write.id);
+      if (write.kind != Write::Kind::kErase) shelf.emplace(write.id, write.bytes);
+    }
+    if (fate == Fate::kWrittenButUnanswered) throw StoreError("the connection broke");
   }
 
-  template <class Record>
-  static std::optional<Record> find(const std::map<std::string, Record>& records, const std::string& key) {
-    const auto found = records.find(key);
-    return found != records.end() ? std::optional(found->second) : std::nullopt;
-  }
+  std::map<std::pair<wire::Query::Shelf, std::string>, std::map<std::string, std::string>> shelves_;
+  std::map<std::string, std::vector<std::string>> logs_;
 };
 
 }  // namespace tunefarm::test

@@ -102,8 +102,13 @@ TEST(Flags, TimesSizesAndAddresses) {
   EXPECT_THAT(error_of([] { cli::parse_sizes({"1024"}); }), HasSubstr("--size: expected NAME=VALUE"));
 
   const RedisAddress address = RedisAddress::parse("redis://lab:p%40ss:w@rd@[::1]:7000/3");
-  EXPECT_EQ(std::tie(address.user, address.password, address.host, address.port, address.database),
+  EXPECT_EQ(std::tie(address.user, address.password, address.endpoints.at(0).host, address.endpoints[0].port,
+                     address.database),
             std::tuple("lab", "p@ss:w@rd", "::1", 7000, 3));
+  const RedisAddress watched = RedisAddress::parse("redis+sentinel://one,two:7000/lab/2");
+  EXPECT_EQ(std::tie(watched.endpoints.at(0).port, watched.endpoints.at(1).host, watched.primary_name,
+                     watched.database),
+            std::tuple(26379, "two", "lab", 2));
   EXPECT_EQ(RedisAddress::parse("unix://:secret@/run/r.sock").socket_path, "/run/r.sock");
   EXPECT_THAT(error_of([] { RedisAddress::parse("redis://:secret@host:port"); }),
               AllOf(HasSubstr("the port"), Not(HasSubstr("secret"))));

@@ -1,0 +1,159 @@
+// The core's invariants under faults. TUNEFARM_SEEDS=10000 runs more seeds than the usual 200.
+#include <fmt/format.h>
+
+#include "common/text.h"
+#include "tests/support/simulation.h"
+
+namespace tunefarm::test {
+namespace {
+
+uint64_t seed_count() {
+  const char* asked = std::getenv("TUNEFARM_SEEDS");
+  return asked != nullptr ? parse_number<uint64_t>(asked).value() : 200;
+}
+
+// Some configurations crash, and some fast ones are wrong: at once, or only at another size.
+Outcome treacherous(const Config& config, const wire::Task& task) {
+  const uint64_t noise = Hasher().add("trap").add(to_string(config)).seed() % 16;
+  if (noise == 0) return failure(Status::kCrash, "signal 11");
+  if (noise == 1 || (noise == 2 && task.kind() == wire::Task::CHECK))
+    return failure(Status::kWrongResult, "out[0]");
+  return noise == 2 ? timed(0.5) : rugged(config, task);
+}
+
+Descriptor other_gpu() {
+  Descriptor device = small_gpu();
+  device.model = "Other GPU";
+  return device;
+}
+
+void expect_each_acknowledged_result_once(const Simulation& simulation) {
+  std::map<double, int> times_logged;
+  for (const wire::LogEntry& entry : simulation.store.entries()) {
+    if (entry.has_measured()) ++times_logged[entry.measured().outcome().compile_ms()];
+    if (entry.has_doubted()) ++times_logged[entry.doubted().outcome().compile_ms()];
+  }
+  times_logged.erase(0);
+  EXPECT_THAT(times_logged, testing::Each(testing::Pair(testing::_, 1)));
+  EXPECT_THAT(simulation.acknowledged, Not(IsEmpty()));
+  for (const double lease : simulation.acknowledged) EXPECT_TRUE(times_logged.contains(lease));
+}
+
+// A trial has a second result only where the first was taken back.
+void expect_no_trial_counted_twice(MemoryStore& store, const std::string& run) {
+  std::set<uint64_t> standing;
+  store.read_log(run, Store::kWholeLog, [&](const wire::LogEntry& entry) {
+    EXPECT_TRUE(!entry.has_measured() || standing.insert(entry.measured().trial()).second);
+    for (const uint64_t trial : entry.retracted().trials()) standing.erase(trial);
+  });
+}
+
+TEST(Simulation, FaultsLoseNothingCountNothingTwiceAndChangeNoTrial) {
+  constexpr uint64_t kTrials = 30;
+  const Problem problem = grid_problem();
+  const std::vector<std::string> strategies = strategy_names();
+  std::map<std::string, size_t> faults;
+  for (uint64_t seed = 0; seed < seed_count() && !HasFailure(); ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    Random choice(seed);
+    auto submit = submission(problem, strategies[seed % strategies.size()], kTrials, seed);
+    const RunReport calm = Simulation{treacherous}.run(submit);
+    ASSERT_EQ(calm.trials.size(), kTrials);
+
+    Simulation simulation{treacherous, 1 + choice.below(6), seed, 0.2 * choice.unit()};
+    for (uint64_t others = choice.below(3); others > 0; --others) simulation.fleet.push_back({other_gpu()});
+    if (simulation.fleet.back().device.model == other_gpu().model)
+      *submit.mutable_search()->add_devices() = to_wire(other_gpu());
+    simulation.run(choice.below(4) == 0 ? submit : as_order(submit));
+    for (const wire::Progress::Run& run : simulation.last.runs()) {
+      const RunReport report = read_report(simulation.store, run);
+      EXPECT_EQ(trial_list(report), trial_list(calm));
+      EXPECT_EQ(winner_of(report), winner_of(calm));
+      EXPECT_EQ(run.done(), kTrials);
+      EXPECT_EQ(simulation.store.find_profile("scale", problem.source.hash, report.device, report.sizes)
+                    .value()
+                    .config,
+                winner_of(calm));
+      expect_no_trial_counted_twice(simulation.store, run.id());
+    }
+    expect_each_acknowledged_result_once(simulation);
+    for (const auto& [fault, count] : simulation.faults) faults[fault] += count;
+  }
+  EXPECT_EQ(faults.size(), 8);
+  for (const auto& [fault, count] : faults) fmt::print("{}: {}\n", fault, count);
+}
+
+using Lie = std::function<void(const wire::Task&, wire::Answer&)>;
+
+Lie failing_with(Status status) {
+  return [status](const wire::Task&, wire::Answer& answer) {
+    answer.Clear();
+    *answer.add_outcomes() = to_wire(failure(status, "a broken device"));
+  };
+}
+
+Lie timing_by(double factor) {
+  return [factor](const wire::Task&, wire::Answer& answer) {
+    for (wire::Outcome& outcome : *answer.mutable_outcomes()) {
+      if (outcome.has_timing())
+        *outcome.mutable_timing() = to_wire(summarize({outcome.timing().time_ms() * factor}));
+    }
+  };
+}
+
+struct Liar {
+  const char* name;
+  Lie lie;
+  // False times are shown up only by a check, so such a worker must stay for it.
+  bool may_vanish = true;
+};
+
+std::vector<Liar> liars() {
+  const Lie approving = [](const wire::Task& task, wire::Answer& answer) {
+    if (answer.outcomes(0).status() == wire::Outcome::OK) return;
+    answer.Clear();
+    for (int i = 0; i < task.configs_size(); ++i) *answer.add_outcomes() = to_wire(timed(0.1));
+  };
+  const Lie blaming_the_problem = [](const wire::Task&, wire::Answer& answer) {
+    answer.Clear();
+    answer.set_problem_fault("the reference crashes");
+  };
+  return {{"wrong results", failing_with(Status::kWrongResult)},
+          {"crashes", failing_with(Status::kCrash)},
+          {"launch errors", failing_with(Status::kLaunchError)},
+          {"time-outs", failing_with(Status::kTimeout)},
+          {"blames the problem", blaming_the_problem},
+          {"approves of all", approving},
+          {"slow", timing_by(10), false},
+          {"fast", timing_by(0.01), false}};
+}
+
+TEST(Simulation, AWorkerThatStartsToReportWronglyDoesNotChangeTheWinner) {
+  const auto submit = as_order(submission(grid_problem("range(5, 9)"), "exhaustive", 1000));
+  const Config truth = winner_of(Simulation{treacherous}.run(submit));
+  const std::vector<Liar> kinds = liars();
+  size_t lies = 0;
+  for (uint64_t seed = 0; seed < seed_count(); ++seed) {
+    const Liar& liar = kinds[seed % kinds.size()];
+    SCOPED_TRACE(fmt::format("seed {}: {}", seed, liar.name));
+    Random choice(seed);
+    Simulation simulation{treacherous, 2 + choice.below(3), seed,
+                          choice.below(2) == 0 ? 0 : 0.1 * choice.unit()};
+    simulation.fleet[0].is_mortal = liar.may_vanish;
+    simulation.fleet[1].is_mortal = false;
+    uint64_t honest_tasks = choice.below(48 / simulation.fleet.size() + 4);
+    simulation.fleet[0].distort = [&](const wire::Task& task, wire::Answer& answer) {
+      if (honest_tasks > 0) return void(--honest_tasks);
+      liar.lie(task, answer);
+      ++lies;
+    };
+    EXPECT_NO_THROW({
+      const std::string winner = to_string(winner_of(simulation.run(submit)));
+      EXPECT_EQ(winner, to_string(truth));
+    });
+  }
+  EXPECT_GT(lies, seed_count());
+}
+
+}  // namespace
+}  // namespace tunefarm::test
