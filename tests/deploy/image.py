@@ -172,7 +172,7 @@ def leave_the_network():
 
 def main():
     parser = argparse.ArgumentParser(prog="tests/deploy/image", description=__doc__)
-    parser.add_argument("--work", type=Path, default=ROOT / "build/image", help="keeps layers and logs: 3 GB")
+    parser.add_argument("--work", type=Path, default=ROOT / "build/image", help="keeps layers and logs: 2 GB")
     work = parser.parse_args().work.resolve()
 
     config = ["docker-compose", "-f", ROOT / "deploy/compose.yaml", "config"]
