@@ -74,6 +74,7 @@ struct WorkerFlags {
   std::string drain_timeout = "60s";
   std::string health_file;
   std::string team;
+  std::string device_class;
   StoreFlags store;
 };
 int run_worker(const WorkerFlags& flags);

@@ -12,15 +12,44 @@ namespace {
 
 constexpr auto kCoordinatorTick = std::chrono::milliseconds(50);
 
-void remember_store(const StoreFlags& flags) {
-  if (flags.redis_url.empty()) {
-    std::filesystem::remove(flags.remembered_url_path());
-    return;
+// Points the folder's other commands at this coordinator's store: at once, as a script may run them right
+// away, but for good only if the coordinator starts.
+class StoreChoice {
+ public:
+  explicit StoreChoice(const StoreFlags& flags)
+      : path_(flags.remembered_url_path()), earlier_(flags.remembered_url()) {
+    if (!flags.redis_url.empty()) RedisAddress::parse(flags.redis_url);
+    if (flags.redis_url.empty() && !earlier_.empty()) {
+      spdlog::warn("the last coordinator of this data folder had --redis; this one has the private store");
+    }
+    remember(flags.redis_url);
   }
-  RedisAddress::parse(flags.redis_url);
-  std::filesystem::create_directories(flags.remembered_url_path().parent_path());
-  replace_file(flags.remembered_url_path(), flags.redis_url + "\n");
-}
+  StoreChoice(const StoreChoice&) = delete;
+  StoreChoice& operator=(const StoreChoice&) = delete;
+  ~StoreChoice() {
+    try {
+      if (!is_kept_) remember(earlier_);
+    } catch (const std::system_error& error) {
+      spdlog::warn("{}", error.what());
+    }
+  }
+
+  void keep() { is_kept_ = true; }
+
+ private:
+  void remember(const std::string& url) const {
+    if (url.empty()) {
+      std::filesystem::remove(path_);
+    } else {
+      std::filesystem::create_directories(path_.parent_path());
+      replace_file(path_, url + "\n");
+    }
+  }
+
+  std::filesystem::path path_;
+  std::string earlier_;
+  bool is_kept_ = false;
+};
 
 // Redis may start later than we do; a wrong password or schema will not mend by itself.
 std::optional<KeyPair> wait_for_keys(const StoreAccess& access, const Keyring& keyring) {
@@ -49,7 +78,15 @@ int run_coordinator(const CoordinatorFlags& flags) {
       .is_service = true};
   if (!flags.advertise.empty()) options.advertise = parse_address(flags.advertise, "--advertise");
   const Keyring keyring(flags.store.data_folder());
-  options.prepare_store = [&keyring](RedisStore& store, const Service& service) {
+  catch_stop_signals();
+  raise_file_limit();
+  StoreChoice choice(flags.store);
+  const StoreAccess access(flags.store);
+  options.store = access.address();
+  const std::optional<KeyPair> keys = wait_for_keys(access, keyring);
+  if (!keys) return 0;
+  options.prepare_store = [&](RedisStore& store, const Service& service) {
+    store.coordinator_secret(keys->secret_key);  // which a store that lost its data lacks
     for (const wire::Member::Role role : {wire::Member::WORKER, wire::Member::SUBMITTER}) {
       try {
         keyring.invitation(role, store, service.local_address()).write(keyring.invitation_path(role));
@@ -58,13 +95,6 @@ int run_coordinator(const CoordinatorFlags& flags) {
       }
     }
   };
-  catch_stop_signals();
-  raise_file_limit();
-  remember_store(flags.store);
-  const StoreAccess access(flags.store);
-  options.store = access.address();
-  const std::optional<KeyPair> keys = wait_for_keys(access, keyring);
-  if (!keys) return 0;
 
   std::optional<Service> service;
   try {
@@ -75,6 +105,7 @@ int run_coordinator(const CoordinatorFlags& flags) {
     options.listen = {options.listen.host, "*"};
     service.emplace(options, *keys);
   }
+  choice.keep();
   for (; stop_signal() == 0; std::this_thread::sleep_for(kCoordinatorTick))
     static_cast<void>(service->active());
   return 0;

@@ -254,6 +254,7 @@ class CommandLine {
         .add_option("--health-file", worker_.health_file, "Touched each second while a coordinator answers")
         ->type_name("FILE");
     worker.add_option("--team", worker_.team)->needs(device)->group("");
+    worker.add_option("--device-class", worker_.device_class)->group("");
     add_lab(worker, worker_.store);
   }
 

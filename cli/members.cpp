@@ -63,6 +63,17 @@ std::vector<std::string> addresses_to_give(const MemberFlags& flags, RedisStore&
   return addresses;
 }
 
+// Empty for standard output. The file is replaced, which must not befall a device or a pipe.
+std::string output_of(const MemberFlags& flags) {
+  if (flags.output == "-") return "";
+  std::error_code missing;
+  const std::filesystem::file_status file = std::filesystem::symlink_status(flags.output, missing);
+  if (exists(file) && !is_regular_file(file)) {
+    throw InputError(Place{"--output"}, fmt::format("'{}' is not a plain file", flags.output));
+  }
+  return flags.output;
+}
+
 // The keys of an earlier invitation in the output file, so that a script may invite again and again.
 std::optional<KeyPair> keys_in(const std::string& path) {
   try {
@@ -76,6 +87,7 @@ std::optional<KeyPair> keys_in(const std::string& path) {
 
 int run_invite(const MemberFlags& flags) {
   const wire::Member member = member_named_by(flags);
+  const std::string output = output_of(flags);
   const StoreAccess access(flags.store);
   RedisStore store(access.address());
   Invitation invitation{addresses_to_give(flags, store),
@@ -83,7 +95,7 @@ int run_invite(const MemberFlags& flags) {
                         KeyPair::generate()};
   for (const auto& [key, listed] : store.members()) {
     if (listed.name() != member.name()) continue;
-    const std::optional<KeyPair> earlier = keys_in(flags.output);
+    const std::optional<KeyPair> earlier = keys_in(output);
     if (!earlier || earlier->public_key != key || listed.role() != member.role()) {
       throw InputError(Place{"NAME"},
                        fmt::format("'{}' is a {} already; revoke it first, or choose another name",
@@ -91,14 +103,14 @@ int run_invite(const MemberFlags& flags) {
     }
     invitation.own = *earlier;
   }
-  if (!flags.output.empty()) invitation.write(flags.output);
+  if (!output.empty()) invitation.write(output);
   store.add_member(invitation.own.public_key, member);
   if (flags.json) {
     print_json({{"name", member.name()},
                 {"role", role_name(member.role())},
                 {"addresses", invitation.addresses},
-                flags.output.empty() ? Json{"invitation", invitation.text()} : Json{"file", flags.output}});
-  } else if (flags.output.empty()) {
+                output.empty() ? Json{"invitation", invitation.text()} : Json{"file", output}});
+  } else if (output.empty()) {
     fmt::print("{}", invitation.text());
   }
   return 0;

@@ -26,13 +26,16 @@ std::filesystem::path StoreFlags::data_folder() const {
   return std::filesystem::path(home) / ".local/share/tunefarm";
 }
 
-StoreAccess::StoreAccess(const StoreFlags& flags) {
+std::string StoreFlags::remembered_url() const {
   constexpr size_t kMostUrlBytes = 1 << 16;
-  std::string url = flags.redis_url;
-  if (url.empty() && std::filesystem::exists(flags.remembered_url_path())) {
-    url = trimmed(read_file(flags.remembered_url_path(), kMostUrlBytes));
-  }
+  if (!std::filesystem::exists(remembered_url_path())) return "";
+  return std::string(trimmed(read_file(remembered_url_path(), kMostUrlBytes)));
+}
+
+StoreAccess::StoreAccess(const StoreFlags& flags) {
+  const std::string url = flags.redis_url.empty() ? flags.remembered_url() : flags.redis_url;
   address_ = url.empty() ? server_.emplace(flags.data_folder()).address() : RedisAddress::parse(url);
+  if (url != flags.redis_url) address_.label += " (as " + flags.remembered_url_path().string() + " says)";
 }
 
 void warn_unless_durable(const StoreAccess& access) {
@@ -53,7 +56,13 @@ Connection::Source find_coordinator(const StoreFlags& flags, wire::Member::Role 
     look = [path = Keyring(flags.data_folder()).invitation_path(role)] { return Invitation::read(path); };
   }
   // What the user named must be right now; a coordinator of the data folder may still be starting.
-  if (!(flags.invitation + flags.redis_url).empty()) look();
+  if (!(flags.invitation + flags.redis_url).empty()) {
+    const Invitation first = look();
+    // A pipe can be read only once.
+    if (!flags.invitation.empty() && !std::filesystem::is_regular_file(flags.invitation)) {
+      look = [first] { return Invitation(first); };
+    }
+  }
   return [look]() -> std::optional<Invitation> {
     try {
       return look();

@@ -21,6 +21,8 @@ struct StoreFlags {
   [[nodiscard]] std::filesystem::path remembered_url_path() const {
     return data_folder() / "keys" / "redis.url";
   }
+  // Empty where there is none.
+  [[nodiscard]] std::string remembered_url() const;
 };
 
 // The store that the flags name. The private server runs at least as long as this object lives.

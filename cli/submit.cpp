@@ -94,7 +94,12 @@ class Vigil {
   }
 
   void say_what_it_waits_for() {
+    constexpr double kQuietSeconds = 3;  // workers take a moment to find a new coordinator
     const std::string now = what_it_waits_for(progress_);
+    waits_since_ = now.empty() ? INFINITY : std::min(waits_since_, steady_seconds());
+    if (!now.empty() && progress_.state() != Progress::PAUSED &&
+        steady_seconds() - waits_since_ < kQuietSeconds)
+      return;
     if (std::exchange(said_, now) != now && !now.empty()) spdlog::info("{}", printable(now));
   }
 
@@ -115,6 +120,7 @@ class Vigil {
   Progress progress_;
   std::set<std::string> awaited_;
   std::string said_;
+  double waits_since_ = -INFINITY;  // what it waits for at first is said at once
   double pause_s_ = 0.005;
 };
 
@@ -131,13 +137,14 @@ void say_what_it_tunes(const Progress& progress) {
   }
 }
 
+double patience_until(double deadline) {
+  return std::max(deadline - steady_seconds(), 0.0) + Connection::kPatienceSeconds;
+}
+
 int wait_for_results(Vigil& vigil, Client& client, const Problem& problem, double deadline, bool json) {
-  const auto patience_s = [&] {
-    return std::max(deadline - steady_seconds(), 0.0) + Connection::kPatienceSeconds;
-  };
-  for (;; vigil.look_again(patience_s())) {
+  for (;; vigil.look_again(patience_until(deadline))) {
     for (ProgressDisplay display; !vigil.is_over() && steady_seconds() < deadline;
-         vigil.look_again(patience_s())) {
+         vigil.look_again(patience_until(deadline))) {
       vigil.say_what_it_waits_for();
       display.show(vigil.progress());
     }
@@ -166,14 +173,14 @@ int run_submit(const SubmitFlags& flags) {
   Client client(find_coordinator(flags.tune.store, wire::Member::SUBMITTER));
   Vigil vigil(client, submission.message);
   const std::string campaign = vigil.progress().campaign();
+  const bool waits = flags.wait || !flags.deadline.empty();
   catch_stop_signals();
   try {
     while (vigil.progress().preparing() && steady_seconds() < deadline)
-      vigil.look_again(Client::kPatienceSeconds);
+      vigil.look_again(waits ? patience_until(deadline) : Client::kPatienceSeconds);
     say_what_it_tunes(vigil.progress());
     vigil.say_what_it_waits_for();
-    if (flags.wait || !flags.deadline.empty())
-      return wait_for_results(vigil, client, submission.problem, deadline, flags.tune.json);
+    if (waits) return wait_for_results(vigil, client, submission.problem, deadline, flags.tune.json);
   } catch (const Interrupted&) {
     throw Interrupted(fmt::format("interrupted; the campaign goes on until `tunefarm cancel {}`", campaign));
   }

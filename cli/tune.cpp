@@ -14,7 +14,9 @@ int run_tune(const TuneFlags& flags) {
   for (ChosenDevice& device : devices) {
     device.spec.replay_delay = flags.replay_delay;
     device.spec.memory_limit = flags.memory_limit;
-    worker_flags.insert(worker_flags.end(), flags.workers, device.spec.flags());
+    std::vector<std::string> words = device.spec.flags();
+    words.push_back("--device-class=" + device.descriptor.device_class());
+    worker_flags.insert(worker_flags.end(), flags.workers, words);
   }
 
   const StoreAccess access(flags.store);

@@ -29,6 +29,7 @@ int run_worker(const WorkerFlags& flags) {
                         .data_dir = flags.store.data_folder(),
                         .name = flags.name.empty() ? host_name() : flags.name,
                         .team = flags.team,
+                        .device_class = flags.device_class,
                         .drain_s = parse_seconds(flags.drain_timeout, "--drain-timeout"),
                         .health_file = flags.health_file};
   for (DeviceSpec& spec : devices_to_serve(flags)) {

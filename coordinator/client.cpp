@@ -27,12 +27,13 @@ wire::FromCoordinator Client::ask(wire::ToCoordinator request, double patience_s
     if (std::exchange(link, connection_.links()) != connection_.links()) send_at = 0;
     if (steady_seconds() >= send_at && connection_.send(request, link_patience_s)) {
       send_at = steady_seconds() + link_patience_s + 1;
+      link = connection_.links();
     }
     std::optional<wire::FromCoordinator> reply =
         connection_.receive(steady_seconds() >= send_at ? 0.01 : 0.1);
     if (reply && (reply->request() == last_request_ || reply->has_refusal())) {
       throw_if_refusal(*reply);
-      logged_trouble_.clear();
+      logged_troubles_.clear();
       if (!reply->has_heard()) return std::move(*reply);
       send_at = steady_seconds() + 0.2;
     }
@@ -40,8 +41,8 @@ wire::FromCoordinator Client::ask(wire::ToCoordinator request, double patience_s
     const std::string& trouble = connection_.trouble();
     if (waited_s > patience_s + (trouble.empty() ? transfer_s : 0))
       throw StoreError(trouble.empty() ? "the coordinator does not answer" : trouble);
-    if (waited_s > kQuietSeconds && !trouble.empty() && logged_trouble_.empty()) {
-      spdlog::warn("{}; trying on", printable(logged_trouble_ = trouble));
+    if (waited_s > kQuietSeconds && !trouble.empty() && logged_troubles_.insert(trouble).second) {
+      spdlog::warn("{}; trying on", printable(trouble));
     }
   }
   throw Interrupted("interrupted");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "common/wire/connection.h"
 #include "db/store.h"
@@ -30,7 +31,7 @@ class Client final : public StoreReader {
  private:
   Connection connection_;
   uint64_t last_request_ = 0;
-  std::string logged_trouble_;
+  std::set<std::string> logged_troubles_;  // since the last answer
 };
 
 // Throws where the message is a refusal.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <spdlog/spdlog.h>
 
+#include "common/text.h"
 #include "coordinator/keyring.h"
 
 namespace tunefarm {
@@ -59,10 +60,32 @@ bool LocalFarm::follow_coordinator() {
                  active->host());
     return true;
   }
-  Invitation{{active->address()}, active->public_key(), worker_keys_}.write(invitation_path());
-  connection_ =
-      std::make_unique<Connection>(Invitation{{active->address()}, active->public_key(), submitter_keys_});
+  // The name under which others know this machine may mean nothing on it.
+  std::vector<std::string> addresses{address->text()};
+  if (active->host() == service_->contact().host() && address->host != "127.0.0.1") {
+    addresses.insert(addresses.begin(), TcpAddress{"127.0.0.1", address->port}.text());
+  }
+  Invitation{addresses, active->public_key(), worker_keys_}.write(invitation_path());
+  connection_ = std::make_unique<Connection>(Invitation{addresses, active->public_key(), submitter_keys_});
+  follows_own_ = active->public_key() == service_->contact().public_key();
+  served_at_ = steady_seconds();
   return true;
+}
+
+// Our own coordinator tells of its store itself.
+void LocalFarm::report_trouble() {
+  constexpr double kQuietSeconds = 3;
+  const std::string& trouble = connection_->trouble();
+  if (trouble.empty()) {
+    served_at_ = steady_seconds();
+    reported_troubles_.clear();
+  }
+  if (steady_seconds() - served_at_ < kQuietSeconds) return;
+  if (follows_own_ && connection_->links() == 0 && trouble.ends_with("cannot be reached")) {
+    throw std::runtime_error(trouble + ", though it is our own: is the loopback interface down?");
+  }
+  if (!follows_own_ && reported_troubles_.insert(trouble).second)
+    spdlog::warn("{}; trying on", printable(trouble));
 }
 
 void LocalFarm::tend_workers() {
@@ -108,6 +131,7 @@ wire::Progress LocalFarm::run(wire::ToCoordinator::Submit submit,
 
     const double wait = std::clamp(ask_at - steady_seconds(), kConnectSeconds, kWatchSeconds);
     const std::optional<wire::FromCoordinator> reply = connection_->receive(wait);
+    report_trouble();
     if (!reply) continue;
     throw_if_refusal(*reply);
     if (reply->has_submit_first()) connection_->send(submission, kSubmitSeconds);

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,7 @@ class LocalFarm {
 
   bool follow_coordinator();
   void tend_workers();
+  void report_trouble();
   [[nodiscard]] std::filesystem::path invitation_path() const {
     return scratch_.path() / "worker.invitation";
   }
@@ -49,7 +51,10 @@ class LocalFarm {
   KeyPair submitter_keys_;
   std::unique_ptr<Service> service_;
   std::string followed_;  // the contact of the coordinator that we are connected to
+  bool follows_own_ = false;
   std::unique_ptr<Connection> connection_;
+  double served_at_ = 0;
+  std::set<std::string> reported_troubles_;  // since then
   std::vector<Worker> workers_;
 };
 

@@ -117,8 +117,11 @@ Redis::Reply Redis::exchange(const std::vector<std::string_view>& command) {
   }
   Reply copy = copy_of(*reply);
   if (reply->type == REDIS_REPLY_ERROR) {
+    // Without the place in our script.
+    const std::string cause =
+        copy.text.substr(0, std::min(copy.text.find(". script: "), copy.text.find(" script: ")));
     throw StoreError(
-        fmt::format("Redis at {} answered: {}{}", address_.label, copy.text,
+        fmt::format("Redis at {} answered: {}{}", address_.label, cause,
                     copy.text.starts_with("NOAUTH") ? " Give redis://:PASSWORD@HOST:PORT." : ""));
   }
   return copy;

@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <future>
+#include <set>
 #include <stop_token>
 
 #include "common/text.h"
@@ -107,6 +108,10 @@ class Agent {
     if (!executor_) executor_.emplace(spec_, options_.data_dir);
     if (std::optional<wire::Answer> answer = executor_->poll()) send_result(std::move(*answer));
     if (!executor_->device() || is_ready()) return;
+    if (!options_.device_class.empty() &&
+        from_wire(*executor_->device()).device_class() != options_.device_class) {
+      throw std::runtime_error(spec_.id + " is no longer the same device, or has another driver");
+    }
     // It may be another device now, or have another driver.
     if (heartbeat_.has_device()) {
       say_goodbye();
@@ -180,24 +185,31 @@ class Agent {
   }
 
   void on_heard(const std::string& quarantine) {
-    if (std::exchange(reported_link_, link_) != link_ || !reported_trouble_.empty())
+    if (std::exchange(reported_link_, link_) != link_ || !reported_troubles_.empty())
       log(spdlog::level::info, "working for " + connection_.address());
     if (std::exchange(quarantine_, quarantine) != quarantine) {
       log(spdlog::level::warn, quarantine.empty() ? "out of quarantine" : "in quarantine: " + quarantine);
     }
     heard_at_ = steady_seconds();
-    reported_trouble_.clear();
-    if (!options_.health_file.empty()) {
-      futimens(File(open(options_.health_file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0644)).fd(), nullptr);
+    reported_troubles_.clear();
+    if (!options_.health_file.empty()) touch_health_file();
+  }
+
+  void touch_health_file() {
+    const File file(open(options_.health_file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
+    const bool failed = file.fd() < 0 || futimens(file.fd(), nullptr) != 0;
+    if (const std::error_code cause(errno, std::generic_category()); failed && !health_file_failed_) {
+      log(spdlog::level::warn, "cannot touch " + options_.health_file.string() + ": " + cause.message());
     }
+    health_file_failed_ = failed;
   }
 
   void report_trouble() {
-    if (!reported_trouble_.empty() || !heartbeat_.has_device() ||
-        steady_seconds() - heard_at_ < kQuietSeconds)
-      return;
-    reported_trouble_ = connection_.trouble();
-    if (!reported_trouble_.empty()) log(spdlog::level::warn, reported_trouble_ + "; trying on");
+    const std::string& trouble = connection_.trouble();
+    if (!trouble.empty() && heartbeat_.has_device() && steady_seconds() - heard_at_ > kQuietSeconds &&
+        reported_troubles_.insert(trouble).second) {
+      log(spdlog::level::warn, trouble + "; trying on");
+    }
   }
 
   const WorkerOptions& options_;
@@ -219,8 +231,9 @@ class Agent {
 
   double heard_at_ = steady_seconds();
   uint64_t reported_link_ = 0;
-  std::string reported_trouble_;
+  std::set<std::string> reported_troubles_;  // since a coordinator last answered
   std::string quarantine_;
+  bool health_file_failed_ = false;
 };
 
 }  // namespace

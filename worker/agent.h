@@ -16,6 +16,7 @@ struct WorkerOptions {
   std::string name;
   // Of the `tune` that started it. Such a worker does not drain, and ends where its device fails.
   std::string team;
+  std::string device_class;  // that its `tune` saw, and waits for
   double drain_s = 0;
   std::filesystem::path health_file;  // if set, it is touched whenever a coordinator answers
 };

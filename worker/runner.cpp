@@ -70,14 +70,17 @@ void serve(Device& device) {
   }
 }
 
-void confine(uint64_t memory_limit) {
-  const rlimit no_core{0, 0};
-  setrlimit(RLIMIT_CORE, &no_core);
+void cap_memory(uint64_t memory_limit) {
   // Not the address space, of which drivers and our fences reserve far more than they use.
   const auto machine_bytes = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   const uint64_t bytes = memory_limit > 0 ? memory_limit : machine_bytes / 4 * 3;
   const rlimit data{bytes, bytes};
   setrlimit(RLIMIT_DATA, &data);
+}
+
+void confine() {
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
   std::ofstream("/proc/self/oom_score_adj") << 1000;
   // A scheduler signals every process of a job; whether to finish the task is the worker's decision.
   sigset_t drain;
@@ -89,7 +92,7 @@ void confine(uint64_t memory_limit) {
 }  // namespace
 
 int run_runner(const DeviceSpec& spec, const std::string& scratch_folder) {
-  confine(spec.memory_limit);
+  confine();
   if (!scratch_folder.empty()) {
     std::filesystem::current_path(scratch_folder);  // so that no compiler finds a file that did not travel
     setenv("POCL_CACHE_DIR", scratch_folder.c_str(), 0);
@@ -99,6 +102,8 @@ int run_runner(const DeviceSpec& spec, const std::string& scratch_folder) {
       send_devices(find_opencl_devices());
     } else {
       const std::unique_ptr<Device> device = open_device(spec);
+      // Only now: PoCL would derive its limits, and so the device's class, from the cap.
+      cap_memory(spec.memory_limit);
       send_devices({{spec.id, device->descriptor()}}, device->replayable());
       serve(*device);
     }

@@ -38,8 +38,16 @@ class Connection::Link {
     if (dealer_) zmq_socket_monitor(dealer_.handle(), nullptr, 0);
   }
 
+  bool can_send() {
+    int events = 0;
+    size_t size = sizeof events;
+    return dealer_ && zmq_getsockopt(dealer_.handle(), ZMQ_EVENTS, &events, &size) == 0 &&
+           (events & ZMQ_POLLOUT) != 0;
+  }
+
   bool send(const std::string& bytes, double patience_s) {
     if (!dealer_ || !send_frame(dealer_, bytes, false)) return false;
+    note_handshake();  // its event may come later, and must not make this message seem lost
     if (std::isinf(give_up_at_) || patience_s > kPatienceSeconds) give_up_at_ = steady_seconds() + patience_s;
     return true;
   }
@@ -74,6 +82,10 @@ class Connection::Link {
   void blame(const std::string& what) {
     if (steady_seconds() - explained_at_ > kPatienceSeconds)
       trouble = fmt::format("the coordinator at {} {}", address, what);
+  }
+
+  void note_handshake() {
+    if (!std::exchange(shook_hands_, true)) ++links;
   }
 
   void leave_after(double seconds) { leave_at_ = std::min(leave_at_, steady_seconds() + seconds); }
@@ -128,6 +140,7 @@ class Connection::Link {
     monitor_ = open_socket(*context_, zmq::socket_type::pair);
     monitor_.connect(events);
     shook_hands_ = false;
+    is_broken_ = false;
     if (zmq_connect(dealer_.handle(), address.c_str()) != 0) {
       blame("cannot be reached");
       leave_after(kRedialSeconds);
@@ -143,9 +156,8 @@ class Connection::Link {
             "the coordinator at {} does not accept this key: it is not listed, or was revoked", address));
       }
       if (event == ZMQ_EVENT_HANDSHAKE_SUCCEEDED) {
-        shook_hands_ = true;
-        ++links;
-      } else if (std::isinf(leave_at_)) {
+        note_handshake();
+      } else if (!std::exchange(is_broken_, true)) {
         const bool is_stranger = event == ZMQ_EVENT_DISCONNECTED && !shook_hands_;
         blame(is_stranger ? "hangs up: it may belong to another store than this invitation"
                           : "cannot be reached");
@@ -171,6 +183,7 @@ class Connection::Link {
     } else {
       trouble.clear();
       explained_at_ = -INFINITY;
+      if (!is_broken_) leave_at_ = INFINITY;  // it has taken over, or has its store again
       round_.clear();
       return message;
     }
@@ -187,6 +200,7 @@ class Connection::Link {
   zmq::socket_t dealer_;
   zmq::socket_t monitor_;
   bool shook_hands_ = false;
+  bool is_broken_ = false;
   double give_up_at_ = INFINITY;  // unless something arrives
   double leave_at_ = INFINITY;
   double explained_at_ = -INFINITY;
@@ -196,12 +210,14 @@ Connection::Connection(Source source) : link_(std::make_unique<Link>(std::move(s
 
 Connection::~Connection() = default;
 
-bool Connection::send(wire::ToCoordinator message, double patience_s) {
-  message.set_protocol(kProtocolVersion);
-  if (message.ByteSizeLong() > kMostMessageBytes) {
+bool Connection::send(const wire::ToCoordinator& message, double patience_s) {
+  wire::ToCoordinator version;  // merges with the message that it follows, which may be too large to copy
+  version.set_protocol(kProtocolVersion);
+  if (message.ByteSizeLong() + version.ByteSizeLong() > kMostMessageBytes) {
     throw InputError(fmt::format("a message passes the limit of {} MiB", kMostMessageBytes >> 20));
   }
-  return send_bytes(message.SerializeAsString(), patience_s);
+  return link_->can_send() &&
+         send_bytes(message.SerializeAsString() + version.SerializeAsString(), patience_s);
 }
 
 bool Connection::send_bytes(const std::string& bytes, double patience_s) {

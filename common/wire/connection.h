@@ -25,7 +25,7 @@ class Connection {
 
   // False where no coordinator is connected, or it is not reading. Give more patience where the message or
   // its answer is large.
-  bool send(wire::ToCoordinator message, double patience_s = kPatienceSeconds);
+  bool send(const wire::ToCoordinator& message, double patience_s = kPatienceSeconds);
   bool send_bytes(const std::string& bytes, double patience_s = kPatienceSeconds);
   // Returns early, with nothing, on a signal, a change of the link, or when `other_fd` is readable. Throws
   // std::runtime_error where the coordinator turns our key away.

@@ -51,7 +51,15 @@ Invitation Invitation::read(const std::filesystem::path& path) {
     throw InputError(error.what());
   }
   const Field root = Field::parse(text, path);
-  root.allow_only({"address", "coordinator_key", "secret_key"});
+  const std::vector<std::string> keys{"address", "coordinator_key", "secret_key"};
+  for (const std::string& key : keys) {
+    if (root.find(key) == nullptr) {
+      throw InputError(
+          Place{path},
+          fmt::format("it lacks '{}', so it is not a whole invitation; `tunefarm invite` writes one", key));
+    }
+  }
+  root.allow_only(keys);
   const Field& coordinator = root.get("coordinator_key");
   const Field& secret = root.get("secret_key");
   KeyPair::of_secret(coordinator.text(), coordinator.place());
@@ -72,7 +80,13 @@ std::string Invitation::text() const {
       fmt::join(addresses, "', '"), coordinator_key, own.secret_key);
 }
 
-void Invitation::write(const std::filesystem::path& path) const { replace_file(path, text()); }
+void Invitation::write(const std::filesystem::path& path) const {
+  try {
+    replace_file(path, text());
+  } catch (const std::system_error& error) {
+    throw std::system_error(error.code(), "cannot write " + path.string());
+  }
+}
 
 std::optional<TcpAddress> TcpAddress::parse(std::string_view text) {
   const std::string lower = lower_case(std::string(trimmed(text)));
