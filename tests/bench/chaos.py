@@ -180,7 +180,8 @@ class Chaos:
             bursts.append(faults[:size])
             del faults[:size]
         for kind in PARTITIONS * max(kills // 100, 1):
-            bursts.insert(self.chance.randrange(len(bursts)), [(self.partition, kind, True)])
+            # Not near the end, which the workers that are left might reach meanwhile.
+            bursts.insert(self.chance.randint(0, len(bursts) * 2 // 3), [(self.partition, kind, True)])
         # A trial that crashes twice is rightly blamed, so these come far apart.
         for burst in bursts[::8]:
             burst.insert(0, (self.kill_runner,))

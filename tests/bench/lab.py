@@ -42,18 +42,28 @@ class Lab:
             return json_of(self.tunefarm, *command, *flags)["results"][0]
 
 
+def on_stop_signals(handler):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, handler)
+
+
+def leave(number, _):
+    on_stop_signals(signal.SIG_IGN)  # a second Ctrl-C must not cut the clean-up short
+    sys.exit(128 + number)
+
+
 @contextmanager
 def open_lab(keep=None):
     """Ends the lab's processes on leaving, and copies their logs to the folder `keep`."""
     for name in ("TUNEFARM_REDIS", "TUNEFARM_INVITATION"):
         os.environ.pop(name, None)
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    on_stop_signals(leave)
     with tempfile.TemporaryDirectory() as work:
         lab = Lab(Path(work))
         try:
             yield lab
         finally:
+            on_stop_signals(signal.SIG_IGN)
             for name in list(lab.processes):
                 lab.kill(name)
             if keep:
