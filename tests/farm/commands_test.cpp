@@ -142,7 +142,7 @@ TEST_F(Commands, ATerminalShowsProgressAndThenATable) {
   EXPECT_THAT(command.finish().out,
               AllOf(testing::ContainsRegex(
                         "GFLOP/s +speed-up +configuration\n +winner.* ms .*x +BLOCK=(16|64)\n +2 "),
-                    testing::ContainsRegex("wrong_result +1 +BLOCK=32: out\\[0\\] is")));
+                    testing::ContainsRegex("wrong_result +1 +[0-9a-f.]+ +BLOCK=32: out\\[0\\] is")));
 }
 
 }  // namespace

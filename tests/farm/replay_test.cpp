@@ -1,32 +1,10 @@
 // Recordings through the real farm: replay, import, export and warm starts.
 #include "common/gzip.h"
-#include "common/hash.h"
 #include "search/search.h"
 #include "tests/support/sandbox.h"
 
 namespace tunefarm::test {
 namespace {
-
-// A made-up kernel of 12 x 12 x 2 configurations, a third of them left out. It is fastest at a=7, b=3, c=1.
-std::string made_up_cache(const std::string& device) {
-  Json cache{{"device_name", device},
-             {"kernel_name", "toy"},
-             {"problem_size", {64, 32}},
-             {"tune_params_keys", {"a", "b", "c"}}};
-  for (int number = 0; number < 288; ++number) {
-    const int a = number / 24;
-    const int b = number / 2 % 12;
-    if ((a + b) % 3 == 2) continue;
-    const uint64_t noise = Hasher().add(device).add_integer(number).seed() % 100;
-    const double time = 2 + std::abs(a - 7) + std::abs(b - 3) - number % 2 + static_cast<double>(noise) / 200;
-    cache["cache"][std::to_string(number)] = {{"a", a},
-                                              {"b", b},
-                                              {"c", number % 2},
-                                              {"time", b == 11 ? Json("RuntimeFailedConfig") : Json(time)},
-                                              {"compile_time", noise * 10}};
-  }
-  return dump(cache, 0);
-}
 
 class Replay : public Sandbox {
  protected:

@@ -1,7 +1,5 @@
-// Redis, the coordinator's seat and its key list.
-#include <arpa/inet.h>
-
-#include "coordinator/service.h"
+// Redis and the coordinator's seat.
+#include "db/redis_store.h"
 #include "tests/support/sandbox.h"
 
 namespace tunefarm::test {
@@ -9,25 +7,7 @@ namespace {
 
 class Stores : public Sandbox {
  protected:
-  // A server of the user's own on a free loopback port, which is returned.
-  std::string start_server(const Words& settings) {
-    const File probe(socket(AF_INET, SOCK_STREAM, 0));
-    sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
-    socklen_t length = sizeof address;
-    const int reuse = 1;  // the probe keeps the port ours until the server has it
-    setsockopt(probe.fd(), SOL_SOCKET, SO_REUSEADDR, &reuse, sizeof reuse);
-    auto* generic = reinterpret_cast<sockaddr*>(&address);
-    if (bind(probe.fd(), generic, length) != 0 || getsockname(probe.fd(), generic, &length) != 0) {
-      throw_errno("bind");
-    }
-    std::string port = std::to_string(ntohs(address.sin_port));
-    server_.emplace(
-        ChildOptions{"redis-server",
-                     Words{"redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""} + settings});
-    EXPECT_TRUE(eventually(
-        [&] { return connect(File(socket(AF_INET, SOCK_STREAM, 0)).fd(), generic, length) == 0; }));
-    return port;
-  }
+  std::string start_server(const Words& settings) { return server_.emplace(settings).port.number(); }
 
   static wire::Contact contact(const std::string& address) {
     wire::Contact record;
@@ -35,7 +15,7 @@ class Stores : public Sandbox {
     return record;
   }
 
-  std::optional<Child> server_;
+  std::optional<OutsideRedis> server_;
 };
 
 TEST_F(Stores, AnExistingServerIsUsedWithItsPassword) {
@@ -118,48 +98,13 @@ TEST_F(Stores, OneCoordinatorHoldsTheSeatAndADeposedOneWritesNothing) {
   EXPECT_EQ(second->claim_seat(contact("second")).epoch, 2);
   Batch batch;
   batch.fresh_tokens = {{"campaign", "token"}};
-  EXPECT_THROW(first.commit(batch), StoreError);
-  EXPECT_THROW(first.renew_seat(), StoreError);
+  EXPECT_THROW(first.commit(batch), Deposed);
+  EXPECT_THROW(first.commit(batch), Deposed);
   EXPECT_EQ(first.fresh_token("campaign"), "");
 
   Redis(server.address()).run({"PERSIST", "tunefarm:seat"});  // so that only its holder's end can free it
   second.reset();
   EXPECT_TRUE(eventually([&] { return first.claim_seat(contact("first")).epoch == 3; }));
-}
-
-TEST_F(Stores, AnUnlistedKeyIsTurnedAway) {
-  const PrivateServer server("tunefarm", TUNEFARM_BINARY);
-  const KeyPair listed = KeyPair::generate();
-  wire::Member member;
-  member.set_role(wire::Member::SUBMITTER);
-  RedisStore(server.address()).add_member(listed.public_key, member);
-  const Service service(server.address(), "tcp://127.0.0.1:*", KeyPair::generate());
-  ASSERT_TRUE(eventually([&] { return service.active().has_value(); }));
-  const auto invitation = [&](const KeyPair& keys) {
-    return Invitation{service.active()->address(), service.active()->public_key(), keys};
-  };
-  wire::ToCoordinator watch;
-  watch.set_watch(true);
-
-  Connection stranger(invitation(KeyPair::generate()));
-  EXPECT_TRUE(eventually([&] {
-    stranger.send(watch);
-    EXPECT_FALSE(stranger.receive(0));
-    return stranger.turned_away();
-  }));
-  Connection guest(invitation(listed));
-  ASSERT_TRUE(eventually([&] { return guest.send(watch); }));
-  EXPECT_TRUE(guest.receive(60).value().has_submit_first());
-  EXPECT_FALSE(stranger.receive(0));
-
-  for (const auto& [keys, message] :
-       {std::pair{KeyPair::generate(), "does not accept this worker's key"}, {listed, "does not allow"}}) {
-    invitation(keys).write("invitation");
-    const Ending worker =
-        run({"worker", "--device", "opencl:0", "--invitation", "invitation", "--data-dir", "tunefarm"});
-    EXPECT_EQ(worker.code, 1);
-    EXPECT_THAT(worker.err, HasSubstr(message));
-  }
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <sys/wait.h>
 
@@ -7,6 +8,7 @@
 
 #include <thread>
 
+#include "common/hash.h"
 #include "common/json_value.h"
 #include "common/system.h"
 #include "db/private_server.h"
@@ -53,10 +55,13 @@ class Command {
 
   Child& process() { return child_; }
 
+  // So far.
+  [[nodiscard]] std::string out() const { return read_file(name_ + ".out", 1 << 28); }
+  [[nodiscard]] std::string err() const { return read_file(name_ + ".err", 1 << 28); }
+
   Ending finish() {
     const int status = child_.wait_for_end();
-    return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), read_file(name_ + ".out", 1 << 28),
-            read_file(name_ + ".err", 1 << 28)};
+    return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), out(), err()};
   }
 
  private:
@@ -65,6 +70,78 @@ class Command {
   File err_;
   Child child_;
 };
+
+// A free loopback port. No other test is given it while this lives, but a server may listen on it.
+class Port {
+ public:
+  Port() {
+    const int reuse = 1;
+    setsockopt(holder_.fd(), SOL_SOCKET, SO_REUSEADDR, &reuse, sizeof reuse);
+    socklen_t length = sizeof address_;
+    auto* generic = reinterpret_cast<sockaddr*>(&address_);
+    if (bind(holder_.fd(), generic, length) != 0 || getsockname(holder_.fd(), generic, &length) != 0) {
+      throw_errno("bind");
+    }
+  }
+
+  [[nodiscard]] std::string number() const { return std::to_string(ntohs(address_.sin_port)); }
+  [[nodiscard]] std::string url(const std::string& scheme) const {
+    return scheme + "://127.0.0.1:" + number();
+  }
+  [[nodiscard]] bool is_open() const {
+    return connect(File(socket(AF_INET, SOCK_STREAM, 0)).fd(), reinterpret_cast<const sockaddr*>(&address_),
+                   sizeof address_) == 0;
+  }
+
+ private:
+  File holder_{socket(AF_INET, SOCK_STREAM, 0)};
+  sockaddr_in address_{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
+};
+
+// A Redis server of the user's own.
+class OutsideRedis {
+ public:
+  explicit OutsideRedis(Words settings) : settings_(std::move(settings)) { start(); }
+
+  void start() {
+    server_.emplace(ChildOptions{"redis-server",
+                                 Words{"redis-server"} + settings_ +
+                                     Words{"--bind", "127.0.0.1", "--port", port.number(), "--save", ""}});
+    EXPECT_TRUE(eventually([&] { return port.is_open(); }));
+  }
+  void kill() { server_.reset(); }
+  [[nodiscard]] Words flags() const { return {"--redis", port.url("redis")}; }
+  [[nodiscard]] Redis::Reply ask(const std::vector<std::string_view>& command) const {
+    return Redis(RedisAddress::parse(port.url("redis"))).run(command);
+  }
+
+  const Port port;
+
+ private:
+  Words settings_;
+  std::optional<Child> server_;
+};
+
+// A made-up kernel of 12 x 12 x 2 configurations, a third of them left out. It is fastest at a=7, b=3, c=1.
+inline std::string made_up_cache(const std::string& device) {
+  Json cache{{"device_name", device},
+             {"kernel_name", "toy"},
+             {"problem_size", {64, 32}},
+             {"tune_params_keys", {"a", "b", "c"}}};
+  for (int number = 0; number < 288; ++number) {
+    const int a = number / 24;
+    const int b = number / 2 % 12;
+    if ((a + b) % 3 == 2) continue;
+    const uint64_t noise = Hasher().add(device).add_integer(number).seed() % 100;
+    const double time = 2 + std::abs(a - 7) + std::abs(b - 3) - number % 2 + static_cast<double>(noise) / 200;
+    cache["cache"][std::to_string(number)] = {{"a", a},
+                                              {"b", b},
+                                              {"c", number % 2},
+                                              {"time", b == 11 ? Json("RuntimeFailedConfig") : Json(time)},
+                                              {"compile_time", noise * 10}};
+  }
+  return dump(cache, 0);
+}
 
 // Each test works in an empty folder of its own, with the scale problem in it, and its own data and locks.
 class Sandbox : public testing::Test {
@@ -77,6 +154,7 @@ class Sandbox : public testing::Test {
     setenv("XDG_DATA_HOME", root_.c_str(), 1);
     setenv("TUNEFARM_LOCK_DIR", root_.c_str(), 1);
     unsetenv("TUNEFARM_REDIS");
+    unsetenv("TUNEFARM_INVITATION");
     std::signal(SIGPIPE, SIG_IGN);
     write(scale_files());
   }
