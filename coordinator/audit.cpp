@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "common/text.h"
 #include "common/wire/convert.h"
@@ -13,6 +12,13 @@ namespace {
 
 constexpr size_t kMostUnvouched = 100;
 constexpr size_t kLongestStreak = 24;
+
+template <class Key, class Value>
+const Value& or_blank(const std::map<Key, Value>& values, const Key& key) {
+  static const Value blank;
+  const auto found = values.find(key);
+  return found != values.end() ? found->second : blank;
+}
 
 std::string first_line(const std::string& text) {
   constexpr size_t kMostBytes = 300;
@@ -27,10 +33,12 @@ void Audit::apply(const wire::LogEntry& entry) {
     const wire::LogEntry::Measured& event = entry.measured();
     note(event.outcome().worker(), event.trial(), passed(event.outcome()), event.reused());
     checkers_.erase(event.trial());
+    measurers_.resize(std::max<size_t>(measurers_.size(), event.trial() + 1));
+    measurers_[event.trial()] = &accounts_.find(event.outcome().worker())->first;
   } else if (entry.has_checked()) {
     const wire::LogEntry::Checked& event = entry.checked();
     note(event.outcome().worker(), event.trial(), passed(event.outcome()), event.reused());
-    if (passed(event.outcome())) checkers_[event.trial()].insert(event.outcome().worker());
+    if (passed(event.outcome())) checkers_[event.trial()].insert(station_of(event.outcome().worker()));
   } else if (entry.has_raced()) {
     for (const uint64_t trial : entry.raced().trials()) note(entry.raced().worker(), trial, true);
   } else if (entry.has_doubted()) {
@@ -42,6 +50,8 @@ void Audit::apply(const wire::LogEntry& entry) {
     ++account.streak;
     account.is_distrusted = account.is_distrusted || event.of_problem();
     unvouched_.insert(worker);
+  } else if (entry.has_opinion()) {
+    opinions_[entry.opinion().trial()].emplace(entry.opinion().station(), entry.opinion().time_ms());
   } else if (entry.has_vouched()) {
     close(entry.vouched(), true);
   } else if (entry.has_retracted() && entry.retracted().quarantine().empty()) {
@@ -85,22 +95,19 @@ void Audit::close(const std::string& worker, bool vouched) {
   unvouched_.erase(worker);
 }
 
-const std::vector<Audit::Doubt>& Audit::doubts(size_t trial) const {
-  static const std::vector<Doubt> none;
-  const auto found = doubts_.find(trial);
-  return found != doubts_.end() ? found->second : none;
+const std::vector<Audit::Doubt>& Audit::doubts(size_t trial) const { return or_blank(doubts_, trial); }
+const std::set<std::string>& Audit::checkers(size_t trial) const { return or_blank(checkers_, trial); }
+const std::map<std::string, double>& Audit::opinions(size_t trial) const {
+  return or_blank(opinions_, trial);
 }
+const Audit::Account& Audit::account(const std::string& worker) const { return or_blank(accounts_, worker); }
 
-const std::set<std::string>& Audit::checkers(size_t trial) const {
-  static const std::set<std::string> none;
-  const auto found = checkers_.find(trial);
-  return found != checkers_.end() ? found->second : none;
-}
-
-const Audit::Account& Audit::account(const std::string& worker) const {
-  static const Account blank;
-  const auto found = accounts_.find(worker);
-  return found != accounts_.end() ? found->second : blank;
+std::vector<size_t> Audit::measured_by(const std::string& worker) const {
+  std::vector<size_t> trials;
+  for (size_t trial = 0; trial < measurers_.size(); ++trial) {
+    if (measurers_[trial] != nullptr && *measurers_[trial] == worker) trials.push_back(trial);
+  }
+  return trials;
 }
 
 bool Audit::is_due(const std::string& worker) const {
@@ -108,10 +115,14 @@ bool Audit::is_due(const std::string& worker) const {
   return of.is_distrusted || of.streak >= of.allowed_streak || of.reported.size() >= kMostUnvouched;
 }
 
-std::string fault_in(const wire::Answer& answer, std::optional<double> usual_ms) {
-  // Far beyond the noise of a shared machine, and of the clock.
+bool disagree(double one_ms, double other_ms) {
   constexpr double kMostFactor = 3;
   constexpr double kLeastDifferenceMs = 1;
+  const auto [low, high] = std::minmax(one_ms, other_ms);
+  return high - low > kLeastDifferenceMs && high > kMostFactor * low;
+}
+
+std::string fault_in(const wire::Answer& answer, std::optional<double> usual_ms) {
   if (!answer.problem_fault().empty())
     return "it could not prepare a known good configuration: " + first_line(answer.problem_fault());
   if (answer.outcomes_size() != 1) throw MalformedRecord("the answer does not fit the task");
@@ -122,8 +133,7 @@ std::string fault_in(const wire::Answer& answer, std::optional<double> usual_ms)
   }
   if (!outcome.timing) throw MalformedRecord("the answer does not fit the task");
   const double took = outcome.timing->time_ms;
-  if (usual_ms && std::abs(took - *usual_ms) > kLeastDifferenceMs &&
-      std::max(took / *usual_ms, *usual_ms / took) > kMostFactor) {
+  if (usual_ms && disagree(took, *usual_ms)) {
     return fmt::format("a known good configuration took {:.4g} ms, not {:.4g}", took, *usual_ms);
   }
   return "";

@@ -10,6 +10,9 @@
 
 namespace tunefarm {
 
+// A worker's machine and device: its name without the part that tells its connection from others.
+inline std::string station_of(const std::string& worker) { return worker.substr(0, worker.rfind('#')); }
+
 // Who reported what in a run, and how far each worker can be believed. Like the ledger, it is what the log
 // adds up to. A worker is vouched for when it passes a known good configuration.
 class Audit {
@@ -37,8 +40,13 @@ class Audit {
   void apply(const wire::LogEntry& entry);
 
   [[nodiscard]] const std::vector<Doubt>& doubts(size_t trial) const;
-  // The workers on which a finalist has passed its check since it was measured.
+  // The stations on which a finalist has passed its check since it was measured.
   [[nodiscard]] const std::set<std::string>& checkers(size_t trial) const;
+  [[nodiscard]] const std::string& measurer(size_t trial) const { return *measurers_.at(trial); }
+  // The trials whose latest result is this worker's.
+  [[nodiscard]] std::vector<size_t> measured_by(const std::string& worker) const;
+  // The first time that each of a few stations gave for a known good trial.
+  [[nodiscard]] const std::map<std::string, double>& opinions(size_t trial) const;
   [[nodiscard]] const Account& account(const std::string& worker) const;
   [[nodiscard]] const std::map<std::string, Account>& accounts() const { return accounts_; }
   // The workers that have reported something since they were last vouched for.
@@ -58,8 +66,13 @@ class Audit {
   std::set<std::string> unvouched_;
   std::map<size_t, std::vector<Doubt>> doubts_;
   std::map<size_t, std::set<std::string>> checkers_;
+  std::vector<const std::string*> measurers_;  // keys of accounts_, by trial
+  std::map<size_t, std::map<std::string, double>> opinions_;
   std::map<std::string, std::pair<size_t, std::string>> quarantines_;
 };
+
+// Whether two times of one configuration differ far beyond the noise of a shared machine, and of the clock.
+bool disagree(double one_ms, double other_ms);
 
 // Why this answer to a known good configuration condemns the worker; empty where it does not. With no
 // `usual_ms` its time is not judged. Throws MalformedRecord.

@@ -172,12 +172,24 @@ bool Campaign::admits(const std::string& team) const {
          std::ranges::any_of(watchers_, [&](const auto& entry) { return entry.second.team == team; });
 }
 
+std::set<std::string> Campaign::teams() const {
+  std::set<std::string> admitted{""};
+  for (const auto& entry : watchers_) admitted.insert(entry.second.team);
+  return admitted;
+}
+
 size_t Campaign::count(const std::string& device_class) const {
-  std::set<std::string> teams{""};
-  for (const auto& entry : watchers_) teams.insert(entry.second.team);
   size_t able = 0;
-  for (const std::string& team : teams) able += fleet_.able(device_class, team);
+  for (const std::string& team : teams()) able += fleet_.able(device_class, team);
   return able;
+}
+
+bool Campaign::has_station_beside(const std::string& device_class,
+                                  const std::set<std::string>& stations) const {
+  return std::ranges::any_of(teams(), [&](const std::string& team) {
+    return std::ranges::any_of(fleet_.pool(device_class, team).able_by_station,
+                               [&](const auto& entry) { return !stations.contains(entry.first); });
+  });
 }
 
 bool Campaign::has(const std::string& worker) const {

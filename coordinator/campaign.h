@@ -66,8 +66,11 @@ class Campaign final : private Crew {
   };
 
   [[nodiscard]] size_t count(const std::string& device_class) const override;
+  [[nodiscard]] bool has_station_beside(const std::string& device_class,
+                                        const std::set<std::string>& stations) const override;
   [[nodiscard]] bool has(const std::string& worker) const override;
-  [[nodiscard]] bool is_assembled() const override { return !record_.has_order() || fleet_.is_assembled; }
+  [[nodiscard]] bool is_settled() const override { return !record_.has_order() || fleet_.is_settled; }
+  [[nodiscard]] std::set<std::string> teams() const;
   [[nodiscard]] bool admits(const std::string& team) const;
   [[nodiscard]] bool is_gathering() const;
 

@@ -65,6 +65,7 @@ void Core::pass_time(double now) {
   if (context_.now > 0) listened_s_ += std::min(now - context_.now, kLongestPauseSeconds);
   context_.now = now;
   fleet_.is_assembled = listened_s_ >= kReturnSeconds;
+  fleet_.is_settled = listened_s_ >= kSilenceSeconds;
 }
 
 void Core::receive(const std::string& peer, const Member& member, const std::string& bytes, double now) {
@@ -181,7 +182,7 @@ void Core::forget_the_silent() {
   constexpr double kSweepSeconds = 0.5;
   if (listened_s_ - swept_at_ < kSweepSeconds) return;
   swept_at_ = listened_s_;
-  foreman_.dismiss_silent(listened_s_ - kSilenceSeconds);
+  foreman_.dismiss_silent(listened_s_ - kSilenceSeconds, listened_s_ - kReturnSeconds);
   for (auto next = clients_.begin(); next != clients_.end();) {
     const auto client = next++;
     if (listened_s_ - client->second.heard_at > kSilenceSeconds) forget(std::string(client->first), "");

@@ -23,6 +23,7 @@ class Core {
   void receive(const std::string& peer, const wire::Member& member, const std::string& bytes, double now);
   // Drops, and tells, the peers whose names begin with this key.
   void revoke(const std::string& key);
+  void hang_up(const std::string& peer) { forget(peer, "hung up"); }
   // Moves the campaigns on and commits. What it returns may be sent: all that it acknowledges is on disk.
   Outbox step(double now);
 

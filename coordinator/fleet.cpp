@@ -39,6 +39,9 @@ void Fleet::refile(Worker& worker) {
   if (worker.is_able() != worker.counts_as_able) {
     worker.counts_as_able = worker.is_able();
     pool.able = worker.is_able() ? pool.able + 1 : pool.able - 1;
+    size_t& at_station = pool.able_by_station[station_of(worker.name)];
+    at_station = worker.is_able() ? at_station + 1 : at_station - 1;
+    if (at_station == 0) pool.able_by_station.erase(station_of(worker.name));
     version_ += worker.is_able() ? 1 : 0;
   }
   if (!worker.is_able() || worker.lease) {
@@ -69,11 +72,12 @@ const Fleet::Worker* Fleet::named(const std::string& name) const {
   return found != by_name_.end() ? found->second : nullptr;
 }
 
-size_t Fleet::able(const std::string& device_class, const std::string& team) const {
+const Fleet::Pool& Fleet::pool(const std::string& device_class, const std::string& team) const {
+  static const Pool empty;
   const auto found = classes_.find(device_class);
-  if (found == classes_.end()) return 0;
-  const auto pool = found->second.pools.find(team);
-  return pool != found->second.pools.end() ? pool->second.able : 0;
+  if (found == classes_.end()) return empty;
+  const auto of_team = found->second.pools.find(team);
+  return of_team != found->second.pools.end() ? of_team->second : empty;
 }
 
 wire::WorkerStatus Fleet::status_of(const Worker& worker) const {

@@ -53,6 +53,7 @@ class Fleet {
   struct Pool {
     size_t size = 0;
     size_t able = 0;
+    std::map<std::string, size_t> able_by_station;
     std::map<uint64_t, Worker*> idle;  // those that are able; the longest idle first
   };
   struct DeviceClass {
@@ -70,13 +71,18 @@ class Fleet {
   [[nodiscard]] const std::map<std::string, DeviceClass>& classes() const { return classes_; }
   [[nodiscard]] const std::map<std::string, Worker*>& quarantined() const { return quarantined_; }
   [[nodiscard]] const Worker* named(const std::string& name) const;
-  [[nodiscard]] size_t able(const std::string& device_class, const std::string& team) const;
+  [[nodiscard]] const Pool& pool(const std::string& device_class, const std::string& team) const;
+  [[nodiscard]] size_t able(const std::string& device_class, const std::string& team) const {
+    return pool(device_class, team).able;
+  }
   // Rises whenever a worker becomes able.
   [[nodiscard]] uint64_t version() const { return version_; }
   [[nodiscard]] wire::WorkerStatus status_of(const Worker& worker) const;
 
-  // False while workers may still be on their way back to a new coordinator.
+  // Whether a new coordinator has listened for so long that running workers should be back, and that those
+  // which are not count as gone.
   bool is_assembled = false;
+  bool is_settled = false;
 
  private:
   std::map<std::string, Worker> workers_;

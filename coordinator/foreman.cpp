@@ -86,16 +86,24 @@ void Foreman::on_want_problem(const std::string& peer, const std::string& hash) 
 void Foreman::judge(Worker& worker, const wire::Answer& answer) {
   const Assignment assignment = worker.lease->assignment;
   const bool has_peer = fleet_.able(worker.device_class, worker.team) > (worker.is_able() ? 1U : 0U);
-  const std::string fault = fault_in(answer, has_peer ? assignment.job.known_good_ms : std::nullopt);
+  const std::shared_ptr<Run> run = assignment.run.lock();
+  const bool is_right = fault_in(answer, std::nullopt).empty();
+  std::optional<double> usual_ms = assignment.job.known_good_ms;
+  if (is_right && run)
+    usual_ms = run->weigh(assignment.job.trials[0], worker.name, answer.outcomes(0).timing().time_ms());
+  const std::string fault = fault_in(answer, usual_ms);
+  const bool passed = fault.empty() || (is_right && !has_peer);
   take_back(worker);
+  const bool may_get_peer = !fleet_.is_settled && worker.team.empty();
+  if (passed && !fault.empty() && may_get_peer) return;
   if (!worker.quarantine) {
-    if (!fault.empty()) return quarantine(worker, fault, &assignment);
-    if (const std::shared_ptr<Run> run = assignment.run.lock()) run->vouch_for(worker.name);
-  } else if (!fault.empty()) {
+    if (!passed) return quarantine(worker, fault, &assignment);
+    if (run && !assignment.job.is_poll) run->vouch_for(worker.name);
+  } else if (!passed) {
     ++worker.quarantine->attempts;
     schedule_probation(worker);
   } else {
-    if (const std::shared_ptr<Run> run = assignment.run.lock()) {
+    if (run) {
       run->set_aside(worker.quarantine->probation[0].job.trials[0],
                      worker.quarantine->attempts < kQuickProbations);
     }
@@ -155,9 +163,10 @@ void Foreman::dismiss(const std::string& peer, const std::string& why) {
   fleet_.remove(known->second);
 }
 
-void Foreman::dismiss_silent(double heard_before) {
+void Foreman::dismiss_silent(double heard_before, double quiet_before) {
   for (auto next = fleet_.workers().begin(); next != fleet_.workers().end();) {
     const Worker& worker = (next++)->second;
+    if (worker.heard_at < quiet_before) outbox_.quiet.push_back(worker.peer);
     if (worker.heard_at < heard_before) dismiss(worker.peer, "fell silent");
   }
 }

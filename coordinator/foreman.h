@@ -21,7 +21,8 @@ class Foreman {
 
   // Its lease goes to another.
   void dismiss(const std::string& peer, const std::string& why);
-  void dismiss_silent(double heard_before);
+  // Also lists in the outbox those that were last heard before `quiet_before`.
+  void dismiss_silent(double heard_before, double quiet_before);
   void hand_out_leases();
   // Why a `tune` should stop waiting for its own workers of this class; empty while there is hope.
   [[nodiscard]] std::string hopeless(const std::string& device_class, const std::string& team) const;

@@ -20,7 +20,9 @@ struct Outbox {
 
   std::vector<Envelope> messages;
   std::vector<Event> events;  // for the log
-  bool more_work = false;     // call step() again without waiting
+  // Workers that have missed their heartbeats. Tell the core of those whose connection is closed.
+  std::vector<std::string> quiet;
+  bool more_work = false;  // call step() again without waiting
 
   wire::FromCoordinator& to(const std::string& peer) {
     return messages.emplace_back(Envelope{peer, {}}).message;

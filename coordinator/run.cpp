@@ -53,7 +53,8 @@ wire::LogEntry::WarmStart Run::resume_or_begin() {
   begun_ = ledger_.extent();
   spent_before_s_ = ledger_.spent_s();
   for (const size_t trial : ledger_.voided()) enqueue(trial);
-  if (ledger_.log_length() > 0) return first.warm_start();
+  was_resumed_ = ledger_.log_length() > 0;
+  if (was_resumed_) return first.warm_start();
 
   wire::Run record = run_record(setup_.id, setup_.device, setup_.sizes, space_.axes());
   record.set_campaign(setup_.campaign);
@@ -255,6 +256,12 @@ std::optional<Job> Run::choose_job(const std::string& worker) {
   // A worker that fails everything is fast, and must not run far ahead of those that can contradict it.
   constexpr size_t kMostOpenDoubts = 8;
   if (must_prove_itself(worker)) return known_good_job(*witness());
+  if (is_polled(worker)) {
+    ++polls_;
+    Job job = known_good_job(*witness());
+    job.is_poll = true;
+    return job;
+  }
   size_t open_doubts = 0;
   for (const size_t trial : doubted_) {
     if (trial >= search_->points().size()) break;
@@ -283,6 +290,7 @@ Job Run::begin_measuring(size_t trial) {
 
 void Run::release(const Job& job) {
   --leases_;
+  if (job.is_poll) --polls_;
   if (job.known_good_ms) return;
   if (job.task.kind() == wire::Task::MEASURE) {
     if (measuring_.size() == 1) spent_before_s_ = spent_s();

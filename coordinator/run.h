@@ -18,6 +18,7 @@ struct Job {
   std::vector<size_t> trials;
   wire::Task task;
   std::optional<double> known_good_ms;  // set where the worker is on trial, not the configuration
+  bool is_poll = false;  // of such a job: only its time is wanted, and passing vouches for nothing
 };
 
 // The workers that could work for a run: connected, admitted, and neither draining nor in quarantine.
@@ -25,9 +26,11 @@ class Crew {
  public:
   virtual ~Crew() = default;
   [[nodiscard]] virtual size_t count(const std::string& device_class) const = 0;
+  [[nodiscard]] virtual bool has_station_beside(const std::string& device_class,
+                                                const std::set<std::string>& stations) const = 0;
   [[nodiscard]] virtual bool has(const std::string& worker) const = 0;
   // False while workers may still be on their way back to a new coordinator.
-  [[nodiscard]] virtual bool is_assembled() const = 0;
+  [[nodiscard]] virtual bool is_settled() const = 0;
 };
 
 // A campaign's search on one device class at one size: proposing and the finals (run.cpp), telling a bad
@@ -67,6 +70,8 @@ class Run {
   static void check_answer(const Job& job, const wire::Answer& answer);
   void complete(const Job& job, const wire::Answer& answer, const std::string& worker);
 
+  // Takes a worker's time of a known good trial into account, and returns what most stations make it.
+  double weigh(size_t trial, const std::string& worker, double time_ms);
   // The worker has passed a known good configuration.
   void vouch_for(const std::string& worker);
   // Has what the worker reported since then measured again.
@@ -108,6 +113,8 @@ class Run {
   [[nodiscard]] bool needs_check(size_t trial) const;
   [[nodiscard]] Job known_good_job(size_t trial) const;
   std::optional<size_t> witness();
+  [[nodiscard]] double usual_ms(size_t trial) const;
+  bool is_polled(const std::string& worker);
   bool must_prove_itself(const std::string& worker);
   bool doubts(size_t trial, const wire::Outcome& outcome, const wire::Answer& answer);
   void retract(const std::string& worker, std::vector<size_t> trials, const std::string& quarantine);
@@ -144,6 +151,7 @@ class Run {
   std::string failed_racer_;
   size_t leases_ = 0;
   size_t begun_ = 0;  // trials below it are finished even past the budget, so that the list has no holes
+  bool was_resumed_ = false;
   bool space_used_up_ = false;
   bool catching_up_ = false;
   bool closing_ = false;  // only the workers' last checks are left
@@ -151,6 +159,7 @@ class Run {
 
   std::optional<size_t> witness_;  // the known good trial
   std::set<size_t> set_aside_;
+  size_t polls_ = 0;  // leased
   size_t false_alarms_ = 0;
   bool is_unsteady_ = false;  // no configuration can be called known good
 

@@ -25,8 +25,42 @@ Job Run::known_good_job(size_t trial) const {
   job.task.set_compile_limit_s(2 * limits_.compile_s);
   job.task.set_launch_limit_s(2 * limits_.launch_s);
   job.task.set_cutoff_ms(0);
-  job.known_good_ms = ledger_.time_ms(trial);
+  job.known_good_ms = usual_ms(trial);
   return job;
+}
+
+// The median. A tie goes to the faster, as a device that ails mostly slows down.
+double Run::usual_ms(size_t trial) const {
+  std::vector<double> times;
+  for (const auto& opinion : audit_.opinions(trial)) times.push_back(opinion.second);
+  std::ranges::sort(times);
+  return times.empty() ? ledger_.time_ms(trial) : times[(times.size() - 1) / 2];
+}
+
+double Run::weigh(size_t trial, const std::string& worker, double time_ms) {
+  constexpr size_t kMostOpinions = 15;
+  const auto add = [&](const std::string& of, double its_ms) {
+    if (audit_.opinions(trial).size() == kMostOpinions || audit_.opinions(trial).contains(station_of(of)))
+      return;
+    wire::LogEntry entry;
+    entry.mutable_opinion()->set_trial(trial);
+    entry.mutable_opinion()->set_station(station_of(of));
+    entry.mutable_opinion()->set_time_ms(its_ms);
+    log(std::move(entry));
+  };
+  if (ledger_.passed(trial)) add(audit_.measurer(trial), ledger_.time_ms(trial));
+  add(worker, time_ms);
+  return usual_ms(trial);
+}
+
+// The witness's time must not rest on one station's word, which may be the one that is off.
+bool Run::is_polled(const std::string& worker) {
+  constexpr size_t kJury = 3;
+  const std::optional<size_t> trial = witness();
+  if (!trial) return false;
+  const std::map<std::string, double>& opinions = audit_.opinions(*trial);
+  return std::max<size_t>(opinions.size(), 1) + polls_ < kJury && !opinions.contains(station_of(worker)) &&
+         station_of(audit_.measurer(*trial)) != station_of(worker);
 }
 
 bool Run::must_prove_itself(const std::string& worker) {
@@ -37,16 +71,17 @@ bool Run::must_prove_itself(const std::string& worker) {
 }
 
 bool Run::is_for_another(size_t trial, const std::string& worker) const {
+  if (ledger_.stands(trial) && ledger_.is_checked(trial))
+    return audit_.checkers(trial).contains(station_of(worker));
   const std::vector<Audit::Doubt>& earlier = audit_.doubts(trial);
-  const bool had_it = ledger_.stands(trial) && ledger_.is_checked(trial)
-                          ? audit_.checkers(trial).contains(worker)
-                          : !earlier.empty() && earlier.back().worker == worker;
-  return had_it && has_several_workers();
+  return !earlier.empty() && earlier.back().worker == worker && has_several_workers();
 }
 
 // No known good configuration shows up a worker that passes what is wrong, but a second opinion does.
 bool Run::needs_check(size_t trial) const {
-  return !ledger_.is_checked(trial) || (audit_.checkers(trial).size() < 2 && has_several_workers());
+  const std::set<std::string>& checkers = audit_.checkers(trial);
+  return !ledger_.is_checked(trial) ||
+         (checkers.size() < 2 && crew_.has_station_beside(device_class_, checkers));
 }
 
 // Logs the failure as a doubt, unless it is final.
@@ -72,7 +107,14 @@ void Run::vouch_for(const std::string& worker) {
 }
 
 void Run::distrust(const std::string& worker, const std::string& reason) {
-  if (audit_.unvouched().contains(worker)) retract(worker, audit_.account(worker).reported, reason);
+  std::vector<size_t> trials = audit_.account(worker).reported;
+  // Where its very first time was outvoted, it passed its checks on its own word.
+  if (const std::optional<size_t> trial = witness()) {
+    const auto first = audit_.opinions(*trial).find(station_of(worker));
+    if (first != audit_.opinions(*trial).end() && disagree(first->second, usual_ms(*trial)))
+      std::ranges::copy(audit_.measured_by(worker), std::back_inserter(trials));
+  }
+  if (!trials.empty() || audit_.unvouched().contains(worker)) retract(worker, std::move(trials), reason);
 }
 
 void Run::retract(const std::string& worker, std::vector<size_t> trials, const std::string& quarantine) {
@@ -112,9 +154,12 @@ void Run::set_aside(size_t trial, bool was_brief) {
 // Before a profile is stored, each worker that had a hand in it is tested once more. One that has left cannot
 // be, so the failures with which it ended are measured again.
 Run::Closing Run::close_accounts() {
+  const auto is_away = [&](const auto& entry) { return !entry.first.empty() && !crew_.has(entry.first); };
+  if (was_resumed_ && !crew_.is_settled() && std::ranges::any_of(audit_.accounts(), is_away))
+    return Closing::kWaiting;
   bool waiting = false;
   for (const std::string& worker : witness() ? audit_.unvouched() : std::set<std::string>()) {
-    if (crew_.has(worker) || !crew_.is_assembled()) {
+    if (crew_.has(worker)) {
       waiting = true;
     } else if (!audit_.account(worker).failed.empty()) {
       retract(worker, audit_.account(worker).failed, "");

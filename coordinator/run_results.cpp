@@ -93,7 +93,8 @@ wire::Progress::Run Run::progress() const {
   if ((budget.has_trials() || !(budget.has_seconds() || budget.has_patience())) && planned < 0x1p63L) {
     run.set_planned(std::max(begun_, static_cast<size_t>(planned)));
   }
-  if (const std::optional<double> best = ledger_.best_ms()) run.set_best_ms(*best);
+  if (const std::optional<double> best = ledger_.best_ms())
+    run.set_best_ms(finished_ ? ledger_.standings().at(0).timing.time_ms : *best);
   run.set_spent_s(spent_s());
   if (budget.has_seconds()) run.set_time_budget_s(budget.seconds());
   run.set_busy(static_cast<uint32_t>(leases_));

@@ -184,6 +184,9 @@ void Service::serve(const std::stop_token& stop) {
     for (auto& [peer, message] : outbox.messages) send(peer, message);
     for (const auto& [is_warning, text] : outbox.events)
       spdlog::log(is_warning ? spdlog::level::warn : news, "{}", printable(text));
+    for (const std::string& peer : outbox.quiet) {
+      if (listener_.has_hung_up(peer)) core.hang_up(peer);
+    }
     more_work = outbox.more_work;
     store_->keep_seat();
     if (now() - refreshed_at < kSteadySeconds) continue;

@@ -97,10 +97,14 @@ std::vector<Listener::Message> Listener::receive(double seconds) {
   for (size_t bytes = 0; messages.size() < kMostMessages && bytes < kMostBytes;) {
     Frames frames = receive_frames(sockets_->router);
     if (frames.size() < 2) break;
+    bytes += frames[1].size();
+    // What a replaced connection left behind comes under a made-up name, and would seem another peer's.
+    const char* chosen_name = zmq_msg_gets(frames[1].handle(), "Identity");
+    if (chosen_name != nullptr && *chosen_name != '\0' && frames[0].to_string_view().starts_with('\0'))
+      continue;
     // A message of several parts stands as an empty one, which is refused.
     messages.push_back(
         {frames[1].gets("User-Id") + frames[0].to_string(), frames.size() == 2 ? frames[1].to_string() : ""});
-    bytes += frames[1].size();
   }
   return messages;
 }
@@ -109,6 +113,13 @@ void Listener::send(const std::string& peer, const wire::FromCoordinator& messag
   if (send_frame(sockets_->router, std::string_view(peer).substr(kKeyCharacters), true)) {
     send_frame(sockets_->router, message.SerializeAsString(), false);
   }
+}
+
+bool Listener::has_hung_up(const std::string& peer) {
+  if (!send_frame(sockets_->router, std::string_view(peer).substr(kKeyCharacters), true))
+    return errno == EHOSTUNREACH;
+  send_frame(sockets_->router, "", false);
+  return false;
 }
 
 }  // namespace tunefarm

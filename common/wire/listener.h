@@ -34,6 +34,8 @@ class Listener {
   // connections.
   std::vector<Message> receive(double seconds);
   void send(const std::string& peer, const wire::FromCoordinator& message);
+  // Whether its connection is known to be closed. An open one is sent an empty message.
+  bool has_hung_up(const std::string& peer);
 
  private:
   struct Sockets;

@@ -89,6 +89,7 @@ class Simulation {
     std::function<void(const wire::Task&, wire::Answer&)> distort;
     bool is_mortal = true;  // it may die, or be cut off, by chance
 
+    std::string name;
     std::string peer;
     uint64_t lease = 0;
     bool has_trial = false;
@@ -204,6 +205,7 @@ class Simulation {
     if (worker.peer.empty() || (worker.is_mortal && happens("worker killed", 0.03))) {
       worker.peer = "worker " + std::to_string(++births_);
       worker.lease = 0;
+      if (worker.name.empty()) worker.name = "machine " + std::to_string(births_);
     }
     if (worker.is_mortal && happens("partition", 0.02))
       worker.cut_off_until = now_ + 2 * Core::kSilenceSeconds * random_.unit();
@@ -213,6 +215,7 @@ class Simulation {
     if (beats) {
       worker.heartbeat_at = now_ + 1;
       *message.mutable_heartbeat()->mutable_device() = to_wire(worker.device);
+      message.mutable_heartbeat()->set_name(worker.name);
       message.mutable_heartbeat()->set_lease(worker.lease);
       post(worker.peer, message);
     }

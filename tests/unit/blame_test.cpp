@@ -73,6 +73,22 @@ TEST(Blame, ABrokenWorkerIsQuarantinedItsResultsAreMeasuredAgainAndItMayReturn) 
   EXPECT_THAT(quarantine_reasons(simulation), IsEmpty());
 }
 
+TEST(Blame, ACardThatWasAlwaysSlowIsOutvotedEvenWhereItCameFirst) {
+  wire::ToCoordinator request;
+  *request.mutable_submit() = as_order(submission(grid_problem("range(60)"), "exhaustive", 1000));
+  Simulation simulation{rugged};
+  simulation.fleet[0].distort = [](const wire::Task&, wire::Answer& answer) {
+    for (wire::Outcome& outcome : *answer.mutable_outcomes()) {
+      if (outcome.has_timing()) outcome = to_wire(timed(10 * outcome.timing().time_ms()));
+    }
+  };
+  simulation.ask(request);
+  simulation.pass(150);
+  simulation.fleet.emplace_back();
+  EXPECT_EQ(winner_of(simulation.run(request.submit())), winner_of(Simulation{rugged}.run(request.submit())));
+  EXPECT_THAT(quarantine_reasons(simulation), ElementsAre(HasSubstr(" ms, not ")));
+}
+
 TEST(Blame, TheOnlyWorkerBreakingHoldsTheCampaignAndSpoilsNothing) {
   wire::ToCoordinator request;
   *request.mutable_submit() = as_order(submission(grid_problem(), "exhaustive", 1000));

@@ -1,5 +1,8 @@
-// The core's invariants under faults. TUNEFARM_SEEDS=10000 runs more seeds than the usual 200.
+// The core's invariants under faults. TUNEFARM_SEEDS=10000 runs more seeds than the usual 200,
+// and TUNEFARM_SEED=7 only that one.
 #include <fmt/format.h>
+
+#include <numeric>
 
 #include "common/text.h"
 #include "tests/support/simulation.h"
@@ -7,9 +10,12 @@
 namespace tunefarm::test {
 namespace {
 
-uint64_t seed_count() {
-  const char* asked = std::getenv("TUNEFARM_SEEDS");
-  return asked != nullptr ? parse_number<uint64_t>(asked).value() : 200;
+std::vector<uint64_t> seeds() {
+  if (const char* one = std::getenv("TUNEFARM_SEED")) return {parse_number<uint64_t>(one).value()};
+  const char* count = std::getenv("TUNEFARM_SEEDS");
+  std::vector<uint64_t> all(count != nullptr ? parse_number<size_t>(count).value() : 200);
+  std::iota(all.begin(), all.end(), 0);
+  return all;
 }
 
 // Some configurations crash, and some fast ones are wrong: at once, or only at another size.
@@ -53,7 +59,7 @@ TEST(Simulation, FaultsLoseNothingCountNothingTwiceAndChangeNoTrial) {
   const Problem problem = grid_problem();
   const std::vector<std::string> strategies = strategy_names();
   std::map<std::string, size_t> faults;
-  for (uint64_t seed = 0; seed < seed_count() && !HasFailure(); ++seed) {
+  for (const uint64_t seed : seeds()) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     Random choice(seed);
     auto submit = submission(problem, strategies[seed % strategies.size()], kTrials, seed);
@@ -106,6 +112,8 @@ struct Liar {
   Lie lie;
   // False times are shown up only by a check, so such a worker must stay for it.
   bool may_vanish = true;
+  // Of two that never agreed, the faster is believed.
+  size_t least_workers = 2;
 };
 
 std::vector<Liar> liars() {
@@ -125,7 +133,25 @@ std::vector<Liar> liars() {
           {"blames the problem", blaming_the_problem},
           {"approves of all", approving},
           {"slow", timing_by(10), false},
-          {"fast", timing_by(0.01), false}};
+          {"fast", timing_by(0.01), false, 3}};
+}
+
+std::string story_of(const Simulation& simulation) {
+  std::string story;
+  for (const wire::LogEntry& entry : simulation.store.entries()) {
+    const auto add = [&](const char* what, const auto& event) {
+      story += fmt::format("{} {} {}: status {}, {} ms\n", event.outcome().worker(), what, event.trial(),
+                           static_cast<int>(event.outcome().status()), event.outcome().timing().time_ms());
+    };
+    if (entry.has_measured()) add("measured", entry.measured());
+    if (entry.has_checked()) add("checked", entry.checked());
+    if (entry.has_doubted()) add("doubted", entry.doubted());
+    if (entry.has_raced()) story += entry.raced().worker() + " raced\n";
+    if (entry.has_vouched()) story += entry.vouched() + " passed\n";
+    if (entry.has_retracted())
+      story += fmt::format("{} retracted: {}\n", entry.retracted().worker(), entry.retracted().quarantine());
+  }
+  return story;
 }
 
 TEST(Simulation, AWorkerThatStartsToReportWronglyDoesNotChangeTheWinner) {
@@ -133,11 +159,11 @@ TEST(Simulation, AWorkerThatStartsToReportWronglyDoesNotChangeTheWinner) {
   const Config truth = winner_of(Simulation{treacherous}.run(submit));
   const std::vector<Liar> kinds = liars();
   size_t lies = 0;
-  for (uint64_t seed = 0; seed < seed_count(); ++seed) {
+  for (const uint64_t seed : seeds()) {
     const Liar& liar = kinds[seed % kinds.size()];
     SCOPED_TRACE(fmt::format("seed {}: {}", seed, liar.name));
     Random choice(seed);
-    Simulation simulation{treacherous, 2 + choice.below(3), seed,
+    Simulation simulation{treacherous, liar.least_workers + choice.below(3), seed,
                           choice.below(2) == 0 ? 0 : 0.1 * choice.unit()};
     simulation.fleet[0].is_mortal = liar.may_vanish;
     simulation.fleet[1].is_mortal = false;
@@ -149,10 +175,10 @@ TEST(Simulation, AWorkerThatStartsToReportWronglyDoesNotChangeTheWinner) {
     };
     EXPECT_NO_THROW({
       const std::string winner = to_string(winner_of(simulation.run(submit)));
-      EXPECT_EQ(winner, to_string(truth));
+      EXPECT_EQ(winner, to_string(truth)) << story_of(simulation);
     });
   }
-  EXPECT_GT(lies, seed_count());
+  EXPECT_GT(lies, seeds().size());
 }
 
 }  // namespace
