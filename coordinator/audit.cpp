@@ -115,14 +115,14 @@ bool Audit::is_due(const std::string& worker) const {
   return of.is_distrusted || of.streak >= of.allowed_streak || of.reported.size() >= kMostUnvouched;
 }
 
-bool disagree(double one_ms, double other_ms) {
+bool disagree(double one_ms, double other_ms, const Descriptor& device) {
   constexpr double kMostFactor = 3;
-  constexpr double kLeastDifferenceMs = 1;
+  const double least_difference_ms = device.type == "cpu" ? 1 : 0.02;  // a processor's threads must wake up
   const auto [low, high] = std::minmax(one_ms, other_ms);
-  return high - low > kLeastDifferenceMs && high > kMostFactor * low;
+  return high - low > least_difference_ms && high > kMostFactor * low;
 }
 
-std::string fault_in(const wire::Answer& answer, std::optional<double> usual_ms) {
+std::string fault_in(const wire::Answer& answer) {
   if (!answer.problem_fault().empty())
     return "it could not prepare a known good configuration: " + first_line(answer.problem_fault());
   if (answer.outcomes_size() != 1) throw MalformedRecord("the answer does not fit the task");
@@ -132,10 +132,6 @@ std::string fault_in(const wire::Answer& answer, std::optional<double> usual_ms)
                        first_line(outcome.evidence));
   }
   if (!outcome.timing) throw MalformedRecord("the answer does not fit the task");
-  const double took = outcome.timing->time_ms;
-  if (usual_ms && disagree(took, *usual_ms)) {
-    return fmt::format("a known good configuration took {:.4g} ms, not {:.4g}", took, *usual_ms);
-  }
   return "";
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "common/descriptor.h"
 #include "common/trial.h"
 #include "common/wire/messages.pb.h"
 
@@ -72,10 +73,10 @@ class Audit {
 };
 
 // Whether two times of one configuration differ far beyond the noise of a shared machine, and of the clock.
-bool disagree(double one_ms, double other_ms);
+bool disagree(double one_ms, double other_ms, const Descriptor& device);
 
-// Why this answer to a known good configuration condemns the worker; empty where it does not. With no
-// `usual_ms` its time is not judged. Throws MalformedRecord.
-std::string fault_in(const wire::Answer& answer, std::optional<double> usual_ms);
+// Why this answer to a known good configuration condemns the worker, whatever its time; empty where it does
+// not. Throws MalformedRecord.
+std::string fault_in(const wire::Answer& answer);
 
 }  // namespace tunefarm

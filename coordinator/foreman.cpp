@@ -87,15 +87,19 @@ void Foreman::judge(Worker& worker, const wire::Answer& answer) {
   const Assignment assignment = worker.lease->assignment;
   const bool has_peer = fleet_.able(worker.device_class, worker.team) > (worker.is_able() ? 1U : 0U);
   const std::shared_ptr<Run> run = assignment.run.lock();
-  const bool is_right = fault_in(answer, std::nullopt).empty();
-  std::optional<double> usual_ms = assignment.job.known_good_ms;
-  if (is_right && run)
-    usual_ms = run->weigh(assignment.job.trials[0], worker.name, answer.outcomes(0).timing().time_ms());
-  const std::string fault = fault_in(answer, usual_ms);
-  const bool passed = fault.empty() || (is_right && !has_peer);
+  std::string fault = fault_in(answer);
   take_back(worker);
-  const bool may_get_peer = !fleet_.is_settled && worker.team.empty();
-  if (passed && !fault.empty() && may_get_peer) return;
+  if (fault.empty()) {
+    const double took_ms = answer.outcomes(0).timing().time_ms();
+    const double usual_ms = run ? run->weigh(assignment.job.trials[0], worker.name, took_ms)
+                                : assignment.job.known_good_ms.value_or(took_ms);
+    if (disagree(took_ms, usual_ms, fleet_.classes().at(worker.device_class).device)) {
+      if (!has_peer && !fleet_.is_settled && worker.team.empty()) return;  // one may yet return
+      if (has_peer)
+        fault = fmt::format("a known good configuration took {:.4g} ms, not {:.4g}", took_ms, usual_ms);
+    }
+  }
+  const bool passed = fault.empty();
   if (!worker.quarantine) {
     if (!passed) return quarantine(worker, fault, &assignment);
     if (run && !assignment.job.is_poll) run->vouch_for(worker.name);

@@ -111,7 +111,7 @@ void Run::distrust(const std::string& worker, const std::string& reason) {
   // Where its very first time was outvoted, it passed its checks on its own word.
   if (const std::optional<size_t> trial = witness()) {
     const auto first = audit_.opinions(*trial).find(station_of(worker));
-    if (first != audit_.opinions(*trial).end() && disagree(first->second, usual_ms(*trial)))
+    if (first != audit_.opinions(*trial).end() && disagree(first->second, usual_ms(*trial), setup_.device))
       std::ranges::copy(audit_.measured_by(worker), std::back_inserter(trials));
   }
   if (!trials.empty() || audit_.unvouched().contains(worker)) retract(worker, std::move(trials), reason);

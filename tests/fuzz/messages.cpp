@@ -18,15 +18,14 @@ namespace {
 using wire::Member;
 using wire::ToCoordinator;
 
-constexpr const char* kProblem = R"(source = "k.cl"
+constexpr const char* kProblem = R"toml(source = "k.cl"
 constraints = ["A * B < 7"]
 sizes = { n = 64 }
-parameters = { A = [1, 2, 4], B = "range(3)"
-}
+parameters = { A = [1, 2, 4], B = "range(3)" }
 arguments = { out = { type = "float32", count = "n", access = "write" } }
 launch = [{ kernel = "k", arguments = ["out"], local = ["A"], groups = ["n // A"] }]
 verify = { sizes = [{ n = 8 }], reference = { kernel = "r", arguments = ["out"], global = ["n"] } }
-)";
+)toml";
 
 wire::Device a_device() {
   return to_wire(Descriptor{
