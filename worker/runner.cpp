@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <fstream>
+#include <functional>
 
 #include "common/wire/convert.h"
 #include "worker/channel.h"
@@ -34,6 +35,17 @@ void send_phase(const Phase& phase) {
   wire::FromRunner message;
   *message.mutable_phase() = phase;
   send(message);
+}
+
+// PoCL hides its device where it cannot make its cache, as for an account without a home folder.
+std::vector<FoundDevice> list_devices() {
+  std::error_code ignored;
+  std::string cache = std::filesystem::temp_directory_path(ignored) / "tunefarm-XXXXXX";
+  if (mkdtemp(cache.data()) == nullptr) return find_opencl_devices();
+  setenv("POCL_CACHE_DIR", cache.c_str(), 0);
+  const std::unique_ptr<char, std::function<void(char*)>> remover(
+      cache.data(), [&](char* folder) { std::filesystem::remove_all(folder, ignored); });
+  return find_opencl_devices();
 }
 
 std::unique_ptr<Device> open_device(const DeviceSpec& spec) {
@@ -99,7 +111,7 @@ int run_runner(const DeviceSpec& spec, const std::string& scratch_folder) {
   }
   try {
     if (spec.id.empty()) {
-      send_devices(find_opencl_devices());
+      send_devices(list_devices());
     } else {
       const std::unique_ptr<Device> device = open_device(spec);
       // Only now: PoCL would derive its limits, and so the device's class, from the cap.

@@ -20,6 +20,13 @@ TEST_F(Commands, DevicesAndSpace) {
   EXPECT_EQ(pruned["valid"], 2);
 }
 
+TEST_F(Commands, FindDevicesWithoutAPlaceForACache) {
+  setenv("XDG_CACHE_HOME", (root_ / "scale.cl").c_str(), 1);
+  const Ending listed = run({"devices", "--json"});
+  unsetenv("XDG_CACHE_HOME");
+  EXPECT_THAT(listed.json()["devices"], Not(IsEmpty()));
+}
+
 TEST_F(Commands, WorkWithoutAnOpenClDriver) {
   std::filesystem::create_directory("no drivers");
   setenv("OCL_ICD_VENDORS", (root_ / "no drivers").c_str(), 1);
