@@ -50,7 +50,7 @@ struct SubmitFlags {
   std::vector<std::string> types;
   std::vector<std::string> generations;
   std::vector<std::string> models;
-  int priority = 0;
+  std::optional<int> priority;
   bool wait = false;
   bool follow = false;
   std::string deadline;
@@ -72,6 +72,7 @@ struct WorkerFlags {
   uint32_t workers = 1;
   std::string name;
   std::string drain_timeout = "60s";
+  std::string exit_when_idle;
   std::string health_file;
   std::string team;
   std::string device_class;

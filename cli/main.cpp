@@ -91,19 +91,27 @@ class CommandLine {
     to.add_option("--size", sizes, help)->type_name("NAME=VALUE")->allow_extra_args(false);
   }
 
+  // Not CLI11's envname(): where commands share their flags, that of an unused one would overrule the user's.
+  static std::string environment(const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr ? value : "";
+  }
+
   static void add_store(CLI::App& to, StoreFlags& store) {
     to.add_option("--data-dir", store.data_dir,
                   "The private store and keys (default: ~/.local/share/tunefarm)")
         ->type_name("DIR");
-    to.add_option("--redis", store.redis_url, "Use this server: redis://[[USER]:PASSWORD@]HOST[:PORT][/DB]")
-        ->type_name("URL")
-        ->envname("TUNEFARM_REDIS");
+    store.redis_url = environment("TUNEFARM_REDIS");
+    to.add_option("--redis", store.redis_url,
+                  "Use this server: redis://[[USER]:PASSWORD@]HOST[:PORT][/DB] (default: $TUNEFARM_REDIS)")
+        ->type_name("URL");
   }
 
   static void add_lab(CLI::App& to, StoreFlags& store) {
-    to.add_option("--invitation", store.invitation, "Reach the coordinator of another machine")
-        ->type_name("FILE")
-        ->envname("TUNEFARM_INVITATION");
+    store.invitation = environment("TUNEFARM_INVITATION");
+    to.add_option("--invitation", store.invitation,
+                  "Reach the coordinator of another machine (default: $TUNEFARM_INVITATION)")
+        ->type_name("FILE");
     add_store(to, store);
   }
 
@@ -209,9 +217,10 @@ class CommandLine {
     submit.add_option("--deadline", submit_.deadline, "Wait at most so long, or until \"2027-01-04 08:00\"")
         ->type_name("TIME");
     submit.add_flag("--follow", submit_.follow, "Tune classes that join later too, until it is cancelled");
-    submit.add_option("--priority", submit_.priority, "A higher one goes first; equals share the fleet")
-        ->check(CLI::Range(-kMostPriority, kMostPriority).description(""))
-        ->capture_default_str();
+    submit
+        .add_option("--priority", submit_.priority,
+                    "A higher one goes first; equals share the fleet (default: 0)")
+        ->check(CLI::Range(-kMostPriority, kMostPriority).description(""));
     add_search(submit, tune);
     for (CLI::Option* option : add_running(submit, tune.replay_delay, tune.memory_limit, tune.workers))
       option->group("");
@@ -250,6 +259,8 @@ class CommandLine {
                     "How long it may finish its trials after SIGTERM")
         ->type_name("TIME")
         ->capture_default_str();
+    worker.add_option("--exit-when-idle", worker_.exit_when_idle, "Leave after so long without a trial")
+        ->type_name("TIME");
     worker
         .add_option("--health-file", worker_.health_file, "Touched each second while a coordinator answers")
         ->type_name("FILE");

@@ -56,7 +56,7 @@ Submission order_of(const SubmitFlags& flags) {
     throw InputError(Place{"--follow"}, "it takes classes that join later, but --device names them all");
   }
   order.set_follow(flags.follow);
-  order.set_priority(flags.priority);
+  if (flags.priority) order.set_priority(*flags.priority);
   return submission;
 }
 

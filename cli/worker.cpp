@@ -32,6 +32,8 @@ int run_worker(const WorkerFlags& flags) {
                         .device_class = flags.device_class,
                         .drain_s = parse_seconds(flags.drain_timeout, "--drain-timeout"),
                         .health_file = flags.health_file};
+  if (!flags.exit_when_idle.empty())
+    options.most_idle_s = parse_seconds(flags.exit_when_idle, "--exit-when-idle");
   for (DeviceSpec& spec : devices_to_serve(flags)) {
     spec.replay_delay = flags.replay_delay;
     spec.memory_limit = flags.memory_limit;

@@ -78,13 +78,10 @@ wire::Progress Agenda::order(const wire::ToCoordinator::Submit& submit, const st
   order.set_submitter(submitter);
   order.set_submitted_at(static_cast<int64_t>(context_.now));
   Campaign& campaign = open(std::move(request));
+  // The classes that it had stay part of it, connected or not.
+  const wire::Campaign earlier = context_.store.find_campaign(id).value_or(wire::Campaign());
+  for (const wire::Device& device : earlier.search().devices()) campaign.add_class(from_wire(device));
   campaign.place_order(submit.order(), submit.budget());
-  // With none of its devices connected, the same command still gives what they found.
-  if (const auto earlier =
-          campaign.record().search().devices().empty() ? context_.store.find_campaign(id) : std::nullopt) {
-    for (const wire::Device& device : earlier->search().devices()) campaign.add_class(from_wire(device));
-    context_.batch.campaigns[id] = campaign.record();
-  }
   ended_.erase(id);
   context_.batch.listed_orders[id] = true;
   return campaign.progress();

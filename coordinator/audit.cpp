@@ -51,6 +51,7 @@ void Audit::apply(const wire::LogEntry& entry) {
     account.is_distrusted = account.is_distrusted || event.of_problem();
     unvouched_.insert(worker);
   } else if (entry.has_opinion()) {
+    if (entry.opinion().is_anew()) opinions_.erase(entry.opinion().trial());
     opinions_[entry.opinion().trial()].emplace(entry.opinion().station(), entry.opinion().time_ms());
   } else if (entry.has_vouched()) {
     close(entry.vouched(), true);

@@ -55,8 +55,8 @@ void Campaign::take_from_fleet() {
 void Campaign::place_order(const wire::Order& order, const wire::Budget& budget) {
   constexpr int kMostBudgets = 16;
   wire::Order& ours = *record_.mutable_order();
-  ours.set_follow(order.follow());
-  ours.set_priority(order.priority());
+  if (order.follow()) ours.set_follow(true);
+  if (order.has_priority()) ours.set_priority(order.priority());
   if (ours.budgets_size() == kMostBudgets) ours.mutable_budgets()->DeleteSubrange(0, 1);
   *ours.add_budgets() = budget;
   take_from_fleet();
@@ -158,13 +158,13 @@ bool Campaign::advance() {
   // No run begins until all are made, so that none learns from another by chance.
   is_preparing_ = is_preparing_ && prepare_a_run();
   if (is_preparing_) return true;
-  bool more = false;
+  is_catching_up_ = false;
   for (Lane* lane : lanes_in_order_) {
     for (Slot& slot : lane->slots) {
-      if (slot.run) with_run(slot, [&] { more = slot.run->advance() || more; });
+      if (slot.run) with_run(slot, [&] { is_catching_up_ = slot.run->advance() || is_catching_up_; });
     }
   }
-  return more;
+  return is_catching_up_;
 }
 
 bool Campaign::admits(const std::string& team) const {
@@ -259,7 +259,7 @@ wire::Progress Campaign::progress() const {
   progress.set_name(record_.name());
   progress.set_state(state());
   progress.set_gathering(is_gathering());
-  progress.set_preparing(is_preparing_);
+  progress.set_preparing(is_preparing_ || is_catching_up_);
   if (record_.has_order()) *progress.mutable_order() = record_.order();
   for (const Lane* lane : lanes_in_order_) {
     const auto workers = static_cast<uint32_t>(count(lane->device.device_class()));

@@ -91,6 +91,7 @@ class Campaign final : private Crew {
   std::vector<Lane*> lanes_in_order_;
   std::map<std::string, Watcher> watchers_;
   bool is_preparing_ = true;
+  bool is_catching_up_ = false;
   double gathers_until_ = 0;
   uint64_t fleet_version_ = 0;
 };

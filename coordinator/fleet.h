@@ -27,6 +27,8 @@ class Fleet {
     // Known good configurations, the one that it failed first. Passing any lets it out. There are none where
     // its device is gone: it comes back as another worker.
     std::vector<Assignment> probation;
+    bool is_machine_bound = false;  // it may only be too small for that problem
+    std::optional<double> took_ms;  // where its time was the reason
     size_t attempts = 0;
     double next_attempt_at = 0;
   };

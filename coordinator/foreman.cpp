@@ -32,9 +32,15 @@ void Foreman::on_heartbeat(const std::string& peer, const wire::ToCoordinator::H
   worker.draining = worker.draining || heartbeat.draining();
   const bool is_unwanted = worker.lease && !worker.quarantine && worker.lease->assignment.run.expired();
   if (is_unwanted) take_back(worker);
+  if (worker.quarantine && worker.quarantine->is_machine_bound &&
+      worker.quarantine->probation[0].run.expired()) {
+    take_back(worker);
+    worker.quarantine.reset();
+    log(worker, true, "is out of quarantine: the search that it was too small for has ended");
+  }
   if (!heartbeat.device_fault().empty() && !(worker.quarantine && worker.quarantine->probation.empty())) {
     take_back(worker);
-    quarantine(worker, heartbeat.device_fault().substr(0, kMostReasonBytes), nullptr);
+    quarantine(worker, {heartbeat.device_fault().substr(0, kMostReasonBytes)}, nullptr);
   }
   fleet_.refile(worker);
 
@@ -82,43 +88,67 @@ void Foreman::on_want_problem(const std::string& peer, const std::string& hash) 
   *files.mutable_problem() = to_wire(*lease.assignment.problem);
 }
 
-// A time condemns a worker only while another of its class can work: all may have slowed down together.
+// A time condemns a worker only while another of its class can work, and not where the whole class has
+// changed: a second device says the same, and they are faster than before or the last ones left.
+Foreman::TimeVerdict Foreman::judge_time(const Worker& worker, const Assignment& assignment, double took_ms) {
+  const std::shared_ptr<Run> run = assignment.run.lock();
+  const size_t trial = assignment.job.trials[0];
+  if (run && !worker.quarantine) run->add_opinion(trial, worker.name, took_ms);
+  const double usual_ms =
+      (run ? run->usual_ms(trial) : std::nullopt).value_or(assignment.job.known_good_ms.value_or(took_ms));
+  const Descriptor& device = fleet_.classes().at(worker.device_class).device;
+  if (!disagree(took_ms, usual_ms, device)) return {};
+
+  const bool has_peer = fleet_.able(worker.device_class, worker.team) > (worker.is_able() ? 1U : 0U);
+  const auto says_the_same = [&](const auto& entry) {
+    const Fleet::Quarantine& other = *entry.second->quarantine;
+    return other.took_ms && !disagree(*other.took_ms, took_ms, device) &&
+           station_of(entry.first) != station_of(worker.name) && other.probation[0].run.lock() == run &&
+           other.probation[0].job.trials[0] == trial;
+  };
+  if (run && !worker.quarantine && (took_ms < usual_ms || !has_peer) &&
+      std::ranges::any_of(fleet_.quarantined(), says_the_same)) {
+    run->replace_opinions(trial, worker.name, took_ms);
+    return {};
+  }
+  if (has_peer)
+    return {fmt::format("a known good configuration took {:.4g} ms, not {:.4g}", took_ms, usual_ms)};
+  return {"", !fleet_.is_settled && worker.team.empty()};
+}
+
 void Foreman::judge(Worker& worker, const wire::Answer& answer) {
   const Assignment assignment = worker.lease->assignment;
-  const bool has_peer = fleet_.able(worker.device_class, worker.team) > (worker.is_able() ? 1U : 0U);
-  const std::shared_ptr<Run> run = assignment.run.lock();
   std::string fault = fault_in(answer);
   take_back(worker);
+  std::optional<double> took_ms;
   if (fault.empty()) {
-    const double took_ms = answer.outcomes(0).timing().time_ms();
-    const double usual_ms = run ? run->weigh(assignment.job.trials[0], worker.name, took_ms)
-                                : assignment.job.known_good_ms.value_or(took_ms);
-    if (disagree(took_ms, usual_ms, fleet_.classes().at(worker.device_class).device)) {
-      if (!has_peer && !fleet_.is_settled && worker.team.empty()) return;  // one may yet return
-      if (has_peer)
-        fault = fmt::format("a known good configuration took {:.4g} ms, not {:.4g}", took_ms, usual_ms);
-    }
+    const TimeVerdict verdict =
+        judge_time(worker, assignment, took_ms.emplace(answer.outcomes(0).timing().time_ms()));
+    if (verdict.must_wait) return;
+    fault = verdict.fault;
   }
-  const bool passed = fault.empty();
-  if (!worker.quarantine) {
-    if (!passed) return quarantine(worker, fault, &assignment);
+  const std::shared_ptr<Run> run = assignment.run.lock();
+  if (!worker.quarantine && !fault.empty()) {
+    quarantine(worker, {.reason = fault, .is_machine_bound = answer.machine_bound(), .took_ms = took_ms},
+               &assignment);
+  } else if (!worker.quarantine) {
     if (run && !assignment.job.is_poll) run->vouch_for(worker.name);
-  } else if (!passed) {
+  } else if (!fault.empty()) {
     ++worker.quarantine->attempts;
     schedule_probation(worker);
   } else {
-    if (run) {
+    if (run)
       run->set_aside(worker.quarantine->probation[0].job.trials[0],
                      worker.quarantine->attempts < kQuickProbations);
-    }
     worker.quarantine.reset();
     log(worker, true, "passed a known good configuration, and is out of quarantine");
   }
 }
 
-void Foreman::quarantine(Worker& worker, const std::string& reason, const Assignment* failed) {
+void Foreman::quarantine(Worker& worker, const Fleet::Quarantine& terms, const Assignment* failed) {
+  const std::string& reason = terms.reason;
   log(worker, true, "is in quarantine: " + reason);
-  worker.quarantine = {reason};
+  worker.quarantine = terms;
   ++worker.times_quarantined;
   fleet_.refile(worker);
   agenda_.distrust(worker, reason);

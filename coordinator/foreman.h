@@ -34,7 +34,12 @@ class Foreman {
   void send_lease(Worker& worker);
   void take_back(Worker& worker);
   void judge(Worker& worker, const wire::Answer& answer);
-  void quarantine(Worker& worker, const std::string& reason, const Assignment* failed);
+  struct TimeVerdict {
+    std::string fault;
+    bool must_wait = false;  // for peers to return to a new coordinator
+  };
+  TimeVerdict judge_time(const Worker& worker, const Assignment& assignment, double took_ms);
+  void quarantine(Worker& worker, const Fleet::Quarantine& terms, const Assignment* failed);
   void schedule_probation(Worker& worker);
   void log(const Worker& worker, bool is_warning, const std::string& what);
 

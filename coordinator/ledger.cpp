@@ -12,6 +12,7 @@ void Ledger::apply(const wire::LogEntry& entry) {
   spent_s_ = std::max(spent_s_, entry.spent_s());
   if (entry.has_measured()) {
     record(entry.measured().trial(), from_wire(entry.measured().outcome()));
+    if (entry.measured().outcome().machine_bound()) machine_bound_.insert(entry.measured().trial());
   } else if (entry.has_checked()) {
     Outcome outcome = from_wire(entry.checked().outcome());
     outcome.misfit_launch.reset();
@@ -19,6 +20,7 @@ void Ledger::apply(const wire::LogEntry& entry) {
       trials_.at(entry.checked().trial()).checked = true;
     } else {
       record(entry.checked().trial(), std::move(outcome));
+      if (entry.checked().outcome().machine_bound()) machine_bound_.insert(entry.checked().trial());
     }
   } else if (entry.has_raced()) {
     race_.clear();
@@ -38,6 +40,7 @@ void Ledger::unrank(size_t index) {
   Trial& trial = trials_.at(index);
   ranking_.erase({trial.time_ms, index});
   open_failures_.erase(index);
+  machine_bound_.erase(index);
   trial.checked = false;
 }
 

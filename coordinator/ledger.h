@@ -50,6 +50,9 @@ class Ledger {
   // Time-outs and misfits: the failures that a run may have to act on.
   [[nodiscard]] const std::map<size_t, Outcome>& open_failures() const { return open_failures_; }
 
+  // Failures that another machine, or more memory, might not have.
+  [[nodiscard]] const std::set<size_t>& machine_bound() const { return machine_bound_; }
+
   // The fastest trials that nothing speaks against, fastest first.
   [[nodiscard]] std::vector<size_t> finalists() const;
   // The result of racing today's finalists, winner first; empty where they have not raced.
@@ -71,6 +74,7 @@ class Ledger {
   std::set<std::pair<double, size_t>> ranking_;
   std::map<size_t, Outcome> open_failures_;
   std::set<size_t> voided_;
+  std::set<size_t> machine_bound_;
   std::vector<Standing> race_;
   size_t prefix_ = 0;
   size_t last_improvement_ = 0;

@@ -102,6 +102,7 @@ void Run::set_budgets(std::vector<wire::Budget> budgets) {
   for (const auto& [trial, outcome] : ledger_.open_failures()) {
     if (outcome.ended_too_soon(limits_, {})) enqueue(trial);
   }
+  for (const size_t trial : ledger_.machine_bound()) enqueue(trial);
 }
 
 double Run::spent_s() const {
@@ -329,6 +330,7 @@ void Run::complete(const Job& job, const wire::Answer& answer, const std::string
   wire::Outcome outcome = bounded(
       blames_problem ? to_wire(failure(Status::kLaunchError, answer.problem_fault())) : answer.outcomes(0));
   outcome.set_worker(worker);
+  outcome.set_machine_bound(answer.machine_bound());
   const bool failed = outcome.status() != wire::Outcome::OK;
   const size_t trial = job.trials[failed && !blames_problem ? answer.failed_config() : 0];
   if (failed && doubts(trial, outcome, answer)) {

@@ -70,8 +70,12 @@ class Run {
   static void check_answer(const Job& job, const wire::Answer& answer);
   void complete(const Job& job, const wire::Answer& answer, const std::string& worker);
 
-  // Takes a worker's time of a known good trial into account, and returns what most stations make it.
-  double weigh(size_t trial, const std::string& worker, double time_ms);
+  // What most stations make the time of a known good trial. A station's first opinion is the one that counts.
+  [[nodiscard]] std::optional<double> usual_ms(size_t trial) const;
+  void add_opinion(size_t trial, const std::string& worker, double time_ms);
+  void replace_opinions(size_t trial, const std::string& worker, double time_ms) {
+    log_opinion(trial, worker, time_ms, true);
+  }
   // The worker has passed a known good configuration.
   void vouch_for(const std::string& worker);
   // Has what the worker reported since then measured again.
@@ -113,7 +117,7 @@ class Run {
   [[nodiscard]] bool needs_check(size_t trial) const;
   [[nodiscard]] Job known_good_job(size_t trial) const;
   std::optional<size_t> witness();
-  [[nodiscard]] double usual_ms(size_t trial) const;
+  void log_opinion(size_t trial, const std::string& worker, double time_ms, bool is_anew);
   bool is_polled(const std::string& worker);
   bool must_prove_itself(const std::string& worker);
   bool doubts(size_t trial, const wire::Outcome& outcome, const wire::Answer& answer);

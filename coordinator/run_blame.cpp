@@ -30,27 +30,29 @@ Job Run::known_good_job(size_t trial) const {
 }
 
 // The median. A tie goes to the faster, as a device that ails mostly slows down.
-double Run::usual_ms(size_t trial) const {
+std::optional<double> Run::usual_ms(size_t trial) const {
   std::vector<double> times;
   for (const auto& opinion : audit_.opinions(trial)) times.push_back(opinion.second);
+  if (times.empty()) return ledger_.passed(trial) ? std::optional(ledger_.time_ms(trial)) : std::nullopt;
   std::ranges::sort(times);
-  return times.empty() ? ledger_.time_ms(trial) : times[(times.size() - 1) / 2];
+  return times[(times.size() - 1) / 2];
 }
 
-double Run::weigh(size_t trial, const std::string& worker, double time_ms) {
+void Run::add_opinion(size_t trial, const std::string& worker, double time_ms) {
   constexpr size_t kMostOpinions = 15;
-  const auto add = [&](const std::string& of, double its_ms) {
-    if (audit_.opinions(trial).size() == kMostOpinions || audit_.opinions(trial).contains(station_of(of)))
-      return;
-    wire::LogEntry entry;
-    entry.mutable_opinion()->set_trial(trial);
-    entry.mutable_opinion()->set_station(station_of(of));
-    entry.mutable_opinion()->set_time_ms(its_ms);
-    log(std::move(entry));
-  };
-  if (ledger_.passed(trial)) add(audit_.measurer(trial), ledger_.time_ms(trial));
-  add(worker, time_ms);
-  return usual_ms(trial);
+  if (audit_.opinions(trial).empty() && ledger_.passed(trial))
+    log_opinion(trial, audit_.measurer(trial), ledger_.time_ms(trial), false);
+  if (audit_.opinions(trial).size() < kMostOpinions && !audit_.opinions(trial).contains(station_of(worker)))
+    log_opinion(trial, worker, time_ms, false);
+}
+
+void Run::log_opinion(size_t trial, const std::string& worker, double time_ms, bool is_anew) {
+  wire::LogEntry entry;
+  entry.mutable_opinion()->set_trial(trial);
+  entry.mutable_opinion()->set_station(station_of(worker));
+  entry.mutable_opinion()->set_time_ms(time_ms);
+  entry.mutable_opinion()->set_is_anew(is_anew);
+  log(std::move(entry));
 }
 
 // The witness's time must not rest on one station's word, which may be the one that is off.
@@ -111,7 +113,7 @@ void Run::distrust(const std::string& worker, const std::string& reason) {
   // Where its very first time was outvoted, it passed its checks on its own word.
   if (const std::optional<size_t> trial = witness()) {
     const auto first = audit_.opinions(*trial).find(station_of(worker));
-    if (first != audit_.opinions(*trial).end() && disagree(first->second, usual_ms(*trial), setup_.device))
+    if (first != audit_.opinions(*trial).end() && disagree(first->second, *usual_ms(*trial), setup_.device))
       std::ranges::copy(audit_.measured_by(worker), std::back_inserter(trials));
   }
   if (!trials.empty() || audit_.unvouched().contains(worker)) retract(worker, std::move(trials), reason);

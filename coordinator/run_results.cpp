@@ -87,7 +87,10 @@ wire::Progress::Run Run::progress() const {
   *run.mutable_sizes() = to_wire(setup_.sizes);
   run.set_done(ledger_.done() - ledger_.voided().size());
   run.set_failed(ledger_.failed());
-  const wire::Budget& budget = budgets_.back();
+  const wire::Budget& budget = *std::ranges::max_element(budgets_, {}, [](const wire::Budget& each) {
+    return std::pair(each.has_trials() ? each.trials() : UINT64_MAX,
+                     each.has_seconds() ? each.seconds() : INFINITY);
+  });
   const Count planned =
       std::min(space_size_, budget.has_trials() ? static_cast<Count>(budget.trials()) : space_size_);
   if ((budget.has_trials() || !(budget.has_seconds() || budget.has_patience())) && planned < 0x1p63L) {

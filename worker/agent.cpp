@@ -64,10 +64,15 @@ class Agent {
   }
 
   bool should_leave() {
+    if (lease_.id() != 0) leased_at_ = steady_seconds();
+    if (options_.most_idle_s && steady_seconds() - leased_at_ > *options_.most_idle_s) {
+      log(spdlog::level::info, "leaving, as it has no work");
+      return true;
+    }
     if (stop_signal() == 0) return false;
     if (stop_signal() != SIGTERM || lease_.id() == 0 || !options_.team.empty()) return true;
     if (!heartbeat_.draining()) {
-      log(spdlog::level::info, "finishing its trial before it leaves; Ctrl-C leaves at once");
+      log(spdlog::level::info, "finishing its trial before it leaves; SIGINT ends it at once");
       heartbeat_.set_draining(true);
       heartbeat_at_ = steady_seconds();
       leave_at_ = steady_seconds() + options_.drain_s;
@@ -107,6 +112,8 @@ class Agent {
     if (!executor_ && steady_seconds() < open_at_) return;
     if (!executor_) executor_.emplace(spec_, options_.data_dir);
     if (std::optional<wire::Answer> answer = executor_->poll()) send_result(std::move(*answer));
+    if (options_.team.empty() && executor_->is_locked_out())
+      throw std::runtime_error("another tunefarm process of its machine does not let go of the device");
     if (!executor_->device() || is_ready()) return;
     if (!options_.device_class.empty() &&
         from_wire(*executor_->device()).device_class() != options_.device_class) {
@@ -224,6 +231,7 @@ class Agent {
   uint64_t link_ = 0;
 
   double heartbeat_at_ = 0;
+  double leased_at_ = steady_seconds();
   double asked_at_ = 0;
   double transfer_s_ = kFirstTransferSeconds;
   double open_at_ = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,7 @@ struct WorkerOptions {
   std::string team;
   std::string device_class;  // that its `tune` saw, and waits for
   double drain_s = 0;
+  std::optional<double> most_idle_s;  // a device that has had no lease for so long leaves
   std::filesystem::path health_file;  // if set, it is touched whenever a coordinator answers
 };
 

@@ -38,6 +38,7 @@ void Executor::start(wire::Task task, std::shared_ptr<const wire::Problem> probl
   task_ = std::move(task);
   problem_ = std::move(problem);
   retries_ = 0;
+  task_began_at_ = steady_seconds();
   feed_runner();
 }
 
@@ -71,6 +72,14 @@ std::optional<wire::Answer> Executor::poll() {
   if (answer) task_.reset();
   feed_runner();
   return answer;
+}
+
+bool Executor::is_locked_out() const {
+  constexpr double kMostTrialsAhead = 10;
+  if (!task_ || !runner_ || runner_->phase.kind() != Phase::WAITING || device_->backend() == kReplayBackend)
+    return false;
+  return steady_seconds() - std::max(runner_->phase_began_at, task_began_at_) >
+         kMostTrialsAhead * (task_->compile_limit_s() + task_->launch_limit_s());
 }
 
 std::optional<wire::Answer> Executor::on_message(wire::FromRunner message) {

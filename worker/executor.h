@@ -32,6 +32,8 @@ class Executor {
   void start(wire::Task task, std::shared_ptr<const wire::Problem> problem);
   void abandon();
   std::optional<wire::Answer> poll();
+  // Whether the task has waited for the device's lock far longer than any trial would hold it.
+  [[nodiscard]] bool is_locked_out() const;
 
  private:
   struct Runner {
@@ -61,6 +63,7 @@ class Executor {
   std::unique_ptr<Runner> runner_;
   std::optional<wire::Task> task_;
   std::shared_ptr<const wire::Problem> problem_;
+  double task_began_at_ = 0;
   int retries_ = 0;
 };
 

@@ -10,6 +10,7 @@ import socket
 import statistics
 import sys
 import time
+import warnings
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -53,8 +54,10 @@ class Farm:
         self.data = ["--data-dir", lab.work]
         lab.start("coordinator", lab.tunefarm, "coordinator", "--listen", "127.0.0.1:0", "--redis", self.url, *self.data)
         device = ["--device", f"replay:{lab.work / 'recording.json'}"]
-        lab.start("workers", lab.tunefarm, "worker", *device, "--workers", workers, *worker_flags, *self.data)
-        wait_until(lambda: len(self.status()["workers"]) == workers, "the workers", 300)
+        for first in range(0, workers, 50):
+            count = ["--workers", min(50, workers - first)]
+            lab.start(f"workers{first}", lab.tunefarm, "worker", *device, *count, *worker_flags, *self.data)
+        wait_until(lambda: len(self.status()["workers"]) == workers, "the workers")
 
     def status(self, *campaign):
         return json_of(self.lab.tunefarm, "status", *campaign, "--json", *self.data)
@@ -116,6 +119,7 @@ def optuna_rate(url, name, processes, trials=1000):
 
 def rate(verdicts):
     optuna.logging.set_verbosity(optuna.logging.ERROR)
+    warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
     trials, ratios = 30_000, []
     with open_farm(32) as farm:
         for turn in range(3):

@@ -1,4 +1,6 @@
 // A coordinator service with workers that come and go, through the commands of its users.
+#include <sys/file.h>
+
 #include "tests/support/lab.h"
 
 namespace tunefarm::test {
@@ -34,6 +36,58 @@ TEST_F(Lab, OneCampaignGivesFourWinnersByTheTrialsOfFourLoneRuns) {
     EXPECT_EQ(best["finished"], true);
   }
   EXPECT_EQ(run(Words{"submit", "a100.json", "--wait", "--json"} + search).json()["results"], results);
+}
+
+TEST_F(Lab, TheSameSubmissionCollectsTheWinnersOfClassesThatHaveLeft) {
+  coordinator();
+  worker("a100.json");
+  Command& leaver = worker("k40.json");
+  const Words submit{"submit", "a100.json", "--strategy", "exhaustive", "--wait", "--json"};
+  const Json results = run(submit).json()["results"];
+  ASSERT_EQ(results.size(), 2);
+  leaver.process().signal(SIGTERM);
+  ASSERT_TRUE(shows("/workers", testing::SizeIs(1)));
+  EXPECT_EQ(run(submit).json()["results"], results);
+}
+
+TEST_F(Lab, LookingInOnACampaignChangesNothingOfIt) {
+  coordinator();
+  worker("a100.json", "1");
+  run({"submit", "a100.json", "--budget", "150", "--priority", "50", "--follow"});
+  const Json again = run({"submit", "a100.json", "--budget", "2", "--json"}).json();
+  EXPECT_EQ(again["priority"], 50);
+  EXPECT_EQ(again["follow"], true);
+  EXPECT_EQ(again["results"][0]["planned"], 150);
+}
+
+TEST_F(Lab, AFlagOverrulesTheEnvironment) {
+  coordinator();
+  invite("submitter");
+  EXPECT_TRUE(fails(
+      start_with("TUNEFARM_INVITATION", "submitter.invitation", Words{"pause", "toy"} + invite("reader"))
+          .finish(),
+      1, "does not allow"));
+  EXPECT_TRUE(fails(
+      start_with("TUNEFARM_REDIS", "unix:///nowhere/a", {"revoke", "reader", "--redis", "unix:///nowhere/b"})
+          .finish(),
+      1, "/nowhere/b"));
+}
+
+TEST_F(Lab, AnIdleWorkerMayLeaveByItself) {
+  coordinator();
+  EXPECT_TRUE(
+      fails(run({"worker", "--device", "replay:a100.json", "--exit-when-idle", "1s"}), 0, "it has no work"));
+}
+
+TEST_F(Lab, AWorkerThatIsLockedOutOfItsDeviceGivesItsTrialBack) {
+  coordinator();
+  ASSERT_TRUE(says(start({"worker", "--device", "opencl"}), "working for"));
+  const File lock("tunefarm-lock-host", O_RDONLY);
+  lock.lock(LOCK_EX);
+  run({"submit", "scale.toml", "--timeout", "100ms", "--compile-timeout", "100ms"});
+  EXPECT_TRUE(shows("/workers/0/reason",
+                    Eq("another tunefarm process of its machine does not let go of the device")));
+  EXPECT_TRUE(shows("/campaigns/0/results/0/busy", Eq(0)));
 }
 
 TEST_F(Lab, ASubmissionChoosesAmongTheDevicesOfOneWorker) {

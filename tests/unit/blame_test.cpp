@@ -73,20 +73,62 @@ TEST(Blame, ABrokenWorkerIsQuarantinedItsResultsAreMeasuredAgainAndItMayReturn) 
   EXPECT_THAT(quarantine_reasons(simulation), IsEmpty());
 }
 
+void scale_times(Simulation::Worker& worker, const double& factor) {
+  worker.distort = [&factor](const wire::Task&, wire::Answer& answer) {
+    for (wire::Outcome& outcome : *answer.mutable_outcomes()) {
+      if (outcome.has_timing()) outcome = to_wire(timed(factor * outcome.timing().time_ms()));
+    }
+  };
+}
+
 TEST(Blame, ACardThatWasAlwaysSlowIsOutvotedEvenWhereItCameFirst) {
   wire::ToCoordinator request;
   *request.mutable_submit() = as_order(submission(grid_problem("range(60)"), "exhaustive", 1000));
   Simulation simulation{rugged};
-  simulation.fleet[0].distort = [](const wire::Task&, wire::Answer& answer) {
-    for (wire::Outcome& outcome : *answer.mutable_outcomes()) {
-      if (outcome.has_timing()) outcome = to_wire(timed(10 * outcome.timing().time_ms()));
-    }
-  };
+  const double factor = 10;
+  scale_times(simulation.fleet[0], factor);
   simulation.ask(request);
   simulation.pass(150);
   simulation.fleet.emplace_back();
   EXPECT_EQ(winner_of(simulation.run(request.submit())), winner_of(Simulation{rugged}.run(request.submit())));
   EXPECT_THAT(quarantine_reasons(simulation), ElementsAre(HasSubstr(" ms, not ")));
+}
+
+TEST(Blame, AFastClockStaysInQuarantineButAClassThatChangesTogetherDoesNot) {
+  wire::ToCoordinator request;
+  *request.mutable_submit() = as_order(submission(grid_problem("range(900)"), "exhaustive", 100'000));
+  for (const auto& [changing, change, quarantined] : {std::tuple{1, 0.1, 1}, {3, 0.1, 0}, {3, 10.0, 0}}) {
+    Simulation simulation{rugged, 3};
+    double factor = 1;
+    for (int i = 0; i < changing; ++i) scale_times(simulation.fleet[i], factor);
+    simulation.ask(request);
+    simulation.pass(20);
+    factor = change;
+    simulation.pass(400);
+    for (int look = 0; look < 20; ++look, simulation.pass(5))
+      EXPECT_EQ(quarantine_reasons(simulation).size(), quarantined) << changing << " by " << change;
+  }
+}
+
+void starve(const wire::Task& /*task*/, wire::Answer& answer) {
+  answer.Clear();
+  *answer.add_outcomes() = to_wire(failure(Status::kOverLimits, "too little memory"));
+  answer.set_machine_bound(true);
+}
+
+TEST(Blame, ALackOfMemoryIsHeldNeitherAgainstTheWorkerNorAgainstTheTrialForGood) {
+  const auto submit = as_order(submission(grid_problem(), "random", 30));
+  Simulation mixed{rugged, 2};
+  mixed.fleet[1].distort = starve;
+  EXPECT_THAT(mixed.run(submit).notes, ElementsAre(HasSubstr("too little memory")));
+  mixed.pass(2);
+  EXPECT_THAT(quarantine_reasons(mixed), IsEmpty());
+
+  Simulation alone{rugged};
+  alone.fleet[0].distort = starve;
+  EXPECT_THAT(alone.run(submit).standings, IsEmpty());
+  alone.fleet[0].distort = nullptr;
+  EXPECT_EQ(trial_list(alone.run(as_order(submit))), trial_list(Simulation{rugged}.run(submit)));
 }
 
 TEST(Blame, TheOnlyWorkerBreakingHoldsTheCampaignAndSpoilsNothing) {
