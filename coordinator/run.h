@@ -122,6 +122,7 @@ class Run {
   bool must_prove_itself(const std::string& worker);
   bool doubts(size_t trial, const wire::Outcome& outcome, const wire::Answer& answer);
   void retract(const std::string& worker, std::vector<size_t> trials, const std::string& quarantine);
+  [[nodiscard]] bool awaits_a_return() const;
   enum class Closing : uint8_t { kWaiting, kReopened, kDone };
   Closing close_accounts();
 

@@ -153,12 +153,24 @@ void Run::set_aside(size_t trial, bool was_brief) {
   if (was_brief && !has_steady_worker && ++false_alarms_ == kMostFalseAlarms) is_unsteady_ = true;
 }
 
+// Whether a worker that may yet reach this new coordinator has a check to pass, or a second opinion to give.
+bool Run::awaits_a_return() const {
+  if (!was_resumed_ || crew_.is_settled()) return false;
+  const std::vector<size_t> finalists = ledger_.finalists();
+  return std::ranges::any_of(audit_.accounts(), [&](const auto& entry) {
+    const std::string& worker = entry.first;
+    const auto needs_its_opinion = [&](size_t trial) {
+      return audit_.checkers(trial).size() < 2 && !audit_.checkers(trial).contains(station_of(worker));
+    };
+    return !worker.empty() && !crew_.has(worker) &&
+           (audit_.unvouched().contains(worker) || std::ranges::any_of(finalists, needs_its_opinion));
+  });
+}
+
 // Before a profile is stored, each worker that had a hand in it is tested once more. One that has left cannot
 // be, so the failures with which it ended are measured again.
 Run::Closing Run::close_accounts() {
-  const auto is_away = [&](const auto& entry) { return !entry.first.empty() && !crew_.has(entry.first); };
-  if (was_resumed_ && !crew_.is_settled() && std::ranges::any_of(audit_.accounts(), is_away))
-    return Closing::kWaiting;
+  if (awaits_a_return()) return Closing::kWaiting;
   bool waiting = false;
   for (const std::string& worker : witness() ? audit_.unvouched() : std::set<std::string>()) {
     if (crew_.has(worker)) {
