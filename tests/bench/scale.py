@@ -52,7 +52,9 @@ class Farm:
         lab.start("redis", "redis-server", "--bind", "127.0.0.1", "--port", port, "--dir", lab.work, *durable)
         write_problem(lab.work)
         self.data = ["--data-dir", lab.work]
-        lab.start("coordinator", lab.tunefarm, "coordinator", "--listen", "127.0.0.1:0", "--redis", self.url, *self.data)
+        lab.start(
+            "coordinator", lab.tunefarm, "coordinator", "--listen", "127.0.0.1:0", "--redis", self.url, *self.data
+        )
         device = ["--device", f"replay:{lab.work / 'recording.json'}"]
         for first in range(0, workers, 50):
             count = ["--workers", min(50, workers - first)]
@@ -142,7 +144,9 @@ def fleet(verdicts):
         busy = done / workers / (ended - began)
         cores = (farm.cpu_seconds("coordinator") - cpu_before) / (ended - began)
         print(f"the coordinator took {cores:.2f} cores and {farm.peak_mib('coordinator'):.0f} MiB")
-    verdicts.add(busy >= 0.95, f"{workers} workers, {done} trials of 1 s: {busy:.1%} busy, submission to end (target 95%)")
+    verdicts.add(
+        busy >= 0.95, f"{workers} workers, {done} trials of 1 s: {busy:.1%} busy, submission to end (target 95%)"
+    )
 
 
 def million(verdicts):
@@ -157,7 +161,10 @@ def million(verdicts):
         rates.append((inside[-1][1] - inside[0][1]) / (inside[-1][0] - inside[0][0]))
     print(f"trials a second in each tenth: {' '.join(f'{each:.0f}' for each in rates)}; Redis holds {stored:.0f} MiB")
     verdicts.add(peak < 500, f"{samples[-1][1]} trials: the coordinator's peak is {peak:.0f} MiB (target under 500)")
-    verdicts.add(rates[-1] >= 0.9 * rates[0], f"the last tenth runs at {rates[-1] / rates[0]:.2f}x the first (target 1, within 0.1)")
+    verdicts.add(
+        rates[-1] >= 0.9 * rates[0],
+        f"the last tenth runs at {rates[-1] / rates[0]:.2f}x the first (target 1, within 0.1)",
+    )
 
 
 if __name__ == "__main__":
