@@ -39,7 +39,7 @@ function(tunefarm_library name)
   target_link_libraries(tunefarm_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_LINKS})
 endfunction()
 
-foreach(folder common common/wire common/launch search db coordinator worker kernels cli)
+foreach(folder common common/wire common/launch search choice db coordinator worker kernels cli)
   add_subdirectory(${folder})
 endforeach()
 if(TUNEFARM_TESTS)

@@ -1,12 +1,15 @@
 tunefarm_library(cli
-  SOURCES best.cpp control.cpp coordinator.cpp devices.cpp export.cpp flag_values.cpp import.cpp json.cpp
-          lab_view.cpp members.cpp progress.cpp reproduce.cpp results.cpp space.cpp status.cpp
-          store_access.cpp submission.cpp submit.cpp table.cpp tune.cpp worker.cpp
+  SOURCES asking.cpp best.cpp control.cpp coordinator.cpp devices.cpp export.cpp flag_values.cpp import.cpp
+          json.cpp lab_view.cpp listing.cpp members.cpp pin.cpp portfolio_view.cpp profiles.cpp progress.cpp
+          recheck.cpp reproduce.cpp results.cpp space.cpp status.cpp store_access.cpp submission.cpp submit.cpp
+          table.cpp tune.cpp worker.cpp
   USES tunefarm_coordinator tunefarm_worker tunefarm_kernels)
 
-add_executable(tunefarm main.cpp)
+add_executable(tunefarm main.cpp flags/command_line.cpp flags/lab.cpp flags/profiles.cpp flags/store.cpp
+                        flags/tuning.cpp)
 target_compile_definitions(tunefarm PRIVATE TUNEFARM_VERSION="${PROJECT_VERSION}")
 target_compile_options(tunefarm PRIVATE ${TUNEFARM_WARNINGS})
 target_link_libraries(tunefarm PRIVATE tunefarm_cli CLI11::CLI11)
-set_target_properties(tunefarm PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# As one unit, for CLI11 is slow to compile.
+set_target_properties(tunefarm PROPERTIES UNITY_BUILD ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS tunefarm)

@@ -37,6 +37,9 @@ struct TuneFlags {
   uint32_t workers = 1;
   std::string timeout = "10s";
   std::string compile_timeout = "60s";
+  std::string calls;
+  std::optional<uint32_t> portfolio;
+  bool recheck = false;
   bool fresh = false;
   bool no_verify = false;
   bool json = false;
@@ -111,18 +114,51 @@ struct ReproduceFlags {
 };
 int run_reproduce(const ReproduceFlags& flags);
 
-struct BestFlags {
-  std::string name;
+// One of this machine's devices, or a described one; or, as a filter, any part of a description.
+struct DeviceFlags {
   std::string device;
   std::string vendor;
   std::string type;
   std::string generation;
   std::string model;
+};
+
+struct BestFlags {
+  std::string name;
+  DeviceFlags device;
   std::vector<std::string> sizes;
+  std::vector<std::string> limits;
+  bool portfolio = false;
+  bool explain = false;
   bool json = false;
   StoreFlags store;
 };
 int run_best(const BestFlags& flags);
+
+// Of pin and unpin.
+struct PinFlags {
+  std::string name;
+  DeviceFlags device;
+  std::vector<std::string> sizes;
+  std::vector<std::string> settings;
+  bool all_sizes = false;
+  bool json = false;
+  StoreFlags store;
+};
+int run_pin(const PinFlags& flags);
+int run_unpin(const PinFlags& flags);
+
+struct ProfilesFlags {
+  std::string name;
+  DeviceFlags device;
+  std::string backend;
+  std::vector<std::string> sizes;
+  bool stale = false;
+  bool history = false;
+  bool json = false;
+  StoreFlags store;
+};
+int run_profiles(const ProfilesFlags& flags);
 
 struct ImportFlags {
   std::vector<std::string> files;
@@ -135,11 +171,10 @@ struct ImportFlags {
 int run_import(const ImportFlags& flags);
 
 struct ExportFlags {
-  std::string name;
+  std::vector<std::string> names;
   std::string format;
   std::string output;
-  std::string device;
-  std::string model;
+  DeviceFlags device;
   std::string backend;
   std::string campaign;
   std::vector<std::string> sizes;

@@ -3,27 +3,62 @@
 
 #include <fstream>
 
-#include "cli/commands.h"
+#include "choice/bundle.h"
+#include "cli/asking.h"
 #include "cli/flag_values.h"
+#include "cli/listing.h"
 #include "cli/table.h"
 #include "common/gzip.h"
 #include "common/text.h"
+#include "db/catalogs.h"
 #include "db/exchange.h"
-#include "worker/discovery.h"
 
 namespace tunefarm::cli {
 namespace {
 
 std::string format_named_by(const ExportFlags& flags) {
-  const std::vector<std::string> formats{"kernel-tuner", "t4", "csv"};
+  const std::vector<std::string> formats{"bundle", "profiles-csv", "kernel-tuner", "t4", "csv"};
   std::string format = lower_case(flags.format);
   std::ranges::replace(format, '_', '-');
-  if (format.empty() && lower_case(flags.output).ends_with(".csv")) return "csv";
-  if (format.empty()) throw InputError(Place{"--format"}, "give kernel-tuner, t4 or csv");
+  if (format.empty()) format = lower_case(flags.output).ends_with(".csv") ? "csv" : "bundle";
+  if (format == "json") return "bundle";
+  if (format == "csv" && flags.names.empty()) return "profiles-csv";
   if (std::ranges::count(formats, format) == 0) {
     throw InputError(Place{"--format"}, unknown_name("format", format, formats));
   }
   return format;
+}
+
+struct Exported {
+  std::string text;
+  std::vector<std::string> contents;
+};
+
+Exported export_profiles(const ExportFlags& flags, const std::string& format) {
+  if (!flags.sizes.empty() || !flags.campaign.empty())
+    throw InputError(Place{"--format"},
+                     "--size and --campaign choose among trials; give kernel-tuner, t4 or csv, and a NAME");
+  const DeviceFilter filter(flags.device, flags.backend);
+  const ReadAccess access(flags.store);
+  Exported exported;
+  std::vector<Catalog> catalogs;
+  std::vector<Listed> listed;
+  for (const std::string& name : flags.names.empty() ? access.store().problem_names() : flags.names) {
+    Catalog catalog = open_catalog(access.store(), name);
+    if (format != "profiles-csv") add_measurements_to(catalog, access.store());
+    filter.apply(catalog);
+    std::erase_if(catalog.profiles, std::not_fn(&Profile::is_finished));
+    if ((catalog.profiles.empty() && catalog.pins.empty()) ||
+        std::ranges::count(catalogs, catalog.name, &Catalog::name) > 0)
+      continue;
+    exported.contents.push_back(fmt::format("{} profiles of {}", catalog.profiles.size(), catalog.name));
+    std::ranges::move(list_profiles(catalog, filter.device()), std::back_inserter(listed));
+    catalogs.push_back(std::move(catalog));
+  }
+  if (catalogs.empty())
+    throw std::runtime_error("the store has no such profiles; `tunefarm profiles` lists them");
+  exported.text = format == "bundle" ? write_bundle(catalogs) : profiles_csv(listed);
+  return exported;
 }
 
 const Recording& the_only_one(const std::vector<Recording>& recordings) {
@@ -38,20 +73,38 @@ const Recording& the_only_one(const std::vector<Recording>& recordings) {
       format_table(rows, 2));
 }
 
+Exported export_trials(const ExportFlags& flags, const std::string& format) {
+  if (flags.names.size() != 1)
+    throw InputError(Place{"NAME"}, "this format holds the trials of one problem; name it");
+  TrialQuery query{flags.names[0],     flags.campaign, "",
+                   flags.device.model, flags.backend,  parse_one_size(flags.sizes)};
+  DeviceFlags kind = flags.device;
+  if (kind.device.empty()) kind.model.clear();
+  const DeviceFilter filter(kind, "");
+  if (filter.device()) {
+    query.device_class = filter.device()->device_class();
+    query.model.clear();
+  }
+  std::vector<Recording> recordings = select_trials(ReadAccess(flags.store).store(), query);
+  std::erase_if(recordings, [&](const Recording& each) { return !filter.passes(each.header.device); });
+  if (recordings.empty())
+    throw std::runtime_error(fmt::format("'{}' has no trials on such a device", query.name));
+  Exported exported{format == "csv"
+                        ? trials_csv(recordings)
+                        : (format == "t4" ? t4_results : kernel_tuner_cache)(the_only_one(recordings))};
+  for (const Recording& each : recordings) {
+    exported.contents.push_back(fmt::format("{} trials on {} at {}", each.size(), each.header.device.label(),
+                                            to_string(each.header.sizes)));
+  }
+  return exported;
+}
+
 }  // namespace
 
 int run_export(const ExportFlags& flags) {
   const std::string format = format_named_by(flags);
-  TrialQuery query{flags.name, flags.campaign, "", flags.model, flags.backend, parse_one_size(flags.sizes)};
-  if (!flags.device.empty()) {
-    query.device_class =
-        choose_devices({flags.device}, std::exchange(query.model, ""))[0].descriptor.device_class();
-  }
-  const std::vector<Recording> recordings = select_trials(ReadAccess(flags.store).store(), query);
-
-  std::string text = format == "csv"
-                         ? trials_csv(recordings)
-                         : (format == "t4" ? t4_results : kernel_tuner_cache)(the_only_one(recordings));
+  const bool is_of_trials = format == "kernel-tuner" || format == "t4" || format == "csv";
+  const auto [text, contents] = (is_of_trials ? export_trials : export_profiles)(flags, format);
   if (flags.output.empty() || flags.output == "-") {
     fmt::print("{}", text);
     return 0;
@@ -60,10 +113,7 @@ int run_export(const ExportFlags& flags) {
   file << (flags.output.ends_with(".gz") ? gzip(text) : text);
   file.close();
   if (!file) throw_errno("cannot write " + flags.output);
-  for (const Recording& each : recordings) {
-    spdlog::info("{}", printable(fmt::format("wrote {} trials on {} at {}", each.size(),
-                                             each.header.device.label(), to_string(each.header.sizes))));
-  }
+  for (const std::string& part : contents) spdlog::info("wrote {}", printable(part));
   return 0;
 }
 

@@ -8,6 +8,36 @@
 #include "common/text.h"
 
 namespace tunefarm::cli {
+namespace {
+
+// A separator within brackets or quotes is part of a value.
+std::map<std::string, std::string> assignments_in(const std::string& text, std::string_view separators,
+                                                  const Place& place) {
+  std::vector<std::string> pieces(1);
+  int depth = 0;
+  bool is_quoted = false;
+  for (const char letter : text) {
+    is_quoted = is_quoted != (letter == '\'' || letter == '"');
+    depth += (letter == '[' || letter == '(' ? 1 : 0) - (letter == ']' || letter == ')' ? 1 : 0);
+    if (depth > 0 || is_quoted || separators.find(letter) == std::string_view::npos) {
+      pieces.back() += letter;
+    } else if (!pieces.back().empty()) {
+      pieces.emplace_back();
+    }
+  }
+  std::map<std::string, std::string> assignments;
+  for (const std::string_view piece : pieces) {
+    const size_t sign = piece.find('=');
+    if (sign == std::string_view::npos ||
+        !assignments.emplace(trimmed(piece.substr(0, sign)), trimmed(piece.substr(sign + 1))).second) {
+      throw InputError(
+          place, fmt::format("expected NAME=VALUE, or several with commas and other names, not '{}'", text));
+    }
+  }
+  return assignments;
+}
+
+}  // namespace
 
 double parse_seconds(const std::string& text, const std::string& flag) {
   static const std::map<std::string, double> units{{"ms", 1e-3}, {"s", 1},    {"m", 60},
@@ -57,36 +87,61 @@ TcpAddress parse_address(const std::string& text, const std::string& flag) {
   return *address;
 }
 
+std::string parse_type(const std::string& text) {
+  const std::vector<std::string> known{"gpu", "cpu", "accelerator"};
+  std::string type = lower_case(text);
+  if (std::ranges::count(known, type) == 0 && type != "unknown")
+    throw InputError(Place{"--type"}, unknown_name("type", text, known));
+  return type;
+}
+
 std::vector<Sizes> parse_sizes(const std::vector<std::string>& flags) {
   const Place place{"--size"};
-  std::vector<Sizes> all;
+  std::vector<std::map<std::string, std::string>> grids;
   for (const std::string& flag : flags) {
-    Sizes given;
-    for (const std::string_view setting : split(flag, ',')) {
-      const std::vector<std::string_view> sides = split(setting, '=');
-      if (sides.size() != 2 || given.contains(std::string(trimmed(sides[0])))) {
-        throw InputError(
-            place,
-            fmt::format("expected NAME=VALUE, or several with commas and other names, not '{}'", flag));
-      }
-      given[std::string(trimmed(sides[0]))] = Expression(std::string(sides[1]), place).whole_number({}, 0);
-    }
-    if (all.empty() ||
-        std::ranges::any_of(given, [&](const auto& size) { return all.back().contains(size.first); })) {
-      all.emplace_back();
-    }
-    all.back().merge(given);
+    const auto given = assignments_in(flag, ",", place);
+    if (grids.empty() ||
+        std::ranges::any_of(given, [&](const auto& size) { return grids.back().contains(size.first); }))
+      grids.emplace_back();
+    grids.back().insert(given.begin(), given.end());
   }
-  if (all.size() > kMostSizes) {
-    throw InputError(place, fmt::format("more than the limit of {} sizes", kMostSizes));
+  std::vector<Sizes> all;
+  for (const auto& grid : grids) {
+    std::vector<Sizes> points(1);
+    for (const auto& [name, text] : grid) {
+      const Value value = Expression(text, place).evaluate(Scope());
+      const Value::List values = value.is_list() ? value.list() : Value::List{value};
+      if (values.empty()) throw InputError(place, fmt::format("'{}' has no values", name));
+      if (all.size() + points.size() * values.size() > kMostSizes)
+        throw InputError(place, fmt::format("more than the limit of {} sizes", kMostSizes));
+      for (Sizes& point : std::exchange(points, {})) {
+        for (const Value& each : values) {
+          point[name] = Expression(each, place).whole_number({}, 0);
+          points.push_back(point);
+        }
+      }
+    }
+    all.insert(all.end(), points.begin(), points.end());
   }
   return all;
+}
+
+Config parse_settings(const std::vector<std::string>& texts, const std::string& flag) {
+  const Place place{flag};
+  Config settings;
+  for (const std::string& text : texts) {
+    for (const auto& [name, value] : assignments_in(text, ", ", place)) {
+      const Expression expression(value, place);
+      settings.emplace_back(name, expression.names().empty() ? expression.evaluate(Scope()) : Value(value));
+    }
+  }
+  return settings;
 }
 
 Sizes parse_one_size(const std::vector<std::string>& flags) {
   const std::vector<Sizes> all = parse_sizes(flags);
   if (all.size() > 1) {
-    throw InputError(Place{"--size"}, "this command answers for one size; a name is given twice");
+    throw InputError(Place{"--size"}, "this command takes one size; a name is given twice, or with a list");
   }
   return all.empty() ? Sizes() : all[0];
 }

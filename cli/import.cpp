@@ -1,59 +1,116 @@
 #include <fmt/core.h>
 #include <spdlog/spdlog.h>
 
+#include "choice/bundle.h"
 #include "cli/commands.h"
 #include "cli/flag_values.h"
 #include "cli/json.h"
 #include "cli/table.h"
+#include "common/gzip.h"
+#include "db/catalogs.h"
 #include "db/exchange.h"
 
 namespace tunefarm::cli {
+namespace {
 
-int run_import(const ImportFlags& flags) {
-  // Every file is read before anything is stored.
+// Every file is read before anything is stored.
+struct Arrivals {
+  explicit Arrivals(const ImportFlags& flags);
+
+  std::vector<std::pair<std::string, Catalog>> catalogs;  // with their file's path
+  std::vector<std::string> paths;                         // of the recordings
   std::vector<RecordingFile> files;
-  files.reserve(flags.files.size());
-  for (const std::string& path : flags.files) files.push_back(RecordingFile::read(path));
-  const std::vector<std::string> models = models_for(files, flags.model);
   std::vector<Recording::Header> headers;
+};
+
+Arrivals::Arrivals(const ImportFlags& flags) {
+  for (const std::string& path : flags.files) {
+    ProblemFiles disk = ProblemFiles::on_disk(path);
+    const ProblemFiles::Entry& file = disk.get(disk.main(), Place{path}, kMostProblemBytes);
+    if (!is_bundle(gunzip(*file.contents, kMostRecordingBytes, Place{path}))) {
+      files.push_back(RecordingFile::of(file, path));
+      paths.push_back(path);
+      continue;
+    }
+    for (Catalog& catalog : read_bundle(*file.contents, path))
+      catalogs.emplace_back(path, std::move(catalog));
+  }
+  if (files.empty() && !(flags.name.empty() && flags.model.empty() && flags.sizes.empty()))
+    throw InputError(Place{flags.files[0]},
+                     "--name, --model and --size are for recordings; a bundle has its own");
+  const std::vector<std::string> models = models_for(files, flags.model);
   for (size_t i = 0; i < files.size(); ++i) {
     Recording::Header& header = headers.emplace_back(files[i].recording->header);
     if (!flags.name.empty()) header.name = flags.name;
     if (!flags.sizes.empty()) header.sizes = parse_one_size(flags.sizes);
     if (!models[i].empty()) header.device = identify_by_name(models[i]);
     if (header.device.model.empty()) {
-      throw InputError(Place{flags.files[i]},
+      throw InputError(Place{paths[i]},
                        "it names no device; give --model, such as --model \"AMD Instinct MI250X\"");
     }
     header.device.backend = kImportBackend;
     for (const std::string& warning : files[i].recording->warnings) spdlog::warn("{}", warning);
   }
+}
 
-  const StoreAccess access(flags.store);
-  RedisStore store(access.address());
-  Json imported = Json::array();
+// Returns the table; `imported` gets the same as JSON.
+std::string store_bundles(RedisStore& store, const Arrivals& arrivals, Json& imported) {
+  std::vector<Row> rows{{"file", "problem", "new", "known", "outranked by ours"}};
+  for (const auto& [path, catalog] : arrivals.catalogs) {
+    const Merged merged = merge_catalog(store, catalog, unix_microseconds() / 1'000'000);
+    imported.push_back({{"file", path},
+                        {"problem", catalog.name},
+                        {"added", merged.added},
+                        {"known", merged.known},
+                        {"outranked", merged.outranked}});
+    rows.push_back({path, catalog.name, std::to_string(merged.added), std::to_string(merged.known),
+                    std::to_string(merged.outranked)});
+    if (!catalog.source_hash.empty() &&
+        store.current_source(catalog.name)->source_hash() != catalog.source_hash) {
+      spdlog::warn("{}", printable(fmt::format(
+                             "{}: '{}' has another source than this store's, so its results are stale here",
+                             path, catalog.name)));
+    }
+  }
+  return arrivals.catalogs.empty() ? "" : format_table(rows);
+}
+
+std::string store_recordings(RedisStore& store, const Arrivals& arrivals, Json& imported) {
+  const std::vector<RecordingFile>& files = arrivals.files;
   std::vector<Row> rows{{"file", "problem", "device", "size", "trials", "failed", "best"}};
   for (size_t i = 0; i < files.size(); ++i) {
     const Recording& recording = *files[i].recording;
-    const Recording::Header& header = headers[i];
+    const Recording::Header& header = arrivals.headers[i];
     const std::optional<Profile> best = import_trials(store, files[i], header);
     size_t failed = 0;
     for (size_t trial = 0; trial < recording.size(); ++trial) failed += recording.outcome(trial).ok() ? 0 : 1;
-    imported.push_back({{"file", flags.files[i]},
+    imported.push_back({{"file", arrivals.paths[i]},
                         {"problem", header.name},
                         {"device", json_of(header.device)},
                         {"size", json_of(header.sizes)},
                         {"trials", recording.size()},
                         {"failed", failed},
                         {"best", best ? json_of(best->config, best->timing, {}, {}) : Json()}});
-    rows.push_back({flags.files[i], header.name, header.device.label(), to_string(header.sizes),
+    rows.push_back({arrivals.paths[i], header.name, header.device.label(), to_string(header.sizes),
                     std::to_string(recording.size()), std::to_string(failed),
                     best ? format_milliseconds(best->timing.time_ms) : "none"});
   }
+  return files.empty() ? "" : format_table(rows);
+}
+
+}  // namespace
+
+int run_import(const ImportFlags& flags) {
+  const Arrivals arrivals(flags);
+  const StoreAccess access(flags.store);
+  RedisStore store(access.address());
+  Json imported = Json::array();
+  std::string tables = store_bundles(store, arrivals, imported);
+  tables += store_recordings(store, arrivals, imported);
   if (flags.json) {
     print_json({{"imported", imported}});
   } else {
-    fmt::print("{}", format_table(rows));
+    fmt::print("{}", tables);
   }
   return 0;
 }

@@ -42,7 +42,7 @@ ProgressDisplay::~ProgressDisplay() {
 
 void ProgressDisplay::show(const wire::Progress& progress) {
   const auto run = std::ranges::min_element(progress.runs(), {}, [](const wire::Progress::Run& each) {
-    return std::pair(each.finished(), each.workers() == 0);
+    return std::tuple(each.finished(), each.workers() == 0, each.finals() && each.busy() == 0);
   });
   if (run == progress.runs().end() || run->finished() || progress.preparing()) return;
   if (run->id() != first_seen_.id()) first_seen_ = *run;
@@ -55,7 +55,9 @@ void ProgressDisplay::show(const wire::Progress& progress) {
   std::string line;
   if (progress.runs_size() > 1) {
     line = fmt::format("{} of {} searches done; {}: ",
-                       std::ranges::count_if(progress.runs(), &wire::Progress::Run::finished),
+                       std::ranges::count_if(
+                           progress.runs(),
+                           [](const wire::Progress::Run& each) { return each.finished() || each.finals(); }),
                        progress.runs_size(), printable(run->device().model()));
   }
   line += run->has_planned() ? fmt::format("{} of {} trials", run->done(), run->planned())

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
+#include "choice/bundle.h"
 #include "cli/json.h"
+#include "cli/portfolio_view.h"
 #include "cli/table.h"
 #include "common/text.h"
 #include "common/wire/convert.h"
@@ -44,8 +46,8 @@ Json trial_json(const RunReport& report, const RunReport::Trial& trial) {
 
 Json run_json(const Problem& problem, const RunReport& report) {
   Json finalists = Json::array();
-  for (const auto& [trial, timing] : report.standings) {
-    finalists.push_back(json_of(report.find(trial)->config, timing, amount_at(problem.flops, report.sizes),
+  for (const auto& [trial, timing, config] : report.standings) {
+    finalists.push_back(json_of(config, timing, amount_at(problem.flops, report.sizes),
                                 amount_at(problem.bytes, report.sizes)));
   }
   Json best = finalists.empty() ? Json() : finalists[0];
@@ -69,6 +71,8 @@ Json run_json(const Problem& problem, const RunReport& report) {
           {"verified", problem.verified && !report.device.is_replay()},
           {"finished", report.finished},
           {"error", report.error.empty() ? Json() : Json(report.error)},
+          {"recheck",
+           report.recheck.empty() ? Json() : Json{{"moved", report.has_moved}, {"finding", report.recheck}}},
           {"warm_start", prior},
           {"best", best},
           {"finalists", finalists},
@@ -80,24 +84,25 @@ Json run_json(const Problem& problem, const RunReport& report) {
 std::string standings_table(const Problem& problem, const RunReport& report) {
   const std::optional<double> baseline = report.baseline_ms();
   std::vector<Row> rows{{"", "time", "95% interval", "GFLOP/s", "GB/s", "speed-up", "configuration"}};
-  const auto add = [&](const std::string& label, size_t trial, const Timing& timing) {
+  const auto add = [&](const std::string& label, const Config& config, const Timing& timing) {
     rows.push_back({label, format_milliseconds(timing.time_ms),
                     timing.samples_ms.size() > 1 ? format_interval(timing) : "",
                     format_rate(amount_at(problem.flops, report.sizes), timing.time_ms),
                     format_rate(amount_at(problem.bytes, report.sizes), timing.time_ms),
-                    baseline ? fmt::format("{:.2f}x", *baseline / timing.time_ms) : "",
-                    to_string(report.find(trial)->config)});
+                    baseline ? fmt::format("{:.2f}x", *baseline / timing.time_ms) : "", to_string(config)});
   };
   bool baseline_shown = false;
-  for (const auto& [trial, timing] : report.standings) {
+  for (const auto& [trial, timing, config] : report.standings) {
+    const bool is_baseline = trial == 0 && report.is_search;
+    const char* origin = trial == RunReport::kOfAnotherSize ? " (of another size)" : "";
     add((rows.size() == 1 ? (report.finished ? "winner" : "best so far") : std::to_string(rows.size())) +
-            (trial == 0 ? " (default)" : ""),
-        trial, timing);
-    baseline_shown = baseline_shown || trial == 0;
+            (is_baseline ? " (default)" : origin),
+        config, timing);
+    baseline_shown = baseline_shown || is_baseline;
   }
-  if (baseline && !baseline_shown) add("default", 0, *report.trials[0].outcome.timing);
+  if (baseline && !baseline_shown) add("default", report.trials[0].config, *report.trials[0].outcome.timing);
   return format_table(rows, 2) +
-         (baseline || report.find(0) == nullptr
+         (baseline || !report.is_search || report.find(0) == nullptr
               ? ""
               : fmt::format("  The default failed: {}.\n", to_string(report.trials[0].outcome.status)));
 }
@@ -121,6 +126,8 @@ void print_run(const Problem& problem, const RunReport& report) {
                                          report.device.label(), report.trials.size(),
                                          reused > 0 ? fmt::format(", {} of them from the store", reused) : "",
                                          report.finished ? "" : ", UNFINISHED")));
+  if (!report.recheck.empty())
+    fmt::print("  {}: {}.\n\n", report.has_moved ? "Searched again" : "Holds", printable(report.recheck));
   if (!report.standings.empty()) {
     const char* caveat = problem.verified ? "" : "  Outputs were NOT verified.\n";
     fmt::print("{}{}\n", standings_table(problem, report),
@@ -156,6 +163,9 @@ void explain_failure(const RunReport& report) {
 int print_results(const wire::Progress& campaign, const Problem& problem, StoreReader& store, bool json) {
   std::vector<RunReport> reports;
   for (const wire::Progress::Run& run : campaign.runs()) reports.push_back(read_report(store, run));
+  std::vector<Portfolio> portfolios =
+      problem.sizes.size() > 1 ? store.portfolios_of(problem.name) : std::vector<Portfolio>();
+  std::erase_if(portfolios, [&](const Portfolio& each) { return each.campaign != campaign.campaign(); });
   Json results = Json::array();
   for (const RunReport& report : reports) {
     if (json) {
@@ -164,10 +174,16 @@ int print_results(const wire::Progress& campaign, const Problem& problem, StoreR
       print_run(problem, report);
     }
   }
+  Json dispatch = Json::array();
+  for (const Portfolio& portfolio : portfolios) {
+    if (!json) fmt::print("{}\n", format_portfolio(portfolio));
+    dispatch.emplace_back(json_of(portfolio))["device"] = json_of(portfolio.device);
+  }
   if (json) {
     print_json({{"campaign", campaign.campaign()},
                 {"problem", problem.name},
                 {"finished", !reports.empty() && std::ranges::all_of(reports, &RunReport::finished)},
+                {"portfolios", std::move(dispatch)},
                 {"results", std::move(results)}});
   }
   std::fflush(stdout);

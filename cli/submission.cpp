@@ -1,8 +1,13 @@
 #include "cli/submission.h"
 
+#include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
 #include "cli/flag_values.h"
+#include "cli/recheck.h"
+#include "common/problem/calls.h"
+
+#include "common/text.h"
 #include "common/wire/convert.h"
 #include "kernels/builtin.h"
 #include "search/search.h"
@@ -32,10 +37,38 @@ wire::Budget budget_of(const TuneFlags& flags) {
   return budget;
 }
 
+// With --calls, --size gives the sizes that the file has no column for.
+Problem problem_of(const TuneFlags& flags, const ProblemFiles& files, wire::Dispatch& dispatch) {
+  if (flags.calls.empty()) return load_problem(files, {parse_sizes(flags.sizes), !flags.no_verify});
+  const Sizes base = with_changes(load_problem(files, {.reads_data = false}).main_size,
+                                  parse_one_size(flags.sizes), Place{"--size"});
+  ProblemFiles file = ProblemFiles::on_disk(flags.calls);
+  const Calls calls =
+      read_calls(*file.get(file.main(), Place{flags.calls}, kMostCallsBytes).contents, flags.calls, base);
+  if (!calls.ignored_columns.empty()) {
+    spdlog::warn("{}", printable(fmt::format("{}: neither sizes nor counts, and so ignored: {}", flags.calls,
+                                             fmt::join(calls.ignored_columns, ", "))));
+  }
+  ProblemOverrides overrides{.verify = !flags.no_verify};
+  for (const auto& [sizes, count] : calls.counts) {
+    overrides.sizes.push_back(sizes);
+    dispatch.add_calls(count);
+  }
+  return load_problem(files, overrides);
+}
+
 }  // namespace
 
-Submission::Submission(const TuneFlags& flags, const std::vector<ChosenDevice>& devices)
-    : problem(load_problem(problem_files(flags, devices), {parse_sizes(flags.sizes), !flags.no_verify})) {
+Submission::Submission(const TuneFlags& flags, const std::vector<ChosenDevice>& devices,
+                       const std::function<StoreReader&()>& store) {
+  wire::Dispatch& dispatch = *message.mutable_dispatch();
+  const auto files = [&] { return problem_files(flags, devices); };
+  problem = flags.recheck ? problem_to_recheck(flags, devices, files, store(), dispatch)
+                          : problem_of(flags, files(), dispatch);
+  if (flags.portfolio) {
+    dispatch.set_most_variants(*flags.portfolio);
+    dispatch.set_is_off(*flags.portfolio == 0);
+  }
   *message.mutable_problem() = to_wire(problem);
   wire::SearchSpec& search = *message.mutable_search();
   search.set_strategy(find_strategy(flags.strategy).name);
@@ -44,7 +77,8 @@ Submission::Submission(const TuneFlags& flags, const std::vector<ChosenDevice>& 
   search.set_warm_start(!flags.no_warm_start);
   for (const ChosenDevice& device : devices) *search.add_devices() = to_wire(device.descriptor);
   *message.mutable_budget() = budget_of(flags);
-  if (flags.fresh) message.set_fresh_token(random_token());
+  search.set_recheck(flags.recheck);
+  if (flags.fresh || flags.recheck) message.set_fresh_token(random_token());
 }
 
 void warn_of_recordings(const std::vector<ChosenDevice>& devices) {

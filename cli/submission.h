@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "cli/commands.h"
 #include "worker/discovery.h"
 
@@ -7,7 +9,9 @@ namespace tunefarm::cli {
 
 // What `tune` and `submit` ask a coordinator for. Throws InputError.
 struct Submission {
-  Submission(const TuneFlags& flags, const std::vector<ChosenDevice>& devices);
+  // Only a recheck opens the store.
+  Submission(const TuneFlags& flags, const std::vector<ChosenDevice>& devices,
+             const std::function<StoreReader&()>& store);
 
   Problem problem;
   wire::ToCoordinator::Submit message;

@@ -22,7 +22,7 @@ namespace {
 using wire::Progress;
 
 // A bare back end stands for the fleet's devices of that kind; the others name a device of this machine.
-Submission order_of(const SubmitFlags& flags) {
+Submission order_of(const SubmitFlags& flags, const std::function<StoreReader&()>& store) {
   wire::Selection selection;
   std::vector<std::string> named;
   for (const std::string& device : flags.tune.devices) {
@@ -32,12 +32,7 @@ Submission order_of(const SubmitFlags& flags) {
       named.push_back(device);
     }
   }
-  for (const std::string& type : flags.types) {
-    if (const std::vector<std::string> known{"gpu", "cpu", "accelerator"};
-        std::ranges::count(known, lower_case(type)) == 0) {
-      throw InputError(Place{"--type"}, unknown_name("type", type, known));
-    }
-  }
+  for (const std::string& type : flags.types) parse_type(type);
   const bool model_names_recording =
       flags.models.size() == 1 && std::ranges::any_of(named, [](const std::string& name) {
         return DeviceName::parse(name).backend == kReplayBackend;
@@ -49,7 +44,8 @@ Submission order_of(const SubmitFlags& flags) {
 
   Submission submission(flags.tune,
                         named.empty() ? std::vector<ChosenDevice>()
-                                      : choose_devices(named, model_names_recording ? flags.models[0] : ""));
+                                      : choose_devices(named, model_names_recording ? flags.models[0] : ""),
+                        store);
   wire::Order& order = *submission.message.mutable_order();
   if (named.empty() || selection.ByteSizeLong() > 0) *order.mutable_selection() = selection;
   if (flags.follow && !order.has_selection()) {
@@ -88,6 +84,7 @@ class Vigil {
     if (has_ended(progress_)) return true;
     return !progress_.gathering() && !progress_.preparing() && !awaited_.empty() &&
            std::ranges::none_of(progress_.runs(), [&](const Progress::Run& run) {
+             if (run.hosting()) return run.workers() > 0;
              return !run.finished() &&
                     (run.workers() > 0 || awaited_.contains(from_wire(run.device()).device_class()));
            });
@@ -169,8 +166,13 @@ int run_submit(const SubmitFlags& flags) {
   if (flags.tune.workers != 1 || flags.tune.replay_delay != 0 || flags.tune.memory_limit != 0) {
     spdlog::warn("--workers, --replay-delay and --memory-limit do nothing here; give them to `worker`");
   }
-  const Submission submission = order_of(flags);
-  Client client(find_coordinator(flags.tune.store, wire::Member::SUBMITTER));
+  std::optional<Client> connected;  // only once the input is known to be good
+  const auto connect = [&]() -> Client& {
+    return connected ? *connected
+                     : connected.emplace(find_coordinator(flags.tune.store, wire::Member::SUBMITTER));
+  };
+  const Submission submission = order_of(flags, connect);
+  Client& client = connect();
   Vigil vigil(client, submission.message);
   const std::string campaign = vigil.progress().campaign();
   const bool waits = flags.wait || !flags.deadline.empty();

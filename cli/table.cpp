@@ -1,5 +1,6 @@
 #include "cli/table.h"
 
+#include <fmt/chrono.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -41,6 +42,10 @@ std::string format_duration(double seconds) {
 }
 
 std::string format_milliseconds(double milliseconds) { return four_digits(milliseconds) + " ms"; }
+
+std::string format_share(double share) { return fmt::format("{:.1f}%", 100 * share); }
+
+std::string format_moment(int64_t unix_time) { return fmt::format("{:%F %R} UTC", fmt::gmtime(unix_time)); }
 
 std::string format_interval(const Timing& timing) {
   return four_digits(timing.low_ms) + " to " + four_digits(timing.high_ms);

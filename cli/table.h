@@ -19,6 +19,9 @@ std::string format_table(const std::vector<Row>& rows, int indent = 0);
 std::string format_duration(double seconds);
 std::string format_milliseconds(double milliseconds);
 std::string format_interval(const Timing& timing);
+// "4.2%" for 0.042
+std::string format_share(double share);
+std::string format_moment(int64_t unix_time);
 // Billions of `amount` a second; empty without an amount.
 std::string format_rate(std::optional<double> amount, double milliseconds);
 

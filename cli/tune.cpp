@@ -8,7 +8,10 @@ namespace tunefarm::cli {
 
 int run_tune(const TuneFlags& flags) {
   std::vector<ChosenDevice> devices = choose_devices(flags.devices, flags.model);
-  Submission submission(flags, devices);
+  std::optional<StoreAccess> access;  // not started for bad input
+  std::optional<RedisStore> store;
+  Submission submission(
+      flags, devices, [&]() -> StoreReader& { return store.emplace(access.emplace(flags.store).address()); });
   warn_of_recordings(devices);
   std::vector<std::vector<std::string>> worker_flags;
   for (ChosenDevice& device : devices) {
@@ -19,18 +22,17 @@ int run_tune(const TuneFlags& flags) {
     worker_flags.insert(worker_flags.end(), flags.workers, words);
   }
 
-  const StoreAccess access(flags.store);
-  warn_unless_durable(access);
+  if (!access) access.emplace(flags.store);
+  warn_unless_durable(*access);
   catch_stop_signals();
   wire::Progress end;
   {
-    LocalFarm farm(flags.store.data_folder(), access.address(), worker_flags);
+    LocalFarm farm(flags.store.data_folder(), access->address(), worker_flags);
     ProgressDisplay display;
     end = farm.run(std::move(submission.message),
                    [&](const wire::Progress& progress) { display.show(progress); });
   }
-  RedisStore store(access.address());
-  return print_results(end, submission.problem, store, flags.json);
+  return print_results(end, submission.problem, store.emplace(access->address()), flags.json);
 }
 
 }  // namespace tunefarm::cli

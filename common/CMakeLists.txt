@@ -1,11 +1,12 @@
 tunefarm_library(common
-  SOURCES axis.cpp descriptor.cpp element.cpp error.cpp expression/expression.cpp
+  SOURCES axis.cpp csv.cpp descriptor.cpp element.cpp error.cpp expression/expression.cpp
           expression/integer_bounds.cpp expression/integer_program.cpp expression/interpreter.cpp
           expression/operations.cpp expression/parser.cpp gzip.cpp hash.cpp identify.cpp identify_by_name.cpp
-          json_value.cpp pages.cpp problem/document.cpp problem/field.cpp problem/files.cpp problem/load.cpp
+          json_value.cpp pages.cpp problem/calls.cpp problem/document.cpp problem/field.cpp
+          problem/files.cpp problem/load.cpp
           problem/npy.cpp problem/options.cpp problem/plan.cpp problem/problem.cpp problem/source.cpp
-          problem/t1.cpp recording/csv.cpp recording/document.cpp recording/fields.cpp
+          problem/t1.cpp profile.cpp recording/csv.cpp recording/document.cpp recording/fields.cpp
           recording/kernel_tuner.cpp recording/recording.cpp recording/t4.cpp scratch.cpp system.cpp trial.cpp
           value.cpp
   USES fmt::fmt nlohmann_json::nlohmann_json
-  LINKS Eigen3::Eigen PkgConfig::xxhash tomlplusplus::tomlplusplus ZLIB::ZLIB)
+  LINKS csv Eigen3::Eigen PkgConfig::xxhash tomlplusplus::tomlplusplus ZLIB::ZLIB)

@@ -45,6 +45,8 @@ struct Descriptor {
   [[nodiscard]] bool is_replay() const { return backend == kReplayBackend; }
   // Times are only compared between devices for which this is equal.
   [[nodiscard]] std::string device_class() const;
+  // Equal for one model of hardware, whatever the back end and driver call it.
+  [[nodiscard]] std::string model_key() const;
   // "AMD EPYC (amd cpu zen3)"
   [[nodiscard]] std::string label() const;
   // The device.* names.
@@ -74,5 +76,7 @@ struct DeviceReport {
 Descriptor identify(const DeviceReport& report);
 // The same from a name alone, as a recording gives it. What the name leaves open is "unknown".
 Descriptor identify_by_name(const std::string& name);
+// For a device that tells no limits: the widest that any of its kind has. Limits that it does tell stay.
+DeviceLimits assumed_limits(const Descriptor& device);
 
 }  // namespace tunefarm

@@ -113,6 +113,12 @@ std::string model_of(const DeviceReport& report) {
 
 }  // namespace
 
+DeviceLimits assumed_limits(const Descriptor& device) {
+  return device.limits.max_group_size > 0
+             ? device.limits
+             : DeviceLimits{1024, 1024, 1024, 1024, 64 << 10, int64_t{1} << 40, 16, 1, 1, 1};
+}
+
 Descriptor identify(const DeviceReport& report) {
   Descriptor descriptor;
   descriptor.vendor = vendor_of(report);

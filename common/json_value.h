@@ -13,6 +13,7 @@ Json json_of(const Value& value);
 Json json_of(const Config& config);
 Json json_of(const Sizes& sizes);
 Json json_of(const Descriptor& device);
+inline Json or_null(std::optional<double> number) { return number ? Json(*number) : Json(); }
 // What is no number, boolean or text becomes its own JSON text.
 Value value_from(const Json& json);
 

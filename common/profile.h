@@ -12,6 +12,11 @@ namespace tunefarm {
 
 // The winner for one source of a problem, on one device class, at one size.
 struct Profile {
+  struct Rival {
+    Config config;
+    double time_ms;
+  };
+
   std::string name;
   std::string source_hash;
   std::string problem_hash;
@@ -25,8 +30,48 @@ struct Profile {
   std::vector<Sizes> checked_sizes;
   std::optional<double> flops;
   std::optional<double> bytes;
-  int64_t finished_at = 0;  // Unix time
-  bool is_finished = true;  // and not only the best so far
+  int64_t finished_at = 0;    // Unix time
+  bool is_finished = true;    // and not only the best so far
+  std::vector<Rival> rivals;  // that it beat side by side, fastest first
+  std::string recipe_hash;
+};
+
+// A user's word on what a model of device runs.
+struct Pin {
+  Profile profile;  // whose time is 0 where it was never measured there
+  bool all_sizes = false;
+};
+
+// A few variants for all sizes on one device class, and the rule that chooses among them.
+struct Portfolio {
+  struct TunedSize {
+    Sizes sizes;
+    std::optional<double> calls;
+    double best_ms = 0;
+    std::vector<double> times_ms;  // of each variant; 0 where it cannot run
+  };
+  struct Branch {
+    std::string when;             // an expression over the sizes; empty for the last, which takes the rest
+    std::vector<size_t> ranking;  // of all variants: the first that can run at a size is chosen
+  };
+
+  std::string name;
+  std::string source_hash;
+  std::string campaign;
+  Descriptor device;
+  std::vector<Config> variants;
+  std::vector<TunedSize> sizes;
+  std::vector<Branch> rule;             // the first branch that holds
+  double loss = 0;                      // of the rule against each size's own winner; 0.1 is 10%
+  std::optional<double> expected_loss;  // at other sizes: that of each size, were it left out
+  bool verified = false;
+  int64_t finished_at = 0;
+  std::string recipe_hash;
+
+  // Equal for one source, device class and set of sizes.
+  [[nodiscard]] std::string id() const;
+  // Whether it has sizes and a rule, and these fit its variants.
+  [[nodiscard]] bool is_whole() const;
 };
 
 }  // namespace tunefarm

@@ -15,6 +15,19 @@ inline std::string lower_case(std::string text) {
   return text;
 }
 
+// In any letter case, and as whole words: "A100" is in "NVIDIA A100-PCIE", but not in "RTX A1000".
+inline bool has_words(std::string text, std::string words) {
+  text = lower_case(std::move(text));
+  words = lower_case(std::move(words));
+  const auto is_inside_word = [&](size_t at) {
+    return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])) != 0;
+  };
+  for (size_t at = text.find(words); at != std::string::npos; at = text.find(words, at + 1)) {
+    if (!is_inside_word(at - 1) && !is_inside_word(at + words.size())) return true;
+  }
+  return false;
+}
+
 // With control characters other than line breaks and tabs replaced, as it may come from anywhere.
 inline std::string printable(std::string text) {
   std::ranges::replace_if(

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace tunefarm {
 
 Value::Value(std::string text)
@@ -45,6 +47,13 @@ std::string to_string(const Config& config) {
   std::vector<std::string> settings;
   for (const auto& [name, value] : config) settings.push_back(name + "=" + value.macro());
   return fmt::format("{}", fmt::join(settings, " "));
+}
+
+std::string config_key(Config config) {
+  std::ranges::sort(config, {}, &Config::value_type::first);
+  std::string key;
+  for (const auto& [name, value] : config) key.append(name).append("=").append(value.macro()).append("\n");
+  return key;
 }
 
 std::string to_string(const Sizes& sizes) {

@@ -61,6 +61,7 @@ Campaign& Agenda::open(Request request) {
 Campaign& Agenda::watch(const wire::ToCoordinator::Submit& submit, const std::string& peer) {
   context_.commit();
   Campaign& campaign = open(Request(submit, context_.store));
+  campaign.set_dispatch(submit.dispatch());
   campaign.add_watcher(peer, {submit.team(), submit.budget()});
   return campaign;
 }
@@ -81,6 +82,7 @@ wire::Progress Agenda::order(const wire::ToCoordinator::Submit& submit, const st
   // The classes that it had stay part of it, connected or not.
   const wire::Campaign earlier = context_.store.find_campaign(id).value_or(wire::Campaign());
   for (const wire::Device& device : earlier.search().devices()) campaign.add_class(from_wire(device));
+  campaign.set_dispatch(submit.dispatch());
   campaign.place_order(submit.order(), submit.budget());
   ended_.erase(id);
   context_.batch.listed_orders[id] = true;
@@ -160,6 +162,7 @@ wire::Progress Agenda::close(const Campaign& campaign, wire::Progress::State sta
   for (wire::Progress::Run& run : *end.mutable_runs()) {
     run.clear_workers();
     run.clear_busy();
+    run.clear_hosting();
   }
   record_end(end.campaign(), campaign.record(), end);
   open_.erase(end.campaign());

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "common/hash.h"
 #include "common/wire/convert.h"
 #include "coordinator/request.h"
 
@@ -24,14 +23,7 @@ Campaign::Campaign(std::string id, wire::Campaign record, std::shared_ptr<const 
 void Campaign::add_class(const Descriptor& device) {
   const std::string device_class = device.device_class();
   if (lanes_.contains(device_class) || (lanes_.size() + 1) * problem_->sizes.size() > kMostRuns) return;
-  Lane& lane = lanes_[device_class] = {device};
-  lanes_in_order_.push_back(&lane);
-  for (const Sizes& sizes : problem_->sizes) {
-    wire::Progress::Run& run = lane.slots.emplace_back(Slot{sizes}).last;
-    run.set_id(id_ + ":" + Hasher().add(device_class).add(to_string(sizes)).hex());
-    *run.mutable_device() = to_wire(device);
-    *run.mutable_sizes() = to_wire(sizes);
-  }
+  lanes_in_order_.push_back(&lanes_.try_emplace(device_class, charter_, device).first->second);
   *record_.mutable_search()->add_devices() = to_wire(device);
   is_preparing_ = true;
 }
@@ -70,28 +62,19 @@ void Campaign::set_paused(bool paused) {
 }
 
 void Campaign::add_watcher(const std::string& peer, Watcher watcher) {
-  if (watchers_.empty()) save();
+  save();
   watchers_[peer] = std::move(watcher);
   reopen();
 }
 
 void Campaign::remove_watcher(const std::string& peer) {
   watchers_.erase(peer);
-  for (Lane* lane : lanes_in_order_) {
-    for (Slot& slot : lane->slots) {
-      if (slot.run && !watchers_.empty()) slot.run->set_budgets(budgets_of_a_run());
-    }
-  }
+  if (watchers_.empty()) return;
+  for (Lane* lane : lanes_in_order_) lane->update_budgets();
 }
 
 void Campaign::reopen() {
-  for (Lane* lane : lanes_in_order_) {
-    for (Slot& slot : lane->slots) {
-      slot.last.clear_finished();
-      slot.last.clear_error();
-      if (slot.run) slot.run->set_budgets(budgets_of_a_run());
-    }
-  }
+  for (Lane* lane : lanes_in_order_) lane->start_over();
   is_preparing_ = true;
 }
 
@@ -106,49 +89,6 @@ std::vector<wire::Budget> Campaign::budgets_of_a_run() const {
   return budgets;
 }
 
-template <class Action>
-void Campaign::with_run(Slot& slot, const Action& action) {
-  std::string error;
-  try {
-    action();
-    if (!slot.run->finished()) return;
-  } catch (const InputError& mistake) {
-    error = mistake.what();
-  } catch (const MalformedRecord& damage) {
-    error = std::string(damage.what()) + "; use --fresh";
-  }
-  if (slot.run) slot.last = slot.run->progress();
-  slot.last.set_finished(true);
-  slot.last.set_error(error);
-  slot.last.clear_busy();
-  slot.run.reset();
-}
-
-bool Campaign::prepare_a_run() {
-  const wire::SearchSpec& search = record_.search();
-  for (Lane* lane : lanes_in_order_) {
-    for (Slot& slot : lane->slots) {
-      if (slot.run || slot.has_ended()) continue;
-      context_.commit();  // it reads its log, of which a part may still be in the batch
-      with_run(slot, [&] {
-        check_device_can_run(*problem_, lane->device);
-        slot.run = std::make_shared<Run>(Run::Setup{slot.last.id(),
-                                                    id_,
-                                                    *problem_,
-                                                    lane->device,
-                                                    slot.sizes,
-                                                    {search.strategy(), search.seed(), search.window()},
-                                                    record_.fresh(),
-                                                    search.warm_start()},
-                                         context_, static_cast<const Crew&>(*this));
-        slot.run->set_budgets(budgets_of_a_run());
-      });
-      return true;
-    }
-  }
-  return false;
-}
-
 bool Campaign::advance() {
   constexpr double kGatherSeconds = 3;
   if ((record_.order().follow() || is_gathering()) && fleet_version_ != fleet_.version()) {
@@ -156,14 +96,13 @@ bool Campaign::advance() {
     take_from_fleet();
   }
   // No run begins until all are made, so that none learns from another by chance.
-  is_preparing_ = is_preparing_ && prepare_a_run();
+  is_preparing_ = is_preparing_ && std::ranges::any_of(lanes_in_order_, &Lane::prepare_a_run);
   if (is_preparing_) return true;
+  const bool may_host = std::ranges::all_of(lanes_in_order_, [&](const Lane* lane) {
+    return lane->has_finished() || (is_settled() && count(lane->device_class()) == 0);
+  });
   is_catching_up_ = false;
-  for (Lane* lane : lanes_in_order_) {
-    for (Slot& slot : lane->slots) {
-      if (slot.run) with_run(slot, [&] { is_catching_up_ = slot.run->advance() || is_catching_up_; });
-    }
-  }
+  for (Lane* lane : lanes_in_order_) is_catching_up_ = lane->advance(may_host) || is_catching_up_;
   return is_catching_up_;
 }
 
@@ -199,57 +138,34 @@ bool Campaign::has(const std::string& worker) const {
 
 bool Campaign::has_work(const std::string& device_class, const std::string& team) {
   const auto lane = lanes_.find(device_class);
-  if (lane == lanes_.end() || is_preparing_ || record_.order().paused() || !admits(team)) return false;
-  bool found = false;
-  for (Slot& slot : lane->second.slots) {
-    if (slot.run && !found) with_run(slot, [&] { found = slot.run->has_work(); });
-  }
-  return found;
+  return lane != lanes_.end() && !is_preparing_ && !record_.order().paused() && admits(team) &&
+         lane->second.has_work();
 }
 
 std::optional<Assignment> Campaign::take_job(const Fleet::Worker& worker) {
-  for (Slot& slot : lanes_.at(worker.device_class).slots) {
-    std::optional<Job> job;
-    if (slot.run) with_run(slot, [&] { job = slot.run->take_job(worker.name); });
-    if (job) return Assignment{std::move(*job), problem_, id_, slot.run, this};
-  }
-  return std::nullopt;
+  auto taken = lanes_.at(worker.device_class).take_job(worker.name);
+  if (!taken) return std::nullopt;
+  return Assignment{std::move(taken->first), problem_, id_, taken->second, this};
 }
 
 void Campaign::complete(const Assignment& assignment, const wire::Answer& answer,
                         const Fleet::Worker& worker) {
-  Slot& slot = *std::ranges::find(lanes_.at(worker.device_class).slots, assignment.run.lock(), &Slot::run);
-  with_run(slot, [&] { slot.run->complete(assignment.job, answer, worker.name); });
+  lanes_.at(worker.device_class).complete(assignment.run.lock(), assignment.job, answer, worker.name);
 }
 
 void Campaign::distrust(const Fleet::Worker& worker, const std::string& reason) {
-  const auto lane = lanes_.find(worker.device_class);
-  if (lane == lanes_.end()) return;
-  for (Slot& slot : lane->second.slots) {
-    if (slot.run) with_run(slot, [&] { slot.run->distrust(worker.name, reason); });
-  }
-}
-
-size_t Campaign::leases(const std::string& device_class) const {
-  size_t held = 0;
-  for (const Slot& slot : lanes_.at(device_class).slots) held += slot.run ? slot.run->leases() : 0;
-  return held;
+  if (const auto lane = lanes_.find(worker.device_class); lane != lanes_.end())
+    lane->second.distrust(worker.name, reason);
 }
 
 wire::Progress::State Campaign::state() const {
-  size_t runs = 0;
-  size_t ended = 0;
+  const size_t runs = lanes_.size() * problem_->sizes.size();
   size_t mistakes = 0;
-  for (const Lane* lane : lanes_in_order_) {
-    for (const Slot& slot : lane->slots) {
-      ++runs;
-      ended += slot.has_ended() ? 1 : 0;
-      mistakes += slot.last.error().empty() ? 0 : 1;
-    }
-  }
+  for (const Lane* lane : lanes_in_order_) mistakes += lane->mistakes();
   if (mistakes > 0 && (!record_.has_order() || (mistakes == runs && !is_gathering())))
     return wire::Progress::BAD_INPUT;
-  if (ended == runs && !is_gathering() && !record_.order().follow()) return wire::Progress::FINISHED;
+  if (std::ranges::all_of(lanes_in_order_, &Lane::has_ended) && !is_gathering() && !record_.order().follow())
+    return wire::Progress::FINISHED;
   return record_.order().paused() ? wire::Progress::PAUSED : wire::Progress::RUNNING;
 }
 
@@ -262,9 +178,9 @@ wire::Progress Campaign::progress() const {
   progress.set_preparing(is_preparing_ || is_catching_up_);
   if (record_.has_order()) *progress.mutable_order() = record_.order();
   for (const Lane* lane : lanes_in_order_) {
-    const auto workers = static_cast<uint32_t>(count(lane->device.device_class()));
-    for (const Slot& slot : lane->slots) {
-      wire::Progress::Run& run = *progress.add_runs() = slot.run ? slot.run->progress() : slot.last;
+    const auto workers = static_cast<uint32_t>(count(lane->device_class()));
+    for (wire::Progress::Run& each : lane->progress()) {
+      wire::Progress::Run& run = *progress.add_runs() = std::move(each);
       run.set_workers(workers);
       if (progress.state() == wire::Progress::BAD_INPUT && progress.error().empty())
         progress.set_error(run.error());

@@ -5,10 +5,11 @@
 #include <string>
 
 #include "coordinator/fleet.h"
+#include "coordinator/lane.h"
 
 namespace tunefarm {
 
-// One run for each device class and size. With an order it is the fleet's, and lasts; without, it lives while
+// One lane for each device class. With an order it is the fleet's, and lasts; without, it lives while
 // a client watches it. It goes on while any of its budgets does. A mistake in the problem ends the run that
 // shows it, and a watched campaign as a whole.
 class Campaign final : private Crew {
@@ -34,6 +35,8 @@ class Campaign final : private Crew {
   // Takes a submission's order and budget, and the selected device classes that are connected now.
   void place_order(const wire::Order& order, const wire::Budget& budget);
   void set_paused(bool paused);
+  // The latest submission decides. It takes effect with add_watcher() or place_order().
+  void set_dispatch(const wire::Dispatch& dispatch) { *record_.mutable_dispatch() = dispatch; }
   void add_class(const Descriptor& device);
 
   // Does a bounded amount of what needs no worker. True where more of that is left.
@@ -46,25 +49,12 @@ class Campaign final : private Crew {
   void distrust(const Fleet::Worker& worker, const std::string& reason);
 
   // For sharing a device class fairly: the workers that it holds, and the seconds that it has had of them.
-  [[nodiscard]] size_t leases(const std::string& device_class) const;
+  [[nodiscard]] size_t leases(const std::string& device_class) const {
+    return lanes_.at(device_class).leases();
+  }
   double& used_s(const std::string& device_class) { return lanes_.at(device_class).used_s; }
 
  private:
-  // A run is made when its turn comes and dropped when it ends, as making one takes time and keeping it
-  // memory.
-  struct Slot {
-    Sizes sizes;
-    std::shared_ptr<Run> run;
-    wire::Progress::Run last;  // while there is no run
-
-    [[nodiscard]] bool has_ended() const { return last.finished(); }
-  };
-  struct Lane {
-    Descriptor device;
-    std::vector<Slot> slots;
-    double used_s = 0;
-  };
-
   [[nodiscard]] size_t count(const std::string& device_class) const override;
   [[nodiscard]] bool has_station_beside(const std::string& device_class,
                                         const std::set<std::string>& stations) const override;
@@ -74,10 +64,8 @@ class Campaign final : private Crew {
   [[nodiscard]] bool admits(const std::string& team) const;
   [[nodiscard]] bool is_gathering() const;
 
-  template <class Action>
-  void with_run(Slot& slot, const Action& action);
   void take_from_fleet();
-  bool prepare_a_run();
+
   void reopen();
   [[nodiscard]] std::vector<wire::Budget> budgets_of_a_run() const;
   void save() { context_.batch.campaigns[id_] = record_; }
@@ -87,6 +75,7 @@ class Campaign final : private Crew {
   std::shared_ptr<const Problem> problem_;
   Context& context_;
   const Fleet& fleet_;
+  Lane::Charter charter_{id_, record_, *problem_, context_, *this, [this] { return budgets_of_a_run(); }};
   std::map<std::string, Lane> lanes_;  // by device class
   std::vector<Lane*> lanes_in_order_;
   std::map<std::string, Watcher> watchers_;

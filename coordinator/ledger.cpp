@@ -23,12 +23,14 @@ void Ledger::apply(const wire::LogEntry& entry) {
       if (entry.checked().outcome().machine_bound()) machine_bound_.insert(entry.checked().trial());
     }
   } else if (entry.has_raced()) {
+    raced_at_ = entry.raced().at();
     race_.clear();
     for (int i = 0; i < entry.raced().trials_size(); ++i) {
       race_.push_back({entry.raced().trials(i), from_wire(entry.raced().timings().at(i))});
     }
     std::ranges::sort(race_, {}, [](const Standing& s) { return std::pair(s.timing.time_ms, s.trial); });
   }
+  for (const wire::Rival& entrant : entry.entrants().items()) entrants_.push_back(from_wire(entrant));
   for (const uint64_t trial : entry.retracted().trials()) {
     unrank(trial);
     voided_.insert(trial);
@@ -77,8 +79,10 @@ std::optional<double> Ledger::best_ms() const {
 
 std::vector<size_t> Ledger::finalists() const {
   std::vector<size_t> leaders;
-  for (auto place = ranking_.begin(); place != ranking_.end() && leaders.size() < kFinalists; ++place) {
-    leaders.push_back(place->second);
+  for (const auto& [time_ms, trial] : ranking_) {
+    if (entrants_.empty() && leaders.size() == kFinalists) break;
+    if (entrants_.empty() || entrants_.at(trial).time_ms > 0 || time_ms <= kSlowFactor * *best_ms())
+      leaders.push_back(trial);
   }
   return leaders;
 }

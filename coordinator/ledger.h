@@ -5,7 +5,7 @@
 #include <set>
 #include <vector>
 
-#include "common/trial.h"
+#include "common/profile.h"
 #include "common/wire/records.pb.h"
 
 namespace tunefarm {
@@ -53,10 +53,15 @@ class Ledger {
   // Failures that another machine, or more memory, might not have.
   [[nodiscard]] const std::set<size_t>& machine_bound() const { return machine_bound_; }
 
-  // The fastest trials that nothing speaks against, fastest first.
+  // The trials of a run that does not search.
+  [[nodiscard]] const std::vector<Profile::Rival>& entrants() const { return entrants_; }
+
+  // The fastest trials that nothing speaks against, fastest first. Of entrants: all that are not slow, and
+  // all that came with a time.
   [[nodiscard]] std::vector<size_t> finalists() const;
   // The result of racing today's finalists, winner first; empty where they have not raced.
   [[nodiscard]] std::vector<Standing> standings() const;
+  [[nodiscard]] int64_t raced_at() const { return raced_at_; }
 
  private:
   struct Trial {
@@ -76,6 +81,8 @@ class Ledger {
   std::set<size_t> voided_;
   std::set<size_t> machine_bound_;
   std::vector<Standing> race_;
+  int64_t raced_at_ = 0;
+  std::vector<Profile::Rival> entrants_;
   size_t prefix_ = 0;
   size_t last_improvement_ = 0;
   size_t done_ = 0;

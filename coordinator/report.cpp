@@ -29,14 +29,18 @@ std::map<Status, size_t> RunReport::failures() const {
 }
 
 std::optional<double> RunReport::baseline_ms() const {
-  for (const Ledger::Standing& standing : standings) {
+  if (!is_search) return std::nullopt;
+  for (const Standing& standing : standings) {
     if (standing.trial == 0) return standing.timing.time_ms;
   }
   if (find(0) == nullptr || !trials[0].outcome.ok()) return std::nullopt;
   return trials[0].outcome.timing->time_ms;
 }
 
-RunReport read_report(StoreReader& store, const wire::Progress::Run& run) {
+namespace {
+
+// A run's own log alone.
+RunReport read_log_of(StoreReader& store, const wire::Progress::Run& run) {
   RunReport report{.id = run.id(),
                    .device = from_wire(run.device()),
                    .sizes = sizes_from(run.sizes()),
@@ -67,10 +71,47 @@ RunReport read_report(StoreReader& store, const wire::Progress::Run& run) {
     throw StoreError("the store has lost a part of the campaign's log");
   for (size_t number = 0; number < report.trials.size(); ++number) report.trials[number].number = number;
   std::erase_if(report.trials, [&](const RunReport::Trial& trial) { return !ledger.stands(trial.number); });
-  if (report.finished && report.error.empty()) report.standings = ledger.standings();
-  for (const size_t number : report.finished ? std::vector<size_t>() : ledger.finalists()) {
-    report.standings.push_back({number, *report.find(number)->outcome.timing});
+  report.is_search = ledger.entrants().empty();
+  std::vector<Ledger::Standing> standings =
+      report.error.empty() ? ledger.standings() : std::vector<Ledger::Standing>();
+  if (!report.finished) {
+    standings.clear();
+    for (const size_t number : ledger.finalists())
+      standings.push_back({number, *report.find(number)->outcome.timing});
   }
+  for (auto& [number, timing] : standings)
+    report.standings.push_back({number, std::move(timing), report.find(number)->config});
+  return report;
+}
+
+void take_review(RunReport& report, StoreReader& store, const wire::Progress::Run& run) {
+  wire::Progress::Run logged;
+  logged.set_id(run.review_id());
+  logged.set_log_length(run.review_log_length());
+  logged.set_finished(true);
+  const RunReport review = read_log_of(store, logged);
+  std::map<std::string, RunReport::Trial*> own;
+  for (RunReport::Trial& trial : report.trials) own[config_key(trial.config)] = &trial;
+  for (const RunReport::Trial& again : review.trials) {
+    const auto trial = own.find(config_key(again.config));
+    if (trial != own.end() && !again.outcome.ok()) trial->second->outcome = again.outcome;
+  }
+  report.standings.clear();
+  for (RunReport::Standing standing : review.standings) {
+    if (std::ranges::count(run.review_trials(), standing.trial) == 0) continue;
+    const auto trial = own.find(config_key(standing.config));
+    standing.trial = trial != own.end() ? trial->second->number : RunReport::kOfAnotherSize;
+    report.standings.push_back(std::move(standing));
+  }
+}
+
+}  // namespace
+
+RunReport read_report(StoreReader& store, const wire::Progress::Run& run) {
+  RunReport report = read_log_of(store, run);
+  report.recheck = run.recheck();
+  report.has_moved = run.moved();
+  if (!run.review_id().empty()) take_review(report, store, run);
   return report;
 }
 
@@ -88,6 +129,8 @@ StoredTrial find_trial(StoreReader& store, const std::string& id) {
   std::vector<wire::Run> runs = store.runs_of(campaign->name());
   const std::string prefix = fmt::format("{}:{}", parts[0], parts.size() == 3 ? parts[1] : "");
   std::erase_if(runs, [&](const wire::Run& run) { return !run.id().starts_with(prefix); });
+  if (!std::ranges::all_of(runs, &wire::Run::is_listed))
+    std::erase_if(runs, std::mem_fn(&wire::Run::is_listed));
   if (runs.size() != 1)
     throw InputError(place, fmt::format("'{}' fits {} runs of that campaign", id, runs.size()));
 

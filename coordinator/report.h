@@ -21,12 +21,21 @@ struct RunReport {
     std::vector<Outcome> doubts;  // failures after which it was tried again
   };
 
+  struct Standing {
+    size_t trial;  // kOfAnotherSize where no trial here had it
+    Timing timing;
+    Config config;
+  };
+  static constexpr size_t kOfAnotherSize = SIZE_MAX;
+
   std::string id;
   Descriptor device;
   Sizes sizes;
-  std::vector<Trial> trials;  // that have a result, in the order of proposal; number 0 is the baseline
-  std::vector<Ledger::Standing>
-      standings;  // empty where no variant passed; until it has finished, the best so far
+  std::vector<Trial> trials;        // that have a result, in the order of proposal; number 0 is the baseline
+  std::vector<Standing> standings;  // empty where no variant passed; until it has finished, the best so far
+  bool is_search = true;            // and not a recheck of stored leaders, which has no baseline
+  std::string recheck;              // what that found
+  bool has_moved = false;
   std::vector<std::string> notes;
   std::vector<wire::PriorSummary> prior;
   bool finished = false;

@@ -6,9 +6,11 @@
 #include <set>
 
 #include "common/hash.h"
+#include "common/problem/calls.h"
 #include "common/text.h"
 #include "common/wire/convert.h"
 #include "common/wire/protocol.h"
+#include "search/dispatch/portfolio.h"
 #include "search/search.h"
 
 namespace tunefarm {
@@ -37,6 +39,14 @@ void check_limits(const wire::ToCoordinator::Submit& submit) {
   }
 }
 
+void check_dispatch(const wire::Dispatch& dispatch, const Problem& problem) {
+  const auto is_count = [](double calls) { return calls >= 0 && calls <= kMostCalls; };
+  const bool has_counts = static_cast<size_t>(dispatch.calls_size()) == problem.sizes.size() &&
+                          std::ranges::all_of(dispatch.calls(), is_count);
+  if (dispatch.most_variants() > kMostVariants || !(dispatch.calls().empty() || has_counts))
+    throw InputError("the submission's portfolio has too many variants, or its calls do not fit its sizes");
+}
+
 void add_selection(Hasher& hasher, const wire::Selection& selection) {
   for (const auto* list : {&selection.vendors(), &selection.types(), &selection.generations(),
                            &selection.models(), &selection.backends()}) {
@@ -45,17 +55,6 @@ void add_selection(Hasher& hasher, const wire::Selection& selection) {
     hasher.add_integer(std::ssize(words));
     for (const std::string& word : words) hasher.add(word);
   }
-}
-
-// As whole words: "A100" is in "NVIDIA A100-PCIE", but not in "RTX A1000".
-bool has_words(const std::string& text, const std::string& words) {
-  const auto is_inside_word = [&](size_t at) {
-    return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])) != 0;
-  };
-  for (size_t at = text.find(words); at != std::string::npos; at = text.find(words, at + 1)) {
-    if (!is_inside_word(at - 1) && !is_inside_word(at + words.size())) return true;
-  }
-  return false;
 }
 
 bool is_replayable(const Problem& problem, const wire::Replayable& recording) {
@@ -94,8 +93,7 @@ bool is_selected(const wire::Selection& selection, const Problem& problem, const
                  const wire::Replayable& replayable) {
   const auto allows = [](const auto& list, const std::string& text, bool in_part = false) {
     return list.empty() || std::ranges::any_of(list, [&](const std::string& wanted) {
-             return in_part ? has_words(lower_case(text), lower_case(wanted))
-                            : lower_case(text) == lower_case(wanted);
+             return in_part ? has_words(text, wanted) : lower_case(text) == lower_case(wanted);
            });
   };
   const bool can_run = device.is_replay()
@@ -110,6 +108,7 @@ Request::Request(const wire::ToCoordinator::Submit& submit, StoreReader& store)
     : fresh_token(submit.fresh_token()) {
   check_limits(submit);
   problem = std::make_shared<const Problem>(from_wire(submit.problem()));
+  check_dispatch(submit.dispatch(), *problem);
   wire::SearchSpec& search = *record.mutable_search() = submit.search();
   std::set<std::string> classes;
   for (const wire::Device& device : search.devices()) {
@@ -135,6 +134,7 @@ Request::Request(const wire::ToCoordinator::Submit& submit, StoreReader& store)
                   submit.order().selection());
     *record.mutable_order() = submit.order();
   }
+  if (search.recheck()) hasher.add("recheck");
   identity = hasher.hex();
   if (fresh_token.empty()) fresh_token = store.fresh_token(identity);
   campaign = hasher.add(fresh_token).hex().substr(0, kCampaignIdDigits);

@@ -32,7 +32,12 @@ Run::Run(Setup setup, Context& context, const Crew& crew)
       device_class_(setup_.device.device_class()),
       space_(space_of(setup_.problem, setup_.sizes, &setup_.device)),
       opening_(opening_of(setup_.problem, space_)),
-      space_size_(space_.quick_count().value_or(INFINITY)) {
+      space_size_(setup_.entrants ? INFINITY : space_.quick_count().value_or(INFINITY)) {
+  if (setup_.entrants) {
+    resume_or_begin();
+    add_entrants();
+    return;
+  }
   check_launches(setup_.problem, setup_.sizes, setup_.device, space_, opening_.baseline);
   search_.emplace(space_, opening_, setup_.search,
                   read_prior(context_.store, resume_or_begin(), space_, opening_.baseline, prior_summary_));
@@ -45,7 +50,7 @@ wire::LogEntry::WarmStart Run::resume_or_begin() {
     if (ledger_.log_length() == 0) first = entry;
     ledger_.apply(entry);
     audit_.apply(entry);
-    if (!entry.has_measured()) return;
+    if (!entry.has_measured() || setup_.entrants) return;
     const std::optional<Point> point = space_.point_of(config_from(entry.measured().config()));
     if (!point) throw InputError("the campaign's log holds a configuration outside its space; use --fresh");
     logged_points_[entry.measured().trial()] = *point;
@@ -58,7 +63,9 @@ wire::LogEntry::WarmStart Run::resume_or_begin() {
 
   wire::Run record = run_record(setup_.id, setup_.device, setup_.sizes, space_.axes());
   record.set_campaign(setup_.campaign);
-  record.set_source_hash(source_hash());
+  record.set_source_hash(source_hash_of(setup_.problem, setup_.device));
+  if (!setup_.device.is_replay()) record.set_recipe_hash(setup_.problem.recipe_hash);
+  record.set_is_listed(setup_.entrants.has_value());
   record.set_verified(setup_.problem.verified && !setup_.device.is_replay());
   record.set_started_us(static_cast<int64_t>(context_.now * 1e6));
   context_.batch.runs.emplace_back(setup_.problem.name, std::move(record));
@@ -70,9 +77,20 @@ wire::LogEntry::WarmStart Run::resume_or_begin() {
   return first.warm_start();
 }
 
+void Run::add_entrants() {
+  std::set<std::string> known;
+  for (const Profile::Rival& entrant : ledger_.entrants()) known.insert(config_key(entrant.config));
+  wire::LogEntry entry;
+  for (const Profile::Rival& entrant : *setup_.entrants) {
+    if (known.insert(config_key(entrant.config)).second)
+      *entry.mutable_entrants()->add_items() = to_wire(entrant);
+  }
+  if (entry.has_entrants()) log(std::move(entry));
+}
+
 Config Run::config_of(size_t trial) const {
-  return space_.config_at(trial < search_->points().size() ? search_->points()[trial]
-                                                           : logged_points_.at(trial));
+  if (!search_) return ledger_.entrants().at(trial).config;
+  return space_.config_at(trial < proposed() ? search_->points()[trial] : logged_points_.at(trial));
 }
 
 std::vector<Sizes> Run::sizes_to_check(const Config& config) const {
@@ -112,7 +130,8 @@ double Run::spent_s() const {
 // Patience is reckoned from the results in order, so where it ends does not depend on the workers.
 bool Run::within_budget(size_t trial) const {
   const size_t since_best = trial - std::min(trial, ledger_.last_improvement());
-  return trial == 0 || trial < begun_ || std::ranges::any_of(budgets_, [&](const wire::Budget& budget) {
+  return !search_ || trial == 0 || trial < begun_ ||
+         std::ranges::any_of(budgets_, [&](const wire::Budget& budget) {
            return (!budget.has_trials() || trial < budget.trials()) &&
                   (!budget.has_seconds() || spent_s() < budget.seconds()) &&
                   (!budget.has_patience() || since_best <= budget.patience());
@@ -120,13 +139,12 @@ bool Run::within_budget(size_t trial) const {
 }
 
 bool Run::has_trial_to_lease() const {
-  return !waiting_.empty() && *waiting_.begin() < search_->points().size() &&
-         within_budget(*waiting_.begin());
+  return !waiting_.empty() && *waiting_.begin() < proposed() && within_budget(*waiting_.begin());
 }
 
 bool Run::search_is_over() const {
   return measuring_.empty() && doubted_.empty() && logged_points_.empty() && !has_trial_to_lease() &&
-         (space_used_up_ || !within_budget(search_->points().size()));
+         (space_used_up_ || !within_budget(proposed()));
 }
 
 std::optional<wire::Outcome> Run::reusable(const std::string& key) {
@@ -143,17 +161,27 @@ void Run::enqueue(size_t trial) {
   (audit_.doubts(trial).empty() ? waiting_ : doubted_).insert(trial);
 }
 
+// False where there is none left.
+bool Run::take_next_trial() {
+  if (!search_) {
+    if (entered_ == ledger_.entrants().size()) return false;
+    ++entered_;
+    return true;
+  }
+  const auto logged = logged_points_.extract(proposed());
+  return search_->propose([&](size_t i) { return ledger_.observed_ms(i); },
+                          logged ? &logged.mapped() : nullptr);
+}
+
 // Stays one trial ahead of the workers, and no more, so that a time budget leaves little unused.
 bool Run::propose() {
-  const size_t trial = search_->points().size();
+  const size_t trial = proposed();
   if (space_used_up_ || (has_trial_to_lease() && trial >= begun_) || !within_budget(trial) ||
-      ledger_.prefix() < search_->results_needed(trial)) {
+      (search_ && ledger_.prefix() < search_->results_needed(trial))) {
     return false;
   }
-  const auto logged = logged_points_.extract(trial);
-  space_used_up_ = !search_->propose([&](size_t i) { return ledger_.observed_ms(i); },
-                                     logged ? &logged.mapped() : nullptr);
-  if (space_used_up_ || logged) return true;
+  space_used_up_ = !take_next_trial();
+  if (space_used_up_ || ledger_.is_measured(trial)) return true;
   if (!audit_.doubts(trial).empty()) begun_ = std::max(begun_, trial + 1);
   if (const std::optional<wire::Outcome> stored = reusable(key_of(trial))) {
     log_measured(trial, *stored, true);
@@ -169,9 +197,9 @@ bool Run::advance() {
   catching_up_ = false;
   for (int step = 0; step < kMostSteps; ++step) {
     if (finished_) return false;
-    check_launches_fit();
+    if (search_) check_launches_fit();
     if (propose() || advance_finals()) continue;
-    if (!finished_) show_leader();
+    if (!finished_ && search_) show_leader();
     return false;
   }
   return catching_up_ = true;
@@ -199,7 +227,7 @@ bool Run::advance_finals() {
   const Closing closing = close_accounts();
   closing_ = closing == Closing::kWaiting;
   if (closing == Closing::kDone) {
-    publish();
+    if (search_) context_.batch.leaders[{setup_.problem.name, setup_.id}].reset();
     finished_ = true;
   }
   return closing == Closing::kReopened;
@@ -208,7 +236,7 @@ bool Run::advance_finals() {
 // Macros can change a kernel's signature. So a launch that does not fit is the problem file's mistake only if
 // it has fitted no earlier trial; otherwise it is that one variant's failure.
 void Run::check_launches_fit() {
-  for (; examined_for_fit_ < std::min(ledger_.prefix(), search_->points().size()); ++examined_for_fit_) {
+  for (; examined_for_fit_ < std::min(ledger_.prefix(), proposed()); ++examined_for_fit_) {
     const size_t trial = examined_for_fit_;
     if (launches_that_fit_.size() == setup_.problem.launches.size()) continue;
     if (ledger_.status(trial) == Status::kOk || ledger_.status(trial) == Status::kWrongResult) {
@@ -265,7 +293,7 @@ std::optional<Job> Run::choose_job(const std::string& worker) {
   }
   size_t open_doubts = 0;
   for (const size_t trial : doubted_) {
-    if (trial >= search_->points().size()) break;
+    if (trial >= proposed()) break;
     if (!is_for_another(trial, worker)) return begin_measuring(trial);
     ++open_doubts;
   }
@@ -343,6 +371,8 @@ void Run::complete(const Job& job, const wire::Answer& answer, const std::string
   if (kind == wire::Task::RACE && !failed) {
     wire::LogEntry entry;
     entry.mutable_raced()->set_worker(worker);
+    entry.mutable_raced()->set_at(static_cast<int64_t>(context_.now));
+    has_raced_ = true;
     entry.mutable_raced()->mutable_trials()->Add(job.trials.begin(), job.trials.end());
     for (const wire::Outcome& each : answer.outcomes())
       *entry.mutable_raced()->add_timings() = bounded(each).timing();

@@ -21,6 +21,11 @@ struct Job {
   bool is_poll = false;  // of such a job: only its time is wanted, and passing vouches for nothing
 };
 
+// Under which a device's results are kept: a recording's are of no source.
+inline std::string source_hash_of(const Problem& problem, const Descriptor& device) {
+  return device.is_replay() ? "" : problem.source.hash;
+}
+
 // The workers that could work for a run: connected, admitted, and neither draining nor in quarantine.
 class Crew {
  public:
@@ -33,9 +38,10 @@ class Crew {
   [[nodiscard]] virtual bool is_settled() const = 0;
 };
 
-// A campaign's search on one device class at one size: proposing and the finals (run.cpp), telling a bad
-// worker from a bad configuration (run_blame.cpp), and what it shows (run_results.cpp). It resumes from its
-// log. Whatever it writes goes to the batch. Methods throw InputError where the problem is at fault.
+// A campaign's search on one device class at one size, or its race of given configurations: proposing and the
+// finals (run.cpp), telling a bad worker from a bad configuration (run_blame.cpp), and what it shows
+// (run_results.cpp). It resumes from its log. Whatever it writes goes to the batch. Methods throw InputError
+// where the problem is at fault.
 class Run {
  public:
   struct Setup {
@@ -47,6 +53,8 @@ class Run {
     SearchOptions search;
     bool fresh;  // takes no results from the store
     bool warm;   // learns from other runs
+    // Where set, it does not search: these join the entrants that its log has. Between them there is one.
+    std::optional<std::vector<Profile::Rival>> entrants;
   };
 
   Run(Setup setup, Context& context, const Crew& crew);
@@ -56,6 +64,18 @@ class Run {
   [[nodiscard]] bool finished() const { return finished_; }
   [[nodiscard]] size_t leases() const { return leases_; }
   [[nodiscard]] wire::Progress::Run progress() const;
+
+  // What it has found, once it has finished.
+  [[nodiscard]] const Setup& setup() const { return setup_; }
+  [[nodiscard]] const Ledger& ledger() const { return ledger_; }
+  // Those that raced, winner first.
+  [[nodiscard]] std::vector<Profile> standings() const;
+  // Without samples. Nothing where it was not tried.
+  [[nodiscard]] std::optional<Outcome> result_of(const Config& config) const;
+  // Whether its race is later than this moment of Unix time.
+  [[nodiscard]] bool has_raced_since(int64_t moment) const {
+    return has_raced_ || ledger_.raced_at() > moment;
+  }
 
   // It goes on while any one of them allows it. There must be one.
   void set_budgets(std::vector<wire::Budget> budgets);
@@ -88,9 +108,7 @@ class Run {
  private:
   [[nodiscard]] Config config_of(size_t trial) const;
   [[nodiscard]] std::vector<Sizes> sizes_to_check(const Config& config) const;
-  [[nodiscard]] std::string source_hash() const {
-    return setup_.device.is_replay() ? "" : setup_.problem.source.hash;
-  }
+  [[nodiscard]] size_t proposed() const { return search_ ? search_->points().size() : entered_; }
   [[nodiscard]] std::string key_of(size_t trial) const;
   [[nodiscard]] std::string check_key(const Config& config) const;
   [[nodiscard]] double spent_s() const;
@@ -100,7 +118,9 @@ class Run {
   [[nodiscard]] Job job_for(wire::Task::Kind kind, std::vector<size_t> trials) const;
 
   wire::LogEntry::WarmStart resume_or_begin();
+  void add_entrants();
   bool propose();
+  bool take_next_trial();
   void enqueue(size_t trial);
   std::optional<wire::Outcome> reusable(const std::string& key);
   bool advance_finals();
@@ -127,7 +147,7 @@ class Run {
   Closing close_accounts();
 
   void show_leader();
-  void publish();
+
   [[nodiscard]] Profile profile_of(const Ledger::Standing& winner) const;
 
   Setup setup_;
@@ -137,6 +157,7 @@ class Run {
   Space space_;
   Opening opening_;
   std::optional<Search> search_;
+  size_t entered_ = 0;  // entrants that were proposed
   std::vector<wire::PriorSummary> prior_summary_;
   Count space_size_;  // infinite where counting would delay the first trial
   Ledger ledger_;
@@ -153,6 +174,7 @@ class Run {
   std::set<size_t> looked_up_;  // finalists whose check the store was asked for
   bool to_race_ = false;
   bool racing_ = false;
+  bool has_raced_ = false;  // since it was made
   std::string failed_racer_;
   size_t leases_ = 0;
   size_t begun_ = 0;  // trials below it are finished even past the budget, so that the list has no holes
@@ -174,7 +196,6 @@ class Run {
   double spent_before_s_ = 0;
   double measuring_since_ = 0;
   std::optional<double> shown_best_ms_;
-  std::string profile_note_;
 };
 
 }  // namespace tunefarm

@@ -1,4 +1,4 @@
-// What a run shows: its progress, its best so far, and its profile.
+// What a run shows: its progress, its best so far, and its standings.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -25,7 +25,8 @@ Profile Run::profile_of(const Ledger::Standing& winner) const {
   const Problem& problem = setup_.problem;
   Profile profile;
   profile.name = problem.name;
-  profile.source_hash = source_hash();
+  profile.source_hash = source_hash_of(problem, setup_.device);
+  if (!setup_.device.is_replay()) profile.recipe_hash = problem.recipe_hash;
   profile.problem_hash = problem.hash;
   profile.campaign = setup_.campaign;
   profile.device = setup_.device;
@@ -41,43 +42,31 @@ Profile Run::profile_of(const Ledger::Standing& winner) const {
   return profile;
 }
 
-// A short campaign must not undo a long one: the stored profile stays where it is faster, was measured and
-// checked as ours would be, and this run has neither raced nor failed it.
-void Run::publish() {
-  const Problem& problem = setup_.problem;
-  const std::vector<Ledger::Standing> standings = ledger_.standings();
-  context_.commit();  // another run may have published in this step
-  const std::optional<Profile> stored =
-      context_.store.find_profile(problem.name, source_hash(), setup_.device, setup_.sizes);
-  const std::optional<Point> point = stored ? space_.point_of(stored->config) : std::nullopt;
-  const size_t trial =
-      point ? static_cast<size_t>(std::ranges::find(search_->points(), *point) - search_->points().begin())
-            : 0;
-  const bool comparable = point && space_.contains(*point) && check_key(stored->config) == stored->check_key;
-  const bool tried = point && ledger_.is_measured(trial);
-  const bool failed =
-      tried && ledger_.status(trial) != Status::kOk && ledger_.status(trial) != Status::kTimeout;
-  profile_note_.clear();
-  context_.batch.leaders[{problem.name, setup_.id}].reset();
-  if (standings.empty()) {
-    if (failed) context_.batch.withdrawn_profiles.push_back(*stored);
-    return;
-  }
+std::vector<Profile> Run::standings() const {
+  std::vector<Profile> profiles;
+  for (const Ledger::Standing& standing : ledger_.standings()) profiles.push_back(profile_of(standing));
+  return profiles;
+}
 
-  wire::CurrentSource current;
-  current.set_source_hash(source_hash());
-  *current.mutable_main_size() = to_wire(problem.main_size);
-  context_.batch.current_sources.emplace_back(problem.name, std::move(current));
-  const bool raced = tried && std::ranges::count(standings, trial, &Ledger::Standing::trial) > 0;
-  if (stored && stored->verified && !problem.verified) {
-    profile_note_ = "the stored profile stays: it is verified, and this campaign's winner is not";
-  } else if (comparable && !setup_.fresh && !failed && !raced &&
-             stored->timing.time_ms < standings[0].timing.time_ms) {
-    profile_note_ = fmt::format("the stored profile stays: an earlier campaign's winner took {:.4g} ms",
-                                stored->timing.time_ms);
-  } else if (!comparable || stored->timing.samples_ms != standings[0].timing.samples_ms) {
-    context_.batch.profiles.push_back(profile_of(standings[0]));
+std::optional<Outcome> Run::result_of(const Config& config) const {
+  size_t trial = 0;
+  if (!search_) {
+    const std::string key = config_key(config);
+    while (trial < entered_ && config_key(config_of(trial)) != key) ++trial;
+  } else if (const std::optional<Point> point = space_.point_of(config)) {
+    trial = static_cast<size_t>(std::ranges::find(search_->points(), *point) - search_->points().begin());
+  } else {
+    return std::nullopt;
   }
+  if (!ledger_.stands(trial)) return std::nullopt;
+  if (const auto open = ledger_.open_failures().find(trial); open != ledger_.open_failures().end())
+    return open->second;
+  Outcome outcome{.status = ledger_.status(trial)};
+  if (outcome.ok()) outcome.timing = {.time_ms = ledger_.time_ms(trial)};
+  for (const Ledger::Standing& standing : ledger_.standings()) {
+    if (standing.trial == trial) outcome.timing->time_ms = standing.timing.time_ms;
+  }
+  return outcome;
 }
 
 wire::Progress::Run Run::progress() const {
@@ -93,23 +82,23 @@ wire::Progress::Run Run::progress() const {
   });
   const Count planned =
       std::min(space_size_, budget.has_trials() ? static_cast<Count>(budget.trials()) : space_size_);
-  if ((budget.has_trials() || !(budget.has_seconds() || budget.has_patience())) && planned < 0x1p63L) {
+  if (!search_) {
+    run.set_planned(ledger_.entrants().size());
+  } else if ((budget.has_trials() || !(budget.has_seconds() || budget.has_patience())) && planned < 0x1p63L) {
     run.set_planned(std::max(begun_, static_cast<size_t>(planned)));
   }
   if (const std::optional<double> best = ledger_.best_ms())
     run.set_best_ms(finished_ ? ledger_.standings().at(0).timing.time_ms : *best);
   run.set_spent_s(spent_s());
-  if (budget.has_seconds()) run.set_time_budget_s(budget.seconds());
+  if (search_ && budget.has_seconds()) run.set_time_budget_s(budget.seconds());
   run.set_busy(static_cast<uint32_t>(leases_));
-  if (find_strategy(setup_.search.strategy).adaptive)
+  if (search_ && find_strategy(setup_.search.strategy).adaptive)
     run.set_window(static_cast<uint32_t>(setup_.search.window));
   run.set_finals(search_is_over());
   run.set_log_length(ledger_.log_length());
   run.set_finished(finished_);
   run.mutable_prior()->Add(prior_summary_.begin(), prior_summary_.end());
-  for (const std::string& note : {opening_.note, profile_note_}) {
-    if (!note.empty()) run.add_notes(note);
-  }
+  if (search_ && !opening_.note.empty()) run.add_notes(opening_.note);
   constexpr int kMostNotes = 20;
   for (const auto& [worker, quarantine] : audit_.quarantines()) {
     if (run.notes_size() == kMostNotes) break;

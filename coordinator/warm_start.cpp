@@ -1,7 +1,6 @@
 #include "coordinator/warm_start.h"
 
 #include <algorithm>
-#include <cmath>
 #include <unordered_map>
 
 #include "common/wire/convert.h"
@@ -12,16 +11,6 @@ namespace {
 
 constexpr int kMostSources = 8;
 constexpr uint64_t kMostEntriesOfASource = 50'000;
-
-// In factors of e.
-double distance_between(const Sizes& a, const Sizes& b) {
-  double distance = 0;
-  for (const auto& [name, size] : a) {
-    const auto other = b.find(name);
-    distance += other == b.end() ? 1 : std::abs(std::log1p(size) - std::log1p(other->second));
-  }
-  return distance;
-}
 
 }  // namespace
 

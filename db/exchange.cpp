@@ -49,7 +49,9 @@ std::optional<Profile> import_trials(RedisStore& store, const RecordingFile& fil
 
   std::optional<Profile> best;
   Profile profile{.name = header.name, .campaign = "import", .device = header.device, .sizes = header.sizes};
-  for (const Dataset& dataset : datasets_of(store.runs_of(header.name))) {
+  std::vector<wire::Run> runs = store.runs_of(header.name);
+  std::erase_if(runs, std::mem_fn(&wire::Run::is_listed));
+  for (const Dataset& dataset : datasets_of(std::move(runs))) {
     if (std::ranges::count(dataset.runs, id, &wire::Run::id) == 0) continue;
     const Recording all = read_trials(store, header.name, dataset.runs);
     uint64_t given = 0;
@@ -87,7 +89,8 @@ std::vector<Recording> select_trials(StoreReader& store, const TrialQuery& query
   };
   std::erase_if(runs, [&](const wire::Run& run) {
     const Descriptor device = from_wire(run.device());
-    return !(fits(query.campaign, run.campaign()) && fits(query.device_class, device.device_class()) &&
+    return run.is_listed() ||
+           !(fits(query.campaign, run.campaign()) && fits(query.device_class, device.device_class()) &&
              fits(query.model, device.model) && fits(query.backend, device.backend) &&
              std::ranges::includes(sizes_from(run.sizes()), query.sizes));
   });

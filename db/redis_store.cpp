@@ -23,9 +23,9 @@ constexpr const char* kAddresses = "tunefarm:addresses";
 
 std::string key_of(wire::Query::Shelf shelf, const std::string& name) {
   // In the order of the shelves' numbers.
-  constexpr std::array<const char*, 12> kStems{"outcomes",  "fresh",    "runs:",   "log:",
-                                               "profiles:", "leaders:", "current", "campaigns",
-                                               "orders",    "problems", "files",   "devices"};
+  constexpr std::array<const char*, 15> kStems{
+      "outcomes", "fresh",    "runs:", "log:",    "profiles:", "leaders:", "current",    "campaigns",
+      "orders",   "problems", "files", "devices", "history:",  "pins:",    "portfolios:"};
   return std::string("tunefarm:").append(kStems.at(static_cast<size_t>(shelf) - 1)).append(name);
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/hash.h"
 #include "common/text.h"
 #include "common/wire/convert.h"
 
@@ -14,6 +15,11 @@ using wire::Query;
 
 std::string profile_id(const std::string& source_hash, const Descriptor& device, const Sizes& sizes) {
   return fmt::format("{} {} {}", source_hash, device.device_class(), to_string(sizes));
+}
+
+std::string pin_id(const Pin& pin) {
+  return fmt::format("{} {} {}", pin.profile.device.is_replay() ? kReplayBackend : "real",
+                     pin.profile.device.model_key(), pin.all_sizes ? "all" : to_string(pin.profile.sizes));
 }
 
 Query query_of(Query::Shelf shelf, const std::string& name) {
@@ -59,7 +65,8 @@ bool StoreReader::is_valid(const Query& query) {
     return query.has_length() ||
            (range.count() > 0 && range.count() <= kLogPage && range.first() < kWholeLog / 2);
   }
-  if (shelf == Query::RUNS || shelf == Query::PROFILES || shelf == Query::LEADERS) {
+  if (shelf == Query::RUNS || shelf == Query::PROFILES || shelf == Query::LEADERS ||
+      shelf == Query::HISTORY || shelf == Query::PINS || shelf == Query::PORTFOLIOS) {
     return query.has_id() || query.has_all_records();
   }
   if (shelf == Query::UNSPECIFIED || !Query::Shelf_IsValid(shelf) || !query.name().empty()) return false;
@@ -131,6 +138,32 @@ std::vector<wire::Leader> StoreReader::leaders_of(const std::string& name) {
   return leaders;
 }
 
+std::vector<wire::Retired> StoreReader::history_of(const std::string& name) {
+  std::vector<wire::Retired> history = all_records<wire::Retired>(*this, Query::HISTORY, name);
+  std::ranges::sort(history, std::greater(), [](const wire::Retired& each) {
+    return std::tuple(each.retired_at(), each.profile().finished_at(), each.profile().check_key());
+  });
+  return history;
+}
+
+std::vector<Portfolio> StoreReader::portfolios_of(const std::string& name) {
+  std::vector<Portfolio> portfolios;
+  for (const wire::Portfolio& record : all_records<wire::Portfolio>(*this, Query::PORTFOLIOS, name)) {
+    portfolios.push_back(from_wire(record));
+  }
+  std::ranges::sort(portfolios, std::greater(),
+                    [](const Portfolio& p) { return std::pair(p.finished_at, p.id()); });
+  return portfolios;
+}
+
+std::vector<Pin> StoreReader::pins_of(const std::string& name) {
+  std::vector<Pin> pins;
+  for (const wire::Pin& record : all_records<wire::Pin>(*this, Query::PINS, name))
+    pins.push_back(from_wire(record));
+  std::ranges::sort(pins, {}, pin_id);
+  return pins;
+}
+
 std::vector<std::string> StoreReader::problem_names() { return all_ids(*this, Query::CURRENT_SOURCES); }
 
 std::optional<wire::CurrentSource> StoreReader::current_source(const std::string& name) {
@@ -143,15 +176,23 @@ std::optional<wire::Campaign> StoreReader::find_campaign(const std::string& id) 
 
 std::vector<std::string> StoreReader::listed_orders() { return all_ids(*this, Query::ORDERS); }
 
-std::optional<wire::Problem> StoreReader::find_problem(const std::string& hash) {
+std::optional<wire::Problem> StoreReader::find_problem(const std::string& hash, bool with_data) {
   std::optional<wire::Problem> problem = decoded<wire::Problem>(find(Query::PROBLEMS, "", hash));
   if (!problem) return std::nullopt;
   for (wire::Problem::File& file : *problem->mutable_files()) {
+    if (!with_data && is_data_file(file.path())) continue;
     std::optional<std::string> contents = find(Query::FILES, "", file.hash());
     if (!contents) return std::nullopt;
     file.set_contents(std::move(*contents));
   }
   return problem;
+}
+
+void Batch::retire(const Profile& profile, int64_t now, const std::string& reason) {
+  wire::Retired& record = history.emplace_back();
+  *record.mutable_profile() = to_wire(profile);
+  record.set_retired_at(now);
+  record.set_reason(reason);
 }
 
 void Store::commit(const Batch& batch) {
@@ -203,6 +244,19 @@ std::vector<Store::Write> Store::writes_of(const Batch& batch) {
   for (const Profile& p : batch.profiles) {
     const wire::Profile record = to_wire(p);
     put(Query::PROFILES, p.name, profile_id(p.source_hash, p.device, p.sizes), &record);
+  }
+  for (const wire::Retired& record : batch.history) {
+    writes.push_back({kPutIfAbsent, Query::HISTORY, record.profile().name(),
+                      hash_of(record.profile().SerializeAsString()), record.SerializeAsString()});
+  }
+  for (const Portfolio& portfolio : batch.portfolios) {
+    const wire::Portfolio record = to_wire(portfolio);
+    put(Query::PORTFOLIOS, portfolio.name, portfolio.id(), &record);
+  }
+  for (const Pin& pin : batch.withdrawn_pins) put(Query::PINS, pin.profile.name, pin_id(pin), nullptr);
+  for (const Pin& pin : batch.pins) {
+    const wire::Pin record = to_wire(pin);
+    put(Query::PINS, pin.profile.name, pin_id(pin), &record);
   }
   return writes;
 }

@@ -44,14 +44,18 @@ class StoreReader {
   // Of every source, device class and size; newest first.
   std::vector<Profile> profiles_of(const std::string& name);
   std::vector<wire::Leader> leaders_of(const std::string& name);
+  // Newest first, both.
+  std::vector<wire::Retired> history_of(const std::string& name);
+  std::vector<Portfolio> portfolios_of(const std::string& name);
+  std::vector<Pin> pins_of(const std::string& name);
   std::vector<std::string> problem_names();
   std::optional<wire::CurrentSource> current_source(const std::string& name);
 
   std::optional<wire::Campaign> find_campaign(const std::string& id);
   // The campaigns that were submitted to the fleet and are open, or ended lately.
   std::vector<std::string> listed_orders();
-  // With the contents of its files.
-  std::optional<wire::Problem> find_problem(const std::string& hash);
+  // With the contents of its files, or of those that are not data.
+  std::optional<wire::Problem> find_problem(const std::string& hash, bool with_data = true);
 
  protected:
   std::optional<std::string> find(wire::Query::Shelf shelf, const std::string& name, const std::string& id);
@@ -75,6 +79,12 @@ struct Batch {
   ById<wire::CurrentSource> current_sources;  // by problem name; one without a hash replaces none
   std::vector<Profile> profiles;
   std::vector<Profile> withdrawn_profiles;
+  std::vector<wire::Retired> history;
+  std::vector<Portfolio> portfolios;  // each replaces that of its source, device class and sizes
+  std::vector<Pin> pins;              // each replaces that of its model and size
+  std::vector<Pin> withdrawn_pins;
+
+  void retire(const Profile& profile, int64_t now, const std::string& reason);
 };
 
 // What the coordinator's core needs of the store.

@@ -6,15 +6,26 @@
 
 namespace tunefarm {
 
-ProblemFiles find_problem(const std::string& name_or_path) {
+namespace {
+
+const std::map<std::string, std::string_view>& embedded_files() {
   static const std::map<std::string, std::string_view> embedded{
 #include "kernels/embedded.inc"
   };
+  return embedded;
+}
+
+}  // namespace
+
+bool is_builtin(const std::string& name) { return embedded_files().contains(name + ".toml"); }
+
+ProblemFiles find_problem(const std::string& name_or_path) {
+  const auto& embedded = embedded_files();
   std::vector<std::string> names;
   for (const auto& entry : embedded) {
     if (entry.first.ends_with(".toml")) names.push_back(std::filesystem::path(entry.first).stem());
   }
-  if (embedded.contains(name_or_path + ".toml")) {
+  if (is_builtin(name_or_path)) {
     // A problem's files are named after it.
     ProblemFiles files("", name_or_path + ".toml");
     for (const auto& [path, contents] : embedded) {

@@ -6,6 +6,8 @@
 
 namespace tunefarm {
 
+bool is_builtin(const std::string& name);
+
 // The files of a PROBLEM argument: a built-in name, else a path. Throws InputError where it is neither.
 ProblemFiles find_problem(const std::string& name_or_path);
 

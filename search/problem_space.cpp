@@ -68,6 +68,19 @@ void add_device_limits(const Problem& problem, std::vector<Constraint>& constrai
   }
 }
 
+std::vector<Constraint> constraints_of(const Problem& problem, bool has_device) {
+  std::vector<Constraint> constraints;
+  for (const Expression& expression : problem.constraints) {
+    if (has_device || !needs_device(expression)) constraints.push_back({expression, expression.text()});
+  }
+  if (problem.recorded) {
+    constraints.push_back({Expression(Value(true), Place{problem.files.shown(problem.files.main())}),
+                           "it was recorded", false, problem.recorded});
+  }
+  if (has_device) add_device_limits(problem, constraints);
+  return constraints;
+}
+
 [[noreturn]] void explain_emptiness(const Space& space) {
   size_t worst = 0;
   Count most_removed = -1;
@@ -129,18 +142,39 @@ Space space_of(const Problem& problem, const Sizes& sizes, const Descriptor* dev
   Scope constants = scope_of(sizes, {}, device != nullptr ? device->scope() : Scope());
   std::vector<Axis> axes;
   for (const NamedExpression& parameter : problem.parameters) axes.push_back(axis_of(parameter, constants));
-  std::vector<Constraint> constraints;
-  for (const Expression& expression : problem.constraints) {
-    if (device != nullptr || !needs_device(expression)) {
-      constraints.push_back({expression, expression.text()});
+  return {std::move(axes), constraints_of(problem, device != nullptr), std::move(constants), effort};
+}
+
+Fit::Fit(const Problem& problem, Sizes sizes, Descriptor device)
+    : problem_(problem),
+      sizes_(std::move(sizes)),
+      device_(std::move(device)),
+      constraints_(constraints_of(problem, !device_.is_replay())) {}
+
+bool Fit::is_of_problem(const Config& config) const {
+  return std::ranges::is_permutation(config, problem_.parameters, {}, &Config::value_type::first,
+                                     &NamedExpression::name);
+}
+
+std::string Fit::why_not(const Config& config) const {
+  if (!is_of_problem(config)) return "it has other parameters than the problem";
+  const Scope scope = scope_of(sizes_, config, device_.scope());
+  try {
+    for (const auto& [name, values] : problem_.parameters) {
+      check_macro_value(scope.at(name), values.place());
+      if (values.names().empty() || (device_.is_replay() && needs_device(values))) continue;
+      if (!axis_of({name, values}, scope).index_of(scope.at(name)))
+        return fmt::format("{} cannot be {} here", name, scope.at(name).repr());
     }
+    for (const Constraint& constraint : constraints_) {
+      if (!constraint.expression.evaluate(scope).truth())
+        return fmt::format("it breaks \"{}\"", constraint.label);
+    }
+    if (!device_.is_replay()) plan_variant(problem_, sizes_, config, device_);
+  } catch (const InputError& error) {
+    return error.what();
   }
-  if (problem.recorded) {
-    constraints.push_back({Expression(Value(true), Place{problem.files.shown(problem.files.main())}),
-                           "it was recorded", false, problem.recorded});
-  }
-  if (device != nullptr) add_device_limits(problem, constraints);
-  return {std::move(axes), std::move(constraints), std::move(constants), effort};
+  return "";
 }
 
 void check_launches(const Problem& problem, const Sizes& sizes, const Descriptor& device, const Space& space,

@@ -14,6 +14,25 @@ namespace tunefarm {
 Space space_of(const Problem& problem, const Sizes& sizes, const Descriptor* device,
                size_t effort = Space::kDefaultEffort);
 
+// Tells whether a configuration from elsewhere can run at a size and on a device. It need not lie in the
+// space: only values that depend on the size or the device are held against it.
+class Fit {
+ public:
+  // The problem must outlive it.
+  Fit(const Problem& problem, Sizes sizes, Descriptor device);
+
+  // Whether it sets exactly the problem's parameters.
+  [[nodiscard]] bool is_of_problem(const Config& config) const;
+  // No text where it can run.
+  [[nodiscard]] std::string why_not(const Config& config) const;
+
+ private:
+  const Problem& problem_;
+  Sizes sizes_;
+  Descriptor device_;
+  std::vector<Constraint> constraints_;
+};
+
 // Where a search begins.
 struct Opening {
   Point baseline;             // the default or, where it is absent or not valid here, the first valid point

@@ -54,14 +54,15 @@ class Loader {
 
   void load(const Field& root) {
     root.allow_only({"name", "source", "include_dirs", "options", "constraints", "flops", "bytes", "sizes",
-                     "parameters", "defines", "default", "start", "arguments", "launch", "verify"});
+                     "parameters", "multiples", "defines", "default", "start", "arguments", "launch",
+                     "verify"});
     read_name(root);
     read_sizes(root);
     read_space(root);
     if (problem_.why_no_source.empty()) read_kernel(root);
     problem_.flops = optional_expression(root, "flops", Sees::kSizes);
     problem_.bytes = optional_expression(root, "bytes", Sees::kSizes);
-    read_data_files();
+    if (problem_.overrides.reads_data) read_data_files();
   }
 
  private:
@@ -208,6 +209,18 @@ class Loader {
     return result;
   }
 
+  void read_multiple(const Field& field) {
+    with_changes(problem_.main_size, {{field.key(), 0}}, field.place());
+    const Expression multiple = expression(field, Sees::kParameters);
+    for (const std::string& name : multiple.names()) {
+      if (problem_.main_size.contains(name))
+        multiple.fail("a multiple cannot depend on a size; use a constraint", {});
+    }
+    problem_.multiples.push_back({field.key(), multiple});
+    problem_.constraints.emplace_back(fmt::format("{} % ({}) == 0", field.key(), multiple.text()),
+                                      field.place());
+  }
+
   void read_space(const Field& root) {
     for (const Field& field : at_most(root.members_of("parameters"), kMostParameters, "parameters")) {
       check_new_name(field);
@@ -218,6 +231,7 @@ class Loader {
       if (!field.is_text()) field.wrong_type("expressions in quotes");
       problem_.constraints.push_back(expression(field, Sees::kParameters));
     }
+    for (const Field& field : root.members_of("multiples")) read_multiple(field);
     if (const Field* table = root.find("default")) problem_.default_config = preset(*table, false);
     for (const Field& table : at_most(root.elements_of("start"), kMostEntries, "starts")) {
       problem_.starts.push_back(preset(table, true));

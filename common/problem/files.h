@@ -11,6 +11,9 @@ namespace tunefarm {
 constexpr size_t kMostTextFileBytes = size_t{16} << 20;
 constexpr size_t kMostProblemBytes = size_t{256} << 20;
 
+// Only tuning reads these; choosing and launching do not.
+inline bool is_data_file(const std::string& path) { return path.ends_with(".npy"); }
+
 // A problem file and all the files that it names, by paths relative to its folder. Loading a problem from
 // disk collects them; they then travel, and loading them again elsewhere touches no disk.
 class ProblemFiles {

@@ -29,6 +29,25 @@ void take_space_of(const std::shared_ptr<const Recording>& recording, const Plac
   }
 }
 
+std::string recipe_hash_of(const Problem& problem) {
+  Hasher hasher;
+  for (const TextTemplate& option : problem.options) {
+    for (const Expression& part : option.parts()) hasher.add(part.text());
+  }
+  for (const auto& [name, value] : problem.defines) hasher.add("define").add(name).add(value.text());
+  for (const Launch& launch : problem.launches) {
+    hasher.add("launch").add(launch.kernel).add(launch.when ? launch.when->text() : "");
+    for (const Expression& side : launch.local) hasher.add(side.text());
+    hasher.add(launch.extent_in_groups ? "groups" : "global");
+    for (const Expression& side : launch.extent) hasher.add(side.text());
+    for (const size_t index : launch.arguments) {
+      const Argument& argument = problem.arguments[index];
+      hasher.add(argument.name).add(traits_of(argument.type).name).add(argument.count.text());
+    }
+  }
+  return hasher.hex();
+}
+
 }  // namespace
 
 Problem load_problem(ProblemFiles files, const ProblemOverrides& overrides) {
@@ -58,6 +77,7 @@ Problem load_problem(ProblemFiles files, const ProblemOverrides& overrides) {
   for (const auto& [path, entry] : problem.files.entries()) hasher.add(path).add(entry.hash);
   for (const Sizes& sizes : problem.sizes) hasher.add(to_string(sizes));
   problem.hash = hasher.hex();
+  problem.recipe_hash = recipe_hash_of(problem);
   return problem;
 }
 

@@ -168,9 +168,18 @@ Plan plan_reference(const Problem& problem, const Sizes& sizes, const Config& ba
 std::vector<Sizes> allowed_check_sizes(const Problem& problem, const Sizes& tuned, const Config& config,
                                        const Descriptor& device) {
   if (device.is_replay()) return {tuned};
-  std::vector<Sizes> all = problem.sizes_to_check(tuned);
-  std::erase_if(
-      all, [&](const Sizes& sizes) { return is_excluded(problem, scope_of(sizes, config, device.scope())); });
+  // Data files exist only for the sizes that the problem names.
+  const bool can_pad = std::ranges::none_of(
+      problem.arguments, [](const Argument& buffer) { return buffer.file || buffer.expected_file; });
+  const Sizes multiples = can_pad ? problem.multiples_of(config, device.scope()) : Sizes();
+  std::vector<Sizes> all;
+  for (const Sizes& named : problem.sizes_to_check(tuned)) {
+    Sizes sizes = padded_to(named, multiples);
+    if (std::ranges::count(all, sizes) == 0 &&
+        !is_excluded(problem, scope_of(sizes, config, device.scope()))) {
+      all.push_back(std::move(sizes));
+    }
+  }
   return all;
 }
 

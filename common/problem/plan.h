@@ -48,7 +48,8 @@ Plan plan_reference(const Problem& problem, const Sizes& sizes, const Config& ba
 // The hash of all that decides a trial's result, and of nothing else.
 std::string trial_key(const Problem& problem, const Sizes& sizes, const Config& config,
                       const Descriptor& device);
-// The sizes at which a finalist is checked: the tuned one, and the others at which the constraints allow it.
+// The sizes at which a finalist is checked: the tuned one, and the others, padded to its multiples, at which
+// the constraints allow it.
 std::vector<Sizes> allowed_check_sizes(const Problem& problem, const Sizes& tuned, const Config& config,
                                        const Descriptor& device);
 // Evaluates all that the baseline needs at every size, so that a mistake shows before any trial.

@@ -16,6 +16,32 @@ std::vector<Sizes> Problem::sizes_to_check(const Sizes& tuned) const {
   return all;
 }
 
+Sizes Problem::multiples_of(const Config& config, const Scope& device) const {
+  const Scope scope = scope_of({}, config, device);
+  Sizes needed;
+  for (const auto& [size, multiple] : multiples) needed[size] = multiple.whole_number(scope, 1);
+  return needed;
+}
+
+Sizes padded_to(Sizes sizes, const Sizes& multiples) {
+  for (const auto& [name, multiple] : multiples) {
+    int64_t& size = sizes.at(name);
+    if (__builtin_add_overflow(size, (multiple - size % multiple) % multiple, &size)) {
+      throw InputError(fmt::format("'{}' is too large to pad to a multiple of {}", name, multiple));
+    }
+  }
+  return sizes;
+}
+
+double distance_between(const Sizes& from, const Sizes& to) {
+  double distance = 0;
+  for (const auto& [name, size] : from) {
+    const auto other = to.find(name);
+    distance += other == to.end() ? 1 : std::abs(std::log1p(size) - std::log1p(other->second));
+  }
+  return distance;
+}
+
 Sizes with_changes(Sizes base, const Sizes& changes, const Place& place) {
   for (const auto& [name, size] : changes) {
     if (!base.contains(name)) {

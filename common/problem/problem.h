@@ -69,6 +69,7 @@ struct Preset {
 struct ProblemOverrides {
   std::vector<Sizes> sizes;  // each replaces values of the main size
   bool verify = true;
+  bool reads_data = true;  // without its .npy files it can be launched, but not tuned
 };
 
 struct Problem {
@@ -84,11 +85,14 @@ struct Problem {
   std::vector<NamedExpression> defines;
   std::vector<Argument> arguments;
   std::vector<Launch> launches;
+  std::string recipe_hash;  // of these four: how the source is built and launched
 
   Sizes main_size;
   std::vector<Sizes> sizes;  // to tune at
   std::vector<NamedExpression> parameters;
   std::vector<Expression> constraints;
+  // That a variant needs of a size; each is among the constraints too.
+  std::vector<NamedExpression> multiples;
   std::shared_ptr<const Table> recorded;  // where set, no other configurations are valid
   std::optional<Preset> default_config;
   std::vector<Preset> starts;
@@ -102,6 +106,8 @@ struct Problem {
 
   // The tuned size, then each other size at which a finalist is checked.
   [[nodiscard]] std::vector<Sizes> sizes_to_check(const Sizes& tuned) const;
+  // What the variant needs each size to be a multiple of. Throws InputError.
+  [[nodiscard]] Sizes multiples_of(const Config& config, const Scope& device) const;
 };
 
 // Reads a problem file, a T1 file or a recording, and every file that it needs. Throws InputError.
@@ -109,6 +115,12 @@ Problem load_problem(ProblemFiles files, const ProblemOverrides& overrides = {})
 
 // `base` with the values of `changes`. Throws InputError, at `place`, for a name that `base` lacks.
 Sizes with_changes(Sizes base, const Sizes& changes, const Place& place);
+
+// Each size rounded up to its multiple, where it has one.
+Sizes padded_to(Sizes sizes, const Sizes& multiples);
+
+// In factors of e, over the sizes of `from`.
+double distance_between(const Sizes& from, const Sizes& to);
 
 // The names that expressions see.
 Scope scope_of(const Sizes& sizes, const Config& config = {}, Scope device = {});

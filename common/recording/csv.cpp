@@ -1,23 +1,9 @@
-#include <fmt/format.h>
-
-#include <algorithm>
+#include "common/csv.h"
 
 #include "common/recording/recording.h"
 
 namespace tunefarm {
 namespace {
-
-// RFC 4180. An apostrophe keeps a spreadsheet from taking text for a formula.
-std::string csv_cell(const Value& value) {
-  if (!value.is_text()) return value.repr();
-  std::string text = value.text();
-  if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
-  if (text.find_first_of(",;\"\r\n") == std::string::npos) return text;
-  for (size_t at = text.find('"'); at != std::string::npos; at = text.find('"', at + 2)) {
-    text.insert(at, "\"");
-  }
-  return '"' + text + '"';
-}
 
 Config csv_row(const Recording& recording, size_t entry) {
   const Recording::Header& header = recording.header;
@@ -37,37 +23,21 @@ Config csv_row(const Recording& recording, size_t entry) {
              {"high_ms", timed(&Timing::high_ms)},
              {"compile_ms", Value(outcome.compile_ms)},
              {"evidence", Value(outcome.evidence)}};
-  for (const auto& [name, size] : header.sizes) row.emplace_back("size." + name, size);
-  for (auto& [name, value] : recording.config(entry)) {
-    const bool is_taken = std::ranges::count(row, name, &Config::value_type::first) > 0;
-    row.emplace_back(is_taken ? "parameter." + name : name, value);
-  }
-  return row;
+  return with_settings(std::move(row), header.sizes, recording.config(entry));
 }
 
 }  // namespace
 
 std::string trials_csv(const std::vector<Recording>& recordings) {
-  std::vector<std::string> columns;
-  std::vector<std::string> cells;
+  std::vector<Config> samples;
   for (const Recording& recording : recordings) {
-    for (const auto& cell : recording.size() > 0 ? csv_row(recording, 0) : Config()) {
-      if (std::ranges::count(columns, cell.first) > 0) continue;
-      columns.push_back(cell.first);
-      cells.push_back(csv_cell(Value(cell.first)));
-    }
+    if (recording.size() > 0) samples.push_back(csv_row(recording, 0));
   }
-  std::string text = fmt::format("{}\r\n", fmt::join(cells, ","));
+  CsvWriter writer(samples);
   for (const Recording& recording : recordings) {
-    for (size_t entry = 0; entry < recording.size(); ++entry) {
-      std::ranges::fill(cells, "");
-      for (const auto& [name, value] : csv_row(recording, entry)) {
-        cells[static_cast<size_t>(std::ranges::find(columns, name) - columns.begin())] = csv_cell(value);
-      }
-      text += fmt::format("{}\r\n", fmt::join(cells, ","));
-    }
+    for (size_t entry = 0; entry < recording.size(); ++entry) writer.add(csv_row(recording, entry));
   }
-  return text;
+  return writer.text();
 }
 
 }  // namespace tunefarm

@@ -135,7 +135,10 @@ std::vector<std::string> models_for(const std::vector<RecordingFile>& files, con
 
 RecordingFile RecordingFile::read(const std::string& path) {
   ProblemFiles files = ProblemFiles::on_disk(path);
-  const ProblemFiles::Entry& file = files.get(files.main(), Place{path}, kMostProblemBytes);
+  return of(files.get(files.main(), Place{path}, kMostProblemBytes), path);
+}
+
+RecordingFile RecordingFile::of(const ProblemFiles::Entry& file, const std::string& path) {
   RecordingFile result{try_read_recording(file, path), file.hash};
   if (!result.recording) {
     throw InputError(Place{path},

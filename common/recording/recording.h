@@ -61,6 +61,7 @@ struct RecordingFile {
 
   // Throws InputError unless the path is a recording with at least one trial.
   static RecordingFile read(const std::string& path);
+  static RecordingFile of(const ProblemFiles::Entry& file, const std::string& path);
 };
 
 // Which files a --model flag names: those that name no device or, where all do, all. The others get no text.

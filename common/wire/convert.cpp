@@ -136,46 +136,6 @@ Outcome from_wire(const wire::Outcome& outcome) {
   return result;
 }
 
-wire::Profile to_wire(const Profile& profile) {
-  wire::Profile record;
-  record.set_name(profile.name);
-  record.set_source_hash(profile.source_hash);
-  record.set_problem_hash(profile.problem_hash);
-  record.set_campaign(profile.campaign);
-  record.set_check_key(profile.check_key);
-  *record.mutable_device() = to_wire(profile.device);
-  *record.mutable_sizes() = to_wire(profile.sizes);
-  *record.mutable_config() = to_wire(profile.config);
-  *record.mutable_timing() = to_wire(profile.timing);
-  record.set_verified(profile.verified);
-  for (const Sizes& sizes : profile.checked_sizes) *record.add_checked_sizes() = to_wire(sizes);
-  if (profile.flops) record.set_flops(*profile.flops);
-  if (profile.bytes) record.set_bytes_moved(*profile.bytes);
-  record.set_finished_at(profile.finished_at);
-  return record;
-}
-
-Profile from_wire(const wire::Profile& profile) {
-  Profile result;
-  result.name = profile.name();
-  result.source_hash = profile.source_hash();
-  result.problem_hash = profile.problem_hash();
-  result.campaign = profile.campaign();
-  result.check_key = profile.check_key();
-  result.device = from_wire(profile.device());
-  result.sizes = sizes_from(profile.sizes());
-  result.config = config_from(profile.config());
-  result.timing = from_wire(profile.timing());
-  result.verified = profile.verified();
-  for (const wire::Settings& sizes : profile.checked_sizes()) {
-    result.checked_sizes.push_back(sizes_from(sizes));
-  }
-  if (profile.has_flops()) result.flops = profile.flops();
-  if (profile.has_bytes_moved()) result.bytes = profile.bytes_moved();
-  result.finished_at = profile.finished_at();
-  return result;
-}
-
 wire::Run run_record(const std::string& id, const Descriptor& device, const Sizes& sizes,
                      const std::vector<Axis>& axes) {
   wire::Run run;
@@ -213,12 +173,13 @@ wire::Problem to_wire(const Problem& problem) {
   return record;
 }
 
-Problem from_wire(const wire::Problem& problem) {
+Problem from_wire(const wire::Problem& problem, bool reads_data) {
   ProblemFiles files(problem.folder(), problem.main());
   for (const wire::Problem::File& file : problem.files()) files.add(file.path(), file.contents());
   ProblemOverrides overrides;
   for (const wire::Settings& sizes : problem.sizes()) overrides.sizes.push_back(sizes_from(sizes));
   overrides.verify = !problem.no_verify();
+  overrides.reads_data = reads_data;
   return load_problem(std::move(files), overrides);
 }
 

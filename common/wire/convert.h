@@ -18,6 +18,9 @@ wire::Device to_wire(const Descriptor& device);
 wire::Timing to_wire(const Timing& timing);
 wire::Outcome to_wire(const Outcome& outcome);
 wire::Profile to_wire(const Profile& profile);
+wire::Rival to_wire(const Profile::Rival& rival);
+wire::Pin to_wire(const Pin& pin);
+wire::Portfolio to_wire(const Portfolio& portfolio);
 wire::Problem to_wire(const Problem& problem);
 wire::Run run_record(const std::string& id, const Descriptor& device, const Sizes& sizes,
                      const std::vector<Axis>& axes);
@@ -32,7 +35,10 @@ Axis from_wire(const wire::Axis& axis);
 Timing from_wire(const wire::Timing& timing);
 Outcome from_wire(const wire::Outcome& outcome);
 Profile from_wire(const wire::Profile& profile);
+Profile::Rival from_wire(const wire::Rival& rival);
+Pin from_wire(const wire::Pin& pin);
+Portfolio from_wire(const wire::Portfolio& portfolio);
 // Loads the problem, so it may throw InputError.
-Problem from_wire(const wire::Problem& problem);
+Problem from_wire(const wire::Problem& problem, bool reads_data = true);
 
 }  // namespace tunefarm

@@ -43,9 +43,7 @@ inline std::vector<std::string> trial_list(const RunReport& report) {
   return list;
 }
 
-inline const Config& winner_of(const RunReport& report) {
-  return report.trials[report.standings.at(0).trial].config;
-}
+inline const Config& winner_of(const RunReport& report) { return report.standings.at(0).config; }
 
 // As `tune` sends it.
 inline wire::ToCoordinator::Submit submission(const Problem& problem, const std::string& strategy,

@@ -1,0 +1,107 @@
+#include "choice/borrowing.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+namespace tunefarm {
+
+Lenders::Lenders(const Inquiry& inquiry, std::vector<const Measurements*> group) : inquiry_(inquiry) {
+  // Where a model has several, the fullest says most; a campaign's own come before a recording's.
+  std::ranges::sort(group, {}, [&](const Measurements* each) {
+    return std::tuple(!inquiry.is_at_size(*each), each->source_hash.empty(),
+                      distance_between(inquiry.sizes, each->sizes), each->device.is_replay(),
+                      -each->measured_at, each->device.device_class(), each->sizes);
+  });
+  std::map<std::string, Candidate> candidates;
+  std::set<std::string> models;
+  for (const Measurements* measured : group) {
+    const bool has_time =
+        std::ranges::count(measured->entries, Status::kOk, &Measurements::Entry::status) > 0;
+    if (has_time && models.insert(measured->device.model_key()).second) lenders_.push_back(measured);
+    add(*measured, candidates);
+  }
+  for (auto& entry : candidates) {
+    if (entry.second.is_checked && !entry.second.is_out) candidates_.push_back(std::move(entry.second));
+  }
+}
+
+void Lenders::add(const Measurements& measured, std::map<std::string, Candidate>& candidates) {
+  const bool lends = !lenders_.empty() && lenders_.back() == &measured;
+  double best_ms = INFINITY;
+  for (const Measurements::Entry& entry : measured.entries) {
+    if (entry.status == Status::kOk) best_ms = std::min(best_ms, entry.time_ms);
+  }
+  for (const Measurements::Entry& entry : measured.entries) {
+    Candidate& candidate = candidates[config_key(entry.config)];
+    if (candidate.config == nullptr) candidate.config = &entry.config;
+    if (entry.status != Status::kOk) {
+      candidate.is_out = true;
+    } else if (lends) {
+      candidate.slowdowns.emplace_back(lenders_.size() - 1, entry.time_ms / best_ms);
+      candidate.is_checked = candidate.is_checked || entry.is_checked;
+    }
+  }
+}
+
+Lenders::Candidate* Lenders::best_without(size_t left_out) {
+  using Rank =
+      std::tuple<int, double, double, Candidate*>;  // the most lenders, the least worst, the least sum
+  std::vector<Rank> ranks;
+  for (Candidate& candidate : candidates_) {
+    int lenders = 0;
+    double worst = 0;
+    double sum = 0;
+    for (const auto& [lender, slowdown] : candidate.slowdowns) {
+      if (lender == left_out) continue;
+      ++lenders;
+      worst = std::max(worst, slowdown);
+      sum += slowdown;
+    }
+    const bool can_be_judged = left_out == kNobody || lenders < std::ssize(candidate.slowdowns);
+    if (!candidate.is_out && lenders > 0 && can_be_judged)
+      ranks.emplace_back(-lenders, worst, sum, &candidate);
+  }
+  // Fitting is costly, so it is tried on the best alone.
+  for (std::ranges::make_heap(ranks, std::greater()); !ranks.empty(); ranks.pop_back()) {
+    std::ranges::pop_heap(ranks, std::greater());
+    Candidate& best = *std::get<Candidate*>(ranks.back());
+    best.is_known_to_fit = best.is_known_to_fit ||
+                           (inquiry_.failure_here(*best.config) + inquiry_.why_unfit(*best.config)).empty();
+    if (best.is_known_to_fit) return &best;
+    best.is_out = true;
+  }
+  return nullptr;
+}
+
+std::optional<double> Lenders::loss_of_one_left_out() {
+  double sum = 0;
+  int judged = 0;
+  for (size_t lender = 0; lender < lenders_.size(); ++lender) {
+    const Candidate* lent = best_without(lender);
+    if (lent == nullptr) continue;
+    sum += std::ranges::find(lent->slowdowns, lender, &std::pair<size_t, double>::first)->second - 1;
+    ++judged;
+  }
+  return judged > 0 ? std::optional(sum / judged) : std::nullopt;
+}
+
+std::optional<Answer> Lenders::lend() {
+  Candidate* best = best_without(kNobody);
+  if (best == nullptr) return std::nullopt;
+  Answer answer{.config = *best->config, .size_was_tuned = true, .verified = true};
+  for (const auto& [index, slowdown] : best->slowdowns) {
+    const Measurements& lender = *lenders_[index];
+    answer.borrowed_from.push_back(lender.device);
+    answer.worst_slowdown = std::max(answer.worst_slowdown.value_or(1), slowdown);
+    answer.size_was_tuned = answer.size_was_tuned && inquiry_.is_at_size(lender);
+    answer.verified = answer.verified && lender.verified;
+    if (answer.stale.empty()) answer.stale = inquiry_.source_changes(lender);
+  }
+  answer.expected_loss = loss_of_one_left_out();
+  answer.time = inquiry_.nearest_time(answer.config);
+  best->is_out = true;
+  return answer;
+}
+
+}  // namespace tunefarm

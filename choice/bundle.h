@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "choice/catalog.h"
+#include "common/json_value.h"
+
+// Catalogs as one JSON file; docs/profiles.md describes it.
+namespace tunefarm {
+
+constexpr int kBundleVersion = 1;
+constexpr size_t kMostBundleBytes = size_t{256} << 20;
+
+inline constexpr const char* kBundleFormat = "tunefarm bundle";
+
+// Without unfinished profiles, and without the problems' data files.
+std::string write_bundle(const std::vector<Catalog>& catalogs);
+// By its mark alone, so that a damaged bundle is still called one. The text is not gzipped.
+bool is_bundle(std::string_view text);
+// Gzipped or not. Throws InputError, also for a newer version. `file` is for messages.
+std::vector<Catalog> read_bundle(std::string_view bytes, const std::string& file);
+
+// As a bundle has it: without its device.
+Json json_of(const Portfolio& portfolio);
+
+}  // namespace tunefarm

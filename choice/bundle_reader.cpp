@@ -1,0 +1,257 @@
+#include <fmt/format.h>
+
+#include <cmath>
+#include <set>
+
+#include "choice/bundle.h"
+#include "common/gzip.h"
+
+namespace tunefarm {
+namespace {
+
+// A part of a bundle that knows where it is, for messages.
+class Part {
+ public:
+  Part(const Json& json, const std::string& file, std::string path)
+      : json_(json), file_(file), path_(std::move(path)) {}
+
+  [[noreturn]] void fail(const std::string& cause) const {
+    throw InputError(Place{file_}, fmt::format("{}: {}", path_.empty() ? "the bundle" : path_, cause));
+  }
+  [[nodiscard]] Place place() const { return {file_ + ": " + path_}; }
+  [[nodiscard]] bool is_null() const { return json_.is_null(); }
+
+  Part operator[](const std::string& key) const {
+    expect(json_.is_object(), "an object");
+    return {member(json_, key), file_, path_.empty() ? key : path_ + "." + key};
+  }
+  [[nodiscard]] std::vector<Part> items(std::optional<size_t> count = {}) const {
+    expect(json_.is_array() && json_.size() == count.value_or(json_.size()),
+           count ? fmt::format("a list of {}", *count) : "a list");
+    std::vector<Part> parts;
+    for (const Json& item : json_)
+      parts.emplace_back(item, file_, fmt::format("{}[{}]", path_, parts.size()));
+    return parts;
+  }
+
+  [[nodiscard]] std::string text() const { return as<std::string>(json_.is_string(), "text"); }
+  [[nodiscard]] bool truth() const { return as<bool>(json_.is_boolean(), "true or false"); }
+  [[nodiscard]] double number() const {
+    return as<double>(json_.is_number() && json_ >= 0, "a number that is not negative");
+  }
+  [[nodiscard]] double time() const {
+    return as<double>(json_.is_number() && json_ > 0, "a time above zero");
+  }
+  [[nodiscard]] std::optional<double> number_if_any() const {
+    return is_null() ? std::nullopt : std::optional(number());
+  }
+  [[nodiscard]] int64_t whole(uint64_t below = uint64_t{1} << 63) const {
+    return as<int64_t>(json_.is_number_unsigned() && json_.get<uint64_t>() < below,
+                       fmt::format("a whole number below {}", below));
+  }
+  [[nodiscard]] Value value() const {
+    expect(json_.is_primitive() && !is_null(), "a number, a boolean or text");
+    return value_from(json_);
+  }
+  [[nodiscard]] std::vector<double> numbers() const {
+    std::vector<double> all;
+    for (const Part& item : items()) all.push_back(item.number());
+    return all;
+  }
+  [[nodiscard]] Config config() const {
+    expect(json_.is_object() && json_.size() <= kMostParameters,
+           fmt::format("an object of at most {} settings", kMostParameters));
+    Config settings;
+    for (auto item = json_.begin(); item != json_.end(); ++item)
+      settings.emplace_back(item.key(), (*this)[item.key()].value());
+    return settings;
+  }
+  [[nodiscard]] Sizes sizes() const {
+    Sizes all;
+    for (const auto& setting : config()) all[setting.first] = (*this)[setting.first].whole();
+    return all;
+  }
+  // Text or, for a file that is not UTF-8, a list of its bytes.
+  [[nodiscard]] std::string contents() const {
+    if (!json_.is_array()) return text();
+    std::string bytes;
+    for (const Json& byte : json_) bytes += static_cast<char>(Part(byte, file_, path_).whole(256));
+    return bytes;
+  }
+
+ private:
+  void expect(bool holds, const std::string& what) const {
+    if (!holds) fail(fmt::format("expected {}, but found {:.60}", what, is_null() ? "nothing" : dump(json_)));
+  }
+  template <class Type>
+  [[nodiscard]] Type as(bool holds, const std::string& what) const {
+    expect(holds, what);
+    return json_.get<Type>();
+  }
+
+  const Json& json_;
+  const std::string& file_;
+  std::string path_;
+};
+
+Descriptor read_device(const Part& part) {
+  Descriptor device{part["vendor"].text(), part["type"].text(),    part["generation"].text(),
+                    part["model"].text(),  part["backend"].text(), part["driver"].text()};
+  Sizes limits = part["limits"].sizes();
+  for (const auto& [name, limit] : named_limits()) device.limits.*limit = limits[name];
+  return device;
+}
+
+template <class Record>
+Record read_origin(const Part& part, const Descriptor& device) {
+  Record record;
+  record.device = device;
+  record.source_hash = part["source_hash"].text();
+  record.recipe_hash = part["recipe_hash"].text();
+  record.verified = part["verified"].truth();
+  return record;
+}
+
+constexpr uint64_t kEndOfTime = uint64_t{1} << 37;  // seconds that still make a date, and microseconds
+
+Profile read_profile(const Part& part, const std::string& name, const Descriptor& device, bool is_pin) {
+  auto profile = read_origin<Profile>(part, device);
+  profile.name = name;
+  profile.sizes = part["size"].sizes();
+  profile.config = part["config"].config();
+  const std::vector<Part> interval = part["interval_ms"].items(2);
+  profile.timing = {is_pin ? part["time_ms"].number() : part["time_ms"].time(), interval[0].number(),
+                    interval[1].number(), part["samples_ms"].numbers()};
+  profile.flops = part["flops"].number_if_any();
+  profile.bytes = part["bytes"].number_if_any();
+  for (const Part& sizes : part["checked_sizes"].items()) profile.checked_sizes.push_back(sizes.sizes());
+  for (const Part& rival : part["rivals"].items())
+    profile.rivals.push_back({rival["config"].config(), rival["time_ms"].time()});
+  profile.campaign = part["campaign"].text();
+  profile.problem_hash = part["problem_hash"].text();
+  profile.check_key = part["check_key"].text();
+  profile.finished_at = part["finished_at"].whole(kEndOfTime);
+  return profile;
+}
+
+Portfolio read_portfolio(const Part& part, const std::string& name, const Descriptor& device) {
+  auto portfolio = read_origin<Portfolio>(part, device);
+  portfolio.name = name;
+  for (const Part& variant : part["variants"].items()) portfolio.variants.push_back(variant.config());
+  for (const Part& tuned : part["sizes"].items()) {
+    portfolio.sizes.push_back({tuned["size"].sizes(), tuned["calls"].number_if_any(), tuned["best_ms"].time(),
+                               tuned["times_ms"].numbers()});
+  }
+  for (const Part& entry : part["rule"].items()) {
+    Portfolio::Branch& branch = portfolio.rule.emplace_back(Portfolio::Branch{entry["when"].text(), {}});
+    for (const Part& variant : entry["ranking"].items())
+      branch.ranking.push_back(static_cast<size_t>(variant.whole()));
+    if (!branch.when.empty() && !portfolio.sizes.empty())
+      static_cast<void>(Expression(branch.when, entry.place()).evaluate(scope_of(portfolio.sizes[0].sizes)));
+  }
+  portfolio.loss = part["loss"].number();
+  portfolio.expected_loss = part["expected_loss"].number_if_any();
+  portfolio.campaign = part["campaign"].text();
+  portfolio.finished_at = part["finished_at"].whole(kEndOfTime);
+  if (!portfolio.is_whole()) part.fail("its rule or times do not fit its variants");
+  return portfolio;
+}
+
+Status read_status(const Part& part) {
+  std::vector<std::string> names;
+  for (auto status = Status::kOk; status <= Status::kTimeout;
+       status = Status{static_cast<uint8_t>(names.size() + 1)}) {
+    if (part.text() == names.emplace_back(to_string(status))) return status;
+  }
+  part.fail(unknown_name("status", part.text(), names));
+}
+
+Measurements read_rows(const Part& part, const Descriptor& device) {
+  auto measured = read_origin<Measurements>(part, device);
+  measured.sizes = part["size"].sizes();
+  measured.measured_at = part["measured_at"].whole(kEndOfTime);
+  std::vector<std::vector<std::string>> layouts;
+  for (const Part& layout : part["parameters"].items()) {
+    layouts.emplace_back();
+    for (const Part& name : layout.items()) layouts.back().push_back(name.text());
+  }
+  for (const Part& row : part["rows"].items()) {
+    const std::vector<Part> cells = row.items(5);
+    const std::vector<std::string>& names = layouts[static_cast<size_t>(cells[0].whole(layouts.size()))];
+    Measurements::Entry& entry = measured.entries.emplace_back();
+    for (const Part& value : cells[1].items(names.size()))
+      entry.config.emplace_back(names[entry.config.size()], value.value());
+    entry.status = read_status(cells[2]);
+    entry.time_ms = entry.status == Status::kOk ? cells[3].time() : 0;
+    entry.is_checked = cells[4].truth();
+  }
+  return measured;
+}
+
+std::shared_ptr<const Problem> read_problem(const Part& part, const Catalog& catalog) {
+  if (part.is_null()) return nullptr;
+  ProblemFiles files("", part["main"].text());
+  for (const Part& file : part["files"].items()) files.add(file["path"].text(), file["contents"].contents());
+  const ProblemOverrides overrides{.verify = part["verify"].truth(), .reads_data = false};
+  std::shared_ptr<const Problem> problem;
+  try {
+    problem = std::make_shared<const Problem>(load_problem(std::move(files), overrides));
+  } catch (const InputError& error) {
+    part.fail(error.what());
+  }
+  if (problem->source.hash != catalog.source_hash) part.fail("its source is not the one that was tuned");
+  if (problem->name != catalog.name || problem->main_size != catalog.main_size)
+    part.fail("its name or main size is not that of its results");
+  return problem;
+}
+
+Catalog read_problem_entry(const Part& part) {
+  Catalog catalog{part["name"].text(), part["source_hash"].text(), part["main_size"].sizes()};
+  if (catalog.name.empty()) part["name"].fail("it is empty");
+  catalog.problem = read_problem(part["problem"], catalog);
+  for (const Part& entry : part["devices"].items()) {
+    const Descriptor device = read_device(entry);
+    for (const Part& profile : entry["profiles"].items())
+      catalog.profiles.push_back(read_profile(profile, catalog.name, device, false));
+    for (const Part& portfolio : entry["portfolios"].items())
+      catalog.portfolios.push_back(read_portfolio(portfolio, catalog.name, device));
+    for (const Part& pin : entry["pins"].items())
+      catalog.pins.push_back({read_profile(pin, catalog.name, device, true), pin["all_sizes"].truth()});
+    for (const Part& measured : entry["measurements"].items())
+      catalog.measurements.push_back(read_rows(measured, device));
+  }
+  return catalog;
+}
+
+}  // namespace
+
+bool is_bundle(std::string_view text) {
+  return text.find(fmt::format("\"{}\"", kBundleFormat)) != std::string_view::npos;
+}
+
+std::vector<Catalog> read_bundle(std::string_view bytes, const std::string& file) {
+  if (bytes.size() > kMostBundleBytes)
+    throw InputError(Place{file},
+                     fmt::format("it is larger than the limit of {} MiB", kMostBundleBytes >> 20));
+  const std::string text = gunzip(bytes, kMostBundleBytes, Place{file});
+  if (!is_bundle(text))
+    throw InputError(Place{file}, "it is no bundle in UTF-8; `tunefarm export` writes one");
+  const Json json = parse_json(text, {file, 1});
+  const Part bundle(json, file, "");
+  if (bundle["format"].text() != kBundleFormat) bundle["format"].fail("it is no bundle");
+  if (const int64_t version = bundle["version"].whole(); version != kBundleVersion) {
+    throw InputError(
+        Place{file},
+        fmt::format("it is a bundle of version {}, and this release knows version {}; use a newer tunefarm",
+                    version, kBundleVersion));
+  }
+  std::vector<Catalog> catalogs;
+  std::set<std::string> names;
+  for (const Part& entry : bundle["problems"].items()) {
+    if (!names.insert(catalogs.emplace_back(read_problem_entry(entry)).name).second)
+      entry.fail("an earlier problem has this name");
+  }
+  return catalogs;
+}
+
+}  // namespace tunefarm

@@ -1,0 +1,178 @@
+#include <algorithm>
+#include <map>
+
+#include "choice/bundle.h"
+#include "common/json_value.h"
+#include "common/problem/plan.h"
+#include "search/problem_space.h"
+
+namespace tunefarm {
+namespace {
+
+Json files_json(const Problem& problem) {
+  Json files = Json::array();
+  for (const auto& [path, entry] : problem.files.entries()) {
+    if (is_data_file(path)) continue;
+    const std::string& text = *entry.contents;
+    const bool survives_json = Json::parse(dump(text)) == text;
+    files.push_back(
+        {{"path", path},
+         {"contents", survives_json ? Json(text) : Json(std::vector<uint8_t>(text.begin(), text.end()))}});
+  }
+  return {{"main", problem.files.main()}, {"verify", problem.overrides.verify}, {"files", files}};
+}
+
+// For readers that do not evaluate the problem file.
+Json build_json(const Catalog& catalog, const Profile& profile) {
+  if (!catalog.problem || profile.source_hash != catalog.source_hash ||
+      !Fit(*catalog.problem, profile.sizes, profile.device).why_not(profile.config).empty()) {
+    return {};
+  }
+  const Plan plan = plan_variant(*catalog.problem, profile.sizes, profile.config, profile.device);
+  Json launches = Json::array();
+  for (const BoundLaunch& launch : plan.launches) {
+    Json arguments = Json::array();
+    for (const size_t index : launch.spec->arguments) arguments.push_back(plan.arguments[index].spec->name);
+    launches.push_back({{"kernel", launch.spec->kernel},
+                        {"arguments", arguments},
+                        {"global", launch.global},
+                        {"local", launch.local}});
+  }
+  return {{"macros", plan.macros}, {"options", plan.options}, {"launches", launches}};
+}
+
+template <class Record>
+Json origin_json(const Record& record) {
+  return {{"source_hash", record.source_hash},
+          {"recipe_hash", record.recipe_hash},
+          {"verified", record.verified}};
+}
+
+Json profile_json(const Catalog& catalog, const Profile& profile) {
+  Json checked = Json::array();
+  for (const Sizes& sizes : profile.checked_sizes) checked.push_back(json_of(sizes));
+  Json rivals = Json::array();
+  for (const auto& [config, time_ms] : profile.rivals)
+    rivals.push_back({{"config", json_of(config)}, {"time_ms", time_ms}});
+  Json object{{"size", json_of(profile.sizes)},
+              {"config", json_of(profile.config)},
+              {"time_ms", profile.timing.time_ms},
+              {"interval_ms", {profile.timing.low_ms, profile.timing.high_ms}},
+              {"samples_ms", profile.timing.samples_ms},
+              {"flops", or_null(profile.flops)},
+              {"bytes", or_null(profile.bytes)},
+              {"checked_sizes", checked},
+              {"rivals", rivals},
+              {"build", build_json(catalog, profile)},
+              {"campaign", profile.campaign},
+              {"problem_hash", profile.problem_hash},
+              {"check_key", profile.check_key},
+              {"finished_at", profile.finished_at}};
+  object.update(origin_json(profile));
+  return object;
+}
+
+Json measurements_json(const Measurements& measured) {
+  // A table for each set of parameters keeps a recording's thousands of rows short.
+  std::vector<std::vector<std::string>> layouts;
+  Json rows = Json::array();
+  for (const Measurements::Entry& entry : measured.entries) {
+    std::vector<std::string> names;
+    Json values = Json::array();
+    for (const auto& [name, value] : entry.config) {
+      names.push_back(name);
+      values.push_back(json_of(value));
+    }
+    const auto layout = std::ranges::find(layouts, names) - layouts.begin();
+    if (layout == std::ssize(layouts)) layouts.push_back(std::move(names));
+    rows.push_back({layout, std::move(values), to_string(entry.status), entry.time_ms, entry.is_checked});
+  }
+  Json object{{"size", json_of(measured.sizes)}, {"measured_at", measured.measured_at}};
+  object.update(origin_json(measured));
+  object["parameters"] = layouts;
+  object["rows"] = std::move(rows);
+  return object;
+}
+
+Json devices_json(const Catalog& catalog) {
+  std::map<std::string, Json> devices;
+  const auto of = [&](const Descriptor& device) -> Json& {
+    Json described = json_of(device);
+    const auto [entry, is_new] = devices.try_emplace(dump(described), described);
+    for (const char* list : {"profiles", "portfolios", "pins", "measurements"}) {
+      if (is_new) entry->second[list] = Json::array();
+    }
+    return entry->second;
+  };
+  for (const Profile& profile : catalog.profiles) {
+    if (profile.is_finished) of(profile.device)["profiles"].push_back(profile_json(catalog, profile));
+  }
+  for (const Portfolio& portfolio : catalog.portfolios)
+    of(portfolio.device)["portfolios"].push_back(json_of(portfolio));
+  for (const Pin& pin : catalog.pins) {
+    of(pin.profile.device)["pins"].emplace_back(profile_json(catalog, pin.profile))["all_sizes"] =
+        pin.all_sizes;
+  }
+  for (const Measurements& measured : catalog.measurements)
+    of(measured.device)["measurements"].push_back(measurements_json(measured));
+  Json all = Json::array();
+  for (auto& entry : devices) all.push_back(std::move(entry.second));
+  return all;
+}
+
+// Indented down to the records, each of which takes one line, so that two bundles can be compared by eye.
+void write_lines(const Json& json, size_t depth, std::string& text) {
+  constexpr size_t kRecordDepth = 6;
+  if (!json.is_structured() || json.empty() || depth == kRecordDepth) {
+    text += dump(json);
+    return;
+  }
+  char separator = json.is_object() ? '{' : '[';
+  for (auto item = json.begin(); item != json.end(); ++item, separator = ',') {
+    text.append({separator, '\n'}).append(depth + 1, ' ');
+    if (json.is_object()) text.append(dump(item.key())).append(": ");
+    write_lines(item.value(), depth + 1, text);
+  }
+  text.append("\n").append(depth, ' ').append(json.is_object() ? "}" : "]");
+}
+
+}  // namespace
+
+Json json_of(const Portfolio& portfolio) {
+  Json variants = Json::array();
+  for (const Config& variant : portfolio.variants) variants.push_back(json_of(variant));
+  Json rule = Json::array();
+  for (const auto& [when, ranking] : portfolio.rule) rule.push_back({{"when", when}, {"ranking", ranking}});
+  Json sizes = Json::array();
+  for (const Portfolio::TunedSize& tuned : portfolio.sizes) {
+    sizes.push_back({{"size", json_of(tuned.sizes)},
+                     {"calls", or_null(tuned.calls)},
+                     {"best_ms", tuned.best_ms},
+                     {"times_ms", tuned.times_ms}});
+  }
+  Json object{{"variants", variants},
+              {"rule", rule},
+              {"loss", portfolio.loss},
+              {"expected_loss", or_null(portfolio.expected_loss)},
+              {"sizes", sizes},
+              {"campaign", portfolio.campaign},
+              {"finished_at", portfolio.finished_at}};
+  object.update(origin_json(portfolio));
+  return object;
+}
+
+std::string write_bundle(const std::vector<Catalog>& catalogs) {
+  Json bundle{{"format", kBundleFormat}, {"version", kBundleVersion}, {"problems", Json::array()}};
+  for (const Catalog& catalog : catalogs) {
+    bundle["problems"].push_back({{"name", catalog.name},
+                                  {"source_hash", catalog.source_hash},
+                                  {"main_size", json_of(catalog.main_size)},
+                                  {"problem", catalog.problem ? files_json(*catalog.problem) : Json()},
+                                  {"devices", devices_json(catalog)}});
+  }
+  std::string text;
+  write_lines(bundle, 0, text);
+  return text + "\n";
+}
+
+}  // namespace tunefarm

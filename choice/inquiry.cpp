@@ -1,0 +1,121 @@
+#include "choice/inquiry.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace tunefarm {
+namespace {
+
+Sizes sizes_asked(const Catalog& catalog, const Question& question) {
+  Sizes known = catalog.main_size;
+  for (const Profile& profile : catalog.profiles) {
+    for (const auto& size : profile.source_hash.empty() ? profile.sizes : Sizes()) {
+      if (question.size_changes.contains(size.first)) known.insert(size);
+    }
+  }
+  return with_changes(std::move(known), question.size_changes, Place{"--size"});
+}
+
+Descriptor with_limits(const Catalog& catalog, const Question& question) {
+  Descriptor device = question.device;
+  for (const Profile& profile : catalog.profiles) {
+    if (device.limits.max_group_size > 0 || device.model.empty()) break;
+    if (profile.device.model_key() == device.model_key()) device.limits = profile.device.limits;
+  }
+  device.limits = assumed_limits(device);
+  std::vector<std::string> names;
+  for (const NamedLimit& limit : named_limits()) names.emplace_back(limit.name);
+  for (const auto& [name, amount] : question.limit_changes) {
+    const auto index = static_cast<size_t>(std::ranges::find(names, name) - names.begin());
+    if (index == names.size()) throw InputError(Place{"--limit"}, unknown_name("limit", name, names));
+    device.limits.*named_limits()[index].member = amount;
+  }
+  return device;
+}
+
+// All that a recording tells of its launches are the names that Kernel Tuner gives a work-group's sides.
+std::string why_recording_is_unfit(const Config& config, const DeviceLimits& limits) {
+  double items = 1;
+  for (const auto& [name, most] : {std::pair{"block_size_x", limits.max_group_size_x},
+                                   {"block_size_y", limits.max_group_size_y},
+                                   {"block_size_z", limits.max_group_size_z}}) {
+    const auto side = std::ranges::find(config, name, &Config::value_type::first);
+    if (side == config.end() || !side->second.is_integer()) continue;
+    if (side->second.integer() > most) return fmt::format("its {} is above the device's {}", name, most);
+    items *= side->second.number();
+  }
+  if (items <= static_cast<double>(limits.max_group_size)) return "";
+  return fmt::format("its work-group of {} is above the device's {}", items, limits.max_group_size);
+}
+
+}  // namespace
+
+Inquiry::Inquiry(const Catalog& known, const Question& asked)
+    : catalog(known),
+      question(asked),
+      sizes(sizes_asked(known, asked)),
+      device(with_limits(known, asked)),
+      model_key_(device.model_key()) {
+  if (catalog.problem) fit_.emplace(*catalog.problem, sizes, device);
+  for (const Measurements& measured : catalog.measurements) {
+    if (!is_same_model(measured.device) || !source_changes(measured).empty()) continue;
+    for (const Measurements::Entry& entry : measured.entries) {
+      if (entry.status == Status::kOk) continue;
+      failures_.try_emplace(config_key(entry.config),
+                            fmt::format("it failed on this model: {} at {}", to_string(entry.status),
+                                        to_string(measured.sizes)));
+    }
+  }
+}
+
+bool Inquiry::is_same_model(const Descriptor& other) const {
+  return admits(other) && (device.model.empty() ? other.device_class() == question.device.device_class()
+                                                : other.model_key() == model_key_);
+}
+
+std::vector<std::string> Inquiry::driver_changes(const Descriptor& other) const {
+  return question.is_described ? std::vector<std::string>()
+                               : tunefarm::driver_changes(other, question.device);
+}
+
+std::string Inquiry::why_unfit(const Config& config) const {
+  const auto is_like_a_recording = [&](const Profile& profile) {
+    return profile.source_hash.empty() &&
+           std::ranges::is_permutation(profile.config, config, {}, &Config::value_type::first,
+                                       &Config::value_type::first);
+  };
+  if (fit_ && (question.must_launch || fit_->is_of_problem(config) ||
+               std::ranges::none_of(catalog.profiles, is_like_a_recording))) {
+    std::string reason = fit_->why_not(config);
+    if (!reason.empty() || !catalog.problem->launches.empty()) return reason;
+  }
+  return why_recording_is_unfit(config, device.limits);
+}
+
+std::string Inquiry::failure_here(const Config& config) const {
+  const auto found = failures_.find(config_key(config));
+  return found == failures_.end() ? "" : found->second;
+}
+
+std::optional<Answer::Time> Inquiry::nearest_time(const Config& config) const {
+  std::vector<const Measurements*> nearest_first;
+  for (const Measurements& measured : catalog.measurements) {
+    if (admits(measured.device)) nearest_first.push_back(&measured);
+  }
+  std::ranges::sort(nearest_first, {}, [&](const Measurements* each) {
+    const Descriptor& other = each->device;
+    return std::tuple(source_changes(*each).size(), !is_same_model(other), other.type != device.type,
+                      other.vendor != device.vendor, other.generation != device.generation,
+                      distance_between(sizes, each->sizes), other.device_class(), each->sizes);
+  });
+  for (const Measurements* measured : nearest_first) {
+    for (const Measurements::Entry& entry : measured->entries) {
+      if (entry.status == Status::kOk && std::ranges::is_permutation(entry.config, config))
+        return Answer::Time{entry.time_ms, measured->device, measured->sizes};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace tunefarm

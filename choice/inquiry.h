@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "choice/chain.h"
+#include "choice/freshness.h"
+#include "search/problem_space.h"
+
+namespace tunefarm {
+
+// A question as it bears on a catalog: what every step of the chain asks of a record or a configuration.
+class Inquiry {
+ public:
+  // Both must outlive it. Throws InputError.
+  Inquiry(const Catalog& known, const Question& asked);
+
+  const Catalog& catalog;
+  const Question& question;
+  const Sizes sizes;
+  const Descriptor device;  // with limits, whether it tells any or not
+
+  // What a replay device measured never answers for hardware.
+  [[nodiscard]] bool admits(const Descriptor& other) const {
+    return device.is_replay() || !other.is_replay();
+  }
+  [[nodiscard]] bool is_same_model(const Descriptor& other) const;
+
+  // For a Profile, a Portfolio or Measurements.
+  template <class Record>
+  [[nodiscard]] std::vector<std::string> source_changes(const Record& record) const {
+    return tunefarm::source_changes(catalog, record.source_hash, record.recipe_hash);
+  }
+  template <class Record>
+  [[nodiscard]] bool can_use(const Record& record) const {
+    return admits(record.device) &&
+           (!question.must_launch || (!record.source_hash.empty() && source_changes(record).empty()));
+  }
+  // Between another device of the same model and ours.
+  [[nodiscard]] std::vector<std::string> driver_changes(const Descriptor& other) const;
+
+  // A recording may name its sizes otherwise than the source does, and is then at any that is left open.
+  template <class Record>
+  [[nodiscard]] bool is_at_size(const Record& record) const {
+    return record.source_hash.empty() ? std::ranges::includes(record.sizes, question.size_changes)
+                                      : record.sizes == sizes;
+  }
+
+  // No text where it can run here.
+  [[nodiscard]] std::string why_unfit(const Config& config) const;
+  // Likewise; of its failures on this model with this source, at any size.
+  [[nodiscard]] std::string failure_here(const Config& config) const;
+  [[nodiscard]] std::optional<Answer::Time> nearest_time(const Config& config) const;
+
+ private:
+  std::string model_key_;
+  std::optional<Fit> fit_;
+  std::map<std::string, std::string> failures_;  // by config_key()
+};
+
+}  // namespace tunefarm

@@ -1,0 +1,62 @@
+#include "cli/asking.h"
+
+#include "cli/flag_values.h"
+#include "common/text.h"
+#include "db/catalogs.h"
+#include "worker/discovery.h"
+
+namespace tunefarm::cli {
+
+bool names_a_file(const std::string& name) {
+  const std::string lower = lower_case(name);
+  return lower.ends_with(".toml") || lower.ends_with(".json") || lower.ends_with(".gz");
+}
+
+Catalog open_catalog(StoreReader& store, const std::string& name) {
+  if (!names_a_file(name)) return read_catalog(store, name);
+  const auto problem =
+      std::make_shared<const Problem>(load_problem(ProblemFiles::on_disk(name), {.reads_data = false}));
+  return read_catalog(store, problem->name, problem);
+}
+
+Question question_of(const DeviceFlags& flags, const std::vector<std::string>& sizes) {
+  Question question{.is_described = flags.device.empty() && !(flags.vendor + flags.model).empty(),
+                    .size_changes = parse_one_size(sizes)};
+  if (!question.is_described) {
+    question.device =
+        choose_devices({flags.device.empty() ? "opencl" : flags.device}, flags.model)[0].descriptor;
+  } else if (flags.vendor.empty()) {
+    question.device = identify_by_name(flags.model);
+  } else {
+    question.device = {lower_case(flags.vendor), parse_type(flags.type), lower_case(flags.generation),
+                       flags.model};
+  }
+  return question;
+}
+
+DeviceFilter::DeviceFilter(DeviceFlags flags, std::string backend)
+    : flags_(std::move(flags)), backend_(std::move(backend)) {
+  if (!flags_.type.empty()) parse_type(flags_.type);
+  if (!flags_.device.empty())
+    device_ = choose_devices({flags_.device}, std::exchange(flags_.model, ""))[0].descriptor;
+}
+
+bool DeviceFilter::passes(const Descriptor& device) const {
+  const auto fits = [](const std::string& wanted, const std::string& found) {
+    return wanted.empty() || lower_case(wanted) == lower_case(found);
+  };
+  return fits(flags_.vendor, device.vendor) && fits(flags_.type, device.type) &&
+         fits(flags_.generation, device.generation) && fits(backend_, device.backend) &&
+         (flags_.model.empty() || has_words(device.model, flags_.model)) &&
+         (!device_ || device_->model_key() == device.model_key());
+}
+
+void DeviceFilter::apply(Catalog& catalog) const {
+  const auto is_other = [&](const auto& record) { return !passes(record.device); };
+  std::erase_if(catalog.profiles, is_other);
+  std::erase_if(catalog.portfolios, is_other);
+  std::erase_if(catalog.measurements, is_other);
+  std::erase_if(catalog.pins, [&](const Pin& pin) { return is_other(pin.profile); });
+}
+
+}  // namespace tunefarm::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "choice/chain.h"
+#include "cli/commands.h"
+
+// From flags to the store's catalogs, and to what is asked of them.
+namespace tunefarm::cli {
+
+bool names_a_file(const std::string& name);
+// By a problem's name, or by its file, which then stands for the current source. Without measurements.
+Catalog open_catalog(StoreReader& store, const std::string& name);
+
+Question question_of(const DeviceFlags& flags, const std::vector<std::string>& sizes);
+
+class DeviceFilter {
+ public:
+  DeviceFilter(DeviceFlags flags, std::string backend);
+
+  [[nodiscard]] bool passes(const Descriptor& device) const;
+  // Drops what is not of such a device.
+  void apply(Catalog& catalog) const;
+  // That of --device, if it was given.
+  [[nodiscard]] const std::optional<Descriptor>& device() const { return device_; }
+
+ private:
+  DeviceFlags flags_;
+  std::string backend_;
+  std::optional<Descriptor> device_;
+};
+
+}  // namespace tunefarm::cli

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cli/commands.h"
+
+namespace tunefarm::cli {
+
+constexpr int kExitFailed = 1;
+constexpr int kExitBadInput = 2;
+
+class CommandLine {
+ public:
+  CommandLine();
+
+  // Runs the command that the words name, and returns its exit code. Throws what it throws.
+  int run(int argc, char** argv);
+
+  // A command without an example is one of our own helpers, and is not listed.
+  CLI::App& command(const std::string& name, const std::string& summary, const std::string& example,
+                    std::function<int()> action);
+
+  // A place for a command's flags, which lasts as long as this object.
+  template <class Flags>
+  Flags& flags() {
+    auto made = std::make_shared<Flags>();
+    flags_.push_back(made);
+    return *made;
+  }
+
+ private:
+  CLI::App app_{"Finds the fastest correct variant of a kernel, and remembers it by device.", "tunefarm"};
+  std::vector<std::string> listed_commands_;
+  std::function<int()> chosen_;
+  std::vector<std::shared_ptr<void>> flags_;
+};
+
+void add_tuning_commands(CommandLine& line);
+void add_profile_commands(CommandLine& line);
+void add_lab_commands(CommandLine& line);
+void add_store_commands(CommandLine& line);
+
+// The flags that several commands share.
+CLI::Validator whole_number(uint64_t least, uint64_t most);
+void add_json(CLI::App& to, bool& json);
+void add_sizes(CLI::App& to, std::vector<std::string>& sizes, const std::string& help);
+void add_store(CLI::App& to, StoreFlags& store);
+// Also --invitation.
+void add_lab(CLI::App& to, StoreFlags& store);
+CLI::Option* add_list(CLI::App& to, const std::string& flag, std::vector<std::string>& values,
+                      const std::string& help);
+// How a device is run. Returns the options.
+std::vector<CLI::Option*> add_running(CLI::App& to, double& replay_delay, uint64_t& memory_limit,
+                                      uint32_t& workers);
+
+}  // namespace tunefarm::cli

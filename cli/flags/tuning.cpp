@@ -1,0 +1,155 @@
+// The flags of the commands that count, tune and check a problem.
+#include <fmt/format.h>
+
+#include "cli/flags/command_line.h"
+#include "common/wire/protocol.h"
+#include "search/dispatch/portfolio.h"
+#include "search/search.h"
+
+namespace tunefarm::cli {
+namespace {
+
+void add_devices(CommandLine& line) {
+  auto& flags = line.flags<bool>();
+  add_json(line.command("devices", "List this machine's devices", "tunefarm devices",
+                        [&flags] { return run_devices(flags); }),
+           flags);
+}
+
+void add_space(CommandLine& line) {
+  auto& flags = line.flags<SpaceFlags>();
+  CLI::App& space =
+      line.command("space", "Check a problem and count its configurations",
+                   "tunefarm space gemm --device opencl", [&flags] { return run_space(flags); });
+  space.add_option("PROBLEM", flags.problem, "A problem file, T1 file or recording, or gemm")->required();
+  space.add_option("--device", flags.device, "Prune by this device's limits")->type_name("DEVICE");
+  add_sizes(space, flags.sizes, "Override a size");
+  add_json(space, flags.json);
+}
+
+void add_search(CLI::App& to, TuneFlags& flags) {
+  constexpr uint64_t kAny = std::numeric_limits<uint64_t>::max();
+  to.add_option("--strategy", flags.strategy, fmt::format("{}", fmt::join(strategy_names(), ", ")))
+      ->capture_default_str();
+  to.add_option("--budget", flags.budget,
+                "Trials for each device and size (default: 200, without another budget)")
+      ->type_name("TRIALS")
+      ->transform(whole_number(1, kAny));
+  to.add_option("--time", flags.time, "Time to search, such as 60s, 5m or 2h; the finals come on top")
+      ->type_name("TIME");
+  to.add_option("--patience", flags.patience, "Stop after so many trials without a better one")
+      ->type_name("TRIALS")
+      ->transform(whole_number(1, kAny));
+  to.add_option("--seed", flags.seed, "Of the search")
+      ->transform(whole_number(0, kAny))
+      ->capture_default_str();
+  to.add_option("--window", flags.window, "Trials that an adaptive strategy keeps in flight")
+      ->transform(whole_number(1, kMostWindow))
+      ->capture_default_str();
+  to.add_option("--timeout", flags.timeout, "Limit of one launch")->type_name("TIME")->capture_default_str();
+  to.add_option("--compile-timeout", flags.compile_timeout, "Limit of one compilation")
+      ->type_name("TIME")
+      ->capture_default_str();
+  to.add_option(
+        "--portfolio", flags.portfolio,
+        fmt::format("The most variants that serve all sizes (default: {}); 0 for none", kUsualVariants))
+      ->type_name("K")
+      ->transform(whole_number(0, kMostVariants));
+  to.add_flag("--no-warm-start", flags.no_warm_start, "Learn nothing from other devices, sizes and sources");
+
+  to.add_flag("--no-verify", flags.no_verify, "Compare no outputs; the profile says so");
+  add_json(to, flags.json);
+}
+
+void add_problem(CLI::App& to, TuneFlags& flags) {
+  to.add_option("PROBLEM", flags.problem,
+                "A problem file, T1 file or recording, or gemm; by default a replay device's file");
+  add_sizes(to, flags.sizes, "Override sizes; a name given again adds another size, and lists make a grid");
+  to.add_option("--calls", flags.calls, "Tune at the sizes of a program's calls: a CSV with their counts")
+      ->type_name("FILE");
+  to.add_flag("--fresh", flags.fresh, "Measure everything anew");
+}
+
+void add_local_farm(CLI::App& to, TuneFlags& flags) {
+  add_list(to, "--device", flags.devices, "opencl (the default), opencl:N or replay:FILE")
+      ->type_name("DEVICE");
+  add_search(to, flags);
+  to.add_option("--model", flags.model, "The device of a recording");
+  add_running(to, flags.replay_delay, flags.memory_limit, flags.workers);
+  add_store(to, flags.store);
+}
+
+void add_tune(CommandLine& line) {
+  auto& flags = line.flags<TuneFlags>();
+  CLI::App& tune = line.command("tune", "Find the fastest correct variant, and store it",
+                                "tunefarm tune gemm --device opencl --time 60s --size m=512,n=512",
+                                [&flags] { return run_tune(flags); });
+  add_problem(tune, flags);
+  add_local_farm(tune, flags);
+}
+
+void add_recheck(CommandLine& line) {
+  auto& flags = line.flags<TuneFlags>();
+  flags.recheck = true;
+  CLI::App& recheck =
+      line.command("recheck", "Verify and time the stored leaders again; search where they moved",
+                   "tunefarm recheck gemm --device opencl", [&flags] { return run_tune(flags); });
+  recheck.add_option("PROBLEM", flags.problem, "A problem's file, or its name for the source in the store");
+  add_sizes(recheck, flags.sizes, "Only at these sizes (default: all that this model has)");
+  add_local_farm(recheck, flags);
+}
+
+void add_submit(CommandLine& line) {
+  auto& flags = line.flags<SubmitFlags>();
+  CLI::App& submit = line.command("submit", "Have a lab's workers tune a problem",
+                                  "tunefarm submit gemm --type gpu --budget 500 --wait",
+                                  [&flags] { return run_submit(flags); });
+  TuneFlags& tune = flags.tune;
+  add_list(submit, "--vendor", flags.vendors, "Only devices of this vendor");
+  add_list(submit, "--type", flags.types, "Only gpu, cpu or accelerator");
+  add_list(submit, "--generation", flags.generations, "Only this generation, such as ampere");
+  add_list(submit, "--model", flags.models, "Only models with these words in their name");
+  add_list(submit, "--device", tune.devices,
+           "opencl for the fleet's; opencl:N or replay:FILE for the class of that one here")
+      ->type_name("DEVICE");
+  submit.add_flag("--wait", flags.wait, "Wait for the classes that are connected now, and print the results");
+  submit.add_option("--deadline", flags.deadline, "Wait at most so long, or until \"2027-01-04 08:00\"")
+      ->type_name("TIME");
+  submit.add_flag("--follow", flags.follow, "Tune classes that join later too, until it is cancelled");
+  submit
+      .add_option("--priority", flags.priority,
+                  "A higher one goes first; equals share the fleet (default: 0)")
+      ->check(CLI::Range(-kMostPriority, kMostPriority).description(""));
+  add_problem(submit, tune);
+  submit.add_flag("--recheck", tune.recheck, "Do as `recheck` does, on the fleet")->excludes("--calls");
+  add_search(submit, tune);
+  for (CLI::Option* option : add_running(submit, tune.replay_delay, tune.memory_limit, tune.workers))
+    option->group("");
+  add_lab(submit, tune.store);
+}
+
+void add_reproduce(CommandLine& line) {
+  auto& flags = line.flags<ReproduceFlags>();
+  CLI::App& reproduce =
+      line.command("reproduce", "Write a folder that shows a trial's failure without tunefarm",
+                   "tunefarm reproduce 3f2a9c0d41b7e865.5be01c77.12 --output bug",
+                   [&flags] { return run_reproduce(flags); });
+  reproduce.add_option("TRIAL", flags.trial, "Its id, as the results show it")->required();
+  reproduce.add_option("-o,--output", flags.output, "A new or empty folder (default: trial-ID)")
+      ->type_name("DIR");
+  add_json(reproduce, flags.json);
+  add_lab(reproduce, flags.store);
+}
+
+}  // namespace
+
+void add_tuning_commands(CommandLine& line) {
+  add_devices(line);
+  add_space(line);
+  add_tune(line);
+  add_recheck(line);
+  add_submit(line);
+  add_reproduce(line);
+}
+
+}  // namespace tunefarm::cli

@@ -1,0 +1,61 @@
+#include "cli/listing.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "choice/freshness.h"
+#include "common/csv.h"
+
+namespace tunefarm::cli {
+
+std::vector<Listed> list_profiles(const Catalog& catalog, const std::optional<Descriptor>& here) {
+  std::map<std::pair<std::string, std::string>, const Profile*> newest;
+  for (const Profile& profile : catalog.profiles) {
+    const Profile*& known = newest[{profile.device.model_key(), profile.device.backend}];
+    if (known == nullptr || known->finished_at < profile.finished_at) known = &profile;
+  }
+  std::vector<Listed> listed;
+  const auto add = [&](const Profile& profile, const std::string& state) {
+    std::vector<std::string> stale = source_changes(catalog, profile.source_hash, profile.recipe_hash);
+    const auto latest = newest.find({profile.device.model_key(), profile.device.backend});
+    if (here || latest != newest.end())
+      std::ranges::copy(driver_changes(profile.device, here ? *here : latest->second->device),
+                        std::back_inserter(stale));
+    listed.push_back({profile, state, std::move(stale)});
+  };
+  for (const Pin& pin : catalog.pins) add(pin.profile, pin.all_sizes ? "pinned for all sizes" : "pinned");
+  for (const Profile& profile : catalog.profiles) add(profile, profile.is_finished ? "winner" : "unfinished");
+  std::ranges::stable_sort(listed, {}, [](const Listed& each) {
+    return std::tie(each.profile.device.vendor, each.profile.device.model, each.profile.sizes);
+  });
+  return listed;
+}
+
+std::string profiles_csv(const std::vector<Listed>& listed) {
+  std::vector<Config> rows;
+  for (const auto& [profile, state, notes] : listed) {
+    const Descriptor& device = profile.device;
+    const auto timed = [](double time_ms) { return time_ms > 0 ? Value(time_ms) : Value(""); };
+    rows.push_back(with_settings({{"problem", Value(profile.name)},
+                                  {"vendor", Value(device.vendor)},
+                                  {"type", Value(device.type)},
+                                  {"generation", Value(device.generation)},
+                                  {"model", Value(device.model)},
+                                  {"backend", Value(device.backend)},
+                                  {"driver", Value(device.driver)},
+                                  {"state", Value(state)},
+                                  {"stale", Value(fmt::format("{}", fmt::join(notes, "; ")))},
+                                  {"verified", Value(profile.verified)},
+                                  {"time_ms", timed(profile.timing.time_ms)},
+                                  {"low_ms", timed(profile.timing.low_ms)},
+                                  {"high_ms", timed(profile.timing.high_ms)},
+                                  {"finished_at", Value(profile.finished_at)}},
+                                 profile.sizes, profile.config));
+  }
+  CsvWriter writer(rows);
+  for (const Config& row : rows) writer.add(row);
+  return writer.text();
+}
+
+}  // namespace tunefarm::cli

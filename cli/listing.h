@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "choice/catalog.h"
+
+namespace tunefarm::cli {
+
+// A profile or a pin, as `profiles` and its CSV show it.
+struct Listed {
+  Profile profile;
+  std::string state;               // "winner", "unfinished", "pinned", "pinned for all sizes" or "retired"
+  std::vector<std::string> notes;  // how it is stale, or why it was retired
+};
+
+// By model and size. The driver is compared with that of `here` where it is given, and else with the newest
+// of each model and back end.
+std::vector<Listed> list_profiles(const Catalog& catalog, const std::optional<Descriptor>& here);
+std::string profiles_csv(const std::vector<Listed>& listed);
+
+}  // namespace tunefarm::cli

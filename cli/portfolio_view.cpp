@@ -1,0 +1,29 @@
+#include "cli/portfolio_view.h"
+
+#include <fmt/format.h>
+
+#include "cli/table.h"
+
+namespace tunefarm::cli {
+
+std::string format_portfolio(const Portfolio& portfolio) {
+  std::vector<Row> variants;
+  for (const Config& variant : portfolio.variants)
+    variants.push_back({fmt::format("variant {}", variants.size() + 1), to_string(variant)});
+  std::vector<Row> rule;
+  for (const auto& [when, ranking] : portfolio.rule) {
+    const std::string condition = when.empty() ? "" : "if " + when;
+    rule.push_back({rule.empty() ? (when.empty() ? "always" : condition) : "else " + condition,
+                    fmt::format("variant {}", ranking[0] + 1)});
+  }
+  const bool has_calls = portfolio.sizes[0].calls.has_value();
+  return printable(fmt::format("{}'s portfolio for {} sizes on {}\n\n", portfolio.name,
+                               portfolio.sizes.size(), portfolio.device.label())) +
+         fmt::format(
+             "{}\n{}\n  Against each size's own winner it loses {} ({}); at a size that is left out, {}.\n",
+             format_table(variants, 2), format_table(rule, 2), format_share(portfolio.loss),
+             has_calls ? "of the calls' total time" : "geometric mean",
+             portfolio.expected_loss ? format_share(*portfolio.expected_loss) : "an unknown share");
+}
+
+}  // namespace tunefarm::cli

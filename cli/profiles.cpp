@@ -1,0 +1,87 @@
+#include <fmt/format.h>
+
+#include "choice/bundle.h"
+#include "cli/asking.h"
+#include "cli/flag_values.h"
+#include "cli/json.h"
+#include "cli/listing.h"
+#include "cli/portfolio_view.h"
+#include "cli/table.h"
+#include "common/wire/convert.h"
+#include "db/catalogs.h"
+
+namespace tunefarm::cli {
+namespace {
+
+void print_listing_as_json(const std::vector<Listed>& listed, const std::vector<Portfolio>& portfolios) {
+  Json document{{"profiles", Json::array()}, {"portfolios", Json::array()}};
+  for (const auto& [profile, state, notes] : listed) {
+    Json& object = document["profiles"].emplace_back(Json{
+        {"problem", profile.name}, {"device", json_of(profile.device)}, {"size", json_of(profile.sizes)}});
+    object.update(profile.timing.time_ms > 0
+                      ? json_of(profile.config, profile.timing, profile.flops, profile.bytes)
+                      : Json{{"config", json_of(profile.config)}, {"time_ms", nullptr}});
+    object.update({{"state", state},
+                   {"stale", state != "retired" && !notes.empty()},
+                   {"notes", notes},
+                   {"verified", profile.verified},
+                   {"source_hash", profile.source_hash},
+                   {"campaign", profile.campaign},
+                   {"finished_at", profile.finished_at}});
+  }
+  for (const Portfolio& portfolio : portfolios) {
+    document["portfolios"]
+        .emplace_back(Json{{"problem", portfolio.name}, {"device", json_of(portfolio.device)}})
+        .update(json_of(portfolio));
+  }
+  print_json(document);
+}
+
+void print_listing(const std::vector<Listed>& listed, const std::vector<Portfolio>& portfolios) {
+  std::vector<Row> rows{
+      {"problem", "device", "back end", "size", "state", "time", "since", "configuration", "note"}};
+  for (const auto& [profile, state, notes] : listed) {
+    rows.push_back({profile.name, profile.device.label(), profile.device.backend, to_string(profile.sizes),
+                    state + (state == "retired" || notes.empty() ? "" : ", STALE"),
+                    profile.timing.time_ms > 0 ? format_milliseconds(profile.timing.time_ms) : "",
+                    format_moment(profile.finished_at), to_string(profile.config),
+                    fmt::format("{}", fmt::join(notes, "; "))});
+  }
+  fmt::print("{}", listed.empty() ? "No profiles.\n" : format_table(rows));
+  for (const Portfolio& portfolio : portfolios) fmt::print("\n{}", format_portfolio(portfolio));
+}
+
+}  // namespace
+
+int run_profiles(const ProfilesFlags& flags) {
+  const DeviceFilter filter(flags.device, flags.backend);
+  const Sizes sizes = parse_one_size(flags.sizes);
+  const ReadAccess access(flags.store);
+  StoreReader& store = access.store();
+  std::vector<Listed> listed;
+  std::vector<Portfolio> portfolios;
+  for (const std::string& name : flags.name.empty() ? store.problem_names() : std::vector{flags.name}) {
+    Catalog catalog = open_catalog(store, name);
+    filter.apply(catalog);
+    for (Listed& each : list_profiles(catalog, filter.device())) {
+      if (!flags.stale || !each.notes.empty()) listed.push_back(std::move(each));
+    }
+    for (const wire::Retired& retired :
+         flags.history ? store.history_of(catalog.name) : std::vector<wire::Retired>()) {
+      if (!filter.passes(from_wire(retired.profile().device()))) continue;
+      listed.push_back({from_wire(retired.profile()),
+                        "retired",
+                        {format_moment(retired.retired_at()) + ": " + retired.reason()}});
+    }
+    for (Portfolio& portfolio : catalog.portfolios) {
+      if (!flags.stale && sizes.empty() && portfolio.source_hash == catalog.source_hash)
+        portfolios.push_back(std::move(portfolio));
+    }
+  }
+  std::erase_if(listed,
+                [&](const Listed& each) { return !std::ranges::includes(each.profile.sizes, sizes); });
+  (flags.json ? print_listing_as_json : print_listing)(listed, portfolios);
+  return 0;
+}
+
+}  // namespace tunefarm::cli

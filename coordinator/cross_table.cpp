@@ -1,0 +1,74 @@
+#include "coordinator/cross_table.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/wire/convert.h"
+#include "search/dispatch/portfolio.h"
+
+namespace tunefarm {
+
+void CrossTable::add(size_t size, const Run& run) {
+  const std::vector<Profile> standings = run.standings();
+  std::set<std::string> raced;
+  for (const Profile& standing : standings) raced.insert(config_key(standing.config));
+  Portfolio::TunedSize row{run.setup().sizes};
+  for (size_t variant = 0; variant < pool_.size(); ++variant) {
+    const std::optional<Outcome> result = run.result_of(pool_[variant].config);
+    if (result && !result->ok()) failed_.insert(variant);
+    if (raced.contains(config_key(pool_[variant].config))) checked_.insert(variant);
+    row.times_ms.push_back(result && result->ok() ? result->timing->time_ms : 0);
+  }
+  if (standings.empty()) return;
+  const Profile& winner = standings[0];
+  row.best_ms = winner.timing.time_ms;
+  if (!calls_.empty()) row.calls = calls_.at(size);
+  rows_[size] = std::move(row);
+  heading_ = {.name = winner.name,
+              .source_hash = winner.source_hash,
+              .campaign = winner.campaign,
+              .device = winner.device,
+              .verified = winner.verified,
+              .recipe_hash = winner.recipe_hash};
+}
+
+std::string CrossTable::publish(size_t most_variants, Context& context) const {
+  if (rows_.size() < 2) return "";
+  Portfolio all = heading_;
+  std::vector<size_t> sound;
+  std::ranges::set_difference(checked_, failed_, std::back_inserter(sound));
+  for (const size_t variant : sound) all.variants.push_back(pool_[variant].config);
+  for (const auto& entry : rows_) {
+    std::vector<double>& times_ms = all.sizes.emplace_back(entry.second).times_ms;
+    times_ms.clear();
+    for (const size_t variant : sound) times_ms.push_back(entry.second.times_ms[variant]);
+  }
+  std::optional<Portfolio> portfolio = narrow_portfolio(all, most_variants);
+  if (!portfolio) return "there is no portfolio: each size's leaders fail at another";
+
+  context.commit();
+  bool is_stored = false;
+  for (const Portfolio& stored : context.store.portfolios_of(all.name)) {
+    if (stored.id() != portfolio->id()) continue;
+    if (stored.verified && !portfolio->verified)
+      return "the stored portfolio stays: it is verified, and this campaign's is not";
+    portfolio->finished_at = stored.finished_at;
+    is_stored = to_wire(stored).SerializeAsString() == to_wire(*portfolio).SerializeAsString();
+  }
+  portfolio->finished_at = static_cast<int64_t>(context.now);
+  if (!is_stored) context.batch.portfolios.push_back(*portfolio);
+
+  std::vector<std::string> notes;
+  if (!failed_.empty())
+    notes.push_back(
+        fmt::format("the portfolio leaves out {} of the leaders, which failed at some size", failed_.size()));
+  const auto unserved = std::ranges::count_if(portfolio->sizes, [](const Portfolio::TunedSize& size) {
+    return std::ranges::max(size.times_ms) == 0;
+  });
+  if (unserved > 0)
+    notes.push_back(fmt::format("no variant of the portfolio can run at {} of its sizes", unserved));
+  return fmt::format("{}", fmt::join(notes, "; "));
+}
+
+}  // namespace tunefarm

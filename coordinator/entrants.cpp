@@ -1,0 +1,114 @@
+#include "coordinator/entrants.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/hash.h"
+#include "coordinator/publish.h"
+
+namespace tunefarm {
+namespace {
+
+std::vector<const Profile*> at_size(const std::vector<Profile>& profiles, const Sizes& sizes,
+                                    const Descriptor& device) {
+  std::vector<const Profile*> found;
+  for (const Profile& profile : profiles) {
+    if (profile.sizes == sizes && profile.device.is_replay() == device.is_replay()) found.push_back(&profile);
+  }
+  return found;
+}
+
+}  // namespace
+
+Entrants fitting(const Entrants& entrants, const Problem& problem, const Sizes& sizes,
+                 const Descriptor& device) {
+  const Fit fit(problem, sizes, device);
+  std::set<std::string> seen;
+  Entrants kept;
+  for (const Profile::Rival& entrant : entrants) {
+    if (seen.insert(config_key(entrant.config)).second && fit.why_not(entrant.config).empty())
+      kept.push_back(entrant);
+  }
+  return kept;
+}
+
+Entrants stored_leaders(const std::vector<Profile>& profiles, const Problem& problem, const Sizes& sizes,
+                        const Descriptor& device) {
+  std::vector<const Profile*> own = at_size(profiles, sizes, device);
+  std::erase_if(own,
+                [&](const Profile* profile) { return profile->device.model_key() != device.model_key(); });
+  const auto first = std::ranges::min_element(own, {}, [&](const Profile* profile) {
+    return std::tuple(profile->source_hash != source_hash_of(problem, device),
+                      profile->device.device_class() != device.device_class(), -profile->finished_at);
+  });
+  if (first == own.end()) return {};
+  const Profile& profile = **first;
+  if (!Fit(problem, sizes, device).why_not(profile.config).empty()) return {};
+  Entrants leaders{{profile.config, profile.timing.time_ms}};
+  std::ranges::copy(profile.rivals, std::back_inserter(leaders));
+  return fitting(leaders, problem, sizes, device);
+}
+
+Recheck judge_leaders(const Run& run) {
+  constexpr double kClearLead = 1.1;
+  constexpr double kOtherPace = 1.5;
+  const auto& [config, stored_ms] = run.ledger().entrants().at(0);
+  const std::vector<Ledger::Standing> standings = run.ledger().standings();
+  const auto place = std::ranges::find(standings, size_t{0}, &Ledger::Standing::trial);
+  if (place == standings.end())
+    return {true, fmt::format("the stored winner fails with {}", to_string(run.ledger().status(0)))};
+  const Timing& now = place->timing;
+  const Timing& first = standings[0].timing;
+  if (now.time_ms > kClearLead * first.time_ms && now.low_ms > first.high_ms) {
+    return {true, fmt::format("the stored winner takes {:.4g} ms, and a runner-up {:.4g} ms", now.time_ms,
+                              first.time_ms)};
+  }
+  const bool has_moved = now.low_ms > kOtherPace * stored_ms || kOtherPace * now.high_ms < stored_ms;
+  return {has_moved, fmt::format("the stored winner passes, and takes {:.4g} ms where it took {:.4g} ms",
+                                 now.time_ms, stored_ms)};
+}
+
+Entrants pool_of(const std::vector<Entrants>& leaders, const std::vector<double>& weights) {
+  constexpr size_t kMostPooled = 32;
+  constexpr double kWorthOfNextPlace = 0.25;
+  std::map<std::string, std::pair<double, const Config*>> by_hash;  // which spreads the ties over the sizes
+  for (size_t size = 0; size < leaders.size(); ++size) {
+    double worth = weights[size];
+    for (const Profile::Rival& leader : leaders[size]) {
+      by_hash.try_emplace(hash_of(config_key(leader.config)), 0, &leader.config).first->second.first += worth;
+      worth *= kWorthOfNextPlace;
+    }
+  }
+  std::vector<std::pair<double, const Config*>> ranked;
+  ranked.reserve(by_hash.size());
+  for (const auto& entry : by_hash) ranked.push_back(entry.second);
+  std::ranges::stable_sort(ranked, std::greater(), &std::pair<double, const Config*>::first);
+  Entrants pool;
+  for (size_t i = 0; i < std::min(ranked.size(), kMostPooled); ++i) pool.push_back({*ranked[i].second, 0});
+  return pool;
+}
+
+Entrants guests_of(const std::vector<Profile>& profiles, const Problem& problem, const Sizes& sizes,
+                   const Descriptor& device) {
+  constexpr size_t kMostGuests = 8;
+  std::vector<const Profile*> others = at_size(profiles, sizes, device);
+  std::erase_if(others, [&](const Profile* other) {
+    return other->source_hash != source_hash_of(problem, device) || other->device.type != device.type ||
+           other->device.model_key() == device.model_key();
+  });
+  std::ranges::sort(others, {}, [&](const Profile* other) {
+    return std::tuple(other->device.vendor != device.vendor, other->device.generation != device.generation,
+                      other->device.device_class());
+  });
+  Entrants guests;
+  for (const Profile* other : others) guests.push_back({other->config, 0});
+  for (const Profile* other : others) {
+    if (!other->rivals.empty()) guests.push_back({other->rivals[0].config, 0});
+  }
+  guests = fitting(guests, problem, sizes, device);
+  guests.resize(std::min(guests.size(), kMostGuests));
+  return guests;
+}
+
+}  // namespace tunefarm

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "coordinator/cross_table.h"
+
+namespace tunefarm {
+
+// A campaign's work on one device class. At each size, one run after another:
+//   recheck  where asked for: the stored leaders again. Only if they have moved does it go on to search.
+//   search
+//   review   once all sizes are searched: their leaders race the stored winner, and the other sizes' leaders
+//   guests   once the other classes have finished: their leaders are measured here
+// Each has a log of its own, so a lane that starts over does nothing twice. A run is made when its turn comes
+// and dropped when it ends, as making one takes time and keeping it memory.
+class Lane {
+ public:
+  // What the lanes of a campaign share. It must outlive them.
+  struct Charter {
+    const std::string& id;
+    const wire::Campaign& record;
+    const Problem& problem;
+    Context& context;
+    const Crew& crew;
+    std::function<std::vector<wire::Budget>()> budgets;  // of one run
+  };
+  Lane(const Charter& charter, Descriptor device);
+
+  [[nodiscard]] const std::string& device_class() const { return device_class_; }
+  // Its profiles and portfolio are stored.
+  [[nodiscard]] bool has_finished() const { return phase_ >= Phase::kFinished; }
+  // And its guests are gone.
+  [[nodiscard]] bool has_ended() const { return phase_ == Phase::kEnded; }
+  [[nodiscard]] size_t mistakes() const;
+  [[nodiscard]] size_t leases() const;
+  [[nodiscard]] std::vector<wire::Progress::Run> progress() const;
+
+  void update_budgets();
+  void start_over();
+  // Makes one of the runs that are due. False where there is none.
+  bool prepare_a_run();
+  // Does a bounded amount of what needs no worker. True where more of that is left.
+  bool advance(bool may_host);
+
+  bool has_work();
+  std::optional<std::pair<Job, std::weak_ptr<Run>>> take_job(const std::string& worker);
+  void complete(const std::shared_ptr<Run>& run, const Job& job, const wire::Answer& answer,
+                const std::string& worker);
+  void distrust(const std::string& worker, const std::string& reason);
+
+  double used_s = 0;  // of its class's workers
+
+ private:
+  enum class Phase : uint8_t { kNew, kSearching, kReviewing, kFinished, kHosting, kEnded };
+  enum class Stage : uint8_t { kRecheck, kSearch, kReview, kGuests, kIdle };
+  struct Slot {
+    Sizes sizes;
+    Stage stage = Stage::kIdle;
+    Entrants entrants;  // of that stage
+    std::shared_ptr<Run> run;
+    wire::Progress::Run shown;  // what the stages that have ended add up to
+    Entrants leaders;           // this campaign's own, fastest first
+    bool needs_review = false;
+  };
+
+  [[nodiscard]] std::string run_id(const Slot& slot, Stage stage) const;
+  [[nodiscard]] bool makes_portfolio() const;
+  [[nodiscard]] Entrants pool();
+  template <class Action>
+  void with_run(Slot& slot, const Action& action);
+  void make_run(Slot& slot);
+
+  bool enter_next_phase(bool may_host);
+  void begin_searches();
+  void begin_reviews();
+  void begin_hosting();
+
+  void end_recheck(Slot& slot);
+  void end_search(Slot& slot);
+  void end_review(Slot& slot);
+  static void end_guests(Slot& slot);
+
+  const Charter& charter_;
+  Descriptor device_;
+  std::string device_class_;
+  std::vector<Slot> slots_;
+  Phase phase_ = Phase::kNew;
+  std::optional<CrossTable> table_;
+};
+
+}  // namespace tunefarm

@@ -1,0 +1,99 @@
+#include "coordinator/publish.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/wire/convert.h"
+
+namespace tunefarm {
+namespace {
+
+template <class Record>
+bool is_same_variant(const Record& record, const Profile& profile) {
+  return config_key(record.config) == config_key(profile.config);
+}
+
+// The winner, with the next few as its rivals, and the one that it replaces wherever that came.
+Profile with_rivals(const std::vector<Profile>& standings, const std::optional<Profile>& replaced) {
+  Profile winner = standings[0];
+  for (size_t place = 1; place < standings.size(); ++place) {
+    const Profile& rival = standings[place];
+    if (place < Ledger::kFinalists || (replaced && is_same_variant(rival, *replaced)))
+      winner.rivals.push_back({rival.config, rival.timing.time_ms});
+  }
+  return winner;
+}
+
+void make_current(const Run::Setup& setup, Batch& batch) {
+  wire::CurrentSource current;
+  current.set_source_hash(source_hash_of(setup.problem, setup.device));
+  current.set_problem_hash(setup.problem.hash);
+  *current.mutable_main_size() = to_wire(setup.problem.main_size);
+  batch.current_sources.emplace_back(setup.problem.name, std::move(current));
+}
+
+}  // namespace
+
+// A time-out counts only where the limit left room for the time that it once took.
+std::string failure_in(const Run& run, const Config& config, double usual_ms) {
+  const std::optional<Outcome> result = run.result_of(config);
+  if (!result || result->ok()) return "";
+  if (result->status == Status::kTimeout &&
+      1000 * result->launch_limit_s.value_or(0) < kSlowFactor * usual_ms)
+    return "";
+  return fmt::format("it failed with {}", to_string(result->status));
+}
+
+Publication publish(const Run& run, Context& context) {
+  const Run::Setup& setup = run.setup();
+  const std::vector<Profile> standings = run.standings();
+  const auto now = static_cast<int64_t>(context.now);
+  context.commit();  // another run may have published in this step
+  Batch& batch = context.batch;
+  const std::optional<Profile> stored = context.store.find_profile(
+      setup.problem.name, source_hash_of(setup.problem, setup.device), setup.device, setup.sizes);
+  std::string fault = stored ? failure_in(run, stored->config, stored->timing.time_ms) : "";
+  if (standings.empty()) {
+    if (fault.empty()) return {};
+    batch.retire(*stored, now, fault);
+    batch.withdrawn_profiles.push_back(*stored);
+    return {.note = "the stored profile is withdrawn: " + fault};
+  }
+
+  make_current(setup, batch);
+  Profile winner = with_rivals(standings, stored);
+  if (!stored) {
+    batch.profiles.push_back(std::move(winner));
+    return {};
+  }
+  if (stored->verified && !winner.verified)
+    return {.note = "the stored profile stays: it is verified, and this campaign's winner is not"};
+  const bool is_news = run.has_raced_since(stored->finished_at);
+  if (is_same_variant(winner, *stored)) {
+    const bool has_defended = setup.entrants && stored->campaign != setup.campaign;
+    if (has_defended) winner.campaign = stored->campaign;
+    if (is_news || winner.check_key != stored->check_key || winner.recipe_hash != stored->recipe_hash)
+      batch.profiles.push_back(std::move(winner));
+    return {};
+  }
+
+  if (fault.empty()) fault = Fit(setup.problem, setup.sizes, setup.device).why_not(stored->config);
+  const auto beaten =
+      std::ranges::find_if(standings, [&](const Profile& each) { return is_same_variant(each, *stored); });
+  if (fault.empty() && (beaten == standings.end() || !is_news)) {
+    return {true, fmt::format(
+                      "the stored profile stays ({}): this campaign's winner has not beaten it side by side",
+                      to_string(stored->config))};
+  }
+  if (fault.empty()) {
+    fault = fmt::format("it took {:.4g} ms side by side with a winner of {:.4g} ms", beaten->timing.time_ms,
+                        winner.timing.time_ms);
+  }
+  batch.retire(*stored, now, fault);
+  batch.profiles.push_back(std::move(winner));
+  if (stored->campaign == setup.campaign) return {};
+  return {.note = fmt::format("the stored profile ({}) is replaced: {}", to_string(stored->config), fault)};
+}
+
+}  // namespace tunefarm

@@ -1,0 +1,161 @@
+#include "db/catalogs.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/wire/convert.h"
+#include "db/measurements.h"
+
+namespace tunefarm {
+namespace {
+
+template <class Record>
+bool is_same_place(const Record& a, const Record& b) {
+  return a.source_hash == b.source_hash && a.sizes == b.sizes &&
+         a.device.device_class() == b.device.device_class();
+}
+
+void merge_profiles(StoreReader& store, const Catalog& theirs, int64_t now, Batch& batch, Merged& merged) {
+  for (const Profile& profile : theirs.profiles) {
+    const std::optional<Profile> ours =
+        store.find_profile(theirs.name, profile.source_hash, profile.device, profile.sizes);
+    const auto is_ours = [&](const Profile::Rival& rival) {
+      return config_key(rival.config) == config_key(ours->config);
+    };
+    if (ours && config_key(ours->config) == config_key(profile.config)) {
+      ++merged.known;
+    } else if (!ours || (std::ranges::any_of(profile.rivals, is_ours) &&
+                         profile.finished_at > ours->finished_at && profile.verified >= ours->verified)) {
+      if (ours) batch.retire(*ours, now, "an imported profile had beaten it side by side");
+      batch.profiles.push_back(profile);
+      ++merged.added;
+    } else {
+      batch.retire(profile, now, "it was imported, and has not beaten the store's own side by side");
+      ++merged.outranked;
+    }
+  }
+}
+
+void merge_portfolios(StoreReader& store, const Catalog& theirs, Batch& batch, Merged& merged) {
+  std::map<std::string, std::vector<Config>> ours;
+  for (const Portfolio& portfolio : store.portfolios_of(theirs.name))
+    ours[portfolio.id()] = portfolio.variants;
+  for (const Portfolio& portfolio : theirs.portfolios) {
+    const auto found = ours.find(portfolio.id());
+    if (found == ours.end()) batch.portfolios.push_back(portfolio);
+    ++(found == ours.end()                   ? merged.added
+       : found->second == portfolio.variants ? merged.known
+                                             : merged.outranked);
+  }
+}
+
+// Another lab's word does not overrule what ours has measured or pinned for a model.
+void merge_pins(StoreReader& store, const Catalog& theirs, Batch& batch, Merged& merged) {
+  const std::vector<Pin> pins = store.pins_of(theirs.name);
+  std::vector<Profile> spoken_for = store.profiles_of(theirs.name);
+  for (const Pin& pin : pins) spoken_for.push_back(pin.profile);
+  for (const Pin& pin : theirs.pins) {
+    const auto is_of_model = [&](const Profile& ours) {
+      return ours.device.model_key() == pin.profile.device.model_key();
+    };
+    const bool is_known = std::ranges::any_of(pins, [&](const Pin& ours) {
+      return is_same_place(ours.profile, pin.profile) && ours.profile.config == pin.profile.config;
+    });
+    const bool is_free = std::ranges::none_of(spoken_for, is_of_model);
+    if (is_free) batch.pins.push_back(pin);
+    ++(is_free ? merged.added : is_known ? merged.known : merged.outranked);
+  }
+}
+
+// Only what ours lack is added, and as older than ours, so that no result of our own is overruled.
+void merge_measurements(RedisStore& store, const Catalog& theirs) {
+  const std::vector<Measurements> all_ours = read_measurements(store, store.runs_of(theirs.name));
+  for (Measurements news : theirs.measurements) {
+    std::map<std::string, const Measurements::Entry*> known;
+    for (const Measurements& ours : all_ours) {
+      if (!is_same_place(ours, news) || ours.recipe_hash != news.recipe_hash || ours.verified < news.verified)
+        continue;
+      news.measured_at = std::min(news.measured_at, ours.measured_at);
+      for (const Measurements::Entry& entry : ours.entries) known[config_key(entry.config)] = &entry;
+    }
+    std::erase_if(news.entries,
+                  [&](const Measurements::Entry& entry) { return known.contains(config_key(entry.config)); });
+    if (news.entries.empty()) continue;
+    Batch batch;
+    const std::string run = add_measurements(batch, theirs.name, news);
+    store.commit_unless_logged(run, batch);
+  }
+}
+
+}  // namespace
+
+std::optional<wire::Problem> files_of(StoreReader& store, const Catalog& catalog, bool with_data) {
+  if (catalog.source_hash.empty()) return std::nullopt;
+  const wire::CurrentSource current = store.current_source(catalog.name).value_or(wire::CurrentSource());
+  std::string hash = current.source_hash() == catalog.source_hash ? current.problem_hash() : "";
+  for (const Profile& profile : catalog.profiles) {
+    if (hash.empty() && profile.source_hash == catalog.source_hash) hash = profile.problem_hash;
+  }
+  return store.find_problem(hash, with_data);
+}
+
+Catalog read_catalog(StoreReader& store, const std::string& name, std::shared_ptr<const Problem> problem) {
+  const std::vector<wire::Leader> leaders = store.leaders_of(name);
+  std::optional<wire::CurrentSource> current = store.current_source(name);
+  if (!current && leaders.empty()) {
+    throw std::runtime_error(fmt::format("no profile: {}. Run `tunefarm tune` first",
+                                         unknown_name("problem", name, store.problem_names())));
+  }
+  // Until a source has finished, the one that is being tuned stands in.
+  if (!leaders.empty() &&
+      (!current || (current->source_hash().empty() && !leaders[0].profile().source_hash().empty()))) {
+    current.emplace().set_source_hash(leaders[0].profile().source_hash());
+    *current->mutable_main_size() = leaders[0].main_size();
+  }
+  Catalog catalog{name,
+                  current->source_hash(),
+                  sizes_from(current->main_size()),
+                  nullptr,
+                  store.profiles_of(name),
+                  store.portfolios_of(name),
+                  store.pins_of(name)};
+  for (const wire::Leader& leader : leaders)
+    catalog.profiles.emplace_back(from_wire(leader.profile())).is_finished = false;
+  catalog.problem = std::move(problem);
+  if (const auto files = catalog.problem ? std::nullopt : files_of(store, catalog, /*with_data=*/false))
+    catalog.problem = std::make_shared<const Problem>(from_wire(*files, /*reads_data=*/false));
+  if (catalog.problem) {
+    catalog.source_hash = catalog.problem->source.hash;
+    catalog.main_size = catalog.problem->main_size;
+  }
+  return catalog;
+}
+
+void add_measurements_to(Catalog& catalog, StoreReader& store) {
+  catalog.measurements = read_measurements(store, store.runs_of(catalog.name));
+  keep_checked(catalog.measurements);
+}
+
+Merged merge_catalog(RedisStore& store, const Catalog& theirs, int64_t now) {
+  merge_measurements(store, theirs);
+  Batch batch;
+  Merged merged;
+  merge_profiles(store, theirs, now, batch, merged);
+  merge_portfolios(store, theirs, batch, merged);
+  merge_pins(store, theirs, batch, merged);
+  if (store.current_source(theirs.name).value_or(wire::CurrentSource()).source_hash().empty()) {
+    wire::CurrentSource& current =
+        batch.current_sources.emplace_back(theirs.name, wire::CurrentSource()).second;
+    current.set_source_hash(theirs.source_hash);
+    *current.mutable_main_size() = to_wire(theirs.main_size);
+    if (theirs.problem) {
+      current.set_problem_hash(theirs.problem->hash);
+      batch.problems.emplace_back(theirs.problem->hash, to_wire(*theirs.problem));
+    }
+  }
+  store.commit_unless_logged("", batch);
+  return merged;
+}
+
+}  // namespace tunefarm

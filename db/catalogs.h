@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "choice/catalog.h"
+#include "db/redis_store.h"
+
+namespace tunefarm {
+
+// All but the measurements, which take long to read. With a `problem`, that stands for the current source.
+// Throws std::runtime_error where the store knows no such name.
+Catalog read_catalog(StoreReader& store, const std::string& name,
+                     std::shared_ptr<const Problem> problem = nullptr);
+// Those that an answer can rest on.
+void add_measurements_to(Catalog& catalog, StoreReader& store);
+
+// Of the records in a catalog from elsewhere.
+// Of the catalog's source, as the store has them.
+std::optional<wire::Problem> files_of(StoreReader& store, const Catalog& catalog, bool with_data);
+
+struct Merged {
+  size_t added = 0;
+  size_t known = 0;
+  size_t outranked = 0;  // the store's own stay; such profiles go to the history
+};
+// Doing it twice changes nothing more.
+Merged merge_catalog(RedisStore& store, const Catalog& theirs, int64_t now);
+
+}  // namespace tunefarm
