@@ -19,7 +19,8 @@ std::vector<Config> variants_to_suit(const Catalog& catalog, const Choice& choic
       nearest = &profile;
     }
   }
-  return nearest != nullptr ? std::vector{answer.config, nearest->config} : std::vector{answer.config};
+  return nearest != nullptr ? std::vector{answer.config, nearest->config}
+                            : std::vector<Config>{answer.config};
 }
 
 double shared_bytes(const Problem& problem, const Scope& scope) {

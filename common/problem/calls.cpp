@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include "common/csv.h"
 #include "common/problem/problem.h"
