@@ -22,7 +22,9 @@ namespace tunefarm::opencl {
   CALL(clReleaseProgram) CALL(clCreateKernel) CALL(clReleaseKernel) CALL(clSetKernelArg)                   \
   CALL(clGetKernelInfo) CALL(clGetKernelArgInfo) CALL(clGetKernelWorkGroupInfo)                            \
   CALL(clEnqueueNDRangeKernel) CALL(clFlush) CALL(clFinish)                                                \
-  CALL(clGetEventInfo) CALL(clGetEventProfilingInfo) CALL(clReleaseEvent)
+  CALL(clGetEventInfo) CALL(clGetEventProfilingInfo) CALL(clRetainEvent) CALL(clReleaseEvent)              \
+  CALL(clRetainDevice) CALL(clRetainContext) CALL(clGetCommandQueueInfo) CALL(clGetMemObjectInfo)          \
+  CALL(clCreateProgramWithBinary) CALL(clEnqueueFillBuffer) CALL(clEnqueueMarkerWithWaitList)
 // clang-format on
 
 struct Api {
