@@ -129,9 +129,9 @@ TEST_F(Commands, EachSizeHasItsResultAndItsProfile) {
                         "--type", device["type"], "--generation", device["generation"]};
   EXPECT_EQ(run(described + Words{"--model", device["model"]}).json()["time_ms"],
             results[1]["best"]["time_ms"]);
-  EXPECT_EQ(run(described + Words{"--model", "another"}).code, 1);
-  EXPECT_THAT(run({"best", "scale", "--size", "n=5"}).err,
-              AllOf(HasSubstr("no profile of 'scale' at n=5"), HasSubstr("n=100 on")));
+  EXPECT_EQ(run(described + Words{"--model", "another"}).json()["match"],
+            device["generation"] == "unknown" ? "compatibility" : "generation");
+  EXPECT_THAT(run({"best", "scale", "--size", "n=5"}).out, HasSubstr("n=5, a size that was NOT TUNED"));
 }
 
 TEST_F(Commands, ATerminalShowsProgressAndThenATable) {

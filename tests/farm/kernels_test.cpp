@@ -138,7 +138,7 @@ TEST_F(Kernels, AReferenceInTheKernelsFileIsNotBlamedForItsErrors) {
   const Ending broken = run(tune_scale());
   EXPECT_EQ(broken.code, 1);
   EXPECT_THAT(broken.err, AllOf(HasSubstr("3 compile_error"), HasSubstr("scale.cl:4")));
-  EXPECT_THAT(run({"best", "scale.toml"}).err, HasSubstr("of another source"));
+  EXPECT_THAT(run({"best", "scale.toml"}).err, HasSubstr("it failed on this model: compile_error"));
 }
 
 TEST_F(Kernels, FilesGiveInputsAndResultsForEachSize) {

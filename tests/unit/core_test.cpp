@@ -78,8 +78,12 @@ TEST(Core, AShortCampaignDoesNotUndoALongOne) {
   EXPECT_NE(winner_of(hasty), best);
   EXPECT_THAT(hasty.notes, ElementsAre(HasSubstr("the stored profile stays")));
   EXPECT_EQ(simulation.store.profiles_of("scale").at(0).config, best);
-  // It does go once its configuration has left the space.
-  const Config narrowed = winner_of(simulation.run(submission(grid_problem("range(2)"), "exhaustive", 1000)));
+  // Nor does a narrower list of values, but a constraint that rules it out does.
+  simulation.run(submission(grid_problem("range(2)"), "exhaustive", 1000));
+  EXPECT_EQ(simulation.store.profiles_of("scale").at(0).config, best);
+  const std::string grid = replaced(kScaleToml, "[16, 32, 64]", "[16]\nA = \"range(12)\"\nB = \"range(12)\"");
+  const Problem constrained = load_scale({{"scale.toml", replaced(grid, "[]", "[\"A < 2\"]")}});
+  const Config narrowed = winner_of(simulation.run(submission(constrained, "exhaustive", 1000)));
   EXPECT_EQ(simulation.store.profiles_of("scale").at(0).config, narrowed);
 }
 

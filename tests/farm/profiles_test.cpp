@@ -1,0 +1,59 @@
+#include "tests/support/sandbox.h"
+
+namespace tunefarm::test {
+namespace {
+
+class Profiles : public Sandbox {
+ protected:
+  static Json best(const Words& more = {}) { return run(Words{"best", "scale", "--json"} + more).json(); }
+};
+
+TEST_F(Profiles, AFileOfCallsGivesAPortfolioThatARecheckKeeps) {
+  write({{"calls.csv", "N;Calls;layer\r\n100;5;a\r\n4096;2;b\r\n100;1;c\r\n"}});
+  const Ending tuned = run(tune_scale() + Words{"--calls", "calls.csv", "--portfolio", "1", "--budget", "2"});
+  EXPECT_THAT(tuned.err, HasSubstr("ignored: layer"));
+  const Json portfolio = tuned.json()["portfolios"].at(0);
+  EXPECT_EQ(portfolio["variants"].size(), 1);
+  EXPECT_EQ(portfolio["sizes"][0]["calls"], 6);
+  const Json untuned = best({"--size", "n=777"});
+  EXPECT_EQ(untuned["size_tuned"], false);
+  EXPECT_EQ(untuned["config"], portfolio["variants"][0]);
+  EXPECT_THAT(run({"best", "scale", "--size", "n=777", "--explain"}).out, HasSubstr("always  variant 1"));
+
+  std::filesystem::remove("scale.toml");
+  const Json again = run({"recheck", "scale", "--budget", "2", "--json"}).json();
+  ASSERT_EQ(again["results"].size(), 2);
+  EXPECT_THAT(again["results"][0]["recheck"]["finding"].get<std::string>(), HasSubstr("the stored winner"));
+  EXPECT_EQ(again["portfolios"].at(0)["sizes"][0]["calls"], 6);
+}
+
+TEST_F(Profiles, AnEditMakesTheAnswerStaleUntilItIsRechecked) {
+  EXPECT_EQ(run({"recheck", "scale.toml"}).code, 1);
+  const Json winner = run(tune_scale()).result()["best"]["config"];
+  write({{"factor.h", "#define FACTOR (BLOCK == " + winner["BLOCK"].dump() + " ? 3 : 2)\n"}});
+  const Json stale = run({"best", "scale.toml", "--json"}).json();
+  EXPECT_EQ(stale["stale"], true);
+  EXPECT_THAT(stale["differences"].dump(), HasSubstr("source"));
+
+  const Json result = run({"recheck", "scale.toml", "--json"}).result();
+  EXPECT_EQ(result["recheck"]["moved"], true);
+  EXPECT_THAT(result["recheck"]["finding"].get<std::string>(), HasSubstr("wrong_result"));
+  EXPECT_EQ(best()["stale"], false);
+  EXPECT_NE(best()["config"], winner);
+  EXPECT_THAT(run({"profiles", "--stale"}).out, HasSubstr("BLOCK=" + winner["BLOCK"].dump()));
+}
+
+TEST_F(Profiles, APinHoldsUntilItIsTakenBack) {
+  ASSERT_EQ(run(tune_scale() + Words{"--budget", "1"}).code, 0);
+  EXPECT_EQ(run({"pin", "scale", "--config", "BLOK=64"}).code, 2);
+  ASSERT_EQ(run({"pin", "scale", "--config", "BLOCK=64", "--all-sizes"}).code, 0);
+  EXPECT_EQ(best({"--size", "n=9"})["config"]["BLOCK"], 64);
+  EXPECT_EQ(best()["pinned"], true);
+  EXPECT_THAT(run({"profiles", "scale"}).out, HasSubstr("BLOCK=64"));
+  EXPECT_THAT(run({"profiles", "--vendor", "nobody"}).out, Not(HasSubstr("BLOCK")));
+  ASSERT_EQ(run({"unpin", "scale"}).code, 0);
+  EXPECT_EQ(best()["config"]["BLOCK"], 16);
+}
+
+}  // namespace
+}  // namespace tunefarm::test

@@ -1,0 +1,120 @@
+#include "choice/pinning.h"
+#include "tests/support/made_up.h"
+
+namespace tunefarm::test {
+namespace {
+
+class Chain : public testing::Test {
+ protected:
+  void tune(const Descriptor& device, const std::vector<double>& times_ms, const Problem& problem = line_problem()) {
+    lab_.device = taking(times_ms);
+    lab_.run(on_device(device, submission(problem, "exhaustive", times_ms.size())));
+  }
+  Answer ask(const Descriptor& device, const Sizes& sizes = {}) {
+    return answer_for(lab_.store, {.device = device, .size_changes = sizes});
+  }
+
+  Simulation lab_{rugged};
+  const Descriptor one_ = gpu("nvidia", "ampere", "One");
+  const Descriptor two_ = gpu("nvidia", "ampere", "Two");
+  const Descriptor kin_ = gpu("nvidia", "ampere", "Kin");
+};
+
+TEST_F(Chain, EachStepAnswersWhenThoseBeforeItCannot) {
+  tune(one_, {9, 1, 5, 5});
+  tune(gpu("amd", "rdna2", "Red"), {9, 5, 1, 5});
+  Descriptor processor = gpu("intel", "skylake", "Blue");
+  processor.type = "cpu";
+  for (const auto& [device, match, a] : std::vector<std::tuple<Descriptor, Match, int>>{
+           {one_, Match::kExact, 1},
+           {kin_, Match::kGeneration, 1},
+           {gpu("amd", "cdna2", "Other"), Match::kVendor, 2},
+           {processor, Match::kCompatibility, 0},
+           {gpu("nvidia", "unknown", "Novel"), Match::kCompatibility, 0}}) {
+    const Answer answer = ask(device);
+    EXPECT_EQ(answer.match, match) << device.label();
+    EXPECT_EQ(a_of(answer.config), a) << device.label();
+  }
+  EXPECT_EQ(ask(gpu("intel", "xe", "Arc")).match, Match::kType);
+  EXPECT_EQ(ask(kin_).expected_loss, std::nullopt);
+}
+
+TEST_F(Chain, ALoanIsNobodysWinnerButTheSafestAndKnowsItsLoss) {
+  tune(one_, {9, 1.0, 3.0, 1.4, 1.05});
+  tune(two_, {90, 30, 10, 14, 16});
+  const Answer answer = ask(kin_);
+  EXPECT_EQ(a_of(answer.config), 3);
+  EXPECT_NEAR(answer.worst_slowdown.value(), 1.4, 1e-9);
+  EXPECT_NEAR(answer.expected_loss.value(), 2, 1e-9);  // each would have run the other's winner
+  EXPECT_EQ(answer.borrowed_from.size(), 2);
+}
+
+TEST_F(Chain, ALoanFailedNowhereAndFitsTheBorrower) {
+  const Problem problem = load_scale({{"scale.toml", replaced(replaced(kScaleToml, "[16, 32, 64]", "[16]\nA = \"range(4)\""),
+                                                             R"(local = ["BLOCK"])", R"(local = ["BLOCK * 2 ** A"])")}});
+  tune(one_, {4, 3, 1, 2}, problem);
+  tune(two_, {4, 3, 0, 2}, problem);
+  EXPECT_EQ(a_of(ask(kin_).config), 3);
+  Descriptor narrow = kin_;
+  narrow.limits.max_group_size = 64;
+  EXPECT_EQ(a_of(ask(narrow).config), 1);
+}
+
+TEST_F(Chain, AClassMeasuresTheLeadersOfOthersWithoutTakingThem) {
+  tune(one_, {9, 8, 7, 6, 5, 4, 3, 1});
+  lab_.device = taking({9, 8, 9, 9, 9, 9, 9, 2});
+  const RunReport report = lab_.run(on_device(two_, submission(line_problem(), "exhaustive", 2)));
+  EXPECT_THAT(report.notes, ElementsAre(HasSubstr("(BLOCK=16 A=7) is 4x as fast here")));
+  EXPECT_EQ(a_of(ask(two_).config), 1);
+  EXPECT_EQ(a_of(ask(kin_).config), 7);
+  EXPECT_EQ(ask(kin_).borrowed_from.size(), 2);
+}
+
+TEST_F(Chain, AnotherDriverSourceOrRecipeIsStaleAndNamed) {
+  tune(one_, {2, 1});
+  EXPECT_THAT(ask(one_).stale, IsEmpty());
+  Descriptor upgraded = one_;
+  upgraded.driver = "2.0";
+  EXPECT_THAT(ask(upgraded).stale, ElementsAre(AllOf(HasSubstr("1.0"), HasSubstr("2.0"))));
+
+  const std::string toml = replaced(kScaleToml, "[16, 32, 64]", "[16]\nA = \"range(8)\"");
+  for (const Files& edit : {Files{{"scale.toml", toml}, {"factor.h", "#define FACTOR (2)\n"}},
+                            Files{{"scale.toml", "options = [\"-cl-mad-enable\"]\n" + toml}}}) {
+    const Catalog catalog = catalog_in(lab_.store, std::make_shared<const Problem>(load_scale(edit)));
+    for (const Descriptor& device : {one_, kin_}) {
+      const Answer answer = choose(catalog, {.device = device}).answer.value();
+      EXPECT_EQ(a_of(answer.config), 1);
+      EXPECT_EQ(answer.stale.size(), 1);
+    }
+  }
+}
+
+TEST_F(Chain, AnObjectionMovesItOnUntilNothingIsLeft) {
+  tune(one_, {3, 1, 2}, line_problem({}, "", "range(3)"));
+  std::vector<int64_t> offered;
+  const Choice choice = choose(catalog_in(lab_.store), {.device = one_}, [&](const Answer& answer) {
+    offered.push_back(a_of(answer.config));
+    return std::string("it does not build");
+  });
+  EXPECT_FALSE(choice.answer);
+  EXPECT_THAT(offered, ElementsAre(1, 2, 0));
+}
+
+TEST_F(Chain, APinOverrulesLaterCampaignsButCannotBeWrong) {
+  tune(one_, {3, 1, 2, 0});
+  const auto pin_of = [&](int a, bool all_sizes) {
+    return make_pin(catalog_in(lab_.store), {.device = one_}, {{"A", Value(a)}}, all_sizes);
+  };
+  EXPECT_THAT(error_of([&] { pin_of(3, false); }), HasSubstr("gave a wrong result"));
+  Batch batch;
+  batch.pins.push_back(pin_of(2, false));
+  lab_.store.commit(batch);
+  tune(one_, {3, 1, 2, 0, 0.5});
+  EXPECT_TRUE(ask(one_).is_pinned);
+  EXPECT_EQ(a_of(ask(one_).config), 2);
+  EXPECT_EQ(a_of(ask(one_, {{"n", 5}}).config), 4);
+  EXPECT_EQ(a_of(ask(kin_).config), 4);
+}
+
+}  // namespace
+}  // namespace tunefarm::test
