@@ -51,26 +51,30 @@ Config with_settings(Config row, const Sizes& sizes, const Config& config) {
 }
 
 std::vector<CsvRow> read_csv(std::string_view text, char separator) {
-  using Rows = std::vector<CsvRow>;
-  const auto add_cell = [](void* bytes, size_t length, void* rows) {
-    static_cast<Rows*>(rows)->back().cells.emplace_back(static_cast<const char*>(bytes), length);
+  struct Reading {
+    std::vector<CsvRow> rows{{1, {}}};
+    int last_ending = 0;
+  } reading;
+  const auto add_cell = [](void* bytes, size_t length, void* state) {
+    static_cast<Reading*>(state)->rows.back().cells.emplace_back(static_cast<const char*>(bytes), length);
   };
-  const auto end_row = [](int ending, void* all) {
-    Rows& rows = *static_cast<Rows*>(all);
-    const int next_line = rows.back().line + (ending == '\n' ? 1 : 0);
+  const auto end_row = [](int ending, void* state) {
+    auto& [rows, last_ending] = *static_cast<Reading*>(state);
+    const bool completes_crlf =
+        std::exchange(last_ending, ending) == '\r' && ending == '\n' && rows.back().cells.empty();
+    const int next_line = rows.back().line + (completes_crlf ? 0 : 1);
     if (std::ranges::all_of(rows.back().cells, &std::string::empty)) rows.pop_back();
     rows.push_back({next_line, {}});
   };
-  Rows rows{{1, {}}};
   csv_parser parser{};
   csv_init(&parser, CSV_REPALL_NL);
   csv_set_delim(&parser, static_cast<unsigned char>(separator));
   csv_set_space_func(&parser, [](unsigned char letter) { return letter == ' ' ? 1 : 0; });
-  csv_parse(&parser, text.data(), text.size(), add_cell, end_row, &rows);
-  csv_fini(&parser, add_cell, end_row, &rows);
+  csv_parse(&parser, text.data(), text.size(), add_cell, end_row, &reading);
+  csv_fini(&parser, add_cell, end_row, &reading);
   csv_free(&parser);
-  rows.pop_back();
-  return rows;
+  reading.rows.pop_back();
+  return std::move(reading.rows);
 }
 
 }  // namespace tunefarm

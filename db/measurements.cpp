@@ -110,7 +110,8 @@ void keep_checked(std::vector<Measurements>& all) {
     bool none_has_passed = true;
     for (const Measurements::Entry& entry : measured.entries) {
       const bool passed = entry.status == Status::kOk;
-      if (entry.is_checked || &entry == measured.entries.data() || (passed && none_has_passed))
+      if (entry.is_checked || entry.status == Status::kWrongResult || &entry == measured.entries.data() ||
+          (passed && none_has_passed))
         kept.insert(config_key(entry.config));
       none_has_passed = none_has_passed && !passed;
     }

@@ -12,8 +12,8 @@ namespace tunefarm {
 // result holds, and a time from a race before one from a trial.
 std::vector<Measurements> read_measurements(StoreReader& store, std::vector<wire::Run> runs);
 
-// Leaves only what an answer can rest on: the configurations that were checked on some device, or were a
-// first trial or the first to pass.
+// Leaves only what an answer can rest on: the configurations that were checked or wrong on some device, or
+// were a first trial or the first to pass.
 void keep_checked(std::vector<Measurements>& all);
 
 // Writes them as a run that belongs to no campaign, from which read_measurements() gives them back. Its id,
