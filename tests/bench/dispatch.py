@@ -40,13 +40,23 @@ def kept(path, *command):
 def race(folder, size, configs):
     """The times of these configurations in turns. One that is wrong at this size has none."""
     shutil.copytree(KERNELS, folder, dirs_exist_ok=True)
-    among = " or ".join("(" + " and ".join(f"{name} == {value}" for name, value in each.items()) + ")" for each in configs)
+    among = " or ".join(
+        "(" + " and ".join(f"{name} == {value}" for name, value in each.items()) + ")" for each in configs
+    )
     text = (folder / "gemm.toml").read_text().replace("constraints = [", f'constraints = ["{among}",')
     text = re.sub(r"^(\[default\]|\[\[start\]\])\n(.+\n)+", "", text, flags=re.MULTILINE)
     (folder / "gemm.toml").write_text(text)
     times = {}
     for turn in range(RACES):
-        command = ["tune", folder / "gemm.toml", flag(size), "--strategy=exhaustive", "--fresh", "--data-dir", folder / "data"]
+        command = [
+            "tune",
+            folder / "gemm.toml",
+            flag(size),
+            "--strategy=exhaustive",
+            "--fresh",
+            "--data-dir",
+            folder / "data",
+        ]
         for finalist in kept(folder / f"{turn}.json", *command)["results"][0]["finalists"]:
             times.setdefault(str(finalist["config"]), []).append(finalist["time_ms"])
     return [times[str(each)] if len(times.get(str(each), [])) == RACES else None for each in configs]
@@ -72,7 +82,10 @@ def run(work, budget):
         against = [median(a / b for a, b in zip(ours, each, strict=True)) for each in times if each]
         ratios.append(against[0])
         strict_ratios.append(max(against))
-        print(f"{size!s:18} {median(ours):9.4f} ms  {against[0]:.2f}x its own winner  {max(against):.2f}x the best of all", flush=True)
+        print(
+            f"{size!s:18} {median(ours):9.4f} ms  {against[0]:.2f}x its own winner  {max(against):.2f}x the best of all",
+            flush=True,
+        )
 
     verdicts = Verdicts()
     verdicts.add(len(ratios) == len(OTHERS), f"right on {len(ratios)} of {len(OTHERS)} sizes")

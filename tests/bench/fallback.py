@@ -28,7 +28,9 @@ class Gpu:
         self.path = path
         self.model = cache.get("device_name") or path.name.split(".")[0]
         self.keys = cache["tune_params_keys"]
-        times = {self.key(entry): entry["time"] for entry in cache["cache"].values() if not isinstance(entry["time"], str)}
+        times = {
+            self.key(entry): entry["time"] for entry in cache["cache"].values() if not isinstance(entry["time"], str)
+        }
         optimum = min(times.values())
         self.slowdowns = {config: time / optimum for config, time in times.items()}
         self.winner = min(times, key=times.get)
@@ -81,7 +83,9 @@ def main():
         paths = sorted(folder.glob("*.json.gz"))
         gpus = [Gpu(path) for path in paths] if len(paths) > 2 else []
         for gpu in gpus:
-            rows[f"{folder.name} {gpu.path.name.split('.')[0]}"] = score(folder.name, gpu, [each for each in gpus if each != gpu])
+            rows[f"{folder.name} {gpu.path.name.split('.')[0]}"] = score(
+                folder.name, gpu, [each for each in gpus if each != gpu]
+            )
     columns = list(next(iter(rows.values())))
     losses = [name for name in columns if all(isinstance(row[name], float) for row in rows.values())]
     means = {name: mean(row[name] for row in rows.values()) for name in losses}
@@ -92,7 +96,10 @@ def main():
 
     verdicts = Verdicts()
     for ours in ("best", "best of 3"):
-        verdicts.add(means[ours] < means["one winner"], f"{ours} loses {means[ours]:.1%}, and one other GPU's winner {means['one winner']:.1%}")
+        verdicts.add(
+            means[ours] < means["one winner"],
+            f"{ours} loses {means[ours]:.1%}, and one other GPU's winner {means['one winner']:.1%}",
+        )
     return verdicts.exit_code
 
 
