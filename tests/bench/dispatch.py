@@ -83,7 +83,7 @@ def run(work, budget):
         ratios.append(against[0])
         strict_ratios.append(max(against))
         print(
-            f"{size!s:18} {median(ours):9.4f} ms  {against[0]:.2f}x its own winner  {max(against):.2f}x the best of all",
+            f"{size!s:18} {median(ours):9.4f} ms  {against[0]:.2f}x its winner  {max(against):.2f}x the best of all",
             flush=True,
         )
 
