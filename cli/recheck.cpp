@@ -63,7 +63,9 @@ Problem problem_to_recheck(const TuneFlags& flags, const std::vector<ChosenDevic
     if (!counts(portfolio.device, portfolio.sizes[0].sizes) || !std::ranges::all_of(calls, is_rechecked))
       continue;
     dispatch.set_is_off(false);
-    dispatch.set_most_variants(static_cast<uint32_t>(portfolio.variants.size()));
+    const std::optional<wire::Campaign> maker = store.find_campaign(portfolio.campaign);
+    dispatch.set_most_variants(maker ? maker->dispatch().most_variants()
+                                     : static_cast<uint32_t>(portfolio.variants.size()));
     for (const Sizes& each : portfolio.sizes[0].calls ? sizes : std::set<Sizes>())
       dispatch.add_calls(calls[each]);
     break;

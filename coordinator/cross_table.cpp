@@ -22,7 +22,7 @@ void CrossTable::add(size_t size, const Run& run) {
   }
   if (standings.empty()) return;
   const Profile& winner = standings[0];
-  row.best_ms = winner.timing.time_ms;
+  row.best_ms = run.ledger().standings()[0].timing.time_ms;
   if (!calls_.empty()) row.calls = calls_.at(size);
   rows_[size] = std::move(row);
   heading_ = {.name = winner.name,

@@ -51,16 +51,15 @@ Entrants stored_leaders(const std::vector<Profile>& profiles, const Problem& pro
 }
 
 Recheck judge_leaders(const Run& run) {
-  constexpr double kClearLead = 1.1;
   constexpr double kOtherPace = 1.5;
   const auto& [config, stored_ms] = run.ledger().entrants().at(0);
-  const std::vector<Ledger::Standing> standings = run.ledger().standings();
+  const std::vector<Ledger::Standing> standings = run.places();
   const auto place = std::ranges::find(standings, size_t{0}, &Ledger::Standing::trial);
   if (place == standings.end())
     return {true, fmt::format("the stored winner fails with {}", to_string(run.ledger().status(0)))};
   const Timing& now = place->timing;
   const Timing& first = standings[0].timing;
-  if (now.time_ms > kClearLead * first.time_ms && now.low_ms > first.high_ms) {
+  if (place != standings.begin()) {
     return {true, fmt::format("the stored winner takes {:.4g} ms, and a runner-up {:.4g} ms", now.time_ms,
                               first.time_ms)};
   }

@@ -122,7 +122,8 @@ void Lane::make_run(Slot& slot) {
                                        {search.strategy(), search.seed(), search.window()},
                                        charter_.record.fresh(),
                                        searches && search.warm_start(),
-                                       searches ? std::nullopt : std::optional(std::move(slot.entrants))},
+                                       searches ? std::nullopt : std::optional(std::move(slot.entrants)),
+                                       search.recheck() && !slot.shown.moved()},
                             charter_.context, charter_.crew);
   slot.run->set_budgets(charter_.budgets());
 }
@@ -201,7 +202,12 @@ void Lane::begin_searches() {
 void Lane::end_recheck(Slot& slot) {
   const Run& run = *slot.run;
   const Recheck recheck = judge_leaders(run);
-  if (!recheck.has_moved) slot.shown = run.progress();
+  if (!recheck.has_moved) {
+    slot.shown = run.progress();
+    slot.shown.set_review_id(slot.shown.id());
+    slot.shown.set_review_log_length(slot.shown.log_length());
+    for (const Ledger::Standing& place : run.places()) slot.shown.add_review_trials(place.trial);
+  }
   slot.shown.set_recheck(recheck.finding);
   slot.shown.set_moved(recheck.has_moved);
   slot.leaders = leaders_in(run);
@@ -274,12 +280,13 @@ void Lane::end_review(Slot& slot) {
   slot.shown.mutable_notes()->MergeFrom(review.notes());
   slot.shown.set_review_id(review.id());
   slot.shown.set_review_log_length(review.log_length());
+  slot.shown.clear_review_trials();
   slot.shown.clear_best_ms();
   const Publication publication = publish(run, charter_.context);
   add_note(slot.shown, publication.note);
   if (table_) table_->add(static_cast<size_t>(&slot - slots_.data()), run);
 
-  const std::vector<Ledger::Standing> standings = run.ledger().standings();
+  const std::vector<Ledger::Standing> standings = run.places();
   for (const auto& [trial, timing] : standings) {
     const Config& config = run.ledger().entrants()[trial].config;
     if (!is_among(slot.leaders, config) && !(table_ && is_among(table_->pool(), config))) {

@@ -78,10 +78,12 @@ std::optional<double> Ledger::best_ms() const {
 }
 
 std::vector<size_t> Ledger::finalists() const {
+  constexpr double kBriefMs = 1;  // so cheap to race, and so easily mistimed, that all do
   std::vector<size_t> leaders;
   for (const auto& [time_ms, trial] : ranking_) {
     if (entrants_.empty() && leaders.size() == kFinalists) break;
-    if (entrants_.empty() || entrants_.at(trial).time_ms > 0 || time_ms <= kSlowFactor * *best_ms())
+    if (entrants_.empty() || entrants_.at(trial).time_ms > 0 ||
+        time_ms <= std::max(kSlowFactor * *best_ms(), kBriefMs))
       leaders.push_back(trial);
   }
   return leaders;

@@ -97,8 +97,10 @@ void take_review(RunReport& report, StoreReader& store, const wire::Progress::Ru
     if (trial != own.end() && !again.outcome.ok()) trial->second->outcome = again.outcome;
   }
   report.standings.clear();
-  for (RunReport::Standing standing : review.standings) {
-    if (std::ranges::count(run.review_trials(), standing.trial) == 0) continue;
+  for (const uint64_t number : run.review_trials()) {
+    const auto place = std::ranges::find(review.standings, number, &RunReport::Standing::trial);
+    if (place == review.standings.end()) throw StoreError("the store has lost a part of the campaign's log");
+    RunReport::Standing standing = *place;
     const auto trial = own.find(config_key(standing.config));
     standing.trial = trial != own.end() ? trial->second->number : RunReport::kOfAnotherSize;
     report.standings.push_back(std::move(standing));

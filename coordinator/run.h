@@ -55,6 +55,7 @@ class Run {
     bool warm;   // learns from other runs
     // Where set, it does not search: these join the entrants that its log has. Between them there is one.
     std::optional<std::vector<Profile::Rival>> entrants;
+    bool first_holds = false;  // the first entrant wins unless it is clearly beaten
   };
 
   Run(Setup setup, Context& context, const Crew& crew);
@@ -69,6 +70,7 @@ class Run {
   [[nodiscard]] const Setup& setup() const { return setup_; }
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
   // Those that raced, winner first.
+  [[nodiscard]] std::vector<Ledger::Standing> places() const;
   [[nodiscard]] std::vector<Profile> standings() const;
   // Without samples. Nothing where it was not tried.
   [[nodiscard]] std::optional<Outcome> result_of(const Config& config) const;

@@ -42,9 +42,20 @@ Profile Run::profile_of(const Ledger::Standing& winner) const {
   return profile;
 }
 
+std::vector<Ledger::Standing> Run::places() const {
+  constexpr double kClearLead = 1.1;
+  std::vector<Ledger::Standing> places = ledger_.standings();
+  const auto holder = std::ranges::find(places, size_t{0}, &Ledger::Standing::trial);
+  if (!setup_.first_holds || holder == places.end()) return places;
+  const Timing& fastest = places[0].timing;
+  if (holder->timing.time_ms <= kClearLead * fastest.time_ms || holder->timing.low_ms <= fastest.high_ms)
+    std::rotate(places.begin(), holder, holder + 1);
+  return places;
+}
+
 std::vector<Profile> Run::standings() const {
   std::vector<Profile> profiles;
-  for (const Ledger::Standing& standing : ledger_.standings()) profiles.push_back(profile_of(standing));
+  for (const Ledger::Standing& standing : places()) profiles.push_back(profile_of(standing));
   return profiles;
 }
 
@@ -88,7 +99,7 @@ wire::Progress::Run Run::progress() const {
     run.set_planned(std::max(begun_, static_cast<size_t>(planned)));
   }
   if (const std::optional<double> best = ledger_.best_ms())
-    run.set_best_ms(finished_ ? ledger_.standings().at(0).timing.time_ms : *best);
+    run.set_best_ms(finished_ ? places().at(0).timing.time_ms : *best);
   run.set_spent_s(spent_s());
   if (search_ && budget.has_seconds()) run.set_time_budget_s(budget.seconds());
   run.set_busy(static_cast<uint32_t>(leases_));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <functional>
 
 #include "common/csv.h"
@@ -60,6 +61,10 @@ int64_t whole_number_in(const CsvRow& row, size_t column, const std::string& hea
   if (cell.ends_with(".0") || cell.ends_with(",0")) cell.remove_suffix(2);
   const std::optional<int64_t> number = parse_number<int64_t>(cell);
   if (number && *number >= 0) return *number;
+  const double scientific =
+      cell.find_first_of("eE") != std::string_view::npos ? parse_number<double>(cell).value_or(-1) : -1;
+  if (scientific >= 0 && scientific < 0x1p53 && scientific == std::floor(scientific))
+    return static_cast<int64_t>(scientific);
   throw InputError(Place{file, row.line},
                    fmt::format("column '{}' needs a whole number in plain digits, not '{}'", heading, typed));
 }
@@ -86,7 +91,7 @@ Calls read_calls(std::string_view text, const std::string& file, const Sizes& ba
       throw InputError(Place{file, header.line}, fmt::format("two columns give {}", meaning));
   }
   for (const CsvRow& row : read_csv(text, header.separator)) {
-    if (row.line <= header.line || row.cells == header.headings || row.cells[0].starts_with('#')) continue;
+    if (row.line <= header.line || row.cells == header.headings || row.cells[0].starts_with("# ")) continue;
     const auto beyond = row.cells.begin() + std::min(std::ssize(row.cells), std::ssize(header.headings));
     if (!std::all_of(beyond, row.cells.end(), std::mem_fn(&std::string::empty)))
       throw InputError(Place{file, row.line}, "this row has more cells than the header");

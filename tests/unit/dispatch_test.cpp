@@ -19,7 +19,9 @@ wire::ToCoordinator::Submit over_sizes(const Problem& problem, uint32_t most_var
 }
 
 int64_t a_at(StoreReader& store, int64_t n) {
-  return a_of(answer_for(store, {.device = small_gpu(), .size_changes = {{"n", n}}, .prefers_portfolio = true}).config);
+  return a_of(
+      answer_for(store, {.device = small_gpu(), .size_changes = {{"n", n}}, .prefers_portfolio = true})
+          .config);
 }
 
 TEST(Dispatch, TwoVariantsShareSixSizesByAReadableRule) {
@@ -63,11 +65,14 @@ TEST(Dispatch, AWinnerThatIsWrongAtAnotherSizeStaysOut) {
 }
 
 TEST(Dispatch, AVariantRunsOnlyAtItsMultiplesAndPaddingSuitsThemAll) {
-  Simulation lab{[](const Config& config, const wire::Task& /*task*/) { return timed(10 - static_cast<double>(a_of(config))); }};
+  Simulation lab{[](const Config& config, const wire::Task& /*task*/) {
+    return timed(10 - static_cast<double>(a_of(config)));
+  }};
   lab.run(over_sizes(line_problem({40, 66, 77}, "[multiples]\nn = \"A\"\n", "[1, 4, 6]"), 4));
   for (const auto& [n, a] : {std::pair{101, 1}, {104, 4}, {102, 6}}) EXPECT_EQ(a_at(lab.store, n), a) << n;
   const Catalog catalog = catalog_in(lab.store);
-  const Padding padding = padding_for(catalog, choose(catalog, {.device = small_gpu(), .size_changes = {{"n", 100}}})).value();
+  const Padding padding =
+      padding_for(catalog, choose(catalog, {.device = small_gpu(), .size_changes = {{"n", 100}}})).value();
   EXPECT_EQ(padding.multiples.at("n"), 12);
   EXPECT_EQ(padding.padded.at("n"), 108);
   EXPECT_NEAR(padding.wasted_memory, 0.08, 1e-9);
@@ -82,7 +87,8 @@ TEST(Dispatch, FaultsChangeNeitherThePortfolioNorTheWinners) {
     portfolio.finished_at = 0;
     portfolio.campaign.clear();
     std::string all = to_wire(portfolio).SerializeAsString();
-    for (const wire::Progress::Run& run : lab.last.runs()) all += to_string(winner_of(read_report(lab.store, run)));
+    for (const wire::Progress::Run& run : lab.last.runs())
+      all += to_string(winner_of(read_report(lab.store, run)));
     return all;
   };
   const std::string calm = outcome_with(0, 0);
@@ -108,18 +114,25 @@ TEST(Dispatch, TheRuleFindsAProductAndIgnoresNoise) {
 
 TEST(Calls, AFileAsPeopleSaveItGivesTheCleanOnesCounts) {
   const Sizes base{{"k", 7}, {"m", 1}, {"n", 1}};
-  const std::map<Sizes, double> counts{{{{"k", 7}, {"m", 8}, {"n", 16}}, 5}, {{{"k", 7}, {"m", 64}, {"n", 2}}, 1}};
-  for (const char* text : {"m,n,calls\n8,16,5\n64,2,1\n", "\xEF\xBB\xBF" "Count;N;M\r\n2;16;8\r\n\r\n;;\r\n1;2;64\r\n3;16;8",
-                           "Calls by m, in May\n\nm\tn\tlayer\tcalls\n8\t16\tone\t5.0\n64\t2\ttwo\t1\n9\t9\tnone\t0\n",
-                           "\"m\", \"n\"\r8,16\r8,16\r8,16\r8,16\r8,16\r64,2\r"}) {
+  const std::map<Sizes, double> counts{{{{"k", 7}, {"m", 8}, {"n", 16}}, 5},
+                                       {{{"k", 7}, {"m", 64}, {"n", 2}}, 1}};
+  for (const char* text :
+       {"m,n,calls\n8,16,5\n# rare\n6.4E+01,2,1\n",
+        "\xEF\xBB\xBF"
+        "Count;N;M\r\n2;16;8\r\n\r\n;;\r\n1;2;64\r\n3;16;8",
+        "Calls by m, in May\n\nm\tn\tlayer\tcalls\n8\t16\tone\t5.0\n64\t2\ttwo\t1\n9\t9\tnone\t0\n",
+        "\"m\", \"n\"\r8,16\r8,16\r8,16\r8,16\r8,16\r64,2\r"}) {
     EXPECT_EQ(read_calls(text, "calls.csv", base).counts, counts) << text;
   }
 }
 
 TEST(Calls, WhatIsAmbiguousIsRefusedWithItsLine) {
-  const auto error_in = [](const std::string& text) { return error_of([&] { read_calls(text, "calls.csv", {{"n", 1}}); }); };
+  const auto error_in = [](const std::string& text) {
+    return error_of([&] { read_calls(text, "calls.csv", {{"n", 1}}); });
+  };
   EXPECT_THAT(error_in("n;calls\n8;1\n1.024;2\n"), AllOf(HasSubstr("calls.csv:3"), HasSubstr("'1.024'")));
   EXPECT_THAT(error_in("n,calls\n1,024,2\n"), HasSubstr("more cells"));
+  EXPECT_THAT(error_in("n,calls\n#VALUE!,2\n"), HasSubstr("'#VALUE!'"));
   EXPECT_THAT(error_in("n,calls\n8\n"), HasSubstr("column 'calls'"));
   EXPECT_THAT(error_in("n,N\n8,8\n"), HasSubstr("two columns give n"));
   EXPECT_THAT(error_in("8,1\n"), HasSubstr("no row is a header"));

@@ -57,10 +57,19 @@ TEST_F(Freshness, ARecheckUnderANewDriverSearchesNothingWhereTheLeadersHold) {
   EXPECT_EQ(answer.time.value().time_ms, 1.1);
 }
 
+TEST_F(Freshness, ARecheckKeepsAWinnerThatIsOnlyJustBehind) {
+  lab_.device = taking({3, 1.05, 1});
+  EXPECT_EQ(a_of(winner_of(recheck())), 1);
+  EXPECT_EQ(stored(), 1);
+  EXPECT_THAT(lab_.store.history_of("scale"), IsEmpty());
+}
+
 TEST_F(Freshness, ARecheckSearchesWhereTheWinnerFailsIsOvertakenOrChangesPace) {
   const MemoryStore before = lab_.store;
   for (const auto& [times_ms, finding] : std::vector<std::pair<std::vector<double>, std::string>>{
-           {{3, 0, 2}, "fails with wrong_result"}, {{3, 1.3, 1}, "a runner-up 1 ms"}, {{9, 3, 6}, "takes 3 ms where it took 1 ms"}}) {
+           {{3, 0, 2}, "fails with wrong_result"},
+           {{3, 1.3, 1}, "a runner-up 1 ms"},
+           {{9, 3, 6}, "takes 3 ms where it took 1 ms"}}) {
     lab_.store = before;
     lab_.device = taking({times_ms[0], times_ms[1], times_ms[2], 9, 0.5, 9, 9, 9});
     const RunReport report = recheck();
