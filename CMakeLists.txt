@@ -39,7 +39,7 @@ function(tunefarm_library name)
   target_link_libraries(tunefarm_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_LINKS})
 endfunction()
 
-foreach(folder common common/wire common/launch search choice db coordinator worker kernels cli)
+foreach(folder common common/wire common/launch search choice db coordinator worker kernels cli runtime)
   add_subdirectory(${folder})
 endforeach()
 # The shared library for applications holds these too.

@@ -17,8 +17,11 @@ endfunction()
 
 tunefarm_tests(unit)
 tunefarm_tests(farm)
+target_link_libraries(farm_tests PRIVATE tunefarm_runtime OpenCL)
 
 add_executable(gemm_versus_openblas bench/gemm_versus_openblas.cpp)
 target_link_libraries(gemm_versus_openblas PRIVATE tunefarm_cli PkgConfig::openblas)
 add_executable(search_probe bench/search_probe.cpp)
 target_link_libraries(search_probe PRIVATE tunefarm_search)
+add_executable(choice_cost bench/choice_cost.cpp)
+target_link_libraries(choice_cost PRIVATE tunefarm_runtime tunefarm_launch Threads::Threads)

@@ -18,9 +18,21 @@ std::string physical_identity(cl_device_id device);
 
 std::unique_ptr<Accelerator> open_accelerator(cl_device_id device);
 
+std::string build_options(const Plan& plan);
+// Equal for plans that can share a program.
+std::string program_key(const Plan& plan);
+// Throws VariantFailure.
+Owned<cl_program> build_program(cl_context context, cl_device_id device, const Plan& plan);
+
 // Throws VariantFailure, marked as a misfit, where the program lacks the launch's kernel, or that does not
 // take the launch's arguments. `buffers` is indexed like the plan's arguments.
 Owned<cl_kernel> bind_kernel(cl_program program, const Plan& plan, const BoundLaunch& launch,
                              const std::vector<cl_mem>& buffers);
+// Gives the kernel `buffer`, `number` or local memory, whichever the argument is.
+cl_int set_argument(cl_kernel kernel, cl_uint position, const BoundArgument& argument, cl_mem buffer,
+                    WideNumber number);
+// Of a bound kernel, before any launch: PoCL aborts on too much local memory. Throws VariantFailure.
+void check_limits(cl_kernel kernel, const BoundLaunch& launch, cl_device_id device,
+                  const DeviceLimits& limits);
 
 }  // namespace tunefarm::opencl

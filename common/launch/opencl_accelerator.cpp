@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <deque>
-#include <numeric>
 #include <thread>
 
 #include "common/launch/opencl.h"
@@ -133,7 +132,7 @@ class OpenClAccelerator final : public Accelerator {
     std::vector<Owned<cl_kernel>> kernels;
     for (const BoundLaunch& launch : plan.launches) {
       kernels.push_back(bind_kernel(program, plan, launch, buffers));
-      check_limits(kernels.back().get(), launch);
+      check_limits(kernels.back().get(), launch, device_, descriptor_.limits);
     }
     return std::make_unique<Kernels>(queue_.get(), plan, std::move(kernels));
   }
@@ -142,51 +141,13 @@ class OpenClAccelerator final : public Accelerator {
   // A finalist is prepared at several sizes in a row, so the last few programs are kept.
   cl_program program_for(const Plan& plan) {
     constexpr size_t kKeptPrograms = 12;
-    std::string key = plan.source->hash + plan.macros + plan.options;
+    std::string key = program_key(plan);
     for (const auto& [known, program] : programs_) {
       if (known == key) return program.get();
     }
-    Owned<cl_program> program = build(plan);
+    Owned<cl_program> program = build_program(context_.get(), device_, plan);
     if (programs_.size() == kKeptPrograms) programs_.pop_front();
     return programs_.emplace_back(std::move(key), std::move(program)).second.get();
-  }
-
-  Owned<cl_program> build(const Plan& plan) {
-    const std::string source = plan.macros + plan.source->text;
-    const char* text = source.c_str();
-    cl_int code = CL_SUCCESS;
-    Owned<cl_program> program(api().clCreateProgramWithSource(context_.get(), 1, &text, nullptr, &code));
-    check(code, "creating a program");
-    const std::string options = plan.options + " -cl-kernel-arg-info";
-    code = api().clBuildProgram(program.get(), 1, &device_, options.c_str(), nullptr, nullptr);
-    if (code != CL_SUCCESS) {
-      const auto log = info<std::string>(api().clGetProgramBuildInfo, program.get(), device_,
-                                         cl_program_build_info{CL_PROGRAM_BUILD_LOG});
-      if (code == CL_BUILD_PROGRAM_FAILURE && !log.empty()) throw VariantFailure(Status::kCompileError, log);
-      check(code, fmt::format("{}building with the options \"{}\"", log, plan.options),
-            Status::kCompileError);
-    }
-    return program;
-  }
-
-  // Before any launch: PoCL aborts on too much local memory.
-  void check_limits(cl_kernel kernel, const BoundLaunch& launch) const {
-    const auto query = [&](cl_kernel_work_group_info what) {
-      return info<uint64_t>(api().clGetKernelWorkGroupInfo, kernel, device_, what);
-    };
-    const uint64_t local_bytes = query(CL_KERNEL_LOCAL_MEM_SIZE);
-    if (local_bytes > static_cast<uint64_t>(descriptor_.limits.local_memory)) {
-      throw VariantFailure(Status::kOverLimits,
-                           fmt::format("'{}' needs {} bytes of local memory; the device has {}",
-                                       launch.spec->kernel, local_bytes, descriptor_.limits.local_memory));
-    }
-    const size_t group =
-        std::accumulate(launch.local.begin(), launch.local.end(), size_t{1}, std::multiplies());
-    if (const uint64_t most = query(CL_KERNEL_WORK_GROUP_SIZE); group > most) {
-      throw VariantFailure(Status::kOverLimits,
-                           fmt::format("'{}' has work-groups of {}; as compiled, it allows {}",
-                                       launch.spec->kernel, group, most));
-    }
   }
 
   cl_device_id device_;

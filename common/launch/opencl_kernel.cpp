@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <numeric>
 
 #include "common/launch/opencl.h"
 #include "common/text.h"
@@ -50,18 +51,19 @@ std::string mismatch(cl_kernel kernel, cl_uint position, const Argument& given) 
                      query(std::string(), CL_KERNEL_ARG_NAME), given.name, kind, held.name);
 }
 
-cl_int set_argument(cl_kernel kernel, cl_uint position, const BoundArgument& argument, cl_mem buffer) {
+}  // namespace
+
+cl_int set_argument(cl_kernel kernel, cl_uint position, const BoundArgument& argument, cl_mem buffer,
+                    WideNumber number) {
   if (argument.spec->is_buffer()) return api().clSetKernelArg(kernel, position, sizeof(cl_mem), &buffer);
   if (argument.spec->access == Access::kLocal) {
     return api().clSetKernelArg(kernel, position, std::max(argument.bytes(), argument.traits().bytes),
                                 nullptr);
   }
   std::array<char, sizeof(int64_t)> scalar{};
-  argument.traits().store(argument.low, scalar.data());
+  argument.traits().store(number, scalar.data());
   return api().clSetKernelArg(kernel, position, argument.bytes(), scalar.data());
 }
-
-}  // namespace
 
 Owned<cl_kernel> bind_kernel(cl_program program, const Plan& plan, const BoundLaunch& launch,
                              const std::vector<cl_mem>& buffers) {
@@ -97,7 +99,8 @@ Owned<cl_kernel> bind_kernel(cl_program program, const Plan& plan, const BoundLa
     const size_t index = spec.arguments[position];
     const BoundArgument& argument = plan.arguments[index];
     std::string cause = mismatch(kernel.get(), position, *argument.spec);
-    if (cause.empty() && set_argument(kernel.get(), position, argument, buffers[index]) != CL_SUCCESS) {
+    if (cause.empty() &&
+        set_argument(kernel.get(), position, argument, buffers[index], argument.low) != CL_SUCCESS) {
       cause = fmt::format("does not take '{}', which is {}", argument.spec->name, argument.traits().name);
     }
     if (!cause.empty()) {
@@ -105,6 +108,26 @@ Owned<cl_kernel> bind_kernel(cl_program program, const Plan& plan, const BoundLa
     }
   }
   return kernel;
+}
+
+void check_limits(cl_kernel kernel, const BoundLaunch& launch, cl_device_id device,
+                  const DeviceLimits& limits) {
+  const auto query = [&](cl_kernel_work_group_info what) {
+    return info<uint64_t>(api().clGetKernelWorkGroupInfo, kernel, device, what);
+  };
+  const uint64_t local_bytes = query(CL_KERNEL_LOCAL_MEM_SIZE);
+  if (local_bytes > static_cast<uint64_t>(limits.local_memory)) {
+    throw VariantFailure(Status::kOverLimits,
+                         fmt::format("'{}' needs {} bytes of local memory; the device has {}",
+                                     launch.spec->kernel, local_bytes, limits.local_memory));
+  }
+  const size_t group =
+      std::accumulate(launch.local.begin(), launch.local.end(), size_t{1}, std::multiplies());
+  if (const uint64_t most = query(CL_KERNEL_WORK_GROUP_SIZE); group > most) {
+    throw VariantFailure(Status::kOverLimits,
+                         fmt::format("'{}' has work-groups of {}; as compiled, it allows {}",
+                                     launch.spec->kernel, group, most));
+  }
 }
 
 }  // namespace tunefarm::opencl

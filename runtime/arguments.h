@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "runtime/chooser.h"
+
+namespace tunefarm::runtime {
+
+struct Setting {
+  cl_mem buffer = nullptr;
+  WideNumber scalar = 0;
+  bool is_given = false;
+};
+
+// Whether the library supplies the buffer.
+bool is_own_scratch(const Argument& spec);
+
+// One for each of the plan's arguments, without the library's scratch buffers. Throws Error for what is
+// missing or does not fit.
+std::vector<Setting> settings_from(std::span<const tunefarm_argument> given, const Problem& problem,
+                                   const Decision& decision, cl_context context);
+
+}  // namespace tunefarm::runtime

@@ -1,0 +1,129 @@
+#include <fmt/core.h>
+
+#include <system_error>
+
+#include "choice/bundle.h"
+#include "common/system.h"
+#include "runtime/launcher.h"
+
+struct tunefarm_kernel : tunefarm::runtime::Launcher {
+  using Launcher::Launcher;
+};
+
+namespace tunefarm::runtime {
+namespace {
+
+thread_local std::string last_error;
+
+tunefarm_status failed(tunefarm_status status, const char* cause) noexcept {
+  try {
+    last_error = cause;
+  } catch (const std::bad_alloc&) {
+    last_error = "out of memory";  // which is short enough to need none
+  }
+  return status;
+}
+
+// Where every exception ends.
+template <class Action>
+tunefarm_status guarded(const Action& action) noexcept try {
+  action();
+  return TUNEFARM_OK;
+} catch (const Error& error) {
+  return failed(error.status(), error.what());
+} catch (const InputError& error) {
+  return failed(TUNEFARM_BAD_BUNDLE, error.what());
+} catch (const VariantFailure& error) {
+  return failed(TUNEFARM_DEVICE_ERROR, error.what());
+} catch (const std::exception& error) {
+  return failed(TUNEFARM_OTHER_ERROR, error.what());
+} catch (...) {
+  return failed(TUNEFARM_OTHER_ERROR, "the driver threw an exception");
+}
+
+template <class Target>
+Target& required(Target* pointer, const char* name) {
+  if (pointer == nullptr) refuse(fmt::format("'{}' is null", name));
+  return *pointer;
+}
+
+template <class Item>
+std::span<const Item> items(const Item* first, size_t count, const char* name) {
+  return {count == 0 ? nullptr : &required(first, name), count};
+}
+
+std::string bundle_at(const char* path) try {
+  return read_file(path, kMostBundleBytes + 1);
+} catch (const std::system_error& error) {
+  throw InputError(error.what());
+}
+
+tunefarm_kernel* open_kernel(std::string_view bundle, const std::string& file, const char* problem) {
+  return new tunefarm_kernel(Chooser::of(bundle, file, problem == nullptr ? "" : problem));
+}
+
+}  // namespace
+
+extern "C" {
+
+tunefarm_argument tunefarm_buffer(const char* name, cl_mem buffer) {
+  return {name, TUNEFARM_BUFFER, {.buffer = buffer}};
+}
+
+tunefarm_argument tunefarm_signed(const char* name, int64_t number) {
+  return {name, TUNEFARM_SIGNED, {.as_signed = number}};
+}
+
+tunefarm_argument tunefarm_unsigned(const char* name, uint64_t number) {
+  return {name, TUNEFARM_UNSIGNED, {.as_unsigned = number}};
+}
+
+tunefarm_argument tunefarm_real(const char* name, double number) {
+  return {name, TUNEFARM_REAL, {.as_real = number}};
+}
+
+tunefarm_status tunefarm_open(const char* path, const char* problem, tunefarm_kernel** kernel) {
+  return guarded([&] {
+    required(kernel, "kernel") = nullptr;
+    required(path, "path");
+    *kernel = open_kernel(bundle_at(path), path, problem);
+  });
+}
+
+tunefarm_status tunefarm_open_memory(const void* bundle, size_t bytes, const char* problem,
+                                     tunefarm_kernel** kernel) {
+  return guarded([&] {
+    required(kernel, "kernel") = nullptr;
+    const std::span text = items(static_cast<const char*>(bundle), bytes, "bundle");
+    *kernel = open_kernel({text.data(), text.size()}, "the bundle in memory", problem);
+  });
+}
+
+void tunefarm_close(tunefarm_kernel* kernel) { delete kernel; }
+
+tunefarm_status tunefarm_choose(tunefarm_kernel* kernel, cl_command_queue queue, const tunefarm_size* sizes,
+                                size_t size_count, const tunefarm_choice** choice) {
+  return guarded([&] {
+    required(choice, "choice") = nullptr;
+    *choice = &required(kernel, "kernel").choose(queue, items(sizes, size_count, "sizes")).shown;
+  });
+}
+
+tunefarm_status tunefarm_launch(tunefarm_kernel* kernel, cl_command_queue queue, const tunefarm_size* sizes,
+                                size_t size_count, const tunefarm_argument* arguments, size_t argument_count,
+                                const cl_event* waits, size_t wait_count, cl_event* done) {
+  opencl::Owned<cl_event> last;
+  const tunefarm_status status = guarded([&] {
+    last =
+        required(kernel, "kernel")
+            .launch(queue, items(sizes, size_count, "sizes"), items(arguments, argument_count, "arguments"),
+                    items(waits, wait_count, "waits"), done != nullptr);
+  });
+  if (done != nullptr) *done = last.release();  // only now: it may lie in `waits`
+  return status;
+}
+
+const char* tunefarm_last_error() { return last_error.c_str(); }
+
+}  // extern "C"
+}  // namespace tunefarm::runtime

@@ -1,0 +1,149 @@
+#include "runtime/chooser.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cstring>
+
+#include "choice/bundle.h"
+#include "choice/chain.h"
+#include "common/hash.h"
+
+namespace tunefarm::runtime {
+namespace {
+
+using Choosers = std::map<std::string, Chooser>;  // by problem
+
+Choosers& choosers_of(std::string_view bundle, const std::string& file) {
+  // Never destroyed: other threads, and the application's own destructors, may launch during exit().
+  static auto& mutex = *new std::mutex;
+  static auto& by_bundle = *new std::map<std::string, Choosers>;
+  const std::string hash = hash_of(bundle);
+  const std::lock_guard lock(mutex);
+  if (const auto known = by_bundle.find(hash); known != by_bundle.end()) return known->second;
+  Choosers choosers;
+  for (Catalog& catalog : read_bundle(bundle, file)) {
+    const std::string name = catalog.name;
+    choosers.try_emplace(name, std::move(catalog));
+  }
+  return by_bundle[hash] = std::move(choosers);
+}
+
+// No text where the plan builds, and each launch fits its kernel as that was compiled.
+std::string why_it_cannot_run(const Plan& plan, cl_device_id device, const DeviceLimits& limits,
+                              Programs& programs) try {
+  const Program& program = programs.get(opencl::program_key(plan), plan);
+  const std::vector<cl_mem> no_buffers(plan.arguments.size());
+  for (const BoundLaunch& launch : plan.launches) {
+    const auto kernel = opencl::bind_kernel(program.built.get(), plan, launch, no_buffers);
+    opencl::check_limits(kernel.get(), launch, device, limits);
+  }
+  return "";
+} catch (const VariantFailure& failed) {
+  return fmt::format("{}: {}", to_string(failed.outcome().status), failed.what());
+}
+
+std::string explanation_of(const Choice& choice) {
+  std::string text;
+  for (const auto& [step, result] : choice.steps) text += fmt::format("{}: {}\n", step, result);
+  return text;
+}
+
+std::unique_ptr<Decision> decision_from(const Choice& choice, const Problem& problem, const Sizes& sizes) {
+  const Answer& answer = *choice.answer;
+  auto decision = std::make_unique<Decision>();
+  decision->sizes = sizes;
+  decision->plan = plan_variant(problem, sizes, answer.config, choice.device);
+  decision->program_key = opencl::program_key(decision->plan);
+  decision->config = to_string(answer.config);
+  decision->stale = fmt::to_string(fmt::join(answer.stale, "; "));
+  decision->explanation = explanation_of(choice);
+  decision->shown = {.config = decision->config.c_str(),
+                     .match = to_string(answer.match),
+                     .stale = decision->stale.c_str(),
+                     .explanation = decision->explanation.c_str(),
+                     .expected_loss = answer.expected_loss ? std::max(*answer.expected_loss, 0.0) : -1,
+                     .size_was_tuned = answer.size_was_tuned ? 1 : 0,
+                     .is_verified = answer.verified ? 1 : 0,
+                     .is_pinned = answer.is_pinned ? 1 : 0};
+  return decision;
+}
+
+}  // namespace
+
+Chooser& Chooser::of(std::string_view bundle, const std::string& file, const std::string& problem) {
+  Choosers& choosers = choosers_of(bundle, file);
+  const auto found = problem.empty() && choosers.size() == 1 ? choosers.begin() : choosers.find(problem);
+  if (found == choosers.end()) {
+    std::vector<std::string> names;
+    for (const auto& entry : choosers) names.push_back(entry.first);
+    throw InputError(Place{file}, problem.empty() ? fmt::format("it has {} problems; name one: {}",
+                                                                names.size(), fmt::join(names, ", "))
+                                                  : unknown_name("problem", problem, names));
+  }
+  const Problem* known = found->second.catalog_.problem.get();
+  if (known == nullptr || !known->why_no_source.empty() || known->backend != "opencl") {
+    throw InputError(Place{file}, fmt::format("it has results for '{}', but no OpenCL source", found->first));
+  }
+  return found->second;
+}
+
+Chooser::Chooser(Catalog catalog) : catalog_(std::move(catalog)) {
+  for (const auto& size : catalog_.main_size) size_names_.push_back(size.first);
+}
+
+void Chooser::fill_key(std::span<int64_t> key, cl_device_id device,
+                       std::span<const tunefarm_size> sizes) const {
+  constexpr int64_t kMissing = -1;
+  const size_t count = size_names_.size();
+  std::ranges::fill(key, kMissing);
+  key[count] = reinterpret_cast<intptr_t>(device);
+  for (const auto& [name, value] : sizes) {
+    if (name == nullptr) refuse("a size has no name");
+    size_t index = 0;
+    while (index < count &&
+           (size_names_[index][0] != *name || std::strcmp(size_names_[index].c_str(), name) != 0))
+      ++index;
+    if (index == count) refuse(unknown_name("size", name, size_names_));
+    if (key[index] != kMissing) refuse(fmt::format("the size '{}' is given twice", name));
+    if (value < 0) refuse(fmt::format("the size '{}' is negative: {}", name, value));
+    key[index] = value;
+  }
+  if (sizes.size() == count) return;
+  const auto missing = static_cast<size_t>(std::ranges::find(key, kMissing) - key.begin());
+  refuse(fmt::format("the size '{}' is missing; '{}' needs {}", size_names_[missing], catalog_.name,
+                     fmt::join(size_names_, ", ")));
+}
+
+const Decision* Chooser::find(cl_device_id device, std::span<const tunefarm_size> sizes) const {
+  // An allocation would double the cost of a repeated choice.
+  const size_t length = size_names_.size() + 1;
+  std::array<int64_t, 16> few;
+  std::vector<int64_t> many(length > few.size() ? length : 0);
+  const std::span key(many.empty() ? few.data() : many.data(), length);
+  fill_key(key, device, sizes);
+  return decisions_.find(key);
+}
+
+const Decision& Chooser::decide(cl_device_id device, std::span<const tunefarm_size> sizes,
+                                Programs& programs) {
+  std::vector<int64_t> key(size_names_.size() + 1);
+  fill_key(key, device, sizes);
+  Question question{.device = opencl::describe(device), .prefers_portfolio = true, .must_launch = true};
+  for (const auto& [name, value] : sizes) question.size_changes[name] = value;
+
+  const Choice choice = choose(catalog_, question, [&](const Answer& answer) {
+    const Plan plan = plan_variant(problem(), question.size_changes, answer.config, question.device);
+    return why_it_cannot_run(plan, device, question.device.limits, programs);
+  });
+  if (!choice.answer) {
+    throw Error(TUNEFARM_NO_VARIANT, fmt::format("no variant of '{}' runs on {} at {}:\n{}", catalog_.name,
+                                                 question.device.label(), to_string(question.size_changes),
+                                                 explanation_of(choice)));
+  }
+  // Were a sub-device freed, another could get its address, and so its choices.
+  opencl::api().clRetainDevice(device);
+  return decisions_.add(key, decision_from(choice, problem(), question.size_changes));
+}
+
+}  // namespace tunefarm::runtime

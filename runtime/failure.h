@@ -1,0 +1,11 @@
+#pragma once
+
+#include "common/launch/opencl.h"
+// After it, for it sets the version of OpenCL.
+#include <tunefarm/runtime.hpp>
+
+namespace tunefarm::runtime {
+
+[[noreturn]] inline void refuse(const std::string& cause) { throw Error(TUNEFARM_BAD_ARGUMENT, cause); }
+
+}  // namespace tunefarm::runtime

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+namespace tunefarm::runtime {
+
+// A hash table whose entries never change or move, so that a thread finds one without writing to any memory.
+template <class Item>
+class LastingTable {
+ public:
+  using Key = std::span<const int64_t>;
+
+  // Null where there is none.
+  [[nodiscard]] Item* find(Key key) const {
+    Slots* slots = current_.load(std::memory_order_acquire);
+    const Entry* entry = slots == nullptr ? nullptr : probe(*slots, key).second;
+    return entry == nullptr ? nullptr : entry->item.get();
+  }
+
+  // Where another thread came first, its item stays and is returned.
+  Item& add(Key key, std::unique_ptr<Item> item) {
+    const std::lock_guard lock(mutex_);
+    if (Item* known = find(key)) return *known;
+    if (generations_.empty() || generations_.back().size() < 4 * (entries_.size() + 1)) grow();
+    const Entry& entry = entries_.emplace_back(Entry{{key.begin(), key.end()}, std::move(item)});
+    probe(generations_.back(), key).first->store(&entry, std::memory_order_release);
+    return *entry.item;
+  }
+
+ private:
+  struct Entry {
+    std::vector<int64_t> key;
+    std::unique_ptr<Item> item;
+  };
+  using Slot = std::atomic<const Entry*>;
+  using Slots = std::vector<Slot>;  // a power of two of them
+
+  // The key's slot and its entry, or else the empty slot that it would take.
+  static std::pair<Slot*, const Entry*> probe(Slots& slots, Key key) {
+    uint64_t hash = 0;
+    for (const int64_t part : key) {
+      hash = (hash ^ static_cast<uint64_t>(part)) * 0x9e3779b97f4a7c15;
+      hash ^= hash >> 32;
+    }
+    for (;; ++hash) {
+      Slot& slot = slots[hash & (slots.size() - 1)];
+      const Entry* entry = slot.load(std::memory_order_acquire);
+      if (entry == nullptr || std::ranges::equal(entry->key, key)) return {&slot, entry};
+    }
+  }
+
+  void grow() {
+    Slots& slots = generations_.emplace_back(generations_.empty() ? 16 : 2 * generations_.back().size());
+    for (const Entry& entry : entries_) probe(slots, entry.key).first->store(&entry);
+    current_.store(&slots, std::memory_order_release);
+  }
+
+  std::atomic<Slots*> current_ = nullptr;
+  std::mutex mutex_;  // guards the rest
+  std::deque<Entry> entries_;
+  std::deque<Slots> generations_;  // readers may still be in an outgrown one
+};
+
+}  // namespace tunefarm::runtime

@@ -1,0 +1,138 @@
+#include "runtime/launcher.h"
+
+#include <array>
+
+#include "runtime/arguments.h"
+
+namespace tunefarm::runtime {
+namespace {
+
+// Commands that run one after another, on any kind of queue.
+class Sequence {
+ public:
+  Sequence(const Queue& queue, std::vector<cl_event> waits, bool needs_last_event)
+      : queue_(queue), waits_(std::move(waits)), makes_events_(needs_last_event || !queue.is_in_order) {}
+
+  void fill(cl_mem buffer, const BoundArgument& argument) {
+    if (argument.count == 0) return;
+    std::array<char, sizeof(int64_t)> element{};
+    argument.traits().store(argument.low, element.data());
+    add("filling ", argument.spec->name, opencl::api().clEnqueueFillBuffer, buffer, element.data(),
+        argument.traits().bytes, size_t{0}, argument.bytes());
+  }
+
+  void run(cl_kernel kernel, const BoundLaunch& launch) {
+    add("launching ", launch.spec->kernel, opencl::api().clEnqueueNDRangeKernel, kernel,
+        static_cast<cl_uint>(launch.global.size()), nullptr, launch.global.data(),
+        launch.local.empty() ? nullptr : launch.local.data());
+  }
+
+  void mark() { add("enqueuing ", "a marker", opencl::api().clEnqueueMarkerWithWaitList); }
+
+  opencl::Owned<cl_event> take_last_event() { return std::move(last_); }
+
+ private:
+  template <class Enqueue, class... Arguments>
+  void add(const char* action, const std::string& name, Enqueue enqueue, Arguments... arguments) {
+    cl_event event = nullptr;
+    const cl_int code = enqueue(queue_.handle, arguments..., static_cast<cl_uint>(waits_.size()),
+                                waits_.empty() ? nullptr : waits_.data(), makes_events_ ? &event : nullptr);
+    if (code != CL_SUCCESS) opencl::check(code, action + name);
+    last_.reset(event);
+    waits_.assign(queue_.is_in_order ? 0 : 1, event);
+  }
+
+  const Queue& queue_;
+  std::vector<cl_event> waits_;  // of the next command
+  bool makes_events_;
+  opencl::Owned<cl_event> last_;
+};
+
+void run_launches(const Plan& plan, const std::vector<Setting>& settings, Program& program,
+                  Sequence& sequence) {
+  const std::lock_guard lock(program.mutex);
+  for (const BoundLaunch& launch : plan.launches) {
+    opencl::Owned<cl_kernel>& kernel = program.kernels[launch.index];
+    if (!kernel) {
+      kernel = opencl::bind_kernel(program.built.get(), plan, launch, std::vector<cl_mem>(settings.size()));
+    }
+    cl_uint position = 0;
+    for (const size_t index : launch.spec->arguments) {
+      const BoundArgument& argument = plan.arguments[index];
+      const cl_int code = opencl::set_argument(kernel.get(), position++, argument, settings[index].buffer,
+                                               settings[index].scalar);
+      if (code != CL_SUCCESS) opencl::check(code, "setting the argument " + argument.spec->name);
+    }
+    sequence.run(kernel.get(), launch);
+  }
+}
+
+void check_waits(std::span<const cl_event> waits, cl_context context) {
+  for (cl_event event : waits) {
+    if (event == nullptr || opencl::info<cl_context>(opencl::api().clGetEventInfo, event,
+                                                     cl_event_info{CL_EVENT_CONTEXT}) != context) {
+      refuse("an event to wait for is null, or not of the queue's context");
+    }
+  }
+}
+
+}  // namespace
+
+Launcher::Site::Site(const Queue& queue) : context(queue.context), programs(queue.context, queue.device) {
+  opencl::api().clRetainContext(queue.context);
+}
+
+Launcher::Site& Launcher::site_of(const Queue& queue) {
+  const std::array<int64_t, 2> key{reinterpret_cast<intptr_t>(queue.context),
+                                   reinterpret_cast<intptr_t>(queue.device)};
+  Site* known = sites_.find(key);
+  return known != nullptr ? *known : sites_.add(key, std::make_unique<Site>(queue));
+}
+
+const Decision& Launcher::choose(cl_command_queue queue, std::span<const tunefarm_size> sizes) {
+  auto* device = queue_info<cl_device_id>(queue, CL_QUEUE_DEVICE);
+  const Decision* known = chooser_.find(device, sizes);
+  return known != nullptr ? *known : chooser_.decide(device, sizes, site_of(Queue(queue)).programs);
+}
+
+opencl::Owned<cl_event> Launcher::launch(cl_command_queue handle, std::span<const tunefarm_size> sizes,
+                                         std::span<const tunefarm_argument> arguments,
+                                         std::span<const cl_event> waits, bool wants_event) {
+  const Queue queue(handle);
+  const Decision& decision = choose(handle, sizes);
+  const Plan& plan = decision.plan;
+  std::vector<Setting> settings = settings_from(arguments, chooser_.problem(), decision, queue.context);
+  check_waits(waits, queue.context);
+  Site& site = site_of(queue);
+  Program& program = site.programs.get(decision.program_key, plan);
+
+  std::vector<cl_event> first_waits(waits.begin(), waits.end());
+  std::vector<std::pair<size_t, ScratchPool::Block>> blocks;
+  for (const BoundLaunch& launch : plan.launches) {
+    for (const size_t index : launch.spec->arguments) {
+      const BoundArgument& argument = plan.arguments[index];
+      if (!is_own_scratch(*argument.spec) || settings[index].buffer != nullptr) continue;
+      ScratchPool::Block block =
+          site.scratch.take(std::max(argument.bytes(), argument.traits().bytes), queue);
+      // It has ended, but only a wait orders its writes before ours.
+      if (block.last_use && !(queue.is_in_order && block.last_queue == handle)) {
+        first_waits.push_back(block.last_use.get());
+      }
+      settings[index].buffer = block.memory.get();
+      blocks.emplace_back(index, std::move(block));
+    }
+  }
+
+  Sequence sequence(queue, std::move(first_waits), wants_event || !blocks.empty());
+  for (const auto& [index, block] : blocks) {
+    const BoundArgument& argument = plan.arguments[index];
+    if (argument.spec->fill == Fill::kConstant) sequence.fill(block.memory.get(), argument);
+  }
+  run_launches(plan, settings, program, sequence);
+  if (plan.launches.empty()) sequence.mark();
+  opencl::Owned<cl_event> last = sequence.take_last_event();
+  for (auto& taken : blocks) site.scratch.give_back(std::move(taken.second), queue, last.get());
+  return last;
+}
+
+}  // namespace tunefarm::runtime
