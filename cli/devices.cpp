@@ -4,23 +4,54 @@
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/table.h"
+#include "common/hardware/host.h"
+#include "common/hardware/rules.h"
+#include "common/hardware/words.h"
 #include "worker/discovery.h"
 
 namespace tunefarm::cli {
+namespace {
+
+// Empty for all but an x86 processor.
+std::string cpuid_of(const Descriptor& device) {
+  const auto host = hardware::host_processor();
+  return host && device.type == "cpu" ? cpuid_text(host->cpuid) : "";
+}
+
+// A rule for just this device, for the user to complete.
+std::string rule_for(const Descriptor& device) {
+  const std::string cpuid = cpuid_of(device);
+  const std::string name = hardware::plain_name(device.model.substr(0, device.model.find(", ")));
+  return fmt::format("[[rule]]\n{} = \"{}\"\nvendor = \"{}\"\ntype = \"{}\"\ngeneration = \"{}\"\n",
+                     cpuid.empty() ? "name" : "cpuid", cpuid.empty() ? name : cpuid, device.vendor,
+                     device.type, device.generation);
+}
+
+}  // namespace
 
 int run_devices(bool json) {
+  DeviceRules::of_user();  // a mistake in them is bad input; from the runner it would be a lack of devices
   const Inventory inventory = Inventory::take();
   if (inventory.devices.empty()) spdlog::warn("no device: {}", inventory.why_none);
   Json entries = Json::array();
   std::vector<Row> rows{{"id", "vendor", "type", "generation", "model", "driver"}};
+  std::string advice;
   for (const auto& [id, device] : inventory.devices) {
-    entries.emplace_back(Json{{"id", id}}).update(json_of(device));
+    Json& entry = entries.emplace_back(Json{{"id", id}});
+    entry.update(json_of(device));
+    entry.update({{"model_key", device.model_key()}, {"rule", rule_for(device)}});
+    if (const std::string cpuid = cpuid_of(device); !cpuid.empty()) entry["cpuid"] = cpuid;
     rows.push_back({id, device.vendor, device.type, device.generation, device.model, device.driver});
+    if (device.generation != "unknown") continue;
+    advice += fmt::format(
+        "\nThe generation of {} is unknown. Name it in this rule, and add the rule to {}.\n"
+        "docs/devices.md says how to contribute it.\n\n{}",
+        id, DeviceRules::path_of_user(), rule_for(device));
   }
   if (json) {
-    print_json({{"devices", entries}});
+    print_json({{"devices", entries}, {"rules_file", DeviceRules::path_of_user()}});
   } else if (!inventory.devices.empty()) {
-    fmt::print("{}", format_table(rows));
+    fmt::print("{}{}", format_table(rows), advice);
   }
   return 0;
 }

@@ -1,7 +1,10 @@
 tunefarm_library(common
   SOURCES axis.cpp csv.cpp descriptor.cpp element.cpp error.cpp expression/expression.cpp
           expression/integer_bounds.cpp expression/integer_program.cpp expression/interpreter.cpp
-          expression/operations.cpp expression/parser.cpp gzip.cpp hash.cpp identify.cpp identify_by_name.cpp
+          expression/operations.cpp expression/parser.cpp gzip.cpp hash.cpp identify.cpp
+          hardware/amd.cpp hardware/arm.cpp hardware/built_in.cpp hardware/host.cpp hardware/intel.cpp
+          hardware/limits.cpp hardware/model_key.cpp hardware/nvidia.cpp hardware/rules.cpp hardware/words.cpp
+          hardware/x86.cpp
           json_value.cpp pages.cpp problem/calls.cpp problem/document.cpp problem/field.cpp
           problem/files.cpp problem/load.cpp
           problem/npy.cpp problem/options.cpp problem/plan.cpp problem/problem.cpp problem/source.cpp

@@ -5,7 +5,6 @@
 #include <array>
 
 #include "common/hash.h"
-#include "common/text.h"
 
 namespace tunefarm {
 
@@ -39,8 +38,6 @@ std::string Descriptor::device_class() const {
 std::string Descriptor::label() const {
   return fmt::format("{} ({} {} {})", model, vendor, type, generation);
 }
-
-std::string Descriptor::model_key() const { return lower_case(label()); }
 
 Scope Descriptor::scope() const {
   Scope names{{"device.vendor", Value(vendor)},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/hardware/identity.h"
 #include "common/wire/convert.h"
 #include "db/measurements.h"
 
@@ -15,6 +16,21 @@ bool is_same_place(const Record& a, const Record& b) {
   return a.source_hash == b.source_hash && a.sizes == b.sizes &&
          a.device.device_class() == b.device.device_class();
 }
+
+// Brings stored descriptors up to today's rules. Many records share one, and rules are slow to try.
+class Reidentifier {
+ public:
+  void update(Descriptor& device) {
+    const auto [entry, is_new] = seen_.try_emplace(device.device_class() + device.label());
+    if (is_new) entry->second = reidentified(device);
+    device.vendor = entry->second.vendor;
+    device.type = entry->second.type;
+    device.generation = entry->second.generation;
+  }
+
+ private:
+  std::map<std::string, Descriptor> seen_;
+};
 
 void merge_profiles(StoreReader& store, const Catalog& theirs, int64_t now, Batch& batch, Merged& merged) {
   for (const Profile& profile : theirs.profiles) {
@@ -122,6 +138,10 @@ Catalog read_catalog(StoreReader& store, const std::string& name, std::shared_pt
                   store.pins_of(name)};
   for (const wire::Leader& leader : leaders)
     catalog.profiles.emplace_back(from_wire(leader.profile())).is_finished = false;
+  Reidentifier today;
+  for (Profile& profile : catalog.profiles) today.update(profile.device);
+  for (Portfolio& portfolio : catalog.portfolios) today.update(portfolio.device);
+  for (Pin& pin : catalog.pins) today.update(pin.profile.device);
   catalog.problem = std::move(problem);
   if (const auto files = catalog.problem ? std::nullopt : files_of(store, catalog, /*with_data=*/false))
     catalog.problem = std::make_shared<const Problem>(from_wire(*files, /*reads_data=*/false));
@@ -135,6 +155,8 @@ Catalog read_catalog(StoreReader& store, const std::string& name, std::shared_pt
 void add_measurements_to(Catalog& catalog, StoreReader& store) {
   catalog.measurements = read_measurements(store, store.runs_of(catalog.name));
   keep_checked(catalog.measurements);
+  Reidentifier today;
+  for (Measurements& measured : catalog.measurements) today.update(measured.device);
 }
 
 Merged merge_catalog(RedisStore& store, const Catalog& theirs, int64_t now) {

@@ -3,13 +3,12 @@
 #include <array>
 #include <cstdlib>
 
+#include "common/hardware/host.h"
+#include "common/hardware/identity.h"
 #include "common/launch/opencl.h"
 #include "common/text.h"
 
 #include <CL/cl_ext.h>
-#if defined(__x86_64__)
-#include <cpuid.h>
-#endif
 
 namespace tunefarm::opencl {
 namespace {
@@ -30,26 +29,17 @@ std::string type_of(cl_device_id device) {
   return (type & CL_DEVICE_TYPE_CPU) != 0 ? "cpu" : "accelerator";
 }
 
-// A CPU device is the host's processor. OpenCL has no query for its family, and a compiler that is older than
-// the processor names an earlier one.
-std::optional<DeviceReport::Processor> host_processor() {
-#if defined(__x86_64__)
-  unsigned signature = 0;
-  std::array<unsigned, 3> unused{};
-  if (__get_cpuid(1, &signature, unused.data(), &unused[1], &unused[2]) != 0) {
-    const auto bits = [&](int shift, unsigned mask) { return static_cast<int>((signature >> shift) & mask); };
-    return DeviceReport::Processor{bits(8, 0xf) + bits(20, 0xff), bits(16, 0xf) * 16 + bits(4, 0xf)};
-  }
-#endif
-  return std::nullopt;
-}
-
 DeviceReport report_of(cl_device_id device) {
   DeviceReport report;
   report.vendor = device_info<std::string>(device, CL_DEVICE_VENDOR);
   report.name = device_info<std::string>(device, CL_DEVICE_NAME);
   report.type = type_of(device);
-  if (report.type == "cpu") report.processor = host_processor();
+  // A CPU device is the host's processor. OpenCL has no query for its family, a compiler that is older than
+  // the processor names an earlier one, and a runtime may give its own maker as the vendor.
+  if (const auto host = hardware::host_processor(); host && report.type == "cpu") {
+    report.vendor = host->vendor;
+    report.processor = host->cpuid;
+  }
   if (has_extension(device, "cl_nv_device_attribute_query")) {
     report.compute_capability = {device_info<cl_int>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV),
                                  device_info<cl_int>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV)};
@@ -58,6 +48,13 @@ DeviceReport report_of(cl_device_id device) {
     report.board = device_info<std::string>(device, CL_DEVICE_BOARD_NAME_AMD);
   }
   return report;
+}
+
+DeviceDetails details_of(cl_device_id device) {
+  DeviceDetails details{device_info<std::string>(device, CL_DEVICE_VERSION)};
+  if (type_of(device) == "gpu" && has_extension(device, "cl_intel_device_attribute_query"))
+    details.pci_id = device_info<cl_uint>(device, CL_DEVICE_ID_INTEL);
+  return details;
 }
 
 }  // namespace
@@ -78,7 +75,7 @@ std::vector<cl_device_id> list_devices() {
 }
 
 Descriptor describe(cl_device_id device) {
-  Descriptor descriptor = identify(report_of(device));
+  Descriptor descriptor = identify(report_of(device), details_of(device));
   descriptor.backend = "opencl";
   auto* const platform = device_info<cl_platform_id>(device, CL_DEVICE_PLATFORM);
   descriptor.driver = fmt::format(

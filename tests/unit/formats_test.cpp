@@ -175,7 +175,7 @@ TEST(Descriptor, ANameSaysOnlyWhatItSays) {
                                          {"NVIDIA RTX A4000", "nvidia gpu ampere"},
                                          {"Quadro RTX 4000", "nvidia gpu turing"},
                                          {"Tesla V100-PCIE-16GB", "nvidia gpu volta"},
-                                         {"GeForce 8800 GTX", "nvidia gpu unknown"},
+                                         {"GeForce 8800 GTX", "nvidia gpu tesla"},
                                          {"AMD Radeon PRO W6600", "amd gpu rdna2"},
                                          {"MI250X", "amd gpu cdna2"},
                                          {"Rocket", "unknown unknown unknown"}}) {

@@ -1,0 +1,115 @@
+// Stored pins are found by this key, so a released name must keep the key that it has.
+#include <fnmatch.h>
+
+#include <array>
+#include <map>
+
+#include "common/descriptor.h"
+#include "common/hardware/words.h"
+#include "common/text.h"
+
+namespace tunefarm {
+namespace {
+
+using NameWords = std::vector<std::string>;
+
+// `choices` are shell patterns with a space between them.
+bool is_among(const std::string& word, std::string_view choices) {
+  return std::ranges::any_of(split(choices, ' '), [&](std::string_view choice) {
+    return choice.find_first_of("*?[") == std::string_view::npos
+               ? choice == word
+               : fnmatch(std::string(choice).c_str(), word.c_str(), 0) == 0;
+  });
+}
+
+bool has_any(const NameWords& words, std::string_view choices) {
+  return std::ranges::any_of(words, [&](const std::string& word) { return is_among(word, choices); });
+}
+
+// What is left once the driver's own additions are gone.
+std::string product_name(std::string name) {
+  if (name.starts_with("zink")) name.erase(0, name.find('(') + 1);
+  if (name.starts_with("basic-")) name.replace(0, name.find('-'), "cpu");
+  name = lower_case(std::string(hardware::without_pocl_prefix(name)));
+  if (name.starts_with("gfx")) return name.substr(0, name.find(':'));
+  // Mesa appends the chip and its own versions. Other brackets belong to the name: "TITAN X (Pascal)".
+  const size_t bracket = name.find(" (", name.find(" (tm)") + 1);
+  if (bracket != std::string::npos &&
+      (has_any(hardware::words_of(name.substr(0, bracket)), "mesa radeon graphics apple mali adreno") ||
+       has_any(hardware::words_of(name.substr(bracket)), "drm llvm radv nvk proprietary"))) {
+    name.resize(bracket);
+  }
+  // A cloud's "Xeon CPU @ 2.20GHz" has nothing but its clock to go by.
+  const size_t clock = name.find('@');
+  return name.find_first_of("0123456789") < clock ? name.substr(0, clock) : name;
+}
+
+// Whether the words from `at` on only describe the model that those before it have named.
+bool starts_remark(const NameWords& words, size_t at) {
+  const auto is = [&](size_t place, std::string_view choices) {
+    return place < words.size() && is_among(words[place], choices);
+  };
+  if (at < 2) return false;
+  return (is(at, "with w") && is(at + 1, "radeon")) || (is(at, "compute") && is(at + 1, "engine")) ||
+         (is(at + 1, "core cores") &&
+          is(at, "[1-9] [1-9][0-9] [1-9][0-9][0-9] dual quad six eight twelve")) ||
+         (is(at - 2, "graphics") && is(at - 1, "[0-9]*")) ||
+         (is(at, "0x????") && !(is(at - 1, "graphics") && is(at - 2, "intel")));
+}
+
+struct Filler {
+  std::string_view words;
+  std::string_view before;  // empty for anywhere
+};
+
+// A brand goes only where the next word tells as much: a GeForce 610M is no Radeon 610M.
+constexpr std::array<Filler, 10> kFillers{{
+    {"nvidia amd ati intel qualcomm arm mesa corporation tesla instinct cortex neoverse", ""},
+    {"graphics processor series generation design with neo oam", ""},
+    {"geforce", "rtx gtx gts gt mx"},
+    {"radeon", "rx r[579] hd pro instinct"},
+    {"pro", "w[0-9][0-9][0-9][0-9]*"},
+    {"rtx", "a[0-9][0-9][0-9][0-9]"},
+    {"core", "i[3579] ultra"},
+    {"[0-9]*th", "gen"},
+    {"gen", "intel core"},
+    {"r[0-9]p[0-9] m[cp][0-9] m[cp][0-9][0-9]", ""},  // a Mali's revision and cores, which Mesa leaves out
+}};
+
+bool is_filler(const NameWords& words, size_t at) {
+  if (words[at] == "gpu") return has_any(words, "laptop arc");
+  if (words[at] == "cpu") return has_any(words, "intel xeon core i[3579]");
+  return std::ranges::any_of(kFillers, [&](const Filler& filler) {
+    return is_among(words[at], filler.words) &&
+           (filler.before.empty() || (at + 1 < words.size() && is_among(words[at + 1], filler.before)));
+  });
+}
+
+std::string key_of_name(const std::string& model) {
+  constexpr size_t kLongestProductName = 200;
+  if (model.size() > kLongestProductName) return lower_case(model);
+  const NameWords words = hardware::words_of(product_name(model));
+  std::string key;
+  for (size_t at = 0; at < words.size() && !starts_remark(words, at); ++at) {
+    if (!is_filler(words, at)) key += words[at];
+  }
+  if (is_among(key, "fd[0-9][0-9][0-9]")) return "adreno" + key.substr(2);  // Mesa's name for it
+  if (!key.empty()) return key;
+  return words.empty() ? model : hardware::plain_name(product_name(model));
+}
+
+}  // namespace
+
+std::string Descriptor::model_key() const {
+  // Keys are compared in the inner loops of choosing, and a store has few models.
+  constexpr size_t kMostRemembered = 1024;
+  thread_local std::map<std::string, std::string> remembered;
+  if (remembered.size() > kMostRemembered) remembered.clear();
+  auto found = remembered.find(model);
+  if (found == remembered.end()) found = remembered.emplace(model, key_of_name(model)).first;
+  const std::string& key = found->second;
+  if (key == "adreno") return key + hardware::adreno_number_in(driver);
+  return key.starts_with("apple") && type == "cpu" ? key + "cpu" : key;  // the chip's GPU has the same name
+}
+
+}  // namespace tunefarm
