@@ -7,7 +7,7 @@
 #include "choice/catalog.h"
 #include "common/json_value.h"
 
-// Catalogs as one JSON file; docs/profiles.md describes it.
+// Catalogs as one JSON file; docs/export.md describes it.
 namespace tunefarm {
 
 constexpr int kBundleVersion = 1;

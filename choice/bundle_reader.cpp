@@ -5,6 +5,7 @@
 
 #include "choice/bundle.h"
 #include "common/gzip.h"
+#include "common/text.h"
 
 namespace tunefarm {
 namespace {
@@ -223,6 +224,16 @@ Catalog read_problem_entry(const Part& part) {
   return catalog;
 }
 
+Json parse_bundle(std::string_view text, const std::string& file) {
+  try {
+    return parse_json(text, {file, 1});
+  } catch (const InputError& error) {
+    const bool ends_early = std::string_view(error.what()).find("end of input") != std::string_view::npos;
+    if (!ends_early && trimmed(text).ends_with('}')) throw;
+    throw InputError(fmt::format("{}; the bundle may be cut short", error.what()));
+  }
+}
+
 }  // namespace
 
 bool is_bundle(std::string_view text) {
@@ -236,7 +247,7 @@ std::vector<Catalog> read_bundle(std::string_view bytes, const std::string& file
   const std::string text = gunzip(bytes, kMostBundleBytes, Place{file});
   if (!is_bundle(text))
     throw InputError(Place{file}, "it is no bundle in UTF-8; `tunefarm export` writes one");
-  const Json json = parse_json(text, {file, 1});
+  const Json json = parse_bundle(text, file);
   const Part bundle(json, file, "");
   if (bundle["format"].text() != kBundleFormat) bundle["format"].fail("it is no bundle");
   if (const int64_t version = bundle["version"].whole(); version != kBundleVersion) {

@@ -3,6 +3,7 @@ tunefarm_library(cli
           json.cpp lab_view.cpp listing.cpp members.cpp pin.cpp portfolio_view.cpp profiles.cpp progress.cpp
           recheck.cpp reproduce.cpp results.cpp space.cpp status.cpp store_access.cpp submission.cpp submit.cpp
           table.cpp tune.cpp worker.cpp
+          backup.cpp prune.cpp restore.cpp
   USES tunefarm_coordinator tunefarm_worker tunefarm_kernels)
 
 add_executable(tunefarm main.cpp flags/command_line.cpp flags/lab.cpp flags/profiles.cpp flags/store.cpp

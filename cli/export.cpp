@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "choice/bundle.h"
+#include "choice/c_header.h"
 #include "cli/asking.h"
 #include "cli/flag_values.h"
 #include "cli/listing.h"
@@ -17,10 +18,15 @@ namespace tunefarm::cli {
 namespace {
 
 std::string format_named_by(const ExportFlags& flags) {
-  const std::vector<std::string> formats{"bundle", "profiles-csv", "kernel-tuner", "t4", "csv"};
+  const std::vector<std::string> formats{"bundle", "header", "profiles-csv", "kernel-tuner", "t4", "csv"};
   std::string format = lower_case(flags.format);
   std::ranges::replace(format, '_', '-');
-  if (format.empty()) format = lower_case(flags.output).ends_with(".csv") ? "csv" : "bundle";
+  if (format.empty()) {
+    std::filesystem::path name = lower_case(flags.output);
+    if (name.extension() == ".gz") name = name.stem();
+    const std::string extension = name.extension();
+    format = extension == ".csv" ? "csv" : extension == ".h" || extension == ".hpp" ? "header" : "bundle";
+  }
   if (format == "json") return "bundle";
   if (format == "csv" && flags.names.empty()) return "profiles-csv";
   if (std::ranges::count(formats, format) == 0) {
@@ -51,13 +57,22 @@ Exported export_profiles(const ExportFlags& flags, const std::string& format) {
     if ((catalog.profiles.empty() && catalog.pins.empty()) ||
         std::ranges::count(catalogs, catalog.name, &Catalog::name) > 0)
       continue;
+    if (format == "header" && !is_launchable(catalog)) {
+      const std::string lack =
+          fmt::format("'{}' has only recordings, and no kernel for a header", catalog.name);
+      if (!flags.names.empty()) throw std::runtime_error(lack);
+      spdlog::warn("{}", printable(lack));
+      continue;
+    }
     exported.contents.push_back(fmt::format("{} profiles of {}", catalog.profiles.size(), catalog.name));
     std::ranges::move(list_profiles(catalog, filter.device()), std::back_inserter(listed));
     catalogs.push_back(std::move(catalog));
   }
   if (catalogs.empty())
     throw std::runtime_error("the store has no such profiles; `tunefarm profiles` lists them");
-  exported.text = format == "bundle" ? write_bundle(catalogs) : profiles_csv(listed);
+  exported.text = format == "bundle"   ? write_bundle(catalogs)
+                  : format == "header" ? write_c_header(catalogs)
+                                       : profiles_csv(listed);
   return exported;
 }
 
@@ -110,7 +125,7 @@ int run_export(const ExportFlags& flags) {
     return 0;
   }
   std::ofstream file(flags.output, std::ios::binary);
-  file << (flags.output.ends_with(".gz") ? gzip(text) : text);
+  file << (lower_case(flags.output).ends_with(".gz") ? gzip(text) : text);
   file.close();
   if (!file) throw_errno("cannot write " + flags.output);
   for (const std::string& part : contents) spdlog::info("wrote {}", printable(part));

@@ -7,6 +7,7 @@
 #include "cli/json.h"
 #include "cli/table.h"
 #include "common/gzip.h"
+#include "db/backup_file.h"
 #include "db/catalogs.h"
 #include "db/exchange.h"
 
@@ -25,6 +26,7 @@ struct Arrivals {
 
 Arrivals::Arrivals(const ImportFlags& flags) {
   for (const std::string& path : flags.files) {
+    if (is_backup(path)) throw InputError(Place{path}, "it is a backup, which `tunefarm restore` reads");
     ProblemFiles disk = ProblemFiles::on_disk(path);
     const ProblemFiles::Entry& file = disk.get(disk.main(), Place{path}, kMostProblemBytes);
     if (!is_bundle(gunzip(*file.contents, kMostRecordingBytes, Place{path}))) {

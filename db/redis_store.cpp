@@ -7,27 +7,12 @@
 #include <deque>
 
 #include "common/system.h"
+#include "db/schema.h"
 
 namespace tunefarm {
 namespace {
 
-constexpr std::string_view kSchemaVersion = "1";
-
-constexpr const char* kSchema = "tunefarm:schema";
-constexpr const char* kSeat = "tunefarm:seat";
-constexpr const char* kEpoch = "tunefarm:epoch";
-constexpr const char* kMembers = "tunefarm:members";
-constexpr const char* kMembersVersion = "tunefarm:members-version";
-constexpr const char* kSecret = "tunefarm:secret";
-constexpr const char* kAddresses = "tunefarm:addresses";
-
-std::string key_of(wire::Query::Shelf shelf, const std::string& name) {
-  // In the order of the shelves' numbers.
-  constexpr std::array<const char*, 15> kStems{
-      "outcomes", "fresh",    "runs:", "log:",    "profiles:", "leaders:", "current",    "campaigns",
-      "orders",   "problems", "files", "devices", "history:",  "pins:",    "portfolios:"};
-  return std::string("tunefarm:").append(kStems.at(static_cast<size_t>(shelf) - 1)).append(name);
-}
+using namespace schema;
 
 std::vector<std::string> texts_of(Redis::Reply reply) {
   std::vector<std::string> texts;
@@ -65,10 +50,10 @@ end)";
 
 RedisStore::RedisStore(const RedisAddress& address) : redis_(address) {
   const Redis::Reply version = redis_.run({"GET", kSchema});
-  if (!version.nil && version.text != kSchemaVersion) {
+  if (!version.nil && version.text != kVersion) {
     throw StoreError(
         fmt::format("the store at {} has schema {}, and this release knows {}; use a newer tunefarm",
-                    address.label, version.text, kSchemaVersion));
+                    address.label, version.text, kVersion));
   }
 }
 
@@ -102,7 +87,7 @@ void RedisStore::apply(const std::vector<Write>& writes) {
 
 void RedisStore::commit_unless_logged(const std::string& run, const Batch& batch) {
   std::vector<Command> commands = commands_of(writes_of(batch));
-  commands.push_back({"SETNX", kSchema, std::string(kSchemaVersion)});
+  commands.push_back({"SETNX", kSchema, std::string(kVersion)});
   run_script(kNoLogGuard, key_of(wire::Query::LOG, run), commands);
 }
 
@@ -191,7 +176,7 @@ RedisStore::Claim RedisStore::claim_seat(const wire::Contact& contact) {
   }
   const Redis::Reply reply =
       redis_.run({"EVAL", kClaimScript, "3", kSeat, kEpoch, kSchema, channel_, contact.SerializeAsString(),
-                  std::to_string(kSeatSeconds), kSchemaVersion, contact.is_service() ? "1" : "0"});
+                  std::to_string(kSeatSeconds), kVersion, contact.is_service() ? "1" : "0"});
   epoch_ = static_cast<uint64_t>(reply.items.at(0).integer);
   contact_ = contact;
   renewed_at_ = steady_seconds();

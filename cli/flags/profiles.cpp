@@ -96,9 +96,11 @@ void add_export(CommandLine& line) {
       line.command("export", "Write profiles for applications and other labs, or a problem's trials",
                    "tunefarm export gemm --output gemm.bundle.json", [&flags] { return run_export(flags); });
   out.add_option("NAME", flags.names, "Problems (default: all)");
-  out.add_option("--format", flags.format,
-                 "Of profiles: bundle (the default) or profiles-csv. Of trials: kernel-tuner, t4 or csv");
-  out.add_option("-o,--output", flags.output, "Gzipped where it ends in .gz (default: standard output)")
+  out.add_option(
+      "--format", flags.format,
+      "Of profiles: bundle (the default), header or profiles-csv. Of trials: kernel-tuner, t4 or csv");
+  out.add_option("-o,--output", flags.output,
+                 "Its ending .h or .csv chooses the format, and .gz packs it (default: standard output)")
       ->type_name("FILE");
   add_device_filter(out, flags.device, flags.backend);
   out.add_option("--campaign", flags.campaign, "Only the trials of this campaign");

@@ -1,0 +1,229 @@
+#include "choice/decisions.h"
+
+#include <algorithm>
+#include <set>
+
+#include "choice/inquiry.h"
+
+namespace tunefarm {
+namespace {
+
+using DecisionStep = DecisionGroup::Step;
+
+// Any configuration of it fits, so that the chain offers those too which fit only at other sizes.
+std::shared_ptr<const Problem> without_conditions(Problem problem) {
+  for (NamedExpression& parameter : problem.parameters) parameter.expression = Expression();
+  problem.constraints.clear();
+  problem.multiples.clear();
+  problem.defines.clear();
+  problem.options.clear();
+  problem.arguments.clear();
+  problem.launches = {Launch()};
+  problem.default_config.reset();
+  problem.starts.clear();
+  return std::make_shared<const Problem>(std::move(problem));
+}
+
+Question application_on(const Descriptor& device) {
+  return {.device = device, .is_described = true, .prefers_portfolio = true, .must_launch = true};
+}
+
+// All that the chain offers with this match, best first.
+std::vector<Config> offers(const Catalog& catalog, const Descriptor& device, const Sizes& sizes,
+                           Match match) {
+  Question question = application_on(device);
+  for (const auto& size : sizes) {
+    if (catalog.main_size.contains(size.first)) question.size_changes.insert(size);
+  }
+  std::vector<Config> configs;
+  choose(catalog, question, [&](const Answer& answer) {
+    if (answer.match == match) configs.push_back(answer.config);
+    return answer.match <= match ? "and after that?" : "";
+  });
+  return configs;
+}
+
+class Decider {
+ public:
+  explicit Decider(const Catalog& catalog)
+      : catalog_(catalog),
+        blank_{catalog.name, catalog.source_hash, catalog.main_size, without_conditions(*catalog.problem)} {}
+
+  std::vector<DecisionGroup> run() {
+    std::vector<Descriptor> models;
+    for (const Profile& profile : catalog_.profiles) models.push_back(profile.device);
+    for (const Portfolio& portfolio : catalog_.portfolios) models.push_back(portfolio.device);
+    for (const Pin& pin : catalog_.pins) models.push_back(pin.profile.device);
+    for (const Measurements& measured : catalog_.measurements) models.push_back(measured.device);
+    std::erase_if(models, [](const Descriptor& model) { return model.is_replay() || model.model.empty(); });
+    for (const Match match : {Match::kExact, Match::kGeneration, Match::kVendor, Match::kType}) {
+      std::set<std::string> seen;
+      for (const Descriptor& model : models) {
+        const Descriptor device = stand_in(model, match);
+        if (seen.insert(device.label()).second) add_group(match, device);
+      }
+    }
+    add_group(Match::kCompatibility, {});
+    return std::move(groups_);
+  }
+
+ private:
+  // A device that has no more in common with the model than this match needs.
+  static Descriptor stand_in(const Descriptor& model, Match match) {
+    return {match <= Match::kVendor ? model.vendor : "(other)", model.type,
+            match <= Match::kGeneration ? model.generation : "(other)",
+            match == Match::kExact ? model.model : ""};
+  }
+
+  void add_group(Match match, const Descriptor& device) {
+    const Question question = application_on(device);
+    const Inquiry inquiry(catalog_, question);
+    DecisionGroup group{match, inquiry.device};
+    if (match == Match::kExact) {
+      add_own_steps(inquiry, group);
+    } else if (match == Match::kCompatibility) {
+      group.steps = {{DecisionStep::Use::kNearest, {{catalog_.main_size, {{"", compatible()}}}}}};
+    } else {
+      group.steps = {loans(inquiry, match)};
+    }
+    std::erase_if(group.steps, [](const DecisionStep& step) { return step.places.empty(); });
+    if (!group.steps.empty() || match == Match::kExact) groups_.push_back(std::move(group));
+  }
+
+  // The chain is asked with one record at a time, so that it does not hold back what another has offered.
+  template <class Record>
+  [[nodiscard]] std::vector<Config> offers_of(std::vector<Record> Catalog::*shelf, const Record& record,
+                                              const Inquiry& inquiry, const Sizes& sizes) const {
+    Catalog alone = blank_;
+    (alone.*shelf).push_back(record);
+    return offers(alone, inquiry.question.device, sizes, Match::kExact);
+  }
+
+  template <class Record>
+  static std::vector<Record> own_newest_first(std::vector<Record> records, const Inquiry& inquiry) {
+    std::erase_if(records, [&](const Record& each) {
+      return !inquiry.can_use(each) || !inquiry.is_same_model(each.device);
+    });
+    std::ranges::stable_sort(records, {}, [](const Record& each) {
+      return std::pair(-each.finished_at, each.device.device_class());
+    });
+    return records;
+  }
+
+  void add_own_steps(const Inquiry& inquiry, DecisionGroup& group) const {
+    using enum DecisionStep::Use;
+    for (const Pin& pin : catalog_.pins) {
+      if (!inquiry.is_same_model(pin.profile.device)) continue;
+      const Sizes& sizes = pin.profile.sizes;
+      group.steps.push_back({pin.all_sizes ? kPinned : kPinnedThere,
+                             {{sizes, {{"", offers_of(&Catalog::pins, pin, inquiry, sizes)}}}}});
+    }
+    std::ranges::stable_sort(group.steps, {}, &DecisionStep::use);
+
+    DecisionStep portfolios{kNearest};
+    for (const Portfolio& portfolio : own_newest_first(catalog_.portfolios, inquiry)) {
+      std::vector<DecisionGroup::Branch> branches;
+      Portfolio one_branch = portfolio;
+      for (const auto& [when, ranking] : portfolio.rule) {
+        one_branch.rule = {{"", ranking}};
+        branches.push_back({when, offers_of(&Catalog::portfolios, one_branch, inquiry, {})});
+      }
+      if (branches.back().configs.empty()) continue;
+      for (const Portfolio::TunedSize& tuned : portfolio.sizes)
+        portfolios.places.push_back({tuned.sizes, branches});
+    }
+    group.steps.push_back(std::move(portfolios));
+
+    DecisionStep winners{kNearestFirst};
+    for (const Profile& profile : own_newest_first(catalog_.profiles, inquiry))
+      winners.places.push_back(
+          {profile.sizes, {{"", offers_of(&Catalog::profiles, profile, inquiry, profile.sizes)}}});
+    std::ranges::stable_sort(winners.places, {}, &DecisionGroup::Tuned::sizes);
+    group.steps.push_back(std::move(winners));
+
+    for (const Measurements& measured : catalog_.measurements) {
+      if (!inquiry.is_same_model(measured.device)) continue;
+      for (const Measurements::Entry& entry : measured.entries) {
+        if (!inquiry.failure_here(entry.config).empty()) group.failed.push_back(entry.config);
+      }
+    }
+  }
+
+  [[nodiscard]] DecisionStep loans(const Inquiry& inquiry, Match match) const {
+    constexpr size_t kEnoughLoans = 32;
+    const Descriptor& device = inquiry.question.device;
+    Catalog group = blank_;
+    for (const Measurements& measured : catalog_.measurements) {
+      if (inquiry.can_use(measured) && stand_in(measured.device, match).label() == device.label())
+        group.measurements.push_back(measured);
+    }
+    std::ranges::stable_sort(group.measurements, {}, [](const Measurements& each) {
+      return std::tuple(-each.measured_at, each.device.device_class(), each.sizes);
+    });
+    DecisionStep step{DecisionStep::Use::kNearest};
+    for (const Measurements& anchor : group.measurements) {
+      if (std::ranges::count(step.places, anchor.sizes, &DecisionGroup::Tuned::sizes) > 0) continue;
+      // The chain lends a few. One that is no longer checked makes way for the next, and changes no slowdown.
+      Catalog rest = group;
+      std::vector<Config> configs;
+      std::set<std::string> lent;
+      for (size_t before = SIZE_MAX; configs.size() != before && configs.size() < kEnoughLoans;) {
+        before = configs.size();
+        for (const Config& config : offers(rest, device, anchor.sizes, match))
+          lent.insert(config_key(configs.emplace_back(config)));
+        for (Measurements& measured : rest.measurements) {
+          for (Measurements::Entry& entry : measured.entries)
+            entry.is_checked = entry.is_checked && !lent.contains(config_key(entry.config));
+        }
+      }
+      step.places.push_back({anchor.sizes, {{"", std::move(configs)}}});
+    }
+    return step;
+  }
+
+  // Which configurations are valid depends on the size and the device, so the chain is asked about a spread
+  // of them: from round sizes, at which most are, to odd and tiny ones. Its first offers come before its
+  // others.
+  [[nodiscard]] std::vector<Config> compatible() const {
+    std::vector<std::pair<Descriptor, Sizes>> probes;
+    for (int64_t unit = 256; unit >= 1; unit /= 2) {
+      Sizes sizes = catalog_.main_size;
+      for (auto& size : sizes) size.second = (size.second / unit | 1) * unit;
+      probes.emplace_back(Descriptor(), sizes);
+    }
+    Sizes ones = catalog_.main_size;
+    for (auto& size : ones) size.second = 1;
+    for (const Sizes& sizes : catalog_.problem->sizes_to_check(catalog_.main_size))
+      probes.emplace_back(Descriptor(), sizes);
+    probes.emplace_back(Descriptor(), ones);
+    for (const char* type : {"gpu", "cpu"}) {
+      for (const int64_t items : {1024, 256, 64}) {
+        const DeviceLimits limits{items, items, items, items, 64 * items, int64_t{1} << 40, 1, 1, 0, 0};
+        probes.emplace_back(Descriptor{.type = type, .limits = limits}, catalog_.main_size);
+      }
+    }
+    std::vector<Config> firsts;
+    std::vector<Config> others;
+    for (const auto& [device, sizes] : probes) {
+      try {
+        const std::vector<Config> configs = offers(catalog_, device, sizes, Match::kCompatibility);
+        if (!configs.empty()) firsts.push_back(configs[0]);
+        others.insert(others.end(), configs.begin(), configs.end());
+      } catch (const InputError&) {
+        continue;  // the problem's expressions need not hold at a size that nobody asked for
+      }
+    }
+    firsts.insert(firsts.end(), others.begin(), others.end());
+    return firsts;
+  }
+
+  const Catalog& catalog_;
+  const Catalog blank_;
+  std::vector<DecisionGroup> groups_;
+};
+
+}  // namespace
+
+std::vector<DecisionGroup> decisions_of(const Catalog& catalog) { return Decider(catalog).run(); }
+
+}  // namespace tunefarm

@@ -1,0 +1,160 @@
+// The walk through a problem's groups: the device's model, generation, vendor and type, then compatibility.
+
+enum { TFH_OFFERED = 1, TFH_FAILED = 2 };
+
+typedef struct {
+  const tunefarm_problem* problem;
+  const int64_t* sizes;
+  tfh_machine machine;
+  unsigned char* marks;  // of each variant
+  int skip;
+  tunefarm_plan* plan;
+} tfh_walk;
+
+// The next letter or digit, in lower case; 0 at the end.
+static inline int tfh_next_letter(const char** text) {
+  while (*text && **text) {
+    const int c = (unsigned char)*(*text)++;
+    if (c >= 'A' && c <= 'Z') return c - 'A' + 'a';
+    if ((c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c > 127) return c;
+  }
+  return 0;
+}
+
+static inline int tfh_is_named(const char* wanted, const char* given) {
+  if (!wanted) return 1;
+  for (int letter = 1; letter != 0;) {
+    letter = tfh_next_letter(&wanted);
+    if (letter != tfh_next_letter(&given)) return 0;
+  }
+  return 1;
+}
+
+static inline int tfh_is_in_group(const tunefarm_device* group, const tunefarm_device* device) {
+  if (group->model && !device->vendor) return tfh_is_named(group->model, device->model);
+  // No other device can speak for one of an unknown generation.
+  if (group->type && !group->model && (!device->generation || tfh_is_named("unknown", device->generation)))
+    return 0;
+  return tfh_is_named(group->model, device->model) && tfh_is_named(group->vendor, device->vendor) &&
+         tfh_is_named(group->type, device->type) && tfh_is_named(group->generation, device->generation);
+}
+
+static inline void tfh_describe(const tunefarm_device* given, const tunefarm_device* group, tfh_value* to) {
+  const char* const names[] = {group->vendor ? group->vendor : given->vendor,
+                               group->type ? group->type : given->type,
+                               group->generation ? group->generation : given->generation};
+  for (int i = 0; i < 3; ++i, ++to) {
+    to->kind = TFH_TEXT;
+    to->text = names[i] ? names[i] : "unknown";
+  }
+#define TFH_LIMIT(name) *to++ = tfh_integer(given->name > 0 ? given->name : given->name < 0 ? 0 : group->name)
+  TFH_LIMIT(max_group_size);
+  TFH_LIMIT(max_group_size_x);
+  TFH_LIMIT(max_group_size_y);
+  TFH_LIMIT(max_group_size_z);
+  TFH_LIMIT(local_memory);
+  TFH_LIMIT(max_buffer);
+  TFH_LIMIT(compute_units);
+  TFH_LIMIT(vector_width);
+  TFH_LIMIT(has_float64);
+  TFH_LIMIT(has_half);
+#undef TFH_LIMIT
+}
+
+// The product of the factors by which the sizes differ: 1 at the place itself, and more elsewhere.
+static inline double tfh_distance(const tfh_walk* walk, int place) {
+  const tfh_value* tuned = walk->problem->constants + walk->problem->places[place].first_size;
+  double distance = 1;
+  for (int i = 0; i < walk->problem->size_count; ++i) {
+    const double a = 1 + (double)walk->sizes[i], b = 1 + (double)tuned[i].integer;
+    distance *= b <= 0 ? 2.718281828459045 : a > b ? a / b : b / a;
+  }
+  return distance;
+}
+
+// The first `proven` of its variants hold even where they have failed on this model.
+static inline int tfh_try_place(tfh_walk* walk, int place, int proven) {
+  const tunefarm_problem* p = walk->problem;
+  const tfh_branch* branch = p->branches + p->places[place].branches.first;
+  for (; branch->when >= 0; ++branch) {
+    walk->machine.failed = 0;
+    if (tfh_truth(tfh_evaluate(&walk->machine, branch->when)) && !walk->machine.failed) break;
+  }
+  for (int i = 0; i < branch->variants.count; ++i) {
+    const int variant = p->indices[branch->variants.first + i];
+    const int marks = walk->marks[variant];
+    walk->marks[variant] |= TFH_OFFERED;
+    if ((marks & TFH_OFFERED) || ((marks & TFH_FAILED) && i >= proven)) continue;
+    if (!tfh_plan(&walk->machine, p, variant, walk->plan)) continue;
+    if (walk->skip-- <= 0) return 1;
+    tunefarm_release(walk->plan);
+  }
+  return 0;
+}
+
+static inline int tfh_try_step(tfh_walk* walk, const tfh_step* step) {
+  const int first = step->places.first, end = first + step->places.count;
+  if (step->use == TFH_PINNED || step->use == TFH_PINNED_THERE)
+    return (step->use == TFH_PINNED || tfh_distance(walk, first) == 1) && tfh_try_place(walk, first, 1);
+  // Ring by ring, so that places which are equally far keep their order.
+  for (double inner = 0, outer = 0;; inner = outer) {
+    double least = 0;
+    for (int place = first; place < end; ++place) {
+      const double distance = tfh_distance(walk, place);
+      if (distance > inner && (least == 0 || distance < least)) least = distance;
+    }
+    if (least == 0) return 0;
+    outer = least * (1 + 1e-14);
+    for (int place = first; place < end; ++place) {
+      const double distance = tfh_distance(walk, place);
+      if (distance <= inner || distance > outer) continue;
+      if (tfh_try_place(walk, place, step->use == TFH_NEAREST_FIRST && distance == 1)) return 1;
+      if (step->use == TFH_NEAREST) return 0;
+    }
+  }
+}
+
+static inline int tfh_try_groups(tfh_walk* walk, const tunefarm_device* given) {
+  const tunefarm_problem* p = walk->problem;
+  tfh_value* const described = walk->machine.variables + p->size_count + p->parameter_count;
+  tunefarm_device device = *given;
+  for (const tfh_group* group = p->groups; group < p->groups + p->group_count; ++group) {
+    if (!tfh_is_in_group(&group->device, &device)) continue;
+    if (described->kind != TFH_TEXT) {
+      tfh_describe(given, &group->device, described);
+      device.vendor = described[0].text;
+      device.type = described[1].text;
+      device.generation = described[2].text;
+    }
+    for (int i = 0; i < group->failed.count; ++i)
+      walk->marks[p->indices[group->failed.first + i]] |= TFH_FAILED;
+    for (int i = 0; i < group->steps.count; ++i) {
+      if (!tfh_try_step(walk, p->steps + group->steps.first + i)) continue;
+      walk->plan->match = group->match;
+      return 1;
+    }
+  }
+  return 0;
+}
+
+static inline int tunefarm_choose(const tunefarm_problem* problem, const tunefarm_device* device,
+                                  const int64_t* sizes, int skip, tunefarm_plan* plan) {
+  const size_t device_variables = 13;
+  tfh_value* variables = (tfh_value*)calloc(
+      (size_t)problem->size_count + (size_t)problem->parameter_count + device_variables, sizeof(tfh_value));
+  unsigned char* marks = (unsigned char*)calloc((size_t)problem->variant_count + 1, 1);
+  const tfh_machine machine = {
+      problem->nodes, problem->indices, problem->constants, problem->power, variables, NULL, NULL, 0, 0};
+  tfh_walk walk = {problem, sizes, machine, marks, skip, plan};
+  int can_choose = variables && marks;
+  for (int i = 0; i < problem->size_count && can_choose; ++i) {
+    variables[i] = tfh_integer(sizes[i]);
+    can_choose = sizes[i] >= 0;
+  }
+  memset(plan, 0, sizeof *plan);
+  const int has_chosen = can_choose && tfh_try_groups(&walk, device);
+  tfh_free_lists(&walk.machine);
+  free(variables);
+  free(marks);
+  return has_chosen;
+}

@@ -1,0 +1,110 @@
+#include <fmt/core.h>
+#include <spdlog/spdlog.h>
+
+#include <cmath>
+
+#include "cli/flag_values.h"
+#include "cli/json.h"
+#include "cli/table.h"
+#include "cli/upkeep.h"
+#include "coordinator/client.h"
+#include "coordinator/keyring.h"
+#include "db/pruning.h"
+
+namespace tunefarm::cli {
+namespace {
+
+// The store does not tell a running `tune` from one that was stopped.
+std::set<std::string> campaigns_being_tuned(const StoreFlags& flags, const RedisAddress& address) {
+  constexpr double kPatienceSeconds = 8;
+  RedisStore store(address);
+  const std::optional<wire::Contact> active = active_coordinator(address);
+  if (!active) return {};
+  if (active->address().empty()) throw std::runtime_error("the store is being restored");
+  Invitation invitation{{active->address()},
+                        active->public_key(),
+                        Keyring(flags.data_folder()).enrol(wire::Member::SUBMITTER, store)};
+  if (const auto tcp = TcpAddress::parse(active->address());
+      tcp && !tcp->is_loopback() && active->host() == host_name())
+    invitation.addresses.push_back(TcpAddress{"127.0.0.1", tcp->port}.text());
+  wire::ToCoordinator request;
+  request.mutable_status();
+  wire::FromCoordinator reply;
+  try {
+    reply = Client([&] { return std::optional(invitation); }).ask(request, kPatienceSeconds);
+  } catch (const StoreError& error) {
+    if (!active_coordinator(address)) return {};
+    throw std::runtime_error(fmt::format("the coordinator on {} must say which campaigns are open, but {}",
+                                         active->host(), error.what()));
+  }
+  std::set<std::string> open;
+  for (const wire::Progress& campaign : reply.status().campaigns()) {
+    if (!campaign.has_order()) open.insert(campaign.campaign());
+  }
+  return open;
+}
+
+Json campaigns_json(const std::vector<Pruned::Campaign>& campaigns) {
+  Json all = Json::array();
+  for (const Pruned::Campaign& each : campaigns) {
+    all.push_back({{"campaign", each.id},
+                   {"problem", each.name},
+                   {"last_active", each.last_active},
+                   {"runs", each.runs},
+                   {"log_entries", each.log_entries}});
+  }
+  return all;
+}
+
+void show_pruned(const Pruned& pruned, const PruneFlags& flags) {
+  for (const Pruned::Campaign& each : pruned.still_open)
+    spdlog::warn("campaign {} of {} is open, and stays", each.id, printable(each.name));
+  if (flags.json) {
+    return print_json({{"dry_run", flags.dry_run},
+                       {"campaigns", campaigns_json(pruned.campaigns)},
+                       {"open", campaigns_json(pruned.still_open)},
+                       {"outcomes", pruned.outcomes},
+                       {"problems", pruned.problems},
+                       {"files", pruned.files},
+                       {"kept_log_entries", pruned.kept_entries}});
+  }
+  std::vector<Row> rows{{"campaign", "problem", "last active", "runs", "log entries"}};
+  for (const Pruned::Campaign& each : pruned.campaigns) {
+    rows.push_back({each.id, each.name, each.last_active > 0 ? format_moment(each.last_active) : "never",
+                    std::to_string(each.runs), std::to_string(each.log_entries)});
+  }
+  if (!pruned.campaigns.empty()) fmt::print("{}\n", format_table(rows));
+  fmt::print(
+      "{} {} campaigns, {} outcomes, {} problems and {} files; {} log entries stay for answers and warm "
+      "starts\n",
+      flags.dry_run ? "would remove" : "removed", pruned.campaigns.size(), pruned.outcomes, pruned.problems,
+      pruned.files, pruned.kept_entries);
+}
+
+}  // namespace
+
+int run_prune(const PruneFlags& flags) {
+  constexpr int kMostTries = 5;
+  if (flags.older_than.empty() && flags.campaigns.empty())
+    throw InputError("say what to prune: --older-than TIME, such as 90d, or --campaign ID");
+  PruneOptions options{.campaigns = flags.campaigns, .is_dry_run = flags.dry_run};
+  if (!flags.older_than.empty()) {
+    // Elsewhere it means seconds, but here it mostly would mean days.
+    if (parse_number<double>(flags.older_than))
+      throw InputError(Place{"--older-than"}, fmt::format("give a unit, such as {}d", flags.older_than));
+    const double now = static_cast<double>(unix_microseconds()) / 1e6;
+    options.idle_since =
+        static_cast<int64_t>(std::ceil(now - parse_seconds(flags.older_than, "--older-than")));
+  }
+  const StoreAccess access(flags.store);
+  for (int tries = 0; tries < kMostTries; ++tries) {
+    options.open = campaigns_being_tuned(flags.store, access.address());
+    if (const std::optional<Pruned> pruned = prune_store(access.address(), options)) {
+      show_pruned(*pruned, flags);
+      return !flags.campaigns.empty() && !pruned->still_open.empty() ? 1 : 0;
+    }
+  }
+  throw std::runtime_error("new runs keep beginning while the store is read; nothing was removed. Try later");
+}
+
+}  // namespace tunefarm::cli

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/store_access.h"
+#include "db/backup.h"
+
+// The commands that look after a store.
+namespace tunefarm::cli {
+
+struct BackupFlags {
+  std::string file;
+  bool no_keys = false;
+  bool json = false;
+  StoreFlags store;
+};
+int run_backup(const BackupFlags& flags);
+
+struct RestoreFlags {
+  std::string file;
+  RestoreOptions options;
+  bool only_checks = false;
+  bool json = false;
+  StoreFlags store;
+};
+int run_restore(const RestoreFlags& flags);
+
+// What both of them print.
+void show_backup(const std::string& verb, const std::string& file, const BackupContents& contents, bool json);
+
+struct PruneFlags {
+  std::string older_than;
+  std::vector<std::string> campaigns;
+  bool dry_run = false;
+  bool json = false;
+  StoreFlags store;
+};
+int run_prune(const PruneFlags& flags);
+
+}  // namespace tunefarm::cli
