@@ -28,7 +28,8 @@ class Witness:
         self.stalls = []
 
     def done(self):
-        return sum(map(len, self.trials.values()))
+        """The trials of the searches; a run that begins with entrants does not search."""
+        return sum(len(self.trials[key]) for key, log in self.logs.items() if log and not log[0].HasField("entrants"))
 
     def look(self, whole=False):
         """Reads each log from the last entry that was seen, or all of it. False while Redis is away."""
