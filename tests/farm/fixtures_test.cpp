@@ -7,7 +7,7 @@
 namespace tunefarm::test {
 namespace {
 
-// The lab-1 files hold one lab: `scale` on a real processor, with a portfolio, a pin and a withdrawn profile,
+// The lab-1 files hold one lab: `scale` on a real processor, with a portfolio, a pin and a replaced profile,
 // and toy.json imported. lab-1.answers.json has what it answered.
 class Fixtures : public Stocked {
  protected:
@@ -31,7 +31,8 @@ class Fixtures : public Stocked {
     const Json recorded = Json::parse(bytes_of("lab-1.answers.json")).at(part);
     ASSERT_FALSE(recorded.empty());
     for (const Json& each : recorded)
-      expect_within(succeed(each["command"].get<Words>() + store).json(), each["answer"], each["command"].dump());
+      expect_within(succeed(each["command"].get<Words>() + store).json(), each["answer"],
+                    each["command"].dump());
   }
 };
 

@@ -194,7 +194,7 @@ TEST_F(Header, ExpressionsKeepPythonsMeaning) {
   for (int64_t which = 0; which < std::ssize(expressions); ++which) {
     for (const int64_t a : {2, 8, 9, 11, 16}) {
       for (const int64_t b : {5, 7, 8, 9, 11, 13})
-        questions.push_back({{"amd", "gpu", "gcn1", ""}, {{"a", a}, {"b", b}, {"n", 5}, {"which", which}}});
+        questions.push_back({{"amd", "gpu", "gcn5", ""}, {{"a", a}, {"b", b}, {"n", 5}, {"which", which}}});
     }
   }
   const std::vector<std::string> replies = expect_agreement(catalog, questions);
