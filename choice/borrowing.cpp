@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
+
+#include "common/hardware/identity.h"
 
 namespace tunefarm {
 
@@ -14,11 +15,13 @@ Lenders::Lenders(const Inquiry& inquiry, std::vector<const Measurements*> group)
                       -each->measured_at, each->device.device_class(), each->sizes);
   });
   std::map<std::string, Candidate> candidates;
-  std::set<std::string> models;
   for (const Measurements* measured : group) {
     const bool has_time =
         std::ranges::count(measured->entries, Status::kOk, &Measurements::Entry::status) > 0;
-    if (has_time && models.insert(measured->device.model_key()).second) lenders_.push_back(measured);
+    const auto is_its_model = [&](const Measurements* lender) {
+      return may_be_same_model(lender->device, measured->device);
+    };
+    if (has_time && std::ranges::none_of(lenders_, is_its_model)) lenders_.push_back(measured);
     add(*measured, candidates);
   }
   for (auto& entry : candidates) {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "common/hardware/identity.h"
+
 namespace tunefarm {
 namespace {
 
@@ -21,7 +23,7 @@ Descriptor with_limits(const Catalog& catalog, const Question& question) {
   Descriptor device = question.device;
   for (const Profile& profile : catalog.profiles) {
     if (device.limits.max_group_size > 0 || device.model.empty()) break;
-    if (profile.device.model_key() == device.model_key()) device.limits = profile.device.limits;
+    if (may_be_same_model(profile.device, device)) device.limits = profile.device.limits;
   }
   device.limits = assumed_limits(device);
   std::vector<std::string> names;
@@ -52,11 +54,7 @@ std::string why_recording_is_unfit(const Config& config, const DeviceLimits& lim
 }  // namespace
 
 Inquiry::Inquiry(const Catalog& known, const Question& asked)
-    : catalog(known),
-      question(asked),
-      sizes(sizes_asked(known, asked)),
-      device(with_limits(known, asked)),
-      model_key_(device.model_key()) {
+    : catalog(known), question(asked), sizes(sizes_asked(known, asked)), device(with_limits(known, asked)) {
   if (catalog.problem) fit_.emplace(*catalog.problem, sizes, device);
   for (const Measurements& measured : catalog.measurements) {
     if (!is_same_model(measured.device) || !source_changes(measured).empty()) continue;
@@ -71,7 +69,7 @@ Inquiry::Inquiry(const Catalog& known, const Question& asked)
 
 bool Inquiry::is_same_model(const Descriptor& other) const {
   return admits(other) && (device.model.empty() ? other.device_class() == question.device.device_class()
-                                                : other.model_key() == model_key_);
+                                                : may_be_same_model(other, device));
 }
 
 std::vector<std::string> Inquiry::driver_changes(const Descriptor& other) const {

@@ -55,7 +55,6 @@ class Inquiry {
   [[nodiscard]] std::optional<Answer::Time> nearest_time(const Config& config) const;
 
  private:
-  std::string model_key_;
   std::optional<Fit> fit_;
   std::map<std::string, std::string> failures_;  // by config_key()
 };

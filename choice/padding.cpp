@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "choice/inquiry.h"
+#include "common/hardware/identity.h"
 
 namespace tunefarm {
 namespace {
@@ -12,7 +13,7 @@ std::vector<Config> variants_to_suit(const Catalog& catalog, const Choice& choic
   if (answer.portfolio != nullptr) return answer.portfolio->variants;
   const Profile* nearest = nullptr;
   for (const Profile& profile : catalog.profiles) {
-    if (profile.source_hash != catalog.source_hash || profile.device.model_key() != choice.device.model_key())
+    if (profile.source_hash != catalog.source_hash || !may_be_same_model(profile.device, choice.device))
       continue;
     if (nearest == nullptr ||
         distance_between(answer.sizes, profile.sizes) < distance_between(answer.sizes, nearest->sizes)) {

@@ -1,6 +1,7 @@
 #include "cli/asking.h"
 
 #include "cli/flag_values.h"
+#include "common/hardware/identity.h"
 #include "common/text.h"
 #include "db/catalogs.h"
 #include "worker/discovery.h"
@@ -48,7 +49,7 @@ bool DeviceFilter::passes(const Descriptor& device) const {
   return fits(flags_.vendor, device.vendor) && fits(flags_.type, device.type) &&
          fits(flags_.generation, device.generation) && fits(backend_, device.backend) &&
          (flags_.model.empty() || has_words(device.model, flags_.model)) &&
-         (!device_ || device_->model_key() == device.model_key());
+         (!device_ || may_be_same_model(*device_, device));
 }
 
 void DeviceFilter::apply(Catalog& catalog) const {

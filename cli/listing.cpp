@@ -10,15 +10,18 @@
 namespace tunefarm::cli {
 
 std::vector<Listed> list_profiles(const Catalog& catalog, const std::optional<Descriptor>& here) {
-  std::map<std::pair<std::string, std::string>, const Profile*> newest;
+  const auto model_and_backend = [](const Descriptor& device) {
+    return std::tuple(device.model_key(), device.generation, device.backend);
+  };
+  std::map<std::tuple<std::string, std::string, std::string>, const Profile*> newest;
   for (const Profile& profile : catalog.profiles) {
-    const Profile*& known = newest[{profile.device.model_key(), profile.device.backend}];
+    const Profile*& known = newest[model_and_backend(profile.device)];
     if (known == nullptr || known->finished_at < profile.finished_at) known = &profile;
   }
   std::vector<Listed> listed;
   const auto add = [&](const Profile& profile, const std::string& state) {
     std::vector<std::string> stale = source_changes(catalog, profile.source_hash, profile.recipe_hash);
-    const auto latest = newest.find({profile.device.model_key(), profile.device.backend});
+    const auto latest = newest.find(model_and_backend(profile.device));
     if (here || latest != newest.end())
       std::ranges::copy(driver_changes(profile.device, here ? *here : latest->second->device),
                         std::back_inserter(stale));

@@ -47,6 +47,10 @@ int run_pin(const PinFlags& flags) {
   Batch batch;
   Profile& pinned = batch.pins.emplace_back(make_pin(catalog, question, changes, flags.all_sizes)).profile;
   pinned.finished_at = unix_microseconds() / 1'000'000;
+  for (const Pin& pin : stored_pins(store, catalog.name, pinned.device)) {
+    if (pin.all_sizes == flags.all_sizes && (pin.all_sizes || pin.profile.sizes == pinned.sizes))
+      batch.withdrawn_pins.push_back(pin);
+  }
   store.commit_unless_logged("", batch);
   if (!pinned.verified)
     spdlog::warn("this configuration has not passed the checks of a finalist on this model");
@@ -60,11 +64,7 @@ int run_unpin(const PinFlags& flags) {
   RedisStore store(access.address());
   const Catalog catalog = open_catalog(store, flags.name);
   Batch batch;
-  for (const Pin& pin : catalog.pins) {
-    const Descriptor& device = pin.profile.device;
-    if (device.model_key() != question.device.model_key() ||
-        device.is_replay() != question.device.is_replay())
-      continue;
+  for (const Pin& pin : stored_pins(store, catalog.name, question.device)) {
     const bool is_meant =
         flags.sizes.empty()
             ? pin.all_sizes || !flags.all_sizes

@@ -6,6 +6,7 @@
 
 #include "cli/asking.h"
 #include "cli/flag_values.h"
+#include "common/hardware/identity.h"
 #include "common/wire/convert.h"
 #include "db/catalogs.h"
 #include "kernels/builtin.h"
@@ -35,7 +36,7 @@ Problem problem_to_recheck(const TuneFlags& flags, const std::vector<ChosenDevic
   const Problem today = todays_problem(flags, files, store);
   const auto counts = [&](const Descriptor& other, const Sizes& sizes) {
     const auto is_model = [&](const ChosenDevice& device) {
-      return device.descriptor.model_key() == other.model_key() &&
+      return may_be_same_model(device.descriptor, other) &&
              device.descriptor.is_replay() == other.is_replay();
     };
     return std::ranges::equal(sizes, today.main_size, {}, &Sizes::value_type::first,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/hardware/identity.h"
 #include "common/hash.h"
 #include "coordinator/publish.h"
 
@@ -36,8 +37,7 @@ Entrants fitting(const Entrants& entrants, const Problem& problem, const Sizes& 
 Entrants stored_leaders(const std::vector<Profile>& profiles, const Problem& problem, const Sizes& sizes,
                         const Descriptor& device) {
   std::vector<const Profile*> own = at_size(profiles, sizes, device);
-  std::erase_if(own,
-                [&](const Profile* profile) { return profile->device.model_key() != device.model_key(); });
+  std::erase_if(own, [&](const Profile* profile) { return !may_be_same_model(profile->device, device); });
   const auto first = std::ranges::min_element(own, {}, [&](const Profile* profile) {
     return std::tuple(profile->source_hash != source_hash_of(problem, device),
                       profile->device.device_class() != device.device_class(), -profile->finished_at);
@@ -94,7 +94,7 @@ Entrants guests_of(const std::vector<Profile>& profiles, const Problem& problem,
   std::vector<const Profile*> others = at_size(profiles, sizes, device);
   std::erase_if(others, [&](const Profile* other) {
     return other->source_hash != source_hash_of(problem, device) || other->device.type != device.type ||
-           other->device.model_key() == device.model_key();
+           may_be_same_model(other->device, device);
   });
   std::ranges::sort(others, {}, [&](const Profile* other) {
     return std::tuple(other->device.vendor != device.vendor, other->device.generation != device.generation,

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "common/hardware/identity.h"
 #include "common/hash.h"
 #include "common/wire/convert.h"
 #include "coordinator/publish.h"
@@ -242,7 +243,7 @@ Entrants Lane::pool() {
   }
   Entrants pool = pool_of(leaders, weights);
   for (Portfolio& earlier : charter_.context.store.portfolios_of(charter_.problem.name)) {
-    if (earlier.device.model_key() != device_.model_key()) continue;
+    if (!may_be_same_model(earlier.device, device_)) continue;
     earlier.source_hash = ours.source_hash;
     earlier.device = device_;
     if (earlier.id() != ours.id()) continue;

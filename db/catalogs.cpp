@@ -73,7 +73,7 @@ void merge_pins(StoreReader& store, const Catalog& theirs, Batch& batch, Merged&
   for (const Pin& pin : pins) spoken_for.push_back(pin.profile);
   for (const Pin& pin : theirs.pins) {
     const auto is_of_model = [&](const Profile& ours) {
-      return ours.device.model_key() == pin.profile.device.model_key();
+      return may_be_same_model(ours.device, pin.profile.device);
     };
     const bool is_known = std::ranges::any_of(pins, [&](const Pin& ours) {
       return is_same_place(ours.profile, pin.profile) && ours.profile.config == pin.profile.config;
@@ -157,6 +157,15 @@ void add_measurements_to(Catalog& catalog, StoreReader& store) {
   keep_checked(catalog.measurements);
   Reidentifier today;
   for (Measurements& measured : catalog.measurements) today.update(measured.device);
+}
+
+std::vector<Pin> stored_pins(StoreReader& store, const std::string& name, const Descriptor& device) {
+  std::vector<Pin> pins = store.pins_of(name);
+  std::erase_if(pins, [&](const Pin& pin) {
+    const Descriptor& pinned = pin.profile.device;
+    return pinned.is_replay() != device.is_replay() || !may_be_same_model(reidentified(pinned), device);
+  });
+  return pins;
 }
 
 Merged merge_catalog(RedisStore& store, const Catalog& theirs, int64_t now) {

@@ -15,10 +15,13 @@ Catalog read_catalog(StoreReader& store, const std::string& name,
 // Those that an answer can rest on.
 void add_measurements_to(Catalog& catalog, StoreReader& store);
 
-// Of the records in a catalog from elsewhere.
+// A model's pins with their descriptors as they were stored, which is how a batch withdraws them.
+std::vector<Pin> stored_pins(StoreReader& store, const std::string& name, const Descriptor& device);
+
 // Of the catalog's source, as the store has them.
 std::optional<wire::Problem> files_of(StoreReader& store, const Catalog& catalog, bool with_data);
 
+// Of the records in a catalog from elsewhere.
 struct Merged {
   size_t added = 0;
   size_t known = 0;

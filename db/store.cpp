@@ -18,8 +18,9 @@ std::string profile_id(const std::string& source_hash, const Descriptor& device,
 }
 
 std::string pin_id(const Pin& pin) {
-  return fmt::format("{} {} {}", pin.profile.device.is_replay() ? kReplayBackend : "real",
-                     pin.profile.device.model_key(), pin.all_sizes ? "all" : to_string(pin.profile.sizes));
+  const Descriptor& device = pin.profile.device;
+  return fmt::format("{} {} {} {}", device.is_replay() ? kReplayBackend : "real", device.model_key(),
+                     device.generation, pin.all_sizes ? "all" : to_string(pin.profile.sizes));
 }
 
 Query query_of(Query::Shelf shelf, const std::string& name) {

@@ -57,6 +57,14 @@ DeviceDetails details_of(cl_device_id device) {
   return details;
 }
 
+// One name, such as a cloud's "AMD EPYC", may stand for unlike chips, which must not share a device class.
+std::string chip_of(const DeviceReport& report, const DeviceDetails& details) {
+  if (report.processor)
+    return fmt::format(" on CPUID {}-{}", report.processor->family, report.processor->model);
+  if (details.pci_id != 0) return fmt::format(" on {:#x}", details.pci_id);
+  return report.board.empty() ? "" : " on " + report.name;
+}
+
 }  // namespace
 
 std::vector<cl_device_id> list_devices() {
@@ -75,13 +83,16 @@ std::vector<cl_device_id> list_devices() {
 }
 
 Descriptor describe(cl_device_id device) {
-  Descriptor descriptor = identify(report_of(device), details_of(device));
+  const DeviceReport report = report_of(device);
+  const DeviceDetails details = details_of(device);
+  Descriptor descriptor = identify(report, details);
   descriptor.backend = "opencl";
   auto* const platform = device_info<cl_platform_id>(device, CL_DEVICE_PLATFORM);
-  descriptor.driver = fmt::format(
-      "{} {} ({})", info<std::string>(api().clGetPlatformInfo, platform, cl_platform_info{CL_PLATFORM_NAME}),
-      device_info<std::string>(device, CL_DRIVER_VERSION),
-      trimmed(device_info<std::string>(device, CL_DEVICE_VERSION)));
+  descriptor.driver =
+      fmt::format("{} {} ({}){}",
+                  info<std::string>(api().clGetPlatformInfo, platform, cl_platform_info{CL_PLATFORM_NAME}),
+                  device_info<std::string>(device, CL_DRIVER_VERSION), trimmed(details.version),
+                  chip_of(report, details));
   if (const char* flags = std::getenv("POCL_EXTRA_BUILD_FLAGS")) {
     descriptor.driver += fmt::format(" {}", flags);
   }

@@ -55,5 +55,18 @@ TEST_F(Profiles, APinHoldsUntilItIsTakenBack) {
   EXPECT_EQ(best()["config"]["BLOCK"], 16);
 }
 
+TEST_F(Profiles, OneNameInTwoGenerationsHasTwoPins) {
+  ASSERT_EQ(run(tune_scale() + Words{"--budget", "1"}).code, 0);
+  const auto chip = [](const std::string& generation) {
+    return Words{"--model", "Cloud", "--vendor", "ibm", "--type", "cpu", "--generation", generation};
+  };
+  ASSERT_EQ(run(Words{"pin", "scale", "--config", "BLOCK=32"} + chip("power9")).code, 0);
+  ASSERT_EQ(run(Words{"pin", "scale", "--config", "BLOCK=64"} + chip("power10")).code, 0);
+  EXPECT_EQ(best(chip("power9"))["config"]["BLOCK"], 32);
+  ASSERT_EQ(run(Words{"unpin", "scale"} + chip("power9")).code, 0);
+  EXPECT_EQ(best(chip("power9"))["pinned"], false);
+  EXPECT_EQ(best(chip("power10"))["config"]["BLOCK"], 64);
+}
+
 }  // namespace
 }  // namespace tunefarm::test

@@ -6,7 +6,8 @@ namespace {
 
 class Chain : public testing::Test {
  protected:
-  void tune(const Descriptor& device, const std::vector<double>& times_ms, const Problem& problem = line_problem()) {
+  void tune(const Descriptor& device, const std::vector<double>& times_ms,
+            const Problem& problem = line_problem()) {
     lab_.device = taking(times_ms);
     lab_.run(on_device(device, submission(problem, "exhaustive", times_ms.size())));
   }
@@ -39,6 +40,16 @@ TEST_F(Chain, EachStepAnswersWhenThoseBeforeItCannot) {
   EXPECT_EQ(ask(kin_).expected_loss, std::nullopt);
 }
 
+TEST_F(Chain, OneNameInTwoGenerationsIsTwoModels) {
+  Descriptor newer = gpu("nvidia", "hopper", "One");
+  newer.driver += " on another chip";
+  tune(one_, {9, 1, 5, 5});
+  EXPECT_EQ(ask(newer).match, Match::kVendor);
+  tune(newer, {9, 5, 1, 5});
+  EXPECT_EQ(a_of(ask(one_).config), 1);
+  EXPECT_EQ(ask(gpu("nvidia", "volta", "Other")).borrowed_from.size(), 2);
+}
+
 TEST_F(Chain, ALoanIsNobodysWinnerButTheSafestAndKnowsItsLoss) {
   tune(one_, {9, 1.0, 3.0, 1.4, 1.05});
   tune(two_, {90, 30, 10, 14, 16});
@@ -50,8 +61,9 @@ TEST_F(Chain, ALoanIsNobodysWinnerButTheSafestAndKnowsItsLoss) {
 }
 
 TEST_F(Chain, ALoanFailedNowhereAndFitsTheBorrower) {
-  const Problem problem = load_scale({{"scale.toml", replaced(replaced(kScaleToml, "[16, 32, 64]", "[16]\nA = \"range(4)\""),
-                                                             R"(local = ["BLOCK"])", R"(local = ["BLOCK * 2 ** A"])")}});
+  const Problem problem =
+      load_scale({{"scale.toml", replaced(replaced(kScaleToml, "[16, 32, 64]", "[16]\nA = \"range(4)\""),
+                                          R"(local = ["BLOCK"])", R"(local = ["BLOCK * 2 ** A"])")}});
   tune(one_, {4, 3, 1, 2}, problem);
   tune(two_, {4, 3, 0, 2}, problem);
   EXPECT_EQ(a_of(ask(kin_).config), 3);
