@@ -262,7 +262,7 @@ std::string write_c_header(const std::vector<Catalog>& catalogs) {
     problems += "\n" + ProblemWriter(catalog).write();
   }
   return fmt::format(
-      "// Tuned kernels for C99 and C++, from `tunefarm export`. Call tunefarm_choose() with\n{0}\n"
+      "// Tuned kernels for C99 and C++, from `tunefarm export`. Call tunefarm_make_plan() with\n{0}\n"
       "#ifndef TUNEFARM_CHOOSER\n#define TUNEFARM_CHOOSER {1}\n\n{2}"
       "#elif TUNEFARM_CHOOSER != {1}\n#error \"these headers are of different releases of "
       "tunefarm\"\n#endif\n{3}",

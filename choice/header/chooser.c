@@ -87,7 +87,7 @@ static inline int tfh_try_place(tfh_walk* walk, int place, int proven) {
     if ((marks & TFH_OFFERED) || ((marks & TFH_FAILED) && i >= proven)) continue;
     if (!tfh_plan(&walk->machine, p, variant, walk->plan)) continue;
     if (walk->skip-- <= 0) return 1;
-    tunefarm_release(walk->plan);
+    tunefarm_release_plan(walk->plan);
   }
   return 0;
 }
@@ -137,7 +137,7 @@ static inline int tfh_try_groups(tfh_walk* walk, const tunefarm_device* given) {
   return 0;
 }
 
-static inline int tunefarm_choose(const tunefarm_problem* problem, const tunefarm_device* device,
+static inline int tunefarm_make_plan(const tunefarm_problem* problem, const tunefarm_device* device,
                                   const int64_t* sizes, int skip, tunefarm_plan* plan) {
   const size_t device_variables = 13;
   tfh_value* variables = (tfh_value*)calloc(

@@ -31,7 +31,7 @@ typedef struct {
   size_t count;  // of elements; it may be 0
   size_t bytes;
   unsigned char value[8];  // a scalar, in its own type
-} tunefarm_argument;
+} tunefarm_plan_argument;
 
 typedef struct {
   const char* kernel;
@@ -40,7 +40,7 @@ typedef struct {
   size_t local[3];   // all 0 where the driver chooses
   size_t argument_count;
   const int* arguments;  // indices in the plan's
-} tunefarm_launch;
+} tunefarm_plan_launch;
 
 // A variant at one size. Build the source with the options, then enqueue the launches in order.
 typedef struct {
@@ -49,9 +49,9 @@ typedef struct {
   char* source;        // with its macros
   char* options;
   size_t argument_count;
-  tunefarm_argument* arguments;
+  tunefarm_plan_argument* arguments;
   size_t launch_count;
-  tunefarm_launch* launches;
+  tunefarm_plan_launch* launches;
 } tunefarm_plan;
 
 typedef struct tunefarm_problem tunefarm_problem;
@@ -59,10 +59,10 @@ typedef struct tunefarm_problem tunefarm_problem;
 // `sizes` has a value for each of the problem's sizes, in the order of their names. It passes over the first
 // `skip` variants that fit, as after one has failed to build. Returns 1 and fills the plan, or 0 where no
 // variant is left or memory is short. Any thread may call it.
-static inline int tunefarm_choose(const tunefarm_problem* problem, const tunefarm_device* device,
+static inline int tunefarm_make_plan(const tunefarm_problem* problem, const tunefarm_device* device,
                                   const int64_t* sizes, int skip, tunefarm_plan* plan);
 
-static inline void tunefarm_release(tunefarm_plan* plan) {
+static inline void tunefarm_release_plan(tunefarm_plan* plan) {
   free(plan->source);
   free(plan->options);
   free(plan->arguments);

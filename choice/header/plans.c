@@ -145,7 +145,7 @@ static inline uint64_t tfh_integer_bits(tfh_machine* m, tfh_value value, int bit
   return (uint64_t)number;
 }
 
-static inline void tfh_bind_argument(tfh_machine* m, const tfh_argument* spec, tunefarm_argument* bound) {
+static inline void tfh_bind_argument(tfh_machine* m, const tfh_argument* spec, tunefarm_plan_argument* bound) {
   bound->name = spec->name;
   bound->type = spec->type;
   bound->access = spec->access;
@@ -163,7 +163,7 @@ static inline void tfh_bind_argument(tfh_machine* m, const tfh_argument* spec, t
 }
 
 // 0 where it has nothing to do.
-static inline int tfh_bind_launch(tfh_machine* m, const tfh_launch* spec, tunefarm_launch* bound) {
+static inline int tfh_bind_launch(tfh_machine* m, const tfh_launch* spec, tunefarm_plan_launch* bound) {
   if (spec->when >= 0 && !tfh_truth(tfh_evaluate(m, spec->when))) return 0;
   memset(bound, 0, sizeof *bound);
   bound->kernel = spec->kernel;
@@ -204,13 +204,13 @@ static inline int tfh_plan(tfh_machine* m, const tunefarm_problem* p, int varian
   plan->config = p->variants[variant].config;
   plan->source = tfh_expand(m, p->macros, p->source);
   plan->options = tfh_expand(m, p->options, NULL);
-  plan->arguments = (tunefarm_argument*)calloc((size_t)p->argument_count + 1, sizeof *plan->arguments);
-  plan->launches = (tunefarm_launch*)calloc((size_t)p->launch_count + 1, sizeof *plan->launches);
+  plan->arguments = (tunefarm_plan_argument*)calloc((size_t)p->argument_count + 1, sizeof *plan->arguments);
+  plan->launches = (tunefarm_plan_launch*)calloc((size_t)p->launch_count + 1, sizeof *plan->launches);
   m->failed |= !plan->arguments || !plan->launches;
   for (int i = 0; i < p->argument_count && !m->failed; ++i)
     tfh_bind_argument(m, &p->arguments[i], &plan->arguments[plan->argument_count++]);
   for (int i = 0; i < p->launch_count && !m->failed; ++i)
     plan->launch_count += (size_t)tfh_bind_launch(m, &p->launches[i], &plan->launches[plan->launch_count]);
-  if (m->failed) tunefarm_release(plan);
+  if (m->failed) tunefarm_release_plan(plan);
   return !m->failed;
 }

@@ -11,13 +11,13 @@ static void print_plan(const tunefarm_plan* plan) {
   printf("%s %s | %s |", plan->match, plan->config, plan->options);
   for (const char* c = plan->source; *c; ++c) printf(*c == '\n' ? "~" : "%c", *c);
   for (size_t i = 0; i < plan->argument_count; ++i) {
-    const tunefarm_argument* argument = &plan->arguments[i];
+    const tunefarm_plan_argument* argument = &plan->arguments[i];
     printf("| %s %s %zu ", argument->name, argument->type, argument->bytes);
     for (size_t byte = 0; argument->access == TUNEFARM_SCALAR && byte < argument->bytes; ++byte)
       printf("%02x", argument->value[byte]);
   }
   for (size_t i = 0; i < plan->launch_count; ++i) {
-    const tunefarm_launch* launch = &plan->launches[i];
+    const tunefarm_plan_launch* launch = &plan->launches[i];
     printf("| %s", launch->kernel);
     for (size_t j = 0; j < launch->argument_count; ++j) printf(" %d", launch->arguments[j]);
     for (unsigned axis = 0; axis < launch->dimensions; ++axis)
@@ -39,9 +39,9 @@ int main(void) {
     int64_t sizes[8];
     for (int i = 0; i < PROBLEM()->size_count; ++i) sizes[i] = atoll(strtok(NULL, " "));
     tunefarm_plan plan;
-    if (tunefarm_choose(PROBLEM(), &device, sizes, skip, &plan)) print_plan(&plan);
+    if (tunefarm_make_plan(PROBLEM(), &device, sizes, skip, &plan)) print_plan(&plan);
     puts("");
-    tunefarm_release(&plan);
+    tunefarm_release_plan(&plan);
   }
   return 0;
 }

@@ -9,7 +9,7 @@ int main(int argc, char** argv) {
   const tunefarm_device described = {.model = argv[1]};
   const int64_t n = atoll(argv[2]);
   tunefarm_plan plan;
-  if (!tunefarm_choose(tunefarm_problem_scale(), &described, &n, 0, &plan)) return 1;
+  if (!tunefarm_make_plan(tunefarm_problem_scale(), &described, &n, 0, &plan)) return 1;
 
   cl_platform_id platform;
   cl_device_id device;
@@ -26,10 +26,10 @@ int main(int argc, char** argv) {
   const cl_mem buffers[] = {
       NULL, clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, plan.arguments[1].bytes, numbers, NULL),
       clCreateBuffer(context, CL_MEM_WRITE_ONLY, plan.arguments[2].bytes, NULL, NULL)};
-  for (const tunefarm_launch* launch = plan.launches; launch < plan.launches + plan.launch_count; ++launch) {
+  for (const tunefarm_plan_launch* launch = plan.launches; launch < plan.launches + plan.launch_count; ++launch) {
     cl_kernel kernel = clCreateKernel(program, launch->kernel, NULL);
     for (cl_uint i = 0; i < launch->argument_count; ++i) {
-      const tunefarm_argument* argument = &plan.arguments[launch->arguments[i]];
+      const tunefarm_plan_argument* argument = &plan.arguments[launch->arguments[i]];
       if (argument->access == TUNEFARM_SCALAR) {
         clSetKernelArg(kernel, i, argument->bytes, argument->value);
       } else {
@@ -43,6 +43,6 @@ int main(int argc, char** argv) {
   int right = 0;
   for (int64_t i = 0; i < n; ++i) right += numbers[i] == 2 * (float)i;
   printf("%s %s: %d right\n", plan.match, plan.config, right);
-  tunefarm_release(&plan);
+  tunefarm_release_plan(&plan);
   return 0;
 }
