@@ -18,6 +18,7 @@ namespace {
 constexpr int kChooserVersion = 1;
 constexpr std::string_view kChooser =
 #include "choice/chooser.inc"
+#include "common/hash.h"
     ;
 
 std::string c_name(std::string name) {
@@ -66,13 +67,11 @@ class ProblemWriter {
     spans += ", " + add_options();
     const bool needs_pow = tables_.needs_pow(real_parameters_);
     return fmt::format(
-        "#ifndef {0}_is_defined\n#define {0}_is_defined\n{1}"
-        "static inline const tunefarm_problem* {0}(void) {{\n{2}"
+        "{1}static inline const tunefarm_problem* {0}(void) {{\n{2}"
         "  static const tunefarm_problem problem = {{\n"
         "    {3}, {4}, {5}, size_names, {6}, {7}, {8}, {9}, {10},\n    {11}, source, {12},\n"
         "    constants, indices, nodes, arguments, launches, variants, branches, places, steps, groups}};\n"
-        "  return &problem;\n}}\n#endif\n",
-        c_name(catalog_.name), needs_pow ? "#include <math.h>  // link with -lm\n" : "", definitions(),
+        "  return &problem;\n}}\n", c_name(catalog_.name), needs_pow ? "#include <math.h>  // link with -lm\n" : "", definitions(),
         c_literal(catalog_.name), c_literal(problem_.backend), problem_.main_size.size(),
         problem_.parameters.size(), variants_.size(), problem_.arguments.size(), problem_.launches.size(),
         groups.size(), spans, needs_pow ? "pow" : "NULL");
@@ -88,7 +87,7 @@ class ProblemWriter {
         {"tfh_step", "steps", ""},
         {"tfh_place", "places", ""},
         {"tfh_branch", "branches", ""},
-        {"tfh_argument", "arguments", "{NULL, NULL, TUNEFARM_SCALAR, 0, 0, 0, 0}"},
+        {"tfh_argument", "arguments", "{NULL, NULL, TUNEFARM_SCALAR, 0, 0, 0, 0, TUNEFARM_ANYTHING, 0}"},
         {"tfh_launch", "launches", ""},
         {"tfh_node", "nodes", ""},
         {"tfh_value", "constants", ""},
@@ -173,12 +172,15 @@ class ProblemWriter {
   void add_argument(const Argument& argument) {
     constexpr std::array kAccess{"SCALAR", "READ", "WRITE", "READ_WRITE", "SCRATCH", "LOCAL"};
     const ElementTraits& type = traits_of(argument.type);
-    const int amount =
-        tables_.add_expression(argument.access == Access::kScalar ? argument.low : argument.count);
+    const bool is_scalar = argument.access == Access::kScalar;
+    const Fill fill = argument.access == Access::kScratch ? argument.fill : Fill::kPoison;
+    const int count = is_scalar ? -1 : tables_.add_expression(argument.count);
+    const int value = is_scalar || fill == Fill::kConstant ? tables_.add_expression(argument.low) : -1;
     tables_.add_row("arguments",
-                    fmt::format("{{{}, \"{}\", TUNEFARM_{}, {}, {:d}, {}, {}}}", c_literal(argument.name),
+                    fmt::format("{{{}, \"{}\", TUNEFARM_{}, {}, {:d}, {}, {}, TUNEFARM_{}, {}}}", c_literal(argument.name),
                                 type.name, kAccess.at(static_cast<size_t>(argument.access)), type.bytes,
-                                type.lowest < 0, fraction_bits(argument.type), amount));
+                                type.lowest < 0, fraction_bits(argument.type), count,
+                                fill == Fill::kPoison ? "ANYTHING" : fill == Fill::kConstant ? "CONSTANT" : "CONTENTS", value));
   }
 
   void add_launch(const Launch& launch) {
@@ -254,12 +256,14 @@ std::string write_c_header(const std::vector<Catalog>& catalogs) {
   std::map<std::string, std::string> names;
   for (const Catalog& catalog : catalogs) {
     if (const auto [other, is_new] = names.try_emplace(c_name(catalog.name), catalog.name); !is_new) {
-      throw InputError(fmt::format("'{}' and '{}' have one name in C; export them to two headers",
+      throw InputError(fmt::format("'{}' and '{}' have one name in C; export them to two headers, for separate source files",
                                    other->second, catalog.name));
     }
     usage += fmt::format("//   {}(), with the sizes {{{}}}\n", c_name(catalog.name),
                          fmt::join(size_names(*catalog.problem), ", "));
-    problems += "\n" + ProblemWriter(catalog).write();
+    const std::string tables = ProblemWriter(catalog).write();
+problems += fmt::format("\n#ifndef {0}_hash\n#define {0}_hash 0x{1:.15}\n{2}#elif {0}_hash != 0x{1:.15}\n"
+"#error \"an earlier header has another {0}; include them in separate source files\"\n#endif\n", c_name(catalog.name), hash_of(tables), tables);
   }
   return fmt::format(
       "// Tuned kernels for C99 and C++, from `tunefarm export`. Call tunefarm_make_plan() with\n{0}\n"

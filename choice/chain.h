@@ -57,6 +57,8 @@ struct Choice {
   std::optional<Answer> answer;
   std::vector<Step> steps;
   Descriptor device;  // that was asked for, with the limits that were applied
+  Sizes sizes;
+  bool passes_over_pin = false;
 };
 
 // Gives the reason why an answer will not do, or no text. The chain then goes on; it offers a configuration

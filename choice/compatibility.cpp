@@ -16,8 +16,9 @@ std::vector<Config> baseline_then_valid_configs(const Inquiry& inquiry) {
   std::vector<Config> configs{space.config_at(opening_of(*inquiry.catalog.problem, space).baseline)};
   Space::Cursor cursor(space);
   for (auto point = cursor.next(); point && configs.size() < kMostOfAKind; point = cursor.next()) {
-    configs.push_back(space.config_at(*point));
-  }
+    Config config = space.config_at(*point);
+if (inquiry.failure_here(config).empty()) configs.push_back(std::move(config));
+}
   return configs;
 }
 
@@ -32,7 +33,7 @@ std::vector<Config> compatible_configs(const Inquiry& inquiry) {
     known.push_back(&measured);
     for (const Measurements::Entry& entry : measured.entries) {
       if (entry.status == Status::kWrongResult) wrong.insert(config_key(entry.config));
-      if (entry.status != Status::kOk) failed.insert(config_key(entry.config));
+      if (inquiry.counts_against(measured, entry)) failed.insert(config_key(entry.config));
     }
   }
   std::ranges::sort(known, {}, [](const Measurements* each) {

@@ -59,8 +59,8 @@ Inquiry::Inquiry(const Catalog& known, const Question& asked)
   for (const Measurements& measured : catalog.measurements) {
     if (!is_same_model(measured.device) || !source_changes(measured).empty()) continue;
     for (const Measurements::Entry& entry : measured.entries) {
-      if (entry.status == Status::kOk) continue;
-      failures_.try_emplace(config_key(entry.config),
+      if (!counts_against(measured, entry)) continue;
+failures_.try_emplace(config_key(entry.config),
                             fmt::format("it failed on this model: {} at {}", to_string(entry.status),
                                         to_string(measured.sizes)));
     }
@@ -75,6 +75,14 @@ bool Inquiry::is_same_model(const Descriptor& other) const {
 std::vector<std::string> Inquiry::driver_changes(const Descriptor& other) const {
   return question.is_described ? std::vector<std::string>()
                                : tunefarm::driver_changes(other, question.device);
+}
+
+bool Inquiry::counts_against(const Measurements& measured, const Measurements::Entry& entry) const {
+  if (entry.status != Status::kTimeout || is_at_size(measured)) return entry.status != Status::kOk;
+  return std::ranges::any_of(sizes, [&](const auto& size) {
+    const auto there = measured.sizes.find(size.first);
+    return there == measured.sizes.end() || there->second < size.second;
+  });
 }
 
 std::string Inquiry::why_unfit(const Config& config) const {
@@ -94,6 +102,33 @@ std::string Inquiry::why_unfit(const Config& config) const {
 std::string Inquiry::failure_here(const Config& config) const {
   const auto found = failures_.find(config_key(config));
   return found == failures_.end() ? "" : found->second;
+}
+
+std::vector<const Measurements*> Inquiry::checks_of(const Config& config) const {
+  const auto is_its_check = [&](const Measurements::Entry& entry) {
+    return entry.is_checked && std::ranges::is_permutation(entry.config, config);
+  };
+  std::vector<const Measurements*> checks;
+  for (const Measurements& measured : catalog.measurements) {
+    if (can_use(measured) && is_same_model(measured.device) && source_changes(measured).empty() &&
+        std::ranges::any_of(measured.entries, is_its_check)) {
+      checks.push_back(&measured);
+    }
+  }
+  std::ranges::stable_sort(checks, {}, [&](const Measurements* each) {
+    return std::tuple(!driver_changes(each->device).empty(), !each->verified, !is_at_size(*each), -each->measured_at);
+  });
+  return checks;
+}
+
+bool Inquiry::is_proven(const Config& config) const {
+  return std::ranges::any_of(checks_of(config), [&](const Measurements* check) {
+    return check->verified && is_at_size(*check) && driver_changes(check->device).empty();
+  });
+}
+
+bool Inquiry::is_of_other_kernel(const Config& config) const {
+  return fit_ && !catalog.source_hash.empty() && !fit_->is_of_problem(config);
 }
 
 std::optional<Answer::Time> Inquiry::nearest_time(const Config& config) const {

@@ -48,11 +48,20 @@ class Inquiry {
                                       : record.sizes == sizes;
   }
 
+  // Whether it is a failure that bears on this size. A time-out at a larger size does not.
+  [[nodiscard]] bool counts_against(const Measurements& measured, const Measurements::Entry& entry) const;
+
   // No text where it can run here.
   [[nodiscard]] std::string why_unfit(const Config& config) const;
-  // Likewise; of its failures on this model with this source, at any size.
+  // Likewise; of its failures on this model with this source.
   [[nodiscard]] std::string failure_here(const Config& config) const;
   [[nodiscard]] std::optional<Answer::Time> nearest_time(const Config& config) const;
+  // Where it has passed a finalist's checks on this model with this source; with today's driver first.
+  [[nodiscard]] std::vector<const Measurements*> checks_of(const Config& config) const;
+  // Whether it was verified at this very size, so that failures at others do not rule it out.
+  [[nodiscard]] bool is_proven(const Config& config) const;
+  // Whether it is of a recording whose parameters are not those of the problem's source.
+  [[nodiscard]] bool is_of_other_kernel(const Config& config) const;
 
  private:
   std::optional<Fit> fit_;

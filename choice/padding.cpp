@@ -8,7 +8,7 @@
 namespace tunefarm {
 namespace {
 
-std::vector<Config> variants_to_suit(const Catalog& catalog, const Choice& choice) {
+std::vector<Config> variants_to_suit(const Catalog& catalog, const Choice& choice, const Sizes& sizes) {
   const Answer& answer = *choice.answer;
   if (answer.portfolio != nullptr) return answer.portfolio->variants;
   const Profile* nearest = nullptr;
@@ -16,7 +16,7 @@ std::vector<Config> variants_to_suit(const Catalog& catalog, const Choice& choic
     if (profile.source_hash != catalog.source_hash || !may_be_same_model(profile.device, choice.device))
       continue;
     if (nearest == nullptr ||
-        distance_between(answer.sizes, profile.sizes) < distance_between(answer.sizes, nearest->sizes)) {
+        distance_between(sizes, profile.sizes) < distance_between(sizes, nearest->sizes)) {
       nearest = &profile;
     }
   }
@@ -37,15 +37,14 @@ double growth(double before, double after) { return before > 0 ? after / before 
 
 }  // namespace
 
-std::optional<Padding> padding_for(const Catalog& catalog, const Choice& choice) {
+std::optional<Padding> padding_for(const Catalog& catalog, const Choice& choice, const Sizes& sizes) {
   if (!catalog.problem || catalog.problem->multiples.empty()) return std::nullopt;
   const Problem& problem = *catalog.problem;
-  const Sizes sizes = choice.answer->sizes;
   const Fit fit(problem, sizes, choice.device);
-  if (!fit.is_of_problem(choice.answer->config) || choice.answer->sizes.size() != problem.main_size.size())
+  if (!fit.is_of_problem(choice.answer->config) || sizes.size() != problem.main_size.size())
     return std::nullopt;
   Padding padding;
-  for (const Config& variant : variants_to_suit(catalog, choice)) {
+  for (const Config& variant : variants_to_suit(catalog, choice, sizes)) {
     if (!fit.is_of_problem(variant)) continue;
     for (const auto& [name, multiple] : problem.multiples_of(variant, choice.device.scope())) {
       int64_t& common = padding.multiples.try_emplace(name, 1).first->second;

@@ -14,9 +14,9 @@ struct Padding {
   std::optional<double> wasted_flops;
 };
 
-// The smallest sizes that suit every variant of the answer's portfolio or, without one, the answer and the
-// model's winner at the nearest size. Nothing where the problem
-// declares no multiples. There must be an answer. Throws InputError.
-std::optional<Padding> padding_for(const Catalog& catalog, const Choice& choice);
+// The smallest sizes from `sizes` on that suit every variant of the answer's portfolio or, without one, the
+// answer and the model's winner at the nearest size. Nothing where the problem declares no multiples. There
+// must be an answer, but it may be for other sizes. Throws InputError.
+std::optional<Padding> padding_for(const Catalog& catalog, const Choice& choice, const Sizes& sizes);
 
 }  // namespace tunefarm

@@ -32,19 +32,14 @@ Pin make_pin(const Catalog& catalog, const Question& question, const Config& cha
   if (const std::string reason = inquiry.why_unfit(profile.config); !reason.empty())
     throw InputError(place, fmt::format("{} cannot run there: {}", to_string(profile.config), reason));
 
-  for (const Measurements& measured : catalog.measurements) {
-    if (!inquiry.is_same_model(measured.device) || !inquiry.source_changes(measured).empty()) continue;
-    for (const Measurements::Entry& entry : measured.entries) {
-      if (!std::ranges::is_permutation(entry.config, profile.config)) continue;
-      if (entry.status == Status::kWrongResult) {
-        throw InputError(place, fmt::format("{} gave a wrong result on this model, when it was tuned at {}",
-                                            to_string(profile.config), to_string(measured.sizes)));
-      }
-      profile.verified = profile.verified || (entry.is_checked && measured.verified);
-      if (entry.status == Status::kOk && inquiry.is_at_size(measured))
-        profile.timing = {entry.time_ms, entry.time_ms, entry.time_ms, {}};
-    }
-  }
+  if (const std::string failure = inquiry.failure_here(profile.config); !failure.empty() && !inquiry.is_proven(profile.config))
+    throw InputError(place, fmt::format("{} cannot be pinned: {}", to_string(profile.config), failure));
+
+  const std::vector<const Measurements*> checks = inquiry.checks_of(profile.config);
+  profile.verified = !checks.empty() && checks[0]->verified;
+  const std::optional<Answer::Time> time = inquiry.nearest_time(profile.config);
+  if (time && time->sizes == inquiry.sizes && inquiry.is_same_model(time->device))
+    profile.timing = {time->time_ms, time->time_ms, time->time_ms, {}};
   return {std::move(profile), all_sizes};
 }
 

@@ -5,8 +5,19 @@
 #include "common/text.h"
 #include "db/catalogs.h"
 #include "worker/discovery.h"
+#include "common/hardware/built_in.h"
 
 namespace tunefarm::cli {
+
+namespace {
+
+// "NVIDIA Corporation" is "nvidia".
+std::string vendor_called(const std::string& name) {
+  const std::string known = hardware::identify_built_in({.vendor = name, .type = "gpu"}, {}).vendor;
+  return known == "unknown" ? lower_case(name) : known;
+}
+
+}  // namespace
 
 bool names_a_file(const std::string& name) {
   const std::string lower = lower_case(name);
@@ -29,7 +40,7 @@ Question question_of(const DeviceFlags& flags, const std::vector<std::string>& s
   } else if (flags.vendor.empty()) {
     question.device = identify_by_name(flags.model);
   } else {
-    question.device = {lower_case(flags.vendor), parse_type(flags.type), lower_case(flags.generation),
+    question.device = {vendor_called(flags.vendor), parse_type(flags.type), lower_case(flags.generation),
                        flags.model};
   }
   return question;
@@ -46,9 +57,9 @@ bool DeviceFilter::passes(const Descriptor& device) const {
   const auto fits = [](const std::string& wanted, const std::string& found) {
     return wanted.empty() || lower_case(wanted) == lower_case(found);
   };
-  return fits(flags_.vendor, device.vendor) && fits(flags_.type, device.type) &&
+  return fits(vendor_called(flags_.vendor), device.vendor) && fits(flags_.type, device.type) &&
          fits(flags_.generation, device.generation) && fits(backend_, device.backend) &&
-         (flags_.model.empty() || has_words(device.model, flags_.model)) &&
+         (flags_.model.empty() || has_words(device.model, flags_.model) || Descriptor{.model = flags_.model}.model_key() == device.model_key()) &&
          (!device_ || may_be_same_model(*device_, device));
 }
 

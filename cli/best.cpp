@@ -14,7 +14,7 @@ namespace tunefarm::cli {
 namespace {
 
 // The profile of which the answer is the winner at this very size, or null.
-const Profile* own_profile(const Answer& answer) { return answer.size_was_tuned ? answer.profile : nullptr; }
+const Profile* own_profile(const Answer& answer) { return answer.size_was_tuned && !answer.is_pinned ? answer.profile : nullptr; }
 
 bool is_finished(const Answer& answer) { return answer.profile == nullptr || answer.profile->is_finished; }
 
@@ -101,7 +101,7 @@ void print_answer(const Catalog& catalog, const Choice& choice, bool explains) {
                                         fmt::join(lenders, ", "))});
     rows.push_back({"expected loss", answer.expected_loss ? format_share(*answer.expected_loss) : "unknown"});
   }
-  if (const std::optional<Padding> padding = padding_for(catalog, choice))
+  if (const std::optional<Padding> padding = padding_for(catalog, choice, answer.sizes))
     rows.push_back({"padding", padding_text(*padding, answer.sizes)});
   rows.push_back({"verified", verification_of(answer)});
   if (answer.profile != nullptr) {
@@ -148,7 +148,7 @@ Json answer_json(const Catalog& catalog, const Choice& choice, bool explains) {
                  {"measured", answer.time ? Json{{"device", json_of(answer.time->device)},
                                                  {"size", json_of(answer.time->sizes)}}
                                           : Json()},
-                 {"padding", padding_json(padding_for(catalog, choice))},
+                 {"padding", padding_json(padding_for(catalog, choice, answer.sizes))},
                  {"portfolio", answer.branch ? json_of(*answer.portfolio) : Json()},
                  {"advice", advice_for(choice)}});
   if (const Profile* profile = answer.profile) {
@@ -162,6 +162,19 @@ Json answer_json(const Catalog& catalog, const Choice& choice, bool explains) {
   for (const Choice::Step& step : explains ? choice.steps : std::vector<Choice::Step>())
     object["steps"].push_back({{"step", step.name}, {"result", step.result}});
   return object;
+}
+
+// Where nothing can run at the size that was asked for: what the variants of the nearest tuned size need.
+std::optional<Padding> padding_that_helps(const Catalog& catalog, Question question, const Sizes& sizes) {
+  if (!catalog.problem || catalog.problem->multiples.empty()) return std::nullopt;
+  const auto nearest = std::ranges::min_element(catalog.profiles, {}, [&](const Profile& profile) {
+    return std::pair(profile.source_hash != catalog.source_hash, distance_between(sizes, profile.sizes));
+  });
+  const bool was_tuned = nearest != catalog.profiles.end() && nearest->source_hash == catalog.source_hash;
+  question.size_changes = was_tuned ? nearest->sizes : Sizes();
+  const Choice there = choose(catalog, question);
+  std::optional<Padding> padding = there.answer ? padding_for(catalog, there, sizes) : std::nullopt;
+  return padding && padding->padded != sizes ? padding : std::nullopt;
 }
 
 }  // namespace
@@ -180,9 +193,13 @@ int run_best(const BestFlags& flags) {
   }
   const std::string advice = advice_for(choice);
   if (!advice.empty()) spdlog::warn("{}", printable(advice));
+  if (choice.passes_over_pin) spdlog::warn("the pin does not hold here; --explain says why");
   if (!choice.answer) {
-    throw std::runtime_error(fmt::format("no profile of '{}' can answer for {}:\n{}", catalog.name,
-                                         trimmed(choice.device.label()), steps_table(choice)));
+    const std::optional<Padding> padding = padding_that_helps(catalog, question, choice.sizes);
+    if (padding && flags.json) print_json({{"config", nullptr}, {"padding", padding_json(padding)}});
+    throw std::runtime_error(fmt::format("no profile of '{}' can answer for {}:\n{}{}", catalog.name,
+                                         trimmed(choice.device.label()), steps_table(choice),
+                                         padding ? "Pad the size " + padding_text(*padding, choice.sizes) : ""));
   }
   if (flags.json) {
     print_json(answer_json(catalog, choice, flags.explain));

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 #include <spdlog/spdlog.h>
+#include <sys/stat.h>
 
 #include <fstream>
 
@@ -13,6 +14,8 @@
 #include "common/text.h"
 #include "db/catalogs.h"
 #include "db/exchange.h"
+#include "db/backup_file.h"
+#include "choice/freshness.h"
 
 namespace tunefarm::cli {
 namespace {
@@ -25,7 +28,7 @@ std::string format_named_by(const ExportFlags& flags) {
     std::filesystem::path name = lower_case(flags.output);
     if (name.extension() == ".gz") name = name.stem();
     const std::string extension = name.extension();
-    format = extension == ".csv" ? "csv" : extension == ".h" || extension == ".hpp" ? "header" : "bundle";
+    format = extension == ".csv" ? "csv" : extension == ".h" || extension == ".hpp" || extension == ".c" ? "header" : "bundle";
   }
   if (format == "json") return "bundle";
   if (format == "csv" && flags.names.empty()) return "profiles-csv";
@@ -40,6 +43,19 @@ struct Exported {
   std::vector<std::string> contents;
 };
 
+// Applications use only what was measured with the catalog's own source.
+void warn_of_stale_models(const Catalog& catalog) {
+  std::map<std::string, bool> is_fresh;
+  for (const Profile& profile : catalog.profiles) {
+    if (!profile.source_hash.empty())
+      is_fresh[profile.device.label()] |= source_changes(catalog, profile.source_hash, profile.recipe_hash).empty();
+  }
+  for (const auto& [model, has_fresh] : is_fresh) {
+    if (has_fresh) continue;
+    spdlog::warn("{}", printable(fmt::format("every profile of '{}' on {} is of another source, so applications will not use it; run `tunefarm recheck`", catalog.name, model)));
+  }
+}
+
 Exported export_profiles(const ExportFlags& flags, const std::string& format) {
   if (!flags.sizes.empty() || !flags.campaign.empty())
     throw InputError(Place{"--format"},
@@ -51,7 +67,7 @@ Exported export_profiles(const ExportFlags& flags, const std::string& format) {
   std::vector<Listed> listed;
   for (const std::string& name : flags.names.empty() ? access.store().problem_names() : flags.names) {
     Catalog catalog = open_catalog(access.store(), name);
-    if (format != "profiles-csv") add_measurements_to(catalog, access.store());
+    if (format != "profiles-csv" || !catalog.pins.empty()) add_measurements_to(catalog, access.store());
     filter.apply(catalog);
     std::erase_if(catalog.profiles, std::not_fn(&Profile::is_finished));
     if ((catalog.profiles.empty() && catalog.pins.empty()) ||
@@ -64,7 +80,8 @@ Exported export_profiles(const ExportFlags& flags, const std::string& format) {
       spdlog::warn("{}", printable(lack));
       continue;
     }
-    exported.contents.push_back(fmt::format("{} profiles of {}", catalog.profiles.size(), catalog.name));
+    if (format != "profiles-csv") warn_of_stale_models(catalog);
+exported.contents.push_back(fmt::format("{} profiles of {}", catalog.profiles.size(), catalog.name));
     std::ranges::move(list_profiles(catalog, filter.device()), std::back_inserter(listed));
     catalogs.push_back(std::move(catalog));
   }
@@ -114,6 +131,21 @@ Exported export_trials(const ExportFlags& flags, const std::string& format) {
   return exported;
 }
 
+// An application may be reading the file, so it is replaced whole. Only a pipe or a device is written into.
+void write_output(const std::filesystem::path& path, const std::string& bytes) {
+  if (is_backup(path)) throw InputError(Place{path}, "it is a backup, so it is not replaced; name another file");
+  if (const auto before = std::filesystem::status(path); !exists(before) || is_regular_file(before)) {
+  const mode_t mask = umask(0);
+  umask(mask);
+  replace_file(std::filesystem::weakly_canonical(path), bytes);
+  return permissions(path, exists(before) ? before.permissions() : std::filesystem::perms(0666 & ~mask));
+}
+  std::ofstream file(path, std::ios::binary);
+  file << bytes;
+  file.close();
+  if (!file) throw_errno("cannot write " + path.string());
+}
+
 }  // namespace
 
 int run_export(const ExportFlags& flags) {
@@ -124,11 +156,8 @@ int run_export(const ExportFlags& flags) {
     fmt::print("{}", text);
     return 0;
   }
-  std::ofstream file(flags.output, std::ios::binary);
-  file << (lower_case(flags.output).ends_with(".gz") ? gzip(text) : text);
-  file.close();
-  if (!file) throw_errno("cannot write " + flags.output);
-  for (const std::string& part : contents) spdlog::info("wrote {}", printable(part));
+  write_output(flags.output, lower_case(flags.output).ends_with(".gz") ? gzip(text) : text);
+for (const std::string& part : contents) spdlog::info("wrote {}", printable(part));
   return 0;
 }
 

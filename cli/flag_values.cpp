@@ -41,7 +41,7 @@ std::map<std::string, std::string> assignments_in(const std::string& text, std::
 
 double parse_seconds(const std::string& text, const std::string& flag) {
   static const std::map<std::string, double> units{{"ms", 1e-3}, {"s", 1},    {"m", 60},
-                                                   {"min", 60},  {"h", 3600}, {"d", 86400}};
+                                                   {"min", 60},  {"h", 3600}, {"d", 86400}, {"w", 604800}};
   constexpr std::string_view kNumerals = "0123456789.";
   constexpr double kMostSeconds = 1e9;
   double seconds = parse_number<double>(text).value_or(0);
@@ -61,7 +61,7 @@ double parse_seconds(const std::string& text, const std::string& flag) {
   if (!(seconds > 0 && seconds <= kMostSeconds)) {
     throw InputError(
         Place{flag},
-        fmt::format("expected a time above zero, such as 500ms, 60s, 5m or 1h30m, not '{}'", text));
+        fmt::format("expected a time above zero, such as 500ms, 60s, 5m, 1h30m or 7d, not '{}'", text));
   }
   return seconds;
 }

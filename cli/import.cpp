@@ -56,10 +56,10 @@ Arrivals::Arrivals(const ImportFlags& flags) {
 }
 
 // Returns the table; `imported` gets the same as JSON.
-std::string store_bundles(RedisStore& store, const Arrivals& arrivals, Json& imported) {
+std::string store_bundles(RedisStore& store, const Arrivals& arrivals, bool takes_source, Json& imported) {
   std::vector<Row> rows{{"file", "problem", "new", "known", "outranked by ours"}};
   for (const auto& [path, catalog] : arrivals.catalogs) {
-    const Merged merged = merge_catalog(store, catalog, unix_microseconds() / 1'000'000);
+    const Merged merged = merge_catalog(store, catalog, unix_microseconds() / 1'000'000, takes_source);
     imported.push_back({{"file", path},
                         {"problem", catalog.name},
                         {"added", merged.added},
@@ -70,7 +70,7 @@ std::string store_bundles(RedisStore& store, const Arrivals& arrivals, Json& imp
     if (!catalog.source_hash.empty() &&
         store.current_source(catalog.name)->source_hash() != catalog.source_hash) {
       spdlog::warn("{}", printable(fmt::format(
-                             "{}: '{}' has another source than this store's, so its results are stale here",
+                             "{}: '{}' has another source than this store's, so its results are stale here; " "--take-source makes it the current one",
                              path, catalog.name)));
     }
   }
@@ -107,7 +107,7 @@ int run_import(const ImportFlags& flags) {
   const StoreAccess access(flags.store);
   RedisStore store(access.address());
   Json imported = Json::array();
-  std::string tables = store_bundles(store, arrivals, imported);
+  std::string tables = store_bundles(store, arrivals, flags.take_source, imported);
   tables += store_recordings(store, arrivals, imported);
   if (flags.json) {
     print_json({{"imported", imported}});

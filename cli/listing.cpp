@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "choice/freshness.h"
+#include "choice/inquiry.h"
 #include "common/csv.h"
 
 namespace tunefarm::cli {
@@ -27,7 +27,17 @@ std::vector<Listed> list_profiles(const Catalog& catalog, const std::optional<De
                         std::back_inserter(stale));
     listed.push_back({profile, state, std::move(stale)});
   };
-  for (const Pin& pin : catalog.pins) add(pin.profile, pin.all_sizes ? "pinned for all sizes" : "pinned");
+  for (const Pin& pin : catalog.pins) {
+  Profile judged = pin.profile;
+  const Question question{.device = here.value_or(judged.device)};
+  if (const auto checks = Inquiry(catalog, question).checks_of(judged.config); !checks.empty()) {
+    judged.device = checks[0]->device;
+    judged.source_hash = checks[0]->source_hash;
+    judged.recipe_hash = checks[0]->recipe_hash;
+    judged.verified = checks[0]->verified;
+  }
+  add(judged, pin.all_sizes ? "pinned for all sizes" : "pinned");
+}
   for (const Profile& profile : catalog.profiles) add(profile, profile.is_finished ? "winner" : "unfinished");
   std::ranges::stable_sort(listed, {}, [](const Listed& each) {
     return std::tie(each.profile.device.vendor, each.profile.device.model, each.profile.sizes);

@@ -18,6 +18,9 @@ Entrants fitting(const Entrants& entrants, const Problem& problem, const Sizes& 
 Entrants stored_leaders(const std::vector<Profile>& profiles, const Problem& problem, const Sizes& sizes,
                         const Descriptor& device);
 
+// The leaders, then this model's pinned configurations, so that a recheck makes those fresh too.
+Entrants with_pins(Entrants leaders, const std::vector<Pin>& pins, const Problem& problem, const Sizes& sizes, const Descriptor& device);
+
 // What a finished run of the stored leaders, winner first, says of them.
 struct Recheck {
   bool has_moved;

@@ -39,7 +39,11 @@ void merge_profiles(StoreReader& store, const Catalog& theirs, int64_t now, Batc
     const auto is_ours = [&](const Profile::Rival& rival) {
       return config_key(rival.config) == config_key(ours->config);
     };
-    if (ours && config_key(ours->config) == config_key(profile.config)) {
+    if (ours && profile.verified && !ours->verified) {
+      batch.retire(*ours, now, "an imported profile is verified, and this one is not");
+      batch.profiles.push_back(profile);
+      ++merged.added;
+    } else if (ours && config_key(ours->config) == config_key(profile.config)) {
       ++merged.known;
     } else if (!ours || (std::ranges::any_of(profile.rivals, is_ours) &&
                          profile.finished_at > ours->finished_at && profile.verified >= ours->verified)) {
@@ -54,15 +58,13 @@ void merge_profiles(StoreReader& store, const Catalog& theirs, int64_t now, Batc
 }
 
 void merge_portfolios(StoreReader& store, const Catalog& theirs, Batch& batch, Merged& merged) {
-  std::map<std::string, std::vector<Config>> ours;
-  for (const Portfolio& portfolio : store.portfolios_of(theirs.name))
-    ours[portfolio.id()] = portfolio.variants;
+  std::map<std::string, Portfolio> ours;
+  for (const Portfolio& portfolio : store.portfolios_of(theirs.name)) ours[portfolio.id()] = portfolio;
   for (const Portfolio& portfolio : theirs.portfolios) {
     const auto found = ours.find(portfolio.id());
-    if (found == ours.end()) batch.portfolios.push_back(portfolio);
-    ++(found == ours.end()                   ? merged.added
-       : found->second == portfolio.variants ? merged.known
-                                             : merged.outranked);
+    const bool is_taken = found == ours.end() || (portfolio.verified && !found->second.verified);
+    if (is_taken) batch.portfolios.push_back(portfolio);
+    ++(is_taken ? merged.added : found->second.variants == portfolio.variants ? merged.known : merged.outranked);
   }
 }
 
@@ -120,7 +122,7 @@ Catalog read_catalog(StoreReader& store, const std::string& name, std::shared_pt
   const std::vector<wire::Leader> leaders = store.leaders_of(name);
   std::optional<wire::CurrentSource> current = store.current_source(name);
   if (!current && leaders.empty()) {
-    throw std::runtime_error(fmt::format("no profile: {}. Run `tunefarm tune` first",
+    throw std::runtime_error(fmt::format("no profile, until `tunefarm tune` makes one: {}",
                                          unknown_name("problem", name, store.problem_names())));
   }
   // Until a source has finished, the one that is being tuned stands in.
@@ -168,14 +170,14 @@ std::vector<Pin> stored_pins(StoreReader& store, const std::string& name, const 
   return pins;
 }
 
-Merged merge_catalog(RedisStore& store, const Catalog& theirs, int64_t now) {
+Merged merge_catalog(RedisStore& store, const Catalog& theirs, int64_t now, bool takes_source) {
   merge_measurements(store, theirs);
   Batch batch;
   Merged merged;
   merge_profiles(store, theirs, now, batch, merged);
   merge_portfolios(store, theirs, batch, merged);
   merge_pins(store, theirs, batch, merged);
-  if (store.current_source(theirs.name).value_or(wire::CurrentSource()).source_hash().empty()) {
+  if ((takes_source && theirs.problem) || store.current_source(theirs.name).value_or(wire::CurrentSource()).source_hash().empty()) {
     wire::CurrentSource& current =
         batch.current_sources.emplace_back(theirs.name, wire::CurrentSource()).second;
     current.set_source_hash(theirs.source_hash);

@@ -27,7 +27,7 @@ struct Merged {
   size_t known = 0;
   size_t outranked = 0;  // the store's own stay; such profiles go to the history
 };
-// Doing it twice changes nothing more.
-Merged merge_catalog(RedisStore& store, const Catalog& theirs, int64_t now);
+// Doing it twice changes nothing more. Their source becomes the current one where there is none, or if asked.
+Merged merge_catalog(RedisStore& store, const Catalog& theirs, int64_t now, bool takes_source);
 
 }  // namespace tunefarm

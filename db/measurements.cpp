@@ -117,8 +117,10 @@ void keep_checked(std::vector<Measurements>& all) {
     }
   }
   for (Measurements& measured : all) {
-    std::erase_if(measured.entries,
-                  [&](const Measurements::Entry& entry) { return !kept.contains(config_key(entry.config)); });
+    std::erase_if(measured.entries, [&](const Measurements::Entry& entry) {
+      const bool is_own_failure = entry.status != Status::kOk && !measured.source_hash.empty();
+      return !is_own_failure && !kept.contains(config_key(entry.config));
+    });
   }
 }
 

@@ -13,7 +13,7 @@ namespace tunefarm {
 std::vector<Measurements> read_measurements(StoreReader& store, std::vector<wire::Run> runs);
 
 // Leaves only what an answer can rest on: the configurations that were checked or wrong on some device, or
-// were a first trial or the first to pass.
+// were a first trial or the first to pass; and every failure but a recording's.
 void keep_checked(std::vector<Measurements>& all);
 
 // Writes them as a run that belongs to no campaign, from which read_measurements() gives them back. Its id,

@@ -30,13 +30,28 @@ static inline int tfh_is_named(const char* wanted, const char* given) {
   return 1;
 }
 
+static inline int tfh_is_unknown(const char* name) { return tfh_is_named("", name) || tfh_is_named("unknown", name); }
+
+static inline int tfh_may_be(const char* wanted, const char* given) {
+  return tfh_is_unknown(given) || tfh_is_named("unknown", wanted) || tfh_is_named(wanted, given);
+}
+
+// PoCL puts its own words before a processor's name: "pthread-haswell-NAME".
+static inline int tfh_is_model(const char* wanted, const char* given) {
+  const int is_of_pocl = given && (strncmp(given, "pthread-", 8) == 0 || strncmp(given, "cpu-", 4) == 0);
+  while (given && !tfh_is_named(wanted, given)) given = is_of_pocl ? strchr(given + 1, '-') : NULL;
+  return given != NULL;
+}
+
 static inline int tfh_is_in_group(const tunefarm_device* group, const tunefarm_device* device) {
-  if (group->model && !device->vendor) return tfh_is_named(group->model, device->model);
+  if (group->model) {
+    return tfh_is_model(group->model, device->model) && tfh_may_be(group->vendor, device->vendor) &&
+           tfh_may_be(group->type, device->type) && tfh_may_be(group->generation, device->generation);
+  }
   // No other device can speak for one of an unknown generation.
-  if (group->type && !group->model && (!device->generation || tfh_is_named("unknown", device->generation)))
-    return 0;
-  return tfh_is_named(group->model, device->model) && tfh_is_named(group->vendor, device->vendor) &&
-         tfh_is_named(group->type, device->type) && tfh_is_named(group->generation, device->generation);
+  if (group->type && tfh_is_unknown(device->generation)) return 0;
+  return tfh_is_named(group->vendor, device->vendor) && tfh_is_named(group->type, device->type) &&
+         tfh_is_named(group->generation, device->generation);
 }
 
 static inline void tfh_describe(const tunefarm_device* given, const tunefarm_device* group, tfh_value* to) {
@@ -95,7 +110,7 @@ static inline int tfh_try_place(tfh_walk* walk, int place, int proven) {
 static inline int tfh_try_step(tfh_walk* walk, const tfh_step* step) {
   const int first = step->places.first, end = first + step->places.count;
   if (step->use == TFH_PINNED || step->use == TFH_PINNED_THERE)
-    return (step->use == TFH_PINNED || tfh_distance(walk, first) == 1) && tfh_try_place(walk, first, 1);
+    return (step->use == TFH_PINNED || tfh_distance(walk, first) == 1) && tfh_try_place(walk, first, step->use == TFH_PINNED_THERE);
   // Ring by ring, so that places which are equally far keep their order.
   for (double inner = 0, outer = 0;; inner = outer) {
     double least = 0;

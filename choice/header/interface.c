@@ -24,13 +24,21 @@ typedef enum {
   TUNEFARM_LOCAL     // local memory
 } tunefarm_access;
 
+// What a scratch buffer must hold each time before the plan's launches.
+typedef enum {
+  TUNEFARM_ANYTHING,
+  TUNEFARM_CONSTANT,  // `value` in every element
+  TUNEFARM_CONTENTS   // what the problem file's `fill` or `file` says, which is up to the caller
+} tunefarm_fill;
+
 typedef struct {
   const char* name;
   const char* type;  // of a scalar or an element, such as "float32"
   tunefarm_access access;
   size_t count;  // of elements; it may be 0
   size_t bytes;
-  unsigned char value[8];  // a scalar, in its own type
+  tunefarm_fill fill;
+ unsigned char value[8];  // a scalar or a constant fill, in its own type
 } tunefarm_plan_argument;
 
 typedef struct {
@@ -42,7 +50,8 @@ typedef struct {
   const int* arguments;  // indices in the plan's
 } tunefarm_plan_launch;
 
-// A variant at one size. Build the source with the options, then enqueue the launches in order.
+// A variant at one size. Build the source with the options, fill the scratch buffers that ask for it, then
+// enqueue the launches in order.
 typedef struct {
   const char* config;  // "BLOCK=64 UNROLL=4"
   const char* match;   // "exact", "generation", "vendor", "type" or "compatibility"

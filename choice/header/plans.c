@@ -7,7 +7,9 @@ typedef struct {
   int bytes;
   int is_signed;
   int fraction_bits;  // 0 for an integer
-  int amount;         // a scalar's value, or the number of elements
+  int count;
+tunefarm_fill fill;
+int value;  // of a scalar or a constant fill
 } tfh_argument;
 
 typedef struct {
@@ -149,10 +151,11 @@ static inline void tfh_bind_argument(tfh_machine* m, const tfh_argument* spec, t
   bound->name = spec->name;
   bound->type = spec->type;
   bound->access = spec->access;
-  bound->count = spec->access == TUNEFARM_SCALAR ? 1 : tfh_count(m, spec->amount, 0);
+  bound->count = spec->access == TUNEFARM_SCALAR ? 1 : tfh_count(m, spec->count, 0);
   bound->bytes = bound->count * (size_t)spec->bytes;
-  if (spec->access != TUNEFARM_SCALAR) return;
-  const tfh_value value = tfh_evaluate(m, spec->amount);
+  bound->fill = spec->fill;
+if (spec->value < 0) return;
+const tfh_value value = tfh_evaluate(m, spec->value);
   const uint64_t bits = spec->fraction_bits
                             ? tfh_real_bits(m, tfh_number(m, value), 8 * spec->bytes, spec->fraction_bits)
                             : tfh_integer_bits(m, value, 8 * spec->bytes, spec->is_signed);

@@ -78,6 +78,26 @@ TEST_F(Bundles, MergingAddsWhatIsNewAndOverrulesNothing) {
   EXPECT_TRUE(contents() == merged);
 }
 
+TEST_F(Bundles, VerifiedResultsReplaceOthersAndASourceIsTakenOnRequest) {
+  const Catalog verified = made_up_catalog(1);
+  Catalog unverified = made_up_catalog(2);
+  for (Profile& profile : unverified.profiles) profile.verified = false;
+  write({{"verified.json", write_bundle({verified})}, {"unverified.json", write_bundle({unverified})}});
+  succeed({"import", "unverified.json", "verified.json"});
+  const Json listed = succeed({"profiles", "--model", "Chip 5", "--size", "n=4096", "--json"}).json();
+  EXPECT_EQ(listed["profiles"].at(0)["config"], json_of(verified.profiles[16].config));
+
+  write({{"factor.h", "#define FACTOR (2)\n"}});
+  succeed(tune_scale() + other_ + Words{"--budget", "1"});
+  succeed(Words{"export", "--output", "newer.json"} + other_);
+  EXPECT_THAT(succeed({"import", "newer.json"}).err, HasSubstr("--take-source"));
+  succeed({"import", "newer.json", "--take-source"});
+  EXPECT_EQ(answers({{"scale"}}), answers({{"scale"}}, other_));
+
+  succeed({"backup", "lab.backup"});
+  EXPECT_TRUE(fails(run({"export", "--output", "lab.backup"}), 2, "is a backup"));
+}
+
 TEST_F(Bundles, ABadFileIsRefusedWithItsCauseAndNothingIsStored) {
   const std::string good = write_bundle({made_up_catalog(1)});
   const std::string packed = gzip(good);

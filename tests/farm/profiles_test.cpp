@@ -43,6 +43,27 @@ TEST_F(Profiles, AnEditMakesTheAnswerStaleUntilItIsRechecked) {
   EXPECT_THAT(run({"profiles", "--stale"}).out, HasSubstr("BLOCK=" + winner["BLOCK"].dump()));
 }
 
+TEST_F(Profiles, ASizeAtWhichNothingRunsGetsItsPaddingAndOtherSpellingsAreUnderstood) {
+  write({{"scale.toml", replaced(kScaleToml, "n = 77", "n = 64") + "[multiples]\nn = 'BLOCK'\n"}});
+  ASSERT_EQ(run(tune_scale() + Words{"--budget", "1"}).code, 0);
+  const Ending odd = run({"best", "scale", "--size", "n=1001", "--json"});
+  EXPECT_EQ(odd.code, 1);
+  EXPECT_EQ(odd.json()["padding"]["size"]["n"], 1008);
+  EXPECT_THAT(odd.err, HasSubstr("Pad the size to n=1008"));
+
+  edit("scale.toml", R"(value = "n")", R"(value = "n - 1")");
+  EXPECT_EQ(run({"best", "scale.toml", "--json"}).json()["stale"], true);
+  EXPECT_THAT(run({"export", "scale.toml"}).err, HasSubstr("is of another source"));
+
+  write({{"recorded.json", made_up_cache("NVIDIA RTX A4000")}});
+  ASSERT_EQ(run({"import", "recorded.json", "--name", "scale"}).code, 0);
+  const Json borrowed = best({"--vendor", "NVIDIA Corporation", "--type", "gpu", "--generation", "Ampere"});
+  EXPECT_EQ(borrowed["match"], "generation");
+  EXPECT_THAT(borrowed["differences"].dump(), HasSubstr("whose parameters are not"));
+  EXPECT_EQ(run({"profiles", "--model", "RTXA4000", "--json"}).json()["profiles"].size(), 1);
+  EXPECT_EQ(run({"profiles", "--size", "q=1"}).code, 2);
+}
+
 TEST_F(Profiles, APinHoldsUntilItIsTakenBack) {
   ASSERT_EQ(run(tune_scale() + Words{"--budget", "1"}).code, 0);
   EXPECT_EQ(run({"pin", "scale", "--config", "BLOK=64"}).code, 2);

@@ -46,7 +46,7 @@ TEST_F(Prunes, EveryAnswerStaysAndThePrunedCommandRunsAgain) {
 
   EXPECT_EQ(answers(questions), before);
   EXPECT_EQ(succeed({"export"}).out, bundle);
-  EXPECT_TRUE(fails(run({"pin", "scale", "--config", "BLOCK=32"}), 2, "wrong result"));
+  EXPECT_TRUE(fails(run({"pin", "scale", "--config", "BLOCK=32"}), 2, "wrong_result"));
   EXPECT_TRUE(fails(run({"prune", "--campaign", old_source["campaign"]}), 2, "no campaign"));
   EXPECT_THAT(column(succeed(tune_scale() + sizes).result(), "/reused"), ElementsAre(false, false, false));
   succeed({"tune", "scale.toml", "--device", "opencl", "--size", "n=700", "--budget", "2"});
@@ -108,9 +108,17 @@ TEST_F(Prunes, OpenCampaignsStayAndGoOn) {
   EXPECT_EQ(column(succeed(submit_a100(search) + Words{"--wait"}).result(), "/config").size(), 40);
 }
 
+TEST_F(Prunes, ItWaitsForATuneThatHoldsTheStore) {
+  Command& tune = start({"tune", "--device", "replay:w6600.json", "--replay-delay", "1"});
+  ASSERT_TRUE(eventually([&] { return run({"best", "toy", "--device", "replay:w6600.json"}).code == 0; }));
+  EXPECT_TRUE(fails(run({"prune", "--older-than", "1d"}), 1, "prune when it has ended"));
+  EXPECT_FALSE(tune.process().wait(0)) << tune.err();
+}
+
 TEST_F(Prunes, ItMustBeToldWhat) {
   EXPECT_TRUE(fails(run({"prune"}), 2, "--older-than"));
   EXPECT_TRUE(fails(run({"prune", "--older-than", "30"}), 2, "30d"));
+EXPECT_TRUE(fails(run({"prune", "--older-than", "6M"}), 2, "minutes or months"));
   EXPECT_TRUE(fails(run({"prune", "--campaign", ""}), 2, "no campaign"));
 }
 

@@ -1,6 +1,7 @@
 // Runs the scale problem of tuned.h, as the model and at the size that are given, on the first OpenCL device.
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
+#include <tunefarm/runtime.h>  // only to show that their names do not clash
 
 #include "tuned.h"
 

@@ -112,12 +112,74 @@ TEST_F(Chain, AnObjectionMovesItOnUntilNothingIsLeft) {
   EXPECT_THAT(offered, ElementsAre(1, 2, 0));
 }
 
+TEST_F(Chain, ATimeOutCountsOnlyFromItsSizeOn) {
+  tune(one_, {3, 1, 2});
+  lab_.device = [](const Config&, const wire::Task&) { return failure(Status::kTimeout, "too slow"); };
+  lab_.run(on_device(one_, submission(line_problem({100'000}), "exhaustive", 3)));
+  for (const Descriptor& device : {one_, kin_}) {
+    EXPECT_EQ(a_of(ask(device, {{"n", 5000}}).config), 1);
+    EXPECT_GT(a_of(ask(device, {{"n", 200'000}}).config), device.model == "One" ? 2 : -1);
+    EXPECT_EQ(ask(device, {{"n", 200'000}}).match, Match::kCompatibility);
+  }
+}
+
+TEST_F(Chain, WhatDidNotCompileIsNeitherPinnedNorTheCompatibilityKernel) {
+  lab_.device = [](const Config& config, const wire::Task&) {
+    return a_of(config) == 1 ? failure(Status::kCompileError, "no") : timed(1);
+  };
+  lab_.run(on_device(one_, submission(line_problem(), "exhaustive", 2)));
+  const Catalog catalog = catalog_in(lab_.store);
+  const Objection not_the_winner = [](const Answer& answer) { return a_of(answer.config) == 0 ? "no" : ""; };
+  EXPECT_EQ(a_of(choose(catalog, {.device = one_}, not_the_winner).answer.value().config), 2);
+  EXPECT_THAT(error_of([&] { make_pin(catalog, {.device = one_}, {{"A", Value(1)}}, true); }), HasSubstr("compile_error"));
+}
+
+TEST_F(Chain, APinIsAsFreshAsItsLastCheckAndGivesWayOnceItIsWrong) {
+  tune(one_, {3, 1, 2, 9, 9, 9, 9, 30});
+  Descriptor upgraded = one_;
+  upgraded.driver = "2.0";
+  const auto pin = [&](int a) {
+    Batch batch;
+    batch.pins.push_back(make_pin(catalog_in(lab_.store), {.device = upgraded}, {{"A", Value(a)}}, true));
+    lab_.store.commit(batch);
+  };
+  pin(2);
+  EXPECT_THAT(ask(upgraded).stale, ElementsAre(HasSubstr("driver")));
+  pin(7);
+  EXPECT_FALSE(ask(upgraded).verified);
+  auto recheck = on_device(upgraded, submission(line_problem(), "exhaustive", 8));
+  recheck.mutable_search()->set_recheck(true);
+  lab_.run(recheck);
+  EXPECT_EQ(a_of(ask(upgraded).config), 7);
+  EXPECT_TRUE(ask(upgraded).verified);
+  EXPECT_THAT(ask(upgraded).stale, IsEmpty());
+
+  tune(upgraded, {3, 1, 2, 9, 9, 9, 9, 0}, line_problem({500}));
+  EXPECT_EQ(a_of(ask(upgraded, {{"n", 500}}).config), 1);
+  EXPECT_EQ(a_of(ask(upgraded).config), 7);
+}
+
+TEST_F(Chain, AnUnverifiedWinnerGivesWayToAWrongResultAtAnotherSize) {
+  tune(one_, {3, 0, 2});
+  Catalog catalog = catalog_in(lab_.store);
+  Profile unverified = catalog.profiles.at(0);
+  unverified.sizes = {{"n", 2000}};
+  unverified.config[1].second = Value(1);
+  unverified.verified = false;
+  unverified.rivals.clear();
+  catalog.profiles.push_back(unverified);
+  const Question question{.device = one_, .size_changes = unverified.sizes};
+  EXPECT_EQ(a_of(choose(catalog, question).answer.value().config), 2);
+  catalog.measurements.clear();
+  EXPECT_FALSE(needs_no_measurements(choose(catalog, question)));
+}
+
 TEST_F(Chain, APinOverrulesLaterCampaignsButCannotBeWrong) {
   tune(one_, {3, 1, 2, 0});
   const auto pin_of = [&](int a, bool all_sizes) {
     return make_pin(catalog_in(lab_.store), {.device = one_}, {{"A", Value(a)}}, all_sizes);
   };
-  EXPECT_THAT(error_of([&] { pin_of(3, false); }), HasSubstr("gave a wrong result"));
+  EXPECT_THAT(error_of([&] { pin_of(3, false); }), HasSubstr("wrong_result"));
   Batch batch;
   batch.pins.push_back(pin_of(2, false));
   lab_.store.commit(batch);
