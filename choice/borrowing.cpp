@@ -40,7 +40,7 @@ void Lenders::add(const Measurements& measured, std::map<std::string, Candidate>
     if (candidate.config == nullptr) candidate.config = &entry.config;
     if (entry.status != Status::kOk) {
       candidate.is_out = candidate.is_out || inquiry_.counts_against(measured, entry);
-} else if (lends) {
+    } else if (lends) {
       candidate.slowdowns.emplace_back(lenders_.size() - 1, entry.time_ms / best_ms);
       candidate.is_checked = candidate.is_checked || entry.is_checked;
     }

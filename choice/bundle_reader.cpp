@@ -47,9 +47,10 @@ class Part {
     return is_null() ? std::nullopt : std::optional(number());
   }
   static constexpr uint64_t kNoBound = uint64_t{1} << 63;
-[[nodiscard]] int64_t whole(uint64_t below = kNoBound) const {
+  [[nodiscard]] int64_t whole(uint64_t below = kNoBound) const {
     return as<int64_t>(json_.is_number_unsigned() && json_.get<uint64_t>() < below,
-                       below == kNoBound ? "a whole number, without a point or a sign" : fmt::format("a whole number below {}", below));
+                       below == kNoBound ? "a whole number, without a point or a sign"
+                                         : fmt::format("a whole number below {}", below));
   }
   [[nodiscard]] Value value() const {
     expect(json_.is_primitive() && !is_null(), "a number, a boolean or text");

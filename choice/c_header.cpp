@@ -9,6 +9,7 @@
 #include "choice/c_tables.h"
 #include "choice/decisions.h"
 #include "common/c_string.h"
+#include "common/hash.h"
 #include "search/problem_space.h"
 
 namespace tunefarm {
@@ -18,7 +19,6 @@ namespace {
 constexpr int kChooserVersion = 1;
 constexpr std::string_view kChooser =
 #include "choice/chooser.inc"
-#include "common/hash.h"
     ;
 
 std::string c_name(std::string name) {
@@ -71,7 +71,8 @@ class ProblemWriter {
         "  static const tunefarm_problem problem = {{\n"
         "    {3}, {4}, {5}, size_names, {6}, {7}, {8}, {9}, {10},\n    {11}, source, {12},\n"
         "    constants, indices, nodes, arguments, launches, variants, branches, places, steps, groups}};\n"
-        "  return &problem;\n}}\n", c_name(catalog_.name), needs_pow ? "#include <math.h>  // link with -lm\n" : "", definitions(),
+        "  return &problem;\n}}\n",
+        c_name(catalog_.name), needs_pow ? "#include <math.h>  // link with -lm\n" : "", definitions(),
         c_literal(catalog_.name), c_literal(problem_.backend), problem_.main_size.size(),
         problem_.parameters.size(), variants_.size(), problem_.arguments.size(), problem_.launches.size(),
         groups.size(), spans, needs_pow ? "pow" : "NULL");
@@ -176,11 +177,14 @@ class ProblemWriter {
     const Fill fill = argument.access == Access::kScratch ? argument.fill : Fill::kPoison;
     const int count = is_scalar ? -1 : tables_.add_expression(argument.count);
     const int value = is_scalar || fill == Fill::kConstant ? tables_.add_expression(argument.low) : -1;
-    tables_.add_row("arguments",
-                    fmt::format("{{{}, \"{}\", TUNEFARM_{}, {}, {:d}, {}, {}, TUNEFARM_{}, {}}}", c_literal(argument.name),
-                                type.name, kAccess.at(static_cast<size_t>(argument.access)), type.bytes,
-                                type.lowest < 0, fraction_bits(argument.type), count,
-                                fill == Fill::kPoison ? "ANYTHING" : fill == Fill::kConstant ? "CONSTANT" : "CONTENTS", value));
+    tables_.add_row("arguments", fmt::format("{{{}, \"{}\", TUNEFARM_{}, {}, {:d}, {}, {}, TUNEFARM_{}, {}}}",
+                                             c_literal(argument.name), type.name,
+                                             kAccess.at(static_cast<size_t>(argument.access)), type.bytes,
+                                             type.lowest < 0, fraction_bits(argument.type), count,
+                                             fill == Fill::kPoison     ? "ANYTHING"
+                                             : fill == Fill::kConstant ? "CONSTANT"
+                                                                       : "CONTENTS",
+                                             value));
   }
 
   void add_launch(const Launch& launch) {
@@ -256,14 +260,17 @@ std::string write_c_header(const std::vector<Catalog>& catalogs) {
   std::map<std::string, std::string> names;
   for (const Catalog& catalog : catalogs) {
     if (const auto [other, is_new] = names.try_emplace(c_name(catalog.name), catalog.name); !is_new) {
-      throw InputError(fmt::format("'{}' and '{}' have one name in C; export them to two headers, for separate source files",
-                                   other->second, catalog.name));
+      throw InputError(fmt::format(
+          "'{}' and '{}' have one name in C; export them to two headers, for separate source files",
+          other->second, catalog.name));
     }
     usage += fmt::format("//   {}(), with the sizes {{{}}}\n", c_name(catalog.name),
                          fmt::join(size_names(*catalog.problem), ", "));
     const std::string tables = ProblemWriter(catalog).write();
-problems += fmt::format("\n#ifndef {0}_hash\n#define {0}_hash 0x{1:.15}\n{2}#elif {0}_hash != 0x{1:.15}\n"
-"#error \"an earlier header has another {0}; include them in separate source files\"\n#endif\n", c_name(catalog.name), hash_of(tables), tables);
+    problems += fmt::format(
+        "\n#ifndef {0}_hash\n#define {0}_hash 0x{1:.15}\n{2}#elif {0}_hash != 0x{1:.15}\n"
+        "#error \"an earlier header has another {0}; include them in separate source files\"\n#endif\n",
+        c_name(catalog.name), hash_of(tables), tables);
   }
   return fmt::format(
       "// Tuned kernels for C99 and C++, from `tunefarm export`. Call tunefarm_make_plan() with\n{0}\n"

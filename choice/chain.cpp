@@ -39,7 +39,7 @@ class Chain {
 
   Choice run() {
     choice_.device = inquiry_.device;
-choice_.sizes = inquiry_.sizes;
+    choice_.sizes = inquiry_.sizes;
     if (!try_pins() && !try_own_results() && !try_borrowing()) try_compatibility();
     return std::move(choice_);
   }
@@ -52,8 +52,9 @@ choice_.sizes = inquiry_.sizes;
   bool offer(const std::string& step, const std::string& what, Answer answer, bool heeds_failures = true) {
     if (!offered_.insert(config_key(answer.config)).second) return false;
     if (answer.sizes.empty()) answer.sizes = inquiry_.sizes;
-if (answer.stale.empty() && inquiry_.is_of_other_kernel(answer.config))
-  answer.stale.emplace_back("kernel source: it is of a recording, whose parameters are not the problem's");
+    if (answer.stale.empty() && inquiry_.is_of_other_kernel(answer.config))
+      answer.stale.emplace_back(
+          "kernel source: it is of a recording, whose parameters are not the problem's");
     std::string reason = inquiry_.why_unfit(answer.config);
     if (reason.empty() && heeds_failures) reason = inquiry_.failure_here(answer.config);
     if (reason.empty() && objection_) reason = objection_(answer);
@@ -99,19 +100,25 @@ if (answer.stale.empty() && inquiry_.is_of_other_kernel(answer.config))
     const Profile& profile = pin.profile;
     const std::vector<const Measurements*> checks = inquiry_.checks_of(profile.config);
     if (checks.empty() && !inquiry_.can_use(profile)) return false;
-    Answer answer = checks.empty() ? answer_from(profile, profile.config) : answer_from(*checks[0], profile.config);
+    Answer answer =
+        checks.empty() ? answer_from(profile, profile.config) : answer_from(*checks[0], profile.config);
     answer.is_pinned = true;
     answer.profile = &profile;
     answer.time = inquiry_.nearest_time(profile.config);
-    if (!answer.time && profile.timing.time_ms > 0) answer.time = {profile.timing.time_ms, profile.device, profile.sizes};
-    answer.size_was_tuned = answer.time && answer.time->sizes == inquiry_.sizes && inquiry_.is_same_model(answer.time->device);
-    return offer("pin", pin.all_sizes ? "pinned for all sizes" : "pinned for this size", answer, !inquiry_.is_proven(profile.config));
+    if (!answer.time && profile.timing.time_ms > 0)
+      answer.time = {profile.timing.time_ms, profile.device, profile.sizes};
+    answer.size_was_tuned =
+        answer.time && answer.time->sizes == inquiry_.sizes && inquiry_.is_same_model(answer.time->device);
+    return offer("pin", pin.all_sizes ? "pinned for all sizes" : "pinned for this size", answer,
+                 !inquiry_.is_proven(profile.config));
   }
 
   bool try_pins() {
     std::vector<const Pin*> pins;
     for (const Pin& pin : inquiry_.catalog.pins) {
-      if (inquiry_.is_same_model(pin.profile.device) && (pin.all_sizes || pin.profile.sizes == inquiry_.sizes)) pins.push_back(&pin);
+      if (inquiry_.is_same_model(pin.profile.device) &&
+          (pin.all_sizes || pin.profile.sizes == inquiry_.sizes))
+        pins.push_back(&pin);
     }
     if (pins.empty()) say("pin", "none for this model and size");
     std::ranges::stable_sort(pins, {}, &Pin::all_sizes);
@@ -246,7 +253,8 @@ if (answer.stale.empty() && inquiry_.is_of_other_kernel(answer.config))
                       *answer->worst_slowdown, answer->borrowed_from.size(), lenders.size(), kind);
       if (offer(step, what, std::move(*answer))) return true;
     }
-    say(step, fmt::format("nothing more that passed on every {}{} fits this device and size", kind, earlier_source ? " with an earlier source" : ""));
+    say(step, fmt::format("nothing more that passed on every {}{} fits this device and size", kind,
+                          earlier_source ? " with an earlier source" : ""));
     return false;
   }
 
@@ -287,8 +295,8 @@ const char* to_string(Match match) {
 
 bool needs_no_measurements(const Choice& choice) {
   const std::optional<Answer>& answer = choice.answer;
-  return answer && answer->profile != nullptr &&
-         !answer->is_pinned && !choice.passes_over_pin && answer->size_was_tuned && answer->stale.empty() && needs_no_witness(*answer->profile);
+  return answer && answer->profile != nullptr && !answer->is_pinned && !choice.passes_over_pin &&
+         answer->size_was_tuned && answer->stale.empty() && needs_no_witness(*answer->profile);
 }
 
 Choice choose(const Catalog& catalog, const Question& question, const Objection& objection) {

@@ -17,8 +17,8 @@ std::vector<Config> baseline_then_valid_configs(const Inquiry& inquiry) {
   Space::Cursor cursor(space);
   for (auto point = cursor.next(); point && configs.size() < kMostOfAKind; point = cursor.next()) {
     Config config = space.config_at(*point);
-if (inquiry.failure_here(config).empty()) configs.push_back(std::move(config));
-}
+    if (inquiry.failure_here(config).empty()) configs.push_back(std::move(config));
+  }
   return configs;
 }
 

@@ -96,7 +96,7 @@ class Decider {
                                               const Inquiry& inquiry, const Sizes& sizes) const {
     Catalog alone = blank_;
     (alone.*shelf).push_back(record);
-if constexpr (std::is_same_v<Record, Pin>) alone.measurements = catalog_.measurements;
+    if constexpr (std::is_same_v<Record, Pin>) alone.measurements = catalog_.measurements;
     return offers(alone, inquiry.question.device, sizes, Match::kExact);
   }
 
@@ -137,10 +137,11 @@ if constexpr (std::is_same_v<Record, Pin>) alone.measurements = catalog_.measure
 
     DecisionStep winners{kNearestFirst};
     for (const Profile& profile : own_newest_first(catalog_.profiles, inquiry)) {
-std::vector<Config> configs = offers_of(&Catalog::profiles, profile, inquiry, profile.sizes);
-if (!profile.verified) std::erase_if(configs, [&](const Config& config) { return !inquiry.failure_here(config).empty(); });
-winners.places.push_back({profile.sizes, {{"", std::move(configs)}}});
-}
+      std::vector<Config> configs = offers_of(&Catalog::profiles, profile, inquiry, profile.sizes);
+      if (!profile.verified)
+        std::erase_if(configs, [&](const Config& config) { return !inquiry.failure_here(config).empty(); });
+      winners.places.push_back({profile.sizes, {{"", std::move(configs)}}});
+    }
     std::ranges::stable_sort(winners.places, {}, &DecisionGroup::Tuned::sizes);
     group.steps.push_back(std::move(winners));
 

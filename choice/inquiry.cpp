@@ -60,7 +60,7 @@ Inquiry::Inquiry(const Catalog& known, const Question& asked)
     if (!is_same_model(measured.device) || !source_changes(measured).empty()) continue;
     for (const Measurements::Entry& entry : measured.entries) {
       if (!counts_against(measured, entry)) continue;
-failures_.try_emplace(config_key(entry.config),
+      failures_.try_emplace(config_key(entry.config),
                             fmt::format("it failed on this model: {} at {}", to_string(entry.status),
                                         to_string(measured.sizes)));
     }
@@ -116,7 +116,8 @@ std::vector<const Measurements*> Inquiry::checks_of(const Config& config) const 
     }
   }
   std::ranges::stable_sort(checks, {}, [&](const Measurements* each) {
-    return std::tuple(!driver_changes(each->device).empty(), !each->verified, !is_at_size(*each), -each->measured_at);
+    return std::tuple(!driver_changes(each->device).empty(), !each->verified, !is_at_size(*each),
+                      -each->measured_at);
   });
   return checks;
 }

@@ -32,7 +32,8 @@ Pin make_pin(const Catalog& catalog, const Question& question, const Config& cha
   if (const std::string reason = inquiry.why_unfit(profile.config); !reason.empty())
     throw InputError(place, fmt::format("{} cannot run there: {}", to_string(profile.config), reason));
 
-  if (const std::string failure = inquiry.failure_here(profile.config); !failure.empty() && !inquiry.is_proven(profile.config))
+  if (const std::string failure = inquiry.failure_here(profile.config);
+      !failure.empty() && !inquiry.is_proven(profile.config))
     throw InputError(place, fmt::format("{} cannot be pinned: {}", to_string(profile.config), failure));
 
   const std::vector<const Measurements*> checks = inquiry.checks_of(profile.config);

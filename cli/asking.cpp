@@ -1,11 +1,11 @@
 #include "cli/asking.h"
 
 #include "cli/flag_values.h"
+#include "common/hardware/built_in.h"
 #include "common/hardware/identity.h"
 #include "common/text.h"
 #include "db/catalogs.h"
 #include "worker/discovery.h"
-#include "common/hardware/built_in.h"
 
 namespace tunefarm::cli {
 
@@ -59,7 +59,8 @@ bool DeviceFilter::passes(const Descriptor& device) const {
   };
   return fits(vendor_called(flags_.vendor), device.vendor) && fits(flags_.type, device.type) &&
          fits(flags_.generation, device.generation) && fits(backend_, device.backend) &&
-         (flags_.model.empty() || has_words(device.model, flags_.model) || Descriptor{.model = flags_.model}.model_key() == device.model_key()) &&
+         (flags_.model.empty() || has_words(device.model, flags_.model) ||
+          Descriptor{.model = flags_.model}.model_key() == device.model_key()) &&
          (!device_ || may_be_same_model(*device_, device));
 }
 

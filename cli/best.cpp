@@ -14,7 +14,9 @@ namespace tunefarm::cli {
 namespace {
 
 // The profile of which the answer is the winner at this very size, or null.
-const Profile* own_profile(const Answer& answer) { return answer.size_was_tuned && !answer.is_pinned ? answer.profile : nullptr; }
+const Profile* own_profile(const Answer& answer) {
+  return answer.size_was_tuned && !answer.is_pinned ? answer.profile : nullptr;
+}
 
 bool is_finished(const Answer& answer) { return answer.profile == nullptr || answer.profile->is_finished; }
 
@@ -197,9 +199,9 @@ int run_best(const BestFlags& flags) {
   if (!choice.answer) {
     const std::optional<Padding> padding = padding_that_helps(catalog, question, choice.sizes);
     if (padding && flags.json) print_json({{"config", nullptr}, {"padding", padding_json(padding)}});
-    throw std::runtime_error(fmt::format("no profile of '{}' can answer for {}:\n{}{}", catalog.name,
-                                         trimmed(choice.device.label()), steps_table(choice),
-                                         padding ? "Pad the size " + padding_text(*padding, choice.sizes) : ""));
+    throw std::runtime_error(fmt::format(
+        "no profile of '{}' can answer for {}:\n{}{}", catalog.name, trimmed(choice.device.label()),
+        steps_table(choice), padding ? "Pad the size " + padding_text(*padding, choice.sizes) : ""));
   }
   if (flags.json) {
     print_json(answer_json(catalog, choice, flags.explain));

@@ -161,7 +161,7 @@ struct ProfilesFlags {
 int run_profiles(const ProfilesFlags& flags);
 
 struct ImportFlags {
-bool take_source = false;
+  bool take_source = false;
   std::vector<std::string> files;
   std::vector<std::string> sizes;
   std::string model;

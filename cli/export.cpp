@@ -6,16 +6,16 @@
 
 #include "choice/bundle.h"
 #include "choice/c_header.h"
+#include "choice/freshness.h"
 #include "cli/asking.h"
 #include "cli/flag_values.h"
 #include "cli/listing.h"
 #include "cli/table.h"
 #include "common/gzip.h"
 #include "common/text.h"
+#include "db/backup_file.h"
 #include "db/catalogs.h"
 #include "db/exchange.h"
-#include "db/backup_file.h"
-#include "choice/freshness.h"
 
 namespace tunefarm::cli {
 namespace {
@@ -28,7 +28,9 @@ std::string format_named_by(const ExportFlags& flags) {
     std::filesystem::path name = lower_case(flags.output);
     if (name.extension() == ".gz") name = name.stem();
     const std::string extension = name.extension();
-    format = extension == ".csv" ? "csv" : extension == ".h" || extension == ".hpp" || extension == ".c" ? "header" : "bundle";
+    format = extension == ".csv"                                             ? "csv"
+             : extension == ".h" || extension == ".hpp" || extension == ".c" ? "header"
+                                                                             : "bundle";
   }
   if (format == "json") return "bundle";
   if (format == "csv" && flags.names.empty()) return "profiles-csv";
@@ -48,11 +50,14 @@ void warn_of_stale_models(const Catalog& catalog) {
   std::map<std::string, bool> is_fresh;
   for (const Profile& profile : catalog.profiles) {
     if (!profile.source_hash.empty())
-      is_fresh[profile.device.label()] |= source_changes(catalog, profile.source_hash, profile.recipe_hash).empty();
+      is_fresh[profile.device.label()] |=
+          source_changes(catalog, profile.source_hash, profile.recipe_hash).empty();
   }
   for (const auto& [model, has_fresh] : is_fresh) {
     if (has_fresh) continue;
-    spdlog::warn("{}", printable(fmt::format("every profile of '{}' on {} is of another source, so applications will not use it; run `tunefarm recheck`", catalog.name, model)));
+    spdlog::warn("{}", printable(fmt::format("every profile of '{}' on {} is of another source, so "
+                                             "applications will not use it; run `tunefarm recheck`",
+                                             catalog.name, model)));
   }
 }
 
@@ -81,7 +86,7 @@ Exported export_profiles(const ExportFlags& flags, const std::string& format) {
       continue;
     }
     if (format != "profiles-csv") warn_of_stale_models(catalog);
-exported.contents.push_back(fmt::format("{} profiles of {}", catalog.profiles.size(), catalog.name));
+    exported.contents.push_back(fmt::format("{} profiles of {}", catalog.profiles.size(), catalog.name));
     std::ranges::move(list_profiles(catalog, filter.device()), std::back_inserter(listed));
     catalogs.push_back(std::move(catalog));
   }
@@ -133,13 +138,14 @@ Exported export_trials(const ExportFlags& flags, const std::string& format) {
 
 // An application may be reading the file, so it is replaced whole. Only a pipe or a device is written into.
 void write_output(const std::filesystem::path& path, const std::string& bytes) {
-  if (is_backup(path)) throw InputError(Place{path}, "it is a backup, so it is not replaced; name another file");
+  if (is_backup(path))
+    throw InputError(Place{path}, "it is a backup, so it is not replaced; name another file");
   if (const auto before = std::filesystem::status(path); !exists(before) || is_regular_file(before)) {
-  const mode_t mask = umask(0);
-  umask(mask);
-  replace_file(std::filesystem::weakly_canonical(path), bytes);
-  return permissions(path, exists(before) ? before.permissions() : std::filesystem::perms(0666 & ~mask));
-}
+    const mode_t mask = umask(0);
+    umask(mask);
+    replace_file(std::filesystem::weakly_canonical(path), bytes);
+    return permissions(path, exists(before) ? before.permissions() : std::filesystem::perms(0666 & ~mask));
+  }
   std::ofstream file(path, std::ios::binary);
   file << bytes;
   file.close();
@@ -157,7 +163,7 @@ int run_export(const ExportFlags& flags) {
     return 0;
   }
   write_output(flags.output, lower_case(flags.output).ends_with(".gz") ? gzip(text) : text);
-for (const std::string& part : contents) spdlog::info("wrote {}", printable(part));
+  for (const std::string& part : contents) spdlog::info("wrote {}", printable(part));
   return 0;
 }
 

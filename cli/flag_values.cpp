@@ -40,8 +40,8 @@ std::map<std::string, std::string> assignments_in(const std::string& text, std::
 }  // namespace
 
 double parse_seconds(const std::string& text, const std::string& flag) {
-  static const std::map<std::string, double> units{{"ms", 1e-3}, {"s", 1},    {"m", 60},
-                                                   {"min", 60},  {"h", 3600}, {"d", 86400}, {"w", 604800}};
+  static const std::map<std::string, double> units{{"ms", 1e-3}, {"s", 1},     {"m", 60},    {"min", 60},
+                                                   {"h", 3600},  {"d", 86400}, {"w", 604800}};
   constexpr std::string_view kNumerals = "0123456789.";
   constexpr double kMostSeconds = 1e9;
   double seconds = parse_number<double>(text).value_or(0);

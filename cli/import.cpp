@@ -70,7 +70,8 @@ std::string store_bundles(RedisStore& store, const Arrivals& arrivals, bool take
     if (!catalog.source_hash.empty() &&
         store.current_source(catalog.name)->source_hash() != catalog.source_hash) {
       spdlog::warn("{}", printable(fmt::format(
-                             "{}: '{}' has another source than this store's, so its results are stale here; " "--take-source makes it the current one",
+                             "{}: '{}' has another source than this store's, so its results are stale here; "
+                             "--take-source makes it the current one",
                              path, catalog.name)));
     }
   }

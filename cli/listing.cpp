@@ -28,16 +28,16 @@ std::vector<Listed> list_profiles(const Catalog& catalog, const std::optional<De
     listed.push_back({profile, state, std::move(stale)});
   };
   for (const Pin& pin : catalog.pins) {
-  Profile judged = pin.profile;
-  const Question question{.device = here.value_or(judged.device)};
-  if (const auto checks = Inquiry(catalog, question).checks_of(judged.config); !checks.empty()) {
-    judged.device = checks[0]->device;
-    judged.source_hash = checks[0]->source_hash;
-    judged.recipe_hash = checks[0]->recipe_hash;
-    judged.verified = checks[0]->verified;
+    Profile judged = pin.profile;
+    const Question question{.device = here.value_or(judged.device)};
+    if (const auto checks = Inquiry(catalog, question).checks_of(judged.config); !checks.empty()) {
+      judged.device = checks[0]->device;
+      judged.source_hash = checks[0]->source_hash;
+      judged.recipe_hash = checks[0]->recipe_hash;
+      judged.verified = checks[0]->verified;
+    }
+    add(judged, pin.all_sizes ? "pinned for all sizes" : "pinned");
   }
-  add(judged, pin.all_sizes ? "pinned for all sizes" : "pinned");
-}
   for (const Profile& profile : catalog.profiles) add(profile, profile.is_finished ? "winner" : "unfinished");
   std::ranges::stable_sort(listed, {}, [](const Listed& each) {
     return std::tie(each.profile.device.vendor, each.profile.device.model, each.profile.sizes);

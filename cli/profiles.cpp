@@ -60,12 +60,13 @@ int run_profiles(const ProfilesFlags& flags) {
   StoreReader& store = access.store();
   std::vector<Listed> listed;
   std::vector<Portfolio> portfolios;
-Sizes known_sizes;
+  Sizes known_sizes;
   for (const std::string& name : flags.name.empty() ? store.problem_names() : std::vector{flags.name}) {
     Catalog catalog = open_catalog(store, name);
-if (!catalog.pins.empty()) add_measurements_to(catalog, store);
-for (const Profile& profile : catalog.profiles) known_sizes.insert(profile.sizes.begin(), profile.sizes.end());
-known_sizes.insert(catalog.main_size.begin(), catalog.main_size.end());
+    if (!catalog.pins.empty()) add_measurements_to(catalog, store);
+    for (const Profile& profile : catalog.profiles)
+      known_sizes.insert(profile.sizes.begin(), profile.sizes.end());
+    known_sizes.insert(catalog.main_size.begin(), catalog.main_size.end());
     filter.apply(catalog);
     for (Listed& each : list_profiles(catalog, filter.device())) {
       if (!flags.stale || !each.notes.empty()) listed.push_back(std::move(each));
@@ -83,7 +84,7 @@ known_sizes.insert(catalog.main_size.begin(), catalog.main_size.end());
     }
   }
   with_changes(known_sizes, sizes, Place{"--size"});  // refuses a name that no problem has
-std::erase_if(listed,
+  std::erase_if(listed,
                 [&](const Listed& each) { return !std::ranges::includes(each.profile.sizes, sizes); });
   (flags.json ? print_listing_as_json : print_listing)(listed, portfolios);
   return 0;

@@ -7,10 +7,10 @@
 #include "cli/json.h"
 #include "cli/table.h"
 #include "cli/upkeep.h"
+#include "common/text.h"
 #include "coordinator/client.h"
 #include "coordinator/keyring.h"
 #include "db/pruning.h"
-#include "common/text.h"
 
 namespace tunefarm::cli {
 namespace {
@@ -22,7 +22,9 @@ std::set<std::string> campaigns_being_tuned(const StoreFlags& flags, const Redis
   const std::optional<wire::Contact> active = active_coordinator(address);
   if (!active) return {};
   if (active->address().empty()) throw std::runtime_error("the store is being restored");
-if (!active->is_service()) throw std::runtime_error(fmt::format("a `tune` on {} is using the store; prune when it has ended", active->host()));
+  if (!active->is_service())
+    throw std::runtime_error(
+        fmt::format("a `tune` on {} is using the store; prune when it has ended", active->host()));
   Invitation invitation{{active->address()},
                         active->public_key(),
                         Keyring(flags.data_folder()).enrol(wire::Member::SUBMITTER, store)};
@@ -95,8 +97,9 @@ int run_prune(const PruneFlags& flags) {
     if (parse_number<double>(flags.older_than))
       throw InputError(Place{"--older-than"}, fmt::format("give a unit, such as {}d", flags.older_than));
     if (lower_case(flags.older_than).ends_with('m'))
-throw InputError(Place{"--older-than"}, "'m' could be minutes or months; write min, or days such as 90d");
-const double now = static_cast<double>(unix_microseconds()) / 1e6;
+      throw InputError(Place{"--older-than"},
+                       "'m' could be minutes or months; write min, or days such as 90d");
+    const double now = static_cast<double>(unix_microseconds()) / 1e6;
     options.idle_since =
         static_cast<int64_t>(std::ceil(now - parse_seconds(flags.older_than, "--older-than")));
   }

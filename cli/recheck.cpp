@@ -24,10 +24,13 @@ Problem todays_problem(const TuneFlags& flags, const std::function<ProblemFiles(
     throw InputError(Place{"PROBLEM"},
                      fmt::format("the store lacks the files of '{}'; give its problem file", name));
   Problem problem = [&] {
-  try { return from_wire(*whole); } catch (const InputError& error) {
-    throw InputError(fmt::format("{}. A bundle leaves data files out; give the problem's own file", error.what()));
-  }
-}();
+    try {
+      return from_wire(*whole);
+    } catch (const InputError& error) {
+      throw InputError(
+          fmt::format("{}. A bundle leaves data files out; give the problem's own file", error.what()));
+    }
+  }();
   problem.overrides.verify = problem.overrides.verify && !flags.no_verify;
   return problem;
 }

@@ -50,10 +50,12 @@ Entrants stored_leaders(const std::vector<Profile>& profiles, const Problem& pro
   return fitting(leaders, problem, sizes, device);
 }
 
-Entrants with_pins(Entrants leaders, const std::vector<Pin>& pins, const Problem& problem, const Sizes& sizes, const Descriptor& device) {
+Entrants with_pins(Entrants leaders, const std::vector<Pin>& pins, const Problem& problem, const Sizes& sizes,
+                   const Descriptor& device) {
   if (leaders.empty()) return {};
   for (const Pin& pin : pins) {
-    if (may_be_same_model(pin.profile.device, device)) leaders.push_back({pin.profile.config, leaders[0].time_ms});
+    if (may_be_same_model(pin.profile.device, device))
+      leaders.push_back({pin.profile.config, leaders[0].time_ms});
   }
   return fitting(leaders, problem, sizes, device);
 }

@@ -19,7 +19,8 @@ Entrants stored_leaders(const std::vector<Profile>& profiles, const Problem& pro
                         const Descriptor& device);
 
 // The leaders, then this model's pinned configurations, so that a recheck makes those fresh too.
-Entrants with_pins(Entrants leaders, const std::vector<Pin>& pins, const Problem& problem, const Sizes& sizes, const Descriptor& device);
+Entrants with_pins(Entrants leaders, const std::vector<Pin>& pins, const Problem& problem, const Sizes& sizes,
+                   const Descriptor& device);
 
 // What a finished run of the stored leaders, winner first, says of them.
 struct Recheck {

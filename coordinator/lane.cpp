@@ -102,7 +102,8 @@ void Lane::with_run(Slot& slot, const Action& action) {
     if (stage == Stage::kGuests) {
       slot.shown.add_notes("other devices' winners could not be measured here: " + error);
     } else {
-      slot.shown.set_error(slots_.size() > 1 ? fmt::format("{} (at {})", error, to_string(slot.sizes)) : error);
+      slot.shown.set_error(slots_.size() > 1 ? fmt::format("{} (at {})", error, to_string(slot.sizes))
+                                             : error);
     }
   }
   slot.shown.clear_busy();
@@ -183,7 +184,7 @@ void Lane::begin_searches() {
   charter_.context.commit();
   const std::vector<Profile> profiles =
       rechecks ? store.profiles_of(charter_.problem.name) : std::vector<Profile>();
-const std::vector<Pin> pins = rechecks ? store.pins_of(charter_.problem.name) : std::vector<Pin>();
+  const std::vector<Pin> pins = rechecks ? store.pins_of(charter_.problem.name) : std::vector<Pin>();
   for (Slot& slot : slots_) {
     if (slot.run) continue;
     slot.stage = Stage::kSearch;
@@ -191,7 +192,8 @@ const std::vector<Pin> pins = rechecks ? store.pins_of(charter_.problem.name) : 
     // What has begun goes on as it began, whatever it has stored since.
     const bool has_begun = store.log_length(run_id(slot, Stage::kRecheck)) > 0;
     if (!has_begun && store.log_length(run_id(slot, Stage::kSearch)) == 0)
-      slot.entrants = with_pins(stored_leaders(profiles, charter_.problem, slot.sizes, device_), pins, charter_.problem, slot.sizes, device_);
+      slot.entrants = with_pins(stored_leaders(profiles, charter_.problem, slot.sizes, device_), pins,
+                                charter_.problem, slot.sizes, device_);
     if (has_begun || !slot.entrants.empty()) {
       slot.stage = Stage::kRecheck;
     } else {

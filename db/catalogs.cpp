@@ -64,7 +64,9 @@ void merge_portfolios(StoreReader& store, const Catalog& theirs, Batch& batch, M
     const auto found = ours.find(portfolio.id());
     const bool is_taken = found == ours.end() || (portfolio.verified && !found->second.verified);
     if (is_taken) batch.portfolios.push_back(portfolio);
-    ++(is_taken ? merged.added : found->second.variants == portfolio.variants ? merged.known : merged.outranked);
+    ++(is_taken                                       ? merged.added
+       : found->second.variants == portfolio.variants ? merged.known
+                                                      : merged.outranked);
   }
 }
 
@@ -177,7 +179,8 @@ Merged merge_catalog(RedisStore& store, const Catalog& theirs, int64_t now, bool
   merge_profiles(store, theirs, now, batch, merged);
   merge_portfolios(store, theirs, batch, merged);
   merge_pins(store, theirs, batch, merged);
-  if ((takes_source && theirs.problem) || store.current_source(theirs.name).value_or(wire::CurrentSource()).source_hash().empty()) {
+  if ((takes_source && theirs.problem) ||
+      store.current_source(theirs.name).value_or(wire::CurrentSource()).source_hash().empty()) {
     wire::CurrentSource& current =
         batch.current_sources.emplace_back(theirs.name, wire::CurrentSource()).second;
     current.set_source_hash(theirs.source_hash);

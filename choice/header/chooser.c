@@ -30,7 +30,9 @@ static inline int tfh_is_named(const char* wanted, const char* given) {
   return 1;
 }
 
-static inline int tfh_is_unknown(const char* name) { return tfh_is_named("", name) || tfh_is_named("unknown", name); }
+static inline int tfh_is_unknown(const char* name) {
+  return tfh_is_named("", name) || tfh_is_named("unknown", name);
+}
 
 static inline int tfh_may_be(const char* wanted, const char* given) {
   return tfh_is_unknown(given) || tfh_is_named("unknown", wanted) || tfh_is_named(wanted, given);
@@ -110,7 +112,8 @@ static inline int tfh_try_place(tfh_walk* walk, int place, int proven) {
 static inline int tfh_try_step(tfh_walk* walk, const tfh_step* step) {
   const int first = step->places.first, end = first + step->places.count;
   if (step->use == TFH_PINNED || step->use == TFH_PINNED_THERE)
-    return (step->use == TFH_PINNED || tfh_distance(walk, first) == 1) && tfh_try_place(walk, first, step->use == TFH_PINNED_THERE);
+    return (step->use == TFH_PINNED || tfh_distance(walk, first) == 1) &&
+           tfh_try_place(walk, first, step->use == TFH_PINNED_THERE);
   // Ring by ring, so that places which are equally far keep their order.
   for (double inner = 0, outer = 0;; inner = outer) {
     double least = 0;
@@ -153,7 +156,7 @@ static inline int tfh_try_groups(tfh_walk* walk, const tunefarm_device* given) {
 }
 
 static inline int tunefarm_make_plan(const tunefarm_problem* problem, const tunefarm_device* device,
-                                  const int64_t* sizes, int skip, tunefarm_plan* plan) {
+                                     const int64_t* sizes, int skip, tunefarm_plan* plan) {
   const size_t device_variables = 13;
   tfh_value* variables = (tfh_value*)calloc(
       (size_t)problem->size_count + (size_t)problem->parameter_count + device_variables, sizeof(tfh_value));

@@ -38,7 +38,7 @@ typedef struct {
   size_t count;  // of elements; it may be 0
   size_t bytes;
   tunefarm_fill fill;
- unsigned char value[8];  // a scalar or a constant fill, in its own type
+  unsigned char value[8];  // a scalar or a constant fill, in its own type
 } tunefarm_plan_argument;
 
 typedef struct {
@@ -69,7 +69,7 @@ typedef struct tunefarm_problem tunefarm_problem;
 // `skip` variants that fit, as after one has failed to build. Returns 1 and fills the plan, or 0 where no
 // variant is left or memory is short. Any thread may call it.
 static inline int tunefarm_make_plan(const tunefarm_problem* problem, const tunefarm_device* device,
-                                  const int64_t* sizes, int skip, tunefarm_plan* plan);
+                                     const int64_t* sizes, int skip, tunefarm_plan* plan);
 
 static inline void tunefarm_release_plan(tunefarm_plan* plan) {
   free(plan->source);

@@ -8,8 +8,8 @@ typedef struct {
   int is_signed;
   int fraction_bits;  // 0 for an integer
   int count;
-tunefarm_fill fill;
-int value;  // of a scalar or a constant fill
+  tunefarm_fill fill;
+  int value;  // of a scalar or a constant fill
 } tfh_argument;
 
 typedef struct {
@@ -147,15 +147,16 @@ static inline uint64_t tfh_integer_bits(tfh_machine* m, tfh_value value, int bit
   return (uint64_t)number;
 }
 
-static inline void tfh_bind_argument(tfh_machine* m, const tfh_argument* spec, tunefarm_plan_argument* bound) {
+static inline void tfh_bind_argument(tfh_machine* m, const tfh_argument* spec,
+                                     tunefarm_plan_argument* bound) {
   bound->name = spec->name;
   bound->type = spec->type;
   bound->access = spec->access;
   bound->count = spec->access == TUNEFARM_SCALAR ? 1 : tfh_count(m, spec->count, 0);
   bound->bytes = bound->count * (size_t)spec->bytes;
   bound->fill = spec->fill;
-if (spec->value < 0) return;
-const tfh_value value = tfh_evaluate(m, spec->value);
+  if (spec->value < 0) return;
+  const tfh_value value = tfh_evaluate(m, spec->value);
   const uint64_t bits = spec->fraction_bits
                             ? tfh_real_bits(m, tfh_number(m, value), 8 * spec->bytes, spec->fraction_bits)
                             : tfh_integer_bits(m, value, 8 * spec->bytes, spec->is_signed);

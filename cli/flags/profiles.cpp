@@ -86,8 +86,9 @@ void add_import(CommandLine& line) {
   in.add_option("--model", flags.model, "The device of the files that name none or, where all do, of all");
   in.add_option("--name", flags.name, "The problem (default: the file's kernel, else the file's name)");
   add_sizes(in, flags.sizes, "The size at which they were measured, in place of their own");
-  in.add_flag("--take-source", flags.take_source, "Make a bundle's source the current one, in place of the store's");
-add_json(in, flags.json);
+  in.add_flag("--take-source", flags.take_source,
+              "Make a bundle's source the current one, in place of the store's");
+  add_json(in, flags.json);
   add_store(in, flags.store);
 }
 

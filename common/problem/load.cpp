@@ -43,8 +43,8 @@ std::string recipe_hash_of(const Problem& problem) {
     for (const size_t index : launch.arguments) {
       const Argument& argument = problem.arguments[index];
       hasher.add(argument.name).add(traits_of(argument.type).name).add(argument.count.text());
-hasher.add_integer(static_cast<int64_t>(argument.access));
-if (!argument.is_shared()) hasher.add(argument.low.text());
+      hasher.add_integer(static_cast<int64_t>(argument.access));
+      if (!argument.is_shared()) hasher.add(argument.low.text());
     }
   }
   return hasher.hex();

@@ -47,8 +47,8 @@ TEST_F(Fixtures, ABackupOfVersionOneIsRestoredWhole) {
   succeed({"restore", "lab-1.backup"});
   expect_answers("profiles");
   expect_answers("past");
-succeed({"unpin", "scale", "--model", "AMD EPYC"});
-EXPECT_THAT(succeed({"profiles"}).out, Not(HasSubstr("pinned")));
+  succeed({"unpin", "scale", "--model", "AMD EPYC"});
+  EXPECT_THAT(succeed({"profiles"}).out, Not(HasSubstr("pinned")));
 }
 
 TEST_F(Fixtures, ABundleOfVersionOneIsImportedWhole) {

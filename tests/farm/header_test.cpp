@@ -64,9 +64,10 @@ class Header : public Stocked {
                                    to_string(choice.answer->config), plan.options, source);
     for (const BoundArgument& argument : plan.arguments) {
       line += fmt::format("| {} {} {} ", argument.spec->name, argument.traits().name, argument.bytes());
-      const bool is_filled = argument.spec->access == tunefarm::Access::kScratch && argument.spec->fill == Fill::kConstant;
-if (argument.spec->access != tunefarm::Access::kScalar && !is_filled) continue;
-std::string value(argument.traits().bytes, '\0');
+      const bool is_filled =
+          argument.spec->access == tunefarm::Access::kScratch && argument.spec->fill == Fill::kConstant;
+      if (argument.spec->access != tunefarm::Access::kScalar && !is_filled) continue;
+      std::string value(argument.traits().bytes, '\0');
       argument.traits().store(argument.low, value.data());
       for (const unsigned char byte : value) line += fmt::format("{:02x}", byte);
     }
@@ -211,7 +212,7 @@ TEST_F(Header, ScalarsHaveTheirTypesBytesAndUsersTextStaysText) {
     arguments += fmt::format("c_{0} = {{ type = '{0}', value = 'n' }}\n", type);
   }
   arguments += "d = { type = 'int16', value = '-n * 8' }\ne = { type = 'uint64', value = 'n / 1' }\n";
-arguments += "f = { type = 'int32', count = 3, access = 'scratch', fill = 'n + 7' }\n";
+  arguments += "f = { type = 'int32', count = 3, access = 'scratch', fill = 'n + 7' }\n";
   const std::string name = "a */ \\\"b\\\" ?\?/ \xc3\xa9\\\\";
   const Catalog catalog =
       untuned({{"scale.toml", replaced(replaced(replaced(kScaleToml, "[arguments]\n", arguments),
@@ -229,13 +230,17 @@ arguments += "f = { type = 'int32', count = 3, access = 'scratch', fill = 'n + 7
 }
 
 TEST_F(Header, AModelIsFoundWithAnyOfItsOtherNamesAndTwoExportsOfOneProblemClash) {
-  write({{"tuned.h", write_c_header({made_up_catalog(1)})}, {"other.h", write_c_header({made_up_catalog(2)})}});
+  write(
+      {{"tuned.h", write_c_header({made_up_catalog(1)})}, {"other.h", write_c_header({made_up_catalog(2)})}});
   compile(kAsC, "ask_header", "-DPROBLEM=tunefarm_problem_scale");
   const Sizes sizes{{"m", 64}, {"n", 4096}};
-  EXPECT_THAT(ask({{{"amd", "", "", "Chip 5"}, sizes}, {{"amd", "cpu", "unknown", "Chip 5"}, sizes},
-                   {{"", "", "", "pthread-skylake-avx512-Chip 5"}, sizes}}), testing::Each(testing::StartsWith("exact")));
+  EXPECT_THAT(ask({{{"amd", "", "", "Chip 5"}, sizes},
+                   {{"amd", "cpu", "unknown", "Chip 5"}, sizes},
+                   {{"", "", "", "pthread-skylake-avx512-Chip 5"}, sizes}}),
+              testing::Each(testing::StartsWith("exact")));
   EXPECT_THAT(ask({{{"amd", "cpu", "zen5", "Chip 5"}, sizes}})[0], testing::StartsWith("vendor"));
-  EXPECT_THAT(shell("! cc -fsyntax-only -include other.h -x c tuned.h"), HasSubstr("has another tunefarm_problem_scale"));
+  EXPECT_THAT(shell("! cc -fsyntax-only -include other.h -x c tuned.h"),
+              HasSubstr("has another tunefarm_problem_scale"));
 }
 
 TEST_F(Header, AgreesWithBestAndRunsItsKernel) {

@@ -118,7 +118,7 @@ TEST_F(Prunes, ItWaitsForATuneThatHoldsTheStore) {
 TEST_F(Prunes, ItMustBeToldWhat) {
   EXPECT_TRUE(fails(run({"prune"}), 2, "--older-than"));
   EXPECT_TRUE(fails(run({"prune", "--older-than", "30"}), 2, "30d"));
-EXPECT_TRUE(fails(run({"prune", "--older-than", "6M"}), 2, "minutes or months"));
+  EXPECT_TRUE(fails(run({"prune", "--older-than", "6M"}), 2, "minutes or months"));
   EXPECT_TRUE(fails(run({"prune", "--campaign", ""}), 2, "no campaign"));
 }
 

@@ -14,7 +14,7 @@ static void print_plan(const tunefarm_plan* plan) {
     const tunefarm_plan_argument* argument = &plan->arguments[i];
     printf("| %s %s %zu ", argument->name, argument->type, argument->bytes);
     const int has_value = argument->access == TUNEFARM_SCALAR || argument->fill == TUNEFARM_CONSTANT;
-for (size_t byte = 0; has_value && byte < argument->bytes / argument->count; ++byte)
+    for (size_t byte = 0; has_value && byte < argument->bytes / argument->count; ++byte)
       printf("%02x", argument->value[byte]);
   }
   for (size_t i = 0; i < plan->launch_count; ++i) {

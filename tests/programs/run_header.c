@@ -27,7 +27,8 @@ int main(int argc, char** argv) {
   const cl_mem buffers[] = {
       NULL, clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, plan.arguments[1].bytes, numbers, NULL),
       clCreateBuffer(context, CL_MEM_WRITE_ONLY, plan.arguments[2].bytes, NULL, NULL)};
-  for (const tunefarm_plan_launch* launch = plan.launches; launch < plan.launches + plan.launch_count; ++launch) {
+  for (const tunefarm_plan_launch* launch = plan.launches; launch < plan.launches + plan.launch_count;
+       ++launch) {
     cl_kernel kernel = clCreateKernel(program, launch->kernel, NULL);
     for (cl_uint i = 0; i < launch->argument_count; ++i) {
       const tunefarm_plan_argument* argument = &plan.arguments[launch->arguments[i]];

@@ -131,7 +131,10 @@ TEST_F(Chain, WhatDidNotCompileIsNeitherPinnedNorTheCompatibilityKernel) {
   const Catalog catalog = catalog_in(lab_.store);
   const Objection not_the_winner = [](const Answer& answer) { return a_of(answer.config) == 0 ? "no" : ""; };
   EXPECT_EQ(a_of(choose(catalog, {.device = one_}, not_the_winner).answer.value().config), 2);
-  EXPECT_THAT(error_of([&] { make_pin(catalog, {.device = one_}, {{"A", Value(1)}}, true); }), HasSubstr("compile_error"));
+  EXPECT_THAT(error_of([&] {
+                make_pin(catalog, {.device = one_}, {{"A", Value(1)}}, true);
+              }),
+              HasSubstr("compile_error"));
 }
 
 TEST_F(Chain, APinIsAsFreshAsItsLastCheckAndGivesWayOnceItIsWrong) {
