@@ -72,7 +72,9 @@ TEST(Dispatch, AVariantRunsOnlyAtItsMultiplesAndPaddingSuitsThemAll) {
   for (const auto& [n, a] : {std::pair{101, 1}, {104, 4}, {102, 6}}) EXPECT_EQ(a_at(lab.store, n), a) << n;
   const Catalog catalog = catalog_in(lab.store);
   const Padding padding =
-      padding_for(catalog, choose(catalog, {.device = small_gpu(), .size_changes = {{"n", 100}}})).value();
+      padding_for(catalog, choose(catalog, {.device = small_gpu(), .size_changes = {{"n", 100}}}),
+                  {{"n", 100}})
+          .value();
   EXPECT_EQ(padding.multiples.at("n"), 12);
   EXPECT_EQ(padding.padded.at("n"), 108);
   EXPECT_NEAR(padding.wasted_memory, 0.08, 1e-9);
