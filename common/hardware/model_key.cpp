@@ -94,6 +94,7 @@ std::string key_of_name(const std::string& model) {
     if (!is_filler(words, at)) key += words[at];
   }
   if (is_among(key, "fd[0-9][0-9][0-9]")) return "adreno" + key.substr(2);  // Mesa's name for it
+  if (is_among(key, "rtxa[0-9][0-9][0-9][0-9]")) return key.substr(3);
   if (!key.empty()) return key;
   return words.empty() ? model : hardware::plain_name(product_name(model));
 }
