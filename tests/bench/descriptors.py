@@ -145,7 +145,7 @@ def main() -> int:
     of_names = list({row.name: by_name[row] for row in filed}.values())
     with_generation = sum(found[2] != "unknown" for found in from_names)
     print(f"\nfrom the name, rows with an architecture: {summary([by_name[row] for row in filed])}")
-    print(f"  {shared} of them share a name with another generation: at most {1 - shared / len(filed):.1%} can be right")
+    print(f"  {shared} share a name with another generation: at most {1 - shared / len(filed):.1%} can be right")
     print(f"from the name, {with_generation} of all {len(rows)} rows get a generation\n")
 
     verdicts = Verdicts()

@@ -20,7 +20,9 @@ inline Problem line_problem(const std::vector<int64_t>& sizes = {}, const std::s
                             const std::string& values = "range(8)") {
   ProblemOverrides overrides;
   for (const int64_t n : sizes) overrides.sizes.push_back({{"n", n}});
-  return load_scale({{"scale.toml", replaced(kScaleToml, "[16, 32, 64]", "[16]\nA = \"" + values + "\"") + more}}, overrides);
+  return load_scale(
+      {{"scale.toml", replaced(kScaleToml, "[16, 32, 64]", "[16]\nA = \"" + values + "\"") + more}},
+      overrides);
 }
 
 inline wire::ToCoordinator::Submit on_device(const Descriptor& device, wire::ToCoordinator::Submit submit) {
