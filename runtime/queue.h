@@ -7,9 +7,8 @@ namespace tunefarm::runtime {
 template <class Result>
 Result queue_info(cl_command_queue queue, cl_command_queue_info what) {
   Result result{};
-  // NOLINTNEXTLINE(bugprone-sizeof-expression): handles too
-  if (queue == nullptr ||
-      opencl::api().clGetCommandQueueInfo(queue, what, sizeof result, &result, nullptr) != 0) {
+  constexpr size_t kBytes = sizeof(Result);  // NOLINT(bugprone-sizeof-expression): handles too
+  if (queue == nullptr || opencl::api().clGetCommandQueueInfo(queue, what, kBytes, &result, nullptr) != 0) {
     refuse("the queue is not a valid one");
   }
   return result;

@@ -46,7 +46,7 @@ std::string name_pattern(const Field& field) {
 }
 
 std::string number_pattern(const Field& field, char separator, const char* example) {
-  const std::string text = rule_text(field);
+  std::string text = rule_text(field);
   const std::vector<std::string_view> parts = split(text, separator);
   const auto is_number = [](std::string_view part) {
     return !part.empty() && part.find_first_not_of("0123456789*?") == std::string_view::npos &&

@@ -102,8 +102,8 @@ inline Catalog made_up_catalog(uint64_t seed) {
     device.limits = small_gpu().limits;
     Portfolio portfolio{"scale", catalog.source_hash, "made up", device};
     for (const Sizes& sizes : tuned) {
-      Measurements& measured = catalog.measurements.emplace_back(device, sizes, catalog.source_hash,
-                                                                 problem->recipe_hash, true, ++now);
+      Measurements& measured = catalog.measurements.emplace_back(
+          Measurements{device, sizes, catalog.source_hash, problem->recipe_hash, true, ++now});
       std::vector<Profile::Rival> passed;
       for (const Config& config : configs) {
         const bool fails = draw(100) == 0;
