@@ -7,7 +7,8 @@
 
 namespace tunefarm {
 
-// Any bytes as a literal of C and C++, on one line. '?' could begin a trigraph.
+// Any bytes as a literal of C and C++, on one line: the only way by which a user's text enters
+// generated C. '?' could begin a trigraph.
 inline std::string c_literal(std::string_view text) {
   std::string literal = "\"";
   for (const char c : text) {

@@ -5,22 +5,13 @@
 #include <array>
 #include <set>
 
+#include "common/c_string.h"
 #include "worker/measure/contents.h"
 #include "worker/measure/guarded_buffer.h"
 #include "worker/phases.h"
 
 namespace tunefarm {
 namespace {
-
-// The only way by which a user's text enters the C. '?' could begin a trigraph.
-std::string c_string(std::string_view text) {
-  std::string literal = "\"";
-  for (const char c : text) {
-    const bool plain = c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '?';
-    literal += plain ? std::string(1, c) : fmt::format("\\{:03o}", static_cast<unsigned char>(c));
-  }
-  return literal + '"';
-}
 
 const char* c_kind(const ElementTraits& type) {
   if (type.is_real) return type.type == ElementType::kBfloat16 ? "BFLOAT" : "REAL";
@@ -42,13 +33,13 @@ class TableWriter {
         "#define DEVICE_MODEL {}\n#define DEVICE_DRIVER {}\n"
         "#define COMPILE_LIMIT_S {:#g}\n#define LAUNCH_LIMIT_S {:#g}\n#define PREPARATION_LIMIT_S {:#g}\n"
         "#define GUARD_BYTES {}\n#define REFERENCE_IS_IN_KERNEL {:d}\n\n",
-        c_string(trial_.device.model), c_string(trial_.device.driver), limits.compile_s, limits.launch_s,
+        c_literal(trial_.device.model), c_literal(trial_.device.driver), limits.compile_s, limits.launch_s,
         preparation_limit_s(limits), GuardedBuffer::kGuardBytes, shared);
     std::vector<std::string> names;
     std::string rows;
     for (const ElementTraits& type : element_types()) {
       names.push_back(fmt::format("type_{}", type.name));
-      rows += fmt::format("  {{{}, {}, {}}},\n", c_string(type.opencl_name), c_kind(type), type.bytes);
+      rows += fmt::format("  {{{}, {}, {}}},\n", c_literal(type.opencl_name), c_kind(type), type.bytes);
     }
     text_ += fmt::format("enum {{ {} }};\nstatic const struct type types[] = {{\n{}  {{0}}}};\n\n",
                          fmt::join(names, ", "), rows);
@@ -67,7 +58,7 @@ class TableWriter {
       launches += fmt::format(
           "  {{.name = {}, .dimensions = {}, .global = {{{}}}, .local = {{{}}},\n"
           "   .arguments = (struct argument* const[]){{{}NULL}}}},\n",
-          c_string(launch.spec->kernel), launch.global.size(), fmt::join(launch.global, ", "),
+          c_literal(launch.spec->kernel), launch.global.size(), fmt::join(launch.global, ", "),
           launch.local.empty() ? "0" : fmt::to_string(fmt::join(launch.local, ", ")), list);
     }
     std::string buffers;
@@ -81,7 +72,7 @@ class TableWriter {
         "static struct launch {0}_launches[] = {{\n{1}  {{0}}}};\n"
         "static struct argument* const {0}_buffers[] = {{{2}NULL}};\n"
         "static const struct program {0} = {{{3}, {4}, {0}_buffers, {0}_launches}};\n\n",
-        name, launches, buffers, c_string(file), c_string(plan.options + " -cl-kernel-arg-info"));
+        name, launches, buffers, c_literal(file), c_literal(plan.options + " -cl-kernel-arg-info"));
   }
 
   void add_no_reference() { text_ += "static const struct program reference = {0};\n"; }
@@ -98,12 +89,12 @@ class TableWriter {
     if (!defined_.insert(name).second) return name;
     text_ += fmt::format(
         "static struct argument {} = {{\n  .name = {}, .type = &types[type_{}], .access = {}, .count = {},\n",
-        name, c_string(spec.name), argument.traits().name, kAccess.at(static_cast<size_t>(spec.access)),
+        name, c_literal(spec.name), argument.traits().name, kAccess.at(static_cast<size_t>(spec.access)),
         argument.count);
     if (spec.access == Access::kScalar) {
       std::string bytes(argument.bytes(), '\0');
       argument.traits().store(argument.low, bytes.data());
-      text_ += fmt::format("  .value = {},  // {:.20g}\n", c_string(bytes), argument.low);
+      text_ += fmt::format("  .value = {},  // {:.20g}\n", c_literal(bytes), argument.low);
     }
     if (spec.is_buffer()) add_data(name, argument);
     text_ += "};\n";
