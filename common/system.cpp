@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/eventfd.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -20,6 +21,14 @@ namespace tunefarm {
 namespace {
 
 std::atomic<int> caught_signal{0};
+std::atomic<int> caught_signal_fd{-1};
+
+void note_signal(int number) {
+  const int error = errno;
+  caught_signal = number;
+  eventfd_write(caught_signal_fd, 1);
+  errno = error;
+}
 
 // Runs between fork and exec, so it only makes system calls. Descriptor `report` receives errno on failure.
 [[noreturn]] void become_child(const ChildOptions& options, char* const* argv, pid_t parent, int null,
@@ -106,6 +115,11 @@ void replace_file(const std::filesystem::path& path, const std::string& contents
   std::filesystem::rename(draft, path);
 }
 
+std::string own_executable() {
+  const char* launcher = std::getenv("TUNEFARM_EXECUTABLE");
+  return launcher != nullptr ? launcher : "/proc/self/exe";
+}
+
 Child::Child(const ChildOptions& options) : outlives_us_(options.orphan_signal == 0) {
   std::vector<std::string> arguments = options.arguments;
   std::vector<char*> argv;
@@ -173,13 +187,15 @@ std::string describe_exit(int wait_status) {
 }
 
 void catch_stop_signals() {
+  if (caught_signal_fd < 0) caught_signal_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    const auto previous = std::signal(number, [](int caught) { caught_signal = caught; });
+    const auto previous = std::signal(number, note_signal);
     if (number == SIGHUP && previous == SIG_IGN) std::signal(number, SIG_IGN);  // under nohup
   }
 }
 
 int stop_signal() { return caught_signal; }
+int stop_signal_fd() { return caught_signal_fd; }
 
 std::string host_name() {
   utsname machine{};

@@ -45,13 +45,14 @@ std::string read_file(const std::filesystem::path& path, size_t most_bytes);
 // Readers see the old contents or the new, never a part.
 void replace_file(const std::filesystem::path& path, const std::string& contents);
 
-// This very binary, even after a rebuild has replaced its file.
-inline constexpr const char* kOwnExecutable = "/proc/self/exe";
+// This very binary, even after a rebuild has replaced its file; or the launcher in $TUNEFARM_EXECUTABLE,
+// where that has started us through a loader.
+std::string own_executable();
 
 struct ChildOptions {
-  std::string program = kOwnExecutable;  // looked up on PATH
-  std::vector<std::string> arguments;    // from argv[0] on
-  int output = -1;                       // /dev/null by default
+  std::string program = own_executable();  // looked up on PATH
+  std::vector<std::string> arguments;      // from argv[0] on
+  int output = -1;                         // /dev/null by default
   int errors = 2;
   int channel = -1;  // becomes descriptor kChannelFd
   // What the child gets when the thread that started it ends, however it ends. With 0 it outlives us.
@@ -89,6 +90,8 @@ std::string describe_exit(int wait_status);
 void catch_stop_signals();
 // The signal that asked us to stop, or 0.
 int stop_signal();
+// Readable once there is one, so that every thread can wait for it.
+int stop_signal_fd();
 
 std::string host_name();
 // As far as the system allows: each connection takes a descriptor.

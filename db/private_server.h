@@ -13,7 +13,7 @@ namespace tunefarm {
 class PrivateServer {
  public:
   // `executable` is tunefarm, which is run as the supervisor.
-  explicit PrivateServer(const std::filesystem::path& data_dir, std::string executable = kOwnExecutable);
+  explicit PrivateServer(const std::filesystem::path& data_dir, std::string executable = own_executable());
   PrivateServer(const PrivateServer&) = delete;
   PrivateServer& operator=(const PrivateServer&) = delete;
   // The last user waits for the server to end, so that the folder can then be moved or removed.

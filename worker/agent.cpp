@@ -44,12 +44,10 @@ class Agent {
     while (!stop.stop_requested() && !should_leave()) {
       guarded([&] { tend_device(); });
       if (std::exchange(link_, connection_.links()) != connection_.links()) heartbeat_at_ = steady_seconds();
-      const bool connecting =
-          heartbeat_.has_device() && steady_seconds() >= heartbeat_at_ && !send_heartbeat();
-      const double wait =
-          connecting && steady_seconds() - heartbeat_at_ < kTickSeconds ? kConnectSeconds : kTickSeconds;
+      if (heartbeat_.has_device() && steady_seconds() >= heartbeat_at_) send_heartbeat();
+      const int signals = stop_signal() == 0 ? stop_signal_fd() : -1;
       if (std::optional<wire::FromCoordinator> message =
-              connection_.receive(wait, executor_ ? executor_->fd() : -1)) {
+              connection_.receive(wait_s(), {executor_ ? executor_->fd() : -1, signals})) {
         handle(*message);
       }
       report_trouble();
@@ -61,6 +59,19 @@ class Agent {
   void log(spdlog::level::level_enum level, const std::string& text) const {
     spdlog::log(options_.team.empty() ? level : spdlog::level::debug, "{}",
                 printable(heartbeat_.name() + ": " + text));
+  }
+
+  // A machine may hold hundreds of agents, so each sleeps until something is due.
+  [[nodiscard]] double wait_s() const {
+    const double now = steady_seconds();
+    double wait = stop_signal() == 0 ? kHeartbeatSeconds : kTickSeconds;
+    if (heartbeat_.has_device()) {
+      const double overdue_s = now - heartbeat_at_;  // while there is no link
+      wait = std::min(wait, overdue_s < 0              ? -overdue_s
+                            : overdue_s < kTickSeconds ? kConnectSeconds
+                                                       : kTickSeconds);
+    }
+    return executor_ ? std::min(wait, executor_->due_at() - now) : wait;
   }
 
   bool should_leave() {
@@ -139,18 +150,17 @@ class Agent {
   }
 
   // With it goes whatever the coordinator has not answered yet.
-  bool send_heartbeat() {
+  void send_heartbeat() {
     wire::ToCoordinator message;
     heartbeat_.set_lease(lease_.id());
     *message.mutable_heartbeat() = heartbeat_;
-    if (!connection_.send(message)) return false;
+    if (!connection_.send(message)) return;
     heartbeat_at_ = steady_seconds() + kHeartbeatSeconds;
     if (result_) connection_.send(*result_);
     if (lacks_problem_ && steady_seconds() - asked_at_ > transfer_s_) {
       transfer_s_ = std::min(2 * transfer_s_, 600.0);  // it may be large, and the network slow
       start_or_ask();
     }
-    return true;
   }
 
   void start_or_ask() {

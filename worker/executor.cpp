@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <sys/wait.h>
 
+#include <cmath>
+
 #include "common/wire/convert.h"
 
 namespace tunefarm {
@@ -59,16 +61,18 @@ void Executor::feed_runner() {
   runner_->process.send(request);
 }
 
+double Executor::due_at() const {
+  if (!runner_ || runner_->phase.kind() == Phase::WAITING) return INFINITY;
+  return runner_->phase_began_at + runner_->phase.limit_s() + kGraceSeconds;
+}
+
 std::optional<wire::Answer> Executor::poll() {
   std::optional<wire::Answer> answer;
   while (!answer && runner_ && runner_->process.has_message()) {
     std::optional<wire::FromRunner> message = runner_->process.receive();
     answer = message ? on_message(std::move(*message)) : on_runner_lost(false);
   }
-  if (!answer && runner_ && runner_->phase.kind() != Phase::WAITING &&
-      steady_seconds() - runner_->phase_began_at > runner_->phase.limit_s() + kGraceSeconds) {
-    answer = on_runner_lost(true);
-  }
+  if (!answer && steady_seconds() > due_at()) answer = on_runner_lost(true);
   if (answer) task_.reset();
   feed_runner();
   return answer;

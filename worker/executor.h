@@ -26,8 +26,11 @@ class Executor {
   // Known once the first runner has opened the device.
   [[nodiscard]] const std::optional<wire::Device>& device() const { return device_; }
   [[nodiscard]] const wire::Replayable& replayable() const { return replayable_; }
-  // Call poll() when this is readable, and a few times a second.
+  // Call poll() when this is readable, and at due_at().
   [[nodiscard]] int fd() const { return runner_ ? runner_->process.fd() : -1; }
+
+  // When the runner passes its time limit, on the steady clock.
+  [[nodiscard]] double due_at() const;
 
   void start(wire::Task task, std::shared_ptr<const wire::Problem> problem);
   void abandon();

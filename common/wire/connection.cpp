@@ -52,10 +52,12 @@ class Connection::Link {
     return true;
   }
 
-  std::optional<wire::FromCoordinator> receive(double seconds, int other_fd) {
+  std::optional<wire::FromCoordinator> receive(double seconds, std::initializer_list<int> others) {
     std::vector<zmq_pollitem_t> items;
     if (dealer_) items = {{dealer_.handle(), 0, ZMQ_POLLIN, 0}, {monitor_.handle(), 0, ZMQ_POLLIN, 0}};
-    if (other_fd >= 0) items.push_back({nullptr, other_fd, ZMQ_POLLIN, 0});
+    for (const int fd : others) {
+      if (fd >= 0) items.push_back({nullptr, fd, ZMQ_POLLIN, 0});
+    }
     wait_for(items,
              std::clamp(std::min(give_up_at_, leave_at_) - steady_seconds(), 0.0, std::max(seconds, 0.0)));
     if (dealer_ && items[0].revents != 0) return take(receive_frames(dealer_));
@@ -224,8 +226,8 @@ bool Connection::send_bytes(const std::string& bytes, double patience_s) {
   return link_->send(bytes, patience_s);
 }
 
-std::optional<wire::FromCoordinator> Connection::receive(double seconds, int other_fd) {
-  return link_->receive(seconds, other_fd);
+std::optional<wire::FromCoordinator> Connection::receive(double seconds, std::initializer_list<int> others) {
+  return link_->receive(seconds, others);
 }
 
 void Connection::start_anew() { link_->start_anew(); }

@@ -27,9 +27,9 @@ class Connection {
   // its answer is large.
   bool send(const wire::ToCoordinator& message, double patience_s = kPatienceSeconds);
   bool send_bytes(const std::string& bytes, double patience_s = kPatienceSeconds);
-  // Returns early, with nothing, on a signal, a change of the link, or when `other_fd` is readable. Throws
-  // std::runtime_error where the coordinator turns our key away.
-  std::optional<wire::FromCoordinator> receive(double seconds, int other_fd = -1);
+  // Returns early, with nothing, on a signal, a change of the link, or when one of `others` is readable.
+  // Throws std::runtime_error where the coordinator turns our key away.
+  std::optional<wire::FromCoordinator> receive(double seconds, std::initializer_list<int> others = {});
 
   // Becomes another peer.
   void start_anew();
