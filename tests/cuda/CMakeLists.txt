@@ -1,0 +1,43 @@
+set(toolkits $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda $ENV{CONDA_PREFIX})
+find_path(STANDIN_CUDA_INCLUDE cuda.h HINTS ${toolkits} PATH_SUFFIXES include targets/x86_64-linux/include)
+find_library(STANDIN_NVRTC NAMES libnvrtc.so.13 nvrtc HINTS ${toolkits}
+             PATH_SUFFIXES lib64 lib targets/x86_64-linux/lib)
+if(STANDIN_CUDA_INCLUDE)
+  file(STRINGS ${STANDIN_CUDA_INCLUDE}/cuda.h is_cuda_13 REGEX "^#define CUDA_VERSION 13")
+endif()
+if(NOT is_cuda_13 OR NOT STANDIN_NVRTC OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  message(STATUS "The stand-in CUDA driver is left out: it needs x86-64, and cuda.h and NVRTC of CUDA 13")
+  return()
+endif()
+
+file(REAL_PATH ${STANDIN_NVRTC} nvrtc)
+function(standin_part name kind)
+  add_library(standin_${name} ${kind} ${ARGN})
+  set_target_properties(standin_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
+                        POSITION_INDEPENDENT_CODE ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/standin)
+  target_include_directories(standin_${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_include_directories(standin_${name} SYSTEM PRIVATE ${STANDIN_CUDA_INCLUDE})
+  target_compile_options(standin_${name} PRIVATE -O1 -fno-semantic-interposition ${TUNEFARM_WARNINGS})
+  target_compile_definitions(standin_${name} PRIVATE
+    STANDIN_COMPILER="${CMAKE_CXX_COMPILER}" STANDIN_SOURCE="${PROJECT_SOURCE_DIR}"
+    STANDIN_CUDA_INCLUDE="${STANDIN_CUDA_INCLUDE}" STANDIN_NVRTC="${nvrtc}")
+  if(kind STREQUAL SHARED)
+    target_link_libraries(standin_${name} PRIVATE standin_support ${CMAKE_DL_LIBS})
+    target_link_options(standin_${name} PRIVATE
+      LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete LINKER:-z,defs)
+  endif()
+endfunction()
+
+standin_part(support STATIC cards.cpp cubin.cpp folder.cpp)
+standin_part(driver SHARED blocks.cpp contexts.cpp copies.cpp devices.cpp errors.cpp host_code.cpp launches.cpp
+             memory.cpp modules.cpp old_names.cpp sensors.cpp streams.cpp tensor_maps.cpp virtual_memory.cpp)
+standin_part(nvml SHARED nvml.cpp)
+standin_part(spy SHARED host_source.cpp nvrtc_spy.cpp)
+standin_part(abi_check OBJECT abi_check.cpp)
+set_target_properties(standin_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
+set_target_properties(standin_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1)
+set_target_properties(standin_spy PROPERTIES OUTPUT_NAME nvrtc-spy)
+target_link_libraries(standin_nvml PRIVATE standin_driver)
+
+add_custom_target(cuda_standin)
+add_dependencies(cuda_standin standin_driver standin_nvml standin_spy standin_abi_check)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <vector_types.h>
+
+// What libcuda.so.1 offers to kernels compiled for the host. They run one thread at a time.
+namespace standin {
+
+using KernelEntry = void (*)(void** parameters);
+
+struct ThreadPlace {
+  uint3 thread, block, block_size, grid_size;
+  unsigned lane;
+};
+
+struct BlockVote {
+  int yes, no;
+};
+
+struct WarpExchange {
+  unsigned long long value;  // the source lane's
+  unsigned nonzero_lanes, lanes;
+};
+
+}  // namespace standin
+
+extern "C" {
+
+extern standin::ThreadPlace standin_place;
+void* standin_dynamic_shared();
+standin::BlockVote standin_sync_block(bool vote);
+standin::WarpExchange standin_sync_warp(unsigned mask, unsigned long long value, unsigned source_lane);
+unsigned standin_live_lanes();
+void standin_yield();
+unsigned long long standin_nanoseconds();
+[[noreturn]] void standin_trap();
+[[noreturn]] void standin_fail_assertion(const char* condition, const char* file, unsigned line,
+                                         const char* function) noexcept;
+
+// For test kernels, under #ifndef __CUDA_ARCH__. The last call of a launch counts.
+void standin_take_ms(double milliseconds);
+void standin_draw_watts(double watts);
+// A tiled TMA load through a CUtensorMap, innermost coordinate first. It ignores swizzle and interleave.
+void standin_load_tile(const void* tensor_map, void* shared, const int* coordinates);
+}

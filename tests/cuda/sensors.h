@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+// What the driver's work does to a card, for NVML to read. Any thread may call; each process has its own.
+namespace standin {
+
+void note_kernel_start(int card);
+// Without watts the card keeps drawing what it did.
+void note_kernel_end(int card, std::optional<double> watts);
+
+void note_timed_work_queued();
+// Counts a timed interval, and gives the factor by which throttling has stretched it.
+double note_interval();
+
+}  // namespace standin
+
+extern "C" {
+bool standin_is_throttled();
+unsigned long long standin_millijoules(int card);
+}

@@ -1,0 +1,128 @@
+#include <cstring>
+
+#include "tests/cuda/blocks.h"
+#include "tests/cuda/state.h"
+
+namespace standin {
+namespace {
+
+constexpr unsigned kMostRank = 5;
+constexpr uint32_t kTensorMapSeal = 0x7e4504a9;
+// By CUtensorMapDataType. The packed types that follow these are left out.
+constexpr std::array<unsigned, 13> kElementBytes{1, 2, 4, 4, 8, 8, 2, 4, 8, 2, 4, 4, 4};
+
+// What the stand-in keeps in a CUtensorMap.
+struct TiledMap {
+  uint32_t seal;
+  uint8_t rank, element_bytes;
+  bool fills_with_nan;
+  const char* start;
+  std::array<uint64_t, kMostRank> sizes, stride_bytes;
+  std::array<uint16_t, kMostRank> box;
+  std::array<uint8_t, kMostRank> steps;
+};
+static_assert(sizeof(TiledMap) <= sizeof(CUtensorMap));
+
+template <class... Parts>
+void require_of_map(bool rule_holds, const Parts&... misuse) {
+  require(rule_holds, CUDA_ERROR_INVALID_VALUE, misuse...);
+}
+
+unsigned swizzle_span(CUtensorMapSwizzle swizzle) {
+  return swizzle == CU_TENSOR_MAP_SWIZZLE_32B ? 32 : swizzle == CU_TENSOR_MAP_SWIZZLE_64B ? 64 : 128;
+}
+
+// Copies the box along axes `axes - 1` down to 0, and returns the end of what it wrote. Null is out of
+// bounds.
+char* load_box(const TiledMap& map, unsigned axes, const char* from, const int* corner, char* to) {
+  if (axes == 0) {
+    if (from) {
+      std::memcpy(to, from, map.element_bytes);
+    } else {
+      std::memset(to, map.fills_with_nan ? 0xff : 0, map.element_bytes);
+    }
+    return to + map.element_bytes;
+  }
+  const unsigned axis = axes - 1;
+  for (int offset = 0; offset < map.box[axis]; offset += map.steps[axis]) {
+    const auto place = static_cast<uint64_t>(int64_t{corner[axis]} + offset);
+    const bool is_inside = from && place < map.sizes[axis];
+    to = load_box(map, axis, is_inside ? from + place * map.stride_bytes[axis] : nullptr, corner, to);
+  }
+  return to;
+}
+
+}  // namespace
+
+extern "C" {
+
+CUresult cuTensorMapEncodeTiled(CUtensorMap* tensorMap, CUtensorMapDataType tensorDataType,
+                                cuuint32_t tensorRank, void* globalAddress, const cuuint64_t* globalDim,
+                                const cuuint64_t* globalStrides, const cuuint32_t* boxDim,
+                                const cuuint32_t* elementStrides, CUtensorMapInterleave interleave,
+                                CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion,
+                                CUtensorMapFloatOOBfill oobFill) {
+  return call(__func__, [&] {
+    require(current_device().card.limits.capability >= 90, CUDA_ERROR_NOT_SUPPORTED,
+            "tensor maps need sm_90");
+    require_of_map(tensorMap && globalAddress && globalDim && (globalStrides || tensorRank == 1) && boxDim &&
+                       elementStrides,
+                   "a null pointer");
+    require_of_map(address_of(tensorMap) % 64 == 0, "the map is not aligned to 64 bytes");
+    require_of_map(tensorDataType < kElementBytes.size(), "an unknown or packed data type");
+    require_of_map(interleave <= CU_TENSOR_MAP_INTERLEAVE_32B &&
+                       swizzle <= CU_TENSOR_MAP_SWIZZLE_128B_ATOM_64B &&
+                       l2Promotion <= CU_TENSOR_MAP_L2_PROMOTION_L2_256B &&
+                       oobFill <= CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA,
+                   "an unknown interleave, swizzle, promotion or fill");
+    const bool is_interleaved = interleave != CU_TENSOR_MAP_INTERLEAVE_NONE;
+    const unsigned alignment = interleave == CU_TENSOR_MAP_INTERLEAVE_32B ? 32 : 16;
+    const unsigned element_bytes = kElementBytes[tensorDataType];
+    require_of_map(tensorRank >= (is_interleaved ? 3 : 1) && tensorRank <= kMostRank, "a rank of ",
+                   tensorRank);
+    require_of_map(address_of(globalAddress) % alignment == 0, "the tensor is not aligned to ", alignment,
+                   " bytes");
+    require_of_map(alignment == 16 || swizzle == CU_TENSOR_MAP_SWIZZLE_32B,
+                   "an interleave of 32 needs that swizzle");
+    require_of_map(
+        oobFill == CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE || tensorDataType >= CU_TENSOR_MAP_DATA_TYPE_FLOAT16,
+        "integers cannot be filled with NaN");
+    const unsigned row_bytes = boxDim[0] * element_bytes;
+    require_of_map(is_interleaved || row_bytes % 16 == 0, "the box's rows are not a multiple of 16 bytes");
+    require_of_map(
+        is_interleaved || swizzle == CU_TENSOR_MAP_SWIZZLE_NONE || row_bytes <= swizzle_span(swizzle),
+        "the box's rows are wider than the swizzle");
+
+    TiledMap map{kTensorMapSeal, static_cast<uint8_t>(tensorRank), static_cast<uint8_t>(element_bytes),
+                 oobFill != CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE, static_cast<const char*>(globalAddress)};
+    for (unsigned axis = 0; axis < tensorRank; ++axis) {
+      require_of_map(globalDim[axis] > 0 && globalDim[axis] <= 1ULL << 32, "a size of ", globalDim[axis]);
+      require_of_map(boxDim[axis] > 0 && boxDim[axis] <= 256, "a box size of ", boxDim[axis]);
+      require_of_map(elementStrides[axis] > 0 && elementStrides[axis] <= 8, "an element stride of ",
+                     elementStrides[axis]);
+      const uint64_t stride = axis == 0 ? element_bytes : globalStrides[axis - 1];
+      if (axis > 0) {
+        require_of_map(stride % alignment == 0 && stride < 1ULL << 40, "a stride of ", stride, " bytes");
+        require_of_map(stride >= map.stride_bytes[axis - 1] * map.sizes[axis - 1], "a stride of ", stride,
+                       " bytes does not span the dimension before it");
+      }
+      map.sizes[axis] = globalDim[axis];
+      map.stride_bytes[axis] = stride;
+      map.box[axis] = static_cast<uint16_t>(boxDim[axis]);
+      map.steps[axis] = static_cast<uint8_t>(axis == 0 && !is_interleaved ? 1 : elementStrides[axis]);
+    }
+    std::memset(static_cast<void*>(tensorMap), 0, sizeof *tensorMap);
+    std::memcpy(static_cast<void*>(tensorMap), &map, sizeof map);
+  });
+}
+}
+
+}  // namespace standin
+
+void standin_load_tile(const void* tensor_map, void* shared, const int* coordinates) {
+  standin::TiledMap map;
+  std::memcpy(&map, tensor_map, sizeof map);
+  if (map.seal != standin::kTensorMapSeal) standin::raise_fault(CUDA_ERROR_ILLEGAL_INSTRUCTION);
+  if (standin::address_of(shared) % 128 != 0) standin::raise_fault(CUDA_ERROR_MISALIGNED_ADDRESS);
+  standin::load_box(map, map.rank, map.start, coordinates, static_cast<char*>(shared));
+}
