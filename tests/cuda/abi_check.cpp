@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include "common/launch/cuda/driver.h"
 
@@ -38,11 +39,12 @@ constexpr bool is_same_symbol(std::string_view ours, std::string_view theirs) {
 
 #define STANDIN_QUOTE(symbol) #symbol
 #define STANDIN_EXPAND_AND_QUOTE(symbol) STANDIN_QUOTE(symbol)
-#define STANDIN_CHECK_CALL(name, version, ...)                                                      \
-  static_assert(is_same_symbol("cu" #name #version, STANDIN_EXPAND_AND_QUOTE(cu##name)),            \
-                "the version of cu" #name);                                                         \
-  static_assert(is_same_call(decltype(Driver::name){}, decltype(&cu##name){}), "the parameters of " \
-                                                                               "cu" #name);
+#define STANDIN_CHECK_CALL(name, version, ...)                                           \
+  static_assert(is_same_symbol("cu" #name #version, STANDIN_EXPAND_AND_QUOTE(cu##name)), \
+                "the version of cu" #name);                                              \
+  static_assert(is_same_call(decltype(Driver::name){}, decltype(&cu##name){}),           \
+                "the parameters of "                                                     \
+                "cu" #name);
 TUNEFARM_CUDA_CALLS(STANDIN_CHECK_CALL)
 
 template <auto Ours, auto Theirs>
@@ -93,7 +95,8 @@ static_assert(kSame<PoolKind{}.handles, CU_MEM_HANDLE_TYPE_NONE>);
 static_assert(kSame<ClusterAttribute{}.kind, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION>);
 
 template <class Ours, class Theirs>
-constexpr bool kSameRoom = sizeof(Ours) == sizeof(Theirs) && alignof(Ours) == alignof(Theirs);
+constexpr bool kSameRoom = std::pair(sizeof(Ours), alignof(Ours)) == std::pair(sizeof(Theirs),
+                                                                               alignof(Theirs));
 #define STANDIN_CHECK_FIELD(Ours, ours, Theirs, theirs) \
   static_assert(offsetof(Ours, ours) == offsetof(Theirs, theirs))
 

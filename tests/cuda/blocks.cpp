@@ -282,7 +282,7 @@ void standin_yield() {
 unsigned long long standin_nanoseconds() {
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC, &now);
-  return static_cast<unsigned long long>(now.tv_sec * 1'000'000'000 + now.tv_nsec);
+  return static_cast<uint64_t>(now.tv_sec) * 1'000'000'000 + static_cast<uint64_t>(now.tv_nsec);
 }
 
 void standin_trap() { standin::raise_fault(CUDA_ERROR_LAUNCH_FAILED); }

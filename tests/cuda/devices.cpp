@@ -112,6 +112,11 @@ CUresult cuInit(unsigned Flags) {
   });
 }
 
+// Without --no-cache, NVRTC calls cuInit and then this, and crashes if it is missing.
+CUresult cuGetExportTable(const void** /*ppExportTable*/, const CUuuid* /*pExportTableId*/) {
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+
 CUresult cuDriverGetVersion(int* driverVersion) {
   return call_at_any_time(__func__, [&] { given(driverVersion) = driver_version(); });
 }

@@ -19,7 +19,7 @@ namespace {
 
 void* real_nvrtc_call(const char* name) {
   static void* const library = [] {
-    const std::string path = STANDIN_NVRTC;
+    const std::string path = text(STANDIN_NVRTC);
     void* real = dlopen(path.c_str(), RTLD_NOW);
     if (!real) {
       std::fprintf(stderr, "%s\n", dlerror());
