@@ -37,6 +37,8 @@ function(tunefarm_library name)
   target_include_directories(tunefarm_${name} SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
   target_compile_options(tunefarm_${name} PRIVATE ${TUNEFARM_WARNINGS})
   target_link_libraries(tunefarm_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_LINKS})
+  # Headers take most of a compiler's time, so it reads a few sources at once.
+  set_target_properties(tunefarm_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
 endfunction()
 
 foreach(folder common common/wire common/launch search choice db coordinator worker kernels cli runtime)

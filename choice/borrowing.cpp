@@ -31,9 +31,9 @@ Lenders::Lenders(const Inquiry& inquiry, std::vector<const Measurements*> group)
 
 void Lenders::add(const Measurements& measured, std::map<std::string, Candidate>& candidates) {
   const bool lends = !lenders_.empty() && lenders_.back() == &measured;
-  double best_ms = INFINITY;
+  double best = INFINITY;
   for (const Measurements::Entry& entry : measured.entries) {
-    if (entry.status == Status::kOk) best_ms = std::min(best_ms, entry.time_ms);
+    if (entry.status == Status::kOk) best = std::min(best, entry.score());
   }
   for (const Measurements::Entry& entry : measured.entries) {
     Candidate& candidate = candidates[config_key(entry.config)];
@@ -41,7 +41,7 @@ void Lenders::add(const Measurements& measured, std::map<std::string, Candidate>
     if (entry.status != Status::kOk) {
       candidate.is_out = candidate.is_out || inquiry_.counts_against(measured, entry);
     } else if (lends) {
-      candidate.slowdowns.emplace_back(lenders_.size() - 1, entry.time_ms / best_ms);
+      candidate.slowdowns.emplace_back(lenders_.size() - 1, entry.score() / best);
       candidate.is_checked = candidate.is_checked || entry.is_checked;
     }
   }

@@ -123,8 +123,12 @@ Profile read_profile(const Part& part, const std::string& name, const Descriptor
   profile.sizes = part["size"].sizes();
   profile.config = part["config"].config();
   const std::vector<Part> interval = part["interval_ms"].items(2);
-  profile.timing = {is_pin ? part["time_ms"].number() : part["time_ms"].time(), interval[0].number(),
-                    interval[1].number(), part["samples_ms"].numbers()};
+  profile.timing = {is_pin ? part["time_ms"].number() : part["time_ms"].time(),
+                    interval[0].number(),
+                    interval[1].number(),
+                    part["samples_ms"].numbers(),
+                    part["energy_mj"].number_if_any().value_or(0),
+                    part["cost"].number_if_any().value_or(0)};
   profile.flops = part["flops"].number_if_any();
   profile.bytes = part["bytes"].number_if_any();
   for (const Part& sizes : part["checked_sizes"].items()) profile.checked_sizes.push_back(sizes.sizes());
@@ -188,14 +192,28 @@ Measurements read_rows(const Part& part, const Descriptor& device) {
     entry.time_ms = entry.status == Status::kOk ? cells[3].time() : 0;
     entry.is_checked = cells[4].truth();
   }
+  if (!part["costs"].is_null()) {
+    auto entry = measured.entries.begin();
+    for (const Part& cost : part["costs"].items(measured.entries.size())) (entry++)->cost = cost.number();
+  }
   return measured;
+}
+
+Method read_method(const Part& part) {
+  const std::vector<std::string>& names = objective_names();
+  const std::string name = part["objective"].is_null() ? names[0] : part["objective"].text();
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) part["objective"].fail(unknown_name("objective", name, names));
+  return {static_cast<Objective>(found - names.begin()),
+          !part["cold_cache"].is_null() && part["cold_cache"].truth()};
 }
 
 std::shared_ptr<const Problem> read_problem(const Part& part, const Catalog& catalog) {
   if (part.is_null()) return nullptr;
   ProblemFiles files("", part["main"].text());
   for (const Part& file : part["files"].items()) files.add(file["path"].text(), file["contents"].contents());
-  const ProblemOverrides overrides{.verify = part["verify"].truth(), .reads_data = false};
+  const ProblemOverrides overrides{
+      .verify = part["verify"].truth(), .reads_data = false, .method = read_method(part)};
   std::shared_ptr<const Problem> problem;
   try {
     problem = std::make_shared<const Problem>(load_problem(std::move(files), overrides));

@@ -19,7 +19,12 @@ Json files_json(const Problem& problem) {
         {{"path", path},
          {"contents", survives_json ? Json(text) : Json(std::vector<uint8_t>(text.begin(), text.end()))}});
   }
-  return {{"main", problem.files.main()}, {"verify", problem.overrides.verify}, {"files", files}};
+  Json object{{"main", problem.files.main()}, {"verify", problem.overrides.verify}, {"files", files}};
+  const Method& method = problem.overrides.method;
+  if (method.needs_energy())
+    object["objective"] = objective_names().at(static_cast<size_t>(method.objective));
+  if (method.cold_cache) object["cold_cache"] = true;
+  return object;
 }
 
 // For readers that do not evaluate the problem file.
@@ -37,6 +42,7 @@ Json build_json(const Catalog& catalog, const Profile& profile) {
                         {"arguments", arguments},
                         {"global", launch.global},
                         {"local", launch.local}});
+    if (!launch.cluster.empty()) launches.back()["cluster"] = launch.cluster;
   }
   return {{"macros", plan.macros}, {"options", plan.options}, {"launches", launches}};
 }
@@ -68,6 +74,8 @@ Json profile_json(const Catalog& catalog, const Profile& profile) {
               {"problem_hash", profile.problem_hash},
               {"check_key", profile.check_key},
               {"finished_at", profile.finished_at}};
+  if (profile.timing.cost > 0)
+    object.update({{"energy_mj", profile.timing.energy_mj}, {"cost", profile.timing.cost}});
   object.update(origin_json(profile));
   return object;
 }
@@ -76,6 +84,7 @@ Json measurements_json(const Measurements& measured) {
   // A table for each set of parameters keeps a recording's thousands of rows short.
   std::vector<std::vector<std::string>> layouts;
   Json rows = Json::array();
+  std::vector<double> costs;
   for (const Measurements::Entry& entry : measured.entries) {
     std::vector<std::string> names;
     Json values = Json::array();
@@ -86,11 +95,13 @@ Json measurements_json(const Measurements& measured) {
     const auto layout = std::ranges::find(layouts, names) - layouts.begin();
     if (layout == std::ssize(layouts)) layouts.push_back(std::move(names));
     rows.push_back({layout, std::move(values), to_string(entry.status), entry.time_ms, entry.is_checked});
+    costs.push_back(entry.cost);
   }
   Json object{{"size", json_of(measured.sizes)}, {"measured_at", measured.measured_at}};
   object.update(origin_json(measured));
   object["parameters"] = layouts;
   object["rows"] = std::move(rows);
+  if (std::ranges::count(costs, 0) < std::ssize(costs)) object["costs"] = costs;
   return object;
 }
 

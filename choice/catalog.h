@@ -16,6 +16,9 @@ struct Measurements {
     Status status = Status::kOk;
     double time_ms = 0;       // where it is ok
     bool is_checked = false;  // at the problem's other sizes too, or wherever it was imported from
+    double cost = 0;          // as in a Timing
+
+    [[nodiscard]] double score() const { return cost > 0 ? cost : time_ms; }
   };
 
   Descriptor device;

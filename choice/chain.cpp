@@ -134,7 +134,8 @@ class Chain {
       answer.size_was_tuned = is_at_size;
       answer.time = {time_ms, profile.device, profile.sizes};
       if (is_at_size) answer.sizes = profile.sizes;
-      if (is_at_size && profile.is_finished && answer.stale.empty())
+      if (is_at_size && profile.is_finished && answer.stale.empty() &&
+          (profile.timing.cost == 0 || config == profile.config))
         answer.expected_loss = std::max(time_ms / profile.timing.time_ms - 1, 0.0);
       return answer;
     };

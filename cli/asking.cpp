@@ -5,6 +5,7 @@
 #include "common/hardware/identity.h"
 #include "common/text.h"
 #include "db/catalogs.h"
+#include "kernels/builtin.h"
 #include "worker/discovery.h"
 
 namespace tunefarm::cli {
@@ -24,10 +25,11 @@ bool names_a_file(const std::string& name) {
   return lower.ends_with(".toml") || lower.ends_with(".json") || lower.ends_with(".gz");
 }
 
-Catalog open_catalog(StoreReader& store, const std::string& name) {
-  if (!names_a_file(name)) return read_catalog(store, name);
-  const auto problem =
-      std::make_shared<const Problem>(load_problem(ProblemFiles::on_disk(name), {.reads_data = false}));
+Catalog open_catalog(StoreReader& store, const std::string& name, const Method& method) {
+  if (!names_a_file(name))
+    return read_catalog(store, name.ends_with(method.suffix()) ? name : name + method.suffix());
+  const auto problem = std::make_shared<const Problem>(
+      load_problem(ProblemFiles::on_disk(name), {.reads_data = false, .method = method}));
   return read_catalog(store, problem->name, problem);
 }
 
@@ -35,8 +37,7 @@ Question question_of(const DeviceFlags& flags, const std::vector<std::string>& s
   Question question{.is_described = flags.device.empty() && !(flags.vendor + flags.model).empty(),
                     .size_changes = parse_one_size(sizes)};
   if (!question.is_described) {
-    question.device =
-        choose_devices({flags.device.empty() ? "opencl" : flags.device}, flags.model)[0].descriptor;
+    if (!flags.device.empty()) question.device = choose_devices({flags.device}, flags.model)[0].descriptor;
   } else if (flags.vendor.empty()) {
     question.device = identify_by_name(flags.model);
   } else {
@@ -46,11 +47,24 @@ Question question_of(const DeviceFlags& flags, const std::vector<std::string>& s
   return question;
 }
 
+Catalog open_catalog_for(Question& question, StoreReader& store, const std::string& name,
+                         const Method& method) {
+  Catalog catalog = open_catalog(store, name_on(question.device.backend, name), method);
+  if (!question.is_described && question.device.backend.empty())
+    question.device =
+        choose_devices({catalog.problem ? backend_for(*catalog.problem) : "opencl"})[0].descriptor;
+  return catalog;
+}
+
 DeviceFilter::DeviceFilter(DeviceFlags flags, std::string backend)
     : flags_(std::move(flags)), backend_(std::move(backend)) {
   if (!flags_.type.empty()) parse_type(flags_.type);
   if (!flags_.device.empty())
     device_ = choose_devices({flags_.device}, std::exchange(flags_.model, ""))[0].descriptor;
+}
+
+std::string DeviceFilter::name_for(const std::string& name) const {
+  return name_on(device_ ? device_->backend : lower_case(backend_), name);
 }
 
 bool DeviceFilter::passes(const Descriptor& device) const {

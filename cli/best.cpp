@@ -44,6 +44,7 @@ std::string speed_of(const Answer& answer) {
   if (const Profile* profile = own_profile(answer)) {
     if (profile->timing.low_ms < profile->timing.high_ms)
       speed += fmt::format(" ({})", format_interval(profile->timing));
+    if (profile->timing.cost > 0) speed += ", " + format_energy(profile->timing);
     if (profile->flops) speed += fmt::format(", {} GFLOP/s", format_rate(profile->flops, time_ms));
     if (profile->bytes) speed += fmt::format(", {} GB/s", format_rate(profile->bytes, time_ms));
   }
@@ -187,7 +188,8 @@ int run_best(const BestFlags& flags) {
   for (const auto& [name, amount] : parse_settings(flags.limits, "--limit"))
     question.limit_changes[name] = Expression(amount, Place{"--limit"}).whole_number({}, 0);
   const ReadAccess access(flags.store);
-  Catalog catalog = open_catalog(access.store(), flags.name);
+  Catalog catalog = open_catalog_for(question, access.store(), flags.name,
+                                     parse_method(flags.method.objective, flags.method.cache));
   Choice choice = choose(catalog, question);
   if (!needs_no_measurements(choice)) {
     add_measurements_to(catalog, access.store());

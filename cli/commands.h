@@ -20,6 +20,26 @@ struct SpaceFlags {
 };
 int run_space(const SpaceFlags& flags);
 
+struct CheckFlags {
+  std::string problem;
+  std::vector<std::string> sizes;
+  std::vector<std::string> architectures;
+  std::vector<std::string> devices;
+  uint64_t sample = 20;
+  bool all = false;
+  uint64_t seed = 0;
+  std::optional<uint32_t> compilers;
+  std::string compile_timeout = "60s";
+  bool json = false;
+  StoreFlags store;
+};
+int run_check(const CheckFlags& flags);
+
+struct MethodFlags {
+  std::string objective;
+  std::string cache;
+};
+
 struct TuneFlags {
   std::string problem;
   std::vector<std::string> devices;
@@ -35,6 +55,8 @@ struct TuneFlags {
   uint64_t seed = 0;
   uint32_t window = 8;
   uint32_t workers = 1;
+  std::optional<uint32_t> compilers;
+  MethodFlags method;
   std::string timeout = "10s";
   std::string compile_timeout = "60s";
   std::string calls;
@@ -73,6 +95,7 @@ struct WorkerFlags {
   double replay_delay = 0;
   uint64_t memory_limit = 0;
   uint32_t workers = 1;
+  std::optional<uint32_t> compilers;
   std::string name;
   std::string drain_timeout = "60s";
   std::string exit_when_idle;
@@ -128,6 +151,7 @@ struct BestFlags {
   DeviceFlags device;
   std::vector<std::string> sizes;
   std::vector<std::string> limits;
+  MethodFlags method;
   bool portfolio = false;
   bool explain = false;
   bool json = false;

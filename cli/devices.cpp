@@ -7,6 +7,7 @@
 #include "common/hardware/host.h"
 #include "common/hardware/rules.h"
 #include "common/hardware/words.h"
+#include "common/text.h"
 #include "worker/discovery.h"
 
 namespace tunefarm::cli {
@@ -31,17 +32,27 @@ std::string rule_for(const Descriptor& device) {
 
 int run_devices(bool json) {
   DeviceRules::of_user();  // a mistake in them is bad input; from the runner it would be a lack of devices
-  const Inventory inventory = Inventory::take();
-  if (inventory.devices.empty()) spdlog::warn("no device: {}", inventory.why_none);
+  std::vector<FoundDevice> devices;
+  Json unavailable = Json::array();
+  std::string reasons;
+  for (const char* backend : kRealBackends) {
+    const Inventory inventory = take_inventory(backend);
+    devices.insert(devices.end(), inventory.devices.begin(), inventory.devices.end());
+    if (inventory.trouble.empty()) continue;
+    unavailable.push_back({{"backend", backend}, {"reason", inventory.trouble}});
+    reasons += printable(fmt::format("{}: {}\n", backend, inventory.trouble));
+  }
+  if (devices.empty()) spdlog::warn("no device:\n{}", trimmed(reasons));
   Json entries = Json::array();
-  std::vector<Row> rows{{"id", "vendor", "type", "generation", "model", "driver"}};
+  std::vector<Row> rows{{"id", "vendor", "type", "generation", "model", "driver", "UUID"}};
   std::string advice;
-  for (const auto& [id, device] : inventory.devices) {
+  for (const auto& [id, device, uuid, compiler] : devices) {
     Json& entry = entries.emplace_back(Json{{"id", id}});
     entry.update(json_of(device));
     entry.update({{"model_key", device.model_key()}, {"rule", rule_for(device)}});
     if (const std::string cpuid = cpuid_of(device); !cpuid.empty()) entry["cpuid"] = cpuid;
-    rows.push_back({id, device.vendor, device.type, device.generation, device.model, device.driver});
+    rows.push_back({id, device.vendor, device.type, device.generation, device.model, device.driver, uuid});
+    if (!uuid.empty()) entry["uuid"] = uuid;
     if (device.generation != "unknown") continue;
     advice += fmt::format(
         "\nThe generation of {} is unknown. Name it in this rule, and add the rule to {}.\n"
@@ -49,9 +60,10 @@ int run_devices(bool json) {
         id, DeviceRules::path_of_user(), rule_for(device));
   }
   if (json) {
-    print_json({{"devices", entries}, {"rules_file", DeviceRules::path_of_user()}});
-  } else if (!inventory.devices.empty()) {
-    fmt::print("{}{}", format_table(rows), advice);
+    print_json(
+        {{"devices", entries}, {"unavailable", unavailable}, {"rules_file", DeviceRules::path_of_user()}});
+  } else if (!devices.empty()) {
+    fmt::print("{}{}{}{}", format_table(rows), reasons.empty() ? "" : "\nUnavailable:\n", reasons, advice);
   }
   return 0;
 }

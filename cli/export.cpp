@@ -71,7 +71,7 @@ Exported export_profiles(const ExportFlags& flags, const std::string& format) {
   std::vector<Catalog> catalogs;
   std::vector<Listed> listed;
   for (const std::string& name : flags.names.empty() ? access.store().problem_names() : flags.names) {
-    Catalog catalog = open_catalog(access.store(), name);
+    Catalog catalog = open_catalog(access.store(), flags.names.empty() ? name : filter.name_for(name));
     if (format != "profiles-csv" || !catalog.pins.empty()) add_measurements_to(catalog, access.store());
     filter.apply(catalog);
     std::erase_if(catalog.profiles, std::not_fn(&Profile::is_finished));

@@ -87,6 +87,17 @@ TcpAddress parse_address(const std::string& text, const std::string& flag) {
   return *address;
 }
 
+Method parse_method(const std::string& objective, const std::string& cache) {
+  const auto choice = [](const std::string& flag, const std::string& text,
+                         const std::vector<std::string>& names) {
+    const auto found = text.empty() ? names.begin() : std::ranges::find(names, lower_case(text));
+    if (found == names.end()) throw InputError(Place{"--" + flag}, unknown_name(flag, text, names));
+    return found - names.begin();
+  };
+  return {static_cast<Objective>(choice("objective", objective, objective_names())),
+          choice("cache", cache, {"warm", "cold"}) == 1};
+}
+
 std::string parse_type(const std::string& text) {
   const std::vector<std::string> known{"gpu", "cpu", "accelerator"};
   std::string type = lower_case(text);

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "common/value.h"
+#include "common/trial.h"
 #include "common/wire/keys.h"
 
 // All throw InputError.
@@ -20,6 +20,9 @@ TcpAddress parse_address(const std::string& text, const std::string& flag);
 
 // In lower case.
 std::string parse_type(const std::string& text);
+
+// Empty flags are the usual ones.
+Method parse_method(const std::string& objective, const std::string& cache);
 
 // Each --size is "k=v" or "k=v,k=v". They add up to one size until a name repeats, which begins the next.
 // Values that are lists stand for every combination of them.

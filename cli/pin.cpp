@@ -14,7 +14,7 @@ namespace {
 
 Question question_for_pin(const PinFlags& flags) {
   Question question = question_of(flags.device, flags.sizes);
-  if (question.device.model.empty())
+  if (question.is_described && question.device.model.empty())
     throw InputError(Place{"--model"}, "a pin is for one model of device; name it");
   return question;
 }
@@ -38,11 +38,11 @@ void show_pins(const std::vector<Pin>& pins, const std::string& verb, bool json)
 }  // namespace
 
 int run_pin(const PinFlags& flags) {
-  const Question question = question_for_pin(flags);
+  Question question = question_for_pin(flags);
   const Config changes = parse_settings(flags.settings, "--config");
   const StoreAccess access(flags.store);
   RedisStore store(access.address());
-  Catalog catalog = open_catalog(store, flags.name);
+  Catalog catalog = open_catalog_for(question, store, flags.name);
   catalog.measurements = read_measurements(store, store.runs_of(catalog.name));
   Batch batch;
   Profile& pinned = batch.pins.emplace_back(make_pin(catalog, question, changes, flags.all_sizes)).profile;
@@ -59,10 +59,10 @@ int run_pin(const PinFlags& flags) {
 }
 
 int run_unpin(const PinFlags& flags) {
-  const Question question = question_for_pin(flags);
+  Question question = question_for_pin(flags);
   const StoreAccess access(flags.store);
   RedisStore store(access.address());
-  const Catalog catalog = open_catalog(store, flags.name);
+  const Catalog catalog = open_catalog_for(question, store, flags.name);
   Batch batch;
   for (const Pin& pin : stored_pins(store, catalog.name, question.device)) {
     const bool is_meant =

@@ -17,9 +17,11 @@ namespace {
 Problem todays_problem(const TuneFlags& flags, const std::function<ProblemFiles()>& files,
                        StoreReader& store) {
   const std::string& name = flags.problem;
+  const Method method = parse_method(flags.method.objective, flags.method.cache);
   if (name.empty() || names_a_file(name) || is_builtin(name) || std::filesystem::is_regular_file(name))
-    return load_problem(files(), {.verify = !flags.no_verify});
-  const std::optional<wire::Problem> whole = files_of(store, read_catalog(store, name), /*with_data=*/true);
+    return load_problem(files(), {.verify = !flags.no_verify, .method = method});
+  const std::optional<wire::Problem> whole =
+      files_of(store, open_catalog(store, name, method), /*with_data=*/true);
   if (!whole)
     throw InputError(Place{"PROBLEM"},
                      fmt::format("the store lacks the files of '{}'; give its problem file", name));
@@ -78,7 +80,9 @@ Problem problem_to_recheck(const TuneFlags& flags, const std::vector<ChosenDevic
       dispatch.add_calls(calls[each]);
     break;
   }
-  return load_problem(today.files, {{sizes.begin(), sizes.end()}, today.overrides.verify});
+  return load_problem(today.files, {.sizes = {sizes.begin(), sizes.end()},
+                                    .verify = today.overrides.verify,
+                                    .method = today.overrides.method});
 }
 
 }  // namespace tunefarm::cli

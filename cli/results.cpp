@@ -30,10 +30,13 @@ Json trial_json(const RunReport& report, const RunReport::Trial& trial) {
     object["interval_ms"] = {outcome.timing->low_ms, outcome.timing->high_ms};
     object["samples_ms"] = outcome.timing->samples_ms;
     object["stopped_early"] = outcome.cutoff_ms.has_value();
+    if (outcome.timing->energy_mj > 0) object["energy_mj"] = outcome.timing->energy_mj;
     if (outcome.timed_from_us != 0) object["timed_us"] = {outcome.timed_from_us, outcome.timed_until_us};
   }
   if (!outcome.ok()) object["evidence"] = outcome.evidence;
   object["compile_ms"] = outcome.compile_ms;
+  if (!outcome.resources.empty()) object["resources"] = json_of(outcome.resources);
+  if (!outcome.conditions.empty()) object["conditions"] = json_of(outcome.conditions);
   object["reused"] = trial.reused;
   object["id"] = report.id_of(trial);
   object["worker"] = outcome.worker;
@@ -83,10 +86,11 @@ Json run_json(const Problem& problem, const RunReport& report) {
 
 std::string standings_table(const Problem& problem, const RunReport& report) {
   const std::optional<double> baseline = report.baseline_ms();
-  std::vector<Row> rows{{"", "time", "95% interval", "GFLOP/s", "GB/s", "speed-up", "configuration"}};
+  std::vector<Row> rows{
+      {"", "time", "95% interval", "energy", "GFLOP/s", "GB/s", "speed-up", "configuration"}};
   const auto add = [&](const std::string& label, const Config& config, const Timing& timing) {
     rows.push_back({label, format_milliseconds(timing.time_ms),
-                    timing.samples_ms.size() > 1 ? format_interval(timing) : "",
+                    timing.samples_ms.size() > 1 ? format_interval(timing) : "", format_energy(timing),
                     format_rate(amount_at(problem.flops, report.sizes), timing.time_ms),
                     format_rate(amount_at(problem.bytes, report.sizes), timing.time_ms),
                     baseline ? fmt::format("{:.2f}x", *baseline / timing.time_ms) : "", to_string(config)});
@@ -142,6 +146,20 @@ void print_run(const Problem& problem, const RunReport& report) {
   if (!report.prior.empty()) fmt::print("{}\n", format_table(sources, 2));
 }
 
+void warn_of_conditions(const RunReport& report) {
+  for (const auto& [condition, what] : {std::pair{"throttled_samples", "it was throttled, even after pauses"},
+                                        {"other_processes", "other processes had it open"}}) {
+    size_t count = 0;
+    for (const RunReport::Trial& trial : report.trials) {
+      const auto found = trial.outcome.conditions.find(condition);
+      if (found != trial.outcome.conditions.end() && found->second > 0) ++count;
+    }
+    if (count == 0) continue;
+    spdlog::warn("{}", printable(fmt::format("{} of {} trials on {} were timed while {}", count,
+                                             report.trials.size(), report.device.model, what)));
+  }
+}
+
 void explain_failure(const RunReport& report) {
   const std::map<Status, size_t> failures = report.failures();
   std::vector<std::string> counts;
@@ -191,6 +209,7 @@ int print_results(const wire::Progress& campaign, const Problem& problem, StoreR
   int exit_code = 0;
   for (const RunReport& report : reports) {
     for (const std::string& note : report.notes) spdlog::info("{}", printable(note));
+    warn_of_conditions(report);
     if (!report.finished || !report.standings.empty()) continue;
     if (report.error.empty()) {
       explain_failure(report);

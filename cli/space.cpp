@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/flag_values.h"
 #include "cli/json.h"
+#include "cli/submission.h"
 #include "cli/table.h"
 
 #include "kernels/builtin.h"
@@ -28,7 +29,7 @@ std::string format_count(Count count) {
 int run_space(const SpaceFlags& flags) {
   ProblemOverrides overrides;
   if (!flags.sizes.empty()) overrides.sizes = {parse_one_size(flags.sizes)};
-  const Problem problem = load_problem(find_problem(flags.problem), overrides);
+  const Problem problem = load_problem(find_problem(problem_on({flags.device}, flags.problem)), overrides);
   std::optional<Descriptor> device;
   if (!flags.device.empty()) device = choose_devices({flags.device})[0].descriptor;
   const Space space = space_of(problem, problem.sizes[0], device ? &*device : nullptr, kEffortToCount);

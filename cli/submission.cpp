@@ -39,7 +39,12 @@ wire::Budget budget_of(const TuneFlags& flags) {
 
 // With --calls, --size gives the sizes that the file has no column for.
 Problem problem_of(const TuneFlags& flags, const ProblemFiles& files, wire::Dispatch& dispatch) {
-  if (flags.calls.empty()) return load_problem(files, {parse_sizes(flags.sizes), !flags.no_verify});
+  ProblemOverrides overrides{.verify = !flags.no_verify,
+                             .method = parse_method(flags.method.objective, flags.method.cache)};
+  if (flags.calls.empty()) {
+    overrides.sizes = parse_sizes(flags.sizes);
+    return load_problem(files, overrides);
+  }
   const Sizes base = with_changes(load_problem(files, {.reads_data = false}).main_size,
                                   parse_one_size(flags.sizes), Place{"--size"});
   ProblemFiles file = ProblemFiles::on_disk(flags.calls);
@@ -49,7 +54,6 @@ Problem problem_of(const TuneFlags& flags, const ProblemFiles& files, wire::Disp
     spdlog::warn("{}", printable(fmt::format("{}: neither sizes nor counts, and so ignored: {}", flags.calls,
                                              fmt::join(calls.ignored_columns, ", "))));
   }
-  ProblemOverrides overrides{.verify = !flags.no_verify};
   for (const auto& [sizes, count] : calls.counts) {
     overrides.sizes.push_back(sizes);
     dispatch.add_calls(count);
@@ -59,8 +63,9 @@ Problem problem_of(const TuneFlags& flags, const ProblemFiles& files, wire::Disp
 
 }  // namespace
 
-Submission::Submission(const TuneFlags& flags, const std::vector<ChosenDevice>& devices,
+Submission::Submission(TuneFlags flags, const std::vector<ChosenDevice>& devices,
                        const std::function<StoreReader&()>& store) {
+  flags.problem = problem_on(flags.devices, flags.problem);
   wire::Dispatch& dispatch = *message.mutable_dispatch();
   const auto files = [&] { return problem_files(flags, devices); };
   problem = flags.recheck ? problem_to_recheck(flags, devices, files, store(), dispatch)
@@ -79,6 +84,10 @@ Submission::Submission(const TuneFlags& flags, const std::vector<ChosenDevice>& 
   *message.mutable_budget() = budget_of(flags);
   search.set_recheck(flags.recheck);
   if (flags.fresh || flags.recheck) message.set_fresh_token(random_token());
+}
+
+std::string problem_on(const std::vector<std::string>& devices, const std::string& name) {
+  return devices.empty() ? name : name_on(lower_case(devices[0].substr(0, devices[0].find(':'))), name);
 }
 
 void warn_of_recordings(const std::vector<ChosenDevice>& devices) {

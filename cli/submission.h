@@ -10,7 +10,7 @@ namespace tunefarm::cli {
 // What `tune` and `submit` ask a coordinator for. Throws InputError.
 struct Submission {
   // Only a recheck opens the store.
-  Submission(const TuneFlags& flags, const std::vector<ChosenDevice>& devices,
+  Submission(TuneFlags flags, const std::vector<ChosenDevice>& devices,
              const std::function<StoreReader&()>& store);
 
   Problem problem;
@@ -18,6 +18,9 @@ struct Submission {
 };
 
 // Logs what is odd about the recordings among them.
+// A PROBLEM as name_on() gives it for the first of the --device flags.
+std::string problem_on(const std::vector<std::string>& devices, const std::string& name);
+
 void warn_of_recordings(const std::vector<ChosenDevice>& devices);
 
 }  // namespace tunefarm::cli

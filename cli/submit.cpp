@@ -26,7 +26,8 @@ Submission order_of(const SubmitFlags& flags, const std::function<StoreReader&()
   wire::Selection selection;
   std::vector<std::string> named;
   for (const std::string& device : flags.tune.devices) {
-    if (const std::string kind = lower_case(device); kind == "opencl" || kind == kReplayBackend) {
+    if (const std::string kind = lower_case(device);
+        std::ranges::count(kRealBackends, kind) > 0 || kind == kReplayBackend) {
       selection.add_backends(kind);
     } else {
       named.push_back(device);
@@ -163,8 +164,10 @@ int wait_for_results(Vigil& vigil, Client& client, const Problem& problem, doubl
 int run_submit(const SubmitFlags& flags) {
   const double deadline =
       flags.deadline.empty() ? INFINITY : steady_seconds() + seconds_until(flags.deadline, "--deadline");
-  if (flags.tune.workers != 1 || flags.tune.replay_delay != 0 || flags.tune.memory_limit != 0) {
-    spdlog::warn("--workers, --replay-delay and --memory-limit do nothing here; give them to `worker`");
+  if (flags.tune.workers != 1 || flags.tune.replay_delay != 0 || flags.tune.memory_limit != 0 ||
+      flags.tune.compilers) {
+    spdlog::warn(
+        "--workers, --compilers, --replay-delay and --memory-limit do nothing here; give them to `worker`");
   }
   std::optional<Client> connected;  // only once the input is known to be good
   const auto connect = [&]() -> Client& {

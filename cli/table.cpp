@@ -51,6 +51,12 @@ std::string format_interval(const Timing& timing) {
   return four_digits(timing.low_ms) + " to " + four_digits(timing.high_ms);
 }
 
+std::string format_energy(const Timing& timing) {
+  return timing.energy_mj > 0 ? fmt::format("{} mJ at {:.0f} W", four_digits(timing.energy_mj),
+                                            timing.energy_mj / timing.time_ms)
+                              : "";
+}
+
 std::string format_rate(std::optional<double> amount, double milliseconds) {
   return amount ? four_digits(*amount / milliseconds / 1e6) : "";
 }

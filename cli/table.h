@@ -19,6 +19,8 @@ std::string format_table(const std::vector<Row>& rows, int indent = 0);
 std::string format_duration(double seconds);
 std::string format_milliseconds(double milliseconds);
 std::string format_interval(const Timing& timing);
+// Empty where it was not measured.
+std::string format_energy(const Timing& timing);
 // "4.2%" for 0.042
 std::string format_share(double share);
 std::string format_moment(int64_t unix_time);

@@ -1,7 +1,11 @@
+#include <spdlog/spdlog.h>
+
 #include "cli/commands.h"
 #include "cli/flag_values.h"
 #include "cli/submission.h"
+#include "common/text.h"
 #include "worker/agent.h"
+#include "worker/compiler_pool.h"
 
 namespace tunefarm::cli {
 namespace {
@@ -11,9 +15,15 @@ std::vector<DeviceSpec> devices_to_serve(const WorkerFlags& flags) {
   if (!flags.team.empty()) return {{flags.devices.at(0), flags.model}};
   std::vector<DeviceSpec> specs;
   if (flags.devices.empty()) {
-    const Inventory inventory = Inventory::take();
-    if (inventory.devices.empty()) throw std::runtime_error("no device: " + inventory.why_none);
-    for (const FoundDevice& found : inventory.devices) specs.push_back({found.id});
+    std::string troubles;
+    for (const char* backend : kRealBackends) {
+      const Inventory inventory = take_inventory(backend);
+      troubles += fmt::format("\n  {}: {}", backend, inventory.trouble);
+      if (!inventory.devices.empty() && !inventory.trouble.empty())
+        spdlog::warn("{}", printable(inventory.trouble));
+      for (const FoundDevice& found : inventory.devices) specs.push_back({found.lasting_id()});
+    }
+    if (specs.empty()) throw std::runtime_error("no device:" + troubles);
     return specs;
   }
   const std::vector<ChosenDevice> chosen = choose_devices(flags.devices, flags.model);
@@ -30,6 +40,7 @@ int run_worker(const WorkerFlags& flags) {
                         .name = flags.name.empty() ? host_name() : flags.name,
                         .team = flags.team,
                         .device_class = flags.device_class,
+                        .compilers = flags.compilers.value_or(CompilerPool::usual_size()),
                         .drain_s = parse_seconds(flags.drain_timeout, "--drain-timeout"),
                         .health_file = flags.health_file};
   if (!flags.exit_when_idle.empty())

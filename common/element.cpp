@@ -1,6 +1,7 @@
 #include "common/element.h"
 
 #include <Eigen/Core>
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -35,11 +36,66 @@ ElementTraits describe_type(ElementType type, std::string_view name, std::string
           }};
 }
 
+// OCP's 8-bit reals. Only the one with the wider exponent has infinities.
+template <int kFractionBits>
+struct Float8 {
+  static constexpr bool kHasInfinity = kFractionBits == 2;
+  static constexpr int kLeastExponent = kHasInfinity ? -14 : -6;
+  static constexpr int kLargestCode = kHasInfinity ? 0x7b : 0x7e;
+  static constexpr int kInfinity = kHasInfinity ? 0x7c : 0x7f;
+  static constexpr int kNan = 0x7f;
+  static constexpr int kSign = 0x80;
+
+  static double magnitude(int code) {
+    if (code > kLargestCode) return kHasInfinity && code == kInfinity ? INFINITY : NAN;
+    const int binade = std::max((code >> kFractionBits) - 1, 0);
+    return std::ldexp(code - (binade << kFractionBits), binade + kLeastExponent - kFractionBits);
+  }
+
+  static WideNumber load(const char* from) {
+    return ((*from & kSign) != 0 ? -1 : 1) * magnitude(*from & (kSign - 1));
+  }
+
+  static void store(WideNumber number, char* to) {
+    int code = std::isnan(number) ? kNan : kInfinity;
+    if (std::isfinite(number)) {
+      const int exponent = std::max(std::ilogb(number), kLeastExponent);
+      const auto steps =
+          static_cast<int>(std::nearbyint(std::ldexp(std::abs(number), kFractionBits - exponent)));
+      code = ((exponent - kLeastExponent) << kFractionBits) + steps;
+    }
+    *to = static_cast<char>(code | (std::signbit(number) ? kSign : 0));
+  }
+
+  // Its tolerance is one step: sums that differ in their last bits may round apart.
+  static ElementTraits describe(ElementType type, std::string_view name) {
+    const double largest = magnitude(kLargestCode);
+    return {type,
+            name,
+            "",
+            "",
+            1,
+            true,
+            -largest,
+            largest,
+            std::ldexp(1, -kFractionBits),
+            kHasInfinity ? 0x7d : kNan,
+            kSign,
+            load,
+            store};
+  }
+};
+
 }  // namespace
 
 bool ElementTraits::holds(WideNumber number) const {
   if (is_real && !std::isfinite(number)) return true;
   return lowest <= number && number <= highest && (is_real || std::trunc(number) == number);
+}
+
+int ElementTraits::fraction_bits() const {
+  constexpr std::array kOfReals{10, 7, 23, 52, 3, 2};
+  return is_real ? kOfReals.at(static_cast<size_t>(type) - static_cast<size_t>(ElementType::kHalf)) : 0;
 }
 
 const std::vector<ElementTraits>& element_types() {
@@ -56,7 +112,9 @@ const std::vector<ElementTraits>& element_types() {
       describe_type<Eigen::half>(kHalf, "half", "half", "f2", 4e-3, 0x7d00, 0xff),
       describe_type<Eigen::bfloat16>(kBfloat16, "bfloat16", "", "", 2e-2, 0x7fa0, 0x1f),
       describe_type<float>(kFloat32, "float32", "float", "f4", 1e-5, 0x7fa00000, 0xfffff),
-      describe_type<double>(kFloat64, "float64", "double", "f8", 1e-12, 0x7ff4000000000000, 0xffffffff)};
+      describe_type<double>(kFloat64, "float64", "double", "f8", 1e-12, 0x7ff4000000000000, 0xffffffff),
+      Float8<3>::describe(kFloat8E4m3, "float8_e4m3"),
+      Float8<2>::describe(kFloat8E5m2, "float8_e5m2")};
   return types;
 }
 

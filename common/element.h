@@ -11,6 +11,7 @@ namespace tunefarm {
 // clang-format off
 enum class ElementType : uint8_t {
   kInt8, kUint8, kInt16, kUint16, kInt32, kUint32, kInt64, kUint64, kHalf, kBfloat16, kFloat32, kFloat64,
+  kFloat8E4m3, kFloat8E5m2,
 };
 // clang-format on
 
@@ -37,6 +38,8 @@ struct ElementTraits {
   void (*store)(WideNumber number, char* to);
 
   [[nodiscard]] bool holds(WideNumber number) const;
+  // 0 for an integer.
+  [[nodiscard]] int fraction_bits() const;
 };
 
 const std::vector<ElementTraits>& element_types();

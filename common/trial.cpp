@@ -1,5 +1,7 @@
 #include "common/trial.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -10,6 +12,26 @@ const char* to_string(Status status) {
   constexpr std::array<const char*, 7> kNames{"ok",           "wrong_result", "compile_error", "over_limits",
                                               "launch_error", "crash",        "timeout"};
   return kNames.at(static_cast<size_t>(status) - 1);
+}
+
+const std::vector<std::string>& objective_names() {
+  static const std::vector<std::string> names{"time", "energy", "edp"};
+  return names;
+}
+
+std::string Method::suffix() const {
+  return (needs_energy() ? "@" + objective_names().at(static_cast<size_t>(objective)) : "") +
+         (cold_cache ? "@cold" : "");
+}
+
+void Timing::set_power(double watts, Objective objective) {
+  energy_mj = watts * time_ms;
+  cost = objective == Objective::kEnergyDelay ? energy_mj * time_ms : energy_mj;
+}
+
+std::string to_string(const Timing& timing) {
+  return (timing.cost > 0 ? fmt::format("{:.4g} mJ in ", timing.energy_mj) : "") +
+         fmt::format("{:.4g} ms", timing.time_ms);
 }
 
 Timing summarize(std::vector<double> samples_ms) {

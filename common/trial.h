@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "common/value.h"
+
 namespace tunefarm {
 
 // The numbers are stored.
@@ -25,13 +27,38 @@ struct TimeLimits {
   double launch_s = 10;
 };
 
+// The numbers are stored.
+enum class Objective : uint8_t { kTime, kEnergy, kEnergyDelay };
+// "time", "energy" and "edp"
+const std::vector<std::string>& objective_names();
+
+// What a campaign measures, and so which results can be compared.
+struct Method {
+  Objective objective = Objective::kTime;
+  bool cold_cache = false;
+
+  [[nodiscard]] bool needs_energy() const { return objective != Objective::kTime; }
+  // "@energy@cold". Results are kept under their problem's name with this; the usual method has none.
+  [[nodiscard]] std::string suffix() const;
+};
+
 // A median and the distribution-free 95% interval around it (the whole range, below six samples).
 struct Timing {
   double time_ms = 0;
   double low_ms = 0;
   double high_ms = 0;
   std::vector<double> samples_ms;
+  // Both are 0 where the objective is time.
+  double energy_mj = 0;
+  double cost = 0;  // the objective: mJ, or mJ times ms
+
+  // What variants are ranked by; less is better.
+  [[nodiscard]] double score() const { return cost > 0 ? cost : time_ms; }
+  void set_power(double watts, Objective objective);
 };
+
+// "1.234 ms", or "56.78 mJ in 1.234 ms"
+std::string to_string(const Timing& timing);
 
 // Needs at least one sample.
 Timing summarize(std::vector<double> samples_ms);
@@ -57,6 +84,10 @@ struct Outcome {
   // When the device was held for timing, in microseconds of Unix time.
   int64_t timed_from_us = 0;
   int64_t timed_until_us = 0;
+  // What the compiler says that it takes, such as "registers", and how the device was, such as
+  // "temperature_c".
+  Sizes resources;
+  Sizes conditions;
   // Of a recorded trial: the fields that we have no place for, as a JSON object.
   std::string extras;
   std::string worker;  // that reported it

@@ -143,7 +143,7 @@ bool Campaign::has_work(const std::string& device_class, const std::string& team
 }
 
 std::optional<Assignment> Campaign::take_job(const Fleet::Worker& worker) {
-  auto taken = lanes_.at(worker.device_class).take_job(worker.name);
+  auto taken = lanes_.at(worker.device_class).take_job(worker.name, worker.lookahead);
   if (!taken) return std::nullopt;
   return Assignment{std::move(taken->first), problem_, id_, taken->second, this};
 }

@@ -70,8 +70,8 @@ Recheck judge_leaders(const Run& run) {
   const Timing& now = place->timing;
   const Timing& first = standings[0].timing;
   if (place != standings.begin()) {
-    return {true, fmt::format("the stored winner takes {:.4g} ms, and a runner-up {:.4g} ms", now.time_ms,
-                              first.time_ms)};
+    return {true,
+            fmt::format("the stored winner takes {}, and a runner-up {}", to_string(now), to_string(first))};
   }
   const bool has_moved = now.low_ms > kOtherPace * stored_ms || kOtherPace * now.high_ms < stored_ms;
   return {has_moved, fmt::format("the stored winner passes, and takes {:.4g} ms where it took {:.4g} ms",

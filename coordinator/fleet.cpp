@@ -9,6 +9,7 @@ namespace tunefarm {
 
 Fleet::Worker& Fleet::join(const std::string& peer, const wire::ToCoordinator::Heartbeat& heartbeat) {
   constexpr size_t kMostNameBytes = 100;
+  constexpr uint32_t kMostLookahead = 128;
   constexpr size_t kMostDescriptionBytes = 4096;
   if (!heartbeat.has_device() ||
       heartbeat.device().ByteSizeLong() + heartbeat.team().size() > kMostDescriptionBytes ||
@@ -26,7 +27,8 @@ Fleet::Worker& Fleet::join(const std::string& peer, const wire::ToCoordinator::H
   const std::string name = heartbeat.name().substr(0, kMostNameBytes) + "#" + hash_of(peer).substr(0, 8);
   if (by_name_.contains(name)) throw MalformedRecord("another worker has this name; start again");
 
-  Worker& worker = workers_[peer] = {peer, name, device_class, heartbeat.team()};
+  Worker& worker = workers_[peer] = {peer, name, device_class, heartbeat.team(),
+                                     std::min(heartbeat.lookahead(), kMostLookahead)};
   by_name_[name] = &worker;
   ++classes_.try_emplace(device_class, DeviceClass{device, heartbeat.replayable()})
         .first->second.pools[worker.team]

@@ -37,6 +37,7 @@ class Fleet {
     std::string name;  // unique, and the same with every coordinator
     std::string device_class;
     std::string team;
+    size_t lookahead = 0;
     double heard_at = 0;
     uint64_t results = 0;
     size_t times_quarantined = 0;

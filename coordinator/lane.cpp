@@ -58,7 +58,8 @@ std::string Lane::run_id(const Slot& slot, Stage stage) const {
 }
 
 bool Lane::makes_portfolio() const {
-  return slots_.size() > 1 && !charter_.record.dispatch().is_off() && !device_.is_replay();
+  return slots_.size() > 1 && !charter_.record.dispatch().is_off() && !device_.is_replay() &&
+         !charter_.problem.overrides.method.needs_energy();
 }
 
 void Lane::update_budgets() {
@@ -295,8 +296,8 @@ void Lane::end_review(Slot& slot) {
     const Config& config = run.ledger().entrants()[trial].config;
     if (!is_among(slot.leaders, config) && !(table_ && is_among(table_->pool(), config))) {
       if (trial == standings[0].trial && publication.note.empty()) {
-        slot.shown.add_notes(fmt::format("the stored profile stays ({}): side by side it took {:.4g} ms",
-                                         to_string(config), timing.time_ms));
+        slot.shown.add_notes(fmt::format("the stored profile stays ({}): side by side it took {}",
+                                         to_string(config), to_string(timing)));
       }
     } else if (static_cast<size_t>(slot.shown.review_trials_size()) < Ledger::kFinalists) {
       if (!slot.shown.has_best_ms()) slot.shown.set_best_ms(timing.time_ms);
@@ -327,7 +328,8 @@ void Lane::end_guests(Slot& slot) {
   constexpr double kWorthSaying = 1.05;
   const Entrants raced = leaders_in(*slot.run);
   const std::optional<Outcome> host = slot.run->result_of(slot.run->ledger().entrants()[0].config);
-  if (raced.empty() || !host || !host->ok() || host->timing->time_ms < kWorthSaying * raced[0].time_ms)
+  if (slot.run->setup().problem.overrides.method.needs_energy() || raced.empty() || !host || !host->ok() ||
+      host->timing->time_ms < kWorthSaying * raced[0].time_ms)
     return;
   slot.shown.add_notes(fmt::format("another device's leader ({}) is {:.3g}x as fast here: tune on, or pin it",
                                    to_string(raced[0].config), host->timing->time_ms / raced[0].time_ms));
@@ -341,10 +343,11 @@ bool Lane::has_work() {
   return found;
 }
 
-std::optional<std::pair<Job, std::weak_ptr<Run>>> Lane::take_job(const std::string& worker) {
+std::optional<std::pair<Job, std::weak_ptr<Run>>> Lane::take_job(const std::string& worker,
+                                                                 size_t lookahead) {
   for (Slot& slot : slots_) {
     std::optional<Job> job;
-    if (slot.run) with_run(slot, [&] { job = slot.run->take_job(worker); });
+    if (slot.run) with_run(slot, [&] { job = slot.run->take_job(worker, lookahead); });
     if (job) return std::pair(std::move(*job), std::weak_ptr(slot.run));
   }
   return std::nullopt;

@@ -47,7 +47,7 @@ class Lane {
   bool advance(bool may_host);
 
   bool has_work();
-  std::optional<std::pair<Job, std::weak_ptr<Run>>> take_job(const std::string& worker);
+  std::optional<std::pair<Job, std::weak_ptr<Run>>> take_job(const std::string& worker, size_t lookahead);
   void complete(const std::shared_ptr<Run>& run, const Job& job, const wire::Answer& answer,
                 const std::string& worker);
   void distrust(const std::string& worker, const std::string& reason);

@@ -28,7 +28,7 @@ void Ledger::apply(const wire::LogEntry& entry) {
     for (int i = 0; i < entry.raced().trials_size(); ++i) {
       race_.push_back({entry.raced().trials(i), from_wire(entry.raced().timings().at(i))});
     }
-    std::ranges::sort(race_, {}, [](const Standing& s) { return std::pair(s.timing.time_ms, s.trial); });
+    std::ranges::sort(race_, {}, [](const Standing& s) { return std::pair(s.timing.score(), s.trial); });
   }
   for (const wire::Rival& entrant : entry.entrants().items()) entrants_.push_back(from_wire(entrant));
   for (const uint64_t trial : entry.retracted().trials()) {
@@ -40,7 +40,7 @@ void Ledger::apply(const wire::LogEntry& entry) {
 
 void Ledger::unrank(size_t index) {
   Trial& trial = trials_.at(index);
-  ranking_.erase({trial.time_ms, index});
+  ranking_.erase({trial.score, index});
   open_failures_.erase(index);
   machine_bound_.erase(index);
   trial.checked = false;
@@ -54,16 +54,17 @@ void Ledger::record(size_t index, Outcome outcome) {
   Trial& trial = trials_[index];
   trial.status = outcome.status;
   trial.time_ms = outcome.ok() ? outcome.timing->time_ms : kFailedTime;
+  trial.score = outcome.ok() ? outcome.timing->score() : kFailedTime;
   if (!trial.measured) {
     trial.measured = true;
-    trial.observed_ms = trial.time_ms;
+    trial.observed = trial.score;
     ++done_;
     for (; is_measured(prefix_); ++prefix_) {
-      if (observed_ms(prefix_) < observed_ms(last_improvement_)) last_improvement_ = prefix_;
+      if (observed(prefix_) < observed(last_improvement_)) last_improvement_ = prefix_;
     }
   }
   if (outcome.ok()) {
-    ranking_.emplace(trial.time_ms, index);
+    ranking_.emplace(trial.score, index);
   } else if (outcome.status == Status::kTimeout || outcome.misfit_launch) {
     open_failures_.emplace(index, std::move(outcome));
   }
@@ -74,16 +75,16 @@ std::optional<size_t> Ledger::leader() const {
 }
 
 std::optional<double> Ledger::best_ms() const {
-  return ranking_.empty() ? std::nullopt : std::optional(ranking_.begin()->first);
+  return ranking_.empty() ? std::nullopt : std::optional(time_ms(ranking_.begin()->second));
 }
 
 std::vector<size_t> Ledger::finalists() const {
   constexpr double kBriefMs = 1;  // so cheap to race, and so easily mistimed, that all do
   std::vector<size_t> leaders;
-  for (const auto& [time_ms, trial] : ranking_) {
+  for (const auto& [score, trial] : ranking_) {
     if (entrants_.empty() && leaders.size() == kFinalists) break;
     if (entrants_.empty() || entrants_.at(trial).time_ms > 0 ||
-        time_ms <= std::max(kSlowFactor * *best_ms(), kBriefMs))
+        score <= kSlowFactor * ranking_.begin()->first || time_ms(trial) <= kBriefMs)
       leaders.push_back(trial);
   }
   return leaders;

@@ -33,8 +33,8 @@ class Ledger {
   [[nodiscard]] bool stands(size_t trial) const { return is_measured(trial) && !voided_.contains(trial); }
   [[nodiscard]] bool passed(size_t trial) const { return stands(trial) && status(trial) == Status::kOk; }
   [[nodiscard]] size_t passes() const { return ranking_.size(); }
-  // The first result of a trial, which never changes; kFailedTime for a failure.
-  [[nodiscard]] double observed_ms(size_t trial) const { return trials_[trial].observed_ms; }
+  // The score of a trial's first result, which never changes; kFailedTime for a failure.
+  [[nodiscard]] double observed(size_t trial) const { return trials_[trial].observed; }
 
   // Trials below prefix() are all measured, and none from extent() on.
   [[nodiscard]] size_t prefix() const { return prefix_; }
@@ -65,7 +65,8 @@ class Ledger {
 
  private:
   struct Trial {
-    double observed_ms = 0;
+    double observed = 0;
+    double score = 0;
     double time_ms = 0;
     Status status = Status::kOk;
     bool measured = false;
@@ -76,7 +77,7 @@ class Ledger {
   void unrank(size_t index);
 
   std::vector<Trial> trials_;
-  std::set<std::pair<double, size_t>> ranking_;
+  std::set<std::pair<double, size_t>> ranking_;  // by score
   std::map<size_t, Outcome> open_failures_;
   std::set<size_t> voided_;
   std::set<size_t> machine_bound_;

@@ -87,8 +87,8 @@ Publication publish(const Run& run, Context& context) {
                       to_string(stored->config))};
   }
   if (fault.empty()) {
-    fault = fmt::format("it took {:.4g} ms side by side with a winner of {:.4g} ms", beaten->timing.time_ms,
-                        winner.timing.time_ms);
+    fault = fmt::format("it took {} side by side with a winner of {}", to_string(beaten->timing),
+                        to_string(winner.timing));
   }
   batch.retire(*stored, now, fault);
   batch.profiles.push_back(std::move(winner));

@@ -79,8 +79,8 @@ void check_device_can_run(const Problem& problem, const Descriptor& device) {
     throw InputError(place, problem.why_no_source + ", so only a replay:FILE device can tune it");
   }
   if (device.backend != problem.backend) {
-    throw InputError(place, fmt::format("its source is for {}, which an {} device cannot run",
-                                        problem.backend, device.backend));
+    throw InputError(place, fmt::format("its source is for {}, and the device is for {}", problem.backend,
+                                        device.backend));
   }
   if (!problem.verified && problem.overrides.verify) {
     throw InputError(

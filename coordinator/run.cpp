@@ -20,6 +20,8 @@ wire::Outcome bounded(const wire::Outcome& sent) {
     outcome.timing->samples_ms.resize(kMostSamples);
   if (outcome.evidence.size() > kMostTextBytes) outcome.evidence.resize(kMostTextBytes);
   if (outcome.extras.size() > kMostTextBytes) outcome.extras.clear();
+  if (sent.resources().ByteSizeLong() + sent.conditions().ByteSizeLong() > kMostTextBytes)
+    outcome.resources = outcome.conditions = {};
   return to_wire(outcome);
 }
 
@@ -169,14 +171,15 @@ bool Run::take_next_trial() {
     return true;
   }
   const auto logged = logged_points_.extract(proposed());
-  return search_->propose([&](size_t i) { return ledger_.observed_ms(i); },
-                          logged ? &logged.mapped() : nullptr);
+  return search_->propose([&](size_t i) { return ledger_.observed(i); }, logged ? &logged.mapped() : nullptr);
 }
 
 // Stays one trial ahead of the workers, and no more, so that a time budget leaves little unused.
-bool Run::propose() {
+bool Run::propose() { return (!has_trial_to_lease() || proposed() < begun_) && propose_next(); }
+
+bool Run::propose_next() {
   const size_t trial = proposed();
-  if (space_used_up_ || (has_trial_to_lease() && trial >= begun_) || !within_budget(trial) ||
+  if (space_used_up_ || !within_budget(trial) ||
       (search_ && ledger_.prefix() < search_->results_needed(trial))) {
     return false;
   }
@@ -264,7 +267,8 @@ Job Run::job_for(wire::Task::Kind kind, std::vector<size_t> trials) const {
   *task.mutable_baseline() = to_wire(space_.config_at(opening_.baseline));
   task.set_compile_limit_s(limits_.compile_s);
   task.set_launch_limit_s(limits_.launch_s);
-  if (const std::optional<double> best = ledger_.best_ms(); best && kind == wire::Task::MEASURE) {
+  if (const std::optional<double> best = ledger_.best_ms();
+      best && kind == wire::Task::MEASURE && !setup_.problem.overrides.method.needs_energy()) {
     task.set_cutoff_ms(*best);
   }
   return {std::move(trials), std::move(task), {}};
@@ -275,13 +279,13 @@ bool Run::has_work() {
   return has_trial_to_lease() || !doubted_.empty() || !to_check_.empty() || to_race_ || closing_;
 }
 
-std::optional<Job> Run::take_job(const std::string& worker) {
-  std::optional<Job> job = has_work() ? choose_job(worker) : std::nullopt;
+std::optional<Job> Run::take_job(const std::string& worker, size_t lookahead) {
+  std::optional<Job> job = has_work() ? choose_job(worker, lookahead) : std::nullopt;
   if (job) ++leases_;
   return job;
 }
 
-std::optional<Job> Run::choose_job(const std::string& worker) {
+std::optional<Job> Run::choose_job(const std::string& worker, size_t lookahead) {
   // A worker that fails everything is fast, and must not run far ahead of those that can contradict it.
   constexpr size_t kMostOpenDoubts = 8;
   if (must_prove_itself(worker)) return known_good_job(*witness());
@@ -297,7 +301,7 @@ std::optional<Job> Run::choose_job(const std::string& worker) {
     if (!is_for_another(trial, worker)) return begin_measuring(trial);
     ++open_doubts;
   }
-  if (has_trial_to_lease() && open_doubts < kMostOpenDoubts) return begin_measuring(*waiting_.begin());
+  if (has_trial_to_lease() && open_doubts < kMostOpenDoubts) return begin_next_trial(worker, lookahead);
   for (const size_t trial : to_check_) {
     if (is_for_another(trial, worker)) continue;
     checking_.insert(trial);
@@ -310,6 +314,7 @@ std::optional<Job> Run::choose_job(const std::string& worker) {
 
 Job Run::begin_measuring(size_t trial) {
   waiting_.erase(trial);
+  promised_.erase(trial);
   doubted_.erase(trial);
   if (measuring_.empty()) measuring_since_ = context_.now;
   measuring_.insert(trial);

@@ -39,9 +39,9 @@ class Crew {
 };
 
 // A campaign's search on one device class at one size, or its race of given configurations: proposing and the
-// finals (run.cpp), telling a bad worker from a bad configuration (run_blame.cpp), and what it shows
-// (run_results.cpp). It resumes from its log. Whatever it writes goes to the batch. Methods throw InputError
-// where the problem is at fault.
+// finals (run.cpp), which worker gets which trial (run_lookahead.cpp), telling a bad worker from a bad
+// configuration (run_blame.cpp), and what it shows (run_results.cpp). It resumes from its log. Whatever it
+// writes goes to the batch. Methods throw InputError where the problem is at fault.
 class Run {
  public:
   struct Setup {
@@ -86,7 +86,8 @@ class Run {
 
   // Whether take_job() could have something for any worker.
   bool has_work();
-  std::optional<Job> take_job(const std::string& worker);
+  // With a trial to measure, it promises the worker up to `lookahead` more, for it to compile meanwhile.
+  std::optional<Job> take_job(const std::string& worker, size_t lookahead);
   void give_back(const Job& job);
   // Throws MalformedRecord for an answer that does not fit the job.
   static void check_answer(const Job& job, const wire::Answer& answer);
@@ -122,12 +123,15 @@ class Run {
   wire::LogEntry::WarmStart resume_or_begin();
   void add_entrants();
   bool propose();
+  bool propose_next();
   bool take_next_trial();
   void enqueue(size_t trial);
   std::optional<wire::Outcome> reusable(const std::string& key);
   bool advance_finals();
   void check_launches_fit();
-  std::optional<Job> choose_job(const std::string& worker);
+  std::optional<Job> choose_job(const std::string& worker, size_t lookahead);
+  std::vector<size_t> trials_open_to(const std::string& worker, size_t count);
+  Job begin_next_trial(const std::string& worker, size_t lookahead);
   Job begin_measuring(size_t trial);
   void release(const Job& job);
   void log(wire::LogEntry entry);
@@ -171,7 +175,8 @@ class Run {
   std::set<size_t> waiting_;               // proposed trials that need a worker
   std::set<size_t> doubted_;               // those that need one again
   std::set<size_t> measuring_;
-  std::set<size_t> to_check_;  // finalists that need a worker
+  std::map<size_t, std::string> promised_;  // waiting trials that a worker is compiling
+  std::set<size_t> to_check_;               // finalists that need a worker
   std::set<size_t> checking_;
   std::set<size_t> looked_up_;  // finalists whose check the store was asked for
   bool to_race_ = false;

@@ -48,7 +48,8 @@ std::vector<Ledger::Standing> Run::places() const {
   const auto holder = std::ranges::find(places, size_t{0}, &Ledger::Standing::trial);
   if (!setup_.first_holds || holder == places.end()) return places;
   const Timing& fastest = places[0].timing;
-  if (holder->timing.time_ms <= kClearLead * fastest.time_ms || holder->timing.low_ms <= fastest.high_ms)
+  if (holder->timing.score() <= kClearLead * fastest.score() ||
+      (fastest.cost == 0 && holder->timing.low_ms <= fastest.high_ms))
     std::rotate(places.begin(), holder, holder + 1);
   return places;
 }

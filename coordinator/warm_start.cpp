@@ -72,7 +72,7 @@ Prior read_prior(Store& store, const wire::LogEntry::WarmStart& chosen, const Sp
       }
       const Outcome& outcome = trials.outcome(trial);
       if (outcome.ok()) {
-        experience.times[entry->second] = std::min(experience.times[entry->second], outcome.timing->time_ms);
+        experience.times[entry->second] = std::min(experience.times[entry->second], outcome.timing->score());
       }
     }
     if (experience.times.size() < 2 ||

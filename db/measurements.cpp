@@ -28,7 +28,7 @@ std::map<uint64_t, Finding> findings_of(StoreReader& store, const wire::Run& run
       const Status status = from_wire(outcome).status;
       trials[event.measured().trial()] = {{config_from(event.measured().config()), status,
                                            status == Status::kOk ? outcome.timing().time_ms() : 0,
-                                           is_recorded && status == Status::kOk}};
+                                           is_recorded && status == Status::kOk, outcome.timing().cost()}};
     } else if (event.has_checked()) {
       Measurements::Entry& entry = trials.at(event.checked().trial()).entry;
       entry.status = from_wire(event.checked().outcome()).status;
@@ -38,6 +38,7 @@ std::map<uint64_t, Finding> findings_of(StoreReader& store, const wire::Run& run
     for (int i = 0; i < event.raced().trials_size(); ++i) {
       Finding& finding = trials.at(event.raced().trials(i));
       finding.entry.time_ms = event.raced().timings().at(i).time_ms();
+      finding.entry.cost = event.raced().timings().at(i).cost();
       finding.has_raced = true;
     }
     for (const uint64_t trial : event.retracted().trials()) trials.erase(trial);
@@ -74,7 +75,7 @@ Measurements sum_of(StoreReader& store, const std::vector<wire::Run>& runs) {
       }
       const bool keeps_time = found->second.has_raced && !has_raced && news.status == Status::kOk &&
                               entry.status == Status::kOk && !run.source_hash().empty();
-      if (keeps_time) news.time_ms = entry.time_ms;
+      if (keeps_time) std::tie(news.time_ms, news.cost) = std::tie(entry.time_ms, entry.cost);
       found->second.has_raced = has_raced || keeps_time;
       entry = std::move(news);
     }
@@ -132,7 +133,7 @@ std::string add_measurements(Batch& batch, const std::string& name, const Measur
   uint64_t trial = 0;
   for (const Measurements::Entry& entry : measurements.entries) {
     Outcome outcome{.status = entry.status};
-    if (outcome.ok()) outcome.timing = {entry.time_ms, entry.time_ms, entry.time_ms, {}};
+    if (outcome.ok()) outcome.timing = {entry.time_ms, entry.time_ms, entry.time_ms, {}, 0, entry.cost};
     wire::LogEntry::Measured& measured = *log.emplace_back().mutable_measured();
     measured.set_trial(trial);
     *measured.mutable_config() = to_wire(entry.config);

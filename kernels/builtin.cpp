@@ -19,6 +19,12 @@ const std::map<std::string, std::string_view>& embedded_files() {
 
 bool is_builtin(const std::string& name) { return embedded_files().contains(name + ".toml"); }
 
+std::string name_on(const std::string& backend, const std::string& name) {
+  const size_t suffix = std::min(name.find('@'), name.size());
+  const std::string twin = name.substr(0, suffix) + "-" + backend;
+  return is_builtin(twin) ? twin + name.substr(suffix) : name;
+}
+
 ProblemFiles find_problem(const std::string& name_or_path) {
   const auto& embedded = embedded_files();
   std::vector<std::string> names;
@@ -26,10 +32,11 @@ ProblemFiles find_problem(const std::string& name_or_path) {
     if (entry.first.ends_with(".toml")) names.push_back(std::filesystem::path(entry.first).stem());
   }
   if (is_builtin(name_or_path)) {
-    // A problem's files are named after it.
+    // A problem's files are named after it, and those of its twins go on with a hyphen.
     ProblemFiles files("", name_or_path + ".toml");
     for (const auto& [path, contents] : embedded) {
-      if (path.starts_with(name_or_path)) files.add(path, std::string(contents));
+      if (path.starts_with(name_or_path) && path.find('-', name_or_path.size()) == std::string::npos)
+        files.add(path, std::string(contents));
     }
     return files;
   }

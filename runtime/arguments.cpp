@@ -7,9 +7,8 @@ namespace {
 
 // By any variant, so that a call which works on one device works on all.
 bool is_taken(const Problem& problem, size_t index) {
-  return std::ranges::any_of(problem.launches, [&](const Launch& launch) {
-    return std::ranges::count(launch.arguments, index) > 0;
-  });
+  return std::ranges::any_of(
+      problem.launches, [&](const Launch& launch) { return std::ranges::count(launch.uses, index) > 0; });
 }
 
 size_t index_of_argument(const Problem& problem, const char* name) {
@@ -42,34 +41,6 @@ WideNumber scalar_from(const tunefarm_argument& given, const BoundArgument& boun
   return number;
 }
 
-cl_mem buffer_from(const tunefarm_argument& given, const BoundArgument& bound, const Sizes& sizes,
-                   cl_context context) {
-  if (given.kind != TUNEFARM_BUFFER)
-    refuse(fmt::format("'{}' is a buffer, but was not given one", given.name));
-  cl_mem buffer = given.value.buffer;
-  if (buffer == nullptr && bound.count == 0) return nullptr;  // OpenCL has no empty buffers
-  if (buffer == nullptr) refuse(fmt::format("the buffer '{}' is null", given.name));
-  const auto query = [&]<class Result>(Result, cl_mem_info what) {
-    return opencl::info<Result>(opencl::api().clGetMemObjectInfo, buffer, what);
-  };
-  if (query(cl_context{}, CL_MEM_CONTEXT) != context) {
-    refuse(fmt::format("the buffer '{}' is not of the queue's context", given.name));
-  }
-  if (const size_t bytes = query(size_t{}, CL_MEM_SIZE); bytes < bound.bytes()) {
-    refuse(fmt::format("the buffer '{}' has {} bytes, but needs {} at {}: {} of {}", given.name, bytes,
-                       bound.bytes(), to_string(sizes), bound.count, bound.traits().name));
-  }
-  // A variant may read back what it has written, as gemm does with its partial sums.
-  const cl_mem_flags flags = query(cl_mem_flags{}, CL_MEM_FLAGS);
-  if ((flags & CL_MEM_WRITE_ONLY) != 0) {
-    refuse(fmt::format("the buffer '{}' is CL_MEM_WRITE_ONLY, but a variant may read it", given.name));
-  }
-  if ((flags & CL_MEM_READ_ONLY) != 0 && bound.spec->access != Access::kRead) {
-    refuse(fmt::format("the buffer '{}' is CL_MEM_READ_ONLY, but is written", given.name));
-  }
-  return buffer;
-}
-
 }  // namespace
 
 bool is_own_scratch(const Argument& spec) {
@@ -77,22 +48,22 @@ bool is_own_scratch(const Argument& spec) {
 }
 
 std::vector<Setting> settings_from(std::span<const tunefarm_argument> given, const Problem& problem,
-                                   const Decision& decision, cl_context context) {
+                                   const Decision& decision, const TakeBuffer& take_buffer) {
   const std::vector<BoundArgument>& arguments = decision.plan.arguments;
   std::vector<Setting> settings(arguments.size());
   for (const tunefarm_argument& each : given) {
     const size_t index = index_of_argument(problem, each.name);
     const BoundArgument& bound = arguments[index];
     Setting& setting = settings[index];
-    if (std::exchange(setting.is_given, true)) refuse(fmt::format("'{}' is given twice", each.name));
+    if (setting.is_given) refuse(fmt::format("'{}' is given twice", each.name));
     if (bound.spec->access == Access::kLocal || is_own_scratch(*bound.spec)) {
       refuse(fmt::format("'{}' is a variant's working memory, which the library supplies", each.name));
     }
-    if (bound.spec->is_buffer()) {
-      setting.buffer = buffer_from(each, bound, decision.sizes, context);
-    } else {
-      setting.scalar = scalar_from(each, bound);
-    }
+    if (!bound.spec->parts.empty())
+      refuse(fmt::format("'{}' is made of other arguments; give those", each.name));
+    setting =
+        bound.spec->is_buffer() ? take_buffer(each, bound) : Setting{.scalar = scalar_from(each, bound)};
+    setting.is_given = true;
   }
   for (size_t index = 0; index < arguments.size(); ++index) {
     const BoundArgument& bound = arguments[index];

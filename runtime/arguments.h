@@ -9,9 +9,12 @@ namespace tunefarm::runtime {
 
 struct Setting {
   cl_mem buffer = nullptr;
+  uint64_t address = 0;  // in its place, with CUDA
   WideNumber scalar = 0;
   bool is_given = false;
 };
+
+using TakeBuffer = std::function<Setting(const tunefarm_argument&, const BoundArgument&)>;
 
 // Whether the library supplies the buffer.
 bool is_own_scratch(const Argument& spec);
@@ -19,6 +22,6 @@ bool is_own_scratch(const Argument& spec);
 // One for each of the plan's arguments, without the library's scratch buffers. Throws Error for what is
 // missing or does not fit.
 std::vector<Setting> settings_from(std::span<const tunefarm_argument> given, const Problem& problem,
-                                   const Decision& decision, cl_context context);
+                                   const Decision& decision, const TakeBuffer& take_buffer);
 
 }  // namespace tunefarm::runtime

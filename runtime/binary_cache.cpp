@@ -1,16 +1,11 @@
 #include "runtime/binary_cache.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
-#include <system_error>
 
 #include "common/hash.h"
-#include "common/system.h"
+#include "common/launch/binary_files.h"
 
-// A file is named by its key, and holds the hash of that key and the binary, then the binary.
 namespace tunefarm::runtime {
 namespace {
 
@@ -19,19 +14,6 @@ using opencl::info;
 using opencl::Owned;
 
 constexpr std::string_view kCacheFormat = "tunefarm binary 1";
-constexpr size_t kHashDigits = 32;
-constexpr size_t kMostBinaryBytes = size_t{256} << 20;
-
-// Empty for none.
-std::filesystem::path cache_folder() {
-  if (const char* named = secure_getenv("TUNEFARM_CACHE_DIR")) return named;
-  for (const auto& [variable, below] :
-       {std::pair{"XDG_CACHE_HOME", "tunefarm/kernels"}, {"HOME", ".cache/tunefarm/kernels"}}) {
-    const char* base = secure_getenv(variable);
-    if (base != nullptr && *base == '/') return std::filesystem::path(base) / below;
-  }
-  return {};
-}
 
 std::string binary_key(cl_device_id device, const Plan& plan) {
   Hasher hasher;
@@ -47,29 +29,6 @@ std::string binary_key(cl_device_id device, const Plan& plan) {
     hasher.add(options == nullptr ? "" : options);
   }
   return hasher.hex();
-}
-
-std::string seal_of(const std::filesystem::path& file, std::string_view binary) {
-  return Hasher().add(file.filename().string()).add(binary).hex();
-}
-
-// Empty unless it is whole. A binary is code that will run, so another user's does not count.
-std::string read_binary(const std::filesystem::path& file) try {
-  struct stat facts {};
-  if (lstat(file.c_str(), &facts) != 0 || !S_ISREG(facts.st_mode) || facts.st_uid != geteuid()) return "";
-  const std::string contents = read_file(file, kMostBinaryBytes);
-  std::string binary = contents.substr(std::min(kHashDigits, contents.size()));
-  return contents.starts_with(seal_of(file, binary)) ? binary : "";
-} catch (const std::system_error&) {
-  return "";
-}
-
-void write_binary(const std::filesystem::path& file, const std::string& binary) try {
-  if (binary.empty() || std::filesystem::is_directory(file)) return;
-  std::filesystem::create_directories(file.parent_path());
-  replace_file(file, seal_of(file, binary) + binary);
-} catch (const std::system_error&) {
-  return;
 }
 
 // Null where the driver refuses it.
@@ -107,6 +66,16 @@ std::string binary_of(cl_program program) {
 }
 
 }  // namespace
+
+std::filesystem::path cache_folder() {
+  if (const char* named = secure_getenv("TUNEFARM_CACHE_DIR")) return named;
+  for (const auto& [variable, below] :
+       {std::pair{"XDG_CACHE_HOME", "tunefarm/kernels"}, {"HOME", ".cache/tunefarm/kernels"}}) {
+    const char* base = secure_getenv(variable);
+    if (base != nullptr && *base == '/') return std::filesystem::path(base) / below;
+  }
+  return {};
+}
 
 Owned<cl_program> build_through_cache(cl_context context, cl_device_id device, const Plan& plan) {
   const std::filesystem::path folder = cache_folder();

@@ -1,8 +1,13 @@
 #pragma once
 
+#include <filesystem>
+
 #include "common/launch/opencl.h"
 
 namespace tunefarm::runtime {
+
+// Where binaries are kept; empty for nowhere.
+std::filesystem::path cache_folder();
 
 // As opencl::build_program(), but from a binary on disk where there is a whole one, and leaving one there
 // otherwise. Trouble with the disk only costs the time of a build.

@@ -4,10 +4,15 @@
 
 #include "choice/bundle.h"
 #include "common/system.h"
+#include "runtime/cuda_launcher.h"
 #include "runtime/launcher.h"
 
-struct tunefarm_kernel : tunefarm::runtime::Launcher {
-  using Launcher::Launcher;
+struct tunefarm_kernel {
+  explicit tunefarm_kernel(tunefarm::runtime::Chooser& its_chooser)
+      : chooser(its_chooser), opencl(its_chooser) {}
+
+  tunefarm::runtime::Chooser& chooser;
+  tunefarm::runtime::Launcher opencl;
 };
 
 namespace tunefarm::runtime {
@@ -105,7 +110,7 @@ tunefarm_status tunefarm_choose(tunefarm_kernel* kernel, cl_command_queue queue,
                                 size_t size_count, const tunefarm_choice** choice) {
   return guarded([&] {
     required(choice, "choice") = nullptr;
-    *choice = &required(kernel, "kernel").choose(queue, items(sizes, size_count, "sizes")).shown;
+    *choice = &required(kernel, "kernel").opencl.choose(queue, items(sizes, size_count, "sizes")).shown;
   });
 }
 
@@ -114,13 +119,36 @@ tunefarm_status tunefarm_launch(tunefarm_kernel* kernel, cl_command_queue queue,
                                 const cl_event* waits, size_t wait_count, cl_event* done) {
   opencl::Owned<cl_event> last;
   const tunefarm_status status = guarded([&] {
-    last =
-        required(kernel, "kernel")
-            .launch(queue, items(sizes, size_count, "sizes"), items(arguments, argument_count, "arguments"),
-                    items(waits, wait_count, "waits"), done != nullptr);
+    last = required(kernel, "kernel")
+               .opencl.launch(queue, items(sizes, size_count, "sizes"),
+                              items(arguments, argument_count, "arguments"),
+                              items(waits, wait_count, "waits"), done != nullptr);
   });
   if (done != nullptr) *done = last.release();  // only now: it may lie in `waits`
   return status;
+}
+
+tunefarm_argument tunefarm_cuda_buffer(const char* name, const void* pointer) {
+  return tunefarm_unsigned(name, reinterpret_cast<uintptr_t>(pointer));
+}
+
+tunefarm_status tunefarm_cuda_choose(tunefarm_kernel* kernel, CUstream_st* stream, const tunefarm_size* sizes,
+                                     size_t size_count, const tunefarm_choice** choice) {
+  return guarded([&] {
+    required(choice, "choice") = nullptr;
+    *choice = &CudaLauncher(required(kernel, "kernel").chooser, stream)
+                   .choose(items(sizes, size_count, "sizes"))
+                   .shown;
+  });
+}
+
+tunefarm_status tunefarm_cuda_launch(tunefarm_kernel* kernel, CUstream_st* stream, const tunefarm_size* sizes,
+                                     size_t size_count, const tunefarm_argument* arguments,
+                                     size_t argument_count) {
+  return guarded([&] {
+    CudaLauncher(required(kernel, "kernel").chooser, stream)
+        .launch(items(sizes, size_count, "sizes"), items(arguments, argument_count, "arguments"));
+  });
 }
 
 const char* tunefarm_last_error() { return last_error.c_str(); }

@@ -29,20 +29,6 @@ Choosers& choosers_of(std::string_view bundle, const std::string& file) {
   return by_bundle[hash] = std::move(choosers);
 }
 
-// No text where the plan builds, and each launch fits its kernel as that was compiled.
-std::string why_it_cannot_run(const Plan& plan, cl_device_id device, const DeviceLimits& limits,
-                              Programs& programs) try {
-  const Program& program = programs.get(opencl::program_key(plan), plan);
-  const std::vector<cl_mem> no_buffers(plan.arguments.size());
-  for (const BoundLaunch& launch : plan.launches) {
-    const auto kernel = opencl::bind_kernel(program.built.get(), plan, launch, no_buffers);
-    opencl::check_limits(kernel.get(), launch, device, limits);
-  }
-  return "";
-} catch (const VariantFailure& failed) {
-  return fmt::format("{}: {}", to_string(failed.outcome().status), failed.what());
-}
-
 std::string explanation_of(const Choice& choice) {
   std::string text;
   for (const auto& [step, result] : choice.steps) text += fmt::format("{}: {}\n", step, result);
@@ -54,7 +40,7 @@ std::unique_ptr<Decision> decision_from(const Choice& choice, const Problem& pro
   auto decision = std::make_unique<Decision>();
   decision->sizes = sizes;
   decision->plan = plan_variant(problem, sizes, answer.config, choice.device);
-  decision->program_key = opencl::program_key(decision->plan);
+
   decision->config = to_string(answer.config);
   decision->stale = fmt::to_string(fmt::join(answer.stale, "; "));
   decision->explanation = explanation_of(choice);
@@ -82,8 +68,8 @@ Chooser& Chooser::of(std::string_view bundle, const std::string& file, const std
                                                   : unknown_name("problem", problem, names));
   }
   const Problem* known = found->second.catalog_.problem.get();
-  if (known == nullptr || !known->why_no_source.empty() || known->backend != "opencl") {
-    throw InputError(Place{file}, fmt::format("it has results for '{}', but no OpenCL source", found->first));
+  if (known == nullptr || !known->why_no_source.empty()) {
+    throw InputError(Place{file}, fmt::format("it has results for '{}', but no source", found->first));
   }
   return found->second;
 }
@@ -92,12 +78,11 @@ Chooser::Chooser(Catalog catalog) : catalog_(std::move(catalog)) {
   for (const auto& size : catalog_.main_size) size_names_.push_back(size.first);
 }
 
-void Chooser::fill_key(std::span<int64_t> key, cl_device_id device,
-                       std::span<const tunefarm_size> sizes) const {
+void Chooser::fill_key(std::span<int64_t> key, intptr_t device, std::span<const tunefarm_size> sizes) const {
   constexpr int64_t kMissing = -1;
   const size_t count = size_names_.size();
   std::ranges::fill(key, kMissing);
-  key[count] = reinterpret_cast<intptr_t>(device);
+  key[count] = device;
   for (const auto& [name, value] : sizes) {
     if (name == nullptr) refuse("a size has no name");
     size_t index = 0;
@@ -115,7 +100,7 @@ void Chooser::fill_key(std::span<int64_t> key, cl_device_id device,
                      fmt::join(size_names_, ", ")));
 }
 
-const Decision* Chooser::find(cl_device_id device, std::span<const tunefarm_size> sizes) const {
+const Decision* Chooser::find(intptr_t device, std::span<const tunefarm_size> sizes) const {
   // An allocation would double the cost of a repeated choice.
   const size_t length = size_names_.size() + 1;
   std::array<int64_t, 16> few;
@@ -125,25 +110,37 @@ const Decision* Chooser::find(cl_device_id device, std::span<const tunefarm_size
   return decisions_.find(key);
 }
 
-const Decision& Chooser::decide(cl_device_id device, std::span<const tunefarm_size> sizes,
-                                Programs& programs) {
+const Decision& Chooser::decide(intptr_t device, std::span<const tunefarm_size> sizes,
+                                const Candidacy& candidacy) {
   std::vector<int64_t> key(size_names_.size() + 1);
   fill_key(key, device, sizes);
-  Question question{.device = opencl::describe(device), .prefers_portfolio = true, .must_launch = true};
+  Question question{.device = candidacy.device, .prefers_portfolio = true, .must_launch = true};
   for (const auto& [name, value] : sizes) question.size_changes[name] = value;
 
-  const Choice choice = choose(catalog_, question, [&](const Answer& answer) {
-    const Plan plan = plan_variant(problem(), question.size_changes, answer.config, question.device);
-    return why_it_cannot_run(plan, device, question.device.limits, programs);
+  const Choice choice = choose(catalog_, question, [&](const Answer& answer) -> std::string {
+    try {
+      candidacy.build(plan_variant(problem(), question.size_changes, answer.config, question.device));
+      return "";
+    } catch (const VariantFailure& failed) {
+      // A choice lasts, so it must not rest on a passing lack of memory.
+      if (failed.is_machine_bound()) throw;
+      return fmt::format("{}: {}", to_string(failed.outcome().status), failed.what());
+    }
   });
   if (!choice.answer) {
     throw Error(TUNEFARM_NO_VARIANT, fmt::format("no variant of '{}' runs on {} at {}:\n{}", catalog_.name,
                                                  question.device.label(), to_string(question.size_changes),
                                                  explanation_of(choice)));
   }
-  // Were a sub-device freed, another could get its address, and so its choices.
-  opencl::api().clRetainDevice(device);
-  return decisions_.add(key, decision_from(choice, problem(), question.size_changes));
+  std::unique_ptr<Decision> decision = decision_from(choice, problem(), question.size_changes);
+  decision->program_key = candidacy.program_key(decision->plan);
+  return decisions_.add(key, std::move(decision));
+}
+
+void Chooser::require_backend(const char* backend) const {
+  if (problem().backend != backend)
+    refuse(fmt::format("the source of '{}' is for {}, and this call is for {}", catalog_.name,
+                       problem().backend, backend));
 }
 
 }  // namespace tunefarm::runtime

@@ -7,7 +7,6 @@
 #include "choice/catalog.h"
 #include "runtime/failure.h"
 #include "runtime/lasting_table.h"
-#include "runtime/programs.h"
 
 namespace tunefarm::runtime {
 
@@ -32,13 +31,23 @@ class Chooser {
 
   [[nodiscard]] const Problem& problem() const { return *catalog_.problem; }
 
-  // Null where it is not yet made. It takes no lock. Throws Error for sizes that are not the problem's.
-  [[nodiscard]] const Decision* find(cl_device_id device, std::span<const tunefarm_size> sizes) const;
-  // Builds candidates in `programs` until one will do. Throws Error where none does.
-  const Decision& decide(cl_device_id device, std::span<const tunefarm_size> sizes, Programs& programs);
+  // What a choice depends on, beside the sizes.
+  struct Candidacy {
+    Descriptor device;
+    std::function<void(const Plan&)> build;  // throws VariantFailure where the plan cannot run
+    std::function<std::string(const Plan&)> program_key;
+  };
+
+  // Throws Error unless the problem's source is for it.
+  void require_backend(const char* backend) const;
+  // `device` is the driver's handle. Null where it is not yet made. It takes no lock. Throws Error for sizes
+  // that are not the problem's.
+  [[nodiscard]] const Decision* find(intptr_t device, std::span<const tunefarm_size> sizes) const;
+  // Builds candidates until one will do. Throws Error where none does.
+  const Decision& decide(intptr_t device, std::span<const tunefarm_size> sizes, const Candidacy& candidacy);
 
  private:
-  void fill_key(std::span<int64_t> key, cl_device_id device, std::span<const tunefarm_size> sizes) const;
+  void fill_key(std::span<int64_t> key, intptr_t device, std::span<const tunefarm_size> sizes) const;
 
   const Catalog catalog_;
   std::vector<std::string> size_names_;

@@ -3,6 +3,7 @@
 #include "common/launch/opencl.h"
 // After it, for it sets the version of OpenCL.
 #include <tunefarm/runtime.hpp>
+#include <tunefarm/runtime_cuda.hpp>
 
 namespace tunefarm::runtime {
 

@@ -1,5 +1,7 @@
 #include "runtime/launcher.h"
 
+#include <fmt/core.h>
+
 #include <array>
 
 #include "runtime/arguments.h"
@@ -67,6 +69,34 @@ void run_launches(const Plan& plan, const std::vector<Setting>& settings, Progra
   }
 }
 
+cl_mem buffer_from(const tunefarm_argument& given, const BoundArgument& bound, const Sizes& sizes,
+                   cl_context context) {
+  if (given.kind != TUNEFARM_BUFFER)
+    refuse(fmt::format("'{}' is a buffer, but was not given one", given.name));
+  cl_mem buffer = given.value.buffer;
+  if (buffer == nullptr && bound.count == 0) return nullptr;  // OpenCL has no empty buffers
+  if (buffer == nullptr) refuse(fmt::format("the buffer '{}' is null", given.name));
+  const auto query = [&]<class Result>(Result, cl_mem_info what) {
+    return opencl::info<Result>(opencl::api().clGetMemObjectInfo, buffer, what);
+  };
+  if (query(cl_context{}, CL_MEM_CONTEXT) != context) {
+    refuse(fmt::format("the buffer '{}' is not of the queue's context", given.name));
+  }
+  if (const size_t bytes = query(size_t{}, CL_MEM_SIZE); bytes < bound.bytes()) {
+    refuse(fmt::format("the buffer '{}' has {} bytes, but needs {} at {}: {} of {}", given.name, bytes,
+                       bound.bytes(), to_string(sizes), bound.count, bound.traits().name));
+  }
+  // A variant may read back what it has written, as gemm does with its partial sums.
+  const cl_mem_flags flags = query(cl_mem_flags{}, CL_MEM_FLAGS);
+  if ((flags & CL_MEM_WRITE_ONLY) != 0) {
+    refuse(fmt::format("the buffer '{}' is CL_MEM_WRITE_ONLY, but a variant may read it", given.name));
+  }
+  if ((flags & CL_MEM_READ_ONLY) != 0 && bound.spec->access != Access::kRead) {
+    refuse(fmt::format("the buffer '{}' is CL_MEM_READ_ONLY, but is written", given.name));
+  }
+  return buffer;
+}
+
 void check_waits(std::span<const cl_event> waits, cl_context context) {
   for (cl_event event : waits) {
     if (event == nullptr || opencl::info<cl_context>(opencl::api().clGetEventInfo, event,
@@ -91,8 +121,23 @@ Launcher::Site& Launcher::site_of(const Queue& queue) {
 
 const Decision& Launcher::choose(cl_command_queue queue, std::span<const tunefarm_size> sizes) {
   auto* device = queue_info<cl_device_id>(queue, CL_QUEUE_DEVICE);
-  const Decision* known = chooser_.find(device, sizes);
-  return known != nullptr ? *known : chooser_.decide(device, sizes, site_of(Queue(queue)).programs);
+  const auto key = reinterpret_cast<intptr_t>(device);
+  if (const Decision* known = chooser_.find(key, sizes)) return *known;
+  chooser_.require_backend("opencl");
+  Programs& programs = site_of(Queue(queue)).programs;
+  const Descriptor described = opencl::describe(device);
+  const auto build = [&](const Plan& plan) {
+    const Program& program = programs.get(opencl::program_key(plan), plan);
+    for (const BoundLaunch& launch : plan.launches) {
+      const auto kernel =
+          opencl::bind_kernel(program.built.get(), plan, launch, std::vector<cl_mem>(plan.arguments.size()));
+      opencl::check_limits(kernel.get(), launch, device, described.limits);
+    }
+  };
+  const Decision& decision = chooser_.decide(key, sizes, {described, build, opencl::program_key});
+  // Were a sub-device freed, another could get its address, and so its choices.
+  opencl::api().clRetainDevice(device);
+  return decision;
 }
 
 opencl::Owned<cl_event> Launcher::launch(cl_command_queue handle, std::span<const tunefarm_size> sizes,
@@ -101,7 +146,11 @@ opencl::Owned<cl_event> Launcher::launch(cl_command_queue handle, std::span<cons
   const Queue queue(handle);
   const Decision& decision = choose(handle, sizes);
   const Plan& plan = decision.plan;
-  std::vector<Setting> settings = settings_from(arguments, chooser_.problem(), decision, queue.context);
+  std::vector<Setting> settings =
+      settings_from(arguments, chooser_.problem(), decision,
+                    [&](const tunefarm_argument& given, const BoundArgument& bound) {
+                      return Setting{.buffer = buffer_from(given, bound, decision.sizes, queue.context)};
+                    });
   check_waits(waits, queue.context);
   Site& site = site_of(queue);
   Program& program = site.programs.get(decision.program_key, plan);

@@ -3,11 +3,12 @@
 #include <span>
 
 #include "runtime/chooser.h"
+#include "runtime/programs.h"
 #include "runtime/scratch_pool.h"
 
 namespace tunefarm::runtime {
 
-// What a tunefarm_kernel is: a chooser, and the OpenCL objects that its choices need. Threads may share it.
+// A tunefarm_kernel on OpenCL: a chooser, and the OpenCL objects that its choices need. Threads may share it.
 // Its methods throw Error and VariantFailure.
 class Launcher {
  public:

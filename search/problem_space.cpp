@@ -51,13 +51,14 @@ void add_device_limits(const Problem& problem, std::vector<Constraint>& constrai
       limit(sides[axis], fmt::format("max_group_size_{}", "xyz"[axis]), "the work-group");
     }
     std::vector<std::string> local_bytes;
-    for (const size_t index : launch.arguments) {
+    for (const size_t index : launch.uses) {
       const Argument& argument = problem.arguments[index];
-      if (argument.access == Access::kScalar) continue;
+      if (!argument.is_buffer() && argument.access != Access::kLocal) continue;
       const std::string bytes =
           fmt::format("{} * {}", quoted_text(argument.count), traits_of(argument.type).bytes);
       if (argument.access == Access::kLocal) {
-        local_bytes.push_back(bytes);
+        local_bytes.insert(local_bytes.end(),
+                           static_cast<size_t>(std::ranges::count(launch.arguments, index)), bytes);
       } else {
         limit(bytes, "max_buffer", fmt::format("the buffer '{}'", argument.name));
       }

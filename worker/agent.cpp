@@ -11,7 +11,7 @@
 
 #include "common/text.h"
 #include "common/wire/convert.h"
-#include "worker/executor.h"
+#include "worker/lookahead.h"
 #include "worker/problem_cache.h"
 
 namespace tunefarm {
@@ -27,15 +27,17 @@ constexpr double kQuietSeconds = 3;
 std::string worker_name(const WorkerOptions& options, const DeviceSpec& spec) {
   const DeviceName device = DeviceName::parse(spec.id);
   const bool is_replay = device.backend == kReplayBackend;
+  constexpr size_t kWithStartOfUuid = 17;
   return options.name + "/" +
-         (is_replay ? "replay:" + std::filesystem::path(device.path).filename().string() : spec.id);
+         (is_replay ? "replay:" + std::filesystem::path(device.path).filename().string()
+                    : spec.id.substr(0, kWithStartOfUuid));
 }
 
 // One device's side of the protocol.
 class Agent {
  public:
-  Agent(const WorkerOptions& options, DeviceSpec spec)
-      : options_(options), spec_(std::move(spec)), connection_(options.coordinator) {
+  Agent(const WorkerOptions& options, DeviceSpec spec, CompilerPool& compilers)
+      : options_(options), spec_(std::move(spec)), connection_(options.coordinator), lookahead_(compilers) {
     heartbeat_.set_name(worker_name(options, spec_));
     heartbeat_.set_team(options.team);
   }
@@ -138,6 +140,8 @@ class Agent {
     heartbeat_.clear_device_fault();
     *heartbeat_.mutable_device() = *executor_->device();
     *heartbeat_.mutable_replayable() = executor_->replayable();
+    // Enough that no compiler idles while the device waits for a slow one.
+    heartbeat_.set_lookahead(executor_->compiler().empty() ? 0 : 2 * options_.compilers);
     heartbeat_at_ = steady_seconds();
   }
 
@@ -166,7 +170,13 @@ class Agent {
   void start_or_ask() {
     std::shared_ptr<const wire::Problem> problem = problems_.find(lease_.task().problem_hash());
     lacks_problem_ = problem == nullptr;
-    if (problem) return guarded([&] { executor_->start(lease_.task(), std::move(problem)); });
+    if (problem) {
+      return guarded([&] {
+        executor_->start(lease_.task(), problem);
+        lookahead_.prepare(lease_.task(), *problem, heartbeat_.device(),
+                           {.id = executor_->compiler(), .memory_limit = spec_.memory_limit});
+      });
+    }
     wire::ToCoordinator message;
     message.set_want_problem(lease_.task().problem_hash());
     connection_.send(message, Connection::kPatienceSeconds + transfer_s_);
@@ -234,6 +244,7 @@ class Agent {
   Connection connection_;
   std::optional<Executor> executor_;
   ProblemCache problems_;
+  Lookahead lookahead_;
   wire::ToCoordinator::Heartbeat heartbeat_;
   wire::FromCoordinator::Lease lease_;         // its id is 0 while we hold none
   std::optional<wire::ToCoordinator> result_;  // until it is acknowledged
@@ -258,13 +269,14 @@ class Agent {
 
 void run_worker(const WorkerOptions& options) {
   catch_stop_signals();
+  CompilerPool compilers(options.compilers, options.data_dir);
   std::stop_source stop;
   std::vector<std::future<void>> agents;
   agents.reserve(options.devices.size());
   for (const DeviceSpec& spec : options.devices) {
     agents.push_back(std::async(std::launch::async, [&] {
       try {
-        Agent(options, spec).run(stop.get_token());
+        Agent(options, spec, compilers).run(stop.get_token());
       } catch (...) {
         stop.request_stop();
         throw;

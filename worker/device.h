@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/descriptor.h"
+#include "common/launch/cuda/architecture.h"
 #include "common/problem/problem.h"
 #include "common/recording/recording.h"
 #include "common/wire/messages.pb.h"
@@ -16,7 +17,7 @@ namespace tunefarm {
 struct DeviceName {
   std::string backend;
   std::optional<size_t> index;
-  std::string path;  // of a recording
+  std::string path;  // of a recording, or the beginning of a GPU's UUID
 
   // Throws InputError.
   static DeviceName parse(const std::string& text);
@@ -30,29 +31,54 @@ struct DeviceSpec {
   std::string model;
   double replay_delay = 0;
   uint64_t memory_limit = 0;  // of a runner, in bytes; 0 is three quarters of the machine's memory
+  std::string cubin_folder;
 
   [[nodiscard]] std::vector<std::string> flags() const;
-};
-
-// What a runner measures on. Only runners may open one: drivers take over signals, and crash.
-class Device {
- public:
-  virtual ~Device() = default;
-  [[nodiscard]] virtual const Descriptor& descriptor() const = 0;
-  [[nodiscard]] virtual wire::Replayable replayable() const { return {}; }
-  // Throws InputError where the problem is at fault.
-  virtual wire::Answer perform(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
-                               PhaseReporter& phases) = 0;
 };
 
 struct FoundDevice {
   std::string id;  // "opencl:0"
   Descriptor descriptor;
+  std::string uuid;      // of a CUDA device, and likewise:
+  std::string compiler;  // the id of a runner that only compiles for it
+
+  // The same device for any process of this machine, whatever comes and goes.
+  [[nodiscard]] std::string lasting_id() const { return uuid.empty() ? id : descriptor.backend + ":" + uuid; }
 };
 
-// Both throw std::runtime_error with the reason where there is none.
-std::vector<FoundDevice> find_opencl_devices();
-std::unique_ptr<Device> open_opencl_device(size_t index);
+// The devices of one back end.
+struct Inventory {
+  std::vector<FoundDevice> devices;
+  std::string trouble;  // why there are none, or one is left out
+};
+
+// What a runner measures on. Only runners may open one: drivers take over signals, and crash.
+class Device {
+ public:
+  explicit Device(FoundDevice identity) : identity_(std::move(identity)) {}
+  virtual ~Device() = default;
+
+  [[nodiscard]] const FoundDevice& identity() const { return identity_; }
+  [[nodiscard]] virtual wire::Replayable replayable() const { return {}; }
+  // Throws InputError where the problem is at fault.
+  virtual wire::Answer perform(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
+                               PhaseReporter& phases) = 0;
+
+ private:
+  FoundDevice identity_;
+};
+
+// These throw std::runtime_error with the reason where a driver is missing or fails.
+Inventory find_opencl_devices();
+std::unique_ptr<Device> open_opencl_device(const DeviceSpec& spec);
+Inventory find_cuda_devices();
+std::unique_ptr<Device> open_cuda_device(const DeviceSpec& spec);
+
+// The ids of runners that have no device: one lists a back end's, and one performs only COMPILE tasks.
+inline constexpr std::string_view kListerPrefix = "list:";
+inline constexpr std::string_view kCompilerPrefix = "nvrtc:";
+std::string compiler_id(const cuda::Target& target);
+std::unique_ptr<Device> open_compiler(const DeviceSpec& spec);
 
 Descriptor replay_descriptor(const RecordingFile& file, const std::string& model);
 std::unique_ptr<Device> open_replay_device(const DeviceSpec& spec);

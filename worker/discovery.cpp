@@ -10,20 +10,24 @@ namespace tunefarm {
 
 namespace {
 
-const FoundDevice& find_in(const Inventory& inventory, const std::string& name) {
+const FoundDevice& find_in(const Inventory& inventory, const std::string& text) {
   const std::vector<FoundDevice>& devices = inventory.devices;
-  if (devices.empty()) throw std::runtime_error("no device: " + inventory.why_none);
-  const std::optional<size_t> index = DeviceName::parse(name).index;
-  if (!index) {
+  if (devices.empty()) throw std::runtime_error("no device: " + inventory.trouble);
+  const DeviceName name = DeviceName::parse(text);
+  if (name.path.empty()) {
     const auto gpu = std::ranges::find_if(
         devices, [](const FoundDevice& device) { return device.descriptor.type == "gpu"; });
     return gpu != devices.end() ? *gpu : devices.front();
   }
-  if (*index >= devices.size()) {
-    throw InputError(Place{"--device"},
-                     fmt::format("there is no {}; the last is {}", name, devices.back().id));
-  }
-  return devices[*index];
+  const auto fits = [&](const FoundDevice& device) {
+    return name.index ? DeviceName::parse(device.id).index == name.index
+                      : lower_case(device.uuid).starts_with(lower_case(name.path));
+  };
+  const auto count = std::ranges::count_if(devices, fits);
+  if (count == 1) return *std::ranges::find_if(devices, fits);
+  if (count > 1) throw InputError(Place{"--device"}, fmt::format("several UUIDs begin as in {}", text));
+  throw InputError(Place{"--device"}, fmt::format("there is no {}; the last is {}{}", text, devices.back().id,
+                                                  inventory.trouble.empty() ? "" : ". " + inventory.trouble));
 }
 
 }  // namespace
@@ -35,8 +39,12 @@ DeviceName DeviceName::parse(const std::string& text) {
   DeviceName name{lower_case(text.substr(0, colon)), parse_number<size_t>(rest), rest};
   if (name.backend == kReplayBackend) {
     if (rest.empty()) throw InputError(place, "expected replay:FILE");
+  } else if (name.backend == cuda::kBackend) {
+    if (colon != std::string::npos && !name.index && !lower_case(rest).starts_with("gpu-"))
+      throw InputError(place, fmt::format("expected cuda, cuda:N or cuda:GPU-UUID, not '{}'", text));
   } else if (name.backend != "opencl") {
-    throw InputError(place, unknown_name("kind of device", name.backend, {"opencl", kReplayBackend}));
+    throw InputError(
+        place, unknown_name("kind of device", name.backend, {"opencl", cuda::kBackend, kReplayBackend}));
   } else if (colon != std::string::npos && !name.index) {
     throw InputError(place, fmt::format("expected opencl or opencl:N, not '{}'", text));
   }
@@ -48,29 +56,28 @@ std::vector<std::string> DeviceSpec::flags() const {
   if (!model.empty()) all.push_back("--model=" + model);
   if (replay_delay > 0) all.push_back(fmt::format("--replay-delay={}", replay_delay));
   if (memory_limit > 0) all.push_back(fmt::format("--memory-limit={}", memory_limit));
+  if (!cubin_folder.empty()) all.push_back("--cubins=" + cubin_folder);
   return all;
 }
 
-Inventory Inventory::take() {
+Inventory take_inventory(const std::string& backend) {
   constexpr double kPatienceSeconds = 60;
-  RunnerProcess runner;
-  if (!runner.has_message(kPatienceSeconds)) return {{}, "the OpenCL drivers do not answer"};
+  RunnerProcess runner({std::string(kListerPrefix) + backend});
+  if (!runner.has_message(kPatienceSeconds)) return {{}, "its drivers do not answer"};
   const std::optional<wire::FromRunner> reply = runner.receive();
   if (!reply) {
     const int status = runner.end();
-    return {{},
-            fmt::format("an OpenCL driver ended the process with {}. {}", describe_exit(status),
-                        runner.last_words())};
+    return {
+        {},
+        fmt::format("a driver ended the process with {}. {}", describe_exit(status), runner.last_words())};
   }
-  Inventory inventory{{}, reply->device_fault()};
-  for (const auto& entry : reply->devices().entries()) {
-    inventory.devices.push_back({entry.id(), from_wire(entry.device())});
-  }
+  Inventory inventory{{}, reply->device_fault() + reply->devices().trouble()};
+  for (const auto& entry : reply->devices().entries())
+    inventory.devices.push_back({entry.id(), from_wire(entry.device()), entry.uuid(), entry.compiler()});
   return inventory;
 }
 
-std::vector<ChosenDevice> choose_devices(std::vector<std::string> names, const std::string& model) {
-  if (names.empty()) names = {"opencl"};
+std::vector<ChosenDevice> choose_devices(const std::vector<std::string>& names, const std::string& model) {
   std::vector<RecordingFile> files;
   for (const std::string& name : names) {
     if (const DeviceName parsed = DeviceName::parse(name); parsed.backend == kReplayBackend) {
@@ -82,7 +89,7 @@ std::vector<ChosenDevice> choose_devices(std::vector<std::string> names, const s
   }
   const std::vector<std::string> models = models_for(files, model);
 
-  std::optional<Inventory> inventory;
+  std::map<std::string, Inventory> inventories;
   std::vector<ChosenDevice> chosen;
   size_t replays = 0;
   for (const std::string& name : names) {
@@ -93,9 +100,9 @@ std::vector<ChosenDevice> choose_devices(std::vector<std::string> names, const s
                 files[replays].recording};
       ++replays;
     } else {
-      if (!inventory) inventory = Inventory::take();
-      const FoundDevice& found = find_in(*inventory, name);
-      device = {{found.id}, found.descriptor};
+      if (!inventories.contains(parsed.backend)) inventories[parsed.backend] = take_inventory(parsed.backend);
+      const FoundDevice& found = find_in(inventories[parsed.backend], name);
+      device = {{found.lasting_id()}, found.descriptor, nullptr, found.compiler};
     }
     if (std::ranges::none_of(chosen,
                              [&](const ChosenDevice& other) { return other.spec.id == device.spec.id; })) {

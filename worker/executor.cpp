@@ -27,10 +27,18 @@ bool ran_out_of_memory(const std::string& last_words) {
          last_words.find("out of memory") != std::string::npos;
 }
 
+// After a kernel's fault, a CUDA context fails every call for as long as its process lives.
+bool may_have_spoilt_context(const wire::Answer& answer) {
+  if (answer.outcomes_size() != 1) return !answer.problem_fault().empty();
+  const wire::Outcome::Status status = answer.outcomes(0).status();
+  return status == wire::Outcome::LAUNCH_ERROR || status == wire::Outcome::CRASH;
+}
+
 }  // namespace
 
 Executor::Executor(DeviceSpec spec, std::filesystem::path data_dir)
     : spec_(std::move(spec)), data_dir_(std::move(data_dir)) {
+  spec_.cubin_folder = std::filesystem::absolute(data_dir_) / "cubins";
   feed_runner();
 }
 
@@ -102,12 +110,12 @@ std::optional<wire::Answer> Executor::on_message(wire::FromRunner message) {
     }
     device_ = found;
     replayable_ = message.devices().entries(0).replayable();
+    compiler_ = message.devices().entries(0).compiler();
     runner_->ready = true;
   }
   if (!message.has_answer()) return std::nullopt;
   runner_->busy = false;
-  const auto& outcomes = message.answer().outcomes();
-  const bool context_is_suspect = outcomes.size() == 1 && outcomes[0].status() == wire::Outcome::LAUNCH_ERROR;
+  const bool context_is_suspect = may_have_spoilt_context(message.answer());
   const bool is_worn = ++runner_->tasks_done == kTasksOfOneRunner;
   if ((is_worn || context_is_suspect) && device_->backend() != kReplayBackend) runner_.reset();
   return std::move(*message.mutable_answer());

@@ -26,6 +26,8 @@ class Executor {
   // Known once the first runner has opened the device.
   [[nodiscard]] const std::optional<wire::Device>& device() const { return device_; }
   [[nodiscard]] const wire::Replayable& replayable() const { return replayable_; }
+  // As in a FoundDevice.
+  [[nodiscard]] const std::string& compiler() const { return compiler_; }
   // Call poll() when this is readable, and at due_at().
   [[nodiscard]] int fd() const { return runner_ ? runner_->process.fd() : -1; }
 
@@ -63,6 +65,7 @@ class Executor {
   std::filesystem::path data_dir_;
   std::optional<wire::Device> device_;
   wire::Replayable replayable_;
+  std::string compiler_;
   std::unique_ptr<Runner> runner_;
   std::optional<wire::Task> task_;
   std::shared_ptr<const wire::Problem> problem_;

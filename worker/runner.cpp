@@ -20,11 +20,14 @@ void send(const wire::FromRunner& message) {
   if (!write_message(kChannelFd, message)) _exit(0);
 }
 
-void send_devices(const std::vector<FoundDevice>& devices, const wire::Replayable& replayable = {}) {
+void send_devices(const Inventory& inventory, const wire::Replayable& replayable = {}) {
   wire::FromRunner message;
-  for (const FoundDevice& device : devices) {
+  message.mutable_devices()->set_trouble(inventory.trouble);
+  for (const FoundDevice& device : inventory.devices) {
     wire::FromRunner::Devices::Entry& entry = *message.mutable_devices()->add_entries();
     entry.set_id(device.id);
+    entry.set_uuid(device.uuid);
+    entry.set_compiler(device.compiler);
     *entry.mutable_device() = to_wire(device.descriptor);
     *entry.mutable_replayable() = replayable;
   }
@@ -38,7 +41,8 @@ void send_phase(const Phase& phase) {
 }
 
 // PoCL hides its device where it cannot make its cache, as for an account without a home folder.
-std::vector<FoundDevice> list_devices() {
+Inventory list_devices(const std::string& backend) {
+  if (backend == cuda::kBackend) return find_cuda_devices();
   std::error_code ignored;
   std::string cache = std::filesystem::temp_directory_path(ignored) / "tunefarm-XXXXXX";
   if (mkdtemp(cache.data()) == nullptr) return find_opencl_devices();
@@ -49,13 +53,14 @@ std::vector<FoundDevice> list_devices() {
 }
 
 std::unique_ptr<Device> open_device(const DeviceSpec& spec) {
+  if (spec.id.starts_with(kCompilerPrefix)) return open_compiler(spec);
   const DeviceName name = DeviceName::parse(spec.id);
   if (name.backend == kReplayBackend) return open_replay_device(spec);
   send_phase({});
   const DeviceLock::Hold hold =
       DeviceLock().acquire(DeviceLock::Use::kCompile);  // loading a compiler is work too
   PhaseReporter({}, send_phase).enter(Phase::PREPARING);
-  return open_opencl_device(name.index.value_or(0));
+  return name.backend == cuda::kBackend ? open_cuda_device(spec) : open_opencl_device(spec);
 }
 
 void serve(Device& device) {
@@ -66,8 +71,10 @@ void serve(Device& device) {
     wire::FromRunner reply;
     try {
       phases.enter(Phase::PREPARING);
-      if (request.has_problem()) problem = std::make_shared<const Problem>(from_wire(request.problem()));
-      if (!problem || problem->hash != task.problem_hash()) {
+      const bool has_data = task.kind() != wire::Task::COMPILE;
+      if (request.has_problem())
+        problem = std::make_shared<const Problem>(from_wire(request.problem(), has_data));
+      if (!problem || (has_data && problem->hash != task.problem_hash())) {
         throw InputError("the problem did not reach the runner whole");
       }
       *reply.mutable_answer() = device.perform(problem, task, phases);
@@ -110,13 +117,13 @@ int run_runner(const DeviceSpec& spec, const std::string& scratch_folder) {
     setenv("POCL_CACHE_DIR", scratch_folder.c_str(), 0);
   }
   try {
-    if (spec.id.empty()) {
-      send_devices(list_devices());
+    if (spec.id.starts_with(kListerPrefix)) {
+      send_devices(list_devices(spec.id.substr(kListerPrefix.size())));
     } else {
       const std::unique_ptr<Device> device = open_device(spec);
       // Only now: PoCL would derive its limits, and so the device's class, from the cap.
       cap_memory(spec.memory_limit);
-      send_devices({{spec.id, device->descriptor()}}, device->replayable());
+      send_devices({{device->identity()}}, device->replayable());
       serve(*device);
     }
   } catch (const std::exception& error) {

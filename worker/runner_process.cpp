@@ -23,10 +23,8 @@ RunnerProcess::RunnerProcess(const DeviceSpec& device, const std::filesystem::pa
   const File theirs(ends[1]);
   fcntl(errors_.fd(), F_SETFL, O_APPEND);
   std::vector<std::string> arguments{"tunefarm", "runner"};
-  if (!device.id.empty()) {
-    std::ranges::move(device.flags(), std::back_inserter(arguments));
-    arguments.push_back("--scratch=" + scratch_folder.string());
-  }
+  std::ranges::move(device.flags(), std::back_inserter(arguments));
+  if (!scratch_folder.empty()) arguments.push_back("--scratch=" + scratch_folder.string());
   child_.emplace(
       ChildOptions{.arguments = std::move(arguments), .errors = errors_.fd(), .channel = theirs.fd()});
 }

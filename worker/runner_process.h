@@ -12,7 +12,7 @@ namespace tunefarm {
 // A runner as its parent sees it. It is killed with this object.
 class RunnerProcess {
  public:
-  explicit RunnerProcess(const DeviceSpec& device = {}, const std::filesystem::path& scratch_folder = {});
+  explicit RunnerProcess(const DeviceSpec& device, const std::filesystem::path& scratch_folder = {});
 
   // Readable when receive() would not block.
   [[nodiscard]] int fd() const { return channel_.fd(); }

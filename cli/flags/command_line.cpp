@@ -90,6 +90,21 @@ CLI::Option* add_list(CLI::App& to, const std::string& flag, std::vector<std::st
   return to.add_option(flag, values, help + "; may repeat")->allow_extra_args(false);
 }
 
+void add_method(CLI::App& to, MethodFlags& method) {
+  to.add_option("--objective", method.objective,
+                "With CUDA: time (the default), energy, or edp for their product");
+  to.add_option("--cache", method.cache,
+                "With CUDA: warm (the default), or cold to clear L2 before each launch");
+}
+
+CLI::Option* add_compilers(CLI::App& to, std::optional<uint32_t>& compilers) {
+  return to
+      .add_option("--compilers", compilers,
+                  "Processes that compile CUDA ahead of the devices (default: one a core)")
+      ->type_name("N")
+      ->transform(whole_number(0, 256));
+}
+
 std::vector<CLI::Option*> add_running(CLI::App& to, double& replay_delay, uint64_t& memory_limit,
                                       uint32_t& workers) {
   return {to.add_option("--workers", workers, "For each device; they compile together and time in turns")

@@ -34,10 +34,11 @@ void add_worker(CommandLine& line) {
                                     return run_worker(flags);
                                   });
   CLI::Option* device =
-      add_list(worker, "--device", flags.devices, "opencl, opencl:N or replay:FILE (default: all)")
+      add_list(worker, "--device", flags.devices, "opencl[:N], cuda[:N] or replay:FILE (default: all)")
           ->type_name("DEVICE");
   worker.add_option("--model", flags.model, "The device of a recording")->needs(device);
   add_running(worker, flags.replay_delay, flags.memory_limit, flags.workers);
+  add_compilers(worker, flags.compilers);
   worker.add_option("--name", flags.name, "As `status` shows it (default: the host's name)");
   worker
       .add_option("--drain-timeout", flags.drain_timeout, "How long it may finish its trials after SIGTERM")
@@ -60,6 +61,7 @@ void add_runner(CommandLine& line) {
   runner.add_option("--device", device.id);
   runner.add_option("--model", device.model);
   add_running(runner, device.replay_delay, device.memory_limit, line.flags<uint32_t>());
+  runner.add_option("--cubins", device.cubin_folder);
   runner.add_option("--scratch", scratch);
 }
 

@@ -5,9 +5,9 @@ namespace tunefarm::cli {
 namespace {
 
 void add_one_device(CLI::App& to, DeviceFlags& flags) {
-  CLI::Option* device =
-      to.add_option("--device", flags.device, "opencl (the default), opencl:N or replay:FILE")
-          ->type_name("DEVICE");
+  CLI::Option* device = to.add_option("--device", flags.device,
+                                      "opencl[:N], cuda[:N] or replay:FILE (default: as the source asks)")
+                            ->type_name("DEVICE");
   CLI::Option* vendor =
       to.add_option("--vendor", flags.vendor, "Describe a device in place of --device")->excludes(device);
   vendor->needs(to.add_option("--type", flags.type, "gpu, cpu or accelerator")->needs(vendor));
@@ -22,7 +22,7 @@ void add_device_filter(CLI::App& to, DeviceFlags& flags, std::string& backend) {
   to.add_option("--type", flags.type, "Only of gpu, cpu or accelerator");
   to.add_option("--generation", flags.generation, "Only of this generation");
   to.add_option("--model", flags.model, "Only of this model");
-  to.add_option("--backend", backend, "Only of opencl, replay or import");
+  to.add_option("--backend", backend, "Only of opencl, cuda, replay or import");
 }
 
 void add_best(CommandLine& line) {
@@ -35,6 +35,7 @@ void add_best(CommandLine& line) {
   add_list(best, "--limit", flags.limits, "A limit of the device, such as max_group_size=256")
       ->type_name("NAME=VALUE");
   add_sizes(best, flags.sizes, "Override a value of the problem's main size");
+  add_method(best, flags.method);
   best.add_flag("--portfolio", flags.portfolio,
                 "Answer from the portfolio at a tuned size too, as applications do");
   best.add_flag("--explain", flags.explain, "Show each step of the fall-back chain");

@@ -27,6 +27,37 @@ void add_space(CommandLine& line) {
   add_json(space, flags.json);
 }
 
+void add_check(CommandLine& line) {
+  auto& flags = line.flags<CheckFlags>();
+  CLI::App& check =
+      line.command("check", "Compile configurations without running them, for CUDA without a GPU",
+                   "tunefarm check gemm --arch sm_90 --sample 50", [&flags] { return run_check(flags); });
+  check.add_option("PROBLEM", flags.problem, "A problem file, T1 file or gemm")->required();
+  add_list(check, "--arch", flags.architectures, "A CUDA architecture, such as sm_80")->type_name("ARCH");
+  add_list(check, "--device", flags.devices, "One of this machine (default: the first that fits, else sm_90)")
+      ->type_name("DEVICE");
+  add_sizes(check, flags.sizes, "Override a size");
+  constexpr uint64_t kAny = std::numeric_limits<uint64_t>::max();
+  CLI::Option* sample =
+      check.add_option("--sample", flags.sample, "The default, and then random configurations")
+          ->type_name("N")
+          ->transform(whole_number(1, kAny))
+          ->capture_default_str();
+  check.add_flag("--all", flags.all, "Every configuration")->excludes(sample);
+  check.add_option("--seed", flags.seed, "Of the sample")
+      ->transform(whole_number(0, kAny))
+      ->capture_default_str();
+  check.add_option("--compilers", flags.compilers, "Side by side (default: one a core)")
+      ->type_name("N")
+      ->transform(whole_number(1, 256));
+  check.add_option("--compile-timeout", flags.compile_timeout, "Limit of one compilation")
+      ->type_name("TIME")
+      ->capture_default_str();
+  check.add_option("--data-dir", flags.store.data_dir, "Keeps the cubins (default: ~/.local/share/tunefarm)")
+      ->type_name("DIR");
+  add_json(check, flags.json);
+}
+
 void add_search(CLI::App& to, TuneFlags& flags) {
   constexpr uint64_t kAny = std::numeric_limits<uint64_t>::max();
   to.add_option("--strategy", flags.strategy, fmt::format("{}", fmt::join(strategy_names(), ", ")))
@@ -55,6 +86,7 @@ void add_search(CLI::App& to, TuneFlags& flags) {
         fmt::format("The most variants that serve all sizes (default: {}); 0 for none", kUsualVariants))
       ->type_name("K")
       ->transform(whole_number(0, kMostVariants));
+  add_method(to, flags.method);
   to.add_flag("--no-warm-start", flags.no_warm_start, "Learn nothing from other devices, sizes and sources");
 
   to.add_flag("--no-verify", flags.no_verify, "Compare no outputs; the profile says so");
@@ -71,11 +103,12 @@ void add_problem(CLI::App& to, TuneFlags& flags) {
 }
 
 void add_local_farm(CLI::App& to, TuneFlags& flags) {
-  add_list(to, "--device", flags.devices, "opencl (the default), opencl:N or replay:FILE")
+  add_list(to, "--device", flags.devices, "opencl[:N], cuda[:N] or replay:FILE (default: as the source asks)")
       ->type_name("DEVICE");
   add_search(to, flags);
   to.add_option("--model", flags.model, "The device of a recording");
   add_running(to, flags.replay_delay, flags.memory_limit, flags.workers);
+  add_compilers(to, flags.compilers);
   add_store(to, flags.store);
 }
 
@@ -110,7 +143,7 @@ void add_submit(CommandLine& line) {
   add_list(submit, "--generation", flags.generations, "Only this generation, such as ampere");
   add_list(submit, "--model", flags.models, "Only models with these words in their name");
   add_list(submit, "--device", tune.devices,
-           "opencl for the fleet's; opencl:N or replay:FILE for the class of that one here")
+           "opencl or cuda for the fleet's; with :N, or replay:FILE, for the class of that one here")
       ->type_name("DEVICE");
   submit.add_flag("--wait", flags.wait, "Wait for the classes that are connected now, and print the results");
   submit.add_option("--deadline", flags.deadline, "Wait at most so long, or until \"2027-01-04 08:00\"")
@@ -125,6 +158,7 @@ void add_submit(CommandLine& line) {
   add_search(submit, tune);
   for (CLI::Option* option : add_running(submit, tune.replay_delay, tune.memory_limit, tune.workers))
     option->group("");
+  add_compilers(submit, tune.compilers)->group("");
   add_lab(submit, tune.store);
 }
 
@@ -146,6 +180,7 @@ void add_reproduce(CommandLine& line) {
 void add_tuning_commands(CommandLine& line) {
   add_devices(line);
   add_space(line);
+  add_check(line);
   add_tune(line);
   add_recheck(line);
   add_submit(line);

@@ -9,28 +9,50 @@
 #include "common/problem/plan.h"
 #include "common/trial.h"
 
-// What a driver API must offer for kernels to be built and launched. Every call waits for the device, and
-// throws VariantFailure.
+// What a driver API must offer for kernels to be built and launched. Calls take effect in their order, those
+// with a result wait for the device, and all throw VariantFailure.
 namespace tunefarm {
 
 class VariantFailure : public std::runtime_error {
  public:
-  explicit VariantFailure(Outcome outcome)
-      : std::runtime_error(outcome.evidence), outcome_(std::move(outcome)) {}
+  explicit VariantFailure(Outcome outcome, bool is_machine_bound = false)
+      : std::runtime_error(outcome.evidence),
+        outcome_(std::move(outcome)),
+        is_machine_bound_(is_machine_bound) {}
   VariantFailure(Status status, std::string evidence)
       : VariantFailure(failure(status, std::move(evidence))) {}
 
   [[nodiscard]] const Outcome& outcome() const { return outcome_; }
+  // The variant may work on another machine, or at another time.
+  [[nodiscard]] bool is_machine_bound() const { return is_machine_bound_; }
 
  private:
   Outcome outcome_;
+  bool is_machine_bound_;
 };
+
+// The failure of a launch whose kernel is missing, or does not take its arguments.
+Outcome misfit(size_t launch, std::string cause);
+// Kernels reinterpret memory on purpose, as bytes or as wider words. What is refused is what would make the
+// comparison of outputs meaningless.
+bool may_point_at(const ElementTraits& pointee, const Argument& buffer);
 
 class DeviceMemory {
  public:
   virtual ~DeviceMemory() = default;
   virtual void write(size_t offset, std::string_view bytes) = 0;
   virtual void read(size_t offset, std::span<char> bytes) = 0;
+};
+
+// The device's copy of some of the host's bytes, so that these cross the bus only once.
+class Mirror {
+ public:
+  virtual ~Mirror() = default;
+  // A stretch of it, and the same stretch of `memory`.
+  virtual void copy_to(DeviceMemory& memory, size_t offset, size_t bytes) = 0;
+  virtual bool equals(DeviceMemory& memory, size_t offset, size_t bytes) = 0;
+  // Whether the output at `offset` is certainly within its tolerance of this. If not, the host must judge.
+  virtual bool is_close_to(DeviceMemory& memory, size_t offset, const BoundArgument& output, double atol) = 0;
 };
 
 // A plan's launches, compiled and given their arguments.
@@ -42,16 +64,32 @@ class Executable {
   virtual double run_one(size_t launch, const std::function<void()>& on_start) = 0;
   // Runs all in order, and returns the device's milliseconds from the first's start to the last's end.
   virtual double run_all() = 0;
+  // The device's power while they run again and again. Before each time, `prepare` is told whether they
+  // need their buffers restored. Only for a plan whose method needs it.
+  virtual double watts(const std::function<void(bool)>& /*prepare*/) { return 0; }
 };
 
 class Accelerator {
  public:
+  struct Compiled {
+    Sizes resources;
+    std::optional<double> milliseconds;  // where they were spent ahead of this call
+  };
+
   virtual ~Accelerator() = default;
   // Kernels are given the address `margin` bytes into it. The margin is a multiple of 4096.
   virtual std::unique_ptr<DeviceMemory> allocate(size_t bytes, size_t margin) = 0;
+  // Null where it would not pay, or memory is short.
+  virtual std::unique_ptr<Mirror> mirror(std::string_view /*bytes*/) { return nullptr; }
+  // The part of prepare() that needs no buffers, and leaves the device alone.
+  virtual Compiled compile(const Plan& plan) = 0;
   // `memory` has an entry for each of the plan's arguments, null where that is no buffer. The plan and the
-  // memory must outlive the result.
+  // memory must outlive the result. Throws InputError where the device cannot measure by the plan's method.
   virtual std::unique_ptr<Executable> prepare(const Plan& plan, std::span<DeviceMemory* const> memory) = 0;
+
+  // As far as its sensors tell.
+  virtual bool is_throttled() { return false; }
+  virtual Sizes conditions() { return {}; }
 };
 
 }  // namespace tunefarm

@@ -31,8 +31,9 @@ Owned<cl_kernel> bind_kernel(cl_program program, const Plan& plan, const BoundLa
 // Gives the kernel `buffer`, `number` or local memory, whichever the argument is.
 cl_int set_argument(cl_kernel kernel, cl_uint position, const BoundArgument& argument, cl_mem buffer,
                     WideNumber number);
-// Of a bound kernel, before any launch: PoCL aborts on too much local memory. Throws VariantFailure.
-void check_limits(cl_kernel kernel, const BoundLaunch& launch, cl_device_id device,
-                  const DeviceLimits& limits);
+// Of a bound kernel, before any launch: PoCL aborts on too much local memory. Returns its resources, or
+// throws VariantFailure.
+Sizes check_limits(cl_kernel kernel, const BoundLaunch& launch, cl_device_id device,
+                   const DeviceLimits& limits);
 
 }  // namespace tunefarm::opencl

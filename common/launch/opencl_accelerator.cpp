@@ -123,6 +123,18 @@ class OpenClAccelerator final : public Accelerator {
     return std::make_unique<Memory>(context_.get(), queue_.get(), bytes, margin, descriptor_.type == "cpu");
   }
 
+  Compiled compile(const Plan& plan) override {
+    cl_program program = program_for(plan);
+    Compiled compiled;
+    for (const BoundLaunch& launch : plan.launches) {
+      const Owned<cl_kernel> kernel =
+          bind_kernel(program, plan, launch, std::vector<cl_mem>(plan.arguments.size()));
+      for (const auto& [name, amount] : check_limits(kernel.get(), launch, device_, descriptor_.limits))
+        compiled.resources[name] = std::max(compiled.resources[name], amount);
+    }
+    return compiled;
+  }
+
   std::unique_ptr<Executable> prepare(const Plan& plan, std::span<DeviceMemory* const> memory) override {
     cl_program program = program_for(plan);
     std::vector<cl_mem> buffers;

@@ -1,26 +1,23 @@
 #include "common/launch/opencl_api.h"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <map>
 
 #include "common/launch/accelerator.h"
+#include "common/launch/library.h"
 
 namespace tunefarm::opencl {
 
 const Api& api() {
   static const Api loaded = [] {
-    void* library = dlopen("libOpenCL.so.1", RTLD_NOW);
-    if (library == nullptr) throw std::runtime_error(dlerror());
-    const auto find = [&](const char* name) {
-      void* symbol = dlsym(library, name);
-      if (symbol == nullptr) throw std::runtime_error(fmt::format("libOpenCL.so.1 lacks {}", name));
-      return symbol;
-    };
-#define TUNEFARM_LOAD(name) reinterpret_cast<decltype(&::name)>(find(#name)),
-    return Api{TUNEFARM_OPENCL_CALLS(TUNEFARM_LOAD)};
+    const Library library("libOpenCL.so.1");
+    if (!library) throw std::runtime_error(library.trouble());
+    Api calls{};
+#define TUNEFARM_LOAD(name) library.require(calls.name, #name);
+    TUNEFARM_OPENCL_CALLS(TUNEFARM_LOAD)
 #undef TUNEFARM_LOAD
+    return calls;
   }();
   return loaded;
 }

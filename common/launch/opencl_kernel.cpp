@@ -19,14 +19,6 @@ const ElementTraits* element_of(std::string name) {
   return nullptr;
 }
 
-// Kernels reinterpret memory on purpose, as bytes or as wider words. What is refused is what would make the
-// comparison of outputs meaningless.
-bool may_point_at(const ElementTraits& pointee, const Argument& buffer) {
-  const ElementTraits& held = traits_of(buffer.type);
-  if (!buffer.is_shared() || pointee.type == held.type) return true;
-  return !pointee.is_real && (!held.is_real || pointee.bytes == 1 || held.bytes == 2);
-}
-
 // Empty where the argument fits, or the driver does not say.
 std::string mismatch(cl_kernel kernel, cl_uint position, const Argument& given) {
   const auto query = [&]<class Result>(Result, cl_kernel_arg_info what) {
@@ -68,10 +60,8 @@ cl_int set_argument(cl_kernel kernel, cl_uint position, const BoundArgument& arg
 Owned<cl_kernel> bind_kernel(cl_program program, const Plan& plan, const BoundLaunch& launch,
                              const std::vector<cl_mem>& buffers) {
   const Launch& spec = *launch.spec;
-  const auto misfit = [&](std::string cause) {
-    Outcome outcome = failure(Status::kLaunchError, std::move(cause));
-    outcome.misfit_launch = static_cast<uint32_t>(launch.index);
-    throw VariantFailure(std::move(outcome));
+  const auto refuse = [&](std::string cause) {
+    throw VariantFailure(misfit(launch.index, std::move(cause)));
   };
   cl_int code = CL_SUCCESS;
   Owned<cl_kernel> kernel(api().clCreateKernel(program, spec.kernel.c_str(), &code));
@@ -86,13 +76,13 @@ Owned<cl_kernel> bind_kernel(cl_program program, const Plan& plan, const BoundLa
     for (const std::string_view name : split(names, ';')) {
       if (!name.empty()) known.emplace_back(name);
     }
-    misfit(unknown_name("kernel", spec.kernel, known));
+    refuse(unknown_name("kernel", spec.kernel, known));
   }
   check(code, "creating the kernel " + spec.kernel);
 
   const auto taken = info<cl_uint>(api().clGetKernelInfo, kernel.get(), cl_kernel_info{CL_KERNEL_NUM_ARGS});
   if (taken != spec.arguments.size()) {
-    misfit(fmt::format("the kernel '{}' takes {} argument(s), but the list has {}", spec.kernel, taken,
+    refuse(fmt::format("the kernel '{}' takes {} argument(s), but the list has {}", spec.kernel, taken,
                        spec.arguments.size()));
   }
   for (cl_uint position = 0; position < taken; ++position) {
@@ -104,14 +94,14 @@ Owned<cl_kernel> bind_kernel(cl_program program, const Plan& plan, const BoundLa
       cause = fmt::format("does not take '{}', which is {}", argument.spec->name, argument.traits().name);
     }
     if (!cause.empty()) {
-      misfit(fmt::format("argument {} of the kernel '{}' {}", position + 1, spec.kernel, cause));
+      refuse(fmt::format("argument {} of the kernel '{}' {}", position + 1, spec.kernel, cause));
     }
   }
   return kernel;
 }
 
-void check_limits(cl_kernel kernel, const BoundLaunch& launch, cl_device_id device,
-                  const DeviceLimits& limits) {
+Sizes check_limits(cl_kernel kernel, const BoundLaunch& launch, cl_device_id device,
+                   const DeviceLimits& limits) {
   const auto query = [&](cl_kernel_work_group_info what) {
     return info<uint64_t>(api().clGetKernelWorkGroupInfo, kernel, device, what);
   };
@@ -128,6 +118,7 @@ void check_limits(cl_kernel kernel, const BoundLaunch& launch, cl_device_id devi
                          fmt::format("'{}' has work-groups of {}; as compiled, it allows {}",
                                      launch.spec->kernel, group, most));
   }
+  return {{"shared_bytes", local_bytes}, {"stack_bytes", query(CL_KERNEL_PRIVATE_MEM_SIZE)}};
 }
 
 }  // namespace tunefarm::opencl

@@ -1,37 +1,19 @@
+#include "common/problem/document.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <set>
 
-#include "common/descriptor.h"
-
-#include "common/problem/document.h"
+#include "common/problem/arguments.h"
+#include "common/problem/launches.h"
 #include "common/problem/npy.h"
 #include "common/problem/options.h"
-
 #include "common/text.h"
 
 namespace tunefarm {
 namespace {
-
-constexpr size_t kMostEntries = 1'000;  // constraints, arguments, launches, defines, starts
-
-// Which names an expression may use; each level includes those before it.
-enum class Sees : uint8_t { kNothing, kSizes, kDevice, kParameters };
-
-template <class Items>
-std::vector<std::string> names_of(const Items& items) {
-  std::vector<std::string> names;
-  names.reserve(items.size());
-  for (const auto& item : items) names.emplace_back(item.name);
-  return names;
-}
-
-std::span<const Field> at_most(std::span<const Field> fields, size_t most, const char* what) {
-  if (fields.size() > most) fields[most].fail(fmt::format("more than the limit of {} {}", most, what));
-  return fields;
-}
 
 // With "{}" for each expression of a template. What these give is checked when a variant is planned.
 std::string without_expressions(std::string_view text) {
@@ -48,9 +30,7 @@ std::string without_expressions(std::string_view text) {
 // Turns the TOML document into a Problem, and finds every mistake that shows without a device.
 class Loader {
  public:
-  explicit Loader(Problem& problem) : problem_(problem) {
-    for (const auto& entry : Descriptor().scope()) visible_[entry.first] = Sees::kDevice;
-  }
+  explicit Loader(Problem& problem) : problem_(problem) {}
 
   void load(const Field& root) {
     root.allow_only({"name", "source", "include_dirs", "options", "constraints", "flops", "bytes", "sizes",
@@ -60,8 +40,8 @@ class Loader {
     read_sizes(root);
     read_space(root);
     if (problem_.why_no_source.empty()) read_kernel(root);
-    problem_.flops = optional_expression(root, "flops", Sees::kSizes);
-    problem_.bytes = optional_expression(root, "bytes", Sees::kSizes);
+    problem_.flops = names_.optional_expression(root, "flops", Sees::kSizes);
+    problem_.bytes = names_.optional_expression(root, "bytes", Sees::kSizes);
     if (problem_.overrides.reads_data) read_data_files();
   }
 
@@ -69,59 +49,13 @@ class Loader {
   void read_kernel(const Field& root) {
     read_program(root);
     for (const Field& field : at_most(root.get("arguments").members(), kMostEntries, "arguments")) {
-      problem_.arguments.push_back(argument(field));
+      problem_.arguments.push_back(read_argument(field, names_, problem_));
     }
     for (const Field& field : at_most(root.get("launch").elements(), kMostEntries, "launches")) {
-      problem_.launches.push_back(launch(field, {}));
+      problem_.launches.push_back(read_launch(field, LaunchOf::kVariant, names_, problem_));
     }
     if (problem_.launches.empty()) root.get("launch").fail("a problem needs at least one launch");
     if (const Field* verify = root.find("verify")) read_verification(*verify);
-  }
-
-  void check_names(const Expression& expression, const std::string& key, Sees sees) const {
-    for (const std::string& name : expression.names()) {
-      const auto found = visible_.find(name);
-      if (found == visible_.end()) {
-        std::vector<std::string> known;
-        for (const auto& entry : visible_) known.push_back(entry.first);
-        expression.fail(unknown_name("name", name, known), {});
-      }
-      if (found->second > sees) {
-        const char* allowed = sees == Sees::kDevice ? "sizes and the device" : "sizes";
-        expression.fail(fmt::format("'{}' cannot depend on {}, only on {}", key, name,
-                                    sees == Sees::kNothing ? "numbers" : allowed),
-                        {});
-      }
-    }
-  }
-
-  [[nodiscard]] Expression expression(const Field& field, Sees sees) const {
-    if (field.is_table() || field.is_array()) field.wrong_type("a number or an expression in quotes");
-    Expression parsed =
-        field.is_text() ? Expression(field.text(), field.place()) : Expression(field.scalar(), field.place());
-    check_names(parsed, field.key(), sees);
-    return parsed;
-  }
-
-  [[nodiscard]] std::optional<Expression> optional_expression(const Field& table, const std::string& key,
-                                                              Sees sees) const {
-    const Field* field = table.find(key);
-    return field != nullptr ? std::optional(expression(*field, sees)) : std::nullopt;
-  }
-
-  [[nodiscard]] TextTemplate text_template(const Field& field, Sees sees) const {
-    TextTemplate parsed(field.text(), field.place());
-    for (const Expression& part : parsed.parts()) check_names(part, field.key(), sees);
-    return parsed;
-  }
-
-  void check_new_name(const Field& field) const {
-    if (!is_identifier(field.key())) {
-      field.fail(fmt::format("'{}' is not a name: use letters, digits and '_'", field.key()));
-    }
-    if (visible_.contains(field.key())) {
-      field.fail(fmt::format("'{}' already names a size or a parameter", field.key()));
-    }
   }
 
   void read_name(const Field& root) {
@@ -147,7 +81,8 @@ class Loader {
       std::vector<Sizes> wider;
       for (const Sizes& partial : grid) {
         for (const Field& element : member.elements()) {
-          wider.emplace_back(partial)[member.key()] = expression(element, Sees::kNothing).whole_number({}, 0);
+          wider.emplace_back(partial)[member.key()] =
+              names_.expression(element, Sees::kNothing).whole_number({}, 0);
         }
       }
       grid = std::move(wider);
@@ -172,8 +107,8 @@ class Loader {
     if (!tables.empty()) {
       problem_.main_size = size_grid(tables[0])[0];
       for (const Field& member : tables[0].members()) {
-        check_new_name(member);
-        visible_[member.key()] = Sees::kSizes;
+        names_.check_new_name(member);
+        names_.add(member.key(), Sees::kSizes);
       }
     }
     const std::vector<Sizes> declared = size_changes(tables);
@@ -187,7 +122,7 @@ class Loader {
   }
 
   [[nodiscard]] Expression parameter_values(const Field& field) const {
-    if (field.is_text()) return expression(field, Sees::kDevice);
+    if (field.is_text()) return names_.expression(field, Sees::kDevice);
     if (field.is_table()) field.wrong_type("a list of values, or an expression in quotes that gives one");
     Value::List values;
     for (const Field& element : field.elements()) values.push_back(element.scalar());
@@ -197,10 +132,9 @@ class Loader {
   [[nodiscard]] Preset preset(const Field& table, bool conditional) const {
     Preset result{table.place(), {}, {}};
     for (const Field& member : table.members()) {
-      const auto found = visible_.find(member.key());
       if (conditional && member.key() == "when") {
-        result.when = expression(member, Sees::kDevice);
-      } else if (found == visible_.end() || found->second != Sees::kParameters) {
+        result.when = names_.expression(member, Sees::kDevice);
+      } else if (names_.level_of(member.key()) != Sees::kParameters) {
         member.fail(unknown_name("parameter", member.key(), names_of(problem_.parameters)));
       } else {
         result.values.push_back({member.key(), Expression(member.scalar(), member.place())});
@@ -211,7 +145,7 @@ class Loader {
 
   void read_multiple(const Field& field) {
     with_changes(problem_.main_size, {{field.key(), 0}}, field.place());
-    const Expression multiple = expression(field, Sees::kParameters);
+    const Expression multiple = names_.expression(field, Sees::kParameters);
     for (const std::string& name : multiple.names()) {
       if (problem_.main_size.contains(name))
         multiple.fail("a multiple cannot depend on a size; use a constraint", {});
@@ -223,13 +157,13 @@ class Loader {
 
   void read_space(const Field& root) {
     for (const Field& field : at_most(root.members_of("parameters"), kMostParameters, "parameters")) {
-      check_new_name(field);
+      names_.check_new_name(field);
       problem_.parameters.push_back({field.key(), parameter_values(field)});
-      visible_[field.key()] = Sees::kParameters;
+      names_.add(field.key(), Sees::kParameters);
     }
     for (const Field& field : at_most(root.elements_of("constraints"), kMostEntries, "constraints")) {
       if (!field.is_text()) field.wrong_type("expressions in quotes");
-      problem_.constraints.push_back(expression(field, Sees::kParameters));
+      problem_.constraints.push_back(names_.expression(field, Sees::kParameters));
     }
     for (const Field& field : root.members_of("multiples")) read_multiple(field);
     if (const Field* table = root.find("default")) problem_.default_config = preset(*table, false);
@@ -245,124 +179,18 @@ class Loader {
     problem_.source = read_source(problem_.files, source.text(), include_dirs_, source.place());
     OptionCheck check;
     for (const Field& field : root.elements_of("options")) {
-      problem_.options.push_back(text_template(field, Sees::kParameters));
+      problem_.options.push_back(names_.text_template(field, Sees::kParameters));
       check.add(without_expressions(field.text()), field.place());
     }
     for (const Field& field : at_most(root.members_of("defines"), kMostEntries, "defines")) {
-      if (!problem_.main_size.contains(field.key()) || !is_identifier(field.key())) check_new_name(field);
-      problem_.defines.push_back({field.key(), expression(field, Sees::kParameters)});
+      if (!problem_.main_size.contains(field.key()) || !is_identifier(field.key()))
+        names_.check_new_name(field);
+      problem_.defines.push_back({field.key(), names_.expression(field, Sees::kParameters)});
     }
-  }
-
-  static ElementType element_type(const Field& field) {
-    const std::string name = lower_case(field.text());
-    if (name == "float16") return ElementType::kHalf;
-    for (const ElementTraits& traits : element_types()) {
-      if (!name.empty() && name == traits.opencl_name) return traits.type;
-    }
-    return static_cast<ElementType>(field.choice("type", names_of(element_types())));
-  }
-
-  [[nodiscard]] Argument argument(const Field& table) const {
-    table.allow_only({"type", "value", "count", "access", "fill", "file"});
-    Argument result;
-    result.name = table.key();
-    result.place = table.place();
-    result.type = element_type(table.get("type"));
-    if (const Field* value = table.find("value")) {
-      if (table.members().size() > 2) {
-        table.fail("a scalar has only 'type' and 'value'; a buffer has no 'value'");
-      }
-      result.low = expression(*value, Sees::kParameters);
-      return result;
-    }
-    if (table.find("count") == nullptr) {
-      table.fail(fmt::format("'{}' needs a 'value' (a scalar) or a 'count' (a buffer)", table.key()));
-    }
-    result.access = static_cast<Access>(
-        1 + table.get("access").choice("access", {"read", "write", "readwrite", "scratch", "local"}));
-    const Sees sees = result.is_shared() ? Sees::kSizes : Sees::kParameters;
-    result.count = expression(table.get("count"), sees);
-    read_contents(table, sees, result);
-    return result;
-  }
-
-  void read_contents(const Field& table, Sees sees, Argument& buffer) const {
-    const Field* fill = table.find("fill");
-    const Field* file = table.find("file");
-    const bool is_input = buffer.access == Access::kRead || buffer.access == Access::kReadWrite;
-    if (fill != nullptr && file != nullptr) table.fail("give 'fill' or 'file', not both");
-    if (!is_input && (file != nullptr || (fill != nullptr && buffer.access != Access::kScratch))) {
-      table.fail(
-          fmt::format("'{}' has contents before the launch, so its access must be \"read\" or \"readwrite\"",
-                      buffer.name));
-    }
-    const std::string word = fill != nullptr && fill->is_text() ? lower_case(fill->text()) : "";
-    if (file != nullptr) {
-      buffer.fill = Fill::kFile;
-      buffer.file = text_template(*file, Sees::kSizes);
-    } else if (word == "random" || (fill == nullptr && is_input)) {
-      const bool is_real = traits_of(buffer.type).is_real;
-      buffer.fill = Fill::kRandom;
-      buffer.low = Expression(Value(is_real ? -1 : 0), table.place());
-      buffer.high = Expression(Value(is_real ? 1 : 100), table.place());
-    } else if (word == "permutation") {
-      buffer.fill = Fill::kPermutation;
-    } else if (fill != nullptr && fill->is_table()) {
-      fill->allow_only({"random"});
-      const std::span<const Field> bounds = fill->get("random").elements();
-      if (bounds.size() != 2) fill->fail("'random' must be [low, high]");
-      buffer.fill = Fill::kRandom;
-      buffer.low = expression(bounds[0], sees);
-      buffer.high = expression(bounds[1], sees);
-    } else if (fill != nullptr) {
-      if (is_identifier(word) && !visible_.contains(fill->text())) {
-        fill->fail(unknown_name("fill", word, {"random", "permutation"}));
-      }
-      buffer.fill = Fill::kConstant;
-      buffer.low = expression(*fill, sees);
-    }
-  }
-
-  [[nodiscard]] size_t argument_index(const std::string& name, const Field& named_in) const {
-    const auto found = std::ranges::find(problem_.arguments, name, &Argument::name);
-    if (found == problem_.arguments.end()) {
-      named_in.fail(unknown_name("argument", name, names_of(problem_.arguments)));
-    }
-    return static_cast<size_t>(found - problem_.arguments.begin());
-  }
-
-  [[nodiscard]] Launch launch(const Field& table, std::vector<std::string> keys) const {
-    keys.insert(keys.end(), {"kernel", "arguments", "local", "groups", "global", "when"});
-    table.allow_only(keys);
-    Launch result;
-    result.kernel = table.get("kernel").text();
-    result.place = table.get("arguments").place();
-    for (const Field& name : table.elements_of("arguments")) {
-      result.arguments.push_back(argument_index(name.text(), name));
-    }
-    result.extent_in_groups = table.find("groups") != nullptr;
-    if (result.extent_in_groups == (table.find("global") != nullptr)) {
-      table.fail("a launch needs either 'groups' (work-groups) or 'global' (work-items)");
-    }
-    const Field& extent = table.get(result.extent_in_groups ? "groups" : "global");
-    for (const Field& field : extent.elements()) {
-      result.extent.push_back(expression(field, Sees::kParameters));
-    }
-    for (const Field& field : table.elements_of("local")) {
-      result.local.push_back(expression(field, Sees::kParameters));
-    }
-    if (result.extent.empty() || result.extent.size() > 3) extent.fail("a launch has 1 to 3 dimensions");
-    if (result.local.size() != result.extent.size() && (result.extent_in_groups || !result.local.empty())) {
-      extent.fail(fmt::format("'{}' has {} dimension(s), but 'local' has {}", extent.key(),
-                              result.extent.size(), result.local.size()));
-    }
-    result.when = optional_expression(table, "when", Sees::kParameters);
-    return result;
   }
 
   Argument& output(const Field& member) {
-    Argument& found = problem_.arguments[argument_index(member.key(), member)];
+    Argument& found = problem_.arguments[argument_index(problem_, member.key(), member)];
     if (!found.is_output()) {
       member.fail(fmt::format("'{}' is not a \"write\" or \"readwrite\" buffer", found.name));
     }
@@ -370,15 +198,15 @@ class Loader {
   }
 
   void read_tolerance(const Field& table, Argument& buffer) const {
-    if (auto rtol = optional_expression(table, "rtol", Sees::kSizes)) buffer.rtol = std::move(rtol);
-    if (auto atol = optional_expression(table, "atol", Sees::kSizes)) buffer.atol = std::move(atol);
+    if (auto rtol = names_.optional_expression(table, "rtol", Sees::kSizes)) buffer.rtol = std::move(rtol);
+    if (auto atol = names_.optional_expression(table, "atol", Sees::kSizes)) buffer.atol = std::move(atol);
   }
 
   void read_reference(const Field& verify) {
     problem_.reference_source = problem_.source;
     const Field* source = nullptr;
     for (const Field& table : at_most(verify.elements_of("reference"), kMostEntries, "launches")) {
-      problem_.reference_launches.push_back(launch(table, {"source"}));
+      problem_.reference_launches.push_back(read_launch(table, LaunchOf::kReference, names_, problem_));
       const Field* named = table.find("source");
       if (named == nullptr) continue;
       if (source != nullptr && source->text() != named->text()) named->fail("a reference has one source");
@@ -401,7 +229,7 @@ class Loader {
       read_tolerance(member, output(member));
     }
     for (const Field& member : verify.members_of("expected")) {
-      output(member).expected_file = text_template(member, Sees::kSizes);
+      output(member).expected_file = names_.text_template(member, Sees::kSizes);
     }
     problem_.verified = problem_.overrides.verify &&
                         !(problem_.reference_launches.empty() && verify.members_of("expected").empty());
@@ -414,7 +242,7 @@ class Loader {
     }
     std::set<size_t> computed;
     for (const Launch& step : problem_.reference_launches) {
-      computed.insert(step.arguments.begin(), step.arguments.end());
+      computed.insert(step.uses.begin(), step.uses.end());
     }
     for (size_t i = 0; i < problem_.arguments.size(); ++i) {
       const Argument& buffer = problem_.arguments[i];
@@ -445,7 +273,7 @@ class Loader {
   }
 
   Problem& problem_;
-  std::map<std::string, Sees> visible_;
+  Vocabulary names_;
   std::vector<std::string> include_dirs_;
 };
 

@@ -29,6 +29,19 @@ void take_space_of(const std::shared_ptr<const Recording>& recording, const Plac
   }
 }
 
+void add_to_recipe(Hasher& hasher, const Problem& problem, size_t index) {
+  const Argument& argument = problem.arguments[index];
+  hasher.add(argument.name).add(traits_of(argument.type).name).add(argument.count.text());
+  hasher.add_integer(static_cast<int64_t>(argument.access));
+  if (!argument.is_shared()) hasher.add(argument.low.text());
+  for (const Argument::Part& part : argument.parts) add_to_recipe(hasher, problem, part.argument);
+  if (!argument.map) return;
+  for (const auto* sides : {&argument.map->shape, &argument.map->strides, &argument.map->box}) {
+    for (const Expression& side : *sides) hasher.add(side.text());
+  }
+  hasher.add(argument.map->swizzle.text()).add(argument.map->l2_promotion.text());
+}
+
 std::string recipe_hash_of(const Problem& problem) {
   Hasher hasher;
   for (const TextTemplate& option : problem.options) {
@@ -40,12 +53,9 @@ std::string recipe_hash_of(const Problem& problem) {
     for (const Expression& side : launch.local) hasher.add(side.text());
     hasher.add(launch.extent_in_groups ? "groups" : "global");
     for (const Expression& side : launch.extent) hasher.add(side.text());
-    for (const size_t index : launch.arguments) {
-      const Argument& argument = problem.arguments[index];
-      hasher.add(argument.name).add(traits_of(argument.type).name).add(argument.count.text());
-      hasher.add_integer(static_cast<int64_t>(argument.access));
-      if (!argument.is_shared()) hasher.add(argument.low.text());
-    }
+    for (const Expression& side : launch.cluster) hasher.add("cluster").add(side.text());
+    for (const size_t index : launch.arguments) add_to_recipe(hasher, problem, index);
+    for (const auto& [symbol, index] : launch.constants) add_to_recipe(hasher.add(symbol), problem, index);
   }
   return hasher.hex();
 }
@@ -74,7 +84,12 @@ Problem load_problem(ProblemFiles files, const ProblemOverrides& overrides) {
     read_document(Field::parse(*file.contents, place.file), problem);
   }
 
+  const std::string suffix = overrides.method.suffix();
+  if (!suffix.empty() && problem.backend != "cuda")
+    throw InputError(place, "--objective and --cache are only for CUDA kernels");
+  problem.name += suffix;
   Hasher hasher;
+  if (!suffix.empty()) hasher.add(suffix);
   hasher.add(main).add_integer(problem.verified ? 1 : 0);
   for (const auto& [path, entry] : problem.files.entries()) hasher.add(path).add(entry.hash);
   for (const Sizes& sizes : problem.sizes) hasher.add(to_string(sizes));

@@ -45,7 +45,12 @@ constexpr std::array kTakingPaths = std::to_array<std::string_view>({"-I",
                                                                      "-fpass-plugin",
                                                                      "-fmodule",
                                                                      "-fprofile",
-                                                                     "-mlink"});
+                                                                     "-mlink",
+                                                                     "-pch",
+                                                                     "-create-pch",
+                                                                     "-use-pch",
+                                                                     "-time",
+                                                                     "-fdevice-time-trace"});
 
 bool takes_a_path(std::string word) {
   std::erase_if(word, [](char c) { return c == '"' || c == '\'' || c == '\\'; });

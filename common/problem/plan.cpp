@@ -1,6 +1,6 @@
 #include "common/problem/plan.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
@@ -55,6 +55,37 @@ void bind_contents(BoundArgument& bound, const Scope& scope) {
   if (spec.file) bound.file = spec.file->expand(scope);
 }
 
+size_t one_of(const Expression& expression, const Scope& scope, const std::vector<size_t>& allowed) {
+  const size_t number = bounded_count(expression, scope, 0);
+  if (std::ranges::count(allowed, number) == 0)
+    expression.fail(fmt::format("expected one of {}", fmt::join(allowed, ", ")), scope);
+  return number;
+}
+
+BoundArgument::TensorMap bind_map(const Argument& spec, const BoundArgument& buffer, const Scope& scope) {
+  const Argument::TensorMap& tiles = *spec.map;
+  BoundArgument::TensorMap bound{.swizzle = one_of(tiles.swizzle, scope, {0, 32, 64, 128}),
+                                 .l2_promotion = one_of(tiles.l2_promotion, scope, {0, 64, 128, 256})};
+  auto stride = static_cast<WideNumber>(buffer.traits().bytes);
+  WideNumber reach = stride;
+  for (size_t axis = 0; axis < tiles.shape.size(); ++axis) {
+    if (axis > 0) {
+      stride = tiles.strides.empty()
+                   ? stride * static_cast<WideNumber>(bound.shape.back())
+                   : static_cast<WideNumber>(bounded_count(tiles.strides[axis - 1], scope, 0));
+      bound.strides.push_back(static_cast<size_t>(std::min<WideNumber>(stride, kMostElementsOrItems)));
+    }
+    bound.shape.push_back(bounded_count(tiles.shape[axis], scope, 1));
+    bound.box.push_back(bounded_count(tiles.box[axis], scope, 1));
+    reach += stride * static_cast<WideNumber>(bound.shape.back() - 1);
+  }
+  if (reach > static_cast<WideNumber>(buffer.bytes())) {
+    throw InputError(spec.place, fmt::format("the tensor map '{}' spans {:.0f} bytes, but '{}' has {}",
+                                             spec.name, reach, buffer.spec->name, buffer.bytes()));
+  }
+  return bound;
+}
+
 BoundArgument bind_argument(const Argument& spec, const Scope& scope, bool verified) {
   BoundArgument bound;
   bound.spec = &spec;
@@ -75,7 +106,11 @@ std::optional<BoundLaunch> bind_launch(const Launch& spec, size_t index, const S
     const size_t local = spec.local.empty() ? 1 : bounded_count(spec.local[axis], scope, 1);
     const size_t extent = bounded_count(spec.extent[axis], scope, 0);
     if (extent == 0) return std::nullopt;
-    const size_t groups = spec.extent_in_groups ? extent : (extent + local - 1) / local;
+    size_t groups = spec.extent_in_groups ? extent : (extent + local - 1) / local;
+    if (!spec.cluster.empty()) {
+      const size_t side = bound.cluster.emplace_back(bounded_count(spec.cluster[axis], scope, 1));
+      if (!spec.extent_in_groups) groups = (groups + side - 1) / side * side;
+    }
     if (groups > kMostElementsOrItems / local) spec.extent[axis].fail("more than 2**48 work-items", scope);
     if (!spec.local.empty()) bound.local.push_back(local);
     bound.global.push_back(groups * local);
@@ -87,6 +122,7 @@ Plan plan_program(const Problem& problem, const Source& source, const std::vecto
                   const Config& config, const Scope& scope) {
   Plan plan;
   plan.source = &source;
+  plan.method = problem.overrides.method;
   std::map<std::string, Value> macros(config.begin(), config.end());
   for (const auto& [name, expression] : problem.defines) {
     check_macro_value(macros[name] = expression.evaluate(scope), expression.place());
@@ -105,23 +141,37 @@ Plan plan_program(const Problem& problem, const Source& source, const std::vecto
   for (size_t index = 0; index < launches.size(); ++index) {
     if (auto bound = bind_launch(launches[index], index, scope)) plan.launches.push_back(std::move(*bound));
   }
+  // Only those in use: a map may make no sense where its launch does not run.
+  for (const BoundLaunch& launch : plan.launches) {
+    for (const size_t index : launch.spec->uses) {
+      const Argument& spec = problem.arguments[index];
+      if (spec.map) plan.arguments[index].map = bind_map(spec, plan.arguments[spec.parts[0].argument], scope);
+    }
+  }
   return plan;
 }
 
-void add_argument(Hasher& hasher, const BoundArgument& argument, const ProblemFiles& files) {
+void add_argument(Hasher& hasher, const BoundArgument& argument, const Problem& problem) {
   const Argument& spec = *argument.spec;
   hasher.add(spec.name).add(argument.traits().name).add_integer(static_cast<int64_t>(spec.access));
   hasher.add_integer(static_cast<int64_t>(argument.count)).add_integer(static_cast<int64_t>(spec.fill));
   hasher.add(fmt::format("{:.20g} {:.20g}", argument.low, argument.high));
   hasher.add_real(argument.rtol).add_real(argument.atol.value_or(-1));
   for (const std::string& path : {argument.file, argument.expected_file}) {
-    hasher.add(path.empty() ? "" : files.entries().at(path).hash);
+    hasher.add(path.empty() ? "" : problem.files.entries().at(path).hash);
+  }
+  for (const auto& [index, offset] : spec.parts)
+    hasher.add(problem.arguments[index].name).add_integer(static_cast<int64_t>(offset));
+  if (const auto& map = argument.map) {
+    hasher.add(fmt::format("{} / {} / {} / {} {}", fmt::join(map->shape, " "), fmt::join(map->strides, " "),
+                           fmt::join(map->box, " "), map->swizzle, map->l2_promotion));
   }
 }
 
 void add_call(Hasher& hasher, const Launch& launch, const Problem& problem) {
   hasher.add("launch").add(launch.kernel);
   for (const size_t index : launch.arguments) hasher.add(problem.arguments[index].name);
+  for (const auto& [symbol, index] : launch.constants) hasher.add(symbol).add(problem.arguments[index].name);
 }
 
 // By its text: the baseline's values must not matter to what a reference computes.
@@ -132,6 +182,7 @@ void add_reference(Hasher& hasher, const Problem& problem) {
     hasher.add(launch.when ? launch.when->text() : "").add(launch.extent_in_groups ? "groups" : "global");
     for (const Expression& extent : launch.extent) hasher.add(extent.text());
     for (const Expression& local : launch.local) hasher.add(local.text());
+    for (const Expression& side : launch.cluster) hasher.add(side.text());
   }
 }
 
@@ -199,17 +250,20 @@ std::string trial_key(const Problem& problem, const Sizes& sizes, const Config& 
   Hasher hasher;
   if (device.is_replay()) return hasher.add(device.device_class()).add(to_string(config)).hex();
   const Plan plan = plan_variant(problem, sizes, config, device);
-  hasher.add(kMeasuringMethod).add(device.device_class()).add(to_string(sizes));
+  hasher.add(std::string(kMeasuringMethod) + plan.method.suffix())
+      .add(device.device_class())
+      .add(to_string(sizes));
   hasher.add(plan.source->hash).add(plan.macros).add(plan.options);
   std::map<std::string_view, const BoundArgument*> by_name;
   for (const BoundArgument& argument : plan.arguments) by_name[argument.spec->name] = &argument;
-  for (const auto& entry : by_name) add_argument(hasher, *entry.second, problem.files);
+  for (const auto& entry : by_name) add_argument(hasher, *entry.second, problem);
   for (const BoundLaunch& launch : plan.launches) {
     add_call(hasher, *launch.spec, problem);
     hasher.add_integer(static_cast<int64_t>(launch.index))
         .add_integer(static_cast<int64_t>(launch.local.size()));
     for (const size_t items : launch.local) hasher.add_integer(static_cast<int64_t>(items));
     for (const size_t items : launch.global) hasher.add_integer(static_cast<int64_t>(items));
+    for (const size_t groups : launch.cluster) hasher.add_integer(static_cast<int64_t>(groups));
   }
   hasher.add(problem.verified ? "verified" : "unverified");
   if (problem.verified) add_reference(hasher, problem);

@@ -10,6 +10,14 @@
 namespace tunefarm {
 
 struct BoundArgument {
+  struct TensorMap {
+    std::vector<size_t> shape;
+    std::vector<size_t> strides;
+    std::vector<size_t> box;
+    size_t swizzle = 0;
+    size_t l2_promotion = 0;
+  };
+
   const Argument* spec = nullptr;
   size_t count = 1;
   WideNumber low = 0;
@@ -18,6 +26,7 @@ struct BoundArgument {
   std::string expected_file;
   double rtol = 0;
   std::optional<double> atol;
+  std::optional<TensorMap> map;
 
   [[nodiscard]] const ElementTraits& traits() const { return traits_of(spec->type); }
   [[nodiscard]] size_t bytes() const { return count * traits().bytes; }
@@ -28,6 +37,7 @@ struct BoundLaunch {
   size_t index = 0;            // among the problem's launches, or the reference's
   std::vector<size_t> local;   // empty: the driver chooses
   std::vector<size_t> global;  // work-items
+  std::vector<size_t> cluster;
 };
 
 // A problem with every expression evaluated for one size, configuration and device. It points into the
@@ -38,6 +48,7 @@ struct Plan {
   std::string options;
   std::vector<BoundArgument> arguments;
   std::vector<BoundLaunch> launches;  // without those that have nothing to do
+  Method method;
 };
 
 // These functions throw InputError for an expression that fails or gives an unusable value.

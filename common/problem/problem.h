@@ -9,6 +9,7 @@
 #include "common/expression/expression.h"
 #include "common/problem/files.h"
 #include "common/problem/source.h"
+#include "common/trial.h"
 
 namespace tunefarm {
 
@@ -16,7 +17,7 @@ constexpr size_t kMostParameters = 256;
 constexpr size_t kMostValues = 10'000;  // of one parameter
 constexpr size_t kMostSizes = 1'000;    // to tune at, and to verify at
 
-enum class Access : uint8_t { kScalar, kRead, kWrite, kReadWrite, kScratch, kLocal };
+enum class Access : uint8_t { kScalar, kRead, kWrite, kReadWrite, kScratch, kLocal, kStruct, kTensorMap };
 enum class Fill : uint8_t { kPoison, kConstant, kRandom, kPermutation, kFile };
 
 struct NamedExpression {
@@ -25,6 +26,19 @@ struct NamedExpression {
 };
 
 struct Argument {
+  struct Part {
+    size_t argument;    // its index in Problem::arguments
+    size_t offset = 0;  // in a struct
+  };
+  // The fastest dimension comes first.
+  struct TensorMap {
+    std::vector<Expression> shape;
+    std::vector<Expression> strides;  // in bytes, from the second dimension on; none for a dense tensor
+    std::vector<Expression> box;
+    Expression swizzle;
+    Expression l2_promotion;
+  };
+
   std::string name;
   Place place;
   ElementType type = ElementType::kFloat32;
@@ -41,8 +55,14 @@ struct Argument {
   std::optional<Expression> rtol;
   std::optional<Expression> atol;
 
+  // A struct or a tensor map is `count` bytes that are made of other arguments: its members, or its buffer.
+  std::vector<Part> parts;
+  size_t alignment = 1;  // of a struct
+  size_t depth = 0;      // of the structs in it
+  std::optional<TensorMap> map;
+
   [[nodiscard]] bool is_output() const { return access == Access::kWrite || access == Access::kReadWrite; }
-  [[nodiscard]] bool is_buffer() const { return access != Access::kScalar && access != Access::kLocal; }
+  [[nodiscard]] bool is_buffer() const { return Access::kRead <= access && access <= Access::kScratch; }
   // Inputs and outputs: the buffers that are the same for every configuration.
   [[nodiscard]] bool is_shared() const { return is_buffer() && access != Access::kScratch; }
 };
@@ -55,6 +75,9 @@ struct Launch {
   std::vector<Expression> extent;  // work-groups, or work-items that are rounded up to whole groups
   bool extent_in_groups = true;
   std::optional<Expression> when;
+  std::vector<Expression> cluster;                        // in work-groups; empty for none
+  std::vector<std::pair<std::string, size_t>> constants;  // symbols, and the arguments that they are set to
+  std::vector<size_t> uses;  // each argument that it takes, also as a constant or a part of another, once
 };
 
 // A configuration that the problem file spells out, perhaps in part.
@@ -70,10 +93,11 @@ struct ProblemOverrides {
   std::vector<Sizes> sizes;  // each replaces values of the main size
   bool verify = true;
   bool reads_data = true;  // without its .npy files it can be launched, but not tuned
+  Method method;
 };
 
 struct Problem {
-  std::string name;
+  std::string name;  // with its method's suffix
   std::string hash;  // of its files and overrides
   ProblemFiles files;
   ProblemOverrides overrides;

@@ -85,6 +85,8 @@ wire::Timing to_wire(const Timing& timing) {
   record.set_time_ms(timing.time_ms);
   record.set_low_ms(timing.low_ms);
   record.set_high_ms(timing.high_ms);
+  record.set_energy_mj(timing.energy_mj);
+  record.set_cost(timing.cost);
   record.mutable_samples_ms()->Add(timing.samples_ms.begin(), timing.samples_ms.end());
   return record;
 }
@@ -93,10 +95,11 @@ Timing from_wire(const wire::Timing& timing) {
   if (!(timing.time_ms() > 0) || std::isinf(timing.time_ms())) {
     throw MalformedRecord("a time is not positive and finite");
   }
-  return {timing.time_ms(),
-          timing.low_ms(),
-          timing.high_ms(),
-          {timing.samples_ms().begin(), timing.samples_ms().end()}};
+  if (!(timing.energy_mj() >= 0 && timing.cost() >= 0) || std::isinf(timing.energy_mj() + timing.cost()))
+    throw MalformedRecord("an energy is negative or not finite");
+  return {timing.time_ms(),   timing.low_ms(),
+          timing.high_ms(),   {timing.samples_ms().begin(), timing.samples_ms().end()},
+          timing.energy_mj(), timing.cost()};
 }
 
 wire::Outcome to_wire(const Outcome& outcome) {
@@ -108,6 +111,8 @@ wire::Outcome to_wire(const Outcome& outcome) {
   if (outcome.compile_limit_s) record.set_compile_limit_s(*outcome.compile_limit_s);
   if (outcome.launch_limit_s) record.set_launch_limit_s(*outcome.launch_limit_s);
   if (outcome.misfit_launch) record.set_misfit_launch(*outcome.misfit_launch);
+  if (!outcome.resources.empty()) *record.mutable_resources() = to_wire(outcome.resources);
+  if (!outcome.conditions.empty()) *record.mutable_conditions() = to_wire(outcome.conditions);
   record.set_extras(outcome.extras);
   record.set_worker(outcome.worker);
   record.set_compile_ms(outcome.compile_ms);
@@ -128,6 +133,8 @@ Outcome from_wire(const wire::Outcome& outcome) {
   if (outcome.has_compile_limit_s()) result.compile_limit_s = outcome.compile_limit_s();
   if (outcome.has_launch_limit_s()) result.launch_limit_s = outcome.launch_limit_s();
   if (outcome.has_misfit_launch()) result.misfit_launch = outcome.misfit_launch();
+  result.resources = sizes_from(outcome.resources());
+  result.conditions = sizes_from(outcome.conditions());
   result.extras = outcome.extras();
   result.worker = outcome.worker();
   result.compile_ms = outcome.compile_ms();
@@ -170,6 +177,8 @@ wire::Problem to_wire(const Problem& problem) {
   }
   for (const Sizes& sizes : problem.overrides.sizes) *record.add_sizes() = to_wire(sizes);
   record.set_no_verify(!problem.overrides.verify);
+  record.set_objective(static_cast<uint32_t>(problem.overrides.method.objective));
+  record.set_cold_cache(problem.overrides.method.cold_cache);
   return record;
 }
 
@@ -180,6 +189,9 @@ Problem from_wire(const wire::Problem& problem, bool reads_data) {
   for (const wire::Settings& sizes : problem.sizes()) overrides.sizes.push_back(sizes_from(sizes));
   overrides.verify = !problem.no_verify();
   overrides.reads_data = reads_data;
+  if (problem.objective() >= objective_names().size())
+    throw InputError("the problem's objective is unknown to this release");
+  overrides.method = {static_cast<Objective>(problem.objective()), problem.cold_cache()};
   return load_problem(std::move(files), overrides);
 }
 

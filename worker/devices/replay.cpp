@@ -12,12 +12,8 @@ namespace {
 // Answers from a recording, as the device that made it did.
 class ReplayDevice final : public Device {
  public:
-  explicit ReplayDevice(const DeviceSpec& spec)
-      : spec_(spec),
-        file_(RecordingFile::read(DeviceName::parse(spec.id).path)),
-        descriptor_(replay_descriptor(file_, spec.model)) {}
-
-  [[nodiscard]] const Descriptor& descriptor() const override { return descriptor_; }
+  ReplayDevice(const DeviceSpec& spec, RecordingFile file)
+      : Device({spec.id, replay_descriptor(file, spec.model)}), spec_(spec), file_(std::move(file)) {}
 
   [[nodiscard]] wire::Replayable replayable() const override {
     wire::Replayable recorded;
@@ -70,7 +66,6 @@ class ReplayDevice final : public Device {
 
   DeviceSpec spec_;
   RecordingFile file_;
-  Descriptor descriptor_;
 };
 
 }  // namespace
@@ -84,7 +79,7 @@ Descriptor replay_descriptor(const RecordingFile& file, const std::string& model
 }
 
 std::unique_ptr<Device> open_replay_device(const DeviceSpec& spec) {
-  return std::make_unique<ReplayDevice>(spec);
+  return std::make_unique<ReplayDevice>(spec, RecordingFile::read(DeviceName::parse(spec.id).path));
 }
 
 }  // namespace tunefarm

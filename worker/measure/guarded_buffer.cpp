@@ -9,7 +9,8 @@
 namespace tunefarm {
 
 GuardedBuffer::GuardedBuffer(Accelerator& accelerator, BoundArgument argument, const ProblemFiles& files)
-    : argument_(std::move(argument)),
+    : accelerator_(accelerator),
+      argument_(std::move(argument)),
       memory_(accelerator.allocate(argument_.bytes() + 2 * kGuardBytes, kGuardBytes)) {
   set_initial(initial_contents(argument_, files));
 }
@@ -22,13 +23,26 @@ std::string GuardedBuffer::image_of(const BoundArgument& argument, std::string_v
 }
 
 void GuardedBuffer::set_initial(std::string_view contents) {
-  image_ = Pages::frozen(image_of(argument_, contents));
+  image_ = Mirrored(accelerator_, image_of(argument_, contents));
 }
 
-void GuardedBuffer::reset() { memory_->write(0, image_.view()); }
+void GuardedBuffer::restore(size_t offset, size_t bytes) {
+  if (Mirror* mirror = image_.mirror()) return mirror->copy_to(*memory_, offset, bytes);
+  memory_->write(offset, image_.view().substr(offset, bytes));
+}
+
+void GuardedBuffer::reset() { restore(0, image_.view().size()); }
 
 void GuardedBuffer::restore_between_launches() {
-  if (argument_.spec->access != Access::kRead) memory_->write(kGuardBytes, initial());
+  if (argument_.spec->access != Access::kRead) restore(kGuardBytes, argument_.bytes());
+}
+
+bool GuardedBuffer::is_certainly_intact() {
+  Mirror* mirror = image_.mirror();
+  if (mirror == nullptr) return false;
+  if (argument_.spec->access == Access::kRead) return mirror->equals(*memory_, 0, image_.view().size());
+  return mirror->equals(*memory_, 0, kGuardBytes) &&
+         mirror->equals(*memory_, kGuardBytes + argument_.bytes(), kGuardBytes);
 }
 
 std::string_view GuardedBuffer::read_back(std::string& space) {

@@ -3,8 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "common/launch/accelerator.h"
-#include "common/pages.h"
+#include "worker/measure/mirrored.h"
 
 namespace tunefarm {
 
@@ -24,19 +23,26 @@ class GuardedBuffer {
     return image_.view().substr(kGuardBytes, argument_.bytes());
   }
   void set_initial(std::string_view contents);
+  void forget_mirror() { image_.forget_mirror(); }
 
   // Writes the guards and the initial contents.
   void reset();
   // Writes the initial contents, unless launches only read them.
   void restore_between_launches();
+  // Whether the device itself finds the guards, and a read-only buffer, unchanged. If not, read_back()
+  // decides.
+  bool is_certainly_intact();
   // The contents now, kept in `space`. Throws VariantFailure where a guard, or a read-only buffer, has
   // changed.
   std::string_view read_back(std::string& space);
 
  private:
+  void restore(size_t offset, size_t bytes);
+
+  Accelerator& accelerator_;
   BoundArgument argument_;
   std::unique_ptr<DeviceMemory> memory_;
-  Pages image_{0};
+  Mirrored image_;
 };
 
 }  // namespace tunefarm

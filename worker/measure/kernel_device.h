@@ -9,7 +9,10 @@
 namespace tunefarm {
 
 // A device that really compiles, verifies and times kernels, through any driver API.
-std::unique_ptr<Device> make_kernel_device(std::unique_ptr<Accelerator> accelerator, Descriptor descriptor,
+std::unique_ptr<Device> make_kernel_device(std::unique_ptr<Accelerator> accelerator, FoundDevice identity,
                                            DeviceLock lock);
+
+// Of a COMPILE task.
+Plan plan_to_compile(const Problem& problem, const wire::Task& task);
 
 }  // namespace tunefarm

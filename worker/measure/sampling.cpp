@@ -4,6 +4,25 @@
 
 namespace tunefarm {
 
+double Retakes::operator()() {
+  constexpr int kMostRetakes = 4;
+  constexpr double kFirstPauseSeconds = 0.05;
+  double milliseconds = launch_();
+  for (; is_throttled_(); milliseconds = launch_()) {
+    if (retaken_ == kMostRetakes) {
+      ++kept_;
+      break;
+    }
+    pause_(std::ldexp(kFirstPauseSeconds, retaken_++));
+  }
+  return milliseconds;
+}
+
+Sizes Retakes::counts() const {
+  if (retaken_ == 0) return {};
+  return {{"retaken_samples", retaken_}, {"throttled_samples", kept_}};
+}
+
 Outcome outcome_of(std::vector<double> samples_ms) {
   Outcome outcome;
   outcome.timing = summarize(std::move(samples_ms));

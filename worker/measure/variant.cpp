@@ -10,7 +10,7 @@ Variant::Variant(Accelerator& accelerator, Workload& workload, Plan plan)
     buffers_.push_back(&buffer);
   }
   for (const BoundLaunch& launch : plan_.launches) {
-    for (const size_t index : launch.spec->arguments) {
+    for (const size_t index : launch.spec->uses) {
       if (plan_.arguments[index].spec->access != Access::kScratch || memory[index] != nullptr) continue;
       scratch_.push_back(
           std::make_unique<GuardedBuffer>(accelerator, plan_.arguments[index], workload_.problem().files));
@@ -30,7 +30,9 @@ void Variant::reset(bool keep_scratch) {
 
 void Variant::check_scratch() {
   std::string space;
-  for (const auto& buffer : scratch_) buffer->read_back(space);
+  for (const auto& buffer : scratch_) {
+    if (!buffer->is_certainly_intact()) buffer->read_back(space);
+  }
 }
 
 void Variant::verify() {
@@ -56,6 +58,16 @@ double Variant::run_timed(PhaseReporter& phases) {
   for (GuardedBuffer* buffer : buffers_) buffer->restore_between_launches();
   phases.enter(Phase::LAUNCHING, plan_.launches.size());
   return executable_->run_all();
+}
+
+double Variant::watts(PhaseReporter& phases) {
+  reset();
+  return executable_->watts([&](bool must_restore) {
+    for (GuardedBuffer* buffer : buffers_) {
+      if (must_restore) buffer->restore_between_launches();
+    }
+    phases.enter(Phase::LAUNCHING, plan_.launches.size());
+  });
 }
 
 }  // namespace tunefarm

@@ -27,6 +27,8 @@ class Variant {
   void run_checked(PhaseReporter& phases, bool keep_scratch);
   // Restores all that launches write, so that none can skip its work, and returns their milliseconds.
   double run_timed(PhaseReporter& phases);
+  // While it runs again and again.
+  double watts(PhaseReporter& phases);
 
  private:
   Workload& workload_;

@@ -18,7 +18,7 @@ DeviceLock::Hold Bench::acquire(DeviceLock::Use use, Phase::Kind then) const {
 
 Workload::Workload(const Bench& bench, std::shared_ptr<const Problem> problem, Sizes sizes,
                    const Config& baseline, const Config& variant)
-    : problem_(std::move(problem)), sizes_(std::move(sizes)) {
+    : accelerator_(bench.accelerator), problem_(std::move(problem)), sizes_(std::move(sizes)) {
   Plan plan = plan_reference(*problem_, sizes_, baseline, bench.device);
   const DeviceLock::Hold hold = bench.acquire(DeviceLock::Use::kRun, Phase::PREPARING);
   for (size_t index = 0; index < plan.arguments.size(); ++index) {
@@ -32,8 +32,8 @@ Workload::Workload(const Bench& bench, std::shared_ptr<const Problem> problem, S
   if (!problem_->verified) return;
   try {
     run_reference(bench, plan);
-  } catch (const VariantFailure&) {
-    if (variant == baseline) throw;
+  } catch (const VariantFailure& error) {
+    if (variant == baseline || error.is_machine_bound()) throw;
     plan.macros = plan_reference(*problem_, sizes_, variant, bench.device).macros;
     run_reference(bench, plan);
   }
@@ -42,8 +42,8 @@ Workload::Workload(const Bench& bench, std::shared_ptr<const Problem> problem, S
 
 void Workload::expect(size_t index, std::string_view contents) {
   const BoundArgument& output = buffers_.at(index).argument();
-  expected_.insert_or_assign(
-      index, Expected{Pages::frozen(contents), output.atol ? *output.atol : default_atol(output, contents)});
+  expected_.insert_or_assign(index, Expected{Mirrored(accelerator_, contents),
+                                             output.atol ? *output.atol : default_atol(output, contents)});
 }
 
 void Workload::run_reference(const Bench& bench, const Plan& plan) {
@@ -61,7 +61,9 @@ void Workload::run_reference(const Bench& bench, const Plan& plan) {
       }
     }
   } catch (const VariantFailure& error) {
-    if (error.outcome().status == Status::kCompileError && plan.source->hash == problem_->source.hash) throw;
+    const Status status = error.outcome().status;
+    const bool shares_source = plan.source->hash == problem_->source.hash;
+    if (error.is_machine_bound() || (shares_source && status == Status::kCompileError)) throw;
     throw InputError(problem_->reference_launches.at(error.outcome().misfit_launch.value_or(0)).place,
                      fmt::format("the reference fails at {}: {}", to_string(sizes_), error.what()));
   }
@@ -106,8 +108,24 @@ void Workload::require_something_to_verify() const {
   }
 }
 
+bool Workload::is_certainly_right(size_t index) {
+  GuardedBuffer& buffer = buffers_.at(index);
+  if (!buffer.is_certainly_intact()) return false;
+  const auto expected = expected_.find(index);
+  if (expected == expected_.end()) return true;
+  Mirror* mirror = expected->second.contents.mirror();
+  return mirror != nullptr && mirror->is_close_to(*buffer.memory(), GuardedBuffer::kGuardBytes,
+                                                  buffer.argument(), expected->second.atol);
+}
+
+void Workload::forget_mirrors() {
+  for (auto& entry : buffers_) entry.second.forget_mirror();
+  for (auto& entry : expected_) entry.second.contents.forget_mirror();
+}
+
 void Workload::verify() {
   for (auto& [index, buffer] : buffers_) {
+    if (is_certainly_right(index)) continue;
     const std::string_view contents = buffer.read_back(space_);
     const auto expected = expected_.find(index);
     if (expected == expected_.end()) continue;

@@ -25,8 +25,8 @@ struct Bench {
 class Workload {
  public:
   // Runs the reference. Throws InputError where that fails. A reference in the kernel's own file may not
-  // compile
-  // with the macros of `baseline`; it then gets those of `variant`, and failing that throws VariantFailure.
+  // compile with the macros of `baseline`; it then gets those of `variant`, and failing that throws
+  // VariantFailure.
   Workload(const Bench& bench, std::shared_ptr<const Problem> problem, Sizes sizes, const Config& baseline,
            const Config& variant);
   Workload(const Workload&) = delete;
@@ -41,17 +41,21 @@ class Workload {
   void verify();
   // Throws InputError where an output is expected to hold nothing at all, so that anything would pass.
   void require_something_to_verify() const;
+  // After a wrong result, whose stray writes may have hit them.
+  void forget_mirrors();
 
  private:
   struct Expected {
-    Pages contents;
+    Mirrored contents;
     double atol;
   };
 
+  bool is_certainly_right(size_t index);
   void expect(size_t index, std::string_view contents);
   void run_reference(const Bench& bench, const Plan& plan);
   bool make_poison_differ();
 
+  Accelerator& accelerator_;
   std::shared_ptr<const Problem> problem_;
   Sizes sizes_;
   std::map<size_t, GuardedBuffer> buffers_;

@@ -1,78 +1,15 @@
-/* Launches a tuned kernel on an application's own OpenCL queue and buffers. Any thread may call any function
- * at any time, except that nothing may use a kernel during or after its tunefarm_close(). */
+/* Launches a tuned kernel on an application's own OpenCL queue and buffers. */
 #ifndef TUNEFARM_RUNTIME_H
 #define TUNEFARM_RUNTIME_H
 
 #include <CL/cl.h>
-#include <stddef.h>
-#include <stdint.h>
+#include <tunefarm/runtime_base.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-/* NOLINTBEGIN(modernize-use-using) */
-
-/* Later releases may add failures. */
-typedef enum tunefarm_status {
-  TUNEFARM_OK = 0,
-  TUNEFARM_BAD_BUNDLE = 1,   /* it is unreadable, damaged or too new, or lacks the problem or its source */
-  TUNEFARM_BAD_ARGUMENT = 2, /* nothing was enqueued */
-  TUNEFARM_NO_VARIANT = 3,   /* none fits and builds on this device at this size */
-  TUNEFARM_DEVICE_ERROR = 4, /* OpenCL refused a call; earlier launches of the variant may be enqueued */
-  TUNEFARM_OTHER_ERROR = 5   /* such as a lack of memory */
-} tunefarm_status;
-
-/* One problem of a bundle, with the programs and scratch buffers that it has made. */
-typedef struct tunefarm_kernel tunefarm_kernel;
-
-typedef struct tunefarm_size {
-  const char* name;
-  int64_t value;
-} tunefarm_size;
-
-typedef enum tunefarm_kind {
-  TUNEFARM_BUFFER = 1,
-  TUNEFARM_SIGNED = 2,
-  TUNEFARM_UNSIGNED = 3,
-  TUNEFARM_REAL = 4
-} tunefarm_kind;
-
-/* The four functions below make one. A number is converted to the type that the problem gives it. */
-typedef struct tunefarm_argument {
-  const char* name;
-  tunefarm_kind kind;
-  union {
-    cl_mem buffer;
-    int64_t as_signed;
-    uint64_t as_unsigned;
-    double as_real;
-  } value;
-} tunefarm_argument;
 
 tunefarm_argument tunefarm_buffer(const char* name, cl_mem buffer);
-tunefarm_argument tunefarm_signed(const char* name, int64_t number);
-tunefarm_argument tunefarm_unsigned(const char* name, uint64_t number);
-tunefarm_argument tunefarm_real(const char* name, double number);
-
-/* It is the library's, and lasts as long as the process. Later releases may add members at its end. */
-typedef struct tunefarm_choice {
-  const char* config;      /* "BLOCK=64 UNROLL=4" */
-  const char* match;       /* "exact", "generation", "vendor", "type" or "compatibility" */
-  const char* stale;       /* how this driver differs from the one that was measured, or "" */
-  const char* explanation; /* each step of the choice, for people to read */
-  double expected_loss;    /* 0.1 is 10% slower than tuning here would give; negative where unknown */
-  int size_was_tuned;
-  int is_verified; /* whether tuning compared its results with a reference */
-  int is_pinned;
-} tunefarm_choice;
-
-/* `problem` may be NULL where the bundle has only one. On failure `*kernel` is NULL. */
-tunefarm_status tunefarm_open(const char* path, const char* problem, tunefarm_kernel** kernel);
-/* The bytes are not needed afterwards. */
-tunefarm_status tunefarm_open_memory(const void* bundle, size_t bytes, const char* problem,
-                                     tunefarm_kernel** kernel);
-/* Lets go of every context that it was used in. Enqueued launches go on. NULL is allowed. */
-void tunefarm_close(tunefarm_kernel* kernel);
 
 /* What runs on the queue's device at a size, which must name all of the problem's sizes. The first call for
  * a device and size builds the variant; every later one gives the same answer. Nothing is enqueued. */
@@ -86,10 +23,6 @@ tunefarm_status tunefarm_launch(tunefarm_kernel* kernel, cl_command_queue queue,
                                 size_t size_count, const tunefarm_argument* arguments, size_t argument_count,
                                 const cl_event* waits, size_t wait_count, cl_event* done);
 
-/* The cause of this thread's latest failure. It lasts until the thread's next one. */
-const char* tunefarm_last_error(void);
-
-/* NOLINTEND(modernize-use-using) */
 #ifdef __cplusplus
 }
 #endif

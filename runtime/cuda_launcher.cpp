@@ -1,0 +1,126 @@
+#include "runtime/cuda_launcher.h"
+
+#include <fmt/core.h>
+
+#include "common/launch/cuda/fit.h"
+#include "runtime/arguments.h"
+
+namespace tunefarm::runtime {
+namespace {
+
+cuda::Context context_of(const Chooser& chooser, cuda::Stream stream) {
+  chooser.require_backend(cuda::kBackend);
+  cuda::Context context = nullptr;
+  if (cuda::driver().StreamGetCtx(stream, &context) != cuda::Result::kSuccess || context == nullptr)
+    refuse("the stream has no context; for a default stream, first call cudaSetDevice() on this thread");
+  return context;
+}
+
+}  // namespace
+
+CudaLauncher::CudaLauncher(Chooser& chooser, cuda::Stream stream)
+    : chooser_(chooser),
+      stream_(stream),
+      context_(context_of(chooser, stream)),
+      current_(context_),
+      site_(CudaSite::of(context_)) {}
+
+CudaLauncher::~CudaLauncher() {
+  for (const cuda::Address block : scratch_) cuda::driver().MemFreeAsync(block, stream_);
+}
+
+const Decision& CudaLauncher::choose(std::span<const tunefarm_size> sizes) {
+  if (const Decision* known = chooser_.find(site_.gpu().handle(), sizes)) return *known;
+  const auto key_of = [&](const Plan& plan) { return site_.key_of(plan); };
+  const auto build = [&](const Plan& plan) {
+    const cuda::Program& program = *site_.load(key_of(plan), plan).program;
+    cuda::check_fit(plan, program.cubin(), site_.device().limits, site_.gpu().target().capability);
+    program.check_limits(plan);
+  };
+  return chooser_.decide(site_.gpu().handle(), sizes, {site_.device(), build, key_of});
+}
+
+cuda::Address CudaLauncher::address_from(const tunefarm_argument& given, const BoundArgument& bound,
+                                         const Sizes& sizes) const {
+  constexpr size_t kWidestAccess = 16;
+  if (given.kind != TUNEFARM_UNSIGNED)
+    refuse(fmt::format("'{}' is a buffer, but was not given device memory", given.name));
+  const cuda::Address address = given.value.as_unsigned;
+  if (bound.count == 0) return address;
+  if (address == 0) refuse(fmt::format("the buffer '{}' is null", given.name));
+  if (address % kWidestAccess != 0)
+    refuse(fmt::format("the buffer '{}' is not aligned to {} bytes, which a variant may load at once",
+                       given.name, kWidestAccess));
+  cuda::Address start = 0;
+  size_t bytes = 0;
+  if (cuda::driver().PointerGetAttribute(&start, cuda::PointerFact::kRangeStart, address) !=
+          cuda::Result::kSuccess ||
+      cuda::driver().PointerGetAttribute(&bytes, cuda::PointerFact::kRangeBytes, address) !=
+          cuda::Result::kSuccess) {
+    if (site_.gpu().fact(cuda::DeviceFact::kReadsHostMemory) != 0) return address;
+    refuse(fmt::format("the buffer '{}' is not memory that the device can reach", given.name));
+  }
+  if (const size_t room = start + bytes - address; room < bound.bytes()) {
+    refuse(fmt::format("the buffer '{}' has {} bytes, but needs {} at {}: {} of {}", given.name, room,
+                       bound.bytes(), to_string(sizes), bound.count, bound.traits().name));
+  }
+  return address;
+}
+
+cuda::Address CudaLauncher::make_scratch(const BoundArgument& argument) {
+  const size_t element_bytes = argument.traits().bytes;
+  cuda::Address& block = scratch_.emplace_back();
+  if (const cuda::Result result = cuda::driver().MemAllocFromPoolAsync(
+          &block, std::max(argument.bytes(), element_bytes), site_.pool(), stream_);
+      result != cuda::Result::kSuccess) {
+    scratch_.pop_back();
+    cuda::check(result, fmt::format("allocating {} bytes of scratch memory", argument.bytes()));
+  }
+  if (argument.spec->fill != Fill::kConstant || argument.count == 0) return block;
+  std::string element(element_bytes, '\0');
+  argument.traits().store(argument.low, element.data());
+  const bool is_one_byte = element.find_first_not_of(element[0]) == std::string::npos;
+  for (size_t at = 0; at < (is_one_byte ? 1 : element_bytes); ++at) {
+    const auto byte = static_cast<unsigned char>(element[at]);
+    cuda::check(is_one_byte ? cuda::driver().MemsetD8Async(block, byte, argument.bytes(), stream_)
+                            : cuda::driver().MemsetD2D8Async(block + at, element_bytes, byte, 1,
+                                                             argument.count, stream_),
+                "filling " + argument.spec->name);
+  }
+  return block;
+}
+
+void CudaLauncher::launch(std::span<const tunefarm_size> sizes,
+                          std::span<const tunefarm_argument> arguments) {
+  const Decision& decision = choose(sizes);
+  const Plan& plan = decision.plan;
+  std::vector<cuda::Binding> bindings;
+  const auto take_buffer = [&](const tunefarm_argument& given, const BoundArgument& bound) {
+    return Setting{.address = address_from(given, bound, decision.sizes)};
+  };
+  for (const Setting& setting : settings_from(arguments, chooser_.problem(), decision, take_buffer))
+    bindings.push_back({setting.address, setting.scalar});
+  CudaSite::Loaded& loaded = site_.load(decision.program_key, plan);
+  for (const BoundLaunch& launch : plan.launches) {
+    for (const size_t index : launch.spec->uses) {
+      const BoundArgument& argument = plan.arguments[index];
+      if (is_own_scratch(*argument.spec) && bindings[index].buffer == 0)
+        bindings[index].buffer = make_scratch(argument);
+    }
+  }
+  const std::vector<cuda::Call> calls = loaded.program->bind(plan, bindings);
+  if (loaded.program->cubin().constants.empty()) {
+    for (const cuda::Call& call : calls) call.enqueue(stream_);
+    return;
+  }
+  // All streams share a program's constants, so they take turns.
+  const std::lock_guard lock(loaded.mutex);
+  if (!loaded.constants_used) loaded.constants_used = cuda::make_event(cuda::kUntimedEvent);
+  cuda::check(cuda::driver().StreamWaitEvent(stream_, loaded.constants_used.get(), 0),
+              "waiting for the constants");
+  loaded.program->set_constants(plan, bindings, stream_);
+  for (const cuda::Call& call : calls) call.enqueue(stream_);
+  cuda::check(cuda::driver().EventRecord(loaded.constants_used.get(), stream_), "recording an event");
+}
+
+}  // namespace tunefarm::runtime

@@ -1,0 +1,56 @@
+#include "runtime/cuda_site.h"
+
+#include "runtime/binary_cache.h"
+#include "runtime/lasting_table.h"
+
+namespace tunefarm::runtime {
+namespace {
+
+std::filesystem::path cubin_folder() {
+  const std::filesystem::path folder = cache_folder();
+  return folder.empty() ? folder : folder / "cubins";
+}
+
+}  // namespace
+
+CudaSite& CudaSite::of(cuda::Context context) {
+  static auto& sites = *new LastingTable<CudaSite>;
+  unsigned long long id = 0;  // which, unlike its address, no later context gets
+  cuda::check(cuda::driver().CtxGetId(context, &id), "asking about the stream's context");
+  const std::array key{static_cast<int64_t>(id)};
+  if (CudaSite* known = sites.find(key)) return *known;
+  int handle = 0;
+  cuda::check(cuda::driver().CtxGetDevice(&handle), "asking about the stream's context");
+  return sites.add(key, std::make_unique<CudaSite>(cuda::Gpu(handle)));
+}
+
+CudaSite::CudaSite(const cuda::Gpu& gpu)
+    : gpu_(gpu), compiler_(gpu.target(), cubin_folder()), device_(gpu.describe(compiler_)) {}
+
+CudaSite::Loaded& CudaSite::load(const std::string& key, const Plan& plan) {
+  std::unique_lock finding(mutex_);
+  Loaded& loaded = by_key_[key];
+  finding.unlock();
+
+  const std::lock_guard loading(loaded.mutex);
+  if (loaded.failure) throw VariantFailure(*loaded.failure);
+  try {
+    if (!loaded.program) loaded.program.emplace(compiler_.compile(cuda::unit_of(plan)), device_.limits);
+  } catch (const VariantFailure& failed) {
+    if (!failed.is_machine_bound()) loaded.failure = failed.outcome();
+    throw;
+  }
+  return loaded;
+}
+
+cuda::Pool CudaSite::pool() {
+  const std::lock_guard lock(mutex_);
+  if (pool_ != nullptr) return pool_;
+  const cuda::PoolKind kind{.location = {.device = gpu_.handle()}};
+  cuda::check(cuda::driver().MemPoolCreate(&pool_, &kind), "making a pool of scratch memory");
+  uint64_t kept_bytes = uint64_t{256} << 20;  // when it is idle
+  cuda::driver().MemPoolSetAttribute(pool_, cuda::kPoolReleaseThreshold, &kept_bytes);
+  return pool_;
+}
+
+}  // namespace tunefarm::runtime

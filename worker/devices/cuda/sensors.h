@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "common/value.h"
+
+namespace tunefarm::cuda {
+
+// What NVML, which comes with most drivers, tells of a card. Whatever it does not tell is left out.
+class Sensors {
+ public:
+  explicit Sensors(const std::string& uuid);
+
+  // Slowed by heat or by its power supply, or by its power cap to well below its top clock.
+  [[nodiscard]] bool is_throttled() const;
+  [[nodiscard]] Sizes conditions() const;
+
+  [[nodiscard]] bool counts_energy() const { return millijoules().has_value(); }
+  // The card's mean power over the next half second or so. Any thread may call it.
+  [[nodiscard]] std::optional<double> watts() const;
+
+ private:
+  using Card = struct OpaqueCard*;
+  using Reading = int (*)(Card, int, unsigned*);
+  using Counter = int (*)(Card, unsigned long long*);
+
+  [[nodiscard]] std::optional<int64_t> read(Reading reading, int which) const;
+  [[nodiscard]] std::optional<unsigned long long> read(Counter counter) const;
+  [[nodiscard]] std::optional<unsigned long long> millijoules() const { return read(energy_); }
+  [[nodiscard]] std::optional<int64_t> other_processes() const;
+
+  Card card_ = nullptr;
+  Reading clock_ = nullptr;
+  Reading top_clock_ = nullptr;
+  Reading temperature_ = nullptr;
+  Counter throttle_reasons_ = nullptr;
+  Counter energy_ = nullptr;
+  int (*processes_)(Card, unsigned*, void*) = nullptr;
+};
+
+}  // namespace tunefarm::cuda

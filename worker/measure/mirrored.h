@@ -1,0 +1,31 @@
+#pragma once
+
+#include "common/launch/accelerator.h"
+#include "common/pages.h"
+
+namespace tunefarm {
+
+// Bytes that never change, and the device's copy of them where it keeps one.
+class Mirrored {
+ public:
+  Mirrored() = default;
+  Mirrored(Accelerator& accelerator, std::string_view bytes)
+      : accelerator_(&accelerator), pages_(Pages::frozen(bytes)) {}
+
+  [[nodiscard]] std::string_view view() const { return pages_.view(); }
+
+  // Null where there is none.
+  Mirror* mirror() {
+    if (!mirror_) mirror_ = accelerator_->mirror(view());
+    return mirror_->get();
+  }
+  // It is made anew when it is next needed: a stray write may have hit it.
+  void forget_mirror() { mirror_.reset(); }
+
+ private:
+  Accelerator* accelerator_ = nullptr;
+  Pages pages_{0};
+  std::optional<std::unique_ptr<Mirror>> mirror_;
+};
+
+}  // namespace tunefarm
