@@ -80,6 +80,20 @@ class Farm:
             samples.append(self.done(campaign))
         return samples
 
+    def control(self, action, campaign):
+        output_of(self.lab.tunefarm, action, campaign, *self.data)
+
+    def take_turn(self, campaign, trials):
+        """Resumes it for a second, and gives its trials and seconds; nothing, and no pause, once it has run out."""
+        self.control("resume", campaign)
+        began, before, _ = self.done(campaign)
+        time.sleep(1)
+        ended, after, _ = self.done(campaign)
+        if after > trials - 1000:
+            return None
+        self.control("pause", campaign)
+        return after - before, ended - began
+
     def proc(self, name, file):
         return Path(f"/proc/{self.lab.processes[name].pid}/{file}").read_text()
 
@@ -150,21 +164,33 @@ def fleet(verdicts):
 
 
 def million(verdicts):
-    trials = 1_000_000
-    with open_farm(32) as farm:
-        samples = farm.follow(farm.submit(trials), 0.5)
-        peak = farm.peak_mib("coordinator")
-        stored = redis.Redis.from_url(farm.url).info("memory")["used_memory"] / MIB
-    rates = []
-    for tenth in range(10):
-        inside = [sample for sample in samples if tenth * trials // 10 <= sample[1] < (tenth + 1) * trials // 10]
-        rates.append((inside[-1][1] - inside[0][1]) / (inside[-1][0] - inside[0][0]))
-    print(f"trials a second in each tenth: {' '.join(f'{each:.0f}' for each in rates)}; Redis holds {stored:.0f} MiB")
-    verdicts.add(peak < 500, f"{samples[-1][1]} trials: the coordinator's peak is {peak:.0f} MiB (target under 500)")
-    verdicts.add(
-        rates[-1] >= 0.9 * rates[0],
-        f"the last tenth runs at {rates[-1] / rates[0]:.2f}x the first (target 1, within 0.1)",
-    )
+    """The machine's pace drifts over minutes, so the last tenth takes turns with the first tenth of a new farm."""
+    trials, tenth = 1_000_000, 100_000
+    with open_farm(32) as old, open_farm(32) as new:
+        campaign = old.submit(trials)
+        samples = [old.done(campaign)]
+        while samples[-1][1] < trials - tenth:
+            time.sleep(0.5)
+            samples.append(old.done(campaign))
+        old.control("pause", campaign)
+        young = new.submit(trials)
+        new.control("pause", young)
+        last, first = [], []
+        while turn := old.take_turn(campaign, trials):
+            last.append(turn)
+            first.append(new.take_turn(young, trials))
+        ended = old.follow(campaign, 0.5)[-1]
+        peak = old.peak_mib("coordinator")
+        stored = redis.Redis.from_url(old.url).info("memory")["used_memory"] / MIB
+    tenths = [[sample for sample in samples if sample[1] // tenth == number] for number in range(9)]
+    rates = [(inside[-1][1] - inside[0][1]) / (inside[-1][0] - inside[0][0]) for inside in tenths]
+    last_rate, first_rate = (sum(done for done, _ in turns) / sum(s for _, s in turns) for turns in (last, first))
+    by_tenth = " ".join(f"{each:.0f}" for each in [*rates, last_rate])
+    print(f"trials a second in each tenth: {by_tenth}; in the new farm's first: {first_rate:.0f}")
+    print(f"Redis holds {stored:.0f} MiB")
+    verdicts.add(peak < 500, f"{ended[1]} trials: the coordinator's peak is {peak:.0f} MiB (target under 500)")
+    ratio = last_rate / first_rate
+    verdicts.add(ratio >= 0.9, f"the last tenth runs at {ratio:.2f}x a first, in turns (target 1, within 0.1)")
 
 
 if __name__ == "__main__":
