@@ -1,5 +1,5 @@
 set(embedded "")
-foreach(file gemm.toml gemm.cl gemm_reference.cl)
+foreach(file gemm.toml gemm.cl gemm_reference.cl gemm-cuda.toml gemm-cuda.cu gemm-cuda_reference.cu)
   file(READ ${file} contents)
   string(APPEND embedded "{\"${file}\", R\"embedded(${contents})embedded\"},\n")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})

@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
 pkg_check_modules(openblas REQUIRED IMPORTED_TARGET openblas)
 include(GoogleTest)
+add_subdirectory(cuda)
 
 # Each test program is one translation unit: GoogleTest's headers cost more to compile than the tests do.
 function(tunefarm_tests name)
@@ -27,3 +28,6 @@ add_executable(choice_cost bench/choice_cost.cpp)
 target_link_libraries(choice_cost PRIVATE tunefarm_runtime tunefarm_launch Threads::Threads)
 add_executable(descriptors_probe bench/descriptors_probe.cpp)
 target_link_libraries(descriptors_probe PRIVATE tunefarm_common)
+add_executable(gpu_checks bench/gpu_checks.cpp)
+target_compile_options(gpu_checks PRIVATE -O1)
+target_link_libraries(gpu_checks PRIVATE tunefarm_runtime tunefarm_launch)

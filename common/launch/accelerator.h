@@ -32,7 +32,7 @@ class VariantFailure : public std::runtime_error {
 };
 
 // The failure of a launch whose kernel is missing, or does not take its arguments.
-Outcome misfit(size_t launch, std::string cause);
+[[nodiscard]] Outcome misfit(size_t launch, std::string cause);
 // Kernels reinterpret memory on purpose, as bytes or as wider words. What is refused is what would make the
 // comparison of outputs meaningless.
 bool may_point_at(const ElementTraits& pointee, const Argument& buffer);

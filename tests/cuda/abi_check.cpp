@@ -52,6 +52,10 @@ constexpr bool kSame = static_cast<long>(Ours) == static_cast<long>(Theirs);
 
 static_assert(passes_as<Result, CUresult>());
 static_assert(kSame<Result::kSuccess, CUDA_SUCCESS>);
+static_assert(kSame<Result::kInvalidValue, CUDA_ERROR_INVALID_VALUE>);
+static_assert(kSame<DeviceFact::kReadsHostMemory, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS>);
+static_assert(kSame<FunctionFact::kStaticSharedBytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES>);
+static_assert(kSame<kIndependentStream, CU_STREAM_NON_BLOCKING>);
 static_assert(kSame<Result::kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY>);
 static_assert(kSame<Result::kStubLibrary, CUDA_ERROR_STUB_LIBRARY>);
 static_assert(kSame<Result::kNoDevice, CUDA_ERROR_NO_DEVICE>);

@@ -360,7 +360,7 @@ TEST_F(Runtime, ABundleThatWillNotDoIsNamed) {
   };
   EXPECT_THAT(refusal("two.json.gz", ""), HasSubstr("name one: recorded, relay"));
   EXPECT_THAT(refusal("two.json.gz", "rely"), HasSubstr("unknown problem 'rely'"));
-  EXPECT_THAT(refusal("two.json.gz", "recorded"), HasSubstr("no OpenCL source"));
+  EXPECT_THAT(refusal("two.json.gz", "recorded"), HasSubstr("but no source"));
   EXPECT_THAT(refusal("cut.json", "relay"), HasSubstr("cut.json"));
   EXPECT_THAT(refusal("new.json", "relay"), HasSubstr("version 99"));
   EXPECT_THAT(refusal("none.json", "relay"), HasSubstr("cannot open none.json"));

@@ -111,7 +111,7 @@ class OutsideRedis {
   }
   void kill() { server_.reset(); }
   [[nodiscard]] Words flags() const { return {"--redis", port.url("redis")}; }
-  [[nodiscard]] Redis::Reply ask(const std::vector<std::string_view>& command) const {
+  Redis::Reply ask(const std::vector<std::string_view>& command) const {  // NOLINT(modernize-use-nodiscard)
     return Redis(RedisAddress::parse(port.url("redis"))).run(command);
   }
 

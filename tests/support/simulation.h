@@ -94,12 +94,16 @@ class Simulation {
     wire::Answer answer;
     double done_at = 0;
     double heartbeat_at = 0;
+    uint32_t lookahead = 0;
     double cut_off_until = 0;
   };
 
   // `trouble` is the chance of each kind of fault of a message. Processes fail more seldom.
   Simulation(Behaviour behaviour, size_t workers = 1, uint64_t seed = 0, double trouble = 0)
-      : device(std::move(behaviour)), fleet(workers), random_(seed), trouble_(trouble) {}
+      : device(std::move(behaviour)), fleet(workers), random_(seed), trouble_(trouble) {
+    for (size_t i = 0; i < workers; ++i)
+      fleet[i].lookahead = static_cast<uint32_t>((seed >> i) % 2 * (seed % 7));
+  }
 
   Behaviour device;
   std::deque<Worker> fleet;
@@ -215,6 +219,7 @@ class Simulation {
       *message.mutable_heartbeat()->mutable_device() = to_wire(worker.device);
       message.mutable_heartbeat()->set_name(worker.name);
       message.mutable_heartbeat()->set_lease(worker.lease);
+      message.mutable_heartbeat()->set_lookahead(worker.lookahead);
       post(worker.peer, message);
     }
     if (worker.lease == 0 || now_ < worker.done_at || (!beats && worker.done_at == 0)) return;

@@ -54,6 +54,26 @@ void expect_no_trial_counted_twice(MemoryStore& store, const std::string& run) {
   });
 }
 
+TEST(Simulation, AWorkerGetsTheTrialsThatItCompiledAhead) {
+  constexpr size_t kTrials = 120;
+  Simulation simulation{rugged, 3};
+  std::map<std::string, const Simulation::Worker*> promised;
+  size_t kept = 0;
+  for (Simulation::Worker& worker : simulation.fleet) {
+    worker.lookahead = 4;
+    worker.distort = [&](const wire::Task& task, wire::Answer&) {
+      const auto promise = promised.extract(to_string(config_from(task.configs(0))));
+      if (promise && promise.mapped() == &worker) ++kept;
+      for (const wire::Settings& config : task.upcoming())
+        EXPECT_EQ(promised.emplace(to_string(config_from(config)), &worker).first->second, &worker);
+    };
+  }
+  const auto submit = submission(grid_problem(), "random", kTrials);
+  EXPECT_EQ(trial_list(simulation.run(submit)), trial_list(Simulation{rugged}.run(submit)));
+  EXPECT_GE(kept, kTrials - 3 - 8) << "all but each one's first, and the last few";
+  EXPECT_THAT(promised, IsEmpty()) << "nothing past the budget";
+}
+
 TEST(Simulation, FaultsLoseNothingCountNothingTwiceAndChangeNoTrial) {
   constexpr uint64_t kTrials = 30;
   const Problem problem = grid_problem();

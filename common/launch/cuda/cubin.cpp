@@ -107,8 +107,8 @@ size_t constant_bytes(std::string_view ptx, const std::string& symbol) {
     for (const auto& [kind, names] : {std::pair{"kernel", &unit.kernels}, {"constant", &unit.constants}}) {
       for (const auto& [name, launch] : *names) {
         if (trimmed(first[1]).ends_with("&" + name)) {
-          misfit(launch,
-                 fmt::format("the source has no {} '{}': {}", kind, name, between(*first, "error: ", "\n")));
+          throw VariantFailure(misfit(launch, fmt::format("the source has no {} '{}': {}", kind, name,
+                                                          between(*first, "error: ", "\n"))));
         }
       }
     }

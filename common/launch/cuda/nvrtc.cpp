@@ -23,14 +23,7 @@ std::vector<Path> toolkit_folders() {
 
 std::vector<std::string> candidate_libraries() {
   if (const char* named = secure_getenv("TUNEFARM_NVRTC"); named != nullptr && *named != '\0') return {named};
-  std::vector<std::string> names;
-  for (const char* file : {"libnvrtc.so.13", "libnvrtc.so.12"}) {
-    names.emplace_back(file);
-    for (const Path& toolkit : toolkit_folders()) {
-      for (const char* below : {"lib64", "lib"}) names.push_back(toolkit / below / file);
-    }
-  }
-  return names;
+  return toolkit_libraries("libnvrtc.so");
 }
 
 // As NVIDIA, conda, Debian and pip lay a toolkit out.
@@ -81,6 +74,17 @@ void load_calls(const Library& library, Nvrtc& nvrtc) {
 }
 
 }  // namespace
+
+std::vector<std::string> toolkit_libraries(const std::string& stem) {
+  std::vector<std::string> names;
+  for (const std::string& file : {stem + ".13", stem + ".12"}) {
+    names.push_back(file);
+    for (const Path& toolkit : toolkit_folders()) {
+      for (const char* below : {"lib64", "lib"}) names.push_back(toolkit / below / file);
+    }
+  }
+  return names;
+}
 
 Nvrtc Nvrtc::find(const Target& target) {
   std::string unfit;

@@ -7,6 +7,9 @@
 
 namespace tunefarm::cuda {
 
+// Where a library of the toolkit, such as "libnvrtc.so", may be; the newest release first.
+std::vector<std::string> toolkit_libraries(const std::string& stem);
+
 // NVIDIA's compiler library, loaded at run time.
 struct Nvrtc {
   using Program = struct OpaqueProgram*;

@@ -13,8 +13,11 @@ std::string with_macros_hidden_from_headers(const Plan& plan) {
   std::string show;
   for (const std::string_view line : split(plan.macros, '\n')) {
     if (line.empty()) continue;
-    hide += fmt::format("#pragma push_macro(\"{0}\")\n#undef {0}\n", split(line, ' ').at(1));
-    show += fmt::format("#pragma pop_macro(\"{0}\")\n", split(line, ' ').at(1));
+    const std::string undefine = fmt::format("#undef {}\n", split(line, ' ').at(1));
+    if (plan.source->text.find(undefine) != std::string::npos)
+      continue;  // the source has its own plans for it
+    hide += undefine;
+    show.append(line).append("\n");
   }
   std::string text = plan.macros;
   std::string_view before;
@@ -49,10 +52,10 @@ std::vector<std::string> words_of_options(std::string_view options) {
 constexpr const char* kPreludeText = R"(
 typedef unsigned int uint;
 typedef unsigned short ushort;
-#define INFINITY (__builtin_huge_valf())
-#define NAN (__builtin_nanf(""))
-#define HUGE_VAL (__builtin_huge_val())
-#define HUGE_VALF (__builtin_huge_valf())
+#define INFINITY (1.0F / 0.0F)
+#define NAN (0.0F / 0.0F)
+#define HUGE_VAL (1.0 / 0.0)
+#define HUGE_VALF INFINITY
 #define M_E 2.7182818284590452354
 #define M_LOG2E 1.4426950408889634074
 #define M_LN2 0.69314718055994530942
@@ -142,6 +145,11 @@ std::map<std::string, std::string> make_host_headers() {
   for (const char* name : {"array", "limits", "tuple", "type_traits", "utility"})
     headers[name] =
         fmt::format("#include <cuda/std/{}>\nnamespace std {{ using namespace ::cuda::std; }}\n", name);
+  // The whole of CUB has host code too.
+  for (const char* part :
+       {"block/block_exchange", "block/block_histogram", "block/block_load", "block/block_radix_sort",
+        "block/block_reduce", "block/block_scan", "block/block_store", "warp/warp_reduce", "warp/warp_scan"})
+    headers["cub/cub.cuh"] += fmt::format("#include <cub/{}.cuh>\n", part);
   return headers;
 }
 

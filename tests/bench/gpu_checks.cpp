@@ -1,0 +1,273 @@
+// What tests/gpu runs. usage: gpu_checks TUNEFARM FOLDER_WITH_EXAMPLES [--rehearse]
+// A rehearsal, for the stand-in driver, has tiny sizes, leaves out what that cannot run, and judges no time.
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include "common/json_value.h"
+#include "common/system.h"
+#include "common/text.h"
+#include "tests/bench/gpu_peers.h"
+
+namespace tunefarm::bench {
+namespace {
+
+using Words = std::vector<std::string>;
+using Path = std::filesystem::path;
+
+void require(bool holds, const std::string& what) {
+  if (!holds) throw std::runtime_error(what);
+}
+
+class Checks {
+ public:
+  Checks(std::string tunefarm, Path top, bool is_rehearsal)
+      : tunefarm_(std::move(tunefarm)), top_(std::move(top)), is_rehearsal_(is_rehearsal) {
+    std::filesystem::create_directory(work_);
+    setenv("XDG_DATA_HOME", work_.c_str(), 1);
+    setenv("TUNEFARM_CACHE_DIR", (work_ / "cache").c_str(), 1);
+    unsetenv("TUNEFARM_REDIS");
+  }
+
+  int run() {
+    const double began = steady_seconds();
+    if (find_device()) {
+      check("the traps", [&] { return traps(); });
+      check("every kind of argument", [&] { return statuses("arguments.toml", 2, 1); });
+      check("tensor maps and clusters", [&] { return hopper(); });
+      for (const char* example : {"stencil", "convolution", "reduction", "tensor_cores"})
+        check(example, [&] { return tune_example(example, {}); });
+      check("a cold cache", [&] { return tune_example("stencil", {"--cache", "cold"}); });
+      check("energy", [&] { return energy(); });
+      check("a killed worker", [&] { return killed_worker(); });
+      for (const int side : is_rehearsal_ ? std::vector{36} : std::vector{256, 4096})
+        check(fmt::format("gemm at {}", side), [&] { return gemm(side); });
+      fmt::print("{} failed, in {:.0f} s\n", failures_, steady_seconds() - began);
+    }
+    if (failures_ == 0) {
+      std::filesystem::remove_all(work_);
+    } else {
+      fmt::print("each command's output is in {}\n", work_.string());
+    }
+    return failures_ == 0 ? 0 : 1;
+  }
+
+ private:
+  void check(const std::string& name, const std::function<std::string()>& action) {
+    const double began = steady_seconds();
+    std::string verdict = "ok";
+    std::string finding;
+    try {
+      finding = action();
+    } catch (const std::exception& error) {
+      ++failures_;
+      verdict = "FAILED";
+      finding = error.what();
+    }
+    fmt::print("{:<7}{} ({:.0f} s): {}\n", verdict, name, steady_seconds() - began, finding);
+    std::fflush(stdout);
+  }
+
+  [[nodiscard]] Path output(const char* kind) const { return work_ / fmt::format("{}.{}", commands_, kind); }
+  [[nodiscard]] std::string log() const { return read_file(output("log"), 1 << 14); }
+
+  // `meanwhile` is called again and again while it runs.
+  std::string command(Words words, const std::function<void(const Child&)>& meanwhile = {}) {
+    constexpr double kPatienceSeconds = 180;
+    ++commands_;
+    words.insert(words.begin(), "tunefarm");
+    const File out(output("out"), O_WRONLY | O_CREAT);
+    const File errors(output("log"), O_WRONLY | O_CREAT);
+    Child child({tunefarm_, words, out.fd(), errors.fd()});
+    const double give_up_at = steady_seconds() + kPatienceSeconds;
+    while (!child.wait(0.02) && steady_seconds() < give_up_at) {
+      if (meanwhile) meanwhile(child);
+    }
+    const int status = child.kill();
+    require(status == 0,
+            fmt::format("`{}` ended with {}:\n{}", fmt::join(words, " "), describe_exit(status), log()));
+    return read_file(output("out"), 1 << 28);
+  }
+
+  Json tune(const std::string& problem, Words flags,
+            const std::function<void(const Child&)>& meanwhile = {}) {
+    flags.insert(flags.begin(), {"tune", problem, "--device", "cuda:0", "--json"});
+    return Json::parse(command(flags, meanwhile)).at("results").at(0);
+  }
+
+  bool find_device() {
+    const Json found = Json::parse(command({"devices", "--json"}));
+    for (const Json& device : found.at("devices")) {
+      if (device.at("id") != "cuda:0") continue;
+      device_ = device;
+      fmt::print("{}{}; {}\n", is_rehearsal_ ? "A rehearsal, and no GPU result: " : "",
+                 device.at("model").get<std::string>(), device.at("driver").get<std::string>());
+      return true;
+    }
+    for (const Json& backend : found.at("unavailable")) {
+      if (backend.at("backend") == "cuda")
+        fmt::print("skipped: {}\n", backend.at("reason").get<std::string>());
+    }
+    return false;
+  }
+
+  static size_t count(const Json& result, const char* status) {
+    return static_cast<size_t>(std::ranges::count_if(
+        result.at("trials"), [&](const Json& trial) { return trial.at("status") == status; }));
+  }
+
+  static void require_sound(const Json& result) {
+    for (const Json& trial : result.at("trials"))
+      require(trial.at("status") == "ok" || trial.at("status") == "over_limits", dump(trial));
+  }
+
+  std::string traps() {
+    const Words statuses{"ok",           "ok",           "wrong_result",  "wrong_result",
+                         "wrong_result", "wrong_result", "wrong_result",  "wrong_result",
+                         "crash",        "timeout",      "compile_error", "over_limits"};
+    const Json result = tune(
+        top_ / "tests/problems/traps-cuda.toml",
+        {"--strategy", "exhaustive", "--timeout", "3s", "--size", is_rehearsal_ ? "n=4096" : "n=262144"});
+    require(result.at("trials").size() == 2 * statuses.size(), "trials are missing");
+    for (const Json& trial : result.at("trials"))
+      require(trial.at("status") == statuses.at(trial.at("config").at("MODE")), dump(trial));
+    require(result.at("best").at("config").at("MODE") == 1, "the winner is " + dump(result.at("best")));
+    return "each has its status, and the right one wins";
+  }
+
+  std::string statuses(const std::string& problem, size_t passing, size_t too_large) {
+    const Json result = tune(top_ / "tests/problems" / problem, {"--strategy", "exhaustive"});
+    require_sound(result);
+    require(count(result, "ok") == passing && count(result, "over_limits") == too_large,
+            dump(result.at("trials")));
+    return fmt::format("{} pass, and {} over the limits", passing, too_large);
+  }
+
+  std::string hopper() {
+    const std::string driver = device_.at("driver");
+    return std::stoi(driver.substr(driver.rfind("sm_") + 3)) >= 90 ? statuses("hopper.toml", 2, 2)
+                                                                   : "skipped: they need sm_90";
+  }
+
+  Json tune_briefly(const std::string& example, Words flags,
+                    const std::function<void(const Child&)>& meanwhile = {}) {
+    if (is_rehearsal_)
+      flags.insert(flags.end(), {"--size", example == "reduction" ? "n=5000" : "width=70,height=20"});
+    Json result = tune(top_ / "examples/cuda" / (example + ".toml"), flags, meanwhile);
+    require_sound(result);
+    return result;
+  }
+
+  std::string tune_example(const std::string& example, Words flags) {
+    if (is_rehearsal_ && example == "tensor_cores") return "skipped: the stand-in has no tensor cores";
+    flags.insert(flags.end(), {"--budget", is_rehearsal_ ? "1" : "40", "--time", "15s"});
+    const Json result = tune_briefly(example, flags);
+    const Json& best = result.at("best");
+    return fmt::format("{} trials; {:.4g} ms, {:.2f}x the default; {}", result.at("trials").size(),
+                       best.at("time_ms").get<double>(), best.at("speedup").get<double>(),
+                       dump(result.at("trials").at(0).value("conditions", Json::object())));
+  }
+
+  std::string energy() {
+    try {
+      const Json best =
+          tune_briefly("stencil", {"--objective", "energy", "--budget", is_rehearsal_ ? "1" : "3"})
+              .at("best");
+      const double watts = best.at("energy_mj").get<double>() / best.at("time_ms").get<double>();
+      require(1 < watts && watts < 3000, fmt::format("{} W cannot be", watts));
+      return fmt::format("{:.4g} mJ at {:.0f} W", best.at("energy_mj").get<double>(), watts);
+    } catch (const std::runtime_error&) {
+      if (log().find("tells no energy") == std::string::npos) throw;
+      return "skipped: the card tells none";
+    }
+  }
+
+  // Once it has compiled a few variants, and so has its context and is measuring.
+  std::string killed_worker() {
+    const Path data = work_ / "killed";
+    const size_t budget = is_rehearsal_ ? 4 : 24;
+    bool was_killed = false;
+    const Json result = tune_briefly(
+        "stencil",
+        {"--strategy", "random", "--budget", std::to_string(budget), "--compilers", "0", "--data-dir", data},
+        [&](const Child& tuner) {
+          std::error_code none_yet;
+          if (was_killed ||
+              std::distance(std::filesystem::directory_iterator(data / "cubins", none_yet), {}) < 3)
+            return;
+          was_killed = kill_worker_of(tuner);
+        });
+    require(was_killed && log().find("starting another") != std::string::npos, "no worker was killed");
+    require(count(result, "ok") == budget, dump(result.at("failures")));
+    return fmt::format("all {} trials pass", budget);
+  }
+
+  static bool kill_worker_of(const Child& tuner) {
+    for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+      const std::optional<pid_t> pid = parse_number<pid_t>(entry.path().filename().string());
+      try {
+        if (pid &&
+            read_file(entry.path() / "status", 4096).find(fmt::format("PPid:\t{}\n", tuner.pid())) !=
+                std::string::npos &&
+            read_file(entry.path() / "cmdline", 1 << 16).find("--team") != std::string::npos) {
+          return kill(*pid, SIGKILL) == 0;
+        }
+      } catch (const std::system_error&) {
+        continue;  // it has just ended
+      }
+    }
+    return false;
+  }
+
+  std::string gemm(int side) {
+    constexpr int kLargeSide = 2048;  // from which launches cost next to nothing
+    const int turns = is_rehearsal_ ? 1 : 7;
+    const int launches = is_rehearsal_ ? 2 : (side < kLargeSide ? 200 : 10);
+    const Json result =
+        tune("gemm", {"--size", fmt::format("m={0},n={0},k={0}", side), "--budget",
+                      is_rehearsal_ ? "2" : "200", "--time", side < kLargeSide ? "20s" : "60s"});
+    require_sound(result);
+    const Path bundle = work_ / fmt::format("gemm-{}.json", side);
+    command({"export", "gemm-cuda", "--output", bundle});
+    const Multiplier multiplier(bundle, side);
+    std::vector<double> ours;
+    std::vector<double> theirs;
+    for (int turn = 0; turn < turns; ++turn) {
+      ours.push_back(multiplier.plain_loop_ms(&Multiplier::ours, launches));
+      if (multiplier.has_cublas()) theirs.push_back(multiplier.plain_loop_ms(&Multiplier::cublas, launches));
+    }
+    const double loop_ms = summarize(ours).time_ms;
+    const double tuned_ms = result.at("best").at("time_ms");
+    std::string finding =
+        fmt::format("{} trials; tuned at {:.4g} ms, {:.3f}x a plain event loop's {:.4g} ms; ",
+                    result.at("trials").size(), tuned_ms, tuned_ms / loop_ms, loop_ms);
+    finding += theirs.empty()
+                   ? "cuBLAS is not installed"
+                   : fmt::format("{:.2f}x the speed of cuBLAS", summarize(theirs).time_ms / loop_ms);
+    require(theirs.empty() || multiplier.products_agree(), "the product is not that of cuBLAS; " + finding);
+    // A plain loop of short launches may well be slower: it waits for the host.
+    require(is_rehearsal_ || (tuned_ms < 1.25 * loop_ms && (side < kLargeSide || tuned_ms > 0.8 * loop_ms)),
+            "the times disagree; " + finding);
+    return finding;
+  }
+
+  std::string tunefarm_;
+  Path top_;
+  bool is_rehearsal_;
+  Path work_ = std::filesystem::temp_directory_path() / ("tunefarm-gpu-" + random_token().substr(0, 8));
+  Json device_;
+  int commands_ = 0;
+  int failures_ = 0;
+};
+
+}  // namespace
+}  // namespace tunefarm::bench
+
+int main(int argc, char** argv) try {
+  const std::vector<std::string> words(argv, argv + argc);
+  const bool is_rehearsal = words.size() == 4 && words[3] == "--rehearse";
+  if (words.size() != 3 && !is_rehearsal) throw std::runtime_error("usage: tests/gpu [--rehearse]");
+  return tunefarm::bench::Checks(words[1], words[2], is_rehearsal).run();
+} catch (const std::exception& error) {
+  fmt::print(stderr, "{}\n", error.what());
+  return 2;
+}
