@@ -1,5 +1,5 @@
 set(embedded "")
-foreach(file host.c Makefile)
+foreach(file host.h host.c opencl.c opencl.mk cuda.c cuda.mk)
   file(READ reproduce/folder/${file} contents)
   string(APPEND embedded "{\"${file}\", R\"embedded(${contents})embedded\"},\n")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS reproduce/folder/${file})

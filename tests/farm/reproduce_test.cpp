@@ -1,19 +1,35 @@
-// The folders of write_reproduction, built and run on the real OpenCL device.
+// The folders of write_reproduction, built and run on the real OpenCL device and on CUDA's stand-in.
 #include "worker/reproduce/reproduce.h"
 
-#include "tests/support/sandbox.h"
+#include "tests/support/standin.h"
 
 namespace tunefarm::test {
 namespace {
+
+Problem load_to_reproduce(const std::string& path, const ProblemOverrides& overrides = {}) {
+  return load_problem(ProblemFiles::on_disk(path), overrides);
+}
+
+Ending in_shell(const std::string& line) {
+  const std::string name = random_token();
+  const File output(name, O_WRONLY | O_CREAT);
+  const int status = Child({"sh", {"sh", "-c", line}, output.fd(), output.fd()}).wait_for_end();
+  return {WEXITSTATUS(status), read_file(name, 1 << 20), ""};
+}
+
+void expect_shown(const Reproduction& trial, int code, const std::string& evidence) {
+  const std::string folder = random_token();
+  write_reproduction(trial, folder);
+  const Ending ran = in_shell(
+      "cd " + folder + " && make -s CFLAGS='-std=c99 -pedantic -Wall -Wextra -Werror' && RUNS=5 ./host");
+  EXPECT_EQ(ran.code, code) << to_string(trial.config) << "\n" << ran.out;
+  EXPECT_THAT(ran.out, HasSubstr(evidence));
+}
 
 class Reproduce : public Sandbox {
  protected:
   Reproduce() { setenv("POCL_CACHE_DIR", (root_ / "pocl").c_str(), 1); }
   ~Reproduce() override { unsetenv("POCL_CACHE_DIR"); }
-
-  static Problem load(const std::string& path, const ProblemOverrides& overrides = {}) {
-    return load_problem(ProblemFiles::on_disk(path), overrides);
-  }
 
   static Reproduction trial_of(const Problem& problem, int mode, const std::string& evidence = "") {
     const auto config = [](int number) { return Config{{"MODE", Value(number)}, {"BLOCK", Value(64)}}; };
@@ -21,26 +37,10 @@ class Reproduce : public Sandbox {
             config(mode), config(0),   failure(Status::kWrongResult, evidence),
             {},           "t1"};
   }
-
-  static Ending shell(const std::string& line) {
-    const std::string name = random_token();
-    const File output(name, O_WRONLY | O_CREAT);
-    const int status = Child({"sh", {"sh", "-c", line}, output.fd(), output.fd()}).wait_for_end();
-    return {WEXITSTATUS(status), read_file(name, 1 << 20), ""};
-  }
-
-  static void expect_shown(const Reproduction& trial, int code, const std::string& evidence) {
-    const std::string folder = random_token();
-    write_reproduction(trial, folder);
-    const Ending ran = shell(
-        "cd " + folder + " && make -s CFLAGS='-std=c99 -pedantic -Wall -Wextra -Werror' && RUNS=5 ./host");
-    EXPECT_EQ(ran.code, code) << to_string(trial.config) << "\n" << ran.out;
-    EXPECT_THAT(ran.out, HasSubstr(evidence));
-  }
 };
 
 TEST_F(Reproduce, ShowsEveryTrap) {
-  const Problem traps = load(TUNEFARM_SOURCE "/tests/problems/traps.toml", {{{{"n", 4096}}}});
+  const Problem traps = load_to_reproduce(TUNEFARM_SOURCE "/tests/problems/traps.toml", {{{{"n", 4096}}}});
   expect_shown(trial_of(traps, 1), 0, "ok: no failure in 5 run(s)");
   expect_shown(trial_of(traps, 2), 10, "wrong_result: out[1365] is");
   expect_shown(trial_of(traps, 3), 10, "out[1] was never written");
@@ -121,7 +121,7 @@ __kernel void second(char a, ushort b, long c, __global float* spare, __global l
 }
 __kernel void plain(__global ushort* brain, __global uchar* bytes) { bytes[get_global_id(0)] = get_global_id(0); }
 )"}});
-  const Problem mix = load("mix.toml");
+  const Problem mix = load_to_reproduce("mix.toml");
   expect_shown(trial_of(mix, 1), 0, "ok: ");
   expect_shown(trial_of(mix, 2), 10, "wide[0] is 4611686018427387903, but should be 4611686018427387902");
   expect_shown(trial_of(mix, 3), 10,
@@ -132,7 +132,7 @@ __kernel void plain(__global ushort* brain, __global uchar* bytes) { bytes[get_g
       "should be 0.375 (2 of 2 elements are wrong; rtol 0.004, atol 0.00175)\n  while checking run 2");
   expect_shown(trial_of(mix, 6), 13, "launch_error: clEnqueueNDRangeKernel gave the OpenCL error -54");
   expect_shown(trial_of(mix, 7), 13, "argument 1 of 'first' does not take 'd'");
-  expect_shown(trial_of(load("mix.toml", {{}, false}), 2), 0, "ok: ");
+  expect_shown(trial_of(load_to_reproduce("mix.toml", {{}, false}), 2), 0, "ok: ");
 }
 
 TEST_F(Reproduce, KeepsTextAsTextAndSaysWhichDeviceItTook) {
@@ -142,7 +142,7 @@ TEST_F(Reproduce, KeepsTextAsTextAndSaysWhichDeviceItTook) {
   edit("scale.toml", "\"out\"]", name + "]");
   edit("scale.toml", "\"out\"]", name + "]");
   write({{"factor.h", "#define FACTOR 3\n"}});
-  const Problem problem = load("scale.toml");
+  const Problem problem = load_to_reproduce("scale.toml");
   Reproduction trial = trial_of(problem, 0, "```\n# one\r# two");
   trial.device.model = "A \"GPU\"\n#error";
   write_reproduction(trial, "deep/bug");
@@ -151,16 +151,16 @@ TEST_F(Reproduce, KeepsTextAsTextAndSaysWhichDeviceItTook) {
               AllOf(HasSubstr("\n    ```\n    # one # two\n"), Not(HasSubstr("\n#error")),
                     HasSubstr("BLOCK=64"), HasSubstr("n=4096")));
 
-  const Ending ran = shell("make -C deep/bug run");
+  const Ending ran = in_shell("make -C deep/bug run");
   EXPECT_NE(ran.code, 0);
   EXPECT_THAT(ran.out, AllOf(HasSubstr("wrong_result: ../o\"ut */ ?\?/ %s $(x)\n#error \\[0] is"),
                              HasSubstr("using 0:0"), HasSubstr("not the trial's device, A \"GPU\"")));
-  EXPECT_THAT(shell("make -C deep/bug run DEVICE=9:9").out,
+  EXPECT_THAT(in_shell("make -C deep/bug run DEVICE=9:9").out,
               HasSubstr("cannot run: there is no OpenCL device 9:9"));
 }
 
 TEST_F(Reproduce, RefusesAFolderInUseAndATrialWithoutSource) {
-  Problem problem = load("scale.toml");
+  Problem problem = load_to_reproduce("scale.toml");
   Reproduction trial = trial_of(problem, 0);
   const auto refusal = [&](const char* folder) {
     return error_of([&] { write_reproduction(trial, folder); });
@@ -177,6 +177,44 @@ TEST_F(Reproduce, RefusesAFolderInUseAndATrialWithoutSource) {
   problem.why_no_source = "it is a recording";
   EXPECT_THAT(refusal("other"), HasSubstr("it is a recording"));
   EXPECT_FALSE(std::filesystem::exists("other"));
+}
+
+class ReproduceCuda : public WithStandIn {
+ protected:
+  void SetUp() override {
+    WithStandIn::SetUp();
+    set("LIBCUDA", libraries_ / "libcuda.so.1");
+    set("NVRTC", libraries_ / "libnvrtc-spy.so");
+  }
+
+  static Reproduction trial_of(const Problem& problem, const Config& config) {
+    return {problem, cuda::describe_architecture(90), problem.sizes[0], config, config, {}, {}, "t1"};
+  }
+};
+
+TEST_F(ReproduceCuda, TakesEveryKindOfArgument) {
+  for (const std::string file : {"arguments.toml", "arguments.cu"})
+    std::filesystem::copy(TUNEFARM_SOURCE "/tests/problems/" + file, file);
+  const Config config{{"WORDS", Value(15000)}, {"BOUND", Value(256)}};
+  expect_shown(trial_of(load_to_reproduce("arguments.toml"), config), 0, "ok: no failure in 5 run(s)");
+  // Only values change, so the stand-in builds nothing again.
+  edit("arguments.toml", "value = -3", "value = -4");
+  expect_shown(trial_of(load_to_reproduce("arguments.toml"), config), 10, "wrong_result: out[0] is");
+  edit("arguments.toml", "\"4 * WORDS\"", "4");
+  expect_shown(trial_of(load_to_reproduce("arguments.toml"), config), 14, "CUDA_ERROR_ILLEGAL_ADDRESS");
+}
+
+TEST_F(ReproduceCuda, TakesTensorMapsAndClustersAndShowsABuildLog) {
+  const Problem hopper = load_to_reproduce(TUNEFARM_SOURCE "/tests/problems/hopper.toml");
+  const auto trial = [&](int side, int cluster) {
+    return trial_of(hopper, {{"SIDE", Value(side)}, {"CLUSTER", Value(cluster)}});
+  };
+  expect_shown(trial(32, 4), 0, "using NVRTC 13");
+  EXPECT_THAT(lines_of("journal"), Contains(HasSubstr("grid=8,4,1 block=64,1,1 shared=0 cluster=4,1,1")));
+  expect_shown(trial(32, 32), 12, "32 blocks in a cluster");
+  const Problem traps =
+      load_to_reproduce(TUNEFARM_SOURCE "/tests/problems/traps-cuda.toml", {{{{"n", 4096}}}});
+  expect_shown(trial_of(traps, {{"MODE", Value(10)}, {"BLOCK", Value(64)}}), 11, "traps.cu(5)");
 }
 
 }  // namespace

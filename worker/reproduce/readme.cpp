@@ -7,7 +7,7 @@
 namespace tunefarm {
 namespace {
 
-constexpr const char* kInstructions = R"(## Running it
+constexpr const char* kOpenClUsage = R"(## Running it
 
 It needs `make`, a C compiler, the OpenCL headers and the ICD loader (Debian: `opencl-c-headers`,
 `ocl-icd-libopencl1`).
@@ -15,7 +15,23 @@ It needs `make`, a C compiler, the OpenCL headers and the ICD loader (Debian: `o
     make run                # on the device named above, or else on another; it says which
     make run DEVICE=0:1     # on platform 0, device 1
     make run RUNS=10000     # for a rare failure; by default up to 100 runs
+)";
 
+constexpr const char* kCudaUsage = R"(## Running it
+
+It needs `make`, a C compiler, and the driver and toolkit of CUDA 12 or later.
+
+    make run                        # on the device named above, or else on another; it says which
+    make run DEVICE=1               # on device 1
+    make run RUNS=10000             # for a rare failure; by default up to 100 runs
+    make -B run CUDA_HOME=/opt/cuda # with another toolkit than /usr/local/cuda
+
+NVRTC compiles for the device's own architecture. Arguments are checked against the kernel's parameters by number and
+size, not by type.
+)";
+
+// Takes the sources' ending and the backend.
+constexpr const char* kInstructions = R"(
 The driver runs in a child process: in gdb, `set follow-fork-mode child` and `handle SIGALRM ignore`.
 
 `./host` exits with one of these codes. `make` prints it, and itself exits with 2 for all but 0.
@@ -26,19 +42,20 @@ The driver runs in a child process: in gdb, `set follow-fork-mode child` and `ha
 | 2 | | nothing could be tested: no such device, a missing file, or the reference fails |
 | 10 | `wrong_result` | an output differs, or a read-only input or a guard zone changed |
 | 11 | `compile_error` | the build log is printed |
-| 12 | `over_limits` | too much local memory, too large a work-group, or no memory |
+| 12 | `over_limits` | the kernel or its launch is too large for the device, or there is no memory |
 | 13 | `launch_error` | the kernel does not take its arguments, or the driver refused or failed a launch |
-| 14 | `crash` | the process died |
-| 15 | `timeout` | compiling or a launch passed its limit in `trial.h` |
+| 14 | `crash` | the process died, or the device reported a fault |
+| 15 | `timeout` | compiling or a launch passed its limit in `trial.c` |
 
 ## Files
 
 | file | contents |
 | --- | --- |
-| `kernel.cl` | the kernel, with its macros and included files |
-| `reference.cl`, if any | computes the expected outputs, on the same device |
-| `host.c` | the host program |
-| `trial.h` | arguments, launches, tolerances and time limits |
+| `kernel.{0}` | the kernel, with its macros and included files |
+| `reference.{0}`, if any | computes the expected outputs, on the same device |
+| `{1}.c` | all calls of the driver |
+| `host.c`, `host.h` | the rest of the host program, which checks the results |
+| `trial.c` | options, arguments, launches, tolerances and time limits |
 | `*.bin` | a buffer before a run, little-endian: a guard zone of 64 KiB, the contents, another guard zone |
 | `*.expected.bin`, if any | an expected output, without guard zones |
 
@@ -72,13 +89,14 @@ std::string reproduction_readme(const Reproduction& trial, const Sizes& sizes, c
   if (sizes != trial.sizes) fact("tuned at", to_string(trial.sizes));
   fact("status", to_string(trial.outcome.status));
 
-  std::string text =
-      fmt::format("# An OpenCL kernel with the status `{}`\n\n", to_string(trial.outcome.status));
+  std::string text = fmt::format("# {} kernel with the status `{}`\n\n",
+                                 trial.is_cuda() ? "A CUDA" : "An OpenCL", to_string(trial.outcome.status));
   text += "The autotuner tunefarm recorded this trial. The folder runs it again by itself.\n\n";
   text += indented_block(facts);
   if (!trial.problem.verified) text += "The trial was unverified, so outputs are compared with nothing.\n\n";
   if (!trial.outcome.evidence.empty()) text += "## Evidence\n\n" + indented_block(trial.outcome.evidence);
-  return text + kInstructions;
+  text += trial.is_cuda() ? kCudaUsage : kOpenClUsage;
+  return text + fmt::format(kInstructions, trial.is_cuda() ? "cu" : "cl", trial.problem.backend);
 }
 
 }  // namespace tunefarm

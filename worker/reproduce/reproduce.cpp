@@ -16,8 +16,8 @@ void require_source(const Reproduction& trial) {
   std::string cause = trial.problem.why_no_source;
   if (trial.device.is_replay() || trial.device.backend == kImportBackend) {
     cause = "its result comes from a recording";
-  } else if (cause.empty() && trial.problem.backend != "opencl") {
-    cause = "its kernel is not OpenCL";
+  } else if (cause.empty() && trial.problem.backend != "opencl" && !trial.is_cuda()) {
+    cause = "its kernel is neither OpenCL nor CUDA";
   }
   if (!cause.empty())
     throw InputError(fmt::format("trial {} has no source to run: {}", trial.trial_id, cause));
@@ -60,7 +60,9 @@ void write_reproduction(const Reproduction& trial, const std::filesystem::path& 
   const std::map<std::string, std::string> fixed_files{
 #include "worker/reproduce/embedded.inc"
   };
-  for (const auto& [name, contents] : fixed_files) write(name, contents);
+  for (const std::string& name : {std::string("host.h"), std::string("host.c"), problem.backend + ".c"})
+    write(name, fixed_files.at(name));
+  write("Makefile", fixed_files.at(problem.backend + ".mk"));
   write_tables(trial, variant, reference, write);
   write("README.md", reproduction_readme(trial, sizes, variant.options));
 }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "common/descriptor.h"
+#include "common/launch/cuda/architecture.h"
 #include "common/problem/problem.h"
 #include "common/trial.h"
 
@@ -18,11 +19,14 @@ struct Reproduction {
   Outcome outcome;
   TimeLimits limits;  // a limit that the outcome records overrules these
   std::string trial_id;
+
+  [[nodiscard]] bool is_cuda() const { return problem.backend == cuda::kBackend; }
 };
 
-// Writes a folder that shows the trial's outcome with a C compiler and OpenCL alone. It loads no driver.
-// Throws InputError where the folder exists and is not empty, or the trial has no source to run (replay and
-// import devices, problems without source), and std::system_error where a file cannot be written.
+// Writes a folder that shows the trial's outcome with a C compiler and OpenCL, or CUDA's toolkit, alone. It
+// loads no driver and no NVRTC. Throws InputError where the folder exists and is not empty, or the trial has
+// no source to run (replay and import devices, problems without source), and std::system_error where a file
+// cannot be written.
 void write_reproduction(const Reproduction& trial, const std::filesystem::path& folder);
 
 }  // namespace tunefarm

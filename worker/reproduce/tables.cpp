@@ -6,6 +6,7 @@
 #include <set>
 
 #include "common/c_string.h"
+#include "common/launch/cuda/compiler.h"
 #include "worker/measure/contents.h"
 #include "worker/measure/guarded_buffer.h"
 #include "worker/phases.h"
@@ -14,8 +15,14 @@ namespace tunefarm {
 namespace {
 
 const char* c_kind(const ElementTraits& type) {
+  if (type.type == ElementType::kFloat8E4m3) return "E4M3";
   if (type.is_real) return type.type == ElementType::kBfloat16 ? "BFLOAT" : "REAL";
   return type.lowest < 0 ? "SIGNED" : "UNSIGNED";
+}
+
+// C has no empty initializer.
+std::string c_array(const std::vector<size_t>& numbers) {
+  return numbers.empty() ? "{0}" : fmt::format("{{{}}}", fmt::join(numbers, ", "));
 }
 
 class TableWriter {
@@ -29,10 +36,10 @@ class TableWriter {
         std::min(trial_.outcome.launch_limit_s.value_or(trial_.limits.launch_s), kLongestLimit)};
     const bool shared = trial_.problem.reference_source.hash == trial_.problem.source.hash;
     text_ += fmt::format(
-        "// The trial, as tables for host.c.\n"
-        "#define DEVICE_MODEL {}\n#define DEVICE_DRIVER {}\n"
-        "#define COMPILE_LIMIT_S {:#g}\n#define LAUNCH_LIMIT_S {:#g}\n#define PREPARATION_LIMIT_S {:#g}\n"
-        "#define GUARD_BYTES {}\n#define REFERENCE_IS_IN_KERNEL {:d}\n\n",
+        "// The trial, as tables for host.c.\n#include \"host.h\"\n\n"
+        "const struct trial trial = {{\n  .model = {},\n  .driver = {},\n"
+        "  .compile_limit_s = {:#g}, .launch_limit_s = {:#g}, .preparation_limit_s = {:#g},\n"
+        "  .guard_bytes = {}, .reference_is_in_kernel = {:d}}};\n\n",
         c_literal(trial_.device.model), c_literal(trial_.device.driver), limits.compile_s, limits.launch_s,
         preparation_limit_s(limits), GuardedBuffer::kGuardBytes, shared);
     std::vector<std::string> names;
@@ -41,52 +48,99 @@ class TableWriter {
       names.push_back(fmt::format("type_{}", type.name));
       rows += fmt::format("  {{{}, {}, {}}},\n", c_literal(type.opencl_name), c_kind(type), type.bytes);
     }
-    text_ += fmt::format("enum {{ {} }};\nstatic const struct type types[] = {{\n{}  {{0}}}};\n\n",
+    text_ += fmt::format("enum {{ {} }};\nconst struct type types[] = {{\n{}  {{0}}}};\n\n",
                          fmt::join(names, ", "), rows);
   }
 
-  void add_program(const std::string& name, const std::string& file, const Plan& plan) {
-    write_(file, plan.macros + plan.source->text);
-    std::set<size_t> passed;
+  void add_program(const std::string& name, const std::string& stem, const Plan& plan) {
+    const std::string file = stem + (trial_.is_cuda() ? ".cu" : ".cl");
+    std::string options;
+    if (trial_.is_cuda()) {
+      const cuda::Unit unit = cuda::unit_of(plan);
+      write_(file, unit.text);
+      for (const std::string& option : cuda::portable_options(unit)) options += c_literal(option) + ", ";
+    } else {
+      write_(file, plan.macros + plan.source->text);
+      options = c_literal(plan.options + " -cl-kernel-arg-info") + ", ";
+    }
+    std::set<size_t> used;
     std::string launches;
     for (const BoundLaunch& launch : plan.launches) {
-      std::string list;
-      for (const size_t index : launch.spec->arguments) {
-        passed.insert(index);
-        list += "&" + add_argument(name, plan, index) + ", ";
-      }
-      launches += fmt::format(
-          "  {{.name = {}, .dimensions = {}, .global = {{{}}}, .local = {{{}}},\n"
-          "   .arguments = (struct argument* const[]){{{}NULL}}}},\n",
-          c_literal(launch.spec->kernel), launch.global.size(), fmt::join(launch.global, ", "),
-          launch.local.empty() ? "0" : fmt::to_string(fmt::join(launch.local, ", ")), list);
+      used.insert(launch.spec->uses.begin(), launch.spec->uses.end());
+      launches += add_launch(name, plan, launch);
     }
     std::string buffers;
     for (size_t index = 0; index < plan.arguments.size(); ++index) {
       const Argument& spec = *plan.arguments[index].spec;
-      if (spec.is_shared() || (spec.is_buffer() && passed.contains(index))) {
+      if (spec.is_shared() || (spec.is_buffer() && used.contains(index))) {
         buffers += "&" + add_argument(name, plan, index) + ", ";
       }
     }
     text_ += fmt::format(
         "static struct launch {0}_launches[] = {{\n{1}  {{0}}}};\n"
         "static struct argument* const {0}_buffers[] = {{{2}NULL}};\n"
-        "static const struct program {0} = {{{3}, {4}, {0}_buffers, {0}_launches}};\n\n",
-        name, launches, buffers, c_literal(file), c_literal(plan.options + " -cl-kernel-arg-info"));
+        "static const char* const {0}_options[] = {{{4}NULL}};\n"
+        "const struct program {0} = {{{3}, {0}_options, {0}_buffers, {0}_launches}};\n\n",
+        name, launches, buffers, c_literal(file), options);
   }
 
-  void add_no_reference() { text_ += "static const struct program reference = {0};\n"; }
+  void add_no_reference() { text_ += "const struct program reference = {0};\n"; }
+
+  void add_headers() {
+    text_ += "const char* const headers[][2] = {\n";
+    for (const auto& [name, text] : cuda::host_headers())
+      text_ += fmt::format("  {{{}, {}}},\n", c_literal(name), c_literal(text));
+    text_ += "  {0}};\n";
+  }
 
   [[nodiscard]] const std::string& text() const { return text_; }
 
  private:
+  // Defines its arguments, and returns its row.
+  std::string add_launch(const std::string& program, const Plan& plan, const BoundLaunch& launch) {
+    std::string arguments;
+    for (const size_t index : launch.spec->arguments)
+      arguments += "&" + add_argument(program, plan, index) + ", ";
+    std::string cuda_fields;
+    if (trial_.is_cuda()) {
+      std::string constants;
+      for (const auto& [symbol, index] : launch.spec->constants)
+        constants += fmt::format("{{{}, &{}}}, ", c_literal(symbol), add_argument(program, plan, index));
+      cuda_fields = fmt::format(",\n   .cluster = {}, .constants = (const struct constant[]){{{}{{0}}}}",
+                                c_array(launch.cluster), constants);
+    }
+    return fmt::format(
+        "  {{.name = {}, .dimensions = {}, .global = {}, .local = {},\n"
+        "   .arguments = (struct argument* const[]){{{}NULL}}{}}},\n",
+        c_literal(launch.spec->kernel), launch.global.size(), c_array(launch.global), c_array(launch.local),
+        arguments, cuda_fields);
+  }
+
+  // Defines the arguments that a struct or a tensor map is made of, and returns the field that names them.
+  std::string add_parts(const std::string& program, const Plan& plan, const BoundArgument& whole) {
+    if (const auto& map = whole.map) {
+      return fmt::format(
+          "  .map = &(const struct tensor_map){{\n    .buffer = &{}, .dimensions = {}, .shape = {}, .box = "
+          "{},\n"
+          "    .strides = {}, .swizzle = {}, .l2_promotion = {}}},\n",
+          add_argument(program, plan, whole.spec->parts[0].argument), map->shape.size(), c_array(map->shape),
+          c_array(map->box), c_array(map->strides), map->swizzle, map->l2_promotion);
+    }
+    std::string members;
+    for (const auto& [index, offset] : whole.spec->parts)
+      members += fmt::format("{{&{}, {}}}, ", add_argument(program, plan, index), offset);
+    return members.empty() ? "" : fmt::format("  .members = (const struct member[]){{{}{{0}}}},\n", members);
+  }
+
   // Defines the argument at its first use, and returns its C name. Programs share inputs and outputs.
   std::string add_argument(const std::string& program, const Plan& plan, size_t index) {
-    constexpr std::array kAccess{"SCALAR", "READ", "WRITE", "READ_WRITE", "SCRATCH", "LOCAL"};
+    constexpr std::array kAccess{"SCALAR",  "READ",  "WRITE",  "READ_WRITE",
+                                 "SCRATCH", "LOCAL", "STRUCT", "TENSOR_MAP"};
     const BoundArgument& argument = plan.arguments[index];
     const Argument& spec = *argument.spec;
     std::string name = fmt::format("{}_{}", spec.is_shared() ? "buffer" : program, index);
     if (!defined_.insert(name).second) return name;
+    const std::string parts = add_parts(program, plan, argument);
     text_ += fmt::format(
         "static struct argument {} = {{\n  .name = {}, .type = &types[type_{}], .access = {}, .count = {},\n",
         name, c_literal(spec.name), argument.traits().name, kAccess.at(static_cast<size_t>(spec.access)),
@@ -97,7 +151,7 @@ class TableWriter {
       text_ += fmt::format("  .value = {},  // {:.20g}\n", c_literal(bytes), argument.low);
     }
     if (spec.is_buffer()) add_data(name, argument);
-    text_ += "};\n";
+    text_ += parts + "};\n";
     return name;
   }
 
@@ -127,13 +181,14 @@ void write_tables(const Reproduction& trial, const Plan& variant, const std::opt
                   const FileWriter& write) {
   TableWriter tables(trial, write);
   tables.add_constants();
-  tables.add_program("variant", "kernel.cl", variant);
+  tables.add_program("variant", "kernel", variant);
   if (reference) {
-    tables.add_program("reference", "reference.cl", *reference);
+    tables.add_program("reference", "reference", *reference);
   } else {
     tables.add_no_reference();
   }
-  write("trial.h", tables.text());
+  if (trial.is_cuda()) tables.add_headers();
+  write("trial.c", tables.text());
 }
 
 }  // namespace tunefarm

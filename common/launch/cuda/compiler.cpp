@@ -40,6 +40,17 @@ bool sets_option(const Unit& unit, std::initializer_list<std::string_view> names
 
 }  // namespace
 
+std::vector<std::string> portable_options(const Unit& unit) {
+  std::vector<std::string> options{fmt::format("--pre-include={}", kPrelude)};
+  if (!sets_option(unit, {"std"})) options.emplace_back("--std=c++17");
+  if (!sets_option(unit, {"default-device", "device-as-default-execution-space"}))
+    options.emplace_back("-default-device");
+  // One space can then try both a cap and none.
+  std::ranges::copy_if(unit.options, std::back_inserter(options),
+                       [](const std::string& option) { return !option.ends_with("-maxrregcount=0"); });
+  return options;
+}
+
 Compiler::Compiler(const Target& target, std::filesystem::path cache)
     : nvrtc_(Nvrtc::find(target)), cache_(std::move(cache)) {}
 
@@ -48,18 +59,12 @@ std::string Compiler::label() const {
 }
 
 std::vector<std::string> Compiler::options_for(const Unit& unit) const {
-  std::vector<std::string> options{"--gpu-architecture=" + nvrtc_.architecture,
-                                   fmt::format("--pre-include={}", kPrelude)};
-  if (!sets_option(unit, {"std"})) options.emplace_back("--std=c++17");
-  if (!sets_option(unit, {"default-device", "device-as-default-execution-space"}))
-    options.emplace_back("-default-device");
+  std::vector<std::string> options{"--gpu-architecture=" + nvrtc_.architecture};
   // Its own cache would hide the report of resources.
   if (std::pair(nvrtc_.major, nvrtc_.minor) >= std::pair(12, 9)) options.emplace_back("--no-cache");
   if (!nvrtc_.headers.empty())
     options.insert(options.end(), {"-I" + nvrtc_.headers, "-I" + nvrtc_.headers + "/cccl"});
-  // One space can then try both a cap and none.
-  std::ranges::copy_if(unit.options, std::back_inserter(options),
-                       [](const std::string& option) { return !option.ends_with("-maxrregcount=0"); });
+  std::ranges::copy(portable_options(unit), std::back_inserter(options));
   return options;
 }
 

@@ -8,6 +8,9 @@
 
 namespace tunefarm::cuda {
 
+// NVRTC's options, but for those that depend on the machine.
+std::vector<std::string> portable_options(const Unit& unit);
+
 // Makes cubins for one kind of GPU, and needs none. Threads may share it.
 class Compiler {
  public:

@@ -3,8 +3,8 @@ CFLAGS ?= -std=c99 -O1 -g -Wall
 # The ICD loader by its full name, which needs no development package. Elsewhere: make OPENCL=-lOpenCL
 OPENCL ?= -l:libOpenCL.so.1
 
-host: host.c trial.h
-	$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ host.c $(OPENCL) -lm
+host: host.c opencl.c trial.c host.h
+	$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ host.c opencl.c trial.c $(OPENCL) -lm
 
 run: host
 	./host $(DEVICE)
