@@ -37,12 +37,21 @@ Json build_json(const Catalog& catalog, const Profile& profile) {
   Json launches = Json::array();
   for (const BoundLaunch& launch : plan.launches) {
     Json arguments = Json::array();
-    for (const size_t index : launch.spec->arguments) arguments.push_back(plan.arguments[index].spec->name);
+    size_t shared_bytes = 0;
+    for (const size_t index : launch.spec->arguments) {
+      const BoundArgument& argument = plan.arguments[index];
+      if (catalog.problem->backend == "cuda" && argument.spec->access == Access::kLocal) {
+        shared_bytes += argument.bytes();
+      } else {
+        arguments.push_back(argument.spec->name);
+      }
+    }
     launches.push_back({{"kernel", launch.spec->kernel},
                         {"arguments", arguments},
                         {"global", launch.global},
                         {"local", launch.local}});
     if (!launch.cluster.empty()) launches.back()["cluster"] = launch.cluster;
+    if (shared_bytes > 0) launches.back()["shared_memory"] = shared_bytes;
   }
   return {{"macros", plan.macros}, {"options", plan.options}, {"launches", launches}};
 }

@@ -41,22 +41,6 @@ std::vector<std::string> variables_of(const Problem& problem) {
   return names;
 }
 
-// A header's plan has no place for what only CUDA has.
-void require_plain_launches(const Problem& problem) {
-  const auto refuse = [&](const Place& place, const char* what) {
-    throw InputError(
-        place, fmt::format("a C header cannot describe {}; export '{}' as a bundle, for the runtime library",
-                           what, problem.name));
-  };
-  for (const Argument& argument : problem.arguments) {
-    if (!argument.parts.empty()) refuse(argument.place, "a struct or a tensor map");
-    if (argument.type >= ElementType::kFloat8E4m3) refuse(argument.place, "an 8-bit real");
-  }
-  for (const Launch& launch : problem.launches) {
-    if (!launch.cluster.empty() || !launch.constants.empty()) refuse(launch.place, "clusters or constants");
-  }
-}
-
 class ProblemWriter {
  public:
   explicit ProblemWriter(const Catalog& catalog)
@@ -277,7 +261,7 @@ std::string write_c_header(const std::vector<Catalog>& catalogs) {
     }
     usage += fmt::format("//   {}(), with the sizes {{{}}}\n", c_name(catalog.name),
                          fmt::join(size_names(*catalog.problem), ", "));
-    require_plain_launches(*catalog.problem);
+
     const std::string tables = ProblemWriter(catalog).write();
     problems += fmt::format(
         "\n#ifndef {0}_hash\n#define {0}_hash 0x{1:.15}\n{2}#elif {0}_hash != 0x{1:.15}\n"

@@ -190,6 +190,14 @@ int run_best(const BestFlags& flags) {
   const ReadAccess access(flags.store);
   Catalog catalog = open_catalog_for(question, access.store(), flags.name,
                                      parse_method(flags.method.objective, flags.method.cache));
+  const auto is_of_vendor = [&](const Profile& profile) {
+    return profile.device.vendor == question.device.vendor;
+  };
+  if (catalog.problem && catalog.problem->backend == "cuda" && question.device.vendor != "nvidia" &&
+      std::ranges::none_of(catalog.profiles, is_of_vendor)) {
+    throw std::runtime_error(fmt::format("'{}' is for CUDA, which {} does not run", catalog.name,
+                                         trimmed(question.device.label())));
+  }
   Choice choice = choose(catalog, question);
   if (!needs_no_measurements(choice)) {
     add_measurements_to(catalog, access.store());

@@ -144,6 +144,7 @@ int run_check(const CheckFlags& flags) {
   const Problem problem = load_problem(find_problem(name), overrides);
   if (!problem.why_no_source.empty())
     throw InputError(Place{flags.problem}, problem.why_no_source + ", so there is nothing to compile");
+  warn_of_source(problem);
   CompilerPool pool(flags.compilers.value_or(CompilerPool::usual_size()), flags.store.data_folder());
   Json results = Json::array();
   bool are_all_sound = true;

@@ -80,7 +80,10 @@ Exported export_profiles(const ExportFlags& flags, const std::string& format) {
       continue;
     if (format == "header" && !is_launchable(catalog)) {
       const std::string lack =
-          fmt::format("'{}' has only recordings, and no kernel for a header", catalog.name);
+          catalog.problem && !catalog.problem->launches.empty()
+              ? fmt::format("a header is for OpenCL; export '{}' as a bundle, for the runtime library",
+                            catalog.name)
+              : fmt::format("'{}' has only recordings, and no kernel for a header", catalog.name);
       if (!flags.names.empty()) throw std::runtime_error(lack);
       spdlog::warn("{}", printable(lack));
       continue;
@@ -119,6 +122,7 @@ Exported export_trials(const ExportFlags& flags, const std::string& format) {
   if (kind.device.empty()) kind.model.clear();
   const DeviceFilter filter(kind, "");
   if (filter.device()) {
+    query.name = filter.name_for(query.name);
     query.device_class = filter.device()->device_class();
     query.model.clear();
   }

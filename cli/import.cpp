@@ -50,6 +50,10 @@ Arrivals::Arrivals(const ImportFlags& flags) {
       throw InputError(Place{paths[i]},
                        "it names no device; give --model, such as --model \"AMD Instinct MI250X\"");
     }
+    if (header.name.find("@energy") != std::string::npos || header.name.find("@edp") != std::string::npos) {
+      throw InputError(Place{paths[i]},
+                       "a recording ranks by time; give another --name, or move these results as a bundle");
+    }
     header.device.backend = kImportBackend;
     for (const std::string& warning : files[i].recording->warnings) spdlog::warn("{}", warning);
   }

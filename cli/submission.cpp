@@ -7,6 +7,7 @@
 #include "cli/recheck.h"
 #include "common/problem/calls.h"
 
+#include "common/problem/source.h"
 #include "common/text.h"
 #include "common/wire/convert.h"
 #include "kernels/builtin.h"
@@ -75,6 +76,7 @@ Submission::Submission(TuneFlags flags, const std::vector<ChosenDevice>& devices
     dispatch.set_is_off(*flags.portfolio == 0);
   }
   *message.mutable_problem() = to_wire(problem);
+  warn_of_source(problem);
   wire::SearchSpec& search = *message.mutable_search();
   search.set_strategy(find_strategy(flags.strategy).name);
   search.set_seed(flags.seed);
@@ -88,6 +90,16 @@ Submission::Submission(TuneFlags flags, const std::vector<ChosenDevice>& devices
 
 std::string problem_on(const std::vector<std::string>& devices, const std::string& name) {
   return devices.empty() ? name : name_on(lower_case(devices[0].substr(0, devices[0].find(':'))), name);
+}
+
+void warn_of_source(const Problem& problem) {
+  const std::set<std::string> forced = macros_forced_by(problem.source);
+  for (const NamedExpression& parameter : problem.parameters) {
+    if (!forced.contains(parameter.name)) continue;
+    spdlog::warn(
+        "the source defines {0} itself, so that parameter has no effect on it; put #ifndef {0} around that",
+        parameter.name);
+  }
 }
 
 void warn_of_recordings(const std::vector<ChosenDevice>& devices) {

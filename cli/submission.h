@@ -21,6 +21,7 @@ struct Submission {
 // A PROBLEM as name_on() gives it for the first of the --device flags.
 std::string problem_on(const std::vector<std::string>& devices, const std::string& name);
 
+void warn_of_source(const Problem& problem);
 void warn_of_recordings(const std::vector<ChosenDevice>& devices);
 
 }  // namespace tunefarm::cli

@@ -137,9 +137,11 @@ void Foreman::judge(Worker& worker, const wire::Answer& answer) {
     ++worker.quarantine->attempts;
     schedule_probation(worker);
   } else {
-    if (run)
-      run->set_aside(worker.quarantine->probation[0].job.trials[0],
-                     worker.quarantine->attempts < kQuickProbations);
+    const size_t failed = worker.quarantine->probation[0].job.trials[0];
+    const std::optional<double> disputed_ms = worker.quarantine->took_ms;
+    // A trial whose first time may be the false one must stay, to show up the worker that gave it.
+    if (run && (!disputed_ms || run->is_outvoted(failed, *disputed_ms)))
+      run->set_aside(failed, worker.quarantine->attempts < kQuickProbations);
     worker.quarantine.reset();
     log(worker, true, "passed a known good configuration, and is out of quarantine");
   }

@@ -57,6 +57,19 @@ void add_selection(Hasher& hasher, const wire::Selection& selection) {
   }
 }
 
+// A name has one current source, so a port under the same name would make all earlier results stale.
+void check_name_keeps_its_backend(const Problem& problem, StoreReader& store) {
+  const std::optional<wire::CurrentSource> current = store.current_source(problem.name);
+  if (!problem.why_no_source.empty() || !current || current->source_hash() == problem.source.hash) return;
+  const std::optional<wire::Problem> record = store.find_problem(current->problem_hash());
+  if (!record) return;
+  const Problem earlier = from_wire(*record);
+  if (!earlier.why_no_source.empty() || earlier.backend == problem.backend) return;
+  throw InputError(Place{problem.files.shown(problem.files.main())},
+                   fmt::format("the store's '{}' is for {}; give this one another `name`, such as \"{}-{}\"",
+                               problem.name, earlier.backend, problem.name, problem.backend));
+}
+
 bool is_replayable(const Problem& problem, const wire::Replayable& recording) {
   const auto is_parameter = [&](const std::string& name) {
     return std::ranges::count(problem.parameters, name, &NamedExpression::name) > 0;
@@ -109,6 +122,7 @@ Request::Request(const wire::ToCoordinator::Submit& submit, StoreReader& store)
   check_limits(submit);
   problem = std::make_shared<const Problem>(from_wire(submit.problem()));
   check_dispatch(submit.dispatch(), *problem);
+  check_name_keeps_its_backend(*problem, store);
   wire::SearchSpec& search = *record.mutable_search() = submit.search();
   std::set<std::string> classes;
   for (const wire::Device& device : search.devices()) {

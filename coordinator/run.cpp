@@ -405,6 +405,7 @@ void Run::log_measured(size_t trial, const wire::Outcome& outcome, bool reused) 
   *measured.mutable_config() = to_wire(config_of(trial));
   *measured.mutable_outcome() = outcome;
   measured.set_reused(reused);
+  if (!reused) ++measured_here_;
   log(std::move(entry));
 }
 

@@ -105,6 +105,8 @@ class Run {
   void distrust(const std::string& worker, const std::string& reason);
   // Known good configurations with which a worker in quarantine can clear itself.
   [[nodiscard]] std::vector<Job> probation_jobs() const;
+  // Whether all who can be asked have been, and make this time of a known good trial a false one.
+  [[nodiscard]] bool is_outvoted(size_t trial, double time_ms) const;
   // The worker that failed this known good trial works after all, so the trial may be the unsteady one.
   void set_aside(size_t trial, bool was_brief);
 
@@ -131,6 +133,7 @@ class Run {
   void check_launches_fit();
   std::optional<Job> choose_job(const std::string& worker, size_t lookahead);
   std::vector<size_t> trials_open_to(const std::string& worker, size_t count);
+  [[nodiscard]] size_t room_to_look_ahead() const;
   Job begin_next_trial(const std::string& worker, size_t lookahead);
   Job begin_measuring(size_t trial);
   void release(const Job& job);
@@ -184,6 +187,7 @@ class Run {
   bool has_raced_ = false;  // since it was made
   std::string failed_racer_;
   size_t leases_ = 0;
+  size_t measured_here_ = 0;  // since it was made, and not reused
   size_t begun_ = 0;  // trials below it are finished even past the budget, so that the list has no holes
   bool was_resumed_ = false;
   bool space_used_up_ = false;

@@ -5,6 +5,11 @@
 #include "coordinator/run.h"
 
 namespace tunefarm {
+namespace {
+
+constexpr size_t kJury = 3;
+
+}  // namespace
 
 // The earliest trial that passed: mostly the default, which its author trusts.
 std::optional<size_t> Run::witness() {
@@ -57,7 +62,6 @@ void Run::log_opinion(size_t trial, const std::string& worker, double time_ms, b
 
 // The witness's time must not rest on one station's word, which may be the one that is off.
 bool Run::is_polled(const std::string& worker) {
-  constexpr size_t kJury = 3;
   const std::optional<size_t> trial = witness();
   if (!trial) return false;
   const std::map<std::string, double>& opinions = audit_.opinions(*trial);
@@ -142,6 +146,13 @@ std::vector<Job> Run::probation_jobs() const {
     if (ledger_.passed(trial) && trial != witness_) jobs.push_back(known_good_job(trial));
   }
   return jobs;
+}
+
+bool Run::is_outvoted(size_t trial, double time_ms) const {
+  std::set<std::string> heard;
+  for (const auto& opinion : audit_.opinions(trial)) heard.insert(opinion.first);
+  return disagree(time_ms, usual_ms(trial).value_or(time_ms), setup_.device) &&
+         (heard.size() >= kJury || !crew_.has_station_beside(device_class_, heard));
 }
 
 void Run::set_aside(size_t trial, bool was_brief) {

@@ -129,7 +129,9 @@ tunefarm_status tunefarm_launch(tunefarm_kernel* kernel, cl_command_queue queue,
 }
 
 tunefarm_argument tunefarm_cuda_buffer(const char* name, const void* pointer) {
-  return tunefarm_unsigned(name, reinterpret_cast<uintptr_t>(pointer));
+  tunefarm_argument argument = tunefarm_unsigned(name, reinterpret_cast<uintptr_t>(pointer));
+  argument.kind = TUNEFARM_CUDA_BUFFER;
+  return argument;
 }
 
 tunefarm_status tunefarm_cuda_choose(tunefarm_kernel* kernel, CUstream_st* stream, const tunefarm_size* sizes,

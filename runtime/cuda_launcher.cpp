@@ -43,7 +43,7 @@ const Decision& CudaLauncher::choose(std::span<const tunefarm_size> sizes) {
 cuda::Address CudaLauncher::address_from(const tunefarm_argument& given, const BoundArgument& bound,
                                          const Sizes& sizes) const {
   constexpr size_t kWidestAccess = 16;
-  if (given.kind != TUNEFARM_UNSIGNED)
+  if (given.kind != TUNEFARM_CUDA_BUFFER && given.kind != TUNEFARM_UNSIGNED)
     refuse(fmt::format("'{}' is a buffer, but was not given device memory", given.name));
   const cuda::Address address = given.value.as_unsigned;
   if (bound.count == 0) return address;

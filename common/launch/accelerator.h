@@ -64,6 +64,11 @@ class Executable {
   virtual double run_one(size_t launch, const std::function<void()>& on_start) = 0;
   // Runs all in order, and returns the device's milliseconds from the first's start to the last's end.
   virtual double run_all() = 0;
+  // One sample of that time. `restore` is called before each run that starts anew; the last is a single one.
+  virtual double time(const std::function<void()>& restore) {
+    restore();
+    return run_all();
+  }
   // The device's power while they run again and again. Before each time, `prepare` is told whether they
   // need their buffers restored. Only for a plan whose method needs it.
   virtual double watts(const std::function<void(bool)>& /*prepare*/) { return 0; }

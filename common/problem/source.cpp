@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <filesystem>
 #include <optional>
 
@@ -74,6 +75,13 @@ std::optional<std::string_view> named_file(std::string_view operand) {
 bool leads_outside(std::string_view name) {
   const std::filesystem::path path = std::filesystem::path(name).lexically_normal();
   return path.is_absolute() || (!path.empty() && *path.begin() == "..");
+}
+
+// People write these in quotes too.
+bool is_of_cuda_toolkit(std::string_view name) {
+  constexpr std::array kBeginnings{
+      "cuda", "cub/", "cooperative_groups", "mma.h", "device_launch_parameters.h", "vector_types.h"};
+  return std::ranges::any_of(kBeginnings, [&](const char* start) { return name.starts_with(start); });
 }
 
 // Takes one line off `text` as a compiler reads it: with the trigraphs that matter here replaced, and spliced
@@ -205,7 +213,7 @@ class Flattener {
       const std::string path = (std::filesystem::path(folder) / *name).lexically_normal();
       if (files_.find(path, place, kMostTextFileBytes) != nullptr) return append_file(path, place);
     }
-    if (operand.starts_with('"') && conditions_ == 0) {
+    if (operand.starts_with('"') && conditions_ == 0 && !is_of_cuda_toolkit(*name)) {
       throw InputError(place,
                        fmt::format("the included file '{}' is neither beside it nor in include_dirs", *name));
     }
@@ -232,6 +240,19 @@ Source read_source(ProblemFiles& files, const std::string& path, const std::vect
   refuse_outside_files(text, files);
   std::string hash = hash_of(text);
   return {std::move(text), std::move(hash)};
+}
+
+std::set<std::string> macros_forced_by(const Source& source) {
+  std::set<std::string> names;
+  int conditions = 0;
+  bool in_comment = false;
+  for (const std::string_view line : split(source.text, '\n')) {
+    const std::string code = without_comments(line, in_comment);
+    const auto [word, rest] = directive_in(code);
+    conditions += word.starts_with("if") ? 1 : (word == "endif" ? -1 : 0);
+    if (word == "define" && conditions == 0) names.emplace(rest.substr(0, rest.find_first_of(" \t(")));
+  }
+  return names;
 }
 
 }  // namespace tunefarm

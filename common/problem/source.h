@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,5 +20,8 @@ struct Source {
 // an #error takes its place.
 Source read_source(ProblemFiles& files, const std::string& path, const std::vector<std::string>& include_dirs,
                    const Place& named_at);
+
+// Those that it defines outside any #if, and so whatever they were before.
+std::set<std::string> macros_forced_by(const Source& source);
 
 }  // namespace tunefarm

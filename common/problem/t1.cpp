@@ -167,8 +167,9 @@ class T1Translator {
 
   std::vector<Field> kernel_fields(const Json& kernel) {
     const std::string path = text_member(kernel, "KernelFile");
-    if (lower_case(text_member(kernel, "Language")) != "opencl") {
-      throw Unsupported("its kernel is not OpenCL");
+    const std::string language = lower_case(text_member(kernel, "Language"));
+    if (language != (lower_case(path).ends_with(".cu") ? "cuda" : "opencl")) {
+      throw Unsupported("its kernel is neither OpenCL, nor CUDA in a .cu file");
     }
     if (files_.find(path, place_of(path), kMostTextFileBytes) == nullptr) {
       throw Unsupported(fmt::format("there is no kernel file '{}'", files_.shown(path)));

@@ -99,6 +99,7 @@ Json fields_of(const Outcome& outcome) {
   Json fields;
   if (outcome.ok()) {
     fields["time"] = outcome.timing->time_ms;
+    if (outcome.timing->energy_mj > 0) fields["energy_mj"] = outcome.timing->energy_mj;
     if (!outcome.timing->samples_ms.empty()) fields["times"] = outcome.timing->samples_ms;
     if (outcome.cutoff_ms) fields[kOurs]["cutoff_ms"] = *outcome.cutoff_ms;
   } else {

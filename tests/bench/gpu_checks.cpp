@@ -103,10 +103,15 @@ class Checks {
                  device.at("model").get<std::string>(), device.at("driver").get<std::string>());
       return true;
     }
+    std::string reason = "the first GPU cannot be used";
     for (const Json& backend : found.at("unavailable")) {
-      if (backend.at("backend") == "cuda")
-        fmt::print("skipped: {}\n", backend.at("reason").get<std::string>());
+      if (backend.at("backend") == "cuda") reason = backend.at("reason");
     }
+    // A GPU that we cannot use is a failure.
+    const auto says = [&](const char* words) { return reason.find(words) != std::string::npos; };
+    const bool has_none = says("driver is not installed") || says("NO_DEVICE") || says("reports no device");
+    require(has_none && (is_rehearsal_ || !std::filesystem::exists("/dev/nvidiactl")), "FAILED: " + reason);
+    fmt::print("skipped: {}\n", reason);
     return false;
   }
 
@@ -128,8 +133,11 @@ class Checks {
         top_ / "tests/problems/traps-cuda.toml",
         {"--strategy", "exhaustive", "--timeout", "3s", "--size", is_rehearsal_ ? "n=4096" : "n=262144"});
     require(result.at("trials").size() == 2 * statuses.size(), "trials are missing");
-    for (const Json& trial : result.at("trials"))
-      require(trial.at("status") == statuses.at(trial.at("config").at("MODE")), dump(trial));
+    for (const Json& trial : result.at("trials")) {
+      const std::string& status = statuses.at(trial.at("config").at("MODE"));
+      const bool met_watchdog = dump(trial).find("CUDA_ERROR_LAUNCH_TIMEOUT") != std::string::npos;
+      require(trial.at("status") == status || (status == "timeout" && met_watchdog), dump(trial));
+    }
     require(result.at("best").at("config").at("MODE") == 1, "the winner is " + dump(result.at("best")));
     return "each has its status, and the right one wins";
   }
@@ -244,8 +252,10 @@ class Checks {
                    ? "cuBLAS is not installed"
                    : fmt::format("{:.2f}x the speed of cuBLAS", summarize(theirs).time_ms / loop_ms);
     require(theirs.empty() || multiplier.products_agree(), "the product is not that of cuBLAS; " + finding);
-    // A plain loop of short launches may well be slower: it waits for the host.
-    require(is_rehearsal_ || (tuned_ms < 1.25 * loop_ms && (side < kLargeSide || tuned_ms > 0.8 * loop_ms)),
+    // A plain loop may well be slower: with short launches it waits for the host, and it never pauses to
+    // cool.
+    const bool may_lag = side < kLargeSide || dump(result).find("retaken_samples") != std::string::npos;
+    require(is_rehearsal_ || (tuned_ms < 1.25 * loop_ms && (may_lag || tuned_ms > 0.8 * loop_ms)),
             "the times disagree; " + finding);
     return finding;
   }

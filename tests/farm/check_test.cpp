@@ -56,7 +56,8 @@ TEST_F(CheckCuda, ABrokenVariantGivesItsLog) {
                     HasSubstr("of MODE=1:\ntwice.cu(13): error: identifier \"nowhere\" is undefined")));
   EXPECT_THAT(evidence_with("twice.cu", "// DOES", R"(asm volatile("no.such.instruction;");)"),
               AllOf(HasSubstr("compile_error: "), HasSubstr("known instruction: 'no'")));
-  EXPECT_THAT(evidence_with("twice.toml", "[sizes]", "options = [\"-O3\"]\n[sizes]"), HasSubstr("-O3"));
+  EXPECT_THAT(evidence_with("twice.toml", "[sizes]", "options = [\"--fastest\"]\n[sizes]"),
+              HasSubstr("--fastest"));
   EXPECT_THAT(evidence_with("twice.toml", "[sizes]", "options = [\"-arch=sm_80\"]\n[sizes]"),
               HasSubstr("leave the option -arch out"));
   EXPECT_THAT(run({"check", "twice.toml", "--arch", "sm_91"}).err, HasSubstr("unknown architecture 'sm_91'"));

@@ -16,7 +16,7 @@ using CudaRuntime = WithStandIn;
 TEST_F(CudaRuntime, AnApplicationLaunchesOnItsOwnStreams) {
   ASSERT_EQ(run({"tune", TUNEFARM_SOURCE "/tests/problems/arguments.toml"}).code, 0);
   ASSERT_EQ(run({"export", "-o", "bundle.json"}).code, 0);
-  EXPECT_THAT(run({"export", "-o", "bundle.h"}).err, HasSubstr("a C header cannot describe an 8-bit real"));
+  EXPECT_THAT(run({"export", "-o", "bundle.h"}).err, HasSubstr("a header is for OpenCL"));
   ASSERT_TRUE(Library(libraries_ / "libcuda.so.1"));
   const cuda::Driver& driver = cuda::driver();
   const CudaKernel kernel("bundle.json");
@@ -47,7 +47,7 @@ TEST_F(CudaRuntime, AnApplicationLaunchesOnItsOwnStreams) {
   const cuda::Address zeros = filled(2 * kCount, 0);
   const cuda::Address rounded = filled(kCount, 0);
   const std::array outs{filled(sizeof(float) * kCount, 0), filled(sizeof(float) * kCount, 0)};
-  const auto launch = [&](size_t stream, Arg out, Arg other) {
+  const auto launch = [&](size_t stream, CudaArg out, CudaArg other) {
     kernel.launch(streams[stream], {{"n", kCount}},
                   {{"narrow", twos}, {"coarse", zeros}, {"steps", zeros}, {"rounded", rounded}, out, other});
   };
@@ -71,6 +71,10 @@ TEST_F(CudaRuntime, AnApplicationLaunchesOnItsOwnStreams) {
                 launch(0, {"out", outs[0]}, {"job", 1});
               }),
               HasSubstr("made of other arguments"));
+  EXPECT_THAT(refusal([&] {
+                launch(0, {"out", outs[0]}, {"large", host.data()});
+              }),
+              HasSubstr("was not given a number"));
   EXPECT_THAT(refusal([&] { launch(0, {"scale", 1}, {"small", 1}); }), HasSubstr("'out' is missing"));
 
   current.emplace(context);

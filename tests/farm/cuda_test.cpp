@@ -11,11 +11,11 @@ using testing::Each;
 // The traps, the examples, a killed worker, and gemm through the runtime library.
 TEST_F(Cuda, TheGpuChecksPassInRehearsal) {
   const std::string checks = libraries_.parent_path() / "gpu_checks";
-  const auto output_of_checks = [&] {
+  const auto output_of_checks = [&](bool passes = true) {
     const File log("log", O_WRONLY | O_CREAT | O_TRUNC);
     EXPECT_EQ(Child({checks, {checks, TUNEFARM_BINARY, TUNEFARM_SOURCE, "--rehearse"}, log.fd(), log.fd()})
-                  .wait_for_end(),
-              0);
+                      .wait_for_end() == 0,
+              passes);
     return read_file("log", 1 << 20);
   };
   EXPECT_THAT(output_of_checks(),
@@ -24,6 +24,9 @@ TEST_F(Cuda, TheGpuChecksPassInRehearsal) {
               AllOf(Contains(HasSubstr("cluster=4,1,1")), Contains(HasSubstr("shared=60000"))));
   set("CUDA_VISIBLE_DEVICES", "");
   EXPECT_THAT(output_of_checks(), testing::StartsWith("skipped: "));
+  unsetenv("CUDA_VISIBLE_DEVICES");
+  set("TUNEFARM_NVRTC", "/nowhere/libnvrtc.so");
+  EXPECT_THAT(output_of_checks(false), HasSubstr("FAILED: cuda:0 cannot be used"));
 }
 
 TEST_F(Cuda, DevicesSaysWhyItIsUnavailable) {
@@ -63,6 +66,38 @@ TEST_F(Cuda, AStickyErrorCostsOneTrialAndNoMisfitIsLaunched) {
   EXPECT_THAT(result["trials"][3].value("evidence", ""), HasSubstr("CUDA_ERROR_ASSERT"));
   EXPECT_THAT(column(result, "/resources/registers"), Each(testing::Gt(0)));
   EXPECT_THAT(lines_of("journal", "launch twice"), Each(HasSubstr("block=128,1,1")));
+}
+
+TEST_F(Cuda, ABatchDoesNotCoverUpForARunThatWritesNothing) {
+  edit("twice.toml", "MODE = [0]", "MODE = [0, 1]");
+  edit("twice.toml", "MS = 1", "MS = 0.01");
+  write({{"twice.cu", "__device__ unsigned runs;\n" + read_file("twice.cu", 1 << 20)}});
+  edit("twice.cu", "// DOES",
+       "if (blockIdx.x + threadIdx.x == 0 && runs++ > 2 && MODE == 1 && runs % 31 != 20) return;");
+  EXPECT_THAT(column(tune_twice().result(), "/status"), ElementsAre("ok", "wrong_result"));
+}
+
+TEST_F(Cuda, SourcesAsPeopleHaveThemWorkOrGetAHint) {
+  edit("twice.toml", "[sizes]", "options = [\"-O3\", \"-std=c++11\", \"--expt-relaxed-constexpr\"]\n[sizes]");
+  const std::string kernel = read_file("twice.cu", 1 << 20);
+  const auto check_with = [&](const std::string& head) {
+    write({{"twice.cu", head + kernel}});
+    return run({"check", "twice.toml", "--arch", "sm_90"});
+  };
+  const Ending forced = check_with("#include \"cuda_fp16.h\"\n#include <inttypes.h>\n#define MODE 0\n");
+  EXPECT_EQ(forced.code, 0) << forced.out;
+  EXPECT_THAT(forced.err, HasSubstr("put #ifndef MODE around"));
+  EXPECT_THAT(check_with("#include <iostream>\n").out, HasSubstr("__CUDACC_RTC__"));
+  EXPECT_THAT(check_with("template <int MODE> struct Tile;\n").out, HasSubstr("need other names"));
+}
+
+TEST_F(Cuda, APortNeedsANameOfItsOwn) {
+  ASSERT_EQ(tune_twice().code, 0);
+  write({{"port.cl", "__kernel void k(__global float* out) { out[0] = 1; }"}, {"port.toml", R"(name = "twice"
+source = "port.cl"
+arguments.out = { type = "float32", count = 1, access = "write" }
+launch = [{ kernel = "k", arguments = ["out"], global = [1] }])"}});
+  EXPECT_THAT(run({"tune", "port.toml", "--no-verify"}).err, HasSubstr("another `name`"));
 }
 
 TEST_F(Cuda, AMistakeInTheLaunchIsTheProblemFiles) {
@@ -187,6 +222,11 @@ TEST_F(Cuda, EachObjectiveHasItsOwnWinner) {
   const Json borrowed = run(ask + Words{"--model", "NVIDIA H200"}).json();
   EXPECT_EQ(borrowed["match"], "generation");
   EXPECT_EQ(borrowed["config"]["MODE"], 2);
+  EXPECT_THAT(run(ask + Words{"--model", "AMD Instinct MI250X"}).err, HasSubstr("is for CUDA"));
+  EXPECT_THAT(run({"export", "twice@energy", "--format", "profiles-csv"}).out, HasSubstr("energy_mj"));
+  ASSERT_EQ(run({"export", "twice@energy", "--format", "kernel-tuner", "-o", "trials.json"}).code, 0);
+  EXPECT_THAT(read_file("trials.json", 1 << 20), HasSubstr("energy_mj"));
+  EXPECT_THAT(run({"import", "trials.json"}).err, HasSubstr("ranks by time"));
 
   set("STANDIN_NO_ENERGY", "1");
   const Ending refused = tune_twice({"--objective", "energy", "--fresh"});

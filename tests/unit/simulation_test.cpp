@@ -74,6 +74,17 @@ TEST(Simulation, AWorkerGetsTheTrialsThatItCompiledAhead) {
   EXPECT_THAT(promised, IsEmpty()) << "nothing past the budget";
 }
 
+TEST(Simulation, CompilingAheadDoesNotStretchATimeBudget) {
+  auto submit = submission(grid_problem(), "random", 1000);
+  submit.mutable_budget()->set_seconds(1);
+  const auto trials_with = [&](uint32_t lookahead) {
+    Simulation simulation{rugged, 3};
+    for (Simulation::Worker& worker : simulation.fleet) worker.lookahead = lookahead;
+    return simulation.run(submit).trials.size();
+  };
+  EXPECT_LE(trials_with(64), trials_with(0) + 6);
+}
+
 TEST(Simulation, FaultsLoseNothingCountNothingTwiceAndChangeNoTrial) {
   constexpr uint64_t kTrials = 30;
   const Problem problem = grid_problem();
@@ -179,7 +190,10 @@ TEST(Simulation, AWorkerThatStartsToReportWronglyDoesNotChangeTheWinner) {
   const Config truth = winner_of(Simulation{treacherous}.run(submit));
   const std::vector<Liar> kinds = liars();
   size_t lies = 0;
-  for (const uint64_t seed : seeds()) {
+  std::vector<uint64_t> all = seeds();
+  // In these, a fast liar gives the first times, and sound workers are in quarantine for a while.
+  all.insert(all.end(), {759, 1431, 1511, 1599, 5487, 7319, 7551, 7807});
+  for (const uint64_t seed : all) {
     const Liar& liar = kinds[seed % kinds.size()];
     SCOPED_TRACE(fmt::format("seed {}: {}", seed, liar.name));
     Random choice(seed);

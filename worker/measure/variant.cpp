@@ -55,9 +55,10 @@ void Variant::run_checked(PhaseReporter& phases, bool keep_scratch) {
 }
 
 double Variant::run_timed(PhaseReporter& phases) {
-  for (GuardedBuffer* buffer : buffers_) buffer->restore_between_launches();
-  phases.enter(Phase::LAUNCHING, plan_.launches.size());
-  return executable_->run_all();
+  return executable_->time([&] {
+    for (GuardedBuffer* buffer : buffers_) buffer->restore_between_launches();
+    phases.enter(Phase::LAUNCHING, plan_.launches.size());
+  });
 }
 
 double Variant::watts(PhaseReporter& phases) {

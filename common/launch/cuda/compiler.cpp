@@ -14,6 +14,9 @@ constexpr std::string_view kCubinFormat = "tunefarm cubin 1";
 // An instance's symbol spells out a kernel's type, which that of an extern "C" kernel does not.
 constexpr const char* kSignatureTemplate = "\n\ntemplate <class> __device__ char tunefarm_signature;\n";
 
+constexpr const char* kHostCode =
+    "\nNVRTC takes no host code; put any, and its headers, under #ifndef __CUDACC_RTC__.";
+
 std::vector<std::string> name_expressions(const Unit& unit) {
   std::vector<std::string> names;
   for (const auto& kernel : unit.kernels) {
@@ -45,9 +48,14 @@ std::vector<std::string> portable_options(const Unit& unit) {
   if (!sets_option(unit, {"std"})) options.emplace_back("--std=c++17");
   if (!sets_option(unit, {"default-device", "device-as-default-execution-space"}))
     options.emplace_back("-default-device");
-  // One space can then try both a cap and none.
-  std::ranges::copy_if(unit.options, std::back_inserter(options),
-                       [](const std::string& option) { return !option.ends_with("-maxrregcount=0"); });
+  for (const std::string& option : unit.options) {
+    // With a cap of 0, one space can try both a cap and none. The others are nvcc's, and NVRTC's defaults.
+    const bool is_needless = option.ends_with("-maxrregcount=0") || option == "-O2" || option == "-O3" ||
+                             option.starts_with("--expt-");
+    // The toolkit's headers need a later standard than much code asks for.
+    const bool is_old = option.ends_with("-std=c++11") || option.ends_with("-std=c++03");
+    if (!is_needless) options.push_back(is_old ? "--std=c++14" : option);
+  }
   return options;
 }
 
@@ -62,8 +70,11 @@ std::vector<std::string> Compiler::options_for(const Unit& unit) const {
   std::vector<std::string> options{"--gpu-architecture=" + nvrtc_.architecture};
   // Its own cache would hide the report of resources.
   if (std::pair(nvrtc_.major, nvrtc_.minor) >= std::pair(12, 9)) options.emplace_back("--no-cache");
-  if (!nvrtc_.headers.empty())
-    options.insert(options.end(), {"-I" + nvrtc_.headers, "-I" + nvrtc_.headers + "/cccl"});
+  if (!nvrtc_.headers.empty()) {
+    // pip keeps the last two in packages of their own.
+    for (const char* folder : {"", "/cccl", "/../../cuda_nvcc/include", "/../../cuda_cccl/include"})
+      options.push_back("-I" + nvrtc_.headers + folder);
+  }
   std::ranges::copy(portable_options(unit), std::back_inserter(options));
   return options;
 }
@@ -136,12 +147,18 @@ std::shared_ptr<const Cubin> Compiler::compile(const Unit& unit) const {
     Compilation made = run(unit, true);
     // When it reports, the assembler's own errors are lost.
     if (made.image.empty() && made.log.find("error") == std::string::npos) made.log = run(unit, false).log;
-    if (made.image.empty() && nvrtc_.headers.empty() &&
-        made.log.find("open source file") != std::string::npos) {
-      throw VariantFailure(failure(Status::kCompileError,
-                                   made.log + "\nThe toolkit's headers are not installed; set CUDA_HOME."),
-                           /*is_machine_bound=*/true);
+    const auto says = [&](const char* words) {
+      return made.image.empty() && made.log.find(words) != std::string::npos;
+    };
+    // Not to be kept: the header may yet be installed.
+    if (says("open source file")) {
+      made.log +=
+          nvrtc_.headers.empty() ? "\nThe toolkit's headers are not installed; set CUDA_HOME." : kHostCode;
+      throw VariantFailure(failure(Status::kCompileError, made.log), /*is_machine_bound=*/true);
     }
+    if (says("cudaMalloc") || says("cudaMemcpy") || says("<<<")) made.log += kHostCode;
+    if (says("template <") || says("template<"))
+      made.log += "\nParameters are macros, so a template's own parameters need other names.";
     return made.packed();
   });
   return std::make_shared<const Cubin>(unit, Compilation::unpack(packed));

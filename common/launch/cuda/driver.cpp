@@ -66,7 +66,8 @@ void check(Result result, std::string_view action) {
   using enum Result;
   if (result == kSuccess) return;
   std::string evidence = fmt::format("{} failed with {}", action, explain(driver(), result));
-  if (is_kernel_fault(result)) throw VariantFailure(Status::kCrash, std::move(evidence));
+  // Only a card that drives a display has a watchdog.
+  if (is_kernel_fault(result)) throw VariantFailure(failure(Status::kCrash, evidence), result == kWatchdog);
   const bool is_too_large = result == kOutOfResources || result == kInvalidClusterSize;
   Outcome outcome =
       failure(is_too_large || result == kOutOfMemory ? Status::kOverLimits : Status::kLaunchError, evidence);

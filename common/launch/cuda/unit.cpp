@@ -134,6 +134,8 @@ std::map<std::string, std::string> make_host_headers() {
                                    {"math", kMathematics},
                                    {"stddef", "namespace std { using ::size_t; using ::ptrdiff_t; }"},
                                    {"assert", ""},
+                                   {"stdbool", ""},
+                                   {"inttypes", "#include <stdint.h>"},
                                    {"stdio", ""},
                                    {"stdlib", ""},
                                    {"string", ""}}) {

@@ -33,7 +33,8 @@ typedef enum tunefarm_kind {
   TUNEFARM_BUFFER = 1,
   TUNEFARM_SIGNED = 2,
   TUNEFARM_UNSIGNED = 3,
-  TUNEFARM_REAL = 4
+  TUNEFARM_REAL = 4,
+  TUNEFARM_CUDA_BUFFER = 5
 } tunefarm_kind;
 
 /* A function makes one. A number is converted to the type that the problem gives it. */

@@ -33,9 +33,6 @@ struct Size : tunefarm_size {
 struct Arg : tunefarm_argument {
   Arg(const char* called, decltype(value.buffer) buffer)
       : tunefarm_argument{called, TUNEFARM_BUFFER, {buffer}} {}
-  template <class Element>
-  Arg(const char* called, const Element* device_memory)
-      : Arg(called, reinterpret_cast<uintptr_t>(device_memory)) {}
   template <class Number, typename std::enable_if<std::is_arithmetic<Number>::value, int>::type = 0>
   Arg(const char* called, Number number)
       : tunefarm_argument(

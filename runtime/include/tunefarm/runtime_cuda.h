@@ -12,7 +12,7 @@ extern "C" {
 
 struct CUstream_st;
 
-/* Device memory, aligned to 16 bytes. A CUdeviceptr goes through tunefarm_unsigned(), as this does. */
+/* Device memory, aligned to 16 bytes. A CUdeviceptr goes through tunefarm_unsigned(). */
 tunefarm_argument tunefarm_cuda_buffer(const char* name, const void* pointer);
 
 /* What runs on the stream's device at a size, which must name all of the problem's sizes. The first call for

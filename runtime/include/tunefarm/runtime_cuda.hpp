@@ -9,6 +9,14 @@
 namespace tunefarm {
 inline namespace v1 {
 
+// {"x", device_pointer}, {"x", a_CUdeviceptr} or {"alpha", 0.5}
+struct CudaArg : tunefarm_argument {
+  CudaArg(const char* called, const void* device_memory)
+      : tunefarm_argument(tunefarm_cuda_buffer(called, device_memory)) {}
+  template <class Number, typename std::enable_if<std::is_arithmetic<Number>::value, int>::type = 0>
+  CudaArg(const char* called, Number number) : tunefarm_argument(Arg(called, number)) {}
+};
+
 // Copies share one tunefarm_kernel, which the last of them closes.
 class CudaKernel {
  public:
@@ -26,7 +34,7 @@ class CudaKernel {
     return *choice;
   }
 
-  void launch(CUstream_st* stream, Items<Size> sizes, Items<Arg> arguments) const {
+  void launch(CUstream_st* stream, Items<Size> sizes, Items<CudaArg> arguments) const {
     detail::check(tunefarm_cuda_launch(handle_.get(), stream, sizes.first_, sizes.count_, arguments.first_,
                                        arguments.count_));
   }

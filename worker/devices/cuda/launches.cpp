@@ -32,21 +32,26 @@ double Launches::run_one(size_t launch, const std::function<void()>& on_start) {
 }
 
 double Launches::run_all() {
-  constexpr double kBriefMs = 0.1;
-  constexpr double kMostEventsMs = 0.005;
   if (calls_.empty()) return 0;
   if (!std::exchange(has_run_, true)) {
     set_constants();
     return with_.stopwatch.time(calls_, 1, false);
   }
   if (plan_.method.cold_cache) with_.stopwatch.evict_cache();
-  latest_ms_ = with_.stopwatch.time(calls_, 1, true);
-  const size_t rounds = Stopwatch::kMostGatedLaunches / calls_.size();
-  if (plan_.method.cold_cache || latest_ms_ > kBriefMs || rounds < 2 || needs_restoring()) return latest_ms_;
-  // A batch spreads the events' own microseconds. It may save no more than those, or a kernel could gain by
-  // skipping work whose result it finds in place.
-  return std::max(with_.stopwatch.time(calls_, rounds, true) / static_cast<double>(rounds),
-                  latest_ms_ - kMostEventsMs);
+  return latest_ms_ = with_.stopwatch.time(calls_, 1, true);
+}
+
+// A batch spreads the events' own microseconds. It may save no more than those, or a kernel could gain by
+// skipping work whose result it finds in place. It comes first, as its runs cover up for each other.
+double Launches::time(const std::function<void()>& restore) {
+  constexpr double kBriefMs = 0.1;
+  constexpr double kMostEventsMs = 0.005;
+  const size_t rounds = calls_.empty() ? 0 : Stopwatch::kMostGatedLaunches / calls_.size();
+  restore();
+  if (plan_.method.cold_cache || latest_ms_ > kBriefMs || rounds < 2 || needs_restoring()) return run_all();
+  const double batched_ms = with_.stopwatch.time(calls_, rounds, true) / static_cast<double>(rounds);
+  restore();
+  return std::max(batched_ms, run_all() - kMostEventsMs);
 }
 
 double Launches::watts(const std::function<void(bool)>& prepare) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "worker/devices/cuda/sensors.h"
 #include "worker/devices/cuda/stopwatch.h"
 
@@ -22,6 +24,7 @@ class Launches final : public Executable {
 
   double run_one(size_t launch, const std::function<void()>& on_start) override;
   double run_all() override;
+  double time(const std::function<void()>& restore) override;
   double watts(const std::function<void(bool)>& prepare) override;
 
  private:
@@ -34,7 +37,7 @@ class Launches final : public Executable {
   std::vector<Binding> bindings_;
   std::vector<Call> calls_;
   bool has_run_ = false;
-  double latest_ms_ = 0;
+  double latest_ms_ = INFINITY;
 };
 
 }  // namespace tunefarm::cuda

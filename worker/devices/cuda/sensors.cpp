@@ -58,8 +58,9 @@ std::optional<int64_t> Sensors::other_processes() const {
   unsigned count = 0;
   const int result = processes_ != nullptr ? processes_(card_, &count, nullptr) : -1;
   if (result != 0 && result != kListIsTooShort) return std::nullopt;
-  // That count may have room to spare.
-  constexpr size_t kWordsOfOne = 3;
+  // That count may have room to spare. Some drivers write larger entries than the three words of the
+  // header's.
+  constexpr size_t kWordsOfOne = 8;
   std::vector<uint64_t> list(kWordsOfOne * count);
   if (count > 0 && processes_(card_, &count, list.data()) != 0) return std::nullopt;
   return std::max(count, 1U) - 1;
