@@ -1,5 +1,5 @@
 tunefarm_library(cli
-  SOURCES asking.cpp best.cpp check.cpp control.cpp coordinator.cpp devices.cpp export.cpp flag_values.cpp import.cpp
+  SOURCES asking.cpp best.cpp check.cpp control.cpp coordinator.cpp devices.cpp export.cpp flag_values.cpp generate.cpp import.cpp problem_argument.cpp
           json.cpp lab_view.cpp listing.cpp members.cpp pin.cpp portfolio_view.cpp profiles.cpp progress.cpp
           recheck.cpp reproduce.cpp results.cpp space.cpp status.cpp store_access.cpp submission.cpp submit.cpp
           table.cpp tune.cpp worker.cpp

@@ -18,6 +18,16 @@ std::string vendor_called(const std::string& name) {
   return known == "unknown" ? lower_case(name) : known;
 }
 
+// A problem of the user's own may have a built-in one's name.
+std::string stored_name(StoreReader& store, const std::string& backend, const std::string& name) {
+  const std::string twin = name_on(backend, name);
+  if (twin == name) return name;
+  const std::vector<std::string> known = store.problem_names();
+  const bool has_twin = std::ranges::any_of(
+      known, [&](const std::string& each) { return each == twin || each.starts_with(twin + "@"); });
+  return has_twin || name == "gemm" || std::ranges::count(known, name) == 0 ? twin : name;
+}
+
 }  // namespace
 
 bool names_a_file(const std::string& name) {
@@ -49,7 +59,7 @@ Question question_of(const DeviceFlags& flags, const std::vector<std::string>& s
 
 Catalog open_catalog_for(Question& question, StoreReader& store, const std::string& name,
                          const Method& method) {
-  Catalog catalog = open_catalog(store, name_on(question.device.backend, name), method);
+  Catalog catalog = open_catalog(store, stored_name(store, question.device.backend, name), method);
   if (!question.is_described && question.device.backend.empty())
     question.device =
         choose_devices({catalog.problem ? backend_for(*catalog.problem) : "opencl"})[0].descriptor;
@@ -63,8 +73,8 @@ DeviceFilter::DeviceFilter(DeviceFlags flags, std::string backend)
     device_ = choose_devices({flags_.device}, std::exchange(flags_.model, ""))[0].descriptor;
 }
 
-std::string DeviceFilter::name_for(const std::string& name) const {
-  return name_on(device_ ? device_->backend : lower_case(backend_), name);
+std::string DeviceFilter::name_for(StoreReader& store, const std::string& name) const {
+  return stored_name(store, device_ ? device_->backend : lower_case(backend_), name);
 }
 
 bool DeviceFilter::passes(const Descriptor& device) const {

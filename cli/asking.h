@@ -24,7 +24,7 @@ class DeviceFilter {
   DeviceFilter(DeviceFlags flags, std::string backend);
 
   // As name_on() gives it for the device or back end that is asked for.
-  [[nodiscard]] std::string name_for(const std::string& name) const;
+  [[nodiscard]] std::string name_for(StoreReader& store, const std::string& name) const;
   [[nodiscard]] bool passes(const Descriptor& device) const;
   // Drops what is not of such a device.
   void apply(Catalog& catalog) const;

@@ -4,10 +4,10 @@
 
 #include "cli/flag_values.h"
 #include "cli/json.h"
+#include "cli/problem_argument.h"
 #include "cli/submission.h"
 #include "cli/table.h"
 #include "common/text.h"
-#include "kernels/builtin.h"
 #include "search/search.h"
 #include "worker/survey.h"
 
@@ -139,9 +139,9 @@ bool is_sound(const Checked& checked) {
 int run_check(const CheckFlags& flags) {
   ProblemOverrides overrides;
   if (!flags.sizes.empty()) overrides.sizes = {parse_one_size(flags.sizes)};
-  const std::string name = flags.architectures.empty() ? problem_on(flags.devices, flags.problem)
-                                                       : name_on(cuda::kBackend, flags.problem);
-  const Problem problem = load_problem(find_problem(name), overrides);
+  const std::string backend = flags.architectures.empty() ? backend_named(flags.devices) : cuda::kBackend;
+  const Problem problem =
+      load_problem(files_named(flags.problem, flags.statement, backend, flags.sizes), overrides);
   if (!problem.why_no_source.empty())
     throw InputError(Place{flags.problem}, problem.why_no_source + ", so there is nothing to compile");
   warn_of_source(problem);

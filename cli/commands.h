@@ -12,8 +12,29 @@ namespace tunefarm::cli {
 
 int run_devices(bool json);
 
+// In place of a PROBLEM.
+struct StatementFlags {
+  std::string text;
+  std::vector<std::string> shapes;
+  std::string precision;
+  std::string name;
+  bool padded = false;
+};
+
+struct GenerateFlags {
+  std::string problem;
+  StatementFlags statement;
+  std::vector<std::string> sizes;
+  std::string device;
+  std::string output;
+  bool list = false;
+  bool json = false;
+};
+int run_generate(const GenerateFlags& flags);
+
 struct SpaceFlags {
   std::string problem;
+  StatementFlags statement;
   std::vector<std::string> sizes;
   std::string device;
   bool json = false;
@@ -22,6 +43,7 @@ int run_space(const SpaceFlags& flags);
 
 struct CheckFlags {
   std::string problem;
+  StatementFlags statement;
   std::vector<std::string> sizes;
   std::vector<std::string> architectures;
   std::vector<std::string> devices;
@@ -42,6 +64,7 @@ struct MethodFlags {
 
 struct TuneFlags {
   std::string problem;
+  StatementFlags statement;
   std::vector<std::string> devices;
   std::vector<std::string> sizes;
   std::string strategy = "auto";

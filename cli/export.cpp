@@ -71,7 +71,8 @@ Exported export_profiles(const ExportFlags& flags, const std::string& format) {
   std::vector<Catalog> catalogs;
   std::vector<Listed> listed;
   for (const std::string& name : flags.names.empty() ? access.store().problem_names() : flags.names) {
-    Catalog catalog = open_catalog(access.store(), flags.names.empty() ? name : filter.name_for(name));
+    Catalog catalog =
+        open_catalog(access.store(), flags.names.empty() ? name : filter.name_for(access.store(), name));
     if (format != "profiles-csv" || !catalog.pins.empty()) add_measurements_to(catalog, access.store());
     filter.apply(catalog);
     std::erase_if(catalog.profiles, std::not_fn(&Profile::is_finished));
@@ -121,12 +122,13 @@ Exported export_trials(const ExportFlags& flags, const std::string& format) {
   DeviceFlags kind = flags.device;
   if (kind.device.empty()) kind.model.clear();
   const DeviceFilter filter(kind, "");
+  ReadAccess access(flags.store);
   if (filter.device()) {
-    query.name = filter.name_for(query.name);
+    query.name = filter.name_for(access.store(), query.name);
     query.device_class = filter.device()->device_class();
     query.model.clear();
   }
-  std::vector<Recording> recordings = select_trials(ReadAccess(flags.store).store(), query);
+  std::vector<Recording> recordings = select_trials(access.store(), query);
   std::erase_if(recordings, [&](const Recording& each) { return !filter.passes(each.header.device); });
   if (recordings.empty())
     throw std::runtime_error(fmt::format("'{}' has no trials on such a device", query.name));

@@ -62,7 +62,7 @@ int run_profiles(const ProfilesFlags& flags) {
   std::vector<Portfolio> portfolios;
   Sizes known_sizes;
   for (const std::string& name :
-       flags.name.empty() ? store.problem_names() : std::vector{filter.name_for(flags.name)}) {
+       flags.name.empty() ? store.problem_names() : std::vector{filter.name_for(store, flags.name)}) {
     Catalog catalog = open_catalog(store, name);
     if (!catalog.pins.empty()) add_measurements_to(catalog, store);
     for (const Profile& profile : catalog.profiles)

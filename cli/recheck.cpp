@@ -18,7 +18,18 @@ Problem todays_problem(const TuneFlags& flags, const std::function<ProblemFiles(
                        StoreReader& store) {
   const std::string& name = flags.problem;
   const Method method = parse_method(flags.method.objective, flags.method.cache);
-  if (name.empty() || names_a_file(name) || is_builtin(name) || std::filesystem::is_regular_file(name))
+  // A stored problem of the user's own may have a built-in one's name.
+  const auto is_users_own = [&] {
+    const std::optional<wire::CurrentSource> current =
+        name == "gemm" ? std::nullopt : store.current_source(name);
+    const std::optional<wire::Problem> stored =
+        current ? store.find_problem(current->problem_hash(), false) : std::nullopt;
+    return stored &&
+           (name.find("-strided") != std::string::npos ||
+            std::ranges::count(stored->files(), name + "_words.h", &wire::Problem::File::path) == 0);
+  };
+  if (name.empty() || names_a_file(name) || (is_builtin(name) && !is_users_own()) ||
+      std::filesystem::is_regular_file(name))
     return load_problem(files(), {.verify = !flags.no_verify, .method = method});
   const std::optional<wire::Problem> whole =
       files_of(store, open_catalog(store, name, method), /*with_data=*/true);

@@ -3,10 +3,9 @@
 #include "cli/commands.h"
 #include "cli/flag_values.h"
 #include "cli/json.h"
-#include "cli/submission.h"
+#include "cli/problem_argument.h"
 #include "cli/table.h"
 
-#include "kernels/builtin.h"
 #include "search/problem_space.h"
 #include "worker/discovery.h"
 
@@ -29,7 +28,8 @@ std::string format_count(Count count) {
 int run_space(const SpaceFlags& flags) {
   ProblemOverrides overrides;
   if (!flags.sizes.empty()) overrides.sizes = {parse_one_size(flags.sizes)};
-  const Problem problem = load_problem(find_problem(problem_on({flags.device}, flags.problem)), overrides);
+  const Problem problem = load_problem(
+      files_named(flags.problem, flags.statement, backend_named({flags.device}), flags.sizes), overrides);
   std::optional<Descriptor> device;
   if (!flags.device.empty()) device = choose_devices({flags.device})[0].descriptor;
   const Space space = space_of(problem, problem.sizes[0], device ? &*device : nullptr, kEffortToCount);

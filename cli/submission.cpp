@@ -4,13 +4,14 @@
 #include <spdlog/spdlog.h>
 
 #include "cli/flag_values.h"
+#include "cli/problem_argument.h"
 #include "cli/recheck.h"
 #include "common/problem/calls.h"
 
 #include "common/problem/source.h"
 #include "common/text.h"
 #include "common/wire/convert.h"
-#include "kernels/builtin.h"
+
 #include "search/search.h"
 
 namespace tunefarm::cli {
@@ -19,7 +20,8 @@ namespace {
 constexpr uint64_t kDefaultBudget = 200;
 
 ProblemFiles problem_files(const TuneFlags& flags, const std::vector<ChosenDevice>& devices) {
-  if (!flags.problem.empty()) return find_problem(flags.problem);
+  if (!flags.problem.empty() || !flags.statement.text.empty())
+    return files_named(flags.problem, flags.statement, backend_named(flags.devices), flags.sizes);
   if (devices.empty() || !devices[0].recording)
     throw InputError("PROBLEM is required, except on a replay device; see --help");
   return ProblemFiles::on_disk(DeviceName::parse(devices[0].spec.id).path);
@@ -64,9 +66,8 @@ Problem problem_of(const TuneFlags& flags, const ProblemFiles& files, wire::Disp
 
 }  // namespace
 
-Submission::Submission(TuneFlags flags, const std::vector<ChosenDevice>& devices,
+Submission::Submission(const TuneFlags& flags, const std::vector<ChosenDevice>& devices,
                        const std::function<StoreReader&()>& store) {
-  flags.problem = problem_on(flags.devices, flags.problem);
   wire::Dispatch& dispatch = *message.mutable_dispatch();
   const auto files = [&] { return problem_files(flags, devices); };
   problem = flags.recheck ? problem_to_recheck(flags, devices, files, store(), dispatch)
@@ -86,10 +87,6 @@ Submission::Submission(TuneFlags flags, const std::vector<ChosenDevice>& devices
   *message.mutable_budget() = budget_of(flags);
   search.set_recheck(flags.recheck);
   if (flags.fresh || flags.recheck) message.set_fresh_token(random_token());
-}
-
-std::string problem_on(const std::vector<std::string>& devices, const std::string& name) {
-  return devices.empty() ? name : name_on(lower_case(devices[0].substr(0, devices[0].find(':'))), name);
 }
 
 void warn_of_source(const Problem& problem) {

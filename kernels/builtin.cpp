@@ -1,54 +1,163 @@
 #include "kernels/builtin.h"
 
+#include <fmt/format.h>
+
+#include <array>
 #include <filesystem>
-#include <string_view>
-#include <vector>
+#include <set>
+
+#include "common/text.h"
+#include "kernels/language/operations.h"
 
 namespace tunefarm {
-
 namespace {
 
-const std::map<std::string, std::string_view>& embedded_files() {
-  static const std::map<std::string, std::string_view> embedded{
-#include "kernels/embedded.inc"
-  };
-  return embedded;
+struct Builtin {
+  std::string_view name;
+  std::string_view statement;  // with braces around what may be transposed
+  std::string_view operands;   // each a letter and its extents' letters; the inputs first
+  size_t inputs;
+  std::string_view own_words;
+};
+
+constexpr auto kBuiltins =
+    std::to_array<Builtin>({{"axpy", "y = alpha*x + y", "xn yn", 1, ""},
+                            {"dot", "result = dot(x, y)", "xn yn", 2, ""},
+                            {"nrm2", "result = norm2(x)", "xn", 1, ""},
+                            {"gemv", "y = alpha*{a}*x + beta*y", "amn xn ym", 2, "t col"},
+                            {"ger", "a = alpha*outer(x, y) + a", "xm yn amn", 2, "col"},
+                            {"gemm", "c = {a}*{b}", "amk bkn cmn", 2, "nt tn tt col batched scaled"},
+                            {"transpose", "b = trans(a)", "amn bnm", 1, "col batched"}});
+
+struct Word {
+  std::string_view name;
+  std::string_view meaning;
+  bool is_for_all = false;
+};
+
+// In the order in which a stored name has them.
+constexpr auto kWords = std::to_array<Word>({
+    {"float64", "in place of float32", true},
+    {"half", "the inputs that are only read are half", true},
+    {"t", "a is stored transposed, as [n, m]"},
+    {"nt", "b is stored transposed, as [n, k]"},
+    {"tn", "a is stored transposed, as [k, m]"},
+    {"tt", "both are"},
+    {"col", "matrices are column-major"},
+    {"batched", "`batch` of each matrix, one after another"},
+    {"scaled", "`c = alpha*a*b + beta*c`"},
+    {"strided", "sizes such as `lda`, `incx`, `offa` and `stridea` say where the elements are", true},
+    {"padded", "variants need sizes that are multiples of their blocks", true},
+    {"cuda", "for CUDA; a CUDA `--device` implies it", true},
+});
+
+using Words = std::set<std::string_view>;
+
+bool is_transposed(std::string_view operand, const Words& words) {
+  return operand == "a" ? words.contains("t") || words.contains("tn") || words.contains("tt")
+                        : operand == "b" && (words.contains("nt") || words.contains("tt"));
+}
+
+std::string shapes_of(const Builtin& builtin, const Words& words) {
+  std::vector<std::string> declarations;
+  for (const std::string_view operand : split(builtin.operands, ' ')) {
+    const std::string_view name = operand.substr(0, 1);
+    std::string extents(operand.substr(1));
+    const bool is_matrix = extents.size() == 2;
+    const bool is_batch = is_matrix && words.contains("batched");
+    if (is_transposed(name, words)) std::swap(extents[0], extents[1]);
+    std::string& text = declarations.emplace_back(
+        fmt::format("{}[{}{}]", name, is_batch ? "batch, " : "", fmt::join(extents, ", ")));
+    if (words.contains("half") && declarations.size() <= builtin.inputs) text += " half";
+    if (words.contains("col") && is_matrix) text += " col";
+    if (!words.contains("strided")) continue;
+    text += fmt::format(" {1}{0} offset=off{0}", name, is_matrix ? "ld=ld" : "stride=inc");
+    if (is_batch) text += fmt::format(" stride=stride{}", name);
+  }
+  return fmt::to_string(fmt::join(declarations, ", "));
 }
 
 }  // namespace
 
-bool is_builtin(const std::string& name) { return embedded_files().contains(name + ".toml"); }
+std::optional<kernels::Request> builtin_request(const std::string& name) {
+  const std::vector<std::string_view> parts = split(name, '-');
+  const auto* builtin = std::ranges::find(kBuiltins, parts[0], &Builtin::name);
+  if (builtin == kBuiltins.end()) return std::nullopt;
+  Words words(parts.begin() + 1, parts.end());
+  const auto at_most_one = [&](std::initializer_list<const char*> choices) {
+    return std::ranges::count_if(choices, [&](const char* word) { return words.contains(word); }) <= 1;
+  };
+  if (!at_most_one({"float32", "float64"}) || !at_most_one({"row", "col"}) ||
+      !at_most_one({"nn", "nt", "tn", "tt"}))
+    return std::nullopt;
+  for (const char* usual : {"float32", "nn", "row"}) words.erase(usual);
+  kernels::Request request{.name = std::string(builtin->name),
+                           .is_cuda = words.contains("cuda"),
+                           .is_float64 = words.contains("float64"),
+                           .is_padded = words.contains("padded")};
+  size_t known = 0;
+  for (const Word& word : kWords) {
+    if (!words.contains(word.name) ||
+        (!word.is_for_all && std::ranges::count(split(builtin->own_words, ' '), word.name) == 0))
+      continue;
+    request.name += fmt::format("-{}", word.name);
+    ++known;
+  }
+  if (known < words.size()) return std::nullopt;
+
+  const std::string_view statement =
+      words.contains("scaled") ? "c = alpha*{a}*{b} + beta*c" : builtin->statement;
+  request.statements =
+      fmt::format(fmt::runtime(statement), fmt::arg("a", is_transposed("a", words) ? "trans(a)" : "a"),
+                  fmt::arg("b", is_transposed("b", words) ? "trans(b)" : "b"));
+  request.shapes = shapes_of(*builtin, words);
+  return request;
+}
 
 std::string name_on(const std::string& backend, const std::string& name) {
   const size_t suffix = std::min(name.find('@'), name.size());
-  const std::string twin = name.substr(0, suffix) + "-" + backend;
-  return is_builtin(twin) ? twin + name.substr(suffix) : name;
+  const auto request = builtin_request(name.substr(0, suffix) + (backend == "cuda" ? "-cuda" : ""));
+  return request ? request->name + name.substr(suffix) : name;
 }
 
-ProblemFiles find_problem(const std::string& name_or_path) {
-  const auto& embedded = embedded_files();
-  std::vector<std::string> names;
-  for (const auto& entry : embedded) {
-    if (entry.first.ends_with(".toml")) names.push_back(std::filesystem::path(entry.first).stem());
-  }
-  if (is_builtin(name_or_path)) {
-    // A problem's files are named after it, and those of its twins go on with a hyphen.
-    ProblemFiles files("", name_or_path + ".toml");
-    for (const auto& [path, contents] : embedded) {
-      if (path.starts_with(name_or_path) && path.find('-', name_or_path.size()) == std::string::npos)
-        files.add(path, std::string(contents));
-    }
-    return files;
-  }
+ProblemFiles find_problem(const std::string& name_or_path, const Sizes& sizes, bool as_main_size) {
   std::error_code missing;
-  if (std::filesystem::is_directory(name_or_path, missing)) {
+  // A file goes before every built-in name but the first that there was.
+  const bool is_file = name_or_path != "gemm" && std::filesystem::is_regular_file(name_or_path, missing);
+  if (std::optional<kernels::Request> request = is_file ? std::nullopt : builtin_request(name_or_path)) {
+    if (as_main_size || request->name.find("-strided") != std::string::npos) request->sizes = sizes;
+    return kernels::generate(*request);
+  }
+  if (std::filesystem::is_directory(name_or_path, missing))
     throw InputError(Place{name_or_path}, "it is a folder, not a problem file");
+  if (std::filesystem::exists(name_or_path, missing)) return ProblemFiles::on_disk(name_or_path);
+  std::vector<std::string> names;
+  names.reserve(kBuiltins.size());
+  for (const Builtin& builtin : kBuiltins) names.emplace_back(builtin.name);
+  std::ranges::sort(names);
+  const std::string operation = name_or_path.substr(0, name_or_path.find('-'));
+  throw InputError(
+      Place{name_or_path},
+      is_builtin(operation)
+          ? fmt::format(
+                "there is no such file, and {} has no such form; `tunefarm generate --list` has its words",
+                operation)
+          : "there is no such file, and it is an " + unknown_name("built-in problem", name_or_path, names));
+}
+
+std::string supported_list() {
+  std::string text = "| operation | meaning |\n| --- | --- |\n";
+  for (const kernels::Operation& operation : kernels::operations())
+    text += fmt::format("| `{}` | {} |\n", operation.usage, operation.meaning);
+  text += "\n| built-in | statement | shapes | words of its own |\n| --- | --- | --- | --- |\n";
+  for (const Builtin& builtin : kBuiltins) {
+    const kernels::Request request = builtin_request(std::string(builtin.name)).value();
+    text += fmt::format("| `{}` | `{}` | `{}` | {} |\n", builtin.name, request.statements, request.shapes,
+                        builtin.own_words);
   }
-  if (!std::filesystem::exists(name_or_path, missing)) {
-    throw InputError(Place{name_or_path}, "there is no such file, and it is an " +
-                                              unknown_name("built-in problem", name_or_path, names));
-  }
-  return ProblemFiles::on_disk(name_or_path);
+  text += "\n| word | meaning |\n| --- | --- |\n";
+  for (const Word& word : kWords) text += fmt::format("| `-{}` | {} |\n", word.name, word.meaning);
+  return text;
 }
 
 }  // namespace tunefarm

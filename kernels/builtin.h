@@ -1,18 +1,27 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
-#include "common/problem/files.h"
+#include "kernels/generator/generator.h"
 
+// A built-in problem's name is an operation and words for its form, such as "gemm-float64-nt".
 namespace tunefarm {
 
-bool is_builtin(const std::string& name);
+// Nothing for any other name.
+std::optional<kernels::Request> builtin_request(const std::string& name);
+inline bool is_builtin(const std::string& name) { return builtin_request(name).has_value(); }
 
-// A built-in problem has a twin for each back end: "gemm" is "gemm-cuda" on a CUDA device. Any other name
-// stays.
+// The name under which a built-in problem is stored: "gemm-nt-float64" is "gemm-float64-nt-cuda" on a CUDA
+// device. Any other name stays.
 std::string name_on(const std::string& backend, const std::string& name);
 
-// The files of a PROBLEM argument: a built-in name, else a path. Throws InputError where it is neither.
-ProblemFiles find_problem(const std::string& name_or_path);
+// The files of a PROBLEM argument: a path, or a built-in name. The leading dimensions of a strided one follow
+// `sizes`. Throws InputError where it is neither.
+ProblemFiles find_problem(const std::string& name_or_path, const Sizes& sizes = {},
+                          bool as_main_size = false);
+
+// All that can be generated, as Markdown tables.
+std::string supported_list();
 
 }  // namespace tunefarm

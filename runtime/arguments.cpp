@@ -68,6 +68,7 @@ std::vector<Setting> settings_from(std::span<const tunefarm_argument> given, con
   for (size_t index = 0; index < arguments.size(); ++index) {
     const BoundArgument& bound = arguments[index];
     if (settings[index].is_given) continue;
+    if (bound.spec->is_required) refuse(fmt::format("the scalar '{}' is missing", bound.spec->name));
     settings[index].scalar = bound.low;
     if (bound.spec->is_buffer() && !is_own_scratch(*bound.spec) && is_taken(problem, index)) {
       refuse(fmt::format("the buffer '{}' is missing: {} of {} at {}", bound.spec->name, bound.count,

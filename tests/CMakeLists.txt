@@ -20,8 +20,20 @@ tunefarm_tests(unit)
 tunefarm_tests(farm)
 target_link_libraries(farm_tests PRIVATE tunefarm_runtime OpenCL)
 
-add_executable(gemm_versus_openblas bench/gemm_versus_openblas.cpp)
-target_link_libraries(gemm_versus_openblas PRIVATE tunefarm_cli PkgConfig::openblas)
+add_executable(statement_checks statements/cases.cpp statements/main.cpp statements/pairs.cpp statements/subject.cpp)
+set_target_properties(statement_checks PROPERTIES UNITY_BUILD ON)
+target_compile_options(statement_checks PRIVATE -Og -Wall -Wextra -Wno-missing-field-initializers)
+target_link_libraries(statement_checks PRIVATE tunefarm_cli Eigen3::Eigen PkgConfig::openblas)
+foreach(device opencl oclgrind standin)
+  if(NOT device STREQUAL standin OR TARGET cuda_standin)
+    add_test(NAME Statements.AreRightOn/${device}
+             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/statements/on ${PROJECT_BINARY_DIR} ${device} quick)
+  endif()
+endforeach()
+
+# Only tests/bench/blas installs these peers.
+add_executable(blas_race EXCLUDE_FROM_ALL bench/blas_race.cpp bench/blas_peers.cpp)
+target_link_libraries(blas_race PRIVATE tunefarm_runtime tunefarm_launch PkgConfig::openblas clblast OpenCL)
 add_executable(search_probe bench/search_probe.cpp)
 target_link_libraries(search_probe PRIVATE tunefarm_search)
 add_executable(choice_cost bench/choice_cost.cpp)

@@ -16,12 +16,46 @@ void add_devices(CommandLine& line) {
            flags);
 }
 
+// PROBLEM, or a statement in its place.
+void add_problem_or_statement(CLI::App& to, std::string& problem, StatementFlags& flags,
+                              const std::string& help) {
+  CLI::Option* named = to.add_option("PROBLEM", problem, help);
+  CLI::Option* statement =
+      to.add_option("--statement", flags.text, "In place of PROBLEM: \"y = a*x + y; s = dot(y, y)\"")
+          ->type_name("TEXT")
+          ->excludes(named);
+  add_list(to, "--shape", flags.shapes, "Its vectors and matrices: \"x[n], A[m, n] col\"")
+      ->type_name("SHAPES")
+      ->needs(statement);
+  to.add_option("--precision", flags.precision, "Of its reals: float32 (the default) or float64")
+      ->needs(statement);
+  to.add_option("--name", flags.name, "Under which its results are stored")->needs(statement);
+  to.add_flag("--padded", flags.padded, "Its variants may need sizes that are multiples of their blocks")
+      ->needs(statement);
+}
+
+void add_generate(CommandLine& line) {
+  auto& flags = line.flags<GenerateFlags>();
+  CLI::App& generate =
+      line.command("generate", "Write the files of a statement's or a built-in problem, to edit",
+                   "tunefarm generate --statement \"y = A*x\" --shape \"A[m, n], x[n]\" --name matvec",
+                   [&flags] { return run_generate(flags); });
+  add_problem_or_statement(generate, flags.problem, flags.statement,
+                           "A built-in name, such as gemm-float64-nt");
+  generate.add_option("--device", flags.device, "opencl (the default) or cuda")->type_name("DEVICE");
+  add_sizes(generate, flags.sizes, "Of its main size");
+  generate.add_option("-o,--output", flags.output, "Default: the problem's name")->type_name("DIR");
+  generate.add_flag("--list", flags.list, "Print all that statements and built-in names can say");
+  add_json(generate, flags.json);
+}
+
 void add_space(CommandLine& line) {
   auto& flags = line.flags<SpaceFlags>();
   CLI::App& space =
       line.command("space", "Check a problem and count its configurations",
                    "tunefarm space gemm --device opencl", [&flags] { return run_space(flags); });
-  space.add_option("PROBLEM", flags.problem, "A problem file, T1 file or recording, or gemm")->required();
+  add_problem_or_statement(space, flags.problem, flags.statement,
+                           "A problem file, T1 file or recording, or a built-in name");
   space.add_option("--device", flags.device, "Prune by this device's limits")->type_name("DEVICE");
   add_sizes(space, flags.sizes, "Override a size");
   add_json(space, flags.json);
@@ -32,7 +66,8 @@ void add_check(CommandLine& line) {
   CLI::App& check =
       line.command("check", "Compile configurations without running them, for CUDA without a GPU",
                    "tunefarm check gemm --arch sm_90 --sample 50", [&flags] { return run_check(flags); });
-  check.add_option("PROBLEM", flags.problem, "A problem file, T1 file or gemm")->required();
+  add_problem_or_statement(check, flags.problem, flags.statement,
+                           "A problem file or T1 file, or a built-in name");
   add_list(check, "--arch", flags.architectures, "A CUDA architecture, such as sm_80")->type_name("ARCH");
   add_list(check, "--device", flags.devices, "One of this machine (default: the first that fits, else sm_90)")
       ->type_name("DEVICE");
@@ -94,8 +129,9 @@ void add_search(CLI::App& to, TuneFlags& flags) {
 }
 
 void add_problem(CLI::App& to, TuneFlags& flags) {
-  to.add_option("PROBLEM", flags.problem,
-                "A problem file, T1 file or recording, or gemm; by default a replay device's file");
+  add_problem_or_statement(
+      to, flags.problem, flags.statement,
+      "A problem file, T1 file or recording, or a built-in name; by default a replay device's file");
   add_sizes(to, flags.sizes, "Override sizes; a name given again adds another size, and lists make a grid");
   to.add_option("--calls", flags.calls, "Tune at the sizes of a program's calls: a CSV with their counts")
       ->type_name("FILE");
@@ -179,6 +215,7 @@ void add_reproduce(CommandLine& line) {
 
 void add_tuning_commands(CommandLine& line) {
   add_devices(line);
+  add_generate(line);
   add_space(line);
   add_check(line);
   add_tune(line);

@@ -18,6 +18,12 @@ ElementType element_type(const Field& field) {
   return static_cast<ElementType>(field.choice("type", names_of(element_types())));
 }
 
+bool is_switched_on(const Field& table, const std::string& key) {
+  const Field* field = table.find(key);
+  if (field != nullptr && field->scalar().kind() != Value::Kind::kBoolean) field->wrong_type("true or false");
+  return field != nullptr && field->scalar().truth();
+}
+
 void read_contents(const Field& table, const Vocabulary& names, Sees sees, Argument& buffer) {
   const Field* fill = table.find("fill");
   const Field* file = table.find("file");
@@ -39,7 +45,9 @@ void read_contents(const Field& table, const Vocabulary& names, Sees sees, Argum
   } else if (word == "permutation") {
     buffer.fill = Fill::kPermutation;
   } else if (fill != nullptr && fill->is_table()) {
-    fill->allow_only({"random"});
+    fill->allow_only({"random", "step", "either_sign"});
+    buffer.step = names.optional_expression(*fill, "step", sees);
+    buffer.has_either_sign = is_switched_on(*fill, "either_sign");
     const std::span<const Field> bounds = fill->get("random").elements();
     if (bounds.size() != 2) fill->fail("'random' must be [low, high]");
     buffer.fill = Fill::kRandom;
@@ -144,17 +152,20 @@ Argument read_argument(const Field& table, const Vocabulary& names, const Proble
     read_tensor_map(table, names, problem, result);
     return result;
   }
-  table.allow_only({"type", "value", "count", "access", "fill", "file", "struct", "tensor_map"});
+  table.allow_only({"type", "value", "count", "access", "fill", "file", "required", "struct", "tensor_map"});
   result.type = element_type(table.get("type"));
   if (result.type >= ElementType::kFloat8E4m3) require_cuda(problem, table.get("type"), "an 8-bit real");
   if (const Field* value = table.find("value")) {
-    if (table.members().size() > 2)
-      table.fail("a scalar has only 'type' and 'value'; a buffer has no 'value'");
+    result.is_required = is_switched_on(table, "required");
+    if (table.members().size() > (table.find("required") != nullptr ? 3 : 2))
+      table.fail("a scalar has only 'type' and 'value', and perhaps 'required'; a buffer has no 'value'");
     result.low = names.expression(*value, Sees::kParameters);
     return result;
   }
   if (table.find("count") == nullptr)
     table.fail(fmt::format("'{}' needs a 'value' (a scalar) or a 'count' (a buffer)", table.key()));
+  if (const Field* required = table.find("required"))
+    required->fail("'required' is for scalars; an application gives every buffer");
   result.access = static_cast<Access>(
       1 + table.get("access").choice("access", {"read", "write", "readwrite", "scratch", "local"}));
   const Sees sees = result.is_shared() ? Sees::kSizes : Sees::kParameters;

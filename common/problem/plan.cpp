@@ -50,6 +50,10 @@ void bind_contents(BoundArgument& bound, const Scope& scope) {
       spec.high.fail("a random fill needs finite bounds with low < high", scope);
     }
     must_hold(traits.is_real ? bound.high : bound.high - 1);
+    if (spec.has_either_sign) must_hold(traits.is_real ? -bound.high : 1 - bound.high);
+    if (spec.step && !((bound.step = wide_number(*spec.step, scope)) > 0 && traits.holds(bound.step) &&
+                       std::isfinite(bound.step)))
+      spec.step->fail(fmt::format("a step must be above 0, and a number that {} holds", traits.name), scope);
   }
   if (spec.fill == Fill::kPermutation && bound.count > 0) must_hold(static_cast<WideNumber>(bound.count - 1));
   if (spec.file) bound.file = spec.file->expand(scope);
@@ -156,6 +160,8 @@ void add_argument(Hasher& hasher, const BoundArgument& argument, const Problem& 
   hasher.add(spec.name).add(argument.traits().name).add_integer(static_cast<int64_t>(spec.access));
   hasher.add_integer(static_cast<int64_t>(argument.count)).add_integer(static_cast<int64_t>(spec.fill));
   hasher.add(fmt::format("{:.20g} {:.20g}", argument.low, argument.high));
+  if (spec.step || spec.has_either_sign)
+    hasher.add(fmt::format("{:.20g} {}", argument.step, spec.has_either_sign));
   hasher.add_real(argument.rtol).add_real(argument.atol.value_or(-1));
   for (const std::string& path : {argument.file, argument.expected_file}) {
     hasher.add(path.empty() ? "" : problem.files.entries().at(path).hash);

@@ -22,6 +22,7 @@ struct BoundArgument {
   size_t count = 1;
   WideNumber low = 0;
   WideNumber high = 0;
+  WideNumber step = 0;
   std::string file;
   std::string expected_file;
   double rtol = 0;

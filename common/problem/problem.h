@@ -48,6 +48,9 @@ struct Argument {
   // A scalar's value or a constant fill is `low`; a random fill lies between both.
   Expression low;
   Expression high;
+  std::optional<Expression> step;  // of a random fill: its values are `low` and whole steps from there
+  bool has_either_sign = false;    // and each is negated, or not, by chance
+  bool is_required = false;  // of a scalar: its value is only for tuning, and an application gives its own
   std::optional<TextTemplate> file;
 
   // Of outputs.

@@ -12,7 +12,6 @@ from statistics import geometric_mean, median
 
 from harness import TUNEFARM, Verdicts, json_of
 
-KERNELS = Path(__file__).resolve().parents[2] / "kernels"
 TUNED = [
     *[(side,) * 3 for side in (64, 256, 512, 1024)],
     *[(1024, 16, 1024), (16, 1024, 1024), (1024, 1024, 16), (4096, 64, 64), (64, 64, 4096), (2048, 8, 512)],
@@ -39,18 +38,19 @@ def kept(path, *command):
 
 def race(folder, size, configs):
     """The times of these configurations in turns. One that is wrong at this size has none."""
-    shutil.copytree(KERNELS, folder, dirs_exist_ok=True)
+    shutil.rmtree(folder / "gemm", ignore_errors=True)
+    problem = Path(json_of(TUNEFARM, "generate", "gemm", "--output", folder / "gemm", "--json")["file"])
     among = " or ".join(
         "(" + " and ".join(f"{name} == {value}" for name, value in each.items()) + ")" for each in configs
     )
-    text = (folder / "gemm.toml").read_text().replace("constraints = [", f'constraints = ["{among}",')
+    text = problem.read_text().replace("constraints = [", f'constraints = ["{among}",')
     text = re.sub(r"^(\[default\]|\[\[start\]\])\n(.+\n)+", "", text, flags=re.MULTILINE)
-    (folder / "gemm.toml").write_text(text)
+    problem.write_text(text)
     times = {}
     for turn in range(RACES):
         command = [
             "tune",
-            folder / "gemm.toml",
+            problem,
             flag(size),
             "--strategy=exhaustive",
             "--fresh",

@@ -40,7 +40,8 @@ class Checks {
       check("energy", [&] { return energy(); });
       check("a killed worker", [&] { return killed_worker(); });
       for (const int side : is_rehearsal_ ? std::vector{36} : std::vector{256, 4096})
-        check(fmt::format("gemm at {}", side), [&] { return gemm(side); });
+        check(fmt::format("gemm at {}", side), [&] { return gemm("gemm", side); });
+      check("gemm of halves", [&] { return gemm("gemm-half", is_rehearsal_ ? 36 : 4096); });
       fmt::print("{} failed, in {:.0f} s\n", failures_, steady_seconds() - began);
     }
     if (failures_ == 0) {
@@ -226,17 +227,17 @@ class Checks {
     return false;
   }
 
-  std::string gemm(int side) {
+  std::string gemm(const std::string& name, int side) {
     constexpr int kLargeSide = 2048;  // from which launches cost next to nothing
     const int turns = is_rehearsal_ ? 1 : 7;
     const int launches = is_rehearsal_ ? 2 : (side < kLargeSide ? 200 : 10);
     const Json result =
-        tune("gemm", {"--size", fmt::format("m={0},n={0},k={0}", side), "--budget",
-                      is_rehearsal_ ? "2" : "200", "--time", side < kLargeSide ? "20s" : "60s"});
+        tune(name, {"--size", fmt::format("m={0},n={0},k={0}", side), "--budget", is_rehearsal_ ? "2" : "200",
+                    "--time", side < kLargeSide ? "20s" : "60s"});
     require_sound(result);
-    const Path bundle = work_ / fmt::format("gemm-{}.json", side);
-    command({"export", "gemm-cuda", "--output", bundle});
-    const Multiplier multiplier(bundle, side);
+    const Path bundle = work_ / fmt::format("{}-{}.json", name, side);
+    command({"export", name + "-cuda", "--output", bundle});
+    const Multiplier multiplier(bundle, side, name == "gemm-half");
     std::vector<double> ours;
     std::vector<double> theirs;
     for (int turn = 0; turn < turns; ++turn) {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 
+#include "common/element.h"
 #include "common/launch/cuda/driver.h"
 #include "common/launch/cuda/nvrtc.h"
 #include "common/launch/library.h"
@@ -17,7 +18,8 @@ namespace tunefarm::bench {
 // An application on the first GPU, which multiplies square matrices with a bundle's gemm and with cuBLAS.
 class Multiplier {
  public:
-  Multiplier(const std::string& bundle, int side) : gemm_(bundle), side_(side) {
+  Multiplier(const std::string& bundle, int side, bool has_halves)
+      : gemm_(bundle), side_(side), has_halves_(has_halves) {
     int device = 0;
     cuda::Context context = nullptr;
     cuda::check(cuda::driver().DeviceGet(&device, 0), "finding the device");
@@ -26,8 +28,9 @@ class Multiplier {
     cuda::check(cuda::driver().StreamCreate(&stream_, cuda::kIndependentStream), "making a stream");
     Random random(1);
     for (cuda::Address* matrix : {&a_, &b_, &ours_, &theirs_}) {
-      std::vector<float> numbers(elements());
-      for (float& number : numbers) number = static_cast<float>(2 * random.unit() - 1);
+      const ElementTraits& type = traits_of(has_halves ? ElementType::kHalf : ElementType::kFloat32);
+      std::string numbers(bytes(), 0);
+      for (size_t i = 0; i < elements(); ++i) type.store(2 * random.unit() - 1, &numbers[i * type.bytes]);
       cuda::check(cuda::driver().MemAlloc(matrix, bytes()), "allocating");
       cuda::check(cuda::driver().MemcpyHtoDAsync(*matrix, numbers.data(), bytes(), stream_), "filling");
       cuda::check(cuda::driver().StreamSynchronize(stream_), "filling");
@@ -41,12 +44,17 @@ class Multiplier {
     gemm_.launch(stream_, {{"m", side_}, {"n", side_}, {"k", side_}}, {{"a", a_}, {"b", b_}, {"c", ours_}});
   }
 
-  // It works in columns, so it is given B and then A.
+  // It works in columns, so it is given B and then A. Its default mode uses tensor cores for halves, and no
+  // TF32.
   void cublas() const {
     const float one = 1;
     const float zero = 0;
-    if (sgemm_(blas_, 0, 0, side_, side_, side_, &one, b_, side_, a_, side_, &zero, theirs_, side_) != 0)
-      throw std::runtime_error("cublasSgemm failed");
+    constexpr int kFloat = 0;  // as cudaDataType numbers them
+    constexpr int kHalf = 2;
+    const int type = has_halves_ ? kHalf : kFloat;
+    if (sgemm_(blas_, 0, 0, side_, side_, side_, &one, b_, type, side_, a_, type, side_, &zero, theirs_,
+               kFloat, side_) != 0)
+      throw std::runtime_error("cublasSgemmEx failed");
   }
 
   // As most people time a kernel: one event before a loop of launches, and one after.
@@ -87,21 +95,22 @@ class Multiplier {
       int (*set_stream)(void*, cuda::Stream) = nullptr;
       if (library.find(create, "cublasCreate_v2") && library.find(set_stream, "cublasSetStream_v2") &&
           create(&blas_) == 0 && set_stream(blas_, stream_) == 0) {
-        return library.require(sgemm_, "cublasSgemm_v2");
+        return library.require(sgemm_, "cublasSgemmEx");
       }
     }
   }
 
   CudaKernel gemm_;
   int side_;
+  bool has_halves_;
   cuda::Stream stream_ = nullptr;
   cuda::Address a_ = 0;
   cuda::Address b_ = 0;
   cuda::Address ours_ = 0;
   cuda::Address theirs_ = 0;
   void* blas_ = nullptr;
-  int (*sgemm_)(void*, int, int, int, int, int, const float*, cuda::Address, int, cuda::Address, int,
-                const float*, cuda::Address, int) = nullptr;
+  int (*sgemm_)(void*, int, int, int, int, int, const float*, cuda::Address, int, int, cuda::Address, int,
+                int, const float*, cuda::Address, int, int) = nullptr;
 };
 
 }  // namespace tunefarm::bench

@@ -44,8 +44,8 @@ void compile_for_host(const std::string& record, const std::string& library) {
       "-fwrapv -fno-delete-null-pointer-checks -fno-finite-loops -fno-math-errno -Wl,-z,defs",
       ' ');
   command.insert(command.begin(), STANDIN_COMPILER);
-  command.insert(command.end(),
-                 {"-include", STANDIN_SOURCE "/tests/cuda/emulation.h", "-I", record + "/include"});
+  command.insert(command.end(), {"-include", STANDIN_SOURCE "/tests/cuda/emulation.h", "-I",
+                                 record + "/include", "-I", STANDIN_SOURCE "/tests/cuda/include"});
   for (const std::string& option : split(read_file(record + "/options"), '\n')) command.push_back(option);
   command.insert(command.end(),
                  {"-I", STANDIN_CUDA_INCLUDE, record + "/kernels.cpp", driver.dli_fname, "-o", draft});

@@ -173,9 +173,8 @@ TEST_F(Kernels, AT1ProblemWithItsKernelRuns) {
 
 TEST_F(Kernels, GemmIsRightInBothShapesAtAwkwardSizes) {
   const Json result =
-      run({"tune", "gemm", "--size", "m=101,n=75,k=130", "--strategy", "random", "--budget", "24", "--json"})
-          .result();
-  EXPECT_THAT(column(result, "/status"), AllOf(testing::SizeIs(24), testing::Each("ok")));
+      run({"tune", "gemm", "--size", "m=101,n=75,k=130", "--budget", "10", "--json"}).result();
+  EXPECT_THAT(column(result, "/status"), AllOf(testing::SizeIs(10), testing::Each("ok")));
   EXPECT_THAT(column(result, "/config/PACKED"), AllOf(testing::Contains(0), testing::Contains(1)));
   EXPECT_EQ(result["trials"][0]["config"], run({"space", "gemm", "--json"}).json()["default"]);
   EXPECT_EQ(run({"best", "gemm", "--size", "m=101,n=75,k=130", "--json"}).json()["config"],

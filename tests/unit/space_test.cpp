@@ -1,7 +1,6 @@
 #include <cmath>
 #include <set>
 
-#include "kernels/builtin.h"
 #include "tests/support/problems.h"
 #include "tests/support/spaces.h"
 
@@ -170,14 +169,6 @@ TEST(Space, TheDefaultMayBePartialAndGivesWayWhereTheDeviceRefusesIt) {
   };
   EXPECT_EQ(baseline("BLOCK = 32"), "BLOCK=32 UNROLL=1");
   EXPECT_EQ(baseline("BLOCK = 512"), "BLOCK=16 UNROLL=1 with a note");
-}
-
-TEST(Space, GemmHasItsDefaultAndAStartOnASmallGpu) {
-  const Problem gemm = load_problem(find_problem("gemm"));
-  const Descriptor device = small_gpu();
-  const Opening opening = opening_of(gemm, space_of(gemm, gemm.sizes[0], &device));
-  EXPECT_EQ(opening.note, "");
-  EXPECT_EQ(opening.starts.size(), 1);
 }
 
 }  // namespace

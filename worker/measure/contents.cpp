@@ -22,6 +22,16 @@ std::string generate(const BoundArgument& buffer, Generator next) {
   return contents;
 }
 
+WideNumber random_element(const BoundArgument& buffer, Random& random) {
+  const WideNumber span = buffer.high - buffer.low;
+  WideNumber above = buffer.traits().is_real
+                         ? span * random.unit()
+                         : static_cast<WideNumber>(span < 0x1p64L ? random.below(static_cast<uint64_t>(span))
+                                                                  : random.bits());
+  if (buffer.step > 0) above = buffer.step * std::floor(above / buffer.step);
+  return buffer.spec->has_either_sign && random.below(2) == 0 ? -(buffer.low + above) : buffer.low + above;
+}
+
 std::string shown(const ElementTraits& type, WideNumber number) {
   return type.is_real ? fmt::format("{:.{}g}", number, type.bytes == 8 ? 17 : 9)
                       : fmt::format("{:.0f}", number);
@@ -47,20 +57,13 @@ std::string file_contents(const BoundArgument& buffer, const std::string& path, 
 
 std::string initial_contents(const BoundArgument& buffer, const ProblemFiles& files) {
   Random random(Hasher().add(buffer.spec->name).seed());
-  const WideNumber span = buffer.high - buffer.low;
   switch (buffer.spec->fill) {
     case Fill::kFile:
       return file_contents(buffer, buffer.file, files);
     case Fill::kConstant:
       return generate(buffer, [&](size_t) { return buffer.low; });
     case Fill::kRandom:
-      if (buffer.traits().is_real) {
-        return generate(buffer, [&](size_t) { return buffer.low + span * random.unit(); });
-      }
-      return generate(buffer, [&](size_t) {
-        return buffer.low + static_cast<WideNumber>(span < 0x1p64L ? random.below(static_cast<uint64_t>(span))
-                                                                   : random.bits());
-      });
+      return generate(buffer, [&](size_t) { return random_element(buffer, random); });
     case Fill::kPermutation: {
       std::vector<size_t> order(buffer.count);
       std::iota(order.begin(), order.end(), size_t{0});

@@ -38,6 +38,7 @@ Descriptor describe_architecture(int capability) {
   const auto* found = std::ranges::find(kArchitectures, capability, &Architecture::capability);
   if (found == kArchitectures.end()) {
     std::vector<std::string> known;
+    known.reserve(kArchitectures.size());
     for (const Architecture& each : kArchitectures) known.push_back(fmt::format("sm_{}", each.capability));
     throw InputError(Place{"--arch"}, unknown_name("architecture", name, known));
   }

@@ -1,0 +1,77 @@
+#include "kernels/generator/draft.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "kernels/generator/families.h"
+
+namespace tunefarm::kernels {
+
+void Draft::define(const std::string& name, const std::string& value) {
+  if (std::ranges::count(defines, name, &std::pair<std::string, std::string>::first) == 0)
+    defines.emplace_back(name, value);
+}
+
+PackWriter::PackWriter(Draft& draft, const Pack& pack, size_t number)
+    : draft_(draft), leader_(leader_of(pack)), number_(number) {
+  std::set<std::string> written;
+  std::set<std::string> used;
+  for (const Step& step : pack) {
+    folds_ += step.reductions.size();
+    written.insert(step.target.operand);
+    for (const auto& elements : {step.value.elements(), step.read_in_reductions()}) {
+      for (const Element* element : elements) used.insert(element->operand);
+    }
+  }
+  for (const std::string& size : draft.program.sizes) add_parameter(size, "int", code_of(size));
+  for (const Operand& operand : draft.program.operands) {
+    const bool is_written = written.contains(operand.name);
+    if (!is_written && !used.contains(operand.name)) continue;
+    const std::string pointer =
+        fmt::format("GLOBAL {}{}*", is_written ? "" : "const ", operand.is_half ? "half" : "real");
+    add_parameter(operand.name, operand.is_passed_by_value() ? "real" : pointer, code_of(operand.name));
+  }
+  set("N", std::to_string(number));
+  set("FOLDS", std::to_string(folds_));
+  for (const auto& [word, axis] : {std::pair{"BATCHES", Axis::kBatch},
+                                   {"ROWS", Axis::kRow},
+                                   {"COLUMNS", Axis::kColumn},
+                                   {"DEPTH", Axis::kDepth}})
+    set(word, code_of(leader_.extent(axis)));
+}
+
+void PackWriter::add_parameter(const std::string& argument, const std::string& type,
+                               const std::string& name) {
+  const char* comma = arguments_.empty() ? "" : ", ";
+  words_["PARAMETERS"] += fmt::format("{}{}{} {}", comma, type, type.ends_with('*') ? " RESTRICT" : "", name);
+  // Oclgrind cannot run what Clang makes of an inlined function's restricted pointers.
+  words_["PLAIN_PARAMETERS"] += fmt::format("{}{} {}", comma, type, name);
+  words_["ARGUMENTS"] += comma + name;
+  arguments_.push_back(argument);
+}
+
+void PackWriter::add_scratch(const std::string& name, const std::string& count) {
+  draft_.scratch.emplace_back(fmt::format("_{}_{}", name, number_), count);
+  add_parameter(draft_.scratch.back().first, "GLOBAL real*", name);
+}
+
+void PackWriter::set_matrix(const std::string& name, const Element& element) {
+  const Coder coder(draft_.program);
+  set(name + "_TYPE", coder.type_of(element));
+  set(name + "_START", coder.address_of(element, true));
+  set(name + "_PITCH", code_of(draft_.program.find(element.operand)->steps_in_memory().end()[-2]));
+  set(name + "_DEEP", element.indices.back().axis == Axis::kDepth ? "1" : "0");
+}
+
+Draft::Launch PackWriter::launch(const std::string& kernel, const std::string& items,
+                                 const std::string& groups, const std::string& when) const {
+  return {fmt::format("{}_{}", kernel, number_), arguments_, items, groups, when};
+}
+
+std::string PackWriter::extent(Axis axis) const {
+  const std::string text = leader_.extent(axis).text();
+  return text.find(' ') == std::string::npos ? text : "(" + text + ")";
+}
+
+}  // namespace tunefarm::kernels

@@ -1,0 +1,178 @@
+// The families that go through their operands once: elementwise work with its totals, and folds of rows and
+// columns.
+#include <fmt/core.h>
+
+#include "kernels/generator/families.h"
+
+namespace tunefarm::kernels {
+namespace {
+
+// Each step's maps and folds, in order. `total` names the pack's reduction {0}.
+std::string work_of(const Draft& draft, const Pack& pack, const Coder::Lanes& lanes, const std::string& total,
+                    bool with_maps) {
+  Coder coder(draft.program, lanes);
+  size_t fold = 0;
+  for (const Step& step : pack) {
+    if (with_maps && step.kind == Step::Kind::kMap) coder.assign(step, {});
+    for (const Step::Reduction& reduction : step.reductions)
+      coder.fold_into(fmt::format(fmt::runtime(total), fold++), reduction);
+  }
+  return coder.lines();
+}
+
+// What is left to do once the folds are finished.
+std::string results_of(const Draft& draft, const Pack& pack, const std::string& totals, bool with_maps) {
+  Coder coder(draft.program);
+  size_t first = 0;
+  for (const Step& step : pack) {
+    if (with_maps || step.kind != Step::Kind::kMap)
+      coder.assign(step, [&](size_t own) { return fmt::format("{}[{}]", totals, first + own); });
+    first += step.reductions.size();
+  }
+  return coder.lines();
+}
+
+void set_group_fold(Draft& draft, PackWriter& writer, const std::string& block, const std::string& count) {
+  writer.set("BLOCK", block);
+  writer.set("COUNT", count);
+  writer.set("FOLD", writer.folds() > 0 ? writer.filled("fold") : "");
+  if (writer.folds() == 0) return;
+  draft.define(fmt::format("TOGETHER_{}", writer.number()),
+               fmt::format("max(1, min({}, {} // ({} * {})))", count, draft.static_local_bytes(),
+                           draft.real_bytes(), block));
+}
+
+// Whether all its matrices lie in memory as one line would.
+bool is_one_line(const Program& program, const Pack& pack) {
+  const Step& leader = leader_of(pack);
+  std::vector<Index> plain{{Axis::kRow}, {Axis::kColumn}};
+  if (leader.extent(Axis::kBatch) != Extent()) plain.insert(plain.begin(), {Axis::kBatch});
+  if (plain.size() == 2 && leader.extent(Axis::kRow) == Extent()) return true;
+  bool are_dense = true;
+  const auto look_at = [&](const Element& element) {
+    const Operand* operand = program.find(element.operand);
+    are_dense = are_dense && (element.indices.empty() || (operand != nullptr && element.indices == plain &&
+                                                          !operand->leading && !operand->stride));
+  };
+  for (const Step& step : pack) {
+    look_at(step.target);
+    Term::each(step.value, [&](const Term& term) { look_at(term.element); });
+    for (const Step::Reduction& reduction : step.reductions)
+      Term::each(reduction.body, [&](const Term& term) { look_at(term.element); });
+  }
+  return are_dense;
+}
+
+Draft::Space stream_space(const Draft& draft) {
+  return {
+      {{"LANES", draft.is_cuda ? "[1, 2, 4]" : "[1, 2, 4, 8, 16]", "1", "reals in a vector"},
+       {"CHAINS", "[1, 2, 4, 8]", "1", "vectors that an item has in flight"},
+       {"BLOCK", draft.is_cuda ? "[64, 128, 256, 512]" : "[1, 64, 128, 256, 512]", "64", "items in a group"},
+       {"GROUPS", "[1, 2, 8, 32, 128, 512, 2048, 8192]", "128", "at most"},
+       {"CONTIGUOUS", "[0, 1]", "0", "each group takes one stretch"}},
+      {"LANES * CHAINS <= (64 if BLOCK == 1 else 16)",
+       // A sum in one chain stops growing long before it runs out of terms.
+       "LANES * CHAINS * BLOCK * GROUPS >= 64"},
+      [](int lanes, bool) {
+        return std::vector{fmt::format("LANES={} CHAINS=4 BLOCK=1 GROUPS=32 CONTIGUOUS=1", lanes)};
+      },
+      {"LANES=4 CHAINS=2 BLOCK=256 GROUPS=2048 CONTIGUOUS=0"}};
+}
+
+Draft::Space rows_space(const Draft& draft) {
+  return {{{"ROW_LANES", draft.is_cuda ? "[1, 2, 4]" : "[1, 2, 4, 8, 16]", "1", "reals in a vector"},
+           {"ROWS", "[1, 2, 4, 8]", "1", "that a group folds at once"},
+           {"ROW_BLOCK", draft.is_cuda ? "[32, 64, 128, 256]" : "[1, 32, 64, 128, 256]", "64",
+            "items in a group"}},
+          {"ROW_BLOCK == 1 or ROW_LANES * ROWS <= 32"},
+          [](int lanes, bool) { return std::vector{fmt::format("ROW_LANES={} ROWS=4 ROW_BLOCK=1", lanes)}; },
+          {"ROW_LANES=4 ROWS=2 ROW_BLOCK=128"}};
+}
+
+Draft::Space columns_space(const Draft& draft) {
+  return {{{"COLUMN_LANES", draft.is_cuda ? "[1, 2, 4]" : "[1, 2, 4, 8, 16]", "1", "reals in a vector"},
+           {"COLUMN_CHAINS", "[1, 2, 4, 8, 16]", "1", "vectors that an item folds"},
+           {"COLUMN_BLOCK", draft.is_cuda ? "[32, 64, 128, 256]" : "[1, 32, 64, 128, 256]", "64",
+            "items in a group"},
+           {"COLUMN_DEPTH", "[8, 16, 32, 128, 512, 2048]", "128", "rows in a group's slice"}},
+          {"COLUMN_BLOCK == 1 or COLUMN_LANES * COLUMN_CHAINS <= 16"},
+          [](int lanes, bool) {
+            return std::vector{
+                fmt::format("COLUMN_LANES={} COLUMN_CHAINS=8 COLUMN_BLOCK=1 COLUMN_DEPTH=32", lanes)};
+          },
+          {"COLUMN_LANES=4 COLUMN_CHAINS=1 COLUMN_BLOCK=128 COLUMN_DEPTH=32"}};
+}
+
+}  // namespace
+
+void add_stream(Draft& draft, const Pack& pack, size_t number) {
+  draft.spaces["stream"] = stream_space(draft);
+  const Step& leader = leader_of(pack);
+  PackWriter writer(draft, pack, number);
+  if (writer.folds() > 0) writer.add_scratch("partial", fmt::format("{} * GROUPS", writer.folds()));
+  set_group_fold(draft, writer, "BLOCK", std::to_string(writer.folds()));
+  draft.source += fold_functions(pack, number);
+  writer.set("LENGTH", "1");
+  writer.set("LINES", "1");
+  if (has_loops(leader)) {
+    const Extent& rows = leader.extent(Axis::kRow);
+    const Extent& columns = leader.extent(Axis::kColumn);
+    const Extent lines = leader.extent(Axis::kBatch) * rows;
+    const bool is_flat = is_one_line(draft.program, pack);
+    const Extent length = is_flat ? lines * columns : columns;
+    const Extent walked = is_flat ? Extent() : lines;
+    writer.set("LENGTH", code_of(length));
+    writer.set("LINES", code_of(walked));
+    writer.set("PLACE",
+               is_flat ? "const long line = 0, batch = 0, row = 0;"
+                       : fmt::format("const long line = at / in_line, batch = line / {0}, row = line % {0};",
+                                     code_of(rows)));
+    writer.set("VECTOR_WORK", work_of(draft, pack, {"LANES"}, "chains[chain][{}]", true));
+    writer.set("SCALAR_WORK", work_of(draft, pack, {}, "totals[{}]", true));
+    writer.add_template("stream");
+    draft.launches.push_back(writer.launch(
+        "stream", "BLOCK",
+        fmt::format("min(GROUPS, {} * ceil_div({}, BLOCK * CHAINS * LANES))", walked.text(), length.text())));
+    draft.multiples.emplace_back(columns, "BLOCK * CHAINS * LANES");
+  }
+  if (std::ranges::count(pack, Step::Kind::kTotal, &Step::kind) == 0) return;
+  writer.set("RESULTS", results_of(draft, pack, "totals", false));
+  writer.add_template("scalars");
+  draft.launches.push_back(writer.launch("scalars", "BLOCK", "1"));
+}
+
+void add_rows(Draft& draft, const Pack& pack, size_t number) {
+  draft.spaces["rows"] = rows_space(draft);
+  PackWriter writer(draft, pack, number);
+  set_group_fold(draft, writer, "ROW_BLOCK", fmt::format("(ROWS * {})", writer.folds()));
+  writer.set("VECTOR_WORK", work_of(draft, pack, {"ROW_LANES", Axis::kDepth}, "chains[chain][{}]", false));
+  writer.set("SCALAR_WORK", work_of(draft, pack, {}, "own[{}]", false));
+  writer.set("RESULTS", results_of(draft, pack, "own", true));
+  draft.source += fold_functions(pack, number);
+  writer.add_template("rows");
+  draft.launches.push_back(
+      writer.launch("rows", "ROW_BLOCK", fmt::format("ceil_div({}, ROWS)", writer.extent(Axis::kColumn))));
+  draft.multiples.emplace_back(pack[0].extent(Axis::kColumn), "ROWS");
+  draft.multiples.emplace_back(pack[0].extent(Axis::kDepth), "ROW_LANES");
+}
+
+void add_columns(Draft& draft, const Pack& pack, size_t number) {
+  draft.spaces["columns"] = columns_space(draft);
+  PackWriter writer(draft, pack, number);
+  const std::string span = "COLUMN_BLOCK * COLUMN_CHAINS * COLUMN_LANES";
+  const std::string length = writer.extent(Axis::kColumn);
+  const std::string slices = fmt::format("ceil_div({}, COLUMN_DEPTH)", writer.extent(Axis::kDepth));
+  writer.add_scratch("partial", fmt::format("{} * {} * {}", slices, writer.folds(), length));
+  writer.set("VECTOR_WORK", work_of(draft, pack, {"COLUMN_LANES"}, "chains[chain][{}]", false));
+  writer.set("SCALAR_WORK", work_of(draft, pack, {}, "own[{}]", false));
+  writer.set("RESULTS", results_of(draft, pack, "own", true));
+  draft.source += fold_functions(pack, number);
+  writer.add_template("columns");
+  draft.launches.push_back(
+      writer.launch("columns", "COLUMN_BLOCK", fmt::format("{} * ceil_div({}, {})", slices, length, span)));
+  draft.launches.push_back(writer.launch("slices", "64", fmt::format("ceil_div({}, 64)", length)));
+  draft.multiples.emplace_back(pack[0].extent(Axis::kColumn), span);
+  draft.multiples.emplace_back(pack[0].extent(Axis::kDepth), "COLUMN_DEPTH");
+}
+
+}  // namespace tunefarm::kernels

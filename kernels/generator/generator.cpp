@@ -1,0 +1,121 @@
+#include "kernels/generator/generator.h"
+
+#include <fmt/format.h>
+
+#include "common/hash.h"
+#include "kernels/generator/families.h"
+#include "kernels/generator/problem_file.h"
+
+namespace tunefarm::kernels {
+namespace {
+
+std::string prelude_of(const Draft& draft) {
+  const bool has_half = std::ranges::any_of(draft.program.operands, &Operand::is_half);
+  std::string functions;
+  for (const Operation& operation : operations()) {
+    if (operation.form == Operation::Form::kFunction)
+      functions += fmt::format("OF_{}({})\n", operation.arity == 1 ? "ONE" : "TWO", operation.spelling);
+  }
+  return fill_template(
+      draft.is_cuda ? "cuda" : "opencl",
+      {{"REAL", draft.is_float64 ? "double" : "float"},
+       {"NUMBER", draft.is_float64 ? "digits" : "digits##f"},
+       {"ENABLE_FLOAT64", draft.is_float64 ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable" : ""},
+       {"INCLUDE_HALF", has_half ? "#include <cuda_fp16.h>" : ""},
+       {"WIDEN_HALF", has_half ? "FUNCTION real widened(half x) { return __half2float(x); }" : ""},
+       {"LANE_FUNCTIONS", functions}});
+}
+
+// Whether each row of each operand begins, and ends, at a multiple of 16 bytes.
+std::string alignment_test(const Draft& draft) {
+  std::set<std::string> tests;
+  for (const Operand& operand : draft.program.operands) {
+    if (operand.shape.empty()) continue;
+    Shape lengths = operand.steps_in_memory();
+    lengths.back() = operand.extents_in_memory().back();
+    if (operand.offset) lengths.push_back(*operand.offset);
+    for (const Extent& length : lengths)
+      tests.insert(fmt::format("{} % {} == 0", length.text(), operand.is_half ? 8 : 4));
+  }
+  return tests.empty() ? "1" : fmt::to_string(fmt::join(tests, " and "));
+}
+
+void add_pack(Draft& draft, const Pack& pack, size_t number) {
+  std::string latest;
+  for (const Step& step : pack) {
+    if (std::exchange(latest, step.text) != step.text) draft.source += fmt::format("// {}\n", step.text);
+  }
+  draft.source += "\n";
+  switch (pack[0].kind) {
+    case Step::Kind::kRows:
+      return add_rows(draft, pack, number);
+    case Step::Kind::kColumns:
+      return add_columns(draft, pack, number);
+    case Step::Kind::kProduct:
+      return add_product(draft, pack, number);
+    default:
+      return turned_in(pack[0]) != nullptr ? add_turn(draft, pack, number) : add_stream(draft, pack, number);
+  }
+}
+
+// Neither spacing, nor comments, nor the templates change it. Stored names depend on it.
+std::string hash_of_meaning(const Program& program) {
+  Hasher hasher;
+  for (const Assignment& assignment : program.assignments) {
+    std::string text = assignment.text;
+    std::erase(text, ' ');
+    hasher.add(text);
+  }
+  std::set<std::string> operands;
+  for (const Operand& operand : program.operands) {
+    std::string text = fmt::format("{} {:d}{:d}", operand.name, operand.is_half, operand.is_column_major);
+    for (const Extent& extent : operand.shape) text += "," + extent.text();
+    for (const auto& layout : {operand.leading, operand.stride, operand.offset})
+      text += ";" + (layout ? layout->text() : "");
+    operands.insert(text);
+  }
+  for (const std::string& operand : operands) hasher.add(operand);
+  return hasher.hex();
+}
+
+// It also names the files.
+void check_name(const std::string& name) {
+  constexpr size_t kLongest = 100;
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.';
+  };
+  if (name.size() > kLongest || std::isalnum(static_cast<unsigned char>(name[0])) == 0 ||
+      !std::ranges::all_of(name, is_plain))
+    throw InputError(
+        Place{"--name"},
+        fmt::format("a name has up to {} letters and digits, and '-', '_' or '.' between them", kLongest));
+}
+
+}  // namespace
+
+ProblemFiles generate(Request request) {
+  Draft draft{parse_program(request.statements, request.shapes), {}, request.is_cuda, request.is_float64};
+  const std::string meaning = hash_of_meaning(draft.program);
+  draft.steps = steps_of(draft.program);
+  if (draft.is_cuda) draft.define("ALIGNED", alignment_test(draft));
+  size_t number = 0;
+  for (const Pack& pack : pack_steps(draft.steps)) add_pack(draft, pack, ++number);
+  number = 0;
+  for (const Step& step : draft.steps) add_reference(draft, step, ++number);
+
+  if (request.name.empty()) {
+    request.name = fmt::format("statement-{:.8}{}{}{}", meaning, request.is_float64 ? "-float64" : "",
+                               request.is_padded ? "-padded" : "", request.is_cuda ? "-cuda" : "");
+  }
+  check_name(request.name);
+  const std::string ending = draft.is_cuda ? ".cu" : ".cl";
+  const std::string include = fmt::format("#include \"{}_words.h\"\n\n", request.name);
+  ProblemFiles files("", request.name + ".toml");
+  files.add(files.main(), problem_file_of(draft, request, request.name));
+  files.add(request.name + "_words.h", prelude_of(draft));
+  files.add(request.name + ending, include + draft.source);
+  files.add(request.name + "_reference" + ending, include + draft.reference_source);
+  return files;
+}
+
+}  // namespace tunefarm::kernels

@@ -1,0 +1,240 @@
+#include "kernels/generator/problem_file.h"
+
+#include <fmt/format.h>
+
+#include "common/text.h"
+#include "kernels/generator/sizes.h"
+#include "kernels/generator/tolerance.h"
+
+namespace tunefarm::kernels {
+namespace {
+
+std::string count_of(const Operand& operand) {
+  const Shape extents = operand.extents_in_memory();
+  Extent elements;
+  for (const Extent& extent : extents) elements = elements * extent;
+  const std::string offset = operand.offset ? operand.offset->text() + " + " : "";
+  if (!operand.leading && !operand.stride) return offset + elements.text();
+  std::string last;
+  for (size_t i = 0; i < extents.size(); ++i)
+    last += fmt::format("({} - 1) * {} + ", extents[i].text(), operand.steps_in_memory()[i].text());
+  return fmt::format("{}{}1 if {} > 0 else 0", offset, last, elements.text());
+}
+
+class FileWriter {
+ public:
+  FileWriter(const Draft& draft, const Request& request)
+      : draft_(draft),
+        request_(request),
+        sizes_(choose_sizes(draft, request.sizes, request.is_padded)),
+        tolerances_(tolerances_of(draft)) {}
+
+  std::string write(const std::string& stem) {
+    const char* ending = draft_.is_cuda ? "cu" : "cl";
+    for (const Assignment& assignment : draft_.program.assignments) line("# {}", assignment.text);
+    line("name = \"{}\"\nsource = \"{}.{}\"", request_.name, stem, ending);
+    write_amounts();
+    const std::map<std::string, std::string> multiples = write_constraints();
+    line("\n[sizes]");
+    for (const std::string& size : draft_.program.sizes) line("{} = {}", size, sizes_.main.at(size));
+    write_parameters();
+    if (!multiples.empty()) line("\n[multiples]");
+    for (const auto& [size, multiple] : multiples) line("{} = \"{}\"", size, multiple);
+    write_starts();
+    write_arguments();
+    for (const Draft::Launch& launch : draft_.launches) write_launch("launch", launch);
+    write_verification();
+    for (const Draft::Launch& launch : draft_.reference_launches) {
+      write_launch("verify.reference", launch);
+      line("source = \"{}_reference.{}\"", stem, ending);
+    }
+    return std::move(text_);
+  }
+
+ private:
+  template <class... Values>
+  void line(fmt::format_string<Values...> pattern, Values&&... values) {
+    text_ += fmt::format(pattern, std::forward<Values>(values)...) + "\n";
+  }
+
+  [[nodiscard]] const char* real() const { return draft_.is_float64 ? "float64" : "float32"; }
+
+  void write_amounts() {
+    std::vector<std::string> flops;
+    for (const Step& step : draft_.steps) {
+      const auto operations_in = [](const Term& whole) {
+        int64_t count = 0;
+        Term::each(whole, [&](const Term& term) {
+          count += term.operation != nullptr || term.kind == Term::Kind::kSquare ? 1 : 0;
+        });
+        return count;
+      };
+      const Extent elements =
+          step.extent(Axis::kBatch) * step.extent(Axis::kRow) * step.extent(Axis::kColumn);
+      int64_t folding = 0;
+      for (const Step::Reduction& reduction : step.reductions) folding += 1 + operations_in(reduction.body);
+      if (folding > 0) flops.push_back((elements * step.extent(Axis::kDepth) * Extent{folding}).text());
+      if (step.kind != Step::Kind::kTotal && operations_in(step.value) > 0)
+        flops.push_back((elements * Extent{operations_in(step.value)}).text());
+    }
+    std::vector<std::string> bytes;
+    for (const Operand& operand : draft_.program.operands) {
+      Extent moved{(operand.is_half ? 2 : draft_.real_bytes()) *
+                   (operand.is_input && operand.is_written ? 2 : 1)};
+      for (const Extent& extent : operand.shape) moved = moved * extent;
+      if (!operand.shape.empty() && !operand.is_temporary) bytes.push_back(moved.text());
+    }
+    if (!flops.empty()) line("flops = \"{}\"", fmt::join(flops, " + "));
+    if (!bytes.empty()) line("bytes = \"{}\"", fmt::join(bytes, " + "));
+  }
+
+  // Returns the multiples that a padded variant needs, by size.
+  std::map<std::string, std::string> write_constraints() {
+    std::vector<std::string> constraints = sizes_.conditions;
+    if (draft_.is_float64) constraints.emplace_back("device.has_float64");
+    std::map<std::string, std::set<std::string>> needs;
+    for (const auto& [extent, multiple] :
+         request_.is_padded ? draft_.multiples : decltype(draft_.multiples)()) {
+      if (extent.factor != 1 || extent.sizes.size() != 1) {
+        throw InputError(
+            Place{"--padded"},
+            fmt::format("only an extent that is a size alone can be padded, and '{}' is not", extent.text()));
+      }
+      needs[extent.sizes[0]].insert("(" + multiple + ")");
+    }
+    for (const auto& entry : draft_.spaces)
+      std::ranges::copy(entry.second.constraints, std::back_inserter(constraints));
+    line("constraints = [");
+    for (const std::string& constraint : constraints) line("  \"{}\",", constraint);
+    line("]");
+    std::map<std::string, std::string> multiples;
+    for (const auto& [size, each] : needs) multiples[size] = common_multiple(each);
+    return multiples;
+  }
+
+  // The least, where at most one has a factor other than 2: x & -x is the part of x that is a power of two.
+  static std::string common_multiple(const std::set<std::string>& all) {
+    if (all.size() == 1) return all.begin()->substr(1, all.begin()->size() - 2);
+    std::vector<std::string> even;
+    std::string odd;
+    for (const std::string& each : all) {
+      even.push_back(fmt::format("{0} & -{0}", each));
+      odd += fmt::format(" * ({0} // ({0} & -{0}))", each);
+    }
+    return fmt::format("max({}){}", fmt::join(even, ", "), odd);
+  }
+
+  void write_parameters() {
+    line("\n[parameters]");
+    for (const auto& entry : draft_.spaces) {
+      for (const Draft::Parameter& each : entry.second.parameters) {
+        const std::string setting = fmt::format("{} = {}", each.name, each.values);
+        line("{}", each.remark.empty() ? setting : fmt::format("{:<43} # {}", setting, each.remark));
+      }
+    }
+    line("\n[defines]\nPADDED = {:d}", request_.is_padded);
+    for (const auto& [name, value] : draft_.defines) line("{} = \"{}\"", name, value);
+    line("\n# The compatibility kernel: small groups, and under 16 KiB of local memory.\n[default]");
+    for (const auto& entry : draft_.spaces) {
+      for (const Draft::Parameter& each : entry.second.parameters) line("{} = {}", each.name, each.fallback);
+    }
+  }
+
+  void write_start(const std::string& when, const std::string& settings) {
+    line("\n[[start]]\nwhen = \"{}\"", when);
+    for (const std::string_view setting : split(trimmed(settings), ' '))
+      line("{}", fmt::join(split(setting, '='), " = "));
+  }
+
+  // The families' starts go side by side.
+  template <class StartsOf>
+  void write_starts_for(const std::string& when, const StartsOf& starts_of) {
+    size_t most = 0;
+    for (const auto& entry : draft_.spaces) most = std::max(most, starts_of(entry.second).size());
+    for (size_t turn = 0; turn < most; ++turn) {
+      std::string settings;
+      for (const auto& entry : draft_.spaces) {
+        const std::vector<std::string> own = starts_of(entry.second);
+        settings += own[std::min(turn, own.size() - 1)] + " ";
+      }
+      write_start(when, settings);
+    }
+  }
+
+  void write_starts() {
+    for (const auto& [floats, test] : {std::pair{4, "<= 4"}, {8, "== 8"}, {16, ">= 16"}}) {
+      if (draft_.is_cuda) break;
+      const int lanes = floats * 4 / draft_.real_bytes();
+      const bool has_32_registers = floats == 16;
+      write_starts_for(
+          fmt::format("device.type == 'cpu' and device.vector_width {}", test),
+          [&](const Draft::Space& space) { return space.for_processors(lanes, has_32_registers); });
+    }
+    write_starts_for("device.type != 'cpu'", [](const Draft::Space& space) { return space.for_gpus; });
+    for (const auto& entry : draft_.spaces) {
+      for (const Draft::Start& start : entry.second.known) write_start(start.when, start.settings);
+    }
+  }
+
+  void write_arguments() {
+    constexpr std::array kScalars{0.75, -0.625, 0.875, -0.5625};
+    const bool is_positive = tolerances_.has_only_positive_inputs;
+    const std::string fill =
+        fmt::format(", fill = {{ random = [0.5, 1]{}{} }}", is_positive ? "" : ", either_sign = true",
+                    tolerances_.has_coarse_inputs ? ", step = 0.0625" : "");
+    line("\n[arguments]");
+    for (const std::string& size : draft_.program.sizes)
+      line("{0} = {{ type = \"int32\", value = \"{0}\" }}", size);
+    size_t scalars = 0;
+    for (const Operand& operand : draft_.program.operands) {
+      if (operand.is_passed_by_value()) {
+        const double value = kScalars.at(scalars++ % kScalars.size());
+        line("{} = {{ type = \"{}\", value = {}, required = true }}", operand.name, real(),
+             is_positive ? std::abs(value) : value);
+        continue;
+      }
+      const char* access = operand.is_temporary  ? "scratch"
+                           : !operand.is_written ? "read"
+                           : operand.is_input    ? "readwrite"
+                                                 : "write";
+      line("{} = {{ type = \"{}\", count = \"{}\", access = \"{}\"{} }}", operand.name,
+           operand.is_half ? "half" : real(), count_of(operand), access, operand.is_input ? fill : "");
+    }
+    for (const auto& [name, count] : draft_.scratch)
+      line("{} = {{ type = \"{}\", count = \"{}\", access = \"scratch\" }}", name, real(), count);
+  }
+
+  void write_launch(const char* table, const Draft::Launch& launch) {
+    line("\n[[{}]]", table);
+    if (!launch.when.empty()) line("when = \"{}\"", launch.when);
+    line("kernel = \"{}\"\narguments = [\"{}\"]", launch.kernel, fmt::join(launch.arguments, "\", \""));
+    line("local = [\"{}\"]\ngroups = [\"{}\"]", launch.items, launch.groups);
+    if (!launch.shared_memory.empty()) line("shared_memory = \"{}\"", launch.shared_memory);
+  }
+
+  void write_verification() {
+    line("\n[verify]\nrtol = \"{}\"", tolerances_.rtol);
+    for (const auto& [name, atol] : tolerances_.atol) line("tolerance.{} = {{ atol = \"{}\" }}", name, atol);
+    line("sizes = [");
+    for (const Sizes& sizes : sizes_.to_verify) {
+      std::vector<std::string> settings;
+      for (const auto& [name, value] : sizes) settings.push_back(fmt::format("{} = {}", name, value));
+      line("  {{ {} }},", fmt::join(settings, ", "));
+    }
+    line("]");
+  }
+
+  const Draft& draft_;
+  const Request& request_;
+  ChosenSizes sizes_;
+  Tolerances tolerances_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string problem_file_of(const Draft& draft, const Request& request, const std::string& stem) {
+  return FileWriter(draft, request).write(stem);
+}
+
+}  // namespace tunefarm::kernels

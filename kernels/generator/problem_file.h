@@ -1,0 +1,11 @@
+#pragma once
+
+#include "kernels/generator/draft.h"
+#include "kernels/generator/generator.h"
+
+namespace tunefarm::kernels {
+
+// The TOML text that goes with a finished draft. `stem` begins the names of its sources.
+std::string problem_file_of(const Draft& draft, const Request& request, const std::string& stem);
+
+}  // namespace tunefarm::kernels

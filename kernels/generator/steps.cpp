@@ -1,0 +1,256 @@
+#include "kernels/generator/steps.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/error.h"
+
+namespace tunefarm::kernels {
+namespace {
+
+using Indices = std::vector<Index>;
+
+Indices plain_indices(size_t rank) {
+  const Indices all{{Axis::kBatch}, {Axis::kRow}, {Axis::kColumn}};
+  return {all.end() - static_cast<ptrdiff_t>(rank), all.end()};
+}
+
+Indices with_last_two_swapped(Indices indices) {
+  std::swap(indices.end()[-1], indices.end()[-2]);
+  return indices;
+}
+
+Indices last_of(const Indices& indices, size_t count) {
+  return {indices.end() - static_cast<ptrdiff_t>(count), indices.end()};
+}
+
+void set_extents(std::array<Extent, 4>& extents, const Indices& indices, const Shape& shape) {
+  for (size_t i = 0; i < indices.size(); ++i) extents.at(static_cast<size_t>(indices[i].axis)) = shape[i];
+}
+
+// The axis along which its first matrix lies in memory.
+std::optional<Axis> axis_along_memory(const Term& term) {
+  for (const Element* element : term.elements()) {
+    if (element->indices.size() >= 2) return element->indices.back().axis;
+  }
+  return std::nullopt;
+}
+
+class Lowering {
+ public:
+  explicit Lowering(Program& program) : program_(program) {}
+
+  std::vector<Step> lower() {
+    for (const Assignment& assignment : program_.assignments) {
+      text_ = assignment.text;
+      assign(assignment.target, assignment.value);
+    }
+    return std::move(steps_);
+  }
+
+ private:
+  // `at` is in the order of the operand's shape.
+  [[nodiscard]] Element element_of(const std::string& name, const Indices& at) const {
+    return {name, program_.find(name)->is_column_major ? with_last_two_swapped(at) : at};
+  }
+
+  std::string add_temporary(Shape shape) {
+    constexpr size_t kMostTemporaries = 48;
+    if (++temporaries_ > kMostTemporaries)
+      throw InputError(Place{"--statement"},
+                       fmt::format("it needs more than the limit of {} temporaries", kMostTemporaries));
+    program_.operands.push_back({.name = fmt::format("_temporary_{}", temporaries_),
+                                 .shape = std::move(shape),
+                                 .is_written = true,
+                                 .is_temporary = true});
+    return program_.operands.back().name;
+  }
+
+  void assign(const std::string& name, const Node& value) {
+    const Operand target = *program_.find(name);
+    const Indices in_memory = plain_indices(target.shape.size());
+    Step step{in_memory.empty() ? Step::Kind::kTotal : Step::Kind::kMap, {name, in_memory}};
+    step.text = text_;
+    set_extents(step.extents, in_memory, target.extents_in_memory());
+    step.value = term_of(value, last_of(element_of(name, in_memory).indices, value.shape.size()), &step);
+
+    const auto is_overwritten = [&](const Element* read) {
+      return read->operand == name && *read != step.target;
+    };
+    const auto is_target = [&](const Element* read) { return read->operand == name && !in_memory.empty(); };
+    if (std::ranges::none_of(step.value.elements(), is_overwritten) &&
+        std::ranges::none_of(step.read_in_reductions(), is_target)) {
+      steps_.push_back(std::move(step));
+      return;
+    }
+    Step copy{Step::Kind::kMap, step.target, {Term::Kind::kElement}, {}, step.extents, text_};
+    copy.extents.back() = {};
+    copy.value.element = step.target = {add_temporary(target.extents_in_memory()), in_memory};
+    steps_.push_back(std::move(step));
+    steps_.push_back(std::move(copy));
+  }
+
+  Term hoisted(const Node& node, const Indices& at) {
+    const std::string name = add_temporary(node.shape);
+    assign(name, node);
+    return {Term::Kind::kElement, {name, at}};
+  }
+
+  // `step` may take a reduction; it is null inside another.
+  Term term_of(const Node& node, const Indices& at, Step* step) {
+    using enum Node::Kind;
+    const auto child = [&](const Indices& inner) { return term_of(node.children[0], inner, step); };
+    switch (node.kind) {
+      case kOperand:
+        return {Term::Kind::kElement, element_of(node.name, at)};
+      case kNumber:
+        return {.kind = Term::Kind::kNumber, .number = node.number};
+      case kSize:
+        return {Term::Kind::kSize, {node.name}};
+      case kApply:
+        return applied(node, at, step);
+      case kSquare:
+        return {Term::Kind::kSquare, {}, {child(at)}};
+      case kTranspose:
+        return child(with_last_two_swapped(at));
+      case kAsRow:
+        return child({at[1]});
+      case kAsColumn:
+        return child({at[0]});
+      case kDiagonalOf:
+        return child({at[0], at[0]});
+      case kWithDiagonal:
+        return {Term::Kind::kOnDiagonal, {"", at}, {child({at[0]})}};
+      case kRepeat: {
+        const Shape& tile = node.children[0].shape;
+        Indices inner(at.begin(), at.begin() + std::ssize(tile));
+        for (size_t i = 0; i < tile.size(); ++i) {
+          if (tile[i] != node.shape[i]) inner[i].wraps.push_back(tile[i]);
+        }
+        return child(inner);
+      }
+      case kTotal:
+        return total(node, step);
+      case kRowTotals:
+        return row_totals(node, at, step);
+      default:
+        return product(node, at, step);
+    }
+  }
+
+  Term applied(const Node& node, const Indices& at, Step* step) {
+    Term term{.kind = Term::Kind::kApply, .operation = node.operation};
+    for (const Node& child : node.children)
+      term.children.push_back(term_of(child, last_of(at, child.shape.size()), step));
+    if (step == nullptr || node.operation->spelling != "*") return term;
+    for (const size_t factor : {0U, 1U}) {
+      const Node& scalar = node.children[factor];
+      const Term& other = term.children[1 - factor];
+      if (!scalar.shape.empty() || other.kind != Term::Kind::kElement || other.element != step->target)
+        continue;
+      term.kind = Term::Kind::kScaledTarget;
+      if (factor == 1) std::swap(term.children[0], term.children[1]);
+      break;
+    }
+    return term;
+  }
+
+  static Term add_reduction(Step& step, Fold fold, Term body) {
+    step.reductions.push_back({fold, std::move(body)});
+    return {.kind = Term::Kind::kResult, .number = static_cast<double>(step.reductions.size() - 1)};
+  }
+
+  // Of a reduction that does not fit beside the step's others.
+  Term in_own_step(Step own, Fold fold, Term body, const Indices& at, const Shape& shape) {
+    own.target = {add_temporary(shape), at};
+    own.reductions.clear();
+    own.value = add_reduction(own, fold, std::move(body));
+    steps_.push_back(own);
+    return {Term::Kind::kElement, own.target};
+  }
+
+  Term total(const Node& node, Step* step) {
+    if (step == nullptr || step->kind != Step::Kind::kTotal) return hoisted(node, {});
+    const Node& folded = node.children[0];
+    const Indices at = plain_indices(folded.shape.size());
+    Term body = term_of(folded, at, nullptr);
+    Step own{.kind = Step::Kind::kTotal, .text = text_};
+    set_extents(own.extents, at, folded.shape);
+    if (axis_along_memory(body) == Axis::kRow) {
+      set_extents(own.extents, with_last_two_swapped(at), folded.shape);
+      Term::each(body, [](Term& part) {
+        for (Index& index : part.element.indices) {
+          if (index.axis != Axis::kBatch) index.axis = index.axis == Axis::kRow ? Axis::kColumn : Axis::kRow;
+        }
+      });
+    }
+    if (!step->reductions.empty() && step->extents != own.extents)
+      return in_own_step(own, node.fold, std::move(body), {}, {});
+    step->extents = own.extents;
+    return add_reduction(*step, node.fold, std::move(body));
+  }
+
+  Term row_totals(const Node& node, const Indices& at, Step* step) {
+    if (step == nullptr || step->target.indices != at) return hoisted(node, at);
+    const Node& matrix = node.children[0];
+    Term body = term_of(matrix, {at[0], {Axis::kDepth}}, nullptr);
+    Step own{.kind = axis_along_memory(body) == Axis::kColumn ? Step::Kind::kColumns : Step::Kind::kRows,
+             .text = text_};
+    set_extents(own.extents, {at[0], {Axis::kDepth}}, matrix.shape);
+    if (!step->reductions.empty() && (step->kind != own.kind || step->extents != own.extents))
+      return in_own_step(own, node.fold, std::move(body), at, node.shape);
+    step->kind = own.kind;
+    step->extents = own.extents;
+    return add_reduction(*step, node.fold, std::move(body));
+  }
+
+  // Only what lies in memory can be packed or staged.
+  Term stored(const Node& node, const Indices& at) {
+    if (node.kind == Node::Kind::kTranspose) return stored(node.children[0], with_last_two_swapped(at));
+    return node.kind == Node::Kind::kOperand ? term_of(node, at, nullptr) : hoisted(node, at);
+  }
+
+  Term product(const Node& node, const Indices& at, Step* step) {
+    const bool is_swapped = step != nullptr && step->target.indices == with_last_two_swapped(at);
+    if (step == nullptr || !step->reductions.empty() || (step->target.indices != at && !is_swapped))
+      return hoisted(node, at);
+    Term body{.kind = Term::Kind::kApply, .operation = find_operation(".*")};
+    for (const size_t side : {0U, 1U}) {
+      const Node& factor = node.children[side];
+      Indices own = last_of(at, factor.shape.size());
+      own[own.size() - 1 - side] = {Axis::kDepth};
+      body.children.push_back(stored(factor, own));
+    }
+    if (is_swapped) std::swap(body.children[0], body.children[1]);
+    step->kind = Step::Kind::kProduct;
+    step->extents.back() = node.children[0].shape.back();
+    return add_reduction(*step, Fold::kSum, std::move(body));
+  }
+
+  Program& program_;
+  std::vector<Step> steps_;
+  std::string text_;
+  size_t temporaries_ = 0;
+};
+
+}  // namespace
+
+std::vector<const Element*> Term::elements() const {
+  std::vector<const Element*> all;
+  each(*this, [&](const Term& term) {
+    if (term.kind == Kind::kElement) all.push_back(&term.element);
+  });
+  return all;
+}
+
+std::vector<const Element*> Step::read_in_reductions() const {
+  std::vector<const Element*> all;
+  for (const Reduction& reduction : reductions)
+    std::ranges::copy(reduction.body.elements(), std::back_inserter(all));
+  return all;
+}
+
+std::vector<Step> steps_of(Program& program) { return Lowering(program).lower(); }
+
+}  // namespace tunefarm::kernels

@@ -1,0 +1,82 @@
+// Transpositions, with whatever else their statement does to each element.
+#include <fmt/core.h>
+
+#include "kernels/generator/families.h"
+
+namespace tunefarm::kernels {
+namespace {
+
+Draft::Space turn_space(const Draft& draft) {
+  Draft::Space space{
+      {{"STYLE", R"(["NAIVE", "TILED", "PERMUTED", "SHUFFLED"])", R"("TILED")",
+        "through local memory; or only through registers, in two ways"},
+       {"TILE", "[16, 32, 64, 128, 256]", "32", "side of a group's tile"},
+       {"TILE_BLOCK", draft.is_cuda ? "[32, 64, 128, 256]" : "[1, 32, 64, 128, 256]", "64",
+        "items in a group"},
+       {"TILE_LANES", draft.is_cuda ? "[1, 2, 4]" : "[1, 2, 4, 8, 16]", "1", "side of an item's square"},
+       {"BANK_PAD", "[0, 1]", "1", "spreads a tile's columns over the banks"},
+       {"DIAGONAL", "[0, 1]", "0", "order of the tiles"}},
+      {"STYLE == 'TILED' or not BANK_PAD",
+       fmt::format("STYLE != 'TILED' or {} * TILE * (TILE + BANK_PAD) <= {}", draft.real_bytes(),
+                   draft.static_local_bytes()),
+       draft.is_cuda ? "(TILE_LANES > 1) == (STYLE == 'PERMUTED')"
+                     : "(TILE_LANES > 1) == (STYLE in ['PERMUTED', 'SHUFFLED'])",
+       "TILE_BLOCK * TILE_LANES**2 <= TILE**2 and (TILE_BLOCK == 1 or TILE_LANES <= 8)"},
+      [](int lanes, bool) {
+        return std::vector{
+            fmt::format(R"(STYLE="SHUFFLED" TILE=64 TILE_BLOCK=1 TILE_LANES={} STREAMING=1)", lanes),
+            fmt::format(R"(STYLE="SHUFFLED" TILE=128 TILE_BLOCK=1 TILE_LANES={} STREAMING=0)", lanes)};
+      },
+      {R"(STYLE="TILED" TILE=32 TILE_BLOCK=256 BANK_PAD=1 DIAGONAL=0)",
+       R"(STYLE="TILED" TILE=32 TILE_BLOCK=256 BANK_PAD=1 DIAGONAL=1)"}};
+  if (draft.is_cuda) {
+    space.constraints.emplace_back("STYLE != 'SHUFFLED' or 32 * TILE_BLOCK <= TILE**2");
+  } else {
+    space.parameters.push_back({"STREAMING", "[0, 1]", "0", "a processor's stores go past its caches"});
+    space.constraints.emplace_back("not STREAMING or (TILE_BLOCK == 1 and TILE_LANES > 1)");
+  }
+  return space;
+}
+
+}  // namespace
+
+const Element* turned_in(const Step& step) {
+  const std::vector<Index> across{{Axis::kColumn}, {Axis::kRow}};
+  if (step.kind != Step::Kind::kMap) return nullptr;
+  // Under a diagonal, no lane could be told from another.
+  bool has_diagonal = false;
+  Term::each(step.value,
+             [&](const Term& term) { has_diagonal = has_diagonal || term.kind == Term::Kind::kOnDiagonal; });
+  for (const Element* element : step.value.elements()) {
+    if (!has_diagonal && element->indices.size() >= 2 &&
+        std::equal(across.begin(), across.end(), element->indices.end() - 2))
+      return element;
+  }
+  return nullptr;
+}
+
+void add_turn(Draft& draft, const Pack& pack, size_t number) {
+  if (draft.spaces.try_emplace("turn", turn_space(draft)).second) {
+    draft.source +=
+        "#define NAIVE 1\n#define TILED 2\n#define PERMUTED 3\n#define SHUFFLED 4\n"
+        "#if STREAMING\n#define STORE_TURNED STORE_PAST_CACHE\n#else\n#define STORE_TURNED STORE\n#endif\n\n";
+  }
+  if (draft.is_cuda) draft.define("STREAMING", "0");
+  const Element turned = *turned_in(pack[0]);
+  Step step = pack[0];
+  Term::each(step.value, [&](Term& term) {
+    if (term.kind == Term::Kind::kElement && term.element == turned) term = {Term::Kind::kResult};
+  });
+  PackWriter writer(draft, pack, number);
+  writer.set_matrix("A", turned);
+  add_put(draft, writer, step, "TILE_LANES", "STORE_TURNED");
+  writer.add_template("turn");
+  draft.launches.push_back(
+      writer.launch("turn", "TILE_BLOCK",
+                    fmt::format("{} * ceil_div({}, TILE) * ceil_div({}, TILE)", writer.extent(Axis::kBatch),
+                                writer.extent(Axis::kRow), writer.extent(Axis::kColumn))));
+  draft.multiples.emplace_back(step.extent(Axis::kRow), "TILE");
+  draft.multiples.emplace_back(step.extent(Axis::kColumn), "TILE");
+}
+
+}  // namespace tunefarm::kernels

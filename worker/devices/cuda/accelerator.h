@@ -1,0 +1,12 @@
+#pragma once
+
+#include "common/launch/accelerator.h"
+#include "common/launch/cuda/compiler.h"
+#include "common/launch/cuda/devices.h"
+
+namespace tunefarm::cuda {
+
+// It makes the GPU's context current for the rest of the process.
+std::unique_ptr<Accelerator> open_accelerator(const Gpu& gpu, Compiler compiler);
+
+}  // namespace tunefarm::cuda
