@@ -90,17 +90,19 @@ Draft::Space rows_space(const Draft& draft) {
 }
 
 Draft::Space columns_space(const Draft& draft) {
-  return {{{"COLUMN_LANES", draft.is_cuda ? "[1, 2, 4]" : "[1, 2, 4, 8, 16]", "1", "reals in a vector"},
-           {"COLUMN_CHAINS", "[1, 2, 4, 8, 16]", "1", "vectors that an item folds"},
-           {"COLUMN_BLOCK", draft.is_cuda ? "[32, 64, 128, 256]" : "[1, 32, 64, 128, 256]", "64",
-            "items in a group"},
-           {"COLUMN_DEPTH", "[8, 16, 32, 128, 512, 2048]", "128", "rows in a group's slice"}},
-          {"COLUMN_BLOCK == 1 or COLUMN_LANES * COLUMN_CHAINS <= 16"},
-          [](int lanes, bool) {
-            return std::vector{
-                fmt::format("COLUMN_LANES={} COLUMN_CHAINS=8 COLUMN_BLOCK=1 COLUMN_DEPTH=32", lanes)};
-          },
-          {"COLUMN_LANES=4 COLUMN_CHAINS=1 COLUMN_BLOCK=128 COLUMN_DEPTH=32"}};
+  return {
+      {{"COLUMN_LANES", draft.is_cuda ? "[1, 2, 4]" : "[1, 2, 4, 8, 16]", "1", "reals in a vector"},
+       {"COLUMN_CHAINS", "[1, 2, 4, 8, 16]", "1", "vectors that an item folds"},
+       {"COLUMN_BLOCK", draft.is_cuda ? "[32, 64, 128, 256]" : "[1, 32, 64, 128, 256]", "64",
+        "items in a group"},
+       {"COLUMN_DEPTH", "[8, 16, 32, 128, 512, 2048]", "128", "rows in a group's slice"},
+       {"COLUMN_RUN", draft.is_cuda ? "[1]" : "[1, 64, 1024]", "1", "spans that a lone item walks along"}},
+      {"COLUMN_BLOCK == 1 or (COLUMN_LANES * COLUMN_CHAINS <= 16 and COLUMN_RUN == 1)"},
+      [](int lanes, bool) {
+        return std::vector{fmt::format(
+            "COLUMN_LANES={} COLUMN_CHAINS=1 COLUMN_BLOCK=1 COLUMN_DEPTH=512 COLUMN_RUN=1024", lanes)};
+      },
+      {"COLUMN_LANES=4 COLUMN_CHAINS=1 COLUMN_BLOCK=128 COLUMN_DEPTH=32 COLUMN_RUN=1"}};
 }
 
 }  // namespace
@@ -168,8 +170,8 @@ void add_columns(Draft& draft, const Pack& pack, size_t number) {
   writer.set("RESULTS", results_of(draft, pack, "own", true));
   draft.source += fold_functions(pack, number);
   writer.add_template("columns");
-  draft.launches.push_back(
-      writer.launch("columns", "COLUMN_BLOCK", fmt::format("{} * ceil_div({}, {})", slices, length, span)));
+  draft.launches.push_back(writer.launch(
+      "columns", "COLUMN_BLOCK", fmt::format("{} * ceil_div({}, {} * COLUMN_RUN)", slices, length, span)));
   draft.launches.push_back(writer.launch("slices", "64", fmt::format("ceil_div({}, 64)", length)));
   draft.multiples.emplace_back(pack[0].extent(Axis::kColumn), span);
   draft.multiples.emplace_back(pack[0].extent(Axis::kDepth), "COLUMN_DEPTH");
