@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import os
 import re
 import subprocess
@@ -110,7 +111,16 @@ def clblast_candidates(folder, tuner_flags):
 def race_opencl_libraries(options, verdicts):
     entry = Entry("gemm", cube(1024), None)
     candidates = clblast_candidates(options.work / "clblast", options.clblast_flags)
-    best = min(candidates, key=lambda parameters: race(entry, options, "CLBlast", 1, parameters)["theirs_ms"])
+
+    def milliseconds_with(parameters):
+        """Its tuner passes some kernels that give wrong products in its own routine."""
+        try:
+            return race(entry, options, "CLBlast", 1, parameters)["theirs_ms"]
+        except RuntimeError as error:
+            print(f"CLBlast is left without {parameters}: {str(error).splitlines()[-1]}")
+            return math.inf
+
+    best = min(candidates, key=milliseconds_with)
     print(f"CLBlast's best of {len(candidates)} candidates: {best or 'its own defaults'}")
     for peer, target in (("CLBlast", 2), ("ViennaCL", 5)):
         result = race(entry, options, peer, 9, best)
