@@ -2,7 +2,7 @@ tunefarm_library(cli
   SOURCES asking.cpp best.cpp check.cpp control.cpp coordinator.cpp devices.cpp export.cpp flag_values.cpp generate.cpp import.cpp problem_argument.cpp
           json.cpp lab_view.cpp listing.cpp members.cpp pin.cpp portfolio_view.cpp profiles.cpp progress.cpp
           recheck.cpp reproduce.cpp results.cpp space.cpp status.cpp store_access.cpp submission.cpp submit.cpp
-          table.cpp tune.cpp worker.cpp
+          table.cpp tune.cpp wall_clock.cpp worker.cpp
           backup.cpp prune.cpp restore.cpp
   USES tunefarm_coordinator tunefarm_worker tunefarm_kernels)
 

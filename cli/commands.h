@@ -73,11 +73,12 @@ struct TuneFlags {
   std::string time;
   std::string model;
   double replay_delay = 0;
+  std::string replay_noise;
   uint64_t memory_limit = 0;
   bool no_warm_start = false;
   uint64_t seed = 0;
   uint32_t window = 8;
-  uint32_t workers = 1;
+  uint32_t workers = 0;  // 0 leaves it to the device
   std::optional<uint32_t> compilers;
   MethodFlags method;
   std::string timeout = "10s";
@@ -87,6 +88,7 @@ struct TuneFlags {
   bool recheck = false;
   bool fresh = false;
   bool no_verify = false;
+  bool profile = false;
   bool json = false;
   StoreFlags store;
 };
@@ -116,6 +118,7 @@ struct WorkerFlags {
   std::vector<std::string> devices;
   std::string model;
   double replay_delay = 0;
+  std::string replay_noise;
   uint64_t memory_limit = 0;
   uint32_t workers = 1;
   std::optional<uint32_t> compilers;
@@ -125,6 +128,7 @@ struct WorkerFlags {
   std::string health_file;
   std::string team;
   std::string device_class;
+  std::string reference_folder;
   StoreFlags store;
 };
 int run_worker(const WorkerFlags& flags);

@@ -38,6 +38,8 @@ Json trial_json(const RunReport& report, const RunReport::Trial& trial) {
   if (!outcome.resources.empty()) object["resources"] = json_of(outcome.resources);
   if (!outcome.conditions.empty()) object["conditions"] = json_of(outcome.conditions);
   object["reused"] = trial.reused;
+  if (trial.same_as) object["same_as"] = *trial.same_as;
+  if (trial.repeats > 0) object["repeats"] = trial.repeats;
   object["id"] = report.id_of(trial);
   object["worker"] = outcome.worker;
   for (const Outcome& doubt : trial.doubts) {
@@ -49,9 +51,11 @@ Json trial_json(const RunReport& report, const RunReport::Trial& trial) {
 
 Json run_json(const Problem& problem, const RunReport& report) {
   Json finalists = Json::array();
-  for (const auto& [trial, timing, config] : report.standings) {
+  Json ties = Json::array();
+  for (const auto& [trial, timing, config, is_tie] : report.standings) {
     finalists.push_back(json_of(config, timing, amount_at(problem.flops, report.sizes),
                                 amount_at(problem.bytes, report.sizes)));
+    if (is_tie) ties.push_back(json_of(config));
   }
   Json best = finalists.empty() ? Json() : finalists[0];
   if (const std::optional<double> baseline = report.baseline_ms(); baseline && !finalists.empty()) {
@@ -79,6 +83,8 @@ Json run_json(const Problem& problem, const RunReport& report) {
           {"warm_start", prior},
           {"best", best},
           {"finalists", finalists},
+          {"ties", ties},
+          {"settled", !report.never_settled},
           {"failures", failures},
           {"notes", report.notes},
           {"trials", std::move(trials)}};
@@ -96,11 +102,11 @@ std::string standings_table(const Problem& problem, const RunReport& report) {
                     baseline ? fmt::format("{:.2f}x", *baseline / timing.time_ms) : "", to_string(config)});
   };
   bool baseline_shown = false;
-  for (const auto& [trial, timing, config] : report.standings) {
+  for (const auto& [trial, timing, config, is_tie] : report.standings) {
     const bool is_baseline = trial == 0 && report.is_search;
     const char* origin = trial == RunReport::kOfAnotherSize ? " (of another size)" : "";
     add((rows.size() == 1 ? (report.finished ? "winner" : "best so far") : std::to_string(rows.size())) +
-            (is_baseline ? " (default)" : origin),
+            (is_tie ? ", a tie" : "") + (is_baseline ? " (default)" : origin),
         config, timing);
     baseline_shown = baseline_shown || is_baseline;
   }
@@ -147,6 +153,11 @@ void print_run(const Problem& problem, const RunReport& report) {
 }
 
 void warn_of_conditions(const RunReport& report) {
+  if (report.never_settled) {
+    spdlog::warn(
+        "{} never settled: the finalists were timed in slow spells, side by side, and may be faster in quiet",
+        printable(report.device.model));
+  }
   for (const auto& [condition, what] : {std::pair{"throttled_samples", "it was throttled, even after pauses"},
                                         {"other_processes", "other processes had it open"}}) {
     size_t count = 0;
@@ -178,7 +189,8 @@ void explain_failure(const RunReport& report) {
 
 }  // namespace
 
-int print_results(const wire::Progress& campaign, const Problem& problem, StoreReader& store, bool json) {
+int print_results(const wire::Progress& campaign, const Problem& problem, StoreReader& store, bool json,
+                  const WallClock* wall_clock) {
   std::vector<RunReport> reports;
   for (const wire::Progress::Run& run : campaign.runs()) reports.push_back(read_report(store, run));
   std::vector<Portfolio> portfolios =
@@ -198,11 +210,15 @@ int print_results(const wire::Progress& campaign, const Problem& problem, StoreR
     dispatch.emplace_back(json_of(portfolio))["device"] = json_of(portfolio.device);
   }
   if (json) {
-    print_json({{"campaign", campaign.campaign()},
-                {"problem", problem.name},
-                {"finished", !reports.empty() && std::ranges::all_of(reports, &RunReport::finished)},
-                {"portfolios", std::move(dispatch)},
-                {"results", std::move(results)}});
+    Json document{{"campaign", campaign.campaign()},
+                  {"problem", problem.name},
+                  {"finished", !reports.empty() && std::ranges::all_of(reports, &RunReport::finished)},
+                  {"portfolios", std::move(dispatch)},
+                  {"results", std::move(results)}};
+    if (wall_clock != nullptr) document["profile"] = wall_clock->json();
+    print_json(document);
+  } else if (wall_clock != nullptr) {
+    fmt::print("{}\n", wall_clock->table());
   }
   std::fflush(stdout);
 

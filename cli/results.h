@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/wall_clock.h"
 #include "common/problem/problem.h"
 #include "coordinator/report.h"
 
@@ -10,6 +11,7 @@ namespace tunefarm::cli {
 
 // Prints what a campaign has found, and explains on standard error each run without a winner. Returns the
 // exit code. It reads all from the store before it prints anything.
-int print_results(const wire::Progress& campaign, const Problem& problem, StoreReader& store, bool json);
+int print_results(const wire::Progress& campaign, const Problem& problem, StoreReader& store, bool json,
+                  const WallClock* wall_clock = nullptr);
 
 }  // namespace tunefarm::cli

@@ -164,10 +164,11 @@ int wait_for_results(Vigil& vigil, Client& client, const Problem& problem, doubl
 int run_submit(const SubmitFlags& flags) {
   const double deadline =
       flags.deadline.empty() ? INFINITY : steady_seconds() + seconds_until(flags.deadline, "--deadline");
-  if (flags.tune.workers != 1 || flags.tune.replay_delay != 0 || flags.tune.memory_limit != 0 ||
-      flags.tune.compilers) {
+  if (flags.tune.workers > 1 || !flags.tune.replay_noise.empty() || flags.tune.replay_delay != 0 ||
+      flags.tune.memory_limit != 0 || flags.tune.compilers) {
     spdlog::warn(
-        "--workers, --compilers, --replay-delay and --memory-limit do nothing here; give them to `worker`");
+        "--workers, --compilers, --replay-delay, --replay-noise and --memory-limit do nothing here; give "
+        "them to `worker`");
   }
   std::optional<Client> connected;  // only once the input is known to be good
   const auto connect = [&]() -> Client& {

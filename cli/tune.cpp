@@ -1,15 +1,71 @@
+#include <unistd.h>
+
 #include "cli/commands.h"
 #include "cli/progress.h"
 #include "cli/results.h"
 #include "cli/submission.h"
 #include "common/wire/convert.h"
 #include "coordinator/local_farm.h"
+#include "search/search.h"
 #include "worker/compiler_pool.h"
 
 namespace tunefarm::cli {
 
+namespace {
+
+// On a processor the workers are the pipeline: they compile and check side by side, each with its own
+// buffers.
+size_t workers_for(const ChosenDevice& device, const TuneFlags& flags, const Problem& problem) {
+  constexpr double kCopiesOfABuffer = 4;
+  if (flags.workers > 0) return flags.workers;
+  if (device.descriptor.is_replay() || device.descriptor.type != "cpu") return 1;
+  double bytes = 1;
+  for (const Sizes& sizes : problem.sizes) {
+    double at_size = 0;
+    for (const Argument& argument : problem.arguments) {
+      if (argument.is_shared())
+        at_size += argument.count.number(scope_of(sizes, {}, device.descriptor.scope())) *
+                   static_cast<double>(traits_of(argument.type).bytes);
+    }
+    bytes = std::max(bytes, at_size);
+  }
+  const double half_of_memory = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / 2;
+  const size_t useful = std::min({size_t{flags.compilers.value_or(CompilerPool::usual_size())},
+                                  static_cast<size_t>(half_of_memory / (kCopiesOfABuffer * bytes)),
+                                  flags.budget.value_or(SIZE_MAX),
+                                  find_strategy(flags.strategy).adaptive ? flags.window : SIZE_MAX});
+  return std::max<size_t>(useful, 1);
+}
+
+// Of each worker's process.
+std::vector<std::vector<std::string>> worker_flags_for(const std::vector<ChosenDevice>& devices,
+                                                       const TuneFlags& flags, const Problem& problem,
+                                                       const std::filesystem::path& scratch) {
+  std::vector<std::vector<std::string>> all;
+  for (const ChosenDevice& device : devices) {
+    DeviceSpec spec = device.spec;
+    spec.replay_delay = flags.replay_delay;
+    spec.replay_noise = flags.replay_noise;
+    spec.memory_limit = flags.memory_limit;
+    spec.reference_folder = scratch / std::to_string(all.size());
+    std::vector<std::string> words = spec.flags();
+    words.push_back("--device-class=" + device.descriptor.device_class());
+    all.insert(all.end(), workers_for(device, flags, problem), words);
+  }
+  const size_t compilers =
+      (flags.compilers.value_or(CompilerPool::usual_size()) + all.size() - 1) / all.size();
+  for (std::vector<std::string>& words : all) words.push_back("--compilers=" + std::to_string(compilers));
+  return all;
+}
+
+}  // namespace
+
 int run_tune(const TuneFlags& flags) {
+  const double began_at = steady_seconds();
   std::vector<ChosenDevice> devices = choose_devices(flags.devices, flags.model);
+  for (ChosenDevice& device : devices) {
+    if (device.recording && !flags.replay_noise.empty()) device.descriptor = with_noise(device.descriptor);
+  }
   std::optional<StoreAccess> access;  // not started for bad input
   std::optional<RedisStore> store;
   const auto open_store = [&]() -> StoreReader& {
@@ -24,22 +80,14 @@ int run_tune(const TuneFlags& flags) {
       *submission.message.mutable_search()->add_devices() = to_wire(devices[0].descriptor);
     }
   }
-  const size_t processes = devices.size() * flags.workers;
-  const size_t compilers = (flags.compilers.value_or(CompilerPool::usual_size()) + processes - 1) / processes;
   warn_of_recordings(devices);
-  std::vector<std::vector<std::string>> worker_flags;
-  for (ChosenDevice& device : devices) {
-    device.spec.replay_delay = flags.replay_delay;
-    device.spec.memory_limit = flags.memory_limit;
-    std::vector<std::string> words = device.spec.flags();
-    words.push_back("--device-class=" + device.descriptor.device_class());
-    words.push_back("--compilers=" + std::to_string(compilers));
-    worker_flags.insert(worker_flags.end(), flags.workers, words);
-  }
 
   if (!access) access.emplace(flags.store);
   warn_unless_durable(*access);
   catch_stop_signals();
+  const ScratchFolder references(flags.store.data_folder());
+  const auto worker_flags = worker_flags_for(devices, flags, submission.problem, references.path());
+  const double ready_at = steady_seconds();
   wire::Progress end;
   {
     LocalFarm farm(flags.store.data_folder(), access->address(), worker_flags);
@@ -47,7 +95,9 @@ int run_tune(const TuneFlags& flags) {
     end = farm.run(std::move(submission.message),
                    [&](const wire::Progress& progress) { display.show(progress); });
   }
-  return print_results(end, submission.problem, store.emplace(access->address()), flags.json);
+  const WallClock wall_clock(end, worker_flags.size(), ready_at - began_at, steady_seconds() - ready_at);
+  return print_results(end, submission.problem, store.emplace(access->address()), flags.json,
+                       flags.profile ? &wall_clock : nullptr);
 }
 
 }  // namespace tunefarm::cli

@@ -47,6 +47,8 @@ int run_worker(const WorkerFlags& flags) {
     options.most_idle_s = parse_seconds(flags.exit_when_idle, "--exit-when-idle");
   for (DeviceSpec& spec : devices_to_serve(flags)) {
     spec.replay_delay = flags.replay_delay;
+    spec.replay_noise = flags.replay_noise;
+    spec.reference_folder = flags.reference_folder;
     spec.memory_limit = flags.memory_limit;
     options.devices.insert(options.devices.end(), flags.workers, spec);
   }

@@ -10,6 +10,6 @@ tunefarm_library(common
           problem/npy.cpp problem/options.cpp problem/plan.cpp problem/problem.cpp problem/source.cpp
           problem/t1.cpp profile.cpp recording/csv.cpp recording/document.cpp recording/fields.cpp
           recording/kernel_tuner.cpp recording/recording.cpp recording/t4.cpp scratch.cpp system.cpp trial.cpp
-          value.cpp
+          problem/twins.cpp statistics.cpp value.cpp
   USES fmt::fmt nlohmann_json::nlohmann_json
   LINKS csv Eigen3::Eigen PkgConfig::xxhash tomlplusplus::tomlplusplus ZLIB::ZLIB)

@@ -47,7 +47,8 @@ Timing summarize(std::vector<double> samples_ms) {
 
 bool Outcome::ended_too_soon(const TimeLimits& limits, std::optional<double> best_ms) const {
   if (cutoff_ms && timing) {
-    return !best_ms || (*best_ms > *cutoff_ms && timing->time_ms <= kSlowFactor * *best_ms);
+    return timing->samples_ms.size() <= 1 &&
+           (!best_ms || (*best_ms > *cutoff_ms && timing->time_ms <= kHopelessFactor * *best_ms));
   }
   return (compile_limit_s && *compile_limit_s < limits.compile_s) ||
          (launch_limit_s && *launch_limit_s < limits.launch_s);

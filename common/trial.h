@@ -63,8 +63,10 @@ std::string to_string(const Timing& timing);
 // Needs at least one sample.
 Timing summarize(std::vector<double> samples_ms);
 
-// A candidate is slow, and is given one sample only, when it takes this many times the cut-off.
+// A time is far from another where it is this many times as long.
 constexpr double kSlowFactor = 3;
+// A long launch that takes this many times the cut-off is its trial's only sample.
+constexpr double kHopelessFactor = 1.5;
 
 // What became of one configuration.
 struct Outcome {

@@ -31,7 +31,8 @@ void Audit::apply(const wire::LogEntry& entry) {
   const auto passed = [](const wire::Outcome& outcome) { return outcome.status() == wire::Outcome::OK; };
   if (entry.has_measured()) {
     const wire::LogEntry::Measured& event = entry.measured();
-    note(event.outcome().worker(), event.trial(), passed(event.outcome()), event.reused());
+    note(event.outcome().worker(), event.trial(), passed(event.outcome()),
+         event.reused() || event.has_same_as());
     checkers_.erase(event.trial());
     measurers_.resize(std::max<size_t>(measurers_.size(), event.trial() + 1));
     measurers_[event.trial()] = &accounts_.find(event.outcome().worker())->first;
@@ -39,8 +40,9 @@ void Audit::apply(const wire::LogEntry& entry) {
     const wire::LogEntry::Checked& event = entry.checked();
     note(event.outcome().worker(), event.trial(), passed(event.outcome()), event.reused());
     if (passed(event.outcome())) checkers_[event.trial()].insert(station_of(event.outcome().worker()));
-  } else if (entry.has_raced()) {
-    for (const uint64_t trial : entry.raced().trials()) note(entry.raced().worker(), trial, true);
+  } else if (entry.has_raced() || entry.has_heat()) {
+    const wire::LogEntry::Raced& event = entry.has_heat() ? entry.heat() : entry.raced();
+    for (const uint64_t trial : event.trials()) note(event.worker(), trial, true);
   } else if (entry.has_doubted()) {
     const wire::LogEntry::Doubted& event = entry.doubted();
     const std::string& worker = event.outcome().worker();

@@ -153,6 +153,17 @@ void Campaign::complete(const Assignment& assignment, const wire::Answer& answer
   lanes_.at(worker.device_class).complete(assignment.run.lock(), assignment.job, answer, worker.name);
 }
 
+void Campaign::add_effort(const Job& job, const wire::Effort& effort) {
+  wire::Effort& sum =
+      job.task.kind() == wire::Task::MEASURE && !job.is_repeat && !job.known_good_ms ? searching_ : finals_;
+  sum.set_compiling_s(sum.compiling_s() + effort.compiling_s());
+  sum.set_reference_s(sum.reference_s() + effort.reference_s());
+  sum.set_preparing_s(sum.preparing_s() + effort.preparing_s());
+  sum.set_launching_s(sum.launching_s() + effort.launching_s());
+  sum.set_waiting_s(sum.waiting_s() + effort.waiting_s());
+  sum.set_samples(sum.samples() + effort.samples());
+}
+
 void Campaign::distrust(const Fleet::Worker& worker, const std::string& reason) {
   if (const auto lane = lanes_.find(worker.device_class); lane != lanes_.end())
     lane->second.distrust(worker.name, reason);
@@ -175,6 +186,8 @@ wire::Progress Campaign::progress() const {
   progress.set_name(record_.name());
   progress.set_state(state());
   progress.set_gathering(is_gathering());
+  *progress.mutable_searching() = searching_;
+  *progress.mutable_finals() = finals_;
   progress.set_preparing(is_preparing_ || is_catching_up_);
   if (record_.has_order()) *progress.mutable_order() = record_.order();
   for (const Lane* lane : lanes_in_order_) {

@@ -46,6 +46,7 @@ class Campaign final : private Crew {
   std::optional<Assignment> take_job(const Fleet::Worker& worker);
   // The assignment's run must not have expired.
   void complete(const Assignment& assignment, const wire::Answer& answer, const Fleet::Worker& worker);
+  void add_effort(const Job& job, const wire::Effort& effort);
   void distrust(const Fleet::Worker& worker, const std::string& reason);
 
   // For sharing a device class fairly: the workers that it holds, and the seconds that it has had of them.
@@ -83,6 +84,8 @@ class Campaign final : private Crew {
   bool is_catching_up_ = false;
   double gathers_until_ = 0;
   uint64_t fleet_version_ = 0;
+  wire::Effort searching_;
+  wire::Effort finals_;
 };
 
 }  // namespace tunefarm

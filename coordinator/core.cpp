@@ -94,7 +94,7 @@ void Core::receive(const std::string& peer, const Member& member, const std::str
 void Core::from_worker(const std::string& peer, const ToCoordinator& message) {
   if (message.has_heartbeat()) foreman_.on_heartbeat(peer, message.heartbeat(), listened_s_);
   if (message.has_result()) foreman_.on_result(peer, message.result(), listened_s_);
-  if (message.has_want_problem()) foreman_.on_want_problem(peer, message.want_problem());
+  if (message.has_want_problem()) foreman_.on_want_problem(peer, message);
 }
 
 wire::FromCoordinator Core::from_client(const Member& member, const ToCoordinator& message) {

@@ -58,8 +58,10 @@ void Foreman::on_result(const std::string& peer, const wire::ToCoordinator::Resu
   if (worker != nullptr && worker->lease && worker->lease->id == result.lease()) {
     const Assignment& assignment = worker->lease->assignment;
     Run::check_answer(assignment.job, result.answer());
-    if (!assignment.run.expired())
+    if (!assignment.run.expired()) {
       assignment.campaign->used_s(worker->device_class) += context_.now - worker->lease->began_at;
+      assignment.campaign->add_effort(assignment.job, result.answer().effort());
+    }
     if (assignment.job.known_good_ms) {
       judge(*worker, result.answer());
     } else if (!assignment.run.expired()) {
@@ -75,7 +77,8 @@ void Foreman::on_result(const std::string& peer, const wire::ToCoordinator::Resu
   reply.set_stored(is_stored);
 }
 
-void Foreman::on_want_problem(const std::string& peer, const std::string& hash) {
+void Foreman::on_want_problem(const std::string& peer, const wire::ToCoordinator& request) {
+  const std::string& hash = request.want_problem();
   constexpr double kLeastSecondsBetween = 2;
   const auto known = fleet_.workers().find(peer);
   if (known == fleet_.workers().end() || !known->second.lease) return;
@@ -86,6 +89,10 @@ void Foreman::on_want_problem(const std::string& peer, const std::string& hash) 
   wire::FromCoordinator::ProblemFiles& files = *outbox_.to(peer).mutable_problem();
   files.set_hash(hash);
   *files.mutable_problem() = to_wire(*lease.assignment.problem);
+  const std::set<std::string> at_hand(request.known_files().begin(), request.known_files().end());
+  for (wire::Problem::File& file : *files.mutable_problem()->mutable_files()) {
+    if (at_hand.contains(file.hash())) std::string().swap(*file.mutable_contents());
+  }
 }
 
 // A time condemns a worker only while another of its class can work, and not where the whole class has

@@ -17,7 +17,7 @@ class Foreman {
   void on_heartbeat(const std::string& peer, const wire::ToCoordinator::Heartbeat& heartbeat,
                     double heard_at);
   void on_result(const std::string& peer, const wire::ToCoordinator::Result& result, double heard_at);
-  void on_want_problem(const std::string& peer, const std::string& hash);
+  void on_want_problem(const std::string& peer, const wire::ToCoordinator& request);
 
   // Its lease goes to another.
   void dismiss(const std::string& peer, const std::string& why);

@@ -292,7 +292,7 @@ void Lane::end_review(Slot& slot) {
   if (table_) table_->add(static_cast<size_t>(&slot - slots_.data()), run);
 
   const std::vector<Ledger::Standing> standings = run.places();
-  for (const auto& [trial, timing] : standings) {
+  for (const auto& [trial, timing, is_tie] : standings) {
     const Config& config = run.ledger().entrants()[trial].config;
     if (!is_among(slot.leaders, config) && !(table_ && is_among(table_->pool(), config))) {
       if (trial == standings[0].trial && publication.note.empty()) {

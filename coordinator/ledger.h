@@ -18,6 +18,7 @@ class Ledger {
   struct Standing {
     size_t trial;
     Timing timing;
+    bool is_tie = false;  // it could not be told from the winner
   };
 
   void apply(const wire::LogEntry& entry);
@@ -56,12 +57,21 @@ class Ledger {
   // The trials of a run that does not search.
   [[nodiscard]] const std::vector<Profile::Rival>& entrants() const { return entrants_; }
 
-  // The fastest trials that nothing speaks against, fastest first. Of entrants: all that are not slow, and
-  // all that came with a time.
+  // The fastest trials that nothing speaks against, fastest first, and one of each set of twins.
+  [[nodiscard]] std::vector<size_t> leaders(size_t most) const;
+  // The trials that have taken their result from this one.
+  [[nodiscard]] std::set<size_t> twins_of(size_t original) const {
+    return twins_.contains(original) ? twins_.at(original) : std::set<size_t>();
+  }
+  // Since the last trial that passed.
+  [[nodiscard]] bool has_had_heat() const { return !heat_.empty(); }
+  // The leaders of the heat, else those of the search. Of entrants: all that are not slow, and all that came
+  // with a time.
   [[nodiscard]] std::vector<size_t> finalists() const;
   // The result of racing today's finalists, winner first; empty where they have not raced.
   [[nodiscard]] std::vector<Standing> standings() const;
   [[nodiscard]] int64_t raced_at() const { return raced_at_; }
+  [[nodiscard]] bool never_settled() const { return never_settled_; }
 
  private:
   struct Trial {
@@ -81,7 +91,11 @@ class Ledger {
   std::map<size_t, Outcome> open_failures_;
   std::set<size_t> voided_;
   std::set<size_t> machine_bound_;
+  std::map<size_t, size_t> originals_;  // of twins
+  std::map<size_t, std::set<size_t>> twins_;
+  std::vector<Standing> heat_;
   std::vector<Standing> race_;
+  bool never_settled_ = false;
   int64_t raced_at_ = 0;
   std::vector<Profile::Rival> entrants_;
   size_t prefix_ = 0;

@@ -61,6 +61,8 @@ RunReport read_log_of(StoreReader& store, const wire::Progress::Run& run) {
       trial.config = config_from(entry.measured().config());
       trial.outcome = from_wire(entry.measured().outcome());
       trial.reused = entry.measured().reused();
+      if (entry.measured().is_repeat()) ++trial.repeats;
+      if (entry.measured().has_same_as()) trial.same_as = entry.measured().same_as();
     } else if (entry.has_checked() && entry.checked().outcome().status() != wire::Outcome::OK) {
       trial_at(entry.checked().trial()).outcome = from_wire(entry.checked().outcome());
     } else if (entry.has_doubted()) {
@@ -79,8 +81,9 @@ RunReport read_log_of(StoreReader& store, const wire::Progress::Run& run) {
     for (const size_t number : ledger.finalists())
       standings.push_back({number, *report.find(number)->outcome.timing});
   }
-  for (auto& [number, timing] : standings)
-    report.standings.push_back({number, std::move(timing), report.find(number)->config});
+  for (auto& [number, timing, is_tie] : standings)
+    report.standings.push_back({number, std::move(timing), report.find(number)->config, is_tie});
+  report.never_settled = report.finished && ledger.never_settled();
   return report;
 }
 
@@ -105,6 +108,12 @@ void take_review(RunReport& report, StoreReader& store, const wire::Progress::Ru
     standing.trial = trial != own.end() ? trial->second->number : RunReport::kOfAnotherSize;
     report.standings.push_back(std::move(standing));
   }
+  // Ties are with the review's winner, which may be another campaign's.
+  const bool leads = !report.standings.empty() &&
+                     (report.standings[0].is_tie || report.standings[0].config == review.standings[0].config);
+  for (RunReport::Standing& standing : report.standings)
+    standing.is_tie = standing.is_tie && &standing != report.standings.data() && leads;
+  report.never_settled = review.never_settled;
 }
 
 }  // namespace

@@ -19,12 +19,15 @@ struct RunReport {
     bool reused = false;
     size_t number = 0;
     std::vector<Outcome> doubts;  // failures after which it was tried again
+    size_t repeats = 0;           // after slow spells
+    std::optional<size_t> same_as;
   };
 
   struct Standing {
     size_t trial;  // kOfAnotherSize where no trial here had it
     Timing timing;
     Config config;
+    bool is_tie = false;
   };
   static constexpr size_t kOfAnotherSize = SIZE_MAX;
 
@@ -36,6 +39,7 @@ struct RunReport {
   bool is_search = true;            // and not a recheck of stored leaders, which has no baseline
   std::string recheck;              // what that found
   bool has_moved = false;
+  bool never_settled = false;  // in the race
   std::vector<std::string> notes;
   std::vector<wire::PriorSummary> prior;
   bool finished = false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "common/hash.h"
 #include "common/problem/plan.h"
@@ -9,10 +10,9 @@
 #include "coordinator/warm_start.h"
 
 namespace tunefarm {
-namespace {
 
 // What a worker sends must not make a log entry of any size.
-wire::Outcome bounded(const wire::Outcome& sent) {
+wire::Outcome Run::bounded(const wire::Outcome& sent) {
   constexpr size_t kMostSamples = 4096;
   constexpr size_t kMostTextBytes = 32 << 10;
   Outcome outcome = from_wire(sent);
@@ -24,8 +24,6 @@ wire::Outcome bounded(const wire::Outcome& sent) {
     outcome.resources = outcome.conditions = {};
   return to_wire(outcome);
 }
-
-}  // namespace
 
 Run::Run(Setup setup, Context& context, const Crew& crew)
     : setup_(std::move(setup)),
@@ -41,6 +39,7 @@ Run::Run(Setup setup, Context& context, const Crew& crew)
     return;
   }
   check_launches(setup_.problem, setup_.sizes, setup_.device, space_, opening_.baseline);
+  if (!setup_.device.is_replay()) twins_.emplace(setup_.problem);
   search_.emplace(space_, opening_, setup_.search,
                   read_prior(context_.store, resume_or_begin(), space_, opening_.baseline, prior_summary_));
 }
@@ -52,6 +51,7 @@ wire::LogEntry::WarmStart Run::resume_or_begin() {
     if (ledger_.log_length() == 0) first = entry;
     ledger_.apply(entry);
     audit_.apply(entry);
+    yardstick_.apply(entry, ledger_);
     if (!entry.has_measured() || setup_.entrants) return;
     const std::optional<Point> point = space_.point_of(config_from(entry.measured().config()));
     if (!point) throw InputError("the campaign's log holds a configuration outside its space; use --fresh");
@@ -149,11 +149,14 @@ bool Run::search_is_over() const {
          (space_used_up_ || !within_budget(proposed()));
 }
 
+std::optional<wire::Outcome> Run::stored_outcome(const std::string& key) {
+  const auto pending = context_.batch.outcomes.find(key);
+  return pending != context_.batch.outcomes.end() ? pending->second : context_.store.find_outcome(key);
+}
+
 std::optional<wire::Outcome> Run::reusable(const std::string& key) {
   if (setup_.fresh) return std::nullopt;
-  const auto pending = context_.batch.outcomes.find(key);
-  std::optional<wire::Outcome> stored =
-      pending != context_.batch.outcomes.end() ? pending->second : context_.store.find_outcome(key);
+  std::optional<wire::Outcome> stored = stored_outcome(key);
   if (stored && from_wire(*stored).ended_too_soon(limits_, ledger_.best_ms())) stored.reset();
   return stored;
 }
@@ -184,11 +187,18 @@ bool Run::propose_next() {
     return false;
   }
   space_used_up_ = !take_next_trial();
-  if (space_used_up_ || ledger_.is_measured(trial)) return true;
+  if (space_used_up_) return true;
+  const std::optional<size_t> original = earlier_twin_of(trial);
+  if (ledger_.is_measured(trial)) return true;
   if (!audit_.doubts(trial).empty()) begun_ = std::max(begun_, trial + 1);
   if (const std::optional<wire::Outcome> stored = reusable(key_of(trial))) {
-    log_measured(trial, *stored, true);
+    wire::LogEntry entry = measured_entry(trial, *stored);
+    entry.mutable_measured()->set_reused(true);
+    if (original && ledger_.passed(*original)) entry.mutable_measured()->set_same_as(*original);
+    log(std::move(entry));
     begun_ = std::max(begun_, trial + 1);
+  } else if (original) {
+    follow(*original, trial);
   } else {
     enqueue(trial);
   }
@@ -206,34 +216,6 @@ bool Run::advance() {
     return false;
   }
   return catching_up_ = true;
-}
-
-// True where it changed the ledger.
-bool Run::advance_finals() {
-  to_check_.clear();
-  to_race_ = closing_ = false;
-  if (!search_is_over() || racing_) return false;
-  const std::vector<size_t> finalists = ledger_.finalists();
-  for (const size_t trial : finalists) {
-    if (!needs_check(trial) || checking_.contains(trial)) continue;
-    const bool is_new = looked_up_.insert(trial).second && !ledger_.is_checked(trial);
-    if (const std::optional<wire::Outcome> stored =
-            is_new ? reusable(check_key(config_of(trial))) : std::nullopt) {
-      log_checked(trial, *stored, true);
-      return true;
-    }
-    to_check_.insert(trial);
-  }
-  if (!to_check_.empty() || !checking_.empty()) return false;
-  to_race_ = !finalists.empty() && ledger_.standings().empty();
-  if (to_race_) return false;
-  const Closing closing = close_accounts();
-  closing_ = closing == Closing::kWaiting;
-  if (closing == Closing::kDone) {
-    if (search_) context_.batch.leaders[{setup_.problem.name, setup_.id}].reset();
-    finished_ = true;
-  }
-  return closing == Closing::kReopened;
 }
 
 // Macros can change a kernel's signature. So a launch that does not fit is the problem file's mistake only if
@@ -276,7 +258,8 @@ Job Run::job_for(wire::Task::Kind kind, std::vector<size_t> trials) const {
 
 bool Run::has_work() {
   if (catching_up_ || advance()) return false;
-  return has_trial_to_lease() || !doubted_.empty() || !to_check_.empty() || to_race_ || closing_;
+  return has_trial_to_lease() || !doubted_.empty() || !to_repeat_.empty() || !to_check_.empty() ||
+         !to_race_.empty() || closing_;
 }
 
 std::optional<Job> Run::take_job(const std::string& worker, size_t lookahead) {
@@ -298,35 +281,32 @@ std::optional<Job> Run::choose_job(const std::string& worker, size_t lookahead) 
   size_t open_doubts = 0;
   for (const size_t trial : doubted_) {
     if (trial >= proposed()) break;
-    if (!is_for_another(trial, worker)) return begin_measuring(trial);
+    if (!is_for_another(trial, worker)) return begin_measuring(trial, worker);
     ++open_doubts;
   }
   if (has_trial_to_lease() && open_doubts < kMostOpenDoubts) return begin_next_trial(worker, lookahead);
-  for (const size_t trial : to_check_) {
-    if (is_for_another(trial, worker)) continue;
-    checking_.insert(trial);
-    return job_for(wire::Task::CHECK, {trial});
-  }
-  if (!to_race_ || (worker == failed_racer_ && has_several_workers())) return std::nullopt;
-  racing_ = true;
-  return job_for(wire::Task::RACE, ledger_.finalists());
+  return choose_finals_job(worker);
 }
 
-Job Run::begin_measuring(size_t trial) {
+Job Run::begin_measuring(size_t trial, const std::string& worker) {
   waiting_.erase(trial);
   promised_.erase(trial);
   doubted_.erase(trial);
   if (measuring_.empty()) measuring_since_ = context_.now;
   measuring_.insert(trial);
   begun_ = std::max(begun_, trial + 1);
-  return job_for(wire::Task::MEASURE, {trial});
+  Job job = job_for(wire::Task::MEASURE, {trial});
+  if (yardstick_.is_due(station_of(worker))) add_yardstick(job, worker, 0);
+  return job;
 }
 
 void Run::release(const Job& job) {
   --leases_;
   if (job.is_poll) --polls_;
   if (job.known_good_ms) return;
-  if (job.task.kind() == wire::Task::MEASURE) {
+  if (job.is_repeat) {
+    repeating_.erase(job.trials[0]);
+  } else if (job.task.kind() == wire::Task::MEASURE) {
     if (measuring_.size() == 1) spent_before_s_ = spent_s();
     measuring_.erase(job.trials[0]);
   }
@@ -336,7 +316,7 @@ void Run::release(const Job& job) {
 
 void Run::give_back(const Job& job) {
   release(job);
-  if (job.task.kind() == wire::Task::MEASURE && !job.known_good_ms) enqueue(job.trials[0]);
+  if (job.task.kind() == wire::Task::MEASURE && !job.known_good_ms && !job.is_repeat) enqueue(job.trials[0]);
 }
 
 void Run::check_answer(const Job& job, const wire::Answer& answer) {
@@ -351,13 +331,17 @@ void Run::check_answer(const Job& job, const wire::Answer& answer) {
              : passed != job.trials.size() || passed != static_cast<size_t>(answer.outcomes_size())) {
     throw MalformedRecord("the answer does not fit the task");
   }
+  std::vector<uint32_t> configs(job.trials.size());
+  std::iota(configs.begin(), configs.end(), 0);
+  if (!answer.order().empty() && !std::ranges::is_permutation(answer.order(), configs))
+    throw MalformedRecord("the answer's order does not fit the task");
 }
 
 void Run::complete(const Job& job, const wire::Answer& answer, const std::string& worker) {
   release(job);
   const wire::Task::Kind kind = job.task.kind();
   const auto stands = [&](size_t trial) { return ledger_.passed(trial); };
-  if (kind != wire::Task::MEASURE && !std::ranges::all_of(job.trials, stands)) return;
+  if ((kind != wire::Task::MEASURE || job.is_repeat) && !std::ranges::all_of(job.trials, stands)) return;
 
   const bool blames_problem = !answer.problem_fault().empty();
   wire::Outcome outcome = bounded(
@@ -373,21 +357,12 @@ void Run::complete(const Job& job, const wire::Answer& answer, const std::string
   }
   if (blames_problem) throw InputError(outcome.evidence());
 
-  if (kind == wire::Task::RACE && !failed) {
-    wire::LogEntry entry;
-    entry.mutable_raced()->set_worker(worker);
-    entry.mutable_raced()->set_at(static_cast<int64_t>(context_.now));
-    has_raced_ = true;
-    entry.mutable_raced()->mutable_trials()->Add(job.trials.begin(), job.trials.end());
-    for (const wire::Outcome& each : answer.outcomes())
-      *entry.mutable_raced()->add_timings() = bounded(each).timing();
-    return log(std::move(entry));
-  }
+  if (kind == wire::Task::RACE && !failed) return log_race(job, answer, worker);
   if (!answer.machine_bound()) {
     context_.batch.outcomes[kind == wire::Task::MEASURE ? key_of(trial) : check_key(config_of(trial))] =
         outcome;
   }
-  return kind == wire::Task::MEASURE ? log_measured(trial, outcome, false)
+  return kind == wire::Task::MEASURE ? log_measured(job, outcome, answer.yardstick_ms())
                                      : log_checked(trial, outcome, false);
 }
 
@@ -395,18 +370,32 @@ void Run::log(wire::LogEntry entry) {
   entry.set_spent_s(spent_s());
   ledger_.apply(entry);
   audit_.apply(entry);
+  yardstick_.apply(entry, ledger_);
   context_.batch.log.emplace_back(setup_.id, std::move(entry));
 }
 
-void Run::log_measured(size_t trial, const wire::Outcome& outcome, bool reused) {
+wire::LogEntry Run::measured_entry(size_t trial, const wire::Outcome& outcome) const {
   wire::LogEntry entry;
   wire::LogEntry::Measured& measured = *entry.mutable_measured();
   measured.set_trial(trial);
   *measured.mutable_config() = to_wire(config_of(trial));
   *measured.mutable_outcome() = outcome;
-  measured.set_reused(reused);
-  if (!reused) ++measured_here_;
+  return entry;
+}
+
+void Run::log_measured(const Job& job, const wire::Outcome& outcome, double yardstick_ms) {
+  constexpr double kLeastMs = 1e-9;
+  constexpr double kMostMs = 1e12;
+  wire::LogEntry entry = measured_entry(job.trials[0], outcome);
+  entry.mutable_measured()->set_is_repeat(job.is_repeat);
+  if (job.yardstick && yardstick_ms > kLeastMs && yardstick_ms < kMostMs) {
+    entry.mutable_measured()->mutable_reading()->set_trial(*job.yardstick);
+    entry.mutable_measured()->mutable_reading()->set_time_ms(yardstick_ms);
+  }
+  ++measured_here_;
   log(std::move(entry));
+  fail_twins(job.trials[0], outcome);
+  release_followers(job.trials[0]);
 }
 
 void Run::log_checked(size_t trial, const wire::Outcome& outcome, bool reused) {
@@ -415,6 +404,7 @@ void Run::log_checked(size_t trial, const wire::Outcome& outcome, bool reused) {
   entry.mutable_checked()->set_trial(trial);
   *entry.mutable_checked()->mutable_outcome() = outcome;
   log(std::move(entry));
+  fail_twins(trial, outcome);
 }
 
 }  // namespace tunefarm

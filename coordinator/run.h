@@ -6,9 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "common/problem/twins.h"
 #include "coordinator/audit.h"
 #include "coordinator/context.h"
 #include "coordinator/ledger.h"
+#include "coordinator/yardstick.h"
 #include "search/search.h"
 
 namespace tunefarm {
@@ -19,6 +21,8 @@ struct Job {
   wire::Task task;
   std::optional<double> known_good_ms;  // set where the worker is on trial, not the configuration
   bool is_poll = false;  // of such a job: only its time is wanted, and passing vouches for nothing
+  bool is_repeat = false;
+  std::optional<size_t> yardstick;  // the trial that the task has as that
 };
 
 // Under which a device's results are kept: a recording's are of no source.
@@ -38,10 +42,10 @@ class Crew {
   [[nodiscard]] virtual bool is_settled() const = 0;
 };
 
-// A campaign's search on one device class at one size, or its race of given configurations: proposing and the
-// finals (run.cpp), which worker gets which trial (run_lookahead.cpp), telling a bad worker from a bad
-// configuration (run_blame.cpp), and what it shows (run_results.cpp). It resumes from its log. Whatever it
-// writes goes to the batch. Methods throw InputError where the problem is at fault.
+// A campaign's search on one device class at one size, or its race of given configurations: proposing
+// (run.cpp), the finals (run_finals.cpp), which worker gets which trial (run_lookahead.cpp), telling a bad
+// worker from a bad configuration (run_blame.cpp), and what it shows (run_results.cpp). It resumes from its
+// log. Whatever it writes goes to the batch. Methods throw InputError where the problem is at fault.
 class Run {
  public:
   struct Setup {
@@ -129,17 +133,30 @@ class Run {
   bool take_next_trial();
   void enqueue(size_t trial);
   std::optional<wire::Outcome> reusable(const std::string& key);
-  bool advance_finals();
+  std::optional<wire::Outcome> stored_outcome(const std::string& key);
   void check_launches_fit();
   std::optional<Job> choose_job(const std::string& worker, size_t lookahead);
   std::vector<size_t> trials_open_to(const std::string& worker, size_t count);
   [[nodiscard]] size_t room_to_look_ahead() const;
   Job begin_next_trial(const std::string& worker, size_t lookahead);
-  Job begin_measuring(size_t trial);
+  Job begin_measuring(size_t trial, const std::string& worker);
   void release(const Job& job);
   void log(wire::LogEntry entry);
-  void log_measured(size_t trial, const wire::Outcome& outcome, bool reused);
+  static wire::Outcome bounded(const wire::Outcome& sent);
+  [[nodiscard]] wire::LogEntry measured_entry(size_t trial, const wire::Outcome& outcome) const;
+  void log_measured(const Job& job, const wire::Outcome& outcome, double yardstick_ms);
   void log_checked(size_t trial, const wire::Outcome& outcome, bool reused);
+
+  std::optional<size_t> earlier_twin_of(size_t trial);
+  void follow(size_t original, size_t twin);
+  void release_followers(size_t original);
+  void fail_twins(size_t original, const wire::Outcome& outcome);
+
+  bool advance_finals();
+  void add_yardstick(Job& job, const std::string& worker, double share_of_campaign) const;
+  bool may_race_on(const std::string& worker);
+  std::optional<Job> choose_finals_job(const std::string& worker);
+  void log_race(const Job& job, const wire::Answer& answer, const std::string& worker);
 
   [[nodiscard]] bool has_several_workers() const { return crew_.count(device_class_) > 1; }
   [[nodiscard]] bool is_for_another(size_t trial, const std::string& worker) const;
@@ -171,6 +188,10 @@ class Run {
   Count space_size_;  // infinite where counting would delay the first trial
   Ledger ledger_;
   Audit audit_;
+  Yardstick yardstick_;
+  std::optional<Twins> twins_;
+  std::map<std::string, size_t> first_of_twins_;
+  std::multimap<size_t, size_t> followers_;  // twins, by the trial whose result they wait for
   std::vector<wire::Budget> budgets_;
   TimeLimits limits_;  // the loosest of theirs
 
@@ -182,7 +203,10 @@ class Run {
   std::set<size_t> to_check_;               // finalists that need a worker
   std::set<size_t> checking_;
   std::set<size_t> looked_up_;  // finalists whose check the store was asked for
-  bool to_race_ = false;
+  std::vector<size_t> to_repeat_;
+  std::set<size_t> repeating_;
+  std::vector<size_t> to_race_;
+  bool is_heat_next_ = false;
   bool racing_ = false;
   bool has_raced_ = false;  // since it was made
   std::string failed_racer_;

@@ -77,7 +77,7 @@ bool Run::must_prove_itself(const std::string& worker) {
 }
 
 bool Run::is_for_another(size_t trial, const std::string& worker) const {
-  if (ledger_.stands(trial) && ledger_.is_checked(trial))
+  if (ledger_.stands(trial) && ledger_.is_checked(trial) && !doubted_.contains(trial))
     return audit_.checkers(trial).contains(station_of(worker));
   const std::vector<Audit::Doubt>& earlier = audit_.doubts(trial);
   return !earlier.empty() && earlier.back().worker == worker && has_several_workers();
@@ -124,6 +124,8 @@ void Run::distrust(const std::string& worker, const std::string& reason) {
 }
 
 void Run::retract(const std::string& worker, std::vector<size_t> trials, const std::string& quarantine) {
+  for (size_t i = trials.size(); i-- > 0;)
+    std::ranges::copy(ledger_.twins_of(trials[i]), std::back_inserter(trials));
   std::ranges::sort(trials);
   trials.erase(std::unique(trials.begin(), trials.end()), trials.end());
   std::erase_if(trials, [&](size_t trial) { return !ledger_.stands(trial); });

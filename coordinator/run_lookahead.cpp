@@ -43,7 +43,7 @@ size_t Run::room_to_look_ahead() const {
 // A promise is broken before a worker is left idle.
 Job Run::begin_next_trial(const std::string& worker, size_t lookahead) {
   const std::vector<size_t> open = trials_open_to(worker, 1 + std::min(lookahead, room_to_look_ahead()));
-  Job job = begin_measuring(open.empty() ? *waiting_.begin() : open[0]);
+  Job job = begin_measuring(open.empty() ? *waiting_.begin() : open[0], worker);
   for (size_t i = 1; i < open.size(); ++i) {
     promised_[open[i]] = worker;
     *job.task.add_upcoming() = to_wire(config_of(open[i]));

@@ -17,5 +17,7 @@ tunefarm_library(worker
           reproduce/reproduce.cpp reproduce/tables.cpp runner.cpp runner_process.cpp
           compiler_pool.cpp lookahead.cpp survey.cpp devices/cuda/compile_only.cpp devices/cuda/device.cpp
           devices/cuda/launches.cpp devices/cuda/memory.cpp devices/cuda/sensors.cpp devices/cuda/stopwatch.cpp
-          devices/cuda/tools.cpp devices/cuda/accelerator.cpp
-  USES tunefarm_wire tunefarm_launch)
+          devices/cuda/tools.cpp devices/cuda/accelerator.cpp devices/noise.cpp measure/race.cpp
+          measure/steadiness.cpp measure/task.cpp pocl_cache.cpp
+  USES tunefarm_wire tunefarm_launch
+  LINKS Eigen3::Eigen)

@@ -140,9 +140,18 @@ class Agent {
     heartbeat_.clear_device_fault();
     *heartbeat_.mutable_device() = *executor_->device();
     *heartbeat_.mutable_replayable() = executor_->replayable();
-    // Enough that no compiler idles while the device waits for a slow one.
-    heartbeat_.set_lookahead(executor_->compiler().empty() ? 0 : 2 * options_.compilers);
+    heartbeat_.set_lookahead(lookahead_wanted());
     heartbeat_at_ = steady_seconds();
+  }
+
+  // Enough that no compiler idles while the device waits for a slow one. OpenCL's each take a context on it;
+  // and where it has none, the runner builds a few variants as one program.
+  [[nodiscard]] uint32_t lookahead_wanted() const {
+    constexpr uint32_t kMostContexts = 4;
+    constexpr uint32_t kBuiltAlong = 3;
+    if (executor_->compiler().empty())
+      return executor_->device()->backend() == kReplayBackend ? 0 : kBuiltAlong;
+    return std::min(2 * options_.compilers, executor_->compiler() == spec_.id ? kMostContexts : UINT32_MAX);
   }
 
   [[nodiscard]] bool is_ready() const { return heartbeat_.has_device() && heartbeat_.device_fault().empty(); }
@@ -179,6 +188,7 @@ class Agent {
     }
     wire::ToCoordinator message;
     message.set_want_problem(lease_.task().problem_hash());
+    for (std::string& hash : problems_.known_files()) message.add_known_files(std::move(hash));
     connection_.send(message, Connection::kPatienceSeconds + transfer_s_);
     asked_at_ = steady_seconds();
   }

@@ -18,7 +18,7 @@ struct WorkerOptions {
   // Of the `tune` that started it. Such a worker does not drain, and ends where its device fails.
   std::string team;
   std::string device_class;  // that its `tune` saw, and waits for
-  uint32_t compilers = 0;    // that work ahead of its CUDA devices
+  uint32_t compilers = 0;    // that work ahead of its GPUs
   double drain_s = 0;
   std::optional<double> most_idle_s;  // a device that has had no lease for so long leaves
   std::filesystem::path health_file;  // if set, it is touched whenever a coordinator answers

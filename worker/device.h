@@ -31,16 +31,25 @@ struct DeviceSpec {
   std::string model;
   double replay_delay = 0;
   uint64_t memory_limit = 0;  // of a runner, in bytes; 0 is three quarters of the machine's memory
-  std::string cubin_folder;
+  std::string replay_noise;
+  std::string cache_parent;      // the data folder, where compiled code is kept; empty for none
+  std::string reference_folder;  // that the runners of one device share, for as long as their worker lives
 
   [[nodiscard]] std::vector<std::string> flags() const;
+  // Empty where nothing is kept.
+  [[nodiscard]] std::string binary_folder(const std::string& kind) const {
+    return cache_parent.empty() ? "" : cache_parent + "/binaries/" + kind;
+  }
+  [[nodiscard]] std::string cubin_folder() const {
+    return cache_parent.empty() ? "" : cache_parent + "/cubins";
+  }
 };
 
 struct FoundDevice {
   std::string id;  // "opencl:0"
   Descriptor descriptor;
-  std::string uuid;      // of a CUDA device, and likewise:
-  std::string compiler;  // the id of a runner that only compiles for it
+  std::string uuid;      // of a CUDA device
+  std::string compiler;  // the id of a runner that compiles ahead for it, if one can
 
   // The same device for any process of this machine, whatever comes and goes.
   [[nodiscard]] std::string lasting_id() const { return uuid.empty() ? id : descriptor.backend + ":" + uuid; }
@@ -81,6 +90,8 @@ std::string compiler_id(const cuda::Target& target);
 std::unique_ptr<Device> open_compiler(const DeviceSpec& spec);
 
 Descriptor replay_descriptor(const RecordingFile& file, const std::string& model);
+// Its results are kept apart from the recorded ones.
+Descriptor with_noise(Descriptor replay);
 std::unique_ptr<Device> open_replay_device(const DeviceSpec& spec);
 
 }  // namespace tunefarm

@@ -24,6 +24,7 @@ class DeviceLock {
 
   // Blocks. One who waits to time is not overtaken by later arrivals.
   [[nodiscard]] Hold acquire(Use use) const;
+  [[nodiscard]] bool is_of_host() const { return identity_.empty(); }
 
  private:
   std::string identity_;

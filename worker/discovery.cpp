@@ -56,7 +56,9 @@ std::vector<std::string> DeviceSpec::flags() const {
   if (!model.empty()) all.push_back("--model=" + model);
   if (replay_delay > 0) all.push_back(fmt::format("--replay-delay={}", replay_delay));
   if (memory_limit > 0) all.push_back(fmt::format("--memory-limit={}", memory_limit));
-  if (!cubin_folder.empty()) all.push_back("--cubins=" + cubin_folder);
+  if (!replay_noise.empty()) all.push_back("--replay-noise=" + replay_noise);
+  if (!cache_parent.empty()) all.push_back("--caches=" + cache_parent);
+  if (!reference_folder.empty()) all.push_back("--references=" + reference_folder);
   return all;
 }
 

@@ -27,6 +27,14 @@ bool ran_out_of_memory(const std::string& last_words) {
          last_words.find("out of memory") != std::string::npos;
 }
 
+// PoCL aborts on a damaged file of its cache, and names it.
+bool drop_if_named(const std::string& cache, const std::string& last_words) {
+  if (last_words.find(cache) == std::string::npos) return false;
+  std::error_code ignored;
+  std::filesystem::remove_all(cache, ignored);
+  return true;
+}
+
 // After a kernel's fault, a CUDA context fails every call for as long as its process lives.
 bool may_have_spoilt_context(const wire::Answer& answer) {
   if (answer.outcomes_size() != 1) return !answer.problem_fault().empty();
@@ -38,17 +46,24 @@ bool may_have_spoilt_context(const wire::Answer& answer) {
 
 Executor::Executor(DeviceSpec spec, std::filesystem::path data_dir)
     : spec_(std::move(spec)), data_dir_(std::move(data_dir)) {
-  spec_.cubin_folder = std::filesystem::absolute(data_dir_) / "cubins";
+  spec_.cache_parent = std::filesystem::absolute(data_dir_);
+  if (spec_.reference_folder.empty() && !spec_.id.starts_with(kReplayBackend))
+    spec_.reference_folder = references_.emplace(data_dir_).path() / "references";
   feed_runner();
 }
 
 void Executor::start(wire::Task task, std::shared_ptr<const wire::Problem> problem) {
   abandon();
-  if (task.fresh_runner()) runner_.reset();
+  if (task.fresh_runner()) {
+    runner_.reset();
+    std::error_code ignored;
+    std::filesystem::remove_all(spec_.reference_folder, ignored);  // an ailing device may have made them
+  }
   task_ = std::move(task);
   problem_ = std::move(problem);
   retries_ = 0;
-  task_began_at_ = steady_seconds();
+  task_began_at_ = noted_at_ = steady_seconds();
+  effort_.Clear();
   feed_runner();
 }
 
@@ -69,6 +84,24 @@ void Executor::feed_runner() {
   runner_->process.send(request);
 }
 
+void Executor::note_effort() {
+  const double seconds = steady_seconds() - noted_at_;
+  noted_at_ += seconds;
+  switch (runner_->busy ? runner_->phase.kind() : Phase::PREPARING) {
+    case Phase::WAITING:
+      return effort_.set_waiting_s(effort_.waiting_s() + seconds);
+    case Phase::REFERENCE:
+      return effort_.set_reference_s(effort_.reference_s() + seconds);
+    case Phase::COMPILING:
+    case Phase::STARTING:
+      return effort_.set_compiling_s(effort_.compiling_s() + seconds);
+    case Phase::LAUNCHING:
+      return effort_.set_launching_s(effort_.launching_s() + seconds);
+    default:
+      return effort_.set_preparing_s(effort_.preparing_s() + seconds);
+  }
+}
+
 double Executor::due_at() const {
   if (!runner_ || runner_->phase.kind() == Phase::WAITING) return INFINITY;
   return runner_->phase_began_at + runner_->phase.limit_s() + kGraceSeconds;
@@ -81,7 +114,10 @@ std::optional<wire::Answer> Executor::poll() {
     answer = message ? on_message(std::move(*message)) : on_runner_lost(false);
   }
   if (!answer && steady_seconds() > due_at()) answer = on_runner_lost(true);
-  if (answer) task_.reset();
+  if (answer) {
+    answer->mutable_effort()->MergeFrom(effort_);
+    task_.reset();
+  }
   feed_runner();
   return answer;
 }
@@ -95,6 +131,7 @@ bool Executor::is_locked_out() const {
 }
 
 std::optional<wire::Answer> Executor::on_message(wire::FromRunner message) {
+  note_effort();
   runner_->phase = message.phase();
   runner_->phase_began_at = steady_seconds();
   if (runner_->phase.kind() == Phase::STARTING) runner_->has_launched = true;
@@ -122,6 +159,7 @@ std::optional<wire::Answer> Executor::on_message(wire::FromRunner message) {
 }
 
 std::optional<wire::Answer> Executor::on_runner_lost(bool past_limit) {
+  note_effort();
   const std::unique_ptr<Runner> lost = std::move(runner_);
   const int status = lost->process.end();
   const std::string words = lost->process.last_words();
@@ -133,7 +171,8 @@ std::optional<wire::Answer> Executor::on_runner_lost(bool past_limit) {
   }
   // Not the variant's doing, or perhaps that of an earlier one, which may have damaged the process. A crash
   // once the variant has run is never excused: it may not repeat.
-  const bool excused = killed_from_outside(status) || (lost->tasks_done > 0 && !lost->has_launched);
+  const bool excused = killed_from_outside(status) || drop_if_named(spec_.binary_folder("pocl"), words) ||
+                       (lost->tasks_done > 0 && !lost->has_launched);
   if (!past_limit && excused && ++retries_ <= kMostRetries) return std::nullopt;
   wire::Answer answer = blame(lost->phase, past_limit, how);
   answer.set_machine_bound(!past_limit && (killed_from_outside(status) || ran_out_of_memory(words)));

@@ -49,6 +49,7 @@ class Executor {
     RunnerProcess process;
     bool ready = false;
     bool busy = false;
+
     bool has_launched = false;  // in this task
     size_t tasks_done = 0;
     std::string problem_hash;
@@ -60,17 +61,22 @@ class Executor {
   std::optional<wire::Answer> on_runner_lost(bool past_limit);
   wire::Answer blame(const Phase& phase, bool past_limit, const std::string& how_it_ended);
   void feed_runner();
+  // The time since the last call goes to the runner's phase.
+  void note_effort();
 
   DeviceSpec spec_;
   std::filesystem::path data_dir_;
   std::optional<wire::Device> device_;
   wire::Replayable replayable_;
   std::string compiler_;
+  std::optional<ScratchFolder> references_;  // unless the spec names a folder
   std::unique_ptr<Runner> runner_;
   std::optional<wire::Task> task_;
   std::shared_ptr<const wire::Problem> problem_;
   double task_began_at_ = 0;
   int retries_ = 0;
+  wire::Effort effort_;
+  double noted_at_ = 0;
 };
 
 }  // namespace tunefarm

@@ -7,13 +7,15 @@ namespace tunefarm {
 void Lookahead::prepare(const wire::Task& leased, const wire::Problem& problem, const wire::Device& device,
                         const DeviceSpec& compiler) {
   constexpr size_t kMostRemembered = 512;
-  if (leased.upcoming().empty()) return;
+  if (leased.upcoming().empty() || compiler.id.empty()) return;
   if (std::exchange(problem_hash_, leased.problem_hash()) != leased.problem_hash())
     problem_ = CompilerPool::without_data(problem);
   wire::Task task = leased;
   task.set_kind(wire::Task::COMPILE);
   task.clear_upcoming();
   task.clear_cutoff_ms();
+  task.clear_yardstick();
+
   *task.mutable_device() = device;
   for (const wire::Settings& config : leased.upcoming()) {
     *task.mutable_configs(0) = config;

@@ -4,7 +4,7 @@
 
 namespace tunefarm {
 
-// Has what a lease announces compiled, so that the device's runner finds the cubins on disk.
+// Has what a lease announces compiled, so that the device's runner finds the binaries on disk.
 class Lookahead {
  public:
   explicit Lookahead(CompilerPool& pool) : pool_(pool) {}

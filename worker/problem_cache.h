@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "common/hash.h"
 #include "common/problem/files.h"
 #include "common/wire/records.pb.h"
 
@@ -21,7 +22,24 @@ class ProblemCache {
     return found->problem;
   }
 
+  // The hashes of the data files here, which an edited kernel mostly shares with its forerunner.
+  [[nodiscard]] std::vector<std::string> known_files() const {
+    std::vector<std::string> hashes;
+    for (const auto& entry : data_files()) hashes.push_back(entry.first);
+    return hashes;
+  }
+
+  // Leaves out a problem that lacks a file which has gone from here meanwhile.
   void add(const std::string& hash, wire::Problem problem) {
+    const std::map<std::string, const std::string*> at_hand = data_files();
+    for (wire::Problem::File& file : *problem.mutable_files()) {
+      if (!file.contents().empty() || !is_data_file(file.path())) continue;
+      if (at_hand.contains(file.hash())) {
+        file.set_contents(*at_hand.at(file.hash()));
+      } else if (file.hash() != hash_of("")) {
+        return;
+      }
+    }
     const size_t bytes = problem.ByteSizeLong();
     entries_.push_front({hash, bytes, std::make_shared<const wire::Problem>(std::move(problem))});
     for (bytes_ += bytes; bytes_ > kMostBytes || entries_.size() > kMostEntries; entries_.pop_back()) {
@@ -38,6 +56,17 @@ class ProblemCache {
     size_t bytes;
     std::shared_ptr<const wire::Problem> problem;
   };
+
+  [[nodiscard]] std::map<std::string, const std::string*> data_files() const {
+    std::map<std::string, const std::string*> contents;
+    for (const Entry& entry : entries_) {
+      for (const wire::Problem::File& file : entry.problem->files()) {
+        if (is_data_file(file.path())) contents.emplace(file.hash(), &file.contents());
+      }
+    }
+    return contents;
+  }
+
   std::list<Entry> entries_;  // the latest first
   size_t bytes_ = 0;
 };

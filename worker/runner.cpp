@@ -12,6 +12,8 @@
 #include "worker/channel.h"
 #include "worker/device.h"
 #include "worker/device_lock.h"
+#include "worker/measure/task.h"
+#include "worker/pocl_cache.h"
 
 namespace tunefarm {
 namespace {
@@ -81,8 +83,7 @@ void serve(Device& device) {
     } catch (const InputError& error) {
       reply.mutable_answer()->set_problem_fault(error.what());
     } catch (const std::bad_alloc&) {
-      *reply.mutable_answer()->add_outcomes() = to_wire(failure(
-          Status::kOverLimits, "the host has too little memory for it, or --memory-limit is too low"));
+      *reply.mutable_answer()->add_outcomes() = to_wire(lack_of_host_memory().outcome());
       reply.mutable_answer()->set_machine_bound(true);
     }
     send(reply);
@@ -114,7 +115,9 @@ int run_runner(const DeviceSpec& spec, const std::string& scratch_folder) {
   confine();
   if (!scratch_folder.empty()) {
     std::filesystem::current_path(scratch_folder);  // so that no compiler finds a file that did not travel
-    setenv("POCL_CACHE_DIR", scratch_folder.c_str(), 0);
+    const std::string cache = spec.id.starts_with("opencl") ? spec.binary_folder("pocl") : "";
+    if (!cache.empty()) trim_pocl_cache(cache);
+    setenv("POCL_CACHE_DIR", (access(cache.c_str(), W_OK) == 0 ? cache : scratch_folder).c_str(), 0);
   }
   try {
     if (spec.id.starts_with(kListerPrefix)) {

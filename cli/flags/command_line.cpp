@@ -1,5 +1,7 @@
 #include "cli/flags/command_line.h"
 
+#include "worker/devices/noise.h"
+
 #include <fmt/format.h>
 
 #include "common/text.h"
@@ -94,22 +96,25 @@ void add_method(CLI::App& to, MethodFlags& method) {
   to.add_option("--objective", method.objective,
                 "With CUDA: time (the default), energy, or edp for their product");
   to.add_option("--cache", method.cache,
-                "With CUDA: warm (the default), or cold to clear L2 before each launch");
+                "warm (the default), or cold to clear the caches before each launch");
 }
 
 CLI::Option* add_compilers(CLI::App& to, std::optional<uint32_t>& compilers) {
-  return to
-      .add_option("--compilers", compilers,
-                  "Processes that compile CUDA ahead of the devices (default: one a core)")
+  return to.add_option("--compilers", compilers, "Processes that compile side by side (default: one a core)")
       ->type_name("N")
       ->transform(whole_number(0, 256));
 }
 
-std::vector<CLI::Option*> add_running(CLI::App& to, double& replay_delay, uint64_t& memory_limit,
-                                      uint32_t& workers) {
-  return {to.add_option("--workers", workers, "For each device; they compile together and time in turns")
-              ->transform(whole_number(1, 256))
-              ->capture_default_str(),
+std::vector<CLI::Option*> add_running(CLI::App& to, double& replay_delay, std::string& replay_noise,
+                                      uint64_t& memory_limit, uint32_t& workers) {
+  return {to.add_option("--workers", workers,
+                        "For each device; they compile together and time in turns (default: 1; in a `tune` "
+                        "on a processor, one a core)")
+              ->transform(whole_number(1, 256)),
+          to.add_option("--replay-noise", replay_noise,
+                        "Added to a replay's times: jitter=0.05,spells=0.3,drift=0.1,slow=0.2,seed=1")
+              ->type_name("SETTINGS")
+              ->each([](const std::string& settings) { static_cast<void>(Noise(settings)); }),
           to.add_option("--replay-delay", replay_delay,
                         "The share of its recorded delays that a replay takes; 1 is real time")
               ->type_name("SCALE")

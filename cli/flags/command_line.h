@@ -56,7 +56,7 @@ CLI::Option* add_list(CLI::App& to, const std::string& flag, std::vector<std::st
 void add_method(CLI::App& to, MethodFlags& method);
 CLI::Option* add_compilers(CLI::App& to, std::optional<uint32_t>& compilers);
 // How a device is run. Returns the options.
-std::vector<CLI::Option*> add_running(CLI::App& to, double& replay_delay, uint64_t& memory_limit,
-                                      uint32_t& workers);
+std::vector<CLI::Option*> add_running(CLI::App& to, double& replay_delay, std::string& replay_noise,
+                                      uint64_t& memory_limit, uint32_t& workers);
 
 }  // namespace tunefarm::cli

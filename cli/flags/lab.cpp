@@ -37,7 +37,7 @@ void add_worker(CommandLine& line) {
       add_list(worker, "--device", flags.devices, "opencl[:N], cuda[:N] or replay:FILE (default: all)")
           ->type_name("DEVICE");
   worker.add_option("--model", flags.model, "The device of a recording")->needs(device);
-  add_running(worker, flags.replay_delay, flags.memory_limit, flags.workers);
+  add_running(worker, flags.replay_delay, flags.replay_noise, flags.memory_limit, flags.workers);
   add_compilers(worker, flags.compilers);
   worker.add_option("--name", flags.name, "As `status` shows it (default: the host's name)");
   worker
@@ -49,6 +49,7 @@ void add_worker(CommandLine& line) {
   worker.add_option("--health-file", flags.health_file, "Touched each second while a coordinator answers")
       ->type_name("FILE");
   worker.add_option("--team", flags.team)->needs(device)->group("");
+  worker.add_option("--references", flags.reference_folder)->group("");
   worker.add_option("--device-class", flags.device_class)->group("");
   add_lab(worker, flags.store);
 }
@@ -60,8 +61,9 @@ void add_runner(CommandLine& line) {
                                   [&device, &scratch] { return run_runner(device, scratch); });
   runner.add_option("--device", device.id);
   runner.add_option("--model", device.model);
-  add_running(runner, device.replay_delay, device.memory_limit, line.flags<uint32_t>());
-  runner.add_option("--cubins", device.cubin_folder);
+  add_running(runner, device.replay_delay, device.replay_noise, device.memory_limit, line.flags<uint32_t>());
+  runner.add_option("--caches", device.cache_parent);
+  runner.add_option("--references", device.reference_folder);
   runner.add_option("--scratch", scratch);
 }
 

@@ -143,8 +143,9 @@ void add_local_farm(CLI::App& to, TuneFlags& flags) {
       ->type_name("DEVICE");
   add_search(to, flags);
   to.add_option("--model", flags.model, "The device of a recording");
-  add_running(to, flags.replay_delay, flags.memory_limit, flags.workers);
+  add_running(to, flags.replay_delay, flags.replay_noise, flags.memory_limit, flags.workers);
   add_compilers(to, flags.compilers);
+  to.add_flag("--profile", flags.profile, "Say where the wall clock went");
   add_store(to, flags.store);
 }
 
@@ -192,7 +193,8 @@ void add_submit(CommandLine& line) {
   add_problem(submit, tune);
   submit.add_flag("--recheck", tune.recheck, "Do as `recheck` does, on the fleet")->excludes("--calls");
   add_search(submit, tune);
-  for (CLI::Option* option : add_running(submit, tune.replay_delay, tune.memory_limit, tune.workers))
+  for (CLI::Option* option :
+       add_running(submit, tune.replay_delay, tune.replay_noise, tune.memory_limit, tune.workers))
     option->group("");
   add_compilers(submit, tune.compilers)->group("");
   add_lab(submit, tune.store);

@@ -86,12 +86,19 @@ class Accelerator {
   virtual std::unique_ptr<DeviceMemory> allocate(size_t bytes, size_t margin) = 0;
   // Null where it would not pay, or memory is short.
   virtual std::unique_ptr<Mirror> mirror(std::string_view /*bytes*/) { return nullptr; }
+  // The plans that are likely to follow, which it may build in one program with the next. Without a list,
+  // each is built as an application would.
+  virtual void foresee(std::optional<std::vector<Plan>> /*upcoming*/) {  // NOLINT(*-value-param)
+  }
   // The part of prepare() that needs no buffers, and leaves the device alone.
   virtual Compiled compile(const Plan& plan) = 0;
   // `memory` has an entry for each of the plan's arguments, null where that is no buffer. The plan and the
   // memory must outlive the result. Throws InputError where the device cannot measure by the plan's method.
   virtual std::unique_ptr<Executable> prepare(const Plan& plan, std::span<DeviceMemory* const> memory) = 0;
 
+  // The least step of its clock.
+  [[nodiscard]] virtual double tick_ms() const { return 0; }
+  [[nodiscard]] virtual bool compiles_at_first_launch() const { return false; }
   // As far as its sensors tell.
   virtual bool is_throttled() { return false; }
   virtual Sizes conditions() { return {}; }

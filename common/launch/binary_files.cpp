@@ -33,8 +33,6 @@ File wait_for_turn(const std::filesystem::path& file) try {
 }
 
 void keep_newest(const std::filesystem::path& folder) try {
-  constexpr size_t kMostFiles = 1024;
-  constexpr uintmax_t kMostBytes = uintmax_t{512} << 20;
   std::vector<std::pair<std::filesystem::file_time_type, std::filesystem::directory_entry>> files;
   for (const auto& entry : std::filesystem::directory_iterator(folder))
     files.emplace_back(entry.last_write_time(), entry);
@@ -42,7 +40,8 @@ void keep_newest(const std::filesystem::path& folder) try {
   uintmax_t bytes = 0;
   for (size_t newer = 0; newer < files.size(); ++newer) {
     bytes += files[newer].second.file_size();
-    if (newer >= kMostFiles || bytes > kMostBytes) std::filesystem::remove(files[newer].second);
+    if (newer >= kMostCachedBinaries || bytes > kMostCachedBytes)
+      std::filesystem::remove(files[newer].second);
   }
 } catch (const std::system_error&) {
   return;  // another process is at it

@@ -8,6 +8,9 @@
 // binary. Trouble with the disk only costs the time of a build.
 namespace tunefarm {
 
+constexpr size_t kMostCachedBinaries = 1024;
+constexpr uintmax_t kMostCachedBytes = uintmax_t{512} << 20;
+
 // Empty unless it is whole. A binary is code that will run, so another user's does not count.
 std::string read_binary(const std::filesystem::path& file);
 void write_binary(const std::filesystem::path& file, const std::string& binary);

@@ -16,18 +16,28 @@ Descriptor describe(cl_device_id device);
 // Names the physical device, as well as the driver can.
 std::string physical_identity(cl_device_id device);
 
-std::unique_ptr<Accelerator> open_accelerator(cl_device_id device);
+bool is_pocl(cl_device_id device);
+
+// It keeps what it builds in the folder, if there is one.
+std::unique_ptr<Accelerator> open_accelerator(cl_device_id device, const std::string& binary_folder = "");
 
 std::string build_options(const Plan& plan);
 // Equal for plans that can share a program.
 std::string program_key(const Plan& plan);
 // Throws VariantFailure.
 Owned<cl_program> build_program(cl_context context, cl_device_id device, const Plan& plan);
+// Equal where a binary can be shared.
+std::string binary_key(cl_device_id device, const Plan& plan);
+// Empty where the driver gives none.
+std::string binary_of(cl_program program);
+// Null where the driver refuses it.
+Owned<cl_program> program_from(const std::string& binary, cl_context context, cl_device_id device,
+                               const Plan& plan);
 
 // Throws VariantFailure, marked as a misfit, where the program lacks the launch's kernel, or that does not
 // take the launch's arguments. `buffers` is indexed like the plan's arguments.
 Owned<cl_kernel> bind_kernel(cl_program program, const Plan& plan, const BoundLaunch& launch,
-                             const std::vector<cl_mem>& buffers);
+                             const std::vector<cl_mem>& buffers, const std::string& name_suffix = "");
 // Gives the kernel `buffer`, `number` or local memory, whichever the argument is.
 cl_int set_argument(cl_kernel kernel, cl_uint position, const BoundArgument& argument, cl_mem buffer,
                     WideNumber number);

@@ -1,9 +1,8 @@
 #include <fmt/core.h>
 
-#include <deque>
 #include <thread>
 
-#include "common/launch/opencl.h"
+#include "common/launch/opencl_builds.h"
 #include "common/pages.h"
 
 namespace tunefarm::opencl {
@@ -54,10 +53,47 @@ cl_int state_of(cl_event event) {
   return info<cl_int>(api().clGetEventInfo, event, cl_event_info{CL_EVENT_COMMAND_EXECUTION_STATUS});
 }
 
+// Fills every cache of the device with a buffer of its own. GPUs' drivers do not tell their largest.
+class CacheSweeper {
+ public:
+  CacheSweeper(cl_context context, cl_device_id device, cl_command_queue queue) : queue_(queue) {
+    constexpr cl_ulong kLeastBytes = cl_ulong{128} << 20;
+    const auto limit = [&](cl_device_info what) {
+      return info<cl_ulong>(api().clGetDeviceInfo, device, what);
+    };
+    const size_t bytes = std::min(std::max(2 * limit(CL_DEVICE_GLOBAL_MEM_CACHE_SIZE), kLeastBytes),
+                                  limit(CL_DEVICE_MAX_MEM_ALLOC_SIZE) / 2);
+    items_ = (bytes >> 20 << 20) / sizeof(cl_uint16);
+    const Source source{"__kernel void sweep(__global uint16* all) { all[get_global_id(0)] += 1; }"};
+    program_ = build_program(context, device, {.source = &source});
+    cl_int code = CL_SUCCESS;
+    buffer_.reset(api().clCreateBuffer(context, CL_MEM_READ_WRITE, bytes, nullptr, &code));
+    check(code, "allocating a buffer to clear the caches with", Status::kOverLimits);
+    kernel_.reset(api().clCreateKernel(program_.get(), "sweep", &code));
+    cl_mem handle = buffer_.get();
+    check(code != CL_SUCCESS ? code : api().clSetKernelArg(kernel_.get(), 0, sizeof(cl_mem), &handle),
+          "preparing to clear the caches");
+  }
+
+  void sweep() {
+    check(api().clEnqueueNDRangeKernel(queue_, kernel_.get(), 1, nullptr, &items_, nullptr, 0, nullptr,
+                                       nullptr),
+          "clearing the caches");
+  }
+
+ private:
+  cl_command_queue queue_;
+  size_t items_ = 0;
+  Owned<cl_program> program_;
+  Owned<cl_mem> buffer_;
+  Owned<cl_kernel> kernel_;
+};
+
 class Kernels final : public Executable {
  public:
-  Kernels(cl_command_queue queue, const Plan& plan, std::vector<Owned<cl_kernel>> kernels)
-      : queue_(queue), plan_(plan), kernels_(std::move(kernels)) {}
+  Kernels(cl_command_queue queue, const Plan& plan, std::vector<Owned<cl_kernel>> kernels,
+          CacheSweeper* sweeper)
+      : queue_(queue), plan_(plan), kernels_(std::move(kernels)), sweeper_(sweeper) {}
 
   double run_one(size_t launch, const std::function<void()>& on_start) override {
     std::vector<Owned<cl_event>> events;
@@ -72,6 +108,7 @@ class Kernels final : public Executable {
   }
 
   double run_all() override {
+    if (sweeper_ != nullptr) sweeper_->sweep();
     std::vector<Owned<cl_event>> events;
     for (size_t launch = 0; launch < kernels_.size(); ++launch) events.push_back(enqueue(launch));
     return events.empty() ? 0 : finish(events);
@@ -107,72 +144,70 @@ class Kernels final : public Executable {
   cl_command_queue queue_;
   const Plan& plan_;
   std::vector<Owned<cl_kernel>> kernels_;
+  CacheSweeper* sweeper_;  // null for warm caches
 };
 
 class OpenClAccelerator final : public Accelerator {
  public:
-  explicit OpenClAccelerator(cl_device_id device) : device_(device), descriptor_(describe(device)) {
+  OpenClAccelerator(cl_device_id device, const std::string& binary_folder)
+      : device_(device), descriptor_(describe(device)) {
     cl_int code = CL_SUCCESS;
     context_.reset(api().clCreateContext(nullptr, 1, &device_, nullptr, nullptr, &code));
     check(code, "creating a context");
     queue_.reset(api().clCreateCommandQueue(context_.get(), device_, CL_QUEUE_PROFILING_ENABLE, &code));
     check(code, "creating a queue");
+    builds_.emplace(context_.get(), device_, descriptor_.limits, binary_folder);
   }
 
   std::unique_ptr<DeviceMemory> allocate(size_t bytes, size_t margin) override {
     return std::make_unique<Memory>(context_.get(), queue_.get(), bytes, margin, descriptor_.type == "cpu");
   }
 
-  Compiled compile(const Plan& plan) override {
-    cl_program program = program_for(plan);
-    Compiled compiled;
-    for (const BoundLaunch& launch : plan.launches) {
-      const Owned<cl_kernel> kernel =
-          bind_kernel(program, plan, launch, std::vector<cl_mem>(plan.arguments.size()));
-      for (const auto& [name, amount] : check_limits(kernel.get(), launch, device_, descriptor_.limits))
-        compiled.resources[name] = std::max(compiled.resources[name], amount);
-    }
-    return compiled;
+  void foresee(std::optional<std::vector<Plan>> upcoming) override { builds_->foresee(std::move(upcoming)); }
+  Compiled compile(const Plan& plan) override { return {builds_->resources_of(builds_->of(plan), plan)}; }
+
+  [[nodiscard]] double tick_ms() const override {
+    return 1e-6 * static_cast<double>(info<size_t>(api().clGetDeviceInfo, device_,
+                                                   cl_device_info{CL_DEVICE_PROFILING_TIMER_RESOLUTION}));
   }
+  [[nodiscard]] bool compiles_at_first_launch() const override { return is_pocl(device_); }
 
   std::unique_ptr<Executable> prepare(const Plan& plan, std::span<DeviceMemory* const> memory) override {
-    cl_program program = program_for(plan);
+    const Builds::Build build = builds_->of(plan);
     std::vector<cl_mem> buffers;
     for (DeviceMemory* block : memory) {
       buffers.push_back(block != nullptr ? static_cast<Memory*>(block)->handle() : nullptr);
     }
     std::vector<Owned<cl_kernel>> kernels;
     for (const BoundLaunch& launch : plan.launches) {
-      kernels.push_back(bind_kernel(program, plan, launch, buffers));
+      kernels.push_back(bind_kernel(build.program.get(), plan, launch, buffers, build.suffix));
       check_limits(kernels.back().get(), launch, device_, descriptor_.limits);
     }
-    return std::make_unique<Kernels>(queue_.get(), plan, std::move(kernels));
+    if (plan.method.cold_cache && !sweeper_) sweeper_.emplace(context_.get(), device_, queue_.get());
+    return std::make_unique<Kernels>(queue_.get(), plan, std::move(kernels),
+                                     plan.method.cold_cache ? &*sweeper_ : nullptr);
   }
 
  private:
-  // A finalist is prepared at several sizes in a row, so the last few programs are kept.
-  cl_program program_for(const Plan& plan) {
-    constexpr size_t kKeptPrograms = 12;
-    std::string key = program_key(plan);
-    for (const auto& [known, program] : programs_) {
-      if (known == key) return program.get();
-    }
-    Owned<cl_program> program = build_program(context_.get(), device_, plan);
-    if (programs_.size() == kKeptPrograms) programs_.pop_front();
-    return programs_.emplace_back(std::move(key), std::move(program)).second.get();
-  }
-
   cl_device_id device_;
   Descriptor descriptor_;
+
   Owned<cl_context> context_;
   Owned<cl_command_queue> queue_;
-  std::deque<std::pair<std::string, Owned<cl_program>>> programs_;
+  std::optional<Builds> builds_;
+  std::optional<CacheSweeper> sweeper_;
 };
 
 }  // namespace
 
-std::unique_ptr<Accelerator> open_accelerator(cl_device_id device) {
-  return std::make_unique<OpenClAccelerator>(device);
+bool is_pocl(cl_device_id device) {
+  auto* platform = info<cl_platform_id>(api().clGetDeviceInfo, device, cl_device_info{CL_DEVICE_PLATFORM});
+  return info<std::string>(api().clGetPlatformInfo, platform, cl_platform_info{CL_PLATFORM_NAME}) ==
+         "Portable Computing Language";
+}
+
+std::unique_ptr<Accelerator> open_accelerator(cl_device_id device, const std::string& binary_folder) {
+  return std::make_unique<OpenClAccelerator>(device, binary_folder);
 }
 
 }  // namespace tunefarm::opencl

@@ -58,15 +58,15 @@ cl_int set_argument(cl_kernel kernel, cl_uint position, const BoundArgument& arg
 }
 
 Owned<cl_kernel> bind_kernel(cl_program program, const Plan& plan, const BoundLaunch& launch,
-                             const std::vector<cl_mem>& buffers) {
+                             const std::vector<cl_mem>& buffers, const std::string& name_suffix) {
   const Launch& spec = *launch.spec;
   const auto refuse = [&](std::string cause) {
     throw VariantFailure(misfit(launch.index, std::move(cause)));
   };
   cl_int code = CL_SUCCESS;
-  Owned<cl_kernel> kernel(api().clCreateKernel(program, spec.kernel.c_str(), &code));
+  Owned<cl_kernel> kernel(api().clCreateKernel(program, (spec.kernel + name_suffix).c_str(), &code));
   // PoCL renames a kernel that is called like a built-in function, such as dot.
-  if (code == CL_INVALID_KERNEL_NAME) {
+  if (code == CL_INVALID_KERNEL_NAME && name_suffix.empty()) {
     kernel.reset(api().clCreateKernel(program, ("_cl_" + spec.kernel).c_str(), &code));
   }
   if (code == CL_INVALID_KERNEL_NAME) {

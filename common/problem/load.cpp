@@ -85,8 +85,10 @@ Problem load_problem(ProblemFiles files, const ProblemOverrides& overrides) {
   }
 
   const std::string suffix = overrides.method.suffix();
-  if (!suffix.empty() && problem.backend != "cuda")
-    throw InputError(place, "--objective and --cache are only for CUDA kernels");
+  if (overrides.method.needs_energy() && problem.backend != "cuda")
+    throw InputError(place, "--objective is only for CUDA kernels");
+  if (overrides.method.cold_cache && !problem.why_no_source.empty())
+    throw InputError(place, "--cache needs a kernel to run");
   problem.name += suffix;
   Hasher hasher;
   if (!suffix.empty()) hasher.add(suffix);

@@ -253,9 +253,12 @@ void check_plans(const Problem& problem, const Sizes& tuned, const Config& basel
 
 std::string trial_key(const Problem& problem, const Sizes& sizes, const Config& config,
                       const Descriptor& device) {
+  if (device.is_replay()) return Hasher().add(device.device_class()).add(to_string(config)).hex();
+  return plan_key(problem, sizes, plan_variant(problem, sizes, config, device), device);
+}
+
+std::string plan_key(const Problem& problem, const Sizes& sizes, const Plan& plan, const Descriptor& device) {
   Hasher hasher;
-  if (device.is_replay()) return hasher.add(device.device_class()).add(to_string(config)).hex();
-  const Plan plan = plan_variant(problem, sizes, config, device);
   hasher.add(std::string(kMeasuringMethod) + plan.method.suffix())
       .add(device.device_class())
       .add(to_string(sizes));

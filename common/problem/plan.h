@@ -60,6 +60,7 @@ Plan plan_reference(const Problem& problem, const Sizes& sizes, const Config& ba
 // The hash of all that decides a trial's result, and of nothing else.
 std::string trial_key(const Problem& problem, const Sizes& sizes, const Config& config,
                       const Descriptor& device);
+std::string plan_key(const Problem& problem, const Sizes& sizes, const Plan& plan, const Descriptor& device);
 // The sizes at which a finalist is checked: the tuned one, and the others, padded to its multiples, at which
 // the constraints allow it.
 std::vector<Sizes> allowed_check_sizes(const Problem& problem, const Sizes& tuned, const Config& config,

@@ -108,17 +108,22 @@ std::string take_joined_line(std::string_view& text, int& number) {
   return line;
 }
 
+std::string take_line_of_code(std::string_view& text, int& number) {
+  std::string code;
+  bool in_comment = false;
+  do {
+    code += without_comments(take_joined_line(text, number), in_comment);
+  } while (in_comment && !text.empty());
+  return code;
+}
+
 // Flattening knows #include in its usual spelling. This finds the other ways to make a compiler read a file
 // outside the problem: #import, #embed, and directives in digraphs, in trigraphs or over several lines.
 void refuse_outside_files(std::string_view flattened, const ProblemFiles& files) {
   Place next;
-  bool in_comment = false;
   while (!flattened.empty()) {
     const Place place = next;
-    std::string code;
-    do {
-      code += without_comments(take_joined_line(flattened, next.line), in_comment);
-    } while (in_comment && !flattened.empty());
+    std::string code = take_line_of_code(flattened, next.line);
     if (trimmed(code).starts_with("%:")) code.replace(code.find('%'), 2, 1, '#');
     const auto [word, rest] = directive_in(code);
     if (word == "line") {
@@ -240,6 +245,26 @@ Source read_source(ProblemFiles& files, const std::string& path, const std::vect
   refuse_outside_files(text, files);
   std::string hash = hash_of(text);
   return {std::move(text), std::move(hash)};
+}
+
+std::vector<std::string> lines_of_code(const Source& source) {
+  std::vector<std::string> lines;
+  int number = 0;
+  for (std::string_view text = source.text; !text.empty();) lines.push_back(take_line_of_code(text, number));
+  return lines;
+}
+
+std::vector<std::string> tokens_of(std::string_view code) {
+  constexpr std::array kPairsOfC{"##", "&&", "||", "==", "!=", "<=", ">=", "<<", ">>", "%:"};
+  const auto is_of_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  std::vector<std::string> tokens;
+  while (!(code = trimmed(code)).empty()) {
+    auto length = static_cast<size_t>(std::ranges::find_if_not(code, is_of_word) - code.begin());
+    if (length == 0) length = std::ranges::count(kPairsOfC, code.substr(0, 2)) > 0 ? 2 : 1;
+    tokens.emplace_back(code.substr(0, length));
+    code.remove_prefix(length);
+  }
+  return tokens;
 }
 
 std::set<std::string> macros_forced_by(const Source& source) {

@@ -21,6 +21,11 @@ struct Source {
 Source read_source(ProblemFiles& files, const std::string& path, const std::vector<std::string>& include_dirs,
                    const Place& named_at);
 
+// As the preprocessor reads them: spliced, and without comments.
+std::vector<std::string> lines_of_code(const Source& source);
+// Words and operators, without regard to quotes.
+std::vector<std::string> tokens_of(std::string_view code);
+
 // Those that it defines outside any #if, and so whatever they were before.
 std::set<std::string> macros_forced_by(const Source& source);
 

@@ -124,7 +124,7 @@ def check_image(lab):
     expect("a worker is not root", worker.execute("id", "-u").stdout.strip() not in ("", "0"))
     expect("the image has no build tools", worker.execute("sh", "-c", "command -v cmake").returncode != 0)
     keys = worker.execute("find", "/store", "/invitations", "/var/lib/tunefarm", "-not", "-type", "d").stdout.split()
-    keys = [path for path in keys if "/scratch/" not in path]
+    keys = [path for path in keys if "/scratch/" not in path and "/binaries/" not in path]
     expect("a worker has its invitation, and no other key or socket", keys == ["/invitations/worker/invitation"])
     expect("Redis has no network", lab.services["redis"]["network_mode"] == "none")
     expect("the coordinator finds the store durable", "could lose" not in log_of(lab.containers["coordinator"][0]))

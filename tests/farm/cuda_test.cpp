@@ -118,10 +118,10 @@ TEST_F(Cuda, AThousandTrialsLeakNothing) {
   const Json result = tune_twice().result();
   ASSERT_EQ(result["trials"].size(), 1000);
   EXPECT_EQ(result["failures"], Json({{"wrong_result", 500}}));
-  // Before each variant's module is loaded; the finals hold five at once.
+  // Before each variant's module is loaded; the heat and the finals hold many at once.
   std::map<std::string, size_t> states;
   for (const std::string& state : lines_of("journal", "live ")) ++states[state];
-  EXPECT_LT(states.size(), 20);
+  EXPECT_LT(states.size(), 80);
   size_t usual = 0;
   for (const auto& [state, times] : states) usual += times > 100 ? times : 0;
   EXPECT_GE(usual, 990);
@@ -135,7 +135,7 @@ TEST_F(Cuda, TheDeviceComparesAndOnlyTheWrongCrossTheBus) {
        "value *= MODE == 1 ? 1.00099f : MODE == 2 && i == 99999 ? 1.00101f : MODE == 3 && i == 5 ? -1 : 1;");
   edit("twice.toml", "MODE = [0]", "MODE = [0, 1]");
   EXPECT_THAT(column(tune_twice().result(), "/status"), ElementsAre("ok", "ok"));
-  EXPECT_EQ(lines_of("journal", "dtoh ").size(), 2) << "only the reference's buffers";
+  EXPECT_EQ(lines_of("journal", "dtoh ").size(), 2 * 2) << "only the reference's buffers, for both draws";
   edit("twice.toml", "MODE = [0, 1]", "MODE = [2, 3, 4]");
   for (const char* setting : {"STANDIN_NO_NVML", "STANDIN_NO_VMM", "STANDIN_MEMORY"}) {
     set(setting, "1500000");
@@ -182,7 +182,7 @@ TEST_F(Cuda, AColdCacheIsClearedAndKeptApart) {
        {Words{"twice@cold"}, {"twice", "--cache", "cold"}, {"twice.toml", "--cache", "cold"}})
     EXPECT_EQ(run(Words{"best", "--json"} + name).json()["campaign"], cold.json()["campaign"]);
   EXPECT_NE(run({"best", "twice", "--json"}).json()["campaign"], cold.json()["campaign"]);
-  EXPECT_EQ(run({"tune", "scale.toml", "--cache", "cold"}).code, 2);
+  EXPECT_EQ(run({"tune", "scale.toml", "--objective", "energy"}).code, 2);
 }
 
 TEST_F(Cuda, ThrottledSamplesAreTakenAgainButNotForEver) {
@@ -237,6 +237,7 @@ TEST_F(Cuda, EachObjectiveHasItsOwnWinner) {
 TEST_F(Cuda, EachVariantIsCompiledOnceAndAheadOfItsDevice) {
   set("STANDIN_DEVICES", "8.0,9.0,9.0");
   edit("twice.toml", "MODE = [0]", "MODE = [0]\nTURN = \"range(20)\"");
+  edit("twice.cu", "// DOES", "value += 0 * TURN;");
   const Json devices = run({"devices", "--json"}).json()["devices"];
   const std::string last = devices.back()["uuid"];
   const Json results =
@@ -258,6 +259,7 @@ TEST_F(Cuda, EachVariantIsCompiledOnceAndAheadOfItsDevice) {
 TEST_F(Cuda, ALostDeviceBlamesNoVariant) {
   set("STANDIN_DEVICES", "9.0,9.0");
   edit("twice.toml", "MODE = [0]", "MODE = [0]\nTURN = \"range(100)\"");
+  edit("twice.cu", "// DOES", "value += 0 * TURN;");
   Command coordinator({"coordinator", "--listen", "127.0.0.1:0"});
   Command worker({"worker", "--device", "cuda:0", "--device", "cuda:1"});
   const auto workers = [] { return run({"status", "--json"}).json()["workers"]; };

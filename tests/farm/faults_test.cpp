@@ -17,12 +17,16 @@ class Faults : public Sandbox {
     ASSERT_TRUE(eventually([&] { return stored_outcomes().size() >= count; }));
   }
 
-  // The campaign is whole, and holds `earlier` unchanged.
+  // The campaign is whole, and holds `earlier` unchanged, but for what a slow spell had it repeat.
   void expect_carried_on(const Ending& ending, size_t trials,
                          const std::map<std::string, std::string>& earlier) {
     EXPECT_EQ(ending.code, 0) << ending.err;
     EXPECT_THAT(column(ending.result(), "/status"), AllOf(testing::SizeIs(trials), testing::Each("ok")));
-    EXPECT_TRUE(std::ranges::includes(stored_outcomes(), earlier));
+    const std::map<std::string, std::string> now = stored_outcomes();
+    const auto changed = std::ranges::count_if(
+        earlier, [&](const auto& entry) { return now.at(entry.first) != entry.second; });
+    const std::vector<Json> repeats = column(ending.result(), "/repeats");
+    EXPECT_LE(changed, std::ssize(repeats) - std::ranges::count(repeats, Json()));
   }
 
   void kill_helper(const std::string& name) {
@@ -57,7 +61,7 @@ TEST_F(Faults, AStoppedCommandLeavesNothingBehindAndCarriesOn) {
 
 TEST_F(Faults, AKernelThatHangsDiesWithTheCommand) {
   edit("scale.cl", "if (i < n)", "for (volatile int forever = BLOCK == 32; forever;) {}\n  if (i < n)");
-  Command command(tune_scale() + Words{"--timeout", "1h"});
+  Command command(tune_scale() + Words{"--timeout", "1h", "--workers", "1"});
   wait_for_outcomes(1);
   std::this_thread::sleep_for(std::chrono::seconds(2));
   command.process().signal(SIGKILL);

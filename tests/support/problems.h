@@ -55,7 +55,8 @@ using Files = std::map<std::string, std::string>;
 inline Files scale_files() {
   return {{"scale.toml", kScaleToml},
           {"scale.cl", kScaleKernel},
-          {"factor.h", "#define FACTOR 2\n"},
+          // Without a use, the parameters of made-up devices would all give one program.
+          {"factor.h", "#define FACTOR 2\n#define MADE_UP (A + B + VW)\n"},
           {"reference.cl", R"(__kernel void reference(__global const float* x, __global float* out) {
   out[get_global_id(0)] = 2 * x[get_global_id(0)];
 }

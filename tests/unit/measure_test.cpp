@@ -5,7 +5,6 @@
 #include "db/redis.h"
 #include "tests/support/problems.h"
 #include "worker/measure/contents.h"
-#include "worker/measure/sampling.h"
 
 namespace tunefarm::test {
 namespace {
@@ -64,29 +63,6 @@ TEST(Fills, AreWhatTheProblemAsksFor) {
   EXPECT_NE(shuffled, sorted);
   EXPECT_THAT(error_of([&] { filled(R"(type = "int8", fill = "permutation")"); }),
               HasSubstr("cannot hold 199"));
-}
-
-TEST(Sampling, WarmsUpAndStopsEarlyOnlyOnWhatIsSlowAndLong) {
-  const auto sampled = [](double first, double rest, std::optional<double> cutoff) {
-    return sample_trial([&, warm = false]() mutable { return std::exchange(warm, true) ? rest : first; },
-                        cutoff);
-  };
-  EXPECT_EQ(sampled(99, 1, {}).timing->samples_ms, std::vector<double>(31, 1));
-  EXPECT_EQ(sampled(400, 400, {}).timing->samples_ms.size(), 3);
-  EXPECT_EQ(sampled(1, 1, 0.01).cutoff_ms, std::nullopt);
-  EXPECT_EQ(sampled(0, 0, {}).status, Status::kLaunchError);
-
-  const Outcome cut = sampled(400, 400, 10);
-  EXPECT_THAT(cut.timing->samples_ms, ElementsAre(400));
-  EXPECT_FALSE(cut.ended_too_soon({}, 50));
-  EXPECT_TRUE(cut.ended_too_soon({}, 200));
-}
-
-TEST(Sampling, TheIntervalIsTheMediansOwn) {
-  std::vector<double> samples(21);
-  std::iota(samples.rbegin(), samples.rend(), 1);
-  const Timing timing = summarize(samples);
-  EXPECT_THAT((std::array{timing.low_ms, timing.time_ms, timing.high_ms}), ElementsAre(6, 11, 16));
 }
 
 TEST(Flags, TimesSizesAndAddresses) {

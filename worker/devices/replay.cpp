@@ -1,10 +1,13 @@
 #include <fmt/core.h>
 
+#include <cmath>
 #include <numeric>
 #include <thread>
 
 #include "common/wire/convert.h"
 #include "worker/device.h"
+#include "worker/devices/noise.h"
+#include "worker/measure/race.h"
 
 namespace tunefarm {
 namespace {
@@ -13,7 +16,12 @@ namespace {
 class ReplayDevice final : public Device {
  public:
   ReplayDevice(const DeviceSpec& spec, RecordingFile file)
-      : Device({spec.id, replay_descriptor(file, spec.model)}), spec_(spec), file_(std::move(file)) {}
+      : Device({spec.id, spec.replay_noise.empty() ? replay_descriptor(file, spec.model)
+                                                   : with_noise(replay_descriptor(file, spec.model))}),
+        spec_(spec),
+        file_(std::move(file)) {
+    if (!spec.replay_noise.empty()) noise_.emplace(spec.replay_noise);
+  }
 
   [[nodiscard]] wire::Replayable replayable() const override {
     wire::Replayable recorded;
@@ -44,10 +52,43 @@ class ReplayDevice final : public Device {
       }
       *answer.add_outcomes() = to_wire(outcome);
     }
-    return answer;
+    const auto has_time = [](const wire::Outcome& outcome) {
+      return outcome.status() == wire::Outcome::OK && outcome.has_timing();
+    };
+    const bool is_timed =
+        task.kind() != wire::Task::CHECK && std::ranges::all_of(answer.outcomes(), has_time);
+    return noise_ && is_timed ? timed_with_noise(task, answer) : answer;
   }
 
  private:
+  // By the rules of a real device, but for those that go by the wall clock.
+  wire::Answer timed_with_noise(wire::Task task, const wire::Answer& recorded) {
+    constexpr double kPatienceSeconds = 10;
+    const uint64_t samples_before = noise_->samples();
+    const auto sample = [&](size_t config) {
+      return noise_->sample(recorded.outcomes(static_cast<int>(config)).timing().time_ms());
+    };
+    const Outcome* yardstick =
+        task.has_yardstick() ? file_.recording->find(config_from(task.yardstick().config())) : nullptr;
+    Stopwatch reading;
+    if (yardstick != nullptr && yardstick->timing)
+      reading = [&] { return noise_->sample(yardstick->timing->time_ms); };
+    Steadiness steadiness(reading, task.yardstick().most_ms(), kPatienceSeconds, noise_->clock());
+    wire::Answer answer;
+    if (task.kind() == wire::Task::RACE) {
+      task.set_contest_s(INFINITY);
+      answer = run_race(task, {[&](size_t config) { return Track::Turn{sample(config)}; }, steadiness});
+    } else {
+      answer.set_yardstick_ms(steadiness.await_quiet());
+      Outcome outcome = sample_trial([&] { return sample(0); },
+                                     task.has_cutoff_ms() ? std::optional(task.cutoff_ms()) : std::nullopt);
+      outcome.compile_ms = recorded.outcomes(0).compile_ms();
+      *answer.add_outcomes() = to_wire(outcome);
+    }
+    answer.mutable_effort()->set_samples(noise_->samples() - samples_before);
+    return answer;
+  }
+
   void check_fit(const Problem& problem, const Sizes& sizes) const {
     const Place place{DeviceName::parse(spec_.id).path};
     for (const Axis& axis : file_.recording->table().axes) {
@@ -66,6 +107,7 @@ class ReplayDevice final : public Device {
 
   DeviceSpec spec_;
   RecordingFile file_;
+  std::optional<Noise> noise_;
 };
 
 }  // namespace
@@ -76,6 +118,11 @@ Descriptor replay_descriptor(const RecordingFile& file, const std::string& model
   descriptor.backend = kReplayBackend;
   if (descriptor.model.empty()) descriptor.model = "unnamed " + file.hash.substr(0, 8);
   return descriptor;
+}
+
+Descriptor with_noise(Descriptor replay) {
+  replay.driver += " with noise";
+  return replay;
 }
 
 std::unique_ptr<Device> open_replay_device(const DeviceSpec& spec) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -32,6 +33,22 @@ WideNumber random_element(const BoundArgument& buffer, Random& random) {
   return buffer.spec->has_either_sign && random.below(2) == 0 ? -(buffer.low + above) : buffer.low + above;
 }
 
+// Many times as fast as the comparison that handles every type, and a little stricter.
+template <class Real>
+bool is_plainly_close(const BoundArgument& output, double atol, std::string_view expected,
+                      std::string_view actual) {
+  constexpr double kForRounding = 0.999;
+  using Reals = Eigen::Map<const Eigen::Array<Real, Eigen::Dynamic, 1>>;
+  const auto count = static_cast<Eigen::Index>(output.count);
+  const Reals want(reinterpret_cast<const Real*>(expected.data()), count);
+  const Reals got(reinterpret_cast<const Real*>(actual.data()), count);
+  const auto allowed =
+      static_cast<Real>(kForRounding * atol) + static_cast<Real>(kForRounding * output.rtol) * want.abs();
+  // What is not finite makes the sum no number.
+  const auto excess = (got - want).abs() - allowed;
+  return (excess + excess.abs()).sum() == 0;
+}
+
 std::string shown(const ElementTraits& type, WideNumber number) {
   return type.is_real ? fmt::format("{:.{}g}", number, type.bytes == 8 ? 17 : 9)
                       : fmt::format("{:.0f}", number);
@@ -55,8 +72,8 @@ std::string file_contents(const BoundArgument& buffer, const std::string& path, 
                   buffer.spec->place);
 }
 
-std::string initial_contents(const BoundArgument& buffer, const ProblemFiles& files) {
-  Random random(Hasher().add(buffer.spec->name).seed());
+std::string initial_contents(const BoundArgument& buffer, const ProblemFiles& files, uint64_t draw) {
+  Random random(Hasher().add(buffer.spec->name).seed() + draw);
   switch (buffer.spec->fill) {
     case Fill::kFile:
       return file_contents(buffer, buffer.file, files);
@@ -94,6 +111,10 @@ double default_atol(const BoundArgument& output, std::string_view expected) {
 std::string first_difference(const BoundArgument& output, double atol, std::string_view expected,
                              std::string_view actual, std::string_view initial) {
   if (actual == expected) return "";
+  if (output.spec->type == ElementType::kFloat32 && is_plainly_close<float>(output, atol, expected, actual))
+    return "";
+  if (output.spec->type == ElementType::kFloat64 && is_plainly_close<double>(output, atol, expected, actual))
+    return "";
   const ElementTraits& type = output.traits();
   const bool poisoned = output.spec->fill == Fill::kPoison;
   std::string first;

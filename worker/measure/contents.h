@@ -9,7 +9,7 @@
 namespace tunefarm {
 
 // Depends only on the argument, so that it is the same on every worker.
-std::string initial_contents(const BoundArgument& buffer, const ProblemFiles& files);
+std::string initial_contents(const BoundArgument& buffer, const ProblemFiles& files, uint64_t draw = 0);
 std::string file_contents(const BoundArgument& buffer, const std::string& path, const ProblemFiles& files);
 
 // Elements that no kernel computes, different for each `salt`: signalling NaNs, or random integers.

@@ -8,11 +8,12 @@
 
 namespace tunefarm {
 
-GuardedBuffer::GuardedBuffer(Accelerator& accelerator, BoundArgument argument, const ProblemFiles& files)
+GuardedBuffer::GuardedBuffer(Accelerator& accelerator, BoundArgument argument, const ProblemFiles& files,
+                             uint64_t draw)
     : accelerator_(accelerator),
       argument_(std::move(argument)),
       memory_(accelerator.allocate(argument_.bytes() + 2 * kGuardBytes, kGuardBytes)) {
-  set_initial(initial_contents(argument_, files));
+  set_initial(initial_contents(argument_, files, draw));
 }
 
 std::string GuardedBuffer::image_of(const BoundArgument& argument, std::string_view contents) {

@@ -1,8 +1,41 @@
 #include "worker/measure/sampling.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <cmath>
+#include <numeric>
+
+#include "common/launch/accelerator.h"
+#include "common/statistics.h"
 
 namespace tunefarm {
+namespace {
+
+double believable(double milliseconds) {
+  if (milliseconds >= 0 && std::isfinite(milliseconds)) return milliseconds;
+  throw VariantFailure(Status::kLaunchError,
+                       fmt::format("the device's clock gave a time of {} ms", milliseconds));
+}
+
+bool cannot_win(const std::vector<double>& samples, double cutoff_ms) {
+  constexpr double kLuck = 0.2;  // by which the fastest of n samples may yet be beaten, times n
+  const double fastest = std::ranges::min(samples);
+  if (samples.size() == 1) return fastest > kLongLaunchMs && fastest > kHopelessFactor * cutoff_ms;
+  return fastest > (1 + kLuck / static_cast<double>(samples.size())) * cutoff_ms;
+}
+
+// The finals tell close rivals apart, so this needs only to find them.
+bool is_known_well_enough(const std::vector<double>& samples) {
+  constexpr size_t kMostSamples = 5;
+  constexpr double kMostMs = 200;
+  constexpr double kTightFactor = 1.03;
+  const auto [fastest, slowest] = std::ranges::minmax(samples);
+  return samples.size() == kMostSamples || (samples.size() >= 3 && slowest < kTightFactor * fastest) ||
+         (samples.size() >= 2 && std::reduce(samples.begin(), samples.end()) > kMostMs);
+}
+
+}  // namespace
 
 double Retakes::operator()() {
   constexpr int kMostRetakes = 4;
@@ -23,41 +56,50 @@ Sizes Retakes::counts() const {
   return {{"retaken_samples", retaken_}, {"throttled_samples", kept_}};
 }
 
-Outcome outcome_of(std::vector<double> samples_ms) {
-  Outcome outcome;
-  outcome.timing = summarize(std::move(samples_ms));
-  if (outcome.timing->time_ms > 0 && std::isfinite(outcome.timing->time_ms)) return outcome;
-  return failure(Status::kLaunchError,
-                 "the device measured no time: nothing was launched, or its clock is too coarse");
-}
-
-Outcome sample_trial(const std::function<double()>& launch, std::optional<double> cutoff_ms) {
-  constexpr double kWorthCuttingMs = 20;
-  const double warm_up_ms = launch();
-  if (cutoff_ms && warm_up_ms > kSlowFactor * *cutoff_ms && warm_up_ms > kWorthCuttingMs) {
-    Outcome outcome = outcome_of({warm_up_ms});
-    if (outcome.ok()) outcome.cutoff_ms = cutoff_ms;
-    return outcome;
+double sample_batch(const Stopwatch& launch, double tick_ms) {
+  constexpr size_t kUsualBatch = 9;
+  constexpr size_t kLargestBatch = 256;
+  constexpr double kEnoughMs = 2;
+  constexpr double kEnoughTicks = 50;
+  std::vector<double> times;
+  double total_ms = 0;
+  while ((times.size() < kUsualBatch && total_ms < kEnoughMs) ||
+         (times.size() < kLargestBatch && total_ms <= kEnoughTicks * tick_ms)) {
+    total_ms += times.emplace_back(believable(launch()));
   }
-  std::vector<double> samples;
-  double total_ms = 0;
-  const auto enough = [&](size_t count, double ms) { return samples.size() >= count && total_ms >= ms; };
-  while (samples.size() < 31 && !enough(7, 50) && !enough(3, 500)) total_ms += samples.emplace_back(launch());
-  return outcome_of(std::move(samples));
+  if (total_ms == 0) {
+    throw VariantFailure(Status::kLaunchError,
+                         "the device measured no time: nothing was launched, or its clock is too coarse");
+  }
+  // A coarse clock rounds up as often as it rounds down, which a median would not show.
+  const double median_ms = median_of(times);
+  return median_ms > kEnoughTicks * tick_ms ? median_ms : total_ms / static_cast<double>(times.size());
 }
 
-double sample_turn(const std::function<double()>& launch) {
-  constexpr double kNeedsNoWarmUpMs = 200;
-  const double warm_up_ms = launch();
-  if (warm_up_ms > kNeedsNoWarmUpMs) return warm_up_ms;
-  std::vector<double> samples;
-  double total_ms = 0;
-  while (samples.size() < 9 && total_ms < 5) total_ms += samples.emplace_back(launch());
-  return summarize(std::move(samples)).time_ms;
+double sample_warm(const Stopwatch& launch, double tick_ms) {
+  const double first_ms = believable(launch());
+  return first_ms > kLongLaunchMs ? first_ms : sample_batch(launch, tick_ms);
 }
 
-bool race_is_over(size_t rounds, double seconds) {
-  return rounds >= 21 || (rounds >= 7 && seconds > 3) || (rounds >= 3 && seconds > 20);
+Outcome sample_trial(const Stopwatch& sample, std::optional<double> cutoff_ms,
+                     std::optional<double> first_ms) {
+  constexpr int kMostWarmUps = 8;
+  std::vector<double> samples{first_ms ? believable(*first_ms) : sample()};
+  Outcome outcome;
+  for (int warm_ups = 0; !is_known_well_enough(samples);) {
+    if (cutoff_ms && cannot_win(samples, *cutoff_ms) && (samples.size() > 1 || warm_ups == 0)) {
+      outcome.cutoff_ms = cutoff_ms;
+      break;
+    }
+    const double next_ms = sample();
+    if (kDisturbedFactor * next_ms < std::ranges::min(samples) && warm_ups < kMostWarmUps) {
+      ++warm_ups;
+      samples.clear();
+    }
+    samples.push_back(next_ms);
+  }
+  outcome.timing = summarize(std::move(samples));
+  return outcome;
 }
 
 }  // namespace tunefarm

@@ -21,6 +21,12 @@ Variant::Variant(Accelerator& accelerator, Workload& workload, Plan plan)
   executable_ = accelerator.prepare(plan_, memory);
 }
 
+size_t Variant::scratch_bytes() const {
+  size_t bytes = 0;
+  for (const auto& buffer : scratch_) bytes += buffer->argument().bytes();
+  return bytes;
+}
+
 void Variant::reset(bool keep_scratch) {
   for (GuardedBuffer* buffer : buffers_) {
     const Argument& spec = *buffer->argument().spec;
@@ -40,7 +46,8 @@ void Variant::verify() {
   workload_.verify();
 }
 
-void Variant::run_checked(PhaseReporter& phases, bool keep_scratch) {
+double Variant::run_checked(PhaseReporter& phases, bool keep_scratch) {
+  double total_ms = 0;
   phases.enter(Phase::PREPARING);
   reset(keep_scratch);
   for (size_t launch = 0; launch < plan_.launches.size(); ++launch) {
@@ -49,9 +56,11 @@ void Variant::run_checked(PhaseReporter& phases, bool keep_scratch) {
     if (milliseconds > 1000 * phases.limits().launch_s) {
       throw VariantFailure(timed_out(Phase::LAUNCHING, phases.limits()));
     }
+    total_ms += milliseconds;
   }
   phases.enter(Phase::PREPARING);
   verify();
+  return total_ms;
 }
 
 double Variant::run_timed(PhaseReporter& phases) {

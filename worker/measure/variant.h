@@ -16,6 +16,8 @@ class Variant {
   Variant& operator=(const Variant&) = delete;
 
   Executable& executable() { return *executable_; }
+  [[nodiscard]] const Workload& workload() const { return workload_; }
+  [[nodiscard]] size_t scratch_bytes() const;
 
   // Restores inputs and guards, and poisons outputs and scratch.
   void reset(bool keep_scratch = false);
@@ -23,8 +25,8 @@ class Variant {
   void verify();
   // Resets, runs each launch under its own time limit, and verifies. The first run of a variant must be this.
   // With `keep_scratch`, scratch that has no fill stays as the last run left it, as it would in an
-  // application.
-  void run_checked(PhaseReporter& phases, bool keep_scratch);
+  // application. Returns the launches' milliseconds.
+  double run_checked(PhaseReporter& phases, bool keep_scratch);
   // Restores all that launches write, so that none can skip its work, and returns their milliseconds.
   double run_timed(PhaseReporter& phases);
   // While it runs again and again.

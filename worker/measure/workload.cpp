@@ -4,10 +4,19 @@
 
 #include <cmath>
 
+#include "common/hash.h"
+#include "common/launch/binary_files.h"
 #include "worker/measure/contents.h"
 #include "worker/measure/variant.h"
 
 namespace tunefarm {
+namespace {
+
+bool is_of_reference(const BoundArgument& buffer) {
+  return buffer.spec->is_output() && buffer.expected_file.empty();
+}
+
+}  // namespace
 
 DeviceLock::Hold Bench::acquire(DeviceLock::Use use, Phase::Kind then) const {
   phases.enter(Phase::WAITING);
@@ -16,15 +25,15 @@ DeviceLock::Hold Bench::acquire(DeviceLock::Use use, Phase::Kind then) const {
   return hold;
 }
 
-Workload::Workload(const Bench& bench, std::shared_ptr<const Problem> problem, Sizes sizes,
+Workload::Workload(const Bench& bench, std::shared_ptr<const Problem> problem, Sizes sizes, uint64_t draw,
                    const Config& baseline, const Config& variant)
-    : accelerator_(bench.accelerator), problem_(std::move(problem)), sizes_(std::move(sizes)) {
+    : accelerator_(bench.accelerator), problem_(std::move(problem)), sizes_(std::move(sizes)), draw_(draw) {
   Plan plan = plan_reference(*problem_, sizes_, baseline, bench.device);
-  const DeviceLock::Hold hold = bench.acquire(DeviceLock::Use::kRun, Phase::PREPARING);
+
   for (size_t index = 0; index < plan.arguments.size(); ++index) {
     const BoundArgument& argument = plan.arguments[index];
     if (!argument.spec->is_shared()) continue;
-    buffers_.try_emplace(index, bench.accelerator, argument, problem_->files);
+    buffers_.try_emplace(index, bench.accelerator, argument, problem_->files, draw);
     if (!argument.expected_file.empty()) {
       expect(index, file_contents(argument, argument.expected_file, problem_->files));
     }
@@ -37,7 +46,23 @@ Workload::Workload(const Bench& bench, std::shared_ptr<const Problem> problem, S
     plan.macros = plan_reference(*problem_, sizes_, variant, bench.device).macros;
     run_reference(bench, plan);
   }
-  if (make_poison_differ()) run_reference(bench, plan);
+  has_new_poison_ = make_poison_differ();
+  if (has_new_poison_) run_reference(bench, plan);
+}
+
+bool Workload::has_other_draws() const {
+  const auto is_drawn = [](const Argument& spec) {
+    return spec.is_shared() && (spec.fill == Fill::kRandom || spec.fill == Fill::kPermutation);
+  };
+  return problem_->verified && std::ranges::any_of(problem_->arguments, is_drawn) &&
+         std::ranges::none_of(problem_->arguments,
+                              [](const Argument& spec) { return spec.expected_file.has_value(); });
+}
+
+size_t Workload::bytes() const {
+  size_t total = 0;
+  for (const auto& entry : buffers_) total += entry.second.argument().bytes();
+  return total;
 }
 
 void Workload::expect(size_t index, std::string_view contents) {
@@ -47,19 +72,33 @@ void Workload::expect(size_t index, std::string_view contents) {
 }
 
 void Workload::run_reference(const Bench& bench, const Plan& plan) {
+  constexpr size_t kMostSharedBytes = size_t{128} << 20;
   if (problem_->reference_launches.empty()) return;
   bench.phases.enter(Phase::REFERENCE);
+  const std::string key = hash_of(
+      fmt::format("{} {} {} {} {}", problem_->hash, to_string(sizes_), draw_, has_new_poison_, plan.macros));
+  const std::string outputs = made_once(bytes() <= kMostSharedBytes ? bench.reference_folder : "", key,
+                                        [&] { return outputs_of_reference(bench, plan); });
+  std::string_view rest = outputs;
+  for (const auto& [index, buffer] : buffers_) {
+    if (!is_of_reference(buffer.argument())) continue;
+    expect(index, rest.substr(0, buffer.argument().bytes()));
+    rest.remove_prefix(buffer.argument().bytes());
+  }
+}
+
+std::string Workload::outputs_of_reference(const Bench& bench, const Plan& plan) {
   try {
     Variant reference(bench.accelerator, *this, plan);
     reference.reset();
     reference.executable().run_all();
     reference.check_scratch();
-    for (auto& [index, buffer] : buffers_) {
-      const std::string_view contents = buffer.read_back(space_);
-      if (buffer.argument().spec->is_output() && buffer.argument().expected_file.empty()) {
-        expect(index, contents);
-      }
+    std::string outputs;
+    for (auto& entry : buffers_) {
+      const std::string_view contents = entry.second.read_back(space_);
+      if (is_of_reference(entry.second.argument())) outputs += contents;
     }
+    return outputs;
   } catch (const VariantFailure& error) {
     const Status status = error.outcome().status;
     const bool shares_source = plan.source->hash == problem_->source.hash;

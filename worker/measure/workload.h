@@ -16,6 +16,7 @@ struct Bench {
   const Descriptor& device;
   const DeviceLock& lock;
   PhaseReporter& phases;
+  const std::filesystem::path& reference_folder;
 
   // Waiting for the lock counts against no limit.
   [[nodiscard]] DeviceLock::Hold acquire(DeviceLock::Use use, Phase::Kind then) const;
@@ -26,14 +27,18 @@ class Workload {
  public:
   // Runs the reference. Throws InputError where that fails. A reference in the kernel's own file may not
   // compile with the macros of `baseline`; it then gets those of `variant`, and failing that throws
-  // VariantFailure.
-  Workload(const Bench& bench, std::shared_ptr<const Problem> problem, Sizes sizes, const Config& baseline,
-           const Config& variant);
+  // VariantFailure. Each `draw` has other random inputs. The caller holds the device.
+  Workload(const Bench& bench, std::shared_ptr<const Problem> problem, Sizes sizes, uint64_t draw,
+           const Config& baseline, const Config& variant);
   Workload(const Workload&) = delete;
   Workload& operator=(const Workload&) = delete;
 
   [[nodiscard]] const Problem& problem() const { return *problem_; }
   [[nodiscard]] const Sizes& sizes() const { return sizes_; }
+  [[nodiscard]] uint64_t draw() const { return draw_; }
+  // Whether another draw would differ, and could be verified.
+  [[nodiscard]] bool has_other_draws() const;
+  [[nodiscard]] size_t bytes() const;
   // By the index of their arguments.
   std::map<size_t, GuardedBuffer>& buffers() { return buffers_; }
 
@@ -53,11 +58,14 @@ class Workload {
   bool is_certainly_right(size_t index);
   void expect(size_t index, std::string_view contents);
   void run_reference(const Bench& bench, const Plan& plan);
+  std::string outputs_of_reference(const Bench& bench, const Plan& plan);
   bool make_poison_differ();
 
   Accelerator& accelerator_;
   std::shared_ptr<const Problem> problem_;
   Sizes sizes_;
+  uint64_t draw_;
+  bool has_new_poison_ = false;
   std::map<size_t, GuardedBuffer> buffers_;
   std::map<size_t, Expected> expected_;
   std::string space_;

@@ -14,7 +14,7 @@ namespace {
 class CompileOnly final : public Device {
  public:
   CompileOnly(const DeviceSpec& spec, const cuda::Target& target)
-      : Device({spec.id}), capability_(target.capability), compiler_(target, spec.cubin_folder) {}
+      : Device({spec.id}), capability_(target.capability), compiler_(target, spec.cubin_folder()) {}
 
   wire::Answer perform(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
                        PhaseReporter& phases) override {

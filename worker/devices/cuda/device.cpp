@@ -33,12 +33,12 @@ std::unique_ptr<Device> open_cuda_device(const DeviceSpec& spec) {
   const std::string uuid = DeviceName::parse(spec.id).path;
   for (const cuda::Gpu& gpu : cuda::Gpu::all()) {
     if (gpu.uuid() != uuid) continue;
-    const cuda::Compiler compiler(gpu.target(), spec.cubin_folder);
+    const cuda::Compiler compiler(gpu.target(), spec.cubin_folder());
     // As OpenCL spells it, so that both take turns on one card.
     std::string identity = uuid.substr(uuid.find('-'));
     std::erase(identity, '-');
     return make_kernel_device(cuda::open_accelerator(gpu, compiler), cuda::found_as(spec.id, gpu, compiler),
-                              DeviceLock(identity));
+                              DeviceLock(identity), spec);
   }
   throw std::runtime_error("the driver no longer reports it");
 }

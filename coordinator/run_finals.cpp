@@ -1,0 +1,122 @@
+// What follows the search: repeats, a heat, the finalists' checks, and their race.
+#include <algorithm>
+
+#include "common/wire/convert.h"
+#include "coordinator/run.h"
+
+namespace tunefarm {
+
+// True where it changed the ledger.
+bool Run::advance_finals() {
+  to_repeat_.clear();
+  to_check_.clear();
+  to_race_.clear();
+  closing_ = false;
+  if (!search_is_over() || racing_) return false;
+  const std::vector<size_t> finalists = ledger_.finalists();
+  if (!ledger_.has_had_heat() && ledger_.standings().empty()) {
+    const Yardstick::Verdict& verdict = yardstick_.verdict(ledger_);
+    std::ranges::copy_if(verdict.to_repeat, std::back_inserter(to_repeat_),
+                         [&](size_t trial) { return !repeating_.contains(trial); });
+    if (!to_repeat_.empty() || !repeating_.empty()) return false;
+    const auto is_finalist = [&](size_t trial) { return std::ranges::count(finalists, trial) > 0; };
+    if (search_ && !std::ranges::all_of(verdict.contenders, is_finalist)) {
+      to_race_ = verdict.contenders;
+      is_heat_next_ = true;
+      return false;
+    }
+  }
+  for (const size_t trial : finalists) {
+    if (!needs_check(trial) || checking_.contains(trial)) continue;
+    const bool is_new = looked_up_.insert(trial).second && !ledger_.is_checked(trial);
+    if (const std::optional<wire::Outcome> stored =
+            is_new ? reusable(check_key(config_of(trial))) : std::nullopt) {
+      log_checked(trial, *stored, true);
+      return true;
+    }
+    to_check_.insert(trial);
+  }
+  if (!to_check_.empty() || !checking_.empty()) return false;
+  if (!finalists.empty() && ledger_.standings().empty()) {
+    to_race_ = finalists;
+    is_heat_next_ = false;
+    return false;
+  }
+  const Closing closing = close_accounts();
+  closing_ = closing == Closing::kWaiting;
+  if (closing == Closing::kDone) {
+    if (search_) context_.batch.leaders[{setup_.problem.name, setup_.id}].reset();
+    finished_ = true;
+  }
+  return closing == Closing::kReopened;
+}
+
+// A longer campaign is worth a longer wait. A second try gets none, as it may have been to blame; and energy
+// does not follow its time.
+void Run::add_yardstick(Job& job, const std::string& worker, double share_of_campaign) const {
+  constexpr double kMostPatienceSeconds = 60;
+  const auto is_doubted = [&](size_t trial) { return !audit_.doubts(trial).empty(); };
+  if (!yardstick_.trial() || std::ranges::any_of(job.trials, is_doubted) ||
+      setup_.problem.overrides.method.needs_energy())
+    return;
+  job.yardstick = yardstick_.trial();
+  wire::Task::Yardstick& yardstick = *job.task.mutable_yardstick();
+  *yardstick.mutable_config() = to_wire(config_of(*job.yardstick));
+  if (const std::optional<double> most_ms =
+          share_of_campaign > 0 ? yardstick_.most_quiet_ms(station_of(worker)) : std::nullopt) {
+    const double jitter_ms = setup_.device.type == "cpu" ? 0.05 : 0.002;
+    yardstick.set_most_ms(*most_ms + jitter_ms);
+    yardstick.set_patience_s(std::min(share_of_campaign * spent_s(), kMostPatienceSeconds));
+  }
+}
+
+bool Run::may_race_on(const std::string& worker) {
+  if (!failed_racer_.empty()) return worker != failed_racer_ || !has_several_workers();
+  const std::set<std::string>& slow = yardstick_.verdict(ledger_).slow_stations;
+  return !slow.contains(station_of(worker)) || !crew_.has_station_beside(device_class_, slow);
+}
+
+std::optional<Job> Run::choose_finals_job(const std::string& worker) {
+  constexpr double kShareOfARepeat = 0.005;
+  const double share_of_a_race = is_heat_next_ ? 0.04 : 0.08;
+  if (!to_repeat_.empty()) {
+    Job job = job_for(wire::Task::MEASURE, {to_repeat_[0]});
+    job.is_repeat = true;
+    repeating_.insert(to_repeat_[0]);
+    add_yardstick(job, worker, kShareOfARepeat);
+    return job;
+  }
+  for (const size_t trial : to_check_) {
+    if (is_for_another(trial, worker)) continue;
+    checking_.insert(trial);
+    return job_for(wire::Task::CHECK, {trial});
+  }
+  if (to_race_.empty() || !may_race_on(worker)) return std::nullopt;
+  racing_ = true;
+  Job job = job_for(wire::Task::RACE, to_race_);
+  job.task.set_places(is_heat_next_ ? Ledger::kFinalists : 0);
+  job.task.set_contest_s(std::clamp(share_of_a_race / 2 * spent_s(), search_ ? 0.5 : 2.0, 60.0));
+  add_yardstick(job, worker, share_of_a_race);
+  return job;
+}
+
+void Run::log_race(const Job& job, const wire::Answer& answer, const std::string& worker) {
+  const bool is_heat = job.task.places() > 0;
+  wire::LogEntry entry;
+  wire::LogEntry::Raced& raced = is_heat ? *entry.mutable_heat() : *entry.mutable_raced();
+  raced.set_worker(worker);
+  raced.set_at(static_cast<int64_t>(context_.now));
+  raced.set_is_ranked(!answer.order().empty());
+  raced.set_never_settled(answer.never_settled());
+  for (int place = 0; place < answer.outcomes_size(); ++place) {
+    const int config = raced.is_ranked() ? static_cast<int>(answer.order(place)) : place;
+    raced.add_trials(job.trials[static_cast<size_t>(config)]);
+    *raced.add_timings() = bounded(answer.outcomes(config)).timing();
+    if (std::ranges::count(answer.ties(), config) > 0)
+      raced.add_ties(job.trials[static_cast<size_t>(config)]);
+  }
+  has_raced_ = has_raced_ || !is_heat;
+  log(std::move(entry));
+}
+
+}  // namespace tunefarm

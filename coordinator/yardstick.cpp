@@ -1,0 +1,163 @@
+#include "coordinator/yardstick.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "common/statistics.h"
+#include "coordinator/audit.h"
+
+namespace tunefarm {
+namespace {
+
+constexpr size_t kTellingReadings = 6;
+constexpr double kSlowPace = 1.04;  // less may be the readings' own noise
+constexpr double kDeviations = 3;
+
+void add_steps(std::vector<double>& steps, const std::vector<double>& times) {
+  for (size_t i = 1; i < times.size(); ++i) steps.push_back(std::log(times[i] / times[i - 1]));
+}
+
+// What comes and goes between two readings is no spell, and waiting would not help.
+double factor_of_a_spell(double noise) { return std::max(kDisturbedFactor, 1 + kDeviations * noise); }
+
+// How slow a station is around one of its readings, spells apart.
+double pace_at(const std::vector<double>& slowdowns, size_t reading, size_t reach) {
+  const size_t first = reading - std::min(reading, reach);
+  const size_t end = std::min(slowdowns.size(), reading + reach);
+  if (end - first < kTellingReadings) return 1;
+  const double pace = quiet_level_of(
+      {slowdowns.begin() + static_cast<ptrdiff_t>(first), slowdowns.begin() + static_cast<ptrdiff_t>(end)});
+  return std::max(pace, 1 / pace) > kSlowPace ? pace : 1;
+}
+
+}  // namespace
+
+void Yardstick::apply(const wire::LogEntry& entry, const Ledger& ledger) {
+  constexpr double kWorthAChange = 2;  // each costs every worker a compilation
+  verdict_.reset();
+  if (trial_ && !ledger.passed(*trial_)) trial_.reset();
+  if (const std::optional<double> best_ms = ledger.best_ms();
+      best_ms && (!trial_ || kWorthAChange * *best_ms < trial_ms_)) {
+    trial_ = ledger.leader();
+    trial_ms_ = *best_ms;
+  }
+  const wire::LogEntry::Measured& measured = entry.measured();
+  if (!entry.has_measured() || measured.reused() || measured.has_same_as()) return;
+  Station& station = stations_[station_of(measured.outcome().worker())];
+  const auto& samples = measured.outcome().timing().samples_ms();
+  station.unread_ms += std::reduce(samples.begin(), samples.end(), measured.outcome().compile_ms());
+  if (measured.has_reading()) {
+    station.readings.push_back({measured.reading().trial(), measured.reading().time_ms()});
+    station.unread_ms = 0;
+    ++readings_;
+  }
+  moments_.resize(std::max<size_t>(moments_.size(), measured.trial() + 1));
+  Moment& moment = moments_[measured.trial()];
+  moment = {&station, static_cast<uint32_t>(station.readings.size()), moment.repeats};
+  if (measured.is_repeat()) {
+    ++moment.repeats;
+    ++repeats_;
+  }
+}
+
+bool Yardstick::is_due(const std::string& station) const {
+  constexpr double kWorkBetween = 10;
+  const auto found = stations_.find(station);
+  return trial_ && (found == stations_.end() || found->second.unread_ms >= kWorkBetween * trial_ms_);
+}
+
+std::optional<double> Yardstick::most_quiet_ms(const std::string& station) const {
+  constexpr size_t kRecent = 256;
+  const auto found = stations_.find(station);
+  if (found == stations_.end()) return std::nullopt;
+  std::vector<double> times;
+  const std::vector<Reading>& readings = found->second.readings;
+  for (size_t i = readings.size() - std::min(readings.size(), kRecent); i < readings.size(); ++i) {
+    if (readings[i].trial == trial_) times.push_back(readings[i].time_ms);
+  }
+  if (times.size() < kTellingReadings) return std::nullopt;
+  std::vector<double> steps;
+  add_steps(steps, times);
+  return factor_of_a_spell(deviation_of_steps(std::move(steps))) * quiet_level_of(std::move(times));
+}
+
+Yardstick::Slowdowns Yardstick::slowdowns() const {
+  std::map<size_t, std::vector<double>> times;
+  for (const auto& entry : stations_) {
+    for (const Reading& reading : entry.second.readings) times[reading.trial].push_back(reading.time_ms);
+  }
+  std::map<size_t, double> usual;
+  for (auto& [trial, each] : times) usual[trial] = quiet_level_of(std::move(each));
+  Slowdowns all;
+  for (const auto& entry : stations_) {
+    std::vector<double>& own = all[&entry.second];
+    for (const Reading& reading : entry.second.readings)
+      own.push_back(reading.time_ms / usual.at(reading.trial));
+  }
+  return all;
+}
+
+const Yardstick::Verdict& Yardstick::verdict(const Ledger& ledger) {
+  if (!verdict_) verdict_ = readings_ < kTellingReadings || ledger.passes() == 0 ? Verdict() : judge(ledger);
+  return *verdict_;
+}
+
+Yardstick::Verdict Yardstick::judge(const Ledger& ledger) const {
+  constexpr size_t kMostConsidered = 1000;
+  constexpr size_t kReadingsOfAPace = 32;
+  constexpr uint32_t kMostRepeatsOfOne = 2;
+  const Slowdowns all = slowdowns();
+  std::vector<double> steps;
+  std::map<std::string, double> paces;
+  for (const auto& [name, station] : stations_) {
+    const std::vector<double>& own = all.at(&station);
+    add_steps(steps, own);
+    paces[name] = pace_at(own, own.size(), 2 * kReadingsOfAPace);
+  }
+  const double noise = steps.empty() ? 0 : deviation_of_steps(std::move(steps));
+
+  struct Estimate {
+    double calibrated_ms;
+    size_t trial;
+    double at_best_ms;  // if the slower reading beside it held for it too
+    uint32_t repeats = 0;
+  };
+  std::vector<Estimate> estimates;
+  for (const size_t trial : ledger.leaders(kMostConsidered)) {
+    const double time_ms = ledger.time_ms(trial);
+    Estimate& estimate = estimates.emplace_back(Estimate{time_ms, trial, time_ms});
+    if (trial >= moments_.size() || moments_[trial].station == nullptr) continue;
+    const auto& [station, readings, repeats] = moments_[trial];
+    const std::vector<double>& own = all.at(station);
+    const double pace = pace_at(own, readings, kReadingsOfAPace);
+    const double beside =
+        std::max(readings > 0 ? own[readings - 1] : 0, readings < own.size() ? own[readings] : 0);
+    estimate = {time_ms / pace, trial, time_ms / (beside > factor_of_a_spell(noise) * pace ? beside : pace),
+                repeats};
+  }
+  std::ranges::stable_sort(estimates, {}, &Estimate::calibrated_ms);
+
+  Verdict verdict;
+  const double best_ms = estimates[0].calibrated_ms;
+  const size_t most_repeats = std::max<size_t>(4, ledger.done() / 5);
+  const size_t most_contenders = std::clamp<size_t>(ledger.done() / 6, 8, 32);
+  for (const Estimate& each : estimates) {
+    const bool is_close = each.calibrated_ms <= best_ms * (1 + kDeviations * noise);
+    const bool is_suspect = each.at_best_ms < each.calibrated_ms && each.at_best_ms <= best_ms * (1 + noise);
+    if (verdict.contenders.size() < most_contenders && (is_close || is_suspect))
+      verdict.contenders.push_back(each.trial);
+    const bool is_finalist = &each < estimates.data() + std::min(Ledger::kFinalists, estimates.size());
+    if (is_suspect && !is_finalist && each.repeats < kMostRepeatsOfOne &&
+        repeats_ + verdict.to_repeat.size() < most_repeats)
+      verdict.to_repeat.push_back(each.trial);
+  }
+  const double best_pace =
+      std::ranges::min_element(paces, {}, [](const auto& entry) { return entry.second; })->second;
+  for (const auto& [name, pace] : paces) {
+    if (pace > kSlowPace * best_pace) verdict.slow_stations.insert(name);
+  }
+  return verdict;
+}
+
+}  // namespace tunefarm

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "coordinator/ledger.h"
+
+namespace tunefarm {
+
+// One configuration that workers time again and again, and what that tells of the trials in between. Like the
+// ledger, it is what a run's log adds up to. docs/measuring.md has the rules.
+class Yardstick {
+ public:
+  struct Verdict {
+    std::vector<size_t> to_repeat;   // a slow spell may be why they lost
+    std::vector<size_t> contenders;  // noise or a slow station may be why; the most likely first
+    std::set<std::string> slow_stations;
+  };
+
+  // After the ledger.
+  void apply(const wire::LogEntry& entry, const Ledger& ledger);
+
+  [[nodiscard]] std::optional<size_t> trial() const { return trial_; }
+  // Whether the station has worked so long since its last reading that another costs little.
+  [[nodiscard]] bool is_due(const std::string& station) const;
+  // The longest that it takes on that station outside a slow spell; nothing while the readings are few.
+  [[nodiscard]] std::optional<double> most_quiet_ms(const std::string& station) const;
+  const Verdict& verdict(const Ledger& ledger);
+
+ private:
+  struct Reading {
+    size_t trial;  // that was the yardstick
+    double time_ms;
+  };
+  struct Station {
+    std::vector<Reading> readings;
+    double unread_ms = 0;
+  };
+  // When, and where, a trial was last timed.
+  struct Moment {
+    const Station* station = nullptr;
+    uint32_t readings = 0;  // up to and with its own
+    uint32_t repeats = 0;
+  };
+  // Of each station's readings: their ratios to the whole class's usual time.
+  using Slowdowns = std::map<const Station*, std::vector<double>>;
+
+  [[nodiscard]] Slowdowns slowdowns() const;
+  [[nodiscard]] Verdict judge(const Ledger& ledger) const;
+
+  std::optional<size_t> trial_;
+  double trial_ms_ = 0;
+  std::map<std::string, Station> stations_;
+  std::vector<Moment> moments_;  // by trial
+  size_t readings_ = 0;
+  size_t repeats_ = 0;
+  std::optional<Verdict> verdict_;
+};
+
+}  // namespace tunefarm

@@ -1,0 +1,187 @@
+#include "worker/measure/race.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "common/statistics.h"
+#include "common/wire/convert.h"
+
+namespace tunefarm {
+namespace {
+
+constexpr double kTooSmallToMatter = 0.01;
+
+// By the values, parameter by parameter.
+bool comes_first(const wire::Settings& one, const wire::Settings& other) {
+  const auto key = [](const wire::Setting& item) {
+    return std::tuple<bool, int64_t, double, const std::string&>(item.boolean(), item.integer(), item.real(),
+                                                                 item.text());
+  };
+  return std::ranges::lexicographical_compare(one.items(), other.items(), {}, key, key);
+}
+
+class Race {
+ public:
+  Race(const wire::Task& task, const Track& track)
+      : task_(task),
+        track_(track),
+        racers_(static_cast<size_t>(task.configs_size())),
+        alive_(racers_.size()) {
+    std::iota(alive_.begin(), alive_.end(), size_t{0});
+  }
+
+  wire::Answer run() {
+    began_at_ = track_.steadiness.useful_seconds();
+    while (!is_decided()) {
+      run_rounds(alive_, std::max<size_t>(rounds_ == 0 ? 2 : 1, kTurnsBetweenReadings / alive_.size()));
+      drop_the_beaten();
+    }
+    std::vector<size_t> order = alive_;
+    order.insert(order.end(), beaten_.rbegin(), beaten_.rend());
+    wire::Answer answer;
+    if (!is_heat()) {
+      const size_t winner = chosen_among_ties();
+      time_afresh(order);
+      std::ranges::stable_sort(order, {},
+                               [&](size_t i) { return std::pair(i != winner, timing_of(i).score()); });
+      for (const size_t tie : alive_) {
+        if (tie != winner) answer.add_ties(static_cast<uint32_t>(tie));
+      }
+    }
+    answer.mutable_order()->Add(order.begin(), order.end());
+    for (size_t i = 0; i < racers_.size(); ++i)
+      *answer.add_outcomes() = to_wire(Outcome{.timing = timing_of(i)});
+    answer.set_never_settled(track_.steadiness.has_never_settled());
+    return answer;
+  }
+
+ private:
+  static constexpr size_t kTurnsBetweenReadings = 8;
+
+  struct Racer {
+    std::vector<double> times_ms;
+    std::vector<double> watts;
+    std::vector<double> scores;  // their logarithms
+    double lag = 0;              // behind the leader, when it was last judged
+  };
+
+  [[nodiscard]] bool is_heat() const { return task_.places() > 0; }
+  [[nodiscard]] double seconds() const { return track_.steadiness.useful_seconds() - began_at_; }
+
+  [[nodiscard]] bool is_decided() const {
+    constexpr size_t kMostTurns = 320;
+    constexpr size_t kLeastRounds = 3;
+    if (rounds_ == 0) return alive_.size() == 1 && !is_heat();
+    if (rounds_ >= (is_heat() ? 2 : kLeastRounds) && seconds() > task_.contest_s()) return true;
+    if (is_heat()) return alive_.size() <= task_.places();
+    return alive_.size() == 1 ||
+           (rounds_ >= kLeastRounds && (turns_ >= kMostTurns || resolution_ < kTooSmallToMatter));
+  }
+
+  [[nodiscard]] Timing timing_of(size_t config) const {
+    Timing timing = summarize(racers_[config].times_ms);
+    if (track_.objective != Objective::kTime)
+      timing.set_power(median_of(racers_[config].watts), track_.objective);
+    return timing;
+  }
+
+  void record(size_t config, const Track::Turn& turn) {
+    Timing timing{turn.time_ms};
+    if (track_.objective != Objective::kTime) timing.set_power(turn.watts, track_.objective);
+    racers_[config].times_ms.push_back(turn.time_ms);
+    racers_[config].watts.push_back(turn.watts);
+    racers_[config].scores.push_back(std::log(timing.score()));
+  }
+
+  // Each round begins with another, so that drift falls on all alike.
+  void run_rounds(const std::vector<size_t>& configs, size_t rounds) {
+    std::vector<size_t> schedule;
+    for (; rounds > 0; --rounds, ++rounds_) {
+      for (size_t turn = 0; turn < configs.size(); ++turn)
+        schedule.push_back(configs[(rounds_ + turn) % configs.size()]);
+    }
+    turns_ += schedule.size();
+    const size_t stretches = std::max<size_t>(1, schedule.size() / kTurnsBetweenReadings);
+    for (size_t stretch = 0; stretch < stretches; ++stretch) {
+      const size_t first = schedule.size() * stretch / stretches;
+      std::vector<Track::Turn> turns(schedule.size() * (stretch + 1) / stretches - first);
+      track_.steadiness.in_quiet([&] {
+        for (size_t i = 0; i < turns.size(); ++i) turns[i] = track_.take_turn(schedule[first + i]);
+      });
+      for (size_t i = 0; i < turns.size(); ++i) record(schedule[first + i], turns[i]);
+    }
+  }
+
+  // By their differences from the leader within each round, with one estimate of the noise for all.
+  void drop_the_beaten() {
+    constexpr double kStandardErrors = 2.5;
+    constexpr size_t kPlacesTimesRounds = 96;  // so a heat narrows as it goes on
+    const std::vector<double>& leader =
+        racers_[std::ranges::min(alive_, {}, [&](size_t i) { return trimmed_mean_of(racers_[i].scores); })]
+            .scores;
+    std::vector<double> steps;
+    for (const size_t config : alive_) {
+      Racer& racer = racers_[config];
+      std::vector<double> lags(rounds_);
+      std::ranges::transform(racer.scores, leader, lags.begin(), std::minus());
+      racer.lag = trimmed_mean_of(lags);
+      for (size_t round = 1; round < rounds_ && &racer.scores != &leader; ++round)
+        steps.push_back(lags[round] - lags[round - 1]);
+    }
+    if (steps.empty()) return;
+    std::ranges::stable_sort(alive_, {}, [&](size_t i) { return racers_[i].lag; });
+    const double for_few_steps = 1 + 4 / static_cast<double>(steps.size());
+    resolution_ =
+        kStandardErrors * for_few_steps * deviation_of_steps(steps) / std::sqrt(static_cast<double>(rounds_));
+    const size_t least = std::max<size_t>(task_.places(), 1);
+    const size_t most = is_heat() ? kPlacesTimesRounds / rounds_ : alive_.size();
+    const double most_lag = racers_[alive_[0]].lag + std::max(resolution_, kTooSmallToMatter);
+    while (alive_.size() > least && (alive_.size() > most || racers_[alive_.back()].lag > most_lag)) {
+      beaten_.push_back(alive_.back());
+      alive_.pop_back();
+    }
+  }
+
+  [[nodiscard]] size_t chosen_among_ties() const {
+    size_t winner = alive_[0];
+    for (const size_t tie : alive_) {
+      if (racers_[tie].lag - racers_[alive_[0]].lag <= kTooSmallToMatter &&
+          comes_first(task_.configs(static_cast<int>(tie)), task_.configs(static_cast<int>(winner))))
+        winner = tie;
+    }
+    return winner;
+  }
+
+  // The samples that won were lucky. Those that are far behind keep theirs.
+  void time_afresh(std::vector<size_t> configs) {
+    constexpr double kFarBehind = 0.25;
+    constexpr size_t kMostRounds = 9;
+    constexpr size_t kRoundsOfAnInterval = 6;
+    constexpr double kLongSeconds = 20;
+    std::erase_if(
+        configs, [&](size_t i) { return racers_[i].lag > kFarBehind && std::ranges::count(alive_, i) == 0; });
+    for (const size_t config : configs) racers_[config] = {};
+    began_at_ = track_.steadiness.useful_seconds();
+    for (rounds_ = 0; rounds_ < kMostRounds;) {
+      run_rounds(configs, 3);
+      if (seconds() > (rounds_ < kRoundsOfAnInterval ? kLongSeconds : task_.contest_s())) break;
+    }
+  }
+
+  const wire::Task& task_;
+  const Track& track_;
+  std::vector<Racer> racers_;
+  std::vector<size_t> alive_;   // the leader first
+  std::vector<size_t> beaten_;  // the worst first
+  size_t rounds_ = 0;
+  size_t turns_ = 0;
+  double resolution_ = INFINITY;  // the least lag that is not chance
+  double began_at_ = 0;
+};
+
+}  // namespace
+
+wire::Answer run_race(const wire::Task& task, const Track& track) { return Race(task, track).run(); }
+
+}  // namespace tunefarm

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "common/wire/messages.pb.h"
+#include "worker/measure/steadiness.h"
+
+namespace tunefarm {
+
+// The device's side of a race.
+struct Track {
+  struct Turn {
+    double time_ms;
+    double watts = 0;  // where the objective needs them
+  };
+  std::function<Turn(size_t config)> take_turn;
+  Steadiness& steadiness;
+  Objective objective = Objective::kTime;
+};
+
+// Times the configurations of a RACE task in turns, and drops those that fall behind, until one is left or no
+// more can be learnt. The answer has an outcome for each, and their order. docs/measuring.md has the rules.
+wire::Answer run_race(const wire::Task& task, const Track& track);
+
+}  // namespace tunefarm

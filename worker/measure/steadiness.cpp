@@ -1,0 +1,40 @@
+#include "worker/measure/steadiness.h"
+
+#include <algorithm>
+
+namespace tunefarm {
+
+bool Steadiness::reads_quiet() {
+  latest_ms_ = yardstick_();
+  return was_quiet_ = most_ms_ == 0 || latest_ms_ <= most_ms_;
+}
+
+// One slow reading may be chance, so the first pause is none.
+double Steadiness::await_quiet() {
+  constexpr double kFirstPauseSeconds = 0.02;
+  constexpr double kLongestPauseSeconds = 0.32;
+  if (!yardstick_) return 0;
+  for (double pause_s = 0; !was_quiet_;) {
+    const double start = clock_.now();
+    if (reads_quiet() || lost_s_ >= patience_s_) break;
+    clock_.pause(std::min(pause_s, patience_s_ - lost_s_));
+    pause_s = std::clamp(2 * pause_s, kFirstPauseSeconds, kLongestPauseSeconds);
+    lost_s_ += clock_.now() - start;
+  }
+  return latest_ms_;
+}
+
+void Steadiness::in_quiet(const std::function<void()>& measure) {
+  if (!yardstick_ || most_ms_ == 0) return measure();
+  while (true) {
+    if (lost_s_ < patience_s_) await_quiet();
+    const double start = clock_.now();
+    measure();
+    if (reads_quiet() || lost_s_ >= patience_s_) break;
+    lost_s_ += clock_.now() - start;
+  }
+  ++kept_;
+  if (!was_quiet_) ++disturbed_;
+}
+
+}  // namespace tunefarm
