@@ -72,11 +72,15 @@ class Race {
   [[nodiscard]] bool is_decided() const {
     constexpr size_t kMostTurns = 320;
     constexpr size_t kLeastRounds = 3;
+    constexpr double kWideTie = 0.03;
+    constexpr size_t kOvertime = 5;
     if (rounds_ == 0) return alive_.size() == 1 && !is_heat();
-    if (rounds_ >= (is_heat() ? 2 : kLeastRounds) && seconds() > task_.contest_s()) return true;
-    if (is_heat()) return alive_.size() <= task_.places();
-    return alive_.size() == 1 ||
-           (rounds_ >= kLeastRounds && (turns_ >= kMostTurns || resolution_ < kTooSmallToMatter));
+    if (is_heat()) return alive_.size() <= task_.places() || seconds() > task_.contest_s();
+    if (alive_.size() == 1) return true;
+    // A tie that may hide a real difference is worth more patience.
+    const size_t patience = resolution_ > kWideTie ? kOvertime : 1;
+    return rounds_ >= kLeastRounds && (resolution_ < kTooSmallToMatter || turns_ >= patience * kMostTurns ||
+                                       seconds() > static_cast<double>(patience) * task_.contest_s());
   }
 
   [[nodiscard]] Timing timing_of(size_t config) const {
