@@ -55,7 +55,9 @@ class Decider {
     for (const Portfolio& portfolio : catalog_.portfolios) models.push_back(portfolio.device);
     for (const Pin& pin : catalog_.pins) models.push_back(pin.profile.device);
     for (const Measurements& measured : catalog_.measurements) models.push_back(measured.device);
-    std::erase_if(models, [](const Descriptor& model) { return model.is_replay() || model.model.empty(); });
+    std::erase_if(models, [](const Descriptor& model) {
+      return model.is_replay() || model.is_simulated() || model.model.empty();
+    });
     for (const Match match : {Match::kExact, Match::kGeneration, Match::kVendor, Match::kType}) {
       std::set<std::string> seen;
       for (const Descriptor& model : models) {

@@ -23,7 +23,8 @@ Descriptor with_limits(const Catalog& catalog, const Question& question) {
   Descriptor device = question.device;
   for (const Profile& profile : catalog.profiles) {
     if (device.limits.max_group_size > 0 || device.model.empty()) break;
-    if (may_be_same_model(profile.device, device)) device.limits = profile.device.limits;
+    if (!profile.device.is_simulated() && may_be_same_model(profile.device, device))
+      device.limits = profile.device.limits;
   }
   device.limits = assumed_limits(device);
   std::vector<std::string> names;
@@ -68,8 +69,9 @@ Inquiry::Inquiry(const Catalog& known, const Question& asked)
 }
 
 bool Inquiry::is_same_model(const Descriptor& other) const {
-  return admits(other) && (device.model.empty() ? other.device_class() == question.device.device_class()
-                                                : may_be_same_model(other, device));
+  return admits(other) && other.is_simulated() == device.is_simulated() &&
+         (device.model.empty() ? other.device_class() == question.device.device_class()
+                               : may_be_same_model(other, device));
 }
 
 std::vector<std::string> Inquiry::driver_changes(const Descriptor& other) const {

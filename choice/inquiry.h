@@ -22,9 +22,9 @@ class Inquiry {
   const Sizes sizes;
   const Descriptor device;  // with limits, whether it tells any or not
 
-  // What a replay device measured never answers for hardware.
+  // What a replay or simulated device measured never answers for hardware, nor for each other.
   [[nodiscard]] bool admits(const Descriptor& other) const {
-    return device.is_replay() || !other.is_replay();
+    return other.realm() == "real" || other.realm() == device.realm();
   }
   [[nodiscard]] bool is_same_model(const Descriptor& other) const;
 

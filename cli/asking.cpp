@@ -85,7 +85,8 @@ bool DeviceFilter::passes(const Descriptor& device) const {
          fits(flags_.generation, device.generation) && fits(backend_, device.backend) &&
          (flags_.model.empty() || has_words(device.model, flags_.model) ||
           Descriptor{.model = flags_.model}.model_key() == device.model_key()) &&
-         (!device_ || may_be_same_model(*device_, device));
+         (!device_ ||
+          (may_be_same_model(*device_, device) && device_->is_simulated() == device.is_simulated()));
 }
 
 void DeviceFilter::apply(Catalog& catalog) const {

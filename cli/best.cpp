@@ -26,7 +26,8 @@ std::string advice_for(const Choice& choice) {
   if (choice.device.generation != "unknown") return "";
   return "this device's generation is unknown. Tune it with `tunefarm tune PROBLEM --device DEVICE`, and "
          "contribute its "
-         "description: what `tunefarm devices --json` prints, and a rule as in docs/devices.md";
+         "description: what `tunefarm devices --json` and `tunefarm probe` give, and a rule as in "
+         "docs/devices.md";
 }
 
 std::string match_of(const Answer& answer) {
@@ -63,9 +64,7 @@ std::string verification_of(const Answer& answer) {
   if (profile->device.is_replay()) return "no: replayed from a recording";
   if (profile->device.backend == kImportBackend)
     return profile->verified ? "where it was tuned; imported" : "unknown: imported";
-  std::vector<std::string> checked;
-  for (const Sizes& sizes : profile->checked_sizes) checked.push_back(to_string(sizes));
-  return profile->verified ? fmt::format("{}", fmt::join(checked, "; ")) : "NO: tuned with --no-verify";
+  return profile->verified ? format_sizes(profile->checked_sizes) : "NO: tuned with --no-verify";
 }
 
 std::string padding_text(const Padding& padding, const Sizes& sizes) {

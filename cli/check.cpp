@@ -34,10 +34,10 @@ std::vector<ChosenDevice> targets_of(const CheckFlags& flags, const Problem& pro
     return {architecture_named("sm_90")};
   if (targets.empty()) return choose_devices({problem.backend});
   for (const ChosenDevice& target : targets) {
-    if (target.descriptor.backend == problem.backend) continue;
+    if (target.descriptor.language() == problem.backend) continue;
     throw InputError(Place{flags.problem},
                      fmt::format("its source is for {}, and {} is for {}", problem.backend,
-                                 target.descriptor.model, target.descriptor.backend));
+                                 target.descriptor.model, target.descriptor.language()));
   }
   return targets;
 }

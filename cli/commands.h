@@ -12,6 +12,32 @@ namespace tunefarm::cli {
 
 int run_devices(bool json);
 
+struct ProbeFlags {
+  std::string device = "opencl";
+  std::string output;
+  bool json = false;
+  StoreFlags store;
+};
+int run_probe(const ProbeFlags& flags);
+
+struct DeviceFileFlags {
+  std::vector<std::string> sources;
+  std::string model;
+  std::string format = "toml";
+  std::string output;
+};
+int run_device_file(const DeviceFileFlags& flags);
+
+struct ExplainFlags {
+  std::string subject;
+  std::string device;
+  std::vector<std::string> sizes;
+  std::vector<std::string> settings;
+  bool json = false;
+  StoreFlags store;
+};
+int run_explain(const ExplainFlags& flags);
+
 // In place of a PROBLEM.
 struct StatementFlags {
   std::string text;

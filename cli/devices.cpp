@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
 #include "cli/commands.h"
@@ -8,6 +8,7 @@
 #include "common/hardware/rules.h"
 #include "common/hardware/words.h"
 #include "common/text.h"
+#include "worker/devices/sim/gpu.h"
 #include "worker/discovery.h"
 
 namespace tunefarm::cli {
@@ -60,10 +61,14 @@ int run_devices(bool json) {
         id, DeviceRules::path_of_user(), rule_for(device));
   }
   if (json) {
-    print_json(
-        {{"devices", entries}, {"unavailable", unavailable}, {"rules_file", DeviceRules::path_of_user()}});
+    print_json({{"devices", entries},
+                {"simulated", sim::built_in_gpus()},
+                {"unavailable", unavailable},
+                {"rules_file", DeviceRules::path_of_user()}});
   } else if (!devices.empty()) {
-    fmt::print("{}{}{}{}", format_table(rows), reasons.empty() ? "" : "\nUnavailable:\n", reasons, advice);
+    fmt::print("{}\nSimulated, as sim:NAME: {}\n{}{}{}", format_table(rows),
+               fmt::join(sim::built_in_gpus(), ", "), reasons.empty() ? "" : "\nUnavailable:\n", reasons,
+               advice);
   }
   return 0;
 }

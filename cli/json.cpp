@@ -15,6 +15,15 @@ Json json_of(const Config& config, const Timing& timing, std::optional<double> f
   return object;
 }
 
+Json json_of(const Analysis& analysis) {
+  Json sizes = Json::array();
+  for (const Sizes& each : analysis.verified_sizes) sizes.push_back(json_of(each));
+  return {{"bottleneck", analysis.bottleneck},
+          {"findings", analysis.findings},
+          {"counters", json_of(analysis.counters)},
+          {"verified_sizes", sizes}};
+}
+
 void print_json(const Json& document) { fmt::print("{}\n", dump(document, 2)); }
 
 }  // namespace tunefarm::cli

@@ -10,6 +10,9 @@ using tunefarm::json_of;
 Json json_of(const Config& config, const Timing& timing, std::optional<double> flops,
              std::optional<double> bytes);
 
+// bottleneck, findings, counters and verified_sizes.
+Json json_of(const Analysis& analysis);
+
 // To standard output.
 void print_json(const Json& document);
 

@@ -56,8 +56,7 @@ Problem problem_to_recheck(const TuneFlags& flags, const std::vector<ChosenDevic
   const Problem today = todays_problem(flags, files, store);
   const auto counts = [&](const Descriptor& other, const Sizes& sizes) {
     const auto is_model = [&](const ChosenDevice& device) {
-      return may_be_same_model(device.descriptor, other) &&
-             device.descriptor.is_replay() == other.is_replay();
+      return may_be_same_model(device.descriptor, other) && device.descriptor.realm() == other.realm();
     };
     return std::ranges::equal(sizes, today.main_size, {}, &Sizes::value_type::first,
                               &Sizes::value_type::first) &&

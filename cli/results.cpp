@@ -6,6 +6,7 @@
 #include "choice/bundle.h"
 #include "cli/json.h"
 #include "cli/portfolio_view.h"
+#include "cli/roofline.h"
 #include "cli/table.h"
 #include "common/text.h"
 #include "common/wire/convert.h"
@@ -37,6 +38,7 @@ Json trial_json(const RunReport& report, const RunReport::Trial& trial) {
   object["compile_ms"] = outcome.compile_ms;
   if (!outcome.resources.empty()) object["resources"] = json_of(outcome.resources);
   if (!outcome.conditions.empty()) object["conditions"] = json_of(outcome.conditions);
+  if (outcome.analysis) object.update(json_of(*outcome.analysis));
   object["reused"] = trial.reused;
   if (trial.same_as) object["same_as"] = *trial.same_as;
   if (trial.repeats > 0) object["repeats"] = trial.repeats;
@@ -49,7 +51,7 @@ Json trial_json(const RunReport& report, const RunReport::Trial& trial) {
   return object;
 }
 
-Json run_json(const Problem& problem, const RunReport& report) {
+Json run_json(const Problem& problem, const RunReport& report, const std::optional<Roofline>& roofline) {
   Json finalists = Json::array();
   Json ties = Json::array();
   for (const auto& [trial, timing, config, is_tie] : report.standings) {
@@ -62,6 +64,10 @@ Json run_json(const Problem& problem, const RunReport& report) {
     best["speedup"] = *baseline / report.standings[0].timing.time_ms;
   }
   if (!finalists.empty()) best["finished"] = report.finished;
+  if (roofline && !finalists.empty()) {
+    best["roofline"] = {{"share", roofline->time_ms / report.standings[0].timing.time_ms},
+                        {"bound", roofline->is_of_memory ? "memory" : "arithmetic"}};
+  }
   Json failures = Json::object();
   for (const auto& [status, count] : report.failures()) failures[to_string(status)] = count;
   Json prior = Json::array();
@@ -129,7 +135,28 @@ std::string failures_table(const RunReport& report) {
   return format_table(rows, 2);
 }
 
-void print_run(const Problem& problem, const RunReport& report) {
+std::string remarks_on_winner(const Problem& problem, const RunReport& report,
+                              const std::optional<Roofline>& roofline) {
+  if (report.device.is_replay()) return "  Replayed from a recording.\n";
+  std::string text = problem.verified ? "" : "  Outputs were NOT verified.\n";
+  if (roofline) {
+    text += fmt::format("  The winner reaches {:.0f}% of the roofline, which the probed {:.1f} {} set.\n",
+                        100 * roofline->time_ms / report.standings[0].timing.time_ms, roofline->peak,
+                        roofline->is_of_memory ? "GB/s" : "GFLOP/s");
+  }
+  const RunReport::Trial* winner = report.find(report.standings[0].trial);
+  if (winner == nullptr || !winner->outcome.analysis) return text;
+  const Analysis& analysis = *winner->outcome.analysis;
+  text +=
+      fmt::format("  These times are a model's. The winner is bound by {}; `tunefarm explain` says more.\n",
+                  analysis.bottleneck);
+  if (analysis.verified_sizes.empty()) return text;
+  return text + fmt::format("  Its {} were checked at {}.\n",
+                            problem.verified ? "results, races and bounds" : "races and bounds",
+                            format_sizes(analysis.verified_sizes));
+}
+
+void print_run(const Problem& problem, const RunReport& report, const std::optional<Roofline>& roofline) {
   const auto reused = std::ranges::count(report.trials, true, &RunReport::Trial::reused);
   fmt::print("{}", printable(fmt::format("\n{}{} on {}: {} trials{}{}\n\n", problem.name,
                                          report.sizes.empty() ? "" : " at " + to_string(report.sizes),
@@ -138,11 +165,9 @@ void print_run(const Problem& problem, const RunReport& report) {
                                          report.finished ? "" : ", UNFINISHED")));
   if (!report.recheck.empty())
     fmt::print("  {}: {}.\n\n", report.has_moved ? "Searched again" : "Holds", printable(report.recheck));
-  if (!report.standings.empty()) {
-    const char* caveat = problem.verified ? "" : "  Outputs were NOT verified.\n";
+  if (!report.standings.empty())
     fmt::print("{}{}\n", standings_table(problem, report),
-               report.device.is_replay() ? "  Replayed from a recording.\n" : caveat);
-  }
+               printable(remarks_on_winner(problem, report, roofline)));
   if (!report.failures().empty()) fmt::print("{}\n", failures_table(report));
   std::vector<Row> sources{{"warm start from", "trials", "size", "source"}};
   for (const wire::PriorSummary& source : report.prior) {
@@ -189,8 +214,8 @@ void explain_failure(const RunReport& report) {
 
 }  // namespace
 
-int print_results(const wire::Progress& campaign, const Problem& problem, StoreReader& store, bool json,
-                  const WallClock* wall_clock) {
+int print_results(const wire::Progress& campaign, const Problem& problem, StoreReader& store,
+                  const std::filesystem::path& data_dir, bool json, const WallClock* wall_clock) {
   std::vector<RunReport> reports;
   for (const wire::Progress::Run& run : campaign.runs()) reports.push_back(read_report(store, run));
   std::vector<Portfolio> portfolios =
@@ -198,10 +223,11 @@ int print_results(const wire::Progress& campaign, const Problem& problem, StoreR
   std::erase_if(portfolios, [&](const Portfolio& each) { return each.campaign != campaign.campaign(); });
   Json results = Json::array();
   for (const RunReport& report : reports) {
+    const std::optional<Roofline> roofline = roofline_of(problem, report.sizes, report.device, data_dir);
     if (json) {
-      results.push_back(run_json(problem, report));
+      results.push_back(run_json(problem, report, roofline));
     } else {
-      print_run(problem, report);
+      print_run(problem, report, roofline);
     }
   }
   Json dispatch = Json::array();

@@ -27,7 +27,7 @@ Submission order_of(const SubmitFlags& flags, const std::function<StoreReader&()
   std::vector<std::string> named;
   for (const std::string& device : flags.tune.devices) {
     if (const std::string kind = lower_case(device);
-        std::ranges::count(kRealBackends, kind) > 0 || kind == kReplayBackend) {
+        std::ranges::count(kRealBackends, kind) > 0 || kind == kReplayBackend || kind == kSimBackend) {
       selection.add_backends(kind);
     } else {
       named.push_back(device);
@@ -139,7 +139,8 @@ double patience_until(double deadline) {
   return std::max(deadline - steady_seconds(), 0.0) + Connection::kPatienceSeconds;
 }
 
-int wait_for_results(Vigil& vigil, Client& client, const Problem& problem, double deadline, bool json) {
+int wait_for_results(Vigil& vigil, Client& client, const Problem& problem, double deadline,
+                     const TuneFlags& flags) {
   for (;; vigil.look_again(patience_until(deadline))) {
     for (ProgressDisplay display; !vigil.is_over() && steady_seconds() < deadline;
          vigil.look_again(patience_until(deadline))) {
@@ -148,7 +149,8 @@ int wait_for_results(Vigil& vigil, Client& client, const Problem& problem, doubl
     }
     try {
       const bool is_cancelled = vigil.progress().state() == Progress::CANCELLED;
-      const int exit_code = print_results(vigil.progress(), problem, client, json);
+      const int exit_code =
+          print_results(vigil.progress(), problem, client, flags.store.data_folder(), flags.json);
       if (is_cancelled) spdlog::error("the campaign was cancelled");
       if (!vigil.is_over())
         spdlog::warn("the deadline has passed; campaign {} goes on", vigil.progress().campaign());
@@ -186,7 +188,7 @@ int run_submit(const SubmitFlags& flags) {
       vigil.look_again(waits ? patience_until(deadline) : Client::kPatienceSeconds);
     say_what_it_tunes(vigil.progress());
     vigil.say_what_it_waits_for();
-    if (waits) return wait_for_results(vigil, client, submission.problem, deadline, flags.tune.json);
+    if (waits) return wait_for_results(vigil, client, submission.problem, deadline, flags.tune);
   } catch (const Interrupted&) {
     throw Interrupted(fmt::format("interrupted; the campaign goes on until `tunefarm cancel {}`", campaign));
   }

@@ -43,6 +43,13 @@ std::string format_duration(double seconds) {
 
 std::string format_milliseconds(double milliseconds) { return four_digits(milliseconds) + " ms"; }
 
+std::string format_sizes(const std::vector<Sizes>& all) {
+  std::string text;
+  for (const Sizes& sizes : all)
+    text += (text.empty() ? "" : "; ") + (sizes.empty() ? "its only size" : to_string(sizes));
+  return text;
+}
+
 std::string format_share(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
 std::string format_moment(int64_t unix_time) { return fmt::format("{:%F %R} UTC", fmt::gmtime(unix_time)); }

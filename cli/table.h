@@ -21,6 +21,8 @@ std::string format_milliseconds(double milliseconds);
 std::string format_interval(const Timing& timing);
 // Empty where it was not measured.
 std::string format_energy(const Timing& timing);
+// "n=1; n=1000"
+std::string format_sizes(const std::vector<Sizes>& all);
 // "4.2%" for 0.042
 std::string format_share(double share);
 std::string format_moment(int64_t unix_time);

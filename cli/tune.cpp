@@ -14,11 +14,13 @@ namespace tunefarm::cli {
 namespace {
 
 // On a processor the workers are the pipeline: they compile and check side by side, each with its own
-// buffers.
-size_t workers_for(const ChosenDevice& device, const TuneFlags& flags, const Problem& problem) {
+// buffers. The `simulated` devices share the cores out.
+size_t workers_for(const ChosenDevice& device, const TuneFlags& flags, const Problem& problem,
+                   size_t simulated) {
   constexpr double kCopiesOfABuffer = 4;
   if (flags.workers > 0) return flags.workers;
-  if (device.descriptor.is_replay() || device.descriptor.type != "cpu") return 1;
+  if (device.descriptor.is_replay() || (device.descriptor.type != "cpu" && !device.descriptor.is_simulated()))
+    return 1;
   double bytes = 1;
   for (const Sizes& sizes : problem.sizes) {
     double at_size = 0;
@@ -34,7 +36,7 @@ size_t workers_for(const ChosenDevice& device, const TuneFlags& flags, const Pro
                                   static_cast<size_t>(half_of_memory / (kCopiesOfABuffer * bytes)),
                                   flags.budget.value_or(SIZE_MAX),
                                   find_strategy(flags.strategy).adaptive ? flags.window : SIZE_MAX});
-  return std::max<size_t>(useful, 1);
+  return std::max<size_t>(device.descriptor.is_simulated() ? useful / simulated : useful, 1);
 }
 
 // Of each worker's process.
@@ -42,6 +44,8 @@ std::vector<std::vector<std::string>> worker_flags_for(const std::vector<ChosenD
                                                        const TuneFlags& flags, const Problem& problem,
                                                        const std::filesystem::path& scratch) {
   std::vector<std::vector<std::string>> all;
+  const auto simulated = std::ranges::count_if(
+      devices, [](const ChosenDevice& device) { return device.descriptor.is_simulated(); });
   for (const ChosenDevice& device : devices) {
     DeviceSpec spec = device.spec;
     spec.replay_delay = flags.replay_delay;
@@ -50,7 +54,7 @@ std::vector<std::vector<std::string>> worker_flags_for(const std::vector<ChosenD
     spec.reference_folder = scratch / std::to_string(all.size());
     std::vector<std::string> words = spec.flags();
     words.push_back("--device-class=" + device.descriptor.device_class());
-    all.insert(all.end(), workers_for(device, flags, problem), words);
+    all.insert(all.end(), workers_for(device, flags, problem, static_cast<size_t>(simulated)), words);
   }
   const size_t compilers =
       (flags.compilers.value_or(CompilerPool::usual_size()) + all.size() - 1) / all.size();
@@ -96,8 +100,8 @@ int run_tune(const TuneFlags& flags) {
                    [&](const wire::Progress& progress) { display.show(progress); });
   }
   const WallClock wall_clock(end, worker_flags.size(), ready_at - began_at, steady_seconds() - ready_at);
-  return print_results(end, submission.problem, store.emplace(access->address()), flags.json,
-                       flags.profile ? &wall_clock : nullptr);
+  return print_results(end, submission.problem, store.emplace(access->address()), flags.store.data_folder(),
+                       flags.json, flags.profile ? &wall_clock : nullptr);
 }
 
 }  // namespace tunefarm::cli

@@ -36,7 +36,7 @@ std::string Descriptor::device_class() const {
 }
 
 std::string Descriptor::label() const {
-  return fmt::format("{} ({} {} {})", model, vendor, type, generation);
+  return fmt::format("{} ({} {} {}{})", model, vendor, type, generation, is_simulated() ? ", simulated" : "");
 }
 
 Scope Descriptor::scope() const {

@@ -28,10 +28,11 @@ struct NamedLimit {
 };
 std::span<const NamedLimit> named_limits();
 
-// The back ends of devices that are not at hand. Imported times are real; replayed ones answer for no
-// hardware.
+// The back ends of devices that are not at hand. Imported times are real; replayed and simulated ones answer
+// for no hardware.
 inline constexpr const char* kReplayBackend = "replay";
 inline constexpr const char* kImportBackend = "import";
+inline constexpr const char* kSimBackend = "sim";
 
 struct Descriptor {
   std::string vendor = "unknown";
@@ -43,6 +44,11 @@ struct Descriptor {
   DeviceLimits limits;
 
   [[nodiscard]] bool is_replay() const { return backend == kReplayBackend; }
+  [[nodiscard]] bool is_simulated() const { return backend == kSimBackend; }
+  // "real", or the back end whose results are kept apart from those.
+  [[nodiscard]] std::string realm() const { return is_replay() || is_simulated() ? backend : "real"; }
+  // The back end whose sources it compiles.
+  [[nodiscard]] std::string language() const { return is_simulated() ? "opencl" : backend; }
   // Times are only compared between devices for which this is equal.
   [[nodiscard]] std::string device_class() const;
   // Equal for one model of hardware, whatever the back end and driver call it.

@@ -68,6 +68,14 @@ constexpr double kSlowFactor = 3;
 // A long launch that takes this many times the cut-off is its trial's only sample.
 constexpr double kHopelessFactor = 1.5;
 
+// What a simulated device knows of a trial.
+struct Analysis {
+  Config counters;
+  std::string bottleneck;
+  std::vector<std::string> findings;  // in words, the costliest first
+  std::vector<Sizes> verified_sizes;  // that were small enough to interpret
+};
+
 // What became of one configuration.
 struct Outcome {
   Status status = Status::kOk;
@@ -93,6 +101,7 @@ struct Outcome {
   // Of a recorded trial: the fields that we have no place for, as a JSON object.
   std::string extras;
   std::string worker;  // that reported it
+  std::optional<Analysis> analysis;
 
   [[nodiscard]] bool ok() const { return status == Status::kOk; }
   // Whether the limit that ended it was tighter than today's, so that it should be measured again.

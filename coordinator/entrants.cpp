@@ -15,7 +15,7 @@ std::vector<const Profile*> at_size(const std::vector<Profile>& profiles, const 
                                     const Descriptor& device) {
   std::vector<const Profile*> found;
   for (const Profile& profile : profiles) {
-    if (profile.sizes == sizes && profile.device.is_replay() == device.is_replay()) found.push_back(&profile);
+    if (profile.sizes == sizes && profile.device.realm() == device.realm()) found.push_back(&profile);
   }
   return found;
 }

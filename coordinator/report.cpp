@@ -65,6 +65,8 @@ RunReport read_log_of(StoreReader& store, const wire::Progress::Run& run) {
       if (entry.measured().has_same_as()) trial.same_as = entry.measured().same_as();
     } else if (entry.has_checked() && entry.checked().outcome().status() != wire::Outcome::OK) {
       trial_at(entry.checked().trial()).outcome = from_wire(entry.checked().outcome());
+    } else if (entry.has_checked() && entry.checked().outcome().has_analysis()) {
+      trial_at(entry.checked().trial()).outcome.analysis = from_wire(entry.checked().outcome()).analysis;
     } else if (entry.has_doubted()) {
       trial_at(entry.doubted().trial()).doubts.push_back(from_wire(entry.doubted().outcome()));
     }
@@ -126,6 +128,18 @@ RunReport read_report(StoreReader& store, const wire::Progress::Run& run) {
   return report;
 }
 
+RunReport read_stored_report(StoreReader& store, const wire::Run& run) {
+  wire::Progress::Run whole;
+  whole.set_id(run.id());
+  *whole.mutable_device() = run.device();
+  *whole.mutable_sizes() = run.sizes();
+  whole.set_log_length(store.log_length(run.id()));
+  whole.set_finished(true);
+  RunReport report = read_log_of(store, whole);
+  whole.set_finished(false);
+  return report.standings.empty() ? read_log_of(store, whole) : report;
+}
+
 StoredTrial find_trial(StoreReader& store, const std::string& id) {
   const Place place{"TRIAL"};
   const std::vector<std::string_view> parts = split(id, '.');
@@ -145,13 +159,11 @@ StoredTrial find_trial(StoreReader& store, const std::string& id) {
   if (runs.size() != 1)
     throw InputError(place, fmt::format("'{}' fits {} runs of that campaign", id, runs.size()));
 
-  wire::Progress::Run whole;
-  whole.set_id(runs[0].id());
-  whole.set_log_length(store.log_length(runs[0].id()));
-  const RunReport report = read_report(store, whole);
+  const RunReport report = read_stored_report(store, runs[0]);
   const RunReport::Trial* trial = report.find(*number);
   if (trial == nullptr) throw InputError(place, fmt::format("that run has no result of a trial {}", *number));
-  return {report.id_of(*trial), *campaign, from_wire(runs[0].device()), sizes_from(runs[0].sizes()), *trial};
+  return {report.id_of(*trial),        *campaign, from_wire(runs[0].device()),
+          sizes_from(runs[0].sizes()), *trial,    runs[0]};
 }
 
 }  // namespace tunefarm

@@ -55,6 +55,8 @@ struct RunReport {
 
 // Throws StoreError where the store lacks a part of the log, as after a fail-over.
 RunReport read_report(StoreReader& store, const wire::Progress::Run& run);
+// By its log alone. Without a race at its end, it is unfinished.
+RunReport read_stored_report(StoreReader& store, const wire::Run& run);
 
 struct StoredTrial {
   std::string id;
@@ -62,6 +64,7 @@ struct StoredTrial {
   Descriptor device;
   Sizes sizes;
   RunReport::Trial trial;
+  wire::Run run;
 };
 
 // By its id, or by CAMPAIGN.NUMBER where the campaign has one run. Throws InputError.

@@ -91,9 +91,9 @@ void check_device_can_run(const Problem& problem, const Descriptor& device) {
   if (!problem.why_no_source.empty()) {
     throw InputError(place, problem.why_no_source + ", so only a replay:FILE device can tune it");
   }
-  if (device.backend != problem.backend) {
+  if (device.language() != problem.backend) {
     throw InputError(place, fmt::format("its source is for {}, and the device is for {}", problem.backend,
-                                        device.backend));
+                                        device.language()));
   }
   if (!problem.verified && problem.overrides.verify) {
     throw InputError(
@@ -111,7 +111,7 @@ bool is_selected(const wire::Selection& selection, const Problem& problem, const
   };
   const bool can_run = device.is_replay()
                            ? is_replayable(problem, replayable)
-                           : problem.why_no_source.empty() && device.backend == problem.backend;
+                           : problem.why_no_source.empty() && device.language() == problem.backend;
   return can_run && allows(selection.vendors(), device.vendor) && allows(selection.types(), device.type) &&
          allows(selection.generations(), device.generation) &&
          allows(selection.models(), device.model, true) && allows(selection.backends(), device.backend);

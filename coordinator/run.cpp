@@ -22,6 +22,7 @@ wire::Outcome Run::bounded(const wire::Outcome& sent) {
   if (outcome.extras.size() > kMostTextBytes) outcome.extras.clear();
   if (sent.resources().ByteSizeLong() + sent.conditions().ByteSizeLong() > kMostTextBytes)
     outcome.resources = outcome.conditions = {};
+  if (sent.analysis().ByteSizeLong() > kMostTextBytes) outcome.analysis.reset();
   return to_wire(outcome);
 }
 
@@ -149,7 +150,7 @@ bool Run::search_is_over() const {
          (space_used_up_ || !within_budget(proposed()));
 }
 
-std::optional<wire::Outcome> Run::stored_outcome(const std::string& key) {
+std::optional<wire::Outcome> Run::stored_outcome(const std::string& key) const {
   const auto pending = context_.batch.outcomes.find(key);
   return pending != context_.batch.outcomes.end() ? pending->second : context_.store.find_outcome(key);
 }

@@ -133,7 +133,7 @@ class Run {
   bool take_next_trial();
   void enqueue(size_t trial);
   std::optional<wire::Outcome> reusable(const std::string& key);
-  std::optional<wire::Outcome> stored_outcome(const std::string& key);
+  std::optional<wire::Outcome> stored_outcome(const std::string& key) const;
   void check_launches_fit();
   std::optional<Job> choose_job(const std::string& worker, size_t lookahead);
   std::vector<size_t> trials_open_to(const std::string& worker, size_t count);

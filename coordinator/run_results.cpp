@@ -16,7 +16,7 @@ void Run::show_leader() {
   record.reset();
   if (!best_ms) return;
   Profile profile = profile_of({*ledger_.leader(), {*best_ms, *best_ms, *best_ms, {}}});
-  profile.checked_sizes = {setup_.sizes};
+  if (!setup_.device.is_simulated()) profile.checked_sizes = {setup_.sizes};
   *record.emplace().mutable_profile() = to_wire(profile);
   *record->mutable_main_size() = to_wire(setup_.problem.main_size);
 }
@@ -36,6 +36,11 @@ Profile Run::profile_of(const Ledger::Standing& winner) const {
   profile.timing = winner.timing;
   profile.verified = problem.verified && !setup_.device.is_replay();
   profile.checked_sizes = sizes_to_check(profile.config);
+  if (setup_.device.is_simulated()) {
+    const std::optional<wire::Outcome> check = stored_outcome(profile.check_key);
+    profile.checked_sizes =
+        check ? from_wire(*check).analysis.value_or(Analysis()).verified_sizes : std::vector<Sizes>();
+  }
   if (problem.flops) profile.flops = problem.flops->number(scope_of(setup_.sizes));
   if (problem.bytes) profile.bytes = problem.bytes->number(scope_of(setup_.sizes));
   profile.finished_at = static_cast<int64_t>(context_.now);

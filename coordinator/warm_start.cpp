@@ -28,11 +28,20 @@ wire::LogEntry::WarmStart choose_warm_start(Store& store, const Problem& problem
     return same_file || (other.device.model == device.model &&
                          (other.sizes == sizes || other.sizes.empty() || sizes.empty()));
   });
+  // A model's times say something only of the generation that it models, and less than any that were
+  // measured.
+  const auto is_only_modelled = [&](const Descriptor& other) {
+    return other.is_simulated() && !device.is_simulated();
+  };
+  std::erase_if(datasets, [&](const Dataset& other) {
+    return is_only_modelled(other.device) &&
+           (other.device.vendor != device.vendor || other.device.generation != device.generation);
+  });
   std::ranges::stable_sort(datasets, {}, [&](const Dataset& other) {
     const Descriptor& theirs = other.device;
     return std::tuple(theirs.type != device.type, theirs.vendor != device.vendor,
-                      theirs.generation != device.generation, theirs.model != device.model,
-                      distance_between(sizes, other.sizes));
+                      theirs.generation != device.generation, is_only_modelled(theirs),
+                      theirs.model != device.model, distance_between(sizes, other.sizes));
   });
 
   wire::LogEntry::WarmStart chosen;

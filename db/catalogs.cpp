@@ -167,7 +167,7 @@ std::vector<Pin> stored_pins(StoreReader& store, const std::string& name, const 
   std::vector<Pin> pins = store.pins_of(name);
   std::erase_if(pins, [&](const Pin& pin) {
     const Descriptor& pinned = pin.profile.device;
-    return pinned.is_replay() != device.is_replay() || !may_be_same_model(reidentified(pinned), device);
+    return pinned.realm() != device.realm() || !may_be_same_model(reidentified(pinned), device);
   });
   return pins;
 }

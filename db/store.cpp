@@ -19,8 +19,8 @@ std::string profile_id(const std::string& source_hash, const Descriptor& device,
 
 std::string pin_id(const Pin& pin) {
   const Descriptor& device = pin.profile.device;
-  return fmt::format("{} {} {} {}", device.is_replay() ? kReplayBackend : "real", device.model_key(),
-                     device.generation, pin.all_sizes ? "all" : to_string(pin.profile.sizes));
+  return fmt::format("{} {} {} {}", device.realm(), device.model_key(), device.generation,
+                     pin.all_sizes ? "all" : to_string(pin.profile.sizes));
 }
 
 Query query_of(Query::Shelf shelf, const std::string& name) {

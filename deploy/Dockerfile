@@ -19,6 +19,7 @@ RUN useradd --uid 7411 --user-group --home-dir /var/lib/tunefarm --shell /usr/sb
  && install -d -o tunefarm -g tunefarm -m 700 \
       /var/lib/tunefarm /store /locks /invitations/worker /invitations/submitter
 COPY --from=build /usr/local/bin/tunefarm /usr/local/bin/
+COPY --from=build /usr/local/lib/tunefarm/libtunefarm-sim.so /usr/local/lib/tunefarm/
 
 # A number, so that Kubernetes can tell that it is not root.
 USER 7411:7411

@@ -26,11 +26,11 @@ constexpr double kQuietSeconds = 3;
 
 std::string worker_name(const WorkerOptions& options, const DeviceSpec& spec) {
   const DeviceName device = DeviceName::parse(spec.id);
-  const bool is_replay = device.backend == kReplayBackend;
+  const bool is_of_file = device.backend == kReplayBackend || device.backend == kSimBackend;
   constexpr size_t kWithStartOfUuid = 17;
   return options.name + "/" +
-         (is_replay ? "replay:" + std::filesystem::path(device.path).filename().string()
-                    : spec.id.substr(0, kWithStartOfUuid));
+         (is_of_file ? device.backend + ":" + std::filesystem::path(device.path).filename().string()
+                     : spec.id.substr(0, kWithStartOfUuid));
 }
 
 // One device's side of the protocol.
@@ -149,8 +149,7 @@ class Agent {
   [[nodiscard]] uint32_t lookahead_wanted() const {
     constexpr uint32_t kMostContexts = 4;
     constexpr uint32_t kBuiltAlong = 3;
-    if (executor_->compiler().empty())
-      return executor_->device()->backend() == kReplayBackend ? 0 : kBuiltAlong;
+    if (executor_->compiler().empty()) return executor_->device()->backend() == "opencl" ? kBuiltAlong : 0;
     return std::min(2 * options_.compilers, executor_->compiler() == spec_.id ? kMostContexts : UINT32_MAX);
   }
 

@@ -17,7 +17,8 @@ namespace tunefarm {
 struct DeviceName {
   std::string backend;
   std::optional<size_t> index;
-  std::string path;  // of a recording, or the beginning of a GPU's UUID
+  std::string
+      path;  // of a recording or a device file, a simulated device's name, or the beginning of a GPU's UUID
 
   // Throws InputError.
   static DeviceName parse(const std::string& text);
@@ -88,6 +89,8 @@ inline constexpr std::string_view kListerPrefix = "list:";
 inline constexpr std::string_view kCompilerPrefix = "nvrtc:";
 std::string compiler_id(const cuda::Target& target);
 std::unique_ptr<Device> open_compiler(const DeviceSpec& spec);
+
+std::unique_ptr<Device> open_simulated_device(const DeviceSpec& spec);
 
 Descriptor replay_descriptor(const RecordingFile& file, const std::string& model);
 // Its results are kept apart from the recorded ones.

@@ -1,9 +1,10 @@
 #include "worker/discovery.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/text.h"
 #include "common/wire/convert.h"
+#include "worker/devices/sim/gpu.h"
 #include "worker/runner_process.h"
 
 namespace tunefarm {
@@ -39,12 +40,16 @@ DeviceName DeviceName::parse(const std::string& text) {
   DeviceName name{lower_case(text.substr(0, colon)), parse_number<size_t>(rest), rest};
   if (name.backend == kReplayBackend) {
     if (rest.empty()) throw InputError(place, "expected replay:FILE");
+  } else if (name.backend == kSimBackend) {
+    if (rest.empty())
+      throw InputError(place, fmt::format("expected sim:FILE, or sim:NAME with one of {}",
+                                          fmt::join(sim::built_in_gpus(), ", ")));
   } else if (name.backend == cuda::kBackend) {
     if (colon != std::string::npos && !name.index && !lower_case(rest).starts_with("gpu-"))
       throw InputError(place, fmt::format("expected cuda, cuda:N or cuda:GPU-UUID, not '{}'", text));
   } else if (name.backend != "opencl") {
-    throw InputError(
-        place, unknown_name("kind of device", name.backend, {"opencl", cuda::kBackend, kReplayBackend}));
+    throw InputError(place, unknown_name("kind of device", name.backend,
+                                         {"opencl", cuda::kBackend, kSimBackend, kReplayBackend}));
   } else if (colon != std::string::npos && !name.index) {
     throw InputError(place, fmt::format("expected opencl or opencl:N, not '{}'", text));
   }
@@ -101,6 +106,8 @@ std::vector<ChosenDevice> choose_devices(const std::vector<std::string>& names, 
                 replay_descriptor(files[replays], models[replays]),
                 files[replays].recording};
       ++replays;
+    } else if (parsed.backend == kSimBackend) {
+      device = {{"sim:" + sim::lasting_name(parsed.path)}, sim::find_gpu(parsed.path).descriptor()};
     } else {
       if (!inventories.contains(parsed.backend)) inventories[parsed.backend] = take_inventory(parsed.backend);
       const FoundDevice& found = find_in(inventories[parsed.backend], name);

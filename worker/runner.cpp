@@ -62,6 +62,7 @@ std::unique_ptr<Device> open_device(const DeviceSpec& spec) {
   const DeviceLock::Hold hold =
       DeviceLock().acquire(DeviceLock::Use::kCompile);  // loading a compiler is work too
   PhaseReporter({}, send_phase).enter(Phase::PREPARING);
+  if (name.backend == kSimBackend) return open_simulated_device(spec);
   return name.backend == cuda::kBackend ? open_cuda_device(spec) : open_opencl_device(spec);
 }
 

@@ -21,6 +21,7 @@ CommandLine::CommandLine() {
   app_.set_version_flag("--version", "tunefarm " TUNEFARM_VERSION);
   app_.require_subcommand(1);
   add_tuning_commands(*this);
+  add_hardware_commands(*this);
   add_profile_commands(*this);
   add_lab_commands(*this);
   add_store_commands(*this);

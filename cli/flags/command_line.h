@@ -39,6 +39,7 @@ class CommandLine {
   std::vector<std::shared_ptr<void>> flags_;
 };
 
+void add_hardware_commands(CommandLine& line);
 void add_tuning_commands(CommandLine& line);
 void add_profile_commands(CommandLine& line);
 void add_lab_commands(CommandLine& line);

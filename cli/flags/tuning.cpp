@@ -9,13 +9,6 @@
 namespace tunefarm::cli {
 namespace {
 
-void add_devices(CommandLine& line) {
-  auto& flags = line.flags<bool>();
-  add_json(line.command("devices", "List this machine's devices", "tunefarm devices",
-                        [&flags] { return run_devices(flags); }),
-           flags);
-}
-
 // PROBLEM, or a statement in its place.
 void add_problem_or_statement(CLI::App& to, std::string& problem, StatementFlags& flags,
                               const std::string& help) {
@@ -139,7 +132,8 @@ void add_problem(CLI::App& to, TuneFlags& flags) {
 }
 
 void add_local_farm(CLI::App& to, TuneFlags& flags) {
-  add_list(to, "--device", flags.devices, "opencl[:N], cuda[:N] or replay:FILE (default: as the source asks)")
+  add_list(to, "--device", flags.devices,
+           "opencl[:N], cuda[:N], sim:NAME or replay:FILE (default: as the source asks)")
       ->type_name("DEVICE");
   add_search(to, flags);
   to.add_option("--model", flags.model, "The device of a recording");
@@ -179,8 +173,9 @@ void add_submit(CommandLine& line) {
   add_list(submit, "--type", flags.types, "Only gpu, cpu or accelerator");
   add_list(submit, "--generation", flags.generations, "Only this generation, such as ampere");
   add_list(submit, "--model", flags.models, "Only models with these words in their name");
-  add_list(submit, "--device", tune.devices,
-           "opencl or cuda for the fleet's; with :N, or replay:FILE, for the class of that one here")
+  add_list(
+      submit, "--device", tune.devices,
+      "opencl, cuda or sim for the fleet's; with :N, :NAME or replay:FILE, for the class of that one here")
       ->type_name("DEVICE");
   submit.add_flag("--wait", flags.wait, "Wait for the classes that are connected now, and print the results");
   submit.add_option("--deadline", flags.deadline, "Wait at most so long, or until \"2027-01-04 08:00\"")
@@ -216,7 +211,6 @@ void add_reproduce(CommandLine& line) {
 }  // namespace
 
 void add_tuning_commands(CommandLine& line) {
-  add_devices(line);
   add_generate(line);
   add_space(line);
   add_check(line);

@@ -34,6 +34,19 @@ std::string binary_of(cl_program program);
 Owned<cl_program> program_from(const std::string& binary, cl_context context, cl_device_id device,
                                const Plan& plan);
 
+// As a kernel declares it.
+struct Parameter {
+  std::string name;
+  std::string type;
+  bool is_scalar;
+  bool is_local;
+};
+// These throw VariantFailure, marked as a misfit; the last always does.
+void check_count_of_arguments(const BoundLaunch& launch, size_t taken);
+void check_argument(const BoundLaunch& launch, size_t position, const Parameter& parameter,
+                    const Argument& given);
+[[noreturn]] void refuse_argument(const BoundLaunch& launch, size_t position, const Argument& given);
+
 // Throws VariantFailure, marked as a misfit, where the program lacks the launch's kernel, or that does not
 // take the launch's arguments. `buffers` is indexed like the plan's arguments.
 Owned<cl_kernel> bind_kernel(cl_program program, const Plan& plan, const BoundLaunch& launch,

@@ -19,31 +19,54 @@ const ElementTraits* element_of(std::string name) {
   return nullptr;
 }
 
-// Empty where the argument fits, or the driver does not say.
-std::string mismatch(cl_kernel kernel, cl_uint position, const Argument& given) {
+// Nothing where the driver does not say.
+std::optional<Parameter> parameter_of(cl_kernel kernel, cl_uint position) {
   const auto query = [&]<class Result>(Result, cl_kernel_arg_info what) {
     return info<Result>(api().clGetKernelArgInfo, kernel, position, what);
   };
   const cl_uint space = query(cl_uint{}, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
-  if (space == 0) return "";
-  const std::string type = query(std::string(), CL_KERNEL_ARG_TYPE_NAME);
-  const bool is_scalar = space == CL_KERNEL_ARG_ADDRESS_PRIVATE;
-  const bool is_local = space == CL_KERNEL_ARG_ADDRESS_LOCAL;
-  const ElementTraits& held = traits_of(given.type);
-  bool fits = is_scalar == (given.access == Access::kScalar) && is_local == (given.access == Access::kLocal);
-  if (const ElementTraits* taken = element_of(type); taken != nullptr && fits) {
-    const bool as_bits = given.type == ElementType::kBfloat16;
-    fits = is_scalar ? taken->bytes == held.bytes && taken->is_real == (held.is_real && !as_bits)
-                     : may_point_at(*taken, given);
-  }
-  if (fits) return "";
-  const char* kind =
-      given.is_buffer() ? "buffer" : (given.access == Access::kLocal ? "local array" : "scalar");
-  return fmt::format("is '{}{} {}', but '{}' is a {} of {}", is_local ? "__local " : "", type,
-                     query(std::string(), CL_KERNEL_ARG_NAME), given.name, kind, held.name);
+  if (space == 0) return std::nullopt;
+  return Parameter{query(std::string(), CL_KERNEL_ARG_NAME), query(std::string(), CL_KERNEL_ARG_TYPE_NAME),
+                   space == CL_KERNEL_ARG_ADDRESS_PRIVATE, space == CL_KERNEL_ARG_ADDRESS_LOCAL};
+}
+
+[[noreturn]] void refuse_at(const BoundLaunch& launch, size_t position, const std::string& cause) {
+  throw VariantFailure(misfit(launch.index, fmt::format("argument {} of the kernel '{}' {}", position + 1,
+                                                        launch.spec->kernel, cause)));
 }
 
 }  // namespace
+
+void check_count_of_arguments(const BoundLaunch& launch, size_t taken) {
+  const Launch& spec = *launch.spec;
+  if (taken == spec.arguments.size()) return;
+  throw VariantFailure(
+      misfit(launch.index, fmt::format("the kernel '{}' takes {} argument(s), but the list has {}",
+                                       spec.kernel, taken, spec.arguments.size())));
+}
+
+void check_argument(const BoundLaunch& launch, size_t position, const Parameter& parameter,
+                    const Argument& given) {
+  const ElementTraits& held = traits_of(given.type);
+  bool fits = parameter.is_scalar == (given.access == Access::kScalar) &&
+              parameter.is_local == (given.access == Access::kLocal);
+  if (const ElementTraits* taken = element_of(parameter.type); taken != nullptr && fits) {
+    const bool as_bits = given.type == ElementType::kBfloat16;
+    fits = parameter.is_scalar ? taken->bytes == held.bytes && taken->is_real == (held.is_real && !as_bits)
+                               : may_point_at(*taken, given);
+  }
+  if (fits) return;
+  const char* kind =
+      given.is_buffer() ? "buffer" : (given.access == Access::kLocal ? "local array" : "scalar");
+  refuse_at(launch, position,
+            fmt::format("is '{}{} {}', but '{}' is a {} of {}", parameter.is_local ? "__local " : "",
+                        parameter.type, parameter.name, given.name, kind, held.name));
+}
+
+void refuse_argument(const BoundLaunch& launch, size_t position, const Argument& given) {
+  refuse_at(launch, position,
+            fmt::format("does not take '{}', which is {}", given.name, traits_of(given.type).name));
+}
 
 cl_int set_argument(cl_kernel kernel, cl_uint position, const BoundArgument& argument, cl_mem buffer,
                     WideNumber number) {
@@ -60,9 +83,6 @@ cl_int set_argument(cl_kernel kernel, cl_uint position, const BoundArgument& arg
 Owned<cl_kernel> bind_kernel(cl_program program, const Plan& plan, const BoundLaunch& launch,
                              const std::vector<cl_mem>& buffers, const std::string& name_suffix) {
   const Launch& spec = *launch.spec;
-  const auto refuse = [&](std::string cause) {
-    throw VariantFailure(misfit(launch.index, std::move(cause)));
-  };
   cl_int code = CL_SUCCESS;
   Owned<cl_kernel> kernel(api().clCreateKernel(program, (spec.kernel + name_suffix).c_str(), &code));
   // PoCL renames a kernel that is called like a built-in function, such as dot.
@@ -76,26 +96,19 @@ Owned<cl_kernel> bind_kernel(cl_program program, const Plan& plan, const BoundLa
     for (const std::string_view name : split(names, ';')) {
       if (!name.empty()) known.emplace_back(name);
     }
-    refuse(unknown_name("kernel", spec.kernel, known));
+    throw VariantFailure(misfit(launch.index, unknown_name("kernel", spec.kernel, known)));
   }
   check(code, "creating the kernel " + spec.kernel);
 
   const auto taken = info<cl_uint>(api().clGetKernelInfo, kernel.get(), cl_kernel_info{CL_KERNEL_NUM_ARGS});
-  if (taken != spec.arguments.size()) {
-    refuse(fmt::format("the kernel '{}' takes {} argument(s), but the list has {}", spec.kernel, taken,
-                       spec.arguments.size()));
-  }
+  check_count_of_arguments(launch, taken);
   for (cl_uint position = 0; position < taken; ++position) {
     const size_t index = spec.arguments[position];
     const BoundArgument& argument = plan.arguments[index];
-    std::string cause = mismatch(kernel.get(), position, *argument.spec);
-    if (cause.empty() &&
-        set_argument(kernel.get(), position, argument, buffers[index], argument.low) != CL_SUCCESS) {
-      cause = fmt::format("does not take '{}', which is {}", argument.spec->name, argument.traits().name);
-    }
-    if (!cause.empty()) {
-      refuse(fmt::format("argument {} of the kernel '{}' {}", position + 1, spec.kernel, cause));
-    }
+    if (const std::optional<Parameter> parameter = parameter_of(kernel.get(), position))
+      check_argument(launch, position, *parameter, *argument.spec);
+    if (set_argument(kernel.get(), position, argument, buffers[index], argument.low) != CL_SUCCESS)
+      refuse_argument(launch, position, *argument.spec);
   }
   return kernel;
 }

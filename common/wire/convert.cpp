@@ -118,6 +118,13 @@ wire::Outcome to_wire(const Outcome& outcome) {
   record.set_compile_ms(outcome.compile_ms);
   record.set_timed_from_us(outcome.timed_from_us);
   record.set_timed_until_us(outcome.timed_until_us);
+  if (const std::optional<Analysis>& analysis = outcome.analysis) {
+    wire::Outcome::Analysis& kept = *record.mutable_analysis();
+    *kept.mutable_counters() = to_wire(analysis->counters);
+    kept.set_bottleneck(analysis->bottleneck);
+    kept.mutable_findings()->Add(analysis->findings.begin(), analysis->findings.end());
+    for (const Sizes& sizes : analysis->verified_sizes) *kept.add_verified_sizes() = to_wire(sizes);
+  }
   return record;
 }
 
@@ -140,6 +147,13 @@ Outcome from_wire(const wire::Outcome& outcome) {
   result.compile_ms = outcome.compile_ms();
   result.timed_from_us = outcome.timed_from_us();
   result.timed_until_us = outcome.timed_until_us();
+  if (outcome.has_analysis()) {
+    const wire::Outcome::Analysis& kept = outcome.analysis();
+    result.analysis = {
+        config_from(kept.counters()), kept.bottleneck(), {kept.findings().begin(), kept.findings().end()}};
+    for (const wire::Settings& sizes : kept.verified_sizes())
+      result.analysis->verified_sizes.push_back(sizes_from(sizes));
+  }
   return result;
 }
 

@@ -23,13 +23,14 @@ struct fragment {
   float at[16][16];
 };
 
-template <>
-struct fragment<accumulator, 16, 16, 16, float> {
+template <class Sum>
+struct fragment<accumulator, 16, 16, 16, Sum> {
   static int row() { return standin_place.lane / 2; }
   static int column(int own) { return standin_place.lane % 2 + 2 * own; }
   float x[8];
 };
-using Sums = fragment<accumulator, 16, 16, 16, float>;
+template <class Sum>
+using Sums = fragment<accumulator, 16, 16, 16, Sum>;
 
 // As the programming guide demands: all lanes, 32-byte alignment, and a pitch of whole 16 bytes.
 template <class Element>
@@ -38,7 +39,8 @@ void check_tile(const Element* tile, unsigned pitch) {
   assert(__ballot_sync(~0u, 1) == ~0u);
 }
 
-inline void fill_fragment(Sums& sums, float value) {
+template <class Sum>
+void fill_fragment(Sums<Sum>& sums, float value) {
   for (float& sum : sums.x) sum = value;
 }
 
@@ -50,20 +52,21 @@ void load_matrix_sync(fragment<Use, 16, 16, 16, half, Layout>& factor, const hal
   }
 }
 
-template <class LayoutA, class LayoutB>
-void mma_sync(Sums& result, const fragment<matrix_a, 16, 16, 16, half, LayoutA>& a,
-              const fragment<matrix_b, 16, 16, 16, half, LayoutB>& b, const Sums& sums) {
+template <class Sum, class LayoutA, class LayoutB>
+void mma_sync(Sums<Sum>& result, const fragment<matrix_a, 16, 16, 16, half, LayoutA>& a,
+              const fragment<matrix_b, 16, 16, 16, half, LayoutB>& b, const Sums<Sum>& sums) {
   result = sums;
   for (int own = 0; own < 8; ++own) {
-    for (int l = 0; l < 16; ++l) result.x[own] += a.at[Sums::row()][l] * b.at[l][Sums::column(own)];
+    for (int l = 0; l < 16; ++l) result.x[own] += a.at[sums.row()][l] * b.at[l][sums.column(own)];
   }
 }
 
-inline void store_matrix_sync(float* tile, const Sums& sums, unsigned pitch, layout_t layout) {
+template <class Sum>
+void store_matrix_sync(Sum* tile, const Sums<Sum>& sums, unsigned pitch, layout_t layout) {
   check_tile(tile, pitch);
   for (int own = 0; own < 8; ++own) {
-    const int i = Sums::row();
-    const int j = Sums::column(own);
+    const int i = sums.row();
+    const int j = sums.column(own);
     tile[layout == mem_row_major ? i * pitch + j : j * pitch + i] = sums.x[own];
   }
 }

@@ -1,0 +1,117 @@
+#include "worker/probe/probe.h"
+
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+
+#include "cli/commands.h"
+#include "cli/json.h"
+#include "cli/table.h"
+
+namespace tunefarm::cli {
+namespace {
+
+Json tensor_json(const sim::Gpu& gpu) {
+  if (gpu.tensor_units == 0) return {};
+  return {{"fp32", {{"latency", gpu.tensor_fp32_latency}, {"initiation", gpu.tensor_fp32_initiation}}},
+          {"fp16", {{"latency", gpu.tensor_fp16_latency}, {"initiation", gpu.tensor_fp16_initiation}}}};
+}
+
+Json probe_json(const probe::Findings& findings, const sim::Gpu& gpu) {
+  const probe::StrideSweep& sweep = findings.strides;
+  Json object{{"launch_us", findings.launch_us},
+              {"gbps", findings.gbps},
+              {"gflops", findings.gflops},
+              {"float64_gflops", or_null(findings.float64_gflops)},
+              {"caches", Json::array()},
+              {"memory_latency_ns", findings.memory_latency_ns},
+              {"banks", findings.banks ? Json(*findings.banks) : Json()},
+              {"partitions", sweep.partitions ? Json(*sweep.partitions) : Json()},
+              {"partition_bytes", sweep.partitions ? Json(sweep.partition_bytes) : Json()},
+              {"slow_strides", Json::array()},
+              {"clock_mhz", or_null(findings.clock_mhz)},
+              {"tensor_cores", tensor_json(gpu)}};
+  for (const auto& [bytes, latency_ns] : findings.caches)
+    object["caches"].push_back({{"bytes", bytes}, {"latency_ns", latency_ns}});
+  for (const auto& [bytes, slowdown] : sweep.slow_strides)
+    object["slow_strides"].push_back({{"bytes", bytes}, {"slowdown", slowdown}});
+  for (const auto& [bytes, gbps] : sweep.gbps)
+    object["strides"].push_back({{"bytes", bytes}, {"gbps", gbps}});
+  return object;
+}
+
+std::string listed(const std::vector<std::string>& items) {
+  return items.empty() ? "none seen" : fmt::format("{}", fmt::join(items, ", "));
+}
+
+std::vector<Row> probe_rows(const probe::Findings& findings, const sim::Gpu& gpu) {
+  constexpr int64_t kKiB = 1024;
+  const probe::StrideSweep& sweep = findings.strides;
+  std::vector<std::string> caches;
+  caches.reserve(findings.caches.size());
+  for (const auto& [bytes, latency_ns] : findings.caches) {
+    const bool is_large = bytes >= kKiB * kKiB;
+    caches.push_back(fmt::format("{} {} ({:.3g} ns)", bytes / (is_large ? kKiB * kKiB : kKiB),
+                                 is_large ? "MiB" : "KiB", latency_ns));
+  }
+  std::vector<std::string> strides;
+  strides.reserve(sweep.slow_strides.size());
+  for (const auto& [bytes, slowdown] : sweep.slow_strides)
+    strides.push_back(fmt::format("{} bytes ({:.1f}x)", bytes, slowdown));
+  std::vector<Row> rows{
+      {"bandwidth", fmt::format("{:.1f} GB/s", findings.gbps)},
+      {"arithmetic",
+       fmt::format("{:.1f} GFLOP/s", findings.gflops) +
+           (findings.float64_gflops ? fmt::format("; {:.1f} in float64", *findings.float64_gflops) : "")},
+      {"launch", fmt::format("{:.3g} us", findings.launch_us)},
+      {"caches", listed(caches)},
+      {"memory latency", fmt::format("{:.0f} ns", findings.memory_latency_ns)},
+      {"banks", findings.banks ? std::to_string(*findings.banks) : "none seen"},
+      {"partitions", sweep.partitions
+                         ? fmt::format("{}, each {} bytes wide", *sweep.partitions, sweep.partition_bytes)
+                         : "none seen"},
+      {"slow strides", sweep.partitions
+                           ? fmt::format("multiples of {} bytes", *sweep.partitions * sweep.partition_bytes)
+                           : listed(strides)}};
+  if (findings.clock_mhz) rows.push_back({"clock", fmt::format("{:.0f} MHz", *findings.clock_mhz)});
+  if (gpu.tensor_units > 0) {
+    rows.push_back(
+        {"tensor cores", fmt::format("latency,initiation {},{} with FP32 accumulation and {},{} with FP16",
+                                     gpu.tensor_fp32_latency, gpu.tensor_fp32_initiation,
+                                     gpu.tensor_fp16_latency, gpu.tensor_fp16_initiation)});
+  }
+  return rows;
+}
+
+}  // namespace
+
+int run_probe(const ProbeFlags& flags) {
+  const ChosenDevice chosen = choose_devices({flags.device})[0];
+  const Descriptor& device = chosen.descriptor;
+  if (device.is_replay()) throw InputError(Place{"--device"}, "a recording cannot run the probe's kernels");
+  const std::filesystem::path kept = probe::probed_file(flags.store.data_folder(), device);
+  probe::Stand stand(chosen, flags.store.data_folder());
+  const probe::Findings findings =
+      probe::examine(stand, [](const char* part) { spdlog::info("measuring {}", part); });
+  const sim::Gpu gpu = probe::device_file_for(device, findings);
+  std::string text = sim::to_toml(gpu);
+  for (const auto& [bytes, slowdown] : findings.strides.slow_strides)
+    text += fmt::format("# A stride of {} bytes is {:.1f}x as slow as its neighbours.\n", bytes, slowdown);
+  std::filesystem::create_directories(kept.parent_path());
+  replace_file(kept, text);
+
+  const std::string file = flags.output.empty() ? kept.string() : flags.output;
+  if (flags.json) {
+    Json document{{"device", json_of(device)}, {"file", file}};
+    document.update(probe_json(findings, gpu));
+    print_json(document);
+  } else {
+    std::vector<Row> rows = probe_rows(findings, gpu);
+    rows.insert(rows.begin(), {"device", device.label()});
+    rows.push_back({"device file", file});
+    fmt::print("{}", format_table(rows));
+  }
+  if (!flags.output.empty()) replace_file(flags.output, text);
+  return 0;
+}
+
+}  // namespace tunefarm::cli

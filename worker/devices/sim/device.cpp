@@ -1,0 +1,99 @@
+#include "worker/device.h"
+
+#include <fmt/core.h>
+
+#include "common/wire/convert.h"
+#include "worker/devices/sim/timer.h"
+#include "worker/devices/sim/verifier.h"
+#include "worker/measure/kernel_device.h"
+
+namespace tunefarm {
+namespace {
+
+class SimulatedDevice final : public Device {
+ public:
+  SimulatedDevice(const DeviceSpec& spec, sim::Gpu gpu)
+      : Device({spec.id, gpu.descriptor()}), gpu_(std::move(gpu)), reference_folder_(spec.reference_folder) {}
+
+  wire::Answer perform(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
+                       PhaseReporter& phases) override {
+    if (problem->overrides.method.needs_energy())
+      throw InputError(Place{"--objective"}, "a simulated device knows only time");
+    const Bench bench{accelerator_, identity().descriptor, lock_, phases, reference_folder_};
+    // Interpreting is work for the host, whose own kernels must not be timed meanwhile.
+    const DeviceLock::Hold hold = bench.acquire(DeviceLock::Use::kCompile, Phase::PREPARING);
+    wire::Answer answer;
+    for (int config = 0; config < task.configs_size(); ++config) {
+      phases.set_subject(static_cast<size_t>(config), {});
+      const Outcome outcome = outcome_of(bench, problem, task, config_from(task.configs(config)));
+      if (!outcome.ok()) answer.clear_outcomes();
+      *answer.add_outcomes() = to_wire(outcome);
+      if (outcome.ok()) continue;
+      answer.set_failed_config(static_cast<uint32_t>(config));
+      break;
+    }
+    return answer;
+  }
+
+ private:
+  Outcome outcome_of(const Bench& bench, const std::shared_ptr<const Problem>& problem,
+                     const wire::Task& task, const Config& config) {
+    Outcome outcome;
+    Accelerator::Compiled compiled{.milliseconds = 0};
+    try {
+      const Sizes tuned = sizes_from(task.sizes().at(0));
+      const bool only_compiles = task.kind() == wire::Task::COMPILE;
+      const Plan plan = only_compiles ? plan_to_compile(*problem, task)
+                                      : plan_variant(*problem, tuned, config, bench.device);
+      bench.phases.enter(Phase::COMPILING);
+      const double start = steady_seconds();
+      compiled = accelerator_.compile(plan);
+      compiled.milliseconds = 1000 * (steady_seconds() - start);
+      if (!only_compiles)
+        outcome = measure(bench, task, plan, {problem, tuned, config, config_from(task.baseline())});
+    } catch (const VariantFailure& error) {
+      outcome = error.outcome();
+    }
+    if (outcome.status == Status::kTimeout) outcome.launch_limit_s = task.launch_limit_s();
+    outcome.compile_ms = *compiled.milliseconds;
+    outcome.resources = std::move(compiled.resources);
+    return outcome;
+  }
+
+  Outcome measure(const Bench& bench, const wire::Task& task, const Plan& plan,
+                  sim::Verifier::Subject subject) {
+    constexpr double kInstructionsASecond = 2e6;
+    constexpr double kLeastSeconds = 4;
+    constexpr double kMostSeconds = 200;
+    bench.phases.enter(Phase::PREPARING);
+    const double limit =
+        kInstructionsASecond * std::clamp(task.launch_limit_s(), kLeastSeconds, kMostSeconds);
+    sim::Timer::Result result =
+        timer_.time(*subject.problem, subject.tuned, plan, static_cast<uint64_t>(limit));
+    if (result.time_ms > 1000 * task.launch_limit_s() * static_cast<double>(plan.launches.size()))
+      return timed_out(Phase::LAUNCHING, bench.phases.limits());
+    subject.is_finalist = task.kind() == wire::Task::CHECK;
+    subject.longest_item = result.longest_item;
+    Outcome outcome{.timing = summarize({result.time_ms})};
+    outcome.analysis = std::move(result.analysis);
+    if (subject.is_finalist || (task.kind() == wire::Task::MEASURE && subject.problem->verified))
+      outcome.analysis->verified_sizes = verifier_.verify(bench, accelerator_, subject);
+    return outcome;
+  }
+
+  sim::Gpu gpu_;
+  std::filesystem::path reference_folder_;
+  DeviceLock lock_;
+  sim::Binder binder_{gpu_};
+  sim::InterpretingAccelerator accelerator_{binder_};
+  sim::Timer timer_{gpu_, binder_};
+  sim::Verifier verifier_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_simulated_device(const DeviceSpec& spec) {
+  return std::make_unique<SimulatedDevice>(spec, sim::find_gpu(DeviceName::parse(spec.id).path));
+}
+
+}  // namespace tunefarm

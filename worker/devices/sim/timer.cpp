@@ -1,0 +1,90 @@
+#include "worker/devices/sim/timer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "worker/devices/sim/model/findings.h"
+#include "worker/measure/contents.h"
+
+namespace tunefarm::sim {
+namespace {
+
+// What launches are to write is zero, which as an index is harmless, and takes no memory until it is touched.
+Pages pages_for(const BoundArgument& buffer, const ProblemFiles& files) {
+  Pages pages(std::max<size_t>(buffer.bytes(), 1));
+  if (buffer.spec->fill != Fill::kPoison && (buffer.spec->fill != Fill::kConstant || buffer.low != 0))
+    std::ranges::copy(initial_contents(buffer, files), pages.bytes().begin());
+  return pages;
+}
+
+struct TimedLaunch {
+  std::string kernel;
+  double time_us;
+  Analysis analysis;
+};
+
+// The slowest launch speaks for all; the others add their findings where they matter.
+Analysis joined(std::vector<TimedLaunch> launches, double total_us) {
+  constexpr double kNotableShare = 0.2;
+  if (launches.size() == 1) return launches[0].analysis;
+  std::ranges::stable_sort(launches, std::greater(), &TimedLaunch::time_us);
+  Analysis all{launches[0].analysis.counters, launches[0].analysis.bottleneck};
+  for (const TimedLaunch& launch : launches) {
+    if (&launch != launches.data() && launch.time_us < kNotableShare * total_us) break;
+    all.findings.push_back(fmt::format("'{}' takes {:.0f}% of the time, bound by {}", launch.kernel,
+                                       100 * launch.time_us / total_us, launch.analysis.bottleneck));
+    for (const std::string& finding : launch.analysis.findings)
+      all.findings.push_back(fmt::format("in '{}', {}", launch.kernel, finding));
+  }
+  return all;
+}
+
+}  // namespace
+
+Timer::Result Timer::time(const Problem& problem, const Sizes& sizes, const Plan& plan, uint64_t limit) try {
+  if (plan.launches.empty())
+    throw VariantFailure(Status::kLaunchError, "it launches nothing, so it has no time");
+  if (const std::string key = problem.hash + to_string(sizes); std::exchange(key_, key) != key)
+    inputs_.clear();
+  std::vector<Pages> scratch;
+  std::vector<std::span<char>> memory(plan.arguments.size());
+  for (size_t index = 0; index < plan.arguments.size(); ++index) {
+    const BoundArgument& argument = plan.arguments[index];
+    if (!argument.spec->is_buffer()) continue;
+    if (argument.spec->is_shared() && !inputs_.contains(index))
+      inputs_.emplace(index, pages_for(argument, problem.files));
+    const Pages& pages = argument.spec->is_shared()
+                             ? inputs_.at(index)
+                             : scratch.emplace_back(pages_for(argument, problem.files));
+    memory[index] = pages.bytes().first(argument.bytes());
+  }
+
+  Result result;
+  std::vector<TimedLaunch> launches;
+  double total_us = 0;
+  for (const BoundKernel& bound : binder_.bind(plan, memory)) {
+    const Code& code = bound.kernel->facts().code;
+    const Occupancy occupancy(gpu_, volume_of(bound.call.items), bound.local_bytes, code.registers);
+    Sample sample;
+    bound.kernel->trace(bound.call, static_cast<size_t>(gpu_.warp), launches.empty(), [&](Tracer& tracer) {
+      sample =
+          take_sample(tracer, bound.call.groups, occupancy.groups * static_cast<size_t>(gpu_.units), limit);
+    });
+    std::vector<size_t> buffer_bytes;
+    for (const Call::Buffer& buffer : bound.call.buffers) buffer_bytes.push_back(buffer.bytes.size());
+    const Estimate estimate(gpu_, code, sample, occupancy, buffer_bytes,
+                            plan.method.cold_cache && launches.empty());
+    launches.push_back(
+        {plan.launches[launches.size()].spec->kernel, estimate.time_us, analysis_of(gpu_, code, estimate)});
+    total_us += estimate.time_us;
+    result.longest_item = std::max(result.longest_item, sample.longest_item);
+  }
+  result.time_ms = total_us / 1000;
+  result.analysis = joined(std::move(launches), total_us);
+  return result;
+} catch (const Fault& fault) {
+  throw failure_of(fault);
+}
+
+}  // namespace tunefarm::sim

@@ -1,0 +1,180 @@
+#include "worker/devices/sim/verifier.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "worker/measure/variant.h"
+
+namespace tunefarm::sim {
+namespace {
+
+// Of instructions.
+constexpr uint64_t kOfATrial = 2'000'000;       // for all its sizes but the first
+constexpr uint64_t kOfAFinalist = 32'000'000;   // for each size
+constexpr uint64_t kOfAReference = 96'000'000;  // which runs once for all variants
+
+constexpr double kMostBytes = 8 << 20;
+constexpr double kMostBytesOfAShrunkSize = 1 << 20;
+constexpr double kTellingBytes = 1024;
+
+double bytes_at(const Problem& problem, const Sizes& sizes, const Descriptor& device) {
+  double bytes = 0;
+  for (const Argument& argument : problem.arguments) {
+    if (argument.is_shared())
+      bytes += argument.count.number(scope_of(sizes, {}, device.scope())) *
+               static_cast<double>(traits_of(argument.type).bytes);
+  }
+  return bytes;
+}
+
+// Ever smaller ones. They keep their order, and are multiples of any usual tile for as long as they can be.
+std::vector<Sizes> shrunk_from(const Sizes& tuned) {
+  constexpr int64_t kLeastStep = 16;
+  std::vector<Sizes> all;
+  int64_t step = 256;
+  for (int halvings = 1; step >= kLeastStep; halvings = std::min(halvings + 1, 62)) {
+    Sizes sizes = tuned;
+    bool is_at_floor = true;
+    for (auto& [name, size] : sizes) {
+      if (size > step)
+        size = std::min(size, (std::max<int64_t>(size >> halvings, 1) + step - 1) / step * step);
+      is_at_floor = is_at_floor && size <= step;
+    }
+    if (sizes != (all.empty() ? tuned : all.back())) all.push_back(std::move(sizes));
+    if (is_at_floor) step /= 2;
+  }
+  return all;
+}
+
+}  // namespace
+
+class Verifier::Attempt {
+ public:
+  Attempt(Verifier& kept, const Bench& bench, InterpretingAccelerator& accelerator, const Subject& subject)
+      : kept_(kept),
+        bench_(bench),
+        accelerator_(accelerator),
+        subject_(subject),
+        problem_(*subject.problem) {}
+
+  std::vector<Sizes> run() {
+    std::vector<Sizes> named = allowed_check_sizes(problem_, subject_.tuned, subject_.config, bench_.device);
+    std::erase_if(named, [&](const Sizes& sizes) { return bytes_of(sizes) > kMostBytes; });
+    std::ranges::stable_sort(named, {}, [&](const Sizes& sizes) { return bytes_of(sizes); });
+    bool may_tell = false;  // for a finalist, at least
+    for (const Sizes& sizes : named) {
+      const bool has_passed = passes_at(sizes, "");
+      may_tell = may_tell || sizes == subject_.tuned || bytes_of(sizes) >= kTellingBytes;
+      if (!has_passed && !subject_.is_finalist) break;
+    }
+    const bool has_told =
+        !passed_.empty() && (passed_.back() == subject_.tuned || bytes_of(passed_.back()) >= kTellingBytes);
+    if (problem_.verified && !has_told && (subject_.is_finalist || passed_.empty() || !may_tell))
+      try_shrunk_sizes();
+    if (problem_.verified && passed_.empty()) give_up();
+    if (subject_.is_finalist && to_redraw_) passes_at(*to_redraw_, ", with other random inputs", 1);
+    return passed_;
+  }
+
+ private:
+  [[nodiscard]] double bytes_of(const Sizes& sizes) const { return bytes_at(problem_, sizes, bench_.device); }
+
+  void try_shrunk_sizes() {
+    if (std::ranges::any_of(problem_.arguments,
+                            [](const Argument& each) { return each.file || each.expected_file; }))
+      return;
+    for (const Sizes& shrunk : shrunk_from(subject_.tuned)) {
+      const Sizes sizes = padded_to(shrunk, problem_.multiples_of(subject_.config, bench_.device.scope()));
+      const std::vector<Sizes> allowed = allowed_check_sizes(problem_, sizes, subject_.config, bench_.device);
+      if (std::ranges::count(allowed, sizes) == 0 || bytes_of(sizes) > kMostBytesOfAShrunkSize) continue;
+      if (passes_at(sizes, ", which stands in for a small size in [verify] sizes")) return;
+    }
+  }
+
+  [[noreturn]] void give_up() const {
+    if (too_long_) throw VariantFailure(*too_long_);
+    throw InputError(
+        Place{problem_.files.shown(problem_.files.main())},
+        "a simulated device interprets kernels, and none of its sizes is small enough to verify at. Add a "
+        "small one to [verify] sizes, or give --no-verify");
+  }
+
+  // Null where the reference takes too long.
+  Workload* workload_at(const Sizes& sizes, uint64_t draw) {
+    const auto known = std::ranges::find_if(
+        kept_.workloads_, [&](const Workload& each) { return each.sizes() == sizes && each.draw() == draw; });
+    if (kept_.too_long_.contains(sizes)) return nullptr;
+    if (known != kept_.workloads_.end()) return &*known;
+    accelerator_.allowance = {kOfAReference, false};
+    try {
+      return &kept_.workloads_.emplace_back(bench_, subject_.problem, sizes, draw, subject_.baseline,
+                                            subject_.config);
+    } catch (const Fault&) {
+      kept_.too_long_.insert(sizes);
+      return nullptr;
+    }
+  }
+
+  // False where it takes too long.
+  bool passes_at(const Sizes& sizes, const char* remark, uint64_t draw = 0) {
+    const bool is_generous = subject_.is_finalist || passed_.empty();
+    Workload* workload = workload_at(sizes, draw);
+    if (workload == nullptr) return false;
+    if (sizes == subject_.tuned) workload->require_something_to_verify();
+    const uint64_t allowed = is_generous ? kOfAFinalist : left_;
+    const std::string where = fmt::format("at {}{}: ", to_string(sizes), remark);
+    accelerator_.allowance = {allowed};
+    try {
+      bench_.phases.enter(Phase::PREPARING);
+      Variant variant(accelerator_, *workload, plan_variant(problem_, sizes, subject_.config, bench_.device));
+      variant.reset();
+      variant.executable().run_all();
+      variant.verify();
+    } catch (const VariantFailure& error) {
+      Outcome outcome = error.outcome();
+      outcome.evidence.insert(0, where);
+      throw VariantFailure(std::move(outcome));
+    } catch (const Fault& fault) {
+      too_long_ = failure(Status::kTimeout, where + fault.what());
+      if (never_ends(fault, allowed)) throw VariantFailure(*too_long_);
+      return false;
+    }
+    const uint64_t spent = allowed - accelerator_.allowance.instructions;
+    left_ -= std::min(left_, spent);
+    if (draw > 0) return true;
+    if (spent <= kOfATrial && workload->has_other_draws()) to_redraw_ = sizes;
+    passed_.push_back(sizes);
+    return true;
+  }
+
+  // One item that uses up so much, and far more than any at the tuned size, is in no hurry to end.
+  [[nodiscard]] bool never_ends(const Fault& fault, uint64_t allowed) const {
+    constexpr double kFarMore = 100;
+    return allowed == kOfAFinalist && fault.longest_item > allowed / 2 &&
+           static_cast<double>(fault.longest_item) > kFarMore * subject_.longest_item;
+  }
+
+  Verifier& kept_;
+  const Bench& bench_;
+  InterpretingAccelerator& accelerator_;
+  const Subject& subject_;
+  const Problem& problem_;
+  uint64_t left_ = kOfATrial;
+  std::vector<Sizes> passed_;
+  std::optional<Sizes> to_redraw_;
+  std::optional<Outcome> too_long_;
+};
+
+std::vector<Sizes> Verifier::verify(const Bench& bench, InterpretingAccelerator& accelerator,
+                                    const Subject& subject) {
+  constexpr size_t kMostWorkloads = 16;
+  if (std::exchange(problem_hash_, subject.problem->hash) != subject.problem->hash) {
+    workloads_.clear();
+    too_long_.clear();
+  }
+  while (workloads_.size() > kMostWorkloads) workloads_.pop_front();
+  return Attempt(*this, bench, accelerator, subject).run();
+}
+
+}  // namespace tunefarm::sim

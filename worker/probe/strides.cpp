@@ -1,0 +1,99 @@
+#include "worker/probe/strides.h"
+
+#include <unistd.h>
+
+namespace tunefarm::probe {
+namespace {
+
+constexpr int64_t kRows = 4096;
+constexpr int64_t kRowBytes = 128;
+constexpr int64_t kPasses = 16;
+constexpr int64_t kStep = 256;
+constexpr int64_t kSteps = 64;
+constexpr double kDip = 1.4;
+
+class Sweeper {
+ public:
+  explicit Sweeper(Stand& stand) : stand_(stand) {}
+
+  StrideSweep run() {
+    std::map<int64_t, double> dips;
+    for (int64_t stride = 2 * kStep; stride <= 2 * kSteps * kStep && fits(stride);
+         stride += stride < kSteps * kStep ? kStep : stride) {
+      if (const double depth = depth_at(stride); depth >= kDip) dips[stride] = depth;
+    }
+    StrideSweep sweep;
+    if (!dips.empty()) find_partitions(dips, sweep);
+    if (!sweep.partitions) sweep.slow_strides = std::move(dips);
+    for (const auto& [stride, time_ms] : times_)
+      sweep.gbps[stride] = kRows * kRowBytes * kPasses / time_ms / 1e6;
+    return sweep;
+  }
+
+ private:
+  [[nodiscard]] bool fits(int64_t stride) const {
+    return kRows * (stride + kStep) <= stand_.device().limits.max_buffer / 2;
+  }
+
+  double measure(int64_t stride, int64_t offset = 0) {
+    return stand_.time_ms({{{"STRIDES", 1}},
+                           stride / 4,
+                           offset / 4,
+                           kRows * stride + offset,
+                           kRows * kRowBytes / 4 / stand_.group_items(),
+                           stand_.group_items()});
+  }
+  double time_at(int64_t stride) {
+    const auto known = times_.find(stride);
+    return known != times_.end() ? known->second : times_[stride] = measure(stride);
+  }
+
+  // A slow spell only ever adds time, so a dip must show three times.
+  double depth_at(int64_t stride) {
+    const double beside = std::min(time_at(stride - kStep), time_at(stride + kStep));
+    for (int again = 0; again < 2 && time_at(stride) >= kDip * beside; ++again)
+      times_[stride] = std::min(times_[stride], measure(stride));
+    return time_at(stride) / beside;
+  }
+
+  // Without a hash, a stride of s widths reaches P / gcd(s, P) partitions: the deepest dips lie P widths
+  // apart.
+  void find_partitions(const std::map<int64_t, double>& dips, StrideSweep& sweep) {
+    constexpr double kAsDeep = 0.75;
+    constexpr double kLeastShareOfIdeal = 0.3;
+    double slowest = 0;
+    for (const auto& dip : dips) slowest = std::max(slowest, time_at(dip.first));
+    int64_t period = std::ranges::find_if(dips, [&](const auto& dip) {
+                       return time_at(dip.first) > 0.6 * slowest;
+                     })->first;
+    const double camped = time_at(period);
+    const double depth = dips.at(period);
+    for (int64_t stride = 2 * period; (stride <= kSteps * kStep || stride <= 3 * period) && fits(stride);
+         stride += period) {
+      if (time_at(stride) < kAsDeep * camped) return;
+    }
+    if (period % (2 * kStep) != 0 && measure(period / 2) > kAsDeep * camped) period /= 2;
+
+    // Every other row moves on, until it is in the next partition and the time halves.
+    int64_t width = kRowBytes;
+    while (width < period && measure(period, width) > kAsDeep * camped) width *= 2;
+    const int64_t count = period / width;
+    // A processor's caches have sets that repeat within a page, and these look the same.
+    const bool is_of_caches = stand_.device().type == "cpu" &&
+                              (sysconf(_SC_PAGESIZE) % period == 0 || period % sysconf(_SC_PAGESIZE) == 0);
+    if (period % width != 0 || count < 2 || depth < kLeastShareOfIdeal * static_cast<double>(count) ||
+        is_of_caches)
+      return;
+    sweep.partitions = count;
+    sweep.partition_bytes = width;
+  }
+
+  Stand& stand_;
+  std::map<int64_t, double> times_;
+};
+
+}  // namespace
+
+StrideSweep sweep_strides(Stand& stand) { return Sweeper(stand).run(); }
+
+}  // namespace tunefarm::probe
