@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
+#include <numeric>
+
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/table.h"
@@ -43,6 +45,23 @@ std::string listed(const std::vector<std::string>& items) {
   return items.empty() ? "none seen" : fmt::format("{}", fmt::join(items, ", "));
 }
 
+std::string slow_strides_of(const probe::StrideSweep& sweep) {
+  constexpr size_t kMostListed = 6;
+  if (sweep.partitions)
+    return fmt::format("multiples of {} bytes", *sweep.partitions * sweep.partition_bytes);
+  std::vector<std::string> strides;
+  int64_t divisor = 0;
+  double worst = 0;
+  for (const auto& [bytes, slowdown] : sweep.slow_strides) {
+    strides.push_back(fmt::format("{} bytes ({:.1f}x)", bytes, slowdown));
+    divisor = std::gcd(divisor, bytes);
+    worst = std::max(worst, slowdown);
+  }
+  return strides.size() <= kMostListed
+             ? listed(strides)
+             : fmt::format("{} multiples of {} bytes, by up to {:.1f}x", strides.size(), divisor, worst);
+}
+
 std::vector<Row> probe_rows(const probe::Findings& findings, const sim::Gpu& gpu) {
   constexpr int64_t kKiB = 1024;
   const probe::StrideSweep& sweep = findings.strides;
@@ -53,10 +72,6 @@ std::vector<Row> probe_rows(const probe::Findings& findings, const sim::Gpu& gpu
     caches.push_back(fmt::format("{} {} ({:.3g} ns)", bytes / (is_large ? kKiB * kKiB : kKiB),
                                  is_large ? "MiB" : "KiB", latency_ns));
   }
-  std::vector<std::string> strides;
-  strides.reserve(sweep.slow_strides.size());
-  for (const auto& [bytes, slowdown] : sweep.slow_strides)
-    strides.push_back(fmt::format("{} bytes ({:.1f}x)", bytes, slowdown));
   std::vector<Row> rows{
       {"bandwidth", fmt::format("{:.1f} GB/s", findings.gbps)},
       {"arithmetic",
@@ -69,9 +84,7 @@ std::vector<Row> probe_rows(const probe::Findings& findings, const sim::Gpu& gpu
       {"partitions", sweep.partitions
                          ? fmt::format("{}, each {} bytes wide", *sweep.partitions, sweep.partition_bytes)
                          : "none seen"},
-      {"slow strides", sweep.partitions
-                           ? fmt::format("multiples of {} bytes", *sweep.partitions * sweep.partition_bytes)
-                           : listed(strides)}};
+      {"slow strides", slow_strides_of(sweep)}};
   if (findings.clock_mhz) rows.push_back({"clock", fmt::format("{:.0f} MHz", *findings.clock_mhz)});
   if (gpu.tensor_units > 0) {
     rows.push_back(

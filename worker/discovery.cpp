@@ -102,12 +102,13 @@ std::vector<ChosenDevice> choose_devices(const std::vector<std::string>& names, 
   for (const std::string& name : names) {
     ChosenDevice device;
     if (const DeviceName parsed = DeviceName::parse(name); parsed.backend == kReplayBackend) {
-      device = {{"replay:" + std::filesystem::absolute(parsed.path).string(), models[replays]},
-                replay_descriptor(files[replays], models[replays]),
-                files[replays].recording};
+      device.descriptor = replay_descriptor(files[replays], models[replays]);
+      device.spec = {"replay:" + std::filesystem::absolute(parsed.path).string(), models[replays]};
+      device.recording = files[replays].recording;
       ++replays;
     } else if (parsed.backend == kSimBackend) {
-      device = {{"sim:" + sim::lasting_name(parsed.path)}, sim::find_gpu(parsed.path).descriptor()};
+      device.descriptor = sim::find_gpu(parsed.path).descriptor();
+      device.spec.id = "sim:" + sim::lasting_name(parsed.path);
     } else {
       if (!inventories.contains(parsed.backend)) inventories[parsed.backend] = take_inventory(parsed.backend);
       const FoundDevice& found = find_in(inventories[parsed.backend], name);

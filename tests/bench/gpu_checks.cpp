@@ -39,6 +39,7 @@ class Checks {
       check("a cold cache", [&] { return tune_example("stencil", {"--cache", "cold"}); });
       check("energy", [&] { return energy(); });
       check("a killed worker", [&] { return killed_worker(); });
+      check("the probe", [&] { return probe(); });
       for (const int side : is_rehearsal_ ? std::vector{36} : std::vector{256, 4096})
         check(fmt::format("gemm at {}", side), [&] { return gemm("gemm", side); });
       check("gemm of halves", [&] { return gemm("gemm-half", is_rehearsal_ ? 36 : 4096); });
@@ -174,6 +175,15 @@ class Checks {
     return fmt::format("{} trials; {:.4g} ms, {:.2f}x the default; {}", result.at("trials").size(),
                        best.at("time_ms").get<double>(), best.at("speedup").get<double>(),
                        dump(result.at("trials").at(0).value("conditions", Json::object())));
+  }
+
+  std::string probe() {
+    if (is_rehearsal_) return "skipped: the stand-in is too slow for it";
+    Json found = Json::parse(command({"probe", "--device", "cuda:0", "--json"}));
+    found.erase("strides");
+    require(found.at("banks") == 32 && !found.at("caches").empty(),
+            "it misses the banks or the caches: " + dump(found));
+    return dump(found);
   }
 
   std::string energy() {

@@ -34,7 +34,7 @@ def print_row(label, figures):
 
 
 def transposes(scratch, verdicts):
-    print(f"{'GB/s':22}" + "".join(f"{kind.lower():>14}" for kind in [*KINDS, "diagonal gains"]))
+    print(f"{'GB/s':22}" + "".join(f"{kind.lower():>14}" for kind in [*KINDS, "gain"]))
     found = {}
     for device in ["gtx280", "m2090", "k20x", "k20c", "gtx680", "8800gtx"]:
         found[device] = rates(scratch, device)

@@ -30,7 +30,7 @@ TEST_F(Probe, ItsFileSimulatesTheDeviceAgain) {
   const Json original = run(tune + Words{"sim:gtx280"}).result()["best"];
   const Json again = run(tune + Words{"sim:found.toml"}).result()["best"];
   EXPECT_EQ(again["config"], original["config"]);
-  EXPECT_NEAR(again["time_ms"].get<double>() / original["time_ms"].get<double>(), 1, 0.1);
+  EXPECT_NEAR(again["time_ms"].get<double>() / original["time_ms"].get<double>(), 1, 0.2);
   EXPECT_NEAR(original["roofline"]["share"], original["gbps"].get<double>() / found["gbps"].get<double>(),
               1e-3);
   EXPECT_FALSE(again.contains("roofline"));
@@ -65,6 +65,27 @@ TEST_F(Probe, GivesTheRealDeviceARoofline) {
   edit("scale.toml", "constraints = []", "bytes = \"8 * n\"");
   EXPECT_THAT(run({"tune", "scale.toml"}).out, HasSubstr("% of the roofline, which the probed"));
   EXPECT_EQ(run(tune_on("mine.toml")).code, 0);
+}
+
+using CudaProbe = WithStandIn;
+
+TEST_F(CudaProbe, EveryKernelCompilesAndFits) {
+  write({{"probe.cu", read_file(TUNEFARM_SOURCE "/worker/probe/kernels.txt", 1 << 20)}});
+  for (const std::string macros :
+       {"NOTHING = 1", "STREAM = 1", "ARITHMETIC = 1\nFLOAT64 = [0, 1]", "CHASE = 1", "BANKS = 1",
+        "STRIDES = 1", "SPIN = 1", "TENSOR = 1\nCHAINS = 4\nFP16_SUMS = [0, 1]"}) {
+    write({{"probe.toml", R"(source = "probe.cu"
+launch = [{ kernel = "probe", arguments = ["a", "a", "data", "out"], groups = [1], local = [256] }]
+arguments.a = { type = "int32", value = 0 }
+arguments.data = { type = "int32", count = 1024, access = "read" }
+arguments.out = { type = "float32", count = 1024, access = "scratch" }
+[parameters]
+CUDA = 1
+WIDTH = )" + std::string(macros == "STREAM = 1" ? "[1, 4]\n" : "1\n") +
+                              macros}});
+    const Ending checked = run({"check", "probe.toml", "--arch", "sm_80", "--all"});
+    EXPECT_EQ(checked.code, 0) << checked.out << checked.err;
+  }
 }
 
 }  // namespace

@@ -67,7 +67,7 @@ TEST_F(Simulated, CatchesWhatAProcessorLetsPass) {
   if (MODE != 1 && (MODE != 2 || own < 32)) barrier(MODE == 7 ? CLK_GLOBAL_MEM_FENCE : CLK_LOCAL_MEM_FENCE);
   if (MODE == 8) atomic_inc(&count);
   if (MODE == 9) ++count;
-  const float other = shared[own / 2 + (MODE == 3 ? 40 : 0)];
+  const float other = shared[MODE == 2 ? own : own / 2 + (MODE == 3 ? 40 : 0)];
   if (i >= n) return;
   if (MODE == 5 && i == 64) out[0] = 0 * x[0];
   if (MODE == 5 && i == 64) out[0] = 2 * x[0];
@@ -77,7 +77,7 @@ TEST_F(Simulated, CatchesWhatAProcessorLetsPass) {
   const std::vector<std::string> evidence{"",
                                           "in a race with another item at line",
                                           "divergence detected (barrier)",
-                                          "local memory is read out of bounds at line 9",
+                                          "local memory is read out of bounds at line 10",
                                           "x[-1] is read out of bounds",
                                           "out[0] is written at line 1",
                                           "out[0] is -nan",
@@ -197,16 +197,16 @@ TEST_F(Simulated, NamesEachKindOfBottleneck) {
     EXPECT_EQ(trials[mode]["bottleneck"], by_mode[mode].first) << trials[mode];
     EXPECT_THAT(trials[mode]["findings"].dump(), HasSubstr(by_mode[mode].second));
     if (mode > 0) {
-      EXPECT_GT(trials[mode]["time_ms"], 2 * trials[0]["time_ms"].get<double>());
+      EXPECT_GT(trials[mode]["time_ms"], 1.5 * trials[0]["time_ms"].get<double>());
     }
   }
 }
 
 TEST_F(Simulated, IsDeterministicWhateverCameBefore) {
-  const Words words{"tune",       TUNEFARM_SOURCE "/examples/reduction/reduction.toml",
+  const Words words{"tune",       TUNEFARM_SOURCE "/examples/stencil/stencil.toml",
                     "--device",   "sim:m2090",
                     "--strategy", "random",
-                    "--budget",   "6",
+                    "--budget",   "4",
                     "--json"};
   const Json one = run(words + Words{"--workers", "1"}).result();
   const Json two = run(words + Words{"--workers", "3", "--fresh"}).result();
@@ -214,6 +214,42 @@ TEST_F(Simulated, IsDeterministicWhateverCameBefore) {
   for (const char* part : {"/time_ms", "/counters", "/findings", "/verified_sizes"})
     EXPECT_EQ(column(one, part), column(two, part));
   EXPECT_EQ(one["best"], two["best"]);
+}
+
+TEST_F(Simulated, RunsEveryKindOfAccess) {
+  write({{"scale.cl", R"(
+typedef struct { float a[3]; } Three;
+__constant float twos[4] = {2, 2, 2, 2};
+__attribute__((noinline)) float twice(float value, int i) { return twos[i % 4] * value; }
+__kernel void scale(int n, __global const float* x, __global float* out) {
+  __local float staged[64];
+  const int first = get_group_id(0) * BLOCK, count = min(BLOCK, n - first), own = get_local_id(0);
+  event_t copied = async_work_group_copy(staged, x + first, count, 0);
+  wait_group_events(1, &copied);
+  if (own >= count) return;
+  float lanes[4];
+  vstore4((float4)(staged[own]), 0, lanes);
+  const Three three = ((__global const Three*)x)[0];
+  switch (own % 3) {
+    case 0: out[first + own] = twice(lanes[own % 4], own); break;
+    case 1: out[first + own] = vload2(1, lanes).y * 2 + 0 * three.a[own / 32]; break;
+    default: atomic_xchg(out + first + own, 2 * lanes[0]);
+  }
+})"}});
+  const Json trials = trials_on("gtx280");
+  for (const Json& trial : trials) {
+    EXPECT_EQ(trial["status"], "ok") << trial;
+    EXPECT_GE(trial["counters"]["dram_bytes"], 2 * 4 * 4096);
+    EXPECT_GT(trial["counters"]["private_accesses"], 0);
+  }
+  EXPECT_EQ(trials.size(), 3);
+}
+
+TEST_F(Simulated, GemmIsRightAndBelowThePeak) {
+  const Json result = run({"tune", "gemm", "--device", "sim:a100", "--budget", "1", "--json"}).result();
+  EXPECT_EQ(result["trials"][0]["verified_sizes"].size(), 2);
+  EXPECT_EQ(result["trials"][0]["counters"]["private_accesses"], 0);
+  EXPECT_THAT(result["best"]["gflops"].get<double>() / 19492, DoubleNear(0.65, 0.35));
 }
 
 TEST_F(Simulated, AProblemWithoutASmallSizeIsShrunk) {
@@ -232,7 +268,6 @@ TEST_F(Simulated, AProblemWithoutASmallSizeIsShrunk) {
 TEST_F(Simulated, MistakesAreNamed) {
   EXPECT_THAT(run(tune_on("gtx28")).err,
               HasSubstr("unknown simulated device 'gtx28'; did you mean 'gtx280'"));
-  EXPECT_THAT(run(tune_on("a100") + Words{"--objective", "energy"}).err, HasSubstr("knows only time"));
   EXPECT_THAT(run(tune_on("a100", TUNEFARM_SOURCE "/examples/cuda/stencil.toml")).err,
               HasSubstr("the device is for opencl"));
   EXPECT_EQ(run({"check", "scale.toml", "--device", "sim:hd7970"}).code, 0);

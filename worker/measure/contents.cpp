@@ -78,6 +78,8 @@ std::string initial_contents(const BoundArgument& buffer, const ProblemFiles& fi
     case Fill::kFile:
       return file_contents(buffer, buffer.file, files);
     case Fill::kConstant:
+      if (buffer.low == 0 && !std::signbit(buffer.low))
+        return std::string(buffer.bytes(), '\0');  // NOLINT(*-braced-init-list)
       return generate(buffer, [&](size_t) { return buffer.low; });
     case Fill::kRandom:
       return generate(buffer, [&](size_t) { return random_element(buffer, random); });

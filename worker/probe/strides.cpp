@@ -5,7 +5,8 @@
 namespace tunefarm::probe {
 namespace {
 
-constexpr int64_t kRows = 4096;
+constexpr int64_t kRows = 1024;
+constexpr int64_t kReaders = 4096;
 constexpr int64_t kRowBytes = 128;
 constexpr int64_t kPasses = 16;
 constexpr int64_t kStep = 256;
@@ -26,7 +27,7 @@ class Sweeper {
     if (!dips.empty()) find_partitions(dips, sweep);
     if (!sweep.partitions) sweep.slow_strides = std::move(dips);
     for (const auto& [stride, time_ms] : times_)
-      sweep.gbps[stride] = kRows * kRowBytes * kPasses / time_ms / 1e6;
+      sweep.gbps[stride] = kReaders * kRowBytes * kPasses / time_ms / 1e6;
     return sweep;
   }
 
@@ -40,7 +41,7 @@ class Sweeper {
                            stride / 4,
                            offset / 4,
                            kRows * stride + offset,
-                           kRows * kRowBytes / 4 / stand_.group_items(),
+                           kReaders * kRowBytes / 4 / stand_.group_items(),
                            stand_.group_items()});
   }
   double time_at(int64_t stride) {

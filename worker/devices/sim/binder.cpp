@@ -7,6 +7,7 @@
 #include "common/launch/library.h"
 #include "common/launch/opencl.h"
 #include "common/system.h"
+#include "common/text.h"
 
 namespace tunefarm::sim {
 namespace {
@@ -24,6 +25,30 @@ Library load_plugin() {
         plugin.trouble());
   }
   return plugin;
+}
+
+// Oclgrind's compiler counts the lines of the whole text, and not as its #line directives say.
+std::string with_users_lines(const std::string& log, const std::string& text) {
+  std::vector<Place> places{{}};
+  Place next{"the macros", 1};
+  for (const std::string_view line : split(text, '\n')) {
+    places.push_back(next);
+    ++next.line;
+    const std::vector<std::string_view> parts = split(line, '"');
+    if (line.starts_with("#line ") && parts.size() == 3)
+      next = {std::string(parts[1]), parse_number<int>(trimmed(parts[0].substr(5))).value_or(0)};
+  }
+  std::string shown;
+  for (const std::string_view line : split(log, '\n')) {
+    const std::vector<std::string_view> parts = split(line, ':');
+    const size_t number =
+        parts.size() > 2 && parts[0] == "input.cl" ? parse_number<size_t>(parts[1]).value_or(0) : 0;
+    shown += number == 0 || number >= places.size()
+                 ? fmt::format("{}\n", line)
+                 : fmt::format("{}:{}:{}\n", places[number].file, places[number].line,
+                               fmt::join(parts.begin() + 2, parts.end(), ":"));
+  }
+  return shown;
 }
 
 // Where the problem leaves it to the driver: the largest divisors, up to a usual size.
@@ -103,7 +128,12 @@ std::shared_ptr<Program> Binder::program_of(const Plan& plan) {
   if (known != programs_.end()) {
     programs_.splice(programs_.begin(), programs_, known);
   } else {
-    programs_.emplace_front(key, compile_((plan.macros + plan.source->text).c_str(), plan.options.c_str()));
+    const std::string text = plan.macros + plan.source->text;
+    try {
+      programs_.emplace_front(key, compile_(text.c_str(), plan.options.c_str()));
+    } catch (const Fault& fault) {
+      throw Fault(fault.kind, with_users_lines(fault.what(), text));
+    }
     if (programs_.size() > kMostKept) programs_.pop_back();
   }
   return programs_.front().second;

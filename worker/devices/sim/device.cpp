@@ -17,8 +17,6 @@ class SimulatedDevice final : public Device {
 
   wire::Answer perform(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
                        PhaseReporter& phases) override {
-    if (problem->overrides.method.needs_energy())
-      throw InputError(Place{"--objective"}, "a simulated device knows only time");
     const Bench bench{accelerator_, identity().descriptor, lock_, phases, reference_folder_};
     // Interpreting is work for the host, whose own kernels must not be timed meanwhile.
     const DeviceLock::Hold hold = bench.acquire(DeviceLock::Use::kCompile, Phase::PREPARING);
@@ -66,10 +64,10 @@ class SimulatedDevice final : public Device {
     constexpr double kLeastSeconds = 4;
     constexpr double kMostSeconds = 200;
     bench.phases.enter(Phase::PREPARING);
-    const double limit =
-        kInstructionsASecond * std::clamp(task.launch_limit_s(), kLeastSeconds, kMostSeconds);
+    subject.instructions_of_a_timeout = static_cast<uint64_t>(
+        kInstructionsASecond * std::clamp(task.launch_limit_s(), kLeastSeconds, kMostSeconds));
     sim::Timer::Result result =
-        timer_.time(*subject.problem, subject.tuned, plan, static_cast<uint64_t>(limit));
+        timer_.time(*subject.problem, subject.tuned, plan, subject.instructions_of_a_timeout);
     if (result.time_ms > 1000 * task.launch_limit_s() * static_cast<double>(plan.launches.size()))
       return timed_out(Phase::LAUNCHING, bench.phases.limits());
     subject.is_finalist = task.kind() == wire::Task::CHECK;

@@ -17,6 +17,8 @@ constexpr uint64_t kOfAReference = 96'000'000;  // which runs once for all varia
 constexpr double kMostBytes = 8 << 20;
 constexpr double kMostBytesOfAShrunkSize = 1 << 20;
 constexpr double kTellingBytes = 1024;
+constexpr double kTinyBytes = 16 << 10;
+constexpr uint64_t kLastChances = 8;
 
 double bytes_at(const Problem& problem, const Sizes& sizes, const Descriptor& device) {
   double bytes = 0;
@@ -66,7 +68,7 @@ class Verifier::Attempt {
     for (const Sizes& sizes : named) {
       const bool has_passed = passes_at(sizes, "");
       may_tell = may_tell || sizes == subject_.tuned || bytes_of(sizes) >= kTellingBytes;
-      if (!has_passed && !subject_.is_finalist) break;
+      if (!has_passed) break;
     }
     const bool has_told =
         !passed_.empty() && (passed_.back() == subject_.tuned || bytes_of(passed_.back()) >= kTellingBytes);
@@ -122,7 +124,10 @@ class Verifier::Attempt {
     Workload* workload = workload_at(sizes, draw);
     if (workload == nullptr) return false;
     if (sizes == subject_.tuned) workload->require_something_to_verify();
-    const uint64_t allowed = is_generous ? kOfAFinalist : left_;
+    uint64_t allowed = is_generous ? kOfAFinalist : left_;
+    // No smaller size would help a variant whose groups are as many whatever the size.
+    const bool is_last_chance = passed_.empty() && bytes_of(sizes) <= kTinyBytes;
+    if (is_last_chance) allowed = std::max(allowed, kLastChances * subject_.instructions_of_a_timeout);
     const std::string where = fmt::format("at {}{}: ", to_string(sizes), remark);
     accelerator_.allowance = {allowed};
     try {
@@ -137,7 +142,7 @@ class Verifier::Attempt {
       throw VariantFailure(std::move(outcome));
     } catch (const Fault& fault) {
       too_long_ = failure(Status::kTimeout, where + fault.what());
-      if (never_ends(fault, allowed)) throw VariantFailure(*too_long_);
+      if (is_last_chance || never_ends(fault)) throw VariantFailure(*too_long_);
       return false;
     }
     const uint64_t spent = allowed - accelerator_.allowance.instructions;
@@ -149,9 +154,9 @@ class Verifier::Attempt {
   }
 
   // One item that uses up so much, and far more than any at the tuned size, is in no hurry to end.
-  [[nodiscard]] bool never_ends(const Fault& fault, uint64_t allowed) const {
+  [[nodiscard]] bool never_ends(const Fault& fault) const {
     constexpr double kFarMore = 100;
-    return allowed == kOfAFinalist && fault.longest_item > allowed / 2 &&
+    return fault.longest_item > kOfAFinalist / 2 &&
            static_cast<double>(fault.longest_item) > kFarMore * subject_.longest_item;
   }
 

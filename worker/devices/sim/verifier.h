@@ -16,7 +16,8 @@ class Verifier {
     Config config;
     Config baseline;
     bool is_finalist = false;  // which is worth many more instructions
-    double longest_item = 0;   // at the tuned size
+    uint64_t instructions_of_a_timeout = 0;
+    double longest_item = 0;  // at the tuned size
   };
 
   // `bench` must be of this accelerator. Returns the sizes at which it passed. Throws VariantFailure, and

@@ -62,10 +62,6 @@ class Replay {
   Replay(const Gpu& gpu, const Sample& sample, const std::vector<GroupWork>& works,
          const std::vector<size_t>& buffer_bytes, MemorySystem::Warmth warmth)
       : gpu_(gpu), sample_(sample), works_(works), buffer_bytes_(buffer_bytes), memory_(gpu, warmth) {
-    constexpr uint64_t kAlignment = 1 << 20;
-    uint64_t base = uint64_t{1} << 36;
-    for (const size_t bytes : buffer_bytes)
-      bases_.push_back(std::exchange(base, base + (bytes / kAlignment + 1) * kAlignment));
     for (const Sample::Whole& whole : sample.wholes)
       first_items_.push_back(addresses_of_first_item(whole.trace));
     traffic_.first_wave_bytes.fill(std::vector<double>(static_cast<size_t>(gpu.partitions)));
@@ -82,6 +78,8 @@ class Replay {
 
  private:
   static constexpr size_t kMostTransactions = 4'000'000;
+  // So that each is aligned, whatever the order of the arguments.
+  static constexpr uint64_t kBetweenBuffers = uint64_t{1} << 40;
 
   // Where a wave has too many, its first rounds stand for the rest.
   void play(const Sample::Wave& wave) {
@@ -144,7 +142,8 @@ class Replay {
 
   void send(size_t unit, const GroupWork::GlobalRequest& request, uint64_t shift, double weight) {
     const Transfer transfer = request.request->transfer;
-    request.footprint.coalesce(gpu_, bases_[request.request->buffer] + shift, transactions_);
+    request.footprint.coalesce(gpu_, (request.request->buffer + uint64_t{1}) * kBetweenBuffers + shift,
+                               transactions_);
     Traffic::Wave& wave = traffic_.waves.back();
     Traffic::OfSite& site = sites_[request.site];
     double latency = 0;
@@ -174,7 +173,7 @@ class Replay {
   const std::vector<GroupWork>& works_;
   const std::vector<size_t>& buffer_bytes_;
   MemorySystem memory_;
-  std::vector<uint64_t> bases_;
+
   std::vector<Addresses> first_items_;
   std::map<size_t, double> weights_;
   std::vector<Footprint::Transaction> transactions_;

@@ -71,15 +71,15 @@ class Checker {
     for (size_t group = 0; group < groups; ++group) {
       run_group(group);
       const bool can_tell = group > 0 && instructions_ > limit_ / kTellingShare;
-      if (can_tell && instructions_ / (group + 1) > limit_ / groups) give_up(0);
+      if (can_tell && instructions_ / (group + 1) > limit_ / groups) give_up(limit_, 0);
     }
     return instructions_;
   }
 
  private:
-  [[noreturn]] void give_up(uint64_t of_one_item) const {
-    throw Fault(Fault::Kind::kTooLong, "it takes over " + std::to_string(limit_) + " instructions",
-                of_one_item);
+  [[noreturn]] static void give_up(uint64_t limit, uint64_t of_one_item) {
+    throw Fault(Fault::Kind::kTooLong,
+                "it takes over " + std::to_string(limit) + " instructions to interpret", of_one_item);
   }
 
   // Oclgrind's zeros would hide a read of what nobody wrote.
@@ -90,6 +90,9 @@ class Checker {
   }
 
   void run_group(size_t number) {
+    // Oclgrind keeps every result of a group until its end.
+    constexpr uint64_t kMostOfAGroup = 32'000'000;
+    limit_of_group_ = std::min(limit_, instructions_ + kMostOfAGroup);
     const std::unique_ptr<oclgrind::WorkGroup> group = machine_.group(number, false);
     const std::vector<oclgrind::WorkItem*> items = items_of(*group, volume_of(machine_.call().items));
     poison(*group->getLocalMemory());
@@ -115,7 +118,7 @@ class Checker {
     const uint64_t began = instructions_;
     while (item.getState() == oclgrind::WorkItem::READY) {
       const llvm::Instruction& instruction = *item.getCurrentInstruction();
-      if (++instructions_ > limit_) give_up(instructions_ - began);
+      if (++instructions_ > limit_of_group_) give_up(limit_of_group_, instructions_ - began);
       machine_.step(item, llvm::isa<llvm::CallInst>(instruction) &&
                               listing_.entries[listing_.numbers.lookup(&instruction)].is_atomic);
       for (const Touch& touch : machine_.touches()) check(touch, id, instruction);
@@ -149,6 +152,7 @@ class Checker {
   uint64_t limit_;
   bool heeds_races_;
   uint64_t instructions_ = 0;
+  uint64_t limit_of_group_ = 0;
   Races local_;
   Races global_;
 };

@@ -2,6 +2,7 @@
 
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Instructions.h>
+#include <llvm/IR/Operator.h>
 #include <llvm/Support/Regex.h>
 
 #include <algorithm>
@@ -54,10 +55,20 @@ Site cost_of_call(const llvm::CallInst& call) {
   return {rule.pipe, static_cast<uint16_t>(rule.length), static_cast<uint16_t>(rule.length)};
 }
 
+bool has_quotient_at_hand(const llvm::Instruction& remainder) {
+  const auto is_quotient = [](const llvm::User* user) {
+    return llvm::isa<llvm::SDivOperator>(user) || llvm::isa<llvm::UDivOperator>(user);
+  };
+  return !is_quotient(&remainder) &&
+         llvm::any_of(remainder.getOperand(1)->users(), [&](const llvm::User* user) {
+           return is_quotient(user) && user->getOperand(0) == remainder.getOperand(0);
+         });
+}
+
 Site cost_of_division(const llvm::Instruction& division) {
   const auto* constant = llvm::dyn_cast<llvm::Constant>(division.getOperand(1));
   const llvm::Type& type = *division.getType();
-  if (constant == nullptr) return sequence(Pipe::kInteger, type, type.getScalarSizeInBits() > 32 ? 30 : 20);
+  if (constant == nullptr) return sequence(Pipe::kInteger, type, has_quotient_at_hand(division) ? 2 : 16);
   const auto* number = llvm::dyn_cast<llvm::ConstantInt>(constant);
   return sequence(Pipe::kInteger, type, number != nullptr && number->getValue().isPowerOf2() ? 1 : 4);
 }

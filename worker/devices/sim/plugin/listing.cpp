@@ -182,7 +182,9 @@ size_t estimate_registers(const Listing& listing, const llvm::LoopInfo& loops) {
 bool is_used_in(const llvm::Function& kernel, const llvm::Value& value) {
   return std::any_of(value.user_begin(), value.user_end(), [&](const llvm::User* user) {
     const auto* instruction = llvm::dyn_cast<llvm::Instruction>(user);
-    return instruction != nullptr ? instruction->getFunction() == &kernel : is_used_in(kernel, *user);
+    if (instruction == nullptr) return is_used_in(kernel, *user);
+    // Oclgrind has loose ones of its own for constant expressions.
+    return instruction->getParent() != nullptr && instruction->getFunction() == &kernel;
   });
 }
 
