@@ -76,6 +76,10 @@ Exported export_profiles(const ExportFlags& flags, const std::string& format) {
     if (format != "profiles-csv" || !catalog.pins.empty()) add_measurements_to(catalog, access.store());
     filter.apply(catalog);
     std::erase_if(catalog.profiles, std::not_fn(&Profile::is_finished));
+    const auto is_simulated = [](const Profile& profile) { return profile.device.is_simulated(); };
+    if (format == "header" && std::erase_if(catalog.profiles, is_simulated) > 0)
+      spdlog::warn(
+          "{}", printable(fmt::format("a header leaves out the simulated profiles of '{}'", catalog.name)));
     if ((catalog.profiles.empty() && catalog.pins.empty()) ||
         std::ranges::count(catalogs, catalog.name, &Catalog::name) > 0)
       continue;

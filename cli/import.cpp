@@ -45,6 +45,9 @@ Arrivals::Arrivals(const ImportFlags& flags) {
     Recording::Header& header = headers.emplace_back(files[i].recording->header);
     if (!flags.name.empty()) header.name = flags.name;
     if (!flags.sizes.empty()) header.sizes = parse_one_size(flags.sizes);
+    if (header.device.model.ends_with(kSimulatedMark))
+      throw InputError(Place{paths[i]},
+                       "its times are simulated, and would pass for real ones; move them as a bundle");
     if (!models[i].empty()) header.device = identify_by_name(models[i]);
     if (header.device.model.empty()) {
       throw InputError(Place{paths[i]},

@@ -33,6 +33,8 @@ std::span<const NamedLimit> named_limits();
 inline constexpr const char* kReplayBackend = "replay";
 inline constexpr const char* kImportBackend = "import";
 inline constexpr const char* kSimBackend = "sim";
+// Ends its name in other tuners' files, which have no back end.
+inline constexpr const char* kSimulatedMark = " (simulated)";
 
 struct Descriptor {
   std::string vendor = "unknown";

@@ -33,9 +33,9 @@ void add_worker(CommandLine& line) {
                                     if (flags.team.empty()) log_with_times();
                                     return run_worker(flags);
                                   });
-  CLI::Option* device =
-      add_list(worker, "--device", flags.devices, "opencl[:N], cuda[:N] or replay:FILE (default: all)")
-          ->type_name("DEVICE");
+  CLI::Option* device = add_list(worker, "--device", flags.devices,
+                                 "opencl[:N], cuda[:N], sim:NAME or replay:FILE (default: all)")
+                            ->type_name("DEVICE");
   worker.add_option("--model", flags.model, "The device of a recording")->needs(device);
   add_running(worker, flags.replay_delay, flags.replay_noise, flags.memory_limit, flags.workers);
   add_compilers(worker, flags.compilers);

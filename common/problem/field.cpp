@@ -108,7 +108,7 @@ const Field* Field::find(const std::string& key) const {
 const Field& Field::get(const std::string& key) const {
   const Field* member = find(key);
   if (member == nullptr) {
-    fail(fmt::format("{} needs the key '{}'", key_.empty() ? "a problem" : "'" + key_ + "'", key));
+    fail(fmt::format("{} needs the key '{}'", key_.empty() ? "the file" : "'" + key_ + "'", key));
   }
   return *member;
 }

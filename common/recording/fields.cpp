@@ -172,7 +172,7 @@ Json fields_of(const Recording& recording) {
   const Recording::Header& header = recording.header;
   Json extent = Json::array();
   for (const auto& size : header.sizes) extent.push_back(size.second);
-  Json fields{{"device_name", header.device.model},
+  Json fields{{"device_name", header.device.model + (header.device.is_simulated() ? kSimulatedMark : "")},
               {"kernel_name", header.name},
               {"problem_size", extent.size() == 1 ? extent[0] : extent},
               {"tune_params_keys", Json::array()},

@@ -6,8 +6,9 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import correlation, median
 
-from harness import TUNEFARM, Verdicts, json_of, output_of
+from harness import TUNEFARM, Verdicts, json_of, output_of, read_json
 
 TRANSPOSES = Path(__file__).resolve().parents[1] / "problems" / "transposes.toml"
 KINDS = ["COPY", "STAGED_COPY", "NAIVE", "COALESCED", "CONFLICT_FREE", "WITHIN_TILES", "TILES_ONLY", "DIAGONAL"]
@@ -56,6 +57,22 @@ def transposes(scratch, verdicts):
     verdicts.add(smaller < larger, f"8800gtx: {smaller:.1f} GB/s at n = 1536, and {larger:.1f} at 2048")
 
 
+def ranks(values):
+    return [sorted(values).index(value) for value in values]
+
+
+def beside_recording(scratch, recording):
+    """The recorded kernel is CUDA, with a choice of load instruction that OpenCL lacks; its better one counts."""
+    flags = ["--device=sim:a100", "--strategy=random", "--budget=40", "--no-verify"]
+    trials = tune(scratch, Path(__file__).parent / "kernels" / "filter.toml", *flags)["results"][0]["trials"]
+    recorded = [entry for entry in read_json(recording)["cache"].values() if isinstance(entry["time"], float)]
+    ours = [trial["time_ms"] for trial in trials]
+    real = [min(each["time"] for each in recorded if trial["config"].items() <= each.items()) for trial in trials]
+    print(f"rank correlation of {len(real)} configurations: {correlation(ranks(ours), ranks(real)):.2f}")
+    print(f"simulated over real time, median: {median(one / other for one, other in zip(ours, real)):.2f}")
+    print(f"the simulated winner really takes {real[ours.index(min(ours))] / min(real):.2f}x the best one's time")
+
+
 def probe(scratch, verdicts):
     ours = json_of(TUNEFARM, "probe", "--device=opencl:0", "--json", "--data-dir", scratch)
     for key, flag in [("gbps", "--global-bandwidth"), ("gflops", "--compute-sp")]:
@@ -90,10 +107,13 @@ def main(scratch):
     parts = {"transposes": transposes, "probe": probe, "cost": cost}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="?", choices=parts)
-    only = parser.parse_args().only
+    parser.add_argument("--recording", type=Path, help="only this: convolution/A100.json.gz beside sim:a100")
+    options = parser.parse_args()
+    if options.recording:
+        return beside_recording(scratch, options.recording)
     verdicts = Verdicts()
     for name, part in parts.items():
-        if only in (None, name):
+        if options.only in (None, name):
             part(scratch, verdicts)
     return verdicts.exit_code
 

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -75,7 +76,9 @@ def run_kernel_tuner(name, is_large, caches, settings):
     timed = [result for result in results if isinstance(result.get("time"), float)]
     best = min(timed, key=lambda result: result["time"])
     config = {name: type(values[0])(best[name]) for name, values in problem.parameters.items()}
-    return {"seconds": seconds, "config": config, "trials": len(results), "place": results.index(best) + 1}
+    finished = [datetime.fromisoformat(result["timestamp"]) for result in results]
+    found = seconds - (max(finished) - datetime.fromisoformat(best["timestamp"])).total_seconds()
+    return {"seconds": seconds, "found": found, "config": config, "trials": len(results)}
 
 
 def theirs(scratch, name, is_large=False, seed=0, **settings):
@@ -140,7 +143,7 @@ def search(name, problem, options, scratch):
             run["ms"] = next(times)
             print(
                 f"        {name}, {strategy}: "
-                + "{ms:.4g} ms, trial {place} of {trials} in {seconds:.0f} s".format(**run)
+                + "{ms:.4g} ms, found after {found:.0f} s; {trials} trials in {seconds:.0f} s".format(**run)
             )
     better = min(runs.values(), key=lambda each: median(run["ms"] for run in each))
     file = problem.write(scratch / f"large {name}")
@@ -152,7 +155,7 @@ def search(name, problem, options, scratch):
 def main(scratch):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="?", default="", help="a pattern for 'exhaustive NAME' and 'search NAME'")
-    parser.add_argument("--other", default="dual_annealing", help="its strategy beside the genetic one")
+    parser.add_argument("--other", default="adaptive_tabu_greywolf", help="its best other strategy, by tests/bench/search")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=120, help="of each of its searches")
     options = parser.parse_args()

@@ -59,32 +59,37 @@ TEST_F(Simulated, TheTrapsAreAllSprung) {
 }
 
 TEST_F(Simulated, CatchesWhatAProcessorLetsPass) {
-  write_modes(11, R"(
+  write_modes(14, R"(
   __local float shared[64];
   __local int count;
   if (MODE != 6 || own > 0) shared[own] = i < n ? x[i] : 0;
   if (own == 0) count = 0;
+  if (MODE == 11) atomic_inc(&count);
   if (MODE != 1 && (MODE != 2 || own < 32)) barrier(MODE == 7 ? CLK_GLOBAL_MEM_FENCE : CLK_LOCAL_MEM_FENCE);
-  if (MODE == 8) atomic_inc(&count);
+  if (MODE == 8 || MODE == 12) atomic_inc(&count);
   if (MODE == 9) ++count;
+  if (MODE == 13) for (int old = count; atomic_cmpxchg(&count, old, old + 1) != old; old = count) {}
   const float other = shared[MODE == 2 ? own : own / 2 + (MODE == 3 ? 40 : 0)];
   if (i >= n) return;
   if (MODE == 5 && i == 64) out[0] = 0 * x[0];
   if (MODE == 5 && i == 64) out[0] = 2 * x[0];
   if (MODE == 10 && n == 77) for (volatile int spin = 1; spin;) {}
-  out[i] = 2 * x[i] + 0 * other + (MODE == 4 ? 0 * x[i - 1] : 0) + (MODE == 9 ? 0.0f * count : 0);
+  out[i] = 2 * x[i] + 0 * other + (MODE == 4 ? 0 * x[i - 1] : 0) + (MODE == 9 || MODE == 12 ? 0.0f * count : 0);
 )");
   const std::vector<std::string> evidence{"",
                                           "in a race with another item at line",
                                           "divergence detected (barrier)",
-                                          "local memory is read out of bounds at line 10",
+                                          "local memory is read out of bounds at line 12",
                                           "x[-1] is read out of bounds",
                                           "out[0] is written at line 1",
                                           "out[0] is -nan",
                                           "in a race with",
                                           "",
                                           "in a race with",
-                                          "at n=77: it takes over"};
+                                          "at n=77: it takes over",
+                                          "in a race with",
+                                          "in a race with",
+                                          ""};
   const Json trials = trials_on("k20c");
   ASSERT_EQ(trials.size(), evidence.size());
   for (const Json& trial : trials) {
@@ -132,9 +137,9 @@ TEST_F(Simulated, ExplainsATrialBesideTheWinner) {
   EXPECT_EQ(run({"explain", "transposes", "--device", "sim:a100"}).code, 1);
 }
 
-// Each mode does the work of the first in another kind of loop, but for the last two.
+// The first five modes do the same work, each in another kind of loop.
 TEST_F(Simulated, LongLoopsAreExtrapolatedExactly) {
-  write_modes(7, R"(
+  write_modes(9, R"(
   float sum = x[0];
 #define WORK sum = native_sin(sum)
 #if MODE == 0
@@ -149,6 +154,8 @@ TEST_F(Simulated, LongLoopsAreExtrapolatedExactly) {
   for (int k = 0; k < 100 * n - (own & 31) * n; ++k) WORK;
 #elif MODE == 5
   for (int k = 0; k < n; ++k) { WORK; if (sum > -2) break; }
+#elif MODE == 7 || MODE == 8
+  for (int k = 0; k < n; ++k) if (k % 256 == (MODE == 7 ? 255 : 40)) for (int j = 0; j < n; ++j) WORK;
 #else
   for (int k = 1; k < n; k *= 2) WORK;
 #endif
@@ -159,12 +166,26 @@ TEST_F(Simulated, LongLoopsAreExtrapolatedExactly) {
   write(
       {{"slow.toml", "model = \"slow\"\nbase = \"k20c\"\nunits = 1\nclock_mhz = 1e5\nspecial_lanes = 0.25"}});
   const Json trials = trials_on("slow.toml", {"--no-verify"});
-  const std::vector<double> rounds{409600, 409600, 409600, 409600, 409600, 1, 12};
+  const std::vector<double> rounds{409600, 409600, 409600, 409600, 409600, 1, 12, 65536, 65536};
   for (size_t mode = 0; mode < rounds.size(); ++mode) {
     const double expected_us = 4096 * rounds[mode] / 0.25 / 1e5;
     EXPECT_THAT(trials[mode]["counters"]["arithmetic_us"].get<double>(),
                 DoubleNear(expected_us, 0.03 + 1e-4 * expected_us))
         << mode;
+  }
+}
+
+TEST_F(Simulated, UnevenWorkCountsWhereverItLies) {
+  write_modes(2, R"(
+  const int place = (MODE == 0 ? get_group_id(0) : get_num_groups(0) - 1 - get_group_id(0)) % 100;
+  float value = 0.5f;
+  for (int k = 0; k < (place >= 50 && place < 70 ? 300 : 1) && value > -2; ++k) value = native_sin(value);
+  out[i] = value;
+)");
+  edit("scale.toml", "{ n = 77 }", "");
+  for (const Json& trial : trials_on("k20c", {"--no-verify", "--size", "n=6400000"})) {
+    const double iterations = 6400000.0 / 32 * (0.2 * 300 + 0.8);
+    EXPECT_NEAR(trial["counters"]["warp_instructions"].get<double>() / iterations, 6.5, 1.5);
   }
 }
 
@@ -192,7 +213,7 @@ TEST_F(Simulated, NamesEachKindOfBottleneck) {
       {"idle lanes", "warps diverge, most often at line 6"},
       {"bank conflicts", "32-way bank conflict at line 10"},
       {"latency", "limited by local memory"},
-      {"partition camping", "queue at a few of the 32 partitions"}};
+      {"atomics", "the atomics at line 12"}};
   for (size_t mode = 0; mode < by_mode.size(); ++mode) {
     EXPECT_EQ(trials[mode]["bottleneck"], by_mode[mode].first) << trials[mode];
     EXPECT_THAT(trials[mode]["findings"].dump(), HasSubstr(by_mode[mode].second));
@@ -252,12 +273,13 @@ TEST_F(Simulated, GemmIsRightAndBelowThePeak) {
   EXPECT_THAT(result["best"]["gflops"].get<double>() / 19492, DoubleNear(0.65, 0.35));
 }
 
-TEST_F(Simulated, AProblemWithoutASmallSizeIsShrunk) {
-  write_modes(2, "if (i < n) out[i] = (2 + MODE) * x[i];");
+TEST_F(Simulated, TheTunedSizeIsShrunkWhereNoOtherTellsAsMuch) {
+  write_modes(2, "if (i < (MODE == 0 ? n : min(n, 1000))) out[i] = 2 * x[i];");
+  EXPECT_THAT(trials_on("v100", {"--size", "n=10000000"})[1]["evidence"], HasSubstr("at n=131072, to which"));
   edit("scale.toml", "{ n = 77 }", "");
   const Json trials = trials_on("a100", {"--size", "n=10000000"});
-  EXPECT_EQ(trials[0]["verified_sizes"], Json::parse(R"([{"n": 78336}])"));
-  EXPECT_THAT(trials[1]["evidence"], HasSubstr("at n=78336, which stands in for a small size"));
+  EXPECT_EQ(trials[0]["verified_sizes"], Json::parse(R"([{"n": 131072}])"));
+  EXPECT_THAT(trials[1]["evidence"], HasSubstr("at n=65536, to which the simulator shrank the tuned size"));
 
   edit("scale.toml", "constraints = []", "constraints = [\"n > 5000000\"]");
   const Ending refused = run(tune_on("a100") + Words{"--size", "n=10000000"});
@@ -309,6 +331,11 @@ TEST_F(Simulated, WarmStartsOnlyItsOwnGenerationAndNeverAnswersForIt) {
   write({{"twin.toml", twin}});
   EXPECT_EQ(run(tune_on("twin.toml") + Words{"--device", "sim:gtx280"}).code, 0);
   EXPECT_EQ(run({"best", "scale", "--device", "opencl", "--json"}).json()["match"], "compatibility");
+  EXPECT_EQ(
+      run({"export", "scale", "--device", "sim:gtx280", "--format", "kernel-tuner", "--output", "cache.json"})
+          .code,
+      0);
+  EXPECT_THAT(run({"import", "cache.json"}).err, HasSubstr("its times are simulated"));
   const Json prior = run({"tune", "scale.toml", "--device", "opencl", "--json"}).result()["warm_start"];
   ASSERT_EQ(prior.size(), 1);
   EXPECT_EQ(prior[0]["device"]["backend"], "sim");

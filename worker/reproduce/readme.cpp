@@ -94,6 +94,10 @@ std::string reproduction_readme(const Reproduction& trial, const Sizes& sizes, c
   text += "The autotuner tunefarm recorded this trial. The folder runs it again by itself.\n\n";
   text += indented_block(facts);
   if (!trial.problem.verified) text += "The trial was unverified, so outputs are compared with nothing.\n\n";
+  if (trial.device.is_simulated())
+    text +=
+        "The device was simulated. A real driver may well hide a race or a stray read; `oclgrind "
+        "--data-races make run` does not.\n\n";
   if (!trial.outcome.evidence.empty()) text += "## Evidence\n\n" + indented_block(trial.outcome.evidence);
   text += trial.is_cuda() ? kCudaUsage : kOpenClUsage;
   return text + fmt::format(kInstructions, trial.is_cuda() ? "cu" : "cl", trial.problem.backend);

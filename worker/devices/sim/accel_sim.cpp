@@ -21,6 +21,8 @@ const std::string kOfFp16 = " with FP16 accumulation";
 class Settings {
  public:
   void read(const std::string& path) {
+    if (std::error_code unreadable; std::filesystem::is_directory(path, unreadable))
+      throw InputError(Place{path}, "it is a folder; name the files in it");
     ProblemFiles files = ProblemFiles::on_disk(path);
     std::string_view text = *files.get(files.main(), {path}, kMostTextFileBytes).contents;
     if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
@@ -105,6 +107,8 @@ class Importer {
   void take_memory() {
     take(&Gpu::partitions, "-gpgpu_n_mem");
     take_cache(&Gpu::l1_bytes, "-gpgpu_cache:dl1", 1);
+    // Where it shares its room with local memory, that line is only its least size.
+    take(&Gpu::l1_bytes, "-gpgpu_unified_l1d_size", 0, 1024, -gpu_.group_local_bytes);
     take_cache(&Gpu::l2_bytes, "-gpgpu_cache:dl2",
                gpu_.partitions * settings_.number("-gpgpu_n_sub_partition_per_mchannel").value_or(1));
     if (gpu_.l2_gbps == 0) gpu_.l2_gbps = 2 * gpu_.memory_gbps;

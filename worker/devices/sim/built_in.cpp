@@ -39,6 +39,8 @@ Gpu find_gpu(const std::string& name_or_path) {
   if (name_or_path.find_first_of("./") == std::string::npos &&
       !std::filesystem::exists(name_or_path, ignored))
     throw InputError(Place{"--device"}, unknown_name("simulated device", name_or_path, built_in_gpus()));
+  if (name_or_path.ends_with(".config"))
+    throw InputError(Place{name_or_path}, "`tunefarm device-file` makes a device file of Accel-Sim's files");
   ProblemFiles files = ProblemFiles::on_disk(name_or_path);
   return parse_gpu(*files.get(files.main(), {name_or_path}, kMostTextFileBytes).contents, name_or_path);
 }

@@ -18,6 +18,19 @@ Pages pages_for(const BoundArgument& buffer, const ProblemFiles& files) {
   return pages;
 }
 
+// Of an integer buffer that it reads, and that only the traced groups of earlier launches have written.
+std::string unwritten_indices(const Sample& sample, const Call& call, const Problem& problem) {
+  for (const WarpTrace& warp : sample.wholes[0].trace.warps) {
+    for (const Request& request : warp.requests) {
+      if (request.region != Region::kGlobal || request.transfer != Transfer::kLoad) continue;
+      const Argument& buffer =
+          *std::ranges::find(problem.arguments, call.buffers[request.buffer].name, &Argument::name);
+      if (buffer.fill == Fill::kPoison && !traits_of(buffer.type).is_real) return buffer.name;
+    }
+  }
+  return "";
+}
+
 struct TimedLaunch {
   std::string kernel;
   double time_us;
@@ -77,6 +90,13 @@ Timer::Result Timer::time(const Problem& problem, const Sizes& sizes, const Plan
                             plan.method.cold_cache && launches.empty());
     launches.push_back(
         {plan.launches[launches.size()].spec->kernel, estimate.time_us, analysis_of(gpu_, code, estimate)});
+    if (const std::string name = launches.size() > 1 ? unwritten_indices(sample, bound.call, problem) : "";
+        !name.empty()) {
+      launches.back().analysis.findings = {
+          fmt::format("'{}' reads as zero, as earlier launches were only sampled: if addresses or branches "
+                      "depend on it, this time is wrong",
+                      name)};
+    }
     total_us += estimate.time_us;
     result.longest_item = std::max(result.longest_item, sample.longest_item);
   }

@@ -22,6 +22,7 @@ struct Site {
   uint16_t depth = 0;            // how many of them wait for each other
   std::vector<uint32_t> inputs;  // the sites whose results it takes
   std::string place;             // "line 21 of transpose.cl"
+  bool is_atomic = false;
 };
 
 struct Code {

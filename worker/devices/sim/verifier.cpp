@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "worker/devices/sim/shrinking.h"
 #include "worker/measure/variant.h"
 
 namespace tunefarm::sim {
@@ -15,38 +16,21 @@ constexpr uint64_t kOfAFinalist = 32'000'000;   // for each size
 constexpr uint64_t kOfAReference = 96'000'000;  // which runs once for all variants
 
 constexpr double kMostBytes = 8 << 20;
-constexpr double kMostBytesOfAShrunkSize = 1 << 20;
-constexpr double kTellingBytes = 1024;
+// Of a shrunk size.
+constexpr double kElementsOfATrial = 140'000;
+constexpr double kElementsOfAFinalist = 280'000;
+
 constexpr double kTinyBytes = 16 << 10;
 constexpr uint64_t kLastChances = 8;
 
-double bytes_at(const Problem& problem, const Sizes& sizes, const Descriptor& device) {
-  double bytes = 0;
+double amount_at(const Problem& problem, const Sizes& sizes, const Descriptor& device, bool in_bytes) {
+  double amount = 0;
   for (const Argument& argument : problem.arguments) {
     if (argument.is_shared())
-      bytes += argument.count.number(scope_of(sizes, {}, device.scope())) *
-               static_cast<double>(traits_of(argument.type).bytes);
+      amount += argument.count.number(scope_of(sizes, {}, device.scope())) *
+                static_cast<double>(in_bytes ? traits_of(argument.type).bytes : 1);
   }
-  return bytes;
-}
-
-// Ever smaller ones. They keep their order, and are multiples of any usual tile for as long as they can be.
-std::vector<Sizes> shrunk_from(const Sizes& tuned) {
-  constexpr int64_t kLeastStep = 16;
-  std::vector<Sizes> all;
-  int64_t step = 256;
-  for (int halvings = 1; step >= kLeastStep; halvings = std::min(halvings + 1, 62)) {
-    Sizes sizes = tuned;
-    bool is_at_floor = true;
-    for (auto& [name, size] : sizes) {
-      if (size > step)
-        size = std::min(size, (std::max<int64_t>(size >> halvings, 1) + step - 1) / step * step);
-      is_at_floor = is_at_floor && size <= step;
-    }
-    if (sizes != (all.empty() ? tuned : all.back())) all.push_back(std::move(sizes));
-    if (is_at_floor) step /= 2;
-  }
-  return all;
+  return amount;
 }
 
 }  // namespace
@@ -64,33 +48,38 @@ class Verifier::Attempt {
     std::vector<Sizes> named = allowed_check_sizes(problem_, subject_.tuned, subject_.config, bench_.device);
     std::erase_if(named, [&](const Sizes& sizes) { return bytes_of(sizes) > kMostBytes; });
     std::ranges::stable_sort(named, {}, [&](const Sizes& sizes) { return bytes_of(sizes); });
-    bool may_tell = false;  // for a finalist, at least
     for (const Sizes& sizes : named) {
-      const bool has_passed = passes_at(sizes, "");
-      may_tell = may_tell || sizes == subject_.tuned || bytes_of(sizes) >= kTellingBytes;
-      if (!has_passed) break;
+      if (!passes_at(sizes, "")) break;
     }
-    const bool has_told =
-        !passed_.empty() && (passed_.back() == subject_.tuned || bytes_of(passed_.back()) >= kTellingBytes);
-    if (problem_.verified && !has_told && (subject_.is_finalist || passed_.empty() || !may_tell))
-      try_shrunk_sizes();
+    // At a small size, a variant that leaves out most of the work may pass.
+    if (problem_.verified && (subject_.is_finalist || passed_.empty())) try_shrunk_sizes();
     if (problem_.verified && passed_.empty()) give_up();
     if (subject_.is_finalist && to_redraw_) passes_at(*to_redraw_, ", with other random inputs", 1);
     return passed_;
   }
 
  private:
-  [[nodiscard]] double bytes_of(const Sizes& sizes) const { return bytes_at(problem_, sizes, bench_.device); }
+  [[nodiscard]] double bytes_of(const Sizes& sizes) const {
+    return amount_at(problem_, sizes, bench_.device, true);
+  }
 
   void try_shrunk_sizes() {
     if (std::ranges::any_of(problem_.arguments,
                             [](const Argument& each) { return each.file || each.expected_file; }))
       return;
-    for (const Sizes& shrunk : shrunk_from(subject_.tuned)) {
-      const Sizes sizes = padded_to(shrunk, problem_.multiples_of(subject_.config, bench_.device.scope()));
-      const std::vector<Sizes> allowed = allowed_check_sizes(problem_, sizes, subject_.config, bench_.device);
-      if (std::ranges::count(allowed, sizes) == 0 || bytes_of(sizes) > kMostBytesOfAShrunkSize) continue;
-      if (passes_at(sizes, ", which stands in for a small size in [verify] sizes")) return;
+    const double most = subject_.is_finalist ? kElementsOfAFinalist : kElementsOfATrial;
+    for (const Sizes& shrunk : shrunk_from(subject_.tuned, subject_.config)) {
+      try {
+        const Sizes sizes = padded_to(shrunk, problem_.multiples_of(subject_.config, bench_.device.scope()));
+        if (!passed_.empty() && bytes_of(sizes) < 2 * bytes_of(passed_.back())) return;
+        if (amount_at(problem_, sizes, bench_.device, false) > most ||
+            std::ranges::count(allowed_check_sizes(problem_, sizes, subject_.config, bench_.device), sizes) ==
+                0)
+          continue;
+        if (passes_at(sizes, ", to which the simulator shrank the tuned size")) return;
+      } catch (const InputError&) {
+        continue;  // the problem was not made for this size
+      }
     }
   }
 

@@ -70,15 +70,34 @@ class Analyst {
     return bytes.actual > 0 ? bytes.least / bytes.actual : 1;
   }
 
+  [[nodiscard]] bool is_busy_with_atomics() const {
+    double balance = 0;
+    for (const auto& entry : traffic_.sites)
+      balance += (entry.second.transfer == Transfer::kAtomic ? 1 : -1) * entry.second.transactions;
+    return balance > 0 ||
+           (traffic_.unevenness > kNotable && std::ranges::any_of(traffic_.sites, [&](const auto& entry) {
+              return entry.second.transfer == Transfer::kAtomic &&
+                     entry.second.transactions * traffic_.unevenness > estimate_.transactions;
+            }));
+  }
+  [[nodiscard]] bool are_conflicts_of_atomics() const {
+    double excess = 0;
+    for (const auto& [site, waste] : estimate_.conflicts)
+      excess += code_.sites[site].is_atomic ? waste.actual - waste.least : 0;
+    return excess > excess_turns() / 2;
+  }
+
   [[nodiscard]] const char* bottleneck() const {
     const bool is_scattered = used_share() < 1 / (2 * kNotable);
     switch (static_cast<Bound>(std::ranges::max_element(estimate_.bounds_us) - estimate_.bounds_us.begin())) {
       case Bound::kArithmetic:
         return lane_use() < 1 / kNotable ? "idle lanes" : "instruction throughput";
       case Bound::kLoadStore:
-        if (us_of_turns(excess_turns()) > estimate_.us_of(Bound::kLoadStore) / 3) return "bank conflicts";
+        if (us_of_turns(excess_turns()) > estimate_.us_of(Bound::kLoadStore) / 3)
+          return are_conflicts_of_atomics() ? "atomics" : "bank conflicts";
         return is_scattered ? "uncoalesced accesses" : "load/store throughput";
       case Bound::kMemory:
+        if (is_busy_with_atomics()) return "atomics";
         if (traffic_.unevenness > std::max(kNotable, 1 / used_share())) return "partition camping";
         if (is_scattered) return "uncoalesced accesses";
         return traffic_.is_l2_the_busier ? "L2 bandwidth" : "memory bandwidth";
@@ -116,6 +135,15 @@ class Analyst {
 
   void find_camping() {
     constexpr double kOfAPartition = 4096;
+    if (estimate_.us_of(Bound::kMemory) < estimate_.time_us / 2) return;
+    if (is_busy_with_atomics()) {
+      const auto busiest = std::ranges::max_element(traffic_.sites, {}, [](const auto& entry) {
+        return std::pair(entry.second.transfer, entry.second.transactions);
+      });
+      found_.push_back({estimate_.time_us, fmt::format("the atomics at {} wait for each other",
+                                                       code_.sites[busiest->first].place)});
+      return;
+    }
     const double lost_us = estimate_.us_of(Bound::kMemory) * (1 - 1 / traffic_.unevenness);
     if (traffic_.share_of_opening_rows > 0.2 && !traffic_.is_l2_the_busier) {
       found_.push_back(
@@ -157,10 +185,11 @@ class Analyst {
   }
 
   void find_scattered_accesses() {
-    constexpr std::array kKinds{"loads", "stores", "atomics"};
+    constexpr std::array kKinds{"loads", "stores"};
     ByPlace places;
     double all_bytes = 0;
     for (const auto& [site, of_site] : traffic_.sites) {
+      if (of_site.transfer == Transfer::kAtomic) continue;
       // Lanes that share one word leave the rest of its sector to their next loads.
       const bool is_broadcast = of_site.transactions <= of_site.requests * gpu_.warp / gpu_.access_lanes &&
                                 of_site.transfer == Transfer::kLoad;
@@ -181,11 +210,13 @@ class Analyst {
   void find_bank_conflicts() {
     ByPlace places;
     for (const auto& [site, waste] : estimate_.conflicts) {
-      GroupWork::Waste& sum = places[code_.sites[site].place];
+      GroupWork::Waste& sum =
+          places[(code_.sites[site].is_atomic ? "conflict of atomics at " : "bank conflict at ") +
+                 code_.sites[site].place];
       if (waste.actual > waste.least) sum = {sum.actual + waste.actual, sum.least + waste.least};
     }
     add_worst(places, us_of_turns(1), [](const std::string& place, double ways) {
-      return fmt::format("{:.3g}-way bank conflict at {}", std::round(10 * ways) / 10, place);
+      return fmt::format("{:.3g}-way {}", std::round(10 * ways) / 10, place);
     });
   }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
+#include <tuple>
 
 namespace tunefarm::sim {
 namespace {
@@ -12,6 +12,10 @@ constexpr uint64_t kForWholeGroups = 400'000;
 constexpr uint64_t kForStarts = 600'000;
 constexpr uint64_t kLeastOfAStart = 400;
 constexpr uint64_t kCostOfAnyStart = 100;
+constexpr uint64_t kForUnlikeGroups = 4'000'000;
+
+constexpr double kUnlike = 2;
+constexpr size_t kLeastWaves = 3;
 constexpr size_t kMostWaves = 8;
 // Its multiples fall evenly, and in step with no grid.
 constexpr double kGoldenShare = 0.381966;
@@ -35,57 +39,87 @@ std::vector<size_t> groups_to_trace(const Extent& groups) {
   return {inner, all - 1, 0, at_share(2 * kGoldenShare, all), at_share(3 * kGoldenShare, all)};
 }
 
-Sample::Member member_for(size_t number, const Sample& sample, const std::vector<double>& lengths,
-                          Tracer& tracer, uint64_t limit) {
-  const auto same = std::ranges::find(sample.wholes, number, &Sample::Whole::number);
-  if (same != sample.wholes.end()) return {number, static_cast<size_t>(same - sample.wholes.begin())};
-  Sample::Member member{.number = number, .start = tracer.first_item(number, limit)};
-  if (!member.start.is_whole) return member;
-  const double length = length_of_first_item(member.start);
-  const auto nearest =
-      std::ranges::min_element(lengths, {}, [&](double other) { return std::abs(std::log(length / other)); });
-  member.like = static_cast<size_t>(nearest - lengths.begin());
-  member.work = length / *nearest;
-  return member;
-}
+class Sampler {
+ public:
+  Sampler(Tracer& tracer, const Extent& groups, uint64_t limit)
+      : tracer_(tracer), limit_(limit), sample_{volume_of(groups)} {
+    for (const size_t number : groups_to_trace(groups)) {
+      if (!sample_.wholes.empty() &&
+          sample_.instructions + sample_.wholes.back().trace.instructions > kForWholeGroups)
+        break;
+      if (std::ranges::count(sample_.wholes, number, &Sample::Whole::number) == 0) add_whole(number);
+    }
+  }
+
+  Sample take(size_t resident) {
+    const size_t full_waves = sample_.groups / resident;
+    const size_t rest = sample_.groups % resident;
+    const uint64_t of_a_wave = std::min(resident, sample_.groups) *
+                               (sample_.wholes[0].trace.warps[0].steps.size() + kCostOfAnyStart);
+    const size_t wanted =
+        std::min(full_waves, std::clamp<size_t>(kForStarts / of_a_wave, kLeastWaves, kMostWaves));
+    of_a_start_ = std::max(kLeastOfAStart, kForStarts / (wanted * resident + rest));
+    for (size_t stratum = 0; stratum < wanted; ++stratum) {
+      const size_t first = stratum * full_waves / wanted;
+      const size_t waves = (stratum + 1) * full_waves / wanted - first;
+      add_wave((first + at_share(static_cast<double>(stratum) * kGoldenShare, waves)) * resident, resident,
+               waves);
+    }
+    if (rest > 0) add_wave(full_waves * resident, rest, 1);
+    sample_.longest_item = std::ranges::max(lengths_);
+    return std::move(sample_);
+  }
+
+ private:
+  void add_whole(size_t number) {
+    sample_.wholes.push_back({number, tracer_.whole(number, limit_)});
+    lengths_.push_back(length_of_first_item(sample_.wholes.back().trace));
+    sample_.instructions += sample_.wholes.back().trace.instructions;
+  }
+
+  void add_wave(size_t first, size_t count, size_t weight) {
+    Sample::Wave wave{{}, static_cast<double>(weight)};
+    for (size_t number = first; number < first + count; ++number) wave.members.push_back(member_for(number));
+    sample_.waves.push_back(std::move(wave));
+  }
+
+  // What short items save lets a long one run to its end. That then speaks for those after it that are cut
+  // off.
+  Sample::Member member_for(size_t number) {
+    const auto same = std::ranges::find(sample_.wholes, number, &Sample::Whole::number);
+    if (same != sample_.wholes.end()) return {number, static_cast<size_t>(same - sample_.wholes.begin())};
+    Sample::Member member{number, long_like_, long_work_,
+                          tracer_.first_item(number, savings_ >= 0 ? limit_ / 4 : of_a_start_)};
+    savings_ += 2 * static_cast<int64_t>(of_a_start_) - static_cast<int64_t>(member.start.instructions);
+    if (!member.start.is_whole) return member;
+
+    const double length = length_of_first_item(member.start);
+    const auto distance = [&](double other) { return std::max(length / other, other / length); };
+    member.like = static_cast<size_t>(std::ranges::min_element(lengths_, {}, distance) - lengths_.begin());
+    if (distance(lengths_[member.like]) > kUnlike && sample_.instructions < kForUnlikeGroups) {
+      add_whole(number);
+      member.like = lengths_.size() - 1;
+    }
+    member.work = length / lengths_[member.like];
+    if (member.start.instructions > of_a_start_)
+      std::tie(long_like_, long_work_) = std::tie(member.like, member.work);
+    return member;
+  }
+
+  Tracer& tracer_;
+  uint64_t limit_;
+  Sample sample_;
+  std::vector<double> lengths_;  // of the whole groups' first items
+  uint64_t of_a_start_ = 0;
+  int64_t savings_ = 0;
+  size_t long_like_ = 0;
+  double long_work_ = 1;
+};
 
 }  // namespace
 
 Sample take_sample(Tracer& tracer, const Extent& groups, size_t resident, uint64_t limit) {
-  Sample sample{volume_of(groups)};
-  std::vector<double> lengths;
-  for (const size_t number : groups_to_trace(groups)) {
-    if (std::ranges::count(sample.wholes, number, &Sample::Whole::number) > 0) continue;
-    const GroupTrace& trace =
-        sample.wholes.emplace_back(Sample::Whole{number, tracer.whole(number, limit)}).trace;
-    lengths.push_back(length_of_first_item(trace));
-    sample.instructions += trace.instructions;
-    if (sample.instructions + trace.instructions > kForWholeGroups) break;
-  }
-  sample.longest_item = std::ranges::max(lengths);
-
-  const size_t full_waves = sample.groups / resident;
-  const size_t rest = sample.groups % resident;
-  const uint64_t of_a_wave =
-      std::min(resident, sample.groups) * (sample.wholes[0].trace.warps[0].steps.size() + kCostOfAnyStart);
-  const size_t wanted = std::min(full_waves, std::clamp<size_t>(kForStarts / of_a_wave, 2, kMostWaves));
-  std::set<size_t> chosen;
-  for (size_t wave = 0; wave < wanted; ++wave) {
-    const size_t first = wave * full_waves / wanted;
-    chosen.insert(
-        first + at_share(static_cast<double>(wave) * kGoldenShare, (wave + 1) * full_waves / wanted - first));
-  }
-  if (rest > 0) chosen.insert(full_waves);
-  const uint64_t of_a_start = std::max(kLeastOfAStart, 2 * kForStarts / (wanted * resident + rest));
-  for (const size_t wave : chosen) {
-    Sample::Wave& sampled = sample.waves.emplace_back();
-    sampled.weight = wave == full_waves ? 1 : static_cast<double>(full_waves) / static_cast<double>(wanted);
-    for (size_t number = wave * resident; number < std::min((wave + 1) * resident, sample.groups); ++number)
-      sample.instructions +=
-          sampled.members.emplace_back(member_for(number, sample, lengths, tracer, of_a_start))
-              .start.instructions;
-  }
-  return sample;
+  return Sampler(tracer, groups, limit).take(resident);
 }
 
 }  // namespace tunefarm::sim

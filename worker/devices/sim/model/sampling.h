@@ -24,9 +24,9 @@ struct Sample {
 
   size_t groups;  // of the launch
   std::vector<Whole> wholes;
-  std::vector<Wave> waves;  // the launch's first, and then others in their order
-  uint64_t instructions = 0;
-  double longest_item = 0;  // in instructions, with those that were skipped
+  std::vector<Wave> waves;    // the launch's first, and then others in their order
+  uint64_t instructions = 0;  // of the whole groups
+  double longest_item = 0;    // in instructions, with those that were skipped
 };
 
 // `limit` is for one whole group. Throws a Fault.

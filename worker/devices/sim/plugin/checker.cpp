@@ -1,6 +1,7 @@
 #include "worker/devices/sim/plugin/checker.h"
 
 #include <algorithm>
+#include <optional>
 
 namespace tunefarm::sim {
 namespace {
@@ -13,31 +14,33 @@ class Races {
   void pass_barrier() { ++epoch_; }
   void forget() { shadows_.clear(); }
 
-  // The instruction of the other access, or null.
-  const llvm::Instruction* note(const Touch& touch, uint16_t item, const llvm::Instruction* instruction) {
+  // The site of the other access. A load that `peeks` is meant to see what atomics write.
+  std::optional<uint32_t> note(const Touch& touch, uint16_t item, uint32_t site, bool peeks) {
     std::vector<Byte>& shadow = shadows_[touch.memory->extractBuffer(touch.address)];
     shadow.resize(touch.memory->getBuffer(touch.address)->size);
-    const Access now{instruction, epoch_, item, touch.transfer == Transfer::kAtomic};
+    const bool is_load = touch.transfer == Transfer::kLoad;
+    const bool is_atomic = touch.transfer == Transfer::kAtomic;
     for (Byte& byte : std::span(shadow).subspan(touch.offset(), touch.bytes)) {
-      const bool is_harmless = (now.is_atomic && byte.write.is_atomic) || touch.keeps_value;
-      if (!is_harmless && is_unordered(byte.write, item)) return byte.write.instruction;
-      if (touch.transfer != Transfer::kLoad && is_unordered(byte.read, item)) return byte.read.instruction;
-      remember(touch.transfer == Transfer::kLoad ? byte.read : byte.write, now);
+      if (!touch.keeps_value && is_unordered(byte.store, item)) return byte.store.site;
+      if (!is_load && !(is_atomic && byte.load.peeks) && is_unordered(byte.load, item)) return byte.load.site;
+      if (!is_atomic && !peeks && is_unordered(byte.atomic, item)) return byte.atomic.site;
+      remember(is_load ? byte.load : (is_atomic ? byte.atomic : byte.store), {site, epoch_, item, peeks});
     }
-    return nullptr;
+    return std::nullopt;
   }
 
  private:
   static constexpr uint16_t kSeveral = UINT16_MAX;
   struct Access {
-    const llvm::Instruction* instruction = nullptr;
+    uint32_t site = 0;
     uint32_t epoch = 0;
     uint16_t item = 0;
-    bool is_atomic = false;
+    bool peeks = false;
   };
   struct Byte {
-    Access read;
-    Access write;
+    Access load;
+    Access store;
+    Access atomic;
   };
 
   [[nodiscard]] bool is_of_earlier_group(const Access& access) const {
@@ -47,12 +50,12 @@ class Races {
     return is_of_earlier_group(access) || (access.epoch == epoch_ && access.item != item);
   }
   void remember(Access& latest, const Access& now) const {
-    if (is_of_earlier_group(latest)) return;
-    if (is_unordered(latest, now.item)) {
-      latest.item = kSeveral;
-    } else {
+    if (latest.epoch < epoch_ && !is_of_earlier_group(latest)) {
       latest = now;
+      return;
     }
+    if (latest.item != now.item) latest.item = kSeveral;
+    latest.peeks = latest.peeks && now.peeks;
   }
 
   llvm::SmallDenseMap<size_t, std::vector<Byte>, 16> shadows_;
@@ -142,8 +145,10 @@ class Checker {
       if (touch.buffer != Touch::kNoBuffer && touch.transfer != Transfer::kLoad && !touch.keeps_value)
         throw misuse(", but the buffer is read-only");
     } else if (heeds_races_) {
-      if (const llvm::Instruction* other = (is_local ? local_ : global_).note(touch, item, &instruction))
-        throw misuse(", in a race with another item at " + place_of(*other));
+      const uint32_t site = listing_.numbers.lookup(&instruction);
+      if (const auto other =
+              (is_local ? local_ : global_).note(touch, item, site, listing_.entries[site].peeks))
+        throw misuse(", in a race with another item at " + place_of(*listing_.entries[*other].instruction));
     }
   }
 

@@ -72,6 +72,19 @@ class Counting {
                                [&](const llvm::Use& part) { return add_tests(part, tests); });
   }
 
+  // Among the few instructions that make the condition.
+  void add_periods(const llvm::Value* condition, std::vector<const llvm::Instruction*>& periods,
+                   int depth = 4) {
+    const auto* part = llvm::dyn_cast<llvm::Instruction>(condition);
+    if (depth == 0 || part == nullptr || is_fixed(part) || llvm::isa<llvm::PHINode>(part)) return;
+    const unsigned code = part->getOpcode();
+    const bool wraps =
+        code == llvm::Instruction::URem || code == llvm::Instruction::SRem || code == llvm::Instruction::And;
+    if (wraps && loop_.isLoopInvariant(part->getOperand(1)) && is_linear(part->getOperand(0)))
+      return periods.push_back(part);
+    for (const llvm::Value* operand : part->operand_values()) add_periods(operand, periods, depth - 1);
+  }
+
   [[nodiscard]] const std::vector<const llvm::Instruction*>& counters() const { return counters_; }
 
  private:
@@ -131,6 +144,10 @@ void add_if_counted(const llvm::Loop& loop, Listing& listing) {
       return;
   }
   for (const llvm::PHINode& node : header.phis()) counting.is_linear(&node);
+  for (const llvm::BasicBlock* block : loop.blocks()) {
+    if (block->back().getNumSuccessors() > 1)
+      counting.add_periods(block->back().getOperand(0), counted.periods);
+  }
   counted.counters = counting.counters();
 
   const auto number = static_cast<uint32_t>(listing.loops.size());
@@ -179,6 +196,22 @@ size_t estimate_registers(const Listing& listing, const llvm::LoopInfo& loops) {
   return static_cast<size_t>(registers);
 }
 
+bool is_swapped(const llvm::Value& pointer) {
+  return llvm::any_of(pointer.users(), [](const llvm::User* user) {
+    const auto* instruction = llvm::dyn_cast<llvm::Instruction>(user);
+    return instruction != nullptr && (builtin_called_by(*instruction).endswith("cmpxchg") ||
+                                      (instruction->isCast() && is_swapped(*instruction)));
+  });
+}
+
+bool peeks(const llvm::Instruction& instruction) {
+  const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+  if (load == nullptr || load->isVolatile()) return load != nullptr;
+  const llvm::Value* pointer = load->getPointerOperand();
+  while (const auto* cast = llvm::dyn_cast<llvm::BitCastInst>(pointer)) pointer = cast->getOperand(0);
+  return is_swapped(*pointer);
+}
+
 bool is_used_in(const llvm::Function& kernel, const llvm::Value& value) {
   return std::any_of(value.user_begin(), value.user_end(), [&](const llvm::User* user) {
     const auto* instruction = llvm::dyn_cast<llvm::Instruction>(user);
@@ -204,7 +237,7 @@ Listing::Listing(const llvm::Function& kernel) {
   for (const llvm::BasicBlock* block : blocks) {
     for (const llvm::Instruction& instruction : *block) {
       numbers[&instruction] = static_cast<uint32_t>(entries.size());
-      entries.push_back({&instruction, is_atomic(instruction)});
+      entries.push_back({&instruction, is_atomic(instruction), peeks(instruction)});
     }
   }
   for (const Entry& entry : entries) {
@@ -213,6 +246,7 @@ Listing::Listing(const llvm::Function& kernel) {
       if (const auto input = numbers.find(operand); input != numbers.end())
         site.inputs.push_back(input->second);
     }
+    site.is_atomic = entry.is_atomic;
     if (site.pipe == Pipe::kMemory || site.pipe == Pipe::kBranch || site.pipe == Pipe::kBarrier)
       site.place = place_of(*entry.instruction);
   }

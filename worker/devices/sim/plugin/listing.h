@@ -17,6 +17,8 @@ struct Listing {
     uint32_t end;
     std::vector<const llvm::Instruction*> counters;  // phi nodes, and private variables
     std::vector<const llvm::ICmpInst*> tests;
+    // Remainders and masks of its counters that decide a branch, so that its iterations differ with a period.
+    std::vector<const llvm::Instruction*> periods;
   };
   // What an instruction is to a counted loop.
   struct Role {
@@ -28,6 +30,7 @@ struct Listing {
   struct Entry {
     const llvm::Instruction* instruction;
     bool is_atomic;
+    bool peeks;  // a load that is volatile, or the first guess of a compare-and-swap
     Role role;
     int begins_body_of = -1;
   };

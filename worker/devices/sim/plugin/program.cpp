@@ -1,5 +1,6 @@
 // What the library offers: Oclgrind's programs and kernels behind interpreter.h.
 #include <llvm/IR/Module.h>
+#include <llvm/Support/Regex.h>
 
 #include "worker/devices/sim/plugin/checker.h"
 #include "worker/devices/sim/plugin/optimizer.h"
@@ -49,7 +50,10 @@ class InterpretedProgram final : public Program {
  public:
   InterpretedProgram(const std::string& source, const std::string& options)
       : program_(&Machine::context(), source) {
-    if (!program_.build(oclgrind::Program::BUILD, (options + " -O2 -disable-llvm-passes").c_str()))
+    // Oclgrind cannot run the generic pointers of later versions, which most kernels that ask for one do not
+    // need.
+    const std::string own = llvm::Regex("-cl-std=[^ ]*").sub("", options) + " -O2 -disable-llvm-passes";
+    if (!program_.build(oclgrind::Program::BUILD, own.c_str()))
       throw Fault(Fault::Kind::kCompiling, program_.getBuildLog());
     optimize(*program_.m_module);
   }
@@ -65,7 +69,12 @@ class InterpretedProgram final : public Program {
     std::streambuf* usual = std::cerr.rdbuf(cause.rdbuf());
     oclgrind::Kernel* made = program_.createKernel(name);
     std::cerr.rdbuf(usual);
-    if (made == nullptr) throw Fault(Fault::Kind::kUnsupported, "Oclgrind cannot run it:" + cause.str());
+    if (made == nullptr) {
+      // Its first lines only say where in Oclgrind that was.
+      const std::string text = cause.str();
+      throw Fault(Fault::Kind::kUnsupported,
+                  "Oclgrind cannot run it: " + llvm::StringRef(text).ltrim().split('\n').second.str());
+    }
     return kernels_.try_emplace(name, made).first->second;
   }
 

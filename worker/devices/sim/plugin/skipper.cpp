@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 namespace tunefarm::sim {
 
@@ -23,6 +24,7 @@ void Skipper::restart() {
     lane.counters.assign(loop_.counters.size(), {});
     lane.tests.assign(loop_.tests.size(), {});
   }
+  wrapped_.assign(loop_.periods.size(), {});
   starts_.clear();
 }
 
@@ -40,18 +42,36 @@ void Skipper::note_test(size_t lane, size_t index, const oclgrind::WorkItem& ite
   lanes_[lane].tests[index].add(side(0) - side(1));
 }
 
+// From what the latest two iterations wrapped. A period that is too long to run through is ignored.
+void Skipper::find_period(const oclgrind::WorkItem& item) {
+  constexpr uint64_t kLongest = 2048;
+  period_ = 1;
+  for (size_t index = 0; index < loop_.periods.size(); ++index) {
+    const llvm::Instruction& wrap = *loop_.periods[index];
+    const oclgrind::TypedValue counter = item.getOperand(wrap.getOperand(0));
+    if (counter.data == nullptr) continue;
+    wrapped_[index].add(static_cast<long double>(counter.getSInt()));
+    const uint64_t operand = item.getOperand(wrap.getOperand(1)).getUInt();
+    if (operand == 0 || operand > INT32_MAX) continue;
+    const uint64_t modulus =
+        wrap.getOpcode() == llvm::Instruction::And ? std::bit_ceil(operand + 1) : operand;
+    const uint64_t joint = std::lcm(
+        period_, modulus / std::gcd(modulus, static_cast<uint64_t>(std::abs(wrapped_[index].stride))));
+    if (joint <= kLongest) period_ = joint;
+  }
+}
+
 // Short bodies get many iterations, and a power of two of them, so that they show how a cache line is shared.
 bool Skipper::has_seen_enough(size_t steps) {
-  constexpr size_t kLeast = 3;
   constexpr size_t kMost = 64;
   constexpr size_t kAfterASkip = 8;
   constexpr size_t kEnoughSteps = 512;
   constexpr size_t kAmpleSteps = 4096;
   const size_t seen = starts_.size();
-  if (seen < kLeast) return false;
+  if (seen < std::max(kLeast, period_)) return false;
   const size_t spent = steps - starts_[0];
   if (enough_ == 0 &&
-      (spent >= kAmpleSteps || seen == kMost || (spent >= kEnoughSteps && std::has_single_bit(seen))))
+      (spent >= kAmpleSteps || seen >= kMost || (spent >= kEnoughSteps && std::has_single_bit(seen))))
     enough_ = seen;
   return enough_ > 0 && seen >= (has_skipped_ ? std::min(enough_, kAfterASkip) : enough_);
 }
@@ -73,6 +93,8 @@ bool Skipper::begin_iteration(std::span<oclgrind::WorkItem* const> items, uint64
   if (is_entry) {
     restart();
     has_skipped_ = false;
+  } else if (starts_.size() < kLeast) {
+    find_period(*items[static_cast<size_t>(std::countr_zero(lanes))]);
   }
   long double skipped = has_seen_enough(steps.size()) ? INFINITY : 0;
   for (size_t number = 0; number < items.size(); ++number) {
@@ -98,7 +120,7 @@ bool Skipper::begin_iteration(std::span<oclgrind::WorkItem* const> items, uint64
         lane.places[index].setUInt(lane.places[index].getUInt() + stride * static_cast<uint64_t>(skipped));
       }
     }
-    const size_t typical = std::max<size_t>(2, starts_.size() / 2);
+    const size_t typical = std::max(period_, std::max<size_t>(2, starts_.size() / 2) / period_ * period_);
     for (Step& step : std::span(steps).subspan(starts_[starts_.size() - typical]))
       step.weight *= 1 + static_cast<double>(skipped) / static_cast<double>(typical);
     restart();

@@ -19,6 +19,8 @@ class Skipper {
                        std::vector<Step>& steps);
 
  private:
+  static constexpr size_t kLeast = 3;  // iterations
+
   struct Series {
     void add(long double value);
 
@@ -34,14 +36,17 @@ class Skipper {
   };
 
   void restart();
+  void find_period(const oclgrind::WorkItem& item);
   bool has_seen_enough(size_t steps);
   [[nodiscard]] long double skippable(const Lane& lane) const;
 
   const Listing::CountedLoop& loop_;
   size_t& enough_;
   std::vector<Lane> lanes_;
-  std::vector<size_t> starts_;  // the first step of each iteration since the entry or the last skip
+  std::vector<Series> wrapped_;  // what each of its periods is of, in one lane
+  std::vector<size_t> starts_;   // the first step of each iteration since the entry or the last skip
   bool has_skipped_ = false;
+  size_t period_ = 1;  // of its branches, in iterations
 };
 
 }  // namespace tunefarm::sim
