@@ -111,6 +111,8 @@ bool Skipper::begin_iteration(std::span<oclgrind::WorkItem* const> items, uint64
     }
     if (skipped > 0) skipped = std::min(skipped, skippable(lane));
   }
+  // Whole periods only: what is left of one is run.
+  skipped = std::floor(skipped / static_cast<long double>(period_)) * static_cast<long double>(period_);
   const bool skips = skipped > 1 && std::isfinite(skipped);
   if (skips) {
     for (size_t number = 0; number < items.size(); ++number) {
