@@ -82,8 +82,9 @@ class Accelerator {
   };
 
   virtual ~Accelerator() = default;
-  // Kernels are given the address `margin` bytes into it. The margin is a multiple of 4096.
-  virtual std::unique_ptr<DeviceMemory> allocate(size_t bytes, size_t margin) = 0;
+  // Kernels are given the address `margin` bytes into it. The margin is a multiple of 4096. `argument`
+  // numbers it among a problem's.
+  virtual std::unique_ptr<DeviceMemory> allocate(size_t bytes, size_t margin, size_t argument) = 0;
   // Null where it would not pay, or memory is short.
   virtual std::unique_ptr<Mirror> mirror(std::string_view /*bytes*/) { return nullptr; }
   // The plans that are likely to follow, which it may build in one program with the next. Without a list,

@@ -8,17 +8,28 @@
 namespace tunefarm::opencl {
 namespace {
 
+// Buffers that begin alike within a page get in each other's way in a processor's caches, which changes the
+// ranking. A program's small buffers come from its heap and seldom do; its large ones are mapped, and all do.
+size_t offset_in_page(size_t bytes, size_t argument) {
+  constexpr size_t kLargestFromHeap = size_t{32} << 20;
+  constexpr size_t kAlignment = 128;
+  constexpr size_t kPageBytes = 4096;
+  return bytes < kLargestFromHeap ? argument * kAlignment % kPageBytes : 0;
+}
+
 class Memory final : public DeviceMemory {
  public:
   // A CPU device works in our own address space. There the buffer lies between wide fences, so that a stray
   // access crashes its own trial and corrupts no other.
-  Memory(cl_context context, cl_command_queue queue, size_t bytes, size_t margin, bool on_host)
+  Memory(cl_context context, cl_command_queue queue, size_t bytes, size_t margin, size_t argument,
+         bool on_host)
       : queue_(queue) {
     constexpr size_t kFenceBytes = size_t{1} << 30;
-    if (on_host) pages_.emplace(bytes, kFenceBytes);
+    const size_t offset = offset_in_page(bytes, argument);
+    if (on_host) pages_.emplace(offset + bytes, kFenceBytes);
     cl_int code = CL_SUCCESS;
     whole_.reset(api().clCreateBuffer(context, CL_MEM_READ_WRITE | (on_host ? CL_MEM_USE_HOST_PTR : 0), bytes,
-                                      on_host ? pages_->bytes().data() : nullptr, &code));
+                                      on_host ? pages_->bytes().data() + offset : nullptr, &code));
     check(code, fmt::format("allocating {} bytes", bytes), Status::kOverLimits);
     const cl_buffer_region region{margin, bytes - margin};
     seen_by_kernels_.reset(api().clCreateSubBuffer(whole_.get(), CL_MEM_READ_WRITE,
@@ -159,8 +170,9 @@ class OpenClAccelerator final : public Accelerator {
     builds_.emplace(context_.get(), device_, descriptor_.limits, binary_folder);
   }
 
-  std::unique_ptr<DeviceMemory> allocate(size_t bytes, size_t margin) override {
-    return std::make_unique<Memory>(context_.get(), queue_.get(), bytes, margin, descriptor_.type == "cpu");
+  std::unique_ptr<DeviceMemory> allocate(size_t bytes, size_t margin, size_t argument) override {
+    return std::make_unique<Memory>(context_.get(), queue_.get(), bytes, margin, argument,
+                                    descriptor_.type == "cpu");
   }
 
   void foresee(std::optional<std::vector<Plan>> upcoming) override { builds_->foresee(std::move(upcoming)); }

@@ -133,6 +133,11 @@ TEST_F(Pipeline, AKernelThatIsWrongInOneLaunchOfThreeNeverWins) {
   EXPECT_THAT(result["failures"], testing::Contains(testing::Ge(1)));
 }
 
+TEST_F(Pipeline, SmallBuffersBeginAtDifferentPlacesInTheirPages) {
+  edit("scale.cl", "FACTOR * x[i]", "FACTOR * x[i] + (((ulong)out - (ulong)x) % 4096 != 128)");
+  EXPECT_EQ(run(tune_scale() + Words{"--budget", "1"}).result()["trials"][0]["status"], "ok");
+}
+
 TEST_F(Pipeline, ColdTimesAreKeptApart) {
   const Json cold = run(tune_scale() + Words{"--cache", "cold", "--budget", "1"}).json();
   EXPECT_EQ(cold["problem"], "scale@cold");

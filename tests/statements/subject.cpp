@@ -130,7 +130,8 @@ void Subject::check(const Plan& plan, const Sizes& sizes) const {
         is_input ? initial_contents(argument, problem.files) : poison(argument.traits(), argument.count, "");
     if (is_input) host[operand->name] = on_host(Layout(*operand, sizes), argument, contents);
     contents.append(std::max<size_t>(guard, contents.empty() ? 1 : 0), '\xff');
-    memory.push_back(buffers.emplace_back(bench_.accelerator->allocate(contents.size(), 0)).get());
+    memory.push_back(
+        buffers.emplace_back(bench_.accelerator->allocate(contents.size(), 0, memory.size())).get());
     memory.back()->write(0, contents);
   }
   bench_.accelerator->prepare(plan, memory)->run_all();

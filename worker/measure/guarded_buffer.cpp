@@ -8,11 +8,11 @@
 
 namespace tunefarm {
 
-GuardedBuffer::GuardedBuffer(Accelerator& accelerator, BoundArgument argument, const ProblemFiles& files,
-                             uint64_t draw)
+GuardedBuffer::GuardedBuffer(Accelerator& accelerator, BoundArgument argument, size_t index,
+                             const ProblemFiles& files, uint64_t draw)
     : accelerator_(accelerator),
       argument_(std::move(argument)),
-      memory_(accelerator.allocate(argument_.bytes() + 2 * kGuardBytes, kGuardBytes)) {
+      memory_(accelerator.allocate(argument_.bytes() + 2 * kGuardBytes, kGuardBytes, index)) {
   set_initial(initial_contents(argument_, files, draw));
 }
 

@@ -15,7 +15,7 @@ class GuardedBuffer {
   // The contents between their two guard zones.
   static std::string image_of(const BoundArgument& argument, std::string_view contents);
 
-  GuardedBuffer(Accelerator& accelerator, BoundArgument argument, const ProblemFiles& files,
+  GuardedBuffer(Accelerator& accelerator, BoundArgument argument, size_t index, const ProblemFiles& files,
                 uint64_t draw = 0);
 
   [[nodiscard]] const BoundArgument& argument() const { return argument_; }

@@ -12,8 +12,8 @@ Variant::Variant(Accelerator& accelerator, Workload& workload, Plan plan)
   for (const BoundLaunch& launch : plan_.launches) {
     for (const size_t index : launch.spec->uses) {
       if (plan_.arguments[index].spec->access != Access::kScratch || memory[index] != nullptr) continue;
-      scratch_.push_back(
-          std::make_unique<GuardedBuffer>(accelerator, plan_.arguments[index], workload_.problem().files));
+      scratch_.push_back(std::make_unique<GuardedBuffer>(accelerator, plan_.arguments[index], index,
+                                                         workload_.problem().files));
       memory[index] = scratch_.back()->memory();
       buffers_.push_back(scratch_.back().get());
     }

@@ -33,7 +33,7 @@ Workload::Workload(const Bench& bench, std::shared_ptr<const Problem> problem, S
   for (size_t index = 0; index < plan.arguments.size(); ++index) {
     const BoundArgument& argument = plan.arguments[index];
     if (!argument.spec->is_shared()) continue;
-    buffers_.try_emplace(index, bench.accelerator, argument, problem_->files, draw);
+    buffers_.try_emplace(index, bench.accelerator, argument, index, problem_->files, draw);
     if (!argument.expected_file.empty()) {
       expect(index, file_contents(argument, argument.expected_file, problem_->files));
     }

@@ -16,7 +16,7 @@ class GpuAccelerator final : public Accelerator {
         stopwatch_(tools_),
         sensors_(gpu.uuid()) {}
 
-  std::unique_ptr<DeviceMemory> allocate(size_t bytes, size_t margin) override {
+  std::unique_ptr<DeviceMemory> allocate(size_t bytes, size_t margin, size_t /*argument*/) override {
     return std::make_unique<Memory>(tools_, bytes, margin);
   }
 

@@ -53,7 +53,8 @@ class InterpretedLaunches final : public Executable {
 
 }  // namespace
 
-std::unique_ptr<DeviceMemory> InterpretingAccelerator::allocate(size_t bytes, size_t margin) {
+std::unique_ptr<DeviceMemory> InterpretingAccelerator::allocate(size_t bytes, size_t margin,
+                                                                size_t /*argument*/) {
   return std::make_unique<HostMemory>(bytes, margin);
 }
 

@@ -15,7 +15,7 @@ class InterpretingAccelerator final : public Accelerator {
 
   explicit InterpretingAccelerator(Binder& binder) : binder_(binder) {}
 
-  std::unique_ptr<DeviceMemory> allocate(size_t bytes, size_t margin) override;
+  std::unique_ptr<DeviceMemory> allocate(size_t bytes, size_t margin, size_t argument) override;
   Compiled compile(const Plan& plan) override;
   std::unique_ptr<Executable> prepare(const Plan& plan, std::span<DeviceMemory* const> memory) override;
 
