@@ -59,7 +59,7 @@ class Chain {
     if (reason.empty() && heeds_failures) reason = inquiry_.failure_here(answer.config);
     if (reason.empty() && objection_) reason = objection_(answer);
     if (!reason.empty()) {
-      say(step, fmt::format("not {} ({}): {}", what, to_string(answer.config), reason));
+      say(step, fmt::format("not {} ({}): {}", what, in_brief(answer.config), reason));
       return false;
     }
     say(step, what);

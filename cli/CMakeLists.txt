@@ -4,6 +4,7 @@ tunefarm_library(cli
           recheck.cpp reproduce.cpp results.cpp space.cpp status.cpp store_access.cpp submission.cpp submit.cpp
           table.cpp tune.cpp wall_clock.cpp worker.cpp
           backup.cpp prune.cpp restore.cpp device_file.cpp explain.cpp probe.cpp roofline.cpp
+          layout.cpp layout_view.cpp output_file.cpp
   USES tunefarm_coordinator tunefarm_worker tunefarm_kernels)
 
 add_executable(tunefarm main.cpp flags/command_line.cpp flags/lab.cpp flags/profiles.cpp flags/store.cpp

@@ -32,7 +32,8 @@ std::string stored_name(StoreReader& store, const std::string& backend, const st
 
 bool names_a_file(const std::string& name) {
   const std::string lower = lower_case(name);
-  return lower.ends_with(".toml") || lower.ends_with(".json") || lower.ends_with(".gz");
+  return lower.ends_with(".toml") || lower.ends_with(".json") || lower.ends_with(".gz") ||
+         lower.ends_with(".hlo") || lower.ends_with(".txt");
 }
 
 Catalog open_catalog(StoreReader& store, const std::string& name, const Method& method) {

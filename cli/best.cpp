@@ -64,6 +64,7 @@ std::string verification_of(const Answer& answer) {
   if (profile->device.is_replay()) return "no: replayed from a recording";
   if (profile->device.backend == kImportBackend)
     return profile->verified ? "where it was tuned; imported" : "unknown: imported";
+  if (profile->verified && profile->device.is_simulated() && profile->sizes.empty()) return "yes";
   return profile->verified ? format_sizes(profile->checked_sizes) : "NO: tuned with --no-verify";
 }
 
@@ -94,7 +95,9 @@ void print_answer(const Catalog& catalog, const Choice& choice, bool explains) {
       {"device", std::string(trimmed(choice.device.label()))},
       {"match", match_of(answer)}};
   for (const std::string& difference : answer.stale) rows.push_back({"stale", difference});
-  rows.push_back({"config", to_string(answer.config)});
+  const bool is_module = catalog.problem && catalog.problem->graph;
+  rows.push_back({"config", is_module ? in_brief(answer.config) : to_string(answer.config)});
+  if (is_module) rows.push_back({"module", "`tunefarm export --format hlo` writes it with these layouts"});
   rows.push_back({"time", speed_of(answer)});
   if (own_profile(answer) == nullptr || !answer.stale.empty()) {
     std::vector<std::string> lenders;
@@ -187,8 +190,7 @@ int run_best(const BestFlags& flags) {
   for (const auto& [name, amount] : parse_settings(flags.limits, "--limit"))
     question.limit_changes[name] = Expression(amount, Place{"--limit"}).whole_number({}, 0);
   const ReadAccess access(flags.store);
-  Catalog catalog = open_catalog_for(question, access.store(), flags.name,
-                                     parse_method(flags.method.objective, flags.method.cache));
+  Catalog catalog = open_catalog_for(question, access.store(), flags.name, parse_method(flags.method));
   const auto is_of_vendor = [&](const Profile& profile) {
     return profile.device.vendor == question.device.vendor;
   };
@@ -197,6 +199,8 @@ int run_best(const BestFlags& flags) {
     throw std::runtime_error(fmt::format("'{}' is for CUDA, which {} does not run", catalog.name,
                                          trimmed(question.device.label())));
   }
+  if (catalog.problem && catalog.problem->graph && !question.device.runs(catalog.problem->backend))
+    throw std::runtime_error(question.device.why_not_for(catalog.problem->backend));
   Choice choice = choose(catalog, question);
   if (!needs_no_measurements(choice)) {
     add_measurements_to(catalog, access.store());

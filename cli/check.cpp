@@ -34,10 +34,8 @@ std::vector<ChosenDevice> targets_of(const CheckFlags& flags, const Problem& pro
     return {architecture_named("sm_90")};
   if (targets.empty()) return choose_devices({problem.backend});
   for (const ChosenDevice& target : targets) {
-    if (target.descriptor.language() == problem.backend) continue;
-    throw InputError(Place{flags.problem},
-                     fmt::format("its source is for {}, and {} is for {}", problem.backend,
-                                 target.descriptor.model, target.descriptor.language()));
+    if (!target.descriptor.runs(problem.backend))
+      throw InputError(Place{flags.problem}, target.descriptor.why_not_for(problem.backend));
   }
   return targets;
 }
@@ -144,6 +142,8 @@ int run_check(const CheckFlags& flags) {
       load_problem(files_named(flags.problem, flags.statement, backend, flags.sizes), overrides);
   if (!problem.why_no_source.empty())
     throw InputError(Place{flags.problem}, problem.why_no_source + ", so there is nothing to compile");
+  if (problem.graph)
+    throw InputError(Place{flags.problem}, "a module has nothing to compile; `tunefarm space` checks it");
   warn_of_source(problem);
   CompilerPool pool(flags.compilers.value_or(CompilerPool::usual_size()), flags.store.data_folder());
   Json results = Json::array();

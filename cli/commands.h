@@ -38,6 +38,14 @@ struct ExplainFlags {
 };
 int run_explain(const ExplainFlags& flags);
 
+struct LayoutFlags {
+  std::string shape;
+  std::string device = "sim:tpu-v4";
+  uint32_t tile_rows = 0;  // 0 leaves it to the type
+  bool json = false;
+};
+int run_layout(const LayoutFlags& flags);
+
 // In place of a PROBLEM.
 struct StatementFlags {
   std::string text;
@@ -86,6 +94,8 @@ int run_check(const CheckFlags& flags);
 struct MethodFlags {
   std::string objective;
   std::string cache;
+  bool keeps_entry_layouts = false;
+  bool allows_fp16_accumulation = false;
 };
 
 struct TuneFlags {
@@ -111,6 +121,7 @@ struct TuneFlags {
   std::string compile_timeout = "60s";
   std::string calls;
   std::optional<uint32_t> portfolio;
+  std::string output;
   bool recheck = false;
   bool fresh = false;
   bool no_verify = false;

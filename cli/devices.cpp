@@ -62,12 +62,12 @@ int run_devices(bool json) {
   }
   if (json) {
     print_json({{"devices", entries},
-                {"simulated", sim::built_in_gpus()},
+                {"simulated", sim::simulated_names()},
                 {"unavailable", unavailable},
                 {"rules_file", DeviceRules::path_of_user()}});
   } else if (!devices.empty()) {
     fmt::print("{}\nSimulated, as sim:NAME: {}\n{}{}{}", format_table(rows),
-               fmt::join(sim::built_in_gpus(), ", "), reasons.empty() ? "" : "\nUnavailable:\n", reasons,
+               fmt::join(sim::simulated_names(), ", "), reasons.empty() ? "" : "\nUnavailable:\n", reasons,
                advice);
   }
   return 0;

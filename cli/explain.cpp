@@ -96,7 +96,7 @@ Json side_json(const RunReport& run, const RunReport::Trial* trial) {
 
 std::string in_words(const std::string& title, const RunReport::Trial& trial) {
   const Outcome& outcome = trial.outcome;
-  std::string text = fmt::format("{}: {}\n", title, to_string(trial.config));
+  std::string text = fmt::format("{}: {}\n", title, in_brief(trial.config));
   if (!outcome.ok())
     return text + fmt::format("  {}: {}\n\n", to_string(outcome.status), trimmed(outcome.evidence));
   const Analysis analysis = outcome.analysis.value_or(Analysis());

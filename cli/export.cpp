@@ -1,19 +1,17 @@
 #include <fmt/core.h>
 #include <spdlog/spdlog.h>
-#include <sys/stat.h>
-
-#include <fstream>
 
 #include "choice/bundle.h"
 #include "choice/c_header.h"
 #include "choice/freshness.h"
 #include "cli/asking.h"
 #include "cli/flag_values.h"
+#include "cli/layout_view.h"
 #include "cli/listing.h"
+#include "cli/output_file.h"
 #include "cli/table.h"
 #include "common/gzip.h"
 #include "common/text.h"
-#include "db/backup_file.h"
 #include "db/catalogs.h"
 #include "db/exchange.h"
 
@@ -21,14 +19,15 @@ namespace tunefarm::cli {
 namespace {
 
 std::string format_named_by(const ExportFlags& flags) {
-  const std::vector<std::string> formats{"bundle", "header", "profiles-csv", "kernel-tuner", "t4", "csv"};
+  const std::vector<std::string> formats{"bundle", "header", "profiles-csv", "kernel-tuner",
+                                         "t4",     "csv",    "hlo"};
   std::string format = lower_case(flags.format);
   std::ranges::replace(format, '_', '-');
   if (format.empty()) {
     std::filesystem::path name = lower_case(flags.output);
     if (name.extension() == ".gz") name = name.stem();
     const std::string extension = name.extension();
-    format = extension == ".csv"                                             ? "csv"
+    format = extension == ".csv" || extension == ".hlo"                      ? extension.substr(1)
              : extension == ".h" || extension == ".hpp" || extension == ".c" ? "header"
                                                                              : "bundle";
   }
@@ -73,6 +72,13 @@ Exported export_profiles(const ExportFlags& flags, const std::string& format) {
   for (const std::string& name : flags.names.empty() ? access.store().problem_names() : flags.names) {
     Catalog catalog =
         open_catalog(access.store(), flags.names.empty() ? name : filter.name_for(access.store(), name));
+    if (format != "profiles-csv" && catalog.problem && catalog.problem->graph) {
+      const std::string lack =
+          fmt::format("'{}' is a module, with no kernel to launch; --format hlo exports it", catalog.name);
+      if (!flags.names.empty()) throw InputError(Place{"--format"}, lack);
+      spdlog::warn("{}", printable(lack));
+      continue;
+    }
     if (format != "profiles-csv" || !catalog.pins.empty()) add_measurements_to(catalog, access.store());
     filter.apply(catalog);
     std::erase_if(catalog.profiles, std::not_fn(&Profile::is_finished));
@@ -146,20 +152,27 @@ Exported export_trials(const ExportFlags& flags, const std::string& format) {
   return exported;
 }
 
-// An application may be reading the file, so it is replaced whole. Only a pipe or a device is written into.
-void write_output(const std::filesystem::path& path, const std::string& bytes) {
-  if (is_backup(path))
-    throw InputError(Place{path}, "it is a backup, so it is not replaced; name another file");
-  if (const auto before = std::filesystem::status(path); !exists(before) || is_regular_file(before)) {
-    const mode_t mask = umask(0);
-    umask(mask);
-    replace_file(std::filesystem::weakly_canonical(path), bytes);
-    return permissions(path, exists(before) ? before.permissions() : std::filesystem::perms(0666 & ~mask));
-  }
-  std::ofstream file(path, std::ios::binary);
-  file << bytes;
-  file.close();
-  if (!file) throw_errno("cannot write " + path.string());
+Exported export_module(const ExportFlags& flags, const std::string& /*format*/) {
+  if (flags.names.size() != 1) throw InputError(Place{"NAME"}, "this format holds one module; name it");
+  const DeviceFilter filter(flags.device, flags.backend);
+  const ReadAccess access(flags.store);
+  Catalog catalog = open_catalog(access.store(), flags.names[0]);
+  if (!catalog.problem || !catalog.problem->graph)
+    throw InputError(Place{"--format"}, fmt::format("'{}' is no HLO module", catalog.name));
+  filter.apply(catalog);
+  std::erase_if(catalog.profiles, [&](const Profile& each) {
+    return !each.is_finished || each.source_hash != catalog.source_hash;
+  });
+  if (catalog.profiles.empty())
+    throw std::runtime_error(fmt::format(
+        "this '{}' was not tuned on such a device; `tunefarm profiles` lists what was", catalog.name));
+  const Profile newest = std::ranges::max(catalog.profiles, {}, &Profile::finished_at);
+  if (std::ranges::any_of(catalog.profiles,
+                          [&](const Profile& each) { return each.device.model != newest.device.model; }))
+    throw InputError(Place{"--device"},
+                     fmt::format("'{}' was tuned on several devices; name one", catalog.name));
+  return {LayoutView(*catalog.problem, newest.device, newest.config).module(),
+          {fmt::format("{} with its layouts for {}", catalog.name, newest.device.label())}};
 }
 
 }  // namespace
@@ -167,7 +180,9 @@ void write_output(const std::filesystem::path& path, const std::string& bytes) {
 int run_export(const ExportFlags& flags) {
   const std::string format = format_named_by(flags);
   const bool is_of_trials = format == "kernel-tuner" || format == "t4" || format == "csv";
-  const auto [text, contents] = (is_of_trials ? export_trials : export_profiles)(flags, format);
+  const auto [text, contents] = (format == "hlo" ? export_module
+                                 : is_of_trials  ? export_trials
+                                                 : export_profiles)(flags, format);
   if (flags.output.empty() || flags.output == "-") {
     fmt::print("{}", text);
     return 0;

@@ -4,6 +4,7 @@
 
 #include <ctime>
 
+#include "cli/commands.h"
 #include "common/problem/problem.h"
 #include "common/text.h"
 
@@ -87,15 +88,16 @@ TcpAddress parse_address(const std::string& text, const std::string& flag) {
   return *address;
 }
 
-Method parse_method(const std::string& objective, const std::string& cache) {
+Method parse_method(const MethodFlags& flags) {
   const auto choice = [](const std::string& flag, const std::string& text,
                          const std::vector<std::string>& names) {
     const auto found = text.empty() ? names.begin() : std::ranges::find(names, lower_case(text));
     if (found == names.end()) throw InputError(Place{"--" + flag}, unknown_name(flag, text, names));
     return found - names.begin();
   };
-  return {static_cast<Objective>(choice("objective", objective, objective_names())),
-          choice("cache", cache, {"warm", "cold"}) == 1};
+  return {static_cast<Objective>(choice("objective", flags.objective, objective_names())),
+          choice("cache", flags.cache, {"warm", "cold"}) == 1, flags.keeps_entry_layouts,
+          flags.allows_fp16_accumulation};
 }
 
 std::string parse_type(const std::string& text) {

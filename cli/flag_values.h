@@ -9,6 +9,8 @@
 // All throw InputError.
 namespace tunefarm::cli {
 
+struct MethodFlags;
+
 // "500ms", "60s", "1.5m", "2h", "1h30m", "7d"; a bare number is seconds.
 double parse_seconds(const std::string& text, const std::string& flag);
 
@@ -22,7 +24,7 @@ TcpAddress parse_address(const std::string& text, const std::string& flag);
 std::string parse_type(const std::string& text);
 
 // Empty flags are the usual ones.
-Method parse_method(const std::string& objective, const std::string& cache);
+Method parse_method(const MethodFlags& flags);
 
 // Each --size is "k=v" or "k=v,k=v". They add up to one size until a name repeats, which begins the next.
 // Values that are lists stand for every combination of them.

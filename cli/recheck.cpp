@@ -17,7 +17,7 @@ namespace {
 Problem todays_problem(const TuneFlags& flags, const std::function<ProblemFiles()>& files,
                        StoreReader& store) {
   const std::string& name = flags.problem;
-  const Method method = parse_method(flags.method.objective, flags.method.cache);
+  const Method method = parse_method(flags.method);
   // A stored problem of the user's own may have a built-in one's name.
   const auto is_users_own = [&] {
     const std::optional<wire::CurrentSource> current =

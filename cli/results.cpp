@@ -5,6 +5,7 @@
 
 #include "choice/bundle.h"
 #include "cli/json.h"
+#include "cli/layout_view.h"
 #include "cli/portfolio_view.h"
 #include "cli/roofline.h"
 #include "cli/table.h"
@@ -79,21 +80,24 @@ Json run_json(const Problem& problem, const RunReport& report, const std::option
   }
   Json trials = Json::array();
   for (const RunReport::Trial& trial : report.trials) trials.push_back(trial_json(report, trial));
-  return {{"device", json_of(report.device)},
-          {"size", json_of(report.sizes)},
-          {"verified", problem.verified && !report.device.is_replay()},
-          {"finished", report.finished},
-          {"error", report.error.empty() ? Json() : Json(report.error)},
-          {"recheck",
-           report.recheck.empty() ? Json() : Json{{"moved", report.has_moved}, {"finding", report.recheck}}},
-          {"warm_start", prior},
-          {"best", best},
-          {"finalists", finalists},
-          {"ties", ties},
-          {"settled", !report.never_settled},
-          {"failures", failures},
-          {"notes", report.notes},
-          {"trials", std::move(trials)}};
+  Json run{{"device", json_of(report.device)},
+           {"size", json_of(report.sizes)},
+           {"verified", problem.verified && !report.device.is_replay()},
+           {"finished", report.finished},
+           {"error", report.error.empty() ? Json() : Json(report.error)},
+           {"recheck",
+            report.recheck.empty() ? Json() : Json{{"moved", report.has_moved}, {"finding", report.recheck}}},
+           {"warm_start", prior},
+           {"best", best},
+           {"finalists", finalists},
+           {"ties", ties},
+           {"settled", !report.never_settled},
+           {"failures", failures},
+           {"notes", report.notes},
+           {"trials", std::move(trials)}};
+  if (problem.graph && !finalists.empty())
+    run.update(LayoutView(problem, report.device, report.standings[0].config).json());
+  return run;
 }
 
 std::string standings_table(const Problem& problem, const RunReport& report) {
@@ -129,7 +133,7 @@ std::string failures_table(const RunReport& report) {
   for (const auto& [status, count] : report.failures()) {
     const RunReport::Trial& first = first_with(report, status);
     rows.push_back({to_string(status), std::to_string(count), report.id_of(first),
-                    fmt::format("{}: {}", to_string(first.config),
+                    fmt::format("{}: {}", in_brief(first.config),
                                 split(first.outcome.evidence, '\n')[0].substr(0, kMostShown))});
   }
   return format_table(rows, 2);
@@ -165,9 +169,13 @@ void print_run(const Problem& problem, const RunReport& report, const std::optio
                                          report.finished ? "" : ", UNFINISHED")));
   if (!report.recheck.empty())
     fmt::print("  {}: {}.\n\n", report.has_moved ? "Searched again" : "Holds", printable(report.recheck));
-  if (!report.standings.empty())
+  if (!report.standings.empty() && problem.graph) {
+    fmt::print("{}  These times are a model's.\n\n",
+               LayoutView(problem, report.device, report.standings[0].config).tables());
+  } else if (!report.standings.empty()) {
     fmt::print("{}{}\n", standings_table(problem, report),
                printable(remarks_on_winner(problem, report, roofline)));
+  }
   if (!report.failures().empty()) fmt::print("{}\n", failures_table(report));
   std::vector<Row> sources{{"warm start from", "trials", "size", "source"}};
   for (const wire::PriorSummary& source : report.prior) {
@@ -209,7 +217,7 @@ void explain_failure(const RunReport& report) {
   spdlog::error("every variant failed on {} ({}), so no profile is stored. The first {}, of {}:\n{}",
                 report.device.label(), fmt::join(counts, ", "),
                 first.outcome.status == Status::kCompileError ? "compiler log" : "failure",
-                to_string(first.config), printable(std::string(trimmed(first.outcome.evidence))));
+                in_brief(first.config), printable(std::string(trimmed(first.outcome.evidence))));
 }
 
 }  // namespace

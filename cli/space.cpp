@@ -1,11 +1,14 @@
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "cli/commands.h"
 #include "cli/flag_values.h"
 #include "cli/json.h"
 #include "cli/problem_argument.h"
+#include "cli/submission.h"
 #include "cli/table.h"
-
+#include "layout/model.h"
 #include "search/problem_space.h"
 #include "worker/discovery.h"
 
@@ -23,6 +26,25 @@ std::string format_count(Count count) {
   return count < 0x1p64L ? fmt::format("{:.0f}", count) : fmt::format("{:.6g}", count);
 }
 
+// Its count may pass what a number in JSON can hold.
+void print_module_space(const Space& space, const Descriptor& device, bool json) {
+  double digits = 0;
+  for (const Axis& axis : space.axes()) digits += std::log10(static_cast<double>(axis.values.size()));
+  const Count count = std::min<Count>(space.cartesian(), std::numeric_limits<double>::max());
+  if (json) {
+    print_json({{"cartesian", json_count(count)},
+                {"valid", json_count(count)},
+                {"exact", count == space.cartesian()},
+                {"log10", digits},
+                {"default", json_of(space.config_at(space.model()->as_it_came()))},
+                {"constraints", Json::array()}});
+    return;
+  }
+  fmt::print("{} operations have {} parameters, and {} configurations on {}.\n",
+             space.model()->graph().operations.size(), space.axes().size(),
+             count < 0x1p64L ? format_count(count) : fmt::format("10^{:.0f}", digits), device.label());
+}
+
 }  // namespace
 
 int run_space(const SpaceFlags& flags) {
@@ -32,7 +54,13 @@ int run_space(const SpaceFlags& flags) {
       files_named(flags.problem, flags.statement, backend_named({flags.device}), flags.sizes), overrides);
   std::optional<Descriptor> device;
   if (!flags.device.empty()) device = choose_devices({flags.device})[0].descriptor;
+  if (problem.graph && !device) device = choose_devices({backend_for(problem)})[0].descriptor;
   const Space space = space_of(problem, problem.sizes[0], device ? &*device : nullptr, kEffortToCount);
+  if (problem.graph && device) {
+    warn_of_source(problem);
+    print_module_space(space, *device, flags.json);
+    return 0;
+  }
   const Opening opening = opening_of(problem, space);
   const Config baseline = space.config_at(opening.baseline);
   const Count valid = space.is_exact() ? space.count() : std::stold(fmt::format("{:.3g}", space.count()));

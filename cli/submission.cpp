@@ -6,12 +6,11 @@
 #include "cli/flag_values.h"
 #include "cli/problem_argument.h"
 #include "cli/recheck.h"
+#include "common/hlo/graph.h"
 #include "common/problem/calls.h"
-
 #include "common/problem/source.h"
 #include "common/text.h"
 #include "common/wire/convert.h"
-
 #include "search/search.h"
 
 namespace tunefarm::cli {
@@ -42,8 +41,7 @@ wire::Budget budget_of(const TuneFlags& flags) {
 
 // With --calls, --size gives the sizes that the file has no column for.
 Problem problem_of(const TuneFlags& flags, const ProblemFiles& files, wire::Dispatch& dispatch) {
-  ProblemOverrides overrides{.verify = !flags.no_verify,
-                             .method = parse_method(flags.method.objective, flags.method.cache)};
+  ProblemOverrides overrides{.verify = !flags.no_verify, .method = parse_method(flags.method)};
   if (flags.calls.empty()) {
     overrides.sizes = parse_sizes(flags.sizes);
     return load_problem(files, overrides);
@@ -90,6 +88,9 @@ Submission::Submission(const TuneFlags& flags, const std::vector<ChosenDevice>& 
 }
 
 void warn_of_source(const Problem& problem) {
+  if (problem.graph) {
+    for (const std::string& warning : problem.graph->warnings) spdlog::warn("{}", printable(warning));
+  }
   const std::set<std::string> forced = macros_forced_by(problem.source);
   for (const NamedExpression& parameter : problem.parameters) {
     if (!forced.contains(parameter.name)) continue;

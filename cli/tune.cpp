@@ -1,11 +1,15 @@
+#include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/layout_view.h"
+#include "cli/output_file.h"
 #include "cli/progress.h"
 #include "cli/results.h"
 #include "cli/submission.h"
 #include "common/wire/convert.h"
 #include "coordinator/local_farm.h"
+#include "coordinator/report.h"
 #include "search/search.h"
 #include "worker/compiler_pool.h"
 
@@ -19,7 +23,8 @@ size_t workers_for(const ChosenDevice& device, const TuneFlags& flags, const Pro
                    size_t simulated) {
   constexpr double kCopiesOfABuffer = 4;
   if (flags.workers > 0) return flags.workers;
-  if (device.descriptor.is_replay() || (device.descriptor.type != "cpu" && !device.descriptor.is_simulated()))
+  if (problem.graph || device.descriptor.is_replay() ||
+      (device.descriptor.type != "cpu" && !device.descriptor.is_simulated()))
     return 1;
   double bytes = 1;
   for (const Sizes& sizes : problem.sizes) {
@@ -62,6 +67,14 @@ std::vector<std::vector<std::string>> worker_flags_for(const std::vector<ChosenD
   return all;
 }
 
+void deliver_module(const TuneFlags& flags, const Problem& problem, const RunReport& report) {
+  if (!flags.output.empty()) {
+    write_output(flags.output, LayoutView(problem, report.device, report.standings.at(0).config).module());
+  } else if (!flags.json) {
+    spdlog::info("--output FILE writes the module with these layouts");
+  }
+}
+
 }  // namespace
 
 int run_tune(const TuneFlags& flags) {
@@ -85,6 +98,9 @@ int run_tune(const TuneFlags& flags) {
     }
   }
   warn_of_recordings(devices);
+  if (!flags.output.empty() && (!submission.problem.graph || devices.size() > 1))
+    throw InputError(Place{"--output"},
+                     "it takes an HLO module that is tuned on one device; `tunefarm export` writes all else");
 
   if (!access) access.emplace(flags.store);
   warn_unless_durable(*access);
@@ -100,8 +116,12 @@ int run_tune(const TuneFlags& flags) {
                    [&](const wire::Progress& progress) { display.show(progress); });
   }
   const WallClock wall_clock(end, worker_flags.size(), ready_at - began_at, steady_seconds() - ready_at);
-  return print_results(end, submission.problem, store.emplace(access->address()), flags.store.data_folder(),
-                       flags.json, flags.profile ? &wall_clock : nullptr);
+  const int code =
+      print_results(end, submission.problem, store.emplace(access->address()), flags.store.data_folder(),
+                    flags.json, flags.profile ? &wall_clock : nullptr);
+  if (code == 0 && submission.problem.graph)
+    deliver_module(flags, submission.problem, read_report(*store, end.runs(0)));
+  return code;
 }
 
 }  // namespace tunefarm::cli

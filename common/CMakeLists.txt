@@ -11,5 +11,6 @@ tunefarm_library(common
           problem/t1.cpp profile.cpp recording/csv.cpp recording/document.cpp recording/fields.cpp
           recording/kernel_tuner.cpp recording/recording.cpp recording/t4.cpp scratch.cpp system.cpp trial.cpp
           problem/twins.cpp statistics.cpp value.cpp
+          hlo/calls.cpp hlo/graph.cpp hlo/module.cpp hlo/rewrite.cpp hlo/scanner.cpp hlo/shape.cpp hlo/work.cpp
   USES fmt::fmt nlohmann_json::nlohmann_json
   LINKS csv Eigen3::Eigen PkgConfig::xxhash tomlplusplus::tomlplusplus ZLIB::ZLIB)

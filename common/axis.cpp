@@ -21,7 +21,9 @@ Config config_at(const std::vector<Axis>& axes, const Point& point) {
 std::optional<Point> locate(const std::vector<Axis>& axes, const Config& config, const Point* others) {
   Point point = others != nullptr ? *others : Point(axes.size());
   for (size_t axis = 0; axis < axes.size(); ++axis) {
-    const auto setting = std::ranges::find(config, axes[axis].name, &Config::value_type::first);
+    const bool is_in_place = axis < config.size() && config[axis].first == axes[axis].name;
+    const auto setting = is_in_place ? config.begin() + static_cast<ptrdiff_t>(axis)
+                                     : std::ranges::find(config, axes[axis].name, &Config::value_type::first);
     if (setting == config.end()) {
       if (others == nullptr && axes[axis].values.size() > 1) return std::nullopt;
       continue;

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "common/hash.h"
+#include "common/hlo/module.h"
 
 namespace tunefarm {
 
@@ -20,6 +21,26 @@ std::span<const NamedLimit> named_limits() {
                                                        {"has_float64", &DeviceLimits::has_float64},
                                                        {"has_half", &DeviceLimits::has_half}}};
   return kLimits;
+}
+
+bool Descriptor::runs(const std::string& language) const {
+  if (!is_simulated()) return language == backend;
+  return language == hlo::kBackend ? !figures.empty() : language == "opencl" && limits.max_group_size > 0;
+}
+
+std::string Descriptor::why_not_for(const std::string& language) const {
+  if (language == hlo::kBackend) {
+    return fmt::format(
+        "layouts are tuned on sim:tpu-v4, sim:tpu-v5e, sim:ipu-mk2 and simulated GPUs with tensor cores, "
+        "such as "
+        "sim:a100; not on {}",
+        label());
+  }
+  return fmt::format("its source is for {}, and the device is for {}: {}", language,
+                     !is_simulated()  ? backend
+                     : runs("opencl") ? "opencl"
+                                      : "HLO modules",
+                     model);
 }
 
 // Stored results are found by this hash. Its fields are spelt out so that a new limit, or better detection

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -36,6 +37,13 @@ inline constexpr const char* kSimBackend = "sim";
 // Ends its name in other tuners' files, which have no back end.
 inline constexpr const char* kSimulatedMark = " (simulated)";
 
+// Raise it with any change to the times that a simulated device gives, so that stored ones are not mixed with
+// new ones.
+constexpr int kSimulationVersion = 1;
+
+// What the cost model of layouts knows of a device, by name.
+using Figures = std::map<std::string, double>;
+
 struct Descriptor {
   std::string vendor = "unknown";
   std::string type = "unknown";
@@ -44,13 +52,15 @@ struct Descriptor {
   std::string backend;
   std::string driver;
   DeviceLimits limits;
+  Figures figures;  // only of the simulated devices that tune layouts
 
   [[nodiscard]] bool is_replay() const { return backend == kReplayBackend; }
   [[nodiscard]] bool is_simulated() const { return backend == kSimBackend; }
   // "real", or the back end whose results are kept apart from those.
   [[nodiscard]] std::string realm() const { return is_replay() || is_simulated() ? backend : "real"; }
-  // The back end whose sources it compiles.
-  [[nodiscard]] std::string language() const { return is_simulated() ? "opencl" : backend; }
+  // Whether it takes the sources of a back end, and why not.
+  [[nodiscard]] bool runs(const std::string& language) const;
+  [[nodiscard]] std::string why_not_for(const std::string& language) const;
   // Times are only compared between devices for which this is equal.
   [[nodiscard]] std::string device_class() const;
   // Equal for one model of hardware, whatever the back end and driver call it.

@@ -11,8 +11,10 @@ Json json_of(const Value& value) {
 }
 
 Json json_of(const Config& config) {
-  Json object = Json::object();
-  for (const auto& [name, value] : config) object[name] = json_of(value);
+  Json::object_t object;
+  object.reserve(config.size());
+  for (const auto& [name, value] : config)
+    object.emplace_back(name, json_of(value));  // without a search for each
   return object;
 }
 

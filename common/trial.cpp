@@ -21,7 +21,8 @@ const std::vector<std::string>& objective_names() {
 
 std::string Method::suffix() const {
   return (needs_energy() ? "@" + objective_names().at(static_cast<size_t>(objective)) : "") +
-         (cold_cache ? "@cold" : "");
+         (cold_cache ? "@cold" : "") + (keeps_entry_layouts ? "@entry" : "") +
+         (allows_fp16_accumulation ? "@fp16" : "");
 }
 
 void Timing::set_power(double watts, Objective objective) {

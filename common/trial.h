@@ -36,6 +36,9 @@ const std::vector<std::string>& objective_names();
 struct Method {
   Objective objective = Objective::kTime;
   bool cold_cache = false;
+  // Of layouts.
+  bool keeps_entry_layouts = false;
+  bool allows_fp16_accumulation = false;
 
   [[nodiscard]] bool needs_energy() const { return objective != Objective::kTime; }
   // "@energy@cold". Results are kept under their problem's name with this; the usual method has none.

@@ -49,6 +49,14 @@ std::string to_string(const Config& config) {
   return fmt::format("{}", fmt::join(settings, " "));
 }
 
+std::string in_brief(const Config& config) {
+  constexpr ptrdiff_t kMostWhole = 40;
+  constexpr ptrdiff_t kShown = 4;
+  if (std::ssize(config) <= kMostWhole) return to_string(config);
+  return fmt::format("{} and {} more", to_string(Config(config.begin(), config.begin() + kShown)),
+                     std::ssize(config) - kShown);
+}
+
 std::string config_key(Config config) {
   std::ranges::sort(config, {}, &Config::value_type::first);
   std::string key;

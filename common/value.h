@@ -60,6 +60,8 @@ using Sizes = std::map<std::string, int64_t>;
 
 // "A=1 B=2"
 std::string to_string(const Config& config);
+// The same, but of a module's many settings only the first few, and a count.
+std::string in_brief(const Config& config);
 std::string to_string(const Sizes& sizes);
 // Equal for the same settings in any order.
 std::string config_key(Config config);

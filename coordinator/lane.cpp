@@ -124,7 +124,7 @@ void Lane::make_run(Slot& slot) {
                                        slot.sizes,
                                        {search.strategy(), search.seed(), search.window()},
                                        charter_.record.fresh(),
-                                       searches && search.warm_start(),
+                                       searches && search.warm_start() && !charter_.problem.graph,
                                        searches ? std::nullopt : std::optional(std::move(slot.entrants)),
                                        search.recheck() && !slot.shown.moved()},
                             charter_.context, charter_.crew);
@@ -297,7 +297,7 @@ void Lane::end_review(Slot& slot) {
     if (!is_among(slot.leaders, config) && !(table_ && is_among(table_->pool(), config))) {
       if (trial == standings[0].trial && publication.note.empty()) {
         slot.shown.add_notes(fmt::format("the stored profile stays ({}): side by side it took {}",
-                                         to_string(config), to_string(timing)));
+                                         in_brief(config), to_string(timing)));
       }
     } else if (static_cast<size_t>(slot.shown.review_trials_size()) < Ledger::kFinalists) {
       if (!slot.shown.has_best_ms()) slot.shown.set_best_ms(timing.time_ms);
@@ -332,7 +332,7 @@ void Lane::end_guests(Slot& slot) {
       host->timing->time_ms < kWorthSaying * raced[0].time_ms)
     return;
   slot.shown.add_notes(fmt::format("another device's leader ({}) is {:.3g}x as fast here: tune on, or pin it",
-                                   to_string(raced[0].config), host->timing->time_ms / raced[0].time_ms));
+                                   in_brief(raced[0].config), host->timing->time_ms / raced[0].time_ms));
 }
 
 bool Lane::has_work() {

@@ -84,7 +84,7 @@ Publication publish(const Run& run, Context& context) {
   if (fault.empty() && (beaten == standings.end() || !is_news)) {
     return {true, fmt::format(
                       "the stored profile stays ({}): this campaign's winner has not beaten it side by side",
-                      to_string(stored->config))};
+                      in_brief(stored->config))};
   }
   if (fault.empty()) {
     fault = fmt::format("it took {} side by side with a winner of {}", to_string(beaten->timing),
@@ -93,7 +93,7 @@ Publication publish(const Run& run, Context& context) {
   batch.retire(*stored, now, fault);
   batch.profiles.push_back(std::move(winner));
   if (stored->campaign == setup.campaign) return {};
-  return {.note = fmt::format("the stored profile ({}) is replaced: {}", to_string(stored->config), fault)};
+  return {.note = fmt::format("the stored profile ({}) is replaced: {}", in_brief(stored->config), fault)};
 }
 
 }  // namespace tunefarm

@@ -65,9 +65,10 @@ void check_name_keeps_its_backend(const Problem& problem, StoreReader& store) {
   if (!record) return;
   const Problem earlier = from_wire(*record);
   if (!earlier.why_no_source.empty() || earlier.backend == problem.backend) return;
-  throw InputError(Place{problem.files.shown(problem.files.main())},
-                   fmt::format("the store's '{}' is for {}; give this one another `name`, such as \"{}-{}\"",
-                               problem.name, earlier.backend, problem.name, problem.backend));
+  throw InputError(
+      Place{problem.files.shown(problem.files.main())},
+      fmt::format("the store's '{}' is for {}; give this one another {}, such as \"{}-{}\"", problem.name,
+                  earlier.backend, problem.graph ? "file name" : "`name`", problem.name, problem.backend));
 }
 
 bool is_replayable(const Problem& problem, const wire::Replayable& recording) {
@@ -79,22 +80,19 @@ bool is_replayable(const Problem& problem, const wire::Replayable& recording) {
       return !sizes.contains(size.first) || sizes.at(size.first) == size.second;
     });
   };
-  return std::ranges::all_of(recording.parameters(), is_parameter) &&
+  return !problem.graph && std::ranges::all_of(recording.parameters(), is_parameter) &&
          std::ranges::all_of(problem.sizes, is_as_recorded);
 }
 
 }  // namespace
 
 void check_device_can_run(const Problem& problem, const Descriptor& device) {
-  if (device.is_replay()) return;
+  if (device.is_replay() && !problem.graph) return;
   const Place place{problem.files.shown(problem.files.main())};
   if (!problem.why_no_source.empty()) {
     throw InputError(place, problem.why_no_source + ", so only a replay:FILE device can tune it");
   }
-  if (device.language() != problem.backend) {
-    throw InputError(place, fmt::format("its source is for {}, and the device is for {}", problem.backend,
-                                        device.language()));
-  }
+  if (!device.runs(problem.backend)) throw InputError(place, device.why_not_for(problem.backend));
   if (!problem.verified && problem.overrides.verify) {
     throw InputError(
         place,
@@ -109,9 +107,8 @@ bool is_selected(const wire::Selection& selection, const Problem& problem, const
              return in_part ? has_words(text, wanted) : lower_case(text) == lower_case(wanted);
            });
   };
-  const bool can_run = device.is_replay()
-                           ? is_replayable(problem, replayable)
-                           : problem.why_no_source.empty() && device.language() == problem.backend;
+  const bool can_run = device.is_replay() ? is_replayable(problem, replayable)
+                                          : problem.why_no_source.empty() && device.runs(problem.backend);
   return can_run && allows(selection.vendors(), device.vendor) && allows(selection.types(), device.type) &&
          allows(selection.generations(), device.generation) &&
          allows(selection.models(), device.model, true) && allows(selection.backends(), device.backend);

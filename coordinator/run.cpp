@@ -40,7 +40,7 @@ Run::Run(Setup setup, Context& context, const Crew& crew)
     return;
   }
   check_launches(setup_.problem, setup_.sizes, setup_.device, space_, opening_.baseline);
-  if (!setup_.device.is_replay()) twins_.emplace(setup_.problem);
+  if (!setup_.device.is_replay() && !setup_.problem.graph) twins_.emplace(setup_.problem);
   search_.emplace(space_, opening_, setup_.search,
                   read_prior(context_.store, resume_or_begin(), space_, opening_.baseline, prior_summary_));
 }

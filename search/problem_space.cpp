@@ -6,6 +6,7 @@
 #include <set>
 
 #include "common/problem/plan.h"
+#include "layout/verifier.h"
 
 namespace tunefarm {
 namespace {
@@ -139,6 +140,9 @@ std::optional<Point> point_for(const Problem& problem, const Space& space, const
 }  // namespace
 
 Space space_of(const Problem& problem, const Sizes& sizes, const Descriptor* device, size_t effort) {
+  if (problem.graph && device == nullptr)
+    throw InputError(Place{"--device"}, "a module's space depends on the device");
+  if (problem.graph) return Space(std::make_shared<const layout::Model>(problem, *device));
   if (device != nullptr && device->is_replay()) device = nullptr;  // a recording tells no limits
   Scope constants = scope_of(sizes, {}, device != nullptr ? device->scope() : Scope());
   std::vector<Axis> axes;
@@ -150,15 +154,25 @@ Fit::Fit(const Problem& problem, Sizes sizes, Descriptor device)
     : problem_(problem),
       sizes_(std::move(sizes)),
       device_(std::move(device)),
-      constraints_(constraints_of(problem, !device_.is_replay())) {}
+      constraints_(constraints_of(problem, !device_.is_replay())) {
+  if (problem.graph && device_.runs(problem.backend))
+    model_ = std::make_shared<const layout::Model>(problem, device_);
+}
 
 bool Fit::is_of_problem(const Config& config) const {
+  if (problem_.graph)
+    return model_ && std::ranges::equal(config, model_->axes(), {}, &Config::value_type::first, &Axis::name);
   return std::ranges::is_permutation(config, problem_.parameters, {}, &Config::value_type::first,
                                      &NamedExpression::name);
 }
 
 std::string Fit::why_not(const Config& config) const {
   if (!is_of_problem(config)) return "it has other parameters than the problem";
+  if (model_) {
+    const std::optional<Point> point = model_->point_of(config);
+    return point ? layout::why_unfit(model_->estimate(*point))
+                 : "it has a layout or a tile that this device lacks";
+  }
   const Scope scope = scope_of(sizes_, config, device_.scope());
   try {
     for (const auto& [name, values] : problem_.parameters) {
@@ -180,7 +194,7 @@ std::string Fit::why_not(const Config& config) const {
 
 void check_launches(const Problem& problem, const Sizes& sizes, const Descriptor& device, const Space& space,
                     const Point& baseline) {
-  if (device.is_replay()) return;
+  if (device.is_replay() || problem.graph) return;
   check_plans(problem, sizes, space.config_at(baseline), device);
   constexpr size_t kMostPlans = 2'000;
   Random random(0);
@@ -197,6 +211,7 @@ void check_launches(const Problem& problem, const Sizes& sizes, const Descriptor
 }
 
 Opening opening_of(const Problem& problem, const Space& space) {
+  if (space.model() != nullptr) return {space.model()->as_it_came()};
   const std::optional<Point> first = space.first();
   if (!first) explain_emptiness(space);
   Opening opening{*first, {}, {}};

@@ -10,7 +10,7 @@
 namespace tunefarm {
 
 // A problem's space at one size. With a device it is pruned by the device's limits; without one, constraints
-// that need a device are left out. Throws InputError.
+// that need a device are left out; a layout problem needs one. Throws InputError.
 Space space_of(const Problem& problem, const Sizes& sizes, const Descriptor* device,
                size_t effort = Space::kDefaultEffort);
 
@@ -31,6 +31,7 @@ class Fit {
   Sizes sizes_;
   Descriptor device_;
   std::vector<Constraint> constraints_;
+  std::shared_ptr<const layout::Model> model_;  // of a layout problem, on a device that tunes it
 };
 
 // Where a search begins.

@@ -8,7 +8,11 @@
 namespace tunefarm {
 namespace {
 
-constexpr std::array<StrategyKind, 6> kStrategies{{{"auto", 1, true, make_model_guided},
+std::unique_ptr<Strategy> make_auto(const StrategyContext& context) {
+  return context.space.model() != nullptr ? make_graph_search(context) : make_model_guided(context);
+}
+
+constexpr std::array<StrategyKind, 6> kStrategies{{{"auto", 1, true, make_auto},
                                                    {"exhaustive", 1, false, make_exhaustive},
                                                    {"random", 1, false, make_random},
                                                    {"local", 1, true, make_local},

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "layout/model.h"
+
 namespace tunefarm {
 
 Space::Space(std::vector<Axis> axes, std::vector<Constraint> constraints, Scope constants, size_t effort)
@@ -20,6 +22,11 @@ Space::Space(std::vector<Axis> axes, std::vector<Constraint> constraints, Scope 
   for (size_t axis = 0; axis < axes_.size(); ++axis) {
     if (axes_[axis].values.size() > 1) free_axes_.push_back(axis);
   }
+}
+
+Space::Space(std::shared_ptr<const layout::Model> model)
+    : model_(std::move(model)), axes_(model_->axes()), free_axes_(axes_.size()) {
+  std::iota(free_axes_.begin(), free_axes_.end(), size_t{0});
 }
 
 void Space::form_groups() {
@@ -55,12 +62,14 @@ Count Space::cartesian() const {
 }
 
 Count Space::count() const {
+  if (model_) return cartesian();
   Count product = constants_hold_ ? 1 : 0;
   for (const Group& group : groups_) product *= product > 0 ? group.count() : 0;
   return product;
 }
 
 std::optional<Count> Space::quick_count() const {
+  if (model_) return cartesian();
   Count product = constants_hold_ ? 1 : 0;
   for (const Group& group : groups_) {
     const std::optional<Count> count = group.quick_count();
@@ -103,6 +112,8 @@ std::vector<Point> Space::samples(Random& random, size_t most) const {
   const auto draw = [&](const Group& group) { return group.sample(random, point, checks); };
   while (drawn.size() < most && checks < kMostChecks && constants_hold_ &&
          std::ranges::all_of(groups_, draw)) {
+    for (size_t axis = 0; model_ && axis < point.size(); ++axis, ++checks)
+      point[axis] = static_cast<uint16_t>(random.below(axes_[axis].values.size()));
     drawn.push_back(point);
   }
   return drawn;
@@ -123,7 +134,7 @@ std::optional<Point> Space::neighbour(const Point& point, Random& random) const 
 }
 
 bool Space::allows_change(const Point& point, size_t axis) const {
-  return groups_[group_of_[axis]].accepts(point);
+  return model_ || groups_[group_of_[axis]].accepts(point);
 }
 
 std::optional<Point> Space::repair(Point point, size_t axis, Random& random) const {
@@ -171,7 +182,11 @@ bool Space::Cursor::advance(size_t group) {
 
 std::optional<Point> Space::Cursor::next() {
   size_t kept = 0;  // groups that have their assignment; as in an odometer, the last turns fastest
-  if (started_ && !ended_) {
+  if (started_ && !ended_ && space_.model_) {
+    size_t axis = point_.size();
+    while (axis > 0 && ++point_[axis - 1] == space_.axes_[axis - 1].values.size()) point_[--axis] = 0;
+    ended_ = axis == 0;
+  } else if (started_ && !ended_) {
     for (kept = walkers_.size(); kept > 0 && !advance(kept - 1);) --kept;
     ended_ = kept == 0;
   }

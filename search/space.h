@@ -7,6 +7,10 @@
 
 namespace tunefarm {
 
+namespace layout {
+class Model;
+}
+
 // The configurations that meet every constraint. They are never listed, so there may be any number of them.
 // Any method may throw InputError for a constraint that cannot be evaluated. Not thread-safe.
 class Space {
@@ -16,8 +20,12 @@ class Space {
   // `constants` holds every name in the constraints that is not an axis. For `effort`, see Group.
   Space(std::vector<Axis> axes, std::vector<Constraint> constraints, Scope constants,
         size_t effort = kDefaultEffort);
+  // A module's layouts: thousands of axes, and no constraints.
+  explicit Space(std::shared_ptr<const layout::Model> model);
   Space(Space&&) = default;
 
+  // Null for a kernel's space.
+  [[nodiscard]] const layout::Model* model() const { return model_.get(); }
   [[nodiscard]] const std::vector<Axis>& axes() const { return axes_; }
   [[nodiscard]] const std::vector<Constraint>& constraints() const { return constraints_; }
   [[nodiscard]] const Scope& constants() const { return constants_; }
@@ -68,10 +76,11 @@ class Space {
  private:
   void form_groups();
 
+  std::shared_ptr<const layout::Model> model_;  // with one, there are no groups
   std::vector<Axis> axes_;
   std::vector<Constraint> constraints_;
   Scope constants_;
-  size_t effort_;
+  size_t effort_ = kDefaultEffort;
   std::vector<std::unique_ptr<Rule>> rules_;
   std::vector<Group> groups_;
   std::vector<size_t> group_of_;

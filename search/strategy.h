@@ -48,5 +48,7 @@ std::unique_ptr<Strategy> make_local(const StrategyContext& context);
 std::unique_ptr<Strategy> make_annealing(const StrategyContext& context);
 std::unique_ptr<Strategy> make_genetic(const StrategyContext& context);
 std::unique_ptr<Strategy> make_model_guided(const StrategyContext& context);
+// Only for a space that has a model.
+std::unique_ptr<Strategy> make_graph_search(const StrategyContext& context);
 
 }  // namespace tunefarm

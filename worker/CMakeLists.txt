@@ -32,10 +32,11 @@ tunefarm_library(worker
           devices/cuda/tools.cpp devices/cuda/accelerator.cpp devices/noise.cpp measure/race.cpp
           measure/steadiness.cpp measure/task.cpp pocl_cache.cpp
           devices/sim/accel_sim.cpp devices/sim/accelerator.cpp devices/sim/binder.cpp devices/sim/built_in.cpp
-          devices/sim/device.cpp devices/sim/gpu.cpp devices/sim/shrinking.cpp devices/sim/timer.cpp devices/sim/verifier.cpp
+          devices/sim/device.cpp devices/sim/gpu.cpp devices/sim/layouts.cpp
+          devices/sim/shrinking.cpp devices/sim/timer.cpp devices/sim/verifier.cpp
           devices/sim/model/coalescing.cpp devices/sim/model/estimate.cpp devices/sim/model/findings.cpp
           devices/sim/model/group_work.cpp devices/sim/model/memory_system.cpp devices/sim/model/occupancy.cpp
           devices/sim/model/sampling.cpp devices/sim/model/traffic.cpp
           probe/device_file.cpp probe/probe.cpp probe/stand.cpp probe/strides.cpp
-  USES tunefarm_wire tunefarm_launch
+  USES tunefarm_layout tunefarm_wire tunefarm_launch
   LINKS Eigen3::Eigen)

@@ -43,7 +43,7 @@ DeviceName DeviceName::parse(const std::string& text) {
   } else if (name.backend == kSimBackend) {
     if (rest.empty())
       throw InputError(place, fmt::format("expected sim:FILE, or sim:NAME with one of {}",
-                                          fmt::join(sim::built_in_gpus(), ", ")));
+                                          fmt::join(sim::simulated_names(), ", ")));
   } else if (name.backend == cuda::kBackend) {
     if (colon != std::string::npos && !name.index && !lower_case(rest).starts_with("gpu-"))
       throw InputError(place, fmt::format("expected cuda, cuda:N or cuda:GPU-UUID, not '{}'", text));
@@ -107,7 +107,7 @@ std::vector<ChosenDevice> choose_devices(const std::vector<std::string>& names, 
       device.recording = files[replays].recording;
       ++replays;
     } else if (parsed.backend == kSimBackend) {
-      device.descriptor = sim::find_gpu(parsed.path).descriptor();
+      device.descriptor = sim::find_simulated(parsed.path);
       device.spec.id = "sim:" + sim::lasting_name(parsed.path);
     } else {
       if (!inventories.contains(parsed.backend)) inventories[parsed.backend] = take_inventory(parsed.backend);

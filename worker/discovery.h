@@ -13,6 +13,7 @@ Inventory take_inventory(const std::string& backend);
 
 // Where the user names no device.
 inline std::string backend_for(const Problem& problem) {
+  if (problem.graph) return "sim:tpu-v4";
   return problem.backend.empty() ? "opencl" : problem.backend;
 }
 

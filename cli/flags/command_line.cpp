@@ -98,6 +98,10 @@ void add_method(CLI::App& to, MethodFlags& method) {
                 "With CUDA: time (the default), energy, or edp for their product");
   to.add_option("--cache", method.cache,
                 "warm (the default), or cold to clear the caches before each launch");
+  to.add_flag("--keep-entry-layouts", method.keeps_entry_layouts,
+              "With HLO: the parameters and results keep theirs");
+  to.add_flag("--allow-fp16-accumulation", method.allows_fp16_accumulation,
+              "With HLO: tensor cores may sum f16 products in f16");
 }
 
 CLI::Option* add_compilers(CLI::App& to, std::optional<uint32_t>& compilers) {

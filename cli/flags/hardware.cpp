@@ -60,6 +60,23 @@ void add_explain(CommandLine& line) {
   add_lab(explain, flags.store);
 }
 
+void add_layout(CommandLine& line) {
+  auto& flags = line.flags<LayoutFlags>();
+  CLI::App& command = line.command("layout", "Rank one tensor's layouts on a TPU, by their padding",
+                                   "tunefarm layout \"f32[2,4,256]\" --device sim:tpu-v4",
+                                   [&flags] { return run_layout(flags); });
+  command.add_option("SHAPE", flags.shape, "As HLO writes it")->required();
+  command.add_option("--device", flags.device, "sim:tpu-v4 or sim:tpu-v5e")
+      ->type_name("DEVICE")
+      ->capture_default_str();
+  command
+      .add_option("--tile-rows", flags.tile_rows,
+                  "Of a full tile in memory (default: 8, and 32 for 8-bit types)")
+      ->type_name("N")
+      ->transform(whole_number(8, 256));
+  add_json(command, flags.json);
+}
+
 }  // namespace
 
 void add_hardware_commands(CommandLine& line) {
@@ -67,6 +84,7 @@ void add_hardware_commands(CommandLine& line) {
   add_probe(line);
   add_device_file(line);
   add_explain(line);
+  add_layout(line);
 }
 
 }  // namespace tunefarm::cli

@@ -102,9 +102,10 @@ void add_export(CommandLine& line) {
   out.add_option("NAME", flags.names, "Problems (default: all)");
   out.add_option(
       "--format", flags.format,
-      "Of profiles: bundle (the default), header or profiles-csv. Of trials: kernel-tuner, t4 or csv");
-  out.add_option("-o,--output", flags.output,
-                 "Its ending .h or .csv chooses the format, and .gz packs it (default: standard output)")
+      "Of profiles: bundle (the default), header, profiles-csv or hlo. Of trials: kernel-tuner, t4 or csv");
+  out.add_option(
+         "-o,--output", flags.output,
+         "Its ending .h, .csv or .hlo chooses the format, and .gz packs it (default: standard output)")
       ->type_name("FILE");
   add_device_filter(out, flags.device, flags.backend);
   out.add_option("--campaign", flags.campaign, "Only the trials of this campaign");

@@ -48,7 +48,7 @@ void add_space(CommandLine& line) {
       line.command("space", "Check a problem and count its configurations",
                    "tunefarm space gemm --device opencl", [&flags] { return run_space(flags); });
   add_problem_or_statement(space, flags.problem, flags.statement,
-                           "A problem file, T1 file or recording, or a built-in name");
+                           "A problem file, T1 file, recording or HLO module, or a built-in name");
   space.add_option("--device", flags.device, "Prune by this device's limits")->type_name("DEVICE");
   add_sizes(space, flags.sizes, "Override a size");
   add_json(space, flags.json);
@@ -122,9 +122,9 @@ void add_search(CLI::App& to, TuneFlags& flags) {
 }
 
 void add_problem(CLI::App& to, TuneFlags& flags) {
-  add_problem_or_statement(
-      to, flags.problem, flags.statement,
-      "A problem file, T1 file or recording, or a built-in name; by default a replay device's file");
+  add_problem_or_statement(to, flags.problem, flags.statement,
+                           "A problem file, T1 file, recording or HLO module, or a built-in name; by default "
+                           "a replay device's file");
   add_sizes(to, flags.sizes, "Override sizes; a name given again adds another size, and lists make a grid");
   to.add_option("--calls", flags.calls, "Tune at the sizes of a program's calls: a CSV with their counts")
       ->type_name("FILE");
@@ -149,6 +149,8 @@ void add_tune(CommandLine& line) {
                                 "tunefarm tune gemm --device opencl --time 60s --size m=512,n=512",
                                 [&flags] { return run_tune(flags); });
   add_problem(tune, flags);
+  tune.add_option("-o,--output", flags.output, "With HLO: for the module with its tuned layouts")
+      ->type_name("FILE");
   add_local_farm(tune, flags);
 }
 

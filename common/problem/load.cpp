@@ -1,8 +1,12 @@
+#include <filesystem>
+
 #include "common/gzip.h"
 #include "common/hash.h"
+#include "common/hlo/graph.h"
 #include "common/problem/document.h"
 #include "common/problem/t1.h"
 #include "common/recording/recording.h"
+#include "common/text.h"
 
 namespace tunefarm {
 namespace {
@@ -27,6 +31,23 @@ void take_space_of(const std::shared_ptr<const Recording>& recording, const Plac
   for (const Axis& axis : recording->table().axes) {
     problem.parameters.push_back({axis.name, Expression(Value(axis.values), place)});
   }
+}
+
+void take_module(const ProblemFiles::Entry& file, const Place& place, Problem& problem) {
+  constexpr size_t kLongestName = 200;
+  std::filesystem::path name = problem.files.main();
+  for (const char* ending : {".txt", ".hlo"}) {
+    if (lower_case(name.extension()) == ending) name = name.stem();
+  }
+  problem.name = printable(name.filename().string().substr(0, kLongestName));
+  problem.backend = hlo::kBackend;
+  problem.source.hash = file.hash;
+  problem.verified = problem.overrides.verify;
+  problem.sizes = {{}};
+  if (std::ranges::any_of(problem.overrides.sizes, std::not_fn(&Sizes::empty)))
+    throw InputError(Place{"--size"}, "a module's sizes are those of its shapes");
+  problem.graph = std::make_shared<const hlo::Graph>(hlo::graph_of(
+      hlo::parse_module(*file.contents, place.file), problem.overrides.method.keeps_entry_layouts));
 }
 
 void add_to_recipe(Hasher& hasher, const Problem& problem, size_t index) {
@@ -70,7 +91,9 @@ Problem load_problem(ProblemFiles files, const ProblemOverrides& overrides) {
   const Place place{problem.files.shown(main)};
   const ProblemFiles::Entry& file = problem.files.get(main, place, kMostProblemBytes);
   const bool is_json = main.ends_with(".json") || is_json_or_gzip(*file.contents);
-  if (const auto recording = is_json ? try_read_recording(file, place.file) : nullptr) {
+  if (lower_case(main).ends_with(".hlo") || hlo::looks_like_module(*file.contents)) {
+    take_module(file, place, problem);
+  } else if (const auto recording = is_json ? try_read_recording(file, place.file) : nullptr) {
     take_space_of(recording, place, problem);
   } else if (file.contents->size() > kMostTextFileBytes) {
     throw InputError(place,
@@ -87,8 +110,10 @@ Problem load_problem(ProblemFiles files, const ProblemOverrides& overrides) {
   const std::string suffix = overrides.method.suffix();
   if (overrides.method.needs_energy() && problem.backend != "cuda")
     throw InputError(place, "--objective is only for CUDA kernels");
-  if (overrides.method.cold_cache && !problem.why_no_source.empty())
+  if (overrides.method.cold_cache && (problem.graph || !problem.why_no_source.empty()))
     throw InputError(place, "--cache needs a kernel to run");
+  if ((overrides.method.keeps_entry_layouts || overrides.method.allows_fp16_accumulation) && !problem.graph)
+    throw InputError(place, "--keep-entry-layouts and --allow-fp16-accumulation are only for HLO modules");
   problem.name += suffix;
   Hasher hasher;
   if (!suffix.empty()) hasher.add(suffix);

@@ -224,7 +224,7 @@ Plan plan_reference(const Problem& problem, const Sizes& sizes, const Config& ba
 
 std::vector<Sizes> allowed_check_sizes(const Problem& problem, const Sizes& tuned, const Config& config,
                                        const Descriptor& device) {
-  if (device.is_replay()) return {tuned};
+  if (device.is_replay() || problem.graph) return {tuned};
   // Data files exist only for the sizes that the problem names.
   const bool can_pad = std::ranges::none_of(
       problem.arguments, [](const Argument& buffer) { return buffer.file || buffer.expected_file; });
@@ -254,6 +254,11 @@ void check_plans(const Problem& problem, const Sizes& tuned, const Config& basel
 std::string trial_key(const Problem& problem, const Sizes& sizes, const Config& config,
                       const Descriptor& device) {
   if (device.is_replay()) return Hasher().add(device.device_class()).add(to_string(config)).hex();
+  if (problem.graph) {
+    Hasher hasher;
+    hasher.add(problem.source.hash).add(problem.overrides.method.suffix()).add(device.device_class());
+    return hasher.add(config_key(config)).add(problem.verified ? "verified" : "unverified").hex();
+  }
   return plan_key(problem, sizes, plan_variant(problem, sizes, config, device), device);
 }
 

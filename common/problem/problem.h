@@ -13,6 +13,10 @@
 
 namespace tunefarm {
 
+namespace hlo {
+struct Graph;
+}
+
 constexpr size_t kMostParameters = 256;
 constexpr size_t kMostValues = 10'000;  // of one parameter
 constexpr size_t kMostSizes = 1'000;    // to tune at, and to verify at
@@ -108,6 +112,8 @@ struct Problem {
   std::string backend;  // that compiles the source
   Source source;
   std::string why_no_source;  // of a problem that can only be counted and replayed
+  // Of a layout problem, whose parameters depend on the device, and which has no launches.
+  std::shared_ptr<const hlo::Graph> graph;
   std::vector<TextTemplate> options;
   std::vector<NamedExpression> defines;
   std::vector<Argument> arguments;
@@ -137,7 +143,8 @@ struct Problem {
   [[nodiscard]] Sizes multiples_of(const Config& config, const Scope& device) const;
 };
 
-// Reads a problem file, a T1 file or a recording, and every file that it needs. Throws InputError.
+// Reads a problem file, a T1 file, a recording or an HLO module, and every file that it needs. Throws
+// InputError.
 Problem load_problem(ProblemFiles files, const ProblemOverrides& overrides = {});
 
 // `base` with the values of `changes`. Throws InputError, at `place`, for a name that `base` lacks.

@@ -64,6 +64,8 @@ wire::Device to_wire(const Descriptor& device) {
   Sizes limits;
   for (const auto& [name, member] : named_limits()) limits[name] = device.limits.*member;
   *record.mutable_limits() = to_wire(limits);
+  if (!device.figures.empty())
+    *record.mutable_figures() = to_wire(Config(device.figures.begin(), device.figures.end()));
   return record;
 }
 
@@ -77,6 +79,7 @@ Descriptor from_wire(const wire::Device& device) {
                     {}};
   Sizes limits = sizes_from(device.limits());
   for (const auto& [name, member] : named_limits()) result.limits.*member = limits[name];
+  for (const wire::Setting& figure : device.figures().items()) result.figures[figure.name()] = figure.real();
   return result;
 }
 
@@ -193,6 +196,8 @@ wire::Problem to_wire(const Problem& problem) {
   record.set_no_verify(!problem.overrides.verify);
   record.set_objective(static_cast<uint32_t>(problem.overrides.method.objective));
   record.set_cold_cache(problem.overrides.method.cold_cache);
+  record.set_keeps_entry_layouts(problem.overrides.method.keeps_entry_layouts);
+  record.set_allows_fp16_accumulation(problem.overrides.method.allows_fp16_accumulation);
   return record;
 }
 
@@ -205,7 +210,8 @@ Problem from_wire(const wire::Problem& problem, bool reads_data) {
   overrides.reads_data = reads_data;
   if (problem.objective() >= objective_names().size())
     throw InputError("the problem's objective is unknown to this release");
-  overrides.method = {static_cast<Objective>(problem.objective()), problem.cold_cache()};
+  overrides.method = {static_cast<Objective>(problem.objective()), problem.cold_cache(),
+                      problem.keeps_entry_layouts(), problem.allows_fp16_accumulation()};
   return load_problem(std::move(files), overrides);
 }
 

@@ -6,6 +6,7 @@
 #include "common/problem/files.h"
 #include "common/system.h"
 #include "common/text.h"
+#include "layout/chip.h"
 #include "worker/devices/sim/gpu.h"
 
 namespace tunefarm::sim {
@@ -35,19 +36,33 @@ std::vector<std::string> built_in_gpus() {
 
 Gpu find_gpu(const std::string& name_or_path) {
   if (const BuiltIn* known = built_in_called(name_or_path)) return parse_gpu(known->text, name_or_path);
+  if (layout::find_chip(name_or_path))
+    throw InputError(Place{name_or_path}, "it only tunes layouts, and has no device file");
   std::error_code ignored;
   if (name_or_path.find_first_of("./") == std::string::npos &&
       !std::filesystem::exists(name_or_path, ignored))
-    throw InputError(Place{"--device"}, unknown_name("simulated device", name_or_path, built_in_gpus()));
+    throw InputError(Place{"--device"}, unknown_name("simulated device", name_or_path, simulated_names()));
   if (name_or_path.ends_with(".config"))
     throw InputError(Place{name_or_path}, "`tunefarm device-file` makes a device file of Accel-Sim's files");
   ProblemFiles files = ProblemFiles::on_disk(name_or_path);
   return parse_gpu(*files.get(files.main(), {name_or_path}, kMostTextFileBytes).contents, name_or_path);
 }
 
+Descriptor find_simulated(const std::string& name_or_path) {
+  const std::optional<Descriptor> chip = layout::find_chip(name_or_path);
+  return chip ? *chip : find_gpu(name_or_path).descriptor();
+}
+
+std::vector<std::string> simulated_names() {
+  std::vector<std::string> names = built_in_gpus();
+  std::ranges::move(layout::built_in_chips(), std::back_inserter(names));
+  return names;
+}
+
 std::string lasting_name(const std::string& name_or_path) {
-  return built_in_called(name_or_path) != nullptr ? lower_case(name_or_path)
-                                                  : std::filesystem::absolute(name_or_path).string();
+  return built_in_called(name_or_path) != nullptr || layout::find_chip(name_or_path)
+             ? lower_case(name_or_path)
+             : std::filesystem::absolute(name_or_path).string();
 }
 
 Gpu nearest_gpu(const Descriptor& device) {

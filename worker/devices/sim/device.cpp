@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/wire/convert.h"
+#include "worker/devices/sim/layouts.h"
 #include "worker/devices/sim/timer.h"
 #include "worker/devices/sim/verifier.h"
 #include "worker/measure/kernel_device.h"
@@ -17,6 +18,7 @@ class SimulatedDevice final : public Device {
 
   wire::Answer perform(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
                        PhaseReporter& phases) override {
+    if (problem->graph) return layouts_.perform(problem, task, phases);
     const Bench bench{accelerator_, identity().descriptor, lock_, phases, reference_folder_};
     // Interpreting is work for the host, whose own kernels must not be timed meanwhile.
     const DeviceLock::Hold hold = bench.acquire(DeviceLock::Use::kCompile, Phase::PREPARING);
@@ -86,12 +88,16 @@ class SimulatedDevice final : public Device {
   sim::InterpretingAccelerator accelerator_{binder_};
   sim::Timer timer_{gpu_, binder_};
   sim::Verifier verifier_;
+  sim::LayoutDevice layouts_{identity()};
 };
 
 }  // namespace
 
 std::unique_ptr<Device> open_simulated_device(const DeviceSpec& spec) {
-  return std::make_unique<SimulatedDevice>(spec, sim::find_gpu(DeviceName::parse(spec.id).path));
+  const std::string name = DeviceName::parse(spec.id).path;
+  if (const std::optional<Descriptor> chip = layout::find_chip(name))
+    return std::make_unique<sim::LayoutDevice>(FoundDevice{spec.id, *chip});
+  return std::make_unique<SimulatedDevice>(spec, sim::find_gpu(name));
 }
 
 }  // namespace tunefarm

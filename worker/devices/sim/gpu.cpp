@@ -13,10 +13,6 @@
 namespace tunefarm::sim {
 namespace {
 
-// Raise it with any change to the times that the model gives, so that stored ones are not mixed with new
-// ones.
-constexpr int kModelVersion = 1;
-
 enum class Numbers : uint8_t { kAny, kWhole, kPowersOfTwo };
 struct Key {
   const char* name;
@@ -172,12 +168,16 @@ Descriptor Gpu::descriptor() const {
   Hasher hasher;
   for (const auto& entry : values_of(*this)) hasher.add(entry.second);
   const auto items = static_cast<int64_t>(group_items);
+  Figures figures;
+  if (tensor_units * tensor_fmas * tensor_fp32_initiation > 0) {
+    for (const Key& key : kKeys) figures[key.name] = this->*key.member;
+  }
   return {vendor,
           type,
           generation,
           model,
           kSimBackend,
-          fmt::format("model {}, device file {:.8}", kModelVersion, hasher.hex()),
+          fmt::format("model {}, device file {:.8}", kSimulationVersion, hasher.hex()),
           {.max_group_size = items,
            .max_group_size_x = items,
            .max_group_size_y = items,
@@ -186,7 +186,8 @@ Descriptor Gpu::descriptor() const {
            .max_buffer = static_cast<int64_t>(memory_mib * kMebi),
            .compute_units = static_cast<int64_t>(units),
            .vector_width = 1,
-           .has_float64 = double_lanes > 0 ? 1 : 0}};
+           .has_float64 = double_lanes > 0 ? 1 : 0},
+          std::move(figures)};
 }
 
 Gpu parse_gpu(const std::string& text, const std::string& file) {

@@ -59,6 +59,10 @@ std::string to_toml(const Gpu& gpu);
 std::vector<std::string> built_in_gpus();
 // A built-in name in any letter case, or a path. Throws InputError.
 Gpu find_gpu(const std::string& name_or_path);
+// The same, or that of a built-in TPU or IPU.
+Descriptor find_simulated(const std::string& name_or_path);
+// Those of GPUs, TPUs and IPUs.
+std::vector<std::string> simulated_names();
 // The name in lower case, or the absolute path.
 std::string lasting_name(const std::string& name_or_path);
 // The built-in one that is most like it.

@@ -1,0 +1,125 @@
+#include "cli/layout_view.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/table.h"
+#include "layout/verifier.h"
+
+namespace tunefarm::cli {
+namespace {
+
+using OperationRow = layout::Estimate::Row;
+
+std::string change_of(const std::string& before, const std::string& after) {
+  return before == after ? before : before + " > " + after;
+}
+
+std::string time_of(const OperationRow& row) {
+  if (row.cost.misfit != nullptr) return "does not fit";
+  return row.cost.seconds > 0 ? fmt::format("{:.3f}", 1e6 * row.cost.seconds) : "0";
+}
+
+Row row_of(const OperationRow& before, const OperationRow& after) {
+  const hlo::Operation& operation = *after.operation;
+  const auto padding = [](const OperationRow& row) { return fmt::format("{:.3g}x", row.padding); };
+  return {operation.name,
+          operation.result == hlo::kNowhere ? "" : operation.work.result.text(),
+          change_of(before.placement, after.placement),
+          change_of(time_of(before), time_of(after)),
+          change_of(padding(before), padding(after)),
+          change_of(std::to_string(before.copies), std::to_string(after.copies)),
+          after.knob,
+          after.cost.seconds > 0 ? after.cost.bound : "",
+          after.cost.matrix_use > 0 ? format_share(after.cost.matrix_use) : ""};
+}
+
+Json row_json(const OperationRow& row) {
+  return {{"layout", row.placement},
+          {"tile", row.knob},
+          {"fits", row.cost.misfit == nullptr},
+          {"time_ms", 1000 * row.cost.seconds},
+          {"padding", row.padding},
+          {"copies", row.copies},
+          {"copy_ms", 1000 * row.copy_seconds},
+          {"bound", row.cost.bound},
+          {"matrix_use", row.cost.matrix_use}};
+}
+
+Json total_json(const layout::Estimate& estimate) {
+  return {{"fits", layout::why_unfit(estimate).empty()},
+          {"time_ms", 1000 * estimate.seconds},
+          {"padding", estimate.padding},
+          {"copies", estimate.copies},
+          {"copy_ms", 1000 * estimate.copy_seconds}};
+}
+
+}  // namespace
+
+LayoutView::LayoutView(const Problem& problem, const Descriptor& device, const Config& config)
+    : model_(problem, device) {
+  const std::optional<Point> point = model_.point_of(config);
+  if (!point)
+    throw std::runtime_error(fmt::format("the layouts are not of this '{}'; tune it again", problem.name));
+  point_ = *point;
+  before_ = model_.estimate(model_.as_it_came());
+  after_ = model_.estimate(point_);
+}
+
+std::string LayoutView::tables() const {
+  constexpr size_t kMostRows = 100;
+  std::vector<size_t> shown;
+  const auto weight = [&](size_t index) {
+    return std::max(before_.rows[index].cost.seconds, after_.rows[index].cost.seconds);
+  };
+  for (size_t index = 0; index < after_.rows.size(); ++index) {
+    if (weight(index) > 0 || before_.rows[index].placement != after_.rows[index].placement)
+      shown.push_back(index);
+  }
+  const size_t left_out = shown.size() - std::min(shown.size(), kMostRows);
+  std::ranges::stable_sort(shown, std::greater(), weight);
+  shown.resize(shown.size() - left_out);
+  std::ranges::sort(shown);
+  std::vector<Row> operations{
+      {"operation", "shape", "layout", "time, us", "padding", "copies", "tile", "bound by", "matrix use"}};
+  for (const size_t index : shown) operations.push_back(row_of(before_.rows[index], after_.rows[index]));
+
+  const bool fitted = layout::why_unfit(before_).empty();
+  const auto total = [&](const char* label, const layout::Estimate& estimate) -> Row {
+    return {label,
+            fitted || &estimate == &after_ ? format_milliseconds(1000 * estimate.seconds) : "does not fit",
+            fmt::format("{:.3g}x", estimate.padding),
+            std::to_string(estimate.copies),
+            format_milliseconds(1000 * estimate.copy_seconds),
+            fitted ? fmt::format("{:.2f}x", before_.seconds / estimate.seconds) : ""};
+  };
+  return (shown.empty() ? "" : format_table(operations, 2)) +
+         (left_out > 0 ? fmt::format("  {} cheaper operations are left out; --json has all.\n\n", left_out)
+                       : "\n") +
+         format_table({{"", "time", "padding", "copies", "in copies", "speed-up"},
+                       total("as it came", before_),
+                       total("tuned", after_)},
+                      2);
+}
+
+Json LayoutView::json() const {
+  Json operations = Json::array();
+  for (size_t index = 0; index < after_.rows.size(); ++index) {
+    const hlo::Operation& operation = *after_.rows[index].operation;
+    operations.push_back(
+        {{"name", operation.name},
+         {"opcode", operation.work.opcode},
+         {"shape", operation.result == hlo::kNowhere ? Json() : Json(operation.work.result.text())},
+         {"runs", operation.repeats},
+         {"before", row_json(before_.rows[index])},
+         {"after", row_json(after_.rows[index])}});
+  }
+  return {{"before", total_json(before_)},
+          {"after", total_json(after_)},
+          {"operations", std::move(operations)},
+          {"warnings", model_.graph().warnings},
+          {"hlo", module()}};
+}
+
+}  // namespace tunefarm::cli

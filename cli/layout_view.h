@@ -1,0 +1,26 @@
+#pragma once
+
+#include "cli/json.h"
+#include "layout/model.h"
+
+namespace tunefarm::cli {
+
+// A module as it came, beside a configuration of it.
+class LayoutView {
+ public:
+  // Throws where the configuration is not one of the problem on this device.
+  LayoutView(const Problem& problem, const Descriptor& device, const Config& config);
+
+  [[nodiscard]] std::string module() const { return model_.rewritten(point_); }
+  [[nodiscard]] std::string tables() const;
+  // before, after, operations, warnings and hlo.
+  [[nodiscard]] Json json() const;
+
+ private:
+  layout::Model model_;
+  Point point_;
+  layout::Estimate before_;
+  layout::Estimate after_;
+};
+
+}  // namespace tunefarm::cli

@@ -1,0 +1,89 @@
+// Modules on their way through the farm.
+#include "tests/support/lab.h"
+
+namespace tunefarm::test {
+namespace {
+
+class Layouts : public Lab {
+ protected:
+  Layouts() { std::filesystem::copy(TUNEFARM_SOURCE "/examples/layouts/classifier.hlo", "net.hlo"); }
+
+  static Json tuned(const Words& more = {}) {
+    return run(Words{"tune", "net.hlo", "--json"} + more).result();
+  }
+};
+
+TEST_F(Layouts, OneTensorsAreRanked) {
+  const Json layouts = run({"layout", "f32[2,4,256]", "--device", "sim:tpu-v4", "--json"}).json()["layouts"];
+  ASSERT_EQ(layouts.size(), 6);
+  EXPECT_EQ(layouts[0]["minor_to_major"], Json({2, 1, 0}));
+  EXPECT_EQ(layouts[0]["padded_elements"], 4096);
+  EXPECT_EQ(layouts[0]["memory_bytes"], 8192);
+  EXPECT_EQ(layouts[5]["minor_to_major"], Json({0, 1, 2}));
+  EXPECT_EQ(layouts[5]["padded_elements"], 64 * 4096);
+  EXPECT_TRUE(fails(run({"layout", "f32[2,4"}), 2, "SHAPE"));
+  EXPECT_TRUE(fails(run({"layout", "f32[2]", "--device", "sim:a100"}), 2, "only TPUs"));
+}
+
+TEST_F(Layouts, AModuleIsTunedStoredAndWrittenBack) {
+  const Json result = tuned({"--output", "tuned.hlo"});
+  EXPECT_EQ(result["device"]["generation"], "tpu-v4");
+  EXPECT_GT(result["best"]["speedup"], 2);
+  EXPECT_EQ(result["after"]["time_ms"], result["best"]["time_ms"]);
+  EXPECT_GT(result["operations"][3]["before"]["padding"], result["operations"][3]["after"]["padding"]);
+  EXPECT_EQ(read_file("tuned.hlo", 1 << 20), result["hlo"]);
+  EXPECT_EQ(run({"export", "net", "--format", "hlo"}).out, result["hlo"]);
+
+  const Json best = run({"best", "net", "--device", "sim:tpu-v4", "--json"}).json();
+  EXPECT_EQ(best["config"], result["best"]["config"]);
+  EXPECT_EQ(best["match"], "exact");
+  EXPECT_EQ(run({"best", "net.hlo", "--device", "sim:tpu-v5e", "--json"}).json()["match"], "vendor");
+  EXPECT_EQ(run({"best", "net", "--device", "sim:ipu-mk2", "--json"}).json()["match"], "compatibility");
+  EXPECT_THAT(run({"tune", "net.hlo"}).out,
+              AllOf(HasSubstr("features"), HasSubstr("{3,2,1,0} > {"), HasSubstr("a model's")));
+  EXPECT_THAT(run({"explain", "net"}).out, HasSubstr("% of the time"));
+  EXPECT_EQ(run({"recheck", "net", "--json"}).result()["recheck"]["moved"], false);
+  EXPECT_EQ(run({"tune", "tuned.hlo", "--json"}).result()["best"]["speedup"], 1);
+}
+
+TEST_F(Layouts, ALabTunesOnEveryKindOfDeviceThatCan) {
+  coordinator();
+  EXPECT_TRUE(says(start({"worker", "--device", "sim:tpu-v5e", "--device", "sim:ipu-mk2", "--device",
+                          "sim:a100", "--device", "sim:gtx280"}),
+                   "working for", 4));
+  const Json results = run({"submit", "net.hlo", "--wait", "--json"}).json()["results"];
+  ASSERT_EQ(results.size(), 3);
+  for (const Json& result : results) EXPECT_GE(result["best"]["speedup"], 1) << result["device"];
+  EXPECT_TRUE(fails(run({"export", "net", "--output", "tuned.hlo"}), 2, "several devices"));
+}
+
+TEST_F(Layouts, OtherStrategiesMeetTilesThatDoNotFit) {
+  const Json result = tuned({"--strategy", "random", "--budget", "30"});
+  EXPECT_THAT(column(result, "/status"), testing::Contains("over_limits"));
+  EXPECT_GE(result["best"]["time_ms"], tuned()["best"]["time_ms"]);
+  for (const char* strategy : {"exhaustive", "local", "annealing", "genetic"})
+    EXPECT_EQ(tuned({"--strategy", strategy, "--budget", "12"})["trials"].size(), 12) << strategy;
+}
+
+TEST_F(Layouts, KeptEntryLayoutsHaveAProfileOfTheirOwn) {
+  const Json free = tuned()["best"];
+  const Json kept = tuned({"--keep-entry-layouts"})["best"];
+  EXPECT_FALSE(kept["config"].contains("images"));
+  EXPECT_GT(kept["time_ms"], free["time_ms"]);
+  EXPECT_EQ(run({"best", "net", "--json"}).json()["config"], free["config"]);
+  EXPECT_EQ(run({"best", "net", "--keep-entry-layouts", "--json"}).json()["config"], kept["config"]);
+}
+
+TEST_F(Layouts, WhatDoesNotGoTogetherIsRefused) {
+  EXPECT_TRUE(fails(run({"tune", "net.hlo", "--device", "sim:gtx280"}), 2, "layouts are tuned on"));
+  EXPECT_TRUE(fails(run({"tune", "net.hlo", "--device", "replay:a100.json"}), 2, "layouts are tuned on"));
+  EXPECT_TRUE(fails(run({"tune", "scale.toml", "--device", "sim:tpu-v4"}), 2, "is for HLO modules"));
+  EXPECT_TRUE(fails(run({"tune", "scale.toml", "--keep-entry-layouts"}), 2, "only for HLO"));
+  EXPECT_TRUE(fails(run({"tune", "net.hlo", "--size", "n=1"}), 2, "--size"));
+  EXPECT_TRUE(fails(run({"probe", "--device", "sim:ipu-mk2"}), 2, "runs no kernels"));
+  edit("net.hlo", "tanh(features)", "tanh(features");
+  EXPECT_TRUE(fails(run({"tune", "net.hlo"}), 2, "net.hlo:15: expected ')'"));
+}
+
+}  // namespace
+}  // namespace tunefarm::test

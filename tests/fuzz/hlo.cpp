@@ -1,0 +1,87 @@
+// Any text is refused with its line, or is a module that every chip can cost and that can be written back.
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+
+#include "common/hash.h"
+#include "common/random.h"
+#include "layout/verifier.h"
+
+namespace tunefarm {
+namespace {
+
+void require(bool truth, const std::string& otherwise) {
+  if (truth) return;
+  std::fprintf(stderr, "%s\n", otherwise.c_str());
+  std::abort();
+}
+
+Descriptor made_up_gpu() {
+  Descriptor device{.backend = kSimBackend};
+  for (const char* name : {"units",
+                           "clock_mhz",
+                           "tensor_units",
+                           "tensor_fmas",
+                           "tensor_fp32_latency",
+                           "tensor_fp32_initiation",
+                           "tensor_fp16_latency",
+                           "tensor_fp16_initiation",
+                           "float_lanes",
+                           "double_lanes",
+                           "special_lanes",
+                           "unit_groups",
+                           "item_registers",
+                           "banks",
+                           "bank_bytes",
+                           "sector_bytes",
+                           "l2_bytes",
+                           "l2_gbps",
+                           "memory_mib",
+                           "memory_gbps",
+                           "memory_efficiency",
+                           "memory_latency",
+                           "launch_us"})
+    device.figures[name] = 64;
+  for (const char* name : {"unit_items", "unit_registers", "unit_local_bytes"}) device.figures[name] = 16384;
+  return device;
+}
+
+void exercise(const Problem& problem, Random& random) {
+  const std::vector<std::string> chips = layout::built_in_chips();
+  const layout::Model model(problem,
+                            layout::find_chip(random.below(3) == 0 ? "" : chips[random.below(chips.size())])
+                                .value_or(made_up_gpu()));
+  Point point;
+  for (const Axis& axis : model.axes())
+    point.push_back(static_cast<uint16_t>(random.below(axis.values.size())));
+  const double seconds = model.estimate(point).seconds;
+  require(seconds > 0 && std::isfinite(seconds), "the time is " + std::to_string(seconds));
+  const std::string inconsistency = layout::why_inconsistent(model.rewritten(point), model.visible());
+  require(inconsistency.empty(), inconsistency + "\n" + model.rewritten(point));
+  if (random.below(64) != 0) return;
+  const std::string fault = layout::Verifier().why_wrong(model, point);
+  require(fault.empty(), fault);
+}
+
+}  // namespace
+}  // namespace tunefarm
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace tunefarm;
+  const std::string text(reinterpret_cast<const char*>(data), size);
+  Random random(Hasher().add(text).seed());
+  ProblemFiles files("", "m.hlo");
+  files.add("m.hlo", text);
+  Problem problem;
+  try {
+    problem = load_problem(files, {.method = {.keeps_entry_layouts = random.below(2) == 0}});
+  } catch (const InputError& error) {
+    const std::string message = error.what();
+    require(message.starts_with("m.hlo:") &&
+                (std::isdigit(message[6]) != 0 || text.find('\0') != std::string::npos),
+            "no line in: " + message);
+    return 0;
+  }
+  exercise(problem, random);
+  return 0;
+}

@@ -1,0 +1,90 @@
+// Reading HLO, and writing it back.
+#include "tests/support/modules.h"
+
+namespace tunefarm::test {
+namespace {
+
+TEST(Hlo, ReadsCallsLoopsAndMetadata) {
+  const TunedModule tuned(constructs(), "tpu-v4");
+  EXPECT_EQ(tuned.row("grown").operation->repeats, 10);
+  EXPECT_FALSE(tuned.row("doubled").operation->work.writes_memory);
+  EXPECT_THAT(tuned.model().graph().warnings, ElementsAre(HasSubstr("custom-call (line 50)")));
+  EXPECT_LT(tuned.after.seconds, tuned.before.seconds);
+  EXPECT_EQ(tuned.row("grown").placement, "{0,1}");
+  EXPECT_EQ(tuned.row("foreign").placement, "{1,0}") << "a custom call keeps its layouts";
+  EXPECT_THAT(tuned.text(), HasSubstr("source_file=\"a {b}.py\" source_line=3}"));
+}
+
+TEST(Hlo, TheWayItIsSavedMakesNoDifference) {
+  const double seconds = TunedModule(constructs(), "tpu-v4").after.seconds;
+  std::string bare = constructs();
+  std::erase(bare, '%');
+  std::string windows = "\xEF\xBB\xBF\r\n// a note\r\n";
+  for (const char letter : constructs())
+    windows += letter == '\n' ? std::string(" \r\n") : std::string(1, letter);
+  for (const std::string& text : {bare, windows})
+    EXPECT_EQ(TunedModule(text, "tpu-v4").after.seconds, seconds);
+}
+
+TEST(Hlo, WhatIsWrittenBackCostsWhatWasPromised) {
+  for (const char* device : {"tpu-v4", "a100"}) {
+    const TunedModule tuned(constructs(), device);
+    EXPECT_NEAR(TunedModule(tuned.text(), device).before.seconds / tuned.after.seconds, 1, 1e-3) << device;
+  }
+}
+
+TEST(Hlo, AnyLayoutsAreWrittenBackWithTheCopiesThatTheyNeed) {
+  for (const char* device : {"tpu-v4", "ipu-mk2", "a100"}) {
+    const TunedModule tuned(constructs(), device);
+    Random random(1);
+    layout::Verifier verifier;
+    for (const Point& point : tuned.space.samples(random, 30)) {
+      EXPECT_EQ(layout::why_inconsistent(tuned.model().rewritten(point), tuned.model().visible()), "");
+      EXPECT_EQ(verifier.why_wrong(tuned.model(), point), "");
+    }
+  }
+  EXPECT_EQ(
+      layout::why_inconsistent(entry_of("x = f32[2,3]{0,1} parameter(0)\n y = f32[2,3]{1,0} negate(x)"), 2),
+      "'y' needs {1,0}, and is given {0,1}");
+}
+
+TEST(Hlo, TheEntrysLayoutsCanBeKept) {
+  const std::string header = constructs().substr(0, constructs().find('\n'));
+  EXPECT_THAT(TunedModule(constructs(), "tpu-v4").text(), Not(HasSubstr(header)));
+  const TunedModule kept(constructs(), "tpu-v4", {.keeps_entry_layouts = true});
+  EXPECT_THAT(kept.text(), AllOf(HasSubstr(header), HasSubstr("%x = f32[200,3]{1,0} parameter(0)")));
+  EXPECT_LE(kept.after.seconds, kept.before.seconds);
+}
+
+TEST(Hlo, MistakesGetTheirLineAndCause) {
+  const std::vector<std::array<std::string, 3>> cases{
+      {"%x = f32[200,3]{1,0}", "%x = f32[200,3]{1,1}", "m.hlo:35: the layout {1,1} does not name each"},
+      {"%x = f32", "%x = f33", "m.hlo:35: unknown element type 'f33'"},
+      {"transpose(%last)", "transpose(%lost)",
+       "m.hlo:42: no earlier instruction of this computation is called 'lost'"},
+      {"f32[3,20,10]{2,1,0} reshape", "f32[3,20,11]{2,1,0} reshape",
+       "m.hlo:43: the reshape 'cubes': it changes the number"},
+      {"dimensions={1,2}", "dimensions={1,7}", "m.hlo:47: the reduce 'sums': dimensions names dimension 7"},
+      {"body=%step", "body=%main", "m.hlo:40: no earlier computation is called 'main'"},
+      {"index=1\n  %turned", "index=2\n  %turned",
+       "m.hlo:41: the get-tuple-element 'last': its operand has no such part"},
+      {"%zero = f32[]", "%part = f32[]", "m.hlo:46: 'part' is defined twice"},
+      {"%x = f32[200,3]", "%x = f32[99999999999,99999999999]", "m.hlo:35: the shape passes the limit"},
+      {"%x = f32[200,3]", "%x = " + std::string(100000, '('), "m.hlo:35: tuples are nested past the limit"}};
+  for (const auto& each : cases)
+    EXPECT_THAT(error_of([&] { load_module(replaced(constructs(), each[0], each[1])); }), HasSubstr(each[2]));
+  EXPECT_THAT(error_of([] { load_module("module @jit_f {}"); }), HasSubstr("StableHLO"));
+}
+
+TEST(Hlo, TextThatIsCutOffAnywhereIsRefusedAtItsLastLine) {
+  const std::string whole = constructs();
+  for (size_t length = 1; length < whole.rfind('}'); length += 3) {
+    const std::string text = whole.substr(0, length);
+    const auto line = std::ranges::count(text.substr(0, text.find_last_not_of(" \n")), '\n') + 1;
+    ASSERT_THAT(error_of([&] { load_module(text); }), HasSubstr("m.hlo:" + std::to_string(line) + ": "))
+        << length;
+  }
+}
+
+}  // namespace
+}  // namespace tunefarm::test
