@@ -107,7 +107,7 @@ class Tpu final : public Chip {
   static constexpr double kRowBytes = 4 * kLanes;
   // These are not published.
   static constexpr double kStartSeconds = 1e-6;
-  static constexpr double kStepCycles = 60;
+  static constexpr double kTransferSeconds = 5e-8;  // to set up those of one step
   static constexpr double kSlowFunctionCycles = 4;
   static constexpr double kRowShuffleCycles = 2;
   static constexpr double kTransposeCycles = 8;
@@ -163,9 +163,9 @@ class Tpu final : public Chip {
   // With two buffers the slower of moving and working sets the pace; the other shows only in one step.
   [[nodiscard]] Cost run(const Pipeline& pipeline) const {
     const double rounds = std::ceil(pipeline.steps / cores_);
-    const double moving = pipeline.bytes / bytes_a_second_;
-    const double working =
-        rounds * (pipeline.cycles / pipeline.steps + (pipeline.bytes > 0 ? kStepCycles : 0)) / hertz_;
+    const double moving =
+        pipeline.bytes > 0 ? pipeline.bytes / bytes_a_second_ + rounds * kTransferSeconds : 0;
+    const double working = rounds * pipeline.cycles / pipeline.steps / hertz_;
     const double start = pipeline.starts_alone ? kStartSeconds : 0;
     const double slower = std::max(moving, working);
     return {start + slower + std::min(moving, working) / rounds,

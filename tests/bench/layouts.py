@@ -10,7 +10,7 @@ from pathlib import Path
 import jax
 from harness import TUNEFARM, Verdicts, json_of
 from jax_programs import PROGRAMS, dumps, transformer
-from jaxlib import xla_client
+from jaxlib._hlo import hlo_module_from_text
 
 DEVICES = ["sim:tpu-v4", "sim:tpu-v5e", "sim:ipu-mk2", "sim:a100"]
 
@@ -26,7 +26,7 @@ def layouts_in(text: str) -> dict[str, str]:
 
 def survives_jaxlib(text: str) -> bool:
     """It parses, and jaxlib prints it again with the same layouts."""
-    return layouts_in(xla_client._xla.hlo_module_from_text(text).to_string()) == layouts_in(text)
+    return layouts_in(hlo_module_from_text(text).to_string()) == layouts_in(text)
 
 
 def tune_programs(folder: Path, verdicts: Verdicts) -> None:
@@ -47,7 +47,7 @@ def tune_programs(folder: Path, verdicts: Verdicts) -> None:
 
 
 def compare_lengths(folder: Path, verdicts: Verdicts) -> None:
-    texts = [dumps(transformer(blocks))["traced"] for blocks in (2, 20)]
+    texts = [dumps(transformer(blocks))["traced"] for blocks in (2, 23)]
     seconds: list[list[float]] = [[], []]
     counts = [0, 0]
     for turn in range(5):

@@ -135,7 +135,6 @@ int expect_optima(const std::string& device, uint64_t graphs) {
     }
     const TunedModule tuned(text, device, method);
     const Enumerated all = enumerate(tuned.model());
-    if (std::isinf(all.seconds)) continue;
     EXPECT_NEAR(tuned.after.seconds / all.seconds, 1, 1e-9) << text;
     bool gives_way = false;
     for (size_t index = 0; index < all.own_best.size(); ++index) {
