@@ -179,7 +179,9 @@ bool Run::take_next_trial() {
 }
 
 // Stays one trial ahead of the workers, and no more, so that a time budget leaves little unused.
-bool Run::propose() { return (!has_trial_to_lease() || proposed() < begun_) && propose_next(); }
+bool Run::wants_a_trial() const {
+  return (!has_trial_to_lease() || proposed() < begun_) && !space_used_up_ && within_budget(proposed());
+}
 
 bool Run::propose_next() {
   const size_t trial = proposed();
@@ -212,7 +214,8 @@ bool Run::advance() {
   for (int step = 0; step < kMostSteps; ++step) {
     if (finished_) return false;
     if (search_) check_launches_fit();
-    if (propose() || advance_finals()) continue;
+    if (search_ && wants_a_trial() && search_->think()) break;
+    if ((wants_a_trial() && propose_next()) || advance_finals()) continue;
     if (!finished_ && search_) show_leader();
     return false;
   }

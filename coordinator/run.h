@@ -128,7 +128,7 @@ class Run {
 
   wire::LogEntry::WarmStart resume_or_begin();
   void add_entrants();
-  bool propose();
+  [[nodiscard]] bool wants_a_trial() const;
   bool propose_next();
   bool take_next_trial();
   void enqueue(size_t trial);

@@ -18,6 +18,9 @@ struct Term {
   bool is_link = false;  // of two tensors that should agree
 };
 
+// Equal layers share theirs.
+using Tables = std::map<std::string, std::shared_ptr<const std::vector<double>>>;
+
 struct Estimate {
   struct Row {
     const hlo::Operation* operation;
@@ -56,8 +59,9 @@ class Model {
   [[nodiscard]] size_t visible() const { return chip_->visible(); }
   [[nodiscard]] std::string rewritten(const Point& point) const;
 
-  // Their sum is the time of point_for(), but for a constant, and is huge where something does not fit.
-  [[nodiscard]] std::vector<Term> terms() const;
+  // The sum of all operations' terms is the time of point_for(), but for a constant, and is huge where
+  // something does not fit.
+  void add_terms(size_t operation, Tables& tables, std::vector<Term>& terms) const;
   [[nodiscard]] size_t choices_of(size_t tensor) const { return tensors_[tensor].options->all.size(); }
 
  private:

@@ -1,4 +1,4 @@
-// A model's time as a sum of tables. Equal layers share theirs.
+// A model's time as a sum of tables.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -43,9 +43,7 @@ std::vector<double> Model::link_table(const hlo::Link& link) const {
   return table;
 }
 
-std::vector<Term> Model::terms() const {
-  std::vector<Term> terms;
-  std::map<std::string, std::shared_ptr<const std::vector<double>>> tables;
+void Model::add_terms(size_t operation, Tables& tables, std::vector<Term>& terms) const {
   const auto add = [&](Term term, std::string key, const auto& make) {
     for (const size_t tensor : term.tensors) key += fmt::format(" {}", fmt::ptr(tensors_[tensor].options));
     auto& table = tables[key];
@@ -53,22 +51,19 @@ std::vector<Term> Model::terms() const {
     term.seconds = table;
     terms.push_back(std::move(term));
   };
-  for (size_t index = 0; index < operations_.size(); ++index) {
-    const hlo::Operation& operation = graph_->operations[index];
-    if (operation.result != hlo::kNowhere) {
-      Term term{{operation.result}, nullptr, operation.repeats};
-      term.tensors.insert(term.tensors.end(), operation.readings.begin(), operation.readings.end());
-      add(std::move(term), fmt::to_string(fmt::ptr(operations_[index].options)),
-          [&] { return operation_table(index); });
-    }
-    for (const hlo::Link& link : operation.links) {
-      add({{link.from, link.to}, nullptr, operation.repeats, true},
-          fmt::format("{} {} {} {} {}", static_cast<int>(link.relation), fmt::join(link.source, ","),
-                      link.array.text(), link.is_in_memory, graph_->tensors[link.from].is_splat),
-          [&] { return link_table(link); });
-    }
+  const hlo::Operation& each = graph_->operations[operation];
+  if (each.result != hlo::kNowhere) {
+    Term term{{each.result}, nullptr, each.repeats};
+    term.tensors.insert(term.tensors.end(), each.readings.begin(), each.readings.end());
+    add(std::move(term), fmt::to_string(fmt::ptr(operations_[operation].options)),
+        [&] { return operation_table(operation); });
   }
-  return terms;
+  for (const hlo::Link& link : each.links) {
+    add({{link.from, link.to}, nullptr, each.repeats, true},
+        fmt::format("{} {} {} {} {}", static_cast<int>(link.relation), fmt::join(link.source, ","),
+                    link.array.text(), link.is_in_memory, graph_->tensors[link.from].is_splat),
+        [&] { return link_table(link); });
+  }
 }
 
 }  // namespace tunefarm::layout

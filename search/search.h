@@ -41,6 +41,8 @@ class Search {
   // below results_needed(points().size()), each once. On a replay, `logged` is the point that this trial had;
   // it overrules the strategy, whose arithmetic may round otherwise on this machine.
   bool propose(const std::function<double(size_t)>& time_of, const Point* logged = nullptr);
+  // Optional before propose(), for a caller that must not be kept long. True while it should be called again.
+  bool think() { return history_.points.size() >= opening_.size() && strategy_->think(); }
 
  private:
   const StrategyKind& kind_;

@@ -34,6 +34,8 @@ class Strategy {
   // A valid point that has not been proposed, or nothing once there is none. It may depend only on the seed
   // and on the histories that the strategy has been shown.
   virtual std::optional<Point> propose(const History& history) = 0;
+  // Does a bounded part of the next proposal's work, where that is long. True while more is left.
+  virtual bool think() { return false; }
 };
 
 struct StrategyContext {

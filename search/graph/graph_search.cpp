@@ -11,21 +11,34 @@ namespace {
 
 class GraphSearch final : public Strategy {
  public:
-  GraphSearch(const layout::Model& model, uint64_t seed) : model_(model), random_(seed) {}
+  GraphSearch(const layout::Model& model, uint64_t seed) : model_(model), random_(seed) {
+    for (size_t tensor = 0; tensor < model.graph().tensors.size(); ++tensor)
+      counts_.push_back(model.choices_of(tensor));
+    choices_.resize(counts_.size());
+  }
 
-  std::optional<Point> propose(const History& history) override {
+  bool think() override {
     constexpr int kMostPasses = 12;
     constexpr int kMostIdlePasses = 3;
-    if (counts_.empty()) prepare();
-    while (!is_optimal_ && passes_ < kMostPasses && idle_passes_ < kMostIdlePasses) {
-      const double before = seconds_of(choices_);
-      passes_++ % 3 == 0 ? move_groups() : move_all();
-      const bool is_better = seconds_of(choices_) < before * (1 - 1e-12);
-      idle_passes_ = is_better ? 0 : idle_passes_ + 1;
-      if (!is_better) continue;
+    if (has_news_ || is_optimal_ || passes_ == kMostPasses || idle_passes_ == kMostIdlePasses ||
+        model_.axes().empty())
+      return false;
+    if (tabled_ < model_.graph().operations.size()) {
+      make_tables();
+    } else if (!move_) {
+      begin_move();
+    } else if (!move_->advance()) {
+      end_move();
+    }
+    return true;
+  }
+
+  std::optional<Point> propose(const History& history) override {
+    while (true) {
+      while (think()) continue;
+      if (!std::exchange(has_news_, false)) return std::nullopt;
       if (Point point = model_.point_for(choices_); !history.proposed.contains(point)) return point;
     }
-    return std::nullopt;
   }
 
  private:
@@ -35,12 +48,20 @@ class GraphSearch final : public Strategy {
     size_t side;  // of the tensor that is reached
   };
 
-  void prepare() {
-    terms_ = model_.terms();
-    for (size_t tensor = 0; tensor < model_.graph().tensors.size(); ++tensor)
-      counts_.push_back(model_.choices_of(tensor));
-    choices_.resize(counts_.size());
+  struct Group {
+    std::vector<size_t> tensors;  // its root first
+    std::set<size_t> terms;       // that depend on any of them
+  };
+
+  void make_tables() {
+    constexpr size_t kTablesAtOnce = 16;
+    const size_t operations = model_.graph().operations.size();
+    for (const size_t most = tables_.size() + kTablesAtOnce; tabled_ < operations && tables_.size() < most;)
+      model_.add_terms(tabled_++, tables_, terms_);
+    if (tabled_ < operations) return;
     form_groups();
+    find_terms_of_groups();
+    seconds_ = seconds_of(choices_);
   }
 
   // Tensors that links join should agree. Each group is a tree of the costliest links, from the tensor that
@@ -59,7 +80,7 @@ class GraphSearch final : public Strategy {
     std::vector<bool> is_reached(counts_.size());
     for (const size_t root : tensors) {
       if (is_reached[root] || counts_[root] == 1) continue;
-      roots_.push_back(root);
+      std::vector<size_t>& members = groups_.emplace_back(Group{{root}}).tensors;
       is_reached[root] = true;
       for (std::priority_queue open(links[root].begin(), links[root].end()); !open.empty();) {
         const layout::Term& link = terms_[open.top().second];
@@ -68,8 +89,21 @@ class GraphSearch final : public Strategy {
         const size_t tensor = link.tensors[side];
         if (is_reached[tensor] || counts_[tensor] == 1) continue;
         is_reached[tensor] = true;
+        members.push_back(tensor);
         branches_.push_back({&link, side});
         for (const auto& next : links[tensor]) open.push(next);
+      }
+    }
+  }
+
+  void find_terms_of_groups() {
+    std::vector<Group*> group_of(counts_.size());
+    for (Group& group : groups_) {
+      for (const size_t tensor : group.tensors) group_of[tensor] = &group;
+    }
+    for (size_t index = 0; index < terms_.size(); ++index) {
+      for (const size_t tensor : terms_[index].tensors) {
+        if (group_of[tensor] != nullptr) group_of[tensor]->terms.insert(index);
       }
     }
   }
@@ -77,7 +111,8 @@ class GraphSearch final : public Strategy {
   // Each root takes this choice, and the others what agrees with it best.
   [[nodiscard]] layout::Choices propagated(size_t choice) const {
     layout::Choices choices = choices_;
-    for (const size_t root : roots_) choices[root] = static_cast<uint16_t>(choice % counts_[root]);
+    for (const Group& group : groups_)
+      choices[group.tensors[0]] = static_cast<uint16_t>(choice % counts_[group.tensors[0]]);
     for (const auto& [link, side] : branches_) {
       const size_t tensor = link->tensors[side];
       std::pair best{seconds_of(*link, choices), choices[tensor]};
@@ -102,50 +137,81 @@ class GraphSearch final : public Strategy {
     return seconds;
   }
 
-  // A larger module gets smaller tables, so that a pass stays short.
-  bool take_best_of(const Candidates& candidates, size_t work) {
-    const size_t most_entries = std::clamp<size_t>(work / counts_.size(), 1 << 10, 1 << 22);
-    Elimination found = eliminate(terms_, counts_, candidates, most_entries, random_);
-    choices_ = std::move(found.choices);
-    return found.is_exact;
+  [[nodiscard]] bool moves_groups() const { return passes_ % 3 == 0; }
+
+  // Trades the group's choices for the offered ones, if that pays.
+  void try_whole(const Group& group, layout::Choices& offered) {
+    const auto trade = [&] {
+      for (const size_t tensor : group.tensors) std::swap(choices_[tensor], offered[tensor]);
+    };
+    const auto seconds = [&] {
+      double sum = 0;
+      for (const size_t term : group.terms) sum += seconds_of(terms_[term], choices_);
+      return sum;
+    };
+    const double before = seconds();
+    trade();
+    if (seconds() >= before * (1 - 1e-12)) trade();
   }
 
-  // Any part of a group may go over to a propagated choice. With two candidates each, few tensors need be
-  // held.
-  void move_groups() {
-    constexpr size_t kWork = 10'000'000;
-    for (size_t choice = 0, most = std::ranges::max(counts_); choice < most; ++choice) {
-      const layout::Choices offered = propagated(choice);
-      Candidates candidates(counts_.size());
-      for (size_t tensor = 0; tensor < counts_.size(); ++tensor) {
-        candidates[tensor] = {choices_[tensor]};
-        if (offered[tensor] != choices_[tensor]) candidates[tensor].push_back(offered[tensor]);
-      }
-      take_best_of(candidates, kWork);
+  // Whole groups go over to a propagated choice, and then any parts of them may go either way. With two
+  // candidates each, few tensors need be held.
+  Candidates beside_propagated(size_t choice) {
+    layout::Choices offered = propagated(choice);
+    for (const Group& group : groups_) try_whole(group, offered);
+    Candidates candidates(counts_.size());
+    for (size_t tensor = 0; tensor < counts_.size(); ++tensor) {
+      candidates[tensor] = {choices_[tensor]};
+      if (offered[tensor] != choices_[tensor]) candidates[tensor].push_back(offered[tensor]);
     }
+    return candidates;
   }
 
-  void move_all() {
-    constexpr size_t kWork = 1'000'000'000;
+  [[nodiscard]] Candidates all_candidates() const {
     Candidates candidates(counts_.size());
     for (size_t tensor = 0; tensor < counts_.size(); ++tensor) {
       layout::Choices& all = candidates[tensor] = layout::Choices(counts_[tensor]);
       std::iota(all.begin(), all.end(), uint16_t{0});
       std::rotate(all.begin(), all.begin() + choices_[tensor], all.begin() + choices_[tensor] + 1);
     }
-    is_optimal_ = take_best_of(candidates, kWork);
+    return candidates;
+  }
+
+  // A larger module gets smaller tables, so that a pass stays short.
+  void begin_move() {
+    const size_t work = moves_groups() ? 2'000'000 : 1'000'000'000;
+    move_.emplace(terms_, counts_, moves_groups() ? beside_propagated(moves_) : all_candidates(),
+                  std::clamp<size_t>(work / counts_.size(), 1 << 6, 1 << 19), random_.bits());
+  }
+
+  void end_move() {
+    choices_ = move_->choices();
+    is_optimal_ = !moves_groups() && move_->is_exact();
+    move_.reset();
+    if (moves_groups() && ++moves_ < std::ranges::max(counts_)) return;
+    moves_ = 0;
+    ++passes_;
+    const double before = std::exchange(seconds_, seconds_of(choices_));
+    has_news_ = seconds_ < before * (1 - 1e-12);
+    idle_passes_ = has_news_ ? 0 : idle_passes_ + 1;
   }
 
   const layout::Model& model_;
   Random random_;
+  layout::Tables tables_;
+  size_t tabled_ = 0;  // operations
   std::vector<layout::Term> terms_;
   std::vector<size_t> counts_;
-  std::vector<size_t> roots_;
+  std::vector<Group> groups_;
   std::vector<Branch> branches_;  // each after the one that reaches its other tensor
   layout::Choices choices_;
+  double seconds_ = 0;  // at the end of the last pass
+  std::optional<Elimination> move_;
+  size_t moves_ = 0;  // in this pass
   int passes_ = 0;
   int idle_passes_ = 0;
   bool is_optimal_ = false;
+  bool has_news_ = false;
 };
 
 }  // namespace

@@ -167,13 +167,42 @@ TEST(GraphSearch, TablesThatAreTooLargeHoldTensorsAndNeverLose) {
     layout::Choices& all = candidates.emplace_back(counts.emplace_back(tuned.model().choices_of(tensor)));
     std::iota(all.begin(), all.end(), 0);
   }
-  Random random(0);
-  const Elimination found = eliminate(tuned.model().terms(), counts, candidates, 8, random);
-  EXPECT_FALSE(found.is_exact);
-  EXPECT_THAT(tuned.model().estimate(tuned.model().point_for(found.choices)).seconds,
+  layout::Tables tables;
+  std::vector<layout::Term> terms;
+  for (size_t operation = 0; operation < tuned.after.rows.size(); ++operation)
+    tuned.model().add_terms(operation, tables, terms);
+  Elimination found(terms, counts, candidates, 8, 0);
+  while (found.advance()) continue;
+  EXPECT_FALSE(found.is_exact());
+  EXPECT_THAT(tuned.model().estimate(tuned.model().point_for(found.choices())).seconds,
               AllOf(testing::Le(tuned.before.seconds), testing::Ge(tuned.after.seconds)));
   EXPECT_GT(tuned.space.cartesian(), 0x1p64L);
   EXPECT_EQ(TunedModule(program.text(), "tpu-v4").point, tuned.point);
+}
+
+TEST(GraphSearch, ATangledGroupMovesAsAWhole) {
+  const auto tangle = [](const char* order) {
+    Random random(1);
+    std::string lines = fmt::format("v0 = f32[20,33,130]{} parameter(0)\n", order);
+    for (uint64_t value = 1; value < 300; ++value)
+      lines +=
+          fmt::format("v{} = f32[20,33,130]{} add(v{}, v{})\n", value, order, random.below(value), value - 1);
+    return entry_of(lines);
+  };
+  const layout::Model best(load_module(tangle("{2,0,1}")), sim::find_simulated("tpu-v4"));
+  EXPECT_DOUBLE_EQ(TunedModule(tangle("{2,1,0}"), "tpu-v4").after.seconds,
+                   best.estimate(best.as_it_came()).seconds);
+}
+
+TEST(GraphSearch, ThinksInSlicesAndProposesTheSame) {
+  const TunedModule tuned(constructs(), "tpu-v4");
+  Search search(tuned.space, opening_of(tuned.problem, tuned.space), {});
+  size_t slices = 0;
+  do {
+    while (search.think()) ++slices;
+  } while (search.propose([](size_t) { return 1.0; }));
+  EXPECT_GT(slices, 10);
+  EXPECT_EQ(search.points().back(), tuned.point);
 }
 
 }  // namespace
