@@ -152,27 +152,39 @@ Exported export_trials(const ExportFlags& flags, const std::string& format) {
   return exported;
 }
 
+// That of --device, or else the only one that it was tuned on.
+Descriptor device_to_export_for(const ExportFlags& flags, Catalog catalog) {
+  const DeviceFilter filter(flags.device, flags.backend);
+  if (filter.device()) return *filter.device();
+  filter.apply(catalog);
+  if (catalog.profiles.empty())
+    throw std::runtime_error(fmt::format("'{}' was not tuned on such a device", catalog.name));
+  Descriptor newest = std::ranges::max(catalog.profiles, {}, &Profile::finished_at).device;
+  if (std::ranges::any_of(catalog.profiles,
+                          [&](const Profile& each) { return each.device.model != newest.model; }))
+    throw InputError(Place{"--device"},
+                     fmt::format("'{}' was tuned on several devices; name one", catalog.name));
+  return newest;
+}
+
+// With the layouts that `best` answers.
 Exported export_module(const ExportFlags& flags, const std::string& /*format*/) {
   if (flags.names.size() != 1) throw InputError(Place{"NAME"}, "this format holds one module; name it");
-  const DeviceFilter filter(flags.device, flags.backend);
   const ReadAccess access(flags.store);
   Catalog catalog = open_catalog(access.store(), flags.names[0]);
   if (!catalog.problem || !catalog.problem->graph)
     throw InputError(Place{"--format"}, fmt::format("'{}' is no HLO module", catalog.name));
-  filter.apply(catalog);
-  std::erase_if(catalog.profiles, [&](const Profile& each) {
-    return !each.is_finished || each.source_hash != catalog.source_hash;
-  });
-  if (catalog.profiles.empty())
-    throw std::runtime_error(fmt::format(
-        "this '{}' was not tuned on such a device; `tunefarm profiles` lists what was", catalog.name));
-  const Profile newest = std::ranges::max(catalog.profiles, {}, &Profile::finished_at);
-  if (std::ranges::any_of(catalog.profiles,
-                          [&](const Profile& each) { return each.device.model != newest.device.model; }))
-    throw InputError(Place{"--device"},
-                     fmt::format("'{}' was tuned on several devices; name one", catalog.name));
-  return {LayoutView(*catalog.problem, newest.device, newest.config).module(),
-          {fmt::format("{} with its layouts for {}", catalog.name, newest.device.label())}};
+  const Descriptor device = device_to_export_for(flags, catalog);
+  add_measurements_to(catalog, access.store());
+  const Choice choice = choose(catalog, {.device = device});
+  if (!choice.answer)
+    throw std::runtime_error(fmt::format("no layouts of '{}' fit {}", catalog.name, device.label()));
+  if (choice.answer->match != Match::kExact || !choice.answer->stale.empty())
+    spdlog::warn(
+        "this module was not tuned on that device as it is now; `tunefarm best` says where its layouts are "
+        "from");
+  return {LayoutView(*catalog.problem, device, choice.answer->config).module(),
+          {fmt::format("{} with its layouts for {}", catalog.name, device.label())}};
 }
 
 }  // namespace

@@ -19,7 +19,8 @@ std::map<std::string, std::string> assignments_in(const std::string& text, std::
   bool is_quoted = false;
   for (const char letter : text) {
     is_quoted = is_quoted != (letter == '\'' || letter == '"');
-    depth += (letter == '[' || letter == '(' ? 1 : 0) - (letter == ']' || letter == ')' ? 1 : 0);
+    depth += (letter == '[' || letter == '(' || letter == '{' ? 1 : 0) -
+             (letter == ']' || letter == ')' || letter == '}' ? 1 : 0);
     if (depth > 0 || is_quoted || separators.find(letter) == std::string_view::npos) {
       pieces.back() += letter;
     } else if (!pieces.back().empty()) {
@@ -144,6 +145,11 @@ Config parse_settings(const std::vector<std::string>& texts, const std::string& 
   Config settings;
   for (const std::string& text : texts) {
     for (const auto& [name, value] : assignments_in(text, ", ", place)) {
+      const bool is_of_module = value.starts_with('{') || name.find(':') != std::string::npos;
+      if (is_of_module && value.find_first_of("'\"") != 0) {
+        settings.emplace_back(name, Value(value));
+        continue;
+      }
       const Expression expression(value, place);
       settings.emplace_back(name, expression.names().empty() ? expression.evaluate(Scope()) : Value(value));
     }

@@ -65,6 +65,11 @@ LayoutView::LayoutView(const Problem& problem, const Descriptor& device, const C
   point_ = *point;
   before_ = model_.estimate(model_.as_it_came());
   after_ = model_.estimate(point_);
+  const double resident_mib = model_.graph().resident_bytes / 0x1p20;
+  if (const auto memory = device.figures.find("memory_mib");
+      memory != device.figures.end() && resident_mib > memory->second)
+    crowding_ = fmt::format("Its parameters and constants take {:.0f} MiB, and one such device has {:.0f}.",
+                            resident_mib, memory->second);
 }
 
 std::string LayoutView::tables() const {
@@ -100,7 +105,8 @@ std::string LayoutView::tables() const {
          format_table({{"", "time", "padding", "copies", "in copies", "speed-up"},
                        total("as it came", before_),
                        total("tuned", after_)},
-                      2);
+                      2) +
+         (crowding_.empty() ? "" : "  " + crowding_ + "\n");
 }
 
 Json LayoutView::json() const {
@@ -115,10 +121,12 @@ Json LayoutView::json() const {
          {"before", row_json(before_.rows[index])},
          {"after", row_json(after_.rows[index])}});
   }
+  Json warnings = model_.graph().warnings;
+  if (!crowding_.empty()) warnings.push_back(crowding_);
   return {{"before", total_json(before_)},
           {"after", total_json(after_)},
           {"operations", std::move(operations)},
-          {"warnings", model_.graph().warnings},
+          {"warnings", std::move(warnings)},
           {"hlo", module()}};
 }
 

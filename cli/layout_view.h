@@ -21,6 +21,7 @@ class LayoutView {
   Point point_;
   layout::Estimate before_;
   layout::Estimate after_;
+  std::string crowding_;  // where the parameters alone overfill the memory
 };
 
 }  // namespace tunefarm::cli

@@ -28,9 +28,10 @@ void show_pins(const std::vector<Pin>& pins, const std::string& verb, bool json)
                    {"config", json_of(profile.config)},
                    {"verified", profile.verified}});
     if (json) continue;
-    fmt::print("{}\n", printable(fmt::format(
-                           "{} {} on {} at {}: {}", verb, profile.name, profile.device.label(),
-                           all_sizes ? "all sizes" : to_string(profile.sizes), to_string(profile.config))));
+    const std::string sizes = all_sizes ? "all sizes" : to_string(profile.sizes);
+    fmt::print("{}\n",
+               printable(fmt::format("{} {} on {}{}{}: {}", verb, profile.name, profile.device.label(),
+                                     sizes.empty() ? "" : " at ", sizes, in_brief(profile.config))));
   }
   if (json) print_json({{verb, all}});
 }

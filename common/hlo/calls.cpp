@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "common/hlo/scanner.h"
 #include "common/text.h"
@@ -10,20 +11,51 @@
 namespace tunefarm::hlo {
 namespace {
 
-// As XLA has noted it, or else the constant below which the condition keeps a counter.
-std::optional<int64_t> trips_of(const Instruction& loop, const Computation& condition) {
-  if (const auto config = loop.attributes.find("backend_config"); config != loop.attributes.end()) {
-    const std::string_view text = config->second;
-    const size_t begin = text.find_first_of("0123456789", text.find("known_trip_count"));
-    if (begin != std::string_view::npos)
-      return parse_number<int64_t>(text.substr(begin, text.find_first_not_of("0123456789", begin) - begin));
-  }
-  const Instruction& test = condition.instructions[condition.root];
-  const auto direction = test.attributes.find("direction");
-  if (direction == test.attributes.end() || direction->second != "LT" || test.operands.size() != 2)
+// Null where it is not that operation, or lacks the operand.
+const Instruction* operand_of(const Instruction* user, const char* opcode, size_t index,
+                              const Computation& computation) {
+  if (user == nullptr || user->opcode != opcode || index >= user->operands.size()) return nullptr;
+  return &computation.instructions[user->operands[index].instruction];
+}
+
+std::optional<int64_t> whole_constant(const Instruction* value) {
+  const bool is_whole =
+      value != nullptr && value->opcode == "constant" && value->shape.array.type.find_first_of("su") == 0;
+  return is_whole ? value->number : std::nullopt;
+}
+
+// Which part of a loop's state it is.
+size_t part_of_state(const Instruction* value, const Computation& computation) {
+  const Instruction* state = operand_of(value, "get-tuple-element", 0, computation);
+  if (state == nullptr || state->opcode != "parameter" || !value->attributes.contains("index"))
+    return kNowhere;
+  return parse_number<size_t>(value->attributes.at("index")).value_or(kNowhere);
+}
+
+// Of a counter that goes from a constant, in constant steps, to below a constant.
+std::optional<double> counted_trips(const Instruction& loop, const Computation& caller,
+                                    const Computation& condition, const Computation& body) {
+  const Instruction* test = &condition.instructions[condition.root];
+  const size_t counter = part_of_state(operand_of(test, "compare", 0, condition), condition);
+  const Instruction* next = operand_of(&body.instructions[body.root], "tuple", counter, body);
+  const auto start =
+      whole_constant(operand_of(operand_of(&loop, "while", 0, caller), "tuple", counter, caller));
+  const auto step = whole_constant(operand_of(next, "add", 1, body));
+  const auto bound = whole_constant(operand_of(test, "compare", 1, condition));
+  const auto direction = test->attributes.find("direction");
+  if (!start || !step || !bound || *step <= 0 || direction == test->attributes.end() ||
+      direction->second != "LT" || part_of_state(operand_of(next, "add", 0, body), body) != counter)
     return std::nullopt;
-  const Instruction& bound = condition.instructions[test.operands[1].instruction];
-  return bound.opcode == "constant" ? bound.number : std::nullopt;
+  return std::ceil((static_cast<double>(*bound) - static_cast<double>(*start)) / static_cast<double>(*step));
+}
+
+std::optional<double> noted_trips(const Instruction& loop) {
+  const auto config = loop.attributes.find("backend_config");
+  if (config == loop.attributes.end()) return std::nullopt;
+  const std::string_view text = config->second;
+  const size_t begin = text.find_first_of("0123456789", text.find("known_trip_count"));
+  if (begin == std::string_view::npos) return std::nullopt;
+  return parse_number<double>(text.substr(begin, text.find_first_not_of("0123456789", begin) - begin));
 }
 
 }  // namespace
@@ -67,9 +99,12 @@ Runs runs_of(const Module& module) {
       const std::vector<size_t> callees = callees_of(instruction, caller, module);
       double each = instruction.opcode == "conditional" ? 1 / static_cast<double>(callees.size()) : 1;
       if (instruction.opcode == "while") {
-        const std::optional<int64_t> trips = trips_of(instruction, module.computations[callees[0]]);
+        std::optional<double> trips = noted_trips(instruction);
+        if (!trips)
+          trips = counted_trips(instruction, module.computations[caller], module.computations[callees[0]],
+                                module.computations[callees[1]]);
         if (!trips) runs.uncounted_loops.push_back(instruction.line);
-        each = static_cast<double>(trips.value_or(1));
+        each = std::max(trips.value_or(1), 0.0);
       }
       for (const size_t callee : callees) {
         runs.repeats[callee] =

@@ -82,8 +82,9 @@ class GraphBuilder {
   }
 
   static bool only_renames(const Instruction& each) {
-    return !each.operands.empty() && (each.opcode == "tuple" || each.opcode == "get-tuple-element" ||
-                                      each.opcode == "bitcast" || each.opcode == "reshape");
+    return !each.operands.empty() &&
+           (each.opcode == "tuple" || each.opcode == "get-tuple-element" || each.opcode == "opt-barrier" ||
+            each.opcode == "bitcast" || each.opcode == "reshape");
   }
 
   size_t add_tensor(Tensor tensor) {
@@ -128,6 +129,10 @@ class GraphBuilder {
     const Instruction& each = instruction();
     if (each.opcode == "tuple") return add_tuple();
     if (each.opcode == "get-tuple-element") return add_element();
+    if (each.opcode == "opt-barrier" && each.operands.size() == 1) {
+      require_like(operand_shape(0), each.shape);
+      return operand_leaves(0);
+    }
     Operation& operation = add_operation(each.name, index_);
     operation.work.opcode = each.opcode;
     if (each.opcode == "parameter" || each.opcode == "constant") return add_source(operation);
@@ -371,7 +376,8 @@ class GraphBuilder {
   void add_warnings() {
     std::map<std::string, std::vector<int>> lines;
     for (const Operation& operation : graph_.operations) {
-      if (operation.work.kind == Work::Kind::kUnmodelled)
+      if (operation.work.kind == Work::Kind::kUnmodelled ||
+          (operation.work.opcode == "bitcast" && operation.work.result_is_pinned))
         lines[operation.work.opcode].push_back(
             module_.computations[operation.computation].instructions[operation.instruction].line);
     }
@@ -383,8 +389,9 @@ class GraphBuilder {
     kinds.reserve(lines.size());
     for (const auto& [opcode, all] : lines) kinds.push_back(fmt::format("{} ({})", opcode, where(all)));
     if (!kinds.empty())
-      graph_.warnings.push_back(fmt::format("{}: not modelled, and so costed by their bytes: {}",
-                                            module_.file, fmt::join(kinds, ", ")));
+      graph_.warnings.push_back(
+          fmt::format("{}: not modelled, so they cost their bytes or keep their layouts: {}", module_.file,
+                      fmt::join(kinds, ", ")));
     if (!runs_.uncounted_loops.empty())
       graph_.warnings.push_back(fmt::format("{}: a loop of unknown length counts as one trip ({})",
                                             module_.file, where(runs_.uncounted_loops)));

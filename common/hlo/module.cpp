@@ -43,6 +43,7 @@ class ModuleReader {
   void read_header() {
     module_.header_line = in_.place().line;
     in_.name("the module's name");
+    in_.accept(":");
     while (in_.accept(",")) {
       const std::string key = in_.name("an attribute");
       in_.expect("=");
@@ -228,7 +229,8 @@ class ModuleReader {
 
 bool looks_like_module(std::string_view text) {
   text = trimmed(without_mark(text));
-  return text.starts_with("HloModule ") || text.starts_with("module @");
+  return text.starts_with("HloModule ") || text.starts_with("module @") || text.starts_with("//") ||
+         text.starts_with("/*");
 }
 
 Module parse_module(std::string_view text, const std::string& file) {

@@ -55,6 +55,13 @@ class Rewriter {
   }
 
   // A memory tile that was written belongs to its order, and goes with it.
+  [[nodiscard]] std::string layout_text(const Shape& shape, const Order& order) const {
+    if (order == shape.order && shape.layout_text.begin < shape.layout_text.end)
+      return text_of(shape.layout_text);
+    if (order.empty()) return "";
+    return fmt::format("{{{}{}{}}}", fmt::join(order, ","), shape.traits.empty() ? "" : ":", shape.traits);
+  }
+
   bool set_layouts(const Shape& shape, const Graph::Leaves& tensors, bool adds_missing) {
     bool has_changed = false;
     const std::vector<const Shape*> leaves = shape.leaves();
@@ -62,7 +69,7 @@ class Rewriter {
       const Span span = leaves[leaf]->layout_text;
       if (orders_[tensors[leaf]] == leaves[leaf]->order || (span.begin == span.end && !adds_missing))
         continue;
-      edits_.push_back({span, to_text(orders_[tensors[leaf]])});
+      edits_.push_back({span, layout_text(*leaves[leaf], orders_[tensors[leaf]])});
       has_changed = true;
     }
     return has_changed;
@@ -90,7 +97,7 @@ class Rewriter {
   }
 
   [[nodiscard]] std::string shape_text(const Shape& shape, Orders orders) const {
-    if (!shape.is_tuple) return text_of(shape.sizes_text) + (orders[0].empty() ? "" : to_text(orders[0]));
+    if (!shape.is_tuple) return text_of(shape.sizes_text) + layout_text(shape, orders[0]);
     std::vector<std::string> parts;
     for (const Shape& part : shape.parts)
       parts.push_back(shape_text(part, orders.subspan(part.first_leaf, part.leaf_count)));

@@ -47,6 +47,15 @@ void read_sizes(Scanner& in, Array& array) {
   in.expect("]");
 }
 
+// "T(8,128)(2,1)S(1)" gives "S(1)".
+std::string without_tiles(std::string_view text) {
+  const size_t begin = text.find("T(");
+  if (begin == std::string_view::npos) return std::string(text);
+  size_t end = begin + 1;
+  while (end < text.size() && text[end] == '(') end = std::min(text.find(')', end), text.size() - 1) + 1;
+  return std::string(text.substr(0, begin)).append(text.substr(end));
+}
+
 void read_layout(Scanner& in, Shape& shape) {
   const Order usual = row_major(shape.array.rank());
   shape.order = usual;
@@ -63,7 +72,7 @@ void read_layout(Scanner& in, Shape& shape) {
     in.fail(fmt::format("the layout {} does not name each dimension of {} once", to_text(shape.order),
                         shape.array.text()));
   }
-  if (in.accept(":")) in.rest_of_group();
+  if (in.accept(":")) shape.traits = without_tiles(in.rest_of_group());
   in.expect("}");
   shape.layout_text.end = in.end_of_last();
 }

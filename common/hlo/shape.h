@@ -54,7 +54,8 @@ struct Shape {
   Array array;
   Order order;  // row-major where none is written
   Span sizes_text;
-  Span layout_text;  // empty where none is written
+  Span layout_text;    // empty where none is written
+  std::string traits;  // what follows its order, but for its tiles: a memory space, an element's size
 
   // Its arrays, depth first.
   [[nodiscard]] std::vector<const Shape*> leaves() const;

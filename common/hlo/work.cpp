@@ -62,8 +62,8 @@ class WorkReader {
       scatter();
     } else {
       // What a bitcast means, and what a custom call expects, depends on their layouts.
-      work_.kind = is_in(" bitcast after-all opt-barrier ") ? Kind::kNone : Kind::kUnmodelled;
-      work_.result_is_pinned = !is_in(kIndifferent);
+      work_.kind = is_in(" bitcast after-all ") ? Kind::kNone : Kind::kUnmodelled;
+      work_.result_is_pinned = !is_in(kIndifferent) || attribute("constrain_layout") == "true";
       for (Work::Input& each : work_.inputs) {
         if (work_.result_is_pinned) each.relation = Relation::kIsPinned;
         if (!work_.result_is_pinned && each.array.rank() == work_.result.rank()) follow(each);

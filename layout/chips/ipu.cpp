@@ -200,12 +200,16 @@ class Ipu final : public Chip {
     const double width = std::min(columns, std::max(std::ceil(std::sqrt(share)), std::ceil(share / rows)));
     const double height = std::min(rows, std::ceil(share / width));
     const auto padded = [](double size) { return std::ceil(size / kMatrixSide) * kMatrixSide; };
-    const double line_bytes = blocks * depth * work.inputs[0].array.element_bytes();
-    double exchanged = (height + width) * line_bytes;
+    // Tiles that hold none of the result take parts of a long depth.
+    constexpr double kLeastDepth = 256;
+    const double spare = static_cast<double>(tiles_) / tiles_of(work.result, setting.result);
+    const double splits = std::max(std::floor(std::min(spare, depth / kLeastDepth)), 1.0);
+    const double partial_bytes = splits > 1 ? 4 * share * splits : 0;
+    double exchanged = (height + width) * blocks * depth / splits * work.inputs[0].array.element_bytes();
     for (const size_t side : {size_t{0}, size_t{1}})
       exchanged = std::max(exchanged, share_bytes(work.inputs[side].array, *setting.readings.at(side)));
-    return {ipu::kSupervisorCycles + blocks * height * padded(width) * padded(depth) / macs_of(work),
-            exchanged};
+    const double products = blocks * height * padded(width) * padded(depth / splits) / macs_of(work);
+    return {ipu::kSupervisorCycles + products + partial_bytes / 8, exchanged + partial_bytes};
   }
 
   // The table's slices are cut by its grain, and its rows are shared among the tiles that are left. Each sees

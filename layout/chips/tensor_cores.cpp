@@ -180,7 +180,9 @@ class TensorCores final : public Chip {
                                          double blocks) const {
     if (tiling.shape_depth == 0) {
       const double lanes = operand_bytes(work) > 4 ? std::max(double_lanes_, 1.0) : float_lanes_;
-      return blocks * tiling.rows * tiling.columns * depth / lanes;
+      const double sums =
+          std::min(work.product.rows, tiling.rows) * std::min(work.product.columns, tiling.columns);
+      return blocks * std::ceil(sums / kWarp) * kWarp * depth / lanes;
     }
     const Pair& pair = tiling.sum_bytes == 2 ? fp16_ : fp32_;
     const double initiation = pair.initiation * 16 * 8 * tiling.shape_depth / tensor_fmas_;
@@ -191,10 +193,10 @@ class TensorCores final : public Chip {
   }
 
   // The whole of so many blocks that share a unit, in cycles.
-  [[nodiscard]] Cost round_of(const hlo::Work& work, const Tiling& tiling, double blocks, double loaded_lines,
-                              double stored_bytes) const {
-    const double steps = std::max(std::ceil(work.product.depth / tiling.depth), 1.0);
-    const double depth = work.product.depth / steps;
+  [[nodiscard]] Cost round_of(const hlo::Work& work, const Tiling& tiling, double blocks, double whole_depth,
+                              double loaded_lines, double stored_bytes) const {
+    const double steps = std::max(std::ceil(whole_depth / tiling.depth), 1.0);
+    const double depth = whole_depth / steps;
     const double line_bytes = blocks * depth * operand_bytes(work);
     const double shared_lines =
         tiling.warps() * (tiling.warp_rows + tiling.warp_columns) + tiling.rows + tiling.columns;
@@ -210,7 +212,22 @@ class TensorCores final : public Chip {
             step.bound};
   }
 
+  // Where the result has too few blocks for the units, its depth may be split among them.
   [[nodiscard]] Cost multiply(const hlo::Work& work, const Setting& setting) const {
+    const Tiling tiling(setting.knob.numbers);
+    const double room = units_ * blocks_on_a_unit(work, tiling) / blocks_of(work, tiling);
+    const double splits = std::floor(std::min(room, work.product.depth / tiling.depth / tiling.stages));
+    const Cost whole = multiply(work, setting, 1);
+    return splits < 2 ? whole : std::ranges::min(whole, multiply(work, setting, splits), {}, &Cost::seconds);
+  }
+
+  static double blocks_of(const hlo::Work& work, const Tiling& tiling) {
+    return work.product.batches * std::ceil(work.product.rows / tiling.rows) *
+           std::ceil(work.product.columns / tiling.columns);
+  }
+
+  // A second launch sums the parts.
+  [[nodiscard]] Cost multiply(const hlo::Work& work, const Setting& setting, double splits) const {
     const auto& [batches, rows, columns, depth, is_precise] = work.product;
     const hlo::Work::Input& lhs = work.inputs[0];
     const hlo::Work::Input& rhs = work.inputs[1];
@@ -224,13 +241,14 @@ class TensorCores final : public Chip {
     const double stored_bytes = height * width * work.result.element_bytes() *
                                 waste_of(work.result, work.roles, setting.result.order, tiling);
 
-    const double blocks = batches * std::ceil(rows / tiling.rows) * std::ceil(columns / tiling.columns);
+    const double blocks = splits * blocks_of(work, tiling);
     const double each = std::ceil(blocks / units_);
     const double rest = std::fmod(each, resident);
-    const Cost full = round_of(work, tiling, std::min(each, resident), loaded_lines, stored_bytes);
+    const Cost full =
+        round_of(work, tiling, std::min(each, resident), depth / splits, loaded_lines, stored_bytes);
     const double working =
         (std::floor(each / resident) * full.seconds +
-         (rest > 0 ? round_of(work, tiling, rest, loaded_lines, stored_bytes).seconds : 0)) /
+         (rest > 0 ? round_of(work, tiling, rest, depth / splits, loaded_lines, stored_bytes).seconds : 0)) /
         hertz_;
 
     // The blocks that run together make a square of the result, and share its rows and columns through the
@@ -238,11 +256,14 @@ class TensorCores final : public Chip {
     double read = lhs.array.bytes() + rhs.array.bytes();
     const double together = std::min(blocks, units_ * resident);
     if (read > l2_bytes_)
-      read = std::max(
-          read, blocks / together * 2 * std::sqrt(together * height * width) * depth * operand_bytes(work));
+      read = std::max(read, blocks / together * 2 * std::sqrt(together * height * width) * depth / splits *
+                                operand_bytes(work));
     const double moving = (read + work.result.bytes()) / bytes_a_second_;
 
     Cost cost{launch_seconds_ + std::max(working, moving), moving > working ? "memory" : full.bound};
+    if (splits > 1)
+      cost.seconds +=
+          launch_seconds_ + 2 * splits * batches * rows * columns * tiling.sum_bytes / bytes_a_second_;
     if (launch_seconds_ > std::max(working, moving)) cost.bound = "its start";
     if (tiling.shape_depth > 0) {
       const double peak =

@@ -268,9 +268,9 @@ class Tpu final : public Chip {
   // cycle.
   [[nodiscard]] double matrix_cycles(const hlo::Work& work, double passing, double tile, double held) const {
     const hlo::Array& operand = work.inputs[0].array;
-    const double passes = operand.bits <= 8                              ? 1 / int8_rate_
-                          : operand.bits > 16 && work.product.is_precise ? kPrecisePasses
-                                                                         : 1;
+    double passes = operand.bits <= 8 ? 1 / int8_rate_ : 1;
+    if (operand.bits > 16 && (work.product.is_precise || operand.type == "f64")) passes = kPrecisePasses;
+    if (operand.bits > 32) passes *= 4;  // each operand is two words
     const double whole = std::floor(passing / tile);
     const double rest = std::ceil((passing - whole * tile) / kSublanes) * kSublanes;
     return work.product.batches * std::ceil(work.product.depth / kMatrixSide) *

@@ -74,6 +74,16 @@ TEST_F(Layouts, KeptEntryLayoutsHaveAProfileOfTheirOwn) {
   EXPECT_EQ(run({"best", "net", "--keep-entry-layouts", "--json"}).json()["config"], kept["config"]);
 }
 
+TEST_F(Layouts, APinReachesTheExportedModule) {
+  tuned();
+  EXPECT_EQ(
+      run({"pin", "net", "--config", "weights={1,0}, scores:tile=128x128x128, narrow:tile='32 registers'"})
+          .code,
+      0);
+  EXPECT_THAT(run({"export", "net", "--format", "hlo"}).out,
+              HasSubstr("weights = bf16[128,10]{1,0} parameter"));
+}
+
 TEST_F(Layouts, WhatDoesNotGoTogetherIsRefused) {
   EXPECT_TRUE(fails(run({"tune", "net.hlo", "--device", "sim:gtx280"}), 2, "layouts are tuned on"));
   EXPECT_TRUE(fails(run({"tune", "net.hlo", "--device", "replay:a100.json"}), 2, "layouts are tuned on"));

@@ -162,6 +162,14 @@ TEST(TensorCores, ALongLatencyShowsOnlyInShortChains) {
   EXPECT_EQ(seconds(256, wide, 200), seconds(256, wide, 12));
 }
 
+TEST(TensorCores, ALongDepthIsSplitAmongTheUnits) {
+  const std::string deep = entry_of(
+      "a = f16[64,1000000] parameter(0)\n b = f16[64,1000000] parameter(1)\n"
+      "c = f32[64,64] dot(a, b), lhs_contracting_dims={1}, rhs_contracting_dims={1}");
+  const double seconds_of_its_bytes = 256e6 / (0.9 * 1555e9);
+  EXPECT_NEAR(TunedModule(deep, "a100").after.seconds / seconds_of_its_bytes, 1.1, 0.1);
+}
+
 TEST(Tpu, ALargeDotComesNearThePublishedPeaks) {
   EXPECT_THAT(teraflops("tpu-v4", "bf16"), is_near_peak(275.3));
   EXPECT_THAT(teraflops("tpu-v5e", "bf16"), is_near_peak(197));

@@ -56,6 +56,42 @@ TEST(Hlo, TheEntrysLayoutsCanBeKept) {
   EXPECT_LE(kept.after.seconds, kept.before.seconds);
 }
 
+TEST(Hlo, OnlyACounterWithConstantsGivesALoopsTrips) {
+  const auto trips = [](const std::string& from, const std::string& to) {
+    const TunedModule tuned(replaced(constructs(), from, to), "ipu-mk2");
+    return std::pair(tuned.row("grown").operation->repeats, tuned.model().graph().warnings.size() > 1);
+  };
+  EXPECT_EQ(trips("%one = s32[] constant(1)", "%one = s32[] constant(4)"), std::pair(3.0, false));
+  EXPECT_EQ(trips("%start = s32[] constant(0)", "%start = s32[] constant(8)"), std::pair(2.0, false));
+  EXPECT_EQ(trips("%ten = s32[]", "%ten = f32[]"), std::pair(1.0, true));
+  EXPECT_EQ(trips("add(%done, %one)", "multiply(%done, %one)"), std::pair(1.0, true));
+  EXPECT_EQ(trips("body=%step", R"(body=%step, backend_config={"known_trip_count":{"n":"7"}})"),
+            std::pair(7.0, false));
+}
+
+TEST(Hlo, MemorySpacesAndWhatACustomCallExpectsSurvive) {
+  const TunedModule tuned(entry_of("x = f32[90000,3]{1,0:T(8,128)S(5)} parameter(0)\n"
+                                   "y = f32[90000,3]{1,0:T(8,128)S(1)} negate(x)\n z = f32[] custom-call(y)"),
+                          "tpu-v4");
+  EXPECT_THAT(tuned.text(), AllOf(HasSubstr("x = f32[90000,3]{0,1:S(5)} parameter"),
+                                  HasSubstr("f32[90000,3]{1,0:T(8,128)S(1)} copy(y)")));
+}
+
+TEST(Hlo, ABarrierPassesAnyLayout) {
+  const TunedModule tuned(
+      entry_of(
+          "x = f32[90000,3] parameter(0)\n y = f32[90000,3] opt-barrier(x)\n z = f32[90000,3] negate(y)"),
+      "tpu-v4");
+  EXPECT_THAT(tuned.text(), HasSubstr("y = f32[90000,3]{0,1} opt-barrier(x)"));
+  EXPECT_EQ(tuned.after.copies, 0);
+}
+
+TEST(Hlo, AModuleWithoutTensorsHasOneConfiguration) {
+  const TunedModule tuned(entry_of("ROOT nothing = () tuple()"), "tpu-v4");
+  EXPECT_EQ(tuned.space.count(), 1);
+  EXPECT_GT(tuned.after.seconds, 0);
+}
+
 TEST(Hlo, MistakesGetTheirLineAndCause) {
   const std::vector<std::array<std::string, 3>> cases{
       {"%x = f32[200,3]{1,0}", "%x = f32[200,3]{1,1}", "m.hlo:35: the layout {1,1} does not name each"},
