@@ -48,12 +48,21 @@ void read_sizes(Scanner& in, Array& array) {
 }
 
 // "T(8,128)(2,1)S(1)" gives "S(1)".
-std::string without_tiles(std::string_view text) {
-  const size_t begin = text.find("T(");
-  if (begin == std::string_view::npos) return std::string(text);
-  size_t end = begin + 1;
-  while (end < text.size() && text[end] == '(') end = std::min(text.find(')', end), text.size() - 1) + 1;
-  return std::string(text.substr(0, begin)).append(text.substr(end));
+std::string read_traits(Scanner& in) {
+  std::string traits;
+  while (!in.sees("}")) {
+    std::string trait = in.accept("#")   ? "#"
+                        : in.accept("*") ? "*"
+                                         : in.name("a tile such as T(8,128), or '}'");
+    const bool is_tile = trait == "T";
+    do {
+      in.expect("(");
+      trait.append("(").append(in.rest_of_group()).append(")");
+      in.expect(")");
+    } while (in.sees("("));
+    if (!is_tile) traits += trait;
+  }
+  return traits;
 }
 
 void read_layout(Scanner& in, Shape& shape) {
@@ -72,7 +81,7 @@ void read_layout(Scanner& in, Shape& shape) {
     in.fail(fmt::format("the layout {} does not name each dimension of {} once", to_text(shape.order),
                         shape.array.text()));
   }
-  if (in.accept(":")) shape.traits = without_tiles(in.rest_of_group());
+  if (in.accept(":")) shape.traits = read_traits(in);
   in.expect("}");
   shape.layout_text.end = in.end_of_last();
 }

@@ -201,11 +201,11 @@ class TensorCores final : public Chip {
     const double shared_lines =
         tiling.warps() * (tiling.warp_rows + tiling.warp_columns) + tiling.rows + tiling.columns;
     const Cost step =
-        std::ranges::max({Cost{arithmetic_cycles(work, tiling, depth, blocks),
-                               tiling.shape_depth > 0 ? "the tensor cores" : "arithmetic"},
-                          Cost{shared_lines * line_bytes / shared_bytes_a_cycle_, "shared memory"},
-                          Cost{loaded_lines * line_bytes / l2_bytes_a_cycle_, "the L2 cache"},
-                          Cost{memory_latency_ / (tiling.stages - 1), "latency"}},
+        std::ranges::max(std::array{Cost{arithmetic_cycles(work, tiling, depth, blocks),
+                                         tiling.shape_depth > 0 ? "the tensor cores" : "arithmetic"},
+                                    Cost{shared_lines * line_bytes / shared_bytes_a_cycle_, "shared memory"},
+                                    Cost{loaded_lines * line_bytes / l2_bytes_a_cycle_, "the L2 cache"},
+                                    Cost{memory_latency_ / (tiling.stages - 1), "latency"}},
                          {}, &Cost::seconds);
     return {memory_latency_ + steps * (step.seconds + kBarrierCycles / blocks) +
                 blocks * stored_bytes / l2_bytes_a_cycle_,
@@ -296,8 +296,8 @@ class TensorCores final : public Chip {
     const double lanes = units_ * (is_slow_function(work.opcode) ? special_lanes_ : float_lanes_);
     const double start = work.writes_memory ? launch_seconds_ : 0;
     Cost cost = std::ranges::max(
-        {Cost{bytes / bytes_a_second_, "memory"},
-         Cost{static_cast<double>(driving_array(work).elements()) / lanes / hertz_, "arithmetic"}},
+        std::array{Cost{bytes / bytes_a_second_, "memory"},
+                   Cost{static_cast<double>(driving_array(work).elements()) / lanes / hertz_, "arithmetic"}},
         {}, &Cost::seconds);
     if (start > cost.seconds) cost.bound = "its start";
     cost.seconds += start;

@@ -95,6 +95,7 @@ TEST(Hlo, AModuleWithoutTensorsHasOneConfiguration) {
 TEST(Hlo, MistakesGetTheirLineAndCause) {
   const std::vector<std::array<std::string, 3>> cases{
       {"%x = f32[200,3]{1,0}", "%x = f32[200,3]{1,1}", "m.hlo:35: the layout {1,1} does not name each"},
+      {"{1,0:T(8,128)}", "{1,0:T(8,128)7}", "m.hlo:29: expected a tile"},
       {"%x = f32", "%x = f33", "m.hlo:35: unknown element type 'f33'"},
       {"transpose(%last)", "transpose(%lost)",
        "m.hlo:42: no earlier instruction of this computation is called 'lost'"},
