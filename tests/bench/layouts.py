@@ -9,10 +9,13 @@ from pathlib import Path
 
 import jax
 from harness import TUNEFARM, Verdicts, json_of
-from jax_programs import PROGRAMS, dumps, transformer
+from jax_programs import PROGRAMS, dumps, shaped, transformer
 from jaxlib._hlo import hlo_module_from_text
 
 DEVICES = ["sim:tpu-v4", "sim:tpu-v5e", "sim:ipu-mk2", "sim:a100"]
+HALVES = ["--allow-fp16-accumulation"]
+PEAKS = [("sim:a100", [], 312), ("sim:a100", HALVES, 312), ("sim:rtx3070", [], 40.6), ("sim:rtx3070", HALVES, 81.3)]
+PEAKS += [("sim:v100", [], 125), ("sim:tpu-v4", [], 275), ("sim:tpu-v5e", [], 197)]
 
 
 def tune(folder: Path, name: str, text: str, *flags: str) -> list[dict]:
@@ -36,7 +39,9 @@ def tune_programs(folder: Path, verdicts: Verdicts) -> None:
         for stage, text in dumps(program()).items():
             for kept in ([], ["--keep-entry-layouts"]):
                 results = tune(folder, f"{program.__name__}-{stage}", text, *flags, *kept)
-                gains = {each["device"]["model"]: each["before"]["time_ms"] / each["best"]["time_ms"] for each in results}
+                gains = {
+                    each["device"]["model"]: each["before"]["time_ms"] / each["best"]["time_ms"] for each in results
+                }
                 assert len(gains) == len(DEVICES)
                 speedups += gains.values()
                 parsed += [survives_jaxlib(each["hlo"]) for each in results]
@@ -44,6 +49,15 @@ def tune_programs(folder: Path, verdicts: Verdicts) -> None:
                 print(f"{label:36}", "  ".join(f"{model} {gain:5.2f}x" for model, gain in sorted(gains.items())))
     verdicts.add(min(speedups) >= 1, f"the least of {len(speedups)} speed-ups is {min(speedups):.2f}x (at least 1x)")
     verdicts.add(all(parsed), f"jaxlib {jax.lib.__version__} reads {sum(parsed)} of {len(parsed)} with their layouts")
+
+
+def compare_peaks(folder: Path, verdicts: Verdicts) -> None:
+    side = 8192
+    text = jax.jit(jax.numpy.dot).lower(*[shaped(side, side, dtype="float16")] * 2).as_text("hlo")
+    for device, flags, peak in PEAKS:
+        rate = 2e-9 * side**3 / tune(folder, "dot", text, "--device", device, *flags)[0]["best"]["time_ms"]
+        label = " ".join([device, *flags])
+        verdicts.add(0.85 * peak <= rate <= peak, f"{label}: {rate:.1f} of {peak} TFLOP/s, {rate / peak:.0%}")
 
 
 def compare_lengths(folder: Path, verdicts: Verdicts) -> None:
@@ -57,16 +71,15 @@ def compare_lengths(folder: Path, verdicts: Verdicts) -> None:
             seconds[index].append(time.perf_counter() - start)
             counts[index] = len(result["operations"])
     short, long = map(statistics.median, seconds)
-    verdicts.add(
-        long <= 15 * short,
-        f"{counts[1]} operations take {long:.2f} s, and {counts[0]} take {short:.2f} s: {long / short:.1f}x (at most 15x)",
-    )
+    text = f"{counts[1]} operations take {long:.2f} s, and {counts[0]} take {short:.2f} s"
+    verdicts.add(long <= 15 * short, f"{text}: {long / short:.1f}x (at most 15x)")
 
 
 def main() -> int:
     verdicts = Verdicts()
     with tempfile.TemporaryDirectory() as folder:
         tune_programs(Path(folder), verdicts)
+        compare_peaks(Path(folder), verdicts)
         compare_lengths(Path(folder), verdicts)
     return verdicts.exit_code
 

@@ -155,7 +155,9 @@ def search(name, problem, options, scratch):
 def main(scratch):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="?", default="", help="a pattern for 'exhaustive NAME' and 'search NAME'")
-    parser.add_argument("--other", default="adaptive_tabu_greywolf", help="its best other strategy, by tests/bench/search")
+    parser.add_argument(
+        "--other", default="adaptive_tabu_greywolf", help="its best other strategy, by tests/bench/search"
+    )
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=120, help="of each of its searches")
     options = parser.parse_args()

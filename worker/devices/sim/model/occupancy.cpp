@@ -1,6 +1,7 @@
 #include "worker/devices/sim/model/occupancy.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace tunefarm::sim {
@@ -13,11 +14,11 @@ Occupancy::Occupancy(const Gpu& gpu, size_t items, size_t local_bytes, size_t wa
   spilled = wanted_registers - registers;
   using Limit = std::pair<double, const char*>;
   const auto [most, cause] = std::ranges::min(
-      {Limit{gpu.unit_items / lanes, "the work-items that a unit holds"},
-       Limit{gpu.unit_groups, "the groups that a unit holds"},
-       Limit{local_bytes > 0 ? gpu.unit_local_bytes / static_cast<double>(local_bytes) : INFINITY,
-             "local memory"},
-       Limit{gpu.unit_registers / (lanes * static_cast<double>(registers)), "registers"}},
+      std::array{Limit{gpu.unit_items / lanes, "the work-items that a unit holds"},
+                 Limit{gpu.unit_groups, "the groups that a unit holds"},
+                 Limit{local_bytes > 0 ? gpu.unit_local_bytes / static_cast<double>(local_bytes) : INFINITY,
+                       "local memory"},
+                 Limit{gpu.unit_registers / (lanes * static_cast<double>(registers)), "registers"}},
       {}, [](const Limit& limit) { return std::floor(limit.first); });
   groups = std::max<size_t>(static_cast<size_t>(most), 1);
   limited_by = cause;

@@ -43,8 +43,8 @@ Machine::Machine(oclgrind::Kernel& kernel, const Call& call, bool undoes)
 Machine::~Machine() {
   context().unregisterPlugin(this);
   for (const size_t address : addresses_) context().getGlobalMemory()->deallocateBuffer(address);
-  for (auto old = overwritten_.rbegin(); old != overwritten_.rend(); ++old)
-    std::ranges::copy(old->second, old->first);
+  std::ranges::reverse(overwritten_);
+  for (const auto& [place, bytes] : overwritten_) std::ranges::copy(bytes, place);
 }
 
 void Machine::launch(const std::function<void()>& job) {
