@@ -28,6 +28,7 @@ foreach(device opencl oclgrind standin)
   if(NOT device STREQUAL standin OR TARGET cuda_standin)
     add_test(NAME Statements.AreRightOn/${device}
              COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/statements/on ${PROJECT_BINARY_DIR} ${device} quick)
+    set_tests_properties(Statements.AreRightOn/${device} PROPERTIES COST 100) # the longest start first
   endif()
 endforeach()
 

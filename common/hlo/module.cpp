@@ -228,9 +228,9 @@ class ModuleReader {
 }  // namespace
 
 bool looks_like_module(std::string_view text) {
-  text = trimmed(without_mark(text));
-  return text.starts_with("HloModule ") || text.starts_with("module @") || text.starts_with("//") ||
-         text.starts_with("/*");
+  for (text = trimmed(without_mark(text)); text.starts_with("//");)
+    text = trimmed(text.substr(std::min(text.find('\n'), text.size())));
+  return text.starts_with("HloModule ") || text.starts_with("module @");
 }
 
 Module parse_module(std::string_view text, const std::string& file) {

@@ -15,7 +15,7 @@ from jaxlib._hlo import hlo_module_from_text
 DEVICES = ["sim:tpu-v4", "sim:tpu-v5e", "sim:ipu-mk2", "sim:a100"]
 HALVES = ["--allow-fp16-accumulation"]
 PEAKS = [("sim:a100", [], 312), ("sim:a100", HALVES, 312), ("sim:rtx3070", [], 40.6), ("sim:rtx3070", HALVES, 81.3)]
-PEAKS += [("sim:v100", [], 125), ("sim:tpu-v4", [], 275), ("sim:tpu-v5e", [], 197)]
+PEAKS += [("sim:v100", [], 125), ("sim:tpu-v4", [], 275.25), ("sim:tpu-v5e", [], 196.6)]  # unrounded
 
 
 def tune(folder: Path, name: str, text: str, *flags: str) -> list[dict]:

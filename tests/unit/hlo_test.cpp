@@ -26,6 +26,11 @@ TEST(Hlo, TheWayItIsSavedMakesNoDifference) {
     EXPECT_EQ(TunedModule(text, "tpu-v4").after.seconds, seconds);
 }
 
+TEST(Hlo, IsKnownByItsFirstWords) {
+  EXPECT_TRUE(hlo::looks_like_module("// a note\n\nHloModule m"));
+  EXPECT_FALSE(hlo::looks_like_module("// a note\n{}"));
+}
+
 TEST(Hlo, WhatIsWrittenBackCostsWhatWasPromised) {
   for (const char* device : {"tpu-v4", "a100"}) {
     const TunedModule tuned(constructs(), device);
