@@ -14,12 +14,31 @@ constexpr size_t kTellingReadings = 6;
 constexpr double kSlowPace = 1.04;  // less may be the readings' own noise
 constexpr double kDeviations = 3;
 
-void add_steps(std::vector<double>& steps, const std::vector<double>& times) {
+constexpr double kSureSpell = 1.5;
+
+// Without the readings of sure spells: where those are short, they would pass for noise.
+void add_steps(std::vector<double>& steps, std::vector<double> times) {
+  if (times.empty()) return;
+  std::erase_if(times, [most = kSureSpell * quiet_level_of(times)](double time) { return time > most; });
   for (size_t i = 1; i < times.size(); ++i) steps.push_back(std::log(times[i] / times[i - 1]));
 }
 
+double noise_of(std::vector<double> steps) {
+  return steps.empty() ? 0 : deviation_of_steps(std::move(steps));
+}
+
 // What comes and goes between two readings is no spell, and waiting would not help.
-double factor_of_a_spell(double noise) { return std::max(kDisturbedFactor, 1 + kDeviations * noise); }
+double factor_of_a_spell(double noise) {
+  return std::clamp(1 + kDeviations * noise, kDisturbedFactor, kSureSpell);
+}
+
+// A reading may catch only the edge of a spell, and the trial beside it the middle.
+double depth_of_spells(const std::vector<double>& slowdowns, double noise) {
+  std::vector<double> in_spells;
+  std::ranges::copy_if(slowdowns, std::back_inserter(in_spells),
+                       [&](double slowdown) { return slowdown > factor_of_a_spell(noise); });
+  return in_spells.empty() ? 1 : median_of(std::move(in_spells));
+}
 
 // How slow a station is around one of its readings, spells apart.
 double pace_at(const std::vector<double>& slowdowns, size_t reading, size_t reach) {
@@ -46,15 +65,15 @@ void Yardstick::apply(const wire::LogEntry& entry, const Ledger& ledger) {
   if (!entry.has_measured() || measured.reused() || measured.has_same_as()) return;
   Station& station = stations_[station_of(measured.outcome().worker())];
   const auto& samples = measured.outcome().timing().samples_ms();
-  station.unread_ms += std::reduce(samples.begin(), samples.end(), measured.outcome().compile_ms());
   if (measured.has_reading()) {
     station.readings.push_back({measured.reading().trial(), measured.reading().time_ms()});
     station.unread_ms = 0;
     ++readings_;
   }
+  station.unread_ms += std::reduce(samples.begin(), samples.end(), measured.outcome().compile_ms());
   moments_.resize(std::max<size_t>(moments_.size(), measured.trial() + 1));
   Moment& moment = moments_[measured.trial()];
-  moment = {&station, static_cast<uint32_t>(station.readings.size()), moment.repeats};
+  moment = {&station, static_cast<uint32_t>(station.readings.size()), moment.repeats, measured.has_reading()};
   if (measured.is_repeat()) {
     ++moment.repeats;
     ++repeats_;
@@ -76,19 +95,26 @@ std::optional<double> Yardstick::most_quiet_ms(const std::string& station) const
   for (size_t i = readings.size() - std::min(readings.size(), kRecent); i < readings.size(); ++i) {
     if (readings[i].trial == trial_) times.push_back(readings[i].time_ms);
   }
-  if (times.size() < kTellingReadings) return std::nullopt;
+  if (readings.size() < kTellingReadings || times.empty()) return std::nullopt;
+  if (times.size() < kTellingReadings) return kSureSpell * std::min(std::ranges::min(times), trial_ms_);
   std::vector<double> steps;
   add_steps(steps, times);
-  return factor_of_a_spell(deviation_of_steps(std::move(steps))) * quiet_level_of(std::move(times));
+  return factor_of_a_spell(noise_of(std::move(steps))) * quiet_level_of(std::move(times));
 }
 
-Yardstick::Slowdowns Yardstick::slowdowns() const {
+Yardstick::Slowdowns Yardstick::slowdowns(const Ledger& ledger) const {
   std::map<size_t, std::vector<double>> times;
   for (const auto& entry : stations_) {
     for (const Reading& reading : entry.second.readings) times[reading.trial].push_back(reading.time_ms);
   }
   std::map<size_t, double> usual;
-  for (auto& [trial, each] : times) usual[trial] = quiet_level_of(std::move(each));
+  for (auto& [trial, each] : times) {
+    usual[trial] = quiet_level_of(each);
+    // So few readings may all be of one spell.
+    if (each.size() < kTellingReadings && ledger.passed(trial) &&
+        kSureSpell * ledger.time_ms(trial) < usual[trial])
+      usual[trial] = ledger.time_ms(trial);
+  }
   Slowdowns all;
   for (const auto& entry : stations_) {
     std::vector<double>& own = all[&entry.second];
@@ -107,7 +133,7 @@ Yardstick::Verdict Yardstick::judge(const Ledger& ledger) const {
   constexpr size_t kMostConsidered = 1000;
   constexpr size_t kReadingsOfAPace = 32;
   constexpr uint32_t kMostRepeatsOfOne = 2;
-  const Slowdowns all = slowdowns();
+  const Slowdowns all = slowdowns(ledger);
   std::vector<double> steps;
   std::map<std::string, double> paces;
   for (const auto& [name, station] : stations_) {
@@ -115,28 +141,37 @@ Yardstick::Verdict Yardstick::judge(const Ledger& ledger) const {
     add_steps(steps, own);
     paces[name] = pace_at(own, own.size(), 2 * kReadingsOfAPace);
   }
-  const double noise = steps.empty() ? 0 : deviation_of_steps(std::move(steps));
+  const double noise = noise_of(std::move(steps));
+  std::map<const Station*, double> depths;
+  for (const auto& [station, own] : all) depths[station] = depth_of_spells(own, noise);
 
   struct Estimate {
     double calibrated_ms;
     size_t trial;
-    double at_best_ms;  // if the slower reading beside it held for it too
+    double at_best_ms;  // if a spell beside it held for it too
     uint32_t repeats = 0;
+    bool began_in_spell = false;
   };
   std::vector<Estimate> estimates;
   for (const size_t trial : ledger.leaders(kMostConsidered)) {
     const double time_ms = ledger.time_ms(trial);
     Estimate& estimate = estimates.emplace_back(Estimate{time_ms, trial, time_ms});
     if (trial >= moments_.size() || moments_[trial].station == nullptr) continue;
-    const auto& [station, readings, repeats] = moments_[trial];
+    const auto& [station, readings, repeats, has_own_reading] = moments_[trial];
     const std::vector<double>& own = all.at(station);
     const double pace = pace_at(own, readings, kReadingsOfAPace);
     const double beside =
         std::max(readings > 0 ? own[readings - 1] : 0, readings < own.size() ? own[readings] : 0);
-    estimate = {time_ms / pace, trial, time_ms / (beside > factor_of_a_spell(noise) * pace ? beside : pace),
-                repeats};
+    const double at_worst =
+        beside > factor_of_a_spell(noise) * pace ? std::max(beside, depths.at(station)) : pace;
+    estimate = {time_ms / pace, trial, time_ms / at_worst, repeats,
+                has_own_reading && own[readings - 1] > factor_of_a_spell(noise) * pace};
   }
   std::ranges::stable_sort(estimates, {}, &Estimate::calibrated_ms);
+  // Repeats and places in the heat are few, so beyond the finalists the likeliest come first.
+  std::ranges::stable_sort(
+      estimates.begin() + std::min<ptrdiff_t>(Ledger::kFinalists, std::ssize(estimates)), estimates.end(), {},
+      [](const Estimate& each) { return each.began_in_spell ? each.at_best_ms : each.calibrated_ms; });
 
   Verdict verdict;
   const double best_ms = estimates[0].calibrated_ms;

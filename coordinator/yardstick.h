@@ -44,11 +44,12 @@ class Yardstick {
     const Station* station = nullptr;
     uint32_t readings = 0;  // up to and with its own
     uint32_t repeats = 0;
+    bool has_own_reading = false;
   };
   // Of each station's readings: their ratios to the whole class's usual time.
   using Slowdowns = std::map<const Station*, std::vector<double>>;
 
-  [[nodiscard]] Slowdowns slowdowns() const;
+  [[nodiscard]] Slowdowns slowdowns(const Ledger& ledger) const;
   [[nodiscard]] Verdict judge(const Ledger& ledger) const;
 
   std::optional<size_t> trial_;

@@ -35,6 +35,23 @@ TEST(Yardstick, WhatLostInASlowSpellIsMeasuredAgain) {
   EXPECT_LT(lab.measured, 144 + 10) << "only those that might have won";
 }
 
+TEST(Yardstick, SpellsAsShortAsATrialAreNotTakenForNoise) {
+  for (uint64_t seed = 0; seed < 12; ++seed) {
+    Simulation lab(gentle, 1, seed);
+    double most_quiet = 0;
+    pace(lab.fleet[0], [&](const wire::Task& task) {
+      if (task.kind() == wire::Task::RACE)
+        most_quiet =
+            task.yardstick().most_ms() / gentle(config_from(task.yardstick().config()), task).timing->time_ms;
+      return lab.measured <= 144 && lab.measured % 3 == 0 ? 2 : 1;
+    });
+    EXPECT_EQ(to_string(winner_of(lab.run(submission(grid_problem(), "random", 144, seed)))),
+              "BLOCK=16 A=7 B=0")
+        << seed;
+    EXPECT_THAT(most_quiet, AllOf(testing::Gt(1), testing::Lt(1.2))) << seed;
+  }
+}
+
 TEST(Yardstick, RepeatsAreBoundedOnADeviceThatNeverSettles) {
   Simulation lab(gentle);
   pace(lab.fleet[0],

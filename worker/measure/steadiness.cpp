@@ -24,6 +24,12 @@ double Steadiness::await_quiet() {
   return latest_ms_;
 }
 
+void Steadiness::begin_anew() {
+  was_unsettled_ = has_never_settled();
+  kept_ = disturbed_ = 0;
+  patience_s_ = lost_s_ + granted_s_;
+}
+
 void Steadiness::in_quiet(const std::function<void()>& measure) {
   if (!yardstick_ || most_ms_ == 0) return measure();
   while (true) {

@@ -27,8 +27,11 @@ class Steadiness {
   // Has `measure` called, and again until the readings before and after it are quiet.
   void in_quiet(const std::function<void()>& measure);
 
+  // What follows has as much patience again, and must settle by itself.
+  void begin_anew();
+
   // Whether much of what was kept may be of slow spells.
-  [[nodiscard]] bool has_never_settled() const { return 3 * disturbed_ > kept_; }
+  [[nodiscard]] bool has_never_settled() const { return was_unsettled_ || 3 * disturbed_ > kept_; }
   // The clock, less the time that slow spells have cost.
   [[nodiscard]] double useful_seconds() const { return clock_.now() - lost_s_; }
 
@@ -42,6 +45,8 @@ class Steadiness {
   double latest_ms_ = 0;
   bool was_quiet_ = false;
   double lost_s_ = 0;
+  double granted_s_ = patience_s_;
+  bool was_unsettled_ = false;
   size_t kept_ = 0;
   size_t disturbed_ = 0;
 };
