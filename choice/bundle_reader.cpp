@@ -129,6 +129,9 @@ Profile read_profile(const Part& part, const std::string& name, const Descriptor
                     part["samples_ms"].numbers(),
                     part["energy_mj"].number_if_any().value_or(0),
                     part["cost"].number_if_any().value_or(0)};
+  for (const auto& [metric, value] : part["metrics"].is_null() ? Config() : part["metrics"].config()) {
+    if (value.is_number()) profile.timing.metrics[metric] = value.number();
+  }
   profile.flops = part["flops"].number_if_any();
   profile.bytes = part["bytes"].number_if_any();
   for (const Part& sizes : part["checked_sizes"].items()) profile.checked_sizes.push_back(sizes.sizes());

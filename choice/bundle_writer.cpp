@@ -34,6 +34,7 @@ Json build_json(const Catalog& catalog, const Profile& profile) {
     return {};
   }
   const Plan plan = plan_variant(*catalog.problem, profile.sizes, profile.config, profile.device);
+  if (catalog.problem->commands) return {{"build", plan.build}, {"run", plan.run}};
   Json launches = Json::array();
   for (const BoundLaunch& launch : plan.launches) {
     Json arguments = Json::array();
@@ -85,6 +86,7 @@ Json profile_json(const Catalog& catalog, const Profile& profile) {
               {"finished_at", profile.finished_at}};
   if (profile.timing.cost > 0)
     object.update({{"energy_mj", profile.timing.energy_mj}, {"cost", profile.timing.cost}});
+  if (!profile.timing.metrics.empty()) object["metrics"] = profile.timing.metrics;
   object.update(origin_json(profile));
   return object;
 }

@@ -64,6 +64,9 @@ Catalog open_catalog_for(Question& question, StoreReader& store, const std::stri
   if (!question.is_described && question.device.backend.empty())
     question.device =
         choose_devices({catalog.problem ? backend_for(*catalog.problem) : "opencl"})[0].descriptor;
+  if (!question.is_described && catalog.problem && catalog.problem->commands &&
+      question.device.realm() == "real")
+    question.device = for_commands(question.device);
   return catalog;
 }
 

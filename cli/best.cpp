@@ -45,7 +45,8 @@ std::string speed_of(const Answer& answer) {
   if (const Profile* profile = own_profile(answer)) {
     if (profile->timing.low_ms < profile->timing.high_ms)
       speed += fmt::format(" ({})", format_interval(profile->timing));
-    if (profile->timing.cost > 0) speed += ", " + format_energy(profile->timing);
+    if (profile->timing.energy_mj > 0) speed += ", " + format_energy(profile->timing);
+    if (!profile->timing.metrics.empty()) speed += ", " + to_string(profile->timing.metrics);
     if (profile->flops) speed += fmt::format(", {} GFLOP/s", format_rate(profile->flops, time_ms));
     if (profile->bytes) speed += fmt::format(", {} GB/s", format_rate(profile->bytes, time_ms));
   }

@@ -144,6 +144,9 @@ int run_check(const CheckFlags& flags) {
     throw InputError(Place{flags.problem}, problem.why_no_source + ", so there is nothing to compile");
   if (problem.graph)
     throw InputError(Place{flags.problem}, "a module has nothing to compile; `tunefarm space` checks it");
+  if (problem.commands)
+    throw InputError(Place{flags.problem},
+                     "commands are built as they are tuned; `tunefarm space` checks the file");
   warn_of_source(problem);
   CompilerPool pool(flags.compilers.value_or(CompilerPool::usual_size()), flags.store.data_folder());
   Json results = Json::array();

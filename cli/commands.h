@@ -125,7 +125,9 @@ struct TuneFlags {
   bool recheck = false;
   bool fresh = false;
   bool no_verify = false;
+  bool allows_commands = false;
   bool profile = false;
+  bool progress_as_json = false;
   bool json = false;
   StoreFlags store;
 };
@@ -163,6 +165,7 @@ struct WorkerFlags {
   std::string drain_timeout = "60s";
   std::string exit_when_idle;
   std::string health_file;
+  bool allows_commands = false;
   std::string team;
   std::string device_class;
   std::string reference_folder;

@@ -47,7 +47,7 @@ int run_devices(bool json) {
   Json entries = Json::array();
   std::vector<Row> rows{{"id", "vendor", "type", "generation", "model", "driver", "UUID"}};
   std::string advice;
-  for (const auto& [id, device, uuid, compiler] : devices) {
+  for (const auto& [id, device, uuid, compiler, lock_name] : devices) {
     Json& entry = entries.emplace_back(Json{{"id", id}});
     entry.update(json_of(device));
     entry.update({{"model_key", device.model_key()}, {"rule", rule_for(device)}});

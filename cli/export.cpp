@@ -94,7 +94,7 @@ Exported export_profiles(const ExportFlags& flags, const std::string& format) {
           catalog.problem && !catalog.problem->launches.empty()
               ? fmt::format("a header is for OpenCL; export '{}' as a bundle, for the runtime library",
                             catalog.name)
-              : fmt::format("'{}' has only recordings, and no kernel for a header", catalog.name);
+              : fmt::format("'{}' has only recordings or commands, and no kernel for a header", catalog.name);
       if (!flags.names.empty()) throw std::runtime_error(lack);
       spdlog::warn("{}", printable(lack));
       continue;

@@ -10,6 +10,7 @@ Json json_of(const Config& config, const Timing& timing, std::optional<double> f
               {"time_ms", timing.time_ms},
               {"interval_ms", {timing.low_ms, timing.high_ms}}};
   if (timing.energy_mj > 0) object["energy_mj"] = timing.energy_mj;
+  if (!timing.metrics.empty()) object["metrics"] = timing.metrics;
   if (flops) object["gflops"] = *flops / timing.time_ms / 1e6;
   if (bytes) object["gbps"] = *bytes / timing.time_ms / 1e6;
   return object;

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cli/lab_view.h"
 #include "cli/table.h"
 #include "common/system.h"
 
@@ -34,10 +35,17 @@ size_t terminal_columns() {
 
 }  // namespace
 
-ProgressDisplay::ProgressDisplay() : on_terminal_(isatty(STDERR_FILENO) != 0) {}
+ProgressDisplay::ProgressDisplay(bool as_json)
+    : as_json_(as_json), on_terminal_(isatty(STDERR_FILENO) != 0) {}
 
 ProgressDisplay::~ProgressDisplay() {
   if (line_is_open_) std::fputs("\r\033[K", stderr);
+}
+
+void ProgressDisplay::print_as_json(const wire::Progress& progress, const std::string& text) {
+  Json line = campaign_json(progress);
+  line["text"] = text;
+  fmt::print(stderr, "{}\n", dump(line));
 }
 
 void ProgressDisplay::show(const wire::Progress& progress) {
@@ -70,7 +78,9 @@ void ProgressDisplay::show(const wire::Progress& progress) {
     line += fmt::format(", {} left", format_duration(*left));
   }
 
-  if (on_terminal_) {
+  if (as_json_) {
+    if (std::exchange(last_line_, line) != line) print_as_json(progress, line);
+  } else if (on_terminal_) {
     fmt::print(stderr, "\r{:.{}}\033[K", line, terminal_columns() - 1);
     line_is_open_ = true;
   } else if (steady_seconds() - *logged_at_ >= kLogSeconds) {

@@ -33,6 +33,7 @@ Json trial_json(const RunReport& report, const RunReport::Trial& trial) {
     object["samples_ms"] = outcome.timing->samples_ms;
     object["stopped_early"] = outcome.cutoff_ms.has_value();
     if (outcome.timing->energy_mj > 0) object["energy_mj"] = outcome.timing->energy_mj;
+    if (!outcome.timing->metrics.empty()) object["metrics"] = outcome.timing->metrics;
     if (outcome.timed_from_us != 0) object["timed_us"] = {outcome.timed_from_us, outcome.timed_until_us};
   }
   if (!outcome.ok()) object["evidence"] = outcome.evidence;
@@ -103,13 +104,14 @@ Json run_json(const Problem& problem, const RunReport& report, const std::option
 std::string standings_table(const Problem& problem, const RunReport& report) {
   const std::optional<double> baseline = report.baseline_ms();
   std::vector<Row> rows{
-      {"", "time", "95% interval", "energy", "GFLOP/s", "GB/s", "speed-up", "configuration"}};
+      {"", "time", "95% interval", "energy", "GFLOP/s", "GB/s", "speed-up", "metrics", "configuration"}};
   const auto add = [&](const std::string& label, const Config& config, const Timing& timing) {
     rows.push_back({label, format_milliseconds(timing.time_ms),
                     timing.samples_ms.size() > 1 ? format_interval(timing) : "", format_energy(timing),
                     format_rate(amount_at(problem.flops, report.sizes), timing.time_ms),
                     format_rate(amount_at(problem.bytes, report.sizes), timing.time_ms),
-                    baseline ? fmt::format("{:.2f}x", *baseline / timing.time_ms) : "", to_string(config)});
+                    baseline ? fmt::format("{:.2f}x", *baseline / timing.time_ms) : "",
+                    to_string(timing.metrics), to_string(config)});
   };
   bool baseline_shown = false;
   for (const auto& [trial, timing, config, is_tie] : report.standings) {
@@ -160,29 +162,32 @@ std::string remarks_on_winner(const Problem& problem, const RunReport& report,
                             format_sizes(analysis.verified_sizes));
 }
 
-void print_run(const Problem& problem, const RunReport& report, const std::optional<Roofline>& roofline) {
+std::string run_text(const Problem& problem, const RunReport& report,
+                     const std::optional<Roofline>& roofline) {
   const auto reused = std::ranges::count(report.trials, true, &RunReport::Trial::reused);
-  fmt::print("{}", printable(fmt::format("\n{}{} on {}: {} trials{}{}\n\n", problem.name,
-                                         report.sizes.empty() ? "" : " at " + to_string(report.sizes),
-                                         report.device.label(), report.trials.size(),
-                                         reused > 0 ? fmt::format(", {} of them from the store", reused) : "",
-                                         report.finished ? "" : ", UNFINISHED")));
+  std::string text = printable(
+      fmt::format("\n{}{} on {}: {} trials{}{}\n\n", problem.name,
+                  report.sizes.empty() ? "" : " at " + to_string(report.sizes), report.device.label(),
+                  report.trials.size(), reused > 0 ? fmt::format(", {} of them from the store", reused) : "",
+                  report.finished ? "" : ", UNFINISHED"));
   if (!report.recheck.empty())
-    fmt::print("  {}: {}.\n\n", report.has_moved ? "Searched again" : "Holds", printable(report.recheck));
+    text += fmt::format("  {}: {}.\n\n", report.has_moved ? "Searched again" : "Holds",
+                        printable(report.recheck));
   if (!report.standings.empty() && problem.graph) {
-    fmt::print("{}  These times are a model's.\n\n",
-               LayoutView(problem, report.device, report.standings[0].config).tables());
+    text += fmt::format("{}  These times are a model's.\n\n",
+                        LayoutView(problem, report.device, report.standings[0].config).tables());
   } else if (!report.standings.empty()) {
-    fmt::print("{}{}\n", standings_table(problem, report),
-               printable(remarks_on_winner(problem, report, roofline)));
+    text += fmt::format("{}{}\n", standings_table(problem, report),
+                        printable(remarks_on_winner(problem, report, roofline)));
   }
-  if (!report.failures().empty()) fmt::print("{}\n", failures_table(report));
+  if (!report.failures().empty()) text += fmt::format("{}\n", failures_table(report));
   std::vector<Row> sources{{"warm start from", "trials", "size", "source"}};
   for (const wire::PriorSummary& source : report.prior) {
     sources.push_back({from_wire(source.device()).label(), std::to_string(source.trials()),
                        to_string(sizes_from(source.sizes())), source.other_source() ? "earlier" : ""});
   }
-  if (!report.prior.empty()) fmt::print("{}\n", format_table(sources, 2));
+  if (!report.prior.empty()) text += fmt::format("{}\n", format_table(sources, 2));
+  return text;
 }
 
 void warn_of_conditions(const RunReport& report) {
@@ -232,10 +237,11 @@ int print_results(const wire::Progress& campaign, const Problem& problem, StoreR
   Json results = Json::array();
   for (const RunReport& report : reports) {
     const std::optional<Roofline> roofline = roofline_of(problem, report.sizes, report.device, data_dir);
+    const std::string text = run_text(problem, report, roofline);
     if (json) {
-      results.push_back(run_json(problem, report, roofline));
+      results.emplace_back(run_json(problem, report, roofline))["report"] = trimmed(text);
     } else {
-      print_run(problem, report, roofline);
+      fmt::print("{}", text);
     }
   }
   Json dispatch = Json::array();

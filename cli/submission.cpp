@@ -81,7 +81,8 @@ Submission::Submission(const TuneFlags& flags, const std::vector<ChosenDevice>& 
   search.set_seed(flags.seed);
   search.set_window(flags.window);
   search.set_warm_start(!flags.no_warm_start);
-  for (const ChosenDevice& device : devices) *search.add_devices() = to_wire(device.descriptor);
+  for (const ChosenDevice& device : suited_to(problem, devices))
+    *search.add_devices() = to_wire(device.descriptor);
   *message.mutable_budget() = budget_of(flags);
   search.set_recheck(flags.recheck);
   if (flags.fresh || flags.recheck) message.set_fresh_token(random_token());

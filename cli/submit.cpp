@@ -26,8 +26,9 @@ Submission order_of(const SubmitFlags& flags, const std::function<StoreReader&()
   wire::Selection selection;
   std::vector<std::string> named;
   for (const std::string& device : flags.tune.devices) {
-    if (const std::string kind = lower_case(device);
-        std::ranges::count(kRealBackends, kind) > 0 || kind == kReplayBackend || kind == kSimBackend) {
+    if (const std::string kind = lower_case(device); std::ranges::count(kRealBackends, kind) > 0 ||
+                                                     kind == kReplayBackend || kind == kSimBackend ||
+                                                     kind == kCommandBackend) {
       selection.add_backends(kind);
     } else {
       named.push_back(device);
@@ -142,7 +143,7 @@ double patience_until(double deadline) {
 int wait_for_results(Vigil& vigil, Client& client, const Problem& problem, double deadline,
                      const TuneFlags& flags) {
   for (;; vigil.look_again(patience_until(deadline))) {
-    for (ProgressDisplay display; !vigil.is_over() && steady_seconds() < deadline;
+    for (ProgressDisplay display(flags.progress_as_json); !vigil.is_over() && steady_seconds() < deadline;
          vigil.look_again(patience_until(deadline))) {
       vigil.say_what_it_waits_for();
       display.show(vigil.progress());
@@ -181,6 +182,9 @@ int run_submit(const SubmitFlags& flags) {
   Client& client = connect();
   Vigil vigil(client, submission.message);
   const std::string campaign = vigil.progress().campaign();
+  if (flags.tune.progress_as_json) ProgressDisplay::print_as_json(vigil.progress(), "submitted");
+  if (submission.problem.commands && vigil.progress().runs().empty())
+    spdlog::info("only a worker with --allow-commands takes this problem");
   const bool waits = flags.wait || !flags.deadline.empty();
   catch_stop_signals();
   try {

@@ -10,6 +10,7 @@
 #include "common/wire/convert.h"
 #include "coordinator/local_farm.h"
 #include "coordinator/report.h"
+#include "coordinator/request.h"
 #include "search/search.h"
 #include "worker/compiler_pool.h"
 
@@ -23,7 +24,9 @@ size_t workers_for(const ChosenDevice& device, const TuneFlags& flags, const Pro
                    size_t simulated) {
   constexpr double kCopiesOfABuffer = 4;
   if (flags.workers > 0) return flags.workers;
-  if (problem.graph || device.descriptor.is_replay() ||
+  const bool has_nothing_to_build =
+      problem.graph || (problem.commands && problem.commands->variant.build.empty());
+  if (has_nothing_to_build || device.descriptor.is_replay() ||
       (device.descriptor.type != "cpu" && !device.descriptor.is_simulated()))
     return 1;
   double bytes = 1;
@@ -58,6 +61,7 @@ std::vector<std::vector<std::string>> worker_flags_for(const std::vector<ChosenD
     spec.memory_limit = flags.memory_limit;
     spec.reference_folder = scratch / std::to_string(all.size());
     std::vector<std::string> words = spec.flags();
+    if (flags.allows_commands) words.emplace_back("--allow-commands");
     words.push_back("--device-class=" + device.descriptor.device_class());
     all.insert(all.end(), workers_for(device, flags, problem, static_cast<size_t>(simulated)), words);
   }
@@ -97,6 +101,15 @@ int run_tune(const TuneFlags& flags) {
       *submission.message.mutable_search()->add_devices() = to_wire(devices[0].descriptor);
     }
   }
+  devices = suited_to(submission.problem, devices);
+  const auto runs_commands = [](const ChosenDevice& device) {
+    return device.descriptor.backend == kCommandBackend;
+  };
+  if (submission.problem.commands && std::ranges::any_of(devices, runs_commands) && !flags.allows_commands) {
+    throw InputError(Place{flags.problem},
+                     "it names programs, which would run with your rights; give --allow-commands");
+  }
+  for (const ChosenDevice& device : devices) check_device_can_run(submission.problem, device.descriptor);
   warn_of_recordings(devices);
   if (!flags.output.empty() && (!submission.problem.graph || devices.size() > 1))
     throw InputError(Place{"--output"},
@@ -111,7 +124,7 @@ int run_tune(const TuneFlags& flags) {
   wire::Progress end;
   {
     LocalFarm farm(flags.store.data_folder(), access->address(), worker_flags);
-    ProgressDisplay display;
+    ProgressDisplay display(flags.progress_as_json);
     end = farm.run(std::move(submission.message),
                    [&](const wire::Progress& progress) { display.show(progress); });
   }

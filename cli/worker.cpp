@@ -10,25 +10,46 @@
 namespace tunefarm::cli {
 namespace {
 
+std::vector<ChosenDevice> all_devices(bool may_be_none) {
+  std::vector<ChosenDevice> devices;
+  std::string troubles;
+  for (const char* backend : kRealBackends) {
+    const Inventory inventory = take_inventory(backend);
+    troubles += fmt::format("\n  {}: {}", backend, inventory.trouble);
+    if (!inventory.devices.empty() && !inventory.trouble.empty())
+      spdlog::warn("{}", printable(inventory.trouble));
+    for (const FoundDevice& found : inventory.devices)
+      devices.push_back({{found.lasting_id()}, found.descriptor});
+  }
+  if (devices.empty() && !may_be_none) throw std::runtime_error("no device:" + troubles);
+  return devices;
+}
+
+// A card that both back ends see runs commands as CUDA's.
+void add_command_devices(std::vector<ChosenDevice>& devices) {
+  const bool has_cuda = std::ranges::any_of(
+      devices, [](const ChosenDevice& each) { return each.descriptor.backend == cuda::kBackend; });
+  for (const ChosenDevice& device : std::vector(devices)) {
+    if (!has_cuda || device.descriptor.backend != "opencl" || device.descriptor.vendor != "nvidia")
+      add_once(devices, for_commands(device));
+  }
+}
+
 std::vector<DeviceSpec> devices_to_serve(const WorkerFlags& flags) {
+  for (const std::string& name : flags.devices) {
+    if (DeviceName::parse(name).backend == kCommandBackend && !flags.allows_commands)
+      throw InputError(Place{"--device"}, "a worker runs commands only with --allow-commands");
+  }
   // A `tune` has looked at its device already.
   if (!flags.team.empty()) return {{flags.devices.at(0), flags.model}};
+  std::vector<ChosenDevice> devices =
+      flags.devices.empty() ? all_devices(flags.allows_commands) : choose_devices(flags.devices, flags.model);
+  warn_of_recordings(devices);
+  if (flags.allows_commands) add_command_devices(devices);
+  if (flags.allows_commands && flags.devices.empty()) add_once(devices, choose_devices({kCommandBackend})[0]);
   std::vector<DeviceSpec> specs;
-  if (flags.devices.empty()) {
-    std::string troubles;
-    for (const char* backend : kRealBackends) {
-      const Inventory inventory = take_inventory(backend);
-      troubles += fmt::format("\n  {}: {}", backend, inventory.trouble);
-      if (!inventory.devices.empty() && !inventory.trouble.empty())
-        spdlog::warn("{}", printable(inventory.trouble));
-      for (const FoundDevice& found : inventory.devices) specs.push_back({found.lasting_id()});
-    }
-    if (specs.empty()) throw std::runtime_error("no device:" + troubles);
-    return specs;
-  }
-  const std::vector<ChosenDevice> chosen = choose_devices(flags.devices, flags.model);
-  warn_of_recordings(chosen);
-  for (const ChosenDevice& device : chosen) specs.push_back(device.spec);
+  specs.reserve(devices.size());
+  for (const ChosenDevice& device : devices) specs.push_back(device.spec);
   return specs;
 }
 

@@ -36,6 +36,7 @@ std::string Descriptor::why_not_for(const std::string& language) const {
         "sim:a100; not on {}",
         label());
   }
+  if (language == kCommandBackend) return fmt::format("its commands need a real device, not {}", label());
   return fmt::format("its source is for {}, and the device is for {}: {}", language,
                      !is_simulated()  ? backend
                      : runs("opencl") ? "opencl"

@@ -34,6 +34,8 @@ std::span<const NamedLimit> named_limits();
 inline constexpr const char* kReplayBackend = "replay";
 inline constexpr const char* kImportBackend = "import";
 inline constexpr const char* kSimBackend = "sim";
+// Of a real device on which users' own programs run.
+inline constexpr const char* kCommandBackend = "command";
 // Ends its name in other tuners' files, which have no back end.
 inline constexpr const char* kSimulatedMark = " (simulated)";
 

@@ -1,10 +1,12 @@
 #include "common/trial.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
+
+#include "common/statistics.h"
 
 namespace tunefarm {
 
@@ -30,9 +32,26 @@ void Timing::set_power(double watts, Objective objective) {
   cost = objective == Objective::kEnergyDelay ? energy_mj * time_ms : energy_mj;
 }
 
+Metrics medians_of(const std::vector<Metrics>& samples) {
+  std::map<std::string, std::vector<double>> by_name;
+  for (const Metrics& sample : samples) {
+    for (const auto& [name, value] : sample) by_name[name].push_back(value);
+  }
+  Metrics medians;
+  for (auto& [name, values] : by_name) medians[name] = median_of(std::move(values));
+  return medians;
+}
+
+std::string to_string(const Metrics& metrics) {
+  std::vector<std::string> settings;
+  for (const auto& [name, value] : metrics) settings.push_back(fmt::format("{}={:.6g}", name, value));
+  return fmt::format("{}", fmt::join(settings, " "));
+}
+
 std::string to_string(const Timing& timing) {
-  return (timing.cost > 0 ? fmt::format("{:.4g} mJ in ", timing.energy_mj) : "") +
-         fmt::format("{:.4g} ms", timing.time_ms);
+  return (timing.energy_mj > 0 ? fmt::format("{:.4g} mJ in ", timing.energy_mj) : "") +
+         fmt::format("{:.4g} ms", timing.time_ms) +
+         (timing.metrics.empty() ? "" : " with " + to_string(timing.metrics));
 }
 
 Timing summarize(std::vector<double> samples_ms) {

@@ -45,6 +45,12 @@ struct Method {
   [[nodiscard]] std::string suffix() const;
 };
 
+// What a user's program reports beside its time.
+using Metrics = std::map<std::string, double>;
+Metrics medians_of(const std::vector<Metrics>& samples);
+// "bytes=4096 error=1e-05"
+std::string to_string(const Metrics& metrics);
+
 // A median and the distribution-free 95% interval around it (the whole range, below six samples).
 struct Timing {
   double time_ms = 0;
@@ -53,7 +59,8 @@ struct Timing {
   std::vector<double> samples_ms;
   // Both are 0 where the objective is time.
   double energy_mj = 0;
-  double cost = 0;  // the objective: mJ, or mJ times ms
+  double cost = 0;  // the objective: mJ, mJ times ms, or what cost_of_objective() makes of a metric
+  Metrics metrics;
 
   // What variants are ranked by; less is better.
   [[nodiscard]] double score() const { return cost > 0 ? cost : time_ms; }

@@ -59,7 +59,7 @@ std::string Lane::run_id(const Slot& slot, Stage stage) const {
 
 bool Lane::makes_portfolio() const {
   return slots_.size() > 1 && !charter_.record.dispatch().is_off() && !device_.is_replay() &&
-         !charter_.problem.overrides.method.needs_energy();
+         charter_.problem.ranks_by_time();
 }
 
 void Lane::update_budgets() {
@@ -328,7 +328,7 @@ void Lane::end_guests(Slot& slot) {
   constexpr double kWorthSaying = 1.05;
   const Entrants raced = leaders_in(*slot.run);
   const std::optional<Outcome> host = slot.run->result_of(slot.run->ledger().entrants()[0].config);
-  if (slot.run->setup().problem.overrides.method.needs_energy() || raced.empty() || !host || !host->ok() ||
+  if (!slot.run->setup().problem.ranks_by_time() || raced.empty() || !host || !host->ok() ||
       host->timing->time_ms < kWorthSaying * raced[0].time_ms)
     return;
   slot.shown.add_notes(fmt::format("another device's leader ({}) is {:.3g}x as fast here: tune on, or pin it",

@@ -93,6 +93,9 @@ void check_device_can_run(const Problem& problem, const Descriptor& device) {
     throw InputError(place, problem.why_no_source + ", so only a replay:FILE device can tune it");
   }
   if (!device.runs(problem.backend)) throw InputError(place, device.why_not_for(problem.backend));
+  if (const std::string misfit = problem.commands ? problem.commands->why_not_on(device) : "";
+      !misfit.empty())
+    throw InputError(place, misfit);
   if (!problem.verified && problem.overrides.verify) {
     throw InputError(
         place,
@@ -109,9 +112,16 @@ bool is_selected(const wire::Selection& selection, const Problem& problem, const
   };
   const bool can_run = device.is_replay() ? is_replayable(problem, replayable)
                                           : problem.why_no_source.empty() && device.runs(problem.backend);
+  if (can_run && problem.commands && !device.is_replay() && !problem.commands->why_not_on(device).empty())
+    return false;
+  // A device that runs commands is asked for as the one that it stands for.
+  const bool is_stood_for = device.backend == kCommandBackend &&
+                            (allows(selection.backends(), "opencl") ||
+                             (device.vendor == "nvidia" && allows(selection.backends(), "cuda")));
   return can_run && allows(selection.vendors(), device.vendor) && allows(selection.types(), device.type) &&
          allows(selection.generations(), device.generation) &&
-         allows(selection.models(), device.model, true) && allows(selection.backends(), device.backend);
+         allows(selection.models(), device.model, true) &&
+         (is_stood_for || allows(selection.backends(), device.backend));
 }
 
 Request::Request(const wire::ToCoordinator::Submit& submit, StoreReader& store)

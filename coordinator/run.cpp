@@ -18,6 +18,8 @@ wire::Outcome Run::bounded(const wire::Outcome& sent) {
   Outcome outcome = from_wire(sent);
   if (outcome.timing && outcome.timing->samples_ms.size() > kMostSamples)
     outcome.timing->samples_ms.resize(kMostSamples);
+  if (outcome.timing && sent.timing().metrics().ByteSizeLong() > kMostTextBytes)
+    outcome.timing->metrics.clear();
   if (outcome.evidence.size() > kMostTextBytes) outcome.evidence.resize(kMostTextBytes);
   if (outcome.extras.size() > kMostTextBytes) outcome.extras.clear();
   if (sent.resources().ByteSizeLong() + sent.conditions().ByteSizeLong() > kMostTextBytes)
@@ -40,7 +42,7 @@ Run::Run(Setup setup, Context& context, const Crew& crew)
     return;
   }
   check_launches(setup_.problem, setup_.sizes, setup_.device, space_, opening_.baseline);
-  if (!setup_.device.is_replay() && !setup_.problem.graph) twins_.emplace(setup_.problem);
+  if (!setup_.device.is_replay() && !setup_.problem.launches.empty()) twins_.emplace(setup_.problem);
   search_.emplace(space_, opening_, setup_.search,
                   read_prior(context_.store, resume_or_begin(), space_, opening_.baseline, prior_summary_));
 }
@@ -254,7 +256,7 @@ Job Run::job_for(wire::Task::Kind kind, std::vector<size_t> trials) const {
   task.set_compile_limit_s(limits_.compile_s);
   task.set_launch_limit_s(limits_.launch_s);
   if (const std::optional<double> best = ledger_.best_ms();
-      best && kind == wire::Task::MEASURE && !setup_.problem.overrides.method.needs_energy()) {
+      best && kind == wire::Task::MEASURE && setup_.problem.ranks_by_time()) {
     task.set_cutoff_ms(*best);
   }
   return {std::move(trials), std::move(task), {}};

@@ -51,13 +51,12 @@ bool Run::advance_finals() {
   return closing == Closing::kReopened;
 }
 
-// A longer campaign is worth a longer wait. A second try gets none, as it may have been to blame; and energy
-// does not follow its time.
+// A longer campaign is worth a longer wait. A second try gets none, as it may have been to blame; and other
+// objectives do not follow its time.
 void Run::add_yardstick(Job& job, const std::string& worker, double share_of_campaign) const {
   constexpr double kMostPatienceSeconds = 60;
   const auto is_doubted = [&](size_t trial) { return !audit_.doubts(trial).empty(); };
-  if (!yardstick_.trial() || std::ranges::any_of(job.trials, is_doubted) ||
-      setup_.problem.overrides.method.needs_energy())
+  if (!yardstick_.trial() || std::ranges::any_of(job.trials, is_doubted) || !setup_.problem.ranks_by_time())
     return;
   job.yardstick = yardstick_.trial();
   wire::Task::Yardstick& yardstick = *job.task.mutable_yardstick();

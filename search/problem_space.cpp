@@ -11,7 +11,7 @@
 namespace tunefarm {
 namespace {
 
-Axis axis_of(const NamedExpression& parameter, const Scope& constants) {
+Axis axis_of(const Problem& problem, const NamedExpression& parameter, const Scope& constants) {
   const Place& place = parameter.expression.place();
   const Value values = parameter.expression.evaluate(constants);
   Axis axis{parameter.name, {}};
@@ -23,7 +23,7 @@ Axis axis_of(const NamedExpression& parameter, const Scope& constants) {
   }
   std::set<std::string> macros;
   for (const Value& value : listed) {
-    check_macro_value(value, place);
+    problem.check_parameter_value(value, place);
     if (macros.insert(value.macro()).second) axis.values.push_back(value);
   }
   return axis;
@@ -146,7 +146,8 @@ Space space_of(const Problem& problem, const Sizes& sizes, const Descriptor* dev
   if (device != nullptr && device->is_replay()) device = nullptr;  // a recording tells no limits
   Scope constants = scope_of(sizes, {}, device != nullptr ? device->scope() : Scope());
   std::vector<Axis> axes;
-  for (const NamedExpression& parameter : problem.parameters) axes.push_back(axis_of(parameter, constants));
+  for (const NamedExpression& parameter : problem.parameters)
+    axes.push_back(axis_of(problem, parameter, constants));
   return {std::move(axes), constraints_of(problem, device != nullptr), std::move(constants), effort};
 }
 
@@ -176,9 +177,9 @@ std::string Fit::why_not(const Config& config) const {
   const Scope scope = scope_of(sizes_, config, device_.scope());
   try {
     for (const auto& [name, values] : problem_.parameters) {
-      check_macro_value(scope.at(name), values.place());
+      problem_.check_parameter_value(scope.at(name), values.place());
       if (values.names().empty() || (device_.is_replay() && needs_device(values))) continue;
-      if (!axis_of({name, values}, scope).index_of(scope.at(name)))
+      if (!axis_of(problem_, {name, values}, scope).index_of(scope.at(name)))
         return fmt::format("{} cannot be {} here", name, scope.at(name).repr());
     }
     for (const Constraint& constraint : constraints_) {

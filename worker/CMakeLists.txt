@@ -37,6 +37,8 @@ tunefarm_library(worker
           devices/sim/model/coalescing.cpp devices/sim/model/estimate.cpp devices/sim/model/findings.cpp
           devices/sim/model/group_work.cpp devices/sim/model/memory_system.cpp devices/sim/model/occupancy.cpp
           devices/sim/model/sampling.cpp devices/sim/model/traffic.cpp
+          devices/command/data.cpp devices/command/device.cpp devices/command/process.cpp
+          devices/command/protocol.cpp devices/command/site.cpp devices/command/task.cpp devices/command/workshop.cpp
           probe/device_file.cpp probe/probe.cpp probe/stand.cpp probe/strides.cpp
   USES tunefarm_layout tunefarm_wire tunefarm_launch
   LINKS Eigen3::Eigen)

@@ -27,10 +27,11 @@ constexpr double kQuietSeconds = 3;
 std::string worker_name(const WorkerOptions& options, const DeviceSpec& spec) {
   const DeviceName device = DeviceName::parse(spec.id);
   const bool is_of_file = device.backend == kReplayBackend || device.backend == kSimBackend;
-  constexpr size_t kWithStartOfUuid = 17;
+  constexpr size_t kStartOfUuid = 12;
+  const size_t uuid = std::min(spec.id.find("GPU-"), spec.id.size());
   return options.name + "/" +
          (is_of_file ? device.backend + ":" + std::filesystem::path(device.path).filename().string()
-                     : spec.id.substr(0, kWithStartOfUuid));
+                     : spec.id.substr(0, uuid + kStartOfUuid));
 }
 
 // One device's side of the protocol.

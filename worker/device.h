@@ -18,7 +18,7 @@ struct DeviceName {
   std::string backend;
   std::optional<size_t> index;
   std::string
-      path;  // of a recording or a device file, a simulated device's name, or the beginning of a GPU's UUID
+      path;  // a file, a simulated device's name, the beginning of a GPU's UUID, or where commands run
 
   // Throws InputError.
   static DeviceName parse(const std::string& text);
@@ -49,8 +49,9 @@ struct DeviceSpec {
 struct FoundDevice {
   std::string id;  // "opencl:0"
   Descriptor descriptor;
-  std::string uuid;      // of a CUDA device
-  std::string compiler;  // the id of a runner that compiles ahead for it, if one can
+  std::string uuid;       // of a CUDA device
+  std::string compiler;   // the id of a runner that compiles ahead for it, if one can
+  std::string lock_name;  // for a DeviceLock
 
   // The same device for any process of this machine, whatever comes and goes.
   [[nodiscard]] std::string lasting_id() const { return uuid.empty() ? id : descriptor.backend + ":" + uuid; }
@@ -73,6 +74,8 @@ class Device {
   // Throws InputError where the problem is at fault.
   virtual wire::Answer perform(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
                                PhaseReporter& phases) = 0;
+  // No task has come for a while, so what it keeps for the next one may be in others' way.
+  virtual void rest() {}
 
  private:
   FoundDevice identity_;
@@ -91,6 +94,10 @@ std::string compiler_id(const cuda::Target& target);
 std::unique_ptr<Device> open_compiler(const DeviceSpec& spec);
 
 std::unique_ptr<Device> open_simulated_device(const DeviceSpec& spec);
+
+// The class of a real device when it runs users' programs. There is one for a processor, whatever its driver.
+Descriptor for_commands(Descriptor device);
+std::unique_ptr<Device> open_command_device(const DeviceSpec& spec);
 
 Descriptor replay_descriptor(const RecordingFile& file, const std::string& model);
 // Its results are kept apart from the recorded ones.

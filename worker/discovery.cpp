@@ -44,12 +44,18 @@ DeviceName DeviceName::parse(const std::string& text) {
     if (rest.empty())
       throw InputError(place, fmt::format("expected sim:FILE, or sim:NAME with one of {}",
                                           fmt::join(sim::simulated_names(), ", ")));
+  } else if (name.backend == kCommandBackend) {
+    const std::string kind = lower_case(rest.substr(0, rest.find(':')));
+    if (colon != std::string::npos && std::ranges::count(kRealBackends, kind) == 0)
+      throw InputError(place,
+                       fmt::format("expected command, command:cuda or command:opencl:N, not '{}'", text));
   } else if (name.backend == cuda::kBackend) {
     if (colon != std::string::npos && !name.index && !lower_case(rest).starts_with("gpu-"))
       throw InputError(place, fmt::format("expected cuda, cuda:N or cuda:GPU-UUID, not '{}'", text));
   } else if (name.backend != "opencl") {
-    throw InputError(place, unknown_name("kind of device", name.backend,
-                                         {"opencl", cuda::kBackend, kSimBackend, kReplayBackend}));
+    throw InputError(place,
+                     unknown_name("kind of device", name.backend,
+                                  {"opencl", cuda::kBackend, kCommandBackend, kSimBackend, kReplayBackend}));
   } else if (colon != std::string::npos && !name.index) {
     throw InputError(place, fmt::format("expected opencl or opencl:N, not '{}'", text));
   }
@@ -80,8 +86,41 @@ Inventory take_inventory(const std::string& backend) {
   }
   Inventory inventory{{}, reply->device_fault() + reply->devices().trouble()};
   for (const auto& entry : reply->devices().entries())
-    inventory.devices.push_back({entry.id(), from_wire(entry.device()), entry.uuid(), entry.compiler()});
+    inventory.devices.push_back(
+        {entry.id(), from_wire(entry.device()), entry.uuid(), entry.compiler(), entry.lock_name()});
   return inventory;
+}
+
+FoundDevice find_device(const std::string& name) {
+  return find_in(take_inventory(DeviceName::parse(name).backend), name);
+}
+
+ChosenDevice for_commands(const ChosenDevice& device) {
+  if (std::ranges::count(kRealBackends, device.descriptor.backend) == 0) return device;
+  const std::string gpu = device.descriptor.type == "cpu" ? "" : ":" + device.spec.id;
+  return {{kCommandBackend + gpu}, for_commands(device.descriptor)};
+}
+
+void add_once(std::vector<ChosenDevice>& devices, const ChosenDevice& device) {
+  if (std::ranges::none_of(devices,
+                           [&](const ChosenDevice& other) { return other.spec.id == device.spec.id; }))
+    devices.push_back(device);
+}
+
+std::vector<ChosenDevice> suited_to(const Problem& problem, const std::vector<ChosenDevice>& devices) {
+  std::vector<ChosenDevice> suited;
+  for (const ChosenDevice& device : devices)
+    add_once(suited, problem.commands ? for_commands(device) : device);
+  return suited;
+}
+
+std::string backend_for(const Problem& problem) {
+  if (problem.graph) return "sim:tpu-v4";
+  if (!problem.commands || problem.commands->needs == Commands::Needs::kCpu)
+    return problem.backend.empty() ? "opencl" : problem.backend;
+  const bool is_cuda =
+      problem.commands->needs == Commands::Needs::kCuda || !take_inventory(cuda::kBackend).devices.empty();
+  return is_cuda ? "command:cuda" : "command:opencl";
 }
 
 std::vector<ChosenDevice> choose_devices(const std::vector<std::string>& names, const std::string& model) {
@@ -109,15 +148,15 @@ std::vector<ChosenDevice> choose_devices(const std::vector<std::string>& names, 
     } else if (parsed.backend == kSimBackend) {
       device.descriptor = sim::find_simulated(parsed.path);
       device.spec.id = "sim:" + sim::lasting_name(parsed.path);
+    } else if (parsed.backend == kCommandBackend) {
+      device = parsed.path.empty() ? ChosenDevice{{kCommandBackend}, for_commands(Descriptor{.type = "cpu"})}
+                                   : for_commands(choose_devices({parsed.path})[0]);
     } else {
       if (!inventories.contains(parsed.backend)) inventories[parsed.backend] = take_inventory(parsed.backend);
       const FoundDevice& found = find_in(inventories[parsed.backend], name);
       device = {{found.lasting_id()}, found.descriptor, nullptr, found.compiler};
     }
-    if (std::ranges::none_of(chosen,
-                             [&](const ChosenDevice& other) { return other.spec.id == device.spec.id; })) {
-      chosen.push_back(device);
-    }
+    add_once(chosen, device);
   }
   return chosen;
 }

@@ -11,11 +11,11 @@ inline constexpr std::array kRealBackends{"opencl", cuda::kBackend};
 // As a runner reports them: no driver is loaded into the caller.
 Inventory take_inventory(const std::string& backend);
 
+// One of a real back end. Throws as choose_devices() does.
+FoundDevice find_device(const std::string& name);
+
 // Where the user names no device.
-inline std::string backend_for(const Problem& problem) {
-  if (problem.graph) return "sim:tpu-v4";
-  return problem.backend.empty() ? "opencl" : problem.backend;
-}
+std::string backend_for(const Problem& problem);
 
 struct ChosenDevice {
   DeviceSpec spec;  // with an id that means the same to any process of this machine
@@ -29,5 +29,11 @@ struct ChosenDevice {
 // the machine has none.
 std::vector<ChosenDevice> choose_devices(const std::vector<std::string>& names,
                                          const std::string& model = "");
+
+// What runs users' programs on a real device; any other is left as it is.
+ChosenDevice for_commands(const ChosenDevice& device);
+// Those that stand for these devices when they work on the problem.
+std::vector<ChosenDevice> suited_to(const Problem& problem, const std::vector<ChosenDevice>& devices);
+void add_once(std::vector<ChosenDevice>& devices, const ChosenDevice& device);
 
 }  // namespace tunefarm

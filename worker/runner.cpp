@@ -1,5 +1,6 @@
 #include "worker/runner.h"
 
+#include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -30,6 +31,7 @@ void send_devices(const Inventory& inventory, const wire::Replayable& replayable
     entry.set_id(device.id);
     entry.set_uuid(device.uuid);
     entry.set_compiler(device.compiler);
+    entry.set_lock_name(device.lock_name);
     *entry.mutable_device() = to_wire(device.descriptor);
     *entry.mutable_replayable() = replayable;
   }
@@ -62,13 +64,20 @@ std::unique_ptr<Device> open_device(const DeviceSpec& spec) {
   const DeviceLock::Hold hold =
       DeviceLock().acquire(DeviceLock::Use::kCompile);  // loading a compiler is work too
   PhaseReporter({}, send_phase).enter(Phase::PREPARING);
+  if (name.backend == kCommandBackend) return open_command_device(spec);
   if (name.backend == kSimBackend) return open_simulated_device(spec);
   return name.backend == cuda::kBackend ? open_cuda_device(spec) : open_opencl_device(spec);
 }
 
+bool await_request(Device& device, wire::ToRunner& request) {
+  constexpr int kIdleMs = 10'000;
+  if (pollfd channel{kChannelFd, POLLIN, 0}; poll(&channel, 1, kIdleMs) == 0) device.rest();
+  return read_message(kChannelFd, request);
+}
+
 void serve(Device& device) {
   std::shared_ptr<const Problem> problem;
-  for (wire::ToRunner request; read_message(kChannelFd, request);) {
+  for (wire::ToRunner request; await_request(device, request);) {
     const wire::Task& task = request.task();
     PhaseReporter phases({task.compile_limit_s(), task.launch_limit_s()}, send_phase);
     wire::FromRunner reply;

@@ -104,6 +104,10 @@ void add_method(CLI::App& to, MethodFlags& method) {
               "With HLO: tensor cores may sum f16 products in f16");
 }
 
+void add_allow_commands(CLI::App& to, bool& allows) {
+  to.add_flag("--allow-commands", allows, "Run the programs that problems name, with your rights");
+}
+
 CLI::Option* add_compilers(CLI::App& to, std::optional<uint32_t>& compilers) {
   return to.add_option("--compilers", compilers, "Processes that compile side by side (default: one a core)")
       ->type_name("N")

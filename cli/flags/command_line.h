@@ -55,6 +55,7 @@ void add_lab(CLI::App& to, StoreFlags& store);
 CLI::Option* add_list(CLI::App& to, const std::string& flag, std::vector<std::string>& values,
                       const std::string& help);
 void add_method(CLI::App& to, MethodFlags& method);
+void add_allow_commands(CLI::App& to, bool& allows);
 CLI::Option* add_compilers(CLI::App& to, std::optional<uint32_t>& compilers);
 // How a device is run. Returns the options.
 std::vector<CLI::Option*> add_running(CLI::App& to, double& replay_delay, std::string& replay_noise,

@@ -34,11 +34,12 @@ void add_worker(CommandLine& line) {
                                     return run_worker(flags);
                                   });
   CLI::Option* device = add_list(worker, "--device", flags.devices,
-                                 "opencl[:N], cuda[:N], sim:NAME or replay:FILE (default: all)")
+                                 "opencl[:N], cuda[:N], command, sim:NAME or replay:FILE (default: all)")
                             ->type_name("DEVICE");
   worker.add_option("--model", flags.model, "The device of a recording")->needs(device);
   add_running(worker, flags.replay_delay, flags.replay_noise, flags.memory_limit, flags.workers);
   add_compilers(worker, flags.compilers);
+  add_allow_commands(worker, flags.allows_commands);
   worker.add_option("--name", flags.name, "As `status` shows it (default: the host's name)");
   worker
       .add_option("--drain-timeout", flags.drain_timeout, "How long it may finish its trials after SIGTERM")

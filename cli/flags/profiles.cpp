@@ -23,7 +23,7 @@ void add_device_filter(CLI::App& to, DeviceFlags& flags, std::string& backend) {
   to.add_option("--type", flags.type, "Only of gpu, cpu or accelerator");
   to.add_option("--generation", flags.generation, "Only of this generation");
   to.add_option("--model", flags.model, "Only of this model");
-  to.add_option("--backend", backend, "Only of opencl, cuda, sim, replay or import");
+  to.add_option("--backend", backend, "Only of opencl, cuda, command, sim, replay or import");
 }
 
 void add_best(CommandLine& line) {

@@ -118,6 +118,8 @@ void add_search(CLI::App& to, TuneFlags& flags) {
   to.add_flag("--no-warm-start", flags.no_warm_start, "Learn nothing from other devices, sizes and sources");
 
   to.add_flag("--no-verify", flags.no_verify, "Compare no outputs; the profile says so");
+  to.add_flag("--json-progress", flags.progress_as_json,
+              "Show progress as lines of JSON, for a program to read");
   add_json(to, flags.json);
 }
 
@@ -133,12 +135,13 @@ void add_problem(CLI::App& to, TuneFlags& flags) {
 
 void add_local_farm(CLI::App& to, TuneFlags& flags) {
   add_list(to, "--device", flags.devices,
-           "opencl[:N], cuda[:N], sim:NAME or replay:FILE (default: as the source asks)")
+           "opencl[:N], cuda[:N], command, sim:NAME or replay:FILE (default: as the problem asks)")
       ->type_name("DEVICE");
   add_search(to, flags);
   to.add_option("--model", flags.model, "The device of a recording");
   add_running(to, flags.replay_delay, flags.replay_noise, flags.memory_limit, flags.workers);
   add_compilers(to, flags.compilers);
+  add_allow_commands(to, flags.allows_commands);
   to.add_flag("--profile", flags.profile, "Say where the wall clock went");
   add_store(to, flags.store);
 }

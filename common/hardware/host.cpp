@@ -1,6 +1,12 @@
 #include "common/hardware/host.h"
 
+#include <fmt/core.h>
+#include <sched.h>
+
 #include <array>
+#include <fstream>
+
+#include "common/text.h"
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -21,6 +27,23 @@ std::optional<HostProcessor> host_processor() {
   }
 #endif
   return std::nullopt;
+}
+
+Descriptor describe_host() {
+  DeviceReport report{.name = "processor", .type = "cpu"};
+  std::ifstream facts("/proc/cpuinfo");
+  for (std::string line; std::getline(facts, line) && !line.empty();) {
+    if (line.starts_with("model name")) report.name = trimmed(line.substr(line.find(':') + 1));
+  }
+  const std::optional<HostProcessor> host = host_processor();
+  if (host) std::tie(report.vendor, report.processor) = std::tie(host->vendor, host->cpuid);
+  Descriptor device = identify(report);
+  if (host) device.driver = fmt::format("CPUID {}-{}", host->cpuid.family, host->cpuid.model);
+  device.limits = assumed_limits(device);
+  cpu_set_t allowed{};
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  device.limits.compute_units = CPU_COUNT(&allowed);
+  return device;
 }
 
 }  // namespace tunefarm::hardware

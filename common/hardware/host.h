@@ -15,4 +15,8 @@ struct HostProcessor {
 // Nothing on a machine that is not x86.
 std::optional<HostProcessor> host_processor();
 
+// This machine's processor as a program sees it, with no driver between. Of its limits, only the number of
+// compute units is its own.
+Descriptor describe_host();
+
 }  // namespace tunefarm::hardware

@@ -35,11 +35,15 @@ class Loader {
   void load(const Field& root) {
     root.allow_only({"name", "source", "include_dirs", "options", "constraints", "flops", "bytes", "sizes",
                      "parameters", "multiples", "defines", "default", "start", "arguments", "launch",
-                     "verify"});
+                     "verify", "command"});
     read_name(root);
     read_sizes(root);
     read_space(root);
-    if (problem_.why_no_source.empty()) read_kernel(root);
+    if (const Field* table = root.find("command")) {
+      read_command_problem(root, *table);
+    } else if (problem_.why_no_source.empty()) {
+      read_kernel(root);
+    }
     problem_.flops = names_.optional_expression(root, "flops", Sees::kSizes);
     problem_.bytes = names_.optional_expression(root, "bytes", Sees::kSizes);
     if (problem_.overrides.reads_data) read_data_files();
@@ -55,6 +59,18 @@ class Loader {
       problem_.launches.push_back(read_launch(field, LaunchOf::kVariant, names_, problem_));
     }
     if (problem_.launches.empty()) root.get("launch").fail("a problem needs at least one launch");
+    if (const Field* verify = root.find("verify")) read_verification(*verify);
+  }
+
+  void read_command_problem(const Field& root, const Field& table) {
+    for (const char* key : {"source", "include_dirs", "options", "defines", "launch"}) {
+      if (const Field* field = root.find(key))
+        field->fail(fmt::format("'{}' is for kernels, and this problem has a [command]", key));
+    }
+    read_commands(table, names_, problem_);
+    for (const Field& field : at_most(root.members_of("arguments"), kMostEntries, "arguments"))
+      problem_.arguments.push_back(read_argument(field, names_, problem_));
+    check_arguments_of_commands(problem_);
     if (const Field* verify = root.find("verify")) read_verification(*verify);
   }
 
@@ -189,8 +205,8 @@ class Loader {
     }
   }
 
-  Argument& output(const Field& member) {
-    Argument& found = problem_.arguments[argument_index(problem_, member.key(), member)];
+  Argument& output(const std::string& name, const Field& member) {
+    Argument& found = problem_.arguments[argument_index(problem_, name, member)];
     if (!found.is_output()) {
       member.fail(fmt::format("'{}' is not a \"write\" or \"readwrite\" buffer", found.name));
     }
@@ -203,6 +219,10 @@ class Loader {
   }
 
   void read_reference(const Field& verify) {
+    if (problem_.commands) {
+      if (const Field* field = verify.find("reference")) read_reference_commands(*field, names_, problem_);
+      return;
+    }
     problem_.reference_source = problem_.source;
     const Field* source = nullptr;
     for (const Field& table : at_most(verify.elements_of("reference"), kMostEntries, "launches")) {
@@ -218,7 +238,7 @@ class Loader {
   }
 
   void read_verification(const Field& verify) {
-    verify.allow_only({"rtol", "atol", "sizes", "reference", "expected", "tolerance"});
+    verify.allow_only({"rtol", "atol", "sizes", "reference", "expected", "tolerance", "unchecked"});
     problem_.verify_sizes = size_changes(verify.elements_of("sizes"));
     read_reference(verify);
     for (Argument& buffer : problem_.arguments) {
@@ -226,13 +246,18 @@ class Loader {
     }
     for (const Field& member : verify.members_of("tolerance")) {
       member.allow_only({"rtol", "atol"});
-      read_tolerance(member, output(member));
+      read_tolerance(member, output(member.key(), member));
     }
     for (const Field& member : verify.members_of("expected")) {
-      output(member).expected_file = names_.text_template(member, Sees::kSizes);
+      output(member.key(), member).expected_file = names_.text_template(member, Sees::kSizes);
+    }
+    for (const Field& name : verify.elements_of("unchecked")) {
+      Argument& buffer = output(name.text(), name);
+      if (buffer.expected_file) name.fail(fmt::format("'{}' is in [verify.expected] too", buffer.name));
+      buffer.is_unchecked = true;
     }
     problem_.verified = problem_.overrides.verify &&
-                        !(problem_.reference_launches.empty() && verify.members_of("expected").empty());
+                        !(verify.elements_of("reference").empty() && verify.members_of("expected").empty());
     if (problem_.verified) check_outputs_are_covered(verify);
   }
 
@@ -240,13 +265,16 @@ class Loader {
     if (std::ranges::none_of(problem_.arguments, &Argument::is_output)) {
       verify.fail("nothing can be verified: no buffer has the access \"write\" or \"readwrite\"");
     }
+    if (std::ranges::none_of(problem_.arguments, &Argument::is_checked))
+      verify.fail("nothing can be verified: every output is unchecked");
+    if (problem_.commands && problem_.commands->reference) return;
     std::set<size_t> computed;
     for (const Launch& step : problem_.reference_launches) {
       computed.insert(step.uses.begin(), step.uses.end());
     }
     for (size_t i = 0; i < problem_.arguments.size(); ++i) {
       const Argument& buffer = problem_.arguments[i];
-      if (buffer.is_output() && !buffer.expected_file && !computed.contains(i)) {
+      if (buffer.is_checked() && !buffer.expected_file && !computed.contains(i)) {
         throw InputError(buffer.place,
                          fmt::format("nothing says what the output '{}' should hold: pass it to the "
                                      "reference, list it in [verify.expected], or make it \"scratch\"",

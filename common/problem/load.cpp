@@ -65,6 +65,8 @@ void add_to_recipe(Hasher& hasher, const Problem& problem, size_t index) {
 
 std::string recipe_hash_of(const Problem& problem) {
   Hasher hasher;
+  for (size_t index = 0; problem.commands && index < problem.arguments.size(); ++index)
+    add_to_recipe(hasher, problem, index);
   for (const TextTemplate& option : problem.options) {
     for (const Expression& part : option.parts()) hasher.add(part.text());
   }
@@ -110,7 +112,7 @@ Problem load_problem(ProblemFiles files, const ProblemOverrides& overrides) {
   const std::string suffix = overrides.method.suffix();
   if (overrides.method.needs_energy() && problem.backend != "cuda")
     throw InputError(place, "--objective is only for CUDA kernels");
-  if (overrides.method.cold_cache && (problem.graph || !problem.why_no_source.empty()))
+  if (overrides.method.cold_cache && problem.launches.empty())
     throw InputError(place, "--cache needs a kernel to run");
   if ((overrides.method.keeps_entry_layouts || overrides.method.allows_fp16_accumulation) && !problem.graph)
     throw InputError(place, "--keep-entry-layouts and --allow-fp16-accumulation are only for HLO modules");

@@ -155,6 +155,12 @@ Plan plan_program(const Problem& problem, const Source& source, const std::vecto
   return plan;
 }
 
+Plan with_commands(Plan plan, const UserProgram& program, const Scope& scope) {
+  plan.build = expand_words(program.build, scope);
+  plan.run = expand_words(program.run, scope);
+  return plan;
+}
+
 void add_argument(Hasher& hasher, const BoundArgument& argument, const Problem& problem) {
   const Argument& spec = *argument.spec;
   hasher.add(spec.name).add(argument.traits().name).add_integer(static_cast<int64_t>(spec.access));
@@ -162,6 +168,7 @@ void add_argument(Hasher& hasher, const BoundArgument& argument, const Problem& 
   hasher.add(fmt::format("{:.20g} {:.20g}", argument.low, argument.high));
   if (spec.step || spec.has_either_sign)
     hasher.add(fmt::format("{:.20g} {}", argument.step, spec.has_either_sign));
+  if (spec.is_unchecked) hasher.add("unchecked");
   hasher.add_real(argument.rtol).add_real(argument.atol.value_or(-1));
   for (const std::string& path : {argument.file, argument.expected_file}) {
     hasher.add(path.empty() ? "" : problem.files.entries().at(path).hash);
@@ -182,7 +189,7 @@ void add_call(Hasher& hasher, const Launch& launch, const Problem& problem) {
 
 // By its text: the baseline's values must not matter to what a reference computes.
 void add_reference(Hasher& hasher, const Problem& problem) {
-  if (!problem.reference_launches.empty()) hasher.add(problem.reference_source.hash);
+  if (!problem.reference_launches.empty() || problem.commands) hasher.add(problem.reference_source.hash);
   for (const Launch& launch : problem.reference_launches) {
     add_call(hasher, launch, problem);
     hasher.add(launch.when ? launch.when->text() : "").add(launch.extent_in_groups ? "groups" : "global");
@@ -212,14 +219,18 @@ bool is_excluded(const Problem& problem, const Scope& scope) {
 
 Plan plan_variant(const Problem& problem, const Sizes& sizes, const Config& config,
                   const Descriptor& device) {
-  return plan_program(problem, problem.source, problem.launches, config,
-                      scope_of(sizes, config, device.scope()));
+  const Scope scope = scope_of(sizes, config, device.scope());
+  Plan plan = plan_program(problem, problem.source, problem.launches, config, scope);
+  if (!problem.commands) return plan;
+  return with_commands(std::move(plan), problem.commands->variant, scope);
 }
 
 Plan plan_reference(const Problem& problem, const Sizes& sizes, const Config& baseline,
                     const Descriptor& device) {
-  return plan_program(problem, problem.reference_source, problem.reference_launches, baseline,
-                      scope_of(sizes, baseline, device.scope()));
+  const Scope scope = scope_of(sizes, baseline, device.scope());
+  Plan plan = plan_program(problem, problem.reference_source, problem.reference_launches, baseline, scope);
+  if (!problem.commands || !problem.commands->reference) return plan;
+  return with_commands(std::move(plan), *problem.commands->reference, scope);
 }
 
 std::vector<Sizes> allowed_check_sizes(const Problem& problem, const Sizes& tuned, const Config& config,
@@ -278,6 +289,12 @@ std::string plan_key(const Problem& problem, const Sizes& sizes, const Plan& pla
     for (const size_t items : launch.local) hasher.add_integer(static_cast<int64_t>(items));
     for (const size_t items : launch.global) hasher.add_integer(static_cast<int64_t>(items));
     for (const size_t groups : launch.cluster) hasher.add_integer(static_cast<int64_t>(groups));
+  }
+  if (problem.commands) {
+    for (const std::string& path : problem.commands->files) {
+      if (const auto data = problem.files.entries().find(path); data != problem.files.entries().end())
+        hasher.add(data->second.hash);
+    }
   }
   hasher.add(problem.verified ? "verified" : "unverified");
   if (problem.verified) add_reference(hasher, problem);

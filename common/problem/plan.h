@@ -31,6 +31,8 @@ struct BoundArgument {
 
   [[nodiscard]] const ElementTraits& traits() const { return traits_of(spec->type); }
   [[nodiscard]] size_t bytes() const { return count * traits().bytes; }
+  // Whether the reference says what it must hold.
+  [[nodiscard]] bool is_of_reference() const { return spec->is_checked() && expected_file.empty(); }
 };
 
 struct BoundLaunch {
@@ -50,6 +52,9 @@ struct Plan {
   std::vector<BoundArgument> arguments;
   std::vector<BoundLaunch> launches;  // without those that have nothing to do
   Method method;
+  // Of a problem that has commands.
+  std::vector<std::string> build;
+  std::vector<std::string> run;
 };
 
 // These functions throw InputError for an expression that fails or gives an unusable value.

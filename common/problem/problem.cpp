@@ -16,6 +16,18 @@ std::vector<Sizes> Problem::sizes_to_check(const Sizes& tuned) const {
   return all;
 }
 
+bool Problem::has_other_draws() const {
+  const auto is_drawn = [](const Argument& spec) {
+    return spec.is_shared() && (spec.fill == Fill::kRandom || spec.fill == Fill::kPermutation);
+  };
+  return verified && std::ranges::any_of(arguments, is_drawn) &&
+         std::ranges::none_of(arguments, [](const Argument& spec) { return spec.expected_file.has_value(); });
+}
+
+void Problem::check_parameter_value(const Value& value, const Place& place) const {
+  if (!commands || !value.is_text()) check_macro_value(value, place);
+}
+
 Sizes Problem::multiples_of(const Config& config, const Scope& device) const {
   const Scope scope = scope_of({}, config, device);
   Sizes needed;

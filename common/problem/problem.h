@@ -7,6 +7,7 @@
 #include "common/axis.h"
 #include "common/element.h"
 #include "common/expression/expression.h"
+#include "common/problem/commands.h"
 #include "common/problem/files.h"
 #include "common/problem/source.h"
 #include "common/trial.h"
@@ -61,6 +62,7 @@ struct Argument {
   std::optional<TextTemplate> expected_file;
   std::optional<Expression> rtol;
   std::optional<Expression> atol;
+  bool is_unchecked = false;
 
   // A struct or a tensor map is `count` bytes that are made of other arguments: its members, or its buffer.
   std::vector<Part> parts;
@@ -69,6 +71,7 @@ struct Argument {
   std::optional<TensorMap> map;
 
   [[nodiscard]] bool is_output() const { return access == Access::kWrite || access == Access::kReadWrite; }
+  [[nodiscard]] bool is_checked() const { return is_output() && !is_unchecked; }
   [[nodiscard]] bool is_buffer() const { return Access::kRead <= access && access <= Access::kScratch; }
   // Inputs and outputs: the buffers that are the same for every configuration.
   [[nodiscard]] bool is_shared() const { return is_buffer() && access != Access::kScratch; }
@@ -114,6 +117,7 @@ struct Problem {
   std::string why_no_source;  // of a problem that can only be counted and replayed
   // Of a layout problem, whose parameters depend on the device, and which has no launches.
   std::shared_ptr<const hlo::Graph> graph;
+  std::optional<Commands> commands;  // in place of a source and launches
   std::vector<TextTemplate> options;
   std::vector<NamedExpression> defines;
   std::vector<Argument> arguments;
@@ -137,6 +141,13 @@ struct Problem {
   std::vector<Launch> reference_launches;
   std::vector<Sizes> verify_sizes;  // each replaces values of the tuned size
 
+  [[nodiscard]] bool ranks_by_time() const {
+    return !overrides.method.needs_energy() && !(commands && commands->objective);
+  }
+  // Whether other random inputs would differ, and could be verified.
+  [[nodiscard]] bool has_other_draws() const;
+  // Throws InputError unless a parameter can have it: as a macro, or as a command's argument.
+  void check_parameter_value(const Value& value, const Place& place) const;
   // The tuned size, then each other size at which a finalist is checked.
   [[nodiscard]] std::vector<Sizes> sizes_to_check(const Sizes& tuned) const;
   // What the variant needs each size to be a multiple of. Throws InputError.

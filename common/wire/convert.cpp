@@ -90,6 +90,8 @@ wire::Timing to_wire(const Timing& timing) {
   record.set_high_ms(timing.high_ms);
   record.set_energy_mj(timing.energy_mj);
   record.set_cost(timing.cost);
+  if (!timing.metrics.empty())
+    *record.mutable_metrics() = to_wire(Config(timing.metrics.begin(), timing.metrics.end()));
   record.mutable_samples_ms()->Add(timing.samples_ms.begin(), timing.samples_ms.end());
   return record;
 }
@@ -100,9 +102,12 @@ Timing from_wire(const wire::Timing& timing) {
   }
   if (!(timing.energy_mj() >= 0 && timing.cost() >= 0) || std::isinf(timing.energy_mj() + timing.cost()))
     throw MalformedRecord("an energy is negative or not finite");
+  Metrics metrics;
+  for (const wire::Setting& metric : timing.metrics().items()) metrics[metric.name()] = metric.real();
   return {timing.time_ms(),   timing.low_ms(),
           timing.high_ms(),   {timing.samples_ms().begin(), timing.samples_ms().end()},
-          timing.energy_mj(), timing.cost()};
+          timing.energy_mj(), timing.cost(),
+          std::move(metrics)};
 }
 
 wire::Outcome to_wire(const Outcome& outcome) {

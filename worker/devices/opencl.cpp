@@ -12,7 +12,8 @@ namespace {
 FoundDevice found_as(const std::string& id, cl_device_id device) {
   Descriptor descriptor = opencl::describe(device);
   const bool compiles_ahead = descriptor.type != "cpu" && !opencl::is_pocl(device);
-  return {id, std::move(descriptor), "", compiles_ahead ? id : ""};
+  std::string lock_name = descriptor.type == "cpu" ? "" : opencl::physical_identity(device);
+  return {id, std::move(descriptor), "", compiles_ahead ? id : "", std::move(lock_name)};
 }
 
 }  // namespace
@@ -32,7 +33,7 @@ std::unique_ptr<Device> open_opencl_device(const DeviceSpec& spec) {
   const std::vector<cl_device_id> devices = opencl::list_devices();
   if (index >= devices.size()) throw std::runtime_error(fmt::format("there is no opencl:{}", index));
   FoundDevice found = found_as(spec.id, devices[index]);
-  DeviceLock lock(found.descriptor.type == "cpu" ? "" : opencl::physical_identity(devices[index]));
+  DeviceLock lock(found.lock_name);
   return make_kernel_device(opencl::open_accelerator(devices[index], spec.binary_folder("opencl")),
                             std::move(found), std::move(lock), spec);
 }

@@ -110,6 +110,20 @@ double default_atol(const BoundArgument& output, std::string_view expected) {
          static_cast<double>(magnitudes.size());
 }
 
+void require_something_expected(const BoundArgument& output, std::string_view expected,
+                                std::string_view initial) {
+  size_t at = 0;
+  while (at < expected.size() && std::isnan(output.traits().load(expected.data() + at)))
+    at += output.traits().bytes;
+  const bool unwritten = output.spec->fill == Fill::kPoison && expected == initial;
+  if (expected.empty() || (at < expected.size() && !unwritten)) return;
+  throw InputError(
+      output.spec->place,
+      fmt::format("the expected '{}' holds no number in its {} elements, so nothing could be verified. A "
+                  "\"write\" buffer starts poisoned; one that kernels add to must be \"readwrite\"",
+                  output.spec->name, output.count));
+}
+
 std::string first_difference(const BoundArgument& output, double atol, std::string_view expected,
                              std::string_view actual, std::string_view initial) {
   if (actual == expected) return "";

@@ -19,6 +19,10 @@ std::string poison(const ElementTraits& type, size_t count, const std::string& s
 // Values over a thousand times the first percentile are left out, or a mask of -1e9 would let anything pass.
 double default_atol(const BoundArgument& output, std::string_view expected);
 
+// Throws InputError where an output is expected to hold nothing at all, so that anything would pass.
+void require_something_expected(const BoundArgument& output, std::string_view expected,
+                                std::string_view initial);
+
 // Describes the first element outside |actual - expected| <= atol + rtol * |expected|; empty where there is
 // none. A NaN only equals a NaN, and an element that still has its `initial` poison equals nothing else.
 std::string first_difference(const BoundArgument& output, double atol, std::string_view expected,

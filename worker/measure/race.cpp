@@ -62,11 +62,17 @@ class Race {
   struct Racer {
     std::vector<double> times_ms;
     std::vector<double> watts;
+    std::vector<double> costs;
+    std::vector<Metrics> metrics;
     std::vector<double> scores;  // their logarithms
     double lag = 0;              // behind the leader, when it was last judged
   };
 
   [[nodiscard]] bool is_heat() const { return task_.places() > 0; }
+  // A metric may be exact, and then any lead is one.
+  [[nodiscard]] double least_lead() const {
+    return is_of_metric_ ? std::min(resolution_, kTooSmallToMatter) : kTooSmallToMatter;
+  }
   [[nodiscard]] double seconds() const { return track_.steadiness.useful_seconds() - began_at_; }
 
   [[nodiscard]] bool is_decided() const {
@@ -87,14 +93,19 @@ class Race {
     Timing timing = summarize(racers_[config].times_ms);
     if (track_.objective != Objective::kTime)
       timing.set_power(median_of(racers_[config].watts), track_.objective);
+    if (is_of_metric_) timing.cost = median_of(racers_[config].costs);
+    timing.metrics = medians_of(racers_[config].metrics);
     return timing;
   }
 
   void record(size_t config, const Track::Turn& turn) {
-    Timing timing{turn.time_ms};
+    Timing timing{.time_ms = turn.time_ms, .cost = turn.cost};
     if (track_.objective != Objective::kTime) timing.set_power(turn.watts, track_.objective);
     racers_[config].times_ms.push_back(turn.time_ms);
     racers_[config].watts.push_back(turn.watts);
+    is_of_metric_ = turn.cost > 0;
+    racers_[config].costs.push_back(turn.cost);
+    racers_[config].metrics.push_back(turn.metrics);
     racers_[config].scores.push_back(std::log(timing.score()));
   }
 
@@ -140,7 +151,7 @@ class Race {
         kStandardErrors * for_few_steps * deviation_of_steps(steps) / std::sqrt(static_cast<double>(rounds_));
     const size_t least = std::max<size_t>(task_.places(), 1);
     const size_t most = is_heat() ? kPlacesTimesRounds / rounds_ : alive_.size();
-    const double most_lag = racers_[alive_[0]].lag + std::max(resolution_, kTooSmallToMatter);
+    const double most_lag = racers_[alive_[0]].lag + std::max(resolution_, least_lead());
     while (alive_.size() > least && (alive_.size() > most || racers_[alive_.back()].lag > most_lag)) {
       beaten_.push_back(alive_.back());
       alive_.pop_back();
@@ -150,7 +161,7 @@ class Race {
   [[nodiscard]] size_t chosen_among_ties() const {
     size_t winner = alive_[0];
     for (const size_t tie : alive_) {
-      if (racers_[tie].lag - racers_[alive_[0]].lag <= kTooSmallToMatter &&
+      if (racers_[tie].lag - racers_[alive_[0]].lag <= least_lead() &&
           comes_first(task_.configs(static_cast<int>(tie)), task_.configs(static_cast<int>(winner))))
         winner = tie;
     }
@@ -166,6 +177,7 @@ class Race {
     std::erase_if(
         configs, [&](size_t i) { return racers_[i].lag > kFarBehind && std::ranges::count(alive_, i) == 0; });
     for (const size_t config : configs) racers_[config] = {};
+    track_.steadiness.begin_anew();
     began_at_ = track_.steadiness.useful_seconds();
     for (rounds_ = 0; rounds_ < kMostRounds;) {
       run_rounds(configs, 3);
@@ -178,6 +190,7 @@ class Race {
   std::vector<Racer> racers_;
   std::vector<size_t> alive_;   // the leader first
   std::vector<size_t> beaten_;  // the worst first
+  bool is_of_metric_ = false;
   size_t rounds_ = 0;
   size_t turns_ = 0;
   double resolution_ = INFINITY;  // the least lag that is not chance

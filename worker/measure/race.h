@@ -5,11 +5,16 @@
 
 namespace tunefarm {
 
+// One that is wrong in every third launch passes so many once in 3,000 times.
+constexpr size_t kLeastChecksOfAWinner = 20;
+
 // The device's side of a race.
 struct Track {
   struct Turn {
     double time_ms;
     double watts = 0;  // where the objective needs them
+    double cost = 0;   // where the objective is a program's metric
+    Metrics metrics;
   };
   std::function<Turn(size_t config)> take_turn;
   Steadiness& steadiness;

@@ -279,7 +279,7 @@ class TaskInHand {
       turn_to(0, sizes_from(sizes));
       const Workload& usual = checked_variant(kChecksAtEachSize)->workload();
       const bool is_last_chance = !has_drawn && &sizes == &*task_.sizes().rbegin();
-      if (!usual.has_other_draws() || (usual.bytes() > kCheapBytes && !is_last_chance)) continue;
+      if (!problem_->has_other_draws() || (usual.bytes() > kCheapBytes && !is_last_chance)) continue;
       has_drawn = true;
       turn_to(0, sizes_from(sizes), 1);
       checked_variant(2);
@@ -338,14 +338,11 @@ class TaskInHand {
     shared_at_ = steady_seconds();
   }
 
-  // One that is wrong in every third launch passes 20 checks once in 3,000 times, and 40 once in 10 million.
   void check_winner(size_t checks_so_far) {
-    constexpr size_t kLeastChecks = 20;
-    constexpr size_t kMostChecks = 40;
     const std::unique_ptr<Variant> variant = checked_variant(1);
     const double enough_at = steady_seconds() + task_.contest_s() / 2;
     for (size_t checks = checks_so_far + 1;
-         checks < (steady_seconds() < enough_at ? kMostChecks : kLeastChecks); ++checks)
+         checks < (steady_seconds() < enough_at ? 2 : 1) * kLeastChecksOfAWinner; ++checks)
       variant->run_checked(bench_.phases, false);
   }
 

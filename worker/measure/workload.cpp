@@ -2,21 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
-
 #include "common/hash.h"
 #include "common/launch/binary_files.h"
 #include "worker/measure/contents.h"
 #include "worker/measure/variant.h"
 
 namespace tunefarm {
-namespace {
-
-bool is_of_reference(const BoundArgument& buffer) {
-  return buffer.spec->is_output() && buffer.expected_file.empty();
-}
-
-}  // namespace
 
 DeviceLock::Hold Bench::acquire(DeviceLock::Use use, Phase::Kind then) const {
   phases.enter(Phase::WAITING);
@@ -50,15 +41,6 @@ Workload::Workload(const Bench& bench, std::shared_ptr<const Problem> problem, S
   if (has_new_poison_) run_reference(bench, plan);
 }
 
-bool Workload::has_other_draws() const {
-  const auto is_drawn = [](const Argument& spec) {
-    return spec.is_shared() && (spec.fill == Fill::kRandom || spec.fill == Fill::kPermutation);
-  };
-  return problem_->verified && std::ranges::any_of(problem_->arguments, is_drawn) &&
-         std::ranges::none_of(problem_->arguments,
-                              [](const Argument& spec) { return spec.expected_file.has_value(); });
-}
-
 size_t Workload::bytes() const {
   size_t total = 0;
   for (const auto& entry : buffers_) total += entry.second.argument().bytes();
@@ -81,7 +63,7 @@ void Workload::run_reference(const Bench& bench, const Plan& plan) {
                                         [&] { return outputs_of_reference(bench, plan); });
   std::string_view rest = outputs;
   for (const auto& [index, buffer] : buffers_) {
-    if (!is_of_reference(buffer.argument())) continue;
+    if (!buffer.argument().is_of_reference()) continue;
     expect(index, rest.substr(0, buffer.argument().bytes()));
     rest.remove_prefix(buffer.argument().bytes());
   }
@@ -96,7 +78,7 @@ std::string Workload::outputs_of_reference(const Bench& bench, const Plan& plan)
     std::string outputs;
     for (auto& entry : buffers_) {
       const std::string_view contents = entry.second.read_back(space_);
-      if (is_of_reference(entry.second.argument())) outputs += contents;
+      if (entry.second.argument().is_of_reference()) outputs += contents;
     }
     return outputs;
   } catch (const VariantFailure& error) {
@@ -130,20 +112,7 @@ bool Workload::make_poison_differ() {
 void Workload::require_something_to_verify() const {
   for (const auto& [index, expected] : expected_) {
     const GuardedBuffer& buffer = buffers_.at(index);
-    const BoundArgument& output = buffer.argument();
-    const std::string_view contents = expected.contents.view();
-    size_t at = 0;
-    while (at < contents.size() && std::isnan(output.traits().load(contents.data() + at))) {
-      at += output.traits().bytes;
-    }
-    const bool unwritten = output.spec->fill == Fill::kPoison && contents == buffer.initial();
-    if (!contents.empty() && (at == contents.size() || unwritten)) {
-      throw InputError(
-          output.spec->place,
-          fmt::format("the expected '{}' holds no number at {}, so nothing could be verified. A \"write\" "
-                      "buffer starts poisoned; one that kernels add to must be \"readwrite\"",
-                      output.spec->name, to_string(sizes_)));
-    }
+    require_something_expected(buffer.argument(), expected.contents.view(), buffer.initial());
   }
 }
 

@@ -36,8 +36,6 @@ class Workload {
   [[nodiscard]] const Problem& problem() const { return *problem_; }
   [[nodiscard]] const Sizes& sizes() const { return sizes_; }
   [[nodiscard]] uint64_t draw() const { return draw_; }
-  // Whether another draw would differ, and could be verified.
-  [[nodiscard]] bool has_other_draws() const;
   [[nodiscard]] size_t bytes() const;
   // By the index of their arguments.
   std::map<size_t, GuardedBuffer>& buffers() { return buffers_; }

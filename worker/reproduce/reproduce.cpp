@@ -5,6 +5,7 @@
 #include <fstream>
 #include <map>
 
+#include "common/json_value.h"
 #include "common/system.h"
 #include "worker/reproduce/readme.h"
 #include "worker/reproduce/tables.h"
@@ -16,6 +17,9 @@ void require_source(const Reproduction& trial) {
   std::string cause = trial.problem.why_no_source;
   if (trial.device.is_replay() || trial.device.backend == kImportBackend) {
     cause = "its result comes from a recording";
+  } else if (trial.problem.commands) {
+    const Plan plan = plan_variant(trial.problem, trial.sizes, trial.config, trial.device);
+    cause = fmt::format("it built with {}, and ran {}", dump(plan.build), dump(plan.run));
   } else if (cause.empty() && trial.problem.backend != "opencl" && !trial.is_cuda()) {
     cause = "its kernel is neither OpenCL nor CUDA";
   }

@@ -164,6 +164,7 @@ class TableWriter {
       write_(name + ".expected.bin", file_contents(buffer, buffer.expected_file, files));
       text_ += fmt::format("  .expected_file = \"{}.expected.bin\",\n", name);
     }
+    if (buffer.spec->is_unchecked) text_ += "  .unchecked = 1,\n";
     if (buffer.spec->is_output()) {
       text_ += fmt::format("  .rtol = {}, .atol = {},\n", buffer.rtol, buffer.atol.value_or(-1));
     }

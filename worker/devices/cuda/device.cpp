@@ -8,7 +8,10 @@ namespace cuda {
 namespace {
 
 FoundDevice found_as(std::string id, const Gpu& gpu, const Compiler& compiler) {
-  return {std::move(id), gpu.describe(compiler), gpu.uuid(), compiler_id(gpu.target())};
+  // As OpenCL spells it, so that both take turns on one card.
+  std::string lock_name = gpu.uuid().substr(gpu.uuid().find('-'));
+  std::erase(lock_name, '-');
+  return {std::move(id), gpu.describe(compiler), gpu.uuid(), compiler_id(gpu.target()), std::move(lock_name)};
 }
 
 }  // namespace
@@ -34,11 +37,9 @@ std::unique_ptr<Device> open_cuda_device(const DeviceSpec& spec) {
   for (const cuda::Gpu& gpu : cuda::Gpu::all()) {
     if (gpu.uuid() != uuid) continue;
     const cuda::Compiler compiler(gpu.target(), spec.cubin_folder());
-    // As OpenCL spells it, so that both take turns on one card.
-    std::string identity = uuid.substr(uuid.find('-'));
-    std::erase(identity, '-');
-    return make_kernel_device(cuda::open_accelerator(gpu, compiler), cuda::found_as(spec.id, gpu, compiler),
-                              DeviceLock(identity), spec);
+    const FoundDevice found = cuda::found_as(spec.id, gpu, compiler);
+    return make_kernel_device(cuda::open_accelerator(gpu, compiler), found, DeviceLock(found.lock_name),
+                              spec);
   }
   throw std::runtime_error("the driver no longer reports it");
 }

@@ -137,7 +137,7 @@ class Verifier::Attempt {
     const uint64_t spent = allowed - accelerator_.allowance.instructions;
     left_ -= std::min(left_, spent);
     if (draw > 0) return true;
-    if (spent <= kOfATrial && workload->has_other_draws()) to_redraw_ = sizes;
+    if (spent <= kOfATrial && workload->problem().has_other_draws()) to_redraw_ = sizes;
     passed_.push_back(sizes);
     return true;
   }

@@ -233,7 +233,7 @@ static void run_reference(void) {
   for (struct argument* const* each = reference.buffers; *each; ++each) {
     struct argument* a = *each;
     char* contents = read_back(a);
-    if (is_output(a) && !a->expected_file) {
+    if (is_output(a) && !a->expected_file && !a->unchecked) {
       free(a->expected);
       a->expected = contents;
     } else {

@@ -44,9 +44,10 @@ struct argument {
   const struct type* type;
   enum access access;
   size_t count;
-  const char* value;          // a scalar's bytes
-  const char* file;           // a guard zone, the buffer's initial contents, a guard zone
-  int poisoned;               // those contents are values that no kernel computes
+  const char* value;  // a scalar's bytes
+  const char* file;   // a guard zone, the buffer's initial contents, a guard zone
+  int poisoned;       // those contents are values that no kernel computes
+  int unchecked;
   const char* expected_file;  // without one, the reference says what an output must be
   double rtol, atol;          // a negative atol is derived from the expected values
 

@@ -1,0 +1,51 @@
+#include <cstdlib>
+
+#include "common/hardware/host.h"
+#include "worker/devices/command/task.h"
+#include "worker/discovery.h"
+
+namespace tunefarm {
+namespace {
+
+// Runs users' programs, and stands for the device that they run on.
+class CommandDevice final : public Device {
+ public:
+  CommandDevice(const DeviceSpec& spec, const FoundDevice& host)
+      : Device({spec.id, for_commands(host.descriptor)}),
+        lock_(host.lock_name),
+        reference_folder_(spec.reference_folder) {}
+
+  wire::Answer perform(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
+                       PhaseReporter& phases) override {
+    if (!problem->commands) throw InputError(identity().descriptor.why_not_for(problem->backend));
+    if (!workshop_ || workshop_->problem().hash != problem->hash)
+      workshop_.emplace(problem, identity().descriptor, lock_, reference_folder_);
+    return command::perform_task(*workshop_, task, phases);
+  }
+
+  void rest() override { workshop_.reset(); }
+
+ private:
+  DeviceLock lock_;
+  std::filesystem::path reference_folder_;
+  std::optional<command::Workshop> workshop_;
+};
+
+}  // namespace
+
+Descriptor for_commands(Descriptor device) {
+  if (device.type == "cpu") device = hardware::describe_host();
+  device.backend = kCommandBackend;
+  return device;
+}
+
+// No driver is loaded here: the device is the program's alone.
+std::unique_ptr<Device> open_command_device(const DeviceSpec& spec) {
+  const std::string name = DeviceName::parse(spec.id).path;
+  const FoundDevice host = name.empty() ? FoundDevice{"cpu", hardware::describe_host()} : find_device(name);
+  setenv("TUNEFARM_DEVICE", host.id.c_str(), 1);
+  if (!host.uuid.empty()) setenv("CUDA_VISIBLE_DEVICES", host.uuid.c_str(), 1);
+  return std::make_unique<CommandDevice>(spec, host);
+}
+
+}  // namespace tunefarm

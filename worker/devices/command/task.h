@@ -1,0 +1,10 @@
+#pragma once
+
+#include "worker/devices/command/workshop.h"
+
+namespace tunefarm::command {
+
+// One task, by the rules that hold for kernels. Throws InputError where the problem is at fault.
+wire::Answer perform_task(Workshop& workshop, const wire::Task& task, PhaseReporter& phases);
+
+}  // namespace tunefarm::command
