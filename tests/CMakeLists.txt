@@ -32,6 +32,9 @@ foreach(device opencl oclgrind standin)
   endif()
 endforeach()
 
+add_test(NAME Python COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/run)
+set_tests_properties(Python PROPERTIES COST 100 TIMEOUT 900)
+
 # Only tests/bench/blas installs these peers.
 add_executable(blas_race EXCLUDE_FROM_ALL bench/blas_race.cpp bench/blas_peers.cpp)
 target_link_libraries(blas_race PRIVATE tunefarm_runtime tunefarm_launch PkgConfig::openblas clblast OpenCL)

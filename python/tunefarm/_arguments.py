@@ -1,0 +1,174 @@
+"""Arrays and a reference, as the `[arguments]` and `[verify]` of a problem file."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from ._errors import BadInput
+from .adapter import named_by
+
+Sizes = Mapping[str, int]
+Arguments = Mapping[str, Any] | Callable[..., Mapping[str, Any]]
+Reference = Mapping[str, ArrayLike] | ArrayLike | Callable[..., Any]
+Array = NDArray[Any]
+
+TYPES = {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)} | {"float16", "float32", "float64"}
+
+
+@dataclass(frozen=True)
+class Output:
+    """A buffer that is only written. It starts poisoned, so that an element which is left out shows."""
+
+    shape: int | Sequence[int]
+    dtype: DTypeLike = np.float32
+
+
+def as_array(name: str, value: Any, wide_scalars: bool = False) -> Array:
+    """Python's own numbers become a kernel's `int` and `float`."""
+    if isinstance(value, Output):
+        value = np.zeros(value.shape, value.dtype)
+    elif type(value) is float and not wide_scalars:
+        value = np.float32(value)
+    elif type(value) in (int, bool) and not wide_scalars and -(2**31) <= value < 2**31:
+        value = np.int32(value)
+    try:
+        array = np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
+    except (TypeError, ValueError) as error:
+        raise BadInput(f"'{name}' does not convert to a NumPy array: {error}") from error
+    if array.dtype.name not in TYPES and not (array.ndim and array.dtype.name in ("bool", "complex64", "complex128")):
+        raise BadInput(f"'{name}' has the type {array.dtype}; give integers or reals")
+    return array
+
+
+def elements_of(array: Array) -> Array:
+    """In C order, with a complex number as two reals."""
+    flat = np.ravel(array).astype(array.dtype.newbyteorder("="), copy=False)
+    return flat.view(np.uint8) if flat.dtype.kind == "b" else flat.view(flat.real.dtype)
+
+
+class Workloads:
+    """The arguments and the expected outputs at every size that is tuned or verified."""
+
+    def __init__(
+        self,
+        arguments: Arguments,
+        reference: Reference | None,
+        sizes: Sizes | Sequence[Sizes] | None,
+        verify_sizes: Sequence[Sizes],
+        wide_scalars: bool = False,
+    ) -> None:
+        self.tuned = self._sizes_to_tune(arguments, sizes)
+        self.verify_sizes = [{name: int(size) for name, size in each.items()} for each in verify_sizes]
+        self.points: list[dict[str, int]] = []
+        for changes in ({}, *self.verify_sizes):
+            for tuned in self.tuned:
+                if (point := tuned | changes) not in self.points:
+                    self.points.append(point)
+        for point in self.points:
+            for name in point.keys() - self.points[0].keys():
+                raise BadInput(f"'{name}' is not among the sizes, {list(self.points[0])}")
+        if len(self.points) > 1 and not (callable(arguments) and (reference is None or callable(reference))):
+            raise BadInput("with several sizes, `arguments` and `reference` must be functions, to be called for each")
+
+        given = [arguments(**named_by(arguments, point)) if callable(arguments) else arguments for point in self.points]
+        for each in given:
+            if not isinstance(each, Mapping) or list(each) != list(given[0]):
+                raise BadInput("`arguments` must give a dict of names and values, with the same names at every size")
+        self.names = list(given[0])
+        self.tables = {name: dict(value) for name, value in given[0].items() if isinstance(value, Mapping)}
+        self.only_written = [name for name, value in given[0].items() if isinstance(value, Output)]
+        self.arrays = [
+            {name: as_array(name, value, wide_scalars) for name, value in each.items() if name not in self.tables}
+            for each in given
+        ]
+        self.expected = [self._expected(reference, *each) for each in zip(self.points, self.arrays)]
+        if any(each.keys() != self.expected[0].keys() for each in self.expected):
+            raise BadInput("`reference` must give the same outputs at every size")
+
+    @staticmethod
+    def _sizes_to_tune(arguments: Arguments, sizes: Sizes | Sequence[Sizes] | None) -> list[dict[str, int]]:
+        if sizes is None and callable(arguments):
+            raise BadInput("`arguments` is a function of sizes, so `sizes` must name them")
+        if sizes is None and isinstance(arguments, Mapping):
+            whole = {name: value for name, value in arguments.items() if isinstance(value, int | np.integer)}
+            sizes = {name: int(value) for name, value in whole.items() if 0 <= int(value) < 2**63}
+        listed = [sizes] if isinstance(sizes, Mapping) else list(sizes or [{}])
+        return [{name: int(size) for name, size in {**listed[0], **each}.items()} for each in listed]
+
+    def _expected(self, reference: Reference | None, point: Sizes, arrays: dict[str, Array]) -> dict[str, Array]:
+        if reference is None:
+            return {}
+        outputs: Any = reference
+        if callable(reference):
+            copies = {name: array.copy() if array.ndim else array.item() for name, array in arrays.items()}
+            outputs = reference(**named_by(reference, {**point, **copies}))
+        if not isinstance(outputs, Mapping):
+            if outputs is None or len(self.only_written) != 1:
+                raise BadInput("`reference` must give a dict of the outputs by name, or the array of the only `Output`")
+            outputs = {self.only_written[0]: outputs}
+        expected = {}
+        for name, value in outputs.items():
+            if name not in arrays or arrays[name].ndim == 0:
+                raise BadInput(f"`reference` gives '{name}', which is no array among the arguments")
+            want, buffer = as_array(name, value, wide_scalars=True), arrays[name]
+            if want.size != buffer.size:
+                raise BadInput(f"`reference` gives {want.size} elements of '{name}', which has {buffer.size}")
+            expected[name] = want.astype(buffer.dtype) if buffer.dtype.kind in "fc" else want
+        return expected
+
+    def _by_size(self, values: Sequence[Any], may_be_a_size: bool) -> Any:
+        """An expression that has each value at its size. A list of them fails at any other size."""
+        for name in self.points[0] if may_be_a_size else ():
+            if all(point[name] == value for point, value in zip(self.points, values)):
+                return name
+        if len(set(map(repr, values))) == 1:
+            return values[0]
+        return f"{list(values)}[{self._index()}]"
+
+    def _index(self) -> str:
+        tests = (" and ".join(f"{name} == {size}" for name, size in point.items()) for point in self.points)
+        return f"min([i for i in range({len(self.points)}) if [{', '.join(tests)}][i]] + [{len(self.points)}])"
+
+    def _save(self, folder: Path, stem: str, arrays: Sequence[Array]) -> str:
+        for point, array in zip(self.points, arrays):
+            np.save(folder / f"{stem}{''.join(f'-{size}' for size in point.values())}.npy", elements_of(array))
+        return f"{stem}{''.join(f'-{{{name}}}' for name in self.points[0])}.npy"
+
+    def _table(self, folder: Path, name: str, is_changed: bool) -> dict[str, Any]:
+        arrays = [each[name] for each in self.arrays]
+        flat = elements_of(arrays[0])
+        table: dict[str, Any] = {"type": flat.dtype.name}
+        if arrays[0].ndim == 0:
+            return table | {"value": self._by_size([array.item() for array in arrays], name in self.points[0])}
+        if any((array.ndim, array.dtype) != (arrays[0].ndim, arrays[0].dtype) for array in arrays):
+            raise BadInput(f"'{name}' must have the same type and number of dimensions at every size")
+        sides = [self._by_size(side, True) for side in zip(*(array.shape for array in arrays))]
+        table["count"] = " * ".join(map(str, sides + [2] * (arrays[0].dtype.kind == "c")))
+        if name in self.only_written:
+            return table | {"access": "write"}
+        table["access"] = "readwrite" if is_changed else "read"
+        if not any(elements_of(array).view(np.uint8).any() for array in arrays):
+            return table | {"fill": 0}
+        return table | {"file": self._save(folder, f"input{self.names.index(name)}", arrays)}
+
+    def write(self, folder: Path, any_may_change: bool = False) -> dict[str, Any]:
+        """Saves the arrays, and returns their part of the problem file."""
+        expected = self.expected[0]
+        any_may_change = any_may_change or not expected
+        tables = {
+            name: self.tables.get(name) or self._table(folder, name, any_may_change or name in expected)
+            for name in self.names
+        }
+        verify: dict[str, Any] = {"sizes": self.verify_sizes}
+        verify["expected"] = {
+            name: self._save(folder, f"expected{self.names.index(name)}", [each[name] for each in self.expected])
+            for name in expected
+        }
+        if any_may_change:
+            changed = (name for name, table in tables.items() if table.get("access") in ("write", "readwrite"))
+            verify["unchecked"] = [name for name in changed if name not in expected]
+        return {"sizes": self.tuned, "arguments": tables, "verify": verify}

@@ -1,0 +1,75 @@
+"""Writing a problem file, and tuning it."""
+
+import re
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tomli_w
+
+from ._arguments import Workloads
+from ._campaign import Options, run_campaign
+from ._errors import BadInput
+from ._results import Result
+
+Parameters = Mapping[str, Iterable[Any]]
+Constraints = str | Sequence[str]
+
+
+def plain(value: Any) -> Any:
+    """With NumPy's numbers, ranges and tuples as TOML takes them."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return {name: plain(each) for name, each in value.items() if each is not None}
+    if isinstance(value, set | frozenset):
+        return plain(sorted(value))
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return [plain(each) for each in value]
+    return value
+
+
+def literal(text: str) -> str:
+    """For a key in which braces would hold an expression."""
+    return text.replace("{", "{'{'}")
+
+
+def space_of(parameters: Parameters, constraints: Constraints) -> dict[str, Any]:
+    listed = list(constraints) if isinstance(constraints, list | tuple) else [constraints]
+    if not all(isinstance(each, str) for each in listed):
+        raise BadInput('a constraint is text, such as "X * Y <= 1024": workers call no function of yours for it')
+    values = plain(parameters)
+    for name, each in values.items():
+        if isinstance(each, list) and not all(isinstance(value, int | float | str) for value in each):
+            raise BadInput(f"the values of '{name}' must be numbers, booleans or text")
+    return {"constraints": listed, "parameters": values}
+
+
+def tune_problem(
+    problem: dict[str, Any],
+    files: Mapping[str, bytes],
+    workloads: Workloads,
+    options: Options,
+    any_may_change: bool = False,
+) -> Result:
+    if not workloads.expected[0] and not options.get("no_verify"):
+        raise BadInput("nothing says what is right: give `reference`, or no_verify=True")
+    with tempfile.TemporaryDirectory(prefix="tunefarm-") as temporary:
+        folder = Path(temporary)
+        for name, contents in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(contents)
+        data = workloads.write(folder, any_may_change)
+        data["verify"] |= problem.get("verify", {})
+        try:
+            (folder / "problem.toml").write_text(tomli_w.dumps(plain(problem | data)), encoding="utf-8")
+        except TypeError as error:
+            raise BadInput(f"the problem holds what is neither a number nor text: {error}") from error
+        try:
+            return run_campaign(folder / "problem.toml", options, ["--allow-commands"] if "command" in problem else [])
+        except BadInput as error:
+            # The file is ours, and gone; its lines would tell the caller nothing.
+            place = re.escape(temporary) + r"/(problem\.toml(:\d+)?: )?"
+            raise BadInput(re.sub(place, "", str(error))) from None

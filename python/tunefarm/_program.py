@@ -1,0 +1,105 @@
+"""Finding and running the `tunefarm` program."""
+
+import json
+import logging
+import os
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlparse
+
+from ._errors import BadInput, NotInstalled, TuningFailed
+from ._results import records_of
+
+EXIT_BAD_INPUT = 2
+STOP_SECONDS = 20
+LEVELS = {"debug": logging.DEBUG, "info": logging.INFO, "warning": logging.WARNING, "error": logging.ERROR}
+
+logger = logging.getLogger("tunefarm")
+Listener = Callable[[dict[str, Any]], None]
+
+
+def _checkouts() -> Iterator[Path]:
+    """The one that this file lies in, and the one that pip installed it from."""
+    yield Path(__file__).resolve().parents[2]
+    for distribution in metadata.distributions(name="tunefarm"):
+        origin = urlparse(json.loads(distribution.read_text("direct_url.json") or "{}").get("url", ""))
+        if origin.scheme == "file":
+            yield Path(unquote(origin.path))
+
+
+def find_program() -> str:
+    if named := os.environ.get("TUNEFARM_BINARY"):
+        if found := shutil.which(named):
+            return found
+        raise NotInstalled(f"TUNEFARM_BINARY is '{named}', which is no program")
+    for candidate in ("tunefarm", *(checkout / "build" / "tunefarm" for checkout in _checkouts())):
+        if found := shutil.which(str(candidate)):
+            return found
+    raise NotInstalled(
+        "the tunefarm program is not on PATH. Install its Debian package; or, in a checkout, run "
+        "`deploy/install-packages build && deploy/build` and then `sudo cmake --install build`; "
+        "or name it in TUNEFARM_BINARY"
+    )
+
+
+def _follow(lines: Iterable[str], listener: Listener | None, errors: list[str]) -> None:
+    """Sorts standard error into progress, errors and what is only logged."""
+    level = "error"
+    for line in lines:
+        if listener and line.startswith('{"campaign":'):
+            listener(json.loads(line))
+            continue
+        if start := re.match(f"({'|'.join(LEVELS)}): ", line):
+            level, line = start[1], line[start.end() :]
+        if level == "error":
+            errors.append(line)
+        else:
+            logger.log(LEVELS[level], "%s", line.rstrip())
+
+
+def _stop(process: "subprocess.Popen[str]") -> None:
+    process.send_signal(signal.SIGINT)
+    try:
+        process.wait(STOP_SECONDS)
+    finally:
+        process.kill()
+
+
+def run(words: Sequence[str], listener: Listener | None = None) -> dict[str, Any]:
+    """A command's JSON. Whatever interrupts the wait, Ctrl-C too, ends the command before it is raised."""
+    errors: list[str] = []
+    with (
+        tempfile.TemporaryFile() as output,
+        subprocess.Popen(
+            [find_program(), words[0], "--json", *words[1:]],
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+            start_new_session=True,
+        ) as process,
+    ):
+        try:
+            _follow(process.stderr or (), listener, errors)
+            code = process.wait()
+        except BaseException:
+            _stop(process)
+            raise
+        output.seek(0)
+        document: dict[str, Any] = json.loads(output.read() or "{}") if code in (0, 1) else {}
+    cause = "".join(errors).strip() or f"tunefarm ended with {code}"
+    if code == EXIT_BAD_INPUT:
+        raise BadInput(cause)
+    if code != 0 and not any(each["best"] for each in document.get("results", ())):
+        raise TuningFailed(cause, records_of(document))
+    if code != 0:
+        logger.warning("%s", cause)
+    return document

@@ -1,0 +1,201 @@
+"""The package's own ways to tune, and to ask."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import cloudpickle
+
+from . import adapter
+from ._arguments import Arguments, Reference, Sizes, Workloads
+from ._campaign import Options, PathLike, check_options, flags_of, run_campaign, store_flags
+from ._errors import BadInput
+from ._problem import Constraints, Parameters, literal, space_of, tune_problem
+from ._program import run
+from ._results import Best, Result
+
+if TYPE_CHECKING:
+    from typing import Unpack
+
+Expression = int | float | str
+Extent = Expression | Sequence[Expression]
+
+
+def source_file_for(source: str, language: str | None) -> str:
+    language = (language or ("cuda" if "__global__" in source else "opencl")).lower()
+    if language not in ("opencl", "cuda"):
+        raise BadInput(f"the language is 'opencl' or 'cuda', not '{language}'")
+    return "kernel.cu" if language == "cuda" else "kernel.cl"
+
+
+def _only_kernel_of(source: str) -> str:
+    names = set(re.findall(r"\b(?:__kernel|kernel|__global__)\s+void\s+(\w+)\s*\(", source))
+    names.discard("__launch_bounds__")
+    if len(names) != 1:
+        raise BadInput(f"name the kernel with `kernel=`; the source seems to have {sorted(names) or 'none'}")
+    return str(names.pop())
+
+
+def tune(
+    source: str | Path,
+    *,
+    parameters: Parameters,
+    arguments: Arguments,
+    reference: Reference | None = None,
+    local: Extent | None = None,
+    groups: Extent | None = None,
+    global_size: Extent | None = None,
+    constraints: Constraints = (),
+    sizes: Sizes | Sequence[Sizes] | None = None,
+    verify_sizes: Sequence[Sizes] = (),
+    kernel: str | None = None,
+    name: str | None = None,
+    language: str | None = None,
+    default: Mapping[str, Any] | None = None,
+    defines: Mapping[str, Expression] | None = None,
+    compiler_options: Sequence[str] = (),
+    include_dirs: Sequence[PathLike] = (),
+    rtol: Expression | None = None,
+    atol: Expression | None = None,
+    flops: Expression | None = None,
+    bytes: Expression | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """Tunes an OpenCL or CUDA kernel, given as text or as a `Path`.
+
+    `arguments` has the kernel's arguments by name, in its order. `reference` has the outputs by name. Either may be a
+    function, which is called for each size with the sizes, and for the reference the arguments, that it names.
+    """
+    check_options(options)
+    folders = [*([source.parent] if isinstance(source, Path) else []), *include_dirs]
+    text = source.read_text(encoding="utf-8-sig") if isinstance(source, Path) else source
+    kernel = kernel or _only_kernel_of(text)
+    if (groups is None) == (global_size is None):
+        raise BadInput("give either `groups` (work-groups, CUDA's grid) or `global_size` (work-items)")
+    workloads = Workloads(arguments, reference, sizes, verify_sizes)
+    file = source_file_for(text, language)
+    launch = {"kernel": kernel, "arguments": workloads.names, "local": local, "groups": groups, "global": global_size}
+    problem = space_of(parameters, constraints) | {
+        "name": name or kernel,
+        "source": file,
+        "include_dirs": [os.path.abspath(folder) for folder in folders],
+        "options": compiler_options,
+        "flops": flops,
+        "bytes": bytes,
+        "default": default,
+        "defines": defines,
+        "launch": [launch],
+        "verify": {"rtol": rtol, "atol": atol},
+    }
+    return tune_problem(problem, {file: text.encode()}, workloads, options)
+
+
+def _packed(function: Callable[..., Any]) -> tuple[str, dict[str, bytes]]:
+    """What the adapter is to load, and its file. Triton reads a kernel's source, so that must stay a file."""
+    module = inspect.getmodule(function)
+    name = getattr(function, "__name__", "")
+    path = Path(getattr(module, "__file__", None) or "")
+    if getattr(module, name, None) is function and path.suffix == ".py" and path.is_file():
+        if getattr(module, "__name__", "") == "__main__" or not getattr(module, "__package__", ""):
+            return f"{path.name}:{name}", {path.name: path.read_bytes()}
+    try:
+        return "function.pickle", {"function.pickle": cloudpickle.dumps(function)}
+    except Exception as error:
+        raise BadInput(f"the function cannot travel ({error}); define it at the top level of a .py file") from error
+
+
+def tune_function(
+    function: Callable[..., Any],
+    *,
+    parameters: Parameters,
+    arguments: Arguments | None = None,
+    reference: Reference | None = None,
+    constraints: Constraints = (),
+    sizes: Sizes | Sequence[Sizes] | None = None,
+    verify_sizes: Sequence[Sizes] = (),
+    name: str | None = None,
+    needs: str = "cpu",
+    minimize: str | None = None,
+    maximize: str | None = None,
+    bounds: Constraints = (),
+    default: Mapping[str, Any] | None = None,
+    files: Sequence[PathLike] = (),
+    python: PathLike | None = None,
+    rtol: Expression | None = None,
+    atol: Expression | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """Tunes any callable, in processes of the farm's workers.
+
+    It is called with the arguments, sizes and parameters that it names, and writes its outputs in place. It may
+    return a dict of metrics, and in that its own `time_ms`; otherwise the call is timed.
+    """
+    check_options(options)
+    workloads = Workloads(arguments or {}, reference, sizes, verify_sizes, wide_scalars=True)
+    target, travelling = _packed(function)
+    for file in map(Path, files):
+        travelling[file.name if file.is_absolute() or ".." in file.parts else str(file)] = file.read_bytes()
+    layouts = [
+        [point, {name: [array.shape, array.dtype.name] for name, array in arrays.items() if array.ndim}]
+        for point, arrays in zip(workloads.points, workloads.arrays)
+    ]
+    travelling["tunefarm_adapter.py"] = Path(adapter.__file__).read_bytes()
+    travelling[adapter.LAYOUTS] = json.dumps(layouts).encode()
+    interpreter = os.fspath(python or ("python3" if options.get("coordinator") else sys.executable))
+    command = {
+        "files": list(travelling),
+        "serve": [literal(word) for word in (interpreter, "-B", "tunefarm_adapter.py", target)],
+        "device": needs,
+        "minimize": minimize,
+        "maximize": maximize,
+        "bounds": bounds,
+    }
+    problem = space_of(parameters, constraints) | {
+        "name": name or getattr(function, "__name__", "function").strip("<>"),
+        "default": default,
+        "command": command,
+        "verify": {"rtol": rtol, "atol": atol},
+    }
+    return tune_problem(problem, travelling, workloads, options)
+
+
+def tune_file(
+    problem: PathLike,
+    *,
+    sizes: Sizes | Sequence[Sizes] = (),
+    allow_commands: bool = False,
+    **options: Unpack[Options],
+) -> Result:
+    """Tunes a problem file, or a built-in problem such as "gemm"."""
+    check_options(options)
+    local_flags = ["--allow-commands"] if allow_commands else []
+    return run_campaign(problem, options, local_flags, flags_of({"size": sizes}))
+
+
+def best(
+    name: PathLike,
+    *,
+    device: str | None = None,
+    sizes: Sizes | None = None,
+    model: str | None = None,
+    vendor: str | None = None,
+    type: str | None = None,
+    generation: str | None = None,
+    objective: str | None = None,
+    cache: str | None = None,
+    data_dir: PathLike | None = None,
+    redis: str | None = None,
+    coordinator: bool | PathLike = False,
+) -> Best:
+    """What a device should run, as `tunefarm best` answers it."""
+    question = {"device": device, "size": sizes, "model": model, "vendor": vendor, "type": type}
+    question |= {"generation": generation, "objective": objective, "cache": cache}
+    store = store_flags({"data_dir": data_dir, "redis": redis, "coordinator": coordinator})
+    return Best.of(run(["best", *store, *flags_of(question), "--", os.fspath(name)]))
