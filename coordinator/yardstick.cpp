@@ -32,12 +32,18 @@ double factor_of_a_spell(double noise) {
   return std::clamp(1 + kDeviations * noise, kDisturbedFactor, kSureSpell);
 }
 
-// A reading may catch only the edge of a spell, and the trial beside it the middle.
-double depth_of_spells(const std::vector<double>& slowdowns, double noise) {
+struct Spells {
+  double depth = 1;  // a reading may catch only the edge of one, and the trial beside it the middle
+  bool are_frequent = false;
+};
+
+Spells spells_in(const std::vector<double>& slowdowns, double noise) {
+  constexpr size_t kOneInSoMany = 6;
   std::vector<double> in_spells;
   std::ranges::copy_if(slowdowns, std::back_inserter(in_spells),
                        [&](double slowdown) { return slowdown > factor_of_a_spell(noise); });
-  return in_spells.empty() ? 1 : median_of(std::move(in_spells));
+  if (in_spells.empty()) return {};
+  return {median_of(in_spells), kOneInSoMany * in_spells.size() > slowdowns.size()};
 }
 
 // How slow a station is around one of its readings, spells apart.
@@ -142,8 +148,8 @@ Yardstick::Verdict Yardstick::judge(const Ledger& ledger) const {
     paces[name] = pace_at(own, own.size(), 2 * kReadingsOfAPace);
   }
   const double noise = noise_of(std::move(steps));
-  std::map<const Station*, double> depths;
-  for (const auto& [station, own] : all) depths[station] = depth_of_spells(own, noise);
+  std::map<const Station*, Spells> spells;
+  for (const auto& [station, own] : all) spells[station] = spells_in(own, noise);
 
   struct Estimate {
     double calibrated_ms;
@@ -151,6 +157,7 @@ Yardstick::Verdict Yardstick::judge(const Ledger& ledger) const {
     double at_best_ms;  // if a spell beside it held for it too
     uint32_t repeats = 0;
     bool began_in_spell = false;
+    double unseen_spell = 1;  // that may have come and gone between the readings
   };
   std::vector<Estimate> estimates;
   for (const size_t trial : ledger.leaders(kMostConsidered)) {
@@ -163,9 +170,11 @@ Yardstick::Verdict Yardstick::judge(const Ledger& ledger) const {
     const double beside =
         std::max(readings > 0 ? own[readings - 1] : 0, readings < own.size() ? own[readings] : 0);
     const double at_worst =
-        beside > factor_of_a_spell(noise) * pace ? std::max(beside, depths.at(station)) : pace;
+        beside > factor_of_a_spell(noise) * pace ? std::max(beside, spells.at(station).depth) : pace;
     estimate = {time_ms / pace, trial, time_ms / at_worst, repeats,
                 has_own_reading && own[readings - 1] > factor_of_a_spell(noise) * pace};
+    if (const auto [depth, are_frequent] = spells.at(station); are_frequent && depth > kSureSpell)
+      estimate.unseen_spell = depth;
   }
   std::ranges::stable_sort(estimates, {}, &Estimate::calibrated_ms);
   // Repeats and places in the heat are few, so beyond the finalists the likeliest come first.
@@ -176,9 +185,10 @@ Yardstick::Verdict Yardstick::judge(const Ledger& ledger) const {
   Verdict verdict;
   const double best_ms = estimates[0].calibrated_ms;
   const size_t most_repeats = std::max<size_t>(4, ledger.done() / 5);
-  const size_t most_contenders = std::clamp<size_t>(ledger.done() / 6, 8, 32);
+  const size_t most_contenders =
+      std::clamp<size_t>(ledger.done() / 6, estimates[0].unseen_spell > 1 ? 12 : 8, 32);
   for (const Estimate& each : estimates) {
-    const bool is_close = each.calibrated_ms <= best_ms * (1 + kDeviations * noise);
+    const bool is_close = each.calibrated_ms <= best_ms * (1 + kDeviations * noise) * each.unseen_spell;
     const bool is_suspect = each.at_best_ms < each.calibrated_ms && each.at_best_ms <= best_ms * (1 + noise);
     if (verdict.contenders.size() < most_contenders && (is_close || is_suspect))
       verdict.contenders.push_back(each.trial);

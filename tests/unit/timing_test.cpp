@@ -85,6 +85,22 @@ wire::Answer race_of(const std::vector<double>& true_ms, Noise& noise, uint32_t 
                   {[&](size_t config) { return Track::Turn{noise.sample(true_ms[config])}; }, steadiness});
 }
 
+TEST(Race, OneTurnInASpellPutsNobodyOut) {
+  const std::vector<double> true_ms{1, 1.06, 1.1, 1.2, 1.25};
+  for (size_t disturbed = 0; disturbed < 2 * true_ms.size(); ++disturbed) {
+    wire::Task task;
+    task.set_contest_s(INFINITY);
+    for (size_t i = 0; i < true_ms.size(); ++i)
+      *task.add_configs() = to_wire(Sizes{{"A", -static_cast<int64_t>(i)}});
+    Steadiness unaware({}, 0, 0, {[] { return 0.0; }, {}});
+    size_t turns = 0;
+    const auto take_turn = [&](size_t config) {
+      return Track::Turn{true_ms[config] * (turns++ == disturbed ? 2 : 1)};
+    };
+    EXPECT_EQ(run_race(task, {take_turn, unaware}).order(0), 0) << disturbed;
+  }
+}
+
 TEST(Race, EndsOnceTheFinalistsSeparate) {
   Noise clear("jitter=0.02");
   const wire::Answer answer = race_of({3, 1, 2}, clear);

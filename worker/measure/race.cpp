@@ -21,6 +21,15 @@ bool comes_first(const wire::Settings& one, const wire::Settings& other) {
   return std::ranges::lexicographical_compare(one.items(), other.items(), {}, key, key);
 }
 
+// Where a spell hit one of its first few turns, a racer gets the benefit of the doubt.
+double lag_in(std::vector<double> lags) {
+  constexpr double kOfASpell = 0.1;
+  const double usual = trimmed_mean_of(lags);
+  std::ranges::sort(lags);
+  const double at_best = std::max(lags[(lags.size() - 1) / 2], 0.0);
+  return usual - at_best > kOfASpell ? at_best : usual;
+}
+
 class Race {
  public:
   Race(const wire::Task& task, const Track& track)
@@ -140,7 +149,7 @@ class Race {
       Racer& racer = racers_[config];
       std::vector<double> lags(rounds_);
       std::ranges::transform(racer.scores, leader, lags.begin(), std::minus());
-      racer.lag = trimmed_mean_of(lags);
+      racer.lag = lag_in(lags);
       for (size_t round = 1; round < rounds_ && &racer.scores != &leader; ++round)
         steps.push_back(lags[round] - lags[round - 1]);
     }
