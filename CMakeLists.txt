@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(tunefarm VERSION 0.1.0 LANGUAGES CXX)
+project(tunefarm VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Distributed autotuning of OpenCL and CUDA kernels")
 
 option(TUNEFARM_TESTS "Build the tests and benchmarks" OFF)
 option(TUNEFARM_FUZZ "Build the fuzzer, as tests/fuzz/run does" OFF)
@@ -41,13 +41,15 @@ function(tunefarm_library name)
   set_target_properties(tunefarm_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
 endfunction()
 
-foreach(folder common common/wire common/launch layout search choice db coordinator worker kernels cli runtime)
+foreach(folder common common/wire common/launch layout search choice db coordinator worker kernels views
+               dashboard cli runtime)
   add_subdirectory(${folder})
 endforeach()
 # The shared library for applications holds these too.
 foreach(name common launch layout search choice)
   target_compile_options(tunefarm_${name} PRIVATE -fPIC -fno-semantic-interposition)
 endforeach()
+include(deploy/packaging.cmake)
 if(TUNEFARM_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -9,6 +9,7 @@
 
 #include "choice/borrowing.h"
 #include "choice/compatibility.h"
+#include "common/text.h"
 
 namespace tunefarm {
 namespace {
@@ -292,6 +293,17 @@ class Chain {
 const char* to_string(Match match) {
   constexpr std::array<const char*, 5> kNames{"exact", "generation", "vendor", "type", "compatibility"};
   return kNames.at(static_cast<size_t>(match));
+}
+
+std::string why_never_on(const Catalog& catalog, const Descriptor& device) {
+  if (!catalog.problem) return "";
+  const Problem& problem = *catalog.problem;
+  const auto is_of_vendor = [&](const Profile& profile) { return profile.device.vendor == device.vendor; };
+  if (problem.backend == "cuda" && device.vendor != "nvidia" &&
+      std::ranges::none_of(catalog.profiles, is_of_vendor))
+    return fmt::format("'{}' is for CUDA, which {} does not run", catalog.name, trimmed(device.label()));
+  if (problem.commands && device.type != "unknown") return problem.commands->why_not_on(device);
+  return problem.graph && !device.runs(problem.backend) ? device.why_not_for(problem.backend) : "";
 }
 
 bool needs_no_measurements(const Choice& choice) {

@@ -65,6 +65,9 @@ struct Choice {
 // once.
 using Objection = std::function<std::string(const Answer&)>;
 
+// Why no variant of the problem runs on such a device; no text where one may.
+std::string why_never_on(const Catalog& catalog, const Descriptor& device);
+
 // Whether choose() can do without the catalog's measurements, having given this without them.
 bool needs_no_measurements(const Choice& choice);
 

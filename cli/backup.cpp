@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "cli/json.h"
 #include "cli/upkeep.h"
 #include "common/text.h"
+#include "views/json.h"
 
 namespace tunefarm::cli {
 

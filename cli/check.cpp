@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include "cli/flag_values.h"
-#include "cli/json.h"
 #include "cli/problem_argument.h"
 #include "cli/submission.h"
-#include "cli/table.h"
 #include "common/text.h"
 #include "search/search.h"
+#include "views/json.h"
+#include "views/table.h"
 #include "worker/survey.h"
 
 namespace tunefarm::cli {

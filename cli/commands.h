@@ -149,6 +149,9 @@ int run_submit(const SubmitFlags& flags);
 struct CoordinatorFlags {
   std::string listen;
   std::string advertise;
+  std::optional<std::string> http;
+  std::vector<std::string> http_hosts;
+  std::string http_token_file;
   StoreFlags store;
 };
 int run_coordinator(const CoordinatorFlags& flags);

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
-#include "cli/json.h"
-#include "cli/lab_view.h"
 #include "common/text.h"
 #include "coordinator/client.h"
+#include "views/json.h"
+#include "views/lab_view.h"
 
 namespace tunefarm::cli {
 

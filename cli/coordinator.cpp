@@ -4,8 +4,10 @@
 
 #include "cli/commands.h"
 #include "cli/flag_values.h"
+#include "common/text.h"
 #include "coordinator/keyring.h"
 #include "coordinator/service.h"
+#include "dashboard/server.h"
 
 namespace tunefarm::cli {
 namespace {
@@ -70,6 +72,41 @@ std::optional<KeyPair> wait_for_keys(const StoreAccess& access, const Keyring& k
   return std::nullopt;
 }
 
+std::string read_token(const std::string& file) {
+  constexpr size_t kLeastBytes = 16;
+  constexpr size_t kMostBytes = 256;
+  ProblemFiles files = ProblemFiles::on_disk(file);
+  std::string_view token = *files.get(files.main(), Place{"--http-token-file"}, kMostTextFileBytes).contents;
+  token = trimmed(token.substr(token.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+  if (token.size() < kLeastBytes || token.size() > kMostBytes ||
+      !std::ranges::all_of(token, [](unsigned char c) { return std::isgraph(c) != 0 && c != '%'; })) {
+    throw InputError(Place{file}, fmt::format("a token is one word of {} to {} ASCII characters, without %",
+                                              kLeastBytes, kMostBytes));
+  }
+  return std::string(token);
+}
+
+// All but the store's address. A port alone is on loopback.
+dashboard::Server::Options dashboard_options(const CoordinatorFlags& flags, const Keyring& keyring) {
+  std::string text = flags.http.value().empty() ? "7412" : flags.http.value();
+  if (text.find(':') == std::string::npos || text.starts_with(':'))
+    text = "127.0.0.1:" + text.substr(text.find(':') + 1);
+  const std::optional<TcpAddress> address =
+      TcpAddress::parse(text.substr(text.starts_with("http://") ? 7 : 0));
+  if (!address)
+    throw InputError(Place{"--http"},
+                     fmt::format("expected HOST:PORT or PORT, not '{}'", flags.http.value()));
+  dashboard::Server::Options options{.listen = *address};
+  for (const std::string& name : flags.http_hosts) options.host_names.push_back(lower_case(name));
+  const bool is_for_others = !dashboard::is_loopback_host(address->host);
+  if (flags.http_token_file.empty() && !is_for_others) return options;
+  const std::string file =
+      flags.http_token_file.empty() ? keyring.http_token_file().string() : flags.http_token_file;
+  options.token = read_token(file);
+  spdlog::info("the dashboard's user is tunefarm, and its password is the token in {}", file);
+  return options;
+}
+
 }  // namespace
 
 int run_coordinator(const CoordinatorFlags& flags) {
@@ -78,6 +115,8 @@ int run_coordinator(const CoordinatorFlags& flags) {
       .is_service = true};
   if (!flags.advertise.empty()) options.advertise = parse_address(flags.advertise, "--advertise");
   const Keyring keyring(flags.store.data_folder());
+  std::optional<dashboard::Server::Options> pages;
+  if (flags.http) pages = dashboard_options(flags, keyring);
   catch_stop_signals();
   raise_file_limit();
   StoreChoice choice(flags.store);
@@ -96,6 +135,13 @@ int run_coordinator(const CoordinatorFlags& flags) {
     }
   };
 
+  // First, so that a port that is taken deposes no coordinator.
+  std::optional<dashboard::Server> dashboard;
+  if (pages) {
+    pages->store = access.address();
+    pages->coordinator = find_coordinator({.data_dir = flags.store.data_dir}, wire::Member::SUBMITTER);
+    spdlog::info("the dashboard is at {}", dashboard.emplace(*pages).url());
+  }
   std::optional<Service> service;
   try {
     service.emplace(options, *keys);

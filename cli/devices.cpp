@@ -2,12 +2,12 @@
 #include <spdlog/spdlog.h>
 
 #include "cli/commands.h"
-#include "cli/json.h"
-#include "cli/table.h"
 #include "common/hardware/host.h"
 #include "common/hardware/rules.h"
 #include "common/hardware/words.h"
 #include "common/text.h"
+#include "views/json.h"
+#include "views/table.h"
 #include "worker/devices/sim/gpu.h"
 #include "worker/discovery.h"
 

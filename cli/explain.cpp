@@ -2,10 +2,10 @@
 
 #include "cli/asking.h"
 #include "cli/flag_values.h"
-#include "cli/json.h"
-#include "cli/table.h"
 #include "common/wire/convert.h"
 #include "coordinator/report.h"
+#include "views/json.h"
+#include "views/table.h"
 #include "worker/discovery.h"
 
 namespace tunefarm::cli {

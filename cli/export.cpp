@@ -7,13 +7,13 @@
 #include "cli/asking.h"
 #include "cli/flag_values.h"
 #include "cli/layout_view.h"
-#include "cli/listing.h"
 #include "cli/output_file.h"
-#include "cli/table.h"
 #include "common/gzip.h"
 #include "common/text.h"
 #include "db/catalogs.h"
 #include "db/exchange.h"
+#include "views/listing.h"
+#include "views/table.h"
 
 namespace tunefarm::cli {
 namespace {

@@ -3,9 +3,9 @@
 #include <fstream>
 
 #include "cli/flag_values.h"
-#include "cli/json.h"
 #include "cli/problem_argument.h"
 #include "kernels/builtin.h"
+#include "views/json.h"
 #include "worker/device.h"
 
 namespace tunefarm::cli {

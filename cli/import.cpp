@@ -4,12 +4,12 @@
 #include "choice/bundle.h"
 #include "cli/commands.h"
 #include "cli/flag_values.h"
-#include "cli/json.h"
-#include "cli/table.h"
 #include "common/gzip.h"
 #include "db/backup_file.h"
 #include "db/catalogs.h"
 #include "db/exchange.h"
+#include "views/json.h"
+#include "views/table.h"
 
 namespace tunefarm::cli {
 namespace {

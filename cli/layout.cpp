@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "cli/commands.h"
-#include "cli/json.h"
-#include "cli/table.h"
 #include "layout/chip.h"
 #include "layout/orders.h"
+#include "views/json.h"
+#include "views/table.h"
 #include "worker/discovery.h"
 
 namespace tunefarm::cli {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "cli/table.h"
 #include "layout/verifier.h"
+#include "views/table.h"
 
 namespace tunefarm::cli {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cli/json.h"
 #include "layout/model.h"
+#include "views/json.h"
 
 namespace tunefarm::cli {
 

@@ -1,6 +1,6 @@
 // The one place where exceptions become exit codes.
 #include <spdlog/cfg/env.h>
-#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -13,8 +13,11 @@ namespace {
 
 // Standard output is for results. On a terminal a log line first wipes the progress line.
 void set_up_logging() {
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("tunefarm"));
-  spdlog::set_pattern(isatty(STDERR_FILENO) != 0 ? "\r\033[K%l: %v" : "%l: %v");
+  const char* no_color = std::getenv("NO_COLOR");
+  const bool is_plain = no_color != nullptr && *no_color != '\0';
+  spdlog::set_default_logger(spdlog::stderr_color_mt(
+      "tunefarm", is_plain ? spdlog::color_mode::never : spdlog::color_mode::automatic));
+  spdlog::set_pattern(isatty(STDERR_FILENO) != 0 ? "\r\033[K%^%l%$: %v" : "%l: %v");
   spdlog::cfg::load_env_levels();
 }
 

@@ -6,10 +6,10 @@
 
 #include "cli/commands.h"
 #include "cli/flag_values.h"
-#include "cli/json.h"
-#include "cli/table.h"
 #include "common/wire/convert.h"
 #include "coordinator/keyring.h"
+#include "views/json.h"
+#include "views/table.h"
 
 namespace tunefarm::cli {
 namespace {

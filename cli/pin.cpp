@@ -4,10 +4,10 @@
 #include "choice/pinning.h"
 #include "cli/asking.h"
 #include "cli/flag_values.h"
-#include "cli/json.h"
 #include "common/text.h"
 #include "db/catalogs.h"
 #include "db/measurements.h"
+#include "views/json.h"
 
 namespace tunefarm::cli {
 namespace {

@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "cli/commands.h"
-#include "cli/json.h"
-#include "cli/table.h"
+#include "views/json.h"
+#include "views/table.h"
 
 namespace tunefarm::cli {
 namespace {

@@ -3,32 +3,19 @@
 #include "choice/bundle.h"
 #include "cli/asking.h"
 #include "cli/flag_values.h"
-#include "cli/json.h"
-#include "cli/listing.h"
-#include "cli/portfolio_view.h"
-#include "cli/table.h"
 #include "common/wire/convert.h"
 #include "db/catalogs.h"
+#include "views/json.h"
+#include "views/listing.h"
+#include "views/portfolio_view.h"
+#include "views/table.h"
 
 namespace tunefarm::cli {
 namespace {
 
 void print_listing_as_json(const std::vector<Listed>& listed, const std::vector<Portfolio>& portfolios) {
   Json document{{"profiles", Json::array()}, {"portfolios", Json::array()}};
-  for (const auto& [profile, state, notes] : listed) {
-    Json& object = document["profiles"].emplace_back(Json{
-        {"problem", profile.name}, {"device", json_of(profile.device)}, {"size", json_of(profile.sizes)}});
-    object.update(profile.timing.time_ms > 0
-                      ? json_of(profile.config, profile.timing, profile.flops, profile.bytes)
-                      : Json{{"config", json_of(profile.config)}, {"time_ms", nullptr}});
-    object.update({{"state", state},
-                   {"stale", state != "retired" && !notes.empty()},
-                   {"notes", notes},
-                   {"verified", profile.verified},
-                   {"source_hash", profile.source_hash},
-                   {"campaign", profile.campaign},
-                   {"finished_at", profile.finished_at}});
-  }
+  for (const Listed& each : listed) document["profiles"].push_back(json_of(each));
   for (const Portfolio& portfolio : portfolios) {
     document["portfolios"]
         .emplace_back(Json{{"problem", portfolio.name}, {"device", json_of(portfolio.device)}})

@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cli/lab_view.h"
-#include "cli/table.h"
 #include "common/system.h"
+#include "views/lab_view.h"
+#include "views/table.h"
 
 namespace tunefarm::cli {
 namespace {

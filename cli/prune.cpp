@@ -4,13 +4,13 @@
 #include <cmath>
 
 #include "cli/flag_values.h"
-#include "cli/json.h"
-#include "cli/table.h"
 #include "cli/upkeep.h"
 #include "common/text.h"
 #include "coordinator/client.h"
 #include "coordinator/keyring.h"
 #include "db/pruning.h"
+#include "views/json.h"
+#include "views/table.h"
 
 namespace tunefarm::cli {
 namespace {

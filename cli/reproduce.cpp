@@ -4,11 +4,11 @@
 #include <spdlog/spdlog.h>
 
 #include "cli/commands.h"
-#include "cli/json.h"
 #include "common/text.h"
 #include "common/wire/convert.h"
 #include "coordinator/report.h"
 #include "search/problem_space.h"
+#include "views/json.h"
 
 namespace tunefarm::cli {
 

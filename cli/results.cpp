@@ -4,13 +4,13 @@
 #include <spdlog/spdlog.h>
 
 #include "choice/bundle.h"
-#include "cli/json.h"
 #include "cli/layout_view.h"
-#include "cli/portfolio_view.h"
 #include "cli/roofline.h"
-#include "cli/table.h"
 #include "common/text.h"
 #include "common/wire/convert.h"
+#include "views/json.h"
+#include "views/portfolio_view.h"
+#include "views/table.h"
 
 namespace tunefarm::cli {
 namespace {
@@ -22,35 +22,6 @@ std::optional<double> amount_at(const std::optional<Expression>& amount, const S
 const RunReport::Trial& first_with(const RunReport& report, Status status) {
   return *std::ranges::find(report.trials, status,
                             [](const RunReport::Trial& trial) { return trial.outcome.status; });
-}
-
-Json trial_json(const RunReport& report, const RunReport::Trial& trial) {
-  const Outcome& outcome = trial.outcome;
-  Json object{{"config", json_of(trial.config)}, {"status", to_string(outcome.status)}, {"time_ms", nullptr}};
-  if (outcome.timing) {
-    object["time_ms"] = outcome.timing->time_ms;
-    object["interval_ms"] = {outcome.timing->low_ms, outcome.timing->high_ms};
-    object["samples_ms"] = outcome.timing->samples_ms;
-    object["stopped_early"] = outcome.cutoff_ms.has_value();
-    if (outcome.timing->energy_mj > 0) object["energy_mj"] = outcome.timing->energy_mj;
-    if (!outcome.timing->metrics.empty()) object["metrics"] = outcome.timing->metrics;
-    if (outcome.timed_from_us != 0) object["timed_us"] = {outcome.timed_from_us, outcome.timed_until_us};
-  }
-  if (!outcome.ok()) object["evidence"] = outcome.evidence;
-  object["compile_ms"] = outcome.compile_ms;
-  if (!outcome.resources.empty()) object["resources"] = json_of(outcome.resources);
-  if (!outcome.conditions.empty()) object["conditions"] = json_of(outcome.conditions);
-  if (outcome.analysis) object.update(json_of(*outcome.analysis));
-  object["reused"] = trial.reused;
-  if (trial.same_as) object["same_as"] = *trial.same_as;
-  if (trial.repeats > 0) object["repeats"] = trial.repeats;
-  object["id"] = report.id_of(trial);
-  object["worker"] = outcome.worker;
-  for (const Outcome& doubt : trial.doubts) {
-    object["earlier_attempts"].push_back(
-        {{"status", to_string(doubt.status)}, {"evidence", doubt.evidence}, {"worker", doubt.worker}});
-  }
-  return object;
 }
 
 Json run_json(const Problem& problem, const RunReport& report, const std::optional<Roofline>& roofline) {
@@ -80,7 +51,7 @@ Json run_json(const Problem& problem, const RunReport& report, const std::option
                      {"other_source", source.other_source()}});
   }
   Json trials = Json::array();
-  for (const RunReport::Trial& trial : report.trials) trials.push_back(trial_json(report, trial));
+  for (const RunReport::Trial& trial : report.trials) trials.push_back(json_of(report, trial));
   Json run{{"device", json_of(report.device)},
            {"size", json_of(report.sizes)},
            {"verified", problem.verified && !report.device.is_replay()},

@@ -4,12 +4,12 @@
 
 #include "cli/commands.h"
 #include "cli/flag_values.h"
-#include "cli/json.h"
 #include "cli/problem_argument.h"
 #include "cli/submission.h"
-#include "cli/table.h"
 #include "layout/model.h"
 #include "search/problem_space.h"
+#include "views/json.h"
+#include "views/table.h"
 #include "worker/discovery.h"
 
 namespace tunefarm::cli {

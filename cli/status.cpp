@@ -5,9 +5,9 @@
 #include <thread>
 
 #include "cli/commands.h"
-#include "cli/json.h"
-#include "cli/lab_view.h"
 #include "coordinator/client.h"
+#include "views/json.h"
+#include "views/lab_view.h"
 
 namespace tunefarm::cli {
 

@@ -7,14 +7,14 @@
 
 #include "cli/commands.h"
 #include "cli/flag_values.h"
-#include "cli/json.h"
-#include "cli/lab_view.h"
 #include "cli/progress.h"
 #include "cli/results.h"
 #include "cli/submission.h"
 #include "common/text.h"
 #include "common/wire/convert.h"
 #include "coordinator/client.h"
+#include "views/json.h"
+#include "views/lab_view.h"
 
 namespace tunefarm::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "cli/table.h"
+#include "views/table.h"
 
 namespace tunefarm::cli {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cli/json.h"
 #include "common/wire/records.pb.h"
+#include "views/json.h"
 
 namespace tunefarm::cli {
 

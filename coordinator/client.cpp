@@ -13,6 +13,12 @@ void throw_if_refusal(const wire::FromCoordinator& message) {
 }
 
 wire::FromCoordinator Client::ask(wire::ToCoordinator request, double patience_s) {
+  wire::FromCoordinator reply = exchange(std::move(request), patience_s);
+  throw_if_refusal(reply);
+  return reply;
+}
+
+wire::FromCoordinator Client::exchange(wire::ToCoordinator request, double patience_s) {
   constexpr double kSlowestBytesASecond = 1e6;
   constexpr double kLargestReplySeconds = 300;
   constexpr double kQuietSeconds = 3;
@@ -32,7 +38,6 @@ wire::FromCoordinator Client::ask(wire::ToCoordinator request, double patience_s
     std::optional<wire::FromCoordinator> reply =
         connection_.receive(steady_seconds() >= send_at ? 0.01 : 0.1);
     if (reply && (reply->request() == last_request_ || reply->has_refusal())) {
-      throw_if_refusal(*reply);
       logged_troubles_.clear();
       if (!reply->has_heard()) return std::move(*reply);
       send_at = steady_seconds() + 0.2;

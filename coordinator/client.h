@@ -24,6 +24,8 @@ class Client final : public StoreReader {
   // Repeats the request, across coordinators, until it is answered. Throws InputError and std::runtime_error
   // for the coordinator's refusals, Interrupted, and StoreError after `patience_s`.
   wire::FromCoordinator ask(wire::ToCoordinator request, double patience_s = kPatienceSeconds);
+  // The same, but it returns a refusal.
+  wire::FromCoordinator exchange(wire::ToCoordinator request, double patience_s);
   std::vector<std::string> fetch(const wire::Query& query) override;
 
   [[nodiscard]] const std::string& address() const { return connection_.address(); }

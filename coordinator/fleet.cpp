@@ -6,6 +6,17 @@
 #include "common/wire/convert.h"
 
 namespace tunefarm {
+namespace {
+
+std::string activity_in(const Job& job) {
+  constexpr size_t kMostBytes = 200;
+  if (job.known_good_ms) return "is checked with a known good configuration";
+  if (job.task.kind() == wire::Task::RACE) return fmt::format("races {} configurations", job.trials.size());
+  return (job.task.kind() == wire::Task::CHECK ? "checks the finalist " : "measures ") +
+         in_brief(config_from(job.task.configs(0))).substr(0, kMostBytes);
+}
+
+}  // namespace
 
 Fleet::Worker& Fleet::join(const std::string& peer, const wire::ToCoordinator::Heartbeat& heartbeat) {
   constexpr size_t kMostNameBytes = 100;
@@ -87,6 +98,7 @@ wire::WorkerStatus Fleet::status_of(const Worker& worker) const {
   status.set_name(worker.name);
   *status.mutable_device() = to_wire(classes_.at(worker.device_class).device);
   status.set_results(worker.results);
+  status.set_quarantines(worker.times_quarantined);
   status.set_state(worker.lease ? wire::WorkerStatus::BUSY : wire::WorkerStatus::IDLE);
   if (worker.draining) status.set_state(wire::WorkerStatus::DRAINING);
   if (worker.quarantine) {
@@ -94,6 +106,7 @@ wire::WorkerStatus Fleet::status_of(const Worker& worker) const {
     status.set_reason(worker.quarantine->reason);
   } else if (worker.lease) {
     status.set_campaign(worker.lease->assignment.campaign_id);
+    status.set_activity(activity_in(worker.lease->assignment.job));
   }
   return status;
 }

@@ -1,5 +1,6 @@
 #include "coordinator/keyring.h"
 
+#include "common/system.h"
 #include "common/wire/convert.h"
 
 namespace tunefarm {
@@ -28,6 +29,13 @@ Invitation Keyring::invitation(wire::Member::Role role, RedisStore& store, const
     invitation.addresses.insert(invitation.addresses.begin(), first);
   }
   return invitation;
+}
+
+std::filesystem::path Keyring::http_token_file() const {
+  std::filesystem::path file = folder_ / "http.token";
+  std::filesystem::create_directories(folder_);
+  if (!std::filesystem::exists(file)) replace_file(file, random_token() + "\n");
+  return file;
 }
 
 std::filesystem::path Keyring::invitation_path(wire::Member::Role role) const {

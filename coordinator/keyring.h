@@ -22,6 +22,8 @@ class Keyring {
   Invitation invitation(wire::Member::Role role, RedisStore& store, const std::string& first = "") const;
   // Where the folder's coordinator leaves it.
   [[nodiscard]] std::filesystem::path invitation_path(wire::Member::Role role) const;
+  // For a dashboard that others can reach. The file is made where there is none.
+  [[nodiscard]] std::filesystem::path http_token_file() const;
 
  private:
   std::filesystem::path folder_;

@@ -163,6 +163,13 @@ void add_measurements_to(Catalog& catalog, StoreReader& store) {
   for (Measurements& measured : catalog.measurements) today.update(measured.device);
 }
 
+Choice choose_from_store(Catalog& catalog, StoreReader& store, const Question& question) {
+  Choice choice = choose(catalog, question);
+  if (needs_no_measurements(choice)) return choice;
+  add_measurements_to(catalog, store);
+  return choose(catalog, question);
+}
+
 std::vector<Pin> stored_pins(StoreReader& store, const std::string& name, const Descriptor& device) {
   std::vector<Pin> pins = store.pins_of(name);
   std::erase_if(pins, [&](const Pin& pin) {

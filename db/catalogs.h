@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "choice/catalog.h"
+#include "choice/chain.h"
 #include "db/redis_store.h"
 
 namespace tunefarm {
@@ -14,6 +14,9 @@ Catalog read_catalog(StoreReader& store, const std::string& name,
                      std::shared_ptr<const Problem> problem = nullptr);
 // Those that an answer can rest on.
 void add_measurements_to(Catalog& catalog, StoreReader& store);
+
+// As choose(), with the measurements where it needs them.
+Choice choose_from_store(Catalog& catalog, StoreReader& store, const Question& question);
 
 // A model's pins with their descriptors as they were stored, which is how a batch withdraws them.
 std::vector<Pin> stored_pins(StoreReader& store, const std::string& name, const Descriptor& device);

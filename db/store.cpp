@@ -71,8 +71,8 @@ bool StoreReader::is_valid(const Query& query) {
     return query.has_id() || query.has_all_records();
   }
   if (shelf == Query::UNSPECIFIED || !Query::Shelf_IsValid(shelf) || !query.name().empty()) return false;
-  return query.has_id() ||
-         (query.has_all_ids() && (shelf == Query::CURRENT_SOURCES || shelf == Query::ORDERS));
+  return query.has_id() || (query.has_all_ids() && (shelf == Query::CURRENT_SOURCES ||
+                                                    shelf == Query::ORDERS || shelf == Query::CAMPAIGNS));
 }
 
 std::optional<std::string> StoreReader::find(Query::Shelf shelf, const std::string& name,
@@ -95,21 +95,28 @@ std::vector<wire::Run> StoreReader::runs_of(const std::string& name) {
   return all_records<wire::Run>(*this, Query::RUNS, name);
 }
 
+std::optional<wire::Run> StoreReader::find_run(const std::string& name, const std::string& id) {
+  return decoded<wire::Run>(find(Query::RUNS, name, id));
+}
+
 uint64_t StoreReader::log_length(const std::string& run) {
   Query query = query_of(Query::LOG, run);
   query.set_length(true);
   return parse_number<uint64_t>(fetch(query).at(0)).value();
 }
 
-void StoreReader::read_log(const std::string& run, uint64_t most_entries,
-                           const std::function<void(const wire::LogEntry&)>& visit) {
+void StoreReader::read_log(const std::string& run, uint64_t end,
+                           const std::function<void(const wire::LogEntry&)>& visit, uint64_t from) {
   Query query = query_of(Query::LOG, run);
-  for (uint64_t first = 0; first < most_entries; first += kLogPage) {
+  wire::LogEntry entry;
+  for (uint64_t first = from; first < end; first += kLogPage) {
     query.mutable_range()->set_first(first);
-    query.mutable_range()->set_count(
-        static_cast<uint32_t>(std::min<uint64_t>(kLogPage, most_entries - first)));
+    query.mutable_range()->set_count(static_cast<uint32_t>(std::min<uint64_t>(kLogPage, end - first)));
     const std::vector<std::string> page = fetch(query);
-    for (const std::string& bytes : page) visit(parse_record<wire::LogEntry>(bytes));
+    for (const std::string& bytes : page) {
+      parse_record(bytes, entry);
+      visit(entry);
+    }
     if (page.size() < kLogPage) return;
   }
 }
@@ -170,6 +177,8 @@ std::vector<std::string> StoreReader::problem_names() { return all_ids(*this, Qu
 std::optional<wire::CurrentSource> StoreReader::current_source(const std::string& name) {
   return decoded<wire::CurrentSource>(find(Query::CURRENT_SOURCES, "", name));
 }
+
+std::vector<std::string> StoreReader::campaign_ids() { return all_ids(*this, Query::CAMPAIGNS); }
 
 std::optional<wire::Campaign> StoreReader::find_campaign(const std::string& id) {
   return decoded<wire::Campaign>(find(Query::CAMPAIGNS, "", id));

@@ -35,9 +35,10 @@ class StoreReader {
   // Empty for a campaign that was never started anew.
   std::string fresh_token(const std::string& identity);
   std::vector<wire::Run> runs_of(const std::string& name);
+  std::optional<wire::Run> find_run(const std::string& name, const std::string& id);
   uint64_t log_length(const std::string& run);
-  void read_log(const std::string& run, uint64_t most_entries,
-                const std::function<void(const wire::LogEntry&)>& visit);
+  void read_log(const std::string& run, uint64_t end, const std::function<void(const wire::LogEntry&)>& visit,
+                uint64_t from = 0);
 
   std::optional<Profile> find_profile(const std::string& name, const std::string& source_hash,
                                       const Descriptor& device, const Sizes& sizes);
@@ -52,6 +53,8 @@ class StoreReader {
   std::optional<wire::CurrentSource> current_source(const std::string& name);
 
   std::optional<wire::Campaign> find_campaign(const std::string& id);
+  // In order.
+  std::vector<std::string> campaign_ids();
   // The campaigns that were submitted to the fleet and are open, or ended lately.
   std::vector<std::string> listed_orders();
   // With the contents of its files, or of those that are not data.

@@ -14,6 +14,7 @@ tunefarm_library(kernels
           generator/packing.cpp generator/problem_file.cpp generator/product.cpp generator/reference.cpp
           generator/sizes.cpp generator/steps.cpp generator/templates.cpp generator/tolerance.cpp generator/turn.cpp
           language/operations.cpp language/parser.cpp language/program.cpp language/scanner.cpp language/typing.cpp
+          starter/reading.cpp starter/starter.cpp
   USES tunefarm_common)
 # It runs once, for a millisecond.
 target_compile_options(tunefarm_kernels PRIVATE -O0)

@@ -20,9 +20,12 @@ std::string environment(const char* name) {
 CommandLine::CommandLine() {
   app_.set_version_flag("--version", "tunefarm " TUNEFARM_VERSION);
   app_.require_subcommand(1);
+  app_.footer("Example:\n  tunefarm init blur.cl && tunefarm tune blur.toml");
+  add_first_steps(*this);
   add_tuning_commands(*this);
   add_hardware_commands(*this);
   add_profile_commands(*this);
+  add_sharing_commands(*this);
   add_lab_commands(*this);
   add_store_commands(*this);
 }

@@ -24,6 +24,8 @@ class CommandLine {
   CLI::App& command(const std::string& name, const std::string& summary, const std::string& example,
                     std::function<int()> action);
 
+  [[nodiscard]] const CLI::App& app() const { return app_; }
+
   // A place for a command's flags, which lasts as long as this object.
   template <class Flags>
   Flags& flags() {
@@ -39,6 +41,8 @@ class CommandLine {
   std::vector<std::shared_ptr<void>> flags_;
 };
 
+void add_first_steps(CommandLine& line);
+void add_sharing_commands(CommandLine& line);
 void add_hardware_commands(CommandLine& line);
 void add_tuning_commands(CommandLine& line);
 void add_profile_commands(CommandLine& line);

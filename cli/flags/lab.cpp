@@ -14,7 +14,7 @@ void add_coordinator(CommandLine& line) {
   auto& flags = line.flags<CoordinatorFlags>();
   CLI::App& coordinator =
       line.command("coordinator", "Run a lab's campaigns, or stand by for its coordinator",
-                   "tunefarm coordinator --listen tcp://0.0.0.0:7411", [&flags] {
+                   "tunefarm coordinator --listen tcp://0.0.0.0:7411 --http", [&flags] {
                      log_with_times();
                      return run_coordinator(flags);
                    });
@@ -23,6 +23,21 @@ void add_coordinator(CommandLine& line) {
       .add_option("--advertise", flags.advertise,
                   "How others reach it, where that is not its host name and port")
       ->type_name("ADDRESS");
+  CLI::Option* http = coordinator
+                          .add_option_function<std::string>(
+                              "--http", [&flags](const std::string& address) { flags.http = address; },
+                              "Serve the dashboard and the API; alone, it is 127.0.0.1:7412")
+                          ->expected(0, 1)
+                          ->type_name("HOST:PORT");
+  add_list(coordinator, "--http-host", flags.http_hosts, "Another name under which browsers reach it")
+      ->type_name("NAME")
+      ->needs(http);
+  coordinator
+      .add_option(
+          "--http-token-file", flags.http_token_file,
+          "Holds the token that requests need (default: none on loopback, else a new one in --data-dir)")
+      ->type_name("FILE")
+      ->needs(http);
   add_store(coordinator, flags.store);
 }
 

@@ -27,21 +27,17 @@ wire::Settings to_wire(const Config& config) {
   return settings;
 }
 
+Value value_from(const wire::Setting& setting) {
+  if (setting.has_boolean()) return Value(setting.boolean());
+  if (setting.has_integer()) return Value(setting.integer());
+  if (setting.has_real()) return Value(setting.real());
+  if (setting.has_text()) return Value(setting.text());
+  throw MalformedRecord("a setting has no value");
+}
+
 Config config_from(const wire::Settings& settings) {
   Config config;
-  for (const wire::Setting& item : settings.items()) {
-    if (item.has_boolean()) {
-      config.emplace_back(item.name(), item.boolean());
-    } else if (item.has_integer()) {
-      config.emplace_back(item.name(), item.integer());
-    } else if (item.has_real()) {
-      config.emplace_back(item.name(), item.real());
-    } else if (item.has_text()) {
-      config.emplace_back(item.name(), item.text());
-    } else {
-      throw MalformedRecord("a setting has no value");
-    }
-  }
+  for (const wire::Setting& item : settings.items()) config.emplace_back(item.name(), value_from(item));
   return config;
 }
 

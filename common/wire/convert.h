@@ -28,6 +28,7 @@ wire::Run run_record(const std::string& id, const Descriptor& device, const Size
 // "worker", "submitter" or "reader".
 const char* role_name(wire::Member::Role role);
 
+Value value_from(const wire::Setting& setting);
 Config config_from(const wire::Settings& settings);
 Sizes sizes_from(const wire::Settings& settings);
 Descriptor from_wire(const wire::Device& device);

@@ -8,7 +8,7 @@
 #include "common/trial.h"
 
 // Text for a terminal.
-namespace tunefarm::cli {
+namespace tunefarm {
 
 using Row = std::vector<std::string>;
 
@@ -29,4 +29,4 @@ std::string format_moment(int64_t unix_time);
 // Billions of `amount` a second; empty without an amount.
 std::string format_rate(std::optional<double> amount, double milliseconds);
 
-}  // namespace tunefarm::cli
+}  // namespace tunefarm

@@ -1,20 +1,16 @@
-#include "cli/lab_view.h"
+#include "views/lab_view.h"
 
 #include <fmt/format.h>
 
 #include <set>
 
-#include "cli/table.h"
 #include "common/wire/convert.h"
+#include "views/table.h"
 
-namespace tunefarm::cli {
+namespace tunefarm {
 namespace {
 
 using wire::Progress;
-
-std::string worker_state(const wire::WorkerStatus& worker) {
-  return lower_case(wire::WorkerStatus::State_Name(worker.state()));
-}
 
 std::string selection_text(const wire::Selection& selection) {
   std::string text;
@@ -75,6 +71,10 @@ std::string state_name(const Progress& campaign) {
                                                  : lower_case(Progress::State_Name(campaign.state()));
 }
 
+std::string state_name(const wire::WorkerStatus& worker) {
+  return lower_case(wire::WorkerStatus::State_Name(worker.state()));
+}
+
 std::string what_it_waits_for(const Progress& campaign) {
   if (has_ended(campaign)) return "";
   if (campaign.state() == Progress::PAUSED)
@@ -117,15 +117,22 @@ Json campaign_json(const Progress& campaign) {
           {"results", std::move(results)}};
 }
 
+Json json_of(const wire::WorkerStatus& worker) {
+  const auto if_any = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  return {{"name", worker.name()},
+          {"device", json_of(from_wire(worker.device()))},
+          {"state", state_name(worker)},
+          {"campaign", if_any(worker.campaign())},
+          {"activity", if_any(worker.activity())},
+          {"reason", if_any(worker.reason())},
+          {"quarantines", worker.quarantines()},
+          {"results", worker.results()}};
+}
+
 Json status_json(const wire::FromCoordinator::Status& status, const std::string& coordinator) {
   Json workers = Json::array();
   for (const wire::WorkerStatus& worker : status.workers()) {
-    workers.push_back({{"name", worker.name()},
-                       {"device", json_of(from_wire(worker.device()))},
-                       {"state", worker_state(worker)},
-                       {"campaign", worker.campaign().empty() ? Json() : Json(worker.campaign())},
-                       {"reason", worker.reason().empty() ? Json() : Json(worker.reason())},
-                       {"results", worker.results()}});
+    workers.push_back(json_of(worker));
   }
   Json campaigns = Json::array();
   for (const Progress& campaign : status.campaigns()) campaigns.push_back(campaign_json(campaign));
@@ -137,9 +144,9 @@ std::string status_text(const wire::FromCoordinator::Status& status, const std::
   std::map<std::string, size_t> counts;
   std::vector<Row> rows{{"worker", "device", "results", "state"}};
   for (const wire::WorkerStatus& worker : status.workers()) {
-    ++counts[worker_state(worker)];
+    ++counts[state_name(worker)];
     if (status.workers_size() > kMostListedWorkers && worker.reason().empty()) continue;
-    std::string state = worker_state(worker);
+    std::string state = state_name(worker);
     if (!worker.campaign().empty()) state += " with " + worker.campaign();
     if (!worker.reason().empty()) state += ": " + std::string(split(worker.reason(), '\n')[0]);
     rows.push_back(
@@ -153,4 +160,4 @@ std::string status_text(const wire::FromCoordinator::Status& status, const std::
   return printable(text + (status.campaigns().empty() ? "\nno campaigns\n" : ""));
 }
 
-}  // namespace tunefarm::cli
+}  // namespace tunefarm

@@ -1,11 +1,10 @@
 #pragma once
 
 #include "common/json_value.h"
-#include "common/trial.h"
+#include "coordinator/report.h"
 
-namespace tunefarm::cli {
+namespace tunefarm {
 
-using tunefarm::json_of;
 // config, time_ms, interval_ms and, where the problem gives its flops and bytes, gflops and gbps.
 Json json_of(const Config& config, const Timing& timing, std::optional<double> flops,
              std::optional<double> bytes);
@@ -13,7 +12,9 @@ Json json_of(const Config& config, const Timing& timing, std::optional<double> f
 // bottleneck, findings, counters and verified_sizes.
 Json json_of(const Analysis& analysis);
 
+Json json_of(const RunReport& report, const RunReport::Trial& trial);
+
 // To standard output.
 void print_json(const Json& document);
 
-}  // namespace tunefarm::cli
+}  // namespace tunefarm

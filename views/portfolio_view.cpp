@@ -1,12 +1,12 @@
-#include "cli/portfolio_view.h"
+#include "views/portfolio_view.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "cli/table.h"
+#include "views/table.h"
 
-namespace tunefarm::cli {
+namespace tunefarm {
 
 std::string format_portfolio(const Portfolio& portfolio) {
   std::vector<Row> variants;
@@ -40,4 +40,4 @@ std::string format_portfolio(const Portfolio& portfolio) {
                                          fmt::join(unserved, "; ")));
 }
 
-}  // namespace tunefarm::cli
+}  // namespace tunefarm

@@ -1,4 +1,4 @@
-#include "cli/table.h"
+#include "views/table.h"
 
 #include <fmt/chrono.h>
 #include <fmt/core.h>
@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace tunefarm::cli {
+namespace tunefarm {
 namespace {
 
 std::string four_digits(double number) {
@@ -68,4 +68,4 @@ std::string format_rate(std::optional<double> amount, double milliseconds) {
   return amount ? four_digits(*amount / milliseconds / 1e6) : "";
 }
 
-}  // namespace tunefarm::cli
+}  // namespace tunefarm

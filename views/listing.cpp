@@ -1,4 +1,4 @@
-#include "cli/listing.h"
+#include "views/listing.h"
 
 #include <fmt/format.h>
 
@@ -6,8 +6,9 @@
 
 #include "choice/inquiry.h"
 #include "common/csv.h"
+#include "views/json.h"
 
-namespace tunefarm::cli {
+namespace tunefarm {
 
 std::vector<Listed> list_profiles(const Catalog& catalog, const std::optional<Descriptor>& here) {
   const auto model_and_backend = [](const Descriptor& device) {
@@ -45,6 +46,23 @@ std::vector<Listed> list_profiles(const Catalog& catalog, const std::optional<De
   return listed;
 }
 
+Json json_of(const Listed& listed) {
+  const auto& [profile, state, notes] = listed;
+  Json object{
+      {"problem", profile.name}, {"device", json_of(profile.device)}, {"size", json_of(profile.sizes)}};
+  object.update(profile.timing.time_ms > 0
+                    ? json_of(profile.config, profile.timing, profile.flops, profile.bytes)
+                    : Json{{"config", json_of(profile.config)}, {"time_ms", nullptr}});
+  object.update({{"state", state},
+                 {"stale", state != "retired" && !notes.empty()},
+                 {"notes", notes},
+                 {"verified", profile.verified},
+                 {"source_hash", profile.source_hash},
+                 {"campaign", profile.campaign},
+                 {"finished_at", profile.finished_at}});
+  return object;
+}
+
 std::string profiles_csv(const std::vector<Listed>& listed) {
   std::vector<Config> rows;
   for (const auto& [profile, state, notes] : listed) {
@@ -72,4 +90,4 @@ std::string profiles_csv(const std::vector<Listed>& listed) {
   return writer.text();
 }
 
-}  // namespace tunefarm::cli
+}  // namespace tunefarm

@@ -4,9 +4,9 @@
 
 #include "common/profile.h"
 
-namespace tunefarm::cli {
+namespace tunefarm {
 
 // Its variants, its rule and its loss, for a terminal. Variants count from 1.
 std::string format_portfolio(const Portfolio& portfolio);
 
-}  // namespace tunefarm::cli
+}  // namespace tunefarm

@@ -5,8 +5,9 @@
 #include <vector>
 
 #include "choice/catalog.h"
+#include "common/json_value.h"
 
-namespace tunefarm::cli {
+namespace tunefarm {
 
 // A profile or a pin, as `profiles` and its CSV show it.
 struct Listed {
@@ -18,6 +19,7 @@ struct Listed {
 // By model and size. The driver is compared with that of `here` where it is given, and else with the newest
 // of each model and back end.
 std::vector<Listed> list_profiles(const Catalog& catalog, const std::optional<Descriptor>& here);
+Json json_of(const Listed& listed);
 std::string profiles_csv(const std::vector<Listed>& listed);
 
-}  // namespace tunefarm::cli
+}  // namespace tunefarm

@@ -1,0 +1,167 @@
+#include <fmt/core.h>
+#include <poll.h>
+
+#include "cli/first_steps.h"
+#include "common/scratch.h"
+#include "common/text.h"
+#include "common/wire/convert.h"
+#include "common/wire/protocol.h"
+#include "coordinator/client.h"
+#include "coordinator/keyring.h"
+#include "kernels/builtin.h"
+#include "search/problem_space.h"
+#include "views/json.h"
+#include "worker/device_lock.h"
+#include "worker/discovery.h"
+#include "worker/executor.h"
+
+namespace tunefarm::cli {
+namespace {
+
+struct Diagnosis {
+  std::string subject;
+  std::string state;  // "ok", "absent", "warning" or "failed"
+  std::string finding;
+  std::string advice;
+};
+
+// `examine` returns what it found, or throws.
+Diagnosis diagnose(const std::string& subject, const std::string& advice,
+                   const std::function<std::string()>& examine) {
+  try {
+    return {subject, "ok", examine(), ""};
+  } catch (const std::exception& error) {
+    return {subject, "failed", error.what(), advice};
+  }
+}
+
+// A driver may list a device and yet be unable to build for it.
+void run_small_kernel(const ChosenDevice& device, const std::filesystem::path& data_dir) {
+  constexpr double kLimitSeconds = 60;
+  constexpr int kTickMs = 100;
+  const Problem problem =
+      load_problem(find_problem(name_on(device.descriptor.backend, "axpy")), {.sizes = {{{"n", 256}}}});
+  const Space space = space_of(problem, problem.sizes[0], &device.descriptor);
+  wire::Task task;
+  task.set_kind(wire::Task::MEASURE);
+  task.set_problem_hash(problem.hash);
+  *task.add_sizes() = to_wire(problem.sizes[0]);
+  *task.add_configs() = *task.mutable_baseline() =
+      to_wire(space.config_at(opening_of(problem, space).baseline));
+  task.set_compile_limit_s(kLimitSeconds);
+  task.set_launch_limit_s(kLimitSeconds);
+  Executor executor(device.spec, data_dir);
+  executor.start(task, std::make_shared<const wire::Problem>(to_wire(problem)));
+  std::optional<wire::Answer> answer;
+  for (const double deadline = steady_seconds() + 3 * kLimitSeconds; !(answer = executor.poll());) {
+    if (steady_seconds() > deadline)
+      throw std::runtime_error("another tunefarm process does not let go of it");
+    pollfd runner{executor.fd(), POLLIN, 0};
+    poll(&runner, 1, kTickMs);
+  }
+  if (!answer->problem_fault().empty()) throw std::runtime_error(answer->problem_fault());
+  const Outcome outcome = from_wire(answer->outcomes(0));
+  if (!outcome.ok())
+    throw std::runtime_error(
+        fmt::format("a small kernel gives {}: {}", to_string(outcome.status), outcome.evidence));
+}
+
+void examine_devices(const std::filesystem::path& data_dir, bool can_run, std::vector<Diagnosis>& all) {
+  size_t devices = 0;
+  for (const std::string backend : kRealBackends) {
+    const std::string advice = backend == "opencl" ? "install ocl-icd-libopencl1, and your GPU's OpenCL "
+                                                     "driver or pocl-opencl-icd; `clinfo` should list the "
+                                                     "device. For a GPU, be in the groups video and render; "
+                                                     "for PoCL, keep --data-dir off noexec mounts"
+                                                   : "for an NVIDIA GPU, install its driver, so that "
+                                                     "`nvidia-smi` works, and NVRTC of a CUDA toolkit; "
+                                                     "TUNEFARM_NVRTC names a libnvrtc.so elsewhere";
+    const Inventory inventory = take_inventory(backend);
+    if (!inventory.trouble.empty())
+      all.push_back({backend, inventory.devices.empty() ? "absent" : "warning", inventory.trouble, advice});
+    for (const FoundDevice& found : inventory.devices) {
+      ++devices;
+      all.push_back(diagnose(found.id, advice, [&] {
+        if (can_run) run_small_kernel({{found.lasting_id()}, found.descriptor}, data_dir);
+        return found.descriptor.label() + (can_run ? " builds and runs a kernel" : " is listed");
+      }));
+    }
+  }
+  if (devices == 0)
+    all.push_back({"devices", "warning", "none, so only recordings, simulations and commands are tuned here",
+                   "see above"});
+}
+
+void examine_store(const StoreFlags& flags, std::vector<Diagnosis>& all) {
+  const bool is_private = flags.redis_url.empty() && flags.remembered_url().empty();
+  const char* advice =
+      is_private ? "install redis-server, which tunefarm starts by itself; or name a server with --redis"
+                 : "check the URL, the password and the firewall: `redis-cli -u URL ping` should answer";
+  std::vector<std::string> warnings;
+  all.push_back(diagnose("Redis", advice, [&] {
+    const StoreAccess access(flags);
+    RedisStore store(access.address());
+    if (!is_private) warnings = store.durability_warnings();
+    return fmt::format("{} has {} problem(s)", is_private ? "the private store" : access.address().label,
+                       store.problem_names().size());
+  }));
+  for (const std::string& warning : warnings)
+    all.push_back({"Redis", "warning", warning,
+                   "set appendonly yes, appendfsync always and maxmemory-policy noeviction"});
+}
+
+Diagnosis examine_coordinator(const StoreFlags& flags) {
+  constexpr double kPatienceSeconds = 2.5;
+  const bool is_named = !(flags.invitation + flags.redis_url).empty();
+  if (!is_named &&
+      !std::filesystem::exists(Keyring(flags.data_folder()).invitation_path(wire::Member::SUBMITTER)))
+    return {"coordinator", "absent", "none, and `tune` needs none",
+            "for a lab, run `tunefarm coordinator`, or give --invitation"};
+  Diagnosis diagnosis =
+      diagnose("coordinator",
+               "start `tunefarm coordinator`; for other machines it needs --listen tcp://0.0.0.0:7411, and "
+               "that port open. "
+               "Where the key is refused or the address is wrong, ask for a new invitation",
+               [&]() -> std::string {
+                 Client client(find_coordinator(flags, wire::Member::SUBMITTER));
+                 wire::ToCoordinator request;
+                 request.mutable_status();
+                 const wire::FromCoordinator reply = client.exchange(request, kPatienceSeconds);
+                 if (reply.refusal() == kRevokedKey) throw std::runtime_error(reply.refusal());
+                 return client.address() +
+                        (reply.has_status() ? fmt::format(" has {} worker(s)", reply.status().workers_size())
+                                            : " answers: " + reply.refusal());
+               });
+  if (diagnosis.state == "failed" && flags.invitation.empty()) diagnosis.state = "absent";
+  return diagnosis;
+}
+
+}  // namespace
+
+int run_doctor(const DoctorFlags& flags) {
+  const std::filesystem::path data_dir = flags.store.data_folder();
+  std::vector<Diagnosis> all{
+      diagnose("data folder", "make it writable, or name another with --data-dir",
+               [&] { return ScratchFolder(data_dir).path().parent_path().parent_path().string(); }),
+      diagnose("locks", "name a folder that all users of this machine can write in TUNEFARM_LOCK_DIR", [] {
+        static_cast<void>(DeviceLock().acquire(DeviceLock::Use::kCompile));
+        return "they can be taken";
+      })};
+  const bool has_folder = all[0].state == "ok";
+  examine_devices(data_dir, has_folder && all[1].state == "ok", all);
+  if (has_folder && flags.store.invitation.empty()) examine_store(flags.store, all);
+  if (has_folder) all.push_back(examine_coordinator(flags.store));
+
+  Json checks = Json::array();
+  for (const auto& [subject, state, finding, advice] : all) {
+    checks.push_back({{"check", subject}, {"state", state}, {"finding", finding}, {"advice", advice}});
+    if (flags.json) continue;
+    fmt::print("{:8} {:12} {}\n", state, subject, printable(std::string(trimmed(finding))));
+    if (!advice.empty()) fmt::print("{:21} -> {}\n", "", advice);
+  }
+  const bool is_well = std::ranges::count(all, "failed", &Diagnosis::state) == 0;
+  if (flags.json) print_json({{"ok", is_well}, {"checks", std::move(checks)}});
+  return is_well ? 0 : 1;
+}
+
+}  // namespace tunefarm::cli

@@ -1,0 +1,120 @@
+// The flags of the commands that help a newcomer, and shell completion.
+#include "cli/first_steps.h"
+
+#include <fmt/format.h>
+
+#include "cli/flags/command_line.h"
+#include "search/search.h"
+#include "worker/devices/sim/gpu.h"
+
+namespace tunefarm::cli {
+namespace {
+
+std::map<std::string, std::vector<std::string>> values_to_complete() {
+  std::vector<std::string> devices{"opencl", "cuda", "command"};
+  for (const std::string& name : sim::simulated_names()) devices.push_back("sim:" + name);
+  return {{"--device", devices},
+          {"--strategy", strategy_names()},
+          {"--objective", objective_names()},
+          {"--cache", {"warm", "cold"}},
+          {"--type", {"gpu", "cpu", "accelerator"}},
+          {"--role", {"worker", "submitter", "reader"}}};
+}
+
+// Each listed command's long flags.
+std::map<std::string, std::vector<std::string>> flags_to_complete(const CLI::App& app) {
+  std::map<std::string, std::vector<std::string>> all;
+  for (const CLI::App* command :
+       app.get_subcommands([](const CLI::App* each) { return !each->get_group().empty(); })) {
+    for (const CLI::Option* option : command->get_options()) {
+      if (!option->get_group().empty() && !option->get_lnames().empty())
+        all[command->get_name()].push_back("--" + option->get_lnames()[0]);
+    }
+  }
+  return all;
+}
+
+// Bash splits words at ':' and '=', so the line is read as it was typed. What has no match is completed as a
+// file.
+std::string bash_completion(const CLI::App& app) {
+  std::vector<std::string> commands;
+  std::string cases;
+  for (const auto& [flag, values] : values_to_complete())
+    cases += fmt::format("    *\\ {}\\ *) words='{}' ;;\n", flag, fmt::join(values, " "));
+  for (const auto& [command, flags] : flags_to_complete(app)) {
+    commands.push_back(command);
+    cases += fmt::format("    {}\\ *\\ -*) words='{}' ;;\n", command, fmt::join(flags, " "));
+  }
+  return fmt::format(R"(_tunefarm() {{
+  local line=${{COMP_LINE:0:COMP_POINT}} words=
+  local word=${{line##* }} before=${{line% *}}
+  local rest=${{line#* }}
+  case "${{rest%% *}} ${{before##* }} $word" in
+{}  esac
+  [[ $rest == *\ * ]] || words='{} --help --version'
+  COMPREPLY=($(compgen -W "$words" -- "$word"))
+  [[ $word != *:* || -n ${{ZSH_VERSION-}} ]] || COMPREPLY=("${{COMPREPLY[@]#*:}}")
+}}
+complete -o default -F _tunefarm tunefarm
+)",
+                     cases, fmt::join(commands, " "));
+}
+
+std::string fish_completion(const CLI::App& app) {
+  const auto values = values_to_complete();
+  std::string text;
+  for (const auto& [command, flags] : flags_to_complete(app)) {
+    text += fmt::format("complete -c tunefarm -f -n __fish_use_subcommand -a {}\n", command);
+    for (const std::string& flag : flags) {
+      text += fmt::format(
+          "complete -c tunefarm -n '__fish_seen_subcommand_from {}' -l {}{}\n", command, flag.substr(2),
+          values.contains(flag) ? fmt::format(" -x -a '{}'", fmt::join(values.at(flag), " ")) : "");
+    }
+  }
+  return text;
+}
+
+void add_completion(CommandLine& line) {
+  auto& shell = line.flags<std::string>();
+  line.command("completion", "Print a shell's completion of commands and flags",
+               "source <(tunefarm completion bash)",
+               [&line, &shell] {
+                 fmt::print("{}{}", shell == "zsh" ? "autoload -U +X bashcompinit && bashcompinit\n" : "",
+                            shell == "fish" ? fish_completion(line.app()) : bash_completion(line.app()));
+                 return 0;
+               })
+      .add_option("SHELL", shell, "bash, zsh or fish")
+      ->required()
+      ->transform(CLI::IsMember({"bash", "zsh", "fish"}, CLI::ignore_case).description(""));
+}
+
+void add_init(CommandLine& line) {
+  auto& flags = line.flags<InitFlags>();
+  CLI::App& init = line.command("init", "Write a problem file to start from, for a kernel of yours",
+                                "tunefarm init blur.cl", [&flags] { return run_init(flags); });
+  init.add_option("KERNEL", flags.source, "A .cl or .cu file")->required();
+  init.add_option("--kernel", flags.kernel, "Which of its kernels (default: the first that is no reference)")
+      ->type_name("NAME");
+  init.add_option("-o,--output", flags.output, "Default: beside it, as .toml; - prints it")
+      ->type_name("FILE");
+  add_json(init, flags.json);
+}
+
+void add_doctor(CommandLine& line) {
+  auto& flags = line.flags<DoctorFlags>();
+  CLI::App& doctor =
+      line.command("doctor", "Check drivers, Redis and the way to the coordinator",
+                   "tunefarm doctor --invitation lab.invitation", [&flags] { return run_doctor(flags); });
+  add_json(doctor, flags.json);
+  add_lab(doctor, flags.store);
+}
+
+}  // namespace
+
+void add_first_steps(CommandLine& line) {
+  add_init(line);
+  add_doctor(line);
+  add_completion(line);
+}
+
+}  // namespace tunefarm::cli

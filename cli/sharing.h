@@ -1,0 +1,25 @@
+#pragma once
+
+#include "cli/store_access.h"
+
+// The commands that share a result. They return and throw as in commands.h.
+namespace tunefarm::cli {
+
+struct ReportFlags {
+  std::string campaign;
+  std::string output;
+  bool json = false;
+  StoreFlags store;
+};
+int run_report(const ReportFlags& flags);
+
+struct CompareFlags {
+  std::string before;
+  std::string after;
+  double threshold_percent = 5;
+  bool json = false;
+  StoreFlags store;
+};
+int run_compare(const CompareFlags& flags);
+
+}  // namespace tunefarm::cli

@@ -1,0 +1,153 @@
+#include "dashboard/digest.h"
+
+#include <algorithm>
+
+#include "common/text.h"
+#include "common/wire/convert.h"
+#include "views/json.h"
+
+namespace tunefarm::dashboard {
+namespace {
+
+uint16_t index_in(Digest::Parameter& parameter, const Value& value) {
+  const auto next = static_cast<uint16_t>(std::min<size_t>(parameter.values.size(), UINT16_MAX));
+  const uint16_t index = value.is_integer()
+                             ? parameter.by_integer.try_emplace(value.integer(), next).first->second
+                             : parameter.by_text.try_emplace(value.macro(), next).first->second;
+  if (index == parameter.values.size()) parameter.values.push_back(value);
+  return index;
+}
+
+// A compiler's log may begin with warnings.
+std::string telling_line_of(const wire::Outcome& outcome) {
+  constexpr size_t kMostBytes = 200;
+  const std::vector<std::string_view> lines = split(trimmed(outcome.evidence()), '\n');
+  const auto error = std::ranges::find_if(
+      lines, [](std::string_view line) { return line.find("error") != std::string_view::npos; });
+  const bool is_log = outcome.status() == wire::Outcome::COMPILE_ERROR && error != lines.end();
+  return std::string((is_log ? *error : lines[0]).substr(0, kMostBytes));
+}
+
+std::string without_numbers(const std::string& text) {
+  std::string pattern;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const bool begins_number =
+        std::isdigit(static_cast<unsigned char>(text[at + (text[at] == '-' ? 1 : 0)])) != 0;
+    if (begins_number) at = std::min(text.find_first_not_of("0123456789.e+-", at), text.size()) - 1;
+    pattern += begins_number ? '#' : text[at];
+  }
+  return pattern;
+}
+
+}  // namespace
+
+Digest::Digest(wire::Run run) : run_(std::move(run)) {
+  for (const wire::Axis& record : run_.axes()) {
+    if (parameters_.size() == kMostParameters) break;
+    Parameter& parameter = parameters_.emplace_back(Parameter{record.name()});
+    for (const Value& value : from_wire(record).values) index_in(parameter, value);
+  }
+  std::erase_if(parameters_, [](const Parameter& each) { return each.values.empty(); });
+}
+
+void Digest::catch_up(StoreReader& store) {
+  const uint64_t length = store.log_length(run_.id());
+  if (length == ledger_.log_length()) return;
+  if (length < ledger_.log_length()) *this = Digest(run_);
+  try {
+    store.read_log(
+        run_.id(), length, [&](const wire::LogEntry& entry) { apply(entry); }, ledger_.log_length());
+  } catch (...) {
+    *this = Digest(run_);
+    throw;
+  }
+  ranking_.clear();
+  for (uint32_t trial = 0; trial < trials_.size(); ++trial) {
+    if (ledger_.passed(trial)) ranking_.push_back(trial);
+  }
+  std::ranges::stable_sort(ranking_, {}, [&](uint32_t trial) { return trials_[trial].score; });
+}
+
+void Digest::apply(const wire::LogEntry& entry) {
+  const auto number = static_cast<uint32_t>(ledger_.log_length());
+  if (entry.has_measured()) {
+    const size_t index = entry.measured().trial();
+    trials_.resize(std::max(trials_.size(), index + 1));
+    Trial& trial = trials_[index];
+    if (!ledger_.is_measured(index)) trial.spent_s = static_cast<float>(entry.spent_s());
+    trial.entry = trial.verdict = number;
+    note_config(index, entry.measured().config());
+    note_outcome(trial, entry.measured().outcome());
+  } else if (entry.has_checked() && entry.checked().outcome().status() != wire::Outcome::OK) {
+    Trial& trial = trials_.at(entry.checked().trial());
+    trial.verdict = number;
+    note_outcome(trial, entry.checked().outcome());
+  }
+  ledger_.apply(entry);
+}
+
+void Digest::note_config(size_t trial, const wire::Settings& config) {
+  for (size_t at = 0; at < parameters_.size(); ++at) {
+    Parameter& parameter = parameters_[at];
+    parameter.of_trial.resize(trials_.size());
+    // They are mostly in the same order.
+    auto setting = config.items().begin() + std::min(static_cast<int>(at), config.items_size());
+    if (setting == config.items().end() || setting->name() != parameter.name)
+      setting = std::ranges::find(config.items(), parameter.name, &wire::Setting::name);
+    if (setting != config.items().end())
+      parameter.of_trial[trial] = index_in(parameter, value_from(*setting));
+  }
+}
+
+void Digest::note_outcome(Trial& trial, const wire::Outcome& outcome) {
+  constexpr size_t kMostCauses = 100;
+  if (outcome.status() == wire::Outcome::OK) {
+    ranks_by_time_ = outcome.timing().cost() == 0;
+    trial.score = ranks_by_time_ ? outcome.timing().time_ms() : outcome.timing().cost();
+    return;
+  }
+  std::string text = telling_line_of(outcome);
+  std::string pattern = std::to_string(outcome.status()) + without_numbers(text);
+  if (causes_.size() >= kMostCauses && !cause_by_pattern_.contains(pattern)) {
+    pattern = std::to_string(outcome.status());
+    text = "other causes";
+  }
+  const auto [known, is_new] = cause_by_pattern_.try_emplace(pattern, causes_.size());
+  if (is_new) causes_.push_back({from_wire(outcome).status, text});
+  trial.cause = known->second;
+}
+
+Config Digest::config_of(size_t trial) const {
+  Config config;
+  for (const Parameter& parameter : parameters_)
+    config.emplace_back(parameter.name, parameter.values[parameter.of_trial[trial]]);
+  return config;
+}
+
+Json Digest::brief_of(size_t trial) const {
+  const bool passed = ledger_.passed(trial);
+  return {{"number", trial},
+          {"config", json_of(config_of(trial))},
+          {"status", to_string(ledger_.status(trial))},
+          {"time_ms", passed ? Json(ledger_.time_ms(trial)) : Json()},
+          {"score", passed ? Json(trials_[trial].score) : Json()},
+          {"cause", passed ? Json() : Json(trials_[trial].cause)}};
+}
+
+Json Digest::whole_of(StoreReader& store, size_t trial) const {
+  RunReport::Trial whole{.number = trial};
+  const auto take = [&](const wire::LogEntry& entry) {
+    whole.outcome = from_wire(entry.has_measured() ? entry.measured().outcome() : entry.checked().outcome());
+    if (!entry.has_measured()) return;
+    whole.config = config_from(entry.measured().config());
+    whole.reused = entry.measured().reused();
+    if (entry.measured().has_same_as()) whole.same_as = entry.measured().same_as();
+  };
+  for (const uint32_t number : {trials_[trial].entry, trials_[trial].verdict})
+    store.read_log(run_.id(), number + 1, take, number);
+  Json object = json_of(RunReport{.id = run_.id()}, whole);
+  object["number"] = trial;
+  return object;
+}
+
+}  // namespace tunefarm::dashboard

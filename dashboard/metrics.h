@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "common/wire/messages.pb.h"
+
+namespace tunefarm::dashboard {
+
+// In Prometheus's text format.
+std::string metrics_of(const wire::FromCoordinator::Status& status);
+
+}  // namespace tunefarm::dashboard

@@ -1,0 +1,106 @@
+// A campaign: all device classes at one size, and then one of them in depth.
+
+function resultRow(summary, live) {
+  const best = summary.finalists[0] ?? summary.leader;
+  const baseline = summary.finalists.find((finalist) => finalist.number === 0)?.time_ms ?? summary.default_ms;
+  const hasEnded = summary.finalists.length > 0 || (summary.trials > 0 && !best);
+  return [
+    deviceLabel(summary.device),
+    badge(live?.state ?? (hasEnded ? (best ? "finished" : "every variant failed") : "unfinished")),
+    progressOf({ done: summary.trials, planned: live?.planned, finished: live?.finished }),
+    count(summary.failed),
+    milliseconds(best?.time_ms),
+    best && baseline ? `${(baseline / best.time_ms).toFixed(2)}x` : "",
+    best && make("code", {}, settings(best.config)),
+  ];
+}
+
+function finalistsOf({ finalists, settled, verified, device }, open) {
+  const rows = finalists.map((finalist, place) => [
+    action(place === 0 ? "winner" : finalist.tie ? "a tie" : place + 1, () => open(finalist.number)),
+    milliseconds(finalist.time_ms),
+    finalist.interval_ms.map((end) => digits(end)).join(" to "),
+    make("code", {}, settings({ ...finalist.metrics, ...finalist.config })),
+  ]);
+  const caveat = { replay: "These times are replayed from a recording.", sim: "These times are a model's." }[device.backend];
+  return [
+    table(["", "#time", "#95% interval", "configuration"], rows, "They are checked and raced when the search ends."),
+    caveat && make("p", { class: "faint" }, caveat),
+    !verified && device.backend !== "replay" && make("p", { class: "warn" }, "Outputs were not verified."),
+    !settled && make("p", { class: "warn" }, "The device never settled: these times are of slow spells."),
+  ];
+}
+
+function campaignPage(main, source, refreshNow, id) {
+  const MOST_CLASSES = 24;
+  const MOST_AXES = 12;
+  const [heading, results, picker, finalists] = [make("div"), make("div", { id: "results" }), make("div"), make("div")];
+  const [byTrials, bySeconds, spread, importance, parallel] =
+    ["best-by-trials", "best-by-seconds", "spread-of-times", "importance", "parallel-coordinates"].map((name) => new Plot(name));
+  const heatMap = new HeatMap(refreshNow);
+  const tables = new TrialTables(refreshNow);
+  const chosen = { size: 0, run: null };
+  main.append(
+    heading,
+    make("section", {}, results),
+    card("Best so far", "by trials", "half", byTrials.element),
+    card("Best so far", "by the search's time", "half", bySeconds.element),
+    picker,
+    card("Spread of times", "", "half", spread.element),
+    card("Which parameters matter", "among the trials that passed", "half", importance.element),
+    heatMap.element,
+    card("Finalists", "", "half", finalists),
+    card("Parallel coordinates", "the best trial in orange, the next nine in blue, and a sample of the rest", "", parallel.element),
+    ...tables.elements,
+  );
+  const choose = (changes) => {
+    Object.assign(chosen, changes);
+    tables.change({ cause: undefined });
+  };
+
+  return async () => {
+    const campaign = await source.campaign(id);
+    const { status } = campaign;
+    document.title = `${campaign.problem} · tunefarm`;
+    const sizes = [...new Set(campaign.runs.map((run) => settings(run.size)))];
+    const runs = campaign.runs.filter((run) => settings(run.size) === sizes[chosen.size]);
+    const run = runs.find((each) => each.run === chosen.run) ?? runs[0];
+    const charted = runs.filter((each, at) => at < MOST_CLASSES || each === run);
+    const summaries = await Promise.all(charted.map((each) => source.summary(id, each.run)));
+    const notes = [status?.error, status?.waiting, ...(status?.results.flatMap((result) => result.notes) ?? [])].filter(Boolean);
+    fill(heading, [campaign.problem, status?.state, notes, sizes, chosen.size], () => [
+      make("h1", {}, campaign.problem, sizes.length === 1 && make("small", {}, sizes[0]), make("small", {}, `campaign ${id}`),
+        status && make("small", {}, badge(status.state))),
+      notes.slice(0, 10).map((note) => make("p", { class: "warn" }, note)),
+      sizes.length > 1 && make("div", { class: "controls" }, choice("size", sizes, chosen.size, (size) => choose({ size }))),
+    ]);
+
+    const liveOf = ({ device, size }) =>
+      status?.results.find((result) => deviceKey(result.device) === deviceKey(device) && settings(result.size) === settings(size));
+    const rows = summaries.map((summary) => resultRow(summary, liveOf(summary)));
+    fill(results, [status, summaries.map((each) => [each.run, each.trials, each.leader, each.finalists])], () =>
+      table(["device", "state", "#trials", "#failed", "#best", "#over the default", "configuration"], rows, "No search has begun."));
+    const unit = scoreTitle(summaries[0]);
+    const linesOf = (field) => summaries.map((summary) => ({ label: deviceName(summary.device), points: summary[field] }));
+    byTrials.draw({ lines: linesOf("by_trials"), unit, along: "trials" }, progressChart);
+    bySeconds.draw({ lines: linesOf("by_seconds"), unit, along: "seconds" }, progressChart);
+    if (!run) return;
+
+    const summary = summaries[charted.indexOf(run)];
+    const open = async (number) => showTrial(await source.trial(id, run.run, number));
+    const varying = summary.parameters.filter(({ values }) => values.length > 1);
+    const ranked = [...varying].sort((a, b) => b.importance - a.importance);
+    const leading = ranked.slice(0, MOST_AXES);
+    picker.hidden = runs.length < 2;
+    fill(picker, [runs, run], () =>
+      choice("In depth:", runs.map((each) => deviceName(each.device)), runs.indexOf(run), (at) => choose({ run: runs[at].run })));
+    spread.draw({ bins: summary.spread, unit }, spreadChart);
+    importance.draw(leading, importanceChart);
+    parallel.draw({ parameters: varying.filter((each) => leading.includes(each)), sample: summary.sample, unit }, parallelChart);
+    fill(finalists, [run, summary.finalists], () => finalistsOf(summary, open));
+    await Promise.all([
+      heatMap.refresh(ranked, (x, y) => source.heatMap(id, run.run, x, y)),
+      tables.refresh(summary, (query) => source.trials(id, run.run, query), open),
+    ]);
+  };
+}

@@ -1,0 +1,79 @@
+// The frame: theme, routes, and refreshing.
+
+// A page waits a hundred times as long as its last refresh took, so that it takes little from the tuning.
+const [LEAST_WAIT_MS, MOST_WAIT_MS, WAIT_PER_WORK] = [2000, 20000, 100];
+
+function keepFresh(mount, banner, isLive) {
+  let [timer, isBusy, isWanted, hasEnded] = [0, false, false, false];
+  const refreshNow = async () => {
+    clearTimeout(timer);
+    isWanted = isBusy;
+    if (isBusy || hasEnded) return;
+    isBusy = true;
+    const began = performance.now();
+    const isFirst = !document.body.dataset.drawn;
+    try {
+      if (isFirst || !document.hidden) await refresh();
+      banner.hidden = true;
+    } catch (error) {
+      if (!hasEnded) Object.assign(banner, { hidden: false, textContent: `This page is not up to date: ${error.message}` });
+    }
+    isBusy = false;
+    if (hasEnded) return;
+    document.body.dataset.drawn = performance.now();
+    const wait = isFirst ? 0 : Math.min(WAIT_PER_WORK * (performance.now() - began), MOST_WAIT_MS);
+    if (isWanted || isLive) timer = setTimeout(refreshNow, isWanted ? 0 : Math.max(wait, LEAST_WAIT_MS));
+  };
+  const refresh = mount(refreshNow);
+  refreshNow();
+  return () => (hasEnded = true);
+}
+
+function pageFor(source) {
+  if (!source.isLive) return [campaignPage, source.data.campaign.campaign];
+  const [, section, name] = location.hash.split("/");
+  if (section === "campaign" && name) return [campaignPage, name];
+  if (section === "profiles") return name ? [problemPage, decodeURIComponent(name)] : [profilesPage];
+  return [fleetPage];
+}
+
+function start() {
+  const report = document.getElementById("report");
+  const source = report ? new ReportSource(JSON.parse(report.textContent)) : new LiveSource();
+  const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+  let theme = localStorage.getItem("theme");
+  let leave = () => {};
+
+  const show = () => {
+    leave();
+    Object.values(Chart.instances).forEach((chart) => chart.destroy());
+    const isDark = theme ? theme === "dark" : prefersDark.matches;
+    document.documentElement.dataset.theme = isDark ? "dark" : "light";
+    Object.assign(Chart.defaults, { color: themed("faint"), borderColor: themed("rule") });
+    Chart.defaults.font.family = "system-ui, sans-serif";
+    const toggle = () => {
+      localStorage.setItem("theme", (theme = isDark ? "light" : "dark"));
+      show();
+    };
+    const [page, name] = pageFor(source);
+    const isOfProfiles = page === profilesPage || page === problemPage;
+    const links = [["#/", "Fleet", !isOfProfiles], ["#/profiles", "Profiles", isOfProfiles]];
+    const banner = make("div", { class: "banner", role: "alert", hidden: true });
+    const main = make("main");
+    document.title = "tunefarm";
+    delete document.body.dataset.drawn;
+    document.body.replaceChildren(
+      make("header", {}, make("strong", {}, "tunefarm"),
+        source.isLive && links.map(([href, text, isCurrent]) => make("a", { href, "aria-current": isCurrent }, text)),
+        make("button", { onclick: toggle }, isDark ? "Light" : "Dark")),
+      banner,
+      main,
+    );
+    leave = keepFresh((refreshNow) => page(main, source, refreshNow, name), banner, source.isLive);
+  };
+  addEventListener("hashchange", show);
+  prefersDark.addEventListener("change", show);
+  show();
+}
+
+addEventListener("DOMContentLoaded", start);

@@ -1,0 +1,59 @@
+#include "dashboard/report_file.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "dashboard/pages.h"
+#include "dashboard/summary.h"
+
+namespace tunefarm::dashboard {
+namespace {
+
+// The best, and some failures of each cause; only the first of either come with their samples and logs.
+Json run_for_report(StoreReader& store, const wire::Run& run, size_t most_rows) {
+  constexpr size_t kWholeOfAKind = 10;
+  Digest digest(run);
+  digest.catch_up(store);
+  std::set<size_t> whole;
+  std::set<size_t> rows;
+  for (size_t rank = 0; rank < std::min(digest.ranking().size(), most_rows); ++rank)
+    (rank < kWholeOfAKind ? whole : rows).insert(digest.ranking()[rank]);
+  for (const Ledger::Standing& finalist : digest.ledger().standings()) whole.insert(finalist.trial);
+  std::vector<size_t> seen(digest.causes().size());
+  for (size_t trial = 0, failures = 0; trial < digest.trials().size(); ++trial) {
+    if (!digest.ledger().stands(trial) || digest.ledger().passed(trial)) continue;
+    if (seen[digest.trials()[trial].cause]++ < kWholeOfAKind) whole.insert(trial);
+    if (failures++ < most_rows) rows.insert(trial);
+  }
+  rows.insert(whole.begin(), whole.end());
+  Json data{{"summary", summary_of(digest)}, {"trials", Json::array()}, {"whole", Json::array()}};
+  for (const size_t trial : rows) data["trials"].push_back(digest.brief_of(trial));
+  for (const size_t trial : whole) data["whole"].push_back(digest.whole_of(store, trial));
+  return data;
+}
+
+// No text of a user's can then end the element that holds it.
+std::string as_script(const Json& data) {
+  std::string text;
+  for (const char letter : dump(data))
+    text += letter == '<' ? std::string_view("\\u003c") : std::string_view(&letter, 1);
+  return text;
+}
+
+}  // namespace
+
+std::string report_file_of(StoreReader& store, const StoredCampaign& campaign) {
+  constexpr size_t kMostRows = 30'000;
+  Json data{{"campaign", heading_of(campaign)}, {"runs", Json::array()}};
+  for (const wire::Run& run : campaign.runs)
+    data["runs"].push_back(run_for_report(store, run, kMostRows / campaign.runs.size() + 1));
+  return page_with(fmt::format(
+      R"(<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
+<style>{}</style>
+<script type="application/json" id="report">{}</script>
+<script>{}</script>)",
+      style_sheet(), as_script(data), script()));
+}
+
+}  // namespace tunefarm::dashboard

@@ -1,0 +1,186 @@
+#include "dashboard/summary.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "common/wire/convert.h"
+#include "views/json.h"
+
+namespace tunefarm::dashboard {
+namespace {
+
+// [x, score] wherever the best so far improves, and at the end.
+Json progress_of(const Digest& digest, const std::function<double(size_t)>& x_of, double end) {
+  constexpr size_t kMostPoints = 300;
+  std::vector<std::pair<double, double>> records;  // the last first
+  for (const uint32_t trial : digest.ranking()) {
+    if (records.empty() || x_of(trial) < records.back().first)
+      records.emplace_back(x_of(trial), digest.trials()[trial].score);
+  }
+  Json points = Json::array();
+  const size_t stride = records.size() / kMostPoints + 1;
+  for (size_t i = records.size(); i-- > 0;) {
+    if (i % stride == 0 || points.empty()) points.push_back(records[i]);
+  }
+  if (!records.empty() && end > records[0].first) points.push_back({end, records[0].second});
+  return points;
+}
+
+// Bins of equal ratio.
+Json spread_of(const std::vector<double>& logs) {
+  constexpr size_t kMostBins = 32;
+  Json bins = Json::array();
+  if (logs.empty()) return bins;
+  const size_t count = logs.back() > logs[0] ? std::min(kMostBins, logs.size()) : 1;
+  const double width = (logs.back() - logs[0]) / static_cast<double>(count);
+  auto first = logs.begin();
+  for (size_t bin = 0; bin < count; ++bin) {
+    const double from = logs[0] + width * static_cast<double>(bin);
+    const auto end = bin + 1 == count ? logs.end() : std::lower_bound(first, logs.end(), from + width);
+    bins.push_back({{"from", std::exp(from)}, {"to", std::exp(from + width)}, {"trials", end - first}});
+    first = end;
+  }
+  return bins;
+}
+
+// The share of the variance of log(score) that the parameter explains alone, less what chance would (omega
+// squared).
+double importance_of(const Digest& digest, const Digest::Parameter& parameter,
+                     const std::vector<double>& logs) {
+  const auto count = static_cast<double>(logs.size());
+  const double mean = std::reduce(logs.begin(), logs.end()) / count;
+  std::vector<std::pair<double, double>> groups(parameter.values.size());  // counts, and sums of deviations
+  double total = 0;
+  for (size_t rank = 0; rank < logs.size(); ++rank) {
+    auto& [members, sum] = groups[parameter.of_trial[digest.ranking()[rank]]];
+    ++members;
+    sum += logs[rank] - mean;
+    total += (logs[rank] - mean) * (logs[rank] - mean);
+  }
+  std::erase_if(groups, [](const auto& group) { return group.first == 0; });
+  if (groups.size() < 2 || logs.back() == logs[0]) return 0;
+  double between = 0;
+  for (const auto& [members, sum] : groups) between += sum * sum / members;
+  const auto levels = static_cast<double>(groups.size());
+  const double within = count > levels ? (total - between) / (count - levels) : 0;
+  return std::clamp((between - (levels - 1) * within) / (total + within), 0.0, 1.0);
+}
+
+// The best few, and others from all ranks.
+Json sample_of(const Digest& digest) {
+  constexpr size_t kBest = 10;
+  constexpr size_t kOthers = 70;
+  const size_t stride = digest.ranking().size() / kOthers + 1;
+  Json lines = Json::array();
+  for (size_t rank = 0; rank < digest.ranking().size(); rank += rank < kBest ? 1 : stride)
+    lines.push_back(digest.brief_of(digest.ranking()[rank]));
+  return lines;
+}
+
+Json failures_of(const Digest& digest) {
+  std::vector<std::pair<size_t, size_t>> counts(digest.causes().size());  // and first trials
+  for (size_t trial = digest.trials().size(); trial-- > 0;) {
+    if (!digest.ledger().stands(trial) || digest.ledger().passed(trial)) continue;
+    auto& [count, first] = counts[digest.trials()[trial].cause];
+    ++count;
+    first = trial;
+  }
+  Json failures = Json::array();
+  for (size_t cause = 0; cause < counts.size(); ++cause) {
+    if (counts[cause].first == 0) continue;
+    failures.push_back({{"cause", cause},
+                        {"status", to_string(digest.causes()[cause].status)},
+                        {"text", digest.causes()[cause].text},
+                        {"trials", counts[cause].first},
+                        {"first", counts[cause].second}});
+  }
+  return failures;
+}
+
+Json finalists_of(const Digest& digest) {
+  Json finalists = Json::array();
+  for (const auto& [trial, timing, is_tie] : digest.ledger().standings()) {
+    finalists.emplace_back(json_of(digest.config_of(trial), timing, {}, {}))
+        .update({{"number", trial}, {"tie", is_tie}});
+  }
+  return finalists;
+}
+
+Json run_heading_of(const wire::Run& run) {
+  return {{"run", short_id_of(run)},
+          {"device", json_of(from_wire(run.device()))},
+          {"size", json_of(sizes_from(run.sizes()))},
+          {"verified", run.verified()}};
+}
+
+}  // namespace
+
+std::string short_id_of(const wire::Run& run) { return run.id().substr(run.id().find(':') + 1); }
+
+Json heading_of(const StoredCampaign& campaign) {
+  Json runs = Json::array();
+  for (const wire::Run& run : campaign.runs) runs.push_back(run_heading_of(run));
+  return {{"campaign", campaign.id},
+          {"problem", campaign.problem},
+          {"started_at", campaign.started_at},
+          {"runs", runs}};
+}
+
+Json summary_of(const Digest& digest) {
+  const Ledger& ledger = digest.ledger();
+  std::vector<double> logs;
+  logs.reserve(digest.ranking().size());
+  for (const uint32_t trial : digest.ranking()) logs.push_back(std::log(digest.trials()[trial].score));
+  Json parameters = Json::array();
+  for (const Digest::Parameter& parameter : digest.parameters()) {
+    Json values = Json::array();
+    for (const Value& value : parameter.values) values.push_back(json_of(value));
+    parameters.push_back({{"name", parameter.name},
+                          {"values", std::move(values)},
+                          {"importance", importance_of(digest, parameter, logs)}});
+  }
+  const auto ordinal = [](size_t trial) { return static_cast<double>(trial + 1); };
+  const auto seconds = [&](size_t trial) { return digest.trials()[trial].spent_s; };
+  const bool has_baseline = !digest.run().is_listed() && ledger.passed(0);
+  Json summary = run_heading_of(digest.run());
+  summary.update({{"trials", ledger.done() - ledger.voided().size()},
+                  {"failed", ledger.failed()},
+                  {"spent_s", ledger.spent_s()},
+                  {"objective", digest.ranks_by_time() ? "time_ms" : "cost"},
+                  {"leader", logs.empty() ? Json() : digest.brief_of(digest.ranking()[0])},
+                  {"default_ms", has_baseline ? Json(ledger.time_ms(0)) : Json()},
+                  {"finalists", finalists_of(digest)},
+                  {"settled", !ledger.never_settled()},
+                  {"by_trials", progress_of(digest, ordinal, static_cast<double>(ledger.extent()))},
+                  {"by_seconds", progress_of(digest, seconds, ledger.spent_s())},
+                  {"spread", spread_of(logs)},
+                  {"parameters", std::move(parameters)},
+                  {"sample", sample_of(digest)},
+                  {"failures", failures_of(digest)}});
+  return summary;
+}
+
+Json heat_map_of(const Digest& digest, const Digest::Parameter& x, const Digest::Parameter& y) {
+  constexpr size_t kMostCells = 4096;
+  std::map<std::pair<uint16_t, uint16_t>, std::pair<std::optional<double>, size_t>> cells;
+  const auto cell_of = [&](size_t trial) { return std::pair(x.of_trial[trial], y.of_trial[trial]); };
+  for (const uint32_t trial : digest.ranking()) {
+    if (cells.size() == kMostCells) break;
+    cells.try_emplace(cell_of(trial), digest.trials()[trial].score, 0);
+  }
+  for (size_t trial = 0; trial < digest.trials().size(); ++trial) {
+    if (digest.ledger().stands(trial) && (cells.size() < kMostCells || cells.contains(cell_of(trial))))
+      ++cells[cell_of(trial)].second;
+  }
+  Json all = Json::array();
+  for (const auto& [place, cell] : cells) {
+    all.push_back({{"x", json_of(x.values[place.first])},
+                   {"y", json_of(y.values[place.second])},
+                   {"best", or_null(cell.first)},
+                   {"trials", cell.second}});
+  }
+  return {{"cells", std::move(all)}};
+}
+
+}  // namespace tunefarm::dashboard

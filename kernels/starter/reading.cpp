@@ -1,0 +1,329 @@
+#include "kernels/starter/reading.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <span>
+
+#include "common/text.h"
+
+namespace tunefarm::starter {
+namespace {
+
+using Tokens = std::vector<std::string>;
+using Span = std::span<const std::string>;
+
+bool is_one_of(std::string_view word, std::string_view words) {
+  return std::ranges::count(split(words, ' '), word) > 0;
+}
+
+constexpr std::string_view kQualifiers =
+    "const volatile restrict __restrict __restrict__ global __global local __local constant __constant "
+    "private "
+    "__private struct __grid_constant__ read_only __read_only write_only __write_only";
+
+// The languages' own words that are not called, and not followed by the name that they declare.
+bool is_built_in(const std::string& word) {
+  constexpr std::array kPrefixes{"__",   "cl_",   "CL_",  "CLK_", "M_",     "FLT_",
+                                 "DBL_", "HALF_", "CUDA", "FP_",  "memory_"};
+  return is_one_of(word, kQualifiers) ||
+         is_one_of(
+             word,
+             "if else for while do return break continue switch case default goto sizeof true false nullptr "
+             "this "
+             "defined static inline extern typedef enum union class namespace using template typename "
+             "constexpr "
+             "kernel void auto unsigned signed public operator asm register threadIdx blockIdx blockDim "
+             "gridDim "
+             "warpSize NULL NAN INFINITY MAXFLOAT HUGE_VAL HUGE_VALF CHAR_BIT static_cast reinterpret_cast "
+             "const_cast dim3 nvcuda cooperative_groups") ||
+         std::ranges::any_of(kPrefixes, [&](const char* prefix) { return word.starts_with(prefix); }) ||
+         ((word.ends_with("_MAX") || word.ends_with("_MIN")) &&
+          is_one_of(word.substr(0, word.size() - 4),
+                    "INT UINT LONG ULONG SHRT USHRT CHAR UCHAR SCHAR LLONG SIZE"));
+}
+
+// With its lanes, as in float4.
+std::optional<std::pair<ElementType, size_t>> plain_type(std::string name) {
+  static const std::map<std::string, std::string> aliases{{"size_t", "ulong"},
+                                                          {"bool", "uchar"},
+                                                          {"__half", "half"},
+                                                          {"__nv_bfloat16", "bfloat16"},
+                                                          {"nv_bfloat16", "bfloat16"}};
+  if (aliases.contains(name)) name = aliases.at(name);
+  for (const ElementTraits& traits : element_types()) {
+    if (name == std::string(traits.name) + "_t" ||
+        (name == traits.name && traits.type == ElementType::kBfloat16))
+      return std::pair(traits.type, 1);
+    for (const size_t lanes : {1, 2, 3, 4, 8, 16}) {
+      if (!traits.opencl_name.empty() &&
+          name == std::string(traits.opencl_name) + (lanes > 1 ? std::to_string(lanes) : ""))
+        return std::pair(traits.type, lanes == 3 ? 4 : lanes);
+    }
+  }
+  return std::nullopt;
+}
+
+// Where the bracket at `open` closes, or the end.
+size_t end_of_bracket(const Tokens& tokens, size_t open) {
+  const std::string closer = tokens[open] == "(" ? ")" : tokens[open] == "{" ? "}" : ">";
+  size_t at = open + 1;
+  for (int depth = 1; at < tokens.size(); ++at) {
+    depth += tokens[at] == tokens[open] ? 1 : tokens[at] == closer ? -1 : 0;
+    if (depth == 0) break;
+  }
+  return at;
+}
+
+std::vector<Tokens> at_commas(Span tokens) {
+  std::vector<Tokens> parts(1);
+  int depth = 0;
+  for (const std::string& token : tokens) {
+    depth += is_one_of(token, "( < [") ? 1 : is_one_of(token, ") > ]") ? -1 : 0;
+    if (token == "," && depth == 0) {
+      parts.emplace_back();
+    } else {
+      parts.back().push_back(token);
+    }
+  }
+  std::erase_if(parts, [](const Tokens& part) { return part.empty() || part == Tokens{"void"}; });
+  return parts;
+}
+
+Tokens tokens_outside_quotes(const std::string& line) {
+  std::string code;
+  char quote = 0;
+  for (size_t at = 0; at < line.size(); ++at) {
+    if (quote == 0) code += line[at];
+    if (quote != 0 && line[at] == '\\') {
+      ++at;
+    } else if (quote == 0 ? line[at] == '"' || line[at] == '\'' : line[at] == quote) {
+      quote = quote == 0 ? line[at] : '\0';
+    }
+  }
+  return tokens_of(code);
+}
+
+class KernelReader {
+ public:
+  explicit KernelReader(const Source& source) {
+    for (const std::string& line : lines_of_code(source)) {
+      const Tokens tokens = tokens_outside_quotes(line);
+      if (tokens.size() > 2 && tokens[0] == "#") {
+        read_directive(tokens[1], Span(tokens).subspan(2), line);
+      } else if (!tokens.empty() && tokens[0] != "#") {
+        code_.insert(code_.end(), tokens.begin(), tokens.end());
+      }
+    }
+  }
+
+  Reading read() {
+    note_declarations();
+    note_uses(code_);
+    for (size_t at = 0; at < code_.size(); ++at) {
+      if (is_one_of(code_[at], "__kernel kernel __global__")) read_signature(at);
+      if (code_[at] == "extern" && token(at + 1) == "__shared__") reading_.has_dynamic_shared_memory = true;
+    }
+    for (const std::string& name : order_) {
+      if (fallbacks_.contains(name) || !declared_.contains(name))
+        reading_.knobs.push_back(
+            {name, kinds_.at(name), fallbacks_.contains(name) ? fallbacks_.at(name) : ""});
+    }
+    std::erase_if(reading_.only_tested, [&](const std::string& name) {
+      return kinds_.contains(name) || declared_.contains(name) || is_built_in(name);
+    });
+    return reading_;
+  }
+
+ private:
+  [[nodiscard]] std::string token(size_t at) const { return at < code_.size() ? code_[at] : ""; }
+  [[nodiscard]] bool is_type(const std::string& word) const {
+    return types_.contains(word) || plain_type(word) || is_one_of(word, "unsigned signed auto void dim3");
+  }
+
+  void use(const std::string& name, Knob::Kind kind) {
+    if (!is_identifier(name) || is_built_in(name) || plain_type(name)) return;
+    const auto [entry, is_new] = kinds_.try_emplace(name, kind);
+    if (is_new) order_.push_back(name);
+    if (kind == Knob::Kind::kType || entry->second == Knob::Kind::kSwitch) entry->second = kind;
+  }
+
+  void read_directive(const std::string& word, Span rest, const std::string& line) {
+    const std::string guard = std::exchange(guard_, "");
+    if (word == "ifdef" || word == "ifndef" ||
+        (word == "if" && std::ranges::count(rest, "defined") == 1 && rest.size() <= 5)) {
+      const std::string& name = rest.back() == ")" ? rest[rest.size() - 2] : rest.back();
+      if (word == "ifndef" || rest[0] == "!") guard_ = name;
+      if (std::ranges::count(reading_.only_tested, name) == 0) reading_.only_tested.push_back(name);
+    } else if (word == "if" || word == "elif") {
+      for (size_t at = 0; at < rest.size(); ++at) {
+        const bool is_compared = std::ranges::any_of(
+            rest, [](const std::string& each) { return is_one_of(each, "== != < > <= >= %"); });
+        const bool is_only_tested =
+            (at > 0 && rest[at - 1] == "defined") || (at > 1 && rest[at - 2] == "defined");
+        if (!is_only_tested) use(rest[at], is_compared ? Knob::Kind::kNumber : Knob::Kind::kSwitch);
+      }
+    } else if (word == "define") {
+      read_definition(rest, line.find(rest[0] + "(") != std::string::npos, guard);
+    } else if (word == "pragma" && rest[0] == "unroll") {
+      note_uses(rest.subspan(1));
+    }
+  }
+
+  void read_definition(Span definition, bool takes_arguments, const std::string& guard) {
+    const std::string& name = definition[0];
+    Tokens body(definition.begin() + 1, definition.end());
+    declared_.insert(name);
+    if (takes_arguments) {
+      const Tokens own(body.begin(), std::ranges::find(body, ")"));
+      std::ranges::replace_if(
+          body,
+          [&](const std::string& each) { return is_identifier(each) && std::ranges::count(own, each) > 0; },
+          "0");
+    } else if (body.size() == 1 && is_type(body[0])) {
+      types_[name] = body[0];
+    } else if (name == guard && body.size() == 1 && parse_number<int64_t>(body[0])) {
+      fallbacks_[name] = body[0];
+    }
+    code_.insert(code_.end(), body.begin(), body.end());
+    code_.emplace_back(";");
+  }
+
+  // A name after a type, or after another name; and one that is assigned to, or listed in an enum.
+  void note_declarations() {
+    for (size_t at = 1, statement = 0; at < code_.size(); ++at) {
+      if (is_one_of(code_[at - 1], "; { }")) statement = at;
+      if (code_[at] == "{" && (code_[at - 1] == "enum" || token(at - 2) == "enum"))
+        declared_.insert(code_.begin() + static_cast<ptrdiff_t>(at),
+                         code_.begin() + static_cast<ptrdiff_t>(end_of_bracket(code_, at)));
+      if (!is_identifier(code_[at])) continue;
+      if (code_[statement] == "typedef" && token(at + 1) == ";") types_[code_[at]] = code_[at - 1];
+      if (is_one_of(code_[at - 1], "struct class")) types_.try_emplace(code_[at], "struct");
+      size_t before = at - 1;
+      while (before > 0 && (is_one_of(code_[before], "* &") || is_one_of(code_[before], kQualifiers)))
+        --before;
+      const bool follows_name = is_identifier(code_[at - 1]) && !is_built_in(code_[at - 1]);
+      const bool is_of_formal =
+          code_[at - 1] != code_[before] && before > 0 && is_one_of(code_[before - 1], kQualifiers);
+      const bool is_in_list =
+          code_[at - 1] == "," && is_one_of(token(at + 1), "; , [") && declares_from(statement, at);
+      if (is_type(code_[before]) || follows_name || is_of_formal || is_in_list || token(at + 1) == "=" ||
+          is_one_of(code_[at - 1], "struct class typename namespace"))
+        declared_.insert(code_[at]);
+    }
+  }
+
+  // Whether a statement is a declaration, and `at` lies outside its brackets.
+  [[nodiscard]] bool declares_from(size_t statement, size_t at) const {
+    constexpr size_t kLongestDeclaration = 500;
+    if (at - statement > kLongestDeclaration) return false;
+    const Span so_far = Span(code_).subspan(statement, at - statement);
+    const auto first = std::ranges::find_if_not(
+        so_far, [](const std::string& each) { return is_one_of(each, kQualifiers) || each == "__shared__"; });
+    return first != so_far.end() && is_type(*first) &&
+           std::ranges::count(so_far, "(") == std::ranges::count(so_far, ")");
+  }
+
+  void note_uses(Span tokens) {
+    for (size_t at = 0; at < tokens.size(); ++at) {
+      const auto near = [&](ptrdiff_t offset) {
+        return at + static_cast<size_t>(offset) < tokens.size() ? tokens[at + static_cast<size_t>(offset)]
+                                                                : "";
+      };
+      const bool is_member =
+          near(-1) == "." || (near(-1) == ">" && near(-2) == "-") || (near(-1) == ":" && near(-2) == ":");
+      if (is_member || near(1) == "(" || (near(1) == ":" && near(2) == ":")) continue;
+      const bool stands_for_type = (is_identifier(near(1)) && !is_one_of(near(-1), "#")) ||
+                                   (near(1) == "*" && is_one_of(near(-1), kQualifiers));
+      const bool is_upper_case =
+          std::ranges::none_of(tokens[at], [](unsigned char c) { return std::islower(c) != 0; });
+      if (!stands_for_type || is_upper_case)
+        use(tokens[at], stands_for_type ? Knob::Kind::kType : Knob::Kind::kNumber);
+    }
+  }
+
+  [[nodiscard]] Formal formal_of(Tokens tokens) const {
+    const auto has = [&](std::string_view words) {
+      return std::ranges::any_of(tokens, [&](const std::string& each) { return is_one_of(each, words); });
+    };
+    Formal formal{.is_pointer = has("* ["), .is_local = has("local __local")};
+    const auto star = std::ranges::find(tokens, "*");
+    formal.is_constant = std::any_of(tokens.begin(), star, [](const std::string& each) {
+      return is_one_of(each, "const constant __constant");
+    });
+    const bool is_unsigned = has("unsigned");
+    tokens.erase(std::ranges::find_if(tokens, [](const std::string& each) { return is_one_of(each, "[ ="); }),
+                 tokens.end());
+    std::erase_if(tokens, [](const std::string& each) {
+      return !is_identifier(each) || is_one_of(each, kQualifiers) || is_one_of(each, "unsigned signed std");
+    });
+    if (tokens.empty()) return formal;
+    formal.name = tokens.back();
+    formal.type_name = tokens.size() > 1 ? tokens[0] : "int";
+    for (size_t step = 0; step < types_.size() && types_.contains(formal.type_name); ++step)
+      formal.type_name = types_.at(formal.type_name);
+    const bool is_open = kinds_.contains(formal.type_name) && formal.type_name != "struct" &&
+                         (!declared_.contains(formal.type_name) || templated_.contains(formal.type_name));
+    if (const auto plain = plain_type(is_open ? "float" : (is_unsigned ? "u" : "") + formal.type_name))
+      std::tie(formal.type, formal.lanes) = *plain;
+    return formal;
+  }
+
+  void read_template(size_t marker, Signature& kernel) {
+    size_t start = marker;
+    while (start > 0 && !is_one_of(code_[start - 1], "; }")) --start;
+    if (code_[start] != "template" || token(start + 1) != "<") return;
+    for (Tokens& part :
+         at_commas(Span(code_).subspan(start + 2, end_of_bracket(code_, start + 1) - start - 2))) {
+      part.erase(std::ranges::find(part, "="), part.end());
+      if (part.empty()) continue;
+      const Knob::Kind kind = is_one_of(part[0], "typename class") ? Knob::Kind::kType
+                              : part[0] == "bool"                  ? Knob::Kind::kSwitch
+                                                                   : Knob::Kind::kNumber;
+      // A macro of the very name would replace that in the template's heading.
+      kernel.template_parameters.push_back(kind == Knob::Kind::kType ? "float" : "TUNED_" + part.back());
+      if (templated_.insert(part.back()).second && kind != Knob::Kind::kType)
+        use("TUNED_" + part.back(), kind);
+    }
+  }
+
+  void read_signature(size_t marker) {
+    Signature kernel;
+    size_t open = marker + 1;
+    for (; open < code_.size() && !is_one_of(code_[open], "; {"); ++open) {
+      if (code_[open] != "(") continue;
+      if (!code_[open - 1].starts_with("__")) break;
+      open = end_of_bracket(code_, open);
+    }
+    if (token(open) != "(") return;
+    const size_t close = end_of_bracket(code_, open);
+    if (token(close + 1) != "{") return;
+    kernel.name = code_[open - 1];
+    read_template(marker, kernel);
+    for (const Tokens& part : at_commas(Span(code_).subspan(open + 1, close - open - 1)))
+      kernel.formals.push_back(formal_of(part));
+    for (size_t at = close + 1, end = end_of_bracket(code_, close + 1); at < end; ++at) {
+      const bool is_index =
+          is_one_of(code_[at], "get_global_id get_local_id get_group_id threadIdx blockIdx");
+      const size_t axes = is_one_of(token(at + 2), "2 z") ? 3 : is_one_of(token(at + 2), "1 y") ? 2 : 1;
+      if (is_index) kernel.dimensions = std::max(kernel.dimensions, axes);
+    }
+    reading_.kernels.push_back(std::move(kernel));
+  }
+
+  Tokens code_;        // with the bodies of macros, and no other directive
+  std::string guard_;  // that the last directive asked to be undefined
+  std::set<std::string> declared_;
+  std::set<std::string> templated_;
+  std::map<std::string, std::string> types_;  // that the source names, and what they stand for
+  std::map<std::string, std::string> fallbacks_;
+  std::map<std::string, Knob::Kind> kinds_;
+  std::vector<std::string> order_;
+  Reading reading_;
+};
+
+}  // namespace
+
+Reading read_kernels(const Source& source) { return KernelReader(source).read(); }
+
+}  // namespace tunefarm::starter

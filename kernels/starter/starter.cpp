@@ -1,0 +1,239 @@
+#include "kernels/starter/starter.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <set>
+
+#include "common/json_value.h"
+#include "common/text.h"
+
+namespace tunefarm::starter {
+namespace {
+
+using Names = std::vector<std::string>;
+
+bool mentions(const std::string& name, std::string_view parts) {
+  return std::ranges::any_of(split(parts, ' '), [lower = lower_case(name)](std::string_view part) {
+    return lower.find(part) != std::string::npos;
+  });
+}
+
+bool is_reference(const Signature& kernel) { return mentions(kernel.name, "reference naive _ref ref_ gold"); }
+bool is_size(const Formal& formal) {
+  return !formal.is_pointer && formal.type && !traits_of(*formal.type).is_real;
+}
+std::string joined(const Names& names, const char* between) {
+  return fmt::to_string(fmt::join(names, between));
+}
+
+// JSON's text is TOML's too.
+std::string list_of(const Names& texts) {
+  Names quoted;
+  for (const std::string& text : texts) quoted.push_back(dump(text));
+  return "[" + joined(quoted, ", ") + "]";
+}
+
+class StarterWriter {
+ public:
+  StarterWriter(const Reading& reading, const Signature& kernel, bool is_cuda)
+      : reading_(reading), kernel_(kernel), is_cuda_(is_cuda), knobs_(reading.knobs) {
+    for (const Formal& formal : kernel.formals) {
+      if (is_size(formal)) sizes_.push_back(formal.name);
+    }
+    const auto is_taken = [&](const std::string& name) {
+      return std::ranges::count(knobs_, name, &Knob::name) > 0;
+    };
+    if (sizes_.empty()) sizes_.emplace_back(is_taken("n") ? "length" : "n");
+    for (size_t axis = 0; axis < kernel.dimensions; ++axis) {
+      extents_.push_back(size_along(axis));
+      blocks_.push_back(block_along(axis));
+    }
+    for (size_t axis = 0; axis < kernel.dimensions; ++axis) {
+      const auto share = knob_along(axis, "per_ wpt items coarse");
+      shares_.push_back(share != knobs_.end() ? share->name : "");
+    }
+  }
+
+  Starter write(const std::string& source_path) {
+    text_ =
+        fmt::format("# A start for tuning {}. Each GUESS is from names alone: hold it against the kernel.\n",
+                    kernel_.name);
+    text_ += fmt::format("name = {}\nsource = {}\n", dump(kernel_.name), dump(source_path));
+    text_ += "# constraints = [\"A * B <= 1024\"]   # what a configuration must meet\n";
+    write_sizes();
+    write_parameters();
+    write_arguments();
+    text_ += "\n[[launch]]\n" + launch_of(kernel_, true);
+    write_verification();
+    Names parameters;
+    for (const Knob& knob : knobs_) parameters.push_back(knob.name);
+    return {text_, kernel_.name, parameters};
+  }
+
+ private:
+  [[nodiscard]] std::string size_along(size_t axis) const {
+    constexpr std::array kUsualNames{"width cols columns nx w", "height rows ny h", "depth nz d"};
+    const auto named = std::ranges::find_if(sizes_, [&](const std::string& size) {
+      return kernel_.dimensions > 1 &&
+             std::ranges::count(split(kUsualNames.at(axis), ' '), lower_case(size)) > 0;
+    });
+    return named != sizes_.end() ? *named : sizes_[std::min(axis, sizes_.size() - 1)];
+  }
+
+  [[nodiscard]] std::vector<Knob>::const_iterator knob_along(size_t axis, std::string_view parts) const {
+    return std::ranges::find_if(knobs_, [&](const Knob& knob) {
+      const std::string lower = lower_case(knob.name);
+      const bool names_axis = lower.ends_with('x') || lower.ends_with('y') || lower.ends_with('z');
+      return knob.kind == Knob::Kind::kNumber && mentions(lower, parts) &&
+             std::ranges::count(blocks_, knob.name) == 0 &&
+             (names_axis ? lower.back() == "xyz"[axis] : axis == 0);
+    });
+  }
+
+  // One that the source names; else its only tile, in a square group; else a new one.
+  std::string block_along(size_t axis) {
+    if (const auto own = knob_along(axis, "block local wg group threads");
+        own != knobs_.end() && !mentions(own->name, "per_"))
+      return own->name;
+    if (axis == 1 && !mentions(blocks_[0].substr(blocks_[0].size() - 1), "x")) return blocks_[0];
+    const auto tile = std::ranges::find_if(
+        knobs_, [](const Knob& knob) { return mentions(knob.name, "tile") || knob.name == "TS"; });
+    if (axis == 0 && kernel_.dimensions == 2 && knobs_.size() == 1 && tile != knobs_.end()) return tile->name;
+    return knobs_.emplace_back(Knob{kernel_.dimensions > 1 ? fmt::format("GROUP_{}", "XYZ"[axis]) : "GROUP"})
+        .name;
+  }
+
+  void write_sizes() {
+    constexpr std::array kSides{1 << 20, 512, 64};
+    text_ += "\n[sizes]   # GUESS: the integer arguments. Give the sizes that your program uses.\n";
+    for (const std::string& size : sizes_) {
+      const bool is_extent = std::ranges::count(extents_, size) > 0 || kernel_.dimensions > 1;
+      text_ += fmt::format("{} = {}\n", size, is_extent ? kSides.at(kernel_.dimensions - 1) : 4);
+    }
+  }
+
+  [[nodiscard]] std::string values_of(const Knob& knob) const {
+    if (knob.kind == Knob::Kind::kType) return R"(["float"])";
+    Names values{"1", "2", "4", "8"};
+    if (knob.kind == Knob::Kind::kSwitch) values = {"0", "1"};
+    if (std::ranges::count(blocks_, knob.name) > 0)
+      values = kernel_.dimensions == 1   ? Names{"32", "64", "128", "256"}
+               : kernel_.dimensions == 2 ? Names{"4", "8", "16", "32"}
+                                         : Names{"2", "4", "8"};
+    std::erase(values, knob.fallback);
+    if (!knob.fallback.empty()) values.insert(values.begin(), knob.fallback);
+    return "[" + joined(values, ", ") + "]";
+  }
+
+  void write_parameters() {
+    text_ +=
+        "\n[parameters]   # macros for the compiler. GUESS: their values; the first of each is the "
+        "default.\n";
+    for (const Knob& knob : knobs_) {
+      const bool is_new = std::ranges::count(reading_.knobs, knob.name, &Knob::name) == 0;
+      text_ += fmt::format("{} = {}{}\n", knob.name, values_of(knob),
+                           is_new ? "   # only the launch uses it" : "");
+    }
+    if (!reading_.only_tested.empty())
+      text_ += fmt::format("# A parameter is always defined, so test these with #if to tune them: {}\n",
+                           joined(reading_.only_tested, ", "));
+  }
+
+  void write_arguments() {
+    text_ +=
+        "\n[arguments]   # GUESS: each count. Inputs are random; \"write\" also shows what a kernel leaves "
+        "out.\n";
+    for (const Formal& formal : kernel_.formals) {
+      const std::string_view type = traits_of(formal.type.value_or(ElementType::kFloat32)).name;
+      const std::string lanes = formal.lanes > 1 ? fmt::format(" * {}", formal.lanes) : "";
+      std::string rest = is_size(formal) ? "value = " + dump(formal.name) : "value = 1.5";
+      if (formal.is_pointer) {
+        rest = fmt::format(R"(count = {}, access = "{}")",
+                           dump(joined(formal.is_local ? blocks_ : extents_, " * ") + lanes),
+                           formal.is_local      ? "local"
+                           : formal.is_constant ? "read"
+                                                : "readwrite");
+      }
+      const bool is_known = formal.type && (formal.is_pointer || formal.lanes == 1);
+      text_ += fmt::format("{} = {{ type = \"{}\", {} }}{}\n", formal.name, type, rest,
+                           is_known ? "" : "   # MEND: it is a " + formal.type_name);
+    }
+  }
+
+  [[nodiscard]] std::string launch_of(const Signature& kernel, bool is_tuned) const {
+    Names arguments;
+    for (const Formal& formal : kernel.formals) arguments.push_back(formal.name);
+    Names items;
+    for (size_t axis = 0; axis < kernel.dimensions; ++axis) {
+      const std::string extent = kernel.dimensions == extents_.size() ? extents_[axis]
+                                 : axis == 0                          ? joined(extents_, " * ")
+                                                                      : "1";
+      items.push_back(is_tuned && !shares_[axis].empty()
+                          ? fmt::format("ceil_div({}, {})", extent, shares_[axis])
+                          : extent);
+    }
+    const Names& templated = kernel.template_parameters;
+    std::string text =
+        fmt::format("kernel = {}\narguments = {}\n",
+                    dump(kernel.name + (templated.empty() ? "" : "<" + joined(templated, ", ") + ">")),
+                    list_of(arguments));
+    if (is_tuned) text += fmt::format("{} = {}   # GUESS\n", is_cuda_ ? "block" : "local", list_of(blocks_));
+    text += fmt::format("global = {}   # GUESS: all work-items; they are rounded up to whole groups\n",
+                        list_of(items));
+    if (is_tuned && reading_.has_dynamic_shared_memory)
+      text += fmt::format("shared_memory = {}   # GUESS: bytes\n", dump(joined(blocks_, " * ") + " * 4"));
+    return text;
+  }
+
+  void write_verification() {
+    Names odd;
+    for (const std::string& size : std::set(extents_.begin(), extents_.end())) odd.push_back(size + " = 37");
+    text_ += fmt::format("\n[verify]\n# sizes = [{{ {} }}]   # the winner must be right at these too\n",
+                         joined(odd, ", "));
+    const auto is_argument = [&](const Formal& formal) {
+      return std::ranges::count(kernel_.formals, formal.name, &Formal::name) > 0;
+    };
+    const auto reference = std::ranges::find_if(reading_.kernels, [&](const Signature& other) {
+      return &other != &kernel_ && is_reference(other) && std::ranges::all_of(other.formals, is_argument);
+    });
+    if (reference != reading_.kernels.end()) {
+      text_ += "\n[verify.reference]\n" + launch_of(*reference, false);
+      return;
+    }
+    text_ +=
+        "\n# The default configuration stands in for a reference. That shows only that variants agree with "
+        "it:\n"
+        "# name a plain kernel that you trust, or give [verify.expected] files.\n[verify.reference]\n" +
+        launch_of(kernel_, true);
+  }
+
+  const Reading& reading_;
+  const Signature& kernel_;
+  bool is_cuda_;
+  std::vector<Knob> knobs_;
+  Names sizes_;
+  // For each dimension: its size, its work-group's side, and how much a work-item takes, if a knob says so.
+  Names extents_;
+  Names blocks_;
+  Names shares_;
+  std::string text_;
+};
+
+}  // namespace
+
+Starter starter_for(const Reading& reading, const std::string& kernel, const std::string& source_path,
+                    const Place& place) {
+  if (reading.kernels.empty()) throw InputError(place, "it defines no __kernel or __global__ function");
+  auto chosen = kernel.empty() ? std::ranges::find_if_not(reading.kernels, is_reference)
+                               : std::ranges::find(reading.kernels, kernel, &Signature::name);
+  if (chosen == reading.kernels.end() && !kernel.empty()) {
+    Names known;
+    for (const Signature& each : reading.kernels) known.push_back(each.name);
+    throw InputError(place, unknown_name("kernel", kernel, known));
+  }
+  if (chosen == reading.kernels.end()) chosen = reading.kernels.begin();
+  return StarterWriter(reading, *chosen, lower_case(source_path).ends_with(".cu")).write(source_path);
+}
+
+}  // namespace tunefarm::starter

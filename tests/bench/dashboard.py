@@ -1,0 +1,164 @@
+"""How soon a large campaign's page opens, and what an open page costs the tuning."""
+
+import argparse
+import itertools
+import json
+import math
+import os
+import random
+import re
+import statistics
+import sys
+import time
+from pathlib import Path
+
+from harness import Verdicts, json_of, output_of
+from lab import open_lab, wait_until
+from playwright.sync_api import sync_playwright
+
+OPENINGS = 7
+
+
+def write_recording(path, trials):
+    """Eight parameters, seven samples a trial, and one failure in twenty."""
+    draws = random.Random(trials)
+    names = [f"P{index}" for index in range(8)]
+    space = list(itertools.product([1, 2, 4, 8, 16], repeat=len(names)))
+    entries = {}
+    for values in draws.sample(space, trials):
+        time_ms = math.prod(1 + abs(math.log2(value) - 2) / (index + 2) for index, value in enumerate(values))
+        samples = [time_ms * draws.uniform(1, 1.05) for _ in range(7)]
+        result = {"time": samples[0], "times": samples} if draws.random() > 0.05 else {"time": "RuntimeFailedConfig"}
+        entries[",".join(map(str, values))] = dict(zip(names, values)) | result
+    header = {"device_name": "NVIDIA A100", "kernel_name": f"made-up-{trials}", "tune_params_keys": names}
+    path.write_text(json.dumps(header | {"cache": entries}))
+    return f"--device=replay:{path}"
+
+
+def start_coordinator(lab, store):
+    (lab.work / "coordinator.log").write_text("")
+    lab.start("coordinator", lab.tunefarm, "coordinator", store, "--listen=127.0.0.1:0", "--http=127.0.0.1:0")
+    wait_until(lambda: "active at" in lab.text("coordinator.log"), "the coordinator")
+    return re.search(r"http://\S+", lab.text("coordinator.log"))[0]
+
+
+def open_page(browser, url):
+    """The page, and the seconds from asking for it until its charts and tables are drawn."""
+    page = browser.new_page(viewport={"width": 1400, "height": 1000})
+    start = time.monotonic()
+    page.goto(url)
+    page.wait_for_selector("body[data-drawn] #trials tbody tr")
+    page.evaluate("new Promise(requestAnimationFrame)")
+    return page, time.monotonic() - start
+
+
+def time_openings(lab, store, browser, verdicts):
+    campaigns = {}
+    for trials in (1_000, 100_000):
+        device = write_recording(lab.work / f"{trials}.json", trials)
+        campaigns[trials] = output_of(lab.tunefarm, "submit", device, store, "--strategy=exhaustive").strip()
+        lab.start("worker", lab.tunefarm, "worker", device, store, "--workers=16")
+
+        def has_finished():
+            time.sleep(1)
+            return (
+                json_of(lab.tunefarm, "status", campaigns[trials], store, "--json")["campaigns"][0]["state"]
+                == "finished"
+            )
+
+        wait_until(has_finished, "the trials", 900)
+        lab.kill("worker")
+    seconds = {(trials, when): [] for trials in campaigns for when in ("first", "again")}
+    for _ in range(OPENINGS):
+        lab.kill("coordinator")
+        site = start_coordinator(lab, store)
+        for (trials, _), times in seconds.items():
+            page, took = open_page(browser, f"{site}#/campaign/{campaigns[trials]}")
+            times.append(took)
+            page.close()
+    for when, what in (("first", "on a coordinator that has not read it yet"), ("again", "a second time")):
+        small, large = (statistics.median(seconds[trials, when]) for trials in campaigns)
+        text = f"100,000 trials open in {large / small:.2f}x the time of 1,000, {what} (target 3x)"
+        text += f": {large:.2f} s, {small:.2f} s"
+        verdicts.add(large <= 3 * small, text)
+    return site
+
+
+def processor_seconds_of_dashboard(coordinator):
+    """Of every browser process, and of the coordinator's threads that give way to the tuning."""
+    ticks = 0
+    for file in [*Path("/proc").glob("[0-9]*/stat"), *Path(f"/proc/{coordinator}/task").glob("*/stat")]:
+        try:
+            name, _, rest = file.read_text().rpartition(") ")
+        except OSError:
+            continue
+        fields = rest.split()
+        if "(chromium" in name or ("task" in file.parts and int(fields[16]) > 0):
+            ticks += int(fields[11]) + int(fields[12])
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def time_tuning(lab, store, browser, site, options, verdicts):
+    """One campaign of real kernels on all cores, while its page is open and closed in turns."""
+    cores = len(os.sched_getaffinity(0))
+    lab.start("worker", lab.tunefarm, "worker", "--device=opencl", store, f"--workers={cores}")
+    wait_until(lambda: lab.text("worker.log").count("opencl:0: working for") == cores, "the workers")
+    problem = lab.work / "steady.toml"
+    (lab.work / "steady.cl").write_text("__kernel void k(__global int* out) { out[get_global_id(0)] = A * 1000 + B; }")
+    problem.write_text(
+        'source = "steady.cl"\n[parameters]\nA = "range(1000)"\nB = "range(1000)"\n[arguments]\n'
+        'out = { type = "int32", count = 1048576, access = "write" }\n'
+        '[[launch]]\nkernel = "k"\narguments = ["out"]\nglobal = [1048576]\nlocal = [64]\n'
+    )
+    campaign = output_of(
+        lab.tunefarm, "submit", problem, store, "--no-verify", "--strategy=random", "--time=1h"
+    ).strip()
+
+    def rate():
+        def done():
+            status = json_of(lab.tunefarm, "status", campaign, store, "--json")
+            return status["campaigns"][0]["results"][0]["done"], time.monotonic()
+
+        first, start = done()
+        time.sleep(options.seconds)
+        last, end = done()
+        return (last - first) / (end - start)
+
+    time.sleep(5)
+    closed, ratios, shares = rate(), [], []
+    for _ in range(options.turns):
+        page, _ = open_page(browser, f"{site}#/campaign/{campaign}")
+        before = processor_seconds_of_dashboard(lab.processes["coordinator"].pid)
+        opened = rate()
+        shares.append(
+            (processor_seconds_of_dashboard(lab.processes["coordinator"].pid) - before) / options.seconds / cores
+        )
+        page.close()
+        earlier, closed = closed, rate()
+        ratios.append((earlier + closed) / 2 / opened - 1)
+    loss, error = statistics.mean(ratios), 2 * statistics.stdev(ratios) / math.sqrt(len(ratios))
+    verdicts.add(
+        loss < 0.02,
+        f"an open page slows tuning by {loss:.1%} ± {error:.1%} (target 2%), at {closed:.1f} trials a second",
+    )
+    share = statistics.mean(shares)
+    verdicts.add(share < 0.02, f"the browser and the server take {share:.1%} of this machine's {cores} cores")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--turns", type=int, default=10)
+    parser.add_argument("--seconds", type=float, default=20, help="of each half of a turn")
+    options = parser.parse_args()
+    verdicts = Verdicts()
+    with open_lab() as lab, sync_playwright() as playwright:
+        store = f"--data-dir={lab.work / 'store'}"
+        browser = playwright.chromium.launch(executable_path="/usr/bin/chromium-headless-shell")
+        start_coordinator(lab, store)
+        site = time_openings(lab, store, browser, verdicts)
+        time_tuning(lab, store, browser, site, options, verdicts)
+    return verdicts.exit_code
+
+
+if __name__ == "__main__":
+    sys.exit(main())

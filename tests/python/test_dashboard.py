@@ -1,0 +1,218 @@
+import base64
+import json
+import re
+import subprocess
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+import pytest
+from conftest import TUNEFARM, eventually, free_port
+from playwright.sync_api import expect, sync_playwright
+
+NASTY = "<script>document.title='</script>&\"\\"
+expect.set_options(timeout=120_000)
+
+
+def run(*words, code=0):
+    done = subprocess.run([TUNEFARM, *words], capture_output=True, text=True)
+    assert done.returncode == code, done.stdout + done.stderr
+    return done.stdout
+
+
+def record(file, model, best_a, name="toy", scale=1):
+    """10 x 10 x 2 configurations, in which `a` matters most and `c` not at all; b=9 fails."""
+    entries = {}
+    for a, b, c in ((a, b, c) for a in range(10) for b in range(10) for c in ("x", "y")):
+        time = "RuntimeFailedConfig" if b == 9 else scale * (1 + abs(a - best_a) + b / 10)
+        entries[f"{a},{b},{c}"] = {"a": a, "b": b, "c": c, "time": time, "compile_time": 100}
+    header = {"device_name": model, "kernel_name": name, "problem_size": 64, "tune_params_keys": ["a", "b", "c"]}
+    Path(file).write_text(json.dumps(header | {"cache": entries}))
+    return f"--device=replay:{file}"
+
+
+def tune(*devices):
+    return json.loads(run("tune", *devices, "--strategy=exhaustive", "--json"))["campaign"]
+
+
+def fetch(url, method="GET", **headers):
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+            urllib.request.Request(url, headers=headers, method=method)
+        ) as response:
+            return response.status, response.read().decode()
+    except urllib.error.HTTPError as error:
+        return error.code, error.read().decode()
+
+
+@pytest.fixture
+def site(start):
+    log = start("active at", "coordinator", f"--listen=127.0.0.1:{free_port()}", "--http=127.0.0.1:0")
+    return re.search(r"http://\S+", log.read_text())[0]
+
+
+@pytest.fixture
+def page():
+    """Nothing may go wrong in it, and it may ask for nothing but its own server or file."""
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path="/usr/bin/chromium-headless-shell")
+        page = browser.new_page()
+        troubles, origins = [], set()
+        page.on("console", lambda message: troubles.append(message.text))
+        page.on("pageerror", lambda error: troubles.append(error))
+        page.on("request", lambda request: origins.add(re.match("file:|[^/]*//[^/]*", request.url)[0]))
+        yield page
+        assert page.locator(".banner").is_hidden()
+        browser.close()
+    assert not troubles
+    assert len(origins) == 1 and re.match(r"file:|http://127\.0\.0\.1:", origins.pop())
+
+
+def trials_in_chart(page):
+    return page.evaluate("Chart.getChart('best-by-trials')?.data.datasets[0]?.data.at(-1)?.x ?? 0")
+
+
+def test_a_running_campaigns_chart_grows(start, site, page):
+    device = record("a100.json", "NVIDIA A100", 7)
+    start("working for", "worker", device, "--replay-delay=5", "--name=rack")
+    run("submit", device, "--strategy=random")
+    page.goto(site)
+    expect(page.locator("#workers")).to_contain_text(re.compile("rack.*NVIDIA A100.*healthy.*busy.*toy measures a="))
+    page.locator("#campaigns").get_by_text("toy").click()
+    first = eventually(lambda: trials_in_chart(page))
+    page.evaluate("window.isTheSame = true")
+    eventually(lambda: trials_in_chart(page) > first)
+    assert page.evaluate("window.isTheSame")
+
+
+def test_a_failure_leads_to_its_log_and_all_text_stays_text(site, page):
+    script = 'test "$0" = 1 || { echo "<img src=//elsewhere/$0> is an error" >&2; exit 1; }'
+    command = {"build": ["sh", "-c", script.replace("{", "{'{'}"), "{N}"], "run": ["echo", "{'{'}\"time_ms\": 2}"]}
+    lines = [f"name = {json.dumps(NASTY)}", "[parameters]", "N = [1, 2, 3]", 'TAG = ["<b>", "</script>"]', "[command]"]
+    Path("nasty.toml").write_text("\n".join(lines + [f"{key} = {json.dumps(words)}" for key, words in command.items()]))
+    tune("nasty.toml", "--allow-commands", "--no-verify")
+    page.goto(site)
+    page.get_by_text(NASTY).click()
+    expect(page.locator("h1")).to_contain_text(NASTY)
+    expect(page.locator("#failures tbody tr")).to_have_count(1)
+    page.locator("#failures").get_by_text("<img src=//elsewhere/2>").click()
+    expect(page.locator("#log")).to_contain_text("sh ended with exit code 1\n<img src=//elsewhere/2> is an error")
+    page.get_by_text("Close").click()
+    page.get_by_role("link", name="Profiles").click()
+    page.get_by_text(NASTY).click()
+    expect(page.locator("#profiles")).to_contain_text("N=1 TAG=<")
+    assert page.locator("main img, main b, main script").count() == 0
+
+
+def test_a_report_works_by_itself(page, sandbox):
+    tune(record("a100.json", "NVIDIA A100", 7, NASTY), record("k40.json", "NVIDIA Tesla K40m", 2, NASTY))
+    run("report", NASTY, "--output=report.html")
+    page.goto((sandbox / "report.html").as_uri())
+    expect(page.locator("h1")).to_contain_text(NASTY)
+    first_row = page.locator("#trials tbody tr").first
+    expect(first_row).to_have_text("140ok1 ms70x")
+    page.get_by_label("In depth").select_option(index=1)
+    expect(first_row).to_have_text("40ok1 ms20x")
+    page.locator("#trials").get_by_role("button", name="time").click()
+    expect(first_row).to_contain_text("8.8 ms")
+    expect(page.locator("#heat-map tbody tr").last).to_have_text("9" + "×" * 10)
+    page.locator("#failures tbody button").first.click()
+    expect(page.locator("#log")).not_to_be_empty()
+    page.get_by_text("Close").click()
+    page.get_by_text("Dark").click()
+    expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+
+
+def test_the_api(site):
+    def get(route, status=200):
+        code, text = fetch(f"{site}api/v1/{route}")
+        assert code == status, text
+        return json.loads(text)
+
+    devices = [record("a100.json", "NVIDIA A100", 7), record("k40.json", "NVIDIA Tesla K40m", 2)]
+    campaign = tune(*devices)
+    (listed,) = get("campaigns")["items"]
+    route = f"campaigns/{campaign}/runs/{listed['runs'][0]['run']}"
+    summary = get(route)
+    assert (summary["trials"], summary["failed"], sum(each["trials"] for each in summary["spread"])) == (200, 20, 180)
+    a, b, c = (each["importance"] for each in summary["parameters"])
+    assert a > 0.9 > 0.1 > b >= c == 0
+    assert summary["by_trials"] == [[1 + 20 * a, 8 - a] for a in range(8)] + [[200, 1]]
+    pages = [get(f"{route}/trials?sort=-config.a&limit=150&offset={offset}")["items"] for offset in (0, 150, 300)]
+    assert [trial["config"]["a"] for page in pages for trial in page] == sorted(list(range(10)) * 20, reverse=True)
+    assert get(f"{route}/trials?cause=0")["total"] == 20
+    assert get(f"{route}/trials/18")["status"] == "launch_error"
+    assert {"x": 7, "y": "y", "best": 1, "trials": 10} in get(f"{route}/heat-map?x=a&y=c")["cells"]
+    (matrix,) = get("portability?problem=toy")["sizes"]
+    assert [[cost["slowdown"] for cost in winner["on"]] for winner in matrix["winners"]] == [[1, 6], [6, 1]]
+    assert get("profiles?limit=1")["total"] == 2
+
+    run("import", "a100.json")
+    answer = get("best?problem=toy&model=NVIDIA%20A100")
+    assert answer == json.loads(run("best", "toy", "--model=NVIDIA A100", "--explain", "--json"))
+    for bad in ("campaigns?limit=1001", "workers?offest=1", f"{route}/trials?sort=x", "best?problem=toy"):
+        get(bad, 400)
+    for missing in ("campaigns/none", f"{route}/trials/200", "best?problem=a100.json&model=A100", "nothing"):
+        get(missing, 404)
+
+
+def test_metrics_and_a_waiting_campaign(start, site):
+    device = record("a100.json", "NVIDIA A100", 7, NASTY)
+    campaign = run("submit", device).strip()
+    start("working for", "worker", record("k40.json", 'K40 "old"', 2))
+    lines = eventually(lambda: "tunefarm_workers{" in (text := fetch(site + "metrics")[1]) and text).splitlines()
+    assert 'tunefarm_workers{model="K40 \\"old\\"",backend="replay",state="idle"} 1' in lines
+    assert 'tunefarm_campaigns{state="running"} 1' in lines
+    assert any(line.startswith(f'tunefarm_trials{{campaign="{campaign}",problem={json.dumps(NASTY)}') for line in lines)
+
+
+def test_it_checks_the_host_and_only_reads(site):
+    assert fetch(site + "healthz") == (200, "ok\n")
+    assert fetch(site, Host="localhost:9")[0] == 200
+    for host in ("rebound.example", "127.0.0.1.example", "192.0.2.1"):
+        assert fetch(site + "api/v1/workers", Host=host)[0] == 403
+    assert fetch(site + "api/v1/campaigns", "DELETE")[0] == 405
+    run("coordinator", f"--listen=127.0.0.1:{free_port()}", f"--http={site[7:-1]}", code=1)
+
+
+def test_a_token_is_needed_where_one_is_given(start):
+    token = "correct-horse-battery"
+    Path("token").write_text(f"\ufeff{token}\r\n")
+    flags = [f"--listen=127.0.0.1:{free_port()}", "--http=:0", "--http-token-file=token", "--http-host=Farm"]
+    site = re.search(r"http://\S+", start("active at", "coordinator", *flags).read_text())[0]
+    basic = "Basic " + base64.b64encode(f"tunefarm:{token}".encode()).decode()
+    codes = [
+        fetch(site + "metrics", Host="farm", Authorization=each)[0]
+        for each in ("", f"Bearer {token}x", f"Bearer {token}", basic)
+    ]
+    assert codes == [401, 401, 200, 200]
+    assert fetch(site + "healthz")[0] == 200
+
+
+def test_another_address_gets_a_token_by_itself(sandbox):
+    script = f"""ip link set lo up; {TUNEFARM} coordinator --http 0.0.0.0:7412 2>log & trap 'kill $!' EXIT
+      until grep -q 'active at' log; do sleep 0.05; done
+      for token in wrong "$(cat tunefarm/keys/http.token)"; do
+        exec 3<>/dev/tcp/127.0.0.1/7412
+        printf 'GET / HTTP/1.1\\r\\nHost: 192.0.2.1\\r\\nAuthorization: Bearer %s\\r\\n\\r\\n' "$token" >&3; head -1 <&3
+      done"""
+    if subprocess.run(["unshare", "--map-root-user", "--net", "true"]).returncode != 0:
+        pytest.skip("it needs a network name space")
+    done = subprocess.run(
+        ["unshare", "--map-root-user", "--net", "bash", "-c", script], capture_output=True, text=True, timeout=120
+    )
+    assert re.findall(r" (\d+) ", done.stdout) == ["401", "200"]
+
+
+def test_compare():
+    def verdicts(*words, code):
+        return [change["verdict"] for change in json.loads(run("compare", *words, "--json", code=code))["changes"]]
+
+    before = tune(record("a100.json", "NVIDIA A100", 7), record("k40.json", "NVIDIA Tesla K40m", 2))
+    run("export", "--output=before.json")
+    tune(record("a100.json", "NVIDIA A100", 3, scale=1.2), record("k40.json", "NVIDIA Tesla K40m", 2, scale=1.03))
+    assert verdicts(before[:6], "toy", code=1) == verdicts("before.json", "toy", code=1) == ["slower", "same"]
+    assert verdicts("toy", before, "--threshold=2%", code=0) == ["faster", "faster"]
+    tune(record("other.json", "AMD Instinct MI250X", 1))
+    run("compare", before, "toy", code=2)
+    run("compare", before, "missing.json", code=2)

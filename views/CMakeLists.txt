@@ -1,0 +1,3 @@
+tunefarm_library(views
+  SOURCES answer.cpp campaigns.cpp comparison.cpp json.cpp lab_view.cpp listing.cpp portfolio_view.cpp table.cpp
+  USES tunefarm_coordinator)

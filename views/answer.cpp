@@ -1,0 +1,172 @@
+#include "views/answer.h"
+
+#include <fmt/format.h>
+
+#include "choice/bundle.h"
+#include "common/text.h"
+#include "views/json.h"
+#include "views/portfolio_view.h"
+#include "views/table.h"
+
+namespace tunefarm {
+namespace {
+
+// The profile of which the answer is the winner at this very size, or null.
+const Profile* own_profile(const Answer& answer) {
+  return answer.size_was_tuned && !answer.is_pinned ? answer.profile : nullptr;
+}
+
+bool is_finished(const Answer& answer) { return answer.profile == nullptr || answer.profile->is_finished; }
+
+std::string match_of(const Answer& answer) {
+  std::string text = to_string(answer.match);
+  if (answer.is_pinned) text += ", pinned";
+  if (!is_finished(answer)) text += ", but UNFINISHED: the best so far, which has not passed the finals";
+  if (!answer.stale.empty()) text += ", but STALE";
+  return text;
+}
+
+std::string speed_of(const Answer& answer) {
+  if (!answer.time) return "never measured";
+  const double time_ms = answer.time->time_ms;
+  std::string speed = format_milliseconds(time_ms);
+  if (const Profile* profile = own_profile(answer)) {
+    if (profile->timing.low_ms < profile->timing.high_ms)
+      speed += fmt::format(" ({})", format_interval(profile->timing));
+    if (profile->timing.energy_mj > 0) speed += ", " + format_energy(profile->timing);
+    if (!profile->timing.metrics.empty()) speed += ", " + to_string(profile->timing.metrics);
+    if (profile->flops) speed += fmt::format(", {} GFLOP/s", format_rate(profile->flops, time_ms));
+    if (profile->bytes) speed += fmt::format(", {} GB/s", format_rate(profile->bytes, time_ms));
+  }
+  if (answer.match != Match::kExact) speed += " on " + answer.time->device.model;
+  if (answer.time->sizes != answer.sizes && !answer.time->sizes.empty())
+    speed += " at " + to_string(answer.time->sizes);
+  return speed;
+}
+
+std::string verification_of(const Answer& answer) {
+  const Profile* profile = answer.is_pinned ? nullptr : answer.profile;
+  if (profile == nullptr) {
+    if (!answer.verified) return "not on this device";
+    return answer.match == Match::kExact ? "at the sizes that were tuned" : "on the devices that lent it";
+  }
+  if (profile->device.is_replay()) return "no: replayed from a recording";
+  if (profile->device.backend == kImportBackend)
+    return profile->verified ? "where it was tuned; imported" : "unknown: imported";
+  if (profile->verified && profile->device.is_simulated() && profile->sizes.empty()) return "yes";
+  return profile->verified ? format_sizes(profile->checked_sizes) : "NO: tuned with --no-verify";
+}
+
+}  // namespace
+
+std::string advice_for(const Choice& choice) {
+  if (choice.answer && choice.answer->match == Match::kExact)
+    return choice.answer->stale.empty() ? "" : "`tunefarm recheck` verifies and re-times it here";
+  if (choice.device.generation != "unknown") return "";
+  return "this device's generation is unknown. Tune it with `tunefarm tune PROBLEM --device DEVICE`, and "
+         "contribute its "
+         "description: what `tunefarm devices --json` and `tunefarm probe` give, and a rule as in "
+         "docs/devices.md";
+}
+
+std::string padding_text(const Padding& padding, const Sizes& sizes) {
+  const std::string multiples = "multiples of " + to_string(padding.multiples);
+  if (padding.padded == sizes) return "none is needed: " + multiples;
+  return fmt::format("to {} ({}), for {} more memory{}", to_string(padding.padded), multiples,
+                     format_share(padding.wasted_memory),
+                     padding.wasted_flops
+                         ? fmt::format(" and {} more arithmetic", format_share(*padding.wasted_flops))
+                         : "");
+}
+
+std::string steps_table(const Choice& choice) {
+  std::vector<Row> rows;
+  rows.reserve(choice.steps.size());
+  for (const auto& [name, result] : choice.steps) rows.push_back({name, result});
+  return format_table(rows, 2);
+}
+
+std::string answer_text(const Catalog& catalog, const Choice& choice, bool explains) {
+  const Answer& answer = *choice.answer;
+  std::vector<Row> rows{
+      {"problem",
+       catalog.name + (answer.sizes.empty() ? "" : " at " + to_string(answer.sizes)) +
+           (answer.size_was_tuned || answer.match == Match::kCompatibility ? ""
+                                                                           : ", a size that was NOT TUNED")},
+      {"device", std::string(trimmed(choice.device.label()))},
+      {"match", match_of(answer)}};
+  for (const std::string& difference : answer.stale) rows.push_back({"stale", difference});
+  const bool is_module = catalog.problem && catalog.problem->graph;
+  rows.push_back({"config", is_module ? in_brief(answer.config) : to_string(answer.config)});
+  if (is_module) rows.push_back({"module", "`tunefarm export --format hlo` writes it with these layouts"});
+  rows.push_back({"time", speed_of(answer)});
+  if (own_profile(answer) == nullptr || !answer.stale.empty()) {
+    std::vector<std::string> lenders;
+    for (const Descriptor& device : answer.borrowed_from) lenders.push_back(device.model);
+    rows.push_back({"from", fmt::format("{}{}{}", choice.steps.back().result, lenders.empty() ? "" : ": ",
+                                        fmt::join(lenders, ", "))});
+    rows.push_back({"expected loss", answer.expected_loss ? format_share(*answer.expected_loss) : "unknown"});
+  }
+  if (const std::optional<Padding> padding = padding_for(catalog, choice, answer.sizes))
+    rows.push_back({"padding", padding_text(*padding, answer.sizes)});
+  rows.push_back({"verified", verification_of(answer)});
+  if (answer.profile != nullptr) {
+    const std::string moment = format_moment(answer.profile->finished_at);
+    rows.push_back(answer.is_pinned ? Row{"pinned", moment}
+                                    : Row{"tuned", moment + ", campaign " + answer.profile->campaign});
+  }
+  if (!explains) return format_table(rows);
+  return format_table(rows) + "\n" + steps_table(choice) +
+         (answer.branch ? "\n" + format_portfolio(*answer.portfolio) : "");
+}
+
+Json padding_json(const std::optional<Padding>& padding) {
+  if (!padding) return {};
+  return {{"multiples", json_of(padding->multiples)},
+          {"size", json_of(padding->padded)},
+          {"wasted_memory", padding->wasted_memory},
+          {"wasted_flops", or_null(padding->wasted_flops)}};
+}
+
+Json answer_json(const Catalog& catalog, const Choice& choice, bool explains) {
+  const Answer& answer = *choice.answer;
+  const Profile* own = own_profile(answer);
+  Json object = own != nullptr ? json_of(own->config, own->timing, own->flops, own->bytes)
+                               : Json{{"config", json_of(answer.config)},
+                                      {"time_ms", answer.time ? Json(answer.time->time_ms) : Json()}};
+  Json lenders = Json::array();
+  for (const Descriptor& device : answer.borrowed_from) lenders.push_back(json_of(device));
+  object.update({{"match", to_string(answer.match)},
+                 {"finished", is_finished(answer)},
+                 {"problem", catalog.name},
+                 {"size", json_of(answer.sizes)},
+                 {"device", json_of(own != nullptr && answer.stale.empty() ? own->device : choice.device)},
+                 {"verified", answer.verified},
+                 {"size_tuned", answer.size_was_tuned},
+                 {"pinned", answer.is_pinned},
+                 {"stale", !answer.stale.empty()},
+                 {"differences", answer.stale},
+                 {"from", choice.steps.back().result},
+                 {"borrowed_from", lenders},
+                 {"worst_slowdown", or_null(answer.worst_slowdown)},
+                 {"expected_loss", or_null(answer.expected_loss)},
+                 {"measured", answer.time ? Json{{"device", json_of(answer.time->device)},
+                                                 {"size", json_of(answer.time->sizes)}}
+                                          : Json()},
+                 {"padding", padding_json(padding_for(catalog, choice, answer.sizes))},
+                 {"portfolio", answer.branch ? json_of(*answer.portfolio) : Json()},
+                 {"advice", advice_for(choice)}});
+  if (const Profile* profile = answer.profile) {
+    Json checked = Json::array();
+    for (const Sizes& sizes : profile->checked_sizes) checked.push_back(json_of(sizes));
+    object.update({{"checked_sizes", checked},
+                   {"source_hash", profile->source_hash},
+                   {"campaign", profile->campaign},
+                   {"finished_at", profile->finished_at}});
+  }
+  for (const Choice::Step& step : explains ? choice.steps : std::vector<Choice::Step>())
+    object["steps"].push_back({{"step", step.name}, {"result", step.result}});
+  return object;
+}
+
+}  // namespace tunefarm

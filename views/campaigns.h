@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "db/store.h"
+
+namespace tunefarm {
+
+// A campaign as the store has it, whether it runs or not.
+struct StoredCampaign {
+  std::string id;
+  std::string problem;
+  std::vector<wire::Run> runs;  // its searches, by model and size; or, where it only rechecked, its races
+  int64_t started_at = 0;       // Unix time
+};
+
+// Those that have begun a run, newest first.
+std::vector<StoredCampaign> stored_campaigns(StoreReader& store);
+// Nothing for an unknown id.
+std::optional<StoredCampaign> stored_campaign(StoreReader& store, const std::string& id);
+// By its id or the beginning of that, or by its problem's name for the newest. Throws InputError.
+StoredCampaign campaign_called(StoreReader& store, const std::string& name);
+
+}  // namespace tunefarm
