@@ -5,7 +5,7 @@ WORKDIR /src
 COPY deploy/install-packages deploy/
 RUN deploy/install-packages build
 COPY . .
-RUN deploy/build && cmake --install build --strip
+RUN deploy/build && cmake --install build --strip --component Unspecified
 
 FROM debian:12-slim
 COPY deploy/install-packages /tmp/

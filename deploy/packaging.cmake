@@ -1,4 +1,5 @@
 # What `cmake --install` adds to the program and the runtime library, and the Debian package of it all.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME extras)
 install(FILES deploy/systemd/tunefarm-coordinator.service deploy/systemd/tunefarm-worker.service
         DESTINATION lib/systemd/system)
 install(FILES deploy/systemd/tunefarm.conf DESTINATION lib/sysusers.d)
