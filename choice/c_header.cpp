@@ -10,6 +10,7 @@
 #include "choice/decisions.h"
 #include "common/c_string.h"
 #include "common/hash.h"
+#include "common/names.h"
 #include "search/problem_space.h"
 
 namespace tunefarm {
@@ -27,14 +28,8 @@ std::string c_name(std::string name) {
   return "tunefarm_problem_" + name;
 }
 
-std::vector<std::string> size_names(const Problem& problem) {
-  std::vector<std::string> names;
-  for (const auto& size : problem.main_size) names.push_back(size.first);
-  return names;
-}
-
 std::vector<std::string> variables_of(const Problem& problem) {
-  std::vector<std::string> names = size_names(problem);
+  std::vector<std::string> names = keys_of(problem.main_size);
   for (const NamedExpression& parameter : problem.parameters) names.push_back(parameter.name);
   names.insert(names.end(), {"device.vendor", "device.type", "device.generation"});
   for (const NamedLimit& limit : named_limits()) names.push_back(std::string("device.") + limit.name);
@@ -52,7 +47,8 @@ class ProblemWriter {
     steps.reserve(groups.size());
     for (const DecisionGroup& group : groups) steps.push_back(add_steps(group));
     for (size_t i = 0; i < groups.size(); ++i) add_group(groups[i], steps[i]);
-    for (const std::string& name : size_names(problem_)) tables_.add_row("size_names", c_literal(name));
+    for (const std::string& name : keys_of(problem_.main_size))
+      tables_.add_row("size_names", c_literal(name));
     for (const Argument& argument : problem_.arguments) add_argument(argument);
     for (const Launch& launch : problem_.launches) add_launch(launch);
     add_source();
@@ -260,7 +256,7 @@ std::string write_c_header(const std::vector<Catalog>& catalogs) {
           other->second, catalog.name));
     }
     usage += fmt::format("//   {}(), with the sizes {{{}}}\n", c_name(catalog.name),
-                         fmt::join(size_names(*catalog.problem), ", "));
+                         fmt::join(keys_of(catalog.problem->main_size), ", "));
 
     const std::string tables = ProblemWriter(catalog).write();
     problems += fmt::format(

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/hardware/identity.h"
+#include "common/names.h"
 
 namespace tunefarm {
 namespace {
@@ -27,8 +28,7 @@ Descriptor with_limits(const Catalog& catalog, const Question& question) {
       device.limits = profile.device.limits;
   }
   device.limits = assumed_limits(device);
-  std::vector<std::string> names;
-  for (const NamedLimit& limit : named_limits()) names.emplace_back(limit.name);
+  const std::vector<std::string> names = names_of(named_limits());
   for (const auto& [name, amount] : question.limit_changes) {
     const auto index = static_cast<size_t>(std::ranges::find(names, name) - names.begin());
     if (index == names.size()) throw InputError(Place{"--limit"}, unknown_name("limit", name, names));

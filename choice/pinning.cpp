@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "choice/inquiry.h"
+#include "common/names.h"
 
 namespace tunefarm {
 
@@ -21,8 +22,7 @@ Pin make_pin(const Catalog& catalog, const Question& question, const Config& cha
     profile.source_hash = catalog.source_hash;
     profile.recipe_hash = catalog.problem->recipe_hash;
   }
-  std::vector<std::string> names;
-  for (const auto& setting : profile.config) names.push_back(setting.first);
+  const std::vector<std::string> names = keys_of(profile.config);
   for (const auto& [name, value] : changes) {
     const auto setting = std::ranges::find(profile.config, name, &Config::value_type::first);
     if (setting == profile.config.end()) throw InputError(place, unknown_name("parameter", name, names));

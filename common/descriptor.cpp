@@ -32,8 +32,7 @@ std::string Descriptor::why_not_for(const std::string& language) const {
   if (language == hlo::kBackend) {
     return fmt::format(
         "layouts are tuned on sim:tpu-v4, sim:tpu-v5e, sim:ipu-mk2 and simulated GPUs with tensor cores, "
-        "such as "
-        "sim:a100; not on {}",
+        "such as sim:a100; not on {}",
         label());
   }
   if (language == kCommandBackend) return fmt::format("its commands need a real device, not {}", label());

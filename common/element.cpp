@@ -1,6 +1,7 @@
 #include "common/element.h"
 
 #include <Eigen/Core>
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstring>
@@ -116,6 +117,11 @@ const std::vector<ElementTraits>& element_types() {
       Float8<3>::describe(kFloat8E4m3, "float8_e4m3"),
       Float8<2>::describe(kFloat8E5m2, "float8_e5m2")};
   return types;
+}
+
+const ElementTraits* find_opencl_type(std::string_view name) {
+  const auto found = std::ranges::find(element_types(), name, &ElementTraits::opencl_name);
+  return name.empty() || found == element_types().end() ? nullptr : &*found;
 }
 
 }  // namespace tunefarm

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -43,6 +41,8 @@ struct ElementTraits {
 };
 
 const std::vector<ElementTraits>& element_types();
+// Null where no type has this `opencl_name`.
+const ElementTraits* find_opencl_type(std::string_view name);
 inline const ElementTraits& traits_of(ElementType type) { return element_types()[static_cast<size_t>(type)]; }
 
 }  // namespace tunefarm

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "common/names.h"
+
 namespace tunefarm::runtime {
 namespace {
 
@@ -15,9 +17,7 @@ size_t index_of_argument(const Problem& problem, const char* name) {
   if (name == nullptr) refuse("an argument has no name");
   const auto found = std::ranges::find(problem.arguments, std::string_view(name), &Argument::name);
   if (found != problem.arguments.end()) return static_cast<size_t>(found - problem.arguments.begin());
-  std::vector<std::string> names;
-  for (const Argument& spec : problem.arguments) names.push_back(spec.name);
-  refuse(unknown_name("argument", name, names));
+  refuse(unknown_name("argument", name, names_of(problem.arguments)));
 }
 
 WideNumber scalar_from(const tunefarm_argument& given, const BoundArgument& bound) {
@@ -45,6 +45,12 @@ WideNumber scalar_from(const tunefarm_argument& given, const BoundArgument& boun
 
 bool is_own_scratch(const Argument& spec) {
   return spec.access == Access::kScratch && (spec.fill == Fill::kPoison || spec.fill == Fill::kConstant);
+}
+
+void check_room(size_t bytes, const BoundArgument& bound, const Sizes& sizes) {
+  if (bytes >= bound.bytes()) return;
+  refuse(fmt::format("the buffer '{}' has {} bytes, but needs {} at {}: {} of {}", bound.spec->name, bytes,
+                     bound.bytes(), to_string(sizes), bound.count, bound.traits().name));
 }
 
 std::vector<Setting> settings_from(std::span<const tunefarm_argument> given, const Problem& problem,

@@ -19,6 +19,9 @@ using TakeBuffer = std::function<Setting(const tunefarm_argument&, const BoundAr
 // Whether the library supplies the buffer.
 bool is_own_scratch(const Argument& spec);
 
+// Throws Error where an application's buffer of so many bytes is too small for the argument.
+void check_room(size_t bytes, const BoundArgument& bound, const Sizes& sizes);
+
 // One for each of the plan's arguments, without the library's scratch buffers. Throws Error for what is
 // missing or does not fit.
 std::vector<Setting> settings_from(std::span<const tunefarm_argument> given, const Problem& problem,

@@ -8,6 +8,7 @@
 #include "choice/bundle.h"
 #include "choice/chain.h"
 #include "common/hash.h"
+#include "common/names.h"
 
 namespace tunefarm::runtime {
 namespace {
@@ -61,8 +62,7 @@ Chooser& Chooser::of(std::string_view bundle, const std::string& file, const std
   Choosers& choosers = choosers_of(bundle, file);
   const auto found = problem.empty() && choosers.size() == 1 ? choosers.begin() : choosers.find(problem);
   if (found == choosers.end()) {
-    std::vector<std::string> names;
-    for (const auto& entry : choosers) names.push_back(entry.first);
+    const std::vector<std::string> names = keys_of(choosers);
     throw InputError(Place{file}, problem.empty() ? fmt::format("it has {} problems; name one: {}",
                                                                 names.size(), fmt::join(names, ", "))
                                                   : unknown_name("problem", problem, names));
@@ -74,9 +74,7 @@ Chooser& Chooser::of(std::string_view bundle, const std::string& file, const std
   return found->second;
 }
 
-Chooser::Chooser(Catalog catalog) : catalog_(std::move(catalog)) {
-  for (const auto& size : catalog_.main_size) size_names_.push_back(size.first);
-}
+Chooser::Chooser(Catalog catalog) : catalog_(std::move(catalog)), size_names_(keys_of(catalog_.main_size)) {}
 
 void Chooser::fill_key(std::span<int64_t> key, intptr_t device, std::span<const tunefarm_size> sizes) const {
   constexpr int64_t kMissing = -1;

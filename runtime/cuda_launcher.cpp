@@ -60,10 +60,7 @@ cuda::Address CudaLauncher::address_from(const tunefarm_argument& given, const B
     if (site_.gpu().fact(cuda::DeviceFact::kReadsHostMemory) != 0) return address;
     refuse(fmt::format("the buffer '{}' is not memory that the device can reach", given.name));
   }
-  if (const size_t room = start + bytes - address; room < bound.bytes()) {
-    refuse(fmt::format("the buffer '{}' has {} bytes, but needs {} at {}: {} of {}", given.name, room,
-                       bound.bytes(), to_string(sizes), bound.count, bound.traits().name));
-  }
+  check_room(start + bytes - address, bound, sizes);
   return address;
 }
 

@@ -82,10 +82,7 @@ cl_mem buffer_from(const tunefarm_argument& given, const BoundArgument& bound, c
   if (query(cl_context{}, CL_MEM_CONTEXT) != context) {
     refuse(fmt::format("the buffer '{}' is not of the queue's context", given.name));
   }
-  if (const size_t bytes = query(size_t{}, CL_MEM_SIZE); bytes < bound.bytes()) {
-    refuse(fmt::format("the buffer '{}' has {} bytes, but needs {} at {}: {} of {}", given.name, bytes,
-                       bound.bytes(), to_string(sizes), bound.count, bound.traits().name));
-  }
+  check_room(query(size_t{}, CL_MEM_SIZE), bound, sizes);
   // A variant may read back what it has written, as gemm does with its partial sums.
   const cl_mem_flags flags = query(cl_mem_flags{}, CL_MEM_FLAGS);
   if ((flags & CL_MEM_WRITE_ONLY) != 0) {

@@ -61,9 +61,13 @@ Value number_from(std::string_view token) {
   return Value(real);
 }
 
+void check_nesting(int depth) {
+  if (depth > kMostNesting) throw Fault(fmt::format("nested more than {} deep", kMostNesting));
+}
+
 void adopt(Node& parent, Node child) {
   parent.height = std::max(parent.height, child.height + 1);
-  if (parent.height > kMostNesting) throw Fault(fmt::format("nested more than {} deep", kMostNesting));
+  check_nesting(parent.height);
   parent.children.push_back(std::move(child));
 }
 
@@ -143,7 +147,7 @@ class Parser {
   }
 
   Node nested(Level level) {
-    if (++depth_ > kMostNesting) throw Fault(fmt::format("nested more than {} deep", kMostNesting));
+    check_nesting(++depth_);
     Node node = (this->*level)();
     --depth_;
     return node;
@@ -268,7 +272,7 @@ class Parser {
   }
 
   Node clauses(Node element, int count) {
-    if (count > kMostNesting) throw Fault(fmt::format("nested more than {} deep", kMostNesting));
+    check_nesting(count);
     Node clause = node_of(Op::kIf);
     if (accept("for")) {
       clause.op = Op::kFor;

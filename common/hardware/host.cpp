@@ -1,11 +1,11 @@
 #include "common/hardware/host.h"
 
-#include <fmt/core.h>
 #include <sched.h>
 
 #include <array>
 #include <fstream>
 
+#include "common/hardware/rules.h"
 #include "common/text.h"
 
 #if defined(__x86_64__)
@@ -38,7 +38,7 @@ Descriptor describe_host() {
   const std::optional<HostProcessor> host = host_processor();
   if (host) std::tie(report.vendor, report.processor) = std::tie(host->vendor, host->cpuid);
   Descriptor device = identify(report);
-  if (host) device.driver = fmt::format("CPUID {}-{}", host->cpuid.family, host->cpuid.model);
+  if (host) device.driver = "CPUID " + cpuid_text(host->cpuid);
   device.limits = assumed_limits(device);
   cpu_set_t allowed{};
   sched_getaffinity(0, sizeof allowed, &allowed);

@@ -35,7 +35,7 @@ class DeviceRules {
   std::vector<Rule> rules_;
 };
 
-// As a rule's `cpuid` gives it: "25-17".
+// As a rule's `cpuid` gives it: "25-17". Stored device classes depend on it too.
 std::string cpuid_text(DeviceReport::Processor processor);
 
 }  // namespace tunefarm

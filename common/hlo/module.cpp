@@ -11,10 +11,6 @@
 namespace tunefarm::hlo {
 namespace {
 
-std::string_view without_mark(std::string_view text) {
-  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
-}
-
 class ModuleReader {
  public:
   explicit ModuleReader(Module& module) : module_(module), in_(module.text, {module.file, 1}) {}
@@ -228,7 +224,7 @@ class ModuleReader {
 }  // namespace
 
 bool looks_like_module(std::string_view text) {
-  for (text = trimmed(without_mark(text)); text.starts_with("//");)
+  for (text = trimmed(without_byte_order_mark(text)); text.starts_with("//");)
     text = trimmed(text.substr(std::min(text.find('\n'), text.size())));
   return text.starts_with("HloModule ") || text.starts_with("module @");
 }
@@ -238,7 +234,7 @@ Module parse_module(std::string_view text, const std::string& file) {
     throw InputError(Place{file}, "it is binary, or UTF-16; HLO must be text in UTF-8");
   Module module;
   module.file = file;
-  module.text = without_mark(text);
+  module.text = without_byte_order_mark(text);
   ModuleReader(module).read();
   return module;
 }

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "common/hlo/scanner.h"
+#include "common/names.h"
 
 namespace tunefarm::hlo {
 namespace {
@@ -24,10 +25,7 @@ int64_t bits_of(const std::string& type, const Scanner& in) {
   if (type.starts_with("f8e") || type.starts_with("f6e")) return 8;
   if (type.starts_with("f4e")) return 4;
   if (const auto found = known.find(type); found != known.end()) return found->second;
-  std::vector<std::string> names;
-  names.reserve(known.size());
-  for (const auto& entry : known) names.push_back(entry.first);
-  in.fail(unknown_name("element type", type.substr(0, 40), names));
+  in.fail(unknown_name("element type", type.substr(0, 40), keys_of(known)));
 }
 
 // A dynamic size counts as its bound.

@@ -21,7 +21,6 @@ bool is_pocl(cl_device_id device);
 // It keeps what it builds in the folder, if there is one.
 std::unique_ptr<Accelerator> open_accelerator(cl_device_id device, const std::string& binary_folder = "");
 
-std::string build_options(const Plan& plan);
 // Equal for plans that can share a program.
 std::string program_key(const Plan& plan);
 // Throws VariantFailure.

@@ -69,9 +69,7 @@ class CacheSweeper {
  public:
   CacheSweeper(cl_context context, cl_device_id device, cl_command_queue queue) : queue_(queue) {
     constexpr cl_ulong kLeastBytes = cl_ulong{128} << 20;
-    const auto limit = [&](cl_device_info what) {
-      return info<cl_ulong>(api().clGetDeviceInfo, device, what);
-    };
+    const auto limit = [&](cl_device_info what) { return device_info<cl_ulong>(device, what); };
     const size_t bytes = std::min(std::max(2 * limit(CL_DEVICE_GLOBAL_MEM_CACHE_SIZE), kLeastBytes),
                                   limit(CL_DEVICE_MAX_MEM_ALLOC_SIZE) / 2);
     items_ = (bytes >> 20 << 20) / sizeof(cl_uint16);
@@ -179,8 +177,7 @@ class OpenClAccelerator final : public Accelerator {
   Compiled compile(const Plan& plan) override { return {builds_->resources_of(builds_->of(plan), plan)}; }
 
   [[nodiscard]] double tick_ms() const override {
-    return 1e-6 * static_cast<double>(info<size_t>(api().clGetDeviceInfo, device_,
-                                                   cl_device_info{CL_DEVICE_PROFILING_TIMER_RESOLUTION}));
+    return 1e-6 * static_cast<double>(device_info<size_t>(device_, CL_DEVICE_PROFILING_TIMER_RESOLUTION));
   }
   [[nodiscard]] bool compiles_at_first_launch() const override { return is_pocl(device_); }
 
@@ -211,12 +208,6 @@ class OpenClAccelerator final : public Accelerator {
 };
 
 }  // namespace
-
-bool is_pocl(cl_device_id device) {
-  auto* platform = info<cl_platform_id>(api().clGetDeviceInfo, device, cl_device_info{CL_DEVICE_PLATFORM});
-  return info<std::string>(api().clGetPlatformInfo, platform, cl_platform_info{CL_PLATFORM_NAME}) ==
-         "Portable Computing Language";
-}
 
 std::unique_ptr<Accelerator> open_accelerator(cl_device_id device, const std::string& binary_folder) {
   return std::make_unique<OpenClAccelerator>(device, binary_folder);

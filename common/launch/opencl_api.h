@@ -66,4 +66,14 @@ Result info(Query query, Leading... leading) {
   return result;
 }
 
+template <class Result>
+Result device_info(cl_device_id device, cl_device_info what) {
+  return info<Result>(api().clGetDeviceInfo, device, what);
+}
+
+inline std::string platform_text(cl_device_id device, cl_platform_info what) {
+  return info<std::string>(api().clGetPlatformInfo, device_info<cl_platform_id>(device, CL_DEVICE_PLATFORM),
+                           what);
+}
+
 }  // namespace tunefarm::opencl

@@ -13,11 +13,6 @@
 namespace tunefarm::opencl {
 namespace {
 
-template <class Result>
-Result device_info(cl_device_id device, cl_device_info what) {
-  return info<Result>(api().clGetDeviceInfo, device, what);
-}
-
 bool has_extension(cl_device_id device, std::string_view name) {
   const auto extensions = device_info<std::string>(device, CL_DEVICE_EXTENSIONS);
   return std::ranges::count(split(extensions, ' '), name) > 0;
@@ -59,8 +54,7 @@ DeviceDetails details_of(cl_device_id device) {
 
 // One name, such as a cloud's "AMD EPYC", may stand for unlike chips, which must not share a device class.
 std::string chip_of(const DeviceReport& report, const DeviceDetails& details) {
-  if (report.processor)
-    return fmt::format(" on CPUID {}-{}", report.processor->family, report.processor->model);
+  if (report.processor) return " on CPUID " + cpuid_text(*report.processor);
   if (details.pci_id != 0) return fmt::format(" on {:#x}", details.pci_id);
   return report.board.empty() ? "" : " on " + report.name;
 }
@@ -87,12 +81,9 @@ Descriptor describe(cl_device_id device) {
   const DeviceDetails details = details_of(device);
   Descriptor descriptor = identify(report, details);
   descriptor.backend = "opencl";
-  auto* const platform = device_info<cl_platform_id>(device, CL_DEVICE_PLATFORM);
-  descriptor.driver =
-      fmt::format("{} {} ({}){}",
-                  info<std::string>(api().clGetPlatformInfo, platform, cl_platform_info{CL_PLATFORM_NAME}),
-                  device_info<std::string>(device, CL_DRIVER_VERSION), trimmed(details.version),
-                  chip_of(report, details));
+  descriptor.driver = fmt::format("{} {} ({}){}", platform_text(device, CL_PLATFORM_NAME),
+                                  device_info<std::string>(device, CL_DRIVER_VERSION),
+                                  trimmed(details.version), chip_of(report, details));
   if (const char* flags = std::getenv("POCL_EXTRA_BUILD_FLAGS")) {
     descriptor.driver += fmt::format(" {}", flags);
   }
@@ -122,6 +113,10 @@ std::string physical_identity(cl_device_id device) {
         "pci {}", fmt::join(device_info<std::array<cl_uint, 4>>(device, CL_DEVICE_PCI_BUS_INFO_KHR), ":"));
   }
   return device_info<std::string>(device, CL_DEVICE_NAME);  // like cards then take turns, which is safe
+}
+
+bool is_pocl(cl_device_id device) {
+  return platform_text(device, CL_PLATFORM_NAME) == "Portable Computing Language";
 }
 
 }  // namespace tunefarm::opencl

@@ -13,10 +13,7 @@ namespace {
 const ElementTraits* element_of(std::string name) {
   name.erase(name.find_last_not_of("*0123456789 ") + 1);
   if (name.starts_with("unsigned ")) name = "u" + name.substr(9);
-  for (const ElementTraits& traits : element_types()) {
-    if (!name.empty() && traits.opencl_name == name) return &traits;
-  }
-  return nullptr;
+  return find_opencl_type(name);
 }
 
 // Nothing where the driver does not say.

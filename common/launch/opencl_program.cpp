@@ -7,8 +7,11 @@
 #include "common/launch/opencl.h"
 
 namespace tunefarm::opencl {
+namespace {
 
 std::string build_options(const Plan& plan) { return plan.options + " -cl-kernel-arg-info"; }
+
+}  // namespace
 
 std::string program_key(const Plan& plan) {
   return Hasher().add(plan.source->hash).add(plan.macros).add(build_options(plan)).hex();
@@ -35,10 +38,9 @@ std::string binary_key(cl_device_id device, const Plan& plan) {
   hasher.add("tunefarm binary 1").add(program_key(plan));
   const Descriptor descriptor = describe(device);
   hasher.add(descriptor.device_class()).add(descriptor.label());
-  hasher.add(info<std::string>(api().clGetDeviceInfo, device, cl_device_info{CL_DEVICE_NAME}));
+  hasher.add(device_info<std::string>(device, CL_DEVICE_NAME));
   // PoCL names its LLVM only here.
-  auto* platform = info<cl_platform_id>(api().clGetDeviceInfo, device, cl_device_info{CL_DEVICE_PLATFORM});
-  hasher.add(info<std::string>(api().clGetPlatformInfo, platform, cl_platform_info{CL_PLATFORM_VERSION}));
+  hasher.add(platform_text(device, CL_PLATFORM_VERSION));
   for (const char* variable : {"AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND"}) {
     const char* options = std::getenv(variable);
     hasher.add(options == nullptr ? "" : options);

@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "common/names.h"
 #include "common/text.h"
 
 namespace tunefarm {
@@ -12,9 +13,7 @@ namespace {
 ElementType element_type(const Field& field) {
   const std::string name = lower_case(field.text());
   if (name == "float16") return ElementType::kHalf;
-  for (const ElementTraits& traits : element_types()) {
-    if (!name.empty() && name == traits.opencl_name) return traits.type;
-  }
+  if (const ElementTraits* traits = find_opencl_type(name)) return traits->type;
   return static_cast<ElementType>(field.choice("type", names_of(element_types())));
 }
 

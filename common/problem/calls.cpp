@@ -76,7 +76,7 @@ Calls read_calls(std::string_view text, const std::string& file, const Sizes& ba
     throw InputError(
         Place{file},
         "it has zero bytes, as UTF-16 and spreadsheets' own formats do; save it as CSV in UTF-8");
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = without_byte_order_mark(text);
   const CallsHeader header = find_header(text, base);
   if (header.known() == 0) {
     throw InputError(Place{file}, fmt::format("no row is a header that names a size of the problem ({})",

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <set>
 
+#include "common/names.h"
 #include "common/problem/arguments.h"
 #include "common/problem/launches.h"
 #include "common/problem/npy.h"
@@ -78,11 +79,10 @@ class Loader {
     const Field* field = root.find("name");
     problem_.name =
         field != nullptr ? field->text() : std::filesystem::path(problem_.files.main()).stem().string();
-    constexpr size_t kLongestName = 200;
-    if (problem_.name.empty() || problem_.name.size() > kLongestName ||
+    if (problem_.name.empty() || problem_.name.size() > kLongestProblemName ||
         std::ranges::any_of(problem_.name, [](unsigned char c) { return c < ' '; })) {
       (field != nullptr ? *field : root)
-          .fail(fmt::format("'name' must be 1 to {} printable characters", kLongestName));
+          .fail(fmt::format("'name' must be 1 to {} printable characters", kLongestProblemName));
     }
   }
 

@@ -34,12 +34,11 @@ void take_space_of(const std::shared_ptr<const Recording>& recording, const Plac
 }
 
 void take_module(const ProblemFiles::Entry& file, const Place& place, Problem& problem) {
-  constexpr size_t kLongestName = 200;
   std::filesystem::path name = problem.files.main();
   for (const char* ending : {".txt", ".hlo"}) {
     if (lower_case(name.extension()) == ending) name = name.stem();
   }
-  problem.name = printable(name.filename().string().substr(0, kLongestName));
+  problem.name = printable(name.filename().string().substr(0, kLongestProblemName));
   problem.backend = hlo::kBackend;
   problem.source.hash = file.hash;
   problem.verified = problem.overrides.verify;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/names.h"
+
 namespace tunefarm {
 
 std::vector<Sizes> Problem::sizes_to_check(const Sizes& tuned) const {
@@ -56,11 +58,7 @@ double distance_between(const Sizes& from, const Sizes& to) {
 
 Sizes with_changes(Sizes base, const Sizes& changes, const Place& place) {
   for (const auto& [name, size] : changes) {
-    if (!base.contains(name)) {
-      std::vector<std::string> known;
-      for (const auto& entry : base) known.push_back(entry.first);
-      throw InputError(place, unknown_name("size", name, known));
-    }
+    if (!base.contains(name)) throw InputError(place, unknown_name("size", name, keys_of(base)));
     base[name] = size;
   }
   return base;

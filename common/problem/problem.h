@@ -18,6 +18,7 @@ namespace hlo {
 struct Graph;
 }
 
+constexpr size_t kLongestProblemName = 200;
 constexpr size_t kMostParameters = 256;
 constexpr size_t kMostValues = 10'000;  // of one parameter
 constexpr size_t kMostSizes = 1'000;    // to tune at, and to verify at

@@ -156,8 +156,8 @@ class Flattener {
     if (open_files_.size() == kMostIncludeDepth) {
       throw InputError(named_at, fmt::format("includes are nested more than {} deep", kMostIncludeDepth));
     }
-    std::string_view contents = *files_.get(path, named_at, kMostTextFileBytes).contents;
-    if (contents.starts_with("\xEF\xBB\xBF")) contents.remove_prefix(3);
+    const std::string_view contents =
+        without_byte_order_mark(*files_.get(path, named_at, kMostTextFileBytes).contents);
     if (contents.find('\0') != std::string_view::npos) {
       throw InputError(Place{files_.shown(path)}, "it holds NUL bytes; save it as UTF-8 text");
     }

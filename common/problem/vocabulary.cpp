@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/descriptor.h"
+#include "common/names.h"
 #include "common/text.h"
 
 namespace tunefarm {
@@ -19,11 +20,7 @@ Sees Vocabulary::level_of(const std::string& name) const {
 void Vocabulary::check_names(const Expression& expression, const std::string& key, Sees sees) const {
   for (const std::string& name : expression.names()) {
     const auto found = visible_.find(name);
-    if (found == visible_.end()) {
-      std::vector<std::string> known;
-      for (const auto& entry : visible_) known.push_back(entry.first);
-      expression.fail(unknown_name("name", name, known), {});
-    }
+    if (found == visible_.end()) expression.fail(unknown_name("name", name, keys_of(visible_)), {});
     if (found->second > sees) {
       const char* allowed = sees == Sees::kDevice ? "sizes and the device" : "sizes";
       expression.fail(fmt::format("'{}' cannot depend on {}, only on {}", key, name,

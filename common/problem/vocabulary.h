@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
 #include "common/problem/field.h"
 
@@ -37,13 +38,5 @@ class Vocabulary {
 };
 
 std::span<const Field> at_most(std::span<const Field> fields, size_t most, const char* what);
-
-template <class Items>
-std::vector<std::string> names_of(const Items& items) {
-  std::vector<std::string> names;
-  names.reserve(items.size());
-  for (const auto& item : items) names.emplace_back(item.name);
-  return names;
-}
 
 }  // namespace tunefarm

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "common/error.h"
+#include "common/wire/address.h"
 
 namespace tunefarm {
 
@@ -33,20 +33,6 @@ struct Invitation {
   static Invitation read(const std::filesystem::path& path);
   [[nodiscard]] std::string text() const;
   void write(const std::filesystem::path& path) const;
-};
-
-struct TcpAddress {
-  std::string host;  // a name, or a number; IPv6 in brackets
-  std::string port;  // a number, or "*" for any
-
-  // tcp://HOST:PORT, or HOST:PORT.
-  static std::optional<TcpAddress> parse(std::string_view text);
-  [[nodiscard]] std::string text() const { return "tcp://" + host + ":" + port; }
-  [[nodiscard]] bool is_wildcard() const { return host == "*" || host == "0.0.0.0" || host == "[::]"; }
-  [[nodiscard]] bool is_loopback() const {
-    return host.starts_with("127.") || host == "localhost" || host == "[::1]";
-  }
-  [[nodiscard]] bool can_be_dialled() const { return !is_wildcard() && port != "*"; }
 };
 
 }  // namespace tunefarm

@@ -26,8 +26,7 @@ Driver load_driver() {
   library.require(calls.DriverGetVersion, "cuDriverGetVersion");
   if (calls.DriverGetVersion(&version) == Result::kStubLibrary) {
     throw std::runtime_error(
-        fmt::format("{} is the toolkit's stub, not a driver; take its folder out of "
-                    "LD_LIBRARY_PATH",
+        fmt::format("{} is the toolkit's stub, not a driver; take its folder out of LD_LIBRARY_PATH",
                     library.file().string()));
   }
   calls.release = version / 1000;

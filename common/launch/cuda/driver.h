@@ -133,7 +133,6 @@ struct EncodedTensorMap {
   CALL(DeviceGetAttribute, , int*, DeviceFact, int)                                                        \
   CALL(DeviceTotalMem, _v2, size_t*, int)                                                                  \
   CALL(DevicePrimaryCtxRetain, , Context*, int)                                                            \
-  CALL(DevicePrimaryCtxRelease, _v2, int)                                                                  \
   CALL(CtxPushCurrent, _v2, Context)                                                                       \
   CALL(CtxPopCurrent, _v2, Context*)                                                                       \
   CALL(CtxGetDevice, , int*)                                                                               \
@@ -146,14 +145,12 @@ struct EncodedTensorMap {
   CALL(EventCreate, , Event*, unsigned)                                                                    \
   CALL(EventDestroy, _v2, Event)                                                                           \
   CALL(EventRecord, , Event, Stream)                                                                       \
-  CALL(EventSynchronize, , Event)                                                                          \
   CALL(EventElapsedTime, _v2, float*, Event, Event)                                                        \
   CALL(MemGetInfo, _v2, size_t*, size_t*)                                                                  \
   CALL(MemAlloc, _v2, Address*, size_t)                                                                    \
   CALL(MemFree, _v2, Address)                                                                              \
   CALL(MemHostAlloc, , void**, size_t, unsigned)                                                           \
   CALL(MemHostGetDevicePointer, _v2, Address*, void*, unsigned)                                            \
-  CALL(MemFreeHost, , void*)                                                                               \
   CALL(MemGetAllocationGranularity, , size_t*, const MemoryKind*, int)                                     \
   CALL(MemAddressReserve, , Address*, size_t, size_t, Address, unsigned long long)                         \
   CALL(MemAddressFree, , Address, size_t)                                                                  \

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "common/launch/cuda/cubin.h"
 
 // Whether compiled kernels take a plan's arguments and can be launched, as far as that shows without a

@@ -23,8 +23,7 @@ const ElementTraits* cuda_element(std::string_view type) {
   }
   if (const auto found = own.find(name); found != own.end()) return &traits_of(found->second);
   name.erase(name.find_last_not_of("1234") + 1);
-  const auto found = std::ranges::find(element_types(), name, &ElementTraits::opencl_name);
-  return name.empty() || found == element_types().end() ? nullptr : &*found;
+  return find_opencl_type(name);
 }
 
 bool takes(const Cubin::Parameter& parameter, const BoundArgument& given) {

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace tunefarm {
+
+struct TcpAddress {
+  std::string host;  // a name, or a number; IPv6 in brackets
+  std::string port;  // a number, or "*" for any
+
+  // tcp://HOST:PORT, or HOST:PORT.
+  static std::optional<TcpAddress> parse(std::string_view text);
+  [[nodiscard]] std::string text() const { return "tcp://" + host + ":" + port; }
+  [[nodiscard]] bool is_wildcard() const { return host == "*" || host == "0.0.0.0" || host == "[::]"; }
+  [[nodiscard]] bool is_loopback() const {
+    return host.starts_with("127.") || host == "localhost" || host == "[::1]";
+  }
+  [[nodiscard]] bool can_be_dialled() const { return !is_wildcard() && port != "*"; }
+};
+
+}  // namespace tunefarm
