@@ -122,7 +122,7 @@ std::string name_on(const std::string& backend, const std::string& name) {
 
 ProblemFiles find_problem(const std::string& name_or_path, const Sizes& sizes, bool as_main_size) {
   std::error_code missing;
-  // A file goes before every built-in name but the first that there was.
+  // A file goes before every built-in name but "gemm".
   const bool is_file = name_or_path != "gemm" && std::filesystem::is_regular_file(name_or_path, missing);
   if (std::optional<kernels::Request> request = is_file ? std::nullopt : builtin_request(name_or_path)) {
     if (as_main_size || request->name.find("-strided") != std::string::npos) request->sizes = sizes;

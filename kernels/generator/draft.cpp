@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "kernels/generator/families.h"
 
@@ -61,7 +62,7 @@ void PackWriter::set_matrix(const std::string& name, const Element& element) {
   set(name + "_TYPE", coder.type_of(element));
   set(name + "_START", coder.address_of(element, true));
   set(name + "_PITCH", code_of(draft_.program.find(element.operand)->steps_in_memory().end()[-2]));
-  set(name + "_DEEP", element.indices.back().axis == Axis::kDepth ? "1" : "0");
+  set(name + "_DEEP", element.is_deep() ? "1" : "0");
 }
 
 Draft::Launch PackWriter::launch(const std::string& kernel, const std::string& items,

@@ -1,6 +1,9 @@
 #pragma once
 
-#include <set>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
 
 #include "kernels/generator/code.h"
 #include "kernels/generator/templates.h"
@@ -54,6 +57,11 @@ struct Draft {
   // What a kernel may declare; CUDA gives more only as dynamic memory.
   [[nodiscard]] std::string static_local_bytes() const {
     return is_cuda ? "49152" : "(device.local_memory - 64)";
+  }
+  // Of the parameters for a vector's reals and a group's items. A lone item is for processors.
+  [[nodiscard]] const char* lane_values() const { return is_cuda ? "[1, 2, 4]" : "[1, 2, 4, 8, 16]"; }
+  [[nodiscard]] const char* block_values() const {
+    return is_cuda ? "[32, 64, 128, 256]" : "[1, 32, 64, 128, 256]";
   }
   void define(const std::string& name, const std::string& value);
 };

@@ -65,7 +65,7 @@ bool is_one_line(const Program& program, const Pack& pack) {
 
 Draft::Space stream_space(const Draft& draft) {
   return {
-      {{"LANES", draft.is_cuda ? "[1, 2, 4]" : "[1, 2, 4, 8, 16]", "1", "reals in a vector"},
+      {{"LANES", draft.lane_values(), "1", "reals in a vector"},
        {"CHAINS", "[1, 2, 4, 8]", "1", "vectors that an item has in flight"},
        {"BLOCK", draft.is_cuda ? "[64, 128, 256, 512]" : "[1, 64, 128, 256, 512]", "64", "items in a group"},
        {"GROUPS", "[1, 2, 8, 32, 128, 512, 2048, 8192]", "128", "at most"},
@@ -80,10 +80,9 @@ Draft::Space stream_space(const Draft& draft) {
 }
 
 Draft::Space rows_space(const Draft& draft) {
-  return {{{"ROW_LANES", draft.is_cuda ? "[1, 2, 4]" : "[1, 2, 4, 8, 16]", "1", "reals in a vector"},
+  return {{{"ROW_LANES", draft.lane_values(), "1", "reals in a vector"},
            {"ROWS", "[1, 2, 4, 8]", "1", "that a group folds at once"},
-           {"ROW_BLOCK", draft.is_cuda ? "[32, 64, 128, 256]" : "[1, 32, 64, 128, 256]", "64",
-            "items in a group"}},
+           {"ROW_BLOCK", draft.block_values(), "64", "items in a group"}},
           {"ROW_BLOCK == 1 or ROW_LANES * ROWS <= 32"},
           [](int lanes, bool) { return std::vector{fmt::format("ROW_LANES={} ROWS=4 ROW_BLOCK=1", lanes)}; },
           {"ROW_LANES=4 ROWS=2 ROW_BLOCK=128"}};
@@ -91,10 +90,9 @@ Draft::Space rows_space(const Draft& draft) {
 
 Draft::Space columns_space(const Draft& draft) {
   return {
-      {{"COLUMN_LANES", draft.is_cuda ? "[1, 2, 4]" : "[1, 2, 4, 8, 16]", "1", "reals in a vector"},
+      {{"COLUMN_LANES", draft.lane_values(), "1", "reals in a vector"},
        {"COLUMN_CHAINS", "[1, 2, 4, 8, 16]", "1", "vectors that an item folds"},
-       {"COLUMN_BLOCK", draft.is_cuda ? "[32, 64, 128, 256]" : "[1, 32, 64, 128, 256]", "64",
-        "items in a group"},
+       {"COLUMN_BLOCK", draft.block_values(), "64", "items in a group"},
        {"COLUMN_DEPTH", "[8, 16, 32, 128, 512, 2048]", "128", "rows in a group's slice"},
        {"COLUMN_RUN", draft.is_cuda ? "[1]" : "[1, 64, 1024]", "1", "spans that a lone item walks along"}},
       {"COLUMN_BLOCK == 1 or (COLUMN_LANES * COLUMN_CHAINS <= 16 and COLUMN_RUN == 1)"},

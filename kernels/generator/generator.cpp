@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "common/hash.h"
 #include "kernels/generator/families.h"
 #include "kernels/generator/problem_file.h"
@@ -111,7 +113,7 @@ ProblemFiles generate(Request request) {
   const std::string ending = draft.is_cuda ? ".cu" : ".cl";
   const std::string include = fmt::format("#include \"{}_words.h\"\n\n", request.name);
   ProblemFiles files("", request.name + ".toml");
-  files.add(files.main(), problem_file_of(draft, request, request.name));
+  files.add(files.main(), problem_file_of(draft, request));
   files.add(request.name + "_words.h", prelude_of(draft));
   files.add(request.name + ending, include + draft.source);
   files.add(request.name + "_reference" + ending, include + draft.reference_source);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "common/text.h"
 #include "kernels/generator/sizes.h"
 #include "kernels/generator/tolerance.h"
@@ -29,10 +31,10 @@ class FileWriter {
         sizes_(choose_sizes(draft, request.sizes, request.is_padded)),
         tolerances_(tolerances_of(draft)) {}
 
-  std::string write(const std::string& stem) {
+  std::string write() {
     const char* ending = draft_.is_cuda ? "cu" : "cl";
     for (const Assignment& assignment : draft_.program.assignments) line("# {}", assignment.text);
-    line("name = \"{}\"\nsource = \"{}.{}\"", request_.name, stem, ending);
+    line("name = \"{}\"\nsource = \"{}.{}\"", request_.name, request_.name, ending);
     write_amounts();
     const std::map<std::string, std::string> multiples = write_constraints();
     line("\n[sizes]");
@@ -46,7 +48,7 @@ class FileWriter {
     write_verification();
     for (const Draft::Launch& launch : draft_.reference_launches) {
       write_launch("verify.reference", launch);
-      line("source = \"{}_reference.{}\"", stem, ending);
+      line("source = \"{}_reference.{}\"", request_.name, ending);
     }
     return std::move(text_);
   }
@@ -69,8 +71,7 @@ class FileWriter {
         });
         return count;
       };
-      const Extent elements =
-          step.extent(Axis::kBatch) * step.extent(Axis::kRow) * step.extent(Axis::kColumn);
+      const Extent elements = step.volume();
       int64_t folding = 0;
       for (const Step::Reduction& reduction : step.reductions) folding += 1 + operations_in(reduction.body);
       if (folding > 0) flops.push_back((elements * step.extent(Axis::kDepth) * Extent{folding}).text());
@@ -233,8 +234,8 @@ class FileWriter {
 
 }  // namespace
 
-std::string problem_file_of(const Draft& draft, const Request& request, const std::string& stem) {
-  return FileWriter(draft, request).write(stem);
+std::string problem_file_of(const Draft& draft, const Request& request) {
+  return FileWriter(draft, request).write();
 }
 
 }  // namespace tunefarm::kernels

@@ -5,7 +5,7 @@
 
 namespace tunefarm::kernels {
 
-// The TOML text that goes with a finished draft. `stem` begins the names of its sources.
-std::string problem_file_of(const Draft& draft, const Request& request, const std::string& stem);
+// The TOML text that goes with a finished draft. The request's name begins those of its sources.
+std::string problem_file_of(const Draft& draft, const Request& request);
 
 }  // namespace tunefarm::kernels

@@ -132,7 +132,7 @@ std::string staging_of(PackWriter& writer, const Draft& draft, const std::string
   writer.set("X", name);
   writer.set("TYPE", Coder(draft.program).type_of(element));
   writer.set("SIDE", name == "A" ? "ML" : "NL");
-  writer.set("DEEP", element.indices.back().axis == Axis::kDepth ? "1" : "0");
+  writer.set("DEEP", element.is_deep() ? "1" : "0");
   return writer.filled("staging") + "\n";
 }
 
@@ -154,14 +154,13 @@ void add_product(Draft& draft, const Pack& pack, size_t number) {
   const Step& step = pack[0];
   const Element& a = step.reductions[0].body.children[0].element;
   const Element& b = step.reductions[0].body.children[1].element;
-  const bool is_a_deep = a.indices.back().axis == Axis::kDepth;
   const bool has_tensor_cores =
       draft.is_cuda && !draft.is_float64 && std::ranges::all_of(draft.steps, [&](const Step& each) {
         return each.kind != Step::Kind::kProduct || has_only_halves(draft, each);
       });
   draft.spaces.try_emplace(
       "product", draft.is_cuda ? cuda_space(draft, has_tensor_cores)
-                               : opencl_space(draft, !is_a_deep || draft.program.find(a.operand)->is_half));
+                               : opencl_space(draft, !a.is_deep() || draft.program.find(a.operand)->is_half));
   if (!has_tensor_cores) draft.define("TENSOR", "0");
   if (draft.is_cuda) draft.define("PACKED", "0");
   if (!draft.is_cuda) draft.define("WARP_N", "0");
@@ -188,8 +187,8 @@ void add_product(Draft& draft, const Pack& pack, size_t number) {
     writer.set("SO_FAR_START", "partial + batch * rows * columns");
     writer.set("SO_FAR_PITCH", "columns");
   }
-  writer.set("A_ORDER", is_a_deep ? "row_major" : "col_major");
-  writer.set("B_ORDER", b.indices.back().axis == Axis::kDepth ? "col_major" : "row_major");
+  writer.set("A_ORDER", a.is_deep() ? "row_major" : "col_major");
+  writer.set("B_ORDER", b.is_deep() ? "col_major" : "row_major");
   writer.set("STAGING", staging_of(writer, draft, "A", a) + staging_of(writer, draft, "B", b));
   add_put(draft, writer, step, "VW", "STORE");
   writer.add_template("product");

@@ -23,6 +23,8 @@ struct Element {
   std::vector<Index> indices;  // the slowest in memory first
 
   bool operator==(const Element&) const = default;
+  // It lies in memory along the depth. Not for a scalar.
+  [[nodiscard]] bool is_deep() const { return indices.back().axis == Axis::kDepth; }
 };
 
 struct Term {
@@ -72,6 +74,10 @@ struct Step {
   std::string text;               // of its statement
 
   [[nodiscard]] const Extent& extent(Axis axis) const { return extents.at(static_cast<size_t>(axis)); }
+  // Without the depth.
+  [[nodiscard]] Extent volume() const {
+    return extent(Axis::kBatch) * extent(Axis::kRow) * extent(Axis::kColumn);
+  }
   [[nodiscard]] std::vector<const Element*> read_in_reductions() const;
 };
 

@@ -88,9 +88,7 @@ class Estimator {
  public:
   Tolerances follow(const Draft& draft) {
     for (const Step& step : draft.steps) {
-      Extent terms = step.extent(Axis::kDepth);
-      if (step.kind == Step::Kind::kTotal)
-        terms = step.extent(Axis::kBatch) * step.extent(Axis::kRow) * step.extent(Axis::kColumn);
+      const Extent terms = step.kind == Step::Kind::kTotal ? step.volume() : step.extent(Axis::kDepth);
       results_.clear();
       for (const Step::Reduction& reduction : step.reductions) {
         const Estimate term = of(reduction.body);

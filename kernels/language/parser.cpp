@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include <cmath>
+#include <map>
 #include <set>
 
 #include "common/error.h"
@@ -65,6 +65,11 @@ class Parser {
   }
 
   Operand* find(std::string_view name) { return const_cast<Operand*>(program_.find(std::string(name))); }
+  Operand& find_or_add(Scanner& in, const Token& name) {
+    Operand* known = find(name.text);
+    return known != nullptr ? *known : add_operand(in, name);
+  }
+
   [[nodiscard]] bool is_size(std::string_view name) const {
     return std::ranges::count(program_.sizes, name) > 0;
   }
@@ -159,7 +164,7 @@ class Parser {
     if (sign.text != "=")
       value = infix(in, sign, sign.text.substr(0, 1), read_name(in, name), std::move(value));
 
-    Operand& target = find(name.text) != nullptr ? *find(name.text) : add_operand(in, name);
+    Operand& target = find_or_add(in, name);
     const bool is_open = !declared_.contains(target.name) && !target.is_written;
     if (is_open && target.is_input && !value.shape.empty()) {
       inferred.push_back({target.name, value.shape});
@@ -272,7 +277,7 @@ class Parser {
 
   Node read_name(Scanner& in, const Token& name) {
     if (is_size(name.text)) return {.kind = Node::Kind::kSize, .name = std::string(name.text)};
-    Operand& operand = find(name.text) != nullptr ? *find(name.text) : add_operand(in, name);
+    Operand& operand = find_or_add(in, name);
     operand.is_input = operand.is_input || !operand.is_written;
     return {.kind = Node::Kind::kOperand, .shape = operand.shape, .name = operand.name};
   }

@@ -12,8 +12,8 @@ struct Token {
   std::string_view text;  // into the scanner's
 };
 
-// The tokens of a flag's text. A line's end is the sign ";", unless a bracket is open or an operator precedes
-// it. Mistakes throw InputError, with a caret under their place.
+// The tokens of a flag's text. A line's end separates as ";" does, unless a bracket is open or an operator
+// precedes it. Mistakes throw InputError, with a caret under their place.
 class Scanner {
  public:
   // The text must outlive it.
