@@ -26,10 +26,8 @@ Storage in_memory(const hlo::Array& array, const hlo::Order& order, int64_t rows
 
 double padded_elements(const hlo::Array& array, const hlo::Order& order, const Storage& storage) {
   double elements = order.empty() ? static_cast<double>(storage.lanes) : 1;
-  for (size_t place = 0; place < order.size(); ++place) {
-    const int64_t piece = place == 0 ? storage.lanes : place == 1 ? storage.rows : 1;
-    elements *= static_cast<double>(rounded_up(array.sizes[order[place]], piece));
-  }
+  for (size_t place = 0; place < order.size(); ++place)
+    elements *= static_cast<double>(rounded_up(array.sizes[order[place]], storage.piece_at(place)));
   return elements;
 }
 

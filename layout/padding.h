@@ -19,6 +19,8 @@ struct Storage {
   int64_t lanes = 1;
   int64_t packing = 1;  // neighbouring rows that share a word
 
+  // What the size at this place, from minor to major, is padded to a multiple of.
+  [[nodiscard]] int64_t piece_at(size_t place) const { return place == 0 ? lanes : place == 1 ? rows : 1; }
   [[nodiscard]] std::string text() const;
 };
 

@@ -24,10 +24,6 @@ void for_each_index(const Index& begin, const Index& end, const Index& steps, co
   }
 }
 
-int64_t piece_at(const Storage& storage, size_t place) {
-  return place == 0 ? storage.lanes : place == 1 ? storage.rows : 1;
-}
-
 // Each of the four most minor dimensions keeps a whole tile and a ragged one, if it had them, and a tile
 // keeps what it has beyond whole pieces of storage.
 Walk reduced(Walk walk) {
@@ -35,7 +31,7 @@ Walk reduced(Walk walk) {
   walk.sizes.resize(rank, 1);
   walk.tile.resize(rank, 1);
   for (size_t place = 0; place < rank; ++place) {
-    const int64_t piece = std::max<int64_t>(piece_at(walk.storage, place), 2);
+    const int64_t piece = std::max<int64_t>(walk.storage.piece_at(place), 2);
     int64_t& size = walk.sizes[place];
     int64_t& tile = walk.tile[place];
     const bool is_covered = tile >= size;
@@ -65,7 +61,7 @@ std::string why_not_whole(const Walk& walk) {
   const Index ones(sizes.size(), 1);
   Index padded;
   for (size_t place = 0; place < sizes.size(); ++place)
-    padded.push_back(rounded_up(sizes[place], piece_at(walk.storage, place)));
+    padded.push_back(rounded_up(sizes[place], walk.storage.piece_at(place)));
   const auto at = [&](std::vector<int32_t>& memory, const Index& index) -> int32_t& {
     return memory.at(static_cast<size_t>(offset_of(index, sizes, walk.storage)));
   };
@@ -82,7 +78,7 @@ std::string why_not_whole(const Walk& walk) {
   for_each_index(origin, sizes, walk.tile, [&](Index begin) {
     Index end = begin;
     for (size_t place = 0; place < end.size(); ++place) {
-      const int64_t piece = piece_at(walk.storage, place);
+      const int64_t piece = walk.storage.piece_at(place);
       end[place] = std::min(rounded_up(begin[place] + walk.tile[place], piece), padded[place]);
       begin[place] -= begin[place] % piece;
     }

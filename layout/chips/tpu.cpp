@@ -152,7 +152,7 @@ class Tpu final : public Chip {
                                           int64_t registers) {
     std::vector<int64_t> tile;
     for (const int64_t size : sizes) {
-      const int64_t piece = tile.empty() ? storage.lanes : tile.size() == 1 ? storage.rows : 1;
+      const int64_t piece = storage.piece_at(tile.size());
       const int64_t pieces = std::max<int64_t>(std::min(registers, pieces_of(size, piece)), 1);
       tile.push_back(pieces * piece);
       registers /= pieces;
