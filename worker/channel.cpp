@@ -3,8 +3,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <cstring>
-
 #include "common/wire/protocol.h"
 
 namespace tunefarm {

@@ -1,6 +1,5 @@
 #include "worker/compiler_pool.h"
 
-#include <poll.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -48,7 +47,6 @@ std::optional<CompilerPool::Job> CompilerPool::next_job(const std::stop_token& s
 }
 
 void CompilerPool::work(const std::stop_token& stop) {
-  constexpr int kTickMilliseconds = 100;
   std::optional<Executor> executor;
   std::string runner_id;
   while (!stop.stop_requested()) {
@@ -62,8 +60,7 @@ void CompilerPool::work(const std::stop_token& stop) {
       std::optional<wire::Answer> answer;
       while (!(answer = executor->poll())) {
         if (stop.stop_requested()) return;
-        pollfd item{executor->fd(), POLLIN, 0};
-        poll(&item, 1, kTickMilliseconds);
+        executor->wait();
       }
       job->answer.set_value(std::move(*answer));
     } catch (const std::exception&) {

@@ -17,8 +17,8 @@ namespace tunefarm {
 struct DeviceName {
   std::string backend;
   std::optional<size_t> index;
-  std::string
-      path;  // a file, a simulated device's name, the beginning of a GPU's UUID, or where commands run
+  // A file, a simulated device's name, the beginning of a GPU's UUID, or where commands run.
+  std::string path;
 
   // Throws InputError.
   static DeviceName parse(const std::string& text);

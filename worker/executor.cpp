@@ -1,6 +1,7 @@
 #include "worker/executor.h"
 
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/wait.h>
 
 #include <cmath>
@@ -120,6 +121,12 @@ std::optional<wire::Answer> Executor::poll() {
   }
   feed_runner();
   return answer;
+}
+
+void Executor::wait() const {
+  constexpr int kTickMilliseconds = 100;
+  pollfd item{fd(), POLLIN, 0};
+  ::poll(&item, 1, kTickMilliseconds);
 }
 
 bool Executor::is_locked_out() const {

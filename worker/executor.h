@@ -37,6 +37,8 @@ class Executor {
   void start(wire::Task task, std::shared_ptr<const wire::Problem> problem);
   void abandon();
   std::optional<wire::Answer> poll();
+  // For a caller with nothing else to do: sleeps until the runner speaks, or a tenth of a second.
+  void wait() const;
   // Whether the task has waited for the device's lock far longer than any trial would hold it.
   [[nodiscard]] bool is_locked_out() const;
 

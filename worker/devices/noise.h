@@ -7,7 +7,7 @@
 
 namespace tunefarm {
 
-// What a replay device adds to its recorded times. It has no clock: each sample takes a hundredth of a
+// What a replay device adds to its recorded times. By its own clock, each sample takes a hundredth of a
 // second.
 class Noise {
  public:

@@ -56,9 +56,7 @@ class TaskInHand {
     *answer_.add_outcomes() = to_wire(outcome);
     answer_.set_failed_config(static_cast<uint32_t>(config_));
     answer_.set_machine_bound(error.is_machine_bound());
-    for (Workload& workload : kept_.workloads) {
-      if (outcome.status == Status::kWrongResult) workload.forget_mirrors();
-    }
+    if (outcome.status == Status::kWrongResult) kept_.forget_mirrors();
   }
 
   [[nodiscard]] const Method& method() const { return problem_->overrides.method; }
@@ -181,7 +179,7 @@ class TaskInHand {
       variant->run_checked(bench_.phases, false);
       kept_.yardstick = std::move(variant);
     } catch (const VariantFailure&) {
-      for (Workload& workload : kept_.workloads) workload.forget_mirrors();
+      kept_.forget_mirrors();
     }
   }
 

@@ -19,6 +19,9 @@ struct Keepsakes {
     yardstick_key.clear();
     workloads.clear();
   }
+  void forget_mirrors() {
+    for (Workload& workload : workloads) workload.forget_mirrors();
+  }
 };
 
 VariantFailure lack_of_host_memory();

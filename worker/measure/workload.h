@@ -2,7 +2,6 @@
 
 #include <map>
 #include <memory>
-#include <vector>
 
 #include "worker/device_lock.h"
 #include "worker/measure/guarded_buffer.h"

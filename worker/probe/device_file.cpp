@@ -66,7 +66,6 @@ void set_memory(Gpu& gpu, const DeviceLimits& limits, const Findings& findings) 
 // A product of 16 x 16 x 16 is several of the hardware's instructions, of which the file speaks.
 void set_tensor_cores(Gpu& gpu, const Findings& findings) {
   constexpr double kFmasOfAProduct = 4096;
-  if (gpu.generation == "turing") gpu.tensor_fmas = 1024;
   const auto set = [&](const Findings::TensorCores& cores, double Gpu::*latency, double Gpu::*initiation) {
     set_measured(gpu, initiation, gpu.tensor_units * gpu.tensor_fmas / cores.fmas_a_cycle);
     set_measured(gpu, latency,
@@ -80,7 +79,7 @@ void set_tensor_cores(Gpu& gpu, const Findings& findings) {
 }  // namespace
 
 Gpu device_file_for(const Descriptor& device, const Findings& findings) {
-  Gpu gpu = sim::nearest_gpu(device).as_assumption_for(device);
+  Gpu gpu = sim::assumed_gpu(device);
   set_unit(gpu, device.limits, findings);
   set_memory(gpu, device.limits, findings);
   set_tensor_cores(gpu, findings);

@@ -1,7 +1,6 @@
 #include "worker/probe/stand.h"
 
 #include <fmt/core.h>
-#include <poll.h>
 
 #include <bit>
 
@@ -62,7 +61,6 @@ double Stand::time_ms(const Experiment& experiment) {
 }
 
 double Stand::whole_ms(const Experiment& experiment) {
-  constexpr int kTickMilliseconds = 100;
   const Problem problem = problem_for(experiment, device());
   wire::Task task;
   task.set_kind(wire::Task::MEASURE);
@@ -73,10 +71,7 @@ double Stand::whole_ms(const Experiment& experiment) {
   task.set_launch_limit_s(TimeLimits().launch_s);
   executor_.start(std::move(task), std::make_shared<const wire::Problem>(to_wire(problem)));
   std::optional<wire::Answer> answer;
-  while (!(answer = executor_.poll())) {
-    pollfd item{executor_.fd(), POLLIN, 0};
-    poll(&item, 1, kTickMilliseconds);
-  }
+  while (!(answer = executor_.poll())) executor_.wait();
   const Outcome outcome = answer->problem_fault().empty()
                               ? from_wire(answer->outcomes().at(0))
                               : failure(Status::kLaunchError, answer->problem_fault());

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <filesystem>
+#include <optional>
 
 #include "common/problem/files.h"
 #include "common/text.h"
@@ -139,7 +140,6 @@ class Importer {
     take(&Gpu::tensor_units, "-gpgpu_num_tensor_core_units");
     if (settings_.number("-gpgpu_tensor_core_avail") == 0)
       take(&Gpu::tensor_units, "-gpgpu_tensor_core_avail");
-    if (gpu_.generation == "turing") gpu_.tensor_fmas = 1024;
     const double fp16_share =
         gpu_.tensor_fp32_initiation > 0 ? gpu_.tensor_fp16_initiation / gpu_.tensor_fp32_initiation : 1;
     take(&Gpu::tensor_fp32_latency, kTensorOption, 0);
@@ -215,7 +215,7 @@ Gpu import_accel_sim(const std::vector<std::string>& paths, const std::string& m
   Settings settings;
   for (const std::string& path : paths) settings.read(path);
   const Descriptor device = identity_in(settings, paths.at(0), model);
-  Gpu gpu = nearest_gpu(device).as_assumption_for(device);
+  Gpu gpu = assumed_gpu(device);
   Importer importer(settings, gpu);
   importer.take_unit();
   importer.take_memory();

@@ -1,10 +1,12 @@
 // The device files in gpus/, and finding one by its name.
-#include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <filesystem>
+#include <optional>
+#include <tuple>
 
 #include "common/problem/files.h"
-#include "common/system.h"
 #include "common/text.h"
 #include "layout/chip.h"
 #include "worker/devices/sim/gpu.h"
@@ -81,6 +83,12 @@ Gpu nearest_gpu(const Descriptor& device) {
                       gpu.generation != "volta",
                       std::abs(gpu.units - static_cast<double>(device.limits.compute_units)));
   });
+}
+
+Gpu assumed_gpu(const Descriptor& device) {
+  Gpu gpu = nearest_gpu(device).as_assumption_for(device);
+  if (gpu.generation == "turing") gpu.tensor_fmas = 1024;  // unlike Volta, which stands in for it
+  return gpu;
 }
 
 }  // namespace tunefarm::sim

@@ -1,8 +1,9 @@
 #include "worker/device.h"
 
-#include <fmt/core.h>
+#include <algorithm>
 
 #include "common/wire/convert.h"
+#include "worker/devices/sim/answer.h"
 #include "worker/devices/sim/layouts.h"
 #include "worker/devices/sim/timer.h"
 #include "worker/devices/sim/verifier.h"
@@ -22,17 +23,8 @@ class SimulatedDevice final : public Device {
     const Bench bench{accelerator_, identity().descriptor, lock_, phases, reference_folder_};
     // Interpreting is work for the host, whose own kernels must not be timed meanwhile.
     const DeviceLock::Hold hold = bench.acquire(DeviceLock::Use::kCompile, Phase::PREPARING);
-    wire::Answer answer;
-    for (int config = 0; config < task.configs_size(); ++config) {
-      phases.set_subject(static_cast<size_t>(config), {});
-      const Outcome outcome = outcome_of(bench, problem, task, config_from(task.configs(config)));
-      if (!outcome.ok()) answer.clear_outcomes();
-      *answer.add_outcomes() = to_wire(outcome);
-      if (outcome.ok()) continue;
-      answer.set_failed_config(static_cast<uint32_t>(config));
-      break;
-    }
-    return answer;
+    return sim::answer_each(task, phases,
+                            [&](const Config& config) { return outcome_of(bench, problem, task, config); });
   }
 
  private:

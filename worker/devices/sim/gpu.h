@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -67,5 +66,7 @@ std::vector<std::string> simulated_names();
 std::string lasting_name(const std::string& name_or_path);
 // The built-in one that is most like it.
 Gpu nearest_gpu(const Descriptor& device);
+// What is assumed of a device until an import or a probe tells more.
+Gpu assumed_gpu(const Descriptor& device);
 
 }  // namespace tunefarm::sim

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "common/wire/convert.h"
+#include "worker/devices/sim/answer.h"
 
 namespace tunefarm::sim {
 namespace {
@@ -35,18 +35,9 @@ wire::Answer LayoutDevice::perform(const std::shared_ptr<const Problem>& problem
   if (!problem->graph) throw InputError(identity().descriptor.why_not_for(problem->backend));
   if (!model_ || problem_hash_ != problem->hash) model_.emplace(*problem, identity().descriptor);
   problem_hash_ = problem->hash;
-  wire::Answer answer;
-  for (int config = 0; config < task.configs_size(); ++config) {
-    phases.set_subject(static_cast<size_t>(config), {});
-    const Outcome outcome =
-        outcome_of(*problem, config_from(task.configs(config)), task.kind() == wire::Task::CHECK);
-    if (!outcome.ok()) answer.clear_outcomes();
-    *answer.add_outcomes() = to_wire(outcome);
-    if (outcome.ok()) continue;
-    answer.set_failed_config(static_cast<uint32_t>(config));
-    break;
-  }
-  return answer;
+  return answer_each(task, phases, [&](const Config& config) {
+    return outcome_of(*problem, config, task.kind() == wire::Task::CHECK);
+  });
 }
 
 Outcome LayoutDevice::outcome_of(const Problem& problem, const Config& config, bool is_finalist) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "worker/devices/sim/gpu.h"
 #include "worker/devices/sim/trace.h"
 

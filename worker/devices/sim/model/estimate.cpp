@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <span>
 
 namespace tunefarm::sim {
 namespace {
@@ -99,7 +100,6 @@ Estimate::Estimate(const Gpu& gpu, const Code& code, const Sample& sample, const
 void Estimate::add(const GroupWork& work, double times) {
   for (size_t pipe = 0; pipe < kPipes; ++pipe) instructions[pipe] += times * work.instructions[pipe];
   busy_lanes += times * work.busy_lanes;
-  bank_turns += times * work.bank_turns;
   for (const auto& [site, waste] : work.conflicts) {
     conflicts[site].actual += times * waste.actual;
     conflicts[site].least += times * waste.least;

@@ -26,7 +26,6 @@ struct Estimate {
   double transactions = 0;
   std::array<double, kPipes> instructions{};
   double busy_lanes = 0;
-  double bank_turns = 0;
   double private_accesses = 0;
   std::map<uint32_t, GroupWork::Waste> conflicts;
   std::map<uint32_t, double> splits;

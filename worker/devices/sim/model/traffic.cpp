@@ -3,7 +3,11 @@
 #include <algorithm>
 #include <bit>
 #include <set>
+#include <span>
 #include <unordered_map>
+#include <utility>
+
+#include "worker/devices/sim/model/memory_system.h"
 
 namespace tunefarm::sim {
 namespace {
@@ -65,7 +69,6 @@ class Replay {
     for (const Sample::Whole& whole : sample.wholes)
       first_items_.push_back(addresses_of_first_item(whole.trace));
     traffic_.first_wave_bytes.fill(std::vector<double>(static_cast<size_t>(gpu.partitions)));
-    traffic_.warmth = warmth;
   }
 
   Traffic run() {

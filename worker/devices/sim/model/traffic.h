@@ -1,7 +1,6 @@
 #pragma once
 
 #include "worker/devices/sim/model/group_work.h"
-#include "worker/devices/sim/model/memory_system.h"
 #include "worker/devices/sim/model/sampling.h"
 
 namespace tunefarm::sim {
@@ -29,7 +28,6 @@ struct Traffic {
   double unevenness = 1;                                // the memory's time over that with even partitions
   double share_of_opening_rows = 0;
   bool is_l2_the_busier = false;
-  MemorySystem::Warmth warmth;
 };
 
 // `buffer_bytes` are those of the call's buffers.

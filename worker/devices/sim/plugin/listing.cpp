@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <set>
 
 #include "worker/devices/sim/plugin/costs.h"
 
