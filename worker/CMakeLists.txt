@@ -39,6 +39,6 @@ tunefarm_library(worker
           devices/sim/model/sampling.cpp devices/sim/model/traffic.cpp
           devices/command/data.cpp devices/command/device.cpp devices/command/process.cpp
           devices/command/protocol.cpp devices/command/site.cpp devices/command/task.cpp devices/command/workshop.cpp
-          probe/device_file.cpp probe/probe.cpp probe/stand.cpp probe/strides.cpp
+          probe/device_file.cpp probe/probe.cpp probe/stand.cpp probe/strides.cpp device.cpp measure/comparison.cpp
   USES tunefarm_layout tunefarm_wire tunefarm_launch
   LINKS Eigen3::Eigen)

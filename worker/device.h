@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +14,8 @@
 #include "worker/phases.h"
 
 namespace tunefarm {
+
+inline constexpr std::array kRealBackends{"opencl", cuda::kBackend};
 
 // A --device argument.
 struct DeviceName {

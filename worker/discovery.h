@@ -1,12 +1,8 @@
 #pragma once
 
-#include <array>
-
 #include "worker/device.h"
 
 namespace tunefarm {
-
-inline constexpr std::array kRealBackends{"opencl", cuda::kBackend};
 
 // As a runner reports them: no driver is loaded into the caller.
 Inventory take_inventory(const std::string& backend);
