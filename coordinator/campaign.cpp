@@ -154,8 +154,7 @@ void Campaign::complete(const Assignment& assignment, const wire::Answer& answer
 }
 
 void Campaign::add_effort(const Job& job, const wire::Effort& effort) {
-  wire::Effort& sum =
-      job.task.kind() == wire::Task::MEASURE && !job.is_repeat && !job.known_good_ms ? searching_ : finals_;
+  wire::Effort& sum = job.measures_a_trial() ? searching_ : finals_;
   sum.set_compiling_s(sum.compiling_s() + effort.compiling_s());
   sum.set_reference_s(sum.reference_s() + effort.reference_s());
   sum.set_preparing_s(sum.preparing_s() + effort.preparing_s());

@@ -3,10 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "common/hardware/identity.h"
 #include "common/hash.h"
-#include "coordinator/publish.h"
 
 namespace tunefarm {
 namespace {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 
 #include "common/wire/keys.h"
 #include "db/redis_store.h"

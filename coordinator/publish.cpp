@@ -33,8 +33,7 @@ void make_current(const Run::Setup& setup, Batch& batch) {
   batch.current_sources.emplace_back(setup.problem.name, std::move(current));
 }
 
-}  // namespace
-
+// Why a run's result rules out a configuration that once took `usual_ms`; no text where it does not.
 // A time-out counts only where the limit left room for the time that it once took.
 std::string failure_in(const Run& run, const Config& config, double usual_ms) {
   const std::optional<Outcome> result = run.result_of(config);
@@ -44,6 +43,8 @@ std::string failure_in(const Run& run, const Config& config, double usual_ms) {
     return "";
   return fmt::format("it failed with {}", to_string(result->status));
 }
+
+}  // namespace
 
 Publication publish(const Run& run, Context& context) {
   const Run::Setup& setup = run.setup();

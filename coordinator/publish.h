@@ -13,7 +13,4 @@ struct Publication {
 };
 Publication publish(const Run& run, Context& context);
 
-// Why a run's result rules out a configuration that once took `usual_ms`; no text where it does not.
-std::string failure_in(const Run& run, const Config& config, double usual_ms);
-
 }  // namespace tunefarm

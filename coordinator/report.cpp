@@ -39,6 +39,8 @@ std::optional<double> RunReport::baseline_ms() const {
 
 namespace {
 
+constexpr const char* kLostLog = "the store has lost a part of the campaign's log";
+
 // A run's own log alone.
 RunReport read_log_of(StoreReader& store, const wire::Progress::Run& run) {
   RunReport report{.id = run.id(),
@@ -71,8 +73,7 @@ RunReport read_log_of(StoreReader& store, const wire::Progress::Run& run) {
       trial_at(entry.doubted().trial()).doubts.push_back(from_wire(entry.doubted().outcome()));
     }
   });
-  if (ledger.log_length() < run.log_length())
-    throw StoreError("the store has lost a part of the campaign's log");
+  if (ledger.log_length() < run.log_length()) throw StoreError(kLostLog);
   for (size_t number = 0; number < report.trials.size(); ++number) report.trials[number].number = number;
   std::erase_if(report.trials, [&](const RunReport::Trial& trial) { return !ledger.stands(trial.number); });
   report.is_search = ledger.entrants().empty();
@@ -104,7 +105,7 @@ void take_review(RunReport& report, StoreReader& store, const wire::Progress::Ru
   report.standings.clear();
   for (const uint64_t number : run.review_trials()) {
     const auto place = std::ranges::find(review.standings, number, &RunReport::Standing::trial);
-    if (place == review.standings.end()) throw StoreError("the store has lost a part of the campaign's log");
+    if (place == review.standings.end()) throw StoreError(kLostLog);
     RunReport::Standing standing = *place;
     const auto trial = own.find(config_key(standing.config));
     standing.trial = trial != own.end() ? trial->second->number : RunReport::kOfAnotherSize;

@@ -16,7 +16,8 @@ struct Request {
 
   std::shared_ptr<const Problem> problem;
   wire::Campaign record;
-  std::string identity;     // of the problem, sizes, devices, strategy, seed, window and use of a prior
+  // Of the problem, sizes, devices or selection, strategy, seed, window, use of a prior, and being a recheck.
+  std::string identity;
   std::string fresh_token;  // of the latest --fresh with that identity
   std::string campaign;     // the id
 };

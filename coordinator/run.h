@@ -22,7 +22,12 @@ struct Job {
   std::optional<double> known_good_ms;  // set where the worker is on trial, not the configuration
   bool is_poll = false;  // of such a job: only its time is wanted, and passing vouches for nothing
   bool is_repeat = false;
-  std::optional<size_t> yardstick;  // the trial that the task has as that
+  std::optional<size_t> yardstick;  // the trial that is the task's yardstick
+
+  // For a trial's own result: no repeat, check or race, and no test of the worker.
+  [[nodiscard]] bool measures_a_trial() const {
+    return task.kind() == wire::Task::MEASURE && !is_repeat && !known_good_ms;
+  }
 };
 
 // Under which a device's results are kept: a recording's are of no source.
@@ -42,10 +47,8 @@ class Crew {
   [[nodiscard]] virtual bool is_settled() const = 0;
 };
 
-// A campaign's search on one device class at one size, or its race of given configurations: proposing
-// (run.cpp), the finals (run_finals.cpp), which worker gets which trial (run_lookahead.cpp), telling a bad
-// worker from a bad configuration (run_blame.cpp), and what it shows (run_results.cpp). It resumes from its
-// log. Whatever it writes goes to the batch. Methods throw InputError where the problem is at fault.
+// A campaign's search on one device class at one size, or its race of given configurations. It resumes from
+// its log. Whatever it writes goes to the batch. Methods throw InputError where the problem is at fault.
 class Run {
  public:
   struct Setup {
@@ -57,7 +60,7 @@ class Run {
     SearchOptions search;
     bool fresh;  // takes no results from the store
     bool warm;   // learns from other runs
-    // Where set, it does not search: these join the entrants that its log has. Between them there is one.
+    // Where set, it does not search: these join the entrants that its log has. There must be one in all.
     std::optional<std::vector<Profile::Rival>> entrants;
     bool first_holds = false;  // the first entrant wins unless it is clearly beaten
   };
@@ -115,6 +118,7 @@ class Run {
   void set_aside(size_t trial, bool was_brief);
 
  private:
+  // run.cpp: proposing trials, and the log.
   [[nodiscard]] Config config_of(size_t trial) const;
   [[nodiscard]] std::vector<Sizes> sizes_to_check(const Config& config) const;
   [[nodiscard]] size_t proposed() const { return search_ ? search_->points().size() : entered_; }
@@ -124,7 +128,6 @@ class Run {
   [[nodiscard]] bool within_budget(size_t trial) const;
   [[nodiscard]] bool has_trial_to_lease() const;
   [[nodiscard]] bool search_is_over() const;
-  [[nodiscard]] Job job_for(wire::Task::Kind kind, std::vector<size_t> trials) const;
 
   wire::LogEntry::WarmStart resume_or_begin();
   void add_entrants();
@@ -135,29 +138,38 @@ class Run {
   std::optional<wire::Outcome> reusable(const std::string& key);
   std::optional<wire::Outcome> stored_outcome(const std::string& key) const;
   void check_launches_fit();
+  void apply(const wire::LogEntry& entry);
+  void log(wire::LogEntry entry);
+  [[nodiscard]] wire::LogEntry measured_entry(size_t trial, const wire::Outcome& outcome) const;
+
+  // run_jobs.cpp: leasing jobs, and taking their answers.
+  [[nodiscard]] Job job_for(wire::Task::Kind kind, std::vector<size_t> trials) const;
   std::optional<Job> choose_job(const std::string& worker, size_t lookahead);
-  std::vector<size_t> trials_open_to(const std::string& worker, size_t count);
-  [[nodiscard]] size_t room_to_look_ahead() const;
-  Job begin_next_trial(const std::string& worker, size_t lookahead);
   Job begin_measuring(size_t trial, const std::string& worker);
   void release(const Job& job);
-  void log(wire::LogEntry entry);
   static wire::Outcome bounded(const wire::Outcome& sent);
-  [[nodiscard]] wire::LogEntry measured_entry(size_t trial, const wire::Outcome& outcome) const;
   void log_measured(const Job& job, const wire::Outcome& outcome, double yardstick_ms);
   void log_checked(size_t trial, const wire::Outcome& outcome, bool reused);
 
+  // run_lookahead.cpp: which worker gets which trial.
+  std::vector<size_t> trials_open_to(const std::string& worker, size_t count);
+  [[nodiscard]] size_t room_to_look_ahead() const;
+  Job begin_next_trial(const std::string& worker, size_t lookahead);
+
+  // run_twins.cpp: trials that are the same program.
   std::optional<size_t> earlier_twin_of(size_t trial);
   void follow(size_t original, size_t twin);
   void release_followers(size_t original);
   void fail_twins(size_t original, const wire::Outcome& outcome);
 
+  // run_finals.cpp: repeats, the heat, checks and the race.
   bool advance_finals();
   void add_yardstick(Job& job, const std::string& worker, double share_of_campaign) const;
   bool may_race_on(const std::string& worker);
   std::optional<Job> choose_finals_job(const std::string& worker);
   void log_race(const Job& job, const wire::Answer& answer, const std::string& worker);
 
+  // run_blame.cpp: telling a bad worker from a bad configuration.
   [[nodiscard]] bool has_several_workers() const { return crew_.count(device_class_) > 1; }
   [[nodiscard]] bool is_for_another(size_t trial, const std::string& worker) const;
   [[nodiscard]] bool needs_check(size_t trial) const;
@@ -172,8 +184,8 @@ class Run {
   enum class Closing : uint8_t { kWaiting, kReopened, kDone };
   Closing close_accounts();
 
+  // run_results.cpp: what it shows.
   void show_leader();
-
   [[nodiscard]] Profile profile_of(const Ledger::Standing& winner) const;
 
   Setup setup_;
