@@ -9,6 +9,7 @@
 #include "coordinator/client.h"
 #include "coordinator/keyring.h"
 #include "db/pruning.h"
+#include "db/redis_store.h"
 #include "views/json.h"
 #include "views/table.h"
 

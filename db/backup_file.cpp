@@ -5,7 +5,6 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include <array>
 #include <cstring>
 
 #include "common/error.h"

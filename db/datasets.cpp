@@ -8,8 +8,7 @@
 namespace tunefarm {
 
 std::vector<Dataset> datasets_of(std::vector<wire::Run> runs) {
-  std::ranges::sort(runs, std::greater(),
-                    [](const wire::Run& run) { return std::pair(run.started_us(), run.id()); });
+  std::ranges::sort(runs, std::greater(), start_of);
   std::vector<Dataset> datasets;
   std::map<std::tuple<std::string, std::string, Sizes, std::set<std::string>>, size_t> index_of;
   for (wire::Run& run : runs) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "common/recording/recording.h"
@@ -16,6 +18,9 @@ struct Dataset {
   std::string source_hash;      // empty for what was imported or replayed
   std::vector<wire::Run> runs;  // oldest first
 };
+
+// What orders runs from the oldest to the newest.
+inline std::pair<int64_t, std::string> start_of(const wire::Run& run) { return {run.started_us(), run.id()}; }
 
 // The one with the newest run comes first.
 std::vector<Dataset> datasets_of(std::vector<wire::Run> runs);

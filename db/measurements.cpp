@@ -7,6 +7,7 @@
 
 #include "common/hash.h"
 #include "common/wire/convert.h"
+#include "db/datasets.h"
 
 namespace tunefarm {
 namespace {
@@ -86,7 +87,7 @@ Measurements sum_of(StoreReader& store, const std::vector<wire::Run>& runs) {
 }  // namespace
 
 std::vector<Measurements> read_measurements(StoreReader& store, std::vector<wire::Run> runs) {
-  std::ranges::sort(runs, {}, [](const wire::Run& run) { return std::pair(run.started_us(), run.id()); });
+  std::ranges::sort(runs, {}, start_of);
   std::map<std::tuple<std::string, std::string, std::string, Sizes, bool>, std::vector<wire::Run>> groups;
   for (wire::Run& run : runs) {
     const bool is_verified = run.verified() && !run.source_hash().empty();

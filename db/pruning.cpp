@@ -281,17 +281,6 @@ class Pruner {
 
 }  // namespace
 
-std::optional<wire::Contact> active_coordinator(const RedisAddress& store) {
-  Redis redis(store);
-  const Redis::Reply seat = redis.run({"HMGET", schema::kSeat, "channel", "contact"});
-  const Redis::Reply& channel = seat.items.at(0);
-  if (channel.nil ||
-      (!channel.text.empty() && redis.run({"PUBSUB", "NUMSUB", channel.text}).items.at(1).integer == 0)) {
-    return std::nullopt;
-  }
-  return parse_record<wire::Contact>(seat.items.at(1).text);
-}
-
 std::optional<Pruned> prune_store(const RedisAddress& store, const PruneOptions& options) {
   return Pruner(store, options).run();
 }

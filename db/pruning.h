@@ -1,11 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "common/wire/records.pb.h"
 #include "db/redis_address.h"
 
 // Removing old campaigns, so that no answer changes.
@@ -34,9 +34,6 @@ struct Pruned {
   size_t files = 0;
   size_t kept_entries = 0;  // of logs: in summaries, and as warm starts of the campaigns that stay
 };
-
-// The holder of the store's seat, if it lives.
-std::optional<wire::Contact> active_coordinator(const RedisAddress& store);
 
 // The campaigns go together or not at all, and an active coordinator then reads the store anew. Nothing where
 // the store changed meanwhile, in a way that bears on them. Throws InputError for a campaign that is unknown.

@@ -192,6 +192,17 @@ void RedisStore::keep_seat() {
   renewed_at_ = steady_seconds();
 }
 
+std::optional<wire::Contact> active_coordinator(const RedisAddress& store) {
+  Redis redis(store);
+  const Redis::Reply seat = redis.run({"HMGET", kSeat, "channel", "contact"});
+  const Redis::Reply& channel = seat.items.at(0);
+  if (channel.nil ||
+      (!channel.text.empty() && redis.run({"PUBSUB", "NUMSUB", channel.text}).items.at(1).integer == 0)) {
+    return std::nullopt;
+  }
+  return parse_record<wire::Contact>(seat.items.at(1).text);
+}
+
 std::vector<std::string> RedisStore::durability_warnings() {
   std::vector<std::string> warnings;
   for (const auto& [setting, safe] :

@@ -16,8 +16,8 @@ class Deposed : public StoreError {
   Deposed() : StoreError("another coordinator took over") {}
 };
 
-// The Redis schema; docs/store.md describes it. Each object has its own connection and belongs to one thread.
-// commit() is refused unless this object holds the seat, so a deposed coordinator writes nothing.
+// The store in Redis, under the keys of schema.h. Each object has its own connection and belongs to one
+// thread. commit() is refused unless this object holds the seat, so a deposed coordinator writes nothing.
 class RedisStore final : public Store {
  public:
   // Throws StoreError where the server cannot be reached or holds a newer schema.
@@ -26,7 +26,7 @@ class RedisStore final : public Store {
   ~RedisStore() override;
 
   std::vector<std::string> fetch(const wire::Query& query) override;
-  // For imports, which need no seat. Does nothing where that run already has a log.
+  // For imports and pins, which need no seat. Does nothing where `run`, which may be empty, has a log.
   void commit_unless_logged(const std::string& run, const Batch& batch);
 
   // The key list, by public key. Its version changes with it.
@@ -70,5 +70,8 @@ class RedisStore final : public Store {
   uint64_t epoch_ = 0;
   double renewed_at_ = 0;
 };
+
+// The holder of the store's seat, if it lives.
+std::optional<wire::Contact> active_coordinator(const RedisAddress& store);
 
 }  // namespace tunefarm

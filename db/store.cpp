@@ -17,6 +17,10 @@ std::string profile_id(const std::string& source_hash, const Descriptor& device,
   return fmt::format("{} {} {}", source_hash, device.device_class(), to_string(sizes));
 }
 
+std::string profile_id(const Profile& profile) {
+  return profile_id(profile.source_hash, profile.device, profile.sizes);
+}
+
 std::string pin_id(const Pin& pin) {
   const Descriptor& device = pin.profile.device;
   return fmt::format("{} {} {} {}", device.realm(), device.model_key(), device.generation,
@@ -42,6 +46,13 @@ std::vector<Record> all_records(StoreReader& store, Query::Shelf shelf, const st
   std::vector<Record> records;
   for (const std::string& bytes : store.fetch(query)) parse_record(bytes, records.emplace_back());
   return records;
+}
+
+template <class Record>
+auto all_from_wire(StoreReader& store, Query::Shelf shelf, const std::string& name) {
+  std::vector<decltype(from_wire(Record()))> all;
+  for (const Record& record : all_records<Record>(store, shelf, name)) all.push_back(from_wire(record));
+  return all;
 }
 
 std::vector<std::string> all_ids(StoreReader& store, Query::Shelf shelf) {
@@ -129,10 +140,7 @@ std::optional<Profile> StoreReader::find_profile(const std::string& name, const 
 }
 
 std::vector<Profile> StoreReader::profiles_of(const std::string& name) {
-  std::vector<Profile> profiles;
-  for (const wire::Profile& record : all_records<wire::Profile>(*this, Query::PROFILES, name)) {
-    profiles.push_back(from_wire(record));
-  }
+  std::vector<Profile> profiles = all_from_wire<wire::Profile>(*this, Query::PROFILES, name);
   std::ranges::sort(profiles, std::greater(),
                     [](const Profile& p) { return std::tie(p.finished_at, p.check_key); });
   return profiles;
@@ -155,19 +163,14 @@ std::vector<wire::Retired> StoreReader::history_of(const std::string& name) {
 }
 
 std::vector<Portfolio> StoreReader::portfolios_of(const std::string& name) {
-  std::vector<Portfolio> portfolios;
-  for (const wire::Portfolio& record : all_records<wire::Portfolio>(*this, Query::PORTFOLIOS, name)) {
-    portfolios.push_back(from_wire(record));
-  }
+  std::vector<Portfolio> portfolios = all_from_wire<wire::Portfolio>(*this, Query::PORTFOLIOS, name);
   std::ranges::sort(portfolios, std::greater(),
                     [](const Portfolio& p) { return std::pair(p.finished_at, p.id()); });
   return portfolios;
 }
 
 std::vector<Pin> StoreReader::pins_of(const std::string& name) {
-  std::vector<Pin> pins;
-  for (const wire::Pin& record : all_records<wire::Pin>(*this, Query::PINS, name))
-    pins.push_back(from_wire(record));
+  std::vector<Pin> pins = all_from_wire<wire::Pin>(*this, Query::PINS, name);
   std::ranges::sort(pins, {}, pin_id);
   return pins;
 }
@@ -249,11 +252,11 @@ std::vector<Store::Write> Store::writes_of(const Batch& batch) {
     put(Query::LEADERS, place.first, place.second, leader ? &*leader : nullptr);
   }
   for (const Profile& p : batch.withdrawn_profiles) {
-    put(Query::PROFILES, p.name, profile_id(p.source_hash, p.device, p.sizes), nullptr);
+    put(Query::PROFILES, p.name, profile_id(p), nullptr);
   }
   for (const Profile& p : batch.profiles) {
     const wire::Profile record = to_wire(p);
-    put(Query::PROFILES, p.name, profile_id(p.source_hash, p.device, p.sizes), &record);
+    put(Query::PROFILES, p.name, profile_id(p), &record);
   }
   for (const wire::Retired& record : batch.history) {
     writes.push_back({kPutIfAbsent, Query::HISTORY, record.profile().name(),

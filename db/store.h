@@ -73,11 +73,11 @@ struct Batch {
   std::map<std::string, wire::Campaign> campaigns;
   std::map<std::string, bool> listed_orders;
   ById<std::string> fresh_tokens;  // by the campaign's identity
-  // By trial key or check key; nothing erases.
+  // By trial key or check key; an empty optional erases the record.
   std::map<std::string, std::optional<wire::Outcome>> outcomes;
   ById<wire::Run> runs;      // by problem name
   ById<wire::LogEntry> log;  // by run
-  // By problem name and run; nothing erases.
+  // By problem name and run; an empty optional erases the record.
   std::map<std::pair<std::string, std::string>, std::optional<wire::Leader>> leaders;
   ById<wire::CurrentSource> current_sources;  // by problem name; one without a hash replaces none
   std::vector<Profile> profiles;

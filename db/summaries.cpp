@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/hash.h"
+#include "db/datasets.h"
 #include "db/measurements.h"
 
 namespace tunefarm {
@@ -42,7 +43,7 @@ Batch summaries_of(StoreReader& store, const std::string& name, std::vector<wire
     return entry.status != Status::kWrongResult && !counted.contains(config_key(entry.config));
   };
   const auto leaves = [&](const wire::Run& run) { return leaving.contains(run.id()); };
-  std::ranges::sort(runs, {}, [](const wire::Run& run) { return std::pair(run.started_us(), run.id()); });
+  std::ranges::sort(runs, {}, start_of);
 
   // The newest result holds, so only runs with none that stays between them can be added up.
   Batch batch;
