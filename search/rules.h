@@ -17,8 +17,8 @@ struct Constraint {
   Expression expression;
   std::string label;              // how messages name it
   bool tolerates_errors = false;  // holds where it cannot be evaluated
-  std::shared_ptr<const Table>
-      table;  // where set, it holds for these configurations, whatever the expression
+  // Where set, it holds for these configurations, whatever the expression.
+  std::shared_ptr<const Table> table;
 };
 
 // A constraint, or a part of one, bound to a space's axes and constants, which must outlive it. Not

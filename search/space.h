@@ -48,8 +48,6 @@ class Space {
   [[nodiscard]] std::vector<Point> samples(Random& random, size_t most) const;
   // `point` with one axis changed, to a next value more often than not, and repaired if need be.
   [[nodiscard]] std::optional<Point> neighbour(const Point& point, Random& random) const;
-  // Whether a point that was valid still is, after a change to one axis.
-  [[nodiscard]] bool allows_change(const Point& point, size_t axis) const;
   // A valid point that keeps `point`'s value on `axis` and changes at most one other, as little as it can.
   [[nodiscard]] std::optional<Point> repair(Point point, size_t axis, Random& random) const;
 
@@ -75,6 +73,8 @@ class Space {
 
  private:
   void form_groups();
+  // Whether a point that was valid still is, after a change to one axis.
+  [[nodiscard]] bool allows_change(const Point& point, size_t axis) const;
 
   std::shared_ptr<const layout::Model> model_;  // with one, there are no groups
   std::vector<Axis> axes_;

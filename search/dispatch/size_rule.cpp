@@ -84,8 +84,8 @@ std::vector<size_t> SizeRule::rank(RegretRows rows) const {
   std::vector<size_t> ranking;
   while (!left.empty()) {
     if (rows.empty()) rows = all;
-    std::vector<std::pair<bool, double>> harms(left.size(),
-                                               {true, 0});  // whether it takes none, and its regret
+    // Of each: whether it takes no size, and its regret.
+    std::vector<std::pair<bool, double>> harms(left.size(), {true, 0});
     for (const Regrets* row : rows) {
       double least = row->unserved;
       for (const size_t variant : left) least = std::min(least, row->of_variant[variant]);

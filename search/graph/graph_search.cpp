@@ -42,6 +42,8 @@ class GraphSearch final : public Strategy {
   }
 
  private:
+  static constexpr double kBeyondRounding = 1 - 1e-12;  // a time must fall below this share to be a gain
+
   // A link by which a group reaches another tensor.
   struct Branch {
     const layout::Term* link;
@@ -151,7 +153,7 @@ class GraphSearch final : public Strategy {
     };
     const double before = seconds();
     trade();
-    if (seconds() >= before * (1 - 1e-12)) trade();
+    if (seconds() >= before * kBeyondRounding) trade();
   }
 
   // Whole groups go over to a propagated choice, and then any parts of them may go either way. With two
@@ -192,7 +194,7 @@ class GraphSearch final : public Strategy {
     moves_ = 0;
     ++passes_;
     const double before = std::exchange(seconds_, seconds_of(choices_));
-    has_news_ = seconds_ < before * (1 - 1e-12);
+    has_news_ = seconds_ < before * kBeyondRounding;
     idle_passes_ = has_news_ ? 0 : idle_passes_ + 1;
   }
 

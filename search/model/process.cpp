@@ -22,7 +22,7 @@ Process::Process(Eigen::VectorXf prior_variance, Eigen::Index capacity)
       variance_(std::move(prior_variance)) {}
 
 void Process::condition_on(Eigen::Index point, const Eigen::VectorXf& covariance) {
-  const Eigen::Index known = size();
+  const Eigen::Index known = size_;
   const Eigen::VectorXf row = whitened_.row(point).head(known);
   const float diagonal = std::sqrt(variance_[point] + kScoreNoise);
   factor_.row(known).head(known) = row;

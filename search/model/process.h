@@ -14,7 +14,6 @@ class Process {
  public:
   Process(Eigen::VectorXf prior_variance, Eigen::Index capacity);
 
-  [[nodiscard]] Eigen::Index size() const { return size_; }
   [[nodiscard]] const Eigen::VectorXf& variance() const { return variance_; }
 
   // `covariance` is that of the point with every point. At most `capacity` times.
