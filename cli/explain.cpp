@@ -2,11 +2,11 @@
 
 #include "cli/asking.h"
 #include "cli/flag_values.h"
+#include "common/text.h"
 #include "common/wire/convert.h"
 #include "coordinator/report.h"
 #include "views/json.h"
 #include "views/table.h"
-#include "worker/discovery.h"
 
 namespace tunefarm::cli {
 namespace {

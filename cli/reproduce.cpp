@@ -4,7 +4,6 @@
 #include <spdlog/spdlog.h>
 
 #include "cli/commands.h"
-#include "common/text.h"
 #include "common/wire/convert.h"
 #include "coordinator/report.h"
 #include "search/problem_space.h"

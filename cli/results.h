@@ -1,7 +1,6 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include <filesystem>
 
 #include "cli/wall_clock.h"
 #include "common/problem/problem.h"

@@ -1,10 +1,9 @@
 #include "cli/flags/command_line.h"
 
-#include "worker/devices/noise.h"
-
 #include <fmt/format.h>
 
 #include "common/text.h"
+#include "worker/devices/noise.h"
 
 namespace tunefarm::cli {
 namespace {

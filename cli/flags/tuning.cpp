@@ -1,5 +1,7 @@
-// The flags of the commands that count, tune and check a problem.
+// The flags of the commands that generate, count, check and tune a problem, or reproduce a trial.
 #include <fmt/format.h>
+
+#include <limits>
 
 #include "cli/flags/command_line.h"
 #include "common/wire/protocol.h"
@@ -8,6 +10,18 @@
 
 namespace tunefarm::cli {
 namespace {
+
+constexpr uint64_t kAny = std::numeric_limits<uint64_t>::max();
+
+void add_seed(CLI::App& to, uint64_t& seed, const std::string& help) {
+  to.add_option("--seed", seed, help)->transform(whole_number(0, kAny))->capture_default_str();
+}
+
+void add_compile_timeout(CLI::App& to, std::string& limit) {
+  to.add_option("--compile-timeout", limit, "Limit of one compilation")
+      ->type_name("TIME")
+      ->capture_default_str();
+}
 
 // PROBLEM, or a statement in its place.
 void add_problem_or_statement(CLI::App& to, std::string& problem, StatementFlags& flags,
@@ -65,29 +79,23 @@ void add_check(CommandLine& line) {
   add_list(check, "--device", flags.devices, "One of this machine (default: the first that fits, else sm_90)")
       ->type_name("DEVICE");
   add_sizes(check, flags.sizes, "Override a size");
-  constexpr uint64_t kAny = std::numeric_limits<uint64_t>::max();
   CLI::Option* sample =
       check.add_option("--sample", flags.sample, "The default, and then random configurations")
           ->type_name("N")
           ->transform(whole_number(1, kAny))
           ->capture_default_str();
   check.add_flag("--all", flags.all, "Every configuration")->excludes(sample);
-  check.add_option("--seed", flags.seed, "Of the sample")
-      ->transform(whole_number(0, kAny))
-      ->capture_default_str();
+  add_seed(check, flags.seed, "Of the sample");
   check.add_option("--compilers", flags.compilers, "Side by side (default: one a core)")
       ->type_name("N")
       ->transform(whole_number(1, 256));
-  check.add_option("--compile-timeout", flags.compile_timeout, "Limit of one compilation")
-      ->type_name("TIME")
-      ->capture_default_str();
+  add_compile_timeout(check, flags.compile_timeout);
   check.add_option("--data-dir", flags.store.data_dir, "Keeps the cubins (default: ~/.local/share/tunefarm)")
       ->type_name("DIR");
   add_json(check, flags.json);
 }
 
 void add_search(CLI::App& to, TuneFlags& flags) {
-  constexpr uint64_t kAny = std::numeric_limits<uint64_t>::max();
   to.add_option("--strategy", flags.strategy, fmt::format("{}", fmt::join(strategy_names(), ", ")))
       ->capture_default_str();
   to.add_option("--budget", flags.budget,
@@ -99,16 +107,12 @@ void add_search(CLI::App& to, TuneFlags& flags) {
   to.add_option("--patience", flags.patience, "Stop after so many trials without a better one")
       ->type_name("TRIALS")
       ->transform(whole_number(1, kAny));
-  to.add_option("--seed", flags.seed, "Of the search")
-      ->transform(whole_number(0, kAny))
-      ->capture_default_str();
+  add_seed(to, flags.seed, "Of the search");
   to.add_option("--window", flags.window, "Trials that an adaptive strategy keeps in flight")
       ->transform(whole_number(1, kMostWindow))
       ->capture_default_str();
   to.add_option("--timeout", flags.timeout, "Limit of one launch")->type_name("TIME")->capture_default_str();
-  to.add_option("--compile-timeout", flags.compile_timeout, "Limit of one compilation")
-      ->type_name("TIME")
-      ->capture_default_str();
+  add_compile_timeout(to, flags.compile_timeout);
   to.add_option(
         "--portfolio", flags.portfolio,
         fmt::format("The most variants that serve all sizes (default: {}); 0 for none", kUsualVariants))
@@ -116,7 +120,6 @@ void add_search(CLI::App& to, TuneFlags& flags) {
       ->transform(whole_number(0, kMostVariants));
   add_method(to, flags.method);
   to.add_flag("--no-warm-start", flags.no_warm_start, "Learn nothing from other devices, sizes and sources");
-
   to.add_flag("--no-verify", flags.no_verify, "Compare no outputs; the profile says so");
   to.add_flag("--json-progress", flags.progress_as_json,
               "Show progress as lines of JSON, for a program to read");
