@@ -26,7 +26,11 @@ Pin make_pin(const Catalog& catalog, const Question& question, const Config& cha
   for (const auto& [name, value] : changes) {
     const auto setting = std::ranges::find(profile.config, name, &Config::value_type::first);
     if (setting == profile.config.end()) throw InputError(place, unknown_name("parameter", name, names));
-    check_macro_value(value, place);
+    if (catalog.problem) {
+      catalog.problem->check_parameter_value(value, place);
+    } else {
+      check_macro_value(value, place);
+    }
     setting->second = value;
   }
   if (const std::string reason = inquiry.why_unfit(profile.config); !reason.empty())

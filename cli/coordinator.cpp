@@ -77,7 +77,7 @@ std::string read_token(const std::string& file) {
   constexpr size_t kMostBytes = 256;
   ProblemFiles files = ProblemFiles::on_disk(file);
   std::string_view token = *files.get(files.main(), Place{"--http-token-file"}, kMostTextFileBytes).contents;
-  token = trimmed(token.substr(token.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+  token = trimmed(without_byte_order_mark(token));
   if (token.size() < kLeastBytes || token.size() > kMostBytes ||
       !std::ranges::all_of(token, [](unsigned char c) { return std::isgraph(c) != 0 && c != '%'; })) {
     throw InputError(Place{file}, fmt::format("a token is one word of {} to {} ASCII characters, without %",
@@ -98,7 +98,7 @@ dashboard::Server::Options dashboard_options(const CoordinatorFlags& flags, cons
                      fmt::format("expected HOST:PORT or PORT, not '{}'", flags.http.value()));
   dashboard::Server::Options options{.listen = *address};
   for (const std::string& name : flags.http_hosts) options.host_names.push_back(lower_case(name));
-  const bool is_for_others = !dashboard::is_loopback_host(address->host);
+  const bool is_for_others = !address->is_loopback();
   if (flags.http_token_file.empty() && !is_for_others) return options;
   const std::string file =
       flags.http_token_file.empty() ? keyring.http_token_file().string() : flags.http_token_file;

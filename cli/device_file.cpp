@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
+#include "cli/output_file.h"
 #include "common/text.h"
 #include "worker/devices/sim/accel_sim.h"
 
@@ -20,7 +21,7 @@ int run_device_file(const DeviceFileFlags& flags) {
   if (flags.output.empty()) {
     fmt::print("{}", text);
   } else {
-    replace_file(flags.output, text);
+    write_output(flags.output, text);
   }
   return 0;
 }

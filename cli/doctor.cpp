@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <poll.h>
 
 #include "cli/first_steps.h"
 #include "common/scratch.h"
@@ -38,7 +37,6 @@ Diagnosis diagnose(const std::string& subject, const std::string& advice,
 // A driver may list a device and yet be unable to build for it.
 void run_small_kernel(const ChosenDevice& device, const std::filesystem::path& data_dir) {
   constexpr double kLimitSeconds = 60;
-  constexpr int kTickMs = 100;
   const Problem problem =
       load_problem(find_problem(name_on(device.descriptor.backend, "axpy")), {.sizes = {{{"n", 256}}}});
   const Space space = space_of(problem, problem.sizes[0], &device.descriptor);
@@ -56,8 +54,7 @@ void run_small_kernel(const ChosenDevice& device, const std::filesystem::path& d
   for (const double deadline = steady_seconds() + 3 * kLimitSeconds; !(answer = executor.poll());) {
     if (steady_seconds() > deadline)
       throw std::runtime_error("another tunefarm process does not let go of it");
-    pollfd runner{executor.fd(), POLLIN, 0};
-    poll(&runner, 1, kTickMs);
+    executor.wait();
   }
   if (!answer->problem_fault().empty()) throw std::runtime_error(answer->problem_fault());
   const Outcome outcome = from_wire(answer->outcomes(0));

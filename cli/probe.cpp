@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "cli/commands.h"
+#include "cli/output_file.h"
 #include "views/json.h"
 #include "views/table.h"
 
@@ -125,7 +126,7 @@ int run_probe(const ProbeFlags& flags) {
     rows.push_back({"device file", file});
     fmt::print("{}", format_table(rows));
   }
-  if (!flags.output.empty()) replace_file(flags.output, text);
+  if (!flags.output.empty()) write_output(flags.output, text);
   return 0;
 }
 

@@ -25,14 +25,14 @@ void print_listing_as_json(const std::vector<Listed>& listed, const std::vector<
 }
 
 void print_listing(const std::vector<Listed>& listed, const std::vector<Portfolio>& portfolios) {
-  std::vector<Row> rows{
-      {"problem", "device", "back end", "size", "state", "time", "since", "configuration", "note"}};
+  std::vector<Row> rows{{"problem", "device", "back end", "size", "state", "time", "metrics", "since",
+                         "configuration", "note"}};
   for (const auto& [profile, state, notes] : listed) {
     rows.push_back({profile.name, profile.device.label(), profile.device.backend, to_string(profile.sizes),
                     state + (state == "retired" || notes.empty() ? "" : ", STALE"),
                     profile.timing.time_ms > 0 ? format_milliseconds(profile.timing.time_ms) : "",
-                    format_moment(profile.finished_at), to_string(profile.config),
-                    fmt::format("{}", fmt::join(notes, "; "))});
+                    to_string(profile.timing.metrics), format_moment(profile.finished_at),
+                    to_string(profile.config), fmt::format("{}", fmt::join(notes, "; "))});
   }
   fmt::print("{}", listed.empty() ? "No profiles.\n" : format_table(rows));
   for (const Portfolio& portfolio : portfolios) fmt::print("\n{}", format_portfolio(portfolio));

@@ -56,7 +56,7 @@ void ProgressDisplay::show(const wire::Progress& progress) {
   if (run->id() != first_seen_.id()) first_seen_ = *run;
   if (!logged_at_) {
     spdlog::info("campaign {}{}", progress.campaign(),
-                 run->done() > 0 ? fmt::format(": {} trials are known already", run->done()) : "");
+                 run->done() > 0 ? fmt::format(": {} trials so far", run->done()) : "");
     logged_at_ = steady_seconds();
   }
 

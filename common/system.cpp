@@ -105,14 +105,14 @@ std::string read_file(const std::filesystem::path& path, size_t most_bytes) {
 void replace_file(const std::filesystem::path& path, const std::string& contents) {
   const std::filesystem::path draft = path.string() + "." + random_token();
   const File file(draft, O_WRONLY | O_CREAT | O_EXCL);
+  errno = ENOSPC;  // where a write is cut short
   if (write(file.fd(), contents.data(), contents.size()) != static_cast<ssize_t>(contents.size()) ||
-      fsync(file.fd()) != 0) {
+      fsync(file.fd()) != 0 || rename(draft.c_str(), path.c_str()) != 0) {
     const int error = errno;
     unlink(draft.c_str());
     errno = error;
     throw_errno("cannot write " + path.string());
   }
-  std::filesystem::rename(draft, path);
 }
 
 std::string own_executable() {

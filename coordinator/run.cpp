@@ -106,6 +106,9 @@ void Run::set_budgets(std::vector<wire::Budget> budgets) {
     if (outcome.ended_too_soon(limits_, {})) enqueue(trial);
   }
   for (const size_t trial : ledger_.machine_bound()) enqueue(trial);
+  for (size_t trial = 0; may_lack_tools() && trial < ledger_.extent(); ++trial) {
+    if (ledger_.stands(trial)) enqueue(trial);
+  }
 }
 
 double Run::spent_s() const {
@@ -141,6 +144,7 @@ std::optional<wire::Outcome> Run::reusable(const std::string& key) {
   if (setup_.fresh) return std::nullopt;
   std::optional<wire::Outcome> stored = stored_outcome(key);
   if (stored && from_wire(*stored).ended_too_soon(limits_, ledger_.best_ms())) stored.reset();
+  if (stored && stored->status() != wire::Outcome::OK && may_lack_tools()) stored.reset();
   return stored;
 }
 

@@ -124,6 +124,9 @@ class Run {
   [[nodiscard]] size_t proposed() const { return search_ ? search_->points().size() : entered_; }
   [[nodiscard]] std::string key_of(size_t trial) const;
   [[nodiscard]] std::string check_key(const Config& config) const;
+  // Until a command has passed, its failures may be of what the workers lack, which may have been installed
+  // since.
+  [[nodiscard]] bool may_lack_tools() const { return setup_.problem.commands && ledger_.passes() == 0; }
   [[nodiscard]] double spent_s() const;
   [[nodiscard]] bool within_budget(size_t trial) const;
   [[nodiscard]] bool has_trial_to_lease() const;

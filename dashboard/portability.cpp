@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "search/problem_space.h"
 #include "views/listing.h"
 
 namespace tunefarm::dashboard {
@@ -23,7 +24,11 @@ const Measurements::Entry* entry_on(const Catalog& catalog, const Profile& host,
 Json cost_on(const Catalog& catalog, const Profile& host, const Config& config) {
   if (config_key(config) == config_key(host.config)) return {{"status", "ok"}, {"slowdown", 1}};
   const Measurements::Entry* guest = entry_on(catalog, host, config);
-  if (guest == nullptr) return {{"status", "unmeasured"}, {"slowdown", nullptr}};
+  if (guest == nullptr) {
+    const bool fits =
+        !catalog.problem || Fit(*catalog.problem, host.sizes, host.device).why_not(config).empty();
+    return {{"status", fits ? "unmeasured" : "unfit"}, {"slowdown", nullptr}};
+  }
   const Measurements::Entry* own = entry_on(catalog, host, host.config);
   const double own_score = own != nullptr && own->status == Status::kOk ? own->score() : host.timing.score();
   return {{"status", to_string(guest->status)},

@@ -37,8 +37,8 @@ bool is_ip_address(const std::string& host) {
 bool is_our_host(const Server::Options& options, const std::string& header) {
   const size_t colon = header.ends_with(']') ? std::string::npos : header.rfind(':');
   const std::string host = lower_case(header.substr(0, colon));
-  if (is_loopback_host(host) || std::ranges::count(options.host_names, host) > 0) return true;
-  return !is_loopback_host(options.listen.host) &&
+  if (TcpAddress{host}.is_loopback() || std::ranges::count(options.host_names, host) > 0) return true;
+  return !options.listen.is_loopback() &&
          (is_ip_address(host) || host == options.listen.host || host == lower_case(host_name()));
 }
 
@@ -110,10 +110,6 @@ void answer(const Server::Options& options, Api& api, const httplib::Request& re
 }
 
 }  // namespace
-
-bool is_loopback_host(const std::string& host) {
-  return host == "localhost" || host == "[::1]" || (host.starts_with("127.") && is_ip_address(host));
-}
 
 Server::Server(Options options)
     : options_(std::move(options)),

@@ -42,7 +42,4 @@ class Server {
   std::thread thread_;
 };
 
-// Whether only this machine can reach such an address.
-bool is_loopback_host(const std::string& host);
-
 }  // namespace tunefarm::dashboard

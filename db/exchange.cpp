@@ -91,7 +91,8 @@ std::vector<Recording> select_trials(StoreReader& store, const TrialQuery& query
     const Descriptor device = from_wire(run.device());
     return run.is_listed() ||
            !(fits(query.campaign, run.campaign()) && fits(query.device_class, device.device_class()) &&
-             fits(query.model, device.model) && fits(query.backend, device.backend) &&
+             (query.model.empty() || has_words(device.model, query.model)) &&
+             fits(query.backend, device.backend) &&
              std::ranges::includes(sizes_from(run.sizes()), query.sizes));
   });
   std::vector<Recording> recordings;

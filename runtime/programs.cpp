@@ -14,7 +14,7 @@ Program& Programs::get(const std::string& key, const Plan& plan) {
   try {
     if (!program.built) program.built = build_through_cache(context_, device_, plan);
   } catch (const VariantFailure& failed) {
-    program.failure = failed.outcome();
+    if (!failed.is_machine_bound()) program.failure = failed.outcome();
     throw;
   }
   return program;

@@ -25,7 +25,7 @@ add_subdirectory(devices/sim/plugin)
 tunefarm_library(worker
   SOURCES agent.cpp channel.cpp device_lock.cpp devices/opencl.cpp devices/replay.cpp discovery.cpp
           executor.cpp measure/contents.cpp measure/guarded_buffer.cpp measure/kernel_device.cpp
-          measure/sampling.cpp measure/variant.cpp measure/workload.cpp phases.cpp reproduce/readme.cpp
+          measure/sampling.cpp measure/variant.cpp measure/workload.cpp phases.cpp reproduce/commands.cpp reproduce/readme.cpp
           reproduce/reproduce.cpp reproduce/tables.cpp runner.cpp runner_process.cpp
           compiler_pool.cpp lookahead.cpp survey.cpp devices/cuda/compile_only.cpp devices/cuda/device.cpp
           devices/cuda/launches.cpp devices/cuda/memory.cpp devices/cuda/sensors.cpp devices/cuda/stopwatch.cpp

@@ -39,7 +39,9 @@ void check(cl_int code, std::string_view action, Status status) {
   // clang-format on
   const auto name = names.find(code);
   throw VariantFailure(
-      status, fmt::format("{}: {} ({})", action, name != names.end() ? name->second : "OpenCL error", code));
+      failure(status,
+              fmt::format("{}: {} ({})", action, name != names.end() ? name->second : "OpenCL error", code)),
+      /*is_machine_bound=*/code == CL_OUT_OF_HOST_MEMORY);
 }
 
 }  // namespace tunefarm::opencl

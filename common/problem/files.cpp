@@ -47,6 +47,9 @@ const ProblemFiles::Entry* ProblemFiles::find(const std::string& path, const Pla
 const ProblemFiles::Entry& ProblemFiles::get(const std::string& path, const Place& named_at,
                                              size_t most_bytes) {
   const Entry* entry = find(path, named_at, most_bytes);
+  if (std::error_code missing;
+      entry == nullptr && reads_disk_ && std::filesystem::is_directory(shown(path), missing))
+    throw InputError(named_at, fmt::format("'{}' is a folder, and no file", shown(path)));
   if (entry == nullptr) throw InputError(named_at, fmt::format("there is no file '{}'", shown(path)));
   return *entry;
 }

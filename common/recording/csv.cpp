@@ -1,5 +1,8 @@
 #include "common/csv.h"
 
+#include <set>
+
+#include "common/names.h"
 #include "common/recording/recording.h"
 
 namespace tunefarm {
@@ -23,7 +26,10 @@ Config csv_row(const Recording& recording, size_t entry) {
              {"high_ms", timed(&Timing::high_ms)},
              {"compile_ms", Value(outcome.compile_ms)},
              {"evidence", Value(outcome.evidence)}};
-  return with_settings(std::move(row), header.sizes, recording.config(entry));
+  row = with_settings(std::move(row), header.sizes, recording.config(entry));
+  for (const auto& [name, value] : outcome.timing ? outcome.timing->metrics : Metrics())
+    row.emplace_back("metric." + name, Value(value));
+  return row;
 }
 
 }  // namespace
@@ -32,6 +38,12 @@ std::string trials_csv(const std::vector<Recording>& recordings) {
   std::vector<Config> samples;
   for (const Recording& recording : recordings) {
     if (recording.size() > 0) samples.push_back(csv_row(recording, 0));
+    std::set<std::vector<std::string>> metrics_seen{{}};
+    for (size_t entry = 0; entry < recording.size(); ++entry) {
+      const std::optional<Timing>& timing = recording.outcome(entry).timing;
+      if (timing && metrics_seen.insert(keys_of(timing->metrics)).second)
+        samples.push_back(csv_row(recording, entry));
+    }
   }
   CsvWriter writer(samples);
   for (const Recording& recording : recordings) {

@@ -15,7 +15,8 @@ struct TcpAddress {
   [[nodiscard]] std::string text() const { return "tcp://" + host + ":" + port; }
   [[nodiscard]] bool is_wildcard() const { return host == "*" || host == "0.0.0.0" || host == "[::]"; }
   [[nodiscard]] bool is_loopback() const {
-    return host.starts_with("127.") || host == "localhost" || host == "[::1]";
+    const bool is_number = host.find_first_not_of("0123456789.") == std::string::npos;
+    return (is_number && host.starts_with("127.")) || host == "localhost" || host == "[::1]";
   }
   [[nodiscard]] bool can_be_dialled() const { return !is_wildcard() && port != "*"; }
 };

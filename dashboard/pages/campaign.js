@@ -16,15 +16,16 @@ function resultRow(summary, live) {
 }
 
 function finalistsOf({ finalists, settled, verified, device }, open) {
+  const differing = (config) => Object.entries(config).filter(([name, value]) => value !== finalists[0].config[name]);
   const rows = finalists.map((finalist, place) => [
     action(place === 0 ? "winner" : finalist.tie ? "a tie" : place + 1, () => open(finalist.number)),
     milliseconds(finalist.time_ms),
-    finalist.interval_ms.map((end) => digits(end)).join(" to "),
-    make("code", {}, settings({ ...finalist.metrics, ...finalist.config })),
+    finalist.interval_ms[0] < finalist.interval_ms[1] && finalist.interval_ms.map((end) => digits(end)).join(" to "),
+    make("code", {}, settings({ ...finalist.metrics, ...Object.fromEntries(differing(finalist.config)) })),
   ]);
   const caveat = { replay: "These times are replayed from a recording.", sim: "These times are a model's." }[device.backend];
   return [
-    table(["", "#time", "#95% interval", "configuration"], rows, "They are checked and raced when the search ends."),
+    table(["", "#time", "#95% interval", "unlike the winner"], rows, "They are checked and raced when the search ends."),
     caveat && make("p", { class: "faint" }, caveat),
     !verified && device.backend !== "replay" && make("p", { class: "warn" }, "Outputs were not verified."),
     !settled && make("p", { class: "warn" }, "The device never settled: these times are of slow spells."),

@@ -37,7 +37,8 @@ function progressChart({ lines, unit, along }) {
     return { label, data, borderColor: color, backgroundColor: color, stepped: true, borderWidth: 2, pointRadius: 2 };
   });
   const scores = lines.flatMap(({ points }) => points.map((point) => point[1]));
-  const isWide = Math.max(...scores) > 5 * Math.min(...scores);
+  const [least, most] = [Math.min(...scores), Math.max(...scores)];
+  const isWide = most > 10 * least;
   const ticks = { callback: (value) => (!isWide || /^[0.]*[125][0]*$/.test(digits(value)) ? digits(value) : null) };
   return {
     type: "line",
@@ -46,7 +47,7 @@ function progressChart({ lines, unit, along }) {
       interaction: { mode: "nearest", intersect: false },
       scales: {
         x: titled(along, { type: "linear", min: 0, ticks: along === "trials" ? { precision: 0 } : {} }),
-        y: titled(unit, { type: isWide ? "logarithmic" : "linear", ticks }),
+        y: titled(unit, isWide ? { type: "logarithmic", min: least / 1.3, max: most * 1.3, ticks } : { grace: "10%", ticks }),
       },
       plugins: { legend: { display: lines.length > 1, labels: { boxWidth: 10, boxHeight: 10 } } },
     },

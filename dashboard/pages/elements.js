@@ -88,11 +88,12 @@ const count = (number) => number.toLocaleString("en-US");
 const digits = (number, places = 4) => String(Number(number.toPrecision(places)));
 const milliseconds = (time) => (time === null || time === undefined ? "" : `${digits(time)} ms`);
 const shown = (value) => (value === "" ? '""' : String(value));
-const moment = (seconds) => new Date(1000 * seconds).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+const whole = (text) => make("span", { class: "whole" }, text);
+const moment = (seconds) => whole(new Date(1000 * seconds).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" }));
 const deviceName = (device) => `${device.model} (${device.backend})`;
 const deviceKey = ({ model, backend, driver, limits }) => JSON.stringify([model, backend, driver, limits]);
 const deviceLabel = (device) =>
-  make("span", { title: `${device.vendor} ${device.type} ${device.generation}; ${device.driver}` }, device.model, " ", faint(device.backend));
+  make("span", { class: "whole", title: `${device.vendor} ${device.type} ${device.generation}; ${device.driver}` }, device.model, " ", faint(device.backend));
 
 function settings(values) {
   const MOST_SHOWN = 40; // a module has thousands

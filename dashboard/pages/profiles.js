@@ -65,7 +65,7 @@ function problemPage(main, source, _, problem) {
     fill(list, profiles, () =>
       table(["device", "size", "#time", "configuration", "notes", "tuned"], profiles.map((each) => [
         deviceLabel(each.device),
-        settings(each.size),
+        whole(settings(each.size)),
         milliseconds(each.time_ms),
         make("code", {}, settings(each.config)),
         [profileMarks(each), " ", faint(each.notes.join("; "))],

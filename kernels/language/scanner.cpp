@@ -13,7 +13,7 @@ Scanner::Scanner(std::string_view text, std::string flag) : text_(text), flag_(s
   constexpr size_t kMostBytes = 64 << 10;
   if (text_.size() > kMostBytes)
     throw InputError(Place{flag_}, fmt::format("it is longer than the limit of {} KiB", kMostBytes >> 10));
-  if (text_.starts_with("\xEF\xBB\xBF")) text_.remove_prefix(3);
+  text_ = without_byte_order_mark(text_);
   take();
 }
 

@@ -1,5 +1,8 @@
 """Arrays and a reference, as the `[arguments]` and `[verify]` of a problem file."""
 
+import inspect
+import itertools
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +19,7 @@ Arguments = Mapping[str, Any] | Callable[..., Mapping[str, Any]]
 Reference = Mapping[str, ArrayLike] | ArrayLike | Callable[..., Any]
 Array = NDArray[Any]
 
+MOST_SIZES = 12  # among which an array's side is looked for
 TYPES = {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)} | {"float16", "float32", "float64"}
 
 
@@ -50,6 +54,15 @@ def elements_of(array: Array) -> Array:
     return flat.view(np.uint8) if flat.dtype.kind == "b" else flat.view(flat.real.dtype)
 
 
+def _call(what: str, function: Callable[..., Any], values: Mapping[str, Any]) -> Any:
+    try:
+        named = named_by(function, values)
+        inspect.signature(function).bind(**named)
+    except (TypeError, ValueError) as error:
+        raise BadInput(f"`{what}` is called with those of {list(values)} that it names: {error}") from error
+    return function(**named)
+
+
 class Workloads:
     """The arguments and the expected outputs at every size that is tuned or verified."""
 
@@ -74,7 +87,7 @@ class Workloads:
         if len(self.points) > 1 and not (callable(arguments) and (reference is None or callable(reference))):
             raise BadInput("with several sizes, `arguments` and `reference` must be functions, to be called for each")
 
-        given = [arguments(**named_by(arguments, point)) if callable(arguments) else arguments for point in self.points]
+        given = [_call("arguments", arguments, point) if callable(arguments) else arguments for point in self.points]
         for each in given:
             if not isinstance(each, Mapping) or list(each) != list(given[0]):
                 raise BadInput("`arguments` must give a dict of names and values, with the same names at every size")
@@ -105,7 +118,7 @@ class Workloads:
         outputs: Any = reference
         if callable(reference):
             copies = {name: array.copy() if array.ndim else array.item() for name, array in arrays.items()}
-            outputs = reference(**named_by(reference, {**point, **copies}))
+            outputs = _call("reference", reference, {**point, **copies})
         if not isinstance(outputs, Mapping):
             if outputs is None or len(self.only_written) != 1:
                 raise BadInput("`reference` must give a dict of the outputs by name, or the array of the only `Output`")
@@ -117,14 +130,17 @@ class Workloads:
             want, buffer = as_array(name, value, wide_scalars=True), arrays[name]
             if want.size != buffer.size:
                 raise BadInput(f"`reference` gives {want.size} elements of '{name}', which has {buffer.size}")
+            if min(want.ndim, buffer.ndim) > 1 and want.squeeze().shape != buffer.squeeze().shape:
+                raise BadInput(f"`reference` gives '{name}' the shape {want.shape}, not {buffer.shape}")
             expected[name] = want.astype(buffer.dtype) if buffer.dtype.kind in "fc" else want
         return expected
 
-    def _by_size(self, values: Sequence[Any], may_be_a_size: bool) -> Any:
+    def _by_size(self, values: Sequence[Any], most_factors: int) -> Any:
         """An expression that has each value at its size. A list of them fails at any other size."""
-        for name in self.points[0] if may_be_a_size else ():
-            if all(point[name] == value for point, value in zip(self.points, values)):
-                return name
+        for factors in range(1, most_factors + 1):
+            for names in itertools.combinations_with_replacement(list(self.points[0])[:MOST_SIZES], factors):
+                if [math.prod(point[name] for name in names) for point in self.points] == list(values):
+                    return " * ".join(names)
         if len(set(map(repr, values))) == 1:
             return values[0]
         return f"{list(values)}[{self._index()}]"
@@ -143,10 +159,13 @@ class Workloads:
         flat = elements_of(arrays[0])
         table: dict[str, Any] = {"type": flat.dtype.name}
         if arrays[0].ndim == 0:
-            return table | {"value": self._by_size([array.item() for array in arrays], name in self.points[0])}
+            values = [array.item() for array in arrays]
+            if [point.get(name) for point in self.points] == values:
+                return table | {"value": name}
+            return table | {"value": self._by_size(values, 3 if len(set(values)) > 1 else 0)}
         if any((array.ndim, array.dtype) != (arrays[0].ndim, arrays[0].dtype) for array in arrays):
             raise BadInput(f"'{name}' must have the same type and number of dimensions at every size")
-        sides = [self._by_size(side, True) for side in zip(*(array.shape for array in arrays))]
+        sides = [self._by_size(side, 3) for side in zip(*(array.shape for array in arrays))]
         table["count"] = " * ".join(map(str, sides + [2] * (arrays[0].dtype.kind == "c")))
         if name in self.only_written:
             return table | {"access": "write"}

@@ -29,6 +29,11 @@ class Options(TypedDict, total=False):
     objective: str
     cache: str
     portfolio: int
+    calls: PathLike
+    compilers: int
+    memory_limit: int | str
+    profile: bool
+    follow: bool
     fresh: bool
     no_verify: bool
     no_warm_start: bool

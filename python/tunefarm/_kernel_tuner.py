@@ -14,7 +14,7 @@ from ._arguments import Workloads, as_array
 from ._campaign import Options, PathLike, check_options
 from ._errors import BadInput, Unsupported
 from ._kernel_tuner_results import CacheFile, Record, environment_of, results_of, summary_of
-from ._problem import literal, space_of, tune_problem
+from ._problem import literal, read_bytes, space_of, tune_problem
 from ._tuning import source_file_for
 
 AXES = "xyz"
@@ -72,7 +72,7 @@ def _read_source(kernel_source: Any) -> tuple[str, Path]:
         raise _refuse(f"a {type(kernel_source).__name__} as `kernel_source`", "give one text or file, with #include")
     if isinstance(kernel_source, str) and re.search("[(){};\n]", kernel_source):
         return kernel_source, Path.cwd()
-    return Path(kernel_source).read_text(encoding="utf-8-sig"), Path(kernel_source).resolve().parent
+    return read_bytes(Path(kernel_source)).decode("utf-8-sig", "replace"), Path(kernel_source).resolve().parent
 
 
 def _language(lang: str | None, source: str) -> str:
@@ -166,6 +166,8 @@ def tune_kernel(
     for name, (default, advice) in UNSUPPORTED.items():
         if (value := others.pop(name, None)) is not None and value != default:
             raise _refuse(f"`{name}`", advice)
+    for name in others.keys() - Options.__optional_keys__:
+        raise _refuse(f"`{name}`", "it is no argument that we know")
     check_options(others)
     listed: Any = (
         [] if restrictions is None else restrictions if isinstance(restrictions, list | tuple) else [restrictions]
@@ -211,10 +213,11 @@ def tune_kernel(
         "verify": {"rtol": RELATIVE_TOLERANCE, "atol": atol},
     }
     options: Any = _search(strategy, strategy_options or {})
-    options |= {"fresh": not cache, "no_verify": not workloads.expected[0], "progress": False if quiet else None}
+    options |= {"no_verify": not workloads.expected[0], "progress": False if quiet else None}
     if isinstance(device, str) or device != 0 or not others.get("coordinator"):
         options["device"] = device if isinstance(device, str) else f"{language}:{device}"
     cache_file = CacheFile(cache, kernel_name, problem_size, problem["parameters"]) if cache else None
+    options["fresh"] = cache_file is None or cache_file.is_new
 
     result = tune_problem(problem, {file: source.encode()}, workloads, options | others, any_may_change=True)
     results = results_of(result, metrics or {})

@@ -72,6 +72,7 @@ class CacheFile:
     def __init__(self, path: PathLike, kernel: str, problem_size: Any, parameters: dict[str, Any]) -> None:
         self._path = Path(path if os.fspath(path).endswith(".json") else f"{os.fspath(path)}.json")
         identity = {"kernel_name": kernel, "problem_size": plain(problem_size), "tune_params_keys": list(parameters)}
+        self.is_new = not self._path.exists()
         self._document = self._read()
         for key, wanted in identity.items():
             found = self._document.setdefault(key, wanted)
@@ -80,6 +81,8 @@ class CacheFile:
         values = self._document.setdefault("tune_params", {})
         for name, listed in parameters.items():
             values[name] = list(dict.fromkeys([*values.get(name, ()), *listed]))
+        if self.is_new:
+            self._write()  # so that an interrupted call carries on
 
     def _read(self) -> dict[str, Any]:
         if not self._path.parent.is_dir():
@@ -102,10 +105,15 @@ class CacheFile:
             logger.warning("%s is of %s, so it is left as it is", self._path, document["device_name"])
             return
         document.setdefault("objective", "time")
-        # Kernel Tuner appends to the file, so the entries come last, and it ends in "}\n}".
-        entries = document["cache"] = document.pop("cache")
+        entries = document["cache"]
         for record in results:
             entries[",".join(str(record[name]) for name in document["tune_params_keys"])] = plain(record)
+        self._write()
+
+    def _write(self) -> None:
+        """Kernel Tuner appends to the file, so the entries come last."""
+        document = self._document
+        document["cache"] = document.pop("cache")
         draft = self._path.with_name(self._path.name + ".part")
         draft.write_text(json.dumps(document, indent=""), encoding="utf-8")
         draft.replace(self._path)

@@ -31,6 +31,13 @@ def plain(value: Any) -> Any:
     return value
 
 
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from error
+
+
 def literal(text: str) -> str:
     """For a key in which braces would hold an expression."""
     return text.replace("{", "{'{'}")
@@ -63,6 +70,9 @@ def tune_problem(
             (folder / name).write_bytes(contents)
         data = workloads.write(folder, any_may_change)
         data["verify"] |= problem.get("verify", {})
+        # A problem file's own tolerances are only for reals.
+        integers = (name for name in workloads.expected[0] if "int" in data["arguments"][name]["type"])
+        data["verify"]["tolerance"] = {name: {"atol": data["verify"].get("atol")} for name in integers}
         try:
             (folder / "problem.toml").write_text(tomli_w.dumps(plain(problem | data)), encoding="utf-8")
         except TypeError as error:

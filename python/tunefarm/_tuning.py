@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import json
 import os
 import re
@@ -11,13 +10,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import cloudpickle
-
 from . import adapter
 from ._arguments import Arguments, Reference, Sizes, Workloads
 from ._campaign import Options, PathLike, check_options, flags_of, run_campaign, store_flags
 from ._errors import BadInput
-from ._problem import Constraints, Parameters, literal, space_of, tune_problem
+from ._packing import check_signature, packed
+from ._problem import Constraints, Parameters, literal, read_bytes, space_of, tune_problem
 from ._program import run
 from ._results import Best, Result
 
@@ -36,8 +34,9 @@ def source_file_for(source: str, language: str | None) -> str:
 
 
 def _only_kernel_of(source: str) -> str:
-    names = set(re.findall(r"\b(?:__kernel|kernel|__global__)\s+void\s+(\w+)\s*\(", source))
-    names.discard("__launch_bounds__")
+    if "(" not in source:
+        raise BadInput(f"{source[:80]!r} is no kernel; give a file as a `pathlib.Path`")
+    names = set(re.findall(r"\b(?:__kernel|kernel|__global__)\b[^;{/]*?\b(?!__|reqd_|work_|vec_)(\w+)\s*\(", source))
     if len(names) != 1:
         raise BadInput(f"name the kernel with `kernel=`; the source seems to have {sorted(names) or 'none'}")
     return str(names.pop())
@@ -75,7 +74,7 @@ def tune(
     """
     check_options(options)
     folders = [*([source.parent] if isinstance(source, Path) else []), *include_dirs]
-    text = source.read_text(encoding="utf-8-sig") if isinstance(source, Path) else source
+    text = read_bytes(source).decode("utf-8-sig", "replace") if isinstance(source, Path) else source
     kernel = kernel or _only_kernel_of(text)
     if (groups is None) == (global_size is None):
         raise BadInput("give either `groups` (work-groups, CUDA's grid) or `global_size` (work-items)")
@@ -95,20 +94,6 @@ def tune(
         "verify": {"rtol": rtol, "atol": atol},
     }
     return tune_problem(problem, {file: text.encode()}, workloads, options)
-
-
-def _packed(function: Callable[..., Any]) -> tuple[str, dict[str, bytes]]:
-    """What the adapter is to load, and its file. Triton reads a kernel's source, so that must stay a file."""
-    module = inspect.getmodule(function)
-    name = getattr(function, "__name__", "")
-    path = Path(getattr(module, "__file__", None) or "")
-    if getattr(module, name, None) is function and path.suffix == ".py" and path.is_file():
-        if getattr(module, "__name__", "") == "__main__" or not getattr(module, "__package__", ""):
-            return f"{path.name}:{name}", {path.name: path.read_bytes()}
-    try:
-        return "function.pickle", {"function.pickle": cloudpickle.dumps(function)}
-    except Exception as error:
-        raise BadInput(f"the function cannot travel ({error}); define it at the top level of a .py file") from error
 
 
 def tune_function(
@@ -139,9 +124,10 @@ def tune_function(
     """
     check_options(options)
     workloads = Workloads(arguments or {}, reference, sizes, verify_sizes, wide_scalars=True)
-    target, travelling = _packed(function)
+    check_signature(function, list(parameters), [*workloads.names, *workloads.points[0]])
+    target, travelling = packed(function)
     for file in map(Path, files):
-        travelling[file.name if file.is_absolute() or ".." in file.parts else str(file)] = file.read_bytes()
+        travelling[file.name if file.is_absolute() or ".." in file.parts else str(file)] = read_bytes(file)
     layouts = [
         [point, {name: [array.shape, array.dtype.name] for name, array in arrays.items() if array.ndim}]
         for point, arrays in zip(workloads.points, workloads.arrays)
@@ -149,6 +135,8 @@ def tune_function(
     travelling["tunefarm_adapter.py"] = Path(adapter.__file__).read_bytes()
     travelling[adapter.LAYOUTS] = json.dumps(layouts).encode()
     interpreter = os.fspath(python or ("python3" if options.get("coordinator") else sys.executable))
+    if os.sep in interpreter and not options.get("coordinator"):
+        interpreter = os.path.abspath(interpreter)
     command = {
         "files": list(travelling),
         "serve": [literal(word) for word in (interpreter, "-B", "tunefarm_adapter.py", target)],

@@ -1,6 +1,6 @@
 """Serves a Python function over tunefarm's JSON-lines protocol.
 
-    python3 -m tunefarm.adapter FILE.py:FUNCTION
+    python3 -m tunefarm.adapter FILE.py:FUNCTION    # or MODULE:FUNCTION
 
 This file needs only NumPy, so that it can travel to workers that lack the package.
 """
@@ -21,6 +21,8 @@ import numpy as np
 
 # If it is there, it gives each array's shape and type at each size; otherwise arrays are flat.
 LAYOUTS = "tunefarm_layouts.json"
+# Likewise, the values that the module's globals had where the tuning began.
+GLOBALS = "tunefarm_globals.pickle"
 MOST_SAMPLES = 7
 ENOUGH_MS = 200
 
@@ -66,7 +68,14 @@ def _answer(function: Callable[..., Any], request: dict[str, Any]) -> dict[str, 
     for name, argument in buffers.items():
         values[name].tofile(argument["file"])
     own_times = np.ravel(metrics.pop("time_ms", times[1:])).tolist()
-    return {"time_ms": own_times, "metrics": {name: float(value) for name, value in metrics.items()}}
+    return {
+        "time_ms": own_times,
+        "metrics": {
+            name: float(value)
+            for name, value in metrics.items()
+            if np.ndim(value) == 0 and not isinstance(value, str | None)
+        },
+    }
 
 
 def _take_standard_streams() -> tuple[TextIO, TextIO]:
@@ -97,11 +106,14 @@ def _load(target: str) -> Any:
         return pickle.loads(Path(target).read_bytes())
     file, _, name = target.rpartition(":")
     spec = importlib.util.spec_from_file_location("tunefarm_subject", file)
-    if spec is None or spec.loader is None:
-        sys.exit(f"expected FILE.py:FUNCTION, not '{target}'")
-    sys.path.insert(0, str(Path(file).resolve().parent))
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    if spec is not None and spec.loader is not None:
+        sys.path.insert(0, str(Path(file).resolve().parent))
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+    else:
+        module = importlib.import_module(file)
+    if Path(GLOBALS).exists():
+        vars(module).update(pickle.loads(Path(GLOBALS).read_bytes()))
     return getattr(module, name)
 
 

@@ -146,7 +146,10 @@ done
 }
 
 TEST_F(Programs, TheWallClockTimesAProgramThatSaysNothing) {
-  write({{"nap.toml", "[parameters]\nS = [0.2, 0.0]\n[command]\nrun = ['sleep', '{S}']\nclock = 'wall'"}});
+  write({{"nap.toml",
+          "[parameters]\nS = [0.2, 0.0]\n[command]\nrun = ['sh', 'nap', '{S}']\nfiles = ['nap']\nclock = "
+          "'wall'"},
+         {"nap", R"(sleep $1; echo '{"rows": 1, "status": "fine"}')"}});
   const Json result = run({"tune", "nap.toml", "--allow-commands", "--no-verify", "--json"}).result();
   EXPECT_GE(result["trials"][0]["time_ms"], 200);
   EXPECT_EQ(result["trials"][1]["status"], "ok");
@@ -178,6 +181,20 @@ TEST_F(Programs, OnlyWorkersWithTheFlagAreSentOneAndTheExampleTunesOnTwo) {
     EXPECT_EQ(answer["match"], "exact");
     EXPECT_EQ(answer["stale"], false);
   }
+}
+
+TEST_F(Programs, WhatWasMissingIsTriedAgainAndAFailureCanBeReproduced) {
+  edit("copy", "case $1 in", "[ -e \"$SEEN\" ] || { echo \"no tool for $1\" >&2; exit 1; }\ncase $1 in");
+  edit("copy.toml", "plain", "it's; $(odd)");
+  const Json failed = run(tune_copy()).result()["trials"][0];
+  ASSERT_EQ(run({"reproduce", failed["id"], "--output", "bug"}).code, 0);
+  const File log("log", O_WRONLY | O_CREAT);
+  EXPECT_NE(Child({"make", {"make", "-C", "bug"}, log.fd(), log.fd()}).wait_for_end(), 0);
+  EXPECT_THAT(read_file("log", 9999), HasSubstr("no tool for it's; $(odd)"));
+  write({{"seen", ""}});
+  EXPECT_THAT(column(run(tune_copy()).result(), "/status"), ElementsAre("ok"));
+  EXPECT_THAT(run({"export", "copy", "--format", "csv"}).out,
+              AllOf(HasSubstr("metric.gain"), HasSubstr("1002")));
 }
 
 TEST_F(Programs, MistakesNameTheirPlace) {

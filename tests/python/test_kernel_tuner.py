@@ -42,6 +42,11 @@ def test_results_have_kernel_tuners_shape_and_a_cache_keeps_its_entries(capsys):
     assert Path("old.json").read_text().endswith("}\n}")
 
 
+def test_atol_holds_for_integers():
+    results, _ = tune_mark([3], atol=1, restrictions="width == 2", quiet=True)
+    assert "time" in results[0]
+
+
 @pytest.mark.parametrize(
     ("changes", "name"),
     [

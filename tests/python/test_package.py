@@ -1,3 +1,4 @@
+import importlib
 import json
 import signal
 import subprocess
@@ -83,6 +84,7 @@ def test_sizes_that_no_shape_spells_out():
         global_size="side**2",
     )
     assert [each["status"] for each in result.trials] == ["ok", "wrong_result"]
+    assert tunefarm.best("scale", sizes={"side": 99}).config == {"MODE": 0}
 
 
 @pytest.mark.parametrize(
@@ -94,6 +96,7 @@ def test_sizes_that_no_shape_spells_out():
         ({"reference": lambda x: x[1:]}, tunefarm.BadInput, "63 elements of 'out', which has 64"),
         ({"reference": np.ones(64), "verify_sizes": [{"n": 1}]}, tunefarm.BadInput, "must be functions"),
         ({"strategy": "--fresh"}, tunefarm.BadInput, "unknown strategy '--fresh'"),
+        ({"reference": lambda y: y}, tunefarm.BadInput, r"those of \['n', 'x', 'out'\]"),
         ({"budgt": 3}, TypeError, "budgt"),
         ({"source": SCALE + "oops", "budget": 1}, tunefarm.TuningFailed, "every variant failed(.|\n)*oops"),
     ],
@@ -139,6 +142,28 @@ def test_a_closure_is_tuned_on_a_lab_and_may_print_or_raise(lab):
     assert [each["status"] for each in result.trials] == ["ok", "wrong_result", "launch_error"]
     assert result.trials[2]["evidence"].startswith("KeyError: '; rm x'")
     assert result.best.metrics == {"rows": 2}
+
+
+def test_an_edit_or_another_global_is_measured_anew(monkeypatch, sandbox):
+    monkeypatch.syspath_prepend(sandbox)
+    Path("mine").mkdir()
+    Path("mine/costs.py").write_text("SIGN = 1")
+    Path("mine/work.py").write_text(
+        "from .costs import SIGN\nTURN = 1\ndef cost(R): return 5 + SIGN * TURN * R\n"
+        "def work(R): return {'time_ms': [cost(R)] * 3, 'note': 'text'}"
+    )
+    module = importlib.import_module("mine.work")
+
+    def winner():
+        return tunefarm.tune_function(module.work, parameters={"R": [1, 2]}, no_verify=True).best.config["R"]
+
+    assert winner() == 1
+    module.TURN = -1
+    assert winner() == 2
+    Path("mine/work.py").write_text(Path("mine/work.py").read_text().replace("5 +", "5 -"))
+    assert winner() == 1
+    with pytest.raises(tunefarm.BadInput, match="takes no 'S'"):
+        tunefarm.tune_function(module.work, parameters={"R": [1], "S": [1, 2]}, no_verify=True)
 
 
 def test_a_script_without_a_guard_is_told_so():

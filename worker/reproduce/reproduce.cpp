@@ -5,8 +5,8 @@
 #include <fstream>
 #include <map>
 
-#include "common/json_value.h"
 #include "common/system.h"
+#include "worker/reproduce/commands.h"
 #include "worker/reproduce/readme.h"
 #include "worker/reproduce/tables.h"
 
@@ -17,10 +17,8 @@ void require_source(const Reproduction& trial) {
   std::string cause = trial.problem.why_no_source;
   if (trial.device.is_replay() || trial.device.backend == kImportBackend) {
     cause = "its result comes from a recording";
-  } else if (trial.problem.commands) {
-    const Plan plan = plan_variant(trial.problem, trial.sizes, trial.config, trial.device);
-    cause = fmt::format("it built with {}, and ran {}", dump(plan.build), dump(plan.run));
-  } else if (cause.empty() && trial.problem.backend != "opencl" && !trial.is_cuda()) {
+  } else if (cause.empty() && !trial.problem.commands && trial.problem.backend != "opencl" &&
+             !trial.is_cuda()) {
     cause = "its kernel is neither OpenCL nor CUDA";
   }
   if (!cause.empty())
@@ -29,7 +27,9 @@ void require_source(const Reproduction& trial) {
 
 Sizes sizes_of_failure(const Reproduction& trial) {
   for (const Sizes& sizes : allowed_check_sizes(trial.problem, trial.sizes, trial.config, trial.device)) {
-    if (trial.outcome.evidence.starts_with(fmt::format("at {}: ", to_string(sizes)))) return sizes;
+    for (const char next : {':', ','}) {
+      if (trial.outcome.evidence.starts_with(fmt::format("at {}{} ", to_string(sizes), next))) return sizes;
+    }
   }
   return trial.sizes;
 }
@@ -56,11 +56,13 @@ void write_reproduction(const Reproduction& trial, const std::filesystem::path& 
 
   make_empty_folder(folder);
   const FileWriter write = [&](const std::string& name, const std::string& contents) {
+    std::filesystem::create_directories((folder / name).parent_path());
     std::ofstream file(folder / name, std::ios::binary);
     file << contents;
     file.close();
     if (!file) throw_errno(fmt::format("cannot write {}", (folder / name).string()));
   };
+  if (problem.commands) return write_commands(trial, sizes, variant, write);
   const std::map<std::string, std::string> fixed_files{
 #include "worker/reproduce/embedded.inc"
   };

@@ -20,6 +20,10 @@ struct Reproduction {
   TimeLimits limits;  // a limit that the outcome records overrules these
   std::string trial_id;
 
+  // Of the random inputs with which it failed.
+  [[nodiscard]] uint64_t draw() const {
+    return outcome.evidence.find("with other random inputs: ") != std::string::npos ? 1 : 0;
+  }
   [[nodiscard]] bool is_cuda() const { return problem.backend == cuda::kBackend; }
 };
 

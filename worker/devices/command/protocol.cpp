@@ -15,6 +15,16 @@ namespace {
   throw VariantFailure(Status::kLaunchError, "its reply " + cause);
 }
 
+const std::vector<std::string>& keys_of_a_reply() {
+  static const std::vector<std::string> keys{"time_ms", "metrics", "outputs", "status", "error"};
+  return keys;
+}
+
+// Null where it is none.
+Json json_in(std::string_view line) try { return parse_json(line, {}); } catch (const InputError&) {
+  return {};
+}
+
 Json scalar_json(const BoundArgument& scalar) {
   if (scalar.traits().is_real) return static_cast<double>(scalar.low);
   return scalar.low < 0 ? Json(static_cast<int64_t>(scalar.low)) : Json(static_cast<uint64_t>(scalar.low));
@@ -87,17 +97,18 @@ std::string request_for(const Plan& plan, const Sizes& sizes, const Config& conf
          "\n";
 }
 
+bool looks_like_reply(std::string_view line) {
+  const Json reply = json_in(line);
+  const auto is_there = [&](const std::string& key) { return reply.contains(key); };
+  return reply.is_object() && std::ranges::count_if(keys_of_a_reply(), is_there) == std::ssize(reply);
+}
+
 Reply parse_reply(std::string_view line) {
-  Json reply;
-  try {
-    reply = parse_json(line, Place{"the reply"});
-  } catch (const InputError&) {
-    reply = nullptr;
-  }
+  const Json reply = json_in(line);
   if (!reply.is_object())
     refuse_reply(fmt::format(R"(is no JSON object such as {{"time_ms": 1.5}}: '{:.200}')",
                              printable(std::string(line))));
-  const std::vector<std::string> keys{"time_ms", "metrics", "outputs", "status", "error"};
+  const std::vector<std::string>& keys = keys_of_a_reply();
   for (const auto& item : reply.items()) {
     if (std::ranges::count(keys, item.key()) == 0)
       refuse_reply("has an " + unknown_name("key", item.key().substr(0, 80), keys));

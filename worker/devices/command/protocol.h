@@ -18,6 +18,8 @@ struct Reply {
   std::map<std::string, std::string> output_files;  // by buffer, where they are not the usual ones
 };
 
+// Whether it is a JSON object with no other keys than a reply's.
+bool looks_like_reply(std::string_view line);
 // Throws VariantFailure for a line that reports a failure, or is no reply.
 Reply parse_reply(std::string_view line);
 

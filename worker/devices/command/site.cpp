@@ -123,11 +123,9 @@ Reply Site::run_once(const Request& request, PhaseReporter& phases) const {
   phases.enter(Phase::PREPARING);
   const std::string_view printed = trimmed(process.output());
   const std::string_view line = trimmed(printed.substr(printed.rfind('\n') + 1));
-  const bool tells_why = line.starts_with('{') && (line.find("\"status\"") != std::string_view::npos ||
-                                                   line.find("\"error\"") != std::string_view::npos);
-  if (event == Event::kEnd && tells_why) parse_reply(line);  // whatever its exit code
+  if (event == Event::kEnd && looks_like_reply(line)) parse_reply(line);  // a failure, whatever its exit code
   throw_if_failed(process, event, request.command[0], Phase::LAUNCHING, phases.limits());
-  const bool has_reply = request.needs_time || line.starts_with('{');
+  const bool has_reply = request.needs_time || looks_like_reply(line);
   if (has_reply && line.empty()) {
     throw VariantFailure(
         Status::kLaunchError,

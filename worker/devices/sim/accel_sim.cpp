@@ -26,7 +26,7 @@ class Settings {
       throw InputError(Place{path}, "it is a folder; name the files in it");
     ProblemFiles files = ProblemFiles::on_disk(path);
     std::string_view text = *files.get(files.main(), {path}, kMostTextFileBytes).contents;
-    if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+    text = without_byte_order_mark(text);
     size_t options = 0;
     bool is_tuner_output = false;
     std::string suffix;
