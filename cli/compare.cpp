@@ -1,9 +1,11 @@
 #include <fmt/core.h>
+#include <spdlog/spdlog.h>
 
 #include "choice/bundle.h"
 #include "cli/asking.h"
 #include "cli/sharing.h"
 #include "common/system.h"
+#include "common/text.h"
 #include "views/comparison.h"
 #include "views/json.h"
 
@@ -19,7 +21,9 @@ int run_compare(const CompareFlags& flags) {
       return winners_of(read_bundle(read_file(name, kMostBundleBytes + 1), name));
     }
     StoreReader& store = (access ? *access : access.emplace(flags.store)).store();
-    return winners_of(store, campaign_called(store, name));
+    const StoredCampaign campaign = campaign_called(store, name);
+    if (campaign.id != name) spdlog::info("{} is campaign {}", printable(name), campaign.id);
+    return winners_of(store, campaign);
   };
   const std::vector<Winner> before = winners_called(flags.before);
   const std::vector<Change> changes =

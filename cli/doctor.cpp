@@ -4,7 +4,6 @@
 #include "common/scratch.h"
 #include "common/text.h"
 #include "common/wire/convert.h"
-#include "common/wire/protocol.h"
 #include "coordinator/client.h"
 #include "coordinator/keyring.h"
 #include "kernels/builtin.h"
@@ -117,18 +116,22 @@ Diagnosis examine_coordinator(const StoreFlags& flags) {
   Diagnosis diagnosis =
       diagnose("coordinator",
                "start `tunefarm coordinator`; for other machines it needs --listen tcp://0.0.0.0:7411, and "
-               "that port open. "
-               "Where the key is refused or the address is wrong, ask for a new invitation",
+               "that port open",
                [&]() -> std::string {
                  Client client(find_coordinator(flags, wire::Member::SUBMITTER));
                  wire::ToCoordinator request;
                  request.mutable_status();
                  const wire::FromCoordinator reply = client.exchange(request, kPatienceSeconds);
-                 if (reply.refusal() == kRevokedKey) throw std::runtime_error(reply.refusal());
+                 if (!reply.refusal().ends_with("does not allow this")) throw_if_refusal(reply);
                  return client.address() +
                         (reply.has_status() ? fmt::format(" has {} worker(s)", reply.status().workers_size())
-                                            : " answers: " + reply.refusal());
+                                            : " accepts this worker's key");
                });
+  const bool is_of_invitation =
+      !flags.invitation.empty() &&
+      (diagnosis.finding.find(flags.invitation) != std::string::npos || has_words(diagnosis.finding, "key"));
+  if (diagnosis.state == "failed" && is_of_invitation)
+    diagnosis.advice = "ask the lab's owner for a new file from `tunefarm invite`";
   if (diagnosis.state == "failed" && flags.invitation.empty()) diagnosis.state = "absent";
   return diagnosis;
 }

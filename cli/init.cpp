@@ -38,9 +38,11 @@ int run_init(const InitFlags& flags) {
   if (flags.json) {
     print_json({{"file", output}, {"kernel", draft.kernel}, {"parameters", draft.parameters}});
   } else {
-    fmt::print("{}", printable(fmt::format(
-                         "{0} tunes {1} over {2}.\nCheck each GUESS in it, then run: tunefarm tune {0}\n",
-                         output.string(), draft.kernel, fmt::join(draft.parameters, ", "))));
+    fmt::print(
+        "{}", printable(fmt::format(
+                  "{0} tunes {1} over {2}.\nCheck each GUESS in it, then run: tunefarm tune {3}\n",
+                  output.string(), draft.kernel, fmt::join(draft.parameters, ", "),
+                  output.string().find(' ') == std::string::npos ? output.string() : dump(output.string()))));
   }
   return 0;
 }

@@ -51,6 +51,7 @@ void Campaign::place_order(const wire::Order& order, const wire::Budget& budget)
   if (order.has_priority()) ours.set_priority(order.priority());
   if (ours.budgets_size() == kMostBudgets) ours.mutable_budgets()->DeleteSubrange(0, 1);
   *ours.add_budgets() = budget;
+  record_.set_asked_us(static_cast<int64_t>(context_.now * 1e6));
   take_from_fleet();
   save();
   reopen();
@@ -62,6 +63,7 @@ void Campaign::set_paused(bool paused) {
 }
 
 void Campaign::add_watcher(const std::string& peer, Watcher watcher) {
+  record_.set_asked_us(static_cast<int64_t>(context_.now * 1e6));
   save();
   watchers_[peer] = std::move(watcher);
   reopen();

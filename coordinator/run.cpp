@@ -50,6 +50,7 @@ wire::LogEntry::WarmStart Run::resume_or_begin() {
   record.set_campaign(setup_.campaign);
   record.set_source_hash(source_hash_of(setup_.problem, setup_.device));
   if (!setup_.device.is_replay()) record.set_recipe_hash(setup_.problem.recipe_hash);
+  record.set_cost_name(setup_.problem.cost_name());
   record.set_is_listed(setup_.entrants.has_value());
   record.set_verified(setup_.problem.verified && !setup_.device.is_replay());
   record.set_started_us(static_cast<int64_t>(context_.now * 1e6));

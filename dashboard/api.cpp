@@ -69,7 +69,8 @@ void sort_trials(const Digest& digest, const std::string& key, bool descends, st
     if (descends) std::ranges::reverse(trials);
   } else if (key == "score") {
     sort_by([&](uint32_t trial) { return digest.trials()[trial].score; });
-    std::ranges::stable_partition(trials, [&](uint32_t trial) { return digest.ledger().passed(trial); });
+    std::stable_partition(trials.begin(), trials.end(),
+                          [&](uint32_t trial) { return digest.ledger().passed(trial); });
   } else if (key == "status") {
     sort_by([&](uint32_t trial) { return std::string_view(to_string(digest.ledger().status(trial))); });
   } else if (key.starts_with(kOfParameter)) {
@@ -194,7 +195,6 @@ Json Api::live_state_of(const std::string& campaign) {
   return found != now->campaigns().end() ? campaign_json(*found) : Json();
 }
 
-// One that waits for its first worker has no run yet.
 Json Api::campaigns(const Query& query) {
   allow_only(query, {"offset", "limit"});
   RedisStore store(address_);
@@ -203,12 +203,9 @@ Json Api::campaigns(const Query& query) {
   const auto now = status();
   for (const wire::Progress& live : now->campaigns()) {
     if (!has_ended(live)) open.insert(live.campaign());
-    if (std::ranges::count(all, live.campaign(), &StoredCampaign::id) == 0)
-      all.push_back({live.campaign(), live.name(), {}, live.order().submitted_at()});
   }
-  std::ranges::stable_sort(all, std::greater(), [&](const StoredCampaign& each) {
-    return std::pair(open.contains(each.id), each.started_at);
-  });
+  std::stable_partition(all.begin(), all.end(),
+                        [&](const StoredCampaign& each) { return open.contains(each.id); });
   return page_of(all.size(), query, [&](size_t at) {
     Json heading = heading_of(all[at]);
     heading["status"] = live_state_of(all[at].id);

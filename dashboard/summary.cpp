@@ -59,11 +59,11 @@ double importance_of(const Digest& digest, const Digest::Parameter& parameter,
     total += (logs[rank] - mean) * (logs[rank] - mean);
   }
   std::erase_if(groups, [](const auto& group) { return group.first == 0; });
-  if (groups.size() < 2 || logs.back() == logs[0]) return 0;
+  if (groups.size() < 2 || groups.size() == logs.size() || logs.back() == logs[0]) return 0;
   double between = 0;
   for (const auto& [members, sum] : groups) between += sum * sum / members;
   const auto levels = static_cast<double>(groups.size());
-  const double within = count > levels ? (total - between) / (count - levels) : 0;
+  const double within = (total - between) / (count - levels);
   return std::clamp((between - (levels - 1) * within) / (total + within), 0.0, 1.0);
 }
 
@@ -102,7 +102,7 @@ Json finalists_of(const Digest& digest) {
   Json finalists = Json::array();
   for (const auto& [trial, timing, is_tie] : digest.ledger().standings()) {
     finalists.emplace_back(json_of(digest.config_of(trial), timing, {}, {}))
-        .update({{"number", trial}, {"tie", is_tie}});
+        .update({{"number", trial}, {"score", timing.score()}, {"tie", is_tie}});
   }
   return finalists;
 }
@@ -136,6 +136,7 @@ Json summary_of(const Digest& digest) {
   for (const Digest::Parameter& parameter : digest.parameters()) {
     Json values = Json::array();
     for (const Value& value : parameter.values) values.push_back(json_of(value));
+    if (std::ranges::all_of(parameter.values, &Value::is_number)) std::sort(values.begin(), values.end());
     parameters.push_back({{"name", parameter.name},
                           {"values", std::move(values)},
                           {"importance", importance_of(digest, parameter, logs)}});
@@ -143,13 +144,16 @@ Json summary_of(const Digest& digest) {
   const auto ordinal = [](size_t trial) { return static_cast<double>(trial + 1); };
   const auto seconds = [&](size_t trial) { return digest.trials()[trial].spent_s; };
   const bool has_baseline = !digest.run().is_listed() && ledger.passed(0);
+  const std::string& cost_name = digest.run().cost_name();
   Json summary = run_heading_of(digest.run());
   summary.update({{"trials", ledger.done() - ledger.voided().size()},
                   {"failed", ledger.failed()},
                   {"spent_s", ledger.spent_s()},
-                  {"objective", digest.ranks_by_time() ? "time_ms" : "cost"},
+                  {"objective", digest.ranks_by_time() ? "time_ms"
+                                : cost_name.empty()    ? "cost"
+                                                       : cost_name},
                   {"leader", logs.empty() ? Json() : digest.brief_of(digest.ranking()[0])},
-                  {"default_ms", has_baseline ? Json(ledger.time_ms(0)) : Json()},
+                  {"default_score", has_baseline ? Json(digest.trials()[0].score) : Json()},
                   {"finalists", finalists_of(digest)},
                   {"settled", !ledger.never_settled()},
                   {"by_trials", progress_of(digest, ordinal, static_cast<double>(ledger.extent()))},

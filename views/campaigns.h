@@ -12,14 +12,15 @@ struct StoredCampaign {
   std::string id;
   std::string problem;
   std::vector<wire::Run> runs;  // its searches, by model and size; or, where it only rechecked, its races
+  int64_t asked_us = 0;         // when it was last submitted or carried on; for an old one, when it began
   int64_t started_at = 0;       // Unix time
 };
 
-// Those that have begun a run, newest first.
+// The one that was asked for last comes first.
 std::vector<StoredCampaign> stored_campaigns(StoreReader& store);
 // Nothing for an unknown id.
 std::optional<StoredCampaign> stored_campaign(StoreReader& store, const std::string& id);
-// By its id or the beginning of that, or by its problem's name for the newest. Throws InputError.
+// By its id or the beginning of that, or by its problem's name for its latest. Throws InputError.
 StoredCampaign campaign_called(StoreReader& store, const std::string& name);
 
 }  // namespace tunefarm

@@ -48,6 +48,7 @@ bool is_of_one_problem(const std::vector<Winner>& winners) {
 }  // namespace
 
 std::vector<Winner> winners_of(StoreReader& store, const StoredCampaign& campaign) {
+  if (campaign.runs.empty()) throw InputError(fmt::format("campaign {} has not begun a search", campaign.id));
   std::vector<Winner> winners;
   for (const wire::Run& run : campaign.runs) {
     const RunReport report = read_stored_report(store, run);

@@ -41,6 +41,7 @@ std::string bash_completion(const CLI::App& app) {
   std::string cases;
   for (const auto& [flag, values] : values_to_complete())
     cases += fmt::format("    *\\ {}\\ *) words='{}' ;;\n", flag, fmt::join(values, " "));
+  cases += "    completion\\ *) words='bash zsh fish' ;;\n";
   for (const auto& [command, flags] : flags_to_complete(app)) {
     commands.push_back(command);
     cases += fmt::format("    {}\\ *\\ -*) words='{}' ;;\n", command, fmt::join(flags, " "));

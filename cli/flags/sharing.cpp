@@ -14,7 +14,7 @@ void add_report(CommandLine& line) {
                    "tunefarm report gemm --output gemm.html", [&flags] { return run_report(flags); });
   report
       .add_option("CAMPAIGN", flags.campaign,
-                  "Its id or the beginning of that, or a problem's name for its newest")
+                  "Its id or the beginning of that, or a problem's name for its latest")
       ->required();
   report.add_option("-o,--output", flags.output, "Default: campaign-ID.html")->type_name("FILE");
   add_json(report, flags.json);
@@ -28,7 +28,7 @@ void add_compare(CommandLine& line) {
       "tunefarm compare released.json gemm --threshold 3", [&flags] { return run_compare(flags); });
   command
       .add_option("A", flags.before,
-                  "Before: a campaign, a problem's name for its newest, or a bundle's file")
+                  "Before: a campaign, a problem's name for its latest, or a bundle's file")
       ->required();
   command.add_option("B", flags.after, "After: likewise")->required();
   command.add_option("--threshold", flags.threshold_percent, "The least change that counts")

@@ -18,6 +18,14 @@ std::vector<Sizes> Problem::sizes_to_check(const Sizes& tuned) const {
   return all;
 }
 
+std::string Problem::cost_name() const {
+  if (commands && commands->objective)
+    return commands->maximizes ? fmt::format("1 / ({})", commands->objective->text())
+                               : commands->objective->text();
+  if (!overrides.method.needs_energy()) return "";
+  return overrides.method.objective == Objective::kEnergy ? "mJ" : "mJ x ms";
+}
+
 bool Problem::has_other_draws() const {
   const auto is_drawn = [](const Argument& spec) {
     return spec.is_shared() && (spec.fill == Fill::kRandom || spec.fill == Fill::kPermutation);

@@ -145,6 +145,8 @@ struct Problem {
   [[nodiscard]] bool ranks_by_time() const {
     return !overrides.method.needs_energy() && !(commands && commands->objective);
   }
+  // What a Timing's cost is, such as "mJ"; empty where it has none.
+  [[nodiscard]] std::string cost_name() const;
   // Whether other random inputs would differ, and could be verified.
   [[nodiscard]] bool has_other_draws() const;
   // Throws InputError unless a parameter can have it: as a macro, or as a command's argument.

@@ -2,16 +2,16 @@
 
 function resultRow(summary, live) {
   const best = summary.finalists[0] ?? summary.leader;
-  const baseline = summary.finalists.find((finalist) => finalist.number === 0)?.time_ms ?? summary.default_ms;
+  const baseline = summary.finalists.find((finalist) => finalist.number === 0)?.score ?? summary.default_score;
   const hasEnded = summary.finalists.length > 0 || (summary.trials > 0 && !best);
   return [
     deviceLabel(summary.device),
     badge(live?.state ?? (hasEnded ? (best ? "finished" : "every variant failed") : "unfinished")),
     progressOf({ done: summary.trials, planned: live?.planned, finished: live?.finished }),
     count(summary.failed),
-    milliseconds(best?.time_ms),
-    best && baseline ? `${(baseline / best.time_ms).toFixed(2)}x` : "",
-    best && make("code", {}, settings(best.config)),
+    best && summary.objective !== "time_ms" ? `${summary.objective} = ${digits(best.score)}` : milliseconds(best?.time_ms),
+    best && baseline ? `${(baseline / best.score).toFixed(2)}x` : "",
+    best && make("code", { class: "wide" }, settings(best.config)),
   ];
 }
 
@@ -41,19 +41,16 @@ function campaignPage(main, source, refreshNow, id) {
   const heatMap = new HeatMap(refreshNow);
   const tables = new TrialTables(refreshNow);
   const chosen = { size: 0, run: null };
-  main.append(
-    heading,
-    make("section", {}, results),
-    card("Best so far", "by trials", "half", byTrials.element),
-    card("Best so far", "by the search's time", "half", bySeconds.element),
-    picker,
-    card("Spread of times", "", "half", spread.element),
-    card("Which parameters matter", "among the trials that passed", "half", importance.element),
+  const ofAll = [card("Best so far", "by trials", "half", byTrials.element), card("Best so far", "by the search's time", "half", bySeconds.element)];
+  const ofOne = [
+    card("Spread", "of the trials that passed", "half", spread.element),
+    card("Which parameters matter", "as far as the trials that passed tell", "half", importance.element),
     heatMap.element,
     card("Finalists", "", "half", finalists),
     card("Parallel coordinates", "the best trial in orange, the next nine in blue, and a sample of the rest", "", parallel.element),
-    ...tables.elements,
-  );
+  ];
+  main.append(heading, make("section", {}, results), ...ofAll, picker, ...ofOne, ...tables.elements);
+  const showIf = (isShown, elements) => elements.forEach((element) => (element.hidden = !isShown));
   const choose = (changes) => {
     Object.assign(chosen, changes);
     tables.change({ cause: undefined });
@@ -81,14 +78,17 @@ function campaignPage(main, source, refreshNow, id) {
     const rows = summaries.map((summary) => resultRow(summary, liveOf(summary)));
     fill(results, [status, summaries.map((each) => [each.run, each.trials, each.leader, each.finalists])], () =>
       table(["device", "state", "#trials", "#failed", "#best", "#over the default", "configuration"], rows, "No search has begun."));
-    const unit = scoreTitle(summaries[0]);
+    const summary = summaries[charted.indexOf(run)];
+    showIf(summaries.some((each) => each.leader), ofAll);
+    showIf(summary?.leader, ofOne);
+    showIf(run, tables.elements);
+    const unit = scoreTitle(summaries.find((each) => each.leader));
     const linesOf = (field) => summaries.map((summary) => ({ label: deviceName(summary.device), points: summary[field] }));
     byTrials.draw({ lines: linesOf("by_trials"), unit, along: "trials" }, progressChart);
     bySeconds.draw({ lines: linesOf("by_seconds"), unit, along: "seconds" }, progressChart);
     if (!run) return;
 
-    const summary = summaries[charted.indexOf(run)];
-    const open = async (number) => showTrial(await source.trial(id, run.run, number));
+    const open = (number) => source.trial(id, run.run, number).then(showTrial, (error) => showDialog(make("p", { class: "bad" }, error.message)));
     const varying = summary.parameters.filter(({ values }) => values.length > 1);
     const ranked = [...varying].sort((a, b) => b.importance - a.importance);
     const leading = ranked.slice(0, MOST_AXES);
@@ -100,7 +100,7 @@ function campaignPage(main, source, refreshNow, id) {
     parallel.draw({ parameters: varying.filter((each) => leading.includes(each)), sample: summary.sample, unit }, parallelChart);
     fill(finalists, [run, summary.finalists], () => finalistsOf(summary, open));
     await Promise.all([
-      heatMap.refresh(ranked, (x, y) => source.heatMap(id, run.run, x, y)),
+      heatMap.refresh(summary.leader ? ranked : [], (x, y) => source.heatMap(id, run.run, x, y)),
       tables.refresh(summary, (query) => source.trials(id, run.run, query), open),
     ]);
   };

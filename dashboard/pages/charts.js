@@ -28,7 +28,7 @@ class Plot {
 }
 
 const titled = (text, more = {}) => ({ title: { display: true, text }, ...more });
-const scoreTitle = (summary) => (summary?.objective === "cost" ? "cost (less is better)" : "ms");
+const scoreTitle = (summary) => ((summary?.objective ?? "time_ms") === "time_ms" ? "ms" : summary.objective);
 
 function progressChart({ lines, unit, along }) {
   const datasets = lines.map(({ label, points }, at) => {

@@ -37,11 +37,20 @@ function pageFor(source) {
   return [fleetPage];
 }
 
+// A preview of a report may have none.
+function withStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return null;
+  }
+}
+
 function start() {
   const report = document.getElementById("report");
   const source = report ? new ReportSource(JSON.parse(report.textContent)) : new LiveSource();
   const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-  let theme = localStorage.getItem("theme");
+  let theme = withStorage((storage) => storage.getItem("theme"));
   let leave = () => {};
 
   const show = () => {
@@ -52,7 +61,8 @@ function start() {
     Object.assign(Chart.defaults, { color: themed("faint"), borderColor: themed("rule") });
     Chart.defaults.font.family = "system-ui, sans-serif";
     const toggle = () => {
-      localStorage.setItem("theme", (theme = isDark ? "light" : "dark"));
+      theme = isDark ? "light" : "dark";
+      withStorage((storage) => storage.setItem("theme", theme));
       show();
     };
     const [page, name] = pageFor(source);

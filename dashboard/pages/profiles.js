@@ -25,7 +25,7 @@ function profileCell(profiles) {
   const others = profiles.filter((each) => each !== first);
   const stale = others.filter((each) => each.stale).length;
   const more = others.length > 0 ? `, and ${others.length} more${stale > 0 ? ` (${stale} stale)` : ""}` : "";
-  return [milliseconds(first.time_ms), profileMarks(first), make("br"), make("small", {}, settings(first.size) + more)];
+  return [milliseconds(first.time_ms), first.metrics && ` ${settings(first.metrics)}`, profileMarks(first), make("br"), make("small", {}, settings(first.size) + more)];
 }
 
 function profilesPage(main, source) {

@@ -5,7 +5,7 @@ class LiveSource {
 
   async get(path, query = {}) {
     const url = new URL(`api/v1/${path}?${new URLSearchParams(query)}`, location.origin + location.pathname);
-    const response = await fetch(url);
+    const response = await fetch(url).catch(() => Promise.reject(new Error("the coordinator does not answer")));
     const document = await response.json();
     if (!response.ok) throw new Error(document.error);
     return document;

@@ -1,5 +1,11 @@
 // The parts of a campaign's page that ask for their own data: the heat map, the failures and the trials.
 
+function showDialog(...children) {
+  const dialog = make("dialog", { onclose: () => dialog.remove() }, make("form", { method: "dialog" }, make("button", {}, "Close")), children);
+  document.body.append(dialog);
+  dialog.showModal();
+}
+
 function showTrial(trial) {
   const facts = [
     ["configuration", make("code", {}, settings(trial.config))],
@@ -11,13 +17,10 @@ function showTrial(trial) {
     ["worker", trial.worker],
     ["id", trial.id && make("code", {}, trial.id)],
   ];
-  const dialog = make("dialog", { onclose: () => dialog.remove() },
-    make("form", { method: "dialog" }, make("button", {}, "Close")),
+  showDialog(
     make("h2", {}, `Trial ${trial.number} `, badge(trial.status)),
     make("table", {}, make("tbody", {}, facts.filter((fact) => fact[1]).map(([name, value]) => make("tr", {}, make("th", {}, name), make("td", {}, value))))),
     trial.status !== "ok" && make("pre", { id: "log" }, trial.evidence));
-  document.body.append(dialog);
-  dialog.showModal();
 }
 
 class HeatMap {
@@ -96,7 +99,7 @@ class TrialTables {
     const page = await load({ ...this.pager.query, sort: this.sort, ...(this.cause === undefined ? {} : { cause: this.cause }) });
     const names = summary.parameters.filter(({ values }) => values.length > 1).slice(0, 32).map(({ name }) => name);
     const isOfTime = summary.objective === "time_ms";
-    const headings = [this.heading("trial", "number"), this.heading("status", "status"), this.heading(isOfTime ? "time" : "cost", "score")];
+    const headings = [this.heading("trial", "number"), this.heading("status", "status"), this.heading(isOfTime ? "time" : summary.objective, "score")];
     fill(this.trials, [summary.run, page, this.sort, this.cause], () => [
       this.cause !== undefined && make("p", {}, "Only the failures of one cause. ", action("Show all", () => this.change({ cause: undefined }))),
       this.cause === undefined && page.total < summary.trials &&
@@ -104,7 +107,7 @@ class TrialTables {
       table([...headings, ...names.map((name) => this.heading(name, `config.${name}`))], page.items.map((trial) => [
         action(trial.number, () => open(trial.number)),
         badge(trial.status),
-        trial.score === null ? "" : isOfTime ? milliseconds(trial.score) : digits(trial.score),
+        trial.score === null ? "" : isOfTime ? whole(milliseconds(trial.score)) : digits(trial.score),
         ...names.map((name) => shown(trial.config[name])),
       ]), "No trials yet."),
       this.pager.controls(page.total),

@@ -24,8 +24,8 @@ constexpr std::string_view kQualifiers =
 
 // The languages' own words that are not called, and not followed by the name that they declare.
 bool is_built_in(const std::string& word) {
-  constexpr std::array kPrefixes{"__",   "cl_",   "CL_",  "CLK_", "M_",     "FLT_",
-                                 "DBL_", "HALF_", "CUDA", "FP_",  "memory_"};
+  constexpr std::array kPrefixes{"__",     "cl_",  "CL_",  "CLK_", "M_PI",  "M_LOG", "M_LN", "M_SQRT",
+                                 "M_1_PI", "M_2_", "FLT_", "DBL_", "HALF_", "CUDA",  "FP_",  "memory_"};
   return is_one_of(word, kQualifiers) ||
          is_one_of(
              word,
@@ -36,7 +36,7 @@ bool is_built_in(const std::string& word) {
              "kernel void auto unsigned signed public operator asm register threadIdx blockIdx blockDim "
              "gridDim "
              "warpSize NULL NAN INFINITY MAXFLOAT HUGE_VAL HUGE_VALF CHAR_BIT static_cast reinterpret_cast "
-             "const_cast dim3 nvcuda cooperative_groups") ||
+             "const_cast M_E M_E_F dim3 nvcuda cooperative_groups") ||
          std::ranges::any_of(kPrefixes, [&](const char* prefix) { return word.starts_with(prefix); }) ||
          ((word.ends_with("_MAX") || word.ends_with("_MIN")) &&
           is_one_of(word.substr(0, word.size() - 4),
@@ -90,6 +90,17 @@ std::vector<Tokens> at_commas(Span tokens) {
   return parts;
 }
 
+size_t dimensions_in(Span tokens) {
+  size_t most = 1;
+  for (size_t at = 0; at + 2 < tokens.size(); ++at) {
+    if (is_one_of(tokens[at], "get_global_id get_local_id get_group_id threadIdx blockIdx"))
+      most = std::max<size_t>(most, is_one_of(tokens[at + 2], "2 z")   ? 3
+                                    : is_one_of(tokens[at + 2], "1 y") ? 2
+                                                                       : 1);
+  }
+  return most;
+}
+
 Tokens tokens_outside_quotes(const std::string& line) {
   std::string code;
   char quote = 0;
@@ -119,11 +130,13 @@ class KernelReader {
 
   Reading read() {
     note_declarations();
-    note_uses(code_);
+    note_uses_on_the_device();
     for (size_t at = 0; at < code_.size(); ++at) {
       if (is_one_of(code_[at], "__kernel kernel __global__")) read_signature(at);
       if (code_[at] == "extern" && token(at + 1) == "__shared__") reading_.has_dynamic_shared_memory = true;
     }
+    for (Signature& kernel : reading_.kernels)
+      kernel.dimensions = std::max(kernel.dimensions, dimensions_of_helpers_);
     for (const std::string& name : order_) {
       if (fallbacks_.contains(name) || !declared_.contains(name))
         reading_.knobs.push_back(
@@ -184,6 +197,8 @@ class KernelReader {
       types_[name] = body[0];
     } else if (name == guard && body.size() == 1 && parse_number<int64_t>(body[0])) {
       fallbacks_[name] = body[0];
+    } else if (body.size() == 1) {
+      constants_[name] = body[0];
     }
     code_.insert(code_.end(), body.begin(), body.end());
     code_.emplace_back(";");
@@ -198,6 +213,7 @@ class KernelReader {
                          code_.begin() + static_cast<ptrdiff_t>(end_of_bracket(code_, at)));
       if (!is_identifier(code_[at])) continue;
       if (code_[statement] == "typedef" && token(at + 1) == ";") types_[code_[at]] = code_[at - 1];
+      if (code_[at - 1] == "typename") types_.try_emplace(code_[at], "float");
       if (is_one_of(code_[at - 1], "struct class")) types_.try_emplace(code_[at], "struct");
       size_t before = at - 1;
       while (before > 0 && (is_one_of(code_[before], "* &") || is_one_of(code_[before], kQualifiers)))
@@ -222,6 +238,38 @@ class KernelReader {
         so_far, [](const std::string& each) { return is_one_of(each, kQualifiers) || each == "__shared__"; });
     return first != so_far.end() && is_type(*first) &&
            std::ranges::count(so_far, "(") == std::ranges::count(so_far, ")");
+  }
+
+  // Declaration by declaration. A CUDA file's host functions have names from headers that we do not read.
+  void note_uses_on_the_device() {
+    const bool is_cuda = std::ranges::count(code_, "__global__") > 0;
+    for (size_t first = 0, at = 0; at < code_.size(); ++at) {
+      const bool is_function = code_[at] == "{" && at > 0 && code_[at - 1] == ")";
+      if (is_function) at = std::min(end_of_bracket(code_, at), code_.size() - 1);
+      if (!is_function && code_[at] != ";") continue;
+      const Span part = Span(code_).subspan(first, at + 1 - first);
+      first = at + 1;
+      const auto has = [&](std::string_view words) {
+        return std::ranges::any_of(part, [&](const std::string& each) { return is_one_of(each, words); });
+      };
+      if (is_cuda && is_function && !has("__global__ __device__")) continue;
+      note_uses(part);
+      if (!has("__kernel kernel __global__"))
+        dimensions_of_helpers_ = std::max(dimensions_of_helpers_, dimensions_in(part));
+    }
+  }
+
+  [[nodiscard]] std::vector<std::string> required_group_in(size_t first, size_t end) const {
+    std::vector<std::string> sides;
+    for (size_t at = first; at < end; ++at) {
+      if (code_[at] != "reqd_work_group_size" || code_[at + 1] != "(") continue;
+      for (const Tokens& side :
+           at_commas(Span(code_).subspan(at + 2, end_of_bracket(code_, at + 1) - at - 2))) {
+        std::string& text = sides.emplace_back();
+        for (const std::string& each : side) text += constants_.contains(each) ? constants_.at(each) : each;
+      }
+    }
+    return sides;
   }
 
   void note_uses(Span tokens) {
@@ -263,15 +311,19 @@ class KernelReader {
     for (size_t step = 0; step < types_.size() && types_.contains(formal.type_name); ++step)
       formal.type_name = types_.at(formal.type_name);
     const bool is_open = kinds_.contains(formal.type_name) && formal.type_name != "struct" &&
-                         (!declared_.contains(formal.type_name) || templated_.contains(formal.type_name));
+                         !declared_.contains(formal.type_name);
     if (const auto plain = plain_type(is_open ? "float" : (is_unsigned ? "u" : "") + formal.type_name))
       std::tie(formal.type, formal.lanes) = *plain;
     return formal;
   }
 
+  [[nodiscard]] size_t start_of_declaration(size_t at) const {
+    while (at > 0 && !is_one_of(code_[at - 1], "; }")) --at;
+    return at;
+  }
+
   void read_template(size_t marker, Signature& kernel) {
-    size_t start = marker;
-    while (start > 0 && !is_one_of(code_[start - 1], "; }")) --start;
+    const size_t start = start_of_declaration(marker);
     if (code_[start] != "template" || token(start + 1) != "<") return;
     for (Tokens& part :
          at_commas(Span(code_).subspan(start + 2, end_of_bracket(code_, start + 1) - start - 2))) {
@@ -302,12 +354,10 @@ class KernelReader {
     read_template(marker, kernel);
     for (const Tokens& part : at_commas(Span(code_).subspan(open + 1, close - open - 1)))
       kernel.formals.push_back(formal_of(part));
-    for (size_t at = close + 1, end = end_of_bracket(code_, close + 1); at < end; ++at) {
-      const bool is_index =
-          is_one_of(code_[at], "get_global_id get_local_id get_group_id threadIdx blockIdx");
-      const size_t axes = is_one_of(token(at + 2), "2 z") ? 3 : is_one_of(token(at + 2), "1 y") ? 2 : 1;
-      if (is_index) kernel.dimensions = std::max(kernel.dimensions, axes);
-    }
+    const Span whole = Span(code_).subspan(marker, end_of_bracket(code_, close + 1) - marker);
+    kernel.tokens = {whole.begin(), whole.end()};
+    kernel.dimensions = dimensions_in(whole);
+    kernel.required_group = required_group_in(start_of_declaration(marker), open);
     reading_.kernels.push_back(std::move(kernel));
   }
 
@@ -317,6 +367,8 @@ class KernelReader {
   std::set<std::string> templated_;
   std::map<std::string, std::string> types_;  // that the source names, and what they stand for
   std::map<std::string, std::string> fallbacks_;
+  std::map<std::string, std::string> constants_;
+  size_t dimensions_of_helpers_ = 1;
   std::map<std::string, Knob::Kind> kinds_;
   std::vector<std::string> order_;
   Reading reading_;

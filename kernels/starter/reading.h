@@ -26,6 +26,8 @@ struct Signature {
   std::vector<std::string> template_parameters;
   std::vector<Formal> formals;
   size_t dimensions = 1;
+  std::vector<std::string> required_group;  // its sides, as expressions
+  std::vector<std::string> tokens;
 };
 
 // A name that the source uses, and leaves to others to define.

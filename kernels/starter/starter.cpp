@@ -20,6 +20,9 @@ bool mentions(const std::string& name, std::string_view parts) {
 }
 
 bool is_reference(const Signature& kernel) { return mentions(kernel.name, "reference naive _ref ref_ gold"); }
+bool has(const Signature& kernel, const std::string& token) {
+  return std::ranges::count(kernel.tokens, token) > 0;
+}
 bool is_size(const Formal& formal) {
   return !formal.is_pointer && formal.type && !traits_of(*formal.type).is_real;
 }
@@ -59,7 +62,7 @@ class StarterWriter {
     text_ =
         fmt::format("# A start for tuning {}. Each GUESS is from names alone: hold it against the kernel.\n",
                     kernel_.name);
-    text_ += fmt::format("name = {}\nsource = {}\n", dump(kernel_.name), dump(source_path));
+    text_ += fmt::format("source = {}\n", dump(source_path));
     text_ += "# constraints = [\"A * B <= 1024\"]   # what a configuration must meet\n";
     write_sizes();
     write_parameters();
@@ -93,36 +96,54 @@ class StarterWriter {
 
   // One that the source names; else its only tile, in a square group; else a new one.
   std::string block_along(size_t axis) {
+    if (axis < kernel_.required_group.size()) return kernel_.required_group[axis];
     if (const auto own = knob_along(axis, "block local wg group threads");
         own != knobs_.end() && !mentions(own->name, "per_"))
       return own->name;
     if (axis == 1 && !mentions(blocks_[0].substr(blocks_[0].size() - 1), "x")) return blocks_[0];
     const auto tile = std::ranges::find_if(
         knobs_, [](const Knob& knob) { return mentions(knob.name, "tile") || knob.name == "TS"; });
-    if (axis == 0 && kernel_.dimensions == 2 && knobs_.size() == 1 && tile != knobs_.end()) return tile->name;
+    if (axis == 0 && kernel_.dimensions == 2 && tile != knobs_.end() &&
+        (has(kernel_, "get_local_id") || has(kernel_, "threadIdx")))
+      return tile->name;
     return knobs_.emplace_back(Knob{kernel_.dimensions > 1 ? fmt::format("GROUP_{}", "XYZ"[axis]) : "GROUP"})
         .name;
   }
 
+  // As in `for (int j = 0; j < n; ++j)`, which makes the work its square.
+  [[nodiscard]] bool loops_over(const std::string& size) const {
+    const Names& tokens = kernel_.tokens;
+    for (size_t at = 4; at < tokens.size(); ++at) {
+      if (tokens[at] == size && tokens[at - 1] == "<" && tokens[at - 3] == ";" && tokens[at - 4] == "0")
+        return true;
+    }
+    return false;
+  }
+
   void write_sizes() {
+    constexpr int kSideOfASquare = 4096;
     constexpr std::array kSides{1 << 20, 512, 64};
     text_ += "\n[sizes]   # GUESS: the integer arguments. Give the sizes that your program uses.\n";
     for (const std::string& size : sizes_) {
       const bool is_extent = std::ranges::count(extents_, size) > 0 || kernel_.dimensions > 1;
-      text_ += fmt::format("{} = {}\n", size, is_extent ? kSides.at(kernel_.dimensions - 1) : 4);
+      const int side =
+          kernel_.dimensions == 1 && loops_over(size) ? kSideOfASquare : kSides.at(kernel_.dimensions - 1);
+      text_ += fmt::format("{} = {}\n", size, is_extent ? side : 4);
     }
   }
 
   [[nodiscard]] std::string values_of(const Knob& knob) const {
     if (knob.kind == Knob::Kind::kType) return R"(["float"])";
     Names values{"1", "2", "4", "8"};
-    if (knob.kind == Knob::Kind::kSwitch) values = {"0", "1"};
+    if (knob.kind == Knob::Kind::kSwitch || mentions(knob.name, "pad")) values = {"0", "1"};
     if (std::ranges::count(blocks_, knob.name) > 0)
       values = kernel_.dimensions == 1   ? Names{"32", "64", "128", "256"}
                : kernel_.dimensions == 2 ? Names{"4", "8", "16", "32"}
                                          : Names{"2", "4", "8"};
     std::erase(values, knob.fallback);
     if (!knob.fallback.empty()) values.insert(values.begin(), knob.fallback);
+    const auto uses_it = [&](const Signature& kernel) { return has(kernel, knob.name); };
+    if (!uses_it(kernel_) && std::ranges::any_of(reading_.kernels, uses_it)) values.resize(1);
     return "[" + joined(values, ", ") + "]";
   }
 
@@ -133,7 +154,7 @@ class StarterWriter {
     for (const Knob& knob : knobs_) {
       const bool is_new = std::ranges::count(reading_.knobs, knob.name, &Knob::name) == 0;
       text_ += fmt::format("{} = {}{}\n", knob.name, values_of(knob),
-                           is_new ? "   # only the launch uses it" : "");
+                           is_new ? "   # the work-group; remove it if the kernel assumes one" : "");
     }
     if (!reading_.only_tested.empty())
       text_ += fmt::format("# A parameter is always defined, so test these with #if to tune them: {}\n",
@@ -142,12 +163,13 @@ class StarterWriter {
 
   void write_arguments() {
     text_ +=
-        "\n[arguments]   # GUESS: each count. Inputs are random; \"write\" also shows what a kernel leaves "
+        "\n[arguments]   # GUESS: each count and real value. Inputs are random; \"write\" also shows what a "
+        "kernel leaves "
         "out.\n";
     for (const Formal& formal : kernel_.formals) {
       const std::string_view type = traits_of(formal.type.value_or(ElementType::kFloat32)).name;
       const std::string lanes = formal.lanes > 1 ? fmt::format(" * {}", formal.lanes) : "";
-      std::string rest = is_size(formal) ? "value = " + dump(formal.name) : "value = 1.5";
+      std::string rest = is_size(formal) ? "value = " + dump(formal.name) : "value = 1.5, required = true";
       if (formal.is_pointer) {
         rest = fmt::format(R"(count = {}, access = "{}")",
                            dump(joined(formal.is_local ? blocks_ : extents_, " * ") + lanes),
@@ -156,8 +178,9 @@ class StarterWriter {
                                                 : "readwrite");
       }
       const bool is_known = formal.type && (formal.is_pointer || formal.lanes == 1);
-      text_ += fmt::format("{} = {{ type = \"{}\", {} }}{}\n", formal.name, type, rest,
-                           is_known ? "" : "   # MEND: it is a " + formal.type_name);
+      text_ +=
+          fmt::format("{} = {{ type = \"{}\", {} }}{}\n", formal.name, type, rest,
+                      is_known ? "" : "   # MEND: " + formal.type_name + " is no type of a problem file's");
     }
   }
 

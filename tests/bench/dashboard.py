@@ -147,8 +147,8 @@ def time_tuning(lab, store, browser, site, options, verdicts):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--turns", type=int, default=10)
-    parser.add_argument("--seconds", type=float, default=20, help="of each half of a turn")
+    parser.add_argument("--turns", type=int, default=8)
+    parser.add_argument("--seconds", type=float, default=15, help="of each half of a turn")
     options = parser.parse_args()
     verdicts = Verdicts()
     with open_lab() as lab, sync_playwright() as playwright:

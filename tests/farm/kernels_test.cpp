@@ -184,8 +184,11 @@ TEST_F(Kernels, GemmIsRightInBothShapesAtAwkwardSizes) {
 TEST_F(Kernels, TheExamplesTune) {
   int examples = 0;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(TUNEFARM_SOURCE "/examples")) {
-    if (entry.path().extension() != ".toml" || entry.path().parent_path().filename() == "cuda") continue;
-    const Json result = run({"tune", entry.path(), "--budget", "6", "--timeout", "60s", "--json"}).result();
+    const std::string folder = entry.path().parent_path().filename();
+    if (entry.path().extension() != ".toml" || folder == "cuda" || folder == "nvcc") continue;
+    const Json result =
+        run({"tune", entry.path(), "--budget", "6", "--timeout", "60s", "--allow-commands", "--json"})
+            .result();
     EXPECT_THAT(column(result, "/status"), AllOf(testing::SizeIs(6), testing::Each("ok"))) << entry.path();
     EXPECT_GT(result["best"]["gflops"], 0);
     ++examples;

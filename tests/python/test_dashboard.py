@@ -213,6 +213,9 @@ def test_compare():
     tune(record("a100.json", "NVIDIA A100", 3, scale=1.2), record("k40.json", "NVIDIA Tesla K40m", 2, scale=1.03))
     assert verdicts(before[:6], "toy", code=1) == verdicts("before.json", "toy", code=1) == ["slower", "same"]
     assert verdicts("toy", before, "--threshold=2%", code=0) == ["faster", "faster"]
+    assert tune(record("a100.json", "NVIDIA A100", 7), "--device=replay:k40.json") != before
+    assert tune(record("a100.json", "NVIDIA A100", 7), record("k40.json", "NVIDIA Tesla K40m", 2)) == before
+    assert verdicts("before.json", "toy", "--threshold=0", code=0) == ["same", "same"], "the one that was carried on"
     tune(record("other.json", "AMD Instinct MI250X", 1))
     run("compare", before, "toy", code=2)
     run("compare", before, "missing.json", code=2)

@@ -55,9 +55,8 @@ void k(const unsigned int height, int width, real scale, __global const real* re
 #endif
   B[AT(Y, X)].x = A[X * FIXED] * M_PI_F + GREEN + FLT_MAX + sum + other[0];
 })");
-  EXPECT_EQ(
-      parameters_of(problem),
-      "USE_LOCAL=[0, 1] PAD=[1, 2, 4, 8] block_x=[4, 8, 16, 32] block_y=[4, 8, 16, 32] UNROLL=[4, 1, 2, 8] ");
+  EXPECT_EQ(parameters_of(problem),
+            "USE_LOCAL=[0, 1] PAD=[0, 1] block_x=[4, 8, 16, 32] block_y=[4, 8, 16, 32] UNROLL=[4, 1, 2, 8] ");
   EXPECT_EQ(arguments_of(problem),
             "scalar uint32 height; scalar int32 width; scalar float64 scale; read float64 A[width * height]; "
             "readwrite float32 B[width * height * 4]; local int32 spare[block_x * block_y]; ");
@@ -76,6 +75,23 @@ __global__ void __launch_bounds__(BLOCK) fill(size_t n, const T* __restrict__ x,
   EXPECT_EQ(problem.launches.at(0).kernel, "fill<float, TUNED_PER_THREAD>");
   EXPECT_EQ(problem.launches[0].extent.at(0).text(), "ceil_div(n, TUNED_PER_THREAD)");
   EXPECT_EQ(problem.reference_launches.at(0).kernel, "naive");
+}
+
+TEST(Starter, HeedsTheRequiredGroupAndLeavesOtherCodeAlone) {
+  const Problem tiled = started_from("k.cl", R"(
+#define ROW get_global_id(1)
+#define SIDE 4
+__kernel __attribute__((reqd_work_group_size(M_TILE, SIDE, 1))) void k(int n, float dt, __global float* c) { c[ROW] = M_PI; }
+__kernel void other(__global float* c) { c[0] = ELSEWHERE; })");
+  EXPECT_EQ(parameters_of(tiled), "M_TILE=[4, 8, 16, 32] ELSEWHERE=[1] ");
+  EXPECT_EQ(tiled.launches.at(0).local.at(1).text(), "4");
+  EXPECT_TRUE(tiled.arguments.at(1).is_required);
+
+  const Problem hosted = started_from("k.cu", R"(
+template <typename T> __global__ void k(int n, T a, T* y) { for (int j = 0; j < n; ++j) y[j] = a; }
+int main() { return cudaDeviceSynchronize() == cudaSuccess ? 0 : EXIT_FAILURE; })");
+  EXPECT_EQ(parameters_of(hosted), "GROUP=[32, 64, 128, 256] ");
+  EXPECT_EQ(hosted.main_size.at("n"), 4096);
 }
 
 TEST(Starter, EveryBeginningOfAKernelGivesAProblemOrAMessage) {
