@@ -10,6 +10,7 @@ import re
 import statistics
 import sys
 import time
+import urllib.request
 from pathlib import Path
 
 from harness import Verdicts, json_of, output_of
@@ -39,7 +40,9 @@ def start_coordinator(lab, store):
     (lab.work / "coordinator.log").write_text("")
     lab.start("coordinator", lab.tunefarm, "coordinator", store, "--listen=127.0.0.1:0", "--http=127.0.0.1:0")
     wait_until(lambda: "active at" in lab.text("coordinator.log"), "the coordinator")
-    return re.search(r"http://\S+", lab.text("coordinator.log"))[0]
+    site = re.search(r"http://\S+", lab.text("coordinator.log"))[0]
+    urllib.request.urlopen(site + "healthz").close()  # so that no opening pays for its start
+    return site
 
 
 def open_page(browser, url):
@@ -156,7 +159,8 @@ def main():
         browser = playwright.chromium.launch(executable_path="/usr/bin/chromium-headless-shell")
         start_coordinator(lab, store)
         site = time_openings(lab, store, browser, verdicts)
-        time_tuning(lab, store, browser, site, options, verdicts)
+        if options.turns > 0:
+            time_tuning(lab, store, browser, site, options, verdicts)
     return verdicts.exit_code
 
 
