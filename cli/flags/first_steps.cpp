@@ -47,7 +47,7 @@ std::string bash_completion(const CLI::App& app) {
     cases += fmt::format("    {}\\ *\\ -*) words='{}' ;;\n", command, fmt::join(flags, " "));
   }
   return fmt::format(R"(_tunefarm() {{
-  local line=${{COMP_LINE:0:COMP_POINT}} words=
+  local line=${{COMP_LINE:0:$COMP_POINT}} words=
   local word=${{line##* }} before=${{line% *}}
   local rest=${{line#* }}
   case "${{rest%% *}} ${{before##* }} $word" in

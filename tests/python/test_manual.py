@@ -91,6 +91,13 @@ def test_every_command_has_an_example_and_completes():
     assert completions("tunefarm tune sca") == [], "which leaves it to the files"
 
 
+def test_completion_in_zsh():
+    script = "autoload -U compinit; compinit -u -D; source <(tunefarm completion zsh); "
+    script += "COMP_LINE=$0 COMP_POINT=${#0}; _tunefarm; echo $COMPREPLY"
+    done = output_of("zsh", "-fc", script, "tunefarm best x --device sim:gtx2")
+    assert "sim:gtx280" in done.stdout.split(), done.stderr
+
+
 @pytest.mark.parametrize("no_color", ["", "1"])
 def test_no_color(no_color):
     ours, theirs = os.openpty()
