@@ -127,7 +127,7 @@ def seconds_to_reach(file, stopwatch, rivals, seed, scratch):
 
 
 def search(name, problem, options, scratch):
-    """How many times sooner than its whole time, for each seed."""
+    """For each seed, how many times sooner than its whole time, and than the moment it met its winner."""
     seeds = range(1, options.seeds + 1)
     limits = {"time_limit": options.seconds, "max_fevals": 10**6}
     runs = {
@@ -148,8 +148,8 @@ def search(name, problem, options, scratch):
     better = min(runs.values(), key=lambda each: median(run["ms"] for run in each))
     file = problem.write(scratch / f"large {name}")
     ours = [seconds_to_reach(file, stopwatch, [run["config"] for run in better], seed, scratch) for seed in seeds]
-    their_seconds = median(run["seconds"] for run in better)
-    return [their_seconds / seconds if seconds else 0.5 for seconds in ours]
+    whole, found = (median(run[key] for run in better) for key in ("seconds", "found"))
+    return [(whole / seconds, found / seconds) if seconds else (0.5, 0.5) for seconds in ours]
 
 
 def main(scratch):
@@ -172,9 +172,10 @@ def main(scratch):
         if re.search(options.only, f"search {name}"):
             sooner += search(name, problem, options, scratch)
     if sooner:
-        each = ", ".join(f"{ratio:.1f}" for ratio in sooner)
-        mean = geometric_mean(sooner)
+        each = ", ".join(f"{ratio:.1f}" for ratio, _ in sooner)
+        mean, than_found = map(geometric_mean, zip(*sooner))
         verdicts.add(mean >= 5, f"auto is there {mean:.1f}x sooner: {each}; 0.5 stands for never (target 5x)")
+        print(f"        and {than_found:.1f}x sooner than the median moment at which it first met its winners")
     return verdicts.exit_code
 
 
