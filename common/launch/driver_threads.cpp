@@ -10,12 +10,13 @@
 namespace tunefarm {
 
 DriverThreads::DriverThreads(size_t count) {
+  if (count == 0) return;
   // They are listed in the order of their starts.
   for (const auto& entry : std::filesystem::directory_iterator("/proc/self/task")) {
     Thread thread{.id = std::stoi(entry.path().filename())};
     if (thread.id == gettid() || sched_getaffinity(thread.id, sizeof thread.allowed, &thread.allowed) != 0)
       continue;
-    const size_t shares = std::clamp<size_t>(count, 1, static_cast<size_t>(CPU_COUNT(&thread.allowed)));
+    const size_t shares = std::min(count, static_cast<size_t>(CPU_COUNT(&thread.allowed)));
     for (size_t core = 0, place = 0; core < CPU_SETSIZE; ++core) {
       if (CPU_ISSET(core, &thread.allowed) && place++ % shares == threads_.size() % shares)
         CPU_SET(core, &thread.share);

@@ -11,7 +11,8 @@ namespace tunefarm {
 // which doubles a short kernel's time. This keeps them apart, within the cores that each was allowed.
 class DriverThreads {
  public:
-  // Takes all of the process's threads but the caller. The driver has started `count` of them in a row.
+  // Takes all of the process's threads but the caller. The driver has started `count` of them in a row;
+  // with 0, it takes none.
   explicit DriverThreads(size_t count);
   DriverThreads(const DriverThreads&) = delete;
   DriverThreads& operator=(const DriverThreads&) = delete;

@@ -102,11 +102,11 @@ class CacheSweeper {
 class Kernels final : public Executable {
  public:
   Kernels(cl_command_queue queue, const Plan& plan, std::vector<Owned<cl_kernel>> kernels,
-          CacheSweeper* sweeper, DriverThreads* threads)
+          CacheSweeper* sweeper, DriverThreads& threads)
       : queue_(queue), plan_(plan), kernels_(std::move(kernels)), sweeper_(sweeper), threads_(threads) {}
 
   double run_one(size_t launch, const std::function<void()>& on_start) override {
-    if (threads_ != nullptr) threads_->keep_apart(false);  // one of them may compile, beside another runner's
+    threads_.keep_apart(false);  // one of them may compile, beside another runner's
     std::vector<Owned<cl_event>> events;
     events.push_back(enqueue(launch));
     check(api().clFlush(queue_), "submitting a launch");
@@ -119,7 +119,7 @@ class Kernels final : public Executable {
   }
 
   double run_all() override {
-    if (threads_ != nullptr) threads_->keep_apart(true);
+    threads_.keep_apart(true);
     if (sweeper_ != nullptr) sweeper_->sweep();
     std::vector<Owned<cl_event>> events;
     for (size_t launch = 0; launch < kernels_.size(); ++launch) events.push_back(enqueue(launch));
@@ -156,8 +156,8 @@ class Kernels final : public Executable {
   cl_command_queue queue_;
   const Plan& plan_;
   std::vector<Owned<cl_kernel>> kernels_;
-  CacheSweeper* sweeper_;   // null for warm caches
-  DriverThreads* threads_;  // null but for PoCL on a processor
+  CacheSweeper* sweeper_;  // null for warm caches
+  DriverThreads& threads_;
 };
 
 class OpenClAccelerator final : public Accelerator {
@@ -170,8 +170,6 @@ class OpenClAccelerator final : public Accelerator {
     queue_.reset(api().clCreateCommandQueue(context_.get(), device_, CL_QUEUE_PROFILING_ENABLE, &code));
     check(code, "creating a queue");
     builds_.emplace(context_.get(), device_, descriptor_.limits, binary_folder);
-    if (descriptor_.type == "cpu" && is_pocl(device_))
-      threads_.emplace(static_cast<size_t>(descriptor_.limits.compute_units));
   }
 
   std::unique_ptr<DeviceMemory> allocate(size_t bytes, size_t margin, size_t argument) override {
@@ -200,8 +198,7 @@ class OpenClAccelerator final : public Accelerator {
     }
     if (plan.method.cold_cache && !sweeper_) sweeper_.emplace(context_.get(), device_, queue_.get());
     return std::make_unique<Kernels>(queue_.get(), plan, std::move(kernels),
-                                     plan.method.cold_cache ? &*sweeper_ : nullptr,
-                                     threads_ ? &*threads_ : nullptr);
+                                     plan.method.cold_cache ? &*sweeper_ : nullptr, threads_);
   }
 
  private:
@@ -212,7 +209,9 @@ class OpenClAccelerator final : public Accelerator {
   Owned<cl_command_queue> queue_;
   std::optional<Builds> builds_;
   std::optional<CacheSweeper> sweeper_;
-  std::optional<DriverThreads> threads_;
+  DriverThreads threads_{descriptor_.type == "cpu" && is_pocl(device_)
+                             ? static_cast<size_t>(descriptor_.limits.compute_units)
+                             : 0};
 };
 
 }  // namespace
