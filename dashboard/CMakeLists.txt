@@ -13,8 +13,8 @@ function(embed name)
   file(COPY_FILE ${CMAKE_CURRENT_BINARY_DIR}/${name}.new ${CMAKE_CURRENT_BINARY_DIR}/${name}.inc ONLY_IF_DIFFERENT)
 endfunction()
 embed(style pages/style.css)
-embed(script ${CHART_JS} pages/elements.js pages/source.js pages/charts.js pages/fleet.js pages/trials.js
-      pages/campaign.js pages/profiles.js pages/main.js)
+embed(script ${CHART_JS} pages/elements.js pages/source.js pages/charts.js pages/fleet.js pages/heat_map.js
+      pages/trials.js pages/campaign.js pages/profiles.js pages/main.js)
 
 tunefarm_library(dashboard
   SOURCES api.cpp digest.cpp metrics.cpp portability.cpp report_file.cpp server.cpp summary.cpp pages.cpp

@@ -57,6 +57,12 @@ const Digest::Parameter& parameter_called(const Digest& digest, const std::strin
   throw InputError(unknown_name("parameter", name, names));
 }
 
+HeatAxis axis_in(const Digest& digest, const Query& query, const std::string& side) {
+  const size_t group = number_in(query, side + "_group").value_or(1);
+  if (group == 0) throw InputError(Place{side + "_group"}, "expected 1 or more");
+  return {parameter_called(digest, text_in(query, side)), group};
+}
+
 // Failures come after the scores, in either direction.
 void sort_trials(const Digest& digest, const std::string& key, bool descends, std::vector<uint32_t>& trials) {
   constexpr std::string_view kOfParameter = "config.";
@@ -255,9 +261,8 @@ Json Api::of_run(const std::vector<std::string_view>& path, const Query& query) 
   const Digest& digest = digest_of(store, std::string(path[1]), std::string(path[3]));
   if (path.size() == 5 && path[4] == "trials") return trials_page(digest, query);
   if (path.size() == 5 && path[4] == "heat-map") {
-    allow_only(query, {"x", "y"});
-    return heat_map_of(digest, parameter_called(digest, text_in(query, "x")),
-                       parameter_called(digest, text_in(query, "y")));
+    allow_only(query, {"x", "y", "x_group", "y_group"});
+    return heat_map_of(digest, axis_in(digest, query, "x"), axis_in(digest, query, "y"));
   }
   allow_only(query, {});
   if (path.size() == 4) return summary_of(digest);

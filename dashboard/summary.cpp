@@ -107,6 +107,23 @@ Json finalists_of(const Digest& digest) {
   return finalists;
 }
 
+// Indices of its values: numbers ascend, and anything else stays as it was declared.
+std::vector<uint16_t> order_of(const Digest::Parameter& parameter) {
+  std::vector<uint16_t> order(parameter.values.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (std::ranges::all_of(parameter.values, &Value::is_number))
+    std::ranges::stable_sort(order, {}, [&](uint16_t index) { return parameter.values[index].number(); });
+  return order;
+}
+
+// For each value's index, that of its group's first.
+std::vector<uint16_t> groups_of(const HeatAxis& axis) {
+  const std::vector<uint16_t> order = order_of(axis.parameter);
+  std::vector<uint16_t> firsts(order.size());
+  for (size_t at = 0; at < order.size(); ++at) firsts[order[at]] = order[at - at % axis.group];
+  return firsts;
+}
+
 Json run_heading_of(const wire::Run& run) {
   return {{"run", short_id_of(run)},
           {"device", json_of(from_wire(run.device()))},
@@ -135,8 +152,7 @@ Json summary_of(const Digest& digest) {
   Json parameters = Json::array();
   for (const Digest::Parameter& parameter : digest.parameters()) {
     Json values = Json::array();
-    for (const Value& value : parameter.values) values.push_back(json_of(value));
-    if (std::ranges::all_of(parameter.values, &Value::is_number)) std::sort(values.begin(), values.end());
+    for (const uint16_t index : order_of(parameter)) values.push_back(json_of(parameter.values[index]));
     parameters.push_back({{"name", parameter.name},
                           {"values", std::move(values)},
                           {"importance", importance_of(digest, parameter, logs)}});
@@ -165,10 +181,14 @@ Json summary_of(const Digest& digest) {
   return summary;
 }
 
-Json heat_map_of(const Digest& digest, const Digest::Parameter& x, const Digest::Parameter& y) {
+Json heat_map_of(const Digest& digest, const HeatAxis& x, const HeatAxis& y) {
   constexpr size_t kMostCells = 4096;
   std::map<std::pair<uint16_t, uint16_t>, std::pair<std::optional<double>, size_t>> cells;
-  const auto cell_of = [&](size_t trial) { return std::pair(x.of_trial[trial], y.of_trial[trial]); };
+  const std::vector<uint16_t> columns = groups_of(x);
+  const std::vector<uint16_t> rows = groups_of(y);
+  const auto cell_of = [&](size_t trial) {
+    return std::pair(columns[x.parameter.of_trial[trial]], rows[y.parameter.of_trial[trial]]);
+  };
   for (const uint32_t trial : digest.ranking()) {
     if (cells.size() == kMostCells) break;
     cells.try_emplace(cell_of(trial), digest.trials()[trial].score, 0);
@@ -179,8 +199,8 @@ Json heat_map_of(const Digest& digest, const Digest::Parameter& x, const Digest:
   }
   Json all = Json::array();
   for (const auto& [place, cell] : cells) {
-    all.push_back({{"x", json_of(x.values[place.first])},
-                   {"y", json_of(y.values[place.second])},
+    all.push_back({{"x", json_of(x.parameter.values[place.first])},
+                   {"y", json_of(y.parameter.values[place.second])},
                    {"best", or_null(cell.first)},
                    {"trials", cell.second}});
   }

@@ -12,7 +12,12 @@ std::string short_id_of(const wire::Run& run);
 Json heading_of(const StoredCampaign& campaign);
 
 Json summary_of(const Digest& digest);
+
+struct HeatAxis {
+  const Digest::Parameter& parameter;
+  size_t group = 1;  // so many neighbouring values count as the first of them
+};
 // The best score, and the number of trials, for each pair of values that was tried.
-Json heat_map_of(const Digest& digest, const Digest::Parameter& x, const Digest::Parameter& y);
+Json heat_map_of(const Digest& digest, const HeatAxis& x, const HeatAxis& y);
 
 }  // namespace tunefarm::dashboard

@@ -3,6 +3,9 @@
 // A page waits a hundred times as long as its last refresh took, so that it takes little from the tuning.
 const [LEAST_WAIT_MS, MOST_WAIT_MS, WAIT_PER_WORK] = [2000, 20000, 100];
 
+// Laying out and painting cost as much as the script. A hidden page has no frames.
+const painted = () => document.hidden || new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+
 function keepFresh(mount, banner, isLive) {
   let [timer, isBusy, isWanted, hasEnded] = [0, false, false, false];
   const refreshNow = async () => {
@@ -15,6 +18,7 @@ function keepFresh(mount, banner, isLive) {
     try {
       if (isFirst || !document.hidden) await refresh();
       banner.hidden = true;
+      if (!isFirst) await painted();
     } catch (error) {
       if (!hasEnded) Object.assign(banner, { hidden: false, textContent: `This page is not up to date: ${error.message}` });
     }

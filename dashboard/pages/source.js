@@ -15,7 +15,7 @@ class LiveSource {
   summary = (id, run) => this.get(`campaigns/${id}/runs/${run}`);
   trials = (id, run, query) => this.get(`campaigns/${id}/runs/${run}/trials`, query);
   trial = (id, run, number) => this.get(`campaigns/${id}/runs/${run}/trials/${number}`);
-  heatMap = (id, run, x, y) => this.get(`campaigns/${id}/runs/${run}/heat-map`, { x, y });
+  heatMap = (id, run, x, y) => this.get(`campaigns/${id}/runs/${run}/heat-map`, { x: x.name, y: y.name, x_group: x.group, y_group: y.group });
 }
 
 class ReportSource {
@@ -45,10 +45,12 @@ class ReportSource {
   }
 
   async heatMap(_, run, x, y) {
+    const [columns, rows] = [x, y].map(({ values, group }) => new Map(values.map((value, at) => [value, values[at - (at % group)]])));
     const cells = new Map();
     for (const { config, score } of this.run(run).trials) {
-      const key = JSON.stringify([config[x], config[y]]);
-      const cell = cells.get(key) ?? { x: config[x], y: config[y], best: null, trials: 0 };
+      const place = { x: columns.get(config[x.name]), y: rows.get(config[y.name]) };
+      const key = JSON.stringify(place);
+      const cell = cells.get(key) ?? { ...place, best: null, trials: 0 };
       if (score !== null) cell.best = Math.min(cell.best ?? Infinity, score);
       cells.set(key, { ...cell, trials: cell.trials + 1 });
     }

@@ -1,4 +1,4 @@
-// The parts of a campaign's page that ask for their own data: the heat map, the failures and the trials.
+// A run's failures and trials, as tables, and one trial in a dialog.
 
 function showDialog(...children) {
   const dialog = make("dialog", { onclose: () => dialog.remove() }, make("form", { method: "dialog" }, make("button", {}, "Close")), children);
@@ -21,49 +21,6 @@ function showTrial(trial) {
     make("h2", {}, `Trial ${trial.number} `, badge(trial.status)),
     make("table", {}, make("tbody", {}, facts.filter((fact) => fact[1]).map(([name, value]) => make("tr", {}, make("th", {}, name), make("td", {}, value))))),
     trial.status !== "ok" && make("pre", { id: "log" }, trial.evidence));
-}
-
-class HeatMap {
-  controls = make("div");
-  body = make("div", { id: "heat-map", class: "scroll short" });
-  element = card("Heat map", "the best for each pair of values", "half", this.controls, this.body);
-  names = [];
-
-  constructor(refreshNow) {
-    this.refreshNow = refreshNow;
-  }
-
-  // `parameters` vary, and the most important is first.
-  async refresh(parameters, load) {
-    this.element.hidden = parameters.length < 2;
-    if (this.element.hidden) return;
-    const all = parameters.map((parameter) => parameter.name).sort();
-    const [x, y] = [0, 1].map((side) => parameters.find((each) => each.name === this.names[side]) ?? parameters[side]);
-    const pick = (label, side, chosen) =>
-      choice(label, all, all.indexOf(chosen.name), (at) => {
-        this.names = Object.assign([x.name, y.name], { [side]: all[at] });
-        this.refreshNow();
-      });
-    fill(this.controls, [all, x.name, y.name], () => make("div", { class: "controls" }, pick("across", 0, x), pick("down", 1, y)));
-    const { cells } = await load(x.name, y.name);
-    fill(this.body, [x.name, y.name, cells], () => {
-      const MOST_VALUES = 64;
-      const tried = (parameter, side) => {
-        const seen = new Set(cells.map((cell) => cell[side]));
-        return parameter.values.filter((value) => seen.has(value)).slice(0, MOST_VALUES);
-      };
-      const [columns, rows] = [tried(x, "x"), tried(y, "y")];
-      const byPlace = new Map(cells.map((cell) => [JSON.stringify([cell.x, cell.y]), cell]));
-      const scores = cells.map((cell) => cell.best).filter((best) => best !== null);
-      const [best, worst] = [Math.min(...scores), Math.max(...scores)];
-      return matrix("", columns.map(shown), rows.map(shown), (across, down) => {
-        const cell = byPlace.get(JSON.stringify([columns[across], rows[down]]));
-        if (!cell) return make("td", { class: "faint", title: "not tried" }, "·");
-        if (cell.best === null) return make("td", { class: "bad", title: `all ${cell.trials} failed` }, "×");
-        return shaded(Math.log(cell.best / best) / Math.log(worst / best) || 0, `${cell.trials} trials`, digits(cell.best, 3));
-      });
-    });
-  }
 }
 
 class TrialTables {

@@ -85,6 +85,35 @@ def test_a_running_campaigns_chart_grows(start, site, page):
     assert page.evaluate("window.isTheSame")
 
 
+def test_what_is_out_of_sight_catches_up_when_it_is_scrolled_to(start, site, page):
+    def trials_in_table():
+        return page.locator("#trials tbody tr").count()
+
+    device = record("a100.json", "NVIDIA A100", 7)
+    start("working for", "worker", device, "--replay-delay=10")
+    page.goto(f"{site}#/campaign/{run('submit', device, '--strategy=exhaustive').strip()}")
+    first = eventually(lambda: trials_in_table() and trials_in_chart(page))
+    eventually(lambda: trials_in_chart(page) > first + 1)
+    charted = trials_in_chart(page)
+    assert trials_in_table() < charted
+    page.locator("#trials").scroll_into_view_if_needed()
+    eventually(lambda: trials_in_table() >= min(charted, 25))
+
+
+@pytest.mark.parametrize("is_live", [True, False])
+def test_a_heat_map_of_many_values_leaves_none_out(site, page, sandbox, is_live):
+    entries = {f"{a},{b}": {"a": a, "b": b, "time": 100 - a + b} for a in reversed(range(98)) for b in (0, 1)}
+    header = {"device_name": "NVIDIA A100", "kernel_name": "long", "tune_params_keys": ["a", "b"]}
+    Path("long.json").write_text(json.dumps(header | {"cache": entries}))
+    campaign = tune("--device=replay:long.json")
+    run("report", campaign, "--output=report.html")
+    page.goto(f"{site}#/campaign/{campaign}" if is_live else (sandbox / "report.html").as_uri())
+    expect(page.locator("#heat-map thead th")).to_have_text(["", *(f"{a} … {min(a + 4, 97)}" for a in range(0, 98, 5))])
+    cells = page.locator("#heat-map tbody tr").first.locator("td")
+    expect(cells).to_have_text([str(100 - min(a + 4, 97)) for a in range(0, 98, 5)])
+    expect(cells.last).to_have_attribute("title", "3 trials")
+
+
 def test_a_failure_leads_to_its_log_and_all_text_stays_text(site, page):
     script = 'test "$0" = 1 || { echo "<img src=//elsewhere/$0> is an error" >&2; exit 1; }'
     command = {"build": ["sh", "-c", script.replace("{", "{'{'}"), "{N}"], "run": ["echo", "{'{'}\"time_ms\": 2}"]}
@@ -143,6 +172,8 @@ def test_the_api(site):
     assert get(f"{route}/trials?cause=0")["total"] == 20
     assert get(f"{route}/trials/18")["status"] == "launch_error"
     assert {"x": 7, "y": "y", "best": 1, "trials": 10} in get(f"{route}/heat-map?x=a&y=c")["cells"]
+    assert {"x": 4, "y": "y", "best": 1, "trials": 40} in get(f"{route}/heat-map?x=a&y=c&x_group=4")["cells"]
+    get(f"{route}/heat-map?x=a&y=c&y_group=0", 400)
     (matrix,) = get("portability?problem=toy")["sizes"]
     assert [[cost["slowdown"] for cost in winner["on"]] for winner in matrix["winners"]] == [[1, 6], [6, 1]]
     assert get("profiles?limit=1")["total"] == 2
