@@ -102,7 +102,7 @@ def processor_seconds_of_dashboard(coordinator):
 
 
 def time_tuning(lab, store, browser, site, options, verdicts):
-    """One campaign of real kernels on all cores, while its page is open and closed in turns."""
+    """Real kernels on all cores. In each turn the page is closed, open, open and closed, which cancels drift."""
     cores = len(os.sched_getaffinity(0))
     lab.start("worker", lab.tunefarm, "worker", "--device=opencl", store, f"--workers={cores}")
     wait_until(lambda: lab.text("worker.log").count("opencl:0: working for") == cores, "the workers")
@@ -114,7 +114,7 @@ def time_tuning(lab, store, browser, site, options, verdicts):
         '[[launch]]\nkernel = "k"\narguments = ["out"]\nglobal = [1048576]\nlocal = [64]\n'
     )
     campaign = output_of(
-        lab.tunefarm, "submit", problem, store, "--no-verify", "--strategy=random", "--time=1h"
+        lab.tunefarm, "submit", problem, store, "--no-verify", "--strategy=random", "--time=24h"
     ).strip()
 
     def rate():
@@ -127,31 +127,35 @@ def time_tuning(lab, store, browser, site, options, verdicts):
         last, end = done()
         return (last - first) / (end - start)
 
+    def dashboard_seconds():
+        return processor_seconds_of_dashboard(lab.processes["coordinator"].pid)
+
     time.sleep(5)
-    closed, ratios, shares = rate(), [], []
-    for _ in range(options.turns):
-        page, _ = open_page(browser, f"{site}#/campaign/{campaign}")
-        before = processor_seconds_of_dashboard(lab.processes["coordinator"].pid)
-        opened = rate()
-        shares.append(
-            (processor_seconds_of_dashboard(lab.processes["coordinator"].pid) - before) / options.seconds / cores
-        )
-        page.close()
-        earlier, closed = closed, rate()
-        ratios.append((earlier + closed) / 2 / opened - 1)
-    loss, error = statistics.mean(ratios), 2 * statistics.stdev(ratios) / math.sqrt(len(ratios))
-    verdicts.add(
-        loss < 0.02,
-        f"an open page slows tuning by {loss:.1%} ± {error:.1%} (target 2%), at {closed:.1f} trials a second",
-    )
+    closed, opened, shares = [], [], []
+    for turn in range(1, options.turns + 1):
+        earlier = rate()
+        pages = [open_page(browser, f"{site}#/campaign/{campaign}")[0] for _ in range(options.pages)]
+        before = dashboard_seconds()
+        opened.append((rate() + rate()) / 2)
+        shares.append((dashboard_seconds() - before) / (2 * options.seconds * cores))
+        for page in pages:
+            page.close()
+        time.sleep(1)  # closing must not count against the turn's closed half
+        closed.append((earlier + rate()) / 2)
+        print(f"turn {turn}: {closed[-1]:.2f} trials a second closed, {opened[-1]:.2f} open", file=sys.stderr)
+    losses = [(without - beside) / statistics.mean(opened) for without, beside in zip(closed, opened)]
+    loss, error = statistics.mean(losses), 2 * statistics.stdev(losses) / math.sqrt(len(losses))
+    text = f"an open dashboard slows tuning by {loss:.2%} ± {error:.2%} (target: all of that interval under 2%)"
+    verdicts.add(loss + error < 0.02, f"{text}, at {statistics.mean(closed):.1f} trials a second")
     share = statistics.mean(shares)
-    verdicts.add(share < 0.02, f"the browser and the server take {share:.1%} of this machine's {cores} cores")
+    verdicts.add(share < 0.02, f"the browser and the server take {share:.2%} of this machine's {cores} cores")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--turns", type=int, default=8)
-    parser.add_argument("--seconds", type=float, default=15, help="of each half of a turn")
+    parser.add_argument("--turns", type=int, default=100, help="one scatters by about 5%%; 0 only times the opening")
+    parser.add_argument("--seconds", type=float, default=7.5, help="of each quarter of a turn")
+    parser.add_argument("--pages", type=int, default=1, help="that are open at once")
     options = parser.parse_args()
     verdicts = Verdicts()
     with open_lab() as lab, sync_playwright() as playwright:
@@ -159,7 +163,7 @@ def main():
         browser = playwright.chromium.launch(executable_path="/usr/bin/chromium-headless-shell")
         start_coordinator(lab, store)
         site = time_openings(lab, store, browser, verdicts)
-        if options.turns > 0:
+        if options.turns > 1:
             time_tuning(lab, store, browser, site, options, verdicts)
     return verdicts.exit_code
 
