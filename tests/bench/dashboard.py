@@ -18,6 +18,16 @@ from lab import open_lab, wait_until
 from playwright.sync_api import sync_playwright
 
 OPENINGS = 7
+# It looks at every frame. Playwright's own waiting pauses for up to half a second between looks.
+UNTIL_PAINTED = """async () => {
+  const frame = () => new Promise(requestAnimationFrame);
+  while (!document.querySelector("body[data-drawn] #trials tbody tr")) {
+    if (performance.now() > 60000) throw new Error("the page was never drawn");
+    await frame();
+  }
+  await frame();
+  await frame();
+}"""
 
 
 def write_recording(path, trials):
@@ -50,8 +60,7 @@ def open_page(browser, url):
     page = browser.new_page(viewport={"width": 1400, "height": 1000})
     start = time.monotonic()
     page.goto(url)
-    page.wait_for_selector("body[data-drawn] #trials tbody tr")
-    page.evaluate("new Promise(requestAnimationFrame)")
+    page.evaluate(UNTIL_PAINTED)
     return page, time.monotonic() - start
 
 
