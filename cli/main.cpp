@@ -21,6 +21,12 @@ void set_up_logging() {
   spdlog::cfg::load_env_levels();
 }
 
+// As after `| head`, which is no fault to report.
+bool has_lost_its_reader(const std::exception& error) {
+  const auto* failure = dynamic_cast<const std::system_error*>(&error);
+  return failure != nullptr && failure->code() == std::errc::broken_pipe && std::ferror(stdout) != 0;
+}
+
 int run_guarded(int argc, char** argv) {
   const auto report = [](const std::exception& error, int exit_code) {
     spdlog::error("{}", printable(error.what()));
@@ -28,11 +34,12 @@ int run_guarded(int argc, char** argv) {
   };
   try {
     const int exit_code = CommandLine().run(argc, argv);
-    if (std::fflush(stdout) != 0) throw_errno("cannot write the result");
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw_errno("cannot write the result");
     return exit_code;
   } catch (const InputError& error) {
     return report(error, kExitBadInput);
   } catch (const std::exception& error) {
+    if (has_lost_its_reader(error)) return 128 + SIGPIPE;
     return report(error, stop_signal() != 0 ? 128 + stop_signal() : kExitFailed);
   }
 }

@@ -36,13 +36,11 @@ function campaignPage(main, source, refreshNow, id) {
   const MOST_CLASSES = 24;
   const MOST_AXES = 12;
   const [heading, results, picker, finalists] = [make("div"), make("div", { id: "results" }), make("div"), make("div")];
-  const plots = ["best-by-trials", "best-by-seconds", "spread-of-times", "importance", "parallel-coordinates"].map((name) => new Plot(name));
-  const [byTrials, bySeconds, spread, importance, parallel] = plots;
+  const [byTrials, bySeconds, spread, importance, parallel] =
+    ["best-by-trials", "best-by-seconds", "spread-of-times", "importance", "parallel-coordinates"].map((name) => new Plot(name));
   const heatMap = new HeatMap(refreshNow);
   const tables = new TrialTables(refreshNow);
-  const sight = new Sight([...plots.map((plot) => plot.element), heatMap.element, ...tables.elements], refreshNow);
   const chosen = { size: 0, run: null };
-  let drawn = null;
   const ofAll = [card("Best so far", "by trials", "half", byTrials.element), card("Best so far", "by the search's time", "half", bySeconds.element)];
   const ofOne = [
     card("Spread", "of the trials that passed", "half", spread.element),
@@ -85,14 +83,9 @@ function campaignPage(main, source, refreshNow, id) {
     showIf(summary?.leader, ofOne);
     showIf(run, tables.elements);
     const unit = scoreTitle(summaries.find((each) => each.leader));
-    // Drawing takes the processor from the search, so while that runs, news out of sight can wait.
-    const subject = summary?.leader && run.run;
-    const mayWait = status?.state === "running" && subject && subject === drawn;
-    const waits = (...elements) => mayWait && sight.passesOver(...elements);
-    const draw = (plot, data, configure) => waits(plot.element) || plot.draw(data, configure);
     const linesOf = (field) => summaries.map((summary) => ({ label: deviceName(summary.device), points: summary[field] }));
-    draw(byTrials, { lines: linesOf("by_trials"), unit, along: "trials" }, progressChart);
-    draw(bySeconds, { lines: linesOf("by_seconds"), unit, along: "seconds" }, progressChart);
+    byTrials.draw({ lines: linesOf("by_trials"), unit, along: "trials" }, progressChart);
+    bySeconds.draw({ lines: linesOf("by_seconds"), unit, along: "seconds" }, progressChart);
     if (!run) return;
 
     const open = (number) => source.trial(id, run.run, number).then(showTrial, (error) => showDialog(make("p", { class: "bad" }, error.message)));
@@ -102,14 +95,13 @@ function campaignPage(main, source, refreshNow, id) {
     picker.hidden = runs.length < 2;
     fill(picker, [runs, run], () =>
       choice("In depth:", runs.map((each) => deviceName(each.device)), runs.indexOf(run), (at) => choose({ run: runs[at].run })));
-    draw(spread, { bins: summary.spread, unit }, spreadChart);
-    draw(importance, leading, importanceChart);
-    draw(parallel, { parameters: varying.filter((each) => leading.includes(each)), sample: summary.sample, unit }, parallelChart);
+    spread.draw({ bins: summary.spread, unit }, spreadChart);
+    importance.draw(leading, importanceChart);
+    parallel.draw({ parameters: varying.filter((each) => leading.includes(each)), sample: summary.sample, unit }, parallelChart);
     fill(finalists, [run, summary.finalists], () => finalistsOf(summary, open));
     await Promise.all([
-      waits(heatMap.element) || heatMap.refresh(summary.leader ? ranked : [], (x, y) => source.heatMap(id, run.run, x, y)),
-      waits(...tables.elements) || tables.refresh(summary, (query) => source.trials(id, run.run, query), open),
+      heatMap.refresh(summary.leader ? ranked : [], (x, y) => source.heatMap(id, run.run, x, y)),
+      tables.refresh(summary, (query) => source.trials(id, run.run, query), open),
     ]);
-    drawn = subject;
   };
 }

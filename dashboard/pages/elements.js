@@ -84,26 +84,6 @@ class Pager {
   }
 }
 
-// Knows which elements are in sight, and calls `catchUp` when one that was passed over scrolls into it.
-class Sight {
-  unseen = new Set();
-  behind = new Set();
-
-  constructor(elements, catchUp) {
-    const observer = new IntersectionObserver((entries) => {
-      for (const { target, isIntersecting } of entries) this.unseen[isIntersecting ? "delete" : "add"](target);
-      if (entries.filter(({ target, isIntersecting }) => isIntersecting && this.behind.delete(target)).length > 0) catchUp();
-    });
-    elements.forEach((element) => observer.observe(element));
-  }
-
-  passesOver(...elements) {
-    const areUnseen = elements.every((element) => this.unseen.has(element));
-    elements.forEach((element) => this.behind[areUnseen ? "add" : "delete"](element));
-    return areUnseen;
-  }
-}
-
 const count = (number) => number.toLocaleString("en-US");
 const digits = (number, places = 4) => String(Number(number.toPrecision(places)));
 const milliseconds = (time) => (time === null || time === undefined ? "" : `${digits(time)} ms`);

@@ -116,3 +116,14 @@ def test_doctor_says_what_is_wrong_and_how_to_mend_it(sandbox):
     assert (done.returncode, checks["Redis"]["state"], checks["opencl"]["state"]) == (1, "failed", "absent")
     assert "install redis-server" in checks["Redis"]["advice"]
     assert "pocl-opencl-icd" in checks["opencl"]["advice"]
+
+
+@pytest.mark.parametrize("line", ["--version", "space gemm", "tune transpose --device=sim:gtx280 --budget=4 --json"])
+def test_a_closed_pipe_ends_a_command_quietly_and_a_full_disk_does_not(line):
+    words = line.split()
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as pipe, open("/dev/full", "w") as disk:
+        piped, full = (subprocess.run([TUNEFARM, *words], stdout=out, stderr=subprocess.PIPE) for out in (pipe, disk))
+    assert piped.returncode == 141 and b"error" not in piped.stderr
+    assert full.returncode == 1 and b"No space left" in full.stderr
