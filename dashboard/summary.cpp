@@ -112,7 +112,7 @@ std::vector<uint16_t> order_of(const Digest::Parameter& parameter) {
   std::vector<uint16_t> order(parameter.values.size());
   std::iota(order.begin(), order.end(), 0);
   if (std::ranges::all_of(parameter.values, &Value::is_number))
-    std::ranges::stable_sort(order, {}, [&](uint16_t index) { return parameter.values[index].number(); });
+    std::ranges::stable_sort(order, {}, [&](uint16_t index) { return json_of(parameter.values[index]); });
   return order;
 }
 

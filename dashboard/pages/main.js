@@ -4,7 +4,12 @@
 const [LEAST_WAIT_MS, MOST_WAIT_MS, WAIT_PER_WORK] = [2000, 20000, 100];
 
 // Laying out and painting cost as much as the script. A hidden page has no frames.
-const painted = () => document.hidden || new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+function painted() {
+  return new Promise((resolve) => {
+    requestAnimationFrame(() => setTimeout(resolve));
+    setTimeout(resolve, document.hidden ? 0 : MOST_WAIT_MS / WAIT_PER_WORK);
+  });
+}
 
 function keepFresh(mount, banner, isLive) {
   let [timer, isBusy, isWanted, hasEnded] = [0, false, false, false];

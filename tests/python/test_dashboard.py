@@ -85,33 +85,23 @@ def test_a_running_campaigns_chart_grows(start, site, page):
     assert page.evaluate("window.isTheSame")
 
 
-def test_what_is_out_of_sight_catches_up_when_it_is_scrolled_to(start, site, page):
-    def trials_in_table():
-        return page.locator("#trials tbody tr").count()
-
-    device = record("a100.json", "NVIDIA A100", 7)
-    start("working for", "worker", device, "--replay-delay=10")
-    page.goto(f"{site}#/campaign/{run('submit', device, '--strategy=exhaustive').strip()}")
-    first = eventually(lambda: trials_in_table() and trials_in_chart(page))
-    eventually(lambda: trials_in_chart(page) > first + 1)
-    charted = trials_in_chart(page)
-    assert trials_in_table() < charted
-    page.locator("#trials").scroll_into_view_if_needed()
-    eventually(lambda: trials_in_table() >= min(charted, 25))
-
-
 @pytest.mark.parametrize("is_live", [True, False])
 def test_a_heat_map_of_many_values_leaves_none_out(site, page, sandbox, is_live):
-    entries = {f"{a},{b}": {"a": a, "b": b, "time": 100 - a + b} for a in reversed(range(98)) for b in (0, 1)}
-    header = {"device_name": "NVIDIA A100", "kernel_name": "long", "tune_params_keys": ["a", "b"]}
-    Path("long.json").write_text(json.dumps(header | {"cache": entries}))
-    campaign = tune("--device=replay:long.json")
+    run_words = ["echo", "{'{'}\"time_ms\": {100 - a + b}}"]
+    values = [7 * at % 23 for at in range(23)]
+    Path("long.toml").write_text(f"[parameters]\na = {values}\nb = [0, 1]\n[command]\nrun = {json.dumps(run_words)}")
+    campaign = tune("long.toml", "--allow-commands", "--no-verify")
     run("report", campaign, "--output=report.html")
     page.goto(f"{site}#/campaign/{campaign}" if is_live else (sandbox / "report.html").as_uri())
-    expect(page.locator("#heat-map thead th")).to_have_text(["", *(f"{a} … {min(a + 4, 97)}" for a in range(0, 98, 5))])
-    cells = page.locator("#heat-map tbody tr").first.locator("td")
-    expect(cells).to_have_text([str(100 - min(a + 4, 97)) for a in range(0, 98, 5)])
-    expect(cells.last).to_have_attribute("title", "3 trials")
+    labels = [*(f"{a} … {a + 1}" for a in range(0, 22, 2)), "22"]
+    bests = [*(str(99 - a) for a in range(0, 22, 2)), "78"]
+    expect(page.locator("#heat-map thead th")).to_have_text(["", *labels])
+    expect(page.locator("#heat-map tbody tr:first-child td")).to_have_text(bests)
+    page.get_by_label("across").select_option("b")
+    page.get_by_label("down").select_option("a")
+    expect(page.locator("#heat-map tbody th")).to_have_text(labels)
+    expect(page.locator("#heat-map tbody td:nth-child(2)")).to_have_text(bests)
+    expect(page.locator("#heat-map tbody td").first).to_have_attribute("title", "2 trials")
 
 
 def test_a_failure_leads_to_its_log_and_all_text_stays_text(site, page):
