@@ -16,8 +16,10 @@ from pathlib import Path
 from harness import Verdicts, json_of, output_of
 from lab import open_lab, wait_until
 from playwright.sync_api import sync_playwright
+from scipy import stats
 
-OPENINGS = 7
+OPENINGS = 10
+WHOLE_PAGE_PIXELS = 3000  # so that every chart and table is painted
 # It looks at every frame. Playwright's own waiting pauses for up to half a second between looks.
 UNTIL_PAINTED = """async () => {
   const frame = () => new Promise(requestAnimationFrame);
@@ -55,9 +57,9 @@ def start_coordinator(lab, store):
     return site
 
 
-def open_page(browser, url):
+def open_page(browser, url, height=1000):
     """The page, and the seconds from asking for it until its charts and tables are drawn."""
-    page = browser.new_page(viewport={"width": 1400, "height": 1000})
+    page = browser.new_page(viewport={"width": 1400, "height": height})
     start = time.monotonic()
     page.goto(url)
     page.evaluate(UNTIL_PAINTED)
@@ -81,12 +83,12 @@ def time_openings(lab, store, browser, verdicts):
         wait_until(has_finished, "the trials", 900)
         lab.kill("worker")
     seconds = {(trials, when): [] for trials in campaigns for when in ("first", "again")}
-    for _ in range(OPENINGS):
+    for opening in range(OPENINGS):
         lab.kill("coordinator")
         site = start_coordinator(lab, store)
-        for (trials, _), times in seconds.items():
+        for trials, when in itertools.product(sorted(campaigns, reverse=opening % 2 == 0), ("first", "again")):
             page, took = open_page(browser, f"{site}#/campaign/{campaigns[trials]}")
-            times.append(took)
+            seconds[trials, when].append(took)
             page.close()
     for when, what in (("first", "on a coordinator that has not read it yet"), ("again", "a second time")):
         small, large = (statistics.median(seconds[trials, when]) for trials in campaigns)
@@ -108,6 +110,10 @@ def processor_seconds_of_dashboard(coordinator):
         if "(chromium" in name or ("task" in file.parts and int(fields[16]) > 0):
             ticks += int(fields[11]) + int(fields[12])
     return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def trials_in_chart(page):
+    return page.evaluate("Chart.getChart('best-by-trials').data.datasets[0].data.at(-1).x")
 
 
 def time_tuning(lab, store, browser, site, options, verdicts):
@@ -140,29 +146,34 @@ def time_tuning(lab, store, browser, site, options, verdicts):
         return processor_seconds_of_dashboard(lab.processes["coordinator"].pid)
 
     time.sleep(5)
-    closed, opened, shares = [], [], []
+    closed, opened, shares, kept_up = [], [], [], []
     for turn in range(1, options.turns + 1):
         earlier = rate()
-        pages = [open_page(browser, f"{site}#/campaign/{campaign}")[0] for _ in range(options.pages)]
+        pages = [open_page(browser, f"{site}#/campaign/{campaign}", WHOLE_PAGE_PIXELS)[0] for _ in range(options.pages)]
+        charted = [trials_in_chart(page) for page in pages]
         before = dashboard_seconds()
         opened.append((rate() + rate()) / 2)
         shares.append((dashboard_seconds() - before) / (2 * options.seconds * cores))
-        for page in pages:
+        for page, at_first in zip(pages, charted):
+            kept_up.append(trials_in_chart(page) > at_first and page.locator(".banner").is_hidden())
             page.close()
         time.sleep(1)  # closing must not count against the turn's closed half
         closed.append((earlier + rate()) / 2)
         print(f"turn {turn}: {closed[-1]:.2f} trials a second closed, {opened[-1]:.2f} open", file=sys.stderr)
     losses = [(without - beside) / statistics.mean(opened) for without, beside in zip(closed, opened)]
-    loss, error = statistics.mean(losses), 2 * statistics.stdev(losses) / math.sqrt(len(losses))
+    loss, error = statistics.mean(losses), stats.t.ppf(0.975, len(losses) - 1) * stats.sem(losses)
     text = f"an open dashboard slows tuning by {loss:.2%} ± {error:.2%} (target: all of that interval under 2%)"
     verdicts.add(loss + error < 0.02, f"{text}, at {statistics.mean(closed):.1f} trials a second")
+    verdicts.add(all(kept_up), f"the chart grew in {sum(kept_up)} of {len(kept_up)} open pages")
     share = statistics.mean(shares)
     verdicts.add(share < 0.02, f"the browser and the server take {share:.2%} of this machine's {cores} cores")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--turns", type=int, default=100, help="one scatters by about 5%%; 0 only times the opening")
+    parser.add_argument(
+        "--turns", type=int, default=120, help="one scatters by 5%% or more; under 2 only times the opening"
+    )
     parser.add_argument("--seconds", type=float, default=7.5, help="of each quarter of a turn")
     parser.add_argument("--pages", type=int, default=1, help="that are open at once")
     options = parser.parse_args()
