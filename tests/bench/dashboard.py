@@ -172,7 +172,7 @@ def time_tuning(lab, store, browser, site, options, verdicts):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--turns", type=int, default=120, help="one scatters by 5%% or more; under 2 only times the opening"
+        "--turns", type=int, default=180, help="one scatters by 5%% or more; under 2 only times the opening"
     )
     parser.add_argument("--seconds", type=float, default=7.5, help="of each quarter of a turn")
     parser.add_argument("--pages", type=int, default=1, help="that are open at once")
