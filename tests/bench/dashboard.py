@@ -18,7 +18,9 @@ from lab import open_lab, wait_until
 from playwright.sync_api import sync_playwright
 from scipy import stats
 
+CORES = len(os.sched_getaffinity(0))
 OPENINGS = 10
+LONE_PAGE_SECONDS = 300
 WHOLE_PAGE_PIXELS = 3000  # so that every chart and table is painted
 # It looks at every frame. Playwright's own waiting pauses for up to half a second between looks.
 UNTIL_PAINTED = """async () => {
@@ -116,11 +118,10 @@ def trials_in_chart(page):
     return page.evaluate("Chart.getChart('best-by-trials').data.datasets[0].data.at(-1).x")
 
 
-def time_tuning(lab, store, browser, site, options, verdicts):
-    """Real kernels on all cores. In each turn the page is closed, open, open and closed, which cancels drift."""
-    cores = len(os.sched_getaffinity(0))
-    lab.start("worker", lab.tunefarm, "worker", "--device=opencl", store, f"--workers={cores}")
-    wait_until(lambda: lab.text("worker.log").count("opencl:0: working for") == cores, "the workers")
+def start_tuning(lab, store):
+    """A campaign of real kernels that keeps all cores busy."""
+    lab.start("worker", lab.tunefarm, "worker", "--device=opencl", store, f"--workers={CORES}")
+    wait_until(lambda: lab.text("worker.log").count("opencl:0: working for") == CORES, "the workers")
     problem = lab.work / "steady.toml"
     (lab.work / "steady.cl").write_text("__kernel void k(__global int* out) { out[get_global_id(0)] = A * 1000 + B; }")
     problem.write_text(
@@ -128,9 +129,16 @@ def time_tuning(lab, store, browser, site, options, verdicts):
         'out = { type = "int32", count = 1048576, access = "write" }\n'
         '[[launch]]\nkernel = "k"\narguments = ["out"]\nglobal = [1048576]\nlocal = [64]\n'
     )
-    campaign = output_of(
-        lab.tunefarm, "submit", problem, store, "--no-verify", "--strategy=random", "--time=24h"
-    ).strip()
+    return output_of(lab.tunefarm, "submit", problem, store, "--no-verify", "--strategy=random", "--time=24h").strip()
+
+
+def time_tuning(lab, store, browser, site, options, verdicts):
+    """In each turn the pages are closed, open, open and closed, which cancels drift.
+
+    One page costs less than a shared machine's speed wanders, so several are opened. Their cost is divided by the
+    number of lone pages that would take as much of the processor, as pages in a crowd refresh more rarely.
+    """
+    campaign = start_tuning(lab, store)
 
     def rate():
         def done():
@@ -145,15 +153,23 @@ def time_tuning(lab, store, browser, site, options, verdicts):
     def dashboard_seconds():
         return processor_seconds_of_dashboard(lab.processes["coordinator"].pid)
 
+    def open_whole_page():
+        return open_page(browser, f"{site}#/campaign/{campaign}", WHOLE_PAGE_PIXELS)[0]
+
     time.sleep(5)
+    with open_whole_page():
+        before = dashboard_seconds()
+        time.sleep(LONE_PAGE_SECONDS)
+        lone_share = (dashboard_seconds() - before) / (LONE_PAGE_SECONDS * CORES)
+    time.sleep(1)
     closed, opened, shares, kept_up = [], [], [], []
     for turn in range(1, options.turns + 1):
         earlier = rate()
-        pages = [open_page(browser, f"{site}#/campaign/{campaign}", WHOLE_PAGE_PIXELS)[0] for _ in range(options.pages)]
+        pages = [open_whole_page() for _ in range(options.pages)]
         charted = [trials_in_chart(page) for page in pages]
         before = dashboard_seconds()
         opened.append((rate() + rate()) / 2)
-        shares.append((dashboard_seconds() - before) / (2 * options.seconds * cores))
+        shares.append((dashboard_seconds() - before) / (2 * options.seconds * CORES))
         for page, at_first in zip(pages, charted):
             kept_up.append(trials_in_chart(page) > at_first and page.locator(".banner").is_hidden())
             page.close()
@@ -162,20 +178,21 @@ def time_tuning(lab, store, browser, site, options, verdicts):
         print(f"turn {turn}: {closed[-1]:.2f} trials a second closed, {opened[-1]:.2f} open", file=sys.stderr)
     losses = [(without - beside) / statistics.mean(opened) for without, beside in zip(closed, opened)]
     loss, error = statistics.mean(losses), stats.t.ppf(0.975, len(losses) - 1) * stats.sem(losses)
-    text = f"an open dashboard slows tuning by {loss:.2%} ± {error:.2%} (target: all of that interval under 2%)"
-    verdicts.add(loss + error < 0.02, f"{text}, at {statistics.mean(closed):.1f} trials a second")
+    load = min(options.pages, statistics.mean(shares) / lone_share)
+    text = f"an open dashboard slows tuning by {loss / load:.2%} ± {error / load:.2%} (target: all of it under 2%)"
+    text += f": {options.pages} pages, with the load of {load:.1f} lone ones, slow it by {loss:.2%} ± {error:.2%}"
+    verdicts.add((loss + error) / load < 0.02, f"{text}, from {statistics.mean(closed):.1f} trials a second")
     verdicts.add(all(kept_up), f"the chart grew in {sum(kept_up)} of {len(kept_up)} open pages")
-    share = statistics.mean(shares)
-    verdicts.add(share < 0.02, f"the browser and the server take {share:.2%} of this machine's {cores} cores")
+    verdicts.add(lone_share < 0.02, f"for one page, browser and server take {lone_share:.2%} of {CORES} cores")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--turns", type=int, default=180, help="one scatters by 5%% or more; under 2 only times the opening"
+        "--turns", type=int, default=40, help="one scatters by 5%% or more; under 2 only times the opening"
     )
-    parser.add_argument("--seconds", type=float, default=7.5, help="of each quarter of a turn")
-    parser.add_argument("--pages", type=int, default=1, help="that are open at once")
+    parser.add_argument("--seconds", type=float, default=11, help="of a quarter turn; a page may wait for 20")
+    parser.add_argument("--pages", type=int, default=10, help="that are open at once")
     options = parser.parse_args()
     verdicts = Verdicts()
     with open_lab() as lab, sync_playwright() as playwright:
