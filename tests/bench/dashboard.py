@@ -20,7 +20,8 @@ from scipy import stats
 
 CORES = len(os.sched_getaffinity(0))
 OPENINGS = 10
-LONE_PAGE_SECONDS = 300
+LONE_PAGE_SECONDS = 150
+CLOSING_SECONDS = 3  # which must not count against the closed half of a turn
 WHOLE_PAGE_PIXELS = 3000  # so that every chart and table is painted
 # It looks at every frame. Playwright's own waiting pauses for up to half a second between looks.
 UNTIL_PAINTED = """async () => {
@@ -137,6 +138,7 @@ def time_tuning(lab, store, browser, site, options, verdicts):
 
     One page costs less than a shared machine's speed wanders, so several are opened. Their cost is divided by the
     number of lone pages that would take as much of the processor, as pages in a crowd refresh more rarely.
+    A lone page is watched before and after, as the campaign grows, and the costlier one counts.
     """
     campaign = start_tuning(lab, store)
 
@@ -153,33 +155,41 @@ def time_tuning(lab, store, browser, site, options, verdicts):
     def dashboard_seconds():
         return processor_seconds_of_dashboard(lab.processes["coordinator"].pid)
 
-    def open_whole_page():
-        return open_page(browser, f"{site}#/campaign/{campaign}", WHOLE_PAGE_PIXELS)[0]
+    kept_up = []
 
-    time.sleep(5)
-    with open_whole_page():
-        before = dashboard_seconds()
-        time.sleep(LONE_PAGE_SECONDS)
-        lone_share = (dashboard_seconds() - before) / (LONE_PAGE_SECONDS * CORES)
-    time.sleep(1)
-    closed, opened, shares, kept_up = [], [], [], []
-    for turn in range(1, options.turns + 1):
-        earlier = rate()
-        pages = [open_whole_page() for _ in range(options.pages)]
+    def beside_pages(count, measure):
+        """What `measure` returns, and the dashboard's share of the processor meanwhile."""
+        pages = [open_page(browser, f"{site}#/campaign/{campaign}", WHOLE_PAGE_PIXELS)[0] for _ in range(count)]
         charted = [trials_in_chart(page) for page in pages]
-        before = dashboard_seconds()
-        opened.append((rate() + rate()) / 2)
-        shares.append((dashboard_seconds() - before) / (2 * options.seconds * CORES))
+        before, start = dashboard_seconds(), time.monotonic()
+        measured = measure()
+        share = (dashboard_seconds() - before) / ((time.monotonic() - start) * CORES)
         for page, at_first in zip(pages, charted):
             kept_up.append(trials_in_chart(page) > at_first and page.locator(".banner").is_hidden())
             page.close()
-        time.sleep(1)  # closing must not count against the turn's closed half
+        time.sleep(CLOSING_SECONDS)
+        return measured, share
+
+    def share_of_lone_page():
+        share = beside_pages(1, lambda: time.sleep(LONE_PAGE_SECONDS))[1]
+        print(f"a lone page takes {share:.2%} of the processor", file=sys.stderr)
+        return share
+
+    time.sleep(5)
+    lone_share = share_of_lone_page()
+    closed, opened, shares = [], [], []
+    for turn in range(1, options.turns + 1):
+        earlier = rate()
+        beside, share = beside_pages(options.pages, lambda: (rate() + rate()) / 2)
+        opened.append(beside)
+        shares.append(share)
         closed.append((earlier + rate()) / 2)
         print(f"turn {turn}: {closed[-1]:.2f} trials a second closed, {opened[-1]:.2f} open", file=sys.stderr)
+    lone_share = max(lone_share, share_of_lone_page())
     losses = [(without - beside) / statistics.mean(opened) for without, beside in zip(closed, opened)]
     loss, error = statistics.mean(losses), stats.t.ppf(0.975, len(losses) - 1) * stats.sem(losses)
-    load = min(options.pages, statistics.mean(shares) / lone_share)
-    text = f"an open dashboard slows tuning by {loss / load:.2%} ± {error / load:.2%} (target: all of it under 2%)"
+    load = max(1, min(options.pages, statistics.mean(shares) / lone_share))
+    text = f"an open dashboard slows tuning by {loss / load:.2%} ± {error / load:.2%} (target: the interval under 2%)"
     text += f": {options.pages} pages, with the load of {load:.1f} lone ones, slow it by {loss:.2%} ± {error:.2%}"
     verdicts.add((loss + error) / load < 0.02, f"{text}, from {statistics.mean(closed):.1f} trials a second")
     verdicts.add(all(kept_up), f"the chart grew in {sum(kept_up)} of {len(kept_up)} open pages")
@@ -189,7 +199,7 @@ def time_tuning(lab, store, browser, site, options, verdicts):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--turns", type=int, default=40, help="one scatters by 5%% or more; under 2 only times the opening"
+        "--turns", type=int, default=30, help="one scatters by about 10%%; under 2 only times the opening"
     )
     parser.add_argument("--seconds", type=float, default=11, help="of a quarter turn; a page may wait for 20")
     parser.add_argument("--pages", type=int, default=10, help="that are open at once")
