@@ -40,7 +40,7 @@ function campaignPage(main, source, refreshNow, id) {
     ["best-by-trials", "best-by-seconds", "spread-of-times", "importance", "parallel-coordinates"].map((name) => new Plot(name));
   const heatMap = new HeatMap(refreshNow);
   const tables = new TrialTables(refreshNow);
-  const chosen = { size: 0, run: null };
+  const chosen = { size: null, run: null };
   const ofAll = [card("Best so far", "by trials", "half", byTrials.element), card("Best so far", "by the search's time", "half", bySeconds.element)];
   const ofOne = [
     card("Spread", "of the trials that passed", "half", spread.element),
@@ -61,16 +61,17 @@ function campaignPage(main, source, refreshNow, id) {
     const { status } = campaign;
     document.title = `${campaign.problem} · tunefarm`;
     const sizes = [...new Set(campaign.runs.map((run) => settings(run.size)))];
-    const runs = campaign.runs.filter((run) => settings(run.size) === sizes[chosen.size]);
+    const size = sizes.includes(chosen.size) ? chosen.size : sizes[0];
+    const runs = campaign.runs.filter((run) => settings(run.size) === size);
     const run = runs.find((each) => each.run === chosen.run) ?? runs[0];
     const charted = runs.filter((each, at) => at < MOST_CLASSES || each === run);
     const summaries = await Promise.all(charted.map((each) => source.summary(id, each.run)));
     const notes = [status?.error, status?.waiting, ...(status?.results.flatMap((result) => result.notes) ?? [])].filter(Boolean);
-    fill(heading, [campaign.problem, status?.state, notes, sizes, chosen.size], () => [
+    fill(heading, [campaign.problem, status?.state, notes, sizes, size], () => [
       make("h1", {}, campaign.problem, sizes.length === 1 && make("small", {}, sizes[0]), make("small", {}, `campaign ${id}`),
         status && make("small", {}, badge(status.state))),
       notes.slice(0, 10).map((note) => make("p", { class: "warn" }, note)),
-      sizes.length > 1 && make("div", { class: "controls" }, choice("size", sizes, chosen.size, (size) => choose({ size }))),
+      sizes.length > 1 && make("div", { class: "controls" }, choice("size", sizes, sizes.indexOf(size), (at) => choose({ size: sizes[at] }))),
     ]);
 
     const liveOf = ({ device, size }) =>

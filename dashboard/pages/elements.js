@@ -58,7 +58,7 @@ function badge(text, title) {
 }
 
 function choice(label, texts, chosen, onchoice) {
-  const options = texts.map((text, at) => make("option", { selected: at === chosen }, text));
+  const options = texts.map((text, at) => make("option", { value: text, selected: at === chosen }, text));
   return make("label", {}, label, " ", make("select", { onchange: (event) => onchoice(event.target.selectedIndex) }, options));
 }
 
@@ -70,17 +70,27 @@ class Pager {
     Object.assign(this, { limit, onmove });
   }
 
-  get query() {
-    return { offset: this.offset, limit: this.limit };
+  // From the present offset, which may be ahead of the one that is drawn.
+  move(pages, total) {
+    const lastPage = Math.ceil(total / this.limit) - 1;
+    this.offset = this.limit * Math.max(Math.min(this.offset / this.limit + pages, lastPage), 0);
+    this.onmove();
   }
 
-  controls(total) {
-    if (total <= this.limit && this.offset === 0) return null;
-    const button = (text, offset) =>
-      make("button", { disabled: offset < 0 || offset >= total, onclick: () => this.onmove((this.offset = offset)) }, text);
-    const last = Math.min(this.offset + this.limit, total);
-    return make("div", { class: "controls" }, button("Previous", this.offset - this.limit), button("Next", this.offset + this.limit),
-      faint(`${count(this.offset + 1)} to ${count(last)} of ${count(total)}`));
+  // `read` takes a query. A list that has shrunk below the offset gives its last page.
+  async load(read) {
+    const query = { offset: this.offset, limit: this.limit };
+    const page = await read(query);
+    if (query.offset === this.offset && this.offset > 0 && page.items.length === 0) this.move(0, page.total);
+    return { ...page, offset: query.offset };
+  }
+
+  controls({ offset, total }) {
+    if (total <= this.limit) return null;
+    const button = (text, pages, disabled) => make("button", { disabled, onclick: () => this.move(pages, total) }, text);
+    const last = Math.min(offset + this.limit, total);
+    return make("div", { class: "controls" }, button("Previous", -1, offset === 0), button("Next", 1, last === total),
+      faint(`${count(offset + 1)} to ${count(last)} of ${count(total)}`));
   }
 }
 

@@ -39,18 +39,21 @@ function fleetPage(main, source, refreshNow) {
   const [workerPager, campaignPager] = [new Pager(50, refreshNow), new Pager(20, refreshNow)];
   main.append(make("h1", {}, "Fleet"), card("Workers", "", "", workers), card("Campaigns", "", "", campaigns));
   return async () => {
-    const [fleet, all] = await Promise.all([source.get("workers", workerPager.query), source.get("campaigns", campaignPager.query)]);
+    const [fleet, all] = await Promise.all([
+      workerPager.load((query) => source.get("workers", query)),
+      campaignPager.load((query) => source.get("campaigns", query)),
+    ]);
     const problems = new Map(all.items.map((each) => [each.campaign, each.problem]));
     fill(workers, fleet, () => [
       make("p", { class: "faint" }, Object.entries(fleet.states).map(([state, number]) => `${number} ${state}`).join(", ")),
       table(["worker", "device", "health", "state", "doing", "#results"], fleet.items.map((each) => workerRow(each, problems)),
         "No worker is connected. Start one with: tunefarm worker"),
-      workerPager.controls(fleet.total),
+      workerPager.controls(fleet),
     ]);
     fill(campaigns, all, () => [
       table(["problem", "campaign", "state", "devices", "#trials", "begun"], all.items.map(campaignRow),
         "No campaigns yet. Try: tunefarm submit gemm"),
-      campaignPager.controls(all.total),
+      campaignPager.controls(all),
     ]);
   };
 }

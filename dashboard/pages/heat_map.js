@@ -28,24 +28,39 @@ class HeatMap {
   controls = make("div");
   body = make("div", { id: "heat-map", class: "scroll short" });
   element = card("Heat map", "the best for each pair of values", "half", this.controls, this.body);
-  names = [];
+  names = []; // across, and down
+  isChosen = false;
 
   constructor(refreshNow) {
     this.refreshNow = refreshNow;
+  }
+
+  // Choosing the other side's parameter swaps the two.
+  choose(side, name) {
+    if (name === this.names[1 - side]) this.names.reverse();
+    this.names[side] = name;
+    this.isChosen = true;
+    this.showNames();
+    this.refreshNow();
+  }
+
+  // The lists stay in place, and so keep the keyboard's focus.
+  showNames() {
+    this.controls.querySelectorAll("select").forEach((select, side) => {
+      if (select.value !== this.names[side]) select.value = this.names[side];
+    });
   }
 
   // `parameters` vary, and the most important is first.
   async refresh(parameters, load) {
     this.element.hidden = parameters.length < 2;
     if (this.element.hidden) return;
-    const all = parameters.map((parameter) => parameter.name).sort();
-    const [x, y] = [0, 1].map((side) => heatAxis(parameters.find((each) => each.name === this.names[side]) ?? parameters[side]));
-    const pick = (label, side, chosen) =>
-      choice(label, all, all.indexOf(chosen.name), (at) => {
-        this.names = Object.assign([x.name, y.name], { [side]: all[at] });
-        this.refreshNow();
-      });
-    fill(this.controls, [all, x.name, y.name], () => make("div", { class: "controls" }, pick("across", 0, x), pick("down", 1, y)));
+    const ranked = parameters.map((parameter) => parameter.name);
+    if (!this.isChosen || !this.names.every((name) => ranked.includes(name))) this.names = ranked.slice(0, 2);
+    fill(this.controls, [...ranked].sort(), (all) =>
+      make("div", { class: "controls" }, ["across", "down"].map((label, side) => choice(label, all, 0, (at) => this.choose(side, all[at])))));
+    this.showNames();
+    const [x, y] = this.names.map((name) => heatAxis(parameters[ranked.indexOf(name)]));
     const { cells } = await load(x, y);
     fill(this.body, [x, y, cells], () => heatMatrix(x, y, cells));
   }

@@ -53,7 +53,7 @@ class TrialTables {
         action(count(trials), () => this.change({ cause })),
       ]), "No trial has failed."));
 
-    const page = await load({ ...this.pager.query, sort: this.sort, ...(this.cause === undefined ? {} : { cause: this.cause }) });
+    const page = await this.pager.load((query) => load({ ...query, sort: this.sort, ...(this.cause === undefined ? {} : { cause: this.cause }) }));
     const names = summary.parameters.filter(({ values }) => values.length > 1).slice(0, 32).map(({ name }) => name);
     const isOfTime = summary.objective === "time_ms";
     const headings = [this.heading("trial", "number"), this.heading("status", "status"), this.heading(isOfTime ? "time" : summary.objective, "score")];
@@ -67,7 +67,7 @@ class TrialTables {
         trial.score === null ? "" : isOfTime ? whole(milliseconds(trial.score)) : digits(trial.score),
         ...names.map((name) => shown(trial.config[name])),
       ]), "No trials yet."),
-      this.pager.controls(page.total),
+      this.pager.controls(page),
     ]);
   }
 }

@@ -104,6 +104,56 @@ def test_a_heat_map_of_many_values_leaves_none_out(site, page, sandbox, is_live)
     expect(page.locator("#heat-map tbody td").first).to_have_attribute("title", "2 trials")
 
 
+def at_once(page, *steps):
+    """Each step is a selector and the option to choose, or None to click. No refresh can end between them."""
+    script = """(steps) => steps.forEach(([selector, option]) => {
+      const control = document.querySelector(selector);
+      if (option === null) return control.click();
+      control.value = option;
+      control.dispatchEvent(new Event("change"));
+    })"""
+    page.evaluate(script, [list(step) for step in steps])
+
+
+@pytest.mark.parametrize("is_live", [True, False])
+def test_no_choice_is_lost_while_the_page_refreshes(site, page, sandbox, is_live):
+    campaign = tune(record("a100.json", "NVIDIA A100", 7))
+    run("report", campaign, "--output=report.html")
+    page.goto(f"{site}#/campaign/{campaign}" if is_live else (sandbox / "report.html").as_uri())
+    across, down = (f"section:has(#heat-map) label:nth-child({place}) select" for place in (1, 2))
+    previous, following = (f"#trials .controls button:nth-child({place})" for place in (1, 2))
+    numbers = [str(number) for number in range(10)]
+    expect(page.locator("#heat-map tbody th")).to_have_text(numbers)
+
+    at_once(page, (across, "c"), (down, "a"))
+    expect(page.locator("#heat-map thead th")).to_have_text(["", "x", "y"])
+    expect(page.locator("#heat-map tbody td:nth-child(2)")).to_have_text(list("8765432123"))
+    page.locator(across).press("Home")
+    expect(page.locator("#heat-map tbody th")).to_have_text(["x", "y"])
+    expect(page.locator(down)).to_have_value("c")
+    expect(page.locator(across)).to_be_focused()
+
+    at_once(page, *[(following, None)] * 3)
+    expect(page.locator("#trials .controls")).to_contain_text("76 to 100 of 200")
+    at_once(page, *[(following, None)] * 9, (previous, None))
+    expect(page.locator("#trials .controls")).to_contain_text("151 to 175 of 200")
+    at_once(page, ("#trials th button", None), (following, None))
+    expect(page.locator("#trials tbody td").first).to_have_text("25")
+    at_once(page, ("#failures td.number button", None), (following, None))
+    expect(page.locator("#trials tbody .badge")).to_have_text(["launch_error"] * 20)
+
+
+def test_a_list_that_shrinks_shows_its_last_page(site, page):
+    device = record("a100.json", "NVIDIA A100", 7)
+    for seed in range(21):
+        run("tune", device, "--strategy=random", "--budget=2", f"--seed={seed}")
+    page.goto(site)
+    page.get_by_text("Next").click()
+    expect(page.locator("#campaigns")).to_contain_text("21 to 21 of 21")
+    run("prune", "--campaign", page.locator("#campaigns code").inner_text())
+    expect(page.locator("#campaigns tbody tr")).to_have_count(20)
+
+
 def test_a_failure_leads_to_its_log_and_all_text_stays_text(site, page):
     script = 'test "$0" = 1 || { echo "<img src=//elsewhere/$0> is an error" >&2; exit 1; }'
     command = {"build": ["sh", "-c", script.replace("{", "{'{'}"), "{N}"], "run": ["echo", "{'{'}\"time_ms\": 2}"]}
