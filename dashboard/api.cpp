@@ -161,7 +161,7 @@ Json best_answer(StoreReader& store, const Query& query) {
 
 std::shared_ptr<const wire::FromCoordinator::Status> Api::status() {
   constexpr double kFreshSeconds = 1;
-  constexpr double kPatienceSeconds = 2;
+  constexpr double kPatienceSeconds = 5;
   const std::scoped_lock lock(status_mutex_);
   if (steady_seconds() - status_at_ > kFreshSeconds) {
     wire::ToCoordinator request;

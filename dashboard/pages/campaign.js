@@ -35,12 +35,17 @@ function finalistsOf({ finalists, settled, verified, device }, open) {
 function campaignPage(main, source, refreshNow, id) {
   const MOST_CLASSES = 24;
   const MOST_AXES = 12;
-  const [heading, results, picker, finalists] = [make("div"), make("div", { id: "results" }), make("div"), make("div")];
+  const [heading, results, finalists] = [make("div"), make("div", { id: "results" }), make("div")];
   const [byTrials, bySeconds, spread, importance, parallel] =
     ["best-by-trials", "best-by-seconds", "spread-of-times", "importance", "parallel-coordinates"].map((name) => new Plot(name));
   const heatMap = new HeatMap(refreshNow);
   const tables = new TrialTables(refreshNow);
   const chosen = { size: null, run: null };
+  const choose = (changes) => {
+    Object.assign(chosen, changes);
+    tables.change({ filter: null });
+  };
+  const [sizeChoice, runChoice] = [new Choice("size", (size) => choose({ size })), new Choice("In depth:", (run) => choose({ run }))];
   const ofAll = [card("Best so far", "by trials", "half", byTrials.element), card("Best so far", "by the search's time", "half", bySeconds.element)];
   const ofOne = [
     card("Spread", "of the trials that passed", "half", spread.element),
@@ -49,12 +54,8 @@ function campaignPage(main, source, refreshNow, id) {
     card("Finalists", "", "half", finalists),
     card("Parallel coordinates", "the best trial in orange, the next nine in blue, and a sample of the rest", "", parallel.element),
   ];
-  main.append(heading, make("section", {}, results), ...ofAll, picker, ...ofOne, ...tables.elements);
+  main.append(heading, sizeChoice.element, make("section", {}, results), ...ofAll, runChoice.element, ...ofOne, ...tables.elements);
   const showIf = (isShown, elements) => elements.forEach((element) => (element.hidden = !isShown));
-  const choose = (changes) => {
-    Object.assign(chosen, changes);
-    tables.change({ cause: undefined });
-  };
 
   return async () => {
     const campaign = await source.campaign(id);
@@ -64,14 +65,15 @@ function campaignPage(main, source, refreshNow, id) {
     const size = sizes.includes(chosen.size) ? chosen.size : sizes[0];
     const runs = campaign.runs.filter((run) => settings(run.size) === size);
     const run = runs.find((each) => each.run === chosen.run) ?? runs[0];
+    sizeChoice.offer(sizes.map((each) => [each, each]), size);
+    runChoice.offer(runs.map((each) => [each.run, deviceName(each.device)]), run?.run);
     const charted = runs.filter((each, at) => at < MOST_CLASSES || each === run);
     const summaries = await Promise.all(charted.map((each) => source.summary(id, each.run)));
     const notes = [status?.error, status?.waiting, ...(status?.results.flatMap((result) => result.notes) ?? [])].filter(Boolean);
-    fill(heading, [campaign.problem, status?.state, notes, sizes, size], () => [
+    fill(heading, [campaign.problem, status?.state, notes, sizes], () => [
       make("h1", {}, campaign.problem, sizes.length === 1 && make("small", {}, sizes[0]), make("small", {}, `campaign ${id}`),
         status && make("small", {}, badge(status.state))),
       notes.slice(0, 10).map((note) => make("p", { class: "warn" }, note)),
-      sizes.length > 1 && make("div", { class: "controls" }, choice("size", sizes, sizes.indexOf(size), (at) => choose({ size: sizes[at] }))),
     ]);
 
     const liveOf = ({ device, size }) =>
@@ -89,20 +91,19 @@ function campaignPage(main, source, refreshNow, id) {
     bySeconds.draw({ lines: linesOf("by_seconds"), unit, along: "seconds" }, progressChart);
     if (!run) return;
 
-    const open = (number) => source.trial(id, run.run, number).then(showTrial, (error) => showDialog(make("p", { class: "bad" }, error.message)));
+    const open = (number) => source.trial(id, run.run, number).then(showTrial, showError);
     const varying = summary.parameters.filter(({ values }) => values.length > 1);
     const ranked = [...varying].sort((a, b) => b.importance - a.importance);
     const leading = ranked.slice(0, MOST_AXES);
-    picker.hidden = runs.length < 2;
-    fill(picker, [runs, run], () =>
-      choice("In depth:", runs.map((each) => deviceName(each.device)), runs.indexOf(run), (at) => choose({ run: runs[at].run })));
     spread.draw({ bins: summary.spread, unit }, spreadChart);
     importance.draw(leading, importanceChart);
     parallel.draw({ parameters: varying.filter((each) => leading.includes(each)), sample: summary.sample, unit }, parallelChart);
     fill(finalists, [run, summary.finalists], () => finalistsOf(summary, open));
-    await Promise.all([
+    const parts = [
       heatMap.refresh(summary.leader ? ranked : [], (x, y) => source.heatMap(id, run.run, x, y)),
       tables.refresh(summary, (query) => source.trials(id, run.run, query), open),
-    ]);
+    ];
+    await Promise.allSettled(parts); // so that no late answer reaches into the next refresh
+    await Promise.all(parts);
   };
 }

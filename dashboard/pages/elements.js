@@ -57,12 +57,28 @@ function badge(text, title) {
   return make("span", { class: `badge ${Object.keys(kinds).find((kind) => kinds[kind].test(text)) ?? ""}`, title }, text);
 }
 
-function choice(label, texts, chosen, onchoice) {
-  const options = texts.map((text, at) => make("option", { value: text, selected: at === chosen }, text));
-  return make("label", {}, label, " ", make("select", { onchange: (event) => onchoice(event.target.selectedIndex) }, options));
+// A list to choose from. It stays in place, and so keeps the keyboard's focus.
+class Choice {
+  constructor(label, onchoice) {
+    this.select = make("select", { onchange: () => onchoice(this.select.value) });
+    this.element = make("label", { hidden: true }, label, " ", this.select);
+  }
+
+  // `options` are pairs of a value and its text.
+  offer(options, chosen) {
+    const key = JSON.stringify(options);
+    if (key !== this.key) this.select.replaceChildren(...options.map(([value, text]) => make("option", { value }, text)));
+    this.key = key;
+    this.element.hidden = options.length < 2;
+    this.show(chosen);
+  }
+
+  show(chosen) {
+    if (this.select.value !== chosen) this.select.value = chosen;
+  }
 }
 
-// Keeps an offset, and shows the buttons that move it.
+// Keeps an offset, and shows the buttons that move it. They always work, as the offset may be ahead of what is drawn.
 class Pager {
   offset = 0;
 
@@ -70,24 +86,23 @@ class Pager {
     Object.assign(this, { limit, onmove });
   }
 
-  // From the present offset, which may be ahead of the one that is drawn.
-  move(pages, total) {
-    const lastPage = Math.ceil(total / this.limit) - 1;
-    this.offset = this.limit * Math.max(Math.min(this.offset / this.limit + pages, lastPage), 0);
+  move(pages) {
+    this.offset = Math.max(this.offset + pages * this.limit, 0);
     this.onmove();
   }
 
-  // `read` takes a query. A list that has shrunk below the offset gives its last page.
+  // `read` takes a query. An offset past the end gives the last page.
   async load(read) {
-    const query = { offset: this.offset, limit: this.limit };
-    const page = await read(query);
-    if (query.offset === this.offset && this.offset > 0 && page.items.length === 0) this.move(0, page.total);
-    return { ...page, offset: query.offset };
+    const { offset, limit } = this;
+    const page = await read({ offset, limit });
+    if (offset === 0 || offset < page.total) return { ...page, offset };
+    this.offset = Math.min(this.offset, limit * Math.max(Math.ceil(page.total / limit) - 1, 0));
+    return this.load(read);
   }
 
   controls({ offset, total }) {
     if (total <= this.limit) return null;
-    const button = (text, pages, disabled) => make("button", { disabled, onclick: () => this.move(pages, total) }, text);
+    const button = (text, pages, isAtEnd) => make("button", { "aria-disabled": isAtEnd, onclick: () => this.move(pages) }, text);
     const last = Math.min(offset + this.limit, total);
     return make("div", { class: "controls" }, button("Previous", -1, offset === 0), button("Next", 1, last === total),
       faint(`${count(offset + 1)} to ${count(last)} of ${count(total)}`));

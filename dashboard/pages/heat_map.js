@@ -25,9 +25,10 @@ function heatMatrix(x, y, cells) {
 }
 
 class HeatMap {
-  controls = make("div");
+  choices = ["across", "down"].map((label, side) => new Choice(label, (name) => this.choose(side, name)));
   body = make("div", { id: "heat-map", class: "scroll short" });
-  element = card("Heat map", "the best for each pair of values", "half", this.controls, this.body);
+  element = card("Heat map", "the best for each pair of values", "half",
+    make("div", { class: "controls" }, this.choices.map((choice) => choice.element)), this.body);
   names = []; // across, and down
   isChosen = false;
 
@@ -40,15 +41,8 @@ class HeatMap {
     if (name === this.names[1 - side]) this.names.reverse();
     this.names[side] = name;
     this.isChosen = true;
-    this.showNames();
+    this.choices[1 - side].show(this.names[1 - side]);
     this.refreshNow();
-  }
-
-  // The lists stay in place, and so keep the keyboard's focus.
-  showNames() {
-    this.controls.querySelectorAll("select").forEach((select, side) => {
-      if (select.value !== this.names[side]) select.value = this.names[side];
-    });
   }
 
   // `parameters` vary, and the most important is first.
@@ -57,9 +51,8 @@ class HeatMap {
     if (this.element.hidden) return;
     const ranked = parameters.map((parameter) => parameter.name);
     if (!this.isChosen || !this.names.every((name) => ranked.includes(name))) this.names = ranked.slice(0, 2);
-    fill(this.controls, [...ranked].sort(), (all) =>
-      make("div", { class: "controls" }, ["across", "down"].map((label, side) => choice(label, all, 0, (at) => this.choose(side, all[at])))));
-    this.showNames();
+    const options = [...ranked].sort().map((name) => [name, name]);
+    this.choices.forEach((choice, side) => choice.offer(options, this.names[side]));
     const [x, y] = this.names.map((name) => heatAxis(parameters[ranked.indexOf(name)]));
     const { cells } = await load(x, y);
     fill(this.body, [x, y, cells], () => heatMatrix(x, y, cells));

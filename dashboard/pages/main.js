@@ -11,12 +11,12 @@ function painted() {
   });
 }
 
-function keepFresh(mount, banner, isLive) {
-  let [timer, isBusy, isWanted, hasEnded] = [0, false, false, false];
+function keepFresh(mount, banner, isLive, signal) {
+  let [timer, isBusy, isWanted] = [0, false, false];
   const refreshNow = async () => {
     clearTimeout(timer);
     isWanted = isBusy;
-    if (isBusy || hasEnded) return;
+    if (isBusy || signal.aborted) return;
     isBusy = true;
     const began = performance.now();
     const isFirst = !document.body.dataset.drawn;
@@ -25,17 +25,16 @@ function keepFresh(mount, banner, isLive) {
       banner.hidden = true;
       if (!isFirst) await painted();
     } catch (error) {
-      if (!hasEnded) Object.assign(banner, { hidden: false, textContent: `This page is not up to date: ${error.message}` });
+      Object.assign(banner, { hidden: false, textContent: `This page is not up to date: ${error.message}` });
     }
     isBusy = false;
-    if (hasEnded) return;
+    if (signal.aborted) return;
     document.body.dataset.drawn = performance.now();
     const wait = isFirst ? 0 : Math.min(WAIT_PER_WORK * (performance.now() - began), MOST_WAIT_MS);
     if (isWanted || isLive) timer = setTimeout(refreshNow, isWanted ? 0 : Math.max(wait, LEAST_WAIT_MS));
   };
   const refresh = mount(refreshNow);
   refreshNow();
-  return () => (hasEnded = true);
 }
 
 function pageFor(source) {
@@ -57,13 +56,15 @@ function withStorage(use) {
 
 function start() {
   const report = document.getElementById("report");
-  const source = report ? new ReportSource(JSON.parse(report.textContent)) : new LiveSource();
+  const embedded = report && new ReportSource(JSON.parse(report.textContent));
   const prefersDark = matchMedia("(prefers-color-scheme: dark)");
   let theme = withStorage((storage) => storage.getItem("theme"));
-  let leave = () => {};
+  let visit = null;
 
   const show = () => {
-    leave();
+    visit?.abort();
+    visit = new AbortController();
+    const source = embedded ?? new LiveSource(visit.signal);
     Object.values(Chart.instances).forEach((chart) => chart.destroy());
     const isDark = theme ? theme === "dark" : prefersDark.matches;
     document.documentElement.dataset.theme = isDark ? "dark" : "light";
@@ -88,7 +89,7 @@ function start() {
       banner,
       main,
     );
-    leave = keepFresh((refreshNow) => page(main, source, refreshNow, name), banner, source.isLive);
+    keepFresh((refreshNow) => page(main, source, refreshNow, name), banner, source.isLive, visit.signal);
   };
   addEventListener("hashchange", show);
   prefersDark.addEventListener("change", show);

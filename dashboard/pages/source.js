@@ -1,13 +1,30 @@
 // Where the pages get their data: the coordinator's API, or what a report has embedded.
 
+// Drawing an answer replaces links and buttons, which would lose a click that has begun on one.
+let clickEnded = Promise.resolve();
+addEventListener("pointerdown", ({ button, target }) => {
+  if (button !== 0 || !target.closest("a, button")) return;
+  const listening = new AbortController();
+  clickEnded = new Promise((resolve) => {
+    for (const end of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(end, () => setTimeout(resolve), { signal: listening.signal });
+  }).then(() => listening.abort());
+});
+
 class LiveSource {
   isLive = true;
 
+  // No answer is given after `signal`, so a page that was left draws nothing.
+  constructor(signal) {
+    this.signal = signal;
+  }
+
   async get(path, query = {}) {
     const url = new URL(`api/v1/${path}?${new URLSearchParams(query)}`, location.origin + location.pathname);
-    const response = await fetch(url).catch(() => Promise.reject(new Error("the coordinator does not answer")));
-    const document = await response.json();
-    if (!response.ok) throw new Error(document.error);
+    const response = await fetch(url).catch(() => null);
+    const document = await response?.json();
+    await clickEnded;
+    this.signal.throwIfAborted();
+    if (!response?.ok) throw new Error(document?.error ?? "the coordinator does not answer");
     return document;
   }
 

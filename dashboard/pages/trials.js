@@ -1,9 +1,14 @@
 // A run's failures and trials, as tables, and one trial in a dialog.
 
 function showDialog(...children) {
+  document.querySelector("dialog")?.remove();
   const dialog = make("dialog", { onclose: () => dialog.remove() }, make("form", { method: "dialog" }, make("button", {}, "Close")), children);
   document.body.append(dialog);
   dialog.showModal();
+}
+
+function showError(error) {
+  if (error.name !== "AbortError") showDialog(make("p", { class: "bad" }, error.message));
 }
 
 function showTrial(trial) {
@@ -28,7 +33,7 @@ class TrialTables {
   trials = make("div", { id: "trials" });
   elements = [card("Failures", "by cause", "", this.failures), card("Trials", "", "", this.trials)];
   sort = "score";
-  cause = undefined;
+  filter = null; // a run, and one of its causes
 
   constructor(refreshNow) {
     this.pager = new Pager(25, refreshNow);
@@ -50,16 +55,18 @@ class TrialTables {
       table(["status", "cause", "#trials"], failures.map(({ status, text, first, cause, trials }) => [
         badge(status),
         action(make("code", {}, text || "no evidence"), () => open(first)),
-        action(count(trials), () => this.change({ cause })),
+        action(count(trials), () => this.change({ filter: { run: summary.run, cause } })),
       ]), "No trial has failed."));
 
-    const page = await this.pager.load((query) => load({ ...query, sort: this.sort, ...(this.cause === undefined ? {} : { cause: this.cause }) }));
+    const isFiltered = this.filter?.run === summary.run;
+    const wanted = { sort: this.sort, ...(isFiltered && { cause: this.filter.cause }) };
+    const page = await this.pager.load((query) => load({ ...query, ...wanted }));
     const names = summary.parameters.filter(({ values }) => values.length > 1).slice(0, 32).map(({ name }) => name);
     const isOfTime = summary.objective === "time_ms";
     const headings = [this.heading("trial", "number"), this.heading("status", "status"), this.heading(isOfTime ? "time" : summary.objective, "score")];
-    fill(this.trials, [summary.run, page, this.sort, this.cause], () => [
-      this.cause !== undefined && make("p", {}, "Only the failures of one cause. ", action("Show all", () => this.change({ cause: undefined }))),
-      this.cause === undefined && page.total < summary.trials &&
+    fill(this.trials, [summary.run, page, this.sort, wanted], () => [
+      isFiltered && make("p", {}, "Only the failures of one cause. ", action("Show all", () => this.change({ filter: null }))),
+      !isFiltered && page.total < summary.trials &&
         make("p", { class: "faint" }, `This report's table and heat map have ${count(page.total)} of the ${count(summary.trials)} trials, the best among them.`),
       table([...headings, ...names.map((name) => this.heading(name, `config.${name}`))], page.items.map((trial) => [
         action(trial.number, () => open(trial.number)),

@@ -7,7 +7,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from conftest import TUNEFARM, eventually, free_port
+from conftest import TUNEFARM, eventually
 from playwright.sync_api import expect, sync_playwright
 
 NASTY = "<script>document.title='</script>&\"\\"
@@ -47,7 +47,7 @@ def fetch(url, method="GET", **headers):
 
 @pytest.fixture
 def site(start):
-    log = start("active at", "coordinator", f"--listen=127.0.0.1:{free_port()}", "--http=127.0.0.1:0")
+    log = start("active at", "coordinator", "--listen=127.0.0.1:0", "--http=127.0.0.1:0")
     return re.search(r"http://\S+", log.read_text())[0]
 
 
@@ -74,11 +74,15 @@ def trials_in_chart(page):
 
 def test_a_running_campaigns_chart_grows(start, site, page):
     device = record("a100.json", "NVIDIA A100", 7)
-    start("working for", "worker", device, "--replay-delay=5", "--name=rack")
+    start("working for", "worker", device, "--replay-delay=15", "--name=rack")
     run("submit", device, "--strategy=random")
     page.goto(site)
     expect(page.locator("#workers")).to_contain_text(re.compile("rack.*NVIDIA A100.*healthy.*busy.*toy measures a="))
-    page.locator("#campaigns").get_by_text("toy").click()
+    page.locator("#campaigns").get_by_text("toy").hover()
+    with page.expect_response("**/campaigns?*", timeout=120_000) as refresh:
+        page.mouse.down()
+    refresh.value.finished()
+    page.mouse.up()  # a click outlasts a refresh
     first = eventually(lambda: trials_in_chart(page))
     page.evaluate("window.isTheSame = true")
     eventually(lambda: trials_in_chart(page) > first)
@@ -98,7 +102,6 @@ def test_a_heat_map_of_many_values_leaves_none_out(site, page, sandbox, is_live)
     expect(page.locator("#heat-map thead th")).to_have_text(["", *labels])
     expect(page.locator("#heat-map tbody tr:first-child td")).to_have_text(bests)
     page.get_by_label("across").select_option("b")
-    page.get_by_label("down").select_option("a")
     expect(page.locator("#heat-map tbody th")).to_have_text(labels)
     expect(page.locator("#heat-map tbody td:nth-child(2)")).to_have_text(bests)
     expect(page.locator("#heat-map tbody td").first).to_have_attribute("title", "2 trials")
@@ -117,7 +120,7 @@ def at_once(page, *steps):
 
 @pytest.mark.parametrize("is_live", [True, False])
 def test_no_choice_is_lost_while_the_page_refreshes(site, page, sandbox, is_live):
-    campaign = tune(record("a100.json", "NVIDIA A100", 7))
+    campaign = tune(record("a100.json", "NVIDIA A100", 7), record("k40.json", "NVIDIA Tesla K40m", 2))
     run("report", campaign, "--output=report.html")
     page.goto(f"{site}#/campaign/{campaign}" if is_live else (sandbox / "report.html").as_uri())
     across, down = (f"section:has(#heat-map) label:nth-child({place}) select" for place in (1, 2))
@@ -133,14 +136,46 @@ def test_no_choice_is_lost_while_the_page_refreshes(site, page, sandbox, is_live
     expect(page.locator(down)).to_have_value("c")
     expect(page.locator(across)).to_be_focused()
 
-    at_once(page, *[(following, None)] * 3)
+    at_once(page, *[(following, None)] * 4, (previous, None))
     expect(page.locator("#trials .controls")).to_contain_text("76 to 100 of 200")
-    at_once(page, *[(following, None)] * 9, (previous, None))
-    expect(page.locator("#trials .controls")).to_contain_text("151 to 175 of 200")
+    at_once(page, *[(following, None)] * 9)
+    expect(page.locator("#trials .controls")).to_contain_text("176 to 200 of 200")
     at_once(page, ("#trials th button", None), (following, None))
     expect(page.locator("#trials tbody td").first).to_have_text("25")
     at_once(page, ("#failures td.number button", None), (following, None))
     expect(page.locator("#trials tbody .badge")).to_have_text(["launch_error"] * 20)
+
+    other_run = page.get_by_label("In depth").locator("option").last.get_attribute("value")
+    at_once(page, ("main > label:last-of-type select", other_run), ("#failures td.number button", None))
+    expect(page.locator("#heat-map td").first).to_have_text("3")
+    expect(page.locator("#trials .controls")).to_contain_text("1 to 25 of 200")
+    at_once(page, *[("#failures button", None)] * 2)
+    page.get_by_text("Close").click()
+
+
+def test_each_size_can_be_chosen(site, page):
+    problem = (
+        '[parameters]\nN = [1, 2]\n[sizes]\nn = [3, 5]\n[command]\nrun = ["echo", "{\'{\'}\\"time_ms\\": {N * n}}"]'
+    )
+    Path("sized.toml").write_text(problem)
+    page.goto(f"{site}#/campaign/{tune('sized.toml', '--allow-commands', '--no-verify')}")
+    page.get_by_label("size").select_option("n=3")
+    expect(page.locator("#results")).to_contain_text("3 ms")
+    page.get_by_label("size").press("ArrowDown")
+    expect(page.locator("#results")).to_contain_text("5 ms")
+    expect(page.get_by_label("size")).to_be_focused()
+
+
+def test_a_page_that_was_left_draws_nothing(site, page):
+    campaign = tune(record("a100.json", "NVIDIA A100", 7))
+    held = []
+    page.route(f"**/campaigns/{campaign}?*", lambda route: held.append(route))
+    page.goto(f"{site}#/campaign/{campaign}")
+    page.get_by_role("link", name="Fleet").click()
+    expect(page.locator("#campaigns")).to_contain_text("toy")
+    with page.expect_request("**/workers?*", timeout=120_000):
+        held[0].continue_()
+    assert page.title() == "tunefarm"
 
 
 def test_a_list_that_shrinks_shows_its_last_page(site, page):
@@ -168,7 +203,7 @@ def test_a_failure_leads_to_its_log_and_all_text_stays_text(site, page):
     expect(page.locator("#log")).to_contain_text("sh ended with exit code 1\n<img src=//elsewhere/2> is an error")
     page.get_by_text("Close").click()
     page.get_by_role("link", name="Profiles").click()
-    page.get_by_text(NASTY).click()
+    page.locator("#profiles").get_by_text(NASTY).click()
     expect(page.locator("#profiles")).to_contain_text("N=1 TAG=<")
     assert page.locator("main img, main b, main script").count() == 0
 
@@ -243,13 +278,13 @@ def test_it_checks_the_host_and_only_reads(site):
     for host in ("rebound.example", "127.0.0.1.example", "192.0.2.1"):
         assert fetch(site + "api/v1/workers", Host=host)[0] == 403
     assert fetch(site + "api/v1/campaigns", "DELETE")[0] == 405
-    run("coordinator", f"--listen=127.0.0.1:{free_port()}", f"--http={site[7:-1]}", code=1)
+    run("coordinator", "--listen=127.0.0.1:0", f"--http={site[7:-1]}", code=1)
 
 
 def test_a_token_is_needed_where_one_is_given(start):
     token = "correct-horse-battery"
     Path("token").write_text(f"\ufeff{token}\r\n")
-    flags = [f"--listen=127.0.0.1:{free_port()}", "--http=:0", "--http-token-file=token", "--http-host=Farm"]
+    flags = ["--listen=127.0.0.1:0", "--http=:0", "--http-token-file=token", "--http-host=Farm"]
     site = re.search(r"http://\S+", start("active at", "coordinator", *flags).read_text())[0]
     basic = "Basic " + base64.b64encode(f"tunefarm:{token}".encode()).decode()
     codes = [
