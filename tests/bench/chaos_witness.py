@@ -1,22 +1,17 @@
 """Reads a campaign's logs straight from Redis while it runs, and audits them afterwards."""
 
-import importlib
-import sys
 import time
 from collections import Counter, defaultdict
 
 import redis
-from harness import BUILD, output_of
-from lab import config_text
+from lab import config_text, load_schema
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 
 class Witness:
     def __init__(self, socket, work):
-        output_of("protoc", "-I", BUILD.parent / "common" / "wire", "--python_out", work, "records.proto")
-        sys.path.append(str(work))
-        self.schema = importlib.import_module("records_pb2")
+        self.schema = load_schema(work)
         self.redis = redis.Redis(unix_socket_path=str(socket), retry=Retry(NoBackoff(), 0))
         self.seen = defaultdict(list)  # a log's key -> its entries, as bytes
         self.logs = defaultdict(list)  # the same, parsed

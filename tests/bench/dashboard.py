@@ -7,21 +7,26 @@ import math
 import os
 import random
 import re
+import signal
 import statistics
 import sys
 import time
 import urllib.request
+from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+import redis
 from harness import Verdicts, json_of, output_of
-from lab import open_lab, wait_until
+from lab import load_schema, open_lab, wait_until
 from playwright.sync_api import sync_playwright
 from scipy import stats
 
 CORES = len(os.sched_getaffinity(0))
 OPENINGS = 10
-LONE_PAGE_SECONDS = 150
-CLOSING_SECONDS = 3  # which must not count against the closed half of a turn
+ALONE_SECONDS = 90
+TURNS_A_ROUND = 20
+LAG_SECONDS = 0.25  # trials that the browser delayed end after it is frozen
 WHOLE_PAGE_PIXELS = 3000  # so that every chart and table is painted
 # It looks at every frame. Playwright's own waiting pauses for up to half a second between looks.
 UNTIL_PAINTED = """async () => {
@@ -101,18 +106,17 @@ def time_openings(lab, store, browser, verdicts):
     return site
 
 
-def processor_seconds_of_dashboard(coordinator):
-    """Of every browser process, and of the coordinator's threads that give way to the tuning."""
-    ticks = 0
-    for file in [*Path("/proc").glob("[0-9]*/stat"), *Path(f"/proc/{coordinator}/task").glob("*/stat")]:
-        try:
-            name, _, rest = file.read_text().rpartition(") ")
-        except OSError:
-            continue
-        fields = rest.split()
-        if "(chromium" in name or ("task" in file.parts and int(fields[16]) > 0):
-            ticks += int(fields[11]) + int(fields[12])
-    return ticks / os.sysconf("SC_CLK_TCK")
+def fields_of(stat):
+    """Those of /proc's stat file, from the state on."""
+    return stat.read_text().rpartition(") ")[2].split()
+
+
+def dashboard_clock(browser_processes, coordinator):
+    """Reads the processor seconds of the browser, and of the coordinator's threads that give way to the tuning."""
+    threads = [stat for stat in Path(f"/proc/{coordinator}/task").glob("*/stat") if int(fields_of(stat)[16]) > 0]
+    assert threads
+    files = threads + [Path(f"/proc/{process}/stat") for process in browser_processes]
+    return lambda: sum(int(ticks) for stat in files for ticks in fields_of(stat)[11:13]) / os.sysconf("SC_CLK_TCK")
 
 
 def trials_in_chart(page):
@@ -133,76 +137,115 @@ def start_tuning(lab, store):
     return output_of(lab.tunefarm, "submit", problem, store, "--no-verify", "--strategy=random", "--time=24h").strip()
 
 
-def time_tuning(lab, store, browser, site, options, verdicts):
-    """In each turn the pages are closed, open, open and closed, which cancels drift.
+class CampaignLog:
+    """Read straight from Redis, so that a look at it starts no process."""
 
-    One page costs less than a shared machine's speed wanders, so several are opened. Their cost is divided by the
-    number of lone pages that would take as much of the processor, as pages in a crowd refresh more rarely.
-    A lone page is watched before and after, as the campaign grows, and the costlier one counts.
+    def __init__(self, lab, campaign):
+        self.schema = load_schema(lab.work)
+        self.redis = redis.Redis(unix_socket_path=str(next((lab.work / "store").rglob("redis.sock"))))
+        wait_until(lambda: self.redis.keys(f"tunefarm:log:{campaign}:*"), "the first trial")
+        (self.key,) = self.redis.keys(f"tunefarm:log:{campaign}:*")
+        self.trials, self.counts = set(), [0]
+
+    def length(self):
+        return self.redis.llen(self.key)
+
+    def trials_at(self, length):
+        """Repeats and other events do not count."""
+        if length >= len(self.counts):
+            for entry in map(self.schema.LogEntry.FromString, self.redis.lrange(self.key, len(self.counts) - 1, -1)):
+                if entry.HasField("measured"):
+                    self.trials.add(entry.measured.trial)
+                self.counts.append(len(self.trials))
+        return self.counts[length]
+
+
+def processes_of(browser):
+    processes = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
+    return [process["id"] for process in processes]
+
+
+@contextmanager
+def frozen(processes):
+    (group,) = {os.getpgid(process) for process in processes}
+    assert group != os.getpgid(0)
+    os.killpg(group, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.killpg(group, signal.SIGCONT)
+
+
+def take_turns(processes, meters):
+    """Readings of the meters: at the start, at both ends of each freeze, and at the end.
+
+    The browser runs on both sides of each freeze, which cancels drift. A shared machine's speed wanders too much for
+    longer turns. A page's timers go on while it is frozen, so all of its work falls into the time that it runs.
     """
+    readings = [meters()]
+    for _ in range(TURNS_A_ROUND):
+        time.sleep(random.uniform(0.8, 1.2))
+        with frozen(processes):
+            time.sleep(LAG_SECONDS)
+            readings.append(meters())
+            time.sleep(1)
+            readings.append(meters())
+        time.sleep(1)
+    return [*readings, meters()]
+
+
+def time_tuning(lab, store, browser, site, options, verdicts):
     campaign = start_tuning(lab, store)
+    log = CampaignLog(lab, campaign)
+    pages = [open_page(browser, f"{site}#/campaign/{campaign}", WHOLE_PAGE_PIXELS)[0] for _ in range(options.pages)]
+    processes = processes_of(browser)
+    dashboard_seconds = dashboard_clock(processes, lab.processes["coordinator"].pid)
 
-    def rate():
-        def done():
-            status = json_of(lab.tunefarm, "status", campaign, store, "--json")
-            return status["campaigns"][0]["results"][0]["done"], time.monotonic()
+    def meters():
+        return time.monotonic(), log.length(), dashboard_seconds() / CORES
 
-        first, start = done()
-        time.sleep(options.seconds)
-        last, end = done()
-        return (last - first) / (end - start)
+    def moves_between(readings):
+        return np.diff([(seconds, log.trials_at(length), taken) for seconds, length, taken in readings], axis=0)
 
-    def dashboard_seconds():
-        return processor_seconds_of_dashboard(lab.processes["coordinator"].pid)
+    def moves_when_left_alone():
+        before = meters()
+        time.sleep(ALONE_SECONDS)
+        return moves_between([before, meters()])[0]
 
-    kept_up = []
+    def per_second(moves):
+        """Trials, and the dashboard's share of the cores."""
+        return moves[1:] / moves[0]
 
-    def beside_pages(count, measure):
-        """What `measure` returns, and the dashboard's share of the processor meanwhile."""
-        pages = [open_page(browser, f"{site}#/campaign/{campaign}", WHOLE_PAGE_PIXELS)[0] for _ in range(count)]
+    random.seed(0)
+    alone = moves_when_left_alone()
+    rounds, losses, kept_up = [], [], []
+    for number in range(1, options.rounds + 1):
         charted = [trials_in_chart(page) for page in pages]
-        before, start = dashboard_seconds(), time.monotonic()
-        measured = measure()
-        share = (dashboard_seconds() - before) / ((time.monotonic() - start) * CORES)
-        for page, at_first in zip(pages, charted):
-            kept_up.append(trials_in_chart(page) > at_first and page.locator(".banner").is_hidden())
-            page.close()
-        time.sleep(CLOSING_SECONDS)
-        return measured, share
+        turns = moves_between(take_turns(processes, meters))
+        rounds.append((turns[0::2].sum(axis=0), turns[1::2].sum(axis=0)))
+        for page, formerly in zip(pages, charted):
+            kept_up.append(trials_in_chart(page) > formerly and page.locator(".banner").is_hidden())
+        beside, without = (per_second(moves)[0] for moves in rounds[-1])
+        losses.append(without / beside - 1)
+        print(f"round {number}: {without:.2f} trials a second frozen, {beside:.2f} running", file=sys.stderr)
+    _, share = per_second(alone + moves_when_left_alone())
+    (_, running_share), (rate, frozen_share) = (per_second(moves) for moves in np.sum(rounds, axis=0))
 
-    def share_of_lone_page():
-        share = beside_pages(1, lambda: time.sleep(LONE_PAGE_SECONDS))[1]
-        print(f"a lone page takes {share:.2%} of the processor", file=sys.stderr)
-        return share
-
-    time.sleep(5)
-    lone_share = share_of_lone_page()
-    closed, opened, shares = [], [], []
-    for turn in range(1, options.turns + 1):
-        earlier = rate()
-        beside, share = beside_pages(options.pages, lambda: (rate() + rate()) / 2)
-        opened.append(beside)
-        shares.append(share)
-        closed.append((earlier + rate()) / 2)
-        print(f"turn {turn}: {closed[-1]:.2f} trials a second closed, {opened[-1]:.2f} open", file=sys.stderr)
-    lone_share = max(lone_share, share_of_lone_page())
-    losses = [(without - beside) / statistics.mean(opened) for without, beside in zip(closed, opened)]
     loss, error = statistics.mean(losses), stats.t.ppf(0.975, len(losses) - 1) * stats.sem(losses)
-    load = max(1, min(options.pages, statistics.mean(shares) / lone_share))
-    text = f"an open dashboard slows tuning by {loss / load:.2%} ± {error / load:.2%} (target: the interval under 2%)"
-    text += f": {options.pages} pages, with the load of {load:.1f} lone ones, slow it by {loss:.2%} ± {error:.2%}"
-    verdicts.add((loss + error) / load < 0.02, f"{text}, from {statistics.mean(closed):.1f} trials a second")
-    verdicts.add(all(kept_up), f"the chart grew in {sum(kept_up)} of {len(kept_up)} open pages")
-    verdicts.add(lone_share < 0.02, f"for one page, browser and server take {lone_share:.2%} of {CORES} cores")
+    text = f"an open dashboard slows tuning by {loss:.2%} ± {error:.2%} (target: the interval under 2%)"
+    verdicts.add(loss + error < 0.02, f"{text}, from {rate:.1f} trials a second")
+    verdicts.add(share < 0.02, f"left alone, browser and server take {share:.2%} of {CORES} cores")
+    text = f"freezing takes away no less than that: they take {running_share:.2%} running, {frozen_share:.2%} frozen"
+    verdicts.add(running_share - frozen_share >= share, text)
+    verdicts.add(all(kept_up), f"the chart had grown, with no error shown, at {sum(kept_up)} of {len(kept_up)} looks")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=60, help="of about a minute; under 2 only times the opening")
     parser.add_argument(
-        "--turns", type=int, default=30, help="one scatters by about 10%%; under 2 only times the opening"
+        "--pages", type=int, choices=range(1, 11), default=1, help="ten show that the method sees a cost"
     )
-    parser.add_argument("--seconds", type=float, default=11, help="of a quarter turn; a page may wait for 20")
-    parser.add_argument("--pages", type=int, default=10, help="that are open at once")
     options = parser.parse_args()
     verdicts = Verdicts()
     with open_lab() as lab, sync_playwright() as playwright:
@@ -210,7 +253,7 @@ def main():
         browser = playwright.chromium.launch(executable_path="/usr/bin/chromium-headless-shell")
         start_coordinator(lab, store)
         site = time_openings(lab, store, browser, verdicts)
-        if options.turns > 1:
+        if options.rounds > 1:
             time_tuning(lab, store, browser, site, options, verdicts)
     return verdicts.exit_code
 

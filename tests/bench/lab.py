@@ -1,5 +1,6 @@
 """What the benchmarks of a lab share."""
 
+import importlib
 import os
 import shutil
 import signal
@@ -10,7 +11,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from harness import TUNEFARM, json_of
+from harness import BUILD, TUNEFARM, json_of, output_of
 
 
 class Lab:
@@ -78,6 +79,13 @@ def wait_until(condition, what, seconds=60):
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {seconds} s for {what}")
         time.sleep(0.1)
+
+
+def load_schema(work):
+    """The store's records, as a Python module."""
+    output_of("protoc", "-I", BUILD.parent / "common" / "wire", "--python_out", work, "records.proto")
+    sys.path.append(str(work))
+    return importlib.import_module("records_pb2")
 
 
 def same_search(result, alone):
