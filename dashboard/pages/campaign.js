@@ -32,13 +32,34 @@ function finalistsOf({ finalists, settled, verified, device }, open) {
   ];
 }
 
+// The views of a whole search are dear to draw, and a few more trials hardly move them. They catch up when trials pause.
+class Redraws {
+  static GROWTH = 1.05;
+
+  isDue({ run, trials, leader, finalists }) {
+    const key = JSON.stringify([run, leader, finalists]);
+    const isDue = key !== this.key || trials === this.seen || trials >= this.drawn * Redraws.GROWTH;
+    this.seen = trials;
+    if (isDue) Object.assign(this, { key, drawn: trials });
+    return isDue;
+  }
+
+  demand() {
+    this.key = null;
+  }
+}
+
 function campaignPage(main, source, refreshNow, id) {
   const MOST_CLASSES = 24;
   const MOST_AXES = 12;
   const [heading, results, finalists] = [make("div"), make("div", { id: "results" }), make("div")];
   const [byTrials, bySeconds, spread, importance, parallel] =
     ["best-by-trials", "best-by-seconds", "spread-of-times", "importance", "parallel-coordinates"].map((name) => new Plot(name));
-  const heatMap = new HeatMap(refreshNow);
+  const redraws = new Redraws();
+  const heatMap = new HeatMap(() => {
+    redraws.demand();
+    refreshNow();
+  });
   const tables = new TrialTables(refreshNow);
   const chosen = { size: null, run: null };
   const choose = (changes) => {
@@ -56,6 +77,21 @@ function campaignPage(main, source, refreshNow, id) {
   ];
   main.append(heading, sizeChoice.element, make("section", {}, results), ...ofAll, runChoice.element, ...ofOne, ...tables.elements);
   const showIf = (isShown, elements) => elements.forEach((element) => (element.hidden = !isShown));
+
+  const drawWhole = async (summary, unit) => {
+    const varying = summary.parameters.filter(({ values }) => values.length > 1);
+    const ranked = [...varying].sort((a, b) => b.importance - a.importance);
+    const leading = ranked.slice(0, MOST_AXES);
+    spread.draw({ bins: summary.spread, unit }, spreadChart);
+    importance.draw(leading, importanceChart);
+    parallel.draw({ parameters: varying.filter((each) => leading.includes(each)), sample: summary.sample, unit }, parallelChart);
+    try {
+      await heatMap.refresh(summary.leader ? ranked : [], (x, y) => source.heatMap(id, summary.run, x, y));
+    } catch (error) {
+      redraws.demand();
+      throw error;
+    }
+  };
 
   return async () => {
     const campaign = await source.campaign(id);
@@ -92,17 +128,8 @@ function campaignPage(main, source, refreshNow, id) {
     if (!run) return;
 
     const open = (number) => source.trial(id, run.run, number).then(showTrial, showError);
-    const varying = summary.parameters.filter(({ values }) => values.length > 1);
-    const ranked = [...varying].sort((a, b) => b.importance - a.importance);
-    const leading = ranked.slice(0, MOST_AXES);
-    spread.draw({ bins: summary.spread, unit }, spreadChart);
-    importance.draw(leading, importanceChart);
-    parallel.draw({ parameters: varying.filter((each) => leading.includes(each)), sample: summary.sample, unit }, parallelChart);
     fill(finalists, [run, summary.finalists], () => finalistsOf(summary, open));
-    const parts = [
-      heatMap.refresh(summary.leader ? ranked : [], (x, y) => source.heatMap(id, run.run, x, y)),
-      tables.refresh(summary, (query) => source.trials(id, run.run, query), open),
-    ];
+    const parts = [redraws.isDue(summary) && drawWhole(summary, unit), tables.refresh(summary, (query) => source.trials(id, run.run, query), open)];
     await Promise.allSettled(parts); // so that no late answer reaches into the next refresh
     await Promise.all(parts);
   };

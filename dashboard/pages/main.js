@@ -1,7 +1,7 @@
 // The frame: theme, routes, and refreshing.
 
-// A page waits a hundred times as long as its last refresh took, so that it takes little from the tuning.
-const [LEAST_WAIT_MS, MOST_WAIT_MS, WAIT_PER_WORK] = [2000, 20000, 100];
+// A page waits two hundred times as long as its last refresh took, so that it takes little from the tuning.
+const [LEAST_WAIT_MS, MOST_WAIT_MS, WAIT_PER_WORK] = [2000, 30000, 200];
 
 // Laying out and painting cost as much as the script. A hidden page has no frames.
 function painted() {

@@ -153,6 +153,34 @@ def test_no_choice_is_lost_while_the_page_refreshes(site, page, sandbox, is_live
     page.get_by_text("Close").click()
 
 
+def test_the_views_of_a_whole_search_wait_for_growth_a_pause_or_a_choice(site, page):
+    campaign = tune(record("a100.json", "NVIDIA A100", 7))
+    growing = {"trials": 100_000, "step": 1}
+
+    def grow(route):
+        summary = route.fetch().json()
+        growing["trials"] += growing["step"]
+        summary["trials"] = summary["spread"][0]["trials"] = growing["trials"]
+        route.fulfill(json=summary)
+
+    def trials_in_spread():
+        return page.evaluate("Chart.getChart('spread-of-times')?.data.datasets[0].data[0]")
+
+    page.route(re.compile(r"/runs/[^/]+$"), grow)
+    page.goto(f"{site}#/campaign/{campaign}")
+    expect(page.locator("#results")).not_to_contain_text("100,001")
+    expect(page.locator("#results")).to_contain_text("100,0")
+    assert trials_in_spread() == 100_001
+    page.get_by_label("across").select_option("c")
+    expect(page.locator("#heat-map thead th")).to_have_text(["", "x", "y"])
+    growing["trials"] = 106_000
+    page.locator("#trials th button").first.click()
+    eventually(lambda: trials_in_spread() > 106_000)
+    growing.update(trials=107_000, step=0)
+    page.locator("#trials th button").first.click()
+    eventually(lambda: trials_in_spread() == 107_000)
+
+
 def test_each_size_can_be_chosen(site, page):
     problem = (
         '[parameters]\nN = [1, 2]\n[sizes]\nn = [3, 5]\n[command]\nrun = ["echo", "{\'{\'}\\"time_ms\\": {N * n}}"]'
