@@ -8,6 +8,6 @@ file(CONFIGURE OUTPUT chooser.inc CONTENT "@chooser@" @ONLY)
 
 tunefarm_library(choice
   SOURCES borrowing.cpp bundle_reader.cpp bundle_writer.cpp chain.cpp compatibility.cpp freshness.cpp
-          inquiry.cpp padding.cpp pinning.cpp
+          inquiry.cpp padding.cpp pinning.cpp wrong_results.cpp
           c_header.cpp c_tables.cpp decisions.cpp
   USES tunefarm_common tunefarm_search)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,7 +16,21 @@ constexpr size_t kMostBundleBytes = size_t{256} << 20;
 
 inline constexpr const char* kBundleFormat = "tunefarm bundle";
 
-// Without unfinished profiles, and without the problems' data files.
+// Writes a bundle problem by problem, so that only one need be in memory. It leaves out unfinished profiles
+// and the problems' data files.
+class BundleWriter {
+ public:
+  using Sink = std::function<void(std::string_view)>;
+
+  explicit BundleWriter(Sink sink);
+  void add(const Catalog& catalog);
+  void finish();
+
+ private:
+  Sink sink_;
+  bool is_empty_ = true;
+};
+
 std::string write_bundle(const std::vector<Catalog>& catalogs);
 // By its mark alone, so that a damaged bundle is still called one. The text is not gzipped.
 bool is_bundle(std::string_view text);

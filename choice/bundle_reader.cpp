@@ -3,6 +3,7 @@
 #include <set>
 
 #include "choice/bundle.h"
+#include "choice/freshness.h"
 #include "common/gzip.h"
 #include "common/text.h"
 
@@ -110,6 +111,8 @@ Record read_origin(const Part& part, const Descriptor& device) {
   record.device = device;
   record.source_hash = part["source_hash"].text();
   record.recipe_hash = part["recipe_hash"].text();
+  if (const Part verification = part["verification"]; !verification.is_null())
+    record.verification = {verification["rules_hash"].text(), verification["data_hash"].text()};
   record.verified = part["verified"].truth();
   return record;
 }
@@ -243,6 +246,7 @@ Catalog read_problem_entry(const Part& part) {
     for (const Part& measured : entry["measurements"].items())
       catalog.measurements.push_back(read_rows(measured, device));
   }
+  assume_newest_data(catalog);
   return catalog;
 }
 

@@ -1,5 +1,8 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "choice/bundle.h"
 #include "common/json_value.h"
@@ -61,6 +64,8 @@ template <class Record>
 Json origin_json(const Record& record) {
   return {{"source_hash", record.source_hash},
           {"recipe_hash", record.recipe_hash},
+          {"verification",
+           {{"rules_hash", record.verification.rules_hash}, {"data_hash", record.verification.data_hash}}},
           {"verified", record.verified}};
 }
 
@@ -183,18 +188,31 @@ Json json_of(const Portfolio& portfolio) {
   return object;
 }
 
+BundleWriter::BundleWriter(Sink sink) : sink_(std::move(sink)) {
+  sink_(fmt::format("{{\n \"format\": \"{}\",\n \"version\": {},\n \"problems\": [", kBundleFormat,
+                    kBundleVersion));
+}
+
+void BundleWriter::add(const Catalog& catalog) {
+  constexpr size_t kProblemDepth = 2;
+  std::string text = std::exchange(is_empty_, false) ? "\n  " : ",\n  ";
+  write_lines({{"name", catalog.name},
+               {"source_hash", catalog.source_hash},
+               {"main_size", json_of(catalog.main_size)},
+               {"problem", catalog.problem ? files_json(*catalog.problem) : Json()},
+               {"devices", devices_json(catalog)}},
+              kProblemDepth, text);
+  sink_(text);
+}
+
+void BundleWriter::finish() { sink_(is_empty_ ? "]\n}\n" : "\n ]\n}\n"); }
+
 std::string write_bundle(const std::vector<Catalog>& catalogs) {
-  Json bundle{{"format", kBundleFormat}, {"version", kBundleVersion}, {"problems", Json::array()}};
-  for (const Catalog& catalog : catalogs) {
-    bundle["problems"].push_back({{"name", catalog.name},
-                                  {"source_hash", catalog.source_hash},
-                                  {"main_size", json_of(catalog.main_size)},
-                                  {"problem", catalog.problem ? files_json(*catalog.problem) : Json()},
-                                  {"devices", devices_json(catalog)}});
-  }
   std::string text;
-  write_lines(bundle, 0, text);
-  return text + "\n";
+  BundleWriter writer([&](std::string_view part) { text.append(part); });
+  for (const Catalog& catalog : catalogs) writer.add(catalog);
+  writer.finish();
+  return text;
 }
 
 }  // namespace tunefarm

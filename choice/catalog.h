@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -28,6 +29,7 @@ struct Measurements {
   bool verified = false;
   int64_t measured_at = 0;  // Unix time
   std::vector<Entry> entries;
+  Verification verification;
 };
 
 // All that is known of a problem, from the store or from a bundle.
@@ -40,6 +42,8 @@ struct Catalog {
   std::vector<Portfolio> portfolios;
   std::vector<Pin> pins;
   std::vector<Measurements> measurements;
+  std::map<Sizes, std::string> data_hashes;  // of today's data files, at the sizes where those are known
+  std::string origin;                        // of the problem, as in ProblemFiles; no bundle has it
 };
 
 }  // namespace tunefarm

@@ -58,6 +58,7 @@ class Chain {
           "kernel source: it is of a recording, whose parameters are not the problem's");
     std::string reason = inquiry_.why_unfit(answer.config);
     if (reason.empty() && heeds_failures) reason = inquiry_.failure_here(answer.config);
+    if (reason.empty()) reason = inquiry_.why_wrong(answer.config, answer.match, answer.source_hash);
     if (reason.empty() && objection_) reason = objection_(answer);
     if (!reason.empty()) {
       say(step, fmt::format("not {} ({}): {}", what, in_brief(answer.config), reason));
@@ -72,6 +73,7 @@ class Chain {
   [[nodiscard]] Answer answer_from(const Record& record, const Config& config) const {
     Answer answer{.config = config, .verified = record.verified, .stale = inquiry_.source_changes(record)};
     std::ranges::copy(inquiry_.driver_changes(record.device), std::back_inserter(answer.stale));
+    answer.source_hash = record.source_hash;
     answer.portfolio = portfolio_;
     return answer;
   }
@@ -144,7 +146,7 @@ class Chain {
         is_at_size ? "this size" : "the nearest tuned size, " + to_string(profile.sizes);
     Answer winner = answer_with(profile.config, profile.timing.time_ms);
     winner.profile = &profile;
-    // It has passed here, whatever became of it at other sizes or with other drivers.
+    // It builds and runs here, even if it did not at other sizes or with other drivers.
     const bool is_proven = is_at_size && winner.stale.empty() && needs_no_witness(profile);
     if (offer("exact", (profile.is_finished ? "the winner at " : "the best so far at ") + where, winner,
               !is_proven))

@@ -31,6 +31,7 @@ struct Answer {
   bool is_pinned = false;
   bool verified = false;
   std::vector<std::string> stale;  // how today's driver or source differs from that which was measured
+  std::string source_hash;         // with which this model measured it, where the answer rests on that
 
   const Profile* profile = nullptr;      // where the answer is a winner on this model, or a pin
   const Portfolio* portfolio = nullptr;  // the device's that is nearest to this size
@@ -68,7 +69,8 @@ using Objection = std::function<std::string(const Answer&)>;
 // Why no variant of the problem runs on such a device; no text where one may.
 std::string why_never_on(const Catalog& catalog, const Descriptor& device);
 
-// Whether choose() can do without the catalog's measurements, having given this without them.
+// Whether choose() can do without the catalog's measurements, having given this without them, provided that
+// they hold no wrong result.
 bool needs_no_measurements(const Choice& choice);
 
 // Throws InputError for a size that the problem lacks. Threads may share a catalog.

@@ -47,7 +47,11 @@ class Decider {
  public:
   explicit Decider(const Catalog& catalog)
       : catalog_(catalog),
-        blank_{catalog.name, catalog.source_hash, catalog.main_size, without_conditions(*catalog.problem)} {}
+        blank_{.name = catalog.name,
+               .source_hash = catalog.source_hash,
+               .main_size = catalog.main_size,
+               .problem = without_conditions(*catalog.problem),
+               .data_hashes = catalog.data_hashes} {}
 
   std::vector<DecisionGroup> run() {
     std::vector<Descriptor> models;
@@ -88,8 +92,22 @@ class Decider {
     } else {
       group.steps = {loans(inquiry, match)};
     }
+    drop_wrong_configs(inquiry, group);
     std::erase_if(group.steps, [](const DecisionStep& step) { return step.places.empty(); });
     if (!group.steps.empty() || match == Match::kExact) groups_.push_back(std::move(group));
+  }
+
+  // The chain was asked with a part of the catalog, which may lack the results that show a configuration
+  // wrong.
+  static void drop_wrong_configs(const Inquiry& inquiry, DecisionGroup& group) {
+    const auto is_wrong = [&](const Config& config) {
+      return !inquiry.why_wrong(config, group.match).empty();
+    };
+    for (DecisionStep& step : group.steps) {
+      for (DecisionGroup::Tuned& place : step.places) {
+        for (DecisionGroup::Branch& branch : place.branches) std::erase_if(branch.configs, is_wrong);
+      }
+    }
   }
 
   // The chain is asked with one record at a time, so that it does not hold back what another has offered.

@@ -3,15 +3,56 @@
 #include <fmt/core.h>
 
 namespace tunefarm {
+namespace {
 
-std::vector<std::string> source_changes(const Catalog& catalog, const std::string& source_hash,
-                                        const std::string& recipe_hash) {
-  if (source_hash.empty()) return {};
-  if (source_hash != catalog.source_hash) {
-    return {fmt::format("kernel source: tuned with {:.8}, now {:.8}", source_hash, catalog.source_hash)};
+bool is_known_to_differ(const std::string& hash, const std::string& other) {
+  return !hash.empty() && !other.empty() && hash != other;
+}
+
+template <class Record>
+std::vector<std::string> changes_since(const Catalog& catalog, const Record& record, const Sizes& sizes) {
+  if (record.source_hash.empty()) return {};
+  if (record.source_hash != catalog.source_hash)
+    return {
+        fmt::format("kernel source: tuned with {:.8}, now {:.8}", record.source_hash, catalog.source_hash)};
+  if (!catalog.problem) return {};
+  if (is_known_to_differ(record.recipe_hash, catalog.problem->recipe_hash))
+    return {"problem file: its compiler options, defines, arguments or launches have changed"};
+  if (is_known_to_differ(record.verification.rules_hash, catalog.problem->rules_hash))
+    return {"verification: its reference, inputs, tolerances or sizes have changed"};
+  const auto data = catalog.data_hashes.find(sizes);
+  if (data != catalog.data_hashes.end() && is_known_to_differ(record.verification.data_hash, data->second))
+    return {"verification: its files of inputs or expected outputs have changed"};
+  return {};
+}
+
+}  // namespace
+
+std::vector<std::string> source_changes(const Catalog& catalog, const Profile& profile) {
+  return changes_since(catalog, profile, profile.sizes);
+}
+
+std::vector<std::string> source_changes(const Catalog& catalog, const Portfolio& portfolio) {
+  return changes_since(catalog, portfolio, portfolio.sizes.at(0).sizes);
+}
+
+std::vector<std::string> source_changes(const Catalog& catalog, const Measurements& measured) {
+  return changes_since(catalog, measured, measured.sizes);
+}
+
+void assume_newest_data(Catalog& catalog) {
+  catalog.data_hashes.clear();
+  std::map<Sizes, const Profile*> newest;
+  for (const Profile& profile : catalog.profiles) {
+    if (!profile.is_finished || profile.verification.data_hash.empty() ||
+        !source_changes(catalog, profile).empty())
+      continue;
+    const Profile*& known = newest[profile.sizes];
+    if (known == nullptr ||
+        std::tie(known->finished_at, known->check_key) < std::tie(profile.finished_at, profile.check_key))
+      known = &profile;
   }
-  if (recipe_hash.empty() || !catalog.problem || recipe_hash == catalog.problem->recipe_hash) return {};
-  return {"problem file: its compiler options, defines, arguments or launches have changed"};
+  for (const auto& [sizes, profile] : newest) catalog.data_hashes[sizes] = profile->verification.data_hash;
 }
 
 std::vector<std::string> driver_changes(const Descriptor& then, const Descriptor& now) {

@@ -9,9 +9,13 @@
 namespace tunefarm {
 
 // A recording has no source to differ in.
-std::vector<std::string> source_changes(const Catalog& catalog, const std::string& source_hash,
-                                        const std::string& recipe_hash);
+std::vector<std::string> source_changes(const Catalog& catalog, const Profile& profile);
+std::vector<std::string> source_changes(const Catalog& catalog, const Portfolio& portfolio);
+std::vector<std::string> source_changes(const Catalog& catalog, const Measurements& measured);
 // Both are of one model.
 std::vector<std::string> driver_changes(const Descriptor& then, const Descriptor& now);
+
+// Takes the data files of the newest winner at each size for today's, as a bundle holds no data to look at.
+void assume_newest_data(Catalog& catalog);
 
 }  // namespace tunefarm

@@ -55,7 +55,11 @@ std::string why_recording_is_unfit(const Config& config, const DeviceLimits& lim
 }  // namespace
 
 Inquiry::Inquiry(const Catalog& known, const Question& asked)
-    : catalog(known), question(asked), sizes(sizes_asked(known, asked)), device(with_limits(known, asked)) {
+    : catalog(known),
+      question(asked),
+      sizes(sizes_asked(known, asked)),
+      device(with_limits(known, asked)),
+      wrong_(known, asked.device) {
   if (catalog.problem) fit_.emplace(*catalog.problem, sizes, device);
   for (const Measurements& measured : catalog.measurements) {
     if (!is_same_model(measured.device) || !source_changes(measured).empty()) continue;
@@ -99,6 +103,12 @@ std::string Inquiry::why_unfit(const Config& config) const {
     if (!reason.empty() || !catalog.problem->launches.empty()) return reason;
   }
   return why_recording_is_unfit(config, device.limits);
+}
+
+std::string Inquiry::why_wrong(const Config& config, Match match, const std::string& earlier_source) const {
+  const auto use = match == Match::kExact ? WrongResults::Use::kOnOwnResults : WrongResults::Use::kBorrowed;
+  const Measurements* wrong = wrong_.find(config, use, earlier_source);
+  return wrong != nullptr ? WrongResults::describe(*wrong) : "";
 }
 
 std::string Inquiry::failure_here(const Config& config) const {

@@ -7,6 +7,7 @@
 
 #include "choice/chain.h"
 #include "choice/freshness.h"
+#include "choice/wrong_results.h"
 #include "search/problem_space.h"
 
 namespace tunefarm {
@@ -31,7 +32,7 @@ class Inquiry {
   // For a Profile, a Portfolio or Measurements.
   template <class Record>
   [[nodiscard]] std::vector<std::string> source_changes(const Record& record) const {
-    return tunefarm::source_changes(catalog, record.source_hash, record.recipe_hash);
+    return tunefarm::source_changes(catalog, record);
   }
   template <class Record>
   [[nodiscard]] bool can_use(const Record& record) const {
@@ -53,18 +54,22 @@ class Inquiry {
 
   // No text where it can run here.
   [[nodiscard]] std::string why_unfit(const Config& config) const;
+  // No text unless it is known to be wrong, which rules it out whatever it has passed. See WrongResults.
+  [[nodiscard]] std::string why_wrong(const Config& config, Match match,
+                                      const std::string& earlier_source = "") const;
   // Likewise; of its failures on this model with this source.
   [[nodiscard]] std::string failure_here(const Config& config) const;
   [[nodiscard]] std::optional<Answer::Time> nearest_time(const Config& config) const;
   // Where it has passed a finalist's checks on this model with this source; with today's driver first.
   [[nodiscard]] std::vector<const Measurements*> checks_of(const Config& config) const;
-  // Whether it was verified at this very size, so that failures at others do not rule it out.
+  // Whether it was verified at this very size, so that failures to build or run at others do not rule it out.
   [[nodiscard]] bool is_proven(const Config& config) const;
   // Whether it is of a recording whose parameters are not those of the problem's source.
   [[nodiscard]] bool is_of_other_kernel(const Config& config) const;
 
  private:
   std::optional<Fit> fit_;
+  WrongResults wrong_;
   std::map<std::string, std::string> failures_;  // by config_key()
 };
 

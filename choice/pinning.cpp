@@ -21,6 +21,7 @@ Pin make_pin(const Catalog& catalog, const Question& question, const Config& cha
   if (catalog.problem && !question.device.is_replay()) {
     profile.source_hash = catalog.source_hash;
     profile.recipe_hash = catalog.problem->recipe_hash;
+    profile.verification.rules_hash = catalog.problem->rules_hash;
   }
   const std::vector<std::string> names = keys_of(profile.config);
   for (const auto& [name, value] : changes) {
@@ -36,8 +37,9 @@ Pin make_pin(const Catalog& catalog, const Question& question, const Config& cha
   if (const std::string reason = inquiry.why_unfit(profile.config); !reason.empty())
     throw InputError(place, fmt::format("{} cannot run there: {}", to_string(profile.config), reason));
 
-  if (const std::string failure = inquiry.failure_here(profile.config);
-      !failure.empty() && !inquiry.is_proven(profile.config))
+  std::string failure = inquiry.is_proven(profile.config) ? "" : inquiry.failure_here(profile.config);
+  if (failure.empty()) failure = inquiry.why_wrong(profile.config, Match::kExact);
+  if (!failure.empty())
     throw InputError(place, fmt::format("{} cannot be pinned: {}", to_string(profile.config), failure));
 
   const std::vector<const Measurements*> checks = inquiry.checks_of(profile.config);

@@ -1,8 +1,9 @@
 tunefarm_library(cli
-  SOURCES asking.cpp backup.cpp best.cpp check.cpp compare.cpp control.cpp coordinator.cpp device_file.cpp
+  SOURCES asking.cpp backup.cpp best.cpp check.cpp compare.cpp compare_device.cpp compare_trials.cpp
+          control.cpp coordinator.cpp device_file.cpp
           devices.cpp doctor.cpp explain.cpp export.cpp flag_values.cpp generate.cpp import.cpp init.cpp layout.cpp
           layout_view.cpp members.cpp output_file.cpp pin.cpp probe.cpp problem_argument.cpp profiles.cpp
-          progress.cpp prune.cpp recheck.cpp report.cpp reproduce.cpp restore.cpp results.cpp roofline.cpp
+          progress.cpp prune.cpp recheck.cpp repair.cpp report.cpp reproduce.cpp restore.cpp results.cpp roofline.cpp
           space.cpp status.cpp store_access.cpp submission.cpp submit.cpp tune.cpp wall_clock.cpp worker.cpp
   USES tunefarm_dashboard tunefarm_worker tunefarm_kernels)
 

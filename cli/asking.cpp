@@ -3,6 +3,7 @@
 #include "cli/flag_values.h"
 #include "common/hardware/built_in.h"
 #include "common/hardware/identity.h"
+#include "common/problem/verification.h"
 #include "common/text.h"
 #include "db/catalogs.h"
 #include "kernels/builtin.h"
@@ -39,9 +40,26 @@ bool names_a_file(const std::string& name) {
 Catalog open_catalog(StoreReader& store, const std::string& name, const Method& method) {
   if (!names_a_file(name))
     return read_catalog(store, name.ends_with(method.suffix()) ? name : name + method.suffix());
-  const auto problem = std::make_shared<const Problem>(
-      load_problem(ProblemFiles::on_disk(name), {.reads_data = false, .method = method}));
-  return read_catalog(store, problem->name, problem);
+  Catalog catalog = catalog_for_file(store, ProblemFiles::on_disk(name), method);
+  if (!has_results(store, catalog.name)) throw_no_profile(store, catalog.name);
+  return catalog;
+}
+
+Catalog catalog_for_file(StoreReader& store, const ProblemFiles& files, const Method& method) {
+  const auto problem =
+      std::make_shared<const Problem>(load_problem(files, {.reads_data = false, .method = method}));
+  Catalog catalog = has_results(store, problem->name)
+                        ? read_catalog(store, problem->name, problem)
+                        : Catalog{problem->name, problem->source.hash, problem->main_size, problem};
+  // Only the data files of sizes that were tuned with some are read.
+  for (auto& [sizes, data_hash] : catalog.data_hashes) {
+    try {
+      data_hash = verification_of(load_problem(files, {.sizes = {sizes}, .method = method}), sizes).data_hash;
+    } catch (const InputError&) {
+      // Asking needs no data, so the problem's file may be here without it.
+    }
+  }
+  return catalog;
 }
 
 Question question_of(const DeviceFlags& flags, const std::vector<std::string>& sizes) {

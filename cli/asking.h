@@ -12,6 +12,8 @@ namespace tunefarm::cli {
 bool names_a_file(const std::string& name);
 // By a problem's name, or by its file, which then stands for the current source. Without measurements.
 Catalog open_catalog(StoreReader& store, const std::string& name, const Method& method = {});
+// Likewise by its file, but empty where the store has nothing of that name.
+Catalog catalog_for_file(StoreReader& store, const ProblemFiles& files, const Method& method);
 
 // Without a device where the flags name none.
 Question question_of(const DeviceFlags& flags, const std::vector<std::string>& sizes);

@@ -24,7 +24,7 @@ void show_backup(const std::string& verb, const std::string& file, const BackupC
 int run_backup(const BackupFlags& flags) {
   if (flags.file.empty() || flags.file == "-") throw InputError(Place{"FILE"}, "name a file for the backup");
   catch_stop_signals();
-  const StoreAccess access(flags.store);
+  const StoreAccess access(flags.store, StoreAccess::Use::kRead);
   show_backup("wrote", flags.file, write_backup(access.address(), flags.file, !flags.no_keys), flags.json);
   return 0;
 }

@@ -122,6 +122,7 @@ struct TuneFlags {
   std::string calls;
   std::optional<uint32_t> portfolio;
   std::string output;
+  std::string origin;  // in the place of the path of a problem file that a program has written for the moment
   bool recheck = false;
   bool fresh = false;
   bool no_verify = false;

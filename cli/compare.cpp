@@ -3,39 +3,135 @@
 
 #include "choice/bundle.h"
 #include "cli/asking.h"
-#include "cli/sharing.h"
-#include "common/system.h"
+#include "cli/compare_trials.h"
+#include "common/gzip.h"
 #include "common/text.h"
-#include "views/comparison.h"
+#include "db/catalogs.h"
 #include "views/json.h"
+#include "views/winners.h"
 
 namespace tunefarm::cli {
+namespace {
+
+struct Side {
+  enum class Kind : uint8_t { kCampaign, kBundle, kProblemFile };
+
+  Kind kind;
+  std::vector<Winner> winners;
+  CompareTrials::FilesOf files_of;
+};
+
+class Comparer {
+ public:
+  explicit Comparer(const CompareFlags& flags) : flags_(flags) {}
+
+  std::vector<Change> run() {
+    const Side before = read_side(flags_.before);
+    if (before.kind == Side::Kind::kProblemFile)
+      throw InputError(Place{flags_.before}, "it is no bundle in UTF-8; `tunefarm export` writes one");
+    Side after = read_side(flags_.after);
+    CompareTrials trials(flags_, before.files_of, after.files_of);
+    const bool is_file = after.kind == Side::Kind::kProblemFile;
+    std::vector<Change> changes =
+        is_file ? pair_with_file(before.winners, trials) : pair_winners(before.winners, after.winners);
+    for (Change& change : changes) {
+      look_up_shipped(change);
+      // A campaign in which every variant failed has nothing to time.
+      const bool can_race = change.after && (is_file || change.after->timing);
+      trials.complete(change, can_race && (flags_.races || is_file));
+      judge(change, flags_.threshold_percent / 100);
+    }
+    return changes;
+  }
+
+ private:
+  // Two bundles need no store.
+  StoreReader& store() { return (access_ ? *access_ : access_.emplace(flags_.store)).store(); }
+
+  Side read_side(const std::string& name) {
+    if (!names_a_file(name) && name.find('/') == std::string::npos) return read_campaign(name);
+    std::error_code missing;
+    if (!std::filesystem::is_regular_file(name, missing))
+      throw InputError(Place{name}, "there is no such file");
+    const std::string bytes = read_file(name, kMostBundleBytes + 1);
+    if (!is_bundle(gunzip(bytes, kMostBundleBytes, Place{name})))
+      return {Side::Kind::kProblemFile, {}, [name](const Catalog&) { return ProblemFiles::on_disk(name); }};
+    Side side{Side::Kind::kBundle, {}, [](const Catalog& catalog) { return catalog.problem->files; }};
+    for (Catalog& catalog : read_bundle(bytes, name))
+      std::ranges::move(winners_of(std::move(catalog)), std::back_inserter(side.winners));
+    return side;
+  }
+
+  Side read_campaign(const std::string& name) {
+    const StoredCampaign campaign = campaign_called(store(), name);
+    if (campaign.id != name) spdlog::info("{} is campaign {}", printable(name), campaign.id);
+    const auto files_of = [this](const Catalog& catalog) {
+      // Without data files the catalog has them all, and a reader's key is enough.
+      const ProblemFiles& known = catalog.problem->files;
+      if (std::ranges::none_of(known.entries(), [](const auto& file) { return is_data_file(file.first); }))
+        return known;
+      const std::optional<wire::Problem> whole = store().find_problem(catalog.problem->hash);
+      if (!whole) throw InputError("the store lacks its files");
+      return from_wire(*whole).files;
+    };
+    return {Side::Kind::kCampaign, winners_of(store(), campaign), files_of};
+  }
+
+  // The file's problem, tuned as A's was, with all that the store has of that very source.
+  Catalog catalog_of_file(const std::vector<Winner>& before) {
+    const ProblemFiles files = ProblemFiles::on_disk(flags_.after);
+    const std::string name = load_problem(files, {.reads_data = false}).name;
+    auto namesake = std::ranges::find_if(
+        before, [&](const Winner& each) { return split(each.catalog->name, '@')[0] == name; });
+    if (namesake == before.end()) namesake = before.begin();
+    const bool has_method = namesake != before.end() && namesake->catalog->problem;
+    Catalog catalog = catalog_for_file(store(), files,
+                                       has_method ? namesake->catalog->problem->overrides.method : Method());
+    add_measurements_to(catalog, store());
+    return catalog;
+  }
+
+  // A file is run at each of A's sizes, on each of A's devices that this machine has. For other devices the
+  // store's winners of that file stand in.
+  std::vector<Change> pair_with_file(const std::vector<Winner>& before, CompareTrials& trials) {
+    const auto catalog = std::make_shared<const Catalog>(catalog_of_file(before));
+    const bool has_one_problem =
+        std::ranges::all_of(before, [&](const Winner& each) { return each.catalog == before[0].catalog; });
+    std::vector<Change> changes = pair_winners(before, winners_of(*catalog));
+    std::erase_if(changes, [&](const Change& change) {
+      return !has_one_problem && change.either().catalog->name != catalog->name;
+    });
+    for (Change& change : changes) {
+      if (change.after) continue;
+      const ChosenDevice* device = trials.device_like(change.before->device, *catalog->problem);
+      if (device == nullptr) continue;
+      const auto name = &Sizes::value_type::first;
+      change.is_size_missing = !std::ranges::equal(change.before->sizes, catalog->main_size, {}, name, name);
+      if (!change.is_size_missing) change.after = Winner{catalog, device->descriptor, change.before->sizes};
+    }
+    return changes;
+  }
+
+  const CompareFlags& flags_;
+  std::optional<ReadAccess> access_;
+};
+
+}  // namespace
 
 int run_compare(const CompareFlags& flags) {
-  std::optional<ReadAccess> access;  // two bundles need no store
-  const auto winners_called = [&](const std::string& name) {
-    std::error_code missing;
-    if (names_a_file(name) || name.find('/') != std::string::npos) {
-      if (!std::filesystem::is_regular_file(name, missing))
-        throw InputError(Place{name}, "there is no such file");
-      return winners_of(read_bundle(read_file(name, kMostBundleBytes + 1), name));
-    }
-    StoreReader& store = (access ? *access : access.emplace(flags.store)).store();
-    const StoredCampaign campaign = campaign_called(store, name);
-    if (campaign.id != name) spdlog::info("{} is campaign {}", printable(name), campaign.id);
-    return winners_of(store, campaign);
-  };
-  const std::vector<Winner> before = winners_called(flags.before);
-  const std::vector<Change> changes =
-      compare(before, winners_called(flags.after), flags.threshold_percent / 100);
-  if (std::ranges::none_of(changes, [](const Change& change) { return change.before && change.after; }))
-    throw InputError("they have no problem, device and size in common:\n" + changes_table(changes));
+  const std::vector<Change> changes = Comparer(flags).run();
   const auto worse = std::ranges::count_if(changes, &Change::is_worse);
+  if (worse == 0 &&
+      std::ranges::none_of(changes, [](const Change& change) { return change.before && change.after; }))
+    throw InputError("they have no problem, device and size in common:\n" + changes_table(changes));
   if (flags.json) {
     print_json({{"worse", worse}, {"changes", json_of(changes)}});
+  } else if (worse > 0) {
+    fmt::print("{}\n{} of {} failed the comparison, at a threshold of {:g}%.\n", changes_table(changes),
+               worse, changes.size(), flags.threshold_percent);
   } else {
-    fmt::print("{}\n{} got worse by more than {:g}% and the noise.\n", changes_table(changes),
-               worse > 0 ? std::to_string(worse) : "Nothing", flags.threshold_percent);
+    fmt::print("{}\nNothing got worse by more than {:g}%.\n", changes_table(changes),
+               flags.threshold_percent);
   }
   return worse > 0 ? 1 : 0;
 }

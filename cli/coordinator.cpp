@@ -19,18 +19,18 @@ constexpr auto kCoordinatorTick = std::chrono::milliseconds(50);
 class StoreChoice {
  public:
   explicit StoreChoice(const StoreFlags& flags)
-      : path_(flags.remembered_url_path()), earlier_(flags.remembered_url()) {
+      : keyring_(flags.data_folder()), earlier_(keyring_.redis_url()) {
     if (!flags.redis_url.empty()) RedisAddress::parse(flags.redis_url);
     if (flags.redis_url.empty() && !earlier_.empty()) {
       spdlog::warn("the last coordinator of this data folder had --redis; this one has the private store");
     }
-    remember(flags.redis_url);
+    keyring_.set_redis_url(flags.redis_url);
   }
   StoreChoice(const StoreChoice&) = delete;
   StoreChoice& operator=(const StoreChoice&) = delete;
   ~StoreChoice() {
     try {
-      if (!is_kept_) remember(earlier_);
+      if (!is_kept_) keyring_.set_redis_url(earlier_);
     } catch (const std::system_error& error) {
       spdlog::warn("{}", error.what());
     }
@@ -39,16 +39,7 @@ class StoreChoice {
   void keep() { is_kept_ = true; }
 
  private:
-  void remember(const std::string& url) const {
-    if (url.empty()) {
-      std::filesystem::remove(path_);
-    } else {
-      std::filesystem::create_directories(path_.parent_path());
-      replace_file(path_, url + "\n");
-    }
-  }
-
-  std::filesystem::path path_;
+  Keyring keyring_;
   std::string earlier_;
   bool is_kept_ = false;
 };
@@ -61,6 +52,8 @@ std::optional<KeyPair> wait_for_keys(const StoreAccess& access, const Keyring& k
       const KeyPair keys = keyring.coordinator_keys(store);
       warn_unless_durable(access);
       return keys;
+    } catch (const StoreUnusable&) {
+      throw;
     } catch (const StoreError& error) {
       const std::string what = error.what();
       for (const char* lasting : {"AUTH", "WRONGPASS", "NOPERM", "has schema", "does not start."}) {
@@ -128,7 +121,7 @@ int run_coordinator(const CoordinatorFlags& flags) {
     store.coordinator_secret(keys->secret_key);  // which a store that lost its data lacks
     for (const wire::Member::Role role : {wire::Member::WORKER, wire::Member::SUBMITTER}) {
       try {
-        keyring.invitation(role, store, service.local_address()).write(keyring.invitation_path(role));
+        keyring.leave_invitation(role, keyring.invitation(role, store, service.local_address()));
       } catch (const std::system_error& error) {
         spdlog::debug("{}", error.what());  // a full disk, of which the store will tell
       }

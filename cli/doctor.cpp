@@ -6,6 +6,8 @@
 #include "common/wire/convert.h"
 #include "coordinator/client.h"
 #include "coordinator/keyring.h"
+#include "db/files/append_only.h"
+#include "db/server_program.h"
 #include "kernels/builtin.h"
 #include "search/problem_space.h"
 #include "views/json.h"
@@ -88,29 +90,91 @@ void examine_devices(const std::filesystem::path& data_dir, bool can_run, std::v
                    "see above"});
 }
 
-void examine_store(const StoreFlags& flags, std::vector<Diagnosis>& all) {
-  const bool is_private = flags.redis_url.empty() && flags.remembered_url().empty();
-  const char* advice =
-      is_private ? "install redis-server, which tunefarm starts by itself; or name a server with --redis"
-                 : "check the URL, the password and the firewall: `redis-cli -u URL ping` should answer";
+// Throws where the stored source of one is damaged.
+size_t count_sound_problems(StoreReader& store) {
+  const std::vector<std::string> names = store.problem_names();
+  for (const std::string& name : names) store.find_problem(store.current_source(name).value().problem_hash());
+  return names.size();
+}
+
+void examine_outside_server(const StoreFlags& flags, std::vector<Diagnosis>& all) {
   std::vector<std::string> warnings;
-  all.push_back(diagnose("Redis", advice, [&] {
-    const StoreAccess access(flags);
-    RedisStore store(access.address());
-    if (!is_private) warnings = store.durability_warnings();
-    return fmt::format("{} has {} problem(s)", is_private ? "the private store" : access.address().label,
-                       store.problem_names().size());
-  }));
+  all.push_back(diagnose(
+      "Redis",
+      "check the URL, the password and the firewall: `redis-cli -u URL ping` should answer. Its "
+      "user must be allowed to run scripts",
+      [&] {
+        const StoreAccess access(flags);
+        RedisStore store(access.address());
+        store.check_scripting();
+        warnings = store.durability_warnings();
+        return fmt::format("{} has {} problem(s)", access.address().label, count_sound_problems(store));
+      }));
   for (const std::string& warning : warnings)
     all.push_back({"Redis", "warning", warning,
                    "set appendonly yes, appendfsync always and maxmemory-policy noeviction"});
 }
 
+// Its errors carry their own advice. A running server answers from memory, so the files are read too.
+void examine_private_store(const StoreFlags& flags, std::vector<Diagnosis>& all) {
+  const std::filesystem::path folder = server_folder_in(flags.data_folder());
+  all.push_back(diagnose("Redis", "", [&] {
+    const std::string server = ServerProgram::find().name;
+    store_files::Inspection::of(folder).require_sound();
+    const StoreAccess access(flags, StoreAccess::Use::kRead);
+    RedisStore store(access.address());
+    return fmt::format("the private store has {} problem(s), and is served by {}",
+                       count_sound_problems(store), server);
+  }));
+  for (const std::filesystem::path& kept : store_files::kept_evidence(folder))
+    all.push_back({"Redis", "warning", "damaged files were set aside in " + kept.string(),
+                   "find out what damaged them, and then delete that folder"});
+  std::error_code denied;
+  if (std::filesystem::exists(folder / store_files::kFileOfRedis6, denied) &&
+      std::filesystem::exists(folder / store_files::kManifest, denied)) {
+    all.push_back(
+        {"Redis", "warning",
+         (folder / store_files::kFileOfRedis6).string() + " is a second store, which Redis 6 has begun",
+         "move it to the folder redis of a new data folder; `export` there and `import` here merge the two"});
+  }
+}
+
+void examine_store(const StoreFlags& flags, std::vector<Diagnosis>& all) try {
+  if (flags.is_private()) return examine_private_store(flags, all);
+  examine_outside_server(flags, all);
+} catch (const std::system_error& error) {
+  all.push_back(
+      {"Redis", "failed", error.what(), "the data folder and all in it must be yours; see `chown -R`"});
+}
+
+Diagnosis examine_data_folder(const std::filesystem::path& data_dir) {
+  constexpr uintmax_t kLeastRoomBytes = 1 << 20;
+  std::error_code unknown;
+  if (std::filesystem::space(data_dir, unknown).available < kLeastRoomBytes) {
+    return {
+        "data folder", "failed", "the disk of " + data_dir.string() + " is full; results can still be read",
+        "`tunefarm prune --older-than TIME` makes room, and its folders binaries and cubins may be deleted"};
+  }
+  return diagnose("data folder",
+                  "results can still be read. To tune, make it writable, or name another with --data-dir",
+                  [&] {
+                    static_cast<void>(ScratchFolder(data_dir));
+                    return std::filesystem::absolute(data_dir).string();
+                  });
+}
+
+bool has_had_coordinator(const StoreFlags& flags) {
+  try {
+    return Keyring(flags.data_folder()).left_invitation(wire::Member::SUBMITTER).has_value();
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+}
+
 Diagnosis examine_coordinator(const StoreFlags& flags) {
   constexpr double kPatienceSeconds = 2.5;
   const bool is_named = !(flags.invitation + flags.redis_url).empty();
-  if (!is_named &&
-      !std::filesystem::exists(Keyring(flags.data_folder()).invitation_path(wire::Member::SUBMITTER)))
+  if (!is_named && !has_had_coordinator(flags))
     return {"coordinator", "absent", "none, and `tune` needs none",
             "for a lab, run `tunefarm coordinator`, or give --invitation"};
   Diagnosis diagnosis =
@@ -141,16 +205,15 @@ Diagnosis examine_coordinator(const StoreFlags& flags) {
 int run_doctor(const DoctorFlags& flags) {
   const std::filesystem::path data_dir = flags.store.data_folder();
   std::vector<Diagnosis> all{
-      diagnose("data folder", "make it writable, or name another with --data-dir",
-               [&] { return ScratchFolder(data_dir).path().parent_path().parent_path().string(); }),
+      examine_data_folder(data_dir),
       diagnose("locks", "name a folder that all users of this machine can write in TUNEFARM_LOCK_DIR", [] {
         static_cast<void>(DeviceLock().acquire(DeviceLock::Use::kCompile));
         return "they can be taken";
       })};
   const bool has_folder = all[0].state == "ok";
   examine_devices(data_dir, has_folder && all[1].state == "ok", all);
-  if (has_folder && flags.store.invitation.empty()) examine_store(flags.store, all);
-  if (has_folder) all.push_back(examine_coordinator(flags.store));
+  if (flags.store.invitation.empty()) examine_store(flags.store, all);
+  all.push_back(examine_coordinator(flags.store));
 
   Json checks = Json::array();
   for (const auto& [subject, state, finding, advice] : all) {

@@ -4,7 +4,7 @@
 #include "cli/flag_values.h"
 #include "common/text.h"
 #include "common/wire/convert.h"
-#include "coordinator/report.h"
+#include "db/run_report.h"
 #include "views/json.h"
 #include "views/table.h"
 
@@ -16,9 +16,12 @@ struct Comparison {
   size_t trial;
 
   [[nodiscard]] const RunReport::Trial& subject() const { return *run.find(trial); }
-  // Null where nothing passed.
+  // Null where nothing passed. A winner that came from another size has no counters here, so the best that
+  // has stands in.
   [[nodiscard]] const RunReport::Trial* winner() const {
-    return run.standings.empty() ? nullptr : run.find(run.standings[0].trial);
+    const auto own =
+        std::ranges::find_if(run.standings, [](const auto& standing) { return standing.trial.has_value(); });
+    return own != run.standings.end() ? run.find(*own->trial) : nullptr;
   }
 };
 

@@ -1,9 +1,12 @@
 #include <fmt/core.h>
 #include <spdlog/spdlog.h>
 
+#include <set>
+
 #include "choice/bundle.h"
 #include "choice/c_header.h"
 #include "choice/freshness.h"
+#include "choice/wrong_results.h"
 #include "cli/asking.h"
 #include "cli/flag_values.h"
 #include "cli/layout_view.h"
@@ -49,66 +52,96 @@ void warn_of_stale_models(const Catalog& catalog) {
   std::map<std::string, bool> is_fresh;
   for (const Profile& profile : catalog.profiles) {
     if (!profile.source_hash.empty())
-      is_fresh[profile.device.label()] |=
-          source_changes(catalog, profile.source_hash, profile.recipe_hash).empty();
+      is_fresh[profile.device.label()] |= source_changes(catalog, profile).empty();
   }
   for (const auto& [model, has_fresh] : is_fresh) {
     if (has_fresh) continue;
-    spdlog::warn("{}", printable(fmt::format("every profile of '{}' on {} is of another source, so "
+    spdlog::warn("{}", printable(fmt::format("every profile of '{}' on {} is stale, so "
                                              "applications will not use it; run `tunefarm recheck`",
                                              catalog.name, model)));
   }
 }
 
+// A problem that the format cannot hold is a mistake where it was named, and is left out otherwise.
+bool suits_format(const Catalog& catalog, const std::string& format, bool was_named) {
+  if (format != "profiles-csv" && catalog.problem && catalog.problem->graph) {
+    const std::string lack =
+        fmt::format("'{}' is a module, with no kernel to launch; --format hlo exports it", catalog.name);
+    if (was_named) throw InputError(Place{"--format"}, lack);
+    spdlog::warn("{}", printable(lack));
+    return false;
+  }
+  if (catalog.profiles.empty() && catalog.pins.empty()) return false;
+  if (format != "header" || is_launchable(catalog)) return true;
+  const std::string lack =
+      catalog.problem && !catalog.problem->launches.empty()
+          ? fmt::format("a header is for OpenCL; export '{}' as a bundle, for the runtime library",
+                        catalog.name)
+          : fmt::format("'{}' has only recordings or commands, and no kernel for a header", catalog.name);
+  if (was_named) throw std::runtime_error(lack);
+  spdlog::warn("{}", printable(lack));
+  return false;
+}
+
+Catalog catalog_to_export(StoreReader& store, const std::string& name, const std::string& format,
+                          const DeviceFilter& filter) {
+  Catalog catalog = open_catalog(store, name);
+  if (format == "profiles-csv") {
+    prepare_listing(catalog, store);
+  } else {
+    add_measurements_to(catalog, store);
+    replace_wrong_winners(catalog);
+  }
+  filter.apply(catalog);
+  std::erase_if(catalog.profiles, std::not_fn(&Profile::is_finished));
+  const auto is_simulated = [](const Profile& profile) { return profile.device.is_simulated(); };
+  const bool is_module = catalog.problem && catalog.problem->graph;
+  if (format == "header" && !is_module && std::erase_if(catalog.profiles, is_simulated) > 0)
+    spdlog::warn("{}",
+                 printable(fmt::format("a header leaves out the simulated profiles of '{}'", catalog.name)));
+  return catalog;
+}
+
+// A catalog takes far more memory than its text, so only a header, which shares tables among them, keeps them
+// all.
 Exported export_profiles(const ExportFlags& flags, const std::string& format) {
   if (!flags.sizes.empty() || !flags.campaign.empty())
     throw InputError(Place{"--format"},
                      "--size and --campaign choose among trials; give kernel-tuner, t4 or csv, and a NAME");
   const DeviceFilter filter(flags.device, flags.backend);
   const ReadAccess access(flags.store);
+  StoreReader& store = access.store();
   Exported exported;
-  std::vector<Catalog> catalogs;
+  BundleWriter bundle([&](std::string_view part) {
+    if (exported.text.size() + part.size() > kMostBundleBytes) {
+      throw std::runtime_error(fmt::format(
+          "the bundle would pass the limit of {} MiB; name the problems to export", kMostBundleBytes >> 20));
+    }
+    exported.text.append(part);
+  });
+  std::vector<Catalog> for_header;
   std::vector<Listed> listed;
-  for (const std::string& name : flags.names.empty() ? access.store().problem_names() : flags.names) {
+  std::set<std::string> taken;
+  const bool are_named = !flags.names.empty();
+  for (const std::string& name : are_named ? flags.names : store.problem_names()) {
     Catalog catalog =
-        open_catalog(access.store(), flags.names.empty() ? name : filter.name_for(access.store(), name));
-    if (format != "profiles-csv" && catalog.problem && catalog.problem->graph) {
-      const std::string lack =
-          fmt::format("'{}' is a module, with no kernel to launch; --format hlo exports it", catalog.name);
-      if (!flags.names.empty()) throw InputError(Place{"--format"}, lack);
-      spdlog::warn("{}", printable(lack));
-      continue;
-    }
-    if (format != "profiles-csv" || !catalog.pins.empty()) add_measurements_to(catalog, access.store());
-    filter.apply(catalog);
-    std::erase_if(catalog.profiles, std::not_fn(&Profile::is_finished));
-    const auto is_simulated = [](const Profile& profile) { return profile.device.is_simulated(); };
-    if (format == "header" && std::erase_if(catalog.profiles, is_simulated) > 0)
-      spdlog::warn(
-          "{}", printable(fmt::format("a header leaves out the simulated profiles of '{}'", catalog.name)));
-    if ((catalog.profiles.empty() && catalog.pins.empty()) ||
-        std::ranges::count(catalogs, catalog.name, &Catalog::name) > 0)
-      continue;
-    if (format == "header" && !is_launchable(catalog)) {
-      const std::string lack =
-          catalog.problem && !catalog.problem->launches.empty()
-              ? fmt::format("a header is for OpenCL; export '{}' as a bundle, for the runtime library",
-                            catalog.name)
-              : fmt::format("'{}' has only recordings or commands, and no kernel for a header", catalog.name);
-      if (!flags.names.empty()) throw std::runtime_error(lack);
-      spdlog::warn("{}", printable(lack));
-      continue;
-    }
+        catalog_to_export(store, are_named ? filter.name_for(store, name) : name, format, filter);
+    if (!suits_format(catalog, format, are_named) || !taken.insert(catalog.name).second) continue;
     if (format != "profiles-csv") warn_of_stale_models(catalog);
     exported.contents.push_back(fmt::format("{} profiles of {}", catalog.profiles.size(), catalog.name));
-    std::ranges::move(list_profiles(catalog, filter.device()), std::back_inserter(listed));
-    catalogs.push_back(std::move(catalog));
+    if (format == "bundle") {
+      bundle.add(catalog);
+    } else if (format == "header") {
+      for_header.push_back(std::move(catalog));
+    } else {
+      std::ranges::move(list_profiles(catalog, filter.device()), std::back_inserter(listed));
+    }
   }
-  if (catalogs.empty())
+  if (taken.empty())
     throw std::runtime_error("the store has no such profiles; `tunefarm profiles` lists them");
-  exported.text = format == "bundle"   ? write_bundle(catalogs)
-                  : format == "header" ? write_c_header(catalogs)
-                                       : profiles_csv(listed);
+  bundle.finish();
+  if (format == "header") exported.text = write_c_header(for_header);
+  if (format == "profiles-csv") exported.text = profiles_csv(listed);
   return exported;
 }
 
@@ -196,10 +229,15 @@ int run_export(const ExportFlags& flags) {
                                  : is_of_trials  ? export_trials
                                                  : export_profiles)(flags, format);
   if (flags.output.empty() || flags.output == "-") {
-    fmt::print("{}", text);
+    if (std::fwrite(text.data(), 1, text.size(), stdout) < text.size())
+      throw_errno("cannot write the result");
     return 0;
   }
-  write_output(flags.output, lower_case(flags.output).ends_with(".gz") ? gzip(text) : text);
+  if (lower_case(flags.output).ends_with(".gz")) {
+    write_output(flags.output, gzip(text));
+  } else {
+    write_output(flags.output, text);
+  }
   for (const std::string& part : contents) spdlog::info("wrote {}", printable(part));
   return 0;
 }

@@ -117,7 +117,7 @@ int run_invite(const MemberFlags& flags) {
 }
 
 int run_revoke(const MemberFlags& flags) {
-  if (flags.name.starts_with("local ")) {
+  if (flags.name.starts_with(kLocalMemberPrefix)) {
     throw InputError(Place{"NAME"},
                      "a data folder's own keys cannot be revoked: whoever reaches the store can list a key");
   }
@@ -138,7 +138,7 @@ int run_revoke(const MemberFlags& flags) {
 }
 
 int run_members(const MemberFlags& flags) {
-  const StoreAccess access(flags.store);
+  const StoreAccess access(flags.store, StoreAccess::Use::kRead);
   std::vector<Row> rows;
   for (const auto& [key, member] : RedisStore(access.address()).members())
     rows.push_back({member.name(), role_name(member.role()), key});

@@ -7,6 +7,7 @@
 
 #include "cli/commands.h"
 #include "cli/output_file.h"
+#include "common/ownership.h"
 #include "views/json.h"
 #include "views/table.h"
 
@@ -112,8 +113,8 @@ int run_probe(const ProbeFlags& flags) {
   std::string text = sim::to_toml(gpu);
   for (const auto& [bytes, slowdown] : findings.strides.slow_strides)
     text += fmt::format("# A stride of {} bytes is {:.1f}x as slow as its neighbours.\n", bytes, slowdown);
-  std::filesystem::create_directories(kept.parent_path());
-  replace_file(kept, text);
+  create_folders_for_owner(kept.parent_path());
+  replace_file_for_owner(kept, text);
 
   const std::string file = flags.output.empty() ? kept.string() : flags.output;
   if (flags.json) {

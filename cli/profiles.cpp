@@ -51,7 +51,7 @@ int run_profiles(const ProfilesFlags& flags) {
   for (const std::string& name :
        flags.name.empty() ? store.problem_names() : std::vector{filter.name_for(store, flags.name)}) {
     Catalog catalog = open_catalog(store, name);
-    if (!catalog.pins.empty()) add_measurements_to(catalog, store);
+    prepare_listing(catalog, store);
     for (const Profile& profile : catalog.profiles)
       known_sizes.insert(profile.sizes.begin(), profile.sizes.end());
     known_sizes.insert(catalog.main_size.begin(), catalog.main_size.end());

@@ -8,8 +8,10 @@
 #include "common/text.h"
 #include "coordinator/client.h"
 #include "coordinator/keyring.h"
+#include "db/offline_store.h"
 #include "db/pruning.h"
 #include "db/redis_store.h"
+#include "db/server_program.h"
 #include "views/json.h"
 #include "views/table.h"
 
@@ -47,6 +49,36 @@ std::set<std::string> campaigns_being_tuned(const StoreFlags& flags, const Redis
     if (!campaign.has_order()) open.insert(campaign.campaign());
   }
   return open;
+}
+
+bool has_room_to_rewrite(const std::filesystem::path& data_dir) {
+  return PrivateServer::is_running(data_dir) &&
+         std::filesystem::space(server_folder_in(data_dir)).available > 2 * bytes_on_disk(data_dir);
+}
+
+std::optional<Pruned> prune_without_server(OfflineStore& store, const PruneOptions& options) {
+  std::optional<Pruned> pruned = prune_store(store.address(), options);
+  if (!store.files().parts.empty()) store.save();
+  return pruned;
+}
+
+// Nothing where the store has changed meanwhile. A private store gives its disk the room back.
+std::optional<Pruned> try_to_prune(const StoreFlags& flags, PruneOptions options) {
+  const std::filesystem::path data_dir = flags.is_private() ? flags.data_folder() : "";
+  const bool rewrites = flags.is_private() && !options.is_dry_run;
+  if (const auto idle = rewrites ? OfflineStore::open(data_dir, OfflineStore::Damage::kRefuse) : nullptr)
+    return prune_without_server(*idle, options);
+
+  const StoreAccess access(flags, StoreAccess::Use::kRead);
+  options.open = campaigns_being_tuned(flags, access.address());
+  if (rewrites && !has_room_to_rewrite(data_dir))
+    return prune_without_server(
+        *OfflineStore::open(data_dir, OfflineStore::Damage::kRefuse, /*stops_server=*/true), options);
+  if (rewrites && access.is_snapshot()) return std::nullopt;
+  std::optional<Pruned> pruned = prune_store(access.address(), options);
+  if (pruned && rewrites && !rewrite_files(access.address()))
+    spdlog::warn("the server could not write its files anew, so they keep their size; prune again");
+  return pruned;
 }
 
 Json campaigns_json(const std::vector<Pruned::Campaign>& campaigns) {
@@ -104,12 +136,17 @@ int run_prune(const PruneFlags& flags) {
     options.idle_since =
         static_cast<int64_t>(std::ceil(now - parse_seconds(flags.older_than, "--older-than")));
   }
-  const StoreAccess access(flags.store);
-  for (int tries = 0; tries < kMostTries; ++tries) {
-    options.open = campaigns_being_tuned(flags.store, access.address());
-    if (const std::optional<Pruned> pruned = prune_store(access.address(), options)) {
-      show_pruned(*pruned, flags);
-      return !flags.campaigns.empty() && !pruned->still_open.empty() ? 1 : 0;
+  for (int tries = 1; tries <= kMostTries; ++tries) {
+    try {
+      if (const std::optional<Pruned> pruned = try_to_prune(flags.store, options)) {
+        show_pruned(*pruned, flags);
+        return !flags.campaigns.empty() && !pruned->still_open.empty() ? 1 : 0;
+      }
+    } catch (const StoreUnusable&) {
+      throw;
+    } catch (const StoreError&) {
+      // A private server ends when its disk fills up, and the next try does without one.
+      if (tries == kMostTries || !flags.store.is_private()) throw;
     }
   }
   throw std::runtime_error("new runs keep beginning while the store is read; nothing was removed. Try later");

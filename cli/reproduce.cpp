@@ -5,7 +5,7 @@
 
 #include "cli/commands.h"
 #include "common/wire/convert.h"
-#include "coordinator/report.h"
+#include "db/run_report.h"
 #include "search/problem_space.h"
 #include "views/json.h"
 

@@ -27,15 +27,14 @@ const RunReport::Trial& first_with(const RunReport& report, Status status) {
 Json run_json(const Problem& problem, const RunReport& report, const std::optional<Roofline>& roofline) {
   Json finalists = Json::array();
   Json ties = Json::array();
-  for (const auto& [trial, timing, config, is_tie] : report.standings) {
+  for (const auto& [trial, config, timing, is_tie] : report.standings) {
     finalists.push_back(json_of(config, timing, amount_at(problem.flops, report.sizes),
                                 amount_at(problem.bytes, report.sizes)));
     if (is_tie) ties.push_back(json_of(config));
   }
   Json best = finalists.empty() ? Json() : finalists[0];
-  if (const std::optional<double> baseline = report.baseline_ms(); baseline && !finalists.empty()) {
-    best["speedup"] = *baseline / report.standings[0].timing.time_ms;
-  }
+  if (report.baseline && !finalists.empty())
+    best["speedup"] = report.baseline->timing.time_ms / report.standings[0].timing.time_ms;
   if (!finalists.empty()) best["finished"] = report.finished;
   if (roofline && !finalists.empty()) {
     best["roofline"] = {{"share", roofline->time_ms / report.standings[0].timing.time_ms},
@@ -72,32 +71,35 @@ Json run_json(const Problem& problem, const RunReport& report, const std::option
   return run;
 }
 
+std::string label_of(const RunReport& report, const RunReport::Standing& standing, size_t place) {
+  std::string label = std::to_string(place + 1);
+  if (place == 0) label = report.finished ? "winner" : "best so far";
+  if (standing.is_tie) label += ", a tie";
+  if (!standing.trial) return label + " (of another search)";
+  return report.is_search && *standing.trial == RunLog::kBaselineTrial ? label + " (default)" : label;
+}
+
 std::string standings_table(const Problem& problem, const RunReport& report) {
-  const std::optional<double> baseline = report.baseline_ms();
+  const std::optional<RunReport::Standing>& baseline = report.baseline;
   std::vector<Row> rows{
       {"", "time", "95% interval", "energy", "GFLOP/s", "GB/s", "speed-up", "metrics", "configuration"}};
-  const auto add = [&](const std::string& label, const Config& config, const Timing& timing) {
+  const auto add = [&](const std::string& label, const RunReport::Standing& standing) {
+    const Timing& timing = standing.timing;
     rows.push_back({label, format_milliseconds(timing.time_ms),
                     timing.samples_ms.size() > 1 ? format_interval(timing) : "", format_energy(timing),
                     format_rate(amount_at(problem.flops, report.sizes), timing.time_ms),
                     format_rate(amount_at(problem.bytes, report.sizes), timing.time_ms),
-                    baseline ? fmt::format("{:.2f}x", *baseline / timing.time_ms) : "",
-                    to_string(timing.metrics), to_string(config)});
+                    baseline ? fmt::format("{:.2f}x", baseline->timing.time_ms / timing.time_ms) : "",
+                    to_string(timing.metrics), to_string(standing.config)});
   };
-  bool baseline_shown = false;
-  for (const auto& [trial, timing, config, is_tie] : report.standings) {
-    const bool is_baseline = trial == 0 && report.is_search;
-    const char* origin = trial == RunReport::kOfAnotherSize ? " (of another size)" : "";
-    add((rows.size() == 1 ? (report.finished ? "winner" : "best so far") : std::to_string(rows.size())) +
-            (is_tie ? ", a tie" : "") + (is_baseline ? " (default)" : origin),
-        config, timing);
-    baseline_shown = baseline_shown || is_baseline;
-  }
-  if (baseline && !baseline_shown) add("default", report.trials[0].config, *report.trials[0].outcome.timing);
-  return format_table(rows, 2) +
-         (baseline || !report.is_search || report.find(0) == nullptr
-              ? ""
-              : fmt::format("  The default failed: {}.\n", to_string(report.trials[0].outcome.status)));
+  for (size_t place = 0; place < report.standings.size(); ++place)
+    add(label_of(report, report.standings[place], place), report.standings[place]);
+  if (baseline && std::ranges::count(report.standings, baseline->trial, &RunReport::Standing::trial) == 0)
+    add(baseline->is_tie ? "default, a tie" : "default", *baseline);
+
+  const RunReport::Trial* first = report.is_search ? report.find(RunLog::kBaselineTrial) : nullptr;
+  if (first == nullptr || first->outcome.ok()) return format_table(rows, 2);
+  return format_table(rows, 2) + fmt::format("  The default failed: {}.\n", to_string(first->outcome.status));
 }
 
 std::string failures_table(const RunReport& report) {
@@ -121,7 +123,7 @@ std::string remarks_on_winner(const Problem& problem, const RunReport& report,
                         100 * roofline->time_ms / report.standings[0].timing.time_ms, roofline->peak,
                         roofline->is_of_memory ? "GB/s" : "GFLOP/s");
   }
-  const RunReport::Trial* winner = report.find(report.standings[0].trial);
+  const RunReport::Trial* winner = report.winning_trial();
   if (winner == nullptr || !winner->outcome.analysis) return text;
   const Analysis& analysis = *winner->outcome.analysis;
   text +=

@@ -4,7 +4,7 @@
 
 #include "cli/wall_clock.h"
 #include "common/problem/problem.h"
-#include "coordinator/report.h"
+#include "db/run_report.h"
 
 namespace tunefarm::cli {
 

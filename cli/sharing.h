@@ -17,6 +17,11 @@ struct CompareFlags {
   std::string before;
   std::string after;
   double threshold_percent = 5;
+  bool races = false;
+  std::vector<std::string> devices;
+  std::string timeout = "10s";
+  std::string compile_timeout = "60s";
+  bool allows_commands = false;
   bool json = false;
   StoreFlags store;
 };

@@ -2,9 +2,9 @@
 
 #include <spdlog/spdlog.h>
 
+#include <atomic>
 #include <cstdlib>
 
-#include "common/text.h"
 #include "coordinator/client.h"
 #include "coordinator/keyring.h"
 
@@ -26,16 +26,55 @@ std::filesystem::path StoreFlags::data_folder() const {
   return std::filesystem::path(home) / ".local/share/tunefarm";
 }
 
-std::string StoreFlags::remembered_url() const {
-  constexpr size_t kMostUrlBytes = 1 << 16;
-  if (!std::filesystem::exists(remembered_url_path())) return "";
-  return std::string(trimmed(read_file(remembered_url_path(), kMostUrlBytes)));
+bool StoreFlags::is_private() const {
+  return redis_url.empty() && Keyring(data_folder()).redis_url().empty();
 }
 
-StoreAccess::StoreAccess(const StoreFlags& flags) {
-  const std::string url = flags.redis_url.empty() ? flags.remembered_url() : flags.redis_url;
-  address_ = url.empty() ? server_.emplace(flags.data_folder()).address() : RedisAddress::parse(url);
-  if (url != flags.redis_url) address_.label += " (as " + flags.remembered_url_path().string() + " says)";
+StoreAccess::StoreAccess(const StoreFlags& flags, Use use) {
+  if (!flags.redis_url.empty()) {
+    address_ = RedisAddress::parse(flags.redis_url);
+    return;
+  }
+  const Keyring keyring(flags.data_folder());
+  if (const std::string url = keyring.redis_url(); !url.empty()) {
+    address_ = RedisAddress::parse(url);
+    address_.label += " (as " + keyring.redis_url_file().string() + " says)";
+    return;
+  }
+  if (keyring.is_copy() && std::filesystem::exists(keyring.redis_url_file())) {
+    spdlog::warn(
+        "{} is a copy of a data folder whose results are in another Redis server. A copy has a store of its "
+        "own; give --redis to use that server",
+        flags.data_folder().string());
+  }
+  if (use == Use::kRead) {
+    open_for_reading(flags.data_folder());
+  } else {
+    open_for_writing(flags.data_folder());
+  }
+}
+
+void StoreAccess::open_for_reading(const std::filesystem::path& data_dir) {
+  if (PrivateServer::is_running(data_dir)) {
+    address_ = server_.emplace(data_dir).address();
+    return;
+  }
+  const auto files = store_files::Inspection::of(server_folder_in(data_dir));
+  files.require_sound();
+  if (files.doubt) spdlog::warn("the store in {}: {}", files.folder.string(), *files.doubt);
+  address_ = snapshot_.emplace(files).address();
+}
+
+// Each connection may be the first that gets through, as a coordinator waits for a disk that is full.
+void StoreAccess::open_for_writing(const std::filesystem::path& data_dir) {
+  const RedisAddress plain = server_.emplace(data_dir).address();
+  address_ = plain;
+  address_.prepare = [plain, folder = FolderId::of(server_folder_in(data_dir)),
+                      is_done = std::make_shared<std::atomic<bool>>(false)] {
+    if (*is_done) return plain.prepare();
+    RedisStore(plain).belong_to_folder(folder);
+    *is_done = true;
+  };
 }
 
 void warn_unless_durable(const StoreAccess& access) {
@@ -46,18 +85,23 @@ void warn_unless_durable(const StoreAccess& access) {
 }
 
 Connection::Source find_coordinator(const StoreFlags& flags, wire::Member::Role role) {
-  std::function<Invitation()> look = [path = flags.invitation] { return Invitation::read(path); };
+  Connection::Source look = [path = flags.invitation] { return Invitation::read(path); };
   if (flags.invitation.empty() && !flags.redis_url.empty()) {
     look = [keyring = Keyring(flags.data_folder()), role, address = RedisAddress::parse(flags.redis_url)] {
       RedisStore store(address);
       return keyring.invitation(role, store);
     };
   } else if (flags.invitation.empty()) {
-    look = [path = Keyring(flags.data_folder()).invitation_path(role)] { return Invitation::read(path); };
+    const Keyring keyring(flags.data_folder());
+    if (keyring.is_copy()) {
+      spdlog::warn("{} is a copy of another data folder, so it does not reach that one's coordinator",
+                   flags.data_folder().string());
+    }
+    look = [keyring, role] { return keyring.left_invitation(role); };
   }
   // What the user named must be right now; a coordinator of the data folder may still be starting.
   if (!(flags.invitation + flags.redis_url).empty()) {
-    const Invitation first = look();
+    const Invitation first = look().value();
     // A pipe can be read only once.
     if (!flags.invitation.empty() && !std::filesystem::is_regular_file(flags.invitation)) {
       look = [first] { return Invitation(first); };
@@ -74,7 +118,7 @@ Connection::Source find_coordinator(const StoreFlags& flags, wire::Member::Role 
 
 ReadAccess::ReadAccess(const StoreFlags& flags) {
   if (flags.invitation.empty()) {
-    store_ = std::make_unique<RedisStore>(direct_.emplace(flags).address());
+    store_ = std::make_unique<RedisStore>(direct_.emplace(flags, StoreAccess::Use::kRead).address());
   } else {
     store_ = std::make_unique<Client>(find_coordinator(flags, wire::Member::READER));
   }

@@ -7,6 +7,7 @@
 #include "common/wire/connection.h"
 #include "db/private_server.h"
 #include "db/redis_store.h"
+#include "db/snapshot_server.h"
 
 namespace tunefarm::cli {
 
@@ -17,24 +18,28 @@ struct StoreFlags {
 
   // --data-dir, or tunefarm in the XDG data folder.
   [[nodiscard]] std::filesystem::path data_folder() const;
-  // Holds the --redis of the folder's last coordinator, which the folder's other commands then use too.
-  [[nodiscard]] std::filesystem::path remembered_url_path() const {
-    return data_folder() / "keys" / "redis.url";
-  }
-  // Empty where there is none.
-  [[nodiscard]] std::string remembered_url() const;
+  // Whether they mean the data folder's own store: neither they nor its last coordinator named a server.
+  [[nodiscard]] bool is_private() const;
 };
 
-// The store that the flags name. The private server runs at least as long as this object lives.
+// The store that the flags name. A private one is served at least as long as this object lives.
 class StoreAccess {
  public:
-  explicit StoreAccess(const StoreFlags& flags);
+  // To read a private store writes nothing to its folder.
+  enum class Use : uint8_t { kRead, kWrite };
+  explicit StoreAccess(const StoreFlags& flags, Use use = Use::kWrite);
 
   [[nodiscard]] const RedisAddress& address() const { return address_; }
-  [[nodiscard]] bool is_private() const { return server_.has_value(); }
+  [[nodiscard]] bool is_private() const { return server_ || snapshot_; }
+  // Whether it is a copy in memory, which keeps no write.
+  [[nodiscard]] bool is_snapshot() const { return snapshot_.has_value(); }
 
  private:
+  void open_for_reading(const std::filesystem::path& data_dir);
+  void open_for_writing(const std::filesystem::path& data_dir);
+
   std::optional<PrivateServer> server_;
+  std::optional<SnapshotServer> snapshot_;
   RedisAddress address_;
 };
 

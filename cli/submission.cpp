@@ -11,6 +11,7 @@
 #include "common/problem/source.h"
 #include "common/text.h"
 #include "common/wire/convert.h"
+#include "db/catalogs.h"
 #include "search/search.h"
 
 namespace tunefarm::cli {
@@ -74,6 +75,7 @@ Submission::Submission(const TuneFlags& flags, const std::vector<ChosenDevice>& 
     dispatch.set_most_variants(*flags.portfolio);
     dispatch.set_is_off(*flags.portfolio == 0);
   }
+  if (!flags.origin.empty()) problem.files.origin = flags.origin;
   *message.mutable_problem() = to_wire(problem);
   warn_of_source(problem);
   wire::SearchSpec& search = *message.mutable_search();
@@ -99,6 +101,23 @@ void warn_of_source(const Problem& problem) {
         "the source defines {0} itself, so that parameter has no effect on it; put #ifndef {0} around that",
         parameter.name);
   }
+}
+
+void warn_of_takeover(const Problem& problem, StoreReader& store) {
+  const std::optional<wire::CurrentSource> current = store.current_source(problem.name);
+  if (!current || current->source_hash().empty() || !problem.why_no_source.empty()) return;
+  const std::optional<wire::Problem> record = store.find_problem_record(current->problem_hash());
+  if (!record || current->problem_hash() == problem.hash) return;
+  // A problem that came in a bundle, or from release e5c1650, has only the name of its file.
+  const bool is_same_file = record->origin().empty() ? record->main() == problem.files.main()
+                                                     : record->origin() == problem.files.origin;
+  if (is_same_file) return;
+  spdlog::warn("{}", printable(fmt::format("{} takes over the name '{}' from {}: once it has finished, `best "
+                                           "{}` and bundles answer for it. To keep both, "
+                                           "give one another `name`",
+                                           origin_of(problem.files), problem.name,
+                                           record->origin().empty() ? record->main() : record->origin(),
+                                           problem.name)));
 }
 
 void warn_of_recordings(const std::vector<ChosenDevice>& devices) {

@@ -19,6 +19,8 @@ struct Submission {
 
 // Logs the parameters that the source defines itself.
 void warn_of_source(const Problem& problem);
+// Logs which other file has had the problem's name so far, if one has.
+void warn_of_takeover(const Problem& problem, StoreReader& store);
 // Logs what is odd about the recordings among them.
 void warn_of_recordings(const std::vector<ChosenDevice>& devices);
 

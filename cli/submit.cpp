@@ -180,6 +180,7 @@ int run_submit(const SubmitFlags& flags) {
   };
   const Submission submission = order_of(flags, connect);
   Client& client = connect();
+  warn_of_takeover(submission.problem, client);
   Vigil vigil(client, submission.message);
   const std::string campaign = vigil.progress().campaign();
   if (flags.tune.progress_as_json) ProgressDisplay::print_as_json(vigil.progress(), "submitted");

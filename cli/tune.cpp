@@ -9,8 +9,8 @@
 #include "cli/submission.h"
 #include "common/wire/convert.h"
 #include "coordinator/local_farm.h"
-#include "coordinator/report.h"
 #include "coordinator/request.h"
+#include "db/run_report.h"
 #include "search/search.h"
 #include "worker/compiler_pool.h"
 
@@ -115,7 +115,7 @@ int run_tune(const TuneFlags& flags) {
     throw InputError(Place{"--output"},
                      "it takes an HLO module that is tuned on one device; `tunefarm export` writes all else");
 
-  if (!access) access.emplace(flags.store);
+  warn_of_takeover(submission.problem, open_store());
   warn_unless_durable(*access);
   catch_stop_signals();
   const ScratchFolder references(flags.store.data_folder());

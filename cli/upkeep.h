@@ -5,6 +5,7 @@
 
 #include "cli/store_access.h"
 #include "db/backup.h"
+#include "db/salvage.h"
 
 // The commands that look after a store.
 namespace tunefarm::cli {
@@ -28,6 +29,20 @@ int run_restore(const RestoreFlags& flags);
 
 // What both of them print.
 void show_backup(const std::string& verb, const std::string& file, const BackupContents& contents, bool json);
+
+struct RepairFlags {
+  bool json = false;
+  StoreFlags store;
+};
+int run_repair(const RepairFlags& flags);
+
+// What a repair of a data folder's store has done.
+struct Repair {
+  std::vector<std::string> damage;
+  std::filesystem::path evidence;  // where the damaged files are kept; empty where there were none
+  std::optional<Salvage> salvage;  // nothing where all was kept
+};
+Repair repair_private_store(const std::filesystem::path& data_dir);
 
 struct PruneFlags {
   std::string older_than;

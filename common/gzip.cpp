@@ -12,39 +12,55 @@ namespace {
 
 constexpr int kGzipWindow = MAX_WBITS + 16;
 
-// Runs `step` over all the input, and returns its last code.
-template <class Step>
-int pump(z_stream& stream, std::string_view input, std::string& output, size_t most_bytes, const Step& step) {
+// Runs `step` over the input while `take` returns true for its output, and returns its last code.
+template <class Step, class Take>
+int pump(z_stream& stream, std::string_view input, const Step& step, const Take& take) {
   stream.next_in = reinterpret_cast<const Bytef*>(input.data());
   stream.avail_in = static_cast<uInt>(input.size());
   std::array<char, 1 << 16> block{};
-  int code = Z_OK;
-  while (code == Z_OK && output.size() <= most_bytes) {
+  for (;;) {
     stream.next_out = reinterpret_cast<Bytef*>(block.data());
     stream.avail_out = block.size();
-    code = step();
-    output.append(block.data(), block.size() - stream.avail_out);
+    const int code = step();
+    if (!take(std::string_view(block.data(), block.size() - stream.avail_out)) || code != Z_OK) return code;
   }
-  return code;
+}
+
+// Appends at most `kept_bytes` of the unpacked bytes to `text`, and returns how many there are in all.
+size_t unpack(std::string_view bytes, size_t most_bytes, const Place& place, size_t kept_bytes,
+              std::string& text) {
+  z_stream stream{};
+  inflateInit2(&stream, kGzipWindow);
+  const std::unique_ptr<z_stream, decltype(&inflateEnd)> owner(&stream, inflateEnd);
+  const auto step = [&] {
+    const int result = inflate(&stream, Z_NO_FLUSH);
+    const bool another_member = result == Z_STREAM_END && stream.avail_in > 0 && *stream.next_in == 0x1f;
+    return another_member ? inflateReset(&stream) : result;
+  };
+  size_t length = 0;
+  const int code = pump(stream, bytes, step, [&](std::string_view block) {
+    length += block.size();
+    if (length <= kept_bytes) text.append(block);
+    return length <= most_bytes;
+  });
+  if (length > most_bytes)
+    throw InputError(place, fmt::format("unpacked, it passes the limit of {} MiB", most_bytes >> 20));
+  if (code != Z_STREAM_END && code != Z_BUF_ERROR) throw InputError(place, "its gzip stream is damaged");
+  return length;
 }
 
 }  // namespace
 
+// A long stream is counted before it is kept, so that one which is refused takes no memory.
 std::string gunzip(std::string_view bytes, size_t most_bytes, const Place& place) {
+  constexpr size_t kKeptUncountedBytes = 16 << 20;
   if (!bytes.starts_with("\x1f\x8b")) return std::string(bytes);
-  z_stream stream{};
-  inflateInit2(&stream, kGzipWindow);
-  const std::unique_ptr<z_stream, decltype(&inflateEnd)> owner(&stream, inflateEnd);
   std::string text;
-  const int code = pump(stream, bytes, text, most_bytes, [&] {
-    const int result = inflate(&stream, Z_NO_FLUSH);
-    const bool another_member = result == Z_STREAM_END && stream.avail_in > 0 && *stream.next_in == 0x1f;
-    return another_member ? inflateReset(&stream) : result;
-  });
-  if (text.size() > most_bytes) {
-    throw InputError(place, fmt::format("unpacked, it passes the limit of {} MiB", most_bytes >> 20));
-  }
-  if (code != Z_STREAM_END && code != Z_BUF_ERROR) throw InputError(place, "its gzip stream is damaged");
+  const size_t length = unpack(bytes, most_bytes, place, kKeptUncountedBytes, text);
+  if (length == text.size()) return text;
+  text.clear();
+  text.reserve(length);
+  unpack(bytes, most_bytes, place, length, text);
   return text;
 }
 
@@ -53,7 +69,11 @@ std::string gzip(std::string_view bytes) {
   deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, kGzipWindow, 8, Z_DEFAULT_STRATEGY);
   const std::unique_ptr<z_stream, decltype(&deflateEnd)> owner(&stream, deflateEnd);
   std::string packed;
-  pump(stream, bytes, packed, packed.max_size(), [&] { return deflate(&stream, Z_FINISH); });
+  const auto step = [&] { return deflate(&stream, Z_FINISH); };
+  pump(stream, bytes, step, [&](std::string_view block) {
+    packed.append(block);
+    return true;
+  });
   return packed;
 }
 

@@ -10,6 +10,14 @@
 
 namespace tunefarm {
 
+// What results were checked against. A hash that is not known is empty.
+struct Verification {
+  std::string rules_hash;  // of the reference, how inputs are made, the tolerances and the sizes to verify at
+  std::string data_hash;   // of the data files at the results' size
+
+  auto operator<=>(const Verification&) const = default;
+};
+
 // The winner for one source of a problem, on one device class, at one size.
 struct Profile {
   struct Rival {
@@ -34,6 +42,7 @@ struct Profile {
   bool is_finished = true;    // and not only the best so far
   std::vector<Rival> rivals;  // that it beat side by side, fastest first
   std::string recipe_hash;
+  Verification verification;
 };
 
 // A user's word on what a model of device runs.
@@ -67,6 +76,7 @@ struct Portfolio {
   bool verified = false;
   int64_t finished_at = 0;
   std::string recipe_hash;
+  Verification verification;  // at the first of its sizes
 
   // Equal for one source, device class and set of sizes.
   [[nodiscard]] std::string id() const;

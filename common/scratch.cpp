@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "common/ownership.h"
+
 namespace tunefarm {
 
 // The data folder may be one in which the user keeps a scratch folder of their own.
@@ -10,7 +12,7 @@ constexpr const char* kPrefix = "tunefarm-";
 
 ScratchFolder::ScratchFolder(const std::filesystem::path& data_dir) {
   namespace fs = std::filesystem;
-  const fs::path parent = fs::absolute(data_dir) / "scratch";
+  const fs::path parent = cache_folder_for(data_dir) / "scratch";
   fs::create_directories(parent);
   const File sweeping(parent, O_RDONLY);
   sweeping.lock(LOCK_EX);

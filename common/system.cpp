@@ -2,14 +2,17 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <grp.h>
 #include <sys/eventfd.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstring>
@@ -30,10 +33,42 @@ void note_signal(int number) {
   errno = error;
 }
 
+[[noreturn]] void report_failure(int report) {
+  const int error = errno;
+  _exit(write(report, &error, sizeof error) < 0 ? 126 : 127);
+}
+
+bool become(const Account& account) {
+  return setgroups(0, nullptr) == 0 && setgid(account.group) == 0 && setuid(account.user) == 0;
+}
+
+// Our own variables, with the NAME=VALUE settings in the place of their namesakes.
+std::vector<std::string> environment_with(const std::vector<std::string>& settings) {
+  std::vector<std::string> all = settings;
+  for (char** next = environ; *next != nullptr; ++next) {
+    const std::string_view variable = *next;
+    const std::string_view name = variable.substr(0, variable.find('=') + 1);
+    if (std::ranges::none_of(settings, [&](const std::string& setting) { return setting.starts_with(name); }))
+      all.emplace_back(variable);
+  }
+  return all;
+}
+
+std::vector<char*> c_array_of(std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  pointers.reserve(texts.size() + 1);
+  for (std::string& text : texts) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 // Runs between fork and exec, so it only makes system calls. Descriptor `report` receives errno on failure.
-[[noreturn]] void become_child(const ChildOptions& options, char* const* argv, pid_t parent, int null,
-                               int report) {
+[[noreturn]] void become_child(const ChildOptions& options, char* const* argv, char* const* environment,
+                               pid_t parent, int null, int report) {
   setsid();
+  if (options.folder >= 0 && fchdir(options.folder) != 0) report_failure(report);
+  // A change of user clears the orphan signal, so it comes first.
+  if (options.account && !become(*options.account)) report_failure(report);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -46,9 +81,8 @@ void note_signal(int number) {
   for (int& source : sources) source = fcntl(source < 0 ? null : source, F_DUPFD_CLOEXEC, kSpareFd);
   for (size_t target = 0; target < sources.size(); ++target) dup2(sources[target], static_cast<int>(target));
   close_range(kSpareFd, ~0U, CLOSE_RANGE_CLOEXEC);
-  execvp(options.program.c_str(), argv);
-  const int error = errno;
-  _exit(write(report, &error, sizeof error) < 0 ? 126 : 127);
+  execvpe(options.program.c_str(), argv, environment);
+  report_failure(report);
 }
 
 }  // namespace
@@ -89,6 +123,38 @@ bool File::lock(int operation) const {
   return true;
 }
 
+std::string read_part(const File& file, uint64_t offset, size_t count) {
+  std::string bytes(count, '\0');
+  size_t done = 0;
+  while (done < count) {
+    const ssize_t more = TEMP_FAILURE_RETRY(
+        pread(file.fd(), bytes.data() + done, count - done, static_cast<off_t>(offset + done)));
+    if (more < 0) throw_errno("cannot read a file");
+    if (more == 0) break;
+    done += static_cast<size_t>(more);
+  }
+  bytes.resize(done);
+  return bytes;
+}
+
+uint64_t size_of(const File& file) {
+  struct stat status {};
+  if (fstat(file.fd(), &status) != 0) throw_errno("cannot examine a file");
+  return static_cast<uint64_t>(status.st_size);
+}
+
+void write_all(const File& file, std::string_view bytes, const std::string& name) {
+  while (!bytes.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(write(file.fd(), bytes.data(), bytes.size()));
+    if (written < 0) throw_errno("cannot write " + name);
+    bytes.remove_prefix(static_cast<size_t>(written));
+  }
+}
+
+void sync_to_disk(const std::filesystem::path& path) {
+  if (fsync(File(path, O_RDONLY).fd()) != 0) throw_errno("cannot write " + path.string());
+}
+
 std::string read_file(const std::filesystem::path& path, size_t most_bytes) {
   const File file(path, O_RDONLY);
   std::string contents;
@@ -102,16 +168,19 @@ std::string read_file(const std::filesystem::path& path, size_t most_bytes) {
   return contents;
 }
 
-void replace_file(const std::filesystem::path& path, const std::string& contents) {
+void replace_file(const std::filesystem::path& path, const std::string& contents,
+                  const std::optional<Account>& owner) {
   const std::filesystem::path draft = path.string() + "." + random_token();
   const File file(draft, O_WRONLY | O_CREAT | O_EXCL);
-  errno = ENOSPC;  // where a write is cut short
-  if (write(file.fd(), contents.data(), contents.size()) != static_cast<ssize_t>(contents.size()) ||
-      fsync(file.fd()) != 0 || rename(draft.c_str(), path.c_str()) != 0) {
-    const int error = errno;
+  try {
+    write_all(file, contents, path);
+    if ((owner && fchown(file.fd(), owner->user, owner->group) != 0) || fsync(file.fd()) != 0 ||
+        rename(draft.c_str(), path.c_str()) != 0) {
+      throw_errno("cannot write " + path.string());
+    }
+  } catch (const std::system_error&) {
     unlink(draft.c_str());
-    errno = error;
-    throw_errno("cannot write " + path.string());
+    throw;
   }
 }
 
@@ -122,10 +191,9 @@ std::string own_executable() {
 
 Child::Child(const ChildOptions& options) : outlives_us_(options.orphan_signal == 0) {
   std::vector<std::string> arguments = options.arguments;
-  std::vector<char*> argv;
-  argv.reserve(arguments.size() + 1);
-  for (std::string& argument : arguments) argv.push_back(argument.data());
-  argv.push_back(nullptr);
+  std::vector<std::string> variables = environment_with(options.environment);
+  const std::vector<char*> argv = c_array_of(arguments);
+  const std::vector<char*> environment = c_array_of(variables);
 
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot make a pipe");
@@ -135,7 +203,7 @@ Child::Child(const ChildOptions& options) : outlives_us_(options.orphan_signal =
   const pid_t parent = getpid();
   pid_ = fork();
   if (pid_ < 0) throw_errno("cannot start " + options.program);
-  if (pid_ == 0) become_child(options, argv.data(), parent, null.fd(), writer.fd());
+  if (pid_ == 0) become_child(options, argv.data(), environment.data(), parent, null.fd(), writer.fd());
 
   writer = File();
   int error = 0;

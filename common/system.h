@@ -40,10 +40,24 @@ class File {
   int fd_ = -1;
 };
 
+// Reads `count` bytes from `offset` on, or fewer where the file ends.
+std::string read_part(const File& file, uint64_t offset, size_t count);
+uint64_t size_of(const File& file);
+// Writes all of the bytes. `name` is for the message.
+void write_all(const File& file, std::string_view bytes, const std::string& name);
+// Returns once the file, or the folder's list of names, is on disk.
+void sync_to_disk(const std::filesystem::path& path);
+
+struct Account {
+  uid_t user;
+  gid_t group;
+};
+
 // Reads at most `most_bytes`.
 std::string read_file(const std::filesystem::path& path, size_t most_bytes);
-// Readers see the old contents or the new, never a part.
-void replace_file(const std::filesystem::path& path, const std::string& contents);
+// Readers see the old contents or the new, never a part. Only root may name an `owner`.
+void replace_file(const std::filesystem::path& path, const std::string& contents,
+                  const std::optional<Account>& owner = std::nullopt);
 
 // This very binary, even after a rebuild has replaced its file; or the launcher in $TUNEFARM_EXECUTABLE,
 // where that has started us through a loader.
@@ -57,6 +71,9 @@ struct ChildOptions {
   int channel = -1;  // becomes descriptor kChannelFd
   // What the child gets when the thread that started it ends, however it ends. With 0 it outlives us.
   int orphan_signal = SIGKILL;
+  int folder = -1;                       // a descriptor of its working folder; ours by default
+  std::vector<std::string> environment;  // NAME=VALUE, which overrule ours
+  std::optional<Account> account;        // that it runs as; only root may name one
 };
 constexpr int kChannelFd = 3;
 

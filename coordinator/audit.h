@@ -14,7 +14,7 @@ namespace tunefarm {
 // A worker's machine and device: its name without the part that tells its connection from others.
 inline std::string station_of(const std::string& worker) { return worker.substr(0, worker.rfind('#')); }
 
-// Who reported what in a run, and how far each worker can be believed. Like the ledger, it is what the log
+// Who reported what in a run, and how far each worker can be believed. Like the run_log, it is what the log
 // adds up to. A worker is vouched for when it passes a known good configuration.
 class Audit {
  public:

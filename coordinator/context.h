@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "common/problem/problem.h"
 #include "db/store.h"
 
 namespace tunefarm {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/problem/npy.h"
 #include "common/wire/convert.h"
 #include "common/wire/protocol.h"
 
@@ -25,9 +26,7 @@ bool is_allowed(Member::Role role, const ToCoordinator& message) {
     case ToCoordinator::kStatus:
       return role == Member::SUBMITTER || role == Member::READER;
     case ToCoordinator::kQuery:
-      return role == Member::SUBMITTER ||
-             (role == Member::READER && message.query().shelf() != wire::Query::PROBLEMS &&
-              message.query().shelf() != wire::Query::FILES);
+      return role == Member::SUBMITTER || (role == Member::READER && !message.query().is_for_tuning());
     default:
       return role == Member::SUBMITTER;
   }
@@ -106,7 +105,12 @@ wire::FromCoordinator Core::from_client(const Member& member, const ToCoordinato
   if (message.has_query()) {
     if (!StoreReader::is_valid(message.query())) throw MalformedRecord("the store has no such part");
     wire::FromCoordinator::Records& records = *reply.mutable_records();
-    for (std::string& item : context_.store.fetch(message.query())) records.add_items(std::move(item));
+    for (std::string& item : context_.store.fetch(message.query())) {
+      // A reader may have what an export holds, and that leaves a problem's data out.
+      if (member.role() == Member::READER && message.query().shelf() == wire::Query::FILES && is_npy(item))
+        throw MalformedRecord("a reader's key does not allow this");
+      records.add_items(std::move(item));
+    }
   } else if (!is_service_) {
     throw MalformedRecord("it is part of a `tune`, and runs no other campaigns");
   } else if (message.has_status()) {

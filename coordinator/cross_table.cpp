@@ -22,15 +22,17 @@ void CrossTable::add(size_t size, const Run& run) {
   }
   if (standings.empty()) return;
   const Profile& winner = standings[0];
-  row.best_ms = run.ledger().standings()[0].timing.time_ms;
+  row.best_ms = run.run_log().standings()[0].timing.time_ms;
   if (!calls_.empty()) row.calls = calls_.at(size);
   rows_[size] = std::move(row);
+  if (rows_.begin()->first != size) return;
   heading_ = {.name = winner.name,
               .source_hash = winner.source_hash,
               .campaign = winner.campaign,
               .device = winner.device,
               .verified = winner.verified,
-              .recipe_hash = winner.recipe_hash};
+              .recipe_hash = winner.recipe_hash,
+              .verification = winner.verification};
 }
 
 std::string CrossTable::publish(size_t most_variants, Context& context) const {

@@ -63,14 +63,15 @@ Entrants with_pins(Entrants leaders, const std::vector<Pin>& pins, const Problem
 
 Recheck judge_leaders(const Run& run) {
   constexpr double kOtherPace = 1.5;
-  const auto& [config, stored_ms] = run.ledger().entrants().at(0);
-  const std::vector<Ledger::Standing> standings = run.places();
-  const auto place = std::ranges::find(standings, size_t{0}, &Ledger::Standing::trial);
+  constexpr double kClearLead = 1.1;
+  const auto& [config, stored_ms] = run.run_log().entrants().at(0);
+  const std::vector<RunLog::Standing> standings = run.run_log().standings();
+  const auto place = std::ranges::find(standings, size_t{0}, &RunLog::Standing::trial);
   if (place == standings.end())
-    return {true, fmt::format("the stored winner fails with {}", to_string(run.ledger().status(0)))};
+    return {true, fmt::format("the stored winner fails with {}", to_string(run.run_log().status(0)))};
   const Timing& now = place->timing;
   const Timing& first = standings[0].timing;
-  if (place != standings.begin()) {
+  if (now.score() > kClearLead * first.score() && (first.cost > 0 || now.low_ms > first.high_ms)) {
     return {true,
             fmt::format("the stored winner takes {}, and a runner-up {}", to_string(now), to_string(first))};
   }

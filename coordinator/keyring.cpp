@@ -1,20 +1,62 @@
 #include "coordinator/keyring.h"
 
-#include "common/system.h"
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include "common/ownership.h"
+#include "common/text.h"
 #include "common/wire/convert.h"
 
 namespace tunefarm {
+namespace {
+
+constexpr const char* kFolderIdFile = "folder.id";
+
+std::string line_in(const std::filesystem::path& path) {
+  constexpr size_t kMostBytes = 1 << 16;
+  return std::filesystem::exists(path) ? std::string(trimmed(read_file(path, kMostBytes))) : "";
+}
+
+}  // namespace
+
+Keyring::Origin Keyring::origin() const {
+  const std::string id = line_in(folder_ / kFolderIdFile);
+  if (id.empty()) return Origin::kUnknown;
+  return FolderId::parse(id).is_same(FolderId::of(folder_)) ? Origin::kThisFolder : Origin::kOtherFolder;
+}
+
+void Keyring::make_own() const {
+  create_folders_for_owner(folder_);
+  give_to_owner(folder_);
+  const File lock(folder_, O_RDONLY);
+  lock.lock(LOCK_EX);
+  const Origin found = origin();
+  if (found == Origin::kThisFolder) return;
+  for (const wire::Member::Role role : {wire::Member::WORKER, wire::Member::SUBMITTER}) {
+    std::filesystem::remove(file_of(role, ".key"));
+    std::filesystem::remove(file_of(role, ".invitation"));
+  }
+  if (found == Origin::kOtherFolder && std::filesystem::exists(redis_url_file()))
+    std::filesystem::rename(redis_url_file(), folder_ / "redis.url.of-original");
+  replace_file_for_owner(folder_ / kFolderIdFile, FolderId::of(folder_).text() + "\n");
+}
+
+std::filesystem::path Keyring::file_of(wire::Member::Role role, const char* ending) const {
+  return folder_ / (std::string(role_name(role)) + ending);
+}
 
 KeyPair Keyring::coordinator_keys(RedisStore& store) const {
+  make_own();
   const std::string own = KeyPair::load_or_create(folder_ / "coordinator.key").secret_key;
   return KeyPair::of_secret(store.coordinator_secret(own), Place{"the store's coordinator key"});
 }
 
 KeyPair Keyring::enrol(wire::Member::Role role, RedisStore& store) const {
-  KeyPair keys = KeyPair::load_or_create(folder_ / (std::string(role_name(role)) + ".key"));
+  make_own();
+  KeyPair keys = KeyPair::load_or_create(file_of(role, ".key"));
   if (!store.members().contains(keys.public_key)) {
     wire::Member member;
-    member.set_name(std::string("local ") + role_name(role));
+    member.set_name(std::string(kLocalMemberPrefix) + role_name(role));
     member.set_role(role);
     store.add_member(keys.public_key, member);
   }
@@ -31,15 +73,32 @@ Invitation Keyring::invitation(wire::Member::Role role, RedisStore& store, const
   return invitation;
 }
 
-std::filesystem::path Keyring::http_token_file() const {
-  std::filesystem::path file = folder_ / "http.token";
-  std::filesystem::create_directories(folder_);
-  if (!std::filesystem::exists(file)) replace_file(file, random_token() + "\n");
-  return file;
+void Keyring::leave_invitation(wire::Member::Role role, const Invitation& invitation) const {
+  replace_file_for_owner(file_of(role, ".invitation"), invitation.text());
 }
 
-std::filesystem::path Keyring::invitation_path(wire::Member::Role role) const {
-  return folder_ / (std::string(role_name(role)) + ".invitation");
+std::optional<Invitation> Keyring::left_invitation(wire::Member::Role role) const {
+  const std::filesystem::path path = file_of(role, ".invitation");
+  if (origin() != Origin::kThisFolder || !std::filesystem::exists(path)) return std::nullopt;
+  return Invitation::read(path);
+}
+
+std::string Keyring::redis_url() const { return is_copy() ? "" : line_in(redis_url_file()); }
+
+void Keyring::set_redis_url(const std::string& url) const {
+  if (url.empty()) {
+    if (!redis_url().empty()) std::filesystem::remove(redis_url_file());
+    return;
+  }
+  make_own();
+  replace_file_for_owner(redis_url_file(), url + "\n");
+}
+
+std::filesystem::path Keyring::http_token_file() const {
+  std::filesystem::path file = folder_ / "http.token";
+  create_folders_for_owner(folder_);
+  if (!std::filesystem::exists(file)) replace_file_for_owner(file, random_token() + "\n");
+  return file;
 }
 
 }  // namespace tunefarm

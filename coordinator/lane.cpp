@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "common/hardware/identity.h"
-#include "common/hash.h"
+#include "common/invariant.h"
 #include "common/wire/convert.h"
 #include "coordinator/publish.h"
 #include "coordinator/request.h"
+#include "db/run_ids.h"
 #include "search/dispatch/portfolio.h"
 
 namespace tunefarm {
@@ -20,6 +20,20 @@ Entrants leaders_in(const Run& run) {
   for (Profile& standing : run.standings())
     leaders.push_back({std::move(standing.config), standing.timing.time_ms});
   return leaders;
+}
+
+// A search's baseline races with its finalists, but is a leader only where it has earned that.
+Entrants finalists_of_search(const Run& run) {
+  Entrants leaders = leaders_in(run);
+  leaders.resize(std::min(leaders.size(), RunLog::kFinalists));
+  return leaders;
+}
+
+std::optional<Profile::Rival> raced_baseline_of(const Run& search) {
+  const std::vector<RunLog::Standing> standings = search.run_log().standings();
+  const auto place = std::ranges::find(standings, RunLog::kBaselineTrial, &RunLog::Standing::trial);
+  if (place == standings.end()) return std::nullopt;
+  return leaders_in(search).at(static_cast<size_t>(place - standings.begin()));
 }
 
 bool is_among(const Entrants& entrants, const Config& config) {
@@ -50,11 +64,8 @@ Lane::Lane(const Charter& charter, Descriptor device)
 }
 
 std::string Lane::run_id(const Slot& slot, Stage stage) const {
-  constexpr std::array<const char*, 4> kNames{"recheck", "", "review", "guests"};
-  Hasher hasher;
-  hasher.add(device_class_).add(to_string(slot.sizes));
-  if (stage != Stage::kSearch) hasher.add(kNames.at(static_cast<size_t>(stage)));
-  return charter_.id + ":" + hasher.hex();
+  ensure(stage != Stage::kIdle, "only a stage with work has a run");
+  return tunefarm::run_id(charter_.id, device_class_, slot.sizes, static_cast<RunKind>(stage));
 }
 
 bool Lane::makes_portfolio() const {
@@ -88,6 +99,8 @@ void Lane::with_run(Slot& slot, const Action& action) {
     action();
     if (!slot.run->finished()) return;
     slot.stage = Stage::kIdle;
+    for (Profile::Rival& racer : leaders_in(*slot.run)) slot.racers.push_back(std::move(racer.config));
+    slot.raced_at = slot.run->run_log().raced_at();
     if (stage == Stage::kRecheck) end_recheck(slot);
     if (stage == Stage::kSearch) end_search(slot);
     if (stage == Stage::kReview) end_review(slot);
@@ -116,19 +129,40 @@ void Lane::make_run(Slot& slot) {
   const wire::SearchSpec& search = charter_.record.search();
   const bool searches = slot.stage == Stage::kSearch;
   check_device_can_run(charter_.problem, device_);
-  slot.run =
-      std::make_shared<Run>(Run::Setup{run_id(slot, slot.stage),
-                                       charter_.id,
-                                       charter_.problem,
-                                       device_,
-                                       slot.sizes,
-                                       {search.strategy(), search.seed(), search.window()},
-                                       charter_.record.fresh(),
-                                       searches && search.warm_start() && !charter_.problem.graph,
-                                       searches ? std::nullopt : std::optional(std::move(slot.entrants)),
-                                       search.recheck() && !slot.shown.moved()},
-                            charter_.context, charter_.crew);
+  Run::Setup setup{.id = run_id(slot, slot.stage),
+                   .campaign = charter_.id,
+                   .problem = charter_.problem,
+                   .device = device_,
+                   .sizes = slot.sizes,
+                   .search = {search.strategy(), search.seed(), search.window()},
+                   .fresh = charter_.record.fresh(),
+                   .warm = searches && search.warm_start() && !charter_.problem.graph,
+                   .entrants = searches ? std::nullopt : std::optional(std::move(slot.entrants)),
+                   .first_holds = search.recheck() && !slot.shown.moved() && !searches,
+                   .excluded = excluded_};
+  slot.run = std::make_shared<Run>(std::move(setup), charter_.context, charter_.crew);
   slot.run->set_budgets(charter_.budgets());
+  if (slot.stage == Stage::kReview && is_outdated(*slot.run, slot)) slot.run->race_again();
+}
+
+std::optional<Profile> Lane::stored_profile(const Slot& slot) const {
+  const Problem& problem = charter_.problem;
+  return charter_.context.store.find_profile(problem.name, source_hash_of(problem, device_), device_,
+                                             slot.sizes);
+}
+
+// A review that is carried on has the last word. So it must follow the search's race, and must not show one
+// winner or time while the store answers with another.
+bool Lane::is_outdated(const Run& review, const Slot& slot) const {
+  const std::vector<Profile> standings = review.standings();
+  if (standings.empty()) return false;
+  if (review.run_log().raced_at() < slot.raced_at) return true;
+  const std::optional<Profile> stored = stored_profile(slot);
+  return stored && standings[0].verified >= stored->verified && !is_stored_as(standings[0], *stored);
+}
+
+bool Lane::has_reviewed(const Slot& slot) const {
+  return charter_.context.store.log_length(run_id(slot, Stage::kReview)) > 0;
 }
 
 bool Lane::prepare_a_run() {
@@ -162,12 +196,7 @@ bool Lane::enter_next_phase(bool may_host) {
   if (phase_ == Phase::kSearching) {
     begin_reviews();
   } else if (phase_ == Phase::kReviewing) {
-    const uint32_t most_variants = charter_.record.dispatch().most_variants();
-    if (table_)
-      add_note(slots_[0].shown,
-               table_->publish(most_variants > 0 ? most_variants : kUsualVariants, charter_.context));
-    table_.reset();
-    phase_ = Phase::kFinished;
+    end_reviews();
   } else if (phase_ == Phase::kFinished && may_host) {
     begin_hosting();
   } else if (phase_ == Phase::kHosting) {
@@ -206,31 +235,31 @@ void Lane::begin_searches() {
 
 void Lane::end_recheck(Slot& slot) {
   const Run& run = *slot.run;
-  const Recheck recheck = judge_leaders(run);
-  if (!recheck.has_moved) {
-    slot.shown = run.progress();
-    slot.shown.set_review_id(slot.shown.id());
-    slot.shown.set_review_log_length(slot.shown.log_length());
-    for (const Ledger::Standing& place : run.places()) slot.shown.add_review_trials(place.trial);
-  }
+  Recheck recheck = judge_leaders(run);
+  // A search that has begun stays the campaign's result, whatever the leaders show when the lane starts over.
+  recheck.has_moved =
+      recheck.has_moved || charter_.context.store.log_length(run_id(slot, Stage::kSearch)) > 0;
+  if (!recheck.has_moved) slot.shown = run.progress();
   slot.shown.set_recheck(recheck.finding);
   slot.shown.set_moved(recheck.has_moved);
   slot.leaders = leaders_in(run);
   // Leaders that have moved stay stale until the search has ended, but a winner that fails must go at once.
-  if (!recheck.has_moved || !run.ledger().passed(0))
-    add_note(slot.shown, publish(run, charter_.context).note);
-  slot.needs_review = recheck.has_moved ? !slot.leaders.empty() : makes_portfolio();
+  const Publication publication =
+      !recheck.has_moved || !run.run_log().passed(0) ? publish(run, charter_.context) : Publication();
+  if (!publication.needs_duel) add_note(slot.shown, publication.note);
+  slot.needs_review = recheck.has_moved ? !slot.leaders.empty()
+                                        : publication.needs_duel || makes_portfolio() || has_reviewed(slot);
   if (recheck.has_moved) slot.stage = Stage::kSearch;
 }
 
 void Lane::end_search(Slot& slot) {
   slot.shown = progress_after(*slot.run, slot.shown);
-  const Entrants found = leaders_in(*slot.run);
+  const Entrants found = finalists_of_search(*slot.run);
+  slot.baseline = raced_baseline_of(*slot.run);
   slot.leaders.insert(slot.leaders.begin(), found.begin(), found.end());
   const Publication publication = publish(*slot.run, charter_.context);
   if (!publication.needs_duel) add_note(slot.shown, publication.note);
-  slot.needs_review = slot.needs_review || publication.needs_duel || makes_portfolio() ||
-                      charter_.context.store.log_length(run_id(slot, Stage::kReview)) > 0;
+  slot.needs_review = slot.needs_review || publication.needs_duel || makes_portfolio() || has_reviewed(slot);
 }
 
 // With the variants of the portfolio that it may replace, so that they too are beaten side by side.
@@ -269,10 +298,9 @@ void Lane::begin_reviews() {
   for (Slot& slot : slots_) {
     if (!slot.needs_review || !slot.shown.error().empty()) continue;
     Entrants entrants = slot.leaders;
-    if (const std::optional<Profile> stored = charter_.context.store.find_profile(
-            problem.name, source_hash_of(problem, device_), device_, slot.sizes)) {
+    if (const std::optional<Profile> stored = stored_profile(slot))
       entrants.push_back({stored->config, stored->timing.time_ms});
-    }
+    if (slot.baseline) entrants.push_back(*slot.baseline);
     if (table_) std::ranges::copy(table_->pool(), std::back_inserter(entrants));
     slot.entrants = fitting(entrants, problem, slot.sizes, device_);
     if (!slot.entrants.empty()) slot.stage = Stage::kReview;
@@ -285,25 +313,40 @@ void Lane::end_review(Slot& slot) {
   slot.shown.mutable_notes()->MergeFrom(review.notes());
   slot.shown.set_review_id(review.id());
   slot.shown.set_review_log_length(review.log_length());
-  slot.shown.clear_review_trials();
   slot.shown.clear_best_ms();
   const Publication publication = publish(run, charter_.context);
   add_note(slot.shown, publication.note);
   if (table_) table_->add(static_cast<size_t>(&slot - slots_.data()), run);
 
-  const std::vector<Ledger::Standing> standings = run.places();
-  for (const auto& [trial, timing, is_tie] : standings) {
-    const Config& config = run.ledger().entrants()[trial].config;
-    if (!is_among(slot.leaders, config) && !(table_ && is_among(table_->pool(), config))) {
-      if (trial == standings[0].trial && publication.note.empty()) {
-        slot.shown.add_notes(fmt::format("the stored profile stays ({}): side by side it took {}",
-                                         in_brief(config), to_string(timing)));
-      }
-    } else if (static_cast<size_t>(slot.shown.review_trials_size()) < Ledger::kFinalists) {
-      if (!slot.shown.has_best_ms()) slot.shown.set_best_ms(timing.time_ms);
-      slot.shown.add_review_trials(trial);
-    }
+  const Entrants raced = leaders_in(run);
+  if (raced.empty()) return;
+  slot.shown.set_best_ms(raced[0].time_ms);
+  const bool is_own =
+      is_among(slot.leaders, raced[0].config) || (table_ && is_among(table_->pool(), raced[0].config));
+  if (!is_own && publication.note.empty()) {
+    slot.shown.add_notes(
+        fmt::format("the stored profile stays ({}): it has won side by side", in_brief(raced[0].config)));
   }
+}
+
+void Lane::end_reviews() {
+  std::vector<Config> racers;
+  for (const Slot& slot : slots_) {
+    if (slot.shown.error().empty()) racers.insert(racers.end(), slot.racers.begin(), slot.racers.end());
+  }
+  // It starts over only for a configuration that it has not excluded before, so this comes to an end.
+  const size_t known = excluded_.size();
+  excluded_.merge(apply_wrong_results(charter_.id, charter_.problem, device_, racers, charter_.context));
+  if (excluded_.size() > known) return start_over();
+
+  excluded_.clear();
+  const uint32_t most_variants = charter_.record.dispatch().most_variants();
+  if (table_) {
+    add_note(slots_[0].shown,
+             table_->publish(most_variants > 0 ? most_variants : kUsualVariants, charter_.context));
+  }
+  table_.reset();
+  phase_ = Phase::kFinished;
 }
 
 void Lane::begin_hosting() {
@@ -327,7 +370,7 @@ void Lane::begin_hosting() {
 void Lane::end_guests(Slot& slot) {
   constexpr double kWorthSaying = 1.05;
   const Entrants raced = leaders_in(*slot.run);
-  const std::optional<Outcome> host = slot.run->result_of(slot.run->ledger().entrants()[0].config);
+  const std::optional<Outcome> host = slot.run->result_of(slot.run->run_log().entrants()[0].config);
   if (!slot.run->setup().problem.ranks_by_time() || raced.empty() || !host || !host->ok() ||
       host->timing->time_ms < kWorthSaying * raced[0].time_ms)
     return;

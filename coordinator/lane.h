@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "coordinator/cross_table.h"
+#include "coordinator/exclusions.h"
 
 namespace tunefarm {
 
@@ -15,6 +16,7 @@ namespace tunefarm {
 //   search
 //   review   once all sizes are searched: their leaders race the stored winner, and the other sizes' leaders
 //   guests   once the other classes have finished: their leaders are measured here
+// Where a finalist then proves wrong at another size, the lane starts over without it.
 // Each has a log of its own, so a lane that starts over does nothing twice. A run is made when its turn comes
 // and dropped when it ends, as making one takes time and keeping it memory.
 class Lane {
@@ -56,14 +58,17 @@ class Lane {
 
  private:
   enum class Phase : uint8_t { kNew, kSearching, kReviewing, kFinished, kHosting, kEnded };
-  enum class Stage : uint8_t { kRecheck, kSearch, kReview, kGuests, kIdle };
+  enum class Stage : uint8_t { kRecheck, kSearch, kReview, kGuests, kIdle };  // as RunKind, and none
   struct Slot {
     Sizes sizes;
     Stage stage = Stage::kIdle;
     Entrants entrants;  // of that stage
     std::shared_ptr<Run> run;
-    wire::Progress::Run shown;  // what the stages that have ended add up to
-    Entrants leaders;           // this campaign's own, fastest first
+    wire::Progress::Run shown;               // what the stages that have ended add up to
+    Entrants leaders;                        // this campaign's own, fastest first
+    std::optional<Profile::Rival> baseline;  // where its search has raced that
+    std::vector<Config> racers;              // of all its races so far
+    int64_t raced_at = 0;                    // the Unix time of the last run's race
     bool needs_review = false;
   };
 
@@ -73,10 +78,14 @@ class Lane {
   template <class Action>
   void with_run(Slot& slot, const Action& action);
   void make_run(Slot& slot);
+  [[nodiscard]] std::optional<Profile> stored_profile(const Slot& slot) const;
+  [[nodiscard]] bool is_outdated(const Run& review, const Slot& slot) const;
+  [[nodiscard]] bool has_reviewed(const Slot& slot) const;
 
   bool enter_next_phase(bool may_host);
   void begin_searches();
   void begin_reviews();
+  void end_reviews();
   void begin_hosting();
 
   void end_recheck(Slot& slot);
@@ -90,6 +99,7 @@ class Lane {
   std::vector<Slot> slots_;
   Phase phase_ = Phase::kNew;
   std::optional<CrossTable> table_;
+  Exclusions excluded_;
 };
 
 }  // namespace tunefarm

@@ -19,7 +19,7 @@ Profile with_rivals(const std::vector<Profile>& standings, const std::optional<P
   Profile winner = standings[0];
   for (size_t place = 1; place < standings.size(); ++place) {
     const Profile& rival = standings[place];
-    if (place < Ledger::kFinalists || (replaced && is_same_variant(rival, *replaced)))
+    if (place < RunLog::kFinalists || (replaced && is_same_variant(rival, *replaced)))
       winner.rivals.push_back({rival.config, rival.timing.time_ms});
   }
   return winner;
@@ -31,6 +31,11 @@ void make_current(const Run::Setup& setup, Batch& batch) {
   current.set_problem_hash(setup.problem.hash);
   *current.mutable_main_size() = to_wire(setup.problem.main_size);
   batch.current_sources.emplace_back(setup.problem.name, std::move(current));
+}
+
+bool is_current_source(const Run::Setup& setup, StoreReader& store) {
+  const std::optional<wire::CurrentSource> current = store.current_source(setup.problem.name);
+  return current && !setup.device.is_replay() && current->source_hash() == setup.problem.source.hash;
 }
 
 // Why a run's result rules out a configuration that once took `usual_ms`; no text where it does not.
@@ -46,6 +51,11 @@ std::string failure_in(const Run& run, const Config& config, double usual_ms) {
 
 }  // namespace
 
+bool is_stored_as(const Profile& winner, const Profile& stored) {
+  return is_same_variant(winner, stored) && winner.timing.time_ms == stored.timing.time_ms &&
+         winner.timing.cost == stored.timing.cost;
+}
+
 Publication publish(const Run& run, Context& context) {
   const Run::Setup& setup = run.setup();
   const std::vector<Profile> standings = run.standings();
@@ -56,6 +66,9 @@ Publication publish(const Run& run, Context& context) {
       setup.problem.name, source_hash_of(setup.problem, setup.device), setup.device, setup.sizes);
   std::string fault = stored ? failure_in(run, stored->config, stored->timing.time_ms) : "";
   if (standings.empty()) {
+    // Other checks of the same source have found it wrong, so what passed the earlier ones is stale.
+    if (run.run_log().has_wrong_result() && is_current_source(setup, context.store))
+      make_current(setup, batch);
     if (fault.empty()) return {};
     batch.retire(*stored, now, fault);
     batch.withdrawn_profiles.push_back(*stored);
@@ -74,8 +87,11 @@ Publication publish(const Run& run, Context& context) {
   if (is_same_variant(winner, *stored)) {
     const bool has_defended = setup.entrants && stored->campaign != setup.campaign;
     if (has_defended) winner.campaign = stored->campaign;
-    if (is_news || winner.check_key != stored->check_key || winner.recipe_hash != stored->recipe_hash)
-      batch.profiles.push_back(std::move(winner));
+    const bool has_other_checks = winner.check_key != stored->check_key ||
+                                  winner.recipe_hash != stored->recipe_hash ||
+                                  winner.verification != stored->verification;
+    if (!is_news && !has_other_checks) return {.needs_duel = !is_stored_as(winner, *stored)};
+    batch.profiles.push_back(std::move(winner));
     return {};
   }
 

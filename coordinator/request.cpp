@@ -61,8 +61,12 @@ void add_selection(Hasher& hasher, const wire::Selection& selection) {
 void check_name_keeps_its_backend(const Problem& problem, StoreReader& store) {
   const std::optional<wire::CurrentSource> current = store.current_source(problem.name);
   if (!problem.why_no_source.empty() || !current || current->source_hash() == problem.source.hash) return;
-  const std::optional<wire::Problem> record =
-      store.find_problem(current->problem_hash(), /*with_data=*/false);
+  std::optional<wire::Problem> record;
+  try {
+    record = store.find_problem(current->problem_hash(), /*with_data=*/false);
+  } catch (const MalformedRecord&) {
+    // A damaged source must not keep a sound one from taking its place.
+  }
   if (!record) return;
   const Problem earlier = from_wire(*record, /*reads_data=*/false);
   if (!earlier.why_no_source.empty() || earlier.backend == problem.backend) return;

@@ -5,6 +5,7 @@
 
 #include "common/hash.h"
 #include "common/problem/plan.h"
+#include "common/problem/verification.h"
 #include "common/wire/convert.h"
 #include "coordinator/warm_start.h"
 
@@ -25,47 +26,62 @@ Run::Run(Setup setup, Context& context, const Crew& crew)
   }
   check_launches(setup_.problem, setup_.sizes, setup_.device, space_, opening_.baseline);
   if (!setup_.device.is_replay() && !setup_.problem.launches.empty()) twins_.emplace(setup_.problem);
-  search_.emplace(space_, opening_, setup_.search,
-                  read_prior(context_.store, resume_or_begin(), space_, opening_.baseline, prior_summary_));
+  resume_or_begin();
+  search_.emplace(
+      space_, opening_, setup_.search,
+      read_prior(context_.store, run_log_.warm_start(), space_, opening_.baseline, prior_summary_));
 }
 
-// Returns the warm start that the run began with.
-wire::LogEntry::WarmStart Run::resume_or_begin() {
-  wire::LogEntry first;
+wire::Run Run::record_of_run() const {
+  wire::Run record = run_record(setup_.id, setup_.device, setup_.sizes, space_.axes());
+  record.set_campaign(setup_.campaign);
+  record.set_source_hash(source_hash_of(setup_.problem, setup_.device));
+  if (!setup_.device.is_replay()) {
+    record.set_recipe_hash(setup_.problem.recipe_hash);
+    *record.mutable_verification() = to_wire(verification_of(setup_.problem, setup_.sizes));
+  }
+  record.set_cost_name(setup_.problem.cost_name());
+  record.set_is_listed(setup_.entrants.has_value());
+  record.set_verified(setup_.problem.verified && !setup_.device.is_replay());
+  record.set_started_us(started_us_);
+  record.set_has_wrong_result(run_log_.has_wrong_result());
+  return record;
+}
+
+void Run::resume_or_begin() {
   context_.store.read_log(setup_.id, Store::kWholeLog, [&](const wire::LogEntry& entry) {
-    if (ledger_.log_length() == 0) first = entry;
     apply(entry);
     if (!entry.has_measured() || setup_.entrants) return;
     const std::optional<Point> point = space_.point_of(config_from(entry.measured().config()));
     if (!point) throw InputError("the campaign's log holds a configuration outside its space; use --fresh");
     logged_points_[entry.measured().trial()] = *point;
   });
-  begun_ = ledger_.extent();
-  spent_before_s_ = ledger_.spent_s();
-  for (const size_t trial : ledger_.voided()) enqueue(trial);
-  was_resumed_ = ledger_.log_length() > 0;
-  if (was_resumed_) return first.warm_start();
+  begun_ = run_log_.extent();
+  spent_before_s_ = run_log_.spent_s();
+  for (const size_t trial : run_log_.voided()) enqueue(trial);
+  was_resumed_ = run_log_.log_length() > 0;
 
-  wire::Run record = run_record(setup_.id, setup_.device, setup_.sizes, space_.axes());
-  record.set_campaign(setup_.campaign);
-  record.set_source_hash(source_hash_of(setup_.problem, setup_.device));
-  if (!setup_.device.is_replay()) record.set_recipe_hash(setup_.problem.recipe_hash);
-  record.set_cost_name(setup_.problem.cost_name());
-  record.set_is_listed(setup_.entrants.has_value());
-  record.set_verified(setup_.problem.verified && !setup_.device.is_replay());
-  record.set_started_us(static_cast<int64_t>(context_.now * 1e6));
-  context_.batch.runs.emplace_back(setup_.problem.name, std::move(record));
-  if (setup_.warm) {
+  const std::optional<wire::Run> stored =
+      was_resumed_ ? context_.store.find_run(setup_.problem.name, setup_.id) : std::nullopt;
+  started_us_ = stored ? stored->started_us() : static_cast<int64_t>(context_.now * 1e6);
+  if (!stored) context_.batch.runs.emplace_back(setup_.problem.name, record_of_run());
+  if (setup_.warm && !was_resumed_) {
+    wire::LogEntry first;
     *first.mutable_warm_start() =
         choose_warm_start(context_.store, setup_.problem, setup_.device, setup_.sizes);
-    log(first);
+    log(std::move(first));
   }
-  return first.warm_start();
+}
+
+void Run::race_again() {
+  wire::LogEntry entry;
+  entry.set_race_again(true);
+  log(std::move(entry));
 }
 
 void Run::add_entrants() {
   std::set<std::string> known;
-  for (const Profile::Rival& entrant : ledger_.entrants()) known.insert(config_key(entrant.config));
+  for (const Profile::Rival& entrant : run_log_.entrants()) known.insert(config_key(entrant.config));
   wire::LogEntry entry;
   for (const Profile::Rival& entrant : *setup_.entrants) {
     if (known.insert(config_key(entrant.config)).second)
@@ -75,7 +91,7 @@ void Run::add_entrants() {
 }
 
 Config Run::config_of(size_t trial) const {
-  if (!search_) return ledger_.entrants().at(trial).config;
+  if (!search_) return run_log_.entrants().at(trial).config;
   return space_.config_at(trial < proposed() ? search_->points()[trial] : logged_points_.at(trial));
 }
 
@@ -103,12 +119,12 @@ void Run::set_budgets(std::vector<wire::Budget> budgets) {
     limits_ = {std::max(limits_.compile_s, budget.compile_limit_s()),
                std::max(limits_.launch_s, budget.launch_limit_s())};
   }
-  for (const auto& [trial, outcome] : ledger_.open_failures()) {
+  for (const auto& [trial, outcome] : run_log_.open_failures()) {
     if (outcome.ended_too_soon(limits_, {})) enqueue(trial);
   }
-  for (const size_t trial : ledger_.machine_bound()) enqueue(trial);
-  for (size_t trial = 0; may_lack_tools() && trial < ledger_.extent(); ++trial) {
-    if (ledger_.stands(trial)) enqueue(trial);
+  for (const size_t trial : run_log_.machine_bound()) enqueue(trial);
+  for (size_t trial = 0; may_lack_tools() && trial < run_log_.extent(); ++trial) {
+    if (run_log_.stands(trial)) enqueue(trial);
   }
 }
 
@@ -118,7 +134,7 @@ double Run::spent_s() const {
 
 // Patience is reckoned from the results in order, so where it ends does not depend on the workers.
 bool Run::within_budget(size_t trial) const {
-  const size_t since_best = trial - std::min(trial, ledger_.last_improvement());
+  const size_t since_best = trial - std::min(trial, run_log_.last_improvement());
   return !search_ || trial == 0 || trial < begun_ ||
          std::ranges::any_of(budgets_, [&](const wire::Budget& budget) {
            return (!budget.has_trials() || trial < budget.trials()) &&
@@ -144,7 +160,7 @@ std::optional<wire::Outcome> Run::stored_outcome(const std::string& key) const {
 std::optional<wire::Outcome> Run::reusable(const std::string& key) {
   if (setup_.fresh) return std::nullopt;
   std::optional<wire::Outcome> stored = stored_outcome(key);
-  if (stored && from_wire(*stored).ended_too_soon(limits_, ledger_.best_ms())) stored.reset();
+  if (stored && from_wire(*stored).ended_too_soon(limits_, run_log_.best_ms())) stored.reset();
   if (stored && stored->status() != wire::Outcome::OK && may_lack_tools()) stored.reset();
   return stored;
 }
@@ -157,12 +173,13 @@ void Run::enqueue(size_t trial) {
 // False where there is none left.
 bool Run::take_next_trial() {
   if (!search_) {
-    if (entered_ == ledger_.entrants().size()) return false;
+    if (entered_ == run_log_.entrants().size()) return false;
     ++entered_;
     return true;
   }
   const auto logged = logged_points_.extract(proposed());
-  return search_->propose([&](size_t i) { return ledger_.observed(i); }, logged ? &logged.mapped() : nullptr);
+  return search_->propose([&](size_t i) { return run_log_.observed(i); },
+                          logged ? &logged.mapped() : nullptr);
 }
 
 // Stays one trial ahead of the workers, and no more, so that a time budget leaves little unused.
@@ -173,18 +190,18 @@ bool Run::wants_a_trial() const {
 bool Run::propose_next() {
   const size_t trial = proposed();
   if (space_used_up_ || !within_budget(trial) ||
-      (search_ && ledger_.prefix() < search_->results_needed(trial))) {
+      (search_ && run_log_.prefix() < search_->results_needed(trial))) {
     return false;
   }
   space_used_up_ = !take_next_trial();
   if (space_used_up_) return true;
   const std::optional<size_t> original = earlier_twin_of(trial);
-  if (ledger_.is_measured(trial)) return true;
+  if (run_log_.is_measured(trial)) return true;
   if (!audit_.doubts(trial).empty()) begun_ = std::max(begun_, trial + 1);
   if (const std::optional<wire::Outcome> stored = reusable(key_of(trial))) {
     wire::LogEntry entry = measured_entry(trial, *stored);
     entry.mutable_measured()->set_reused(true);
-    if (original && ledger_.passed(*original)) entry.mutable_measured()->set_same_as(*original);
+    if (original && run_log_.passed(*original)) entry.mutable_measured()->set_same_as(*original);
     log(std::move(entry));
     begun_ = std::max(begun_, trial + 1);
   } else if (original) {
@@ -212,15 +229,15 @@ bool Run::advance() {
 // Macros can change a kernel's signature. So a launch that does not fit is the problem file's mistake only if
 // it has fitted no earlier trial; otherwise it is that one variant's failure.
 void Run::check_launches_fit() {
-  for (; examined_for_fit_ < std::min(ledger_.prefix(), proposed()); ++examined_for_fit_) {
+  for (; examined_for_fit_ < std::min(run_log_.prefix(), proposed()); ++examined_for_fit_) {
     const size_t trial = examined_for_fit_;
     if (launches_that_fit_.size() == setup_.problem.launches.size()) continue;
-    if (ledger_.status(trial) == Status::kOk || ledger_.status(trial) == Status::kWrongResult) {
+    if (run_log_.status(trial) == Status::kOk || run_log_.status(trial) == Status::kWrongResult) {
       const Plan plan = plan_variant(setup_.problem, setup_.sizes, config_of(trial), setup_.device);
       for (const BoundLaunch& launch : plan.launches) launches_that_fit_.insert(launch.index);
     }
-    const auto failure = ledger_.open_failures().find(trial);
-    if (failure == ledger_.open_failures().end()) continue;
+    const auto failure = run_log_.open_failures().find(trial);
+    if (failure == run_log_.open_failures().end()) continue;
     const std::optional<uint32_t> launch = failure->second.misfit_launch;
     if (launch && *launch < setup_.problem.launches.size() && !launches_that_fit_.contains(*launch)) {
       throw InputError(setup_.problem.launches[*launch].place, failure->second.evidence);
@@ -229,14 +246,19 @@ void Run::check_launches_fit() {
 }
 
 void Run::apply(const wire::LogEntry& entry) {
-  ledger_.apply(entry);
+  run_log_.apply(entry);
   audit_.apply(entry);
-  yardstick_.apply(entry, ledger_);
+  yardstick_.apply(entry, run_log_);
 }
 
 void Run::log(wire::LogEntry entry) {
   entry.set_spent_s(spent_s());
+  if (entry.has_checked() || entry.measured().outcome().status() == wire::Outcome::WRONG_RESULT)
+    entry.set_at_us(static_cast<int64_t>(context_.now * 1e6));
+  const bool had_wrong_result = run_log_.has_wrong_result();
   apply(entry);
+  if (run_log_.has_wrong_result() != had_wrong_result)
+    context_.batch.runs.emplace_back(setup_.problem.name, record_of_run());
   context_.batch.log.emplace_back(setup_.id, std::move(entry));
 }
 

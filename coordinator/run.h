@@ -9,8 +9,8 @@
 #include "common/problem/twins.h"
 #include "coordinator/audit.h"
 #include "coordinator/context.h"
-#include "coordinator/ledger.h"
 #include "coordinator/yardstick.h"
+#include "db/run_log.h"
 #include "search/search.h"
 
 namespace tunefarm {
@@ -63,6 +63,8 @@ class Run {
     // Where set, it does not search: these join the entrants that its log has. There must be one in all.
     std::optional<std::vector<Profile::Rival>> entrants;
     bool first_holds = false;  // the first entrant wins unless it is clearly beaten
+    // Why configurations that other runs have found wrong cannot be finalists, by config_key().
+    std::map<std::string, std::string> excluded;
   };
 
   Run(Setup setup, Context& context, const Crew& crew);
@@ -75,16 +77,18 @@ class Run {
 
   // What it has found, once it has finished.
   [[nodiscard]] const Setup& setup() const { return setup_; }
-  [[nodiscard]] const Ledger& ledger() const { return ledger_; }
+  [[nodiscard]] const RunLog& run_log() const { return run_log_; }
   // Those that raced, winner first.
-  [[nodiscard]] std::vector<Ledger::Standing> places() const;
   [[nodiscard]] std::vector<Profile> standings() const;
   // Without samples. Nothing where it was not tried.
   [[nodiscard]] std::optional<Outcome> result_of(const Config& config) const;
   // Whether its race is later than this moment of Unix time.
   [[nodiscard]] bool has_raced_since(int64_t moment) const {
-    return has_raced_ || ledger_.raced_at() > moment;
+    return has_raced_ || run_log_.raced_at() > moment;
   }
+
+  // Makes it race its finalists once more.
+  void race_again();
 
   // It goes on while any one of them allows it. There must be one.
   void set_budgets(std::vector<wire::Budget> budgets);
@@ -126,13 +130,14 @@ class Run {
   [[nodiscard]] std::string check_key(const Config& config) const;
   // Until a command has passed, its failures may be of what the workers lack, which may have been installed
   // since.
-  [[nodiscard]] bool may_lack_tools() const { return setup_.problem.commands && ledger_.passes() == 0; }
+  [[nodiscard]] bool may_lack_tools() const { return setup_.problem.commands && run_log_.passes() == 0; }
   [[nodiscard]] double spent_s() const;
   [[nodiscard]] bool within_budget(size_t trial) const;
   [[nodiscard]] bool has_trial_to_lease() const;
   [[nodiscard]] bool search_is_over() const;
 
-  wire::LogEntry::WarmStart resume_or_begin();
+  [[nodiscard]] wire::Run record_of_run() const;
+  void resume_or_begin();
   void add_entrants();
   [[nodiscard]] bool wants_a_trial() const;
   bool propose_next();
@@ -167,6 +172,7 @@ class Run {
 
   // run_finals.cpp: repeats, the heat, checks and the race.
   bool advance_finals();
+  bool exclude_a_wrong_racer();
   void add_yardstick(Job& job, const std::string& worker, double share_of_campaign) const;
   bool may_race_on(const std::string& worker);
   std::optional<Job> choose_finals_job(const std::string& worker);
@@ -189,7 +195,7 @@ class Run {
 
   // run_results.cpp: what it shows.
   void show_leader();
-  [[nodiscard]] Profile profile_of(const Ledger::Standing& winner) const;
+  [[nodiscard]] Profile profile_of(const RunLog::Standing& winner) const;
 
   Setup setup_;
   Context& context_;
@@ -201,7 +207,8 @@ class Run {
   size_t entered_ = 0;  // entrants that were proposed
   std::vector<wire::PriorSummary> prior_summary_;
   Count space_size_;  // infinite where counting would delay the first trial
-  Ledger ledger_;
+  int64_t started_us_ = 0;
+  RunLog run_log_;
   Audit audit_;
   Yardstick yardstick_;
   std::optional<Twins> twins_;

@@ -13,9 +13,10 @@ constexpr size_t kJury = 3;
 
 // The earliest trial that passed: mostly the default, which its author trusts.
 std::optional<size_t> Run::witness() {
-  if (is_unsteady_ || ledger_.passes() == 0) return std::nullopt;
-  for (size_t trial = 0; !witness_ || !ledger_.passed(*witness_) || set_aside_.contains(*witness_); ++trial) {
-    if (trial == ledger_.extent()) {
+  if (is_unsteady_ || run_log_.passes() == 0) return std::nullopt;
+  for (size_t trial = 0; !witness_ || !run_log_.passed(*witness_) || set_aside_.contains(*witness_);
+       ++trial) {
+    if (trial == run_log_.extent()) {
       set_aside_.clear();
       trial = 0;
     }
@@ -38,15 +39,15 @@ Job Run::known_good_job(size_t trial) const {
 std::optional<double> Run::usual_ms(size_t trial) const {
   std::vector<double> times;
   for (const auto& opinion : audit_.opinions(trial)) times.push_back(opinion.second);
-  if (times.empty()) return ledger_.passed(trial) ? std::optional(ledger_.time_ms(trial)) : std::nullopt;
+  if (times.empty()) return run_log_.passed(trial) ? std::optional(run_log_.time_ms(trial)) : std::nullopt;
   std::ranges::sort(times);
   return times[(times.size() - 1) / 2];
 }
 
 void Run::add_opinion(size_t trial, const std::string& worker, double time_ms) {
   constexpr size_t kMostOpinions = 15;
-  if (audit_.opinions(trial).empty() && ledger_.passed(trial))
-    log_opinion(trial, audit_.measurer(trial), ledger_.time_ms(trial), false);
+  if (audit_.opinions(trial).empty() && run_log_.passed(trial))
+    log_opinion(trial, audit_.measurer(trial), run_log_.time_ms(trial), false);
   if (audit_.opinions(trial).size() < kMostOpinions && !audit_.opinions(trial).contains(station_of(worker)))
     log_opinion(trial, worker, time_ms, false);
 }
@@ -71,13 +72,13 @@ bool Run::is_polled(const std::string& worker) {
 
 bool Run::must_prove_itself(const std::string& worker) {
   // In the finals, a broken worker could fail the last configurations that would expose it.
-  const bool spares_witness = ledger_.passes() <= 2 && audit_.account(worker).streak > 0 && search_is_over();
+  const bool spares_witness = run_log_.passes() <= 2 && audit_.account(worker).streak > 0 && search_is_over();
   return (audit_.is_due(worker) || spares_witness || (closing_ && audit_.unvouched().contains(worker))) &&
          witness();
 }
 
 bool Run::is_for_another(size_t trial, const std::string& worker) const {
-  if (ledger_.stands(trial) && ledger_.is_checked(trial) && !doubted_.contains(trial))
+  if (run_log_.stands(trial) && run_log_.is_checked(trial) && !doubted_.contains(trial))
     return audit_.checkers(trial).contains(station_of(worker));
   const std::vector<Audit::Doubt>& earlier = audit_.doubts(trial);
   return !earlier.empty() && earlier.back().worker == worker && has_several_workers();
@@ -86,7 +87,7 @@ bool Run::is_for_another(size_t trial, const std::string& worker) const {
 // No known good configuration shows up a worker that passes what is wrong, but a second opinion does.
 bool Run::needs_check(size_t trial) const {
   const std::set<std::string>& checkers = audit_.checkers(trial);
-  return !ledger_.is_checked(trial) ||
+  return !run_log_.is_checked(trial) ||
          (checkers.size() < 2 && crew_.has_station_beside(device_class_, checkers));
 }
 
@@ -125,10 +126,10 @@ void Run::distrust(const std::string& worker, const std::string& reason) {
 
 void Run::retract(const std::string& worker, std::vector<size_t> trials, const std::string& quarantine) {
   for (size_t i = trials.size(); i-- > 0;)
-    std::ranges::copy(ledger_.twins_of(trials[i]), std::back_inserter(trials));
+    std::ranges::copy(run_log_.twins_of(trials[i]), std::back_inserter(trials));
   std::ranges::sort(trials);
   trials.erase(std::unique(trials.begin(), trials.end()), trials.end());
-  std::erase_if(trials, [&](size_t trial) { return !ledger_.stands(trial); });
+  std::erase_if(trials, [&](size_t trial) { return !run_log_.stands(trial); });
   wire::LogEntry entry;
   entry.mutable_retracted()->set_worker(worker);
   entry.mutable_retracted()->set_quarantine(quarantine);
@@ -144,8 +145,8 @@ void Run::retract(const std::string& worker, std::vector<size_t> trials, const s
 std::vector<Job> Run::probation_jobs() const {
   constexpr size_t kMostJobs = 3;
   std::vector<Job> jobs;
-  for (size_t trial = 0; trial < ledger_.extent() && jobs.size() < kMostJobs; ++trial) {
-    if (ledger_.passed(trial) && trial != witness_) jobs.push_back(known_good_job(trial));
+  for (size_t trial = 0; trial < run_log_.extent() && jobs.size() < kMostJobs; ++trial) {
+    if (run_log_.passed(trial) && trial != witness_) jobs.push_back(known_good_job(trial));
   }
   return jobs;
 }
@@ -169,7 +170,7 @@ void Run::set_aside(size_t trial, bool was_brief) {
 // Whether a worker that may yet reach this new coordinator has a check to pass, or a second opinion to give.
 bool Run::awaits_a_return() const {
   if (!was_resumed_ || crew_.is_settled()) return false;
-  const std::vector<size_t> finalists = ledger_.finalists();
+  const std::vector<size_t> finalists = run_log_.finalists();
   return std::ranges::any_of(audit_.accounts(), [&](const auto& entry) {
     const std::string& worker = entry.first;
     const auto needs_its_opinion = [&](size_t trial) {
@@ -195,7 +196,7 @@ Run::Closing Run::close_accounts() {
   }
   if (waiting) return Closing::kWaiting;
 
-  for (const size_t trial : ledger_.finalists()) {
+  for (const size_t trial : run_log_.finalists()) {
     for (const Audit::Doubt& doubt : audit_.doubts(trial)) {
       if (doubt.status != Status::kWrongResult || !doubt.vouched) continue;
       const wire::Outcome outcome = to_wire(failure(

@@ -6,16 +6,17 @@
 
 namespace tunefarm {
 
-// True where it changed the ledger.
+// True where it has added to the log.
 bool Run::advance_finals() {
   to_repeat_.clear();
   to_check_.clear();
   to_race_.clear();
   closing_ = false;
   if (!search_is_over() || racing_) return false;
-  const std::vector<size_t> finalists = ledger_.finalists();
-  if (!ledger_.has_had_heat() && ledger_.standings().empty()) {
-    const Yardstick::Verdict& verdict = yardstick_.verdict(ledger_);
+  if (exclude_a_wrong_racer()) return true;
+  const std::vector<size_t> finalists = run_log_.finalists();
+  if (!run_log_.has_had_heat() && run_log_.standings().empty()) {
+    const Yardstick::Verdict& verdict = yardstick_.verdict(run_log_);
     std::ranges::copy_if(verdict.to_repeat, std::back_inserter(to_repeat_),
                          [&](size_t trial) { return !repeating_.contains(trial); });
     if (!to_repeat_.empty() || !repeating_.empty()) return false;
@@ -26,9 +27,10 @@ bool Run::advance_finals() {
       return false;
     }
   }
-  for (const size_t trial : finalists) {
+  const std::vector<size_t> racers = run_log_.racers();
+  for (const size_t trial : racers) {
     if (!needs_check(trial) || checking_.contains(trial)) continue;
-    const bool is_new = looked_up_.insert(trial).second && !ledger_.is_checked(trial);
+    const bool is_new = looked_up_.insert(trial).second && !run_log_.is_checked(trial);
     if (const std::optional<wire::Outcome> stored =
             is_new ? reusable(check_key(config_of(trial))) : std::nullopt) {
       log_checked(trial, *stored, true);
@@ -37,8 +39,9 @@ bool Run::advance_finals() {
     to_check_.insert(trial);
   }
   if (!to_check_.empty() || !checking_.empty()) return false;
-  if (!finalists.empty() && ledger_.standings().empty()) {
-    to_race_ = finalists;
+  if (run_log_.needs_race()) {
+    to_race_ = racers;
+    if (setup_.first_holds) std::ranges::sort(to_race_);
     is_heat_next_ = false;
     return false;
   }
@@ -49,6 +52,23 @@ bool Run::advance_finals() {
     finished_ = true;
   }
   return closing == Closing::kReopened;
+}
+
+// True where it has found one, whose place the next trial then takes.
+bool Run::exclude_a_wrong_racer() {
+  for (const size_t trial : setup_.excluded.empty() ? std::vector<size_t>() : run_log_.racers()) {
+    const auto reason = setup_.excluded.find(config_key(config_of(trial)));
+    if (reason == setup_.excluded.end() || checking_.contains(trial)) continue;
+    wire::LogEntry entry;
+    wire::LogEntry::Checked& checked = *entry.mutable_checked();
+    checked.set_trial(trial);
+    checked.set_reused(true);
+    checked.set_is_exclusion(true);
+    *checked.mutable_outcome() = to_wire(failure(Status::kWrongResult, reason->second));
+    log(std::move(entry));
+    return true;
+  }
+  return false;
 }
 
 // A longer campaign is worth a longer wait. A second try gets none, as it may have been to blame; and other
@@ -71,7 +91,7 @@ void Run::add_yardstick(Job& job, const std::string& worker, double share_of_cam
 
 bool Run::may_race_on(const std::string& worker) {
   if (!failed_racer_.empty()) return worker != failed_racer_ || !has_several_workers();
-  const std::set<std::string>& slow = yardstick_.verdict(ledger_).slow_stations;
+  const std::set<std::string>& slow = yardstick_.verdict(run_log_).slow_stations;
   return !slow.contains(station_of(worker)) || !crew_.has_station_beside(device_class_, slow);
 }
 
@@ -93,7 +113,8 @@ std::optional<Job> Run::choose_finals_job(const std::string& worker) {
   if (to_race_.empty() || !may_race_on(worker)) return std::nullopt;
   racing_ = true;
   Job job = job_for(wire::Task::RACE, to_race_);
-  job.task.set_places(is_heat_next_ ? Ledger::kFinalists : 0);
+  job.task.set_places(is_heat_next_ ? RunLog::kFinalists : 0);
+  job.task.set_first_holds(setup_.first_holds && to_race_[0] == 0);
   job.task.set_contest_s(std::clamp(share_of_a_race / 2 * spent_s(), search_ ? 0.5 : 2.0, 60.0));
   add_yardstick(job, worker, share_of_a_race);
   return job;

@@ -22,7 +22,7 @@ Job Run::job_for(wire::Task::Kind kind, std::vector<size_t> trials) const {
   *task.mutable_baseline() = to_wire(space_.config_at(opening_.baseline));
   task.set_compile_limit_s(limits_.compile_s);
   task.set_launch_limit_s(limits_.launch_s);
-  if (const std::optional<double> best = ledger_.best_ms();
+  if (const std::optional<double> best = run_log_.best_ms();
       best && kind == wire::Task::MEASURE && setup_.problem.ranks_by_time()) {
     task.set_cutoff_ms(*best);
   }
@@ -113,7 +113,7 @@ void Run::check_answer(const Job& job, const wire::Answer& answer) {
 void Run::complete(const Job& job, const wire::Answer& answer, const std::string& worker) {
   release(job);
   const wire::Task::Kind kind = job.task.kind();
-  const auto stands = [&](size_t trial) { return ledger_.passed(trial); };
+  const auto stands = [&](size_t trial) { return run_log_.passed(trial); };
   if ((kind != wire::Task::MEASURE || job.is_repeat) && !std::ranges::all_of(job.trials, stands)) return;
 
   const bool blames_problem = !answer.problem_fault().empty();

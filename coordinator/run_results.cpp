@@ -3,30 +3,34 @@
 
 #include <algorithm>
 
+#include "common/problem/verification.h"
 #include "common/wire/convert.h"
 #include "coordinator/run.h"
 
 namespace tunefarm {
 
 void Run::show_leader() {
-  const std::optional<double> best_ms = ledger_.best_ms();
+  const std::optional<double> best_ms = run_log_.best_ms();
   if (best_ms == shown_best_ms_) return;
   shown_best_ms_ = best_ms;
   std::optional<wire::Leader>& record = context_.batch.leaders[{setup_.problem.name, setup_.id}];
   record.reset();
   if (!best_ms) return;
-  Profile profile = profile_of({*ledger_.leader(), {*best_ms, *best_ms, *best_ms, {}}});
+  Profile profile = profile_of({*run_log_.leader(), {*best_ms, *best_ms, *best_ms, {}}});
   if (!setup_.device.is_simulated()) profile.checked_sizes = {setup_.sizes};
   *record.emplace().mutable_profile() = to_wire(profile);
   *record->mutable_main_size() = to_wire(setup_.problem.main_size);
 }
 
-Profile Run::profile_of(const Ledger::Standing& winner) const {
+Profile Run::profile_of(const RunLog::Standing& winner) const {
   const Problem& problem = setup_.problem;
   Profile profile;
   profile.name = problem.name;
   profile.source_hash = source_hash_of(problem, setup_.device);
-  if (!setup_.device.is_replay()) profile.recipe_hash = problem.recipe_hash;
+  if (!setup_.device.is_replay()) {
+    profile.recipe_hash = problem.recipe_hash;
+    profile.verification = verification_of(problem, setup_.sizes);
+  }
   profile.problem_hash = problem.hash;
   profile.campaign = setup_.campaign;
   profile.device = setup_.device;
@@ -47,21 +51,9 @@ Profile Run::profile_of(const Ledger::Standing& winner) const {
   return profile;
 }
 
-std::vector<Ledger::Standing> Run::places() const {
-  constexpr double kClearLead = 1.1;
-  std::vector<Ledger::Standing> places = ledger_.standings();
-  const auto holder = std::ranges::find(places, size_t{0}, &Ledger::Standing::trial);
-  if (!setup_.first_holds || holder == places.end()) return places;
-  const Timing& fastest = places[0].timing;
-  if (holder->timing.score() <= kClearLead * fastest.score() ||
-      (fastest.cost == 0 && holder->timing.low_ms <= fastest.high_ms))
-    std::rotate(places.begin(), holder, holder + 1);
-  return places;
-}
-
 std::vector<Profile> Run::standings() const {
   std::vector<Profile> profiles;
-  for (const Ledger::Standing& standing : places()) profiles.push_back(profile_of(standing));
+  for (const RunLog::Standing& standing : run_log_.standings()) profiles.push_back(profile_of(standing));
   return profiles;
 }
 
@@ -75,12 +67,12 @@ std::optional<Outcome> Run::result_of(const Config& config) const {
   } else {
     return std::nullopt;
   }
-  if (!ledger_.stands(trial)) return std::nullopt;
-  if (const auto open = ledger_.open_failures().find(trial); open != ledger_.open_failures().end())
+  if (!run_log_.stands(trial)) return std::nullopt;
+  if (const auto open = run_log_.open_failures().find(trial); open != run_log_.open_failures().end())
     return open->second;
-  Outcome outcome{.status = ledger_.status(trial)};
-  if (outcome.ok()) outcome.timing = {.time_ms = ledger_.time_ms(trial)};
-  for (const Ledger::Standing& standing : ledger_.standings()) {
+  Outcome outcome{.status = run_log_.status(trial)};
+  if (outcome.ok()) outcome.timing = {.time_ms = run_log_.time_ms(trial)};
+  for (const RunLog::Standing& standing : run_log_.standings()) {
     if (standing.trial == trial) outcome.timing->time_ms = standing.timing.time_ms;
   }
   return outcome;
@@ -91,8 +83,8 @@ wire::Progress::Run Run::progress() const {
   run.set_id(setup_.id);
   *run.mutable_device() = to_wire(setup_.device);
   *run.mutable_sizes() = to_wire(setup_.sizes);
-  run.set_done(ledger_.done() - ledger_.voided().size());
-  run.set_failed(ledger_.failed());
+  run.set_done(run_log_.done() - run_log_.voided().size());
+  run.set_failed(run_log_.failed());
   const wire::Budget& budget = *std::ranges::max_element(budgets_, {}, [](const wire::Budget& each) {
     return std::pair(each.has_trials() ? each.trials() : UINT64_MAX,
                      each.has_seconds() ? each.seconds() : INFINITY);
@@ -100,19 +92,19 @@ wire::Progress::Run Run::progress() const {
   const Count planned =
       std::min(space_size_, budget.has_trials() ? static_cast<Count>(budget.trials()) : space_size_);
   if (!search_) {
-    run.set_planned(ledger_.entrants().size());
+    run.set_planned(run_log_.entrants().size());
   } else if ((budget.has_trials() || !(budget.has_seconds() || budget.has_patience())) && planned < 0x1p63L) {
     run.set_planned(std::max(begun_, static_cast<size_t>(planned)));
   }
-  if (const std::optional<double> best = ledger_.best_ms())
-    run.set_best_ms(finished_ ? places().at(0).timing.time_ms : *best);
+  if (const std::optional<double> best = run_log_.best_ms())
+    run.set_best_ms(finished_ ? run_log_.standings().at(0).timing.time_ms : *best);
   run.set_spent_s(spent_s());
   if (search_ && budget.has_seconds()) run.set_time_budget_s(budget.seconds());
   run.set_busy(static_cast<uint32_t>(leases_));
   if (search_ && find_strategy(setup_.search.strategy).adaptive)
     run.set_window(static_cast<uint32_t>(setup_.search.window));
   run.set_finals(search_is_over());
-  run.set_log_length(ledger_.log_length());
+  run.set_log_length(run_log_.log_length());
   run.set_finished(finished_);
   run.mutable_prior()->Add(prior_summary_.begin(), prior_summary_.end());
   if (search_ && !opening_.note.empty()) run.add_notes(opening_.note);

@@ -94,11 +94,16 @@ void Service::send(const std::string& peer, wire::FromCoordinator& message) {
 }
 
 void Service::answer_all(const wire::FromCoordinator& notice, const std::stop_token& stop) {
-  wire::FromCoordinator message = notice;
   for (const double until = steady_seconds() + kClaimSeconds;
        steady_seconds() < until && !stop.stop_requested();) {
     for (const Listener::Message& received : listener_.receive(kTickSeconds)) {
-      if (members_.contains(received.key())) send(received.peer, message);
+      const auto member = members_.find(received.key());
+      if (member == members_.end()) continue;
+      wire::FromCoordinator message = notice;
+      // A refusal would end a worker, which should wait for the next coordinator.
+      if (notice.has_refusal() && member->second.role() == wire::Member::WORKER)
+        message.set_unavailable(notice.refusal());
+      send(received.peer, message);
     }
   }
   revoked_.clear();
@@ -109,6 +114,18 @@ void Service::note_trouble(const StoreError& error) {
   if (!failing_since_) failing_since_ = steady_seconds();
   if (troubles_.size() < kMostTroubles && troubles_.insert(error.what()).second)
     spdlog::warn("{}; the work waits", printable(error.what()));
+}
+
+// Peers ask at least once a second, so each of them hears why we go.
+void Service::announce_end(const StoreError& error, const std::stop_token& stop) {
+  constexpr double kAnnounceSeconds = 1.5;
+  wire::FromCoordinator notice;
+  notice.set_refusal(error.what());
+  store_.reset();
+  for (const double until = steady_seconds() + kAnnounceSeconds;
+       options_.is_service && steady_seconds() < until && !stop.stop_requested();) {
+    answer_all(notice, stop);
+  }
 }
 
 void Service::run(const std::stop_token& stop) {
@@ -124,6 +141,9 @@ void Service::run(const std::stop_token& stop) {
       if (!stop.stop_requested()) serve(stop);
     } catch (const Deposed& error) {
       spdlog::log(options_.is_service ? spdlog::level::warn : spdlog::level::debug, "{}", error.what());
+    } catch (const StoreUnusable& error) {
+      announce_end(error, stop);
+      throw;
     } catch (const StoreError& error) {
       note_trouble(error);
       if (!options_.is_service && steady_seconds() - *failing_since_ > kTunePatienceSeconds) throw;

@@ -41,6 +41,7 @@ class Service {
   void serve(const std::stop_token& stop);
   void answer_all(const wire::FromCoordinator& notice, const std::stop_token& stop);
   void note_trouble(const StoreError& error);
+  void announce_end(const StoreError& error, const std::stop_token& stop);
   void refresh_members();
   void refresh_addresses();
   Listener::Admission admission_of(const std::string& public_key);

@@ -58,13 +58,13 @@ double pace_at(const std::vector<double>& slowdowns, size_t reading, size_t reac
 
 }  // namespace
 
-void Yardstick::apply(const wire::LogEntry& entry, const Ledger& ledger) {
+void Yardstick::apply(const wire::LogEntry& entry, const RunLog& run_log) {
   constexpr double kWorthAChange = 2;  // each costs every worker a compilation
   verdict_.reset();
-  if (trial_ && !ledger.passed(*trial_)) trial_.reset();
-  if (const std::optional<double> best_ms = ledger.best_ms();
+  if (trial_ && !run_log.passed(*trial_)) trial_.reset();
+  if (const std::optional<double> best_ms = run_log.best_ms();
       best_ms && (!trial_ || kWorthAChange * *best_ms < trial_ms_)) {
-    trial_ = ledger.leader();
+    trial_ = run_log.leader();
     trial_ms_ = *best_ms;
   }
   const wire::LogEntry::Measured& measured = entry.measured();
@@ -108,7 +108,7 @@ std::optional<double> Yardstick::most_quiet_ms(const std::string& station) const
   return factor_of_a_spell(noise_of(std::move(steps))) * quiet_level_of(std::move(times));
 }
 
-Yardstick::Slowdowns Yardstick::slowdowns(const Ledger& ledger) const {
+Yardstick::Slowdowns Yardstick::slowdowns(const RunLog& run_log) const {
   std::map<size_t, std::vector<double>> times;
   for (const auto& entry : stations_) {
     for (const Reading& reading : entry.second.readings) times[reading.trial].push_back(reading.time_ms);
@@ -117,9 +117,9 @@ Yardstick::Slowdowns Yardstick::slowdowns(const Ledger& ledger) const {
   for (auto& [trial, each] : times) {
     usual[trial] = quiet_level_of(each);
     // So few readings may all be of one spell.
-    if (each.size() < kTellingReadings && ledger.passed(trial) &&
-        kSureSpell * ledger.time_ms(trial) < usual[trial])
-      usual[trial] = ledger.time_ms(trial);
+    if (each.size() < kTellingReadings && run_log.passed(trial) &&
+        kSureSpell * run_log.time_ms(trial) < usual[trial])
+      usual[trial] = run_log.time_ms(trial);
   }
   Slowdowns all;
   for (const auto& entry : stations_) {
@@ -130,16 +130,17 @@ Yardstick::Slowdowns Yardstick::slowdowns(const Ledger& ledger) const {
   return all;
 }
 
-const Yardstick::Verdict& Yardstick::verdict(const Ledger& ledger) {
-  if (!verdict_) verdict_ = readings_ < kTellingReadings || ledger.passes() == 0 ? Verdict() : judge(ledger);
+const Yardstick::Verdict& Yardstick::verdict(const RunLog& run_log) {
+  if (!verdict_)
+    verdict_ = readings_ < kTellingReadings || run_log.passes() == 0 ? Verdict() : judge(run_log);
   return *verdict_;
 }
 
-Yardstick::Verdict Yardstick::judge(const Ledger& ledger) const {
+Yardstick::Verdict Yardstick::judge(const RunLog& run_log) const {
   constexpr size_t kMostConsidered = 1000;
   constexpr size_t kReadingsOfAPace = 32;
   constexpr uint32_t kMostRepeatsOfOne = 2;
-  const Slowdowns all = slowdowns(ledger);
+  const Slowdowns all = slowdowns(run_log);
   std::vector<double> steps;
   std::map<std::string, double> paces;
   for (const auto& [name, station] : stations_) {
@@ -160,8 +161,8 @@ Yardstick::Verdict Yardstick::judge(const Ledger& ledger) const {
     double unseen_spell = 1;  // that may have come and gone between the readings
   };
   std::vector<Estimate> estimates;
-  for (const size_t trial : ledger.leaders(kMostConsidered)) {
-    const double time_ms = ledger.time_ms(trial);
+  for (const size_t trial : run_log.leaders(kMostConsidered)) {
+    const double time_ms = run_log.time_ms(trial);
     Estimate& estimate = estimates.emplace_back(Estimate{time_ms, trial, time_ms});
     if (trial >= moments_.size() || moments_[trial].station == nullptr) continue;
     const auto& [station, readings, repeats, has_own_reading] = moments_[trial];
@@ -179,20 +180,20 @@ Yardstick::Verdict Yardstick::judge(const Ledger& ledger) const {
   std::ranges::stable_sort(estimates, {}, &Estimate::calibrated_ms);
   // Repeats and places in the heat are few, so beyond the finalists the likeliest come first.
   std::ranges::stable_sort(
-      estimates.begin() + std::min<ptrdiff_t>(Ledger::kFinalists, std::ssize(estimates)), estimates.end(), {},
+      estimates.begin() + std::min<ptrdiff_t>(RunLog::kFinalists, std::ssize(estimates)), estimates.end(), {},
       [](const Estimate& each) { return each.began_in_spell ? each.at_best_ms : each.calibrated_ms; });
 
   Verdict verdict;
   const double best_ms = estimates[0].calibrated_ms;
-  const size_t most_repeats = std::max<size_t>(4, ledger.done() / 5);
+  const size_t most_repeats = std::max<size_t>(4, run_log.done() / 5);
   const size_t most_contenders =
-      std::clamp<size_t>(ledger.done() / 6, estimates[0].unseen_spell > 1 ? 12 : 8, 32);
+      std::clamp<size_t>(run_log.done() / 6, estimates[0].unseen_spell > 1 ? 12 : 8, 32);
   for (const Estimate& each : estimates) {
     const bool is_close = each.calibrated_ms <= best_ms * (1 + kDeviations * noise) * each.unseen_spell;
     const bool is_suspect = each.at_best_ms < each.calibrated_ms && each.at_best_ms <= best_ms * (1 + noise);
     if (verdict.contenders.size() < most_contenders && (is_close || is_suspect))
       verdict.contenders.push_back(each.trial);
-    const bool is_finalist = &each < estimates.data() + std::min(Ledger::kFinalists, estimates.size());
+    const bool is_finalist = &each < estimates.data() + std::min(RunLog::kFinalists, estimates.size());
     if (is_suspect && !is_finalist && each.repeats < kMostRepeatsOfOne &&
         repeats_ + verdict.to_repeat.size() < most_repeats)
       verdict.to_repeat.push_back(each.trial);

@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "coordinator/ledger.h"
+#include "db/run_log.h"
 
 namespace tunefarm {
 
 // One configuration that workers time again and again, and what that tells of the trials in between. Like the
-// ledger, it is what a run's log adds up to. docs/measuring.md has the rules.
+// run_log, it is what a run's log adds up to. docs/measuring.md has the rules.
 class Yardstick {
  public:
   struct Verdict {
@@ -20,15 +20,15 @@ class Yardstick {
     std::set<std::string> slow_stations;
   };
 
-  // After the ledger.
-  void apply(const wire::LogEntry& entry, const Ledger& ledger);
+  // After the run_log.
+  void apply(const wire::LogEntry& entry, const RunLog& run_log);
 
   [[nodiscard]] std::optional<size_t> trial() const { return trial_; }
   // Whether the station has worked so long since its last reading that another costs little.
   [[nodiscard]] bool is_due(const std::string& station) const;
   // The longest that it takes on that station outside a slow spell; nothing while the readings are few.
   [[nodiscard]] std::optional<double> most_quiet_ms(const std::string& station) const;
-  const Verdict& verdict(const Ledger& ledger);
+  const Verdict& verdict(const RunLog& run_log);
 
  private:
   struct Reading {
@@ -49,8 +49,8 @@ class Yardstick {
   // Of each station's readings: their ratios to the whole class's usual time.
   using Slowdowns = std::map<const Station*, std::vector<double>>;
 
-  [[nodiscard]] Slowdowns slowdowns(const Ledger& ledger) const;
-  [[nodiscard]] Verdict judge(const Ledger& ledger) const;
+  [[nodiscard]] Slowdowns slowdowns(const RunLog& run_log) const;
+  [[nodiscard]] Verdict judge(const RunLog& run_log) const;
 
   std::optional<size_t> trial_;
   double trial_ms_ = 0;

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "choice/wrong_results.h"
 #include "common/system.h"
 #include "common/text.h"
 #include "dashboard/portability.h"
@@ -74,11 +75,11 @@ void sort_trials(const Digest& digest, const std::string& key, bool descends, st
   if (key.empty() || key == "number") {
     if (descends) std::ranges::reverse(trials);
   } else if (key == "score") {
-    sort_by([&](uint32_t trial) { return digest.trials()[trial].score; });
+    sort_by([&](uint32_t trial) { return digest.run_log().score(trial); });
     std::stable_partition(trials.begin(), trials.end(),
-                          [&](uint32_t trial) { return digest.ledger().passed(trial); });
+                          [&](uint32_t trial) { return digest.run_log().passed(trial); });
   } else if (key == "status") {
-    sort_by([&](uint32_t trial) { return std::string_view(to_string(digest.ledger().status(trial))); });
+    sort_by([&](uint32_t trial) { return std::string_view(to_string(digest.run_log().status(trial))); });
   } else if (key.starts_with(kOfParameter)) {
     const Digest::Parameter& parameter = parameter_called(digest, key.substr(kOfParameter.size()));
     sort_by([&](uint32_t trial) {
@@ -98,8 +99,8 @@ Json trials_page(const Digest& digest, const Query& query) {
   const std::string sort = text_in(query, "sort");
   std::vector<uint32_t> trials;
   for (uint32_t trial = 0; trial < digest.trials().size(); ++trial) {
-    if (digest.ledger().stands(trial) &&
-        (!cause || (!digest.ledger().passed(trial) && digest.trials()[trial].cause == cause)))
+    if (digest.run_log().stands(trial) &&
+        (!cause || (!digest.run_log().passed(trial) && digest.trials()[trial].cause == cause)))
       trials.push_back(trial);
   }
   sort_trials(digest, sort.substr(sort.starts_with('-') ? 1 : 0), sort.starts_with('-'), trials);
@@ -109,8 +110,7 @@ Json trials_page(const Digest& digest, const Query& query) {
 Catalog catalog_asked_for(StoreReader& store, const Query& query) {
   const std::string name = text_in(query, "problem");
   if (!query.contains("problem")) throw InputError("the query needs a 'problem'");
-  if (!store.current_source(name) && store.leaders_of(name).empty())
-    throw NotFound(unknown_name("problem", name, store.problem_names()));
+  if (!has_results(store, name)) throw NotFound(unknown_name("problem", name, store.problem_names()));
   return read_catalog(store, name);
 }
 
@@ -118,7 +118,7 @@ Json profiles_page(StoreReader& store, const Query& query) {
   allow_only(query, {"offset", "limit", "problem"});
   std::vector<Listed> listed;
   const auto add = [&](Catalog catalog) {
-    if (!catalog.pins.empty()) add_measurements_to(catalog, store);
+    prepare_listing(catalog, store);
     std::ranges::move(list_profiles(catalog, std::nullopt), std::back_inserter(listed));
   };
   if (query.contains("problem")) {
@@ -268,7 +268,7 @@ Json Api::of_run(const std::vector<std::string_view>& path, const Query& query) 
   if (path.size() == 4) return summary_of(digest);
   const std::optional<size_t> trial =
       path.size() == 6 && path[4] == "trials" ? parse_number<size_t>(path[5]) : std::nullopt;
-  if (!trial || !digest.ledger().stands(*trial)) throw NotFound("that run has no such trial or part");
+  if (!trial || !digest.run_log().stands(*trial)) throw NotFound("that run has no such trial or part");
   return digest.whole_of(store, *trial);
 }
 
@@ -286,6 +286,7 @@ Json Api::get(const std::string& path, const Query& query) {
   allow_only(query, {"problem"});
   Catalog catalog = catalog_asked_for(store, query);
   add_measurements_to(catalog, store);
+  replace_wrong_winners(catalog);
   return portability_of(catalog);
 }
 

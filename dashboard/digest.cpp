@@ -4,6 +4,7 @@
 
 #include "common/text.h"
 #include "common/wire/convert.h"
+#include "db/run_ids.h"
 #include "views/json.h"
 
 namespace tunefarm::dashboard {
@@ -51,39 +52,49 @@ Digest::Digest(wire::Run run) : run_(std::move(run)) {
 }
 
 void Digest::catch_up(StoreReader& store) {
+  const std::string review = sibling_id(run_, RunKind::kReview);
+  const uint64_t review_length = store.log_length(review);
   const uint64_t length = store.log_length(run_.id());
-  if (length == ledger_.log_length()) return;
-  if (length < ledger_.log_length()) *this = Digest(run_);
+  const bool has_news = length != run_log_.log_length();
+  if (!has_news && review_length == review_.log.log_length()) return;
+  if (length < run_log_.log_length()) *this = Digest(run_);
   try {
     store.read_log(
-        run_.id(), length, [&](const wire::LogEntry& entry) { apply(entry); }, ledger_.log_length());
+        run_.id(), length, [&](const wire::LogEntry& entry) { apply(entry); }, run_log_.log_length());
+    if (review_length != review_.log.log_length()) review_ = RunTrials::read(store, review, review_length);
+    // Only a part of a very long configuration is kept here.
+    const bool has_all = parameters_.size() == static_cast<size_t>(run_.axes_size());
+    result_ = RunResult::of(
+        run_log_, [&](size_t trial) { return has_all ? config_of(trial) : read_trial(store, trial).config; },
+        review_);
   } catch (...) {
     *this = Digest(run_);
     throw;
   }
+  if (has_news) rank_trials();
+}
+
+void Digest::rank_trials() {
   ranking_.clear();
   for (uint32_t trial = 0; trial < trials_.size(); ++trial) {
-    if (ledger_.passed(trial)) ranking_.push_back(trial);
+    if (run_log_.passed(trial)) ranking_.push_back(trial);
   }
-  std::ranges::stable_sort(ranking_, {}, [&](uint32_t trial) { return trials_[trial].score; });
+  std::ranges::stable_sort(ranking_, {}, [&](uint32_t trial) { return run_log_.score(trial); });
 }
 
 void Digest::apply(const wire::LogEntry& entry) {
-  const auto number = static_cast<uint32_t>(ledger_.log_length());
-  if (entry.has_measured()) {
-    const size_t index = entry.measured().trial();
-    trials_.resize(std::max(trials_.size(), index + 1));
-    Trial& trial = trials_[index];
-    if (!ledger_.is_measured(index)) trial.spent_s = static_cast<float>(entry.spent_s());
-    trial.entry = trial.verdict = number;
-    note_config(index, entry.measured().config());
-    note_outcome(trial, entry.measured().outcome());
-  } else if (entry.has_checked() && entry.checked().outcome().status() != wire::Outcome::OK) {
-    Trial& trial = trials_.at(entry.checked().trial());
-    trial.verdict = number;
-    note_outcome(trial, entry.checked().outcome());
-  }
-  ledger_.apply(entry);
+  const auto number = static_cast<uint32_t>(run_log_.log_length());
+  const size_t done_before = run_log_.done();
+  const std::optional<TrialUpdate> update = run_log_.apply(entry);
+  if (!update || !update->sets_result()) return;
+  trials_.resize(run_log_.extent());
+  Trial& trial = trials_[update->trial];
+  if (run_log_.done() > done_before) trial.spent_s = static_cast<float>(entry.spent_s());
+  trial.verdict = number;
+  if (!run_log_.passed(update->trial)) note_cause(trial, *update->outcome);
+  if (update->measured == nullptr) return;
+  trial.entry = number;
+  note_config(update->trial, update->measured->config());
 }
 
 void Digest::note_config(size_t trial, const wire::Settings& config) {
@@ -99,13 +110,8 @@ void Digest::note_config(size_t trial, const wire::Settings& config) {
   }
 }
 
-void Digest::note_outcome(Trial& trial, const wire::Outcome& outcome) {
+void Digest::note_cause(Trial& trial, const wire::Outcome& outcome) {
   constexpr size_t kMostCauses = 100;
-  if (outcome.status() == wire::Outcome::OK) {
-    ranks_by_time_ = outcome.timing().cost() == 0;
-    trial.score = ranks_by_time_ ? outcome.timing().time_ms() : outcome.timing().cost();
-    return;
-  }
   std::string text = telling_line_of(outcome);
   std::string pattern = std::to_string(outcome.status()) + without_numbers(text);
   if (causes_.size() >= kMostCauses && !cause_by_pattern_.contains(pattern)) {
@@ -125,26 +131,28 @@ Config Digest::config_of(size_t trial) const {
 }
 
 Json Digest::brief_of(size_t trial) const {
-  const bool passed = ledger_.passed(trial);
+  const bool passed = run_log_.passed(trial);
   return {{"number", trial},
           {"config", json_of(config_of(trial))},
-          {"status", to_string(ledger_.status(trial))},
-          {"time_ms", passed ? Json(ledger_.time_ms(trial)) : Json()},
-          {"score", passed ? Json(trials_[trial].score) : Json()},
+          {"status", to_string(run_log_.status(trial))},
+          {"time_ms", passed ? Json(run_log_.time_ms(trial)) : Json()},
+          {"score", passed ? Json(run_log_.score(trial)) : Json()},
           {"cause", passed ? Json() : Json(trials_[trial].cause)}};
 }
 
-Json Digest::whole_of(StoreReader& store, size_t trial) const {
-  RunReport::Trial whole{.number = trial};
-  const auto take = [&](const wire::LogEntry& entry) {
-    whole.outcome = from_wire(entry.has_measured() ? entry.measured().outcome() : entry.checked().outcome());
-    if (!entry.has_measured()) return;
-    whole.config = config_from(entry.measured().config());
-    whole.reused = entry.measured().reused();
-    if (entry.measured().has_same_as()) whole.same_as = entry.measured().same_as();
-  };
-  for (const uint32_t number : {trials_[trial].entry, trials_[trial].verdict})
+LoggedTrial Digest::read_trial(StoreReader& store, size_t trial) const {
+  LoggedTrial whole;
+  const auto take = [&](const wire::LogEntry& entry) { whole.apply(TrialUpdate::of(entry).value()); };
+  for (const uint32_t number : std::set{trials_[trial].entry, trials_[trial].verdict})
     store.read_log(run_.id(), number + 1, take, number);
+  return whole;
+}
+
+Json Digest::whole_of(StoreReader& store, size_t trial) const {
+  LoggedTrial whole = read_trial(store, trial);
+  if (const auto failure = result_.failures_in_review.find(trial);
+      failure != result_.failures_in_review.end())
+    whole.outcome = failure->second;
   Json object = json_of(RunReport{.id = run_.id()}, whole);
   object["number"] = trial;
   return object;

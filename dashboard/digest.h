@@ -5,8 +5,7 @@
 #include <vector>
 
 #include "common/json_value.h"
-#include "coordinator/ledger.h"
-#include "db/store.h"
+#include "db/run_result.h"
 
 namespace tunefarm::dashboard {
 
@@ -21,7 +20,6 @@ class Digest {
     std::unordered_map<std::string, uint16_t> by_text;
   };
   struct Trial {
-    double score = 0;      // its time, unless the run has another objective
     float spent_s = 0;     // of the search, when it was first measured
     uint32_t entry = 0;    // of the log, that has its configuration
     uint32_t verdict = 0;  // and that which has its outcome
@@ -35,18 +33,18 @@ class Digest {
 
   explicit Digest(wire::Run run);
 
-  // Reads what the log has gained.
+  // Reads what its log, and that of its review, have gained.
   void catch_up(StoreReader& store);
 
   [[nodiscard]] const wire::Run& run() const { return run_; }
-  [[nodiscard]] const Ledger& ledger() const { return ledger_; }
+  [[nodiscard]] const RunLog& run_log() const { return run_log_; }
   // A module has too many to keep, so only its first are here.
   [[nodiscard]] const std::vector<Parameter>& parameters() const { return parameters_; }
   [[nodiscard]] const std::vector<Trial>& trials() const { return trials_; }
   [[nodiscard]] const std::vector<Cause>& causes() const { return causes_; }
   // The trials that passed, the best first.
   [[nodiscard]] const std::vector<uint32_t>& ranking() const { return ranking_; }
-  [[nodiscard]] bool ranks_by_time() const { return ranks_by_time_; }
+  [[nodiscard]] const RunResult& result() const { return result_; }
 
   [[nodiscard]] Config config_of(size_t trial) const;
   // A row of the table of trials.
@@ -57,16 +55,19 @@ class Digest {
  private:
   void apply(const wire::LogEntry& entry);
   void note_config(size_t trial, const wire::Settings& config);
-  void note_outcome(Trial& trial, const wire::Outcome& outcome);
+  void note_cause(Trial& trial, const wire::Outcome& outcome);
+  void rank_trials();
+  [[nodiscard]] LoggedTrial read_trial(StoreReader& store, size_t trial) const;
 
   wire::Run run_;
-  Ledger ledger_;
+  RunLog run_log_;
   std::vector<Parameter> parameters_;
   std::vector<Trial> trials_;
   std::vector<Cause> causes_;
   std::unordered_map<std::string, uint16_t> cause_by_pattern_;
   std::vector<uint32_t> ranking_;
-  bool ranks_by_time_ = true;
+  RunTrials review_;
+  RunResult result_;
 };
 
 }  // namespace tunefarm::dashboard

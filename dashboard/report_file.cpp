@@ -19,10 +19,12 @@ Json run_for_report(StoreReader& store, const wire::Run& run, size_t most_rows) 
   std::set<size_t> rows;
   for (size_t rank = 0; rank < std::min(digest.ranking().size(), most_rows); ++rank)
     (rank < kWholeOfAKind ? whole : rows).insert(digest.ranking()[rank]);
-  for (const Ledger::Standing& finalist : digest.ledger().standings()) whole.insert(finalist.trial);
+  for (const RunResult::Finalist& finalist : digest.result().finalists) {
+    if (finalist.trial) whole.insert(*finalist.trial);
+  }
   std::vector<size_t> seen(digest.causes().size());
   for (size_t trial = 0, failures = 0; trial < digest.trials().size(); ++trial) {
-    if (!digest.ledger().stands(trial) || digest.ledger().passed(trial)) continue;
+    if (!digest.run_log().stands(trial) || digest.run_log().passed(trial)) continue;
     if (seen[digest.trials()[trial].cause]++ < kWholeOfAKind) whole.insert(trial);
     if (failures++ < most_rows) rows.insert(trial);
   }

@@ -16,7 +16,7 @@ Json progress_of(const Digest& digest, const std::function<double(size_t)>& x_of
   std::vector<std::pair<double, double>> records;  // the last first
   for (const uint32_t trial : digest.ranking()) {
     if (records.empty() || x_of(trial) < records.back().first)
-      records.emplace_back(x_of(trial), digest.trials()[trial].score);
+      records.emplace_back(x_of(trial), digest.run_log().score(trial));
   }
   Json points = Json::array();
   const size_t stride = records.size() / kMostPoints + 1;
@@ -81,7 +81,7 @@ Json sample_of(const Digest& digest) {
 Json failures_of(const Digest& digest) {
   std::vector<std::pair<size_t, size_t>> counts(digest.causes().size());  // and first trials
   for (size_t trial = digest.trials().size(); trial-- > 0;) {
-    if (!digest.ledger().stands(trial) || digest.ledger().passed(trial)) continue;
+    if (!digest.run_log().stands(trial) || digest.run_log().passed(trial)) continue;
     auto& [count, first] = counts[digest.trials()[trial].cause];
     ++count;
     first = trial;
@@ -100,9 +100,9 @@ Json failures_of(const Digest& digest) {
 
 Json finalists_of(const Digest& digest) {
   Json finalists = Json::array();
-  for (const auto& [trial, timing, is_tie] : digest.ledger().standings()) {
-    finalists.emplace_back(json_of(digest.config_of(trial), timing, {}, {}))
-        .update({{"number", trial}, {"score", timing.score()}, {"tie", is_tie}});
+  for (const auto& [trial, config, timing, is_tie] : digest.result().finalists) {
+    finalists.emplace_back(json_of(config, timing, {}, {}))
+        .update({{"number", trial ? Json(*trial) : Json()}, {"score", timing.score()}, {"tie", is_tie}});
   }
   return finalists;
 }
@@ -145,10 +145,10 @@ Json heading_of(const StoredCampaign& campaign) {
 }
 
 Json summary_of(const Digest& digest) {
-  const Ledger& ledger = digest.ledger();
+  const RunLog& run_log = digest.run_log();
   std::vector<double> logs;
   logs.reserve(digest.ranking().size());
-  for (const uint32_t trial : digest.ranking()) logs.push_back(std::log(digest.trials()[trial].score));
+  for (const uint32_t trial : digest.ranking()) logs.push_back(std::log(digest.run_log().score(trial)));
   Json parameters = Json::array();
   for (const Digest::Parameter& parameter : digest.parameters()) {
     Json values = Json::array();
@@ -159,21 +159,21 @@ Json summary_of(const Digest& digest) {
   }
   const auto ordinal = [](size_t trial) { return static_cast<double>(trial + 1); };
   const auto seconds = [&](size_t trial) { return digest.trials()[trial].spent_s; };
-  const bool has_baseline = !digest.run().is_listed() && ledger.passed(0);
+  const std::optional<RunResult::Finalist>& baseline = digest.result().baseline;
   const std::string& cost_name = digest.run().cost_name();
   Json summary = run_heading_of(digest.run());
-  summary.update({{"trials", ledger.done() - ledger.voided().size()},
-                  {"failed", ledger.failed()},
-                  {"spent_s", ledger.spent_s()},
-                  {"objective", digest.ranks_by_time() ? "time_ms"
-                                : cost_name.empty()    ? "cost"
-                                                       : cost_name},
+  summary.update({{"trials", run_log.done() - run_log.voided().size()},
+                  {"failed", run_log.failed()},
+                  {"spent_s", run_log.spent_s()},
+                  {"objective", run_log.ranks_by_time() ? "time_ms"
+                                : cost_name.empty()     ? "cost"
+                                                        : cost_name},
                   {"leader", logs.empty() ? Json() : digest.brief_of(digest.ranking()[0])},
-                  {"default_score", has_baseline ? Json(digest.trials()[0].score) : Json()},
+                  {"default_score", baseline ? Json(baseline->timing.score()) : Json()},
                   {"finalists", finalists_of(digest)},
-                  {"settled", !ledger.never_settled()},
-                  {"by_trials", progress_of(digest, ordinal, static_cast<double>(ledger.extent()))},
-                  {"by_seconds", progress_of(digest, seconds, ledger.spent_s())},
+                  {"settled", !digest.result().never_settled},
+                  {"by_trials", progress_of(digest, ordinal, static_cast<double>(run_log.extent()))},
+                  {"by_seconds", progress_of(digest, seconds, run_log.spent_s())},
                   {"spread", spread_of(logs)},
                   {"parameters", std::move(parameters)},
                   {"sample", sample_of(digest)},
@@ -191,10 +191,10 @@ Json heat_map_of(const Digest& digest, const HeatAxis& x, const HeatAxis& y) {
   };
   for (const uint32_t trial : digest.ranking()) {
     if (cells.size() == kMostCells) break;
-    cells.try_emplace(cell_of(trial), digest.trials()[trial].score, 0);
+    cells.try_emplace(cell_of(trial), digest.run_log().score(trial), 0);
   }
   for (size_t trial = 0; trial < digest.trials().size(); ++trial) {
-    if (digest.ledger().stands(trial) && (cells.size() < kMostCells || cells.contains(cell_of(trial))))
+    if (digest.run_log().stands(trial) && (cells.size() < kMostCells || cells.contains(cell_of(trial))))
       ++cells[cell_of(trial)].second;
   }
   Json all = Json::array();

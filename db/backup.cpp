@@ -17,7 +17,7 @@ using FrameKind = BackupFrame::Kind;
 
 // Of a running store, and not of what it holds.
 bool is_transient(const std::string& key) {
-  return key == schema::kSeat || key == schema::kEpoch || key == schema::kRewrite ||
+  return key == schema::kSeat || key == schema::kEpoch || key == schema::kRewrite || key == schema::kFolder ||
          key.starts_with(schema::kStaging);
 }
 

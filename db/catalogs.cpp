@@ -4,9 +4,13 @@
 
 #include <algorithm>
 
+#include "choice/freshness.h"
+#include "choice/wrong_results.h"
 #include "common/hardware/identity.h"
+#include "common/problem/verification.h"
 #include "common/wire/convert.h"
 #include "db/measurements.h"
+#include "db/stored_rules.h"
 
 namespace tunefarm {
 namespace {
@@ -31,6 +35,37 @@ class Reidentifier {
  private:
   std::map<std::string, Descriptor> seen_;
 };
+
+// Only today's source is compared by its rules, so the records of others need none. `todays_problem` is the
+// hash of the catalog's problem, where that is the store's.
+void recall_rules(Catalog& catalog, StoreReader& store, const std::string& todays_problem) {
+  StoredRules rules(store);
+  const auto lacks_rules = [&](const auto& record) {
+    return !record.source_hash.empty() && record.source_hash == catalog.source_hash &&
+           record.verification.rules_hash.empty();
+  };
+  for (Profile& profile : catalog.profiles) {
+    if (!lacks_rules(profile)) continue;
+    profile.verification.rules_hash = !todays_problem.empty() && profile.problem_hash == todays_problem
+                                          ? catalog.problem->rules_hash
+                                          : rules.of_problem(profile.problem_hash);
+  }
+  for (Portfolio& portfolio : catalog.portfolios) {
+    if (lacks_rules(portfolio)) portfolio.verification.rules_hash = rules.of_campaign(portfolio.campaign);
+  }
+}
+
+// Most problems have none, and their logs then need not be read.
+bool may_have_wrong_result(const wire::Run& run) {
+  return !run.source_hash().empty() && (!run.has_has_wrong_result() || run.has_wrong_result());
+}
+
+void set_measurements(Catalog& catalog, StoreReader& store, std::vector<wire::Run> runs) {
+  catalog.measurements = read_measurements(store, std::move(runs));
+  keep_checked(catalog.measurements);
+  Reidentifier today;
+  for (Measurements& measured : catalog.measurements) today.update(measured.device);
+}
 
 void merge_profiles(StoreReader& store, const Catalog& theirs, int64_t now, Batch& batch, Merged& merged) {
   for (const Profile& profile : theirs.profiles) {
@@ -94,7 +129,8 @@ void merge_measurements(RedisStore& store, const Catalog& theirs) {
   for (Measurements news : theirs.measurements) {
     std::map<std::string, const Measurements::Entry*> known;
     for (const Measurements& ours : all_ours) {
-      if (!is_same_place(ours, news) || ours.recipe_hash != news.recipe_hash || ours.verified < news.verified)
+      if (!is_same_place(ours, news) || ours.recipe_hash != news.recipe_hash ||
+          ours.verification != news.verification || ours.verified < news.verified)
         continue;
       news.measured_at = std::min(news.measured_at, ours.measured_at);
       for (const Measurements::Entry& entry : ours.entries) known[config_key(entry.config)] = &entry;
@@ -120,13 +156,19 @@ std::optional<wire::Problem> files_of(StoreReader& store, const Catalog& catalog
   return store.find_problem(hash, with_data);
 }
 
+bool has_results(StoreReader& store, const std::string& name) {
+  return store.current_source(name) || !store.leaders_of(name).empty();
+}
+
+void throw_no_profile(StoreReader& store, const std::string& name) {
+  throw std::runtime_error(fmt::format("no profile, until `tunefarm tune` makes one: {}",
+                                       unknown_name("problem", name, store.problem_names())));
+}
+
 Catalog read_catalog(StoreReader& store, const std::string& name, std::shared_ptr<const Problem> problem) {
   const std::vector<wire::Leader> leaders = store.leaders_of(name);
   std::optional<wire::CurrentSource> current = store.current_source(name);
-  if (!current && leaders.empty()) {
-    throw std::runtime_error(fmt::format("no profile, until `tunefarm tune` makes one: {}",
-                                         unknown_name("problem", name, store.problem_names())));
-  }
+  if (!current && leaders.empty()) throw_no_profile(store, name);
   // Until a source has finished, the one that is being tuned stands in.
   if (!leaders.empty() &&
       (!current || (current->source_hash().empty() && !leaders[0].profile().source_hash().empty()))) {
@@ -146,28 +188,58 @@ Catalog read_catalog(StoreReader& store, const std::string& name, std::shared_pt
   for (Profile& profile : catalog.profiles) today.update(profile.device);
   for (Portfolio& portfolio : catalog.portfolios) today.update(portfolio.device);
   for (Pin& pin : catalog.pins) today.update(pin.profile.device);
+  const bool is_stored = !problem;
   catalog.problem = std::move(problem);
   if (const auto files = catalog.problem ? std::nullopt : files_of(store, catalog, /*with_data=*/false))
     catalog.problem = std::make_shared<const Problem>(from_wire(*files, /*reads_data=*/false));
   if (catalog.problem) {
     catalog.source_hash = catalog.problem->source.hash;
     catalog.main_size = catalog.problem->main_size;
+    catalog.origin = origin_of(catalog.problem->files);
+    recall_rules(catalog, store, is_stored ? current->problem_hash() : "");
+    assume_newest_data(catalog);
   }
   return catalog;
 }
 
 void add_measurements_to(Catalog& catalog, StoreReader& store) {
-  catalog.measurements = read_measurements(store, store.runs_of(catalog.name));
-  keep_checked(catalog.measurements);
-  Reidentifier today;
-  for (Measurements& measured : catalog.measurements) today.update(measured.device);
+  set_measurements(catalog, store, store.runs_of(catalog.name));
+}
+
+void prepare_listing(Catalog& catalog, StoreReader& store) {
+  std::vector<wire::Run> runs = store.runs_of(catalog.name);
+  if (catalog.pins.empty() && std::ranges::none_of(runs, may_have_wrong_result)) return;
+  set_measurements(catalog, store, std::move(runs));
+  replace_wrong_winners(catalog);
 }
 
 Choice choose_from_store(Catalog& catalog, StoreReader& store, const Question& question) {
+  std::vector<wire::Run> runs = store.runs_of(catalog.name);
   Choice choice = choose(catalog, question);
-  if (needs_no_measurements(choice)) return choice;
-  add_measurements_to(catalog, store);
+  if (needs_no_measurements(choice) && std::ranges::none_of(runs, may_have_wrong_result)) return choice;
+  set_measurements(catalog, store, std::move(runs));
   return choose(catalog, question);
+}
+
+std::optional<Catalog> catalog_of_wrong_results(StoreReader& store, const Problem& problem,
+                                                const std::function<bool(const wire::Run&)>& is_wanted) {
+  std::vector<wire::Run> runs = store.runs_of(problem.name);
+  std::erase_if(runs, [&](const wire::Run& run) {
+    return run.source_hash() != problem.source.hash || !is_wanted(run);
+  });
+  if (std::ranges::none_of(runs, may_have_wrong_result)) return std::nullopt;
+  Catalog catalog{.name = problem.name,
+                  .source_hash = problem.source.hash,
+                  .main_size = problem.main_size,
+                  .problem = std::shared_ptr<const Problem>(std::shared_ptr<void>(), &problem),
+                  .measurements = read_measurements(store, std::move(runs))};
+  for (const Sizes& sizes : problem.sizes)
+    catalog.data_hashes[sizes] = verification_of(problem, sizes).data_hash;
+  return catalog;
+}
+
+std::string origin_of(const ProblemFiles& files) {
+  return files.origin.empty() ? files.main() : files.origin;
 }
 
 std::vector<Pin> stored_pins(StoreReader& store, const std::string& name, const Descriptor& device) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "common/wire/convert.h"
+#include "db/run_trials.h"
 
 namespace tunefarm {
 
@@ -27,19 +28,10 @@ std::vector<Dataset> datasets_of(std::vector<wire::Run> runs) {
 Recording read_trials(StoreReader& store, const std::string& name, const std::vector<wire::Run>& runs) {
   std::vector<Recording::Entry> entries;
   for (const wire::Run& run : runs) {
-    std::map<uint64_t, Recording::Entry> trials;
-    store.read_log(
-        run.id(), run.has_frozen_length() ? run.frozen_length() : Store::kWholeLog,
-        [&](const wire::LogEntry& entry) {
-          if (entry.has_measured()) {
-            trials[entry.measured().trial()] = {config_from(entry.measured().config()),
-                                                from_wire(entry.measured().outcome())};
-          } else if (entry.has_checked() && entry.checked().outcome().status() != wire::Outcome::OK) {
-            trials.at(entry.checked().trial()).second = from_wire(entry.checked().outcome());
-          }
-          for (const uint64_t trial : entry.retracted().trials()) trials.erase(trial);
-        });
-    for (auto& trial : trials) entries.push_back(std::move(trial.second));
+    RunTrials read =
+        RunTrials::read(store, run.id(), run.has_frozen_length() ? run.frozen_length() : Store::kWholeLog);
+    for (LoggedTrial& trial : read.trials)
+      entries.push_back({std::move(trial.config), std::move(trial.outcome)});
   }
   const wire::Run& newest = runs.back();
   std::vector<Axis> axes;

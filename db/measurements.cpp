@@ -8,6 +8,8 @@
 #include "common/hash.h"
 #include "common/wire/convert.h"
 #include "db/datasets.h"
+#include "db/run_log.h"
+#include "db/stored_rules.h"
 
 namespace tunefarm {
 namespace {
@@ -17,70 +19,82 @@ constexpr const char* kSummaryCampaign = "summary";
 struct Finding {
   Measurements::Entry entry;
   bool has_raced = false;
+  int64_t judged_at_us = 0;
 };
 
-// By trial.
-std::map<uint64_t, Finding> findings_of(StoreReader& store, const wire::Run& run) {
-  std::map<uint64_t, Finding> trials;
-  const bool is_recorded = run.source_hash().empty() && run.campaign() != kSummaryCampaign;
-  store.read_log(run.id(), Store::kWholeLog, [&](const wire::LogEntry& event) {
-    if (event.has_measured()) {
-      const wire::Outcome& outcome = event.measured().outcome();
-      const Status status = from_wire(outcome).status;
-      trials[event.measured().trial()] = {{config_from(event.measured().config()), status,
-                                           status == Status::kOk ? outcome.timing().time_ms() : 0,
-                                           is_recorded && status == Status::kOk, outcome.timing().cost()}};
-    } else if (event.has_checked()) {
-      Measurements::Entry& entry = trials.at(event.checked().trial()).entry;
-      entry.status = from_wire(event.checked().outcome()).status;
-      entry.is_checked = entry.status == Status::kOk;
-      if (!entry.is_checked) entry.time_ms = 0;
-    }
-    for (int i = 0; i < event.raced().trials_size(); ++i) {
-      Finding& finding = trials.at(event.raced().trials(i));
-      finding.entry.time_ms = event.raced().timings().at(i).time_ms();
-      finding.entry.cost = event.raced().timings().at(i).cost();
-      finding.has_raced = true;
-    }
-    for (const uint64_t trial : event.retracted().trials()) trials.erase(trial);
+// In the order of the trials. One that was excluded here tells nothing: the run that found it wrong does.
+std::vector<Finding> findings_of(StoreReader& store, const wire::Run& run) {
+  RunLog log;
+  std::vector<Config> configs;
+  store.read_log(run.id(), Store::kWholeLog, [&](const wire::LogEntry& entry) {
+    const std::optional<TrialUpdate> update = log.apply(entry);
+    if (!update || update->measured == nullptr) return;
+    configs.resize(log.extent());
+    configs[update->trial] = config_from(update->measured->config());
   });
-  return trials;
+
+  const bool is_summary = run.campaign() == kSummaryCampaign;
+  const bool is_recorded = run.source_hash().empty() && !is_summary;
+  std::vector<Finding> findings;
+  for (size_t trial = 0; trial < log.extent(); ++trial) {
+    if (!log.stands(trial) || log.is_excluded(trial)) continue;
+    Finding& finding = findings.emplace_back(Finding{{std::move(configs[trial]), log.status(trial)}});
+    finding.judged_at_us = std::max(log.judged_at_us(trial), run.started_us());
+    if (!log.passed(trial)) continue;
+    Measurements::Entry& entry = finding.entry;
+    const auto raced = std::ranges::find(log.last_race(), trial, &RunLog::Standing::trial);
+    const bool has_raced = raced != log.last_race().end();
+    entry.is_checked = is_recorded || log.is_checked(trial);
+    entry.time_ms = has_raced ? raced->timing.time_ms : log.time_ms(trial);
+    if (!log.ranks_by_time()) entry.cost = has_raced ? raced->timing.cost : log.score(trial);
+    finding.has_raced = has_raced || (is_summary && entry.is_checked);
+  }
+  return findings;
+}
+
+// `news` is of a run that began later than that of `known`, though it may have ended sooner.
+void update_finding(Finding& known, Finding news, bool is_of_source) {
+  const bool was_wrong = known.entry.status == Status::kWrongResult;
+  const bool was_judged_later = known.judged_at_us > news.judged_at_us;
+  // Only a later check of every size undoes a wrong result, which may have been at another size.
+  if (was_wrong && news.entry.status != Status::kWrongResult && (!news.entry.is_checked || was_judged_later))
+    return;
+  if (news.entry.status == Status::kOk && known.entry.status == Status::kOk) {
+    news.entry.is_checked = news.entry.is_checked || known.entry.is_checked;
+    if (known.has_raced && !news.has_raced && is_of_source) {
+      news.entry.time_ms = known.entry.time_ms;
+      news.entry.cost = known.entry.cost;
+      news.has_raced = true;
+    }
+  }
+  news.judged_at_us = std::max(news.judged_at_us, known.judged_at_us);
+  known = std::move(news);
 }
 
 // The runs, oldest first, are of one source, device class and size.
 Measurements sum_of(StoreReader& store, const std::vector<wire::Run>& runs) {
-  const wire::Run& newest = runs.back();
-  Measurements sum{from_wire(newest.device()), sizes_from(newest.sizes()), newest.source_hash(),
-                   newest.recipe_hash(),       newest.verified(),          newest.started_us() / 1'000'000};
-  struct Known {
-    size_t index;
-    bool has_raced;
-  };
-  std::unordered_map<std::string, Known> known;
+  std::vector<Finding> findings;
+  std::unordered_map<std::string, size_t> index_of;
   for (const wire::Run& run : runs) {
-    for (auto& trial : findings_of(store, run)) {
-      Measurements::Entry& news = trial.second.entry;
-      const bool has_raced =
-          trial.second.has_raced || (run.campaign() == kSummaryCampaign && news.is_checked);
-      const auto [found, is_new] =
-          known.try_emplace(config_key(news.config), Known{sum.entries.size(), has_raced});
+    for (Finding& news : findings_of(store, run)) {
+      const auto [found, is_new] = index_of.try_emplace(config_key(news.entry.config), findings.size());
       if (is_new) {
-        sum.entries.push_back(std::move(news));
-        continue;
+        findings.push_back(std::move(news));
+      } else {
+        update_finding(findings[found->second], std::move(news), !run.source_hash().empty());
       }
-      Measurements::Entry& entry = sum.entries[found->second.index];
-      if (news.status == Status::kOk && !news.is_checked) {
-        // Passing at one size does not undo a wrong result, which may have been at another.
-        if (entry.status == Status::kWrongResult) continue;
-        news.is_checked = entry.is_checked;
-      }
-      const bool keeps_time = found->second.has_raced && !has_raced && news.status == Status::kOk &&
-                              entry.status == Status::kOk && !run.source_hash().empty();
-      if (keeps_time) std::tie(news.time_ms, news.cost) = std::tie(entry.time_ms, entry.cost);
-      found->second.has_raced = has_raced || keeps_time;
-      entry = std::move(news);
     }
   }
+  const wire::Run& newest = runs.back();
+  Measurements sum{.device = from_wire(newest.device()),
+                   .sizes = sizes_from(newest.sizes()),
+                   .source_hash = newest.source_hash(),
+                   .recipe_hash = newest.recipe_hash(),
+                   .verified = newest.verified(),
+                   .measured_at = newest.started_us() / 1'000'000,
+                   .verification = from_wire(newest.verification())};
+  sum.entries.reserve(findings.size());
+  for (Finding& finding : findings) sum.entries.push_back(std::move(finding.entry));
   return sum;
 }
 
@@ -88,11 +102,16 @@ Measurements sum_of(StoreReader& store, const std::vector<wire::Run>& runs) {
 
 std::vector<Measurements> read_measurements(StoreReader& store, std::vector<wire::Run> runs) {
   std::ranges::sort(runs, {}, start_of);
-  std::map<std::tuple<std::string, std::string, std::string, Sizes, bool>, std::vector<wire::Run>> groups;
+  std::map<std::tuple<std::string, std::string, std::string, Sizes, Verification, bool>,
+           std::vector<wire::Run>>
+      groups;
+  StoredRules rules(store);
   for (wire::Run& run : runs) {
+    if (!run.has_verification() && !run.source_hash().empty())
+      run.mutable_verification()->set_rules_hash(rules.of_campaign(run.campaign()));
     const bool is_verified = run.verified() && !run.source_hash().empty();
     groups[{run.source_hash(), run.recipe_hash(), from_wire(run.device()).device_class(),
-            sizes_from(run.sizes()), is_verified}]
+            sizes_from(run.sizes()), from_wire(run.verification()), is_verified}]
         .push_back(std::move(run));
   }
   std::vector<Measurements> all;
@@ -151,6 +170,9 @@ std::string add_measurements(Batch& batch, const std::string& name, const Measur
   run.set_source_hash(measurements.source_hash);
   run.set_recipe_hash(measurements.recipe_hash);
   run.set_verified(measurements.verified);
+  *run.mutable_verification() = to_wire(measurements.verification);
+  run.set_has_wrong_result(
+      std::ranges::count(measurements.entries, Status::kWrongResult, &Measurements::Entry::status) > 0);
   run.set_started_us(measurements.measured_at * 1'000'000);
   run.set_is_listed(true);
   Hasher hasher;

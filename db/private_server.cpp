@@ -2,50 +2,90 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <spdlog/spdlog.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 #include <thread>
 
-#include "common/text.h"
+#include "common/ownership.h"
+#include "db/files/append_only.h"
+#include "db/files/replacement.h"
+#include "db/files/seal.h"
+#include "db/server_program.h"
+#include "db/snapshot_server.h"
+#include "db/store_supervisor.h"
 
 namespace tunefarm {
 namespace {
 
-// Each command holds the first lock shared; the supervisor and its server hold the second.
-constexpr const char* kUsersLock = "users.lock";
-constexpr const char* kServerLock = "server.lock";
-constexpr const char* kSocket = "redis.sock";
-constexpr const char* kLog = "redis.log";
 constexpr auto kPollInterval = std::chrono::milliseconds(3);
+constexpr uintmax_t kRoomToStartBytes = 256 << 10;
+constexpr uintmax_t kRoomToWorkBytes = 1 << 20;
+constexpr const char* kFullDisk = "; its disk is full, and `tunefarm prune` makes room";
 
-bool has_supervisor(const std::filesystem::path& folder) {
-  return !File(folder / kServerLock, O_RDONLY | O_CREAT).lock(LOCK_SH | LOCK_NB);
+bool lacks_room(const std::filesystem::path& folder, uintmax_t bytes) {
+  std::error_code unknown;
+  return std::filesystem::space(folder, unknown).available < bytes;
 }
 
 // A server that cannot write its log of commands exits without a word to its clients.
 std::string disk_trouble(const std::filesystem::path& folder) {
-  constexpr uintmax_t kLeastBytes = 1 << 20;
-  std::error_code unknown;
-  return std::filesystem::space(folder, unknown).available < kLeastBytes ? "; its disk is full" : "";
+  return lacks_room(folder, kRoomToWorkBytes) ? kFullDisk : "";
 }
 
-std::string log_tail(const std::filesystem::path& folder) {
-  constexpr size_t kMostLogBytes = 1 << 20;
-  constexpr size_t kShownBytes = 600;
-  if (!std::filesystem::exists(folder / kLog)) return "";
-  std::string log(trimmed(read_file(folder / kLog, kMostLogBytes)));
-  return log.size() > kShownBytes ? log.substr(log.find('\n', log.size() - kShownBytes) + 1) : log;
+File open_lock(const std::filesystem::path& path) {
+  File lock(path, O_RDONLY | O_CREAT | O_NOFOLLOW);
+  give_to_owner(path);
+  return lock;
+}
+
+// Leaves files that any supported server can load, or throws before it has changed them.
+void make_loadable(const std::filesystem::path& folder) {
+  if (store_files::pending_replacement(folder)) store_files::Inspection::of(folder).require_sound();
+  store_files::finish_replacement(folder);
+  store_files::Inspection files = store_files::Inspection::of(folder);
+  files.require_sound();
+  if (files.doubt) spdlog::warn("the store in {}: {}", folder.string(), *files.doubt);
+  if (files.needs_conversion) {
+    const SnapshotServer snapshot(files);
+    files.parts.clear();  // a deleted file keeps its room while it is open
+    return store_files::replace_store(folder, snapshot.address());
+  }
+  if (files.doubt) std::filesystem::remove(folder / store_files::kSeal);
+  if (files.has_torn_end)
+    std::filesystem::resize_file(files.parts.back().path, files.parts.back().sound.back().end);
 }
 
 }  // namespace
 
+std::filesystem::path server_folder_in(const std::filesystem::path& data_dir) {
+  return std::filesystem::absolute(data_dir) / "redis";
+}
+
+void prepare_for_writing(const std::filesystem::path& folder) {
+  try {
+    create_folders_for_owner(folder);
+    if (access(folder.c_str(), R_OK | W_OK | X_OK) != 0) throw_errno(folder);
+    give_to_owner(folder);
+    if (std::filesystem::status(folder).permissions() != std::filesystem::perms::owner_all)
+      std::filesystem::permissions(folder, std::filesystem::perms::owner_all);
+  } catch (const std::system_error& error) {
+    throw StoreUnusable(
+        fmt::format("cannot write to the store in {}: {}", folder.string(), error.code().message()));
+  }
+}
+
+std::optional<File> try_server_lock(const std::filesystem::path& folder) {
+  File lock = open_lock(folder / kServerLock);
+  return lock.lock(LOCK_EX | LOCK_NB) ? std::optional(std::move(lock)) : std::nullopt;
+}
+
 PrivateServer::PrivateServer(const std::filesystem::path& data_dir, std::string executable)
-    : folder_(std::filesystem::absolute(data_dir) / "redis"), executable_(std::move(executable)) {
-  std::filesystem::create_directories(folder_);
-  std::filesystem::permissions(folder_, std::filesystem::perms::owner_all);
+    : folder_(server_folder_in(data_dir)), executable_(std::move(executable)) {
+  if (!is_running(data_dir)) prepare_for_writing(folder_);
   folder_file_ = File(folder_, O_RDONLY | O_DIRECTORY);
-  share_ = File(folder_ / kUsersLock, O_RDONLY | O_CREAT);
+  share_ = open_lock(folder_ / kUsersLock);
   share_.lock(LOCK_SH);  // waits while a supervisor is ending the server
 }
 
@@ -54,26 +94,62 @@ PrivateServer::~PrivateServer() {
     if (!share_.lock(LOCK_EX | LOCK_NB)) return;
     share_ = File();
     const double deadline = steady_seconds() + 2;
-    while (has_supervisor(folder_) && steady_seconds() < deadline) std::this_thread::sleep_for(kPollInterval);
+    const File server_lock(folder_ / kServerLock, O_RDONLY);
+    while (!server_lock.lock(LOCK_SH | LOCK_NB) && steady_seconds() < deadline)
+      std::this_thread::sleep_for(kPollInterval);
     if (supervisor_) supervisor_->wait(deadline - steady_seconds());
   } catch (const std::system_error&) {
     // The folder is gone; the supervisor still ends the server.
   }
 }
 
-RedisAddress PrivateServer::socket_address() const {
-  RedisAddress address;
-  // Through the folder's descriptor, because a socket's path holds only 107 bytes.
-  address.socket_path = fmt::format("/proc/self/fd/{}/{}", folder_file_.fd(), kSocket);
-  address.label = folder_ / kSocket;
-  return address;
+bool PrivateServer::is_running(const std::filesystem::path& data_dir) {
+  const std::filesystem::path folder = server_folder_in(data_dir);
+  try {
+    const File opened(folder, O_RDONLY | O_DIRECTORY);
+    Redis(socket_in(opened, folder)).run({"PING"});
+    return !lacks_room(folder, kRoomToWorkBytes);
+  } catch (const std::runtime_error&) {
+    return false;
+  }
 }
 
 RedisAddress PrivateServer::address() const {
-  RedisAddress address = socket_address();
+  RedisAddress address = socket_in(folder_file_, folder_ / ServerProgram::kSocket);
   address.prepare = [this] { ensure_running(); };
   address.diagnose = [this] { return disk_trouble(folder_); };
+  address.confirm = [this] { require_files(); };
   return address;
+}
+
+// A server goes on writing to files that were deleted, and acknowledges those writes.
+void PrivateServer::require_files() const {
+  const auto has = [&](const char* path) { return faccessat(folder_file_.fd(), path, F_OK, 0) == 0; };
+  if (has(store_files::kManifest)) return;
+  if (has(kUsersLock)) {
+    throw StoreDamaged(fmt::format(
+        "files of the store in {} were deleted while it was in use; `tunefarm doctor` says what is left",
+        folder_.string()));
+  }
+  throw StoreDamaged(fmt::format(
+      "the store in {} was deleted while it was in use, and all its campaigns and profiles are lost. To go "
+      "on, run `tunefarm restore BACKUP`, or start again with an empty store",
+      folder_.string()));
+}
+
+void PrivateServer::start_supervisor(const File& server_lock) const {
+  const ServerProgram program = ServerProgram::find();
+  if (lacks_room(folder_, kRoomToStartBytes))
+    throw StoreError(
+        fmt::format("the private Redis server in {} does not start{}", folder_.string(), kFullDisk));
+  make_loadable(folder_);
+  supervisor_.emplace(ChildOptions{.program = executable_,
+                                   .arguments = {"tunefarm", "supervise-store", program.path},
+                                   .errors = -1,
+                                   .channel = server_lock.fd(),
+                                   .orphan_signal = 0,
+                                   .folder = folder_file_.fd(),
+                                   .account = other_owner_of(folder_)});
 }
 
 void PrivateServer::ensure_running() const {
@@ -83,7 +159,8 @@ void PrivateServer::ensure_running() const {
   double deadline = steady_seconds() + kPatienceSeconds;
   for (int starts = 0;; std::this_thread::sleep_for(kPollInterval)) {
     try {
-      Redis(socket_address()).run({"PING"});
+      Redis(socket_in(folder_file_, folder_ / ServerProgram::kSocket)).run({"PING"});
+      has_connected_ = true;
       return;
     } catch (const StoreError& error) {
       if (std::string_view(error.what()).find("LOADING") != std::string_view::npos) {
@@ -91,41 +168,23 @@ void PrivateServer::ensure_running() const {
       }
       if (steady_seconds() > deadline || stop_signal() != 0) throw;
     }
-    if ((supervisor_ && !supervisor_->wait(0)) || has_supervisor(folder_)) continue;
+    if (supervisor_ && !supervisor_->wait(0)) continue;
+    if (faccessat(folder_file_.fd(), kUsersLock, F_OK, 0) != 0) require_files();
+    if (!std::filesystem::exists(folder_))
+      throw StoreUnusable(fmt::format("the store in {} was moved while it was in use", folder_.string()));
+    const std::optional<File> server_lock = try_server_lock(folder_);
+    if (!server_lock) continue;
+
+    // An empty store must not take the place of the one that this command has been using.
+    if (has_connected_ && !store_files::pending_replacement(folder_)) require_files();
     if (++starts > kMostStarts) {
       throw StoreError(fmt::format("the private Redis server does not start{}. {} ends:\n{}",
-                                   disk_trouble(folder_), (folder_ / kLog).string(), log_tail(folder_)));
+                                   disk_trouble(folder_), (folder_ / kServerLog).string(),
+                                   end_of_log(File(folder_ / kServerLog, O_RDONLY))));
     }
-    supervisor_.emplace(ChildOptions{.program = executable_,
-                                     .arguments = {"tunefarm", "supervise-store", folder_},
-                                     .errors = -1,
-                                     .orphan_signal = 0});
+    start_supervisor(*server_lock);
+    deadline = steady_seconds() + kPatienceSeconds;
   }
-}
-
-int supervise_server(const std::filesystem::path& folder) {
-  std::filesystem::current_path(folder);
-  const File server_lock(kServerLock, O_RDONLY | O_CREAT);
-  // has_supervisor() holds the lock for an instant, so one refusal does not prove that there is another.
-  for (int tries = 0; !server_lock.lock(LOCK_EX | LOCK_NB); std::this_thread::sleep_for(kPollInterval)) {
-    if (++tries > 5) return 0;
-  }
-  const File log(kLog, O_WRONLY | O_CREAT | O_TRUNC);
-  dup2(log.fd(), STDERR_FILENO);
-  Child server(
-      {.program = "redis-server",
-       .arguments = {"redis-server", "--port", "0", "--unixsocket", kSocket, "--unixsocketperm", "700",
-                     "--appendonly", "yes", "--appendfsync", "always", "--save", "", "--hz", "50"},
-       .output = log.fd(),
-       .channel = server_lock.fd(),  // so that no second server starts while this one lives
-       .orphan_signal = SIGTERM});
-  const File users(kUsersLock, O_RDONLY | O_CREAT);
-  std::thread([&users, pid = server.pid()] {
-    users.lock(LOCK_EX);
-    kill(pid, SIGTERM);
-  }).detach();
-  server.wait_for_end();
-  _exit(0);
 }
 
 }  // namespace tunefarm

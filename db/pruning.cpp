@@ -9,6 +9,7 @@
 #include "common/system.h"
 #include "db/bulk.h"
 #include "db/redis_store.h"
+#include "db/run_log.h"
 #include "db/schema.h"
 #include "db/summaries.h"
 
@@ -95,18 +96,18 @@ class Pruner {
 
   void read_run(const wire::Run& run, CampaignUse& campaign) {
     constexpr int64_t kMicroseconds = 1'000'000;
-    int64_t& active = campaign.shown.last_active;
-    uint64_t& length = campaign.log_lengths[run.id()];
-    active = std::max(active, run.started_us() / kMicroseconds);
+    RunLog log;
     store_.read_log(run.id(), Store::kWholeLog, [&](const wire::LogEntry& entry) {
-      if (length++ == 0 && entry.has_warm_start()) campaign.warm_starts[run.id()] = entry;
-      const wire::Outcome& outcome =
-          entry.has_checked() ? entry.checked().outcome() : entry.measured().outcome();
-      if (entry.has_checked() || entry.has_measured()) campaign.outcomes.push_back(fingerprint_of(outcome));
-      active = std::max({active, outcome.timed_until_us() / kMicroseconds, entry.raced().at()});
+      if (log.log_length() == 0 && entry.has_warm_start()) campaign.warm_starts[run.id()] = entry;
+      const std::optional<TrialUpdate> update = log.apply(entry);
+      if (update && update->kind != TrialUpdate::Kind::kDoubted)
+        campaign.outcomes.push_back(fingerprint_of(*update->outcome));
     });
+    campaign.log_lengths[run.id()] = log.log_length();
+    campaign.shown.last_active =
+        std::max({campaign.shown.last_active, run.started_us() / kMicroseconds, log.last_active()});
     ++campaign.shown.runs;
-    campaign.shown.log_entries += length;
+    campaign.shown.log_entries += log.log_length();
   }
 
   [[nodiscard]] std::string id_of(const std::string& beginning) const {

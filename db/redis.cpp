@@ -20,6 +20,20 @@ Redis::Reply copy_of(const redisReply& reply) {
   return copy;
 }
 
+// A command as hiredis takes it.
+struct CommandWords {
+  explicit CommandWords(const std::vector<std::string_view>& command) {
+    for (const std::string_view word : command) {
+      starts.push_back(word.empty() ? "" : word.data());
+      lengths.push_back(word.size());
+    }
+  }
+  [[nodiscard]] int count() const { return static_cast<int>(starts.size()); }
+
+  std::vector<const char*> starts;
+  std::vector<size_t> lengths;
+};
+
 }  // namespace
 
 void Redis::Close::operator()(redisContext* context) const { redisFree(context); }
@@ -98,15 +112,20 @@ Redis::Reply Redis::run(const std::vector<std::string_view>& command) {
   return exchange(command);
 }
 
+std::string Redis::encode(const std::vector<std::string_view>& command) {
+  CommandWords words(command);
+  char* bytes = nullptr;
+  const auto length =
+      redisFormatCommandArgv(&bytes, words.count(), words.starts.data(), words.lengths.data());
+  if (length < 0) throw std::bad_alloc();
+  const std::unique_ptr<char, decltype(&redisFreeCommand)> owner(bytes, redisFreeCommand);
+  return {bytes, static_cast<size_t>(length)};
+}
+
 Redis::Reply Redis::exchange(const std::vector<std::string_view>& command) {
-  std::vector<const char*> words;
-  std::vector<size_t> lengths;
-  for (const std::string_view word : command) {
-    words.push_back(word.empty() ? "" : word.data());
-    lengths.push_back(word.size());
-  }
+  CommandWords words(command);
   const std::unique_ptr<void, decltype(&freeReplyObject)> owner(
-      redisCommandArgv(context_.get(), static_cast<int>(words.size()), words.data(), lengths.data()),
+      redisCommandArgv(context_.get(), words.count(), words.starts.data(), words.lengths.data()),
       freeReplyObject);
   const auto* reply = static_cast<const redisReply*>(owner.get());
   if (reply == nullptr) {

@@ -27,6 +27,9 @@ class Redis {
   // Throws StoreError, and never repeats a command.
   Reply run(const std::vector<std::string_view>& command);
 
+  // A command in the form of the protocol, which is also that of an append-only file.
+  static std::string encode(const std::vector<std::string_view>& command);
+
   // Behind Sentinels, waits a moment for a replica to have our writes.
   void wait_for_replica();
 

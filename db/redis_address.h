@@ -24,6 +24,9 @@ struct RedisAddress {
   // What is known of why the server went away, as the end of a message.
   std::function<std::string()> diagnose;
 
+  // Called after a write, before that is acknowledged. It throws where the write cannot have lasted.
+  std::function<void()> confirm;
+
   // The forms are in docs/store.md. Throws InputError.
   static RedisAddress parse(const std::string& url);
 };

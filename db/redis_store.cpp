@@ -124,6 +124,24 @@ void RedisStore::run_script(std::string_view guard, const std::string& key,
     words.insert(words.end(), command.begin(), command.end());
   }
   redis_.run(words);
+  if (redis_.address().confirm) redis_.address().confirm();
+}
+
+void RedisStore::check_scripting() { redis_.run({"EVAL", "return 1", "0"}); }
+
+void RedisStore::belong_to_folder(const FolderId& folder) {
+  const Redis::Reply earlier = redis_.run({"GET", kFolder});
+  if (FolderId::parse(earlier.text).is_same(folder)) return;
+  std::vector<Command> commands{{"SET", kFolder, folder.text()}};
+  if (!earlier.nil) commands.push_back({"DEL", kAddresses});
+  for (const auto& [key, member] : members()) {
+    if (!member.name().starts_with(kLocalMemberPrefix)) continue;
+    commands.push_back({"HDEL", kMembers, key});
+    commands.push_back({"SET", kMembersVersion, random_token()});
+  }
+  // Another command of this folder may have done it meanwhile, and have listed its keys since.
+  run_script(fmt::format("if redis.call('GET', KEYS[1]) == '{}' then return end", folder.text()), kFolder,
+             commands);
 }
 
 std::map<std::string, wire::Member> RedisStore::members() {
@@ -163,16 +181,32 @@ void RedisStore::add_coordinator_address(const std::string& address) {
       {{"LREM", kAddresses, "0", address}, {"LPUSH", kAddresses, address}, {"LTRIM", kAddresses, "0", "7"}});
 }
 
+void RedisStore::show_presence() {
+  try {
+    presence_.emplace(redis_.address()).run({"SUBSCRIBE", channel_});
+  } catch (const StoreError& error) {
+    // A Redis user without channels holds the seat by its time limit alone.
+    if (std::string_view(error.what()).find("NOPERM") == std::string_view::npos) throw;
+    channel_.clear();
+  }
+}
+
+// A proxy may close a connection that seems idle, and we would then look absent.
+void RedisStore::keep_presence() {
+  if (channel_.empty()) return;
+  try {
+    presence_->run({"PING"});
+  } catch (const StoreError&) {
+    show_presence();
+  }
+}
+
 RedisStore::Claim RedisStore::claim_seat(const wire::Contact& contact) {
-  if (!presence_) {
+  if (presence_) {
+    keep_presence();
+  } else {
     channel_ = "tunefarm:present:" + random_token();
-    try {
-      presence_.emplace(redis_.address()).run({"SUBSCRIBE", channel_});
-    } catch (const StoreError& error) {
-      // A Redis user without channels holds the seat by its time limit alone.
-      if (std::string_view(error.what()).find("NOPERM") == std::string_view::npos) throw;
-      channel_.clear();
-    }
+    show_presence();
   }
   const Redis::Reply reply =
       redis_.run({"EVAL", kClaimScript, "3", kSeat, kEpoch, kSchema, channel_, contact.SerializeAsString(),
@@ -186,6 +220,7 @@ RedisStore::Claim RedisStore::claim_seat(const wire::Contact& contact) {
 void RedisStore::keep_seat() {
   constexpr double kRenewSeconds = 1;
   if (epoch_ == 0 || steady_seconds() - renewed_at_ < kRenewSeconds) return;
+  keep_presence();
   run_as_holder({{"HSET", kSeat, "channel", channel_, "contact", contact_.SerializeAsString(), "service",
                   contact_.is_service() ? "1" : "0"},
                  {"EXPIRE", kSeat, std::to_string(kSeatSeconds)}});

@@ -5,10 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "common/ownership.h"
 #include "db/redis.h"
 #include "db/store.h"
 
 namespace tunefarm {
+
+// Begins the names of the keys that a data folder has for its own commands.
+inline constexpr const char* kLocalMemberPrefix = "local ";
 
 // Another coordinator has taken the seat.
 class Deposed : public StoreError {
@@ -52,6 +56,12 @@ class RedisStore final : public Store {
   // Renews the seat where that is due, as each read does too. Throws Deposed.
   void keep_seat();
 
+  // For a private store that is opened in this folder. Where it was last opened in another, it forgets that
+  // folder's own keys and the addresses of its coordinators, so that a copy is a store of its own.
+  void belong_to_folder(const FolderId& folder);
+
+  // Throws StoreError where the server refuses scripts, through which all is written.
+  void check_scripting();
   // How the server's settings could lose acknowledged results.
   std::vector<std::string> durability_warnings();
 
@@ -62,6 +72,8 @@ class RedisStore final : public Store {
   void run_as_holder(const std::vector<Command>& commands);
   void run_script(std::string_view guard, const std::string& key, const std::vector<Command>& commands);
   void change_members(const Command& change);
+  void show_presence();
+  void keep_presence();
 
   Redis redis_;
   std::optional<Redis> presence_;

@@ -20,6 +20,8 @@ inline constexpr const char* kSecret = "tunefarm:secret";
 inline constexpr const char* kAddresses = "tunefarm:addresses";
 // A token that changes whenever logs do anything but grow.
 inline constexpr const char* kRewrite = "tunefarm:rewrite";
+// The id of the folder in which a private store was last opened.
+inline constexpr const char* kFolder = "tunefarm:folder";
 // Precedes each key of a backup until all of it has arrived.
 inline constexpr const char* kStaging = "tunefarm:restoring:";
 

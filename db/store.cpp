@@ -189,14 +189,27 @@ std::optional<wire::Campaign> StoreReader::find_campaign(const std::string& id) 
 
 std::vector<std::string> StoreReader::listed_orders() { return all_ids(*this, Query::ORDERS); }
 
+std::optional<wire::Problem> StoreReader::find_problem_record(const std::string& hash) {
+  return decoded<wire::Problem>(find(Query::PROBLEMS, "", hash));
+}
+
 std::optional<wire::Problem> StoreReader::find_problem(const std::string& hash, bool with_data) {
-  std::optional<wire::Problem> problem = decoded<wire::Problem>(find(Query::PROBLEMS, "", hash));
+  std::optional<wire::Problem> problem = find_problem_record(hash);
   if (!problem) return std::nullopt;
   for (wire::Problem::File& file : *problem->mutable_files()) {
     if (!with_data && is_data_file(file.path())) continue;
-    std::optional<std::string> contents = find(Query::FILES, "", file.hash());
-    if (!contents) return std::nullopt;
-    file.set_contents(std::move(*contents));
+    Query query = query_of(Query::FILES, "");
+    query.set_id(file.hash());
+    query.set_is_for_tuning(with_data);
+    std::vector<std::string> found = fetch(query);
+    if (found.empty()) return std::nullopt;
+    if (hash_of(found[0]) != file.hash()) {
+      throw MalformedRecord(fmt::format(
+          "the store is damaged: its copy of '{}', a file of '{}', has changed and is not used. Tune that "
+          "problem's own file again, which stores it anew",
+          file.path(), problem->main()));
+    }
+    file.set_contents(std::move(found[0]));
   }
   return problem;
 }
@@ -222,9 +235,9 @@ std::vector<Store::Write> Store::writes_of(const Batch& batch) {
   };
   for (const auto& [hash, whole] : batch.problems) {
     wire::Problem problem = whole;
-    const bool files_are_stored = find(Query::PROBLEMS, "", hash).has_value();
     for (wire::Problem::File& file : *problem.mutable_files()) {
-      if (!files_are_stored) writes.push_back({kPutIfAbsent, Query::FILES, "", file.hash(), file.contents()});
+      if (find(Query::FILES, "", file.hash()) != file.contents())
+        writes.push_back({kPut, Query::FILES, "", file.hash(), file.contents()});
       file.clear_contents();
     }
     put(Query::PROBLEMS, "", hash, &problem);

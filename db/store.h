@@ -18,6 +18,18 @@ class StoreError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// Waiting does not mend it. The message says what does.
+class StoreUnusable : public StoreError {
+ public:
+  using StoreError::StoreError;
+};
+
+// The files of a private store are not what was written.
+class StoreDamaged : public StoreUnusable {
+ public:
+  using StoreUnusable::StoreUnusable;
+};
+
 // The store's records, from Redis or through a coordinator. Every method may throw StoreError.
 class StoreReader {
  public:
@@ -57,7 +69,10 @@ class StoreReader {
   std::vector<std::string> campaign_ids();
   // The campaigns that were submitted to the fleet and are open, or ended lately.
   std::vector<std::string> listed_orders();
-  // With the contents of its files, or of those that are not data.
+  // Without the contents of its files.
+  std::optional<wire::Problem> find_problem_record(const std::string& hash);
+  // With the contents of its files, or of those that are not data. Throws MalformedRecord where one is not
+  // what was stored.
   std::optional<wire::Problem> find_problem(const std::string& hash, bool with_data = true);
 
  protected:

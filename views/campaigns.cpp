@@ -6,13 +6,13 @@
 #include <set>
 
 #include "common/wire/convert.h"
+#include "db/run_ids.h"
 
 namespace tunefarm {
 namespace {
 
 StoredCampaign campaign_of(const std::string& id, const wire::Campaign& record, std::vector<wire::Run> runs) {
-  if (!std::ranges::all_of(runs, &wire::Run::is_listed))
-    std::erase_if(runs, std::mem_fn(&wire::Run::is_listed));
+  runs = main_runs(std::move(runs));
   std::ranges::sort(runs, {}, [](const wire::Run& run) {
     return std::tuple(run.device().model(), sizes_from(run.sizes()), run.id());
   });

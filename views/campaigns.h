@@ -11,7 +11,7 @@ namespace tunefarm {
 struct StoredCampaign {
   std::string id;
   std::string problem;
-  std::vector<wire::Run> runs;  // its searches, by model and size; or, where it only rechecked, its races
+  std::vector<wire::Run> runs;  // its main runs, by model and size
   int64_t asked_us = 0;         // when it was last submitted or carried on; for an old one, when it began
   int64_t started_at = 0;       // Unix time
 };

@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <set>
 
+#include "choice/freshness.h"
+#include "choice/wrong_results.h"
 #include "common/hardware/identity.h"
-#include "coordinator/report.h"
+#include "common/names.h"
 #include "views/json.h"
-#include "views/listing.h"
 #include "views/table.h"
 
 namespace tunefarm {
@@ -16,90 +18,165 @@ namespace {
 using Verdict = Change::Verdict;
 
 const char* verdict_name(Verdict verdict) {
-  constexpr std::array kVerdictNames{"same",   "faster",      "slower",    "broken",
-                                     "mended", "only_before", "only_after"};
+  constexpr std::array kVerdictNames{"same",      "faster", "slower",      "inconclusive", "broken",
+                                     "unchecked", "mended", "only_before", "only_after"};
   return kVerdictNames.at(static_cast<size_t>(verdict));
 }
 
-Change judge_change(const Winner& before, const Winner& after, double threshold) {
-  Change change{before, after};
-  if (!before.timing || !after.timing) {
-    change.verdict = before.timing ? Verdict::kBroken : after.timing ? Verdict::kMended : Verdict::kSame;
-    return change;
-  }
-  const Timing& was = *before.timing;
-  const Timing& is = *after.timing;
-  if ((was.cost > 0) != (is.cost > 0))
-    throw InputError(
-        fmt::format("'{}' and '{}' were tuned for different objectives", before.problem, after.problem));
-  const double ratio = change.ratio.emplace(is.score() / was.score());
-  const bool has_no_interval = is.cost > 0;
-  if (ratio > 1 + threshold && (has_no_interval || is.low_ms > was.high_ms))
-    change.verdict = Verdict::kSlower;
-  if (1 / ratio > 1 + threshold && (has_no_interval || is.high_ms < was.low_ms))
-    change.verdict = Verdict::kFaster;
-  return change;
+bool is_of_one_problem(const std::vector<Winner>& winners) {
+  return std::ranges::all_of(
+      winners, [&](const Winner& each) { return each.catalog->name == winners[0].catalog->name; });
 }
 
-bool is_of_one_problem(const std::vector<Winner>& winners) {
-  return std::ranges::all_of(winners, [&](const Winner& each) { return each.problem == winners[0].problem; });
+bool is_on_one_model(const Descriptor& one, const Descriptor& other) {
+  return one.realm() == other.realm() && may_be_same_model(one, other);
+}
+
+// Then what has passed its checks on one side has passed them on the other.
+bool have_one_problem(const Winner& before, const Winner& after) {
+  const auto data_of = [](const Winner& winner) {
+    const auto found = winner.catalog->data_hashes.find(winner.sizes);
+    return found != winner.catalog->data_hashes.end() ? found->second : "";
+  };
+  const Problem* was = before.catalog->problem.get();
+  const Problem* is = after.catalog->problem.get();
+  if (was == nullptr || is == nullptr) return false;
+  return was->source.hash == is->source.hash && was->recipe_hash == is->recipe_hash &&
+         was->rules_hash == is->rules_hash && data_of(before) == data_of(after) &&
+         names_of(was->parameters) == names_of(is->parameters);
+}
+
+// Its result with the side's problem, on its device class and at its size.
+const Measurements::Entry* result_of(const Config& config, const Winner& side) {
+  const std::string key = config_key(config);
+  for (const Measurements& measured : side.catalog->measurements) {
+    if (measured.sizes != side.sizes || measured.device.device_class() != side.device.device_class() ||
+        !source_changes(*side.catalog, measured).empty()) {
+      continue;
+    }
+    for (const Measurements::Entry& entry : measured.entries) {
+      if (config_key(entry.config) == key) return &entry;
+    }
+  }
+  return nullptr;
+}
+
+Verdict verdict_on_time(Change& change, double threshold) {
+  const Timing& was = *change.before->timing;
+  const Timing& is = *change.after->timing;
+  if ((was.cost > 0) != (is.cost > 0)) {
+    throw InputError(fmt::format("'{}' and '{}' were tuned for different objectives",
+                                 change.before->catalog->name, change.after->catalog->name));
+  }
+  const std::optional<Timing>& raced = change.raced_ratio;
+  const double ratio = change.ratio.emplace(raced ? raced->time_ms : is.score() / was.score());
+  if (std::max(ratio, 1 / ratio) <= 1 + threshold) return Verdict::kSame;
+  // The cost of another objective is stored without an interval.
+  const bool is_beyond_noise = raced ? raced->low_ms > 1 || raced->high_ms < 1
+                                     : is.cost > 0 || is.low_ms > was.high_ms || is.high_ms < was.low_ms;
+  if (!is_beyond_noise) return Verdict::kInconclusive;
+  return ratio > 1 ? Verdict::kSlower : Verdict::kFaster;
+}
+
+std::string remarks_on(const Change& change) {
+  constexpr size_t kMostEvidenceBytes = 200;
+  std::vector<std::string> remarks;
+  for (const auto& [config, status, evidence] : change.failures) {
+    remarks.push_back(fmt::format("{} is shipped, and now fails with {}{}{}", to_string(config),
+                                  to_string(status), evidence.empty() ? "" : ": ",
+                                  split(evidence, '\n')[0].substr(0, kMostEvidenceBytes)));
+  }
+  for (const Config& config : change.unchecked)
+    remarks.push_back(to_string(config) + " is shipped, and has not been checked with the new source");
+  if (change.is_size_missing) remarks.emplace_back("B has no result at this size");
+  if (change.verdict == Verdict::kInconclusive) remarks.emplace_back("the noise is as large as the change");
+  remarks.insert(remarks.end(), change.notes.begin(), change.notes.end());
+
+  const Winner& winner = change.either();
+  std::string text;
+  for (const std::string& remark : remarks) {
+    text += fmt::format("{}{} on {}: {}\n", winner.catalog->name,
+                        winner.sizes.empty() ? "" : " at " + to_string(winner.sizes), winner.device.model,
+                        remark);
+  }
+  return printable(text);
 }
 
 }  // namespace
 
-std::vector<Winner> winners_of(StoreReader& store, const StoredCampaign& campaign) {
-  if (campaign.runs.empty()) throw InputError(fmt::format("campaign {} has not begun a search", campaign.id));
-  std::vector<Winner> winners;
-  for (const wire::Run& run : campaign.runs) {
-    const RunReport report = read_stored_report(store, run);
-    if (!report.finished && (!report.standings.empty() || report.trials.empty()))
-      throw InputError(fmt::format("campaign {} has not finished on {}", campaign.id, report.device.label()));
-    Winner& winner = winners.emplace_back(Winner{campaign.problem, report.device, report.sizes});
-    if (report.standings.empty()) continue;
-    winner.config = report.standings[0].config;
-    winner.timing = report.standings[0].timing;
-  }
-  return winners;
+bool Change::is_worse() const {
+  return verdict == Verdict::kSlower || verdict == Verdict::kBroken || verdict == Verdict::kUnchecked ||
+         (verdict == Verdict::kInconclusive && ratio > 1) || is_size_missing;
 }
 
-std::vector<Winner> winners_of(const std::vector<Catalog>& catalogs) {
-  std::vector<Winner> winners;
-  for (const Catalog& catalog : catalogs) {
-    for (const auto& [profile, state, notes] : list_profiles(catalog, std::nullopt)) {
-      if (state == "winner" && notes.empty())
-        winners.push_back({catalog.name, profile.device, profile.sizes, profile.config, profile.timing});
-    }
-  }
-  return winners;
-}
-
-std::vector<Change> compare(const std::vector<Winner>& before, const std::vector<Winner>& after,
-                            double threshold) {
+std::vector<Change> pair_winners(const std::vector<Winner>& before, const std::vector<Winner>& after) {
   const bool heeds_names = !is_of_one_problem(before) || !is_of_one_problem(after);
-  const auto key_of = [&](const Winner& winner) {
-    return std::tuple(heeds_names ? winner.problem : "", winner.sizes, winner.device.model_key(),
+  const auto subject_of = [&](const Winner& winner) {
+    return std::tuple(heeds_names ? winner.catalog->name : "", winner.device.model_key(),
                       winner.device.realm());
   };
-  std::multimap<std::invoke_result_t<decltype(key_of), Winner>, const Winner*> unpaired;
-  for (const Winner& winner : after) unpaired.emplace(key_of(winner), &winner);
+  using Subject = std::invoke_result_t<decltype(subject_of), Winner>;
+  std::set<Subject> subjects;
+  std::set<std::pair<Subject, Sizes>> places;
+  std::multimap<std::pair<Subject, Sizes>, const Winner*> unpaired;
+  for (const Winner& winner : after) {
+    subjects.insert(subject_of(winner));
+    places.emplace(subject_of(winner), winner.sizes);
+    unpaired.emplace(std::pair(subject_of(winner), winner.sizes), &winner);
+  }
+
   std::vector<Change> changes;
   for (const Winner& winner : before) {
-    const auto [first, end] = unpaired.equal_range(key_of(winner));
+    const std::pair place(subject_of(winner), winner.sizes);
+    const auto [first, end] = unpaired.equal_range(place);
     const auto unlikeness = [&](const auto& entry) {
       const Descriptor& other = entry.second->device;
-      return std::tuple(!may_be_same_model(winner.device, other), other.backend != winner.device.backend,
+      return std::tuple(!is_on_one_model(winner.device, other), other.backend != winner.device.backend,
                         other.device_class() != winner.device.device_class());
     };
     const auto match = std::ranges::min_element(first, end, {}, unlikeness);
+    Change& change = changes.emplace_back(Change{.before = winner});
     if (match == end || std::get<0>(unlikeness(*match))) {
-      changes.push_back({winner, std::nullopt, Verdict::kOnlyBefore});
+      change.is_size_missing = winner.timing && subjects.contains(place.first) && !places.contains(place);
     } else {
-      changes.push_back(judge_change(winner, *match->second, threshold));
+      change.after = *match->second;
       unpaired.erase(match);
     }
   }
-  for (const auto& entry : unpaired) changes.push_back({std::nullopt, *entry.second, Verdict::kOnlyAfter});
+  for (const auto& entry : unpaired) changes.push_back({.after = *entry.second});
   return changes;
+}
+
+void look_up_shipped(Change& change) {
+  if (!change.before || !change.after) return;
+  const Winner& after = *change.after;
+  const WrongResults wrong(*after.catalog, after.device);
+  const bool has_source = !after.catalog->source_hash.empty() && !after.device.is_replay();
+  const bool needs_check = has_source && !have_one_problem(*change.before, after);
+  for (const Config& config : change.before->shipped) {
+    const Measurements::Entry* result = result_of(config, after);
+    if (const Measurements* evidence = wrong.find(config)) {
+      change.failures.push_back({config, Status::kWrongResult, WrongResults::describe(*evidence)});
+    } else if (result != nullptr && result->status != Status::kOk) {
+      change.failures.push_back({config, result->status, ""});
+    } else if (needs_check && (result == nullptr || !result->is_checked)) {
+      change.unchecked.push_back(config);
+    }
+  }
+}
+
+void judge(Change& change, double threshold) {
+  if (!change.before || !change.after) {
+    change.verdict = change.before ? Verdict::kOnlyBefore : Verdict::kOnlyAfter;
+    return;
+  }
+  if (!change.before->timing) {
+    change.verdict = change.after->timing ? Verdict::kMended : Verdict::kSame;
+    return;
+  }
+  change.verdict = change.after->timing ? verdict_on_time(change, threshold) : Verdict::kBroken;
+  if (!change.unchecked.empty() && !change.is_worse()) change.verdict = Verdict::kUnchecked;
+  if (!change.failures.empty()) change.verdict = Verdict::kBroken;
 }
 
 Json json_of(const std::vector<Change>& changes) {
@@ -108,13 +185,24 @@ Json json_of(const std::vector<Change>& changes) {
   };
   Json all = Json::array();
   for (const Change& change : changes) {
-    all.push_back({{"problem", change.either().problem},
+    Json failures = Json::array();
+    for (const auto& [config, status, evidence] : change.failures)
+      failures.push_back(
+          {{"config", json_of(config)}, {"status", to_string(status)}, {"evidence", evidence}});
+    Json unchecked = Json::array();
+    for (const Config& config : change.unchecked) unchecked.push_back(json_of(config));
+    all.push_back({{"problem", change.either().catalog->name},
                    {"device", json_of(change.either().device)},
                    {"size", json_of(change.either().sizes)},
                    {"verdict", verdict_name(change.verdict)},
+                   {"worse", change.is_worse()},
                    {"ratio", or_null(change.ratio)},
+                   {"side_by_side", change.raced_ratio.has_value()},
                    {"before", side(change.before)},
-                   {"after", side(change.after)}});
+                   {"after", side(change.after)},
+                   {"failures", std::move(failures)},
+                   {"unchecked", std::move(unchecked)},
+                   {"notes", change.notes}});
   }
   return all;
 }
@@ -122,19 +210,24 @@ Json json_of(const std::vector<Change>& changes) {
 std::string changes_table(const std::vector<Change>& changes) {
   const auto side = [](const std::optional<Winner>& winner) -> std::string {
     if (!winner) return "";
-    if (!winner->timing) return "every variant failed";
+    if (!winner->timing) return "none passed";
     return fmt::format("{} ({})", to_string(*winner->timing), format_interval(*winner->timing));
   };
-  std::vector<Row> rows{{"problem", "device", "size", "before", "after", "change", "verdict", "new winner"}};
+  std::vector<Row> rows{
+      {"problem", "device", "size", "before", "after", "change", "timed", "verdict", "new winner"}};
+  std::string remarks;
   for (const Change& change : changes) {
+    const Winner& either = change.either();
     const bool has_new_winner =
         change.ratio && config_key(change.before->config) != config_key(change.after->config);
-    rows.push_back({change.either().problem, change.either().device.label(), to_string(change.either().sizes),
-                    side(change.before), side(change.after),
+    rows.push_back({either.catalog->name, either.device.label(), to_string(either.sizes), side(change.before),
+                    side(change.after),
                     change.ratio ? fmt::format("{:+.1f}%", 100 * (*change.ratio - 1)) : "",
-                    verdict_name(change.verdict), has_new_winner ? in_brief(change.after->config) : ""});
+                    change.raced_ratio ? "side by side" : "", verdict_name(change.verdict),
+                    has_new_winner ? in_brief(change.after->config) : ""});
+    remarks += remarks_on(change);
   }
-  return format_table(rows);
+  return format_table(rows) + (remarks.empty() ? "" : "\n" + remarks);
 }
 
 }  // namespace tunefarm

@@ -1,45 +1,71 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "choice/catalog.h"
 #include "common/json_value.h"
-#include "views/campaigns.h"
 
-// What got faster or slower between two sets of winners.
+// What got faster, slower or broken between two sets of winners.
 namespace tunefarm {
 
+// What one side of a comparison has for a problem on one device at one size.
 struct Winner {
-  std::string problem;
+  std::shared_ptr<const Catalog> catalog;
   Descriptor device;
   Sizes sizes;
   Config config;
-  std::optional<Timing> timing;  // nothing where every variant failed
+  std::optional<Timing> timing;  // nothing where no variant passed
+  // All that an application may run there: the winner, the portfolio's variants and pins.
+  std::vector<Config> shipped;
 };
 
-// Throws InputError where one of its searches is unfinished.
-std::vector<Winner> winners_of(StoreReader& store, const StoredCampaign& campaign);
-// Of each problem's current source, and of each model's newest driver.
-std::vector<Winner> winners_of(const std::vector<Catalog>& catalogs);
-
 struct Change {
-  enum class Verdict : uint8_t { kSame, kFaster, kSlower, kBroken, kMended, kOnlyBefore, kOnlyAfter };
+  enum class Verdict : uint8_t {
+    kSame,
+    kFaster,
+    kSlower,
+    kInconclusive,
+    kBroken,
+    kUnchecked,
+    kMended,
+    kOnlyBefore,
+    kOnlyAfter
+  };
+  // A configuration that the first side ships, and that fails with the second.
+  struct Failure {
+    Config config;
+    Status status;
+    std::string evidence;
+  };
+
+  [[nodiscard]] const Winner& either() const { return before ? *before : after.value(); }
+  // Whether it fails the comparison.
+  [[nodiscard]] bool is_worse() const;
 
   std::optional<Winner> before;
   std::optional<Winner> after;
+  bool is_size_missing = false;  // the second side has this problem and device, but not this size
+  std::vector<Failure> failures;
+  std::vector<Config> unchecked;  // that the first side ships, and that nothing has tried with the second
+  std::vector<std::string> notes;
+  // Where the two were timed side by side: the ratio of their scores, with its interval.
+  std::optional<Timing> raced_ratio;
+
+  // These are set by judge().
   Verdict verdict = Verdict::kSame;
   std::optional<double> ratio;  // of the objective, after over before
-
-  [[nodiscard]] const Winner& either() const { return before ? *before : after.value(); }
-  [[nodiscard]] bool is_worse() const { return verdict == Verdict::kSlower || verdict == Verdict::kBroken; }
 };
 
-// Winners are paired by model and size, and by problem unless each side has one. A change counts where it
-// passes `threshold`, a share, and the two intervals do not meet.
-std::vector<Change> compare(const std::vector<Winner>& before, const std::vector<Winner>& after,
-                            double threshold);
+// Pairs winners by model and size, and by problem unless each side has one.
+std::vector<Change> pair_winners(const std::vector<Winner>& before, const std::vector<Winner>& after);
+// Fills `failures` and `unchecked` from what the second side has measured.
+void look_up_shipped(Change& change);
+// A change of time counts where it passes `threshold`, a share. It is inconclusive where the noise could
+// explain it.
+void judge(Change& change, double threshold);
 
 Json json_of(const std::vector<Change>& changes);
 std::string changes_table(const std::vector<Change>& changes);

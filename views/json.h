@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/json_value.h"
-#include "coordinator/report.h"
+#include "db/run_report.h"
 
 namespace tunefarm {
 

@@ -21,7 +21,7 @@ std::vector<Listed> list_profiles(const Catalog& catalog, const std::optional<De
   }
   std::vector<Listed> listed;
   const auto add = [&](const Profile& profile, const std::string& state) {
-    std::vector<std::string> stale = source_changes(catalog, profile.source_hash, profile.recipe_hash);
+    std::vector<std::string> stale = source_changes(catalog, profile);
     const auto latest = newest.find(model_and_backend(profile.device));
     if (here || latest != newest.end())
       std::ranges::copy(driver_changes(profile.device, here ? *here : latest->second->device),
@@ -35,6 +35,7 @@ std::vector<Listed> list_profiles(const Catalog& catalog, const std::optional<De
       judged.device = checks[0]->device;
       judged.source_hash = checks[0]->source_hash;
       judged.recipe_hash = checks[0]->recipe_hash;
+      judged.verification = {checks[0]->verification.rules_hash, ""};
       judged.verified = checks[0]->verified;
     }
     add(judged, pin.all_sizes ? "pinned for all sizes" : "pinned");

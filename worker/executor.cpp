@@ -6,6 +6,7 @@
 
 #include <cmath>
 
+#include "common/ownership.h"
 #include "common/wire/convert.h"
 
 namespace tunefarm {
@@ -47,7 +48,7 @@ bool may_have_spoilt_context(const wire::Answer& answer) {
 
 Executor::Executor(DeviceSpec spec, std::filesystem::path data_dir)
     : spec_(std::move(spec)), data_dir_(std::move(data_dir)) {
-  spec_.cache_parent = std::filesystem::absolute(data_dir_);
+  spec_.cache_parent = cache_folder_for(data_dir_);
   if (spec_.reference_folder.empty() && !spec_.id.starts_with(kReplayBackend))
     spec_.reference_folder = references_.emplace(data_dir_).path() / "references";
   feed_runner();
@@ -66,6 +67,17 @@ void Executor::start(wire::Task task, std::shared_ptr<const wire::Problem> probl
   task_began_at_ = noted_at_ = steady_seconds();
   effort_.Clear();
   feed_runner();
+}
+
+Outcome Executor::perform(wire::Task task, std::shared_ptr<const wire::Problem> problem) {
+  start(std::move(task), std::move(problem));
+  std::optional<wire::Answer> answer;
+  while (!(answer = poll())) {
+    if (is_locked_out()) throw std::runtime_error("another tunefarm process does not let go of the device");
+    wait();
+  }
+  if (!answer->problem_fault().empty()) return failure(Status::kLaunchError, answer->problem_fault());
+  return from_wire(answer->outcomes().at(0));
 }
 
 void Executor::abandon() {
@@ -131,7 +143,8 @@ void Executor::wait() const {
 
 bool Executor::is_locked_out() const {
   constexpr double kMostTrialsAhead = 10;
-  if (!task_ || !runner_ || runner_->phase.kind() != Phase::WAITING || device_->backend() == kReplayBackend)
+  if (!task_ || !runner_ || !device_ || runner_->phase.kind() != Phase::WAITING ||
+      device_->backend() == kReplayBackend)
     return false;
   return steady_seconds() - std::max(runner_->phase_began_at, task_began_at_) >
          kMostTrialsAhead * (task_->compile_limit_s() + task_->launch_limit_s());

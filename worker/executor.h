@@ -39,6 +39,8 @@ class Executor {
   std::optional<wire::Answer> poll();
   // For a caller with nothing else to do: sleeps until the runner speaks, or a tenth of a second.
   void wait() const;
+  // Starts the task, and waits for its outcome. A fault of the problem is a launch error.
+  Outcome perform(wire::Task task, std::shared_ptr<const wire::Problem> problem);
   // Whether the task has waited for the device's lock far longer than any trial would hold it.
   [[nodiscard]] bool is_locked_out() const;
 

@@ -1,6 +1,7 @@
 // The flags of the commands that look after a store.
 #include "cli/flags/command_line.h"
 #include "cli/upkeep.h"
+#include "db/store_supervisor.h"
 
 namespace tunefarm::cli {
 namespace {
@@ -42,11 +43,19 @@ void add_prune(CommandLine& line) {
   add_store(prune, flags.store);
 }
 
+void add_repair(CommandLine& line) {
+  auto& flags = line.flags<RepairFlags>();
+  CLI::App& repair = line.command("repair", "Keep all that is sound of a damaged store, and say what is lost",
+                                  "tunefarm repair", [&flags] { return run_repair(flags); });
+  add_json(repair, flags.json);
+  add_store(repair, flags.store);
+}
+
 void add_supervisor(CommandLine& line) {
-  auto& folder = line.flags<std::string>();
+  auto& program = line.flags<std::string>();
   line.command("supervise-store", "Keep a private Redis server", "",
-               [&folder] { return supervise_server(folder); })
-      .add_option("FOLDER", folder)
+               [&program] { return supervise_server(program); })
+      .add_option("PROGRAM", program)
       ->required();
 }
 
@@ -56,6 +65,7 @@ void add_store_commands(CommandLine& line) {
   add_backup(line);
   add_restore(line);
   add_prune(line);
+  add_repair(line);
   add_supervisor(line);
 }
 

@@ -121,6 +121,7 @@ void add_search(CLI::App& to, TuneFlags& flags) {
   add_method(to, flags.method);
   to.add_flag("--no-warm-start", flags.no_warm_start, "Learn nothing from other devices, sizes and sources");
   to.add_flag("--no-verify", flags.no_verify, "Compare no outputs; the profile says so");
+  to.add_option("--origin", flags.origin)->group("");
   to.add_flag("--json-progress", flags.progress_as_json,
               "Show progress as lines of JSON, for a program to read");
   add_json(to, flags.json);

@@ -13,6 +13,8 @@ ProblemFiles ProblemFiles::on_disk(const std::string& path) {
   const std::filesystem::path main(path);
   ProblemFiles files(main.parent_path(), main.filename());
   files.reads_disk_ = true;
+  std::error_code unknown;
+  files.origin = std::filesystem::weakly_canonical(std::filesystem::absolute(main, unknown), unknown);
   return files;
 }
 

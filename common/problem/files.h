@@ -39,6 +39,10 @@ class ProblemFiles {
   // The path as the user would type it.
   [[nodiscard]] std::string shown(const std::string& path) const;
 
+  // What tells two problems of one name apart: the main file's full path, or what else it came from. It is
+  // empty where that is not known, and is part of no hash.
+  std::string origin;
+
  private:
   std::string folder_;
   std::string main_;

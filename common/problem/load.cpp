@@ -5,6 +5,7 @@
 #include "common/hlo/graph.h"
 #include "common/problem/document.h"
 #include "common/problem/t1.h"
+#include "common/problem/verification.h"
 #include "common/recording/recording.h"
 #include "common/text.h"
 
@@ -123,6 +124,7 @@ Problem load_problem(ProblemFiles files, const ProblemOverrides& overrides) {
   for (const Sizes& sizes : problem.sizes) hasher.add(to_string(sizes));
   problem.hash = hasher.hex();
   problem.recipe_hash = recipe_hash_of(problem);
+  problem.rules_hash = rules_hash_of(problem);
   return problem;
 }
 

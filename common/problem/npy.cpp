@@ -25,7 +25,7 @@ std::string read_npy(std::string_view contents, const std::string& path, Element
     throw InputError(named_at, fmt::format("'{}' {}", path, cause));
   };
   constexpr size_t kPrefixBytes = 8;
-  if (!contents.starts_with("\x93NUMPY") || contents.size() < kPrefixBytes + 4) {
+  if (!is_npy(contents) || contents.size() < kPrefixBytes + 4) {
     fail("is not a .npy file; write it with numpy.save");
   }
   const size_t length_bytes = contents[6] == 1 ? 2 : 4;

@@ -124,6 +124,7 @@ struct Problem {
   std::vector<Argument> arguments;
   std::vector<Launch> launches;
   std::string recipe_hash;  // of these four: how the source is built and launched
+  std::string rules_hash;   // as in a Verification
 
   Sizes main_size;
   std::vector<Sizes> sizes;  // to tune at

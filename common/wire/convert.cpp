@@ -187,6 +187,7 @@ wire::Problem to_wire(const Problem& problem) {
   wire::Problem record;
   record.set_folder(problem.files.folder());
   record.set_main(problem.files.main());
+  record.set_origin(problem.files.origin);
   for (const auto& [path, entry] : problem.files.entries()) {
     wire::Problem::File& file = *record.add_files();
     file.set_path(path);
@@ -204,6 +205,7 @@ wire::Problem to_wire(const Problem& problem) {
 
 Problem from_wire(const wire::Problem& problem, bool reads_data) {
   ProblemFiles files(problem.folder(), problem.main());
+  files.origin = problem.origin();
   for (const wire::Problem::File& file : problem.files()) files.add(file.path(), file.contents());
   ProblemOverrides overrides;
   for (const wire::Settings& sizes : problem.sizes()) overrides.sizes.push_back(sizes_from(sizes));

@@ -17,6 +17,8 @@ wire::Settings to_wire(const Sizes& sizes);
 wire::Device to_wire(const Descriptor& device);
 wire::Timing to_wire(const Timing& timing);
 wire::Outcome to_wire(const Outcome& outcome);
+wire::Verification to_wire(const Verification& verification);
+Verification from_wire(const wire::Verification& verification);
 wire::Profile to_wire(const Profile& profile);
 wire::Rival to_wire(const Profile::Rival& rival);
 wire::Pin to_wire(const Pin& pin);

@@ -12,6 +12,17 @@ wire::Rival to_wire(const Profile::Rival& rival) {
 
 Profile::Rival from_wire(const wire::Rival& rival) { return {config_from(rival.config()), rival.time_ms()}; }
 
+wire::Verification to_wire(const Verification& verification) {
+  wire::Verification record;
+  record.set_rules_hash(verification.rules_hash);
+  record.set_data_hash(verification.data_hash);
+  return record;
+}
+
+Verification from_wire(const wire::Verification& verification) {
+  return {verification.rules_hash(), verification.data_hash()};
+}
+
 wire::Profile to_wire(const Profile& profile) {
   wire::Profile record;
   record.set_name(profile.name);
@@ -29,6 +40,7 @@ wire::Profile to_wire(const Profile& profile) {
   if (profile.bytes) record.set_bytes_moved(*profile.bytes);
   record.set_finished_at(profile.finished_at);
   record.set_recipe_hash(profile.recipe_hash);
+  if (profile.verification != Verification()) *record.mutable_verification() = to_wire(profile.verification);
   for (const Profile::Rival& rival : profile.rivals) *record.add_rivals() = to_wire(rival);
   return record;
 }
@@ -52,6 +64,7 @@ Profile from_wire(const wire::Profile& profile) {
   if (profile.has_bytes_moved()) result.bytes = profile.bytes_moved();
   result.finished_at = profile.finished_at();
   result.recipe_hash = profile.recipe_hash();
+  result.verification = from_wire(profile.verification());
   for (const wire::Rival& rival : profile.rivals()) result.rivals.push_back(from_wire(rival));
   return result;
 }
@@ -89,6 +102,8 @@ wire::Portfolio to_wire(const Portfolio& portfolio) {
   record.set_verified(portfolio.verified);
   record.set_finished_at(portfolio.finished_at);
   record.set_recipe_hash(portfolio.recipe_hash);
+  if (portfolio.verification != Verification())
+    *record.mutable_verification() = to_wire(portfolio.verification);
   return record;
 }
 
@@ -110,6 +125,7 @@ Portfolio from_wire(const wire::Portfolio& portfolio) {
   result.verified = portfolio.verified();
   result.finished_at = portfolio.finished_at();
   result.recipe_hash = portfolio.recipe_hash();
+  result.verification = from_wire(portfolio.verification());
   if (!result.is_whole()) throw MalformedRecord("a portfolio's rule or times do not fit its variants");
   return result;
 }

@@ -7,6 +7,7 @@
 
 #include <array>
 
+#include "common/ownership.h"
 #include "common/problem/field.h"
 #include "common/system.h"
 #include "common/text.h"
@@ -36,10 +37,10 @@ KeyPair KeyPair::generate() {
 }
 
 KeyPair KeyPair::load_or_create(const std::filesystem::path& path) {
-  std::filesystem::create_directories(path.parent_path());
+  create_folders_for_owner(path.parent_path());
   const File folder(path.parent_path(), O_RDONLY);
   folder.lock(LOCK_EX);
-  if (!std::filesystem::exists(path)) replace_file(path, generate().secret_key + "\n");
+  if (!std::filesystem::exists(path)) replace_file_for_owner(path, generate().secret_key + "\n");
   return of_secret(std::string(trimmed(read_file(path, kMostKeyFileBytes))), Place{path});
 }
 

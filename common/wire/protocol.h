@@ -7,7 +7,7 @@
 
 namespace tunefarm {
 
-constexpr uint32_t kProtocolVersion = 1;
+constexpr uint32_t kProtocolVersion = 2;
 
 // Of a submission, and of what a coordinator sends.
 constexpr size_t kMostMessageBytes = kMostProblemBytes + (size_t{16} << 20);

@@ -2,7 +2,7 @@
 
 function resultRow(summary, live) {
   const best = summary.finalists[0] ?? summary.leader;
-  const baseline = summary.finalists.find((finalist) => finalist.number === 0)?.score ?? summary.default_score;
+  const baseline = summary.default_score;
   const hasEnded = summary.finalists.length > 0 || (summary.trials > 0 && !best);
   return [
     deviceLabel(summary.device),
@@ -17,8 +17,12 @@ function resultRow(summary, live) {
 
 function finalistsOf({ finalists, settled, verified, device }, open) {
   const differing = (config) => Object.entries(config).filter(([name, value]) => value !== finalists[0].config[name]);
+  const labelOf = ({ number, tie }, place) => {
+    const label = place === 0 ? "winner" : tie ? "a tie" : place + 1;
+    return number === null ? `${label} (of another search)` : action(label, () => open(number));
+  };
   const rows = finalists.map((finalist, place) => [
-    action(place === 0 ? "winner" : finalist.tie ? "a tie" : place + 1, () => open(finalist.number)),
+    labelOf(finalist, place),
     milliseconds(finalist.time_ms),
     finalist.interval_ms[0] < finalist.interval_ms[1] && finalist.interval_ms.map((end) => digits(end)).join(" to "),
     make("code", {}, settings({ ...finalist.metrics, ...Object.fromEntries(differing(finalist.config)) })),
@@ -115,7 +119,7 @@ function campaignPage(main, source, refreshNow, id) {
     const liveOf = ({ device, size }) =>
       status?.results.find((result) => deviceKey(result.device) === deviceKey(device) && settings(result.size) === settings(size));
     const rows = summaries.map((summary) => resultRow(summary, liveOf(summary)));
-    fill(results, [status, summaries.map((each) => [each.run, each.trials, each.leader, each.finalists])], () =>
+    fill(results, [status, summaries.map((each) => [each.run, each.trials, each.leader, each.finalists, each.default_score])], () =>
       table(["device", "state", "#trials", "#failed", "#best", "#over the default", "configuration"], rows, "No search has begun."));
     const summary = summaries[charted.indexOf(run)];
     showIf(summaries.some((each) => each.leader), ofAll);

@@ -40,14 +40,23 @@ def results_of(result: Result, metrics: Mapping[str, Callable[[Record], Any]]) -
     return records
 
 
+def _best_record(result: Result, results: list[Record]) -> Record:
+    """A script expects one of its own results, though a stored profile from another space may have won the race."""
+    search = next(each for each in result.details["results"] if each["best"])
+    for finalist in search["finalists"]:
+        for record in results:
+            if finalist["config"].items() <= record.items():
+                return record
+    return min((record for record in results if "time" in record), key=lambda record: float(record["time"]))
+
+
 def environment_of(result: Result, results: list[Record], compiler_options: Sequence[str] | None) -> dict[str, Any]:
-    winner = result.best
-    device = winner.details["device"]
+    device = result.best.details["device"]
     return {
         "device_name": device["model"],
         "driver_version": device["driver"],
         "compiler_options": compiler_options,
-        "best_config": next(record for record in results if winner.config.items() <= record.items()),
+        "best_config": _best_record(result, results),
         "total_compile_time": sum(record["compile_time"] for record in results),
         "total_benchmark_time": sum(record["benchmark_time"] for record in results),
         "campaign": result.campaign,

@@ -1,6 +1,7 @@
 """Writing a problem file, and tuning it."""
 
 import re
+import sys
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -54,6 +55,12 @@ def space_of(parameters: Parameters, constraints: Constraints) -> dict[str, Any]
     return {"constraints": listed, "parameters": values}
 
 
+def _caller() -> str:
+    """Names the script for the store, as the problem's own file is gone after the call."""
+    script = getattr(sys.modules["__main__"], "__file__", None)
+    return str(Path(script).resolve()) if script else "a Python session"
+
+
 def tune_problem(
     problem: dict[str, Any],
     files: Mapping[str, bytes],
@@ -78,7 +85,8 @@ def tune_problem(
         except TypeError as error:
             raise BadInput(f"the problem holds what is neither a number nor text: {error}") from error
         try:
-            return run_campaign(folder / "problem.toml", options, ["--allow-commands"] if "command" in problem else [])
+            words = [f"--origin={_caller()}", *(["--allow-commands"] if "command" in problem else [])]
+            return run_campaign(folder / "problem.toml", options, words)
         except BadInput as error:
             # The file is ours, and gone; its lines would tell the caller nothing.
             place = re.escape(temporary) + r"/(problem\.toml(:\d+)?: )?"

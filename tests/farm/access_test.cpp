@@ -28,17 +28,25 @@ class Access : public Lab {
 TEST_F(Access, EachRoleIsRefusedWhatIsNotItsOwn) {
   const std::map<std::string, Words> roles{
       {"worker", invite("worker")}, {"submitter", invite("submitter")}, {"reader", invite("reader")}};
-  worker("a100.json", "0", roles.at("worker"));
-  ASSERT_EQ(run(submit_a100({"--budget", "3", "--wait"})).code, 0);
+  start(Words{"worker", "--device", "opencl"} + roles.at("worker"));
+  const Json tuned = run({"submit", "scale.toml", "--wait", "--json"}).result();
   const std::string open = run({"submit", "--device", "replay:k40.json", "--json"}).json()["campaign"];
-  const std::vector<std::pair<Words, Words>> allowed{
-      {{"status"}, {"reader", "submitter"}},
-      {{"best", "toy", "--device", "replay:a100.json"}, {"reader", "submitter"}},
-      {{"export", "toy", "--format", "csv"}, {"reader", "submitter"}},
-      {submit_a100({"--budget", "4"}), {"submitter"}},
-      {{"pause", open}, {"submitter"}},
-      {{"resume", open}, {"submitter"}},
-      {{"cancel", open}, {"submitter"}}};
+  const Words readers{"reader", "submitter"};
+  const std::vector<std::pair<Words, Words>> allowed{{{"status"}, readers},
+                                                     {{"best", "scale"}, readers},
+                                                     {{"best", "scale.toml", "--size", "n=100"}, readers},
+                                                     {{"profiles", "--history"}, readers},
+                                                     {{"export"}, readers},
+                                                     {{"export", "scale", "--format", "header"}, readers},
+                                                     {{"export", "scale", "--format", "csv"}, readers},
+                                                     {{"report", "scale"}, readers},
+                                                     {{"compare", "scale", "scale"}, readers},
+                                                     {{"reproduce", tuned["trials"][0]["id"]}, {"submitter"}},
+                                                     {{"submit", "scale.toml"}, {"submitter"}},
+                                                     {{"pause", open}, {"submitter"}},
+                                                     {{"resume", open}, {"submitter"}},
+                                                     {{"cancel", open}, {"submitter"}}};
+  EXPECT_EQ(run(Words{"export"} + roles.at("reader")).out, run({"export"}).out);
   for (const auto& [role, flags] : roles) {
     const std::string refusal = "a " + role + "'s key does not allow this";
     for (const auto& [words, to] : allowed) {
@@ -48,6 +56,21 @@ TEST_F(Access, EachRoleIsRefusedWhatIsNotItsOwn) {
     if (role == "worker") continue;
     EXPECT_TRUE(fails(run(Words{"worker", "--device", "replay:a100.json"} + flags), 1, refusal));
   }
+}
+
+TEST_F(Access, AReaderGetsAProblemsSourcesButNotItsData) {
+  const std::string data = npy<float>("<f4", "(4,)", {1, 2, 3, 4});
+  const std::string text = replaced(kScaleToml, "access = \"read\"", "access = \"read\", file = 'x.npy'");
+  write({{"scale.toml", replaced(replaced(text, "n = 4096", "n = 4"), "{ n = 77 }", "")}, {"x.npy", data}});
+  ASSERT_EQ(run(tune_scale()).code, 0);
+  EXPECT_EQ(run(Words{"export"} + invite("reader")).code, 0);
+  invite("submitter");
+  wire::ToCoordinator message;
+  message.set_protocol(kProtocolVersion);
+  message.mutable_query()->set_shelf(wire::Query::FILES);
+  message.mutable_query()->set_id(hash_of(data));
+  EXPECT_THAT(reply_to(message.SerializeAsString(), "submitter").records().items(), ElementsAre(data));
+  EXPECT_THAT(reply_to(message.SerializeAsString(), "reader").refusal(), HasSubstr("does not allow this"));
 }
 
 TEST_F(Access, AnUnlistedKeyIsTurnedAway) {

@@ -2,6 +2,8 @@
 #include "choice/chain.h"
 #include "common/csv.h"
 #include "common/gzip.h"
+#include "db/catalogs.h"
+#include "kernels/builtin.h"
 #include "tests/support/stocked.h"
 
 namespace tunefarm::test {
@@ -140,6 +142,45 @@ TEST_F(Bundles, TheCsvHasARowForEachProfileAndPin) {
   EXPECT_EQ(row["generation"], "zen3");
   EXPECT_EQ(row["BLOCK"], profile.config[0].second.macro());
   EXPECT_EQ(std::stod(row["time_ms"]), profile.timing.time_ms);
+}
+
+// With so little room for data, a command that keeps more than it needs ends with std::bad_alloc.
+Ending run_within(int mebibytes, const Words& words) {
+  const File output("limited.out", O_WRONLY | O_CREAT | O_TRUNC);
+  const Words limited{"prlimit", fmt::format("--data={}", mebibytes << 20), TUNEFARM_BINARY};
+  const int status = Child({"prlimit", limited + words, output.fd(), output.fd()}).wait_for_end();
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, "", read_file("limited.out", 1 << 20)};
+}
+
+TEST_F(Bundles, AGzipFileThatUnpacksPastTheLimitIsRefusedWithoutBeingKept) {
+  const std::string member = gzip(std::string(size_t{16} << 20, ' '));
+  std::string members;
+  for (int i = 0; i < 70; ++i) members += member;
+  write({{"large.json.gz", members}});
+  for (const Words& command :
+       {Words{"import", "large.json.gz"}, Words{"tune", "--device", "replay:large.json.gz"},
+        Words{"compare", "large.json.gz", "large.json.gz"}}) {
+    EXPECT_TRUE(fails(run_within(100, command), 2, "unpacked, it passes the limit"));
+  }
+  // One that is long but within the limit comes back whole.
+  const std::string text = std::string(size_t{20} << 20, 'x') + "end";
+  EXPECT_TRUE(gunzip(gzip(text), text.size(), {}) == text);
+}
+
+TEST_F(Bundles, AnExportHoldsOneProblemAtATime) {
+  const OutsideRedis server({});
+  RedisStore store(RedisAddress::parse(server.flags()[1]));
+  const auto gemm = std::make_shared<const Problem>(load_problem(find_problem("gemm")));
+  for (int number = 0; number < 400; ++number) {
+    Catalog catalog{"gemm" + std::to_string(number), gemm->source.hash, gemm->main_size, gemm};
+    catalog.profiles.push_back({.name = catalog.name,
+                                .source_hash = catalog.source_hash,
+                                .device = small_gpu(),
+                                .sizes = gemm->main_size,
+                                .timing = {1, 1, 1}});
+    merge_catalog(store, catalog, 0, true);
+  }
+  EXPECT_TRUE(fails(run_within(60, Words{"export", "--output", "all.json"} + server.flags()), 0, "gemm399"));
 }
 
 }  // namespace

@@ -144,6 +144,32 @@ TEST_F(Header, ChoosesAndPlansAsTheChainDoesInCAndCpp) {
               ElementsAre(testing::StartsWith("compatibility"), "", ""));
 }
 
+TEST_F(Header, LeavesOutWhatIsWrongAtAnySizeAsTheChainDoes) {
+  Catalog catalog = made_up_catalog(3, Status::kWrongResult);
+  // Each model's winner at its first size proves wrong at its second.
+  std::vector<Asked> questions;
+  std::vector<std::string> wrong;
+  for (size_t first = 0; first < catalog.profiles.size(); first += 4) {
+    const Profile& winner = catalog.profiles[first];
+    *std::ranges::find(catalog.measurements[first + 1].entries, winner.config,
+                       &Measurements::Entry::config) = {winner.config, Status::kWrongResult};
+    for (const Sizes& sizes : {winner.sizes, Sizes{{"m", 900}, {"n", 200}}, Sizes{{"m", 1}, {"n", 7}}}) {
+      Descriptor device{winner.device.vendor, winner.device.type, winner.device.generation,
+                        winner.device.model};
+      questions.push_back({device, sizes});
+      wrong.push_back(to_string(winner.config));
+      device.model = "Another";
+      questions.push_back({device, sizes});
+      wrong.push_back(to_string(winner.config));
+    }
+  }
+  write({{"tuned.h", write_c_header({catalog})}});
+  compile(kAsC, "ask_header", "-DPROBLEM=tunefarm_problem_scale");
+  const std::vector<std::string> replies = expect_agreement(catalog, questions);
+  for (size_t i = 0; i < replies.size(); ++i)
+    EXPECT_THAT(replies[i], AllOf(HasSubstr("BLOCK="), Not(HasSubstr(wrong[i] + " |"))));
+}
+
 TEST_F(Header, ExpressionsKeepPythonsMeaning) {
   const std::vector<std::string> expressions{
       "A // B",

@@ -165,7 +165,7 @@ TEST_F(Recovery, TheWorkWaitsForAFullDisk) {
   const std::string disk = "/proc/" + std::to_string(mount.pid()) + "/cwd/disk";
   std::error_code denied;
   ASSERT_TRUE(eventually([&] { return std::filesystem::exists(disk + "/up", denied) || mount.wait(0); }));
-  if (mount.wait(0)) GTEST_SKIP() << "this system allows no user namespaces";
+  TUNEFARM_REQUIRE(!mount.wait(0), "this system allows no user namespaces");
   std::filesystem::create_directory_symlink(disk, "tunefarm");
 
   const Command& service = coordinator();

@@ -79,6 +79,25 @@ TEST_F(Stores, AStoreOfSchemaOneOpensWhole) {
   EXPECT_EQ(Redis(RedisAddress::parse(store[1])).run({"HLEN", "tunefarm:campaigns"}).integer, 2);
 }
 
+TEST_F(Stores, DoctorFailsAServerThatRefusesScripts) {
+  const std::string port = start_server({"--user", "lab", "on", ">word", "~*", "+@all", "-@scripting"});
+  const Ending doctor = run({"doctor", "--redis", "redis://lab:word@127.0.0.1:" + port});
+  EXPECT_EQ(doctor.code, 1);
+  EXPECT_THAT(doctor.out, testing::ContainsRegex("failed +Redis .*NOPERM"));
+}
+
+TEST_F(Stores, TheHolderOfTheSeatShowsItselfAgainWhereAProxyHasClosedItsSubscription) {
+  const RedisAddress address = RedisAddress::parse("redis://127.0.0.1:" + start_server({}));
+  RedisStore holder(address);
+  ASSERT_EQ(holder.claim_seat(contact("holder")).epoch, 1);
+  ASSERT_EQ(server_->ask({"CLIENT", "KILL", "TYPE", "pubsub"}).integer, 1);
+  EXPECT_TRUE(eventually([&] {
+    holder.keep_seat();
+    return active_coordinator(address).has_value();
+  }));
+  EXPECT_EQ(RedisStore(address).claim_seat(contact("another")).epoch, 0);
+}
+
 TEST_F(Stores, ANewerSchemaIsRefused) {
   const PrivateServer server("tunefarm", TUNEFARM_BINARY);
   Redis(server.address()).run({"SET", "tunefarm:schema", "99"});

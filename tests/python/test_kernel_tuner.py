@@ -69,3 +69,17 @@ def test_another_kernels_cache_is_left_alone():
     Path("other.json").write_text('{"kernel_name": "other", "cache": {}}')
     with pytest.raises(tunefarm.BadInput, match="other.json: its kernel_name is 'other'"):
         tune_mark([1], cache="other.json")
+
+
+def test_the_best_config_is_of_the_scripts_own_space_whatever_is_stored():
+    source = """__kernel void spin(__global float* out) {
+      volatile float sum = 0;
+      for (int i = 0; i < rounds; ++i) sum += i;
+      out[get_global_id(0)] = 1; }"""
+
+    def tune(rounds):
+        space = {"block_size_x": [8], "rounds": rounds}
+        return tunefarm.tune_kernel("spin", source, 64, [np.zeros(64, np.float32)], space, quiet=True)[1]
+
+    assert tune([1])["best_config"]["rounds"] == 1
+    assert tune([20000])["best_config"]["rounds"] == 20000

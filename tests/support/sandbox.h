@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 
 #include <cstdlib>
@@ -33,6 +34,13 @@ bool eventually(const Condition& condition) {
   return false;
 }
 
+// Skips the test where the machine lacks what it needs. In CI that is a failure.
+#define TUNEFARM_REQUIRE(condition, lack)                        \
+  if (!(condition)) {                                            \
+    if (std::getenv("TUNEFARM_CI") != nullptr) FAIL() << (lack); \
+    GTEST_SKIP() << (lack);                                      \
+  }
+
 struct Ending {
   int code;  // the exit code, or minus the signal
   std::string out;
@@ -48,10 +56,14 @@ struct Ending {
 // A run of the real binary.
 class Command {
  public:
-  explicit Command(const Words& words, int errors = -1)
+  explicit Command(const Words& words, int errors = -1, const std::optional<Account>& account = std::nullopt)
       : out_(name_ + ".out", O_WRONLY | O_CREAT),
         err_(name_ + ".err", O_WRONLY | O_CREAT),
-        child_({TUNEFARM_BINARY, Words{"tunefarm"} + words, out_.fd(), errors < 0 ? err_.fd() : errors}) {}
+        child_({.program = TUNEFARM_BINARY,
+                .arguments = Words{"tunefarm"} + words,
+                .output = out_.fd(),
+                .errors = errors < 0 ? err_.fd() : errors,
+                .account = account}) {}
 
   Child& process() { return child_; }
 

@@ -10,7 +10,7 @@
 #include "common/wire/convert.h"
 #include "common/wire/protocol.h"
 #include "coordinator/core.h"
-#include "coordinator/report.h"
+#include "db/run_report.h"
 #include "tests/support/memory_store.h"
 #include "tests/support/problems.h"
 

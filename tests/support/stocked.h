@@ -22,12 +22,12 @@ class Stocked : public Lab {
     return {"--vendor", vendor, "--type", type, "--generation", generation};
   }
 
-  // All that `best` says to each question.
+  // All that `best` says to each question, but for the path of the problem's file, which no bundle carries.
   static std::vector<Json> answers(const std::vector<Words>& questions, const Words& store = {}) {
     std::vector<Json> all;
     all.reserve(questions.size());
     for (const Words& question : questions)
-      all.push_back(succeed(Words{"best", "--json", "--explain"} + question + store).json());
+      all.emplace_back(succeed(Words{"best", "--json", "--explain"} + question + store).json()).erase("file");
     return all;
   }
 
@@ -36,7 +36,8 @@ class Stocked : public Lab {
     Redis redis(address);
     std::map<std::string, std::vector<std::string>> all;
     for (const Redis::Reply& key : redis.run({"KEYS", "*"}).items) {
-      if (key.text == "tunefarm:seat" || key.text == "tunefarm:epoch" || key.text == "tunefarm:rewrite")
+      if (key.text == "tunefarm:seat" || key.text == "tunefarm:epoch" || key.text == "tunefarm:rewrite" ||
+          key.text == "tunefarm:folder")
         continue;
       std::vector<std::string>& words = all[key.text];
       const std::string type = redis.run({"TYPE", key.text}).text;
@@ -74,7 +75,7 @@ inline std::shared_ptr<const Problem> plane_problem() {
 }
 
 // Seeded results of six models at four sizes: failures, winners, two portfolios and pins.
-inline Catalog made_up_catalog(uint64_t seed) {
+inline Catalog made_up_catalog(uint64_t seed, Status failure = Status::kCrash) {
   const auto problem = plane_problem();
   Catalog catalog{"scale", problem->source.hash, problem->main_size, problem};
   const auto draw = [&](uint64_t below) {
@@ -108,8 +109,7 @@ inline Catalog made_up_catalog(uint64_t seed) {
       for (const Config& config : configs) {
         const bool fails = draw(100) == 0;
         const double time_ms = fails ? 0 : 1 + static_cast<double>(draw(100'000)) / 1e4;
-        measured.entries.push_back(
-            {config, fails ? Status::kCrash : Status::kOk, time_ms, !fails && time_ms < 2});
+        measured.entries.push_back({config, fails ? failure : Status::kOk, time_ms, !fails && time_ms < 2});
         if (!fails) passed.push_back({config, time_ms});
       }
       std::ranges::sort(passed, {}, &Profile::Rival::time_ms);

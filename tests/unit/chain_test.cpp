@@ -159,7 +159,7 @@ TEST_F(Chain, APinIsAsFreshAsItsLastCheckAndGivesWayOnceItIsWrong) {
 
   tune(upgraded, {3, 1, 2, 9, 9, 9, 9, 0}, line_problem({500}));
   EXPECT_EQ(a_of(ask(upgraded, {{"n", 500}}).config), 1);
-  EXPECT_EQ(a_of(ask(upgraded).config), 7);
+  EXPECT_EQ(a_of(ask(upgraded).config), 1);
 }
 
 TEST_F(Chain, AnUnverifiedWinnerGivesWayToAWrongResultAtAnotherSize) {

@@ -75,7 +75,8 @@ TEST(Core, AShortCampaignDoesNotUndoALongOne) {
   Simulation simulation{rugged};
   const Config best = winner_of(simulation.run(submission(grid_problem(), "exhaustive", 1000)));
   const RunReport hasty = simulation.run(submission(grid_problem(), "exhaustive", 4, 2));
-  EXPECT_NE(winner_of(hasty), best);
+  EXPECT_EQ(winner_of(hasty), best);
+  EXPECT_EQ(hasty.standings[0].trial, std::nullopt);
   EXPECT_THAT(hasty.notes, ElementsAre(HasSubstr("the stored profile stays")));
   EXPECT_EQ(simulation.store.profiles_of("scale").at(0).config, best);
   // Nor does a narrower list of values, but a constraint that rules it out does.
@@ -105,7 +106,7 @@ TEST(Core, PatienceEndsAtTheSameTrialWithAnyWorkers) {
   auto submit = submission(grid_problem(), "random", 1000);
   submit.mutable_budget()->set_patience(15);
   const RunReport alone = Simulation{rugged}.run(submit);
-  EXPECT_EQ(alone.trials.size(), alone.standings.at(0).trial + 1 + 15);
+  EXPECT_EQ(alone.trials.size(), alone.standings.at(0).trial.value() + 1 + 15);
   EXPECT_EQ(trial_list(Simulation(rugged, 16, 1, 0.05).run(submit)), trial_list(alone));
 }
 

@@ -59,9 +59,22 @@ TEST(Dispatch, AWinnerThatIsWrongAtAnotherSizeStaysOut) {
     const bool is_wrong = a_of(config) == 1 && sizes_from(task.sizes(0)).at("n") == 4096;
     return is_wrong ? failure(Status::kWrongResult, "overflow") : suited_to_size(config, task);
   }};
-  EXPECT_THAT(lab.run(over_sizes(line_problem({4, 4096}), 4)).notes, ElementsAre(HasSubstr("leaves out 1")));
+  const RunReport small = lab.run(over_sizes(line_problem({4, 4096}), 4));
+  EXPECT_NE(a_of(winner_of(small)), 1);
+  EXPECT_THAT(small.find(1)->outcome.evidence, HasSubstr("a wrong result when tuned at n=4096"));
+  EXPECT_EQ(a_at(lab.store, 4), a_of(winner_of(small)));
   const Portfolio portfolio = lab.store.portfolios_of("scale").at(0);
   for (const Config& variant : portfolio.variants) EXPECT_NE(a_of(variant), 1);
+}
+
+TEST(Dispatch, AWinnerThatCrashesAtAnotherSizeKeepsItsOwnButJoinsNoPortfolio) {
+  Simulation lab{[](const Config& config, const wire::Task& task) {
+    const bool crashes = a_of(config) == 1 && sizes_from(task.sizes(0)).at("n") == 4096;
+    return crashes ? failure(Status::kLaunchError, "too large") : suited_to_size(config, task);
+  }};
+  const RunReport small = lab.run(over_sizes(line_problem({4, 4096}), 4));
+  EXPECT_EQ(a_of(winner_of(small)), 1);
+  EXPECT_THAT(small.notes, ElementsAre(HasSubstr("leaves out 1")));
 }
 
 TEST(Dispatch, AVariantRunsOnlyAtItsMultiplesAndPaddingSuitsThemAll) {

@@ -24,7 +24,9 @@ TEST_F(Freshness, AChallengerThatOnlyHadABetterDayLoses) {
   const auto challenge = submission(line_problem({}, "", "[3, 4]"), "exhaustive", 100);
   for (int time = 0; time < 2; ++time) {
     const RunReport report = lab_.run(challenge);
-    EXPECT_EQ(a_of(winner_of(report)), 3);
+    EXPECT_EQ(a_of(winner_of(report)), 1);
+    EXPECT_EQ(report.standings[0].timing.time_ms, lab_.store.profiles_of("scale").at(0).timing.time_ms);
+    EXPECT_EQ(a_of(report.standings.at(1).config), 3);
     EXPECT_THAT(report.notes, ElementsAre(HasSubstr("the stored profile stays (BLOCK=16 A=1)")));
     EXPECT_EQ(stored(), 1);
   }
@@ -57,11 +59,33 @@ TEST_F(Freshness, ARecheckUnderANewDriverSearchesNothingWhereTheLeadersHold) {
   EXPECT_EQ(answer.time.value().time_ms, 1.1);
 }
 
-TEST_F(Freshness, ARecheckKeepsAWinnerThatIsOnlyJustBehind) {
+TEST_F(Freshness, ARunnerUpThatIsOnlyJustAheadTakesOverWithoutASearch) {
   lab_.device = taking({3, 1.05, 1});
+  const RunReport report = recheck();
+  EXPECT_FALSE(report.has_moved);
+  EXPECT_EQ(a_of(winner_of(report)), 2);
+  EXPECT_EQ(stored(), 2);
+}
+
+TEST_F(Freshness, ARecheckKeepsAWinnerThatTies) {
+  lab_.device = taking({3, 1, 1});
   EXPECT_EQ(a_of(winner_of(recheck())), 1);
-  EXPECT_EQ(stored(), 1);
   EXPECT_THAT(lab_.store.history_of("scale"), IsEmpty());
+}
+
+TEST_F(Freshness, ACampaignThatIsCarriedOnAfterARecheckShowsTheStoredTime) {
+  lab_.device = taking({3.3, 1.1, 2.2});
+  recheck();
+  lab_.device = taking({3.6, 1.2, 2.4});
+  const auto first = submission(line_problem({}, "", "[0, 1, 2]"), "exhaustive", 100);
+  EXPECT_EQ(lab_.run(first).standings.at(0).timing.time_ms, 1.2);
+  lab_.device = taking({3.9, 1.3, 2.6});
+  recheck();
+  EXPECT_EQ(lab_.run(first).standings.at(0).timing.time_ms, 1.3);
+  // With nothing in between, it measures nothing.
+  lab_.device = taking({30, 10, 20});
+  EXPECT_EQ(lab_.run(first).standings.at(0).timing.time_ms, 1.3);
+  EXPECT_EQ(lab_.store.profiles_of("scale").at(0).timing.time_ms, 1.3);
 }
 
 TEST_F(Freshness, ARecheckSearchesWhereTheWinnerFailsIsOvertakenOrChangesPace) {

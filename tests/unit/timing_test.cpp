@@ -101,6 +101,45 @@ TEST(Race, OneTurnInASpellPutsNobodyOut) {
   }
 }
 
+// Each configuration takes `time_of` it and of the number of turns so far.
+wire::Answer scripted_race(size_t configs, const std::function<double(size_t, size_t)>& time_of,
+                           bool first_holds = false) {
+  wire::Task task;
+  task.set_contest_s(INFINITY);
+  task.set_first_holds(first_holds);
+  for (size_t i = 0; i < configs; ++i) *task.add_configs() = to_wire(Sizes{{"A", -static_cast<int64_t>(i)}});
+  Steadiness unaware({}, 0, 0, {[] { return 0.0; }, {}});
+  size_t turns = 0;
+  return run_race(task, {[&](size_t config) { return Track::Turn{time_of(config, turns++)}; }, unaware});
+}
+
+TEST(Race, FreshSamplesThatContradictItNameTheWinner) {
+  const wire::Answer answer = scripted_race(2, [](size_t config, size_t turn) {
+    const bool is_in_race = turn < 8;
+    return config == 0 || !is_in_race ? 1 + 0.1 * static_cast<double>(config == 0 && !is_in_race) : 1.1;
+  });
+  EXPECT_THAT(answer.order(), ElementsAre(1, 0));
+}
+
+TEST(Race, OneThatIsFarBehindIsTimedAgainWhereTheDeviceHasSlowedDown) {
+  const wire::Answer answer = scripted_race(
+      2, [](size_t config, size_t turn) { return (config == 0 ? 1.0 : 2.0) * (turn < 8 ? 1 : 3); });
+  EXPECT_EQ(answer.outcomes(0).timing().time_ms(), 3);
+  EXPECT_EQ(answer.outcomes(1).timing().time_ms(), 6);
+}
+
+TEST(Race, AStoredWinnerHoldsAmongTiesButNotAgainstAFasterOne) {
+  EXPECT_EQ(scripted_race(3, [](size_t, size_t) { return 1.0; }).order(0), 2);
+  EXPECT_EQ(scripted_race(
+                3, [](size_t, size_t) { return 1.0; }, true)
+                .order(0),
+            0);
+  EXPECT_EQ(scripted_race(
+                2, [](size_t config, size_t) { return config == 0 ? 1.05 : 1.0; }, true)
+                .order(0),
+            1);
+}
+
 TEST(Race, EndsOnceTheFinalistsSeparate) {
   Noise clear("jitter=0.02");
   const wire::Answer answer = race_of({3, 1, 2}, clear);

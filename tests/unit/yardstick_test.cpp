@@ -31,7 +31,7 @@ TEST(Yardstick, WhatLostInASlowSpellIsMeasuredAgain) {
   pace(lab.fleet[0], [&](const wire::Task&) { return lab.measured >= 80 && lab.measured < 90 ? 1.5 : 1; });
   const RunReport report = lab.run(submission(grid_problem(), "exhaustive", 144));
   EXPECT_EQ(to_string(winner_of(report)), "BLOCK=16 A=7 B=0");
-  EXPECT_EQ(report.find(report.standings[0].trial)->repeats, 1);
+  EXPECT_EQ(report.find(report.standings[0].trial.value())->repeats, 1);
   EXPECT_LT(lab.measured, 144 + 10) << "only those that might have won";
 }
 

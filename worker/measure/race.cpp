@@ -50,12 +50,11 @@ class Race {
     order.insert(order.end(), beaten_.rbegin(), beaten_.rend());
     wire::Answer answer;
     if (!is_heat()) {
-      const size_t winner = chosen_among_ties();
-      time_afresh(order);
+      const size_t winner = time_afresh_and_confirm(order, chosen_among_ties());
       std::ranges::stable_sort(order, {},
                                [&](size_t i) { return std::pair(i != winner, timing_of(i).score()); });
       for (const size_t tie : alive_) {
-        if (tie != winner) answer.add_ties(static_cast<uint32_t>(tie));
+        if (tie != winner && !is_clearly_faster(winner, tie)) answer.add_ties(static_cast<uint32_t>(tie));
       }
     }
     answer.mutable_order()->Add(order.begin(), order.end());
@@ -67,6 +66,7 @@ class Race {
 
  private:
   static constexpr size_t kTurnsBetweenReadings = 8;
+  static constexpr size_t kRoundsOfAnInterval = 6;
 
   struct Racer {
     std::vector<double> times_ms;
@@ -168,6 +168,7 @@ class Race {
   }
 
   [[nodiscard]] size_t chosen_among_ties() const {
+    if (task_.first_holds() && std::ranges::count(alive_, 0) > 0) return 0;
     size_t winner = alive_[0];
     for (const size_t tie : alive_) {
       if (racers_[tie].lag - racers_[alive_[0]].lag <= least_lead() &&
@@ -177,14 +178,38 @@ class Race {
     return winner;
   }
 
-  // The samples that won were lucky. Those that are far behind keep theirs.
-  void time_afresh(std::vector<size_t> configs) {
+  // By their latest samples, which must be enough for intervals that mean something.
+  [[nodiscard]] bool is_clearly_faster(size_t config, size_t other) const {
+    const Timing one = timing_of(config);
+    const Timing two = timing_of(other);
+    return one.cost == 0 && std::min(one.samples_ms.size(), two.samples_ms.size()) >= kRoundsOfAnInterval &&
+           one.high_ms < two.low_ms && std::log(two.time_ms / one.time_ms) > kTooSmallToMatter;
+  }
+
+  // The samples that won were lucky (the winner's curse), so the times that are reported are new ones.
+  // Returns the winner, which is another where those contradict the race.
+  size_t time_afresh_and_confirm(const std::vector<size_t>& all, size_t winner) {
     constexpr double kFarBehind = 0.25;
-    constexpr size_t kMostRounds = 9;
-    constexpr size_t kRoundsOfAnInterval = 6;
-    constexpr double kLongSeconds = 20;
+    std::vector<size_t> close = all;
     std::erase_if(
-        configs, [&](size_t i) { return racers_[i].lag > kFarBehind && std::ranges::count(alive_, i) == 0; });
+        close, [&](size_t i) { return racers_[i].lag > kFarBehind && std::ranges::count(alive_, i) == 0; });
+    // Those that are far behind keep their samples, unless the device has changed its pace since.
+    const std::optional<double> raced_score =
+        close.size() < all.size() ? std::optional(timing_of(winner).score()) : std::nullopt;
+    time_afresh(close);
+    if (raced_score &&
+        std::abs(std::log(timing_of(winner).score() / *raced_score)) > std::log(kDisturbedFactor)) {
+      close = all;
+      time_afresh(close);
+    }
+
+    const size_t fastest = std::ranges::min(close, {}, [&](size_t i) { return timing_of(i).score(); });
+    return is_clearly_faster(fastest, winner) ? fastest : winner;
+  }
+
+  void time_afresh(const std::vector<size_t>& configs) {
+    constexpr size_t kMostRounds = 9;
+    constexpr double kLongSeconds = 20;
     for (const size_t config : configs) racers_[config] = {};
     track_.steadiness.begin_anew();
     began_at_ = track_.steadiness.useful_seconds();

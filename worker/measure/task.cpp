@@ -344,7 +344,7 @@ class TaskInHand {
       variant->run_checked(bench_.phases, false);
   }
 
-  static constexpr size_t kAlwaysKept = 5;
+  static constexpr size_t kAlwaysKept = 6;  // the finalists and the baseline
   static constexpr size_t kChecksOfARacer = 12;
 
   Bench bench_;

@@ -69,12 +69,8 @@ double Stand::whole_ms(const Experiment& experiment) {
   task.add_configs();
   task.set_compile_limit_s(TimeLimits().compile_s);
   task.set_launch_limit_s(TimeLimits().launch_s);
-  executor_.start(std::move(task), std::make_shared<const wire::Problem>(to_wire(problem)));
-  std::optional<wire::Answer> answer;
-  while (!(answer = executor_.poll())) executor_.wait();
-  const Outcome outcome = answer->problem_fault().empty()
-                              ? from_wire(answer->outcomes().at(0))
-                              : failure(Status::kLaunchError, answer->problem_fault());
+  const Outcome outcome =
+      executor_.perform(std::move(task), std::make_shared<const wire::Problem>(to_wire(problem)));
   if (!outcome.ok()) {
     throw std::runtime_error(fmt::format("the probe's kernel {} gives {}: {}", to_string(experiment.macros),
                                          to_string(outcome.status), outcome.evidence));

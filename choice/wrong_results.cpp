@@ -1,0 +1,138 @@
+#include "choice/wrong_results.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "choice/freshness.h"
+#include "common/hardware/identity.h"
+#include "search/problem_space.h"
+
+namespace tunefarm {
+namespace {
+
+bool is_one_model(const Descriptor& one, const Descriptor& other) {
+  return one.realm() == other.realm() &&
+         (one.device_class() == other.device_class() ||
+          (!one.model.empty() && !other.model.empty() && may_be_same_model(one, other)));
+}
+
+std::optional<Profile> successor_of(const Profile& profile, const WrongResults& wrong) {
+  std::vector<Profile::Rival> sound;
+  std::ranges::copy_if(profile.rivals, std::back_inserter(sound), [&](const Profile::Rival& rival) {
+    return wrong.find(rival.config, WrongResults::Use::kOnOwnResults, profile.source_hash) == nullptr;
+  });
+  if (sound.empty()) return std::nullopt;
+  Profile successor = profile;
+  successor.config = sound[0].config;
+  successor.timing = {.time_ms = sound[0].time_ms, .low_ms = sound[0].time_ms, .high_ms = sound[0].time_ms};
+  successor.rivals.assign(sound.begin() + 1, sound.end());
+  successor.check_key.clear();
+  successor.checked_sizes = {profile.sizes};
+  return successor;
+}
+
+// A runner-up's cost is not in the profile, but in the measurements of its race.
+double cost_of(const Profile& profile, const Catalog& catalog) {
+  for (const Measurements& measured : catalog.measurements) {
+    if (measured.sizes != profile.sizes || measured.source_hash != profile.source_hash ||
+        measured.device.device_class() != profile.device.device_class()) {
+      continue;
+    }
+    for (const Measurements::Entry& entry : measured.entries) {
+      if (entry.cost > 0 && config_key(entry.config) == config_key(profile.config)) return entry.cost;
+    }
+  }
+  return 0;
+}
+
+}  // namespace
+
+WrongResults::WrongResults(const Catalog& catalog, Descriptor asking)
+    : catalog_(catalog), asking_(std::move(asking)) {
+  // A recording is of no source, so its failures say nothing of this one.
+  const auto counts = [&](const Measurements& measured) {
+    return !measured.source_hash.empty() && (!measured.device.is_simulated() || asking_.is_simulated());
+  };
+  for (const Measurements& measured : catalog.measurements) {
+    for (const Measurements::Entry& entry : measured.entries) {
+      if (entry.status == Status::kWrongResult && counts(measured))
+        wrong_[config_key(entry.config)].push_back(&measured);
+    }
+  }
+  if (wrong_.empty()) return;
+  for (const Measurements& measured : catalog.measurements) {
+    if (!counts(measured) || !measured.verified || !source_changes(catalog, measured).empty()) continue;
+    for (const Measurements::Entry& entry : measured.entries) {
+      if (entry.is_checked) checks_[config_key(entry.config)].push_back(&measured);
+    }
+  }
+}
+
+const Measurements* WrongResults::find(const Config& config, Use use,
+                                       const std::string& earlier_source) const {
+  if (wrong_.empty()) return nullptr;
+  const std::string key = config_key(config);
+  const auto found = wrong_.find(key);
+  if (found == wrong_.end()) return nullptr;
+  const auto checks = checks_.find(key);
+  for (const Measurements* wrong : found->second) {
+    if (wrong->source_hash != catalog_.source_hash && wrong->source_hash != earlier_source) continue;
+    const auto overrules_it = [&](const Measurements* check) { return overrules(*check, *wrong, use); };
+    const bool is_overruled = checks != checks_.end() && std::ranges::any_of(checks->second, overrules_it);
+    if (!is_overruled && !is_ruled_out_there(config, *wrong)) return wrong;
+  }
+  return nullptr;
+}
+
+bool WrongResults::is_ruled_out_there(const Config& config, const Measurements& wrong) const {
+  const auto name = &Sizes::value_type::first;
+  if (!catalog_.problem || !std::ranges::equal(wrong.sizes, catalog_.main_size, {}, name, name)) return false;
+  const Fit fit(*catalog_.problem, wrong.sizes, wrong.device);
+  return fit.is_of_problem(config) && !fit.why_not(config).empty();
+}
+
+bool WrongResults::overrules(const Measurements& check, const Measurements& wrong, Use use) const {
+  if (!source_changes(catalog_, wrong).empty()) return true;
+  if (!is_one_model(check.device, wrong.device)) {
+    return use == Use::kOnOwnResults && is_one_model(check.device, asking_) &&
+           !is_one_model(wrong.device, asking_);
+  }
+  const std::string wrong_class = wrong.device.device_class();
+  const bool is_newer = check.measured_at >= wrong.measured_at;
+  if (check.device.device_class() == wrong_class) return is_newer && check.sizes == wrong.sizes;
+  return wrong_class != asking_.device_class() &&
+         (is_newer || check.device.device_class() == asking_.device_class());
+}
+
+std::string WrongResults::describe(const Measurements& wrong) {
+  return fmt::format("it gave a wrong result{} on {}",
+                     wrong.sizes.empty() ? "" : " when tuned at " + to_string(wrong.sizes),
+                     wrong.device.model);
+}
+
+std::vector<Disqualification> replace_wrong_winners(Catalog& catalog) {
+  std::map<std::string, WrongResults> by_class;
+  std::vector<Disqualification> replaced;
+  std::vector<Profile> profiles;
+  for (Profile& profile : catalog.profiles) {
+    const WrongResults& wrong =
+        by_class.try_emplace(profile.device.device_class(), catalog, profile.device).first->second;
+    const Measurements* evidence =
+        profile.source_hash.empty()
+            ? nullptr
+            : wrong.find(profile.config, WrongResults::Use::kOnOwnResults, profile.source_hash);
+    if (evidence == nullptr) {
+      profiles.push_back(std::move(profile));
+      continue;
+    }
+    std::optional<Profile> successor = successor_of(profile, wrong);
+    if (successor && profile.timing.cost > 0) successor->timing.cost = cost_of(*successor, catalog);
+    if (successor) profiles.push_back(*successor);
+    replaced.push_back({std::move(profile), WrongResults::describe(*evidence), std::move(successor)});
+  }
+  catalog.profiles = std::move(profiles);
+  return replaced;
+}
+
+}  // namespace tunefarm

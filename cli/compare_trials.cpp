@@ -1,0 +1,163 @@
+#include "cli/compare_trials.h"
+
+#include <fmt/core.h>
+
+#include "cli/flag_values.h"
+#include "common/hardware/identity.h"
+#include "common/text.h"
+#include "search/problem_space.h"
+#include "worker/devices/sim/gpu.h"
+
+namespace tunefarm::cli {
+namespace {
+
+std::vector<ChosenDevice> devices_of(const std::string& backend) {
+  std::vector<ChosenDevice> devices;
+  if (backend == kSimBackend) {
+    for (const std::string& name : sim::simulated_names())
+      devices.push_back({{"sim:" + name}, sim::find_simulated(name)});
+  } else if (backend == kCommandBackend) {
+    devices = choose_devices({kCommandBackend});
+    for (const char* real : kRealBackends) std::ranges::copy(devices_of(real), std::back_inserter(devices));
+  } else {
+    for (const FoundDevice& found : take_inventory(backend).devices)
+      devices.push_back({{found.lasting_id()}, found.descriptor});
+  }
+  return devices;
+}
+
+Problem load_at(ProblemFiles files, const Catalog& catalog, const Sizes& sizes, bool verifies) {
+  const ProblemOverrides& tuned = catalog.problem->overrides;
+  return load_problem(std::move(files),
+                      {.sizes = {sizes}, .verify = verifies && tuned.verify, .method = tuned.method});
+}
+
+// A bundle has no data files, so those of the other side stand in.
+ProblemFiles with_data_of(ProblemFiles files, const ProblemFiles& other) {
+  for (const auto& [path, entry] : other.entries()) {
+    if (is_data_file(path) && !files.entries().contains(path)) files.add(path, *entry.contents);
+  }
+  return files;
+}
+
+Config default_of(const Problem& problem, const Descriptor& device) {
+  const Space space = space_of(problem, problem.sizes.at(0), &device);
+  return space.config_at(opening_of(problem, space).baseline);
+}
+
+// A parameter that the problem has gained takes its default, and one that it has lost is left out. Nothing
+// where the problem rules the configuration out, so that no application would run it.
+std::optional<Config> adapted_to(const Problem& problem, const Descriptor& device, const Config& earlier) {
+  Config config = default_of(problem, device);
+  for (auto& [name, value] : config) {
+    if (const auto kept = std::ranges::find(earlier, name, &Config::value_type::first); kept != earlier.end())
+      value = kept->second;
+  }
+  return Fit(problem, problem.sizes.at(0), device).why_not(config).empty() ? std::optional(config)
+                                                                           : std::nullopt;
+}
+
+}  // namespace
+
+CompareTrials::CompareTrials(const CompareFlags& flags, FilesOf files_before, FilesOf files_after)
+    : flags_(flags),
+      limits_{parse_seconds(flags.compile_timeout, "--compile-timeout"),
+              parse_seconds(flags.timeout, "--timeout")},
+      files_before_(std::move(files_before)),
+      files_after_(std::move(files_after)),
+      named_(choose_devices(flags.devices)) {}
+
+const ChosenDevice* CompareTrials::device_like(const Descriptor& wanted, const Problem& problem) {
+  if (wanted.is_replay() || wanted.backend == kImportBackend || !problem.why_no_source.empty())
+    return nullptr;
+  const std::string backend = wanted.is_simulated() || problem.commands ? wanted.backend : problem.backend;
+  if (named_.empty() && !found_.contains(backend)) found_[backend] = devices_of(backend);
+  for (const ChosenDevice& device : suited_to(problem, named_.empty() ? found_[backend] : named_)) {
+    const Descriptor& here = device.descriptor;
+    if (here.realm() == wanted.realm() && may_be_same_model(here, wanted) && here.runs(problem.backend))
+      return &suited_.emplace_back(device);
+  }
+  return nullptr;
+}
+
+CompareDevice& CompareTrials::open(const ChosenDevice& device) {
+  if (!open_ || open_->descriptor().device_class() != device.descriptor.device_class())
+    open_.emplace(device, flags_.store.data_folder(), limits_);
+  return *open_;
+}
+
+void CompareTrials::complete(Change& change, bool races) {
+  if (!change.before || !change.after || !change.before->timing || (change.unchecked.empty() && !races))
+    return;
+  const Catalog& catalog = *change.after->catalog;
+  const ChosenDevice* device =
+      catalog.problem ? device_like(change.after->device, *catalog.problem) : nullptr;
+  if (device == nullptr) {
+    change.notes.emplace_back(catalog.problem
+                                  ? "this machine has no such device; run `compare` on one that has"
+                                  : "B has no source to run");
+    return;
+  }
+  if (catalog.problem->commands && !flags_.allows_commands)
+    throw InputError(Place{flags_.after},
+                     "it names programs, which would run with your rights; give --allow-commands");
+
+  std::optional<Problem> problem;
+  try {
+    problem = load_at(files_after_(catalog), catalog, change.after->sizes, /*verifies=*/true);
+    default_of(*problem, device->descriptor);
+  } catch (const std::runtime_error& error) {
+    change.notes.push_back(fmt::format("B cannot be run at this size: {}", error.what()));
+    return;
+  }
+  check_shipped(change, *problem, open(*device));
+  if (races && change.failures.empty()) time_both(change, *problem, open(*device));
+}
+
+void CompareTrials::check_shipped(Change& change, const Problem& problem, CompareDevice& device) {
+  for (const Config& shipped : std::exchange(change.unchecked, {})) {
+    const std::optional<Config> config = adapted_to(problem, device.descriptor(), shipped);
+    if (!config) {
+      change.notes.push_back(to_string(shipped) + " is shipped, and B's constraints rule it out");
+    } else if (const Outcome outcome = device.check({problem, *config}); !outcome.ok()) {
+      change.failures.push_back({shipped, outcome.status, outcome.evidence});
+    }
+  }
+}
+
+void CompareTrials::time_both(Change& change, const Problem& problem, CompareDevice& device) {
+  Winner& before = *change.before;
+  Winner& after = *change.after;
+  // Where B has no winner of its own that its file still allows, it runs what A ships, or else its default.
+  if (!after.timing || !Fit(problem, after.sizes, device.descriptor()).why_not(after.config).empty()) {
+    const std::optional<Config> adapted = adapted_to(problem, device.descriptor(), before.config);
+    after.timing.reset();
+    after.config = adapted ? *adapted : default_of(problem, device.descriptor());
+    if (!adapted && !device.check({problem, after.config}).ok()) return;
+  }
+
+  // Neither side is verified while it is timed: B has passed its checks, and A may lack its expected outputs.
+  const Problem new_source = load_at(problem.files, *after.catalog, after.sizes, /*verifies=*/false);
+  std::string obstacle = "it has no source";
+  try {
+    if (before.catalog->problem) {
+      const Problem old_source = load_at(with_data_of(files_before_(*before.catalog), problem.files),
+                                         *before.catalog, before.sizes, /*verifies=*/false);
+      const auto race = device.race({old_source, before.config}, {new_source, after.config},
+                                    flags_.threshold_percent / 100);
+      if (race) {
+        std::tie(before.timing, after.timing, change.raced_ratio) =
+            std::tie(race->before, race->after, race->ratio);
+        return;
+      }
+      obstacle = "one of the two failed";
+    }
+  } catch (const InputError& error) {
+    obstacle = error.what();
+  }
+  change.notes.push_back(
+      fmt::format("A could not be timed beside B, so its stored time stands: {}", obstacle));
+  if (!after.timing) after.timing = device.measure({new_source, after.config}).timing;
+}
+
+}  // namespace tunefarm::cli

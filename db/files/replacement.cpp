@@ -1,0 +1,191 @@
+#include "db/files/replacement.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <spdlog/spdlog.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/invariant.h"
+#include "common/ownership.h"
+#include "db/bulk.h"
+#include "db/files/append_only.h"
+#include "db/files/seal.h"
+#include "db/schema.h"
+
+namespace tunefarm::store_files {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kReplacement = "replacement";
+constexpr const char* kUnusedReplacement = "replacement.part";
+constexpr const char* kSparePrefix = "tunefarm-store-";
+
+// Writes the commands that make a store anew.
+class CommandWriter {
+ public:
+  CommandWriter(const RedisAddress& source, const fs::path& path)
+      : redis_(source), path_(path), file_(path, O_WRONLY | O_CREAT | O_EXCL) {}
+
+  void write_store() {
+    for (const std::string& key : store_keys(redis_)) {
+      if (key != schema::kSeat) write_key(key);
+    }
+    write_all(file_, pending_, path_);
+  }
+
+ private:
+  static constexpr size_t kWordsAtOnce = 64;
+
+  void write_key(const std::string& key) {
+    const std::string type = redis_.run({"TYPE", key}).text;
+    if (type == "string") return add("SET", key, std::vector{redis_.run({"GET", key})});
+    if (type == "hash") {
+      const size_t page_size = key == schema::key_of(wire::Query::FILES) ? 1 : kWordsAtOnce;
+      return scan_hash(redis_, key, page_size, [&](const auto& page) { add("HSET", key, page); });
+    }
+    for (size_t first = 0;; first += kWordsAtOnce) {
+      const Redis::Reply page =
+          redis_.run({"LRANGE", key, std::to_string(first), std::to_string(first + kWordsAtOnce - 1)});
+      add("RPUSH", key, page.items);
+      if (page.items.size() < kWordsAtOnce) return;
+    }
+  }
+
+  void add(std::string_view verb, const std::string& key, const std::vector<Redis::Reply>& words) {
+    constexpr size_t kBufferBytes = 1 << 20;
+    if (words.empty()) return;
+    std::vector<std::string_view> command{verb, key};
+    for (const Redis::Reply& word : words) command.emplace_back(word.text);
+    pending_ += Redis::encode(command);
+    if (pending_.size() >= kBufferBytes) write_all(file_, std::exchange(pending_, {}), path_);
+  }
+
+  Redis redis_;
+  fs::path path_;
+  File file_;
+  std::string pending_;
+};
+
+uint64_t bytes_below(const fs::path& folder, bool only_if_freed) {
+  uint64_t bytes = 0;
+  std::error_code missing;
+  for (const auto& entry : fs::directory_iterator(folder / kFilesFolder, missing)) {
+    if (!only_if_freed || entry.hard_link_count() == 1) bytes += entry.file_size();
+  }
+  return bytes;
+}
+
+// False, with nothing left behind, where its disk does not take it.
+bool try_to_write(const fs::path& place, const RedisAddress& source, const std::optional<Account>& owner) {
+  try {
+    if (mkdir(place.c_str(), S_IRWXU) != 0) return false;
+    CommandWriter(source, begin_single_file(place)).write_store();
+    const std::optional<wire::Seal> seal = extended_seal(place, {});
+    ensure(seal.has_value(), "a store that was just written can be sealed");
+    write_seal(place, *seal);
+    for (const fs::path& folder : {place / kFilesFolder, place, place.parent_path()}) sync_to_disk(folder);
+    if (owner) {
+      if (lchown(place.c_str(), owner->user, owner->group) != 0)
+        throw_errno("cannot write " + place.string());
+      for (const char* name : {kFilesFolder, kSeal}) give_to_owner(place / name);
+    }
+    return true;
+  } catch (const std::system_error&) {
+    fs::remove_all(place);
+    return false;
+  }
+}
+
+// Memory comes last, as a power cut would empty it.
+void publish_from_another_disk(const fs::path& folder, const RedisAddress& source) {
+  constexpr uint64_t kSpareBytes = 16 << 10;  // for the seal and the manifest
+  std::error_code missing;
+  for (const fs::path& disk :
+       {fs::temp_directory_path(missing), fs::path("/var/tmp"), fs::path("/dev/shm")}) {
+    const fs::path place = fs::absolute(disk / (kSparePrefix + random_token()));
+    if (disk.empty() || !try_to_write(place, source, other_owner_of(folder))) continue;
+    const uint64_t needed = bytes_below(place, false) + kSpareBytes;
+    const uint64_t room = fs::space(folder).available + bytes_below(folder, true);
+    if (needed <= room && symlink(place.c_str(), (folder / kReplacement).c_str()) == 0) {
+      spdlog::info("the store's disk has no room for a second copy, so it waits in {} for a moment",
+                   place.string());
+      return;
+    }
+    fs::remove_all(place);
+    throw StoreError(
+        fmt::format("the disk of {} is too full for the store, which needs {} KiB; nothing was changed",
+                    folder.string(), needed >> 10));
+  }
+  throw StoreError(fmt::format(
+      "the disk of {} has no room for a second copy of the store; nothing was changed. Name a folder on "
+      "another disk in TMPDIR",
+      folder.string()));
+}
+
+// A link may lead anywhere, so its target goes only where that has the name of a replacement.
+void discard(const fs::path& replacement) {
+  std::error_code ignored;
+  if (fs::is_symlink(replacement)) {
+    const fs::path place = fs::read_symlink(replacement);
+    if (place.filename().string().starts_with(kSparePrefix)) fs::remove_all(place, ignored);
+  }
+  fs::remove_all(replacement);
+}
+
+}  // namespace
+
+void replace_store(const fs::path& folder, const RedisAddress& source) {
+  finish_replacement(folder);
+  const bool is_of_redis_6 = !fs::exists(folder / kFilesFolder);
+  if (try_to_write(folder / kUnusedReplacement, source, other_owner_of(folder))) {
+    fs::rename(folder / kUnusedReplacement, folder / kReplacement);
+  } else {
+    publish_from_another_disk(folder, source);
+  }
+  sync_to_disk(folder);
+  if (is_of_redis_6) fs::remove(folder / kFileOfRedis6);
+  finish_replacement(folder);
+}
+
+// A link to another disk may be left from before a restart, when anyone could have made its target anew.
+std::optional<fs::path> pending_replacement(const fs::path& folder) {
+  struct stat replacement {};
+  struct stat own {};
+  const bool exists =
+      stat((folder / kReplacement).c_str(), &replacement) == 0 && stat(folder.c_str(), &own) == 0;
+  const bool is_ours = exists && (replacement.st_uid == own.st_uid || !fs::is_symlink(folder / kReplacement));
+  return is_ours ? std::optional(folder / kReplacement) : std::nullopt;
+}
+
+void finish_replacement(const fs::path& folder) {
+  if (fs::exists(fs::symlink_status(folder / kUnusedReplacement))) discard(folder / kUnusedReplacement);
+  const std::optional<fs::path> replacement = pending_replacement(folder);
+  if (!replacement) {
+    if (fs::is_symlink(folder / kReplacement)) fs::remove(folder / kReplacement);
+    return;
+  }
+  fs::remove_all(folder / kFilesFolder);
+  fs::remove(folder / kSeal);
+  create_folders_for_owner(folder / kFilesFolder);
+  for (const auto& entry : fs::directory_iterator(*replacement / kFilesFolder))
+    link_or_copy(entry.path(), folder / kFilesFolder / entry.path().filename());
+  link_or_copy(*replacement / kSeal, folder / kSeal);
+  sync_to_disk(folder / kFilesFolder);
+  sync_to_disk(folder);
+
+  // The replacement must be gone for good before the store takes another write.
+  fs::rename(*replacement, folder / kUnusedReplacement);
+  sync_to_disk(folder);
+  discard(folder / kUnusedReplacement);
+}
+
+void link_or_copy(const fs::path& from, const fs::path& to) {
+  if (link(from.c_str(), to.c_str()) == 0) return;
+  fs::copy_file(from, to);
+  give_to_owner(to);
+  sync_to_disk(to);
+}
+
+}  // namespace tunefarm::store_files

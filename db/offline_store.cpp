@@ -1,0 +1,63 @@
+#include "db/offline_store.h"
+
+#include <fcntl.h>
+
+#include <thread>
+
+#include "db/files/append_only.h"
+#include "db/files/replacement.h"
+#include "db/private_server.h"
+#include "db/server_program.h"
+
+namespace tunefarm {
+namespace {
+
+// False where none answers. One that is told to stop has every acknowledged write on disk already.
+bool reach_server(const std::filesystem::path& folder, bool stops_it) {
+  const File opened(folder, O_RDONLY | O_DIRECTORY);
+  try {
+    Redis(socket_in(opened, folder)).run({stops_it ? "SHUTDOWN" : "PING"});
+    return !stops_it;
+  } catch (const StoreError&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<OfflineStore> OfflineStore::open(const std::filesystem::path& data_dir, Damage damage,
+                                                 bool stops_server) {
+  const std::filesystem::path folder = server_folder_in(data_dir);
+  prepare_for_writing(folder);
+  // Whoever has the lock and does not answer is starting, ending, or doing what we want to do.
+  for (; stop_signal() == 0; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+    if (std::optional<File> lock = try_server_lock(folder)) {
+      store_files::Inspection files = store_files::Inspection::of(folder);
+      if (damage == Damage::kRefuse) files.require_sound();
+      return std::make_unique<OfflineStore>(std::move(*lock), std::move(files));
+    }
+    if (reach_server(folder, stops_server)) return nullptr;
+  }
+  throw StoreError("interrupted; nothing was changed");
+}
+
+OfflineStore::OfflineStore(File server_lock, store_files::Inspection files)
+    : server_lock_(std::move(server_lock)), files_(std::move(files)), snapshot_(files_) {}
+
+void OfflineStore::save() {
+  files_.parts.clear();  // a deleted file keeps its room while it is open
+  store_files::replace_store(files_.folder, address());
+}
+
+uint64_t bytes_on_disk(const std::filesystem::path& data_dir) {
+  uint64_t bytes = 0;
+  std::error_code missing;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(server_folder_in(data_dir) / store_files::kFilesFolder, missing)) {
+    const uintmax_t size = entry.file_size(missing);
+    if (!missing) bytes += size;
+  }
+  return bytes;
+}
+
+}  // namespace tunefarm

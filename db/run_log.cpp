@@ -1,0 +1,233 @@
+#include "db/run_log.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/wire/convert.h"
+
+namespace tunefarm {
+namespace {
+
+constexpr double kFailedScore = INFINITY;
+
+// Times that cannot be told apart are shown as one. A racer whose last samples came out below the winner's is
+// such a tie, since the race as a whole did not find it faster.
+void give_ties_one_time(std::vector<RunLog::Standing>& standings) {
+  if (standings.empty()) return;
+  const Timing winner = standings[0].timing;
+  standings[0].is_tie = false;
+  for (auto racer = standings.begin() + 1; racer != standings.end(); ++racer) {
+    Timing& timing = racer->timing;
+    racer->is_tie = racer->is_tie || timing.score() < winner.score();
+    if (!racer->is_tie) continue;
+    timing.cost = winner.cost;
+    timing.energy_mj = winner.energy_mj;
+    if (winner.cost > 0) continue;
+    timing.time_ms = winner.time_ms;
+    timing.low_ms = winner.low_ms;
+    timing.high_ms = winner.high_ms;
+  }
+  std::stable_partition(standings.begin() + 1, standings.end(), std::mem_fn(&RunLog::Standing::is_tie));
+}
+
+}  // namespace
+
+std::optional<TrialUpdate> TrialUpdate::of(const wire::LogEntry& entry) {
+  if (entry.has_measured())
+    return TrialUpdate{Kind::kMeasured, entry.measured().trial(), &entry.measured().outcome(),
+                       &entry.measured()};
+  if (entry.has_doubted())
+    return TrialUpdate{Kind::kDoubted, entry.doubted().trial(), &entry.doubted().outcome()};
+  if (!entry.has_checked()) return std::nullopt;
+  const wire::LogEntry::Checked& checked = entry.checked();
+  Kind kind = checked.is_exclusion() ? Kind::kExcluded : Kind::kFailedCheck;
+  if (checked.outcome().status() == wire::Outcome::OK) kind = Kind::kPassedCheck;
+  return TrialUpdate{kind, checked.trial(), &checked.outcome()};
+}
+
+std::optional<TrialUpdate> RunLog::apply(const wire::LogEntry& entry) {
+  if (log_length_++ == 0) warm_start_ = entry.warm_start();
+  spent_s_ = std::max(spent_s_, entry.spent_s());
+  const std::optional<TrialUpdate> update = TrialUpdate::of(entry);
+  if (update) {
+    apply_update(*update, entry.at_us());
+  } else if (entry.has_raced()) {
+    raced_at_ = entry.raced().at();
+    last_active_ = std::max(last_active_, raced_at_);
+    never_settled_ = entry.raced().never_settled();
+    race_ = standings_in(entry.raced());
+    give_ties_one_time(race_);
+  } else if (entry.has_heat()) {
+    heat_ = standings_in(entry.heat());
+  } else if (entry.has_race_again()) {
+    race_.clear();
+  }
+  for (const wire::Rival& entrant : entry.entrants().items()) entrants_.push_back(from_wire(entrant));
+  for (const uint64_t trial : entry.retracted().trials()) {
+    require_measured(trial);
+    unrank(trial);
+    voided_.insert(trial);
+    heat_.clear();
+    race_.clear();
+  }
+  return update;
+}
+
+void RunLog::apply_update(const TrialUpdate& update, int64_t at_us) {
+  using enum TrialUpdate::Kind;
+  constexpr int64_t kMicroseconds = 1'000'000;
+  const size_t trial = update.trial;
+  if (update.kind == kDoubted) return;
+  if (update.kind == kMeasured) {
+    require_entrant(*update.measured);
+  } else {
+    require_measured(trial);
+  }
+  last_active_ = std::max(last_active_, update.outcome->timed_until_us() / kMicroseconds);
+  if (at_us != 0) judged_at_us_[trial] = at_us;
+  if (update.kind == kPassedCheck) {
+    trials_[trial].checked = true;
+    return;
+  }
+
+  Outcome outcome = from_wire(*update.outcome);
+  // A launch that has fitted once is no mistake of the problem's.
+  if (update.kind != kMeasured) outcome.misfit_launch.reset();
+  has_wrong_result_ =
+      has_wrong_result_ || (outcome.status == Status::kWrongResult && update.kind != kExcluded);
+  record(trial, std::move(outcome));
+  trials_[trial].excluded = update.kind == kExcluded;
+  if (update.outcome->machine_bound()) machine_bound_.insert(trial);
+  if (update.kind != kMeasured) return;
+  if (update.measured->has_same_as()) {
+    originals_[trial] = update.measured->same_as();
+    twins_[update.measured->same_as()].insert(trial);
+  }
+  if (passed(trial)) heat_.clear();
+}
+
+void RunLog::require_measured(size_t trial) const {
+  if (!is_measured(trial)) throw MalformedRecord("a run's log judges a trial that it has not measured");
+}
+
+void RunLog::require_entrant(const wire::LogEntry::Measured& measured) const {
+  if (is_search()) return;
+  if (measured.trial() >= entrants_.size() ||
+      config_key(entrants_[measured.trial()].config) != config_key(config_from(measured.config()))) {
+    throw MalformedRecord("a run's log measures a configuration that it has not listed");
+  }
+}
+
+std::vector<RunLog::Standing> RunLog::standings_in(const wire::LogEntry::Raced& raced) const {
+  if (raced.timings_size() != raced.trials_size()) throw MalformedRecord("a race lacks a time");
+  std::vector<Standing> standings;
+  standings.reserve(static_cast<size_t>(raced.trials_size()));
+  for (int i = 0; i < raced.trials_size(); ++i) {
+    const uint64_t trial = raced.trials(i);
+    require_measured(trial);
+    standings.push_back({trial, from_wire(raced.timings(i)), std::ranges::count(raced.ties(), trial) > 0});
+  }
+  if (!raced.is_ranked())
+    std::ranges::sort(standings, {},
+                      [](const Standing& each) { return std::pair(each.timing.score(), each.trial); });
+  return standings;
+}
+
+int64_t RunLog::judged_at_us(size_t trial) const {
+  const auto found = judged_at_us_.find(trial);
+  return found != judged_at_us_.end() ? found->second : 0;
+}
+
+void RunLog::unrank(size_t index) {
+  Trial& trial = trials_.at(index);
+  ranking_.erase({trial.score, index});
+  open_failures_.erase(index);
+  machine_bound_.erase(index);
+  trial.checked = false;
+}
+
+void RunLog::record(size_t index, Outcome outcome) {
+  if (outcome.ok() && !outcome.timing) throw MalformedRecord("a trial is ok but has no time");
+  trials_.resize(std::max(trials_.size(), index + 1));
+  unrank(index);
+  voided_.erase(index);
+  Trial& trial = trials_[index];
+  trial.status = outcome.status;
+  trial.time_ms = outcome.ok() ? outcome.timing->time_ms : kFailedScore;
+  trial.score = outcome.ok() ? outcome.timing->score() : kFailedScore;
+  if (!trial.measured) {
+    trial.measured = true;
+    trial.observed = trial.score;
+    ++done_;
+    for (; is_measured(prefix_); ++prefix_) {
+      if (observed(prefix_) < observed(last_improvement_)) last_improvement_ = prefix_;
+    }
+  }
+  if (outcome.ok()) {
+    ranking_.emplace(trial.score, index);
+    ranks_by_time_ = outcome.timing->cost == 0;
+  } else if (outcome.status == Status::kTimeout || outcome.misfit_launch) {
+    open_failures_.emplace(index, std::move(outcome));
+  }
+}
+
+std::optional<size_t> RunLog::leader() const {
+  return ranking_.empty() ? std::nullopt : std::optional(ranking_.begin()->second);
+}
+
+std::optional<double> RunLog::best_ms() const {
+  return ranking_.empty() ? std::nullopt : std::optional(time_ms(ranking_.begin()->second));
+}
+
+std::vector<size_t> RunLog::leaders(size_t most) const {
+  std::vector<size_t> trials;
+  for (auto next = ranking_.begin(); next != ranking_.end() && trials.size() < most; ++next) {
+    const auto original = originals_.find(next->second);
+    if (original == originals_.end() || !passed(original->second)) trials.push_back(next->second);
+  }
+  return trials;
+}
+
+std::vector<size_t> RunLog::finalists() const {
+  constexpr double kBriefMs = 1;  // so cheap to race, and so easily mistimed, that all do
+  std::vector<size_t> trials;
+  for (const Standing& standing : heat_) {
+    if (passed(standing.trial)) trials.push_back(standing.trial);
+  }
+  for (const size_t trial : leaders(entrants_.empty() ? kFinalists : SIZE_MAX)) {
+    if (std::ranges::count(trials, trial) > 0) continue;
+    if (entrants_.empty() || entrants_.at(trial).time_ms > 0 ||
+        trials_[trial].score <= kSlowFactor * ranking_.begin()->first || time_ms(trial) <= kBriefMs)
+      trials.push_back(trial);
+  }
+  if (entrants_.empty()) trials.resize(std::min(trials.size(), kFinalists));
+  return trials;
+}
+
+std::vector<size_t> RunLog::racers() const {
+  // A baseline that is both so long and so far behind would take most of the race, and no noise can make it
+  // look the faster.
+  constexpr double kLongLaunchMs = 250;
+  constexpr double kFarBehind = 10;
+  std::vector<size_t> trials = finalists();
+  if (!is_search() || !passed(kBaselineTrial) || std::ranges::count(trials, kBaselineTrial) > 0)
+    return trials;
+  if (time_ms(kBaselineTrial) <= kLongLaunchMs ||
+      score(kBaselineTrial) <= kFarBehind * ranking_.begin()->first)
+    trials.push_back(kBaselineTrial);
+  return trials;
+}
+
+bool RunLog::has_raced(const std::vector<size_t>& trials) const {
+  return std::ranges::is_permutation(trials, race_, {}, {}, &Standing::trial) &&
+         std::ranges::all_of(trials, [&](size_t trial) { return is_checked(trial); });
+}
+
+bool RunLog::needs_race() const { return !ranking_.empty() && !has_raced(racers()); }
+
+// A race that release e5c1650 has logged lacks the baseline, and still stands.
+std::vector<RunLog::Standing> RunLog::standings() const {
+  return has_raced(racers()) || has_raced(finalists()) ? race_ : std::vector<Standing>();
+}
+
+}  // namespace tunefarm

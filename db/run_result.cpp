@@ -1,0 +1,88 @@
+#include "db/run_result.h"
+
+#include <algorithm>
+
+#include "common/invariant.h"
+
+namespace tunefarm {
+namespace {
+
+using ConfigOf = std::function<Config(size_t)>;
+
+// A search that is carried on leaves its review behind, until that has raced the new finalists.
+bool is_up_to_date(const RunLog& review, const RunLog& main, const ConfigOf& config_of) {
+  const bool all_failed = review.passes() == 0 && review.done() == review.entrants().size();
+  const bool has_raced_since = !review.standings().empty() && review.raced_at() >= main.raced_at();
+  if (review.entrants().empty() || !(all_failed || has_raced_since)) return false;
+  const std::vector<RunLog::Standing> standings = main.standings();
+  if (standings.empty()) return main.passes() == 0;
+  const std::string winner = config_key(config_of(standings[0].trial));
+  return std::ranges::any_of(
+      review.entrants(), [&](const Profile::Rival& entrant) { return config_key(entrant.config) == winner; });
+}
+
+// For each of the review's trials that the main run has too, its number there.
+std::map<size_t, size_t> numbers_in_main(const RunTrials& review, const RunLog& main,
+                                         const ConfigOf& config_of) {
+  std::map<std::string, size_t> reviewed;
+  for (const LoggedTrial& trial : review.trials) reviewed[config_key(trial.config)] = trial.number;
+  std::map<size_t, size_t> numbers;
+  for (size_t trial = 0; trial < main.extent() && numbers.size() < reviewed.size(); ++trial) {
+    if (!main.stands(trial)) continue;
+    if (const auto found = reviewed.find(config_key(config_of(trial))); found != reviewed.end())
+      numbers[found->second] = trial;
+  }
+  return numbers;
+}
+
+// Where the baseline did not race, the time of its trial stands in, unless that would put it ahead of the
+// winner.
+std::optional<RunResult::Finalist> baseline_of(const RunResult& result, const RunLog& main,
+                                               const ConfigOf& config_of) {
+  constexpr size_t kTrial = RunLog::kBaselineTrial;
+  if (!main.is_search() || !main.passed(kTrial) || result.failures_in_review.contains(kTrial))
+    return std::nullopt;
+  const auto raced = std::ranges::find(result.finalists, kTrial, &RunResult::Finalist::trial);
+  if (raced != result.finalists.end()) return *raced;
+  if (!result.finalists.empty() && main.score(kTrial) < result.finalists[0].timing.score())
+    return std::nullopt;
+  const double time_ms = main.time_ms(kTrial);
+  return RunResult::Finalist{kTrial,
+                             config_of(kTrial),
+                             {.time_ms = time_ms,
+                              .low_ms = time_ms,
+                              .high_ms = time_ms,
+                              .cost = main.ranks_by_time() ? 0 : main.score(kTrial)}};
+}
+
+}  // namespace
+
+RunResult RunResult::of(const RunLog& main, const ConfigOf& config_of, const RunTrials& review) {
+  RunResult result;
+  const std::map<size_t, size_t> numbers = numbers_in_main(review, main, config_of);
+  for (const auto& [in_review, in_main] : numbers) {
+    if (!review.log.passed(in_review) && main.passed(in_main))
+      result.failures_in_review[in_main] = find_trial_in(review.trials, in_review)->outcome;
+  }
+
+  if (is_up_to_date(review.log, main, config_of)) {
+    for (auto& [trial, timing, is_tie] : review.log.standings()) {
+      const auto number = numbers.find(trial);
+      result.finalists.push_back({number != numbers.end() ? std::optional(number->second) : std::nullopt,
+                                  review.log.entrants().at(trial).config, std::move(timing), is_tie});
+    }
+    result.never_settled = review.log.never_settled();
+  } else {
+    for (auto& [trial, timing, is_tie] : main.standings())
+      result.finalists.push_back({trial, config_of(trial), std::move(timing), is_tie});
+    result.never_settled = main.never_settled();
+  }
+  result.baseline = baseline_of(result, main, config_of);
+  result.finalists.resize(std::min(result.finalists.size(), RunLog::kFinalists));
+  for (const Finalist& finalist : result.finalists)
+    ensure(finalist.timing.score() >= result.finalists[0].timing.score(),
+           "no finalist is ahead of the winner");
+  return result;
+}
+
+}  // namespace tunefarm

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "db/run_trials.h"
+
+namespace tunefarm {
+
+// What a campaign has found on one device class at one size. It is the last race of its main run, or that of
+// the review which followed. Every command and page takes its winner and times from here, and the stored
+// profile is made from the same race.
+struct RunResult {
+  struct Finalist {
+    std::optional<size_t> trial;  // of the main run; nothing where it came from another size or the store
+    Config config;
+    Timing timing;
+    bool is_tie = false;
+  };
+
+  // `config_of` gives the configuration of a trial that stands in `main`. `review` may be empty.
+  static RunResult of(const RunLog& main, const std::function<Config(size_t)>& config_of,
+                      const RunTrials& review);
+
+  std::vector<Finalist> finalists;  // winner first; none until they have raced, or where all failed
+  // The default configuration, where the main run is a search and it passed. Its score is not below the
+  // winner's.
+  std::optional<Finalist> baseline;
+  bool never_settled = false;
+  std::map<size_t, Outcome> failures_in_review;  // by trial of the main run
+};
+
+}  // namespace tunefarm

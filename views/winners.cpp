@@ -1,0 +1,98 @@
+#include "views/winners.h"
+
+#include <fmt/core.h>
+
+#include "choice/wrong_results.h"
+#include "common/hardware/identity.h"
+#include "common/wire/convert.h"
+#include "db/measurements.h"
+#include "db/run_report.h"
+#include "views/listing.h"
+
+namespace tunefarm {
+namespace {
+
+void list_shipped(Winner& winner) {
+  if (!winner.timing) return;
+  const Catalog& catalog = *winner.catalog;
+  const WrongResults wrong(catalog, winner.device);
+  const auto add = [&](const Config& config) {
+    const auto is_it = [&](const Config& known) { return config_key(known) == config_key(config); };
+    if (std::ranges::none_of(winner.shipped, is_it)) winner.shipped.push_back(config);
+  };
+  add(winner.config);
+  for (const Portfolio& portfolio : catalog.portfolios) {
+    const auto tuned = std::ranges::find(portfolio.sizes, winner.sizes, &Portfolio::TunedSize::sizes);
+    if (tuned == portfolio.sizes.end() || portfolio.source_hash != catalog.source_hash ||
+        portfolio.device.device_class() != winner.device.device_class()) {
+      continue;
+    }
+    for (size_t variant = 0; variant < portfolio.variants.size(); ++variant) {
+      if (tuned->times_ms[variant] > 0 && wrong.find(portfolio.variants[variant]) == nullptr)
+        add(portfolio.variants[variant]);
+    }
+  }
+  for (const auto& [pinned, all_sizes] : catalog.pins) {
+    const bool holds_here = (all_sizes || pinned.sizes == winner.sizes) &&
+                            pinned.device.realm() == winner.device.realm() &&
+                            may_be_same_model(pinned.device, winner.device);
+    if (holds_here && wrong.find(pinned.config) == nullptr) add(pinned.config);
+  }
+}
+
+// With the campaign's own problem as the current one.
+Catalog catalog_of(StoreReader& store, const StoredCampaign& campaign) {
+  Catalog catalog{.name = campaign.problem, .source_hash = campaign.runs.at(0).source_hash()};
+  const wire::Campaign record = store.find_campaign(campaign.id).value_or(wire::Campaign());
+  if (const auto files = store.find_problem(record.problem_hash(), /*with_data=*/false);
+      files && !catalog.source_hash.empty()) {
+    Problem problem = from_wire(*files, /*reads_data=*/false);
+    problem.hash = record.problem_hash();
+    catalog.main_size = problem.main_size;
+    catalog.problem = std::make_shared<const Problem>(std::move(problem));
+  }
+  for (const wire::Run& run : campaign.runs)
+    catalog.data_hashes[sizes_from(run.sizes())] = run.verification().data_hash();
+  catalog.portfolios = store.portfolios_of(campaign.problem);
+  std::erase_if(catalog.portfolios, [&](const Portfolio& each) { return each.campaign != campaign.id; });
+  std::vector<wire::Run> runs = store.runs_of(campaign.problem);
+  std::erase_if(runs, [&](const wire::Run& run) {
+    return run.campaign() != campaign.id &&
+           (run.source_hash().empty() || run.source_hash() != catalog.source_hash);
+  });
+  catalog.measurements = read_measurements(store, std::move(runs));
+  return catalog;
+}
+
+}  // namespace
+
+std::vector<Winner> winners_of(StoreReader& store, const StoredCampaign& campaign) {
+  if (campaign.runs.empty()) throw InputError(fmt::format("campaign {} has not begun a search", campaign.id));
+  const auto catalog = std::make_shared<const Catalog>(catalog_of(store, campaign));
+  std::vector<Winner> winners;
+  for (const wire::Run& run : campaign.runs) {
+    const RunReport report = read_stored_report(store, run);
+    if (!report.finished)
+      throw InputError(fmt::format("campaign {} has not finished on {}", campaign.id, report.device.label()));
+    Winner& winner = winners.emplace_back(Winner{catalog, report.device, report.sizes});
+    if (report.standings.empty()) continue;
+    winner.config = report.standings[0].config;
+    winner.timing = report.standings[0].timing;
+    list_shipped(winner);
+  }
+  return winners;
+}
+
+std::vector<Winner> winners_of(Catalog catalog) {
+  replace_wrong_winners(catalog);
+  const auto shared = std::make_shared<const Catalog>(std::move(catalog));
+  std::vector<Winner> winners;
+  for (const auto& [profile, state, notes] : list_profiles(*shared, std::nullopt)) {
+    if (state == "winner" && notes.empty())
+      list_shipped(winners.emplace_back(
+          Winner{shared, profile.device, profile.sizes, profile.config, profile.timing}));
+  }
+  return winners;
+}
+
+}  // namespace tunefarm
