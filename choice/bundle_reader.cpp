@@ -3,7 +3,6 @@
 #include <set>
 
 #include "choice/bundle.h"
-#include "choice/freshness.h"
 #include "common/gzip.h"
 #include "common/text.h"
 
@@ -231,6 +230,21 @@ std::shared_ptr<const Problem> read_problem(const Part& part, const Catalog& cat
   return problem;
 }
 
+// Records of release e5c1650 do not say what they were verified against, and were fresh for the bundle's
+// problem.
+void assume_own_rules(Catalog& catalog) {
+  const auto assume = [&](auto& records) {
+    for (auto& record : records) {
+      if (catalog.problem && record.source_hash == catalog.source_hash &&
+          record.verification.rules_hash.empty())
+        record.verification.rules_hash = catalog.problem->rules_hash;
+    }
+  };
+  assume(catalog.profiles);
+  assume(catalog.portfolios);
+  assume(catalog.measurements);
+}
+
 Catalog read_problem_entry(const Part& part) {
   Catalog catalog{part["name"].text(), part["source_hash"].text(), part["main_size"].sizes()};
   if (catalog.name.empty()) part["name"].fail("it is empty");
@@ -246,7 +260,11 @@ Catalog read_problem_entry(const Part& part) {
     for (const Part& measured : entry["measurements"].items())
       catalog.measurements.push_back(read_rows(measured, device));
   }
-  assume_newest_data(catalog);
+  assume_own_rules(catalog);
+  if (const Part hashes = part["data_hashes"]; !hashes.is_null()) {
+    for (const Part& entry : hashes.items())
+      catalog.data_hashes[entry["size"].sizes()] = entry["hash"].text();
+  }
   return catalog;
 }
 

@@ -147,6 +147,13 @@ Json devices_json(const Catalog& catalog) {
   return all;
 }
 
+Json data_hashes_json(const Catalog& catalog) {
+  Json all = Json::array();
+  for (const auto& [sizes, hash] : catalog.data_hashes)
+    all.push_back({{"size", json_of(sizes)}, {"hash", hash}});
+  return all;
+}
+
 // Indented down to the records, each of which takes one line, so that two bundles can be compared by eye.
 void write_lines(const Json& json, size_t depth, std::string& text) {
   constexpr size_t kRecordDepth = 6;
@@ -200,6 +207,7 @@ void BundleWriter::add(const Catalog& catalog) {
                {"source_hash", catalog.source_hash},
                {"main_size", json_of(catalog.main_size)},
                {"problem", catalog.problem ? files_json(*catalog.problem) : Json()},
+               {"data_hashes", data_hashes_json(catalog)},
                {"devices", devices_json(catalog)}},
               kProblemDepth, text);
   sink_(text);

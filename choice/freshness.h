@@ -15,7 +15,7 @@ std::vector<std::string> source_changes(const Catalog& catalog, const Measuremen
 // Both are of one model.
 std::vector<std::string> driver_changes(const Descriptor& then, const Descriptor& now);
 
-// Takes the data files of the newest winner at each size for today's, as a bundle holds no data to look at.
+// Takes the data files of the newest winner at each size for today's, until the files themselves tell more.
 void assume_newest_data(Catalog& catalog);
 
 }  // namespace tunefarm

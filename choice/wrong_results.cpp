@@ -118,8 +118,9 @@ std::vector<Disqualification> replace_wrong_winners(Catalog& catalog) {
   for (Profile& profile : catalog.profiles) {
     const WrongResults& wrong =
         by_class.try_emplace(profile.device.device_class(), catalog, profile.device).first->second;
+    // A stale one stays, as its problem may come back; no application uses it, and choose() passes it over.
     const Measurements* evidence =
-        profile.source_hash.empty()
+        profile.source_hash.empty() || !source_changes(catalog, profile).empty()
             ? nullptr
             : wrong.find(profile.config, WrongResults::Use::kOnOwnResults, profile.source_hash);
     if (evidence == nullptr) {

@@ -46,7 +46,7 @@ struct Disqualification {
   std::string reason;
   std::optional<Profile> successor;
 };
-// Replaces such profiles in the catalog, so that a listing or a bundle names what choose() answers.
+// Replaces such fresh profiles in the catalog, so that a listing or a bundle names what choose() answers.
 std::vector<Disqualification> replace_wrong_winners(Catalog& catalog);
 
 }  // namespace tunefarm

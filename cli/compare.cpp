@@ -35,10 +35,13 @@ class Comparer {
     std::vector<Change> changes =
         is_file ? pair_with_file(before.winners, trials) : pair_winners(before.winners, after.winners);
     for (Change& change : changes) {
-      look_up_shipped(change);
-      // A campaign in which every variant failed has nothing to time.
-      const bool can_race = change.after && (is_file || change.after->timing);
-      trials.complete(change, can_race && (flags_.races || is_file));
+      // What can be run of a file is checked now, whatever the store says of it.
+      const bool runs_file = is_file && change.after &&
+                             trials.device_like(change.after->device, *change.after->catalog->problem);
+      look_up_shipped(change, /*trusts_earlier_checks=*/!runs_file);
+      auto racer = CompareTrials::Racer::kNone;
+      if (flags_.races && change.after && change.after->timing) racer = CompareTrials::Racer::kWinner;
+      trials.complete(change, runs_file ? CompareTrials::Racer::kShipped : racer);
       judge(change, flags_.threshold_percent / 100);
     }
     return changes;

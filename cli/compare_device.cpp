@@ -76,7 +76,16 @@ std::optional<CompareDevice::Race> CompareDevice::race(const Variant& before, co
         (is_decided(summarize(ratios), threshold) || steady_seconds() > deadline))
       break;
   }
-  return Race{summary_of_rounds(rounds[0]), summary_of_rounds(rounds[1]), summarize(ratios)};
+  Race race{summary_of_rounds(rounds[0]), summary_of_rounds(rounds[1]), summarize(ratios)};
+  // Two medians of separate samples would not show the ratio that the rounds have found.
+  if (race.after.cost > 0) {
+    race.after.cost = race.before.cost * race.ratio.time_ms;
+  } else {
+    race.after.time_ms = race.before.time_ms * race.ratio.time_ms;
+    race.after.low_ms = race.before.time_ms * race.ratio.low_ms;
+    race.after.high_ms = race.before.time_ms * race.ratio.high_ms;
+  }
+  return race;
 }
 
 }  // namespace tunefarm::cli

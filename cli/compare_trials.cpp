@@ -28,8 +28,7 @@ std::vector<ChosenDevice> devices_of(const std::string& backend) {
 
 Problem load_at(ProblemFiles files, const Catalog& catalog, const Sizes& sizes, bool verifies) {
   const ProblemOverrides& tuned = catalog.problem->overrides;
-  return load_problem(std::move(files),
-                      {.sizes = {sizes}, .verify = verifies && tuned.verify, .method = tuned.method});
+  return load_problem(std::move(files), {.sizes = {sizes}, .verify = verifies, .method = tuned.method});
 }
 
 // A bundle has no data files, so those of the other side stand in.
@@ -55,6 +54,30 @@ std::optional<Config> adapted_to(const Problem& problem, const Descriptor& devic
   }
   return Fit(problem, problem.sizes.at(0), device).why_not(config).empty() ? std::optional(config)
                                                                            : std::nullopt;
+}
+
+// A's winner and the file's own, as far as its space holds them; else its default, if that passes.
+std::vector<Config> racers_of_file(Change& change, const Problem& problem, CompareDevice& device) {
+  const Space space = space_of(problem, problem.sizes.at(0), &device.descriptor());
+  std::vector<Config> racers;
+  const std::optional<Config> shipped = adapted_to(problem, device.descriptor(), change.before->config);
+  // The stored winner of the same source may lie outside the space, and is what applications get all the
+  // same.
+  const bool is_still_stored = shipped && change.after->timing && *shipped == change.after->config;
+  if (shipped && (space.point_of(*shipped) || is_still_stored)) {
+    racers.push_back(*shipped);
+  } else if (shipped) {
+    change.notes.push_back(to_string(change.before->config) +
+                           " is shipped, and B's parameters no longer have its values");
+  }
+  const bool has_own =
+      change.after->timing &&
+      Fit(problem, problem.sizes.at(0), device.descriptor()).why_not(change.after->config).empty();
+  if (has_own && !is_still_stored) racers.push_back(change.after->config);
+  if (const Config usual = default_of(problem, device.descriptor());
+      racers.empty() && device.check({problem, usual}).ok())
+    racers.push_back(usual);
+  return racers;
 }
 
 }  // namespace
@@ -86,7 +109,8 @@ CompareDevice& CompareTrials::open(const ChosenDevice& device) {
   return *open_;
 }
 
-void CompareTrials::complete(Change& change, bool races) {
+void CompareTrials::complete(Change& change, Racer racer) {
+  const bool races = racer != Racer::kNone;
   if (!change.before || !change.after || !change.before->timing || (change.unchecked.empty() && !races))
     return;
   const Catalog& catalog = *change.after->catalog;
@@ -111,7 +135,10 @@ void CompareTrials::complete(Change& change, bool races) {
     return;
   }
   check_shipped(change, *problem, open(*device));
-  if (races && change.failures.empty()) time_both(change, *problem, open(*device));
+  if (!races || !change.failures.empty()) return;
+  time_both(change, *problem, open(*device),
+            racer == Racer::kWinner ? std::vector<Config>{change.after->config}
+                                    : racers_of_file(change, *problem, open(*device)));
 }
 
 void CompareTrials::check_shipped(Change& change, const Problem& problem, CompareDevice& device) {
@@ -125,39 +152,34 @@ void CompareTrials::check_shipped(Change& change, const Problem& problem, Compar
   }
 }
 
-void CompareTrials::time_both(Change& change, const Problem& problem, CompareDevice& device) {
+void CompareTrials::time_both(Change& change, const Problem& problem, CompareDevice& device,
+                              const std::vector<Config>& racers) {
+  const double threshold = flags_.threshold_percent / 100;
   Winner& before = *change.before;
   Winner& after = *change.after;
-  // Where B has no winner of its own that its file still allows, it runs what A ships, or else its default.
-  if (!after.timing || !Fit(problem, after.sizes, device.descriptor()).why_not(after.config).empty()) {
-    const std::optional<Config> adapted = adapted_to(problem, device.descriptor(), before.config);
-    after.timing.reset();
-    after.config = adapted ? *adapted : default_of(problem, device.descriptor());
-    if (!adapted && !device.check({problem, after.config}).ok()) return;
-  }
+  if (racers.empty()) return after.timing.reset();
 
   // Neither side is verified while it is timed: B has passed its checks, and A may lack its expected outputs.
   const Problem new_source = load_at(problem.files, *after.catalog, after.sizes, /*verifies=*/false);
-  std::string obstacle = "it has no source";
+  std::string obstacle = before.catalog->problem ? "one of the two failed" : "it has no source";
   try {
-    if (before.catalog->problem) {
+    for (const Config& racer : before.catalog->problem ? racers : std::vector<Config>()) {
       const Problem old_source = load_at(with_data_of(files_before_(*before.catalog), problem.files),
                                          *before.catalog, before.sizes, /*verifies=*/false);
-      const auto race = device.race({old_source, before.config}, {new_source, after.config},
-                                    flags_.threshold_percent / 100);
-      if (race) {
-        std::tie(before.timing, after.timing, change.raced_ratio) =
-            std::tie(race->before, race->after, race->ratio);
-        return;
-      }
-      obstacle = "one of the two failed";
+      const auto race = device.race({old_source, before.config}, {new_source, racer}, threshold);
+      if (!race || (change.raced_ratio && change.raced_ratio->time_ms <= race->ratio.time_ms)) continue;
+      after.config = racer;
+      std::tie(before.timing, after.timing, change.raced_ratio) =
+          std::tie(race->before, race->after, race->ratio);
     }
   } catch (const InputError& error) {
     obstacle = error.what();
   }
+  if (change.raced_ratio) return;
   change.notes.push_back(
       fmt::format("A could not be timed beside B, so its stored time stands: {}", obstacle));
-  if (!after.timing) after.timing = device.measure({new_source, after.config}).timing;
+  after.config = racers[0];
+  after.timing = device.measure({new_source, after.config}).timing;
 }
 
 }  // namespace tunefarm::cli

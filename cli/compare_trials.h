@@ -16,19 +16,27 @@ class CompareTrials {
   // Gives the files of a side's problem, with their data where that is to be had. It may throw.
   using FilesOf = std::function<ProblemFiles(const Catalog&)>;
 
+  // What runs for the second side in a race.
+  enum class Racer : uint8_t {
+    kNone,
+    kWinner,
+    kShipped,  // the first side's winner; the second's own only where that is faster
+  };
+
   CompareTrials(const CompareFlags& flags, FilesOf files_before, FilesOf files_after);
 
   // This machine's device of that model for the problem; null where it has none.
   const ChosenDevice* device_like(const Descriptor& wanted, const Problem& problem);
 
-  // Moves the change's unchecked configurations that fail to its failures, and drops those that pass. Where
-  // `races`, it then times both sides. What cannot be done is said in the change's notes.
-  void complete(Change& change, bool races);
+  // Moves the change's unchecked configurations that fail to its failures, and drops those that pass. It
+  // then times both sides, unless the racer is none. What cannot be done is said in the change's notes.
+  void complete(Change& change, Racer racer);
 
  private:
   CompareDevice& open(const ChosenDevice& device);
   void check_shipped(Change& change, const Problem& problem, CompareDevice& device);
-  void time_both(Change& change, const Problem& problem, CompareDevice& device);
+  void time_both(Change& change, const Problem& problem, CompareDevice& device,
+                 const std::vector<Config>& racers);
 
   const CompareFlags& flags_;
   TimeLimits limits_;

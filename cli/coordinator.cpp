@@ -121,6 +121,7 @@ int run_coordinator(const CoordinatorFlags& flags) {
     store.coordinator_secret(keys->secret_key);  // which a store that lost its data lacks
     for (const wire::Member::Role role : {wire::Member::WORKER, wire::Member::SUBMITTER}) {
       try {
+        keyring.prepare_for_coordinator();
         keyring.leave_invitation(role, keyring.invitation(role, store, service.local_address()));
       } catch (const std::system_error& error) {
         spdlog::debug("{}", error.what());  // a full disk, of which the store will tell

@@ -118,14 +118,24 @@ void examine_outside_server(const StoreFlags& flags, std::vector<Diagnosis>& all
 // Its errors carry their own advice. A running server answers from memory, so the files are read too.
 void examine_private_store(const StoreFlags& flags, std::vector<Diagnosis>& all) {
   const std::filesystem::path folder = server_folder_in(flags.data_folder());
+  const Diagnosis server = diagnose("Redis",
+                                    "install redis-server 7 or later, or Valkey, which tunefarm starts by "
+                                    "itself; or name a server with --redis",
+                                    [] { return ServerProgram::find().name; });
+  if (server.state != "ok") return all.push_back(server);
+  std::vector<std::string> warnings;
   all.push_back(diagnose("Redis", "", [&] {
-    const std::string server = ServerProgram::find().name;
-    store_files::Inspection::of(folder).require_sound();
+    const auto files = store_files::Inspection::of(folder);
+    files.require_sound();
+    warnings = files.warnings();
     const StoreAccess access(flags, StoreAccess::Use::kRead);
     RedisStore store(access.address());
     return fmt::format("the private store has {} problem(s), and is served by {}",
-                       count_sound_problems(store), server);
+                       count_sound_problems(store), server.finding);
   }));
+  for (const std::string& warning : warnings)
+    all.push_back({"Redis", "warning", warning,
+                   "look at `tunefarm profiles`, and then run `tunefarm repair` or `tunefarm restore`"});
   for (const std::filesystem::path& kept : store_files::kept_evidence(folder))
     all.push_back({"Redis", "warning", "damaged files were set aside in " + kept.string(),
                    "find out what damaged them, and then delete that folder"});
@@ -152,12 +162,11 @@ Diagnosis examine_data_folder(const std::filesystem::path& data_dir) {
   std::error_code unknown;
   if (std::filesystem::space(data_dir, unknown).available < kLeastRoomBytes) {
     return {
-        "data folder", "failed", "the disk of " + data_dir.string() + " is full; results can still be read",
+        "data folder", "failed", "the disk of " + data_dir.string() + " is full, but reading needs no room",
         "`tunefarm prune --older-than TIME` makes room, and its folders binaries and cubins may be deleted"};
   }
   return diagnose("data folder",
-                  "results can still be read. To tune, make it writable, or name another with --data-dir",
-                  [&] {
+                  "reading needs no write. To tune, make it writable, or name another with --data-dir", [&] {
                     static_cast<void>(ScratchFolder(data_dir));
                     return std::filesystem::absolute(data_dir).string();
                   });

@@ -52,11 +52,12 @@ std::set<std::string> campaigns_being_tuned(const StoreFlags& flags, const Redis
 }
 
 bool has_room_to_rewrite(const std::filesystem::path& data_dir) {
-  return PrivateServer::is_running(data_dir) &&
+  return PrivateServer::has_room(data_dir) &&
          std::filesystem::space(server_folder_in(data_dir)).available > 2 * bytes_on_disk(data_dir);
 }
 
 std::optional<Pruned> prune_without_server(OfflineStore& store, const PruneOptions& options) {
+  for (const std::string& warning : store.files().warnings()) spdlog::warn("{}", warning);
   std::optional<Pruned> pruned = prune_store(store.address(), options);
   if (!store.files().parts.empty()) store.save();
   return pruned;
@@ -69,12 +70,13 @@ std::optional<Pruned> try_to_prune(const StoreFlags& flags, PruneOptions options
   if (const auto idle = rewrites ? OfflineStore::open(data_dir, OfflineStore::Damage::kRefuse) : nullptr)
     return prune_without_server(*idle, options);
 
-  const StoreAccess access(flags, StoreAccess::Use::kRead);
+  // Only a running server knows who holds the seat, however full its disk is.
+  const bool is_live = rewrites || (flags.is_private() && PrivateServer::is_running(data_dir));
+  const StoreAccess access(flags, is_live ? StoreAccess::Use::kWrite : StoreAccess::Use::kRead);
   options.open = campaigns_being_tuned(flags, access.address());
   if (rewrites && !has_room_to_rewrite(data_dir))
     return prune_without_server(
         *OfflineStore::open(data_dir, OfflineStore::Damage::kRefuse, /*stops_server=*/true), options);
-  if (rewrites && access.is_snapshot()) return std::nullopt;
   std::optional<Pruned> pruned = prune_store(access.address(), options);
   if (pruned && rewrites && !rewrite_files(access.address()))
     spdlog::warn("the server could not write its files anew, so they keep their size; prune again");

@@ -2,6 +2,7 @@
 
 #include "cli/upkeep.h"
 #include "common/text.h"
+#include "db/files/replacement.h"
 #include "db/offline_store.h"
 #include "db/store_supervisor.h"
 #include "views/json.h"
@@ -38,12 +39,17 @@ Repair repair_private_store(const std::filesystem::path& data_dir) {
     const PrivateServer server(data_dir);
     return {.damage = store_files::Inspection::of(folder).damage, .evidence = rewrite_if_damaged(folder)};
   }
-  Repair repair{store->files().damage};
-  if (!repair.damage.empty()) {
-    repair.salvage = salvage_store(store->address());
-    repair.evidence = store_files::keep_evidence(folder);
+  const store_files::Inspection& files = store->files();
+  Repair repair{files.damage};
+  if (files.doubt) repair.damage.push_back(*files.doubt);
+  const Salvage salvage = salvage_store(store->address());
+  std::ranges::copy(salvage.changed_files, std::back_inserter(repair.damage));
+  if (!repair.damage.empty()) repair.salvage = salvage;
+  if (!repair.damage.empty() || files.needs_conversion) {
+    repair.evidence = store->save(!repair.damage.empty());
+  } else {
+    store_files::finish_replacement(folder);
   }
-  if (!repair.damage.empty() || store->files().needs_conversion || store->files().doubt) store->save();
   return repair;
 }
 

@@ -55,13 +55,13 @@ StoreAccess::StoreAccess(const StoreFlags& flags, Use use) {
 }
 
 void StoreAccess::open_for_reading(const std::filesystem::path& data_dir) {
-  if (PrivateServer::is_running(data_dir)) {
+  if (PrivateServer::is_running(data_dir) && PrivateServer::has_room(data_dir)) {
     address_ = server_.emplace(data_dir).address();
     return;
   }
   const auto files = store_files::Inspection::of(server_folder_in(data_dir));
   files.require_sound();
-  if (files.doubt) spdlog::warn("the store in {}: {}", files.folder.string(), *files.doubt);
+  for (const std::string& warning : files.warnings()) spdlog::warn("{}", warning);
   address_ = snapshot_.emplace(files).address();
 }
 
@@ -95,6 +95,10 @@ Connection::Source find_coordinator(const StoreFlags& flags, wire::Member::Role 
     const Keyring keyring(flags.data_folder());
     if (keyring.is_copy()) {
       spdlog::warn("{} is a copy of another data folder, so it does not reach that one's coordinator",
+                   flags.data_folder().string());
+    }
+    if (keyring.is_of_first_release()) {
+      spdlog::warn("the last coordinator of {} was of an earlier release; start this release's in its place",
                    flags.data_folder().string());
     }
     look = [keyring, role] { return keyring.left_invitation(role); };

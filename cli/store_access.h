@@ -31,8 +31,6 @@ class StoreAccess {
 
   [[nodiscard]] const RedisAddress& address() const { return address_; }
   [[nodiscard]] bool is_private() const { return server_ || snapshot_; }
-  // Whether it is a copy in memory, which keeps no write.
-  [[nodiscard]] bool is_snapshot() const { return snapshot_.has_value(); }
 
  private:
   void open_for_reading(const std::filesystem::path& data_dir);

@@ -107,7 +107,7 @@ void warn_of_takeover(const Problem& problem, StoreReader& store) {
   const std::optional<wire::CurrentSource> current = store.current_source(problem.name);
   if (!current || current->source_hash().empty() || !problem.why_no_source.empty()) return;
   const std::optional<wire::Problem> record = store.find_problem_record(current->problem_hash());
-  if (!record || current->problem_hash() == problem.hash) return;
+  if (!record) return;
   // A problem that came in a bundle, or from release e5c1650, has only the name of its file.
   const bool is_same_file = record->origin().empty() ? record->main() == problem.files.main()
                                                      : record->origin() == problem.files.origin;

@@ -2,10 +2,14 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/capability.h>
 #include <pwd.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <sstream>
 
 namespace tunefarm {
@@ -37,6 +41,11 @@ std::optional<Account> other_owner_of(const std::filesystem::path& path) {
     existing = existing.parent_path();
   if (status.st_uid == 0 || (status.st_mode & S_IWOTH) != 0) return std::nullopt;
   return Account{status.st_uid, status.st_gid};
+}
+
+bool can_act_for_others() {
+  return geteuid() == 0 && std::ranges::all_of(std::array{CAP_CHOWN, CAP_SETUID, CAP_SETGID},
+                                               [](int right) { return prctl(PR_CAPBSET_READ, right) == 1; });
 }
 
 void create_folders_for_owner(const std::filesystem::path& path) {

@@ -14,6 +14,9 @@ namespace tunefarm {
 // else. A folder in which everyone may write makes nothing its owner's.
 std::optional<Account> other_owner_of(const std::filesystem::path& path);
 
+// False for a root whose container has taken the rights to change users and owners.
+bool can_act_for_others();
+
 // Makes the folder and those above it, for the owner of the nearest one that exists.
 void create_folders_for_owner(const std::filesystem::path& path);
 // As replace_file(), for the owner of the file's folder.

@@ -1,5 +1,6 @@
 #include "coordinator/exclusions.h"
 
+#include "choice/freshness.h"
 #include "choice/wrong_results.h"
 #include "common/hardware/identity.h"
 #include "common/wire/convert.h"
@@ -10,22 +11,40 @@ namespace {
 
 void add_if_wrong(Exclusions& exclusions, const WrongResults& wrong, const Config& config) {
   if (const Measurements* evidence = wrong.find(config))
-    exclusions.try_emplace(config_key(config), WrongResults::describe(*evidence));
+    exclusions.try_emplace(config_key(config),
+                           WrongResults::describe(*evidence) + "; --fresh tests it again there");
+}
+
+// Of one campaign, or of all where none is named.
+std::optional<Catalog> wrong_results_on(const Descriptor& device, const Problem& problem, StoreReader& store,
+                                        const std::optional<std::string>& campaign) {
+  return catalog_of_wrong_results(store, problem, [&](const wire::Run& run) {
+    return run.campaign() == campaign.value_or(run.campaign()) &&
+           from_wire(run.device()).device_class() == device.device_class();
+  });
+}
+
+// By size and config_key().
+std::map<std::pair<Sizes, std::string>, Config> wrong_configs_in(const std::optional<Catalog>& catalog) {
+  std::map<std::pair<Sizes, std::string>, Config> configs;
+  if (!catalog) return configs;
+  for (const Measurements& measured : catalog->measurements) {
+    if (!source_changes(*catalog, measured).empty()) continue;
+    for (const Measurements::Entry& entry : measured.entries) {
+      if (entry.status == Status::kWrongResult)
+        configs[{measured.sizes, config_key(entry.config)}] = entry.config;
+    }
+  }
+  return configs;
 }
 
 // With these, the finalists that move up need no round of their own to be found wrong.
 void add_own_wrong_results(Exclusions& exclusions, const std::string& campaign, const Problem& problem,
                            const Descriptor& device, StoreReader& store) {
-  const std::optional<Catalog> own = catalog_of_wrong_results(store, problem, [&](const wire::Run& run) {
-    return run.campaign() == campaign && from_wire(run.device()).device_class() == device.device_class();
-  });
+  const std::optional<Catalog> own = wrong_results_on(device, problem, store, campaign);
   if (!own) return;
   const WrongResults wrong(*own, device);
-  for (const Measurements& measured : own->measurements) {
-    for (const Measurements::Entry& entry : measured.entries) {
-      if (entry.status == Status::kWrongResult) add_if_wrong(exclusions, wrong, entry.config);
-    }
-  }
+  for (const auto& entry : wrong_configs_in(own)) add_if_wrong(exclusions, wrong, entry.second);
 }
 
 void replace_stored_winners(Catalog& catalog, const Descriptor& device, Context& context) {
@@ -62,6 +81,17 @@ Exclusions apply_wrong_results(const std::string& campaign, const Problem& probl
     add_own_wrong_results(exclusions, campaign, problem, device, context.store);
   }
   return exclusions;
+}
+
+std::map<Sizes, std::vector<Config>> wrong_by_other_campaigns(const std::string& campaign,
+                                                              const Problem& problem,
+                                                              const Descriptor& device, StoreReader& store) {
+  std::map<Sizes, std::vector<Config>> by_size;
+  const auto own = wrong_configs_in(wrong_results_on(device, problem, store, campaign));
+  for (auto& [place, config] : wrong_configs_in(wrong_results_on(device, problem, store, std::nullopt))) {
+    if (!own.contains(place)) by_size[place.first].push_back(std::move(config));
+  }
+  return by_size;
 }
 
 }  // namespace tunefarm

@@ -18,4 +18,11 @@ using Exclusions = std::map<std::string, std::string>;
 Exclusions apply_wrong_results(const std::string& campaign, const Problem& problem, const Descriptor& device,
                                const std::vector<Config>& finalists, Context& context);
 
+// At each size, what is known to be wrong on this device class although the campaign has not found it so. A
+// campaign that measures everything anew checks these again, as nothing else would clear one that is no
+// finalist there.
+std::map<Sizes, std::vector<Config>> wrong_by_other_campaigns(const std::string& campaign,
+                                                              const Problem& problem,
+                                                              const Descriptor& device, StoreReader& store);
+
 }  // namespace tunefarm

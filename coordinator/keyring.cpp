@@ -19,26 +19,43 @@ std::string line_in(const std::filesystem::path& path) {
 
 }  // namespace
 
+// The file holds the folder's id, and then its path.
 Keyring::Origin Keyring::origin() const {
-  const std::string id = line_in(folder_ / kFolderIdFile);
-  if (id.empty()) return Origin::kUnknown;
-  return FolderId::parse(id).is_same(FolderId::of(folder_)) ? Origin::kThisFolder : Origin::kOtherFolder;
+  const std::string text = line_in(folder_ / kFolderIdFile);
+  if (text.empty()) return Origin::kUnknown;
+  const FolderId id = FolderId::parse(text);
+  if (!id.is_same(FolderId::of(folder_))) return Origin::kOtherFolder;
+
+  // A snapshot or an image of a whole disk keeps the id, so its original shows by still being in its place.
+  const std::filesystem::path first_path = text.substr(text.find('\n') + 1);
+  std::error_code unreachable;
+  const bool is_elsewhere = !std::filesystem::equivalent(first_path, folder_, unreachable) && !unreachable;
+  const bool has_twin = is_elsewhere && std::filesystem::exists(first_path, unreachable) &&
+                        id.is_same(FolderId::of(first_path));
+  return has_twin ? Origin::kOtherFolder : Origin::kThisFolder;
 }
 
-void Keyring::make_own() const {
+void Keyring::make_own(bool distrusts_unknown) const {
   create_folders_for_owner(folder_);
   give_to_owner(folder_);
   const File lock(folder_, O_RDONLY);
   lock.lock(LOCK_EX);
   const Origin found = origin();
-  if (found == Origin::kThisFolder) return;
+  const bool has_old_lab = is_of_first_release();
+  if (found == Origin::kThisFolder || (has_old_lab && !distrusts_unknown)) return;
   for (const wire::Member::Role role : {wire::Member::WORKER, wire::Member::SUBMITTER}) {
-    std::filesystem::remove(file_of(role, ".key"));
     std::filesystem::remove(file_of(role, ".invitation"));
+    if (found == Origin::kOtherFolder || has_old_lab) std::filesystem::remove(file_of(role, ".key"));
   }
   if (found == Origin::kOtherFolder && std::filesystem::exists(redis_url_file()))
     std::filesystem::rename(redis_url_file(), folder_ / "redis.url.of-original");
-  replace_file_for_owner(folder_ / kFolderIdFile, FolderId::of(folder_).text() + "\n");
+  replace_file_for_owner(folder_ / kFolderIdFile,
+                         FolderId::of(folder_).text() + "\n" + folder_.string() + "\n");
+}
+
+bool Keyring::is_of_first_release() const {
+  return origin() == Origin::kUnknown &&
+         std::filesystem::exists(file_of(wire::Member::SUBMITTER, ".invitation"));
 }
 
 std::filesystem::path Keyring::file_of(wire::Member::Role role, const char* ending) const {

@@ -18,6 +18,12 @@ class Keyring {
   // Whether its files came from another folder, and have not been replaced yet.
   [[nodiscard]] bool is_copy() const { return origin() == Origin::kOtherFolder; }
 
+  // Whether its last coordinator was of release e5c1650, whose files do not tell a copy from its original.
+  [[nodiscard]] bool is_of_first_release() const;
+  // For a coordinator that starts. Such a folder gets new keys only now, so that a lab which still runs goes
+  // on.
+  void prepare_for_coordinator() const { make_own(/*distrusts_unknown=*/true); }
+
   // The key that the store's coordinators share. The folder's own becomes it where the store has none.
   KeyPair coordinator_keys(RedisStore& store) const;
   // The folder's key for a worker or a submitter, which is put on the store's key list.
@@ -42,7 +48,7 @@ class Keyring {
   enum class Origin : uint8_t { kThisFolder, kOtherFolder, kUnknown };
   [[nodiscard]] Origin origin() const;
   // Drops what may lead to another folder's lab. It comes before any key is used or made.
-  void make_own() const;
+  void make_own(bool distrusts_unknown = false) const;
   [[nodiscard]] std::filesystem::path file_of(wire::Member::Role role, const char* ending) const;
 
   std::filesystem::path folder_;

@@ -295,12 +295,19 @@ void Lane::begin_reviews() {
   const auto& calls = charter_.record.dispatch().calls();
   table_.reset();
   if (makes_portfolio()) table_.emplace(pool(), std::vector<double>(calls.begin(), calls.end()));
+  std::map<Sizes, std::vector<Config>> suspects;
+  if (charter_.record.fresh() && !charter_.record.search().recheck() && problem.verified &&
+      !device_.is_replay())
+    suspects = wrong_by_other_campaigns(charter_.id, problem, device_, charter_.context.store);
   for (Slot& slot : slots_) {
+    slot.needs_review = slot.needs_review || suspects.contains(slot.sizes);
     if (!slot.needs_review || !slot.shown.error().empty()) continue;
     Entrants entrants = slot.leaders;
     if (const std::optional<Profile> stored = stored_profile(slot))
       entrants.push_back({stored->config, stored->timing.time_ms});
     if (slot.baseline) entrants.push_back(*slot.baseline);
+    // Any time will do: it makes them finalists, which are checked.
+    for (Config& suspect : suspects[slot.sizes]) entrants.push_back({std::move(suspect), 1});
     if (table_) std::ranges::copy(table_->pool(), std::back_inserter(entrants));
     slot.entrants = fitting(entrants, problem, slot.sizes, device_);
     if (!slot.entrants.empty()) slot.stage = Stage::kReview;

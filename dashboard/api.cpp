@@ -254,6 +254,19 @@ const Digest& Api::digest_of(StoreReader& store, const std::string& campaign, co
   return digests_.front();
 }
 
+// A search that goes on has no finalists, and then the logs are not read.
+const Catalog& Api::wrong_results_for(StoreReader& store, const Digest& digest) {
+  static const Catalog none;
+  const std::optional<StoredCampaign> campaign =
+      digest.result().finalists.empty() ? std::nullopt : stored_campaign(store, digest.run().campaign());
+  if (!campaign || campaign->runs.empty()) return none;
+  const std::pair version(campaign->id, wrong_results_version(store, *campaign));
+  if (version.second == 0) return none;
+  if (version != catalog_version_) catalog_ = catalog_of(store, *campaign);
+  catalog_version_ = version;
+  return catalog_;
+}
+
 // campaigns/ID/runs/RUN, and what follows it.
 Json Api::of_run(const std::vector<std::string_view>& path, const Query& query) {
   RedisStore store(address_);
@@ -265,7 +278,7 @@ Json Api::of_run(const std::vector<std::string_view>& path, const Query& query) 
     return heat_map_of(digest, axis_in(digest, query, "x"), axis_in(digest, query, "y"));
   }
   allow_only(query, {});
-  if (path.size() == 4) return summary_of(digest);
+  if (path.size() == 4) return summary_of(digest, wrong_results_for(store, digest));
   const std::optional<size_t> trial =
       path.size() == 6 && path[4] == "trials" ? parse_number<size_t>(path[5]) : std::nullopt;
   if (!trial || !digest.run_log().stands(*trial)) throw NotFound("that run has no such trial or part");

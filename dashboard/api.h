@@ -36,6 +36,7 @@ class Api {
   Json campaign(const std::string& id);
   Json of_run(const std::vector<std::string_view>& path, const Query& query);
   const Digest& digest_of(StoreReader& store, const std::string& campaign, const std::string& run);
+  const Catalog& wrong_results_for(StoreReader& store, const Digest& digest);
   // Null where the coordinator does not list it.
   Json live_state_of(const std::string& campaign);
 
@@ -46,7 +47,9 @@ class Api {
   std::shared_ptr<const wire::FromCoordinator::Status> status_;
   double status_at_ = 0;
 
-  std::mutex digests_mutex_;
+  std::mutex digests_mutex_;  // guards the rest
+  Catalog catalog_;           // of the campaign that was last asked for
+  std::pair<std::string, uint64_t> catalog_version_;
   std::list<Digest> digests_;  // the latest first
 };
 

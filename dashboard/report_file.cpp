@@ -11,7 +11,7 @@ namespace tunefarm::dashboard {
 namespace {
 
 // The best, and some failures of each cause; only the first of either come with their samples and logs.
-Json run_for_report(StoreReader& store, const wire::Run& run, size_t most_rows) {
+Json run_for_report(StoreReader& store, const wire::Run& run, const Catalog& known, size_t most_rows) {
   constexpr size_t kWholeOfAKind = 10;
   Digest digest(run);
   digest.catch_up(store);
@@ -29,7 +29,7 @@ Json run_for_report(StoreReader& store, const wire::Run& run, size_t most_rows) 
     if (failures++ < most_rows) rows.insert(trial);
   }
   rows.insert(whole.begin(), whole.end());
-  Json data{{"summary", summary_of(digest)}, {"trials", Json::array()}, {"whole", Json::array()}};
+  Json data{{"summary", summary_of(digest, known)}, {"trials", Json::array()}, {"whole", Json::array()}};
   for (const size_t trial : rows) data["trials"].push_back(digest.brief_of(trial));
   for (const size_t trial : whole) data["whole"].push_back(digest.whole_of(store, trial));
   return data;
@@ -48,8 +48,10 @@ std::string as_script(const Json& data) {
 std::string report_file_of(StoreReader& store, const StoredCampaign& campaign) {
   constexpr size_t kMostRows = 30'000;
   Json data{{"campaign", heading_of(campaign)}, {"runs", Json::array()}};
+  const bool needs_catalog = !campaign.runs.empty() && wrong_results_version(store, campaign) != 0;
+  const Catalog known = needs_catalog ? catalog_of(store, campaign) : Catalog();
   for (const wire::Run& run : campaign.runs)
-    data["runs"].push_back(run_for_report(store, run, kMostRows / campaign.runs.size() + 1));
+    data["runs"].push_back(run_for_report(store, run, known, kMostRows / campaign.runs.size() + 1));
   return page_with(fmt::format(
       R"(<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
 <style>{}</style>

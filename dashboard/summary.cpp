@@ -98,9 +98,11 @@ Json failures_of(const Digest& digest) {
   return failures;
 }
 
-Json finalists_of(const Digest& digest) {
+Json finalists_of(const Digest& digest, const Catalog& known) {
+  std::vector<RunResult::Finalist> sound = digest.result().finalists;
+  RunResult::drop_wrong(sound, WrongResults(known, from_wire(digest.run().device())));
   Json finalists = Json::array();
-  for (const auto& [trial, config, timing, is_tie] : digest.result().finalists) {
+  for (const auto& [trial, config, timing, is_tie] : sound) {
     finalists.emplace_back(json_of(config, timing, {}, {}))
         .update({{"number", trial ? Json(*trial) : Json()}, {"score", timing.score()}, {"tie", is_tie}});
   }
@@ -144,7 +146,7 @@ Json heading_of(const StoredCampaign& campaign) {
           {"runs", runs}};
 }
 
-Json summary_of(const Digest& digest) {
+Json summary_of(const Digest& digest, const Catalog& known) {
   const RunLog& run_log = digest.run_log();
   std::vector<double> logs;
   logs.reserve(digest.ranking().size());
@@ -170,7 +172,7 @@ Json summary_of(const Digest& digest) {
                                                         : cost_name},
                   {"leader", logs.empty() ? Json() : digest.brief_of(digest.ranking()[0])},
                   {"default_score", baseline ? Json(baseline->timing.score()) : Json()},
-                  {"finalists", finalists_of(digest)},
+                  {"finalists", finalists_of(digest, known)},
                   {"settled", !digest.result().never_settled},
                   {"by_trials", progress_of(digest, ordinal, static_cast<double>(run_log.extent()))},
                   {"by_seconds", progress_of(digest, seconds, run_log.spent_s())},

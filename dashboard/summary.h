@@ -11,7 +11,8 @@ std::string short_id_of(const wire::Run& run);
 // Without its state, which only a coordinator knows.
 Json heading_of(const StoredCampaign& campaign);
 
-Json summary_of(const Digest& digest);
+// `known` is the campaign's catalog, or an empty one where that has no wrong result.
+Json summary_of(const Digest& digest, const Catalog& known);
 
 struct HeatAxis {
   const Digest::Parameter& parameter;

@@ -36,28 +36,38 @@ class Reidentifier {
   std::map<std::string, Descriptor> seen_;
 };
 
-// Only today's source is compared by its rules, so the records of others need none. `todays_problem` is the
-// hash of the catalog's problem, where that is the store's.
-void recall_rules(Catalog& catalog, StoreReader& store, const std::string& todays_problem) {
+// Only today's source is compared by its rules, so the records of others need none. Where a record's own
+// problem is gone, as that of an imported one is, the store's current one stands in.
+void recall_rules(Catalog& catalog, StoreReader& store, const wire::CurrentSource& current,
+                  bool has_current_problem) {
   StoredRules rules(store);
+  const auto current_rules = [&]() -> std::string {
+    if (has_current_problem) return catalog.problem->rules_hash;
+    return current.source_hash() == catalog.source_hash ? rules.of_problem(current.problem_hash()) : "";
+  };
   const auto lacks_rules = [&](const auto& record) {
     return !record.source_hash.empty() && record.source_hash == catalog.source_hash &&
            record.verification.rules_hash.empty();
   };
   for (Profile& profile : catalog.profiles) {
-    if (!lacks_rules(profile)) continue;
-    profile.verification.rules_hash = !todays_problem.empty() && profile.problem_hash == todays_problem
-                                          ? catalog.problem->rules_hash
-                                          : rules.of_problem(profile.problem_hash);
+    if (lacks_rules(profile) && profile.problem_hash != current.problem_hash())
+      profile.verification.rules_hash = rules.of_problem(profile.problem_hash);
+    if (lacks_rules(profile)) profile.verification.rules_hash = current_rules();
   }
   for (Portfolio& portfolio : catalog.portfolios) {
     if (lacks_rules(portfolio)) portfolio.verification.rules_hash = rules.of_campaign(portfolio.campaign);
+    if (lacks_rules(portfolio)) portfolio.verification.rules_hash = current_rules();
   }
 }
 
-// Most problems have none, and their logs then need not be read.
-bool may_have_wrong_result(const wire::Run& run) {
-  return !run.source_hash().empty() && (!run.has_has_wrong_result() || run.has_wrong_result());
+// A data file may serve sizes that the current problem was not tuned at.
+void take_data_hashes(Catalog& catalog, const wire::Problem& current) {
+  std::map<std::string, std::string> file_hashes;
+  for (const wire::Problem::File& file : current.files()) file_hashes[file.path()] = file.hash();
+  for (auto& [sizes, data_hash] : catalog.data_hashes) {
+    if (std::string todays = data_hash_at(*catalog.problem, sizes, file_hashes); !todays.empty())
+      data_hash = std::move(todays);
+  }
 }
 
 void set_measurements(Catalog& catalog, StoreReader& store, std::vector<wire::Run> runs) {
@@ -130,7 +140,9 @@ void merge_measurements(RedisStore& store, const Catalog& theirs) {
     std::map<std::string, const Measurements::Entry*> known;
     for (const Measurements& ours : all_ours) {
       if (!is_same_place(ours, news) || ours.recipe_hash != news.recipe_hash ||
-          ours.verification != news.verification || ours.verified < news.verified)
+
+          (ours.verification != news.verification && ours.verification != Verification()) ||
+          ours.verified < news.verified)
         continue;
       news.measured_at = std::min(news.measured_at, ours.measured_at);
       for (const Measurements::Entry& entry : ours.entries) known[config_key(entry.config)] = &entry;
@@ -154,6 +166,10 @@ std::optional<wire::Problem> files_of(StoreReader& store, const Catalog& catalog
     if (hash.empty() && profile.source_hash == catalog.source_hash) hash = profile.problem_hash;
   }
   return store.find_problem(hash, with_data);
+}
+
+bool may_have_wrong_result(const wire::Run& run) {
+  return !run.source_hash().empty() && (!run.has_has_wrong_result() || run.has_wrong_result());
 }
 
 bool has_results(StoreReader& store, const std::string& name) {
@@ -188,16 +204,16 @@ Catalog read_catalog(StoreReader& store, const std::string& name, std::shared_pt
   for (Profile& profile : catalog.profiles) today.update(profile.device);
   for (Portfolio& portfolio : catalog.portfolios) today.update(portfolio.device);
   for (Pin& pin : catalog.pins) today.update(pin.profile.device);
-  const bool is_stored = !problem;
   catalog.problem = std::move(problem);
-  if (const auto files = catalog.problem ? std::nullopt : files_of(store, catalog, /*with_data=*/false))
-    catalog.problem = std::make_shared<const Problem>(from_wire(*files, /*reads_data=*/false));
+  const auto files = catalog.problem ? std::nullopt : files_of(store, catalog, /*with_data=*/false);
+  if (files) catalog.problem = std::make_shared<const Problem>(from_wire(*files, /*reads_data=*/false));
   if (catalog.problem) {
     catalog.source_hash = catalog.problem->source.hash;
     catalog.main_size = catalog.problem->main_size;
     catalog.origin = origin_of(catalog.problem->files);
-    recall_rules(catalog, store, is_stored ? current->problem_hash() : "");
+    recall_rules(catalog, store, *current, files.has_value());
     assume_newest_data(catalog);
+    if (files) take_data_hashes(catalog, *files);
   }
   return catalog;
 }

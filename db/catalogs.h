@@ -8,6 +8,8 @@
 
 namespace tunefarm {
 
+// Most runs have none, and their logs then need not be read.
+bool may_have_wrong_result(const wire::Run& run);
 // Whether the store has a catalog of that name.
 bool has_results(StoreReader& store, const std::string& name);
 [[noreturn]] void throw_no_profile(StoreReader& store, const std::string& name);

@@ -81,7 +81,7 @@ std::optional<Profile> import_trials(RedisStore& store, const RecordingFile& fil
 
 std::vector<Recording> select_trials(StoreReader& store, const TrialQuery& query) {
   std::vector<wire::Run> runs = store.runs_of(query.name);
-  if (runs.empty()) {
+  if (runs.empty() && !store.current_source(query.name)) {
     throw std::runtime_error("no trials: " + unknown_name("problem", query.name, store.problem_names()));
   }
   const auto fits = [](const std::string& wanted, const std::string& found) {

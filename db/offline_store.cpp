@@ -44,9 +44,17 @@ std::unique_ptr<OfflineStore> OfflineStore::open(const std::filesystem::path& da
 OfflineStore::OfflineStore(File server_lock, store_files::Inspection files)
     : server_lock_(std::move(server_lock)), files_(std::move(files)), snapshot_(files_) {}
 
-void OfflineStore::save() {
+std::filesystem::path OfflineStore::save(bool keeps_old_files) {
+  keeps_old_files = keeps_old_files || !files_.damage.empty() || files_.doubt;
+  std::filesystem::path kept = keeps_old_files ? store_files::keep_evidence(files_.folder) : "";
   files_.parts.clear();  // a deleted file keeps its room while it is open
-  store_files::replace_store(files_.folder, address());
+  try {
+    store_files::replace_store(files_.folder, address());
+  } catch (const StoreError&) {
+    if (!kept.empty() && !store_files::pending_replacement(files_.folder)) std::filesystem::remove_all(kept);
+    throw;
+  }
+  return kept;
 }
 
 uint64_t bytes_on_disk(const std::filesystem::path& data_dir) {

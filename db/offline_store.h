@@ -21,8 +21,9 @@ class OfflineStore {
 
   [[nodiscard]] const store_files::Inspection& files() const { return files_; }
   [[nodiscard]] const RedisAddress& address() const { return snapshot_.address(); }
-  // Makes what the snapshot now holds the store. It is the last thing to do with this object.
-  void save();
+  // Makes what the snapshot now holds the store. It is the last thing to do with this object. Old files that
+  // are damaged or in doubt are always kept; it returns their folder, or no path.
+  std::filesystem::path save(bool keeps_old_files = false);
 
  private:
   File server_lock_;

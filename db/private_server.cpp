@@ -40,21 +40,30 @@ File open_lock(const std::filesystem::path& path) {
   return lock;
 }
 
+// Users hold their lock shared, and a supervisor that is ending its server holds it alone.
+bool has_users(const std::filesystem::path& folder) {
+  const File users(folder / kUsersLock, O_RDONLY);
+  return users.lock(LOCK_SH | LOCK_NB) && !users.lock(LOCK_EX | LOCK_NB);
+}
+
 // Leaves files that any supported server can load, or throws before it has changed them.
 void make_loadable(const std::filesystem::path& folder) {
-  if (store_files::pending_replacement(folder)) store_files::Inspection::of(folder).require_sound();
-  store_files::finish_replacement(folder);
   store_files::Inspection files = store_files::Inspection::of(folder);
   files.require_sound();
-  if (files.doubt) spdlog::warn("the store in {}: {}", folder.string(), *files.doubt);
+  const bool was_replaced = store_files::pending_replacement(folder).has_value();
+  store_files::finish_replacement(folder);
+  if (was_replaced) return;
+
+  for (const std::string& warning : files.warnings()) spdlog::warn("{}", warning);
+  if (files.doubt) store_files::keep_evidence(folder, store_files::Keeping::kCopies);
   if (files.needs_conversion) {
     const SnapshotServer snapshot(files);
     files.parts.clear();  // a deleted file keeps its room while it is open
     return store_files::replace_store(folder, snapshot.address());
   }
-  if (files.doubt) std::filesystem::remove(folder / store_files::kSeal);
   if (files.has_torn_end)
     std::filesystem::resize_file(files.parts.back().path, files.parts.back().sound.back().end);
+  if (files.doubt || files.parts.empty()) store_files::write_seal(folder, {});
 }
 
 }  // namespace
@@ -64,6 +73,11 @@ std::filesystem::path server_folder_in(const std::filesystem::path& data_dir) {
 }
 
 void prepare_for_writing(const std::filesystem::path& folder) {
+  if (const std::optional<Account> owner = other_owner_of(folder); owner && !can_act_for_others()) {
+    throw StoreUnusable(fmt::format(
+        "{} belongs to user {}, whom files of root's would lock out; run this command as that user",
+        folder.string(), owner->user));
+  }
   try {
     create_folders_for_owner(folder);
     if (access(folder.c_str(), R_OK | W_OK | X_OK) != 0) throw_errno(folder);
@@ -95,8 +109,10 @@ PrivateServer::~PrivateServer() {
     share_ = File();
     const double deadline = steady_seconds() + 2;
     const File server_lock(folder_ / kServerLock, O_RDONLY);
-    while (!server_lock.lock(LOCK_SH | LOCK_NB) && steady_seconds() < deadline)
-      std::this_thread::sleep_for(kPollInterval);
+    for (; !server_lock.lock(LOCK_SH | LOCK_NB) && steady_seconds() < deadline;
+         std::this_thread::sleep_for(kPollInterval)) {
+      if (has_users(folder_)) return;
+    }
     if (supervisor_) supervisor_->wait(deadline - steady_seconds());
   } catch (const std::system_error&) {
     // The folder is gone; the supervisor still ends the server.
@@ -108,10 +124,14 @@ bool PrivateServer::is_running(const std::filesystem::path& data_dir) {
   try {
     const File opened(folder, O_RDONLY | O_DIRECTORY);
     Redis(socket_in(opened, folder)).run({"PING"});
-    return !lacks_room(folder, kRoomToWorkBytes);
+    return true;
   } catch (const std::runtime_error&) {
     return false;
   }
+}
+
+bool PrivateServer::has_room(const std::filesystem::path& data_dir) {
+  return !lacks_room(server_folder_in(data_dir), kRoomToWorkBytes);
 }
 
 RedisAddress PrivateServer::address() const {
@@ -139,6 +159,7 @@ void PrivateServer::require_files() const {
 
 void PrivateServer::start_supervisor(const File& server_lock) const {
   const ServerProgram program = ServerProgram::find();
+  if (const std::optional<Account> owner = other_owner_of(folder_)) program.require_usable_by(*owner);
   if (lacks_room(folder_, kRoomToStartBytes))
     throw StoreError(
         fmt::format("the private Redis server in {} does not start{}", folder_.string(), kFullDisk));

@@ -22,8 +22,10 @@ class PrivateServer {
   // The last user waits for the server to end, so that the folder can then be moved or removed.
   ~PrivateServer();
 
-  // Whether the folder's server answers now, and has room to go on. Asking writes nothing.
+  // Whether the folder's server answers now. Asking writes nothing.
   static bool is_running(const std::filesystem::path& data_dir);
+  // False where its disk is so full that it may end at any moment.
+  static bool has_room(const std::filesystem::path& data_dir);
 
   // Connecting to it starts the server where it is not running, once the store's files are found to be sound.
   // Valid while this object lives; any thread.

@@ -135,7 +135,7 @@ void RedisStore::belong_to_folder(const FolderId& folder) {
   std::vector<Command> commands{{"SET", kFolder, folder.text()}};
   if (!earlier.nil) commands.push_back({"DEL", kAddresses});
   for (const auto& [key, member] : members()) {
-    if (!member.name().starts_with(kLocalMemberPrefix)) continue;
+    if (earlier.nil || !member.name().starts_with(kLocalMemberPrefix)) continue;
     commands.push_back({"HDEL", kMembers, key});
     commands.push_back({"SET", kMembersVersion, random_token()});
   }

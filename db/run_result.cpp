@@ -85,4 +85,9 @@ RunResult RunResult::of(const RunLog& main, const ConfigOf& config_of, const Run
   return result;
 }
 
+void RunResult::drop_wrong(std::vector<Finalist>& finalists, const WrongResults& wrong) {
+  std::erase_if(finalists, [&](const Finalist& finalist) { return wrong.find(finalist.config) != nullptr; });
+  if (!finalists.empty()) finalists[0].is_tie = false;
+}
+
 }  // namespace tunefarm

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "choice/wrong_results.h"
 #include "db/run_trials.h"
 
 namespace tunefarm {
@@ -23,6 +24,9 @@ struct RunResult {
   // `config_of` gives the configuration of a trial that stands in `main`. `review` may be empty.
   static RunResult of(const RunLog& main, const std::function<Config(size_t)>& config_of,
                       const RunTrials& review);
+
+  // Leaves out the finalists that have proved wrong since the campaign, as the store's answers do.
+  static void drop_wrong(std::vector<Finalist>& finalists, const WrongResults& wrong);
 
   std::vector<Finalist> finalists;  // winner first; none until they have raced, or where all failed
   // The default configuration, where the main run is a search and it passed. Its score is not below the

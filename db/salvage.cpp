@@ -76,7 +76,8 @@ class Salvager {
       try {
         if (store_.find_problem(hash.text)) continue;
       } catch (const MalformedRecord&) {
-        // A file that has changed is as good as missing.
+        salvage_.changed_files.push_back(fmt::format("a stored file of '{}' has changed",
+                                                     store_.find_problem_record(hash.text).value().main()));
       }
       redis_.run({"HDEL", key_of(Query::PROBLEMS), hash.text});
     }

@@ -58,6 +58,16 @@ ServerProgram ServerProgram::find() {
       path->string(), name, kWhatIsNeeded));
 }
 
+void ServerProgram::require_usable_by(const Account& account) const try {
+  Child({.program = path, .arguments = {path, "--version"}, .account = account}).wait_for_end();
+} catch (const std::system_error& error) {
+  throw StoreUnusable(
+      fmt::format("the data folder belongs to user {0}, so its server runs as that user, who cannot run {1}: "
+                  "{2}. Run this "
+                  "command as user {0}, or put a server that everyone can run first on PATH",
+                  account.user, path.string(), error.code().message()));
+}
+
 ChildOptions ServerProgram::options() const {
   return {.program = path,
           // Without the preamble the files hold only commands, and no dump in one server's own format.

@@ -17,6 +17,9 @@ struct ServerProgram {
   // neither Redis 7 or later nor Valkey.
   static ServerProgram find();
 
+  // Throws StoreUnusable where that user cannot run it, as when it lies in root's home.
+  void require_usable_by(const Account& account) const;
+
   // Runs it on the files of its working folder, in a form that every supported server reads. It listens only
   // on kSocket there.
   [[nodiscard]] ChildOptions options() const;

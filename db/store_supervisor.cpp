@@ -20,13 +20,14 @@ namespace {
 
 constexpr const char* kHere = ".";
 
+wire::Seal read_seal() {
+  return store_files::parse_seal(store_files::read_if_present(store_files::kSeal).value_or(""))
+      .value_or(wire::Seal());
+}
+
 // Keeps the seal up with the files of the working folder. Any thread may call it.
 class SealKeeper {
  public:
-  SealKeeper()
-      : seal_(store_files::parse_seal(store_files::read_if_present(store_files::kSeal).value_or(""))
-                  .value_or(wire::Seal())) {}
-
   void follow_server() {
     attempt([&] {
       std::optional<wire::Seal> extended = store_files::extended_seal(kHere, seal_);
@@ -48,8 +49,9 @@ class SealKeeper {
   void close() {
     attempt([&] {
       const std::optional<wire::Seal> extended = store_files::extended_seal(kHere, seal_);
-      const bool is_kept = seal_.open_in().empty() && std::filesystem::exists(store_files::kSeal);
-      if (extended && (has_grown(*extended) || !is_kept)) keep(*extended);
+      if (!extended) return;
+      const wire::Seal on_disk = read_seal();
+      if (extended->SerializeAsString() != on_disk.SerializeAsString()) keep(*extended);
     });
   }
 
@@ -88,7 +90,7 @@ class SealKeeper {
   }
 
   std::mutex mutex_;  // guards all below
-  wire::Seal seal_;
+  wire::Seal seal_ = read_seal();
   Redis server_{{.socket_path = ServerProgram::kSocket}};
   int mismatches_ = 0;
 };
@@ -140,7 +142,7 @@ std::filesystem::path rewrite_if_damaged(const std::filesystem::path& folder) {
     throw StoreError("the server could not write the store anew; " + (folder / kServerLog).string() +
                      " says why");
   // The old seal may be the damaged file. The supervisor makes the next one.
-  std::filesystem::remove(folder / store_files::kSeal);
+  store_files::write_seal(folder, {});
   return kept;
 }
 

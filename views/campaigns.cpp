@@ -6,6 +6,8 @@
 #include <set>
 
 #include "common/wire/convert.h"
+#include "db/catalogs.h"
+#include "db/measurements.h"
 #include "db/run_ids.h"
 
 namespace tunefarm {
@@ -46,6 +48,39 @@ std::optional<StoredCampaign> stored_campaign(StoreReader& store, const std::str
   std::vector<wire::Run> runs = store.runs_of(record->name());
   std::erase_if(runs, [&](const wire::Run& run) { return run.campaign() != id; });
   return campaign_of(id, *record, std::move(runs));
+}
+
+Catalog catalog_of(StoreReader& store, const StoredCampaign& campaign) {
+  Catalog catalog{.name = campaign.problem, .source_hash = campaign.runs.at(0).source_hash()};
+  const wire::Campaign record = store.find_campaign(campaign.id).value_or(wire::Campaign());
+  if (const auto files = store.find_problem(record.problem_hash(), /*with_data=*/false);
+      files && !catalog.source_hash.empty()) {
+    Problem problem = from_wire(*files, /*reads_data=*/false);
+    problem.hash = record.problem_hash();
+    catalog.main_size = problem.main_size;
+    catalog.problem = std::make_shared<const Problem>(std::move(problem));
+  }
+  for (const wire::Run& run : campaign.runs)
+    catalog.data_hashes[sizes_from(run.sizes())] = run.verification().data_hash();
+  catalog.portfolios = store.portfolios_of(campaign.problem);
+  std::erase_if(catalog.portfolios, [&](const Portfolio& each) { return each.campaign != campaign.id; });
+  std::vector<wire::Run> runs = store.runs_of(campaign.problem);
+  std::erase_if(runs, [&](const wire::Run& run) {
+    return run.campaign() != campaign.id &&
+           (run.source_hash().empty() || run.source_hash() != catalog.source_hash);
+  });
+  catalog.measurements = read_measurements(store, std::move(runs));
+  return catalog;
+}
+
+uint64_t wrong_results_version(StoreReader& store, const StoredCampaign& campaign) {
+  std::vector<wire::Run> runs = store.runs_of(campaign.problem);
+  std::erase_if(runs,
+                [&](const wire::Run& run) { return run.source_hash() != campaign.runs.at(0).source_hash(); });
+  if (std::ranges::none_of(runs, may_have_wrong_result)) return 0;
+  uint64_t entries = runs.size();
+  for (const wire::Run& run : runs) entries += store.log_length(run.id());
+  return entries;
 }
 
 StoredCampaign campaign_called(StoreReader& store, const std::string& name) {

@@ -9,6 +9,7 @@
 #include "choice/wrong_results.h"
 #include "common/hardware/identity.h"
 #include "common/names.h"
+#include "common/problem/verification.h"
 #include "views/json.h"
 #include "views/table.h"
 
@@ -32,7 +33,13 @@ bool is_on_one_model(const Descriptor& one, const Descriptor& other) {
   return one.realm() == other.realm() && may_be_same_model(one, other);
 }
 
-// Then what has passed its checks on one side has passed them on the other.
+std::vector<std::string> constraints_of(const Problem& problem) {
+  std::vector<std::string> texts;
+  for (const Expression& constraint : problem.constraints) texts.push_back(constraint.text());
+  return texts;
+}
+
+// Then what has passed its checks on the first side has passed them on the second.
 bool have_one_problem(const Winner& before, const Winner& after) {
   const auto data_of = [](const Winner& winner) {
     const auto found = winner.catalog->data_hashes.find(winner.sizes);
@@ -40,25 +47,33 @@ bool have_one_problem(const Winner& before, const Winner& after) {
   };
   const Problem* was = before.catalog->problem.get();
   const Problem* is = after.catalog->problem.get();
-  if (was == nullptr || is == nullptr) return false;
+  if (was == nullptr || is == nullptr || (!was->verified && can_be_verified(*is))) return false;
+  if (has_data_files(*is) && (data_of(before).empty() || data_of(before) != data_of(after))) return false;
   return was->source.hash == is->source.hash && was->recipe_hash == is->recipe_hash &&
-         was->rules_hash == is->rules_hash && data_of(before) == data_of(after) &&
-         names_of(was->parameters) == names_of(is->parameters);
+         was->rules_hash == is->rules_hash && names_of(was->parameters) == names_of(is->parameters) &&
+         constraints_of(*was) == constraints_of(*is);
 }
 
+struct Result {
+  Status status;
+  bool is_verified;  // as a finalist, and as far as the problem allows
+};
+
 // Its result with the side's problem, on its device class and at its size.
-const Measurements::Entry* result_of(const Config& config, const Winner& side) {
+std::optional<Result> result_of(const Config& config, const Winner& side) {
+  const Catalog& catalog = *side.catalog;
   const std::string key = config_key(config);
-  for (const Measurements& measured : side.catalog->measurements) {
+  for (const Measurements& measured : catalog.measurements) {
     if (measured.sizes != side.sizes || measured.device.device_class() != side.device.device_class() ||
-        !source_changes(*side.catalog, measured).empty()) {
+        !source_changes(catalog, measured).empty()) {
       continue;
     }
+    const bool verifies = measured.verified || (catalog.problem && !can_be_verified(*catalog.problem));
     for (const Measurements::Entry& entry : measured.entries) {
-      if (config_key(entry.config) == key) return &entry;
+      if (config_key(entry.config) == key) return Result{entry.status, entry.is_checked && verifies};
     }
   }
-  return nullptr;
+  return std::nullopt;
 }
 
 Verdict verdict_on_time(Change& change, double threshold) {
@@ -147,19 +162,19 @@ std::vector<Change> pair_winners(const std::vector<Winner>& before, const std::v
   return changes;
 }
 
-void look_up_shipped(Change& change) {
+void look_up_shipped(Change& change, bool trusts_earlier_checks) {
   if (!change.before || !change.after) return;
   const Winner& after = *change.after;
   const WrongResults wrong(*after.catalog, after.device);
   const bool has_source = !after.catalog->source_hash.empty() && !after.device.is_replay();
-  const bool needs_check = has_source && !have_one_problem(*change.before, after);
+  const bool needs_check = has_source && !(trusts_earlier_checks && have_one_problem(*change.before, after));
   for (const Config& config : change.before->shipped) {
-    const Measurements::Entry* result = result_of(config, after);
+    const std::optional<Result> result = result_of(config, after);
     if (const Measurements* evidence = wrong.find(config)) {
       change.failures.push_back({config, Status::kWrongResult, WrongResults::describe(*evidence)});
-    } else if (result != nullptr && result->status != Status::kOk) {
+    } else if (result && result->status != Status::kOk) {
       change.failures.push_back({config, result->status, ""});
-    } else if (needs_check && (result == nullptr || !result->is_checked)) {
+    } else if (needs_check && !(trusts_earlier_checks && result && result->is_verified)) {
       change.unchecked.push_back(config);
     }
   }

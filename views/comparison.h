@@ -62,7 +62,7 @@ struct Change {
 // Pairs winners by model and size, and by problem unless each side has one.
 std::vector<Change> pair_winners(const std::vector<Winner>& before, const std::vector<Winner>& after);
 // Fills `failures` and `unchecked` from what the second side has measured.
-void look_up_shipped(Change& change);
+void look_up_shipped(Change& change, bool trusts_earlier_checks);
 // A change of time counts where it passes `threshold`, a share. It is inconclusive where the noise could
 // explain it.
 void judge(Change& change, double threshold);

@@ -20,12 +20,20 @@ std::vector<Listed> list_profiles(const Catalog& catalog, const std::optional<De
     if (known == nullptr || known->finished_at < profile.finished_at) known = &profile;
   }
   std::vector<Listed> listed;
+  std::map<std::string, WrongResults> wrong_on;  // by device class
   const auto add = [&](const Profile& profile, const std::string& state) {
     std::vector<std::string> stale = source_changes(catalog, profile);
     const auto latest = newest.find(model_and_backend(profile.device));
     if (here || latest != newest.end())
       std::ranges::copy(driver_changes(profile.device, here ? *here : latest->second->device),
                         std::back_inserter(stale));
+    const WrongResults& wrong =
+        wrong_on.try_emplace(profile.device.device_class(), catalog, profile.device).first->second;
+    const Measurements* evidence =
+        profile.source_hash.empty()
+            ? nullptr
+            : wrong.find(profile.config, WrongResults::Use::kOnOwnResults, profile.source_hash);
+    if (evidence != nullptr) stale.push_back("not used: " + WrongResults::describe(*evidence));
     listed.push_back({profile, state, std::move(stale)});
   };
   for (const Pin& pin : catalog.pins) {

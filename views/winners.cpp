@@ -2,10 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
+#include "choice/freshness.h"
 #include "choice/wrong_results.h"
 #include "common/hardware/identity.h"
-#include "common/wire/convert.h"
-#include "db/measurements.h"
 #include "db/run_report.h"
 #include "views/listing.h"
 
@@ -40,30 +41,6 @@ void list_shipped(Winner& winner) {
   }
 }
 
-// With the campaign's own problem as the current one.
-Catalog catalog_of(StoreReader& store, const StoredCampaign& campaign) {
-  Catalog catalog{.name = campaign.problem, .source_hash = campaign.runs.at(0).source_hash()};
-  const wire::Campaign record = store.find_campaign(campaign.id).value_or(wire::Campaign());
-  if (const auto files = store.find_problem(record.problem_hash(), /*with_data=*/false);
-      files && !catalog.source_hash.empty()) {
-    Problem problem = from_wire(*files, /*reads_data=*/false);
-    problem.hash = record.problem_hash();
-    catalog.main_size = problem.main_size;
-    catalog.problem = std::make_shared<const Problem>(std::move(problem));
-  }
-  for (const wire::Run& run : campaign.runs)
-    catalog.data_hashes[sizes_from(run.sizes())] = run.verification().data_hash();
-  catalog.portfolios = store.portfolios_of(campaign.problem);
-  std::erase_if(catalog.portfolios, [&](const Portfolio& each) { return each.campaign != campaign.id; });
-  std::vector<wire::Run> runs = store.runs_of(campaign.problem);
-  std::erase_if(runs, [&](const wire::Run& run) {
-    return run.campaign() != campaign.id &&
-           (run.source_hash().empty() || run.source_hash() != catalog.source_hash);
-  });
-  catalog.measurements = read_measurements(store, std::move(runs));
-  return catalog;
-}
-
 }  // namespace
 
 std::vector<Winner> winners_of(StoreReader& store, const StoredCampaign& campaign) {
@@ -71,10 +48,11 @@ std::vector<Winner> winners_of(StoreReader& store, const StoredCampaign& campaig
   const auto catalog = std::make_shared<const Catalog>(catalog_of(store, campaign));
   std::vector<Winner> winners;
   for (const wire::Run& run : campaign.runs) {
-    const RunReport report = read_stored_report(store, run);
+    RunReport report = read_stored_report(store, run);
     if (!report.finished)
       throw InputError(fmt::format("campaign {} has not finished on {}", campaign.id, report.device.label()));
     Winner& winner = winners.emplace_back(Winner{catalog, report.device, report.sizes});
+    RunResult::drop_wrong(report.standings, WrongResults(*catalog, report.device));
     if (report.standings.empty()) continue;
     winner.config = report.standings[0].config;
     winner.timing = report.standings[0].timing;
@@ -91,6 +69,17 @@ std::vector<Winner> winners_of(Catalog catalog) {
     if (state == "winner" && notes.empty())
       list_shipped(winners.emplace_back(
           Winner{shared, profile.device, profile.sizes, profile.config, profile.timing}));
+  }
+
+  // Where every variant has failed there is no profile, and only the measurements tell.
+  std::set<std::pair<std::string, Sizes>> places;
+  for (const Winner& winner : winners) places.emplace(winner.device.model_key(), winner.sizes);
+  for (const Measurements& measured : shared->measurements) {
+    const bool all_failed =
+        std::ranges::count(measured.entries, Status::kOk, &Measurements::Entry::status) == 0;
+    if (all_failed && source_changes(*shared, measured).empty() &&
+        places.emplace(measured.device.model_key(), measured.sizes).second)
+      winners.push_back({shared, measured.device, measured.sizes});
   }
   return winners;
 }

@@ -1,7 +1,7 @@
 #include "common/problem/verification.h"
 
+#include <algorithm>
 #include <map>
-#include <set>
 
 #include "common/hash.h"
 
@@ -36,21 +36,34 @@ void add_reference_launch(Hasher& hasher, const Problem& problem, const Launch& 
   for (const auto& [symbol, index] : launch.constants) hasher.add(symbol).add(problem.arguments[index].name);
 }
 
-// The paths of the inputs and expected outputs with which a finalist of this size is checked.
-std::set<std::string> data_files_at(const Problem& problem, const Sizes& tuned) {
-  std::set<std::string> paths;
+// The inputs and expected outputs with which a finalist of this size is checked: the count of each, by its
+// path.
+std::map<std::string, double> data_files_at(const Problem& problem, const Sizes& tuned) {
+  std::map<std::string, double> paths;
   for (const Argument& buffer : problem.arguments) {
     for (const auto* file : {&buffer.file, &buffer.expected_file}) {
       if (!*file) continue;
-      for (const Sizes& sizes : problem.sizes_to_check(tuned)) paths.insert((*file)->expand(scope_of(sizes)));
+      for (const Sizes& sizes : problem.sizes_to_check(tuned))
+        paths[(*file)->expand(scope_of(sizes))] = buffer.count.number(scope_of(sizes));
     }
   }
   if (problem.commands) {
     for (const std::string& path : problem.commands->files) {
-      if (is_data_file(path)) paths.insert(path);
+      if (is_data_file(path)) paths[path] = 0;
     }
   }
   return paths;
+}
+
+std::string hash_of_files(const std::map<std::string, double>& files,
+                          const std::map<std::string, std::string>& hashes) {
+  Hasher data;
+  for (const auto& file : files) {
+    const auto hash = hashes.find(file.first);
+    if (hash == hashes.end()) return "";
+    data.add(hash->second);
+  }
+  return files.empty() ? "" : data.hex();
 }
 
 }  // namespace
@@ -72,15 +85,36 @@ std::string rules_hash_of(const Problem& problem) {
 }
 
 Verification verification_of(const Problem& problem, const Sizes& tuned) {
-  const std::set<std::string> paths =
-      problem.overrides.reads_data ? data_files_at(problem, tuned) : std::set<std::string>();
-  Hasher data;
-  for (const std::string& path : paths) {
-    const auto file = problem.files.entries().find(path);
-    if (file == problem.files.entries().end()) return {problem.rules_hash, ""};
-    data.add(file->second.hash);
+  if (!problem.overrides.reads_data) return {problem.rules_hash, ""};
+  const std::map<std::string, double> files = data_files_at(problem, tuned);
+  std::map<std::string, std::string> hashes;
+  for (const auto& file : files) {
+    if (const auto entry = problem.files.entries().find(file.first); entry != problem.files.entries().end())
+      hashes[file.first] = entry->second.hash;
   }
-  return {problem.rules_hash, paths.empty() ? "" : data.hex()};
+  return {problem.rules_hash, hash_of_files(files, hashes)};
 }
+
+std::string data_hash_at(const Problem& problem, const Sizes& sizes,
+                         const std::map<std::string, std::string>& file_hashes) try {
+  const std::map<std::string, double> files = data_files_at(problem, sizes);
+  // A path that stands for another number of elements there is another file, as when Python writes one for
+  // each call.
+  for (const auto& [path, count] : data_files_at(problem, problem.sizes.at(0))) {
+    if (const auto there = files.find(path); there != files.end() && there->second != count) return "";
+  }
+  return hash_of_files(files, file_hashes);
+} catch (const InputError&) {
+  return "";  // the problem has other sizes now
+}
+
+bool can_be_verified(const Problem& problem) {
+  const auto is_expected = [](const Argument& buffer) { return buffer.expected_file.has_value(); };
+  return problem.graph || !problem.reference_launches.empty() ||
+         (problem.commands && problem.commands->reference) ||
+         std::ranges::any_of(problem.arguments, is_expected);
+}
+
+bool has_data_files(const Problem& problem) { return !data_files_at(problem, problem.sizes.at(0)).empty(); }
 
 }  // namespace tunefarm

@@ -99,6 +99,9 @@ std::optional<Manifest> Manifest::parse(std::string_view text) {
         words[4] != "type") {
       return std::nullopt;
     }
+    for (size_t more = kLeastWords; more < words.size(); more += 2) {
+      if (!is_identifier(words[more]) || !parse_number<int64_t>(words[more + 1])) return std::nullopt;
+    }
     if (words[5] == "h") continue;
     const bool is_base = manifest.files.empty();
     const std::optional<uint64_t> sequence = parse_number<uint64_t>(words[3]);
@@ -111,10 +114,9 @@ std::optional<Manifest> Manifest::parse(std::string_view text) {
 }
 
 std::filesystem::path begin_single_file(const std::filesystem::path& folder) {
-  constexpr const char* kName = "appendonly.aof.1.base.aof";
   std::filesystem::create_directory(folder / kFilesFolder);
-  replace_file(folder / kManifest, fmt::format("file {} seq 1 type b\n", kName));
-  return folder / kFilesFolder / kName;
+  replace_file(folder / kManifest, fmt::format("file {} seq 1 type b\n", kSingleFile));
+  return folder / kFilesFolder / kSingleFile;
 }
 
 Transactions read_transactions(const File& file, uint64_t offset, size_t wanted_bytes) {

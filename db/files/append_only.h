@@ -14,6 +14,8 @@ namespace tunefarm::store_files {
 inline constexpr const char* kFilesFolder = "appendonlydir";
 inline constexpr const char* kManifest = "appendonlydir/appendonly.aof.manifest";
 inline constexpr const char* kFileOfRedis6 = "appendonly.aof";
+// In kFilesFolder, where one file holds all.
+inline constexpr const char* kSingleFile = "appendonly.aof.1.base.aof";
 
 struct Manifest {
   std::vector<std::string> files;  // in the order in which they are loaded

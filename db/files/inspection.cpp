@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/chrono.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -49,12 +50,24 @@ class Inspector {
     const std::vector<std::filesystem::path> paths = list_files();
     for (const std::filesystem::path& path : paths)
       examine(path, &path == paths.data(), &path == &paths.back());
+    if (!index_.seal && !paths.empty() && !found_.needs_conversion && !found_.doubt)
+      found_.doubt = "its seal is missing, so nothing can tell whether its files are whole";
+    note_replacement();
     return std::move(found_);
   }
 
  private:
   void report(const std::filesystem::path& path, const std::string& what) {
     found_.damage.push_back(fmt::format("{} {}", path.lexically_relative(found_.folder).string(), what));
+  }
+
+  void note_replacement() {
+    const std::filesystem::path link = found_.folder / kReplacement;
+    if (!std::filesystem::is_symlink(link)) return;
+    found_.waits_on_another_disk = index_.root == link;
+    if (!found_.waits_on_another_disk && !found_.damage.empty())
+      report(link, "leads to " + std::filesystem::read_symlink(link).string() +
+                       ", where `prune` had put the store, and that is gone");
   }
 
   void read_seal() {
@@ -130,6 +143,8 @@ class Inspector {
     Inspection::Part part{path, File(path, O_RDONLY), {}};
     if (const auto writer = is_base && sealed.pieces().empty() ? writer_of_dump(part.file) : std::nullopt)
       return take_dump(std::move(part), *writer);
+    if (path.extension() == ".rdb")
+      return report(path, "is no dump. Lost: all that was stored before its last rewrite");
     if (const std::optional<uint64_t> end = check_pieces(part, sealed, is_base, is_last))
       take_unsealed(part, *end, is_last);
     found_.parts.push_back(std::move(part));
@@ -153,14 +168,19 @@ class Inspector {
     uint64_t start = 0;
     for (const wire::Seal::Piece& piece : sealed.pieces()) {
       if (piece.end() > size) {
-        if (is_last && was_copied_midway(part.file, start, size)) return start;
         const wire::Seal::Piece& last = *sealed.pieces().rbegin();
+        if (is_last && was_copied_midway(part.file, start, piece)) {
+          found_.doubt = fmt::format(
+              "it was copied while in use, and lacks the last {} bytes that the original had by {}",
+              last.end() - size, moment_of(last.ended_at()));
+          return start;
+        }
         report(part.path, fmt::format("is cut short: it has {} of its {} bytes. {}", size, last.end(),
                                       loss_of(is_base, piece.begun_at(), last.ended_at())));
         return std::nullopt;
       }
       if (hash_of(read_part(part.file, start, piece.end() - start)) == piece.hash()) {
-        part.sound.push_back({start, piece.end()});
+        part.sound.push_back({start, piece.end(), piece.hash()});
       } else {
         report(part.path, fmt::format("has changed between bytes {} and {}. {}", start, piece.end(),
                                       loss_of(is_base, piece.begun_at(), piece.ended_at())));
@@ -170,16 +190,18 @@ class Inspector {
     return start;
   }
 
-  // A copy of a store in use may take the seal a moment later than the file. That then ends with a whole
-  // transaction, as a file that was cut hardly does.
-  bool was_copied_midway(const File& file, uint64_t start, uint64_t size) {
-    if (seal_.open_in().empty() || size == 0 ||
-        FolderId::parse(seal_.open_in()).is_same(FolderId::of(index_.root)) ||
-        read_transactions(file, start, size - start + 1).rest != Rest::kNothing) {
+  // A copy of a store in use may take the seal a moment later than the file. Unlike a file that was cut, that
+  // then ends with a whole transaction, and lacks only what was written after it was.
+  [[nodiscard]] bool was_copied_midway(const File& file, uint64_t start,
+                                       const wire::Seal::Piece& first_missing) const {
+    constexpr int64_t kSlackSeconds = 2;
+    struct stat status {};
+    if (seal_.open_in().empty() || FolderId::parse(seal_.open_in()).is_same(FolderId::of(index_.root)) ||
+        fstat(file.fd(), &status) != 0 || status.st_size == 0 ||
+        first_missing.ended_at() + kSlackSeconds < status.st_mtime) {
       return false;
     }
-    found_.doubt = "it was copied while in use, and lacks the last results that the original had by then";
-    return true;
+    return read_transactions(file, start, first_missing.end() - start).rest == Rest::kNothing;
   }
 
   void take_unsealed(Inspection::Part& part, uint64_t start, bool is_last) {
@@ -241,7 +263,14 @@ void Inspection::require_sound() const {
                   folder.string(), fmt::join(shown, ".\n  ")));
 }
 
-std::filesystem::path keep_evidence(const std::filesystem::path& folder) {
+std::vector<std::string> Inspection::warnings() const {
+  std::vector<std::string> all;
+  if (doubt) all.push_back(fmt::format("the store in {}: {}", folder.string(), *doubt));
+  if (waits_on_another_disk) all.push_back(describe_waiting_store(folder));
+  return all;
+}
+
+std::filesystem::path keep_evidence(const std::filesystem::path& folder, Keeping keeping) {
   namespace fs = std::filesystem;
   fs::path kept = folder / fmt::format("{}{:%Y%m%d-%H%M%S}-{:.4}", kEvidencePrefix,
                                        fmt::gmtime(unix_microseconds() / 1'000'000), random_token());
@@ -251,8 +280,14 @@ std::filesystem::path keep_evidence(const std::filesystem::path& folder) {
   for (const auto& entry : fs::directory_iterator(folder / kFilesFolder, missing))
     files.push_back(entry.path());
   for (const fs::path& file : files) {
-    if (fs::is_regular_file(file)) link_or_copy(file, kept / file.filename());
+    if (!fs::is_regular_file(fs::symlink_status(file))) continue;
+    if (keeping == Keeping::kCopies) {
+      fs::copy_file(file, kept / file.filename());
+    } else {
+      link_or_copy(file, kept / file.filename());
+    }
   }
+  give_to_owner(kept);
   sync_to_disk(kept);
   return kept;
 }

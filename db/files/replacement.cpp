@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "common/invariant.h"
 #include "common/ownership.h"
 #include "db/bulk.h"
@@ -18,7 +20,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kReplacement = "replacement";
+constexpr const char* kOwnerFile = "folder.id";  // of the store for which a replacement waits on another disk
 constexpr const char* kUnusedReplacement = "replacement.part";
 constexpr const char* kSparePrefix = "tunefarm-store-";
 
@@ -100,14 +102,14 @@ bool try_to_write(const fs::path& place, const RedisAddress& source, const std::
 
 // Memory comes last, as a power cut would empty it.
 void publish_from_another_disk(const fs::path& folder, const RedisAddress& source) {
-  constexpr uint64_t kSpareBytes = 16 << 10;  // for the seal and the manifest
   std::error_code missing;
   for (const fs::path& disk :
        {fs::temp_directory_path(missing), fs::path("/var/tmp"), fs::path("/dev/shm")}) {
     const fs::path place = fs::absolute(disk / (kSparePrefix + random_token()));
     if (disk.empty() || !try_to_write(place, source, other_owner_of(folder))) continue;
-    const uint64_t needed = bytes_below(place, false) + kSpareBytes;
+    const uint64_t needed = bytes_below(place, false);
     const uint64_t room = fs::space(folder).available + bytes_below(folder, true);
+    replace_file_for_owner(place / kOwnerFile, FolderId::of(folder).text());
     if (needed <= room && symlink(place.c_str(), (folder / kReplacement).c_str()) == 0) {
       spdlog::info("the store's disk has no room for a second copy, so it waits in {} for a moment",
                    place.string());
@@ -115,8 +117,10 @@ void publish_from_another_disk(const fs::path& folder, const RedisAddress& sourc
     }
     fs::remove_all(place);
     throw StoreError(
-        fmt::format("the disk of {} is too full for the store, which needs {} KiB; nothing was changed",
-                    folder.string(), needed >> 10));
+        fmt::format("the disk of {} lacks {} KiB for the store; nothing was changed. Free that much, or move "
+                    "the data folder to "
+                    "another disk",
+                    folder.string(), ((needed - std::min(needed, room)) >> 10) + 1));
   }
   throw StoreError(fmt::format(
       "the disk of {} has no room for a second copy of the store; nothing was changed. Name a folder on "
@@ -124,14 +128,71 @@ void publish_from_another_disk(const fs::path& folder, const RedisAddress& sourc
       folder.string()));
 }
 
-// A link may lead anywhere, so its target goes only where that has the name of a replacement.
+// A link may lead anywhere, even to the replacement of the store that this one is a copy of.
 void discard(const fs::path& replacement) {
-  std::error_code ignored;
   if (fs::is_symlink(replacement)) {
     const fs::path place = fs::read_symlink(replacement);
-    if (place.filename().string().starts_with(kSparePrefix)) fs::remove_all(place, ignored);
+    const FolderId owner = FolderId::parse(read_if_present(place / kOwnerFile).value_or(""));
+    std::error_code ignored;
+    if (place.filename().string().starts_with(kSparePrefix) &&
+        owner.is_same(FolderId::of(replacement.parent_path())))
+      fs::remove_all(place, ignored);
   }
   fs::remove_all(replacement);
+}
+
+// It writes over the blocks that `to` has, so that another program cannot take them from a full disk
+// meanwhile.
+void overwrite(const fs::path& from, const fs::path& to) {
+  constexpr uint64_t kBlockBytes = 1 << 20;
+  if (fs::exists(to) && fs::hard_link_count(to) > 1) fs::remove(to);  // it is kept as evidence
+  const File source(from, O_RDONLY);
+  const File target(to, O_WRONLY | O_CREAT | O_NOFOLLOW);
+  give_to_owner(to);
+  const uint64_t size = size_of(source);
+  errno = size > size_of(target) ? posix_fallocate(target.fd(), 0, static_cast<off_t>(size)) : 0;
+  if (errno != 0) throw_errno("cannot write " + to.string());
+  for (uint64_t at = 0; at < size; at += kBlockBytes)
+    write_all(target, read_part(source, at, kBlockBytes), to);
+  if (ftruncate(target.fd(), static_cast<off_t>(size)) != 0 || fsync(target.fd()) != 0)
+    throw_errno("cannot write " + to.string());
+}
+
+// The old seal stays to the last, so that a replacement which is lost meanwhile shows as damage.
+void move_in_from_another_disk(const fs::path& replacement, const fs::path& folder) {
+  const fs::path data = fs::path(kFilesFolder) / kSingleFile;
+  std::vector<fs::path> old_files;
+  for (const auto& entry : fs::directory_iterator(folder / kFilesFolder)) {
+    if (entry.path() != folder / kManifest) old_files.push_back(entry.path());
+  }
+  const auto reusable_bytes = [](const fs::path& file) {
+    return fs::hard_link_count(file) == 1 ? fs::file_size(file) : 0;
+  };
+  if (!old_files.empty()) fs::rename(std::ranges::max(old_files, {}, reusable_bytes), folder / data);
+  for (const fs::path& file : old_files) {
+    if (file != folder / data) fs::remove(file);
+  }
+  for (const fs::path& file : {data, fs::path(kManifest), fs::path(kSeal)})
+    overwrite(replacement / file, folder / file);
+}
+
+void move_in(const fs::path& replacement, const fs::path& folder) {
+  fs::remove_all(folder / kFilesFolder);
+  fs::remove(folder / kSeal);
+  create_folders_for_owner(folder / kFilesFolder);
+  for (const auto& entry : fs::directory_iterator(replacement / kFilesFolder))
+    link_or_copy(entry.path(), folder / kFilesFolder / entry.path().filename());
+  link_or_copy(replacement / kSeal, folder / kSeal);
+}
+
+// A server or a supervisor that is killed may leave a file that it had not finished.
+void remove_drafts(const fs::path& folder) {
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with("temp-rewriteaof-") || name.starts_with(std::string(kSeal) + "."))
+      fs::remove(entry.path());
+  }
+  if (fs::exists(fs::symlink_status(folder / kUnusedReplacement))) discard(folder / kUnusedReplacement);
 }
 
 }  // namespace
@@ -160,18 +221,22 @@ std::optional<fs::path> pending_replacement(const fs::path& folder) {
 }
 
 void finish_replacement(const fs::path& folder) {
-  if (fs::exists(fs::symlink_status(folder / kUnusedReplacement))) discard(folder / kUnusedReplacement);
+  remove_drafts(folder);
   const std::optional<fs::path> replacement = pending_replacement(folder);
   if (!replacement) {
     if (fs::is_symlink(folder / kReplacement)) fs::remove(folder / kReplacement);
     return;
   }
-  fs::remove_all(folder / kFilesFolder);
-  fs::remove(folder / kSeal);
-  create_folders_for_owner(folder / kFilesFolder);
-  for (const auto& entry : fs::directory_iterator(*replacement / kFilesFolder))
-    link_or_copy(entry.path(), folder / kFilesFolder / entry.path().filename());
-  link_or_copy(*replacement / kSeal, folder / kSeal);
+  if (!fs::is_symlink(*replacement)) {
+    move_in(*replacement, folder);
+  } else {
+    try {
+      create_folders_for_owner(folder / kFilesFolder);
+      move_in_from_another_disk(*replacement, folder);
+    } catch (const std::system_error& error) {
+      throw StoreError(fmt::format("{}; {}", error.what(), describe_waiting_store(folder)));
+    }
+  }
   sync_to_disk(folder / kFilesFolder);
   sync_to_disk(folder);
 
@@ -179,6 +244,14 @@ void finish_replacement(const fs::path& folder) {
   fs::rename(*replacement, folder / kUnusedReplacement);
   sync_to_disk(folder);
   discard(folder / kUnusedReplacement);
+}
+
+std::string describe_waiting_store(const fs::path& folder) {
+  return fmt::format(
+      "the store waits in {}, which a restart may delete. Free {} KiB on its own disk, and run `tunefarm "
+      "repair`",
+      fs::read_symlink(folder / kReplacement).string(),
+      (bytes_below(folder / kReplacement, false) >> 10) + 16);
 }
 
 void link_or_copy(const fs::path& from, const fs::path& to) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "common/hash.h"
+#include "common/ownership.h"
 #include "db/files/append_only.h"
 
 namespace tunefarm::store_files {
@@ -69,7 +70,7 @@ std::optional<wire::Seal> parse_seal(const std::string& bytes) {
 
 void write_seal(const std::filesystem::path& folder, const wire::Seal& seal) {
   const std::string record = seal.SerializeAsString();
-  replace_file(folder / kSeal, hash_of(record) + record);
+  replace_file_for_owner(folder / kSeal, hash_of(record) + record);
 }
 
 std::optional<wire::Seal> extended_seal(const std::filesystem::path& folder, const wire::Seal& seal) {

@@ -13,6 +13,7 @@ inline constexpr const char* kSeal = "seal";
 
 // Nothing where the bytes are not those of a seal.
 std::optional<wire::Seal> parse_seal(const std::string& bytes);
+// An empty one vouches for nothing, and lets the supervisor seal the files as it finds them.
 void write_seal(const std::filesystem::path& folder, const wire::Seal& seal);
 
 // The seal, with the whole transactions that the folder's files have gained since, or with the files of a

@@ -167,8 +167,20 @@ TEST_F(Agreement, AWinnerThatProvesWrongAtAnotherSizeIsNoAnswerOfBestOrTheLibrar
   using opencl::Owned;
   write_problem(3);
   write_kernel("MODE == 1 ? 1 : 300 * (3 - MODE)", "MODE == 1 && n == 500");
-  ASSERT_EQ(tune()["results"][0]["best"]["config"]["MODE"], 1);
+  const Json first = tune();
+  ASSERT_EQ(first["results"][0]["best"]["config"]["MODE"], 1);
+  succeed({"pin", "scale", "--all-sizes"});
   tune({"--size", "n=500"});
+  EXPECT_THAT(succeed({"profiles"}).out, HasSubstr("not used: it gave a wrong result"));
+  succeed({"unpin", "scale"});
+
+  // The first campaign no longer names it either.
+  const std::string campaign = first["campaign"];
+  EXPECT_EQ(succeed({"compare", campaign, campaign, "--json"}).json()["changes"][0]["after"]["time_ms"],
+            best()["time_ms"]);
+  coordinator({"--http", http_.number()});
+  const std::string run_id = get("campaigns/" + campaign)["runs"][0]["run"];
+  EXPECT_EQ(get("campaigns/" + campaign + "/runs/" + run_id)["finalists"][0]["time_ms"], best()["time_ms"]);
 
   EXPECT_EQ(best()["config"]["MODE"], 2);
   EXPECT_THAT(succeed({"profiles"}).out, Not(HasSubstr("MODE=1")));
@@ -228,8 +240,34 @@ TEST_F(Agreement, AChangeOfADataFileMakesAProfileStale) {
   EXPECT_EQ(is_stale(), false);
 }
 
+TEST_F(Agreement, ADataFileThatAllSizesShareMakesThemAllStale) {
+  write({{"scale.toml",
+          replaced(kScaleToml, "[[launch]]",
+                   "w = { type = 'float32', count = 1, access = 'read', file = 'w.npy' }\n[[launch]]")},
+         {"w.npy", npy<float>("<f4", "(1,)", {1})}});
+  edit("scale.toml", R"(["n", "x", "out"])", R"(["n", "x", "out", "w"])");
+  edit("scale.cl", "float* out)", "float* out, __global const float* w)");
+  tune({"--size", "n=[100,200]"});
+  write({{"w.npy", npy<float>("<f4", "(1,)", {2})}});
+  tune({"--size", "n=200"});
+  EXPECT_EQ(succeed({"profiles", "--stale", "--json"}).json()["profiles"].at(0)["size"]["n"], 100);
+  succeed({"export", "--output", "scale.json"});
+  EXPECT_EQ(succeed({"compare", "scale.json", "scale.json", "--json"}).json()["changes"].size(), 1);
+}
+
+TEST_F(Agreement, AMistakeInTheReferenceCostsNoProfileOfAnotherSize) {
+  const Json winner = tune()["results"][0]["best"];
+  edit("reference.cl", "2 * x", "3 * x");
+  EXPECT_EQ(run(tune_scale() + Words{"--size", "n=100"}).code, 1);
+  EXPECT_THAT(succeed({"profiles"}).out, AllOf(HasSubstr("STALE"), HasSubstr("not used")));
+  edit("reference.cl", "3 * x", "2 * x");
+  tune({"--size", "n=100"});
+  EXPECT_EQ(best()["time_ms"], winner["time_ms"]);
+}
+
 TEST_F(Agreement, AProfileOfAnEarlierReleaseGoesStaleWithItsTolerancesToo) {
   succeed({"restore", TUNEFARM_SOURCE "/tests/fixtures/lab-1.backup"});
+  succeed({"import", TUNEFARM_SOURCE "/tests/fixtures/lab-1.bundle.json", "--data-dir", "imported"});
   const Json problem = Json::parse(succeed({"export", "scale"}).out)["problems"][0]["problem"];
   for (const Json& file : problem["files"]) write({{file["path"], file["contents"]}});
   const Words ask = Words{"best", problem["main"], "--model", "AMD EPYC", "--size", "n=1000", "--json"} +
@@ -237,6 +275,7 @@ TEST_F(Agreement, AProfileOfAnEarlierReleaseGoesStaleWithItsTolerancesToo) {
   EXPECT_EQ(succeed(ask).json()["stale"], false);
   edit(problem["main"], "[verify]", "[verify]\natol = 1e-9");
   EXPECT_EQ(succeed(ask).json()["stale"], true);
+  EXPECT_EQ(succeed(ask + Words{"--data-dir", "imported"}).json()["stale"], true);
 }
 
 TEST_F(Agreement, ABuiltInProblemStaysFreshWhenItIsTunedAtAnotherSize) {

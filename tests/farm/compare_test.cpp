@@ -64,6 +64,43 @@ TEST_F(Gate, ChecksAShippedConfigurationThatTheNewCampaignHasNotTried) {
   EXPECT_EQ(elsewhere["unchecked"][0]["MODE"], 1);
 }
 
+TEST_F(Gate, TrustsNoCheckThatDidNotVerify) {
+  release();
+  write_kernel(kCost, "MODE == 1");
+  tune({"--no-verify"});
+  for (const char* after : {"scale", "scale.toml"})
+    EXPECT_EQ(changes(after, 1)[0]["verdict"], "broken") << after;
+}
+
+TEST_F(Gate, ChecksAtTheSizesThatALoosenedConstraintOpens) {
+  write_kernel(kCost, "MODE == 1 && n == 77");
+  edit("scale.toml", "[]", "['MODE != 1 or n != 77']");
+  release();
+  write_problem(3);
+  EXPECT_EQ(changes("scale.toml", 1)[0]["verdict"], "broken");
+}
+
+TEST_F(Gate, FailsWhereABundleHasNoWinnerLeftOnADevice) {
+  release();
+  Json bundle = Json::parse(bytes_of("released.json"));
+  Json& device = bundle["problems"][0]["devices"][0];
+  device["profiles"] = Json::array();
+  for (Json& row : device["measurements"][0]["rows"]) row[2] = "compile_error";
+  write({{"now.json", bundle.dump()}});
+  EXPECT_EQ(changes("now.json", 1)[0]["verdict"], "broken");
+}
+
+TEST_F(Gate, JudgesAFileByWhatIsShippedThoughAHastyCampaignHasStoredASlowerWinner) {
+  release();
+  edit("scale.cl", "2 * x", "2.0f * x");
+  tune({"--budget", "1"});
+  EXPECT_EQ(changes("scale.toml", 0, {"--threshold", "100"})[0]["after"]["config"]["MODE"], 1);
+  write_problem(1);
+  const Json narrowed = changes("scale.toml", 1, {"--threshold", "100"})[0];
+  EXPECT_EQ(narrowed["after"]["config"]["MODE"], 0);
+  EXPECT_THAT(narrowed["notes"].dump(), HasSubstr("no longer have its values"));
+}
+
 TEST_F(Gate, APinnedConfigurationIsShippedToo) {
   tune();
   succeed({"pin", "scale", "--config", "MODE=2"});

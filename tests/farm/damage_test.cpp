@@ -19,7 +19,8 @@ class Damage : public StoreFolder {
     ASSERT_TRUE(eventually([&] {
       const auto seal =
           std::filesystem::exists(kSealFile) ? store_files::parse_seal(bytes_of(kSealFile)) : std::nullopt;
-      return seal && !seal->files(1).pieces().empty() && seal->files(1).pieces().rbegin()->end() >= size;
+      return seal && seal->files_size() > 1 && !seal->files(1).pieces().empty() &&
+             seal->files(1).pieces().rbegin()->end() >= size;
     }));
   }
 
@@ -120,6 +121,28 @@ TEST_F(Damage, AChangedByteCostsOnlyTheRecordsAroundIt) {
   EXPECT_EQ(succeed(questions()[3]).out, right[3]);
   EXPECT_EQ(succeed(questions()[4]).out, right[4]);
   EXPECT_THAT(succeed({"export"}).out, Not(HasSubstr("FACTOR 3")));
+}
+
+TEST_F(Damage, AMissingSealIsNamedAndTheFilesAreKept) {
+  stock();
+  std::filesystem::remove(kSealFile);
+  std::filesystem::resize_file(kLogFile, 0);
+  EXPECT_THAT(succeed({"profiles"}).err, HasSubstr("its seal is missing"));
+  EXPECT_THAT(succeed({"doctor"}).out, testing::ContainsRegex("warning +Redis .*its seal is missing"));
+  EXPECT_THAT(succeed({"repair"}).out,
+              AllOf(HasSubstr("its seal is missing"), HasSubstr("The damaged files are in")));
+  EXPECT_EQ(succeed({"profiles"}).err, "");
+}
+
+TEST_F(Damage, ACopyOfARunningStoreThatIsCutLaterIsDamaged) {
+  coordinator();
+  stock();
+  await_seal();
+  copy_folder("tunefarm", "copy");
+  const std::string log = replaced(kLogFile, "tunefarm", "copy");
+  std::filesystem::resize_file(log, bytes_of(log).find("*1\r\n$5\r\nMULTI", 1000));
+  last_write_time(log, std::filesystem::last_write_time(log) + std::chrono::minutes(1));
+  EXPECT_TRUE(fails(run({"profiles", "--data-dir", "copy"}), 1, "is cut short"));
 }
 
 TEST_F(Damage, ABackupIsRestoredOverItAndTheEvidenceStays) {

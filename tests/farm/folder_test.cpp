@@ -43,8 +43,8 @@ class SmallDisk : public StoreFolder {
     EXPECT_EQ(files_in("tunefarm/"), before);
     const Ending doctor = run({"doctor"});
     EXPECT_EQ(doctor.code, 1);
-    EXPECT_THAT(doctor.out, AllOf(HasSubstr("results can still be read"),
-                                  HasSubstr("the private store has 3 problem(s)")));
+    EXPECT_THAT(doctor.out,
+                AllOf(HasSubstr("reading needs no"), HasSubstr("the private store has 3 problem(s)")));
   }
 
   void expect_prune_to_give_room_back() const {
@@ -83,6 +83,14 @@ TEST_F(SmallDisk, PruneMakesRoomOnAFullOne) {
   EXPECT_TRUE(std::filesystem::is_empty("spare"));
 }
 
+TEST_F(SmallDisk, PruneLeavesARunningTuneAloneHoweverLittleRoomThereIs) {
+  const Command& tuning = start({"tune", "--device", "replay:w6600.json", "--replay-delay", "1"});
+  ASSERT_TRUE(says(tuning, "campaign "));
+  std::ofstream("tunefarm/filler") << std::string(std::filesystem::space("tunefarm").available - (800 << 10),
+                                                  'x');
+  EXPECT_TRUE(fails(run({"prune", "--campaign", old_}), 1, "is using the store"));
+}
+
 TEST_F(SmallDisk, PruneMakesRoomWhileACoordinatorRuns) {
   coordinator();
   fill();
@@ -112,6 +120,39 @@ TEST_F(DataFolder, APruneThatWasKilledWhileItMovedTheNewFilesInIsFinishedByTheNe
   succeed({"invite", "ann", "--role", "reader"});
   EXPECT_FALSE(std::filesystem::exists("tunefarm/redis/replacement"));
   EXPECT_EQ(all_answers(), right);
+}
+
+TEST_F(DataFolder, AStoreThatWaitsOnAnotherDiskIsNamedAndSoIsItsLoss) {
+  stock();
+  const std::vector<std::string> right = all_answers();
+  copy_folder("tunefarm/redis", "tunefarm-store-1");
+  write({{"tunefarm-store-1/folder.id", FolderId::of("tunefarm/redis").text()}});
+  std::filesystem::create_directory_symlink(root_ / "tunefarm-store-1", "tunefarm/redis/replacement");
+  std::filesystem::remove(kLogFile);
+  EXPECT_THAT(succeed({"profiles"}).err, HasSubstr("which a restart may delete"));
+  std::filesystem::rename("tunefarm-store-1", "aside");
+  for (const Words& command : {Words{"profiles"}, Words{"import", "k40.json"}})
+    EXPECT_TRUE(fails(run(command), 1, "where `prune` had put the store, and that is gone"));
+  std::filesystem::rename("aside", "tunefarm-store-1");
+  EXPECT_EQ(all_answers(), right);
+}
+
+TEST_F(DataFolder, ALabOfTheFirstReleaseKeepsItsKeysUntilItsCoordinatorIsReplaced) {
+  Command& first = coordinator();
+  first.process().kill();
+  first.finish();
+  std::filesystem::remove("tunefarm/keys/folder.id");
+  Redis(PrivateServer("tunefarm", TUNEFARM_BINARY).address()).run({"DEL", "tunefarm:folder"});
+  const std::string key = bytes_of("tunefarm/keys/worker.key");
+  const std::string members = succeed({"members"}).out;
+  replay("a100.json", {"--budget", "2"});
+  EXPECT_EQ(bytes_of("tunefarm/keys/worker.key"), key);
+  EXPECT_EQ(succeed({"members"}).out, members);
+
+  copy_folder("tunefarm", "copy");
+  coordinator();
+  succeed({"status"});
+  EXPECT_TRUE(says(start({"status", "--data-dir", "copy"}), "no coordinator has run with this data folder"));
 }
 
 TEST_F(DataFolder, ReadingMakesNoFolder) {

@@ -53,7 +53,7 @@ TEST_F(Profiles, ASizeAtWhichNothingRunsGetsItsPaddingAndOtherSpellingsAreUnders
 
   edit("scale.toml", R"(value = "n")", R"(value = "n - 1")");
   EXPECT_EQ(run({"best", "scale.toml", "--json"}).json()["stale"], true);
-  EXPECT_THAT(run({"export", "scale.toml"}).err, HasSubstr("is of another source"));
+  EXPECT_THAT(run({"export", "scale.toml"}).err, HasSubstr("is stale, so applications will not use it"));
 
   write({{"recorded.json", made_up_cache("NVIDIA RTX A4000")}});
   ASSERT_EQ(run({"import", "recorded.json", "--name", "scale"}).code, 0);

@@ -109,7 +109,7 @@ TEST_F(Replay, WarmStartsByDefaultAndSaysFromWhat) {
               testing::ContainsRegex("warm start from.*\n +NVIDIA A100.* 192 "));
   const Json cold = run(replay("w6600.json", {"--budget", "2", "--no-warm-start"})).result();
   EXPECT_EQ(cold["warm_start"], Json::array());
-  EXPECT_NE(cold["best"]["config"], optimum_);
+  EXPECT_THAT(column(cold, "/config"), testing::Not(testing::Contains(optimum_)));
 }
 
 TEST_F(Replay, ARealCampaignTeachesLaterOnesAndSurvivesExportAndImport) {

@@ -120,5 +120,30 @@ TEST_F(Servers, AFolderOfTheFirstReleaseOpensWholeWhicheverServerWroteIt) {
   }
 }
 
+TEST_F(Servers, DamageToAFolderOfTheFirstReleaseIsNamedAsFarAsItShows) {
+  stock();
+  succeed({"backup", "lab.backup"});
+  write_as_released("cut", false);
+  const std::string log = "cut/redis/appendonlydir/appendonly.aof.1.incr.aof";
+  std::filesystem::resize_file(log, bytes_of(log).find("FACTOR"));
+  const std::string evidence = bytes_of(log);
+  EXPECT_THAT(succeed({"doctor", "--data-dir", "cut"}).out,
+              testing::ContainsRegex("warning +Redis .*cut short"));
+  const std::filesystem::path kept =
+      succeed({"repair", "--json", "--data-dir", "cut"}).json()["evidence"].get<std::string>();
+  EXPECT_EQ(bytes_of(kept / "appendonly.aof.1.incr.aof"), evidence);
+
+  write_as_released("emptied", true);
+  std::filesystem::resize_file("emptied/redis/appendonlydir/appendonly.aof.2.base.rdb", 0);
+  EXPECT_TRUE(fails(run({"profiles", "--data-dir", "emptied"}), 1, "is no dump"));
+
+  write_as_released("changed", false);
+  const std::string other = replaced(log, "cut", "changed");
+  change_byte(other, bytes_of(other).find("FACTOR 2") + 7, 1);
+  EXPECT_TRUE(fails(run({"export", "--data-dir", "changed"}), 1, "has changed"));
+  EXPECT_THAT(succeed({"repair", "--data-dir", "changed"}).out,
+              HasSubstr("a stored file of 'scale.toml' has changed"));
+}
+
 }  // namespace
 }  // namespace tunefarm::test

@@ -114,7 +114,8 @@ class Agreeing {
   void expect_same_on_page(const RunReport& report, const wire::Run& run) {
     dashboard::Digest digest(run);
     digest.catch_up(lab_.store);
-    const Json summary = dashboard::summary_of(digest);
+    const Json summary = dashboard::summary_of(
+        digest, catalog_of(lab_.store, stored_campaign(lab_.store, run.campaign()).value()));
     ASSERT_EQ(summary["finalists"].size(), report.standings.size());
     for (size_t place = 0; place < report.standings.size(); ++place) {
       EXPECT_EQ(summary["finalists"][place]["config"], json_of(report.standings[place].config));
@@ -238,6 +239,17 @@ TEST_F(KnownWrong, AtOneSizeItLosesEveryOtherUntilAFreshCampaignClearsIt) {
   tune(one_, 100, {3, 1, 2}, "repaired");
   EXPECT_EQ(answer(one_, 100), 1);
   EXPECT_EQ(answer(one_, 200), 1);
+}
+
+TEST_F(KnownWrong, AFreshCampaignChecksItAgainThoughItIsNoFinalistThere) {
+  lab_.device = taking({1, 1, 1, 1, 1, 1, 1, 0});
+  lab_.run(submission(line_problem({200}), "exhaustive", 100));
+  lab_.device = taking({1, 1, 1, 1, 1, 1, 1, 90});
+  auto repaired = submission(line_problem({200}), "exhaustive", 3);
+  repaired.set_fresh_token("repaired");
+  lab_.run(repaired);
+  lab_.device = taking({1, 1, 1, 1, 1, 1, 1, 0.1});
+  EXPECT_EQ(a_of(winner_of(lab_.run(submission(line_problem({100}), "exhaustive", 100)))), 7);
 }
 
 TEST_F(KnownWrong, AConstraintThatRulesItOutThereClearsItElsewhere) {

@@ -241,8 +241,9 @@ class TaskInHand {
     }
 
     hold(Use::kTime);
-    if (!checks_alone) start = unix_microseconds();
     answer_.set_yardstick_ms(steadiness().await_quiet());
+    // Waiting for quiet lets others time on the device, so the span of this trial's samples begins after it.
+    if (!checks_alone || !is_first_a_sample) start = unix_microseconds();
     if (task_.has_yardstick() && !needs_no_more) variant->reset();
     Retakes launch = steady_launch(*variant);
     const Stopwatch sample = [&] {
