@@ -15,7 +15,8 @@ struct Verification {
   std::string rules_hash;  // of the reference, how inputs are made, the tolerances and the sizes to verify at
   std::string data_hash;   // of the data files at the results' size
 
-  auto operator<=>(const Verification&) const = default;
+  // clang-tidy 14 takes the generated comparison with 0 for one with a null pointer.
+  auto operator<=>(const Verification&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // The winner for one source of a problem, on one device class, at one size.

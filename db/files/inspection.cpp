@@ -99,6 +99,7 @@ class Inspector {
     std::ranges::sort(
         found, {}, [](const auto& file) { return std::tuple(file.first, file.second.size(), file.second); });
     std::vector<std::string> names;
+    names.reserve(found.size());
     for (auto& file : found) names.push_back(std::move(file.second));
     return names;
   }

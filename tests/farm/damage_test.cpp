@@ -52,7 +52,7 @@ TEST_F(Damage, AtEachOf200PlacesTheAnswersAreRightOrItIsNamed) {
   size_t named = 0;
   for (size_t place = 0; place < 200 && !HasFailure(); ++place) {
     copy_folder("tunefarm", "copy");
-    const std::string target = targets[place % targets.size()];
+    const std::string& target = targets[place % targets.size()];
     const std::string path = "copy/redis/" + target;
     const std::string bytes = bytes_of(path);
     size_t at = random.below(bytes.size());
