@@ -41,12 +41,33 @@ function(tunefarm_library name)
   set_target_properties(tunefarm_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
 endfunction()
 
-foreach(folder common common/wire common/launch layout search choice db coordinator worker kernels views
-               dashboard cli runtime)
+# Makes files part of the program, as `output` in the build folder, which a source includes. It holds one string
+# of all their contents or, with KEY, a {"key", "contents"} row for each. KEY is STEM or FILENAME.
+function(tunefarm_embed output)
+  cmake_parse_arguments(ARG "" "KEY" "FILES" ${ARGN})
+  set(text "")
+  foreach(file ${ARG_FILES})
+    file(READ ${file} contents)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    if(ARG_KEY)
+      cmake_path(GET file ${ARG_KEY} key)
+      string(APPEND text "{\"${key}\", R\"embedded(${contents})embedded\"},\n")
+    else()
+      string(APPEND text "R\"embedded(${contents}\n)embedded\"\n")
+    endif()
+  endforeach()
+  # An unchanged file keeps its date, so that nothing is compiled again.
+  set(path ${CMAKE_CURRENT_BINARY_DIR}/${output})
+  file(WRITE ${path}.new "${text}")
+  file(COPY_FILE ${path}.new ${path} ONLY_IF_DIFFERENT)
+endfunction()
+
+foreach(folder common problem common/wire backends simulator layout search choice db coordinator worker kernels
+               views dashboard cli runtime)
   add_subdirectory(${folder})
 endforeach()
 # The shared library for applications holds these too.
-foreach(name common launch layout search choice)
+foreach(name common problem backends layout search choice)
   target_compile_options(tunefarm_${name} PRIVATE -fPIC -fno-semantic-interposition)
 endforeach()
 include(deploy/packaging.cmake)

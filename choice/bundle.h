@@ -12,7 +12,7 @@
 namespace tunefarm {
 
 constexpr int kBundleVersion = 1;
-constexpr size_t kMostBundleBytes = size_t{256} << 20;
+constexpr size_t kMaxBundleBytes = size_t{256} << 20;
 
 inline constexpr const char* kBundleFormat = "tunefarm bundle";
 

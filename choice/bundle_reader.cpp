@@ -61,8 +61,8 @@ class Part {
     return all;
   }
   [[nodiscard]] Config config() const {
-    expect(json_.is_object() && json_.size() <= kMostParameters,
-           fmt::format("an object of at most {} settings", kMostParameters));
+    expect(json_.is_object() && json_.size() <= kMaxParameters,
+           fmt::format("an object of at most {} settings", kMaxParameters));
     Config settings;
     for (auto item = json_.begin(); item != json_.end(); ++item)
       settings.emplace_back(item.key(), (*this)[item.key()].value());
@@ -136,8 +136,8 @@ Profile read_profile(const Part& part, const std::string& name, const Descriptor
   profile.flops = part["flops"].number_if_any();
   profile.bytes = part["bytes"].number_if_any();
   for (const Part& sizes : part["checked_sizes"].items()) profile.checked_sizes.push_back(sizes.sizes());
-  for (const Part& rival : part["rivals"].items())
-    profile.rivals.push_back({rival["config"].config(), rival["time_ms"].time()});
+  for (const Part& runner_up : part["rivals"].items())
+    profile.runners_up.push_back({runner_up["config"].config(), runner_up["time_ms"].time()});
   profile.campaign = part["campaign"].text();
   profile.problem_hash = part["problem_hash"].text();
   profile.check_key = part["check_key"].text();
@@ -285,10 +285,10 @@ bool is_bundle(std::string_view text) {
 }
 
 std::vector<Catalog> read_bundle(std::string_view bytes, const std::string& file) {
-  if (bytes.size() > kMostBundleBytes)
+  if (bytes.size() > kMaxBundleBytes)
     throw InputError(Place{file},
-                     fmt::format("it is larger than the limit of {} MiB", kMostBundleBytes >> 20));
-  const std::string text = gunzip(bytes, kMostBundleBytes, Place{file});
+                     fmt::format("it is larger than the limit of {} MiB", kMaxBundleBytes >> 20));
+  const std::string text = gunzip(bytes, kMaxBundleBytes, Place{file});
   if (!is_bundle(text))
     throw InputError(Place{file}, "it is no bundle in UTF-8; `tunefarm export` writes one");
   const Json json = parse_bundle(text, file);

@@ -6,7 +6,7 @@
 
 #include "choice/bundle.h"
 #include "common/json_value.h"
-#include "common/problem/plan.h"
+#include "problem/plan.h"
 #include "search/problem_space.h"
 
 namespace tunefarm {
@@ -72,9 +72,9 @@ Json origin_json(const Record& record) {
 Json profile_json(const Catalog& catalog, const Profile& profile) {
   Json checked = Json::array();
   for (const Sizes& sizes : profile.checked_sizes) checked.push_back(json_of(sizes));
-  Json rivals = Json::array();
-  for (const auto& [config, time_ms] : profile.rivals)
-    rivals.push_back({{"config", json_of(config)}, {"time_ms", time_ms}});
+  Json runners_up = Json::array();
+  for (const auto& [config, time_ms] : profile.runners_up)
+    runners_up.push_back({{"config", json_of(config)}, {"time_ms", time_ms}});
   Json object{{"size", json_of(profile.sizes)},
               {"config", json_of(profile.config)},
               {"time_ms", profile.timing.time_ms},
@@ -83,7 +83,7 @@ Json profile_json(const Catalog& catalog, const Profile& profile) {
               {"flops", or_null(profile.flops)},
               {"bytes", or_null(profile.bytes)},
               {"checked_sizes", checked},
-              {"rivals", rivals},
+              {"rivals", runners_up},
               {"build", build_json(catalog, profile)},
               {"campaign", profile.campaign},
               {"problem_hash", profile.problem_hash},

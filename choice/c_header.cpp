@@ -189,9 +189,9 @@ class ProblemWriter {
 
   // In lines, and short ones: C promises no literal of more than 4095 characters.
   void add_source() {
-    constexpr size_t kMostBytes = 1000;
+    constexpr size_t kMaxBytes = 1000;
     for (std::string_view rest = problem_.source.text; !rest.empty();) {
-      const std::string_view piece = rest.substr(0, std::min(rest.find('\n'), kMostBytes) + 1);
+      const std::string_view piece = rest.substr(0, std::min(rest.find('\n'), kMaxBytes) + 1);
       tables_.add_row("source", c_literal(piece));
       rest.remove_prefix(piece.size());
     }

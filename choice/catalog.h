@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "common/problem/problem.h"
 #include "common/profile.h"
+#include "problem/problem.h"
 
 namespace tunefarm {
 

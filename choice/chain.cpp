@@ -151,8 +151,8 @@ class Chain {
     if (offer("exact", (profile.is_finished ? "the winner at " : "the best so far at ") + where, winner,
               !is_proven))
       return true;
-    return std::ranges::any_of(profile.rivals, [&](const Profile::Rival& rival) {
-      return offer("exact", "a runner-up at " + where, answer_with(rival.config, rival.time_ms));
+    return std::ranges::any_of(profile.runners_up, [&](const Profile::Candidate& runner_up) {
+      return offer("exact", "a runner-up at " + where, answer_with(runner_up.config, runner_up.time_ms));
     });
   }
 
@@ -230,7 +230,7 @@ class Chain {
   }
 
   bool try_group(Match match, bool earlier_source) {
-    constexpr int kMostLoans = 8;
+    constexpr int kMaxLoans = 8;
     const std::string step = to_string(match);
     const Descriptor& device = inquiry_.device;
     const std::string kind =
@@ -248,7 +248,7 @@ class Chain {
       return false;
     }
     Lenders lenders(inquiry_, std::move(group));
-    for (int loans = 0; loans < kMostLoans; ++loans) {
+    for (int loans = 0; loans < kMaxLoans; ++loans) {
       std::optional<Answer> answer = lenders.lend();
       if (!answer) break;
       answer->match = match;

@@ -6,7 +6,7 @@
 namespace tunefarm {
 namespace {
 
-constexpr size_t kMostOfAKind = 8;
+constexpr size_t kMaxOfAKind = 8;
 
 // Empty where the constraints leave nothing at this size.
 std::vector<Config> baseline_then_valid_configs(const Inquiry& inquiry) {
@@ -15,7 +15,7 @@ std::vector<Config> baseline_then_valid_configs(const Inquiry& inquiry) {
   if (!space.first()) return {};
   std::vector<Config> configs{space.config_at(opening_of(*inquiry.catalog.problem, space).baseline)};
   Space::Cursor cursor(space);
-  for (auto point = cursor.next(); point && configs.size() < kMostOfAKind; point = cursor.next()) {
+  for (auto point = cursor.next(); point && configs.size() < kMaxOfAKind; point = cursor.next()) {
     Config config = space.config_at(*point);
     if (inquiry.failure_here(config).empty()) configs.push_back(std::move(config));
   }
@@ -44,7 +44,7 @@ std::vector<Config> compatible_configs(const Inquiry& inquiry) {
   std::vector<Config> passed;
   for (const Measurements* measured : known) {
     for (const Measurements::Entry& entry : measured->entries) {
-      if (passed.size() == kMostOfAKind) break;
+      if (passed.size() == kMaxOfAKind) break;
       if (!failed.contains(config_key(entry.config)) && inquiry.why_unfit(entry.config).empty())
         passed.push_back(entry.config);
     }

@@ -112,10 +112,10 @@ class Decider {
 
   // The chain is asked with one record at a time, so that it does not hold back what another has offered.
   template <class Record>
-  [[nodiscard]] std::vector<Config> offers_of(std::vector<Record> Catalog::*shelf, const Record& record,
+  [[nodiscard]] std::vector<Config> offers_of(std::vector<Record> Catalog::*collection, const Record& record,
                                               const Inquiry& inquiry, const Sizes& sizes) const {
     Catalog alone = blank_;
-    (alone.*shelf).push_back(record);
+    (alone.*collection).push_back(record);
     if constexpr (std::is_same_v<Record, Pin>) alone.measurements = catalog_.measurements;
     return offers(alone, inquiry.question.device, sizes, Match::kExact);
   }

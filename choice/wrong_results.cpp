@@ -18,15 +18,16 @@ bool is_one_model(const Descriptor& one, const Descriptor& other) {
 }
 
 std::optional<Profile> successor_of(const Profile& profile, const WrongResults& wrong) {
-  std::vector<Profile::Rival> sound;
-  std::ranges::copy_if(profile.rivals, std::back_inserter(sound), [&](const Profile::Rival& rival) {
-    return wrong.find(rival.config, WrongResults::Use::kOnOwnResults, profile.source_hash) == nullptr;
-  });
+  std::vector<Profile::Candidate> sound;
+  std::ranges::copy_if(
+      profile.runners_up, std::back_inserter(sound), [&](const Profile::Candidate& runner_up) {
+        return wrong.find(runner_up.config, WrongResults::Use::kOnOwnResults, profile.source_hash) == nullptr;
+      });
   if (sound.empty()) return std::nullopt;
   Profile successor = profile;
   successor.config = sound[0].config;
   successor.timing = {.time_ms = sound[0].time_ms, .low_ms = sound[0].time_ms, .high_ms = sound[0].time_ms};
-  successor.rivals.assign(sound.begin() + 1, sound.end());
+  successor.runners_up.assign(sound.begin() + 1, sound.end());
   successor.check_key.clear();
   successor.checked_sizes = {profile.sizes};
   return successor;

@@ -3,10 +3,10 @@
 #include "cli/flag_values.h"
 #include "common/hardware/built_in.h"
 #include "common/hardware/identity.h"
-#include "common/problem/verification.h"
 #include "common/text.h"
 #include "db/catalogs.h"
 #include "kernels/builtin.h"
+#include "problem/verification.h"
 #include "worker/discovery.h"
 
 namespace tunefarm::cli {
@@ -21,12 +21,13 @@ std::string vendor_called(const std::string& name) {
 
 // A problem of the user's own may have a built-in one's name.
 std::string stored_name(StoreReader& store, const std::string& backend, const std::string& name) {
-  const std::string twin = name_on(backend, name);
-  if (twin == name) return name;
+  const std::string backend_name = name_on(backend, name);
+  if (backend_name == name) return name;
   const std::vector<std::string> known = store.problem_names();
-  const bool has_twin = std::ranges::any_of(
-      known, [&](const std::string& each) { return each == twin || each.starts_with(twin + "@"); });
-  return has_twin || name == "gemm" || std::ranges::count(known, name) == 0 ? twin : name;
+  const bool has_backend_name = std::ranges::any_of(known, [&](const std::string& each) {
+    return each == backend_name || each.starts_with(backend_name + "@");
+  });
+  return has_backend_name || name == "gemm" || std::ranges::count(known, name) == 0 ? backend_name : name;
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 #include "search/search.h"
 #include "views/json.h"
 #include "views/table.h"
-#include "worker/survey.h"
+#include "worker/compile_check.h"
 
 namespace tunefarm::cli {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 struct Checked {
   Descriptor device;
   std::optional<Outcome> reference;
-  std::vector<Survey::Finding> variants;
+  std::vector<CompileCheck::Finding> variants;
 };
 
 ChosenDevice architecture_named(const std::string& name) {
@@ -41,22 +41,23 @@ std::vector<ChosenDevice> targets_of(const CheckFlags& flags, const Problem& pro
 
 Checked check_for(const CheckFlags& flags, const Problem& problem, const ChosenDevice& target,
                   CompilerPool& pool) {
-  constexpr uint64_t kMostConfigurations = 1'000'000;
+  constexpr uint64_t kMaxConfigurations = 1'000'000;
   const Space space = space_of(problem, problem.sizes[0], &target.descriptor);
   const Opening opening = opening_of(problem, space);
   check_launches(problem, problem.sizes[0], target.descriptor, space, opening.baseline);
   const Count planned = flags.all ? space.count() : std::min(space.count(), static_cast<Count>(flags.sample));
-  if (planned > kMostConfigurations) {
+  if (planned > kMaxConfigurations) {
     throw InputError(Place{flags.all ? "--all" : "--sample"},
-                     fmt::format("{:.0f} configurations pass the limit of {}", planned, kMostConfigurations));
+                     fmt::format("{:.0f} configurations pass the limit of {}", planned, kMaxConfigurations));
   }
-  Survey survey(pool, problem, target, parse_seconds(flags.compile_timeout, "--compile-timeout"));
+  CompileCheck compile_check(pool, problem, target,
+                             parse_seconds(flags.compile_timeout, "--compile-timeout"));
   Checked checked{target.descriptor};
   if (!problem.reference_launches.empty())
-    checked.reference = survey.of_reference(space.config_at(opening.baseline));
+    checked.reference = compile_check.of_reference(space.config_at(opening.baseline));
   Search search(space, opening, {flags.all ? "exhaustive" : "random", flags.seed});
   const bool shows_progress = isatty(STDERR_FILENO) != 0;
-  checked.variants = survey.of_variants(
+  checked.variants = compile_check.of_variants(
       [&]() -> std::optional<Config> {
         if ((!flags.all && search.points().size() == flags.sample) || !search.propose({}))
           return std::nullopt;
@@ -87,7 +88,7 @@ Json checked_json(const Problem& problem, const Checked& checked) {
           {"trials", std::move(trials)}};
 }
 
-std::string resources_table(const std::vector<Survey::Finding>& variants) {
+std::string resources_table(const std::vector<CompileCheck::Finding>& variants) {
   std::map<std::string, std::vector<std::pair<int64_t, const Config*>>> amounts;
   for (const auto& [config, outcome] : variants) {
     for (const auto& [name, amount] : outcome.resources) amounts[name].emplace_back(amount, &config);
@@ -103,8 +104,8 @@ std::string resources_table(const std::vector<Survey::Finding>& variants) {
 }
 
 void print_checked(const Problem& problem, const Checked& checked) {
-  std::map<Status, std::pair<size_t, const Survey::Finding*>> by_status;
-  for (const Survey::Finding& finding : checked.variants)
+  std::map<Status, std::pair<size_t, const CompileCheck::Finding*>> by_status;
+  for (const CompileCheck::Finding& finding : checked.variants)
     ++by_status.try_emplace(finding.outcome.status, 0, &finding).first->second.first;
   std::string text = fmt::format("{} for {}: {} of {} configurations compile and fit\n\n{}", problem.name,
                                  checked.device.label(), by_status[Status::kOk].first,
@@ -124,7 +125,7 @@ void print_checked(const Problem& problem, const Checked& checked) {
 // A space may well reach past a device's limits.
 bool is_sound(const Checked& checked) {
   size_t fitting = 0;
-  for (const Survey::Finding& finding : checked.variants) {
+  for (const CompileCheck::Finding& finding : checked.variants) {
     if (!finding.outcome.ok() && finding.outcome.status != Status::kOverLimits) return false;
     fitting += finding.outcome.ok() ? 1 : 0;
   }

@@ -56,8 +56,8 @@ class Comparer {
     std::error_code missing;
     if (!std::filesystem::is_regular_file(name, missing))
       throw InputError(Place{name}, "there is no such file");
-    const std::string bytes = read_file(name, kMostBundleBytes + 1);
-    if (!is_bundle(gunzip(bytes, kMostBundleBytes, Place{name})))
+    const std::string bytes = read_file(name, kMaxBundleBytes + 1);
+    if (!is_bundle(gunzip(bytes, kMaxBundleBytes, Place{name})))
       return {Side::Kind::kProblemFile, {}, [name](const Catalog&) { return ProblemFiles::on_disk(name); }};
     Side side{Side::Kind::kBundle, {}, [](const Catalog& catalog) { return catalog.problem->files; }};
     for (Catalog& catalog : read_bundle(bytes, name))

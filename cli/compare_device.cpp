@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "common/problem/plan.h"
 #include "common/statistics.h"
+#include "problem/plan.h"
 #include "search/problem_space.h"
 
 namespace tunefarm::cli {
@@ -58,12 +58,12 @@ Outcome CompareDevice::measure(const Variant& variant) {
 std::optional<CompareDevice::Race> CompareDevice::race(const Variant& before, const Variant& after,
                                                        double threshold) {
   constexpr size_t kRoundsOfAnInterval = 6;
-  constexpr size_t kMostRounds = 60;
-  constexpr double kMostSeconds = 30;
-  const double deadline = steady_seconds() + kMostSeconds;
+  constexpr size_t kMaxRounds = 60;
+  constexpr double kMaxSeconds = 30;
+  const double deadline = steady_seconds() + kMaxSeconds;
   std::array<std::vector<Timing>, 2> rounds;
   std::vector<double> ratios;
-  for (size_t round = 0; round < kMostRounds; ++round) {
+  for (size_t round = 0; round < kMaxRounds; ++round) {
     // Each goes first in every other round, so that a drift falls on both alike.
     for (const size_t side : {round % 2, 1 - round % 2}) {
       const Outcome outcome = measure(side == 0 ? before : after);

@@ -6,7 +6,7 @@
 #include "common/hardware/identity.h"
 #include "common/text.h"
 #include "search/problem_space.h"
-#include "worker/devices/sim/gpu.h"
+#include "simulator/gpu.h"
 
 namespace tunefarm::cli {
 namespace {

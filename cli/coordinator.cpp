@@ -66,15 +66,15 @@ std::optional<KeyPair> wait_for_keys(const StoreAccess& access, const Keyring& k
 }
 
 std::string read_token(const std::string& file) {
-  constexpr size_t kLeastBytes = 16;
-  constexpr size_t kMostBytes = 256;
+  constexpr size_t kMinBytes = 16;
+  constexpr size_t kMaxBytes = 256;
   ProblemFiles files = ProblemFiles::on_disk(file);
-  std::string_view token = *files.get(files.main(), Place{"--http-token-file"}, kMostTextFileBytes).contents;
+  std::string_view token = *files.get(files.main(), Place{"--http-token-file"}, kMaxTextFileBytes).contents;
   token = trimmed(without_byte_order_mark(token));
-  if (token.size() < kLeastBytes || token.size() > kMostBytes ||
+  if (token.size() < kMinBytes || token.size() > kMaxBytes ||
       !std::ranges::all_of(token, [](unsigned char c) { return std::isgraph(c) != 0 && c != '%'; })) {
     throw InputError(Place{file}, fmt::format("a token is one word of {} to {} ASCII characters, without %",
-                                              kLeastBytes, kMostBytes));
+                                              kMinBytes, kMaxBytes));
   }
   return std::string(token);
 }

@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "cli/output_file.h"
 #include "common/text.h"
-#include "worker/devices/sim/accel_sim.h"
+#include "simulator/accel_sim.h"
 
 namespace tunefarm::cli {
 

@@ -6,9 +6,9 @@
 #include "common/hardware/rules.h"
 #include "common/hardware/words.h"
 #include "common/text.h"
+#include "simulator/gpu.h"
 #include "views/json.h"
 #include "views/table.h"
-#include "worker/devices/sim/gpu.h"
 #include "worker/discovery.h"
 
 namespace tunefarm::cli {

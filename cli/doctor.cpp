@@ -158,9 +158,9 @@ void examine_store(const StoreFlags& flags, std::vector<Diagnosis>& all) try {
 }
 
 Diagnosis examine_data_folder(const std::filesystem::path& data_dir) {
-  constexpr uintmax_t kLeastRoomBytes = 1 << 20;
+  constexpr uintmax_t kMinRoomBytes = 1 << 20;
   std::error_code unknown;
-  if (std::filesystem::space(data_dir, unknown).available < kLeastRoomBytes) {
+  if (std::filesystem::space(data_dir, unknown).available < kMinRoomBytes) {
     return {
         "data folder", "failed", "the disk of " + data_dir.string() + " is full, but reading needs no room",
         "`tunefarm prune --older-than TIME` makes room, and its folders binaries and cubins may be deleted"};

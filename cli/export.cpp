@@ -113,9 +113,9 @@ Exported export_profiles(const ExportFlags& flags, const std::string& format) {
   StoreReader& store = access.store();
   Exported exported;
   BundleWriter bundle([&](std::string_view part) {
-    if (exported.text.size() + part.size() > kMostBundleBytes) {
+    if (exported.text.size() + part.size() > kMaxBundleBytes) {
       throw std::runtime_error(fmt::format(
-          "the bundle would pass the limit of {} MiB; name the problems to export", kMostBundleBytes >> 20));
+          "the bundle would pass the limit of {} MiB; name the problems to export", kMaxBundleBytes >> 20));
     }
     exported.text.append(part);
   });

@@ -5,8 +5,8 @@
 #include <ctime>
 
 #include "cli/commands.h"
-#include "common/problem/problem.h"
 #include "common/text.h"
+#include "problem/problem.h"
 
 namespace tunefarm::cli {
 namespace {
@@ -45,7 +45,7 @@ double parse_seconds(const std::string& text, const std::string& flag) {
   static const std::map<std::string, double> units{{"ms", 1e-3}, {"s", 1},     {"m", 60},    {"min", 60},
                                                    {"h", 3600},  {"d", 86400}, {"w", 604800}};
   constexpr std::string_view kNumerals = "0123456789.";
-  constexpr double kMostSeconds = 1e9;
+  constexpr double kMaxSeconds = 1e9;
   double seconds = parse_number<double>(text).value_or(0);
   for (std::string_view rest = seconds == 0 ? trimmed(text) : ""; !rest.empty();) {
     const size_t unit_start = std::min(rest.find_first_not_of(kNumerals), rest.size());
@@ -60,7 +60,7 @@ double parse_seconds(const std::string& text, const std::string& flag) {
     seconds += *number * unit->second;
     rest.remove_prefix(unit_end);
   }
-  if (!(seconds > 0 && seconds <= kMostSeconds)) {
+  if (!(seconds > 0 && seconds <= kMaxSeconds)) {
     throw InputError(
         Place{flag},
         fmt::format("expected a time above zero, such as 500ms, 60s, 5m, 1h30m or 7d, not '{}'", text));
@@ -126,8 +126,8 @@ std::vector<Sizes> parse_sizes(const std::vector<std::string>& flags) {
       const Value value = Expression(text, place).evaluate(Scope());
       const Value::List values = value.is_list() ? value.list() : Value::List{value};
       if (values.empty()) throw InputError(place, fmt::format("'{}' has no values", name));
-      if (all.size() + points.size() * values.size() > kMostSizes)
-        throw InputError(place, fmt::format("more than the limit of {} sizes", kMostSizes));
+      if (all.size() + points.size() * values.size() > kMaxSizes)
+        throw InputError(place, fmt::format("more than the limit of {} sizes", kMaxSizes));
       for (Sizes& point : std::exchange(points, {})) {
         for (const Value& each : values) {
           point[name] = Expression(each, place).whole_number({}, 0);

@@ -15,8 +15,8 @@ namespace tunefarm::cli {
 namespace {
 
 // Every file is read before anything is stored.
-struct Arrivals {
-  explicit Arrivals(const ImportFlags& flags);
+struct ImportBatch {
+  explicit ImportBatch(const ImportFlags& flags);
 
   std::vector<std::pair<std::string, Catalog>> catalogs;  // with their file's path
   std::vector<std::string> paths;                         // of the recordings
@@ -24,12 +24,12 @@ struct Arrivals {
   std::vector<Recording::Header> headers;
 };
 
-Arrivals::Arrivals(const ImportFlags& flags) {
+ImportBatch::ImportBatch(const ImportFlags& flags) {
   for (const std::string& path : flags.files) {
     if (is_backup(path)) throw InputError(Place{path}, "it is a backup, which `tunefarm restore` reads");
     ProblemFiles disk = ProblemFiles::on_disk(path);
-    const ProblemFiles::Entry& file = disk.get(disk.main(), Place{path}, kMostProblemBytes);
-    if (!is_bundle(gunzip(*file.contents, kMostRecordingBytes, Place{path}))) {
+    const ProblemFiles::Entry& file = disk.get(disk.main(), Place{path}, kMaxProblemBytes);
+    if (!is_bundle(gunzip(*file.contents, kMaxRecordingBytes, Place{path}))) {
       files.push_back(RecordingFile::of(file, path));
       paths.push_back(path);
       continue;
@@ -63,9 +63,9 @@ Arrivals::Arrivals(const ImportFlags& flags) {
 }
 
 // Returns the table; `imported` gets the same as JSON.
-std::string store_bundles(RedisStore& store, const Arrivals& arrivals, bool takes_source, Json& imported) {
+std::string store_bundles(RedisStore& store, const ImportBatch& batch, bool takes_source, Json& imported) {
   std::vector<Row> rows{{"file", "problem", "new", "known", "outranked by ours"}};
-  for (const auto& [path, catalog] : arrivals.catalogs) {
+  for (const auto& [path, catalog] : batch.catalogs) {
     const Merged merged = merge_catalog(store, catalog, unix_microseconds() / 1'000'000, takes_source);
     imported.push_back({{"file", path},
                         {"problem", catalog.name},
@@ -82,26 +82,26 @@ std::string store_bundles(RedisStore& store, const Arrivals& arrivals, bool take
                              path, catalog.name)));
     }
   }
-  return arrivals.catalogs.empty() ? "" : format_table(rows);
+  return batch.catalogs.empty() ? "" : format_table(rows);
 }
 
-std::string store_recordings(RedisStore& store, const Arrivals& arrivals, Json& imported) {
-  const std::vector<RecordingFile>& files = arrivals.files;
+std::string store_recordings(RedisStore& store, const ImportBatch& batch, Json& imported) {
+  const std::vector<RecordingFile>& files = batch.files;
   std::vector<Row> rows{{"file", "problem", "device", "size", "trials", "failed", "best"}};
   for (size_t i = 0; i < files.size(); ++i) {
     const Recording& recording = *files[i].recording;
-    const Recording::Header& header = arrivals.headers[i];
+    const Recording::Header& header = batch.headers[i];
     const std::optional<Profile> best = import_trials(store, files[i], header);
     size_t failed = 0;
     for (size_t trial = 0; trial < recording.size(); ++trial) failed += recording.outcome(trial).ok() ? 0 : 1;
-    imported.push_back({{"file", arrivals.paths[i]},
+    imported.push_back({{"file", batch.paths[i]},
                         {"problem", header.name},
                         {"device", json_of(header.device)},
                         {"size", json_of(header.sizes)},
                         {"trials", recording.size()},
                         {"failed", failed},
                         {"best", best ? json_of(best->config, best->timing, {}, {}) : Json()}});
-    rows.push_back({arrivals.paths[i], header.name, header.device.label(), to_string(header.sizes),
+    rows.push_back({batch.paths[i], header.name, header.device.label(), to_string(header.sizes),
                     std::to_string(recording.size()), std::to_string(failed),
                     best ? format_milliseconds(best->timing.time_ms) : "none"});
   }
@@ -111,12 +111,12 @@ std::string store_recordings(RedisStore& store, const Arrivals& arrivals, Json& 
 }  // namespace
 
 int run_import(const ImportFlags& flags) {
-  const Arrivals arrivals(flags);
+  const ImportBatch batch(flags);
   const StoreAccess access(flags.store);
   RedisStore store(access.address());
   Json imported = Json::array();
-  std::string tables = store_bundles(store, arrivals, flags.take_source, imported);
-  tables += store_recordings(store, arrivals, imported);
+  std::string tables = store_bundles(store, batch, flags.take_source, imported);
+  tables += store_recordings(store, batch, imported);
   if (flags.json) {
     print_json({{"imported", imported}});
   } else {

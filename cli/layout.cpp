@@ -21,11 +21,11 @@ struct RankedLayout {
 
 // Beyond 720 orders, one for each pair of most minor dimensions: the rest make no difference.
 std::vector<RankedLayout> ranked_layouts(const hlo::Array& array, int64_t tile_rows) {
-  constexpr size_t kMostRankInFull = 6;
+  constexpr size_t kMaxRankInFull = 6;
   const hlo::Order usual = hlo::row_major(array.rank());
   std::vector<RankedLayout> all;
   for (hlo::Order& order :
-       layout::orders_leading_with(usual, usual, array.rank() <= kMostRankInFull ? array.rank() : 2)) {
+       layout::orders_leading_with(usual, usual, array.rank() <= kMaxRankInFull ? array.rank() : 2)) {
     const layout::Storage storage = layout::in_memory(array, order, tile_rows);
     const double in_registers = layout::padded_elements(array, order, layout::in_registers(array));
     const double bytes = layout::padded_elements(array, order, storage) * array.element_bytes();

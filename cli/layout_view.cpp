@@ -73,7 +73,7 @@ LayoutView::LayoutView(const Problem& problem, const Descriptor& device, const C
 }
 
 std::string LayoutView::tables() const {
-  constexpr size_t kMostRows = 100;
+  constexpr size_t kMaxRows = 100;
   std::vector<size_t> shown;
   const auto weight = [&](size_t index) {
     return std::max(before_.rows[index].cost.seconds, after_.rows[index].cost.seconds);
@@ -82,7 +82,7 @@ std::string LayoutView::tables() const {
     if (weight(index) > 0 || before_.rows[index].placement != after_.rows[index].placement)
       shown.push_back(index);
   }
-  const size_t left_out = shown.size() - std::min(shown.size(), kMostRows);
+  const size_t left_out = shown.size() - std::min(shown.size(), kMaxRows);
   std::ranges::stable_sort(shown, std::greater(), weight);
   shown.resize(shown.size() - left_out);
   std::ranges::sort(shown);

@@ -15,10 +15,10 @@ namespace tunefarm::cli {
 namespace {
 
 wire::Member member_named_by(const MemberFlags& flags) {
-  constexpr size_t kMostNameBytes = 64;
+  constexpr size_t kMaxNameBytes = 64;
   const auto is_odd = [](unsigned char c) { return c <= ' ' || c == 0x7f; };
-  if (flags.name.empty() || flags.name.size() > kMostNameBytes || std::ranges::any_of(flags.name, is_odd)) {
-    throw InputError(Place{"NAME"}, fmt::format("a name has 1 to {} bytes, and no spaces", kMostNameBytes));
+  if (flags.name.empty() || flags.name.size() > kMaxNameBytes || std::ranges::any_of(flags.name, is_odd)) {
+    throw InputError(Place{"NAME"}, fmt::format("a name has 1 to {} bytes, and no spaces", kMaxNameBytes));
   }
   wire::Member member;
   member.set_name(flags.name);

@@ -48,7 +48,7 @@ std::string listed(const std::vector<std::string>& items) {
 }
 
 std::string slow_strides_of(const probe::StrideSweep& sweep) {
-  constexpr size_t kMostListed = 6;
+  constexpr size_t kMaxListed = 6;
   if (sweep.partitions)
     return fmt::format("multiples of {} bytes", *sweep.partitions * sweep.partition_bytes);
   std::vector<std::string> strides;
@@ -59,7 +59,7 @@ std::string slow_strides_of(const probe::StrideSweep& sweep) {
     divisor = std::gcd(divisor, bytes);
     worst = std::max(worst, slowdown);
   }
-  return strides.size() <= kMostListed
+  return strides.size() <= kMaxListed
              ? listed(strides)
              : fmt::format("{} multiples of {} bytes, by up to {:.1f}x", strides.size(), divisor, worst);
 }
@@ -106,9 +106,9 @@ int run_probe(const ProbeFlags& flags) {
   if (device.is_simulated() && !device.runs("opencl"))
     throw InputError(Place{"--device"}, "it only tunes layouts, and runs no kernels");
   const std::filesystem::path kept = probe::probed_file(flags.store.data_folder(), device);
-  probe::Stand stand(chosen, flags.store.data_folder());
+  probe::ProbeRunner runner(chosen, flags.store.data_folder());
   const probe::Findings findings =
-      probe::examine(stand, [](const char* part) { spdlog::info("measuring {}", part); });
+      probe::examine(runner, [](const char* part) { spdlog::info("measuring {}", part); });
   const sim::Gpu gpu = probe::device_file_for(device, findings);
   std::string text = sim::to_toml(gpu);
   for (const auto& [bytes, slowdown] : findings.strides.slow_strides)

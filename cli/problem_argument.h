@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/commands.h"
-#include "common/problem/files.h"
+#include "problem/files.h"
 
 namespace tunefarm::cli {
 

@@ -70,7 +70,7 @@ std::optional<Pruned> try_to_prune(const StoreFlags& flags, PruneOptions options
   if (const auto idle = rewrites ? OfflineStore::open(data_dir, OfflineStore::Damage::kRefuse) : nullptr)
     return prune_without_server(*idle, options);
 
-  // Only a running server knows who holds the seat, however full its disk is.
+  // Only a running server knows who holds the leadership, however full its disk is.
   const bool is_live = rewrites || (flags.is_private() && PrivateServer::is_running(data_dir));
   const StoreAccess access(flags, is_live ? StoreAccess::Use::kWrite : StoreAccess::Use::kRead);
   options.open = campaigns_being_tuned(flags, access.address());
@@ -123,7 +123,7 @@ void show_pruned(const Pruned& pruned, const PruneFlags& flags) {
 }  // namespace
 
 int run_prune(const PruneFlags& flags) {
-  constexpr int kMostTries = 5;
+  constexpr int kMaxTries = 5;
   if (flags.older_than.empty() && flags.campaigns.empty())
     throw InputError("say what to prune: --older-than TIME, such as 90d, or --campaign ID");
   PruneOptions options{.campaigns = flags.campaigns, .is_dry_run = flags.dry_run};
@@ -138,7 +138,7 @@ int run_prune(const PruneFlags& flags) {
     options.idle_since =
         static_cast<int64_t>(std::ceil(now - parse_seconds(flags.older_than, "--older-than")));
   }
-  for (int tries = 1; tries <= kMostTries; ++tries) {
+  for (int tries = 1; tries <= kMaxTries; ++tries) {
     try {
       if (const std::optional<Pruned> pruned = try_to_prune(flags.store, options)) {
         show_pruned(*pruned, flags);
@@ -148,7 +148,7 @@ int run_prune(const PruneFlags& flags) {
       throw;
     } catch (const StoreError&) {
       // A private server ends when its disk fills up, and the next try does without one.
-      if (tries == kMostTries || !flags.store.is_private()) throw;
+      if (tries == kMaxTries || !flags.store.is_private()) throw;
     }
   }
   throw std::runtime_error("new runs keep beginning while the store is read; nothing was removed. Try later");

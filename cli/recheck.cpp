@@ -84,8 +84,8 @@ Problem problem_to_recheck(const TuneFlags& flags, const std::vector<ChosenDevic
       continue;
     dispatch.set_is_off(false);
     const std::optional<wire::Campaign> maker = store.find_campaign(portfolio.campaign);
-    dispatch.set_most_variants(maker ? maker->dispatch().most_variants()
-                                     : static_cast<uint32_t>(portfolio.variants.size()));
+    dispatch.set_max_variants(maker ? maker->dispatch().max_variants()
+                                    : static_cast<uint32_t>(portfolio.variants.size()));
     for (const Sizes& each : portfolio.sizes[0].calls ? sizes : std::set<Sizes>())
       dispatch.add_calls(calls[each]);
     break;

@@ -18,7 +18,8 @@ int run_reproduce(const ReproduceFlags& flags) {
   if (!files) throw std::runtime_error("the store lacks the campaign's problem");
   const Problem problem = from_wire(*files);
   const RunReport::Trial& trial = found.trial;
-  const Outcome& outcome = trial.outcome.ok() && !trial.doubts.empty() ? trial.doubts.front() : trial.outcome;
+  const Outcome& outcome =
+      trial.outcome.ok() && !trial.retries.empty() ? trial.retries.front() : trial.outcome;
   if (outcome.ok()) spdlog::warn("trial {} did not fail", found.id);
 
   TimeLimits limits;

@@ -103,13 +103,13 @@ std::string standings_table(const Problem& problem, const RunReport& report) {
 }
 
 std::string failures_table(const RunReport& report) {
-  constexpr size_t kMostShown = 160;
+  constexpr size_t kMaxShown = 160;
   std::vector<Row> rows{{"failures", "count", "the first", ""}};
   for (const auto& [status, count] : report.failures()) {
     const RunReport::Trial& first = first_with(report, status);
     rows.push_back({to_string(status), std::to_string(count), report.id_of(first),
                     fmt::format("{}: {}", in_brief(first.config),
-                                split(first.outcome.evidence, '\n')[0].substr(0, kMostShown))});
+                                split(first.outcome.evidence, '\n')[0].substr(0, kMaxShown))});
   }
   return format_table(rows, 2);
 }

@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "cli/wall_clock.h"
-#include "common/problem/problem.h"
 #include "db/run_report.h"
+#include "problem/problem.h"
 
 namespace tunefarm::cli {
 

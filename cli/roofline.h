@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "common/descriptor.h"
-#include "common/problem/problem.h"
+#include "problem/problem.h"
 
 namespace tunefarm::cli {
 

@@ -89,10 +89,10 @@ int run_space(const SpaceFlags& flags) {
   }
   std::vector<Row> rows{{"parameter", "count", "values"}};
   for (const Axis& axis : space.axes()) {
-    constexpr size_t kMostShown = 80;
+    constexpr size_t kMaxShown = 80;
     const std::string values = Value(axis.values).repr();
     rows.push_back({axis.name, std::to_string(axis.values.size()),
-                    values.substr(0, kMostShown) + (values.size() > kMostShown ? "..." : "")});
+                    values.substr(0, kMaxShown) + (values.size() > kMaxShown ? "..." : "")});
   }
   fmt::print("{}\n{}{}{} of {} configurations are valid{}.\nThe default is {}.\n", format_table(rows),
              constraints.empty() ? "" : format_table(removals) + "\n",

@@ -6,12 +6,12 @@
 #include "cli/flag_values.h"
 #include "cli/problem_argument.h"
 #include "cli/recheck.h"
-#include "common/hlo/graph.h"
-#include "common/problem/calls.h"
-#include "common/problem/source.h"
 #include "common/text.h"
 #include "common/wire/convert.h"
 #include "db/catalogs.h"
+#include "problem/calls.h"
+#include "problem/hlo/graph.h"
+#include "problem/source.h"
 #include "search/search.h"
 
 namespace tunefarm::cli {
@@ -51,7 +51,7 @@ Problem problem_of(const TuneFlags& flags, const ProblemFiles& files, wire::Disp
                                   parse_one_size(flags.sizes), Place{"--size"});
   ProblemFiles file = ProblemFiles::on_disk(flags.calls);
   const Calls calls =
-      read_calls(*file.get(file.main(), Place{flags.calls}, kMostCallsBytes).contents, flags.calls, base);
+      read_calls(*file.get(file.main(), Place{flags.calls}, kMaxCallsBytes).contents, flags.calls, base);
   if (!calls.ignored_columns.empty()) {
     spdlog::warn("{}", printable(fmt::format("{}: neither sizes nor counts, and so ignored: {}", flags.calls,
                                              fmt::join(calls.ignored_columns, ", "))));
@@ -72,7 +72,7 @@ Submission::Submission(const TuneFlags& flags, const std::vector<ChosenDevice>& 
   problem = flags.recheck ? problem_to_recheck(flags, devices, files, store(), dispatch)
                           : problem_of(flags, files(), dispatch);
   if (flags.portfolio) {
-    dispatch.set_most_variants(*flags.portfolio);
+    dispatch.set_max_variants(*flags.portfolio);
     dispatch.set_is_off(*flags.portfolio == 0);
   }
   if (!flags.origin.empty()) problem.files.origin = flags.origin;

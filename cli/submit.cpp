@@ -59,9 +59,9 @@ Submission order_of(const SubmitFlags& flags, const std::function<StoreReader&()
 }
 
 // A campaign of the fleet as its submitter follows it, across coordinators.
-class Vigil {
+class CampaignWatcher {
  public:
-  Vigil(Client& client, const wire::ToCoordinator::Submit& order) : client_(client) {
+  CampaignWatcher(Client& client, const wire::ToCoordinator::Submit& order) : client_(client) {
     *submission_.mutable_submit() = order;
     take(client_.ask(submission_).progress());
     for (const wire::Device& device : order.search().devices())
@@ -86,7 +86,7 @@ class Vigil {
     if (has_ended(progress_)) return true;
     return !progress_.gathering() && !progress_.preparing() && !awaited_.empty() &&
            std::ranges::none_of(progress_.runs(), [&](const Progress::Run& run) {
-             if (run.hosting()) return run.workers() > 0;
+             if (run.cross_device()) return run.workers() > 0;
              return !run.finished() &&
                     (run.workers() > 0 || awaited_.contains(from_wire(run.device()).device_class()));
            });
@@ -140,21 +140,21 @@ double patience_until(double deadline) {
   return std::max(deadline - steady_seconds(), 0.0) + Connection::kPatienceSeconds;
 }
 
-int wait_for_results(Vigil& vigil, Client& client, const Problem& problem, double deadline,
+int wait_for_results(CampaignWatcher& watcher, Client& client, const Problem& problem, double deadline,
                      const TuneFlags& flags) {
-  for (;; vigil.look_again(patience_until(deadline))) {
-    for (ProgressDisplay display(flags.progress_as_json); !vigil.is_over() && steady_seconds() < deadline;
-         vigil.look_again(patience_until(deadline))) {
-      vigil.say_what_it_waits_for();
-      display.show(vigil.progress());
+  for (;; watcher.look_again(patience_until(deadline))) {
+    for (ProgressDisplay display(flags.progress_as_json); !watcher.is_over() && steady_seconds() < deadline;
+         watcher.look_again(patience_until(deadline))) {
+      watcher.say_what_it_waits_for();
+      display.show(watcher.progress());
     }
     try {
-      const bool is_cancelled = vigil.progress().state() == Progress::CANCELLED;
+      const bool is_cancelled = watcher.progress().state() == Progress::CANCELLED;
       const int exit_code =
-          print_results(vigil.progress(), problem, client, flags.store.data_folder(), flags.json);
+          print_results(watcher.progress(), problem, client, flags.store.data_folder(), flags.json);
       if (is_cancelled) spdlog::error("the campaign was cancelled");
-      if (!vigil.is_over())
-        spdlog::warn("the deadline has passed; campaign {} goes on", vigil.progress().campaign());
+      if (!watcher.is_over())
+        spdlog::warn("the deadline has passed; campaign {} goes on", watcher.progress().campaign());
       return is_cancelled ? 1 : exit_code;
     } catch (const StoreError& error) {
       spdlog::warn("{}; waiting on", printable(error.what()));
@@ -181,24 +181,24 @@ int run_submit(const SubmitFlags& flags) {
   const Submission submission = order_of(flags, connect);
   Client& client = connect();
   warn_of_takeover(submission.problem, client);
-  Vigil vigil(client, submission.message);
-  const std::string campaign = vigil.progress().campaign();
-  if (flags.tune.progress_as_json) ProgressDisplay::print_as_json(vigil.progress(), "submitted");
-  if (submission.problem.commands && vigil.progress().runs().empty())
+  CampaignWatcher watcher(client, submission.message);
+  const std::string campaign = watcher.progress().campaign();
+  if (flags.tune.progress_as_json) ProgressDisplay::print_as_json(watcher.progress(), "submitted");
+  if (submission.problem.commands && watcher.progress().runs().empty())
     spdlog::info("only a worker with --allow-commands takes this problem");
   const bool waits = flags.wait || !flags.deadline.empty();
   catch_stop_signals();
   try {
-    while (vigil.progress().preparing() && steady_seconds() < deadline)
-      vigil.look_again(waits ? patience_until(deadline) : Client::kPatienceSeconds);
-    say_what_it_tunes(vigil.progress());
-    vigil.say_what_it_waits_for();
-    if (waits) return wait_for_results(vigil, client, submission.problem, deadline, flags.tune);
+    while (watcher.progress().preparing() && steady_seconds() < deadline)
+      watcher.look_again(waits ? patience_until(deadline) : Client::kPatienceSeconds);
+    say_what_it_tunes(watcher.progress());
+    watcher.say_what_it_waits_for();
+    if (waits) return wait_for_results(watcher, client, submission.problem, deadline, flags.tune);
   } catch (const Interrupted&) {
     throw Interrupted(fmt::format("interrupted; the campaign goes on until `tunefarm cancel {}`", campaign));
   }
   if (flags.tune.json) {
-    print_json(campaign_json(vigil.progress()));
+    print_json(campaign_json(watcher.progress()));
   } else {
     fmt::print("{}\n", campaign);
   }

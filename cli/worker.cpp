@@ -65,7 +65,7 @@ int run_worker(const WorkerFlags& flags) {
                         .drain_s = parse_seconds(flags.drain_timeout, "--drain-timeout"),
                         .health_file = flags.health_file};
   if (!flags.exit_when_idle.empty())
-    options.most_idle_s = parse_seconds(flags.exit_when_idle, "--exit-when-idle");
+    options.max_idle_s = parse_seconds(flags.exit_when_idle, "--exit-when-idle");
   for (DeviceSpec& spec : devices_to_serve(flags)) {
     spec.replay_delay = flags.replay_delay;
     spec.replay_noise = flags.replay_noise;

@@ -5,7 +5,6 @@
 #include <array>
 
 #include "common/hash.h"
-#include "common/hlo/module.h"
 
 namespace tunefarm {
 
@@ -25,11 +24,11 @@ std::span<const NamedLimit> named_limits() {
 
 bool Descriptor::runs(const std::string& language) const {
   if (!is_simulated()) return language == backend;
-  return language == hlo::kBackend ? !figures.empty() : language == "opencl" && limits.max_group_size > 0;
+  return language == kHloBackend ? !figures.empty() : language == "opencl" && limits.max_group_size > 0;
 }
 
 std::string Descriptor::why_not_for(const std::string& language) const {
-  if (language == hlo::kBackend) {
+  if (language == kHloBackend) {
     return fmt::format(
         "layouts are tuned on sim:tpu-v4, sim:tpu-v5e, sim:ipu-mk2 and simulated GPUs with tensor cores, "
         "such as sim:a100; not on {}",

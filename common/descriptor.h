@@ -36,6 +36,8 @@ inline constexpr const char* kImportBackend = "import";
 inline constexpr const char* kSimBackend = "sim";
 // Of a real device on which users' own programs run.
 inline constexpr const char* kCommandBackend = "command";
+// Of a problem that is an HLO module, which only simulated chips can tune.
+inline constexpr const char* kHloBackend = "hlo";
 // Ends its name in other tuners' files, which have no back end.
 inline constexpr const char* kSimulatedMark = " (simulated)";
 

@@ -41,7 +41,7 @@ ElementTraits describe_type(ElementType type, std::string_view name, std::string
 template <int kFractionBits>
 struct Float8 {
   static constexpr bool kHasInfinity = kFractionBits == 2;
-  static constexpr int kLeastExponent = kHasInfinity ? -14 : -6;
+  static constexpr int kMinExponent = kHasInfinity ? -14 : -6;
   static constexpr int kLargestCode = kHasInfinity ? 0x7b : 0x7e;
   static constexpr int kInfinity = kHasInfinity ? 0x7c : 0x7f;
   static constexpr int kNan = 0x7f;
@@ -50,7 +50,7 @@ struct Float8 {
   static double magnitude(int code) {
     if (code > kLargestCode) return kHasInfinity && code == kInfinity ? INFINITY : NAN;
     const int binade = std::max((code >> kFractionBits) - 1, 0);
-    return std::ldexp(code - (binade << kFractionBits), binade + kLeastExponent - kFractionBits);
+    return std::ldexp(code - (binade << kFractionBits), binade + kMinExponent - kFractionBits);
   }
 
   static WideNumber load(const char* from) {
@@ -60,10 +60,10 @@ struct Float8 {
   static void store(WideNumber number, char* to) {
     int code = std::isnan(number) ? kNan : kInfinity;
     if (std::isfinite(number)) {
-      const int exponent = std::max(std::ilogb(number), kLeastExponent);
+      const int exponent = std::max(std::ilogb(number), kMinExponent);
       const auto steps =
           static_cast<int>(std::nearbyint(std::ldexp(std::abs(number), kFractionBits - exponent)));
-      code = ((exponent - kLeastExponent) << kFractionBits) + steps;
+      code = ((exponent - kMinExponent) << kFractionBits) + steps;
     }
     *to = static_cast<char>(code | (std::signbit(number) ? kSign : 0));
   }

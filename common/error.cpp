@@ -10,7 +10,7 @@ namespace tunefarm {
 namespace {
 
 constexpr size_t kLongestComparedName = 64;
-constexpr size_t kMostListedNames = 24;
+constexpr size_t kMaxListedNames = 24;
 
 // Levenshtein distance, blind to letter case.
 size_t edit_distance(std::string_view a, std::string_view b) {
@@ -43,7 +43,7 @@ std::string unknown_name(const std::string& kind, const std::string& name,
     return edit_distance(shown, a) < edit_distance(shown, b);
   });
   if (edit_distance(shown, *nearest) <= std::max<size_t>(2, nearest->size() / 2) ||
-      known.size() > kMostListedNames) {
+      known.size() > kMaxListedNames) {
     return fmt::format("{}; did you mean '{}'?", message, *nearest);
   }
   return fmt::format("{}; known: {}", message, fmt::join(known, ", "));

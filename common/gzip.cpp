@@ -27,7 +27,7 @@ int pump(z_stream& stream, std::string_view input, const Step& step, const Take&
 }
 
 // Appends at most `kept_bytes` of the unpacked bytes to `text`, and returns how many there are in all.
-size_t unpack(std::string_view bytes, size_t most_bytes, const Place& place, size_t kept_bytes,
+size_t unpack(std::string_view bytes, size_t max_bytes, const Place& place, size_t kept_bytes,
               std::string& text) {
   z_stream stream{};
   inflateInit2(&stream, kGzipWindow);
@@ -41,10 +41,10 @@ size_t unpack(std::string_view bytes, size_t most_bytes, const Place& place, siz
   const int code = pump(stream, bytes, step, [&](std::string_view block) {
     length += block.size();
     if (length <= kept_bytes) text.append(block);
-    return length <= most_bytes;
+    return length <= max_bytes;
   });
-  if (length > most_bytes)
-    throw InputError(place, fmt::format("unpacked, it passes the limit of {} MiB", most_bytes >> 20));
+  if (length > max_bytes)
+    throw InputError(place, fmt::format("unpacked, it passes the limit of {} MiB", max_bytes >> 20));
   if (code != Z_STREAM_END && code != Z_BUF_ERROR) throw InputError(place, "its gzip stream is damaged");
   return length;
 }
@@ -52,15 +52,15 @@ size_t unpack(std::string_view bytes, size_t most_bytes, const Place& place, siz
 }  // namespace
 
 // A long stream is counted before it is kept, so that one which is refused takes no memory.
-std::string gunzip(std::string_view bytes, size_t most_bytes, const Place& place) {
+std::string gunzip(std::string_view bytes, size_t max_bytes, const Place& place) {
   constexpr size_t kKeptUncountedBytes = 16 << 20;
   if (!bytes.starts_with("\x1f\x8b")) return std::string(bytes);
   std::string text;
-  const size_t length = unpack(bytes, most_bytes, place, kKeptUncountedBytes, text);
+  const size_t length = unpack(bytes, max_bytes, place, kKeptUncountedBytes, text);
   if (length == text.size()) return text;
   text.clear();
   text.reserve(length);
-  unpack(bytes, most_bytes, place, length, text);
+  unpack(bytes, max_bytes, place, length, text);
   return text;
 }
 

@@ -8,8 +8,8 @@
 namespace tunefarm {
 
 // Bytes that are not gzipped come back as they are; a stream that is cut short gives what it has.
-// Throws InputError for a damaged one, and for more than `most_bytes`.
-std::string gunzip(std::string_view bytes, size_t most_bytes, const Place& place);
+// Throws InputError for a damaged one, and for more than `max_bytes`.
+std::string gunzip(std::string_view bytes, size_t max_bytes, const Place& place);
 std::string gzip(std::string_view bytes);
 
 }  // namespace tunefarm

@@ -52,19 +52,19 @@ std::string dump(const Json& json, int indent) {
 
 Json parse_json(std::string_view text, const Place& start) {
   // Copying and writing recurse, and the parser looks through all siblings for each key or object.
-  constexpr int kMostDepth = 100;
-  constexpr size_t kMostMembers = 10'000;
-  std::vector<size_t> members(kMostDepth + 2);
+  constexpr int kMaxDepth = 100;
+  constexpr size_t kMaxMembers = 10'000;
+  std::vector<size_t> members(kMaxDepth + 2);
   const auto within_limits = [&](int depth, Json::parse_event_t event, const Json&) {
-    if (depth > kMostDepth) {
-      throw InputError(start, fmt::format("JSON is nested more than {} deep", kMostDepth));
+    if (depth > kMaxDepth) {
+      throw InputError(start, fmt::format("JSON is nested more than {} deep", kMaxDepth));
     }
     using Event = Json::parse_event_t;
     const auto level = static_cast<size_t>(depth);
     if (event == Event::object_start || event == Event::array_start) members[level + 1] = 0;
-    if ((event == Event::key || event == Event::object_start) && ++members[level] > kMostMembers) {
+    if ((event == Event::key || event == Event::object_start) && ++members[level] > kMaxMembers) {
       throw InputError(start,
-                       fmt::format("a JSON object or list has more than {} keys and objects", kMostMembers));
+                       fmt::format("a JSON object or list has more than {} keys and objects", kMaxMembers));
     }
     return true;
   };

@@ -21,7 +21,7 @@ struct Verification {
 
 // The winner for one source of a problem, on one device class, at one size.
 struct Profile {
-  struct Rival {
+  struct Candidate {
     Config config;
     double time_ms;
   };
@@ -39,9 +39,9 @@ struct Profile {
   std::vector<Sizes> checked_sizes;
   std::optional<double> flops;
   std::optional<double> bytes;
-  int64_t finished_at = 0;    // Unix time
-  bool is_finished = true;    // and not only the best so far
-  std::vector<Rival> rivals;  // that it beat side by side, fastest first
+  int64_t finished_at = 0;            // Unix time
+  bool is_finished = true;            // and not only the best so far
+  std::vector<Candidate> runners_up;  // that it beat side by side, fastest first
   std::string recipe_hash;
   Verification verification;
 };

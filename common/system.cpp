@@ -155,12 +155,12 @@ void sync_to_disk(const std::filesystem::path& path) {
   if (fsync(File(path, O_RDONLY).fd()) != 0) throw_errno("cannot write " + path.string());
 }
 
-std::string read_file(const std::filesystem::path& path, size_t most_bytes) {
+std::string read_file(const std::filesystem::path& path, size_t max_bytes) {
   const File file(path, O_RDONLY);
   std::string contents;
   std::array<char, 1 << 16> block{};
-  while (contents.size() < most_bytes) {
-    const ssize_t count = read(file.fd(), block.data(), std::min(block.size(), most_bytes - contents.size()));
+  while (contents.size() < max_bytes) {
+    const ssize_t count = read(file.fd(), block.data(), std::min(block.size(), max_bytes - contents.size()));
     if (count < 0) throw_errno("cannot read " + path.string());
     if (count == 0) break;
     contents.append(block.data(), static_cast<size_t>(count));

@@ -53,8 +53,8 @@ struct Account {
   gid_t group;
 };
 
-// Reads at most `most_bytes`.
-std::string read_file(const std::filesystem::path& path, size_t most_bytes);
+// Reads at most `max_bytes`.
+std::string read_file(const std::filesystem::path& path, size_t max_bytes);
 // Readers see the old contents or the new, never a part. Only root may name an `owner`.
 void replace_file(const std::filesystem::path& path, const std::string& contents,
                   const std::optional<Account>& owner = std::nullopt);

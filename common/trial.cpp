@@ -75,9 +75,9 @@ bool Outcome::ended_too_soon(const TimeLimits& limits, std::optional<double> bes
 }
 
 Outcome failure(Status status, std::string evidence) {
-  constexpr size_t kMostEvidenceBytes = 16 << 10;
-  if (evidence.size() > kMostEvidenceBytes) {
-    evidence.resize(kMostEvidenceBytes);
+  constexpr size_t kMaxEvidenceBytes = 16 << 10;
+  if (evidence.size() > kMaxEvidenceBytes) {
+    evidence.resize(kMaxEvidenceBytes);
     evidence += "\n[the rest is cut]";
   }
   Outcome outcome;

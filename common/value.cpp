@@ -50,9 +50,9 @@ std::string to_string(const Config& config) {
 }
 
 std::string in_brief(const Config& config) {
-  constexpr ptrdiff_t kMostWhole = 40;
+  constexpr ptrdiff_t kMaxWhole = 40;
   constexpr ptrdiff_t kShown = 4;
-  if (std::ssize(config) <= kMostWhole) return to_string(config);
+  if (std::ssize(config) <= kMaxWhole) return to_string(config);
   return fmt::format("{} and {} more", to_string(Config(config.begin(), config.begin() + kShown)),
                      std::ssize(config) - kShown);
 }

@@ -22,34 +22,35 @@ Campaign::Campaign(std::string id, wire::Campaign record, std::shared_ptr<const 
 
 void Campaign::add_class(const Descriptor& device) {
   const std::string device_class = device.device_class();
-  if (lanes_.contains(device_class) || (lanes_.size() + 1) * problem_->sizes.size() > kMostRuns) return;
-  lanes_in_order_.push_back(&lanes_.try_emplace(device_class, charter_, device).first->second);
+  if (pipelines_.contains(device_class) || (pipelines_.size() + 1) * problem_->sizes.size() > kMaxRuns)
+    return;
+  pipelines_in_order_.push_back(&pipelines_.try_emplace(device_class, campaign_, device).first->second);
   *record_.mutable_search()->add_devices() = to_wire(device);
   is_preparing_ = true;
 }
 
 // Where nothing was connected, it takes the first classes that come, as they mostly start together.
-bool Campaign::is_gathering() const { return lanes_.empty() || context_.now < gathers_until_; }
+bool Campaign::is_gathering() const { return pipelines_.empty() || context_.now < gathers_until_; }
 
 void Campaign::take_from_fleet() {
   fleet_version_ = fleet_.version();
   if (!record_.order().has_selection()) return;
-  const size_t before = lanes_.size();
+  const size_t before = pipelines_.size();
   for (const auto& [name, found] : fleet_.classes()) {
     if (fleet_.able(name, "") > 0 &&
         is_selected(record_.order().selection(), *problem_, found.device, found.replayable)) {
       add_class(found.device);
     }
   }
-  if (lanes_.size() != before) save();
+  if (pipelines_.size() != before) save();
 }
 
 void Campaign::place_order(const wire::Order& order, const wire::Budget& budget) {
-  constexpr int kMostBudgets = 16;
+  constexpr int kMaxBudgets = 16;
   wire::Order& ours = *record_.mutable_order();
   if (order.follow()) ours.set_follow(true);
   if (order.has_priority()) ours.set_priority(order.priority());
-  if (ours.budgets_size() == kMostBudgets) ours.mutable_budgets()->DeleteSubrange(0, 1);
+  if (ours.budgets_size() == kMaxBudgets) ours.mutable_budgets()->DeleteSubrange(0, 1);
   *ours.add_budgets() = budget;
   record_.set_asked_us(static_cast<int64_t>(context_.now * 1e6));
   take_from_fleet();
@@ -72,11 +73,11 @@ void Campaign::add_watcher(const std::string& peer, Watcher watcher) {
 void Campaign::remove_watcher(const std::string& peer) {
   watchers_.erase(peer);
   if (watchers_.empty()) return;
-  for (Lane* lane : lanes_in_order_) lane->update_budgets();
+  for (Pipeline* pipeline : pipelines_in_order_) pipeline->update_budgets();
 }
 
 void Campaign::reopen() {
-  for (Lane* lane : lanes_in_order_) lane->start_over();
+  for (Pipeline* pipeline : pipelines_in_order_) pipeline->start_over();
   is_preparing_ = true;
 }
 
@@ -94,17 +95,18 @@ std::vector<wire::Budget> Campaign::budgets_of_a_run() const {
 bool Campaign::advance() {
   constexpr double kGatherSeconds = 3;
   if ((record_.order().follow() || is_gathering()) && fleet_version_ != fleet_.version()) {
-    if (lanes_.empty()) gathers_until_ = context_.now + kGatherSeconds;
+    if (pipelines_.empty()) gathers_until_ = context_.now + kGatherSeconds;
     take_from_fleet();
   }
   // No run begins until all are made, so that none learns from another by chance.
-  is_preparing_ = is_preparing_ && std::ranges::any_of(lanes_in_order_, &Lane::prepare_a_run);
+  is_preparing_ = is_preparing_ && std::ranges::any_of(pipelines_in_order_, &Pipeline::prepare_a_run);
   if (is_preparing_) return true;
-  const bool may_host = std::ranges::all_of(lanes_in_order_, [&](const Lane* lane) {
-    return lane->has_finished() || (is_settled() && count(lane->device_class()) == 0);
+  const bool others_have_finished = std::ranges::all_of(pipelines_in_order_, [&](const Pipeline* pipeline) {
+    return pipeline->has_finished() || (is_settled() && count(pipeline->device_class()) == 0);
   });
   is_catching_up_ = false;
-  for (Lane* lane : lanes_in_order_) is_catching_up_ = lane->advance(may_host) || is_catching_up_;
+  for (Pipeline* pipeline : pipelines_in_order_)
+    is_catching_up_ = pipeline->advance(others_have_finished) || is_catching_up_;
   return is_catching_up_;
 }
 
@@ -125,11 +127,11 @@ size_t Campaign::count(const std::string& device_class) const {
   return able;
 }
 
-bool Campaign::has_station_beside(const std::string& device_class,
-                                  const std::set<std::string>& stations) const {
+bool Campaign::has_other_host_device(const std::string& device_class,
+                                     const std::set<std::string>& host_devices) const {
   return std::ranges::any_of(teams(), [&](const std::string& team) {
-    return std::ranges::any_of(fleet_.pool(device_class, team).able_by_station,
-                               [&](const auto& entry) { return !stations.contains(entry.first); });
+    return std::ranges::any_of(fleet_.pool(device_class, team).able_by_host_device,
+                               [&](const auto& entry) { return !host_devices.contains(entry.first); });
   });
 }
 
@@ -139,20 +141,20 @@ bool Campaign::has(const std::string& worker) const {
 }
 
 bool Campaign::has_work(const std::string& device_class, const std::string& team) {
-  const auto lane = lanes_.find(device_class);
-  return lane != lanes_.end() && !is_preparing_ && !record_.order().paused() && admits(team) &&
-         lane->second.has_work();
+  const auto pipeline = pipelines_.find(device_class);
+  return pipeline != pipelines_.end() && !is_preparing_ && !record_.order().paused() && admits(team) &&
+         pipeline->second.has_work();
 }
 
 std::optional<Assignment> Campaign::take_job(const Fleet::Worker& worker) {
-  auto taken = lanes_.at(worker.device_class).take_job(worker.name, worker.lookahead);
+  auto taken = pipelines_.at(worker.device_class).take_job(worker.name, worker.lookahead);
   if (!taken) return std::nullopt;
   return Assignment{std::move(taken->first), problem_, id_, taken->second, this};
 }
 
 void Campaign::complete(const Assignment& assignment, const wire::Answer& answer,
                         const Fleet::Worker& worker) {
-  lanes_.at(worker.device_class).complete(assignment.run.lock(), assignment.job, answer, worker.name);
+  pipelines_.at(worker.device_class).complete(assignment.run.lock(), assignment.job, answer, worker.name);
 }
 
 void Campaign::add_effort(const Job& job, const wire::Effort& effort) {
@@ -166,17 +168,18 @@ void Campaign::add_effort(const Job& job, const wire::Effort& effort) {
 }
 
 void Campaign::distrust(const Fleet::Worker& worker, const std::string& reason) {
-  if (const auto lane = lanes_.find(worker.device_class); lane != lanes_.end())
-    lane->second.distrust(worker.name, reason);
+  if (const auto pipeline = pipelines_.find(worker.device_class); pipeline != pipelines_.end())
+    pipeline->second.distrust(worker.name, reason);
 }
 
 wire::Progress::State Campaign::state() const {
-  const size_t runs = lanes_.size() * problem_->sizes.size();
+  const size_t runs = pipelines_.size() * problem_->sizes.size();
   size_t mistakes = 0;
-  for (const Lane* lane : lanes_in_order_) mistakes += lane->mistakes();
+  for (const Pipeline* pipeline : pipelines_in_order_) mistakes += pipeline->mistakes();
   if (mistakes > 0 && (!record_.has_order() || (mistakes == runs && !is_gathering())))
     return wire::Progress::BAD_INPUT;
-  if (std::ranges::all_of(lanes_in_order_, &Lane::has_ended) && !is_gathering() && !record_.order().follow())
+  if (std::ranges::all_of(pipelines_in_order_, &Pipeline::has_ended) && !is_gathering() &&
+      !record_.order().follow())
     return wire::Progress::FINISHED;
   return record_.order().paused() ? wire::Progress::PAUSED : wire::Progress::RUNNING;
 }
@@ -191,9 +194,9 @@ wire::Progress Campaign::progress() const {
   *progress.mutable_finals() = finals_;
   progress.set_preparing(is_preparing_ || is_catching_up_);
   if (record_.has_order()) *progress.mutable_order() = record_.order();
-  for (const Lane* lane : lanes_in_order_) {
-    const auto workers = static_cast<uint32_t>(count(lane->device_class()));
-    for (wire::Progress::Run& each : lane->progress()) {
+  for (const Pipeline* pipeline : pipelines_in_order_) {
+    const auto workers = static_cast<uint32_t>(count(pipeline->device_class()));
+    for (wire::Progress::Run& each : pipeline->progress()) {
       wire::Progress::Run& run = *progress.add_runs() = std::move(each);
       run.set_workers(workers);
       if (progress.state() == wire::Progress::BAD_INPUT && progress.error().empty())

@@ -5,14 +5,14 @@
 #include <string>
 
 #include "coordinator/fleet.h"
-#include "coordinator/lane.h"
+#include "coordinator/pipeline.h"
 
 namespace tunefarm {
 
-// One lane for each device class. With an order it is the fleet's, and lasts; without, it lives while
+// One pipeline for each device class. With an order it is the fleet's, and lasts; without, it lives while
 // a client watches it. It goes on while any of its budgets does. A mistake in the problem ends the run that
 // shows it, and a watched campaign as a whole.
-class Campaign final : private Crew {
+class Campaign final : private WorkerPool {
  public:
   Campaign(std::string id, wire::Campaign record, std::shared_ptr<const Problem> problem, Context& context,
            const Fleet& fleet);
@@ -51,14 +51,14 @@ class Campaign final : private Crew {
 
   // For sharing a device class fairly: the workers that it holds, and the seconds that it has had of them.
   [[nodiscard]] size_t leases(const std::string& device_class) const {
-    return lanes_.at(device_class).leases();
+    return pipelines_.at(device_class).leases();
   }
-  double& used_s(const std::string& device_class) { return lanes_.at(device_class).used_s; }
+  double& used_s(const std::string& device_class) { return pipelines_.at(device_class).used_s; }
 
  private:
   [[nodiscard]] size_t count(const std::string& device_class) const override;
-  [[nodiscard]] bool has_station_beside(const std::string& device_class,
-                                        const std::set<std::string>& stations) const override;
+  [[nodiscard]] bool has_other_host_device(const std::string& device_class,
+                                           const std::set<std::string>& host_devices) const override;
   [[nodiscard]] bool has(const std::string& worker) const override;
   [[nodiscard]] bool is_settled() const override { return !record_.has_order() || fleet_.is_settled; }
   [[nodiscard]] std::set<std::string> teams() const;
@@ -76,9 +76,10 @@ class Campaign final : private Crew {
   std::shared_ptr<const Problem> problem_;
   Context& context_;
   const Fleet& fleet_;
-  Lane::Charter charter_{id_, record_, *problem_, context_, *this, [this] { return budgets_of_a_run(); }};
-  std::map<std::string, Lane> lanes_;  // by device class
-  std::vector<Lane*> lanes_in_order_;
+  Pipeline::CampaignContext campaign_{id_,      record_, *problem_,
+                                      context_, *this,   [this] { return budgets_of_a_run(); }};
+  std::map<std::string, Pipeline> pipelines_;  // by device class
+  std::vector<Pipeline*> pipelines_in_order_;
   std::map<std::string, Watcher> watchers_;
   bool is_preparing_ = true;
   bool is_catching_up_ = false;

@@ -25,7 +25,7 @@ wire::FromCoordinator Client::exchange(wire::ToCoordinator request, double patie
   request.set_request(++last_request_);
   // Time for the message to travel, and for the problem in it to be read.
   double transfer_s = static_cast<double>(request.ByteSizeLong()) / kSlowestBytesASecond;
-  if (request.query().shelf() == wire::Query::FILES) transfer_s = kLargestReplySeconds;
+  if (request.query().collection() == wire::Query::FILES) transfer_s = kLargestReplySeconds;
   const double began_at = steady_seconds();
   double send_at = 0;
   const double link_patience_s = Connection::kPatienceSeconds + transfer_s;

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "common/problem/problem.h"
 #include "db/store.h"
+#include "problem/problem.h"
 
 namespace tunefarm {
 

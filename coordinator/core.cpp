@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "common/problem/npy.h"
 #include "common/wire/convert.h"
 #include "common/wire/protocol.h"
+#include "problem/npy.h"
 
 namespace tunefarm {
 namespace {
@@ -34,8 +34,8 @@ bool is_allowed(Member::Role role, const ToCoordinator& message) {
 
 // Throws MalformedRecord, with the refusal.
 void parse_message(Member::Role role, const std::string& bytes, ToCoordinator& message) {
-  size_t limit = role == Member::WORKER ? kMostWorkerMessageBytes : kMostReaderMessageBytes;
-  if (role == Member::SUBMITTER) limit = kMostMessageBytes;
+  size_t limit = role == Member::WORKER ? kMaxWorkerMessageBytes : kMaxReaderMessageBytes;
+  if (role == Member::SUBMITTER) limit = kMaxMessageBytes;
   if (bytes.size() > limit) {
     throw MalformedRecord(
         fmt::format("a {}'s key does not allow a message of over {} KiB", role_name(role), limit >> 10));
@@ -55,8 +55,10 @@ void parse_message(Member::Role role, const std::string& bytes, ToCoordinator& m
 }  // namespace
 
 Core::Core(Store& store, uint64_t first_lease, bool is_service)
-    : is_service_(is_service), context_{store}, foreman_(context_, fleet_, agenda_, outbox_, first_lease) {
-  if (is_service) agenda_.resume_orders();
+    : is_service_(is_service),
+      context_{store},
+      lease_manager_(context_, fleet_, scheduler_, outbox_, first_lease) {
+  if (is_service) scheduler_.resume_orders();
 }
 
 void Core::pass_time(double now) {
@@ -91,9 +93,9 @@ void Core::receive(const std::string& peer, const Member& member, const std::str
 }
 
 void Core::from_worker(const std::string& peer, const ToCoordinator& message) {
-  if (message.has_heartbeat()) foreman_.on_heartbeat(peer, message.heartbeat(), listened_s_);
-  if (message.has_result()) foreman_.on_result(peer, message.result(), listened_s_);
-  if (message.has_want_problem()) foreman_.on_want_problem(peer, message);
+  if (message.has_heartbeat()) lease_manager_.on_heartbeat(peer, message.heartbeat(), listened_s_);
+  if (message.has_result()) lease_manager_.on_result(peer, message.result(), listened_s_);
+  if (message.has_want_problem()) lease_manager_.on_want_problem(peer, message);
 }
 
 wire::FromCoordinator Core::from_client(const Member& member, const ToCoordinator& message) {
@@ -107,7 +109,8 @@ wire::FromCoordinator Core::from_client(const Member& member, const ToCoordinato
     wire::FromCoordinator::Records& records = *reply.mutable_records();
     for (std::string& item : context_.store.fetch(message.query())) {
       // A reader may have what an export holds, and that leaves a problem's data out.
-      if (member.role() == Member::READER && message.query().shelf() == wire::Query::FILES && is_npy(item))
+      if (member.role() == Member::READER && message.query().collection() == wire::Query::FILES &&
+          is_npy(item))
         throw MalformedRecord("a reader's key does not allow this");
       records.add_items(std::move(item));
     }
@@ -116,12 +119,12 @@ wire::FromCoordinator Core::from_client(const Member& member, const ToCoordinato
   } else if (message.has_status()) {
     reply = on_status(message.status());
   } else if (message.has_control()) {
-    *reply.mutable_progress() = agenda_.control(message.control());
+    *reply.mutable_progress() = scheduler_.control(message.control());
     log(std::array{"", "paused", "resumed", "cancelled"}.at(static_cast<size_t>(message.control().action())));
   } else if (message.submit().order().has_selection() && !fleet_.is_assembled) {
     reply.mutable_heard();
   } else {
-    *reply.mutable_progress() = agenda_.order(message.submit(), member.name());
+    *reply.mutable_progress() = scheduler_.order(message.submit(), member.name());
     log("submitted");
   }
   return reply;
@@ -132,15 +135,15 @@ wire::FromCoordinator Core::on_status(const ToCoordinator::StatusRequest& reques
   if (!request.submission().empty()) {
     reply.set_submit_first(true);
     if (std::optional<wire::Progress> progress =
-            agenda_.progress_of(request.campaign(), request.submission())) {
+            scheduler_.progress_of(request.campaign(), request.submission())) {
       *reply.mutable_progress() = std::move(*progress);
     }
     return reply;
   }
   wire::FromCoordinator::Status& status = *reply.mutable_status();
   for (wire::Progress& progress : request.campaign().empty()
-                                      ? agenda_.overview()
-                                      : std::vector{agenda_.progress_of(request.campaign())}) {
+                                      ? scheduler_.overview()
+                                      : std::vector{scheduler_.progress_of(request.campaign())}) {
     *status.add_campaigns() = std::move(progress);
   }
   for (const auto& entry : fleet_.workers()) *status.add_workers() = fleet_.status_of(entry.second);
@@ -148,13 +151,13 @@ wire::FromCoordinator Core::on_status(const ToCoordinator::StatusRequest& reques
 }
 
 void Core::on_watch(const std::string& peer, const ToCoordinator& message) {
-  constexpr size_t kMostClients = 1000;
+  constexpr size_t kMaxClients = 1000;
   if (message.has_submit()) {
     forget(peer, "");
-    if (clients_.size() == kMostClients)
-      throw InputError(fmt::format("the coordinator is at its limit of {} `tune` commands", kMostClients));
+    if (clients_.size() == kMaxClients)
+      throw InputError(fmt::format("the coordinator is at its limit of {} `tune` commands", kMaxClients));
     clients_.emplace(peer,
-                     Client{&agenda_.watch(message.submit(), peer), message.submit().team(), listened_s_});
+                     Client{&scheduler_.watch(message.submit(), peer), message.submit().team(), listened_s_});
   } else if (const auto client = clients_.find(peer); client != clients_.end()) {
     client->second.heard_at = listened_s_;
     client->second.wants_progress = true;
@@ -164,7 +167,7 @@ void Core::on_watch(const std::string& peer, const ToCoordinator& message) {
 }
 
 void Core::forget(const std::string& peer, const std::string& why) {
-  foreman_.dismiss(peer, why);
+  lease_manager_.dismiss(peer, why);
   if (const auto client = clients_.extract(peer)) client.mapped().campaign->remove_watcher(peer);
 }
 
@@ -186,7 +189,7 @@ void Core::forget_the_silent() {
   constexpr double kSweepSeconds = 0.5;
   if (listened_s_ - swept_at_ < kSweepSeconds) return;
   swept_at_ = listened_s_;
-  foreman_.dismiss_silent(listened_s_ - kSilenceSeconds, listened_s_ - kReturnSeconds);
+  lease_manager_.dismiss_silent(listened_s_ - kSilenceSeconds, listened_s_ - kReturnSeconds);
   for (auto next = clients_.begin(); next != clients_.end();) {
     const auto client = next++;
     if (listened_s_ - client->second.heard_at > kSilenceSeconds) forget(std::string(client->first), "");
@@ -202,7 +205,7 @@ void Core::tell_watchers() {
     wire::Progress& progress = *outbox_.to(peer).mutable_progress() = client.campaign->progress();
     for (const wire::Progress::Run& run : progress.runs()) {
       if (ended || run.finished() || run.workers() > 0) continue;
-      const std::string why = foreman_.hopeless(from_wire(run.device()).device_class(), client.team);
+      const std::string why = lease_manager_.hopeless(from_wire(run.device()).device_class(), client.team);
       if (why.empty()) continue;
       progress.set_state(wire::Progress::NO_DEVICE);
       progress.set_error(why);
@@ -213,9 +216,9 @@ void Core::tell_watchers() {
 Outbox Core::step(double now) {
   pass_time(now);
   forget_the_silent();
-  outbox_.more_work = agenda_.advance();
-  foreman_.hand_out_leases();
-  for (const wire::Progress& end : agenda_.close_ended_orders()) {
+  outbox_.more_work = scheduler_.advance();
+  lease_manager_.hand_out_leases();
+  for (const wire::Progress& end : scheduler_.close_ended_orders()) {
     const bool failed = end.state() == wire::Progress::BAD_INPUT;
     outbox_.events.push_back({failed, fmt::format("campaign {} of {} {}", end.campaign(), end.name(),
                                                   failed ? "failed: " + end.error() : "finished")});

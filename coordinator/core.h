@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "coordinator/foreman.h"
+#include "coordinator/lease_manager.h"
 
 namespace tunefarm {
 
@@ -49,8 +49,8 @@ class Core {
   Context context_;
   Outbox outbox_;
   Fleet fleet_;
-  Agenda agenda_{context_, fleet_};
-  Foreman foreman_;
+  CampaignScheduler scheduler_{context_, fleet_};
+  LeaseManager lease_manager_;
   std::map<std::string, Client> clients_;  // that watch a campaign without an order
   std::set<std::string> answered_;         // in this step
   // How long we have been listening. A long step of ours adds little, so that it makes no peer seem silent.

@@ -35,7 +35,7 @@ void CrossTable::add(size_t size, const Run& run) {
               .verification = winner.verification};
 }
 
-std::string CrossTable::publish(size_t most_variants, Context& context) const {
+std::string CrossTable::publish(size_t max_variants, Context& context) const {
   if (rows_.size() < 2) return "";
   Portfolio all = heading_;
   std::vector<size_t> sound;
@@ -46,7 +46,7 @@ std::string CrossTable::publish(size_t most_variants, Context& context) const {
     times_ms.clear();
     for (const size_t variant : sound) times_ms.push_back(entry.second.times_ms[variant]);
   }
-  std::optional<Portfolio> portfolio = narrow_portfolio(all, most_variants);
+  std::optional<Portfolio> portfolio = narrow_portfolio(all, max_variants);
   if (!portfolio) return "there is no portfolio: each size's leaders fail at another";
 
   context.commit();

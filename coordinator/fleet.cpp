@@ -9,37 +9,37 @@ namespace tunefarm {
 namespace {
 
 std::string activity_in(const Job& job) {
-  constexpr size_t kMostBytes = 200;
+  constexpr size_t kMaxBytes = 200;
   if (job.known_good_ms) return "is checked with a known good configuration";
   if (job.task.kind() == wire::Task::RACE) return fmt::format("races {} configurations", job.trials.size());
   return (job.task.kind() == wire::Task::CHECK ? "checks the finalist " : "measures ") +
-         in_brief(config_from(job.task.configs(0))).substr(0, kMostBytes);
+         in_brief(config_from(job.task.configs(0))).substr(0, kMaxBytes);
 }
 
 }  // namespace
 
 Fleet::Worker& Fleet::join(const std::string& peer, const wire::ToCoordinator::Heartbeat& heartbeat) {
-  constexpr size_t kMostNameBytes = 100;
-  constexpr uint32_t kMostLookahead = 128;
-  constexpr size_t kMostDescriptionBytes = 4096;
+  constexpr size_t kMaxNameBytes = 100;
+  constexpr uint32_t kMaxLookahead = 128;
+  constexpr size_t kMaxDescriptionBytes = 4096;
   if (!heartbeat.has_device() ||
-      heartbeat.device().ByteSizeLong() + heartbeat.team().size() > kMostDescriptionBytes ||
-      heartbeat.replayable().ByteSizeLong() > 4 * kMostDescriptionBytes) {
+      heartbeat.device().ByteSizeLong() + heartbeat.team().size() > kMaxDescriptionBytes ||
+      heartbeat.replayable().ByteSizeLong() > 4 * kMaxDescriptionBytes) {
     throw MalformedRecord("a worker must describe its device, in at most 4 KiB");
   }
   const Descriptor device = from_wire(heartbeat.device());
   const std::string device_class = device.device_class();
-  if (workers_.size() == kMostWorkers ||
-      (classes_.size() == kMostClasses && !classes_.contains(device_class))) {
+  if (workers_.size() == kMaxWorkers ||
+      (classes_.size() == kMaxClasses && !classes_.contains(device_class))) {
     throw MalformedRecord(fmt::format("the fleet is at its limit of {} workers or {} device classes",
-                                      kMostWorkers, kMostClasses));
+                                      kMaxWorkers, kMaxClasses));
   }
   // The peer's name would let another take its connection, so only a hash of it is shown.
-  const std::string name = heartbeat.name().substr(0, kMostNameBytes) + "#" + hash_of(peer).substr(0, 8);
+  const std::string name = heartbeat.name().substr(0, kMaxNameBytes) + "#" + hash_of(peer).substr(0, 8);
   if (by_name_.contains(name)) throw MalformedRecord("another worker has this name; start again");
 
   Worker& worker = workers_[peer] = {peer, name, device_class, heartbeat.team(),
-                                     std::min(heartbeat.lookahead(), kMostLookahead)};
+                                     std::min(heartbeat.lookahead(), kMaxLookahead)};
   by_name_[name] = &worker;
   ++classes_.try_emplace(device_class, DeviceClass{device, heartbeat.replayable()})
         .first->second.pools[worker.team]
@@ -52,9 +52,9 @@ void Fleet::refile(Worker& worker) {
   if (worker.is_able() != worker.counts_as_able) {
     worker.counts_as_able = worker.is_able();
     pool.able = worker.is_able() ? pool.able + 1 : pool.able - 1;
-    size_t& at_station = pool.able_by_station[station_of(worker.name)];
-    at_station = worker.is_able() ? at_station + 1 : at_station - 1;
-    if (at_station == 0) pool.able_by_station.erase(station_of(worker.name));
+    size_t& at_host_device = pool.able_by_host_device[host_device_of(worker.name)];
+    at_host_device = worker.is_able() ? at_host_device + 1 : at_host_device - 1;
+    if (at_host_device == 0) pool.able_by_host_device.erase(host_device_of(worker.name));
     version_ += worker.is_able() ? 1 : 0;
   }
   if (!worker.is_able() || worker.lease) {

@@ -11,8 +11,8 @@ namespace tunefarm {
 // The connected workers, by device class.
 class Fleet {
  public:
-  static constexpr size_t kMostWorkers = 20'000;
-  static constexpr size_t kMostClasses = 1'000;
+  static constexpr size_t kMaxWorkers = 20'000;
+  static constexpr size_t kMaxClasses = 1'000;
 
   struct Lease {
     uint64_t id;
@@ -55,7 +55,7 @@ class Fleet {
   struct Pool {
     size_t size = 0;
     size_t able = 0;
-    std::map<std::string, size_t> able_by_station;
+    std::map<std::string, size_t> able_by_host_device;
     std::map<uint64_t, Worker*> idle;  // those that are able; the longest idle first
   };
   struct DeviceClass {

@@ -13,8 +13,8 @@ namespace {
 constexpr const char* kFolderIdFile = "folder.id";
 
 std::string line_in(const std::filesystem::path& path) {
-  constexpr size_t kMostBytes = 1 << 16;
-  return std::filesystem::exists(path) ? std::string(trimmed(read_file(path, kMostBytes))) : "";
+  constexpr size_t kMaxBytes = 1 << 16;
+  return std::filesystem::exists(path) ? std::string(trimmed(read_file(path, kMaxBytes))) : "";
 }
 
 }  // namespace
@@ -30,9 +30,9 @@ Keyring::Origin Keyring::origin() const {
   const std::filesystem::path first_path = text.substr(text.find('\n') + 1);
   std::error_code unreachable;
   const bool is_elsewhere = !std::filesystem::equivalent(first_path, folder_, unreachable) && !unreachable;
-  const bool has_twin = is_elsewhere && std::filesystem::exists(first_path, unreachable) &&
-                        id.is_same(FolderId::of(first_path));
-  return has_twin ? Origin::kOtherFolder : Origin::kThisFolder;
+  const bool has_original = is_elsewhere && std::filesystem::exists(first_path, unreachable) &&
+                            id.is_same(FolderId::of(first_path));
+  return has_original ? Origin::kOtherFolder : Origin::kThisFolder;
 }
 
 void Keyring::make_own(bool distrusts_unknown) const {

@@ -90,7 +90,7 @@ void LocalFarm::report_trouble() {
 
 void LocalFarm::tend_workers() {
   constexpr double kQuickSeconds = 30;
-  constexpr int kMostQuickDeaths = 5;
+  constexpr int kMaxQuickDeaths = 5;
   for (Worker& worker : workers_) {
     if (worker.process) {
       const std::optional<int> status = worker.process->wait(0);
@@ -99,7 +99,7 @@ void LocalFarm::tend_workers() {
           steady_seconds() - worker.started_at < kQuickSeconds ? worker.quick_deaths + 1 : 0;
       const std::string event =
           fmt::format("the worker with {} ended with {}", worker.flags.at(0), describe_exit(*status));
-      if (worker.quick_deaths > kMostQuickDeaths) throw std::runtime_error(event + ", again and again");
+      if (worker.quick_deaths > kMaxQuickDeaths) throw std::runtime_error(event + ", again and again");
       spdlog::warn("{}; starting another", event);
     }
     worker.started_at = steady_seconds();

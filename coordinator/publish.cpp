@@ -14,13 +14,13 @@ bool is_same_variant(const Record& record, const Profile& profile) {
   return config_key(record.config) == config_key(profile.config);
 }
 
-// The winner, with the next few as its rivals, and the one that it replaces wherever that came.
-Profile with_rivals(const std::vector<Profile>& standings, const std::optional<Profile>& replaced) {
+// The winner, with the next few as its runners-up, and the one that it replaces wherever that came.
+Profile with_runners_up(const std::vector<Profile>& standings, const std::optional<Profile>& replaced) {
   Profile winner = standings[0];
   for (size_t place = 1; place < standings.size(); ++place) {
-    const Profile& rival = standings[place];
-    if (place < RunLog::kFinalists || (replaced && is_same_variant(rival, *replaced)))
-      winner.rivals.push_back({rival.config, rival.timing.time_ms});
+    const Profile& runner_up = standings[place];
+    if (place < RunLog::kFinalists || (replaced && is_same_variant(runner_up, *replaced)))
+      winner.runners_up.push_back({runner_up.config, runner_up.timing.time_ms});
   }
   return winner;
 }
@@ -76,7 +76,7 @@ Publication publish(const Run& run, Context& context) {
   }
 
   make_current(setup, batch);
-  Profile winner = with_rivals(standings, stored);
+  Profile winner = with_runners_up(standings, stored);
   if (!stored) {
     batch.profiles.push_back(std::move(winner));
     return {};
@@ -85,7 +85,7 @@ Publication publish(const Run& run, Context& context) {
     return {.note = "the stored profile stays: it is verified, and this campaign's winner is not"};
   const bool is_news = run.has_raced_since(stored->finished_at);
   if (is_same_variant(winner, *stored)) {
-    const bool has_defended = setup.entrants && stored->campaign != setup.campaign;
+    const bool has_defended = setup.candidates && stored->campaign != setup.campaign;
     if (has_defended) winner.campaign = stored->campaign;
     const bool has_other_checks = winner.check_key != stored->check_key ||
                                   winner.recipe_hash != stored->recipe_hash ||

@@ -6,10 +6,10 @@
 #include <set>
 
 #include "common/hash.h"
-#include "common/problem/calls.h"
 #include "common/text.h"
 #include "common/wire/convert.h"
 #include "common/wire/protocol.h"
+#include "problem/calls.h"
 #include "search/dispatch/portfolio.h"
 #include "search/search.h"
 
@@ -19,31 +19,31 @@ namespace {
 constexpr size_t kCampaignIdDigits = 16;
 
 void check_limits(const wire::ToCoordinator::Submit& submit) {
-  constexpr size_t kMostSettingsBytes = 1 << 20;
-  constexpr size_t kMostTokenBytes = 64;
+  constexpr size_t kMaxSettingsBytes = 1 << 20;
+  constexpr size_t kMaxTokenBytes = 64;
   const wire::SearchSpec& search = submit.search();
   const wire::Budget& budget = submit.budget();
   if (!(budget.compile_limit_s() > 0 && budget.launch_limit_s() > 0) || search.window() == 0 ||
-      search.window() > kMostWindow || (search.devices().empty() && !submit.order().has_selection())) {
+      search.window() > kMaxWindow || (search.devices().empty() && !submit.order().has_selection())) {
     throw InputError("a submission needs time limits, a window and a device");
   }
   size_t file_bytes = 0;
   for (const wire::Problem::File& file : submit.problem().files()) file_bytes += file.contents().size();
   const int priority = submit.order().priority();
-  if (priority < -kMostPriority || priority > kMostPriority || file_bytes > kMostProblemBytes ||
-      static_cast<size_t>(submit.problem().sizes_size()) > kMostSizes ||
-      submit.ByteSizeLong() - submit.problem().ByteSizeLong() > kMostSettingsBytes ||
+  if (priority < -kMaxPriority || priority > kMaxPriority || file_bytes > kMaxProblemBytes ||
+      static_cast<size_t>(submit.problem().sizes_size()) > kMaxSizes ||
+      submit.ByteSizeLong() - submit.problem().ByteSizeLong() > kMaxSettingsBytes ||
       std::max({submit.fresh_token().size(), submit.team().size(), budget.submission().size()}) >
-          kMostTokenBytes) {
+          kMaxTokenBytes) {
     throw InputError("the submission passes a limit of its priority, files, sizes or settings");
   }
 }
 
 void check_dispatch(const wire::Dispatch& dispatch, const Problem& problem) {
-  const auto is_count = [](double calls) { return calls >= 0 && calls <= kMostCalls; };
+  const auto is_count = [](double calls) { return calls >= 0 && calls <= kMaxCalls; };
   const bool has_counts = static_cast<size_t>(dispatch.calls_size()) == problem.sizes.size() &&
                           std::ranges::all_of(dispatch.calls(), is_count);
-  if (dispatch.most_variants() > kMostVariants || !(dispatch.calls().empty() || has_counts))
+  if (dispatch.max_variants() > kMaxVariants || !(dispatch.calls().empty() || has_counts))
     throw InputError("the submission's portfolio has too many variants, or its calls do not fit its sizes");
 }
 
@@ -141,8 +141,8 @@ Request::Request(const wire::ToCoordinator::Submit& submit, StoreReader& store)
     check_device_can_run(*problem, from_wire(device));
     classes.insert(from_wire(device).device_class());
   }
-  if (classes.size() * problem->sizes.size() > kMostRuns) {
-    throw InputError(fmt::format("its devices times its sizes pass the limit of {}", kMostRuns));
+  if (classes.size() * problem->sizes.size() > kMaxRuns) {
+    throw InputError(fmt::format("its devices times its sizes pass the limit of {}", kMaxRuns));
   }
 
   const StrategyKind& strategy = find_strategy(search.strategy());

@@ -3,12 +3,12 @@
 #include <memory>
 #include <string>
 
-#include "common/problem/problem.h"
 #include "db/store.h"
+#include "problem/problem.h"
 
 namespace tunefarm {
 
-constexpr size_t kMostRuns = 16'384;  // of a campaign: its device classes times its sizes
+constexpr size_t kMaxRuns = 16'384;  // of a campaign: its device classes times its sizes
 
 // A submission that has been read and named, but not yet started. Throws InputError.
 struct Request {

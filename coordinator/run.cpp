@@ -4,28 +4,28 @@
 #include <cmath>
 
 #include "common/hash.h"
-#include "common/problem/plan.h"
-#include "common/problem/verification.h"
 #include "common/wire/convert.h"
 #include "coordinator/warm_start.h"
+#include "problem/plan.h"
+#include "problem/verification.h"
 
 namespace tunefarm {
 
-Run::Run(Setup setup, Context& context, const Crew& crew)
+Run::Run(Setup setup, Context& context, const WorkerPool& workers)
     : setup_(std::move(setup)),
       context_(context),
-      crew_(crew),
+      workers_(workers),
       device_class_(setup_.device.device_class()),
       space_(space_of(setup_.problem, setup_.sizes, &setup_.device)),
       opening_(opening_of(setup_.problem, space_)),
-      space_size_(setup_.entrants ? INFINITY : space_.quick_count().value_or(INFINITY)) {
-  if (setup_.entrants) {
+      space_size_(setup_.candidates ? INFINITY : space_.quick_count().value_or(INFINITY)) {
+  if (setup_.candidates) {
     resume_or_begin();
-    add_entrants();
+    add_candidates();
     return;
   }
   check_launches(setup_.problem, setup_.sizes, setup_.device, space_, opening_.baseline);
-  if (!setup_.device.is_replay() && !setup_.problem.launches.empty()) twins_.emplace(setup_.problem);
+  if (!setup_.device.is_replay() && !setup_.problem.launches.empty()) duplicates_.emplace(setup_.problem);
   resume_or_begin();
   search_.emplace(
       space_, opening_, setup_.search,
@@ -41,7 +41,7 @@ wire::Run Run::record_of_run() const {
     *record.mutable_verification() = to_wire(verification_of(setup_.problem, setup_.sizes));
   }
   record.set_cost_name(setup_.problem.cost_name());
-  record.set_is_listed(setup_.entrants.has_value());
+  record.set_is_listed(setup_.candidates.has_value());
   record.set_verified(setup_.problem.verified && !setup_.device.is_replay());
   record.set_started_us(started_us_);
   record.set_has_wrong_result(run_log_.has_wrong_result());
@@ -51,7 +51,7 @@ wire::Run Run::record_of_run() const {
 void Run::resume_or_begin() {
   context_.store.read_log(setup_.id, Store::kWholeLog, [&](const wire::LogEntry& entry) {
     apply(entry);
-    if (!entry.has_measured() || setup_.entrants) return;
+    if (!entry.has_measured() || setup_.candidates) return;
     const std::optional<Point> point = space_.point_of(config_from(entry.measured().config()));
     if (!point) throw InputError("the campaign's log holds a configuration outside its space; use --fresh");
     logged_points_[entry.measured().trial()] = *point;
@@ -79,19 +79,20 @@ void Run::race_again() {
   log(std::move(entry));
 }
 
-void Run::add_entrants() {
+void Run::add_candidates() {
   std::set<std::string> known;
-  for (const Profile::Rival& entrant : run_log_.entrants()) known.insert(config_key(entrant.config));
+  for (const Profile::Candidate& candidate : run_log_.candidates())
+    known.insert(config_key(candidate.config));
   wire::LogEntry entry;
-  for (const Profile::Rival& entrant : *setup_.entrants) {
-    if (known.insert(config_key(entrant.config)).second)
-      *entry.mutable_entrants()->add_items() = to_wire(entrant);
+  for (const Profile::Candidate& candidate : *setup_.candidates) {
+    if (known.insert(config_key(candidate.config)).second)
+      *entry.mutable_candidates()->add_items() = to_wire(candidate);
   }
-  if (entry.has_entrants()) log(std::move(entry));
+  if (entry.has_candidates()) log(std::move(entry));
 }
 
 Config Run::config_of(size_t trial) const {
-  if (!search_) return run_log_.entrants().at(trial).config;
+  if (!search_) return run_log_.candidates().at(trial).config;
   return space_.config_at(trial < proposed() ? search_->points()[trial] : logged_points_.at(trial));
 }
 
@@ -148,7 +149,7 @@ bool Run::has_trial_to_lease() const {
 }
 
 bool Run::search_is_over() const {
-  return measuring_.empty() && doubted_.empty() && logged_points_.empty() && !has_trial_to_lease() &&
+  return measuring_.empty() && retried_.empty() && logged_points_.empty() && !has_trial_to_lease() &&
          (space_used_up_ || !within_budget(proposed()));
 }
 
@@ -166,14 +167,14 @@ std::optional<wire::Outcome> Run::reusable(const std::string& key) {
 }
 
 void Run::enqueue(size_t trial) {
-  if (measuring_.contains(trial) || waiting_.contains(trial) || doubted_.contains(trial)) return;
-  (audit_.doubts(trial).empty() ? waiting_ : doubted_).insert(trial);
+  if (measuring_.contains(trial) || waiting_.contains(trial) || retried_.contains(trial)) return;
+  (history_.retries(trial).empty() ? waiting_ : retried_).insert(trial);
 }
 
 // False where there is none left.
 bool Run::take_next_trial() {
   if (!search_) {
-    if (entered_ == run_log_.entrants().size()) return false;
+    if (entered_ == run_log_.candidates().size()) return false;
     ++entered_;
     return true;
   }
@@ -195,9 +196,9 @@ bool Run::propose_next() {
   }
   space_used_up_ = !take_next_trial();
   if (space_used_up_) return true;
-  const std::optional<size_t> original = earlier_twin_of(trial);
+  const std::optional<size_t> original = earlier_duplicate_of(trial);
   if (run_log_.is_measured(trial)) return true;
-  if (!audit_.doubts(trial).empty()) begun_ = std::max(begun_, trial + 1);
+  if (!history_.retries(trial).empty()) begun_ = std::max(begun_, trial + 1);
   if (const std::optional<wire::Outcome> stored = reusable(key_of(trial))) {
     wire::LogEntry entry = measured_entry(trial, *stored);
     entry.mutable_measured()->set_reused(true);
@@ -213,9 +214,9 @@ bool Run::propose_next() {
 }
 
 bool Run::advance() {
-  constexpr int kMostSteps = 256;
+  constexpr int kMaxSteps = 256;
   catching_up_ = false;
-  for (int step = 0; step < kMostSteps; ++step) {
+  for (int step = 0; step < kMaxSteps; ++step) {
     if (finished_) return false;
     if (search_) check_launches_fit();
     if (search_ && wants_a_trial() && search_->think()) break;
@@ -247,8 +248,8 @@ void Run::check_launches_fit() {
 
 void Run::apply(const wire::LogEntry& entry) {
   run_log_.apply(entry);
-  audit_.apply(entry);
-  yardstick_.apply(entry, run_log_);
+  history_.apply(entry);
+  drift_.apply(entry, run_log_);
 }
 
 void Run::log(wire::LogEntry entry) {

@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "common/problem/twins.h"
-#include "coordinator/audit.h"
 #include "coordinator/context.h"
-#include "coordinator/yardstick.h"
+#include "coordinator/drift_monitor.h"
+#include "coordinator/worker_history.h"
 #include "db/run_log.h"
+#include "problem/duplicates.h"
 #include "search/search.h"
 
 namespace tunefarm {
@@ -20,9 +20,9 @@ struct Job {
   std::vector<size_t> trials;
   wire::Task task;
   std::optional<double> known_good_ms;  // set where the worker is on trial, not the configuration
-  bool is_poll = false;  // of such a job: only its time is wanted, and passing vouches for nothing
+  bool is_vote = false;  // of such a job: only its time is wanted, and passing vouches for nothing
   bool is_repeat = false;
-  std::optional<size_t> yardstick;  // the trial that is the task's yardstick
+  std::optional<size_t> canary;  // the trial that is the task's canary
 
   // For a trial's own result: no repeat, check or race, and no test of the worker.
   [[nodiscard]] bool measures_a_trial() const {
@@ -36,12 +36,12 @@ inline std::string source_hash_of(const Problem& problem, const Descriptor& devi
 }
 
 // The workers that could work for a run: connected, admitted, and neither draining nor in quarantine.
-class Crew {
+class WorkerPool {
  public:
-  virtual ~Crew() = default;
+  virtual ~WorkerPool() = default;
   [[nodiscard]] virtual size_t count(const std::string& device_class) const = 0;
-  [[nodiscard]] virtual bool has_station_beside(const std::string& device_class,
-                                                const std::set<std::string>& stations) const = 0;
+  [[nodiscard]] virtual bool has_other_host_device(const std::string& device_class,
+                                                   const std::set<std::string>& host_devices) const = 0;
   [[nodiscard]] virtual bool has(const std::string& worker) const = 0;
   // False while workers may still be on their way back to a new coordinator.
   [[nodiscard]] virtual bool is_settled() const = 0;
@@ -60,14 +60,14 @@ class Run {
     SearchOptions search;
     bool fresh;  // takes no results from the store
     bool warm;   // learns from other runs
-    // Where set, it does not search: these join the entrants that its log has. There must be one in all.
-    std::optional<std::vector<Profile::Rival>> entrants;
-    bool first_holds = false;  // the first entrant wins unless it is clearly beaten
+    // Where set, it does not search: these join the candidates that its log has. There must be one in all.
+    std::optional<std::vector<Profile::Candidate>> candidates;
+    bool first_holds = false;  // the first candidate wins unless it is clearly beaten
     // Why configurations that other runs have found wrong cannot be finalists, by config_key().
     std::map<std::string, std::string> excluded;
   };
 
-  Run(Setup setup, Context& context, const Crew& crew);
+  Run(Setup setup, Context& context, const WorkerPool& workers);
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
 
@@ -104,14 +104,15 @@ class Run {
   static void check_answer(const Job& job, const wire::Answer& answer);
   void complete(const Job& job, const wire::Answer& answer, const std::string& worker);
 
-  // What most stations make the time of a known good trial. A station's first opinion is the one that counts.
+  // What most host devices make the time of a known good trial. A host device's first vote is the one that
+  // counts.
   [[nodiscard]] std::optional<double> usual_ms(size_t trial) const;
-  void add_opinion(size_t trial, const std::string& worker, double time_ms);
-  void replace_opinions(size_t trial, const std::string& worker, double time_ms) {
-    log_opinion(trial, worker, time_ms, true);
+  void add_vote(size_t trial, const std::string& worker, double time_ms);
+  void replace_votes(size_t trial, const std::string& worker, double time_ms) {
+    log_vote(trial, worker, time_ms, true);
   }
   // The worker has passed a known good configuration.
-  void vouch_for(const std::string& worker);
+  void pass_health_check(const std::string& worker);
   // Has what the worker reported since then measured again.
   void distrust(const std::string& worker, const std::string& reason);
   // Known good configurations with which a worker in quarantine can clear itself.
@@ -138,7 +139,7 @@ class Run {
 
   [[nodiscard]] wire::Run record_of_run() const;
   void resume_or_begin();
-  void add_entrants();
+  void add_candidates();
   [[nodiscard]] bool wants_a_trial() const;
   bool propose_next();
   bool take_next_trial();
@@ -156,7 +157,7 @@ class Run {
   Job begin_measuring(size_t trial, const std::string& worker);
   void release(const Job& job);
   static wire::Outcome bounded(const wire::Outcome& sent);
-  void log_measured(const Job& job, const wire::Outcome& outcome, double yardstick_ms);
+  void log_measured(const Job& job, const wire::Outcome& outcome, double canary_ms);
   void log_checked(size_t trial, const wire::Outcome& outcome, bool reused);
 
   // run_lookahead.cpp: which worker gets which trial.
@@ -164,30 +165,30 @@ class Run {
   [[nodiscard]] size_t room_to_look_ahead() const;
   Job begin_next_trial(const std::string& worker, size_t lookahead);
 
-  // run_twins.cpp: trials that are the same program.
-  std::optional<size_t> earlier_twin_of(size_t trial);
-  void follow(size_t original, size_t twin);
+  // run_duplicates.cpp: trials that are the same program.
+  std::optional<size_t> earlier_duplicate_of(size_t trial);
+  void follow(size_t original, size_t duplicate);
   void release_followers(size_t original);
-  void fail_twins(size_t original, const wire::Outcome& outcome);
+  void fail_duplicates(size_t original, const wire::Outcome& outcome);
 
-  // run_finals.cpp: repeats, the heat, checks and the race.
+  // run_finals.cpp: repeats, the qualifying round, checks and the race.
   bool advance_finals();
   bool exclude_a_wrong_racer();
-  void add_yardstick(Job& job, const std::string& worker, double share_of_campaign) const;
+  void add_canary(Job& job, const std::string& worker, double share_of_campaign) const;
   bool may_race_on(const std::string& worker);
   std::optional<Job> choose_finals_job(const std::string& worker);
   void log_race(const Job& job, const wire::Answer& answer, const std::string& worker);
 
   // run_blame.cpp: telling a bad worker from a bad configuration.
-  [[nodiscard]] bool has_several_workers() const { return crew_.count(device_class_) > 1; }
+  [[nodiscard]] bool has_several_workers() const { return workers_.count(device_class_) > 1; }
   [[nodiscard]] bool is_for_another(size_t trial, const std::string& worker) const;
   [[nodiscard]] bool needs_check(size_t trial) const;
   [[nodiscard]] Job known_good_job(size_t trial) const;
-  std::optional<size_t> witness();
-  void log_opinion(size_t trial, const std::string& worker, double time_ms, bool is_anew);
-  bool is_polled(const std::string& worker);
+  std::optional<size_t> health_check_trial();
+  void log_vote(size_t trial, const std::string& worker, double time_ms, bool is_anew);
+  bool is_asked_to_vote(const std::string& worker);
   bool must_prove_itself(const std::string& worker);
-  bool doubts(size_t trial, const wire::Outcome& outcome, const wire::Answer& answer);
+  bool retries(size_t trial, const wire::Outcome& outcome, const wire::Answer& answer);
   void retract(const std::string& worker, std::vector<size_t> trials, const std::string& quarantine);
   [[nodiscard]] bool awaits_a_return() const;
   enum class Closing : uint8_t { kWaiting, kReopened, kDone };
@@ -199,27 +200,27 @@ class Run {
 
   Setup setup_;
   Context& context_;
-  const Crew& crew_;
+  const WorkerPool& workers_;
   std::string device_class_;
   Space space_;
   Opening opening_;
   std::optional<Search> search_;
-  size_t entered_ = 0;  // entrants that were proposed
+  size_t entered_ = 0;  // candidates that were proposed
   std::vector<wire::PriorSummary> prior_summary_;
   Count space_size_;  // infinite where counting would delay the first trial
   int64_t started_us_ = 0;
   RunLog run_log_;
-  Audit audit_;
-  Yardstick yardstick_;
-  std::optional<Twins> twins_;
-  std::map<std::string, size_t> first_of_twins_;
-  std::multimap<size_t, size_t> followers_;  // twins, by the trial whose result they wait for
+  WorkerHistory history_;
+  DriftMonitor drift_;
+  std::optional<DuplicateFinder> duplicates_;
+  std::map<std::string, size_t> first_of_duplicates_;
+  std::multimap<size_t, size_t> followers_;  // duplicates, by the trial whose result they wait for
   std::vector<wire::Budget> budgets_;
   TimeLimits limits_;  // the loosest of theirs
 
   std::map<size_t, Point> logged_points_;  // that the search has yet to replay
   std::set<size_t> waiting_;               // proposed trials that need a worker
-  std::set<size_t> doubted_;               // those that need one again
+  std::set<size_t> retried_;               // those that need one again
   std::set<size_t> measuring_;
   std::map<size_t, std::string> promised_;  // waiting trials that a worker is compiling
   std::set<size_t> to_check_;               // finalists that need a worker
@@ -228,7 +229,7 @@ class Run {
   std::vector<size_t> to_repeat_;
   std::set<size_t> repeating_;
   std::vector<size_t> to_race_;
-  bool is_heat_next_ = false;
+  bool is_qualifier_next_ = false;
   bool racing_ = false;
   bool has_raced_ = false;  // since it was made
   std::string failed_racer_;
@@ -241,9 +242,9 @@ class Run {
   bool closing_ = false;  // only the workers' last checks are left
   bool finished_ = false;
 
-  std::optional<size_t> witness_;  // the known good trial
+  std::optional<size_t> health_check_trial_;  // the known good trial
   std::set<size_t> set_aside_;
-  size_t polls_ = 0;  // leased
+  size_t votes_leased_ = 0;  // leased
   size_t false_alarms_ = 0;
   bool is_unsteady_ = false;  // no configuration can be called known good
 

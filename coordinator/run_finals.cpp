@@ -1,4 +1,4 @@
-// What follows the search: repeats, a heat, the finalists' checks, and their race.
+// What follows the search: repeats, a qualifying round, the finalists' checks, and their race.
 #include <algorithm>
 
 #include "common/wire/convert.h"
@@ -15,15 +15,15 @@ bool Run::advance_finals() {
   if (!search_is_over() || racing_) return false;
   if (exclude_a_wrong_racer()) return true;
   const std::vector<size_t> finalists = run_log_.finalists();
-  if (!run_log_.has_had_heat() && run_log_.standings().empty()) {
-    const Yardstick::Verdict& verdict = yardstick_.verdict(run_log_);
+  if (!run_log_.has_had_qualifier() && run_log_.standings().empty()) {
+    const DriftMonitor::Verdict& verdict = drift_.verdict(run_log_);
     std::ranges::copy_if(verdict.to_repeat, std::back_inserter(to_repeat_),
                          [&](size_t trial) { return !repeating_.contains(trial); });
     if (!to_repeat_.empty() || !repeating_.empty()) return false;
     const auto is_finalist = [&](size_t trial) { return std::ranges::count(finalists, trial) > 0; };
     if (search_ && !std::ranges::all_of(verdict.contenders, is_finalist)) {
       to_race_ = verdict.contenders;
-      is_heat_next_ = true;
+      is_qualifier_next_ = true;
       return false;
     }
   }
@@ -42,7 +42,7 @@ bool Run::advance_finals() {
   if (run_log_.needs_race()) {
     to_race_ = racers;
     if (setup_.first_holds) std::ranges::sort(to_race_);
-    is_heat_next_ = false;
+    is_qualifier_next_ = false;
     return false;
   }
   const Closing closing = close_accounts();
@@ -73,36 +73,36 @@ bool Run::exclude_a_wrong_racer() {
 
 // A longer campaign is worth a longer wait. A second try gets none, as it may have been to blame; and other
 // objectives do not follow its time.
-void Run::add_yardstick(Job& job, const std::string& worker, double share_of_campaign) const {
-  constexpr double kMostPatienceSeconds = 60;
-  const auto is_doubted = [&](size_t trial) { return !audit_.doubts(trial).empty(); };
-  if (!yardstick_.trial() || std::ranges::any_of(job.trials, is_doubted) || !setup_.problem.ranks_by_time())
+void Run::add_canary(Job& job, const std::string& worker, double share_of_campaign) const {
+  constexpr double kMaxPatienceSeconds = 60;
+  const auto is_retried = [&](size_t trial) { return !history_.retries(trial).empty(); };
+  if (!drift_.trial() || std::ranges::any_of(job.trials, is_retried) || !setup_.problem.ranks_by_time())
     return;
-  job.yardstick = yardstick_.trial();
-  wire::Task::Yardstick& yardstick = *job.task.mutable_yardstick();
-  *yardstick.mutable_config() = to_wire(config_of(*job.yardstick));
-  if (const std::optional<double> most_ms =
-          share_of_campaign > 0 ? yardstick_.most_quiet_ms(station_of(worker)) : std::nullopt) {
+  job.canary = drift_.trial();
+  wire::Task::Canary& canary = *job.task.mutable_canary();
+  *canary.mutable_config() = to_wire(config_of(*job.canary));
+  if (const std::optional<double> max_ms =
+          share_of_campaign > 0 ? drift_.max_quiet_ms(host_device_of(worker)) : std::nullopt) {
     const double jitter_ms = setup_.device.type == "cpu" ? 0.05 : 0.002;
-    yardstick.set_most_ms(*most_ms + jitter_ms);
-    yardstick.set_patience_s(std::min(share_of_campaign * spent_s(), kMostPatienceSeconds));
+    canary.set_max_ms(*max_ms + jitter_ms);
+    canary.set_patience_s(std::min(share_of_campaign * spent_s(), kMaxPatienceSeconds));
   }
 }
 
 bool Run::may_race_on(const std::string& worker) {
   if (!failed_racer_.empty()) return worker != failed_racer_ || !has_several_workers();
-  const std::set<std::string>& slow = yardstick_.verdict(run_log_).slow_stations;
-  return !slow.contains(station_of(worker)) || !crew_.has_station_beside(device_class_, slow);
+  const std::set<std::string>& slow = drift_.verdict(run_log_).slow_host_devices;
+  return !slow.contains(host_device_of(worker)) || !workers_.has_other_host_device(device_class_, slow);
 }
 
 std::optional<Job> Run::choose_finals_job(const std::string& worker) {
   constexpr double kShareOfARepeat = 0.005;
-  const double share_of_a_race = is_heat_next_ ? 0.04 : 0.08;
+  const double share_of_a_race = is_qualifier_next_ ? 0.04 : 0.08;
   if (!to_repeat_.empty()) {
     Job job = job_for(wire::Task::MEASURE, {to_repeat_[0]});
     job.is_repeat = true;
     repeating_.insert(to_repeat_[0]);
-    add_yardstick(job, worker, kShareOfARepeat);
+    add_canary(job, worker, kShareOfARepeat);
     return job;
   }
   for (const size_t trial : to_check_) {
@@ -113,17 +113,17 @@ std::optional<Job> Run::choose_finals_job(const std::string& worker) {
   if (to_race_.empty() || !may_race_on(worker)) return std::nullopt;
   racing_ = true;
   Job job = job_for(wire::Task::RACE, to_race_);
-  job.task.set_places(is_heat_next_ ? RunLog::kFinalists : 0);
+  job.task.set_places(is_qualifier_next_ ? RunLog::kFinalists : 0);
   job.task.set_first_holds(setup_.first_holds && to_race_[0] == 0);
   job.task.set_contest_s(std::clamp(share_of_a_race / 2 * spent_s(), search_ ? 0.5 : 2.0, 60.0));
-  add_yardstick(job, worker, share_of_a_race);
+  add_canary(job, worker, share_of_a_race);
   return job;
 }
 
 void Run::log_race(const Job& job, const wire::Answer& answer, const std::string& worker) {
-  const bool is_heat = job.task.places() > 0;
+  const bool is_qualifier = job.task.places() > 0;
   wire::LogEntry entry;
-  wire::LogEntry::Raced& raced = is_heat ? *entry.mutable_heat() : *entry.mutable_raced();
+  wire::LogEntry::Raced& raced = is_qualifier ? *entry.mutable_qualifier() : *entry.mutable_raced();
   raced.set_worker(worker);
   raced.set_at(static_cast<int64_t>(context_.now));
   raced.set_is_ranked(!answer.order().empty());
@@ -135,7 +135,7 @@ void Run::log_race(const Job& job, const wire::Answer& answer, const std::string
     if (std::ranges::count(answer.ties(), config) > 0)
       raced.add_ties(job.trials[static_cast<size_t>(config)]);
   }
-  has_raced_ = has_raced_ || !is_heat;
+  has_raced_ = has_raced_ || !is_qualifier;
   log(std::move(entry));
 }
 

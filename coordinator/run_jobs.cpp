@@ -31,7 +31,7 @@ Job Run::job_for(wire::Task::Kind kind, std::vector<size_t> trials) const {
 
 bool Run::has_work() {
   if (catching_up_ || advance()) return false;
-  return has_trial_to_lease() || !doubted_.empty() || !to_repeat_.empty() || !to_check_.empty() ||
+  return has_trial_to_lease() || !retried_.empty() || !to_repeat_.empty() || !to_check_.empty() ||
          !to_race_.empty() || closing_;
 }
 
@@ -43,39 +43,39 @@ std::optional<Job> Run::take_job(const std::string& worker, size_t lookahead) {
 
 std::optional<Job> Run::choose_job(const std::string& worker, size_t lookahead) {
   // A worker that fails everything is fast, and must not run far ahead of those that can contradict it.
-  constexpr size_t kMostOpenDoubts = 8;
-  if (must_prove_itself(worker)) return known_good_job(*witness());
-  if (is_polled(worker)) {
-    ++polls_;
-    Job job = known_good_job(*witness());
-    job.is_poll = true;
+  constexpr size_t kMaxOpenDoubts = 8;
+  if (must_prove_itself(worker)) return known_good_job(*health_check_trial());
+  if (is_asked_to_vote(worker)) {
+    ++votes_leased_;
+    Job job = known_good_job(*health_check_trial());
+    job.is_vote = true;
     return job;
   }
-  size_t open_doubts = 0;
-  for (const size_t trial : doubted_) {
+  size_t open_retries = 0;
+  for (const size_t trial : retried_) {
     if (trial >= proposed()) break;
     if (!is_for_another(trial, worker)) return begin_measuring(trial, worker);
-    ++open_doubts;
+    ++open_retries;
   }
-  if (has_trial_to_lease() && open_doubts < kMostOpenDoubts) return begin_next_trial(worker, lookahead);
+  if (has_trial_to_lease() && open_retries < kMaxOpenDoubts) return begin_next_trial(worker, lookahead);
   return choose_finals_job(worker);
 }
 
 Job Run::begin_measuring(size_t trial, const std::string& worker) {
   waiting_.erase(trial);
   promised_.erase(trial);
-  doubted_.erase(trial);
+  retried_.erase(trial);
   if (measuring_.empty()) measuring_since_ = context_.now;
   measuring_.insert(trial);
   begun_ = std::max(begun_, trial + 1);
   Job job = job_for(wire::Task::MEASURE, {trial});
-  if (yardstick_.is_due(station_of(worker))) add_yardstick(job, worker, 0);
+  if (drift_.is_due(host_device_of(worker))) add_canary(job, worker, 0);
   return job;
 }
 
 void Run::release(const Job& job) {
   --leases_;
-  if (job.is_poll) --polls_;
+  if (job.is_vote) --votes_leased_;
   if (job.known_good_ms) return;
   if (job.is_repeat) {
     repeating_.erase(job.trials[0]);
@@ -123,7 +123,7 @@ void Run::complete(const Job& job, const wire::Answer& answer, const std::string
   outcome.set_machine_bound(answer.machine_bound());
   const bool failed = outcome.status() != wire::Outcome::OK;
   const size_t trial = job.trials[failed && !blames_problem ? answer.failed_config() : 0];
-  if (failed && doubts(trial, outcome, answer)) {
+  if (failed && retries(trial, outcome, answer)) {
     if (kind == wire::Task::MEASURE) enqueue(trial);
     if (kind == wire::Task::RACE) failed_racer_ = worker;
     return;
@@ -135,39 +135,39 @@ void Run::complete(const Job& job, const wire::Answer& answer, const std::string
     context_.batch.outcomes[kind == wire::Task::MEASURE ? key_of(trial) : check_key(config_of(trial))] =
         outcome;
   }
-  return kind == wire::Task::MEASURE ? log_measured(job, outcome, answer.yardstick_ms())
+  return kind == wire::Task::MEASURE ? log_measured(job, outcome, answer.canary_ms())
                                      : log_checked(trial, outcome, false);
 }
 
 // What a worker sends must not make a log entry of any size.
 wire::Outcome Run::bounded(const wire::Outcome& sent) {
-  constexpr size_t kMostSamples = 4096;
-  constexpr size_t kMostTextBytes = 32 << 10;
+  constexpr size_t kMaxSamples = 4096;
+  constexpr size_t kMaxTextBytes = 32 << 10;
   Outcome outcome = from_wire(sent);
-  if (outcome.timing && outcome.timing->samples_ms.size() > kMostSamples)
-    outcome.timing->samples_ms.resize(kMostSamples);
-  if (outcome.timing && sent.timing().metrics().ByteSizeLong() > kMostTextBytes)
+  if (outcome.timing && outcome.timing->samples_ms.size() > kMaxSamples)
+    outcome.timing->samples_ms.resize(kMaxSamples);
+  if (outcome.timing && sent.timing().metrics().ByteSizeLong() > kMaxTextBytes)
     outcome.timing->metrics.clear();
-  if (outcome.evidence.size() > kMostTextBytes) outcome.evidence.resize(kMostTextBytes);
-  if (outcome.extras.size() > kMostTextBytes) outcome.extras.clear();
-  if (sent.resources().ByteSizeLong() + sent.conditions().ByteSizeLong() > kMostTextBytes)
+  if (outcome.evidence.size() > kMaxTextBytes) outcome.evidence.resize(kMaxTextBytes);
+  if (outcome.extras.size() > kMaxTextBytes) outcome.extras.clear();
+  if (sent.resources().ByteSizeLong() + sent.conditions().ByteSizeLong() > kMaxTextBytes)
     outcome.resources = outcome.conditions = {};
-  if (sent.analysis().ByteSizeLong() > kMostTextBytes) outcome.analysis.reset();
+  if (sent.analysis().ByteSizeLong() > kMaxTextBytes) outcome.analysis.reset();
   return to_wire(outcome);
 }
 
-void Run::log_measured(const Job& job, const wire::Outcome& outcome, double yardstick_ms) {
-  constexpr double kLeastMs = 1e-9;
-  constexpr double kMostMs = 1e12;
+void Run::log_measured(const Job& job, const wire::Outcome& outcome, double canary_ms) {
+  constexpr double kMinMs = 1e-9;
+  constexpr double kMaxMs = 1e12;
   wire::LogEntry entry = measured_entry(job.trials[0], outcome);
   entry.mutable_measured()->set_is_repeat(job.is_repeat);
-  if (job.yardstick && yardstick_ms > kLeastMs && yardstick_ms < kMostMs) {
-    entry.mutable_measured()->mutable_reading()->set_trial(*job.yardstick);
-    entry.mutable_measured()->mutable_reading()->set_time_ms(yardstick_ms);
+  if (job.canary && canary_ms > kMinMs && canary_ms < kMaxMs) {
+    entry.mutable_measured()->mutable_reading()->set_trial(*job.canary);
+    entry.mutable_measured()->mutable_reading()->set_time_ms(canary_ms);
   }
   ++measured_here_;
   log(std::move(entry));
-  fail_twins(job.trials[0], outcome);
+  fail_duplicates(job.trials[0], outcome);
   release_followers(job.trials[0]);
 }
 
@@ -177,7 +177,7 @@ void Run::log_checked(size_t trial, const wire::Outcome& outcome, bool reused) {
   entry.mutable_checked()->set_trial(trial);
   *entry.mutable_checked()->mutable_outcome() = outcome;
   log(std::move(entry));
-  fail_twins(trial, outcome);
+  fail_duplicates(trial, outcome);
 }
 
 }  // namespace tunefarm

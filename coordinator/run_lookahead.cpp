@@ -9,8 +9,8 @@ namespace tunefarm {
 // The first that are promised to nobody else, proposed as they are needed. The search's order is not
 // affected.
 std::vector<size_t> Run::trials_open_to(const std::string& worker, size_t count) {
-  constexpr size_t kMostProposals = 256;
-  const size_t last_proposal = proposed() + kMostProposals;
+  constexpr size_t kMaxProposals = 256;
+  const size_t last_proposal = proposed() + kMaxProposals;
   std::vector<size_t> open;
   for (size_t next = 0; open.size() < count;) {
     const auto trial = waiting_.lower_bound(next);
@@ -20,7 +20,7 @@ std::vector<size_t> Run::trials_open_to(const std::string& worker, size_t count)
     }
     if (!within_budget(*trial)) break;
     const auto promise = promised_.find(*trial);
-    if (promise == promised_.end() || promise->second == worker || !crew_.has(promise->second))
+    if (promise == promised_.end() || promise->second == worker || !workers_.has(promise->second))
       open.push_back(*trial);
     next = *trial + 1;
   }
@@ -36,7 +36,7 @@ size_t Run::room_to_look_ahead() const {
   if (measured_here_ == 0) return 0;
   const double trials_left =
       (seconds - spent_s()) * static_cast<double>(measured_here_) / std::max(spent_s(), 1e-3);
-  const auto workers = static_cast<double>(std::max<size_t>(crew_.count(device_class_), 1));
+  const auto workers = static_cast<double>(std::max<size_t>(workers_.count(device_class_), 1));
   return static_cast<size_t>(std::clamp(trials_left / (2 * workers), 0.0, 1e6));
 }
 

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "common/problem/verification.h"
 #include "common/wire/convert.h"
 #include "coordinator/run.h"
+#include "problem/verification.h"
 
 namespace tunefarm {
 
@@ -92,7 +92,7 @@ wire::Progress::Run Run::progress() const {
   const Count planned =
       std::min(space_size_, budget.has_trials() ? static_cast<Count>(budget.trials()) : space_size_);
   if (!search_) {
-    run.set_planned(run_log_.entrants().size());
+    run.set_planned(run_log_.candidates().size());
   } else if ((budget.has_trials() || !(budget.has_seconds() || budget.has_patience())) && planned < 0x1p63L) {
     run.set_planned(std::max(begun_, static_cast<size_t>(planned)));
   }
@@ -108,9 +108,9 @@ wire::Progress::Run Run::progress() const {
   run.set_finished(finished_);
   run.mutable_prior()->Add(prior_summary_.begin(), prior_summary_.end());
   if (search_ && !opening_.note.empty()) run.add_notes(opening_.note);
-  constexpr int kMostNotes = 20;
-  for (const auto& [worker, quarantine] : audit_.quarantines()) {
-    if (run.notes_size() == kMostNotes) break;
+  constexpr int kMaxNotes = 20;
+  for (const auto& [worker, quarantine] : history_.quarantines()) {
+    if (run.notes_size() == kMaxNotes) break;
     run.add_notes(fmt::format("{} was put in quarantine, and {} of its results taken back: {}", worker,
                               quarantine.first, quarantine.second));
   }

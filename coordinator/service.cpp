@@ -110,9 +110,9 @@ void Service::answer_all(const wire::FromCoordinator& notice, const std::stop_to
 }
 
 void Service::note_trouble(const StoreError& error) {
-  constexpr size_t kMostTroubles = 8;
+  constexpr size_t kMaxTroubles = 8;
   if (!failing_since_) failing_since_ = steady_seconds();
-  if (troubles_.size() < kMostTroubles && troubles_.insert(error.what()).second)
+  if (troubles_.size() < kMaxTroubles && troubles_.insert(error.what()).second)
     spdlog::warn("{}; the work waits", printable(error.what()));
 }
 
@@ -137,7 +137,7 @@ void Service::run(const std::stop_token& stop) {
       refresh_members();
       if (options_.is_service) store_->add_coordinator_address(own_.address());
       if (options_.prepare_store) options_.prepare_store(*store_, *this);
-      wait_for_seat(stop);
+      wait_for_leadership(stop);
       if (!stop.stop_requested()) serve(stop);
     } catch (const Deposed& error) {
       spdlog::log(options_.is_service ? spdlog::level::warn : spdlog::level::debug, "{}", error.what());
@@ -155,13 +155,13 @@ void Service::run(const std::stop_token& stop) {
   }
 }
 
-void Service::wait_for_seat(const std::stop_token& stop) {
+void Service::wait_for_leadership(const std::stop_token& stop) {
   wire::FromCoordinator notice;
   notice.set_standby(true);
   for (std::string followed; !stop.stop_requested(); answer_all(notice, stop)) {
     if (door_failure_) std::rethrow_exception(door_failure_);
     refresh_addresses();
-    const RedisStore::Claim claim = store_->claim_seat(own_);
+    const RedisStore::Claim claim = store_->claim_leadership(own_);
     {
       const std::scoped_lock lock(mutex_);
       active_ = claim.holder;
@@ -187,7 +187,7 @@ void Service::serve(const std::stop_token& stop) {
   double refreshed_at = now();
   for (bool more_work = true; !stop.stop_requested();) {
     const std::vector<Listener::Message> messages = listener_.receive(more_work ? 0 : kTickSeconds);
-    // The connection broke, and perhaps with it our hold on the seat.
+    // The connection broke, and perhaps with it our hold on the leadership.
     if (door_failure_) std::rethrow_exception(door_failure_);
     refresh_members();  // after receiving, so that nothing sent after a revocation is heard
     for (const std::string& key : std::exchange(revoked_, {})) core.revoke(key);
@@ -208,7 +208,7 @@ void Service::serve(const std::stop_token& stop) {
       if (listener_.has_hung_up(peer)) core.hang_up(peer);
     }
     more_work = outbox.more_work;
-    store_->keep_seat();
+    store_->renew_leadership();
     if (now() - refreshed_at < kSteadySeconds) continue;
     refreshed_at = now();
     refresh_addresses();

@@ -12,7 +12,7 @@
 namespace tunefarm {
 
 // A coordinator on a thread of its own: the core with a real socket, store and clock. It stands by while
-// another holds the store's seat, and takes over when that one goes.
+// another holds the store's leadership, and takes over when that one goes.
 class Service {
  public:
   struct Options {
@@ -37,7 +37,7 @@ class Service {
 
  private:
   void run(const std::stop_token& stop);
-  void wait_for_seat(const std::stop_token& stop);
+  void wait_for_leadership(const std::stop_token& stop);
   void serve(const std::stop_token& stop);
   void answer_all(const wire::FromCoordinator& notice, const std::stop_token& stop);
   void note_trouble(const StoreError& error);

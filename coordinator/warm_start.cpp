@@ -9,8 +9,8 @@
 namespace tunefarm {
 namespace {
 
-constexpr int kMostSources = 8;
-constexpr uint64_t kMostEntriesOfASource = 50'000;
+constexpr int kMaxSources = 8;
+constexpr uint64_t kMaxEntriesOfASource = 50'000;
 
 }  // namespace
 
@@ -47,7 +47,7 @@ wire::LogEntry::WarmStart choose_warm_start(Store& store, const Problem& problem
   wire::LogEntry::WarmStart chosen;
   for (Dataset& dataset : datasets) {
     wire::LogEntry::WarmStart::Source source;
-    uint64_t room = kMostEntriesOfASource;
+    uint64_t room = kMaxEntriesOfASource;
     for (auto run = dataset.runs.rbegin(); run != dataset.runs.rend() && room > 0; ++run) {
       run->set_frozen_length(std::min(room, store.log_length(run->id())));
       room -= run->frozen_length();
@@ -59,7 +59,7 @@ wire::LogEntry::WarmStart choose_warm_start(Store& store, const Problem& problem
     source.set_other_source(!dataset.source_hash.empty() && !device.is_replay() &&
                             dataset.source_hash != problem.source.hash);
     *chosen.add_sources() = std::move(source);
-    if (chosen.sources_size() == kMostSources) break;
+    if (chosen.sources_size() == kMaxSources) break;
   }
   return chosen;
 }

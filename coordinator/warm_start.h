@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/problem/problem.h"
 #include "db/store.h"
+#include "problem/problem.h"
 #include "search/strategy.h"
 
 namespace tunefarm {

@@ -42,9 +42,9 @@ std::optional<size_t> number_in(const Query& query, const std::string& key, size
 
 Json page_of(size_t total, const Query& query, const std::function<Json(size_t)>& item_at) {
   constexpr size_t kUsualItems = 100;
-  constexpr size_t kMostItems = 1000;
+  constexpr size_t kMaxItems = 1000;
   const size_t offset = number_in(query, "offset").value_or(0);
-  const size_t limit = number_in(query, "limit", kMostItems).value_or(kUsualItems);
+  const size_t limit = number_in(query, "limit", kMaxItems).value_or(kUsualItems);
   Json items = Json::array();
   for (size_t at = offset; at < total && items.size() < limit; ++at) items.push_back(item_at(at));
   return {{"total", total}, {"offset", offset}, {"limit", limit}, {"items", std::move(items)}};
@@ -229,8 +229,8 @@ Json Api::campaign(const std::string& id) {
 }
 
 const Digest& Api::digest_of(StoreReader& store, const std::string& campaign, const std::string& run) {
-  constexpr size_t kMostDigests = 64;
-  constexpr size_t kMostTrials = 2'000'000;
+  constexpr size_t kMaxDigests = 64;
+  constexpr size_t kMaxTrials = 2'000'000;
   const std::string id = campaign + ":" + run;
   const std::optional<wire::Campaign> record = store.find_campaign(campaign);
   const std::optional<wire::Run> stored = record ? store.find_run(record->name(), id) : std::nullopt;
@@ -249,8 +249,7 @@ const Digest& Api::digest_of(StoreReader& store, const std::string& campaign, co
     return std::transform_reduce(digests_.begin(), digests_.end(), size_t{0}, std::plus(),
                                  [](const Digest& each) { return each.trials().size(); });
   };
-  while (digests_.size() > kMostDigests || (digests_.size() > 1 && trials() > kMostTrials))
-    digests_.pop_back();
+  while (digests_.size() > kMaxDigests || (digests_.size() > 1 && trials() > kMaxTrials)) digests_.pop_back();
   return digests_.front();
 }
 

@@ -21,12 +21,12 @@ uint16_t index_in(Digest::Parameter& parameter, const Value& value) {
 
 // A compiler's log may begin with warnings.
 std::string telling_line_of(const wire::Outcome& outcome) {
-  constexpr size_t kMostBytes = 200;
+  constexpr size_t kMaxBytes = 200;
   const std::vector<std::string_view> lines = split(trimmed(outcome.evidence()), '\n');
   const auto error = std::ranges::find_if(
       lines, [](std::string_view line) { return line.find("error") != std::string_view::npos; });
   const bool is_log = outcome.status() == wire::Outcome::COMPILE_ERROR && error != lines.end();
-  return std::string((is_log ? *error : lines[0]).substr(0, kMostBytes));
+  return std::string((is_log ? *error : lines[0]).substr(0, kMaxBytes));
 }
 
 std::string without_numbers(const std::string& text) {
@@ -44,7 +44,7 @@ std::string without_numbers(const std::string& text) {
 
 Digest::Digest(wire::Run run) : run_(std::move(run)) {
   for (const wire::Axis& record : run_.axes()) {
-    if (parameters_.size() == kMostParameters) break;
+    if (parameters_.size() == kMaxParameters) break;
     Parameter& parameter = parameters_.emplace_back(Parameter{record.name()});
     for (const Value& value : from_wire(record).values) index_in(parameter, value);
   }
@@ -111,10 +111,10 @@ void Digest::note_config(size_t trial, const wire::Settings& config) {
 }
 
 void Digest::note_cause(Trial& trial, const wire::Outcome& outcome) {
-  constexpr size_t kMostCauses = 100;
+  constexpr size_t kMaxCauses = 100;
   std::string text = telling_line_of(outcome);
   std::string pattern = std::to_string(outcome.status()) + without_numbers(text);
-  if (causes_.size() >= kMostCauses && !cause_by_pattern_.contains(pattern)) {
+  if (causes_.size() >= kMaxCauses && !cause_by_pattern_.contains(pattern)) {
     pattern = std::to_string(outcome.status());
     text = "other causes";
   }

@@ -11,13 +11,13 @@ namespace tunefarm::dashboard {
 namespace {
 
 // The best, and some failures of each cause; only the first of either come with their samples and logs.
-Json run_for_report(StoreReader& store, const wire::Run& run, const Catalog& known, size_t most_rows) {
+Json run_for_report(StoreReader& store, const wire::Run& run, const Catalog& known, size_t max_rows) {
   constexpr size_t kWholeOfAKind = 10;
   Digest digest(run);
   digest.catch_up(store);
   std::set<size_t> whole;
   std::set<size_t> rows;
-  for (size_t rank = 0; rank < std::min(digest.ranking().size(), most_rows); ++rank)
+  for (size_t rank = 0; rank < std::min(digest.ranking().size(), max_rows); ++rank)
     (rank < kWholeOfAKind ? whole : rows).insert(digest.ranking()[rank]);
   for (const RunResult::Finalist& finalist : digest.result().finalists) {
     if (finalist.trial) whole.insert(*finalist.trial);
@@ -26,7 +26,7 @@ Json run_for_report(StoreReader& store, const wire::Run& run, const Catalog& kno
   for (size_t trial = 0, failures = 0; trial < digest.trials().size(); ++trial) {
     if (!digest.run_log().stands(trial) || digest.run_log().passed(trial)) continue;
     if (seen[digest.trials()[trial].cause]++ < kWholeOfAKind) whole.insert(trial);
-    if (failures++ < most_rows) rows.insert(trial);
+    if (failures++ < max_rows) rows.insert(trial);
   }
   rows.insert(whole.begin(), whole.end());
   Json data{{"summary", summary_of(digest, known)}, {"trials", Json::array()}, {"whole", Json::array()}};
@@ -46,12 +46,12 @@ std::string as_script(const Json& data) {
 }  // namespace
 
 std::string report_file_of(StoreReader& store, const StoredCampaign& campaign) {
-  constexpr size_t kMostRows = 30'000;
+  constexpr size_t kMaxRows = 30'000;
   Json data{{"campaign", heading_of(campaign)}, {"runs", Json::array()}};
   const bool needs_catalog = !campaign.runs.empty() && wrong_results_version(store, campaign) != 0;
   const Catalog known = needs_catalog ? catalog_of(store, campaign) : Catalog();
   for (const wire::Run& run : campaign.runs)
-    data["runs"].push_back(run_for_report(store, run, known, kMostRows / campaign.runs.size() + 1));
+    data["runs"].push_back(run_for_report(store, run, known, kMaxRows / campaign.runs.size() + 1));
   return page_with(fmt::format(
       R"(<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
 <style>{}</style>

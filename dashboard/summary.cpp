@@ -12,14 +12,14 @@ namespace {
 
 // [x, score] wherever the best so far improves, and at the end.
 Json progress_of(const Digest& digest, const std::function<double(size_t)>& x_of, double end) {
-  constexpr size_t kMostPoints = 300;
+  constexpr size_t kMaxPoints = 300;
   std::vector<std::pair<double, double>> records;  // the last first
   for (const uint32_t trial : digest.ranking()) {
     if (records.empty() || x_of(trial) < records.back().first)
       records.emplace_back(x_of(trial), digest.run_log().score(trial));
   }
   Json points = Json::array();
-  const size_t stride = records.size() / kMostPoints + 1;
+  const size_t stride = records.size() / kMaxPoints + 1;
   for (size_t i = records.size(); i-- > 0;) {
     if (i % stride == 0 || points.empty()) points.push_back(records[i]);
   }
@@ -29,10 +29,10 @@ Json progress_of(const Digest& digest, const std::function<double(size_t)>& x_of
 
 // Bins of equal ratio.
 Json spread_of(const std::vector<double>& logs) {
-  constexpr size_t kMostBins = 32;
+  constexpr size_t kMaxBins = 32;
   Json bins = Json::array();
   if (logs.empty()) return bins;
-  const size_t count = logs.back() > logs[0] ? std::min(kMostBins, logs.size()) : 1;
+  const size_t count = logs.back() > logs[0] ? std::min(kMaxBins, logs.size()) : 1;
   const double width = (logs.back() - logs[0]) / static_cast<double>(count);
   auto first = logs.begin();
   for (size_t bin = 0; bin < count; ++bin) {
@@ -184,7 +184,7 @@ Json summary_of(const Digest& digest, const Catalog& known) {
 }
 
 Json heat_map_of(const Digest& digest, const HeatAxis& x, const HeatAxis& y) {
-  constexpr size_t kMostCells = 4096;
+  constexpr size_t kMaxCells = 4096;
   std::map<std::pair<uint16_t, uint16_t>, std::pair<std::optional<double>, size_t>> cells;
   const std::vector<uint16_t> columns = groups_of(x);
   const std::vector<uint16_t> rows = groups_of(y);
@@ -192,11 +192,11 @@ Json heat_map_of(const Digest& digest, const HeatAxis& x, const HeatAxis& y) {
     return std::pair(columns[x.parameter.of_trial[trial]], rows[y.parameter.of_trial[trial]]);
   };
   for (const uint32_t trial : digest.ranking()) {
-    if (cells.size() == kMostCells) break;
+    if (cells.size() == kMaxCells) break;
     cells.try_emplace(cell_of(trial), digest.run_log().score(trial), 0);
   }
   for (size_t trial = 0; trial < digest.trials().size(); ++trial) {
-    if (digest.run_log().stands(trial) && (cells.size() < kMostCells || cells.contains(cell_of(trial))))
+    if (digest.run_log().stands(trial) && (cells.size() < kMaxCells || cells.contains(cell_of(trial))))
       ++cells[cell_of(trial)].second;
   }
   Json all = Json::array();

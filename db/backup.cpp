@@ -17,8 +17,8 @@ using FrameKind = BackupFrame::Kind;
 
 // Of a running store, and not of what it holds.
 bool is_transient(const std::string& key) {
-  return key == schema::kSeat || key == schema::kEpoch || key == schema::kRewrite || key == schema::kFolder ||
-         key.starts_with(schema::kStaging);
+  return key == schema::kLeadership || key == schema::kEpoch || key == schema::kRewrite ||
+         key == schema::kFolder || key.starts_with(schema::kStaging);
 }
 
 bool is_about_access(const std::string& key) {
@@ -31,7 +31,9 @@ bool is_data(const std::string& key) {
 }
 
 void count_frame(const BackupFrame& frame, BackupContents& contents) {
-  const auto is_on = [&](wire::Query::Shelf shelf) { return frame.key.starts_with(schema::key_of(shelf)); };
+  const auto is_on = [&](wire::Query::Collection collection) {
+    return frame.key.starts_with(schema::key_of(collection));
+  };
   if (is_on(wire::Query::CURRENT_SOURCES)) contents.problems += frame.words.size() / 2;
   if (is_on(wire::Query::CAMPAIGNS)) contents.campaigns += frame.words.size() / 2;
   if (is_on(wire::Query::PROFILES)) contents.profiles += frame.words.size() / 2;
@@ -96,7 +98,7 @@ class Copier {
     for (auto word = words.begin(); word != words.end();) {
       stop_if_asked();
       BackupFrame frame{kind, key};
-      for (; word != words.end() && frame.words.size() < BackupFrame::kMostWords; ++word)
+      for (; word != words.end() && frame.words.size() < BackupFrame::kMaxWords; ++word)
         frame.words.push_back(std::move(word->text));
       count_frame(frame, contents);
       file_.add(frame);
@@ -124,13 +126,13 @@ void read_backup(const std::filesystem::path& path, const std::function<void(Bac
   }
 }
 
-// It holds the seat, and each of its writes checks the epoch as a coordinator's does.
+// It holds the leadership, and each of its writes checks the epoch as a coordinator's does.
 class Restoration {
  public:
-  explicit Restoration(const RedisAddress& address) : seat_(address), redis_(address) {
+  explicit Restoration(const RedisAddress& address) : leadership_(address), redis_(address) {
     wire::Contact contact;
     contact.set_host(host_name());
-    const RedisStore::Claim claim = seat_.claim_seat(contact);
+    const RedisStore::Claim claim = leadership_.claim_leadership(contact);
     if (claim.epoch == 0) {
       const char* holder = claim.holder.is_service()        ? "a coordinator"
                            : claim.holder.address().empty() ? "another `restore`"
@@ -186,7 +188,7 @@ class Restoration {
   }
 
   void commit() {
-    seat_.keep_seat();
+    leadership_.renew_leadership();
     if (!pending().commit()) throw StoreError("another command began to use the store; nothing was changed");
     pending_.reset();
     pending_bytes_ = 0;
@@ -200,7 +202,7 @@ class Restoration {
     commit();
   }
 
-  RedisStore seat_;
+  RedisStore leadership_;
   Redis redis_;
   std::string epoch_;
   std::set<std::string> staged_;

@@ -89,7 +89,7 @@ void BackupWriter::finish() {
 }
 
 BackupReader::BackupReader(const std::filesystem::path& path) : path_(path) {
-  constexpr size_t kMostDigits = 9;
+  constexpr size_t kMaxDigits = 9;
   if (std::filesystem::exists(path) && !std::filesystem::is_regular_file(path))
     fail("it is not a regular file");
   stream_.reset(gzopen(path.c_str(), "rbe"));
@@ -98,7 +98,7 @@ BackupReader::BackupReader(const std::filesystem::path& path) : path_(path) {
   if (mark.empty()) fail("it is empty");
   if (mark != kBackupMark) fail("it is no backup. `tunefarm backup` writes one; a bundle is for `import`");
   std::string digits;
-  while (digits.size() <= kMostDigits && !digits.ends_with('\n')) digits += read(1);
+  while (digits.size() <= kMaxDigits && !digits.ends_with('\n')) digits += read(1);
   const int version = parse_number<int>(digits.substr(0, digits.size() - 1)).value_or(0);
   if (version < 1) fail("it is damaged: its first line has no version");
   if (version > kBackupVersion) {
@@ -144,18 +144,18 @@ size_t BackupReader::read_number() {
 }
 
 std::optional<BackupFrame> BackupReader::next() {
-  constexpr size_t kMostWordBytes = size_t{512} << 20;  // as in Redis
+  constexpr size_t kMaxWordBytes = size_t{512} << 20;  // as in Redis
   const std::string expected = checksum_;
   const auto read_word = [&] {
     const size_t length = read_number();
-    if (length > kMostWordBytes) fail("it is damaged: a record has an impossible length");
+    if (length > kMaxWordBytes) fail("it is damaged: a record has an impossible length");
     std::string word = read(length);
     add_to_checksum(checksum_, word);
     return word;
   };
   BackupFrame frame{BackupFrame::Kind{read(1)[0]}};
   const size_t count = read_number();
-  if (count > BackupFrame::kMostWords) fail("it is damaged: a frame has an impossible length");
+  if (count > BackupFrame::kMaxWords) fail("it is damaged: a frame has an impossible length");
   add_to_checksum(checksum_, static_cast<char>(frame.kind) + number_bytes(count));
   frame.key = read_word();
   while (frame.words.size() < count) frame.words.push_back(read_word());

@@ -21,7 +21,7 @@ bool is_backup(const std::filesystem::path& path);
 // A piece of one key.
 struct BackupFrame {
   enum class Kind : char { kString = 'S', kHash = 'H', kList = 'L', kEnd = 'E' };
-  static constexpr size_t kMostWords = 1000;
+  static constexpr size_t kMaxWords = 1000;
 
   Kind kind;
   std::string key;

@@ -6,7 +6,7 @@
 
 #include "db/redis.h"
 
-// Reading and writing whole shelves. All throw StoreError.
+// Reading and writing whole collections. All throw StoreError.
 namespace tunefarm {
 
 // Visits a hash page by page, each as ids and records in turns. An entry that is there throughout comes at

@@ -7,10 +7,10 @@
 #include "choice/freshness.h"
 #include "choice/wrong_results.h"
 #include "common/hardware/identity.h"
-#include "common/problem/verification.h"
 #include "common/wire/convert.h"
 #include "db/measurements.h"
 #include "db/stored_rules.h"
+#include "problem/verification.h"
 
 namespace tunefarm {
 namespace {
@@ -81,8 +81,8 @@ void merge_profiles(StoreReader& store, const Catalog& theirs, int64_t now, Batc
   for (const Profile& profile : theirs.profiles) {
     const std::optional<Profile> ours =
         store.find_profile(theirs.name, profile.source_hash, profile.device, profile.sizes);
-    const auto is_ours = [&](const Profile::Rival& rival) {
-      return config_key(rival.config) == config_key(ours->config);
+    const auto is_ours = [&](const Profile::Candidate& runner_up) {
+      return config_key(runner_up.config) == config_key(ours->config);
     };
     if (ours && profile.verified && !ours->verified) {
       batch.retire(*ours, now, "an imported profile is verified, and this one is not");
@@ -90,7 +90,7 @@ void merge_profiles(StoreReader& store, const Catalog& theirs, int64_t now, Batc
       ++merged.added;
     } else if (ours && config_key(ours->config) == config_key(profile.config)) {
       ++merged.known;
-    } else if (!ours || (std::ranges::any_of(profile.rivals, is_ours) &&
+    } else if (!ours || (std::ranges::any_of(profile.runners_up, is_ours) &&
                          profile.finished_at > ours->finished_at && profile.verified >= ours->verified)) {
       if (ours) batch.retire(*ours, now, "an imported profile had beaten it side by side");
       batch.profiles.push_back(profile);

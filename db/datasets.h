@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "common/recording/recording.h"
 #include "db/store.h"
+#include "problem/recording/recording.h"
 
 namespace tunefarm {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "common/recording/recording.h"
 #include "db/redis_store.h"
+#include "problem/recording/recording.h"
 
 // Trials into and out of the store.
 namespace tunefarm {

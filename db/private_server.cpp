@@ -174,7 +174,7 @@ void PrivateServer::start_supervisor(const File& server_lock) const {
 }
 
 void PrivateServer::ensure_running() const {
-  constexpr int kMostStarts = 3;
+  constexpr int kMaxStarts = 3;
   constexpr double kPatienceSeconds = 30;
   const std::scoped_lock lock(starting_);
   double deadline = steady_seconds() + kPatienceSeconds;
@@ -198,7 +198,7 @@ void PrivateServer::ensure_running() const {
 
     // An empty store must not take the place of the one that this command has been using.
     if (has_connected_ && !store_files::pending_replacement(folder_)) require_files();
-    if (++starts > kMostStarts) {
+    if (++starts > kMaxStarts) {
       throw StoreError(fmt::format("the private Redis server does not start{}. {} ends:\n{}",
                                    disk_trouble(folder_), (folder_ / kServerLog).string(),
                                    end_of_log(File(folder_ / kServerLog, O_RDONLY))));

@@ -19,7 +19,7 @@ namespace {
 // Begins the id of a log that has no run, and is kept as the warm start of others.
 constexpr std::string_view kPriorMark = "prior:";
 
-// A log holds each outcome that it measured or reused just as the shelf of outcomes does.
+// A log holds each outcome that it measured or reused just as the collection of outcomes does.
 uint64_t fingerprint_of(const wire::Outcome& outcome) {
   return Hasher().add(outcome.SerializeAsString()).seed();
 }
@@ -49,7 +49,7 @@ class Pruner {
   std::optional<Pruned> run() {
     changes_.watch({"GET", schema::kRewrite});
     // Before the logs, so that each of these is in a log that is read.
-    read_shelf(wire::Query::OUTCOMES, [&](const std::string& key, const std::string& bytes) {
+    read_collection(wire::Query::OUTCOMES, [&](const std::string& key, const std::string& bytes) {
       outcomes_[key] = fingerprint_of(parse_record<wire::Outcome>(bytes));
     });
     read_campaigns();
@@ -59,9 +59,9 @@ class Pruner {
     if (!pruned_.campaigns.empty()) {
       remove_campaigns();
       remove_problems();
-      // What a coordinator remembers is void; it takes the seat again, and replays what is left.
+      // What a coordinator remembers is void; it takes the leadership again, and replays what is left.
       changes_.add({"INCR", schema::kEpoch});
-      changes_.add({"DEL", schema::kSeat});
+      changes_.add({"DEL", schema::kLeadership});
       changes_.add({"SET", schema::kRewrite, random_token()});
       if (!options_.is_dry_run && !changes_.commit()) return std::nullopt;
     }
@@ -71,8 +71,8 @@ class Pruner {
 
  private:
   template <class Visit>
-  void read_shelf(wire::Query::Shelf shelf, const Visit& visit) {
-    scan_hash(redis_, schema::key_of(shelf), StoreReader::kLogPage,
+  void read_collection(wire::Query::Collection collection, const Visit& visit) {
+    scan_hash(redis_, schema::key_of(collection), StoreReader::kLogPage,
               [&](const std::vector<Redis::Reply>& page) {
                 for (size_t i = 0; i + 1 < page.size(); i += 2) visit(page[i].text, page[i + 1].text);
               });
@@ -80,7 +80,7 @@ class Pruner {
 
   void read_campaigns() {
     changes_.watch({"HLEN", schema::key_of(wire::Query::CAMPAIGNS)});
-    read_shelf(wire::Query::CAMPAIGNS, [&](const std::string& id, const std::string& bytes) {
+    read_collection(wire::Query::CAMPAIGNS, [&](const std::string& id, const std::string& bytes) {
       const auto record = parse_record<wire::Campaign>(bytes);
       campaigns_[id] = {{id, record.name(), record.order().submitted_at()}, record, bytes};
     });
@@ -100,7 +100,7 @@ class Pruner {
     store_.read_log(run.id(), Store::kWholeLog, [&](const wire::LogEntry& entry) {
       if (log.log_length() == 0 && entry.has_warm_start()) campaign.warm_starts[run.id()] = entry;
       const std::optional<TrialUpdate> update = log.apply(entry);
-      if (update && update->kind != TrialUpdate::Kind::kDoubted)
+      if (update && update->kind != TrialUpdate::Kind::kRetried)
         campaign.outcomes.push_back(fingerprint_of(*update->outcome));
     });
     campaign.log_lengths[run.id()] = log.log_length();
@@ -170,12 +170,12 @@ class Pruner {
     }
     remove_logs(leaving_logs);
     for (const auto& [name, leaving] : leaving_runs) {
-      const std::string shelf = schema::key_of(wire::Query::RUNS, name);
+      const std::string collection = schema::key_of(wire::Query::RUNS, name);
       // A run that has begun since may learn from those that leave.
-      changes_.expect({"HLEN", shelf}, std::to_string(runs_[name].size()));
+      changes_.expect({"HLEN", collection}, std::to_string(runs_[name].size()));
       const Batch summaries = summaries_of(store_, name, runs_[name], leaving);
       for (const auto& entry : summaries.runs)
-        changes_.add({"HSET", shelf, entry.second.id(), entry.second.SerializeAsString()});
+        changes_.add({"HSET", collection, entry.second.id(), entry.second.SerializeAsString()});
       for (const auto& [run, entry] : summaries.log)
         changes_.add({"RPUSH", schema::key_of(wire::Query::LOG, run), entry.SerializeAsString()});
       pruned_.kept_entries += summaries.log.size();
@@ -242,7 +242,7 @@ class Pruner {
     const std::set<std::string> needed = needed_problems();
     std::set<std::string> leaving;
     std::map<std::string, bool> is_file_needed;
-    read_shelf(wire::Query::PROBLEMS, [&](const std::string& hash, const std::string& bytes) {
+    read_collection(wire::Query::PROBLEMS, [&](const std::string& hash, const std::string& bytes) {
       const auto problem = parse_record<wire::Problem>(bytes);
       if (!needed.contains(hash)) leaving.insert(hash);
       for (const wire::Problem::File& file : problem.files())
@@ -260,11 +260,11 @@ class Pruner {
 
   // Nothing refers to them, so they can go little by little, and the next prune finds any that are left.
   void remove_outcomes() {
-    constexpr size_t kMostAtOnce = 10'000;
-    const std::string shelf = schema::key_of(wire::Query::OUTCOMES);
+    constexpr size_t kMaxAtOnce = 10'000;
+    const std::string collection = schema::key_of(wire::Query::OUTCOMES);
     for (auto next = outcomes_.begin(); next != outcomes_.end();) {
-      std::vector<std::string_view> command{"HDEL", shelf};
-      for (; next != outcomes_.end() && command.size() < kMostAtOnce; ++next)
+      std::vector<std::string_view> command{"HDEL", collection};
+      for (; next != outcomes_.end() && command.size() < kMaxAtOnce; ++next)
         command.emplace_back(next->first);
       redis_.run(command);
     }

@@ -59,15 +59,15 @@ RedisStore::RedisStore(const RedisAddress& address) : redis_(address) {
 
 RedisStore::~RedisStore() {
   try {
-    if (epoch_ != 0 && channel_.empty()) run_as_holder({{"DEL", kSeat}});
+    if (epoch_ != 0 && channel_.empty()) run_as_holder({{"DEL", kLeadership}});
   } catch (const StoreError&) {
     // Its time limit frees it.
   }
 }
 
 std::vector<std::string> RedisStore::fetch(const wire::Query& query) {
-  keep_seat();  // replaying a long log must not cost it
-  const std::string key = key_of(query.shelf(), query.name());
+  renew_leadership();  // replaying a long log must not cost it
+  const std::string key = key_of(query.collection(), query.name());
   if (query.has_id()) {
     Redis::Reply reply = redis_.run({"HGET", key, query.id()});
     return reply.nil ? std::vector<std::string>() : std::vector{std::move(reply.text)};
@@ -82,7 +82,7 @@ std::vector<std::string> RedisStore::fetch(const wire::Query& query) {
 void RedisStore::apply(const std::vector<Write>& writes) {
   run_as_holder(commands_of(writes));
   // Trials that a replica lacks are measured again; an order that it lacks would be gone.
-  if (std::ranges::count(writes, wire::Query::ORDERS, &Write::shelf) > 0) redis_.wait_for_replica();
+  if (std::ranges::count(writes, wire::Query::ORDERS, &Write::collection) > 0) redis_.wait_for_replica();
 }
 
 void RedisStore::commit_unless_logged(const std::string& run, const Batch& batch) {
@@ -96,7 +96,7 @@ std::vector<RedisStore::Command> RedisStore::commands_of(const std::vector<Write
   std::vector<Command> commands;
   for (const Write& write : writes) {
     Command& command = commands.emplace_back();
-    command = {kVerbs.at(static_cast<size_t>(write.kind)), key_of(write.shelf, write.name)};
+    command = {kVerbs.at(static_cast<size_t>(write.kind)), key_of(write.collection, write.name)};
     if (write.kind != Write::Kind::kAppend) command.push_back(write.id);
     if (write.kind != Write::Kind::kErase) command.push_back(write.bytes);
   }
@@ -185,7 +185,7 @@ void RedisStore::show_presence() {
   try {
     presence_.emplace(redis_.address()).run({"SUBSCRIBE", channel_});
   } catch (const StoreError& error) {
-    // A Redis user without channels holds the seat by its time limit alone.
+    // A Redis user without channels holds the leadership by its time limit alone.
     if (std::string_view(error.what()).find("NOPERM") == std::string_view::npos) throw;
     channel_.clear();
   }
@@ -201,41 +201,41 @@ void RedisStore::keep_presence() {
   }
 }
 
-RedisStore::Claim RedisStore::claim_seat(const wire::Contact& contact) {
+RedisStore::Claim RedisStore::claim_leadership(const wire::Contact& contact) {
   if (presence_) {
     keep_presence();
   } else {
     channel_ = "tunefarm:present:" + random_token();
     show_presence();
   }
-  const Redis::Reply reply =
-      redis_.run({"EVAL", kClaimScript, "3", kSeat, kEpoch, kSchema, channel_, contact.SerializeAsString(),
-                  std::to_string(kSeatSeconds), kVersion, contact.is_service() ? "1" : "0"});
+  const Redis::Reply reply = redis_.run({"EVAL", kClaimScript, "3", kLeadership, kEpoch, kSchema, channel_,
+                                         contact.SerializeAsString(), std::to_string(kLeadershipSeconds),
+                                         kVersion, contact.is_service() ? "1" : "0"});
   epoch_ = static_cast<uint64_t>(reply.items.at(0).integer);
   contact_ = contact;
   renewed_at_ = steady_seconds();
   return {epoch_, parse_record<wire::Contact>(reply.items.at(1).text)};
 }
 
-void RedisStore::keep_seat() {
+void RedisStore::renew_leadership() {
   constexpr double kRenewSeconds = 1;
   if (epoch_ == 0 || steady_seconds() - renewed_at_ < kRenewSeconds) return;
   keep_presence();
-  run_as_holder({{"HSET", kSeat, "channel", channel_, "contact", contact_.SerializeAsString(), "service",
-                  contact_.is_service() ? "1" : "0"},
-                 {"EXPIRE", kSeat, std::to_string(kSeatSeconds)}});
+  run_as_holder({{"HSET", kLeadership, "channel", channel_, "contact", contact_.SerializeAsString(),
+                  "service", contact_.is_service() ? "1" : "0"},
+                 {"EXPIRE", kLeadership, std::to_string(kLeadershipSeconds)}});
   renewed_at_ = steady_seconds();
 }
 
 std::optional<wire::Contact> active_coordinator(const RedisAddress& store) {
   Redis redis(store);
-  const Redis::Reply seat = redis.run({"HMGET", kSeat, "channel", "contact"});
-  const Redis::Reply& channel = seat.items.at(0);
+  const Redis::Reply leadership = redis.run({"HMGET", kLeadership, "channel", "contact"});
+  const Redis::Reply& channel = leadership.items.at(0);
   if (channel.nil ||
       (!channel.text.empty() && redis.run({"PUBSUB", "NUMSUB", channel.text}).items.at(1).integer == 0)) {
     return std::nullopt;
   }
-  return parse_record<wire::Contact>(seat.items.at(1).text);
+  return parse_record<wire::Contact>(leadership.items.at(1).text);
 }
 
 std::vector<std::string> RedisStore::durability_warnings() {

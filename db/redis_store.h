@@ -14,23 +14,24 @@ namespace tunefarm {
 // Begins the names of the keys that a data folder has for its own commands.
 inline constexpr const char* kLocalMemberPrefix = "local ";
 
-// Another coordinator has taken the seat.
+// Another coordinator has taken the leadership.
 class Deposed : public StoreError {
  public:
   Deposed() : StoreError("another coordinator took over") {}
 };
 
 // The store in Redis, under the keys of schema.h. Each object has its own connection and belongs to one
-// thread. commit() is refused unless this object holds the seat, so a deposed coordinator writes nothing.
+// thread. commit() is refused unless this object holds the leadership, so a deposed coordinator writes
+// nothing.
 class RedisStore final : public Store {
  public:
   // Throws StoreError where the server cannot be reached or holds a newer schema.
   explicit RedisStore(const RedisAddress& address);
-  // Gives up the seat.
+  // Gives up the leadership.
   ~RedisStore() override;
 
   std::vector<std::string> fetch(const wire::Query& query) override;
-  // For imports and pins, which need no seat. Does nothing where `run`, which may be empty, has a log.
+  // For imports and pins, which need no leadership. Does nothing where `run`, which may be empty, has a log.
   void commit_unless_logged(const std::string& run, const Batch& batch);
 
   // The key list, by public key. Its version changes with it.
@@ -45,16 +46,17 @@ class RedisStore final : public Store {
   std::vector<std::string> coordinator_addresses();
   void add_coordinator_address(const std::string& address);
 
-  // A store has one active coordinator: the one that holds its seat. The seat is free once its holder's
-  // process is gone, or has not renewed it for kSeatSeconds. A service takes it from a `tune` at once.
-  static constexpr int kSeatSeconds = 10;
+  // A store has one active coordinator: the one that holds its leadership. The leadership is free once its
+  // holder's process is gone, or has not renewed it for kLeadershipSeconds. A service takes it from a `tune`
+  // at once.
+  static constexpr int kLeadershipSeconds = 10;
   struct Claim {
-    uint64_t epoch = 0;  // rises with each holder; 0 where another holds the seat
+    uint64_t epoch = 0;  // rises with each holder; 0 where another holds the leadership
     wire::Contact holder;
   };
-  Claim claim_seat(const wire::Contact& contact);
-  // Renews the seat where that is due, as each read does too. Throws Deposed.
-  void keep_seat();
+  Claim claim_leadership(const wire::Contact& contact);
+  // Renews the leadership where that is due, as each read does too. Throws Deposed.
+  void renew_leadership();
 
   // For a private store that is opened in this folder. Where it was last opened in another, it forgets that
   // folder's own keys and the addresses of its coordinators, so that a copy is a store of its own.
@@ -83,7 +85,7 @@ class RedisStore final : public Store {
   double renewed_at_ = 0;
 };
 
-// The holder of the store's seat, if it lives.
+// The holder of the store's leadership, if it lives.
 std::optional<wire::Contact> active_coordinator(const RedisAddress& store);
 
 }  // namespace tunefarm

@@ -12,8 +12,8 @@ namespace tunefarm {
 enum class RunKind : uint8_t {
   kRecheck,  // the stored leaders again
   kSearch,
-  kReview,  // the leaders against the stored winner, and against the other sizes' leaders
-  kGuests,  // other device classes' leaders
+  kReview,       // the leaders against the stored winner, and against the other sizes' leaders
+  kCrossDevice,  // other device classes' leaders
 };
 
 // It is stored, so it never changes.

@@ -36,8 +36,8 @@ std::optional<TrialUpdate> TrialUpdate::of(const wire::LogEntry& entry) {
   if (entry.has_measured())
     return TrialUpdate{Kind::kMeasured, entry.measured().trial(), &entry.measured().outcome(),
                        &entry.measured()};
-  if (entry.has_doubted())
-    return TrialUpdate{Kind::kDoubted, entry.doubted().trial(), &entry.doubted().outcome()};
+  if (entry.has_retried())
+    return TrialUpdate{Kind::kRetried, entry.retried().trial(), &entry.retried().outcome()};
   if (!entry.has_checked()) return std::nullopt;
   const wire::LogEntry::Checked& checked = entry.checked();
   Kind kind = checked.is_exclusion() ? Kind::kExcluded : Kind::kFailedCheck;
@@ -57,17 +57,18 @@ std::optional<TrialUpdate> RunLog::apply(const wire::LogEntry& entry) {
     never_settled_ = entry.raced().never_settled();
     race_ = standings_in(entry.raced());
     give_ties_one_time(race_);
-  } else if (entry.has_heat()) {
-    heat_ = standings_in(entry.heat());
+  } else if (entry.has_qualifier()) {
+    qualifier_ = standings_in(entry.qualifier());
   } else if (entry.has_race_again()) {
     race_.clear();
   }
-  for (const wire::Rival& entrant : entry.entrants().items()) entrants_.push_back(from_wire(entrant));
+  for (const wire::Candidate& candidate : entry.candidates().items())
+    candidates_.push_back(from_wire(candidate));
   for (const uint64_t trial : entry.retracted().trials()) {
     require_measured(trial);
     unrank(trial);
     voided_.insert(trial);
-    heat_.clear();
+    qualifier_.clear();
     race_.clear();
   }
   return update;
@@ -77,9 +78,9 @@ void RunLog::apply_update(const TrialUpdate& update, int64_t at_us) {
   using enum TrialUpdate::Kind;
   constexpr int64_t kMicroseconds = 1'000'000;
   const size_t trial = update.trial;
-  if (update.kind == kDoubted) return;
+  if (update.kind == kRetried) return;
   if (update.kind == kMeasured) {
-    require_entrant(*update.measured);
+    require_candidate(*update.measured);
   } else {
     require_measured(trial);
   }
@@ -101,19 +102,19 @@ void RunLog::apply_update(const TrialUpdate& update, int64_t at_us) {
   if (update.kind != kMeasured) return;
   if (update.measured->has_same_as()) {
     originals_[trial] = update.measured->same_as();
-    twins_[update.measured->same_as()].insert(trial);
+    duplicates_[update.measured->same_as()].insert(trial);
   }
-  if (passed(trial)) heat_.clear();
+  if (passed(trial)) qualifier_.clear();
 }
 
 void RunLog::require_measured(size_t trial) const {
   if (!is_measured(trial)) throw MalformedRecord("a run's log judges a trial that it has not measured");
 }
 
-void RunLog::require_entrant(const wire::LogEntry::Measured& measured) const {
+void RunLog::require_candidate(const wire::LogEntry::Measured& measured) const {
   if (is_search()) return;
-  if (measured.trial() >= entrants_.size() ||
-      config_key(entrants_[measured.trial()].config) != config_key(config_from(measured.config()))) {
+  if (measured.trial() >= candidates_.size() ||
+      config_key(candidates_[measured.trial()].config) != config_key(config_from(measured.config()))) {
     throw MalformedRecord("a run's log measures a configuration that it has not listed");
   }
 }
@@ -191,16 +192,16 @@ std::vector<size_t> RunLog::leaders(size_t most) const {
 std::vector<size_t> RunLog::finalists() const {
   constexpr double kBriefMs = 1;  // so cheap to race, and so easily mistimed, that all do
   std::vector<size_t> trials;
-  for (const Standing& standing : heat_) {
+  for (const Standing& standing : qualifier_) {
     if (passed(standing.trial)) trials.push_back(standing.trial);
   }
-  for (const size_t trial : leaders(entrants_.empty() ? kFinalists : SIZE_MAX)) {
+  for (const size_t trial : leaders(candidates_.empty() ? kFinalists : SIZE_MAX)) {
     if (std::ranges::count(trials, trial) > 0) continue;
-    if (entrants_.empty() || entrants_.at(trial).time_ms > 0 ||
+    if (candidates_.empty() || candidates_.at(trial).time_ms > 0 ||
         trials_[trial].score <= kSlowFactor * ranking_.begin()->first || time_ms(trial) <= kBriefMs)
       trials.push_back(trial);
   }
-  if (entrants_.empty()) trials.resize(std::min(trials.size(), kFinalists));
+  if (candidates_.empty()) trials.resize(std::min(trials.size(), kFinalists));
   return trials;
 }
 

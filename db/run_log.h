@@ -17,12 +17,12 @@ struct TrialUpdate {
     kPassedCheck,  // as a finalist, at every size
     kFailedCheck,  // as a finalist, in a check or a race; this failure becomes its result
     kExcluded,     // likewise, but it was another run that found it wrong
-    kDoubted,      // a failure that does not count, as the trial is tried again
+    kRetried,      // a failure that does not count, as the trial is tried again
   };
 
   // Nothing for an entry that is not about a single trial.
   static std::optional<TrialUpdate> of(const wire::LogEntry& entry);
-  [[nodiscard]] bool sets_result() const { return kind != Kind::kPassedCheck && kind != Kind::kDoubted; }
+  [[nodiscard]] bool sets_result() const { return kind != Kind::kPassedCheck && kind != Kind::kRetried; }
 
   Kind kind;
   size_t trial;
@@ -93,19 +93,19 @@ class RunLog {
   // The runs that it began by learning from, if it was allowed to.
   [[nodiscard]] const wire::LogEntry::WarmStart& warm_start() const { return warm_start_; }
   // The trials of a run that does not search.
-  [[nodiscard]] const std::vector<Profile::Rival>& entrants() const { return entrants_; }
-  [[nodiscard]] bool is_search() const { return entrants_.empty(); }
+  [[nodiscard]] const std::vector<Profile::Candidate>& candidates() const { return candidates_; }
+  [[nodiscard]] bool is_search() const { return candidates_.empty(); }
 
-  // The fastest trials that nothing speaks against, fastest first, and one of each set of twins.
+  // The fastest trials that nothing speaks against, fastest first, and one of each set of duplicates.
   [[nodiscard]] std::vector<size_t> leaders(size_t most) const;
   // The trials that have taken their result from this one.
-  [[nodiscard]] std::set<size_t> twins_of(size_t original) const {
-    return twins_.contains(original) ? twins_.at(original) : std::set<size_t>();
+  [[nodiscard]] std::set<size_t> duplicates_of(size_t original) const {
+    return duplicates_.contains(original) ? duplicates_.at(original) : std::set<size_t>();
   }
   // Since the last trial that passed.
-  [[nodiscard]] bool has_had_heat() const { return !heat_.empty(); }
-  // The leaders of the heat, else those of the search. Of entrants: all that are not slow, and all that came
-  // with a time.
+  [[nodiscard]] bool has_had_qualifier() const { return !qualifier_.empty(); }
+  // The leaders of the qualifying round, else those of the search. Of candidates: all that are not slow, and
+  // all that came with a time.
   [[nodiscard]] std::vector<size_t> finalists() const;
   // The finalists and a search's baseline, which is timed beside them so that a speed-up is of one moment.
   [[nodiscard]] std::vector<size_t> racers() const;
@@ -134,7 +134,7 @@ class RunLog {
   void record(size_t index, Outcome outcome);
   void unrank(size_t index);
   void require_measured(size_t trial) const;
-  void require_entrant(const wire::LogEntry::Measured& measured) const;
+  void require_candidate(const wire::LogEntry::Measured& measured) const;
   [[nodiscard]] std::vector<Standing> standings_in(const wire::LogEntry::Raced& raced) const;
   [[nodiscard]] bool has_raced(const std::vector<size_t>& trials) const;
 
@@ -144,9 +144,9 @@ class RunLog {
   std::map<size_t, int64_t> judged_at_us_;
   std::set<size_t> voided_;
   std::set<size_t> machine_bound_;
-  std::map<size_t, size_t> originals_;  // of twins
-  std::map<size_t, std::set<size_t>> twins_;
-  std::vector<Standing> heat_;
+  std::map<size_t, size_t> originals_;  // of duplicates
+  std::map<size_t, std::set<size_t>> duplicates_;
+  std::vector<Standing> qualifier_;
   std::vector<Standing> race_;
   bool never_settled_ = false;
   bool ranks_by_time_ = true;
@@ -154,7 +154,7 @@ class RunLog {
   int64_t raced_at_ = 0;
   int64_t last_active_ = 0;
   wire::LogEntry::WarmStart warm_start_;
-  std::vector<Profile::Rival> entrants_;
+  std::vector<Profile::Candidate> candidates_;
   size_t prefix_ = 0;
   size_t last_improvement_ = 0;
   size_t done_ = 0;

@@ -11,14 +11,15 @@ using ConfigOf = std::function<Config(size_t)>;
 
 // A search that is carried on leaves its review behind, until that has raced the new finalists.
 bool is_up_to_date(const RunLog& review, const RunLog& main, const ConfigOf& config_of) {
-  const bool all_failed = review.passes() == 0 && review.done() == review.entrants().size();
+  const bool all_failed = review.passes() == 0 && review.done() == review.candidates().size();
   const bool has_raced_since = !review.standings().empty() && review.raced_at() >= main.raced_at();
-  if (review.entrants().empty() || !(all_failed || has_raced_since)) return false;
+  if (review.candidates().empty() || !(all_failed || has_raced_since)) return false;
   const std::vector<RunLog::Standing> standings = main.standings();
   if (standings.empty()) return main.passes() == 0;
   const std::string winner = config_key(config_of(standings[0].trial));
-  return std::ranges::any_of(
-      review.entrants(), [&](const Profile::Rival& entrant) { return config_key(entrant.config) == winner; });
+  return std::ranges::any_of(review.candidates(), [&](const Profile::Candidate& candidate) {
+    return config_key(candidate.config) == winner;
+  });
 }
 
 // For each of the review's trials that the main run has too, its number there.
@@ -69,7 +70,7 @@ RunResult RunResult::of(const RunLog& main, const ConfigOf& config_of, const Run
     for (auto& [trial, timing, is_tie] : review.log.standings()) {
       const auto number = numbers.find(trial);
       result.finalists.push_back({number != numbers.end() ? std::optional(number->second) : std::nullopt,
-                                  review.log.entrants().at(trial).config, std::move(timing), is_tie});
+                                  review.log.candidates().at(trial).config, std::move(timing), is_tie});
     }
     result.never_settled = review.log.never_settled();
   } else {

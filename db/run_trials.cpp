@@ -10,7 +10,7 @@ void LoggedTrial::apply(const TrialUpdate& update) {
   using enum TrialUpdate::Kind;
   number = update.trial;
   if (update.sets_result()) outcome = from_wire(*update.outcome);
-  if (update.kind == kDoubted) doubts.push_back(from_wire(*update.outcome));
+  if (update.kind == kRetried) retries.push_back(from_wire(*update.outcome));
   // A simulated device's check tells at which sizes it has verified the trial.
   if (update.kind == kPassedCheck && update.outcome->has_analysis())
     outcome.analysis = from_wire(*update.outcome).analysis;

@@ -17,8 +17,8 @@ struct LoggedTrial {
   Config config;
   Outcome outcome;  // after any correction
   bool reused = false;
-  std::vector<Outcome> doubts;  // failures after which it was tried again
-  size_t repeats = 0;           // after slow spells
+  std::vector<Outcome> retries;  // failures after which it was tried again
+  size_t repeats = 0;            // after slow spells
   std::optional<size_t> same_as;
 };
 

@@ -34,8 +34,8 @@ class Salvager {
   }
 
  private:
-  [[nodiscard]] std::vector<std::string> names_on(Query::Shelf shelf) const {
-    const std::string stem = key_of(shelf);
+  [[nodiscard]] std::vector<std::string> names_on(Query::Collection collection) const {
+    const std::string stem = key_of(collection);
     std::vector<std::string> names;
     for (const std::string& key : keys_) {
       if (key.starts_with(stem)) names.push_back(key.substr(stem.size()));

@@ -24,12 +24,12 @@ std::optional<std::filesystem::path> find_on_path(const char* name) {
 }
 
 std::string version_line_of(const std::filesystem::path& program) {
-  constexpr size_t kMostBytes = 200;
+  constexpr size_t kMaxBytes = 200;
   const File output(memfd_create("version", MFD_CLOEXEC));
   Child(
       {.program = program, .arguments = {program, "--version"}, .output = output.fd(), .errors = output.fd()})
       .wait_for_end();
-  return std::string(split(read_part(output, 0, kMostBytes), '\n')[0]);
+  return std::string(split(read_part(output, 0, kMaxBytes), '\n')[0]);
 }
 
 }  // namespace

@@ -27,9 +27,9 @@ std::string pin_id(const Pin& pin) {
                      pin.all_sizes ? "all" : to_string(pin.profile.sizes));
 }
 
-Query query_of(Query::Shelf shelf, const std::string& name) {
+Query query_of(Query::Collection collection, const std::string& name) {
   Query query;
-  query.set_shelf(shelf);
+  query.set_collection(collection);
   query.set_name(name);
   return query;
 }
@@ -40,8 +40,8 @@ std::optional<Record> decoded(const std::optional<std::string>& bytes) {
 }
 
 template <class Record>
-std::vector<Record> all_records(StoreReader& store, Query::Shelf shelf, const std::string& name) {
-  Query query = query_of(shelf, name);
+std::vector<Record> all_records(StoreReader& store, Query::Collection collection, const std::string& name) {
+  Query query = query_of(collection, name);
   query.set_all_records(true);
   std::vector<Record> records;
   for (const std::string& bytes : store.fetch(query)) parse_record(bytes, records.emplace_back());
@@ -49,14 +49,14 @@ std::vector<Record> all_records(StoreReader& store, Query::Shelf shelf, const st
 }
 
 template <class Record>
-auto all_from_wire(StoreReader& store, Query::Shelf shelf, const std::string& name) {
+auto all_from_wire(StoreReader& store, Query::Collection collection, const std::string& name) {
   std::vector<decltype(from_wire(Record()))> all;
-  for (const Record& record : all_records<Record>(store, shelf, name)) all.push_back(from_wire(record));
+  for (const Record& record : all_records<Record>(store, collection, name)) all.push_back(from_wire(record));
   return all;
 }
 
-std::vector<std::string> all_ids(StoreReader& store, Query::Shelf shelf) {
-  Query query = query_of(shelf, "");
+std::vector<std::string> all_ids(StoreReader& store, Query::Collection collection) {
+  Query query = query_of(collection, "");
   query.set_all_ids(true);
   std::vector<std::string> ids = store.fetch(query);
   std::ranges::sort(ids);
@@ -71,24 +71,26 @@ void parse_record(const std::string& bytes, google::protobuf::MessageLite& recor
 }
 
 bool StoreReader::is_valid(const Query& query) {
-  const Query::Shelf shelf = query.shelf();
-  if (shelf == Query::LOG) {
+  const Query::Collection collection = query.collection();
+  if (collection == Query::LOG) {
     const Query::Range& range = query.range();
     return query.has_length() ||
            (range.count() > 0 && range.count() <= kLogPage && range.first() < kWholeLog / 2);
   }
-  if (shelf == Query::RUNS || shelf == Query::PROFILES || shelf == Query::LEADERS ||
-      shelf == Query::HISTORY || shelf == Query::PINS || shelf == Query::PORTFOLIOS) {
+  if (collection == Query::RUNS || collection == Query::PROFILES || collection == Query::LEADERS ||
+      collection == Query::HISTORY || collection == Query::PINS || collection == Query::PORTFOLIOS) {
     return query.has_id() || query.has_all_records();
   }
-  if (shelf == Query::UNSPECIFIED || !Query::Shelf_IsValid(shelf) || !query.name().empty()) return false;
-  return query.has_id() || (query.has_all_ids() && (shelf == Query::CURRENT_SOURCES ||
-                                                    shelf == Query::ORDERS || shelf == Query::CAMPAIGNS));
+  if (collection == Query::UNSPECIFIED || !Query::Collection_IsValid(collection) || !query.name().empty())
+    return false;
+  return query.has_id() ||
+         (query.has_all_ids() && (collection == Query::CURRENT_SOURCES || collection == Query::ORDERS ||
+                                  collection == Query::CAMPAIGNS));
 }
 
-std::optional<std::string> StoreReader::find(Query::Shelf shelf, const std::string& name,
+std::optional<std::string> StoreReader::find(Query::Collection collection, const std::string& name,
                                              const std::string& id) {
-  Query query = query_of(shelf, name);
+  Query query = query_of(collection, name);
   query.set_id(id);
   std::vector<std::string> found = fetch(query);
   return found.empty() ? std::nullopt : std::optional(std::move(found[0]));
@@ -228,10 +230,10 @@ void Store::commit(const Batch& batch) {
 std::vector<Store::Write> Store::writes_of(const Batch& batch) {
   using enum Write::Kind;
   std::vector<Write> writes;
-  const auto put = [&](Query::Shelf shelf, const std::string& name, const std::string& id,
+  const auto put = [&](Query::Collection collection, const std::string& name, const std::string& id,
                        const google::protobuf::MessageLite* record) {
-    writes.push_back(record != nullptr ? Write{kPut, shelf, name, id, record->SerializeAsString()}
-                                       : Write{kErase, shelf, name, id, ""});
+    writes.push_back(record != nullptr ? Write{kPut, collection, name, id, record->SerializeAsString()}
+                                       : Write{kErase, collection, name, id, ""});
   };
   for (const auto& [hash, whole] : batch.problems) {
     wire::Problem problem = whole;

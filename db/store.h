@@ -38,7 +38,7 @@ class StoreReader {
 
   virtual ~StoreReader() = default;
 
-  // Whether the shelf has such a part, and it is of a bounded size.
+  // Whether the collection has such a part, and it is of a bounded size.
   static bool is_valid(const wire::Query& query);
   // The stored bytes, which the methods below decode. The query must be valid.
   virtual std::vector<std::string> fetch(const wire::Query& query) = 0;
@@ -76,7 +76,8 @@ class StoreReader {
   std::optional<wire::Problem> find_problem(const std::string& hash, bool with_data = true);
 
  protected:
-  std::optional<std::string> find(wire::Query::Shelf shelf, const std::string& name, const std::string& id);
+  std::optional<std::string> find(wire::Query::Collection collection, const std::string& name,
+                                  const std::string& id);
 };
 
 // Writes that reach the disk together or not at all. Most are pairs of an id and a record.
@@ -115,7 +116,7 @@ class Store : public StoreReader {
   struct Write {
     enum class Kind : uint8_t { kPut, kPutIfAbsent, kErase, kAppend };
     Kind kind;
-    wire::Query::Shelf shelf;
+    wire::Query::Collection collection;
     std::string name;
     std::string id;
     std::string bytes;

@@ -5,9 +5,9 @@
 #include <optional>
 
 #include "common/descriptor.h"
-#include "common/hlo/graph.h"
 #include "common/trial.h"
 #include "layout/padding.h"
+#include "problem/hlo/graph.h"
 
 namespace tunefarm::layout {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/hlo/rewrite.h"
+#include "problem/hlo/rewrite.h"
 
 namespace tunefarm::layout {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "common/problem/problem.h"
 #include "layout/chip.h"
+#include "problem/problem.h"
 
 namespace tunefarm::layout {
 

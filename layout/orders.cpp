@@ -21,16 +21,16 @@ std::vector<hlo::Order> orders_leading_with(const hlo::Order& first, std::vector
 }
 
 std::vector<hlo::Order> orders_for(const hlo::Tensor& tensor, size_t visible) {
-  constexpr size_t kMostRankInFull = 4;
-  constexpr size_t kMostCandidates = 5;
+  constexpr size_t kMaxRankInFull = 4;
+  constexpr size_t kMaxCandidates = 5;
   const size_t rank = tensor.array.rank();
   if (tensor.is_fixed || tensor.array.elements() <= 1) return {tensor.given};
   std::vector<size_t> largest = hlo::row_major(rank);
   std::ranges::stable_sort(largest, std::greater(),
                            [&](size_t dimension) { return tensor.array.sizes[dimension]; });
-  largest.resize(std::min(rank, kMostCandidates));
+  largest.resize(std::min(rank, kMaxCandidates));
   const bool is_read = tensor.use == hlo::Tensor::Use::kReading;
-  return orders_leading_with(tensor.given, largest, is_read ? visible : rank <= kMostRankInFull ? rank : 2);
+  return orders_leading_with(tensor.given, largest, is_read ? visible : rank <= kMaxRankInFull ? rank : 2);
 }
 
 }  // namespace tunefarm::layout

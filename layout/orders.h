@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "common/hlo/graph.h"
+#include "problem/hlo/graph.h"
 
 namespace tunefarm::layout {
 

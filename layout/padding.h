@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "common/hlo/shape.h"
+#include "problem/hlo/shape.h"
 
 // How a TPU pads an array: its most minor dimension goes to lanes, and the next to rows.
 namespace tunefarm::layout {

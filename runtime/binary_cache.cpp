@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "common/launch/binary_files.h"
+#include "backends/binary_files.h"
 
 namespace tunefarm::runtime {
 

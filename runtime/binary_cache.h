@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "common/launch/opencl.h"
+#include "backends/opencl/opencl.h"
 
 namespace tunefarm::runtime {
 

@@ -58,7 +58,7 @@ std::span<const Item> items(const Item* first, size_t count, const char* name) {
 }
 
 std::string bundle_at(const char* path) try {
-  return read_file(path, kMostBundleBytes + 1);
+  return read_file(path, kMaxBundleBytes + 1);
 } catch (const std::system_error& error) {
   throw InputError(error.what());
 }

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "common/launch/cuda/fit.h"
+#include "backends/cuda/fit.h"
 #include "runtime/arguments.h"
 
 namespace tunefarm::runtime {

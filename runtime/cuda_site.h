@@ -2,8 +2,8 @@
 
 #include <mutex>
 
-#include "common/launch/cuda/devices.h"
-#include "common/launch/cuda/program.h"
+#include "backends/cuda/devices.h"
+#include "backends/cuda/program.h"
 
 namespace tunefarm::runtime {
 

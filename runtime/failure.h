@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/launch/opencl.h"
+#include "backends/opencl/opencl.h"
 // After it, for it sets the version of OpenCL.
 #include <tunefarm/runtime.hpp>
 #include <tunefarm/runtime_cuda.hpp>

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "common/launch/opencl.h"
+#include "backends/opencl/opencl.h"
 
 namespace tunefarm::runtime {
 

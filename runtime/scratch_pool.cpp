@@ -5,7 +5,7 @@
 namespace tunefarm::runtime {
 namespace {
 
-constexpr size_t kMostKeptBlocks = 32;
+constexpr size_t kMaxKeptBlocks = 32;
 
 bool is_free_for(const ScratchPool::Block& block, const Queue& queue) {
   if (queue.is_in_order && block.last_queue == queue.handle) return true;
@@ -47,7 +47,7 @@ void ScratchPool::give_back(Block block, const Queue& queue, cl_event last_use) 
   block.last_use.reset(last_use);
   block.last_queue = queue.handle;
   const std::lock_guard lock(mutex_);
-  if (blocks_.size() == kMostKeptBlocks) blocks_.erase(blocks_.begin());
+  if (blocks_.size() == kMaxKeptBlocks) blocks_.erase(blocks_.begin());
   blocks_.push_back(std::move(block));
 }
 

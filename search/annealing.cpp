@@ -19,9 +19,9 @@ class Annealing final : public Strategy {
       }
     }
     // Where the nearest points have all been tried, it wanders farther.
-    constexpr int kMostTries = 200;
+    constexpr int kMaxTries = 200;
     constexpr int kTriesAtEachDistance = 20;
-    for (int tries = 0; current_ && tries < kMostTries; ++tries) {
+    for (int tries = 0; current_ && tries < kMaxTries; ++tries) {
       Point point = history.points[*current_];
       for (int step = 0; step <= tries / kTriesAtEachDistance; ++step) {
         point = space_.neighbour(point, random_).value_or(point);

@@ -23,8 +23,8 @@ class RandomDraws final : public Strategy {
   RandomDraws(const Space& space, uint64_t seed) : space_(space), random_(seed), in_order_(space) {}
 
   std::optional<Point> propose(const History& history) override {
-    constexpr int kMostRepeats = 64;
-    for (int draw = 0; draw < kMostRepeats && !listed_; ++draw) {
+    constexpr int kMaxRepeats = 64;
+    for (int draw = 0; draw < kMaxRepeats && !listed_; ++draw) {
       std::optional<Point> point = space_.sample(random_);
       if (!point) return in_order_.propose(history);  // too sparse to draw from, but not used up
       if (!history.proposed.contains(*point)) return point;

@@ -14,7 +14,7 @@ class Diagram::Builder {
         known_(levels.size()),
         value_counts_(axis_count) {
     for (const Level& level : levels) value_counts_[level.axis] = level.value_count;
-    Count room = kMostListedFrontiers;
+    Count room = kMaxListedFrontiers;
     for (size_t depth = 0; depth < levels.size(); ++depth) {
       Count frontiers = 1;
       for (const size_t axis : levels[depth].frontier) frontiers *= static_cast<Count>(value_counts_[axis]);
@@ -31,7 +31,7 @@ class Diagram::Builder {
 
  private:
   static constexpr uint32_t kUnknown = UINT32_MAX;
-  static constexpr Count kMostListedFrontiers = 1 << 20;
+  static constexpr Count kMaxListedFrontiers = 1 << 20;
 
   // A level's nodes by the values of its frontier: in an array where there is room for one, which is far
   // faster.

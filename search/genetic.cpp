@@ -22,7 +22,7 @@ class Genetic final : public Strategy {
     if (history.points.size() >= kPopulation && !population_.empty() && random_.unit() >= kImmigration) {
       Point child = history.points[parent()];
       cross(child, history.points[parent()]);
-      for (int mutations = 0; mutations < kMostMutations; ++mutations) {
+      for (int mutations = 0; mutations < kMaxMutations; ++mutations) {
         if (mutations > 0 || random_.unit() < kMutation) {
           child = space_.neighbour(child, random_).value_or(child);
         }
@@ -36,7 +36,7 @@ class Genetic final : public Strategy {
   static constexpr size_t kPopulation = 16;
   static constexpr double kMutation = 0.3;
   static constexpr double kImmigration = 0.05;
-  static constexpr int kMostMutations = 50;
+  static constexpr int kMaxMutations = 50;
 
   // The better of two.
   size_t parent() {

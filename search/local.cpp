@@ -15,7 +15,7 @@ class LocalSearch final : public Strategy {
 
   std::optional<Point> propose(const History& history) override {
     observe(history);
-    if (centre_ && history.times.size() >= climb_start_ + kLeastScouts) {
+    if (centre_ && history.times.size() >= climb_start_ + kMinScouts) {
       if (std::optional<Point> point = next_neighbour(history)) return point;
       climb_start_ = history.points.size();
       centre_.reset();
@@ -28,8 +28,8 @@ class LocalSearch final : public Strategy {
     size_t axis;
     uint16_t value;
   };
-  static constexpr size_t kLeastScouts = 3;
-  static constexpr size_t kMostFarMoves = 8;  // of one axis
+  static constexpr size_t kMinScouts = 3;
+  static constexpr size_t kMaxFarMoves = 8;  // of one axis
 
   void observe(const History& history) {
     const auto improves = [&](std::optional<size_t> leader) {
@@ -56,7 +56,7 @@ class LocalSearch final : public Strategy {
         if (distance > 0) (distance == 1 ? near : far).push_back({axis, static_cast<uint16_t>(value)});
       }
       random_.shuffle(far);
-      far.resize(std::min(far.size(), kMostFarMoves));
+      far.resize(std::min(far.size(), kMaxFarMoves));
       moves_.insert(moves_.end(), far.begin(), far.end());
     }
     random_.shuffle(moves_);

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "common/problem/plan.h"
 #include "layout/verifier.h"
+#include "problem/plan.h"
 
 namespace tunefarm {
 namespace {
@@ -17,9 +17,9 @@ Axis axis_of(const Problem& problem, const NamedExpression& parameter, const Sco
   Axis axis{parameter.name, {}};
   const Value::List listed = values.is_list() ? values.list() : Value::List{values};
   if (listed.empty()) throw InputError(place, fmt::format("'{}' has no values", axis.name));
-  if (listed.size() > kMostValues) {
+  if (listed.size() > kMaxValues) {
     throw InputError(
-        place, fmt::format("'{}' has {} values; the limit is {}", axis.name, listed.size(), kMostValues));
+        place, fmt::format("'{}' has {} values; the limit is {}", axis.name, listed.size(), kMaxValues));
   }
   std::set<std::string> macros;
   for (const Value& value : listed) {
@@ -85,19 +85,19 @@ std::vector<Constraint> constraints_of(const Problem& problem, bool has_device) 
 
 [[noreturn]] void explain_emptiness(const Space& space) {
   size_t worst = 0;
-  Count most_removed = -1;
+  Count max_removed = -1;
   for (size_t i = 0; i < space.constraints().size(); ++i) {
     const Count removed = space.cartesian() - space.under_only(i).count();
-    if (removed > most_removed) {
+    if (removed > max_removed) {
       worst = i;
-      most_removed = removed;
+      max_removed = removed;
     }
   }
   const Constraint& constraint = space.constraints().at(worst);
   throw InputError(
       constraint.expression.place(),
       fmt::format("the constraints leave no configuration{}; \"{}\" removes the most, {:.0f} of {:.0f}",
-                  space.is_exact() ? "" : " that could be found", constraint.label, most_removed,
+                  space.is_exact() ? "" : " that could be found", constraint.label, max_removed,
                   space.cartesian()));
 }
 
@@ -197,10 +197,10 @@ void check_launches(const Problem& problem, const Sizes& sizes, const Descriptor
                     const Point& baseline) {
   if (device.is_replay() || problem.graph) return;
   check_plans(problem, sizes, space.config_at(baseline), device);
-  constexpr size_t kMostPlans = 2'000;
+  constexpr size_t kMaxPlans = 2'000;
   Random random(0);
   for (size_t axis = 0; axis < baseline.size(); ++axis) {
-    for (size_t value = 0; value < std::min(space.axes()[axis].values.size(), kMostPlans / baseline.size());
+    for (size_t value = 0; value < std::min(space.axes()[axis].values.size(), kMaxPlans / baseline.size());
          ++value) {
       Point point = baseline;
       point[axis] = static_cast<uint16_t>(value);

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "common/descriptor.h"
-#include "common/problem/problem.h"
+#include "problem/problem.h"
 #include "search/space.h"
 
 namespace tunefarm {

@@ -9,7 +9,7 @@
 #include "choice/wrong_results.h"
 #include "common/hardware/identity.h"
 #include "common/names.h"
-#include "common/problem/verification.h"
+#include "problem/verification.h"
 #include "views/json.h"
 #include "views/table.h"
 
@@ -94,12 +94,12 @@ Verdict verdict_on_time(Change& change, double threshold) {
 }
 
 std::string remarks_on(const Change& change) {
-  constexpr size_t kMostEvidenceBytes = 200;
+  constexpr size_t kMaxEvidenceBytes = 200;
   std::vector<std::string> remarks;
   for (const auto& [config, status, evidence] : change.failures) {
     remarks.push_back(fmt::format("{} is shipped, and now fails with {}{}{}", to_string(config),
                                   to_string(status), evidence.empty() ? "" : ": ",
-                                  split(evidence, '\n')[0].substr(0, kMostEvidenceBytes)));
+                                  split(evidence, '\n')[0].substr(0, kMaxEvidenceBytes)));
   }
   for (const Config& config : change.unchecked)
     remarks.push_back(to_string(config) + " is shipped, and has not been checked with the new source");

@@ -47,9 +47,9 @@ Json json_of(const RunReport& report, const RunReport::Trial& trial) {
   if (trial.repeats > 0) object["repeats"] = trial.repeats;
   object["id"] = report.id_of(trial);
   object["worker"] = outcome.worker;
-  for (const Outcome& doubt : trial.doubts) {
+  for (const Outcome& retry : trial.retries) {
     object["earlier_attempts"].push_back(
-        {{"status", to_string(doubt.status)}, {"evidence", doubt.evidence}, {"worker", doubt.worker}});
+        {{"status", to_string(retry.status)}, {"evidence", retry.evidence}, {"worker", retry.worker}});
   }
   return object;
 }

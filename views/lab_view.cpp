@@ -140,12 +140,12 @@ Json status_json(const wire::FromCoordinator::Status& status, const std::string&
 }
 
 std::string status_text(const wire::FromCoordinator::Status& status, const std::string& coordinator) {
-  constexpr int kMostListedWorkers = 40;
+  constexpr int kMaxListedWorkers = 40;
   std::map<std::string, size_t> counts;
   std::vector<Row> rows{{"worker", "device", "results", "state"}};
   for (const wire::WorkerStatus& worker : status.workers()) {
     ++counts[state_name(worker)];
-    if (status.workers_size() > kMostListedWorkers && worker.reason().empty()) continue;
+    if (status.workers_size() > kMaxListedWorkers && worker.reason().empty()) continue;
     std::string state = state_name(worker);
     if (!worker.campaign().empty()) state += " with " + worker.campaign();
     if (!worker.reason().empty()) state += ": " + std::string(split(worker.reason(), '\n')[0]);

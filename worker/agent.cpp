@@ -79,7 +79,7 @@ class Agent {
 
   bool should_leave() {
     if (lease_.id() != 0) leased_at_ = steady_seconds();
-    if (options_.most_idle_s && steady_seconds() - leased_at_ > *options_.most_idle_s) {
+    if (options_.max_idle_s && steady_seconds() - leased_at_ > *options_.max_idle_s) {
       log(spdlog::level::info, "leaving, as it has no work");
       return true;
     }
@@ -148,10 +148,10 @@ class Agent {
   // Enough that no compiler idles while the device waits for a slow one. OpenCL's each take a context on it;
   // and where it has none, the runner builds a few variants as one program.
   [[nodiscard]] uint32_t lookahead_wanted() const {
-    constexpr uint32_t kMostContexts = 4;
+    constexpr uint32_t kMaxContexts = 4;
     constexpr uint32_t kBuiltAlong = 3;
     if (executor_->compiler().empty()) return executor_->device()->backend() == "opencl" ? kBuiltAlong : 0;
-    return std::min(2 * options_.compilers, executor_->compiler() == spec_.id ? kMostContexts : UINT32_MAX);
+    return std::min(2 * options_.compilers, executor_->compiler() == spec_.id ? kMaxContexts : UINT32_MAX);
   }
 
   [[nodiscard]] bool is_ready() const { return heartbeat_.has_device() && heartbeat_.device_fault().empty(); }

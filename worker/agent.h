@@ -20,7 +20,7 @@ struct WorkerOptions {
   std::string device_class;  // that its `tune` saw, and waits for
   uint32_t compilers = 0;    // that work ahead of its GPUs
   double drain_s = 0;
-  std::optional<double> most_idle_s;  // a device that has had no lease for so long leaves
+  std::optional<double> max_idle_s;   // a device that has had no lease for so long leaves
   std::filesystem::path health_file;  // if set, it is touched whenever a coordinator answers
 };
 

@@ -34,7 +34,7 @@ bool write_message(int fd, const google::protobuf::MessageLite& message) {
 
 bool read_message(int fd, google::protobuf::MessageLite& message) {
   uint32_t length = 0;
-  if (!read_exactly(fd, reinterpret_cast<char*>(&length), sizeof length) || length > kMostMessageBytes) {
+  if (!read_exactly(fd, reinterpret_cast<char*>(&length), sizeof length) || length > kMaxMessageBytes) {
     return false;
   }
   std::string bytes(length, '\0');

@@ -7,11 +7,12 @@ namespace tunefarm {
 
 size_t CompilerPool::usual_size() {
   constexpr long kBytesOfOne = 1L << 30;
-  constexpr long kMost = 64;
+  constexpr long kMaxCompilers = 64;
   cpu_set_t allowed;
-  const long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : kMost;
+  const long cores =
+      sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : kMaxCompilers;
   const long bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  return static_cast<size_t>(std::clamp(std::min(cores, bytes / kBytesOfOne), 1L, kMost));
+  return static_cast<size_t>(std::clamp(std::min(cores, bytes / kBytesOfOne), 1L, kMaxCompilers));
 }
 
 std::shared_ptr<const wire::Problem> CompilerPool::without_data(const wire::Problem& problem) {
@@ -24,9 +25,9 @@ std::shared_ptr<const wire::Problem> CompilerPool::without_data(const wire::Prob
 
 std::future<wire::Answer> CompilerPool::add(DeviceSpec runner, wire::Task task,
                                             std::shared_ptr<const wire::Problem> problem) {
-  constexpr size_t kMostJobs = 1024;
+  constexpr size_t kMaxJobs = 1024;
   const std::scoped_lock lock(mutex_);
-  if (jobs_.size() == kMostJobs) jobs_.pop_front();  // its device has long gone on without it
+  if (jobs_.size() == kMaxJobs) jobs_.pop_front();  // its device has long gone on without it
   jobs_.push_back({std::move(runner), std::move(task), std::move(problem), {}});
   if (jobs_.size() > idle_ && threads_.size() < size_)
     threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });

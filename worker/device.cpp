@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "common/text.h"
-#include "worker/devices/sim/gpu.h"
+#include "simulator/gpu.h"
 
 namespace tunefarm {
 

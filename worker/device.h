@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "backends/cuda/architecture.h"
 #include "common/descriptor.h"
-#include "common/launch/cuda/architecture.h"
-#include "common/problem/problem.h"
-#include "common/recording/recording.h"
 #include "common/wire/messages.pb.h"
+#include "problem/problem.h"
+#include "problem/recording/recording.h"
 #include "worker/phases.h"
 
 namespace tunefarm {

@@ -4,7 +4,7 @@
 
 #include "common/text.h"
 #include "common/wire/convert.h"
-#include "worker/devices/sim/gpu.h"
+#include "simulator/gpu.h"
 #include "worker/runner_process.h"
 
 namespace tunefarm {

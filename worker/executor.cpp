@@ -16,7 +16,7 @@ namespace {
 constexpr double kGraceSeconds = 3 * PhaseReporter::kRepeatSeconds;
 // Compilers leak, and their disk caches grow.
 constexpr size_t kTasksOfOneRunner = 500;
-constexpr int kMostRetries = 2;
+constexpr int kMaxRetries = 2;
 
 bool killed_from_outside(int status) {
   if (!WIFSIGNALED(status)) return false;
@@ -142,12 +142,12 @@ void Executor::wait() const {
 }
 
 bool Executor::is_locked_out() const {
-  constexpr double kMostTrialsAhead = 10;
+  constexpr double kMaxTrialsAhead = 10;
   if (!task_ || !runner_ || !device_ || runner_->phase.kind() != Phase::WAITING ||
       device_->backend() == kReplayBackend)
     return false;
   return steady_seconds() - std::max(runner_->phase_began_at, task_began_at_) >
-         kMostTrialsAhead * (task_->compile_limit_s() + task_->launch_limit_s());
+         kMaxTrialsAhead * (task_->compile_limit_s() + task_->launch_limit_s());
 }
 
 std::optional<wire::Answer> Executor::on_message(wire::FromRunner message) {
@@ -185,7 +185,7 @@ std::optional<wire::Answer> Executor::on_runner_lost(bool past_limit) {
   const std::string words = lost->process.last_words();
   const std::string how = describe_exit(status) + (words.empty() ? "" : "\n" + words);
   if (!lost->busy) {
-    if (lost->ready || (!past_limit && ++retries_ <= kMostRetries)) return std::nullopt;
+    if (lost->ready || (!past_limit && ++retries_ <= kMaxRetries)) return std::nullopt;
     throw std::runtime_error(
         fmt::format("{} cannot be opened: {}", spec_.id, past_limit ? "its driver hangs" : how));
   }
@@ -193,7 +193,7 @@ std::optional<wire::Answer> Executor::on_runner_lost(bool past_limit) {
   // once the variant has run is never excused: it may not repeat.
   const bool excused = killed_from_outside(status) || drop_if_named(spec_.binary_folder("pocl"), words) ||
                        (lost->tasks_done > 0 && !lost->has_launched);
-  if (!past_limit && excused && ++retries_ <= kMostRetries) return std::nullopt;
+  if (!past_limit && excused && ++retries_ <= kMaxRetries) return std::nullopt;
   wire::Answer answer = blame(lost->phase, past_limit, how);
   answer.set_machine_bound(!past_limit && (killed_from_outside(status) || ran_out_of_memory(words)));
   return answer;

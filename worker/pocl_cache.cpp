@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "common/launch/binary_files.h"
+#include "backends/binary_files.h"
 
 namespace tunefarm {
 
@@ -20,12 +20,12 @@ void trim_pocl_cache(const std::filesystem::path& folder) try {
   };
   const fs::file_time_type abandoned_before = fs::file_time_type::clock::now() - std::chrono::hours(1);
   std::vector<Program> programs;
-  for (const fs::directory_entry& shelf : fs::directory_iterator(folder)) {
-    if (!shelf.is_directory()) {
-      if (shelf.last_write_time() < abandoned_before) fs::remove(shelf);
+  for (const fs::directory_entry& collection : fs::directory_iterator(folder)) {
+    if (!collection.is_directory()) {
+      if (collection.last_write_time() < abandoned_before) fs::remove(collection);
       continue;
     }
-    for (const fs::directory_entry& entry : fs::directory_iterator(shelf)) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(collection)) {
       if (!entry.is_directory()) continue;
       Program& program = programs.emplace_back(Program{entry.last_write_time(), 0, entry.path()});
       for (const fs::directory_entry& file : fs::recursive_directory_iterator(entry)) {
@@ -41,7 +41,7 @@ void trim_pocl_cache(const std::filesystem::path& folder) try {
   uintmax_t bytes = 0;
   for (size_t newer = 0; newer < programs.size(); ++newer) {
     bytes += programs[newer].bytes;
-    if (newer >= kMostCachedBinaries || bytes > kMostCachedBytes || programs[newer].is_damaged)
+    if (newer >= kMaxCachedBinaries || bytes > kMaxCachedBytes || programs[newer].is_damaged)
       fs::remove_all(programs[newer].path);
   }
 } catch (const std::filesystem::filesystem_error&) {

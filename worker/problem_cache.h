@@ -6,8 +6,8 @@
 #include <string>
 
 #include "common/hash.h"
-#include "common/problem/files.h"
 #include "common/wire/records.pb.h"
+#include "problem/files.h"
 
 namespace tunefarm {
 
@@ -42,14 +42,14 @@ class ProblemCache {
     }
     const size_t bytes = problem.ByteSizeLong();
     entries_.push_front({hash, bytes, std::make_shared<const wire::Problem>(std::move(problem))});
-    for (bytes_ += bytes; bytes_ > kMostBytes || entries_.size() > kMostEntries; entries_.pop_back()) {
+    for (bytes_ += bytes; bytes_ > kMaxBytes || entries_.size() > kMaxEntries; entries_.pop_back()) {
       bytes_ -= entries_.back().bytes;
     }
   }
 
  private:
-  static constexpr size_t kMostBytes = 2 * kMostProblemBytes;
-  static constexpr size_t kMostEntries = 16;
+  static constexpr size_t kMaxBytes = 2 * kMaxProblemBytes;
+  static constexpr size_t kMaxEntries = 16;
 
   struct Entry {
     std::string hash;

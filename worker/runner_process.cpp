@@ -47,9 +47,9 @@ void RunnerProcess::send(const wire::ToRunner& request) {
 int RunnerProcess::end() { return child_->kill(); }
 
 std::string RunnerProcess::last_words() const {
-  constexpr off_t kMostBytes = 2000;
+  constexpr off_t kMaxBytes = 2000;
   const off_t size = lseek(errors_.fd(), 0, SEEK_END);
-  std::string text(static_cast<size_t>(std::min(size, kMostBytes)), '\0');
+  std::string text(static_cast<size_t>(std::min(size, kMaxBytes)), '\0');
   if (pread(errors_.fd(), text.data(), text.size(), size - static_cast<off_t>(text.size())) < 0) return "";
   return std::string(trimmed(text));
 }

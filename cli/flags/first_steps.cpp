@@ -5,7 +5,7 @@
 
 #include "cli/flags/command_line.h"
 #include "search/search.h"
-#include "worker/devices/sim/gpu.h"
+#include "simulator/gpu.h"
 
 namespace tunefarm::cli {
 namespace {

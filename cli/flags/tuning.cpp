@@ -109,7 +109,7 @@ void add_search(CLI::App& to, TuneFlags& flags) {
       ->transform(whole_number(1, kAny));
   add_seed(to, flags.seed, "Of the search");
   to.add_option("--window", flags.window, "Trials that an adaptive strategy keeps in flight")
-      ->transform(whole_number(1, kMostWindow))
+      ->transform(whole_number(1, kMaxWindow))
       ->capture_default_str();
   to.add_option("--timeout", flags.timeout, "Limit of one launch")->type_name("TIME")->capture_default_str();
   add_compile_timeout(to, flags.compile_timeout);
@@ -117,7 +117,7 @@ void add_search(CLI::App& to, TuneFlags& flags) {
         "--portfolio", flags.portfolio,
         fmt::format("The most variants that serve all sizes (default: {}); 0 for none", kUsualVariants))
       ->type_name("K")
-      ->transform(whole_number(0, kMostVariants));
+      ->transform(whole_number(0, kMaxVariants));
   add_method(to, flags.method);
   to.add_flag("--no-warm-start", flags.no_warm_start, "Learn nothing from other devices, sizes and sources");
   to.add_flag("--no-verify", flags.no_verify, "Compare no outputs; the profile says so");
@@ -193,7 +193,7 @@ void add_submit(CommandLine& line) {
   submit
       .add_option("--priority", flags.priority,
                   "A higher one goes first; equals share the fleet (default: 0)")
-      ->check(CLI::Range(-kMostPriority, kMostPriority).description(""));
+      ->check(CLI::Range(-kMaxPriority, kMaxPriority).description(""));
   add_problem(submit, tune);
   submit.add_flag("--recheck", tune.recheck, "Do as `recheck` does, on the fleet")->excludes("--calls");
   add_search(submit, tune);

@@ -9,10 +9,10 @@
 namespace tunefarm {
 namespace {
 
-constexpr size_t kMostShown = 200;
+constexpr size_t kMaxShown = 200;
 
 std::string in_quotes(const std::string& text) {
-  return fmt::format("\"{}{}\"", text.substr(0, kMostShown), text.size() > kMostShown ? "..." : "");
+  return fmt::format("\"{}{}\"", text.substr(0, kMaxShown), text.size() > kMaxShown ? "..." : "");
 }
 
 }  // namespace
@@ -41,7 +41,7 @@ std::vector<Expression> Expression::conjuncts() const {
   std::vector<Expression> parts(tree_->root.children.size(), *this);
   for (size_t i = 0; i < parts.size(); ++i) {
     parts[i].tree_ = std::make_shared<syntax::Tree>(
-        syntax::tree_of(text().substr(0, kMostShown + 1), tree_->root.children[i]));
+        syntax::tree_of(text().substr(0, kMaxShown + 1), tree_->root.children[i]));
   }
   return parts;
 }

@@ -18,8 +18,8 @@ class Interpreter {
  private:
   void charge(const Value::List& items) {
     elements_ += items.size();
-    if (elements_ > kMostElements) {
-      throw Fault(fmt::format("it makes or visits more than the limit of {} list elements", kMostElements));
+    if (elements_ > kMaxElements) {
+      throw Fault(fmt::format("it makes or visits more than the limit of {} list elements", kMaxElements));
     }
     for (const Value& item : items) {
       if (item.is_list()) charge(item.list());

@@ -121,8 +121,8 @@ Value range(const List& arguments) {
   const int64_t stop = need_integer(arguments[arguments.size() > 1 ? 1 : 0]);
   const int64_t step = arguments.size() > 2 ? need_integer(arguments[2]) : 1;
   if (step == 0) throw Fault("the step of range() is zero");
-  if ((static_cast<double>(stop) - static_cast<double>(start)) / static_cast<double>(step) > kMostElements) {
-    throw Fault(fmt::format("range() gives more than the limit of {} elements", kMostElements));
+  if ((static_cast<double>(stop) - static_cast<double>(start)) / static_cast<double>(step) > kMaxElements) {
+    throw Fault(fmt::format("range() gives more than the limit of {} elements", kMaxElements));
   }
   List items;
   for (int64_t item = start; step > 0 ? item < stop : item > stop;) {
@@ -147,8 +147,8 @@ Value sum(const List& arguments) {
 
 struct Function {
   std::string_view name;
-  size_t least_arguments;
-  size_t most_arguments;
+  size_t min_arguments;
+  size_t max_arguments;
   Value (*call)(const List&);
 };
 
@@ -184,7 +184,7 @@ size_t find_function(const std::string& name, size_t argument_count) {
   std::vector<std::string> known;
   for (const Function& function : kFunctions) {
     if (function.name == name) {
-      if (argument_count < function.least_arguments || argument_count > function.most_arguments) {
+      if (argument_count < function.min_arguments || argument_count > function.max_arguments) {
         throw Fault(fmt::format("{}() does not take {} argument(s)", name, argument_count));
       }
       return known.size();

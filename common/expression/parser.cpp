@@ -62,7 +62,7 @@ Value number_from(std::string_view token) {
 }
 
 void check_nesting(int depth) {
-  if (depth > kMostNesting) throw Fault(fmt::format("nested more than {} deep", kMostNesting));
+  if (depth > kMaxNesting) throw Fault(fmt::format("nested more than {} deep", kMaxNesting));
 }
 
 void adopt(Node& parent, Node child) {
@@ -193,11 +193,11 @@ class Parser {
     return chain;
   }
 
-  Node arithmetic(int least_level) {
+  Node arithmetic(int min_level) {
     Node left = signed_operand();
     while (true) {
       const auto* infix = std::ranges::find(kInfixes, token_, &Infix::symbol);
-      if (infix == kInfixes.end() || infix->level < least_level) return left;
+      if (infix == kInfixes.end() || infix->level < min_level) return left;
       advance();
       left = node_of(infix->op, std::move(left), arithmetic(infix->level + 1));
     }
@@ -316,7 +316,7 @@ void resolve_names(Node& node, std::vector<std::string>& loop_names, std::vector
 }  // namespace
 
 Tree parse(const std::string& text) {
-  if (text.size() > kMostCharacters) throw Fault(fmt::format("longer than {} characters", kMostCharacters));
+  if (text.size() > kMaxCharacters) throw Fault(fmt::format("longer than {} characters", kMaxCharacters));
   return tree_of(text, Parser(text).whole());
 }
 

@@ -10,10 +10,10 @@
 // The inside of Expression: its tree, the parser that makes one and the interpreter that runs one.
 namespace tunefarm::syntax {
 
-constexpr size_t kMostCharacters = 100'000;
-constexpr int kMostNesting = 200;
+constexpr size_t kMaxCharacters = 100'000;
+constexpr int kMaxNesting = 200;
 // Bounds the elements that one evaluation makes or visits, and so its time and memory.
-constexpr size_t kMostElements = 1'000'000;
+constexpr size_t kMaxElements = 1'000'000;
 
 // clang-format off
 enum class Op : uint8_t {

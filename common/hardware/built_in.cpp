@@ -13,7 +13,7 @@
 namespace tunefarm::hardware {
 namespace {
 
-constexpr size_t kMostSearched = 200;
+constexpr size_t kMaxSearched = 200;
 
 // Each is compiled when it is first needed: most processes ask about one device.
 const std::regex& compiled(const char* pattern) {
@@ -71,10 +71,10 @@ std::string generation_by_name(const std::string& words, const Family& family) {
 }  // namespace
 
 std::string all_names(const DeviceReport& report, const DeviceDetails& details) {
-  const std::string name(trimmed(report.name).substr(0, kMostSearched));
+  const std::string name(trimmed(report.name).substr(0, kMaxSearched));
   const bool names_arm_core = has_words(name, "cortex") || has_words(name, "neoverse");
   std::string names = fmt::format("{} {}", names_arm_core ? name : without_pocl_prefix(name),
-                                  report.board.substr(0, kMostSearched));
+                                  report.board.substr(0, kMaxSearched));
   if (const std::string number = adreno_number_in(details.version); !number.empty())
     names += fmt::format(" adreno {:.8}", number);
   if (details.pci_id != 0) names += fmt::format(" {:#06x}", details.pci_id);
@@ -85,7 +85,7 @@ Descriptor identify_built_in(const DeviceReport& report, const DeviceDetails& de
   const std::string words = all_names(report, details);
   Descriptor found{vendor_in(words), report.type.empty() ? kUnknown : report.type};
   // The name goes first: a runtime for processors gives its own maker as the vendor of any.
-  if (found.vendor == kUnknown) found.vendor = vendor_in(plain_name(report.vendor.substr(0, kMostSearched)));
+  if (found.vendor == kUnknown) found.vendor = vendor_in(plain_name(report.vendor.substr(0, kMaxSearched)));
   if (found.vendor == kUnknown && report.compute_capability) found.vendor = "nvidia";
   if (found.vendor == "nvidia" && report.compute_capability) {
     if (found.type == kUnknown) found.type = "gpu";

@@ -103,9 +103,9 @@ std::string key_of_name(const std::string& model) {
 
 std::string Descriptor::model_key() const {
   // Keys are compared in the inner loops of choosing, and a store has few models.
-  constexpr size_t kMostRemembered = 1024;
+  constexpr size_t kMaxRemembered = 1024;
   thread_local std::map<std::string, std::string> remembered;
-  if (remembered.size() > kMostRemembered) remembered.clear();
+  if (remembered.size() > kMaxRemembered) remembered.clear();
   auto found = remembered.find(model);
   if (found == remembered.end()) found = remembered.emplace(model, key_of_name(model)).first;
   const std::string& key = found->second;

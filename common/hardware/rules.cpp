@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "common/field.h"
 #include "common/hardware/words.h"
-#include "common/problem/field.h"
 #include "common/system.h"
 #include "common/text.h"
 
@@ -15,7 +15,7 @@ namespace tunefarm {
 namespace {
 
 constexpr const char* kRulesVariable = "TUNEFARM_DEVICE_RULES";
-constexpr size_t kMostRulesBytes = size_t{1} << 20;
+constexpr size_t kMaxRulesBytes = size_t{1} << 20;
 constexpr size_t kLongestRuleText = 200;
 
 // A runner leaves the folder that it was started in before it describes its device.
@@ -86,7 +86,7 @@ DeviceRules read_rules_of_user() {
                                        (error ? error.message() : "this is no regular file"));
   }
   try {
-    return DeviceRules::parse(read_file(path, kMostRulesBytes + 1), shown);
+    return DeviceRules::parse(read_file(path, kMaxRulesBytes + 1), shown);
   } catch (const std::system_error& failure) {
     throw InputError(Place{shown}, failure.what());
   }
@@ -95,9 +95,8 @@ DeviceRules read_rules_of_user() {
 }  // namespace
 
 DeviceRules DeviceRules::parse(const std::string& text, const std::string& file) {
-  if (text.size() > kMostRulesBytes)
-    throw InputError(Place{file},
-                     fmt::format("it is larger than the limit of {} MiB", kMostRulesBytes >> 20));
+  if (text.size() > kMaxRulesBytes)
+    throw InputError(Place{file}, fmt::format("it is larger than the limit of {} MiB", kMaxRulesBytes >> 20));
   const Field root = Field::parse(text, file);
   root.allow_only({"rule"});
   DeviceRules all;

@@ -8,5 +8,5 @@ target_link_libraries(tunefarm_schema PUBLIC protobuf::libprotobuf-lite)
 
 tunefarm_library(wire
   SOURCES connection.cpp convert.cpp convert_profiles.cpp keys.cpp listener.cpp sockets.cpp address.cpp
-  USES tunefarm_common tunefarm_schema spdlog::spdlog
+  USES tunefarm_problem tunefarm_schema spdlog::spdlog
   LINKS PkgConfig::zmq)

@@ -16,7 +16,7 @@ namespace {
 
 constexpr double kRedialSeconds = 0.1;
 constexpr double kStandbySeconds = 0.3;
-constexpr size_t kMostAddresses = 32;
+constexpr size_t kMaxAddresses = 32;
 
 // One for all connections of a process. The last to go waits for their goodbyes to be sent.
 std::shared_ptr<zmq::context_t> shared_context() {
@@ -93,7 +93,7 @@ class Connection::Link {
 
   void learn(const std::string& text) {
     const std::optional<TcpAddress> other = TcpAddress::parse(text);
-    if (other && other->can_be_dialled() && learnt_.size() < kMostAddresses &&
+    if (other && other->can_be_dialled() && learnt_.size() < kMaxAddresses &&
         std::ranges::count(learnt_, text) == 0) {
       learnt_.push_back(text);
     }
@@ -214,8 +214,8 @@ Connection::~Connection() = default;
 bool Connection::send(const wire::ToCoordinator& message, double patience_s) {
   wire::ToCoordinator version;  // merges with the message that it follows, which may be too large to copy
   version.set_protocol(kProtocolVersion);
-  if (message.ByteSizeLong() + version.ByteSizeLong() > kMostMessageBytes) {
-    throw InputError(fmt::format("a message passes the limit of {} MiB", kMostMessageBytes >> 20));
+  if (message.ByteSizeLong() + version.ByteSizeLong() > kMaxMessageBytes) {
+    throw InputError(fmt::format("a message passes the limit of {} MiB", kMaxMessageBytes >> 20));
   }
   return link_->can_send() &&
          send_bytes(message.SerializeAsString() + version.SerializeAsString(), patience_s);

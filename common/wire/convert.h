@@ -1,8 +1,8 @@
 #pragma once
 
-#include "common/problem/problem.h"
 #include "common/profile.h"
 #include "common/wire/records.pb.h"
+#include "problem/problem.h"
 
 // Between the model and its protobuf form. Reading throws MalformedRecord for what no release writes.
 namespace tunefarm {
@@ -20,7 +20,7 @@ wire::Outcome to_wire(const Outcome& outcome);
 wire::Verification to_wire(const Verification& verification);
 Verification from_wire(const wire::Verification& verification);
 wire::Profile to_wire(const Profile& profile);
-wire::Rival to_wire(const Profile::Rival& rival);
+wire::Candidate to_wire(const Profile::Candidate& runner_up);
 wire::Pin to_wire(const Pin& pin);
 wire::Portfolio to_wire(const Portfolio& portfolio);
 wire::Problem to_wire(const Problem& problem);
@@ -38,7 +38,7 @@ Axis from_wire(const wire::Axis& axis);
 Timing from_wire(const wire::Timing& timing);
 Outcome from_wire(const wire::Outcome& outcome);
 Profile from_wire(const wire::Profile& profile);
-Profile::Rival from_wire(const wire::Rival& rival);
+Profile::Candidate from_wire(const wire::Candidate& runner_up);
 Pin from_wire(const wire::Pin& pin);
 Portfolio from_wire(const wire::Portfolio& portfolio);
 // Loads the problem, so it may throw InputError.

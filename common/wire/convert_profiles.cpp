@@ -3,14 +3,16 @@
 
 namespace tunefarm {
 
-wire::Rival to_wire(const Profile::Rival& rival) {
-  wire::Rival record;
-  *record.mutable_config() = to_wire(rival.config);
-  record.set_time_ms(rival.time_ms);
+wire::Candidate to_wire(const Profile::Candidate& runner_up) {
+  wire::Candidate record;
+  *record.mutable_config() = to_wire(runner_up.config);
+  record.set_time_ms(runner_up.time_ms);
   return record;
 }
 
-Profile::Rival from_wire(const wire::Rival& rival) { return {config_from(rival.config()), rival.time_ms()}; }
+Profile::Candidate from_wire(const wire::Candidate& runner_up) {
+  return {config_from(runner_up.config()), runner_up.time_ms()};
+}
 
 wire::Verification to_wire(const Verification& verification) {
   wire::Verification record;
@@ -41,7 +43,8 @@ wire::Profile to_wire(const Profile& profile) {
   record.set_finished_at(profile.finished_at);
   record.set_recipe_hash(profile.recipe_hash);
   if (profile.verification != Verification()) *record.mutable_verification() = to_wire(profile.verification);
-  for (const Profile::Rival& rival : profile.rivals) *record.add_rivals() = to_wire(rival);
+  for (const Profile::Candidate& runner_up : profile.runners_up)
+    *record.add_runners_up() = to_wire(runner_up);
   return record;
 }
 
@@ -65,7 +68,8 @@ Profile from_wire(const wire::Profile& profile) {
   result.finished_at = profile.finished_at();
   result.recipe_hash = profile.recipe_hash();
   result.verification = from_wire(profile.verification());
-  for (const wire::Rival& rival : profile.rivals()) result.rivals.push_back(from_wire(rival));
+  for (const wire::Candidate& runner_up : profile.runners_up())
+    result.runners_up.push_back(from_wire(runner_up));
   return result;
 }
 

@@ -7,15 +7,15 @@
 
 #include <array>
 
+#include "common/field.h"
 #include "common/ownership.h"
-#include "common/problem/field.h"
 #include "common/system.h"
 #include "common/text.h"
 
 namespace tunefarm {
 namespace {
 
-constexpr size_t kMostKeyFileBytes = 4096;
+constexpr size_t kMaxKeyFileBytes = 4096;
 using KeyText = std::array<char, kKeyCharacters + 1>;
 
 }  // namespace
@@ -41,13 +41,13 @@ KeyPair KeyPair::load_or_create(const std::filesystem::path& path) {
   const File folder(path.parent_path(), O_RDONLY);
   folder.lock(LOCK_EX);
   if (!std::filesystem::exists(path)) replace_file_for_owner(path, generate().secret_key + "\n");
-  return of_secret(std::string(trimmed(read_file(path, kMostKeyFileBytes))), Place{path});
+  return of_secret(std::string(trimmed(read_file(path, kMaxKeyFileBytes))), Place{path});
 }
 
 Invitation Invitation::read(const std::filesystem::path& path) {
   std::string text;
   try {
-    text = read_file(path, kMostKeyFileBytes);
+    text = read_file(path, kMaxKeyFileBytes);
   } catch (const std::system_error& error) {
     throw InputError(error.what());
   }

@@ -84,17 +84,16 @@ Listener::~Listener() = default;
 const TcpAddress& Listener::address() const { return sockets_->address; }
 
 std::vector<Listener::Message> Listener::receive(double seconds) {
-  constexpr size_t kMostMessages = 1024;
-  constexpr size_t kMostBytes = size_t{16} << 20;
-  constexpr int kMostKnocks = 64;
+  constexpr size_t kMaxMessages = 1024;
+  constexpr size_t kMaxBytes = size_t{16} << 20;
+  constexpr int kMaxKnocks = 64;
   std::array<zmq_pollitem_t, 2> items{
       {{sockets_->door.handle(), 0, ZMQ_POLLIN, 0}, {sockets_->router.handle(), 0, ZMQ_POLLIN, 0}}};
   wait_for(items, seconds);
-  for (int knocks = 0; items[0].revents != 0 && knocks < kMostKnocks && sockets_->answer_the_door();)
-    ++knocks;
+  for (int knocks = 0; items[0].revents != 0 && knocks < kMaxKnocks && sockets_->answer_the_door();) ++knocks;
 
   std::vector<Message> messages;
-  for (size_t bytes = 0; messages.size() < kMostMessages && bytes < kMostBytes;) {
+  for (size_t bytes = 0; messages.size() < kMaxMessages && bytes < kMaxBytes;) {
     Frames frames = receive_frames(sockets_->router);
     if (frames.size() < 2) break;
     bytes += frames[1].size();

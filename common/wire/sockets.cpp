@@ -10,15 +10,15 @@
 namespace tunefarm {
 
 zmq::socket_t open_socket(zmq::context_t& context, zmq::socket_type type, int linger_ms) {
-  constexpr int kMostQueued = 32;  // for each peer, each way
+  constexpr int kMaxQueued = 32;  // for each peer, each way
   // A larger frame costs its connection without a word, so the limit that is explained lies below this.
-  constexpr auto kMostFrameBytes = static_cast<int64_t>(kMostMessageBytes + (size_t{16} << 20));
+  constexpr auto kMaxFrameBytes = static_cast<int64_t>(kMaxMessageBytes + (size_t{16} << 20));
   zmq::socket_t socket(context, type);
   socket.set(zmq::sockopt::linger, linger_ms);
-  socket.set(zmq::sockopt::maxmsgsize, kMostFrameBytes);
+  socket.set(zmq::sockopt::maxmsgsize, kMaxFrameBytes);
   if (type == zmq::socket_type::router || type == zmq::socket_type::dealer) {
-    socket.set(zmq::sockopt::sndhwm, kMostQueued);
-    socket.set(zmq::sockopt::rcvhwm, kMostQueued);
+    socket.set(zmq::sockopt::sndhwm, kMaxQueued);
+    socket.set(zmq::sockopt::rcvhwm, kMaxQueued);
     socket.set(zmq::sockopt::tcp_keepalive, 1);
     socket.set(zmq::sockopt::tcp_keepalive_idle, 60);
   }

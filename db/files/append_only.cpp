@@ -90,16 +90,16 @@ bool is_file_name(std::string_view name, uint64_t sequence, bool is_base) {
 
 // A line is "file NAME seq NUMBER type b|i|h", to which some servers add more. History files are not loaded.
 std::optional<Manifest> Manifest::parse(std::string_view text) {
-  constexpr size_t kLeastWords = 6;
+  constexpr size_t kMinWords = 6;
   if (!text.ends_with('\n')) return std::nullopt;
   Manifest manifest;
   for (const std::string_view line : split(text.substr(0, text.size() - 1), '\n')) {
     const std::vector<std::string_view> words = split(line, ' ');
-    if (words.size() < kLeastWords || words.size() % 2 != 0 || words[0] != "file" || words[2] != "seq" ||
+    if (words.size() < kMinWords || words.size() % 2 != 0 || words[0] != "file" || words[2] != "seq" ||
         words[4] != "type") {
       return std::nullopt;
     }
-    for (size_t more = kLeastWords; more < words.size(); more += 2) {
+    for (size_t more = kMinWords; more < words.size(); more += 2) {
       if (!is_identifier(words[more]) || !parse_number<int64_t>(words[more + 1])) return std::nullopt;
     }
     if (words[5] == "h") continue;
@@ -151,9 +151,9 @@ std::optional<std::string> writer_of_dump(const File& file) {
 }
 
 std::optional<std::string> read_if_present(const std::filesystem::path& path) {
-  constexpr size_t kMostBytes = size_t{64} << 20;
+  constexpr size_t kMaxBytes = size_t{64} << 20;
   try {
-    return read_file(path, kMostBytes);
+    return read_file(path, kMaxBytes);
   } catch (const std::system_error& error) {
     if (error.code() != std::errc::no_such_file_or_directory) throw;
     return std::nullopt;

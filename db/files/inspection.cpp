@@ -235,27 +235,27 @@ class Inspector {
 }  // namespace
 
 Inspection Inspection::of(const std::filesystem::path& folder) {
-  constexpr int kMostTries = 5;
+  constexpr int kMaxTries = 5;
   // A rewrite that ends meanwhile removes the files that were listed, which is no damage.
   for (int tries = 1;; ++tries) {
     const Index index(folder);
     try {
       Inspection found = Inspector(folder, index).run();
       const bool is_doubtful = !found.damage.empty() || found.parts.empty();
-      if (!is_doubtful || tries == kMostTries || index == Index(folder)) return found;
+      if (!is_doubtful || tries == kMaxTries || index == Index(folder)) return found;
     } catch (const std::system_error& error) {
-      if (error.code() != std::errc::no_such_file_or_directory || tries == kMostTries) throw;
+      if (error.code() != std::errc::no_such_file_or_directory || tries == kMaxTries) throw;
     }
   }
 }
 
 void Inspection::require_sound() const {
-  constexpr size_t kMostShown = 5;
+  constexpr size_t kMaxShown = 5;
   if (damage.empty()) return;
   std::vector<std::string> shown = damage;
-  if (shown.size() > kMostShown) {
-    shown.resize(kMostShown);
-    shown.push_back(fmt::format("{} more places are damaged", damage.size() - kMostShown));
+  if (shown.size() > kMaxShown) {
+    shown.resize(kMaxShown);
+    shown.push_back(fmt::format("{} more places are damaged", damage.size() - kMaxShown));
   }
   throw StoreDamaged(
       fmt::format("the store in {} is damaged, and was left as it is:\n  {}.\nTo go on, run `tunefarm "

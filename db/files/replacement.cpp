@@ -32,7 +32,7 @@ class CommandWriter {
 
   void write_store() {
     for (const std::string& key : store_keys(redis_)) {
-      if (key != schema::kSeat) write_key(key);
+      if (key != schema::kLeadership) write_key(key);
     }
     write_all(file_, pending_, path_);
   }

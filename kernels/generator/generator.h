@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "common/problem/files.h"
 #include "common/value.h"
+#include "problem/files.h"
 
 namespace tunefarm::kernels {
 

@@ -49,10 +49,10 @@ bool has_same_loops(const Step& first, const Step& later) {
 }
 
 bool can_join(const Pack& pack, const Step& step) {
-  constexpr size_t kMostReductions = 32;  // each takes registers
+  constexpr size_t kMaxReductions = 32;  // each takes registers
   size_t reductions = step.reductions.size();
   for (const Step& member : pack) reductions += member.reductions.size();
-  return reductions <= kMostReductions && has_same_loops(leader_of(pack), step) &&
+  return reductions <= kMaxReductions && has_same_loops(leader_of(pack), step) &&
          std::ranges::all_of(pack, [&](const Step& member) {
            return sees_in_time(step, member, false) && sees_in_time(member, step, true);
          });

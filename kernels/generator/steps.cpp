@@ -56,10 +56,10 @@ class Lowering {
   }
 
   std::string add_temporary(Shape shape) {
-    constexpr size_t kMostTemporaries = 48;
-    if (++temporaries_ > kMostTemporaries)
+    constexpr size_t kMaxTemporaries = 48;
+    if (++temporaries_ > kMaxTemporaries)
       throw InputError(Place{"--statement"},
-                       fmt::format("it needs more than the limit of {} temporaries", kMostTemporaries));
+                       fmt::format("it needs more than the limit of {} temporaries", kMaxTemporaries));
     program_.operands.push_back({.name = fmt::format("_temporary_{}", temporaries_),
                                  .shape = std::move(shape),
                                  .is_written = true,

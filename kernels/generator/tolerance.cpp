@@ -62,13 +62,13 @@ struct Estimate {
 
 // Beyond this, the tolerance passes the least term; only a size can be made smaller for the check.
 void require_verifiable_sum(const Step& step, const Extent& terms) {
-  constexpr int64_t kMostFixedTerms = 32768;
-  if (terms.factor <= kMostFixedTerms) return;
+  constexpr int64_t kMaxFixedTerms = 32768;
+  if (terms.factor <= kMaxFixedTerms) return;
   throw InputError(
       Place{"--shape"},
       fmt::format("'{}' adds a fixed number of {} terms, and past {} a missing one would not show; "
                   "name the extent, as in x[n], and give its --size",
-                  step.text, terms.factor, kMostFixedTerms));
+                  step.text, terms.factor, kMaxFixedTerms));
 }
 
 bool may_be_negative(const Term& term, const Estimate& a, const Estimate& b) {

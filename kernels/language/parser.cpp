@@ -11,10 +11,10 @@
 namespace tunefarm::kernels {
 namespace {
 
-constexpr size_t kMostOperands = 64;
-constexpr size_t kMostNamedSizes = 32;
-constexpr size_t kMostAssignments = 64;
-constexpr size_t kMostTerms = 2000;
+constexpr size_t kMaxOperands = 64;
+constexpr size_t kMaxNamedSizes = 32;
+constexpr size_t kMaxAssignments = 64;
+constexpr size_t kMaxTerms = 2000;
 
 // Reads declarations and statements into one program.
 class Parser {
@@ -57,8 +57,8 @@ class Parser {
 
  private:
   Operand& add_operand(Scanner& in, const Token& name) {
-    if (program_.operands.size() == kMostOperands)
-      in.fail(name, fmt::format("more than the limit of {} operands", kMostOperands));
+    if (program_.operands.size() == kMaxOperands)
+      in.fail(name, fmt::format("more than the limit of {} operands", kMaxOperands));
     if (is_size(name.text)) in.fail(name, fmt::format("'{}' is a size", name.text));
     if (find_operation(name.text) != nullptr) in.fail(name, fmt::format("'{}' is a function", name.text));
     return program_.operands.emplace_back(Operand{std::string(name.text)});
@@ -88,8 +88,8 @@ class Parser {
       in.fail(name,
               fmt::format("'{}' cannot name a size: Python's words are taken, and so are those in capitals",
                           name.text));
-    if (program_.sizes.size() == kMostNamedSizes)
-      in.fail(name, fmt::format("more than the limit of {} sizes", kMostNamedSizes));
+    if (program_.sizes.size() == kMaxNamedSizes)
+      in.fail(name, fmt::format("more than the limit of {} sizes", kMaxNamedSizes));
     program_.sizes.emplace_back(name.text);
   }
 
@@ -154,8 +154,8 @@ class Parser {
   bool read_assignment(Scanner& in, std::vector<Operand>& inferred) {
     in.taken_text();
     const Token name = in.take_name("the name of a result");
-    if (program_.assignments.size() == kMostAssignments)
-      in.fail(name, fmt::format("more than the limit of {} statements", kMostAssignments));
+    if (program_.assignments.size() == kMaxAssignments)
+      in.fail(name, fmt::format("more than the limit of {} statements", kMaxAssignments));
     const Token sign = in.next();
     if (sign.text != "=" && sign.text != "+=" && sign.text != "-=") in.fail_expecting("'=', '+=' or '-='");
     in.take();
@@ -241,16 +241,16 @@ class Parser {
   }
 
   Node nested(Scanner& in, Node (Parser::*read)(Scanner&)) {
-    constexpr int kMostNesting = 64;
-    if (++nesting_ > kMostNesting)
-      in.fail(in.next(), fmt::format("it is nested more than {} deep", kMostNesting));
+    constexpr int kMaxNesting = 64;
+    if (++nesting_ > kMaxNesting)
+      in.fail(in.next(), fmt::format("it is nested more than {} deep", kMaxNesting));
     Node inner = (this->*read)(in);
     --nesting_;
     return inner;
   }
 
   Node read_factor(Scanner& in) {
-    if (++terms_ > kMostTerms) in.fail(in.next(), fmt::format("more than the limit of {} terms", kMostTerms));
+    if (++terms_ > kMaxTerms) in.fail(in.next(), fmt::format("more than the limit of {} terms", kMaxTerms));
     if (in.next().text == "-") return read_negation(in, &Parser::read_factor);
     if (in.take_if("(")) {
       Node inner = nested(in, &Parser::read_comparison);

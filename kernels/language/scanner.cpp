@@ -10,9 +10,9 @@
 namespace tunefarm::kernels {
 
 Scanner::Scanner(std::string_view text, std::string flag) : text_(text), flag_(std::move(flag)) {
-  constexpr size_t kMostBytes = 64 << 10;
-  if (text_.size() > kMostBytes)
-    throw InputError(Place{flag_}, fmt::format("it is longer than the limit of {} KiB", kMostBytes >> 10));
+  constexpr size_t kMaxBytes = 64 << 10;
+  if (text_.size() > kMaxBytes)
+    throw InputError(Place{flag_}, fmt::format("it is longer than the limit of {} KiB", kMaxBytes >> 10));
   text_ = without_byte_order_mark(text_);
   take();
 }

@@ -18,11 +18,11 @@ std::vector<Node> list_of(Nodes... nodes) {
 }
 
 Node node_of(Kind kind, Shape shape, std::vector<Node> children) {
-  constexpr size_t kMostDepth = 64;
+  constexpr size_t kMaxDepth = 64;
   Node node{kind, std::move(shape), std::move(children)};
   node.depth = 1 + std::ranges::max_element(node.children, {}, &Node::depth)->depth;
-  if (node.depth > kMostDepth)
-    throw ShapeError(fmt::format("the statement is more than {} operations deep", kMostDepth));
+  if (node.depth > kMaxDepth)
+    throw ShapeError(fmt::format("the statement is more than {} operations deep", kMaxDepth));
   return node;
 }
 

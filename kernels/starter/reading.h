@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "common/element.h"
-#include "common/problem/source.h"
+#include "problem/source.h"
 
 // What a kernel's source tells about the problem that would tune it. It is read by its tokens, with no
 // compiler, so this is a good guess and no more.

@@ -57,8 +57,7 @@ std::optional<Descriptor> find_chip(const std::string& name) {
 bool is_tpu(const Descriptor& device) { return device.figures.contains("matrix_units"); }
 
 std::unique_ptr<Chip> chip_for(const Descriptor& device, const Method& method, const hlo::Graph& graph) {
-  if (!device.runs(hlo::kBackend))
-    throw InputError(Place{graph.module.file}, device.why_not_for(hlo::kBackend));
+  if (!device.runs(kHloBackend)) throw InputError(Place{graph.module.file}, device.why_not_for(kHloBackend));
   if (is_tpu(device)) return make_tpu(device);
   if (device.figures.contains("tiles")) return make_ipu(device, graph.resident_bytes);
   return make_tensor_cores(device, method.allows_fp16_accumulation);

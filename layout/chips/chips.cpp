@@ -15,9 +15,9 @@ using Kind = hlo::Work::Kind;
 }  // namespace
 
 double figure_of(const Descriptor& device, const std::string& name, double least) {
-  constexpr double kMost = 1e10;
+  constexpr double kMaxFigure = 1e10;
   const auto found = device.figures.find(name);
-  if (found == device.figures.end() || !(found->second >= least && found->second <= kMost))
+  if (found == device.figures.end() || !(found->second >= least && found->second <= kMaxFigure))
     throw InputError(fmt::format("{} needs a {} of {} or more to tune layouts", device.label(), name, least));
   return found->second;
 }

@@ -201,9 +201,9 @@ class Ipu final : public Chip {
     const double height = std::min(rows, std::ceil(share / width));
     const auto padded = [](double size) { return std::ceil(size / kMatrixSide) * kMatrixSide; };
     // Tiles that hold none of the result take parts of a long depth.
-    constexpr double kLeastDepth = 256;
+    constexpr double kMinDepth = 256;
     const double spare = static_cast<double>(tiles_) / tiles_of(work.result, setting.result);
-    const double splits = std::max(std::floor(std::min(spare, depth / kLeastDepth)), 1.0);
+    const double splits = std::max(std::floor(std::min(spare, depth / kMinDepth)), 1.0);
     const double partial_bytes = splits > 1 ? 4 * share * splits : 0;
     double exchanged = (height + width) * blocks * depth / splits * work.inputs[0].array.element_bytes();
     for (const size_t side : {size_t{0}, size_t{1}})

@@ -64,11 +64,11 @@ void improve(const RegretRows& rows, const Variants& candidates, Variants& chose
 
 // Tries every set of as many, where that is little work.
 void perfect(const RegretRows& rows, const Variants& candidates, Variants& chosen) {
-  constexpr double kMostSteps = 4e6;
+  constexpr double kMaxSteps = 4e6;
   auto steps = static_cast<double>(rows.size() * chosen.size());
   for (size_t i = 0; i < chosen.size(); ++i)
     steps *= static_cast<double>(candidates.size() - i) / static_cast<double>(i + 1);
-  if (steps > kMostSteps) return;
+  if (steps > kMaxSteps) return;
   double least = regret_with(rows, chosen);
   std::vector<char> is_in(chosen.size(), 1);
   is_in.resize(candidates.size());
@@ -93,7 +93,7 @@ Variants choose_variants(const RegretRows& rows, const Variants& candidates, siz
                                          [&](size_t each) { return std::ranges::count(chosen, each) == 0; }));
     improve(rows, candidates, more);
     perfect(rows, candidates, more);
-    if (!chosen.empty() && regret_with(rows, more) > regret_with(rows, chosen) - kLeastGain) break;
+    if (!chosen.empty() && regret_with(rows, more) > regret_with(rows, chosen) - kMinGain) break;
     chosen = std::move(more);
   }
   return chosen;
@@ -169,7 +169,7 @@ Portfolio narrowed_to(const Portfolio& all, std::vector<Portfolio::Branch> rule)
 
 }  // namespace
 
-std::optional<Portfolio> narrow_portfolio(const Portfolio& all, size_t most_variants) {
+std::optional<Portfolio> narrow_portfolio(const Portfolio& all, size_t max_variants) {
   const std::vector<Regrets> regrets = regrets_in(all);
   RegretRows rows;
   for (const Regrets& row : regrets) {
@@ -179,13 +179,13 @@ std::optional<Portfolio> narrow_portfolio(const Portfolio& all, size_t most_vari
   Variants candidates(all.variants.size());
   std::iota(candidates.begin(), candidates.end(), 0);
 
-  const SizeRule rule = rule_for(rows, candidates, most_variants);
+  const SizeRule rule = rule_for(rows, candidates, max_variants);
   Portfolio few = narrowed_to(all, rule.branches());
   const auto as_loss = [&](double regret) { return is_weighted(all) ? regret : std::expm1(regret); };
   double regret = 0;
   for (const Regrets* row : rows) regret += regret_under(rule, *row);
   few.loss = as_loss(regret);
-  if (rows.size() > 2) few.expected_loss = as_loss(regret_when_left_out(rows, candidates, most_variants));
+  if (rows.size() > 2) few.expected_loss = as_loss(regret_when_left_out(rows, candidates, max_variants));
   return few;
 }
 

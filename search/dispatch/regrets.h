@@ -24,6 +24,6 @@ struct Regrets {
 using RegretRows = std::vector<const Regrets*>;
 
 // A variant or a branch that gains less follows the noise, and is not worth its place.
-constexpr double kLeastGain = 0.005;
+constexpr double kMinGain = 0.005;
 
 }  // namespace tunefarm

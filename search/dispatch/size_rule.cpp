@@ -54,7 +54,7 @@ SizeRule::SizeRule(const RegretRows& rows, std::vector<size_t> variants)
   leaves_.push_back(leaf_of({}, rows));
   while (leaves_.size() < 2 * variants_.size()) {
     const auto leaf = std::ranges::max_element(leaves_, {}, [](const Leaf& each) { return each.split.gain; });
-    if (leaf->split.gain < kLeastGain) break;
+    if (leaf->split.gain < kMinGain) break;
     const Test test = leaf->split.test;
     RegretRows passing;
     RegretRows others;
@@ -110,19 +110,19 @@ double SizeRule::regret_of(const RegretRows& rows) const {
 
 // Of equal gains it takes the widest margin, which is likeliest to hold at other sizes.
 SizeRule::Split SizeRule::best_split(RegretRows rows) const {
-  constexpr size_t kMostCuts = 32;
-  constexpr double kMostValue = 0x1p50;  // a rule's products must not overflow at sizes somewhat larger
+  constexpr size_t kMaxCuts = 32;
+  constexpr double kMaxValue = 0x1p50;  // a rule's products must not overflow at sizes somewhat larger
   const double whole = regret_of(rows);
   Split best;
   for (size_t product = 0; product < products_.size(); ++product) {
     const auto value = [&](const Regrets* row) { return value_of(product, *row->sizes); };
     std::ranges::stable_sort(rows, {}, value);
-    if (std::max(-value(rows.front()), value(rows.back())) > kMostValue) continue;
+    if (std::max(-value(rows.front()), value(rows.back())) > kMaxValue) continue;
     std::vector<ptrdiff_t> cuts;
     for (ptrdiff_t cut = 1; cut < std::ssize(rows); ++cut) {
       if (value(rows.begin()[cut - 1]) < value(rows.begin()[cut])) cuts.push_back(cut);
     }
-    for (size_t i = 0; i < cuts.size(); i += 1 + cuts.size() / kMostCuts) {
+    for (size_t i = 0; i < cuts.size(); i += 1 + cuts.size() / kMaxCuts) {
       const auto cut = rows.begin() + cuts[i];
       const double low = value(cut[-1]);
       const double high = value(*cut);

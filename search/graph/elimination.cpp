@@ -6,11 +6,11 @@
 namespace tunefarm {
 
 Elimination::Elimination(const std::vector<layout::Term>& terms, const std::vector<size_t>& counts,
-                         Candidates candidates, size_t most_entries, uint64_t seed)
+                         Candidates candidates, size_t max_entries, uint64_t seed)
     : terms_(terms),
       counts_(counts),
       candidates_(std::move(candidates)),
-      most_entries_(most_entries),
+      max_entries_(max_entries),
       random_(seed),
       factors_of_(counts.size()),
       neighbours_(counts.size()),
@@ -29,7 +29,7 @@ bool Elimination::advance() {
       }
     } else if (!queue_.empty()) {
       const auto [entries, tensor] = *queue_.begin();
-      const bool is_small = entries <= most_entries_ || neighbours_[tensor].empty();
+      const bool is_small = entries <= max_entries_ || neighbours_[tensor].empty();
       is_small ? take_out(tensor) : detach(one_to_hold(tensor));
       is_exact_ = is_exact_ && is_small;
     } else if (!taken_out_.empty()) {
@@ -90,7 +90,7 @@ void Elimination::enqueue(size_t tensor) {
   queue_.erase({entries, tensor});
   entries = count_of(tensor);
   for (const size_t neighbour : neighbours_[tensor]) {
-    if ((entries *= count_of(neighbour)) > most_entries_) break;
+    if ((entries *= count_of(neighbour)) > max_entries_) break;
   }
   queue_.emplace(entries, tensor);
 }

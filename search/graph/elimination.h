@@ -11,12 +11,12 @@ namespace tunefarm {
 using Candidates = std::vector<layout::Choices>;
 
 // Minimises the sum of the terms by taking out one tensor after another, each for a table over its
-// neighbours. Where every such step would pass `most_entries`, a tensor keeps the choice that it has.
+// neighbours. Where every such step would pass `max_entries`, a tensor keeps the choice that it has.
 class Elimination {
  public:
   // `counts` are the terms' own numbers of choices. Both must outlive it.
   Elimination(const std::vector<layout::Term>& terms, const std::vector<size_t>& counts,
-              Candidates candidates, size_t most_entries, uint64_t seed);
+              Candidates candidates, size_t max_entries, uint64_t seed);
 
   // Does a bounded amount of work. True while more is left.
   bool advance();
@@ -45,7 +45,7 @@ class Elimination {
   std::span<const layout::Term> terms_;  // that are yet to be added
   const std::vector<size_t>& counts_;
   Candidates candidates_;
-  size_t most_entries_;
+  size_t max_entries_;
   Random random_;
   std::vector<Factor> factors_;
   std::vector<std::vector<size_t>> factors_of_;

@@ -18,9 +18,9 @@ class GraphSearch final : public Strategy {
   }
 
   bool think() override {
-    constexpr int kMostPasses = 12;
-    constexpr int kMostIdlePasses = 3;
-    if (has_news_ || is_optimal_ || passes_ == kMostPasses || idle_passes_ == kMostIdlePasses ||
+    constexpr int kMaxPasses = 12;
+    constexpr int kMaxIdlePasses = 3;
+    if (has_news_ || is_optimal_ || passes_ == kMaxPasses || idle_passes_ == kMaxIdlePasses ||
         model_.axes().empty())
       return false;
     if (tabled_ < model_.graph().operations.size()) {

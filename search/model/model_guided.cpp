@@ -10,8 +10,8 @@ namespace tunefarm {
 namespace {
 
 // These bound the time and memory of a proposal, however long the campaign or large the space.
-constexpr size_t kMostModelled = 256;  // trials
-constexpr Count kMostListed = 20'000;  // a space up to this size is considered whole
+constexpr size_t kMaxModelled = 256;  // trials
+constexpr Count kMaxListed = 20'000;  // a space up to this size is considered whole
 constexpr size_t kRandomCandidates = 1'000;
 constexpr size_t kNearbyCandidates = 2'000;
 constexpr size_t kProposalsOfOnePool = 8;
@@ -146,13 +146,13 @@ class ModelGuided final : public Strategy {
 
  private:
   void rebuild(const History& history) {
-    std::vector<size_t> trials = telling_trials(history.times, kMostModelled);
-    const size_t in_flight = std::min(history.points.size() - history.times.size(), kMostModelled);
+    std::vector<size_t> trials = telling_trials(history.times, kMaxModelled);
+    const size_t in_flight = std::min(history.points.size() - history.times.size(), kMaxModelled);
     for (size_t trial = history.points.size() - in_flight; trial < history.points.size(); ++trial) {
       trials.push_back(trial);
     }
 
-    const bool whole = trials.size() < kMostModelled && space_.is_exact() && space_.count() <= kMostListed;
+    const bool whole = trials.size() < kMaxModelled && space_.is_exact() && space_.count() <= kMaxListed;
     std::vector<Point> pool = whole ? all_points() : some_points(history);
     std::erase_if(pool, [&](const Point& point) { return history.proposed.contains(point); });
     std::ranges::sort(pool);
@@ -161,7 +161,7 @@ class ModelGuided final : public Strategy {
     for (const size_t trial : trials) pool.push_back(history.points[trial]);
 
     model_.emplace(std::move(pool), similarity_, opinions_,
-                   whole ? kMostModelled : trials.size() + kProposalsOfOnePool - 1);
+                   whole ? kMaxModelled : trials.size() + kProposalsOfOnePool - 1);
     for (const size_t trial : trials) model_->add_trial(trial, history.points[trial]);
     modelled_ = history.points.size();
   }

@@ -23,7 +23,7 @@ float Similarity::Dimension::between(size_t a, size_t b) const {
 }
 
 Similarity::Similarity(const std::vector<Axis>& axes) {
-  constexpr size_t kMostTabled = 256;
+  constexpr size_t kMaxTabled = 256;
   for (size_t axis = 0; axis < axes.size(); ++axis) {
     const Value::List& values = axes[axis].values;
     if (values.size() < 2) continue;
@@ -42,7 +42,7 @@ Similarity::Similarity(const std::vector<Axis>& axes) {
             values[i].is_integer() && std::has_single_bit(static_cast<uint64_t>(values[i].integer()))};
       }
     }
-    for (size_t pair = 0; values.size() <= kMostTabled && pair < values.size() * values.size(); ++pair) {
+    for (size_t pair = 0; values.size() <= kMaxTabled && pair < values.size() * values.size(); ++pair) {
       dimension.table.push_back(dimension.between(pair / values.size(), pair % values.size()));
     }
     dimensions_.push_back(std::move(dimension));

@@ -23,8 +23,8 @@ class Witness:
         self.stalls = []
 
     def done(self):
-        """The trials of the searches; a run that begins with entrants does not search."""
-        return sum(len(self.trials[key]) for key, log in self.logs.items() if log and not log[0].HasField("entrants"))
+        """The trials of the searches; a run that begins with candidates does not search."""
+        return sum(len(self.trials[key]) for key, log in self.logs.items() if log and not log[0].HasField("candidates"))
 
     def look(self, whole=False):
         """Reads each log from the last entry that was seen, or all of it. False while Redis is away."""
@@ -60,12 +60,12 @@ class Witness:
         return Counter(entry.WhichOneof("event") for log in self.logs.values() for entry in log)
 
     def results(self):
-        """How often the logs hold a result of each (worker, configuration), final or doubted."""
+        """How often the logs hold a result of each (worker, configuration), final or retried."""
         results = Counter()
         for log in self.logs.values():
             configs = {entry.measured.trial: text_of(entry.measured.config) for entry in having("measured", log)}
             events = [entry.measured for entry in having("measured", log) if not entry.measured.reused]
-            events += [entry.doubted for entry in having("doubted", log)]
+            events += [entry.retried for entry in having("retried", log)]
             for event in events:
                 results[event.outcome.worker.decode().partition("#")[0], configs.get(event.trial)] += 1
         return results

@@ -6,7 +6,7 @@
 #include <future>
 #include <latch>
 
-#include "common/launch/opencl.h"
+#include "backends/opencl/opencl.h"
 #include "common/random.h"
 #include "common/system.h"
 // After opencl.h, which sets the version of OpenCL.

@@ -6,10 +6,10 @@
 #include <cmath>
 #include <functional>
 
+#include "backends/cuda/driver.h"
+#include "backends/cuda/nvrtc.h"
+#include "backends/library.h"
 #include "common/element.h"
-#include "common/launch/cuda/driver.h"
-#include "common/launch/cuda/nvrtc.h"
-#include "common/launch/library.h"
 #include "common/random.h"
 #include "common/trial.h"
 

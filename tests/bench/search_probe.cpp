@@ -10,8 +10,8 @@
 #include <numeric>
 
 #include "common/json_value.h"
-#include "common/recording/recording.h"
 #include "common/system.h"
+#include "problem/recording/recording.h"
 #include "search/search.h"
 
 namespace tunefarm {

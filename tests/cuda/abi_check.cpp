@@ -1,4 +1,4 @@
-// Holds common/launch/cuda/driver.h against the toolkit's cuda.h. It only has to compile.
+// Holds backends/cuda/driver.h against the toolkit's cuda.h. It only has to compile.
 #include <cuda.h>
 
 #include <cstddef>
@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "common/launch/cuda/driver.h"
+#include "backends/cuda/driver.h"
 
 namespace tunefarm::cuda {
 namespace {
@@ -69,19 +69,19 @@ static_assert(kSame<Result::kLaunchFailed, CUDA_ERROR_LAUNCH_FAILED>);
 static_assert(kSame<Result::kTensorMemoryLeak, CUDA_ERROR_TENSOR_MEMORY_LEAK>);
 static_assert(kSame<Result::kInvalidClusterSize, CUDA_ERROR_INVALID_CLUSTER_SIZE>);
 
-static_assert(kSame<DeviceFact::kMostThreads, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK>);
-static_assert(kSame<DeviceFact::kMostThreadsX, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X>);
-static_assert(kSame<DeviceFact::kMostThreadsY, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y>);
-static_assert(kSame<DeviceFact::kMostThreadsZ, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z>);
+static_assert(kSame<DeviceFact::kMaxThreads, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK>);
+static_assert(kSame<DeviceFact::kMaxThreadsX, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X>);
+static_assert(kSame<DeviceFact::kMaxThreadsY, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y>);
+static_assert(kSame<DeviceFact::kMaxThreadsZ, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z>);
 static_assert(kSame<DeviceFact::kMultiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT>);
 static_assert(kSame<DeviceFact::kL2Bytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE>);
 static_assert(kSame<DeviceFact::kMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR>);
 static_assert(kSame<DeviceFact::kMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR>);
-static_assert(kSame<DeviceFact::kMostSharedBytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN>);
+static_assert(kSame<DeviceFact::kMaxSharedBytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN>);
 static_assert(kSame<DeviceFact::kHasVirtualMemory, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED>);
 
-static_assert(kSame<FunctionFact::kMostThreads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK>);
-static_assert(kSame<FunctionFact::kMostDynamicSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES>);
+static_assert(kSame<FunctionFact::kMaxThreads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK>);
+static_assert(kSame<FunctionFact::kMaxDynamicSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES>);
 static_assert(kSame<FunctionFact::kAllowsLargeClusters, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED>);
 
 static_assert(kSame<PointerFact::kRangeStart, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR>);

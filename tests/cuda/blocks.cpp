@@ -33,7 +33,7 @@ namespace standin {
 namespace {
 
 constexpr unsigned kLanes = 32;
-constexpr unsigned kMostFibers = 1024;
+constexpr unsigned kMaxFibers = 1024;
 constexpr size_t kStackBytes = 640 << 10;  // a thread may have 512 KiB of local memory
 constexpr size_t kDynamicSharedRoom = 256 << 10;
 constexpr int kSharedPoison = 0xff;  // not a number in every floating type but one of fp8
@@ -66,19 +66,19 @@ struct RunningBlock {
   const Grid* grid;
   GridOutcome outcome;
   unsigned size, started, live, current, fibers;
-  std::array<BlockThread, kMostFibers> threads;
-  std::array<Warp, kMostFibers / kLanes> warps;
-  std::array<unsigned, kMostFibers> ready, at_barrier;
+  std::array<BlockThread, kMaxFibers> threads;
+  std::array<Warp, kMaxFibers / kLanes> warps;
+  std::array<unsigned, kMaxFibers> ready, at_barrier;
   unsigned ready_front, ready_back, arrived;
   BlockVote vote, last_vote;
-  std::array<char*, kMostFibers> stacks;
+  std::array<char*, kMaxFibers> stacks;
   void* host_stack;
   pid_t host_thread;
   sigjmp_buf escape;
   std::array<struct sigaction, kFaultSignals.size()> host_handlers;
 } running;
 
-void make_ready(unsigned thread) { running.ready[running.ready_back++ % kMostFibers] = thread; }
+void make_ready(unsigned thread) { running.ready[running.ready_back++ % kMaxFibers] = thread; }
 
 void become(unsigned thread) {
   running.current = thread;
@@ -152,7 +152,7 @@ void run_others(void** own_stack) {
   if (running.live == 0) return switch_stacks(own_stack, running.host_stack);
   // Threads that wait for each other hang a device too.
   while (running.ready_front == running.ready_back) pause();
-  become(running.ready[running.ready_front++ % kMostFibers]);
+  become(running.ready[running.ready_front++ % kMaxFibers]);
   void** const next_stack = &running.threads[running.current].stack;
   if (next_stack != own_stack) switch_stacks(own_stack, *next_stack);
 }

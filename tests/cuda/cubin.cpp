@@ -12,12 +12,12 @@ namespace {
 
 // The entries of .nv.info sections, which `cuobjdump -elf` prints as EIATTR_*.
 enum InfoKind : unsigned char {
-  kInfoMostThreads = 0x05,
+  kInfoMaxThreads = 0x05,
   kInfoStackBytes = 0x12,
   kInfoParameter = 0x17,
   kInfoRegisters = 0x2f,
   kInfoCluster = 0x3d,
-  kInfoMostClusterBlocks = 0x3f,
+  kInfoMaxClusterBlocks = 0x3f,
   kInfoLargeParameter = 0x45,
 };
 constexpr unsigned char kInfoHasPayload = 4;
@@ -79,9 +79,9 @@ KernelFacts read_kernel(const Elf& elf, const std::string& name, size_t symbol) 
     (kind == kInfoRegisters ? kernel.registers : kernel.local_bytes) = read_at<int>(payload, 4);
   });
   elf.visit_info(".nv.info." + name, [&](InfoKind kind, const char* payload) {
-    if (kind == kInfoMostThreads) kernel.launch_bounds = read_at<Extent>(payload, 0);
+    if (kind == kInfoMaxThreads) kernel.launch_bounds = read_at<Extent>(payload, 0);
     if (kind == kInfoCluster) kernel.cluster = read_at<Extent>(payload, 0);
-    if (kind == kInfoMostClusterBlocks) kernel.most_cluster_blocks = read_at<unsigned>(payload, 0);
+    if (kind == kInfoMaxClusterBlocks) kernel.max_cluster_blocks = read_at<unsigned>(payload, 0);
     if (kind != kInfoParameter && kind != kInfoLargeParameter) return;
     const size_t place = read_at<uint16_t>(payload, 4);
     const auto word = read_at<uint32_t>(payload, 8);

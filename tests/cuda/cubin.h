@@ -18,7 +18,7 @@ struct KernelFacts {
   int shared_bytes = 0;
   Extent launch_bounds{};  // zeros where the kernel has none, here and below
   Extent cluster{};
-  unsigned most_cluster_blocks = 0;
+  unsigned max_cluster_blocks = 0;
 };
 
 // A __constant__ or __device__ variable.

@@ -34,7 +34,7 @@ int device_attribute(const Card& card, CUdevice_attribute attribute) {
   const int reserved_shared_bytes = limits.capability >= 80 ? 1024 : 0;
   // clang-format off
   const std::initializer_list<std::pair<CUdevice_attribute, int>> values{
-      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kMostThreadsPerBlock},
+      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kMaxThreadsPerBlock},
       {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, kLargestBlock[0]},
       {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, kLargestBlock[1]},
       {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, kLargestBlock[2]},

@@ -47,16 +47,16 @@ Shape shape_of(const CUlaunchConfig& config) {
 void check_block(const Function& function, const Shape& shape) {
   const size_t threads = volume(shape.block);
   const size_t bound = volume(function.facts().launch_bounds);
-  require(is_within(shape.block, kLargestBlock) && threads <= kMostThreadsPerBlock, CUDA_ERROR_INVALID_VALUE,
+  require(is_within(shape.block, kLargestBlock) && threads <= kMaxThreadsPerBlock, CUDA_ERROR_INVALID_VALUE,
           "a block of ", commas(shape.block));
   require(bound == 0 || threads <= bound, CUDA_ERROR_INVALID_VALUE, threads,
           " threads, with __launch_bounds__(", bound, ")");
-  require(static_cast<int>(threads) <= function.most_threads_by_registers(),
+  require(static_cast<int>(threads) <= function.max_threads_by_registers(),
           CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, threads, " threads of ", function.facts().registers,
           " registers");
-  require(shape.shared_bytes <= static_cast<unsigned>(function.most_dynamic_shared_bytes),
+  require(shape.shared_bytes <= static_cast<unsigned>(function.max_dynamic_shared_bytes),
           CUDA_ERROR_INVALID_VALUE, shape.shared_bytes,
-          " bytes of dynamic shared memory, where the function allows ", function.most_dynamic_shared_bytes);
+          " bytes of dynamic shared memory, where the function allows ", function.max_dynamic_shared_bytes);
 }
 
 // The cluster that the launch or the kernel asks for, if either does.
@@ -70,7 +70,7 @@ Extent checked_cluster(const Function& function, const Shape& shape, const Limit
           ", with __cluster_dims__(", commas(facts.cluster), ")");
   size_t most = function.allows_large_clusters ? static_cast<size_t>(limits.blocks_per_cluster)
                                                : kPortableClusterBlocks;
-  if (facts.most_cluster_blocks > 0) most = std::min<size_t>(most, facts.most_cluster_blocks);
+  if (facts.max_cluster_blocks > 0) most = std::min<size_t>(most, facts.max_cluster_blocks);
   require(volume(cluster) <= most, kBad, "a cluster of ", commas(cluster), ", where ", most,
           " blocks are allowed");
   for (size_t axis = 0; axis < cluster.size(); ++axis) {

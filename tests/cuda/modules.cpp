@@ -48,7 +48,7 @@ int function_attribute(const Function& function, CUfunction_attribute attribute)
   const KernelFacts& facts = function.facts();
   switch (attribute) {
     case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
-      return function.most_threads();
+      return function.max_threads();
     case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES:
       return facts.shared_bytes;
     case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES:
@@ -56,7 +56,7 @@ int function_attribute(const Function& function, CUfunction_attribute attribute)
     case CU_FUNC_ATTRIBUTE_NUM_REGS:
       return facts.registers;
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
-      return function.most_dynamic_shared_bytes;
+      return function.max_dynamic_shared_bytes;
     case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH:
     case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT:
     case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH:
@@ -71,14 +71,14 @@ int function_attribute(const Function& function, CUfunction_attribute attribute)
 }  // namespace
 
 // Each quarter of a multiprocessor holds whole warps, whose threads take registers in eights.
-int Function::most_threads_by_registers() const {
+int Function::max_threads_by_registers() const {
   const int per_warp = 32 * std::max(8, (facts().registers + 7) / 8 * 8);
-  return std::min(kMostThreadsPerBlock, kRegistersPerBlock / 4 / per_warp * 4 * 32);
+  return std::min(kMaxThreadsPerBlock, kRegistersPerBlock / 4 / per_warp * 4 * 32);
 }
 
-int Function::most_threads() const {
+int Function::max_threads() const {
   const int bound = static_cast<int>(volume(facts().launch_bounds));
-  return std::min(most_threads_by_registers(), bound > 0 ? bound : kMostThreadsPerBlock);
+  return std::min(max_threads_by_registers(), bound > 0 ? bound : kMaxThreadsPerBlock);
 }
 
 void unload(CUmodule module) {
@@ -156,7 +156,7 @@ CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int v
       const int room = limits.shared_bytes_by_opt_in - function.facts().shared_bytes;
       require(value >= 0 && value <= room, CUDA_ERROR_INVALID_VALUE, value,
               " bytes of dynamic shared memory, with room for ", room);
-      function.most_dynamic_shared_bytes = value;
+      function.max_dynamic_shared_bytes = value;
     } else if (attrib == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) {
       require(value == 0 || value == 1, CUDA_ERROR_INVALID_VALUE, "the value must be 0 or 1");
       function.allows_large_clusters = value == 1;

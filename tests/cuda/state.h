@@ -53,7 +53,7 @@ CUresult call(const char* name, Body body);
 CUresult call_at_any_time(const char* name, Body body);
 
 constexpr int kMultiprocessors = 16;
-constexpr int kMostThreadsPerBlock = 1024;
+constexpr int kMaxThreadsPerBlock = 1024;
 constexpr int kRegistersPerBlock = 65536;
 constexpr int kSharedBytesWithoutOptIn = 48 << 10;
 constexpr Extent kLargestBlock{1024, 1024, 64};
@@ -153,12 +153,12 @@ struct Function {
   CUcontext context;
   Module* module;
   size_t index;
-  int most_dynamic_shared_bytes;
+  int max_dynamic_shared_bytes;
   bool allows_large_clusters = false;
 
   const KernelFacts& facts() const { return module->cubin.kernels[index]; }
-  int most_threads_by_registers() const;
-  int most_threads() const;
+  int max_threads_by_registers() const;
+  int max_threads() const;
 };
 
 struct State {

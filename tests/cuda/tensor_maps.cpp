@@ -6,7 +6,7 @@
 namespace standin {
 namespace {
 
-constexpr unsigned kMostRank = 5;
+constexpr unsigned kMaxRank = 5;
 constexpr uint32_t kTensorMapSeal = 0x7e4504a9;
 // By CUtensorMapDataType. The packed types that follow these are left out.
 constexpr std::array<unsigned, 13> kElementBytes{1, 2, 4, 4, 8, 8, 2, 4, 8, 2, 4, 4, 4};
@@ -17,9 +17,9 @@ struct TiledMap {
   uint8_t rank, element_bytes;
   bool fills_with_nan;
   const char* start;
-  std::array<uint64_t, kMostRank> sizes, stride_bytes;
-  std::array<uint16_t, kMostRank> box;
-  std::array<uint8_t, kMostRank> steps;
+  std::array<uint64_t, kMaxRank> sizes, stride_bytes;
+  std::array<uint16_t, kMaxRank> box;
+  std::array<uint8_t, kMaxRank> steps;
 };
 static_assert(sizeof(TiledMap) <= sizeof(CUtensorMap));
 
@@ -78,7 +78,7 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* tensorMap, CUtensorMapDataType tens
     const bool is_interleaved = interleave != CU_TENSOR_MAP_INTERLEAVE_NONE;
     const unsigned alignment = interleave == CU_TENSOR_MAP_INTERLEAVE_32B ? 32 : 16;
     const unsigned element_bytes = kElementBytes[tensorDataType];
-    require_of_map(tensorRank >= (is_interleaved ? 3 : 1) && tensorRank <= kMostRank, "a rank of ",
+    require_of_map(tensorRank >= (is_interleaved ? 3 : 1) && tensorRank <= kMaxRank, "a rank of ",
                    tensorRank);
     require_of_map(address_of(globalAddress) % alignment == 0, "the tensor is not aligned to ", alignment,
                    " bytes");

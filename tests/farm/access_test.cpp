@@ -67,7 +67,7 @@ TEST_F(Access, AReaderGetsAProblemsSourcesButNotItsData) {
   invite("submitter");
   wire::ToCoordinator message;
   message.set_protocol(kProtocolVersion);
-  message.mutable_query()->set_shelf(wire::Query::FILES);
+  message.mutable_query()->set_collection(wire::Query::FILES);
   message.mutable_query()->set_id(hash_of(data));
   EXPECT_THAT(reply_to(message.SerializeAsString(), "submitter").records().items(), ElementsAre(data));
   EXPECT_THAT(reply_to(message.SerializeAsString(), "reader").refusal(), HasSubstr("does not allow this"));
@@ -117,9 +117,9 @@ TEST_F(Access, ABadMessageIsRefusedAndHarmsNobodyElse) {
   const std::string of_no_kind = message.SerializeAsString();
   message.set_protocol(kProtocolVersion + 1);
   message.mutable_status();
-  for (const auto& [role, limit] : {std::pair{"worker", kMostWorkerMessageBytes},
-                                    {"reader", kMostReaderMessageBytes},
-                                    {"submitter", kMostMessageBytes}}) {
+  for (const auto& [role, limit] : {std::pair{"worker", kMaxWorkerMessageBytes},
+                                    {"reader", kMaxReaderMessageBytes},
+                                    {"submitter", kMaxMessageBytes}}) {
     for (const char* bytes : {"", "\xff\xff\xff", "GET / HTTP/1.1\r\n"}) {
       EXPECT_THAT(reply_to(bytes, role).refusal(), HasSubstr("malformed"));
     }

@@ -1,5 +1,5 @@
 // The commands, the bundle and the pages give one answer.
-#include "common/launch/opencl.h"
+#include "backends/opencl/opencl.h"
 #include "common/random.h"
 #include "tests/support/modes.h"
 // After opencl.h, which sets the version of OpenCL.

@@ -57,9 +57,9 @@ TEST_F(Bundles, MergingAddsWhatIsNewAndOverrulesNothing) {
   std::erase_if(ours.measurements, is_amd);
   ours.pins.clear();
   Catalog theirs = made_up_catalog(2);
-  for (Profile& profile : theirs.profiles) profile.rivals.clear();
+  for (Profile& profile : theirs.profiles) profile.runners_up.clear();
   Profile& victor = theirs.profiles[1];
-  victor.rivals = {{ours.profiles[1].config, 99}};
+  victor.runners_up = {{ours.profiles[1].config, 99}};
   ++victor.finished_at;
   write({{"ours.json", write_bundle({ours})}, {"theirs.json", write_bundle({theirs})}});
   import_bundle("ours.json");

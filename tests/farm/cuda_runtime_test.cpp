@@ -3,8 +3,8 @@
 
 #include <bit>
 
-#include "common/launch/cuda/driver.h"
-#include "common/launch/library.h"
+#include "backends/cuda/driver.h"
+#include "backends/library.h"
 #include "tests/support/standin.h"
 
 namespace tunefarm::test {

@@ -1,6 +1,6 @@
 #include <sched.h>
 
-#include "common/launch/opencl.h"
+#include "backends/opencl/opencl.h"
 #include "tests/support/sandbox.h"
 
 namespace tunefarm::test {

@@ -1,5 +1,5 @@
 // What earlier releases wrote. A new version of a format gets a new fixture; none is ever made again.
-#include "common/launch/opencl.h"
+#include "backends/opencl/opencl.h"
 #include "tests/support/stocked.h"
 // After opencl.h, which sets the version of OpenCL.
 #include <tunefarm/runtime.hpp>

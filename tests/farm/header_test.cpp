@@ -3,7 +3,7 @@
 
 #include "choice/c_header.h"
 #include "choice/chain.h"
-#include "common/problem/plan.h"
+#include "problem/plan.h"
 #include "tests/support/stocked.h"
 
 namespace tunefarm::test {

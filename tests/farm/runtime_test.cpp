@@ -3,9 +3,9 @@
 #include <latch>
 #include <numeric>
 
+#include "backends/opencl/opencl.h"
 #include "choice/bundle.h"
 #include "common/gzip.h"
-#include "common/launch/opencl.h"
 #include "tests/support/sandbox.h"
 // After opencl.h, which sets the version of OpenCL.
 #include <tunefarm/runtime.hpp>
@@ -83,7 +83,8 @@ class Runtime : public Sandbox {
                     .config = {{"BLOCK", Value(blocks[0])}},
                     .timing = {1},
                     .recipe_hash = problem->recipe_hash};
-    for (size_t i = 1; i < blocks.size(); ++i) profile.rivals.push_back({{{"BLOCK", Value(blocks[i])}}, 1.5});
+    for (size_t i = 1; i < blocks.size(); ++i)
+      profile.runners_up.push_back({{{"BLOCK", Value(blocks[i])}}, 1.5});
     return {"relay", problem->source.hash, problem->main_size, problem, {profile}};
   }
 

@@ -1,5 +1,5 @@
 // Statements as users tune, edit and launch them.
-#include "common/launch/opencl.h"
+#include "backends/opencl/opencl.h"
 #include "tests/support/sandbox.h"
 // After opencl.h, which sets the version of OpenCL.
 #include <tunefarm/runtime.hpp>

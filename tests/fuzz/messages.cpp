@@ -133,7 +133,7 @@ class Conversation {
         message.mutable_control()->set_action(static_cast<ToCoordinator::Control::Action>(variety % 4));
         break;
       case 9:
-        message.mutable_query()->set_shelf(static_cast<wire::Query::Shelf>(variety));
+        message.mutable_query()->set_collection(static_cast<wire::Query::Collection>(variety));
         message.mutable_query()->set_id("k");
         break;
       case 10:

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "common/launch/opencl.h"
+#include "backends/opencl/opencl.h"
 #include "common/system.h"
 #include "common/text.h"
 #include "kernels/language/scanner.h"
@@ -134,13 +134,13 @@ class Checker {
   // An interpreter takes minutes for what a device does in a millisecond.
   [[nodiscard]] Sizes affordable(Sizes extents) const {
     if (oclgrind_log_ == nullptr || !extents.contains("m")) return extents;
-    constexpr int64_t kMostWork = 150'000;
+    constexpr int64_t kMaxWork = 150'000;
     const auto extent = [&](const char* size, int64_t otherwise) {
       return extents.contains(size) ? extents.at(size) : otherwise;
     };
     if (extent("k", 0) > 300) extents["k"] = 37;
     for (const auto& [size, prime] : {std::pair{"m", 13}, {"n", 19}}) {
-      if (extent("m", 1) * extent("n", 1) * extent("k", 32) > kMostWork && extents.contains(size))
+      if (extent("m", 1) * extent("n", 1) * extent("k", 32) > kMaxWork && extents.contains(size))
         extents[size] = std::min<int64_t>(extents[size], prime);
     }
     return extents;

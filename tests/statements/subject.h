@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/launch/accelerator.h"
+#include "backends/accelerator.h"
 #include "kernels/language/program.h"
 #include "tests/statements/cases.h"
 

@@ -14,16 +14,17 @@ class MemoryStore final : public Store {
 
   std::vector<std::string> fetch(const wire::Query& query) override {
     std::vector<std::string> found;
-    if (query.shelf() == wire::Query::LOG) {
+    if (query.collection() == wire::Query::LOG) {
       const std::vector<std::string>& log = logs_[query.name()];
       if (query.has_length()) return {std::to_string(log.size())};
       for (size_t i = query.range().first(); i < log.size() && found.size() < query.range().count(); ++i)
         found.push_back(log[i]);
       return found;
     }
-    const std::map<std::string, std::string>& shelf = shelves_[{query.shelf(), query.name()}];
-    if (query.has_id()) return shelf.contains(query.id()) ? std::vector{shelf.at(query.id())} : found;
-    for (const auto& [id, bytes] : shelf) found.push_back(query.has_all_ids() ? id : bytes);
+    const std::map<std::string, std::string>& collection = collections_[{query.collection(), query.name()}];
+    if (query.has_id())
+      return collection.contains(query.id()) ? std::vector{collection.at(query.id())} : found;
+    for (const auto& [id, bytes] : collection) found.push_back(query.has_all_ids() ? id : bytes);
     return found;
   }
 
@@ -45,14 +46,14 @@ class MemoryStore final : public Store {
         logs_[write.name].push_back(write.bytes);
         continue;
       }
-      std::map<std::string, std::string>& shelf = shelves_[{write.shelf, write.name}];
-      if (write.kind != Write::Kind::kPutIfAbsent) shelf.erase(write.id);
-      if (write.kind != Write::Kind::kErase) shelf.emplace(write.id, write.bytes);
+      std::map<std::string, std::string>& collection = collections_[{write.collection, write.name}];
+      if (write.kind != Write::Kind::kPutIfAbsent) collection.erase(write.id);
+      if (write.kind != Write::Kind::kErase) collection.emplace(write.id, write.bytes);
     }
     if (fate == Fate::kWrittenButUnanswered) throw StoreError("the connection broke");
   }
 
-  std::map<std::pair<wire::Query::Shelf, std::string>, std::map<std::string, std::string>> shelves_;
+  std::map<std::pair<wire::Query::Collection, std::string>, std::map<std::string, std::string>> collections_;
   std::map<std::string, std::vector<std::string>> logs_;
 };
 

@@ -3,8 +3,8 @@
 #include "common/system.h"
 #include "layout/verifier.h"
 #include "search/search.h"
+#include "simulator/gpu.h"
 #include "tests/support/problems.h"
-#include "worker/devices/sim/gpu.h"
 
 namespace tunefarm::test {
 

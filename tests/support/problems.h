@@ -6,7 +6,7 @@
 #include <string>
 
 #include "common/descriptor.h"
-#include "common/problem/problem.h"
+#include "problem/problem.h"
 
 namespace tunefarm::test {
 

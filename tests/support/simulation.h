@@ -110,7 +110,7 @@ class Simulation {
   MemoryStore store;
   wire::Progress last;
   size_t measured = 0;  // first-stage tasks begun, but for checks of workers
-  size_t most_in_flight = 0;
+  size_t max_in_flight = 0;
   // The leases whose workers were told that the result is on disk. A trial's compile_ms is its lease.
   std::set<double> acknowledged;
   std::map<std::string, size_t> faults;
@@ -183,9 +183,9 @@ class Simulation {
     } catch (const StoreError&) {
       core_.reset();
     }
-    most_in_flight = std::max<size_t>(most_in_flight, std::ranges::count_if(fleet, [](const Worker& w) {
-                                        return w.lease != 0 && w.has_trial;
-                                      }));
+    max_in_flight = std::max<size_t>(max_in_flight, std::ranges::count_if(fleet, [](const Worker& w) {
+                                       return w.lease != 0 && w.has_trial;
+                                     }));
   }
 
   void transmit(const std::function<void()>& arrive) {

@@ -31,7 +31,7 @@ class Stocked : public Lab {
     return all;
   }
 
-  // Every key with its contents, but those of the seat.
+  // Every key with its contents, but those of the leadership.
   static std::map<std::string, std::vector<std::string>> contents(const RedisAddress& address) {
     Redis redis(address);
     std::map<std::string, std::vector<std::string>> all;
@@ -105,14 +105,14 @@ inline Catalog made_up_catalog(uint64_t seed, Status failure = Status::kCrash) {
     for (const Sizes& sizes : tuned) {
       Measurements& measured = catalog.measurements.emplace_back(
           Measurements{device, sizes, catalog.source_hash, problem->recipe_hash, true, ++now});
-      std::vector<Profile::Rival> passed;
+      std::vector<Profile::Candidate> passed;
       for (const Config& config : configs) {
         const bool fails = draw(100) == 0;
         const double time_ms = fails ? 0 : 1 + static_cast<double>(draw(100'000)) / 1e4;
         measured.entries.push_back({config, fails ? failure : Status::kOk, time_ms, !fails && time_ms < 2});
         if (!fails) passed.push_back({config, time_ms});
       }
-      std::ranges::sort(passed, {}, &Profile::Rival::time_ms);
+      std::ranges::sort(passed, {}, &Profile::Candidate::time_ms);
       const double best_ms = passed[0].time_ms;
       catalog.profiles.push_back({.name = "scale",
                                   .source_hash = catalog.source_hash,
@@ -122,7 +122,7 @@ inline Catalog made_up_catalog(uint64_t seed, Status failure = Status::kCrash) {
                                   .timing = {best_ms, best_ms, best_ms, {best_ms}},
                                   .verified = true,
                                   .finished_at = now,
-                                  .rivals = {passed[1]},
+                                  .runners_up = {passed[1]},
                                   .recipe_hash = problem->recipe_hash});
       if (portfolio.variants.size() < 3) portfolio.variants.push_back(passed[0].config);
       portfolio.sizes.push_back({sizes, {}, best_ms, {best_ms, 2 * best_ms, 0}});

@@ -36,8 +36,8 @@ TEST(Blame, ACrashIsTriedOnAnotherWorkerAndThenIsTheConfigurations) {
   const RunReport report = simulation.run(as_order(submission(grid_problem("range(3)"), "random", 1000)));
   EXPECT_EQ(report.failures().at(Status::kCrash), 12);
   for (const RunReport::Trial& trial : report.trials) {
-    ASSERT_EQ(trial.doubts.size(), trial.outcome.ok() ? 0 : 1);
-    for (const Outcome& doubt : trial.doubts) EXPECT_NE(doubt.worker, trial.outcome.worker);
+    ASSERT_EQ(trial.retries.size(), trial.outcome.ok() ? 0 : 1);
+    for (const Outcome& retry : trial.retries) EXPECT_NE(retry.worker, trial.outcome.worker);
   }
   EXPECT_THAT(quarantine_reasons(simulation), IsEmpty());
 }

@@ -169,7 +169,7 @@ TEST_F(Chain, AnUnverifiedWinnerGivesWayToAWrongResultAtAnotherSize) {
   unverified.sizes = {{"n", 2000}};
   unverified.config[1].second = Value(1);
   unverified.verified = false;
-  unverified.rivals.clear();
+  unverified.runners_up.clear();
   catalog.profiles.push_back(unverified);
   const Question question{.device = one_, .size_changes = unverified.sizes};
   EXPECT_EQ(a_of(choose(catalog, question).answer.value().config), 2);

@@ -7,7 +7,7 @@ TEST(Core, OnlyAdaptiveStrategiesWaitForTheWindow) {
   for (const auto& [strategy, busy] : {std::pair{"local", 8}, {"random", 16}}) {
     Simulation simulation{rugged, 16};
     simulation.run(submission(grid_problem(), strategy, 60));
-    EXPECT_EQ(simulation.most_in_flight, busy) << strategy;
+    EXPECT_EQ(simulation.max_in_flight, busy) << strategy;
   }
 }
 

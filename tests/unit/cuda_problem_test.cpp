@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "common/problem/plan.h"
+#include "problem/plan.h"
 #include "tests/support/problems.h"
 
 namespace tunefarm::test {

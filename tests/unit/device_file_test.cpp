@@ -3,10 +3,10 @@
 
 #include "common/scratch.h"
 #include "common/system.h"
+#include "simulator/accel_sim.h"
+#include "simulator/model/memory_system.h"
+#include "simulator/model/occupancy.h"
 #include "tests/support/problems.h"
-#include "worker/devices/sim/accel_sim.h"
-#include "worker/devices/sim/model/memory_system.h"
-#include "worker/devices/sim/model/occupancy.h"
 
 namespace tunefarm::test {
 namespace {
@@ -168,7 +168,7 @@ TEST(SimulatedMemory, AColumnOfATileConflictsUnlessItIsPadded) {
   const auto ways = [](const char* name, uint64_t stride, uint32_t bytes = 4) {
     const sim::BankUse use =
         use_of_banks(sim::find_gpu(name), request_of(sim::Region::kLocal, 0, stride, bytes));
-    return use.turns / use.least_turns;
+    return use.turns / use.min_turns;
   };
   EXPECT_EQ(ways("gtx280", 128), 16);
   EXPECT_EQ(ways("a100", 128), 32);

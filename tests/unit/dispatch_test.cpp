@@ -1,5 +1,5 @@
 #include "choice/padding.h"
-#include "common/problem/calls.h"
+#include "problem/calls.h"
 #include "search/dispatch/portfolio.h"
 #include "tests/support/made_up.h"
 
@@ -12,9 +12,9 @@ Outcome suited_to_size(const Config& config, const wire::Task& task) {
   return timed(std::pow(1.3, std::abs(static_cast<double>(a_of(config)) - ideal)));
 }
 
-wire::ToCoordinator::Submit over_sizes(const Problem& problem, uint32_t most_variants) {
+wire::ToCoordinator::Submit over_sizes(const Problem& problem, uint32_t max_variants) {
   auto submit = submission(problem, "exhaustive", 100);
-  submit.mutable_dispatch()->set_most_variants(most_variants);
+  submit.mutable_dispatch()->set_max_variants(max_variants);
   return submit;
 }
 
@@ -153,7 +153,7 @@ TEST(Calls, WhatIsAmbiguousIsRefusedWithItsLine) {
   EXPECT_THAT(error_in("8,1\n"), HasSubstr("no row is a header"));
   EXPECT_THAT(error_in("n,calls\n"), HasSubstr("no calls"));
   std::string many = "n\n";
-  for (size_t n = 0; n <= kMostSizes; ++n) many += std::to_string(n) + "\n";
+  for (size_t n = 0; n <= kMaxSizes; ++n) many += std::to_string(n) + "\n";
   EXPECT_THAT(error_in(many), HasSubstr("limit of 1000"));
 }
 

@@ -1,8 +1,8 @@
 #include "common/gzip.h"
 #include "common/hash.h"
 #include "common/json_value.h"
-#include "common/problem/plan.h"
-#include "common/recording/recording.h"
+#include "problem/plan.h"
+#include "problem/recording/recording.h"
 #include "search/problem_space.h"
 #include "tests/support/problems.h"
 

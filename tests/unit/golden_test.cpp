@@ -5,10 +5,10 @@
 
 #include <fstream>
 
-#include "common/problem/plan.h"
 #include "common/system.h"
 #include "db/run_ids.h"
 #include "db/schema.h"
+#include "problem/plan.h"
 #include "tests/support/simulation.h"
 #include "tests/support/spaces.h"
 
@@ -210,7 +210,7 @@ TEST_F(Golden, RunIds) {
   const std::vector<std::pair<const char*, RunKind>> kinds{{"recheck", RunKind::kRecheck},
                                                            {"search", RunKind::kSearch},
                                                            {"review", RunKind::kReview},
-                                                           {"cross-device", RunKind::kGuests}};
+                                                           {"cross-device", RunKind::kCrossDevice}};
   for (const auto& [label, kind] : kinds)
     pin("{}: {}", label, run_id("campaign", small_gpu().device_class(), {{"m", 8}, {"n", 4096}}, kind));
   expect_as_in("run_ids.txt");
@@ -218,9 +218,9 @@ TEST_F(Golden, RunIds) {
 
 TEST_F(Golden, RedisKeys) {
   for (int number = 1; number <= wire::Query::PORTFOLIOS; ++number)
-    pin("{}: {}", number, schema::key_of(static_cast<wire::Query::Shelf>(number)));
+    pin("{}: {}", number, schema::key_of(static_cast<wire::Query::Collection>(number)));
   pin("{}", schema::key_of(wire::Query::PROFILES, "gemm@energy"));
-  for (const char* key : {schema::kSchema, schema::kSeat, schema::kEpoch, schema::kMembers,
+  for (const char* key : {schema::kSchema, schema::kLeadership, schema::kEpoch, schema::kMembers,
                           schema::kMembersVersion, schema::kSecret, schema::kAddresses, schema::kStaging}) {
     pin("{}", key);
   }

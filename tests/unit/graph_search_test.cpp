@@ -120,7 +120,7 @@ Enumerated enumerate(const layout::Model& model) {
 
 // Returns how many have an operation whose own best layout is not the graph's.
 int expect_optima(const std::string& device, uint64_t graphs) {
-  constexpr size_t kMostEstimates = 20'000;
+  constexpr size_t kMaxEstimates = 20'000;
   int compromises = 0;
   for (uint64_t seed = 0; seed < graphs; ++seed) {
     MadeUpProgram program(seed);
@@ -130,7 +130,7 @@ int expect_optima(const std::string& device, uint64_t graphs) {
       program.grow();
       const auto [combinations, tiles] =
           extent_of({load_module(program.text(), method), sim::find_simulated(device)});
-      if (combinations * tiles > kMostEstimates) break;
+      if (combinations * tiles > kMaxEstimates) break;
       text = program.text();
     }
     const TunedModule tuned(text, device, method);

@@ -1,7 +1,7 @@
 #include <cstring>
 
-#include "common/problem/npy.h"
-#include "common/problem/plan.h"
+#include "problem/npy.h"
+#include "problem/plan.h"
 #include "search/problem_space.h"
 #include "tests/support/problems.h"
 

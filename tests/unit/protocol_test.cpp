@@ -81,10 +81,10 @@ TEST_F(CoreWithALease, AllowsEachRoleItsOwnMessagesAndNoOthers) {
   all[2].set_want_problem("hash");
   all[4].set_watch(true);
   all[5].mutable_control()->set_action(ToCoordinator::Control::PAUSE);
-  all[6].mutable_query()->set_shelf(wire::Query::FILES);
+  all[6].mutable_query()->set_collection(wire::Query::FILES);
   all[6].mutable_query()->set_id("hash");
   all[6].mutable_query()->set_is_for_tuning(true);
-  all[7].mutable_query()->set_shelf(wire::Query::PROFILES);
+  all[7].mutable_query()->set_collection(wire::Query::PROFILES);
   all[7].mutable_query()->set_all_records(true);
   all[8].mutable_status();
   for (const auto& [role, expected] : {std::pair{Member::WORKER, "+++------"},
@@ -108,7 +108,7 @@ TEST_F(CoreWithALease, RefusesWhatItCannotReadAndHarmsNobodyElse) {
   for (const auto& [bytes, refusal] :
        std::map<std::string, std::string>{{"", "malformed"},
                                           {"\xff\xff\xff", "malformed"},
-                                          {std::string(kMostWorkerMessageBytes + 1, 'x'), "over 4096 KiB"},
+                                          {std::string(kMaxWorkerMessageBytes + 1, 'x'), "over 4096 KiB"},
                                           {heartbeat_.SerializeAsString(), "speaks protocol 2, not 3"}}) {
     core_.receive("guest", member, bytes, now_);
     EXPECT_THAT(reply_for("guest").refusal(), HasSubstr(refusal));

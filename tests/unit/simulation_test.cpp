@@ -37,7 +37,7 @@ void expect_each_acknowledged_result_once(const Simulation& simulation) {
   std::map<double, int> times_logged;
   for (const wire::LogEntry& entry : simulation.store.entries()) {
     if (entry.has_measured()) ++times_logged[entry.measured().outcome().compile_ms()];
-    if (entry.has_doubted()) ++times_logged[entry.doubted().outcome().compile_ms()];
+    if (entry.has_retried()) ++times_logged[entry.retried().outcome().compile_ms()];
   }
   times_logged.erase(0);
   EXPECT_THAT(times_logged, testing::Each(testing::Pair(testing::_, 1)));
@@ -144,7 +144,7 @@ struct Liar {
   // False times are shown up only by a check, so such a worker must stay for it.
   bool may_vanish = true;
   // Of two that never agreed, the faster is believed.
-  size_t least_workers = 2;
+  size_t min_workers = 2;
 };
 
 std::vector<Liar> liars() {
@@ -176,9 +176,9 @@ std::string story_of(const Simulation& simulation) {
     };
     if (entry.has_measured()) add("measured", entry.measured());
     if (entry.has_checked()) add("checked", entry.checked());
-    if (entry.has_doubted()) add("doubted", entry.doubted());
+    if (entry.has_retried()) add("doubted", entry.retried());
     if (entry.has_raced()) story += entry.raced().worker() + " raced\n";
-    if (entry.has_vouched()) story += entry.vouched() + " passed\n";
+    if (entry.has_health_checked()) story += entry.health_checked() + " passed\n";
     if (entry.has_retracted())
       story += fmt::format("{} retracted: {}\n", entry.retracted().worker(), entry.retracted().quarantine());
   }
@@ -197,7 +197,7 @@ TEST(Simulation, AWorkerThatStartsToReportWronglyDoesNotChangeTheWinner) {
     const Liar& liar = kinds[seed % kinds.size()];
     SCOPED_TRACE(fmt::format("seed {}: {}", seed, liar.name));
     Random choice(seed);
-    Simulation simulation{treacherous, liar.least_workers + choice.below(3), seed,
+    Simulation simulation{treacherous, liar.min_workers + choice.below(3), seed,
                           choice.below(2) == 0 ? 0 : 0.1 * choice.unit()};
     simulation.fleet[0].is_mortal = liar.may_vanish;
     simulation.fleet[1].is_mortal = false;

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "common/launch/accelerator.h"
+#include "backends/accelerator.h"
 #include "common/wire/convert.h"
 #include "tests/support/problems.h"
 #include "worker/devices/noise.h"
@@ -81,8 +81,8 @@ wire::Answer race_of(const std::vector<double>& true_ms, Noise& noise, uint32_t 
   for (size_t i = 0; i < true_ms.size(); ++i)
     *task.add_configs() = to_wire(Sizes{{"A", -static_cast<int64_t>(i)}});
   Steadiness steadiness([&] { return noise.sample(1); }, 1.15, 10, noise.clock());
-  return run_race(task,
-                  {[&](size_t config) { return Track::Turn{noise.sample(true_ms[config])}; }, steadiness});
+  return run_race(
+      task, {[&](size_t config) { return TimingSource::Turn{noise.sample(true_ms[config])}; }, steadiness});
 }
 
 TEST(Race, OneTurnInASpellPutsNobodyOut) {
@@ -95,7 +95,7 @@ TEST(Race, OneTurnInASpellPutsNobodyOut) {
     Steadiness unaware({}, 0, 0, {[] { return 0.0; }, {}});
     size_t turns = 0;
     const auto take_turn = [&](size_t config) {
-      return Track::Turn{true_ms[config] * (turns++ == disturbed ? 2 : 1)};
+      return TimingSource::Turn{true_ms[config] * (turns++ == disturbed ? 2 : 1)};
     };
     EXPECT_EQ(run_race(task, {take_turn, unaware}).order(0), 0) << disturbed;
   }
@@ -110,7 +110,8 @@ wire::Answer scripted_race(size_t configs, const std::function<double(size_t, si
   for (size_t i = 0; i < configs; ++i) *task.add_configs() = to_wire(Sizes{{"A", -static_cast<int64_t>(i)}});
   Steadiness unaware({}, 0, 0, {[] { return 0.0; }, {}});
   size_t turns = 0;
-  return run_race(task, {[&](size_t config) { return Track::Turn{time_of(config, turns++)}; }, unaware});
+  return run_race(task,
+                  {[&](size_t config) { return TimingSource::Turn{time_of(config, turns++)}; }, unaware});
 }
 
 TEST(Race, FreshSamplesThatContradictItNameTheWinner) {

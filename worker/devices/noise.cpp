@@ -16,7 +16,7 @@ constexpr double kTickSecondsOfNoise = 0.01;
 }  // namespace
 
 Noise::Noise(const std::string& settings) {
-  constexpr double kMostShare = 10;
+  constexpr double kMaxShare = 10;
   const Place place{"--replay-noise"};
   const std::map<std::string, double*> shares{
       {"jitter", &jitter_}, {"spells", &spells_}, {"drift", &drift_}, {"slow", &slow_}};
@@ -34,9 +34,9 @@ Noise::Noise(const std::string& settings) {
     if (!shares.contains(name))
       throw InputError(place, unknown_name("setting", name, {"jitter", "spells", "drift", "slow", "seed"}));
     const double share = *shares.at(name) = parse_number<double>(value).value_or(-1);
-    if (!(share >= 0 && share <= kMostShare))
+    if (!(share >= 0 && share <= kMaxShare))
       throw InputError(
-          place, fmt::format("{} is a share from 0 to {}, such as 0.05, not '{}'", name, kMostShare, value));
+          place, fmt::format("{} is a share from 0 to {}, such as 0.05, not '{}'", name, kMaxShare, value));
   }
 }
 

@@ -1,4 +1,4 @@
-#include "common/launch/opencl.h"
+#include "backends/opencl/opencl.h"
 
 #include <fmt/core.h>
 

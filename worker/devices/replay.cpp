@@ -68,18 +68,19 @@ class ReplayDevice final : public Device {
     const auto sample = [&](size_t config) {
       return noise_->sample(recorded.outcomes(static_cast<int>(config)).timing().time_ms());
     };
-    const Outcome* yardstick =
-        task.has_yardstick() ? file_.recording->find(config_from(task.yardstick().config())) : nullptr;
+    const Outcome* canary =
+        task.has_canary() ? file_.recording->find(config_from(task.canary().config())) : nullptr;
     Stopwatch reading;
-    if (yardstick != nullptr && yardstick->timing)
-      reading = [&] { return noise_->sample(yardstick->timing->time_ms); };
-    Steadiness steadiness(reading, task.yardstick().most_ms(), kPatienceSeconds, noise_->clock());
+    if (canary != nullptr && canary->timing)
+      reading = [&] { return noise_->sample(canary->timing->time_ms); };
+    Steadiness steadiness(reading, task.canary().max_ms(), kPatienceSeconds, noise_->clock());
     wire::Answer answer;
     if (task.kind() == wire::Task::RACE) {
       task.set_contest_s(INFINITY);
-      answer = run_race(task, {[&](size_t config) { return Track::Turn{sample(config)}; }, steadiness});
+      answer =
+          run_race(task, {[&](size_t config) { return TimingSource::Turn{sample(config)}; }, steadiness});
     } else {
-      answer.set_yardstick_ms(steadiness.await_quiet());
+      answer.set_canary_ms(steadiness.await_quiet());
       Outcome outcome = sample_trial([&] { return sample(0); },
                                      task.has_cutoff_ms() ? std::optional(task.cutoff_ms()) : std::nullopt);
       outcome.compile_ms = recorded.outcomes(0).compile_ms();

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "common/hash.h"
-#include "common/problem/npy.h"
 #include "common/random.h"
+#include "problem/npy.h"
 
 namespace tunefarm {
 namespace {

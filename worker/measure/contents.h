@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/problem/plan.h"
+#include "problem/plan.h"
 
 // What buffers hold before a launch, and whether they hold the right thing after it.
 namespace tunefarm {

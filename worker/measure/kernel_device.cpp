@@ -18,14 +18,14 @@ class KernelDevice final : public Device {
   wire::Answer perform(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
                        PhaseReporter& phases) override {
     return perform_task({*accelerator_, identity().descriptor, lock_, phases, reference_folder_}, problem,
-                        task, kept_);
+                        task, cache_);
   }
 
  private:
   std::unique_ptr<Accelerator> accelerator_;
   DeviceLock lock_;
   std::filesystem::path reference_folder_;
-  Keepsakes kept_;
+  WorkloadCache cache_;
 };
 
 }  // namespace

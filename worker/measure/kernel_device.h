@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "common/launch/accelerator.h"
+#include "backends/accelerator.h"
 #include "worker/device.h"
 #include "worker/device_lock.h"
 

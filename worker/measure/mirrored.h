@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/launch/accelerator.h"
+#include "backends/accelerator.h"
 #include "common/pages.h"
 
 namespace tunefarm {

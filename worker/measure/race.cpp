@@ -32,16 +32,16 @@ double lag_in(std::vector<double> lags) {
 
 class Race {
  public:
-  Race(const wire::Task& task, const Track& track)
+  Race(const wire::Task& task, const TimingSource& source)
       : task_(task),
-        track_(track),
+        source_(source),
         racers_(static_cast<size_t>(task.configs_size())),
         alive_(racers_.size()) {
     std::iota(alive_.begin(), alive_.end(), size_t{0});
   }
 
   wire::Answer run() {
-    began_at_ = track_.steadiness.useful_seconds();
+    began_at_ = source_.steadiness.useful_seconds();
     while (!is_decided()) {
       run_rounds(alive_, std::max<size_t>(rounds_ == 0 ? 2 : 1, kTurnsBetweenReadings / alive_.size()));
       drop_the_beaten();
@@ -49,7 +49,7 @@ class Race {
     std::vector<size_t> order = alive_;
     order.insert(order.end(), beaten_.rbegin(), beaten_.rend());
     wire::Answer answer;
-    if (!is_heat()) {
+    if (!is_qualifier()) {
       const size_t winner = time_afresh_and_confirm(order, chosen_among_ties());
       std::ranges::stable_sort(order, {},
                                [&](size_t i) { return std::pair(i != winner, timing_of(i).score()); });
@@ -60,7 +60,7 @@ class Race {
     answer.mutable_order()->Add(order.begin(), order.end());
     for (size_t i = 0; i < racers_.size(); ++i)
       *answer.add_outcomes() = to_wire(Outcome{.timing = timing_of(i)});
-    answer.set_never_settled(track_.steadiness.has_never_settled());
+    answer.set_never_settled(source_.steadiness.has_never_settled());
     return answer;
   }
 
@@ -77,39 +77,39 @@ class Race {
     double lag = 0;              // behind the leader, when it was last judged
   };
 
-  [[nodiscard]] bool is_heat() const { return task_.places() > 0; }
+  [[nodiscard]] bool is_qualifier() const { return task_.places() > 0; }
   // A metric may be exact, and then any lead is one.
-  [[nodiscard]] double least_lead() const {
+  [[nodiscard]] double min_lead() const {
     return is_of_metric_ ? std::min(resolution_, kTooSmallToMatter) : kTooSmallToMatter;
   }
-  [[nodiscard]] double seconds() const { return track_.steadiness.useful_seconds() - began_at_; }
+  [[nodiscard]] double seconds() const { return source_.steadiness.useful_seconds() - began_at_; }
 
   [[nodiscard]] bool is_decided() const {
-    constexpr size_t kMostTurns = 320;
-    constexpr size_t kLeastRounds = 3;
+    constexpr size_t kMaxTurns = 320;
+    constexpr size_t kMinRounds = 3;
     constexpr double kWideTie = 0.03;
     constexpr size_t kOvertime = 5;
-    if (rounds_ == 0) return alive_.size() == 1 && !is_heat();
-    if (is_heat()) return alive_.size() <= task_.places() || seconds() > task_.contest_s();
+    if (rounds_ == 0) return alive_.size() == 1 && !is_qualifier();
+    if (is_qualifier()) return alive_.size() <= task_.places() || seconds() > task_.contest_s();
     if (alive_.size() == 1) return true;
     // A tie that may hide a real difference is worth more patience.
     const size_t patience = resolution_ > kWideTie ? kOvertime : 1;
-    return rounds_ >= kLeastRounds && (resolution_ < kTooSmallToMatter || turns_ >= patience * kMostTurns ||
-                                       seconds() > static_cast<double>(patience) * task_.contest_s());
+    return rounds_ >= kMinRounds && (resolution_ < kTooSmallToMatter || turns_ >= patience * kMaxTurns ||
+                                     seconds() > static_cast<double>(patience) * task_.contest_s());
   }
 
   [[nodiscard]] Timing timing_of(size_t config) const {
     Timing timing = summarize(racers_[config].times_ms);
-    if (track_.objective != Objective::kTime)
-      timing.set_power(median_of(racers_[config].watts), track_.objective);
+    if (source_.objective != Objective::kTime)
+      timing.set_power(median_of(racers_[config].watts), source_.objective);
     if (is_of_metric_) timing.cost = median_of(racers_[config].costs);
     timing.metrics = medians_of(racers_[config].metrics);
     return timing;
   }
 
-  void record(size_t config, const Track::Turn& turn) {
+  void record(size_t config, const TimingSource::Turn& turn) {
     Timing timing{.time_ms = turn.time_ms, .cost = turn.cost};
-    if (track_.objective != Objective::kTime) timing.set_power(turn.watts, track_.objective);
+    if (source_.objective != Objective::kTime) timing.set_power(turn.watts, source_.objective);
     racers_[config].times_ms.push_back(turn.time_ms);
     racers_[config].watts.push_back(turn.watts);
     is_of_metric_ = turn.cost > 0;
@@ -129,9 +129,9 @@ class Race {
     const size_t stretches = std::max<size_t>(1, schedule.size() / kTurnsBetweenReadings);
     for (size_t stretch = 0; stretch < stretches; ++stretch) {
       const size_t first = schedule.size() * stretch / stretches;
-      std::vector<Track::Turn> turns(schedule.size() * (stretch + 1) / stretches - first);
-      track_.steadiness.in_quiet([&] {
-        for (size_t i = 0; i < turns.size(); ++i) turns[i] = track_.take_turn(schedule[first + i]);
+      std::vector<TimingSource::Turn> turns(schedule.size() * (stretch + 1) / stretches - first);
+      source_.steadiness.in_quiet([&] {
+        for (size_t i = 0; i < turns.size(); ++i) turns[i] = source_.take_turn(schedule[first + i]);
       });
       for (size_t i = 0; i < turns.size(); ++i) record(schedule[first + i], turns[i]);
     }
@@ -140,7 +140,7 @@ class Race {
   // By their differences from the leader within each round, with one estimate of the noise for all.
   void drop_the_beaten() {
     constexpr double kStandardErrors = 2.5;
-    constexpr size_t kPlacesTimesRounds = 96;  // so a heat narrows as it goes on
+    constexpr size_t kPlacesTimesRounds = 96;  // so a qualifying round narrows as it goes on
     const std::vector<double>& leader =
         racers_[std::ranges::min(alive_, {}, [&](size_t i) { return trimmed_mean_of(racers_[i].scores); })]
             .scores;
@@ -159,9 +159,9 @@ class Race {
     resolution_ =
         kStandardErrors * for_few_steps * deviation_of_steps(steps) / std::sqrt(static_cast<double>(rounds_));
     const size_t least = std::max<size_t>(task_.places(), 1);
-    const size_t most = is_heat() ? kPlacesTimesRounds / rounds_ : alive_.size();
-    const double most_lag = racers_[alive_[0]].lag + std::max(resolution_, least_lead());
-    while (alive_.size() > least && (alive_.size() > most || racers_[alive_.back()].lag > most_lag)) {
+    const size_t most = is_qualifier() ? kPlacesTimesRounds / rounds_ : alive_.size();
+    const double max_lag = racers_[alive_[0]].lag + std::max(resolution_, min_lead());
+    while (alive_.size() > least && (alive_.size() > most || racers_[alive_.back()].lag > max_lag)) {
       beaten_.push_back(alive_.back());
       alive_.pop_back();
     }
@@ -171,7 +171,7 @@ class Race {
     if (task_.first_holds() && std::ranges::count(alive_, 0) > 0) return 0;
     size_t winner = alive_[0];
     for (const size_t tie : alive_) {
-      if (racers_[tie].lag - racers_[alive_[0]].lag <= least_lead() &&
+      if (racers_[tie].lag - racers_[alive_[0]].lag <= min_lead() &&
           comes_first(task_.configs(static_cast<int>(tie)), task_.configs(static_cast<int>(winner))))
         winner = tie;
     }
@@ -208,19 +208,19 @@ class Race {
   }
 
   void time_afresh(const std::vector<size_t>& configs) {
-    constexpr size_t kMostRounds = 9;
+    constexpr size_t kMaxRounds = 9;
     constexpr double kLongSeconds = 20;
     for (const size_t config : configs) racers_[config] = {};
-    track_.steadiness.begin_anew();
-    began_at_ = track_.steadiness.useful_seconds();
-    for (rounds_ = 0; rounds_ < kMostRounds;) {
+    source_.steadiness.begin_anew();
+    began_at_ = source_.steadiness.useful_seconds();
+    for (rounds_ = 0; rounds_ < kMaxRounds;) {
       run_rounds(configs, 3);
       if (seconds() > (rounds_ < kRoundsOfAnInterval ? kLongSeconds : task_.contest_s())) break;
     }
   }
 
   const wire::Task& task_;
-  const Track& track_;
+  const TimingSource& source_;
   std::vector<Racer> racers_;
   std::vector<size_t> alive_;   // the leader first
   std::vector<size_t> beaten_;  // the worst first
@@ -233,6 +233,6 @@ class Race {
 
 }  // namespace
 
-wire::Answer run_race(const wire::Task& task, const Track& track) { return Race(task, track).run(); }
+wire::Answer run_race(const wire::Task& task, const TimingSource& source) { return Race(task, source).run(); }
 
 }  // namespace tunefarm

@@ -6,10 +6,10 @@
 namespace tunefarm {
 
 // One that is wrong in every third launch passes so many once in 3,000 times.
-constexpr size_t kLeastChecksOfAWinner = 20;
+constexpr size_t kMinChecksOfAWinner = 20;
 
 // The device's side of a race.
-struct Track {
+struct TimingSource {
   struct Turn {
     double time_ms;
     double watts = 0;  // where the objective needs them
@@ -23,6 +23,6 @@ struct Track {
 
 // Times the configurations of a RACE task in turns, and drops those that fall behind, until one is left or no
 // more can be learnt. The answer has an outcome for each, and their order. docs/measuring.md has the rules.
-wire::Answer run_race(const wire::Task& task, const Track& track);
+wire::Answer run_race(const wire::Task& task, const TimingSource& source);
 
 }  // namespace tunefarm

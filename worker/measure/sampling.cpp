@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "common/launch/accelerator.h"
+#include "backends/accelerator.h"
 #include "common/statistics.h"
 
 namespace tunefarm {
@@ -25,25 +25,25 @@ bool cannot_win(const std::vector<double>& samples, double cutoff_ms) {
   return fastest > (1 + kLuck / static_cast<double>(samples.size())) * cutoff_ms;
 }
 
-// The finals tell close rivals apart, so this needs only to find them.
+// The finals tell close runners-up apart, so this needs only to find them.
 bool is_known_well_enough(const std::vector<double>& samples) {
-  constexpr size_t kMostSamples = 5;
-  constexpr double kMostMs = 200;
+  constexpr size_t kMaxSamples = 5;
+  constexpr double kMaxMs = 200;
   constexpr double kTightFactor = 1.03;
   const auto [fastest, slowest] = std::ranges::minmax(samples);
-  return samples.size() == kMostSamples || (samples.size() >= 3 && slowest < kTightFactor * fastest) ||
-         (samples.size() >= 2 && std::reduce(samples.begin(), samples.end()) > kMostMs);
+  return samples.size() == kMaxSamples || (samples.size() >= 3 && slowest < kTightFactor * fastest) ||
+         (samples.size() >= 2 && std::reduce(samples.begin(), samples.end()) > kMaxMs);
 }
 
 }  // namespace
 
 double Retakes::operator()() {
-  constexpr int kMostRetakes = 4;
+  constexpr int kMaxRetakes = 4;
   constexpr double kFirstPauseSeconds = 0.05;
   double milliseconds = launch_();
   for (; is_throttled_(); milliseconds = launch_()) {
-    if (retaken_ == kMostRetakes) {
-      ++kept_;
+    if (retaken_ == kMaxRetakes) {
+      ++cache_;
       break;
     }
     pause_(std::ldexp(kFirstPauseSeconds, retaken_++));
@@ -53,7 +53,7 @@ double Retakes::operator()() {
 
 Sizes Retakes::counts() const {
   if (retaken_ == 0) return {};
-  return {{"retaken_samples", retaken_}, {"throttled_samples", kept_}};
+  return {{"retaken_samples", retaken_}, {"throttled_samples", cache_}};
 }
 
 double sample_batch(const Stopwatch& launch, double tick_ms) {
@@ -83,7 +83,7 @@ double sample_warm(const Stopwatch& launch, double tick_ms) {
 
 Outcome sample_trial(const Stopwatch& sample, std::optional<double> cutoff_ms,
                      std::optional<double> first_ms) {
-  constexpr int kMostWarmUps = 8;
+  constexpr int kMaxWarmUps = 8;
   std::vector<double> samples{first_ms ? believable(*first_ms) : sample()};
   Outcome outcome;
   for (int warm_ups = 0; !is_known_well_enough(samples);) {
@@ -92,7 +92,7 @@ Outcome sample_trial(const Stopwatch& sample, std::optional<double> cutoff_ms,
       break;
     }
     const double next_ms = sample();
-    if (kDisturbedFactor * next_ms < std::ranges::min(samples) && warm_ups < kMostWarmUps) {
+    if (kDisturbedFactor * next_ms < std::ranges::min(samples) && warm_ups < kMaxWarmUps) {
       ++warm_ups;
       samples.clear();
     }

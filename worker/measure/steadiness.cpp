@@ -5,15 +5,15 @@
 namespace tunefarm {
 
 bool Steadiness::reads_quiet() {
-  latest_ms_ = yardstick_();
-  return was_quiet_ = most_ms_ == 0 || latest_ms_ <= most_ms_;
+  latest_ms_ = canary_();
+  return was_quiet_ = max_ms_ == 0 || latest_ms_ <= max_ms_;
 }
 
 // One slow reading may be chance, so the first pause is none.
 double Steadiness::await_quiet() {
   constexpr double kFirstPauseSeconds = 0.02;
   constexpr double kLongestPauseSeconds = 0.32;
-  if (!yardstick_) return 0;
+  if (!canary_) return 0;
   for (double pause_s = 0; !was_quiet_;) {
     const double start = clock_.now();
     if (reads_quiet() || lost_s_ >= patience_s_) break;
@@ -26,12 +26,12 @@ double Steadiness::await_quiet() {
 
 void Steadiness::begin_anew() {
   was_unsettled_ = has_never_settled();
-  kept_ = disturbed_ = 0;
+  cache_ = disturbed_ = 0;
   patience_s_ = lost_s_ + granted_s_;
 }
 
 void Steadiness::in_quiet(const std::function<void()>& measure) {
-  if (!yardstick_ || most_ms_ == 0) return measure();
+  if (!canary_ || max_ms_ == 0) return measure();
   while (true) {
     if (lost_s_ < patience_s_) await_quiet();
     const double start = clock_.now();
@@ -39,7 +39,7 @@ void Steadiness::in_quiet(const std::function<void()>& measure) {
     if (reads_quiet() || lost_s_ >= patience_s_) break;
     lost_s_ += clock_.now() - start;
   }
-  ++kept_;
+  ++cache_;
   if (!was_quiet_) ++disturbed_;
 }
 

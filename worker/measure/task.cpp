@@ -13,20 +13,20 @@ namespace {
 
 using Use = DeviceLock::Use;
 
-class TaskInHand {
+class KernelTask {
  public:
-  TaskInHand(const Bench& bench, std::shared_ptr<const Problem> problem, const wire::Task& task,
-             Keepsakes& kept, bool is_frugal)
+  KernelTask(const Bench& bench, std::shared_ptr<const Problem> problem, const wire::Task& task,
+             WorkloadCache& cache, bool is_low_on_memory)
       : bench_(bench),
         problem_(std::move(problem)),
         task_(task),
         tuned_(sizes_from(task.sizes().at(0))),
-        kept_(kept),
-        is_frugal_(is_frugal) {
-    if (kept_.workloads.empty()) return;
-    const Workload& latest = kept_.workloads.front();
+        cache_(cache),
+        is_low_on_memory_(is_low_on_memory) {
+    if (cache_.workloads.empty()) return;
+    const Workload& latest = cache_.workloads.front();
     if (latest.problem().hash == problem_->hash && latest.sizes() == tuned_) return;
-    kept_.clear();
+    cache_.clear();
   }
 
   wire::Answer perform() {
@@ -56,7 +56,7 @@ class TaskInHand {
     *answer_.add_outcomes() = to_wire(outcome);
     answer_.set_failed_config(static_cast<uint32_t>(config_));
     answer_.set_machine_bound(error.is_machine_bound());
-    if (outcome.status == Status::kWrongResult) kept_.forget_mirrors();
+    if (outcome.status == Status::kWrongResult) cache_.forget_mirrors();
   }
 
   [[nodiscard]] const Method& method() const { return problem_->overrides.method; }
@@ -98,11 +98,11 @@ class TaskInHand {
   }
 
   Workload& workload(const Config& config) {
-    std::list<Workload>& workloads = kept_.workloads;
+    std::list<Workload>& workloads = cache_.workloads;
     auto found = std::ranges::find_if(
         workloads, [&](const Workload& each) { return each.sizes() == sizes_ && each.draw() == draw_; });
     if (found == workloads.end()) {
-      if (is_frugal_) kept_.clear();
+      if (is_low_on_memory_) cache_.clear();
       hold(Use::kRun);
       bench_.accelerator.foresee(std::nullopt);  // a variant must not take the reference down
       found = workloads.emplace(workloads.end(), bench_, problem_, sizes_, draw_,
@@ -167,28 +167,28 @@ class TaskInHand {
     return sample_warm(std::ref(launch), bench_.accelerator.tick_ms());
   }
 
-  // A yardstick that fails is none, and is no fault of the task's configurations.
-  void prepare_yardstick() {
-    if (!task_.has_yardstick() || is_frugal_) return;
-    const std::string key = task_.yardstick().config().SerializeAsString();
-    if (std::exchange(kept_.yardstick_key, key) == key) return;
-    kept_.yardstick.reset();
+  // A canary that fails is none, and is no fault of the task's configurations.
+  void prepare_canary() {
+    if (!task_.has_canary() || is_low_on_memory_) return;
+    const std::string key = task_.canary().config().SerializeAsString();
+    if (std::exchange(cache_.canary_key, key) == key) return;
+    cache_.canary.reset();
     try {
       Accelerator::Compiled compiled;
-      std::unique_ptr<Variant> variant = built(task_.yardstick().config(), compiled);
+      std::unique_ptr<Variant> variant = built(task_.canary().config(), compiled);
       variant->run_checked(bench_.phases, false);
-      kept_.yardstick = std::move(variant);
+      cache_.canary = std::move(variant);
     } catch (const VariantFailure&) {
-      kept_.forget_mirrors();
+      cache_.forget_mirrors();
     }
   }
 
   // 0 once it has failed.
-  double read_yardstick() {
+  double read_canary() {
     try {
-      return kept_.yardstick ? warm_sample_of(*kept_.yardstick) : 0;
+      return cache_.canary ? warm_sample_of(*cache_.canary) : 0;
     } catch (const VariantFailure&) {
-      kept_.yardstick.reset();
+      cache_.canary.reset();
       return 0;
     }
   }
@@ -201,11 +201,9 @@ class TaskInHand {
       hold(Use::kTime);
     };
     Stopwatch reading;
-    if (task_.has_yardstick() && kept_.yardstick) reading = [this] { return read_yardstick(); };
-    return {reading,
-            task_.yardstick().most_ms(),
-            task_.yardstick().patience_s(),
-            {steady_seconds, pause_for_others}};
+    if (task_.has_canary() && cache_.canary) reading = [this] { return read_canary(); };
+    return {
+        reading, task_.canary().max_ms(), task_.canary().patience_s(), {steady_seconds, pause_for_others}};
   }
 
   // Timed launches are verified too: a kernel may be right only the first time, or not every time.
@@ -215,7 +213,7 @@ class TaskInHand {
         task_.has_cutoff_ms() ? std::optional(task_.cutoff_ms()) : std::nullopt;
     turn_to(0, tuned_);
     const std::unique_ptr<Variant> variant = built(task_.configs().at(0), compiled_);
-    prepare_yardstick();
+    prepare_canary();
     hold(Use::kRun);
 
     // Where even the best is long, the checked launch has the device to itself, and counts as a sample.
@@ -233,7 +231,7 @@ class TaskInHand {
         (checks_alone ? first_ms > std::max(kLongLaunchMs, kHopelessFactor * *cutoff_ms)
                       : first_ms > std::max(kTooLongToRepeatMs, kSlowFactor * slowed_by_others * *cutoff_ms));
     // The checked launch had warm caches, and did not wait for quiet.
-    const bool is_first_a_sample = !method().cold_cache && task_.yardstick().patience_s() == 0;
+    const bool is_first_a_sample = !method().cold_cache && task_.canary().patience_s() == 0;
     const bool needs_no_more = is_hopeless && is_first_a_sample;
     if (needs_no_more && !checks_alone) {
       ++samples_;
@@ -241,10 +239,10 @@ class TaskInHand {
     }
 
     hold(Use::kTime);
-    answer_.set_yardstick_ms(steadiness().await_quiet());
+    answer_.set_canary_ms(steadiness().await_quiet());
     // Waiting for quiet lets others time on the device, so the span of this trial's samples begins after it.
     if (!checks_alone || !is_first_a_sample) start = unix_microseconds();
-    if (task_.has_yardstick() && !needs_no_more) variant->reset();
+    if (task_.has_canary() && !needs_no_more) variant->reset();
     Retakes launch = steady_launch(*variant);
     const Stopwatch sample = [&] {
       ++samples_;
@@ -288,17 +286,17 @@ class TaskInHand {
 
   // Those that have no room for their scratch buffers are built anew for each turn.
   wire::Answer race() {
-    constexpr size_t kMostScratchBytes = size_t{512} << 20;
+    constexpr size_t kMaxScratchBytes = size_t{512} << 20;
     std::vector<std::unique_ptr<Variant>> variants(static_cast<size_t>(task_.configs_size()));
     size_t scratch_bytes = 0;
     for (size_t config = 0; config < variants.size(); ++config) {
       turn_to(config, tuned_);
       variants[config] = checked_variant(1);
       scratch_bytes += variants[config]->scratch_bytes();
-      if (is_frugal_ || (config >= kAlwaysKept && scratch_bytes > kMostScratchBytes))
+      if (is_low_on_memory_ || (config >= kAlwaysKept && scratch_bytes > kMaxScratchBytes))
         variants[config].reset();
     }
-    prepare_yardstick();
+    prepare_canary();
     hold(Use::kTime);
     const bool is_final = task_.places() == 0;
     std::vector<size_t> checks(variants.size(), 1);
@@ -309,7 +307,7 @@ class TaskInHand {
       hold(Use::kTime);
       const bool is_checked = is_final && checks[config] < kChecksOfARacer;
       if (is_checked) variant.reset();
-      Track::Turn turn{warm_sample_of(variant)};
+      TimingSource::Turn turn{warm_sample_of(variant)};
       bench_.phases.enter(Phase::PREPARING);
       if (is_checked) {
         variant.verify();
@@ -341,7 +339,7 @@ class TaskInHand {
     const std::unique_ptr<Variant> variant = checked_variant(1);
     const double enough_at = steady_seconds() + task_.contest_s() / 2;
     for (size_t checks = checks_so_far + 1;
-         checks < (steady_seconds() < enough_at ? 2 : 1) * kLeastChecksOfAWinner; ++checks)
+         checks < (steady_seconds() < enough_at ? 2 : 1) * kMinChecksOfAWinner; ++checks)
       variant->run_checked(bench_.phases, false);
   }
 
@@ -352,8 +350,8 @@ class TaskInHand {
   std::shared_ptr<const Problem> problem_;
   const wire::Task& task_;
   Sizes tuned_;
-  Keepsakes& kept_;
-  bool is_frugal_;  // it holds one workload at a time, one racer, and no yardstick
+  WorkloadCache& cache_;
+  bool is_low_on_memory_;  // it holds one workload at a time, one racer, and no canary
   DeviceLock::Hold hold_;
   std::optional<Use> held_;
   double shared_at_ = steady_seconds();
@@ -375,16 +373,16 @@ VariantFailure lack_of_host_memory() {
 }
 
 wire::Answer perform_task(const Bench& bench, std::shared_ptr<const Problem> problem, const wire::Task& task,
-                          Keepsakes& kept) {
-  wire::Answer answer = TaskInHand(bench, problem, task, kept, false).perform();
+                          WorkloadCache& cache) {
+  wire::Answer answer = KernelTask(bench, problem, task, cache, false).perform();
   // What is kept to save time must not be why a variant lacks memory.
-  const bool has_kept_more =
-      kept.yardstick || task.kind() != wire::Task::MEASURE || kept.workloads.size() > 1;
-  if (!answer.machine_bound() || answer.outcomes(0).status() != wire::Outcome::OVER_LIMITS || !has_kept_more)
+  const bool has_cache_more =
+      cache.canary || task.kind() != wire::Task::MEASURE || cache.workloads.size() > 1;
+  if (!answer.machine_bound() || answer.outcomes(0).status() != wire::Outcome::OVER_LIMITS || !has_cache_more)
     return answer;
-  kept.clear();
-  answer = TaskInHand(bench, std::move(problem), task, kept, true).perform();
-  kept.clear();
+  cache.clear();
+  answer = KernelTask(bench, std::move(problem), task, cache, true).perform();
+  cache.clear();
   return answer;
 }
 

@@ -8,15 +8,15 @@
 namespace tunefarm {
 
 // What a device keeps from one task to the next.
-struct Keepsakes {
+struct WorkloadCache {
   std::list<Workload> workloads;  // the tuned size's first
-  // Of the latest yardstick, on the first workload; null where it failed.
-  std::string yardstick_key;
-  std::unique_ptr<Variant> yardstick;
+  // Of the latest canary, on the first workload; null where it failed.
+  std::string canary_key;
+  std::unique_ptr<Variant> canary;
 
   void clear() {
-    yardstick.reset();
-    yardstick_key.clear();
+    canary.reset();
+    canary_key.clear();
     workloads.clear();
   }
   void forget_mirrors() {
@@ -28,6 +28,6 @@ VariantFailure lack_of_host_memory();
 
 // One task, from compiling to its answer. Throws InputError where the problem is at fault.
 wire::Answer perform_task(const Bench& bench, std::shared_ptr<const Problem> problem, const wire::Task& task,
-                          Keepsakes& kept);
+                          WorkloadCache& cache);
 
 }  // namespace tunefarm

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "backends/binary_files.h"
 #include "common/hash.h"
-#include "common/launch/binary_files.h"
 #include "worker/measure/contents.h"
 #include "worker/measure/variant.h"
 
@@ -54,12 +54,12 @@ void Workload::expect(size_t index, std::string_view contents) {
 }
 
 void Workload::run_reference(const Bench& bench, const Plan& plan) {
-  constexpr size_t kMostSharedBytes = size_t{128} << 20;
+  constexpr size_t kMaxSharedBytes = size_t{128} << 20;
   if (problem_->reference_launches.empty()) return;
   bench.phases.enter(Phase::REFERENCE);
   const std::string key = hash_of(
       fmt::format("{} {} {} {} {}", problem_->hash, to_string(sizes_), draw_, has_new_poison_, plan.macros));
-  const std::string outputs = made_once(bytes() <= kMostSharedBytes ? bench.reference_folder : "", key,
+  const std::string outputs = made_once(bytes() <= kMaxSharedBytes ? bench.reference_folder : "", key,
                                         [&] { return outputs_of_reference(bench, plan); });
   std::string_view rest = outputs;
   for (const auto& [index, buffer] : buffers_) {

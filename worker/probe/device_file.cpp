@@ -39,13 +39,13 @@ void set_unit(Gpu& gpu, const DeviceLimits& limits, const Findings& findings) {
 
 // The model has two levels: one in each compute unit, and one for all.
 void set_memory(Gpu& gpu, const DeviceLimits& limits, const Findings& findings) {
-  constexpr int64_t kMostOfAUnit = 256 << 10;
+  constexpr int64_t kMaxOfAUnit = 256 << 10;
   const auto cycles = [&](double nanoseconds) { return nanoseconds * gpu.clock_mhz / 1000; };
   set_measured(gpu, &Gpu::l1_bytes, 0);
   set_measured(gpu, &Gpu::l2_bytes, 0);
   for (const auto& [bytes, latency_ns] : findings.caches) {
-    set_measured(gpu, bytes <= kMostOfAUnit ? &Gpu::l1_bytes : &Gpu::l2_bytes, static_cast<double>(bytes));
-    set_measured(gpu, bytes <= kMostOfAUnit ? &Gpu::l1_latency : &Gpu::l2_latency, cycles(latency_ns));
+    set_measured(gpu, bytes <= kMaxOfAUnit ? &Gpu::l1_bytes : &Gpu::l2_bytes, static_cast<double>(bytes));
+    set_measured(gpu, bytes <= kMaxOfAUnit ? &Gpu::l1_latency : &Gpu::l2_latency, cycles(latency_ns));
   }
   set_measured(gpu, &Gpu::memory_mib, static_cast<double>(limits.max_buffer >> 20));
   set_measured(gpu, &Gpu::memory_latency, cycles(findings.memory_latency_ns));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "worker/devices/sim/gpu.h"
+#include "simulator/gpu.h"
 #include "worker/probe/strides.h"
 
 // What microbenchmarks tell of a device. docs/probe.md has the methods.
@@ -32,7 +32,7 @@ struct Findings {
 };
 
 // `on_begin` is told the name of each part.
-Findings examine(Stand& stand, const std::function<void(const char*)>& on_begin);
+Findings examine(ProbeRunner& runner, const std::function<void(const char*)>& on_begin);
 
 // What was not measured is assumed from the nearest built-in device.
 sim::Gpu device_file_for(const Descriptor& device, const Findings& findings);

@@ -15,7 +15,7 @@ constexpr double kDip = 1.4;
 
 class Sweeper {
  public:
-  explicit Sweeper(Stand& stand) : stand_(stand) {}
+  explicit Sweeper(ProbeRunner& runner) : stand_(runner) {}
 
   StrideSweep run() {
     std::map<int64_t, double> dips;
@@ -61,7 +61,7 @@ class Sweeper {
   // apart.
   void find_partitions(const std::map<int64_t, double>& dips, StrideSweep& sweep) {
     constexpr double kAsDeep = 0.75;
-    constexpr double kLeastShareOfIdeal = 0.3;
+    constexpr double kMinShareOfIdeal = 0.3;
     double slowest = 0;
     for (const auto& dip : dips) slowest = std::max(slowest, time_at(dip.first));
     int64_t period = std::ranges::find_if(dips, [&](const auto& dip) {
@@ -82,19 +82,19 @@ class Sweeper {
     // A processor's caches have sets that repeat within a page, and these look the same.
     const bool is_of_caches = stand_.device().type == "cpu" &&
                               (sysconf(_SC_PAGESIZE) % period == 0 || period % sysconf(_SC_PAGESIZE) == 0);
-    if (period % width != 0 || count < 2 || depth < kLeastShareOfIdeal * static_cast<double>(count) ||
+    if (period % width != 0 || count < 2 || depth < kMinShareOfIdeal * static_cast<double>(count) ||
         is_of_caches)
       return;
     sweep.partitions = count;
     sweep.partition_bytes = width;
   }
 
-  Stand& stand_;
+  ProbeRunner& stand_;
   std::map<int64_t, double> times_;
 };
 
 }  // namespace
 
-StrideSweep sweep_strides(Stand& stand) { return Sweeper(stand).run(); }
+StrideSweep sweep_strides(ProbeRunner& runner) { return Sweeper(runner).run(); }
 
 }  // namespace tunefarm::probe

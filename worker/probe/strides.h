@@ -1,6 +1,6 @@
 #pragma once
 
-#include "worker/probe/stand.h"
+#include "worker/probe/probe_runner.h"
 
 namespace tunefarm::probe {
 
@@ -14,6 +14,6 @@ struct StrideSweep {
   std::map<int64_t, double> slow_strides;
 };
 
-StrideSweep sweep_strides(Stand& stand);
+StrideSweep sweep_strides(ProbeRunner& runner);
 
 }  // namespace tunefarm::probe

@@ -3,10 +3,10 @@
 #include <filesystem>
 #include <string>
 
+#include "backends/cuda/architecture.h"
 #include "common/descriptor.h"
-#include "common/launch/cuda/architecture.h"
-#include "common/problem/problem.h"
 #include "common/trial.h"
+#include "problem/problem.h"
 
 namespace tunefarm {
 

@@ -5,8 +5,8 @@
 #include <array>
 #include <set>
 
+#include "backends/cuda/compiler.h"
 #include "common/c_string.h"
-#include "common/launch/cuda/compiler.h"
 #include "worker/measure/contents.h"
 #include "worker/measure/guarded_buffer.h"
 #include "worker/phases.h"

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "common/problem/plan.h"
+#include "problem/plan.h"
 #include "worker/reproduce/reproduce.h"
 
 namespace tunefarm {

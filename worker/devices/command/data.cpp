@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "common/launch/accelerator.h"
-#include "common/problem/npy.h"
-#include "worker/devices/command/site.h"
+#include "backends/accelerator.h"
+#include "problem/npy.h"
+#include "worker/devices/command/build_folder.h"
 #include "worker/measure/contents.h"
 
 namespace tunefarm::command {
@@ -30,7 +30,7 @@ void Data::Buffer::expect(std::string contents) {
 }
 
 std::string Data::Buffer::read(const std::filesystem::path& folder, const Reply& reply) const {
-  constexpr size_t kMostHeaderBytes = 1 << 16;
+  constexpr size_t kMaxHeaderBytes = 1 << 16;
   constexpr size_t kWidestElement = 8;
   const auto named = reply.output_files.find(argument.spec->name);
   const std::string name =
@@ -38,7 +38,7 @@ std::string Data::Buffer::read(const std::filesystem::path& folder, const Reply&
   try {
     if (!std::filesystem::is_regular_file(folder / name)) throw InputError("there is no file " + name);
     if (name.ends_with(".npy")) {
-      return read_npy(read_file(folder / name, argument.count * kWidestElement + kMostHeaderBytes), name,
+      return read_npy(read_file(folder / name, argument.count * kWidestElement + kMaxHeaderBytes), name,
                       argument.spec->type, argument.count, Place{"its output"});
     }
     if (const size_t bytes = std::filesystem::file_size(folder / name); bytes != argument.bytes()) {

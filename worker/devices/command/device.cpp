@@ -18,17 +18,17 @@ class CommandDevice final : public Device {
   wire::Answer perform(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
                        PhaseReporter& phases) override {
     if (!problem->commands) throw InputError(identity().descriptor.why_not_for(problem->backend));
-    if (!workshop_ || workshop_->problem().hash != problem->hash)
-      workshop_.emplace(problem, identity().descriptor, lock_, reference_folder_);
-    return command::perform_task(*workshop_, task, phases);
+    if (!session_ || session_->problem().hash != problem->hash)
+      session_.emplace(problem, identity().descriptor, lock_, reference_folder_);
+    return command::perform_task(*session_, task, phases);
   }
 
-  void rest() override { workshop_.reset(); }
+  void rest() override { session_.reset(); }
 
  private:
   DeviceLock lock_;
   std::filesystem::path reference_folder_;
-  std::optional<command::Workshop> workshop_;
+  std::optional<command::CommandSession> session_;
 };
 
 }  // namespace

@@ -183,7 +183,7 @@ Process::Event Process::await(double seconds, bool wants_line) {
     if (items[3].revents != 0) feed();
     const bool had_output = read_some(output_pipe_, output_);
     const bool had_errors = read_some(error_pipe_, errors_);
-    if (output_.size() + errors_.size() > kMostOutputBytes) return Event::kFlood;
+    if (output_.size() + errors_.size() > kMaxOutputBytes) return Event::kFlood;
     if (wants_line && output_.find('\n', std::exchange(searched, output_.size())) != std::string::npos)
       return Event::kLine;
     if (items[2].revents != 0 && !had_output && !had_errors) {

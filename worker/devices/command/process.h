@@ -14,7 +14,7 @@ namespace tunefarm::command {
 class Process {
  public:
   // Of standard output and error together, between two requests.
-  static constexpr size_t kMostOutputBytes = size_t{16} << 20;
+  static constexpr size_t kMaxOutputBytes = size_t{16} << 20;
   enum class Event : uint8_t { kLine, kEnd, kTimeUp, kFlood };
 
   // Throws std::system_error only where the system has no room for it; a missing program is an end.

@@ -4,8 +4,8 @@
 
 #include <cmath>
 
+#include "backends/accelerator.h"
 #include "common/json_value.h"
-#include "common/launch/accelerator.h"
 #include "common/text.h"
 
 namespace tunefarm::command {
@@ -46,7 +46,7 @@ void throw_if_failure(const Json& reply) {
 }
 
 std::vector<double> times_in(const Json& given) {
-  constexpr size_t kMostTimes = 100'000;
+  constexpr size_t kMaxTimes = 100'000;
   std::vector<double> times;
   for (const Json& time : given.is_object() ? Json::array({given}) : given) {
     if (!time.is_number() || !(time.get<double>() > 0) || std::isinf(time.get<double>()))
@@ -54,15 +54,15 @@ std::vector<double> times_in(const Json& given) {
           fmt::format("has a time of {:.60}; a time is a number of milliseconds above 0", dump(time)));
     times.push_back(time);
   }
-  if (times.size() > kMostTimes) refuse_reply(fmt::format("has more than the limit of {} times", kMostTimes));
+  if (times.size() > kMaxTimes) refuse_reply(fmt::format("has more than the limit of {} times", kMaxTimes));
   return times;
 }
 
 Metrics metrics_in(const Json& given) {
-  constexpr size_t kMostMetrics = 64;
+  constexpr size_t kMaxMetrics = 64;
   constexpr size_t kLongestName = 64;
-  if (!(given.is_null() || given.is_object()) || given.size() > kMostMetrics)
-    refuse_reply(fmt::format("needs an object of at most {} numbers as 'metrics'", kMostMetrics));
+  if (!(given.is_null() || given.is_object()) || given.size() > kMaxMetrics)
+    refuse_reply(fmt::format("needs an object of at most {} numbers as 'metrics'", kMaxMetrics));
   Metrics metrics;
   for (const auto& item : given.items()) {
     if (!is_identifier(item.key()) || item.key().size() > kLongestName || item.key() == "time_ms")

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/problem/plan.h"
+#include "problem/plan.h"
 
 // The JSON lines between a runner and a user's program; docs/programs.md describes them.
 namespace tunefarm::command {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <thread>
 
-#include "common/launch/accelerator.h"
+#include "backends/accelerator.h"
 #include "common/statistics.h"
 #include "common/wire/convert.h"
 #include "worker/measure/race.h"
@@ -15,9 +15,9 @@ namespace {
 
 class CommandTask {
  public:
-  CommandTask(Workshop& workshop, const wire::Task& task, PhaseReporter& phases)
-      : workshop_(workshop),
-        commands_(workshop.problem().commands.value()),
+  CommandTask(CommandSession& session, const wire::Task& task, PhaseReporter& phases)
+      : session_(session),
+        commands_(session.problem().commands.value()),
         task_(task),
         phases_(phases),
         baseline_(config_from(task.baseline())),
@@ -51,13 +51,13 @@ class CommandTask {
   }
 
   Reply run() {
-    Reply reply = workshop_.run(variant_, baseline_, phases_);
+    Reply reply = session_.run(variant_, baseline_, phases_);
     samples_ += reply.times_ms.size();
     return reply;
   }
 
   [[nodiscard]] Scope scope_with(const Timing& timing) const {
-    Scope scope = scope_of(variant_.sizes, variant_.config, workshop_.device().scope());
+    Scope scope = scope_of(variant_.sizes, variant_.config, session_.device().scope());
     for (const auto& [name, value] : timing.metrics) scope[name] = Value(value);
     scope["time_ms"] = Value(timing.time_ms);
     return scope;
@@ -94,15 +94,15 @@ class CommandTask {
     }
   }
 
-  // A yardstick that fails is none, and is no fault of the task's configurations.
+  // A canary that fails is none, and is no fault of the task's configurations.
   Steadiness steadiness() {
     const auto reading = [this] {
       try {
-        if (!has_yardstick_) return 0.0;
+        if (!has_canary_) return 0.0;
         return median_of(
-            workshop_.run({config_from(task_.yardstick().config()), tuned_}, baseline_, phases_).times_ms);
+            session_.run({config_from(task_.canary().config()), tuned_}, baseline_, phases_).times_ms);
       } catch (const VariantFailure&) {
-        has_yardstick_ = false;
+        has_canary_ = false;
         return 0.0;
       }
     };
@@ -110,9 +110,9 @@ class CommandTask {
       phases_.enter(Phase::WAITING);
       std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
     };
-    return {has_yardstick_ ? reading : Stopwatch(),
-            task_.yardstick().most_ms(),
-            task_.yardstick().patience_s(),
+    return {has_canary_ ? reading : Stopwatch(),
+            task_.canary().max_ms(),
+            task_.canary().patience_s(),
             {steady_seconds, pause}};
   }
 
@@ -120,7 +120,7 @@ class CommandTask {
   Outcome measure() {
     constexpr size_t kEnoughSamples = 3;
     turn_to(0, tuned_);
-    answer_.set_yardstick_ms(steadiness().await_quiet());
+    answer_.set_canary_ms(steadiness().await_quiet());
     const int64_t start = unix_microseconds();
     const Reply first = run();
     std::vector<Metrics> metrics{first.metrics};
@@ -138,7 +138,7 @@ class CommandTask {
     timing.metrics = medians_of(metrics);
     require_bounds(timing);
     timing.cost = cost_of(timing);
-    outcome.compile_ms = workshop_.build_ms();
+    outcome.compile_ms = session_.build_ms();
     outcome.timed_from_us = start;
     outcome.timed_until_us = unix_microseconds();
     return outcome;
@@ -148,7 +148,7 @@ class CommandTask {
     for (const wire::Settings& sizes : task_.sizes()) {
       turn_to(0, sizes_from(sizes));
       run();
-      if (!workshop_.problem().has_other_draws()) continue;
+      if (!session_.problem().has_other_draws()) continue;
       turn_to(0, sizes_from(sizes), 1);
       run();
     }
@@ -167,35 +167,36 @@ class CommandTask {
       const Reply reply = run();
       ++checks[config];
       const Timing timing{.time_ms = median_of(reply.times_ms), .metrics = reply.metrics};
-      return Track::Turn{.time_ms = timing.time_ms, .cost = cost_of(timing), .metrics = timing.metrics};
+      return TimingSource::Turn{
+          .time_ms = timing.time_ms, .cost = cost_of(timing), .metrics = timing.metrics};
     };
     Steadiness steady = steadiness();
     wire::Answer answer = run_race(task_, {take_turn, steady});
     if (task_.places() > 0) return answer;
     turn_to(answer.order(0), tuned_);
     require_bounds(from_wire(answer.outcomes(static_cast<int>(config_)).timing()));
-    for (; workshop_.problem().verified && checks[config_] < kLeastChecksOfAWinner; ++checks[config_]) run();
+    for (; session_.problem().verified && checks[config_] < kMinChecksOfAWinner; ++checks[config_]) run();
     return answer;
   }
 
-  Workshop& workshop_;
+  CommandSession& session_;
   const Commands& commands_;
   const wire::Task& task_;
   PhaseReporter& phases_;
   Config baseline_;
   Sizes tuned_;
-  bool has_yardstick_ = task_.has_yardstick();
+  bool has_canary_ = task_.has_canary();
   wire::Answer answer_;
   uint64_t samples_ = 0;
   // What it has turned to.
   size_t config_ = 0;
-  Workshop::Variant variant_;
+  CommandSession::Variant variant_;
 };
 
 }  // namespace
 
-wire::Answer perform_task(Workshop& workshop, const wire::Task& task, PhaseReporter& phases) {
-  return CommandTask(workshop, task, phases).perform();
+wire::Answer perform_task(CommandSession& session, const wire::Task& task, PhaseReporter& phases) {
+  return CommandTask(session, task, phases).perform();
 }
 
 }  // namespace tunefarm::command

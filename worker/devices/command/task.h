@@ -1,10 +1,10 @@
 #pragma once
 
-#include "worker/devices/command/workshop.h"
+#include "worker/devices/command/session.h"
 
 namespace tunefarm::command {
 
 // One task, by the rules that hold for kernels. Throws InputError where the problem is at fault.
-wire::Answer perform_task(Workshop& workshop, const wire::Task& task, PhaseReporter& phases);
+wire::Answer perform_task(CommandSession& session, const wire::Task& task, PhaseReporter& phases);
 
 }  // namespace tunefarm::command

@@ -1,6 +1,6 @@
 #include "worker/devices/cuda/accelerator.h"
 
-#include "common/launch/cuda/fit.h"
+#include "backends/cuda/fit.h"
 #include "worker/devices/cuda/launches.h"
 
 namespace tunefarm::cuda {

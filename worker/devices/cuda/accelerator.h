@@ -1,8 +1,8 @@
 #pragma once
 
-#include "common/launch/accelerator.h"
-#include "common/launch/cuda/compiler.h"
-#include "common/launch/cuda/devices.h"
+#include "backends/accelerator.h"
+#include "backends/cuda/compiler.h"
+#include "backends/cuda/devices.h"
 
 namespace tunefarm::cuda {
 

@@ -2,8 +2,8 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
 
-#include "common/launch/cuda/compiler.h"
-#include "common/launch/cuda/fit.h"
+#include "backends/cuda/compiler.h"
+#include "backends/cuda/fit.h"
 #include "common/text.h"
 #include "common/wire/convert.h"
 #include "worker/measure/kernel_device.h"

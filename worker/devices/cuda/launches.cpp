@@ -45,19 +45,19 @@ double Launches::run_all() {
 // skipping work whose result it finds in place. It comes first, as its runs cover up for each other.
 double Launches::time(const std::function<void()>& restore) {
   constexpr double kBriefMs = 0.1;
-  constexpr double kMostEventsMs = 0.005;
-  const size_t rounds = calls_.empty() ? 0 : Stopwatch::kMostGatedLaunches / calls_.size();
+  constexpr double kMaxEventsMs = 0.005;
+  const size_t rounds = calls_.empty() ? 0 : Stopwatch::kMaxGatedLaunches / calls_.size();
   restore();
   if (plan_.method.cold_cache || latest_ms_ > kBriefMs || rounds < 2 || needs_restoring()) return run_all();
   const double batched_ms = with_.stopwatch.time(calls_, rounds, true) / static_cast<double>(rounds);
   restore();
-  return std::max(batched_ms, run_all() - kMostEventsMs);
+  return std::max(batched_ms, run_all() - kMaxEventsMs);
 }
 
 double Launches::watts(const std::function<void(bool)>& prepare) {
   constexpr double kBurstMs = 10;
-  constexpr double kMostRounds = 500;
-  const auto rounds = static_cast<int>(std::clamp(kBurstMs / latest_ms_, 1.0, kMostRounds));
+  constexpr double kMaxRounds = 500;
+  const auto rounds = static_cast<int>(std::clamp(kBurstMs / latest_ms_, 1.0, kMaxRounds));
   const bool must_restore = needs_restoring();
   std::future<std::optional<double>> reading =
       std::async(std::launch::async, [&] { return with_.sensors.watts(); });

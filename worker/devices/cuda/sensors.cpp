@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "common/launch/library.h"
+#include "backends/library.h"
 #include "common/system.h"
 
 namespace tunefarm::cuda {
@@ -81,7 +81,7 @@ Sizes Sensors::conditions() const {
 std::optional<double> Sensors::watts() const {
   constexpr int kStepsToSettle = 2;
   constexpr int kStepsToCount = 5;
-  constexpr double kLeastSeconds = 0.1;
+  constexpr double kMinSeconds = 0.1;
   constexpr double kPatienceSeconds = 5;
   const double give_up_at = steady_seconds() + kPatienceSeconds;
   std::optional<unsigned long long> latest = millijoules();
@@ -93,7 +93,7 @@ std::optional<double> Sensors::watts() const {
     const double now = steady_seconds();
     if (!latest || latest <= before) continue;
     if (++steps == kStepsToSettle) std::tie(first, first_at) = std::pair(*latest, now);
-    if (steps >= kStepsToSettle + kStepsToCount && now - first_at >= kLeastSeconds)
+    if (steps >= kStepsToSettle + kStepsToCount && now - first_at >= kMinSeconds)
       return static_cast<double>(*latest - first) / 1000 / (now - first_at);
   }
   return std::nullopt;

@@ -6,8 +6,8 @@ double Stopwatch::time(std::span<const Call> calls, size_t rounds, bool is_gated
   constexpr double kGateSeconds = 0.2;
   // Under a profiler, or CUDA_LAUNCH_BLOCKING, each launch waits for the device, and no gate is opened in
   // time.
-  constexpr int kMostTimeOuts = 3;
-  is_gated = is_gated && gate_time_outs_ < kMostTimeOuts && calls.size() * rounds <= kMostGatedLaunches;
+  constexpr int kMaxTimeOuts = 3;
+  is_gated = is_gated && gate_time_outs_ < kMaxTimeOuts && calls.size() * rounds <= kMaxGatedLaunches;
   if (is_gated) tools_.enqueue_gate(kGateSeconds);
   {
     const auto open = [](volatile Tools::Signals* signals) { signals->gate_is_open = 1; };

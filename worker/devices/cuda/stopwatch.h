@@ -9,7 +9,7 @@ namespace tunefarm::cuda {
 class Stopwatch {
  public:
   // The driver's queue takes at least so many launches without waiting for the device.
-  static constexpr size_t kMostGatedLaunches = 30;
+  static constexpr size_t kMaxGatedLaunches = 30;
 
   explicit Stopwatch(const Tools& tools) : tools_(tools), start_(make_event()), stop_(make_event()) {}
 

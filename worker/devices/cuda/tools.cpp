@@ -48,10 +48,10 @@ bool Tools::are_close(Address found, Address expected, size_t count, const Eleme
                       double rtol) const {
   constexpr size_t kThreads = 256;
   constexpr size_t kOfAThread = 32;
-  constexpr size_t kMostBlocks = 4096;
+  constexpr size_t kMaxBlocks = 4096;
   signals().differs = 0;
-  launch(compare_, static_cast<unsigned>(std::min(1 + count / (kThreads * kOfAThread), kMostBlocks)),
-         kThreads, signals_on_device_, found, expected, uint64_t{count}, static_cast<int>(type.bytes),
+  launch(compare_, static_cast<unsigned>(std::min(1 + count / (kThreads * kOfAThread), kMaxBlocks)), kThreads,
+         signals_on_device_, found, expected, uint64_t{count}, static_cast<int>(type.bytes),
          type.fraction_bits(), atol, rtol);
   wait("comparing buffers");
   return signals().differs == 0;

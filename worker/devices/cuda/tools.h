@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/launch/cuda/devices.h"
-#include "common/launch/cuda/program.h"
+#include "backends/cuda/devices.h"
+#include "backends/cuda/program.h"
 
 namespace tunefarm::cuda {
 

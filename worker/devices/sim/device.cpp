@@ -55,11 +55,11 @@ class SimulatedDevice final : public Device {
   Outcome measure(const Bench& bench, const wire::Task& task, const Plan& plan,
                   sim::Verifier::Subject subject) {
     constexpr double kInstructionsASecond = 2e6;
-    constexpr double kLeastSeconds = 4;
-    constexpr double kMostSeconds = 200;
+    constexpr double kMinSeconds = 4;
+    constexpr double kMaxSeconds = 200;
     bench.phases.enter(Phase::PREPARING);
     subject.instructions_of_a_timeout = static_cast<uint64_t>(
-        kInstructionsASecond * std::clamp(task.launch_limit_s(), kLeastSeconds, kMostSeconds));
+        kInstructionsASecond * std::clamp(task.launch_limit_s(), kMinSeconds, kMaxSeconds));
     sim::Timer::Result result =
         timer_.time(*subject.problem, subject.tuned, plan, subject.instructions_of_a_timeout);
     if (result.time_ms > 1000 * task.launch_limit_s() * static_cast<double>(plan.launches.size()))

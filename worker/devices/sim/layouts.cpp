@@ -10,7 +10,7 @@ namespace tunefarm::sim {
 namespace {
 
 Analysis analysis_of(layout::Estimate estimate) {
-  constexpr size_t kMostFindings = 5;
+  constexpr size_t kMaxFindings = 5;
   std::map<std::string, double> bound_by;
   for (const layout::Estimate::Row& row : estimate.rows) bound_by[row.cost.bound] += row.cost.seconds;
   Analysis analysis{
@@ -20,7 +20,7 @@ Analysis analysis_of(layout::Estimate estimate) {
       std::ranges::max_element(bound_by, {}, [](const auto& entry) { return entry.second; })->first};
   std::ranges::stable_sort(estimate.rows, std::greater(), [](const auto& row) { return row.cost.seconds; });
   for (const layout::Estimate::Row& row : estimate.rows) {
-    if (analysis.findings.size() == kMostFindings || row.cost.seconds == 0) break;
+    if (analysis.findings.size() == kMaxFindings || row.cost.seconds == 0) break;
     analysis.findings.push_back(fmt::format("{:.100} takes {:.0f}% of the time, and is bound by {}",
                                             row.operation->name, 100 * row.cost.seconds / estimate.seconds,
                                             row.cost.bound));

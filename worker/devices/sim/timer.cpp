@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "worker/devices/sim/model/findings.h"
+#include "simulator/model/findings.h"
 #include "worker/measure/contents.h"
 
 namespace tunefarm::sim {

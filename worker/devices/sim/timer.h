@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/pages.h"
-#include "worker/devices/sim/binder.h"
+#include "simulator/binder.h"
 
 namespace tunefarm::sim {
 

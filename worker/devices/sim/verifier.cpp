@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "worker/devices/sim/shrinking.h"
+#include "simulator/shrinking.h"
 #include "worker/measure/variant.h"
 
 namespace tunefarm::sim {
@@ -15,7 +15,7 @@ constexpr uint64_t kOfATrial = 2'000'000;       // for all its sizes but the fir
 constexpr uint64_t kOfAFinalist = 32'000'000;   // for each size
 constexpr uint64_t kOfAReference = 96'000'000;  // which runs once for all variants
 
-constexpr double kMostBytes = 8 << 20;
+constexpr double kMaxBytes = 8 << 20;
 // Of a shrunk size.
 constexpr double kElementsOfATrial = 140'000;
 constexpr double kElementsOfAFinalist = 280'000;
@@ -46,7 +46,7 @@ class Verifier::Attempt {
 
   std::vector<Sizes> run() {
     std::vector<Sizes> named = allowed_check_sizes(problem_, subject_.tuned, subject_.config, bench_.device);
-    std::erase_if(named, [&](const Sizes& sizes) { return bytes_of(sizes) > kMostBytes; });
+    std::erase_if(named, [&](const Sizes& sizes) { return bytes_of(sizes) > kMaxBytes; });
     std::ranges::stable_sort(named, {}, [&](const Sizes& sizes) { return bytes_of(sizes); });
     for (const Sizes& sizes : named) {
       if (!passes_at(sizes, "")) break;
@@ -162,12 +162,12 @@ class Verifier::Attempt {
 
 std::vector<Sizes> Verifier::verify(const Bench& bench, InterpretingAccelerator& accelerator,
                                     const Subject& subject) {
-  constexpr size_t kMostWorkloads = 16;
+  constexpr size_t kMaxWorkloads = 16;
   if (std::exchange(problem_hash_, subject.problem->hash) != subject.problem->hash) {
     workloads_.clear();
     too_long_.clear();
   }
-  while (workloads_.size() > kMostWorkloads) workloads_.pop_front();
+  while (workloads_.size() > kMaxWorkloads) workloads_.pop_front();
   return Attempt(*this, bench, accelerator, subject).run();
 }
 

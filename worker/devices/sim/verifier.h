@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "worker/devices/sim/accelerator.h"
+#include "simulator/accelerator.h"
 #include "worker/measure/workload.h"
 
 namespace tunefarm::sim {

@@ -1,0 +1,167 @@
+#include "backends/cuda/compiler.h"
+
+#include <fmt/core.h>
+
+#include "backends/accelerator.h"
+#include "backends/binary_files.h"
+#include "common/hash.h"
+#include "common/system.h"
+
+namespace tunefarm::cuda {
+namespace {
+
+constexpr std::string_view kCubinFormat = "tunefarm cubin 1";
+// An instance's symbol spells out a kernel's type, which that of an extern "C" kernel does not.
+constexpr const char* kSignatureTemplate = "\n\ntemplate <class> __device__ char tunefarm_signature;\n";
+
+constexpr const char* kHostCode =
+    "\nNVRTC takes no host code; put any, and its headers, under #ifndef __CUDACC_RTC__.";
+
+std::vector<std::string> name_expressions(const Unit& unit) {
+  std::vector<std::string> names;
+  for (const auto& kernel : unit.kernels) {
+    names.push_back("&" + kernel.first);
+    names.push_back(fmt::format("&tunefarm_signature<decltype(&{})>", kernel.first));
+  }
+  for (const auto& constant : unit.constants) names.push_back("&" + constant.first);
+  return names;
+}
+
+std::vector<const char*> c_strings(const std::vector<std::string>& texts) {
+  std::vector<const char*> pointers;
+  pointers.reserve(texts.size());
+  for (const std::string& text : texts) pointers.push_back(text.c_str());
+  return pointers;
+}
+
+bool sets_option(const Unit& unit, std::initializer_list<std::string_view> names) {
+  return std::ranges::any_of(unit.options, [&](std::string_view option) {
+    option.remove_prefix(std::min(option.find_first_not_of('-'), option.size()));
+    return std::ranges::count(names, option.substr(0, option.find('='))) > 0;
+  });
+}
+
+}  // namespace
+
+std::vector<std::string> portable_options(const Unit& unit) {
+  std::vector<std::string> options{fmt::format("--pre-include={}", kPrelude)};
+  if (!sets_option(unit, {"std"})) options.emplace_back("--std=c++17");
+  if (!sets_option(unit, {"default-device", "device-as-default-execution-space"}))
+    options.emplace_back("-default-device");
+  for (const std::string& option : unit.options) {
+    // With a cap of 0, one space can try both a cap and none. The others are nvcc's, and NVRTC's defaults.
+    const bool is_needless = option.ends_with("-maxrregcount=0") || option == "-O2" || option == "-O3" ||
+                             option.starts_with("--expt-");
+    // The toolkit's headers need a later standard than much code asks for.
+    const bool is_old = option.ends_with("-std=c++11") || option.ends_with("-std=c++03");
+    if (!is_needless) options.push_back(is_old ? "--std=c++14" : option);
+  }
+  return options;
+}
+
+Compiler::Compiler(const Target& target, std::filesystem::path cache)
+    : nvrtc_(Nvrtc::find(target)), cache_(std::move(cache)) {}
+
+std::string Compiler::label() const {
+  return fmt::format("NVRTC {}.{} for {}", nvrtc_.major, nvrtc_.minor, nvrtc_.architecture);
+}
+
+std::vector<std::string> Compiler::options_for(const Unit& unit) const {
+  std::vector<std::string> options{"--gpu-architecture=" + nvrtc_.architecture};
+  // Its own cache would hide the report of resources.
+  if (std::pair(nvrtc_.major, nvrtc_.minor) >= std::pair(12, 9)) options.emplace_back("--no-cache");
+  if (!nvrtc_.headers.empty()) {
+    // pip keeps the last two in packages of their own.
+    for (const char* folder : {"", "/cccl", "/../../cuda_nvcc/include", "/../../cuda_cccl/include"})
+      options.push_back("-I" + nvrtc_.headers + folder);
+  }
+  std::ranges::copy(portable_options(unit), std::back_inserter(options));
+  return options;
+}
+
+std::string Compiler::key_of(const Unit& unit) const {
+  Hasher hasher;
+  hasher.add(kCubinFormat).add(label()).add(unit.text);
+  for (const auto& [name, text] : host_headers()) hasher.add(name).add(text);
+  for (const std::string& option : options_for(unit)) hasher.add(option);
+  for (const std::string& name : name_expressions(unit)) hasher.add(name);
+  return hasher.hex();
+}
+
+Compilation Compiler::run(const Unit& unit, bool reports_resources) const {
+  using enum Nvrtc::Result;
+  Compilation made;
+  const auto must = [&](Nvrtc::Result result) {
+    if (result == kSuccess) return;
+    throw VariantFailure(failure(Status::kCompileError, fmt::format("NVRTC failed with {}\n{}",
+                                                                    nvrtc_.GetErrorString(result), made.log)),
+                         /*is_machine_bound=*/true);
+  };
+  std::vector<const char*> header_names;
+  std::vector<const char*> headers;
+  for (const auto& [name, text] : host_headers()) {
+    header_names.push_back(name.c_str());
+    headers.push_back(text.c_str());
+  }
+  Nvrtc::Program program = nullptr;
+  must(nvrtc_.CreateProgram(&program, (unit.text + kSignatureTemplate).c_str(), "tunefarm.cu",
+                            static_cast<int>(headers.size()), headers.data(), header_names.data()));
+  const std::unique_ptr<Nvrtc::Program, decltype(nvrtc_.DestroyProgram)> owner(&program,
+                                                                               nvrtc_.DestroyProgram);
+  const auto read = [&](const Nvrtc::Output& output) {
+    size_t bytes = 0;
+    must(output.size(program, &bytes));
+    std::string contents(bytes, '\0');
+    if (bytes > 0) must(output.get(program, contents.data()));
+    return contents;
+  };
+
+  const std::vector<std::string> names = name_expressions(unit);
+  for (const std::string& name : names) must(nvrtc_.AddNameExpression(program, name.c_str()));
+  std::vector<std::string> options = options_for(unit);
+  if (reports_resources) options.emplace_back("--ptxas-options=-v");
+  const double start = steady_seconds();
+  const Nvrtc::Result result =
+      nvrtc_.CompileProgram(program, static_cast<int>(options.size()), c_strings(options).data());
+  made.milliseconds = 1000 * (steady_seconds() - start);
+  made.log = read(nvrtc_.log);
+  std::erase(made.log, '\0');
+  if (result == kCompilation || result == kInvalidOption) return made;
+  must(result);
+  made.ptx = read(nvrtc_.ptx);
+  std::erase(made.ptx, '\0');
+  made.image = read(nvrtc_.cubin);
+  if (made.image.empty()) made.log = "error: with these options NVRTC makes no cubin\n" + made.log;
+  for (const std::string& name : made.image.empty() ? std::vector<std::string>() : names) {
+    const char* lowered = "";
+    must(nvrtc_.GetLoweredName(program, name.c_str(), &lowered));
+    made.lowered_names.emplace_back(lowered);
+  }
+  return made;
+}
+
+std::shared_ptr<const Cubin> Compiler::compile(const Unit& unit) const {
+  if (sets_option(unit, {"arch", "gpu-architecture"}))
+    throw VariantFailure(Status::kCompileError, "leave the option -arch out: it is always the device's own");
+  const std::string packed = made_once(cache_, key_of(unit), [&] {
+    Compilation made = run(unit, true);
+    // When it reports, the assembler's own errors are lost.
+    if (made.image.empty() && made.log.find("error") == std::string::npos) made.log = run(unit, false).log;
+    const auto says = [&](const char* words) {
+      return made.image.empty() && made.log.find(words) != std::string::npos;
+    };
+    // Not to be kept: the header may yet be installed.
+    if (says("open source file")) {
+      made.log +=
+          nvrtc_.headers.empty() ? "\nThe toolkit's headers are not installed; set CUDA_HOME." : kHostCode;
+      throw VariantFailure(failure(Status::kCompileError, made.log), /*is_machine_bound=*/true);
+    }
+    if (says("cudaMalloc") || says("cudaMemcpy") || says("<<<")) made.log += kHostCode;
+    if (says("template <") || says("template<"))
+      made.log += "\nParameters are macros, so a template's own parameters need other names.";
+    return made.packed();
+  });
+  return std::make_shared<const Cubin>(unit, Compilation::unpack(packed));
+}
+
+}  // namespace tunefarm::cuda

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "backends/cuda/cubin.h"
+#include "backends/cuda/nvrtc.h"
+
+namespace tunefarm::cuda {
+
+// NVRTC's options, but for those that depend on the machine.
+std::vector<std::string> portable_options(const Unit& unit);
+
+// Makes cubins for one kind of GPU, and needs none. Threads may share it.
+class Compiler {
+ public:
+  // Processes that share a `cache` folder compile each unit once. Throws as Nvrtc::find() does.
+  explicit Compiler(const Target& target, std::filesystem::path cache = {});
+
+  // "NVRTC 13.0 for sm_90a"
+  [[nodiscard]] std::string label() const;
+  // Equal for units that give the same cubin.
+  [[nodiscard]] std::string key_of(const Unit& unit) const;
+  // Throws VariantFailure.
+  [[nodiscard]] std::shared_ptr<const Cubin> compile(const Unit& unit) const;
+
+ private:
+  [[nodiscard]] std::vector<std::string> options_for(const Unit& unit) const;
+  [[nodiscard]] Compilation run(const Unit& unit, bool reports_resources) const;
+
+  Nvrtc nvrtc_;
+  std::filesystem::path cache_;
+};
+
+}  // namespace tunefarm::cuda

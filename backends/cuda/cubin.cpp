@@ -1,0 +1,163 @@
+#include "backends/cuda/cubin.h"
+
+#include <cxxabi.h>
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <numeric>
+
+#include "backends/accelerator.h"
+#include "common/text.h"
+
+namespace tunefarm::cuda {
+namespace {
+
+constexpr size_t kNowhere = std::string_view::npos;
+
+// What follows the first `start`, up to the next `end`. Empty without a `start`.
+std::string_view between(std::string_view text, std::string_view start, std::string_view end) {
+  const size_t at = text.find(start);
+  if (at == kNowhere) return {};
+  text.remove_prefix(at + start.size());
+  return text.substr(0, text.find(end));
+}
+
+int64_t number_before(std::string_view text, std::string_view words) {
+  const size_t end = text.find(words);
+  if (end == kNowhere) return 0;
+  const size_t start = text.find_last_not_of("0123456789", end - 1) + 1;
+  return parse_number<int64_t>(text.substr(start, end - start)).value_or(0);
+}
+
+std::vector<size_t> sides_after(std::string_view directives, std::string_view name) {
+  std::vector<size_t> sides;
+  for (const std::string_view side : split(between(directives, name, "\n"), ',')) {
+    if (const auto number = parse_number<size_t>(trimmed(side))) sides.push_back(*number);
+  }
+  return sides;
+}
+
+// Of ".param .u64 .ptr .align 1 a" or ".const .align 4 .b8 weights[36]".
+size_t declared_bytes(std::string_view declaration) {
+  const size_t count = parse_number<size_t>(between(declaration, "[", "]")).value_or(1);
+  for (const std::string_view word : split(declaration, ' ')) {
+    if (word.size() < 3 || word[0] != '.') continue;
+    if (const auto bits = parse_number<size_t>(word.substr(2))) return count * *bits / 8;
+  }
+  return 0;
+}
+
+// From the symbol of "tunefarm_signature<void (*)(float const*, Shape<2, 3>)>". None where it is unreadable.
+std::vector<std::string> parameter_types(const std::string& symbol) {
+  const std::unique_ptr<char, decltype(&std::free)> name(
+      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
+  std::vector<std::string> types(1);
+  int depth = 0;
+  for (const char c : between(name ? name.get() : "", "(*)(", "\n")) {
+    depth += c == '(' || c == '<' ? 1 : (c == ')' || c == '>' ? -1 : 0);
+    if (depth < 0) return types;
+    if (depth == 0 && c == ',') {
+      types.emplace_back();
+    } else if (c != ' ' || !types.back().empty()) {
+      types.back() += c;
+    }
+  }
+  return {};
+}
+
+Cubin::Kernel kernel_in(const Compilation& made, const std::string& symbol, const std::string& signature) {
+  Cubin::Kernel kernel{symbol};
+  const std::string_view head = between(made.ptx, ".entry " + symbol + "(", "{");
+  for (const std::string_view declaration : split(head.substr(0, head.find(')')), ',')) {
+    if (!trimmed(declaration).empty()) kernel.parameters.push_back({"", declared_bytes(declaration)});
+  }
+  if (const auto types = parameter_types(signature); types.size() == kernel.parameters.size()) {
+    for (size_t i = 0; i < types.size(); ++i) kernel.parameters[i].type = types[i];
+  }
+  if (const std::vector<size_t> bounds = sides_after(head, ".maxntid "); !bounds.empty())
+    kernel.launch_bound = std::reduce(bounds.begin(), bounds.end(), size_t{1}, std::multiplies());
+  kernel.cluster = sides_after(head, ".reqnctapercluster ");
+
+  const std::string_view report = between(made.log, "entry function '" + symbol + "'", "entry function");
+  kernel.registers = number_before(report, " registers");
+  kernel.spill_bytes = number_before(report, " bytes spill stores");
+  kernel.stack_bytes = number_before(report, " bytes stack frame");
+  kernel.shared_bytes = number_before(report, " bytes smem");
+  return kernel;
+}
+
+size_t constant_bytes(std::string_view ptx, const std::string& symbol) {
+  for (const std::string_view line : split(ptx, '\n')) {
+    const std::string_view declaration = trimmed(line.substr(0, line.find_first_of("=;")));
+    if ((declaration.starts_with(".const ") || declaration.find(" .const ") != kNowhere) &&
+        declaration.substr(0, declaration.find('[')).ends_with(" " + symbol)) {
+      return declared_bytes(declaration);
+    }
+  }
+  return 0;
+}
+
+// NVRTC puts the names that it is asked for in a file of their own, and quotes each line that is at fault.
+[[noreturn]] void explain_failure(const Unit& unit, std::string_view log) {
+  constexpr std::string_view kNamesFile = "__nv_name_map";
+  const std::vector<std::string_view> lines = split(log, '\n');
+  const auto is_error = [](std::string_view line) { return line.find("error") != kNowhere; };
+  const auto first = std::ranges::find_if(lines, is_error);
+  if (first != lines.end() && first->starts_with(kNamesFile) && first + 1 != lines.end()) {
+    for (const auto& [kind, names] : {std::pair{"kernel", &unit.kernels}, {"constant", &unit.constants}}) {
+      for (const auto& [name, launch] : *names) {
+        if (trimmed(first[1]).ends_with("&" + name)) {
+          throw VariantFailure(misfit(launch, fmt::format("the source has no {} '{}': {}", kind, name,
+                                                          between(*first, "error: ", "\n"))));
+        }
+      }
+    }
+  }
+  const bool is_too_large = log.find("uses too much") != kNowhere;
+  // The first line is what a table shows.
+  const bool is_buried = first != lines.end() && first != lines.begin();
+  throw VariantFailure(is_too_large ? Status::kOverLimits : Status::kCompileError,
+                       is_buried ? fmt::format("{}\n\n{}", *first, log) : std::string(log));
+}
+
+}  // namespace
+
+std::string Compilation::packed() const {
+  return fmt::format("{1}{0}{2}{0}{3}{0}{4}{0}{5}", '\0', milliseconds, log, ptx,
+                     fmt::join(lowered_names, " "), image);
+}
+
+Compilation Compilation::unpack(std::string_view bytes) {
+  const auto take = [&] {
+    const std::string_view part = bytes.substr(0, bytes.find('\0'));
+    bytes.remove_prefix(std::min(bytes.size(), part.size() + 1));
+    return part;
+  };
+  Compilation made{.milliseconds = parse_number<double>(take()).value_or(0)};
+  made.log = take();
+  made.ptx = take();
+  for (const std::string_view name : split(take(), ' ')) made.lowered_names.emplace_back(name);
+  made.image = bytes;
+  return made;
+}
+
+Cubin::Cubin(const Unit& unit, Compilation compilation)
+    : image(std::move(compilation.image)), compile_ms(compilation.milliseconds) {
+  if (image.empty()) explain_failure(unit, compilation.log);
+  const std::vector<std::string>& lowered = compilation.lowered_names;
+  size_t next = 0;
+  for (const auto& [name, launch] : unit.kernels) {
+    if (compilation.ptx.find(".entry " + lowered.at(next) + "(") == kNowhere)
+      throw VariantFailure(misfit(launch, fmt::format("'{}' is not a __global__ function", name)));
+    kernels[name] = kernel_in(compilation, lowered.at(next), lowered.at(next + 1));
+    next += 2;
+  }
+  for (const auto& [name, launch] : unit.constants) {
+    const std::string& symbol = lowered.at(next++);
+    constants[name] = {symbol, constant_bytes(compilation.ptx, symbol)};
+    if (constants[name].bytes == 0)
+      throw VariantFailure(misfit(launch, fmt::format("'{}' is not a __constant__ variable", name)));
+  }
+}
+
+}  // namespace tunefarm::cuda

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "backends/cuda/unit.h"
+
+namespace tunefarm::cuda {
+
+// What NVRTC made of a unit, as it said it.
+struct Compilation {
+  std::string log;
+  std::string ptx;
+  // Of each kernel its symbol and a name that holds its type; then each constant's symbol.
+  std::vector<std::string> lowered_names;
+  std::string image;  // empty where it failed
+  double milliseconds = 0;
+
+  [[nodiscard]] std::string packed() const;
+  static Compilation unpack(std::string_view bytes);
+};
+
+// Compiled kernels, and all that is known of them without a driver.
+struct Cubin {
+  struct Parameter {
+    std::string type;  // "float const*"
+    size_t bytes = 0;
+  };
+  struct Kernel {
+    std::string symbol;
+    std::vector<Parameter> parameters;
+    int64_t registers = 0;
+    int64_t spill_bytes = 0;  // that a thread stores
+    int64_t stack_bytes = 0;
+    int64_t shared_bytes = 0;     // the static part
+    size_t launch_bound = 0;      // threads; 0 for none
+    std::vector<size_t> cluster;  // of its __cluster_dims__; empty for none
+  };
+  struct Constant {
+    std::string symbol;
+    size_t bytes = 0;
+  };
+
+  // Throws VariantFailure where the compilation has failed.
+  Cubin(const Unit& unit, Compilation compilation);
+
+  std::string image;
+  double compile_ms;
+  std::map<std::string, Kernel> kernels;  // by the unit's names
+  std::map<std::string, Constant> constants;
+};
+
+}  // namespace tunefarm::cuda

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "backends/cuda/architecture.h"
+
+namespace tunefarm::cuda {
+
+// Where a library of the toolkit, such as "libnvrtc.so", may be; the newest release first.
+std::vector<std::string> toolkit_libraries(const std::string& stem);
+
+// NVIDIA's compiler library, loaded at run time.
+struct Nvrtc {
+  using Program = struct OpaqueProgram*;
+  enum class Result : int { kSuccess = 0, kInvalidOption = 5, kCompilation = 6 };
+
+  // The first of the machine's that makes code for the target; docs/cuda.md gives the order. Throws
+  // std::runtime_error where there is none.
+  static Nvrtc find(const Target& target);
+
+  const char* (*GetErrorString)(Result);
+  Result (*CreateProgram)(Program*, const char*, const char*, int, const char* const*, const char* const*);
+  Result (*DestroyProgram)(Program*);
+  Result (*AddNameExpression)(Program, const char*);
+  Result (*GetLoweredName)(Program, const char*, const char**);
+  Result (*CompileProgram)(Program, int, const char* const*);
+  struct Output {
+    Result (*size)(Program, size_t*);
+    Result (*get)(Program, char*);
+  };
+  Output log;
+  Output ptx;
+  Output cubin;
+
+  int major = 0;
+  int minor = 0;
+  std::string architecture;  // "sm_90a"
+  std::string headers;       // the folder of its toolkit's; empty where there is none
+};
+
+}  // namespace tunefarm::cuda

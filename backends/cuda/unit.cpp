@@ -1,0 +1,63 @@
+#include "backends/cuda/unit.h"
+
+#include <fmt/core.h>
+
+#include "common/text.h"
+
+namespace tunefarm::cuda {
+namespace {
+
+// A parameter called T or BLOCK_THREADS would break the toolkit's templates, so its headers see none.
+std::string with_macros_hidden_from_headers(const Plan& plan) {
+  std::string hide;
+  std::string show;
+  for (const std::string_view line : split(plan.macros, '\n')) {
+    if (line.empty()) continue;
+    const std::string undefine = fmt::format("#undef {}\n", split(line, ' ').at(1));
+    if (plan.source->text.find(undefine) != std::string::npos)
+      continue;  // the source has its own plans for it
+    hide += undefine;
+    show.append(line).append("\n");
+  }
+  std::string text = plan.macros;
+  std::string_view before;
+  for (const std::string_view line : split(plan.source->text, '\n')) {
+    if (line.starts_with("#include ") && before.starts_with("#line ")) {
+      text += fmt::format("{}{}\n{}\n{}", hide, before, line, show);
+    } else {
+      text.append(line).append("\n");
+    }
+    before = line;
+  }
+  return text;
+}
+
+// As a shell would part them, with double quotes.
+std::vector<std::string> words_of_options(std::string_view options) {
+  std::vector<std::string> words(1);
+  bool in_quotes = false;
+  for (const char c : options) {
+    if (c == '"') {
+      in_quotes = !in_quotes;
+    } else if (in_quotes || static_cast<unsigned char>(c) > ' ') {
+      words.back() += c;
+    } else if (!words.back().empty()) {
+      words.emplace_back();
+    }
+  }
+  if (words.back().empty()) words.pop_back();
+  return words;
+}
+
+}  // namespace
+
+Unit unit_of(const Plan& plan) {
+  Unit unit{with_macros_hidden_from_headers(plan), words_of_options(plan.options)};
+  for (const BoundLaunch& launch : plan.launches) {
+    unit.kernels.emplace(launch.spec->kernel, launch.index);
+    for (const auto& constant : launch.spec->constants) unit.constants.emplace(constant.first, launch.index);
+  }
+  return unit;
+}
+
+}  // namespace tunefarm::cuda

@@ -1,0 +1,223 @@
+#include <fmt/core.h>
+
+#include <thread>
+
+#include "backends/driver_threads.h"
+#include "backends/opencl/builds.h"
+#include "common/pages.h"
+
+namespace tunefarm::opencl {
+namespace {
+
+// Buffers that begin alike within a page get in each other's way in a processor's caches, which changes the
+// ranking. A program's small buffers come from its heap and seldom do; its large ones are mapped, and all do.
+size_t offset_in_page(size_t bytes, size_t argument) {
+  constexpr size_t kLargestFromHeap = size_t{32} << 20;
+  constexpr size_t kAlignment = 128;
+  constexpr size_t kPageBytes = 4096;
+  return bytes < kLargestFromHeap ? argument * kAlignment % kPageBytes : 0;
+}
+
+class Memory final : public DeviceMemory {
+ public:
+  // A CPU device works in our own address space. There the buffer lies between wide fences, so that a stray
+  // access crashes its own trial and corrupts no other.
+  Memory(cl_context context, cl_command_queue queue, size_t bytes, size_t margin, size_t argument,
+         bool on_host)
+      : queue_(queue) {
+    constexpr size_t kFenceBytes = size_t{1} << 30;
+    const size_t offset = offset_in_page(bytes, argument);
+    if (on_host) pages_.emplace(offset + bytes, kFenceBytes);
+    cl_int code = CL_SUCCESS;
+    whole_.reset(api().clCreateBuffer(context, CL_MEM_READ_WRITE | (on_host ? CL_MEM_USE_HOST_PTR : 0), bytes,
+                                      on_host ? pages_->bytes().data() + offset : nullptr, &code));
+    check(code, fmt::format("allocating {} bytes", bytes), Status::kOverLimits);
+    const cl_buffer_region region{margin, bytes - margin};
+    seen_by_kernels_.reset(api().clCreateSubBuffer(whole_.get(), CL_MEM_READ_WRITE,
+                                                   CL_BUFFER_CREATE_TYPE_REGION, &region, &code));
+    check(code, "making a sub-buffer");
+  }
+
+  [[nodiscard]] cl_mem handle() const { return seen_by_kernels_.get(); }
+
+  void write(size_t offset, std::string_view bytes) override {
+    if (bytes.empty()) return;
+    const cl_int code = api().clEnqueueWriteBuffer(queue_, whole_.get(), CL_TRUE, offset, bytes.size(),
+                                                   bytes.data(), 0, nullptr, nullptr);
+    check(code, "writing a buffer",
+          code == CL_MEM_OBJECT_ALLOCATION_FAILURE ? Status::kOverLimits : Status::kLaunchError);
+  }
+
+  void read(size_t offset, std::span<char> bytes) override {
+    check(api().clEnqueueReadBuffer(queue_, whole_.get(), CL_TRUE, offset, bytes.size(), bytes.data(), 0,
+                                    nullptr, nullptr),
+          "reading a buffer");
+  }
+
+ private:
+  cl_command_queue queue_;
+  std::optional<Pages> pages_;
+  Owned<cl_mem> whole_;
+  Owned<cl_mem> seen_by_kernels_;
+};
+
+cl_int state_of(cl_event event) {
+  return info<cl_int>(api().clGetEventInfo, event, cl_event_info{CL_EVENT_COMMAND_EXECUTION_STATUS});
+}
+
+// Fills every cache of the device with a buffer of its own. GPUs' drivers do not tell their largest.
+class CacheSweeper {
+ public:
+  CacheSweeper(cl_context context, cl_device_id device, cl_command_queue queue) : queue_(queue) {
+    constexpr cl_ulong kMinBytes = cl_ulong{128} << 20;
+    const auto limit = [&](cl_device_info what) { return device_info<cl_ulong>(device, what); };
+    const size_t bytes = std::min(std::max(2 * limit(CL_DEVICE_GLOBAL_MEM_CACHE_SIZE), kMinBytes),
+                                  limit(CL_DEVICE_MAX_MEM_ALLOC_SIZE) / 2);
+    items_ = (bytes >> 20 << 20) / sizeof(cl_uint16);
+    const Source source{"__kernel void sweep(__global uint16* all) { all[get_global_id(0)] += 1; }"};
+    program_ = build_program(context, device, {.source = &source});
+    cl_int code = CL_SUCCESS;
+    buffer_.reset(api().clCreateBuffer(context, CL_MEM_READ_WRITE, bytes, nullptr, &code));
+    check(code, "allocating a buffer to clear the caches with", Status::kOverLimits);
+    kernel_.reset(api().clCreateKernel(program_.get(), "sweep", &code));
+    cl_mem handle = buffer_.get();
+    check(code != CL_SUCCESS ? code : api().clSetKernelArg(kernel_.get(), 0, sizeof(cl_mem), &handle),
+          "preparing to clear the caches");
+  }
+
+  void sweep() {
+    check(api().clEnqueueNDRangeKernel(queue_, kernel_.get(), 1, nullptr, &items_, nullptr, 0, nullptr,
+                                       nullptr),
+          "clearing the caches");
+  }
+
+ private:
+  cl_command_queue queue_;
+  size_t items_ = 0;
+  Owned<cl_program> program_;
+  Owned<cl_mem> buffer_;
+  Owned<cl_kernel> kernel_;
+};
+
+class Kernels final : public Executable {
+ public:
+  Kernels(cl_command_queue queue, const Plan& plan, std::vector<Owned<cl_kernel>> kernels,
+          CacheSweeper* sweeper, DriverThreads& threads)
+      : queue_(queue), plan_(plan), kernels_(std::move(kernels)), sweeper_(sweeper), threads_(threads) {}
+
+  double run_one(size_t launch, const std::function<void()>& on_start) override {
+    threads_.keep_apart(false);  // one of them may compile, beside another runner's
+    std::vector<Owned<cl_event>> events;
+    events.push_back(enqueue(launch));
+    check(api().clFlush(queue_), "submitting a launch");
+    for (auto pause = std::chrono::microseconds(50); state_of(events[0].get()) > CL_RUNNING;) {
+      std::this_thread::sleep_for(pause);
+      pause = std::min(pause * 2, std::chrono::microseconds(2000));
+    }
+    on_start();
+    return finish(events);
+  }
+
+  double run_all() override {
+    threads_.keep_apart(true);
+    if (sweeper_ != nullptr) sweeper_->sweep();
+    std::vector<Owned<cl_event>> events;
+    for (size_t launch = 0; launch < kernels_.size(); ++launch) events.push_back(enqueue(launch));
+    return events.empty() ? 0 : finish(events);
+  }
+
+ private:
+  Owned<cl_event> enqueue(size_t index) {
+    const BoundLaunch& launch = plan_.launches[index];
+    cl_event event = nullptr;
+    const cl_int code = api().clEnqueueNDRangeKernel(
+        queue_, kernels_[index].get(), static_cast<cl_uint>(launch.global.size()), nullptr,
+        launch.global.data(), launch.local.empty() ? nullptr : launch.local.data(), 0, nullptr, &event);
+    if (code != CL_SUCCESS) {
+      api().clFinish(queue_);
+      const bool too_large = code == CL_OUT_OF_RESOURCES || code == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
+                             code == CL_INVALID_WORK_ITEM_SIZE;
+      check(code, "launching " + launch.spec->kernel, too_large ? Status::kOverLimits : Status::kLaunchError);
+    }
+    return Owned<cl_event>(event);
+  }
+
+  double finish(const std::vector<Owned<cl_event>>& events) {
+    check(api().clFinish(queue_), "waiting for a launch");
+    for (const Owned<cl_event>& event : events) check(state_of(event.get()), "running a launch");
+    const auto nanoseconds = [](const Owned<cl_event>& event, cl_profiling_info moment) {
+      return info<int64_t>(api().clGetEventProfilingInfo, event.get(), moment);
+    };
+    return static_cast<double>(nanoseconds(events.back(), CL_PROFILING_COMMAND_END) -
+                               nanoseconds(events.front(), CL_PROFILING_COMMAND_START)) /
+           1e6;
+  }
+
+  cl_command_queue queue_;
+  const Plan& plan_;
+  std::vector<Owned<cl_kernel>> kernels_;
+  CacheSweeper* sweeper_;  // null for warm caches
+  DriverThreads& threads_;
+};
+
+class OpenClAccelerator final : public Accelerator {
+ public:
+  OpenClAccelerator(cl_device_id device, const std::string& binary_folder)
+      : device_(device), descriptor_(describe(device)) {
+    cl_int code = CL_SUCCESS;
+    context_.reset(api().clCreateContext(nullptr, 1, &device_, nullptr, nullptr, &code));
+    check(code, "creating a context");
+    queue_.reset(api().clCreateCommandQueue(context_.get(), device_, CL_QUEUE_PROFILING_ENABLE, &code));
+    check(code, "creating a queue");
+    builds_.emplace(context_.get(), device_, descriptor_.limits, binary_folder);
+  }
+
+  std::unique_ptr<DeviceMemory> allocate(size_t bytes, size_t margin, size_t argument) override {
+    return std::make_unique<Memory>(context_.get(), queue_.get(), bytes, margin, argument,
+                                    descriptor_.type == "cpu");
+  }
+
+  void foresee(std::optional<std::vector<Plan>> upcoming) override { builds_->foresee(std::move(upcoming)); }
+  Compiled compile(const Plan& plan) override { return {builds_->resources_of(builds_->of(plan), plan)}; }
+
+  [[nodiscard]] double tick_ms() const override {
+    return 1e-6 * static_cast<double>(device_info<size_t>(device_, CL_DEVICE_PROFILING_TIMER_RESOLUTION));
+  }
+  [[nodiscard]] bool compiles_at_first_launch() const override { return is_pocl(device_); }
+
+  std::unique_ptr<Executable> prepare(const Plan& plan, std::span<DeviceMemory* const> memory) override {
+    const Builds::Build build = builds_->of(plan);
+    std::vector<cl_mem> buffers;
+    for (DeviceMemory* block : memory) {
+      buffers.push_back(block != nullptr ? static_cast<Memory*>(block)->handle() : nullptr);
+    }
+    std::vector<Owned<cl_kernel>> kernels;
+    for (const BoundLaunch& launch : plan.launches) {
+      kernels.push_back(bind_kernel(build.program.get(), plan, launch, buffers, build.suffix));
+      check_limits(kernels.back().get(), launch, device_, descriptor_.limits);
+    }
+    if (plan.method.cold_cache && !sweeper_) sweeper_.emplace(context_.get(), device_, queue_.get());
+    return std::make_unique<Kernels>(queue_.get(), plan, std::move(kernels),
+                                     plan.method.cold_cache ? &*sweeper_ : nullptr, threads_);
+  }
+
+ private:
+  cl_device_id device_;
+  Descriptor descriptor_;
+
+  Owned<cl_context> context_;
+  Owned<cl_command_queue> queue_;
+  std::optional<Builds> builds_;
+  std::optional<CacheSweeper> sweeper_;
+  DriverThreads threads_{descriptor_.type == "cpu" && is_pocl(device_)
+                             ? static_cast<size_t>(descriptor_.limits.compute_units)
+                             : 0};
+};
+
+}  // namespace
+
+std::unique_ptr<Accelerator> open_accelerator(cl_device_id device, const std::string& binary_folder) {
+  return std::make_unique<OpenClAccelerator>(device, binary_folder);
+}
+
+}  // namespace tunefarm::opencl

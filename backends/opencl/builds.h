@@ -1,0 +1,46 @@
+#pragma once
+
+#include <deque>
+
+#include "backends/combined_source.h"
+#include "backends/opencl/opencl.h"
+
+namespace tunefarm::opencl {
+
+// The programs of a device that is being tuned on, at the least cost. Methods throw VariantFailure.
+class Builds {
+ public:
+  struct Build {
+    std::shared_ptr<std::remove_pointer_t<cl_program>> program;
+    std::string suffix;  // of its kernels' names, where it is one of several variants in the program
+  };
+
+  // What is kept for other processes goes into the folder, if there is one.
+  Builds(cl_context context, cl_device_id device, DeviceLimits limits, std::string folder);
+
+  // As Accelerator::foresee().
+  void foresee(std::optional<std::vector<Plan>> upcoming) { upcoming_ = std::move(upcoming); }
+  Build of(const Plan& plan);
+  // Binds each launch, and holds it against the device's limits.
+  [[nodiscard]] Sizes resources_of(const Build& build, const Plan& plan) const;
+
+ private:
+  [[nodiscard]] const Build* find(const std::string& key) const;
+  Build keep(std::string key, Build build);
+  Owned<cl_program> build_or_load(const Plan& plan);
+  bool build_with_upcoming(const Plan& plan);
+
+  cl_context context_;
+  cl_device_id device_;
+  DeviceLimits limits_;
+  std::string folder_;
+  bool is_pocl_;
+  std::deque<std::pair<std::string, Build>> kept_;
+  std::optional<std::vector<Plan>> upcoming_;
+  // Of the latest source.
+  std::string source_hash_;
+  std::optional<CombinedSource> combined_;
+  int combined_credit_ = 0;
+};
+
+}  // namespace tunefarm::opencl

@@ -1,0 +1,134 @@
+#include <fmt/core.h>
+
+#include <array>
+#include <numeric>
+
+#include "backends/opencl/opencl.h"
+#include "common/text.h"
+
+namespace tunefarm::opencl {
+namespace {
+
+// The element type of "float4*" or "unsigned int"; null for a typedef or a struct.
+const ElementTraits* element_of(std::string name) {
+  name.erase(name.find_last_not_of("*0123456789 ") + 1);
+  if (name.starts_with("unsigned ")) name = "u" + name.substr(9);
+  return find_opencl_type(name);
+}
+
+// Nothing where the driver does not say.
+std::optional<Parameter> parameter_of(cl_kernel kernel, cl_uint position) {
+  const auto query = [&]<class Result>(Result, cl_kernel_arg_info what) {
+    return info<Result>(api().clGetKernelArgInfo, kernel, position, what);
+  };
+  const cl_uint space = query(cl_uint{}, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
+  if (space == 0) return std::nullopt;
+  return Parameter{query(std::string(), CL_KERNEL_ARG_NAME), query(std::string(), CL_KERNEL_ARG_TYPE_NAME),
+                   space == CL_KERNEL_ARG_ADDRESS_PRIVATE, space == CL_KERNEL_ARG_ADDRESS_LOCAL};
+}
+
+[[noreturn]] void refuse_at(const BoundLaunch& launch, size_t position, const std::string& cause) {
+  throw VariantFailure(misfit(launch.index, fmt::format("argument {} of the kernel '{}' {}", position + 1,
+                                                        launch.spec->kernel, cause)));
+}
+
+}  // namespace
+
+void check_count_of_arguments(const BoundLaunch& launch, size_t taken) {
+  const Launch& spec = *launch.spec;
+  if (taken == spec.arguments.size()) return;
+  throw VariantFailure(
+      misfit(launch.index, fmt::format("the kernel '{}' takes {} argument(s), but the list has {}",
+                                       spec.kernel, taken, spec.arguments.size())));
+}
+
+void check_argument(const BoundLaunch& launch, size_t position, const Parameter& parameter,
+                    const Argument& given) {
+  const ElementTraits& held = traits_of(given.type);
+  bool fits = parameter.is_scalar == (given.access == Access::kScalar) &&
+              parameter.is_local == (given.access == Access::kLocal);
+  if (const ElementTraits* taken = element_of(parameter.type); taken != nullptr && fits) {
+    const bool as_bits = given.type == ElementType::kBfloat16;
+    fits = parameter.is_scalar ? taken->bytes == held.bytes && taken->is_real == (held.is_real && !as_bits)
+                               : may_point_at(*taken, given);
+  }
+  if (fits) return;
+  const char* kind =
+      given.is_buffer() ? "buffer" : (given.access == Access::kLocal ? "local array" : "scalar");
+  refuse_at(launch, position,
+            fmt::format("is '{}{} {}', but '{}' is a {} of {}", parameter.is_local ? "__local " : "",
+                        parameter.type, parameter.name, given.name, kind, held.name));
+}
+
+void refuse_argument(const BoundLaunch& launch, size_t position, const Argument& given) {
+  refuse_at(launch, position,
+            fmt::format("does not take '{}', which is {}", given.name, traits_of(given.type).name));
+}
+
+cl_int set_argument(cl_kernel kernel, cl_uint position, const BoundArgument& argument, cl_mem buffer,
+                    WideNumber number) {
+  if (argument.spec->is_buffer()) return api().clSetKernelArg(kernel, position, sizeof(cl_mem), &buffer);
+  if (argument.spec->access == Access::kLocal) {
+    return api().clSetKernelArg(kernel, position, std::max(argument.bytes(), argument.traits().bytes),
+                                nullptr);
+  }
+  std::array<char, sizeof(int64_t)> scalar{};
+  argument.traits().store(number, scalar.data());
+  return api().clSetKernelArg(kernel, position, argument.bytes(), scalar.data());
+}
+
+Owned<cl_kernel> bind_kernel(cl_program program, const Plan& plan, const BoundLaunch& launch,
+                             const std::vector<cl_mem>& buffers, const std::string& name_suffix) {
+  const Launch& spec = *launch.spec;
+  cl_int code = CL_SUCCESS;
+  Owned<cl_kernel> kernel(api().clCreateKernel(program, (spec.kernel + name_suffix).c_str(), &code));
+  // PoCL renames a kernel that is called like a built-in function, such as dot.
+  if (code == CL_INVALID_KERNEL_NAME && name_suffix.empty()) {
+    kernel.reset(api().clCreateKernel(program, ("_cl_" + spec.kernel).c_str(), &code));
+  }
+  if (code == CL_INVALID_KERNEL_NAME) {
+    const auto names =
+        info<std::string>(api().clGetProgramInfo, program, cl_program_info{CL_PROGRAM_KERNEL_NAMES});
+    std::vector<std::string> known;
+    for (const std::string_view name : split(names, ';')) {
+      if (!name.empty()) known.emplace_back(name);
+    }
+    throw VariantFailure(misfit(launch.index, unknown_name("kernel", spec.kernel, known)));
+  }
+  check(code, "creating the kernel " + spec.kernel);
+
+  const auto taken = info<cl_uint>(api().clGetKernelInfo, kernel.get(), cl_kernel_info{CL_KERNEL_NUM_ARGS});
+  check_count_of_arguments(launch, taken);
+  for (cl_uint position = 0; position < taken; ++position) {
+    const size_t index = spec.arguments[position];
+    const BoundArgument& argument = plan.arguments[index];
+    if (const std::optional<Parameter> parameter = parameter_of(kernel.get(), position))
+      check_argument(launch, position, *parameter, *argument.spec);
+    if (set_argument(kernel.get(), position, argument, buffers[index], argument.low) != CL_SUCCESS)
+      refuse_argument(launch, position, *argument.spec);
+  }
+  return kernel;
+}
+
+Sizes check_limits(cl_kernel kernel, const BoundLaunch& launch, cl_device_id device,
+                   const DeviceLimits& limits) {
+  const auto query = [&](cl_kernel_work_group_info what) {
+    return info<uint64_t>(api().clGetKernelWorkGroupInfo, kernel, device, what);
+  };
+  const uint64_t local_bytes = query(CL_KERNEL_LOCAL_MEM_SIZE);
+  if (local_bytes > static_cast<uint64_t>(limits.local_memory)) {
+    throw VariantFailure(Status::kOverLimits,
+                         fmt::format("'{}' needs {} bytes of local memory; the device has {}",
+                                     launch.spec->kernel, local_bytes, limits.local_memory));
+  }
+  const size_t group =
+      std::accumulate(launch.local.begin(), launch.local.end(), size_t{1}, std::multiplies());
+  if (const uint64_t most = query(CL_KERNEL_WORK_GROUP_SIZE); group > most) {
+    throw VariantFailure(Status::kOverLimits,
+                         fmt::format("'{}' has work-groups of {}; as compiled, it allows {}",
+                                     launch.spec->kernel, group, most));
+  }
+  return {{"shared_bytes", local_bytes}, {"stack_bytes", query(CL_KERNEL_PRIVATE_MEM_SIZE)}};
+}
+
+}  // namespace tunefarm::opencl

@@ -1,0 +1,252 @@
+#include "coordinator/campaign_scheduler.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/wire/convert.h"
+
+namespace tunefarm {
+namespace {
+
+bool has_submission(const wire::Order& order, const std::string& submission) {
+  return std::ranges::count(order.budgets(), submission, &wire::Budget::submission) > 0;
+}
+
+}  // namespace
+
+void CampaignScheduler::resume_orders() {
+  for (const std::string& id : context_.store.listed_orders()) {
+    wire::Campaign record;
+    const auto give_up = [&](const std::exception& error) {
+      wire::Progress end;
+      end.set_campaign(id);
+      end.set_name(record.name());
+      end.set_state(wire::Progress::BAD_INPUT);
+      end.set_error(error.what());
+      *end.mutable_order() = record.order();
+      record_end(id, record, end);
+    };
+    try {
+      record = context_.store.find_campaign(id).value_or(record);
+      if (record.has_end()) {
+        ended_[id] = record.end();
+        continue;
+      }
+      const std::optional<wire::Problem> files = context_.store.find_problem(record.problem_hash());
+      if (!files) throw MalformedRecord("the store lacks its problem");
+      open_.try_emplace(id, id, record, std::make_shared<const Problem>(from_wire(*files)), context_, fleet_);
+    } catch (const InputError& error) {
+      give_up(error);
+    } catch (const MalformedRecord& error) {
+      give_up(error);
+    }
+  }
+}
+
+Campaign& CampaignScheduler::open(Request request) {
+  if (const auto found = open_.find(request.campaign); found != open_.end()) return found->second;
+  if (open_.size() == kMaxCampaigns) {
+    throw InputError(
+        fmt::format("the coordinator is at its limit of {} open campaigns; cancel one", kMaxCampaigns));
+  }
+  context_.batch.problems.emplace_back(request.problem->hash, to_wire(*request.problem));
+  if (request.record.fresh()) context_.batch.fresh_tokens.emplace_back(request.identity, request.fresh_token);
+  return open_
+      .try_emplace(request.campaign, request.campaign, std::move(request.record), request.problem, context_,
+                   fleet_)
+      .first->second;
+}
+
+Campaign& CampaignScheduler::watch(const wire::ToCoordinator::Submit& submit, const std::string& peer) {
+  context_.commit();
+  Campaign& campaign = open(Request(submit, context_.store));
+  campaign.set_dispatch(submit.dispatch());
+  campaign.add_watcher(peer, {submit.team(), submit.budget()});
+  return campaign;
+}
+
+wire::Progress CampaignScheduler::order(const wire::ToCoordinator::Submit& submit,
+                                        const std::string& submitter) {
+  context_.commit();
+  Request request(submit, context_.store);
+  const std::string id = request.campaign;
+  if (std::optional<wire::Progress> repeated = progress_of(id, submit.budget().submission()))
+    return *repeated;
+
+  wire::Order& order = *request.record.mutable_order();
+  order.clear_budgets();
+  order.clear_paused();
+  order.set_submitter(submitter);
+  order.set_submitted_at(static_cast<int64_t>(context_.now));
+  Campaign& campaign = open(std::move(request));
+  // The classes that it had stay part of it, connected or not.
+  const wire::Campaign earlier = context_.store.find_campaign(id).value_or(wire::Campaign());
+  for (const wire::Device& device : earlier.search().devices()) campaign.add_class(from_wire(device));
+  campaign.set_dispatch(submit.dispatch());
+  campaign.place_order(submit.order(), submit.budget());
+  ended_.erase(id);
+  context_.batch.listed_orders[id] = true;
+  return campaign.progress();
+}
+
+std::optional<wire::Progress> CampaignScheduler::find(const std::string& id) {
+  if (const auto found = open_.find(id); found != open_.end()) return found->second.progress();
+  if (const auto found = ended_.find(id); found != ended_.end()) return found->second;
+  context_.commit();
+  const std::optional<wire::Campaign> record = context_.store.find_campaign(id);
+  return record && record->has_end() ? std::optional(record->end()) : std::nullopt;
+}
+
+std::optional<wire::Progress> CampaignScheduler::progress_of(const std::string& id,
+                                                             const std::string& submission) {
+  std::optional<wire::Progress> progress = find(id);
+  return progress && has_submission(progress->order(), submission) ? progress : std::nullopt;
+}
+
+wire::Progress CampaignScheduler::progress_of(const std::string& name) {
+  if (std::optional<wire::Progress> exact = find(name)) return *exact;
+  const auto fits = [&](const std::string& id, const std::string& problem) {
+    return problem == name || (!name.empty() && id.starts_with(name));
+  };
+  std::vector<std::string> matches;
+  std::vector<std::string> known;
+  for (const auto& [id, campaign] : open_) {
+    known.push_back(id);
+    if (fits(id, campaign.record().name())) matches.push_back(id);
+  }
+  const bool is_open = !matches.empty();
+  for (const auto& [id, end] : ended_) {
+    known.push_back(id);
+    if (!is_open && fits(id, end.name())) matches.push_back(id);
+  }
+  if (matches.empty()) throw InputError(unknown_name("campaign", name, known));
+  if (matches.size() > 1)
+    throw InputError(fmt::format("'{}' fits several campaigns: {}", name, fmt::join(matches, ", ")));
+  return *find(matches[0]);
+}
+
+std::vector<wire::Progress> CampaignScheduler::overview() const {
+  std::vector<wire::Progress> all;
+  all.reserve(open_.size() + ended_.size());
+  for (const auto& entry : open_) all.push_back(entry.second.progress());
+  for (const auto& entry : ended_) all.push_back(entry.second);
+  std::ranges::stable_sort(all, std::greater(), [&](const wire::Progress& progress) {
+    return std::pair(open_.contains(progress.campaign()), progress.order().submitted_at());
+  });
+  return all;
+}
+
+wire::Progress CampaignScheduler::control(const wire::ToCoordinator::Control& control) {
+  using Control = wire::ToCoordinator::Control;
+  const Control::Action action = control.action();
+  if (action == Control::UNSPECIFIED || !Control::Action_IsValid(action))
+    throw InputError("this action is unknown");
+  wire::Progress progress = progress_of(control.campaign());
+  const auto found = open_.find(progress.campaign());
+  if (found == open_.end()) {
+    if (action == Control::CANCEL) return progress;
+    throw InputError(
+        fmt::format("campaign {} has ended; the same `submit` carries it on", progress.campaign()));
+  }
+  if (!progress.has_order())
+    throw InputError(fmt::format("campaign {} belongs to a `tune`; stop that command", progress.campaign()));
+  if (action == Control::CANCEL) return close(found->second, wire::Progress::CANCELLED);
+  found->second.set_paused(action == Control::PAUSE);
+  return found->second.progress();
+}
+
+wire::Progress CampaignScheduler::close(const Campaign& campaign, wire::Progress::State state) {
+  wire::Progress end = campaign.progress();
+  end.set_state(state);
+  end.clear_gathering();
+  end.clear_preparing();
+  for (wire::Progress::Run& run : *end.mutable_runs()) {
+    run.clear_workers();
+    run.clear_busy();
+    run.clear_cross_device();
+  }
+  record_end(end.campaign(), campaign.record(), end);
+  open_.erase(end.campaign());
+  return end;
+}
+
+void CampaignScheduler::record_end(const std::string& id, wire::Campaign record, const wire::Progress& end) {
+  constexpr size_t kMaxListed = 20;
+  while (ended_.size() >= kMaxListed) {
+    const auto oldest = std::ranges::min_element(
+        ended_, {}, [](const auto& entry) { return entry.second.order().submitted_at(); });
+    context_.batch.listed_orders[oldest->first] = false;
+    ended_.erase(oldest);
+  }
+  ended_[id] = *record.mutable_end() = end;
+  context_.batch.campaigns[id] = std::move(record);
+}
+
+bool CampaignScheduler::advance() {
+  std::erase_if(open_, [](const auto& entry) {
+    return !entry.second.record().has_order() && entry.second.watchers().empty();
+  });
+  bool more = false;
+  for (auto& entry : open_) more = entry.second.advance() || more;
+  return more;
+}
+
+std::vector<wire::Progress> CampaignScheduler::close_ended_orders() {
+  std::vector<wire::Progress> ends;
+  for (auto next = open_.begin(); next != open_.end();) {
+    const Campaign& campaign = (next++)->second;
+    const wire::Progress::State state = campaign.state();
+    if (campaign.record().has_order() &&
+        (state == wire::Progress::FINISHED || state == wire::Progress::BAD_INPUT)) {
+      ends.push_back(close(campaign, state));
+    }
+  }
+  return ends;
+}
+
+void CampaignScheduler::distrust(const Fleet::Worker& worker, const std::string& reason) {
+  for (auto& entry : open_) entry.second.distrust(worker, reason);
+}
+
+std::vector<Campaign*> CampaignScheduler::with_work(const std::string& device_class,
+                                                    const std::string& team) {
+  std::vector<Campaign*> ready;
+  for (auto& entry : open_) {
+    if (entry.second.has_work(device_class, team)) ready.push_back(&entry.second);
+  }
+  return ready;
+}
+
+// The highest priority goes first. Equals hold equally many workers, and then get equally much of their time.
+std::optional<Assignment> CampaignScheduler::assign(Fleet::Worker& worker, std::vector<Campaign*>& ready) {
+  constexpr size_t kTurnsInARow = 8;  // another problem means new inputs and a new reference
+  const std::string& device_class = worker.device_class;
+  const auto priority_of = [](const Campaign* campaign) { return campaign->record().order().priority(); };
+  std::map<int, double> min_used_s;
+  for (Campaign* campaign : ready) {
+    double& used_s = campaign->used_s(device_class);
+    used_s = std::max(used_s, fair_start_s_[{device_class, priority_of(campaign)}]);
+    double& least = min_used_s.try_emplace(priority_of(campaign), used_s).first->second;
+    least = std::min(least, used_s);
+  }
+  for (const auto& [priority, least] : min_used_s) fair_start_s_[{device_class, priority}] = least;
+  std::ranges::sort(ready, {}, [&](Campaign* campaign) {
+    const bool is_in_hand =
+        campaign->id() == worker.last_campaign && worker.turns_in_a_row % kTurnsInARow != 0;
+    return std::tuple(-priority_of(campaign), campaign->leases(device_class), !is_in_hand,
+                      campaign->used_s(device_class), std::string_view(campaign->id()));
+  });
+
+  for (auto campaign = ready.begin(); campaign != ready.end(); ++campaign) {
+    std::optional<Assignment> assignment = (*campaign)->take_job(worker);
+    if (!assignment) continue;
+    worker.turns_in_a_row = (assignment->campaign_id == worker.last_campaign ? worker.turns_in_a_row : 0) + 1;
+    worker.last_campaign = assignment->campaign_id;
+    if (!(*campaign)->has_work(device_class, worker.team)) ready.erase(campaign);
+    return assignment;
+  }
+  return std::nullopt;
+}
+
+}  // namespace tunefarm

@@ -1,0 +1,125 @@
+#include "coordinator/candidates.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "common/hardware/identity.h"
+#include "common/hash.h"
+
+namespace tunefarm {
+namespace {
+
+std::vector<const Profile*> at_size(const std::vector<Profile>& profiles, const Sizes& sizes,
+                                    const Descriptor& device) {
+  std::vector<const Profile*> found;
+  for (const Profile& profile : profiles) {
+    if (profile.sizes == sizes && profile.device.realm() == device.realm()) found.push_back(&profile);
+  }
+  return found;
+}
+
+}  // namespace
+
+CandidateList fitting(const CandidateList& candidates, const Problem& problem, const Sizes& sizes,
+                      const Descriptor& device) {
+  const Fit fit(problem, sizes, device);
+  std::set<std::string> seen;
+  CandidateList kept;
+  for (const Profile::Candidate& candidate : candidates) {
+    if (seen.insert(config_key(candidate.config)).second && fit.why_not(candidate.config).empty())
+      kept.push_back(candidate);
+  }
+  return kept;
+}
+
+CandidateList stored_leaders(const std::vector<Profile>& profiles, const Problem& problem, const Sizes& sizes,
+                             const Descriptor& device) {
+  std::vector<const Profile*> own = at_size(profiles, sizes, device);
+  std::erase_if(own, [&](const Profile* profile) { return !may_be_same_model(profile->device, device); });
+  const auto first = std::ranges::min_element(own, {}, [&](const Profile* profile) {
+    return std::tuple(profile->source_hash != source_hash_of(problem, device),
+                      profile->device.device_class() != device.device_class(), -profile->finished_at);
+  });
+  if (first == own.end()) return {};
+  const Profile& profile = **first;
+  if (!Fit(problem, sizes, device).why_not(profile.config).empty()) return {};
+  CandidateList leaders{{profile.config, profile.timing.time_ms}};
+  std::ranges::copy(profile.runners_up, std::back_inserter(leaders));
+  return fitting(leaders, problem, sizes, device);
+}
+
+CandidateList with_pins(CandidateList leaders, const std::vector<Pin>& pins, const Problem& problem,
+                        const Sizes& sizes, const Descriptor& device) {
+  if (leaders.empty()) return {};
+  for (const Pin& pin : pins) {
+    if (may_be_same_model(pin.profile.device, device))
+      leaders.push_back({pin.profile.config, leaders[0].time_ms});
+  }
+  return fitting(leaders, problem, sizes, device);
+}
+
+Recheck judge_leaders(const Run& run) {
+  constexpr double kOtherPace = 1.5;
+  constexpr double kClearLead = 1.1;
+  const auto& [config, stored_ms] = run.run_log().candidates().at(0);
+  const std::vector<RunLog::Standing> standings = run.run_log().standings();
+  const auto place = std::ranges::find(standings, size_t{0}, &RunLog::Standing::trial);
+  if (place == standings.end())
+    return {true, fmt::format("the stored winner fails with {}", to_string(run.run_log().status(0)))};
+  const Timing& now = place->timing;
+  const Timing& first = standings[0].timing;
+  if (now.score() > kClearLead * first.score() && (first.cost > 0 || now.low_ms > first.high_ms)) {
+    return {true,
+            fmt::format("the stored winner takes {}, and a runner-up {}", to_string(now), to_string(first))};
+  }
+  const bool has_moved = now.low_ms > kOtherPace * stored_ms || kOtherPace * now.high_ms < stored_ms;
+  return {has_moved, fmt::format("the stored winner passes, and takes {:.4g} ms where it took {:.4g} ms",
+                                 now.time_ms, stored_ms)};
+}
+
+CandidateList pool_of(const std::vector<CandidateList>& leaders, const std::vector<double>& weights) {
+  constexpr size_t kMaxPooled = 32;
+  constexpr double kWorthOfNextPlace = 0.25;
+  std::map<std::string, std::pair<double, const Config*>> by_hash;  // which spreads the ties over the sizes
+  for (size_t size = 0; size < leaders.size(); ++size) {
+    double worth = weights[size];
+    for (const Profile::Candidate& leader : leaders[size]) {
+      by_hash.try_emplace(hash_of(config_key(leader.config)), 0, &leader.config).first->second.first += worth;
+      worth *= kWorthOfNextPlace;
+    }
+  }
+  std::vector<std::pair<double, const Config*>> ranked;
+  ranked.reserve(by_hash.size());
+  for (const auto& entry : by_hash) ranked.push_back(entry.second);
+  std::ranges::stable_sort(ranked, std::greater(), &std::pair<double, const Config*>::first);
+  CandidateList pool;
+  for (size_t i = 0; i < std::min(ranked.size(), kMaxPooled); ++i) pool.push_back({*ranked[i].second, 0});
+  return pool;
+}
+
+CandidateList foreign_leaders(const std::vector<Profile>& profiles, const Problem& problem,
+                              const Sizes& sizes, const Descriptor& device) {
+  constexpr size_t kMaxGuests = 8;
+  std::vector<const Profile*> others = at_size(profiles, sizes, device);
+  std::erase_if(others, [&](const Profile* other) {
+    return other->source_hash != source_hash_of(problem, device) || other->device.type != device.type ||
+           may_be_same_model(other->device, device);
+  });
+  std::ranges::sort(others, {}, [&](const Profile* other) {
+    return std::tuple(other->device.vendor != device.vendor, other->device.generation != device.generation,
+                      other->device.device_class());
+  });
+  CandidateList foreign_entries;
+  for (const Profile* other : others) foreign_entries.push_back({other->config, 0});
+  for (const Profile* other : others) {
+    if (!other->runners_up.empty()) foreign_entries.push_back({other->runners_up[0].config, 0});
+  }
+  foreign_entries = fitting(foreign_entries, problem, sizes, device);
+  foreign_entries.resize(std::min(foreign_entries.size(), kMaxGuests));
+  return foreign_entries;
+}
+
+}  // namespace tunefarm

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+
+#include "coordinator/campaign_scheduler.h"
+#include "coordinator/outbox.h"
+
+namespace tunefarm {
+
+// The core's dealings with workers: their leases, their silence and their quarantine.
+class LeaseManager {
+ public:
+  LeaseManager(Context& context, Fleet& fleet, CampaignScheduler& scheduler, Outbox& outbox,
+               uint64_t last_lease)
+      : context_(context), fleet_(fleet), scheduler_(scheduler), outbox_(outbox), last_lease_(last_lease) {}
+
+  // These throw MalformedRecord. `heard_at` is on the clock of dismiss_silent().
+  void on_heartbeat(const std::string& peer, const wire::ToCoordinator::Heartbeat& heartbeat,
+                    double heard_at);
+  void on_result(const std::string& peer, const wire::ToCoordinator::Result& result, double heard_at);
+  void on_want_problem(const std::string& peer, const wire::ToCoordinator& request);
+
+  // Its lease goes to another.
+  void dismiss(const std::string& peer, const std::string& why);
+  // Also lists in the outbox those that were last heard before `quiet_before`.
+  void dismiss_silent(double heard_before, double quiet_before);
+  void hand_out_leases();
+  // Why a `tune` should stop waiting for its own workers of this class; empty while there is hope.
+  [[nodiscard]] std::string hopeless(const std::string& device_class, const std::string& team) const;
+
+ private:
+  using Worker = Fleet::Worker;
+
+  void lease(Worker& worker, Assignment assignment);
+  void send_lease(Worker& worker);
+  void take_back(Worker& worker);
+  void judge(Worker& worker, const wire::Answer& answer);
+  struct TimeVerdict {
+    std::string fault;
+    bool must_wait = false;  // for peers to return to a new coordinator
+  };
+  TimeVerdict judge_time(const Worker& worker, const Assignment& assignment, double took_ms);
+  void quarantine(Worker& worker, const Fleet::Quarantine& terms, const Assignment* failed);
+  void schedule_probation(Worker& worker);
+  void log(const Worker& worker, bool is_warning, const std::string& what);
+
+  Context& context_;
+  Fleet& fleet_;
+  CampaignScheduler& scheduler_;
+  Outbox& outbox_;
+  uint64_t last_lease_;
+};
+
+}  // namespace tunefarm

@@ -1,0 +1,167 @@
+#include "problem/commands.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <filesystem>
+
+#include "common/hash.h"
+#include "common/text.h"
+#include "problem/problem.h"
+#include "problem/vocabulary.h"
+
+namespace tunefarm {
+namespace {
+
+std::vector<TextTemplate> read_words(const Field& list, const Vocabulary& names) {
+  if (!list.is_array() || list.elements().empty())
+    list.fail(fmt::format(
+        R"('{}' is a list of arguments, such as ["cc", "-O2", "main.c"]; no shell splits it)", list.key()));
+  std::vector<TextTemplate> words;
+  for (const Field& word : at_most(list.elements(), kMaxEntries, "arguments"))
+    words.push_back(names.text_template(word, Sees::kParameters));
+  return words;
+}
+
+UserProgram read_user_program(const Field& table, const Vocabulary& names) {
+  UserProgram program{.serves = table.find("serve") != nullptr};
+  if (program.serves == (table.find("run") != nullptr))
+    table.fail("give either 'run' (a process for each run) or 'serve' (one that answers many)");
+  if (const Field* build = table.find("build")) program.build = read_words(*build, names);
+  program.run = read_words(table.get(program.serves ? "serve" : "run"), names);
+  return program;
+}
+
+void add_program(Hasher& hasher, const UserProgram& program) {
+  for (const auto* words : {&program.build, &program.run}) {
+    hasher.add_integer(std::ssize(*words));
+    for (const TextTemplate& word : *words) {
+      hasher.add_integer(std::ssize(word.parts()));
+      for (const Expression& part : word.parts()) hasher.add(part.text());
+    }
+  }
+  hasher.add_integer(program.serves ? 1 : 0);
+}
+
+// Workers write them into a scratch folder, so none may lead out of it.
+std::string travelling_path(const Field& field) {
+  const std::filesystem::path path = std::filesystem::path(field.text()).lexically_normal();
+  if (path.empty() || path.is_absolute() || *path.begin() == ".." ||
+      field.text().find('\0') != std::string::npos)
+    field.fail(fmt::format("'{}' must lie in the problem's folder or below it; link or copy it there",
+                           field.text()));
+  return path;
+}
+
+// Any name that the problem does not declare is a metric, which only a run shows.
+Expression expression_of_metrics(const Field& field) {
+  if (!field.is_text()) field.wrong_type("an expression in quotes");
+  return {field.text(), field.place()};
+}
+
+void read_aims(const Field& table, Commands& commands) {
+  commands.maximizes = table.find("maximize") != nullptr;
+  if (commands.maximizes && table.find("minimize") != nullptr)
+    table.get("maximize").fail("give 'minimize' or 'maximize', not both");
+  if (const Field* field = table.find(commands.maximizes ? "maximize" : "minimize"))
+    commands.objective = expression_of_metrics(*field);
+  if (commands.objective && commands.objective->text() == "time_ms" && !commands.maximizes)
+    commands.objective.reset();
+  for (const Field& field : at_most(table.elements_of("bounds"), kMaxEntries, "bounds"))
+    commands.bounds.push_back(expression_of_metrics(field));
+}
+
+}  // namespace
+
+std::string Commands::why_not_on(const Descriptor& device) const {
+  const bool is_cpu = device.type == "cpu";
+  if (needs == Needs::kCpu ? is_cpu : !is_cpu && (needs == Needs::kGpu || device.vendor == "nvidia"))
+    return "";
+  return fmt::format("its commands are for {} ('device' in [command]), not for {}",
+                     needs == Needs::kCpu   ? "a processor"
+                     : needs == Needs::kGpu ? "a GPU"
+                                            : "an NVIDIA GPU",
+                     device.label());
+}
+
+void read_commands(const Field& table, const Vocabulary& names, Problem& problem) {
+  table.allow_only({"files", "build", "run", "serve", "device", "clock", "minimize", "maximize", "bounds"});
+  Commands& commands = problem.commands.emplace();
+  problem.backend = kCommandBackend;
+  commands.variant = read_user_program(table, names);
+  if (const Field* field = table.find("device"))
+    commands.needs = static_cast<Commands::Needs>(field->choice("device", {"cpu", "gpu", "cuda"}));
+  if (const Field* field = table.find("clock"))
+    commands.uses_wall_clock = field->choice("clock", {"reported", "wall"}) == 1;
+  read_aims(table, commands);
+
+  Hasher source;
+  add_program(source, commands.variant);
+  source.add_integer(commands.uses_wall_clock ? 1 : 0).add_integer(commands.maximizes ? 1 : 0);
+  source.add(commands.objective ? commands.objective->text() : "");
+  for (const Expression& bound : commands.bounds) source.add(bound.text());
+  for (const Field& field : at_most(table.elements_of("files"), kMaxEntries, "files")) {
+    const std::string& path = commands.files.emplace_back(travelling_path(field));
+    source.add(path);
+    // Data is no part of a source: it is left out where a problem is only chosen from.
+    if (is_data_file(path) && !problem.overrides.reads_data) continue;
+    const std::string& hash = problem.files.get(path, field.place(), kMaxProblemBytes).hash;
+    if (!is_data_file(path)) source.add(hash);
+  }
+  problem.source.hash = source.hex();
+}
+
+void read_reference_commands(const Field& field, const Vocabulary& names, Problem& problem) {
+  Commands& commands = problem.commands.value();
+  if (field.is_text()) {
+    static_cast<void>(field.choice("reference", {"default"}));
+    commands.reference = commands.variant;
+  } else {
+    field.allow_only({"build", "run", "serve"});
+    commands.reference = read_user_program(field, names);
+  }
+  Hasher source;
+  add_program(source, *commands.reference);
+  problem.reference_source.hash = source.hex();
+}
+
+void check_arguments_of_commands(const Problem& problem) {
+  for (const Argument& argument : problem.arguments) {
+    if (argument.access != Access::kScalar && !argument.is_shared())
+      throw InputError(argument.place, R"(a command's buffers are "read", "write" or "readwrite")");
+    if (!argument.is_shared()) continue;
+    const std::string file = file_of_buffer(argument.name);
+    if (!is_identifier(argument.name) || std::ranges::count(problem.commands.value().files, file) > 0)
+      throw InputError(argument.place,
+                       fmt::format("this buffer cannot become the file '{}'; rename it", file));
+  }
+}
+
+std::vector<std::string> expand_words(const std::vector<TextTemplate>& words, const Scope& scope) {
+  std::vector<std::string> expanded;
+  for (const TextTemplate& word : words) {
+    const std::vector<Expression>& parts = word.parts();
+    const bool is_lone =
+        parts.size() == 3 && !parts[0].evaluate(scope).truth() && !parts[2].evaluate(scope).truth();
+    const Value value = is_lone ? parts[1].evaluate(scope) : Value(word.expand(scope));
+    for (const Value& item : value.is_list() ? value.list() : Value::List{value}) {
+      std::string text = item.macro();
+      if (text.find('\0') != std::string::npos)
+        throw InputError(word.place(), "an argument cannot hold a NUL");
+      if (!is_lone || !text.empty()) expanded.push_back(std::move(text));
+    }
+  }
+  if (expanded.empty() && !words.empty()) throw InputError(words[0].place(), "this command names no program");
+  return expanded;
+}
+
+double cost_of_objective(double value, bool maximizes) {
+  constexpr double kAsGoodAsZero = 1e-15;
+  constexpr double kLargest = 1e100;
+  const double half = std::clamp(value, -kLargest, kLargest) / 2;
+  const double far = std::abs(half) + std::hypot(half, kAsGoodAsZero);
+  const double cost = value >= 0 ? far : kAsGoodAsZero * kAsGoodAsZero / far;
+  return maximizes ? 1 / cost : cost;
+}
+
+}  // namespace tunefarm

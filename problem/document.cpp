@@ -1,0 +1,312 @@
+#include "problem/document.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "common/names.h"
+#include "common/text.h"
+#include "problem/arguments.h"
+#include "problem/launches.h"
+#include "problem/npy.h"
+#include "problem/options.h"
+
+namespace tunefarm {
+namespace {
+
+// With "{}" for each expression of a template. What these give is checked when a variant is planned.
+std::string without_expressions(std::string_view text) {
+  std::string rest;
+  bool inside = false;
+  for (const char c : text) {
+    if (c == '}') inside = false;
+    if (!inside) rest += c;
+    if (c == '{') inside = true;
+  }
+  return rest;
+}
+
+// Turns the TOML document into a Problem, and finds every mistake that shows without a device.
+class Loader {
+ public:
+  explicit Loader(Problem& problem) : problem_(problem) {}
+
+  void load(const Field& root) {
+    root.allow_only({"name", "source", "include_dirs", "options", "constraints", "flops", "bytes", "sizes",
+                     "parameters", "multiples", "defines", "default", "start", "arguments", "launch",
+                     "verify", "command"});
+    read_name(root);
+    read_sizes(root);
+    read_space(root);
+    if (const Field* table = root.find("command")) {
+      read_command_problem(root, *table);
+    } else if (problem_.why_no_source.empty()) {
+      read_kernel(root);
+    }
+    problem_.flops = names_.optional_expression(root, "flops", Sees::kSizes);
+    problem_.bytes = names_.optional_expression(root, "bytes", Sees::kSizes);
+    if (problem_.overrides.reads_data) read_data_files();
+  }
+
+ private:
+  void read_kernel(const Field& root) {
+    read_program(root);
+    for (const Field& field : at_most(root.get("arguments").members(), kMaxEntries, "arguments")) {
+      problem_.arguments.push_back(read_argument(field, names_, problem_));
+    }
+    for (const Field& field : at_most(root.get("launch").elements(), kMaxEntries, "launches")) {
+      problem_.launches.push_back(read_launch(field, LaunchOf::kVariant, names_, problem_));
+    }
+    if (problem_.launches.empty()) root.get("launch").fail("a problem needs at least one launch");
+    if (const Field* verify = root.find("verify")) read_verification(*verify);
+  }
+
+  void read_command_problem(const Field& root, const Field& table) {
+    for (const char* key : {"source", "include_dirs", "options", "defines", "launch"}) {
+      if (const Field* field = root.find(key))
+        field->fail(fmt::format("'{}' is for kernels, and this problem has a [command]", key));
+    }
+    read_commands(table, names_, problem_);
+    for (const Field& field : at_most(root.members_of("arguments"), kMaxEntries, "arguments"))
+      problem_.arguments.push_back(read_argument(field, names_, problem_));
+    check_arguments_of_commands(problem_);
+    if (const Field* verify = root.find("verify")) read_verification(*verify);
+  }
+
+  void read_name(const Field& root) {
+    const Field* field = root.find("name");
+    problem_.name =
+        field != nullptr ? field->text() : std::filesystem::path(problem_.files.main()).stem().string();
+    if (problem_.name.empty() || problem_.name.size() > kLongestProblemName ||
+        std::ranges::any_of(problem_.name, [](unsigned char c) { return c < ' '; })) {
+      (field != nullptr ? *field : root)
+          .fail(fmt::format("'name' must be 1 to {} printable characters", kLongestProblemName));
+    }
+  }
+
+  // A table of sizes stands for every combination of its values.
+  [[nodiscard]] std::vector<Sizes> size_grid(const Field& table) const {
+    std::vector<Sizes> grid(1);
+    for (const Field& member : at_most(table.members(), kMaxParameters, "names of sizes")) {
+      if (member.elements().empty()) member.fail(fmt::format("size '{}' has no value", member.key()));
+      if (grid.size() * member.elements().size() > kMaxSizes) {
+        member.fail(fmt::format("more than the limit of {} sizes", kMaxSizes));
+      }
+      std::vector<Sizes> wider;
+      for (const Sizes& partial : grid) {
+        for (const Field& element : member.elements()) {
+          wider.emplace_back(partial)[member.key()] =
+              names_.expression(element, Sees::kNothing).whole_number({}, 0);
+        }
+      }
+      grid = std::move(wider);
+    }
+    return grid;
+  }
+
+  [[nodiscard]] std::vector<Sizes> size_changes(std::span<const Field> tables) const {
+    std::vector<Sizes> all;
+    for (const Field& table : tables) {
+      for (const Sizes& changes : size_grid(table)) {
+        with_changes(problem_.main_size, changes, table.place());
+        all.push_back(changes);
+      }
+      if (all.size() > kMaxSizes) table.fail(fmt::format("more than the limit of {} sizes", kMaxSizes));
+    }
+    return all;
+  }
+
+  void read_sizes(const Field& root) {
+    const std::span<const Field> tables = root.elements_of("sizes");
+    if (!tables.empty()) {
+      problem_.main_size = size_grid(tables[0])[0];
+      for (const Field& member : tables[0].members()) {
+        names_.check_new_name(member);
+        names_.add(member.key(), Sees::kSizes);
+      }
+    }
+    const std::vector<Sizes> declared = size_changes(tables);
+    for (const Sizes& changes : problem_.overrides.sizes.empty() ? declared : problem_.overrides.sizes) {
+      Sizes sizes = with_changes(problem_.main_size, changes, Place{"--size"});
+      if (std::ranges::find(problem_.sizes, sizes) == problem_.sizes.end()) {
+        problem_.sizes.push_back(std::move(sizes));
+      }
+    }
+    if (problem_.sizes.empty()) problem_.sizes.emplace_back();
+  }
+
+  [[nodiscard]] Expression parameter_values(const Field& field) const {
+    if (field.is_text()) return names_.expression(field, Sees::kDevice);
+    if (field.is_table()) field.wrong_type("a list of values, or an expression in quotes that gives one");
+    Value::List values;
+    for (const Field& element : field.elements()) values.push_back(element.scalar());
+    return {Value(std::move(values)), field.place()};
+  }
+
+  [[nodiscard]] Preset preset(const Field& table, bool conditional) const {
+    Preset result{table.place(), {}, {}};
+    for (const Field& member : table.members()) {
+      if (conditional && member.key() == "when") {
+        result.when = names_.expression(member, Sees::kDevice);
+      } else if (names_.level_of(member.key()) != Sees::kParameters) {
+        member.fail(unknown_name("parameter", member.key(), names_of(problem_.parameters)));
+      } else {
+        result.values.push_back({member.key(), Expression(member.scalar(), member.place())});
+      }
+    }
+    return result;
+  }
+
+  void read_multiple(const Field& field) {
+    with_changes(problem_.main_size, {{field.key(), 0}}, field.place());
+    const Expression multiple = names_.expression(field, Sees::kParameters);
+    for (const std::string& name : multiple.names()) {
+      if (problem_.main_size.contains(name))
+        multiple.fail("a multiple cannot depend on a size; use a constraint", {});
+    }
+    problem_.multiples.push_back({field.key(), multiple});
+    problem_.constraints.emplace_back(fmt::format("{} % ({}) == 0", field.key(), multiple.text()),
+                                      field.place());
+  }
+
+  void read_space(const Field& root) {
+    for (const Field& field : at_most(root.members_of("parameters"), kMaxParameters, "parameters")) {
+      names_.check_new_name(field);
+      problem_.parameters.push_back({field.key(), parameter_values(field)});
+      names_.add(field.key(), Sees::kParameters);
+    }
+    for (const Field& field : at_most(root.elements_of("constraints"), kMaxEntries, "constraints")) {
+      if (!field.is_text()) field.wrong_type("expressions in quotes");
+      problem_.constraints.push_back(names_.expression(field, Sees::kParameters));
+    }
+    for (const Field& field : root.members_of("multiples")) read_multiple(field);
+    if (const Field* table = root.find("default")) problem_.default_config = preset(*table, false);
+    for (const Field& table : at_most(root.elements_of("start"), kMaxEntries, "starts")) {
+      problem_.starts.push_back(preset(table, true));
+    }
+  }
+
+  void read_program(const Field& root) {
+    for (const Field& field : root.elements_of("include_dirs")) include_dirs_.push_back(field.text());
+    const Field& source = root.get("source");
+    problem_.backend = lower_case(source.text()).ends_with(".cu") ? "cuda" : "opencl";
+    problem_.source = read_source(problem_.files, source.text(), include_dirs_, source.place());
+    OptionCheck check;
+    for (const Field& field : root.elements_of("options")) {
+      problem_.options.push_back(names_.text_template(field, Sees::kParameters));
+      check.add(without_expressions(field.text()), field.place());
+    }
+    for (const Field& field : at_most(root.members_of("defines"), kMaxEntries, "defines")) {
+      if (!problem_.main_size.contains(field.key()) || !is_identifier(field.key()))
+        names_.check_new_name(field);
+      problem_.defines.push_back({field.key(), names_.expression(field, Sees::kParameters)});
+    }
+  }
+
+  Argument& output(const std::string& name, const Field& member) {
+    Argument& found = problem_.arguments[argument_index(problem_, name, member)];
+    if (!found.is_output()) {
+      member.fail(fmt::format("'{}' is not a \"write\" or \"readwrite\" buffer", found.name));
+    }
+    return found;
+  }
+
+  void read_tolerance(const Field& table, Argument& buffer) const {
+    if (auto rtol = names_.optional_expression(table, "rtol", Sees::kSizes)) buffer.rtol = std::move(rtol);
+    if (auto atol = names_.optional_expression(table, "atol", Sees::kSizes)) buffer.atol = std::move(atol);
+  }
+
+  void read_reference(const Field& verify) {
+    if (problem_.commands) {
+      if (const Field* field = verify.find("reference")) read_reference_commands(*field, names_, problem_);
+      return;
+    }
+    problem_.reference_source = problem_.source;
+    const Field* source = nullptr;
+    for (const Field& table : at_most(verify.elements_of("reference"), kMaxEntries, "launches")) {
+      problem_.reference_launches.push_back(read_launch(table, LaunchOf::kReference, names_, problem_));
+      const Field* named = table.find("source");
+      if (named == nullptr) continue;
+      if (source != nullptr && source->text() != named->text()) named->fail("a reference has one source");
+      source = named;
+    }
+    if (source != nullptr) {
+      problem_.reference_source = read_source(problem_.files, source->text(), include_dirs_, source->place());
+    }
+  }
+
+  void read_verification(const Field& verify) {
+    verify.allow_only({"rtol", "atol", "sizes", "reference", "expected", "tolerance", "unchecked"});
+    problem_.verify_sizes = size_changes(verify.elements_of("sizes"));
+    read_reference(verify);
+    for (Argument& buffer : problem_.arguments) {
+      if (traits_of(buffer.type).is_real) read_tolerance(verify, buffer);
+    }
+    for (const Field& member : verify.members_of("tolerance")) {
+      member.allow_only({"rtol", "atol"});
+      read_tolerance(member, output(member.key(), member));
+    }
+    for (const Field& member : verify.members_of("expected")) {
+      output(member.key(), member).expected_file = names_.text_template(member, Sees::kSizes);
+    }
+    for (const Field& name : verify.elements_of("unchecked")) {
+      Argument& buffer = output(name.text(), name);
+      if (buffer.expected_file) name.fail(fmt::format("'{}' is in [verify.expected] too", buffer.name));
+      buffer.is_unchecked = true;
+    }
+    problem_.verified = problem_.overrides.verify &&
+                        !(verify.elements_of("reference").empty() && verify.members_of("expected").empty());
+    if (problem_.verified) check_outputs_are_covered(verify);
+  }
+
+  void check_outputs_are_covered(const Field& verify) const {
+    if (std::ranges::none_of(problem_.arguments, &Argument::is_output)) {
+      verify.fail("nothing can be verified: no buffer has the access \"write\" or \"readwrite\"");
+    }
+    if (std::ranges::none_of(problem_.arguments, &Argument::is_checked))
+      verify.fail("nothing can be verified: every output is unchecked");
+    if (problem_.commands && problem_.commands->reference) return;
+    std::set<size_t> computed;
+    for (const Launch& step : problem_.reference_launches) {
+      computed.insert(step.uses.begin(), step.uses.end());
+    }
+    for (size_t i = 0; i < problem_.arguments.size(); ++i) {
+      const Argument& buffer = problem_.arguments[i];
+      if (buffer.is_checked() && !buffer.expected_file && !computed.contains(i)) {
+        throw InputError(buffer.place,
+                         fmt::format("nothing says what the output '{}' should hold: pass it to the "
+                                     "reference, list it in [verify.expected], or make it \"scratch\"",
+                                     buffer.name));
+      }
+    }
+  }
+
+  void read_data_files() {
+    const auto read = [&](const TextTemplate& file, const Argument& buffer, const Scope& scope) {
+      const std::string path = file.expand(scope);
+      read_npy(*problem_.files.get(path, file.place(), kMaxProblemBytes).contents, path, buffer.type,
+               static_cast<size_t>(buffer.count.whole_number(scope, 0)), file.place());
+    };
+    for (const Argument& buffer : problem_.arguments) {
+      if (!buffer.file && !buffer.expected_file) continue;
+      for (const Sizes& tuned : problem_.sizes) {
+        for (const Sizes& sizes : problem_.sizes_to_check(tuned)) {
+          if (buffer.file) read(*buffer.file, buffer, scope_of(sizes));
+          if (buffer.expected_file && problem_.verified) read(*buffer.expected_file, buffer, scope_of(sizes));
+        }
+      }
+    }
+  }
+
+  Problem& problem_;
+  Vocabulary names_;
+  std::vector<std::string> include_dirs_;
+};
+
+}  // namespace
+
+void read_document(const Field& root, Problem& problem) { Loader(problem).load(root); }
+
+}  // namespace tunefarm

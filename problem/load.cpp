@@ -1,0 +1,132 @@
+#include <filesystem>
+#include <functional>
+
+#include "common/gzip.h"
+#include "common/hash.h"
+#include "common/text.h"
+#include "problem/document.h"
+#include "problem/hlo/graph.h"
+#include "problem/recording/recording.h"
+#include "problem/t1.h"
+#include "problem/verification.h"
+
+namespace tunefarm {
+namespace {
+
+// No TOML file begins with a brace.
+bool is_json_or_gzip(std::string_view contents) {
+  const size_t first = contents.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
+  return contents.starts_with("\x1f\x8b") || (first != std::string_view::npos && contents[first] == '{');
+}
+
+void take_space_of(const std::shared_ptr<const Recording>& recording, const Place& place, Problem& problem) {
+  problem.name = recording->header.name;
+  problem.why_no_source = "it is a recording";
+  problem.main_size = recording->header.sizes;
+  for (const Sizes& changes : problem.overrides.sizes) {
+    if (with_changes(problem.main_size, changes, Place{"--size"}) != problem.main_size) {
+      throw InputError(Place{"--size"}, "the recording was made at " + to_string(problem.main_size));
+    }
+  }
+  problem.sizes = {problem.main_size};
+  problem.recorded = {recording, &recording->table()};
+  for (const Axis& axis : recording->table().axes) {
+    problem.parameters.push_back({axis.name, Expression(Value(axis.values), place)});
+  }
+}
+
+void take_module(const ProblemFiles::Entry& file, const Place& place, Problem& problem) {
+  std::filesystem::path name = problem.files.main();
+  for (const char* ending : {".txt", ".hlo"}) {
+    if (lower_case(name.extension()) == ending) name = name.stem();
+  }
+  problem.name = printable(name.filename().string().substr(0, kLongestProblemName));
+  problem.backend = kHloBackend;
+  problem.source.hash = file.hash;
+  problem.verified = problem.overrides.verify;
+  problem.sizes = {{}};
+  if (std::ranges::any_of(problem.overrides.sizes, std::not_fn(&Sizes::empty)))
+    throw InputError(Place{"--size"}, "a module's sizes are those of its shapes");
+  problem.graph = std::make_shared<const hlo::Graph>(hlo::graph_of(
+      hlo::parse_module(*file.contents, place.file), problem.overrides.method.keeps_entry_layouts));
+}
+
+void add_to_recipe(Hasher& hasher, const Problem& problem, size_t index) {
+  const Argument& argument = problem.arguments[index];
+  hasher.add(argument.name).add(traits_of(argument.type).name).add(argument.count.text());
+  hasher.add_integer(static_cast<int64_t>(argument.access));
+  if (!argument.is_shared()) hasher.add(argument.low.text());
+  for (const Argument::Part& part : argument.parts) add_to_recipe(hasher, problem, part.argument);
+  if (!argument.map) return;
+  for (const auto* sides : {&argument.map->shape, &argument.map->strides, &argument.map->box}) {
+    for (const Expression& side : *sides) hasher.add(side.text());
+  }
+  hasher.add(argument.map->swizzle.text()).add(argument.map->l2_promotion.text());
+}
+
+std::string recipe_hash_of(const Problem& problem) {
+  Hasher hasher;
+  for (size_t index = 0; problem.commands && index < problem.arguments.size(); ++index)
+    add_to_recipe(hasher, problem, index);
+  for (const TextTemplate& option : problem.options) {
+    for (const Expression& part : option.parts()) hasher.add(part.text());
+  }
+  for (const auto& [name, value] : problem.defines) hasher.add("define").add(name).add(value.text());
+  for (const Launch& launch : problem.launches) {
+    hasher.add("launch").add(launch.kernel).add(launch.when ? launch.when->text() : "");
+    for (const Expression& side : launch.local) hasher.add(side.text());
+    hasher.add(launch.extent_in_groups ? "groups" : "global");
+    for (const Expression& side : launch.extent) hasher.add(side.text());
+    for (const Expression& side : launch.cluster) hasher.add("cluster").add(side.text());
+    for (const size_t index : launch.arguments) add_to_recipe(hasher, problem, index);
+    for (const auto& [symbol, index] : launch.constants) add_to_recipe(hasher.add(symbol), problem, index);
+  }
+  return hasher.hex();
+}
+
+}  // namespace
+
+Problem load_problem(ProblemFiles files, const ProblemOverrides& overrides) {
+  Problem problem;
+  problem.files = std::move(files);
+  problem.overrides = overrides;
+  const std::string& main = problem.files.main();
+  const Place place{problem.files.shown(main)};
+  const ProblemFiles::Entry& file = problem.files.get(main, place, kMaxProblemBytes);
+  const bool is_json = main.ends_with(".json") || is_json_or_gzip(*file.contents);
+  if (lower_case(main).ends_with(".hlo") || hlo::looks_like_module(*file.contents)) {
+    take_module(file, place, problem);
+  } else if (const auto recording = is_json ? try_read_recording(file, place.file) : nullptr) {
+    take_space_of(recording, place, problem);
+  } else if (file.contents->size() > kMaxTextFileBytes) {
+    throw InputError(place,
+                     "it is larger than the limit of " + std::to_string(kMaxTextFileBytes >> 20) + " MiB");
+  } else if (is_json) {
+    read_document(
+        translate_t1(gunzip(*file.contents, kMaxTextFileBytes, place), problem.files, problem.why_no_source),
+        problem);
+    problem.default_config->is_hint = true;
+  } else {
+    read_document(Field::parse(*file.contents, place.file), problem);
+  }
+
+  const std::string suffix = overrides.method.suffix();
+  if (overrides.method.needs_energy() && problem.backend != "cuda")
+    throw InputError(place, "--objective is only for CUDA kernels");
+  if (overrides.method.cold_cache && problem.launches.empty())
+    throw InputError(place, "--cache needs a kernel to run");
+  if ((overrides.method.keeps_entry_layouts || overrides.method.allows_fp16_accumulation) && !problem.graph)
+    throw InputError(place, "--keep-entry-layouts and --allow-fp16-accumulation are only for HLO modules");
+  problem.name += suffix;
+  Hasher hasher;
+  if (!suffix.empty()) hasher.add(suffix);
+  hasher.add(main).add_integer(problem.verified ? 1 : 0);
+  for (const auto& [path, entry] : problem.files.entries()) hasher.add(path).add(entry.hash);
+  for (const Sizes& sizes : problem.sizes) hasher.add(to_string(sizes));
+  problem.hash = hasher.hex();
+  problem.recipe_hash = recipe_hash_of(problem);
+  problem.rules_hash = rules_hash_of(problem);
+  return problem;
+}
+
+}  // namespace tunefarm

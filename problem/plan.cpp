@@ -1,0 +1,304 @@
+#include "problem/plan.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "common/hash.h"
+#include "common/text.h"
+#include "problem/options.h"
+
+namespace tunefarm {
+namespace {
+
+// Changes when filling, checking or timing changes enough that old results must not be reused.
+constexpr std::string_view kMeasuringMethod = "warm median 1";
+constexpr int64_t kMaxElementsOrItems = int64_t{1} << 48;
+
+size_t bounded_count(const Expression& expression, const Scope& scope, int64_t least) {
+  const int64_t count = expression.whole_number(scope, least);
+  if (count > kMaxElementsOrItems) expression.fail("more than the limit of 2**48", scope);
+  return static_cast<size_t>(count);
+}
+
+WideNumber wide_number(const Expression& expression, const Scope& scope) {
+  const Value value = expression.evaluate(scope);
+  return value.is_integer() ? static_cast<WideNumber>(value.integer()) : expression.number(scope);
+}
+
+double tolerance(const Expression& expression, const Scope& scope) {
+  const double number = expression.number(scope);
+  if (!(number >= 0) || std::isinf(number)) {
+    expression.fail("a tolerance must be finite and not negative", scope);
+  }
+  return number;
+}
+
+void bind_contents(BoundArgument& bound, const Scope& scope) {
+  const Argument& spec = *bound.spec;
+  const ElementTraits& traits = bound.traits();
+  const auto must_hold = [&](WideNumber number) {
+    if (!traits.holds(number)) {
+      throw InputError(spec.place,
+                       fmt::format("'{}' is {}, which cannot hold {}", spec.name, traits.name, number));
+    }
+  };
+  must_hold(bound.low = wide_number(spec.low, scope));
+  if (spec.fill == Fill::kRandom) {
+    bound.high = wide_number(spec.high, scope);
+    if (!(bound.low < bound.high) || std::isinf(bound.high - bound.low)) {
+      spec.high.fail("a random fill needs finite bounds with low < high", scope);
+    }
+    must_hold(traits.is_real ? bound.high : bound.high - 1);
+    if (spec.has_either_sign) must_hold(traits.is_real ? -bound.high : 1 - bound.high);
+    if (spec.step && !((bound.step = wide_number(*spec.step, scope)) > 0 && traits.holds(bound.step) &&
+                       std::isfinite(bound.step)))
+      spec.step->fail(fmt::format("a step must be above 0, and a number that {} holds", traits.name), scope);
+  }
+  if (spec.fill == Fill::kPermutation && bound.count > 0) must_hold(static_cast<WideNumber>(bound.count - 1));
+  if (spec.file) bound.file = spec.file->expand(scope);
+}
+
+size_t one_of(const Expression& expression, const Scope& scope, const std::vector<size_t>& allowed) {
+  const size_t number = bounded_count(expression, scope, 0);
+  if (std::ranges::count(allowed, number) == 0)
+    expression.fail(fmt::format("expected one of {}", fmt::join(allowed, ", ")), scope);
+  return number;
+}
+
+BoundArgument::TensorMap bind_map(const Argument& spec, const BoundArgument& buffer, const Scope& scope) {
+  const Argument::TensorMap& tiles = *spec.map;
+  BoundArgument::TensorMap bound{.swizzle = one_of(tiles.swizzle, scope, {0, 32, 64, 128}),
+                                 .l2_promotion = one_of(tiles.l2_promotion, scope, {0, 64, 128, 256})};
+  auto stride = static_cast<WideNumber>(buffer.traits().bytes);
+  WideNumber reach = stride;
+  for (size_t axis = 0; axis < tiles.shape.size(); ++axis) {
+    if (axis > 0) {
+      stride = tiles.strides.empty()
+                   ? stride * static_cast<WideNumber>(bound.shape.back())
+                   : static_cast<WideNumber>(bounded_count(tiles.strides[axis - 1], scope, 0));
+      bound.strides.push_back(static_cast<size_t>(std::min<WideNumber>(stride, kMaxElementsOrItems)));
+    }
+    bound.shape.push_back(bounded_count(tiles.shape[axis], scope, 1));
+    bound.box.push_back(bounded_count(tiles.box[axis], scope, 1));
+    reach += stride * static_cast<WideNumber>(bound.shape.back() - 1);
+  }
+  if (reach > static_cast<WideNumber>(buffer.bytes())) {
+    throw InputError(spec.place, fmt::format("the tensor map '{}' spans {:.0f} bytes, but '{}' has {}",
+                                             spec.name, reach, buffer.spec->name, buffer.bytes()));
+  }
+  return bound;
+}
+
+BoundArgument bind_argument(const Argument& spec, const Scope& scope, bool verified) {
+  BoundArgument bound;
+  bound.spec = &spec;
+  if (spec.access != Access::kScalar) bound.count = bounded_count(spec.count, scope, 0);
+  bind_contents(bound, scope);
+  if (spec.is_output() && verified) {
+    if (spec.expected_file) bound.expected_file = spec.expected_file->expand(scope);
+    bound.rtol = spec.rtol ? tolerance(*spec.rtol, scope) : bound.traits().default_rtol;
+    if (spec.atol) bound.atol = tolerance(*spec.atol, scope);
+  }
+  return bound;
+}
+
+std::optional<BoundLaunch> bind_launch(const Launch& spec, size_t index, const Scope& scope) {
+  if (spec.when && !spec.when->evaluate(scope).truth()) return std::nullopt;
+  BoundLaunch bound{&spec, index, {}, {}};
+  for (size_t axis = 0; axis < spec.extent.size(); ++axis) {
+    const size_t local = spec.local.empty() ? 1 : bounded_count(spec.local[axis], scope, 1);
+    const size_t extent = bounded_count(spec.extent[axis], scope, 0);
+    if (extent == 0) return std::nullopt;
+    size_t groups = spec.extent_in_groups ? extent : (extent + local - 1) / local;
+    if (!spec.cluster.empty()) {
+      const size_t side = bound.cluster.emplace_back(bounded_count(spec.cluster[axis], scope, 1));
+      if (!spec.extent_in_groups) groups = (groups + side - 1) / side * side;
+    }
+    if (groups > kMaxElementsOrItems / local) spec.extent[axis].fail("more than 2**48 work-items", scope);
+    if (!spec.local.empty()) bound.local.push_back(local);
+    bound.global.push_back(groups * local);
+  }
+  return bound;
+}
+
+Plan plan_program(const Problem& problem, const Source& source, const std::vector<Launch>& launches,
+                  const Config& config, const Scope& scope) {
+  Plan plan;
+  plan.source = &source;
+  plan.method = problem.overrides.method;
+  std::map<std::string, Value> macros(config.begin(), config.end());
+  for (const auto& [name, expression] : problem.defines) {
+    check_macro_value(macros[name] = expression.evaluate(scope), expression.place());
+  }
+  for (const auto& [name, value] : macros) plan.macros += fmt::format("#define {} {}\n", name, value.macro());
+  OptionCheck check;
+  for (const TextTemplate& option : problem.options) {
+    const std::string expanded = option.expand(scope);
+    check.add(expanded, option.place());
+    plan.options += expanded + " ";
+  }
+  plan.options = std::string(trimmed(plan.options));
+  for (const Argument& spec : problem.arguments) {
+    plan.arguments.push_back(bind_argument(spec, scope, problem.verified));
+  }
+  for (size_t index = 0; index < launches.size(); ++index) {
+    if (auto bound = bind_launch(launches[index], index, scope)) plan.launches.push_back(std::move(*bound));
+  }
+  // Only those in use: a map may make no sense where its launch does not run.
+  for (const BoundLaunch& launch : plan.launches) {
+    for (const size_t index : launch.spec->uses) {
+      const Argument& spec = problem.arguments[index];
+      if (spec.map) plan.arguments[index].map = bind_map(spec, plan.arguments[spec.parts[0].argument], scope);
+    }
+  }
+  return plan;
+}
+
+Plan with_commands(Plan plan, const UserProgram& program, const Scope& scope) {
+  plan.build = expand_words(program.build, scope);
+  plan.run = expand_words(program.run, scope);
+  return plan;
+}
+
+void add_argument(Hasher& hasher, const BoundArgument& argument, const Problem& problem) {
+  const Argument& spec = *argument.spec;
+  hasher.add(spec.name).add(argument.traits().name).add_integer(static_cast<int64_t>(spec.access));
+  hasher.add_integer(static_cast<int64_t>(argument.count)).add_integer(static_cast<int64_t>(spec.fill));
+  hasher.add(fmt::format("{:.20g} {:.20g}", argument.low, argument.high));
+  if (spec.step || spec.has_either_sign)
+    hasher.add(fmt::format("{:.20g} {}", argument.step, spec.has_either_sign));
+  if (spec.is_unchecked) hasher.add("unchecked");
+  hasher.add_real(argument.rtol).add_real(argument.atol.value_or(-1));
+  for (const std::string& path : {argument.file, argument.expected_file}) {
+    hasher.add(path.empty() ? "" : problem.files.entries().at(path).hash);
+  }
+  for (const auto& [index, offset] : spec.parts)
+    hasher.add(problem.arguments[index].name).add_integer(static_cast<int64_t>(offset));
+  if (const auto& map = argument.map) {
+    hasher.add(fmt::format("{} / {} / {} / {} {}", fmt::join(map->shape, " "), fmt::join(map->strides, " "),
+                           fmt::join(map->box, " "), map->swizzle, map->l2_promotion));
+  }
+}
+
+void add_call(Hasher& hasher, const Launch& launch, const Problem& problem) {
+  hasher.add("launch").add(launch.kernel);
+  for (const size_t index : launch.arguments) hasher.add(problem.arguments[index].name);
+  for (const auto& [symbol, index] : launch.constants) hasher.add(symbol).add(problem.arguments[index].name);
+}
+
+// By its text: the baseline's values must not matter to what a reference computes.
+void add_reference(Hasher& hasher, const Problem& problem) {
+  if (!problem.reference_launches.empty() || problem.commands) hasher.add(problem.reference_source.hash);
+  for (const Launch& launch : problem.reference_launches) {
+    add_call(hasher, launch, problem);
+    hasher.add(launch.when ? launch.when->text() : "").add(launch.extent_in_groups ? "groups" : "global");
+    for (const Expression& extent : launch.extent) hasher.add(extent.text());
+    for (const Expression& local : launch.local) hasher.add(local.text());
+    for (const Expression& side : launch.cluster) hasher.add(side.text());
+  }
+}
+
+// As in a space, a constraint that cannot be evaluated is a mistake only where no other excludes.
+bool is_excluded(const Problem& problem, const Scope& scope) {
+  std::exception_ptr mistake;
+  for (const Expression& constraint : problem.constraints) {
+    for (const Expression& part : constraint.conjuncts()) {
+      try {
+        if (!part.evaluate(scope).truth()) return true;
+      } catch (const InputError&) {
+        mistake = std::current_exception();
+      }
+    }
+  }
+  if (mistake) std::rethrow_exception(mistake);
+  return false;
+}
+
+}  // namespace
+
+Plan plan_variant(const Problem& problem, const Sizes& sizes, const Config& config,
+                  const Descriptor& device) {
+  const Scope scope = scope_of(sizes, config, device.scope());
+  Plan plan = plan_program(problem, problem.source, problem.launches, config, scope);
+  if (!problem.commands) return plan;
+  return with_commands(std::move(plan), problem.commands->variant, scope);
+}
+
+Plan plan_reference(const Problem& problem, const Sizes& sizes, const Config& baseline,
+                    const Descriptor& device) {
+  const Scope scope = scope_of(sizes, baseline, device.scope());
+  Plan plan = plan_program(problem, problem.reference_source, problem.reference_launches, baseline, scope);
+  if (!problem.commands || !problem.commands->reference) return plan;
+  return with_commands(std::move(plan), *problem.commands->reference, scope);
+}
+
+std::vector<Sizes> allowed_check_sizes(const Problem& problem, const Sizes& tuned, const Config& config,
+                                       const Descriptor& device) {
+  if (device.is_replay() || problem.graph) return {tuned};
+  // Data files exist only for the sizes that the problem names.
+  const bool can_pad = std::ranges::none_of(
+      problem.arguments, [](const Argument& buffer) { return buffer.file || buffer.expected_file; });
+  const Sizes multiples = can_pad ? problem.multiples_of(config, device.scope()) : Sizes();
+  std::vector<Sizes> all;
+  for (const Sizes& named : problem.sizes_to_check(tuned)) {
+    Sizes sizes = padded_to(named, multiples);
+    if (std::ranges::count(all, sizes) == 0 &&
+        !is_excluded(problem, scope_of(sizes, config, device.scope()))) {
+      all.push_back(std::move(sizes));
+    }
+  }
+  return all;
+}
+
+void check_plans(const Problem& problem, const Sizes& tuned, const Config& baseline,
+                 const Descriptor& device) {
+  for (const Sizes& sizes : allowed_check_sizes(problem, tuned, baseline, device)) {
+    plan_variant(problem, sizes, baseline, device);
+    plan_reference(problem, sizes, baseline, device);
+  }
+  for (const auto& amount : {problem.flops, problem.bytes}) {
+    if (amount) static_cast<void>(amount->number(scope_of(tuned)));
+  }
+}
+
+std::string trial_key(const Problem& problem, const Sizes& sizes, const Config& config,
+                      const Descriptor& device) {
+  if (device.is_replay()) return Hasher().add(device.device_class()).add(to_string(config)).hex();
+  if (problem.graph) {
+    Hasher hasher;
+    hasher.add(problem.source.hash).add(problem.overrides.method.suffix()).add(device.device_class());
+    return hasher.add(config_key(config)).add(problem.verified ? "verified" : "unverified").hex();
+  }
+  return plan_key(problem, sizes, plan_variant(problem, sizes, config, device), device);
+}
+
+std::string plan_key(const Problem& problem, const Sizes& sizes, const Plan& plan, const Descriptor& device) {
+  Hasher hasher;
+  hasher.add(std::string(kMeasuringMethod) + plan.method.suffix())
+      .add(device.device_class())
+      .add(to_string(sizes));
+  hasher.add(plan.source->hash).add(plan.macros).add(plan.options);
+  std::map<std::string_view, const BoundArgument*> by_name;
+  for (const BoundArgument& argument : plan.arguments) by_name[argument.spec->name] = &argument;
+  for (const auto& entry : by_name) add_argument(hasher, *entry.second, problem);
+  for (const BoundLaunch& launch : plan.launches) {
+    add_call(hasher, *launch.spec, problem);
+    hasher.add_integer(static_cast<int64_t>(launch.index))
+        .add_integer(static_cast<int64_t>(launch.local.size()));
+    for (const size_t items : launch.local) hasher.add_integer(static_cast<int64_t>(items));
+    for (const size_t items : launch.global) hasher.add_integer(static_cast<int64_t>(items));
+    for (const size_t groups : launch.cluster) hasher.add_integer(static_cast<int64_t>(groups));
+  }
+  if (problem.commands) {
+    for (const std::string& path : problem.commands->files) {
+      if (const auto data = problem.files.entries().find(path); data != problem.files.entries().end())
+        hasher.add(data->second.hash);
+    }
+  }
+  hasher.add(problem.verified ? "verified" : "unverified");
+  if (problem.verified) add_reference(hasher, problem);
+  return hasher.hex();
+}
+
+}  // namespace tunefarm

@@ -1,0 +1,96 @@
+#include "problem/problem.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/names.h"
+
+namespace tunefarm {
+
+std::vector<Sizes> Problem::sizes_to_check(const Sizes& tuned) const {
+  std::vector<Sizes> all{tuned};
+  for (const Sizes& changes : verify_sizes) {
+    Sizes other = with_changes(tuned, changes, {});
+    if (std::ranges::find(all, other) == all.end()) all.push_back(std::move(other));
+  }
+  return all;
+}
+
+std::string Problem::cost_name() const {
+  if (commands && commands->objective)
+    return commands->maximizes ? fmt::format("1 / ({})", commands->objective->text())
+                               : commands->objective->text();
+  if (!overrides.method.needs_energy()) return "";
+  return overrides.method.objective == Objective::kEnergy ? "mJ" : "mJ x ms";
+}
+
+bool Problem::has_other_draws() const {
+  const auto is_drawn = [](const Argument& spec) {
+    return spec.is_shared() && (spec.fill == Fill::kRandom || spec.fill == Fill::kPermutation);
+  };
+  return verified && std::ranges::any_of(arguments, is_drawn) &&
+         std::ranges::none_of(arguments, [](const Argument& spec) { return spec.expected_file.has_value(); });
+}
+
+void Problem::check_parameter_value(const Value& value, const Place& place) const {
+  if (!commands || !value.is_text()) check_macro_value(value, place);
+}
+
+Sizes Problem::multiples_of(const Config& config, const Scope& device) const {
+  const Scope scope = scope_of({}, config, device);
+  Sizes needed;
+  for (const auto& [size, multiple] : multiples) needed[size] = multiple.whole_number(scope, 1);
+  return needed;
+}
+
+Sizes padded_to(Sizes sizes, const Sizes& multiples) {
+  for (const auto& [name, multiple] : multiples) {
+    int64_t& size = sizes.at(name);
+    if (__builtin_add_overflow(size, (multiple - size % multiple) % multiple, &size)) {
+      throw InputError(fmt::format("'{}' is too large to pad to a multiple of {}", name, multiple));
+    }
+  }
+  return sizes;
+}
+
+double distance_between(const Sizes& from, const Sizes& to) {
+  double distance = 0;
+  for (const auto& [name, size] : from) {
+    const auto other = to.find(name);
+    distance += other == to.end() ? 1 : std::abs(std::log1p(size) - std::log1p(other->second));
+  }
+  return distance;
+}
+
+Sizes with_changes(Sizes base, const Sizes& changes, const Place& place) {
+  for (const auto& [name, size] : changes) {
+    if (!base.contains(name)) throw InputError(place, unknown_name("size", name, keys_of(base)));
+    base[name] = size;
+  }
+  return base;
+}
+
+Scope scope_of(const Sizes& sizes, const Config& config, Scope device) {
+  for (const auto& [name, size] : sizes) device[name] = Value(size);
+  for (const auto& [name, value] : config) device[name] = value;
+  return device;
+}
+
+void check_macro_value(const Value& value, const Place& place) {
+  if (value.is_list() || (value.is_number() && !std::isfinite(value.number()))) {
+    throw InputError(place,
+                     fmt::format("{:.60} cannot be a macro's value; use a finite number, a boolean or text",
+                                 value.repr()));
+  }
+  if (!value.is_text()) return;
+  const std::string& text = value.text();
+  const auto breaks_line = [](unsigned char c) { return c < ' ' || c == '\\'; };
+  if (std::ranges::any_of(text, breaks_line) || text.find("/*") != std::string::npos ||
+      text.find("?\?/") != std::string::npos) {
+    throw InputError(place, "a macro's value cannot hold a control character, a backslash or '/*'");
+  }
+}
+
+}  // namespace tunefarm

@@ -1,0 +1,180 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/axis.h"
+#include "common/element.h"
+#include "common/expression/expression.h"
+#include "common/trial.h"
+#include "problem/commands.h"
+#include "problem/files.h"
+#include "problem/source.h"
+
+namespace tunefarm {
+
+namespace hlo {
+struct Graph;
+}
+
+constexpr size_t kLongestProblemName = 200;
+constexpr size_t kMaxParameters = 256;
+constexpr size_t kMaxValues = 10'000;  // of one parameter
+constexpr size_t kMaxSizes = 1'000;    // to tune at, and to verify at
+
+enum class Access : uint8_t { kScalar, kRead, kWrite, kReadWrite, kScratch, kLocal, kStruct, kTensorMap };
+enum class Fill : uint8_t { kPoison, kConstant, kRandom, kPermutation, kFile };
+
+struct NamedExpression {
+  std::string name;
+  Expression expression;
+};
+
+struct Argument {
+  struct Part {
+    size_t argument;    // its index in Problem::arguments
+    size_t offset = 0;  // in a struct
+  };
+  // The fastest dimension comes first.
+  struct TensorMap {
+    std::vector<Expression> shape;
+    std::vector<Expression> strides;  // in bytes, from the second dimension on; none for a dense tensor
+    std::vector<Expression> box;
+    Expression swizzle;
+    Expression l2_promotion;
+  };
+
+  std::string name;
+  Place place;
+  ElementType type = ElementType::kFloat32;
+  Access access = Access::kScalar;
+  Expression count;
+  Fill fill = Fill::kPoison;
+  // A scalar's value or a constant fill is `low`; a random fill lies between both.
+  Expression low;
+  Expression high;
+  std::optional<Expression> step;  // of a random fill: its values are `low` and whole steps from there
+  bool has_either_sign = false;    // and each is negated, or not, by chance
+  bool is_required = false;  // of a scalar: its value is only for tuning, and an application gives its own
+  std::optional<TextTemplate> file;
+
+  // Of outputs.
+  std::optional<TextTemplate> expected_file;
+  std::optional<Expression> rtol;
+  std::optional<Expression> atol;
+  bool is_unchecked = false;
+
+  // A struct or a tensor map is `count` bytes that are made of other arguments: its members, or its buffer.
+  std::vector<Part> parts;
+  size_t alignment = 1;  // of a struct
+  size_t depth = 0;      // of the structs in it
+  std::optional<TensorMap> map;
+
+  [[nodiscard]] bool is_output() const { return access == Access::kWrite || access == Access::kReadWrite; }
+  [[nodiscard]] bool is_checked() const { return is_output() && !is_unchecked; }
+  [[nodiscard]] bool is_buffer() const { return Access::kRead <= access && access <= Access::kScratch; }
+  // Inputs and outputs: the buffers that are the same for every configuration.
+  [[nodiscard]] bool is_shared() const { return is_buffer() && access != Access::kScratch; }
+};
+
+struct Launch {
+  std::string kernel;
+  Place place;                     // of its argument list
+  std::vector<size_t> arguments;   // indices in Problem::arguments
+  std::vector<Expression> local;   // empty: the driver chooses
+  std::vector<Expression> extent;  // work-groups, or work-items that are rounded up to whole groups
+  bool extent_in_groups = true;
+  std::optional<Expression> when;
+  std::vector<Expression> cluster;                        // in work-groups; empty for none
+  std::vector<std::pair<std::string, size_t>> constants;  // symbols, and the arguments that they are set to
+  std::vector<size_t> uses;  // each argument that it takes, also as a constant or a part of another, once
+};
+
+// A configuration that the problem file spells out, perhaps in part.
+struct Preset {
+  Place place;
+  std::vector<NamedExpression> values;
+  std::optional<Expression> when;
+  bool is_hint = false;  // what does not fit the space is dropped, and is no mistake
+};
+
+// What the command line changes in a problem.
+struct ProblemOverrides {
+  std::vector<Sizes> sizes;  // each replaces values of the main size
+  bool verify = true;
+  bool reads_data = true;  // without its .npy files it can be launched, but not tuned
+  Method method;
+};
+
+struct Problem {
+  std::string name;  // with its method's suffix
+  std::string hash;  // of its files and overrides
+  ProblemFiles files;
+  ProblemOverrides overrides;
+
+  std::string backend;  // that compiles the source
+  Source source;
+  std::string why_no_source;  // of a problem that can only be counted and replayed
+  // Of a layout problem, whose parameters depend on the device, and which has no launches.
+  std::shared_ptr<const hlo::Graph> graph;
+  std::optional<Commands> commands;  // in place of a source and launches
+  std::vector<TextTemplate> options;
+  std::vector<NamedExpression> defines;
+  std::vector<Argument> arguments;
+  std::vector<Launch> launches;
+  std::string recipe_hash;  // of these four: how the source is built and launched
+  std::string rules_hash;   // as in a Verification
+
+  Sizes main_size;
+  std::vector<Sizes> sizes;  // to tune at
+  std::vector<NamedExpression> parameters;
+  std::vector<Expression> constraints;
+  // That a variant needs of a size; each is among the constraints too.
+  std::vector<NamedExpression> multiples;
+  std::shared_ptr<const Table> recorded;  // where set, no other configurations are valid
+  std::optional<Preset> default_config;
+  std::vector<Preset> starts;
+  std::optional<Expression> flops;
+  std::optional<Expression> bytes;
+
+  bool verified = false;  // whether outputs are compared with anything
+  Source reference_source;
+  std::vector<Launch> reference_launches;
+  std::vector<Sizes> verify_sizes;  // each replaces values of the tuned size
+
+  [[nodiscard]] bool ranks_by_time() const {
+    return !overrides.method.needs_energy() && !(commands && commands->objective);
+  }
+  // What a Timing's cost is, such as "mJ"; empty where it has none.
+  [[nodiscard]] std::string cost_name() const;
+  // Whether other random inputs would differ, and could be verified.
+  [[nodiscard]] bool has_other_draws() const;
+  // Throws InputError unless a parameter can have it: as a macro, or as a command's argument.
+  void check_parameter_value(const Value& value, const Place& place) const;
+  // The tuned size, then each other size at which a finalist is checked.
+  [[nodiscard]] std::vector<Sizes> sizes_to_check(const Sizes& tuned) const;
+  // What the variant needs each size to be a multiple of. Throws InputError.
+  [[nodiscard]] Sizes multiples_of(const Config& config, const Scope& device) const;
+};
+
+// Reads a problem file, a T1 file, a recording or an HLO module, and every file that it needs. Throws
+// InputError.
+Problem load_problem(ProblemFiles files, const ProblemOverrides& overrides = {});
+
+// `base` with the values of `changes`. Throws InputError, at `place`, for a name that `base` lacks.
+Sizes with_changes(Sizes base, const Sizes& changes, const Place& place);
+
+// Each size rounded up to its multiple, where it has one.
+Sizes padded_to(Sizes sizes, const Sizes& multiples);
+
+// In factors of e, over the sizes of `from`.
+double distance_between(const Sizes& from, const Sizes& to);
+
+// The names that expressions see.
+Scope scope_of(const Sizes& sizes, const Config& config = {}, Scope device = {});
+
+// Throws InputError unless the value can stand in a #define as it is.
+void check_macro_value(const Value& value, const Place& place);
+
+}  // namespace tunefarm

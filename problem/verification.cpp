@@ -1,0 +1,120 @@
+#include "problem/verification.h"
+
+#include <algorithm>
+#include <map>
+
+#include "common/hash.h"
+
+namespace tunefarm {
+namespace {
+
+void add_template(Hasher& hasher, const std::optional<TextTemplate>& text) {
+  hasher.add("file");
+  if (!text) return;
+  for (const Expression& part : text->parts()) hasher.add(part.text());
+}
+
+void add_contents_and_tolerance(Hasher& hasher, const Argument& argument) {
+  const auto text_of = [](const std::optional<Expression>& value) { return value ? value->text() : ""; };
+  hasher.add(argument.name).add(traits_of(argument.type).name).add(argument.count.text());
+  hasher.add_integer(static_cast<int64_t>(argument.fill)).add(argument.low.text()).add(argument.high.text());
+  hasher.add(text_of(argument.step)).add_integer(argument.has_either_sign ? 1 : 0);
+  add_template(hasher, argument.file);
+  if (!argument.is_output()) return;
+  add_template(hasher, argument.expected_file);
+  hasher.add(text_of(argument.rtol)).add(text_of(argument.atol)).add_integer(argument.is_unchecked ? 1 : 0);
+}
+
+void add_reference_launch(Hasher& hasher, const Problem& problem, const Launch& launch) {
+  hasher.add("launch").add(launch.kernel).add(launch.when ? launch.when->text() : "");
+  hasher.add(launch.extent_in_groups ? "groups" : "global");
+  for (const auto* sides : {&launch.extent, &launch.local, &launch.cluster}) {
+    hasher.add_integer(std::ssize(*sides));
+    for (const Expression& side : *sides) hasher.add(side.text());
+  }
+  for (const size_t index : launch.arguments) hasher.add(problem.arguments[index].name);
+  for (const auto& [symbol, index] : launch.constants) hasher.add(symbol).add(problem.arguments[index].name);
+}
+
+// The inputs and expected outputs with which a finalist of this size is checked: the count of each, by its
+// path.
+std::map<std::string, double> data_files_at(const Problem& problem, const Sizes& tuned) {
+  std::map<std::string, double> paths;
+  for (const Argument& buffer : problem.arguments) {
+    for (const auto* file : {&buffer.file, &buffer.expected_file}) {
+      if (!*file) continue;
+      for (const Sizes& sizes : problem.sizes_to_check(tuned))
+        paths[(*file)->expand(scope_of(sizes))] = buffer.count.number(scope_of(sizes));
+    }
+  }
+  if (problem.commands) {
+    for (const std::string& path : problem.commands->files) {
+      if (is_data_file(path)) paths[path] = 0;
+    }
+  }
+  return paths;
+}
+
+std::string hash_of_files(const std::map<std::string, double>& files,
+                          const std::map<std::string, std::string>& hashes) {
+  Hasher data;
+  for (const auto& file : files) {
+    const auto hash = hashes.find(file.first);
+    if (hash == hashes.end()) return "";
+    data.add(hash->second);
+  }
+  return files.empty() ? "" : data.hex();
+}
+
+}  // namespace
+
+std::string rules_hash_of(const Problem& problem) {
+  Hasher hasher;
+  std::map<std::string_view, const Argument*> by_name;
+  for (const Argument& argument : problem.arguments) {
+    if (argument.is_shared()) by_name[argument.name] = &argument;
+  }
+  if (!problem.reference_launches.empty() || problem.commands) hasher.add(problem.reference_source.hash);
+  for (const Launch& launch : problem.reference_launches) {
+    add_reference_launch(hasher, problem, launch);
+    for (const size_t index : launch.uses) by_name[problem.arguments[index].name] = &problem.arguments[index];
+  }
+  for (const auto& entry : by_name) add_contents_and_tolerance(hasher, *entry.second);
+  for (const Sizes& changes : problem.verify_sizes) hasher.add("size").add(to_string(changes));
+  return hasher.hex();
+}
+
+Verification verification_of(const Problem& problem, const Sizes& tuned) {
+  if (!problem.overrides.reads_data) return {problem.rules_hash, ""};
+  const std::map<std::string, double> files = data_files_at(problem, tuned);
+  std::map<std::string, std::string> hashes;
+  for (const auto& file : files) {
+    if (const auto entry = problem.files.entries().find(file.first); entry != problem.files.entries().end())
+      hashes[file.first] = entry->second.hash;
+  }
+  return {problem.rules_hash, hash_of_files(files, hashes)};
+}
+
+std::string data_hash_at(const Problem& problem, const Sizes& sizes,
+                         const std::map<std::string, std::string>& file_hashes) try {
+  const std::map<std::string, double> files = data_files_at(problem, sizes);
+  // A path that stands for another number of elements there is another file, as when Python writes one for
+  // each call.
+  for (const auto& [path, count] : data_files_at(problem, problem.sizes.at(0))) {
+    if (const auto there = files.find(path); there != files.end() && there->second != count) return "";
+  }
+  return hash_of_files(files, file_hashes);
+} catch (const InputError&) {
+  return "";  // the problem has other sizes now
+}
+
+bool can_be_verified(const Problem& problem) {
+  const auto is_expected = [](const Argument& buffer) { return buffer.expected_file.has_value(); };
+  return problem.graph || !problem.reference_launches.empty() ||
+         (problem.commands && problem.commands->reference) ||
+         std::ranges::any_of(problem.arguments, is_expected);
+}
+
+bool has_data_files(const Problem& problem) { return !data_files_at(problem, problem.sizes.at(0)).empty(); }
+
+}  // namespace tunefarm

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "common/field.h"
+
+// What the readers of a problem file's parts share. Mistakes throw InputError.
+namespace tunefarm {
+
+constexpr size_t kMaxEntries = 1'000;  // constraints, arguments, launches, defines, starts
+
+// Which names an expression may use; each level includes those before it.
+enum class Sees : uint8_t { kNothing, kSizes, kDevice, kParameters };
+
+// The names that a problem file has declared so far, and the expressions over them.
+class Vocabulary {
+ public:
+  Vocabulary();
+
+  void check_new_name(const Field& field) const;
+  void add(const std::string& name, Sees level) { visible_[name] = level; }
+  // kNothing for an unknown one.
+  [[nodiscard]] Sees level_of(const std::string& name) const;
+
+  [[nodiscard]] Expression expression(const Field& field, Sees sees) const;
+  [[nodiscard]] std::optional<Expression> optional_expression(const Field& table, const std::string& key,
+                                                              Sees sees) const;
+  // None where the table lacks the key.
+  [[nodiscard]] std::vector<Expression> expressions(const Field& table, const std::string& key,
+                                                    Sees sees) const;
+  [[nodiscard]] TextTemplate text_template(const Field& field, Sees sees) const;
+
+ private:
+  void check_names(const Expression& expression, const std::string& key, Sees sees) const;
+
+  std::map<std::string, Sees> visible_;
+};
+
+std::span<const Field> at_most(std::span<const Field> fields, size_t most, const char* what);
+
+}  // namespace tunefarm

@@ -1,0 +1,108 @@
+#pragma once
+
+// Oclgrind's headers have no guards, so only this file includes them.
+#include <oclgrind/Context.h>
+#include <oclgrind/Kernel.h>
+#include <oclgrind/KernelInvocation.h>
+#include <oclgrind/Memory.h>
+#include <oclgrind/Plugin.h>
+#include <oclgrind/Program.h>
+#include <oclgrind/WorkGroup.h>
+#include <oclgrind/WorkItem.h>
+
+#include <exception>
+
+#include "simulator/interpreter.h"
+#include "simulator/plugin/listing.h"
+
+namespace tunefarm::sim {
+
+// One access to memory by the latest instruction.
+struct Touch {
+  static constexpr uint32_t kNoBuffer = UINT32_MAX;
+
+  const oclgrind::Memory* memory;
+  Region region;
+  Transfer transfer;
+  uint32_t buffer;  // of global memory: its index among the call's
+  size_t address;
+  size_t bytes;
+  bool is_stray;
+  bool keeps_value;  // a store of what was there
+
+  [[nodiscard]] size_t offset() const { return memory->extractOffset(address); }
+};
+
+// The Oclgrind plugin. Oclgrind would run all groups and each item to its end; so this takes over when the
+// first group begins, and lets a job step through the groups and items of its choice.
+class Machine final : public oclgrind::Plugin {
+ public:
+  static oclgrind::Context& context();
+
+  // With `undoes`, the buffers get their contents back when it goes.
+  Machine(oclgrind::Kernel& kernel, const Call& call, bool undoes);
+  Machine(const Machine&) = delete;
+  Machine& operator=(const Machine&) = delete;
+  ~Machine() override;
+
+  // The others may only be called by the job. What that throws is passed on.
+  void launch(const std::function<void()>& job);
+
+  [[nodiscard]] const Call& call() const { return call_; }
+  [[nodiscard]] std::unique_ptr<oclgrind::WorkGroup> group(size_t number, bool is_first_item_alone) const;
+  // Both replace touches(). Where a group waits for a copy, its barrier does the copying.
+  void step(oclgrind::WorkItem& item, bool is_atomic);
+  void pass_barrier(oclgrind::WorkGroup& group);
+
+  [[nodiscard]] const std::vector<Touch>& touches() const { return touches_; }
+  [[nodiscard]] const oclgrind::TypedValue& result() const { return result_; }
+  [[nodiscard]] uint32_t fences() const { return fences_; }
+  // The first of Oclgrind's own, such as of a misaligned pointer.
+  [[nodiscard]] const std::string& complaint() const { return complaint_; }
+  // "out[12] is written"
+  [[nodiscard]] std::string describe(const Touch& touch) const;
+  [[nodiscard]] Fault stray(const Touch& touch, const llvm::Instruction& instruction) const;
+
+ private:
+  void note(const oclgrind::Memory* memory, Transfer transfer, size_t address, size_t bytes,
+            const uint8_t* stored);
+  void workGroupBegin(const oclgrind::WorkGroup* first) override;
+
+  void kernelBegin(const oclgrind::KernelInvocation* invocation) override { invocation_ = invocation; }
+  void workGroupBarrier(const oclgrind::WorkGroup* /*group*/, uint32_t flags) override { fences_ = flags; }
+  void instructionExecuted(const oclgrind::WorkItem* /*item*/, const llvm::Instruction* /*instruction*/,
+                           const oclgrind::TypedValue& result) override {
+    result_ = result;
+  }
+  // Oclgrind takes every access for the group's, as it did not choose the item.
+  using Plugin::memoryLoad;
+  using Plugin::memoryStore;
+  void memoryLoad(const oclgrind::Memory* memory, const oclgrind::WorkGroup* /*group*/, size_t address,
+                  size_t bytes) override {
+    note(memory, Transfer::kLoad, address, bytes, nullptr);
+  }
+  void memoryStore(const oclgrind::Memory* memory, const oclgrind::WorkGroup* /*group*/, size_t address,
+                   size_t bytes, const uint8_t* stored) override {
+    note(memory, Transfer::kStore, address, bytes, stored);
+  }
+  void log(oclgrind::MessageType type, const char* message) override;
+  [[nodiscard]] bool isThreadSafe() const override { return false; }
+
+  oclgrind::Kernel& kernel_;
+  const Call& call_;
+  bool undoes_;
+  std::vector<size_t> addresses_;  // of the call's buffers
+  std::vector<std::pair<char*, std::string>> overwritten_;
+  const oclgrind::KernelInvocation* invocation_ = nullptr;
+  const std::function<void()>* job_ = nullptr;
+  std::exception_ptr thrown_;
+  std::vector<Touch> touches_;
+  oclgrind::TypedValue result_{};
+  uint32_t fences_ = 0;
+  std::string complaint_;
+};
+
+// In the order of their linear ids.
+std::vector<oclgrind::WorkItem*> items_of(const oclgrind::WorkGroup& group, size_t count);
+
+}  // namespace tunefarm::sim

@@ -1,0 +1,105 @@
+#include "simulator/plugin/optimizer.h"
+
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/Error.h>
+#include <llvm/Support/Regex.h>
+
+#include "simulator/interpreter.h"
+
+namespace tunefarm::sim {
+namespace {
+
+// Without instcombine and indvars: they make intrinsics and odd integers that Oclgrind cannot run.
+constexpr const char* kTidying = "sroa,early-cse<memssa>,instsimplify,simplifycfg,";
+constexpr const char* kUnrolling = "loop-mssa(loop-rotate,licm),loop(loop-unroll-full),";
+
+void run_passes(llvm::Module& module, const std::string& passes) {
+  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+  LLVMErrorRef error = LLVMRunPasses(llvm::wrap(&module), passes.c_str(), nullptr, options);
+  LLVMDisposePassBuilderOptions(options);
+  if (error != nullptr) throw Fault(Fault::Kind::kUnsupported, llvm::toString(llvm::unwrap(error)));
+}
+
+void mark_functions(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration()) {
+      function.removeFnAttr(llvm::Attribute::OptimizeNone);
+      function.removeFnAttr(llvm::Attribute::NoInline);
+      function.addFnAttr(llvm::Attribute::AlwaysInline);
+    } else if (function.doesNotAccessMemory() && !function.isIntrinsic()) {
+      // So that get_local_size() and its like can leave a loop.
+      function.setNotConvergent();
+      function.setSpeculatable();
+      for (llvm::User* user : function.users()) {
+        if (auto* call = llvm::dyn_cast<llvm::CallInst>(user)) call->setNotConvergent();
+      }
+    }
+  }
+}
+
+// As calls, vloadN and vstoreN would keep a private array out of the registers.
+void spell_out_private_vector(llvm::CallInst& call, bool is_load) {
+  llvm::Value* pointer = call.getArgOperand(call.arg_size() - 1);
+  if (pointer->getType()->getPointerAddressSpace() != 0) return;
+  llvm::Value* vector = is_load ? llvm::Constant::getNullValue(call.getType()) : call.getArgOperand(0);
+  const auto* type = llvm::cast<llvm::FixedVectorType>(vector->getType());
+  llvm::IRBuilder<> builder(&call);
+  llvm::Value* first =
+      builder.CreateMul(call.getArgOperand(call.arg_size() - 2), builder.getInt64(type->getNumElements()));
+  for (uint64_t lane = 0; lane < type->getNumElements(); ++lane) {
+    llvm::Value* at = builder.CreateInBoundsGEP(type->getElementType(), pointer,
+                                                builder.CreateAdd(first, builder.getInt64(lane)));
+    if (is_load) {
+      vector = builder.CreateInsertElement(vector, builder.CreateLoad(type->getElementType(), at), lane);
+    } else {
+      builder.CreateStore(builder.CreateExtractElement(vector, lane), at);
+    }
+  }
+  if (is_load) call.replaceAllUsesWith(vector);
+  call.eraseFromParent();
+}
+
+template <class Action>
+void for_each_call(llvm::Module& module, const Action& action) {
+  for (llvm::Function& function : module) {
+    for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+      auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+      if (call != nullptr && call->getCalledFunction() != nullptr) action(*call);
+    }
+  }
+}
+
+}  // namespace
+
+void optimize(llvm::Module& module) {
+  // A GPU's compiler unrolls far more than a processor's.
+  [[maybe_unused]] static const bool has_failed =
+      llvm::cl::getRegisteredOptions()["unroll-threshold"]->addOccurrence(0, "unroll-threshold", "600");
+  static const llvm::Regex vector_access("^_Z[0-9]v(load|store)[0-9]");
+  mark_functions(module);
+  for_each_call(module, [](llvm::CallInst& call) {
+    const llvm::StringRef name = call.getCalledFunction()->getName();
+    if (vector_access.match(name)) spell_out_private_vector(call, name.contains("vload"));
+  });
+  run_passes(module, std::string("function(sroa),always-inline,function(") + kTidying + kUnrolling +
+                         kTidying + kUnrolling + kTidying +
+                         "loop-unroll<O2;no-partial;no-runtime;no-peeling>," + kTidying +
+                         "gvn,loop-mssa(licm),adce,simplifycfg,loop-simplify)");
+  for_each_call(module, [](llvm::CallInst& call) {
+    const auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(&call);
+    if (intrinsic != nullptr && intrinsic->isAssumeLikeIntrinsic() && call.use_empty()) {
+      call.eraseFromParent();
+    } else if (!call.getCalledFunction()->isDeclaration()) {
+      throw Fault(Fault::Kind::kCompiling,
+                  "'" + call.getCalledFunction()->getName().str() + "' is recursive, which OpenCL forbids");
+    }
+  });
+}
+
+}  // namespace tunefarm::sim

@@ -1,0 +1,91 @@
+// What the library offers: Oclgrind's programs and kernels behind interpreter.h.
+#include <llvm/IR/Module.h>
+#include <llvm/Support/Regex.h>
+
+#include "simulator/plugin/checker.h"
+#include "simulator/plugin/optimizer.h"
+#include "simulator/plugin/tracer.h"
+
+namespace tunefarm::sim {
+namespace {
+
+class InterpretedKernel final : public Kernel {
+ public:
+  explicit InterpretedKernel(oclgrind::Kernel* kernel) : kernel_(kernel), listing_(*kernel->getFunction()) {
+    for (const llvm::Argument& argument : kernel->getFunction()->args()) {
+      const unsigned position = argument.getArgNo();
+      const llvm::Type& type = *argument.getType();
+      facts_.parameters.push_back(
+          {kernel->getArgumentName(position).str(), kernel->getArgumentTypeName(position).str(),
+           static_cast<Region>(type.isPointerTy() ? type.getPointerAddressSpace() : 0),
+           kernel->getArgumentSize(position)});
+    }
+    kernel->getRequiredWorkGroupSize(facts_.required_items.data());
+    facts_.local_bytes = listing_.local_bytes;
+    facts_.code = std::move(listing_.code);
+  }
+
+  [[nodiscard]] const Facts& facts() const override { return facts_; }
+
+  uint64_t run(const Call& call, uint64_t limit, bool heeds_races) override {
+    Machine machine(*kernel_, call, false);
+    uint64_t instructions = 0;
+    machine.launch([&] { instructions = run_checked(machine, listing_, limit, heeds_races); });
+    return instructions;
+  }
+
+  void trace(const Call& call, size_t warp, bool has_real_inputs,
+             const std::function<void(Tracer&)>& job) override {
+    Machine machine(*kernel_, call, true);
+    machine.launch([&] { job(*make_tracer(machine, listing_, warp, has_real_inputs)); });
+  }
+
+ private:
+  std::unique_ptr<oclgrind::Kernel> kernel_;
+  Listing listing_;
+  Facts facts_;
+};
+
+class InterpretedProgram final : public Program {
+ public:
+  InterpretedProgram(const std::string& source, const std::string& options)
+      : program_(&Machine::context(), source) {
+    // Oclgrind cannot run the generic pointers of later versions, which most kernels that ask for one do not
+    // need.
+    const std::string own = llvm::Regex("-cl-std=[^ ]*").sub("", options) + " -O2 -disable-llvm-passes";
+    if (!program_.build(oclgrind::Program::BUILD, own.c_str()))
+      throw Fault(Fault::Kind::kCompiling, program_.getBuildLog());
+    optimize(*program_.m_module);
+  }
+
+  [[nodiscard]] std::vector<std::string> kernel_names() const override {
+    const std::list<std::string> names = program_.getKernelNames();
+    return {names.begin(), names.end()};
+  }
+
+  Kernel& kernel(const std::string& name) override {
+    if (const auto known = kernels_.find(name); known != kernels_.end()) return known->second;
+    std::ostringstream cause;
+    std::streambuf* usual = std::cerr.rdbuf(cause.rdbuf());
+    oclgrind::Kernel* made = program_.createKernel(name);
+    std::cerr.rdbuf(usual);
+    if (made == nullptr) {
+      // Its first lines only say where in Oclgrind that was.
+      const std::string text = cause.str();
+      throw Fault(Fault::Kind::kUnsupported,
+                  "Oclgrind cannot run it: " + llvm::StringRef(text).ltrim().split('\n').second.str());
+    }
+    return kernels_.try_emplace(name, made).first->second;
+  }
+
+ private:
+  oclgrind::Program program_;
+  std::map<std::string, InterpretedKernel> kernels_;
+};
+
+}  // namespace
+}  // namespace tunefarm::sim
+
+tunefarm::sim::Program* tunefarm_sim_compile(const char* source, const char* options) {
+  return new tunefarm::sim::InterpretedProgram(source, options);
+}

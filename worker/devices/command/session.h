@@ -1,0 +1,51 @@
+#pragma once
+
+#include <list>
+#include <memory>
+
+#include "worker/device_lock.h"
+#include "worker/devices/command/build_folder.h"
+#include "worker/devices/command/data.h"
+
+namespace tunefarm::command {
+
+// Builds, runs and verifies the variants of one problem, and keeps the latest builds, servers and data.
+class CommandSession {
+ public:
+  struct Variant {
+    Config config;
+    Sizes sizes;
+    uint64_t draw = 0;
+  };
+
+  CommandSession(std::shared_ptr<const Problem> problem, const Descriptor& device, const DeviceLock& lock,
+                 std::filesystem::path reference_folder)
+      : problem_(std::move(problem)),
+        device_(device),
+        lock_(lock),
+        reference_folder_(std::move(reference_folder)) {}
+
+  [[nodiscard]] const Problem& problem() const { return *problem_; }
+  [[nodiscard]] const Descriptor& device() const { return device_; }
+
+  // One run, with the device to itself. Throws VariantFailure, and InputError where the reference fails.
+  Reply run(const Variant& variant, const Config& baseline, PhaseReporter& phases);
+  // Of the variant that ran last.
+  [[nodiscard]] double build_ms() const { return build_folders_.front().build_ms(); }
+
+ private:
+  [[nodiscard]] DeviceLock::Hold hold(DeviceLock::Use use, PhaseReporter& phases) const;
+  BuildFolder& build_folder_for(const Plan& plan, PhaseReporter& phases);
+  const Data& data_for(const Variant& variant, const Config& baseline, PhaseReporter& phases);
+  std::string run_reference(const Plan& plan, const Data& data, const Variant& baseline,
+                            PhaseReporter& phases) const;
+
+  std::shared_ptr<const Problem> problem_;
+  const Descriptor& device_;
+  const DeviceLock& lock_;
+  std::filesystem::path reference_folder_;
+  std::list<BuildFolder> build_folders_;                         // the latest first
+  std::list<std::pair<std::pair<Sizes, uint64_t>, Data>> data_;  // likewise
+};
+
+}  // namespace tunefarm::command
