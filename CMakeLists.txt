@@ -53,7 +53,11 @@ function(tunefarm_embed output)
       cmake_path(GET file ${ARG_KEY} key)
       string(APPEND text "{\"${key}\", R\"embedded(${contents})embedded\"},\n")
     else()
-      string(APPEND text "R\"embedded(${contents}\n)embedded\"\n")
+      string(APPEND text "R\"embedded(${contents})embedded\"\n")
+      # A file's last line may be a comment, which must not swallow the first line of the next.
+      if(NOT contents MATCHES "\n$")
+        string(APPEND text "\"\\n\"\n")
+      endif()
     endif()
   endforeach()
   # An unchanged file keeps its date, so that nothing is compiled again.
@@ -67,7 +71,7 @@ foreach(folder common problem common/wire backends simulator layout search choic
   add_subdirectory(${folder})
 endforeach()
 # The shared library for applications holds these too.
-foreach(name common problem backends layout search choice)
+foreach(name common problem launch layout search choice)
   target_compile_options(tunefarm_${name} PRIVATE -fPIC -fno-semantic-interposition)
 endforeach()
 include(deploy/packaging.cmake)

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "choice/bundle.h"
+#include "common/backend_traits.h"
 #include "common/json_value.h"
 #include "problem/plan.h"
 #include "search/problem_space.h"
@@ -44,7 +45,8 @@ Json build_json(const Catalog& catalog, const Profile& profile) {
     size_t shared_bytes = 0;
     for (const size_t index : launch.spec->arguments) {
       const BoundArgument& argument = plan.arguments[index];
-      if (catalog.problem->backend == "cuda" && argument.spec->access == Access::kLocal) {
+      if (backend_has(catalog.problem->backend, Capability::kSharedMemoryAtLaunch) &&
+          argument.spec->access == Access::kLocal) {
         shared_bytes += argument.bytes();
       } else {
         arguments.push_back(argument.spec->name);

@@ -4,12 +4,14 @@
 #include <vector>
 
 #include "choice/catalog.h"
+#include "common/backend_traits.h"
 
 namespace tunefarm {
 
-// Whether it has a source that an application could launch with OpenCL.
+// Returns whether it has a kernel whose launches a header can describe.
 inline bool is_launchable(const Catalog& catalog) {
-  return catalog.problem && !catalog.problem->launches.empty() && catalog.problem->backend == "opencl";
+  return catalog.problem && !catalog.problem->launches.empty() &&
+         backend_has(catalog.problem->backend, Capability::kCHeader);
 }
 
 // A header for C99 and C++ that chooses as an application's chain does; docs/export.md describes it. The

@@ -9,6 +9,7 @@
 
 #include "choice/borrowing.h"
 #include "choice/compatibility.h"
+#include "common/backend_traits.h"
 #include "common/text.h"
 
 namespace tunefarm {
@@ -301,9 +302,11 @@ std::string why_never_on(const Catalog& catalog, const Descriptor& device) {
   if (!catalog.problem) return "";
   const Problem& problem = *catalog.problem;
   const auto is_of_vendor = [&](const Profile& profile) { return profile.device.vendor == device.vendor; };
-  if (problem.backend == "cuda" && device.vendor != "nvidia" &&
+  const BackendTraits* backend = find_backend_traits(problem.backend);
+  if (backend != nullptr && !backend->may_drive(device) &&
       std::ranges::none_of(catalog.profiles, is_of_vendor))
-    return fmt::format("'{}' is for CUDA, which {} does not run", catalog.name, trimmed(device.label()));
+    return fmt::format("'{}' is for {}, which {} does not run", catalog.name, backend->title,
+                       trimmed(device.label()));
   if (problem.commands && device.type != "unknown") return problem.commands->why_not_on(device);
   return problem.graph && !device.runs(problem.backend) ? device.why_not_for(problem.backend) : "";
 }

@@ -82,7 +82,8 @@ Catalog open_catalog_for(Question& question, StoreReader& store, const std::stri
   Catalog catalog = open_catalog(store, stored_name(store, question.device.backend, name), method);
   if (!question.is_described && question.device.backend.empty())
     question.device =
-        choose_devices({catalog.problem ? backend_for(*catalog.problem) : "opencl"})[0].descriptor;
+        choose_devices({catalog.problem ? backend_for(*catalog.problem) : default_backend().name})[0]
+            .descriptor;
   if (!question.is_described && catalog.problem && catalog.problem->commands &&
       question.device.realm() == "real")
     question.device = for_commands(question.device);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "backends/registry.h"
 #include "cli/flag_values.h"
 #include "cli/problem_argument.h"
 #include "cli/submission.h"
@@ -19,18 +20,27 @@ struct Checked {
   std::vector<CompileCheck::Finding> variants;
 };
 
+// Returns the first back end that can compile for an architecture without a device.
+const BackendTraits& backend_with_architectures() {
+  return *std::ranges::find_if(
+      backend_traits(), [](const BackendTraits& traits) { return traits.default_architecture.has_value(); });
+}
+
 ChosenDevice architecture_named(const std::string& name) {
-  const std::optional<int> capability = cuda::parse_capability(name);
-  if (!capability)
-    throw InputError(Place{"--arch"}, fmt::format("expected one such as sm_90, not '{}'", name));
-  return {.descriptor = cuda::describe_architecture(*capability), .compiler = compiler_id({*capability})};
+  for (const std::string& backend : backend_names()) {
+    if (const std::optional<FoundDevice> found = backend_called(backend).find_architecture(name))
+      return chosen(*found);
+  }
+  throw InputError(Place{"--arch"}, fmt::format("expected one such as {}, not '{}'",
+                                                *backend_with_architectures().default_architecture, name));
 }
 
 std::vector<ChosenDevice> targets_of(const CheckFlags& flags, const Problem& problem) {
   std::vector<ChosenDevice> targets = choose_devices(flags.devices);
   for (const std::string& name : flags.architectures) targets.push_back(architecture_named(name));
-  if (targets.empty() && problem.backend == cuda::kBackend && take_inventory(cuda::kBackend).devices.empty())
-    return {architecture_named("sm_90")};
+  const std::optional<std::string>& usual = find_backend_traits(problem.backend)->default_architecture;
+  if (targets.empty() && usual && take_inventory(problem.backend).devices.empty())
+    return {architecture_named(*usual)};
   if (targets.empty()) return choose_devices({problem.backend});
   for (const ChosenDevice& target : targets) {
     if (!target.descriptor.runs(problem.backend))
@@ -137,7 +147,9 @@ bool is_sound(const Checked& checked) {
 int run_check(const CheckFlags& flags) {
   ProblemOverrides overrides;
   if (!flags.sizes.empty()) overrides.sizes = {parse_one_size(flags.sizes)};
-  const std::string backend = flags.architectures.empty() ? backend_named(flags.devices) : cuda::kBackend;
+  const std::string backend = flags.architectures.empty()
+                                  ? backend_named(flags.devices)
+                                  : architecture_named(flags.architectures[0]).descriptor.backend;
   const Problem problem =
       load_problem(files_named(flags.problem, flags.statement, backend, flags.sizes), overrides);
   if (!problem.why_no_source.empty())

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/store_access.h"
+#include "common/backend_traits.h"
 
 // Each command returns its exit code, or throws: InputError for 2, anything else for 1.
 namespace tunefarm::cli {
@@ -13,7 +14,7 @@ namespace tunefarm::cli {
 int run_devices(bool json);
 
 struct ProbeFlags {
-  std::string device = "opencl";
+  std::string device = default_backend().name;
   std::string output;
   bool json = false;
   StoreFlags store;

@@ -14,14 +14,13 @@ namespace {
 std::vector<ChosenDevice> devices_of(const std::string& backend) {
   std::vector<ChosenDevice> devices;
   if (backend == kSimBackend) {
-    for (const std::string& name : sim::simulated_names())
-      devices.push_back({{"sim:" + name}, sim::find_simulated(name)});
+    for (const std::string& name : sim::simulated_names()) devices.push_back(chosen_simulated(name));
   } else if (backend == kCommandBackend) {
     devices = choose_devices({kCommandBackend});
-    for (const char* real : kRealBackends) std::ranges::copy(devices_of(real), std::back_inserter(devices));
+    for (const std::string& real : backend_names())
+      std::ranges::copy(devices_of(real), std::back_inserter(devices));
   } else {
-    for (const FoundDevice& found : take_inventory(backend).devices)
-      devices.push_back({{found.lasting_id()}, found.descriptor});
+    for (const FoundDevice& found : take_inventory(backend).devices) devices.push_back(chosen(found));
   }
   return devices;
 }

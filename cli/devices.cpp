@@ -36,7 +36,7 @@ int run_devices(bool json) {
   std::vector<FoundDevice> devices;
   Json unavailable = Json::array();
   std::string reasons;
-  for (const char* backend : kRealBackends) {
+  for (const std::string& backend : backend_names()) {
     const Inventory inventory = take_inventory(backend);
     devices.insert(devices.end(), inventory.devices.begin(), inventory.devices.end());
     if (inventory.trouble.empty()) continue;
@@ -47,13 +47,16 @@ int run_devices(bool json) {
   Json entries = Json::array();
   std::vector<Row> rows{{"id", "vendor", "type", "generation", "model", "driver", "UUID"}};
   std::string advice;
-  for (const auto& [id, device, uuid, compiler, lock_name] : devices) {
+  for (const FoundDevice& found : devices) {
+    const std::string& id = found.id;
+    const Descriptor& device = found.descriptor;
     Json& entry = entries.emplace_back(Json{{"id", id}});
     entry.update(json_of(device));
     entry.update({{"model_key", device.model_key()}, {"rule", rule_for(device)}});
     if (const std::string cpuid = cpuid_of(device); !cpuid.empty()) entry["cpuid"] = cpuid;
-    rows.push_back({id, device.vendor, device.type, device.generation, device.model, device.driver, uuid});
-    if (!uuid.empty()) entry["uuid"] = uuid;
+    rows.push_back({id, device.vendor, device.type, device.generation, device.model, device.driver,
+                    found.uuid.value_or("")});
+    if (found.uuid) entry["uuid"] = *found.uuid;
     if (device.generation != "unknown") continue;
     advice += fmt::format(
         "\nThe generation of {} is unknown. Name it in this rule, and add the rule to {}.\n"

@@ -66,21 +66,16 @@ void run_small_kernel(const ChosenDevice& device, const std::filesystem::path& d
 
 void examine_devices(const std::filesystem::path& data_dir, bool can_run, std::vector<Diagnosis>& all) {
   size_t devices = 0;
-  for (const std::string backend : kRealBackends) {
-    const std::string advice = backend == "opencl" ? "install ocl-icd-libopencl1, and your GPU's OpenCL "
-                                                     "driver or pocl-opencl-icd; `clinfo` should list the "
-                                                     "device. For a GPU, be in the groups video and render; "
-                                                     "for PoCL, keep --data-dir off noexec mounts"
-                                                   : "for an NVIDIA GPU, install its driver, so that "
-                                                     "`nvidia-smi` works, and NVRTC of a CUDA toolkit; "
-                                                     "TUNEFARM_NVRTC names a libnvrtc.so elsewhere";
+  for (const BackendTraits& traits : backend_traits()) {
+    const std::string& backend = traits.name;
+    const std::string& advice = traits.setup_advice;
     const Inventory inventory = take_inventory(backend);
     if (!inventory.trouble.empty())
       all.push_back({backend, inventory.devices.empty() ? "absent" : "warning", inventory.trouble, advice});
     for (const FoundDevice& found : inventory.devices) {
       ++devices;
       all.push_back(diagnose(found.id, advice, [&] {
-        if (can_run) run_small_kernel({{found.lasting_id()}, found.descriptor}, data_dir);
+        if (can_run) run_small_kernel(chosen(found), data_dir);
         return found.descriptor.label() + (can_run ? " builds and runs a kernel" : " is listed");
       }));
     }

@@ -75,8 +75,8 @@ bool suits_format(const Catalog& catalog, const std::string& format, bool was_na
   if (format != "header" || is_launchable(catalog)) return true;
   const std::string lack =
       catalog.problem && !catalog.problem->launches.empty()
-          ? fmt::format("a header is for OpenCL; export '{}' as a bundle, for the runtime library",
-                        catalog.name)
+          ? fmt::format("a header is for {}; export '{}' as a bundle, for the runtime library",
+                        backend_with(Capability::kCHeader).title, catalog.name)
           : fmt::format("'{}' has only recordings or commands, and no kernel for a header", catalog.name);
   if (was_named) throw std::runtime_error(lack);
   spdlog::warn("{}", printable(lack));

@@ -15,7 +15,7 @@ int run_generate(const GenerateFlags& flags) {
     fmt::print("{}", supported_list());
     return 0;
   }
-  const std::string backend = flags.device.empty() ? "" : DeviceName::parse(flags.device).backend;
+  const std::string backend = flags.device.empty() ? "" : DeviceId::parse(flags.device).backend;
   const ProblemFiles files =
       files_named(flags.problem, flags.statement, backend, flags.sizes, /*as_main_size=*/true);
   if (files.entries().empty())

@@ -32,7 +32,8 @@ ProblemFiles files_named(const std::string& problem, const StatementFlags& state
     throw InputError(Place{"--precision"}, unknown_name("precision", precision, {"float32", "float64"}) +
                                                "; half is an attribute of a --shape");
   return kernels::generate({statement.text, fmt::to_string(fmt::join(statement.shapes, "\n")), statement.name,
-                            backend == "cuda", is_float64, statement.padded, largest});
+                            backend_has(backend, Capability::kCppKernels), is_float64, statement.padded,
+                            largest});
 }
 
 }  // namespace tunefarm::cli

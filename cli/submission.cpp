@@ -24,7 +24,7 @@ ProblemFiles problem_files(const TuneFlags& flags, const std::vector<ChosenDevic
     return files_named(flags.problem, flags.statement, backend_named(flags.devices), flags.sizes);
   if (devices.empty() || !devices[0].recording)
     throw InputError("PROBLEM is required, except on a replay device; see --help");
-  return ProblemFiles::on_disk(DeviceName::parse(devices[0].spec.id).path);
+  return ProblemFiles::on_disk(devices[0].spec.id.name);
 }
 
 wire::Budget budget_of(const TuneFlags& flags) {
@@ -125,7 +125,7 @@ void warn_of_recordings(const std::vector<ChosenDevice>& devices) {
     if (!device.recording) continue;
     for (const std::string& warning : device.recording->warnings) spdlog::warn("{}", warning);
     if (device.recording->header.device.model.empty() && device.spec.model.empty()) {
-      spdlog::warn("{} names no device; --model does", device.spec.id);
+      spdlog::warn("{} names no device; --model does", device.spec.id.text);
     }
   }
 }

@@ -26,9 +26,7 @@ Submission order_of(const SubmitFlags& flags, const std::function<StoreReader&()
   wire::Selection selection;
   std::vector<std::string> named;
   for (const std::string& device : flags.tune.devices) {
-    if (const std::string kind = lower_case(device); std::ranges::count(kRealBackends, kind) > 0 ||
-                                                     kind == kReplayBackend || kind == kSimBackend ||
-                                                     kind == kCommandBackend) {
+    if (const std::string kind = lower_case(device); std::ranges::count(kinds_of_device(), kind) > 0) {
       selection.add_backends(kind);
     } else {
       named.push_back(device);
@@ -37,7 +35,7 @@ Submission order_of(const SubmitFlags& flags, const std::function<StoreReader&()
   for (const std::string& type : flags.types) parse_type(type);
   const bool model_names_recording =
       flags.models.size() == 1 && std::ranges::any_of(named, [](const std::string& name) {
-        return DeviceName::parse(name).backend == kReplayBackend;
+        return DeviceId::parse(name).backend == kReplayBackend;
       });
   selection.mutable_vendors()->Add(flags.vendors.begin(), flags.vendors.end());
   selection.mutable_types()->Add(flags.types.begin(), flags.types.end());

@@ -13,35 +13,37 @@ namespace {
 std::vector<ChosenDevice> all_devices(bool may_be_none) {
   std::vector<ChosenDevice> devices;
   std::string troubles;
-  for (const char* backend : kRealBackends) {
+  for (const std::string& backend : backend_names()) {
     const Inventory inventory = take_inventory(backend);
     troubles += fmt::format("\n  {}: {}", backend, inventory.trouble);
     if (!inventory.devices.empty() && !inventory.trouble.empty())
       spdlog::warn("{}", printable(inventory.trouble));
-    for (const FoundDevice& found : inventory.devices)
-      devices.push_back({{found.lasting_id()}, found.descriptor});
+    for (const FoundDevice& found : inventory.devices) devices.push_back(chosen(found));
   }
   if (devices.empty() && !may_be_none) throw std::runtime_error("no device:" + troubles);
   return devices;
 }
 
-// A card that both back ends see runs commands as CUDA's.
+// A card that several back ends see runs commands through its vendor's own.
 void add_command_devices(std::vector<ChosenDevice>& devices) {
-  const bool has_cuda = std::ranges::any_of(
-      devices, [](const ChosenDevice& each) { return each.descriptor.backend == cuda::kBackend; });
-  for (const ChosenDevice& device : std::vector(devices)) {
-    if (!has_cuda || device.descriptor.backend != "opencl" || device.descriptor.vendor != "nvidia")
+  const std::vector<ChosenDevice> hardware = devices;
+  for (const ChosenDevice& device : hardware) {
+    const auto is_vendors_own = [&](const ChosenDevice& other) {
+      const BackendTraits* traits = find_backend_traits(other.descriptor.backend);
+      return traits != nullptr && traits->vendor == device.descriptor.vendor;
+    };
+    if (is_vendors_own(device) || std::ranges::none_of(hardware, is_vendors_own))
       add_once(devices, for_commands(device));
   }
 }
 
 std::vector<DeviceSpec> devices_to_serve(const WorkerFlags& flags) {
   for (const std::string& name : flags.devices) {
-    if (DeviceName::parse(name).backend == kCommandBackend && !flags.allows_commands)
+    if (DeviceId::parse(name).backend == kCommandBackend && !flags.allows_commands)
       throw InputError(Place{"--device"}, "a worker runs commands only with --allow-commands");
   }
   // A `tune` has looked at its device already.
-  if (!flags.team.empty()) return {{flags.devices.at(0), flags.model}};
+  if (!flags.team.empty()) return {{DeviceId::parse(flags.devices.at(0)), flags.model}};
   std::vector<ChosenDevice> devices =
       flags.devices.empty() ? all_devices(flags.allows_commands) : choose_devices(flags.devices, flags.model);
   warn_of_recordings(devices);

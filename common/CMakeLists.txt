@@ -1,5 +1,5 @@
 tunefarm_library(common
-  SOURCES axis.cpp csv.cpp descriptor.cpp element.cpp error.cpp expression/expression.cpp
+  SOURCES axis.cpp backend_traits.cpp csv.cpp descriptor.cpp element.cpp error.cpp expression/expression.cpp
           expression/integer_bounds.cpp expression/integer_program.cpp expression/interpreter.cpp
           expression/operations.cpp expression/parser.cpp field.cpp gzip.cpp hardware/amd.cpp hardware/arm.cpp
           hardware/built_in.cpp hardware/host.cpp hardware/intel.cpp hardware/limits.cpp hardware/model_key.cpp

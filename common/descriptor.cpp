@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "common/backend_traits.h"
 #include "common/hash.h"
 
 namespace tunefarm {
@@ -24,7 +25,8 @@ std::span<const NamedLimit> named_limits() {
 
 bool Descriptor::runs(const std::string& language) const {
   if (!is_simulated()) return language == backend;
-  return language == kHloBackend ? !figures.empty() : language == "opencl" && limits.max_group_size > 0;
+  if (language == kHloBackend) return !figures.empty();
+  return backend_has(language, Capability::kSimulation) && limits.max_group_size > 0;
 }
 
 std::string Descriptor::why_not_for(const std::string& language) const {
@@ -35,11 +37,12 @@ std::string Descriptor::why_not_for(const std::string& language) const {
         label());
   }
   if (language == kCommandBackend) return fmt::format("its commands need a real device, not {}", label());
-  return fmt::format("its source is for {}, and the device is for {}: {}", language,
-                     !is_simulated()  ? backend
-                     : runs("opencl") ? "opencl"
-                                      : "HLO modules",
-                     model);
+  std::string runs_what = backend;
+  if (is_simulated()) {
+    const std::string& simulated = backend_with(Capability::kSimulation).name;
+    runs_what = runs(simulated) ? simulated : "HLO modules";
+  }
+  return fmt::format("its source is for {}, and the device is for {}: {}", language, runs_what, model);
 }
 
 // Stored results are found by this hash. Its fields are spelt out so that a new limit, or better detection

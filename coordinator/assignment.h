@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "coordinator/run.h"
+#include "coordinator/run/run.h"
 
 namespace tunefarm {
 

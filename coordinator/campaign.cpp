@@ -140,10 +140,10 @@ bool Campaign::has(const std::string& worker) const {
   return found != nullptr && found->is_able() && admits(found->team);
 }
 
-bool Campaign::has_work(const std::string& device_class, const std::string& team) {
+bool Campaign::prepare_work(const std::string& device_class, const std::string& team) {
   const auto pipeline = pipelines_.find(device_class);
   return pipeline != pipelines_.end() && !is_preparing_ && !record_.order().paused() && admits(team) &&
-         pipeline->second.has_work();
+         pipeline->second.prepare_work();
 }
 
 std::optional<Assignment> Campaign::take_job(const Fleet::Worker& worker) {
@@ -158,7 +158,7 @@ void Campaign::complete(const Assignment& assignment, const wire::Answer& answer
 }
 
 void Campaign::add_effort(const Job& job, const wire::Effort& effort) {
-  wire::Effort& sum = job.measures_a_trial() ? searching_ : finals_;
+  wire::Effort& sum = job.kind == JobKind::kTrial ? searching_ : finals_;
   sum.set_compiling_s(sum.compiling_s() + effort.compiling_s());
   sum.set_reference_s(sum.reference_s() + effort.reference_s());
   sum.set_preparing_s(sum.preparing_s() + effort.preparing_s());

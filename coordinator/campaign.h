@@ -42,7 +42,7 @@ class Campaign final : private WorkerPool {
   // Does a bounded amount of what needs no worker. True where more of that is left.
   bool advance();
   // Whether take_job() could have something for a worker of this class, and of this team or of none.
-  bool has_work(const std::string& device_class, const std::string& team);
+  bool prepare_work(const std::string& device_class, const std::string& team);
   std::optional<Assignment> take_job(const Fleet::Worker& worker);
   // The assignment's run must not have expired.
   void complete(const Assignment& assignment, const wire::Answer& answer, const Fleet::Worker& worker);

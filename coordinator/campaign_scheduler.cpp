@@ -209,11 +209,11 @@ void CampaignScheduler::distrust(const Fleet::Worker& worker, const std::string&
   for (auto& entry : open_) entry.second.distrust(worker, reason);
 }
 
-std::vector<Campaign*> CampaignScheduler::with_work(const std::string& device_class,
-                                                    const std::string& team) {
+std::vector<Campaign*> CampaignScheduler::prepare_work(const std::string& device_class,
+                                                       const std::string& team) {
   std::vector<Campaign*> ready;
   for (auto& entry : open_) {
-    if (entry.second.has_work(device_class, team)) ready.push_back(&entry.second);
+    if (entry.second.prepare_work(device_class, team)) ready.push_back(&entry.second);
   }
   return ready;
 }
@@ -243,7 +243,7 @@ std::optional<Assignment> CampaignScheduler::assign(Fleet::Worker& worker, std::
     if (!assignment) continue;
     worker.turns_in_a_row = (assignment->campaign_id == worker.last_campaign ? worker.turns_in_a_row : 0) + 1;
     worker.last_campaign = assignment->campaign_id;
-    if (!(*campaign)->has_work(device_class, worker.team)) ready.erase(campaign);
+    if (!(*campaign)->prepare_work(device_class, worker.team)) ready.erase(campaign);
     return assignment;
   }
   return std::nullopt;

@@ -37,7 +37,7 @@ class CampaignScheduler {
   std::vector<wire::Progress> close_ended_orders();
   void distrust(const Fleet::Worker& worker, const std::string& reason);
 
-  std::vector<Campaign*> with_work(const std::string& device_class, const std::string& team);
+  std::vector<Campaign*> prepare_work(const std::string& device_class, const std::string& team);
   // A job from the campaign whose turn it is. Campaigns that run out of work are taken out of `ready`.
   std::optional<Assignment> assign(Fleet::Worker& worker, std::vector<Campaign*>& ready);
 

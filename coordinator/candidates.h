@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "coordinator/run.h"
+#include "coordinator/run/run.h"
 
 // Which configurations a campaign measures beside its searches' own. One with a time races, however slow.
 namespace tunefarm {

@@ -10,12 +10,12 @@
 namespace tunefarm {
 
 void CrossTable::add(size_t size, const Run& run) {
-  const std::vector<Profile> standings = run.standings();
+  const std::vector<Profile> standings = run.leaderboard().standings();
   std::set<std::string> raced;
   for (const Profile& standing : standings) raced.insert(config_key(standing.config));
   Portfolio::TunedSize row{run.setup().sizes};
   for (size_t variant = 0; variant < pool_.size(); ++variant) {
-    const std::optional<Outcome> result = run.result_of(pool_[variant].config);
+    const std::optional<Outcome> result = run.leaderboard().result_of(pool_[variant].config);
     if (result && !result->ok()) failed_.insert(variant);
     if (raced.contains(config_key(pool_[variant].config))) checked_.insert(variant);
     row.times_ms.push_back(result && result->ok() ? result->timing->time_ms : 0);

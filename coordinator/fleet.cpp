@@ -10,9 +10,9 @@ namespace {
 
 std::string activity_in(const Job& job) {
   constexpr size_t kMaxBytes = 200;
-  if (job.known_good_ms) return "is checked with a known good configuration";
-  if (job.task.kind() == wire::Task::RACE) return fmt::format("races {} configurations", job.trials.size());
-  return (job.task.kind() == wire::Task::CHECK ? "checks the finalist " : "measures ") +
+  if (job.tests_worker()) return "is checked with a known good configuration";
+  if (job.is_race()) return fmt::format("races {} configurations", job.trials.size());
+  return (job.kind == JobKind::kCheck ? "checks the finalist " : "measures ") +
          in_brief(config_from(job.task.configs(0))).substr(0, kMaxBytes);
 }
 

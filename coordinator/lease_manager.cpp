@@ -58,12 +58,12 @@ void LeaseManager::on_result(const std::string& peer, const wire::ToCoordinator:
   bool is_stored = false;
   if (worker != nullptr && worker->lease && worker->lease->id == result.lease()) {
     const Assignment& assignment = worker->lease->assignment;
-    Run::check_answer(assignment.job, result.answer());
+    assignment.job.check_answer(result.answer());
     if (!assignment.run.expired()) {
       assignment.campaign->used_s(worker->device_class) += context_.now - worker->lease->began_at;
       assignment.campaign->add_effort(assignment.job, result.answer().effort());
     }
-    if (assignment.job.known_good_ms) {
+    if (assignment.job.tests_worker()) {
       judge(*worker, result.answer());
     } else if (!assignment.run.expired()) {
       assignment.campaign->complete(assignment, result.answer(), *worker);
@@ -102,9 +102,9 @@ LeaseManager::TimeVerdict LeaseManager::judge_time(const Worker& worker, const A
                                                    double took_ms) {
   const std::shared_ptr<Run> run = assignment.run.lock();
   const size_t trial = assignment.job.trials[0];
-  if (run && !worker.quarantine) run->add_vote(trial, worker.name, took_ms);
-  const double usual_ms =
-      (run ? run->usual_ms(trial) : std::nullopt).value_or(assignment.job.known_good_ms.value_or(took_ms));
+  if (run && !worker.quarantine) run->health().add_vote(trial, worker.name, took_ms);
+  const double usual_ms = (run ? run->health().usual_ms(trial) : std::nullopt)
+                              .value_or(assignment.job.known_good_ms.value_or(took_ms));
   const Descriptor& device = fleet_.classes().at(worker.device_class).device;
   if (!disagree(took_ms, usual_ms, device)) return {};
 
@@ -117,7 +117,7 @@ LeaseManager::TimeVerdict LeaseManager::judge_time(const Worker& worker, const A
   };
   if (run && !worker.quarantine && (took_ms < usual_ms || !has_peer) &&
       std::ranges::any_of(fleet_.quarantined(), says_the_same)) {
-    run->replace_votes(trial, worker.name, took_ms);
+    run->health().replace_votes(trial, worker.name, took_ms);
     return {};
   }
   if (has_peer)
@@ -141,7 +141,7 @@ void LeaseManager::judge(Worker& worker, const wire::Answer& answer) {
     quarantine(worker, {.reason = fault, .is_machine_bound = answer.machine_bound(), .took_ms = took_ms},
                &assignment);
   } else if (!worker.quarantine) {
-    if (run && !assignment.job.is_vote) run->pass_health_check(worker.name);
+    if (run && assignment.job.kind == JobKind::kHealthCheck) run->health().pass_health_check(worker.name);
   } else if (!fault.empty()) {
     ++worker.quarantine->attempts;
     schedule_probation(worker);
@@ -149,8 +149,8 @@ void LeaseManager::judge(Worker& worker, const wire::Answer& answer) {
     const size_t failed = worker.quarantine->probation[0].job.trials[0];
     const std::optional<double> disputed_ms = worker.quarantine->took_ms;
     // A trial whose first time may be the false one must stay, to show up the worker that gave it.
-    if (run && (!disputed_ms || run->is_outvoted(failed, *disputed_ms)))
-      run->set_aside(failed, worker.quarantine->attempts < kQuickProbations);
+    if (run && (!disputed_ms || run->health().is_outvoted(failed, *disputed_ms)))
+      run->health().set_aside(failed, worker.quarantine->attempts < kQuickProbations);
     worker.quarantine.reset();
     log(worker, true, "passed a known good configuration, and is out of quarantine");
   }
@@ -166,7 +166,7 @@ void LeaseManager::quarantine(Worker& worker, const Fleet::Quarantine& terms, co
   if (failed == nullptr) return;
   std::vector<Assignment>& probation = worker.quarantine->probation = {*failed};
   if (const std::shared_ptr<Run> run = failed->run.lock()) {
-    for (Job& job : run->probation_jobs()) probation.emplace_back(*failed).job = std::move(job);
+    for (Job& job : run->health().probation_jobs()) probation.emplace_back(*failed).job = std::move(job);
   }
   schedule_probation(worker);
 }
@@ -241,7 +241,7 @@ void LeaseManager::hand_out_leases() {
   for (const auto& [device_class, found] : fleet_.classes()) {
     for (const auto& [team, pool] : found.pools) {
       if (pool.idle.empty()) continue;
-      std::vector<Campaign*> ready = scheduler_.with_work(device_class, team);
+      std::vector<Campaign*> ready = scheduler_.prepare_work(device_class, team);
       for (auto next = pool.idle.begin(); next != pool.idle.end() && !ready.empty();) {
         Worker& worker = *(next++)->second;
         if (std::optional<Assignment> assignment = scheduler_.assign(worker, ready))

@@ -17,7 +17,7 @@ namespace {
 
 CandidateList leaders_in(const Run& run) {
   CandidateList leaders;
-  for (Profile& standing : run.standings())
+  for (Profile& standing : run.leaderboard().standings())
     leaders.push_back({std::move(standing.config), standing.timing.time_ms});
   return leaders;
 }
@@ -129,17 +129,17 @@ void Pipeline::make_run(Slot& slot) {
   const wire::SearchSpec& search = campaign_.record.search();
   const bool searches = slot.stage == Stage::kSearch;
   check_device_can_run(campaign_.problem, device_);
-  Run::Setup setup{.id = run_id(slot, slot.stage),
-                   .campaign = campaign_.id,
-                   .problem = campaign_.problem,
-                   .device = device_,
-                   .sizes = slot.sizes,
-                   .search = {search.strategy(), search.seed(), search.window()},
-                   .fresh = campaign_.record.fresh(),
-                   .warm = searches && search.warm_start() && !campaign_.problem.graph,
-                   .candidates = searches ? std::nullopt : std::optional(std::move(slot.candidates)),
-                   .first_holds = search.recheck() && !slot.shown.moved() && !searches,
-                   .excluded = excluded_};
+  RunSetup setup{.id = run_id(slot, slot.stage),
+                 .campaign = campaign_.id,
+                 .problem = campaign_.problem,
+                 .device = device_,
+                 .sizes = slot.sizes,
+                 .search = {search.strategy(), search.seed(), search.window()},
+                 .fresh = campaign_.record.fresh(),
+                 .warm = searches && search.warm_start() && !campaign_.problem.graph,
+                 .candidates = searches ? std::nullopt : std::optional(std::move(slot.candidates)),
+                 .first_holds = search.recheck() && !slot.shown.moved() && !searches,
+                 .excluded = excluded_};
   slot.run = std::make_shared<Run>(std::move(setup), campaign_.context, campaign_.workers);
   slot.run->set_budgets(campaign_.budgets());
   if (slot.stage == Stage::kReview && is_outdated(*slot.run, slot)) slot.run->race_again();
@@ -154,7 +154,7 @@ std::optional<Profile> Pipeline::stored_profile(const Slot& slot) const {
 // A review that is carried on has the last word. So it must follow the search's race, and must not show one
 // winner or time while the store answers with another.
 bool Pipeline::is_outdated(const Run& review, const Slot& slot) const {
-  const std::vector<Profile> standings = review.standings();
+  const std::vector<Profile> standings = review.leaderboard().standings();
   if (standings.empty()) return false;
   if (review.run_log().raced_at() < slot.raced_at) return true;
   const std::optional<Profile> stored = stored_profile(slot);
@@ -380,7 +380,8 @@ void Pipeline::begin_cross_device() {
 void Pipeline::end_cross_device(Slot& slot) {
   constexpr double kWorthSaying = 1.05;
   const CandidateList raced = leaders_in(*slot.run);
-  const std::optional<Outcome> host = slot.run->result_of(slot.run->run_log().candidates()[0].config);
+  const std::optional<Outcome> host =
+      slot.run->leaderboard().result_of(slot.run->run_log().candidates()[0].config);
   if (!slot.run->setup().problem.ranks_by_time() || raced.empty() || !host || !host->ok() ||
       host->timing->time_ms < kWorthSaying * raced[0].time_ms)
     return;
@@ -388,10 +389,10 @@ void Pipeline::end_cross_device(Slot& slot) {
                                    in_brief(raced[0].config), host->timing->time_ms / raced[0].time_ms));
 }
 
-bool Pipeline::has_work() {
+bool Pipeline::prepare_work() {
   bool found = false;
   for (Slot& slot : slots_) {
-    if (slot.run && !found) with_run(slot, [&] { found = slot.run->has_work(); });
+    if (slot.run && !found) with_run(slot, [&] { found = slot.run->prepare_work(); });
   }
   return found;
 }
@@ -413,7 +414,7 @@ void Pipeline::complete(const std::shared_ptr<Run>& run, const Job& job, const w
 
 void Pipeline::distrust(const std::string& worker, const std::string& reason) {
   for (Slot& slot : slots_) {
-    if (slot.run) with_run(slot, [&] { slot.run->distrust(worker, reason); });
+    if (slot.run) with_run(slot, [&] { slot.run->health().distrust(worker, reason); });
   }
 }
 

@@ -48,7 +48,7 @@ class Pipeline {
   // Does a bounded amount of what needs no worker. True where more of that is left.
   bool advance(bool others_have_finished);
 
-  bool has_work();
+  bool prepare_work();
   std::optional<std::pair<Job, std::weak_ptr<Run>>> take_job(const std::string& worker, size_t lookahead);
   void complete(const std::shared_ptr<Run>& run, const Job& job, const wire::Answer& answer,
                 const std::string& worker);

@@ -25,7 +25,7 @@ Profile with_runners_up(const std::vector<Profile>& standings, const std::option
   return winner;
 }
 
-void make_current(const Run::Setup& setup, Batch& batch) {
+void make_current(const RunSetup& setup, Batch& batch) {
   wire::CurrentSource current;
   current.set_source_hash(source_hash_of(setup.problem, setup.device));
   current.set_problem_hash(setup.problem.hash);
@@ -33,7 +33,7 @@ void make_current(const Run::Setup& setup, Batch& batch) {
   batch.current_sources.emplace_back(setup.problem.name, std::move(current));
 }
 
-bool is_current_source(const Run::Setup& setup, StoreReader& store) {
+bool is_current_source(const RunSetup& setup, StoreReader& store) {
   const std::optional<wire::CurrentSource> current = store.current_source(setup.problem.name);
   return current && !setup.device.is_replay() && current->source_hash() == setup.problem.source.hash;
 }
@@ -41,7 +41,7 @@ bool is_current_source(const Run::Setup& setup, StoreReader& store) {
 // Why a run's result rules out a configuration that once took `usual_ms`; no text where it does not.
 // A time-out counts only where the limit left room for the time that it once took.
 std::string failure_in(const Run& run, const Config& config, double usual_ms) {
-  const std::optional<Outcome> result = run.result_of(config);
+  const std::optional<Outcome> result = run.leaderboard().result_of(config);
   if (!result || result->ok()) return "";
   if (result->status == Status::kTimeout &&
       1000 * result->launch_limit_s.value_or(0) < kSlowFactor * usual_ms)
@@ -57,8 +57,8 @@ bool is_stored_as(const Profile& winner, const Profile& stored) {
 }
 
 Publication publish(const Run& run, Context& context) {
-  const Run::Setup& setup = run.setup();
-  const std::vector<Profile> standings = run.standings();
+  const RunSetup& setup = run.setup();
+  const std::vector<Profile> standings = run.leaderboard().standings();
   const auto now = static_cast<int64_t>(context.now);
   context.commit();  // another run may have published in this step
   Batch& batch = context.batch;

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "coordinator/run.h"
+#include "coordinator/run/run.h"
 
 // What a finished run does to the stored profile; docs/profiles.md gives the rules.
 namespace tunefarm {

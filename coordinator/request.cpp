@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "common/backend_traits.h"
 #include "common/hash.h"
 #include "common/text.h"
 #include "common/wire/convert.h"
@@ -121,8 +122,9 @@ bool is_selected(const wire::Selection& selection, const Problem& problem, const
     return false;
   // A device that runs commands is asked for as the one that it stands for.
   const bool is_stood_for = device.backend == kCommandBackend &&
-                            (allows(selection.backends(), "opencl") ||
-                             (device.vendor == "nvidia" && allows(selection.backends(), "cuda")));
+                            std::ranges::any_of(backend_traits(), [&](const BackendTraits& traits) {
+                              return traits.may_drive(device) && allows(selection.backends(), traits.name);
+                            });
   return can_run && allows(selection.vendors(), device.vendor) && allows(selection.types(), device.type) &&
          allows(selection.generations(), device.generation) &&
          allows(selection.models(), device.model, true) &&

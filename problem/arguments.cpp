@@ -142,18 +142,19 @@ void read_tensor_map(const Field& table, const Vocabulary& names, const Problem&
 Argument read_argument(const Field& table, const Vocabulary& names, const Problem& problem) {
   Argument result{table.key(), table.place(), ElementType::kUint8};
   if (table.find("struct") != nullptr) {
-    require_cuda(problem, table, "a struct");
+    require_capability(problem, Capability::kCompositeArguments, table, "a struct");
     read_struct(table, problem, result);
     return result;
   }
   if (table.find("tensor_map") != nullptr) {
-    require_cuda(problem, table, "a tensor map");
+    require_capability(problem, Capability::kCompositeArguments, table, "a tensor map");
     read_tensor_map(table, names, problem, result);
     return result;
   }
   table.allow_only({"type", "value", "count", "access", "fill", "file", "required", "struct", "tensor_map"});
   result.type = element_type(table.get("type"));
-  if (result.type >= ElementType::kFloat8E4m3) require_cuda(problem, table.get("type"), "an 8-bit real");
+  if (result.type >= ElementType::kFloat8E4m3)
+    require_capability(problem, Capability::kFloat8, table.get("type"), "an 8-bit real");
   if (const Field* value = table.find("value")) {
     result.is_required = is_switched_on(table, "required");
     if (table.members().size() > (table.find("required") != nullptr ? 3 : 2))
@@ -180,8 +181,12 @@ size_t argument_index(const Problem& problem, const std::string& name, const Fie
   return static_cast<size_t>(found - problem.arguments.begin());
 }
 
-void require_cuda(const Problem& problem, const Field& field, const std::string& what) {
-  if (problem.backend != "cuda") field.fail(what + " is only for CUDA kernels, whose source ends in .cu");
+void require_capability(const Problem& problem, Capability capability, const Field& field,
+                        const std::string& what) {
+  if (backend_has(problem.backend, capability)) return;
+  const BackendTraits& able = backend_with(capability);
+  field.fail(fmt::format("{} is only for {} kernels, whose source ends in {}", what, able.title,
+                         able.source_ending));
 }
 
 }  // namespace tunefarm

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/backend_traits.h"
 #include "problem/problem.h"
 #include "problem/vocabulary.h"
 
@@ -11,7 +12,8 @@ Argument read_argument(const Field& table, const Vocabulary& names, const Proble
 
 size_t argument_index(const Problem& problem, const std::string& name, const Field& named_in);
 
-// For what OpenCL lacks. `what` begins the message.
-void require_cuda(const Problem& problem, const Field& field, const std::string& what);
+// Throws InputError at the field unless the problem's back end has the capability. `what` begins the message.
+void require_capability(const Problem& problem, Capability capability, const Field& field,
+                        const std::string& what);
 
 }  // namespace tunefarm

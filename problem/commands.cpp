@@ -5,6 +5,7 @@
 #include <cmath>
 #include <filesystem>
 
+#include "common/backend_traits.h"
 #include "common/hash.h"
 #include "common/text.h"
 #include "problem/problem.h"
@@ -71,17 +72,25 @@ void read_aims(const Field& table, Commands& commands) {
     commands.bounds.push_back(expression_of_metrics(field));
 }
 
+void read_needed_device(const Field& field, Commands& commands) {
+  std::vector<std::string> words{"cpu", "gpu"};
+  for (const BackendTraits& traits : backend_traits()) {
+    if (traits.vendor) words.push_back(traits.name);
+  }
+  const std::string& word = words[field.choice("device", words)];
+  commands.needs_gpu = word != "cpu";
+  if (find_backend_traits(word) != nullptr) commands.gpu_backend = word;
+}
+
 }  // namespace
 
 std::string Commands::why_not_on(const Descriptor& device) const {
-  const bool is_cpu = device.type == "cpu";
-  if (needs == Needs::kCpu ? is_cpu : !is_cpu && (needs == Needs::kGpu || device.vendor == "nvidia"))
-    return "";
+  const BackendTraits* backend = gpu_backend ? find_backend_traits(*gpu_backend) : nullptr;
+  const bool is_gpu = device.type != "cpu";
+  if (needs_gpu == is_gpu && (backend == nullptr || backend->may_drive(device))) return "";
+  const std::string gpu = backend != nullptr ? backend->its_gpus : "a GPU";
   return fmt::format("its commands are for {} ('device' in [command]), not for {}",
-                     needs == Needs::kCpu   ? "a processor"
-                     : needs == Needs::kGpu ? "a GPU"
-                                            : "an NVIDIA GPU",
-                     device.label());
+                     needs_gpu ? gpu : "a processor", device.label());
 }
 
 void read_commands(const Field& table, const Vocabulary& names, Problem& problem) {
@@ -89,8 +98,7 @@ void read_commands(const Field& table, const Vocabulary& names, Problem& problem
   Commands& commands = problem.commands.emplace();
   problem.backend = kCommandBackend;
   commands.variant = read_user_program(table, names);
-  if (const Field* field = table.find("device"))
-    commands.needs = static_cast<Commands::Needs>(field->choice("device", {"cpu", "gpu", "cuda"}));
+  if (const Field* field = table.find("device")) read_needed_device(*field, commands);
   if (const Field* field = table.find("clock"))
     commands.uses_wall_clock = field->choice("clock", {"reported", "wall"}) == 1;
   read_aims(table, commands);

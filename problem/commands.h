@@ -22,12 +22,11 @@ struct UserProgram {
 
 // A problem file's [command].
 struct Commands {
-  enum class Needs : uint8_t { kCpu, kGpu, kCuda };
-
   std::vector<std::string> files;
   UserProgram variant;
   std::optional<UserProgram> reference;
-  Needs needs = Needs::kCpu;
+  bool needs_gpu = false;
+  std::optional<std::string> gpu_backend;  // where the GPU must be one of a vendor's own back end
   bool uses_wall_clock = false;
   // These see the metrics, time_ms, sizes, parameters and the device.
   std::optional<Expression> objective;

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <set>
 
+#include "common/backend_traits.h"
 #include "common/names.h"
 #include "common/text.h"
 #include "problem/arguments.h"
@@ -191,7 +192,7 @@ class Loader {
   void read_program(const Field& root) {
     for (const Field& field : root.elements_of("include_dirs")) include_dirs_.push_back(field.text());
     const Field& source = root.get("source");
-    problem_.backend = lower_case(source.text()).ends_with(".cu") ? "cuda" : "opencl";
+    problem_.backend = backend_of_source(source.text()).name;
     problem_.source = read_source(problem_.files, source.text(), include_dirs_, source.place());
     OptionCheck check;
     for (const Field& field : root.elements_of("options")) {

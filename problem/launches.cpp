@@ -89,13 +89,15 @@ Launch read_launch(const Field& table, LaunchOf owner, const Vocabulary& names, 
   if (is_reference) keys.emplace_back("source");
   const std::vector<Launch>& earlier = is_reference ? problem.reference_launches : problem.launches;
   for (const std::string key : {"cluster", "constants", "shared_memory"}) {
-    if (const Field* field = table.find(key)) require_cuda(problem, *field, "'" + key + "'");
+    if (const Field* field = table.find(key))
+      require_capability(problem, Capability::kLaunchAttributes, *field, "'" + key + "'");
     keys.push_back(key);
   }
 
   table.allow_only(keys);
   Launch launch{table.get("kernel").text(), table.get("arguments").place()};
-  if (problem.backend == "cuda") check_cpp_name(launch.kernel, table.get("kernel"));
+  if (backend_has(problem.backend, Capability::kCppKernels))
+    check_cpp_name(launch.kernel, table.get("kernel"));
   for (const Field& name : table.elements_of("arguments"))
     launch.arguments.push_back(argument_index(problem, name.text(), name));
   if (const Field* bytes = table.find("shared_memory")) {

@@ -1,6 +1,7 @@
 #include <filesystem>
 #include <functional>
 
+#include "common/backend_traits.h"
 #include "common/gzip.h"
 #include "common/hash.h"
 #include "common/text.h"
@@ -111,8 +112,9 @@ Problem load_problem(ProblemFiles files, const ProblemOverrides& overrides) {
   }
 
   const std::string suffix = overrides.method.suffix();
-  if (overrides.method.needs_energy() && problem.backend != "cuda")
-    throw InputError(place, "--objective is only for CUDA kernels");
+  if (overrides.method.needs_energy() && !backend_has(problem.backend, Capability::kEnergy))
+    throw InputError(place,
+                     "--objective is only for " + backend_with(Capability::kEnergy).title + " kernels");
   if (overrides.method.cold_cache && problem.launches.empty())
     throw InputError(place, "--cache needs a kernel to run");
   if ((overrides.method.keeps_entry_layouts || overrides.method.allows_fp16_accumulation) && !problem.graph)

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "common/backend_traits.h"
 #include "common/hash.h"
 #include "common/text.h"
 
@@ -77,11 +78,12 @@ bool leads_outside(std::string_view name) {
   return path.is_absolute() || (!path.empty() && *path.begin() == "..");
 }
 
-// People write these in quotes too.
-bool is_of_cuda_toolkit(std::string_view name) {
-  constexpr std::array kBeginnings{
-      "cuda", "cub/", "cooperative_groups", "mma.h", "device_launch_parameters.h", "vector_types.h"};
-  return std::ranges::any_of(kBeginnings, [&](const char* start) { return name.starts_with(start); });
+// People include a toolkit's headers in quotes too, though they are no files of the problem.
+bool is_of_a_toolkit(std::string_view name) {
+  return std::ranges::any_of(backend_traits(), [&](const BackendTraits& traits) {
+    return std::ranges::any_of(traits.toolkit_headers,
+                               [&](const std::string& start) { return name.starts_with(start); });
+  });
 }
 
 // Takes one line off `text` as a compiler reads it: with the trigraphs that matter here replaced, and spliced
@@ -218,7 +220,7 @@ class Flattener {
       const std::string path = (std::filesystem::path(folder) / *name).lexically_normal();
       if (files_.find(path, place, kMaxTextFileBytes) != nullptr) return append_file(path, place);
     }
-    if (operand.starts_with('"') && conditions_ == 0 && !is_of_cuda_toolkit(*name)) {
+    if (operand.starts_with('"') && conditions_ == 0 && !is_of_a_toolkit(*name)) {
       throw InputError(place,
                        fmt::format("the included file '{}' is neither beside it nor in include_dirs", *name));
     }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "common/backend_traits.h"
 #include "common/text.h"
 #include "problem/recording/formats.h"
 
@@ -168,7 +169,7 @@ class T1Translator {
   std::vector<Field> kernel_fields(const Json& kernel) {
     const std::string path = text_member(kernel, "KernelFile");
     const std::string language = lower_case(text_member(kernel, "Language"));
-    if (language != (lower_case(path).ends_with(".cu") ? "cuda" : "opencl")) {
+    if (language != backend_of_source(path).name) {
       throw Unsupported("its kernel is neither OpenCL, nor CUDA in a .cu file");
     }
     if (files_.find(path, place_of(path), kMaxTextFileBytes) == nullptr) {

@@ -5,7 +5,7 @@ add_library(tunefarm_runtime SHARED arguments.cpp binary_cache.cpp c_interface.c
                                     cuda_launcher.cpp cuda_site.cpp programs.cpp scratch_pool.cpp)
 target_include_directories(tunefarm_runtime PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_compile_options(tunefarm_runtime PRIVATE ${TUNEFARM_WARNINGS} -fno-semantic-interposition)
-target_link_libraries(tunefarm_runtime PRIVATE tunefarm_choice tunefarm_backends Threads::Threads)
+target_link_libraries(tunefarm_runtime PRIVATE tunefarm_choice tunefarm_launch Threads::Threads)
 # Choices last as long as the process, so the library is never unloaded.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(tunefarm_runtime PRIVATE LINKER:--version-script=${exports},--as-needed,-z,defs,-z,nodelete)

@@ -7,5 +7,5 @@ tunefarm_library(simulator
   SOURCES accel_sim.cpp accelerator.cpp binder.cpp built_in.cpp gpu.cpp model/coalescing.cpp model/estimate.cpp
           model/findings.cpp model/group_work.cpp model/memory_system.cpp model/occupancy.cpp model/sampling.cpp
           model/traffic.cpp shrinking.cpp
-  USES tunefarm_backends tunefarm_layout
+  USES tunefarm_launch tunefarm_layout
   LINKS Eigen3::Eigen)

@@ -20,6 +20,11 @@ tunefarm_tests(unit)
 tunefarm_tests(farm)
 target_link_libraries(farm_tests PRIVATE tunefarm_runtime OpenCL)
 
+add_executable(tunefarm_with_backend backend/host_c.cpp)
+target_link_libraries(tunefarm_with_backend PRIVATE tunefarm_main ${CMAKE_DL_LIBS})
+target_compile_definitions(farm_tests PRIVATE TUNEFARM_BINARY_WITH_BACKEND="$<TARGET_FILE:tunefarm_with_backend>")
+add_dependencies(farm_tests tunefarm_with_backend)
+
 add_executable(statement_checks statements/cases.cpp statements/main.cpp statements/pairs.cpp statements/subject.cpp)
 set_target_properties(statement_checks PROPERTIES UNITY_BUILD ON)
 target_compile_options(statement_checks PRIVATE -Og -Wall -Wextra -Wno-missing-field-initializers)

@@ -1,21 +1,16 @@
-set(reproduction host.h host.c opencl.c opencl.mk cuda.c cuda.mk)
-list(TRANSFORM reproduction PREPEND reproduce/folder/)
-tunefarm_embed(reproduce/embedded.inc KEY FILENAME FILES ${reproduction})
-tunefarm_embed(devices/cuda/tools.inc FILES devices/cuda/tools.cu)
+tunefarm_embed(reproduce/embedded.inc KEY FILENAME FILES reproduce/folder/host.h reproduce/folder/host.c)
 tunefarm_embed(probe/kernels.inc FILES probe/kernels.txt)
 
 tunefarm_library(worker
-  SOURCES agent.cpp channel.cpp compile_check.cpp compiler_pool.cpp device.cpp device_lock.cpp
-          devices/command/build_folder.cpp devices/command/data.cpp devices/command/device.cpp
+  SOURCES agent.cpp channel.cpp compile_check.cpp compile_handler.cpp compiler_pool.cpp device.cpp device_id.cpp
+          device_lock.cpp devices/command/build_folder.cpp devices/command/data.cpp devices/command/device.cpp
           devices/command/process.cpp devices/command/protocol.cpp devices/command/session.cpp
-          devices/command/task.cpp devices/cuda/accelerator.cpp devices/cuda/compile_only.cpp devices/cuda/device.cpp
-          devices/cuda/launches.cpp devices/cuda/memory.cpp devices/cuda/sensors.cpp devices/cuda/stopwatch.cpp
-          devices/cuda/tools.cpp devices/noise.cpp devices/opencl.cpp devices/replay.cpp devices/sim/device.cpp
-          devices/sim/layouts.cpp devices/sim/timer.cpp devices/sim/verifier.cpp discovery.cpp executor.cpp
-          lookahead.cpp measure/comparison.cpp measure/contents.cpp measure/guarded_buffer.cpp
-          measure/kernel_device.cpp measure/race.cpp measure/sampling.cpp measure/steadiness.cpp measure/task.cpp
-          measure/variant.cpp measure/workload.cpp phases.cpp pocl_cache.cpp probe/device_file.cpp probe/probe.cpp
-          probe/probe_runner.cpp probe/strides.cpp reproduce/commands.cpp reproduce/readme.cpp reproduce/reproduce.cpp
-          reproduce/tables.cpp runner.cpp runner_process.cpp
+          devices/command/task.cpp devices/noise.cpp devices/replay.cpp devices/sim/device.cpp devices/sim/layouts.cpp
+          devices/sim/timer.cpp devices/sim/verifier.cpp discovery.cpp executor.cpp lookahead.cpp
+          measure/comparison.cpp measure/contents.cpp measure/guarded_buffer.cpp measure/kernel_device.cpp
+          measure/race.cpp measure/sampling.cpp measure/steadiness.cpp measure/task.cpp measure/variant.cpp
+          measure/workload.cpp phases.cpp probe/device_file.cpp probe/probe.cpp probe/probe_runner.cpp
+          probe/strides.cpp reproduce/commands.cpp reproduce/readme.cpp reproduce/reproduce.cpp reproduce/tables.cpp
+          runner.cpp runner_process.cpp
   USES tunefarm_backends tunefarm_simulator tunefarm_wire
   LINKS Eigen3::Eigen)

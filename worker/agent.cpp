@@ -24,14 +24,17 @@ constexpr double kFirstTransferSeconds = 5;
 constexpr double kReopenSeconds = 10;
 constexpr double kQuietSeconds = 3;
 
-std::string worker_name(const WorkerOptions& options, const DeviceSpec& spec) {
-  const DeviceName device = DeviceName::parse(spec.id);
-  const bool is_of_file = device.backend == kReplayBackend || device.backend == kSimBackend;
-  constexpr size_t kStartOfUuid = 12;
-  const size_t uuid = std::min(spec.id.find("GPU-"), spec.id.size());
-  return options.name + "/" +
-         (is_of_file ? device.backend + ":" + std::filesystem::path(device.path).filename().string()
-                     : spec.id.substr(0, uuid + kStartOfUuid));
+// A worker's name has only the file name of a path, and only the first eight digits of a UUID.
+std::string worker_name(const WorkerOptions& options, const DeviceId& id) {
+  constexpr size_t kDigitsOfUuid = 8;
+  if (id.backend == kReplayBackend || id.backend == kSimBackend)
+    return options.name + "/" + id.backend + ":" + std::filesystem::path(id.name).filename().string();
+  size_t length = id.text.size();
+  for (const BackendTraits& traits : backend_traits()) {
+    const size_t uuid = traits.uuid_prefix ? id.text.find(*traits.uuid_prefix) : std::string::npos;
+    if (uuid != std::string::npos) length = uuid + traits.uuid_prefix->size() + kDigitsOfUuid;
+  }
+  return options.name + "/" + id.text.substr(0, length);
 }
 
 // One device's side of the protocol.
@@ -39,7 +42,7 @@ class Agent {
  public:
   Agent(const WorkerOptions& options, DeviceSpec spec, CompilerPool& compilers)
       : options_(options), spec_(std::move(spec)), connection_(options.coordinator), lookahead_(compilers) {
-    heartbeat_.set_name(worker_name(options, spec_));
+    heartbeat_.set_name(worker_name(options, spec_.id));
     heartbeat_.set_team(options.team);
   }
 
@@ -131,7 +134,7 @@ class Agent {
     if (!executor_->device() || is_ready()) return;
     if (!options_.device_class.empty() &&
         from_wire(*executor_->device()).device_class() != options_.device_class) {
-      throw std::runtime_error(spec_.id + " is no longer the same device, or has another driver");
+      throw std::runtime_error(spec_.id.text + " is no longer the same device, or has another driver");
     }
     // It may be another device now, or have another driver.
     if (heartbeat_.has_device()) {
@@ -145,13 +148,17 @@ class Agent {
     heartbeat_at_ = steady_seconds();
   }
 
-  // Enough that no compiler idles while the device waits for a slow one. OpenCL's each take a context on it;
-  // and where it has none, the runner builds a few variants as one program.
+  // Returns how many later trials it asks to be told of. With compilers, that is enough that none idles while
+  // the device waits for a slow one. Without, the runner may build a few variants as one program.
   [[nodiscard]] uint32_t lookahead_wanted() const {
     constexpr uint32_t kMaxContexts = 4;
-    constexpr uint32_t kBuiltAlong = 3;
-    if (executor_->compiler().empty()) return executor_->device()->backend() == "opencl" ? kBuiltAlong : 0;
-    return std::min(2 * options_.compilers, executor_->compiler() == spec_.id ? kMaxContexts : UINT32_MAX);
+    const std::optional<DeviceSpec>& compiler = executor_->compiler();
+    if (!compiler) {
+      const BackendTraits* traits = find_backend_traits(spec_.id.backend);
+      return traits != nullptr ? traits->variants_built_along : 0;
+    }
+    const bool takes_contexts = compiler->role == RunnerRole::kDevice;
+    return std::min(2 * options_.compilers, takes_contexts ? kMaxContexts : UINT32_MAX);
   }
 
   [[nodiscard]] bool is_ready() const { return heartbeat_.has_device() && heartbeat_.device_fault().empty(); }
@@ -182,8 +189,8 @@ class Agent {
     if (problem) {
       return guarded([&] {
         executor_->start(lease_.task(), problem);
-        lookahead_.prepare(lease_.task(), *problem, heartbeat_.device(),
-                           {.id = executor_->compiler(), .memory_limit = spec_.memory_limit});
+        if (const std::optional<DeviceSpec>& compiler = executor_->compiler())
+          lookahead_.prepare(lease_.task(), *problem, heartbeat_.device(), *compiler);
       });
     }
     wire::ToCoordinator message;

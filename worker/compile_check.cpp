@@ -16,7 +16,7 @@ Outcome wait_for_outcome(std::future<wire::Answer>& pending) {
 CompileCheck::CompileCheck(CompilerPool& pool, const Problem& problem, const ChosenDevice& device,
                            double compile_limit_s)
     : pool_(pool),
-      runner_(device.compiler.empty() ? device.spec : DeviceSpec{device.compiler}),
+      runner_(device.compiler.value_or(device.spec)),
       problem_(CompilerPool::without_data(to_wire(problem))) {
   task_.set_kind(wire::Task::COMPILE);
   task_.set_problem_hash(problem.hash);

@@ -49,12 +49,12 @@ std::optional<CompilerPool::Job> CompilerPool::next_job(const std::stop_token& s
 
 void CompilerPool::work(const std::stop_token& stop) {
   std::optional<Executor> executor;
-  std::string runner_id;
+  std::vector<std::string> runner_flags;
   while (!stop.stop_requested()) {
     std::optional<Job> job = next_job(stop);
-    if (!job || job->runner.id != runner_id) executor.reset();
+    if (!job || job->runner.flags() != runner_flags) executor.reset();
     if (!job) continue;
-    runner_id = job->runner.id;
+    runner_flags = job->runner.flags();
     try {
       if (!executor) executor.emplace(job->runner, data_dir_);
       executor->start(std::move(job->task), job->problem);

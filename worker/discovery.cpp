@@ -11,31 +11,51 @@ namespace tunefarm {
 
 namespace {
 
-const FoundDevice& find_in(const Inventory& inventory, const std::string& text) {
+const FoundDevice& find_in(const Inventory& inventory, const DeviceId& id) {
   const std::vector<FoundDevice>& devices = inventory.devices;
   if (devices.empty()) throw std::runtime_error("no device: " + inventory.trouble);
-  const DeviceName name = DeviceName::parse(text);
-  if (name.path.empty()) {
+  if (id.name.empty()) {
     const auto gpu = std::ranges::find_if(
         devices, [](const FoundDevice& device) { return device.descriptor.type == "gpu"; });
     return gpu != devices.end() ? *gpu : devices.front();
   }
   const auto fits = [&](const FoundDevice& device) {
-    return name.index ? DeviceName::parse(device.id).index == name.index
-                      : lower_case(device.uuid).starts_with(lower_case(name.path));
+    return id.index ? DeviceId::parse(device.id).index == id.index
+                    : device.uuid && lower_case(*device.uuid).starts_with(lower_case(id.name));
   };
   const auto count = std::ranges::count_if(devices, fits);
   if (count == 1) return *std::ranges::find_if(devices, fits);
-  if (count > 1) throw InputError(Place{"--device"}, fmt::format("several UUIDs begin as in {}", text));
-  throw InputError(Place{"--device"}, fmt::format("there is no {}; the last is {}{}", text, devices.back().id,
-                                                  inventory.trouble.empty() ? "" : ". " + inventory.trouble));
+  if (count > 1) throw InputError(Place{"--device"}, fmt::format("several UUIDs begin as in {}", id.text));
+  throw InputError(Place{"--device"},
+                   fmt::format("there is no {}; the last is {}{}", id.text, devices.back().id,
+                               inventory.trouble.empty() ? "" : ". " + inventory.trouble));
+}
+
+// A vendor's own back end is preferred where it has a device, as it can keep other GPUs from the program.
+std::string backend_of_gpu(const Commands& commands) {
+  if (commands.gpu_backend) return *commands.gpu_backend;
+  for (const BackendTraits& traits : backend_traits()) {
+    if (traits.vendor && !take_inventory(traits.name).devices.empty()) return traits.name;
+  }
+  return default_backend().name;
+}
+
+ChosenDevice chosen_replay(const DeviceId& id, const RecordingFile& file, const std::string& model) {
+  return {.spec = {DeviceId::parse("replay:" + std::filesystem::absolute(id.name).string()), model},
+          .descriptor = replay_descriptor(file, model),
+          .recording = file.recording};
+}
+
+ChosenDevice chosen_for_commands(const DeviceId& id) {
+  if (!id.name.empty()) return for_commands(choose_devices({id.name})[0]);
+  return {{DeviceId::parse(kCommandBackend)}, for_commands(Descriptor{.type = "cpu"})};
 }
 
 }  // namespace
 
 Inventory take_inventory(const std::string& backend) {
   constexpr double kPatienceSeconds = 60;
-  RunnerProcess runner({std::string(kListerPrefix) + backend});
+  RunnerProcess runner({.id = DeviceId::parse(backend), .role = RunnerRole::kLister});
   if (!runner.has_message(kPatienceSeconds)) return {{}, "its drivers do not answer"};
   const std::optional<wire::FromRunner> reply = runner.receive();
   if (!reply) {
@@ -45,20 +65,20 @@ Inventory take_inventory(const std::string& backend) {
         fmt::format("a driver ended the process with {}. {}", describe_exit(status), runner.last_words())};
   }
   Inventory inventory{{}, reply->device_fault() + reply->devices().trouble()};
-  for (const auto& entry : reply->devices().entries())
-    inventory.devices.push_back(
-        {entry.id(), from_wire(entry.device()), entry.uuid(), entry.compiler(), entry.lock_name()});
+  for (const auto& entry : reply->devices().entries()) inventory.devices.push_back(from_wire(entry));
   return inventory;
 }
 
-FoundDevice find_device(const std::string& name) {
-  return find_in(take_inventory(DeviceName::parse(name).backend), name);
+FoundDevice find_device(const DeviceId& id) { return find_in(take_inventory(id.backend), id); }
+
+ChosenDevice chosen(const FoundDevice& device) {
+  return {.spec = spec_of(device), .descriptor = device.descriptor, .compiler = compiler_spec_of(device)};
 }
 
 ChosenDevice for_commands(const ChosenDevice& device) {
-  if (std::ranges::count(kRealBackends, device.descriptor.backend) == 0) return device;
-  const std::string gpu = device.descriptor.type == "cpu" ? "" : ":" + device.spec.id;
-  return {{kCommandBackend + gpu}, for_commands(device.descriptor)};
+  if (find_backend_traits(device.descriptor.backend) == nullptr) return device;
+  const std::string gpu = device.descriptor.type == "cpu" ? "" : ":" + device.spec.id.text;
+  return {{DeviceId::parse(kCommandBackend + gpu)}, for_commands(device.descriptor)};
 }
 
 void add_once(std::vector<ChosenDevice>& devices, const ChosenDevice& device) {
@@ -76,19 +96,17 @@ std::vector<ChosenDevice> suited_to(const Problem& problem, const std::vector<Ch
 
 std::string backend_for(const Problem& problem) {
   if (problem.graph) return "sim:tpu-v4";
-  if (!problem.commands || problem.commands->needs == Commands::Needs::kCpu)
-    return problem.backend.empty() ? "opencl" : problem.backend;
-  const bool is_cuda =
-      problem.commands->needs == Commands::Needs::kCuda || !take_inventory(cuda::kBackend).devices.empty();
-  return is_cuda ? "command:cuda" : "command:opencl";
+  if (!problem.commands || !problem.commands->needs_gpu)
+    return problem.backend.empty() ? default_backend().name : problem.backend;
+  return fmt::format("{}:{}", kCommandBackend, backend_of_gpu(*problem.commands));
 }
 
 std::vector<ChosenDevice> choose_devices(const std::vector<std::string>& names, const std::string& model) {
+  std::vector<DeviceId> ids;
   std::vector<RecordingFile> files;
   for (const std::string& name : names) {
-    if (const DeviceName parsed = DeviceName::parse(name); parsed.backend == kReplayBackend) {
-      files.push_back(RecordingFile::read(parsed.path));
-    }
+    const DeviceId& id = ids.emplace_back(DeviceId::parse(name));
+    if (id.backend == kReplayBackend) files.push_back(RecordingFile::read(id.name));
   }
   if (files.empty() && !model.empty()) {
     throw InputError(Place{"--model"}, "with --device, it names the device of a replay:FILE");
@@ -96,29 +114,27 @@ std::vector<ChosenDevice> choose_devices(const std::vector<std::string>& names, 
   const std::vector<std::string> models = models_for(files, model);
 
   std::map<std::string, Inventory> inventories;
-  std::vector<ChosenDevice> chosen;
+  std::vector<ChosenDevice> devices;
   size_t replays = 0;
-  for (const std::string& name : names) {
-    ChosenDevice device;
-    if (const DeviceName parsed = DeviceName::parse(name); parsed.backend == kReplayBackend) {
-      device.descriptor = replay_descriptor(files[replays], models[replays]);
-      device.spec = {"replay:" + std::filesystem::absolute(parsed.path).string(), models[replays]};
-      device.recording = files[replays].recording;
+  for (const DeviceId& id : ids) {
+    if (id.backend == kReplayBackend) {
+      add_once(devices, chosen_replay(id, files[replays], models[replays]));
       ++replays;
-    } else if (parsed.backend == kSimBackend) {
-      device.descriptor = sim::find_simulated(parsed.path);
-      device.spec.id = "sim:" + sim::lasting_name(parsed.path);
-    } else if (parsed.backend == kCommandBackend) {
-      device = parsed.path.empty() ? ChosenDevice{{kCommandBackend}, for_commands(Descriptor{.type = "cpu"})}
-                                   : for_commands(choose_devices({parsed.path})[0]);
+    } else if (id.backend == kSimBackend) {
+      add_once(devices, chosen_simulated(id.name));
+    } else if (id.backend == kCommandBackend) {
+      add_once(devices, chosen_for_commands(id));
     } else {
-      if (!inventories.contains(parsed.backend)) inventories[parsed.backend] = take_inventory(parsed.backend);
-      const FoundDevice& found = find_in(inventories[parsed.backend], name);
-      device = {{found.lasting_id()}, found.descriptor, nullptr, found.compiler};
+      if (!inventories.contains(id.backend)) inventories[id.backend] = take_inventory(id.backend);
+      add_once(devices, chosen(find_in(inventories[id.backend], id)));
     }
-    add_once(chosen, device);
   }
-  return chosen;
+  return devices;
+}
+
+ChosenDevice chosen_simulated(const std::string& name) {
+  Descriptor descriptor = sim::find_simulated(name);
+  return {{DeviceId::parse("sim:" + sim::lasting_name(name))}, std::move(descriptor)};
 }
 
 }  // namespace tunefarm

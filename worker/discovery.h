@@ -4,21 +4,25 @@
 
 namespace tunefarm {
 
-// As a runner reports them: no driver is loaded into the caller.
+// Returns a back end's devices as a runner reports them, so that no driver is loaded into the caller.
 Inventory take_inventory(const std::string& backend);
 
-// One of a real back end. Throws as choose_devices() does.
-FoundDevice find_device(const std::string& name);
+// Returns a device of a real back end. Throws as choose_devices() does.
+FoundDevice find_device(const DeviceId& id);
 
-// Where the user names no device.
+// Returns the id of the device on which to tune the problem where the user names none.
 std::string backend_for(const Problem& problem);
 
 struct ChosenDevice {
   DeviceSpec spec;  // with an id that means the same to any process of this machine
   Descriptor descriptor;
   std::shared_ptr<const Recording> recording;  // of a replay device
-  std::string compiler;                        // as in a FoundDevice
+  std::optional<DeviceSpec> compiler;          // of the runners that can compile ahead for it
 };
+
+ChosenDevice chosen(const FoundDevice& device);
+// `name` is a built-in simulated device's, or a file. Throws InputError.
+ChosenDevice chosen_simulated(const std::string& name);
 
 // The devices of --device flags, each once. A back end alone is its first GPU, else its first device. For
 // `model`, see models_for(). Throws InputError for a name that fits no device, and std::runtime_error where

@@ -6,6 +6,7 @@
 
 #include <cmath>
 
+#include "backends/registry.h"
 #include "common/ownership.h"
 #include "common/wire/convert.h"
 
@@ -29,15 +30,12 @@ bool ran_out_of_memory(const std::string& last_words) {
          last_words.find("out of memory") != std::string::npos;
 }
 
-// PoCL aborts on a damaged file of its cache, and names it.
-bool drop_if_named(const std::string& cache, const std::string& last_words) {
-  if (last_words.find(cache) == std::string::npos) return false;
-  std::error_code ignored;
-  std::filesystem::remove_all(cache, ignored);
-  return true;
+bool drop_damaged_cache(const DeviceSpec& spec, const std::string& last_words) {
+  const Backend* backend = find_backend(spec.id.backend);
+  return backend != nullptr && backend->drop_damaged_cache(spec.cache, last_words);
 }
 
-// After a kernel's fault, a CUDA context fails every call for as long as its process lives.
+// After a kernel's fault, a driver's context may fail every call for as long as its process lives.
 bool may_have_spoilt_context(const wire::Answer& answer) {
   if (answer.outcomes_size() != 1) return !answer.problem_fault().empty();
   const wire::Outcome::Status status = answer.outcomes(0).status();
@@ -48,8 +46,8 @@ bool may_have_spoilt_context(const wire::Answer& answer) {
 
 Executor::Executor(DeviceSpec spec, std::filesystem::path data_dir)
     : spec_(std::move(spec)), data_dir_(std::move(data_dir)) {
-  spec_.cache_parent = cache_folder_for(data_dir_);
-  if (spec_.reference_folder.empty() && !spec_.id.starts_with(kReplayBackend))
+  spec_.cache.parent = cache_folder_for(data_dir_);
+  if (spec_.reference_folder.empty() && !is_replay())
     spec_.reference_folder = references_.emplace(data_dir_).path() / "references";
   feed_runner();
 }
@@ -86,7 +84,7 @@ void Executor::abandon() {
 }
 
 void Executor::feed_runner() {
-  if (!runner_ && (task_ || !device_)) runner_ = std::make_unique<Runner>(spec_, data_dir_);
+  if (!runner_ && (task_ || !has_opened_)) runner_ = std::make_unique<Runner>(spec_, data_dir_);
   if (!task_ || !runner_->ready || runner_->busy) return;
   wire::ToRunner request;
   *request.mutable_task() = *task_;
@@ -143,11 +141,20 @@ void Executor::wait() const {
 
 bool Executor::is_locked_out() const {
   constexpr double kMaxTrialsAhead = 10;
-  if (!task_ || !runner_ || !device_ || runner_->phase.kind() != Phase::WAITING ||
-      device_->backend() == kReplayBackend)
+  if (!task_ || !runner_ || !has_opened_ || runner_->phase.kind() != Phase::WAITING || is_replay())
     return false;
   return steady_seconds() - std::max(runner_->phase_began_at, task_began_at_) >
          kMaxTrialsAhead * (task_->compile_limit_s() + task_->launch_limit_s());
+}
+
+void Executor::note_device(const wire::FromRunner::Devices::Entry& entry) {
+  const FoundDevice found = from_wire(entry);
+  if (device_ && from_wire(*device_).device_class() != found.descriptor.device_class())
+    throw std::runtime_error(spec_.id.text + " is no longer the same device, or has another driver");
+  device_ = entry.device();
+  replayable_ = entry.replayable();
+  compiler_ = compiler_spec_of(found);
+  if (compiler_) compiler_->memory_limit = spec_.memory_limit;
 }
 
 std::optional<wire::Answer> Executor::on_message(wire::FromRunner message) {
@@ -156,25 +163,20 @@ std::optional<wire::Answer> Executor::on_message(wire::FromRunner message) {
   runner_->phase_began_at = steady_seconds();
   if (runner_->phase.kind() == Phase::STARTING) runner_->has_launched = true;
   if (message.has_device_fault()) {
-    const std::string what = fmt::format("{}: {}", spec_.id, message.device_fault());
+    const std::string what = fmt::format("{}: {}", spec_.id.text, message.device_fault());
     if (std::exchange(runner_, nullptr)->busy) throw TaskFault(what);
     throw std::runtime_error(what);
   }
   if (message.has_devices()) {
-    const wire::Device& found = message.devices().entries().at(0).device();
-    if (device_ && from_wire(*device_).device_class() != from_wire(found).device_class()) {
-      throw std::runtime_error(spec_.id + " is no longer the same device, or has another driver");
-    }
-    device_ = found;
-    replayable_ = message.devices().entries(0).replayable();
-    compiler_ = message.devices().entries(0).compiler();
+    if (spec_.role == RunnerRole::kDevice) note_device(message.devices().entries().at(0));
+    has_opened_ = true;
     runner_->ready = true;
   }
   if (!message.has_answer()) return std::nullopt;
   runner_->busy = false;
   const bool context_is_suspect = may_have_spoilt_context(message.answer());
   const bool is_worn = ++runner_->tasks_done == kTasksOfOneRunner;
-  if ((is_worn || context_is_suspect) && device_->backend() != kReplayBackend) runner_.reset();
+  if ((is_worn || context_is_suspect) && !is_replay()) runner_.reset();
   return std::move(*message.mutable_answer());
 }
 
@@ -187,11 +189,11 @@ std::optional<wire::Answer> Executor::on_runner_lost(bool past_limit) {
   if (!lost->busy) {
     if (lost->ready || (!past_limit && ++retries_ <= kMaxRetries)) return std::nullopt;
     throw std::runtime_error(
-        fmt::format("{} cannot be opened: {}", spec_.id, past_limit ? "its driver hangs" : how));
+        fmt::format("{} cannot be opened: {}", spec_.id.text, past_limit ? "its driver hangs" : how));
   }
   // Not the variant's doing, or perhaps that of an earlier one, which may have damaged the process. A crash
   // once the variant has run is never excused: it may not repeat.
-  const bool excused = killed_from_outside(status) || drop_if_named(spec_.binary_folder("pocl"), words) ||
+  const bool excused = killed_from_outside(status) || drop_damaged_cache(spec_, words) ||
                        (lost->tasks_done > 0 && !lost->has_launched);
   if (!past_limit && excused && ++retries_ <= kMaxRetries) return std::nullopt;
   wire::Answer answer = blame(lost->phase, past_limit, how);

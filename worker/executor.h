@@ -26,8 +26,8 @@ class Executor {
   // Known once the first runner has opened the device.
   [[nodiscard]] const std::optional<wire::Device>& device() const { return device_; }
   [[nodiscard]] const wire::Replayable& replayable() const { return replayable_; }
-  // As in a FoundDevice.
-  [[nodiscard]] const std::string& compiler() const { return compiler_; }
+  // Returns the spec of the runners that can compile ahead for the device.
+  [[nodiscard]] const std::optional<DeviceSpec>& compiler() const { return compiler_; }
   // Call poll() when this is readable, and at due_at().
   [[nodiscard]] int fd() const { return runner_ ? runner_->process.fd() : -1; }
 
@@ -61,6 +61,8 @@ class Executor {
     double phase_began_at = steady_seconds();
   };
 
+  [[nodiscard]] bool is_replay() const { return spec_.id.backend == kReplayBackend; }
+  void note_device(const wire::FromRunner::Devices::Entry& entry);
   std::optional<wire::Answer> on_message(wire::FromRunner message);
   std::optional<wire::Answer> on_runner_lost(bool past_limit);
   wire::Answer blame(const Phase& phase, bool past_limit, const std::string& how_it_ended);
@@ -72,7 +74,8 @@ class Executor {
   std::filesystem::path data_dir_;
   std::optional<wire::Device> device_;
   wire::Replayable replayable_;
-  std::string compiler_;
+  std::optional<DeviceSpec> compiler_;
+  bool has_opened_ = false;                  // whether any runner has been ready
   std::optional<ScratchFolder> references_;  // unless the spec names a folder
   std::unique_ptr<Runner> runner_;
   std::optional<wire::Task> task_;

@@ -7,7 +7,7 @@ namespace tunefarm {
 void Lookahead::prepare(const wire::Task& leased, const wire::Problem& problem, const wire::Device& device,
                         const DeviceSpec& compiler) {
   constexpr size_t kMaxRemembered = 512;
-  if (leased.upcoming().empty() || compiler.id.empty()) return;
+  if (leased.upcoming().empty()) return;
   if (std::exchange(problem_hash_, leased.problem_hash()) != leased.problem_hash())
     problem_ = CompilerPool::without_data(problem);
   wire::Task task = leased;

@@ -5,16 +5,16 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstdlib>
 #include <fstream>
-#include <functional>
 
+#include "backends/registry.h"
 #include "common/wire/convert.h"
 #include "worker/channel.h"
+#include "worker/compile_handler.h"
 #include "worker/device.h"
 #include "worker/device_lock.h"
+#include "worker/measure/kernel_device.h"
 #include "worker/measure/task.h"
-#include "worker/pocl_cache.h"
 
 namespace tunefarm {
 namespace {
@@ -27,12 +27,7 @@ void send_devices(const Inventory& inventory, const wire::Replayable& replayable
   wire::FromRunner message;
   message.mutable_devices()->set_trouble(inventory.trouble);
   for (const FoundDevice& device : inventory.devices) {
-    wire::FromRunner::Devices::Entry& entry = *message.mutable_devices()->add_entries();
-    entry.set_id(device.id);
-    entry.set_uuid(device.uuid);
-    entry.set_compiler(device.compiler);
-    entry.set_lock_name(device.lock_name);
-    *entry.mutable_device() = to_wire(device.descriptor);
+    wire::FromRunner::Devices::Entry& entry = *message.mutable_devices()->add_entries() = to_wire(device);
     *entry.mutable_replayable() = replayable;
   }
   send(message);
@@ -44,40 +39,26 @@ void send_phase(const Phase& phase) {
   send(message);
 }
 
-// PoCL hides its device where it cannot make its cache, as for an account without a home folder.
-Inventory list_devices(const std::string& backend) {
-  if (backend == cuda::kBackend) return find_cuda_devices();
-  std::error_code ignored;
-  std::string cache = std::filesystem::temp_directory_path(ignored) / "tunefarm-XXXXXX";
-  if (mkdtemp(cache.data()) == nullptr) return find_opencl_devices();
-  setenv("POCL_CACHE_DIR", cache.c_str(), 0);
-  const std::unique_ptr<char, std::function<void(char*)>> remover(
-      cache.data(), [&](char* folder) { std::filesystem::remove_all(folder, ignored); });
-  return find_opencl_devices();
-}
-
 std::unique_ptr<Device> open_device(const DeviceSpec& spec) {
-  if (spec.id.starts_with(kCompilerPrefix)) return open_compiler(spec);
-  const DeviceName name = DeviceName::parse(spec.id);
-  if (name.backend == kReplayBackend) return open_replay_device(spec);
+  if (spec.id.backend == kReplayBackend) return open_replay_device(spec);
   send_phase({});
   const DeviceLock::Hold hold =
       DeviceLock().acquire(DeviceLock::Use::kCompile);  // loading a compiler is work too
   PhaseReporter({}, send_phase).enter(Phase::PREPARING);
-  if (name.backend == kCommandBackend) return open_command_device(spec);
-  if (name.backend == kSimBackend) return open_simulated_device(spec);
-  return name.backend == cuda::kBackend ? open_cuda_device(spec) : open_opencl_device(spec);
+  if (spec.id.backend == kCommandBackend) return open_command_device(spec);
+  if (spec.id.backend == kSimBackend) return open_simulated_device(spec);
+  return open_kernel_device(spec);
 }
 
-bool await_request(Device& device, wire::ToRunner& request) {
+bool await_request(TaskHandler& handler, wire::ToRunner& request) {
   constexpr int kIdleMs = 10'000;
-  if (pollfd channel{kChannelFd, POLLIN, 0}; poll(&channel, 1, kIdleMs) == 0) device.rest();
+  if (pollfd channel{kChannelFd, POLLIN, 0}; poll(&channel, 1, kIdleMs) == 0) handler.rest();
   return read_message(kChannelFd, request);
 }
 
-void serve(Device& device) {
+void serve(TaskHandler& handler) {
   std::shared_ptr<const Problem> problem;
-  for (wire::ToRunner request; await_request(device, request);) {
+  for (wire::ToRunner request; await_request(handler, request);) {
     const wire::Task& task = request.task();
     PhaseReporter phases({task.compile_limit_s(), task.launch_limit_s()}, send_phase);
     wire::FromRunner reply;
@@ -89,7 +70,7 @@ void serve(Device& device) {
       if (!problem || (has_data && problem->hash != task.problem_hash())) {
         throw InputError("the problem did not reach the runner whole");
       }
-      *reply.mutable_answer() = device.perform(problem, task, phases);
+      *reply.mutable_answer() = handler.perform(problem, task, phases);
     } catch (const InputError& error) {
       reply.mutable_answer()->set_problem_fault(error.what());
     } catch (const std::bad_alloc&) {
@@ -119,26 +100,38 @@ void confine() {
   sigprocmask(SIG_BLOCK, &drain, nullptr);
 }
 
+// A runner works in its scratch folder, so that no compiler finds a file that was not sent with the problem.
+void enter_scratch_folder(const DeviceSpec& spec, const std::string& folder) {
+  std::filesystem::current_path(folder);
+  for (const std::string& name : backend_names())
+    backend_called(name).set_driver_folders(folder, name == spec.id.backend ? spec.cache : CodeCache());
+}
+
+void play_role(const DeviceSpec& spec) {
+  if (spec.role == RunnerRole::kLister) return send_devices(backend_called(spec.id.backend).list_devices());
+
+  if (spec.role == RunnerRole::kCompiler) {
+    const std::unique_ptr<TaskHandler> compiler = open_compile_handler(spec);
+    cap_memory(spec.memory_limit);
+    send_devices({});
+    return serve(*compiler);
+  }
+
+  // Memory is capped only once the device is open: PoCL would derive its limits, and so the device's class,
+  // from the cap.
+  const std::unique_ptr<Device> device = open_device(spec);
+  cap_memory(spec.memory_limit);
+  send_devices({{device->identity()}}, device->replayable());
+  serve(*device);
+}
+
 }  // namespace
 
 int run_runner(const DeviceSpec& spec, const std::string& scratch_folder) {
   confine();
-  if (!scratch_folder.empty()) {
-    std::filesystem::current_path(scratch_folder);  // so that no compiler finds a file that did not travel
-    const std::string cache = spec.id.starts_with("opencl") ? spec.binary_folder("pocl") : "";
-    if (!cache.empty()) trim_pocl_cache(cache);
-    setenv("POCL_CACHE_DIR", (access(cache.c_str(), W_OK) == 0 ? cache : scratch_folder).c_str(), 0);
-  }
+  if (!scratch_folder.empty()) enter_scratch_folder(spec, scratch_folder);
   try {
-    if (spec.id.starts_with(kListerPrefix)) {
-      send_devices(list_devices(spec.id.substr(kListerPrefix.size())));
-    } else {
-      const std::unique_ptr<Device> device = open_device(spec);
-      // Only now: PoCL would derive its limits, and so the device's class, from the cap.
-      cap_memory(spec.memory_limit);
-      send_devices({{device->identity()}}, device->replayable());
-      serve(*device);
-    }
+    play_role(spec);
   } catch (const std::exception& error) {
     wire::FromRunner message;
     message.set_device_fault(error.what());

@@ -97,7 +97,8 @@ CLI::Option* add_list(CLI::App& to, const std::string& flag, std::vector<std::st
 
 void add_method(CLI::App& to, MethodFlags& method) {
   to.add_option("--objective", method.objective,
-                "With CUDA: time (the default), energy, or edp for their product");
+                "With " + backend_with(Capability::kEnergy).title +
+                    ": time (the default), energy, or edp for their product");
   to.add_option("--cache", method.cache,
                 "warm (the default), or cold to clear the caches before each launch");
   to.add_flag("--keep-entry-layouts", method.keeps_entry_layouts,
@@ -137,5 +138,7 @@ std::vector<CLI::Option*> add_running(CLI::App& to, double& replay_delay, std::s
               ->check(CLI::Range(uint64_t{256} << 20, uint64_t{1} << 50).description(""))
               ->transform(CLI::AsSizeValue(false).description(""))};
 }
+
+std::string hardware_id_forms() { return fmt::format("{}[:N]", fmt::join(backend_names(), "[:N], ")); }
 
 }  // namespace tunefarm::cli

@@ -65,4 +65,7 @@ CLI::Option* add_compilers(CLI::App& to, std::optional<uint32_t>& compilers);
 std::vector<CLI::Option*> add_running(CLI::App& to, double& replay_delay, std::string& replay_noise,
                                       uint64_t& memory_limit, uint32_t& workers);
 
+// Returns how a help text names real devices: "NAME[:N]" for each back end.
+std::string hardware_id_forms();
+
 }  // namespace tunefarm::cli

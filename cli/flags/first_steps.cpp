@@ -11,7 +11,8 @@ namespace tunefarm::cli {
 namespace {
 
 std::map<std::string, std::vector<std::string>> values_to_complete() {
-  std::vector<std::string> devices{"opencl", "cuda", "command"};
+  std::vector<std::string> devices = backend_names();
+  devices.emplace_back(kCommandBackend);
   for (const std::string& name : sim::simulated_names()) devices.push_back("sim:" + name);
   return {{"--device", devices},
           {"--strategy", strategy_names()},

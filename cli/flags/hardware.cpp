@@ -16,7 +16,7 @@ void add_probe(CommandLine& line) {
   CLI::App& probe = line.command("probe", "Measure a device, and write a file that sim: loads",
                                  "tunefarm probe --device opencl --output mine.toml",
                                  [&flags] { return run_probe(flags); });
-  probe.add_option("--device", flags.device, "opencl[:N], cuda[:N], sim:NAME or sim:FILE")
+  probe.add_option("--device", flags.device, hardware_id_forms() + ", sim:NAME or sim:FILE")
       ->type_name("DEVICE")
       ->capture_default_str();
   probe.add_option("-o,--output", flags.output, "A copy of the device file")->type_name("FILE");

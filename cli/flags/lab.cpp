@@ -49,7 +49,7 @@ void add_worker(CommandLine& line) {
                                     return run_worker(flags);
                                   });
   CLI::Option* device = add_list(worker, "--device", flags.devices,
-                                 "opencl[:N], cuda[:N], command, sim:NAME or replay:FILE (default: all)")
+                                 hardware_id_forms() + ", command, sim:NAME or replay:FILE (default: all)")
                             ->type_name("DEVICE");
   worker.add_option("--model", flags.model, "The device of a recording")->needs(device);
   add_running(worker, flags.replay_delay, flags.replay_noise, flags.memory_limit, flags.workers);
@@ -75,10 +75,16 @@ void add_runner(CommandLine& line) {
   auto& scratch = line.flags<std::string>();
   CLI::App& runner = line.command("runner", "Run a worker's kernels", "",
                                   [&device, &scratch] { return run_runner(device, scratch); });
-  runner.add_option("--device", device.id);
+  runner.add_option_function<std::string>(
+      "--device", [&device](const std::string& text) { device.id = DeviceId::parse(text); });
+  runner.add_flag_callback("--list", [&device] { device.role = RunnerRole::kLister; });
+  runner.add_option_function<std::string>("--compile-for", [&device](const std::string& target) {
+    device.role = RunnerRole::kCompiler;
+    device.compile_target = target;
+  });
   runner.add_option("--model", device.model);
   add_running(runner, device.replay_delay, device.replay_noise, device.memory_limit, line.flags<uint32_t>());
-  runner.add_option("--caches", device.cache_parent);
+  runner.add_option("--caches", device.cache.parent);
   runner.add_option("--references", device.reference_folder);
   runner.add_option("--scratch", scratch);
 }

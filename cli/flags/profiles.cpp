@@ -7,7 +7,7 @@ namespace {
 void add_one_device(CLI::App& to, DeviceFlags& flags) {
   CLI::Option* device =
       to.add_option("--device", flags.device,
-                    "opencl[:N], cuda[:N], sim:NAME or replay:FILE (default: as the source asks)")
+                    hardware_id_forms() + ", sim:NAME or replay:FILE (default: as the source asks)")
           ->type_name("DEVICE");
   CLI::Option* vendor =
       to.add_option("--vendor", flags.vendor, "Describe a device in place of --device")->excludes(device);
@@ -23,7 +23,8 @@ void add_device_filter(CLI::App& to, DeviceFlags& flags, std::string& backend) {
   to.add_option("--type", flags.type, "Only of gpu, cpu or accelerator");
   to.add_option("--generation", flags.generation, "Only of this generation");
   to.add_option("--model", flags.model, "Only of this model");
-  to.add_option("--backend", backend, "Only of opencl, cuda, command, sim, replay or import");
+  to.add_option("--backend", backend,
+                fmt::format("Only of {} or import", fmt::join(kinds_of_device(), ", ")));
 }
 
 void add_best(CommandLine& line) {

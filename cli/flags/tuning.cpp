@@ -139,7 +139,7 @@ void add_problem(CLI::App& to, TuneFlags& flags) {
 
 void add_local_farm(CLI::App& to, TuneFlags& flags) {
   add_list(to, "--device", flags.devices,
-           "opencl[:N], cuda[:N], command, sim:NAME or replay:FILE (default: as the problem asks)")
+           hardware_id_forms() + ", command, sim:NAME or replay:FILE (default: as the problem asks)")
       ->type_name("DEVICE");
   add_search(to, flags);
   to.add_option("--model", flags.model, "The device of a recording");

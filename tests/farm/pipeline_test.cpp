@@ -1,9 +1,9 @@
 // What saves a campaign time, and what makes its winner one to trust, through the real binary.
 #include <fstream>
 
+#include "backends/opencl/tuning/pocl_cache.h"
 #include "tests/support/sandbox.h"
 #include "worker/compiler_pool.h"
-#include "worker/pocl_cache.h"
 
 namespace tunefarm::test {
 namespace {

@@ -1,6 +1,7 @@
 // The folders of write_reproduction, built and run on the real OpenCL device and on CUDA's stand-in.
 #include "worker/reproduce/reproduce.h"
 
+#include "backends/cuda/architecture.h"
 #include "tests/support/standin.h"
 
 namespace tunefarm::test {

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "backends/opencl/opencl.h"
+#include "backends/registry.h"
 #include "common/system.h"
 #include "common/text.h"
 #include "kernels/language/scanner.h"
@@ -11,19 +11,14 @@
 #include "tests/statements/pairs.h"
 #include "tests/statements/subject.h"
 #include "worker/device.h"
-#include "worker/devices/cuda/accelerator.h"
 
 namespace tunefarm::test {
 namespace {
 
 Bench open_bench(const std::string& backend) {
-  if (backend == "cuda") {
-    const cuda::Gpu gpu = cuda::Gpu::all().at(0);
-    return {cuda::open_accelerator(gpu, cuda::Compiler(gpu.target())),
-            find_cuda_devices().devices.at(0).descriptor};
-  }
-  cl_device_id device = opencl::list_devices().at(0);
-  return {opencl::open_accelerator(device), opencl::describe(device)};
+  const Backend& driver = backend_called(backend == "cuda" ? "cuda" : "opencl");
+  OpenDevice device = driver.open(spec_of(driver.list_devices().devices.at(0)).id.name, {});
+  return {std::move(device.accelerator), device.identity.descriptor};
 }
 
 int64_t block_of(const std::string& factors, const Config& config) {

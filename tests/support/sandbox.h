@@ -56,10 +56,12 @@ struct Ending {
 // A run of the real binary.
 class Command {
  public:
+  static inline std::string program = TUNEFARM_BINARY;
+
   explicit Command(const Words& words, int errors = -1, const std::optional<Account>& account = std::nullopt)
       : out_(name_ + ".out", O_WRONLY | O_CREAT),
         err_(name_ + ".err", O_WRONLY | O_CREAT),
-        child_({.program = TUNEFARM_BINARY,
+        child_({.program = program,
                 .arguments = Words{"tunefarm"} + words,
                 .output = out_.fd(),
                 .errors = errors < 0 ? err_.fd() : errors,

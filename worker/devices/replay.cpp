@@ -16,8 +16,8 @@ namespace {
 class ReplayDevice final : public Device {
  public:
   ReplayDevice(const DeviceSpec& spec, RecordingFile file)
-      : Device({spec.id, spec.replay_noise.empty() ? replay_descriptor(file, spec.model)
-                                                   : with_noise(replay_descriptor(file, spec.model))}),
+      : Device({spec.id.text, spec.replay_noise.empty() ? replay_descriptor(file, spec.model)
+                                                        : with_noise(replay_descriptor(file, spec.model))}),
         spec_(spec),
         file_(std::move(file)) {
     if (!spec.replay_noise.empty()) noise_.emplace(spec.replay_noise);
@@ -91,7 +91,7 @@ class ReplayDevice final : public Device {
   }
 
   void check_fit(const Problem& problem, const Sizes& sizes) const {
-    const Place place{DeviceName::parse(spec_.id).path};
+    const Place place{spec_.id.name};
     for (const Axis& axis : file_.recording->table().axes) {
       if (axis.values.size() > 1 &&
           std::ranges::count(problem.parameters, axis.name, &NamedExpression::name) == 0) {
@@ -127,7 +127,7 @@ Descriptor with_noise(Descriptor replay) {
 }
 
 std::unique_ptr<Device> open_replay_device(const DeviceSpec& spec) {
-  return std::make_unique<ReplayDevice>(spec, RecordingFile::read(DeviceName::parse(spec.id).path));
+  return std::make_unique<ReplayDevice>(spec, RecordingFile::read(spec.id.name));
 }
 
 }  // namespace tunefarm

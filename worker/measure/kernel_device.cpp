@@ -1,5 +1,6 @@
 #include "worker/measure/kernel_device.h"
 
+#include "backends/registry.h"
 #include "common/wire/convert.h"
 #include "worker/measure/task.h"
 
@@ -8,12 +9,11 @@ namespace {
 
 class KernelDevice final : public Device {
  public:
-  KernelDevice(std::unique_ptr<Accelerator> accelerator, FoundDevice identity, DeviceLock lock,
-               std::string reference_folder)
-      : Device(std::move(identity)),
-        accelerator_(std::move(accelerator)),
-        lock_(std::move(lock)),
-        reference_folder_(std::move(reference_folder)) {}
+  KernelDevice(OpenDevice device, const std::string& reference_folder)
+      : Device(std::move(device.identity)),
+        accelerator_(std::move(device.accelerator)),
+        lock_(identity().lock_name),
+        reference_folder_(reference_folder) {}
 
   wire::Answer perform(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
                        PhaseReporter& phases) override {
@@ -35,9 +35,8 @@ Plan plan_to_compile(const Problem& problem, const wire::Task& task) {
       problem, sizes_from(task.sizes().at(0)), config_from(task.configs().at(0)), from_wire(task.device()));
 }
 
-std::unique_ptr<Device> make_kernel_device(std::unique_ptr<Accelerator> accelerator, FoundDevice identity,
-                                           DeviceLock lock, const DeviceSpec& spec) {
-  return std::make_unique<KernelDevice>(std::move(accelerator), std::move(identity), std::move(lock),
+std::unique_ptr<Device> open_kernel_device(const DeviceSpec& spec) {
+  return std::make_unique<KernelDevice>(backend_called(spec.id.backend).open(spec.id.name, spec.cache),
                                         spec.reference_folder);
 }
 

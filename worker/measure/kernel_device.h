@@ -8,11 +8,10 @@
 
 namespace tunefarm {
 
-// A device that really compiles, verifies and times kernels, through any driver API.
-std::unique_ptr<Device> make_kernel_device(std::unique_ptr<Accelerator> accelerator, FoundDevice identity,
-                                           DeviceLock lock, const DeviceSpec& spec);
+// Opens a device that really compiles, verifies and times kernels, through any back end.
+std::unique_ptr<Device> open_kernel_device(const DeviceSpec& spec);
 
-// Of a COMPILE task.
+// Returns the plan that a COMPILE task asks for.
 Plan plan_to_compile(const Problem& problem, const wire::Task& task);
 
 }  // namespace tunefarm

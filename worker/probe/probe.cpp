@@ -132,7 +132,7 @@ Findings examine(ProbeRunner& runner, const std::function<void(const char*)>& on
   findings.banks = banks_of(runner);
   on_begin("partitions");
   findings.strides = sweep_strides(runner);
-  if (device.backend != cuda::kBackend) return findings;
+  if (!backend_has(device.backend, Capability::kInlinePtx)) return findings;
 
   on_begin("clock and tensor cores");
   findings.clock_mhz = 1 / (1000 * ms_of_a_round(runner, {{{"SPIN", 1}}, 1'000'000}));

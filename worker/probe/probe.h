@@ -25,7 +25,7 @@ struct Findings {
   double memory_latency_ns = 0;
   std::optional<int64_t> banks;
   StrideSweep strides;
-  // Only on CUDA.
+  // These are measured only where kernels can use inline PTX.
   std::optional<double> clock_mhz;
   std::optional<TensorCores> fp32_sums;
   std::optional<TensorCores> fp16_sums;

@@ -14,10 +14,11 @@ constexpr const char* kKernels =
     ;
 
 Problem problem_for(const Experiment& experiment, const Descriptor& device) {
-  const bool is_cuda = device.backend == cuda::kBackend;
-  const std::string source = is_cuda ? "probe.cu" : "probe.cl";
+  const BackendTraits& backend = *find_backend_traits(
+      device.is_simulated() ? backend_with(Capability::kSimulation).name : device.backend);
+  const std::string source = "probe" + backend.source_ending;
   Sizes macros = experiment.macros;
-  macros.insert({{"CUDA", is_cuda ? 1 : 0}, {"WIDTH", 1}});
+  macros.insert({{"CUDA", backend.has(Capability::kInlinePtx) ? 1 : 0}, {"WIDTH", 1}});
   std::string defines;
   for (const auto& [name, value] : macros) defines += fmt::format("{} = {}\n", name, value);
   ProblemFiles files("", "probe.toml");

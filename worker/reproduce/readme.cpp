@@ -7,29 +7,6 @@
 namespace tunefarm {
 namespace {
 
-constexpr const char* kOpenClUsage = R"(## Running it
-
-It needs `make`, a C compiler, the OpenCL headers and the ICD loader (Debian: `opencl-c-headers`,
-`ocl-icd-libopencl1`).
-
-    make run                # on the device named above, or else on another; it says which
-    make run DEVICE=0:1     # on platform 0, device 1
-    make run RUNS=10000     # for a rare failure; by default up to 100 runs
-)";
-
-constexpr const char* kCudaUsage = R"(## Running it
-
-It needs `make`, a C compiler, and the driver and toolkit of CUDA 12 or later.
-
-    make run                        # on the device named above, or else on another; it says which
-    make run DEVICE=1               # on device 1
-    make run RUNS=10000             # for a rare failure; by default up to 100 runs
-    make -B run CUDA_HOME=/opt/cuda # with another toolkit than /usr/local/cuda
-
-NVRTC compiles for the device's own architecture. Arguments are checked against the kernel's parameters by number and
-size, not by type.
-)";
-
 // Takes the sources' ending and the backend.
 constexpr const char* kInstructions = R"(
 The driver runs in a child process: in gdb, `set follow-fork-mode child` and `handle SIGALRM ignore`.
@@ -51,8 +28,8 @@ The driver runs in a child process: in gdb, `set follow-fork-mode child` and `ha
 
 | file | contents |
 | --- | --- |
-| `kernel.{0}` | the kernel, with its macros and included files |
-| `reference.{0}`, if any | computes the expected outputs, on the same device |
+| `kernel{0}` | the kernel, with its macros and included files |
+| `reference{0}`, if any | computes the expected outputs, on the same device |
 | `{1}.c` | all calls of the driver |
 | `host.c`, `host.h` | the rest of the host program, which checks the results |
 | `trial.c` | options, arguments, launches, tolerances and time limits |
@@ -74,7 +51,8 @@ std::string indented_block(std::string text) {
 
 }  // namespace
 
-std::string reproduction_readme(const Reproduction& trial, const Sizes& sizes, const std::string& options) {
+std::string reproduction_readme(const Reproduction& trial, const ReproductionKit& kit, const Sizes& sizes,
+                                const std::string& options) {
   std::string facts;
   const auto fact = [&](const char* name, const std::string& value) {
     if (!value.empty()) facts += fmt::format("{:<15}{}\n", name, value);
@@ -89,8 +67,8 @@ std::string reproduction_readme(const Reproduction& trial, const Sizes& sizes, c
   if (sizes != trial.sizes) fact("tuned at", to_string(trial.sizes));
   fact("status", to_string(trial.outcome.status));
 
-  std::string text = fmt::format("# {} kernel with the status `{}`\n\n",
-                                 trial.is_cuda() ? "A CUDA" : "An OpenCL", to_string(trial.outcome.status));
+  std::string text =
+      fmt::format("# {} with the status `{}`\n\n", kit.subject, to_string(trial.outcome.status));
   text += "The autotuner tunefarm recorded this trial. The folder runs it again by itself.\n\n";
   text += indented_block(facts);
   if (!trial.problem.verified) text += "The trial was unverified, so outputs are compared with nothing.\n\n";
@@ -99,8 +77,8 @@ std::string reproduction_readme(const Reproduction& trial, const Sizes& sizes, c
         "The device was simulated. A real driver may well hide a race or a stray read; `oclgrind "
         "--data-races make run` does not.\n\n";
   if (!trial.outcome.evidence.empty()) text += "## Evidence\n\n" + indented_block(trial.outcome.evidence);
-  text += trial.is_cuda() ? kCudaUsage : kOpenClUsage;
-  return text + fmt::format(kInstructions, trial.is_cuda() ? "cu" : "cl", trial.problem.backend);
+  text += kit.usage;
+  return text + fmt::format(kInstructions, trial.backend().source_ending, trial.problem.backend);
 }
 
 }  // namespace tunefarm

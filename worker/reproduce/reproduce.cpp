@@ -5,6 +5,7 @@
 #include <fstream>
 #include <map>
 
+#include "backends/registry.h"
 #include "common/system.h"
 #include "worker/reproduce/commands.h"
 #include "worker/reproduce/readme.h"
@@ -13,13 +14,27 @@
 namespace tunefarm {
 namespace {
 
+std::optional<ReproductionKit> kit_for(const Problem& problem) {
+  const Backend* backend = find_backend(problem.backend);
+  return backend != nullptr ? backend->reproduction_kit() : std::nullopt;
+}
+
+// Returns the titles of the back ends whose trials can be reproduced.
+std::string titles_of_backends(const char* separator) {
+  std::string titles;
+  for (const BackendTraits& traits : backend_traits()) {
+    if (backend_called(traits.name).reproduction_kit())
+      titles += (titles.empty() ? "" : separator) + traits.title;
+  }
+  return titles;
+}
+
 void require_source(const Reproduction& trial) {
   std::string cause = trial.problem.why_no_source;
   if (trial.device.is_replay() || trial.device.backend == kImportBackend) {
     cause = "its result comes from a recording";
-  } else if (cause.empty() && !trial.problem.commands && trial.problem.backend != "opencl" &&
-             !trial.is_cuda()) {
-    cause = "its kernel is neither OpenCL nor CUDA";
+  } else if (cause.empty() && !trial.problem.commands && !kit_for(trial.problem)) {
+    cause = fmt::format("its kernel is neither {}", titles_of_backends(" nor "));
   }
   if (!cause.empty())
     throw InputError(fmt::format("trial {} has no source to run: {}", trial.trial_id, cause));
@@ -66,11 +81,12 @@ void write_reproduction(const Reproduction& trial, const std::filesystem::path& 
   const std::map<std::string, std::string> fixed_files{
 #include "worker/reproduce/embedded.inc"
   };
-  for (const std::string& name : {std::string("host.h"), std::string("host.c"), problem.backend + ".c"})
-    write(name, fixed_files.at(name));
-  write("Makefile", fixed_files.at(problem.backend + ".mk"));
-  write_tables(trial, variant, reference, write);
-  write("README.md", reproduction_readme(trial, sizes, variant.options));
+  for (const auto& [name, contents] : fixed_files) write(name, contents);
+  const ReproductionKit kit = kit_for(problem).value();
+  write(problem.backend + ".c", kit.driver_calls);
+  write("Makefile", kit.makefile);
+  write_tables(trial, kit, variant, reference, write);
+  write("README.md", reproduction_readme(trial, kit, sizes, variant.options));
 }
 
 }  // namespace tunefarm

@@ -5,7 +5,6 @@
 #include <array>
 #include <set>
 
-#include "backends/cuda/compiler.h"
 #include "common/c_string.h"
 #include "worker/measure/contents.h"
 #include "worker/measure/guarded_buffer.h"
@@ -27,7 +26,8 @@ std::string c_array(const std::vector<size_t>& numbers) {
 
 class TableWriter {
  public:
-  TableWriter(const Reproduction& trial, const FileWriter& write) : trial_(trial), write_(write) {}
+  TableWriter(const Reproduction& trial, const ReproductionKit& kit, const FileWriter& write)
+      : trial_(trial), kit_(kit), write_(write) {}
 
   void add_constants() {
     constexpr double kLongestLimit = 1e8;  // seconds; C has no literal for infinity
@@ -53,16 +53,12 @@ class TableWriter {
   }
 
   void add_program(const std::string& name, const std::string& stem, const Plan& plan) {
-    const std::string file = stem + (trial_.is_cuda() ? ".cu" : ".cl");
+    const std::string file = stem + trial_.backend().source_ending;
+    const ReproductionKit::Source source = kit_.standalone_source(plan);
+    write_(file, source.text);
     std::string options;
-    if (trial_.is_cuda()) {
-      const cuda::Unit unit = cuda::unit_of(plan);
-      write_(file, unit.text);
-      for (const std::string& option : cuda::portable_options(unit)) options += c_literal(option) + ", ";
-    } else {
-      write_(file, plan.macros + plan.source->text);
-      options = c_literal(plan.options + " -cl-kernel-arg-info") + ", ";
-    }
+    for (const std::string& option : source.options) options += c_literal(option) + ", ";
+
     std::set<size_t> used;
     std::string launches;
     for (const BoundLaunch& launch : plan.launches) {
@@ -86,13 +82,6 @@ class TableWriter {
 
   void add_no_reference() { text_ += "const struct program reference = {0};\n"; }
 
-  void add_headers() {
-    text_ += "const char* const headers[][2] = {\n";
-    for (const auto& [name, text] : cuda::host_headers())
-      text_ += fmt::format("  {{{}, {}}},\n", c_literal(name), c_literal(text));
-    text_ += "  {0}};\n";
-  }
-
   [[nodiscard]] const std::string& text() const { return text_; }
 
  private:
@@ -101,19 +90,19 @@ class TableWriter {
     std::string arguments;
     for (const size_t index : launch.spec->arguments)
       arguments += "&" + add_argument(program, plan, index) + ", ";
-    std::string cuda_fields;
-    if (trial_.is_cuda()) {
+    std::string attributes;
+    if (trial_.backend().has(Capability::kLaunchAttributes)) {
       std::string constants;
       for (const auto& [symbol, index] : launch.spec->constants)
         constants += fmt::format("{{{}, &{}}}, ", c_literal(symbol), add_argument(program, plan, index));
-      cuda_fields = fmt::format(",\n   .cluster = {}, .constants = (const struct constant[]){{{}{{0}}}}",
-                                c_array(launch.cluster), constants);
+      attributes = fmt::format(",\n   .cluster = {}, .constants = (const struct constant[]){{{}{{0}}}}",
+                               c_array(launch.cluster), constants);
     }
     return fmt::format(
         "  {{.name = {}, .dimensions = {}, .global = {}, .local = {},\n"
         "   .arguments = (struct argument* const[]){{{}NULL}}{}}},\n",
         c_literal(launch.spec->kernel), launch.global.size(), c_array(launch.global), c_array(launch.local),
-        arguments, cuda_fields);
+        arguments, attributes);
   }
 
   // Defines the arguments that a struct or a tensor map is made of, and returns the field that names them.
@@ -171,6 +160,7 @@ class TableWriter {
   }
 
   const Reproduction& trial_;
+  const ReproductionKit& kit_;
   const FileWriter& write_;
   std::set<std::string> defined_;
   std::string text_;
@@ -178,9 +168,9 @@ class TableWriter {
 
 }  // namespace
 
-void write_tables(const Reproduction& trial, const Plan& variant, const std::optional<Plan>& reference,
-                  const FileWriter& write) {
-  TableWriter tables(trial, write);
+void write_tables(const Reproduction& trial, const ReproductionKit& kit, const Plan& variant,
+                  const std::optional<Plan>& reference, const FileWriter& write) {
+  TableWriter tables(trial, kit, write);
   tables.add_constants();
   tables.add_program("variant", "kernel", variant);
   if (reference) {
@@ -188,8 +178,7 @@ void write_tables(const Reproduction& trial, const Plan& variant, const std::opt
   } else {
     tables.add_no_reference();
   }
-  if (trial.is_cuda()) tables.add_headers();
-  write("trial.c", tables.text());
+  write("trial.c", tables.text() + kit.tables);
 }
 
 }  // namespace tunefarm

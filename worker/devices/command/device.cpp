@@ -11,7 +11,7 @@ namespace {
 class CommandDevice final : public Device {
  public:
   CommandDevice(const DeviceSpec& spec, const FoundDevice& host)
-      : Device({spec.id, for_commands(host.descriptor)}),
+      : Device({spec.id.text, for_commands(host.descriptor)}),
         lock_(host.lock_name),
         reference_folder_(spec.reference_folder) {}
 
@@ -41,10 +41,13 @@ Descriptor for_commands(Descriptor device) {
 
 // No driver is loaded here: the device is the program's alone.
 std::unique_ptr<Device> open_command_device(const DeviceSpec& spec) {
-  const std::string name = DeviceName::parse(spec.id).path;
-  const FoundDevice host = name.empty() ? FoundDevice{"cpu", hardware::describe_host()} : find_device(name);
+  const std::string& name = spec.id.name;
+  const FoundDevice host =
+      name.empty() ? FoundDevice{"cpu", hardware::describe_host()} : find_device(DeviceId::parse(name));
   setenv("TUNEFARM_DEVICE", host.id.c_str(), 1);
-  if (!host.uuid.empty()) setenv("CUDA_VISIBLE_DEVICES", host.uuid.c_str(), 1);
+  const BackendTraits* traits = find_backend_traits(host.descriptor.backend);
+  if (host.uuid && traits != nullptr && traits->visible_devices_variable)
+    setenv(traits->visible_devices_variable->c_str(), host.uuid->c_str(), 1);
   return std::make_unique<CommandDevice>(spec, host);
 }
 

@@ -15,7 +15,9 @@ namespace {
 class SimulatedDevice final : public Device {
  public:
   SimulatedDevice(const DeviceSpec& spec, sim::Gpu gpu)
-      : Device({spec.id, gpu.descriptor()}), gpu_(std::move(gpu)), reference_folder_(spec.reference_folder) {}
+      : Device({spec.id.text, gpu.descriptor()}),
+        gpu_(std::move(gpu)),
+        reference_folder_(spec.reference_folder) {}
 
   wire::Answer perform(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
                        PhaseReporter& phases) override {
@@ -86,9 +88,9 @@ class SimulatedDevice final : public Device {
 }  // namespace
 
 std::unique_ptr<Device> open_simulated_device(const DeviceSpec& spec) {
-  const std::string name = DeviceName::parse(spec.id).path;
+  const std::string& name = spec.id.name;
   if (const std::optional<Descriptor> chip = layout::find_chip(name))
-    return std::make_unique<sim::LayoutDevice>(FoundDevice{spec.id, *chip});
+    return std::make_unique<sim::LayoutDevice>(FoundDevice{spec.id.text, *chip});
   return std::make_unique<SimulatedDevice>(spec, sim::find_gpu(name));
 }
 

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "backends/accelerator.h"
+#include "common/backend_traits.h"
+
+namespace tunefarm {
+
+// Whether other processes can compile a device's next variants while it measures.
+enum class CompileAhead : uint8_t {
+  kNever,
+  kWithDevice,     // each opens the device for itself
+  kWithoutDevice,  // each opens a Compiler for the device's compile target
+};
+
+struct FoundDevice {
+  std::string id;  // "opencl:0"
+  Descriptor descriptor;
+  std::optional<std::string> uuid;
+  CompileAhead compile_ahead = CompileAhead::kNever;
+  std::string compile_target;  // for Backend::open_compiler(), with kWithoutDevice
+  std::string lock_name;       // for a DeviceLock
+
+  // Returns an id that means this device to any process of this machine, whichever devices come and go.
+  [[nodiscard]] std::string lasting_id() const { return uuid ? descriptor.backend + ":" + *uuid : id; }
+};
+
+// The devices of one back end.
+struct Inventory {
+  std::vector<FoundDevice> devices;
+  std::string trouble;  // why there are none, or one is left out
+};
+
+struct OpenDevice {
+  FoundDevice identity;
+  std::unique_ptr<Accelerator> accelerator;
+};
+
+// Where compiled code is kept from one process to the next.
+struct CodeCache {
+  std::string parent;
+
+  // Returns the folder of that name, or the empty text where nothing is kept.
+  [[nodiscard]] std::string folder(const std::string& name) const {
+    return parent.empty() ? "" : parent + "/" + name;
+  }
+};
+
+// Compiles for a kind of device without having one, and leaves the result in the code cache.
+class Compiler {
+ public:
+  virtual ~Compiler() = default;
+  // Throws VariantFailure where the plan does not compile, or does not fit a device of these limits.
+  virtual Accelerator::Compiled compile(const Plan& plan, const DeviceLimits& limits) = 0;
+};
+
+// What a back end gives to a folder that reproduces a trial with a C compiler alone.
+struct ReproductionKit {
+  struct Source {
+    std::string text;
+    std::vector<std::string> options;
+  };
+
+  std::string subject;       // begins the README's heading: "An OpenCL kernel"
+  std::string usage;         // the README's section on running it
+  std::string driver_calls;  // C that implements worker/reproduce/folder/host.h
+  std::string makefile;
+  std::string tables;  // C that ends trial.c
+  // Returns a plan's source as one file, with the options for the driver's compiler.
+  Source (*standalone_source)(const Plan& plan);
+};
+
+// A way of driving devices. A driver takes over signals and may crash, so only a runner calls the methods
+// that load one; they throw std::runtime_error with the reason where it is missing or fails.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  // Loads the driver.
+  [[nodiscard]] virtual Inventory list_devices() const = 0;
+  // Loads the driver. `name` is what follows the colon in the device's lasting id.
+  [[nodiscard]] virtual OpenDevice open(const std::string& name, const CodeCache& cache) const = 0;
+  // Loads the compiler. A back end that gives its devices a compile target must have one.
+  [[nodiscard]] virtual std::unique_ptr<Compiler> open_compiler(const std::string& target,
+                                                                const CodeCache& cache) const;
+  // Returns a device to compile for that need not be at hand, or nothing where the name is not one of this
+  // back end's architectures.
+  [[nodiscard]] virtual std::optional<FoundDevice> find_architecture(const std::string& name) const;
+
+  // Tells the driver where to write, before it is loaded. Every runner calls this for every back end, since
+  // a user's program may load any driver; only the back end of the runner's own device is given a cache.
+  virtual void set_driver_folders(const std::filesystem::path& scratch, const CodeCache& cache) const;
+  // Deletes the cache, and returns true, where a runner's last words show that damage in it was the cause.
+  [[nodiscard]] virtual bool drop_damaged_cache(const CodeCache& cache, const std::string& last_words) const;
+
+  // Returns nothing where `reproduce` cannot write its trials.
+  [[nodiscard]] virtual std::optional<ReproductionKit> reproduction_kit() const;
+};
+
+}  // namespace tunefarm

@@ -1,0 +1,141 @@
+#include "backends/cuda/tuning/backend.h"
+
+#include <fmt/core.h>
+
+#include "backends/cuda/fit.h"
+#include "backends/cuda/tuning/accelerator.h"
+#include "common/c_string.h"
+#include "common/text.h"
+
+namespace tunefarm::cuda {
+namespace {
+
+constexpr const char* kCubinCache = "cubins";
+
+constexpr const char* kUsage = R"(## Running it
+
+It needs `make`, a C compiler, and the driver and toolkit of CUDA 12 or later.
+
+    make run                        # on the device named above, or else on another; it says which
+    make run DEVICE=1               # on device 1
+    make run RUNS=10000             # for a rare failure; by default up to 100 runs
+    make -B run CUDA_HOME=/opt/cuda # with another toolkit than /usr/local/cuda
+
+NVRTC compiles for the device's own architecture. Arguments are checked against the kernel's parameters by number and
+size, not by type.
+)";
+
+constexpr const char* kDriverCalls =
+#include "backends/cuda/driver_calls.inc"
+    ;
+
+constexpr const char* kMakefile =
+#include "backends/cuda/makefile.inc"
+    ;
+
+// A compile target is written "90:13": the compute capability, then the driver's release.
+std::string target_text(const Target& target) {
+  return fmt::format("{}:{}", target.capability, target.release);
+}
+
+Target parse_target(const std::string& text) {
+  const std::vector<std::string_view> parts = split(text, ':');
+  return {parse_number<int>(parts.at(0)).value_or(0), parse_number<int>(parts.at(1)).value_or(0)};
+}
+
+FoundDevice found_as(size_t ordinal, const Gpu& gpu, const Compiler& compiler) {
+  // The lock is named as OpenCL spells the UUID, so that both back ends take turns on one card.
+  std::string lock_name = gpu.uuid().substr(gpu.uuid().find('-'));
+  std::erase(lock_name, '-');
+  return {.id = fmt::format("cuda:{}", ordinal),
+          .descriptor = gpu.describe(compiler),
+          .uuid = gpu.uuid(),
+          .compile_ahead = CompileAhead::kWithoutDevice,
+          .compile_target = target_text(gpu.target()),
+          .lock_name = std::move(lock_name)};
+}
+
+ReproductionKit::Source standalone_source(const Plan& plan) {
+  const Unit unit = unit_of(plan);
+  return {unit.text, portable_options(unit)};
+}
+
+// NVRTC has none of the host's headers, so a reproduction carries the same stand-ins as a trial.
+std::string table_of_host_headers() {
+  std::string table = "const char* const headers[][2] = {\n";
+  for (const auto& [name, text] : host_headers())
+    table += fmt::format("  {{{}, {}}},\n", c_literal(name), c_literal(text));
+  return table + "  {0}};\n";
+}
+
+class NvrtcCompiler final : public tunefarm::Compiler {
+ public:
+  NvrtcCompiler(const Target& target, const CodeCache& cache)
+      : capability_(target.capability), compiler_(target, cache.folder(kCubinCache)) {}
+
+  Accelerator::Compiled compile(const Plan& plan, const DeviceLimits& limits) override {
+    const std::shared_ptr<const Cubin> cubin = compiler_.compile(unit_of(plan));
+    return {check_fit(plan, *cubin, limits, capability_), cubin->compile_ms};
+  }
+
+ private:
+  int capability_;
+  cuda::Compiler compiler_;
+};
+
+class CudaBackend final : public Backend {
+ public:
+  [[nodiscard]] Inventory list_devices() const override {
+    Inventory inventory;
+    const std::vector<Gpu> gpus = Gpu::all();
+    for (size_t ordinal = 0; ordinal < gpus.size(); ++ordinal) {
+      try {
+        inventory.devices.push_back(found_as(ordinal, gpus[ordinal], Compiler(gpus[ordinal].target())));
+      } catch (const std::runtime_error& error) {
+        inventory.trouble = fmt::format("cuda:{} cannot be used: {}", ordinal, error.what());
+      }
+    }
+    if (gpus.empty()) inventory.trouble = "the driver reports no device";
+    return inventory;
+  }
+
+  [[nodiscard]] OpenDevice open(const std::string& name, const CodeCache& cache) const override {
+    const std::vector<Gpu> gpus = Gpu::all();
+    for (size_t ordinal = 0; ordinal < gpus.size(); ++ordinal) {
+      const Gpu& gpu = gpus[ordinal];
+      if (gpu.uuid() != name) continue;
+      const Compiler compiler(gpu.target(), cache.folder(kCubinCache));
+      return {found_as(ordinal, gpu, compiler), open_accelerator(gpu, compiler)};
+    }
+    throw std::runtime_error("the driver no longer reports it");
+  }
+
+  [[nodiscard]] std::unique_ptr<tunefarm::Compiler> open_compiler(const std::string& target,
+                                                                  const CodeCache& cache) const override {
+    return std::make_unique<NvrtcCompiler>(parse_target(target), cache);
+  }
+
+  [[nodiscard]] std::optional<FoundDevice> find_architecture(const std::string& name) const override {
+    const std::optional<int> capability = parse_capability(name);
+    if (!capability) return std::nullopt;
+    return FoundDevice{.id = kBackend,
+                       .descriptor = describe_architecture(*capability),
+                       .compile_ahead = CompileAhead::kWithoutDevice,
+                       .compile_target = target_text({*capability})};
+  }
+
+  [[nodiscard]] std::optional<ReproductionKit> reproduction_kit() const override {
+    return ReproductionKit{.subject = "A CUDA kernel",
+                           .usage = kUsage,
+                           .driver_calls = kDriverCalls,
+                           .makefile = kMakefile,
+                           .tables = table_of_host_headers(),
+                           .standalone_source = standalone_source};
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend() { return std::make_unique<CudaBackend>(); }
+
+}  // namespace tunefarm::cuda

@@ -1,0 +1,77 @@
+#include "backends/cuda/tuning/launches.h"
+
+#include <algorithm>
+#include <future>
+
+namespace tunefarm::cuda {
+
+Launches::Launches(const Instruments& instruments, const Plan& plan, Program program,
+                   std::vector<Binding> bindings)
+    : with_(instruments), plan_(plan), program_(std::move(program)), bindings_(std::move(bindings)) {
+  program_.check_limits(plan_);
+  calls_ = program_.bind(plan_, bindings_);
+}
+
+Launches::~Launches() { driver().StreamSynchronize(with_.tools.stream()); }
+
+bool Launches::needs_restoring() const {
+  return std::ranges::any_of(plan_.launches, [&](const BoundLaunch& launch) {
+    return std::ranges::any_of(launch.spec->uses, [&](size_t index) {
+      const Argument& spec = *plan_.arguments[index].spec;
+      return spec.is_buffer() && spec.access != Access::kRead && spec.fill != Fill::kPoison;
+    });
+  });
+}
+
+double Launches::run_one(size_t launch, const std::function<void()>& on_start) {
+  if (launch == 0) set_constants();
+  with_.tools.wait("filling the buffers");
+  on_start();
+  has_run_ = true;
+  return with_.stopwatch.time(std::span(calls_).subspan(launch, 1), 1, false);
+}
+
+double Launches::run_all() {
+  if (calls_.empty()) return 0;
+  if (!std::exchange(has_run_, true)) {
+    set_constants();
+    return with_.stopwatch.time(calls_, 1, false);
+  }
+  if (plan_.method.cold_cache) with_.stopwatch.evict_cache();
+  return latest_ms_ = with_.stopwatch.time(calls_, 1, true);
+}
+
+// A batch spreads the events' own microseconds. It may save no more than those, or a kernel could gain by
+// skipping work whose result it finds in place. It comes first, as its runs cover up for each other.
+double Launches::time(const std::function<void()>& restore) {
+  constexpr double kBriefMs = 0.1;
+  constexpr double kMaxEventsMs = 0.005;
+  const size_t rounds = calls_.empty() ? 0 : Stopwatch::kMaxGatedLaunches / calls_.size();
+  restore();
+  if (plan_.method.cold_cache || latest_ms_ > kBriefMs || rounds < 2 || needs_restoring()) return run_all();
+  const double batched_ms = with_.stopwatch.time(calls_, rounds, true) / static_cast<double>(rounds);
+  restore();
+  return std::max(batched_ms, run_all() - kMaxEventsMs);
+}
+
+double Launches::watts(const std::function<void(bool)>& prepare) {
+  constexpr double kBurstMs = 10;
+  constexpr double kMaxRounds = 500;
+  const auto rounds = static_cast<int>(std::clamp(kBurstMs / latest_ms_, 1.0, kMaxRounds));
+  const bool must_restore = needs_restoring();
+  std::future<std::optional<double>> reading =
+      std::async(std::launch::async, [&] { return with_.sensors.watts(); });
+  do {
+    for (int round = 0; round < rounds; ++round) {
+      prepare(must_restore);
+      if (plan_.method.cold_cache) with_.stopwatch.evict_cache();
+      for (const Call& call : calls_) call.enqueue(with_.tools.stream());
+    }
+    with_.tools.wait("running the launches");
+  } while (reading.wait_for(std::chrono::seconds(0)) != std::future_status::ready);
+  if (const std::optional<double> power = reading.get()) return *power;
+  throw VariantFailure(failure(Status::kLaunchError, "the card's energy counter does not move"),
+                       /*is_machine_bound=*/true);
+}
+
+}  // namespace tunefarm::cuda

@@ -1,0 +1,110 @@
+#include "backends/cuda/tuning/memory.h"
+
+#include <fmt/core.h>
+
+namespace tunefarm::cuda {
+namespace {
+
+size_t rounded_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
+
+Address start_of(DeviceMemory& memory) { return static_cast<Memory&>(memory).start(); }
+
+class DeviceCopy final : public Mirror {
+ public:
+  DeviceCopy(const Tools& tools, std::string_view bytes) : tools_(tools), own_(tools, bytes.size(), 0) {
+    own_.write(0, bytes);
+  }
+
+  void copy_to(DeviceMemory& memory, size_t offset, size_t bytes) override {
+    if (bytes == 0) return;
+    check(driver().MemcpyDtoDAsync(start_of(memory) + offset, own_.start() + offset, bytes, tools_.stream()),
+          "restoring a buffer");
+  }
+
+  bool equals(DeviceMemory& memory, size_t offset, size_t bytes) override {
+    const ElementTraits& word =
+        traits_of((offset | bytes) % 4 == 0 ? ElementType::kUint32 : ElementType::kUint8);
+    return tools_.are_close(start_of(memory) + offset, own_.start() + offset, bytes / word.bytes, word, 0, 0);
+  }
+
+  bool is_close_to(DeviceMemory& memory, size_t offset, const BoundArgument& output, double atol) override {
+    return tools_.are_close(start_of(memory) + offset, own_.start(), output.count, output.traits(), atol,
+                            output.rtol);
+  }
+
+ private:
+  const Tools& tools_;
+  Memory own_;
+};
+
+}  // namespace
+
+Memory::Memory(const Tools& tools, size_t bytes, size_t margin) : tools_(tools), margin_(margin) {
+  if (tools.gpu().fact(DeviceFact::kHasVirtualMemory) == 0) {
+    check(driver().MemAlloc(&start_, bytes), fmt::format("allocating {} bytes", bytes));
+    return;
+  }
+  try {
+    map_between_fences(bytes);
+  } catch (const VariantFailure&) {
+    release();
+    throw;
+  }
+}
+
+void Memory::map_between_fences(size_t bytes) {
+  constexpr size_t kFenceBytes = size_t{1} << 30;
+  constexpr size_t kAlignment = 4096;
+  const std::string action = fmt::format("allocating {} bytes", bytes);
+  const MemoryKind kind{.location = {.device = tools_.gpu().handle()}};
+  size_t page = 0;
+  check(driver().MemGetAllocationGranularity(&page, &kind, 0), action);
+  const size_t whole_pages = rounded_up(bytes, page);
+  reserved_bytes_ = whole_pages + 2 * kFenceBytes;
+  check(driver().MemAddressReserve(&reserved_, reserved_bytes_, page, 0, 0), action);
+  unsigned long long handle = 0;
+  check(driver().MemCreate(&handle, whole_pages, &kind, 0), action);
+  const Result mapping = driver().MemMap(reserved_ + kFenceBytes, whole_pages, 0, handle, 0);
+  driver().MemRelease(handle);  // the mapping keeps it
+  check(mapping, action);
+  mapped_ = reserved_ + kFenceBytes;
+  mapped_bytes_ = whole_pages;
+  const MemoryAccess access{kind.location};
+  check(driver().MemSetAccess(mapped_, mapped_bytes_, &access, 1), action);
+  // Most stray accesses are past the end, so that is the side that touches its fence.
+  start_ = mapped_ + whole_pages - rounded_up(bytes, kAlignment);
+}
+
+// Unmapping does not wait for the work that uses the memory.
+void Memory::release() {
+  driver().StreamSynchronize(tools_.stream());
+  if (mapped_ != 0) driver().MemUnmap(mapped_, mapped_bytes_);
+  if (reserved_ != 0) {
+    driver().MemAddressFree(reserved_, reserved_bytes_);
+  } else if (start_ != 0) {
+    driver().MemFree(start_);
+  }
+}
+
+void Memory::write(size_t offset, std::string_view bytes) {
+  if (bytes.empty()) return;
+  check(driver().MemcpyHtoDAsync(start_ + offset, bytes.data(), bytes.size(), tools_.stream()),
+        "writing a buffer");
+  tools_.wait("writing a buffer");
+}
+
+void Memory::read(size_t offset, std::span<char> bytes) {
+  check(driver().MemcpyDtoHAsync(bytes.data(), start_ + offset, bytes.size(), tools_.stream()),
+        "reading a buffer");
+  tools_.wait("reading a buffer");
+}
+
+std::unique_ptr<Mirror> make_mirror(const Tools& tools, std::string_view bytes) {
+  size_t free = 0;
+  size_t total = 0;
+  check(driver().MemGetInfo(&free, &total), "asking for the free memory");
+  if (bytes.empty() || free < bytes.size() + total / 2) return nullptr;
+  return std::make_unique<DeviceCopy>(tools, bytes);
+}
+
+}  // namespace tunefarm::cuda

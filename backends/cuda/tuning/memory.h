@@ -1,0 +1,39 @@
+#pragma once
+
+#include "backends/accelerator.h"
+#include "backends/cuda/tuning/tools.h"
+
+namespace tunefarm::cuda {
+
+// Where the device allows it, between wide stretches of unmapped addresses, so that a stray access crashes
+// its own trial and corrupts no other.
+class Memory final : public DeviceMemory {
+ public:
+  Memory(const Tools& tools, size_t bytes, size_t margin);
+  Memory(const Memory&) = delete;
+  Memory& operator=(const Memory&) = delete;
+  ~Memory() override { release(); }
+
+  [[nodiscard]] Address start() const { return start_; }
+  [[nodiscard]] Address seen_by_kernels() const { return start_ + margin_; }
+
+  void write(size_t offset, std::string_view bytes) override;
+  void read(size_t offset, std::span<char> bytes) override;
+
+ private:
+  void map_between_fences(size_t bytes);
+  void release();
+
+  const Tools& tools_;
+  size_t margin_;
+  Address start_ = 0;
+  Address reserved_ = 0;  // with the fences; 0 without
+  size_t reserved_bytes_ = 0;
+  Address mapped_ = 0;
+  size_t mapped_bytes_ = 0;
+};
+
+// Null where it would leave less than half of the device's memory to variants.
+std::unique_ptr<Mirror> make_mirror(const Tools& tools, std::string_view bytes);
+
+}  // namespace tunefarm::cuda

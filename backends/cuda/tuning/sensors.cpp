@@ -1,0 +1,102 @@
+#include "backends/cuda/tuning/sensors.h"
+
+#include <thread>
+
+#include "backends/library.h"
+#include "common/system.h"
+
+namespace tunefarm::cuda {
+namespace {
+
+constexpr int kMultiprocessorClock = 1;
+constexpr int kMemoryClock = 2;
+constexpr int kChipTemperature = 0;
+
+}  // namespace
+
+Sensors::Sensors(const std::string& uuid) {
+  const Library nvml("libnvidia-ml.so.1");
+  int (*start)() = nullptr;
+  int (*find_card)(const char*, Card*) = nullptr;
+  if (!nvml.find(start, "nvmlInit_v2") || !nvml.find(find_card, "nvmlDeviceGetHandleByUUID") ||
+      start() != 0 || find_card(uuid.c_str(), &card_) != 0) {
+    return;
+  }
+  nvml.find(clock_, "nvmlDeviceGetClockInfo");
+  nvml.find(top_clock_, "nvmlDeviceGetMaxClockInfo");
+  nvml.find(temperature_, "nvmlDeviceGetTemperature");
+  nvml.find(throttle_reasons_, "nvmlDeviceGetCurrentClocksThrottleReasons");
+  nvml.find(energy_, "nvmlDeviceGetTotalEnergyConsumption");
+  nvml.find(processes_, "nvmlDeviceGetComputeRunningProcesses_v3");
+}
+
+std::optional<int64_t> Sensors::read(Reading reading, int which) const {
+  unsigned value = 0;
+  return reading != nullptr && reading(card_, which, &value) == 0 ? std::optional<int64_t>(value)
+                                                                  : std::nullopt;
+}
+
+std::optional<unsigned long long> Sensors::read(Counter counter) const {
+  unsigned long long value = 0;
+  return counter != nullptr && counter(card_, &value) == 0 ? std::optional(value) : std::nullopt;
+}
+
+// A card that works hard is at its power cap, so that alone is no reason to wait.
+bool Sensors::is_throttled() const {
+  constexpr unsigned long long kPowerCap = 0x4;
+  constexpr unsigned long long kSlowdowns = 0x8 | 0x20 | 0x40 | 0x80;
+  const unsigned long long reasons = read(throttle_reasons_).value_or(0);
+  if ((reasons & kSlowdowns) != 0) return true;
+  if ((reasons & kPowerCap) == 0) return false;
+  const int64_t top = read(top_clock_, kMultiprocessorClock).value_or(0);
+  return 4 * read(clock_, kMultiprocessorClock).value_or(top) < 3 * top;
+}
+
+// In a container their numbers mean nothing, so they are only counted; one is this process.
+std::optional<int64_t> Sensors::other_processes() const {
+  constexpr int kListIsTooShort = 7;
+  unsigned count = 0;
+  const int result = processes_ != nullptr ? processes_(card_, &count, nullptr) : -1;
+  if (result != 0 && result != kListIsTooShort) return std::nullopt;
+  // That count may have room to spare. Some drivers write larger entries than the three words of the
+  // header's.
+  constexpr size_t kWordsOfOne = 8;
+  std::vector<uint64_t> list(kWordsOfOne * count);
+  if (count > 0 && processes_(card_, &count, list.data()) != 0) return std::nullopt;
+  return std::max(count, 1U) - 1;
+}
+
+Sizes Sensors::conditions() const {
+  Sizes known;
+  for (const auto& [name, value] : {std::pair{"clock_mhz", read(clock_, kMultiprocessorClock)},
+                                    {"memory_clock_mhz", read(clock_, kMemoryClock)},
+                                    {"temperature_c", read(temperature_, kChipTemperature)},
+                                    {"other_processes", other_processes()}}) {
+    if (value) known[name] = *value;
+  }
+  return known;
+}
+
+// The counter moves only every 20 to 100 ms, so the interval runs from one of its steps to another.
+std::optional<double> Sensors::watts() const {
+  constexpr int kStepsToSettle = 2;
+  constexpr int kStepsToCount = 5;
+  constexpr double kMinSeconds = 0.1;
+  constexpr double kPatienceSeconds = 5;
+  const double give_up_at = steady_seconds() + kPatienceSeconds;
+  std::optional<unsigned long long> latest = millijoules();
+  unsigned long long first = 0;
+  double first_at = 0;
+  for (int steps = 0; latest && steady_seconds() < give_up_at;) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    const std::optional<unsigned long long> before = std::exchange(latest, millijoules());
+    const double now = steady_seconds();
+    if (!latest || latest <= before) continue;
+    if (++steps == kStepsToSettle) std::tie(first, first_at) = std::pair(*latest, now);
+    if (steps >= kStepsToSettle + kStepsToCount && now - first_at >= kMinSeconds)
+      return static_cast<double>(*latest - first) / 1000 / (now - first_at);
+  }
+  return std::nullopt;
+}
+
+}  // namespace tunefarm::cuda

@@ -1,0 +1,112 @@
+#include "backends/opencl/tuning/backend.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <functional>
+
+#include "backends/opencl/opencl.h"
+#include "backends/opencl/tuning/pocl_cache.h"
+#include "common/text.h"
+
+namespace tunefarm::opencl {
+namespace {
+
+constexpr const char* kPoclCacheVariable = "POCL_CACHE_DIR";
+constexpr const char* kPoclCache = "binaries/pocl";
+
+constexpr const char* kUsage = R"(## Running it
+
+It needs `make`, a C compiler, the OpenCL headers and the ICD loader (Debian: `opencl-c-headers`,
+`ocl-icd-libopencl1`).
+
+    make run                # on the device named above, or else on another; it says which
+    make run DEVICE=0:1     # on platform 0, device 1
+    make run RUNS=10000     # for a rare failure; by default up to 100 runs
+)";
+
+constexpr const char* kDriverCalls =
+#include "backends/opencl/driver_calls.inc"
+    ;
+
+constexpr const char* kMakefile =
+#include "backends/opencl/makefile.inc"
+    ;
+
+// Nothing compiles ahead for a CPU, which cannot be timed meanwhile, nor for PoCL, which compiles at the
+// first launch.
+FoundDevice found_as(size_t index, cl_device_id device) {
+  FoundDevice found{.id = fmt::format("opencl:{}", index), .descriptor = describe(device)};
+  if (found.descriptor.type == "cpu") return found;
+  if (!is_pocl(device)) found.compile_ahead = CompileAhead::kWithDevice;
+  found.lock_name = physical_identity(device);
+  return found;
+}
+
+Inventory inventory_of_drivers() {
+  Inventory inventory;
+  for (cl_device_id device : opencl::list_devices())
+    inventory.devices.push_back(found_as(inventory.devices.size(), device));
+  if (inventory.devices.empty())
+    inventory.trouble =
+        "no OpenCL driver reports a device; Debian's pocl-opencl-icd is one for any processor";
+  return inventory;
+}
+
+ReproductionKit::Source standalone_source(const Plan& plan) {
+  return {plan.macros + plan.source->text, {plan.options + " -cl-kernel-arg-info"}};
+}
+
+class OpenClBackend final : public Backend {
+ public:
+  // PoCL hides its device where it cannot make its cache, as for an account without a home folder. So it is
+  // lent a temporary one.
+  [[nodiscard]] Inventory list_devices() const override {
+    std::error_code ignored;
+    std::string cache = std::filesystem::temp_directory_path(ignored) / "tunefarm-XXXXXX";
+    if (mkdtemp(cache.data()) == nullptr) return inventory_of_drivers();
+    setenv(kPoclCacheVariable, cache.c_str(), 0);
+    const std::unique_ptr<char, std::function<void(char*)>> remover(
+        cache.data(), [&](char* folder) { std::filesystem::remove_all(folder, ignored); });
+    return inventory_of_drivers();
+  }
+
+  [[nodiscard]] OpenDevice open(const std::string& name, const CodeCache& cache) const override {
+    const size_t index = parse_number<size_t>(name).value_or(0);
+    const std::vector<cl_device_id> devices = opencl::list_devices();
+    if (index >= devices.size()) throw std::runtime_error(fmt::format("there is no opencl:{}", index));
+    return {found_as(index, devices[index]),
+            open_accelerator(devices[index], cache.folder("binaries/opencl"))};
+  }
+
+  void set_driver_folders(const std::filesystem::path& scratch, const CodeCache& cache) const override {
+    const std::string folder = cache.folder(kPoclCache);
+    if (!folder.empty()) trim_pocl_cache(folder);
+    setenv(kPoclCacheVariable, access(folder.c_str(), W_OK) == 0 ? folder.c_str() : scratch.c_str(), 0);
+  }
+
+  // PoCL aborts on a damaged file of its cache, and names it.
+  [[nodiscard]] bool drop_damaged_cache(const CodeCache& cache,
+                                        const std::string& last_words) const override {
+    const std::string folder = cache.folder(kPoclCache);
+    if (folder.empty() || last_words.find(folder) == std::string::npos) return false;
+    std::error_code ignored;
+    std::filesystem::remove_all(folder, ignored);
+    return true;
+  }
+
+  [[nodiscard]] std::optional<ReproductionKit> reproduction_kit() const override {
+    return ReproductionKit{.subject = "An OpenCL kernel",
+                           .usage = kUsage,
+                           .driver_calls = kDriverCalls,
+                           .makefile = kMakefile,
+                           .standalone_source = standalone_source};
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend() { return std::make_unique<OpenClBackend>(); }
+
+}  // namespace tunefarm::opencl

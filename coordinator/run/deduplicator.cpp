@@ -1,0 +1,79 @@
+#include "coordinator/run/deduplicator.h"
+
+#include "common/hash.h"
+#include "common/invariant.h"
+#include "common/wire/convert.h"
+
+namespace tunefarm {
+
+Deduplicator::Deduplicator(const RunSetup& setup, const TrialSource& source, Journal& journal,
+                           OutcomeCache& outcomes, TrialQueue& queue, Budget& budget)
+    : setup_(setup), source_(source), journal_(journal), outcomes_(outcomes), queue_(queue), budget_(budget) {
+  if (setup.is_search() && !setup.device.is_replay() && !setup.problem.launches.empty())
+    finder_.emplace(setup.problem);
+}
+
+std::optional<size_t> Deduplicator::find_original(size_t trial) {
+  if (!finder_) return std::nullopt;
+  const Config config = source_.config_of(trial);
+  Hasher key;
+  try {
+    for (const Sizes& sizes : sizes_to_check(setup_, config))
+      key.add(finder_->key(sizes, config, setup_.device));
+  } catch (const InputError&) {
+    // An expression fails at one of the sizes. That is reported when a task needs that size.
+    return std::nullopt;
+  }
+  const size_t first = originals_.try_emplace(key.hex(), trial).first->second;
+  return first == trial ? std::nullopt : std::optional(first);
+}
+
+void Deduplicator::follow(size_t original, size_t duplicate) {
+  // A duplicate costs a little, or a time budget would never end a space of little else.
+  constexpr double kSecondsOfADuplicate = 0.005;
+  ensure(original < duplicate, "an original is proposed before its duplicates");
+  const RunLog& results = journal_.results();
+  if (!results.stands(original)) {
+    pending_.emplace(original, duplicate);
+    return;
+  }
+  std::optional<wire::Outcome> outcome = outcomes_.find(outcomes_.trial_key(original));
+  if (!outcome || outcomes_.ended_too_soon(*outcome)) return queue_.enqueue(duplicate);
+
+  outcome->set_compile_ms(0);
+  outcome->clear_timed_from_us();
+  outcome->clear_timed_until_us();
+  outcomes_.put(outcomes_.trial_key(duplicate), *outcome);
+  wire::LogEntry entry = measured_entry(duplicate, source_.config_of(duplicate), *outcome);
+  entry.mutable_measured()->set_same_as(original);
+  journal_.append(std::move(entry));
+
+  // The original may have passed its measurement, and failed as a finalist since.
+  if (outcome->status() == wire::Outcome::OK && !results.passed(original)) {
+    fail_duplicates(original, to_wire(failure(results.status(original),
+                                              "it is the same program as an earlier trial, which failed")));
+  }
+  queue_.mark_begun(duplicate);
+  budget_.charge(kSecondsOfADuplicate);
+}
+
+void Deduplicator::on_measured(size_t original, const wire::Outcome& outcome) {
+  fail_duplicates(original, outcome);
+  while (const auto waiting = pending_.extract(original)) follow(original, waiting.mapped());
+}
+
+void Deduplicator::log_check(size_t trial, const wire::Outcome& outcome, bool is_reused) {
+  journal_.append(checked_entry(trial, outcome, is_reused));
+  fail_duplicates(trial, outcome);
+}
+
+void Deduplicator::fail_duplicates(size_t original, const wire::Outcome& outcome) {
+  if (outcome.status() == wire::Outcome::OK || outcome.machine_bound()) return;
+  for (const size_t duplicate : journal_.results().duplicates_of(original)) {
+    if (!journal_.results().passed(duplicate)) continue;
+    outcomes_.put(outcomes_.check_key(duplicate), outcome);
+    log_check(duplicate, outcome, true);
+  }
+}
+
+}  // namespace tunefarm

@@ -1,0 +1,210 @@
+#include "coordinator/run/drift_monitor.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "common/statistics.h"
+#include "coordinator/run/worker_history.h"
+
+namespace tunefarm {
+namespace {
+
+constexpr size_t kTellingReadings = 6;
+constexpr double kSlowPace = 1.04;  // less may be the readings' own noise
+constexpr double kDeviations = 3;
+
+constexpr double kSureSpell = 1.5;
+
+// Without the readings of sure spells: where those are short, they would pass for noise.
+void add_steps(std::vector<double>& steps, std::vector<double> times) {
+  if (times.empty()) return;
+  std::erase_if(times, [most = kSureSpell * quiet_level_of(times)](double time) { return time > most; });
+  for (size_t i = 1; i < times.size(); ++i) steps.push_back(std::log(times[i] / times[i - 1]));
+}
+
+double noise_of(std::vector<double> steps) {
+  return steps.empty() ? 0 : deviation_of_steps(std::move(steps));
+}
+
+// What comes and goes between two readings is no spell, and waiting would not help.
+double factor_of_a_spell(double noise) {
+  return std::clamp(1 + kDeviations * noise, kDisturbedFactor, kSureSpell);
+}
+
+struct Spells {
+  double depth = 1;  // a reading may catch only the edge of one, and the trial beside it the middle
+  bool are_frequent = false;
+};
+
+Spells spells_in(const std::vector<double>& slowdowns, double noise) {
+  constexpr size_t kOneInSoMany = 6;
+  std::vector<double> in_spells;
+  std::ranges::copy_if(slowdowns, std::back_inserter(in_spells),
+                       [&](double slowdown) { return slowdown > factor_of_a_spell(noise); });
+  if (in_spells.empty()) return {};
+  return {median_of(in_spells), kOneInSoMany * in_spells.size() > slowdowns.size()};
+}
+
+// How slow a host device is around one of its readings, spells apart.
+double pace_at(const std::vector<double>& slowdowns, size_t reading, size_t reach) {
+  const size_t first = reading - std::min(reading, reach);
+  const size_t end = std::min(slowdowns.size(), reading + reach);
+  if (end - first < kTellingReadings) return 1;
+  const double pace = quiet_level_of(
+      {slowdowns.begin() + static_cast<ptrdiff_t>(first), slowdowns.begin() + static_cast<ptrdiff_t>(end)});
+  return std::max(pace, 1 / pace) > kSlowPace ? pace : 1;
+}
+
+}  // namespace
+
+void DriftMonitor::apply(const wire::LogEntry& entry, const RunLog& run_log) {
+  constexpr double kWorthAChange = 2;  // each costs every worker a compilation
+  verdict_.reset();
+  if (trial_ && !run_log.passed(*trial_)) trial_.reset();
+  if (const std::optional<double> best_ms = run_log.best_ms();
+      best_ms && (!trial_ || kWorthAChange * *best_ms < trial_ms_)) {
+    trial_ = run_log.leader();
+    trial_ms_ = *best_ms;
+  }
+  const wire::LogEntry::Measured& measured = entry.measured();
+  if (!entry.has_measured() || measured.reused() || measured.has_same_as()) return;
+  HostDevice& host_device = host_devices_[host_device_of(measured.outcome().worker())];
+  const auto& samples = measured.outcome().timing().samples_ms();
+  if (measured.has_reading()) {
+    host_device.readings.push_back({measured.reading().trial(), measured.reading().time_ms()});
+    host_device.unread_ms = 0;
+    ++readings_;
+  }
+  host_device.unread_ms += std::reduce(samples.begin(), samples.end(), measured.outcome().compile_ms());
+  moments_.resize(std::max<size_t>(moments_.size(), measured.trial() + 1));
+  Moment& moment = moments_[measured.trial()];
+  moment = {&host_device, static_cast<uint32_t>(host_device.readings.size()), moment.repeats,
+            measured.has_reading()};
+  if (measured.is_repeat()) {
+    ++moment.repeats;
+    ++repeats_;
+  }
+}
+
+bool DriftMonitor::is_due(const std::string& host_device) const {
+  constexpr double kWorkBetween = 10;
+  const auto found = host_devices_.find(host_device);
+  return trial_ && (found == host_devices_.end() || found->second.unread_ms >= kWorkBetween * trial_ms_);
+}
+
+std::optional<double> DriftMonitor::max_quiet_ms(const std::string& host_device) const {
+  constexpr size_t kRecent = 256;
+  const auto found = host_devices_.find(host_device);
+  if (found == host_devices_.end()) return std::nullopt;
+  std::vector<double> times;
+  const std::vector<Reading>& readings = found->second.readings;
+  for (size_t i = readings.size() - std::min(readings.size(), kRecent); i < readings.size(); ++i) {
+    if (readings[i].trial == trial_) times.push_back(readings[i].time_ms);
+  }
+  if (readings.size() < kTellingReadings || times.empty()) return std::nullopt;
+  if (times.size() < kTellingReadings) return kSureSpell * std::min(std::ranges::min(times), trial_ms_);
+  std::vector<double> steps;
+  add_steps(steps, times);
+  return factor_of_a_spell(noise_of(std::move(steps))) * quiet_level_of(std::move(times));
+}
+
+DriftMonitor::Slowdowns DriftMonitor::slowdowns(const RunLog& run_log) const {
+  std::map<size_t, std::vector<double>> times;
+  for (const auto& entry : host_devices_) {
+    for (const Reading& reading : entry.second.readings) times[reading.trial].push_back(reading.time_ms);
+  }
+  std::map<size_t, double> usual;
+  for (auto& [trial, each] : times) {
+    usual[trial] = quiet_level_of(each);
+    // So few readings may all be of one spell.
+    if (each.size() < kTellingReadings && run_log.passed(trial) &&
+        kSureSpell * run_log.time_ms(trial) < usual[trial])
+      usual[trial] = run_log.time_ms(trial);
+  }
+  Slowdowns all;
+  for (const auto& entry : host_devices_) {
+    std::vector<double>& own = all[&entry.second];
+    for (const Reading& reading : entry.second.readings)
+      own.push_back(reading.time_ms / usual.at(reading.trial));
+  }
+  return all;
+}
+
+const DriftMonitor::Verdict& DriftMonitor::verdict(const RunLog& run_log) {
+  if (!verdict_)
+    verdict_ = readings_ < kTellingReadings || run_log.passes() == 0 ? Verdict() : judge(run_log);
+  return *verdict_;
+}
+
+DriftMonitor::Verdict DriftMonitor::judge(const RunLog& run_log) const {
+  constexpr size_t kMaxConsidered = 1000;
+  constexpr size_t kReadingsOfAPace = 32;
+  constexpr uint32_t kMaxRepeatsOfOne = 2;
+  const Slowdowns all = slowdowns(run_log);
+  std::vector<double> steps;
+  std::map<std::string, double> paces;
+  for (const auto& [name, host_device] : host_devices_) {
+    const std::vector<double>& own = all.at(&host_device);
+    add_steps(steps, own);
+    paces[name] = pace_at(own, own.size(), 2 * kReadingsOfAPace);
+  }
+  const double noise = noise_of(std::move(steps));
+  std::map<const HostDevice*, Spells> spells;
+  for (const auto& [host_device, own] : all) spells[host_device] = spells_in(own, noise);
+
+  struct Estimate {
+    double calibrated_ms;
+    size_t trial;
+    double at_best_ms;  // if a spell beside it held for it too
+    uint32_t repeats = 0;
+    bool began_in_spell = false;
+    double unseen_spell = 1;  // that may have come and gone between the readings
+  };
+  std::vector<Estimate> estimates;
+  for (const size_t trial : run_log.leaders(kMaxConsidered)) {
+    const double time_ms = run_log.time_ms(trial);
+    Estimate& estimate = estimates.emplace_back(Estimate{time_ms, trial, time_ms});
+    if (trial >= moments_.size() || moments_[trial].host_device == nullptr) continue;
+    const auto& [host_device, readings, repeats, has_own_reading] = moments_[trial];
+    const std::vector<double>& own = all.at(host_device);
+    const double pace = pace_at(own, readings, kReadingsOfAPace);
+    const double beside =
+        std::max(readings > 0 ? own[readings - 1] : 0, readings < own.size() ? own[readings] : 0);
+    const double at_worst =
+        beside > factor_of_a_spell(noise) * pace ? std::max(beside, spells.at(host_device).depth) : pace;
+    estimate = {time_ms / pace, trial, time_ms / at_worst, repeats,
+                has_own_reading && own[readings - 1] > factor_of_a_spell(noise) * pace};
+    if (const auto [depth, are_frequent] = spells.at(host_device); are_frequent && depth > kSureSpell)
+      estimate.unseen_spell = depth;
+  }
+  std::ranges::stable_sort(estimates, {}, &Estimate::calibrated_ms);
+  // Repeats and places in the qualifying round are few, so beyond the finalists the likeliest come first.
+  std::ranges::stable_sort(
+      estimates.begin() + std::min<ptrdiff_t>(RunLog::kFinalists, std::ssize(estimates)), estimates.end(), {},
+      [](const Estimate& each) { return each.began_in_spell ? each.at_best_ms : each.calibrated_ms; });
+
+  Verdict verdict;
+  const double best_ms = estimates[0].calibrated_ms;
+  const size_t max_repeats = std::max<size_t>(4, run_log.done() / 5);
+  const size_t max_contenders =
+      std::clamp<size_t>(run_log.done() / 6, estimates[0].unseen_spell > 1 ? 12 : 8, 32);
+  for (const Estimate& each : estimates) {
+    const bool is_close = each.calibrated_ms <= best_ms * (1 + kDeviations * noise) * each.unseen_spell;
+    const bool is_suspect = each.at_best_ms < each.calibrated_ms && each.at_best_ms <= best_ms * (1 + noise);
+    if (verdict.contenders.size() < max_contenders && (is_close || is_suspect))
+      verdict.contenders.push_back(each.trial);
+    const bool is_finalist = &each < estimates.data() + std::min(RunLog::kFinalists, estimates.size());
+    if (is_suspect && !is_finalist && each.repeats < kMaxRepeatsOfOne &&
+        repeats_ + verdict.to_repeat.size() < max_repeats)
+      verdict.to_repeat.push_back(each.trial);
+  }
+  const double best_pace =
+      std::ranges::min_element(paces, {}, [](const auto& entry) { return entry.second; })->second;
+  for (const auto& [name, pace] : paces) {
+    if (pace > kSlowPace * best_pace) verdict.slow_host_devices.insert(name);
+  }
+  return verdict;
+}
+
+}  // namespace tunefarm

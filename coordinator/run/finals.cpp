@@ -1,0 +1,172 @@
+#include "coordinator/run/finals.h"
+
+#include <algorithm>
+
+#include "common/invariant.h"
+#include "common/wire/convert.h"
+
+namespace tunefarm {
+namespace {
+
+// A job may wait for interference to pass for this share of the time that the run has used. A race may sample
+// for half as long, within the limits below.
+constexpr double kShareOfARepeat = 0.005;
+constexpr double kShareOfAQualifier = 0.04;
+constexpr double kShareOfARace = 0.08;
+
+// A run of given candidates has used almost no time of its own, so its race gets a higher minimum.
+constexpr double kMinRaceSeconds = 0.5;
+constexpr double kMinRaceSecondsOfCandidates = 2;
+constexpr double kMaxRaceSeconds = 60;
+
+}  // namespace
+
+bool Finals::advance(bool are_trials_done) {
+  ensure(phase_ != Phase::kFinished, "a run that has finished does not go on");
+  due_.clear();
+  if (!are_trials_done) phase_ = Phase::kNotBegun;
+  if (!are_trials_done || is_racing_) return false;
+
+  phase_ = Phase::kChecks;
+  if (exclude_a_wrong_racer()) return true;
+  if (enter_repeats_or_qualifier()) return false;
+  const std::vector<size_t> racers = results_.racers();
+  if (reuse_or_queue_checks(racers)) return true;
+  if (!due_.empty() || !checking_.empty()) return false;
+
+  if (results_.needs_race()) {
+    phase_ = Phase::kRace;
+    due_ = racers;
+    // The worker takes the first of a race's configurations for the one that holds.
+    if (setup_.first_holds) std::ranges::sort(due_);
+    return false;
+  }
+
+  const WorkerHealth::Clearance clearance = health_.clear_workers();
+  if (clearance == WorkerHealth::Clearance::kReopened) return true;
+  phase_ = clearance == WorkerHealth::Clearance::kDone ? Phase::kFinished : Phase::kLastChecks;
+  return false;
+}
+
+// Fails a finalist that another run has found wrong, so that the next trial takes its place. Returns whether
+// there was one.
+bool Finals::exclude_a_wrong_racer() {
+  if (setup_.excluded.empty()) return false;
+  for (const size_t trial : results_.racers()) {
+    const auto reason = setup_.excluded.find(config_key(source_.config_of(trial)));
+    if (reason == setup_.excluded.end() || checking_.contains(trial)) continue;
+    wire::LogEntry entry = checked_entry(trial, to_wire(failure(Status::kWrongResult, reason->second)), true);
+    entry.mutable_checked()->set_is_exclusion(true);
+    journal_.append(std::move(entry));
+    return true;
+  }
+  return false;
+}
+
+// Returns false where the finalists can be taken as they are.
+bool Finals::enter_repeats_or_qualifier() {
+  if (results_.has_had_qualifier() || !results_.standings().empty()) return false;
+  const DriftMonitor::Verdict& verdict = journal_.drift_verdict();
+  std::ranges::copy_if(verdict.to_repeat, std::back_inserter(due_),
+                       [&](size_t trial) { return !repeating_.contains(trial); });
+  if (!due_.empty() || !repeating_.empty()) {
+    phase_ = Phase::kRepeats;
+    return true;
+  }
+
+  const std::vector<size_t> finalists = results_.finalists();
+  const auto is_finalist = [&](size_t trial) { return std::ranges::count(finalists, trial) > 0; };
+  if (!setup_.is_search() || std::ranges::all_of(verdict.contenders, is_finalist)) return false;
+  phase_ = Phase::kQualifier;
+  due_ = verdict.contenders;
+  return true;
+}
+
+// Makes due the racers that need a check. Returns true where it has logged a check from the store instead.
+bool Finals::reuse_or_queue_checks(const std::vector<size_t>& racers) {
+  for (const size_t trial : racers) {
+    if (!health_.needs_check(trial) || checking_.contains(trial)) continue;
+    if (looked_up_.insert(trial).second && !results_.is_checked(trial)) {
+      if (const std::optional<wire::Outcome> stored = outcomes_.find_reusable(outcomes_.check_key(trial))) {
+        duplicates_.log_check(trial, *stored, true);
+        return true;
+      }
+    }
+    due_.push_back(trial);
+  }
+  std::ranges::sort(due_);
+  return false;
+}
+
+std::optional<Job> Finals::take_job(const std::string& worker) {
+  if (due_.empty()) return std::nullopt;
+  if (phase_ == Phase::kRepeats) {
+    Job job = jobs_.make(JobKind::kRepeat, {due_[0]});
+    ensure(repeating_.insert(due_[0]).second, "a trial is repeated by one worker at a time");
+    jobs_.add_canary(job, worker, kShareOfARepeat);
+    return job;
+  }
+  if (phase_ == Phase::kChecks) {
+    const auto trial =
+        std::ranges::find_if(due_, [&](size_t each) { return !health_.is_for_another(each, worker); });
+    if (trial == due_.end()) return std::nullopt;
+    ensure(checking_.insert(*trial).second, "a finalist is checked by one worker at a time");
+    return jobs_.make(JobKind::kCheck, {*trial});
+  }
+  if (!may_race_on(worker)) return std::nullopt;
+  return lease_race(worker);
+}
+
+// A race avoids the worker on which it failed, and else host devices that are slow, where there is another.
+bool Finals::may_race_on(const std::string& worker) {
+  if (failed_racer_) return worker != *failed_racer_ || !health_.has_several_workers();
+  const std::set<std::string>& slow = journal_.drift_verdict().slow_host_devices;
+  return !slow.contains(host_device_of(worker)) || !health_.has_host_device_beside(slow);
+}
+
+Job Finals::lease_race(const std::string& worker) {
+  ensure(phase_ == Phase::kQualifier || phase_ == Phase::kRace, "a race is leased in its phase");
+  ensure(!std::exchange(is_racing_, true), "a run has one race at a time");
+  const bool is_qualifier = phase_ == Phase::kQualifier;
+  const double share = is_qualifier ? kShareOfAQualifier : kShareOfARace;
+  const double min_seconds = setup_.is_search() ? kMinRaceSeconds : kMinRaceSecondsOfCandidates;
+
+  Job job = jobs_.make(is_qualifier ? JobKind::kQualifier : JobKind::kRace, due_);
+  job.task.set_places(is_qualifier ? RunLog::kFinalists : 0);
+  job.task.set_first_holds(setup_.first_holds && due_[0] == 0);
+  job.task.set_contest_s(std::clamp(share / 2 * budget_.spent_s(), min_seconds, kMaxRaceSeconds));
+  jobs_.add_canary(job, worker, share);
+  return job;
+}
+
+void Finals::release(const Job& job) {
+  if (job.is_race()) {
+    ensure(std::exchange(is_racing_, false), "a race is leased before it is released");
+  } else {
+    std::set<size_t>& leased = job.kind == JobKind::kRepeat ? repeating_ : checking_;
+    ensure(leased.erase(job.trials[0]) == 1, "a repeat or a check is leased before it is released");
+  }
+}
+
+void Finals::log_race(const Job& job, const wire::Answer& answer, const std::string& worker, double now) {
+  const bool is_qualifier = job.kind == JobKind::kQualifier;
+  wire::LogEntry entry;
+  wire::LogEntry::Raced& raced = is_qualifier ? *entry.mutable_qualifier() : *entry.mutable_raced();
+  raced.set_worker(worker);
+  raced.set_at(static_cast<int64_t>(now));
+  raced.set_is_ranked(!answer.order().empty());
+  raced.set_never_settled(answer.never_settled());
+
+  // The answer numbers the job's configurations, and the log numbers trials.
+  for (int place = 0; place < answer.outcomes_size(); ++place) {
+    const int config = raced.is_ranked() ? static_cast<int>(answer.order(place)) : place;
+    const size_t trial = job.trials[static_cast<size_t>(config)];
+    raced.add_trials(trial);
+    *raced.add_timings() = bounded(answer.outcomes(config)).timing();
+    if (std::ranges::count(answer.ties(), config) > 0) raced.add_ties(trial);
+  }
+  has_raced_ = has_raced_ || !is_qualifier;
+  journal_.append(std::move(entry));
+}
+
+}  // namespace tunefarm

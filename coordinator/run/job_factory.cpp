@@ -1,0 +1,57 @@
+#include "coordinator/run/job_factory.h"
+
+#include <algorithm>
+
+#include "common/invariant.h"
+#include "common/wire/convert.h"
+#include "coordinator/run/outcome_cache.h"
+
+namespace tunefarm {
+
+Job JobFactory::make(JobKind kind, std::vector<size_t> trials) const {
+  Job job{.kind = kind, .trials = std::move(trials)};
+  ensure(job.is_race() ? !job.trials.empty() : job.trials.size() == 1, "only a race has several trials");
+
+  wire::Task& task = job.task;
+  task.set_kind(wire::Task::MEASURE);
+  if (kind == JobKind::kCheck) task.set_kind(wire::Task::CHECK);
+  if (job.is_race()) task.set_kind(wire::Task::RACE);
+  task.set_problem_hash(setup_.problem.hash);
+  for (const size_t trial : job.trials) *task.add_configs() = to_wire(source_.config_of(trial));
+  const std::vector<Sizes> all_sizes = kind == JobKind::kCheck
+                                           ? sizes_to_check(setup_, source_.config_of(job.trials[0]))
+                                           : std::vector{setup_.sizes};
+  for (const Sizes& sizes : all_sizes) *task.add_sizes() = to_wire(sizes);
+  *task.mutable_baseline() = to_wire(baseline_);
+  task.set_compile_limit_s(budget_.limits().compile_s);
+  task.set_launch_limit_s(budget_.limits().launch_s);
+
+  // The best time so far lets the worker stop sampling a variant that is clearly slower.
+  const std::optional<double> best_ms = journal_.results().best_ms();
+  if (best_ms && task.kind() == wire::Task::MEASURE && setup_.problem.ranks_by_time())
+    task.set_cutoff_ms(*best_ms);
+  return job;
+}
+
+void JobFactory::add_canary(Job& job, const std::string& worker, double share_to_wait) const {
+  constexpr double kMaxPatienceSeconds = 60;
+  constexpr double kCpuJitterMs = 0.05;
+  constexpr double kGpuJitterMs = 0.002;
+
+  // A retry gets no canary, which may have caused the failure. Other objectives do not follow its time.
+  const DriftMonitor& drift = journal_.drift();
+  const auto is_retried = [&](size_t trial) { return !journal_.history().retries(trial).empty(); };
+  if (!drift.trial() || std::ranges::any_of(job.trials, is_retried) || !setup_.problem.ranks_by_time())
+    return;
+  job.canary = drift.trial();
+  wire::Task::Canary& canary = *job.task.mutable_canary();
+  *canary.mutable_config() = to_wire(source_.config_of(*job.canary));
+
+  const std::optional<double> quiet_ms =
+      share_to_wait > 0 ? drift.max_quiet_ms(host_device_of(worker)) : std::nullopt;
+  if (!quiet_ms) return;
+  canary.set_max_ms(*quiet_ms + (setup_.device.type == "cpu" ? kCpuJitterMs : kGpuJitterMs));
+  canary.set_patience_s(std::min(share_to_wait * budget_.spent_s(), kMaxPatienceSeconds));
+}
+
+}  // namespace tunefarm

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "coordinator/run/job.h"
+#include "coordinator/run/trial_source.h"
+
+namespace tunefarm {
+
+// Writes the tasks that a run's workers are sent.
+class JobFactory {
+ public:
+  JobFactory(const RunSetup& setup, Config baseline, const TrialSource& source, const Journal& journal,
+             const Budget& budget)
+      : setup_(setup), baseline_(std::move(baseline)), source_(source), journal_(journal), budget_(budget) {}
+
+  [[nodiscard]] Job make(JobKind kind, std::vector<size_t> trials) const;
+
+  // Has the worker time the canary too, where the run has one. With a share above 0, it waits for
+  // interference to pass for up to that share of the time that the run has used: a longer campaign is worth a
+  // longer wait.
+  void add_canary(Job& job, const std::string& worker, double share_to_wait) const;
+
+ private:
+  const RunSetup& setup_;
+  Config baseline_;
+  const TrialSource& source_;
+  const Journal& journal_;
+  const Budget& budget_;
+};
+
+}  // namespace tunefarm

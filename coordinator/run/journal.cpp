@@ -1,0 +1,75 @@
+#include "coordinator/run/journal.h"
+
+#include "common/wire/convert.h"
+#include "problem/verification.h"
+
+namespace tunefarm {
+
+void Journal::open(const std::function<void(const wire::LogEntry&)>& visit) {
+  context_.store.read_log(setup_.id, Store::kWholeLog, [&](const wire::LogEntry& entry) {
+    apply(entry);
+    visit(entry);
+  });
+  was_resumed_ = results_.log_length() > 0;
+  budget_.charge(results_.spent_s());
+
+  const std::optional<wire::Run> stored =
+      was_resumed_ ? context_.store.find_run(setup_.problem.name, setup_.id) : std::nullopt;
+  started_us_ = stored ? stored->started_us() : static_cast<int64_t>(context_.now * 1e6);
+  if (!stored) store_record();
+}
+
+void Journal::append(wire::LogEntry entry) {
+  entry.set_spent_s(budget_.spent_s());
+  // Verdicts are dated, so that readers can tell which of two runs judged a configuration last.
+  if (entry.has_checked() || entry.measured().outcome().status() == wire::Outcome::WRONG_RESULT)
+    entry.set_at_us(static_cast<int64_t>(context_.now * 1e6));
+
+  const bool had_wrong_result = results_.has_wrong_result();
+  apply(entry);
+  if (results_.has_wrong_result() != had_wrong_result) store_record();
+  context_.batch.log.emplace_back(setup_.id, std::move(entry));
+}
+
+void Journal::apply(const wire::LogEntry& entry) {
+  results_.apply(entry);
+  history_.apply(entry);
+  drift_.apply(entry, results_);
+}
+
+void Journal::store_record() {
+  const Problem& problem = setup_.problem;
+  wire::Run record = run_record(setup_.id, setup_.device, setup_.sizes, axes_);
+  record.set_campaign(setup_.campaign);
+  record.set_source_hash(source_hash_of(problem, setup_.device));
+  if (!setup_.device.is_replay()) {
+    record.set_recipe_hash(problem.recipe_hash);
+    *record.mutable_verification() = to_wire(verification_of(problem, setup_.sizes));
+  }
+  record.set_cost_name(problem.cost_name());
+  record.set_is_listed(!setup_.is_search());
+  record.set_verified(problem.verified && !setup_.device.is_replay());
+  record.set_started_us(started_us_);
+  record.set_has_wrong_result(results_.has_wrong_result());
+  context_.batch.runs.emplace_back(problem.name, std::move(record));
+}
+
+wire::LogEntry measured_entry(size_t trial, const Config& config, const wire::Outcome& outcome) {
+  wire::LogEntry entry;
+  wire::LogEntry::Measured& measured = *entry.mutable_measured();
+  measured.set_trial(trial);
+  *measured.mutable_config() = to_wire(config);
+  *measured.mutable_outcome() = outcome;
+  return entry;
+}
+
+wire::LogEntry checked_entry(size_t trial, const wire::Outcome& outcome, bool is_reused) {
+  wire::LogEntry entry;
+  wire::LogEntry::Checked& checked = *entry.mutable_checked();
+  checked.set_reused(is_reused);
+  checked.set_trial(trial);
+  *checked.mutable_outcome() = outcome;
+  return entry;
+}
+
+}  // namespace tunefarm

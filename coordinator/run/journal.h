@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "coordinator/context.h"
+#include "coordinator/run/budget.h"
+#include "coordinator/run/drift_monitor.h"
+#include "coordinator/run/setup.h"
+#include "coordinator/run/worker_history.h"
+#include "db/run_log.h"
+
+namespace tunefarm {
+
+// The one writer of a run's log. Each entry goes to the core's batch, and at once to the three states that
+// the log adds up to, so that these are the same whether the run has gone on or has been resumed.
+class Journal {
+ public:
+  Journal(const RunSetup& setup, const std::vector<Axis>& axes, Context& context, Budget& budget)
+      : setup_(setup), axes_(axes), context_(context), budget_(budget) {}
+
+  // Replays the stored log, and shows each entry to `visit`. Stores the run's record where it has none.
+  void open(const std::function<void(const wire::LogEntry&)>& visit);
+  void append(wire::LogEntry entry);
+
+  [[nodiscard]] bool was_resumed() const { return was_resumed_; }
+  [[nodiscard]] const RunLog& results() const { return results_; }
+  [[nodiscard]] const WorkerHistory& history() const { return history_; }
+  [[nodiscard]] const DriftMonitor& drift() const { return drift_; }
+  // It is computed when it is first asked for after a change.
+  const DriftMonitor::Verdict& drift_verdict() { return drift_.verdict(results_); }
+
+ private:
+  void apply(const wire::LogEntry& entry);
+  void store_record();
+
+  const RunSetup& setup_;
+  const std::vector<Axis>& axes_;
+  Context& context_;
+  Budget& budget_;
+  RunLog results_;
+  WorkerHistory history_;
+  DriftMonitor drift_;
+  int64_t started_us_ = 0;
+  bool was_resumed_ = false;
+};
+
+wire::LogEntry measured_entry(size_t trial, const Config& config, const wire::Outcome& outcome);
+wire::LogEntry checked_entry(size_t trial, const wire::Outcome& outcome, bool is_reused);
+
+}  // namespace tunefarm

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "coordinator/run/trial_source.h"
+
+namespace tunefarm {
+
+// The store's outcomes, as one run sees them. Each is kept under the hash of all that decides it, so that no
+// campaign measures or checks again what another has. It reads its own writes before they are committed.
+class OutcomeCache {
+ public:
+  OutcomeCache(const RunSetup& setup, Context& context, const TrialSource& source, const RunLog& results,
+               const Budget& budget)
+      : setup_(setup), context_(context), source_(source), results_(results), budget_(budget) {}
+
+  // Returns the key of a trial's measurement, and that of its check at every size.
+  [[nodiscard]] std::string trial_key(size_t trial) const;
+  [[nodiscard]] std::string check_key(size_t trial) const;
+
+  [[nodiscard]] std::optional<wire::Outcome> find(const std::string& key) const;
+  // Likewise, but returns nothing where this run must obtain the outcome for itself.
+  [[nodiscard]] std::optional<wire::Outcome> find_reusable(const std::string& key) const;
+  void put(const std::string& key, const wire::Outcome& outcome) { context_.batch.outcomes[key] = outcome; }
+  void erase(const std::string& key) { context_.batch.outcomes[key].reset(); }
+
+  // Returns whether the outcome was cut short by a limit that no longer applies.
+  [[nodiscard]] bool ended_too_soon(const wire::Outcome& outcome) const;
+  // Until a command has passed, its failures may come from a tool that the workers lacked, and that may have
+  // been installed since.
+  [[nodiscard]] bool may_lack_tools() const { return setup_.problem.commands && results_.passes() == 0; }
+
+ private:
+  const RunSetup& setup_;
+  Context& context_;
+  const TrialSource& source_;
+  const RunLog& results_;
+  const Budget& budget_;
+};
+
+// Returns the sizes at which a finalist with this configuration is checked. Throws InputError.
+std::vector<Sizes> sizes_to_check(const RunSetup& setup, const Config& config);
+
+}  // namespace tunefarm

@@ -1,0 +1,226 @@
+#include "coordinator/run/run.h"
+
+#include <fmt/core.h>
+#include <algorithm>
+
+#include "common/invariant.h"
+#include "common/wire/convert.h"
+
+namespace tunefarm {
+namespace {
+
+// Returns the answer's first outcome as the log keeps it. A fault of the problem becomes a launch error.
+wire::Outcome outcome_in(const wire::Answer& answer, const std::string& worker) {
+  wire::Outcome outcome = bounded(answer.problem_fault().empty()
+                                      ? answer.outcomes(0)
+                                      : to_wire(failure(Status::kLaunchError, answer.problem_fault())));
+  outcome.set_worker(worker);
+  outcome.set_machine_bound(answer.machine_bound());
+  return outcome;
+}
+
+void note_quarantines(const WorkerHistory& history, wire::Progress::Run& progress) {
+  constexpr int kMaxNotes = 20;
+  for (const auto& [worker, quarantine] : history.quarantines()) {
+    if (progress.notes_size() == kMaxNotes) break;
+    const auto& [retracted, reason] = quarantine;
+    progress.add_notes(fmt::format("{} was put in quarantine, and {} of its results taken back: {}", worker,
+                                   retracted, reason));
+  }
+}
+
+}  // namespace
+
+Run::Run(RunSetup setup, Context& context, const WorkerPool& workers)
+    : setup_(std::move(setup)),
+      context_(context),
+      space_(space_of(setup_.problem, setup_.sizes, &setup_.device)),
+      opening_(opening_of(setup_.problem, space_)),
+      budget_(context.now),
+      journal_(setup_, space_.axes(), context, budget_),
+      source_(open_trial_source(setup_, space_, opening_, context.store, journal_)),
+      queue_(journal_, budget_),
+      outcomes_(setup_, context, *source_, journal_.results(), budget_),
+      duplicates_(setup_, *source_, journal_, outcomes_, queue_, budget_),
+      jobs_(setup_, space_.config_at(opening_.baseline), *source_, journal_, budget_),
+      proposer_(setup_, *source_, journal_, outcomes_, duplicates_, queue_, budget_, workers),
+      health_(setup_, journal_, jobs_, outcomes_, duplicates_, queue_, workers),
+      finals_(setup_, *source_, journal_, jobs_, outcomes_, duplicates_, health_, budget_),
+      leaderboard_(setup_, context, *source_, journal_.results(), outcomes_) {}
+
+void Run::set_budgets(std::vector<wire::Budget> budgets) {
+  budget_.set(std::move(budgets));
+  const RunLog& results = run_log();
+  for (const auto& [trial, outcome] : results.open_failures()) {
+    if (outcome.ended_too_soon(budget_.limits(), {})) queue_.enqueue(trial);
+  }
+  for (const size_t trial : results.machine_bound()) queue_.enqueue(trial);
+  for (size_t trial = 0; outcomes_.may_lack_tools() && trial < results.extent(); ++trial) {
+    if (results.stands(trial)) queue_.enqueue(trial);
+  }
+}
+
+void Run::race_again() {
+  wire::LogEntry entry;
+  entry.set_race_again(true);
+  journal_.append(std::move(entry));
+}
+
+bool Run::advance() {
+  constexpr int kMaxSteps = 256;
+  is_catching_up_ = false;
+  if (finished()) return false;
+  for (int step = 0; step < kMaxSteps; ++step) {
+    if (setup_.is_search()) signature_check_.examine(setup_, *source_, run_log());
+    if (proposer_.wants_a_trial()) {
+      if (source_->think()) break;
+      if (proposer_.propose_next()) continue;
+    }
+    if (finals_.advance(proposer_.is_done())) continue;
+
+    // Nothing more can be done without a worker.
+    if (setup_.is_search() && finished()) leaderboard_.erase_leader();
+    if (setup_.is_search() && !finished()) leaderboard_.store_leader();
+    return false;
+  }
+  is_catching_up_ = true;
+  return true;
+}
+
+bool Run::prepare_work() {
+  if (is_catching_up_ || advance()) return false;
+  return proposer_.has_trial_to_lease() || !queue_.retrying().empty() || finals_.has_work();
+}
+
+std::optional<Job> Run::take_job(const std::string& worker, size_t lookahead) {
+  std::optional<Job> job = prepare_work() ? choose_job(worker, lookahead) : std::nullopt;
+  if (job) ++leases_;
+  return job;
+}
+
+// A test of the worker comes first, then a retry, then a new trial, and then the finals.
+std::optional<Job> Run::choose_job(const std::string& worker, size_t lookahead) {
+  using Stage = WorkerHealth::Stage;
+  Stage stage = proposer_.is_done() ? Stage::kFinals : Stage::kSearch;
+  if (finals_.phase() == Finals::Phase::kLastChecks) stage = Stage::kLastChecks;
+  if (std::optional<Job> test = health_.take_job(worker, stage)) return test;
+
+  size_t retries_for_others = 0;
+  for (const size_t trial : queue_.retrying()) {
+    if (trial >= source_->proposed()) break;
+    if (!health_.is_for_another(trial, worker)) return lease_trial(trial, worker);
+    ++retries_for_others;
+  }
+
+  // A worker that fails everything is fast, and must not run far ahead of those that can contradict it.
+  constexpr size_t kMaxRetriesForOthers = 8;
+  if (proposer_.has_trial_to_lease() && retries_for_others < kMaxRetriesForOthers)
+    return lease_next_trial(worker, lookahead);
+  return finals_.take_job(worker);
+}
+
+Job Run::lease_trial(size_t trial, const std::string& worker) {
+  queue_.lease(trial);
+  Job job = jobs_.make(JobKind::kTrial, {trial});
+  if (journal_.drift().is_due(host_device_of(worker))) jobs_.add_canary(job, worker, 0);
+  return job;
+}
+
+Job Run::lease_next_trial(const std::string& worker, size_t lookahead) {
+  const std::vector<size_t> trials = proposer_.choose_trials(worker, lookahead);
+  Job job = lease_trial(trials[0], worker);
+  for (size_t i = 1; i < trials.size(); ++i) {
+    queue_.promise(trials[i], worker);
+    *job.task.add_upcoming() = to_wire(source_->config_of(trials[i]));
+  }
+  return job;
+}
+
+void Run::release(const Job& job) {
+  ensure(leases_ > 0, "a job is leased before it is released");
+  --leases_;
+  if (job.tests_worker()) {
+    health_.release(job);
+  } else if (job.kind == JobKind::kTrial) {
+    queue_.release(job.trials[0]);
+  } else {
+    finals_.release(job);
+  }
+}
+
+void Run::give_back(const Job& job) {
+  release(job);
+  if (job.kind == JobKind::kTrial) queue_.enqueue(job.trials[0]);
+}
+
+void Run::complete(const Job& job, const wire::Answer& answer, const std::string& worker) {
+  ensure(!job.tests_worker(), "the lease manager judges the tests of workers");
+  release(job);
+
+  // A job of the finals no longer counts where one of its trials has failed or been retracted meanwhile.
+  const auto has_passed = [&](size_t trial) { return run_log().passed(trial); };
+  if (job.kind != JobKind::kTrial && !std::ranges::all_of(job.trials, has_passed)) return;
+
+  const wire::Outcome outcome = outcome_in(answer, worker);
+  const bool blames_problem = !answer.problem_fault().empty();
+  const bool failed = outcome.status() != wire::Outcome::OK;
+  const bool is_measurement = job.kind == JobKind::kTrial || job.kind == JobKind::kRepeat;
+  const size_t trial = job.trials[failed && !blames_problem ? answer.failed_config() : 0];
+  if (failed && health_.retry_failure(trial, outcome, answer)) {
+    if (is_measurement) queue_.enqueue(trial);
+    if (job.is_race()) finals_.note_failed_race(worker);
+    return;
+  }
+  if (blames_problem) throw InputError(outcome.evidence());
+  if (job.is_race() && !failed) return finals_.log_race(job, answer, worker, context_.now);
+
+  // What another machine might pass is logged, but not kept for other runs.
+  if (!answer.machine_bound())
+    outcomes_.put(is_measurement ? outcomes_.trial_key(trial) : outcomes_.check_key(trial), outcome);
+  if (is_measurement) return log_measured(job, outcome, answer.canary_ms());
+  duplicates_.log_check(trial, outcome, false);
+}
+
+void Run::log_measured(const Job& job, const wire::Outcome& outcome, double canary_ms) {
+  // A canary's time outside these limits is no reading.
+  constexpr double kMinCanaryMs = 1e-9;
+  constexpr double kMaxCanaryMs = 1e12;
+  const size_t trial = job.trials[0];
+  wire::LogEntry entry = measured_entry(trial, source_->config_of(trial), outcome);
+  entry.mutable_measured()->set_is_repeat(job.kind == JobKind::kRepeat);
+  if (job.canary && canary_ms > kMinCanaryMs && canary_ms < kMaxCanaryMs) {
+    entry.mutable_measured()->mutable_reading()->set_trial(*job.canary);
+    entry.mutable_measured()->mutable_reading()->set_time_ms(canary_ms);
+  }
+  proposer_.count_measurement();
+  journal_.append(std::move(entry));
+  duplicates_.on_measured(trial, outcome);
+}
+
+wire::Progress::Run Run::progress() const {
+  const RunLog& results = run_log();
+  wire::Progress::Run run;
+  run.set_id(setup_.id);
+  *run.mutable_device() = to_wire(setup_.device);
+  *run.mutable_sizes() = to_wire(setup_.sizes);
+
+  run.set_done(results.done() - results.voided().size());
+  run.set_failed(results.failed());
+  if (const std::optional<size_t> planned = source_->planned(budget_.largest()))
+    run.set_planned(std::max(queue_.begun(), *planned));
+  if (const std::optional<double> best_ms = results.best_ms())
+    run.set_best_ms(finished() ? results.standings().at(0).timing.time_ms : *best_ms);
+  run.set_spent_s(budget_.spent_s());
+  run.set_busy(static_cast<uint32_t>(leases_));
+  run.set_finals(proposer_.is_done());
+  run.set_log_length(results.log_length());
+  run.set_finished(finished());
+
+  source_->describe(budget_.largest(), run);
+  note_quarantines(journal_.history(), run);
+  if (health_.is_kernel_unsteady())
+    run.add_notes("configurations that passed fail at times on every worker: the kernel may have a race");
+  return run;
+}
+
+}  // namespace tunefarm

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tunefarm {
+
+// A device's id, as a --device flag gives it: "opencl:0", "sim:a100" or "replay:a100.json".
+struct DeviceId {
+  std::string text;
+  // A back end's name, or "command", "sim" or "replay", in lower case.
+  std::string backend;
+  // What follows the first colon: a number, the beginning of a UUID, a file, a simulated device's name, or
+  // the id of the device that commands run on.
+  std::string name;
+  std::optional<size_t> index;  // where the name is a number
+
+  // Throws InputError.
+  static DeviceId parse(const std::string& text);
+  bool operator==(const DeviceId& other) const { return text == other.text; }
+};
+
+// Returns all that an id may begin with.
+std::vector<std::string> kinds_of_device();
+
+}  // namespace tunefarm
