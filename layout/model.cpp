@@ -29,6 +29,7 @@ Model::Model(const Problem& problem, const Descriptor& device)
     }
     tensors_.push_back(add_parameter(tensor.name, options));
   }
+
   for (const hlo::Operation& operation : graph_->operations) {
     Options<Knob>& options = knobs_[operation.work.signature()];
     if (options.all.empty()) {
@@ -84,7 +85,7 @@ Point Model::point_for(const Choices& choices) const {
 }
 
 double Model::link_seconds(const hlo::Link& link, const Placement& from, const Placement& to) const {
-  // So that a copy which moves nothing is still left out where it can be.
+  // A copy instruction that moves nothing still gets a token cost, so that the search avoids it if it can.
   constexpr double kTokenSeconds = 1e-9;
   const bool reshapes = link.relation == hlo::Relation::kReshapes;
   const hlo::Array& to_array = reshapes ? graph_->tensors[link.to].array : link.array;
@@ -105,6 +106,8 @@ Estimate Model::estimate(const Point& point) const {
   for (size_t index = 0; index < operations_.size(); ++index) {
     const hlo::Operation& operation = graph_->operations[index];
     Estimate::Row& row = estimate.rows.emplace_back(Estimate::Row{&operation});
+
+    // Cost the operation itself, and the padding of its result.
     if (operation.result != hlo::kNowhere) {
       const Setting setting = setting_at(index, point);
       const hlo::Array& result = operation.work.result;
@@ -118,11 +121,14 @@ Estimate Model::estimate(const Point& point) const {
         own += result.bytes();
       }
     }
+
+    // Add the copies that bring its operands into the placements that it needs.
     for (const hlo::Link& link : operation.links) {
       const double seconds = link_seconds(link, tensors_[link.from].at(point), tensors_[link.to].at(point));
       row.copies += seconds > 0 ? 1 : 0;
       row.copy_seconds += operation.repeats * seconds;
     }
+
     row.cost.seconds *= operation.repeats;
     if (row.copy_seconds > row.cost.seconds) row.cost.bound = "copies";
     row.cost.seconds += row.copy_seconds;

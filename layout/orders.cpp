@@ -15,6 +15,7 @@ std::vector<hlo::Order> orders_leading_with(const hlo::Order& first, std::vector
       if (std::find(candidates.begin(), rest, dimension) == rest) order.push_back(dimension);
     }
     if (order != first) orders.push_back(std::move(order));
+    // Skip the permutations that differ only after the leading dimensions.
     std::reverse(rest, candidates.end());
   } while (std::prev_permutation(candidates.begin(), candidates.end()));
   return orders;

@@ -6,12 +6,14 @@
 
 namespace tunefarm::layout {
 
-// One for each way to choose the `leading` most minor dimensions from `candidates`. The rest keep the order
-// that they have in `first`, which comes first.
+// Returns `first`, followed by one order for each other way to pick the `leading` most minor dimensions from
+// `candidates`. The remaining dimensions keep the relative order that they have in `first`.
 std::vector<hlo::Order> orders_leading_with(const hlo::Order& first, std::vector<size_t> candidates,
                                             size_t leading);
 
-// Those that are tried for a tensor, its own first, on a chip that sees the `visible` most minor dimensions.
+// Returns the orders to try for a tensor, starting with its own, on a chip whose costs depend on an operand's
+// `visible` most minor dimensions. For a tensor of high rank, only the largest dimensions are moved, and only
+// to the most minor positions.
 std::vector<hlo::Order> orders_for(const hlo::Tensor& tensor, size_t visible);
 
 }  // namespace tunefarm::layout

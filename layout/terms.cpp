@@ -1,4 +1,4 @@
-// A model's time as a sum of tables.
+// Expresses a model's time as a sum of tables, for the graph search.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +7,7 @@
 
 namespace tunefarm::layout {
 
+// Tabulates the operation's time with its best knob, for each placement of its result and of its readings.
 std::vector<double> Model::operation_table(size_t operation) const {
   const hlo::Operation& each = graph_->operations[operation];
   const std::vector<Placement>& results = tensors_[each.result].options->all;
@@ -15,10 +16,12 @@ std::vector<double> Model::operation_table(size_t operation) const {
     return side < each.readings.size() ? tensors_[each.readings[side]].options->all : none;
   };
   const size_t each_result = readings(0).size() * readings(1).size();
+
   std::vector<double> table;
   table.reserve(results.size() * each_result);
   for (const Placement& result : results) {
-    // A product sees no more of its result than of its operands.
+    // A product's cost depends only on the visible dimensions of its result, so reuse the entries of an
+    // earlier placement that agrees on those.
     const auto seen = static_cast<ptrdiff_t>(std::min(visible(), result.order.size()));
     const auto twin = std::ranges::find_if(results, [&](const Placement& other) {
       return &other == &result ||
@@ -44,6 +47,7 @@ std::vector<double> Model::link_table(const hlo::Link& link) const {
 }
 
 void Model::add_terms(size_t operation, Tables& tables, std::vector<Term>& terms) const {
+  // Options are shared among equivalent tensors and operations, so their addresses can key the tables.
   const auto add = [&](Term term, std::string key, const auto& make) {
     for (const size_t tensor : term.tensors) key += fmt::format(" {}", fmt::ptr(tensors_[tensor].options));
     auto& table = tables[key];
@@ -51,6 +55,7 @@ void Model::add_terms(size_t operation, Tables& tables, std::vector<Term>& terms
     term.seconds = table;
     terms.push_back(std::move(term));
   };
+
   const hlo::Operation& each = graph_->operations[operation];
   if (each.result != hlo::kNowhere) {
     Term term{{each.result}, nullptr, each.repeats};

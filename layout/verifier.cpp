@@ -12,7 +12,8 @@ namespace {
 
 using Index = std::vector<int64_t>;
 
-// From `begin` to below `end`, in steps.
+// Calls `visit` for every index from `begin` up to but excluding `end`, in increments of `steps`. The first
+// dimension varies fastest.
 template <class Visit>
 void for_each_index(const Index& begin, const Index& end, const Index& steps, const Visit& visit) {
   if (!std::ranges::equal(begin, end, std::less())) return;
@@ -24,8 +25,9 @@ void for_each_index(const Index& begin, const Index& end, const Index& steps, co
   }
 }
 
-// Each of the four most minor dimensions keeps a whole tile and a ragged one, if it had them, and a tile
-// keeps what it has beyond whole pieces of storage.
+// Shrinks a walk so that it is cheap to check, but keeps its edge cases. Each of the four most minor
+// dimensions keeps a whole tile and a partial one, if it had them. A tile keeps its remainder beyond whole
+// pieces of storage.
 Walk reduced(Walk walk) {
   const size_t rank = std::clamp<size_t>(walk.sizes.size(), 2, 4);
   walk.sizes.resize(rank, 1);
@@ -65,6 +67,8 @@ std::string why_not_whole(const Walk& walk) {
   const auto at = [&](std::vector<int32_t>& memory, const Index& index) -> int32_t& {
     return memory.at(static_cast<size_t>(offset_of(index, sizes, walk.storage)));
   };
+
+  // Number the elements, and pack them into padded storage.
   std::vector<int32_t> packed(
       static_cast<size_t>(std::reduce(padded.begin(), padded.end(), int64_t{1}, std::multiplies())),
       kPadding);
@@ -73,8 +77,8 @@ std::string why_not_whole(const Walk& walk) {
   int32_t number = 0;
   for_each_index(origin, sizes, ones, [&](const Index& index) { at(packed, index) = number++; });
 
-  // Memory moves in whole pieces of storage, so a tile that ends inside one takes its neighbour's elements
-  // too.
+  // Copy them tile by tile. Memory moves in whole pieces of storage, so a tile that ends inside a piece takes
+  // its neighbour's elements too.
   for_each_index(origin, sizes, walk.tile, [&](Index begin) {
     Index end = begin;
     for (size_t place = 0; place < end.size(); ++place) {
@@ -88,6 +92,7 @@ std::string why_not_whole(const Walk& walk) {
     });
   });
 
+  // Every element must have arrived, and have been visited exactly once.
   std::string fault;
   number = 0;
   for_each_index(origin, sizes, ones, [&](const Index& index) {
@@ -126,6 +131,7 @@ std::string Verifier::why_wrong(const Model& model, const Point& point) {
                         : !std::ranges::is_permutation(orders[index], tensor.given))
       return fmt::format("'{}' cannot be laid out {}", tensor.name, hlo::to_text(orders[index]));
   }
+
   for (size_t index = 0; index < graph.operations.size(); ++index) {
     if (graph.operations[index].work.kind == hlo::Work::Kind::kNone) continue;
     const Walk walk = reduced(model.walk(index, point));

@@ -4,18 +4,22 @@
 
 #include "layout/model.h"
 
-// Each function gives the first fault that it finds, or no text.
+// Checks of a layout configuration. Each describes the first fault that it finds, or returns an empty string.
 namespace tunefarm::layout {
 
+// Checks that every operation fits the chip's memories.
 std::string why_unfit(const Estimate& estimate);
-// Packs numbered elements as the walk's storage says, copies them tile by tile, and unpacks them.
+// Checks that a walk visits every element exactly once. It packs numbered elements into the walk's storage,
+// copies them tile by tile, and unpacks them. The walk must have at least two dimensions.
 std::string why_not_whole(const Walk& walk);
-// The text must be a module in which every consumer finds its operands in the layouts that it needs.
+// Checks that `text` is an HLO module in which every consumer gets its operands in the layouts that it needs.
 std::string why_inconsistent(const std::string& text, size_t visible);
 
+// Verifies configurations, and remembers the walks that passed so that each is checked only once.
 class Verifier {
  public:
-  // That the layouts are legal, and each operation's walk is whole on a reduced shape.
+  // Checks that every tensor's order is legal, and that each operation's walk passes why_not_whole() on a
+  // reduced shape.
   std::string why_wrong(const Model& model, const Point& point);
 
  private:

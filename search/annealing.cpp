@@ -5,8 +5,9 @@
 namespace tunefarm {
 namespace {
 
-// Proposes neighbours of a current point, which moves to a better result always and to a worse one by chance.
-// A trial must not depend on the budget, so it cools in cycles, each twice as long as the last.
+// Simulated annealing. It proposes neighbours of a current point, which always moves to a better result and
+// sometimes to a worse one. Trials must not depend on the budget, so it cools in cycles, each twice as long
+// as the last.
 class Annealing final : public Strategy {
  public:
   Annealing(const Space& space, uint64_t seed)
@@ -18,7 +19,8 @@ class Annealing final : public Strategy {
         current_ = observed_;
       }
     }
-    // Where the nearest points have all been tried, it wanders farther.
+
+    // Propose an untried neighbour, taking longer random walks if the nearest points have all been tried.
     constexpr int kMaxTries = 200;
     constexpr int kTriesAtEachDistance = 20;
     for (int tries = 0; current_ && tries < kMaxTries; ++tries) {
@@ -32,7 +34,8 @@ class Annealing final : public Strategy {
   }
 
  private:
-  // The temperature is the slowdown, as a logarithm, that is accepted with a chance of 1/e.
+  // Applies the Metropolis criterion to the logarithm of the time. The temperature is the logarithm of the
+  // slowdown that is accepted with probability 1/e. It falls from kHot to kCold in each cycle.
   bool accepts(double time, double current_time) {
     constexpr double kHot = 0.3;
     constexpr double kCold = 0.005;
@@ -45,7 +48,7 @@ class Annealing final : public Strategy {
 
   const Space& space_;
   Random random_;
-  std::unique_ptr<Strategy> anywhere_;
+  std::unique_ptr<Strategy> anywhere_;  // random search, as the fallback
   size_t observed_ = 0;
   std::optional<size_t> current_;
 };

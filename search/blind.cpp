@@ -1,4 +1,4 @@
-// The strategies that look at no results.
+// The strategies that ignore results: exhaustive search and random search.
 #include "search/strategy.h"
 
 namespace tunefarm {
@@ -18,6 +18,8 @@ class Exhaustive final : public Strategy {
   Space::Cursor cursor_;
 };
 
+// Random search without replacement. It rejects repeated draws until they dominate, and then shuffles the
+// remaining points.
 class RandomDraws final : public Strategy {
  public:
   RandomDraws(const Space& space, uint64_t seed) : space_(space), random_(seed), in_order_(space) {}
@@ -26,10 +28,12 @@ class RandomDraws final : public Strategy {
     constexpr int kMaxRepeats = 64;
     for (int draw = 0; draw < kMaxRepeats && !listed_; ++draw) {
       std::optional<Point> point = space_.sample(random_);
-      if (!point) return in_order_.propose(history);  // too sparse to draw from, but not used up
+      if (!point) return in_order_.propose(history);  // too sparse to sample, but not exhausted
       if (!history.proposed.contains(*point)) return point;
     }
-    // So many repeats mean that nearly all of the space has been proposed: the rest is short enough to list.
+
+    // This many repeats mean that nearly all of the space has been proposed, so the rest is short enough to
+    // list.
     if (!listed_) {
       while (std::optional<Point> point = in_order_.propose(history)) rest_.push_back(std::move(*point));
       random_.shuffle(rest_);

@@ -5,6 +5,7 @@
 
 namespace tunefarm {
 
+// Builds a diagram depth-first, memoising each level's nodes by the values of its frontier.
 class Diagram::Builder {
  public:
   Builder(const Levels& levels, size_t axis_count, size_t checks)
@@ -33,13 +34,14 @@ class Diagram::Builder {
   static constexpr uint32_t kUnknown = UINT32_MAX;
   static constexpr Count kMaxListedFrontiers = 1 << 20;
 
-  // A level's nodes by the values of its frontier: in an array where there is room for one, which is far
-  // faster.
+  // A level's nodes, keyed by the values of its frontier. It uses an array if there is room for one, which is
+  // far faster, and otherwise a hash map.
   struct Known {
     std::vector<uint32_t> listed;
     std::unordered_map<Point, uint32_t, PointHash> hashed;
   };
 
+  // Returns the memo entry for the frontier's current values, which is kUnknown if they are new.
   uint32_t& known_node(size_t depth) {
     const std::vector<size_t>& frontier = levels_[depth].frontier;
     Known& known = known_[depth];
@@ -53,6 +55,7 @@ class Diagram::Builder {
     return known.listed[index];
   }
 
+  // Returns the node for the current partial assignment, building it if necessary.
   uint32_t node_at(size_t depth) {
     if (depth == levels_.size()) return kComplete;
     if (levels_[depth].frontier.size() == depth) return expand(depth);  // no other path can lead here
@@ -61,6 +64,8 @@ class Diagram::Builder {
     return node;
   }
 
+  // Tries every value at this level, and adds a node with an edge for each that has a valid completion.
+  // Returns kDeadEnd if none has.
   uint32_t expand(size_t depth) {
     const Level& level = levels_[depth];
     const size_t first = open_edges_.size();
@@ -69,13 +74,14 @@ class Diagram::Builder {
       --checks_;
       point_[level.axis] = static_cast<uint16_t>(value);
       const Rule::Verdict verdict = level.judge(point_);
-      // Throws, unless other rules exclude every completion.
+      // The walker throws the rule's error, unless other rules exclude every completion.
       if (verdict == Rule::Verdict::kError) Walker(levels_, depth + 1).advance(point_, checks_);
       const uint32_t child = verdict == Rule::Verdict::kHolds ? node_at(depth + 1) : kDeadEnd;
       if (child == kDeadEnd) continue;
       open_edges_.push_back({child, static_cast<uint16_t>(value)});
       count += diagram_.nodes_[child].count;
     }
+
     if (count == 0) return kDeadEnd;
     diagram_.nodes_.push_back({count, static_cast<uint32_t>(diagram_.edges_.size()),
                                static_cast<uint32_t>(open_edges_.size() - first)});
@@ -90,7 +96,7 @@ class Diagram::Builder {
   size_t checks_;
   std::vector<Known> known_;
   std::vector<size_t> value_counts_;  // by axis
-  std::vector<Edge> open_edges_;      // of the nodes that are being expanded
+  std::vector<Edge> open_edges_;      // a stack of the edges of the nodes being expanded
   Diagram diagram_;
 };
 
@@ -101,6 +107,7 @@ std::optional<Diagram> Diagram::build(const Levels& levels, size_t axis_count, s
 void Diagram::sample(const Levels& levels, Random& random, Point& point) const {
   const Node* node = &nodes_[root_];
   for (const Level& level : levels) {
+    // Take each edge with a probability proportional to its number of completions.
     double rest = random.unit();
     const Edge* edge = &edges_[node->first_edge];
     for (const Edge* last = edge + node->edge_count - 1; edge != last; ++edge) {

@@ -5,8 +5,8 @@
 namespace tunefarm {
 namespace {
 
-// A steady-state genetic algorithm: the population is the best results so far. A child takes each value from
-// either of two parents, as far as the constraints let it, and is mutated until it is new.
+// A steady-state genetic algorithm, whose population is the best results so far. A child takes each value
+// from either of two parents, as far as the constraints allow, and is mutated until it is new.
 class Genetic final : public Strategy {
  public:
   Genetic(const Space& space, uint64_t seed)
@@ -19,6 +19,7 @@ class Genetic final : public Strategy {
       population_.insert(std::ranges::lower_bound(population_, member), member);
       population_.resize(std::min(population_.size(), kPopulation));
     }
+
     if (history.points.size() >= kPopulation && !population_.empty() && random_.unit() >= kImmigration) {
       Point child = history.points[parent()];
       cross(child, history.points[parent()]);
@@ -34,16 +35,17 @@ class Genetic final : public Strategy {
 
  private:
   static constexpr size_t kPopulation = 16;
-  static constexpr double kMutation = 0.3;
-  static constexpr double kImmigration = 0.05;
+  static constexpr double kMutation = 0.3;      // the probability of mutating a child even if it is new
+  static constexpr double kImmigration = 0.05;  // the probability of a random point instead of a child
   static constexpr int kMaxMutations = 50;
 
-  // The better of two.
+  // Selects a parent by binary tournament, and returns its trial.
   size_t parent() {
     const size_t first = random_.below(population_.size());
     return population_[std::min<size_t>(first, random_.below(population_.size()))].second;
   }
 
+  // Applies uniform crossover to `child`, skipping any change that cannot be repaired.
   void cross(Point& child, const Point& other) {
     for (size_t axis = 0; axis < child.size(); ++axis) {
       if (child[axis] == other[axis] || random_.below(2) == 0) continue;

@@ -6,6 +6,7 @@
 namespace tunefarm {
 namespace {
 
+// Work is measured in checks. A check tries one value of one axis.
 constexpr size_t kChecksToFindFirst = 3'000'000;
 constexpr size_t kChecksToCountQuickly = 200'000;
 constexpr size_t kChecksToEstimate = 2'000'000;
@@ -15,7 +16,8 @@ constexpr size_t kHitsToEstimate = 30;
 constexpr size_t kLargestPopulation = 20'000;
 constexpr int kEvenDraws = 1'000;
 
-// Next comes the axis that brings rules nearest to being checked, which keeps the frontier small.
+// Orders the axes greedily. The next is always the one that brings rules closest to being checkable, which
+// keeps the frontier small.
 std::vector<size_t> greedy_order(std::vector<size_t> rest, const std::vector<Axis>& axes,
                                  const std::vector<const Rule*>& rules) {
   std::vector<size_t> order;
@@ -36,7 +38,7 @@ std::vector<size_t> greedy_order(std::vector<size_t> rest, const std::vector<Axi
   return order;
 }
 
-// The values that building a diagram would try if no rule ever failed.
+// Returns the number of values that building a diagram would try if no rule ever failed.
 Count worst_checks(const Levels& levels, const std::vector<Axis>& axes) {
   Count total = 0;
   for (const Level& level : levels) {
@@ -55,7 +57,8 @@ Group::Group(const std::vector<size_t>& members, const std::vector<Axis>& axes,
       effort_(effort),
       declared_levels_(arrange(members, axes, rules)),
       levels_(arrange(greedy_order(members, axes, rules), axes, rules)) {
-  // Users expect a small space to be walked as they wrote it.
+  // Keep the declared order if it is no costlier, or if the group is small: users expect a small space to be
+  // enumerated as they wrote it.
   constexpr Count kSmall = 10'000;
   if (worst_checks(declared_levels_, axes) <= std::max(kSmall, worst_checks(levels_, axes))) {
     levels_ = declared_levels_;
@@ -76,16 +79,19 @@ std::optional<Count> Group::quick_count() const {
   return diagram_ ? std::optional(diagram_->count()) : std::nullopt;
 }
 
-// Goes down the levels with a bounded, even sample of the partial assignments that pass; the count is the
-// product of its growth at each. Adds the whole assignments that it met to `hits`.
+// Estimates the count by sequential Monte Carlo. It goes down the levels with a bounded, uniform sample of
+// the partial assignments that pass, and multiplies the sample's growth factors. Adds the number of complete
+// assignments that it found to `hits`.
 Count Group::estimate_once(Random& random, size_t& checks, size_t& hits) const {
   size_t values = 0;
   for (const Level& level : levels_) values += level.value_count;
   const size_t most = std::clamp<size_t>(kChecksToEstimate / values, 1, kLargestPopulation);
+
   std::vector<Point> population{Point(axis_count_)};
   Count estimate = 1;
   size_t passed = 0;
   for (const Level& level : levels_) {
+    // Extend each partial assignment by every value, and keep at most `most` by reservoir sampling.
     std::vector<Point> next;
     passed = 0;
     for (Point& point : population) {
@@ -103,6 +109,7 @@ Count Group::estimate_once(Random& random, size_t& checks, size_t& hits) const {
     estimate *= static_cast<Count>(passed) / static_cast<Count>(population.size());
     population = std::move(next);
   }
+
   static_cast<void>(std::ranges::all_of(
       population, [&](const Point& point) { return accepts(point); }));  // throws a rule's error
   hits += passed;
@@ -111,6 +118,8 @@ Count Group::estimate_once(Random& random, size_t& checks, size_t& hits) const {
 
 Count Group::count() const {
   if (is_exact()) return diagram_->count();
+
+  // Average several estimates, with a larger budget while few valid assignments have been found.
   Random random(0);
   Count total = 0;
   Count rounds = 0;
@@ -143,6 +152,8 @@ bool Group::first(Point& point) const {
   return sample(random, point, checks);
 }
 
+// Makes one attempt at rejection sampling: draws each value uniformly, and returns whether the result is
+// valid.
 bool Group::try_even_draw(Random& random, Point& point, size_t& checks) const {
   for (const Level& level : levels_) {
     ++checks;
@@ -152,7 +163,8 @@ bool Group::try_even_draw(Random& random, Point& point, size_t& checks) const {
   return accepts(point);
 }
 
-// Takes a random passing value at each level. Returns the inverse of the path's chance, or 0 at a dead end.
+// Takes a random passing value at each level. Returns the inverse of the path's probability, which is its
+// importance weight, or 0 at a dead end.
 Count Group::descend(Random& random, Point& point, size_t& checks) const {
   Count weight = 1;
   std::vector<uint16_t> passing;
@@ -180,11 +192,15 @@ bool Group::sample(Random& random, Point& point, size_t& checks) const {
     if (diagram_->count() > 0) diagram_->sample(levels_, random, point);
     return diagram_->count() > 0;
   }
+
+  // Without a diagram, try rejection sampling, which is also exactly uniform.
   if (sampling_failed_) return false;
   for (int draw = 0; draw < kEvenDraws; ++draw) {
     if (try_even_draw(random, point, checks)) return true;
   }
-  // Too sparse for blind draws. Choosing among descents by their weights undoes most of their bias.
+
+  // The group is too sparse for that, so use importance resampling: choosing among random descents by their
+  // weights removes most of their bias.
   Point candidate = point;
   Count weights = 0;
   for (const size_t start = checks; checks - start < (weights > 0 ? kChecksToEvenOut : kChecksToFindAny);) {

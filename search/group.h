@@ -7,26 +7,32 @@
 
 namespace tunefarm {
 
-// Axes that constraints tie together. Groups are independent of each other, so a space is their product.
-// Methods that take a point set the group's own axes in it. Not thread-safe: the diagram is built on demand.
+// A set of axes that constraints tie together: a connected component of the constraint graph. Groups are
+// independent of each other, so a space is their product. Methods that take a mutable point set only the
+// group's own axes in it. Not thread-safe, because the diagram is built on demand.
 class Group {
  public:
-  // `effort` bounds the values tried to count exactly; past it, the count is estimated and sampling goes by
-  // random descents.
+  // `members` are the group's indices into `axes`. The rules must outlive the group. `effort` is the maximum
+  // number of values to try for an exact count. Beyond it, the count is estimated, and sampling uses
+  // rejection or random descents.
   Group(const std::vector<size_t>& members, const std::vector<Axis>& axes,
         const std::vector<const Rule*>& rules, size_t effort);
 
   [[nodiscard]] const Levels& levels() const { return levels_; }
   [[nodiscard]] bool is_exact() const { return diagram().has_value(); }
+  // Returns the number of valid assignments, which is an estimate unless is_exact().
   [[nodiscard]] Count count() const;
-  // The exact count, if it takes no time to speak of.
+  // Returns the exact count if it is known or cheap to compute, and otherwise nothing.
   [[nodiscard]] std::optional<Count> quick_count() const;
+  // Returns whether `point` meets the group's rules. Throws InputError if a rule cannot be evaluated and no
+  // other rule excludes the point.
   [[nodiscard]] bool accepts(const Point& point) const;
 
-  // The first valid assignment in the declared order or, where that is too hard to reach, a fixed other one.
-  // Both return false where they find none.
+  // Sets `point` to the first valid assignment in the declared order or, if that is too costly to reach, to
+  // one drawn with a fixed seed. Returns false if it finds none.
   bool first(Point& point) const;
-  // Adds the values that it tried to `checks`.
+  // Sets `point` to a random valid assignment, and adds the number of values tried to `checks`. Returns false
+  // if it finds none.
   bool sample(Random& random, Point& point, size_t& checks) const;
 
  private:
@@ -37,8 +43,8 @@ class Group {
 
   size_t axis_count_;
   size_t effort_;
-  Levels declared_levels_;
-  Levels levels_;
+  Levels declared_levels_;  // in the order of the problem file
+  Levels levels_;           // in the order used for counting, sampling and enumeration
   mutable bool sampling_failed_ = false;
   mutable bool diagram_tried_ = false;
   mutable std::optional<Diagram> diagram_;

@@ -5,9 +5,9 @@
 namespace tunefarm {
 namespace {
 
-// Iterated local search. A climb tries the neighbours of its best point, near values first, and moves as soon
-// as it hears of a better one. When none is left, the next climb begins a few changes away from the best
-// point of all, or anywhere.
+// Iterated local search with first-improvement hill climbing. A climb tries the neighbours of its best point,
+// adjacent values first, and moves as soon as a better result arrives. When no neighbour is left, the next
+// climb begins a few changes away from the best point overall, or at a random point.
 class LocalSearch final : public Strategy {
  public:
   LocalSearch(const Space& space, uint64_t seed)
@@ -28,9 +28,10 @@ class LocalSearch final : public Strategy {
     size_t axis;
     uint16_t value;
   };
-  static constexpr size_t kMinScouts = 3;
-  static constexpr size_t kMaxFarMoves = 8;  // of one axis
+  static constexpr size_t kMinScouts = 3;    // results to wait for before a climb tries neighbours
+  static constexpr size_t kMaxFarMoves = 8;  // the maximum non-adjacent values to try on one axis
 
+  // Reads the new results, and recentres on any that is the best of this climb or the best overall.
   void observe(const History& history) {
     const auto improves = [&](std::optional<size_t> leader) {
       return history.times[observed_] < (leader ? history.times[*leader] : kFailedTime);
@@ -45,7 +46,8 @@ class LocalSearch final : public Strategy {
     }
   }
 
-  // The last move is tried first.
+  // Lists the single-axis moves from `centre` in random order. Moves are taken from the back, so those to
+  // adjacent values go last.
   void plan_moves(const Point& centre) {
     std::vector<Move> near;
     moves_.clear();
@@ -78,6 +80,8 @@ class LocalSearch final : public Strategy {
     return std::nullopt;
   }
 
+  // Proposes a possible start for a climb: a random point or, half of the time after the first climb, a
+  // perturbation of the best point.
   std::optional<Point> scout(const History& history) {
     constexpr int kChanges = 4;
     if (best_ && climb_start_ > 0 && random_.below(2) == 0) {
@@ -94,8 +98,8 @@ class LocalSearch final : public Strategy {
   Random random_;
   std::unique_ptr<Strategy> anywhere_;
   size_t observed_ = 0;
-  size_t climb_start_ = 0;  // the first trial of this climb
-  std::optional<size_t> centre_;
+  size_t climb_start_ = 0;        // the first trial of this climb
+  std::optional<size_t> centre_;  // the trial whose neighbours are being tried
   std::optional<size_t> best_;
   std::vector<Move> moves_;
 };

@@ -11,6 +11,8 @@
 namespace tunefarm {
 namespace {
 
+// Evaluates a parameter's values, dropping those that repeat the same macro text. Throws InputError if there
+// are none or too many, or if one is not allowed.
 Axis axis_of(const Problem& problem, const NamedExpression& parameter, const Scope& constants) {
   const Place& place = parameter.expression.place();
   const Value values = parameter.expression.evaluate(constants);
@@ -36,8 +38,9 @@ bool needs_device(const Expression& expression) {
 
 std::string quoted_text(const Expression& expression) { return fmt::format("({})", expression.text()); }
 
-// What cannot be launched on the device, as far as the problem file shows it. A mistake in these expressions
-// is reported when a launch is planned, in the user's own words.
+// Adds constraints that exclude what the device cannot launch, as far as the problem file shows it. They
+// tolerate errors, so that a mistake in a launch expression is reported in the user's own terms when the
+// launch is planned.
 void add_device_limits(const Problem& problem, std::vector<Constraint>& constraints) {
   for (const Launch& launch : problem.launches) {
     const auto limit = [&](const std::string& amount, const std::string& name, const std::string& what) {
@@ -45,12 +48,16 @@ void add_device_limits(const Problem& problem, std::vector<Constraint>& constrai
       constraints.push_back({Expression(fmt::format("{}{} <= device.{}", excuse, amount, name), launch.place),
                              fmt::format("{} of '{}' fits device.{}", what, launch.kernel, name), true});
     };
+
+    // Limit the work-group's size, in total and in each dimension.
     std::vector<std::string> sides;
     for (const Expression& side : launch.local) sides.push_back(quoted_text(side));
     if (!sides.empty()) limit(fmt::format("{}", fmt::join(sides, " * ")), "max_group_size", "the work-group");
     for (size_t axis = 0; axis < sides.size(); ++axis) {
       limit(sides[axis], fmt::format("max_group_size_{}", "xyz"[axis]), "the work-group");
     }
+
+    // Limit each buffer's size, and the total of the local memory arguments.
     std::vector<std::string> local_bytes;
     for (const size_t index : launch.uses) {
       const Argument& argument = problem.arguments[index];
@@ -70,6 +77,7 @@ void add_device_limits(const Problem& problem, std::vector<Constraint>& constrai
   }
 }
 
+// Returns the problem's own constraints, plus those implied by its recording and by the device's limits.
 std::vector<Constraint> constraints_of(const Problem& problem, bool has_device) {
   std::vector<Constraint> constraints;
   for (const Expression& expression : problem.constraints) {
@@ -83,6 +91,7 @@ std::vector<Constraint> constraints_of(const Problem& problem, bool has_device) 
   return constraints;
 }
 
+// Throws an InputError that names the constraint which, on its own, removes the most configurations.
 [[noreturn]] void explain_emptiness(const Space& space) {
   size_t worst = 0;
   Count max_removed = -1;
@@ -101,7 +110,9 @@ std::vector<Constraint> constraints_of(const Problem& problem, bool has_device) 
                   space.cartesian()));
 }
 
-// The space with the preset's parameters held at its values. Nothing where one of them is not available here.
+// Returns the space with the preset's parameters fixed at its values. A hint's unavailable values are
+// skipped. For another preset, an unavailable value returns nothing if the parameter's values depend on the
+// size or device, and otherwise throws InputError.
 std::optional<Space> pinned(const Problem& problem, const Space& space, const Preset& preset) {
   std::vector<Axis> axes = space.axes();
   for (const auto& [name, setting] : preset.values) {
@@ -120,7 +131,9 @@ std::optional<Space> pinned(const Problem& problem, const Space& space, const Pr
   return Space(std::move(axes), space.constraints(), space.constants());
 }
 
-// The first valid point with the preset's values. Only a size or a device is an excuse for having none.
+// Returns the first valid point with the preset's values, or nothing if the preset does not apply here.
+// Throws InputError if a preset other than a hint breaks a constraint that depends on neither size nor
+// device.
 std::optional<Point> point_for(const Problem& problem, const Space& space, const Preset& preset) {
   if (preset.when && !preset.when->evaluate(space.constants()).truth()) return std::nullopt;
   const std::optional<Space> narrow = pinned(problem, space, preset);
@@ -143,7 +156,7 @@ Space space_of(const Problem& problem, const Sizes& sizes, const Descriptor* dev
   if (problem.graph && device == nullptr)
     throw InputError(Place{"--device"}, "a module's space depends on the device");
   if (problem.graph) return Space(std::make_shared<const layout::Model>(problem, *device));
-  if (device != nullptr && device->is_replay()) device = nullptr;  // a recording tells no limits
+  if (device != nullptr && device->is_replay()) device = nullptr;  // a recording has no limits
   Scope constants = scope_of(sizes, {}, device != nullptr ? device->scope() : Scope());
   std::vector<Axis> axes;
   for (const NamedExpression& parameter : problem.parameters)
@@ -174,6 +187,8 @@ std::string Fit::why_not(const Config& config) const {
     return point ? layout::why_unfit(model_->estimate(*point))
                  : "it has a layout or a tile that this device lacks";
   }
+
+  // Check each parameter's value, then the constraints, and then that the launches can be planned.
   const Scope scope = scope_of(sizes_, config, device_.scope());
   try {
     for (const auto& [name, values] : problem_.parameters) {
@@ -197,6 +212,7 @@ void check_launches(const Problem& problem, const Sizes& sizes, const Descriptor
                     const Point& baseline) {
   if (device.is_replay() || problem.graph) return;
   check_plans(problem, sizes, space.config_at(baseline), device);
+
   constexpr size_t kMaxPlans = 2'000;
   Random random(0);
   for (size_t axis = 0; axis < baseline.size(); ++axis) {
@@ -215,6 +231,7 @@ Opening opening_of(const Problem& problem, const Space& space) {
   if (space.model() != nullptr) return {space.model()->as_it_came()};
   const std::optional<Point> first = space.first();
   if (!first) explain_emptiness(space);
+
   Opening opening{*first, {}, {}};
   if (problem.default_config) {
     const std::optional<Point> point = point_for(problem, space, *problem.default_config);
@@ -224,6 +241,7 @@ Opening opening_of(const Problem& problem, const Space& space) {
           "[default] is not valid for this size and device; the first valid configuration stands in";
     }
   }
+
   for (const Preset& start : problem.starts) {
     if (start.when && needs_device(*start.when) && !space.constants().contains("device.type")) continue;
     if (std::optional<Point> point = point_for(problem, space, start)) {

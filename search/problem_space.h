@@ -9,21 +9,23 @@
 
 namespace tunefarm {
 
-// A problem's space at one size. With a device it is pruned by the device's limits; without one, constraints
-// that need a device are left out; a layout problem needs one. Throws InputError.
+// Returns a problem's search space at one size. With a device, the space is pruned by the device's limits. If
+// `device` is null, constraints that refer to a device are left out. Throws InputError for a mistake in the
+// problem, and for a layout problem without a device.
 Space space_of(const Problem& problem, const Sizes& sizes, const Descriptor* device,
                size_t effort = Space::kDefaultEffort);
 
-// Tells whether a configuration from elsewhere can run at a size and on a device. It need not lie in the
-// space: only values that depend on the size or the device are held against it.
+// Checks whether a configuration that was tuned elsewhere can run at a size and on a device. The
+// configuration need not lie in the space: a parameter's list of values is enforced only if it depends on the
+// size or the device. Constraints are enforced too.
 class Fit {
  public:
-  // The problem must outlive it.
+  // `problem` must outlive this object.
   Fit(const Problem& problem, Sizes sizes, Descriptor device);
 
-  // Whether it sets exactly the problem's parameters.
+  // Returns whether `config` sets exactly the problem's parameters.
   [[nodiscard]] bool is_of_problem(const Config& config) const;
-  // No text where it can run.
+  // Returns the reason why `config` cannot run, or an empty string if it can.
   [[nodiscard]] std::string why_not(const Config& config) const;
 
  private:
@@ -31,21 +33,24 @@ class Fit {
   Sizes sizes_;
   Descriptor device_;
   std::vector<Constraint> constraints_;
-  std::shared_ptr<const layout::Model> model_;  // of a layout problem, on a device that tunes it
+  std::shared_ptr<const layout::Model> model_;  // null except for a layout problem on a device that tunes it
 };
 
-// Where a search begins.
+// The points at which a search begins.
 struct Opening {
   Point baseline;             // the default or, where it is absent or not valid here, the first valid point
   std::vector<Point> starts;  // those of the problem's [[start]] tables that apply here
   std::string note;           // why the default could not be used
 };
 
-// Throws InputError for a preset with a value that its parameter lacks, and for an empty space.
+// Resolves the problem's [default] and [[start]] presets to points of `space`. Throws InputError for an empty
+// space, and for a preset that is wrong regardless of size and device: one with a value that its parameter
+// lacks, or one that breaks a constraint.
 Opening opening_of(const Problem& problem, const Space& space);
 
-// Evaluates the launches of the baseline, and of a configuration with each other value, so that a mistake
-// shows before any trial. Throws InputError.
+// Plans the launches of the baseline and of its variations in one parameter, up to a limit, so that a mistake
+// in a launch expression shows before any trial. Throws InputError for such a mistake. Does nothing for a
+// replay or a layout problem.
 void check_launches(const Problem& problem, const Sizes& sizes, const Descriptor& device, const Space& space,
                     const Point& baseline);
 

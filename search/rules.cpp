@@ -5,6 +5,9 @@
 namespace tunefarm {
 namespace {
 
+// A rule that evaluates an expression. If all operands are integers, it runs a compiled IntegerProgram, which
+// is faster and can look ahead by interval arithmetic. It falls back on the expression itself when the
+// program has no answer.
 class ExpressionRule final : public Rule {
  public:
   ExpressionRule(Expression expression, bool tolerates_errors, const std::vector<Axis>& axes,
@@ -57,8 +60,9 @@ class ExpressionRule final : public Rule {
   }
 
  private:
+  // An operand that is bound to an axis with several values.
   struct Variable {
-    size_t slot;
+    size_t slot;  // its index among the expression's names
     size_t axis;
     const Value* values;
   };
@@ -67,12 +71,12 @@ class ExpressionRule final : public Rule {
   bool tolerates_errors_;
   mutable std::optional<IntegerProgram> program_;
   std::vector<Variable> variables_;
-  std::vector<IntegerProgram::Range> whole_ranges_;
+  std::vector<IntegerProgram::Range> whole_ranges_;  // each operand's minimum and maximum
   mutable std::vector<IntegerProgram::Range> ranges_;
   mutable std::vector<const Value*> operands_;
 };
 
-// Holds where some row of a sorted table begins as the point does.
+// A rule that holds if some row of a sorted table agrees with the point on the first `length` axes.
 class PrefixRule final : public Rule {
  public:
   PrefixRule(std::shared_ptr<const std::vector<Point>> rows, const std::vector<Axis>& axes, size_t length)
@@ -112,6 +116,9 @@ std::vector<std::unique_ptr<Rule>> rules_of(const Constraint& constraint, const 
     }
     return rules;
   }
+
+  // Convert the table's rows to points of this space. A rule for each prefix length lets a partial assignment
+  // be rejected as soon as no row matches it.
   auto rows = std::make_shared<std::vector<Point>>();
   for (const Point& row : constraint.table->points) {
     if (std::optional<Point> point = locate(axes, config_at(constraint.table->axes, row))) {

@@ -13,11 +13,12 @@ namespace tunefarm {
 // A number of configurations: exact up to 2^64, and rounded beyond.
 using Count = long double;
 
+// A condition that every valid configuration must meet.
 struct Constraint {
   Expression expression;
   std::string label;              // how messages name it
-  bool tolerates_errors = false;  // holds where it cannot be evaluated
-  // Where set, it holds for these configurations, whatever the expression.
+  bool tolerates_errors = false;  // if true, it holds where it cannot be evaluated
+  // If set, the constraint holds for exactly these configurations, and the expression is ignored.
   std::shared_ptr<const Table> table;
 };
 
@@ -25,30 +26,32 @@ struct Constraint {
 // thread-safe.
 class Rule {
  public:
-  // A rule that cannot be evaluated at a point is a mistake only if no other rule excludes the point: users
-  // guard a division with another constraint.
+  // kError means that the rule cannot be evaluated at a point. That is a mistake only if no other rule
+  // excludes the point, because users guard a division with another constraint.
   enum class Verdict : uint8_t { kHolds, kFails, kError };
 
   virtual ~Rule() = default;
 
-  // The axes, with more than one value, that it depends on.
+  // Returns the axes that the rule depends on, except those with a single value.
   [[nodiscard]] const std::vector<size_t>& axes() const { return axes_; }
+  // Evaluates the rule like holds(), but returns kError instead of throwing.
   [[nodiscard]] Verdict judge(const Point& point) const;
-  // Throws the InputError that kError stands for.
+  // Returns whether the rule holds at `point`. Throws InputError if it cannot be evaluated there.
   [[nodiscard]] virtual bool holds(const Point& point) const = 0;
-  // False only if it fails whatever values the axes that are not assigned yet may take.
+  // Looks ahead from a partial assignment. Returns false only if the rule fails for all values of the axes
+  // that are not `assigned`. Call it only if foresees().
   [[nodiscard]] virtual bool may_hold(const Point& /*point*/, const std::vector<bool>& /*assigned*/) const {
     return true;
   }
-  // Whether may_hold() is worth asking.
+  // Returns whether may_hold() is available and likely to prune anything.
   [[nodiscard]] virtual bool foresees() const { return false; }
 
  protected:
   std::vector<size_t> axes_;
 };
 
-// The constraint in the smallest parts that can be checked alone, so that each is checked as early as it can
-// be.
+// Splits a constraint into the smallest rules that can be checked alone, so that each can be checked as early
+// as possible. `axes` and `constants` must outlive the rules.
 std::vector<std::unique_ptr<Rule>> rules_of(const Constraint& constraint, const std::vector<Axis>& axes,
                                             const Scope& constants);
 

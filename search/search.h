@@ -12,14 +12,18 @@ namespace tunefarm {
 struct SearchOptions {
   std::string strategy = "auto";
   uint64_t seed = 0;
+  // An adaptive strategy proposes trial i from the results up to trial i - window, so this many trials can be
+  // in flight.
   size_t window = 8;
 };
 
+// An entry in the table of strategies.
 struct StrategyKind {
   const char* name;
-  // Goes up whenever the strategy would propose other trials: a campaign is resumed by replaying it.
+  // Must be raised whenever a change makes the strategy propose other trials, because a campaign is resumed
+  // by replaying it.
   int version;
-  bool adaptive;
+  bool adaptive;  // whether it is shown results, and begins with the starting points
   std::unique_ptr<Strategy> (*make)(const StrategyContext&);
 };
 
@@ -27,21 +31,24 @@ std::vector<std::string> strategy_names();
 // Throws InputError for an unknown name.
 const StrategyKind& find_strategy(const std::string& name);
 
-// A deterministic sequence of trials: the baseline, an adaptive strategy's starting points and the prior's
-// best, then the strategy's own. Trial i depends on the seed and on the first results_needed(i) results, and
-// on nothing else.
+// A deterministic sequence of trials. The baseline comes first. For an adaptive strategy, the problem's
+// starting points and the prior's best points follow. The strategy proposes the rest. Trial i depends on the
+// seed and on the first results_needed(i) results, and on nothing else.
 class Search {
  public:
   // The space must outlive the search.
   Search(const Space& space, const Opening& opening, const SearchOptions& options, Prior prior = {});
 
   [[nodiscard]] const std::vector<Point>& points() const { return history_.points; }
+  // Returns how many of the earliest trials must have results before `trial` can be proposed.
   [[nodiscard]] size_t results_needed(size_t trial) const;
-  // Appends a trial to points(), or returns false once the space is used up. `time_of` is asked for results
-  // below results_needed(points().size()), each once. On a replay, `logged` is the point that this trial had;
-  // it overrules the strategy, whose arithmetic may round otherwise on this machine.
+  // Appends a trial to points(), or returns false once the space is exhausted. `time_of` is called once for
+  // each trial below results_needed(points().size()) whose time it has not given yet. On a replay, `logged`
+  // is the point that this trial had. It overrides the strategy, whose floating-point arithmetic may round
+  // differently on this machine.
   bool propose(const std::function<double(size_t)>& time_of, const Point* logged = nullptr);
-  // Optional before propose(), for a caller that must not be kept long. True while it should be called again.
+  // Does a bounded part of the next proposal's work, for a caller that must not block for long. Calling it
+  // before propose() is optional. Returns true while it should be called again.
   bool think() { return history_.points.size() >= opening_.size() && strategy_->think(); }
 
  private:

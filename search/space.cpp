@@ -29,8 +29,9 @@ Space::Space(std::shared_ptr<const layout::Model> model)
   std::iota(free_axes_.begin(), free_axes_.end(), size_t{0});
 }
 
+// Partitions the axes into groups, such that the axes of each rule lie in one group.
 void Space::form_groups() {
-  std::vector<size_t> leader(axes_.size());  // the first axis of each one's group
+  std::vector<size_t> leader(axes_.size());  // for each axis, the first axis of its group
   std::iota(leader.begin(), leader.end(), size_t{0});
   for (const auto& rule : rules_) {
     for (const size_t axis : rule->axes()) {
@@ -38,6 +39,8 @@ void Space::form_groups() {
       std::ranges::replace(leader, merged, kept);
     }
   }
+
+  // Make a group for each leader, with its axes and their rules.
   group_of_.resize(axes_.size());
   for (size_t first = 0; first < axes_.size(); ++first) {
     if (leader[first] != first) continue;
@@ -139,6 +142,8 @@ bool Space::allows_change(const Point& point, size_t axis) const {
 
 std::optional<Point> Space::repair(Point point, size_t axis, Random& random) const {
   if (allows_change(point, axis)) return point;
+
+  // Try the group's other axes in random order, at increasing distances from their present values.
   constexpr int kFarthestStep = 16;
   std::vector<size_t> others;
   for (const Level& level : groups_[group_of_[axis]].levels()) {
@@ -181,7 +186,8 @@ bool Space::Cursor::advance(size_t group) {
 }
 
 std::optional<Point> Space::Cursor::next() {
-  size_t kept = 0;  // groups that have their assignment; as in an odometer, the last turns fastest
+  // Count like an odometer, in which the last group (or a layout model's last axis) turns fastest.
+  size_t kept = 0;  // the number of leading groups whose assignment is settled
   if (started_ && !ended_ && space_.model_) {
     size_t axis = point_.size();
     while (axis > 0 && ++point_[axis - 1] == space_.axes_[axis - 1].values.size()) point_[--axis] = 0;
@@ -190,6 +196,8 @@ std::optional<Point> Space::Cursor::next() {
     for (kept = walkers_.size(); kept > 0 && !advance(kept - 1);) --kept;
     ended_ = kept == 0;
   }
+
+  // Start the remaining groups at their first assignment.
   started_ = true;
   for (; kept < walkers_.size() && !ended_; ++kept) ended_ = !advance(kept);
   return ended_ ? std::nullopt : std::optional(point_);

@@ -16,8 +16,8 @@ constexpr double kFailedTime = std::numeric_limits<double>::infinity();
 // All that a strategy knows of its campaign.
 struct History {
   std::vector<Point> points;  // every trial proposed so far, in order
-  std::vector<double> times;  // of the first of them; the rest are not known yet
-  std::unordered_set<Point, PointHash> proposed;
+  std::vector<double> times;  // the results of the earliest trials; the rest are not known yet
+  std::unordered_set<Point, PointHash> proposed;  // `points` as a set
 };
 
 // Trials of the same problem on another device, at another size or from an earlier source. Each point occurs
@@ -28,13 +28,15 @@ struct Experience {
 };
 using Prior = std::vector<Experience>;
 
+// A search algorithm, which chooses the next configuration to try.
 class Strategy {
  public:
   virtual ~Strategy() = default;
-  // A valid point that has not been proposed, or nothing once there is none. It may depend only on the seed
-  // and on the histories that the strategy has been shown.
+  // Returns a valid point that has not been proposed, or nothing once there is none. The result may depend
+  // only on the seed and on the histories that the strategy has been shown.
   virtual std::optional<Point> propose(const History& history) = 0;
-  // Does a bounded part of the next proposal's work, where that is long. True while more is left.
+  // Does a bounded part of the next proposal's work, for strategies whose proposals take long. Returns true
+  // while more is left.
   virtual bool think() { return false; }
 };
 
@@ -50,7 +52,7 @@ std::unique_ptr<Strategy> make_local(const StrategyContext& context);
 std::unique_ptr<Strategy> make_annealing(const StrategyContext& context);
 std::unique_ptr<Strategy> make_genetic(const StrategyContext& context);
 std::unique_ptr<Strategy> make_model_guided(const StrategyContext& context);
-// Only for a space that has a model.
+// Requires a space that has a layout model.
 std::unique_ptr<Strategy> make_graph_search(const StrategyContext& context);
 
 }  // namespace tunefarm

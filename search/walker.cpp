@@ -25,6 +25,8 @@ Levels arrange(const std::vector<size_t>& order, const std::vector<Axis>& axes,
     assigned[axis] = true;
     levels.push_back({.axis = axis, .value_count = axes[axis].values.size(), .assigned = assigned});
   }
+
+  // Put each rule at the level of its last axis, and let the levels of its other axes look ahead to it.
   std::vector<size_t> last_use = depth_of;
   for (const Rule* rule : rules) {
     size_t depth = 0;
@@ -35,6 +37,8 @@ Levels arrange(const std::vector<size_t>& order, const std::vector<Axis>& axes,
       if (depth_of[axis] < depth && rule->foresees()) levels[depth_of[axis]].foreseen.push_back(rule);
     }
   }
+
+  // An axis is in the frontier from the level after its own to the last level that uses it.
   for (const size_t axis : order) {
     for (size_t depth = depth_of[axis] + 1; depth <= last_use[axis]; ++depth) {
       levels[depth].frontier.push_back(axis);
@@ -48,6 +52,7 @@ Walker::Step Walker::advance(Point& point, size_t& checks) {
   size_t depth = started_ ? levels.size() : fixed_;  // the levels before it have a value that no rule fails
   bool backing_up = started_;
   started_ = true;
+
   while (backing_up || depth < levels.size()) {
     if (backing_up && depth == fixed_) {
       started_ = false;
@@ -64,6 +69,8 @@ Walker::Step Walker::advance(Point& point, size_t& checks) {
     backing_up = value == level.value_count;
     if (!backing_up) ++depth;
   }
+
+  // No rule excludes this assignment, so let any rule that cannot be evaluated throw its error.
   for (const Level& level : levels) {
     for (const Rule* rule : level.rules) static_cast<void>(rule->holds(point));
   }

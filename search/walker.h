@@ -11,18 +11,22 @@ struct Level {
   size_t axis = 0;
   size_t value_count = 0;
   std::vector<const Rule*> rules;
-  // Later rules that look at this axis, and may already be bound to fail; and the axes assigned so far.
+  // Rules of later levels that depend on this axis, and that lookahead may already show to fail.
   std::vector<const Rule*> foreseen;
+  // For each axis, whether this level or an earlier one assigns it.
   std::vector<bool> assigned;
-  // The earlier axes that this level's rules, or a later one's, still look at.
+  // The axes of earlier levels that the rules of this level, or of a later one, still depend on.
   std::vector<size_t> frontier;
 
+  // Returns kFails if a rule fails or a foreseen rule cannot hold any more. Otherwise returns kError if a
+  // rule cannot be evaluated, and kHolds if all hold.
   [[nodiscard]] Rule::Verdict judge(const Point& point) const;
 };
 
 using Levels = std::vector<Level>;
 
-// Puts each rule at the earliest level that can check it. `order` holds every axis of the rules.
+// Makes a level for each axis in `order`, and puts each rule at the earliest level that can check it. `order`
+// must include every axis of the rules.
 Levels arrange(const std::vector<size_t>& order, const std::vector<Axis>& axes,
                const std::vector<const Rule*>& rules);
 
@@ -31,11 +35,12 @@ class Walker {
  public:
   enum class Step : uint8_t { kFound, kEnd, kGaveUp };
 
-  // The levels before `fixed` keep the values that they have in the point.
+  // The levels before `fixed` keep the values that they have in the point. `levels` must outlive the walker.
   explicit Walker(const Levels& levels, size_t fixed = 0) : levels_(&levels), fixed_(fixed) {}
 
-  // Moves the point to the next valid assignment, paying one of `checks` for each value tried. After kEnd it
-  // starts again. Throws InputError for an assignment that only an error keeps from being valid.
+  // Moves `point` to the next valid assignment. It decrements `checks` for each value tried, and returns
+  // kGaveUp if they run out. After kEnd it starts again. Throws InputError for an assignment that only an
+  // evaluation error keeps from being valid.
   Step advance(Point& point, size_t& checks);
 
  private:

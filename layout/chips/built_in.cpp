@@ -1,4 +1,4 @@
-// The built-in chips, and which model a device gets.
+// The descriptors of the built-in chips, and the choice of a cost model for a device.
 #include <fmt/core.h>
 
 #include <map>

@@ -1,4 +1,5 @@
-// Tiles compute on their own memory, and exchange in between. The fullest tile sets the time.
+// The cost model of a Graphcore IPU. Execution is bulk-synchronous: tiles compute on their own memory, and
+// exchange data between compute phases. The fullest tile sets the time.
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -21,6 +22,8 @@ class Ipu final : public Chip {
 
   [[nodiscard]] size_t visible() const override { return 0; }
 
+  // Varies the spread and the grain, but not the order. Placements that give a tile the same share count as
+  // one, except that a reading's grain matters too, because it cuts a table's slices.
   [[nodiscard]] std::vector<Placement> placements(const hlo::Tensor& tensor) const override {
     std::vector<Placement> all;
     const bool is_table = tensor.use == hlo::Tensor::Use::kReading;
@@ -40,6 +43,7 @@ class Ipu final : public Chip {
     return all;
   }
 
+  // A knob's first three numbers are flags: a 2D vertex, in place, and sorted offsets.
   [[nodiscard]] std::vector<Knob> knobs(const hlo::Work& work) const override {
     if (is_free(work)) return {{}};
     if (work.kind == Kind::kGather || work.kind == Kind::kScatter)
@@ -70,7 +74,7 @@ class Ipu final : public Chip {
     const auto from = static_cast<double>(share_of(move.from_array, move.from));
     const auto to = static_cast<double>(share_of(move.to_array, move.to));
     if (move.is_same_sequence && from == to) return 0;
-    // Elements that leave their sequence travel a word each.
+    // Elements that are reordered travel as at least one 32-bit word each.
     const double bytes = std::max(move.from_array.element_bytes(), move.is_same_sequence ? 0 : 4.0);
     return (kSyncCycles + std::max(from, to) * bytes / exchange_bytes_ + (move.is_same_sequence ? 0 : to)) /
            hertz_;
@@ -88,18 +92,19 @@ class Ipu final : public Chip {
  private:
   using Kind = hlo::Work::Kind;
 
-  // These are not published.
+  // These figures are assumed, because they are not published.
   static constexpr double kSyncCycles = 100;
   static constexpr double kSortCycles = 8;  // for each offset, in each round
   static constexpr double kMatrixSide = 16;
 
-  // On the fullest tile.
+  // The demands of an operation on the fullest tile.
   struct Phases {
-    double cycles = 0;
-    double exchanged = 0;
-    double scratch = 0;
+    double cycles = 0;     // of computation
+    double exchanged = 0;  // bytes sent through the exchange
+    double scratch = 0;    // bytes of temporary memory
   };
 
+  // Returns the number of the array's elements on the fullest tile.
   static int64_t share_of(const hlo::Array& array, const Placement& placement) {
     const int64_t share = rounded_up(pieces_of(array.elements(), placement.spread), placement.grain);
     return std::max<int64_t>(std::min(share, array.elements()), 1);
@@ -107,6 +112,7 @@ class Ipu final : public Chip {
   static double share_bytes(const hlo::Array& array, const Placement& placement) {
     return static_cast<double>(share_of(array, placement)) * array.element_bytes();
   }
+  // Returns the number of tiles that hold a part of the array.
   static double tiles_of(const hlo::Array& array, const Placement& placement) {
     return static_cast<double>(pieces_of(array.elements(), share_of(array, placement)));
   }
@@ -119,7 +125,8 @@ class Ipu final : public Chip {
     return array.bits <= 16 ? ipu::Type::kHalf : ipu::Type::kFloat;
   }
 
-  // One that the library has no pace for goes as the nearest that has one.
+  // Returns the opcode whose cycle estimate to use. An operation that has none borrows that of the most
+  // similar one.
   static std::string_view paced_like(const hlo::Work& work) {
     const std::string& opcode = work.opcode;
     if (opcode == "minimum" || opcode == "clamp") return "maximum";
@@ -129,11 +136,13 @@ class Ipu final : public Chip {
     return is_slow_function(opcode) ? std::string_view("exponential") : opcode;
   }
 
+  // Returns a tile's multiply-accumulates per cycle for the operands' type.
   [[nodiscard]] double macs_of(const hlo::Work& work) const {
     return work.inputs[0].array.bits <= 16 ? half_macs_ : half_macs_ / 4;
   }
 
-  // Its operands and result, beside an even share of the other parameters and constants.
+  // Returns the bytes that the fullest tile holds: its part of the operands and the result, plus an even
+  // share of the module's other parameters and constants.
   [[nodiscard]] double bytes_on_a_tile(const hlo::Work& work, const Setting& setting) const {
     const bool overwrites =
         setting.knob.numbers[1] != 0 || work.kind == Kind::kScatter || work.kind == Kind::kUpdateSlice;
@@ -141,6 +150,7 @@ class Ipu final : public Chip {
                      ? 0
                      : share_bytes(work.result, setting.result);
     if (is_free(work)) return own;
+
     double others = resident_bytes_;
     for (const hlo::Work::Input& input : work.inputs) {
       if (input.is_splat) continue;
@@ -171,7 +181,8 @@ class Ipu final : public Chip {
     return operations * (has_scalar(work) ? ipu::scalar_broadcast_1d : ipu::binary_1d)(vertex, share);
   }
 
-  // Each tile sums what it holds, and the result's tiles sum those partial sums.
+  // Models a reduction in two stages: each tile sums what it holds, and the result's tiles sum those partial
+  // sums.
   static Phases reduce(const hlo::Work& work, const Setting& setting) {
     const hlo::Work::Input& operand = work.inputs[0];
     const Placement& placement = *setting.readings[0];
@@ -191,8 +202,8 @@ class Ipu final : public Chip {
         bytes, bytes};
   }
 
-  // Each tile makes a block of the result that is as square as it can be, from rows and columns that it is
-  // sent.
+  // Models a matrix product. Each tile computes a block of the result that is as square as possible, from
+  // rows and columns that are sent to it.
   [[nodiscard]] Phases multiply(const hlo::Work& work, const Setting& setting) const {
     const auto& [batches, rows, columns, depth, is_precise] = work.product;
     const auto share = static_cast<double>(share_of(work.result, setting.result));
@@ -200,11 +211,13 @@ class Ipu final : public Chip {
     const double width = std::min(columns, std::max(std::ceil(std::sqrt(share)), std::ceil(share / rows)));
     const double height = std::min(rows, std::ceil(share / width));
     const auto padded = [](double size) { return std::ceil(size / kMatrixSide) * kMatrixSide; };
-    // Tiles that hold none of the result take parts of a long depth.
+
+    // Tiles that hold none of the result take parts of a long contracted dimension (split-K).
     constexpr double kMinDepth = 256;
     const double spare = static_cast<double>(tiles_) / tiles_of(work.result, setting.result);
     const double splits = std::max(std::floor(std::min(spare, depth / kMinDepth)), 1.0);
     const double partial_bytes = splits > 1 ? 4 * share * splits : 0;
+
     double exchanged = (height + width) * blocks * depth / splits * work.inputs[0].array.element_bytes();
     for (const size_t side : {size_t{0}, size_t{1}})
       exchanged = std::max(exchanged, share_bytes(work.inputs[side].array, *setting.readings.at(side)));
@@ -212,8 +225,8 @@ class Ipu final : public Chip {
     return {ipu::kSupervisorCycles + products + partial_bytes / 8, exchanged + partial_bytes};
   }
 
-  // The table's slices are cut by its grain, and its rows are shared among the tiles that are left. Each sees
-  // every offset.
+  // Models a gather or a scatter. The table's slices are cut into parts that are multiples of its grain, and
+  // its rows are shared among the remaining tiles. Every tile receives every offset.
   [[nodiscard]] Phases look_up(const hlo::Work& work, const Setting& setting) const {
     const bool gathers = work.kind == Kind::kGather;
     const hlo::Array& table = work.inputs[0].array;
@@ -229,6 +242,8 @@ class Ipu final : public Chip {
         4 * static_cast<double>(offsets) + static_cast<double>(on_a_tile * part) * table.element_bytes();
     Phases phases{static_cast<double>(gathers ? ipu::multi_slice(slices) : ipu::multi_update(slices)),
                   bytes + share_bytes(driving_array(work), driving_placement(work, setting)), bytes};
+
+    // Unsorted offsets must be sorted first, which takes as many rounds as a bitonic sorting network.
     if (slices.is_sorted && !work.lookup.is_sorted) {
       const auto bits = static_cast<double>(std::bit_width(static_cast<uint64_t>(offsets)));
       phases.cycles +=
@@ -243,6 +258,8 @@ class Ipu final : public Chip {
     if (work.kind == Kind::kReduce) return reduce(work, setting);
     if (work.kind == Kind::kContraction) return multiply(work, setting);
     if (work.kind == Kind::kGather || work.kind == Kind::kScatter) return look_up(work, setting);
+
+    // The remaining kinds mostly move data.
     const hlo::Array& array = driving_array(work);
     const int64_t share = share_of(array, setting.result);
     double bytes = share_bytes(array, setting.result);
@@ -260,7 +277,7 @@ class Ipu final : public Chip {
 
   int64_t tiles_;
   double tile_bytes_, hertz_;
-  double exchange_bytes_;  // of a tile in a cycle
+  double exchange_bytes_;  // the bytes that one tile can exchange in a cycle
   double half_macs_, resident_bytes_;
 };
 

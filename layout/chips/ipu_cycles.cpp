@@ -9,12 +9,14 @@
 namespace tunefarm::layout::ipu {
 namespace {
 
-// So many cycles for so many elements; none where the library gives none.
+// The throughput of an inner loop: `cycles` for every `elements` elements. `cycles` is 0 if PopLibs gives no
+// estimate.
 struct Pace {
   int64_t cycles = 0;
   int64_t elements = 1;
   int64_t cycles_in_place = cycles;
 };
+// An operation's throughputs, indexed by Type.
 struct Paces {
   std::string_view operation;
   std::array<Pace, 3> by_type;
@@ -36,6 +38,7 @@ int64_t width_of(Type type) { return type == Type::kHalf ? 4 : 2; }
 
 int64_t share_of_a_worker(int64_t elements) { return pieces_of(elements, kWorkers); }
 
+// Returns one worker's cycles for `elements` elements, from kPaces or else from the generic estimate.
 int64_t inner_loop(Vertex vertex, int64_t elements, bool has_scalar = false) {
   constexpr int64_t kOverhead = 4;
   const auto* paces = std::ranges::find(kPaces, vertex.operation, &Paces::operation);
@@ -59,6 +62,7 @@ int64_t cast_loop(Type from, Type to, int64_t elements) {
          2 * std::popcount(count % width);
 }
 
+// Returns the cycles of the binary search for a tile's range among sorted offsets.
 int64_t search_cycles(const Slices& slices) {
   const auto steps =
       static_cast<int64_t>(std::bit_width(static_cast<uint64_t>(std::max<int64_t>(slices.offsets, 1) - 1)));

@@ -1,4 +1,6 @@
-// A product runs in blocks, whose warps take their operands from stages of shared memory. All else streams.
+// The cost model of a GPU with tensor cores. A matrix product runs in thread blocks, whose warps take their
+// operands from a pipeline of stages in shared memory. Every other operation streams through memory. A unit
+// is a streaming multiprocessor.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -43,6 +45,8 @@ class TensorCores final : public Chip {
     return placements_in(orders_for(tensor, visible()));
   }
 
+  // Only matrix products have knobs: the block's shape and depth, the warp's shape, the number of stages, and
+  // the instruction.
   [[nodiscard]] std::vector<Knob> knobs(const hlo::Work& work) const override {
     if (work.kind != Kind::kContraction || is_free(work)) return {{}};
     using Sides = std::pair<int64_t, int64_t>;
@@ -69,7 +73,8 @@ class TensorCores final : public Chip {
     return cost;
   }
 
-  // Inside a fusion it is only another way to index.
+  // Inside a fusion, a move only changes the indexing, so it needs no launch and one pass over the data
+  // instead of two.
   [[nodiscard]] double move_seconds(const Move& move) const override {
     if (move.is_same_sequence) return 0;
     const double moving = move.from_array.bytes() / bytes_a_second_;
@@ -96,16 +101,18 @@ class TensorCores final : public Chip {
 
   static constexpr double kWarp = 32;
   static constexpr double kVectorBytes = 16;
-  // These are not published.
+  // These figures are assumed, because they are not published.
   static constexpr double kBarrierCycles = 30;
   static constexpr double kSpareRegisters = 32;
 
+  // The latency and the initiation interval of a tensor core instruction, in cycles.
   struct Pair {
     double latency;
     double initiation;
   };
 
-  // Without tensor cores, `shape_depth` is 0.
+  // A knob's numbers, by name. `shape_depth` is the k of the 16 x 8 x k instruction, or 0 without tensor
+  // cores. `sum_bytes` is the size of an accumulator.
   struct Tiling {
     explicit Tiling(const Numbers& numbers) {
       size_t index = 0;
@@ -123,7 +130,8 @@ class TensorCores final : public Chip {
     return std::max(work.inputs[0].array.element_bytes(), work.inputs[1].array.element_bytes());
   }
 
-  // The first is kept even where it does not fit, so that a trial can say so.
+  // Appends a knob for each instruction shape and accumulator type that fits a unit with this tiling. The
+  // very first knob is kept even if it does not fit, so that a trial can report that.
   void add_knobs(const hlo::Work& work, Numbers numbers, std::vector<Knob>& all) const {
     const bool has_matrix_type = operand_bytes(work) <= 2;
     const bool may_sum_halves = allows_fp16_accumulation_ && fp16_.initiation > 0 &&
@@ -144,7 +152,8 @@ class TensorCores final : public Chip {
     }
   }
 
-  // A thread holds its sums, and two sets of operands.
+  // Returns the occupancy: how many blocks can be resident on one unit, or 0 if none fits. A thread's
+  // registers hold its accumulators and two sets of operands.
   [[nodiscard]] double blocks_on_a_unit(const hlo::Work& work, const Tiling& tiling) const {
     const double bytes = operand_bytes(work);
     const double registers = kSpareRegisters + (tiling.warp_rows * tiling.warp_columns * tiling.sum_bytes +
@@ -158,8 +167,9 @@ class TensorCores final : public Chip {
                   shared_bytes_ / (tiling.stages * (tiling.rows + tiling.columns) * tiling.depth * bytes)}));
   }
 
-  // How many times its bytes an array costs: a block takes short runs of whole sectors, and where they do not
-  // begin at multiples of 16 bytes, with narrow loads. It takes one element of a batch dimension.
+  // Returns the factor by which poor coalescing inflates an array's traffic. A block reads short contiguous
+  // runs in whole sectors, and needs narrow loads if they are not aligned to 16 bytes. Along a batch
+  // dimension it reads only one element.
   [[nodiscard]] double waste_of(const hlo::Array& array, const std::vector<Role>& roles,
                                 const hlo::Order& order, const Tiling& tiling) const {
     if (order.empty() || array.elements() == 0) return 1;
@@ -174,8 +184,8 @@ class TensorCores final : public Chip {
     return std::max(std::ceil(run / sector_bytes_) * sector_bytes_ / run, narrowness);
   }
 
-  // For one step of depth of all the blocks that share a unit. A warp's instructions of one step are
-  // independent, and each waits for its own of the step before.
+  // Returns the arithmetic cycles of one depth step, for all the blocks that share a unit. A warp's
+  // instructions within a step are independent, but each waits for its counterpart in the previous step.
   [[nodiscard]] double arithmetic_cycles(const hlo::Work& work, const Tiling& tiling, double depth,
                                          double blocks) const {
     if (tiling.shape_depth == 0) {
@@ -192,7 +202,8 @@ class TensorCores final : public Chip {
     return std::ceil(depth / tiling.shape_depth) * std::max(independent * initiation, latency);
   }
 
-  // The whole of so many blocks that share a unit, in cycles.
+  // Returns the cost of running `blocks` co-resident blocks to completion on one unit. The result's `seconds`
+  // field holds cycles. Each depth step takes as long as its slowest resource.
   [[nodiscard]] Cost round_of(const hlo::Work& work, const Tiling& tiling, double blocks, double whole_depth,
                               double loaded_lines, double stored_bytes) const {
     const double steps = std::max(std::ceil(whole_depth / tiling.depth), 1.0);
@@ -212,7 +223,8 @@ class TensorCores final : public Chip {
             step.bound};
   }
 
-  // Where the result has too few blocks for the units, its depth may be split among them.
+  // Models a matrix product. If the result has too few blocks to fill the units, it also tries splitting the
+  // contracted dimension among them (split-K), and returns the faster.
   [[nodiscard]] Cost multiply(const hlo::Work& work, const Setting& setting) const {
     const Tiling tiling(setting.knob.numbers);
     const double room = units_ * blocks_on_a_unit(work, tiling) / blocks_of(work, tiling);
@@ -226,7 +238,8 @@ class TensorCores final : public Chip {
            std::ceil(work.product.columns / tiling.columns);
   }
 
-  // A second launch sums the parts.
+  // Models a matrix product whose contracted dimension is cut into `splits` parts. If there are several, a
+  // second launch sums them.
   [[nodiscard]] Cost multiply(const hlo::Work& work, const Setting& setting, double splits) const {
     const auto& [batches, rows, columns, depth, is_precise] = work.product;
     const hlo::Work::Input& lhs = work.inputs[0];
@@ -241,6 +254,7 @@ class TensorCores final : public Chip {
     const double stored_bytes = height * width * work.result.element_bytes() *
                                 waste_of(work.result, work.roles, setting.result.order, tiling);
 
+    // Each unit runs its blocks in full waves of `resident`, and then a partial wave.
     const double blocks = splits * blocks_of(work, tiling);
     const double each = std::ceil(blocks / units_);
     const double rest = std::fmod(each, resident);
@@ -251,8 +265,8 @@ class TensorCores final : public Chip {
          (rest > 0 ? round_of(work, tiling, rest, depth / splits, loaded_lines, stored_bytes).seconds : 0)) /
         hertz_;
 
-    // The blocks that run together make a square of the result, and share its rows and columns through the
-    // cache.
+    // Operands that exceed the L2 cache are read again for each wave. A wave's blocks form a square of the
+    // result, and share its rows and columns through the cache.
     double read = lhs.array.bytes() + rhs.array.bytes();
     const double together = std::min(blocks, units_ * resident);
     if (read > l2_bytes_)
@@ -273,6 +287,7 @@ class TensorCores final : public Chip {
     return cost;
   }
 
+  // Returns the memory traffic of a lookup, with each contiguous run rounded up to whole sectors.
   [[nodiscard]] double bytes_of_slices(const hlo::Work& work, const hlo::Order& order) const {
     const double bytes = work.result.element_bytes();
     const double run =
@@ -281,6 +296,8 @@ class TensorCores final : public Chip {
            std::ceil(run / sector_bytes_) * sector_bytes_;
   }
 
+  // Models any operation other than a product by a roofline: the slower of memory traffic and arithmetic,
+  // plus a launch unless it is inside a fusion.
   [[nodiscard]] Cost stream(const hlo::Work& work, const Setting& setting) const {
     const bool updates = work.kind == Kind::kScatter || work.kind == Kind::kUpdateSlice;
     double bytes = work.writes_memory && !updates ? work.result.bytes() + work.other_result_bytes : 0;
@@ -293,6 +310,7 @@ class TensorCores final : public Chip {
         bytes += input.array.bytes();
       }
     }
+
     const double lanes = units_ * (is_slow_function(work.opcode) ? special_lanes_ : float_lanes_);
     const double start = work.writes_memory ? launch_seconds_ : 0;
     Cost cost = std::ranges::max(

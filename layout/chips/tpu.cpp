@@ -1,4 +1,5 @@
-// Tiles go from memory to the scratchpad while the one before is worked on in registers.
+// The cost model of a TPU. Operations are double-buffered: one tile moves from memory to the scratchpad while
+// the previous one is processed in registers.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -27,6 +28,7 @@ class Tpu final : public Chip {
     return placements_in(orders_for(tensor, visible()));
   }
 
+  // A knob is a tile size: rows, columns and depth for a matrix product, and otherwise a number of registers.
   [[nodiscard]] std::vector<Knob> knobs(const hlo::Work& work) const override {
     if (is_free(work) || driving_array(work).elements() <= 1) return {{"", {1}}};
     std::vector<Knob> all;
@@ -53,6 +55,8 @@ class Tpu final : public Chip {
     return cost;
   }
 
+  // A move is free if both placements store the same bytes in the same positions. Otherwise it shuffles rows
+  // or, if the lanes change, transposes, with the best tile size that fits.
   [[nodiscard]] double move_seconds(const Move& move) const override {
     const auto& [from_array, from, to_array, to, is_same_sequence, is_in_memory] = move;
     const double from_bytes = stored_bytes(from_array, from);
@@ -64,6 +68,7 @@ class Tpu final : public Chip {
     if (is_same_sequence && from_bytes == to_bytes && (is_alike_at(0) || from_array.elements() <= 1) &&
         (is_alike_at(1) || (has_full_rows(from_array, from) && has_full_rows(to_array, to))))
       return 0;
+
     const bool keeps_lanes = from_array.sizes == to_array.sizes ? from.order[0] == to.order[0]
                                                                 : is_same_sequence && is_alike_at(0);
     const double registers = std::max(registers_of(from_array, from.order), registers_of(to_array, to.order));
@@ -105,25 +110,26 @@ class Tpu final : public Chip {
   static constexpr std::array<int64_t, 5> kTileRegisters{8, 32, 128, 512, 2048};
   static constexpr double kMatrixSide = 128;
   static constexpr double kRowBytes = 4 * kLanes;
-  // These are not published.
+  // These figures are assumed, because they are not published.
   static constexpr double kStartSeconds = 1e-6;
-  static constexpr double kTransferSeconds = 5e-8;  // to set up those of one step
+  static constexpr double kTransferSeconds = 5e-8;  // to set up the transfers of one step
   static constexpr double kSlowFunctionCycles = 4;
   static constexpr double kRowShuffleCycles = 2;
   static constexpr double kTransposeCycles = 8;
   static constexpr double kGatherCycles = 32;
   static constexpr double kPrecisePasses = 6;
 
-  // All of an operation, in equal steps.
+  // The total demands of an operation, which runs in equal steps.
   struct Pipeline {
     double steps = 1;
     double bytes = 0;
     double cycles = 0;
-    double scratch = 0;
-    bool starts_alone = true;  // and not inside a fusion
-    const char* unit = "the vector unit";
+    double scratch = 0;                    // the bytes of scratchpad needed at one time
+    bool starts_alone = true;              // false inside a fusion, which has no start-up time of its own
+    const char* unit = "the vector unit";  // the bottleneck to report if it is compute-bound
   };
 
+  // Returns up to three tile extents to try for a dimension, stopping at the first that covers it.
   static std::vector<int64_t> sides_for(double extent) {
     std::vector<int64_t> sides{kLanes};
     while (sides.size() < 3 && static_cast<double>(sides.back()) < extent) sides.push_back(4 * sides.back());
@@ -134,6 +140,7 @@ class Tpu final : public Chip {
     return padded_elements(array, order, in_memory(array, order)) * array.element_bytes();
   }
 
+  // Returns the number of vector registers that the array fills. Narrow types pack more rows into each.
   static double registers_of(const hlo::Array& array, const hlo::Order& order) {
     Storage storage = in_registers(array);
     if (array.rank() > 1) storage.rows *= std::max<int64_t>(32 / array.bits, 1);
@@ -147,7 +154,8 @@ class Tpu final : public Chip {
     return rows >= kSublanes && array.sizes[placement.order[1]] % rows == 0;
   }
 
-  // Whole tiles of memory, from the most minor dimension on, until the registers are used up.
+  // Returns a tile of whole storage tiles, grown from the most minor dimension outward until it fills
+  // `registers`.
   static std::vector<int64_t> stream_tile(const std::vector<int64_t>& sizes, const Storage& storage,
                                           int64_t registers) {
     std::vector<int64_t> tile;
@@ -160,7 +168,8 @@ class Tpu final : public Chip {
     return tile;
   }
 
-  // With two buffers the slower of moving and working sets the pace; the other shows only in one step.
+  // Returns the cost of a double-buffered pipeline. The slower of transfer and computation sets the pace, and
+  // the other adds only the time of one step.
   [[nodiscard]] Cost run(const Pipeline& pipeline) const {
     const double rounds = std::ceil(pipeline.steps / cores_);
     const double moving =
@@ -175,7 +184,7 @@ class Tpu final : public Chip {
             pipeline.scratch > scratchpad_bytes_ ? "the scratchpad" : nullptr};
   }
 
-  // Memory is read in rows of 128 words.
+  // Returns the number of memory rows that a lookup touches. Memory is read in rows of 128 words.
   static double rows_of_slices(const hlo::Work& work, const hlo::Order& order) {
     const auto count = static_cast<double>(work.lookup.count);
     if (order.empty() || count == 0) return count;
@@ -184,7 +193,8 @@ class Tpu final : public Chip {
            std::ceil(minor * work.result.element_bytes() / kRowBytes);
   }
 
-  // The tables of slices and lookups are not read whole.
+  // Returns the bytes of operands that are read from memory. The table of a slice or lookup is not read
+  // whole: a slice counts its result's size, and the caller adds a lookup's rows.
   static double input_bytes(const hlo::Work& work, const Setting& setting) {
     double bytes = 0;
     for (const hlo::Work::Input& input : work.inputs) {
@@ -202,7 +212,8 @@ class Tpu final : public Chip {
     return bytes;
   }
 
-  // Sums across lanes and rows take shuffles, and so does a result whose lanes are not the operand's.
+  // Returns a reduction's extra cycles for shuffles. Sums across lanes or rows need them, and so does a
+  // result whose lanes are not the operand's.
   static double reduction_cycles(const hlo::Work& work, const Setting& setting) {
     const hlo::Work::Input& operand = work.inputs[0];
     const hlo::Order& order = setting.readings[0]->order;
@@ -222,6 +233,7 @@ class Tpu final : public Chip {
            ((keeps_lanes ? 0 : kTransposeCycles) + (sums_rows ? kRowShuffleCycles : 0));
   }
 
+  // Models any operation other than a product as a pipeline over the tiles of its driving array.
   [[nodiscard]] Cost stream(const hlo::Work& work, const Setting& setting) const {
     const Walk tiles = walk(work, setting);
     const hlo::Order& order = setting.result.order;
@@ -236,6 +248,8 @@ class Tpu final : public Chip {
                         work.other_result_bytes;
     }
     pipeline.scratch = 2 * pipeline.bytes / pipeline.steps;
+
+    // Add the costs that are specific to the kind of work.
     if (work.kind == Kind::kReduce) pipeline.cycles += reduction_cycles(work, setting);
     if (work.kind == Kind::kBroadcast && !work.inputs.empty() &&
         work.inputs[0].source[order[0]] == hlo::kNowhere)
@@ -246,14 +260,17 @@ class Tpu final : public Chip {
       pipeline.bytes += rows * kRowBytes;
       pipeline.cycles += rows;
     }
-    // An operation that is only known by its bytes may read far more than it writes, and cuts that up itself.
+
+    // An unmodelled operation may read far more than it writes. It is assumed to tile its own input, so its
+    // scratchpad use is capped.
     if (work.kind == Kind::kUnmodelled)
       pipeline.scratch = std::min(pipeline.scratch,
                                   4.0 * static_cast<double>(setting.knob.numbers[0] * kSublanes) * kRowBytes);
     return run(pipeline);
   }
 
-  // For each register, to bring it from its layout to one with these roles in its lanes and rows.
+  // Returns the cycles per register to rearrange an array from `order` into a layout with these roles in its
+  // lanes and rows.
   static double feeding_cycles(const std::vector<Role>& roles, const hlo::Order& order, Role lanes,
                                Role rows) {
     if (order.size() < 2) return 1;
@@ -264,8 +281,9 @@ class Tpu final : public Chip {
     return has(0, rows) && (has(1, lanes) || has(1, rows)) ? kTransposeCycles : kGatherCycles;
   }
 
-  // One operand's 128 x 128 blocks are held in the matrix unit while the other's rows pass through, one a
-  // cycle.
+  // Returns the cycles of the systolic matrix units. One operand's 128 x 128 blocks are held in a unit while
+  // the other's rows pass through, one per cycle. `held` and `passing` are the operands' uncontracted
+  // extents, and `tile` is the tile's extent along `passing`.
   [[nodiscard]] double matrix_cycles(const hlo::Work& work, double passing, double tile, double held) const {
     const hlo::Array& operand = work.inputs[0].array;
     double passes = operand.bits <= 8 ? 1 / int8_rate_ : 1;
@@ -278,6 +296,8 @@ class Tpu final : public Chip {
            passes / matrix_units_;
   }
 
+  // Models a tiled matrix product: its memory traffic, its scratchpad use, and the slower of the matrix units
+  // and the shuffles that feed them.
   [[nodiscard]] Cost multiply(const hlo::Work& work, const Setting& setting) const {
     const auto& [batches, rows, columns, depth, is_precise] = work.product;
     const hlo::Work::Input& lhs = work.inputs[0];
@@ -291,7 +311,9 @@ class Tpu final : public Chip {
     const double row_tiles = std::ceil(rows / side(0));
     const double column_tiles = std::ceil(columns / side(1));
     const double depth_tiles = std::max(std::ceil(depth / side(2)), 1.0);
-    // A tile that the next step needs again stays where it is.
+
+    // An operand is reloaded for each tile of the other, unless the next step reuses its tile in the
+    // scratchpad.
     const double lhs_loads = depth_tiles > 1 ? column_tiles : 1;
     const double rhs_loads = depth_tiles * column_tiles > 1 ? row_tiles : 1;
     const double lhs_bytes = bytes_of(lhs.array, lhs_order);
@@ -307,6 +329,8 @@ class Tpu final : public Chip {
                             result_bytes / (row_tiles * column_tiles)) /
                            batches +
                        4 * std::min(rows, side(0)) * std::min(columns, side(1));
+
+    // Try holding each operand in the matrix units, and keep the faster.
     pipeline.cycles = INFINITY;
     for (const bool holds_rhs : {true, false}) {
       const auto feeding = [&](const hlo::Array& array, const std::vector<Role>& roles, const hlo::Order& its,
@@ -324,6 +348,7 @@ class Tpu final : public Chip {
       pipeline.cycles = std::max(vector, matrix);
       pipeline.unit = matrix >= vector ? "the matrix unit" : "shuffles";
     }
+
     Cost cost = run(pipeline);
     const double peak =
         cores_ * matrix_units_ * kMatrixSide * kMatrixSide * hertz_ * (lhs.array.bits <= 8 ? int8_rate_ : 1);

@@ -15,6 +15,8 @@ bool is_weighted(const Portfolio& all) {
   return std::ranges::any_of(all.sizes, [](const Portfolio::TunedSize& size) { return size.calls > 0; });
 }
 
+// Returns the regrets at each size. With call counts, a regret is the extra time as a fraction of the best
+// total time. Without them, it is the logarithm of the slowdown, divided by the number of sizes.
 std::vector<Regrets> regrets_in(const Portfolio& all) {
   constexpr double kUnserved = 1e3;
   const bool by_calls = is_weighted(all);
@@ -35,7 +37,7 @@ std::vector<Regrets> regrets_in(const Portfolio& all) {
   return regrets;
 }
 
-// Where each size runs the best of them.
+// Returns the total regret if each size runs the best of the `chosen` variants.
 double regret_with(const RegretRows& rows, const Variants& chosen) {
   double sum = 0;
   for (const Regrets* row : rows) {
@@ -46,7 +48,7 @@ double regret_with(const RegretRows& rows, const Variants& chosen) {
   return sum;
 }
 
-// Swaps one variant for another while that helps.
+// Improves `chosen` by local search: swaps one variant for another while that lowers the regret.
 void improve(const RegretRows& rows, const Variants& candidates, Variants& chosen) {
   double least = regret_with(rows, chosen);
   for (bool has_gained = true; std::exchange(has_gained, false);) {
@@ -62,13 +64,15 @@ void improve(const RegretRows& rows, const Variants& candidates, Variants& chose
   }
 }
 
-// Tries every set of as many, where that is little work.
+// Replaces `chosen` by the best set of the same size, found by exhaustive search. Does nothing if that would
+// take too many steps.
 void perfect(const RegretRows& rows, const Variants& candidates, Variants& chosen) {
   constexpr double kMaxSteps = 4e6;
   auto steps = static_cast<double>(rows.size() * chosen.size());
   for (size_t i = 0; i < chosen.size(); ++i)
     steps *= static_cast<double>(candidates.size() - i) / static_cast<double>(i + 1);
   if (steps > kMaxSteps) return;
+
   double least = regret_with(rows, chosen);
   std::vector<char> is_in(chosen.size(), 1);
   is_in.resize(candidates.size());
@@ -85,6 +89,8 @@ void perfect(const RegretRows& rows, const Variants& candidates, Variants& chose
   } while (std::ranges::prev_permutation(is_in).found);
 }
 
+// Grows a set of variants one at a time, re-optimising it after each addition, until it has `most` or another
+// variant would gain less than kMinGain.
 Variants choose_variants(const RegretRows& rows, const Variants& candidates, size_t most) {
   Variants chosen;
   while (chosen.size() < std::min(most, candidates.size())) {
@@ -99,7 +105,7 @@ Variants choose_variants(const RegretRows& rows, const Variants& candidates, siz
   return chosen;
 }
 
-// The rule, without the variants that it would choose at no size.
+// Chooses variants and fits a rule to them. It refits without any variant that the rule selects at no size.
 SizeRule rule_for(const RegretRows& rows, const Variants& candidates, size_t most) {
   for (Variants chosen = choose_variants(rows, candidates, most);;) {
     SizeRule rule(rows, chosen);
@@ -114,7 +120,8 @@ SizeRule rule_for(const RegretRows& rows, const Variants& candidates, size_t mos
   }
 }
 
-// Where no variant of a rule can run, the chain goes on to another answer, which is not the rule's loss.
+// Returns the rule's regret at one size. If none of its variants can run there, returns 0: the fall-back
+// chain then goes on to another answer, whose loss is not the rule's.
 double regret_under(const SizeRule& rule, const Regrets& row) {
   const double regret = row.under(rule.ranking_at(*row.sizes));
   return regret < row.unserved ? regret : 0;
@@ -124,7 +131,8 @@ size_t winner_at(const Regrets* row) {
   return static_cast<size_t>(std::ranges::min_element(row->of_variant) - row->of_variant.begin());
 }
 
-// Each size is judged by a portfolio that was made without it, and without the winners that only it gave.
+// Estimates the regret at unseen sizes by k-fold cross-validation. Each size is judged by a portfolio that
+// was made without its fold, and without the variants that win only in that fold.
 double regret_when_left_out(const RegretRows& rows, const Variants& candidates, size_t most) {
   const size_t folds = rows.size() <= 100 ? std::min<size_t>(rows.size(), 16) : 3;
   double sum = 0;
@@ -144,7 +152,8 @@ double regret_when_left_out(const RegretRows& rows, const Variants& candidates, 
   return sum;
 }
 
-// With only the rule's variants, numbered as it first ranks them.
+// Returns `all` with this rule and only the rule's variants. They are renumbered so that the branches' first
+// choices come first.
 Portfolio narrowed_to(const Portfolio& all, std::vector<Portfolio::Branch> rule) {
   Variants order;
   for (size_t place = 0; place < rule[0].ranking.size(); ++place) {
@@ -152,6 +161,7 @@ Portfolio narrowed_to(const Portfolio& all, std::vector<Portfolio::Branch> rule)
       if (std::ranges::count(order, branch.ranking[place]) == 0) order.push_back(branch.ranking[place]);
     }
   }
+
   Portfolio few = all;
   few.variants.clear();
   for (const size_t variant : order) few.variants.push_back(all.variants[variant]);

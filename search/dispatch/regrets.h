@@ -6,14 +6,15 @@
 
 namespace tunefarm {
 
-// What each variant loses at one size. Over all sizes, regrets add up to about the share that is lost.
+// The regret of each variant at one size: its weighted slowdown against the best time there. The regrets of
+// the variants that run, summed over all sizes, approximate the fraction of time that is lost.
 struct Regrets {
   const Sizes* sizes;
   std::vector<double> of_variant;  // `unserved` where it cannot run
-  double unserved;                 // more than any other
+  double unserved;                 // the penalty if nothing can run; above any other regret
 
   [[nodiscard]] bool allows(size_t variant) const { return of_variant[variant] < unserved; }
-  // Of the first that can run.
+  // Returns the regret of the first variant in `ranking` that can run, or `unserved` if none can.
   [[nodiscard]] double under(const std::vector<size_t>& ranking) const {
     for (const size_t variant : ranking) {
       if (allows(variant)) return of_variant[variant];
@@ -23,7 +24,7 @@ struct Regrets {
 };
 using RegretRows = std::vector<const Regrets*>;
 
-// A variant or a branch that gains less follows the noise, and is not worth its place.
+// The minimum reduction in regret that justifies another variant or branch. A smaller gain only fits noise.
 constexpr double kMinGain = 0.005;
 
 }  // namespace tunefarm

@@ -10,7 +10,8 @@ namespace {
 
 constexpr double kSameRegret = 1e-12;
 
-// Every product of a few sizes that vary; of many, each alone and all together.
+// Returns the products that a test may use, shortest first. If few sizes vary among the rows, these are all
+// their non-empty subsets. Otherwise they are each size alone, and all of them together.
 std::vector<std::vector<std::string>> products_over(const RegretRows& rows) {
   constexpr size_t kFewNames = 4;
   std::vector<std::string> names;
@@ -19,6 +20,7 @@ std::vector<std::vector<std::string>> products_over(const RegretRows& rows) {
                             [&](const Regrets* row) { return row->sizes->at(size.first) != size.second; }))
       names.push_back(size.first);
   }
+
   std::vector<std::vector<std::string>> products;
   if (names.size() > kFewNames) {
     for (const std::string& name : names) products.push_back({name});
@@ -35,7 +37,8 @@ std::vector<std::vector<std::string>> products_over(const RegretRows& rows) {
   return products;
 }
 
-// A round number near their geometric middle, at least `low` and below `high`.
+// Returns a round number near the geometric mean of `low` and `high`, which is at least `low` and below
+// `high`.
 int64_t threshold_between(double low, double high) {
   constexpr double kNear = 0.15;
   const double middle = low > 0 ? std::sqrt(low * high) : low;
@@ -59,6 +62,9 @@ SizeRule::SizeRule(const RegretRows& rows, std::vector<size_t> variants)
     RegretRows passing;
     RegretRows others;
     for (const Regrets* row : leaf->rows) (passes(test, *row->sizes) ? passing : others).push_back(row);
+
+    // The passing rows get a new leaf just before the old one, which keeps the others. The new test replaces
+    // any looser test of the same product.
     std::vector<Test> tests = leaf->tests;
     *leaf = leaf_of(tests, std::move(others));
     std::erase_if(tests, [&](const Test& wider) { return wider.product == test.product; });
@@ -77,14 +83,16 @@ bool SizeRule::passes(const Test& test, const Sizes& sizes) const {
   return value_of(test.product, sizes) <= static_cast<double>(test.at_most);
 }
 
-// Each place goes to the variant that gives away least at the sizes which it would take from those after it.
+// Ranks the variants greedily for these rows. Each place goes to the variant that loses the least, against
+// the best unranked variant, at the sizes that it would take over: those where it can run and no earlier
+// variant can.
 std::vector<size_t> SizeRule::rank(RegretRows rows) const {
   const RegretRows all = rows;
   std::vector<size_t> left = variants_;
   std::vector<size_t> ranking;
   while (!left.empty()) {
     if (rows.empty()) rows = all;
-    // Of each: whether it takes no size, and its regret.
+    // For each unranked variant, find whether it would take no size (which sorts last), and its extra regret.
     std::vector<std::pair<bool, double>> harms(left.size(), {true, 0});
     for (const Regrets* row : rows) {
       double least = row->unserved;
@@ -108,7 +116,8 @@ double SizeRule::regret_of(const RegretRows& rows) const {
   return sum;
 }
 
-// Of equal gains it takes the widest margin, which is likeliest to hold at other sizes.
+// Returns the threshold test that saves the most regret on these rows. Of equal gains it takes the widest
+// margin, which is the most likely to hold at other sizes.
 SizeRule::Split SizeRule::best_split(RegretRows rows) const {
   constexpr size_t kMaxCuts = 32;
   constexpr double kMaxValue = 0x1p50;  // a rule's products must not overflow at sizes somewhat larger
@@ -118,6 +127,8 @@ SizeRule::Split SizeRule::best_split(RegretRows rows) const {
     const auto value = [&](const Regrets* row) { return value_of(product, *row->sizes); };
     std::ranges::stable_sort(rows, {}, value);
     if (std::max(-value(rows.front()), value(rows.back())) > kMaxValue) continue;
+
+    // A cut may lie between any two distinct values. If there are many, try an evenly spaced subset.
     std::vector<ptrdiff_t> cuts;
     for (ptrdiff_t cut = 1; cut < std::ssize(rows); ++cut) {
       if (value(rows.begin()[cut - 1]) < value(rows.begin()[cut])) cuts.push_back(cut);

@@ -8,32 +8,37 @@
 
 namespace tunefarm {
 
-// A small decision tree over the sizes and their products, grown where it saves the most.
+// A small decision tree that maps sizes to a ranking of variants. Each test compares a size, or a product of
+// sizes, with a threshold. The tree is grown best-first: the leaf whose split saves the most regret is split
+// next.
 class SizeRule {
  public:
-  // Neither is empty.
+  // Fits the tree to `rows`. Neither argument may be empty.
   SizeRule(const RegretRows& rows, std::vector<size_t> variants);
 
+  // Returns the variants in order of preference at `sizes`. The first that can run is the one to use.
   [[nodiscard]] const std::vector<size_t>& ranking_at(const Sizes& sizes) const;
+  // Returns the leaves as conditions to try in order. The last has an empty condition and takes the rest.
   [[nodiscard]] std::vector<Portfolio::Branch> branches() const;
 
  private:
-  using Product = std::vector<std::string>;
+  using Product = std::vector<std::string>;  // the names of the sizes to multiply
   struct Test {
-    size_t product;
+    size_t product;  // an index into `products_`
     int64_t at_most;
   };
   struct Split {
     Test test{};
-    double gain = 0;
-    double margin = 0;  // between the nearest sizes on either side, in factors of e
+    double gain = 0;    // the regret that it saves
+    double margin = 0;  // the logarithmic gap between the nearest sizes around the threshold
   };
-  // Leaves are in the order in which they are tried, so each needs only the tests that it passes.
+  // Leaves are stored in the order in which they are tried, so a leaf lists only the tests that must pass.
+  // Failing the earlier leaves is implied.
   struct Leaf {
     std::vector<Test> tests;
     RegretRows rows;
     std::vector<size_t> ranking;
-    Split split;  // its best
+    Split split;  // the best way to split this leaf
   };
 
   [[nodiscard]] double value_of(size_t product, const Sizes& sizes) const;

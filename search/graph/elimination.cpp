@@ -17,6 +17,8 @@ Elimination::Elimination(const std::vector<layout::Term>& terms, const std::vect
       entries_(counts.size()),
       picked_(counts.size()) {}
 
+// Works through three phases: turns the terms into factors, eliminates the tensors, and then picks their
+// choices in the reverse order.
 bool Elimination::advance() {
   constexpr size_t kSlice = 5'000'000;
   constexpr size_t kWorkOfAStep = 500;
@@ -49,7 +51,8 @@ layout::Choices Elimination::choices() const {
   return choices;
 }
 
-// As an odometer. False once all are back at their first.
+// Steps the picks of `tensors` to their next combination, like an odometer. Returns false once all have
+// wrapped around to their first candidate.
 bool Elimination::turn(const std::vector<size_t>& tensors) {
   return std::any_of(tensors.rbegin(), tensors.rend(), [&](size_t tensor) {
     if (++picked_[tensor] == count_of(tensor)) picked_[tensor] = 0;
@@ -57,7 +60,7 @@ bool Elimination::turn(const std::vector<size_t>& tensors) {
   });
 }
 
-// As a table over the candidates alone.
+// Adds a term as a factor that is restricted to the candidates. Tensors with one candidate drop out.
 void Elimination::add(const layout::Term& term) {
   Factor factor;
   for (const size_t tensor : term.tensors) {
@@ -85,6 +88,7 @@ void Elimination::add(Factor factor) {
   factors_.push_back(std::move(factor));
 }
 
+// Queues the tensor, or updates its position, by the size of the table that eliminating it would fill.
 void Elimination::enqueue(size_t tensor) {
   size_t& entries = entries_[tensor];
   queue_.erase({entries, tensor});
@@ -95,7 +99,8 @@ void Elimination::enqueue(size_t tensor) {
   queue_.emplace(entries, tensor);
 }
 
-// Mostly the neighbour that ties the most together; chance lets another pass free it.
+// Chooses a neighbour of `tensor` to hold at its current choice, usually the one with the most neighbours.
+// The choice is randomised so that a later pass may leave that tensor free.
 size_t Elimination::one_to_hold(size_t tensor) {
   std::pair<double, size_t> best{0, tensor};
   for (const size_t neighbour : neighbours_[tensor])
@@ -104,6 +109,7 @@ size_t Elimination::one_to_hold(size_t tensor) {
   return best.second;
 }
 
+// Removes the tensor from the queue and from its neighbours' sets.
 void Elimination::detach(size_t tensor) {
   queue_.erase({entries_[tensor], tensor});
   for (const size_t neighbour : std::exchange(neighbours_[tensor], {})) {
@@ -112,7 +118,8 @@ void Elimination::detach(size_t tensor) {
   }
 }
 
-// What the tensor's own factors add up to for each of its candidates, with the others as they are picked.
+// Sets `sums_` to the total of the tensor's factors for each of its candidates, with the other tensors at
+// their present picks.
 void Elimination::sum_for(size_t tensor) {
   sums_.assign(count_of(tensor), 0);
   for (const size_t index : factors_of_[tensor]) {
@@ -129,6 +136,8 @@ void Elimination::sum_for(size_t tensor) {
   }
 }
 
+// Eliminates a tensor: replaces its unused factors by one over its neighbours, which holds the minimum over
+// the tensor's candidates.
 void Elimination::take_out(size_t tensor) {
   std::erase_if(factors_of_[tensor],
                 [&](size_t index) { return std::exchange(factors_[index].is_used, true); });
@@ -142,7 +151,8 @@ void Elimination::take_out(size_t tensor) {
   taken_out_.push_back(tensor);
 }
 
-// Rounding must not make it give up the choice that it has.
+// Picks the tensor's best candidate, given the picks of those eliminated after it. Near-ties go to the
+// earliest, so that rounding cannot displace the current choice.
 void Elimination::pick(size_t tensor) {
   sum_for(tensor);
   const double enough = std::ranges::min(sums_) * (1 + 1e-13);

@@ -7,28 +7,33 @@
 
 namespace tunefarm {
 
-// For each tensor, the choices that it may take. The first is the one that it has.
+// For each tensor, the choices that it may take. The first is its current choice.
 using Candidates = std::vector<layout::Choices>;
 
-// Minimises the sum of the terms by taking out one tensor after another, each for a table over its
-// neighbours. Where every such step would pass `max_entries`, a tensor keeps the choice that it has.
+// Minimises a sum of terms by bucket elimination. Tensors are eliminated one by one, smallest table first:
+// each is replaced by a table of its minimum cost for every combination of its neighbours' choices. If even
+// the smallest table would exceed `max_entries`, a tensor is held at its current choice instead, and the
+// result is no longer exact.
 class Elimination {
  public:
-  // `counts` are the terms' own numbers of choices. Both must outlive it.
+  // `counts` gives each tensor's full number of choices, by which the terms' tables are indexed. `terms` and
+  // `counts` must outlive this object.
   Elimination(const std::vector<layout::Term>& terms, const std::vector<size_t>& counts,
               Candidates candidates, size_t max_entries, uint64_t seed);
 
-  // Does a bounded amount of work. True while more is left.
+  // Does a bounded amount of work. Returns true while more is left.
   bool advance();
-  // At its end: never worse than those that the tensors had, and the best of all where it is exact.
+  // Returns the result, once advance() has returned false. It is never worse than the current choices, and is
+  // the optimum over the candidates if is_exact().
   [[nodiscard]] layout::Choices choices() const;
   [[nodiscard]] bool is_exact() const { return is_exact_; }
 
  private:
+  // A table of costs over the candidates of some tensors.
   struct Factor {
-    std::vector<size_t> tensors;  // the last turns fastest
+    std::vector<size_t> tensors;  // the last varies fastest in `seconds`
     std::vector<double> seconds;
-    bool is_used = false;
+    bool is_used = false;  // whether an eliminated tensor's bucket has taken it
   };
 
   [[nodiscard]] size_t count_of(size_t tensor) const { return candidates_[tensor].size(); }
@@ -42,7 +47,7 @@ class Elimination {
   void take_out(size_t tensor);
   void pick(size_t tensor);
 
-  std::span<const layout::Term> terms_;  // that are yet to be added
+  std::span<const layout::Term> terms_;  // those that are not factors yet
   const std::vector<size_t>& counts_;
   Candidates candidates_;
   size_t max_entries_;
@@ -50,10 +55,12 @@ class Elimination {
   std::vector<Factor> factors_;
   std::vector<std::vector<size_t>> factors_of_;
   std::vector<std::set<size_t>> neighbours_;
-  std::vector<size_t> entries_;                // of the table that taking a tensor out would fill
-  std::set<std::pair<size_t, size_t>> queue_;  // the open tensors, by their entries
-  std::vector<size_t> taken_out_;
-  std::vector<size_t> picked_;  // among its candidates; 0 until the end, but while a table is filled
+  std::vector<size_t> entries_;  // the size of the table that eliminating each tensor would fill
+  std::set<std::pair<size_t, size_t>> queue_;  // the remaining tensors, ordered by `entries_`
+  std::vector<size_t> taken_out_;              // the eliminated tensors, in order
+  // Each tensor's index among its candidates. It is 0 until the backward pass, except while it serves as the
+  // counter that fills a table.
+  std::vector<size_t> picked_;
   std::vector<double> sums_;
   size_t work_ = 0;
   bool is_exact_ = true;

@@ -1,4 +1,4 @@
-// The search for a module's layouts. It reads the model's terms, and so needs no results.
+// The search for an HLO module's layouts. It reads the cost model's terms directly, and so needs no results.
 #include <algorithm>
 #include <numeric>
 #include <queue>
@@ -9,6 +9,10 @@
 namespace tunefarm {
 namespace {
 
+// Large neighbourhood search over the tensors' placements, in passes. Each move of a pass is one bucket
+// elimination. Every third pass, starting with the first, moves groups of linked tensors together; the others
+// make one move over all choices. A pass that lowers the time yields a proposal. The search ends when a move
+// over all choices is exact, or after too many passes in total or in a row without gain.
 class GraphSearch final : public Strategy {
  public:
   GraphSearch(const layout::Model& model, uint64_t seed) : model_(model), random_(seed) {
@@ -42,19 +46,21 @@ class GraphSearch final : public Strategy {
   }
 
  private:
-  static constexpr double kBeyondRounding = 1 - 1e-12;  // a time must fall below this share to be a gain
+  static constexpr double kBeyondRounding = 1 - 1e-12;  // a new time must be below this fraction of the old
 
-  // A link by which a group reaches another tensor.
+  // An edge of a group's spanning tree: the link by which the group reaches another tensor.
   struct Branch {
     const layout::Term* link;
-    size_t side;  // of the tensor that is reached
+    size_t side;  // the index in `link->tensors` of the tensor that is reached
   };
 
+  // Tensors that links connect, and whose placements should therefore agree.
   struct Group {
-    std::vector<size_t> tensors;  // its root first
-    std::set<size_t> terms;       // that depend on any of them
+    std::vector<size_t> tensors;  // the root comes first
+    std::set<size_t> terms;       // the terms that depend on any of the tensors
   };
 
+  // Tabulates the costs of a few more operations. After the last one, it forms the groups.
   void make_tables() {
     constexpr size_t kTablesAtOnce = 16;
     const size_t operations = model_.graph().operations.size();
@@ -66,8 +72,8 @@ class GraphSearch final : public Strategy {
     seconds_ = seconds_of(choices_);
   }
 
-  // Tensors that links join should agree. Each group is a tree of the costliest links, from the tensor that
-  // has the most choices.
+  // Forms the groups by Prim's algorithm. Each is a maximum spanning tree of the links, weighted by their
+  // worst cost and rooted at the tensor that has the most choices. Tensors with one choice join no group.
   void form_groups() {
     std::vector<std::vector<std::pair<double, size_t>>> links(counts_.size());
     for (size_t index = 0; index < terms_.size(); ++index) {
@@ -76,9 +82,11 @@ class GraphSearch final : public Strategy {
       const double stake = term.repeats * std::ranges::max(*term.seconds);
       for (const size_t tensor : term.tensors) links[tensor].emplace_back(stake, index);
     }
+
     std::vector<size_t> tensors(counts_.size());
     std::iota(tensors.begin(), tensors.end(), size_t{0});
     std::ranges::stable_sort(tensors, std::greater(), [&](size_t tensor) { return counts_[tensor]; });
+
     std::vector<bool> is_reached(counts_.size());
     for (const size_t root : tensors) {
       if (is_reached[root] || counts_[root] == 1) continue;
@@ -110,7 +118,8 @@ class GraphSearch final : public Strategy {
     }
   }
 
-  // Each root takes this choice, and the others what agrees with it best.
+  // Returns the choices that result if each group's root takes `choice`, modulo its number of choices, and
+  // every other member takes the choice that makes the link to its parent cheapest.
   [[nodiscard]] layout::Choices propagated(size_t choice) const {
     layout::Choices choices = choices_;
     for (const Group& group : groups_)
@@ -141,7 +150,7 @@ class GraphSearch final : public Strategy {
 
   [[nodiscard]] bool moves_groups() const { return passes_ % 3 == 0; }
 
-  // Trades the group's choices for the offered ones, if that pays.
+  // Swaps the group's current choices with the offered ones, if that lowers the time.
   void try_whole(const Group& group, layout::Choices& offered) {
     const auto trade = [&] {
       for (const size_t tensor : group.tensors) std::swap(choices_[tensor], offered[tensor]);
@@ -156,8 +165,9 @@ class GraphSearch final : public Strategy {
     if (seconds() >= before * kBeyondRounding) trade();
   }
 
-  // Whole groups go over to a propagated choice, and then any parts of them may go either way. With two
-  // candidates each, few tensors need be held.
+  // Switches whole groups to a propagated choice where that pays. Then returns both the old and the
+  // propagated choice as each tensor's candidates, so that parts of a group may go either way. With only two
+  // candidates each, elimination has to hold few tensors fixed.
   Candidates beside_propagated(size_t choice) {
     layout::Choices offered = propagated(choice);
     for (const Group& group : groups_) try_whole(group, offered);
@@ -169,6 +179,7 @@ class GraphSearch final : public Strategy {
     return candidates;
   }
 
+  // Returns all choices of every tensor, with its current choice first.
   [[nodiscard]] Candidates all_candidates() const {
     Candidates candidates(counts_.size());
     for (size_t tensor = 0; tensor < counts_.size(); ++tensor) {
@@ -179,13 +190,15 @@ class GraphSearch final : public Strategy {
     return candidates;
   }
 
-  // A larger module gets smaller tables, so that a pass stays short.
+  // Starts the next elimination. A larger module gets smaller tables, so that a pass stays short.
   void begin_move() {
     const size_t work = moves_groups() ? 2'000'000 : 1'000'000'000;
     move_.emplace(terms_, counts_, moves_groups() ? beside_propagated(moves_) : all_candidates(),
                   std::clamp<size_t>(work / counts_.size(), 1 << 6, 1 << 19), random_.bits());
   }
 
+  // Adopts the elimination's result, and ends the pass after its last move. A pass over groups has a move for
+  // each choice that a root can take.
   void end_move() {
     choices_ = move_->choices();
     is_optimal_ = !moves_groups() && move_->is_exact();
@@ -201,19 +214,19 @@ class GraphSearch final : public Strategy {
   const layout::Model& model_;
   Random random_;
   layout::Tables tables_;
-  size_t tabled_ = 0;  // operations
+  size_t tabled_ = 0;  // the number of operations whose terms have been added
   std::vector<layout::Term> terms_;
-  std::vector<size_t> counts_;
+  std::vector<size_t> counts_;  // each tensor's number of choices
   std::vector<Group> groups_;
-  std::vector<Branch> branches_;  // each after the one that reaches its other tensor
+  std::vector<Branch> branches_;  // ordered so that parents come before their children
   layout::Choices choices_;
-  double seconds_ = 0;  // at the end of the last pass
+  double seconds_ = 0;  // the time at the end of the last pass
   std::optional<Elimination> move_;
-  size_t moves_ = 0;  // in this pass
+  size_t moves_ = 0;  // the moves finished in this pass
   int passes_ = 0;
   int idle_passes_ = 0;
   bool is_optimal_ = false;
-  bool has_news_ = false;
+  bool has_news_ = false;  // whether an improvement is waiting to be proposed
 };
 
 }  // namespace

@@ -10,19 +10,20 @@ namespace tunefarm {
 namespace {
 
 // These bound the time and memory of a proposal, however long the campaign or large the space.
-constexpr size_t kMaxModelled = 256;  // trials
-constexpr Count kMaxListed = 20'000;  // a space up to this size is considered whole
+constexpr size_t kMaxModelled = 256;  // the maximum number of finished trials in a model
+constexpr Count kMaxListed = 20'000;  // in a space up to this size, every point is a candidate
 constexpr size_t kRandomCandidates = 1'000;
 constexpr size_t kNearbyCandidates = 2'000;
 constexpr size_t kProposalsOfOnePool = 8;
 
-// Opinions give the prior mean, and two terms of the covariance. By the first, points that they rate
-// differently are less alike. The second is the variance of each opinion's weight, which lets trials overrule
-// or reverse it.
+// Opinions supply the prior mean, and two terms of the covariance. kCostOfDisagreement makes points less
+// similar if the opinions rate them differently. kDoubtOfOpinions is the variance of each opinion's weight,
+// which lets trials overrule or even reverse an opinion.
 constexpr float kCostOfDisagreement = 0.1F;
 constexpr float kDoubtOfOpinions = 0.3F;
 
-// The process over a pool of points: trials that were proposed, and candidates for the next.
+// The surrogate model: a Gaussian process over a pool of points, which holds both the trials that were
+// proposed and the candidates for the next.
 class Model {
  public:
   Model(std::vector<Point> pool, const Similarity& similarity, const std::vector<Opinion>& opinions,
@@ -38,7 +39,8 @@ class Model {
 
   [[nodiscard]] bool has_room_for(const Point& point) const { return room_ > 0 && index_of_.contains(point); }
 
-  // Trials whose results are known come first.
+  // Conditions the model on a trial, which may still be in flight. Requires has_room_for(point). Trials whose
+  // results are known must be added first.
   void add_trial(size_t trial, const Point& point) {
     const size_t index = index_of_.at(point);
     const auto row = static_cast<Eigen::Index>(index);
@@ -57,7 +59,7 @@ class Model {
     --room_;
   }
 
-  // The candidate with the highest expected improvement.
+  // Returns the candidate with the highest expected improvement, or nothing if none is left.
   std::optional<Point> most_promising(const History& history) {
     if (history.times.size() != predicted_from_) predict(history.times);
     std::optional<size_t> best;
@@ -76,7 +78,8 @@ class Model {
   }
 
  private:
-  // A column for each opinion, scaled so that their number does not matter.
+  // Returns the opinions' scores for the pool, with a column for each opinion. They are scaled so that the
+  // number of opinions does not matter.
   static Eigen::MatrixXf features_of(const std::vector<Point>& pool, const std::vector<Opinion>& opinions) {
     Eigen::MatrixXf features(std::ssize(pool), std::ssize(opinions));
     for (Eigen::Index j = 0; j < features.cols(); ++j) {
@@ -91,6 +94,7 @@ class Model {
     return (features_.rowwise().squaredNorm() * kDoubtOfOpinions).array() + 1;
   }
 
+  // Updates the posterior mean and the best score from the results that are known.
   void predict(const std::vector<double>& all_times) {
     std::vector<double> times;
     for (const size_t trial : trials_) {
@@ -98,7 +102,8 @@ class Model {
     }
     const Eigen::VectorXf scores = scores_of(times);
     top_score_ = scores.maxCoeff();
-    // Scores are relative to the trials so far, so the opinions' mean is centred on those too.
+
+    // Scores are relative to the trials so far, so the opinions' mean is centred on those trials too.
     const Eigen::VectorXf expected =
         features_.rowwise().sum() / std::sqrt(std::max(1.0F, static_cast<float>(features_.cols())));
     const Eigen::VectorXf at_trials = expected(std::vector(rows_.begin(), rows_.begin() + scores.size()));
@@ -111,18 +116,19 @@ class Model {
   const Similarity& similarity_;
   Eigen::MatrixXf features_;
   Process process_;
-  size_t room_;
-  std::vector<bool> is_open_;
+  size_t room_;                // how many more trials can be added
+  std::vector<bool> is_open_;  // whether each point of the pool is still a candidate
   std::unordered_map<Point, size_t, PointHash> index_of_;
   std::vector<size_t> trials_;
-  std::vector<Eigen::Index> rows_;  // of those trials, in the pool
-  size_t predicted_from_ = 0;
+  std::vector<Eigen::Index> rows_;  // the pool index of each of `trials_`
+  size_t predicted_from_ = 0;       // the number of results that `mean_` was computed from
   Eigen::VectorXf mean_;
   float top_score_ = 0;
 };
 
-// Bayesian optimisation. Early in a small space, one model over the whole of it grows with each trial.
-// Otherwise a model lasts a few proposals, and holds the most telling trials and a pool of candidates.
+// Bayesian optimisation with a Gaussian process and expected improvement. Early in a small space, one model
+// covers every point and grows with each trial. Otherwise the model is rebuilt every few proposals, from the
+// most informative trials and a fresh pool of candidates.
 class ModelGuided final : public Strategy {
  public:
   explicit ModelGuided(const StrategyContext& context)
@@ -145,6 +151,7 @@ class ModelGuided final : public Strategy {
   }
 
  private:
+  // Replaces the model with one over a new pool, conditioned on selected results and the trials in flight.
   void rebuild(const History& history) {
     std::vector<size_t> trials = telling_trials(history.times, kMaxModelled);
     const size_t in_flight = std::min(history.points.size() - history.times.size(), kMaxModelled);
@@ -157,7 +164,7 @@ class ModelGuided final : public Strategy {
     std::erase_if(pool, [&](const Point& point) { return history.proposed.contains(point); });
     std::ranges::sort(pool);
     pool.erase(std::unique(pool.begin(), pool.end()), pool.end());
-    random_.shuffle(pool);  // of equally promising points, the first is taken
+    random_.shuffle(pool);  // breaks ties at random, because the first of equals is taken
     for (const size_t trial : trials) pool.push_back(history.points[trial]);
 
     model_.emplace(std::move(pool), similarity_, opinions_,
@@ -173,7 +180,8 @@ class ModelGuided final : public Strategy {
     return points;
   }
 
-  // Random points, the prior's favourites, and short walks from the best trials.
+  // Returns candidates from a space that is not listed whole: random points, short random walks from the best
+  // trials, and the prior's favourites.
   std::vector<Point> some_points(const History& history) {
     constexpr size_t kLeaders = 16;
     constexpr size_t kLongestWalk = 3;
@@ -200,7 +208,7 @@ class ModelGuided final : public Strategy {
   Similarity similarity_;
   std::vector<Opinion> opinions_;
   std::optional<Model> model_;
-  size_t modelled_ = 0;  // trials that the model has been told of
+  size_t modelled_ = 0;  // the number of trials that the model is up to date with
 };
 
 }  // namespace

@@ -32,6 +32,8 @@ Opinion::Opinion(const Experience& experience, const Similarity& similarity) : s
       favourites_.push_back(support_.back());
     }
   }
+
+  // Solve (K + noise * I) * weights = scores by Cholesky decomposition, where K is the support's covariance.
   Eigen::MatrixXf covariance(count, count);
   for (Eigen::Index i = 0; i < count; ++i) {
     similarity.compare(support_[static_cast<size_t>(i)], support_,
@@ -58,6 +60,7 @@ std::vector<float> Opinion::of(std::span<const Point> points) const {
 
 std::vector<Point> covering_points(const Space& space, const Prior& prior) {
   constexpr size_t kCoveringPoints = 8;
+  // The candidates are the favourites of all experiences that are valid here.
   const Similarity similarity(space.axes());
   std::vector<Opinion> opinions;
   std::vector<Point> candidates;
@@ -69,7 +72,8 @@ std::vector<Point> covering_points(const Space& space, const Prior& prior) {
     }
   }
   if (candidates.empty()) return {};
-  // What each candidate is worth to each experience: 1 for its best, falling quickly.
+
+  // Compute each candidate's worth to each experience: 1 for its best, falling exponentially with the score.
   std::vector<std::vector<float>> worth;
   for (const Opinion& opinion : opinions) {
     std::vector<float>& scores = worth.emplace_back(opinion.of(candidates));
@@ -77,6 +81,7 @@ std::vector<Point> covering_points(const Space& space, const Prior& prior) {
     for (float& score : scores) score = std::exp(score - top);
   }
 
+  // Repeatedly take the candidate that adds the most worth over all experiences.
   std::vector<Point> chosen;
   std::vector<float> covered(opinions.size());
   while (chosen.size() < std::min(kCoveringPoints, candidates.size())) {
@@ -87,7 +92,7 @@ std::vector<Point> covering_points(const Space& space, const Prior& prior) {
       for (size_t j = 0; j < opinions.size(); ++j) gain += std::max(0.0F, worth[j][i] - covered[j]);
       if (gain > best_gain) std::tie(best, best_gain) = std::pair(i, gain);
     }
-    if (best_gain == 0) {  // all are covered; cover them again with other points
+    if (best_gain == 0) {  // every experience is covered, so start over with the other points
       if (std::ranges::max(covered) == 0) break;
       std::ranges::fill(covered, 0.0F);
       continue;

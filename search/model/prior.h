@@ -9,26 +9,29 @@
 
 namespace tunefarm {
 
-// What one experience says of any point: its score where it was tried there, else an estimate from the
-// most telling of the trials.
+// Predicts the score of any point from one experience. A point that the experience tried keeps its own score.
+// Any other gets the posterior mean of a Gaussian process regression on the trials that telling_trials()
+// selects.
 class Opinion {
  public:
-  // The similarity must outlive it.
+  // `similarity` must outlive the opinion.
   Opinion(const Experience& experience, const Similarity& similarity);
 
+  // Returns the predicted score of each point. Higher is faster.
   [[nodiscard]] std::vector<float> of(std::span<const Point> points) const;
-  // Its fastest points, fastest first.
+  // Returns the experience's fastest points, fastest first. They need not be valid in the present space.
   [[nodiscard]] const std::vector<Point>& favourites() const { return favourites_; }
 
  private:
   const Similarity* similarity_;
   std::unordered_map<Point, float, PointHash> known_;
-  std::vector<Point> support_;
-  std::vector<float> weights_;
+  std::vector<Point> support_;  // the points that the regression is fitted to
+  std::vector<float> weights_;  // one for each support point
   std::vector<Point> favourites_;
 };
 
-// A few valid points, chosen greedily so that one of them is among the best of each experience.
+// Returns a few valid points to try first, chosen by greedy maximum coverage so that each experience has one
+// of its best among them. Returns none if no experience has a favourite that is valid in `space`.
 std::vector<Point> covering_points(const Space& space, const Prior& prior);
 
 }  // namespace tunefarm

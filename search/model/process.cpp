@@ -44,7 +44,8 @@ Eigen::VectorXf scores_of(const std::vector<double>& times) {
   for (size_t first = 0, end = 0; first < order.size(); first = end) {
     while (end < order.size() && times[order[end]] == times[order[first]]) ++end;
     const double share = static_cast<double>(first + end) / 2 / static_cast<double>(order.size());
-    // The root of an even share has mean 2/3 and variance 1/18; it spreads the best ranks apart.
+    // The square root of a uniform variable has mean 2/3 and variance 1/18. Taking it spreads the best ranks
+    // apart.
     const double score = (2.0 / 3 - std::sqrt(share)) * std::sqrt(18.0);
     for (size_t rank = first; rank < end; ++rank) {
       scores[static_cast<Eigen::Index>(order[rank])] = static_cast<float>(score);

@@ -5,34 +5,43 @@
 
 namespace tunefarm {
 
-// The variance of a score's own noise.
+// The variance of the observation noise in a score.
 constexpr float kScoreNoise = 0.01F;
 
-// A Gaussian process over a fixed set of points, conditioned on one more at a time by extending a Cholesky
-// factor. Its variance needs no values, so trials that are still in flight already keep proposals apart.
+// Gaussian process regression over a fixed set of points. It is conditioned on one point at a time, by
+// extending a Cholesky factor. The posterior variance does not depend on the observed values, so trials that
+// are still in flight already keep new proposals away from them.
 class Process {
  public:
+  // `prior_variance` has an entry for each point. `capacity` is the maximum number of calls to
+  // condition_on().
   Process(Eigen::VectorXf prior_variance, Eigen::Index capacity);
 
+  // Returns the posterior variance at every point.
   [[nodiscard]] const Eigen::VectorXf& variance() const { return variance_; }
 
-  // `covariance` is that of the point with every point. At most `capacity` times.
+  // Adds an observation at `point`, whose value is given later to mean(). `covariance` is the prior
+  // covariance of that point with every point.
   void condition_on(Eigen::Index point, const Eigen::VectorXf& covariance);
-  // At every point, given the values of the first points that it was conditioned on.
+  // Returns the posterior mean at every point, for a prior mean of zero. `values` belong to the first
+  // observations, in order; any later observations are ignored.
   [[nodiscard]] Eigen::VectorXf mean(const Eigen::VectorXf& values) const;
 
  private:
   Eigen::Index size_ = 0;
-  Eigen::MatrixXf factor_;    // L, of the conditioned points' covariance
+  Eigen::MatrixXf factor_;    // the Cholesky factor L of the observed points' covariance
   Eigen::MatrixXf whitened_;  // every point's covariance with them, times the inverse of L's transpose
   Eigen::VectorXf variance_;
 };
 
-// Times as scores with mean 0 and variance about 1, the fastest highest and failures last. Only their order
-// counts, so a few very slow trials do not flatten the differences between the good ones.
+// Converts times to rank-based scores with mean about 0 and variance about 1. The fastest scores highest,
+// failures score lowest, and equal times share a score. Only the order counts, so a few very slow trials do
+// not flatten the differences between the good ones.
 Eigen::VectorXf scores_of(const std::vector<double>& times);
 
-// At most `most` indices of `times`, in order: half for the fastest, half spread over the other ranks.
+// Selects the trials that are most informative for a model, and returns at most `most` indices into `times`,
+// in ascending order. If there are too many, half are the fastest and half are spread evenly over the other
+// ranks.
 std::vector<size_t> telling_trials(const std::vector<double>& times, size_t most);
 
 }  // namespace tunefarm

@@ -7,11 +7,11 @@
 namespace tunefarm {
 namespace {
 
-// What a difference takes off the logarithm of the similarity.
-constexpr float kCostOfSwitch = 0.3F;       // between two values, or between texts
-constexpr float kCostOfStep = 0.1F;         // between any two of many numbers
-constexpr float kCostOfRange = 0.5F;        // more, from their least to their greatest
-constexpr float kCostOfPowerOfTwo = 0.15F;  // more, where only one is a power of two
+// Each cost is subtracted from the logarithm of the similarity when a parameter differs.
+constexpr float kCostOfSwitch = 0.3F;  // any change on an axis that has two values or is not numeric
+constexpr float kCostOfStep = 0.1F;    // any change on an axis of three or more numbers
+constexpr float kCostOfRange = 0.5F;   // added in proportion to the distance, in full for the whole range
+constexpr float kCostOfPowerOfTwo = 0.15F;  // added if only one of the two values is a power of two
 
 }  // namespace
 
@@ -30,6 +30,8 @@ Similarity::Similarity(const std::vector<Axis>& axes) {
     const bool is_ordered = values.size() > 2 && std::ranges::all_of(values, &Value::is_number);
     Dimension dimension{
         axis, is_ordered ? kCostOfStep : kCostOfSwitch, std::vector<Trait>(values.size()), {}};
+
+    // Place the numbers on a logarithmic scale, shifted if any is not positive.
     if (is_ordered) {
       const double least = std::ranges::min(values, {}, &Value::number).number();
       const double most = std::ranges::max(values, {}, &Value::number).number();
@@ -42,6 +44,7 @@ Similarity::Similarity(const std::vector<Axis>& axes) {
             values[i].is_integer() && std::has_single_bit(static_cast<uint64_t>(values[i].integer()))};
       }
     }
+
     for (size_t pair = 0; values.size() <= kMaxTabled && pair < values.size() * values.size(); ++pair) {
       dimension.table.push_back(dimension.between(pair / values.size(), pair % values.size()));
     }

@@ -7,8 +7,9 @@
 
 namespace tunefarm {
 
-// How alike two configurations should be expected to perform: 1 for the same one, and less with each
-// parameter that differs. It is a product of positive definite kernels, one for each parameter.
+// The covariance function of the Gaussian processes: how alike two configurations are expected to perform. It
+// is 1 for identical ones, and falls with each parameter that differs. It is a product of positive definite
+// kernels, one for each parameter.
 class Similarity {
  public:
   explicit Similarity(const std::vector<Axis>& axes);
@@ -17,15 +18,17 @@ class Similarity {
   void compare(const Point& point, std::span<const Point> others, std::span<float> result) const;
 
  private:
+  // The features of one value of an axis.
   struct Trait {
-    float position;  // from 0 to 1, by the logarithm of a number; 0 for all text
+    float position;  // from 0 to 1 on a logarithmic scale; 0 on an unordered axis
     bool is_power_of_two;
   };
+  // The kernel of one axis that has several values.
   struct Dimension {
     size_t axis;
     float cost_of_change;
     std::vector<Trait> traits;
-    std::vector<float> table;  // of all pairs of values, where they are few
+    std::vector<float> table;  // between() for all pairs of values; empty if there are too many
 
     [[nodiscard]] float between(size_t a, size_t b) const;
   };
