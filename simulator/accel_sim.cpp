@@ -18,15 +18,17 @@ constexpr const char* kHmmaRate = "hmma SASS issue bandwidth";
 constexpr const char* kHmmaLatency = "hmma latency";
 const std::string kOfFp16 = " with FP16 accumulation";
 
-// The "-option value" and "label = value(unit)" lines of some files.
+// The "-option value" and "label = value(unit)" lines of Accel-Sim's files, by option or label.
 class Settings {
  public:
+  // Adds a file's lines, which replace earlier ones with the same key. Throws InputError if it has no option.
   void read(const std::string& path) {
     if (std::error_code unreadable; std::filesystem::is_directory(path, unreadable))
       throw InputError(Place{path}, "it is a folder; name the files in it");
     ProblemFiles files = ProblemFiles::on_disk(path);
     std::string_view text = *files.get(files.main(), {path}, kMaxTextFileBytes).contents;
     text = without_byte_order_mark(text);
+
     size_t options = 0;
     bool is_tuner_output = false;
     std::string suffix;
@@ -35,8 +37,10 @@ class Settings {
       ++place.line;
       line = trimmed(line.substr(0, line.find('#')));
       if (line.starts_with("running ./")) is_tuner_output = true;
+      // The tuner prints the same labels for both accumulator types, so those for FP16 get a suffix.
       if (line.starts_with("running ./") || line.starts_with("FP16 operand"))
         suffix = line.starts_with("FP16 operand, FP16") ? kOfFp16 : "";
+
       const bool is_option = line.starts_with('-');
       const size_t end = std::min(line.find_first_of(is_option ? " \t=" : "="), line.size());
       if (!is_option && end == line.size()) continue;
@@ -46,6 +50,7 @@ class Settings {
           std::string(value), place, is_tuner_output ? Origin::kMeasured : Origin::kPublished};
       options += is_option ? 1 : 0;
     }
+
     if (options == 0)
       throw InputError(Place{path}, "it has no line of the form \"-option value\", as Accel-Sim's files do");
   }
@@ -60,7 +65,8 @@ class Settings {
     return found != entries_.end() ? &found->second : nullptr;
   }
 
-  // Of the fields between commas and colons. Nothing where the key is absent.
+  // Returns one field of a value whose fields are separated by commas or colons, or nullopt if the key is
+  // absent. Throws InputError if the field is missing or not a number.
   [[nodiscard]] std::optional<double> number(const std::string& key, size_t field = 0) const {
     const Entry* entry = find(key);
     if (entry == nullptr) return std::nullopt;
@@ -79,10 +85,12 @@ class Settings {
   std::map<std::string, Entry> entries_;
 };
 
+// Copies settings into a GPU's parameters. The take_* methods run in order, as each uses earlier results.
 class Importer {
  public:
   Importer(const Settings& settings, Gpu& gpu) : settings_(settings), gpu_(gpu) {}
 
+  // Imports the parameters of the compute units.
   void take_unit() {
     take(&Gpu::units, "-gpgpu_n_clusters", 0, settings_.number("-gpgpu_n_cores_per_cluster").value_or(1));
     take(&Gpu::clock_mhz, "-gpgpu_clock_domains");
@@ -93,30 +101,36 @@ class Importer {
     take(&Gpu::issue_rate, "-gpgpu_num_sched_per_core");
     take(&Gpu::arithmetic_latency, "-ptx_opcode_latency_fp");
     take(&Gpu::launch_us, "-gpgpu_kernel_launch_latency", 0, 1 / gpu_.clock_mhz);
+
     take_lanes(&Gpu::float_lanes, "sp", "-ptx_opcode_initiation_fp");
     take_lanes(&Gpu::double_lanes, "dp", "-ptx_opcode_initiation_dp");
     take_lanes(&Gpu::integer_lanes, "int", "-ptx_opcode_initiation_int");
     take_lanes(&Gpu::special_lanes, "sfu", "-ptx_opcode_initiation_sfu");
+
     take(&Gpu::unit_local_bytes, "-gpgpu_shmem_size");
     take(&Gpu::group_local_bytes, "-gpgpu_shmem_per_block");
     take(&Gpu::banks, "-gpgpu_shmem_num_banks");
     take(&Gpu::local_latency, "-gpgpu_smem_latency");
+
     gpu_.group_items = std::min(gpu_.group_items, gpu_.unit_items);
     gpu_.group_local_bytes = std::min(gpu_.group_local_bytes, gpu_.unit_local_bytes);
   }
 
+  // Imports the parameters of the caches, the DRAM and the partition hash.
   void take_memory() {
     take(&Gpu::partitions, "-gpgpu_n_mem");
     take_cache(&Gpu::l1_bytes, "-gpgpu_cache:dl1", 1);
-    // Where it shares its room with local memory, that line is only its least size.
+    // If L1 shares its storage with local memory, the option above gives only its minimum size.
     take(&Gpu::l1_bytes, "-gpgpu_unified_l1d_size", 0, 1024, -gpu_.group_local_bytes);
     take_cache(&Gpu::l2_bytes, "-gpgpu_cache:dl2",
                gpu_.partitions * settings_.number("-gpgpu_n_sub_partition_per_mchannel").value_or(1));
     if (gpu_.l2_gbps == 0) gpu_.l2_gbps = 2 * gpu_.memory_gbps;
+
     take(&Gpu::l1_latency, "-gpgpu_l1_latency");
-    // Each level's option is what it adds to the one before.
+    // Each option gives the latency that its level adds to the level before.
     take(&Gpu::l2_latency, "-gpgpu_l2_rop_latency", 0, 1, gpu_.l1_latency);
     take(&Gpu::memory_latency, "-dram_latency", 0, 1, gpu_.l2_latency);
+
     const std::optional<double> mhz = settings_.number("-gpgpu_clock_domains", 3);
     const std::optional<double> transfers = settings_.number("-dram_data_command_freq_ratio");
     const double chips = gpu_.partitions * settings_.number("-gpgpu_n_mem_per_ctrlr").value_or(1);
@@ -127,7 +141,7 @@ class Importer {
     if (const std::optional<double> kind = settings_.number(indexing)) {
       gpu_.hash = *kind == 0 ? AddressHash::kNone : (*kind == 1 ? AddressHash::kXor : AddressHash::kMix);
       gpu_.origins["hash"] = settings_.find(indexing)->origin;
-      // Its XOR folds in the bits just above the partition's own.
+      // Accel-Sim's XOR hash uses the address bits just above those that select the partition.
       const int bits = static_cast<int>(std::ceil(std::log2(std::max(gpu_.partitions, 2.0))));
       gpu_.hash_masks.clear();
       for (int bit = 0; *kind == 1 && bit < bits; ++bit)
@@ -135,7 +149,8 @@ class Importer {
     }
   }
 
-  // The options speak of FP32 accumulation alone, and only the tuner measures the other.
+  // Imports the parameters of the tensor cores. The options cover only FP32 accumulation. The FP16 values are
+  // scaled from them, unless the tuner's output has measurements.
   void take_tensor_cores() {
     take(&Gpu::tensor_units, "-gpgpu_num_tensor_core_units");
     if (settings_.number("-gpgpu_tensor_core_avail") == 0)
@@ -162,6 +177,8 @@ class Importer {
   }
 
  private:
+  // Sets a parameter to the key's field * factor + added, rounded to three decimals. Does nothing if the key
+  // is absent.
   void take(double Gpu::*member, const std::string& key, size_t field = 0, double factor = 1,
             double added = 0) {
     constexpr double kPlaces = 1000;
@@ -171,13 +188,15 @@ class Importer {
     }
   }
 
+  // Sets a pipe's lanes to its number of units times the warp size, divided by its initiation interval.
   void take_lanes(double Gpu::*member, const std::string& pipe, const char* ptx_option) {
     std::optional<double> initiation = settings_.number("-trace_opcode_latency_initiation_" + pipe, 1);
     if (!initiation) initiation = settings_.number(ptx_option);
     if (initiation) take(member, "-gpgpu_num_" + pipe + "_units", 0, gpu_.warp / *initiation);
   }
 
-  // "S:32:128:24,..." has 32 sets of 24 lines of 128 bytes. Older files lack the letter.
+  // Sets a cache's size to that of `copies` caches with the key's geometry. "S:32:128:24,..." means 32 sets
+  // of 24 lines of 128 bytes. Older files lack the letter.
   void take_cache(double Gpu::*member, const std::string& key, double copies) {
     const Settings::Entry* entry = settings_.find(key);
     if (entry == nullptr) return;
@@ -190,6 +209,8 @@ class Importer {
   Gpu& gpu_;
 };
 
+// Identifies the device that the settings describe. Throws InputError if they lack its compute capability or
+// its number of clusters.
 Descriptor identity_in(const Settings& settings, const std::string& path, std::string model) {
   if (const Settings::Entry* name = settings.find("Device Name"); name != nullptr && model.empty())
     model = name->value;
@@ -220,6 +241,7 @@ Gpu import_accel_sim(const std::vector<std::string>& paths, const std::string& m
   importer.take_unit();
   importer.take_memory();
   importer.take_tensor_cores();
+  // The round trip through TOML checks that the values are consistent with each other.
   return parse_gpu(to_toml(gpu), paths[0]);
 }
 

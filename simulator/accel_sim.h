@@ -4,11 +4,12 @@
 
 namespace tunefarm::sim {
 
-// From Accel-Sim's gpgpusim.config, trace.config and tuner output, in any mix. The last value of an option
-// wins. What they leave open is assumed from the nearest built-in device. Throws InputError.
+// Builds a GPU from any mix of Accel-Sim's gpgpusim.config, trace.config and tuner output. The last value of
+// an option wins, and values that no file gives are assumed from the nearest built-in GPU. An empty `model`
+// is taken from the tuner's output, or else from the name of the first file's folder. Throws InputError.
 Gpu import_accel_sim(const std::vector<std::string>& paths, const std::string& model = "");
 
-// The tensor-core lines of a trace.config. Throws InputError where it has no such cores.
+// Returns the lines of a trace.config that describe the GPU's tensor cores. Throws InputError if it has none.
 std::string tensor_lines(const Gpu& gpu);
 
 }  // namespace tunefarm::sim

@@ -5,6 +5,7 @@
 namespace tunefarm::sim {
 namespace {
 
+// A device buffer in host memory, with a guard region of `margin` bytes at each end.
 class HostMemory final : public DeviceMemory {
  public:
   HostMemory(size_t bytes, size_t margin) : bytes_(bytes, '\0'), margin_(margin) {}
@@ -15,7 +16,7 @@ class HostMemory final : public DeviceMemory {
   void read(size_t offset, std::span<char> bytes) override {
     bytes_.copy(bytes.data(), bytes.size(), offset);
   }
-  // Without the guards at both ends, so that even a read of them is out of bounds.
+  // Returns the buffer without its guard regions, so that even reading them is out of bounds.
   std::span<char> seen_by_kernels() {
     return std::span(bytes_).subspan(margin_, bytes_.size() - 2 * margin_);
   }

@@ -4,13 +4,15 @@
 
 namespace tunefarm::sim {
 
-// Runs launches whole, for verifying. They take no time, and throw a Fault where the allowance does not do.
+// An accelerator that interprets every work-item of a launch, to verify its results. Launches report a time
+// of 0. They throw a Fault of kind kTooLong if the allowance runs out, and VariantFailure for any other
+// fault.
 class InterpretingAccelerator final : public Accelerator {
  public:
-  // What all launches from now on may take together.
+  // The budget that all later launches share. Each launch that finishes subtracts its instructions.
   struct Allowance {
     uint64_t instructions = 0;
-    bool heeds_races = true;
+    bool heeds_races = true;  // whether a data race fails the launch
   };
 
   explicit InterpretingAccelerator(Binder& binder) : binder_(binder) {}

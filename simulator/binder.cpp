@@ -12,7 +12,8 @@
 namespace tunefarm::sim {
 namespace {
 
-// Beside the program in a build, and under lib/ once it is installed.
+// Loads the interpreter's plugin, which is beside the executable in a build tree and under lib/ once
+// installed.
 Library load_plugin() {
   const std::filesystem::path folder = std::filesystem::canonical(own_executable()).parent_path();
   const std::filesystem::path built = folder / "libtunefarm-sim.so";
@@ -27,7 +28,8 @@ Library load_plugin() {
   return plugin;
 }
 
-// Oclgrind's compiler counts the lines of the whole text, and not as its #line directives say.
+// Rewrites the locations in a compiler log to the user's files and lines. Oclgrind's compiler numbers the
+// lines of the whole `text`, and ignores its #line directives.
 std::string with_users_lines(const std::string& log, const std::string& text) {
   std::vector<Place> places{{}};
   Place next{"the macros", 1};
@@ -38,6 +40,7 @@ std::string with_users_lines(const std::string& log, const std::string& text) {
     if (line.starts_with("#line ") && parts.size() == 3)
       next = {std::string(parts[1]), parse_number<int>(trimmed(parts[0].substr(5))).value_or(0)};
   }
+
   std::string shown;
   for (const std::string_view line : split(log, '\n')) {
     const std::vector<std::string_view> parts = split(line, ':');
@@ -51,7 +54,8 @@ std::string with_users_lines(const std::string& log, const std::string& text) {
   return shown;
 }
 
-// Where the problem leaves it to the driver: the largest divisors, up to a usual size.
+// Returns the launch's work-group size. If the problem leaves it to the driver, each dimension in turn gets
+// the largest divisor of its global size that keeps the group within a usual size.
 Extent items_of(const BoundLaunch& launch, const Gpu& gpu) {
   constexpr double kUsualItems = 256;
   Extent items{1, 1, 1};
@@ -64,6 +68,7 @@ Extent items_of(const BoundLaunch& launch, const Gpu& gpu) {
   return items;
 }
 
+// Throws if the launch's arguments do not match the kernel's parameters.
 void check_signature(const Kernel::Facts& facts, const Plan& plan, const BoundLaunch& launch) {
   const Launch& spec = *launch.spec;
   opencl::check_count_of_arguments(launch, facts.parameters.size());
@@ -77,6 +82,7 @@ void check_signature(const Kernel::Facts& facts, const Plan& plan, const BoundLa
   }
 }
 
+// Adds the launch's arguments to `bound`. A buffer that is passed twice is added once.
 void add_arguments(const Plan& plan, const Launch& spec, const std::vector<std::span<char>>& memory,
                    BoundKernel& bound) {
   Call& call = bound.call;
@@ -98,6 +104,8 @@ void add_arguments(const Plan& plan, const Launch& spec, const std::vector<std::
   }
 }
 
+// Throws VariantFailure if the work-groups differ from the size that the kernel requires, or exceed the GPU's
+// limits.
 void check_limits(const BoundKernel& bound, const std::string& name, const Gpu& gpu) {
   const Extent& required = bound.kernel->facts().required_items;
   if (volume_of(required) > 0 && required != bound.call.items) {
@@ -121,6 +129,7 @@ void check_limits(const BoundKernel& bound, const std::string& name, const Gpu& 
 
 Binder::Binder(const Gpu& gpu) : gpu_(gpu) { load_plugin().require(compile_, "tunefarm_sim_compile"); }
 
+// Returns the plan's program from a small LRU cache, and compiles it on a miss.
 std::shared_ptr<Program> Binder::program_of(const Plan& plan) {
   constexpr size_t kMaxKept = 4;
   const std::string key = opencl::program_key(plan);
@@ -145,6 +154,7 @@ std::vector<BoundKernel> Binder::bind(const Plan& plan, const std::vector<std::s
       throw VariantFailure(Status::kCompileError,
                            fmt::format("the device has no float64, which '{}' is", argument.spec->name));
   }
+
   const std::shared_ptr<Program> program = program_of(plan);
   std::vector<BoundKernel> all;
   for (const BoundLaunch& launch : plan.launches) {
@@ -153,6 +163,7 @@ std::vector<BoundKernel> Binder::bind(const Plan& plan, const std::vector<std::s
       throw VariantFailure(misfit(launch.index, unknown_name("kernel", name, known)));
     Kernel& kernel = program->kernel(name);
     check_signature(kernel.facts(), plan, launch);
+
     BoundKernel& bound = all.emplace_back(BoundKernel{program, &kernel, {}, kernel.facts().local_bytes});
     bound.call.dimensions = static_cast<unsigned>(launch.global.size());
     bound.call.items = items_of(launch, gpu_);
@@ -166,6 +177,7 @@ std::vector<BoundKernel> Binder::bind(const Plan& plan, const std::vector<std::s
 }
 
 VariantFailure failure_of(const Fault& fault) {
+  // The statuses are in the order of Fault::Kind.
   constexpr std::array kStatuses{Status::kCompileError, Status::kWrongResult, Status::kLaunchError,
                                  Status::kTimeout};
   return {kStatuses.at(static_cast<size_t>(fault.kind)), fault.what()};

@@ -1,4 +1,4 @@
-// The device files in gpus/, and finding one by its name.
+// Embeds the device files in gpus/, and finds a simulated device by its name or by similarity.
 
 #include <algorithm>
 #include <array>
@@ -68,7 +68,7 @@ std::string lasting_name(const std::string& name_or_path) {
 }
 
 Gpu nearest_gpu(const Descriptor& device) {
-  // For generations that have no file of their own.
+  // A generation without a device file of its own is mapped to the closest one that has a file.
   static const std::map<std::string, std::string> stand_ins{{"maxwell", "kepler"},
                                                             {"pascal", "volta"},
                                                             {"turing", "volta"},
@@ -76,6 +76,8 @@ Gpu nearest_gpu(const Descriptor& device) {
                                                             {"blackwell", "hopper"}};
   const auto stand_in = stand_ins.find(device.generation);
   const std::string& generation = stand_in != stand_ins.end() ? stand_in->second : device.generation;
+
+  // The ranking prefers the same generation, then the same vendor, then Volta, then the closest unit count.
   std::vector<Gpu> all;
   for (const std::string& name : built_in_gpus()) all.push_back(find_gpu(name));
   return std::ranges::min(all, {}, [&](const Gpu& gpu) {

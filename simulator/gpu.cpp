@@ -14,6 +14,7 @@ namespace tunefarm::sim {
 namespace {
 
 enum class Numbers : uint8_t { kAny, kWhole, kPowersOfTwo };
+// A numeric key of a device file, with the inclusive range and the kind of numbers that it allows.
 struct Key {
   const char* name;
   double Gpu::*member;
@@ -77,7 +78,7 @@ const std::vector<std::string> kOriginNames{"published", "measured", "fitted", "
 const std::vector<std::string> kCoalescingNames{"strict", "segments", "lines", "sectors"};
 const std::vector<std::string> kHashNames{"none", "xor", "mix"};
 
-// Each key with its value in TOML.
+// Returns every parameter's key, with its value as TOML text.
 std::vector<std::pair<std::string, std::string>> values_of(const Gpu& gpu) {
   std::vector<std::pair<std::string, std::string>> values;
   values.reserve(kKeys.size() + 3);
@@ -88,6 +89,7 @@ std::vector<std::pair<std::string, std::string>> values_of(const Gpu& gpu) {
   return values;
 }
 
+// Sets the parameter that `field` names, which must be a known key. Throws InputError for an invalid value.
 void read_value(const Field& field, Origin origin, Gpu& gpu) {
   constexpr size_t kMaxMasks = 16;
   gpu.origins[field.key()] = origin;
@@ -111,6 +113,8 @@ void read_value(const Field& field, Origin origin, Gpu& gpu) {
   }
 }
 
+// Reads the model, vendor, generation and type. A missing vendor or generation is that of the base device, or
+// else is inferred from the model's name.
 void read_identity(const Field& file, Gpu& gpu) {
   const Field& model = file.get("model");
   if (trimmed(model.text()).empty()) model.fail("the model has no name");
@@ -126,6 +130,7 @@ void read_identity(const Field& file, Gpu& gpu) {
   if (const Field* type = file.find("type")) gpu.type = types[type->choice("type", types)];
 }
 
+// Throws InputError if the parameters contradict each other.
 void check_together(const Gpu& gpu, const Place& place) {
   const auto require = [&](bool holds, const char* cause) {
     if (!holds) throw InputError(place, cause);
@@ -168,10 +173,13 @@ Descriptor Gpu::descriptor() const {
   Hasher hasher;
   for (const auto& entry : values_of(*this)) hasher.add(entry.second);
   const auto items = static_cast<int64_t>(group_items);
+
+  // Only a GPU with tensor cores has its parameters in its descriptor.
   Figures figures;
   if (tensor_units * tensor_fmas * tensor_fp32_initiation > 0) {
     for (const Key& key : kKeys) figures[key.name] = this->*key.member;
   }
+
   return {vendor,
           type,
           generation,
@@ -205,6 +213,8 @@ Gpu parse_gpu(const std::string& text, const std::string& file) {
     gpu = like.as_assumption_for(like.descriptor());
   }
   read_identity(document, gpu);
+
+  // A key takes its origin from the table that it is in. One outside any table counts as assumed.
   std::map<std::string, int> lines;
   const auto read = [&](const Field& field, Origin origin) {
     if (const auto [first, is_new] = lines.try_emplace(field.key(), field.place().line); !is_new)
@@ -219,6 +229,8 @@ Gpu parse_gpu(const std::string& text, const std::string& file) {
     for (const Field& field : member.members())
       read(field, static_cast<Origin>(origin - kOriginNames.begin()));
   }
+
+  // Every key must have a value by now, from the file or from its base.
   std::erase_if(keys, [&](const std::string& key) { return gpu.origins.contains(key); });
   if (!keys.empty()) {
     throw InputError(

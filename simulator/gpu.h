@@ -6,15 +6,18 @@
 
 #include "common/descriptor.h"
 
-// A device file: all that the model knows of a GPU. docs/simulated.md explains each key.
+// Device files, which hold all that the performance model knows of a GPU. docs/simulated.md explains each
+// key.
 namespace tunefarm::sim {
 
-// A file has a table for each.
+// Where a value comes from. A device file has one TOML table for each origin.
 enum class Origin : uint8_t { kPublished, kMeasured, kFitted, kAssumed };
+// The rule by which a warp's accesses merge into transactions, from the oldest GPUs to the newest.
 enum class Coalescing : uint8_t { kStrict, kSegments, kLines, kSectors };
+// How addresses are spread over the memory partitions.
 enum class AddressHash : uint8_t { kNone, kXor, kMix };
 
-// Latencies are in cycles.
+// The parameters of a simulated GPU, named as in its device file. Latencies are in cycles.
 struct Gpu {
   std::string model;
   std::string vendor;
@@ -43,30 +46,35 @@ struct Gpu {
   double tensor_fp32_latency = 0, tensor_fp32_initiation = 0, tensor_fp16_latency = 0,
          tensor_fp16_initiation = 0;
 
-  // Throws InputError, at `place`, for a value outside the key's range.
+  // Sets a numeric parameter and records its origin. Throws InputError, at `place`, if the key does not allow
+  // the value.
   void set(double Gpu::*member, double value, Origin origin, const Place& place);
-  // The same values for another model, of which none is known.
+  // Returns a copy that has the identity of `device`, with every value marked as assumed.
   [[nodiscard]] Gpu as_assumption_for(const Descriptor& device) const;
+  // Returns the peak GFLOP/s with `lanes` lanes per compute unit. A multiply-add counts as two operations.
   [[nodiscard]] double gflops(double lanes) const { return 2 * lanes * units * clock_mhz / 1000; }
+  // Returns the simulated device's descriptor. Its driver string holds the simulation's version and a hash of
+  // the parameters, so it changes when either does.
   [[nodiscard]] Descriptor descriptor() const;
 };
 
-// Throws InputError.
+// Parses the text of a device file. `file` names it in errors. Throws InputError.
 Gpu parse_gpu(const std::string& text, const std::string& file);
 std::string to_toml(const Gpu& gpu);
 
 std::vector<std::string> built_in_gpus();
-// A built-in name in any letter case, or a path. Throws InputError.
+// Loads a GPU by its built-in name, in any letter case, or by the path of its device file. Throws InputError.
 Gpu find_gpu(const std::string& name_or_path);
-// The same, or that of a built-in TPU or IPU.
+// Returns the descriptor of a built-in TPU or IPU, or else of the GPU that find_gpu() loads.
 Descriptor find_simulated(const std::string& name_or_path);
-// Those of GPUs, TPUs and IPUs.
+// Returns the names of all built-in GPUs, TPUs and IPUs.
 std::vector<std::string> simulated_names();
-// The name in lower case, or the absolute path.
+// Returns a name that is valid from any working directory: a built-in name in lower case, or an absolute
+// path.
 std::string lasting_name(const std::string& name_or_path);
-// The built-in one that is most like it.
+// Returns the built-in GPU that is most like the device, by generation, then vendor, then compute units.
 Gpu nearest_gpu(const Descriptor& device);
-// What is assumed of a device until an import or a probe tells more.
+// Returns the parameters to assume for a device until an import or a probe gives better ones.
 Gpu assumed_gpu(const Descriptor& device);
 
 }  // namespace tunefarm::sim

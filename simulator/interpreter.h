@@ -8,22 +8,27 @@
 
 #include "simulator/trace.h"
 
-// Oclgrind, as the plugin offers it. That is a library of its own, so that tunefarm starts without Oclgrind.
+// The interface to the OpenCL interpreter, Oclgrind. A plugin that is loaded on demand implements it, so that
+// tunefarm starts without Oclgrind.
 namespace tunefarm::sim {
 
+// An error in compiling or interpreting a kernel.
 class Fault : public std::runtime_error {
  public:
+  // kMisuse is a bug in the kernel, such as a data race. kUnsupported is code that Oclgrind cannot run.
+  // kTooLong means that the instruction limit does not suffice.
   enum class Kind : uint8_t { kCompiling, kMisuse, kUnsupported, kTooLong };
   Fault(Kind of_kind, const std::string& cause, uint64_t of_one_item = 0)
       : std::runtime_error(cause), kind(of_kind), longest_item(of_one_item) {}
 
   Kind kind;
-  uint64_t longest_item;  // of kTooLong: the instructions of the item that was running
+  uint64_t longest_item;  // for kTooLong: the running item's instructions since its last barrier, or 0
 };
 
 using Extent = std::array<size_t, 3>;
 inline size_t volume_of(const Extent& extent) { return extent[0] * extent[1] * extent[2]; }
 
+// The arguments and the geometry of one kernel launch.
 struct Call {
   struct Buffer {
     std::string name;
@@ -31,7 +36,8 @@ struct Call {
     size_t element_bytes;
     bool is_read_only;
   };
-  // By the kernel's parameter: a scalar's bytes, the index of a buffer, or the bytes of local memory.
+  // The value of one kernel parameter. A scalar has its bytes in `scalar`. Otherwise `number` is an index
+  // into `buffers`, or a size of local memory in bytes.
   struct Argument {
     std::string scalar;
     size_t number = 0;
@@ -41,20 +47,22 @@ struct Call {
   std::vector<Argument> arguments;
   unsigned dimensions = 1;
   Extent groups{1, 1, 1};
-  Extent items{1, 1, 1};  // of a group
+  Extent items{1, 1, 1};  // the size of a work-group
 };
 
-// Runs single groups of a launch, in warps, and skips through long loops. Groups are numbered in the order in
-// which a GPU starts them.
+// Traces single work-groups of a launch, warp by warp, and skips most iterations of long loops. Groups are
+// numbered in the order in which a GPU starts them.
 class Tracer {
  public:
   virtual ~Tracer() = default;
-  // Throws a Fault beyond the limit of instructions.
+  // Traces every item of a group. Throws a Fault if that takes more than `limit` instructions.
   virtual GroupTrace whole(size_t group, uint64_t limit) = 0;
-  // Its first item alone, and of that only the start where the limit is reached.
+  // Traces only the first item of a group. If it exceeds `limit`, returns the trace so far with is_whole
+  // false.
   virtual GroupTrace first_item(size_t group, uint64_t limit) = 0;
 };
 
+// A compiled kernel that can be run or traced.
 class Kernel {
  public:
   struct Parameter {
@@ -63,32 +71,37 @@ class Kernel {
     Region region;
     size_t bytes;  // of a scalar
   };
+  // What is known of the kernel without running it.
   struct Facts {
     std::vector<Parameter> parameters;
-    size_t local_bytes = 0;  // without its arguments'
-    Extent required_items{};
+    size_t local_bytes = 0;   // local memory that it declares, excluding its arguments
+    Extent required_items{};  // from reqd_work_group_size; zeros if it has none
     Code code;
   };
 
   virtual ~Kernel() = default;
   [[nodiscard]] virtual const Facts& facts() const = 0;
-  // Runs every item, and returns the instructions. Throws a Fault for a stray access, a barrier that not all
-  // reach, or a race; and as soon as it is clear that the limit will not do.
+  // Runs every work-item and returns the number of instructions interpreted. Throws a Fault for an
+  // out-of-bounds access, a barrier that not all items reach or, with `heeds_races`, a data race. It also
+  // throws as soon as it is clear that the launch would exceed `limit`.
   virtual uint64_t run(const Call& call, uint64_t limit, bool heeds_races) = 0;
-  // The buffers are as before when it returns. With `has_real_inputs`, a stray access is a Fault.
+  // Calls `job` with a tracer for warps of `warp` lanes, and then restores the buffers. With
+  // `has_real_inputs`, an out-of-bounds access is a Fault, until the tracer first skips iterations or runs an
+  // item alone.
   virtual void trace(const Call& call, size_t warp, bool has_real_inputs,
                      const std::function<void(Tracer&)>& job) = 0;
 };
 
+// A compiled OpenCL program.
 class Program {
  public:
   virtual ~Program() = default;
   [[nodiscard]] virtual std::vector<std::string> kernel_names() const = 0;
-  // It lives as long as the program. Throws a Fault.
+  // Returns the named kernel, which lives as long as the program. Throws a Fault if Oclgrind cannot run it.
   virtual Kernel& kernel(const std::string& name) = 0;
 };
 
 }  // namespace tunefarm::sim
 
-// The caller owns the program. Throws a Fault.
+// The plugin's entry point, which compiles OpenCL source. The caller owns the result. Throws a Fault.
 extern "C" tunefarm::sim::Program* tunefarm_sim_compile(const char* source, const char* options);

@@ -7,7 +7,8 @@
 namespace tunefarm::sim {
 namespace {
 
-// The odd part of what the parameters' product has in common with the size.
+// Returns the odd part of the greatest common divisor of `size` and the product of the positive integer
+// parameters.
 int64_t odd_factor_of(int64_t size, const Config& config) {
   int64_t factor = 1;
   for (const auto& setting : config) {

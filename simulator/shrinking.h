@@ -6,8 +6,9 @@
 
 namespace tunefarm::sim {
 
-// Ever smaller sizes, at which a variant that is right at the tuned one very likely is too. The largest value
-// shrinks first, to powers of two, times what else the variant's tiles may need to divide it.
+// Returns ever smaller sizes at which a variant that is correct at `tuned` is very likely correct too. The
+// largest value shrinks first. It becomes a power of two, times any odd factor that the variant's tiles may
+// need in order to divide it. The list excludes `tuned`, and is empty if nothing can shrink.
 std::vector<Sizes> shrunk_from(const Sizes& tuned, const Config& config);
 
 }  // namespace tunefarm::sim

@@ -4,22 +4,22 @@
 #include <string>
 #include <vector>
 
-// What the interpreter saw, which is all that the model knows of a kernel.
+// The traces that the interpreter records, which are all that the performance model knows of a kernel.
 namespace tunefarm::sim {
 
-// The part of a compute unit that an instruction keeps busy. kNone is for what a compiler folds away.
+// The pipeline of a compute unit that an instruction occupies. kNone is for what a compiler folds away.
 enum class Pipe : uint8_t { kNone, kInteger, kFloat, kDouble, kSpecial, kBranch, kBarrier, kMemory };
 constexpr size_t kPipes = 8;
 
-// In LLVM's order.
+// An OpenCL address space. The values are LLVM's address space numbers.
 enum class Region : uint8_t { kPrivate, kGlobal, kConstant, kLocal };
 enum class Transfer : uint8_t { kLoad, kStore, kAtomic };
 
-// One instruction of a kernel.
+// One static instruction of a kernel's LLVM code, with its cost on a GPU.
 struct Site {
   Pipe pipe = Pipe::kNone;
-  uint16_t count = 0;            // of a GPU's instructions
-  uint16_t depth = 0;            // how many of them wait for each other
+  uint16_t count = 0;            // the GPU instructions that it becomes
+  uint16_t depth = 0;            // the length of their dependency chain
   std::vector<uint32_t> inputs;  // the sites whose results it takes
   std::string place;             // "line 21 of transpose.cl"
   bool is_atomic = false;
@@ -27,24 +27,25 @@ struct Site {
 
 struct Code {
   std::vector<Site> sites;
-  size_t registers = 0;  // of 32 bits that an item would like; an estimate
+  size_t registers = 0;  // an estimate of the 32-bit registers that an item needs
 };
 
-// A warp's run of one instruction.
+// One execution of an instruction by a warp.
 struct Step {
   uint32_t site;
-  uint64_t lanes;  // a bit for each that took part
-  double weight;   // above 1, it also stands for iterations of a loop that were skipped
+  uint64_t lanes;  // the mask of active lanes
+  double weight;   // above 1 if it also stands for skipped iterations of a loop
 };
 
+// One memory access by a warp, with an address for each lane.
 struct Request {
-  static constexpr uint64_t kIdle = UINT64_MAX;
+  static constexpr uint64_t kIdle = UINT64_MAX;  // the address of an inactive lane
 
-  uint32_t step;
+  uint32_t step;  // an index into the warp's steps
   Region region;
   Transfer transfer;
-  uint32_t bytes;                   // of each lane
-  uint32_t buffer;                  // of global memory: its index among the call's
+  uint32_t bytes;                   // per lane
+  uint32_t buffer;                  // for global memory, an index into Call::buffers
   std::vector<uint64_t> addresses;  // by lane; in global memory, offsets in the buffer
 };
 
@@ -55,8 +56,8 @@ struct WarpTrace {
 
 struct GroupTrace {
   std::vector<WarpTrace> warps;
-  uint64_t instructions = 0;  // that were interpreted for it
-  bool is_whole = true;       // and not only its start
+  uint64_t instructions = 0;  // the number interpreted, over all items
+  bool is_whole = true;       // false if the trace was cut off at the limit
 };
 
 }  // namespace tunefarm::sim

@@ -6,7 +6,7 @@ namespace tunefarm::hardware {
 namespace {
 
 constexpr auto kRadeonNames = std::to_array<NameRule>({
-    // Instruction sets. Fiji and Polaris share gfx803, which therefore leaves it to the product's name.
+    // Instruction sets. Fiji and Polaris share gfx803, so it has no rule and the product's name decides.
     {R"(gfx6\d\d)", "gcn1"},
     {R"(gfx7\d\d)", "gcn2"},
     {R"(gfx8(0[0125]|10))", "gcn3"},

@@ -1,4 +1,4 @@
-// Arm's processors, and the GPUs that share a chip with them.
+// Identifies Arm CPUs, and the GPUs that share a chip with them.
 #include <array>
 
 #include "common/hardware/family.h"
@@ -6,7 +6,7 @@
 namespace tunefarm::hardware {
 namespace {
 
-// A processor's generation is its core. PoCL gives the part number of a core that it has no name for.
+// A CPU's generation is its core design. PoCL reports the part number of a core that it has no name for.
 constexpr auto kArmCoreNames = std::to_array<NameRule>({
     {"0xd03", "cortex-a53"},
     {"0xd05", "cortex-a55"},

@@ -13,9 +13,10 @@
 namespace tunefarm::hardware {
 namespace {
 
-constexpr size_t kMaxSearched = 200;
+constexpr size_t kMaxSearched = 200;  // characters of a name that are matched against patterns
 
-// Each is compiled when it is first needed: most processes ask about one device.
+// Returns the regular expression that matches `pattern` as whole words, cached by the pattern's address. Each
+// is compiled on first use, because most processes ask about only one device.
 const std::regex& compiled(const char* pattern) {
   static std::mutex mutex;
   static auto& all = *new std::map<const char*, std::regex>();  // threads may outlive main()
@@ -42,11 +43,13 @@ std::string vendor_in(const std::string& words) {
   return kUnknown;
 }
 
+// Returns the first family that agrees with the known vendor and type. Unless both are known, the name must
+// also match the family's brand or short name.
 std::optional<Family> family_of(const std::string& words, const Descriptor& known, bool comes_with_vendor) {
   const auto fits = [](const std::string& found, const char* wanted) {
     return found == kUnknown || found == wanted;
   };
-  // A processor's name may go on to its graphics, so processors come first.
+  // CPUs come before GPUs, because a CPU's name may also mention its integrated graphics.
   for (const Family& family :
        {intel_accelerators(), amd_cpus(), intel_cpus(), arm_cpus(), apple_chips("gpu"), apple_chips("cpu"),
         mali_gpus(), adreno_gpus(), powervr_gpus(), amd_gpus(), intel_gpus(), nvidia_gpus()}) {
@@ -84,13 +87,15 @@ std::string all_names(const DeviceReport& report, const DeviceDetails& details) 
 Descriptor identify_built_in(const DeviceReport& report, const DeviceDetails& details) {
   const std::string words = all_names(report, details);
   Descriptor found{vendor_in(words), report.type.empty() ? kUnknown : report.type};
-  // The name goes first: a runtime for processors gives its own maker as the vendor of any.
+  // The name takes precedence over the reported vendor, because a CPU runtime reports its own maker for any
+  // CPU.
   if (found.vendor == kUnknown) found.vendor = vendor_in(plain_name(report.vendor.substr(0, kMaxSearched)));
   if (found.vendor == kUnknown && report.compute_capability) found.vendor = "nvidia";
   if (found.vendor == "nvidia" && report.compute_capability) {
     if (found.type == kUnknown) found.type = "gpu";
     found.generation = generation_of_capability(*report.compute_capability);
   }
+
   const std::optional<Family> family = family_of(words, found, !report.vendor.empty());
   if (family) {
     found.vendor = family->vendor;
@@ -99,6 +104,8 @@ Descriptor identify_built_in(const DeviceReport& report, const DeviceDetails& de
              (holds(words, "cpu") || without_pocl_prefix(report.name) != report.name)) {
     found.type = "cpu";
   }
+
+  // CPUID and the compute capability are more reliable than the name, which is the fallback.
   if (report.processor) found.generation = generation_of_x86(found.vendor, *report.processor);
   if (family && found.generation == kUnknown) found.generation = generation_by_name(words, *family);
   return found;

@@ -22,6 +22,7 @@ std::optional<HostProcessor> host_processor() {
   if (__get_cpuid(0, unused.data(), vendor.data(), &vendor[2], &vendor[1]) != 0 &&
       __get_cpuid(1, &signature, unused.data(), &unused[1], &unused[2]) != 0) {
     const auto bits = [&](int shift, unsigned mask) { return static_cast<int>((signature >> shift) & mask); };
+    // The family and the model each combine a base field and an extended field of the signature.
     return HostProcessor{std::string(reinterpret_cast<const char*>(vendor.data()), sizeof(vendor)),
                          {bits(8, 0xf) + bits(20, 0xff), bits(16, 0xf) * 16 + bits(4, 0xf)}};
   }

@@ -12,11 +12,11 @@ struct HostProcessor {
   DeviceReport::Processor cpuid;
 };
 
-// Nothing on a machine that is not x86.
+// Returns what CPUID reports on this machine, or nullopt if it is not x86-64.
 std::optional<HostProcessor> host_processor();
 
-// This machine's processor as a program sees it, with no driver between. Of its limits, only the number of
-// compute units is its own.
+// Describes this machine's CPU directly, without a driver. The compute units are the CPUs that the process
+// may run on. All other limits are assumed.
 Descriptor describe_host();
 
 }  // namespace tunefarm::hardware

@@ -6,25 +6,26 @@
 #include "common/descriptor.h"
 #include "common/hardware/rules.h"
 
-// Identifying devices, beyond common/descriptor.h. Any thread may call these. With the user's rules, they
-// throw InputError where that file has a mistake, as identify() and identify_by_name() do.
+// Device identification beyond that in common/descriptor.h. These functions are thread-safe. Those that use
+// the user's rules throw InputError if that file is invalid, as identify() and identify_by_name() do.
 namespace tunefarm {
 
-// What some drivers tell of a device whose name says too little.
+// Extra facts that some drivers report, for devices whose name says too little.
 struct DeviceDetails {
-  std::string version;  // of OpenCL
-  uint32_t pci_id = 0;  // of an Intel GPU
+  std::string version;  // the OpenCL version string
+  uint32_t pci_id = 0;  // the PCI device id of an Intel GPU, or 0
 };
 
+// Identifies a device by the built-in rules, and then by `rules`, which override them.
 Descriptor identify(const DeviceReport& report, const DeviceDetails& details,
                     const DeviceRules& rules = DeviceRules::of_user());
 
-// A stored descriptor as today's rules see it: the built-in ones settle an unknown generation, and the user's
-// overrule any. Its device class stays.
+// Applies the current rules to a stored descriptor. The built-in rules apply only if its generation is
+// unknown, and the user's rules always do. Its device class does not change.
 Descriptor reidentified(Descriptor stored, const DeviceRules& rules = DeviceRules::of_user());
 
-// Equal model keys, and no vendor, type or generation that is known for both and differs: a name such as
-// "AMD Radeon Graphics" or a cloud's "AMD EPYC" stands for several generations.
+// Returns true if the model keys are equal and no vendor, type or generation that is known for both differs.
+// The key alone is not enough: "AMD Radeon Graphics" or a cloud's "AMD EPYC" names several generations.
 bool may_be_same_model(const Descriptor& a, const Descriptor& b);
 
 }  // namespace tunefarm

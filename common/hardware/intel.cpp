@@ -6,7 +6,7 @@ namespace tunefarm::hardware {
 namespace {
 
 constexpr auto kIntelGraphicsNames = std::to_array<NameRule>({
-    // PCI device ids, which tell apart the many that are just "Intel(R) Graphics".
+    // PCI device ids, which tell apart the many GPUs that are named just "Intel(R) Graphics".
     {R"(0x01[56]\w)", "gen7"},
     {R"(0x0[4ad][0-2]\w)", "gen7.5"},
     {R"(0x(16\w|22b)\w)", "gen8"},
@@ -32,6 +32,7 @@ constexpr auto kIntelGraphicsNames = std::to_array<NameRule>({
     {R"(lunar ?lake|lnl|bmg)", "xe2"},
     {R"(panther ?lake|ptl)", "xe3"},
 
+    // Product names.
     {R"(arc (pro )?b3\d0)", "xe3"},
     {R"(arc (pro )?(b[5-7]\d0?|1[34]0v))", "xe2"},
     {R"(arc (pro )?1[34]0t)", "xe-lpg"},

@@ -8,8 +8,8 @@ namespace {
 
 struct KindLimits {
   std::string_view vendor;       // empty for any
-  std::string_view type;         // likewise
-  std::string_view generations;  // likewise; with a space between them
+  std::string_view type;         // empty for any
+  std::string_view generations;  // separated by spaces; empty for any
   int64_t group_size;
   int64_t group_size_z;
   int64_t local_kib;
@@ -18,7 +18,8 @@ struct KindLimits {
   bool has_half;
 };
 
-// The first row that fits holds. NVIDIA's local memory is what a kernel gets without asking for more.
+// The limits to assume for each kind of device. The first matching row wins, and the last matches any device.
+// NVIDIA's local memory is what a kernel gets without opting in to more.
 constexpr auto kKindLimits = std::to_array<KindLimits>({
     {"nvidia", "gpu", "tesla", 512, 64, 16, 1, true, false},
     {"nvidia", "gpu", "fermi kepler", 1024, 64, 48, 1, true, false},
@@ -59,7 +60,7 @@ DeviceLimits assumed_limits(const Descriptor& device) {
     return fits(row.vendor, device.vendor) && fits(row.type, device.type) &&
            fits(row.generations, device.generation);
   });
-  // A generation comes with any amount of memory and any number of units.
+  // Memory size and compute units vary within a generation, so they get fixed placeholder values.
   return {.max_group_size = kind.group_size,
           .max_group_size_x = kind.group_size,
           .max_group_size_y = kind.group_size,

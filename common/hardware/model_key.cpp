@@ -1,4 +1,5 @@
-// Stored pins are found by this key, so a released name must keep the key that it has.
+// Computes Descriptor::model_key(). Stored pins are looked up by this key, so the key of a name must not
+// change between releases.
 #include <fnmatch.h>
 
 #include <array>
@@ -13,7 +14,7 @@ namespace {
 
 using NameWords = std::vector<std::string>;
 
-// `choices` are shell patterns with a space between them.
+// Returns true if `word` matches one of `choices`, which are shell patterns separated by spaces.
 bool is_among(const std::string& word, std::string_view choices) {
   return std::ranges::any_of(split(choices, ' '), [&](std::string_view choice) {
     return choice.find_first_of("*?[") == std::string_view::npos
@@ -26,7 +27,7 @@ bool has_any(const NameWords& words, std::string_view choices) {
   return std::ranges::any_of(words, [&](const std::string& word) { return is_among(word, choices); });
 }
 
-// What is left once the driver's own additions are gone.
+// Returns a device's name in lower case, without the text that drivers add to it.
 std::string product_name(std::string name) {
   if (name.starts_with("zink")) name.erase(0, name.find('(') + 1);
   if (name.starts_with("basic-")) name.replace(0, name.find('-'), "cpu");
@@ -39,12 +40,13 @@ std::string product_name(std::string name) {
        has_any(hardware::words_of(name.substr(bracket)), "drm llvm radv nvk proprietary"))) {
     name.resize(bracket);
   }
-  // A cloud's "Xeon CPU @ 2.20GHz" has nothing but its clock to go by.
+  // The clock rate is dropped unless it is the only number, as in a cloud's "Xeon CPU @ 2.20GHz".
   const size_t clock = name.find('@');
   return name.find_first_of("0123456789") < clock ? name.substr(0, clock) : name;
 }
 
-// Whether the words from `at` on only describe the model that those before it have named.
+// Returns true if the words from `at` on only describe a model that is already named, as "8-Core Processor"
+// does.
 bool starts_remark(const NameWords& words, size_t at) {
   const auto is = [&](size_t place, std::string_view choices) {
     return place < words.size() && is_among(words[place], choices);
@@ -57,12 +59,13 @@ bool starts_remark(const NameWords& words, size_t at) {
          (is(at, "0x????") && !(is(at - 1, "graphics") && is(at - 2, "intel")));
 }
 
+// Words that a key leaves out. Both fields are lists of patterns for is_among().
 struct Filler {
   std::string_view words;
-  std::string_view before;  // empty for anywhere
+  std::string_view before;  // what the next word must match; empty for anything
 };
 
-// A brand goes only where the next word tells as much: a GeForce 610M is no Radeon 610M.
+// A brand is dropped only if the next word implies it, because a GeForce 610M is not a Radeon 610M.
 constexpr std::array<Filler, 10> kFillers{{
     {"nvidia amd ati intel qualcomm arm mesa corporation tesla instinct cortex neoverse", ""},
     {"graphics processor series generation design with neo oam", ""},
@@ -85,6 +88,7 @@ bool is_filler(const NameWords& words, size_t at) {
   });
 }
 
+// Joins the words of a name that identify its model, so that different drivers' names for it give one key.
 std::string key_of_name(const std::string& model) {
   constexpr size_t kLongestProductName = 200;
   if (model.size() > kLongestProductName) return lower_case(model);
@@ -102,7 +106,7 @@ std::string key_of_name(const std::string& model) {
 }  // namespace
 
 std::string Descriptor::model_key() const {
-  // Keys are compared in the inner loops of choosing, and a store has few models.
+  // Keys are cached, because choosing compares them in its inner loops and a store has few models.
   constexpr size_t kMaxRemembered = 1024;
   thread_local std::map<std::string, std::string> remembered;
   if (remembered.size() > kMaxRemembered) remembered.clear();

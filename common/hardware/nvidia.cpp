@@ -22,6 +22,7 @@ constexpr auto kNvidiaNames = std::to_array<NameRule>({
     {R"(gf1[01]\w+|nv[cd][0-9a-f])", "fermi"},
     {R"(nv(50|[89a][0-9a-f]))", "tesla"},
 
+    // Product names.
     {R"(rtx 50[5-9]0d?|rtx pro \d{3,4}d?|b[123]00|thor)", "blackwell"},
     {R"(h(20|[128]00)\w?)", "hopper"},
     {R"(rtx 40[5-9]0d?|rtx 3050 a|l(2|4|20|40[gs]?))", "ada"},
@@ -55,7 +56,7 @@ struct CapabilitySpan {
   const char* generation;
 };
 
-// By 10 * major + minor.
+// Inclusive ranges of compute capabilities, each written as 10 * major + minor.
 constexpr auto kCapabilities = std::to_array<CapabilitySpan>({{10, 13, "tesla"},
                                                               {20, 21, "fermi"},
                                                               {30, 37, "kepler"},

@@ -18,7 +18,8 @@ constexpr const char* kRulesVariable = "TUNEFARM_DEVICE_RULES";
 constexpr size_t kMaxRulesBytes = size_t{1} << 20;
 constexpr size_t kLongestRuleText = 200;
 
-// A runner leaves the folder that it was started in before it describes its device.
+// The working directory at start-up, against which a relative rules path is resolved. A runner changes its
+// directory before it describes its device.
 const std::filesystem::path kStartingFolder = [] {
   std::error_code gone;
   return std::filesystem::current_path(gone);
@@ -35,6 +36,7 @@ std::string rule_text(const Field& field) {
   return lower_case(std::string(trimmed(field.text())));
 }
 
+// Converts a rule's `name` to a shell pattern that matches whole words of a space-padded plain_name().
 std::string name_pattern(const Field& field) {
   const std::string text = rule_text(field);
   if (text.find_first_of("\\|^$[]") != std::string::npos) {
@@ -45,6 +47,7 @@ std::string name_pattern(const Field& field) {
   return fmt::format("* {} *", words);
 }
 
+// Reads a pattern of two decimal numbers around `separator`. They may have wildcards, but no leading zeros.
 std::string number_pattern(const Field& field, char separator, const char* example) {
   std::string text = rule_text(field);
   const std::vector<std::string_view> parts = split(text, separator);
@@ -66,6 +69,7 @@ std::vector<std::string> patterns_of(const Field& rule, const std::string& key, 
   return patterns;
 }
 
+// Reads the vendor, type or generation that a rule sets. Returns an empty string if the key is absent.
 std::string fact_of(const Field& rule, const std::string& key) {
   const Field* field = rule.find(key);
   if (field == nullptr) return "";
@@ -75,6 +79,7 @@ std::string fact_of(const Field& rule, const std::string& key) {
   return text;
 }
 
+// Reads the user's rules. The default file may be missing, but one that the variable names must exist.
 DeviceRules read_rules_of_user() {
   const std::string shown = DeviceRules::path_of_user();
   const std::filesystem::path path = kStartingFolder / shown;
@@ -99,6 +104,7 @@ DeviceRules DeviceRules::parse(const std::string& text, const std::string& file)
     throw InputError(Place{file}, fmt::format("it is larger than the limit of {} MiB", kMaxRulesBytes >> 20));
   const Field root = Field::parse(text, file);
   root.allow_only({"rule"});
+
   DeviceRules all;
   for (const Field& table : root.elements_of("rule")) {
     table.allow_only({"name", "compute_capability", "cpuid", "vendor", "type", "generation"});
@@ -112,6 +118,7 @@ DeviceRules DeviceRules::parse(const std::string& text, const std::string& file)
         fact_of(table, "vendor"),
         fact_of(table, "type"),
         fact_of(table, "generation")};
+
     if (rule.names.empty() && rule.capabilities.empty() && rule.cpuids.empty())
       table.fail("a rule needs 'name', 'compute_capability' or 'cpuid', to say which devices it is for");
     if ((rule.vendor + rule.type + rule.generation).empty())

@@ -10,23 +10,25 @@ namespace tunefarm {
 // A user's rules for identifying devices: see docs/devices.md.
 class DeviceRules {
  public:
-  // Throws InputError.
+  // Parses the text of a rules file. `file` names it in errors. Throws InputError.
   static DeviceRules parse(const std::string& text, const std::string& file);
-  // $TUNEFARM_DEVICE_RULES, or tunefarm/devices.toml in the XDG config folder; empty where there is no home.
+  // Returns $TUNEFARM_DEVICE_RULES, or else tunefarm/devices.toml in the XDG config folder. Returns an empty
+  // string if the environment gives neither that folder nor a home.
   static std::string path_of_user();
-  // Of that file, which is read once in a process. Throws InputError, on every call.
+  // Returns the rules in path_of_user(), which are loaded once per process. A missing default file means no
+  // rules. If the file is invalid, every call throws InputError.
   static const DeviceRules& of_user();
 
-  // Sets what the first matching rule says. `names` is a hardware::plain_name().
+  // Sets the fields of `device` that the first matching rule gives. `names` is a hardware::plain_name().
   void apply(const std::string& names, const DeviceReport& report, Descriptor& device) const;
 
  private:
   struct Rule {
-    // Shell patterns. One of each list that is not empty must match.
+    // These are shell patterns. In each list that is not empty, one pattern must match.
     std::vector<std::string> names;
     std::vector<std::string> capabilities;
     std::vector<std::string> cpuids;
-    // Empty where the rule does not say.
+    // These are the values to set. An empty one leaves the device's value as it is.
     std::string vendor;
     std::string type;
     std::string generation;
@@ -35,7 +37,8 @@ class DeviceRules {
   std::vector<Rule> rules_;
 };
 
-// As a rule's `cpuid` gives it: "25-17". Stored device classes depend on it too.
+// Formats a CPU's family and model as in a rule's `cpuid`, such as "25-17". Stored device classes depend on
+// this format too.
 std::string cpuid_text(DeviceReport::Processor processor);
 
 }  // namespace tunefarm

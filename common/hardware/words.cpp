@@ -9,6 +9,7 @@ namespace {
 
 bool is_decimal(char c) { return c >= '0' && c <= '9'; }
 
+// Returns the length in bytes of the trade mark or no-break space that `text` starts with, or 0.
 size_t trade_mark_at(std::string_view text) {
   for (const std::string_view mark : {"(r)", "(tm)", "\u00ae", "\u2122", "\u00a0"}) {
     if (text.starts_with(mark)) return mark.size();
@@ -16,6 +17,8 @@ size_t trade_mark_at(std::string_view text) {
   return 0;
 }
 
+// Appends `word` to `words`, with a series prefix and a grade suffix split off: "rtx3070ti" becomes three
+// words.
 void add_parts(std::string_view word, std::vector<std::string>& words) {
   constexpr size_t kFewestDigits = 3;  // Intel's GT2 is one word
   for (const std::string_view series : {"rtx", "gtx", "gts", "gt", "mx", "rx", "wx", "uhd", "hd", "adreno"}) {

@@ -1,4 +1,5 @@
-// A generation is a design of core: "skylake" lasts until Comet and Cooper Lake, and "zen" includes Zen+.
+// Identifies x86 CPUs. A generation is a core microarchitecture: "skylake" lasts until Comet Lake and Cooper
+// Lake, and "zen" includes Zen+.
 #include <algorithm>
 #include <array>
 
@@ -13,7 +14,7 @@ struct CpuidSpan {
   const char* generation;
 };
 
-// By 0x100 * family + model.
+// Inclusive ranges of CPUID values, each written as 0x100 * family + model.
 constexpr auto kAmdCpuids = std::to_array<CpuidSpan>({{0x1000, 0x10ff, "k10"},
                                                       {0x1200, 0x12ff, "k10"},
                                                       {0x1400, 0x14ff, "bobcat"},
@@ -68,7 +69,8 @@ constexpr auto kAmdCpuNames = std::to_array<NameRule>({
     {R"(epyc ([489]\w\w4[a-z]{0,2}|genoa|bergamo))", "zen4"},
     {R"(epyc ([49]\w\w5[a-z]{0,2}|turin))", "zen5"},
     {R"(ryzen ai (max )?(\d )?(hx )?(pro )?3\d\d)", "zen5"},
-    // A series holds older cores too: processors with graphics lag by one, and a laptop's third digit tells.
+    // A series includes older cores too. CPUs with graphics lag by one generation, and a laptop CPU's third
+    // digit gives its core.
     {R"((ryzen \d|threadripper) (pro )?([12]\d{3}[a-z]*|3\d{3}(u|h|c|ge?)))", "zen"},
     {R"((ryzen \d|threadripper) (pro )?([34]\d{3}[a-z]*|5[357]00u|7\d20[cu]))", "zen2"},
     {R"((ryzen \d|threadripper) (pro )?([56]\d{3}\w*|7\d3\d(c|u|hs?)))", "zen3"},
@@ -111,7 +113,7 @@ constexpr auto kIntelCpuNames = std::to_array<NameRule>({
     {R"((silver|gold|platinum) \d5\d\d[a-z]?)", "emeraldrapids"},
     {R"(xeon (6 )?6[579]\d\dp)", "graniterapids"},
     {R"(xeon (6 )?67\d\de)", "sierraforest"},
-    // Virtual machines.
+    // Virtual machines name the microarchitecture itself.
     {R"(cascadelake|cooperlake)", "skylake"},
     {R"((nehalem|sandybridge|ivybridge|haswell|broadwell|skylake|icelake|sapphirerapids|graniterapids))",
      "$1"},

@@ -7,7 +7,8 @@
 namespace tunefarm::sim {
 namespace {
 
-// Calls `action` with the lanes of each part, and the addresses of the busy ones in rising order.
+// Calls `action` for each set of lanes that is served together and has an active lane. It passes the
+// addresses by lane, and the active ones in ascending order.
 template <class Action>
 void for_each_part(const Gpu& gpu, const Request& request, const Action& action) {
   const auto width = static_cast<size_t>(gpu.access_lanes);
@@ -22,6 +23,8 @@ void for_each_part(const Gpu& gpu, const Request& request, const Action& action)
   }
 }
 
+// Returns the address of word 0 if every active lane k accesses word k, and words have 4, 8 or 16 bytes.
+// Strict coalescing requires this pattern.
 std::optional<uint64_t> origin_of(std::span<const uint64_t> lanes, uint32_t bytes) {
   if (bytes != 4 && bytes != 8 && bytes != 16) return std::nullopt;
   std::optional<uint64_t> origin;
@@ -33,7 +36,7 @@ std::optional<uint64_t> origin_of(std::span<const uint64_t> lanes, uint32_t byte
   return origin;
 }
 
-// To whole and aligned pieces of so many bytes.
+// Widens a mask of sectors to whole, aligned pieces of `bytes` bytes.
 uint8_t widened(uint8_t sectors, double bytes) {
   if (bytes >= kLineBytes) return 0b1111;
   if (bytes <= kSectorBytes) return sectors;
@@ -41,13 +44,14 @@ uint8_t widened(uint8_t sectors, double bytes) {
                               ((sectors & 0b1100) != 0 ? 0b1100 : 0));
 }
 
-// The smallest aligned segment that holds them.
+// Returns the mask of the smallest aligned segment that contains the sectors.
 uint8_t as_segment(uint8_t sectors) {
   if (std::has_single_bit(sectors)) return sectors;
   return widened(sectors, sectors == 0b0011 || sectors == 0b1100 ? kLineBytes / 2 : kLineBytes);
 }
 
-// Joins the last of the transactions from `first_own` on, where that is of the same line.
+// Adds the sectors of a byte range to `transactions`. They merge into the last transaction if it is for the
+// same line and its index is at least `first_own`.
 void add_bytes(uint64_t first, uint64_t bytes, size_t first_own,
                std::vector<Footprint::Transaction>& transactions) {
   for (uint64_t sector = first / kSectorBytes; sector <= (first + bytes - 1) / kSectorBytes; ++sector) {
@@ -70,7 +74,7 @@ Footprint::Footprint(const Gpu& gpu, const Request& request)
       part.runs.back().bytes = static_cast<uint32_t>(address + bytes_ - part.runs.back().first);
     }
     if (gpu.coalescing == Coalescing::kStrict) part.origin = origin_of(lanes, bytes_);
-    // Atomics on one address take turns.
+    // Atomics on the same address are serialized, and so is a request that breaks the strict rule.
     const bool may_split = transfer_ == Transfer::kAtomic ? std::ranges::adjacent_find(sorted) != sorted.end()
                                                           : gpu.coalescing == Coalescing::kStrict;
     if (may_split) part.addresses = sorted;
@@ -91,6 +95,8 @@ void Footprint::coalesce(const Gpu& gpu, uint64_t base, std::vector<Transaction>
       for (const Run& run : part.runs) add_bytes(base + run.first, run.bytes, first, transactions);
     }
   }
+
+  // Each transaction is rounded up to a size that the GPU can transfer.
   const bool takes_lines = gpu.coalescing == Coalescing::kLines && transfer_ == Transfer::kLoad;
   for (Transaction& each : transactions) {
     each.sectors = widened(each.sectors, takes_lines ? kLineBytes : gpu.sector_bytes);
@@ -114,7 +120,8 @@ BankUse use_of_banks(const Gpu& gpu, const Request& request) {
   for_each_part(gpu, request, [&](std::span<const uint64_t> /*lanes*/, const std::vector<uint64_t>& sorted) {
     std::ranges::fill(words_in, 0);
     size_t words = 0;
-    uint64_t next = 0;  // those before are shared with an earlier lane, which only an atomic minds
+    // Words below `next` are shared with an earlier lane, and cost another turn only for an atomic.
+    uint64_t next = 0;
     for (const uint64_t address : sorted) {
       const uint64_t end = (address + request.bytes - 1) / word_bytes + 1;
       const uint64_t first = std::max(request.transfer == Transfer::kAtomic ? 0 : next, address / word_bytes);

@@ -9,12 +9,14 @@
 namespace tunefarm::sim {
 namespace {
 
+// These are the ratios of actual to ideal cost from which an imbalance, or a waste, is reported.
 constexpr double kUneven = 1.25;
 constexpr double kNotable = 1.5;
 constexpr size_t kMaxOfAKind = 3;
 
 double share(double part, double whole) { return whole > 0 ? part / whole : 0; }
 
+// Explains an estimate. Each find_* method looks for one kind of inefficiency and adds its findings.
 class Analyst {
  public:
   Analyst(const Gpu& gpu, const Code& code, const Estimate& estimate)
@@ -39,10 +41,10 @@ class Analyst {
 
  private:
   struct Finding {
-    double us;  // that it may cost; only for their order
+    double us;  // the time that it may cost; used only to sort the findings
     std::string text;
   };
-  // Of all sites at a place of the source, as unrolling makes several of one.
+  // Waste summed by source location, because unrolling makes several sites from one line.
   using ByPlace = std::map<std::string, GroupWork::Waste>;
 
   [[nodiscard]] double resident_groups() const {
@@ -63,6 +65,7 @@ class Analyst {
     return turns * gpu_.access_cycles / std::min(gpu_.units, static_cast<double>(estimate_.groups)) /
            gpu_.clock_mhz;
   }
+  // Returns the fraction of the bytes moved in global transactions that the lanes asked for.
   [[nodiscard]] double used_share() const {
     GroupWork::Waste bytes;
     for (const auto& entry : traffic_.sites)
@@ -70,6 +73,8 @@ class Analyst {
     return bytes.actual > 0 ? bytes.least / bytes.actual : 1;
   }
 
+  // Returns true if atomics are most of the transactions, or are enough to explain unevenly loaded
+  // partitions.
   [[nodiscard]] bool is_busy_with_atomics() const {
     double balance = 0;
     for (const auto& entry : traffic_.sites)
@@ -87,6 +92,7 @@ class Analyst {
     return excess > excess_turns() / 2;
   }
 
+  // Names the largest bound, or the inefficiency that is its likely cause.
   [[nodiscard]] const char* bottleneck() const {
     const bool is_scattered = used_share() < 1 / (2 * kNotable);
     switch (static_cast<Bound>(std::ranges::max_element(estimate_.bounds_us) - estimate_.bounds_us.begin())) {
@@ -108,6 +114,7 @@ class Analyst {
     }
   }
 
+  // Returns the counters that docs/simulated.md lists.
   [[nodiscard]] Config counters() const {
     Config all;
     const auto add = [&](const char* name, double amount) {
@@ -117,6 +124,7 @@ class Analyst {
     const auto count = [&](const char* name, double amount) {
       all.emplace_back(name, Value(static_cast<int64_t>(std::min(amount + 0.5, 0x1p62))));
     };
+
     constexpr std::array<const char*, kBounds> kNames{"arithmetic_us", "load_store_us", "memory_us",
                                                       "latency_us", "launch_us"};
     for (size_t bound = 0; bound < kBounds; ++bound) add(kNames[bound], estimate_.bounds_us[bound]);
@@ -133,8 +141,9 @@ class Analyst {
     return all;
   }
 
+  // If memory takes at least half the time, reports contended atomics, DRAM row misses and partition camping.
   void find_camping() {
-    constexpr double kOfAPartition = 4096;
+    constexpr double kOfAPartition = 4096;  // bytes per partition below which camping is not reported
     if (estimate_.us_of(Bound::kMemory) < estimate_.time_us / 2) return;
     if (is_busy_with_atomics()) {
       const auto busiest = std::ranges::max_element(traffic_.sites, {}, [](const auto& entry) {
@@ -144,6 +153,7 @@ class Analyst {
                                                        code_.sites[busiest->first].place)});
       return;
     }
+
     const double lost_us = estimate_.us_of(Bound::kMemory) * (1 - 1 / traffic_.unevenness);
     if (traffic_.share_of_opening_rows > 0.2 && !traffic_.is_l2_the_busier) {
       found_.push_back(
@@ -152,6 +162,7 @@ class Analyst {
                "the groups in flight work far apart, so {:.0f}% of the memory's time goes to opening rows",
                100 * traffic_.share_of_opening_rows)});
     }
+
     if (traffic_.unevenness < kUneven || estimate_.l2_bytes < kOfAPartition * gpu_.partitions) return;
     const size_t before = found_.size();
     for (size_t kind = 0; kind < traffic_.first_wave_bytes.size(); ++kind) {
@@ -171,7 +182,7 @@ class Analyst {
     }
   }
 
-  // The few places that waste most.
+  // Adds findings for the few places that waste most. `us_of_each` is the cost of one unit of waste.
   template <class Wording>
   void add_worst(const ByPlace& places, double us_of_each, const Wording& wording) {
     std::vector<Finding> all;
@@ -184,13 +195,15 @@ class Analyst {
     std::copy_n(all.begin(), std::min(all.size(), kMaxOfAKind), std::back_inserter(found_));
   }
 
+  // Reports the loads and stores that are poorly coalesced.
   void find_scattered_accesses() {
     constexpr std::array kKinds{"loads", "stores"};
     ByPlace places;
     double all_bytes = 0;
     for (const auto& [site, of_site] : traffic_.sites) {
       if (of_site.transfer == Transfer::kAtomic) continue;
-      // Lanes that share one word leave the rest of its sector to their next loads.
+      // A broadcast does not count as waste: lanes that share one word use the rest of its sector in later
+      // loads.
       const bool is_broadcast = of_site.transactions <= of_site.requests * gpu_.warp / gpu_.access_lanes &&
                                 of_site.transfer == Transfer::kLoad;
       GroupWork::Waste& waste = places[fmt::format(
@@ -199,6 +212,7 @@ class Analyst {
                waste.least + (is_broadcast ? of_site.moved_bytes : of_site.used_bytes)};
       all_bytes += of_site.moved_bytes;
     }
+
     add_worst(places,
               share(std::max(estimate_.us_of(Bound::kMemory), estimate_.us_of(Bound::kLoadStore)), all_bytes),
               [](const std::string& place, double factor) {

@@ -5,7 +5,7 @@
 
 namespace tunefarm::sim {
 
-// The counters of a launch, its bottleneck, and in words what it loses time to.
+// Returns the counters of a launch, its bottleneck, and sentences on where it loses time, costliest first.
 Analysis analysis_of(const Gpu& gpu, const Code& code, const Estimate& estimate);
 
 }  // namespace tunefarm::sim

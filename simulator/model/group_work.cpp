@@ -8,6 +8,7 @@ namespace {
 
 constexpr uint32_t kWidestAccess = 16;
 
+// Returns the number of load or store instructions that a request needs.
 double pieces_of(const Request& request) {
   const uint32_t pieces = (request.bytes + kWidestAccess - 1) / kWidestAccess;
   return pieces;
@@ -17,7 +18,8 @@ double pieces_of(const Request& request) {
 
 GroupWork::GroupWork(const Gpu& gpu, const Code& code, const GroupTrace& trace) {
   constexpr uint32_t kRequestsInARound = 8;
-  // Barriers passed, and then requests since.
+  // The warps' global requests are interleaved by moment: the number of barriers that the warp has passed,
+  // and then the number of its requests since the last one.
   std::map<std::pair<uint32_t, uint32_t>, Round> by_moment;
   for (const WarpTrace& warp : trace.warps) {
     std::pair<uint32_t, uint32_t> moment;
@@ -37,29 +39,33 @@ GroupWork::GroupWork(const Gpu& gpu, const Code& code, const GroupTrace& trace) 
           private_accesses += step.weight * std::max(1U, request->bytes / 4);
         } else {
           const BankUse use = use_of_banks(gpu, *request);
-          // A constant that all lanes share is an operand like a register.
+          // A constant that all lanes share costs no turn, because it is an operand like a register.
           if (request->region == Region::kLocal || use.turns > use.min_turns)
             bank_turns += step.weight * static_cast<double>(use.turns);
           conflicts[step.site].actual += step.weight * static_cast<double>(use.turns);
           conflicts[step.site].least += step.weight * static_cast<double>(use.min_turns);
         }
       }
+
       instructions[static_cast<size_t>(site.pipe)] += step.weight * count;
       busy_lanes += step.weight * count * std::popcount(step.lanes);
       if (site.pipe == Pipe::kBarrier) moment = {moment.first + 1, 0};
+      // A branch diverged if some of its lanes, but not all, run the next step.
       const uint64_t staying = index + 1 < warp.steps.size() ? step.lanes & warp.steps[index + 1].lanes : 0;
       if (site.pipe == Pipe::kBranch && staying != 0 && staying != step.lanes)
         splits[step.site] += step.weight;
     }
   }
+
+  // Consecutive moments form a round, and a barrier starts a new one.
   for (auto& [moment, requests] : by_moment) {
     if (moment.second % kRequestsInARound == 0) rounds.emplace_back();
     std::ranges::move(requests, std::back_inserter(rounds.back()));
   }
 }
 
-// Instructions wait for their inputs. Between two branches or barriers, a compiler is taken to order them
-// well.
+// This is a scoreboard model: an instruction starts when its inputs are ready, and a global load also waits
+// for a free slot. Between two branches or barriers, the compiler is assumed to schedule instructions well.
 double cycles_alone(const Gpu& gpu, const Code& code, const WarpTrace& warp,
                     const std::vector<double>& latencies) {
   constexpr size_t kLoadsInFlight = 32;
@@ -67,9 +73,10 @@ double cycles_alone(const Gpu& gpu, const Code& code, const WarpTrace& warp,
   std::vector<double> ready(code.sites.size());
   std::array<double, kLoadsInFlight> loads{};
   size_t load_count = 0;
-  double fence = 0;   // nothing starts before it
-  double issued = 0;  // when all so far have started
+  double fence = 0;   // no instruction starts before this cycle
+  double issued = 0;  // the cycle by which all instructions so far have started
   double cycles = 0;
+
   auto request = warp.requests.begin();
   for (uint32_t index = 0; index < warp.steps.size(); ++index) {
     const Step& step = warp.steps[index];
@@ -86,6 +93,7 @@ double cycles_alone(const Gpu& gpu, const Code& code, const WarpTrace& warp,
       slot = start + latency;
     }
     ready[step.site] = start + latency;
+
     if (site.pipe == Pipe::kNone) continue;
     const double before = issued;
     issued = std::max(issued + site.count * issue_cycles, start);

@@ -12,6 +12,8 @@ Occupancy::Occupancy(const Gpu& gpu, size_t items, size_t local_bytes, size_t wa
   registers = std::min(wanted_registers,
                        static_cast<size_t>(std::clamp(gpu.unit_registers / lanes, 1.0, gpu.item_registers)));
   spilled = wanted_registers - registers;
+
+  // The resource that allows the fewest groups sets the occupancy.
   using Limit = std::pair<double, const char*>;
   const auto [most, cause] = std::ranges::min(
       std::array{Limit{gpu.unit_items / lanes, "the work-items that a unit holds"},

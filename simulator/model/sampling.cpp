@@ -7,17 +7,19 @@
 namespace tunefarm::sim {
 namespace {
 
-// Of interpreted instructions.
+// These budgets and costs are in interpreted instructions. A start is the trace of a group's first item.
 constexpr uint64_t kForWholeGroups = 400'000;
 constexpr uint64_t kForStarts = 600'000;
 constexpr uint64_t kMinOfAStart = 400;
 constexpr uint64_t kCostOfAnyStart = 100;
 constexpr uint64_t kForUnlikeGroups = 4'000'000;
 
+// A group is unlike another if the lengths of their first items differ by more than this factor.
 constexpr double kUnlike = 2;
 constexpr size_t kMinWaves = 3;
 constexpr size_t kMaxWaves = 8;
-// Its multiples fall evenly, and in step with no grid.
+// This is 2 minus the golden ratio. Its multiples modulo 1 form a low-discrepancy sequence: they spread
+// evenly, and line up with no grid.
 constexpr double kGoldenShare = 0.381966;
 
 double length_of_first_item(const GroupTrace& trace) {
@@ -26,11 +28,13 @@ double length_of_first_item(const GroupTrace& trace) {
   return length;
 }
 
+// Maps the fractional part of `share` to an index below `count`.
 size_t at_share(double share, size_t count) {
   return static_cast<size_t>(std::fmod(share, 1) * static_cast<double>(count));
 }
 
-// One from the inside comes first, as it stands for all that are not told apart.
+// Returns the groups to trace whole, in order of priority, possibly with repeats. An interior group comes
+// first, because it stands for every group that is not told apart from it.
 std::vector<size_t> groups_to_trace(const Extent& groups) {
   const size_t all = volume_of(groups);
   const size_t inner =
@@ -39,6 +43,7 @@ std::vector<size_t> groups_to_trace(const Extent& groups) {
   return {inner, all - 1, 0, at_share(2 * kGoldenShare, all), at_share(3 * kGoldenShare, all)};
 }
 
+// Takes a sample within the budgets above. The constructor traces the first whole groups.
 class Sampler {
  public:
   Sampler(Tracer& tracer, const Extent& groups, uint64_t limit)
@@ -51,6 +56,8 @@ class Sampler {
     }
   }
 
+  // Chooses waves by stratified sampling: the full waves are cut into consecutive ranges, and one wave stands
+  // for each range. A partial last wave is always included.
   Sample take(size_t resident) {
     const size_t full_waves = sample_.groups / resident;
     const size_t rest = sample_.groups % resident;
@@ -59,6 +66,7 @@ class Sampler {
     const size_t wanted =
         std::min(full_waves, std::clamp<size_t>(kForStarts / of_a_wave, kMinWaves, kMaxWaves));
     of_a_start_ = std::max(kMinOfAStart, kForStarts / (wanted * resident + rest));
+
     for (size_t stratum = 0; stratum < wanted; ++stratum) {
       const size_t first = stratum * full_waves / wanted;
       const size_t waves = (stratum + 1) * full_waves / wanted - first;
@@ -83,8 +91,10 @@ class Sampler {
     sample_.waves.push_back(std::move(wave));
   }
 
-  // What short items save lets a long one run to its end. That then speaks for those after it that are cut
-  // off.
+  // Traces a group's first item, and matches the group to the whole group whose first item is closest in
+  // length. If none is close, the group is traced whole too, while the budget lasts. The budget that short
+  // items save lets a long one run to its end, and later items that are cut off are assumed to be like that
+  // one.
   Sample::Member member_for(size_t number) {
     const auto same = std::ranges::find(sample_.wholes, number, &Sample::Whole::number);
     if (same != sample_.wholes.end()) return {number, static_cast<size_t>(same - sample_.wholes.begin())};
@@ -109,10 +119,10 @@ class Sampler {
   Tracer& tracer_;
   uint64_t limit_;
   Sample sample_;
-  std::vector<double> lengths_;  // of the whole groups' first items
-  uint64_t of_a_start_ = 0;
-  int64_t savings_ = 0;
-  size_t long_like_ = 0;
+  std::vector<double> lengths_;  // the length of each whole group's first item
+  uint64_t of_a_start_ = 0;      // the budget for one first item
+  int64_t savings_ = 0;          // unspent budget; negative after a long item
+  size_t long_like_ = 0;         // the `like` and `work` of the latest long item that finished
   double long_work_ = 1;
 };
 

@@ -4,8 +4,9 @@
 
 namespace tunefarm::sim {
 
-// The traced part of a launch: a few whole groups, and the first item of those that are resident together in
-// a few waves. Each of these is taken to do what a whole one did, at its own addresses.
+// The traced part of a launch: a few whole groups, and the first item of every group in a few waves. A wave
+// is a set of groups that are resident together. Each member of a wave is assumed to do what one of the whole
+// groups did, at its own addresses.
 struct Sample {
   struct Whole {
     size_t number;
@@ -13,23 +14,24 @@ struct Sample {
   };
   struct Member {
     size_t number;
-    size_t like = 0;   // among the whole groups
-    double work = 1;   // beside that one's
-    GroupTrace start;  // has no warps where it is that very group
+    size_t like = 0;   // the index in `wholes` of the group that it resembles
+    double work = 1;   // its amount of work, relative to that group's
+    GroupTrace start;  // its first item's trace; may have no warps if it is that whole group
   };
   struct Wave {
     std::vector<Member> members;
-    double weight;  // the waves that it stands for
+    double weight;  // the number of waves that it stands for
   };
 
-  size_t groups;  // of the launch
+  size_t groups;  // in the whole launch
   std::vector<Whole> wholes;
-  std::vector<Wave> waves;    // the launch's first, and then others in their order
-  uint64_t instructions = 0;  // of the whole groups
-  double longest_item = 0;    // in instructions, with those that were skipped
+  std::vector<Wave> waves;    // in launch order, starting with the launch's first
+  uint64_t instructions = 0;  // interpreted for the whole groups
+  double longest_item = 0;    // the longest first item of those, in instructions, with skipped ones
 };
 
-// `limit` is for one whole group. Throws a Fault.
+// Samples a launch of `groups` work-groups, of which the GPU holds `resident` at once. `limit` is the maximum
+// number of instructions for one whole group. Throws a Fault.
 Sample take_sample(Tracer& tracer, const Extent& groups, size_t resident, uint64_t limit);
 
 }  // namespace tunefarm::sim

@@ -12,7 +12,7 @@
 namespace tunefarm::sim {
 namespace {
 
-// Of one item's global requests, by site and in their order.
+// The addresses of one item's global requests, by site and then in program order.
 using Addresses = std::unordered_map<uint32_t, std::vector<uint64_t>>;
 
 Addresses addresses_of_first_item(const GroupTrace& trace) {
@@ -25,12 +25,13 @@ Addresses addresses_of_first_item(const GroupTrace& trace) {
   return addresses;
 }
 
-// How far a group's addresses lie from those of the whole group that it is like. Shifts wrap around.
+// The offsets from a whole group's addresses to those of a member that is like it, found by comparing their
+// first items. The arithmetic is modulo 2^64, so an offset may stand for a negative one.
 class Shifts {
  public:
   Shifts(const Sample& sample, const Sample::Member& member, const Addresses& theirs,
          const std::vector<size_t>& buffer_bytes) {
-    // Where its start never touched a buffer, it is taken to have a share of its own.
+    // For a buffer that the first item never touched, each group is assumed to have its own equal slice.
     for (const size_t bytes : buffer_bytes) {
       by_buffer_.push_back((member.number - sample.wholes[member.like].number) *
                            (bytes / sample.groups / kSectorBytes * kSectorBytes));
@@ -48,6 +49,8 @@ class Shifts {
     }
   }
 
+  // Returns the offset for a request. Occurrences beyond those traced use the site's last offset, and a site
+  // that was not traced uses its buffer's.
   [[nodiscard]] uint64_t of(const GroupWork::GlobalRequest& request) const {
     const auto shifts = by_site_.find(request.site);
     if (shifts == by_site_.end()) return by_buffer_[request.request->buffer];
@@ -59,8 +62,8 @@ class Shifts {
   std::vector<uint64_t> by_buffer_;
 };
 
-// Sends the waves through the memory. The units take turns, a request at a time; each works through a round
-// of one of its groups before it turns to the next.
+// A trace-driven simulation that sends the sampled waves through the memory system. The compute units take
+// turns, one request at a time. Each finishes a round of one of its groups before it switches to the next.
 class Replay {
  public:
   Replay(const Gpu& gpu, const Sample& sample, const std::vector<GroupWork>& works,
@@ -81,10 +84,11 @@ class Replay {
 
  private:
   static constexpr size_t kMaxTransactions = 4'000'000;
-  // So that each is aligned, whatever the order of the arguments.
+  // Buffers are placed this far apart, so that each is aligned whatever the order of the arguments.
   static constexpr uint64_t kBetweenBuffers = uint64_t{1} << 40;
 
-  // Where a wave has too many, its first rounds stand for the rest.
+  // Replays one wave and adds its traffic. If it has too many transactions, only its first rounds are
+  // replayed, and the result is scaled up.
   void play(const Sample::Wave& wave) {
     std::vector<Shifts> shifts;
     size_t rounds = 0;
@@ -94,6 +98,7 @@ class Replay {
       rounds = std::max(rounds, works_[member.like].rounds.size());
       all += member.work * weight_of(member.like);
     }
+
     const double began_ns = memory_.elapsed_ns();
     traffic_.waves.emplace_back();
     sites_.clear();
@@ -107,6 +112,7 @@ class Replay {
                    round);
       }
     }
+
     const double scale = played_ > 0 ? all / played_ : 0;
     Traffic::Wave& sums = traffic_.waves.back();
     sums = {scale * (memory_.elapsed_ns() - began_ns), scale * sums.transactions, scale * sums.l2_bytes,
@@ -121,6 +127,7 @@ class Replay {
     }
   }
 
+  // Returns the total weight of a whole group's global requests, which is cached.
   double weight_of(size_t whole) {
     const auto [known, is_new] = weights_.try_emplace(whole, 0);
     for (size_t round = 0; is_new && round < works_[whole].rounds.size(); ++round) {
@@ -130,6 +137,7 @@ class Replay {
     return known->second;
   }
 
+  // Replays one round of `members`, which run on one compute unit each, and interleaves their requests.
   void play_round(std::span<const Sample::Member> members, std::span<const Shifts> shifts, size_t round) {
     bool has_more = true;
     for (size_t index = 0; std::exchange(has_more, false); ++index) {
@@ -143,10 +151,12 @@ class Replay {
     }
   }
 
+  // Coalesces a request at its shifted address, serves its transactions, and adds them to the totals.
   void send(size_t unit, const GroupWork::GlobalRequest& request, uint64_t shift, double weight) {
     const Transfer transfer = request.request->transfer;
     request.footprint.coalesce(gpu_, (request.request->buffer + uint64_t{1}) * kBetweenBuffers + shift,
                                transactions_);
+
     Traffic::Wave& wave = traffic_.waves.back();
     Traffic::OfSite& site = sites_[request.site];
     double latency = 0;
@@ -160,6 +170,7 @@ class Replay {
         traffic_.first_wave_bytes[transfer == Transfer::kLoad ? 0 : 1][service.partition] +=
             weight * service.l2_bytes;
     }
+
     const auto count = static_cast<double>(transactions_.size());
     wave.transactions += weight * count;
     site.transfer = transfer;
@@ -181,12 +192,13 @@ class Replay {
   std::map<size_t, double> weights_;
   std::vector<Footprint::Transaction> transactions_;
   Traffic traffic_;
-  // Of the wave in hand.
+  // These describe the wave that is being replayed.
   std::map<uint32_t, Traffic::OfSite> sites_;
-  double played_ = 0;
-  size_t served_ = 0;
+  double played_ = 0;  // the total weight of the requests sent
+  size_t served_ = 0;  // the number of transactions
 };
 
+// Returns the total size of the buffers that the whole groups access.
 double touched_buffer_bytes(const std::vector<GroupWork>& works, const std::vector<size_t>& buffer_bytes) {
   std::set<uint32_t> touched;
   for (const GroupWork& work : works) {
@@ -206,10 +218,11 @@ Traffic traffic_of(const Gpu& gpu, const Sample& sample, const std::vector<Group
   const double touched = touched_buffer_bytes(works, buffer_bytes);
   MemorySystem::Warmth warmth{touched <= gpu.l1_bytes, !is_cache_cold && touched <= gpu.l2_bytes};
   Traffic traffic = Replay(gpu, sample, works, buffer_bytes, warmth).run();
+
   double dram_bytes = 0;
   for (size_t wave = 0; wave < sample.waves.size(); ++wave)
     dram_bytes += sample.waves[wave].weight * traffic.waves[wave].dram_bytes;
-  // It may use little of its buffers.
+  // A launch may use little of its buffers. If its DRAM traffic fits in L2, it is replayed with a warm L2.
   if (is_cache_cold || dram_bytes == 0 || dram_bytes > gpu.l2_bytes) return traffic;
   warmth.fits_l2 = true;
   return Replay(gpu, sample, works, buffer_bytes, warmth).run();

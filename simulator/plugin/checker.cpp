@@ -6,15 +6,17 @@
 namespace tunefarm::sim {
 namespace {
 
-// Finds two accesses to a byte that no barrier orders, of which one writes. Atomics do not race with each
-// other, nor do stores of the same value.
+// A data race detector with shadow memory. It finds two accesses to a byte, by different items, that no
+// barrier orders and of which one writes. Atomics do not race with each other, nor do stores of the same
+// value. Each group and each barrier starts a new epoch.
 class Races {
  public:
   void begin_group() { group_began_ = ++epoch_; }
   void pass_barrier() { ++epoch_; }
   void forget() { shadows_.clear(); }
 
-  // The site of the other access. A load that `peeks` is meant to see what atomics write.
+  // Records an access, and returns the site of an earlier access that it races with, if any. A load that
+  // `peeks` is meant to see what atomics write, so it does not race with them.
   std::optional<uint32_t> note(const Touch& touch, uint16_t item, uint32_t site, bool peeks) {
     std::vector<Byte>& shadow = shadows_[touch.memory->extractBuffer(touch.address)];
     shadow.resize(touch.memory->getBuffer(touch.address)->size);
@@ -30,7 +32,7 @@ class Races {
   }
 
  private:
-  static constexpr uint16_t kSeveral = UINT16_MAX;
+  static constexpr uint16_t kSeveral = UINT16_MAX;  // as an item: more than one item made the access
   struct Access {
     uint32_t site = 0;
     uint32_t epoch = 0;
@@ -46,9 +48,11 @@ class Races {
   [[nodiscard]] bool is_of_earlier_group(const Access& access) const {
     return access.epoch > 0 && access.epoch < group_began_;
   }
+  // Returns true if nothing orders `access` before the current access by `item`. Groups are never ordered.
   [[nodiscard]] bool is_unordered(const Access& access, uint16_t item) const {
     return is_of_earlier_group(access) || (access.epoch == epoch_ && access.item != item);
   }
+  // Replaces the recorded access if a barrier has ordered it, and otherwise merges the new access into it.
   void remember(Access& latest, const Access& now) const {
     if (latest.epoch < epoch_ && !is_of_earlier_group(latest)) {
       latest = now;
@@ -63,11 +67,13 @@ class Races {
   uint32_t group_began_ = 0;
 };
 
+// Runs every item of a launch, one at a time between barriers, and checks each memory access.
 class Checker {
  public:
   Checker(Machine& machine, const Listing& listing, uint64_t limit, bool heeds_races)
       : machine_(machine), listing_(listing), limit_(limit), heeds_races_(heeds_races) {}
 
+  // Runs the groups in order. It gives up early if their mean cost so far predicts that the limit is too low.
   uint64_t run() {
     constexpr uint64_t kTellingShare = 16;
     const size_t groups = volume_of(machine_.call().groups);
@@ -85,15 +91,17 @@ class Checker {
                 "it takes over " + std::to_string(limit) + " instructions to interpret", of_one_item);
   }
 
-  // Oclgrind's zeros would hide a read of what nobody wrote.
+  // Fills local memory with 0xff, because Oclgrind's zeros would hide a read of uninitialized memory.
   static void poison(oclgrind::Memory& local) {
     const size_t next_buffer = local.extractOffset(SIZE_MAX) + 1;
     for (size_t address = next_buffer; local.getBuffer(address) != nullptr; address += next_buffer)
       std::fill_n(local.getBuffer(address)->data, local.getBuffer(address)->size, UINT8_MAX);
   }
 
+  // Runs all items of a group from one barrier to the next, until they finish.
   void run_group(size_t number) {
-    // Oclgrind keeps every result of a group until its end.
+    // A group has its own limit, because Oclgrind keeps all of a group's results in memory until the group
+    // ends.
     constexpr uint64_t kMaxOfAGroup = 32'000'000;
     limit_of_group_ = std::min(limit_, instructions_ + kMaxOfAGroup);
     const std::unique_ptr<oclgrind::WorkGroup> group = machine_.group(number, false);
@@ -102,10 +110,12 @@ class Checker {
     local_.forget();
     local_.begin_group();
     global_.begin_group();
+
     for (;;) {
       for (size_t item = 0; item < items.size(); ++item)
         run_to_barrier(*items[item], static_cast<uint16_t>(item));
       if (!group->hasBarrier()) return;
+
       const llvm::Instruction& barrier = *group->getCurrentBarrier();
       machine_.pass_barrier(*group);
       check_complaint(barrier);
@@ -134,6 +144,7 @@ class Checker {
       throw Fault(Fault::Kind::kMisuse, machine_.complaint() + " at " + place_of(instruction));
   }
 
+  // Throws a Fault if an access is out of bounds, changes a read-only buffer, or races with another.
   void check(const Touch& touch, uint16_t item, const llvm::Instruction& instruction) {
     if (touch.is_stray) throw machine_.stray(touch, instruction);
     const auto misuse = [&](const std::string& how) {

@@ -4,7 +4,7 @@
 
 namespace tunefarm::sim {
 
-// Kernel::run(), as a job of the machine.
+// Implements Kernel::run(). It must be called from a job of Machine::launch().
 uint64_t run_checked(Machine& machine, const Listing& listing, uint64_t limit, bool heeds_races);
 
 }  // namespace tunefarm::sim

@@ -10,7 +10,7 @@
 namespace tunefarm::sim {
 namespace {
 
-// `length` instructions, one after the other, for each element of the type.
+// Returns the cost of `length` dependent instructions for each element of the type.
 Site sequence(Pipe pipe, const llvm::Type& type, unsigned length = 1) {
   const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(&type);
   return {pipe, static_cast<uint16_t>(length * (vector != nullptr ? vector->getNumElements() : 1)),
@@ -22,17 +22,19 @@ Pipe pipe_for(const llvm::Type& type) {
   return type.getScalarType()->isDoubleTy() ? Pipe::kDouble : Pipe::kFloat;
 }
 
-// The special function units know only float32.
+// Returns the cost of a special function. The special function units handle only float32, so float64 takes a
+// longer sequence on the double pipe.
 Site special(const llvm::Type& type, unsigned length) {
   constexpr unsigned kStepsInDouble = 10;
   return pipe_for(type) == Pipe::kDouble ? sequence(Pipe::kDouble, type, kStepsInDouble * length)
                                          : sequence(Pipe::kSpecial, type, length);
 }
 
+// Returns the cost of a built-in function, from the first rule that matches its name.
 Site cost_of_call(const llvm::CallInst& call) {
   struct Rule {
     llvm::Regex names;
-    Pipe pipe;  // kFloat stands for that of the arguments
+    Pipe pipe;  // kFloat stands for the pipe of the first argument's type
     unsigned length;
   };
   static const std::array<Rule, 9> rules{
@@ -47,6 +49,7 @@ Site cost_of_call(const llvm::CallInst& call) {
        {llvm::Regex("^(pow.?|rootn|.gamma.*|fmod|rem(ainder|quo))$"), Pipe::kFloat, 40},
        {llvm::Regex("^(clamp|mix|cross|step|smoothstep)$"), Pipe::kFloat, 2},
        {llvm::Regex(".*"), Pipe::kFloat, 1}}};
+
   const llvm::StringRef name = builtin_called_by(call);
   const Rule& rule = *std::ranges::find_if(rules, [&](const Rule& each) { return each.names.match(name); });
   const llvm::Type& type = *(call.arg_empty() ? call.getType() : call.getArgOperand(0)->getType());
@@ -55,6 +58,7 @@ Site cost_of_call(const llvm::CallInst& call) {
   return {rule.pipe, static_cast<uint16_t>(rule.length), static_cast<uint16_t>(rule.length)};
 }
 
+// Returns true for a remainder whose quotient is also computed, which makes the remainder cheap.
 bool has_quotient_at_hand(const llvm::Instruction& remainder) {
   const auto is_quotient = [](const llvm::User* user) {
     return llvm::isa<llvm::SDivOperator>(user) || llvm::isa<llvm::UDivOperator>(user);
@@ -73,6 +77,7 @@ Site cost_of_division(const llvm::Instruction& division) {
   return sequence(Pipe::kInteger, type, number != nullptr && number->getValue().isPowerOf2() ? 1 : 4);
 }
 
+// Returns true if the value, ignoring casts, is a sum or a difference with a constant operand.
 bool adds_a_constant(const llvm::Value* value) {
   if (const auto* cast = llvm::dyn_cast<llvm::CastInst>(value)) return adds_a_constant(cast->getOperand(0));
   const auto* sum = llvm::dyn_cast<llvm::BinaryOperator>(value);
@@ -88,7 +93,8 @@ bool only_makes_addresses(const llvm::Value& value) {
   });
 }
 
-// Constant offsets are a part of the load or store.
+// Returns one instruction for each index, except constants and sums with a constant. A constant offset is
+// folded into the load or store.
 Site cost_of_address(const llvm::GetElementPtrInst& address) {
   const auto length = std::count_if(address.idx_begin(), address.idx_end(), [](const llvm::Use& index) {
     return !llvm::isa<llvm::Constant>(index) && !adds_a_constant(index);

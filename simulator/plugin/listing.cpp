@@ -16,6 +16,8 @@ namespace {
 
 using Blocks = std::vector<const llvm::BasicBlock*>;
 
+// Appends the blocks of `loop`, or of the whole function if it is null, in `order`. The blocks of each nested
+// loop are kept together, at the position of its header.
 void list_blocks(const Blocks& order, const llvm::LoopInfo& loops, const llvm::Loop* loop, Blocks& listed) {
   for (const llvm::BasicBlock* block : order) {
     const llvm::Loop* own = loops.getLoopFor(block);
@@ -27,11 +29,13 @@ void list_blocks(const Blocks& order, const llvm::LoopInfo& loops, const llvm::L
   }
 }
 
-// Finds the values that may change by the same amount in each iteration of one loop.
+// Induction variable analysis for one loop: finds the values that may change by the same amount in each
+// iteration. The Skipper checks at run time that they do.
 class Counting {
  public:
   explicit Counting(const llvm::Loop& loop) : loop_(loop) {}
 
+  // Returns true if the value is fixed, or a linear function of counters. Records the counters that it finds.
   bool is_linear(const llvm::Value* value) {
     if (is_fixed(value)) return true;
     if (!value->getType()->isIntOrPtrTy()) return false;
@@ -58,7 +62,8 @@ class Counting {
     }
   }
 
-  // False where the condition has a part that is no comparison of counters.
+  // Adds the comparisons in an exit condition to `tests`. Returns false if a part of the condition is neither
+  // fixed nor a comparison of linear values.
   bool add_tests(const llvm::Value* condition, std::vector<const llvm::ICmpInst*>& tests) {
     if (is_fixed(condition)) return true;
     if (const auto* test = llvm::dyn_cast<llvm::ICmpInst>(condition)) {
@@ -71,7 +76,8 @@ class Counting {
                                [&](const llvm::Use& part) { return add_tests(part, tests); });
   }
 
-  // Among the few instructions that make the condition.
+  // Adds to `periods` the remainders and bit masks of linear values that are within `depth` instructions of a
+  // branch condition.
   void add_periods(const llvm::Value* condition, std::vector<const llvm::Instruction*>& periods,
                    int depth = 4) {
     const auto* part = llvm::dyn_cast<llvm::Instruction>(condition);
@@ -87,7 +93,8 @@ class Counting {
   [[nodiscard]] const std::vector<const llvm::Instruction*>& counters() const { return counters_; }
 
  private:
-  // A bound that is read from memory again and again counts as fixed.
+  // Returns true if the value is taken to be loop-invariant. That includes a bound that is reloaded in every
+  // iteration, unless it is in private memory.
   bool is_fixed(const llvm::Value* value) {
     if (loop_.isLoopInvariant(value)) return true;
     if (const auto known = fixed_.find(value); known != fixed_.end()) return known->second;
@@ -100,7 +107,8 @@ class Counting {
     return fixed_[value] = is;
   }
 
-  // While it is examined it passes for one, as its next value is made of itself.
+  // Returns whether `passes` accepts the candidate as a counter, and caches the verdict. During the check the
+  // candidate is assumed to be one, because its next value depends on itself.
   template <class Examination>
   bool is_counter(const llvm::Instruction* candidate, const Examination& passes) {
     if (const auto [known, is_new] = verdicts_.try_emplace(candidate, true); !is_new) return known->second;
@@ -109,6 +117,7 @@ class Counting {
     return verdicts_[candidate] = is;
   }
 
+  // Returns true for a private variable from outside the loop to which the loop stores only linear values.
   bool is_counting_variable(const llvm::AllocaInst* variable) {
     return variable != nullptr && !loop_.contains(variable) && is_counter(variable, [&] {
              return std::all_of(variable->user_begin(), variable->user_end(), [&](const llvm::User* user) {
@@ -124,6 +133,7 @@ class Counting {
   std::vector<const llvm::Instruction*> counters_;
 };
 
+// Returns one more than the number of the loop's last instruction.
 uint32_t end_of(const llvm::Loop& loop, const Listing& listing) {
   uint32_t end = 0;
   for (const llvm::BasicBlock* block : loop.blocks())
@@ -131,6 +141,7 @@ uint32_t end_of(const llvm::Loop& loop, const Listing& listing) {
   return end;
 }
 
+// Adds the loop to the listing if all its exits depend only on counters, and marks its counters and tests.
 void add_if_counted(const llvm::Loop& loop, Listing& listing) {
   const llvm::BasicBlock& header = *loop.getHeader();
   Listing::CountedLoop counted{listing.numbers.lookup(&header.front()),
@@ -142,6 +153,8 @@ void add_if_counted(const llvm::Loop& loop, Listing& listing) {
         (branch == nullptr || !counting.add_tests(branch->getCondition(), counted.tests)))
       return;
   }
+
+  // Counters that no exit tests must be found too, since skipping has to advance them.
   for (const llvm::PHINode& node : header.phis()) counting.is_linear(&node);
   for (const llvm::BasicBlock* block : loop.blocks()) {
     if (block->back().getNumSuccessors() > 1)
@@ -162,7 +175,8 @@ void add_if_counted(const llvm::Loop& loop, Listing& listing) {
   listing.loops.push_back(std::move(counted));
 }
 
-// Addresses and indices take none of their own: a compiler that is short of registers works them out again.
+// Returns the 32-bit registers that a value occupies. Computed addresses and indices take none, because a
+// compiler that is short of registers rematerializes them.
 int registers_for(const llvm::Instruction& value) {
   const llvm::Type& type = *value.getType();
   const auto* shuffle = llvm::dyn_cast<llvm::ShuffleVectorInst>(&value);
@@ -171,10 +185,13 @@ int registers_for(const llvm::Instruction& value) {
   return type.isPointerTy() ? 2 : static_cast<int>((type.getPrimitiveSizeInBits().getFixedSize() + 31) / 32);
 }
 
+// Estimates register pressure by a sweep over live intervals: the maximum that is live at once, plus a fixed
+// number for addresses. A value that is defined outside a loop and used in it is live until the loop ends.
 size_t estimate_registers(const Listing& listing, const llvm::LoopInfo& loops) {
   constexpr int kForAddresses = 10;
   llvm::DenseMap<const llvm::Loop*, uint32_t> ends;
   for (const llvm::Loop* loop : loops.getLoopsInPreorder()) ends[loop] = end_of(*loop, listing);
+
   std::vector<int> changes(listing.entries.size() + 1);
   for (uint32_t number = 0; number < listing.entries.size(); ++number) {
     const llvm::Instruction& value = *listing.entries[number].instruction;
@@ -190,11 +207,13 @@ size_t estimate_registers(const Listing& listing, const llvm::LoopInfo& loops) {
     changes[number] += registers_for(value);
     changes[last] -= registers_for(value);
   }
+
   std::partial_sum(changes.begin(), changes.end(), changes.begin());
   const int registers = kForAddresses + std::ranges::max(changes);
   return static_cast<size_t>(registers);
 }
 
+// Returns true if the pointer, or a cast of it, is passed to a compare-and-swap.
 bool is_swapped(const llvm::Value& pointer) {
   return llvm::any_of(pointer.users(), [](const llvm::User* user) {
     const auto* instruction = llvm::dyn_cast<llvm::Instruction>(user);
@@ -203,6 +222,7 @@ bool is_swapped(const llvm::Value& pointer) {
   });
 }
 
+// Returns true for a load that is volatile, or that reads the target of a compare-and-swap.
 bool peeks(const llvm::Instruction& instruction) {
   const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
   if (load == nullptr || load->isVolatile()) return load != nullptr;
@@ -215,7 +235,7 @@ bool is_used_in(const llvm::Function& kernel, const llvm::Value& value) {
   return std::any_of(value.user_begin(), value.user_end(), [&](const llvm::User* user) {
     const auto* instruction = llvm::dyn_cast<llvm::Instruction>(user);
     if (instruction == nullptr) return is_used_in(kernel, *user);
-    // Oclgrind has loose ones of its own for constant expressions.
+    // Oclgrind makes instructions for constant expressions, and those belong to no block.
     return instruction->getParent() != nullptr && instruction->getFunction() == &kernel;
   });
 }
@@ -229,6 +249,7 @@ std::string place_of(const llvm::Instruction& instruction) {
 }
 
 Listing::Listing(const llvm::Function& kernel) {
+  // The instructions are numbered in reverse postorder, with each loop kept contiguous.
   const llvm::LoopInfo all_loops{llvm::DominatorTree(const_cast<llvm::Function&>(kernel))};
   const llvm::ReversePostOrderTraversal<const llvm::Function*> order(&kernel);
   Blocks blocks;
@@ -239,6 +260,7 @@ Listing::Listing(const llvm::Function& kernel) {
       entries.push_back({&instruction, is_atomic(instruction), peeks(instruction)});
     }
   }
+
   for (const Entry& entry : entries) {
     Site& site = code.sites.emplace_back(cost_of(*entry.instruction));
     for (const llvm::Value* operand : entry.instruction->operand_values()) {
@@ -249,8 +271,10 @@ Listing::Listing(const llvm::Function& kernel) {
     if (site.pipe == Pipe::kMemory || site.pipe == Pipe::kBranch || site.pipe == Pipe::kBarrier)
       site.place = place_of(*entry.instruction);
   }
+
   for (const llvm::Loop* loop : all_loops.getLoopsInPreorder()) add_if_counted(*loop, *this);
   code.registers = estimate_registers(*this, all_loops);
+
   for (const llvm::GlobalVariable& variable : kernel.getParent()->globals()) {
     if (static_cast<Region>(variable.getAddressSpace()) == Region::kLocal && is_used_in(kernel, variable))
       local_bytes += kernel.getParent()->getDataLayout().getTypeAllocSize(variable.getValueType());

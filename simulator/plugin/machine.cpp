@@ -11,9 +11,10 @@ oclgrind::Size3 size3(const Extent& extent) { return {extent[0], extent[1], exte
 
 oclgrind::Context& Machine::context() {
   static oclgrind::Context* const shared = [] {
-    setenv("OCLGRIND_QUICK", "1", 1);  // or it lists every group of a launch
+    setenv("OCLGRIND_QUICK", "1", 1);  // otherwise Oclgrind lists every group of a launch
     auto* made = new oclgrind::Context();
-    made->m_plugins.clear();  // its own checks need to know the item, and take a fifth of the time
+    // Oclgrind's own checks are removed: they need to know the current item, and take a fifth of the time.
+    made->m_plugins.clear();
     return made;
   }();
   return *shared;
@@ -25,6 +26,7 @@ Machine::Machine(oclgrind::Kernel& kernel, const Call& call, bool undoes)
     addresses_.push_back(context().getGlobalMemory()->createHostBuffer(
         buffer.bytes.size(), buffer.bytes.data(), CL_MEM_USE_HOST_PTR));
   }
+
   for (unsigned position = 0; position < call.arguments.size(); ++position) {
     Call::Argument argument = call.arguments[position];
     const unsigned qualifier = kernel.getArgumentAddressQualifier(position);
@@ -37,12 +39,14 @@ Machine::Machine(oclgrind::Kernel& kernel, const Call& call, bool undoes)
     }
     kernel.setArgument(position, value);
   }
+
   context().registerPlugin(this);
 }
 
 Machine::~Machine() {
   context().unregisterPlugin(this);
   for (const size_t address : addresses_) context().getGlobalMemory()->deallocateBuffer(address);
+  // Stores are undone from the latest to the earliest, so that the original bytes remain.
   std::ranges::reverse(overwritten_);
   for (const auto& [place, bytes] : overwritten_) std::ranges::copy(bytes, place);
 }
@@ -57,6 +61,8 @@ void Machine::launch(const std::function<void()>& job) {
   if (job_ != nullptr) throw Fault(Fault::Kind::kUnsupported, "Oclgrind cannot start it: " + complaint_);
 }
 
+// Runs the job in place of the first group, and then aborts the launch. What the job throws is kept for
+// launch() to rethrow.
 void Machine::workGroupBegin(const oclgrind::WorkGroup* /*first*/) {
   try {
     (*std::exchange(job_, nullptr))();
@@ -87,7 +93,7 @@ void Machine::step(oclgrind::WorkItem& item, bool is_atomic) {
          item.getOperand(pointer).getPointer(), call.getType()->getPrimitiveSizeInBits() / 8, nullptr);
   }
   item.step();
-  // What a stray load leaves in its result is the heap's.
+  // An out-of-bounds load leaves arbitrary heap contents in its result, so the result is zeroed.
   if (!touches_.empty() && touches_[0].is_stray) std::fill_n(result_.data, result_.size * result_.num, 0);
 }
 
@@ -96,9 +102,12 @@ void Machine::pass_barrier(oclgrind::WorkGroup& group) {
   group.clearBarrier();
 }
 
+// Appends an access to touches(). With `undoes_`, it also saves the global bytes that are about to be
+// overwritten.
 void Machine::note(const oclgrind::Memory* memory, Transfer transfer, size_t address, size_t bytes,
                    const uint8_t* stored) {
-  // An offset before a buffer borrows from its number.
+  // An address holds a buffer's number and an offset. A negative offset borrows from the number, and so looks
+  // like a huge offset in the previous buffer.
   const bool is_before = memory->extractOffset(address) > memory->extractOffset(SIZE_MAX) / 2;
   Touch touch{memory, static_cast<Region>(memory->getAddressSpace()), transfer, Touch::kNoBuffer, address,
               bytes,  !memory->isAddressValid(address, bytes),        false};
@@ -107,6 +116,7 @@ void Machine::note(const oclgrind::Memory* memory, Transfer transfer, size_t add
                                           [&](size_t start) { return memory->extractBuffer(start); });
     if (buffer != addresses_.end()) touch.buffer = static_cast<uint32_t>(buffer - addresses_.begin());
   }
+
   if (!touch.is_stray && transfer != Transfer::kLoad && touch.region != Region::kPrivate) {
     char* place = static_cast<char*>(memory->getPointer(address));
     touch.keeps_value = stored != nullptr && std::memcmp(place, stored, bytes) == 0;

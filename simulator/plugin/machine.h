@@ -24,43 +24,49 @@ struct Touch {
   const oclgrind::Memory* memory;
   Region region;
   Transfer transfer;
-  uint32_t buffer;  // of global memory: its index among the call's
+  uint32_t buffer;  // for global memory, an index into Call::buffers; otherwise kNoBuffer
   size_t address;
   size_t bytes;
-  bool is_stray;
-  bool keeps_value;  // a store of what was there
+  bool is_stray;     // out of bounds
+  bool keeps_value;  // a store of the value that was already there
 
   [[nodiscard]] size_t offset() const { return memory->extractOffset(address); }
 };
 
-// The Oclgrind plugin. Oclgrind would run all groups and each item to its end; so this takes over when the
-// first group begins, and lets a job step through the groups and items of its choice.
+// The Oclgrind plugin that controls one launch. Oclgrind would run every group, and each item to its end.
+// This class takes over when the first group begins, and lets a job step through the groups and items of its
+// choice.
 class Machine final : public oclgrind::Plugin {
  public:
+  // Returns the one Oclgrind context of the process.
   static oclgrind::Context& context();
 
-  // With `undoes`, the buffers get their contents back when it goes.
+  // Binds the call's arguments to the kernel. With `undoes`, the destructor restores the buffers' contents.
   Machine(oclgrind::Kernel& kernel, const Call& call, bool undoes);
   Machine(const Machine&) = delete;
   Machine& operator=(const Machine&) = delete;
   ~Machine() override;
 
-  // The others may only be called by the job. What that throws is passed on.
+  // Starts the launch, runs `job` and rethrows what it throws. Only the job may call the methods below.
   void launch(const std::function<void()>& job);
 
   [[nodiscard]] const Call& call() const { return call_; }
+  // Creates a work-group. With `is_first_item_alone` it has one item, which still sees the group's full size.
   [[nodiscard]] std::unique_ptr<oclgrind::WorkGroup> group(size_t number, bool is_first_item_alone) const;
-  // Both replace touches(). Where a group waits for a copy, its barrier does the copying.
+  // step() runs one instruction of an item, and pass_barrier() releases a group from its barrier, which also
+  // performs the asynchronous copies that it waits for. Both replace touches().
   void step(oclgrind::WorkItem& item, bool is_atomic);
   void pass_barrier(oclgrind::WorkGroup& group);
 
   [[nodiscard]] const std::vector<Touch>& touches() const { return touches_; }
   [[nodiscard]] const oclgrind::TypedValue& result() const { return result_; }
+  // Returns the CLK_*_MEM_FENCE flags of the latest barrier.
   [[nodiscard]] uint32_t fences() const { return fences_; }
-  // The first of Oclgrind's own, such as of a misaligned pointer.
+  // Returns the first error that Oclgrind itself logged, such as a misaligned pointer, or an empty string.
   [[nodiscard]] const std::string& complaint() const { return complaint_; }
-  // "out[12] is written"
+  // Describes an access for an error message, such as "out[12] is written".
   [[nodiscard]] std::string describe(const Touch& touch) const;
+  // Returns the fault to throw for an out-of-bounds access.
   [[nodiscard]] Fault stray(const Touch& touch, const llvm::Instruction& instruction) const;
 
  private:
@@ -74,7 +80,7 @@ class Machine final : public oclgrind::Plugin {
                            const oclgrind::TypedValue& result) override {
     result_ = result;
   }
-  // Oclgrind takes every access for the group's, as it did not choose the item.
+  // Oclgrind attributes every access to the group, because it did not schedule the item itself.
   using Plugin::memoryLoad;
   using Plugin::memoryStore;
   void memoryLoad(const oclgrind::Memory* memory, const oclgrind::WorkGroup* /*group*/, size_t address,
@@ -91,8 +97,8 @@ class Machine final : public oclgrind::Plugin {
   oclgrind::Kernel& kernel_;
   const Call& call_;
   bool undoes_;
-  std::vector<size_t> addresses_;  // of the call's buffers
-  std::vector<std::pair<char*, std::string>> overwritten_;
+  std::vector<size_t> addresses_;                           // Oclgrind's addresses of the call's buffers
+  std::vector<std::pair<char*, std::string>> overwritten_;  // the undo log: places and their old bytes
   const oclgrind::KernelInvocation* invocation_ = nullptr;
   const std::function<void()>* job_ = nullptr;
   std::exception_ptr thrown_;
@@ -102,7 +108,7 @@ class Machine final : public oclgrind::Plugin {
   std::string complaint_;
 };
 
-// In the order of their linear ids.
+// Returns the first `count` items of a group, in the order of their linear ids.
 std::vector<oclgrind::WorkItem*> items_of(const oclgrind::WorkGroup& group, size_t count);
 
 }  // namespace tunefarm::sim

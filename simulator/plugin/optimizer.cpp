@@ -15,7 +15,8 @@
 namespace tunefarm::sim {
 namespace {
 
-// Without instcombine and indvars: they make intrinsics and odd integers that Oclgrind cannot run.
+// The pipelines omit instcombine and indvars, which make intrinsics and odd integer widths that Oclgrind
+// cannot run.
 constexpr const char* kTidying = "sroa,early-cse<memssa>,instsimplify,simplifycfg,";
 constexpr const char* kUnrolling = "loop-mssa(loop-rotate,licm),loop(loop-unroll-full),";
 
@@ -26,6 +27,7 @@ void run_passes(llvm::Module& module, const std::string& passes) {
   if (error != nullptr) throw Fault(Fault::Kind::kUnsupported, llvm::toString(llvm::unwrap(error)));
 }
 
+// Marks every defined function for inlining, and every built-in that accesses no memory as safe to move.
 void mark_functions(llvm::Module& module) {
   for (llvm::Function& function : module) {
     if (!function.isDeclaration()) {
@@ -33,7 +35,7 @@ void mark_functions(llvm::Module& module) {
       function.removeFnAttr(llvm::Attribute::NoInline);
       function.addFnAttr(llvm::Attribute::AlwaysInline);
     } else if (function.doesNotAccessMemory() && !function.isIntrinsic()) {
-      // So that get_local_size() and its like can leave a loop.
+      // This lets calls such as get_local_size() be hoisted out of loops.
       function.setNotConvergent();
       function.setSpeculatable();
       for (llvm::User* user : function.users()) {
@@ -43,10 +45,12 @@ void mark_functions(llvm::Module& module) {
   }
 }
 
-// As calls, vloadN and vstoreN would keep a private array out of the registers.
+// Replaces a vloadN or vstoreN of private memory with scalar accesses. As a call, it would keep the array out
+// of registers.
 void spell_out_private_vector(llvm::CallInst& call, bool is_load) {
   llvm::Value* pointer = call.getArgOperand(call.arg_size() - 1);
   if (pointer->getType()->getPointerAddressSpace() != 0) return;
+
   llvm::Value* vector = is_load ? llvm::Constant::getNullValue(call.getType()) : call.getArgOperand(0);
   const auto* type = llvm::cast<llvm::FixedVectorType>(vector->getType());
   llvm::IRBuilder<> builder(&call);
@@ -78,7 +82,7 @@ void for_each_call(llvm::Module& module, const Action& action) {
 }  // namespace
 
 void optimize(llvm::Module& module) {
-  // A GPU's compiler unrolls far more than a processor's.
+  // The unroll threshold is raised once, because a GPU's compiler unrolls far more than a CPU's.
   [[maybe_unused]] static const bool has_failed =
       llvm::cl::getRegisteredOptions()["unroll-threshold"]->addOccurrence(0, "unroll-threshold", "600");
   static const llvm::Regex vector_access("^_Z[0-9]v(load|store)[0-9]");
@@ -87,10 +91,13 @@ void optimize(llvm::Module& module) {
     const llvm::StringRef name = call.getCalledFunction()->getName();
     if (vector_access.match(name)) spell_out_private_vector(call, name.contains("vload"));
   });
+
   run_passes(module, std::string("function(sroa),always-inline,function(") + kTidying + kUnrolling +
                          kTidying + kUnrolling + kTidying +
                          "loop-unroll<O2;no-partial;no-runtime;no-peeling>," + kTidying +
                          "gvn,loop-mssa(licm),adce,simplifycfg,loop-simplify)");
+
+  // Intrinsics that are only hints are dropped. A call that inlining left behind must be recursive.
   for_each_call(module, [](llvm::CallInst& call) {
     const auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(&call);
     if (intrinsic != nullptr && intrinsic->isAssumeLikeIntrinsic() && call.use_empty()) {

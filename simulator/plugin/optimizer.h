@@ -6,8 +6,9 @@ class Module;
 
 namespace tunefarm::sim {
 
-// Does to fresh code what a GPU's compiler would: it inlines every call, unrolls short loops, and keeps
-// arrays in registers where it can. Each loop is left with one way back. Throws a Fault.
+// Optimizes unoptimized code as a GPU's compiler would: it inlines every call, unrolls short loops, and keeps
+// arrays in registers where it can. Each loop is left with one back edge. Throws a Fault, such as for
+// recursion.
 void optimize(llvm::Module& module);
 
 }  // namespace tunefarm::sim

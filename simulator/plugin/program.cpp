@@ -1,4 +1,4 @@
-// What the library offers: Oclgrind's programs and kernels behind interpreter.h.
+// The plugin's entry point, which implements interpreter.h with Oclgrind's programs and kernels.
 #include <llvm/IR/Module.h>
 #include <llvm/Support/Regex.h>
 
@@ -50,8 +50,8 @@ class InterpretedProgram final : public Program {
  public:
   InterpretedProgram(const std::string& source, const std::string& options)
       : program_(&Machine::context(), source) {
-    // Oclgrind cannot run the generic pointers of later versions, which most kernels that ask for one do not
-    // need.
+    // -cl-std is dropped, because Oclgrind cannot run the generic pointers of later OpenCL versions and most
+    // kernels that ask for such a version do not need them. LLVM's passes are left to optimize().
     const std::string own = llvm::Regex("-cl-std=[^ ]*").sub("", options) + " -O2 -disable-llvm-passes";
     if (!program_.build(oclgrind::Program::BUILD, own.c_str()))
       throw Fault(Fault::Kind::kCompiling, program_.getBuildLog());
@@ -65,12 +65,13 @@ class InterpretedProgram final : public Program {
 
   Kernel& kernel(const std::string& name) override {
     if (const auto known = kernels_.find(name); known != kernels_.end()) return known->second;
+    // Oclgrind prints the reason for a failure to std::cerr, so that is captured.
     std::ostringstream cause;
     std::streambuf* usual = std::cerr.rdbuf(cause.rdbuf());
     oclgrind::Kernel* made = program_.createKernel(name);
     std::cerr.rdbuf(usual);
     if (made == nullptr) {
-      // Its first lines only say where in Oclgrind that was.
+      // The start of the message only says where in Oclgrind the error arose.
       const std::string text = cause.str();
       throw Fault(Fault::Kind::kUnsupported,
                   "Oclgrind cannot run it: " + llvm::StringRef(text).ltrim().split('\n').second.str());

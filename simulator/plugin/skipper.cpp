@@ -42,7 +42,9 @@ void Skipper::note_test(size_t lane, size_t index, const oclgrind::WorkItem& ite
   lanes_[lane].tests[index].add(side(0) - side(1));
 }
 
-// From what the latest two iterations wrapped. A period that is too long to run through is ignored.
+// Sets the period of the loop's branches to the least common multiple of the periods of its remainders and
+// masks, using their strides in the latest two iterations. A period that is too long to run through is
+// ignored.
 void Skipper::find_period(const oclgrind::WorkItem& item) {
   constexpr uint64_t kLongest = 2048;
   period_ = 1;
@@ -61,7 +63,8 @@ void Skipper::find_period(const oclgrind::WorkItem& item) {
   }
 }
 
-// Short bodies get many iterations, and a power of two of them, so that they show how a cache line is shared.
+// Returns true once enough iterations have run to allow a skip. A short body runs many iterations, and a
+// power of two of them, so that the trace shows how they share a cache line.
 bool Skipper::has_seen_enough(size_t steps) {
   constexpr size_t kMaxIterations = 64;
   constexpr size_t kAfterASkip = 8;
@@ -76,7 +79,9 @@ bool Skipper::has_seen_enough(size_t steps) {
   return enough_ > 0 && seen >= (has_skipped_ ? std::min(enough_, kAfterASkip) : enough_);
 }
 
-// A comparison stays as it is while the difference of its sides keeps its sign.
+// Returns how many iterations a lane can skip before an exit test may change: 0 if a counter or a test is not
+// linear, and infinity if no test will change. A comparison keeps its result while the difference of its
+// operands keeps its sign.
 long double Skipper::skippable(const Lane& lane) const {
   if (!std::ranges::all_of(lane.counters, &Series::is_linear)) return 0;
   long double most = INFINITY;
@@ -96,6 +101,8 @@ bool Skipper::begin_iteration(std::span<oclgrind::WorkItem* const> items, uint64
   } else if (starts_.size() < kMinIterations) {
     find_period(*items[static_cast<size_t>(std::countr_zero(lanes))]);
   }
+
+  // Each active lane's counters are recorded. The warp can skip only as far as all its lanes can.
   long double skipped = has_seen_enough(steps.size()) ? INFINITY : 0;
   for (size_t number = 0; number < items.size(); ++number) {
     if ((lanes >> number & 1) == 0) continue;
@@ -111,7 +118,8 @@ bool Skipper::begin_iteration(std::span<oclgrind::WorkItem* const> items, uint64
     }
     if (skipped > 0) skipped = std::min(skipped, skippable(lane));
   }
-  // Whole periods only: what is left of one is run.
+
+  // Only whole periods are skipped. The rest of a period is run.
   skipped = std::floor(skipped / static_cast<long double>(period_)) * static_cast<long double>(period_);
   const bool skips = skipped > 1 && std::isfinite(skipped);
   if (skips) {
@@ -122,12 +130,15 @@ bool Skipper::begin_iteration(std::span<oclgrind::WorkItem* const> items, uint64
         lane.places[index].setUInt(lane.places[index].getUInt() + stride * static_cast<uint64_t>(skipped));
       }
     }
+
+    // The latest iterations, a whole number of periods, take on the weight of the skipped ones.
     const size_t typical = std::max(period_, std::max<size_t>(2, starts_.size() / 2) / period_ * period_);
     for (Step& step : std::span(steps).subspan(starts_[starts_.size() - typical]))
       step.weight *= 1 + static_cast<double>(skipped) / static_cast<double>(typical);
     restart();
     has_skipped_ = true;
   }
+
   starts_.push_back(steps.size());
   return skips;
 }

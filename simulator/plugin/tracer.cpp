@@ -9,6 +9,7 @@
 namespace tunefarm::sim {
 namespace {
 
+// Runs the items of a warp in lockstep (SIMT), and records its steps and memory requests.
 class WarpTracer final : public Tracer {
  public:
   WarpTracer(Machine& machine, const Listing& listing, size_t warp, bool has_real_inputs)
@@ -28,7 +29,7 @@ class WarpTracer final : public Tracer {
   }
 
   GroupTrace first_item(size_t group, uint64_t limit) override {
-    is_faithful_ = false;  // it reads what the others would have written
+    is_faithful_ = false;  // the item may read what the others would have written
     return run(group, true, limit);
   }
 
@@ -39,6 +40,8 @@ class WarpTracer final : public Tracer {
     std::vector<std::optional<Skipper>> skippers;
   };
 
+  // Traces a group, or only its first item, by running each warp in turn to the next barrier. Returns a
+  // partial trace if it exceeds the limit.
   GroupTrace run(size_t number, bool is_alone, uint64_t limit) {
     const std::unique_ptr<oclgrind::WorkGroup> group = machine_.group(number, is_alone);
     const std::vector<oclgrind::WorkItem*> items =
@@ -50,11 +53,12 @@ class WarpTracer final : public Tracer {
                        trace.warps[first / warp_],
                        std::vector<std::optional<Skipper>>(listing_.loops.size())});
     }
+
     for (;;) {
       for (Warp& warp : warps) {
         while (const uint64_t instructions = run_stretch(warp)) {
           trace.instructions += instructions;
-          // A step takes memory however few its lanes are.
+          // Steps have a limit too, because a step takes memory however few lanes are active.
           trace.is_whole = trace.instructions <= limit && (is_alone || warp.trace.steps.size() <= limit / 4);
           if (!trace.is_whole) return trace;
         }
@@ -65,7 +69,8 @@ class WarpTracer final : public Tracer {
     }
   }
 
-  // The lanes that are furthest behind run on to a branch or a barrier. Returns their instructions.
+  // Runs the lanes at the lowest instruction number to the next branch or barrier, which is minimum-PC
+  // reconvergence. Returns the instructions run, summed over the lanes, or 0 if no lane is ready.
   uint64_t run_stretch(Warp& warp) {
     uint32_t site = UINT32_MAX;
     uint64_t lanes = 0;
@@ -77,6 +82,7 @@ class WarpTracer final : public Tracer {
       if (own == site) lanes |= uint64_t{1} << lane;
     }
     if (lanes == 0) return 0;
+
     const oclgrind::WorkItem& leader = *warp.items[static_cast<size_t>(std::countr_zero(lanes))];
     for (uint64_t length = 1;; ++site, ++length) {
       const Listing::Entry& entry = listing_.entries[site];
@@ -98,6 +104,7 @@ class WarpTracer final : public Tracer {
     return made ? *made : made.emplace(listing_.loops[loop], warp.items.size(), enough_[loop]);
   }
 
+  // Runs one instruction on the active lanes, and records the step and its memory requests.
   void run_step(Warp& warp, uint32_t site, uint64_t lanes) {
     const Listing::Entry& entry = listing_.entries[site];
     const Listing::Role& role = entry.role;
@@ -117,7 +124,8 @@ class WarpTracer final : public Tracer {
     }
   }
 
-  // Oclgrind keeps constants in global memory, so only the instruction tells them apart.
+  // Returns the address space of an access. Oclgrind keeps constants in global memory, so only the
+  // instruction tells the two apart.
   [[nodiscard]] Region region_of(const Touch& touch, uint32_t site) const {
     if (touch.region != Region::kGlobal) return touch.region;
     const auto is_constant = [](const llvm::Value* operand) {
@@ -130,7 +138,8 @@ class WarpTracer final : public Tracer {
     return reads_constant || touch.buffer == Touch::kNoBuffer ? Region::kConstant : Region::kGlobal;
   }
 
-  // It joins a like request from `first_request` on that has room for its lane.
+  // Adds a lane's access to a matching request, at `first_request` or later, in which the lane is still idle.
+  // Starts a new request if there is none. An out-of-bounds access is not recorded.
   void record(WarpTrace& trace, size_t first_request, const Touch& touch, size_t lane, size_t lanes) const {
     if (touch.is_stray) return;
     const Region region = region_of(touch, trace.steps.back().site);
@@ -148,7 +157,8 @@ class WarpTracer final : public Tracer {
     request->addresses[lane] = touch.offset();
   }
 
-  // An asynchronous copy is a load and a store for each element, which neighbouring lanes share out.
+  // Records the asynchronous copies of the latest barrier. Each element is a load and a store, and
+  // consecutive elements go to consecutive lanes.
   void record_copies(WarpTrace& trace) const {
     size_t first_request = 0;
     for (size_t at = 0; at < machine_.touches().size(); ++at) {
@@ -160,8 +170,8 @@ class WarpTracer final : public Tracer {
   Machine& machine_;
   const Listing& listing_;
   size_t warp_;
-  bool is_faithful_;  // every value so far is that of a real launch
-  std::vector<size_t> enough_;
+  bool is_faithful_;            // whether every value so far is what a real launch would compute
+  std::vector<size_t> enough_;  // by loop: the iterations to run before skipping
 };
 
 }  // namespace

@@ -4,7 +4,8 @@
 
 namespace tunefarm::sim {
 
-// For a job of the machine. Both must outlive it.
+// Creates a tracer for warps of `warp` lanes, for use in a job of Machine::launch(). The machine and the
+// listing must outlive it. See Kernel::trace() for `has_real_inputs`.
 std::unique_ptr<Tracer> make_tracer(Machine& machine, const Listing& listing, size_t warp,
                                     bool has_real_inputs);
 
