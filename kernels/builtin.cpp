@@ -12,12 +12,13 @@
 namespace tunefarm {
 namespace {
 
+// A built-in operation, written in the statement language.
 struct Builtin {
   std::string_view name;
-  std::string_view statement;  // with braces around what may be transposed
-  std::string_view operands;   // each a letter and its extents' letters; the inputs first
-  size_t inputs;
-  std::string_view own_words;
+  std::string_view statement;  // with braces around the operands that may be transposed
+  std::string_view operands;   // inputs first; "amk" declares a[m, k]
+  size_t inputs;               // the number of read-only operands
+  std::string_view own_words;  // the words it accepts besides those that all accept
 };
 
 constexpr auto kBuiltins =
@@ -29,13 +30,14 @@ constexpr auto kBuiltins =
                             {"gemm", "c = {a}*{b}", "amk bkn cmn", 2, "nt tn tt col batched scaled"},
                             {"transpose", "b = trans(a)", "amn bnm", 1, "col batched"}});
 
+// A word that may follow the operation in a built-in name.
 struct Word {
   std::string_view name;
   std::string_view meaning;
   bool is_for_all = false;
 };
 
-// In the order in which a stored name has them.
+// The words are listed in the order that they have in a canonical, stored name.
 constexpr auto kWords = std::to_array<Word>({
     {"float64", "in place of float32", true},
     {"half", "the inputs that are only read are half", true},
@@ -58,6 +60,7 @@ bool is_transposed(std::string_view operand, const Words& words) {
                         : operand == "b" && (words.contains("nt") || words.contains("tt"));
 }
 
+// Returns the declarations of the operands in the syntax of --shape, for the form that `words` select.
 std::string shapes_of(const Builtin& builtin, const Words& words) {
   std::vector<std::string> declarations;
   for (const std::string_view operand : split(builtin.operands, ' ')) {
@@ -83,6 +86,8 @@ std::optional<kernels::Request> builtin_request(const std::string& name) {
   const std::vector<std::string_view> parts = split(name, '-');
   const auto* builtin = std::ranges::find(kBuiltins, parts[0], &Builtin::name);
   if (builtin == kBuiltins.end()) return std::nullopt;
+
+  // Reject contradictory words, and drop those that only state a default.
   Words words(parts.begin() + 1, parts.end());
   const auto at_most_one = [&](std::initializer_list<const char*> choices) {
     return std::ranges::count_if(choices, [&](const char* word) { return words.contains(word); }) <= 1;
@@ -91,6 +96,8 @@ std::optional<kernels::Request> builtin_request(const std::string& name) {
       !at_most_one({"nn", "nt", "tn", "tt"}))
     return std::nullopt;
   for (const char* usual : {"float32", "nn", "row"}) words.erase(usual);
+
+  // Build the canonical name, and reject any word that the operation does not accept.
   kernels::Request request{.name = std::string(builtin->name),
                            .is_cuda = words.contains("cuda"),
                            .is_float64 = words.contains("float64"),
@@ -122,7 +129,7 @@ std::string name_on(const std::string& backend, const std::string& name) {
 
 ProblemFiles find_problem(const std::string& name_or_path, const Sizes& sizes, bool as_main_size) {
   std::error_code missing;
-  // A file goes before every built-in name but "gemm".
+  // A file takes precedence over every built-in name except "gemm".
   const bool is_file = name_or_path != "gemm" && std::filesystem::is_regular_file(name_or_path, missing);
   if (std::optional<kernels::Request> request = is_file ? std::nullopt : builtin_request(name_or_path)) {
     if (as_main_size || request->name.find("-strided") != std::string::npos) request->sizes = sizes;
@@ -131,6 +138,8 @@ ProblemFiles find_problem(const std::string& name_or_path, const Sizes& sizes, b
   if (std::filesystem::is_directory(name_or_path, missing))
     throw InputError(Place{name_or_path}, "it is a folder, not a problem file");
   if (std::filesystem::exists(name_or_path, missing)) return ProblemFiles::on_disk(name_or_path);
+
+  // It is neither a file nor a built-in problem, so report what may have been meant.
   std::vector<std::string> names;
   names.reserve(kBuiltins.size());
   for (const Builtin& builtin : kBuiltins) names.emplace_back(builtin.name);

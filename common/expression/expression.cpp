@@ -9,6 +9,7 @@
 namespace tunefarm {
 namespace {
 
+// The maximum number of an expression's characters that an error message quotes.
 constexpr size_t kMaxShown = 200;
 
 std::string in_quotes(const std::string& text) {
@@ -40,6 +41,7 @@ std::vector<Expression> Expression::conjuncts() const {
   if (tree_->root.op != syntax::Op::kAnd) return {*this};
   std::vector<Expression> parts(tree_->root.children.size(), *this);
   for (size_t i = 0; i < parts.size(); ++i) {
+    // The text is kept only for messages. One extra character makes in_quotes() add its ellipsis.
     parts[i].tree_ = std::make_shared<syntax::Tree>(
         syntax::tree_of(text().substr(0, kMaxShown + 1), tree_->root.children[i]));
   }

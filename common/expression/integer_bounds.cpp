@@ -13,9 +13,10 @@ using syntax::Op;
 constexpr double kExactBelow = 0x1p53;
 constexpr Range kAnything{-INFINITY, INFINITY};
 
+// Returns the interval of a condition that is certainly true (`surely`), or possibly true (`perhaps`).
 Range truth_range(bool surely, bool perhaps) { return {surely ? 1.0 : 0.0, perhaps ? 1.0 : 0.0}; }
 
-// Of an operation that is monotonic in each operand.
+// Returns the interval of an operation that is monotonic in each operand, so has its extremes at the corners.
 template <class Operation>
 Range at_corners(Range a, Range b, Operation operation) {
   const auto [low, high] = std::minmax({operation(a.low, b.low), operation(a.low, b.high),
@@ -23,6 +24,7 @@ Range at_corners(Range a, Range b, Operation operation) {
   return {low, high};
 }
 
+// Returns the interval of `a op b` for finite operands, or kAnything where no bound is implemented.
 Range arithmetic_range(Op op, Range a, Range b) {
   const bool of_truths = std::min(a.low, b.low) >= 0 && std::max(a.high, b.high) <= 1;
   // clang-format off
@@ -55,7 +57,8 @@ Range range_of(Op op, Range a, Range b) {
   // clang-format on
 }
 
-// Doubles round beyond 2^53, so there a bound is loosened to what is certain.
+// Widens any bound of magnitude 2^53 or more, because a double may have rounded it. A range with a NaN
+// becomes kAnything.
 Range certain(Range range) {
   constexpr double kSlack = 1e-9;
   if (std::abs(range.low) >= kExactBelow) range.low -= kSlack * std::abs(range.low);

@@ -11,8 +11,11 @@ std::optional<IntegerProgram> IntegerProgram::compile(const Expression& expressi
   IntegerProgram program;
   program.registers_.resize(expression.names().size());
   program.answer_ = program.truth_of(expression.tree().root);
-  // An exact "/" gives a whole real, which behaves as the integer does except in bit operations.
+  // An exact "/" gives a whole floating-point number, which behaves like the integer except in bit
+  // operations.
   if (!program.supported_ || (program.divides_ && program.uses_bits_)) return std::nullopt;
+
+  // Find the steps that depend on each variable, directly or through other steps.
   for (size_t slot = 0; slot < expression.names().size(); ++slot) {
     std::vector<Step>& affected = program.steps_after_.emplace_back();
     std::vector<bool> changes(program.registers_.size());
@@ -34,11 +37,12 @@ uint32_t IntegerProgram::step(Op op, uint32_t left, uint32_t right) {
   return steps_.emplace_back(Step{op, left, right, constant(0)}).result;
 }
 
+// Selects without a branch, as otherwise + truth * (then - otherwise).
 uint32_t IntegerProgram::choose(uint32_t truth, uint32_t then, uint32_t otherwise) {
   return step(Op::kAdd, otherwise, step(Op::kMultiply, truth, step(Op::kSubtract, then, otherwise)));
 }
 
-// A register that holds 0 or 1.
+// Compiles `node` as a condition. The returned register holds 0 or 1.
 uint32_t IntegerProgram::truth_of(const Node& node) {
   if (node.op == Op::kChain || node.op == Op::kNot) return value_of(node);
   if (node.op != Op::kAnd && node.op != Op::kOr) return step(Op::kUnequal, value_of(node), constant(0));
@@ -49,6 +53,8 @@ uint32_t IntegerProgram::truth_of(const Node& node) {
   return all;
 }
 
+// Compiles one link of a comparison chain. Except for "in" and "not in", which need a literal list, it moves
+// `left` on to the right operand for the next link.
 uint32_t IntegerProgram::comparison(const Node& link, uint32_t& left) {
   const Node& operand = link.children[0];
   if (link.op != Op::kIn && link.op != Op::kNotIn) {
@@ -63,6 +69,7 @@ uint32_t IntegerProgram::comparison(const Node& link, uint32_t& left) {
   return link.op == Op::kIn ? found : step(Op::kEqual, found, constant(0));
 }
 
+// Compiles ceil_div, abs, or min or max of several arguments. Any other call is unsupported.
 uint32_t IntegerProgram::call(const Node& node) {
   const auto negated = [&](uint32_t value) { return step(Op::kSubtract, constant(0), value); };
   supported_ = supported_ && !node.children.empty();
@@ -79,6 +86,7 @@ uint32_t IntegerProgram::call(const Node& node) {
   return result;
 }
 
+// Compiles `node` as an integer. Clears `supported_` if it cannot, and the result is then meaningless.
 uint32_t IntegerProgram::value_of(const Node& node) {
   const std::vector<Node>& children = node.children;
   switch (node.op) {
@@ -104,6 +112,7 @@ uint32_t IntegerProgram::value_of(const Node& node) {
       }
       return all;
     }
+    // This relies on the order of Op: the binary operators come last, and the bitwise ones last of those.
     default:
       supported_ = supported_ && node.op >= Op::kAdd;
       divides_ = divides_ || node.op == Op::kDivide;
@@ -118,6 +127,9 @@ std::optional<bool> IntegerProgram::holds() {
   return ran ? std::optional(registers_[answer_] != 0) : std::nullopt;
 }
 
+// A step fails on overflow, and in the rare cases that are left to the interpreter, such as a negative
+// divisor. A program with "/" also fails past 2^53, where the interpreter's floating-point values would
+// round.
 bool IntegerProgram::run(const std::vector<Step>& steps) {
   int64_t* const registers = registers_.data();
   constexpr int64_t kExactInReals = int64_t{1} << 53;
@@ -145,7 +157,7 @@ bool IntegerProgram::run(const std::vector<Step>& steps) {
       case Op::kModulo: failed = b <= 0; result = failed ? 0 : a % b + (a % b < 0 ? b : 0); break;
       case Op::kShiftRight: failed = b < 0 || b > 62; result = failed ? 0 : a >> b; break;
       case Op::kShiftLeft: failed = b < 0 || b > 62 || __builtin_mul_overflow(a, int64_t{1} << b, &result); break;
-      default:
+      default:  // kPower
         failed = b < 0 || b > 62;
         result = 1;
         for (int64_t i = 0; i < b && !failed; ++i) failed = __builtin_mul_overflow(result, a, &result);

@@ -5,6 +5,7 @@
 namespace tunefarm::syntax {
 namespace {
 
+// A tree-walking interpreter for one evaluation.
 class Interpreter {
  public:
   explicit Interpreter(std::span<const Value* const> values) : values_(values) {}
@@ -16,6 +17,7 @@ class Interpreter {
   }
 
  private:
+  // Counts a list's elements, nested ones included, against kMaxElements.
   void charge(const Value::List& items) {
     elements_ += items.size();
     if (elements_ > kMaxElements) {
@@ -26,6 +28,7 @@ class Interpreter {
     }
   }
 
+  // Evaluates one node. As in Python, "and" and "or" short-circuit and return one of their operands.
   Value compute(const Node& node) {
     const std::vector<Node>& children = node.children;
     switch (node.op) {
@@ -74,6 +77,7 @@ class Interpreter {
     return values;
   }
 
+  // Returns list[position]. A negative position counts from the end.
   static Value element(const Value& list, const Value& position) {
     const auto size = static_cast<int64_t>(need_list(list).size());
     const int64_t index = need_integer(position);
@@ -81,6 +85,7 @@ class Interpreter {
     return list.list()[static_cast<size_t>(index < 0 ? index + size : index)];
   }
 
+  // Evaluates a chain such as a < b <= c. Each operand is evaluated at most once.
   bool chain_holds(const std::vector<Node>& chain) {
     Value left = run(chain[0]);
     for (size_t i = 1; i < chain.size(); ++i) {
@@ -91,6 +96,7 @@ class Interpreter {
     return true;
   }
 
+  // Runs one clause of a list comprehension, and appends what it yields to `items`.
   void collect(const Node& clause, Value::List& items) {
     const Value head = run(clause.children[0]);
     if (clause.op == Op::kYield) {
@@ -107,7 +113,7 @@ class Interpreter {
   }
 
   std::span<const Value* const> values_;
-  Value::List loop_values_;
+  Value::List loop_values_;  // the variables of the enclosing loops, outermost first
   size_t elements_ = 0;
 };
 

@@ -30,6 +30,7 @@ int64_t multiply(int64_t a, int64_t b) {
   return product;
 }
 
+// Computes a power by repeated squaring. Throws Fault on overflow.
 int64_t power(int64_t base, int64_t exponent) {
   int64_t result = 1;
   for (; exponent > 0; exponent /= 2) {
@@ -39,6 +40,8 @@ int64_t power(int64_t base, int64_t exponent) {
   return result;
 }
 
+// Applies an arithmetic operator to floating-point operands. As in Python, a remainder has the sign of the
+// divisor. Throws Fault unless the result is finite.
 Value on_reals(Op op, double a, double b) {
   const bool divides = op == Op::kDivide || op == Op::kFloorDivide || op == Op::kModulo;
   if ((divides && b == 0) || (op == Op::kPower && a == 0 && b < 0)) throw Fault("division by zero");
@@ -46,6 +49,7 @@ Value on_reals(Op op, double a, double b) {
     const double rest = std::fmod(a, b);
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
   };
+
   double result = 0;
   // clang-format off
   switch (op) {
@@ -63,6 +67,8 @@ Value on_reals(Op op, double a, double b) {
   return Value(result);
 }
 
+// Applies an arithmetic or bitwise operator to integers. As in Python, "//" rounds toward negative infinity,
+// and "/" and negative powers give floating-point results.
 Value on_integers(Op op, int64_t a, int64_t b) {
   int64_t result = 0;
   switch (op) {
@@ -77,6 +83,7 @@ Value on_integers(Op op, int64_t a, int64_t b) {
     case Op::kFloorDivide:
     case Op::kModulo: {
       if (b == 0) throw Fault("division by zero");
+      // In C++, both INT64_MIN / -1 and INT64_MIN % -1 are undefined.
       if (b == -1) return Value(op == Op::kModulo ? 0 : multiply(a, -1));
       const bool rounds_down = a % b != 0 && (a < 0) != (b < 0);
       return Value(op == Op::kModulo ? a % b + (rounds_down ? b : 0) : a / b - (rounds_down ? 1 : 0));
@@ -108,6 +115,8 @@ bool contains(const Value& whole, const Value& part) {
   return std::ranges::count(need_list(whole), part) > 0;
 }
 
+// Returns the values that min() or max() chooses from: the elements of a single argument, or else the
+// arguments.
 const List& candidates(const List& arguments) {
   const List& items = arguments.size() == 1 ? need_list(arguments[0]) : arguments;
   if (items.empty()) throw Fault("an empty list has no least or greatest value");
@@ -132,6 +141,7 @@ Value range(const List& arguments) {
   return Value(std::move(items));
 }
 
+// Implements int(), which rounds toward zero.
 Value truncated(const List& arguments) {
   if (arguments[0].is_integer()) return Value(arguments[0].integer());
   const double real = need_number(arguments[0]);
@@ -153,6 +163,7 @@ struct Function {
 };
 
 constexpr size_t kAny = std::numeric_limits<size_t>::max();
+// The built-in functions. A function's slot is its index here.
 constexpr std::array<Function, 12> kFunctions{{
     {"min", 1, kAny, [](const List& a) { return *std::ranges::min_element(candidates(a), less); }},
     {"max", 1, kAny, [](const List& a) { return *std::ranges::max_element(candidates(a), less); }},

@@ -35,8 +35,10 @@ constexpr std::array<std::pair<std::string_view, Op>, 7> kComparisons{{{"==", Op
                                                                        {">", Op::kGreater},
                                                                        {">=", Op::kAtLeast},
                                                                        {"in", Op::kIn}}};
+// The tokens of two characters.
 constexpr std::array<std::string_view, 10> kPairs{"**", "//", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||"};
 constexpr std::array<std::string_view, 8> kKeywords{"and", "or", "not", "in", "if", "else", "for", "lambda"};
+// C's operators with their Python spellings, for error messages.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kHabitsFromC{
     {{"&&", "and"}, {"||", "or"}, {"!", "not"}, {"=", "=="}, {"?", "a if c else b"}}};
 
@@ -45,6 +47,7 @@ bool starts_name(char letter) {
   return std::isalpha(static_cast<unsigned char>(letter)) != 0 || letter == '_';
 }
 
+// Parses a decimal or hexadecimal integer, or a floating-point number. Underscores are ignored.
 Value number_from(std::string_view token) {
   std::string digits(token);
   std::erase(digits, '_');
@@ -65,6 +68,7 @@ void check_nesting(int depth) {
   if (depth > kMaxNesting) throw Fault(fmt::format("nested more than {} deep", kMaxNesting));
 }
 
+// Appends a child. It limits the tree's height, so that recursion over the tree cannot overflow the stack.
 void adopt(Node& parent, Node child) {
   parent.height = std::max(parent.height, child.height + 1);
   check_nesting(parent.height);
@@ -85,11 +89,13 @@ Node constant_node(Value value) {
   return node;
 }
 
-// Recursive descent with one token of look-ahead; each method is a level of Python's grammar.
+// A recursive descent parser with one token of look-ahead. Each parsing method is a level of Python's
+// grammar.
 class Parser {
  public:
   explicit Parser(std::string_view text) : text_(text) { advance(); }
 
+  // Parses the entire text as one expression.
   Node whole() {
     Node node = choice();
     if (!token_.empty()) unexpected("an operator");
@@ -99,6 +105,7 @@ class Parser {
  private:
   using Level = Node (Parser::*)();
 
+  // Returns the end of the token that begins at `start`. A name may contain dots, as "device.type" does.
   [[nodiscard]] size_t token_end(size_t start) const {
     const auto at = [&](size_t i) { return i < text_.size() ? text_[i] : '\0'; };
     const char first = at(start);
@@ -108,6 +115,7 @@ class Parser {
       if (end == std::string_view::npos) throw Fault("a quote is not closed");
       return end + 1;
     }
+
     const bool number = is_digit(first) || (first == '.' && is_digit(at(end)));
     if (number || starts_name(first)) {
       const auto exponent_sign = [&] {
@@ -117,10 +125,13 @@ class Parser {
       while (starts_name(at(end)) || is_digit(at(end)) || at(end) == '.' || exponent_sign()) ++end;
       return end;
     }
+
+    // Keep the bytes of a UTF-8 character together, so that an error message can quote it.
     while (static_cast<unsigned char>(first) >= 0x80 && static_cast<unsigned char>(at(end)) >= 0x80) ++end;
     return std::ranges::count(kPairs, text_.substr(start, 2)) > 0 ? end + 1 : end;
   }
 
+  // Moves to the next token, and returns the one that was current.
   std::string_view advance() {
     const std::string_view passed = token_;
     start_ = std::min(text_.find_first_not_of(" \t\r\n", start_ + token_.size()), text_.size());
@@ -146,6 +157,7 @@ class Parser {
     throw Fault(fmt::format("expected {} but found '{}' at column {}", wanted, token_, start_ + 1));
   }
 
+  // Parses at `level`, with a limit on the depth of recursion.
   Node nested(Level level) {
     check_nesting(++depth_);
     Node node = (this->*level)();
@@ -153,6 +165,7 @@ class Parser {
     return node;
   }
 
+  // Parses a conditional expression, "a if c else b", which has the lowest precedence.
   Node choice() {
     Node then = disjunction();
     if (!accept("if")) return then;
@@ -161,6 +174,7 @@ class Parser {
     return node_of(Op::kChoice, std::move(condition), std::move(then), nested(&Parser::choice));
   }
 
+  // Parses operands separated by `word` into one node. A single operand is returned as it is.
   Node joined(std::string_view word, Op op, Level operand) {
     Node first = (this->*operand)();
     if (token_ != word) return first;
@@ -173,6 +187,7 @@ class Parser {
   Node conjunction() { return joined("and", Op::kAnd, &Parser::negation); }
   Node negation() { return accept("not") ? node_of(Op::kNot, nested(&Parser::negation)) : comparisons(); }
 
+  // Consumes a comparison operator, if one is next.
   std::optional<Op> comparison() {
     if (accept("not")) {
       expect("in");
@@ -193,6 +208,7 @@ class Parser {
     return chain;
   }
 
+  // Parses the binary operators of `min_level` and above by precedence climbing. All are left-associative.
   Node arithmetic(int min_level) {
     Node left = signed_operand();
     while (true) {
@@ -203,6 +219,7 @@ class Parser {
     }
   }
 
+  // Parses unary operators, subscripts and "**". As in Python, -a ** b is -(a ** b).
   Node signed_operand() {
     if (accept("-")) return node_of(Op::kNegate, nested(&Parser::signed_operand));
     if (accept("~")) return node_of(Op::kInvert, nested(&Parser::signed_operand));
@@ -222,6 +239,7 @@ class Parser {
     return std::string(advance());
   }
 
+  // Parses a literal, a list, a parenthesized expression, a variable or a call. A tuple becomes a list.
   Node atom() {
     if (accept("True")) return constant_node(Value(true));
     if (accept("False")) return constant_node(Value(false));
@@ -230,16 +248,19 @@ class Parser {
       Items inside = items(")");
       return inside.bare ? std::move(inside.list.children[0]) : std::move(inside.list);
     }
+
     const char first = token_.empty() ? ' ' : token_[0];
     if (is_digit(first) || first == '.') return constant_node(number_from(advance()));
     if (first == '\'' || first == '"') {
       const std::string_view quoted = advance();
       return constant_node(Value(std::string(quoted.substr(1, quoted.size() - 2))));
     }
+
     const std::string called = name();
     Node node = node_of(Op::kName);
     if (accept("(")) {
       node = items(")").list;
+      // In sum(x for x in y), the comprehension is the call's only argument.
       if (node.op == Op::kFor) node = node_of(Op::kCall, std::move(node));
       node.op = Op::kCall;
       node.slot = find_function(called, node.children.size());
@@ -253,6 +274,7 @@ class Parser {
     bool bare = false;  // one item and no comma
   };
 
+  // Parses comma-separated items, or a comprehension, up to and including `closer`.
   Items items(std::string_view closer) {
     Items result{node_of(Op::kList)};
     while (!accept(closer)) {
@@ -271,6 +293,8 @@ class Parser {
     return result;
   }
 
+  // Parses the "for" and "if" clauses of a comprehension into nested nodes, the innermost of which yields
+  // `element`. `count` is the number of clauses so far.
   Node clauses(Node element, int count) {
     check_nesting(count);
     Node clause = node_of(Op::kIf);
@@ -292,7 +316,8 @@ class Parser {
   int depth_ = 0;
 };
 
-// Gives each name its slot. A comprehension's variable is written after its uses, so this follows parsing.
+// Assigns each variable its slot, and turns uses of loop variables into kLoopName. This is a separate pass
+// after parsing, because a comprehension declares its variable after the uses.
 void resolve_names(Node& node, std::vector<std::string>& loop_names, std::vector<std::string>& free_names) {
   if (node.op == Op::kName) {
     if (const auto loop = std::find(loop_names.rbegin(), loop_names.rend(), node.name);

@@ -67,6 +67,8 @@ std::string Coder::when_contiguous(const Element& element) const {
   return step.factor != 1 ? "0" : step.sizes.empty() ? "1" : code_of(step) + " == 1";
 }
 
+// Appends code that fills a new vector lane by lane, and returns its name. For an element whose stride
+// depends on the sizes, the code uses a vector load instead when that stride is 1.
 std::string Coder::gathered(const Term& term) {
   std::string name = new_name();
   is_one_lane_ = true;
@@ -85,6 +87,8 @@ std::string Coder::gathered(const Term& term) {
   return name;
 }
 
+// Returns code for a scalar times the target. It does not read the target when the scalar is 0, so a NaN or
+// an uninitialized value there does not reach the result.
 std::string Coder::scaled_target(const Term& term, bool as_vector) {
   const std::string factor = expression(term.children[0], false);
   if (!as_vector)
@@ -96,6 +100,7 @@ std::string Coder::scaled_target(const Term& term, bool as_vector) {
   return name;
 }
 
+// Returns code for an elementwise operation. A comparison gives a floating-point 1 or 0.
 std::string Coder::applied(const Term& term, bool as_vector) {
   const Operation& operation = *term.operation;
   std::vector<std::string> arguments;
@@ -108,6 +113,7 @@ std::string Coder::applied(const Term& term, bool as_vector) {
   return as_vector ? fmt::format("TRUTH({}, {})", lanes_.width, code) : fmt::format("((real){})", code);
 }
 
+// Returns a scalar or vector expression for the term. It may first append lines that the expression needs.
 std::string Coder::expression(const Term& term, bool as_vector) {
   using enum Term::Kind;
   if (as_vector && !varies(term)) return fmt::format("SPLAT({}, {})", lanes_.width, expression(term, false));
@@ -144,6 +150,8 @@ void Coder::assign(const Step& step, const Results& results, const std::string& 
     lines_ += fmt::format("*({}) = {};\n", address, value);
     return;
   }
+
+  // Store the whole vector where the target is contiguous, and otherwise scatter it lane by lane.
   std::string name = new_name();
   const std::string when = when_contiguous(step.target);
   const std::string at_once = fmt::format("{}({}, {}, {});", store, width, name, address);

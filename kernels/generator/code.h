@@ -4,36 +4,43 @@
 
 #include "kernels/generator/steps.h"
 
-// Terms as source, in the words of kernels/templates.
+// Translates terms to kernel source code, using the macros that kernels/templates defines.
 namespace tunefarm::kernels {
 
-// No name of the user's can then be one of the language's or the templates'.
+// Returns an operand's or size's identifier in kernel source. A user's name gets a trailing underscore, so
+// that it cannot clash with the language or the templates. A generated name loses its leading underscore.
 std::string code_of(const std::string& name);
-// In 64 bits.
+// Returns an extent as source code. A product is computed in 64 bits.
 std::string code_of(const Extent& extent);
 
+// Accumulates lines of scalar or vectorized source code. The code refers to the index variables `batch`,
+// `row`, `column` and `depth`, which the surrounding template must define.
 class Coder {
  public:
-  // Vectors of `width` along `axis`; scalars without a width.
+  // Selects vectors of `width` elements along `axis`. An empty width selects scalar code.
   struct Lanes {
     std::string width;
     Axis axis = Axis::kColumn;
   };
+  // Returns the code for the result of the step's reduction with the given index.
   using Results = std::function<std::string(size_t)>;
 
   explicit Coder(const Program& program) : program_(program) {}
   Coder(const Program& program, Lanes lanes) : program_(program), lanes_(std::move(lanes)) {}
 
-  // Each appends its lines.
+  // Appends code that computes the step's value and writes it to the target. `store` names the macro that
+  // stores a whole vector.
   void assign(const Step& step, const Results& results, const std::string& store = "STORE");
+  // Appends code that accumulates one term of the reduction into the variable `total`.
   void fold_into(const std::string& total, const Step::Reduction& reduction);
-  // Kahan's summation, whose error does not grow with the number of terms.
+  // Appends one scalar step of Kahan summation, whose error does not grow with the number of terms. `lost`
+  // names the compensation variable.
   void add_carefully(const std::string& total, const std::string& lost, const Term& term);
   [[nodiscard]] const std::string& lines() const { return lines_; }
 
-  // "real" or "half"
+  // Returns the element's type in kernel source: "real" or "half".
   [[nodiscard]] std::string type_of(const Element& element) const;
-  // The address of the element or, with `only_batch`, of its matrix.
+  // Returns code for the address of the element or, with `only_batch`, of the start of its matrix.
   [[nodiscard]] std::string address_of(const Element& element, bool only_batch = false) const;
 
  private:
@@ -43,20 +50,22 @@ class Coder {
   std::string scaled_target(const Term& term, bool as_vector);
   [[nodiscard]] std::string read(const Element& element) const;
   [[nodiscard]] std::string index_of(const Index& index) const;
+  // Returns whether the term's value can differ between the lanes of a vector.
   [[nodiscard]] bool varies(const Term& term) const;
-  // The condition on which neighbouring lanes are neighbours in memory: "1", "0", or one on the sizes.
+  // Returns the condition under which adjacent lanes are adjacent in memory: "1", "0" or a test of the sizes.
   [[nodiscard]] std::string when_contiguous(const Element& element) const;
   std::string new_name() { return "term_" + std::to_string(++names_); }
 
   const Program& program_;
   Lanes lanes_;
   Results results_;
-  bool is_one_lane_ = false;
+  bool is_one_lane_ = false;  // set while generating the body of a loop over `lane`
   int names_ = 0;
   std::string lines_;
 };
 
-// The functions fold_NUMBER(t, a, b) and identity_NUMBER(t), for the pack's reduction t.
+// Returns the source of fold_NUMBER(t, a, b) and identity_NUMBER(t), the operator and the identity element of
+// the pack's reduction t. Returns an empty string if the pack has no reductions.
 std::string fold_functions(const Pack& pack, size_t number);
 
 }  // namespace tunefarm::kernels

@@ -25,6 +25,8 @@ PackWriter::PackWriter(Draft& draft, const Pack& pack, size_t number)
       for (const Element* element : elements) used.insert(element->operand);
     }
   }
+
+  // The kernels take every size, followed by the operands that the pack reads or writes.
   for (const std::string& size : draft.program.sizes) add_parameter(size, "int", code_of(size));
   for (const Operand& operand : draft.program.operands) {
     const bool is_written = written.contains(operand.name);
@@ -33,6 +35,7 @@ PackWriter::PackWriter(Draft& draft, const Pack& pack, size_t number)
         fmt::format("GLOBAL {}{}*", is_written ? "" : "const ", operand.is_half ? "half" : "real");
     add_parameter(operand.name, operand.is_passed_by_value() ? "real" : pointer, code_of(operand.name));
   }
+
   set("N", std::to_string(number));
   set("FOLDS", std::to_string(folds_));
   for (const auto& [word, axis] : {std::pair{"BATCHES", Axis::kBatch},
@@ -46,7 +49,8 @@ void PackWriter::add_parameter(const std::string& argument, const std::string& t
                                const std::string& name) {
   const char* comma = arguments_.empty() ? "" : ", ";
   words_["PARAMETERS"] += fmt::format("{}{}{} {}", comma, type, type.ends_with('*') ? " RESTRICT" : "", name);
-  // Oclgrind cannot run what Clang makes of an inlined function's restricted pointers.
+  // Helper functions take their pointers without RESTRICT, because Oclgrind cannot run the code that Clang
+  // generates for an inlined function's restricted pointers.
   words_["PLAIN_PARAMETERS"] += fmt::format("{}{} {}", comma, type, name);
   words_["ARGUMENTS"] += comma + name;
   arguments_.push_back(argument);

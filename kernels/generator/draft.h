@@ -10,33 +10,38 @@
 
 namespace tunefarm::kernels {
 
-// A problem in the making. Texts are expressions of the problem file unless they say otherwise.
+// A problem that is being generated. Conditions, counts and values are expressions of the problem file,
+// unless noted otherwise.
 struct Draft {
+  // A tuning parameter.
   struct Parameter {
     std::string name;
-    std::string values;    // as TOML
-    std::string fallback;  // of the compatibility kernel
+    std::string values;    // a TOML array
+    std::string fallback;  // its value in the default (compatibility) configuration
     std::string remark;
   };
+  // A starting configuration for the search, on the devices for which `when` holds.
   struct Start {
     std::string when;
     std::string settings;  // "VW=4 MS=6"
   };
-  // What a family of kernels tunes. All its kernels in a problem share that.
+  // The search space of a kernel family, which all kernels of that family in a problem share.
   struct Space {
     std::vector<Parameter> parameters;
     std::vector<std::string> constraints;
+    // These return or hold the settings of the starting configurations for CPUs and for GPUs. Neither may be
+    // empty.
     std::function<std::vector<std::string>(int lanes, bool has_32_registers)> for_processors;
     std::vector<std::string> for_gpus;
-    std::vector<Start> known;
+    std::vector<Start> known;  // further starting configurations, each with its own condition
   };
   struct Launch {
     std::string kernel;
     std::vector<std::string> arguments;
-    std::string items;
-    std::string groups;
-    std::string when;
-    std::string shared_memory;
+    std::string items;          // work-items in a group
+    std::string groups;         // the number of work-groups
+    std::string when;           // the condition for launching; empty means always
+    std::string shared_memory;  // bytes of dynamic shared memory; may be empty
   };
 
   Program program;
@@ -46,45 +51,53 @@ struct Draft {
 
   std::map<std::string, Space> spaces;  // by family
   std::vector<std::pair<std::string, std::string>> defines;
-  std::vector<std::pair<std::string, std::string>> scratch;  // names and counts
-  std::vector<std::pair<Extent, std::string>> multiples;     // that a padded variant needs
+  std::vector<std::pair<std::string, std::string>> scratch;  // buffer names and element counts
+  // Each entry is an extent, and the value that it must be a multiple of in a padded variant.
+  std::vector<std::pair<Extent, std::string>> multiples;
   std::string source;
   std::vector<Launch> launches;
   std::string reference_source;
   std::vector<Launch> reference_launches;
 
   [[nodiscard]] int real_bytes() const { return is_float64 ? 8 : 4; }
-  // What a kernel may declare; CUDA gives more only as dynamic memory.
+  // Returns the bytes of local memory that a kernel may declare. CUDA gives more only as dynamic memory.
   [[nodiscard]] std::string static_local_bytes() const {
     return is_cuda ? "49152" : "(device.local_memory - 64)";
   }
-  // Of the parameters for a vector's reals and a group's items. A lone item is for processors.
+  // These return the values of the parameters for vector width and for work-group size. A group of one
+  // work-item is meant for CPUs.
   [[nodiscard]] const char* lane_values() const { return is_cuda ? "[1, 2, 4]" : "[1, 2, 4, 8, 16]"; }
   [[nodiscard]] const char* block_values() const {
     return is_cuda ? "[32, 64, 128, 256]" : "[1, 32, 64, 128, 256]";
   }
+  // Adds a macro to the problem's [defines], unless one of that name exists.
   void define(const std::string& name, const std::string& value);
 };
 
-// One pack's kernels, as they are added to a draft.
+// Adds the kernels of one pack to a draft. It builds their common parameter list, and holds the words that
+// are substituted into their templates. The draft and the pack must outlive it.
 class PackWriter {
  public:
-  // `number` sets their names apart from other packs'.
+  // `number` is appended to kernel and buffer names, to distinguish them from those of other packs.
   PackWriter(Draft& draft, const Pack& pack, size_t number);
 
-  // Kernels know it by this name.
+  // Adds a scratch buffer of `count` elements, which the kernels receive as the parameter `name`.
   void add_scratch(const std::string& name, const std::string& count);
-  // For templates: N, (PLAIN_)PARAMETERS, ARGUMENTS, FOLDS and the extents; and whatever is set here.
+  // Sets the text that replaces ${word} in templates. The constructor sets N, PARAMETERS, PLAIN_PARAMETERS,
+  // ARGUMENTS, FOLDS, BATCHES, ROWS, COLUMNS and DEPTH.
   void set(const std::string& word, const std::string& code) { words_[word] = code; }
-  // NAME_TYPE, NAME_START, NAME_PITCH, and NAME_DEEP where it lies in memory along the depth.
+  // Sets the words that describe a matrix: NAME_TYPE, NAME_START, NAME_PITCH, and NAME_DEEP, which is 1 if
+  // the depth is its fastest-varying axis.
   void set_matrix(const std::string& name, const Element& element);
   [[nodiscard]] std::string filled(const std::string& name) const { return fill_template(name, words_); }
   void add_template(const std::string& name) { draft_.source += filled(name) + "\n"; }
+  // Returns a launch of one of this pack's kernels, without adding it to the draft.
   [[nodiscard]] Draft::Launch launch(const std::string& kernel, const std::string& items,
                                      const std::string& groups, const std::string& when = "") const;
 
-  // As an expression of the problem file.
+  // Returns the pack's extent along `axis` as an expression of the problem file, in parentheses if needed.
   [[nodiscard]] std::string extent(Axis axis) const;
+  // Returns the number of reductions in the pack.
   [[nodiscard]] size_t folds() const { return folds_; }
   [[nodiscard]] size_t number() const { return number_; }
 

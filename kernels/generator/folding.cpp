@@ -1,5 +1,5 @@
-// The families that go through their operands once: elementwise work with its totals, and folds of rows and
-// columns.
+// The kernel families that make one pass over their operands: elementwise maps with reductions to scalars
+// ("stream"), and reductions of rows and of columns.
 #include <fmt/core.h>
 
 #include "kernels/generator/families.h"
@@ -7,7 +7,8 @@
 namespace tunefarm::kernels {
 namespace {
 
-// Each step's maps and folds, in order. `total` names the pack's reduction {0}.
+// Returns the loop body: each step's map, if `with_maps`, and its reductions, in order. `total` is a format
+// string for an accumulator, whose "{}" is the reduction's index in the pack.
 std::string work_of(const Draft& draft, const Pack& pack, const Coder::Lanes& lanes, const std::string& total,
                     bool with_maps) {
   Coder coder(draft.program, lanes);
@@ -20,7 +21,8 @@ std::string work_of(const Draft& draft, const Pack& pack, const Coder::Lanes& la
   return coder.lines();
 }
 
-// What is left to do once the folds are finished.
+// Returns the code that computes and stores the results after the reductions, whose values are in the array
+// `totals`. Maps are included only if `with_maps`.
 std::string results_of(const Draft& draft, const Pack& pack, const std::string& totals, bool with_maps) {
   Coder coder(draft.program);
   size_t first = 0;
@@ -32,6 +34,8 @@ std::string results_of(const Draft& draft, const Pack& pack, const std::string& 
   return coder.lines();
 }
 
+// Sets ${FOLD} to a tree reduction of `count` accumulators over a work-group of `block` items. TOGETHER_N is
+// the number of accumulators that fit into local memory at once.
 void set_group_fold(Draft& draft, PackWriter& writer, const std::string& block, const std::string& count) {
   writer.set("BLOCK", block);
   writer.set("COUNT", count);
@@ -42,12 +46,14 @@ void set_group_fold(Draft& draft, PackWriter& writer, const std::string& block, 
                            draft.real_bytes(), block));
 }
 
-// Whether all its matrices lie in memory as one line would.
+// Returns whether the pack's loops can be collapsed into one: there is a single row, or all its matrices are
+// dense and are accessed in memory order.
 bool is_one_line(const Program& program, const Pack& pack) {
   const Step& leader = leader_of(pack);
   std::vector<Index> plain{{Axis::kRow}, {Axis::kColumn}};
   if (leader.extent(Axis::kBatch) != Extent()) plain.insert(plain.begin(), {Axis::kBatch});
   if (plain.size() == 2 && leader.extent(Axis::kRow) == Extent()) return true;
+
   bool are_dense = true;
   const auto look_at = [&](const Element& element) {
     const Operand* operand = program.find(element.operand);
@@ -71,7 +77,7 @@ Draft::Space stream_space(const Draft& draft) {
        {"GROUPS", "[1, 2, 8, 32, 128, 512, 2048, 8192]", "128", "at most"},
        {"CONTIGUOUS", "[0, 1]", "0", "each group takes one stretch"}},
       {"LANES * CHAINS <= (64 if BLOCK == 1 else 16)",
-       // A sum in one chain stops growing long before it runs out of terms.
+       // Require many accumulators, because a single floating-point sum stalls long before its last term.
        "LANES * CHAINS * BLOCK * GROUPS >= 64"},
       [](int lanes, bool) {
         return std::vector{fmt::format("LANES={} CHAINS=4 BLOCK=1 GROUPS=32 CONTIGUOUS=1", lanes)};
@@ -112,6 +118,8 @@ void add_stream(Draft& draft, const Pack& pack, size_t number) {
   if (writer.folds() > 0) writer.add_scratch("partial", fmt::format("{} * GROUPS", writer.folds()));
   set_group_fold(draft, writer, "BLOCK", std::to_string(writer.folds()));
   draft.source += fold_functions(pack, number);
+
+  // The first kernel runs the maps, and leaves one partial result for each work-group and reduction.
   writer.set("LENGTH", "1");
   writer.set("LINES", "1");
   if (has_loops(leader)) {
@@ -135,6 +143,8 @@ void add_stream(Draft& draft, const Pack& pack, size_t number) {
         fmt::format("min(GROUPS, {} * ceil_div({}, BLOCK * CHAINS * LANES))", walked.text(), length.text())));
     draft.multiples.emplace_back(columns, "BLOCK * CHAINS * LANES");
   }
+
+  // The second kernel, a single work-group, combines the partial results and computes the scalars.
   if (std::ranges::count(pack, Step::Kind::kTotal, &Step::kind) == 0) return;
   writer.set("RESULTS", results_of(draft, pack, "totals", false));
   writer.add_template("scalars");
@@ -168,6 +178,7 @@ void add_columns(Draft& draft, const Pack& pack, size_t number) {
   writer.set("RESULTS", results_of(draft, pack, "own", true));
   draft.source += fold_functions(pack, number);
   writer.add_template("columns");
+  // The first kernel reduces each slice of the depth, and the second combines the slices' partial results.
   draft.launches.push_back(writer.launch(
       "columns", "COLUMN_BLOCK", fmt::format("{} * ceil_div({}, {} * COLUMN_RUN)", slices, length, span)));
   draft.launches.push_back(writer.launch("slices", "64", fmt::format("ceil_div({}, 64)", length)));

@@ -11,6 +11,7 @@
 namespace tunefarm::kernels {
 namespace {
 
+// Returns the header that defines the templates' types and macros for the draft's language and precision.
 std::string prelude_of(const Draft& draft) {
   const bool has_half = std::ranges::any_of(draft.program.operands, &Operand::is_half);
   std::string functions;
@@ -28,7 +29,8 @@ std::string prelude_of(const Draft& draft) {
        {"LANE_FUNCTIONS", functions}});
 }
 
-// Whether each row of each operand begins, and ends, at a multiple of 16 bytes.
+// Returns an expression that holds if every row of every operand begins and ends at a multiple of 4 elements,
+// or 8 for half. That aligns them to at least 16 bytes.
 std::string alignment_test(const Draft& draft) {
   std::set<std::string> tests;
   for (const Operand& operand : draft.program.operands) {
@@ -42,6 +44,7 @@ std::string alignment_test(const Draft& draft) {
   return tests.empty() ? "1" : fmt::to_string(fmt::join(tests, " and "));
 }
 
+// Adds a pack's kernels from the family that suits it, below a comment that quotes its statements.
 void add_pack(Draft& draft, const Pack& pack, size_t number) {
   std::string latest;
   for (const Step& step : pack) {
@@ -60,7 +63,8 @@ void add_pack(Draft& draft, const Pack& pack, size_t number) {
   }
 }
 
-// Neither spacing, nor comments, nor the templates change it. Stored names depend on it.
+// Returns a hash of the statements and operands, which spacing, comments and the templates do not affect. It
+// must stay stable, because the names of stored problems depend on it.
 std::string hash_of_meaning(const Program& program) {
   Hasher hasher;
   for (const Assignment& assignment : program.assignments) {
@@ -80,7 +84,7 @@ std::string hash_of_meaning(const Program& program) {
   return hasher.hex();
 }
 
-// It also names the files.
+// Throws InputError unless `name` is safe as a file name, because the generated files are named after it.
 void check_name(const std::string& name) {
   constexpr size_t kLongest = 100;
   const auto is_plain = [](unsigned char c) {
@@ -110,6 +114,7 @@ ProblemFiles generate(Request request) {
                                request.is_padded ? "-padded" : "", request.is_cuda ? "-cuda" : "");
   }
   check_name(request.name);
+
   const std::string ending = draft.is_cuda ? ".cu" : ".cl";
   const std::string include = fmt::format("#include \"{}_words.h\"\n\n", request.name);
   ProblemFiles files("", request.name + ".toml");

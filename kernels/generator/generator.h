@@ -7,17 +7,19 @@
 
 namespace tunefarm::kernels {
 
+// Describes a problem to generate.
 struct Request {
   std::string statements;
   std::string shapes;
-  std::string name;  // made up from the rest where it is empty
+  std::string name;  // derived from the other fields if empty
   bool is_cuda = false;
   bool is_float64 = false;
   bool is_padded = false;
-  Sizes sizes;  // for the main size
+  Sizes sizes;  // overrides for the main size
 };
 
-// An ordinary problem: its file, its source and its reference's. Throws InputError.
+// Generates the files of an ordinary problem: the problem file, the kernel source, the reference source and
+// the header that both include. Throws InputError if the request is invalid.
 ProblemFiles generate(Request request);
 
 }  // namespace tunefarm::kernels

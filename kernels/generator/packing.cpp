@@ -1,4 +1,4 @@
-// Which steps share their launches: those over the same elements, unless one needs another's finished result.
+// Loop fusion. Steps over the same elements share their launches, unless one needs another's finished result.
 #include <algorithm>
 
 #include "kernels/generator/families.h"
@@ -10,6 +10,7 @@ bool reads(const std::vector<const Element*>& elements, const std::string& opera
   return std::ranges::count(elements, operand, &Element::operand) > 0;
 }
 
+// Returns whether two steps may be reordered, because neither reads or writes the other's target.
 bool are_independent(const Step& one, const Step& other) {
   const auto needs = [](const Step& reader, const Step& writer) {
     return reads(reader.value.elements(), writer.target.operand) ||
@@ -18,7 +19,9 @@ bool are_independent(const Step& one, const Step& other) {
   return one.target.operand != other.target.operand && !needs(one, other) && !needs(other, one);
 }
 
-// An item sees what it has itself just written, or is about to overwrite, and nothing of other items.
+// Returns whether `reader` still sees the right values of `writer`'s target when the two are fused. A
+// work-item can rely only on elements that it has itself just written or is about to overwrite, never on
+// those of other work-items. Scalars are written last, after the loops.
 bool sees_in_time(const Step& reader, const Step& writer, bool writer_is_later) {
   const std::string& written = writer.target.operand;
   if (writer.kind == Step::Kind::kTotal) {
@@ -34,6 +37,7 @@ bool sees_in_time(const Step& reader, const Step& writer, bool writer_is_later) 
                                            : !reads(reader.read_in_reductions(), written);
 }
 
+// Returns whether `later` fits into the loops of `first`. Products and transpositions are never fused.
 bool has_same_loops(const Step& first, const Step& later) {
   using enum Step::Kind;
   if (first.kind == kProduct || later.kind == kProduct || turned_in(first) != nullptr ||
@@ -49,7 +53,7 @@ bool has_same_loops(const Step& first, const Step& later) {
 }
 
 bool can_join(const Pack& pack, const Step& step) {
-  constexpr size_t kMaxReductions = 32;  // each takes registers
+  constexpr size_t kMaxReductions = 32;  // each one occupies registers
   size_t reductions = step.reductions.size();
   for (const Step& member : pack) reductions += member.reductions.size();
   return reductions <= kMaxReductions && has_same_loops(leader_of(pack), step) &&

@@ -11,6 +11,8 @@
 namespace tunefarm::kernels {
 namespace {
 
+// Returns an expression for the number of elements in the operand's buffer, including its offset and the gaps
+// that its strides leave.
 std::string count_of(const Operand& operand) {
   const Shape extents = operand.extents_in_memory();
   Extent elements;
@@ -23,6 +25,7 @@ std::string count_of(const Operand& operand) {
   return fmt::format("{}{}1 if {} > 0 else 0", offset, last, elements.text());
 }
 
+// Writes the TOML problem file of a draft, one section after another.
 class FileWriter {
  public:
   FileWriter(const Draft& draft, const Request& request)
@@ -61,6 +64,8 @@ class FileWriter {
 
   [[nodiscard]] const char* real() const { return draft_.is_float64 ? "float64" : "float32"; }
 
+  // Writes `flops` and `bytes`. Each operation or function call counts as one flop. Each vector or matrix but
+  // a temporary counts as moved once, or twice if it is both an input and an output.
   void write_amounts() {
     std::vector<std::string> flops;
     for (const Step& step : draft_.steps) {
@@ -78,6 +83,7 @@ class FileWriter {
       if (step.kind != Step::Kind::kTotal && operations_in(step.value) > 0)
         flops.push_back((elements * Extent{operations_in(step.value)}).text());
     }
+
     std::vector<std::string> bytes;
     for (const Operand& operand : draft_.program.operands) {
       Extent moved{(operand.is_half ? 2 : draft_.real_bytes()) *
@@ -85,11 +91,13 @@ class FileWriter {
       for (const Extent& extent : operand.shape) moved = moved * extent;
       if (!operand.shape.empty() && !operand.is_temporary) bytes.push_back(moved.text());
     }
+
     if (!flops.empty()) line("flops = \"{}\"", fmt::join(flops, " + "));
     if (!bytes.empty()) line("bytes = \"{}\"", fmt::join(bytes, " + "));
   }
 
-  // Returns the multiples that a padded variant needs, by size.
+  // Writes the constraints. For a padded problem, returns what each size must be a multiple of, and throws
+  // InputError if an extent to pad is not a single size.
   std::map<std::string, std::string> write_constraints() {
     std::vector<std::string> constraints = sizes_.conditions;
     if (draft_.is_float64) constraints.emplace_back("device.has_float64");
@@ -103,17 +111,20 @@ class FileWriter {
       }
       needs[extent.sizes[0]].insert("(" + multiple + ")");
     }
+
     for (const auto& entry : draft_.spaces)
       std::ranges::copy(entry.second.constraints, std::back_inserter(constraints));
     line("constraints = [");
     for (const std::string& constraint : constraints) line("  \"{}\",", constraint);
     line("]");
+
     std::map<std::string, std::string> multiples;
     for (const auto& [size, each] : needs) multiples[size] = common_multiple(each);
     return multiples;
   }
 
-  // The least, where at most one has a factor other than 2: x & -x is the part of x that is a power of two.
+  // Returns an expression for a common multiple of `all`: their largest power-of-two part, x & -x, times all
+  // their odd parts. It is the least common multiple if at most one has an odd factor above 1.
   static std::string common_multiple(const std::set<std::string>& all) {
     if (all.size() == 1) return all.begin()->substr(1, all.begin()->size() - 2);
     std::vector<std::string> even;
@@ -147,7 +158,8 @@ class FileWriter {
       line("{}", fmt::join(split(setting, '='), " = "));
   }
 
-  // The families' starts go side by side.
+  // Writes starting configurations that combine the i-th start of every family. A family with fewer starts
+  // repeats its last.
   template <class StartsOf>
   void write_starts_for(const std::string& when, const StartsOf& starts_of) {
     size_t most = 0;
@@ -162,6 +174,8 @@ class FileWriter {
     }
   }
 
+  // Writes the starting configurations: for CPUs by vector width (OpenCL only), for all other devices, and
+  // then each family's known configurations.
   void write_starts() {
     for (const auto& [floats, test] : {std::pair{4, "<= 4"}, {8, "== 8"}, {16, ">= 16"}}) {
       if (draft_.is_cuda) break;
@@ -177,12 +191,15 @@ class FileWriter {
     }
   }
 
+  // Writes the arguments: the sizes, the operands and the scratch buffers. Input buffers are filled randomly,
+  // as the tolerances assume, and scalars take fixed values in turn.
   void write_arguments() {
     constexpr std::array kScalars{0.75, -0.625, 0.875, -0.5625};
     const bool is_positive = tolerances_.has_only_positive_inputs;
     const std::string fill =
         fmt::format(", fill = {{ random = [0.5, 1]{}{} }}", is_positive ? "" : ", either_sign = true",
                     tolerances_.has_coarse_inputs ? ", step = 0.0625" : "");
+
     line("\n[arguments]");
     for (const std::string& size : draft_.program.sizes)
       line("{0} = {{ type = \"int32\", value = \"{0}\" }}", size);

@@ -5,7 +5,8 @@
 
 namespace tunefarm::kernels {
 
-// The TOML text that goes with a finished draft. The request's name begins those of its sources.
+// Returns the TOML problem file for a finished draft. The names of its source files begin with the request's
+// name. Throws InputError if the problem cannot be padded as requested, or cannot be verified.
 std::string problem_file_of(const Draft& draft, const Request& request);
 
 }  // namespace tunefarm::kernels

@@ -1,4 +1,5 @@
-// Matrix products: tiles in registers and local memory, packed panels for processors, and tensor cores.
+// The matrix product family, with three kernels: tiles in registers and local memory, packed panels for CPUs,
+// and tensor cores.
 #include <fmt/core.h>
 
 #include "kernels/generator/families.h"
@@ -6,20 +7,22 @@
 namespace tunefarm::kernels {
 namespace {
 
-// The bytes of local memory of each shape.
+// Returns an expression for the bytes of local memory that the tiled kernel uses.
 std::string staged_bytes(const Draft& draft) {
   return fmt::format("{} * BUFFERS * KL * (STAGE_A * (MB * MS + 4) + STAGE_B * (NB * NV * VW + 4))",
                      draft.real_bytes());
 }
+// The bytes of shared memory that the tensor core kernel uses.
 constexpr const char* kTensorBytes =
     "max(2 * BUFFERS * (KL + 8) * (16 * (MB * MS + NB * NV) + 16), 1024 * MB * NB)";
 
-// `unless` is the parameter that chooses another shape, with " or ".
+// Returns the constraints of the tiled kernel. `unless`, if not empty, is the parameter that selects another
+// kernel, and the constraints are waived when it is set.
 std::vector<std::string> tiled_constraints(const Draft& draft, const std::string& unless) {
   std::vector<std::string> all{
       "16 <= MB * NB <= 1024 and KL <= 128 and VW <= 8 and KS * UNROLL <= KL",
       "MS * NV * VW <= (512 if device.type == 'cpu' and not (STAGE_A or STAGE_B) else 128)",
-      // What is unrolled must stay a program that compiles in seconds.
+      // Limit unrolling, so that the program still compiles in seconds.
       "KS * UNROLL * MS * NV * VW <= 2048",
       // Blocks are fetched in whole vectors, and pass through registers.
       "not STAGE_A or MB * MS % VW == 0", "KL * (STAGE_A * MB * MS + STAGE_B * NB * NV * VW) <= 64 * MB * NB",
@@ -32,12 +35,15 @@ std::vector<std::string> tiled_constraints(const Draft& draft, const std::string
              "{} * (MS * NV * VW + KS * (MS + NV * VW)) + 24 <= min(255, 65536 // (MIN_BLOCKS * MB * NB))",
              draft.real_bytes() / 4)});
   }
+
   for (std::string& constraint : all) {
     if (!unless.empty()) constraint = fmt::format("{} or ({})", unless, constraint);
   }
   return all;
 }
 
+// Returns the search space for OpenCL, in which PACKED selects the packed kernel over the tiled one.
+// `needs_panels` makes the starting configurations for CPUs pack A as well as B.
 Draft::Space opencl_space(const Draft& draft, bool needs_panels) {
   Draft::Space space{
       {{"PACKED", "[0, 1]", "0", "0: groups over tiles; 1: single items over packed panels, for processors"},
@@ -63,7 +69,8 @@ Draft::Space opencl_space(const Draft& draft, bool needs_panels) {
            16 / draft.real_bytes(), 64 / draft.real_bytes()),
        fmt::format("not PACKED or {} * NB * (KL + 1) * NV * VW <= device.local_memory - 256",
                    draft.real_bytes())});
-  // Six rows by two vectors fill 16 registers, and six by four fill 32.
+
+  // A register tile of six rows by two vectors suits 16 vector registers, and one of six by four suits 32.
   space.for_processors = [needs_panels](int lanes, bool has_32_registers) {
     const std::string tile = fmt::format("PACKED=1 VW={} MS=6 NV={} KS=1 STAGE_A={:d} STAGE_B=1 UNROLL=4",
                                          lanes, has_32_registers ? 4 : 2, needs_panels);
@@ -71,7 +78,7 @@ Draft::Space opencl_space(const Draft& draft, bool needs_panels) {
                        tile + " MB=64 NB=3 KL=256"};
   };
   space.for_gpus = {"PACKED=0 VW=4 MS=8 NV=1 KS=1 MB=16 NB=16 KL=16 STAGE_A=1 STAGE_B=1 UNROLL=8"};
-  // The best blocks of 2013, which ViennaCL's developers found.
+  // These are the best configurations that ViennaCL's developers found in 2013.
   space.known = {{"device.vendor == 'amd' and device.type == 'gpu'",
                   "PACKED=0 VW=4 MS=4 NV=1 KS=2 MB=4 NB=64 KL=64 STAGE_A=1 STAGE_B=0 UNROLL=1"},
                  {"device.vendor == 'nvidia'",
@@ -81,6 +88,8 @@ Draft::Space opencl_space(const Draft& draft, bool needs_panels) {
   return space;
 }
 
+// Returns the search space for CUDA. With `has_tensor_cores`, TENSOR selects the tensor core kernel over the
+// tiled one.
 Draft::Space cuda_space(const Draft& draft, bool has_tensor_cores) {
   Draft::Space space{{{"VW", "[1, 2, 4]", "4", "alignment: reals in a vector"},
                       {"MS", "[1, 2, 4, 8, 16]", "4", "ms: rows of a register tile"},
@@ -98,14 +107,16 @@ Draft::Space cuda_space(const Draft& draft, bool has_tensor_cores) {
                       {"WARP_N", "[0, 4, 8]", "0", "a warp's threads across; 0 for as many as the block has"},
                       {"MIN_BLOCKS", "[1, 2]", "1", "on a multiprocessor, which caps the registers"}},
                      tiled_constraints(draft, has_tensor_cores ? "TENSOR" : "")};
+
   const std::string staged = std::string(has_tensor_cores ? "TENSOR=0 " : "") +
                              "STAGE_A=1 STAGE_B=1 KS=1 BUFFERS=2 BAND=8 WARP_N=8 ";
-  // For large matrices, and for those that would leave multiprocessors idle.
+  // The first start is for large matrices, and the second for those that would leave multiprocessors idle.
   space.for_gpus = {staged + fmt::format("VW=4 MS=8 NV=2 MB=16 NB=16 KL=8 UNROLL=8 MIN_BLOCKS={}",
                                          draft.is_float64 ? 1 : 2),
                     staged + "VW=4 MS=8 NV=2 MB=8 NB=16 KL=16 UNROLL=16 MIN_BLOCKS=2"};
   space.known = {{"True", "VW=1 MS=8 NV=2 KS=4 MB=2 NB=64 KL=128 STAGE_A=1 STAGE_B=0 UNROLL=32"}};
   if (!has_tensor_cores) return space;
+
   space.parameters.insert(
       space.parameters.begin(),
       {"TENSOR", "[0, 1]", "0", "1: MB x NB warps, each with MS x NV tiles of 16 x 16 on the tensor cores"});
@@ -127,6 +138,7 @@ bool has_only_halves(const Draft& draft, const Step& step) {
   });
 }
 
+// Returns the source of the functions that copy blocks of the factor `name`, "A" or "B", to local memory.
 std::string staging_of(PackWriter& writer, const Draft& draft, const std::string& name,
                        const Element& element) {
   writer.set("X", name);
@@ -154,6 +166,8 @@ void add_product(Draft& draft, const Pack& pack, size_t number) {
   const Step& step = pack[0];
   const Element& a = step.reductions[0].body.children[0].element;
   const Element& b = step.reductions[0].body.children[1].element;
+
+  // All products of a problem share one space, so tensor cores need all of them to have half factors.
   const bool has_tensor_cores =
       draft.is_cuda && !draft.is_float64 && std::ranges::all_of(draft.steps, [&](const Step& each) {
         return each.kind != Step::Kind::kProduct || has_only_halves(draft, each);
@@ -171,7 +185,8 @@ void add_product(Draft& draft, const Pack& pack, size_t number) {
   const std::string columns = writer.extent(Axis::kColumn);
   const std::string depth = writer.extent(Axis::kDepth);
   const std::string elements = fmt::format("{}{} * {}", batches, rows, columns);
-  // Between blocks of k, the panels' sums wait in the result itself, unless its old values are still needed.
+  // Between blocks of k, the packed kernel keeps its partial sums in the result itself. If the statement
+  // still needs the result's old values, it keeps them in the scratch buffer instead.
   const bool needs_room =
       std::ranges::count(step.value.elements(), step.target.operand, &Element::operand) > 0;
   const std::string waiting =
@@ -180,6 +195,7 @@ void add_product(Draft& draft, const Pack& pack, size_t number) {
   if (!draft.is_cuda)
     writer.add_scratch("panels_a",
                        fmt::format("PACKED * STAGE_A * {}ceil_div({}, MS) * MS * {}", batches, rows, depth));
+
   writer.set_matrix("A", a);
   writer.set_matrix("B", b);
   writer.set_matrix("SO_FAR", step.target);
@@ -194,6 +210,8 @@ void add_product(Draft& draft, const Pack& pack, size_t number) {
   writer.add_template("product");
   writer.add_template("tiled");
 
+  // Add the launches. Their conditions select one kernel for each configuration, and "parts" sums the partial
+  // results when k is split.
   const std::string block_rows = has_tensor_cores ? "MB * MS * (16 if TENSOR else 1)" : "MB * MS";
   const std::string block_columns = has_tensor_cores ? "NB * NV * (16 if TENSOR else VW)" : "NB * NV * VW";
   const std::string groups = fmt::format("SPLIT * {}ceil_div({}, {}) * ceil_div({}, {})", batches, rows,
@@ -217,6 +235,7 @@ void add_product(Draft& draft, const Pack& pack, size_t number) {
   }
   draft.launches.push_back(
       writer.launch("parts", "64", fmt::format("ceil_div({}, 64)", elements), "SPLIT > 1"));
+
   draft.multiples.emplace_back(step.extent(Axis::kRow),
                                draft.is_cuda ? block_rows : "MS if PACKED else MB * MS");
   draft.multiples.emplace_back(step.extent(Axis::kColumn),

@@ -7,6 +7,8 @@ namespace tunefarm::kernels {
 void add_reference(Draft& draft, const Step& step, size_t number) {
   const Pack alone{step};
   PackWriter writer(draft, alone, number);
+
+  // Set up the loops. A work-item computes up to `width` adjacent elements of a row, or the one scalar.
   const bool is_scalar = step.kind == Step::Kind::kTotal;
   const int width = draft.is_cuda || is_scalar ? 1 : 16;
   const Extent length = is_scalar ? Extent() : step.extent(Axis::kColumn);
@@ -24,6 +26,8 @@ void add_reference(Draft& draft, const Step& step, size_t number) {
              is_scalar ? loop("batch", Axis::kBatch) + loop("row", Axis::kRow) + loop("column", Axis::kColumn)
                        : loop("depth", Axis::kDepth));
   writer.set("COLUMN", is_scalar ? "" : "const long column = first + lane;");
+
+  // Accumulate the reductions, with Kahan summation for accuracy, and then compute the results.
   const auto total = [](size_t fold) { return fmt::format("totals[{}][lane]", fold); };
   Coder work(draft.program);
   for (size_t fold = 0; fold < step.reductions.size(); ++fold) {
@@ -38,6 +42,7 @@ void add_reference(Draft& draft, const Step& step, size_t number) {
   Coder results(draft.program);
   results.assign(step, total);
   writer.set("RESULTS", results.lines());
+
   draft.reference_source +=
       fmt::format("// {}\n{}{}\n", step.text, fold_functions(alone, number), writer.filled("reference"));
   draft.reference_launches.push_back(

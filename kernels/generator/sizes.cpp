@@ -8,14 +8,18 @@
 namespace tunefarm::kernels {
 namespace {
 
-// A size with several uses goes by the last.
+// What a size is used for. Of several uses, the one that is listed last here wins. kCopies, as for a count of
+// repmat, is also the default. kLayout is a leading dimension, a stride or an offset.
 enum class Use : uint8_t { kCopies, kLayout, kVector, kDepth, kMatrix, kBatch };
 
+// Classifies each size by the extents that it appears in.
 std::map<std::string, Use> uses_of_sizes(const Draft& draft) {
   std::map<std::string, Use> uses;
   const auto note = [&](const Extent& extent, Use use) {
     if (extent.sizes.size() == 1) uses[extent.sizes[0]] = std::max(uses[extent.sizes[0]], use);
   };
+
+  // First classify the sizes that are the only size in some extent.
   for (const Operand& operand : draft.program.operands) {
     for (const std::optional<Extent>& layout : {operand.leading, operand.stride, operand.offset})
       note(layout.value_or(Extent()), Use::kLayout);
@@ -28,7 +32,8 @@ std::map<std::string, Use> uses_of_sizes(const Draft& draft) {
     note(step.extent(Axis::kColumn), is_matrix ? Use::kMatrix : Use::kVector);
     note(step.extent(Axis::kDepth), Use::kDepth);
   }
-  // An extent that is only ever a product needs one factor that is long.
+
+  // If an input's extent is a product of sizes with no other use, make the first one long.
   for (const Operand& operand : draft.program.operands) {
     for (const Extent& extent : operand.shape) {
       const auto is_short = [&](const std::string& size) { return uses[size] == Use::kCopies; };
@@ -36,7 +41,8 @@ std::map<std::string, Use> uses_of_sizes(const Draft& draft) {
         uses[extent.sizes[0]] = Use::kVector;
     }
   }
-  // What is repeated is a side of a matrix, however it is stored.
+
+  // A size in a matrix's shape is a matrix dimension, even if only as a factor of a repeated extent.
   for (const Operand& operand : draft.program.operands) {
     for (const Extent& extent : operand.shape.size() > 1 ? operand.shape : Shape()) {
       for (const std::string& size : extent.sizes) {
@@ -47,6 +53,7 @@ std::map<std::string, Use> uses_of_sizes(const Draft& draft) {
   return uses;
 }
 
+// Evaluates an extent, saturating at INT32_MAX.
 int64_t value_at(const Extent& extent, const Sizes& sizes) {
   int64_t value = extent.factor;
   for (const std::string& size : extent.sizes) {
@@ -55,10 +62,11 @@ int64_t value_at(const Extent& extent, const Sizes& sizes) {
   return std::min<int64_t>(value, INT32_MAX);
 }
 
+// A leading dimension or a stride that an operand declares.
 struct NamedStep {
   Extent step;
-  Extent dense;  // with no gaps
-  bool may_interleave = false;
+  Extent dense;                 // the value that would leave no gaps
+  bool may_interleave = false;  // set for the stride of a read-only operand, which may be below `dense`
 };
 
 std::vector<NamedStep> named_steps(const Program& program) {
@@ -75,7 +83,8 @@ std::vector<NamedStep> named_steps(const Program& program) {
   return all;
 }
 
-// As large as any variant that runs at the main size may pad them, for their steps to leave room.
+// Returns an upper bound on `sizes` after padding, so that strides can leave room for it. A variant that runs
+// at the main size pads a size by no more than its main value.
 Sizes with_padding(Sizes sizes, const Sizes& main, const Draft& draft) {
   std::set<std::string> padded;
   for (const auto& entry : draft.multiples) padded.insert(entry.first.sizes.begin(), entry.first.sizes.end());
@@ -93,7 +102,8 @@ ChosenSizes choose_sizes(const Draft& draft, const Sizes& wanted, bool is_padded
   const bool has_product = std::ranges::count(draft.steps, Step::Kind::kProduct, &Step::kind) > 0;
   const int64_t side = has(Use::kBatch) ? 128 : has_product || has(Use::kCopies) ? 1024 : 4096;
 
-  // The main size, and the three to verify at.
+  // Each size gets four values: one for the main size, and three for verification. Matrix dimensions take the
+  // rows of `sides` in turn, so that the matrices for verification are not all square.
   using Four = std::array<int64_t, 4>;
   const std::array<Four, 3> sides{{{side, 1, 67, 257}, {side, 1, 131, 127}, {side, 1, 37, 65}}};
   std::array<Sizes, 4> all;
@@ -110,6 +120,8 @@ ChosenSizes choose_sizes(const Draft& draft, const Sizes& wanted, bool is_padded
       all.at(i)[size] = i == 0 && wanted.contains(size) ? wanted.at(size) : values.at(i);
   }
 
+  // Make the declared strides valid. A stride that is a size of its own is raised to the dense value plus a
+  // gap. A constant stride instead caps the size that it must span.
   ChosenSizes chosen;
   const Four gaps{0, 0, 5, 1};
   for (const auto& [step, dense, may_interleave] : named_steps(draft.program)) {
@@ -126,6 +138,8 @@ ChosenSizes choose_sizes(const Draft& draft, const Sizes& wanted, bool is_padded
                       : std::min(value, step.factor / least.factor);
     }
   }
+
+  // Every extent must fit an int. One that is a single size does already.
   std::set<std::string> products;
   for (const Step& step : draft.steps) {
     for (const Extent& extent : step.extents) {
@@ -134,6 +148,7 @@ ChosenSizes choose_sizes(const Draft& draft, const Sizes& wanted, bool is_padded
   }
   products.erase("1");
   for (const std::string& product : products) chosen.conditions.push_back(product + " < 2**31");
+
   chosen.main = all[0];
   if (!chosen.main.empty()) chosen.to_verify.assign(all.begin() + 1, all.end());
   return chosen;

@@ -5,13 +5,15 @@
 
 namespace tunefarm::kernels {
 
+// The sizes at which a generated problem is tuned and verified.
 struct ChosenSizes {
   Sizes main;
-  std::vector<Sizes> to_verify;         // all 1; primes; and one off a block
-  std::vector<std::string> conditions;  // under which no elements overlap, and each extent fits an int
+  std::vector<Sizes> to_verify;         // all ones; primes; and one off a block size
+  std::vector<std::string> conditions;  // constraints: no elements overlap, and each extent fits an int
 };
 
-// By what each size is used for. The main size has the values of `wanted` that are the program's.
+// Chooses values for each size from what it is used for. The main size takes its values from `wanted` where
+// they are given; names that the program does not have are ignored.
 ChosenSizes choose_sizes(const Draft& draft, const Sizes& wanted, bool is_padded);
 
 }  // namespace tunefarm::kernels

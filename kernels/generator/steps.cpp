@@ -11,6 +11,7 @@ namespace {
 
 using Indices = std::vector<Index>;
 
+// Returns the last `rank` of the indices batch, row and column.
 Indices plain_indices(size_t rank) {
   const Indices all{{Axis::kBatch}, {Axis::kRow}, {Axis::kColumn}};
   return {all.end() - static_cast<ptrdiff_t>(rank), all.end()};
@@ -29,7 +30,7 @@ void set_extents(std::array<Extent, 4>& extents, const Indices& indices, const S
   for (size_t i = 0; i < indices.size(); ++i) extents.at(static_cast<size_t>(indices[i].axis)) = shape[i];
 }
 
-// The axis along which its first matrix lies in memory.
+// Returns the fastest-varying axis of the first matrix that the term reads, or nullopt if it reads none.
 std::optional<Axis> axis_along_memory(const Term& term) {
   for (const Element* element : term.elements()) {
     if (element->indices.size() >= 2) return element->indices.back().axis;
@@ -37,6 +38,7 @@ std::optional<Axis> axis_along_memory(const Term& term) {
   return std::nullopt;
 }
 
+// Lowers a program's expression trees to steps, by pushing the target's indices down to the operands.
 class Lowering {
  public:
   explicit Lowering(Program& program) : program_(program) {}
@@ -50,7 +52,7 @@ class Lowering {
   }
 
  private:
-  // `at` is in the order of the operand's shape.
+  // Returns an operand's element. `at` is in the order of the operand's shape, not in memory order.
   [[nodiscard]] Element element_of(const std::string& name, const Indices& at) const {
     return {name, program_.find(name)->is_column_major ? with_last_two_swapped(at) : at};
   }
@@ -67,6 +69,7 @@ class Lowering {
     return program_.operands.back().name;
   }
 
+  // Appends the steps that compute `value` into the operand `name`.
   void assign(const std::string& name, const Node& value) {
     const Operand target = *program_.find(name);
     const Indices in_memory = plain_indices(target.shape.size());
@@ -84,6 +87,8 @@ class Lowering {
       steps_.push_back(std::move(step));
       return;
     }
+
+    // The step would overwrite elements that it still reads, so it writes a temporary, which is then copied.
     Step copy{Step::Kind::kMap, step.target, {Term::Kind::kElement}, {}, step.extents, text_};
     copy.extents.back() = {};
     copy.value.element = step.target = {add_temporary(target.extents_in_memory()), in_memory};
@@ -91,13 +96,15 @@ class Lowering {
     steps_.push_back(std::move(copy));
   }
 
+  // Computes `node` into a new temporary in an earlier step, and returns the temporary's element at `at`.
   Term hoisted(const Node& node, const Indices& at) {
     const std::string name = add_temporary(node.shape);
     assign(name, node);
     return {Term::Kind::kElement, {name, at}};
   }
 
-  // `step` may take a reduction; it is null inside another.
+  // Returns the term for the element of `node` at the indices `at`. Reductions are added to `step` where they
+  // fit. Inside another reduction `step` is null, and they are hoisted.
   Term term_of(const Node& node, const Indices& at, Step* step) {
     using enum Node::Kind;
     const auto child = [&](const Indices& inner) { return term_of(node.children[0], inner, step); };
@@ -139,6 +146,8 @@ class Lowering {
     }
   }
 
+  // Lowers an elementwise operation. A scalar times the step's own target becomes kScaledTarget, so that, as
+  // with beta in BLAS, the target is not read when the scalar is 0.
   Term applied(const Node& node, const Indices& at, Step* step) {
     Term term{.kind = Term::Kind::kApply, .operation = node.operation};
     for (const Node& child : node.children)
@@ -161,7 +170,8 @@ class Lowering {
     return {.kind = Term::Kind::kResult, .number = static_cast<double>(step.reductions.size() - 1)};
   }
 
-  // Of a reduction that does not fit beside the step's others.
+  // Emits `own` as a separate step, for a reduction whose loops differ from those of the current step's other
+  // reductions. Returns the element of the temporary that holds its result.
   Term in_own_step(Step own, Fold fold, Term body, const Indices& at, const Shape& shape) {
     own.target = {add_temporary(shape), at};
     own.reductions.clear();
@@ -170,6 +180,7 @@ class Lowering {
     return {Term::Kind::kElement, own.target};
   }
 
+  // Lowers a reduction to a scalar. Only a step that computes a scalar can take it; otherwise it is hoisted.
   Term total(const Node& node, Step* step) {
     if (step == nullptr || step->kind != Step::Kind::kTotal) return hoisted(node, {});
     const Node& folded = node.children[0];
@@ -177,6 +188,8 @@ class Lowering {
     Term body = term_of(folded, at, nullptr);
     Step own{.kind = Step::Kind::kTotal, .text = text_};
     set_extents(own.extents, at, folded.shape);
+
+    // Interchange the row and column loops if that makes the inner loop contiguous in memory.
     if (axis_along_memory(body) == Axis::kRow) {
       set_extents(own.extents, with_last_two_swapped(at), folded.shape);
       Term::each(body, [](Term& part) {
@@ -185,12 +198,15 @@ class Lowering {
         }
       });
     }
+
     if (!step->reductions.empty() && step->extents != own.extents)
       return in_own_step(own, node.fold, std::move(body), {}, {});
     step->extents = own.extents;
     return add_reduction(*step, node.fold, std::move(body));
   }
 
+  // Lowers a reduction of each row. It is hoisted unless its result is indexed exactly as the step's target
+  // is.
   Term row_totals(const Node& node, const Indices& at, Step* step) {
     if (step == nullptr || step->target.indices != at) return hoisted(node, at);
     const Node& matrix = node.children[0];
@@ -205,12 +221,15 @@ class Lowering {
     return add_reduction(*step, node.fold, std::move(body));
   }
 
-  // Only what lies in memory can be packed or staged.
+  // Lowers a factor of a matrix product to a plain element, hoisting anything but a possibly transposed
+  // operand. The product kernels can pack or stage only what is in memory.
   Term stored(const Node& node, const Indices& at) {
     if (node.kind == Node::Kind::kTranspose) return stored(node.children[0], with_last_two_swapped(at));
     return node.kind == Node::Kind::kOperand ? term_of(node, at, nullptr) : hoisted(node, at);
   }
 
+  // Lowers a matrix product. It is hoisted unless it is the step's first reduction and is indexed as the
+  // target or its transpose is. For the transpose, the factors are swapped.
   Term product(const Node& node, const Indices& at, Step* step) {
     const bool is_swapped = step != nullptr && step->target.indices == with_last_two_swapped(at);
     if (step == nullptr || !step->reductions.empty() || (step->target.indices != at && !is_swapped))

@@ -4,39 +4,43 @@
 
 #include "kernels/language/program.h"
 
-// A program as loops over elements, with all its transpositions and repetitions turned into indices.
+// The generator's intermediate representation: a program as loops over elements, with all transpositions and
+// repetitions turned into indices.
 namespace tunefarm::kernels {
 
-// A result's columns lie next to each other in memory, and a vector has only columns. Rows of products are
-// folded along the depth.
+// A loop of a step. kColumn is the result's fastest-varying axis in memory, and the only axis of a vector.
+// kDepth is the axis that products and row reductions reduce over.
 enum class Axis : uint8_t { kBatch, kRow, kColumn, kDepth };
 
+// A subscript, which is the loop variable of an axis.
 struct Index {
   Axis axis;
-  std::vector<Extent> wraps;  // it is taken modulo each in turn
+  std::vector<Extent> wraps;  // the variable is taken modulo each in turn, for repmat
 
   bool operator==(const Index&) const = default;
 };
 
+// An access to one element of an operand.
 struct Element {
   std::string operand;
-  std::vector<Index> indices;  // the slowest in memory first
+  std::vector<Index> indices;  // in memory order, the slowest-varying first
 
   bool operator==(const Element&) const = default;
-  // It lies in memory along the depth. Not for a scalar.
+  // Returns whether the depth is the fastest-varying axis. It must not be called for a scalar.
   [[nodiscard]] bool is_deep() const { return indices.back().axis == Axis::kDepth; }
 };
 
+// A scalar expression, evaluated at one point of a step's loops.
 struct Term {
   enum class Kind : uint8_t {
     kElement,
     kNumber,
-    kSize,  // named as the element's operand
+    kSize,  // the size whose name is in element.operand
     kApply,
     kSquare,
     kOnDiagonal,    // its child where the element's two indices are equal, else 0
     kScaledTarget,  // a scalar times the step's own target, which is not read where the scalar is 0
-    kResult,        // of the step's reduction with this number
+    kResult,        // the result of the step's reduction with the index `number`
   };
 
   Kind kind;
@@ -45,21 +49,25 @@ struct Term {
   const Operation* operation = nullptr;
   double number = 0;
 
+  // Calls `visit` on the term and all its descendants, in pre-order.
   template <class Self, class Visit>
   static void each(Self& term, const Visit& visit) {
     visit(term);
     for (auto& child : term.children) each(child, visit);
   }
+  // Returns the elements that the term reads, as pointers into the term.
   [[nodiscard]] std::vector<const Element*> elements() const;
 };
 
+// One loop nest, which assigns `value` to each element of `target`. The value may use the results of the
+// step's reductions.
 struct Step {
   enum class Kind : uint8_t {
-    kMap,      // element by element
-    kTotal,    // a scalar; its reductions go over batch, rows and columns
-    kRows,     // a vector; its reductions go over the depth, along memory
-    kColumns,  // the same across memory
-    kProduct,  // one reduction, over the product of two elements: of the rows' operand, and of the columns'
+    kMap,      // elementwise, with no reduction
+    kTotal,    // a scalar; its reductions run over batch, rows and columns
+    kRows,     // a vector; its reductions run over the depth, which is contiguous in memory
+    kColumns,  // a vector; its reductions run over the depth, which is strided in memory
+    kProduct,  // one sum of products of two elements: the rows' operand first, then the columns'
   };
   struct Reduction {
     Fold fold;
@@ -71,22 +79,24 @@ struct Step {
   Term value{Term::Kind::kNumber};
   std::vector<Reduction> reductions;
   std::array<Extent, 4> extents;  // by axis
-  std::string text;               // of its statement
+  std::string text;               // the statement that it comes from
 
   [[nodiscard]] const Extent& extent(Axis axis) const { return extents.at(static_cast<size_t>(axis)); }
-  // Without the depth.
+  // Returns the product of the batch, row and column extents, without the depth.
   [[nodiscard]] Extent volume() const {
     return extent(Axis::kBatch) * extent(Axis::kRow) * extent(Axis::kColumn);
   }
   [[nodiscard]] std::vector<const Element*> read_in_reductions() const;
 };
 
-// In the order in which they must run. What cannot be worked out where it stands gets a temporary, which is
-// added to the program.
+// Lowers a program to steps, in the order in which they must run. A subexpression that cannot be computed in
+// place gets a step and a temporary, which is added to `program`. Throws InputError for too many temporaries.
 std::vector<Step> steps_of(Program& program);
 
-// Steps that share their launches.
+// Steps that are fused, and so share their kernel launches.
 using Pack = std::vector<Step>;
+// Groups steps into packs by greedy loop fusion, and returns the packs in the order in which they must run. A
+// step joins the latest pack that can take it, and moves ahead only of steps that it is independent of.
 std::vector<Pack> pack_steps(const std::vector<Step>& steps);
 
 }  // namespace tunefarm::kernels

@@ -7,8 +7,9 @@ namespace tunefarm::kernels {
 
 using Words = std::map<std::string, std::string>;
 
-// A file of kernels/templates with each ${WORD} replaced. One that has a line to itself keeps its
-// indentation.
+// Returns the template `name` from kernels/templates with each ${WORD} replaced. If a word has a line to
+// itself, the lines of its value get that line's indentation, except for preprocessor directives. Throws
+// std::out_of_range for an unknown template or word.
 std::string fill_template(const std::string& name, const Words& words);
 
 }  // namespace tunefarm::kernels

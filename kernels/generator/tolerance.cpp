@@ -1,4 +1,4 @@
-// Follows magnitudes and rounding errors through the steps, to first order.
+// A first-order forward error analysis, which propagates magnitudes and rounding errors through the steps.
 #include "kernels/generator/tolerance.h"
 
 #include <fmt/core.h>
@@ -10,7 +10,7 @@
 namespace tunefarm::kernels {
 namespace {
 
-// A number times powers of sizes.
+// A monomial in the sizes: a factor times a power of each.
 struct Amount {
   double factor = 0;
   std::map<std::string, double> powers;
@@ -27,7 +27,7 @@ struct Amount {
     return product;
   }
 
-  // No less than the true sum, at sizes from 1 on.
+  // Returns a monomial that is an upper bound on the sum, provided that all sizes are at least 1.
   Amount operator+(const Amount& other) const {
     if (factor == 0 || other.factor == 0) return factor == 0 ? other : *this;
     const auto power_in = [](const Amount& amount, const std::string& size) {
@@ -44,6 +44,7 @@ struct Amount {
     return result;
   }
 
+  // Returns the amount as an expression of the problem file.
   [[nodiscard]] std::string text() const {
     std::string text = fmt::format("{:.2g}", std::min(factor, 1e30));
     for (const auto& [size, power] : powers) {
@@ -54,13 +55,15 @@ struct Amount {
   }
 };
 
+// The estimated magnitude and absolute error of a value. The defaults describe an input.
 struct Estimate {
   Amount magnitude{1};
   Amount error;                 // in units of the type's epsilon
   bool may_be_negative = true;  // with inputs of either sign
 };
 
-// Beyond this, the tolerance passes the least term; only a size can be made smaller for the check.
+// Throws InputError if a sum has too many terms at every size. Past the limit, the tolerance exceeds the
+// smallest term, and only a named size can be reduced for verification.
 void require_verifiable_sum(const Step& step, const Extent& terms) {
   constexpr int64_t kMaxFixedTerms = 32768;
   if (terms.factor <= kMaxFixedTerms) return;
@@ -71,6 +74,7 @@ void require_verifiable_sum(const Step& step, const Extent& terms) {
                   step.text, terms.factor, kMaxFixedTerms));
 }
 
+// Returns whether an operation's result may be negative, given the estimates of its operands.
 bool may_be_negative(const Term& term, const Estimate& a, const Estimate& b) {
   const std::string_view name = term.operation->name;
   const Term& left = term.children.front();
@@ -84,8 +88,10 @@ bool may_be_negative(const Term& term, const Estimate& a, const Estimate& b) {
   return !keeps_sign || a.may_be_negative || b.may_be_negative;
 }
 
+// Derives the tolerances of a draft.
 class Estimator {
  public:
+  // Estimates each step's result in order, then converts the errors of the outputs to tolerances.
   Tolerances follow(const Draft& draft) {
     for (const Step& step : draft.steps) {
       const Extent terms = step.kind == Step::Kind::kTotal ? step.volume() : step.extent(Axis::kDepth);
@@ -98,6 +104,7 @@ class Estimator {
       const Estimate value = of(step.value);
       written_[step.target.operand] = value;
     }
+
     const double epsilon = draft.is_float64 ? 0x1p-52 : 0x1p-23;
     tolerances_.rtol = (relative_error_ * Amount{epsilon}).text();
     for (const auto& [name, estimate] : written_) {
@@ -108,13 +115,15 @@ class Estimator {
   }
 
  private:
-  // Adding k terms one by one rounds k times, at up to k times their magnitude, and these errors are random.
+  // Estimates a sum of `count` terms. Adding k terms one by one rounds k times, at up to k times a term's
+  // magnitude. Those errors are random, so they add up as the square root of k.
   static Estimate summed(const Estimate& term, const Amount& count) {
     return {term.magnitude * count,
             (term.magnitude * Amount{0.25} * count.to_the(0.5) + term.error * Amount{0.125}) * count,
             term.may_be_negative};
   }
 
+  // Estimates a term recursively. An operand that an earlier step wrote has that step's estimate.
   Estimate of(const Term& term) {
     using enum Term::Kind;
     switch (term.kind) {
@@ -145,6 +154,8 @@ class Estimator {
     }
   }
 
+  // Records what the operation requires of the inputs: coarse values for comparisons and rounding, and
+  // positive values where its argument could otherwise leave its domain.
   void note_domain(const Term& term, const Estimate& a, const Estimate& b) {
     using enum Operation::Rounding;
     const Operation::Rounding rounding = term.operation->rounding;
@@ -155,13 +166,15 @@ class Estimator {
       tolerances_.has_only_positive_inputs = true;
   }
 
-  // A divisor, or the argument of a root or a logarithm, is taken to be at least a quarter of its magnitude.
+  // Estimates an operation's result from its operands. A divisor, or the argument of a root or a logarithm,
+  // is assumed to be at least a quarter of its estimated magnitude.
   Estimate applied(Operation::Rounding rounding, const Estimate& a, const Estimate& b) {
     using enum Operation::Rounding;
     const auto rounded = [](const Amount& magnitude, const Amount& error, double roundings) {
       return Estimate{magnitude, error + magnitude * Amount{roundings}};
     };
     const auto relative = [](const Estimate& of) { return of.error * of.magnitude.to_the(-1) * Amount{4}; };
+
     switch (rounding) {
       case kAdd:
         return rounded(a.magnitude + b.magnitude, a.error + b.error, 1);
@@ -181,7 +194,7 @@ class Estimator {
         return rounded({2}, a.error * Amount{4}, 8);
       case kExponential:
       case kPower: {
-        // These may be of any magnitude, so it is the relative tolerance that takes their errors.
+        // These results may have any magnitude, so the relative tolerance has to cover their errors.
         const Amount error =
             rounding == kExponential ? a.error : relative(a) * b.magnitude + b.error * Amount{4};
         relative_error_ = relative_error_ + error + Amount{16};
@@ -197,8 +210,8 @@ class Estimator {
   }
 
   Tolerances tolerances_;
-  std::map<std::string, Estimate> written_;
-  std::vector<Estimate> results_;
+  std::map<std::string, Estimate> written_;  // by operand
+  std::vector<Estimate> results_;            // for the current step's reductions
   Amount relative_error_{8};
 };
 

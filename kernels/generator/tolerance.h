@@ -4,16 +4,18 @@
 
 namespace tunefarm::kernels {
 
-// What a generated problem is tuned with, and how far its outputs may stray. Inputs have magnitudes from 1/2
-// to 1, so that no term of a sum is too small to be missed.
+// The kind of inputs that a generated problem is tuned with, and how far its outputs may differ from the
+// reference. Inputs have magnitudes from 1/2 to 1, so that any missing term of a sum is large enough to
+// notice.
 struct Tolerances {
   bool has_only_positive_inputs = false;  // for roots, logarithms, powers and quotients
   bool has_coarse_inputs = false;         // so that what is compared or rounded is exact, and at times equal
-  std::string rtol;                       // as an expression
-  std::map<std::string, std::string> atol;  // likewise, of each output
+  std::string rtol;                       // the relative tolerance, as an expression
+  std::map<std::string, std::string> atol;  // each output's absolute tolerance, as an expression
 };
 
-// Throws InputError for a sum that no size makes short enough to verify.
+// Estimates the tolerances from the draft's steps. Throws InputError for a float32 sum whose fixed number of
+// terms is too large to verify at any size.
 Tolerances tolerances_of(const Draft& draft);
 
 }  // namespace tunefarm::kernels

@@ -1,4 +1,4 @@
-// Transpositions, with whatever else their statement does to each element.
+// The transposition ("turn") family, which also applies the statement's other elementwise operations.
 #include <fmt/core.h>
 
 #include "kernels/generator/families.h"
@@ -6,6 +6,7 @@
 namespace tunefarm::kernels {
 namespace {
 
+// Returns the search space of the transposition kernel. Only OpenCL has non-temporal stores (STREAMING).
 Draft::Space turn_space(const Draft& draft) {
   Draft::Space space{
       {{"STYLE", R"(["NAIVE", "TILED", "PERMUTED", "SHUFFLED"])", R"("TILED")",
@@ -42,7 +43,8 @@ Draft::Space turn_space(const Draft& draft) {
 const Element* turned_in(const Step& step) {
   const std::vector<Index> across{{Axis::kColumn}, {Axis::kRow}};
   if (step.kind != Step::Kind::kMap) return nullptr;
-  // Under a diagonal, no lane could be told from another.
+  // A step that builds a diagonal matrix is excluded: the diagonal is evaluated lane by lane, and the
+  // transposed value arrives as a whole vector.
   bool has_diagonal = false;
   Term::each(step.value,
              [&](const Term& term) { has_diagonal = has_diagonal || term.kind == Term::Kind::kOnDiagonal; });
@@ -61,11 +63,15 @@ void add_turn(Draft& draft, const Pack& pack, size_t number) {
         "#if STREAMING\n#define STORE_TURNED STORE_PAST_CACHE\n#else\n#define STORE_TURNED STORE\n#endif\n\n";
   }
   if (draft.is_cuda) draft.define("STREAMING", "0");
+
+  // The template loads the transposed element and passes it to the epilogue, as if it were a reduction's
+  // result.
   const Element turned = *turned_in(pack[0]);
   Step step = pack[0];
   Term::each(step.value, [&](Term& term) {
     if (term.kind == Term::Kind::kElement && term.element == turned) term = {Term::Kind::kResult};
   });
+
   PackWriter writer(draft, pack, number);
   writer.set_matrix("A", turned);
   add_put(draft, writer, step, "TILE_LANES", "STORE_TURNED");

@@ -16,7 +16,7 @@ constexpr size_t kMaxNamedSizes = 32;
 constexpr size_t kMaxAssignments = 64;
 constexpr size_t kMaxTerms = 2000;
 
-// Reads declarations and statements into one program.
+// A recursive descent parser that reads declarations and statements into one program.
 class Parser {
  public:
   explicit Parser(Program& program) : program_(program) {}
@@ -31,8 +31,9 @@ class Parser {
     }
   }
 
-  // False where a name that was taken for a scalar is assigned another shape; it is then the last of
-  // `inferred`.
+  // Reads all statements, with the operands of `inferred` treated as declared. Returns false if a name that
+  // was read as a scalar is later assigned another shape. That operand is then appended to `inferred`, and
+  // the caller must start again with a new parser.
   bool read_statements(Scanner& in, std::vector<Operand>& inferred) {
     for (const Operand& operand : inferred) program_.operands.push_back(operand);
     for (const Operand& operand : program_.operands) declared_.insert(operand.name);
@@ -47,7 +48,8 @@ class Parser {
     return true;
   }
 
-  // It is mostly a slip of the pen, which has made a scalar of another name.
+  // Fails if a declared operand is never used. The usual cause is a misspelt name in a statement, which would
+  // silently become a new scalar.
   void require_all_used(const Scanner& declarations) const {
     for (const Operand& operand : program_.operands) {
       if (!operand.is_input && !operand.is_written)
@@ -74,7 +76,8 @@ class Parser {
     return std::ranges::count(program_.sizes, name) > 0;
   }
 
-  // A size's name goes into the problem's expressions, beside Python's words and the parameters.
+  // Registers a size, unless it is known. Its name appears in the problem file's expressions, so it must not
+  // clash with Python's words or with the tuning parameters, which are in capitals.
   void add_size(Scanner& in, const Token& name) {
     static const std::set<std::string_view> taken{
         "and",   "or",   "not", "in",  "if",  "else", "for",      "min",    "max",  "abs",   "int",   "float",
@@ -93,6 +96,7 @@ class Parser {
     program_.sizes.emplace_back(name.text);
   }
 
+  // Reads a product of integers and sizes, such as "2 * n". Each integer must be at least `least`.
   Extent read_extent(Scanner& in, int64_t least = 1) {
     Extent extent;
     do {
@@ -111,6 +115,7 @@ class Parser {
     return extent;
   }
 
+  // Reads the extents and attributes that follow an operand's name.
   void read_declaration(Scanner& in, const Token& name) {
     if (find(name.text) != nullptr) in.fail(name, fmt::format("'{}' is declared twice", name.text));
     Operand& operand = add_operand(in, name);
@@ -124,11 +129,13 @@ class Parser {
     declared_at_.emplace(operand.name, name);
     while (in.next().kind == Token::Kind::kName) {
       const Token word = in.take_name("an attribute");
+      // A name followed by "[" is no attribute, but begins the next declaration.
       if (in.next().text == "[") return read_declaration(in, word);
       read_attribute(in, word, operand);
     }
   }
 
+  // Applies the attribute `word` to the operand, and reads its value if it takes one.
   void read_attribute(Scanner& in, const Token& word, Operand& operand) {
     const std::string name = lower_case(std::string(word.text));
     const size_t rank = operand.shape.size();
@@ -139,6 +146,7 @@ class Parser {
     if ((rank == 1 && (name == "row" || name == "col" || name == "ld")) || (rank == 2 && name == "stride"))
       in.fail(word, fmt::format("{} has no '{}'; it has '{}'", describe(operand.shape), name,
                                 rank == 1 ? "stride" : "ld"));
+
     if (name == "half") {
       operand.is_half = true;
     } else if (name == "row" || name == "col") {
@@ -151,8 +159,9 @@ class Parser {
     }
   }
 
+  // Reads one statement and appends it to the program. Returns false as read_statements() does.
   bool read_assignment(Scanner& in, std::vector<Operand>& inferred) {
-    in.taken_text();
+    in.taken_text();  // Discard the text before this statement.
     const Token name = in.take_name("the name of a result");
     if (program_.assignments.size() == kMaxAssignments)
       in.fail(name, fmt::format("more than the limit of {} statements", kMaxAssignments));
@@ -165,6 +174,7 @@ class Parser {
       value = infix(in, sign, sign.text.substr(0, 1), read_name(in, name), std::move(value));
 
     Operand& target = find_or_add(in, name);
+    // An undeclared target takes the shape of the first value assigned to it.
     const bool is_open = !declared_.contains(target.name) && !target.is_written;
     if (is_open && target.is_input && !value.shape.empty()) {
       inferred.push_back({target.name, value.shape});
@@ -180,6 +190,7 @@ class Parser {
     return true;
   }
 
+  // Returns make(), and reports a ShapeError from it as a mistake at the token `at`.
   template <class Make>
   static Node typed(Scanner& in, const Token& at, const Make& make) {
     try {
@@ -203,6 +214,7 @@ class Parser {
     return operation != nullptr && operation->form == form;
   }
 
+  // Reads a whole expression. Comparisons have the lowest precedence, followed by sums, products and factors.
   Node read_comparison(Scanner& in) {
     Node left = read_sum(in);
     if (!is_next(in, Operation::Form::kComparison)) return left;
@@ -222,7 +234,7 @@ class Parser {
     return sum;
   }
 
-  // A leading minus goes around the whole product, so that -A*B multiplies the operands as they are.
+  // Reads a product. A leading minus applies to all of it, so that -A*B multiplies the operands as stored.
   Node read_product(Scanner& in) {
     if (in.next().text == "-") return read_negation(in, &Parser::read_product);
     Node product = read_factor(in);
@@ -240,6 +252,7 @@ class Parser {
     return typed(in, sign, [&] { return apply_operation(*find_operation("-", 1), std::move(rest)); });
   }
 
+  // Calls `read`, with a limit on the depth of recursion.
   Node nested(Scanner& in, Node (Parser::*read)(Scanner&)) {
     constexpr int kMaxNesting = 64;
     if (++nesting_ > kMaxNesting)
@@ -249,6 +262,7 @@ class Parser {
     return inner;
   }
 
+  // Reads a negation, a parenthesized expression, a number, a call or a name.
   Node read_factor(Scanner& in) {
     if (++terms_ > kMaxTerms) in.fail(in.next(), fmt::format("more than the limit of {} terms", kMaxTerms));
     if (in.next().text == "-") return read_negation(in, &Parser::read_factor);
@@ -263,10 +277,13 @@ class Parser {
       if (!number) in.fail(digits, "this number is out of range");
       return {.kind = Node::Kind::kNumber, .number = *number};
     }
+
     const Token name = in.take_name("a name, a number or '('");
     if (const Operation* operation = find_operation(name.text)) return read_call(in, name, *operation);
     if (in.next().text == "[") in.fail(in.next(), "elements cannot be picked; shapes belong in --shape");
     if (in.next().text != "(") return read_name(in, name);
+
+    // This is a call of an unknown function.
     std::vector<std::string> known;
     for (const Operation& operation : operations()) {
       if (is_identifier(operation.name)) known.emplace_back(operation.name);
@@ -275,6 +292,7 @@ class Parser {
                                      : unknown_name("function", std::string(name.text), known));
   }
 
+  // Returns the node for a size or an operand. An unknown name becomes a new scalar operand.
   Node read_name(Scanner& in, const Token& name) {
     if (is_size(name.text)) return {.kind = Node::Kind::kSize, .name = std::string(name.text)};
     Operand& operand = find_or_add(in, name);
@@ -282,6 +300,7 @@ class Parser {
     return {.kind = Node::Kind::kOperand, .shape = operand.shape, .name = operand.name};
   }
 
+  // Reads "<sum>", "<min>" or "<max>". The names are listed in the order of Fold.
   static Fold read_fold(Scanner& in) {
     const std::vector<std::string> names{"sum", "min", "max"};
     if (!in.take_if("<")) in.fail_expecting("<sum>, <min> or <max>");
@@ -292,6 +311,8 @@ class Parser {
     return static_cast<Fold>(found - names.begin());
   }
 
+  // Reads the rest of a call after the function's name: a reduction's operator, the arguments, and the
+  // numbers of copies for repmat.
   Node read_call(Scanner& in, const Token& name, const Operation& operation) {
     using enum Operation::Form;
     const Operation::Form form = operation.form;
@@ -300,6 +321,7 @@ class Parser {
     const auto expect = [&](std::string_view sign) {
       if (!in.take_if(sign)) in.fail_expecting(fmt::format("'{}', as in {}", sign, operation.usage));
     };
+
     expect("(");
     std::vector<Node> arguments;
     arguments.push_back(nested(in, &Parser::read_comparison));
@@ -313,6 +335,7 @@ class Parser {
       copies.push_back(read_extent(in));
     }
     expect(")");
+
     return typed(in, name, [&] {
       return form == kRepeat ? repeated(std::move(arguments[0]), copies[0], copies[1])
                              : apply_operation(operation, std::move(arguments), fold);
@@ -329,6 +352,7 @@ class Parser {
 }  // namespace
 
 Program parse_program(const std::string& statements, const std::string& shapes) {
+  // Parse again from the start each time that another operand's shape is inferred.
   for (std::vector<Operand> inferred;;) {
     Program program;
     Parser parser(program);

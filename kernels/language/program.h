@@ -6,32 +6,34 @@
 
 #include "kernels/language/operations.h"
 
-// Statements over scalars, vectors and matrices, with every shape known. docs/statements.md has the language.
+// The parsed form of statements over scalars, vectors and matrices, with every shape known.
+// docs/statements.md describes the language.
 namespace tunefarm::kernels {
 
-// A product of a whole number and sizes.
+// A symbolic length: the product of an integer and named sizes. The default is 1.
 struct Extent {
   int64_t factor = 1;
   std::vector<std::string> sizes;  // sorted
 
   bool operator==(const Extent&) const = default;
   [[nodiscard]] Extent operator*(const Extent& other) const;
-  // "2 * m * n", each name with `suffix`.
+  // Returns text such as "2 * m * n", with `suffix` appended to each name.
   [[nodiscard]] std::string text(const std::string& suffix = "") const;
 };
 
-// A scalar has no extents, and a batch of matrices three.
+// The extents of a value: none for a scalar, one for a vector, two for a matrix and three for a batch.
 using Shape = std::vector<Extent>;
-// "a vector [n]"
+// Returns text for messages, such as "a vector [n]".
 std::string describe(const Shape& shape);
 
+// A named scalar, vector, matrix or batch of matrices, with its memory layout and its use in the program.
 struct Operand {
   std::string name;
   Shape shape;
   bool is_half = false;
   bool is_column_major = false;
-  std::optional<Extent> leading;  // elements from one row, or column, to the next
-  std::optional<Extent> stride;   // from one element of a vector, or matrix of a batch, to the next
+  std::optional<Extent> leading;  // elements from one row (or column) to the next
+  std::optional<Extent> stride;   // elements from one vector element, or matrix of a batch, to the next
   std::optional<Extent> offset;
 
   bool is_input = false;  // it is read before it is written
@@ -39,14 +41,18 @@ struct Operand {
   bool is_temporary = false;
 
   [[nodiscard]] bool is_passed_by_value() const { return shape.empty() && !is_written; }
-  // The slowest first.
+  // Returns the extents in memory order, the slowest-varying first.
   [[nodiscard]] Shape extents_in_memory() const;
-  // The elements between neighbours along each of those.
+  // Returns the stride, in elements, of each dimension of extents_in_memory().
   [[nodiscard]] Shape steps_in_memory() const;
 };
 
+// The operator of a reduction.
 enum class Fold : uint8_t { kSum, kMin, kMax };
 
+// A node of a statement's expression tree, with the shape of its value. kApply is an elementwise operation.
+// kAsRow and kAsColumn broadcast a vector to every row or column of a matrix. kDiagonalOf extracts a
+// diagonal, and kWithDiagonal builds a diagonal matrix. kTotal reduces all elements, and kRowTotals each row.
 struct Node {
   // clang-format off
   enum class Kind : uint8_t {
@@ -59,11 +65,11 @@ struct Node {
   Kind kind;
   Shape shape;
   std::vector<Node> children;
-  const Operation* operation = nullptr;
-  std::string name;
-  double number = 0;
-  Fold fold = Fold::kSum;
-  size_t depth = 0;
+  const Operation* operation = nullptr;  // for kApply
+  std::string name;                      // for kOperand and kSize
+  double number = 0;                     // for kNumber
+  Fold fold = Fold::kSum;                // for kTotal and kRowTotals
+  size_t depth = 0;                      // the height of this subtree; 0 for a leaf
 };
 
 struct Assignment {
@@ -77,12 +83,12 @@ struct Program {
   std::vector<std::string> sizes;  // in the order of their first mention
   std::vector<Assignment> assignments;
 
-  // Null where there is none.
+  // Returns the operand with this name, or null.
   [[nodiscard]] const Operand* find(const std::string& name) const;
 };
 
-// `shapes` declares the vectors and matrices: "x[n], A[m, k] half". Throws InputError, with a caret under the
-// place.
+// Parses the statements and checks their shapes. `shapes` declares the vectors and matrices, as in "x[n],
+// A[m, k] half". Throws InputError, with a caret under the place of the mistake.
 Program parse_program(const std::string& statements, const std::string& shapes);
 
 }  // namespace tunefarm::kernels

@@ -17,6 +17,7 @@ Scanner::Scanner(std::string_view text, std::string flag) : text_(text), flag_(s
   take();
 }
 
+// Skips white space and comments. It skips a newline only where the statement must continue.
 void Scanner::skip_space() {
   const bool goes_on =
       open_brackets_ > 0 || (next_.kind == Token::Kind::kSign && next_.text != ")" && next_.text != "]");
@@ -32,12 +33,15 @@ void Scanner::skip_space() {
   }
 }
 
+// Returns the token at the current position without consuming it. Operators from other languages fail with a
+// hint at the right spelling.
 Token Scanner::token_here() const {
   const std::string_view rest = text_.substr(at_);
   const auto is = [&](size_t at, int (*test)(int)) {
     return at < rest.size() && test(static_cast<unsigned char>(rest[at])) != 0;
   };
   if (rest.empty()) return {Token::Kind::kEnd, rest};
+
   if (is(0, std::isalpha)) {
     size_t end = 1;
     while (is(end, std::isalnum) || rest.substr(end).starts_with('_')) ++end;
@@ -51,6 +55,7 @@ Token Scanner::token_here() const {
     if (digits.ends_with('.') && rest.substr(digits.size()).find_first_of("*/") == 0) digits.remove_suffix(1);
     return {Token::Kind::kNumber, digits};
   }
+
   for (const std::string_view pair : {".*", "./", "<=", ">=", "==", "!=", "+=", "-=", "**"}) {
     if (rest.starts_with(pair)) return {Token::Kind::kSign, rest.substr(0, 2)};
   }

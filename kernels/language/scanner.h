@@ -9,14 +9,15 @@ struct Token {
   enum class Kind : uint8_t { kName, kNumber, kSign, kEnd };
 
   Kind kind = Kind::kEnd;
-  std::string_view text;  // into the scanner's
+  std::string_view text;  // a view into the scanner's text
 };
 
-// The tokens of a flag's text. A line's end separates as ";" does, unless a bracket is open or an operator
-// precedes it. Mistakes throw InputError, with a caret under their place.
+// Splits the text of a command-line flag into tokens, with one token of look-ahead. A newline separates
+// statements as ";" does, unless a bracket is open or an operator precedes it. Mistakes throw InputError,
+// with a caret under their place.
 class Scanner {
  public:
-  // The text must outlive it.
+  // `text` must outlive the scanner. `flag` names it in error messages.
   Scanner(std::string_view text, std::string flag);
 
   [[nodiscard]] const Token& next() const { return next_; }
@@ -27,11 +28,12 @@ class Scanner {
   Token take();
   bool take_if(std::string_view text);
   void expect(std::string_view text);
-  // `what` is for the message.
+  // Consumes a name. If something else is next, it fails, saying that `what` was expected.
   Token take_name(const std::string& what);
-  // The tokens since the last call, on one line and without comments.
+  // Returns the text of the tokens consumed since the last call, on one line and without comments.
   std::string taken_text();
 
+  // Throws InputError with the cause, an excerpt of the line and a caret under `at`, a token of this scanner.
   [[noreturn]] void fail(const Token& at, const std::string& cause) const;
   [[noreturn]] void fail_expecting(const std::string& what) const;
 

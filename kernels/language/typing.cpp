@@ -17,6 +17,7 @@ std::vector<Node> list_of(Nodes... nodes) {
   return all;
 }
 
+// Makes an inner node, which must have at least one child, and limits the depth of the tree.
 Node node_of(Kind kind, Shape shape, std::vector<Node> children) {
   constexpr size_t kMaxDepth = 64;
   Node node{kind, std::move(shape), std::move(children)};
@@ -31,7 +32,8 @@ void require_rank(const Node& node, size_t least, size_t most, std::string_view 
     throw ShapeError(fmt::format("{} takes {}, not {}", name, wanted, describe(node.shape)));
 }
 
-// A scalar goes with every element, and a matrix with every matrix of a batch.
+// Makes an elementwise operation. The shapes must be equal, except that a scalar is broadcast to every
+// element, and a matrix to every matrix of a batch.
 Node elementwise(const Operation& operation, std::vector<Node> arguments) {
   const Shape shape =
       std::ranges::max_element(arguments, {}, [](const Node& node) { return node.shape.size(); })->shape;
@@ -59,6 +61,7 @@ Node transposed(Node matrix) {
   return node_of(Kind::kTranspose, std::move(shape), list_of(std::move(matrix)));
 }
 
+// Makes a reduction of `body`: to a scalar for kTotal, or to one value a row for kRowTotals.
 Node folded(Kind kind, Fold fold, Node body) {
   Shape shape(body.shape.begin(), body.shape.begin() + (kind == Kind::kRowTotals ? 1 : 0));
   Node node = node_of(kind, std::move(shape), list_of(std::move(body)));
@@ -66,9 +69,12 @@ Node folded(Kind kind, Fold fold, Node body) {
   return node;
 }
 
+// Makes the node for "*", which by its operands' ranks is a scaling, a matrix-vector product or a matrix
+// product.
 Node times(Node left, Node right) {
   if (left.shape.empty() || right.shape.empty()) return times_each(std::move(left), std::move(right));
-  // A scalar factor is applied to the result, and not to each term.
+
+  // Move a scalar factor out of the product, so that it is applied once to the result and not to each term.
   for (Node* side : {&left, &right}) {
     if (side->operation != find_operation(".*")) continue;
     const auto scalar =
@@ -78,11 +84,14 @@ Node times(Node left, Node right) {
     *side = Node(std::move(side->children[scalar == side->children.begin() ? 1 : 0]));
     return times_each(std::move(factor), times(std::move(left), std::move(right)));
   }
+
   const std::string both = fmt::format("{} and {}", describe(left.shape), describe(right.shape));
   const size_t ranks = left.shape.size() + right.shape.size();
   if (ranks == 2) throw ShapeError("for two vectors, write x .* y, dot(x, y) or outer(x, y)");
   if (left.shape.back() != right.shape[std::max<size_t>(right.shape.size(), 2) - 2])
     throw ShapeError("the inner extents differ: " + both);
+
+  // A * x becomes the row sums of an elementwise product, and x * A is trans(A) * x.
   if (std::min(left.shape.size(), right.shape.size()) == 1) {
     if (ranks > 3)
       throw ShapeError("a batch cannot be multiplied with a vector; declare that as a matrix [n, 1]");
@@ -90,17 +99,20 @@ Node times(Node left, Node right) {
     Node spread = node_of(Kind::kAsRow, left.shape, list_of(std::move(right)));
     return folded(Kind::kRowTotals, Fold::kSum, times_each(std::move(left), std::move(spread)));
   }
+
   if (ranks == 6 && left.shape[0] != right.shape[0]) throw ShapeError("the batches differ: " + both);
   Shape shape{left.shape.end()[-2], right.shape.back()};
   if (ranks > 4) shape.insert(shape.begin(), (left.shape.size() == 3 ? left : right).shape[0]);
   return node_of(Kind::kProduct, std::move(shape), list_of(std::move(left), std::move(right)));
 }
 
+// Rewrites dot, a norm or reduce in terms of a reduction over all elements.
 Node total(const Operation& operation, std::vector<Node> arguments, Fold fold) {
   for (const Node& argument : arguments) require_rank(argument, 1, 3, operation.name, "a vector or a matrix");
   const auto call = [](std::string_view name, Node argument) {
     return elementwise(*find_operation(name), list_of(std::move(argument)));
   };
+
   Node body = std::move(arguments[0]);
   const Shape shape = body.shape;
   switch (operation.form) {
@@ -114,7 +126,7 @@ Node total(const Operation& operation, std::vector<Node> arguments, Fold fold) {
     case Form::kNorm2:
       return call("sqrt",
                   folded(Kind::kTotal, Fold::kSum, node_of(Kind::kSquare, shape, list_of(std::move(body)))));
-    case Form::kNormInf:  // which is 0 for no elements
+    case Form::kNormInf:  // The outer max with 0 makes the norm of no elements 0.
       return elementwise(
           *find_operation("max"),
           list_of(folded(Kind::kTotal, Fold::kMax, call("abs", std::move(body))), Node{Kind::kNumber}));
@@ -123,6 +135,7 @@ Node total(const Operation& operation, std::vector<Node> arguments, Fold fold) {
   }
 }
 
+// Makes the node for diag: a diagonal matrix from a vector, or the diagonal of a square matrix.
 Node diagonal(Node of) {
   require_rank(of, 1, 2, "diag", "a vector or a matrix");
   const Extent side = of.shape[0];

@@ -4,7 +4,8 @@
 
 #include "kernels/language/program.h"
 
-// What each operation takes and gives. These throw ShapeError, for the parser to add the place.
+// Shape checking and inference for each operation. The functions throw ShapeError, to which the parser adds
+// the place.
 namespace tunefarm::kernels {
 
 class ShapeError : public std::runtime_error {
@@ -12,8 +13,11 @@ class ShapeError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// `fold` is that of a reduction.
+// Returns the node for an operation on `arguments`. Compound operations, such as norms and matrix-vector
+// products, are rewritten as elementwise operations and reductions. `fold` is used only by the reduce
+// functions.
 Node apply_operation(const Operation& operation, std::vector<Node> arguments, Fold fold = Fold::kSum);
+// Returns the node for repmat: `down` by `across` copies of `tile`. A vector counts as a column.
 Node repeated(Node tile, const Extent& down, const Extent& across);
 
 }  // namespace tunefarm::kernels

@@ -13,6 +13,7 @@ namespace {
 using Tokens = std::vector<std::string>;
 using Span = std::span<const std::string>;
 
+// Returns whether `word` is in the space-separated list `words`.
 bool is_one_of(std::string_view word, std::string_view words) {
   return std::ranges::count(split(words, ' '), word) > 0;
 }
@@ -22,7 +23,8 @@ constexpr std::string_view kQualifiers =
     "private "
     "__private struct __grid_constant__ read_only __read_only write_only __write_only";
 
-// The languages' own words that are not called, and not followed by the name that they declare.
+// Returns whether `word` is a keyword or a predefined name of OpenCL or CUDA. Functions and most type names
+// are not listed, because they are recognized by the "(" or the declared name that follows them.
 bool is_built_in(const std::string& word) {
   constexpr std::array kPrefixes{"__",     "cl_",  "CL_",  "CLK_", "M_PI",  "M_LOG", "M_LN", "M_SQRT",
                                  "M_1_PI", "M_2_", "FLT_", "DBL_", "HALF_", "CUDA",  "FP_",  "memory_"};
@@ -43,7 +45,8 @@ bool is_built_in(const std::string& word) {
                     "INT UINT LONG ULONG SHRT USHRT CHAR UCHAR SCHAR LLONG SIZE"));
 }
 
-// With its lanes, as in float4.
+// Returns the element type and the vector width of a built-in type such as float4, or nullopt for any other
+// name. A vector of three has the width 4, which is what it occupies in OpenCL.
 std::optional<std::pair<ElementType, size_t>> plain_type(std::string name) {
   static const std::map<std::string, std::string> aliases{{"size_t", "ulong"},
                                                           {"bool", "uchar"},
@@ -64,7 +67,7 @@ std::optional<std::pair<ElementType, size_t>> plain_type(std::string name) {
   return std::nullopt;
 }
 
-// Where the bracket at `open` closes, or the end.
+// Returns the index of the token that closes the "(", "{" or "<" at `open`, or tokens.size() if none does.
 size_t end_of_bracket(const Tokens& tokens, size_t open) {
   const std::string closer = tokens[open] == "(" ? ")" : tokens[open] == "{" ? "}" : ">";
   size_t at = open + 1;
@@ -75,6 +78,7 @@ size_t end_of_bracket(const Tokens& tokens, size_t open) {
   return at;
 }
 
+// Splits a list at the commas outside brackets. Empty parts and a lone "void" are dropped.
 std::vector<Tokens> at_commas(Span tokens) {
   std::vector<Tokens> parts(1);
   int depth = 0;
@@ -90,6 +94,8 @@ std::vector<Tokens> at_commas(Span tokens) {
   return parts;
 }
 
+// Returns the number of grid dimensions that the code uses, judging by get_global_id(1), threadIdx.y and the
+// like.
 size_t dimensions_in(Span tokens) {
   size_t most = 1;
   for (size_t at = 0; at + 2 < tokens.size(); ++at) {
@@ -101,6 +107,7 @@ size_t dimensions_in(Span tokens) {
   return most;
 }
 
+// Returns the tokens of a line, without the contents of its string and character literals.
 Tokens tokens_outside_quotes(const std::string& line) {
   std::string code;
   char quote = 0;
@@ -115,6 +122,8 @@ Tokens tokens_outside_quotes(const std::string& line) {
   return tokens_of(code);
 }
 
+// Finds a source's kernels and its knobs, which are the names that it uses but does not declare. It does not
+// evaluate preprocessor conditions, so it reads every branch.
 class KernelReader {
  public:
   explicit KernelReader(const Source& source) {
@@ -137,6 +146,8 @@ class KernelReader {
     }
     for (Signature& kernel : reading_.kernels)
       kernel.dimensions = std::max(kernel.dimensions, dimensions_of_helpers_);
+
+    // A used name is a knob if the source does not declare it, or only gives it a default.
     for (const std::string& name : order_) {
       if (fallbacks_.contains(name) || !declared_.contains(name))
         reading_.knobs.push_back(
@@ -154,6 +165,8 @@ class KernelReader {
     return types_.contains(word) || plain_type(word) || is_one_of(word, "unsigned signed auto void dim3");
   }
 
+  // Records a use of a name that may be a knob. If its uses differ in kind, a type wins over a number, and a
+  // number over a switch.
   void use(const std::string& name, Knob::Kind kind) {
     if (!is_identifier(name) || is_built_in(name) || plain_type(name)) return;
     const auto [entry, is_new] = kinds_.try_emplace(name, kind);
@@ -161,6 +174,7 @@ class KernelReader {
     if (kind == Knob::Kind::kType || entry->second == Knob::Kind::kSwitch) entry->second = kind;
   }
 
+  // Records the names that a preprocessor directive tests, uses or defines. `rest` is what follows `word`.
   void read_directive(const std::string& word, Span rest, const std::string& line) {
     const std::string guard = std::exchange(guard_, "");
     if (word == "ifdef" || word == "ifndef" ||
@@ -183,6 +197,8 @@ class KernelReader {
     }
   }
 
+  // Records a #define as a type alias, a knob's default or a constant, where it is one. Its body is appended
+  // to the code, without the macro's own parameters, so that the names in it count as used.
   void read_definition(Span definition, bool takes_arguments, const std::string& guard) {
     const std::string& name = definition[0];
     Tokens body(definition.begin() + 1, definition.end());
@@ -204,7 +220,8 @@ class KernelReader {
     code_.emplace_back(";");
   }
 
-  // A name after a type, or after another name; and one that is assigned to, or listed in an enum.
+  // Collects the names and types that the source declares. A name counts as declared if it follows a type or
+  // another name, continues a list of declarators, is assigned to, or is listed in an enum.
   void note_declarations() {
     for (size_t at = 1, statement = 0; at < code_.size(); ++at) {
       if (is_one_of(code_[at - 1], "; { }")) statement = at;
@@ -215,6 +232,7 @@ class KernelReader {
       if (code_[statement] == "typedef" && token(at + 1) == ";") types_[code_[at]] = code_[at - 1];
       if (code_[at - 1] == "typename") types_.try_emplace(code_[at], "float");
       if (is_one_of(code_[at - 1], "struct class")) types_.try_emplace(code_[at], "struct");
+
       size_t before = at - 1;
       while (before > 0 && (is_one_of(code_[before], "* &") || is_one_of(code_[before], kQualifiers)))
         --before;
@@ -229,7 +247,8 @@ class KernelReader {
     }
   }
 
-  // Whether a statement is a declaration, and `at` lies outside its brackets.
+  // Returns whether the statement that starts at `statement` is a declaration, with `at` outside its
+  // parentheses.
   [[nodiscard]] bool declares_from(size_t statement, size_t at) const {
     constexpr size_t kLongestDeclaration = 500;
     if (at - statement > kLongestDeclaration) return false;
@@ -240,7 +259,8 @@ class KernelReader {
            std::ranges::count(so_far, "(") == std::ranges::count(so_far, ")");
   }
 
-  // Declaration by declaration. A CUDA file's host functions have names from headers that we do not read.
+  // Records the names used in each top-level declaration. The host functions of a CUDA file are skipped,
+  // because they use names from headers that we do not read.
   void note_uses_on_the_device() {
     const bool is_cuda = std::ranges::count(code_, "__global__") > 0;
     for (size_t first = 0, at = 0; at < code_.size(); ++at) {
@@ -259,6 +279,8 @@ class KernelReader {
     }
   }
 
+  // Returns the arguments of a reqd_work_group_size attribute between two token indices, with constant macros
+  // expanded.
   [[nodiscard]] std::vector<std::string> required_group_in(size_t first, size_t end) const {
     std::vector<std::string> sides;
     for (size_t at = first; at < end; ++at) {
@@ -272,6 +294,8 @@ class KernelReader {
     return sides;
   }
 
+  // Records each identifier as a possible knob, except members, called functions and namespaces. One in the
+  // position of a type counts only if it is in capitals.
   void note_uses(Span tokens) {
     for (size_t at = 0; at < tokens.size(); ++at) {
       const auto near = [&](ptrdiff_t offset) {
@@ -290,6 +314,7 @@ class KernelReader {
     }
   }
 
+  // Parses one formal parameter of a kernel.
   [[nodiscard]] Formal formal_of(Tokens tokens) const {
     const auto has = [&](std::string_view words) {
       return std::ranges::any_of(tokens, [&](const std::string& each) { return is_one_of(each, words); });
@@ -300,6 +325,8 @@ class KernelReader {
       return is_one_of(each, "const constant __constant");
     });
     const bool is_unsigned = has("unsigned");
+
+    // Reduce the tokens to the type and the name.
     tokens.erase(std::ranges::find_if(tokens, [](const std::string& each) { return is_one_of(each, "[ ="); }),
                  tokens.end());
     std::erase_if(tokens, [](const std::string& each) {
@@ -308,6 +335,8 @@ class KernelReader {
     if (tokens.empty()) return formal;
     formal.name = tokens.back();
     formal.type_name = tokens.size() > 1 ? tokens[0] : "int";
+
+    // Resolve type aliases. A type that the source leaves undefined is assumed to be float.
     for (size_t step = 0; step < types_.size() && types_.contains(formal.type_name); ++step)
       formal.type_name = types_.at(formal.type_name);
     const bool is_open = kinds_.contains(formal.type_name) && formal.type_name != "struct" &&
@@ -322,6 +351,8 @@ class KernelReader {
     return at;
   }
 
+  // Reads the template parameters, if any, of the kernel whose keyword is at `marker`. A type is instantiated
+  // as float, and a value becomes a knob.
   void read_template(size_t marker, Signature& kernel) {
     const size_t start = start_of_declaration(marker);
     if (code_[start] != "template" || token(start + 1) != "<") return;
@@ -332,15 +363,19 @@ class KernelReader {
       const Knob::Kind kind = is_one_of(part[0], "typename class") ? Knob::Kind::kType
                               : part[0] == "bool"                  ? Knob::Kind::kSwitch
                                                                    : Knob::Kind::kNumber;
-      // A macro of the very name would replace that in the template's heading.
+      // The knob needs a prefix, because a macro with the parameter's own name would replace it in the
+      // template's declaration.
       kernel.template_parameters.push_back(kind == Knob::Kind::kType ? "float" : "TUNED_" + part.back());
       if (templated_.insert(part.back()).second && kind != Knob::Kind::kType)
         use("TUNED_" + part.back(), kind);
     }
   }
 
+  // Reads the kernel whose keyword, such as __global__, is at `marker`. A declaration without a body is
+  // ignored.
   void read_signature(size_t marker) {
     Signature kernel;
+    // Find the parameter list, skipping attributes such as __launch_bounds__(...).
     size_t open = marker + 1;
     for (; open < code_.size() && !is_one_of(code_[open], "; {"); ++open) {
       if (code_[open] != "(") continue;
@@ -350,6 +385,7 @@ class KernelReader {
     if (token(open) != "(") return;
     const size_t close = end_of_bracket(code_, open);
     if (token(close + 1) != "{") return;
+
     kernel.name = code_[open - 1];
     read_template(marker, kernel);
     for (const Tokens& part : at_commas(Span(code_).subspan(open + 1, close - open - 1)))
@@ -361,16 +397,16 @@ class KernelReader {
     reading_.kernels.push_back(std::move(kernel));
   }
 
-  Tokens code_;        // with the bodies of macros, and no other directive
-  std::string guard_;  // that the last directive asked to be undefined
+  Tokens code_;        // the source with the bodies of its macros, and no other directives
+  std::string guard_;  // the macro that the previous directive tested for being undefined
   std::set<std::string> declared_;
   std::set<std::string> templated_;
-  std::map<std::string, std::string> types_;  // that the source names, and what they stand for
+  std::map<std::string, std::string> types_;  // the source's type names, and what they stand for
   std::map<std::string, std::string> fallbacks_;
   std::map<std::string, std::string> constants_;
   size_t dimensions_of_helpers_ = 1;
   std::map<std::string, Knob::Kind> kinds_;
-  std::vector<std::string> order_;
+  std::vector<std::string> order_;  // the keys of kinds_, in the order in which they were recorded
   Reading reading_;
 };
 

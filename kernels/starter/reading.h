@@ -7,42 +7,46 @@
 #include "common/element.h"
 #include "problem/source.h"
 
-// What a kernel's source tells about the problem that would tune it. It is read by its tokens, with no
-// compiler, so this is a good guess and no more.
+// Extracts from a kernel's source what a problem file needs to tune it. It works on tokens, with no compiler,
+// so the results are heuristic.
 namespace tunefarm::starter {
 
+// A formal parameter of a kernel.
 struct Formal {
   std::string name;
   std::string type_name;
-  std::optional<ElementType> type;  // nothing for one that is not known, such as a struct
-  size_t lanes = 1;                 // of a vector type
+  std::optional<ElementType> type;  // nullopt for an unknown type, such as a struct
+  size_t lanes = 1;                 // the width of a vector type
   bool is_pointer = false;
   bool is_constant = false;
   bool is_local = false;
 };
 
+// A kernel that the source defines.
 struct Signature {
   std::string name;
-  std::vector<std::string> template_parameters;
+  std::vector<std::string> template_parameters;  // the arguments to instantiate it with
   std::vector<Formal> formals;
-  size_t dimensions = 1;
-  std::vector<std::string> required_group;  // its sides, as expressions
-  std::vector<std::string> tokens;
+  size_t dimensions = 1;                    // of the grid, judging by the indices that it uses
+  std::vector<std::string> required_group;  // the dimensions of reqd_work_group_size, as expressions
+  std::vector<std::string> tokens;          // its declaration and body
 };
 
-// A name that the source uses, and leaves to others to define.
+// A candidate tuning parameter: a name that the source uses, but leaves undefined or only gives a default.
 struct Knob {
   enum class Kind : uint8_t { kNumber, kSwitch, kType };
 
   std::string name;
   Kind kind = Kind::kNumber;
-  std::string fallback;  // that an #ifndef gives it
+  std::string fallback;  // the default from an #ifndef block, or empty
 };
 
+// All that was found in one source.
 struct Reading {
   std::vector<Signature> kernels;
   std::vector<Knob> knobs;
-  std::vector<std::string> only_tested;  // by #ifdef, so that no value turns them off
+  // These macros are only tested for being defined, as by #ifdef, so no value turns them off.
+  std::vector<std::string> only_tested;
   bool has_dynamic_shared_memory = false;
 };
 

@@ -13,6 +13,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
+// Returns whether `name`, in lower case, contains any of the space-separated `parts`.
 bool mentions(const std::string& name, std::string_view parts) {
   return std::ranges::any_of(split(parts, ' '), [lower = lower_case(name)](std::string_view part) {
     return lower.find(part) != std::string::npos;
@@ -30,13 +31,15 @@ std::string joined(const Names& names, const char* between) {
   return fmt::to_string(fmt::join(names, between));
 }
 
-// JSON's text is TOML's too.
+// Returns a TOML array of strings. They are quoted as in JSON, which TOML accepts too.
 std::string list_of(const Names& texts) {
   Names quoted;
   for (const std::string& text : texts) quoted.push_back(dump(text));
   return "[" + joined(quoted, ", ") + "]";
 }
 
+// Writes a starter problem file for one kernel. It guesses the sizes, the launch geometry and the parameters'
+// values from the names in the source.
 class StarterWriter {
  public:
   StarterWriter(const Reading& reading, const Signature& kernel, bool is_cuda)
@@ -75,6 +78,8 @@ class StarterWriter {
   }
 
  private:
+  // Guesses the size that the grid spans along `axis`: by a conventional name such as "width", or else by its
+  // position among the integer arguments.
   [[nodiscard]] std::string size_along(size_t axis) const {
     constexpr std::array kUsualNames{"width cols columns nx w", "height rows ny h", "depth nz d"};
     const auto named = std::ranges::find_if(sizes_, [&](const std::string& size) {
@@ -84,6 +89,8 @@ class StarterWriter {
     return named != sizes_.end() ? *named : sizes_[std::min(axis, sizes_.size() - 1)];
   }
 
+  // Finds a numeric knob for `axis` whose name contains one of `parts`, and that is not yet a work-group
+  // dimension. A final x, y or z names the axis; any other name is for axis 0.
   [[nodiscard]] std::vector<Knob>::const_iterator knob_along(size_t axis, std::string_view parts) const {
     return std::ranges::find_if(knobs_, [&](const Knob& knob) {
       const std::string lower = lower_case(knob.name);
@@ -94,7 +101,8 @@ class StarterWriter {
     });
   }
 
-  // One that the source names; else its only tile, in a square group; else a new one.
+  // Guesses the work-group's dimension along `axis`. It prefers one that the source requires or names, then a
+  // square group, whose dimension may be a tile size. Failing those, it adds a new knob.
   std::string block_along(size_t axis) {
     if (axis < kernel_.required_group.size()) return kernel_.required_group[axis];
     if (const auto own = knob_along(axis, "block local wg group threads");
@@ -110,7 +118,8 @@ class StarterWriter {
         .name;
   }
 
-  // As in `for (int j = 0; j < n; ++j)`, which makes the work its square.
+  // Returns whether the kernel has a loop like `for (int j = 0; j < size; ++j)`, which makes the total work
+  // quadratic in that size.
   [[nodiscard]] bool loops_over(const std::string& size) const {
     const Names& tokens = kernel_.tokens;
     for (size_t at = 4; at < tokens.size(); ++at) {
@@ -132,6 +141,8 @@ class StarterWriter {
     }
   }
 
+  // Guesses a knob's values, as a TOML array. The source's default comes first, and a knob that only other
+  // kernels use gets a single value.
   [[nodiscard]] std::string values_of(const Knob& knob) const {
     if (knob.kind == Knob::Kind::kType) return R"(["float"])";
     Names values{"1", "2", "4", "8"};
@@ -161,6 +172,8 @@ class StarterWriter {
                            joined(reading_.only_tested, ", "));
   }
 
+  // Writes an argument for each formal parameter. A buffer is assumed to span the problem's extents, or the
+  // work-group if it is local. A parameter of an unsupported type is marked for the user to correct.
   void write_arguments() {
     text_ +=
         "\n[arguments]   # GUESS: each count and real value. Inputs are random; \"write\" also shows what a "
@@ -184,6 +197,8 @@ class StarterWriter {
     }
   }
 
+  // Returns the body of a launch table for `kernel`. Only a tuned launch gets a work-group size and dynamic
+  // shared memory, and divides the grid by the work of each item.
   [[nodiscard]] std::string launch_of(const Signature& kernel, bool is_tuned) const {
     Names arguments;
     for (const Formal& formal : kernel.formals) arguments.push_back(formal.name);
@@ -196,6 +211,7 @@ class StarterWriter {
                           ? fmt::format("ceil_div({}, {})", extent, shares_[axis])
                           : extent);
     }
+
     const Names& templated = kernel.template_parameters;
     std::string text =
         fmt::format("kernel = {}\narguments = {}\n",
@@ -209,11 +225,14 @@ class StarterWriter {
     return text;
   }
 
+  // Writes the [verify] table. The reference is another kernel that is named like one and takes only this
+  // kernel's arguments, or else the default configuration of this kernel.
   void write_verification() {
     Names odd;
     for (const std::string& size : std::set(extents_.begin(), extents_.end())) odd.push_back(size + " = 37");
     text_ += fmt::format("\n[verify]\n# sizes = [{{ {} }}]   # the winner must be right at these too\n",
                          joined(odd, ", "));
+
     const auto is_argument = [&](const Formal& formal) {
       return std::ranges::count(kernel_.formals, formal.name, &Formal::name) > 0;
     };
@@ -236,7 +255,8 @@ class StarterWriter {
   bool is_cuda_;
   std::vector<Knob> knobs_;
   Names sizes_;
-  // For each dimension: its size, its work-group's side, and how much a work-item takes, if a knob says so.
+  // For each grid dimension, these hold its size, the work-group's dimension, and the knob for the work of
+  // each item (empty if there is none).
   Names extents_;
   Names blocks_;
   Names shares_;

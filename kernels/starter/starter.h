@@ -6,14 +6,16 @@
 
 namespace tunefarm::starter {
 
+// The text of a starter problem file, with the names of its kernel and tuning parameters.
 struct Starter {
   std::string text;
   std::string kernel;
   std::vector<std::string> parameters;
 };
 
-// A commented problem file for one kernel of the source, which it names as `source_path`. Without a `kernel`,
-// it takes the first that is no reference. Throws InputError, at `place`.
+// Returns a commented problem file for one kernel of the source, which it refers to as `source_path`. If
+// `kernel` is empty, it takes the first whose name does not suggest a reference, or else the first. Throws
+// InputError at `place` if there is no such kernel.
 Starter starter_for(const Reading& reading, const std::string& kernel, const std::string& source_path,
                     const Place& place);
 
