@@ -19,6 +19,7 @@ namespace {
 
 using Query = Api::Query;
 
+// Throws InputError if the query has a parameter that is not in `keys`.
 void allow_only(const Query& query, const std::vector<std::string>& keys) {
   for (const auto& entry : query) {
     if (std::ranges::count(keys, entry.first) == 0)
@@ -40,6 +41,7 @@ std::optional<size_t> number_in(const Query& query, const std::string& key, size
   return number;
 }
 
+// Returns the page of a list that the query's `offset` and `limit` select.
 Json page_of(size_t total, const Query& query, const std::function<Json(size_t)>& item_at) {
   constexpr size_t kUsualItems = 100;
   constexpr size_t kMaxItems = 1000;
@@ -64,7 +66,8 @@ HeatAxis axis_in(const Digest& digest, const Query& query, const std::string& si
   return {parameter_called(digest, text_in(query, side)), group};
 }
 
-// Failures come after the scores, in either direction.
+// Sorts trials, given in order of their numbers, by `key`. When sorting by score, failures come last in
+// either direction. Throws InputError for an unknown key.
 void sort_trials(const Digest& digest, const std::string& key, bool descends, std::vector<uint32_t>& trials) {
   constexpr std::string_view kOfParameter = "config.";
   const auto sort_by = [&](const auto& rank_of) {
@@ -129,6 +132,7 @@ Json profiles_page(StoreReader& store, const Query& query) {
   return page_of(listed.size(), query, [&](size_t at) { return json_of(listed[at]); });
 }
 
+// Answers as `tunefarm best` does, for the device and size that the query describes.
 Json best_answer(StoreReader& store, const Query& query) {
   allow_only(query, {"problem", "model", "vendor", "type", "generation", "size"});
   Question question{.is_described = true};
@@ -141,6 +145,7 @@ Json best_answer(StoreReader& store, const Query& query) {
   } else {
     throw InputError("the query needs a 'model', or all of 'vendor', 'type' and 'generation'");
   }
+
   for (auto [given, end] = query.equal_range("size"); given != end; ++given) {
     for (const std::string_view setting : split(given->second, ',')) {
       const std::vector<std::string_view> sides = split(setting, '=');
@@ -170,7 +175,7 @@ std::shared_ptr<const wire::FromCoordinator::Status> Api::status() {
       status_ =
           std::make_shared<wire::FromCoordinator::Status>(client_.ask(request, kPatienceSeconds).status());
     } catch (const std::runtime_error&) {
-      status_.reset();  // and is not asked for by each who waits
+      status_.reset();  // the failure is cached too, so waiting threads do not each ask again
     }
     status_at_ = steady_seconds();
   }
@@ -228,6 +233,8 @@ Json Api::campaign(const std::string& id) {
   return heading;
 }
 
+// Returns the up-to-date digest of a run from an LRU cache, which is bounded in runs and in trials. The
+// caller must hold `digests_mutex_`.
 const Digest& Api::digest_of(StoreReader& store, const std::string& campaign, const std::string& run) {
   constexpr size_t kMaxDigests = 64;
   constexpr size_t kMaxTrials = 2'000'000;
@@ -235,7 +242,8 @@ const Digest& Api::digest_of(StoreReader& store, const std::string& campaign, co
   const std::optional<wire::Campaign> record = store.find_campaign(campaign);
   const std::optional<wire::Run> stored = record ? store.find_run(record->name(), id) : std::nullopt;
   if (!stored) throw NotFound(fmt::format("campaign '{}' has no run '{}'", campaign, run));
-  // One that was pruned and begun again has the same id.
+
+  // The start is compared too, because a run that was pruned and begun again has the same id.
   const auto known = std::ranges::find_if(digests_, [&](const Digest& each) {
     return each.run().id() == id && each.run().started_us() == stored->started_us();
   });
@@ -245,6 +253,7 @@ const Digest& Api::digest_of(StoreReader& store, const std::string& campaign, co
     digests_.splice(digests_.begin(), digests_, known);
   }
   digests_.front().catch_up(store);
+
   const auto trials = [&] {
     return std::transform_reduce(digests_.begin(), digests_.end(), size_t{0}, std::plus(),
                                  [](const Digest& each) { return each.trials().size(); });
@@ -253,7 +262,9 @@ const Digest& Api::digest_of(StoreReader& store, const std::string& campaign, co
   return digests_.front();
 }
 
-// A search that goes on has no finalists, and then the logs are not read.
+// Returns the catalog that says which of the run's finalists have proved wrong, or an empty one if none can
+// have. A search in progress has no finalists, so no logs are read for it. The caller must hold
+// `digests_mutex_`.
 const Catalog& Api::wrong_results_for(StoreReader& store, const Digest& digest) {
   static const Catalog none;
   const std::optional<StoredCampaign> campaign =
@@ -266,7 +277,7 @@ const Catalog& Api::wrong_results_for(StoreReader& store, const Digest& digest) 
   return catalog_;
 }
 
-// campaigns/ID/runs/RUN, and what follows it.
+// Answers campaigns/ID/runs/RUN and the routes below it.
 Json Api::of_run(const std::vector<std::string_view>& path, const Query& query) {
   RedisStore store(address_);
   const std::scoped_lock lock(digests_mutex_);

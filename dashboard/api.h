@@ -11,13 +11,14 @@
 
 namespace tunefarm::dashboard {
 
+// Thrown for a route or record that does not exist. The server answers it with HTTP 404.
 class NotFound : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
-// The read-only JSON of docs/dashboard.md. Any thread may call it. Methods throw NotFound, InputError for a
-// bad query, and StoreError.
+// The read-only JSON API that docs/dashboard.md describes. It is thread-safe. Methods throw NotFound,
+// StoreError, or InputError for a bad query.
 class Api {
  public:
   using Query = std::multimap<std::string, std::string>;
@@ -25,9 +26,10 @@ class Api {
   Api(RedisAddress store, Connection::Source coordinator)
       : address_(std::move(store)), client_(std::move(coordinator)) {}
 
-  // `path` follows /api/v1/.
+  // Answers a GET request. `path` is the part of the URL's path after /api/v1/.
   Json get(const std::string& path, const Query& query);
-  // The active coordinator's, at most a second old.
+  // Returns the active coordinator's status, which is cached for a second. Throws StoreError if no
+  // coordinator answers.
   std::shared_ptr<const wire::FromCoordinator::Status> status();
 
  private:
@@ -37,7 +39,7 @@ class Api {
   Json of_run(const std::vector<std::string_view>& path, const Query& query);
   const Digest& digest_of(StoreReader& store, const std::string& campaign, const std::string& run);
   const Catalog& wrong_results_for(StoreReader& store, const Digest& digest);
-  // Null where the coordinator does not list it.
+  // Returns the coordinator's view of the campaign, or null if the coordinator does not list it.
   Json live_state_of(const std::string& campaign);
 
   RedisAddress address_;
@@ -50,7 +52,7 @@ class Api {
   std::mutex digests_mutex_;  // guards the rest
   Catalog catalog_;           // of the campaign that was last asked for
   std::pair<std::string, uint64_t> catalog_version_;
-  std::list<Digest> digests_;  // the latest first
+  std::list<Digest> digests_;  // an LRU cache, the most recently used first
 };
 
 }  // namespace tunefarm::dashboard

@@ -10,6 +10,7 @@
 namespace tunefarm::dashboard {
 namespace {
 
+// Returns the index of `value` among the parameter's values, and adds the value if it is new.
 uint16_t index_in(Digest::Parameter& parameter, const Value& value) {
   const auto next = static_cast<uint16_t>(std::min<size_t>(parameter.values.size(), UINT16_MAX));
   const uint16_t index = value.is_integer()
@@ -19,7 +20,8 @@ uint16_t index_in(Digest::Parameter& parameter, const Value& value) {
   return index;
 }
 
-// A compiler's log may begin with warnings.
+// Returns the line of a failure's evidence that says most. That is the first line, except in a compiler's
+// log, which may begin with warnings: there it is the first error.
 std::string telling_line_of(const wire::Outcome& outcome) {
   constexpr size_t kMaxBytes = 200;
   const std::vector<std::string_view> lines = split(trimmed(outcome.evidence()), '\n');
@@ -29,6 +31,7 @@ std::string telling_line_of(const wire::Outcome& outcome) {
   return std::string((is_log ? *error : lines[0]).substr(0, kMaxBytes));
 }
 
+// Replaces each number in the text by '#'.
 std::string without_numbers(const std::string& text) {
   std::string pattern;
   for (size_t at = 0; at < text.size(); ++at) {
@@ -57,12 +60,14 @@ void Digest::catch_up(StoreReader& store) {
   const uint64_t length = store.log_length(run_.id());
   const bool has_news = length != run_log_.log_length();
   if (!has_news && review_length == review_.log.log_length()) return;
+
+  // A log that has shrunk is read again from its start.
   if (length < run_log_.log_length()) *this = Digest(run_);
   try {
     store.read_log(
         run_.id(), length, [&](const wire::LogEntry& entry) { apply(entry); }, run_log_.log_length());
     if (review_length != review_.log.log_length()) review_ = RunTrials::read(store, review, review_length);
-    // Only a part of a very long configuration is kept here.
+    // The digest keeps only a part of a very long configuration, so such a one is read from the log.
     const bool has_all = parameters_.size() == static_cast<size_t>(run_.axes_size());
     result_ = RunResult::of(
         run_log_, [&](size_t trial) { return has_all ? config_of(trial) : read_trial(store, trial).config; },
@@ -101,7 +106,7 @@ void Digest::note_config(size_t trial, const wire::Settings& config) {
   for (size_t at = 0; at < parameters_.size(); ++at) {
     Parameter& parameter = parameters_[at];
     parameter.of_trial.resize(trials_.size());
-    // They are mostly in the same order.
+    // Settings are usually in the order of the parameters, so try that position before searching.
     auto setting = config.items().begin() + std::min(static_cast<int>(at), config.items_size());
     if (setting == config.items().end() || setting->name() != parameter.name)
       setting = std::ranges::find(config.items(), parameter.name, &wire::Setting::name);
@@ -110,6 +115,7 @@ void Digest::note_config(size_t trial, const wire::Settings& config) {
   }
 }
 
+// Assigns a failure to its cause. Once there are too many causes, new ones are grouped by status alone.
 void Digest::note_cause(Trial& trial, const wire::Outcome& outcome) {
   constexpr size_t kMaxCauses = 100;
   std::string text = telling_line_of(outcome);
@@ -140,6 +146,7 @@ Json Digest::brief_of(size_t trial) const {
           {"cause", passed ? Json() : Json(trials_[trial].cause)}};
 }
 
+// Reads only the entries with the trial's configuration and its outcome, so earlier attempts are left out.
 LoggedTrial Digest::read_trial(StoreReader& store, size_t trial) const {
   LoggedTrial whole;
   const auto take = [&](const wire::LogEntry& entry) { whole.apply(TrialUpdate::of(entry).value()); };

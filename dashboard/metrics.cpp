@@ -9,7 +9,7 @@
 namespace tunefarm::dashboard {
 namespace {
 
-// Without control characters, JSON's escapes are those of Prometheus.
+// Quotes a label's value. Once control characters are removed, JSON's escapes are those of Prometheus.
 std::string label_value(std::string text) {
   std::ranges::replace(text, '\t', ' ');
   return dump(printable(std::move(text)));
@@ -33,6 +33,7 @@ std::string metrics_of(const wire::FromCoordinator::Status& status) {
           state == state_name(worker) ? 1 : 0;
     }
   }
+
   std::map<std::string, double> campaigns{{R"(state="running")", 0}, {R"(state="paused")", 0}};
   std::map<std::string, double> trials;
   std::map<std::string, double> failed;
@@ -50,6 +51,7 @@ std::string metrics_of(const wire::FromCoordinator::Status& status) {
       if (run.has_best_ms()) best[labels] = run.best_ms() / 1000;
     }
   }
+
   return gauge("workers", "Connected workers.", workers) + gauge("campaigns", "Open campaigns.", campaigns) +
          gauge("trials", "Trials that have a result.", trials) +
          gauge("failed_trials", "Those that failed.", failed) +

@@ -6,7 +6,7 @@
 
 namespace tunefarm::dashboard {
 
-// In Prometheus's text format.
+// Returns gauges of the workers, campaigns and runs in Prometheus's text format.
 std::string metrics_of(const wire::FromCoordinator::Status& status);
 
 }  // namespace tunefarm::dashboard

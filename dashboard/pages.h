@@ -8,7 +8,8 @@ namespace tunefarm::dashboard {
 
 std::string_view style_sheet();
 std::string_view script();
-// The document in which the script draws, with `head` for its style and script.
+// Returns the empty HTML document in which the script draws. `head` is the markup that supplies its style and
+// script.
 std::string page_with(std::string_view head);
 
 }  // namespace tunefarm::dashboard

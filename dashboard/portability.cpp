@@ -8,6 +8,7 @@
 namespace tunefarm::dashboard {
 namespace {
 
+// Returns the configuration's result with the source, device class and size of `host`, or null.
 const Measurements::Entry* entry_on(const Catalog& catalog, const Profile& host, const Config& config) {
   const std::string key = config_key(config);
   for (const Measurements& measured : catalog.measurements) {
@@ -21,6 +22,8 @@ const Measurements::Entry* entry_on(const Catalog& catalog, const Profile& host,
   return nullptr;
 }
 
+// Returns one cell of the matrix: the configuration's status on the device of `host`, and its slowdown
+// against that device's winner.
 Json cost_on(const Catalog& catalog, const Profile& host, const Config& config) {
   if (config_key(config) == config_key(host.config)) return {{"status", "ok"}, {"slowdown", 1}};
   const Measurements::Entry* guest = entry_on(catalog, host, config);
@@ -43,6 +46,7 @@ Json portability_of(const Catalog& catalog) {
     const bool is_outdated = !each.notes.empty() && each.profile.device.realm() != kReplayBackend;
     if (each.state == "winner" && !is_outdated) by_size[each.profile.sizes].push_back(each.profile);
   }
+
   Json matrices = Json::array();
   for (const auto& [sizes, winners] : by_size) {
     if (winners.size() < 2) continue;

@@ -5,8 +5,8 @@
 
 namespace tunefarm::dashboard {
 
-// For each size that has several winners: what each costs on the other devices, as a multiple of their own.
-// The catalog must have its measurements.
+// Returns a matrix for each size that has several winners: each winner's score on each device, as a multiple
+// of the score of that device's own winner. The catalog must have its measurements.
 Json portability_of(const Catalog& catalog);
 
 }  // namespace tunefarm::dashboard

@@ -10,7 +10,9 @@
 namespace tunefarm::dashboard {
 namespace {
 
-// The best, and some failures of each cause; only the first of either come with their samples and logs.
+// Returns a run's data for the report: its summary, and rows for up to `max_rows` of the best trials and as
+// many failures. The finalists, the best few and the first few failures of each cause are also included in
+// full, with their samples and logs.
 Json run_for_report(StoreReader& store, const wire::Run& run, const Catalog& known, size_t max_rows) {
   constexpr size_t kWholeOfAKind = 10;
   Digest digest(run);
@@ -22,12 +24,14 @@ Json run_for_report(StoreReader& store, const wire::Run& run, const Catalog& kno
   for (const RunResult::Finalist& finalist : digest.result().finalists) {
     if (finalist.trial) whole.insert(*finalist.trial);
   }
+
   std::vector<size_t> seen(digest.causes().size());
   for (size_t trial = 0, failures = 0; trial < digest.trials().size(); ++trial) {
     if (!digest.run_log().stands(trial) || digest.run_log().passed(trial)) continue;
     if (seen[digest.trials()[trial].cause]++ < kWholeOfAKind) whole.insert(trial);
     if (failures++ < max_rows) rows.insert(trial);
   }
+
   rows.insert(whole.begin(), whole.end());
   Json data{{"summary", summary_of(digest, known)}, {"trials", Json::array()}, {"whole", Json::array()}};
   for (const size_t trial : rows) data["trials"].push_back(digest.brief_of(trial));
@@ -35,7 +39,8 @@ Json run_for_report(StoreReader& store, const wire::Run& run, const Catalog& kno
   return data;
 }
 
-// No text of a user's can then end the element that holds it.
+// Serializes JSON with every '<' escaped, so that no text from a user can close the script element that holds
+// it.
 std::string as_script(const Json& data) {
   std::string text;
   for (const char letter : dump(data))

@@ -4,7 +4,7 @@
 
 namespace tunefarm::dashboard {
 
-// The campaign's page as one HTML file, with its data in it.
+// Returns the campaign's page as a self-contained HTML file, with its data embedded.
 std::string report_file_of(StoreReader& store, const StoredCampaign& campaign);
 
 }  // namespace tunefarm::dashboard

@@ -33,7 +33,8 @@ bool is_ip_address(const std::string& host) {
   return inet_pton(host.starts_with('[') ? AF_INET6 : AF_INET, without_brackets(host).c_str(), &ignored) == 1;
 }
 
-// A page of another site can have its own name point here, and the browser would then let it read us.
+// Returns whether a Host header names this server. This defends against DNS rebinding, in which another site
+// points its own name here so that the browser lets its pages read the API.
 bool is_our_host(const Server::Options& options, const std::string& header) {
   const size_t colon = header.ends_with(']') ? std::string::npos : header.rfind(':');
   const std::string host = lower_case(header.substr(0, colon));
@@ -42,7 +43,7 @@ bool is_our_host(const Server::Options& options, const std::string& header) {
          (is_ip_address(host) || host == options.listen.host || host == lower_case(host_name()));
 }
 
-// Its time tells nothing of where they differ.
+// Compares without an early exit, so that the time taken does not reveal where the two differ.
 bool is_same_secret(const std::string& given, const std::string& secret) {
   size_t difference = given.size() ^ secret.size();
   for (size_t i = 0; i < std::min(given.size(), secret.size()); ++i)
@@ -83,6 +84,7 @@ void route(Api& api, const httplib::Request& request, httplib::Response& respons
       page_with(R"(<link rel="stylesheet" href="style.css"><script src="script.js"></script>)"), "text/html");
 }
 
+// Checks the request's host, token and method, routes it, and turns exceptions into HTTP errors.
 void answer(const Server::Options& options, Api& api, const httplib::Request& request,
             httplib::Response& response) {
   if (!is_our_host(options, request.get_header_value("Host")))
@@ -118,7 +120,7 @@ Server::Server(Options options)
   constexpr size_t kThreads = 16;
   constexpr int kNiceness = 10;
   server_->new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
-  // An idle connection would hold a thread.
+  // Keep-alive is off, because an idle connection would hold a thread.
   server_->set_keep_alive_max_count(1).set_keep_alive_timeout(2);
   // The library's own options would let two servers share a port.
   server_->set_socket_options([](int socket) {
@@ -132,7 +134,7 @@ Server::Server(Options options)
        {"X-Content-Type-Options", "nosniff"},
        {"Cache-Control", "no-store"}});
   server_->set_pre_routing_handler([this](const httplib::Request& request, httplib::Response& response) {
-    // Every answer goes whole and as it is: the library's Brotli takes longer than any of them.
+    // Disable ranges and compression. The library's Brotli takes longer than computing any answer.
     auto& own = const_cast<httplib::Request&>(request);
     own.ranges.clear();
     own.headers.erase("Accept-Encoding");
@@ -148,6 +150,8 @@ Server::Server(Options options)
                                                                           : -1;
   if (port < 0) throw_errno(fmt::format("cannot serve HTTP on {}:{}", address.host, address.port));
   address.port = std::to_string(port);
+
+  // The pool's threads inherit this thread's blocked signals and low priority.
   thread_ = std::thread([this] {
     sigset_t all;
     sigfillset(&all);

@@ -16,18 +16,19 @@ namespace tunefarm::dashboard {
 
 class Api;
 
-// The pages and the API over HTTP, on threads of their own that give way to the tuning.
+// Serves the pages and the API over HTTP for as long as it lives. Its threads run at a low priority, so that
+// they do not slow down tuning.
 class Server {
  public:
   struct Options {
     TcpAddress listen;
-    std::vector<std::string> host_names;  // that a request may name, beside its own and any IP address
-    std::string token;                    // empty for none
+    std::vector<std::string> host_names;  // accepted in a Host header, besides the server's own names
+    std::string token;                    // empty for no authentication
     RedisAddress store;
     Connection::Source coordinator;
   };
 
-  // Throws std::system_error where it cannot listen.
+  // Starts serving. Throws std::system_error if it cannot listen.
   explicit Server(Options options);
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;

@@ -10,10 +10,11 @@
 namespace tunefarm::dashboard {
 namespace {
 
-// [x, score] wherever the best so far improves, and at the end.
+// Returns the best-so-far curve: a point [x, score] at each improvement, and one at `end`. A long curve is
+// thinned out.
 Json progress_of(const Digest& digest, const std::function<double(size_t)>& x_of, double end) {
   constexpr size_t kMaxPoints = 300;
-  std::vector<std::pair<double, double>> records;  // the last first
+  std::vector<std::pair<double, double>> records;  // the latest improvement first
   for (const uint32_t trial : digest.ranking()) {
     if (records.empty() || x_of(trial) < records.back().first)
       records.emplace_back(x_of(trial), digest.run_log().score(trial));
@@ -27,7 +28,7 @@ Json progress_of(const Digest& digest, const std::function<double(size_t)>& x_of
   return points;
 }
 
-// Bins of equal ratio.
+// Returns a histogram of the scores with logarithmic bins. `logs` holds their logarithms in ascending order.
 Json spread_of(const std::vector<double>& logs) {
   constexpr size_t kMaxBins = 32;
   Json bins = Json::array();
@@ -44,8 +45,8 @@ Json spread_of(const std::vector<double>& logs) {
   return bins;
 }
 
-// The share of the variance of log(score) that the parameter explains alone, less what chance would (omega
-// squared).
+// Returns the share of the variance of log(score) that the parameter explains alone, corrected for what
+// chance would explain. This is the effect size omega squared of a one-way analysis of variance (ANOVA).
 double importance_of(const Digest& digest, const Digest::Parameter& parameter,
                      const std::vector<double>& logs) {
   const auto count = static_cast<double>(logs.size());
@@ -60,6 +61,7 @@ double importance_of(const Digest& digest, const Digest::Parameter& parameter,
   }
   std::erase_if(groups, [](const auto& group) { return group.first == 0; });
   if (groups.size() < 2 || groups.size() == logs.size() || logs.back() == logs[0]) return 0;
+
   double between = 0;
   for (const auto& [members, sum] : groups) between += sum * sum / members;
   const auto levels = static_cast<double>(groups.size());
@@ -67,7 +69,7 @@ double importance_of(const Digest& digest, const Digest::Parameter& parameter,
   return std::clamp((between - (levels - 1) * within) / (total + within), 0.0, 1.0);
 }
 
-// The best few, and others from all ranks.
+// Returns the rows of the best few trials, and of others at evenly spaced ranks.
 Json sample_of(const Digest& digest) {
   constexpr size_t kBest = 10;
   constexpr size_t kOthers = 70;
@@ -78,8 +80,9 @@ Json sample_of(const Digest& digest) {
   return lines;
 }
 
+// Returns each cause of failure with its number of trials and its first trial.
 Json failures_of(const Digest& digest) {
-  std::vector<std::pair<size_t, size_t>> counts(digest.causes().size());  // and first trials
+  std::vector<std::pair<size_t, size_t>> counts(digest.causes().size());  // the count and the first trial
   for (size_t trial = digest.trials().size(); trial-- > 0;) {
     if (!digest.run_log().stands(trial) || digest.run_log().passed(trial)) continue;
     auto& [count, first] = counts[digest.trials()[trial].cause];
@@ -109,7 +112,8 @@ Json finalists_of(const Digest& digest, const Catalog& known) {
   return finalists;
 }
 
-// Indices of its values: numbers ascend, and anything else stays as it was declared.
+// Returns the indices of a parameter's values in display order: ascending if all are numbers, and otherwise
+// as declared.
 std::vector<uint16_t> order_of(const Digest::Parameter& parameter) {
   std::vector<uint16_t> order(parameter.values.size());
   std::iota(order.begin(), order.end(), 0);
@@ -118,7 +122,7 @@ std::vector<uint16_t> order_of(const Digest::Parameter& parameter) {
   return order;
 }
 
-// For each value's index, that of its group's first.
+// Maps the index of each value to the index of the first value of its group.
 std::vector<uint16_t> groups_of(const HeatAxis& axis) {
   const std::vector<uint16_t> order = order_of(axis.parameter);
   std::vector<uint16_t> firsts(order.size());
@@ -159,6 +163,7 @@ Json summary_of(const Digest& digest, const Catalog& known) {
                           {"values", std::move(values)},
                           {"importance", importance_of(digest, parameter, logs)}});
   }
+
   const auto ordinal = [](size_t trial) { return static_cast<double>(trial + 1); };
   const auto seconds = [&](size_t trial) { return digest.trials()[trial].spent_s; };
   const std::optional<RunResult::Finalist>& baseline = digest.result().baseline;
@@ -199,6 +204,7 @@ Json heat_map_of(const Digest& digest, const HeatAxis& x, const HeatAxis& y) {
     if (digest.run_log().stands(trial) && (cells.size() < kMaxCells || cells.contains(cell_of(trial))))
       ++cells[cell_of(trial)].second;
   }
+
   Json all = Json::array();
   for (const auto& [place, cell] : cells) {
     all.push_back({{"x", json_of(x.parameter.values[place.first])},

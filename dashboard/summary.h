@@ -3,22 +3,24 @@
 #include "dashboard/digest.h"
 #include "views/campaigns.h"
 
-// What the charts show of a run. The size of each answer does not grow with its trials.
+// Computes the data of a run's charts. The size of each result is bounded, however many trials the run has.
 namespace tunefarm::dashboard {
 
-// The part of a run's id that follows its campaign's.
+// Returns the part of a run's id that follows its campaign's id.
 std::string short_id_of(const wire::Run& run);
-// Without its state, which only a coordinator knows.
+// Returns a campaign's id, problem, start and runs. Its state is left out, as only a coordinator knows that.
 Json heading_of(const StoredCampaign& campaign);
 
-// `known` is the campaign's catalog, or an empty one where that has no wrong result.
+// Returns a run's counts, finalists and chart data. `known` serves to drop finalists that have proved wrong:
+// it is the campaign's catalog, or an empty one if that has no wrong result.
 Json summary_of(const Digest& digest, const Catalog& known);
 
 struct HeatAxis {
   const Digest::Parameter& parameter;
-  size_t group = 1;  // so many neighbouring values count as the first of them
+  size_t group = 1;  // this many adjacent values share a cell, which the first of them names
 };
-// The best score, and the number of trials, for each pair of values that was tried.
+// Returns the best score and the number of trials for each pair of values that was tried. If there are too
+// many pairs, those with the best scores are kept.
 Json heat_map_of(const Digest& digest, const HeatAxis& x, const HeatAxis& y);
 
 }  // namespace tunefarm::dashboard

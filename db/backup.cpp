@@ -15,7 +15,8 @@ namespace {
 
 using FrameKind = BackupFrame::Kind;
 
-// Of a running store, and not of what it holds.
+// Returns whether the key describes the state of a running store and not its contents. Such keys are never
+// backed up.
 bool is_transient(const std::string& key) {
   return key == schema::kLeadership || key == schema::kEpoch || key == schema::kRewrite ||
          key == schema::kFolder || key.starts_with(schema::kStaging);
@@ -45,8 +46,8 @@ void stop_if_asked() {
   if (stop_signal() != 0) throw std::runtime_error("interrupted; nothing was changed");
 }
 
-// The moment of a backup: each key with its type and contents. The bulk of a store can be read later, for a
-// log only grows, so that its length will do; and an outcome or a file is right whenever it was stored.
+// Takes an atomic snapshot: each key with its type and contents. The bulk of the store is left to be read
+// later. A log only grows, so its length is enough, and an outcome or a file is valid whenever it was stored.
 constexpr std::string_view kMomentScript = R"(
 local prefix, logs, outcomes, files, staging = unpack(ARGV)
 local cursor, seen, moment = '0', {}, {}
@@ -70,6 +71,7 @@ repeat
 until cursor == '0'
 return moment)";
 
+// Copies keys from the snapshot into a backup file, and fetches from Redis what the snapshot left out.
 class Copier {
  public:
   Copier(Redis& redis, BackupWriter& file) : redis_(redis), file_(file) {}
@@ -89,7 +91,7 @@ class Copier {
   }
 
   BackupContents contents;
-  bool is_whole = true;
+  bool is_whole = true;  // false if a log was shorter than in the snapshot
 
  private:
   static constexpr int64_t kPage = StoreReader::kLogPage;
@@ -109,6 +111,8 @@ class Copier {
   BackupWriter& file_;
 };
 
+// Visits each frame of a backup. Throws InputError if it is damaged or of another schema, possibly after some
+// frames have been visited.
 void read_backup(const std::filesystem::path& path, const std::function<void(BackupFrame&)>& visit) {
   BackupReader file(path);
   std::string version;
@@ -126,7 +130,8 @@ void read_backup(const std::filesystem::path& path, const std::function<void(Bac
   }
 }
 
-// It holds the leadership, and each of its writes checks the epoch as a coordinator's does.
+// A restore in progress, which stages keys under a prefix and then swaps them in atomically. It is the
+// store's leader meanwhile, and each of its writes checks the epoch as a coordinator's does.
 class Restoration {
  public:
   explicit Restoration(const RedisAddress& address) : leadership_(address), redis_(address) {
@@ -149,7 +154,7 @@ class Restoration {
     try {
       discard_staged();
     } catch (const StoreError&) {
-      // The next restore does it.
+      // The next restore discards the staged keys.
     }
   }
 
@@ -167,7 +172,8 @@ class Restoration {
     if (pending_bytes_ >= kBatchBytes) commit();
   }
 
-  // Puts what was staged in the place of these keys.
+  // Atomically deletes the keys in `outgoing`, which must be sorted, and gives the staged keys their own
+  // names.
   void swap(const std::vector<std::string>& outgoing) {
     commit();
     for (const std::string& key : outgoing) pending().add({"UNLINK", key});
@@ -223,7 +229,7 @@ BackupContents write_backup(const RedisAddress& store, const std::filesystem::pa
                 schema::key_of(wire::Query::OUTCOMES), schema::key_of(wire::Query::FILES), schema::kStaging})
           .items;
   const auto key_in = [](const Redis::Reply& entry) -> const std::string& { return entry.items.at(0).text; };
-  // It would replace a good backup, just when that is needed.
+  // A backup of an empty store would overwrite a good one just when that is needed.
   if (std::ranges::none_of(moment, is_data, key_in))
     throw std::runtime_error(fmt::format("the store at {} is empty; nothing was written", store.label));
   std::ranges::sort(moment, {}, key_in);
@@ -256,7 +262,9 @@ bool restore_backup(const RedisAddress& store, const std::filesystem::path& path
         "the store at {} is not empty. --replace drops what it holds; `export` and `import` merge two stores",
         store.label));
   }
-  // The store's own list may have revoked what the file still admits.
+
+  // The store keeps its own key list by default, since that may have revoked a key that the file still
+  // admits.
   const bool wants_keys = options.replaces_keys || std::ranges::none_of(outgoing, is_about_access);
   bool takes_keys = false;
   read_backup(path, [&](BackupFrame& frame) {
@@ -264,6 +272,7 @@ bool restore_backup(const RedisAddress& store, const std::filesystem::path& path
     takes_keys = takes_keys || (is_access && wants_keys);
     if (!is_access || wants_keys) restoration.stage(frame);
   });
+
   std::erase_if(outgoing, [&](const std::string& key) {
     return !is_data(key) && !(takes_keys && is_about_access(key));
   });

@@ -4,9 +4,10 @@
 
 #include "db/redis_address.h"
 
-// The whole store into a file, and back. A stop signal ends either with nothing changed.
+// Backs up the whole store to a file, and restores it. A stop signal aborts either with nothing changed.
 namespace tunefarm {
 
+// Counts of what a backup holds.
 struct BackupContents {
   size_t problems = 0;
   size_t campaigns = 0;
@@ -15,18 +16,20 @@ struct BackupContents {
   bool has_keys = false;  // the coordinators' secret key or the key list
 };
 
-// Of the store as it was at one moment. It only reads the store.
+// Writes a snapshot of the store to `path`, without changing the store. `with_keys` includes the
+// coordinators' secret key and the key list. Throws std::runtime_error if the store is empty, or is pruned or
+// restored meanwhile.
 BackupContents write_backup(const RedisAddress& store, const std::filesystem::path& path, bool with_keys);
 
-// Reads all of it. Throws InputError.
+// Reads the whole file and counts its contents. Throws InputError unless it is an intact backup.
 BackupContents check_backup(const std::filesystem::path& path);
 
 struct RestoreOptions {
   bool replaces_data = false;
-  bool replaces_keys = false;  // otherwise they are taken only by a store that has none
+  bool replaces_keys = false;  // if false, only a store without keys takes the file's
 };
-// All at once or not at all. Returns whether the file's keys were taken. Throws std::runtime_error where the
-// store has an active coordinator, or data that it is not to replace.
+// Restores a backup atomically, and returns whether the store took the file's keys. Throws std::runtime_error
+// if the store has an active coordinator, or has data and `replaces_data` is false.
 bool restore_backup(const RedisAddress& store, const std::filesystem::path& path,
                     const RestoreOptions& options);
 

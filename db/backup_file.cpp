@@ -17,6 +17,7 @@ namespace {
 constexpr std::string_view kBackupMark = "tunefarm backup ";
 constexpr size_t kNumberBytes = 4;
 
+// Encodes a number as four little-endian bytes.
 std::string number_bytes(size_t number) {
   std::string bytes;
   for (size_t byte = 0; byte < kNumberBytes; ++byte) bytes += static_cast<char>(number >> (8 * byte));
@@ -109,7 +110,7 @@ BackupReader::BackupReader(const std::filesystem::path& path) : path_(path) {
 
 void BackupReader::fail(const std::string& cause) const { throw InputError(Place{path_}, cause); }
 
-// In blocks, so that a damaged length takes no more memory than the file has to give.
+// Reads in blocks, so that a corrupt length cannot allocate more memory than the file has data.
 std::string BackupReader::read_at_most(size_t count) {
   constexpr size_t kBlockBytes = 1 << 16;
   std::string bytes;
@@ -153,6 +154,7 @@ std::optional<BackupFrame> BackupReader::next() {
     add_to_checksum(checksum_, word);
     return word;
   };
+
   BackupFrame frame{BackupFrame::Kind{read(1)[0]}};
   const size_t count = read_number();
   if (count > BackupFrame::kMaxWords) fail("it is damaged: a frame has an impossible length");
@@ -160,6 +162,8 @@ std::optional<BackupFrame> BackupReader::next() {
   frame.key = read_word();
   while (frame.words.size() < count) frame.words.push_back(read_word());
   if (!is_well_formed(frame)) fail("it is damaged: a frame is of no known kind");
+
+  // The end frame holds the checksum of all the frames before it.
   if (frame.kind != BackupFrame::Kind::kEnd) return frame;
   if (frame.words[0] != expected) fail("it is damaged: its checksum does not fit its contents");
   if (!read_at_most(1).empty()) fail("it is damaged: it goes on after its end");

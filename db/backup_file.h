@@ -15,24 +15,25 @@ namespace tunefarm {
 
 constexpr int kBackupVersion = 1;
 
-// By its first line alone.
+// Returns whether the file begins as a backup does. The rest of it is not checked.
 bool is_backup(const std::filesystem::path& path);
 
-// A piece of one key.
+// The unit of a backup file: all or part of the contents of one Redis key.
 struct BackupFrame {
   enum class Kind : char { kString = 'S', kHash = 'H', kList = 'L', kEnd = 'E' };
   static constexpr size_t kMaxWords = 1000;
 
   Kind kind;
   std::string key;
-  std::vector<std::string> words;  // a value, ids and records in turns, or a list's next items
+  std::vector<std::string> words;  // a string's value, alternating ids and records, or a list's next items
 };
 
 struct CloseGzip {
   void operator()(gzFile_s* file) const;
 };
 
-// The file appears whole, with mode 0600, or not at all. Throws std::system_error.
+// Writes a backup to a temporary file, which finish() renames. The backup therefore appears whole, with mode
+// 0600, or not at all. Methods throw std::system_error.
 class BackupWriter {
  public:
   // Throws InputError where the path holds something other than a backup.
@@ -54,13 +55,16 @@ class BackupWriter {
   std::string checksum_;
 };
 
-// Throws InputError for a file that is no backup, or is newer, damaged or cut short.
+// Reads a backup frame by frame. Methods throw InputError if the file is not a backup, or is of a newer
+// version, damaged or truncated.
 class BackupReader {
  public:
   explicit BackupReader(const std::filesystem::path& path);
 
-  // Nothing at the end. Only then is all that came before known to be right.
+  // Returns the next frame, or nothing at the end of the file. The checksum is verified at the end, so only
+  // then are the earlier frames known to be intact.
   std::optional<BackupFrame> next();
+  // Throws an InputError that names the file.
   [[noreturn]] void fail(const std::string& cause) const;
 
  private:

@@ -6,31 +6,34 @@
 
 #include "db/redis.h"
 
-// Reading and writing whole collections. All throw StoreError.
+// Reads and writes whole collections. All functions here throw StoreError.
 namespace tunefarm {
 
-// Visits a hash page by page, each as ids and records in turns. An entry that is there throughout comes at
-// least once.
+// Visits a Redis hash page by page; a page holds alternating ids and records. An entry that exists throughout
+// the scan is visited at least once.
 void scan_hash(Redis& redis, const std::string& key, size_t page_size,
                const std::function<void(std::vector<Redis::Reply>& page)>& visit);
 
-// The keys that begin with "tunefarm:", sorted.
+// Returns the keys that begin with "tunefarm:", sorted.
 std::vector<std::string> store_keys(Redis& redis);
 
-// Writes that happen together, and only if what they were based on still holds.
+// An optimistic transaction: its writes are applied together, and only if the reads that they were based on
+// still give the same answers.
 class Transaction {
  public:
   using Words = std::vector<std::string>;
 
   explicit Transaction(Redis& redis) : redis_(redis) {}
 
-  // A number is expected as its digits, and nil as no text.
+  // Requires the command `question` to give `answer` at commit. Write an integer reply as its digits, and nil
+  // as an empty string.
   void expect(const Words& question, const std::string& answer);
-  // Returns today's answer, and expects it.
+  // Runs `question` now, returns its answer, and requires the same answer at commit.
   std::string watch(const Words& question);
+  // Queues a command to run at commit.
   void add(const Words& write);
 
-  // False, with nothing written, where an expectation fails.
+  // Applies the writes. Returns false, with nothing written, if an expectation fails.
   [[nodiscard]] bool commit();
 
  private:

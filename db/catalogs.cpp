@@ -21,7 +21,8 @@ bool is_same_place(const Record& a, const Record& b) {
          a.device.device_class() == b.device.device_class();
 }
 
-// Brings stored descriptors up to today's rules. Many records share one, and rules are slow to try.
+// Updates the vendor, type and generation of stored descriptors by the current identification rules. It
+// caches the results, because many records share a descriptor and the rules are slow to match.
 class Reidentifier {
  public:
   void update(Descriptor& device) {
@@ -36,8 +37,9 @@ class Reidentifier {
   std::map<std::string, Descriptor> seen_;
 };
 
-// Only today's source is compared by its rules, so the records of others need none. Where a record's own
-// problem is gone, as that of an imported one is, the store's current one stands in.
+// Fills in the rules hash of profiles and portfolios that lack one. Only records of the current source need
+// it, as no others are compared by their rules. If a record's own problem is gone, as an imported record's
+// is, the store's current problem is used.
 void recall_rules(Catalog& catalog, StoreReader& store, const wire::CurrentSource& current,
                   bool has_current_problem) {
   StoredRules rules(store);
@@ -60,7 +62,8 @@ void recall_rules(Catalog& catalog, StoreReader& store, const wire::CurrentSourc
   }
 }
 
-// A data file may serve sizes that the current problem was not tuned at.
+// Updates the catalog's data hashes from the current problem's files, for every size in the catalog: a data
+// file may also serve sizes at which the current problem was not tuned.
 void take_data_hashes(Catalog& catalog, const wire::Problem& current) {
   std::map<std::string, std::string> file_hashes;
   for (const wire::Problem::File& file : current.files()) file_hashes[file.path()] = file.hash();
@@ -77,6 +80,9 @@ void set_measurements(Catalog& catalog, StoreReader& store, std::vector<wire::Ru
   for (Measurements& measured : catalog.measurements) today.update(measured.device);
 }
 
+// Takes each imported profile for which the store has none, which is verified while the store's is not, or
+// which is newer, no less verified, and has beaten the store's winner in a race. The loser goes to the
+// history.
 void merge_profiles(StoreReader& store, const Catalog& theirs, int64_t now, Batch& batch, Merged& merged) {
   for (const Profile& profile : theirs.profiles) {
     const std::optional<Profile> ours =
@@ -102,6 +108,7 @@ void merge_profiles(StoreReader& store, const Catalog& theirs, int64_t now, Batc
   }
 }
 
+// Takes each imported portfolio that is new, or is verified while the store's is not.
 void merge_portfolios(StoreReader& store, const Catalog& theirs, Batch& batch, Merged& merged) {
   std::map<std::string, Portfolio> ours;
   for (const Portfolio& portfolio : store.portfolios_of(theirs.name)) ours[portfolio.id()] = portfolio;
@@ -115,7 +122,8 @@ void merge_portfolios(StoreReader& store, const Catalog& theirs, Batch& batch, M
   }
 }
 
-// Another lab's word does not overrule what ours has measured or pinned for a model.
+// Takes imported pins only for models that have no profile or pin here, so that another lab never overrules
+// what this one has measured or pinned.
 void merge_pins(StoreReader& store, const Catalog& theirs, Batch& batch, Merged& merged) {
   const std::vector<Pin> pins = store.pins_of(theirs.name);
   std::vector<Profile> spoken_for = store.profiles_of(theirs.name);
@@ -133,7 +141,8 @@ void merge_pins(StoreReader& store, const Catalog& theirs, Batch& batch, Merged&
   }
 }
 
-// Only what ours lack is added, and as older than ours, so that no result of our own is overruled.
+// Adds the imported measurements that the store lacks. They are dated no later than the store's own, so that
+// they overrule no local result.
 void merge_measurements(RedisStore& store, const Catalog& theirs) {
   const std::vector<Measurements> all_ours = read_measurements(store, store.runs_of(theirs.name));
   for (Measurements news : theirs.measurements) {
@@ -185,12 +194,13 @@ Catalog read_catalog(StoreReader& store, const std::string& name, std::shared_pt
   const std::vector<wire::Leader> leaders = store.leaders_of(name);
   std::optional<wire::CurrentSource> current = store.current_source(name);
   if (!current && leaders.empty()) throw_no_profile(store, name);
-  // Until a source has finished, the one that is being tuned stands in.
+  // Until a source has finished tuning, the one that is being tuned counts as current.
   if (!leaders.empty() &&
       (!current || (current->source_hash().empty() && !leaders[0].profile().source_hash().empty()))) {
     current.emplace().set_source_hash(leaders[0].profile().source_hash());
     *current->mutable_main_size() = leaders[0].main_size();
   }
+
   Catalog catalog{name,
                   current->source_hash(),
                   sizes_from(current->main_size()),
@@ -204,6 +214,7 @@ Catalog read_catalog(StoreReader& store, const std::string& name, std::shared_pt
   for (Profile& profile : catalog.profiles) today.update(profile.device);
   for (Portfolio& portfolio : catalog.portfolios) today.update(portfolio.device);
   for (Pin& pin : catalog.pins) today.update(pin.profile.device);
+
   catalog.problem = std::move(problem);
   const auto files = catalog.problem ? std::nullopt : files_of(store, catalog, /*with_data=*/false);
   if (files) catalog.problem = std::make_shared<const Problem>(from_wire(*files, /*reads_data=*/false));

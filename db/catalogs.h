@@ -8,43 +8,47 @@
 
 namespace tunefarm {
 
-// Most runs have none, and their logs then need not be read.
+// Returns whether the run's log may hold a wrong result for its source. It is false for most runs, whose logs
+// then need not be read.
 bool may_have_wrong_result(const wire::Run& run);
-// Whether the store has a catalog of that name.
+// Returns whether the store has a catalog of that name.
 bool has_results(StoreReader& store, const std::string& name);
+// Throws the std::runtime_error for a problem that has no profile.
 [[noreturn]] void throw_no_profile(StoreReader& store, const std::string& name);
 
-// All but the measurements, which take long to read. With a `problem`, that stands for the current source.
-// Throws std::runtime_error where the store knows no such name.
+// Reads a problem's catalog without its measurements, which are slow to read. If `problem` is given, it is
+// used instead of the store's current source. Throws std::runtime_error if the store has no such name.
 Catalog read_catalog(StoreReader& store, const std::string& name,
                      std::shared_ptr<const Problem> problem = nullptr);
-// Those that an answer can rest on.
+// Adds the measurements on which an answer can be based; see keep_checked().
 void add_measurements_to(Catalog& catalog, StoreReader& store);
 // Adds the measurements where a listing needs them, and replaces the winners that they show to be wrong.
 void prepare_listing(Catalog& catalog, StoreReader& store);
-// The measurements of the wanted runs of the problem's source; nothing where they hold no wrong result. The
-// problem must outlive it.
+// Returns a catalog with the measurements of those runs of the problem's source that `is_wanted` accepts, or
+// nothing if none of them may hold a wrong result. `problem` must outlive the catalog.
 std::optional<Catalog> catalog_of_wrong_results(StoreReader& store, const Problem& problem,
                                                 const std::function<bool(const wire::Run&)>& is_wanted);
-// What names a problem's file to users, as well as that is known.
+// Returns the name by which users know a problem's file: its origin if known, else its main file.
 std::string origin_of(const ProblemFiles& files);
 
-// As choose(), with the measurements where it needs them.
+// Calls choose(), and reads the measurements into `catalog` only if the choice needs them.
 Choice choose_from_store(Catalog& catalog, StoreReader& store, const Question& question);
 
-// A model's pins with their descriptors as they were stored, which is how a batch withdraws them.
+// Returns the pins of the device's model. Their descriptors are left exactly as stored, because a batch needs
+// those to withdraw them.
 std::vector<Pin> stored_pins(StoreReader& store, const std::string& name, const Descriptor& device);
 
-// Of the catalog's source, as the store has them.
+// Returns the stored files of the catalog's source, or nothing if it has no source or the files are gone.
 std::optional<wire::Problem> files_of(StoreReader& store, const Catalog& catalog, bool with_data);
 
-// Of the records in a catalog from elsewhere.
+// Counts what became of the profiles, portfolios and pins of an imported catalog.
 struct Merged {
   size_t added = 0;
   size_t known = 0;
-  size_t outranked = 0;  // the store's own stay; such profiles go to the history
+  size_t outranked = 0;  // the store kept its own; an outranked profile goes to the history
 };
-// Doing it twice changes nothing more. Their source becomes the current one where there is none, or if asked.
+// Merges a catalog from elsewhere into the store. It is idempotent. The catalog's source becomes the current
+// one if the store has none, or if `takes_source` is set and the catalog has its problem.
 Merged merge_catalog(RedisStore& store, const Catalog& theirs, int64_t now, bool takes_source);
 
 }  // namespace tunefarm

@@ -10,8 +10,8 @@
 
 namespace tunefarm {
 
-// The runs of a problem whose trials can stand side by side: one source, set of parameters, device class and
-// size.
+// The runs of a problem whose trials are comparable: they share a source, a set of parameters, a device class
+// and a size.
 struct Dataset {
   Descriptor device;
   Sizes sizes;
@@ -19,14 +19,15 @@ struct Dataset {
   std::vector<wire::Run> runs;  // oldest first
 };
 
-// What orders runs from the oldest to the newest.
+// Returns the sort key that orders runs from the oldest to the newest.
 inline std::pair<int64_t, std::string> start_of(const wire::Run& run) { return {run.started_us(), run.id()}; }
 
-// The one with the newest run comes first.
+// Groups runs into datasets. The dataset with the newest run comes first.
 std::vector<Dataset> datasets_of(std::vector<wire::Run> runs);
 
-// The trials in these runs' logs, after corrections; of one configuration, the latest. A run with a
-// `frozen_length` is read only so far.
+// Returns the trials in these runs' logs, after corrections. Of several trials of one configuration, the
+// latest is kept. A run with a `frozen_length` is read only that far. `runs` must be non-empty and oldest
+// first.
 Recording read_trials(StoreReader& store, const std::string& name, const std::vector<wire::Run>& runs);
 
 }  // namespace tunefarm

@@ -14,6 +14,7 @@
 namespace tunefarm {
 namespace {
 
+// Stores the recording as a run with that id, unless that run already has a log.
 void store_run(RedisStore& store, const std::string& id, const RecordingFile& file,
                const Recording::Header& header) {
   const Recording& recording = *file.recording;
@@ -47,6 +48,7 @@ std::optional<Profile> import_trials(RedisStore& store, const RecordingFile& fil
                                          .hex();
   store_run(store, id, file, header);
 
+  // Find the fastest trial in the dataset that the run has joined.
   std::optional<Profile> best;
   Profile profile{.name = header.name, .campaign = "import", .device = header.device, .sizes = header.sizes};
   std::vector<wire::Run> runs = store.runs_of(header.name);
@@ -84,6 +86,7 @@ std::vector<Recording> select_trials(StoreReader& store, const TrialQuery& query
   if (runs.empty() && !store.current_source(query.name)) {
     throw std::runtime_error("no trials: " + unknown_name("problem", query.name, store.problem_names()));
   }
+
   const auto fits = [](const std::string& wanted, const std::string& found) {
     return wanted.empty() || lower_case(wanted) == lower_case(found);
   };
@@ -95,6 +98,8 @@ std::vector<Recording> select_trials(StoreReader& store, const TrialQuery& query
              fits(query.backend, device.backend) &&
              std::ranges::includes(sizes_from(run.sizes()), query.sizes));
   });
+
+  // Datasets come newest first, so take the first non-empty one of each device class and size.
   std::vector<Recording> recordings;
   std::set<std::pair<std::string, Sizes>> taken;
   for (const Dataset& dataset : datasets_of(std::move(runs))) {

@@ -7,15 +7,16 @@
 #include "db/redis_store.h"
 #include "problem/recording/recording.h"
 
-// Trials into and out of the store.
+// Imports trials into the store and exports them from it.
 namespace tunefarm {
 
-// Stores a recording, under `header`, as real trials of its device, and the fastest of all that were imported
-// for that device and size as its profile, which is returned. Importing a file again changes nothing.
+// Stores a recording as trials measured on the device of `header`. The fastest of all trials imported for
+// that device and size becomes the profile, which is returned; nothing is returned if none passed. Importing
+// a file again changes nothing.
 std::optional<Profile> import_trials(RedisStore& store, const RecordingFile& file,
                                      const Recording::Header& header);
 
-// Empty members select everything.
+// Selects trials of the problem `name`. Any other member that is empty matches everything.
 struct TrialQuery {
   std::string name;
   std::string campaign;
@@ -25,8 +26,8 @@ struct TrialQuery {
   Sizes sizes;
 };
 
-// One recording for each device class and size, of the source that was tuned there last. Throws
-// std::runtime_error where there is none.
+// Returns one recording for each matching device class and size, from the source that was tuned there last.
+// Throws std::runtime_error if no trials match.
 std::vector<Recording> select_trials(StoreReader& store, const TrialQuery& query);
 
 }  // namespace tunefarm

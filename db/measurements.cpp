@@ -16,13 +16,15 @@ namespace {
 
 constexpr const char* kSummaryCampaign = "summary";
 
+// A configuration's result, with what is needed to merge it with the results of other runs.
 struct Finding {
   Measurements::Entry entry;
   bool has_raced = false;
   int64_t judged_at_us = 0;
 };
 
-// In the order of the trials. One that was excluded here tells nothing: the run that found it wrong does.
+// Returns a run's results in trial order. Excluded trials are skipped, because the evidence against them is
+// in the run that found them wrong.
 std::vector<Finding> findings_of(StoreReader& store, const wire::Run& run) {
   RunLog log;
   std::vector<Config> configs;
@@ -52,7 +54,8 @@ std::vector<Finding> findings_of(StoreReader& store, const wire::Run& run) {
   return findings;
 }
 
-// `news` is of a run that began later than that of `known`, though it may have ended sooner.
+// Merges `news` into `known`, a result of the same configuration. `news` comes from a run that began later,
+// though it may have ended sooner.
 void update_finding(Finding& known, Finding news, bool is_of_source) {
   const bool was_wrong = known.entry.status == Status::kWrongResult;
   const bool was_judged_later = known.judged_at_us > news.judged_at_us;
@@ -71,7 +74,7 @@ void update_finding(Finding& known, Finding news, bool is_of_source) {
   known = std::move(news);
 }
 
-// The runs, oldest first, are of one source, device class and size.
+// Merges runs of one source, device class and size, which must be oldest first.
 Measurements sum_of(StoreReader& store, const std::vector<wire::Run>& runs) {
   std::vector<Finding> findings;
   std::unordered_map<std::string, size_t> index_of;
@@ -114,6 +117,8 @@ std::vector<Measurements> read_measurements(StoreReader& store, std::vector<wire
             sizes_from(run.sizes()), from_wire(run.verification()), is_verified}]
         .push_back(std::move(run));
   }
+
+  // Merge each group. An unverified group is dropped if a verified one is otherwise the same.
   std::vector<Measurements> all;
   for (const auto& [key, group] : groups) {
     auto verified = key;
@@ -165,6 +170,7 @@ std::string add_measurements(Batch& batch, const std::string& name, const Measur
     }
     ++trial;
   }
+
   wire::Run run = run_record("", measurements.device, measurements.sizes, axes);
   run.set_campaign(kSummaryCampaign);
   run.set_source_hash(measurements.source_hash);
@@ -175,6 +181,7 @@ std::string add_measurements(Batch& batch, const std::string& name, const Measur
       std::ranges::count(measurements.entries, Status::kWrongResult, &Measurements::Entry::status) > 0);
   run.set_started_us(measurements.measured_at * 1'000'000);
   run.set_is_listed(true);
+
   Hasher hasher;
   hasher.add(name).add(run.SerializeAsString());
   for (const wire::LogEntry& entry : log) hasher.add(entry.SerializeAsString());

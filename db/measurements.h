@@ -8,16 +8,18 @@
 
 namespace tunefarm {
 
-// What these runs' logs add up to, for each source, device class and size. Of a configuration the newest
-// result holds, and a time from a race before one from a trial.
+// Merges these runs' logs into one result per configuration, for each source, device class and size. The
+// newest result wins, except that a time from a race is preferred to one from a trial, and only a later check
+// undoes a wrong result.
 std::vector<Measurements> read_measurements(StoreReader& store, std::vector<wire::Run> runs);
 
-// Leaves only what an answer can rest on: the configurations that were checked or wrong on some device, or
-// were a first trial or the first to pass; and every failure but a recording's.
+// Removes the entries on which no answer can be based. It keeps each configuration that, on some device, was
+// checked, was wrong, was the first trial or was the first to pass. It also keeps every failure that does not
+// come from a recording.
 void keep_checked(std::vector<Measurements>& all);
 
-// Writes them as a run that belongs to no campaign, from which read_measurements() gives them back. Its id,
-// which is returned, depends only on what it holds.
+// Adds the measurements to `batch` as a run that belongs to no campaign, from which read_measurements() can
+// read them back. Returns the run's id, which depends only on its contents. There must be at least one entry.
 std::string add_measurements(Batch& batch, const std::string& name, const Measurements& measurements);
 
 }  // namespace tunefarm

@@ -12,7 +12,8 @@
 namespace tunefarm {
 namespace {
 
-// False where none answers. One that is told to stop has every acknowledged write on disk already.
+// Pings the folder's server, or with `stops_it` shuts it down. Returns whether a server answered and is still
+// running. A shutdown is safe, as every acknowledged write is already on disk.
 bool reach_server(const std::filesystem::path& folder, bool stops_it) {
   const File opened(folder, O_RDONLY | O_DIRECTORY);
   try {
@@ -29,7 +30,8 @@ std::unique_ptr<OfflineStore> OfflineStore::open(const std::filesystem::path& da
                                                  bool stops_server) {
   const std::filesystem::path folder = server_folder_in(data_dir);
   prepare_for_writing(folder);
-  // Whoever has the lock and does not answer is starting, ending, or doing what we want to do.
+  // If the lock is held and no server answers, its holder is a server that is starting or stopping, or
+  // another offline command, so wait.
   for (; stop_signal() == 0; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
     if (std::optional<File> lock = try_server_lock(folder)) {
       store_files::Inspection files = store_files::Inspection::of(folder);
@@ -47,7 +49,7 @@ OfflineStore::OfflineStore(File server_lock, store_files::Inspection files)
 std::filesystem::path OfflineStore::save(bool keeps_old_files) {
   keeps_old_files = keeps_old_files || !files_.damage.empty() || files_.doubt;
   std::filesystem::path kept = keeps_old_files ? store_files::keep_evidence(files_.folder) : "";
-  files_.parts.clear();  // a deleted file keeps its room while it is open
+  files_.parts.clear();  // a deleted file frees no space while it is open
   try {
     store_files::replace_store(files_.folder, address());
   } catch (const StoreError&) {

@@ -7,22 +7,24 @@
 
 namespace tunefarm {
 
-// A private store whose server is not running. It is changed in memory and then written anew, which needs
-// hardly any room on its disk. No server starts on the folder while this object lives.
+// A private store whose server is not running. It is changed in memory and then rewritten, which needs almost
+// no free space on its disk. No server can start on the folder while this object lives.
 class OfflineStore {
  public:
+  // What open() does about damaged files: throw StoreDamaged, or load only their intact parts.
   enum class Damage : uint8_t { kRefuse, kLeaveOut };
 
-  // Null where a server is running, unless `stops_server`; a coordinator then waits until we have done.
-  // Throws StoreUnusable.
+  // Locks and loads the store. If its server is running, returns null, or with `stops_server` shuts that
+  // server down; a coordinator then waits until this object is gone. Throws StoreUnusable.
   static std::unique_ptr<OfflineStore> open(const std::filesystem::path& data_dir, Damage damage,
                                             bool stops_server = false);
   OfflineStore(File server_lock, store_files::Inspection files);
 
   [[nodiscard]] const store_files::Inspection& files() const { return files_; }
   [[nodiscard]] const RedisAddress& address() const { return snapshot_.address(); }
-  // Makes what the snapshot now holds the store. It is the last thing to do with this object. Old files that
-  // are damaged or in doubt are always kept; it returns their folder, or no path.
+  // Replaces the store's files with what the snapshot now holds. It must be the last call on this object. The
+  // old files are kept on request, and always if they are damaged or in doubt. Returns the folder in which
+  // they are kept, or an empty path.
   std::filesystem::path save(bool keeps_old_files = false);
 
  private:
@@ -31,7 +33,7 @@ class OfflineStore {
   SnapshotServer snapshot_;
 };
 
-// The bytes that the files of a private store take.
+// Returns the total size of a private store's files.
 uint64_t bytes_on_disk(const std::filesystem::path& data_dir);
 
 }  // namespace tunefarm

@@ -29,7 +29,8 @@ bool lacks_room(const std::filesystem::path& folder, uintmax_t bytes) {
   return std::filesystem::space(folder, unknown).available < bytes;
 }
 
-// A server that cannot write its log of commands exits without a word to its clients.
+// Returns a hint to append to an error if the disk is nearly full. A server that cannot write its append-only
+// file exits without telling its clients why.
 std::string disk_trouble(const std::filesystem::path& folder) {
   return lacks_room(folder, kRoomToWorkBytes) ? kFullDisk : "";
 }
@@ -40,13 +41,15 @@ File open_lock(const std::filesystem::path& path) {
   return lock;
 }
 
-// Users hold their lock shared, and a supervisor that is ending its server holds it alone.
+// Returns whether any command is using the server. Users hold the lock shared, whereas a supervisor that is
+// stopping its server holds it exclusively.
 bool has_users(const std::filesystem::path& folder) {
   const File users(folder / kUsersLock, O_RDONLY);
   return users.lock(LOCK_SH | LOCK_NB) && !users.lock(LOCK_EX | LOCK_NB);
 }
 
-// Leaves files that any supported server can load, or throws before it has changed them.
+// Prepares the folder's files so that any supported server can load them. If they are damaged, throws before
+// changing them.
 void make_loadable(const std::filesystem::path& folder) {
   store_files::Inspection files = store_files::Inspection::of(folder);
   files.require_sound();
@@ -58,7 +61,7 @@ void make_loadable(const std::filesystem::path& folder) {
   if (files.doubt) store_files::keep_evidence(folder, store_files::Keeping::kCopies);
   if (files.needs_conversion) {
     const SnapshotServer snapshot(files);
-    files.parts.clear();  // a deleted file keeps its room while it is open
+    files.parts.clear();  // a deleted file frees no space while it is open
     return store_files::replace_store(folder, snapshot.address());
   }
   if (files.has_torn_end)
@@ -142,7 +145,8 @@ RedisAddress PrivateServer::address() const {
   return address;
 }
 
-// A server goes on writing to files that were deleted, and acknowledges those writes.
+// Throws StoreDamaged if the store's files were deleted. The server would not notice: it goes on writing to
+// deleted files, and acknowledges those writes.
 void PrivateServer::require_files() const {
   const auto has = [&](const char* path) { return faccessat(folder_file_.fd(), path, F_OK, 0) == 0; };
   if (has(store_files::kManifest)) return;
@@ -173,6 +177,8 @@ void PrivateServer::start_supervisor(const File& server_lock) const {
                                    .account = other_owner_of(folder_)});
 }
 
+// Polls until the server answers, and starts a supervisor whenever nobody holds the server's lock. The
+// deadline is extended while the server is loading its files.
 void PrivateServer::ensure_running() const {
   constexpr int kMaxStarts = 3;
   constexpr double kPatienceSeconds = 30;
@@ -189,6 +195,7 @@ void PrivateServer::ensure_running() const {
       }
       if (steady_seconds() > deadline || stop_signal() != 0) throw;
     }
+
     if (supervisor_ && !supervisor_->wait(0)) continue;
     if (faccessat(folder_file_.fd(), kUsersLock, F_OK, 0) != 0) require_files();
     if (!std::filesystem::exists(folder_))

@@ -8,7 +8,7 @@
 
 namespace tunefarm {
 
-// The folder of a data folder's server.
+// Returns the subfolder of a data folder in which its Redis server works.
 std::filesystem::path server_folder_in(const std::filesystem::path& data_dir);
 
 // A share in the Redis server of a data folder. The server belongs to no one command: a supervisor starts it,
@@ -19,16 +19,16 @@ class PrivateServer {
   explicit PrivateServer(const std::filesystem::path& data_dir, std::string executable = own_executable());
   PrivateServer(const PrivateServer&) = delete;
   PrivateServer& operator=(const PrivateServer&) = delete;
-  // The last user waits for the server to end, so that the folder can then be moved or removed.
+  // The last user waits briefly for the server to exit, so that the folder can then be moved or removed.
   ~PrivateServer();
 
-  // Whether the folder's server answers now. Asking writes nothing.
+  // Returns whether the folder's server answers now. It writes nothing.
   static bool is_running(const std::filesystem::path& data_dir);
-  // False where its disk is so full that it may end at any moment.
+  // Returns false if the disk is so full that the server may exit at any moment.
   static bool has_room(const std::filesystem::path& data_dir);
 
-  // Connecting to it starts the server where it is not running, once the store's files are found to be sound.
-  // Valid while this object lives; any thread.
+  // Returns the server's address. If the server is not running, connecting checks the store's files and
+  // starts it. The address is valid while this object lives, and any thread may use it.
   [[nodiscard]] RedisAddress address() const;
 
  private:
@@ -41,13 +41,14 @@ class PrivateServer {
   File folder_file_;
   File share_;
   mutable std::mutex starting_;              // guards the next two
-  mutable std::optional<Child> supervisor_;  // where we started it
+  mutable std::optional<Child> supervisor_;  // set if this object started it
   mutable bool has_connected_ = false;
 };
 
-// Makes the server's folder where there is none. Throws StoreUnusable where we cannot write in it.
+// Creates the server's folder if it is missing, and makes it private to its owner. Throws StoreUnusable if it
+// is not writable.
 void prepare_for_writing(const std::filesystem::path& folder);
-// Nothing where a server, or another command, has the lock.
+// Takes the server's lock without waiting. Returns nothing if a server or another command holds it.
 std::optional<File> try_server_lock(const std::filesystem::path& folder);
 
 }  // namespace tunefarm

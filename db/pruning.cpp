@@ -16,14 +16,16 @@
 namespace tunefarm {
 namespace {
 
-// Begins the id of a log that has no run, and is kept as the warm start of others.
+// The id prefix of a log whose run was pruned, and which is kept because other runs warm-start from it.
 constexpr std::string_view kPriorMark = "prior:";
 
-// A log holds each outcome that it measured or reused just as the collection of outcomes does.
+// Hashes an outcome, to match log entries with stored outcomes. That works because a log holds each outcome
+// that it measured or reused exactly as the collection of outcomes does.
 uint64_t fingerprint_of(const wire::Outcome& outcome) {
   return Hasher().add(outcome.SerializeAsString()).seed();
 }
 
+// A campaign and the records that it uses.
 struct CampaignUse {
   Pruned::Campaign shown;
   wire::Campaign record;
@@ -41,6 +43,7 @@ void for_each_prior_run(wire::LogEntry& warm_start, const Visit& visit) {
   }
 }
 
+// Performs one prune. It reads the store, plans the removals as an optimistic transaction, and commits that.
 class Pruner {
  public:
   Pruner(const RedisAddress& address, const PruneOptions& options)
@@ -48,7 +51,7 @@ class Pruner {
 
   std::optional<Pruned> run() {
     changes_.watch({"GET", schema::kRewrite});
-    // Before the logs, so that each of these is in a log that is read.
+    // Outcomes are read before the logs, so that the log entry that uses each one is seen too.
     read_collection(wire::Query::OUTCOMES, [&](const std::string& key, const std::string& bytes) {
       outcomes_[key] = fingerprint_of(parse_record<wire::Outcome>(bytes));
     });
@@ -59,7 +62,7 @@ class Pruner {
     if (!pruned_.campaigns.empty()) {
       remove_campaigns();
       remove_problems();
-      // What a coordinator remembers is void; it takes the leadership again, and replays what is left.
+      // Depose the coordinator, whose state is now stale. It then leads again and replays what is left.
       changes_.add({"INCR", schema::kEpoch});
       changes_.add({"DEL", schema::kLeadership});
       changes_.add({"SET", schema::kRewrite, random_token()});
@@ -122,6 +125,7 @@ class Pruner {
                                                             fmt::join(fitting, ", ")));
   }
 
+  // Marks the campaigns that are to be removed.
   void select() {
     std::set<std::string> named;
     for (const std::string& beginning : options_.campaigns) named.insert(id_of(beginning));
@@ -137,6 +141,7 @@ class Pruner {
     std::ranges::stable_sort(pruned_.campaigns, {}, &Pruned::Campaign::last_active);
   }
 
+  // Leaves in `outcomes_` only those that no remaining campaign uses, which are the ones to delete.
   void drop_needed_outcomes() {
     std::vector<uint64_t> needed;
     for (const auto& [id, campaign] : campaigns_) {
@@ -147,6 +152,7 @@ class Pruner {
                   [&](const auto& entry) { return std::ranges::binary_search(needed, entry.second); });
   }
 
+  // Plans the removal of the marked campaigns with their runs and logs, and the summaries that replace them.
   void remove_campaigns() {
     std::map<std::string, std::set<std::string>> leaving_runs;  // by problem
     std::set<std::string> leaving_logs;
@@ -168,10 +174,11 @@ class Pruner {
         });
       }
     }
+
     remove_logs(leaving_logs);
     for (const auto& [name, leaving] : leaving_runs) {
       const std::string collection = schema::key_of(wire::Query::RUNS, name);
-      // A run that has begun since may learn from those that leave.
+      // Abort if a run has begun since, because it may warm-start from those that are removed.
       changes_.expect({"HLEN", collection}, std::to_string(runs_[name].size()));
       const Batch summaries = summaries_of(store_, name, runs_[name], leaving);
       for (const auto& entry : summaries.runs)
@@ -182,8 +189,8 @@ class Pruner {
     }
   }
 
-  // As much of a log as a warm start has frozen stays. It takes another id, since its campaign's command may
-  // be run again, and must then find no log.
+  // Plans the removal of logs, but keeps the prefix of each that a remaining warm start has frozen. That
+  // prefix gets a new id, because its campaign's command may be run again and must then find no log.
   void remove_logs(const std::set<std::string>& leaving) {
     const std::string new_mark = fmt::format("{}{:.8}:", kPriorMark, random_token());
     const auto kept_id = [&](const std::string& id) {
@@ -203,6 +210,7 @@ class Pruner {
           changes_.add({"LSET", schema::key_of(wire::Query::LOG, run), "0", after});
       }
     }
+
     for (const std::string& id : leaving) {
       const std::string key = schema::key_of(wire::Query::LOG, id);
       const uint64_t length = std::min(frozen[id], store_.log_length(id));
@@ -216,7 +224,8 @@ class Pruner {
     }
   }
 
-  // Those of the campaigns that stay, and those from which an answer may take its source.
+  // Returns the hashes of the problems to keep: those of the remaining campaigns, and those from which an
+  // answer may take its source.
   std::set<std::string> needed_problems() {
     std::set<std::string> needed;
     for (const auto& [id, campaign] : campaigns_) {
@@ -237,6 +246,7 @@ class Pruner {
     return needed;
   }
 
+  // Plans the removal of the problems that are not needed, and of the files that only they use.
   void remove_problems() {
     changes_.watch({"HLEN", schema::key_of(wire::Query::PROBLEMS)});
     const std::set<std::string> needed = needed_problems();
@@ -258,7 +268,8 @@ class Pruner {
     }
   }
 
-  // Nothing refers to them, so they can go little by little, and the next prune finds any that are left.
+  // Deletes the unused outcomes in batches. Nothing refers to them, so this need not be atomic, and the next
+  // prune finds any that are left.
   void remove_outcomes() {
     constexpr size_t kMaxAtOnce = 10'000;
     const std::string collection = schema::key_of(wire::Query::OUTCOMES);

@@ -8,17 +8,18 @@
 
 #include "db/redis_address.h"
 
-// Removing old campaigns, so that no answer changes.
+// Removes old campaigns from the store without changing any answer.
 namespace tunefarm {
 
-// A campaign goes if all that is given holds for it, and it is not open.
+// A campaign is removed if it meets every condition that is given, and is not open.
 struct PruneOptions {
   std::optional<int64_t> idle_since;   // Unix time
-  std::vector<std::string> campaigns;  // ids or their beginnings
-  std::set<std::string> open;          // beside open orders: what only the active coordinator knows of
+  std::vector<std::string> campaigns;  // ids or prefixes of ids
+  std::set<std::string> open;          // open campaigns that only the active coordinator knows of
   bool is_dry_run = false;
 };
 
+// What was removed, or would be in a dry run.
 struct Pruned {
   struct Campaign {
     std::string id;
@@ -28,15 +29,16 @@ struct Pruned {
     size_t log_entries = 0;
   };
   std::vector<Campaign> campaigns;   // oldest first
-  std::vector<Campaign> still_open;  // that would have gone otherwise
+  std::vector<Campaign> still_open;  // selected, but kept because they are open
   size_t outcomes = 0;
   size_t problems = 0;
   size_t files = 0;
-  size_t kept_entries = 0;  // of logs: in summaries, and as warm starts of the campaigns that stay
+  size_t kept_entries = 0;  // log entries kept in summaries, or as warm starts of remaining campaigns
 };
 
-// The campaigns go together or not at all, and an active coordinator then reads the store anew. Nothing where
-// the store changed meanwhile, in a way that bears on them. Throws InputError for a campaign that is unknown.
+// Removes the selected campaigns atomically; an active coordinator then reloads the store. Returns nothing,
+// with nothing removed, if a concurrent write conflicts. Throws InputError for an unknown or ambiguous
+// campaign.
 std::optional<Pruned> prune_store(const RedisAddress& store, const PruneOptions& options);
 
 }  // namespace tunefarm

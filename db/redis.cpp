@@ -20,7 +20,7 @@ Redis::Reply copy_of(const redisReply& reply) {
   return copy;
 }
 
-// A command as hiredis takes it.
+// A command as the arrays that hiredis takes. It points into the command's words.
 struct CommandWords {
   explicit CommandWords(const std::vector<std::string_view>& command) {
     for (const std::string_view word : command) {
@@ -59,7 +59,8 @@ void Redis::log_in() {
   }
 }
 
-// A Sentinel is given the password only if it asks for one.
+// Returns the primary's address from the first Sentinel that knows it. A Sentinel is sent the password only
+// if it refuses to answer without one.
 RedisAddress::Endpoint Redis::ask_sentinels() {
   const std::vector<std::string_view> question{"SENTINEL", "get-master-addr-by-name", address_.primary_name};
   std::string trouble;
@@ -136,7 +137,7 @@ Redis::Reply Redis::exchange(const std::vector<std::string_view>& command) {
   }
   Reply copy = copy_of(*reply);
   if (reply->type == REDIS_REPLY_ERROR) {
-    // Without the place in our script.
+    // Drop the position in the Lua script, which means nothing to a user.
     const std::string cause =
         copy.text.substr(0, std::min(copy.text.find(". script: "), copy.text.find(" script: ")));
     throw StoreError(

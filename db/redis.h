@@ -11,7 +11,8 @@ struct redisContext;
 
 namespace tunefarm {
 
-// One blocking connection, made on first use and again after an error. It belongs to one thread.
+// A blocking connection to Redis. It connects on first use, and again after the connection is lost. It is not
+// thread-safe.
 class Redis {
  public:
   struct Reply {
@@ -24,13 +25,14 @@ class Redis {
   explicit Redis(RedisAddress address) : address_(std::move(address)) {}
 
   [[nodiscard]] const RedisAddress& address() const { return address_; }
-  // Throws StoreError, and never repeats a command.
+  // Sends a command and returns its reply. Throws StoreError on any failure, and never retries the command.
   Reply run(const std::vector<std::string_view>& command);
 
-  // A command in the form of the protocol, which is also that of an append-only file.
+  // Encodes a command in the Redis protocol (RESP), which is also the format of an append-only file.
   static std::string encode(const std::vector<std::string_view>& command);
 
-  // Behind Sentinels, waits a moment for a replica to have our writes.
+  // With Sentinels, waits up to a second for a replica to acknowledge this connection's writes. Otherwise it
+  // does nothing.
   void wait_for_replica();
 
  private:

@@ -30,6 +30,7 @@ int number_or(std::string_view digits, int fallback, const char* what) {
   return number;
 }
 
+// Parses HOST[:PORT], where HOST may be an IPv6 address in brackets.
 RedisAddress::Endpoint endpoint_of(std::string_view text, int default_port) {
   RedisAddress::Endpoint endpoint{.port = default_port};
   if (const size_t colon = text.rfind(':'); colon != std::string_view::npos && !text.ends_with(']')) {
@@ -53,6 +54,7 @@ RedisAddress RedisAddress::parse(const std::string& url) {
         "expected redis://[[USER]:PASSWORD@]HOST[:PORT][/DB], unix://[[USER]:PASSWORD@]/PATH or "
         "redis+sentinel://[[USER]:PASSWORD@]HOST[:PORT][,HOST[:PORT]...]/NAME[/DB]");
   }
+
   RedisAddress address;
   std::string_view rest = std::string_view(url).substr(scheme_end + 3);
   if (const size_t at = rest.rfind('@'); at != std::string_view::npos && !rest.starts_with('/')) {
@@ -62,12 +64,14 @@ RedisAddress RedisAddress::parse(const std::string& url) {
     address.password = percent_decoded(rest.substr(password, at - password));
     rest.remove_prefix(at + 1);
   }
+
   if (scheme == "unix") {
     if (rest.empty() || rest.size() >= sizeof(sockaddr_un::sun_path))
       bad_url("a socket's path has 1 to 107 bytes");
     address.label = address.socket_path = rest;
     return address;
   }
+
   const auto take_part = [&rest] {
     const std::string_view part = rest.substr(0, rest.find('/'));
     rest.remove_prefix(std::min(rest.size(), part.size() + 1));

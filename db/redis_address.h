@@ -6,6 +6,7 @@
 
 namespace tunefarm {
 
+// Says how to reach a Redis server. The three callbacks are optional, and serve the private server.
 struct RedisAddress {
   struct Endpoint {
     std::string host = "127.0.0.1";
@@ -19,15 +20,15 @@ struct RedisAddress {
   std::string password;
   int database = 0;
   std::string label;  // for messages; without the password
-  // Called before each connection.
+  // It is called before each connection is made, and may start the server.
   std::function<void()> prepare;
-  // What is known of why the server went away, as the end of a message.
+  // Returns what is known of why the server went away, as text to append to an error message.
   std::function<std::string()> diagnose;
 
-  // Called after a write, before that is acknowledged. It throws where the write cannot have lasted.
+  // It is called after a write and before its acknowledgement, and throws if the write cannot be durable.
   std::function<void()> confirm;
 
-  // The forms are in docs/store.md. Throws InputError.
+  // Parses a redis://, unix:// or redis+sentinel:// URL; docs/store.md has the forms. Throws InputError.
   static RedisAddress parse(const std::string& url);
 };
 

@@ -21,7 +21,9 @@ std::vector<std::string> texts_of(Redis::Reply reply) {
   return texts;
 }
 
-// The holder subscribes to a channel of its own, so Redis knows at once when its process is gone.
+// Claims the leadership if it is free, or if a service asks while a `tune` leads. Returns the new epoch, or
+// 0, and the leader's contact. A leader subscribes to a channel of its own, so Redis knows at once when its
+// process is gone.
 constexpr std::string_view kClaimScript = R"(
 local seat = redis.call('HMGET', KEYS[1], 'channel', 'contact', 'service')
 local held = seat[1] and (seat[1] == '' or redis.call('PUBSUB', 'NUMSUB', seat[1])[2] > 0)
@@ -61,12 +63,12 @@ RedisStore::~RedisStore() {
   try {
     if (epoch_ != 0 && channel_.empty()) run_as_holder({{"DEL", kLeadership}});
   } catch (const StoreError&) {
-    // Its time limit frees it.
+    // The lease then expires by itself.
   }
 }
 
 std::vector<std::string> RedisStore::fetch(const wire::Query& query) {
-  renew_leadership();  // replaying a long log must not cost it
+  renew_leadership();  // so that the lease does not expire while a long log is replayed
   const std::string key = key_of(query.collection(), query.name());
   if (query.has_id()) {
     Redis::Reply reply = redis_.run({"HGET", key, query.id()});
@@ -81,7 +83,8 @@ std::vector<std::string> RedisStore::fetch(const wire::Query& query) {
 
 void RedisStore::apply(const std::vector<Write>& writes) {
   run_as_holder(commands_of(writes));
-  // Trials that a replica lacks are measured again; an order that it lacks would be gone.
+  // Only orders wait for a replica. After a fail-over lost trials are measured again, but a lost order would
+  // be gone.
   if (std::ranges::count(writes, wire::Query::ORDERS, &Write::collection) > 0) redis_.wait_for_replica();
 }
 
@@ -103,11 +106,12 @@ std::vector<RedisStore::Command> RedisStore::commands_of(const std::vector<Write
   return commands;
 }
 
+// Runs the commands atomically if this object's epoch is still the store's, and otherwise throws Deposed.
 void RedisStore::run_as_holder(const std::vector<Command>& commands) {
   try {
     run_script(kHolderGuard, kEpoch, commands);
   } catch (const StoreError& error) {
-    // After a fail-over, another coordinator may have been given the same epoch.
+    // Give up the epoch on any error: after a fail-over, another coordinator may have the same one.
     epoch_ = 0;
     if (std::string_view(error.what()).find("DEPOSED") != std::string_view::npos) throw Deposed();
     throw;
@@ -139,7 +143,8 @@ void RedisStore::belong_to_folder(const FolderId& folder) {
     commands.push_back({"HDEL", kMembers, key});
     commands.push_back({"SET", kMembersVersion, random_token()});
   }
-  // Another command of this folder may have done it meanwhile, and have listed its keys since.
+  // The guard is for another command in this folder, which may have done this meanwhile and then added its
+  // keys.
   run_script(fmt::format("if redis.call('GET', KEYS[1]) == '{}' then return end", folder.text()), kFolder,
              commands);
 }
@@ -181,17 +186,19 @@ void RedisStore::add_coordinator_address(const std::string& address) {
       {{"LREM", kAddresses, "0", address}, {"LPUSH", kAddresses, address}, {"LTRIM", kAddresses, "0", "7"}});
 }
 
+// Subscribes to this object's channel on a second connection, by which others can tell that it is alive.
 void RedisStore::show_presence() {
   try {
     presence_.emplace(redis_.address()).run({"SUBSCRIBE", channel_});
   } catch (const StoreError& error) {
-    // A Redis user without channels holds the leadership by its time limit alone.
+    // If the Redis user may not subscribe, only the lease's expiry shows that the leader is gone.
     if (std::string_view(error.what()).find("NOPERM") == std::string_view::npos) throw;
     channel_.clear();
   }
 }
 
-// A proxy may close a connection that seems idle, and we would then look absent.
+// Pings the subscription, and renews it if it was lost. A proxy may close a connection that seems idle, and
+// this process would then look dead.
 void RedisStore::keep_presence() {
   if (channel_.empty()) return;
   try {

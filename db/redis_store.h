@@ -11,18 +11,18 @@
 
 namespace tunefarm {
 
-// Begins the names of the keys that a data folder has for its own commands.
+// The prefix of the names of the keys that a data folder holds for its own commands.
 inline constexpr const char* kLocalMemberPrefix = "local ";
 
-// Another coordinator has taken the leadership.
+// Thrown when another coordinator has taken over as the leader.
 class Deposed : public StoreError {
  public:
   Deposed() : StoreError("another coordinator took over") {}
 };
 
 // The store in Redis, under the keys of schema.h. Each object has its own connection and belongs to one
-// thread. commit() is refused unless this object holds the leadership, so a deposed coordinator writes
-// nothing.
+// thread. commit() is refused unless this object is the current leader: its epoch is a fencing token, so a
+// deposed coordinator can write nothing.
 class RedisStore final : public Store {
  public:
   // Throws StoreError where the server cannot be reached or holds a newer schema.
@@ -31,40 +31,41 @@ class RedisStore final : public Store {
   ~RedisStore() override;
 
   std::vector<std::string> fetch(const wire::Query& query) override;
-  // For imports and pins, which need no leadership. Does nothing where `run`, which may be empty, has a log.
+  // Commits without being the leader, as imports and pins do. It does nothing if `run` already has a log,
+  // which makes an import idempotent. Pass an empty `run` to commit unconditionally.
   void commit_unless_logged(const std::string& run, const Batch& batch);
 
-  // The key list, by public key. Its version changes with it.
+  // Returns the key list, indexed by public key. members_version() changes whenever the list does.
   std::map<std::string, wire::Member> members();
   std::string members_version();
   void add_member(const std::string& public_key, const wire::Member& member);
   void remove_member(const std::string& public_key);
 
-  // The secret key that all coordinators of the store share; `proposal` becomes it where there is none.
+  // Returns the secret key that all coordinators of the store share. If there is none, stores `proposal`.
   std::string coordinator_secret(const std::string& proposal);
-  // The addresses of the coordinators that ran last, newest first.
+  // Returns the addresses of the most recent coordinators, newest first.
   std::vector<std::string> coordinator_addresses();
   void add_coordinator_address(const std::string& address);
 
-  // A store has one active coordinator: the one that holds its leadership. The leadership is free once its
-  // holder's process is gone, or has not renewed it for kLeadershipSeconds. A service takes it from a `tune`
-  // at once.
+  // A store has one active coordinator, its leader. Leadership is a lease: it ends when the leader's process
+  // is gone, or has not renewed it for kLeadershipSeconds. A service takes over from a `tune` at once.
   static constexpr int kLeadershipSeconds = 10;
   struct Claim {
-    uint64_t epoch = 0;  // rises with each holder; 0 where another holds the leadership
+    uint64_t epoch = 0;  // rises with each new leader; 0 if the claim failed
     wire::Contact holder;
   };
+  // Tries to become the leader, without waiting. The result names the leader either way.
   Claim claim_leadership(const wire::Contact& contact);
-  // Renews the leadership where that is due, as each read does too. Throws Deposed.
+  // Renews the leader's lease if a renewal is due; fetch() does so too. Throws Deposed.
   void renew_leadership();
 
-  // For a private store that is opened in this folder. Where it was last opened in another, it forgets that
-  // folder's own keys and the addresses of its coordinators, so that a copy is a store of its own.
+  // Records that a private store is now opened in `folder`. If it was last opened in another, it forgets that
+  // folder's local keys and coordinator addresses, so that a copy of a store is independent of the original.
   void belong_to_folder(const FolderId& folder);
 
-  // Throws StoreError where the server refuses scripts, through which all is written.
+  // Throws StoreError if the server refuses Lua scripts, which the store needs for its writes.
   void check_scripting();
-  // How the server's settings could lose acknowledged results.
+  // Returns a phrase for each setting of the server that could lose acknowledged results.
   std::vector<std::string> durability_warnings();
 
  private:
@@ -78,14 +79,14 @@ class RedisStore final : public Store {
   void keep_presence();
 
   Redis redis_;
-  std::optional<Redis> presence_;
+  std::optional<Redis> presence_;  // subscribed to `channel_`, to show that this process is alive
   std::string channel_;
   wire::Contact contact_;
   uint64_t epoch_ = 0;
   double renewed_at_ = 0;
 };
 
-// The holder of the store's leadership, if it lives.
+// Returns the coordinator that leads the store, or nothing if there is none or its process is gone.
 std::optional<wire::Contact> active_coordinator(const RedisAddress& store);
 
 }  // namespace tunefarm

@@ -10,20 +10,20 @@ namespace tunefarm {
 
 // The runs that a campaign may have on one device class at one size, in their order.
 enum class RunKind : uint8_t {
-  kRecheck,  // the stored leaders again
+  kRecheck,  // measures the stored leaders again
   kSearch,
-  kReview,       // the leaders against the stored winner, and against the other sizes' leaders
-  kCrossDevice,  // other device classes' leaders
+  kReview,       // races the leaders against the stored winner and the other sizes' leaders
+  kCrossDevice,  // measures the leaders of other device classes
 };
 
-// It is stored, so it never changes.
+// Returns a run's id, CAMPAIGN:HASH. Ids are stored, so the way they are computed must never change.
 std::string run_id(const std::string& campaign, const std::string& device_class, const Sizes& sizes,
                    RunKind kind);
-// The id of the run of that kind which has the same campaign, device class and size.
+// Returns the id of the run of that kind which has the same campaign, device class and size as `run`.
 std::string sibling_id(const wire::Run& run, RunKind kind);
 
-// Of a campaign's runs, the one that stands for each device class and size: its search or, where a recheck
-// needed none, that.
+// Returns, of a campaign's runs, the main one for each device class and size: the search, or the recheck if
+// no search followed it.
 std::vector<wire::Run> main_runs(std::vector<wire::Run> runs);
 
 }  // namespace tunefarm

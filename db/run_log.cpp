@@ -10,8 +10,9 @@ namespace {
 
 constexpr double kFailedScore = INFINITY;
 
-// Times that cannot be told apart are shown as one. A racer whose last samples came out below the winner's is
-// such a tie, since the race as a whole did not find it faster.
+// Gives the racers that tie with the winner the winner's score, and moves them directly behind it. A racer
+// whose last samples came out below the winner's counts as a tie, since the race as a whole did not find it
+// faster.
 void give_ties_one_time(std::vector<RunLog::Standing>& standings) {
   if (standings.empty()) return;
   const Timing winner = standings[0].timing;
@@ -62,6 +63,7 @@ std::optional<TrialUpdate> RunLog::apply(const wire::LogEntry& entry) {
   } else if (entry.has_race_again()) {
     race_.clear();
   }
+
   for (const wire::Candidate& candidate : entry.candidates().items())
     candidates_.push_back(from_wire(candidate));
   for (const uint64_t trial : entry.retracted().trials()) {
@@ -92,7 +94,7 @@ void RunLog::apply_update(const TrialUpdate& update, int64_t at_us) {
   }
 
   Outcome outcome = from_wire(*update.outcome);
-  // A launch that has fitted once is no mistake of the problem's.
+  // The launch fitted when the trial was measured, so a later misfit is not a mistake in the problem.
   if (update.kind != kMeasured) outcome.misfit_launch.reset();
   has_wrong_result_ =
       has_wrong_result_ || (outcome.status == Status::kWrongResult && update.kind != kExcluded);
@@ -147,6 +149,7 @@ void RunLog::unrank(size_t index) {
   trial.checked = false;
 }
 
+// Sets or replaces a trial's result, and updates the ranking, the measured prefix and the open failures.
 void RunLog::record(size_t index, Outcome outcome) {
   if (outcome.ok() && !outcome.timing) throw MalformedRecord("a trial is ok but has no time");
   trials_.resize(std::max(trials_.size(), index + 1));
@@ -156,6 +159,7 @@ void RunLog::record(size_t index, Outcome outcome) {
   trial.status = outcome.status;
   trial.time_ms = outcome.ok() ? outcome.timing->time_ms : kFailedScore;
   trial.score = outcome.ok() ? outcome.timing->score() : kFailedScore;
+
   if (!trial.measured) {
     trial.measured = true;
     trial.observed = trial.score;
@@ -164,6 +168,7 @@ void RunLog::record(size_t index, Outcome outcome) {
       if (observed(prefix_) < observed(last_improvement_)) last_improvement_ = prefix_;
     }
   }
+
   if (outcome.ok()) {
     ranking_.emplace(trial.score, index);
     ranks_by_time_ = outcome.timing->cost == 0;
@@ -190,7 +195,7 @@ std::vector<size_t> RunLog::leaders(size_t most) const {
 }
 
 std::vector<size_t> RunLog::finalists() const {
-  constexpr double kBriefMs = 1;  // so cheap to race, and so easily mistimed, that all do
+  constexpr double kBriefMs = 1;  // trials this short are cheap to race and easily mistimed, so all race
   std::vector<size_t> trials;
   for (const Standing& standing : qualifier_) {
     if (passed(standing.trial)) trials.push_back(standing.trial);
@@ -206,8 +211,8 @@ std::vector<size_t> RunLog::finalists() const {
 }
 
 std::vector<size_t> RunLog::racers() const {
-  // A baseline that is both so long and so far behind would take most of the race, and no noise can make it
-  // look the faster.
+  // A baseline that is both this long and this far behind does not race. It would take most of the race's
+  // time, and no noise could make it look faster than the winner.
   constexpr double kLongLaunchMs = 250;
   constexpr double kFarBehind = 10;
   std::vector<size_t> trials = finalists();
@@ -219,6 +224,7 @@ std::vector<size_t> RunLog::racers() const {
   return trials;
 }
 
+// Returns whether the last race was among exactly these trials, and all of them have passed their checks.
 bool RunLog::has_raced(const std::vector<size_t>& trials) const {
   return std::ranges::is_permutation(trials, race_, {}, {}, &Standing::trial) &&
          std::ranges::all_of(trials, [&](size_t trial) { return is_checked(trial); });
@@ -226,7 +232,7 @@ bool RunLog::has_raced(const std::vector<size_t>& trials) const {
 
 bool RunLog::needs_race() const { return !ranking_.empty() && !has_raced(racers()); }
 
-// A race that release e5c1650 has logged lacks the baseline, and still stands.
+// A race among the finalists alone also counts, because release e5c1650 logged races without the baseline.
 std::vector<RunLog::Standing> RunLog::standings() const {
   return has_raced(racers()) || has_raced(finalists()) ? race_ : std::vector<Standing>();
 }

@@ -32,14 +32,16 @@ std::map<Status, size_t> RunReport::failures() const {
 
 namespace {
 
-// Only so far, for another command may have extended the campaign since.
+// Reads exactly `length` entries of a log, and throws StoreError if it has fewer. Later entries are ignored,
+// because another command may have extended the campaign since.
 RunTrials read_exactly(StoreReader& store, const std::string& run, uint64_t length) {
   RunTrials read = RunTrials::read(store, run, length);
   if (read.log.log_length() < length) throw StoreError("the store has lost a part of the campaign's log");
   return read;
 }
 
-// `is_finished` is what the coordinator says, where one was asked.
+// Fills in the report's trials and standings: the race's result if the run has finished, else the best so
+// far. `is_finished` is the coordinator's word; without it, the logs decide.
 void fill_report(RunReport& report, RunTrials main, const RunTrials& review,
                  std::optional<bool> is_finished) {
   report.trials = std::move(main.trials);
@@ -104,6 +106,7 @@ StoredTrial find_trial(StoreReader& store, const std::string& id) {
         place,
         fmt::format("expected a trial's id as the results show it, CAMPAIGN.RUN.NUMBER, not '{}'", id));
   }
+
   const std::optional<wire::Campaign> campaign = store.find_campaign(std::string(parts[0]));
   if (!campaign) throw InputError(place, fmt::format("the store has no campaign '{}'", parts[0]));
   std::vector<wire::Run> runs = store.runs_of(campaign->name());

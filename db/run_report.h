@@ -17,31 +17,35 @@ struct RunReport {
   std::string id;
   Descriptor device;
   Sizes sizes;
-  std::vector<Trial> trials;        // that have a result, in the order of proposal; number 0 is the baseline
-  std::vector<Standing> standings;  // empty where no variant passed; until it has finished, the best so far
+  std::vector<Trial> trials;        // those with a result, in order of proposal; number 0 is the baseline
+  std::vector<Standing> standings;  // empty if no variant passed; the best so far while unfinished
   std::optional<Standing> baseline;
-  bool is_search = true;  // and not a recheck of stored leaders, which has no baseline
-  std::string recheck;    // what that found
-  bool has_moved = false;
+  bool is_search = true;       // false for a recheck of stored leaders, which has no baseline
+  std::string recheck;         // what the recheck found
+  bool has_moved = false;      // the recheck found a change, so the campaign searched again
   bool never_settled = false;  // in the race
   std::vector<std::string> notes;
   std::vector<wire::PriorSummary> prior;
   bool finished = false;
   std::string error;
 
+  // Returns null if that trial has no result.
   [[nodiscard]] const Trial* find(size_t number) const;
-  // Null where nothing passed, or the winner is no trial of this run.
+  // Returns null if nothing passed, or if the winner is not a trial of this run.
   [[nodiscard]] const Trial* winning_trial() const;
-  // CAMPAIGN.RUN.NUMBER, as `reproduce` takes it.
+  // Returns CAMPAIGN.RUN.NUMBER, the form that `reproduce` takes.
   [[nodiscard]] std::string id_of(const Trial& trial) const;
   [[nodiscard]] std::map<Status, size_t> failures() const;
 };
 
-// Throws StoreError where the store lacks a part of the log, as after a fail-over.
+// Reads a run's report as of the given progress message. Throws StoreError if the store lacks a part of the
+// log, as it may after a fail-over.
 RunReport read_report(StoreReader& store, const wire::Progress::Run& run);
-// Of one of main_runs(), as the store has it now. It is unfinished while a trial that passed awaits its race.
+// Reads the report of one of main_runs() from the store alone. The report is unfinished while a trial that
+// passed awaits its race.
 RunReport read_stored_report(StoreReader& store, const wire::Run& run);
 
+// A trial with the campaign and run that it belongs to.
 struct StoredTrial {
   std::string id;
   wire::Campaign campaign;
@@ -51,7 +55,8 @@ struct StoredTrial {
   wire::Run run;
 };
 
-// By its id, or by CAMPAIGN.NUMBER where the campaign has one run. Throws InputError.
+// Finds a trial by CAMPAIGN.RUN.NUMBER, or by CAMPAIGN.NUMBER if the campaign has one main run. Throws
+// InputError if the id is malformed, unknown or ambiguous.
 StoredTrial find_trial(StoreReader& store, const std::string& id);
 
 }  // namespace tunefarm

@@ -9,7 +9,8 @@ namespace {
 
 using ConfigOf = std::function<Config(size_t)>;
 
-// A search that is carried on leaves its review behind, until that has raced the new finalists.
+// Returns whether the review's result supersedes the main run's. It does not after the search has been
+// continued, until the review has raced the new finalists.
 bool is_up_to_date(const RunLog& review, const RunLog& main, const ConfigOf& config_of) {
   const bool all_failed = review.passes() == 0 && review.done() == review.candidates().size();
   const bool has_raced_since = !review.standings().empty() && review.raced_at() >= main.raced_at();
@@ -22,7 +23,7 @@ bool is_up_to_date(const RunLog& review, const RunLog& main, const ConfigOf& con
   });
 }
 
-// For each of the review's trials that the main run has too, its number there.
+// Maps each trial of the review to the main run's trial of the same configuration, where there is one.
 std::map<size_t, size_t> numbers_in_main(const RunTrials& review, const RunLog& main,
                                          const ConfigOf& config_of) {
   std::map<std::string, size_t> reviewed;
@@ -36,8 +37,8 @@ std::map<size_t, size_t> numbers_in_main(const RunTrials& review, const RunLog& 
   return numbers;
 }
 
-// Where the baseline did not race, the time of its trial stands in, unless that would put it ahead of the
-// winner.
+// Returns the baseline's result in the race. If it did not race, its own trial's time is used, unless that
+// would put it ahead of the winner.
 std::optional<RunResult::Finalist> baseline_of(const RunResult& result, const RunLog& main,
                                                const ConfigOf& config_of) {
   constexpr size_t kTrial = RunLog::kBaselineTrial;
@@ -78,6 +79,7 @@ RunResult RunResult::of(const RunLog& main, const ConfigOf& config_of, const Run
       result.finalists.push_back({trial, config_of(trial), std::move(timing), is_tie});
     result.never_settled = main.never_settled();
   }
+
   result.baseline = baseline_of(result, main, config_of);
   result.finalists.resize(std::min(result.finalists.size(), RunLog::kFinalists));
   for (const Finalist& finalist : result.finalists)

@@ -15,22 +15,23 @@ namespace tunefarm {
 // profile is made from the same race.
 struct RunResult {
   struct Finalist {
-    std::optional<size_t> trial;  // of the main run; nothing where it came from another size or the store
+    std::optional<size_t> trial;  // in the main run; nothing if it came from another size or the store
     Config config;
     Timing timing;
     bool is_tie = false;
   };
 
-  // `config_of` gives the configuration of a trial that stands in `main`. `review` may be empty.
+  // Combines a main run with its review, which may be empty. `config_of` must return the configuration of any
+  // trial that stands in `main`.
   static RunResult of(const RunLog& main, const std::function<Config(size_t)>& config_of,
                       const RunTrials& review);
 
-  // Leaves out the finalists that have proved wrong since the campaign, as the store's answers do.
+  // Removes the finalists that have proved wrong since the campaign, as the store's answers do.
   static void drop_wrong(std::vector<Finalist>& finalists, const WrongResults& wrong);
 
   std::vector<Finalist> finalists;  // winner first; none until they have raced, or where all failed
-  // The default configuration, where the main run is a search and it passed. Its score is not below the
-  // winner's.
+  // The default configuration, if the main run is a search and the default passed. Its score is never below
+  // the winner's.
   std::optional<Finalist> baseline;
   bool never_settled = false;
   std::map<size_t, Outcome> failures_in_review;  // by trial of the main run

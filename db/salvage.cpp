@@ -43,7 +43,8 @@ class Salvager {
     return names;
   }
 
-  // A log that lacks some measurements is of use, as those are made again. One that judges what it lacks is
+  // Returns whether a log is still usable. One that only lacks some measurements is, since those are made
+  // again. One that refers to a missing trial is not, nor is one that should list its candidates and does
   // not.
   bool is_readable(const std::string& id, bool lists_entrants) {
     try {
@@ -83,7 +84,8 @@ class Salvager {
     }
   }
 
-  // Profiles are found through their problem's current source.
+  // Counts a problem's profiles. They are found through its current source, so if that record is lost, this
+  // recreates it from the newest profile.
   void keep_profiles_of(const std::string& name) {
     const std::vector<Profile> profiles = store_.profiles_of(name);
     salvage_.profiles += profiles.size();

@@ -18,15 +18,17 @@ inline constexpr const char* kMembers = "tunefarm:members";
 inline constexpr const char* kMembersVersion = "tunefarm:members-version";
 inline constexpr const char* kSecret = "tunefarm:secret";
 inline constexpr const char* kAddresses = "tunefarm:addresses";
-// A token that changes whenever logs do anything but grow.
+// Holds a token that changes whenever logs are changed other than by appending, as by a prune or a restore.
 inline constexpr const char* kRewrite = "tunefarm:rewrite";
-// The id of the folder in which a private store was last opened.
+// Holds the id of the folder in which a private store was last opened.
 inline constexpr const char* kFolder = "tunefarm:folder";
-// Precedes each key of a backup until all of it has arrived.
+// A restore writes each key under this prefix until the whole backup has arrived.
 inline constexpr const char* kStaging = "tunefarm:restoring:";
 
+// Returns the Redis key of a collection. `name` is the problem or run, for collections that have a key for
+// each.
 inline std::string key_of(wire::Query::Collection collection, const std::string& name = "") {
-  // In the order of the collections' numbers.
+  // The stems are in the order of the collections' enum values.
   constexpr std::array<const char*, 15> kStems{
       "outcomes", "fresh",    "runs:", "log:",    "profiles:", "leaders:", "current",    "campaigns",
       "orders",   "problems", "files", "devices", "history:",  "pins:",    "portfolios:"};

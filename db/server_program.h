@@ -13,28 +13,30 @@ namespace tunefarm {
 struct ServerProgram {
   static constexpr const char* kSocket = "redis.sock";
 
-  // The first redis-server on PATH, or else valkey-server. Throws StoreUnusable, which names it, where it is
-  // neither Redis 7 or later nor Valkey.
+  // Returns the first redis-server on PATH, or else valkey-server. Throws StoreUnusable if there is none, or
+  // if the program is neither Redis 7 or later nor Valkey.
   static ServerProgram find();
 
-  // Throws StoreUnusable where that user cannot run it, as when it lies in root's home.
+  // Throws StoreUnusable if that user cannot run the program, as when it is in root's home folder.
   void require_usable_by(const Account& account) const;
 
-  // Runs it on the files of its working folder, in a form that every supported server reads. It listens only
-  // on kSocket there.
+  // Returns the options that run the server on the files of its working folder. It writes them in a format
+  // that every supported server reads, and listens only on kSocket in that folder.
   [[nodiscard]] ChildOptions options() const;
 
   std::filesystem::path path;
   std::string name;  // such as "Redis 7.0.15"
 };
 
-// The socket in an open folder. A socket's path holds only 107 bytes, so it leads through the descriptor.
+// Returns the address of the socket in an open folder. A socket's path is limited to 107 bytes, so the
+// address goes through the folder's file descriptor, and is valid only while that is open.
 RedisAddress socket_in(const File& folder, const std::string& label);
 
-// The last lines of a server's log.
+// Returns the last lines of a server's log.
 std::string end_of_log(const File& log);
 
-// Has a running server write its files anew from memory, and waits for that. False where it could not.
+// Makes a running server rewrite its append-only files from memory, and waits for it. Returns false if the
+// rewrite failed.
 bool rewrite_files(const RedisAddress& server);
 
 }  // namespace tunefarm

@@ -21,10 +21,10 @@ using store_files::Inspection;
 
 constexpr std::string_view kStartPrefix = "tunefarm-start-";
 
-// Holds the server's socket and manifest while it starts.
+// A temporary folder that holds the server's socket and manifest while it starts.
 class StartFolder {
  public:
-  // Memory is tried first, as the disk may be full.
+  // Shared memory is tried first, because the disk may be full.
   StartFolder() {
     std::error_code missing;
     for (const std::filesystem::path& parent :
@@ -38,7 +38,7 @@ class StartFolder {
   ~StartFolder() { remove(path); }
 
   std::filesystem::path path;
-  File opened;  // and locked
+  File opened;  // holds a lock, which shows that the folder is in use
 
  private:
   static void remove(const std::filesystem::path& folder) {
@@ -46,7 +46,7 @@ class StartFolder {
     std::filesystem::remove_all(folder, ignored);
   }
 
-  // A command that was killed while it loaded has left one.
+  // Removes the start folders of commands that were killed while they loaded a store.
   static void remove_abandoned(const std::filesystem::path& parent) {
     const auto long_ago = std::filesystem::file_time_type::clock::now() - std::chrono::seconds(10);
     for (const auto& entry : std::filesystem::directory_iterator(parent)) {
@@ -75,7 +75,8 @@ class StartFolder {
   }
 };
 
-// The server loads this as one append-only file.
+// Concatenates the intact ranges of the store's files into a file in memory, which the server loads as one
+// append-only file.
 File sound_parts_in_memory(const Inspection& files) {
   constexpr uint64_t kBlockBytes = 1 << 20;
   File memory(memfd_create("store", MFD_CLOEXEC));
@@ -84,7 +85,7 @@ File sound_parts_in_memory(const Inspection& files) {
       const uint64_t stride = hash.empty() ? kBlockBytes : end - first;
       for (uint64_t at = first; at < end; at += stride) {
         const std::string bytes = read_part(part.file, at, std::min(stride, end - at));
-        // A `prune` on a full disk writes over the file.
+        // Check the bytes again, because a `prune` on a full disk overwrites the file in place.
         if (bytes.size() < std::min(stride, end - at) || (!hash.empty() && hash_of(bytes) != hash))
           throw StoreError(
               fmt::format("the store in {} changed while it was read; try again", files.folder.string()));
@@ -95,11 +96,12 @@ File sound_parts_in_memory(const Inspection& files) {
   return memory;
 }
 
-// False where the server ends instead.
+// Waits until the server has loaded its file, then turns its persistence off. Returns false if the server
+// exits instead.
 bool wait_until_loaded(Child& server, const RedisAddress& address) {
   for (; !server.wait(0); std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
     try {
-      // It answers no PING while it loads.
+      // PING fails while the server is loading.
       Redis redis(address);
       redis.run({"PING"});
       redis.run({"CONFIG", "SET", "appendonly", "no"});
@@ -136,7 +138,7 @@ SnapshotServer::SnapshotServer(const Inspection& files) {
   const File contents = sound_parts_in_memory(files);
   const StartFolder start;
 
-  // The files are commands to the server, so root does not run another user's.
+  // The files are commands that the server executes, so root loads another user's files as that user.
   if (owner) {
     if (chown(start.path.c_str(), owner->user, owner->group) != 0) throw_errno("cannot give a folder away");
     give_to_owner(start.path / store_files::kFilesFolder);

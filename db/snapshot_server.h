@@ -7,12 +7,12 @@
 
 namespace tunefarm {
 
-// A server with the sound parts of a private store in its memory. It writes nothing to the store's folder, so
-// it works on a full or read-only disk, and what is written to it is lost with this object. It must not
-// outlive the thread that made it.
+// A temporary server that holds the intact parts of a private store in memory. It writes nothing to the
+// store's folder, so it works on a full or read-only disk, and what is written to it is lost with this
+// object. It must not outlive the thread that made it.
 class SnapshotServer {
  public:
-  // Throws StoreUnusable.
+  // Starts the server and waits until it has loaded the files. Throws StoreUnusable if it cannot.
   explicit SnapshotServer(const store_files::Inspection& files);
 
   [[nodiscard]] const RedisAddress& address() const { return address_; }

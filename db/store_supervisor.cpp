@@ -25,14 +25,15 @@ wire::Seal read_seal() {
       .value_or(wire::Seal());
 }
 
-// Keeps the seal up with the files of the working folder. Any thread may call it.
+// Keeps the seal up to date with the files in the working folder. It is thread-safe.
 class SealKeeper {
  public:
+  // Extends the seal over what the running server has written since the last call.
   void follow_server() {
     attempt([&] {
       std::optional<wire::Seal> extended = store_files::extended_seal(kHere, seal_);
       if (extended && !has_grown(*extended)) return;
-      // A server takes back a write that fails. Once it has answered, what we have read is there to stay.
+      // A server truncates a write that fails. Once it has answered, the bytes that were read are permanent.
       server_.run({"PING"});
       if (!extended) return note_mismatch();
       mismatches_ = 0;
@@ -41,11 +42,12 @@ class SealKeeper {
     });
   }
 
-  // This is the last chance to replace damaged files from the server's memory.
+  // Repairs damaged files before the server stops, which is the last chance to rewrite them from its memory.
   void prepare_end() {
     attempt([] { repair(); });
   }
 
+  // Writes the final seal, after the server has exited.
   void close() {
     attempt([&] {
       const std::optional<wire::Seal> extended = store_files::extended_seal(kHere, seal_);
@@ -56,7 +58,8 @@ class SealKeeper {
   }
 
  private:
-  // A full disk or a server that has just died must not end the supervisor. The seal then stays as it was.
+  // Runs a step under the mutex, and only logs its errors: a full disk or a server that has just died must
+  // not end the supervisor. The seal then stays as it was.
   void attempt(const std::function<void()>& step) {
     const std::scoped_lock lock(mutex_);
     try {
@@ -76,8 +79,8 @@ class SealKeeper {
     seal_ = seal;
   }
 
-  // A rewrite, or an `rm -r` that is under way, shows as a mismatch for a moment. A repair is tried only
-  // once.
+  // Counts a mismatch between the seal and the files, and tries one repair if it persists. A rewrite, or an
+  // `rm -r` that is under way, causes a mismatch only for a moment.
   void note_mismatch() {
     constexpr int kLastingMismatches = 5;
     if (++mismatches_ == kLastingMismatches) repair();
@@ -119,6 +122,7 @@ int supervise_server(const std::filesystem::path& server_program) {
   options.orphan_signal = SIGTERM;
   Child server(options);
 
+  // The exclusive lock is granted once the last user has gone, and the server is then stopped.
   const File users(kUsersLock, O_RDONLY | O_CREAT);
   std::thread([&, pid = server.pid()] {
     users.lock(LOCK_EX);

@@ -7,8 +7,9 @@
 
 namespace tunefarm {
 
-// Records of release e5c1650 do not say what they were verified against. The problem that the store has of
-// them does. Each method gives its rules hash, or no text where that problem is gone or cannot be read.
+// Looks up the rules hash for records of release e5c1650, which do not say what they were verified against,
+// in their stored problem. Each method returns the hash, or an empty string if that problem is gone or
+// unreadable. Results are cached.
 class StoredRules {
  public:
   explicit StoredRules(StoreReader& store) : store_(store) {}

@@ -21,7 +21,8 @@ std::set<std::string> configs_that_count(StoreReader& store, const std::vector<w
   return configs;
 }
 
-// It stands where `first` and its successors stood, also among the runs of the same second.
+// Adds a summary run that takes the place of `first` and its successors in the order of runs, even among runs
+// that began in the same second.
 void add_summary(Batch& batch, const std::string& name, const Measurements& measured,
                  const wire::Run& first) {
   Batch own;
@@ -38,14 +39,14 @@ void add_summary(Batch& batch, const std::string& name, const Measurements& meas
 Batch summaries_of(StoreReader& store, const std::string& name, std::vector<wire::Run> runs,
                    const std::set<std::string>& leaving) {
   const std::set<std::string> counted = configs_that_count(store, runs);
-  // `pin` refuses whatever has been wrong.
+  // Wrong results are always kept, because `pin` refuses any configuration that has been wrong.
   const auto is_needless = [&](const Measurements::Entry& entry) {
     return entry.status != Status::kWrongResult && !counted.contains(config_key(entry.config));
   };
   const auto leaves = [&](const wire::Run& run) { return leaving.contains(run.id()); };
   std::ranges::sort(runs, {}, start_of);
 
-  // The newest result holds, so only runs with none that stays between them can be added up.
+  // The newest result wins, so only consecutive runs, with no remaining run between them, can be merged.
   Batch batch;
   for (auto first = std::ranges::find_if(runs, leaves); first != runs.end();) {
     const auto end = std::find_if_not(first, runs.end(), leaves);

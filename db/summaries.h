@@ -8,8 +8,8 @@
 
 namespace tunefarm {
 
-// Runs, with their logs, that can take the place of a problem's `leaving` ones without changing an answer.
-// `runs` are all of the problem's.
+// Returns summary runs, with their logs, that can replace the runs whose ids are in `leaving` without
+// changing any answer. `runs` must be all the runs of the problem.
 Batch summaries_of(StoreReader& store, const std::string& name, std::vector<wire::Run> runs,
                    const std::set<std::string>& leaving);
 

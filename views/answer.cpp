@@ -11,7 +11,7 @@
 namespace tunefarm {
 namespace {
 
-// The profile of which the answer is the winner at this very size, or null.
+// Returns the answer's profile if the answer is its winner at exactly this size, and otherwise null.
 const Profile* own_profile(const Answer& answer) {
   return answer.size_was_tuned && !answer.is_pinned ? answer.profile : nullptr;
 }
@@ -44,6 +44,7 @@ std::string speed_of(const Answer& answer) {
   return speed;
 }
 
+// Returns the text of the "verified" row.
 std::string verification_of(const Answer& answer) {
   const Profile* profile = answer.is_pinned ? nullptr : answer.profile;
   if (profile == nullptr) {
@@ -108,6 +109,7 @@ std::string answer_text(const Catalog& catalog, const Choice& choice, bool expla
                                         fmt::join(lenders, ", "))});
     rows.push_back({"expected loss", answer.expected_loss ? format_share(*answer.expected_loss) : "unknown"});
   }
+
   if (const std::optional<Padding> padding = padding_for(catalog, choice, answer.sizes))
     rows.push_back({"padding", padding_text(*padding, answer.sizes)});
   rows.push_back({"verified", verification_of(answer)});
@@ -116,6 +118,7 @@ std::string answer_text(const Catalog& catalog, const Choice& choice, bool expla
     rows.push_back(answer.is_pinned ? Row{"pinned", moment}
                                     : Row{"tuned", moment + ", campaign " + answer.profile->campaign});
   }
+
   if (!explains) return format_table(rows);
   return format_table(rows) + "\n" + steps_table(choice) +
          (answer.branch ? "\n" + format_portfolio(*answer.portfolio) : "");
@@ -158,6 +161,7 @@ Json answer_json(const Catalog& catalog, const Choice& choice, bool explains) {
                  {"padding", padding_json(padding_for(catalog, choice, answer.sizes))},
                  {"portfolio", answer.branch ? json_of(*answer.portfolio) : Json()},
                  {"advice", advice_for(choice)}});
+
   if (const Profile* profile = answer.profile) {
     Json checked = Json::array();
     for (const Sizes& sizes : profile->checked_sizes) checked.push_back(json_of(sizes));

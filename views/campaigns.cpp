@@ -60,10 +60,12 @@ Catalog catalog_of(StoreReader& store, const StoredCampaign& campaign) {
     catalog.main_size = problem.main_size;
     catalog.problem = std::make_shared<const Problem>(std::move(problem));
   }
+
   for (const wire::Run& run : campaign.runs)
     catalog.data_hashes[sizes_from(run.sizes())] = run.verification().data_hash();
   catalog.portfolios = store.portfolios_of(campaign.problem);
   std::erase_if(catalog.portfolios, [&](const Portfolio& each) { return each.campaign != campaign.id; });
+
   std::vector<wire::Run> runs = store.runs_of(campaign.problem);
   std::erase_if(runs, [&](const wire::Run& run) {
     return run.campaign() != campaign.id &&

@@ -8,25 +8,27 @@
 
 namespace tunefarm {
 
-// A campaign as the store has it, whether it runs or not.
+// A campaign as the store has it, whether or not it is running.
 struct StoredCampaign {
   std::string id;
   std::string problem;
-  std::vector<wire::Run> runs;  // its main runs, by model and size
-  int64_t asked_us = 0;         // when it was last submitted or carried on; for an old one, when it began
+  std::vector<wire::Run> runs;  // its main runs, sorted by model and size
+  int64_t asked_us = 0;         // when it was last submitted or resumed; for an old one, when it began
   int64_t started_at = 0;       // Unix time
 };
 
-// The one that was asked for last comes first.
+// Returns all campaigns, the most recently requested first.
 std::vector<StoredCampaign> stored_campaigns(StoreReader& store);
-// Nothing for an unknown id.
+// Returns nothing for an unknown id.
 std::optional<StoredCampaign> stored_campaign(StoreReader& store, const std::string& id);
-// The campaign's problem and portfolios, with what all campaigns have measured of its source. It must have a
-// run.
+// Returns a catalog with the campaign's problem and portfolios, and with what all campaigns have measured of
+// its source. The campaign must have a run.
 Catalog catalog_of(StoreReader& store, const StoredCampaign& campaign);
-// It changes whenever that catalog may have gained or lost a wrong result, and is 0 while it can have none.
+// Returns a number that changes whenever catalog_of() may have gained or lost a wrong result, or 0 while it
+// can have none. The campaign must have a run.
 uint64_t wrong_results_version(StoreReader& store, const StoredCampaign& campaign);
-// By its id or the beginning of that, or by its problem's name for its latest. Throws InputError.
+// Finds a campaign by its id or a prefix of it. A problem's name finds that problem's latest campaign. Throws
+// InputError if the name is unknown or ambiguous.
 StoredCampaign campaign_called(StoreReader& store, const std::string& name);
 
 }  // namespace tunefarm

@@ -39,7 +39,8 @@ std::vector<std::string> constraints_of(const Problem& problem) {
   return texts;
 }
 
-// Then what has passed its checks on the first side has passed them on the second.
+// Returns whether both sides tuned the same problem with the same rules and data, so that a check passed on
+// the first side also holds on the second.
 bool have_one_problem(const Winner& before, const Winner& after) {
   const auto data_of = [](const Winner& winner) {
     const auto found = winner.catalog->data_hashes.find(winner.sizes);
@@ -56,10 +57,10 @@ bool have_one_problem(const Winner& before, const Winner& after) {
 
 struct Result {
   Status status;
-  bool is_verified;  // as a finalist, and as far as the problem allows
+  bool is_verified;  // it was checked as a finalist, as far as the problem allows
 };
 
-// Its result with the side's problem, on its device class and at its size.
+// Returns the configuration's result with that side's problem, device class and size, if it has one.
 std::optional<Result> result_of(const Config& config, const Winner& side) {
   const Catalog& catalog = *side.catalog;
   const std::string key = config_key(config);
@@ -76,6 +77,9 @@ std::optional<Result> result_of(const Config& config, const Winner& side) {
   return std::nullopt;
 }
 
+// Sets the change's ratio and judges it. A change is beyond the noise if the raced ratio's interval excludes
+// 1 or, without a race, if the two intervals do not overlap. Throws InputError if only one side is ranked by
+// time.
 Verdict verdict_on_time(Change& change, double threshold) {
   const Timing& was = *change.before->timing;
   const Timing& is = *change.after->timing;
@@ -93,6 +97,7 @@ Verdict verdict_on_time(Change& change, double threshold) {
   return ratio > 1 ? Verdict::kSlower : Verdict::kFaster;
 }
 
+// Returns the lines that explain a change below the table.
 std::string remarks_on(const Change& change) {
   constexpr size_t kMaxEvidenceBytes = 200;
   std::vector<std::string> remarks;
@@ -140,6 +145,7 @@ std::vector<Change> pair_winners(const std::vector<Winner>& before, const std::v
     unpaired.emplace(std::pair(subject_of(winner), winner.sizes), &winner);
   }
 
+  // Match greedily: each winner takes the most similar unpaired device of the same model.
   std::vector<Change> changes;
   for (const Winner& winner : before) {
     const std::pair place(subject_of(winner), winner.sizes);

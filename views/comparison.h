@@ -8,7 +8,7 @@
 #include "choice/catalog.h"
 #include "common/json_value.h"
 
-// What got faster, slower or broken between two sets of winners.
+// Compares two sets of winners, the sides "before" and "after", to find what got faster, slower or broken.
 namespace tunefarm {
 
 // What one side of a comparison has for a problem on one device at one size.
@@ -18,10 +18,11 @@ struct Winner {
   Sizes sizes;
   Config config;
   std::optional<Timing> timing;  // nothing where no variant passed
-  // All that an application may run there: the winner, the portfolio's variants and pins.
+  // Every configuration that an application may run there: the winner, the portfolio's variants and pins.
   std::vector<Config> shipped;
 };
 
+// The comparison of the two sides for one problem, device and size. At least one side is present.
 struct Change {
   enum class Verdict : uint8_t {
     kSame,
@@ -42,16 +43,16 @@ struct Change {
   };
 
   [[nodiscard]] const Winner& either() const { return before ? *before : after.value(); }
-  // Whether it fails the comparison.
+  // Returns whether this change makes the comparison fail.
   [[nodiscard]] bool is_worse() const;
 
   std::optional<Winner> before;
   std::optional<Winner> after;
   bool is_size_missing = false;  // the second side has this problem and device, but not this size
   std::vector<Failure> failures;
-  std::vector<Config> unchecked;  // that the first side ships, and that nothing has tried with the second
+  std::vector<Config> unchecked;  // shipped by the first side, and not checked with the second
   std::vector<std::string> notes;
-  // Where the two were timed side by side: the ratio of their scores, with its interval.
+  // The ratio of the two scores, with its interval, if they were timed side by side.
   std::optional<Timing> raced_ratio;
 
   // These are set by judge().
@@ -59,12 +60,13 @@ struct Change {
   std::optional<double> ratio;  // of the objective, after over before
 };
 
-// Pairs winners by model and size, and by problem unless each side has one.
+// Pairs winners by model and size, and also by problem name unless each side has a single problem. A winner
+// without a partner gets a Change of its own.
 std::vector<Change> pair_winners(const std::vector<Winner>& before, const std::vector<Winner>& after);
 // Fills `failures` and `unchecked` from what the second side has measured.
 void look_up_shipped(Change& change, bool trusts_earlier_checks);
-// A change of time counts where it passes `threshold`, a share. It is inconclusive where the noise could
-// explain it.
+// Sets `verdict` and `ratio`. A change of score counts only if it exceeds `threshold`, a fraction, and is
+// inconclusive if noise could explain it.
 void judge(Change& change, double threshold);
 
 Json json_of(const std::vector<Change>& changes);

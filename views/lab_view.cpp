@@ -145,6 +145,7 @@ std::string status_text(const wire::FromCoordinator::Status& status, const std::
   std::vector<Row> rows{{"worker", "device", "results", "state"}};
   for (const wire::WorkerStatus& worker : status.workers()) {
     ++counts[state_name(worker)];
+    // In a large fleet, only the workers whose state has a reason are listed.
     if (status.workers_size() > kMaxListedWorkers && worker.reason().empty()) continue;
     std::string state = state_name(worker);
     if (!worker.campaign().empty()) state += " with " + worker.campaign();
@@ -152,6 +153,7 @@ std::string status_text(const wire::FromCoordinator::Status& status, const std::
     rows.push_back(
         {worker.name(), from_wire(worker.device()).label(), std::to_string(worker.results()), state});
   }
+
   std::string text = fmt::format("coordinator {}: {} worker{}", coordinator, status.workers_size(),
                                  status.workers_size() == 1 ? "" : "s");
   for (const auto& [state, count] : counts) text += fmt::format(", {} {}", count, state);

@@ -5,13 +5,13 @@
 #include "common/json_value.h"
 #include "common/wire/messages.pb.h"
 
-// The fleet and its campaigns as JSON and as text.
+// Formats the fleet and its campaigns as JSON and as text.
 namespace tunefarm {
 
 bool has_ended(const wire::Progress& campaign);
 std::string state_name(const wire::Progress& campaign);
 std::string state_name(const wire::WorkerStatus& worker);
-// Empty where nothing holds it up.
+// Returns why the campaign is blocked, or an empty string if it is not.
 std::string what_it_waits_for(const wire::Progress& campaign);
 
 Json campaign_json(const wire::Progress& campaign);

@@ -19,6 +19,7 @@ std::vector<Listed> list_profiles(const Catalog& catalog, const std::optional<De
     const Profile*& known = newest[model_and_backend(profile.device)];
     if (known == nullptr || known->finished_at < profile.finished_at) known = &profile;
   }
+
   std::vector<Listed> listed;
   std::map<std::string, WrongResults> wrong_on;  // by device class
   const auto add = [&](const Profile& profile, const std::string& state) {
@@ -36,6 +37,8 @@ std::vector<Listed> list_profiles(const Catalog& catalog, const std::optional<De
     if (evidence != nullptr) stale.push_back("not used: " + WrongResults::describe(*evidence));
     listed.push_back({profile, state, std::move(stale)});
   };
+
+  // A pin's staleness is judged by a check of its configuration, if there is one.
   for (const Pin& pin : catalog.pins) {
     Profile judged = pin.profile;
     const Question question{.device = here.value_or(judged.device)};

@@ -16,8 +16,9 @@ struct Listed {
   std::vector<std::string> notes;  // how it is stale, or why it was retired
 };
 
-// By model and size. The driver is compared with that of `here` where it is given, and else with the newest
-// of each model and back end.
+// Returns the catalog's pins and profiles, sorted by vendor, model and size, with notes on what makes each
+// stale. A profile's driver is compared with that of `here` if given, and otherwise with that of the newest
+// profile of the same model and back end.
 std::vector<Listed> list_profiles(const Catalog& catalog, const std::optional<Descriptor>& here);
 Json json_of(const Listed& listed);
 std::string profiles_csv(const std::vector<Listed>& listed);

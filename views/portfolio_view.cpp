@@ -12,12 +12,15 @@ std::string format_portfolio(const Portfolio& portfolio) {
   std::vector<Row> variants;
   for (const Config& variant : portfolio.variants)
     variants.push_back({fmt::format("variant {}", variants.size() + 1), to_string(variant)});
+
+  // A time of 0 means that the variant cannot run at that size.
   bool has_gaps = false;
   std::vector<std::string> unserved;
   for (const Portfolio::TunedSize& size : portfolio.sizes) {
     has_gaps = has_gaps || std::ranges::min(size.times_ms) == 0;
     if (std::ranges::max(size.times_ms) == 0) unserved.push_back(to_string(size.sizes));
   }
+
   std::vector<Row> rule;
   for (const auto& [when, ranking] : portfolio.rule) {
     const std::string condition = when.empty() ? "" : "if " + when;
@@ -27,6 +30,7 @@ std::string format_portfolio(const Portfolio& portfolio) {
       rule.back().back() +=
           (place == 1 ? "; where it cannot run, " : ", then ") + std::to_string(ranking[place] + 1);
   }
+
   const bool has_calls = portfolio.sizes[0].calls.has_value();
   return printable(fmt::format("{}'s portfolio for {} sizes on {}\n\n", portfolio.name,
                                portfolio.sizes.size(), portfolio.device.label())) +

@@ -6,7 +6,7 @@
 
 namespace tunefarm {
 
-// Its variants, its rule and its loss, for a terminal. Variants count from 1.
+// Formats a portfolio's variants, dispatch rule and loss for a terminal. Variants are numbered from 1.
 std::string format_portfolio(const Portfolio& portfolio);
 
 }  // namespace tunefarm

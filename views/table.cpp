@@ -18,12 +18,14 @@ std::string four_digits(double number) {
 std::string format_table(const std::vector<Row>& rows, int indent) {
   std::vector<size_t> widths;
   for (const Row& row : rows) widths.resize(std::max(widths.size(), row.size()));
+  // Rows are measured from the bottom, so that a heading counts only above a column that has content.
   for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
     const bool is_heading = row + 1 == rows.rend() && rows.size() > 1;
     for (size_t column = 0; column < row->size(); ++column) {
       if (!is_heading || widths[column] > 0) widths[column] = std::max(widths[column], (*row)[column].size());
     }
   }
+
   std::string text;
   for (const Row& row : rows) {
     std::string line(static_cast<size_t>(indent), ' ');

@@ -7,26 +7,26 @@
 #include "common/text.h"
 #include "common/trial.h"
 
-// Text for a terminal.
+// Formats tables and quantities for a terminal.
 namespace tunefarm {
 
 using Row = std::vector<std::string>;
 
-// Aligned columns, each line indented. Columns that are empty below the first row are left out.
+// Aligns rows in columns and indents each line. A column that is empty below the first row is left out.
 std::string format_table(const std::vector<Row>& rows, int indent = 0);
 
-// "1h05m", "3m20s" or "12s"
+// Returns text such as "1h05m", "3m20s" or "12s".
 std::string format_duration(double seconds);
 std::string format_milliseconds(double milliseconds);
 std::string format_interval(const Timing& timing);
-// Empty where it was not measured.
+// Returns the energy and the mean power, or an empty string if energy was not measured.
 std::string format_energy(const Timing& timing);
-// "n=1; n=1000"
+// Returns text such as "n=1; n=1000".
 std::string format_sizes(const std::vector<Sizes>& all);
-// "4.2%" for 0.042
+// Formats a fraction as a percentage: 0.042 gives "4.2%".
 std::string format_share(double share);
 std::string format_moment(int64_t unix_time);
-// Billions of `amount` a second; empty without an amount.
+// Returns `amount` per second in billions, as for GFLOP/s, or an empty string if there is no amount.
 std::string format_rate(std::optional<double> amount, double milliseconds);
 
 }  // namespace tunefarm

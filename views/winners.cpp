@@ -13,6 +13,8 @@
 namespace tunefarm {
 namespace {
 
+// Fills `winner.shipped` with the winner, and with the portfolio variants and pins that apply to its device
+// and size and are not known to be wrong.
 void list_shipped(Winner& winner) {
   if (!winner.timing) return;
   const Catalog& catalog = *winner.catalog;
@@ -71,7 +73,7 @@ std::vector<Winner> winners_of(Catalog catalog) {
           Winner{shared, profile.device, profile.sizes, profile.config, profile.timing}));
   }
 
-  // Where every variant has failed there is no profile, and only the measurements tell.
+  // Where every variant failed there is no profile, so such places are found in the measurements.
   std::set<std::pair<std::string, Sizes>> places;
   for (const Winner& winner : winners) places.emplace(winner.device.model_key(), winner.sizes);
   for (const Measurements& measured : shared->measurements) {

@@ -3,12 +3,13 @@
 #include "views/campaigns.h"
 #include "views/comparison.h"
 
-// The sides of a comparison.
+// Builds one side of a comparison from a campaign or a catalog.
 namespace tunefarm {
 
-// Throws InputError where one of its searches is unfinished.
+// Returns a winner for each main run of the campaign. Throws InputError if it has none, or one is unfinished.
 std::vector<Winner> winners_of(StoreReader& store, const StoredCampaign& campaign);
-// Those of its current source, and of each model's newest driver.
+// Returns the winners of the catalog's current source with each model's newest driver. Where every variant
+// failed, the winner has no timing.
 std::vector<Winner> winners_of(Catalog catalog);
 
 }  // namespace tunefarm

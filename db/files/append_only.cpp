@@ -9,16 +9,17 @@
 namespace tunefarm::store_files {
 namespace {
 
-// Finds where commands end, without copying their words.
+// Finds the boundaries of commands in the Redis protocol (RESP), without copying their arguments.
 class CommandScanner {
  public:
   explicit CommandScanner(std::string_view bytes) : bytes_(bytes) {}
 
   [[nodiscard]] size_t position() const { return position_; }
-  // Why the last skip failed.
+  // Returns why the last skip failed.
   [[nodiscard]] Rest failure() const { return failure_; }
 
-  // Skips a single command, or all from MULTI to EXEC.
+  // Skips a single command, or everything from MULTI to EXEC. Returns false if that is incomplete or
+  // malformed.
   bool skip_transaction() {
     if (!skip_command()) return false;
     if (verb_ != "multi") return true;
@@ -75,7 +76,8 @@ class CommandScanner {
   Rest failure_ = Rest::kNothing;
 };
 
-// After a power cut, some file systems show zeros in the place of what they had not yet written.
+// Strips trailing zeros, which some file systems show after a power cut in place of data that was not yet
+// written.
 std::string_view without_final_zeros(std::string_view bytes) {
   return bytes.substr(0, bytes.find_last_not_of('\0') + 1);
 }

@@ -18,13 +18,13 @@ namespace tunefarm::store_files {
 namespace {
 
 constexpr std::string_view kEvidencePrefix = "damaged-";
-constexpr uint64_t kEmptyDumpBytes = 128;  // a dump of nothing is shorter
+constexpr uint64_t kEmptyDumpBytes = 128;  // the dump of an empty store is shorter than this
 
 std::string moment_of(int64_t unix_time) {
   return fmt::format("{:%Y-%m-%d %H:%M:%S} UTC", fmt::gmtime(unix_time));
 }
 
-// The files that say which others there are. A server changes them as it works.
+// The contents of the seal and the manifest, which list the other files. Both change while a server runs.
 struct Index {
   explicit Index(const std::filesystem::path& folder)
       : root(pending_replacement(folder).value_or(folder)),
@@ -39,6 +39,7 @@ struct Index {
   std::optional<std::string> manifest;
 };
 
+// Checks the store's files once against an Index, and collects the damage.
 class Inspector {
  public:
   Inspector(const std::filesystem::path& folder, const Index& index) : index_(index) {
@@ -61,6 +62,7 @@ class Inspector {
     found_.damage.push_back(fmt::format("{} {}", path.lexically_relative(found_.folder).string(), what));
   }
 
+  // Notes a replacement that is staged on another disk, or reports its loss if the store is damaged.
   void note_replacement() {
     const std::filesystem::path link = found_.folder / kReplacement;
     if (!std::filesystem::is_symlink(link)) return;
@@ -79,6 +81,7 @@ class Inspector {
     }
   }
 
+  // Returns whether the manifest lists all the sealed files, or comes from a later rewrite.
   [[nodiscard]] bool continues_seal(const Manifest& manifest) const {
     const auto is_listed = [&](const wire::Seal::File& file) {
       return std::ranges::count(manifest.files, file.name()) > 0;
@@ -86,7 +89,9 @@ class Inspector {
     return manifest.base_sequence > seal_.base_sequence() || std::ranges::all_of(seal_.files(), is_listed);
   }
 
-  // A server that is killed while it makes a new store leaves only empty files, and no manifest.
+  // Returns the append-only files that hold data, in loading order, for a store where nothing lists them.
+  // Empty files are ignored: a server that is killed while it creates a store leaves only those, and no
+  // manifest.
   [[nodiscard]] std::vector<std::string> unlisted_files_with_data() const {
     std::vector<std::pair<bool, std::string>> found;
     std::error_code missing;
@@ -104,6 +109,8 @@ class Inspector {
     return names;
   }
 
+  // Returns the store's files in loading order: from the manifest if it is valid, else from the seal, else
+  // from the folder.
   std::vector<std::filesystem::path> list_files() {
     std::vector<std::string> names;
     if (const auto manifest = Manifest::parse(index_.manifest.value_or(""));
@@ -125,12 +132,14 @@ class Inspector {
     return paths;
   }
 
-  // The base holds the store as it was at its last rewrite, in no order of time.
+  // Describes what is lost with a damaged range. The base file holds the store as of its last rewrite, in no
+  // order of time, so only an upper bound can be given for it.
   static std::string loss_of(bool is_base, int64_t from, int64_t until) {
     if (is_base) return "Lost: a part of what was stored before " + moment_of(until);
     return fmt::format("Lost: what was stored from {} to {}", moment_of(from), moment_of(until));
   }
 
+  // Checks one file, and records its intact ranges and its damage.
   void examine(const std::filesystem::path& path, bool is_base, bool is_last) {
     const auto known = std::ranges::find(seal_.files(), path.filename().string(), &wire::Seal::File::name);
     const wire::Seal::File& sealed =
@@ -151,10 +160,10 @@ class Inspector {
     found_.parts.push_back(std::move(part));
   }
 
-  // A dump has a checksum of its own, which the server checks.
+  // Accepts an RDB dump unchecked, because it has a checksum of its own, which the server verifies.
   void take_dump(Inspection::Part part, const std::string& writer) {
     found_.needs_conversion = true;
-    // A server begins a new store with a dump of nothing, which no other server needs to understand.
+    // A new store begins with an empty dump, which is skipped so that no other server has to read it.
     const uint64_t size = size_of(part.file);
     if (part.path.filename() == "appendonly.aof.1.base.rdb" && size < kEmptyDumpBytes) return;
     found_.dump_writer = writer;
@@ -162,7 +171,8 @@ class Inspector {
     found_.parts.push_back(std::move(part));
   }
 
-  // Returns where the unsealed rest of the file begins; nothing where the file has none that can be used.
+  // Checks the file's sealed pieces against their hashes. Returns the offset at which the unsealed rest
+  // begins, or nothing if the file is truncated.
   std::optional<uint64_t> check_pieces(Inspection::Part& part, const wire::Seal::File& sealed, bool is_base,
                                        bool is_last) {
     const uint64_t size = size_of(part.file);
@@ -191,8 +201,9 @@ class Inspector {
     return start;
   }
 
-  // A copy of a store in use may take the seal a moment later than the file. Unlike a file that was cut, that
-  // then ends with a whole transaction, and lacks only what was written after it was.
+  // Returns whether a short file is explained by the store having been copied while in use, with the seal
+  // copied a moment after the file. Unlike a truncated file, it then ends with a whole transaction, and lacks
+  // only what was written after it was copied.
   [[nodiscard]] bool was_copied_midway(const File& file, uint64_t start,
                                        const wire::Seal::Piece& first_missing) const {
     constexpr int64_t kSlackSeconds = 2;
@@ -205,6 +216,8 @@ class Inspector {
     return read_transactions(file, start, first_missing.end() - start).rest == Rest::kNothing;
   }
 
+  // Accepts the whole transactions that follow the sealed part. A torn transaction at the end of the last
+  // file is normal after a crash; anything else that cannot be parsed is damage.
   void take_unsealed(Inspection::Part& part, uint64_t start, bool is_last) {
     constexpr size_t kStrideBytes = 1 << 20;
     uint64_t end = start;
@@ -236,7 +249,7 @@ class Inspector {
 
 Inspection Inspection::of(const std::filesystem::path& folder) {
   constexpr int kMaxTries = 5;
-  // A rewrite that ends meanwhile removes the files that were listed, which is no damage.
+  // A rewrite that finishes meanwhile removes the listed files. That is not damage, so try again.
   for (int tries = 1;; ++tries) {
     const Index index(folder);
     try {

@@ -9,46 +9,47 @@
 
 namespace tunefarm::store_files {
 
-// What the files of a private store hold, and what is wrong with them. Taking it writes nothing, and a server
-// may be running.
+// What the files of a private store hold, and what is wrong with them. Inspecting writes nothing, and is safe
+// while a server is running.
 struct Inspection {
   struct Range {
     uint64_t first;
     uint64_t end;
-    std::string hash;  // where the seal has it
+    std::string hash;  // empty if the seal does not cover the range
   };
   struct Part {
     std::filesystem::path path;
     File file;
-    std::vector<Range> sound;  // whole transactions
+    std::vector<Range> sound;  // the intact byte ranges, each of whole transactions
   };
 
-  // `folder` is the server's. Throws std::system_error.
+  // Inspects the files in a server's folder. Throws std::system_error.
   static Inspection of(const std::filesystem::path& folder);
 
-  // Throws StoreDamaged, which says what is lost and how to go on, where there is damage.
+  // Throws StoreDamaged if there is any damage. Its message says what is lost and how to recover.
   void require_sound() const;
-  // What the user must know of a store that has no damage.
+  // Returns what the user must be told even if the store has no damage.
   [[nodiscard]] std::vector<std::string> warnings() const;
 
   std::filesystem::path folder;
   std::vector<Part> parts;          // in the order in which they are loaded; none for a new store
   std::vector<std::string> damage;  // a sentence for each place
-  // The files are usable, but may lack their end. It is a sentence for the user.
+  // A sentence for the user, set if the files are usable but may lack their end.
   std::optional<std::string> doubt;
   bool waits_on_another_disk = false;  // after a `prune` that could not finish
   bool has_torn_end = false;           // the last part goes on after its sound ranges, as after a crash
-  // The files are as release e5c1650 left them, which only some servers can open.
+  // Whether the files are in a format of release e5c1650, which only some servers can open.
   bool needs_conversion = false;
-  std::optional<std::string> dump_writer;  // the server whose own format the first part has
+  std::optional<std::string> dump_writer;  // if the first part is an RDB dump, the server that wrote it
 };
 
-// Second names take no room, but do only for files that will be replaced, and not written to.
+// How keep_evidence() preserves files. kSecondNames makes hard links, which take no space, but are safe only
+// for files that will be replaced and not written to.
 enum class Keeping : uint8_t { kSecondNames, kCopies };
-// Keeps the folder's files in a new folder beside them, which is returned, so that they outlast a repair.
+// Preserves the store's files in a new subfolder, so that they outlast a repair. Returns that subfolder.
 std::filesystem::path keep_evidence(const std::filesystem::path& folder,
                                     Keeping keeping = Keeping::kSecondNames);
-// The folders that keep_evidence() has made.
+// Returns the folders that keep_evidence() has made, oldest first.
 std::vector<std::filesystem::path> kept_evidence(const std::filesystem::path& folder);
 
 }  // namespace tunefarm::store_files

@@ -20,11 +20,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kOwnerFile = "folder.id";  // of the store for which a replacement waits on another disk
+constexpr const char* kOwnerFile = "folder.id";  // names the store that a replacement on another disk is for
 constexpr const char* kUnusedReplacement = "replacement.part";
 constexpr const char* kSparePrefix = "tunefarm-store-";
 
-// Writes the commands that make a store anew.
+// Writes an append-only file of the commands that recreate a server's store.
 class CommandWriter {
  public:
   CommandWriter(const RedisAddress& source, const fs::path& path)
@@ -70,6 +70,8 @@ class CommandWriter {
   std::string pending_;
 };
 
+// Returns the size of the folder's append-only files. `only_if_freed` leaves out those with another hard
+// link, whose deletion would free no space.
 uint64_t bytes_below(const fs::path& folder, bool only_if_freed) {
   uint64_t bytes = 0;
   std::error_code missing;
@@ -79,7 +81,8 @@ uint64_t bytes_below(const fs::path& folder, bool only_if_freed) {
   return bytes;
 }
 
-// False, with nothing left behind, where its disk does not take it.
+// Writes a complete, sealed store into the new folder `place`. Returns false, with nothing left behind, if it
+// cannot be written there.
 bool try_to_write(const fs::path& place, const RedisAddress& source, const std::optional<Account>& owner) {
   try {
     if (mkdir(place.c_str(), S_IRWXU) != 0) return false;
@@ -100,7 +103,9 @@ bool try_to_write(const fs::path& place, const RedisAddress& source, const std::
   }
 }
 
-// Memory comes last, as a power cut would empty it.
+// Writes the replacement on another disk, and points to it with a symbolic link. Shared memory is tried last,
+// as a power cut would empty it. Throws StoreError if no disk takes it, or if it would not fit on the store's
+// disk even in place of the old files.
 void publish_from_another_disk(const fs::path& folder, const RedisAddress& source) {
   std::error_code missing;
   for (const fs::path& disk :
@@ -128,7 +133,8 @@ void publish_from_another_disk(const fs::path& folder, const RedisAddress& sourc
       folder.string()));
 }
 
-// A link may lead anywhere, even to the replacement of the store that this one is a copy of.
+// Deletes a replacement. The target of a symbolic link is deleted only if it belongs to this store: a link
+// may lead anywhere, even to the replacement of the store that this one was copied from.
 void discard(const fs::path& replacement) {
   if (fs::is_symlink(replacement)) {
     const fs::path place = fs::read_symlink(replacement);
@@ -141,8 +147,8 @@ void discard(const fs::path& replacement) {
   fs::remove_all(replacement);
 }
 
-// It writes over the blocks that `to` has, so that another program cannot take them from a full disk
-// meanwhile.
+// Copies a file over the blocks that `to` already has, so that no other program can take them meanwhile on a
+// full disk.
 void overwrite(const fs::path& from, const fs::path& to) {
   constexpr uint64_t kBlockBytes = 1 << 20;
   if (fs::exists(to) && fs::hard_link_count(to) > 1) fs::remove(to);  // it is kept as evidence
@@ -158,7 +164,8 @@ void overwrite(const fs::path& from, const fs::path& to) {
     throw_errno("cannot write " + to.string());
 }
 
-// The old seal stays to the last, so that a replacement which is lost meanwhile shows as damage.
+// Copies the replacement into the folder, reusing the space of the largest old file. The old seal is replaced
+// last, so that losing the replacement meanwhile shows as damage.
 void move_in_from_another_disk(const fs::path& replacement, const fs::path& folder) {
   const fs::path data = fs::path(kFilesFolder) / kSingleFile;
   std::vector<fs::path> old_files;
@@ -185,7 +192,7 @@ void move_in(const fs::path& replacement, const fs::path& folder) {
   link_or_copy(replacement / kSeal, folder / kSeal);
 }
 
-// A server or a supervisor that is killed may leave a file that it had not finished.
+// Removes the unfinished files that a killed server, supervisor or replacement may have left.
 void remove_drafts(const fs::path& folder) {
   for (const auto& entry : fs::directory_iterator(folder)) {
     const std::string name = entry.path().filename();
@@ -216,6 +223,8 @@ std::optional<fs::path> pending_replacement(const fs::path& folder) {
   struct stat own {};
   const bool exists =
       stat((folder / kReplacement).c_str(), &replacement) == 0 && stat(folder.c_str(), &own) == 0;
+  // A link to another disk is trusted only if its target has the store's owner. It may date from before a
+  // restart, after which anyone could have recreated the target.
   const bool is_ours = exists && (replacement.st_uid == own.st_uid || !fs::is_symlink(folder / kReplacement));
   return is_ours ? std::optional(folder / kReplacement) : std::nullopt;
 }

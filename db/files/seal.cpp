@@ -12,7 +12,8 @@
 namespace tunefarm::store_files {
 namespace {
 
-// Damage costs the piece that it hits, and each piece makes the seal longer; so pieces grow with the file.
+// Returns the target size of the piece at `offset`. Damage loses the whole piece that it hits, but each piece
+// makes the seal longer, so pieces grow with the file.
 size_t piece_bytes_at(uint64_t offset) {
   constexpr uint64_t kSmallest = 4 << 10;
   constexpr uint64_t kLargest = 1 << 20;
@@ -24,13 +25,14 @@ uint64_t start_of_piece(const wire::Seal::File& sealed, int piece) {
   return piece > 0 ? sealed.pieces(piece - 1).end() : 0;
 }
 
-// False where the file does not continue what was sealed.
+// Extends `sealed` over the whole transactions that the file has gained. Returns false if the file is not a
+// continuation of what was sealed.
 bool extend_file(const File& file, wire::Seal::File& sealed) {
   const int64_t now = unix_microseconds() / 1'000'000;
   const uint64_t sealed_bytes = start_of_piece(sealed, sealed.pieces_size());
   if (const uint64_t size = size_of(file); size <= sealed_bytes) return size == sealed_bytes;
 
-  // A last piece that is still small is read again, and grows.
+  // A last piece that is below its target size is read again and extended.
   int next = sealed.pieces_size();
   if (next > 0 &&
       sealed_bytes - start_of_piece(sealed, next - 1) < piece_bytes_at(start_of_piece(sealed, next - 1)))
@@ -52,7 +54,8 @@ bool extend_file(const File& file, wire::Seal::File& sealed) {
     if (read.rest == Rest::kMalformed) return false;
     if (read.rest != Rest::kMore) break;
   }
-  // The seal must never promise more than a power cut would leave.
+
+  // Sync the file, because the seal must never cover more than a power cut would leave.
   if (fdatasync(file.fd()) != 0) throw_errno("cannot write " + sealed.name());
   return true;
 }

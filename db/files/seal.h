@@ -5,19 +5,20 @@
 
 #include "common/wire/records.pb.h"
 
-// Redis cannot tell a file that was cut or changed from one that it wrote. The seal can: it is a small file
-// with the lengths and hashes of the append-only files, piece by piece. Failures throw std::system_error.
+// Redis cannot detect that its files were truncated or changed. The seal can: it is a small file with the
+// lengths and hashes of the append-only files, piece by piece. I/O failures throw std::system_error.
 namespace tunefarm::store_files {
 
 inline constexpr const char* kSeal = "seal";
 
-// Nothing where the bytes are not those of a seal.
+// Returns nothing if the bytes are not an intact seal.
 std::optional<wire::Seal> parse_seal(const std::string& bytes);
-// An empty one vouches for nothing, and lets the supervisor seal the files as it finds them.
+// Replaces the folder's seal. An empty seal covers nothing, and lets the supervisor seal the files as it
+// finds them.
 void write_seal(const std::filesystem::path& folder, const wire::Seal& seal);
 
-// The seal, with the whole transactions that the folder's files have gained since, or with the files of a
-// rewrite. Nothing where the files do not continue what it holds.
+// Returns `seal` extended by the whole transactions that the folder's files have gained since, or by the new
+// files after a rewrite. Returns nothing if the files are not a continuation of what it covers.
 std::optional<wire::Seal> extended_seal(const std::filesystem::path& folder, const wire::Seal& seal);
 
 }  // namespace tunefarm::store_files
