@@ -9,12 +9,14 @@
 namespace tunefarm {
 
 Lenders::Lenders(const Inquiry& inquiry, std::vector<const Measurements*> group) : inquiry_(inquiry) {
-  // Where a model has several, the fullest says most; a campaign's own come before a recording's.
+  // A model's first measurements in this order are the ones that lend: those at this size, then a campaign's
+  // before a recording's, then the nearest size.
   std::ranges::sort(group, {}, [&](const Measurements* each) {
     return std::tuple(!inquiry.is_at_size(*each), each->source_hash.empty(),
                       distance_between(inquiry.sizes, each->sizes), each->device.is_replay(),
                       -each->measured_at, each->device.device_class(), each->sizes);
   });
+
   std::map<std::string, Candidate> candidates;
   for (const Measurements* measured : group) {
     const bool has_time =
@@ -25,6 +27,7 @@ Lenders::Lenders(const Inquiry& inquiry, std::vector<const Measurements*> group)
     if (has_time && std::ranges::none_of(lenders_, is_its_model)) lenders_.push_back(measured);
     add(*measured, candidates);
   }
+
   for (auto& entry : candidates) {
     if (entry.second.is_checked && !entry.second.is_out) candidates_.push_back(std::move(entry.second));
   }
@@ -49,8 +52,8 @@ void Lenders::add(const Measurements& measured, std::map<std::string, Candidate>
 }
 
 Lenders::Candidate* Lenders::best_without(size_t left_out) {
-  using Rank =
-      std::tuple<int, double, double, Candidate*>;  // the most lenders, the least worst, the least sum
+  // Candidates are ranked by the most lenders, then the smallest worst slowdown, then the smallest sum.
+  using Rank = std::tuple<int, double, double, Candidate*>;
   std::vector<Rank> ranks;
   for (Candidate& candidate : candidates_) {
     int lenders = 0;
@@ -66,7 +69,8 @@ Lenders::Candidate* Lenders::best_without(size_t left_out) {
     if (!candidate.is_out && lenders > 0 && can_be_judged)
       ranks.emplace_back(-lenders, worst, sum, &candidate);
   }
-  // Fitting is costly, so it is tried on the best alone.
+
+  // Checking that a candidate fits is costly, so pop them from a heap, best first, until one does.
   for (std::ranges::make_heap(ranks, std::greater()); !ranks.empty(); ranks.pop_back()) {
     std::ranges::pop_heap(ranks, std::greater());
     Candidate& best = *std::get<Candidate*>(ranks.back());

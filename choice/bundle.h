@@ -8,7 +8,7 @@
 #include "choice/catalog.h"
 #include "common/json_value.h"
 
-// Catalogs as one JSON file; docs/export.md describes it.
+// A bundle holds catalogs in one JSON file. docs/export.md describes the format.
 namespace tunefarm {
 
 constexpr int kBundleVersion = 1;
@@ -20,6 +20,7 @@ inline constexpr const char* kBundleFormat = "tunefarm bundle";
 // and the problems' data files.
 class BundleWriter {
  public:
+  // Receives the bundle's text, piece by piece.
   using Sink = std::function<void(std::string_view)>;
 
   explicit BundleWriter(Sink sink);
@@ -32,12 +33,14 @@ class BundleWriter {
 };
 
 std::string write_bundle(const std::vector<Catalog>& catalogs);
-// By its mark alone, so that a damaged bundle is still called one. The text is not gzipped.
+// Returns whether the text, which must not be gzipped, is a bundle. It only looks for the format's name, so
+// that a damaged bundle is still recognized.
 bool is_bundle(std::string_view text);
-// Gzipped or not. Throws InputError, also for a newer version. `file` is for messages.
+// Parses a bundle, gzipped or not. Throws InputError if it is invalid or of another version. `file` is for
+// error messages.
 std::vector<Catalog> read_bundle(std::string_view bytes, const std::string& file);
 
-// As a bundle has it: without its device.
+// Returns a portfolio's JSON as a bundle has it, which is without its device.
 Json json_of(const Portfolio& portfolio);
 
 }  // namespace tunefarm

@@ -9,7 +9,8 @@
 namespace tunefarm {
 namespace {
 
-// A part of a bundle that knows where it is, for messages.
+// A JSON value in a bundle, with its path for error messages. Each accessor checks the value's type and
+// range, and throws InputError. A missing member is null.
 class Part {
  public:
   Part(const Json& json, const std::string& file, std::string path)
@@ -25,6 +26,7 @@ class Part {
     expect(json_.is_object(), "an object");
     return {member(json_, key), file_, path_.empty() ? key : path_ + "." + key};
   }
+  // Returns the items of a list, which must have `count` of them if that is given.
   [[nodiscard]] std::vector<Part> items(std::optional<size_t> count = {}) const {
     expect(json_.is_array() && json_.size() == count.value_or(json_.size()),
            count ? fmt::format("a list of {}", *count) : "a list");
@@ -73,7 +75,7 @@ class Part {
     for (const auto& setting : config()) all[setting.first] = (*this)[setting.first].whole();
     return all;
   }
-  // Text or, for a file that is not UTF-8, a list of its bytes.
+  // Returns a file's contents, which are stored as text or, if they are not UTF-8, as a list of bytes.
   [[nodiscard]] std::string contents() const {
     if (!json_.is_array()) return text();
     std::string bytes;
@@ -104,6 +106,8 @@ Descriptor read_device(const Part& part) {
   return device;
 }
 
+// Reads the fields that profiles, portfolios and measurements share: what was measured, and how it was
+// verified.
 template <class Record>
 Record read_origin(const Part& part, const Descriptor& device) {
   Record record;
@@ -116,13 +120,17 @@ Record read_origin(const Part& part, const Descriptor& device) {
   return record;
 }
 
-constexpr uint64_t kEndOfTime = uint64_t{1} << 37;  // seconds that still make a date, and microseconds
+// The limit of a Unix time, in seconds. Any earlier time still makes a date, and fits 64 bits as
+// microseconds.
+constexpr uint64_t kEndOfTime = uint64_t{1} << 37;
 
+// Reads a profile or a pin. A pin may never have been measured, so its time may be zero.
 Profile read_profile(const Part& part, const std::string& name, const Descriptor& device, bool is_pin) {
   auto profile = read_origin<Profile>(part, device);
   profile.name = name;
   profile.sizes = part["size"].sizes();
   profile.config = part["config"].config();
+
   const std::vector<Part> interval = part["interval_ms"].items(2);
   profile.timing = {is_pin ? part["time_ms"].number() : part["time_ms"].time(),
                     interval[0].number(),
@@ -133,6 +141,7 @@ Profile read_profile(const Part& part, const std::string& name, const Descriptor
   for (const auto& [metric, value] : part["metrics"].is_null() ? Config() : part["metrics"].config()) {
     if (value.is_number()) profile.timing.metrics[metric] = value.number();
   }
+
   profile.flops = part["flops"].number_if_any();
   profile.bytes = part["bytes"].number_if_any();
   for (const Part& sizes : part["checked_sizes"].items()) profile.checked_sizes.push_back(sizes.sizes());
@@ -153,13 +162,16 @@ Portfolio read_portfolio(const Part& part, const std::string& name, const Descri
     portfolio.sizes.push_back({tuned["size"].sizes(), tuned["calls"].number_if_any(), tuned["best_ms"].time(),
                                tuned["times_ms"].numbers()});
   }
+
   for (const Part& entry : part["rule"].items()) {
     Portfolio::Branch& branch = portfolio.rule.emplace_back(Portfolio::Branch{entry["when"].text(), {}});
     for (const Part& variant : entry["ranking"].items())
       branch.ranking.push_back(static_cast<size_t>(variant.whole()));
+    // Evaluate the condition once, so that an invalid one is reported now rather than during a choice.
     if (!branch.when.empty() && !portfolio.sizes.empty())
       static_cast<void>(Expression(branch.when, entry.place()).evaluate(scope_of(portfolio.sizes[0].sizes)));
   }
+
   portfolio.loss = part["loss"].number();
   portfolio.expected_loss = part["expected_loss"].number_if_any();
   portfolio.campaign = part["campaign"].text();
@@ -177,6 +189,8 @@ Status read_status(const Part& part) {
   part.fail(unknown_name("status", part.text(), names));
 }
 
+// Reads a table of measurements. A row is [index of a list in "parameters", values, status, time,
+// is_checked].
 Measurements read_rows(const Part& part, const Descriptor& device) {
   auto measured = read_origin<Measurements>(part, device);
   measured.sizes = part["size"].sizes();
@@ -186,6 +200,7 @@ Measurements read_rows(const Part& part, const Descriptor& device) {
     layouts.emplace_back();
     for (const Part& name : layout.items()) layouts.back().push_back(name.text());
   }
+
   for (const Part& row : part["rows"].items()) {
     const std::vector<Part> cells = row.items(5);
     const std::vector<std::string>& names = layouts[static_cast<size_t>(cells[0].whole(layouts.size()))];
@@ -196,6 +211,7 @@ Measurements read_rows(const Part& part, const Descriptor& device) {
     entry.time_ms = entry.status == Status::kOk ? cells[3].time() : 0;
     entry.is_checked = cells[4].truth();
   }
+
   if (!part["costs"].is_null()) {
     auto entry = measured.entries.begin();
     for (const Part& cost : part["costs"].items(measured.entries.size())) (entry++)->cost = cost.number();
@@ -212,6 +228,8 @@ Method read_method(const Part& part) {
           !part["cold_cache"].is_null() && part["cold_cache"].truth()};
 }
 
+// Loads the problem that a bundle embeds, or returns null if it has none. Throws InputError unless it matches
+// the catalog's source hash, name and main size.
 std::shared_ptr<const Problem> read_problem(const Part& part, const Catalog& catalog) {
   if (part.is_null()) return nullptr;
   ProblemFiles files("", part["main"].text());
@@ -230,8 +248,8 @@ std::shared_ptr<const Problem> read_problem(const Part& part, const Catalog& cat
   return problem;
 }
 
-// Records of release e5c1650 do not say what they were verified against, and were fresh for the bundle's
-// problem.
+// Gives the problem's rules hash to the records of its source that lack one. Older bundles do not say what a
+// record was verified against, and their records were fresh for the bundle's problem.
 void assume_own_rules(Catalog& catalog) {
   const auto assume = [&](auto& records) {
     for (auto& record : records) {
@@ -249,6 +267,7 @@ Catalog read_problem_entry(const Part& part) {
   Catalog catalog{part["name"].text(), part["source_hash"].text(), part["main_size"].sizes()};
   if (catalog.name.empty()) part["name"].fail("it is empty");
   catalog.problem = read_problem(part["problem"], catalog);
+
   for (const Part& entry : part["devices"].items()) {
     const Descriptor device = read_device(entry);
     for (const Part& profile : entry["profiles"].items())
@@ -260,6 +279,7 @@ Catalog read_problem_entry(const Part& part) {
     for (const Part& measured : entry["measurements"].items())
       catalog.measurements.push_back(read_rows(measured, device));
   }
+
   assume_own_rules(catalog);
   if (const Part hashes = part["data_hashes"]; !hashes.is_null()) {
     for (const Part& entry : hashes.items())
@@ -268,6 +288,7 @@ Catalog read_problem_entry(const Part& part) {
   return catalog;
 }
 
+// Parses the JSON, and adds a hint to the error if the text looks truncated.
 Json parse_bundle(std::string_view text, const std::string& file) {
   try {
     return parse_json(text, {file, 1});
@@ -291,6 +312,7 @@ std::vector<Catalog> read_bundle(std::string_view bytes, const std::string& file
   const std::string text = gunzip(bytes, kMaxBundleBytes, Place{file});
   if (!is_bundle(text))
     throw InputError(Place{file}, "it is no bundle in UTF-8; `tunefarm export` writes one");
+
   const Json json = parse_bundle(text, file);
   const Part bundle(json, file, "");
   if (bundle["format"].text() != kBundleFormat) bundle["format"].fail("it is no bundle");
@@ -300,6 +322,7 @@ std::vector<Catalog> read_bundle(std::string_view bytes, const std::string& file
         fmt::format("it is a bundle of version {}, and this release knows version {}; use a newer tunefarm",
                     version, kBundleVersion));
   }
+
   std::vector<Catalog> catalogs;
   std::set<std::string> names;
   for (const Part& entry : bundle["problems"].items()) {

@@ -15,8 +15,9 @@ namespace {
 using syntax::Node;
 using syntax::Op;
 
+// Returns the name of the C enumerator for a node's operation, such as TFH_ADD.
 std::string c_operation(const Node& node) {
-  // In the order of syntax::Op.
+  // These are in the order of syntax::Op.
   constexpr std::array kNames{
       "CONSTANT",    "NAME",     "LOOP_NAME", "MAKE_LIST", "INDEX",        "CALL_",    "CHOICE", "FOR",
       "IF",          "YIELD",    "OR",        "AND",       "NOT",          "NEGATE",   "INVERT", "CHAIN",
@@ -30,6 +31,7 @@ std::string c_operation(const Node& node) {
   return name;
 }
 
+// Returns the C initializer of a tfh_value.
 std::string c_value(const Value& value) {
   if (value.is_text()) return fmt::format("{{TFH_TEXT, 0, 0, {}, NULL}}", c_literal(value.text()));
   if (!value.is_integer()) return fmt::format("{{TFH_REAL, 0, {}, NULL, NULL}}", value.macro());
@@ -89,6 +91,8 @@ int CTables::add_node(const Node& node, const Place& place) {
     for (const Value& item : node.constant.list()) list.children.push_back({.constant = item});
     return add_node(list, place);
   }
+
+  // A leaf's span holds the index of its constant or variable. Any other node's span lists its children.
   if (node.op == Op::kConstant) {
     if (node.constant.is_number() && !std::isfinite(node.constant.number()))
       throw InputError(place, "a header cannot hold a number that is not finite");

@@ -12,31 +12,37 @@ namespace syntax {
 struct Node;
 }
 
-// The arrays of one problem in a header, and its expressions as rows of them. choice/header/ reads them.
+// Builds the C arrays that describe one problem in an exported header, with its expressions flattened into
+// rows. The C code in choice/header/ reads them.
 class CTables {
  public:
-  // The names that expressions see, in the order of their slots.
+  // `variables` are the names that expressions may use, in the order of their slots.
   explicit CTables(std::vector<std::string> variables);
 
-  // Returns the index of the row.
+  // Appends a row to a table, and returns its index.
   int add_row(const std::string& table, std::string row);
-  // These return "{first, count}". Equal rows are stored once.
+  // These add consecutive rows, and return their span as "{first, count}". A sequence of rows that was added
+  // before is reused.
   std::string add_rows(const std::string& table, const std::vector<std::string>& rows);
   std::string add_indices(const std::vector<int>& indices);
 
-  // Returns the index of the first.
+  // Adds consecutive constants, and returns the index of the first.
   int add_constants(const Value::List& values);
-  // Returns its node. Throws InputError.
+  // Adds an expression's tree, and returns the index of its root node. Throws InputError for an unknown name
+  // or a number that is not finite.
   int add_expression(const Expression& expression);
-  // Whether an exponent may be a fraction, where these variables may be.
+  // Returns whether the header needs pow(), because some expression may have a fractional exponent.
+  // `real_variables` are the variables that may be floating-point.
   [[nodiscard]] bool needs_pow(const std::vector<std::string>& real_variables) const;
 
-  // The array's definition. `spare` is its row where it would have none.
+  // Returns the C definition of a table. C has no empty arrays, so a table without rows gets `spare`.
   [[nodiscard]] std::string definition(const std::string& type, const std::string& table,
                                        const std::string& spare) const;
 
  private:
+  // Returns the index at which this sequence of rows begins, and appends it if it is new.
   int place_rows(const std::string& table, const std::vector<std::string>& rows);
+  // Adds a node after its children, and returns its index. Equal subtrees are stored once (hash consing).
   int add_node(const syntax::Node& node, const Place& place);
 
   std::vector<std::string> variables_;

@@ -15,10 +15,11 @@ struct Measurements {
   struct Entry {
     Config config;
     Status status = Status::kOk;
-    double time_ms = 0;       // where it is ok
-    bool is_checked = false;  // at the problem's other sizes too, or wherever it was imported from
-    double cost = 0;          // as in a Timing
+    double time_ms = 0;       // only if the status is kOk
+    bool is_checked = false;  // passed at the other sizes too, or where it was imported from
+    double cost = 0;          // the objective's value, as in Timing
 
+    // Returns what configurations are ranked by; less is better.
     [[nodiscard]] double score() const { return cost > 0 ? cost : time_ms; }
   };
 
@@ -32,18 +33,18 @@ struct Measurements {
   Verification verification;
 };
 
-// All that is known of a problem, from the store or from a bundle.
+// Everything that is known about a problem, from the store or from a bundle.
 struct Catalog {
   std::string name;
-  std::string source_hash;  // the current one; empty where there are only recordings
+  std::string source_hash;  // of the current source; empty if there are only recordings
   Sizes main_size;
-  std::shared_ptr<const Problem> problem;  // of that source; null without one
-  std::vector<Profile> profiles;           // of every source, with the unfinished ones
+  std::shared_ptr<const Problem> problem;  // the current problem; null if there is none
+  std::vector<Profile> profiles;           // of every source, including unfinished profiles
   std::vector<Portfolio> portfolios;
   std::vector<Pin> pins;
   std::vector<Measurements> measurements;
-  std::map<Sizes, std::string> data_hashes;  // of today's data files, at the sizes where those are known
-  std::string origin;                        // of the problem, as in ProblemFiles; no bundle has it
+  std::map<Sizes, std::string> data_hashes;  // of the current data files, at the sizes where they are known
+  std::string origin;                        // of the problem, as in ProblemFiles; not kept in a bundle
 };
 
 }  // namespace tunefarm

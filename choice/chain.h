@@ -7,38 +7,42 @@
 
 #include "choice/catalog.h"
 
-// What a device should run: the one chain behind `best`, exported headers and the runtime library.
+// The fall-back chain, which decides what a device should run, for `best`, exported headers and the runtime
+// library. It tries pins, the model's own results, those of similar devices, and last a compatibility kernel.
 namespace tunefarm {
 
+// How closely the devices behind an answer match the one that was asked about, closest first.
 enum class Match : uint8_t { kExact, kGeneration, kVendor, kType, kCompatibility };
 const char* to_string(Match match);
 
+// The device and sizes to choose a configuration for.
 struct Question {
   Descriptor device;
-  bool is_described = false;       // by the user, so its driver is not known
-  Sizes size_changes;              // to the problem's main size
-  bool prefers_portfolio = false;  // to a tuned size's own winner, so that few variants are ever built
-  bool must_launch = false;        // only what was measured with the catalog's own source will do
-  Sizes limit_changes;             // to the device's, or to those that are assumed for it
+  bool is_described = false;       // the user described the device, so its driver is unknown
+  Sizes size_changes;              // overrides of the problem's main size
+  bool prefers_portfolio = false;  // over a tuned size's own winner, so that few variants are built
+  bool must_launch = false;        // use only what was measured with the catalog's own source
+  Sizes limit_changes;             // overrides of the device's reported or assumed limits
 };
 
-// It points into its catalog.
+// A chosen configuration, and the evidence for it. It points into its catalog, which must outlive it.
 struct Answer {
   Config config;
   Match match = Match::kExact;
-  Sizes sizes;  // that were asked for
+  Sizes sizes;  // the sizes that were asked for
   bool size_was_tuned = false;
   bool is_pinned = false;
   bool verified = false;
-  std::vector<std::string> stale;  // how today's driver or source differs from that which was measured
-  std::string source_hash;         // with which this model measured it, where the answer rests on that
+  std::vector<std::string> stale;  // how the current driver or source differs from the measured one
+  std::string source_hash;         // the source that this model measured it with, if it rests on that
 
-  const Profile* profile = nullptr;      // where the answer is a winner on this model, or a pin
-  const Portfolio* portfolio = nullptr;  // the device's that is nearest to this size
-  std::optional<size_t> branch;          // of its rule, where that chose
+  const Profile* profile = nullptr;      // set if the answer is a winner on this model, or a pin
+  const Portfolio* portfolio = nullptr;  // the device's portfolio that is nearest to this size
+  std::optional<size_t> branch;          // the branch of the portfolio's rule, if that chose the answer
   std::vector<Descriptor> borrowed_from;
-  std::optional<double> worst_slowdown;  // on those; 1 is none
-  // 0.1 is 10% slower than this device's own winner at this size would be. Nothing where it is unknown.
+  std::optional<double> worst_slowdown;  // on the devices that it is borrowed from; 1 means none
+  // The expected loss against this device's own winner at this size: 0.1 means 10% slower. It is empty if
+  // unknown.
   std::optional<double> expected_loss;
 
   // The measurement that comes nearest to the question, if there is any.
@@ -50,6 +54,7 @@ struct Answer {
   std::optional<Time> time;
 };
 
+// The result of choose(): the answer, if there is one, and an explanation of each step of the chain.
 struct Choice {
   struct Step {
     std::string name;
@@ -57,23 +62,23 @@ struct Choice {
   };
   std::optional<Answer> answer;
   std::vector<Step> steps;
-  Descriptor device;  // that was asked for, with the limits that were applied
+  Descriptor device;  // the device that was asked for, with the limits that were applied
   Sizes sizes;
-  bool passes_over_pin = false;
+  bool passes_over_pin = false;  // a pin exists for this question, but could not be used
 };
 
-// Gives the reason why an answer will not do, or no text. The chain then goes on; it offers a configuration
-// once.
+// Lets the caller veto an answer. It returns the reason, or an empty string to accept. After a veto the chain
+// goes on, and never offers the same configuration again.
 using Objection = std::function<std::string(const Answer&)>;
 
-// Why no variant of the problem runs on such a device; no text where one may.
+// Returns why no variant of the problem can run on such a device, or an empty string if one may.
 std::string why_never_on(const Catalog& catalog, const Descriptor& device);
 
-// Whether choose() can do without the catalog's measurements, having given this without them, provided that
-// they hold no wrong result.
+// Given a choice that was made without the catalog's measurements, returns whether they need not be loaded.
+// This holds only if they contain no wrong result.
 bool needs_no_measurements(const Choice& choice);
 
-// Throws InputError for a size that the problem lacks. Threads may share a catalog.
+// Runs the fall-back chain. Throws InputError for a size that the problem lacks. Threads may share a catalog.
 Choice choose(const Catalog& catalog, const Question& question, const Objection& objection = {});
 
 }  // namespace tunefarm

@@ -8,7 +8,8 @@ namespace {
 
 constexpr size_t kMaxOfAKind = 8;
 
-// Empty where the constraints leave nothing at this size.
+// Returns the baseline, and then the first few valid configurations that have not failed on this model.
+// Returns none if there is no problem, or its constraints leave nothing at this size.
 std::vector<Config> baseline_then_valid_configs(const Inquiry& inquiry) {
   if (!inquiry.catalog.problem) return {};
   const Space space = space_of(*inquiry.catalog.problem, inquiry.sizes, &inquiry.device);
@@ -36,6 +37,8 @@ std::vector<Config> compatible_configs(const Inquiry& inquiry) {
       if (inquiry.counts_against(measured, entry)) failed.insert(config_key(entry.config));
     }
   }
+
+  // Sort them so that the result does not depend on the catalog's order. Recordings come last.
   std::ranges::sort(known, {}, [](const Measurements* each) {
     return std::tuple(each->source_hash.empty(), each->device.model_key(), each->device.device_class(),
                       each->sizes);
@@ -49,6 +52,8 @@ std::vector<Config> compatible_configs(const Inquiry& inquiry) {
         passed.push_back(entry.config);
     }
   }
+
+  // The trials that passed go right after the baseline.
   std::vector<Config> configs = baseline_then_valid_configs(inquiry);
   configs.insert(configs.begin() + (configs.empty() ? 0 : 1), passed.begin(), passed.end());
   std::erase_if(configs, [&](const Config& config) {

@@ -10,7 +10,8 @@ namespace {
 
 using DecisionStep = DecisionGroup::Step;
 
-// Any configuration of it fits, so that the chain offers those too which fit only at other sizes.
+// Returns a copy of the problem that every configuration fits, so that the chain also offers those that fit
+// only at other sizes.
 std::shared_ptr<const Problem> without_conditions(Problem problem) {
   for (NamedExpression& parameter : problem.parameters) parameter.expression = Expression();
   problem.constraints.clear();
@@ -24,11 +25,13 @@ std::shared_ptr<const Problem> without_conditions(Problem problem) {
   return std::make_shared<const Problem>(std::move(problem));
 }
 
+// Returns the question that an application on this device would ask.
 Question application_on(const Descriptor& device) {
   return {.device = device, .is_described = true, .prefers_portfolio = true, .must_launch = true};
 }
 
-// All that the chain offers with this match, best first.
+// Returns every configuration that the chain offers with this match, best first. It collects them by vetoing
+// each answer until the chain reaches a looser match.
 std::vector<Config> offers(const Catalog& catalog, const Descriptor& device, const Sizes& sizes,
                            Match match) {
   Question question = application_on(device);
@@ -43,6 +46,7 @@ std::vector<Config> offers(const Catalog& catalog, const Descriptor& device, con
   return configs;
 }
 
+// Builds the decision groups by asking the chain itself, so that a header and choose() agree.
 class Decider {
  public:
   explicit Decider(const Catalog& catalog)
@@ -62,6 +66,7 @@ class Decider {
     std::erase_if(models, [](const Descriptor& model) {
       return model.is_replay() || model.is_simulated() || model.model.empty();
     });
+
     for (const Match match : {Match::kExact, Match::kGeneration, Match::kVendor, Match::kType}) {
       std::set<std::string> seen;
       for (const Descriptor& model : models) {
@@ -74,13 +79,14 @@ class Decider {
   }
 
  private:
-  // A device that has no more in common with the model than this match needs.
+  // Returns a device that has only as much in common with `model` as this match requires.
   static Descriptor stand_in(const Descriptor& model, Match match) {
     return {match <= Match::kVendor ? model.vendor : "(other)", model.type,
             match <= Match::kGeneration ? model.generation : "(other)",
             match == Match::kExact ? model.model : ""};
   }
 
+  // Adds the group for a device. One without steps is left out, unless it is for an exact model.
   void add_group(Match match, const Descriptor& device) {
     const Question question = application_on(device);
     const Inquiry inquiry(catalog_, question);
@@ -97,8 +103,8 @@ class Decider {
     if (!group.steps.empty() || match == Match::kExact) groups_.push_back(std::move(group));
   }
 
-  // The chain was asked with a part of the catalog, which may lack the results that show a configuration
-  // wrong.
+  // Removes the configurations that are known to be wrong. The chain was asked with only a part of the
+  // catalog, which may lack the results that show this.
   static void drop_wrong_configs(const Inquiry& inquiry, DecisionGroup& group) {
     const auto is_wrong = [&](const Config& config) {
       return !inquiry.why_wrong(config, group.match).empty();
@@ -110,7 +116,8 @@ class Decider {
     }
   }
 
-  // The chain is asked with one record at a time, so that it does not hold back what another has offered.
+  // Returns what the chain offers from one record. It is asked with that record alone, as it would otherwise
+  // skip a configuration that another record has offered.
   template <class Record>
   [[nodiscard]] std::vector<Config> offers_of(std::vector<Record> Catalog::*collection, const Record& record,
                                               const Inquiry& inquiry, const Sizes& sizes) const {
@@ -120,6 +127,7 @@ class Decider {
     return offers(alone, inquiry.question.device, sizes, Match::kExact);
   }
 
+  // Returns the usable records of the inquiry's model, newest first.
   template <class Record>
   static std::vector<Record> own_newest_first(std::vector<Record> records, const Inquiry& inquiry) {
     std::erase_if(records, [&](const Record& each) {
@@ -131,6 +139,8 @@ class Decider {
     return records;
   }
 
+  // Adds the steps for a model's own results, in the chain's order: pins, portfolios, winners. It also lists
+  // the configurations that failed on the model.
   void add_own_steps(const Inquiry& inquiry, DecisionGroup& group) const {
     using enum DecisionStep::Use;
     for (const Pin& pin : catalog_.pins) {
@@ -173,6 +183,7 @@ class Decider {
     }
   }
 
+  // Returns the step that borrows from similar devices, with a place for each size that they measured.
   [[nodiscard]] DecisionStep loans(const Inquiry& inquiry, Match match) const {
     constexpr size_t kEnoughLoans = 32;
     const Descriptor& device = inquiry.question.device;
@@ -184,10 +195,12 @@ class Decider {
     std::ranges::stable_sort(group.measurements, {}, [](const Measurements& each) {
       return std::tuple(-each.measured_at, each.device.device_class(), each.sizes);
     });
+
     DecisionStep step{DecisionStep::Use::kNearest};
     for (const Measurements& anchor : group.measurements) {
       if (std::ranges::count(step.places, anchor.sizes, &DecisionGroup::Tuned::sizes) > 0) continue;
-      // The chain lends a few. One that is no longer checked makes way for the next, and changes no slowdown.
+      // The chain lends only a few configurations at a time. To get more, mark those as unchecked and ask
+      // again, which excludes them without changing any slowdown.
       Catalog rest = group;
       std::vector<Config> configs;
       std::set<std::string> lent;
@@ -205,9 +218,9 @@ class Decider {
     return step;
   }
 
-  // Which configurations are valid depends on the size and the device, so the chain is asked about a spread
-  // of them: from round sizes, at which most are, to odd and tiny ones. Its first offers come before its
-  // others.
+  // Returns the compatibility configurations. Which are valid depends on the size and the device, so the
+  // chain is asked about a spread of both: from round sizes, at which most are valid, to odd and tiny ones.
+  // The first offer of every probe comes before all later offers.
   [[nodiscard]] std::vector<Config> compatible() const {
     std::vector<std::pair<Descriptor, Sizes>> probes;
     for (int64_t unit = 256; unit >= 1; unit /= 2) {
@@ -220,12 +233,14 @@ class Decider {
     for (const Sizes& sizes : catalog_.problem->sizes_to_check(catalog_.main_size))
       probes.emplace_back(Descriptor(), sizes);
     probes.emplace_back(Descriptor(), ones);
+
     for (const char* type : {"gpu", "cpu"}) {
       for (const int64_t items : {1024, 256, 64}) {
         const DeviceLimits limits{items, items, items, items, 64 * items, int64_t{1} << 40, 1, 1, 0, 0};
         probes.emplace_back(Descriptor{.type = type, .limits = limits}, catalog_.main_size);
       }
     }
+
     std::vector<Config> firsts;
     std::vector<Config> others;
     for (const auto& [device, sizes] : probes) {
@@ -242,7 +257,7 @@ class Decider {
   }
 
   const Catalog& catalog_;
-  const Catalog blank_;
+  const Catalog blank_;  // the catalog without records, and with a problem that everything fits
   std::vector<DecisionGroup> groups_;
 };
 

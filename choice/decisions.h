@@ -5,33 +5,39 @@
 
 #include "choice/chain.h"
 
-// What choose() offers an application, worked out beforehand for every device and size. Whoever follows it
-// need only tell whether a configuration fits.
+// What choose() would offer an application, precomputed for every device and size. An exported header follows
+// these tables, and only has to test whether a configuration fits.
 namespace tunefarm {
 
+// The configurations to try on one group of devices: a model, a generation, a vendor, a type, or all devices.
 struct DecisionGroup {
+  // Configurations, best first, for the sizes at which a condition holds.
   struct Branch {
-    std::string when;  // empty for the last
+    std::string when;  // empty for the last branch
     std::vector<Config> configs;
   };
+  // What was tuned at one size, which is called a place.
   struct Tuned {
     Sizes sizes;
     std::vector<Branch> branches;
   };
   struct Step {
+    // How the places are used: a pin only at its own size; a pin at every size; only the nearest place; or
+    // every place, nearest first.
     enum class Use : uint8_t { kPinnedThere, kPinned, kNearest, kNearestFirst };
     Use use;
-    std::vector<Tuned> places;  // of those that are equally near, the first counts as nearer
+    std::vector<Tuned> places;  // among equally near places, the first counts as nearer
   };
 
   Match match;
-  // With the limits that are assumed for it. Its names count as far as the match goes.
+  // The group's device, with the limits that are assumed for it. Only the names that `match` compares count.
   Descriptor device;
-  std::vector<Config> failed;  // on this model
+  std::vector<Config> failed;  // configurations that failed on this model
   std::vector<Step> steps;
 };
 
-// In the order in which they are tried. The catalog must have its problem and its measurements.
+// Returns the groups in the order in which they are tried. The catalog must have its problem and its
+// measurements.
 std::vector<DecisionGroup> decisions_of(const Catalog& catalog);
 
 }  // namespace tunefarm

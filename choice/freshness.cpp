@@ -5,6 +5,7 @@
 namespace tunefarm {
 namespace {
 
+// An empty hash is unknown, and so differs from nothing.
 bool is_known_to_differ(const std::string& hash, const std::string& other) {
   return !hash.empty() && !other.empty() && hash != other;
 }
@@ -63,6 +64,7 @@ std::vector<std::string> driver_changes(const Descriptor& then, const Descriptor
                             : std::vector<std::string>();
   }
   if (then.backend == kImportBackend) return {"driver and compiler: unknown, for it was imported"};
+
   std::vector<std::string> changes;
   const auto compare = [&](const std::string& what, const auto& before, const auto& today) {
     if (before != today) changes.push_back(fmt::format("{}: tuned with '{}', now '{}'", what, before, today));

@@ -10,6 +10,7 @@
 namespace tunefarm {
 namespace {
 
+// Returns the main size with the question's changes, which may also name a size that only a recording has.
 Sizes sizes_asked(const Catalog& catalog, const Question& question) {
   Sizes known = catalog.main_size;
   for (const Profile& profile : catalog.profiles) {
@@ -20,6 +21,8 @@ Sizes sizes_asked(const Catalog& catalog, const Question& question) {
   return with_changes(std::move(known), question.size_changes, Place{"--size"});
 }
 
+// Returns the question's device with limits: its own, or else those of a profile of the same model, or else
+// assumed ones. The question's overrides apply last.
 Descriptor with_limits(const Catalog& catalog, const Question& question) {
   Descriptor device = question.device;
   for (const Profile& profile : catalog.profiles) {
@@ -37,7 +40,8 @@ Descriptor with_limits(const Catalog& catalog, const Question& question) {
   return device;
 }
 
-// All that a recording tells of its launches are the names that Kernel Tuner gives a work-group's sides.
+// Checks a recorded configuration against the device's work-group limits. All that a recording reveals of its
+// launches are the parameters that Kernel Tuner uses for a work-group's dimensions.
 std::string why_recording_is_unfit(const Config& config, const DeviceLimits& limits) {
   double items = 1;
   for (const auto& [name, most] : {std::pair{"block_size_x", limits.max_group_size_x},
@@ -97,6 +101,8 @@ std::string Inquiry::why_unfit(const Config& config) const {
            std::ranges::is_permutation(profile.config, config, {}, &Config::value_type::first,
                                        &Config::value_type::first);
   };
+  // The problem decides, unless the configuration has a recording's parameters rather than the problem's, and
+  // need not be launched.
   if (fit_ && (question.must_launch || fit_->is_of_problem(config) ||
                std::ranges::none_of(catalog.profiles, is_like_a_recording))) {
     std::string reason = fit_->why_not(config);

@@ -12,65 +12,75 @@
 
 namespace tunefarm {
 
-// A question as it bears on a catalog: what every step of the chain asks of a record or a configuration.
+// A question applied to a catalog. It holds the tests that every step of the chain makes of a record or a
+// configuration.
 class Inquiry {
  public:
-  // Both must outlive it. Throws InputError.
+  // The catalog and the question must outlive it. Throws InputError for an unknown size or limit.
   Inquiry(const Catalog& known, const Question& asked);
 
   const Catalog& catalog;
   const Question& question;
-  const Sizes sizes;
-  const Descriptor device;  // with limits, whether it tells any or not
+  const Sizes sizes;        // the main size, with the question's changes
+  const Descriptor device;  // with assumed limits if it reports none
 
-  // What a replay or simulated device measured never answers for hardware, nor for each other.
+  // Returns whether results from `other` may be used. Hardware's always may. What a replay or a simulated
+  // device measured never answers for hardware, nor for each other.
   [[nodiscard]] bool admits(const Descriptor& other) const {
     return other.realm() == "real" || other.realm() == device.realm();
   }
   [[nodiscard]] bool is_same_model(const Descriptor& other) const;
 
-  // For a Profile, a Portfolio or Measurements.
+  // Returns how the problem has changed since a record, which is a Profile, a Portfolio or Measurements.
   template <class Record>
   [[nodiscard]] std::vector<std::string> source_changes(const Record& record) const {
     return tunefarm::source_changes(catalog, record);
   }
+  // Returns whether the record's device is admitted and, with `must_launch`, it is of the current source.
   template <class Record>
   [[nodiscard]] bool can_use(const Record& record) const {
     return admits(record.device) &&
            (!question.must_launch || (!record.source_hash.empty() && source_changes(record).empty()));
   }
-  // Between another device of the same model and ours.
+  // Returns how our device differs from another of the same model, or nothing if ours was only described.
   [[nodiscard]] std::vector<std::string> driver_changes(const Descriptor& other) const;
 
-  // A recording may name its sizes otherwise than the source does, and is then at any that is left open.
+  // Returns whether the record is at the sizes that were asked for. A recording may name its sizes
+  // differently from the source, so it need only match those that the question gives explicitly.
   template <class Record>
   [[nodiscard]] bool is_at_size(const Record& record) const {
     return record.source_hash.empty() ? std::ranges::includes(record.sizes, question.size_changes)
                                       : record.sizes == sizes;
   }
 
-  // Whether it is a failure that bears on this size. A time-out at a larger size does not.
+  // Returns whether the entry is a failure that matters at this size. A timeout at a larger size does not.
   [[nodiscard]] bool counts_against(const Measurements& measured, const Measurements::Entry& entry) const;
 
-  // No text where it can run here.
+  // Returns why the configuration cannot run on this device at this size, or an empty string if it can.
   [[nodiscard]] std::string why_unfit(const Config& config) const;
-  // No text unless it is known to be wrong, which rules it out whatever it has passed. See WrongResults.
+  // Returns why the configuration is known to be wrong, or an empty string. That rules it out, whatever it
+  // has passed. See WrongResults.
   [[nodiscard]] std::string why_wrong(const Config& config, Match match,
                                       const std::string& earlier_source = "") const;
-  // Likewise; of its failures on this model with this source.
+  // Returns how the configuration failed on this model with the current source, or an empty string.
   [[nodiscard]] std::string failure_here(const Config& config) const;
+  // Returns the configuration's time from the closest measurements that have one: by source, then device,
+  // then size.
   [[nodiscard]] std::optional<Answer::Time> nearest_time(const Config& config) const;
-  // Where it has passed a finalist's checks on this model with this source; with today's driver first.
+  // Returns the measurements in which the configuration passed a finalist's checks on this model with the
+  // current source. Those with the current driver come first.
   [[nodiscard]] std::vector<const Measurements*> checks_of(const Config& config) const;
-  // Whether it was verified at this very size, so that failures to build or run at others do not rule it out.
+  // Returns whether it was verified at exactly this size with the current driver, in which case failures to
+  // build or run at other sizes do not rule it out.
   [[nodiscard]] bool is_proven(const Config& config) const;
-  // Whether it is of a recording whose parameters are not those of the problem's source.
+  // Returns whether its parameters are not those of the problem's source, as with a recording of another
+  // kernel.
   [[nodiscard]] bool is_of_other_kernel(const Config& config) const;
 
  private:
   std::optional<Fit> fit_;
   WrongResults wrong_;
-  std::map<std::string, std::string> failures_;  // by config_key()
+  std::map<std::string, std::string> failures_;  // the reasons for failure_here(), by config_key()
 };
 
 }  // namespace tunefarm

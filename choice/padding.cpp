@@ -24,6 +24,7 @@ std::vector<Config> variants_to_suit(const Catalog& catalog, const Choice& choic
                             : std::vector<Config>{answer.config};
 }
 
+// Returns the total size of the problem's inputs and outputs.
 double shared_bytes(const Problem& problem, const Scope& scope) {
   double bytes = 0;
   for (const Argument& argument : problem.arguments) {
@@ -43,6 +44,7 @@ std::optional<Padding> padding_for(const Catalog& catalog, const Choice& choice,
   const Fit fit(problem, sizes, choice.device);
   if (!fit.is_of_problem(choice.answer->config) || sizes.size() != problem.main_size.size())
     return std::nullopt;
+
   Padding padding;
   for (const Config& variant : variants_to_suit(catalog, choice, sizes)) {
     if (!fit.is_of_problem(variant)) continue;
@@ -52,6 +54,7 @@ std::optional<Padding> padding_for(const Catalog& catalog, const Choice& choice,
         throw InputError("the variants' multiples of '" + name + "' have no common one in 64 bits");
     }
   }
+
   padding.padded = padded_to(sizes, padding.multiples);
   const Scope asked = scope_of(sizes, choice.answer->config, choice.device.scope());
   const Scope padded = scope_of(padding.padded, choice.answer->config, choice.device.scope());

@@ -23,6 +23,7 @@ Pin make_pin(const Catalog& catalog, const Question& question, const Config& cha
     profile.recipe_hash = catalog.problem->recipe_hash;
     profile.verification.rules_hash = catalog.problem->rules_hash;
   }
+
   const std::vector<std::string> names = keys_of(profile.config);
   for (const auto& [name, value] : changes) {
     const auto setting = std::ranges::find(profile.config, name, &Config::value_type::first);
@@ -34,6 +35,7 @@ Pin make_pin(const Catalog& catalog, const Question& question, const Config& cha
     }
     setting->second = value;
   }
+
   if (const std::string reason = inquiry.why_unfit(profile.config); !reason.empty())
     throw InputError(place, fmt::format("{} cannot run there: {}", to_string(profile.config), reason));
 
@@ -42,6 +44,7 @@ Pin make_pin(const Catalog& catalog, const Question& question, const Config& cha
   if (!failure.empty())
     throw InputError(place, fmt::format("{} cannot be pinned: {}", to_string(profile.config), failure));
 
+  // The pin takes its verification from the best check, and a time only from this model at this size.
   const std::vector<const Measurements*> checks = inquiry.checks_of(profile.config);
   profile.verified = !checks.empty() && checks[0]->verified;
   const std::optional<Answer::Time> time = inquiry.nearest_time(profile.config);

@@ -17,6 +17,7 @@ bool is_one_model(const Descriptor& one, const Descriptor& other) {
           (!one.model.empty() && !other.model.empty() && may_be_same_model(one, other)));
 }
 
+// Returns the profile with its first runner-up that is not known to be wrong as the winner, if there is one.
 std::optional<Profile> successor_of(const Profile& profile, const WrongResults& wrong) {
   std::vector<Profile::Candidate> sound;
   std::ranges::copy_if(
@@ -33,7 +34,8 @@ std::optional<Profile> successor_of(const Profile& profile, const WrongResults& 
   return successor;
 }
 
-// A runner-up's cost is not in the profile, but in the measurements of its race.
+// Returns the cost of a profile's configuration, or 0 if it is unknown. A runner-up's cost is not kept in the
+// profile, so it is looked up in the measurements of its race.
 double cost_of(const Profile& profile, const Catalog& catalog) {
   for (const Measurements& measured : catalog.measurements) {
     if (measured.sizes != profile.sizes || measured.source_hash != profile.source_hash ||
@@ -51,7 +53,7 @@ double cost_of(const Profile& profile, const Catalog& catalog) {
 
 WrongResults::WrongResults(const Catalog& catalog, Descriptor asking)
     : catalog_(catalog), asking_(std::move(asking)) {
-  // A recording is of no source, so its failures say nothing of this one.
+  // A recording has no source, so its failures say nothing about this one.
   const auto counts = [&](const Measurements& measured) {
     return !measured.source_hash.empty() && (!measured.device.is_simulated() || asking_.is_simulated());
   };
@@ -61,6 +63,7 @@ WrongResults::WrongResults(const Catalog& catalog, Descriptor asking)
         wrong_[config_key(entry.config)].push_back(&measured);
     }
   }
+
   if (wrong_.empty()) return;
   for (const Measurements& measured : catalog.measurements) {
     if (!counts(measured) || !measured.verified || !source_changes(catalog, measured).empty()) continue;
@@ -94,11 +97,18 @@ bool WrongResults::is_ruled_out_there(const Config& config, const Measurements& 
 }
 
 bool WrongResults::overrules(const Measurements& check, const Measurements& wrong, Use use) const {
+  // Any check with the current problem overrules a wrong result from before the problem changed.
   if (!source_changes(catalog_, wrong).empty()) return true;
+
+  // A check on another model counts only if that is the asking model, and the answer is not borrowed.
   if (!is_one_model(check.device, wrong.device)) {
     return use == Use::kOnOwnResults && is_one_model(check.device, asking_) &&
            !is_one_model(wrong.device, asking_);
   }
+
+  // On the same device class, the check must be at the same size and no older. On another class of that
+  // model, such as another driver, it must be no older or on the asking class, and the wrong result must not
+  // be on the asking class.
   const std::string wrong_class = wrong.device.device_class();
   const bool is_newer = check.measured_at >= wrong.measured_at;
   if (check.device.device_class() == wrong_class) return is_newer && check.sizes == wrong.sizes;
@@ -119,7 +129,7 @@ std::vector<Disqualification> replace_wrong_winners(Catalog& catalog) {
   for (Profile& profile : catalog.profiles) {
     const WrongResults& wrong =
         by_class.try_emplace(profile.device.device_class(), catalog, profile.device).first->second;
-    // A stale one stays, as its problem may come back; no application uses it, and choose() passes it over.
+    // A stale profile stays, as its problem may come back. No application uses it, and choose() skips it.
     const Measurements* evidence =
         profile.source_hash.empty() || !source_changes(catalog, profile).empty()
             ? nullptr
@@ -128,6 +138,7 @@ std::vector<Disqualification> replace_wrong_winners(Catalog& catalog) {
       profiles.push_back(std::move(profile));
       continue;
     }
+
     std::optional<Profile> successor = successor_of(profile, wrong);
     if (successor && profile.timing.cost > 0) successor->timing.cost = cost_of(*successor, catalog);
     if (successor) profiles.push_back(*successor);

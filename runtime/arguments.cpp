@@ -7,7 +7,8 @@
 namespace tunefarm::runtime {
 namespace {
 
-// By any variant, so that a call which works on one device works on all.
+// Returns whether any of the problem's launches uses the argument. The launches of all variants count, so
+// that a call which works on one device works on all.
 bool is_taken(const Problem& problem, size_t index) {
   return std::ranges::any_of(
       problem.launches, [&](const Launch& launch) { return std::ranges::count(launch.uses, index) > 0; });
@@ -20,6 +21,7 @@ size_t index_of_argument(const Problem& problem, const char* name) {
   refuse(unknown_name("argument", name, names_of(problem.arguments)));
 }
 
+// Returns the number that was given for a scalar. Throws Error unless the argument's type can hold it.
 WideNumber scalar_from(const tunefarm_argument& given, const BoundArgument& bound) {
   WideNumber number = 0;
   switch (given.kind) {
@@ -71,6 +73,9 @@ std::vector<Setting> settings_from(std::span<const tunefarm_argument> given, con
         bound.spec->is_buffer() ? take_buffer(each, bound) : Setting{.scalar = scalar_from(each, bound)};
     setting.is_given = true;
   }
+
+  // An omitted scalar gets the problem's value, unless it is required. A buffer may be omitted only if the
+  // library supplies it or no launch uses it.
   for (size_t index = 0; index < arguments.size(); ++index) {
     const BoundArgument& bound = arguments[index];
     if (settings[index].is_given) continue;

@@ -7,23 +7,26 @@
 
 namespace tunefarm::runtime {
 
+// The value of one kernel argument in one launch.
 struct Setting {
-  cl_mem buffer = nullptr;
-  uint64_t address = 0;  // in its place, with CUDA
+  cl_mem buffer = nullptr;  // with OpenCL
+  uint64_t address = 0;     // with CUDA
   WideNumber scalar = 0;
-  bool is_given = false;
+  bool is_given = false;  // by the application
 };
 
+// Validates a buffer that the application passed, and returns its Setting. Each back end supplies one.
 using TakeBuffer = std::function<Setting(const tunefarm_argument&, const BoundArgument&)>;
 
-// Whether the library supplies the buffer.
+// Returns whether the argument is a scratch buffer that the library allocates, rather than the application.
 bool is_own_scratch(const Argument& spec);
 
-// Throws Error where an application's buffer of so many bytes is too small for the argument.
+// Throws Error if an application's buffer of `bytes` bytes is too small for the argument.
 void check_room(size_t bytes, const BoundArgument& bound, const Sizes& sizes);
 
-// One for each of the plan's arguments, without the library's scratch buffers. Throws Error for what is
-// missing or does not fit.
+// Matches the application's arguments to the plan's by name, and returns one Setting for each of the plan's.
+// The library's scratch buffers are left null for the caller to fill in. Throws Error for an argument that is
+// unknown, repeated, missing or invalid.
 std::vector<Setting> settings_from(std::span<const tunefarm_argument> given, const Problem& problem,
                                    const Decision& decision, const TakeBuffer& take_buffer);
 

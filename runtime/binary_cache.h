@@ -6,11 +6,11 @@
 
 namespace tunefarm::runtime {
 
-// Where binaries are kept; empty for nowhere.
+// Returns the folder in which compiled binaries are cached, or an empty path if caching is off.
 std::filesystem::path cache_folder();
 
-// As opencl::build_program(), but from a binary on disk where there is a whole one, and leaving one there
-// otherwise. Trouble with the disk only costs the time of a build.
+// Works like opencl::build_program(), but loads the binary from the disk cache if an intact one is there, and
+// stores it there otherwise. A disk error only costs the time of a build.
 opencl::Owned<cl_program> build_through_cache(cl_context context, cl_device_id device, const Plan& plan);
 
 }  // namespace tunefarm::runtime

@@ -20,16 +20,17 @@ namespace {
 
 thread_local std::string last_error;
 
+// Stores the message for tunefarm_last_error(), and returns `status`.
 tunefarm_status failed(tunefarm_status status, const char* cause) noexcept {
   try {
     last_error = cause;
   } catch (const std::bad_alloc&) {
-    last_error = "out of memory";  // which is short enough to need none
+    last_error = "out of memory";  // short enough to need no allocation
   }
   return status;
 }
 
-// Where every exception ends.
+// Runs `action` and turns any exception into a status, so that none crosses the C interface.
 template <class Action>
 tunefarm_status guarded(const Action& action) noexcept try {
   action();
@@ -46,12 +47,14 @@ tunefarm_status guarded(const Action& action) noexcept try {
   return failed(TUNEFARM_OTHER_ERROR, "the driver threw an exception");
 }
 
+// Dereferences a pointer from the application. Throws Error if it is null.
 template <class Target>
 Target& required(Target* pointer, const char* name) {
   if (pointer == nullptr) refuse(fmt::format("'{}' is null", name));
   return *pointer;
 }
 
+// Returns an application's array as a span. The pointer may be null only if the array is empty.
 template <class Item>
 std::span<const Item> items(const Item* first, size_t count, const char* name) {
   return {count == 0 ? nullptr : &required(first, name), count};
@@ -124,7 +127,7 @@ tunefarm_status tunefarm_launch(tunefarm_kernel* kernel, cl_command_queue queue,
                               items(arguments, argument_count, "arguments"),
                               items(waits, wait_count, "waits"), done != nullptr);
   });
-  if (done != nullptr) *done = last.release();  // only now: it may lie in `waits`
+  if (done != nullptr) *done = last.release();  // only now, as `done` may point into `waits`
   return status;
 }
 

@@ -15,8 +15,9 @@ namespace {
 
 using Choosers = std::map<std::string, Chooser>;  // by problem
 
+// Returns the choosers of a bundle. Each bundle is parsed once, and then found by the hash of its bytes.
 Choosers& choosers_of(std::string_view bundle, const std::string& file) {
-  // Never destroyed: other threads, and the application's own destructors, may launch during exit().
+  // These are never destroyed, as other threads and the application's destructors may launch during exit().
   static auto& mutex = *new std::mutex;
   static auto& by_bundle = *new std::map<std::string, Choosers>;
   const std::string hash = hash_of(bundle);
@@ -92,6 +93,7 @@ void Chooser::fill_key(std::span<int64_t> key, intptr_t device, std::span<const 
     if (value < 0) refuse(fmt::format("the size '{}' is negative: {}", name, value));
     key[index] = value;
   }
+
   if (sizes.size() == count) return;
   const auto missing = static_cast<size_t>(std::ranges::find(key, kMissing) - key.begin());
   refuse(fmt::format("the size '{}' is missing; '{}' needs {}", size_names_[missing], catalog_.name,
@@ -99,7 +101,7 @@ void Chooser::fill_key(std::span<int64_t> key, intptr_t device, std::span<const 
 }
 
 const Decision* Chooser::find(intptr_t device, std::span<const tunefarm_size> sizes) const {
-  // An allocation would double the cost of a repeated choice.
+  // The key is on the stack where it fits, as an allocation would double the cost of a repeated choice.
   const size_t length = size_names_.size() + 1;
   std::array<int64_t, 16> few;
   std::vector<int64_t> many(length > few.size() ? length : 0);
@@ -120,7 +122,7 @@ const Decision& Chooser::decide(intptr_t device, std::span<const tunefarm_size> 
       candidacy.build(plan_variant(problem(), question.size_changes, answer.config, question.device));
       return "";
     } catch (const VariantFailure& failed) {
-      // A choice lasts, so it must not rest on a passing lack of memory.
+      // A decision is cached for good, so a transient failure, such as a lack of memory, must not affect it.
       if (failed.is_machine_bound()) throw;
       return fmt::format("{}: {}", to_string(failed.outcome().status), failed.what());
     }
@@ -130,6 +132,7 @@ const Decision& Chooser::decide(intptr_t device, std::span<const tunefarm_size> 
                                                  question.device.label(), to_string(question.size_changes),
                                                  explanation_of(choice)));
   }
+
   std::unique_ptr<Decision> decision = decision_from(choice, problem(), question.size_changes);
   decision->program_key = candidacy.program_key(decision->plan);
   return decisions_.add(key, std::move(decision));

@@ -10,43 +10,48 @@
 
 namespace tunefarm::runtime {
 
+// The variant that was chosen for one device and one set of sizes, with its launch plan.
 struct Decision {
   Sizes sizes;
   Plan plan;
-  std::string program_key;
+  std::string program_key;  // identifies the compiled program
   std::string config;
   std::string stale;
   std::string explanation;
-  tunefarm_choice shown{};  // it points into the texts above
+  tunefarm_choice shown{};  // what the C interface returns; points into the strings above
 };
 
-// The choices for one problem of one bundle. It lasts as long as the process, and threads may share it.
+// Chooses variants for one problem of one bundle, and caches the choices. It lasts as long as the process,
+// and threads may share it.
 class Chooser {
  public:
-  // The same bytes give the same chooser. `file` is for messages; an empty `problem` is the only one there
-  // is. Throws InputError.
+  // Returns the chooser for a problem of a bundle; the same bytes give the same chooser. `file` is for error
+  // messages. `problem` may be empty if the bundle has only one. Throws InputError.
   static Chooser& of(std::string_view bundle, const std::string& file, const std::string& problem);
 
   explicit Chooser(Catalog catalog);
 
   [[nodiscard]] const Problem& problem() const { return *catalog_.problem; }
 
-  // What a choice depends on, beside the sizes.
+  // What decide() needs from a back end: the device, and a way to build and identify a candidate's program.
   struct Candidacy {
     Descriptor device;
     std::function<void(const Plan&)> build;  // throws VariantFailure where the plan cannot run
     std::function<std::string(const Plan&)> program_key;
   };
 
-  // Throws Error unless the problem's source is for it.
+  // Throws Error unless the problem's source is written for this back end.
   void require_backend(const char* backend) const;
-  // `device` is the driver's handle. Null where it is not yet made. It takes no lock. Throws Error for sizes
-  // that are not the problem's.
+  // Returns the cached decision, or null if none has been made yet. `device` is the driver's handle. Takes no
+  // lock. Throws Error for sizes that are not the problem's.
   [[nodiscard]] const Decision* find(intptr_t device, std::span<const tunefarm_size> sizes) const;
-  // Builds candidates until one will do. Throws Error where none does.
+  // Builds the fall-back chain's candidates in order, then caches and returns the first that can run. Throws
+  // Error if none can.
   const Decision& decide(intptr_t device, std::span<const tunefarm_size> sizes, const Candidacy& candidacy);
 
  private:
+  // Validates the sizes and writes the key for `decisions_`. Throws Error for a size that is unknown,
+  // repeated, negative or missing.
   void fill_key(std::span<int64_t> key, intptr_t device, std::span<const tunefarm_size> sizes) const;
 
   const Catalog catalog_;

@@ -51,6 +51,9 @@ cuda::Address CudaLauncher::address_from(const tunefarm_argument& given, const B
   if (address % kWidestAccess != 0)
     refuse(fmt::format("the buffer '{}' is not aligned to {} bytes, which a variant may load at once",
                        given.name, kWidestAccess));
+
+  // Check the size against the allocation that holds the address. Memory that the driver does not know is
+  // accepted unchecked if the device can read host memory.
   cuda::Address start = 0;
   size_t bytes = 0;
   if (cuda::driver().PointerGetAttribute(&start, cuda::PointerFact::kRangeStart, address) !=
@@ -73,7 +76,10 @@ cuda::Address CudaLauncher::make_scratch(const BoundArgument& argument) {
     scratch_.pop_back();
     cuda::check(result, fmt::format("allocating {} bytes of scratch memory", argument.bytes()));
   }
+
   if (argument.spec->fill != Fill::kConstant || argument.count == 0) return block;
+  // If all bytes of the element are equal, one memset fills the buffer. Otherwise each byte of the element
+  // gets a strided memset of its own.
   std::string element(element_bytes, '\0');
   argument.traits().store(argument.low, element.data());
   const bool is_one_byte = element.find_first_not_of(element[0]) == std::string::npos;
@@ -97,6 +103,7 @@ void CudaLauncher::launch(std::span<const tunefarm_size> sizes,
   };
   for (const Setting& setting : settings_from(arguments, chooser_.problem(), decision, take_buffer))
     bindings.push_back({setting.address, setting.scalar});
+
   CudaSite::Loaded& loaded = site_.load(decision.program_key, plan);
   for (const BoundLaunch& launch : plan.launches) {
     for (const size_t index : launch.spec->uses) {
@@ -105,12 +112,14 @@ void CudaLauncher::launch(std::span<const tunefarm_size> sizes,
         bindings[index].buffer = make_scratch(argument);
     }
   }
+
   const std::vector<cuda::Call> calls = loaded.program->bind(plan, bindings);
   if (loaded.program->cubin().constants.empty()) {
     for (const cuda::Call& call : calls) call.enqueue(stream_);
     return;
   }
-  // All streams share a program's constants, so they take turns.
+
+  // All streams share a program's constant memory, so launches that use it are serialized by an event.
   const std::lock_guard lock(loaded.mutex);
   if (!loaded.constants_used) loaded.constants_used = cuda::make_event(cuda::kUntimedEvent);
   cuda::check(cuda::driver().StreamWaitEvent(stream_, loaded.constants_used.get(), 0),

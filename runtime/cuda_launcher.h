@@ -5,8 +5,8 @@
 
 namespace tunefarm::runtime {
 
-// One call on an application's stream, whose context is current meanwhile. It throws Error and
-// VariantFailure.
+// Serves one call on an application's CUDA stream. The stream's context is current for as long as the object
+// lives. The constructor and the methods throw Error and VariantFailure.
 class CudaLauncher {
  public:
   CudaLauncher(Chooser& chooser, cuda::Stream stream);
@@ -14,12 +14,17 @@ class CudaLauncher {
   CudaLauncher& operator=(const CudaLauncher&) = delete;
   ~CudaLauncher();
 
+  // Returns the decision for the stream's device at these sizes. The first call builds the variant.
   const Decision& choose(std::span<const tunefarm_size> sizes);
+  // Enqueues the chosen variant's launches on the stream, and does not wait for them.
   void launch(std::span<const tunefarm_size> sizes, std::span<const tunefarm_argument> arguments);
 
  private:
+  // Returns the address of an application's buffer, after checking its alignment and, where the driver knows
+  // the allocation, its size.
   [[nodiscard]] cuda::Address address_from(const tunefarm_argument& given, const BoundArgument& bound,
                                            const Sizes& sizes) const;
+  // Allocates a scratch buffer in stream order, and fills it if the problem gives it a constant value.
   cuda::Address make_scratch(const BoundArgument& argument);
 
   Chooser& chooser_;
@@ -27,7 +32,7 @@ class CudaLauncher {
   cuda::Context context_;
   cuda::CurrentContext current_;
   CudaSite& site_;
-  std::vector<cuda::Address> scratch_;  // freed in the stream's order
+  std::vector<cuda::Address> scratch_;  // freed in stream order by the destructor
 };
 
 }  // namespace tunefarm::runtime

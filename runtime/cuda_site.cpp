@@ -15,7 +15,7 @@ std::filesystem::path cubin_folder() {
 
 CudaSite& CudaSite::of(cuda::Context context) {
   static auto& sites = *new LastingTable<CudaSite>;
-  unsigned long long id = 0;  // which, unlike its address, no later context gets
+  unsigned long long id = 0;  // unlike its address, a context's id is never reused
   cuda::check(cuda::driver().CtxGetId(context, &id), "asking about the stream's context");
   const std::array key{static_cast<int64_t>(id)};
   if (CudaSite* known = sites.find(key)) return *known;
@@ -48,7 +48,7 @@ cuda::Pool CudaSite::pool() {
   if (pool_ != nullptr) return pool_;
   const cuda::PoolKind kind{.location = {.device = gpu_.handle()}};
   cuda::check(cuda::driver().MemPoolCreate(&pool_, &kind), "making a pool of scratch memory");
-  uint64_t kept_bytes = uint64_t{256} << 20;  // when it is idle
+  uint64_t kept_bytes = uint64_t{256} << 20;  // how much the pool keeps while it is idle
   cuda::driver().MemPoolSetAttribute(pool_, cuda::kPoolReleaseThreshold, &kept_bytes);
   return pool_;
 }

@@ -7,27 +7,32 @@
 
 namespace tunefarm::runtime {
 
-// What the library has made in one CUDA context. It lasts as long as the process: the application may destroy
-// the context at any time, and no call may touch it after that. Threads may share it. Methods need the
-// context to be current, and throw VariantFailure.
+// The library's state in one CUDA context: its loaded programs and its memory pool. It is never destroyed,
+// because the application may destroy the context at any time, and no call may touch it after that. Threads
+// may share it. Methods need the context to be current, and throw VariantFailure.
 class CudaSite {
  public:
+  // A loaded program, or the reason why it cannot be built.
   struct Loaded {
-    std::mutex mutex;  // guards the loading, and a use of the constants
+    std::mutex mutex;  // guards loading, and each use of the program's constant memory
     std::optional<cuda::Program> program;
     std::optional<Outcome> failure;
-    cuda::Owned<cuda::Event> constants_used;
+    cuda::Owned<cuda::Event> constants_used;  // recorded after the last launch that used the constants
   };
 
+  // Returns the site of a context, which must be current, and creates it on first use.
   static CudaSite& of(cuda::Context context);
   explicit CudaSite(const cuda::Gpu& gpu);
 
   [[nodiscard]] const cuda::Gpu& gpu() const { return gpu_; }
   [[nodiscard]] const Descriptor& device() const { return device_; }
   [[nodiscard]] std::string key_of(const Plan& plan) const { return compiler_.key_of(cuda::unit_of(plan)); }
-  // Loads at most once for a key; meanwhile only threads that need the same program wait.
+  // Returns the program for `key`, which is compiled and loaded at most once. Meanwhile only threads that
+  // need the same program wait. A failure is cached and thrown again, unless it is due to the machine's
+  // state.
   Loaded& load(const std::string& key, const Plan& plan);
-  // Of scratch memory. Our own, so that the application's keeps its settings.
+  // Returns the pool for scratch memory. The library has its own, so that the application's pool keeps its
+  // settings.
   cuda::Pool pool();
 
  private:

@@ -1,12 +1,13 @@
 #pragma once
 
 #include "backends/opencl/opencl.h"
-// After it, for it sets the version of OpenCL.
+// These must come after opencl.h, which sets the OpenCL version.
 #include <tunefarm/runtime.hpp>
 #include <tunefarm/runtime_cuda.hpp>
 
 namespace tunefarm::runtime {
 
+// Rejects an application's call by throwing Error with TUNEFARM_BAD_ARGUMENT.
 [[noreturn]] inline void refuse(const std::string& cause) { throw Error(TUNEFARM_BAD_ARGUMENT, cause); }
 
 }  // namespace tunefarm::runtime

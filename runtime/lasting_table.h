@@ -11,20 +11,21 @@
 
 namespace tunefarm::runtime {
 
-// A hash table whose entries never change or move, so that a thread finds one without writing to any memory.
+// An insert-only hash table with open addressing and linear probing. Entries never change or move, so a
+// lookup takes no lock and writes to no shared memory. Insertions take a mutex.
 template <class Item>
 class LastingTable {
  public:
   using Key = std::span<const int64_t>;
 
-  // Null where there is none.
+  // Returns the key's item, or null if there is none.
   [[nodiscard]] Item* find(Key key) const {
     Slots* slots = current_.load(std::memory_order_acquire);
     const Entry* entry = slots == nullptr ? nullptr : probe(*slots, key).second;
     return entry == nullptr ? nullptr : entry->item.get();
   }
 
-  // Where another thread came first, its item stays and is returned.
+  // Inserts the item and returns it. If the key is present already, keeps and returns the existing item.
   Item& add(Key key, std::unique_ptr<Item> item) {
     const std::lock_guard lock(mutex_);
     if (Item* known = find(key)) return *known;
@@ -42,7 +43,8 @@ class LastingTable {
   using Slot = std::atomic<const Entry*>;
   using Slots = std::vector<Slot>;  // a power of two of them
 
-  // The key's slot and its entry, or else the empty slot that it would take.
+  // Returns the key's slot and its entry or, if the key is absent, the empty slot that it would take and
+  // null.
   static std::pair<Slot*, const Entry*> probe(Slots& slots, Key key) {
     uint64_t hash = 0;
     for (const int64_t part : key) {
@@ -56,6 +58,7 @@ class LastingTable {
     }
   }
 
+  // Rehashes the entries into twice as many slots, and then publishes those to readers.
   void grow() {
     Slots& slots = generations_.emplace_back(generations_.empty() ? 16 : 2 * generations_.back().size());
     for (const Entry& entry : entries_) probe(slots, entry.key).first->store(&entry);
@@ -65,7 +68,7 @@ class LastingTable {
   std::atomic<Slots*> current_ = nullptr;
   std::mutex mutex_;  // guards the rest
   std::deque<Entry> entries_;
-  std::deque<Slots> generations_;  // readers may still be in an outgrown one
+  std::deque<Slots> generations_;  // old slot arrays are kept, as readers may still be using them
 };
 
 }  // namespace tunefarm::runtime

@@ -9,7 +9,8 @@
 namespace tunefarm::runtime {
 namespace {
 
-// Commands that run one after another, on any kind of queue.
+// Enqueues commands so that they run one after another. On an out-of-order queue, each waits for the event of
+// the one before it.
 class Sequence {
  public:
   Sequence(const Queue& queue, std::vector<cl_event> waits, bool needs_last_event)
@@ -34,6 +35,8 @@ class Sequence {
   opencl::Owned<cl_event> take_last_event() { return std::move(last_); }
 
  private:
+  // Calls a clEnqueue function with the queue, `arguments` and the wait list. `action` and `name` are for the
+  // error message.
   template <class Enqueue, class... Arguments>
   void add(const char* action, const std::string& name, Enqueue enqueue, Arguments... arguments) {
     cl_event event = nullptr;
@@ -45,11 +48,13 @@ class Sequence {
   }
 
   const Queue& queue_;
-  std::vector<cl_event> waits_;  // of the next command
+  std::vector<cl_event> waits_;  // what the next command waits for
   bool makes_events_;
   opencl::Owned<cl_event> last_;
 };
 
+// Sets the arguments of each of the plan's launches and enqueues it. Kernel objects are created on first use
+// and shared between threads, so the program stays locked throughout.
 void run_launches(const Plan& plan, const std::vector<Setting>& settings, Program& program,
                   Sequence& sequence) {
   const std::lock_guard lock(program.mutex);
@@ -69,6 +74,7 @@ void run_launches(const Plan& plan, const std::vector<Setting>& settings, Progra
   }
 }
 
+// Returns an application's buffer, after checking its context, size and access flags.
 cl_mem buffer_from(const tunefarm_argument& given, const BoundArgument& bound, const Sizes& sizes,
                    cl_context context) {
   if (given.kind != TUNEFARM_BUFFER)
@@ -82,6 +88,7 @@ cl_mem buffer_from(const tunefarm_argument& given, const BoundArgument& bound, c
   if (query(cl_context{}, CL_MEM_CONTEXT) != context) {
     refuse(fmt::format("the buffer '{}' is not of the queue's context", given.name));
   }
+
   check_room(query(size_t{}, CL_MEM_SIZE), bound, sizes);
   // A variant may read back what it has written, as gemm does with its partial sums.
   const cl_mem_flags flags = query(cl_mem_flags{}, CL_MEM_FLAGS);
@@ -121,6 +128,7 @@ const Decision& Launcher::choose(cl_command_queue queue, std::span<const tunefar
   const auto key = reinterpret_cast<intptr_t>(device);
   if (const Decision* known = chooser_.find(key, sizes)) return *known;
   chooser_.require_backend("opencl");
+
   Programs& programs = site_of(Queue(queue)).programs;
   const Descriptor described = opencl::describe(device);
   const auto build = [&](const Plan& plan) {
@@ -132,7 +140,8 @@ const Decision& Launcher::choose(cl_command_queue queue, std::span<const tunefar
     }
   };
   const Decision& decision = chooser_.decide(key, sizes, {described, build, opencl::program_key});
-  // Were a sub-device freed, another could get its address, and so its choices.
+
+  // Retain the device: if a sub-device were freed, another could get its address, and so its decisions.
   opencl::api().clRetainDevice(device);
   return decision;
 }
@@ -152,6 +161,7 @@ opencl::Owned<cl_event> Launcher::launch(cl_command_queue handle, std::span<cons
   Site& site = site_of(queue);
   Program& program = site.programs.get(decision.program_key, plan);
 
+  // Take a block from the pool for each scratch buffer.
   std::vector<cl_event> first_waits(waits.begin(), waits.end());
   std::vector<std::pair<size_t, ScratchPool::Block>> blocks;
   for (const BoundLaunch& launch : plan.launches) {
@@ -160,7 +170,7 @@ opencl::Owned<cl_event> Launcher::launch(cl_command_queue handle, std::span<cons
       if (!is_own_scratch(*argument.spec) || settings[index].buffer != nullptr) continue;
       ScratchPool::Block block =
           site.scratch.take(std::max(argument.bytes(), argument.traits().bytes), queue);
-      // It has ended, but only a wait orders its writes before ours.
+      // The block's last use has ended, but only a wait orders its writes before ours.
       if (block.last_use && !(queue.is_in_order && block.last_queue == handle)) {
         first_waits.push_back(block.last_use.get());
       }
@@ -176,6 +186,7 @@ opencl::Owned<cl_event> Launcher::launch(cl_command_queue handle, std::span<cons
   }
   run_launches(plan, settings, program, sequence);
   if (plan.launches.empty()) sequence.mark();
+
   opencl::Owned<cl_event> last = sequence.take_last_event();
   for (auto& taken : blocks) site.scratch.give_back(std::move(taken.second), queue, last.get());
   return last;

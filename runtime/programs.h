@@ -9,20 +9,22 @@
 
 namespace tunefarm::runtime {
 
+// A built OpenCL program and its kernels, or the reason why it does not build.
 struct Program {
-  std::mutex mutex;  // guards the rest, and so the kernels' arguments until they are enqueued
+  std::mutex mutex;  // guards the rest; held from setting a kernel's arguments until it is enqueued
   opencl::Owned<cl_program> built;
   std::optional<Outcome> failure;
   std::map<size_t, opencl::Owned<cl_kernel>> kernels;  // by BoundLaunch::index
 };
 
-// What was built for one device in one context. Threads may share it.
+// A cache of the programs that were built for one device in one context. Threads may share it.
 class Programs {
  public:
   Programs(cl_context context, cl_device_id device) : context_(context), device_(device) {}
 
-  // Builds at most once for a key, which is the plan's program_key(); meanwhile only threads that need the
-  // same program wait. Throws VariantFailure, each time, where it does not build.
+  // Returns the program for `key`, which is the plan's program_key(). It is built at most once, and meanwhile
+  // only threads that need the same program wait. Throws VariantFailure if it does not build. That failure is
+  // cached and thrown again, unless it is due to the machine's state.
   Program& get(const std::string& key, const Plan& plan);
 
  private:

@@ -4,6 +4,7 @@
 
 namespace tunefarm::runtime {
 
+// Returns a property of a command queue. Throws Error if the queue is null or the driver rejects it.
 template <class Result>
 Result queue_info(cl_command_queue queue, cl_command_queue_info what) {
   Result result{};
@@ -14,7 +15,7 @@ Result queue_info(cl_command_queue queue, cl_command_queue_info what) {
   return result;
 }
 
-// An application's queue. It holds no reference.
+// An application's command queue and its properties. It retains none of the OpenCL objects.
 struct Queue {
   explicit Queue(cl_command_queue queue)
       : handle(queue),

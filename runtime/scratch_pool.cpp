@@ -7,6 +7,7 @@ namespace {
 
 constexpr size_t kMaxKeptBlocks = 32;
 
+// Returns whether the block's last use has completed, or is ahead in this same in-order queue.
 bool is_free_for(const ScratchPool::Block& block, const Queue& queue) {
   if (queue.is_in_order && block.last_queue == queue.handle) return true;
   cl_int state = CL_QUEUED;
@@ -20,7 +21,8 @@ bool is_free_for(const ScratchPool::Block& block, const Queue& queue) {
 ScratchPool::Block ScratchPool::take(size_t bytes, const Queue& queue) {
   Block block;
   {
-    // The smallest that is large enough; failing that, a new one replaces the largest.
+    // Best fit: take the smallest free block that is large enough. If none is, take the largest, which a new
+    // block then replaces.
     const auto misfit = [&](const Block& each) {
       return std::pair(each.bytes < bytes, std::max(each.bytes, bytes) - std::min(each.bytes, bytes));
     };
@@ -35,6 +37,7 @@ ScratchPool::Block ScratchPool::take(size_t bytes, const Queue& queue) {
     }
   }
   if (block.bytes >= bytes) return block;
+
   block = Block{.bytes = bytes};
   cl_int code = CL_SUCCESS;
   block.memory.reset(opencl::api().clCreateBuffer(queue.context, CL_MEM_READ_WRITE, bytes, nullptr, &code));

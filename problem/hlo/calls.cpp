@@ -11,20 +11,22 @@
 namespace tunefarm::hlo {
 namespace {
 
-// Null where it is not that operation, or lacks the operand.
+// Returns operand `index` of `user`, or null if `user` is null, has another opcode or lacks that operand.
 const Instruction* operand_of(const Instruction* user, const char* opcode, size_t index,
                               const Computation& computation) {
   if (user == nullptr || user->opcode != opcode || index >= user->operands.size()) return nullptr;
   return &computation.instructions[user->operands[index].instruction];
 }
 
+// Returns the value of an integer constant, or nothing for any other instruction.
 std::optional<int64_t> whole_constant(const Instruction* value) {
   const bool is_whole =
       value != nullptr && value->opcode == "constant" && value->shape.array.type.find_first_of("su") == 0;
   return is_whole ? value->number : std::nullopt;
 }
 
-// Which part of a loop's state it is.
+// Returns the index of the element of the loop's state tuple that `value` reads, or kNowhere if it reads
+// none.
 size_t part_of_state(const Instruction* value, const Computation& computation) {
   const Instruction* state = operand_of(value, "get-tuple-element", 0, computation);
   if (state == nullptr || state->opcode != "parameter" || !value->attributes.contains("index"))
@@ -32,7 +34,8 @@ size_t part_of_state(const Instruction* value, const Computation& computation) {
   return parse_number<size_t>(value->attributes.at("index")).value_or(kNowhere);
 }
 
-// Of a counter that goes from a constant, in constant steps, to below a constant.
+// Returns the trip count of a loop of the form `for (i = start; i < bound; i += step)`, where all three are
+// constants and the step is positive. Returns nothing for any other loop.
 std::optional<double> counted_trips(const Instruction& loop, const Computation& caller,
                                     const Computation& condition, const Computation& body) {
   const Instruction* test = &condition.instructions[condition.root];
@@ -49,6 +52,7 @@ std::optional<double> counted_trips(const Instruction& loop, const Computation& 
   return std::ceil((static_cast<double>(*bound) - static_cast<double>(*start)) / static_cast<double>(*step));
 }
 
+// Returns the known_trip_count in the loop's backend_config, if it has one.
 std::optional<double> noted_trips(const Instruction& loop) {
   const auto config = loop.attributes.find("backend_config");
   if (config == loop.attributes.end()) return std::nullopt;
@@ -69,6 +73,7 @@ std::vector<size_t> callees_of(const Instruction& instruction, size_t caller, co
     keys = {"branch_computations"};
     if (instruction.attributes.contains("true_computation")) keys = {"true_computation", "false_computation"};
   }
+
   std::vector<size_t> callees;
   for (const std::string& key : keys) {
     const Place place{module.file, instruction.line};
@@ -93,6 +98,8 @@ Runs runs_of(const Module& module) {
   constexpr double kMaxRepeats = 1e15;
   Runs runs{std::vector<double>(module.computations.size()), std::vector<bool>(module.computations.size())};
   runs.repeats[module.entry] = 1;
+
+  // Callees come before their callers, so going backward completes each count before it is used.
   for (size_t caller = module.entry + 1; caller-- > 0;) {
     if (runs.repeats[caller] == 0) continue;
     for (const Instruction& instruction : module.computations[caller].instructions) {

@@ -14,6 +14,8 @@ namespace {
 
 using Leaves = Graph::Leaves;
 
+// Builds a Graph in one pass over the computations, callees first. Tensors that must share a layout are
+// merged with a union-find structure, in which a set's representative is called its leader.
 class GraphBuilder {
  public:
   GraphBuilder(Graph& graph, bool keeps_entry_layouts)
@@ -58,12 +60,14 @@ class GraphBuilder {
       require(false, fmt::format("{:.100} does not fit {:.100}", found.text(), wanted.text()));
   }
 
+  // Adds to the number of operand arrays seen, and throws InputError beyond the limit.
   void count(size_t arrays) {
     constexpr size_t kMaxArrays = 2'000'000;
     if ((arrays_ += arrays) > kMaxArrays) require(false, "the module passes the limit of 2,000,000 operands");
   }
 
-  // Inside a fusion, only its parameters and results are in memory.
+  // Marks which values of the current computation are written to memory and which are read from it. Outside a
+  // fusion, all are. Inside one, only its results are written and its parameters read, under whatever names.
   void find_stored_values() {
     const std::vector<Instruction>& all = computation().instructions;
     is_stored_.assign(all.size(), !runs_.is_fused[computation_]);
@@ -80,6 +84,7 @@ class GraphBuilder {
     }
   }
 
+  // Returns whether an instruction only regroups or reinterprets its operands, and computes nothing.
   static bool only_renames(const Instruction& each) {
     return !each.operands.empty() &&
            (each.opcode == "tuple" || each.opcode == "get-tuple-element" || each.opcode == "opt-barrier" ||
@@ -101,11 +106,13 @@ class GraphBuilder {
     return leaves;
   }
 
+  // The find operation of union-find, with path halving.
   size_t leader_of(size_t tensor) {
     while (leaders_[tensor] != tensor) tensor = leaders_[tensor] = leaders_[leaders_[tensor]];
     return tensor;
   }
 
+  // Merges two sets of tensors. The earlier leader stays, which keep_leaders() relies on.
   void unite(size_t one, size_t other) {
     const auto [kept, merged] = std::minmax({leader_of(one), leader_of(other)});
     leaders_[merged] = kept;
@@ -117,13 +124,15 @@ class GraphBuilder {
     for (size_t leaf = 0; leaf < ones.size(); ++leaf) unite(ones[leaf], others[leaf]);
   }
 
-  // Older dumps use a name again in other computations.
+  // Adds an operation with a unique name. Older dumps reuse names across computations, so a repeated name is
+  // prefixed with its computation's.
   Operation& add_operation(const std::string& name, size_t index) {
     const std::string unique = names_.insert(name).second ? name : computation().name + "/" + name;
     return graph_.operations.emplace_back(
         Operation{unique, computation_, index, runs_.repeats[computation_]});
   }
 
+  // Adds the current instruction, and returns the tensors of its result.
   Leaves add_instruction() {
     const Instruction& each = instruction();
     if (each.opcode == "tuple") return add_tuple();
@@ -163,6 +172,7 @@ class GraphBuilder {
     return {first, first + static_cast<ptrdiff_t>(part.leaf_count)};
   }
 
+  // Adds a parameter or a constant. For the entry's parameters, entry_computation_layout takes precedence.
   Leaves add_source(Operation& operation) {
     const Instruction& each = instruction();
     const bool is_argument = each.opcode == "parameter" && computation_ == module_.entry;
@@ -180,6 +190,7 @@ class GraphBuilder {
     return leaves;
   }
 
+  // Links each tensor of `from` to its counterpart in `to`, which needs it in the same layout.
   void pass(Operation& operation, size_t operand, const Shape& shape, const Leaves& from, const Leaves& to) {
     const std::vector<const Shape*> leaves = shape.leaves();
     for (size_t leaf = 0; leaf < from.size(); ++leaf) {
@@ -202,6 +213,7 @@ class GraphBuilder {
     return graph_.values[callee].returned;
   }
 
+  // Adds a call, a fusion, a loop or a conditional, and links its operands to the callees' parameters.
   Leaves add_call(Operation& operation, const std::vector<size_t>& callees) {
     const bool is_loop = instruction().opcode == "while";
     const bool is_choice = instruction().opcode == "conditional";
@@ -214,6 +226,7 @@ class GraphBuilder {
       require(called.parameters.size() == (is_choice ? 1 : operands),
               fmt::format("'{}' has {} parameters", called.name, called.parameters.size()));
     }
+
     for (size_t operand = is_choice ? 1 : 0; operand < operands; ++operand) {
       const Shape& shape = operand_shape(operand);
       count(shape.leaf_count);
@@ -221,6 +234,9 @@ class GraphBuilder {
            is_choice ? parameter_of(callees[operand - 1], 0, shape)
                      : parameter_of(callees[0], operand, shape));
     }
+
+    // All branches of a conditional return one layout. A loop's state has one layout in the parameters of its
+    // condition and body, and in its result.
     const Leaves& result = result_of(callees.back());
     for (const size_t callee : callees) {
       if (is_loop) require_like(operand_shape(0), instruction().shape);
@@ -229,7 +245,8 @@ class GraphBuilder {
     return result;
   }
 
-  // Results of one shape share a layout, and any others keep theirs.
+  // Adds the tensors of an operation's results. Those with the dimensions of the largest share one layout,
+  // unless they are pinned, and any others keep theirs.
   Leaves add_results(Operation& operation) {
     const Work& work = operation.work;
     Leaves leaves = add_tensors(operation.name, instruction().shape, work.result_is_pinned);
@@ -249,11 +266,13 @@ class GraphBuilder {
     return leaves;
   }
 
+  // Adds an instruction that does work of its own, with a link for each input whose layout matters.
   Leaves add_work(Operation& operation) {
     Work& work = operation.work = work_of(instruction(), computation(), module_.file);
     count(work.inputs.size());
     work.writes_memory = is_stored_[index_];
     Leaves leaves = add_results(operation);
+
     auto input = work.inputs.begin();
     for (size_t operand = 0; operand < instruction().operands.size(); ++operand) {
       const std::vector<const Shape*> shapes = operand_shape(operand).leaves();
@@ -272,7 +291,8 @@ class GraphBuilder {
     return leaves;
   }
 
-  // The operands of a variadic operation share a reading.
+  // Returns the tensor whose layout decides how an input is needed: a fixed demand, the result, or a reading.
+  // Each operand of a contraction has its own reading; the operands of a variadic operation share one.
   size_t target_of(Operation& operation, const Work::Input& input, const Order& written, Order given) {
     if (input.relation == Relation::kIsPinned)
       return add_tensor({"", input.array, written, Tensor::Use::kDemand, true});
@@ -286,6 +306,7 @@ class GraphBuilder {
     return operation.readings.back();
   }
 
+  // Adds an operation that passes the root's tensors on to the computation's result.
   void add_return() {
     index_ = computation().root;
     const bool is_entry = computation_ == module_.entry;
@@ -298,6 +319,7 @@ class GraphBuilder {
     pass(operation, 0, shape, values.of_instructions[index_], values.returned);
   }
 
+  // Makes a result share its layout with the parameter whose memory it reuses, if their dimensions are equal.
   void add_alias(const Module::Alias& alias) {
     const InputError misfit({module_.file, module_.header_line},
                             "input_output_alias does not fit the ENTRY's shapes");
@@ -311,6 +333,7 @@ class GraphBuilder {
       if (shape->is_tuple) throw InputError(misfit);
       return leaves[leaf];
     };
+
     const Computation& entry = module_.computations[module_.entry];
     const Graph::Values& values = graph_.values[module_.entry];
     if (alias.parameter >= entry.parameters.size()) throw InputError(misfit);
@@ -321,6 +344,7 @@ class GraphBuilder {
     if (graph_.tensors[in].array.sizes == graph_.tensors[out].array.sizes) unite(in, out);
   }
 
+  // Replaces each set of merged tensors by its leader, and renumbers every reference to a tensor.
   void keep_leaders() {
     std::vector<size_t> number(leaders_.size());
     std::vector<Tensor> kept;
@@ -329,6 +353,7 @@ class GraphBuilder {
       if (leader_of(tensor) == tensor) kept.push_back(std::move(graph_.tensors[tensor]));
     }
     graph_.tensors = std::move(kept);
+
     const auto renumber = [&](Leaves& tensors) {
       for (size_t& tensor : tensors) tensor = number[tensor];
     };
@@ -346,7 +371,9 @@ class GraphBuilder {
     }
   }
 
-  // A parameter is the caller's, and a reshape or a transpose may be a view of what others need.
+  // Marks the elementwise operations that can run in place, as nothing else needs their first input. That
+  // input must be a computed value: a parameter belongs to the caller, and a reshape or a transpose may be a
+  // view of what others need.
   void find_overwritable_inputs() {
     std::vector<size_t> consumers(graph_.tensors.size());
     std::vector<bool> is_computed(graph_.tensors.size());
@@ -362,6 +389,7 @@ class GraphBuilder {
           ++consumers[tensor];
       }
     }
+
     for (Operation& operation : graph_.operations) {
       Work& work = operation.work;
       if (work.kind != Work::Kind::kElementwise || operation.links.empty() || operation.links[0].operand != 0)
@@ -372,6 +400,7 @@ class GraphBuilder {
     }
   }
 
+  // Warns of operations that have no cost model, and of loops with an unknown trip count.
   void add_warnings() {
     std::map<std::string, std::vector<int>> lines;
     for (const Operation& operation : graph_.operations) {
@@ -380,6 +409,7 @@ class GraphBuilder {
         lines[operation.work.opcode].push_back(
             module_.computations[operation.computation].instructions[operation.instruction].line);
     }
+
     const auto where = [](const std::vector<int>& all) {
       return fmt::format("line {}{}", all[0],
                          all.size() > 1 ? fmt::format(" and {} more", all.size() - 1) : "");
@@ -400,11 +430,11 @@ class GraphBuilder {
   const Module& module_;
   Runs runs_;
   bool keeps_entry_layouts_;
-  std::vector<size_t> leaders_;
+  std::vector<size_t> leaders_;  // each tensor's parent in the union-find forest
   std::unordered_set<std::string> names_;
   size_t arrays_ = 0;
 
-  // Where it is.
+  // The current computation and instruction, and what find_stored_values() found for that computation.
   size_t computation_ = 0;
   size_t index_ = 0;
   std::vector<bool> is_stored_;

@@ -11,6 +11,7 @@
 namespace tunefarm::hlo {
 namespace {
 
+// A recursive descent parser that fills in a Module from its text. It throws InputError.
 class ModuleReader {
  public:
   explicit ModuleReader(Module& module) : module_(module), in_(module.text, {module.file, 1}) {}
@@ -55,6 +56,7 @@ class ModuleReader {
     }
   }
 
+  // Reads a path into nested tuples, such as {1,0}.
   std::vector<size_t> read_path() {
     std::vector<size_t> path;
     for (in_.expect("{"); !in_.accept("}"); in_.accept(","))
@@ -62,7 +64,7 @@ class ModuleReader {
     return path;
   }
 
-  // { {0}: (1, {}, may-alias), ... }
+  // Reads the value of input_output_alias: { {0}: (1, {}, may-alias), ... }
   void read_aliases() {
     for (in_.expect("{"); !in_.accept("}"); in_.accept(",")) {
       Module::Alias& alias = module_.aliases.emplace_back();
@@ -77,6 +79,7 @@ class ModuleReader {
     }
   }
 
+  // Skips the tables of debug information that a dump may have around its computations.
   void skip_source_tables() {
     while (in_.accept_word("FileNames") || in_.accept_word("FunctionNames") ||
            in_.accept_word("FileLocations") || in_.accept_word("StackFrames")) {
@@ -87,6 +90,7 @@ class ModuleReader {
     }
   }
 
+  // Reads "(shape, ...) -> shape", and returns the parameters' shapes, then the result's.
   std::vector<Shape> read_signature(bool has_names) {
     std::vector<Shape> shapes;
     for (in_.expect("("); !in_.accept(")");) {
@@ -102,6 +106,7 @@ class ModuleReader {
     return shapes;
   }
 
+  // Throws InputError unless the signature, if there is one, matches the computation apart from layouts.
   void check_signature(const std::vector<Shape>& signature, const Computation& computation, int line) const {
     if (signature.empty()) return;
     if (signature.size() != computation.parameters.size() + 1) {
@@ -120,6 +125,7 @@ class ModuleReader {
     }
   }
 
+  // Reads any number of ", key=value", and drops the metadata.
   std::map<std::string, std::string> read_attributes() {
     std::map<std::string, std::string> attributes;
     while (in_.accept(",")) {
@@ -132,6 +138,7 @@ class ModuleReader {
     return attributes;
   }
 
+  // Reads a computation and adds it to the module. Without a ROOT, its last instruction is the root.
   void read_computation() {
     const int line = in_.place().line;
     Computation computation;
@@ -141,6 +148,7 @@ class ModuleReader {
     if (in_.sees("(")) computation.signature = read_signature(true);
     if (!in_.accept("{"))
       in_.fail_expecting(fmt::format("'{{' to open the computation '{}'", computation.name));
+
     std::unordered_map<std::string, size_t> names;
     std::optional<size_t> root;
     do {
@@ -153,12 +161,15 @@ class ModuleReader {
       computation.instructions.back().text = {begin, in_.end_of_last()};
     } while (!in_.accept("}"));
     read_attributes();
+
     computation.root = root.value_or(computation.instructions.size() - 1);
     number_parameters(computation);
     check_signature(computation.signature, computation, line);
     module_.computations.push_back(std::move(computation));
   }
 
+  // Reads "name = shape opcode(operands), attributes". `names` maps the computation's earlier instructions to
+  // their indices, and gains this one.
   Instruction read_instruction(std::unordered_map<std::string, size_t>& names) {
     Instruction instruction;
     instruction.line = in_.place().line;
@@ -167,11 +178,13 @@ class ModuleReader {
     instruction.name_text.end = in_.end_of_last();
     if (++instructions_ > kMaxInstructions)
       in_.fail(fmt::format("the module passes the limit of {} instructions", kMaxInstructions));
+
     in_.expect("=");
     instruction.shape = read_shape(in_);
     instruction.opcode_text.begin = in_.position();
     instruction.opcode = in_.name("an operation");
     instruction.opcode_text.end = in_.end_of_last();
+
     in_.expect("(");
     if (instruction.opcode == "parameter") {
       instruction.number = in_.number("the parameter's number");
@@ -183,6 +196,7 @@ class ModuleReader {
       } while (in_.accept(","));
     }
     in_.expect(")");
+
     instruction.attributes = read_attributes();
     if (!names.emplace(instruction.name, names.size()).second)
       throw InputError({module_.file, instruction.line},
@@ -200,6 +214,7 @@ class ModuleReader {
     return {found->second, {begin, in_.end_of_last()}};
   }
 
+  // Fills in `computation.parameters`, and checks that they are numbered from 0 without gaps or repeats.
   void number_parameters(Computation& computation) const {
     const auto count = std::ranges::count(computation.instructions, "parameter", &Instruction::opcode);
     computation.parameters.assign(static_cast<size_t>(count), kNowhere);

@@ -7,15 +7,15 @@
 
 #include "problem/hlo/shape.h"
 
-// XLA's HLO text, with the places of all that is rewritten when layouts change.
+// A parser of XLA's HLO text. It records the position of everything that is rewritten when layouts change.
 namespace tunefarm::hlo {
 
 constexpr size_t kMaxInstructions = 100'000;
 
 struct Instruction {
   struct Operand {
-    size_t instruction;
-    Span text;  // with its shape, where that is written
+    size_t instruction;  // an index in the same computation
+    Span text;           // includes its shape, if that is written
   };
 
   std::string name;
@@ -23,9 +23,9 @@ struct Instruction {
   Shape shape;
   std::string opcode;
   std::vector<Operand> operands;
-  std::optional<int64_t> number;  // of a parameter, or a constant that is one whole number
+  std::optional<int64_t> number;  // a parameter's number, or the value of an integer scalar constant
   std::map<std::string, std::string> attributes;
-  Span text;  // from ROOT, if it has that
+  Span text;  // the whole instruction, including any ROOT
   Span name_text;
   Span opcode_text;
 };
@@ -33,7 +33,7 @@ struct Instruction {
 struct Computation {
   std::string name;
   std::vector<Instruction> instructions;  // each after its operands
-  std::vector<size_t> parameters;
+  std::vector<size_t> parameters;         // indices of instructions, by parameter number
   size_t root = 0;
   std::vector<Shape> signature;  // where one is written: the parameters' shapes, then the result's
 };
@@ -52,13 +52,14 @@ struct Module {
   std::vector<Computation> computations;
   std::map<std::string, size_t> computation_named;
   size_t entry = 0;
-  std::vector<Shape> entry_layout;  // as a signature
+  std::vector<Shape> entry_layout;  // entry_computation_layout, in the form of Computation::signature
   std::vector<Alias> aliases;
 };
 
-// By its first words.
+// Returns whether the text begins like an HLO module, or like StableHLO, which parse_module() rejects with a
+// hint.
 bool looks_like_module(std::string_view text);
-// Throws InputError.
+// Parses a module. `file` is for error messages. Throws InputError.
 Module parse_module(std::string_view text, const std::string& file);
 
 }  // namespace tunefarm::hlo

@@ -9,6 +9,7 @@
 namespace tunefarm::hlo {
 namespace {
 
+// Collects edits to spans of the module's original text, and then applies them in one pass.
 class Rewriter {
  public:
   Rewriter(const Graph& graph, const std::vector<Order>& orders, size_t visible)
@@ -27,6 +28,7 @@ class Rewriter {
     for (const Operation& operation : graph_.operations) {
       operation.instruction == kNowhere ? convert_result(operation) : convert_operands(operation);
     }
+
     std::ranges::stable_sort(edits_, {}, [](const Edit& edit) { return edit.span.begin; });
     std::string text;
     size_t done = 0;
@@ -54,7 +56,8 @@ class Rewriter {
     return all;
   }
 
-  // A memory tile that was written belongs to its order, and goes with it.
+  // Returns the text of a shape's layout with this order. Tiles that were written belong to the original
+  // order, and are dropped if that changes.
   [[nodiscard]] std::string layout_text(const Shape& shape, const Order& order) const {
     if (order == shape.order && shape.layout_text.begin < shape.layout_text.end)
       return text_of(shape.layout_text);
@@ -62,6 +65,8 @@ class Rewriter {
     return fmt::format("{{{}{}{}}}", fmt::join(order, ","), shape.traits.empty() ? "" : ":", shape.traits);
   }
 
+  // Edits the layouts of a shape to be those of `tensors`, and returns whether any changed. A layout that was
+  // not written is added only with `adds_missing`.
   bool set_layouts(const Shape& shape, const Graph::Leaves& tensors, bool adds_missing) {
     bool has_changed = false;
     const std::vector<const Shape*> leaves = shape.leaves();
@@ -86,6 +91,7 @@ class Rewriter {
     }
   }
 
+  // Edits the layouts in a computation's signature and in the shapes of its instructions.
   void set_layouts(size_t index) {
     const Computation& computation = module_.computations[index];
     set_signature(computation.signature, index, false);
@@ -116,7 +122,8 @@ class Rewriter {
     return name;
   }
 
-  // The name of the value in the `wanted` orders.
+  // Emits the instructions that convert a value from the orders `had` to the orders `wanted`, and returns the
+  // name of the converted value. A tuple is taken apart, converted part by part, and rebuilt.
   std::string converted(const std::string& name, const Shape& shape, Orders had, Orders wanted,
                         std::vector<std::string>& lines) {
     if (std::ranges::equal(had, wanted)) return name;
@@ -135,7 +142,8 @@ class Rewriter {
                 lines);
   }
 
-  // `links` begins at or after those of the operand, and is moved past them.
+  // Converts one operand to the orders that the operation needs, and returns the name to use for it. `links`
+  // begins at or after the links of that operand, and is advanced past them.
   std::string converted(const Operation& operation, size_t operand, size_t producer,
                         std::span<const Link>& links, std::vector<std::string>& lines) {
     const Instruction& made = module_.computations[operation.computation].instructions[producer];
@@ -149,6 +157,7 @@ class Rewriter {
     return converted(text_of(made.name_text), made.shape, had, wanted, lines);
   }
 
+  // Inserts before an instruction the copies that its operands need, and makes it use them.
   void convert_operands(const Operation& operation) {
     const std::vector<Instruction>& all = module_.computations[operation.computation].instructions;
     const Instruction& instruction = all[operation.instruction];
@@ -163,11 +172,14 @@ class Rewriter {
     }
     for (const std::string& line : lines)
       edits_.push_back({{instruction.text.begin, instruction.text.begin}, line + new_line_});
+
+    // A bitcast that stood for a reshape may no longer be one in the new layouts, so it becomes a reshape.
     if (instruction.opcode == "bitcast" && !operation.work.result_is_pinned &&
         (changed_.contains(&instruction) || changed_.contains(&all[instruction.operands[0].instruction])))
       edits_.push_back({instruction.opcode_text, "reshape"});
   }
 
+  // Appends the copies that a computation's result needs, and moves ROOT to the last of them.
   void convert_result(const Operation& operation) {
     const Computation& computation = module_.computations[operation.computation];
     drop_outdated_shapes(computation);
@@ -182,7 +194,7 @@ class Rewriter {
     for (const std::string& line : lines) edits_.push_back({{end, end}, new_line_ + line});
   }
 
-  // An operand may be written with its shape.
+  // An operand may be written with its shape. Removes that shape wherever its layout has changed.
   void drop_outdated_shapes(const Computation& computation) {
     for (const Instruction& instruction : computation.instructions) {
       for (const auto& [producer, span] : instruction.operands) {
@@ -200,8 +212,8 @@ class Rewriter {
   std::string new_line_ = "\n  ";
   std::unordered_set<std::string> names_;
   size_t emitted_ = 0;
-  std::unordered_set<const Instruction*> changed_;
-  std::unordered_set<size_t> renamed_;  // where operands begin that now name a copy
+  std::unordered_set<const Instruction*> changed_;  // instructions whose layout was edited
+  std::unordered_set<size_t> renamed_;              // the start positions of operands that now name a copy
   std::vector<Edit> edits_;
 };
 

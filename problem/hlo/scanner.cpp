@@ -61,7 +61,7 @@ size_t Scanner::end_of_name(size_t begin) const {
   return end;
 }
 
-// A piece is a string, a group in brackets, or else one character.
+// Returns the end of the piece at `begin`. A piece is a string, a group in brackets, or else one character.
 size_t Scanner::end_of_piece(size_t begin) const {
   std::string awaited;
   size_t at = begin;
@@ -123,7 +123,7 @@ int64_t Scanner::number(const char* what) {
   return *number;
 }
 
-// A space ends it, unless a literal or a group follows on the line.
+// A space ends the value, unless a number or a group in brackets follows it.
 std::string_view Scanner::value() {
   const auto ends_at = [&](size_t at) {
     if (at == text_.size() || is_among(text_[at], ",)]}\t\r\n")) return true;

@@ -28,7 +28,7 @@ int64_t bits_of(const std::string& type, const Scanner& in) {
   in.fail(unknown_name("element type", type.substr(0, 40), keys_of(known)));
 }
 
-// A dynamic size counts as its bound.
+// Reads an array's dimensions, such as "[2,4]". A dynamic size, "<=4", counts as its bound.
 void read_sizes(Scanner& in, Array& array) {
   in.expect("[");
   if (in.accept("]")) return;
@@ -45,7 +45,8 @@ void read_sizes(Scanner& in, Array& array) {
   in.expect("]");
 }
 
-// "T(8,128)(2,1)S(1)" gives "S(1)".
+// Reads what follows the colon of a layout, and returns it without the tiles: "T(8,128)(2,1)S(1)" gives
+// "S(1)".
 std::string read_traits(Scanner& in) {
   std::string traits;
   while (!in.sees("}")) {
@@ -63,11 +64,13 @@ std::string read_traits(Scanner& in) {
   return traits;
 }
 
+// Reads an array's layout if one follows. Otherwise the array is row-major.
 void read_layout(Scanner& in, Shape& shape) {
   const Order usual = row_major(shape.array.rank());
   shape.order = usual;
   shape.layout_text = {in.end_of_last(), in.end_of_last()};
   if (!in.sees_layout()) return;
+
   in.expect("{");
   shape.order.clear();
   if (!in.sees(":") && !in.sees("}")) {
@@ -84,6 +87,7 @@ void read_layout(Scanner& in, Shape& shape) {
   shape.layout_text.end = in.end_of_last();
 }
 
+// Reads an array or a tuple by recursive descent. `depth` is the number of enclosing tuples.
 Shape read_nested(Scanner& in, size_t depth) {
   Shape shape;
   if (!in.accept("(")) {
@@ -97,6 +101,7 @@ Shape read_nested(Scanner& in, size_t depth) {
     read_layout(in, shape);
     return shape;
   }
+
   if (depth == kMaxTupleDepth) in.fail(fmt::format("tuples are nested past the limit of {}", kMaxTupleDepth));
   shape.is_tuple = true;
   shape.leaf_count = 0;
@@ -115,7 +120,9 @@ void collect_leaves(const Shape& shape, std::vector<const Shape*>& leaves) {
   for (const Shape& part : shape.parts) collect_leaves(part, leaves);
 }
 
-// The stride, in row-major numbering, and the length of each stretch that memory walks without a jump.
+// Describes the sequence in which memory holds the elements, as pairs of a stride in row-major numbering and
+// a length, from minor to major. Dimensions of size 1 are dropped and contiguous ones are coalesced, so that
+// equal sequences have equal descriptions.
 std::vector<std::pair<int64_t, int64_t>> stretches_of(const Array& array, const Order& order) {
   std::vector<std::pair<int64_t, int64_t>> stretches;
   for (const size_t dimension : order) {

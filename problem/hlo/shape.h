@@ -10,35 +10,37 @@ namespace tunefarm::hlo {
 
 class Scanner;
 
-// Dimensions, minor to major.
+// A layout: the indices of an array's dimensions, from minor to major.
 using Order = std::vector<size_t>;
 
 Order row_major(size_t rank);
-// "{2,1,0}"
+// Formats an order as HLO does, such as "{2,1,0}".
 std::string to_text(const Order& order);
-// The order of an operand whose dimension `source[d]` becomes the result's `d`. One that has no such
-// dimension gives kNowhere.
+// Stands for an index that does not exist.
 constexpr size_t kNowhere = SIZE_MAX;
+// Returns the order of an operand that corresponds to the order of a result. The operand's dimension
+// `source[d]` becomes the result's dimension `d`; `source[d]` is kNowhere if the operand has none for it.
 Order projected(const Order& result, const std::vector<size_t>& source);
 
+// An array's element type and dimensions, without a layout.
 struct Array {
   std::string type = "pred";
-  int64_t bits = 8;
+  int64_t bits = 8;  // per element
   std::vector<int64_t> sizes;
 
   [[nodiscard]] size_t rank() const { return sizes.size(); }
   [[nodiscard]] int64_t elements() const;
   [[nodiscard]] double element_bytes() const { return static_cast<double>(bits) / 8; }
   [[nodiscard]] double bytes() const { return static_cast<double>(elements()) * element_bytes(); }
-  // "f32[2,4]"
+  // Formats it as HLO does, such as "f32[2,4]".
   [[nodiscard]] std::string text() const;
 };
 
-// Whether untiled memory holds the elements of both in the same sequence, where one is a reshape of the
-// other.
+// Returns whether two arrays, of which one is a reshape of the other, hold their elements in the same
+// sequence in untiled memory. If so, the reshape moves no data.
 bool is_same_sequence(const Array& one, const Order& its, const Array& other, const Order& others);
 
-// Of a module's text.
+// A half-open range of offsets in a module's text.
 struct Span {
   size_t begin = 0;
   size_t end = 0;
@@ -48,23 +50,23 @@ struct Span {
 struct Shape {
   bool is_tuple = false;
   std::vector<Shape> parts;
-  size_t first_leaf = 0;  // among those of the tuple that holds it
+  size_t first_leaf = 0;  // the index of its first array among those of the enclosing tuple
   size_t leaf_count = 1;
 
   Array array;
   Order order;  // row-major where none is written
   Span sizes_text;
   Span layout_text;    // empty where none is written
-  std::string traits;  // what follows its order, but for its tiles: a memory space, an element's size
+  std::string traits;  // the layout's suffix without its tiles, such as a memory space or an element size
 
-  // Its arrays, depth first.
+  // Returns its arrays, depth first.
   [[nodiscard]] std::vector<const Shape*> leaves() const;
-  // In all but layouts.
+  // Returns whether the shapes are equal apart from their layouts.
   [[nodiscard]] bool is_like(const Shape& other) const;
   [[nodiscard]] std::string text() const;
 };
 
-// These throw InputError.
+// These read a shape from a scanner, and from a text that holds nothing else. They throw InputError.
 Shape read_shape(Scanner& in);
 Shape parse_shape(const std::string& text, const Place& place);
 

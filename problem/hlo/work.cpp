@@ -13,6 +13,7 @@ namespace {
 
 using Kind = Work::Kind;
 
+// The elementwise opcodes, by their number of operands. Each name has a space on either side.
 constexpr std::string_view kUnary =
     " abs acos acosh asin asinh atanh cbrt ceil convert cosh cosine count-leading-zeros erf exponential "
     "exponential-minus-one floor imag is-finite log log-plus-one logistic negate not popcnt real "
@@ -21,10 +22,11 @@ constexpr std::string_view kBinary =
     " add and atan2 compare complex divide maximum minimum multiply or power remainder shift-left "
     "shift-right-arithmetic shift-right-logical stochastic-convert subtract xor ";
 constexpr std::string_view kTernary = " clamp select ";
-// Not modelled, but they take any layout that their operands and results share.
+// These opcodes have no cost model, but accept any layout that their operands and results share.
 constexpr std::string_view kIndifferent =
     " all-reduce concatenate map pad reduce-window reverse select-and-scatter sort ";
 
+// Builds the Work of one instruction, with a method for each family of opcodes.
 class WorkReader {
  public:
   WorkReader(const Instruction& instruction, const Computation& computation, const std::string& file)
@@ -61,7 +63,8 @@ class WorkReader {
     } else if (opcode == "scatter") {
       scatter();
     } else {
-      // What a bitcast means, and what a custom call expects, depends on their layouts.
+      // Anything else is pinned to its written layouts, unless it is known to accept any. What a bitcast
+      // means, and what a custom call expects, depend on those layouts.
       work_.kind = is_in(" bitcast after-all ") ? Kind::kNone : Kind::kUnmodelled;
       work_.result_is_pinned = !is_in(kIndifferent) || attribute("constrain_layout") == "true";
       for (Work::Input& each : work_.inputs) {
@@ -82,6 +85,7 @@ class WorkReader {
 
   Work::Input& input(size_t index) { return work_.inputs[index]; }
 
+  // Adds an input for each array among the operands, and takes the largest array of the result as `result`.
   void take_arrays() {
     constexpr size_t kMaxArrays = 100'000;
     for (const Instruction::Operand& operand : instruction_.operands) {
@@ -99,6 +103,7 @@ class WorkReader {
     for (const Shape* leaf : results) work_.other_result_bytes += leaf->array.bytes();
   }
 
+  // Sets the kind of work, and checks the number of operands and that no tuple is out of place.
   void begin(Kind kind, size_t operands, bool allows_more = false) {
     work_.kind = kind;
     require(!has_tuples_, "an operand is a tuple");
@@ -114,7 +119,7 @@ class WorkReader {
     return found != instruction_.attributes.end() ? found->second : "";
   }
 
-  // Empty where the attribute is absent.
+  // Parses an attribute as a list of non-negative integers. The list is empty if the attribute is absent.
   [[nodiscard]] std::vector<int64_t> numbers(const std::string& key) const {
     const std::string text = attribute(key);
     std::string_view inner = text;
@@ -128,6 +133,7 @@ class WorkReader {
     return all;
   }
 
+  // Parses an attribute as a list of distinct dimensions of the array `of`.
   [[nodiscard]] std::vector<size_t> dimensions(const std::string& key, const Array& of) const {
     std::vector<size_t> all;
     for (const int64_t number : numbers(key)) {
@@ -146,6 +152,7 @@ class WorkReader {
             fmt::format("its operands give [{}], and not {}", fmt::join(sizes, ","), work_.result.text()));
   }
 
+  // Ties an operand to the result's layout, dimension for dimension.
   void follow(Work::Input& operand) const {
     require(operand.array.rank() == work_.result.rank(),
             fmt::format("{} and {} differ in rank", operand.array.text(), work_.result.text()));
@@ -178,6 +185,7 @@ class WorkReader {
     }
   }
 
+  // Handles a transpose, or a copy, which is a transpose by the identity permutation.
   void transpose() {
     begin(Kind::kNone, 1);
     Work::Input& operand = input(0);
@@ -190,6 +198,7 @@ class WorkReader {
     require_result(sizes);
   }
 
+  // Returns whether a bitcast, in its written layouts, is equivalent to a reshape.
   [[nodiscard]] bool is_plain_reshape() const {
     if (instruction_.operands.size() != 1 || has_tuples_ || instruction_.shape.is_tuple) return false;
     const Shape& from = computation_.instructions[instruction_.operands[0].instruction].shape;
@@ -198,6 +207,7 @@ class WorkReader {
            is_same_sequence(from.array, from.order, to.array, to.order);
   }
 
+  // The operands of a reduction are the arrays to reduce, followed by an initial value for each.
   void reduce() {
     begin(Kind::kReduce, 2 * std::max<size_t>(instruction_.shape.leaf_count, 1));
     const Array& array = input(0).array;
@@ -221,6 +231,7 @@ class WorkReader {
     work_.product.is_precise = attribute("operand_precision").find("highest") != std::string::npos;
   }
 
+  // Returns the product of the sizes of the dimensions that have this role.
   static double extent(const Array& array, const std::vector<Role>& roles, Role role) {
     double product = 1;
     for (size_t dimension = 0; dimension < array.rank(); ++dimension)
@@ -228,6 +239,7 @@ class WorkReader {
     return product;
   }
 
+  // Gives each dimension of a dot its role, and derives the matrix product from those.
   void dot() {
     begin_contraction();
     std::array<std::map<Role, std::vector<int64_t>>, 2> sizes;
@@ -246,6 +258,8 @@ class WorkReader {
       }
     }
     require(sizes[0] == sizes[1], "its operands differ in their batch or contracting dimensions");
+
+    // The result has the batch dimensions, then the free ones of the left operand, then those of the right.
     std::vector<int64_t> result = sizes[0][Role::kBatch];
     work_.roles.assign(result.size(), Role::kBatch);
     for (const Work::Input& operand : work_.inputs) {
@@ -256,13 +270,15 @@ class WorkReader {
       }
     }
     require_result(result);
+
     work_.product.batches = extent(work_.result, work_.roles, Role::kBatch);
     work_.product.rows = extent(work_.result, work_.roles, Role::kRow);
     work_.product.columns = extent(work_.result, work_.roles, Role::kColumn);
     work_.product.depth = extent(input(0).array, input(0).roles, Role::kDepth);
   }
 
-  // `letters` name the dimensions that have the roles `first` and `second`.
+  // Returns the roles for one part of a convolution's dim_labels. The two `letters` label the dimensions with
+  // the roles `first` and `second`, and digits label the spatial ones.
   [[nodiscard]] std::vector<Role> roles_by(std::string_view labels, const Array& array,
                                            std::string_view letters, Role first, Role second) const {
     const std::string expected =
@@ -275,7 +291,8 @@ class WorkReader {
     return roles;
   }
 
-  // As the product that unfolding its windows would give.
+  // Models a convolution as the matrix product that unfolding its windows (im2col) would give. Each group is
+  // a batch.
   void convolution() {
     begin_contraction();
     const std::string labels = attribute("dim_labels");
@@ -286,6 +303,7 @@ class WorkReader {
     input(1).roles =
         roles_by(labels.substr(bar + 1, arrow - bar - 1), input(1).array, "io", Role::kDepth, Role::kColumn);
     work_.roles = roles_by(labels.substr(arrow + 2), work_.result, "bf", Role::kRow, Role::kColumn);
+
     Work::Product& product = work_.product;
     for (const char* key : {"feature_group_count", "batch_group_count"}) {
       const std::vector<int64_t> groups = numbers(key);
@@ -298,6 +316,7 @@ class WorkReader {
                     extent(input(1).array, input(1).roles, Role::kWindow);
   }
 
+  // Handles a slice, where `arrays` is 1, or a dynamic-update-slice, where it is 2.
   void slice(size_t arrays) {
     begin(arrays == 1 ? Kind::kSlice : Kind::kUpdateSlice, arrays, true);
     for (size_t index = 0; index < arrays; ++index) follow(input(index));
@@ -306,6 +325,7 @@ class WorkReader {
     look_up(part.sizes, part.elements());
   }
 
+  // Records an access to `elements` elements of the first input, in slices with the dimensions `sizes`.
   void look_up(const std::vector<int64_t>& sizes, int64_t elements) {
     const Array& table = input(0).array;
     require(std::ranges::equal(sizes, table.sizes, std::less_equal()),
@@ -321,7 +341,7 @@ class WorkReader {
     look_up(numbers("slice_sizes"), work_.result.elements());
   }
 
-  // Its operands are the tables, the indices, and an update for each table.
+  // The operands of a scatter are the tables, the indices, and an update for each table.
   void scatter() {
     const size_t tables = std::max<size_t>(instruction_.shape.leaf_count, 1);
     begin(Kind::kScatter, 2 * tables + 1);
@@ -332,6 +352,8 @@ class WorkReader {
       follow(input(index));
       input(tables + 1 + index).relation = Relation::kIsRead;
     }
+
+    // A slice has size 1 in inserted and batching dimensions, and the update window's sizes in the others.
     std::vector<int64_t> sizes(work_.result.rank(), -1);
     for (const char* key : {"inserted_window_dims", "input_batching_dims"}) {
       for (const size_t dimension : dimensions(key, work_.result)) sizes[dimension] = 1;

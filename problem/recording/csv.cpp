@@ -35,6 +35,7 @@ Config csv_row(const Recording& recording, size_t entry) {
 }  // namespace
 
 std::string trials_csv(const std::vector<Recording>& recordings) {
+  // The writer takes its columns from sample rows: each recording's first, and one for each set of metrics.
   std::vector<Config> samples;
   for (const Recording& recording : recordings) {
     if (recording.size() > 0) samples.push_back(csv_row(recording, 0));
@@ -45,6 +46,7 @@ std::string trials_csv(const std::vector<Recording>& recordings) {
         samples.push_back(csv_row(recording, entry));
     }
   }
+
   CsvWriter writer(samples);
   for (const Recording& recording : recordings) {
     for (size_t entry = 0; entry < recording.size(); ++entry) writer.add(csv_row(recording, entry));

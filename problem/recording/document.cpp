@@ -6,6 +6,7 @@ namespace tunefarm::formats {
 
 namespace {
 
+// Replaces NaN, Infinity and -Infinity outside strings with null. Python writes them, but they are not JSON.
 std::string with_nulls_for_nans(std::string text) {
   if (text.find("NaN") == std::string::npos && text.find("Infinity") == std::string::npos) return text;
   std::string plain;
@@ -26,8 +27,8 @@ std::string with_nulls_for_nans(std::string text) {
   return plain;
 }
 
-// Whether nothing is wrong with the text but that it ends, perhaps in the zeros that a crash leaves in a
-// file.
+// Returns whether the text is JSON that is valid except that it ends early. Trailing zero bytes, which a
+// crash can leave in a file, are ignored.
 bool is_json_prefix(std::string_view text) {
   text = text.substr(0, text.find_last_not_of(std::string_view("\0 \r\n", 4)) + 1);
   try {
@@ -48,6 +49,8 @@ Document::Document(std::string text, std::string path)
     header_ = parse_json(text_, {path_, 1});
     return;
   }
+
+  // Parse the header with a 0 in place of the long member. Its newlines stay, to keep line numbers right.
   const std::string_view all = text_;
   const auto lines =
       static_cast<size_t>(std::ranges::count(all.substr(list.begin, list.end - list.begin), '\n'));
@@ -59,7 +62,8 @@ Document::Document(std::string text, std::string path)
   header_.erase(list_key_);
 }
 
-// Finds the long member and its entries by their brackets alone. Returns the member's span.
+// Finds the long member and its entries by matching brackets, without parsing them, and returns the member's
+// span. Its entries lie at depth 2.
 Document::Span Document::scan() {
   Span list{};
   Span entry{};
@@ -74,6 +78,7 @@ Document::Span Document::scan() {
         std::string_view(" \t\r\n,]}").find(letter) == std::string_view::npos) {
       entry = {at, 0, line};
     }
+
     if (letter == '\n') {
       ++line;
     } else if (letter == '"') {
@@ -105,8 +110,9 @@ Document::Span Document::scan() {
     }
   }
   if (!in_list) return list;
-  // A killed run leaves the beginning of one entry. Anything else is damage, behind which entries would be
-  // lost.
+
+  // The text ends inside the long member. A killed run leaves the beginning of one entry. Anything else is
+  // damage, which is reported because the entries after it would be lost.
   if (entry.begin != 0) {
     const std::string rest = (list_key_ == "cache" ? "{" : "[") + text_.substr(entry.begin);
     if (!is_json_prefix(rest)) parse_json(rest, {path_, entry.line});

@@ -9,16 +9,17 @@ namespace tunefarm::formats {
 namespace {
 
 constexpr const char* kOurs = "tunefarm";
-// Old releases of Kernel Tuner wrote this in place of a failure's time.
+// Old releases of Kernel Tuner write this as the time of a failed trial.
 constexpr double kErrorTime = 1e20;
 
+// Removes a member from the object and returns it, or null if it is absent.
 Json take(Json& object, const std::string& key) {
   Json taken = member(object, key);
   object.erase(key);
   return taken;
 }
 
-// Text that is a number becomes that number.
+// Converts a string that holds a number to that number, and returns anything else unchanged.
 Json number_in(const Json& json) {
   const std::optional<double> number =
       json.is_string() ? parse_number<double>(json.get<std::string>()) : std::nullopt;
@@ -29,12 +30,13 @@ bool is_time(const Json& json) {
   return json.is_number() && json.get<double>() > 0 && json.get<double>() < kErrorTime;
 }
 
-// The status that a failure is read with, unless our own fields say otherwise.
+// Returns the status for one of Kernel Tuner's error names. A status under the "tunefarm" key overrides it.
 Status status_meant_by(const std::string& error) {
   if (error == "CompilationFailedConfig") return Status::kCompileError;
   return error == "InvalidConfig" ? Status::kOverLimits : Status::kLaunchError;
 }
 
+// Returns the nearest of Kernel Tuner's error names.
 std::string error_for(Status status) {
   if (status == Status::kCompileError) return "CompilationFailedConfig";
   return status == Status::kOverLimits ? "InvalidConfig" : "RuntimeFailedConfig";
@@ -49,13 +51,15 @@ Outcome outcome_from(Json fields) {
   const Json time = number_in(take(fields, "time"));
   std::string error = time.is_string() ? time.get<std::string>() : text_member(fields, "__error__");
   fields.erase("__error__");
-  // Kernel Tuner has put the error under its objective, which need not be the time.
+
+  // Kernel Tuner may store the error under its objective, which need not be the time, so search all fields.
   for (const Json& field : fields) {
     for (const char* known :
          {"CompilationFailedConfig", "InvalidConfig", "RuntimeFailedConfig", "ErrorConfig"}) {
       if (error.empty() && field.is_string() && field == known) error = known;
     }
   }
+
   std::vector<double> samples;
   const Json& times = member(fields, "times");
   if (times.is_array() &&
@@ -67,6 +71,7 @@ Outcome outcome_from(Json fields) {
           ? Json()
           : Json(std::reduce(samples.begin(), samples.end()) / static_cast<double>(samples.size()));
 
+  // A trial passed if it has no error and a valid time. Without a "time", the mean of the samples counts.
   Outcome outcome;
   if (const Json& ruling = time.is_null() ? mean : time; error.empty() && is_time(ruling)) {
     const auto time_ms = ruling.get<double>();
@@ -87,6 +92,7 @@ Outcome outcome_from(Json fields) {
       }
     }
   }
+
   if (const Json compiling = take(fields, "compile_time"); compiling.is_number()) {
     outcome.compile_ms = compiling.get<double>();
   }
@@ -144,6 +150,8 @@ Recording::Header header_from(Json fields, std::vector<Axis>& axes, const Place&
   header.name = text_member(fields, "kernel_name");
   header.device = identify_by_name(text_member(fields, "device_name"));
   header.sizes = sizes_from_extent(member(fields, "problem_size"));
+
+  // Sizes and a device under the "tunefarm" key override what Kernel Tuner's fields imply.
   const Json ours = take(fields, kOurs);
   header.verified = member(ours, "verified") == true;
   if (const Json& sizes = member(ours, "sizes"); sizes.is_object()) {
@@ -161,6 +169,7 @@ Recording::Header header_from(Json fields, std::vector<Axis>& axes, const Place&
                      text_member(device, "driver"),
                      {}};
   }
+
   fields.erase("kernel_name");
   fields.erase("device_name");
   header.extras = dump(fields);
@@ -181,6 +190,7 @@ Json fields_of(const Recording& recording) {
     fields["tune_params_keys"].push_back(axis.name);
     for (const Value& value : axis.values) fields["tune_params"][axis.name].push_back(json_of(value));
   }
+
   Json device = json_of(header.device);
   for (const char* key : {"model", "backend", "limits"}) device.erase(key);
   fields[kOurs] = {{"device", device}, {"sizes", json_of(header.sizes)}, {"verified", header.verified}};

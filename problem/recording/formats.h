@@ -9,23 +9,27 @@
 // What the readers and writers of recordings share.
 namespace tunefarm::formats {
 
-// A JSON object with one long member, "cache" or "results", whose entries are parsed one at a time. It may
-// end anywhere inside that member, and hold the NaN and Infinity that Python writes, which become null.
+// A JSON object with one long member, "cache" (Kernel Tuner) or "results" (T4), whose entries are parsed one
+// at a time. The text may be truncated anywhere inside that member. It may hold the NaN and Infinity that
+// Python writes, which become null.
 class Document {
  public:
+  // `path` is for error messages. Throws InputError for malformed text.
   Document(std::string text, std::string path);
 
-  [[nodiscard]] const std::string& list_key() const { return list_key_; }  // empty where it has neither
-  [[nodiscard]] bool is_unclosed() const { return unclosed_; }
-  [[nodiscard]] const Json& header() const { return header_; }  // the other members
+  [[nodiscard]] const std::string& list_key() const { return list_key_; }  // empty if it has neither member
+  [[nodiscard]] bool is_unclosed() const { return unclosed_; }             // whether the text is truncated
+  [[nodiscard]] const Json& header() const { return header_; }             // the other members
   [[nodiscard]] Place place() const { return {path_}; }
 
   struct Entry {
-    std::string key;  // in a cache
+    std::string key;  // empty in T4
     Json fields;
     Place place;
   };
+  // Returns the number of complete entries.
   [[nodiscard]] size_t size() const { return spans_.size(); }
+  // Parses one entry. Throws InputError unless it is a valid JSON object.
   [[nodiscard]] Entry entry(size_t index) const;
 
  private:
@@ -44,17 +48,20 @@ class Document {
   Json header_;
 };
 
+// These read a Kernel Tuner cache and T4 results. They throw InputError.
 Recording read_cache(const Document& document);
 Recording read_t4(const Document& document);
 
-// Both formats are read and written through Kernel Tuner's fields, of a trial and of the header. What they
-// cannot say stands under the key "tunefarm", and what we have no place for is kept in `extras`.
+// These convert a trial and a header from and to Kernel Tuner's fields, through which both formats are read
+// and written. What those fields cannot express goes under the key "tunefarm", and fields that tunefarm has
+// no place for are kept in `extras`. header_from() appends the declared parameters to `axes`.
 Outcome outcome_from(Json fields);
 Json fields_of(const Outcome& outcome);
 Recording::Header header_from(Json fields, std::vector<Axis>& axes, const Place& place);
 Json fields_of(const Recording& recording);
 
-// A problem size of Kernel Tuner or T1, a number or up to three, as problem_x, problem_y and problem_z.
+// Converts a problem size of Kernel Tuner or T1, which is a number or a list of up to three, to the sizes
+// problem_x, problem_y and problem_z. Anything but a non-negative integer is skipped.
 Sizes sizes_from_extent(const Json& extent);
 
 }  // namespace tunefarm::formats

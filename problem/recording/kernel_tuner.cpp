@@ -1,4 +1,4 @@
-// Kernel Tuner's cache files.
+// Reads and writes Kernel Tuner's cache files.
 #include <fmt/format.h>
 
 #include "common/text.h"
@@ -7,9 +7,10 @@
 namespace tunefarm {
 namespace {
 
-// As Python's str() writes it, for an entry's key.
+// Formats a value as Python's str() does, which is how it appears in an entry's key.
 std::string key_text(const Value& value) { return value.is_text() ? value.text() : value.repr(); }
 
+// Parses one value of an entry's key: as one of the axis's declared values, or else as a number or a string.
 Value value_in_key(std::string_view text, const Axis& axis) {
   for (const Value& value : axis.values) {
     if (key_text(value) == text) return value;
@@ -27,6 +28,8 @@ Recording formats::read_cache(const Document& document) {
     throw InputError(document.place(),
                      R"(it has neither "tune_params" nor "tune_params_keys" to name its parameters)");
   }
+
+  // A parameter's value comes from the entry's fields or, failing that, from its comma-separated key.
   std::vector<Recording::Entry> entries;
   for (size_t index = 0; index < document.size(); ++index) {
     Document::Entry entry = document.entry(index);
@@ -46,7 +49,7 @@ Recording formats::read_cache(const Document& document) {
   return {std::move(header), axes, std::move(entries), document.place()};
 }
 
-// Kernel Tuner appends to the file, and so needs the cache to come last, and to end in "}\n}".
+// Kernel Tuner appends to the file, so the "cache" member must come last and the text must end in "}\n}".
 std::string kernel_tuner_cache(const Recording& recording) {
   std::string text = dump(formats::fields_of(recording));
   text.replace(text.size() - 1, 1, ",\n\"cache\": {");

@@ -13,12 +13,13 @@
 namespace tunefarm {
 namespace {
 
-// The name of "runs/conv.json.gz" is "conv".
+// Returns a file's name without its folder and extension: "runs/conv.json.gz" gives "conv".
 std::string bare_name(const std::string& path) {
   const std::filesystem::path file(path);
   return file.extension() == ".gz" ? file.stem().stem() : file.stem();
 }
 
+// Adds to `axes` the parameters and values of `config` that they lack. Throws InputError beyond the limits.
 void add_values(std::vector<Axis>& axes, const Config& config, const Place& place) {
   for (const auto& [name, value] : config) {
     auto axis = std::ranges::find(axes, name, &Axis::name);
@@ -31,6 +32,7 @@ void add_values(std::vector<Axis>& axes, const Config& config, const Place& plac
   }
 }
 
+// Returns the warnings about a file that could be read, but may not mean what the user expects.
 std::vector<std::string> caveats_of(const formats::Document& document, const Recording& recording) {
   const Json& header = document.header();
   std::vector<std::string> caveats;
@@ -59,6 +61,7 @@ std::vector<std::string> caveats_of(const formats::Document& document, const Rec
 Recording::Recording(Header about, const std::vector<Axis>& axes, std::vector<Entry> entries,
                      const Place& place)
     : header(std::move(about)) {
+  // Declared axes keep the order of their values. An undeclared one is sorted if it is all numbers.
   for (const Axis& axis : axes) {
     for (const Value& value : axis.values) add_values(table_.axes, {{axis.name, value}}, place);
   }
@@ -69,6 +72,7 @@ Recording::Recording(Header about, const std::vector<Axis>& axes, std::vector<En
       std::ranges::sort(axis.values, {}, &Value::number);
     }
   }
+
   for (Entry& entry : entries) {
     std::optional<Point> point = locate(table_.axes, entry.first);
     if (!point) {

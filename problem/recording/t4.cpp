@@ -1,4 +1,4 @@
-// The T4 results format of the auto-tuning community.
+// Reads and writes T4, the results format of the auto-tuning community.
 #include <fmt/core.h>
 
 #include <array>
@@ -9,8 +9,8 @@
 namespace tunefarm {
 namespace {
 
-// Members of "times", and Kernel Tuner's names for them. T4's schema and its writers spell the first
-// differently.
+// The members of T4's "times", each with Kernel Tuner's name for it. The compile time appears twice, because
+// T4's schema and its writers spell it differently.
 constexpr std::array<std::pair<const char*, const char*>, 7> kT4Times{{{"compilation", "compile_time"},
                                                                        {"compilation_time", "compile_time"},
                                                                        {"benchmark", "benchmark_time"},
@@ -18,6 +18,7 @@ constexpr std::array<std::pair<const char*, const char*>, 7> kT4Times{{{"compila
                                                                        {"search_algorithm", "strategy_time"},
                                                                        {"validation", "verification_time"},
                                                                        {"runtimes", "times"}}};
+// T4's values of "invalidity", each with its status. The first match counts, in either direction.
 constexpr std::array<std::pair<const char*, Status>, 7> kInvalidities{{{"correct", Status::kOk},
                                                                        {"correctness", Status::kWrongResult},
                                                                        {"compile", Status::kCompileError},
@@ -25,10 +26,10 @@ constexpr std::array<std::pair<const char*, Status>, 7> kInvalidities{{{"correct
                                                                        {"runtime", Status::kLaunchError},
                                                                        {"runtime", Status::kCrash},
                                                                        {"timeout", Status::kTimeout}}};
-// Among a trial's fields: the units of its other measurements.
+// The field of a trial that keeps the units of its measurements other than the time.
 constexpr const char* kUnitsKey = "measurement_units";
 
-// In milliseconds.
+// Returns the length of each known unit of time, in milliseconds.
 const std::map<std::string, double>& time_units() {
   static const std::map<std::string, double> units{
       {"s", 1e3},   {"seconds", 1e3},       {"ms", 1},    {"milliseconds", 1},  {"miliseconds", 1},
@@ -45,6 +46,7 @@ double milliseconds_in(const std::string& unit, const Place& place) {
   return found->second;
 }
 
+// Multiplies a time, or each of a list of times, by `factor`. Anything else is returned unchanged.
 Json scaled(Json time, double factor) {
   if (time.is_number() && factor != 1) return time.get<double>() * factor;
   if (time.is_array()) {
@@ -53,12 +55,14 @@ Json scaled(Json time, double factor) {
   return time;
 }
 
-// Other tuners than Kernel Tuner may call it a duration.
+// Returns whether a measurement is the run time, which tuners other than Kernel Tuner may call a duration.
 bool is_time_measurement(const std::string& name) {
   const std::string lower = lower_case(name);
   return lower == "time" || lower == "duration" || lower == "totalduration";
 }
 
+// Reads a T4 result by translating it to Kernel Tuner's fields. `unit_ms` is the file's unit of time, in
+// milliseconds.
 Outcome t4_outcome(const Json& entry, double unit_ms, const Place& place) {
   Json fields = Json::object();
   Json units;
@@ -72,6 +76,7 @@ Outcome t4_outcome(const Json& entry, double unit_ms, const Place& place) {
   for (const char* key : {"timestamp", "tunefarm"}) {
     if (entry.contains(key)) fields[key] = entry[key];
   }
+
   for (const Json& measurement : member(entry, "measurements")) {
     const std::string name = text_member(measurement, "name");
     const std::string unit = text_member(measurement, "unit");
@@ -97,6 +102,8 @@ Outcome t4_outcome(const Json& entry, double unit_ms, const Place& place) {
     }
     invalidity = "correctness";
   }
+
+  // The trial failed. Any time that it has is kept as "failed_time", so that it is not read as a success.
   const auto* known =
       std::ranges::find_if(kInvalidities, [&](const auto& each) { return invalidity == each.first; });
   if (member(fields, "time").is_number()) fields["failed_time"] = member(fields, "time");
@@ -107,6 +114,7 @@ Outcome t4_outcome(const Json& entry, double unit_ms, const Place& place) {
   return formats::outcome_from(std::move(fields));
 }
 
+// Builds a T4 result from Kernel Tuner's fields. Those that T4 has no member for become measurements.
 Json t4_entry(const Config& config, const Outcome& outcome) {
   Json fields = formats::fields_of(outcome);
   Json entry{
@@ -117,12 +125,14 @@ Json t4_entry(const Config& config, const Outcome& outcome) {
       {"correctness", outcome.ok() ? 1 : 0},
       {"measurements", Json::array()},
       {"objectives", {"time"}}};
+
   const auto move = [&](const char* from, Json& object, const char* to) {
     if (fields.contains(from)) object[to] = fields[from];
     fields.erase(from);
   };
   for (const auto& [theirs, ours] : kT4Times) move(ours, entry["times"], theirs);
   for (const char* key : {"timestamp", "tunefarm"}) move(key, entry, key);
+
   const Json units = member(fields, kUnitsKey);
   fields.erase(kUnitsKey);
   for (const auto& field : fields.items()) {
@@ -142,6 +152,7 @@ Recording formats::read_t4(const Document& document) {
   const std::string unit = text_member(metadata, "timeunit");
   const double unit_ms = unit.empty() ? 1 : milliseconds_in(unit, document.place());
   metadata.erase("timeunit");
+
   std::vector<Axis> axes;
   Recording::Header header = header_from(std::move(metadata), axes, document.place());
   std::vector<Recording::Entry> entries;
