@@ -72,15 +72,16 @@ std::vector<char*> c_array_of(std::vector<std::string>& texts) {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
+  std::signal(SIGPIPE, SIG_DFL);
   prctl(PR_SET_PDEATHSIG, options.orphan_signal);
   if (getppid() != parent) _exit(1);
   // Each source is first moved out of the way of the targets.
   constexpr int kSpareFd = kChannelFd + 1;
   report = fcntl(report, F_DUPFD_CLOEXEC, kSpareFd);
-  std::array<int, 4> sources{null, options.output, options.errors, options.channel};
+  std::array<int, 4> sources{options.input, options.output, options.errors, options.channel};
   for (int& source : sources) source = fcntl(source < 0 ? null : source, F_DUPFD_CLOEXEC, kSpareFd);
   for (size_t target = 0; target < sources.size(); ++target) dup2(sources[target], static_cast<int>(target));
-  close_range(kSpareFd, ~0U, CLOSE_RANGE_CLOEXEC);
+  close_range(options.channel < 0 ? kChannelFd : kSpareFd, ~0U, CLOSE_RANGE_CLOEXEC);
   execvpe(options.program.c_str(), argv, environment);
   report_failure(report);
 }

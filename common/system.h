@@ -74,6 +74,7 @@ struct ChildOptions {
   int folder = -1;                       // a descriptor of its working folder; ours by default
   std::vector<std::string> environment;  // NAME=VALUE, which overrule ours
   std::optional<Account> account;        // that it runs as; only root may name one
+  int input = -1;                        // /dev/null by default
 };
 constexpr int kChannelFd = 3;
 

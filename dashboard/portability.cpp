@@ -26,16 +26,16 @@ const Measurements::Entry* entry_on(const Catalog& catalog, const Profile& host,
 // against that device's winner.
 Json cost_on(const Catalog& catalog, const Profile& host, const Config& config) {
   if (config_key(config) == config_key(host.config)) return {{"status", "ok"}, {"slowdown", 1}};
-  const Measurements::Entry* guest = entry_on(catalog, host, config);
-  if (guest == nullptr) {
+  const Measurements::Entry* visitor = entry_on(catalog, host, config);
+  if (visitor == nullptr) {
     const bool fits =
         !catalog.problem || Fit(*catalog.problem, host.sizes, host.device).why_not(config).empty();
     return {{"status", fits ? "unmeasured" : "unfit"}, {"slowdown", nullptr}};
   }
   const Measurements::Entry* own = entry_on(catalog, host, host.config);
   const double own_score = own != nullptr && own->status == Status::kOk ? own->score() : host.timing.score();
-  return {{"status", to_string(guest->status)},
-          {"slowdown", guest->status == Status::kOk ? Json(guest->score() / own_score) : Json()}};
+  return {{"status", to_string(visitor->status)},
+          {"slowdown", visitor->status == Status::kOk ? Json(visitor->score() / own_score) : Json()}};
 }
 
 }  // namespace

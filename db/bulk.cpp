@@ -72,7 +72,9 @@ bool Transaction::commit() {
   std::vector<std::string_view> words{"EVAL", kTransactionScript, "0", expected};
   words.insert(words.end(), expectations_.begin(), expectations_.end());
   words.insert(words.end(), writes_.begin(), writes_.end());
-  return redis_.run(words).integer == 1;
+  const bool is_written = redis_.run(words).integer == 1;
+  if (redis_.address().confirm) redis_.address().confirm();
+  return is_written;
 }
 
 }  // namespace tunefarm

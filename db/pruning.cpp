@@ -57,7 +57,7 @@ class Pruner {
     });
     read_campaigns();
     select();
-    drop_needed_outcomes();
+    spare_needed_outcomes();
     pruned_.outcomes = outcomes_.size();
     if (!pruned_.campaigns.empty()) {
       remove_campaigns();
@@ -142,7 +142,7 @@ class Pruner {
   }
 
   // Leaves in `outcomes_` only those that no remaining campaign uses, which are the ones to delete.
-  void drop_needed_outcomes() {
+  void spare_needed_outcomes() {
     std::vector<uint64_t> needed;
     for (const auto& [id, campaign] : campaigns_) {
       if (!campaign.leaves) needed.insert(needed.end(), campaign.outcomes.begin(), campaign.outcomes.end());

@@ -46,11 +46,11 @@ class Salvager {
   // Returns whether a log is still usable. One that only lacks some measurements is, since those are made
   // again. One that refers to a missing trial is not, nor is one that should list its candidates and does
   // not.
-  bool is_readable(const std::string& id, bool lists_entrants) {
+  bool is_readable(const std::string& id, bool lists_candidates) {
     try {
       RunLog log;
       store_.read_log(id, Store::kWholeLog, [&](const wire::LogEntry& entry) { log.apply(entry); });
-      return !lists_entrants || !log.is_search();
+      return !lists_candidates || !log.is_search();
     } catch (const MalformedRecord&) {
       return false;
     }

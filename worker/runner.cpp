@@ -14,7 +14,7 @@
 #include "worker/device.h"
 #include "worker/device_lock.h"
 #include "worker/measure/kernel_device.h"
-#include "worker/measure/task.h"
+#include "worker/measure/measuring_loop.h"
 
 namespace tunefarm {
 namespace {

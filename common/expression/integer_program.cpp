@@ -152,7 +152,7 @@ bool IntegerProgram::run(const std::vector<Step>& steps) {
       case Op::kAdd: failed = __builtin_add_overflow(a, b, &result); break;
       case Op::kSubtract: failed = __builtin_sub_overflow(a, b, &result); break;
       case Op::kMultiply: failed = __builtin_mul_overflow(a, b, &result); break;
-      case Op::kDivide: failed = b <= 0 || a % b != 0 || a > kExactInReals; result = failed ? 0 : a / b; break;
+      case Op::kDivide: failed = b <= 0 || a % b != 0 || a > kExactInReals || a < -kExactInReals; result = failed ? 0 : a / b; break;
       case Op::kFloorDivide: failed = b <= 0; result = failed ? 0 : a / b - (a % b < 0); break;
       case Op::kModulo: failed = b <= 0; result = failed ? 0 : a % b + (a % b < 0 ? b : 0); break;
       case Op::kShiftRight: failed = b < 0 || b > 62; result = failed ? 0 : a >> b; break;

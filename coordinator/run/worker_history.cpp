@@ -10,7 +10,7 @@
 namespace tunefarm {
 namespace {
 
-constexpr size_t kMaxUnvouched = 100;
+constexpr size_t kMaxUncheckedResults = 100;
 constexpr size_t kLongestStreak = 24;
 
 template <class Key, class Value>
@@ -123,7 +123,7 @@ std::vector<size_t> WorkerHistory::measured_by(const std::string& worker) const 
 
 bool WorkerHistory::is_due(const std::string& worker) const {
   const Account& of = account(worker);
-  return of.is_distrusted || of.streak >= of.allowed_streak || of.reported.size() >= kMaxUnvouched;
+  return of.is_distrusted || of.streak >= of.allowed_streak || of.reported.size() >= kMaxUncheckedResults;
 }
 
 bool disagree(double one_ms, double other_ms, const Descriptor& device) {

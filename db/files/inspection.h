@@ -43,12 +43,12 @@ struct Inspection {
   std::optional<std::string> dump_writer;  // if the first part is an RDB dump, the server that wrote it
 };
 
-// How keep_evidence() preserves files. kSecondNames makes hard links, which take no space, but are safe only
+// How keep_evidence() preserves files. kHardLinks makes hard links, which take no space, but are safe only
 // for files that will be replaced and not written to.
-enum class Keeping : uint8_t { kSecondNames, kCopies };
+enum class Keeping : uint8_t { kHardLinks, kCopies };
 // Preserves the store's files in a new subfolder, so that they outlast a repair. Returns that subfolder.
 std::filesystem::path keep_evidence(const std::filesystem::path& folder,
-                                    Keeping keeping = Keeping::kSecondNames);
+                                    Keeping keeping = Keeping::kHardLinks);
 // Returns the folders that keep_evidence() has made, oldest first.
 std::vector<std::filesystem::path> kept_evidence(const std::filesystem::path& folder);
 

@@ -179,7 +179,7 @@ class KernelReader {
     const std::string guard = std::exchange(guard_, "");
     if (word == "ifdef" || word == "ifndef" ||
         (word == "if" && std::ranges::count(rest, "defined") == 1 && rest.size() <= 5)) {
-      const std::string& name = rest.back() == ")" ? rest[rest.size() - 2] : rest.back();
+      const std::string& name = rest.back() == ")" && rest.size() > 1 ? rest[rest.size() - 2] : rest.back();
       if (word == "ifndef" || rest[0] == "!") guard_ = name;
       if (std::ranges::count(reading_.only_tested, name) == 0) reading_.only_tested.push_back(name);
     } else if (word == "if" || word == "elif") {

@@ -7,8 +7,9 @@ namespace tunefarm::test {
 class WithSimulator : public Sandbox {
  protected:
   void SetUp() override {
-    if (!std::filesystem::exists(std::filesystem::path(TUNEFARM_BINARY).parent_path() / "libtunefarm-sim.so"))
-      GTEST_SKIP() << "the headers of Oclgrind are not installed";
+    TUNEFARM_REQUIRE(
+        std::filesystem::exists(std::filesystem::path(TUNEFARM_BINARY).parent_path() / "libtunefarm-sim.so"),
+        "the headers of Oclgrind are not installed")
   }
 
   static Words tune_on(const std::string& device, const std::string& problem = "scale.toml") {

@@ -51,8 +51,8 @@ global = ["n"]
 class WithStandIn : public Sandbox {
  protected:
   void SetUp() override {
-    if (!std::filesystem::exists(libraries_ / "libcuda.so.1"))
-      GTEST_SKIP() << "the CUDA toolkit is not installed";
+    TUNEFARM_REQUIRE(std::filesystem::exists(libraries_ / "libcuda.so.1"),
+                     "the CUDA toolkit is not installed")
     std::filesystem::create_directory("standin");
     set("STANDIN_DIR", root_ / "standin");
     set("LD_LIBRARY_PATH", libraries_);

@@ -133,6 +133,14 @@ TEST(Space, IntegerProgramsAgreeWithTheInterpreter) {
   EXPECT_GT(answered, 600);
 }
 
+TEST(Space, IntegerProgramsLeaveAnInexactDivisionToTheInterpreter) {
+  IntegerProgram program = IntegerProgram::compile(Expression("a / 1 == a", {})).value();
+  for (const int64_t sign : {1, -1}) {
+    program.set(0, sign * ((int64_t{1} << 53) + 1));
+    EXPECT_EQ(program.holds(), std::nullopt) << sign;
+  }
+}
+
 TEST(Space, ADivisionThatAnotherConstraintGuardsIsNoMistake) {
   for (const std::vector<std::string>& rules :
        {std::vector<std::string>{"p0 * p2 > 0", "p1 % p0 == 0"}, {"p1 % p0 == 0", "p0 * p2 > 0"}}) {

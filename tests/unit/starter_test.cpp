@@ -50,6 +50,8 @@ void k(const unsigned int height, int width, real scale, __global const real* re
 #if USE_LOCAL
   barrier(CLK_LOCAL_MEM_FENCE);
 #endif
+#ifdef )
+#endif
 #ifdef DEBUG
   printf("NOT A MACRO\n");
 #endif

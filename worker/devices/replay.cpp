@@ -7,10 +7,52 @@
 #include "common/wire/convert.h"
 #include "worker/device.h"
 #include "worker/devices/noise.h"
-#include "worker/measure/race.h"
+#include "worker/measure/measuring_loop.h"
 
 namespace tunefarm {
 namespace {
+
+// Recorded times with noise added to each sample. Nothing runs, so nothing is verified.
+class NoisySubject final : public Subject {
+ public:
+  // `recorded` has an outcome with a time for each of the task's configurations.
+  NoisySubject(Noise& noise, const wire::Answer& recorded, std::optional<double> canary_ms, double quiet_ms)
+      : noise_(noise),
+        recorded_(recorded),
+        canary_ms_(canary_ms),
+        quiet_ms_(quiet_ms),
+        samples_before_(noise.samples()) {}
+
+  [[nodiscard]] Traits traits() const override { return {}; }
+  void select(const Case& selected) override {
+    outcome_ = &recorded_.outcomes(static_cast<int>(selected.config));
+  }
+  [[nodiscard]] uint64_t samples() const override { return noise_.samples() - samples_before_; }
+
+  Steadiness begin_timing() override {
+    constexpr double kPatienceSeconds = 10;
+    Stopwatch reading;
+    if (canary_ms_) reading = [this] { return noise_.sample(*canary_ms_); };
+    return {reading, quiet_ms_, kPatienceSeconds, noise_.clock()};
+  }
+
+  FirstSamples first_samples() override { return {}; }
+  double sample() override { return noise_.sample(outcome_->timing().time_ms()); }
+  void complete(Outcome& outcome) override { outcome.compile_ms = outcome_->compile_ms(); }
+  void check(size_t /*runs*/) override {}
+  size_t enter_race() override { return 0; }
+  RaceTurn take_turn(bool /*wants_check*/) override { return {{sample()}}; }
+  size_t begin_winner_checks(const Timing& /*timing*/) override { return 0; }
+  void check_winner() override {}
+
+ private:
+  Noise& noise_;
+  const wire::Answer& recorded_;
+  std::optional<double> canary_ms_;
+  double quiet_ms_;
+  uint64_t samples_before_;
+  const wire::Outcome* outcome_ = nullptr;
+};
 
 // Answers from a recording, as the device that made it did.
 class ReplayDevice final : public Device {
@@ -57,37 +99,19 @@ class ReplayDevice final : public Device {
     };
     const bool is_timed =
         task.kind() != wire::Task::CHECK && std::ranges::all_of(answer.outcomes(), has_time);
-    return noise_ && is_timed ? timed_with_noise(task, answer) : answer;
+    return noise_ && is_timed ? timed_with_noise(task, answer, phases) : answer;
   }
 
  private:
-  // By the rules of a real device, but for those that go by the wall clock.
-  wire::Answer timed_with_noise(wire::Task task, const wire::Answer& recorded) {
-    constexpr double kPatienceSeconds = 10;
-    const uint64_t samples_before = noise_->samples();
-    const auto sample = [&](size_t config) {
-      return noise_->sample(recorded.outcomes(static_cast<int>(config)).timing().time_ms());
-    };
+  // Follows the rules of a real device, but for the limits that go by the wall clock.
+  wire::Answer timed_with_noise(wire::Task task, const wire::Answer& recorded, PhaseReporter& phases) {
     const Outcome* canary =
         task.has_canary() ? file_.recording->find(config_from(task.canary().config())) : nullptr;
-    Stopwatch reading;
-    if (canary != nullptr && canary->timing)
-      reading = [&] { return noise_->sample(canary->timing->time_ms); };
-    Steadiness steadiness(reading, task.canary().max_ms(), kPatienceSeconds, noise_->clock());
-    wire::Answer answer;
-    if (task.kind() == wire::Task::RACE) {
-      task.set_contest_s(INFINITY);
-      answer =
-          run_race(task, {[&](size_t config) { return TimingSource::Turn{sample(config)}; }, steadiness});
-    } else {
-      answer.set_canary_ms(steadiness.await_quiet());
-      Outcome outcome = sample_trial([&] { return sample(0); },
-                                     task.has_cutoff_ms() ? std::optional(task.cutoff_ms()) : std::nullopt);
-      outcome.compile_ms = recorded.outcomes(0).compile_ms();
-      *answer.add_outcomes() = to_wire(outcome);
-    }
-    answer.mutable_effort()->set_samples(noise_->samples() - samples_before);
-    return answer;
+    std::optional<double> canary_ms;
+    if (canary != nullptr && canary->timing) canary_ms = canary->timing->time_ms;
+    task.set_contest_s(INFINITY);
+    NoisySubject subject(*noise_, recorded, canary_ms, task.canary().max_ms());
+    return perform_task(subject, task, phases);
   }
 
   void check_fit(const Problem& problem, const Sizes& sizes) const {

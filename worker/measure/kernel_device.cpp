@@ -2,7 +2,7 @@
 
 #include "backends/registry.h"
 #include "common/wire/convert.h"
-#include "worker/measure/task.h"
+#include "worker/measure/kernel_subject.h"
 
 namespace tunefarm {
 namespace {
@@ -17,8 +17,8 @@ class KernelDevice final : public Device {
 
   wire::Answer perform(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
                        PhaseReporter& phases) override {
-    return perform_task({*accelerator_, identity().descriptor, lock_, phases, reference_folder_}, problem,
-                        task, cache_);
+    return perform_kernel_task({*accelerator_, identity().descriptor, lock_, phases, reference_folder_},
+                               problem, task, cache_);
   }
 
  private:

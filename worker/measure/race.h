@@ -5,9 +5,6 @@
 
 namespace tunefarm {
 
-// One that is wrong in every third launch passes so many once in 3,000 times.
-constexpr size_t kMinChecksOfAWinner = 20;
-
 // The device's side of a race.
 struct TimingSource {
   struct Turn {
@@ -21,8 +18,9 @@ struct TimingSource {
   Objective objective = Objective::kTime;
 };
 
-// Times the configurations of a RACE task in turns, and drops those that fall behind, until one is left or no
-// more can be learnt. The answer has an outcome for each, and their order. docs/measuring.md has the rules.
+// Statistical racing: it times the configurations of a RACE task in turns, and drops those that fall behind,
+// until one is left or no more can be learnt. The answer has an outcome for each, and their order.
+// docs/measuring.md has the rules.
 wire::Answer run_race(const wire::Task& task, const TimingSource& source);
 
 }  // namespace tunefarm

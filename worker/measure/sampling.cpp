@@ -43,7 +43,7 @@ double Retakes::operator()() {
   double milliseconds = launch_();
   for (; is_throttled_(); milliseconds = launch_()) {
     if (retaken_ == kMaxRetakes) {
-      ++cache_;
+      ++kept_;
       break;
     }
     pause_(std::ldexp(kFirstPauseSeconds, retaken_++));
@@ -53,7 +53,7 @@ double Retakes::operator()() {
 
 Sizes Retakes::counts() const {
   if (retaken_ == 0) return {};
-  return {{"retaken_samples", retaken_}, {"throttled_samples", cache_}};
+  return {{"retaken_samples", retaken_}, {"throttled_samples", kept_}};
 }
 
 double sample_batch(const Stopwatch& launch, double tick_ms) {

@@ -30,7 +30,7 @@ class Retakes {
   std::function<bool()> is_throttled_;
   std::function<void(double)> pause_;  // for so many seconds
   int retaken_ = 0;
-  int cache_ = 0;
+  int kept_ = 0;
 };
 
 // One sample: a launch, or a batch of those that are brief, or too brief for a clock that moves by `tick_ms`.

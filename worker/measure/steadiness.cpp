@@ -26,7 +26,7 @@ double Steadiness::await_quiet() {
 
 void Steadiness::begin_anew() {
   was_unsettled_ = has_never_settled();
-  cache_ = disturbed_ = 0;
+  kept_ = disturbed_ = 0;
   patience_s_ = lost_s_ + granted_s_;
 }
 
@@ -39,7 +39,7 @@ void Steadiness::in_quiet(const std::function<void()>& measure) {
     if (reads_quiet() || lost_s_ >= patience_s_) break;
     lost_s_ += clock_.now() - start;
   }
-  ++cache_;
+  ++kept_;
   if (!was_quiet_) ++disturbed_;
 }
 

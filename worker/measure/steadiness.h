@@ -28,7 +28,7 @@ class Steadiness {
   void begin_anew();
 
   // Whether much of what was kept may be of slow spells.
-  [[nodiscard]] bool has_never_settled() const { return was_unsettled_ || 3 * disturbed_ > cache_; }
+  [[nodiscard]] bool has_never_settled() const { return was_unsettled_ || 3 * disturbed_ > kept_; }
   // The clock, less the time that slow spells have cost.
   [[nodiscard]] double useful_seconds() const { return clock_.now() - lost_s_; }
 
@@ -44,7 +44,7 @@ class Steadiness {
   double lost_s_ = 0;
   double granted_s_ = patience_s_;
   bool was_unsettled_ = false;
-  size_t cache_ = 0;
+  size_t kept_ = 0;
   size_t disturbed_ = 0;
 };
 

@@ -1,7 +1,7 @@
 #include <cstdlib>
 
 #include "common/hardware/host.h"
-#include "worker/devices/command/task.h"
+#include "worker/devices/command/program_subject.h"
 #include "worker/discovery.h"
 
 namespace tunefarm {
@@ -20,7 +20,7 @@ class CommandDevice final : public Device {
     if (!problem->commands) throw InputError(identity().descriptor.why_not_for(problem->backend));
     if (!session_ || session_->problem().hash != problem->hash)
       session_.emplace(problem, identity().descriptor, lock_, reference_folder_);
-    return command::perform_task(*session_, task, phases);
+    return command::perform_program_task(*session_, task, phases);
   }
 
   void rest() override { session_.reset(); }

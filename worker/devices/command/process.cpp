@@ -47,27 +47,8 @@ void kill_children() {
   }
 }
 
-[[noreturn]] void become_program(std::vector<std::string>& arguments, const std::filesystem::path& folder,
-                                 int failure_fd) {
-  setsid();
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  std::signal(SIGPIPE, SIG_DFL);
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
-  std::vector<char*> argv;
-  argv.reserve(arguments.size() + 1);
-  for (std::string& argument : arguments) argv.push_back(argument.data());
-  argv.push_back(nullptr);
-  setenv("TMPDIR", folder.c_str(), 1);
-  setenv("PWD", folder.c_str(), 1);
-  if (chdir(folder.c_str()) == 0) execvp(argv[0], argv.data());
-  const int error = errno;
-  _exit(write(failure_fd, &error, sizeof error) < 0 ? 126 : 127);
-}
-
-// Until the program ends, or SIGTERM says that it must. It is left unreaped, so that its group keeps its
-// number.
+// Waits until the program ends, or SIGTERM says that it must. It is left unreaped, so that its group keeps
+// its number.
 void await_end_of(pid_t program, const sigset_t& signals) {
   while (sigwaitinfo(&signals, nullptr) != SIGTERM) {
     for (siginfo_t ended{}; waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid != 0;
@@ -78,8 +59,43 @@ void await_end_of(pid_t program, const sigset_t& signals) {
   }
 }
 
-[[noreturn]] void become_keeper(std::vector<std::string>& arguments, const std::filesystem::path& folder,
-                                pid_t runner, std::array<int, kReportFd + 1> descriptors) noexcept {
+// Kills and reaps all that the program has left behind, and that the keeper has adopted.
+void kill_orphans() {
+  for (pid_t reaped = 0; (reaped = waitpid(-1, nullptr, WNOHANG)) >= 0;) {
+    if (reaped > 0) continue;
+    kill_children();
+    waitpid(-1, nullptr, 0);
+  }
+}
+
+// Runs the program on the keeper's own standard streams, and returns once nothing of it is left.
+Process::Ending keep_program(const std::vector<std::string>& arguments, const std::filesystem::path& folder,
+                             const sigset_t& signals) {
+  Process::Ending ending;
+  try {
+    const File working_folder(folder, O_PATH | O_DIRECTORY);
+    const ChildOptions options{.program = arguments.at(0),
+                               .arguments = arguments,
+                               .output = STDOUT_FILENO,
+                               .folder = working_folder.fd(),
+                               .environment = {"TMPDIR=" + folder.string(), "PWD=" + folder.string()},
+                               .input = STDIN_FILENO};
+    const double began_at = steady_seconds();
+    Child program(options);
+    close(STDIN_FILENO);
+    await_end_of(program.pid(), signals);
+    ending.seconds = steady_seconds() - began_at;
+    ending.status = program.kill();
+  } catch (const std::system_error& error) {
+    ending.start_error = error.code().value();
+  }
+  kill_orphans();
+  return ending;
+}
+
+[[noreturn]] void become_keeper(const std::vector<std::string>& arguments,
+                                const std::filesystem::path& folder, pid_t runner,
+                                std::array<int, kReportFd + 1> descriptors) noexcept {
   setsid();
   sigset_t signals;
   sigemptyset(&signals);
@@ -95,28 +111,7 @@ void await_end_of(pid_t program, const sigset_t& signals) {
   close_range(kReportFd + 1, ~0U, 0);
   fcntl(kReportFd, F_SETFD, FD_CLOEXEC);
 
-  Process::Ending ending;
-  Pipe failure;
-  const double began_at = steady_seconds();
-  const pid_t program = fork();
-  if (program == 0) become_program(arguments, folder, failure.writer.fd());
-  if (program < 0) {
-    ending.start_error = errno;
-  } else {
-    failure.writer = File();
-    close(STDIN_FILENO);
-    if (read(failure.reader.fd(), &ending.start_error, sizeof ending.start_error) < 0)
-      ending.start_error = errno;
-    await_end_of(program, signals);
-    ending.seconds = steady_seconds() - began_at;
-    kill(-program, SIGKILL);
-    waitpid(program, &ending.status, 0);
-    for (pid_t reaped = 0; (reaped = waitpid(-1, nullptr, WNOHANG)) >= 0;) {
-      if (reaped > 0) continue;
-      kill_children();
-      waitpid(-1, nullptr, 0);
-    }
-  }
+  const Process::Ending ending = keep_program(arguments, folder, signals);
   _exit(write(kReportFd, &ending, sizeof ending) < 0 ? 1 : 0);
 }
 
@@ -131,7 +126,7 @@ bool read_some(File& pipe, std::string& text) {
 
 }  // namespace
 
-Process::Process(std::vector<std::string> arguments, const std::filesystem::path& folder) {
+Process::Process(const std::vector<std::string>& arguments, const std::filesystem::path& folder) {
   Pipe input;
   Pipe output;
   Pipe errors;

@@ -18,7 +18,7 @@ class Process {
   enum class Event : uint8_t { kLine, kEnd, kTimeUp, kFlood };
 
   // Throws std::system_error only where the system has no room for it; a missing program is an end.
-  Process(std::vector<std::string> arguments, const std::filesystem::path& folder);
+  Process(const std::vector<std::string>& arguments, const std::filesystem::path& folder);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();

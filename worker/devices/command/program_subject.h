@@ -5,6 +5,6 @@
 namespace tunefarm::command {
 
 // One task, by the rules that hold for kernels. Throws InputError where the problem is at fault.
-wire::Answer perform_task(CommandSession& session, const wire::Task& task, PhaseReporter& phases);
+wire::Answer perform_program_task(CommandSession& session, const wire::Task& task, PhaseReporter& phases);
 
 }  // namespace tunefarm::command

@@ -24,10 +24,9 @@ struct WorkloadCache {
   }
 };
 
-VariantFailure lack_of_host_memory();
-
-// One task, from compiling to its answer. Throws InputError where the problem is at fault.
-wire::Answer perform_task(const Bench& bench, std::shared_ptr<const Problem> problem, const wire::Task& task,
-                          WorkloadCache& cache);
+// Performs one task on a kernel, from compiling to its answer. Throws InputError where the problem is at
+// fault.
+wire::Answer perform_kernel_task(const Bench& bench, const std::shared_ptr<const Problem>& problem,
+                                 const wire::Task& task, WorkloadCache& cache);
 
 }  // namespace tunefarm

@@ -1,0 +1,161 @@
+// The measuring loop against a subject that needs no driver.
+#include "worker/measure/measuring_loop.h"
+
+#include <fmt/format.h>
+
+#include "common/wire/convert.h"
+#include "tests/support/problems.h"
+
+namespace tunefarm::test {
+namespace {
+
+// Configuration i takes i + 1 ms. It records each step, and counts the verified runs of each configuration.
+class FakeSubject final : public Subject {
+ public:
+  Traits kind{.is_verified = true, .has_other_draws = true, .has_cheap_runs = true};
+  std::vector<double> first_times_ms;
+  std::optional<Outcome> screened;
+  std::function<void(const Case&, size_t run)> verdict = [](const Case&, size_t) {};
+  std::vector<std::string> steps;
+  std::map<size_t, size_t> verified;
+
+  [[nodiscard]] Traits traits() const override { return kind; }
+  void select(const Case& selected) override { selected_ = selected; }
+  [[nodiscard]] uint64_t samples() const override { return samples_; }
+
+  std::optional<Outcome> screen(std::optional<double> /*cutoff_ms*/) override { return screened; }
+  Steadiness begin_timing() override {
+    steps.emplace_back("begin timing");
+    return {{}, 0, 0, {[this] { return 1e-3 * static_cast<double>(samples_); }, [](double) {}}};
+  }
+  FirstSamples first_samples() override { return {first_times_ms, 1}; }
+  double sample() override {
+    ++samples_;
+    return static_cast<double>(selected_.config + 1);
+  }
+  void complete(Outcome& outcome) override { outcome.compile_ms = 7; }
+  void verify_timed_runs() override { verify(1); }
+
+  void check(size_t runs) override {
+    steps.push_back(fmt::format("{} at {}, draw {}", runs, to_string(selected_.sizes), selected_.draw));
+    verify(runs);
+  }
+  [[nodiscard]] bool is_large() const override { return selected_.sizes.at("n") > 1000; }
+
+  size_t enter_race() override { return verify(1); }
+  RaceTurn take_turn(bool wants_check) override { return {{sample()}, verify(wants_check ? 1 : 0)}; }
+  size_t begin_winner_checks(const Timing& /*timing*/) override { return 0; }
+  void check_winner() override { verify(1); }
+
+ private:
+  size_t verify(size_t runs) {
+    for (size_t run = 0; run < runs; ++run) verdict(selected_, ++verified[selected_.config]);
+    return runs;
+  }
+
+  Case selected_;
+  uint64_t samples_ = 0;
+};
+
+class MeasuringLoop : public testing::Test {
+ protected:
+  wire::Answer perform(wire::Task::Kind kind, int configs = 1, const std::vector<int64_t>& sizes = {4096}) {
+    task_.set_kind(kind);
+    for (int64_t config = 0; config < configs; ++config)
+      *task_.add_configs() = to_wire(Config{{"A", Value(config)}});
+    for (const int64_t n : sizes) *task_.add_sizes() = to_wire(Sizes{{"n", n}});
+    PhaseReporter phases({60, 10}, [](const Phase&) {});
+    return perform_task(subject_, task_, phases);
+  }
+
+  void fail_where(const std::function<bool(const Case&, size_t)>& is_wrong) {
+    subject_.verdict = [is_wrong](const Case& selected, size_t run) {
+      if (is_wrong(selected, run)) throw VariantFailure(Status::kWrongResult, "out[0]");
+    };
+  }
+
+  FakeSubject subject_;
+  wire::Task task_;
+};
+
+TEST_F(MeasuringLoop, SamplesATrial) {
+  const wire::Answer answer = perform(wire::Task::MEASURE);
+  const Outcome outcome = from_wire(answer.outcomes().at(0));
+  EXPECT_EQ(outcome.timing.value().time_ms, 1);
+  EXPECT_EQ(outcome.compile_ms, 7);
+  EXPECT_EQ(outcome.timed_from_us, 1);
+  EXPECT_GT(answer.effort().samples(), 1);
+}
+
+TEST_F(MeasuringLoop, FailsATrialWhoseTimedRunsAreWrong) {
+  fail_where([](const Case&, size_t) { return true; });
+  const wire::Answer answer = perform(wire::Task::MEASURE);
+  ASSERT_EQ(answer.outcomes_size(), 1);
+  EXPECT_EQ(answer.outcomes(0).status(), wire::Outcome::WRONG_RESULT);
+}
+
+TEST_F(MeasuringLoop, TakesNoMoreSamplesWhereTheFirstRunGaveEnough) {
+  subject_.first_times_ms = {5, 5, 5};
+  const wire::Answer answer = perform(wire::Task::MEASURE);
+  EXPECT_EQ(answer.outcomes().at(0).timing().time_ms(), 5);
+  EXPECT_EQ(answer.effort().samples(), 0);
+}
+
+TEST_F(MeasuringLoop, DoesNotTakeTheDeviceForAHopelessTrial) {
+  subject_.screened = Outcome{.timing = summarize({900})};
+  EXPECT_EQ(perform(wire::Task::MEASURE).outcomes().at(0).timing().time_ms(), 900);
+  EXPECT_THAT(subject_.steps, IsEmpty());
+}
+
+TEST_F(MeasuringLoop, ChecksOtherInputsAtSmallSizes) {
+  perform(wire::Task::CHECK, 1, {4096, 77, 2000});
+  EXPECT_THAT(subject_.steps, ElementsAre("3 at n=4096, draw 0", "3 at n=77, draw 0", "2 at n=77, draw 1",
+                                          "3 at n=2000, draw 0"));
+}
+
+TEST_F(MeasuringLoop, ChecksOtherInputsAtTheLastSizeWhereAllAreLarge) {
+  subject_.kind.has_cheap_runs = false;
+  perform(wire::Task::CHECK, 1, {4096, 2000});
+  EXPECT_THAT(subject_.steps,
+              ElementsAre("1 at n=4096, draw 0", "1 at n=2000, draw 0", "1 at n=2000, draw 1"));
+}
+
+TEST_F(MeasuringLoop, SaysAtWhichSizeAndInputsACheckFailed) {
+  fail_where([](const Case& selected, size_t) { return selected.draw == 1; });
+  EXPECT_EQ(perform(wire::Task::CHECK, 1, {4096, 77}).outcomes().at(0).evidence(),
+            "at n=77: with other random inputs: out[0]");
+}
+
+TEST_F(MeasuringLoop, VerifiesARacesWinnerTwentyTimes) {
+  EXPECT_THAT(perform(wire::Task::RACE, 3).order(), ElementsAre(0, 1, 2));
+  EXPECT_EQ(subject_.verified[0], 20);
+  EXPECT_LE(subject_.verified[1], 12);
+}
+
+TEST_F(MeasuringLoop, FailsAWinnerThatIsWrongOnlyInItsLastCheck) {
+  fail_where([](const Case&, size_t run) { return run == 20; });
+  const wire::Answer answer = perform(wire::Task::RACE, 3);
+  ASSERT_EQ(answer.outcomes_size(), 1);
+  EXPECT_EQ(answer.outcomes(0).status(), wire::Outcome::WRONG_RESULT);
+}
+
+TEST_F(MeasuringLoop, NamesTheRacerThatFailed) {
+  fail_where([](const Case& selected, size_t run) { return selected.config == 2 && run == 2; });
+  EXPECT_EQ(perform(wire::Task::RACE, 3).failed_config(), 2);
+}
+
+TEST_F(MeasuringLoop, VerifiesNoTurnOfAQualifyingRound) {
+  task_.set_places(2);
+  perform(wire::Task::RACE, 3);
+  EXPECT_THAT(subject_.verified, testing::Each(testing::Pair(testing::_, 1)));
+}
+
+TEST_F(MeasuringLoop, BlamesTheMachineForALackOfMemory) {
+  subject_.verdict = [](const Case&, size_t) { throw std::bad_alloc(); };
+  const wire::Answer answer = perform(wire::Task::MEASURE);
+  EXPECT_EQ(answer.outcomes().at(0).status(), wire::Outcome::OVER_LIMITS);
+  EXPECT_TRUE(answer.machine_bound());
+}
+
+}  // namespace
+}  // namespace tunefarm::test
