@@ -13,6 +13,7 @@
 // with a result wait for the device, and all throw VariantFailure.
 namespace tunefarm {
 
+// Thrown when a variant cannot be built or run. It carries the trial's outcome.
 class VariantFailure : public std::runtime_error {
  public:
   explicit VariantFailure(Outcome outcome, bool is_machine_bound = false)
@@ -23,7 +24,7 @@ class VariantFailure : public std::runtime_error {
       : VariantFailure(failure(status, std::move(evidence))) {}
 
   [[nodiscard]] const Outcome& outcome() const { return outcome_; }
-  // The variant may work on another machine, or at another time.
+  // Returns whether the variant may still work on another machine, or at another time.
   [[nodiscard]] bool is_machine_bound() const { return is_machine_bound_; }
 
  private:
@@ -31,12 +32,14 @@ class VariantFailure : public std::runtime_error {
   bool is_machine_bound_;
 };
 
-// The failure of a launch whose kernel is missing, or does not take its arguments.
+// Returns the failure of a launch whose kernel is missing, or does not take its arguments.
 [[nodiscard]] Outcome misfit(size_t launch, std::string cause);
-// Kernels reinterpret memory on purpose, as bytes or as wider words. What is refused is what would make the
-// comparison of outputs meaningless.
+// Returns whether a kernel may take the buffer through a pointer to `pointee`. Kernels reinterpret memory on
+// purpose, as bytes or as wider words, so only what would make the comparison of outputs meaningless is
+// refused.
 bool may_point_at(const ElementTraits& pointee, const Argument& buffer);
 
+// A buffer on the device. Offsets count from its start, and so include the margin.
 class DeviceMemory {
  public:
   virtual ~DeviceMemory() = default;
@@ -48,10 +51,11 @@ class DeviceMemory {
 class Mirror {
  public:
   virtual ~Mirror() = default;
-  // A stretch of it, and the same stretch of `memory`.
+  // These two copy or compare a range of the mirror and the same range of `memory`.
   virtual void copy_to(DeviceMemory& memory, size_t offset, size_t bytes) = 0;
   virtual bool equals(DeviceMemory& memory, size_t offset, size_t bytes) = 0;
-  // Whether the output at `offset` is certainly within its tolerance of this. If not, the host must judge.
+  // Returns true if the output at `offset` in `memory` is certainly within its tolerance of the mirror's
+  // contents. On false, the host must judge.
   virtual bool is_close_to(DeviceMemory& memory, size_t offset, const BoundArgument& output, double atol) = 0;
 };
 
@@ -62,46 +66,51 @@ class Executable {
   // Runs one launch and returns its milliseconds. A driver may still compile at a launch's first run;
   // `on_start` is called once the kernel itself is seen to be running, if it is.
   virtual double run_one(size_t launch, const std::function<void()>& on_start) = 0;
-  // Runs all in order, and returns the device's milliseconds from the first's start to the last's end.
+  // Runs all launches in order, and returns the device's milliseconds from the first's start to the last's
+  // end.
   virtual double run_all() = 0;
-  // One sample of that time. `restore` is called before each run that starts anew; the last is a single one.
+  // Returns one timing sample of all launches. `restore` is called before each run or batch of runs. The last
+  // is always a single run, so that its outputs can be verified.
   virtual double time(const std::function<void()>& restore) {
     restore();
     return run_all();
   }
-  // The device's power while they run again and again. Before each time, `prepare` is told whether they
-  // need their buffers restored. Only for a plan whose method needs it.
+  // Returns the device's power while the launches run repeatedly. Before each run, `prepare` is told whether
+  // the buffers need restoring. Call it only for a plan whose method measures energy.
   virtual double watts(const std::function<void(bool)>& /*prepare*/) { return 0; }
 };
 
+// An open device, which allocates buffers, compiles plans and prepares them to run.
 class Accelerator {
  public:
   struct Compiled {
     Sizes resources;
-    std::optional<double> milliseconds;  // where they were spent ahead of this call
+    std::optional<double> milliseconds;  // the compile time, which may have been spent before this call
   };
 
   virtual ~Accelerator() = default;
-  // Kernels are given the address `margin` bytes into it. The margin is a multiple of 4096. `argument`
-  // numbers it among a problem's.
+  // Allocates a buffer. Kernels are given the address `margin` bytes into it; the margin is a multiple of
+  // 4096. `argument` is the buffer's index among the problem's arguments.
   virtual std::unique_ptr<DeviceMemory> allocate(size_t bytes, size_t margin, size_t argument) = 0;
-  // Null where it would not pay, or memory is short.
+  // Copies the bytes to the device. Returns null if a mirror would not pay, or memory is short.
   virtual std::unique_ptr<Mirror> mirror(std::string_view /*bytes*/) { return nullptr; }
-  // The plans that are likely to follow, which it may build in one program with the next. Without a list,
-  // each is built as an application would.
+  // Announces the plans that are likely to follow, which may be built in one program with the next. Without a
+  // list, each plan is built alone, as an application would build it.
   virtual void foresee(std::optional<std::vector<Plan>> /*upcoming*/) {  // NOLINT(*-value-param)
   }
-  // The part of prepare() that needs no buffers, and leaves the device alone.
+  // Compiles the plan and checks its limits: the part of prepare() that needs no buffers and runs nothing.
   virtual Compiled compile(const Plan& plan) = 0;
-  // `memory` has an entry for each of the plan's arguments, null where that is no buffer. The plan and the
-  // memory must outlive the result. Throws InputError where the device cannot measure by the plan's method.
+  // Compiles the plan and binds its arguments. `memory` has an entry for each argument, null for one that is
+  // not a buffer. The plan and the memory must outlive the result. Throws InputError if the device cannot
+  // measure by the plan's method.
   virtual std::unique_ptr<Executable> prepare(const Plan& plan, std::span<DeviceMemory* const> memory) = 0;
 
-  // The least step of its clock.
+  // Returns the resolution of the device's timer, or 0 if it is unknown.
   [[nodiscard]] virtual double tick_ms() const { return 0; }
   [[nodiscard]] virtual bool compiles_at_first_launch() const { return false; }
-  // As far as its sensors tell.
+  // Returns whether the device's sensors report throttling.
   virtual bool is_throttled() { return false; }
+  // Returns the sensors' readings by name, such as clock rates and temperature.
   virtual Sizes conditions() { return {}; }
 };
 

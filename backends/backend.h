@@ -18,6 +18,7 @@ enum class CompileAhead : uint8_t {
   kWithoutDevice,  // each opens a Compiler for the device's compile target
 };
 
+// A device as its back end lists it.
 struct FoundDevice {
   std::string id;  // "opencl:0"
   Descriptor descriptor;
@@ -81,9 +82,9 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  // Loads the driver.
+  // Loads the driver and lists its devices.
   [[nodiscard]] virtual Inventory list_devices() const = 0;
-  // Loads the driver. `name` is what follows the colon in the device's lasting id.
+  // Loads the driver and opens a device. `name` is what follows the colon in the device's lasting id.
   [[nodiscard]] virtual OpenDevice open(const std::string& name, const CodeCache& cache) const = 0;
   // Loads the compiler. A back end that gives its devices a compile target must have one.
   [[nodiscard]] virtual std::unique_ptr<Compiler> open_compiler(const std::string& target,
@@ -95,10 +96,11 @@ class Backend {
   // Tells the driver where to write, before it is loaded. Every runner calls this for every back end, since
   // a user's program may load any driver; only the back end of the runner's own device is given a cache.
   virtual void set_driver_folders(const std::filesystem::path& scratch, const CodeCache& cache) const;
-  // Deletes the cache, and returns true, where a runner's last words show that damage in it was the cause.
+  // Deletes the cache and returns true if a dead runner's last output shows that damage in the cache killed
+  // it.
   [[nodiscard]] virtual bool drop_damaged_cache(const CodeCache& cache, const std::string& last_words) const;
 
-  // Returns nothing where `reproduce` cannot write its trials.
+  // Returns what `reproduce` needs, or nothing if it cannot write this back end's trials.
   [[nodiscard]] virtual std::optional<ReproductionKit> reproduction_kit() const;
 };
 

@@ -18,11 +18,13 @@ namespace {
 constexpr size_t kSealDigits = 32;
 constexpr size_t kMaxBinaryBytes = size_t{256} << 20;
 
+// Returns the checksum at the start of a cached file. It covers the name too, so a renamed file is refused.
 std::string seal_of(const std::filesystem::path& file, std::string_view binary) {
   return Hasher().add(file.filename().string()).add(binary).hex();
 }
 
-// On the file's empty forerunner, which the finished one replaces.
+// Waits for the exclusive right to build a file. The lock is held on an empty placeholder, which the finished
+// file replaces. On a disk error, it returns without a lock.
 File wait_for_turn(const std::filesystem::path& file) try {
   std::filesystem::create_directories(file.parent_path());
   File turn(file, O_RDWR | O_CREAT | O_NOFOLLOW);
@@ -32,6 +34,7 @@ File wait_for_turn(const std::filesystem::path& file) try {
   return {};
 }
 
+// Evicts the oldest files past the limits on their count and total size.
 void keep_newest(const std::filesystem::path& folder) try {
   std::vector<std::pair<std::filesystem::file_time_type, std::filesystem::directory_entry>> files;
   for (const auto& entry : std::filesystem::directory_iterator(folder))
@@ -43,7 +46,7 @@ void keep_newest(const std::filesystem::path& folder) try {
     if (newer >= kMaxCachedBinaries || bytes > kMaxCachedBytes) std::filesystem::remove(files[newer].second);
   }
 } catch (const std::system_error&) {
-  return;  // another process is at it
+  return;  // another process is evicting too
 }
 
 }  // namespace

@@ -16,9 +16,10 @@ bool is_after_a_name(const std::string& token) {
 
 }  // namespace
 
+// Scans the source for its macros, its names at file scope, and directives that rule out combining.
 CombinedSource::CombinedSource(const Source& source) : text_(source.text) {
   int depth = 0;
-  std::vector<int> depths_at_ifs;  // each branch begins at its #if's
+  std::vector<int> depths_at_ifs;  // each branch of an #if starts at the nesting depth of that #if
   std::string previous;
   for (const std::string& line : lines_of_code(source)) {
     std::vector<std::string> tokens = tokens_of(line);
@@ -33,6 +34,7 @@ CombinedSource::CombinedSource(const Source& source) : text_(source.text) {
       if (word == "include" || (word == "pragma" && !is_harmless)) is_possible_ = false;
       continue;
     }
+
     for (std::string& token : tokens) {
       if (depth == 0 && is_before_a_name(previous)) names_.insert(token);
       if (depth == 0 && is_after_a_name(token)) names_.insert(previous);
@@ -42,6 +44,7 @@ CombinedSource::CombinedSource(const Source& source) : text_(source.text) {
       previous = std::move(token);
     }
   }
+
   std::erase_if(names_, [&](const std::string& name) {
     return !is_identifier(name) || name.starts_with("__") || macros_.contains(name);
   });
@@ -50,6 +53,8 @@ CombinedSource::CombinedSource(const Source& source) : text_(source.text) {
 
 std::string CombinedSource::suffix_of(size_t variant) { return fmt::format("_variant_{}", variant); }
 
+// Each copy of the source has its names redefined by macros, and lies between push_macro and pop_macro
+// pragmas so that it leaves no macro to the next.
 std::string CombinedSource::text_of(const std::vector<std::string>& variants) const {
   std::string all;
   for (size_t variant = 0; variant < variants.size(); ++variant) {
@@ -58,11 +63,13 @@ std::string CombinedSource::text_of(const std::vector<std::string>& variants) co
       if (const std::vector<std::string> tokens = tokens_of(line); tokens.size() > 2)
         touched.insert(tokens[2]);
     }
+
     std::string renaming;
     for (const std::string& name : names_) {
       if (touched.insert(name).second)
         renaming += fmt::format("#undef {0}\n#define {0} {0}{1}\n", name, suffix_of(variant));
     }
+
     for (const std::string& name : touched) all += fmt::format("#pragma push_macro(\"{}\")\n", name);
     all += renaming + variants[variant] + text_ + "\n";
     for (const std::string& name : touched) all += fmt::format("#pragma pop_macro(\"{}\")\n", name);

@@ -8,23 +8,23 @@
 
 namespace tunefarm::opencl {
 
-// Several variants of a source as one program, so that the compiler reads its own headers once. The names at
-// file scope get a suffix for each. It finds them by their looks: one that it misses is defined twice, and
-// fails the build.
+// Joins several variants of a source into one program, so that the compiler reads its own headers only once.
+// Names at file scope get a suffix for each variant. They are found by a heuristic: a name that is missed is
+// defined twice, and fails the build.
 class CombinedSource {
  public:
   explicit CombinedSource(const Source& source);
 
-  // False where one variant could change how the next is compiled.
+  // Returns false if one variant could change how the next is compiled.
   [[nodiscard]] bool is_possible() const { return is_possible_; }
-  // Each variant is given as its #define lines.
+  // Returns the combined source. Each variant is given as its #define lines.
   [[nodiscard]] std::string text_of(const std::vector<std::string>& variants) const;
   static std::string suffix_of(size_t variant);
 
  private:
   std::string text_;
-  std::set<std::string> macros_;  // that it defines or removes
-  std::set<std::string> names_;
+  std::set<std::string> macros_;  // the macros that the source defines or undefines
+  std::set<std::string> names_;   // the names at file scope
   bool is_possible_ = true;
 };
 

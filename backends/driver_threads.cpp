@@ -11,7 +11,7 @@ namespace tunefarm {
 
 DriverThreads::DriverThreads(size_t count) {
   if (count == 0) return;
-  // They are listed in the order of their starts.
+  // Threads are listed in the order in which they started. Their allowed cores are dealt out round-robin.
   for (const auto& entry : std::filesystem::directory_iterator("/proc/self/task")) {
     Thread thread{.id = std::stoi(entry.path().filename())};
     if (thread.id == gettid() || sched_getaffinity(thread.id, sizeof thread.allowed, &thread.allowed) != 0)

@@ -7,17 +7,19 @@
 
 namespace tunefarm {
 
-// On a machine that is mostly idle, Linux may wake a CPU driver's threads on one core, launch after launch,
-// which doubles a short kernel's time. This keeps them apart, within the cores that each was allowed.
+// Pins a CPU driver's threads to separate cores, within those that each was allowed. On a mostly idle
+// machine, Linux may otherwise wake them on one core, launch after launch, which doubles a short kernel's
+// time.
 class DriverThreads {
  public:
-  // Takes all of the process's threads but the caller. The driver has started `count` of them in a row;
-  // with 0, it takes none.
+  // Manages all of the process's threads but the caller. `count` is how many the driver has started in a row;
+  // with 0, no thread is managed.
   explicit DriverThreads(size_t count);
   DriverThreads(const DriverThreads&) = delete;
   DriverThreads& operator=(const DriverThreads&) = delete;
   ~DriverThreads() { keep_apart(false); }
 
+  // Pins the threads, or restores their original affinity.
   void keep_apart(bool apart);
 
  private:

@@ -19,7 +19,7 @@ class Library {
   explicit operator bool() const { return handle_ != nullptr; }
   [[nodiscard]] const std::string& trouble() const { return trouble_; }
 
-  // With its links followed.
+  // Returns the loaded library's path, with symbolic links resolved.
   [[nodiscard]] std::filesystem::path file() const {
     link_map* map = nullptr;
     dlinfo(handle_, RTLD_DI_LINKMAP, &map);
@@ -27,12 +27,14 @@ class Library {
   }
 
   template <class Function>
+  // Sets `function` to the symbol's address, or to null, and returns whether it was found.
   bool find(Function*& function, const char* symbol) const {
     function = handle_ != nullptr ? reinterpret_cast<Function*>(dlsym(handle_, symbol)) : nullptr;
     return function != nullptr;
   }
 
   template <class Function>
+  // Like find(), but throws std::runtime_error if the symbol is missing. The library must have loaded.
   void require(Function*& function, const char* symbol) const {
     if (!find(function, symbol)) throw std::runtime_error(file().string() + " lacks " + symbol);
   }

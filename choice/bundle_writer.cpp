@@ -13,6 +13,8 @@
 namespace tunefarm {
 namespace {
 
+// Returns the problem's files, without data files, and its overrides. A file that is not valid UTF-8 is
+// written as an array of bytes.
 Json files_json(const Problem& problem) {
   Json files = Json::array();
   for (const auto& [path, entry] : problem.files.entries()) {
@@ -31,7 +33,8 @@ Json files_json(const Problem& problem) {
   return object;
 }
 
-// For readers that do not evaluate the problem file.
+// Returns how to build and launch a profile's variant, for readers that do not evaluate the problem file.
+// Returns null if the profile is of another source, or does not fit the problem.
 Json build_json(const Catalog& catalog, const Profile& profile) {
   if (!catalog.problem || profile.source_hash != catalog.source_hash ||
       !Fit(*catalog.problem, profile.sizes, profile.device).why_not(profile.config).empty()) {
@@ -39,6 +42,7 @@ Json build_json(const Catalog& catalog, const Profile& profile) {
   }
   const Plan plan = plan_variant(*catalog.problem, profile.sizes, profile.config, profile.device);
   if (catalog.problem->commands) return {{"build", plan.build}, {"run", plan.run}};
+
   Json launches = Json::array();
   for (const BoundLaunch& launch : plan.launches) {
     Json arguments = Json::array();
@@ -99,7 +103,8 @@ Json profile_json(const Catalog& catalog, const Profile& profile) {
 }
 
 Json measurements_json(const Measurements& measured) {
-  // A table for each set of parameters keeps a recording's thousands of rows short.
+  // Parameter names are written once for each distinct set, which keeps a recording's thousands of rows
+  // short.
   std::vector<std::vector<std::string>> layouts;
   Json rows = Json::array();
   std::vector<double> costs;
@@ -115,6 +120,7 @@ Json measurements_json(const Measurements& measured) {
     rows.push_back({layout, std::move(values), to_string(entry.status), entry.time_ms, entry.is_checked});
     costs.push_back(entry.cost);
   }
+
   Json object{{"size", json_of(measured.sizes)}, {"measured_at", measured.measured_at}};
   object.update(origin_json(measured));
   object["parameters"] = layouts;
@@ -123,6 +129,7 @@ Json measurements_json(const Measurements& measured) {
   return object;
 }
 
+// Groups the catalog's records by device. Unfinished profiles are left out.
 Json devices_json(const Catalog& catalog) {
   std::map<std::string, Json> devices;
   const auto of = [&](const Descriptor& device) -> Json& {
@@ -133,6 +140,7 @@ Json devices_json(const Catalog& catalog) {
     }
     return entry->second;
   };
+
   for (const Profile& profile : catalog.profiles) {
     if (profile.is_finished) of(profile.device)["profiles"].push_back(profile_json(catalog, profile));
   }
@@ -144,6 +152,7 @@ Json devices_json(const Catalog& catalog) {
   }
   for (const Measurements& measured : catalog.measurements)
     of(measured.device)["measurements"].push_back(measurements_json(measured));
+
   Json all = Json::array();
   for (auto& entry : devices) all.push_back(std::move(entry.second));
   return all;
@@ -156,7 +165,8 @@ Json data_hashes_json(const Catalog& catalog) {
   return all;
 }
 
-// Indented down to the records, each of which takes one line, so that two bundles can be compared by eye.
+// Appends JSON that is indented down to the records. Each record takes one line, so that two bundles can be
+// compared by eye.
 void write_lines(const Json& json, size_t depth, std::string& text) {
   constexpr size_t kRecordDepth = 6;
   if (!json.is_structured() || json.empty() || depth == kRecordDepth) {

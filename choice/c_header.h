@@ -8,14 +8,14 @@
 
 namespace tunefarm {
 
-// Returns whether it has a kernel whose launches a header can describe.
+// Returns whether the catalog has a kernel whose launches a C header can describe.
 inline bool is_launchable(const Catalog& catalog) {
   return catalog.problem && !catalog.problem->launches.empty() &&
          backend_has(catalog.problem->backend, Capability::kCHeader);
 }
 
-// A header for C99 and C++ that chooses as an application's chain does; docs/export.md describes it. The
-// catalogs must be launchable, and have their measurements. Throws InputError.
+// Returns a header for C99 and C++ that chooses as an application's fall-back chain does; docs/export.md
+// describes it. The catalogs must be launchable, and have their measurements. Throws InputError.
 std::string write_c_header(const std::vector<Catalog>& catalogs);
 
 }  // namespace tunefarm

@@ -21,6 +21,7 @@ const Portfolio::TunedSize& nearest_size(const Portfolio& portfolio, const Sizes
   });
 }
 
+// Returns the index of the first branch of the portfolio's rule that holds at these sizes.
 size_t branch_at(const Portfolio& portfolio, const Sizes& sizes) {
   const Scope scope = scope_of(sizes);
   const auto holds = [&](const Portfolio::Branch& branch) {
@@ -30,10 +31,13 @@ size_t branch_at(const Portfolio& portfolio, const Sizes& sizes) {
   return static_cast<size_t>(std::ranges::find_if(portfolio.rule, holds) - portfolio.rule.begin());
 }
 
+// Returns whether the profile can be trusted without other measurements: it was verified, or has no source.
 // One that was tuned without verification may be wrong in ways that other campaigns have seen.
 bool needs_no_witness(const Profile& profile) { return profile.verified || profile.source_hash.empty(); }
 
-// Each try_ method is true once there is an answer.
+// The fall-back chain, which answers one question. It tries pins, this model's own results, results borrowed
+// from similar devices, and then the compatibility kernel. Each try_ method that returns a bool returns true
+// once there is an answer.
 class Chain {
  public:
   Chain(const Catalog& catalog, const Question& question, const Objection& objection)
@@ -51,16 +55,20 @@ class Chain {
     choice_.steps.push_back({step, std::move(result)});
   }
 
+  // Accepts `answer` unless it does not fit, has failed here, is known to be wrong, or the caller objects. It
+  // records the verdict as a step. A configuration that was offered before is refused without a step.
   bool offer(const std::string& step, const std::string& what, Answer answer, bool heeds_failures = true) {
     if (!offered_.insert(config_key(answer.config)).second) return false;
     if (answer.sizes.empty()) answer.sizes = inquiry_.sizes;
     if (answer.stale.empty() && inquiry_.is_of_other_kernel(answer.config))
       answer.stale.emplace_back(
           "kernel source: it is of a recording, whose parameters are not the problem's");
+
     std::string reason = inquiry_.why_unfit(answer.config);
     if (reason.empty() && heeds_failures) reason = inquiry_.failure_here(answer.config);
     if (reason.empty()) reason = inquiry_.why_wrong(answer.config, answer.match, answer.source_hash);
     if (reason.empty() && objection_) reason = objection_(answer);
+
     if (!reason.empty()) {
       say(step, fmt::format("not {} ({}): {}", what, in_brief(answer.config), reason));
       return false;
@@ -79,7 +87,8 @@ class Chain {
     return answer;
   }
 
-  // This model's, of today's source or of earlier ones; those of today's driver first, then the newest.
+  // Returns this model's usable records, of the current source or of earlier ones. Those of the same device
+  // class and driver come first, then measured before imported ones, then the newest.
   template <class Record>
   [[nodiscard]] std::vector<const Record*> own(const std::vector<Record>& records,
                                                bool of_earlier_source) const {
@@ -99,7 +108,8 @@ class Chain {
     return found;
   }
 
-  // A pin is as fresh and as verified as the latest check of its configuration.
+  // Offers a pin's configuration. A pin is as fresh and as verified as the latest check of that
+  // configuration.
   bool try_pin(const Pin& pin) {
     const Profile& profile = pin.profile;
     const std::vector<const Measurements*> checks = inquiry_.checks_of(profile.config);
@@ -117,6 +127,7 @@ class Chain {
                  !inquiry_.is_proven(profile.config));
   }
 
+  // Offers the pins for this model, those for this size before those for all sizes.
   bool try_pins() {
     std::vector<const Pin*> pins;
     for (const Pin& pin : inquiry_.catalog.pins) {
@@ -131,6 +142,7 @@ class Chain {
     return holds;
   }
 
+  // Offers a profile's winner, and then its runners-up.
   bool try_winner(const Profile& profile) {
     const bool is_at_size = inquiry_.is_at_size(profile);
     const auto answer_with = [&](const Config& config, double time_ms) {
@@ -143,11 +155,12 @@ class Chain {
         answer.expected_loss = std::max(time_ms / profile.timing.time_ms - 1, 0.0);
       return answer;
     };
+
     const std::string where =
         is_at_size ? "this size" : "the nearest tuned size, " + to_string(profile.sizes);
     Answer winner = answer_with(profile.config, profile.timing.time_ms);
     winner.profile = &profile;
-    // It builds and runs here, even if it did not at other sizes or with other drivers.
+    // A proven winner builds and runs here, even if it failed at other sizes or with other drivers.
     const bool is_proven = is_at_size && winner.stale.empty() && needs_no_witness(profile);
     if (offer("exact", (profile.is_finished ? "the winner at " : "the best so far at ") + where, winner,
               !is_proven))
@@ -157,6 +170,7 @@ class Chain {
     });
   }
 
+  // Offers the portfolio's variants, in the order in which its rule ranks them at this size.
   bool try_portfolio() {
     if (portfolio_ == nullptr) return false;
     const Portfolio::TunedSize& nearest = nearest_size(*portfolio_, inquiry_.sizes);
@@ -182,6 +196,7 @@ class Chain {
     });
   }
 
+  // Offers this model's profiles and its nearest portfolio, of the current source or of earlier ones.
   bool try_results_of(bool earlier_source) {
     const Sizes& sizes = inquiry_.sizes;
     const auto distance_to = [&](const Portfolio* portfolio) {
@@ -203,7 +218,9 @@ class Chain {
                         distance_between(sizes, profile->sizes), !profile->is_finished,
                         profile->is_finished ? 0 : profile->timing.time_ms, profile->sizes);
     });
-    // The portfolio knows more than one winner does, unless that was tuned nearer to this size.
+
+    // The portfolio knows more than a single winner, so it goes first unless the winner was tuned nearer to
+    // this size.
     const double portfolio_distance = distance_to(portfolio_);
     const auto others = std::ranges::find_if(profiles, [&](const Profile* profile) {
       return inquiry_.question.prefers_portfolio ||
@@ -230,6 +247,8 @@ class Chain {
            (match != Match::kGeneration || other.generation == device.generation);
   }
 
+  // Borrows from the devices of the same generation, vendor or type. It offers the configurations with the
+  // smallest worst-case slowdown on those devices, best first.
   bool try_group(Match match, bool earlier_source) {
     constexpr int kMaxLoans = 8;
     const std::string step = to_string(match);
@@ -237,6 +256,7 @@ class Chain {
     const std::string kind =
         fmt::format("{}{}{}", match == Match::kType ? "" : device.vendor + " ",
                     match == Match::kGeneration ? device.generation + " " : "", device.type);
+
     std::vector<const Measurements*> group;
     for (const Measurements& measured : inquiry_.catalog.measurements) {
       if (inquiry_.can_use(measured) && is_in_group(measured.device, match) &&
@@ -248,6 +268,7 @@ class Chain {
       if (!earlier_source) say(step, fmt::format("no {} was measured", kind));
       return false;
     }
+
     Lenders lenders(inquiry_, std::move(group));
     for (int loans = 0; loans < kMaxLoans; ++loans) {
       std::optional<Answer> answer = lenders.lend();
@@ -263,6 +284,7 @@ class Chain {
     return false;
   }
 
+  // Borrows from ever wider groups of devices, first with the current source and then with earlier ones.
   bool try_borrowing() {
     if (inquiry_.device.generation == "unknown") {
       say("generation", "unknown, so that no other device can speak for this one");

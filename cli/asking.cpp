@@ -13,13 +13,14 @@ namespace tunefarm::cli {
 
 namespace {
 
-// "NVIDIA Corporation" is "nvidia".
+// Returns a vendor's canonical name, such as "nvidia" for "NVIDIA Corporation".
 std::string vendor_called(const std::string& name) {
   const std::string known = hardware::identify_built_in({.vendor = name, .type = "gpu"}, {}).vendor;
   return known == "unknown" ? lower_case(name) : known;
 }
 
-// A problem of the user's own may have a built-in one's name.
+// Returns the name under which a problem is stored for a back end. That is the back end's version of a
+// built-in name, unless the store has only the plain name, which may be a problem of the user's own.
 std::string stored_name(StoreReader& store, const std::string& backend, const std::string& name) {
   const std::string backend_name = name_on(backend, name);
   if (backend_name == name) return name;
@@ -57,7 +58,7 @@ Catalog catalog_for_file(StoreReader& store, const ProblemFiles& files, const Me
     try {
       data_hash = verification_of(load_problem(files, {.sizes = {sizes}, .method = method}), sizes).data_hash;
     } catch (const InputError&) {
-      // Asking needs no data, so the problem's file may be here without it.
+      // A query needs no data, so the problem's file may be present without its data files.
     }
   }
   return catalog;

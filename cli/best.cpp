@@ -11,7 +11,8 @@
 namespace tunefarm::cli {
 namespace {
 
-// Where nothing can run at the size that was asked for: what the variants of the nearest tuned size need.
+// Returns the padding that would let the answer for the nearest tuned size run at `sizes`, if there is one.
+// It is for sizes at which nothing can run.
 std::optional<Padding> padding_that_helps(const Catalog& catalog, Question question, const Sizes& sizes) {
   if (!catalog.problem || catalog.problem->multiples.empty()) return std::nullopt;
   const auto nearest = std::ranges::min_element(catalog.profiles, {}, [&](const Profile& profile) {
@@ -31,6 +32,7 @@ int run_best(const BestFlags& flags) {
   question.prefers_portfolio = flags.portfolio;
   for (const auto& [name, amount] : parse_settings(flags.limits, "--limit"))
     question.limit_changes[name] = Expression(amount, Place{"--limit"}).whole_number({}, 0);
+
   const ReadAccess access(flags.store);
   Catalog catalog = open_catalog_for(question, access.store(), flags.name, parse_method(flags.method));
   if (const std::string misfit = why_never_on(catalog, question.device); !misfit.empty())
@@ -39,6 +41,7 @@ int run_best(const BestFlags& flags) {
   const std::string advice = advice_for(choice);
   if (!advice.empty()) spdlog::warn("{}", printable(advice));
   if (choice.passes_over_pin) spdlog::warn("the pin does not hold here; --explain says why");
+
   if (!choice.answer) {
     const std::optional<Padding> padding = padding_that_helps(catalog, question, choice.sizes);
     if (padding && flags.json) print_json({{"config", nullptr}, {"padding", padding_json(padding)}});
@@ -46,6 +49,7 @@ int run_best(const BestFlags& flags) {
         "no profile of '{}' can answer for {}:\n{}{}", catalog.name, trimmed(choice.device.label()),
         steps_table(choice), padding ? "Pad the size " + padding_text(*padding, choice.sizes) : ""));
   }
+
   if (flags.json) {
     print_json(answer_json(catalog, choice, flags.explain));
   } else {

@@ -35,6 +35,8 @@ ChosenDevice architecture_named(const std::string& name) {
                                                 *backend_with_architectures().default_architecture, name));
 }
 
+// Returns the devices and architectures to compile for. If the flags name none, that is this machine's
+// device, or the back end's default architecture if there is no device.
 std::vector<ChosenDevice> targets_of(const CheckFlags& flags, const Problem& problem) {
   std::vector<ChosenDevice> targets = choose_devices(flags.devices);
   for (const std::string& name : flags.architectures) targets.push_back(architecture_named(name));
@@ -49,6 +51,7 @@ std::vector<ChosenDevice> targets_of(const CheckFlags& flags, const Problem& pro
   return targets;
 }
 
+// Compiles the reference, and all configurations or a random sample of them, for one target.
 Checked check_for(const CheckFlags& flags, const Problem& problem, const ChosenDevice& target,
                   CompilerPool& pool) {
   constexpr uint64_t kMaxConfigurations = 1'000'000;
@@ -60,11 +63,13 @@ Checked check_for(const CheckFlags& flags, const Problem& problem, const ChosenD
     throw InputError(Place{flags.all ? "--all" : "--sample"},
                      fmt::format("{:.0f} configurations pass the limit of {}", planned, kMaxConfigurations));
   }
+
   CompileCheck compile_check(pool, problem, target,
                              parse_seconds(flags.compile_timeout, "--compile-timeout"));
   Checked checked{target.descriptor};
   if (!problem.reference_launches.empty())
     checked.reference = compile_check.of_reference(space.config_at(opening.baseline));
+
   Search search(space, opening, {flags.all ? "exhaustive" : "random", flags.seed});
   const bool shows_progress = isatty(STDERR_FILENO) != 0;
   checked.variants = compile_check.of_variants(
@@ -98,6 +103,7 @@ Json checked_json(const Problem& problem, const Checked& checked) {
           {"trials", std::move(trials)}};
 }
 
+// Tabulates the minimum, median and maximum of each resource that the compiler reports.
 std::string resources_table(const std::vector<CompileCheck::Finding>& variants) {
   std::map<std::string, std::vector<std::pair<int64_t, const Config*>>> amounts;
   for (const auto& [config, outcome] : variants) {
@@ -132,7 +138,8 @@ void print_checked(const Problem& problem, const Checked& checked) {
   fmt::print("{}", printable(text));
 }
 
-// A space may well reach past a device's limits.
+// Returns whether the reference and at least one variant compile and fit, and no variant fails except by
+// exceeding the device's limits, which a space may legitimately do.
 bool is_sound(const Checked& checked) {
   size_t fitting = 0;
   for (const CompileCheck::Finding& finding : checked.variants) {
@@ -152,6 +159,7 @@ int run_check(const CheckFlags& flags) {
                                   : architecture_named(flags.architectures[0]).descriptor.backend;
   const Problem problem =
       load_problem(files_named(flags.problem, flags.statement, backend, flags.sizes), overrides);
+
   if (!problem.why_no_source.empty())
     throw InputError(Place{flags.problem}, problem.why_no_source + ", so there is nothing to compile");
   if (problem.graph)
@@ -160,6 +168,7 @@ int run_check(const CheckFlags& flags) {
     throw InputError(Place{flags.problem},
                      "commands are built as they are tuned; `tunefarm space` checks the file");
   warn_of_source(problem);
+
   CompilerPool pool(flags.compilers.value_or(CompilerPool::usual_size()), flags.store.data_folder());
   Json results = Json::array();
   bool are_all_sound = true;

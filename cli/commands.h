@@ -8,7 +8,7 @@
 #include "cli/store_access.h"
 #include "common/backend_traits.h"
 
-// Each command returns its exit code, or throws: InputError for 2, anything else for 1.
+// Each command returns its exit code or throws. InputError gives exit code 2, and any other error gives 1.
 namespace tunefarm::cli {
 
 int run_devices(bool json);
@@ -42,12 +42,12 @@ int run_explain(const ExplainFlags& flags);
 struct LayoutFlags {
   std::string shape;
   std::string device = "sim:tpu-v4";
-  uint32_t tile_rows = 0;  // 0 leaves it to the type
+  uint32_t tile_rows = 0;  // 0 means the element type's default
   bool json = false;
 };
 int run_layout(const LayoutFlags& flags);
 
-// In place of a PROBLEM.
+// The flags that generate a problem from a statement, in place of a PROBLEM argument.
 struct StatementFlags {
   std::string text;
   std::vector<std::string> shapes;
@@ -115,7 +115,7 @@ struct TuneFlags {
   bool no_warm_start = false;
   uint64_t seed = 0;
   uint32_t window = 8;
-  uint32_t workers = 0;  // 0 leaves it to the device
+  uint32_t workers = 0;  // 0 chooses a number that suits the device
   std::optional<uint32_t> compilers;
   MethodFlags method;
   std::string timeout = "10s";
@@ -123,7 +123,7 @@ struct TuneFlags {
   std::string calls;
   std::optional<uint32_t> portfolio;
   std::string output;
-  std::string origin;  // in the place of the path of a problem file that a program has written for the moment
+  std::string origin;  // recorded instead of the path of a temporary, program-written problem file
   bool recheck = false;
   bool fresh = false;
   bool no_verify = false;
@@ -178,7 +178,7 @@ struct WorkerFlags {
 };
 int run_worker(const WorkerFlags& flags);
 
-// Of status, pause, resume and cancel.
+// The flags of status, pause, resume and cancel.
 struct CampaignFlags {
   std::string campaign;
   bool watch = false;
@@ -188,7 +188,7 @@ struct CampaignFlags {
 int run_status(const CampaignFlags& flags);
 int run_control(const CampaignFlags& flags, wire::ToCoordinator::Control::Action action);
 
-// Of invite, revoke and members.
+// The flags of invite, revoke and members.
 struct MemberFlags {
   std::string name;
   std::string role;
@@ -209,7 +209,8 @@ struct ReproduceFlags {
 };
 int run_reproduce(const ReproduceFlags& flags);
 
-// One of this machine's devices, or a described one; or, as a filter, any part of a description.
+// The flags that name one of this machine's devices, or describe a device. As a filter, they may give any
+// part of a description.
 struct DeviceFlags {
   std::string device;
   std::string vendor;
@@ -231,7 +232,7 @@ struct BestFlags {
 };
 int run_best(const BestFlags& flags);
 
-// Of pin and unpin.
+// The flags of pin and unpin.
 struct PinFlags {
   std::string name;
   DeviceFlags device;

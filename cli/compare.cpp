@@ -13,6 +13,7 @@
 namespace tunefarm::cli {
 namespace {
 
+// One of the two things that are compared, A or B.
 struct Side {
   enum class Kind : uint8_t { kCampaign, kBundle, kProblemFile };
 
@@ -21,6 +22,7 @@ struct Side {
   CompareTrials::FilesOf files_of;
 };
 
+// Reads both sides, pairs their winners, runs the trials that are needed, and judges each change.
 class Comparer {
  public:
   explicit Comparer(const CompareFlags& flags) : flags_(flags) {}
@@ -35,7 +37,7 @@ class Comparer {
     std::vector<Change> changes =
         is_file ? pair_with_file(before.winners, trials) : pair_winners(before.winners, after.winners);
     for (Change& change : changes) {
-      // What can be run of a file is checked now, whatever the store says of it.
+      // If this machine can run a problem file, it is checked now, whatever the store says of it.
       const bool runs_file = is_file && change.after &&
                              trials.device_like(change.after->device, *change.after->catalog->problem);
       look_up_shipped(change, /*trusts_earlier_checks=*/!runs_file);
@@ -48,7 +50,7 @@ class Comparer {
   }
 
  private:
-  // Two bundles need no store.
+  // Opens the store on first use, because comparing two bundles needs none.
   StoreReader& store() { return (access_ ? *access_ : access_.emplace(flags_.store)).store(); }
 
   Side read_side(const std::string& name) {
@@ -69,7 +71,7 @@ class Comparer {
     const StoredCampaign campaign = campaign_called(store(), name);
     if (campaign.id != name) spdlog::info("{} is campaign {}", printable(name), campaign.id);
     const auto files_of = [this](const Catalog& catalog) {
-      // Without data files the catalog has them all, and a reader's key is enough.
+      // The catalog has all files of a problem without data files, so a reader's key is enough.
       const ProblemFiles& known = catalog.problem->files;
       if (std::ranges::none_of(known.entries(), [](const auto& file) { return is_data_file(file.first); }))
         return known;
@@ -80,7 +82,7 @@ class Comparer {
     return {Side::Kind::kCampaign, winners_of(store(), campaign), files_of};
   }
 
-  // The file's problem, tuned as A's was, with all that the store has of that very source.
+  // Returns the catalog of B's problem file, under A's method, with the store's measurements.
   Catalog catalog_of_file(const std::vector<Winner>& before) {
     const ProblemFiles files = ProblemFiles::on_disk(flags_.after);
     const std::string name = load_problem(files, {.reads_data = false}).name;
@@ -94,8 +96,8 @@ class Comparer {
     return catalog;
   }
 
-  // A file is run at each of A's sizes, on each of A's devices that this machine has. For other devices the
-  // store's winners of that file stand in.
+  // Pairs A's winners with a problem file. The file is run at each of A's sizes, on each of A's devices that
+  // this machine has. For other devices, the store's winners of that file are used.
   std::vector<Change> pair_with_file(const std::vector<Winner>& before, CompareTrials& trials) {
     const auto catalog = std::make_shared<const Catalog>(catalog_of_file(before));
     const bool has_one_problem =

@@ -22,6 +22,7 @@ Timing summary_of_rounds(const std::vector<Timing>& rounds) {
   return summary;
 }
 
+// Returns whether the ratio's confidence interval lies wholly inside or wholly outside the threshold.
 bool is_decided(const Timing& ratio, double threshold) {
   const double most = 1 + threshold;
   const bool is_within = ratio.low_ms >= 1 / most && ratio.high_ms <= most;
@@ -61,23 +62,25 @@ std::optional<CompareDevice::Race> CompareDevice::race(const Variant& before, co
   constexpr size_t kMaxRounds = 60;
   constexpr double kMaxSeconds = 30;
   const double deadline = steady_seconds() + kMaxSeconds;
+
   std::array<std::vector<Timing>, 2> rounds;
   std::vector<double> ratios;
   for (size_t round = 0; round < kMaxRounds; ++round) {
-    // Each goes first in every other round, so that a drift falls on both alike.
+    // The two take turns to go first, so that drift affects both equally.
     for (const size_t side : {round % 2, 1 - round % 2}) {
       const Outcome outcome = measure(side == 0 ? before : after);
       if (!outcome.ok()) return std::nullopt;
       rounds.at(side).push_back(*outcome.timing);
     }
     ratios.push_back(rounds[1].back().score() / rounds[0].back().score());
-    if (descriptor_.is_simulated()) break;  // it gives the same times again
+    if (descriptor_.is_simulated()) break;  // a simulator would give the same times again
     if (ratios.size() >= kRoundsOfAnInterval &&
         (is_decided(summarize(ratios), threshold) || steady_seconds() > deadline))
       break;
   }
+
   Race race{summary_of_rounds(rounds[0]), summary_of_rounds(rounds[1]), summarize(ratios)};
-  // Two medians of separate samples would not show the ratio that the rounds have found.
+  // B's result is derived from the paired ratio, which the medians of two separate samples would not show.
   if (race.after.cost > 0) {
     race.after.cost = race.before.cost * race.ratio.time_ms;
   } else {

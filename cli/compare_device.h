@@ -20,7 +20,7 @@ class CompareDevice {
   struct Race {
     Timing before;
     Timing after;
-    Timing ratio;  // of their scores within each round, after over before
+    Timing ratio;  // of the two scores within each round: after divided by before
   };
 
   CompareDevice(const ChosenDevice& device, const std::filesystem::path& data_dir, TimeLimits limits)
@@ -28,11 +28,11 @@ class CompareDevice {
 
   [[nodiscard]] const Descriptor& descriptor() const { return descriptor_; }
 
-  // As a finalist is checked: at its size, and at the problem's sizes to verify at.
+  // Checks the variant like a finalist: at its own size, and at the problem's verification sizes.
   Outcome check(const Variant& variant);
   Outcome measure(const Variant& variant);
-  // Times the two in turns, until their ratio is known to lie within `threshold` of 1 or beyond it, or a
-  // limit of rounds or time is reached. Nothing where either fails.
+  // Times the two variants alternately, until their ratio is known to be within `threshold` of 1 or beyond
+  // it, or a limit on rounds or time is reached. Returns nothing if either variant fails.
   std::optional<Race> race(const Variant& before, const Variant& after, double threshold);
 
  private:

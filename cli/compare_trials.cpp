@@ -30,7 +30,7 @@ Problem load_at(ProblemFiles files, const Catalog& catalog, const Sizes& sizes, 
   return load_problem(std::move(files), {.sizes = {sizes}, .verify = verifies, .method = tuned.method});
 }
 
-// A bundle has no data files, so those of the other side stand in.
+// Adds the data files of `other` that `files` lacks, because a bundle carries none.
 ProblemFiles with_data_of(ProblemFiles files, const ProblemFiles& other) {
   for (const auto& [path, entry] : other.entries()) {
     if (is_data_file(path) && !files.entries().contains(path)) files.add(path, *entry.contents);
@@ -43,8 +43,8 @@ Config default_of(const Problem& problem, const Descriptor& device) {
   return space.config_at(opening_of(problem, space).baseline);
 }
 
-// A parameter that the problem has gained takes its default, and one that it has lost is left out. Nothing
-// where the problem rules the configuration out, so that no application would run it.
+// Adapts an earlier configuration to the problem: a new parameter takes its default, and a removed one is
+// dropped. Returns nothing if the problem rules the result out, as no application would then run it.
 std::optional<Config> adapted_to(const Problem& problem, const Descriptor& device, const Config& earlier) {
   Config config = default_of(problem, device);
   for (auto& [name, value] : config) {
@@ -55,13 +55,13 @@ std::optional<Config> adapted_to(const Problem& problem, const Descriptor& devic
                                                                            : std::nullopt;
 }
 
-// A's winner and the file's own, as far as its space holds them; else its default, if that passes.
+// Returns the configurations to race for a problem file: A's winner and the file's own winner, where they are
+// still valid. If neither is, it returns the default, provided that it passes its check.
 std::vector<Config> racers_of_file(Change& change, const Problem& problem, CompareDevice& device) {
   const Space space = space_of(problem, problem.sizes.at(0), &device.descriptor());
   std::vector<Config> racers;
   const std::optional<Config> shipped = adapted_to(problem, device.descriptor(), change.before->config);
-  // The stored winner of the same source may lie outside the space, and is what applications get all the
-  // same.
+  // The stored winner of the same source may lie outside the space, but applications still get it.
   const bool is_still_stored = shipped && change.after->timing && *shipped == change.after->config;
   if (shipped && (space.point_of(*shipped) || is_still_stored)) {
     racers.push_back(*shipped);
@@ -69,6 +69,7 @@ std::vector<Config> racers_of_file(Change& change, const Problem& problem, Compa
     change.notes.push_back(to_string(change.before->config) +
                            " is shipped, and B's parameters no longer have its values");
   }
+
   const bool has_own =
       change.after->timing &&
       Fit(problem, problem.sizes.at(0), device.descriptor()).why_not(change.after->config).empty();
@@ -151,6 +152,8 @@ void CompareTrials::check_shipped(Change& change, const Problem& problem, Compar
   }
 }
 
+// Races each of B's `racers` against A's winner, and keeps the one with the lowest ratio. If no race
+// succeeds, it times B's first racer alone, and A's stored time stands.
 void CompareTrials::time_both(Change& change, const Problem& problem, CompareDevice& device,
                               const std::vector<Config>& racers) {
   const double threshold = flags_.threshold_percent / 100;
@@ -175,6 +178,7 @@ void CompareTrials::time_both(Change& change, const Problem& problem, CompareDev
     obstacle = error.what();
   }
   if (change.raced_ratio) return;
+
   change.notes.push_back(
       fmt::format("A could not be timed beside B, so its stored time stands: {}", obstacle));
   after.config = racers[0];

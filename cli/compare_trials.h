@@ -9,27 +9,28 @@
 
 namespace tunefarm::cli {
 
-// What `compare` runs on this machine: the checks of shipped configurations that its second side has not
-// tried, and races of the two sides.
+// Runs the trials that `compare A B` needs on this machine. It checks the shipped configurations that B has
+// not tried, and races A against B.
 class CompareTrials {
  public:
-  // Gives the files of a side's problem, with their data where that is to be had. It may throw.
+  // Returns the files of a side's problem, with their data files if those are available. It may throw.
   using FilesOf = std::function<ProblemFiles(const Catalog&)>;
 
-  // What runs for the second side in a race.
+  // Selects the configuration that runs for B in a race.
   enum class Racer : uint8_t {
     kNone,
     kWinner,
-    kShipped,  // the first side's winner; the second's own only where that is faster
+    kShipped,  // A's winner, or B's own if that is faster
   };
 
   CompareTrials(const CompareFlags& flags, FilesOf files_before, FilesOf files_after);
 
-  // This machine's device of that model for the problem; null where it has none.
+  // Returns this machine's device of the wanted model that can run the problem, or null if there is none.
   const ChosenDevice* device_like(const Descriptor& wanted, const Problem& problem);
 
-  // Moves the change's unchecked configurations that fail to its failures, and drops those that pass. It
-  // then times both sides, unless the racer is none. What cannot be done is said in the change's notes.
+  // Checks the change's unchecked configurations: those that fail move to its failures, and the rest are
+  // dropped. If none failed and `racer` is not kNone, it then times both sides. The change's notes record
+  // whatever could not be done.
   void complete(Change& change, Racer racer);
 
  private:

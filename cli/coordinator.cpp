@@ -14,8 +14,8 @@ namespace {
 
 constexpr auto kCoordinatorTick = std::chrono::milliseconds(50);
 
-// Points the folder's other commands at this coordinator's store: at once, as a script may run them right
-// away, but for good only if the coordinator starts.
+// Points the data folder's other commands at this coordinator's store. It does so at once, as a script may
+// run them right away, and undoes it on destruction unless keep() says that the coordinator has started.
 class StoreChoice {
  public:
   explicit StoreChoice(const StoreFlags& flags)
@@ -44,7 +44,8 @@ class StoreChoice {
   bool is_kept_ = false;
 };
 
-// Redis may start later than we do; a wrong password or schema will not mend by itself.
+// Waits for the store, which may start later than we do, and returns the coordinator's keys. Returns nothing
+// on a stop signal. Throws for errors that waiting cannot fix, such as a wrong password or schema.
 std::optional<KeyPair> wait_for_keys(const StoreAccess& access, const Keyring& keyring) {
   for (std::string logged; stop_signal() == 0; std::this_thread::sleep_for(4 * kCoordinatorTick)) {
     try {
@@ -79,7 +80,8 @@ std::string read_token(const std::string& file) {
   return std::string(token);
 }
 
-// All but the store's address. A port alone is on loopback.
+// Returns the dashboard's options, except for how to reach the store and the coordinator. A bare port listens
+// on loopback; any other address requires a token.
 dashboard::Server::Options dashboard_options(const CoordinatorFlags& flags, const Keyring& keyring) {
   std::string text = flags.http.value().empty() ? "7412" : flags.http.value();
   if (text.find(':') == std::string::npos || text.starts_with(':'))
@@ -89,6 +91,7 @@ dashboard::Server::Options dashboard_options(const CoordinatorFlags& flags, cons
   if (!address)
     throw InputError(Place{"--http"},
                      fmt::format("expected HOST:PORT or PORT, not '{}'", flags.http.value()));
+
   dashboard::Server::Options options{.listen = *address};
   for (const std::string& name : flags.http_hosts) options.host_names.push_back(lower_case(name));
   const bool is_for_others = !address->is_loopback();
@@ -110,6 +113,7 @@ int run_coordinator(const CoordinatorFlags& flags) {
   const Keyring keyring(flags.store.data_folder());
   std::optional<dashboard::Server::Options> pages;
   if (flags.http) pages = dashboard_options(flags, keyring);
+
   catch_stop_signals();
   raise_file_limit();
   StoreChoice choice(flags.store);
@@ -117,25 +121,27 @@ int run_coordinator(const CoordinatorFlags& flags) {
   options.store = access.address();
   const std::optional<KeyPair> keys = wait_for_keys(access, keyring);
   if (!keys) return 0;
+
   options.prepare_store = [&](RedisStore& store, const Service& service) {
-    store.coordinator_secret(keys->secret_key);  // which a store that lost its data lacks
+    store.coordinator_secret(keys->secret_key);  // restores it if the store has lost its data
     for (const wire::Member::Role role : {wire::Member::WORKER, wire::Member::SUBMITTER}) {
       try {
         keyring.prepare_for_coordinator();
         keyring.leave_invitation(role, keyring.invitation(role, store, service.local_address()));
       } catch (const std::system_error& error) {
-        spdlog::debug("{}", error.what());  // a full disk, of which the store will tell
+        spdlog::debug("{}", error.what());  // a full disk, which the store will report
       }
     }
   };
 
-  // First, so that a port that is taken deposes no coordinator.
+  // The dashboard starts first, so that a failure to bind its port deposes no running coordinator.
   std::optional<dashboard::Server> dashboard;
   if (pages) {
     pages->store = access.address();
     pages->coordinator = find_coordinator({.data_dir = flags.store.data_dir}, wire::Member::SUBMITTER);
     spdlog::info("the dashboard is at {}", dashboard.emplace(*pages).url());
   }
+
   std::optional<Service> service;
   try {
     service.emplace(options, *keys);
@@ -145,6 +151,7 @@ int run_coordinator(const CoordinatorFlags& flags) {
     options.listen = {options.listen.host, "*"};
     service.emplace(options, *keys);
   }
+
   choice.keep();
   for (; stop_signal() == 0; std::this_thread::sleep_for(kCoordinatorTick))
     static_cast<void>(service->active());

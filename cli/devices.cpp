@@ -14,13 +14,13 @@
 namespace tunefarm::cli {
 namespace {
 
-// Empty for all but an x86 processor.
+// Returns the CPUID text of an x86 CPU, or an empty string for any other device.
 std::string cpuid_of(const Descriptor& device) {
   const auto host = hardware::host_processor();
   return host && device.type == "cpu" ? cpuid_text(host->cpuid) : "";
 }
 
-// A rule for just this device, for the user to complete.
+// Returns a device rule that matches only this device, for the user to complete.
 std::string rule_for(const Descriptor& device) {
   const std::string cpuid = cpuid_of(device);
   const std::string name = hardware::plain_name(device.model.substr(0, device.model.find(", ")));
@@ -32,7 +32,7 @@ std::string rule_for(const Descriptor& device) {
 }  // namespace
 
 int run_devices(bool json) {
-  DeviceRules::of_user();  // a mistake in them is bad input; from the runner it would be a lack of devices
+  DeviceRules::of_user();  // reports bad rules as bad input; in the runner they would look like no devices
   std::vector<FoundDevice> devices;
   Json unavailable = Json::array();
   std::string reasons;
@@ -44,6 +44,7 @@ int run_devices(bool json) {
     reasons += printable(fmt::format("{}: {}\n", backend, inventory.trouble));
   }
   if (devices.empty()) spdlog::warn("no device:\n{}", trimmed(reasons));
+
   Json entries = Json::array();
   std::vector<Row> rows{{"id", "vendor", "type", "generation", "model", "driver", "UUID"}};
   std::string advice;
@@ -63,6 +64,7 @@ int run_devices(bool json) {
         "docs/devices.md says how to contribute it.\n\n{}",
         id, DeviceRules::path_of_user(), rule_for(device));
   }
+
   if (json) {
     print_json({{"devices", entries},
                 {"simulated", sim::simulated_names()},

@@ -25,7 +25,7 @@ struct Diagnosis {
   std::string advice;
 };
 
-// `examine` returns what it found, or throws.
+// Runs one check. `examine` returns its finding, or throws if the check fails.
 Diagnosis diagnose(const std::string& subject, const std::string& advice,
                    const std::function<std::string()>& examine) {
   try {
@@ -35,7 +35,7 @@ Diagnosis diagnose(const std::string& subject, const std::string& advice,
   }
 }
 
-// A driver may list a device and yet be unable to build for it.
+// Builds and runs a small kernel, or throws. A driver may list a device and yet be unable to build for it.
 void run_small_kernel(const ChosenDevice& device, const std::filesystem::path& data_dir) {
   constexpr double kLimitSeconds = 60;
   const Problem problem =
@@ -49,6 +49,7 @@ void run_small_kernel(const ChosenDevice& device, const std::filesystem::path& d
       to_wire(space.config_at(opening_of(problem, space).baseline));
   task.set_compile_limit_s(kLimitSeconds);
   task.set_launch_limit_s(kLimitSeconds);
+
   Executor executor(device.spec, data_dir);
   executor.start(task, std::make_shared<const wire::Problem>(to_wire(problem)));
   std::optional<wire::Answer> answer;
@@ -57,6 +58,7 @@ void run_small_kernel(const ChosenDevice& device, const std::filesystem::path& d
       throw std::runtime_error("another tunefarm process does not let go of it");
     executor.wait();
   }
+
   if (!answer->problem_fault().empty()) throw std::runtime_error(answer->problem_fault());
   const Outcome outcome = from_wire(answer->outcomes(0));
   if (!outcome.ok())
@@ -85,7 +87,7 @@ void examine_devices(const std::filesystem::path& data_dir, bool can_run, std::v
                    "see above"});
 }
 
-// Throws where the stored source of one is damaged.
+// Returns the number of stored problems. Throws if the stored source of one is damaged.
 size_t count_sound_problems(StoreReader& store) {
   const std::vector<std::string> names = store.problem_names();
   for (const std::string& name : names) store.find_problem(store.current_source(name).value().problem_hash());
@@ -110,7 +112,8 @@ void examine_outside_server(const StoreFlags& flags, std::vector<Diagnosis>& all
                    "set appendonly yes, appendfsync always and maxmemory-policy noeviction"});
 }
 
-// Its errors carry their own advice. A running server answers from memory, so the files are read too.
+// Checks the private store, whose errors carry their own advice. A running server answers from memory, so the
+// files are inspected too.
 void examine_private_store(const StoreFlags& flags, std::vector<Diagnosis>& all) {
   const std::filesystem::path folder = server_folder_in(flags.data_folder());
   const Diagnosis server = diagnose("Redis",
@@ -118,6 +121,7 @@ void examine_private_store(const StoreFlags& flags, std::vector<Diagnosis>& all)
                                     "itself; or name a server with --redis",
                                     [] { return ServerProgram::find().name; });
   if (server.state != "ok") return all.push_back(server);
+
   std::vector<std::string> warnings;
   all.push_back(diagnose("Redis", "", [&] {
     const auto files = store_files::Inspection::of(folder);
@@ -128,6 +132,7 @@ void examine_private_store(const StoreFlags& flags, std::vector<Diagnosis>& all)
     return fmt::format("the private store has {} problem(s), and is served by {}",
                        count_sound_problems(store), server.finding);
   }));
+
   for (const std::string& warning : warnings)
     all.push_back({"Redis", "warning", warning,
                    "look at `tunefarm profiles`, and then run `tunefarm repair` or `tunefarm restore`"});
@@ -175,12 +180,14 @@ bool has_had_coordinator(const StoreFlags& flags) {
   }
 }
 
+// Asks the coordinator for its status. Not reaching one is a failure only if --invitation was given.
 Diagnosis examine_coordinator(const StoreFlags& flags) {
   constexpr double kPatienceSeconds = 2.5;
   const bool is_named = !(flags.invitation + flags.redis_url).empty();
   if (!is_named && !has_had_coordinator(flags))
     return {"coordinator", "absent", "none, and `tune` needs none",
             "for a lab, run `tunefarm coordinator`, or give --invitation"};
+
   Diagnosis diagnosis =
       diagnose("coordinator",
                "start `tunefarm coordinator`; for other machines it needs --listen tcp://0.0.0.0:7411, and "
@@ -195,6 +202,7 @@ Diagnosis examine_coordinator(const StoreFlags& flags) {
                         (reply.has_status() ? fmt::format(" has {} worker(s)", reply.status().workers_size())
                                             : " accepts this worker's key");
                });
+
   const bool is_of_invitation =
       !flags.invitation.empty() &&
       (diagnosis.finding.find(flags.invitation) != std::string::npos || has_words(diagnosis.finding, "key"));

@@ -11,13 +11,14 @@
 namespace tunefarm::cli {
 namespace {
 
+// A trial to explain, with the run against whose winner it is compared.
 struct Comparison {
   RunReport run;
   size_t trial;
 
   [[nodiscard]] const RunReport::Trial& subject() const { return *run.find(trial); }
-  // Null where nothing passed. A winner that came from another size has no counters here, so the best that
-  // has stands in.
+  // Returns the winning trial, or null if nothing passed. A winner that came from another size has no
+  // counters here, so the best of this run's own trials is returned instead.
   [[nodiscard]] const RunReport::Trial* winner() const {
     const auto own =
         std::ranges::find_if(run.standings, [](const auto& standing) { return standing.trial.has_value(); });
@@ -33,7 +34,8 @@ Comparison of_trial(StoreReader& store, const std::string& id) {
   return {read_stored_report(store, found.run), found.trial.number};
 }
 
-// The winner with some values changed, if that was tried; or the fastest that has these values.
+// Returns the number of the trial that has these settings and differs least from the winner; the fastest
+// breaks a tie. Without settings it returns the first trial. Throws if no trial has them.
 size_t trial_with(const RunReport& run, const Config& settings) {
   if (settings.empty()) return run.trials.at(0).number;
   std::vector<std::string> names;
@@ -42,6 +44,7 @@ size_t trial_with(const RunReport& run, const Config& settings) {
     if (std::ranges::count(names, setting.first) == 0)
       throw InputError(Place{"--config"}, unknown_name("parameter", setting.first, names));
   }
+
   const auto lacking = [](const Config& wanted, const Config& config) {
     return std::ranges::count_if(
         wanted, [&](const auto& setting) { return std::ranges::count(config, setting) == 0; });
@@ -58,7 +61,7 @@ size_t trial_with(const RunReport& run, const Config& settings) {
   return nearest.number;
 }
 
-// The newest search on each simulated device, at each size.
+// Returns a comparison for the newest search on each matching simulated device, at each size.
 std::vector<Comparison> of_problem(StoreReader& store, const ExplainFlags& flags) {
   const DeviceFilter filter({flags.device}, kSimBackend);
   const Sizes sizes = parse_one_size(flags.sizes);
@@ -71,6 +74,7 @@ std::vector<Comparison> of_problem(StoreReader& store, const ExplainFlags& flags
     wire::Run& known = newest[{device.model, sizes_from(run.sizes())}];
     if (run.started_us() >= known.started_us()) known = run;
   }
+
   std::vector<Comparison> all;
   for (const auto& entry : newest) {
     RunReport run = read_stored_report(store, entry.second);

@@ -21,6 +21,7 @@
 namespace tunefarm::cli {
 namespace {
 
+// Returns the format that --format names, or else the one that the output's extension implies.
 std::string format_named_by(const ExportFlags& flags) {
   const std::vector<std::string> formats{"bundle", "header", "profiles-csv", "kernel-tuner",
                                          "t4",     "csv",    "hlo"};
@@ -47,7 +48,8 @@ struct Exported {
   std::vector<std::string> contents;
 };
 
-// Applications use only what was measured with the catalog's own source.
+// Warns of each model that has only stale profiles. Applications use only what was measured with the
+// catalog's own source.
 void warn_of_stale_models(const Catalog& catalog) {
   std::map<std::string, bool> is_fresh;
   for (const Profile& profile : catalog.profiles) {
@@ -62,7 +64,8 @@ void warn_of_stale_models(const Catalog& catalog) {
   }
 }
 
-// A problem that the format cannot hold is a mistake where it was named, and is left out otherwise.
+// Returns whether the catalog has something that the format can hold. A problem that the format cannot hold
+// is an error if the user named it, and is otherwise left out with a warning.
 bool suits_format(const Catalog& catalog, const std::string& format, bool was_named) {
   if (format != "profiles-csv" && catalog.problem && catalog.problem->graph) {
     const std::string lack =
@@ -102,8 +105,8 @@ Catalog catalog_to_export(StoreReader& store, const std::string& name, const std
   return catalog;
 }
 
-// A catalog takes far more memory than its text, so only a header, which shares tables among them, keeps them
-// all.
+// Exports profiles as a bundle, a header or CSV. A catalog takes far more memory than its text, so catalogs
+// are handled one at a time. Only a header keeps them all, as it shares tables among them.
 Exported export_profiles(const ExportFlags& flags, const std::string& format) {
   if (!flags.sizes.empty() || !flags.campaign.empty())
     throw InputError(Place{"--format"},
@@ -111,6 +114,7 @@ Exported export_profiles(const ExportFlags& flags, const std::string& format) {
   const DeviceFilter filter(flags.device, flags.backend);
   const ReadAccess access(flags.store);
   StoreReader& store = access.store();
+
   Exported exported;
   BundleWriter bundle([&](std::string_view part) {
     if (exported.text.size() + part.size() > kMaxBundleBytes) {
@@ -122,6 +126,7 @@ Exported export_profiles(const ExportFlags& flags, const std::string& format) {
   std::vector<Catalog> for_header;
   std::vector<Listed> listed;
   std::set<std::string> taken;
+
   const bool are_named = !flags.names.empty();
   for (const std::string& name : are_named ? flags.names : store.problem_names()) {
     Catalog catalog =
@@ -137,6 +142,7 @@ Exported export_profiles(const ExportFlags& flags, const std::string& format) {
       std::ranges::move(list_profiles(catalog, filter.device()), std::back_inserter(listed));
     }
   }
+
   if (taken.empty())
     throw std::runtime_error("the store has no such profiles; `tunefarm profiles` lists them");
   bundle.finish();
@@ -157,6 +163,7 @@ const Recording& the_only_one(const std::vector<Recording>& recordings) {
       format_table(rows, 2));
 }
 
+// Exports one problem's trials, as CSV, T4 results or a Kernel Tuner cache.
 Exported export_trials(const ExportFlags& flags, const std::string& format) {
   if (flags.names.size() != 1)
     throw InputError(Place{"NAME"}, "this format holds the trials of one problem; name it");
@@ -171,10 +178,12 @@ Exported export_trials(const ExportFlags& flags, const std::string& format) {
     query.device_class = filter.device()->device_class();
     query.model.clear();
   }
+
   std::vector<Recording> recordings = select_trials(access.store(), query);
   std::erase_if(recordings, [&](const Recording& each) { return !filter.passes(each.header.device); });
   if (recordings.empty())
     throw std::runtime_error(fmt::format("'{}' has no trials on such a device", query.name));
+
   Exported exported{format == "csv"
                         ? trials_csv(recordings)
                         : (format == "t4" ? t4_results : kernel_tuner_cache)(the_only_one(recordings))};
@@ -185,7 +194,7 @@ Exported export_trials(const ExportFlags& flags, const std::string& format) {
   return exported;
 }
 
-// That of --device, or else the only one that it was tuned on.
+// Returns the device of --device, or else the only model on which the problem was tuned.
 Descriptor device_to_export_for(const ExportFlags& flags, Catalog catalog) {
   const DeviceFilter filter(flags.device, flags.backend);
   if (filter.device()) return *filter.device();
@@ -200,7 +209,7 @@ Descriptor device_to_export_for(const ExportFlags& flags, Catalog catalog) {
   return newest;
 }
 
-// With the layouts that `best` answers.
+// Exports an HLO module with the layouts that `best` would answer.
 Exported export_module(const ExportFlags& flags, const std::string& /*format*/) {
   if (flags.names.size() != 1) throw InputError(Place{"NAME"}, "this format holds one module; name it");
   const ReadAccess access(flags.store);

@@ -11,7 +11,7 @@
 namespace tunefarm::cli {
 namespace {
 
-// A separator within brackets or quotes is part of a value.
+// Splits the text into NAME=VALUE pairs. A separator within brackets or quotes is part of a value.
 std::map<std::string, std::string> assignments_in(const std::string& text, std::string_view separators,
                                                   const Place& place) {
   std::vector<std::string> pieces(1);
@@ -27,6 +27,7 @@ std::map<std::string, std::string> assignments_in(const std::string& text, std::
       pieces.emplace_back();
     }
   }
+
   std::map<std::string, std::string> assignments;
   for (const std::string_view piece : pieces) {
     const size_t sign = piece.find('=');
@@ -119,6 +120,8 @@ std::vector<Sizes> parse_sizes(const std::vector<std::string>& flags) {
       grids.emplace_back();
     grids.back().insert(given.begin(), given.end());
   }
+
+  // Expand each grid into the Cartesian product of its values.
   std::vector<Sizes> all;
   for (const auto& grid : grids) {
     std::vector<Sizes> points(1);

@@ -6,31 +6,33 @@
 #include "common/trial.h"
 #include "common/wire/keys.h"
 
-// All throw InputError.
+// Parsers for the values of flags. All of them throw InputError for a bad value.
 namespace tunefarm::cli {
 
 struct MethodFlags;
 
-// "500ms", "60s", "1.5m", "2h", "1h30m", "7d"; a bare number is seconds.
+// Parses a positive duration such as "500ms", "60s", "1.5m", "1h30m" or "7d". A bare number is seconds.
 double parse_seconds(const std::string& text, const std::string& flag);
 
-// Such a time, or a moment of local time to come: "2027-01-04 08:00".
+// Returns the seconds until a deadline, which is a duration or a future local time like "2027-01-04 08:00".
 double seconds_until(const std::string& text, const std::string& flag);
 
 constexpr const char* kDefaultAddress = "tcp://127.0.0.1:7411";
 TcpAddress parse_address(const std::string& text, const std::string& flag);
 
-// In lower case.
+// Validates a device type, and returns it in lower case.
 std::string parse_type(const std::string& text);
 
-// Empty flags are the usual ones.
+// Parses the measuring method. An empty flag means the default.
 Method parse_method(const MethodFlags& flags);
 
-// Each --size is "k=v" or "k=v,k=v". They add up to one size until a name repeats, which begins the next.
-// Values that are lists stand for every combination of them.
+// Parses --size flags, each "k=v" or "k=v,k=v". They add up to one size until a name repeats, which begins
+// the next size. Lists of values expand to their Cartesian product.
 std::vector<Sizes> parse_sizes(const std::vector<std::string>& flags);
+// Parses flags that must give at most one size. Returns an empty size if there are no flags.
 Sizes parse_one_size(const std::vector<std::string>& flags);
-// Each is "k=v" or several, with commas or spaces between them. A value that is no expression is text.
+// Parses "k=v" settings, separated by commas or spaces. A value is evaluated as an expression, unless it
+// contains a name or belongs to an HLO module; then it is kept as text.
 Config parse_settings(const std::vector<std::string>& texts, const std::string& flag);
 
 }  // namespace tunefarm::cli

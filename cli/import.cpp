@@ -14,7 +14,7 @@
 namespace tunefarm::cli {
 namespace {
 
-// Every file is read before anything is stored.
+// The parsed input files of an import. Every file is read and checked before anything is stored.
 struct ImportBatch {
   explicit ImportBatch(const ImportFlags& flags);
 
@@ -40,6 +40,7 @@ ImportBatch::ImportBatch(const ImportFlags& flags) {
   if (files.empty() && !(flags.name.empty() && flags.model.empty() && flags.sizes.empty()))
     throw InputError(Place{flags.files[0]},
                      "--name, --model and --size are for recordings; a bundle has its own");
+
   const std::vector<std::string> models = models_for(files, flags.model);
   for (size_t i = 0; i < files.size(); ++i) {
     Recording::Header& header = headers.emplace_back(files[i].recording->header);
@@ -62,7 +63,7 @@ ImportBatch::ImportBatch(const ImportFlags& flags) {
   }
 }
 
-// Returns the table; `imported` gets the same as JSON.
+// Merges the bundles into the store. Returns a summary table, and appends the same to `imported` as JSON.
 std::string store_bundles(RedisStore& store, const ImportBatch& batch, bool takes_source, Json& imported) {
   std::vector<Row> rows{{"file", "problem", "new", "known", "outranked by ours"}};
   for (const auto& [path, catalog] : batch.catalogs) {

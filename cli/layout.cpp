@@ -19,7 +19,8 @@ struct RankedLayout {
   double memory_bytes;
 };
 
-// Beyond 720 orders, one for each pair of most minor dimensions: the rest make no difference.
+// Returns the array's layouts, those with the least padding first. Beyond rank 6 (720 orders) it lists one
+// order for each pair of most minor dimensions, as the other dimensions make no difference.
 std::vector<RankedLayout> ranked_layouts(const hlo::Array& array, int64_t tile_rows) {
   constexpr size_t kMaxRankInFull = 6;
   const hlo::Order usual = hlo::row_major(array.rank());

@@ -74,6 +74,7 @@ LayoutView::LayoutView(const Problem& problem, const Descriptor& device, const C
 
 std::string LayoutView::tables() const {
   constexpr size_t kMaxRows = 100;
+  // Show the costliest of the operations that take time or change their layout, in the module's order.
   std::vector<size_t> shown;
   const auto weight = [&](size_t index) {
     return std::max(before_.rows[index].cost.seconds, after_.rows[index].cost.seconds);

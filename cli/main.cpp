@@ -11,7 +11,8 @@
 namespace tunefarm::cli {
 namespace {
 
-// Standard output is for results. On a terminal a log line first wipes the progress line.
+// Sends the log to standard error, as standard output is for results. On a terminal, a log line first erases
+// the progress line.
 void set_up_logging() {
   const char* no_color = std::getenv("NO_COLOR");
   const bool is_plain = no_color != nullptr && *no_color != '\0';
@@ -21,7 +22,7 @@ void set_up_logging() {
   spdlog::cfg::load_env_levels();
 }
 
-// As after `| head`, which is no fault to report.
+// Returns whether standard output's pipe was closed, as by `| head`. That is not an error to report.
 bool has_lost_its_reader(const std::exception& error) {
   const auto* failure = dynamic_cast<const std::system_error*>(&error);
   return failure != nullptr && failure->code() == std::errc::broken_pipe && std::ferror(stdout) != 0;

@@ -1,4 +1,4 @@
-// The key list: invite, revoke and members.
+// The commands that manage the key list: invite, revoke and members.
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
@@ -32,6 +32,7 @@ wire::Member member_named_by(const MemberFlags& flags) {
   return member;
 }
 
+// Returns the addresses for an invitation: those of --address, else the coordinator's, else the default.
 std::vector<std::string> addresses_to_give(const MemberFlags& flags, RedisStore& store) {
   std::vector<std::string> addresses;
   for (const std::string& text : flags.addresses) {
@@ -40,11 +41,13 @@ std::vector<std::string> addresses_to_give(const MemberFlags& flags, RedisStore&
     addresses.push_back(address.text());
   }
   if (!addresses.empty()) return addresses;
+
   // A first coordinator may be starting at this moment.
   for (const double until = steady_seconds() + 1;
        (addresses = store.coordinator_addresses()).empty() && steady_seconds() < until;) {
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
+
   const auto is_local = [](const std::string& text) {
     return parse_address(text, "the store").is_loopback();
   };
@@ -63,7 +66,8 @@ std::vector<std::string> addresses_to_give(const MemberFlags& flags, RedisStore&
   return addresses;
 }
 
-// Empty for standard output. The file is replaced, which must not befall a device or a pipe.
+// Returns the invitation's file, or an empty string for standard output. The file will be replaced, so
+// anything but a regular file is refused.
 std::string output_of(const MemberFlags& flags) {
   if (flags.output == "-") return "";
   std::error_code missing;
@@ -74,7 +78,7 @@ std::string output_of(const MemberFlags& flags) {
   return flags.output;
 }
 
-// The keys of an earlier invitation in the output file, so that a script may invite again and again.
+// Returns the keys of an earlier invitation in the output file, so that a script can repeat an invitation.
 std::optional<KeyPair> keys_in(const std::string& path) {
   try {
     return Invitation::read(path).own;
@@ -93,6 +97,7 @@ int run_invite(const MemberFlags& flags) {
   Invitation invitation{addresses_to_give(flags, store),
                         Keyring(flags.store.data_folder()).coordinator_keys(store).public_key,
                         KeyPair::generate()};
+
   for (const auto& [key, listed] : store.members()) {
     if (listed.name() != member.name()) continue;
     const std::optional<KeyPair> earlier = keys_in(output);
@@ -103,6 +108,7 @@ int run_invite(const MemberFlags& flags) {
     }
     invitation.own = *earlier;
   }
+
   if (!output.empty()) invitation.write(output);
   store.add_member(invitation.own.public_key, member);
   if (flags.json) {

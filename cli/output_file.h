@@ -5,7 +5,8 @@
 
 namespace tunefarm::cli {
 
-// An application may be reading the file, so it is replaced whole. Only a pipe or a device is written into.
+// Writes a command's output. A regular file is replaced atomically, because an application may be reading it;
+// a pipe or a device is written directly. Throws InputError rather than overwrite a backup.
 void write_output(const std::filesystem::path& path, const std::string& bytes);
 
 }  // namespace tunefarm::cli

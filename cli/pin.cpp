@@ -45,6 +45,7 @@ int run_pin(const PinFlags& flags) {
   RedisStore store(access.address());
   Catalog catalog = open_catalog_for(question, store, flags.name);
   catalog.measurements = read_measurements(store, store.runs_of(catalog.name));
+
   Batch batch;
   Profile& pinned = batch.pins.emplace_back(make_pin(catalog, question, changes, flags.all_sizes)).profile;
   pinned.finished_at = unix_microseconds() / 1'000'000;
@@ -53,6 +54,7 @@ int run_pin(const PinFlags& flags) {
       batch.withdrawn_pins.push_back(pin);
   }
   store.commit_unless_logged("", batch);
+
   if (!pinned.verified)
     spdlog::warn("this configuration has not passed the checks of a finalist on this model");
   show_pins(batch.pins, "pinned", flags.json);

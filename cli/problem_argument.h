@@ -5,11 +5,11 @@
 
 namespace tunefarm::cli {
 
-// That of the first --device flag; empty without one.
+// Returns the back end of the first --device flag, or an empty string if there is none.
 std::string backend_named(const std::vector<std::string>& devices);
 
-// The files that PROBLEM or --statement gives. What is generated is for `backend`, or the default one. Throws
-// InputError.
+// Returns the files of the problem that PROBLEM or --statement gives. A generated problem is for `backend`,
+// or for the default back end if that is empty. Throws InputError.
 ProblemFiles files_named(const std::string& problem, const StatementFlags& statement,
                          const std::string& backend, const std::vector<std::string>& sizes,
                          bool as_main_size = false);

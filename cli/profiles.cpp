@@ -45,6 +45,7 @@ int run_profiles(const ProfilesFlags& flags) {
   const Sizes sizes = parse_one_size(flags.sizes);
   const ReadAccess access(flags.store);
   StoreReader& store = access.store();
+
   std::vector<Listed> listed;
   std::vector<Portfolio> portfolios;
   Sizes known_sizes;
@@ -71,6 +72,7 @@ int run_profiles(const ProfilesFlags& flags) {
         portfolios.push_back(std::move(portfolio));
     }
   }
+
   with_changes(known_sizes, sizes, Place{"--size"});  // refuses a name that no problem has
   std::erase_if(listed,
                 [&](const Listed& each) { return !std::ranges::includes(each.profile.sizes, sizes); });

@@ -17,6 +17,7 @@ namespace {
 
 constexpr double kLogSeconds = 10;
 
+// Estimates the time left from the pace since `earlier`, capped by the time budget.
 std::optional<double> seconds_left(const wire::Progress::Run& run, const wire::Progress::Run& earlier) {
   std::optional<double> left;
   if (run.has_planned() && run.done() > earlier.done()) {
@@ -49,6 +50,7 @@ void ProgressDisplay::print_as_json(const wire::Progress& progress, const std::s
 }
 
 void ProgressDisplay::show(const wire::Progress& progress) {
+  // Show an unfinished run, preferably one that has workers and is busy.
   const auto run = std::ranges::min_element(progress.runs(), {}, [](const wire::Progress::Run& each) {
     return std::tuple(each.finished(), each.workers() == 0, each.finals() && each.busy() == 0);
   });

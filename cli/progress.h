@@ -6,8 +6,8 @@
 
 namespace tunefarm::cli {
 
-// A campaign's progress on standard error: one line that is redrawn on a terminal, else a line now and then.
-// As JSON, a line for each change.
+// Shows a campaign's progress on standard error. On a terminal it redraws one line; otherwise it logs a line
+// periodically. In JSON mode it prints a line for each change.
 class ProgressDisplay {
  public:
   explicit ProgressDisplay(bool as_json);
@@ -24,7 +24,7 @@ class ProgressDisplay {
   bool on_terminal_;
   bool line_is_open_ = false;
   std::optional<double> logged_at_;
-  wire::Progress::Run first_seen_;  // of the run on display; the pace is reckoned from it
+  wire::Progress::Run first_seen_;  // the displayed run's first state, from which its pace is estimated
 };
 
 }  // namespace tunefarm::cli

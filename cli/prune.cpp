@@ -18,7 +18,8 @@
 namespace tunefarm::cli {
 namespace {
 
-// The store does not tell a running `tune` from one that was stopped.
+// Asks the active coordinator which campaigns a `tune` is running, because the store cannot tell a running
+// `tune` from a stopped one. Throws if a `tune` itself is the coordinator.
 std::set<std::string> campaigns_being_tuned(const StoreFlags& flags, const RedisAddress& address) {
   constexpr double kPatienceSeconds = 8;
   RedisStore store(address);
@@ -28,6 +29,7 @@ std::set<std::string> campaigns_being_tuned(const StoreFlags& flags, const Redis
   if (!active->is_service())
     throw std::runtime_error(
         fmt::format("a `tune` on {} is using the store; prune when it has ended", active->host()));
+
   Invitation invitation{{active->address()},
                         active->public_key(),
                         Keyring(flags.data_folder()).enrol(wire::Member::SUBMITTER, store)};
@@ -44,6 +46,7 @@ std::set<std::string> campaigns_being_tuned(const StoreFlags& flags, const Redis
     throw std::runtime_error(fmt::format("the coordinator on {} must say which campaigns are open, but {}",
                                          active->host(), error.what()));
   }
+
   std::set<std::string> open;
   for (const wire::Progress& campaign : reply.status().campaigns()) {
     if (!campaign.has_order()) open.insert(campaign.campaign());
@@ -63,14 +66,15 @@ std::optional<Pruned> prune_without_server(OfflineStore& store, const PruneOptio
   return pruned;
 }
 
-// Nothing where the store has changed meanwhile. A private store gives its disk the room back.
+// Prunes once. Returns nothing if the store has changed meanwhile. A private store's files are rewritten, to
+// free the disk space.
 std::optional<Pruned> try_to_prune(const StoreFlags& flags, PruneOptions options) {
   const std::filesystem::path data_dir = flags.is_private() ? flags.data_folder() : "";
   const bool rewrites = flags.is_private() && !options.is_dry_run;
   if (const auto idle = rewrites ? OfflineStore::open(data_dir, OfflineStore::Damage::kRefuse) : nullptr)
     return prune_without_server(*idle, options);
 
-  // Only a running server knows who holds the leadership, however full its disk is.
+  // Use a running server however full its disk is, as only it knows which coordinator is the leader.
   const bool is_live = rewrites || (flags.is_private() && PrivateServer::is_running(data_dir));
   const StoreAccess access(flags, is_live ? StoreAccess::Use::kWrite : StoreAccess::Use::kRead);
   options.open = campaigns_being_tuned(flags, access.address());
@@ -128,7 +132,7 @@ int run_prune(const PruneFlags& flags) {
     throw InputError("say what to prune: --older-than TIME, such as 90d, or --campaign ID");
   PruneOptions options{.campaigns = flags.campaigns, .is_dry_run = flags.dry_run};
   if (!flags.older_than.empty()) {
-    // Elsewhere it means seconds, but here it mostly would mean days.
+    // A bare number means seconds in other flags, but here a user would usually mean days.
     if (parse_number<double>(flags.older_than))
       throw InputError(Place{"--older-than"}, fmt::format("give a unit, such as {}d", flags.older_than));
     if (lower_case(flags.older_than).ends_with('m'))
@@ -138,6 +142,7 @@ int run_prune(const PruneFlags& flags) {
     options.idle_since =
         static_cast<int64_t>(std::ceil(now - parse_seconds(flags.older_than, "--older-than")));
   }
+
   for (int tries = 1; tries <= kMaxTries; ++tries) {
     try {
       if (const std::optional<Pruned> pruned = try_to_prune(flags.store, options)) {

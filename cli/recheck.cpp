@@ -14,6 +14,7 @@
 namespace tunefarm::cli {
 namespace {
 
+// Loads the current version of the problem: from its files or the built-in problems, or else from the store.
 Problem todays_problem(const TuneFlags& flags, const std::function<ProblemFiles()>& files,
                        StoreReader& store) {
   const std::string& name = flags.problem;
@@ -31,6 +32,7 @@ Problem todays_problem(const TuneFlags& flags, const std::function<ProblemFiles(
   if (name.empty() || names_a_file(name) || (is_builtin(name) && !is_users_own()) ||
       std::filesystem::is_regular_file(name))
     return load_problem(files(), {.verify = !flags.no_verify, .method = method});
+
   const std::optional<wire::Problem> whole =
       files_of(store, open_catalog(store, name, method), /*with_data=*/true);
   if (!whole)
@@ -62,6 +64,7 @@ Problem problem_to_recheck(const TuneFlags& flags, const std::vector<ChosenDevic
                               &Sizes::value_type::first) &&
            (devices.empty() ? other.backend != kImportBackend : std::ranges::any_of(devices, is_model));
   };
+
   std::set<Sizes> sizes;
   for (const Sizes& changes : parse_sizes(flags.sizes))
     sizes.insert(with_changes(today.main_size, changes, Place{"--size"}));
@@ -75,6 +78,7 @@ Problem problem_to_recheck(const TuneFlags& flags, const std::vector<ChosenDevic
                     devices.empty() ? "" : " of this model"));
   }
 
+  // Rebuild a portfolio only if one is stored and all of its sizes are rechecked.
   dispatch.set_is_off(true);
   for (const Portfolio& portfolio : store.portfolios_of(today.name)) {
     std::map<Sizes, double> calls;

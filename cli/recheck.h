@@ -7,9 +7,10 @@
 
 namespace tunefarm::cli {
 
-// The problem at each size for which these devices' models have a profile, or any device where there are
-// none. `files` gives the problem as it is today; for a bare name that it does not know, the store's stands
-// in. `dispatch` becomes that of the stored portfolio.
+// Returns the problem, loaded at the sizes of --size, or else at each size where these devices' models have a
+// profile (any model, if `devices` is empty). `files` gives the problem's current files; for a bare name that
+// is not built in, the stored files are used. Sets `dispatch` to match the stored portfolio. Throws if there
+// is nothing to recheck.
 Problem problem_to_recheck(const TuneFlags& flags, const std::vector<ChosenDevice>& devices,
                            const std::function<ProblemFiles()>& files, StoreReader& store,
                            wire::Dispatch& dispatch);

@@ -14,7 +14,7 @@ int run_restore(const RestoreFlags& flags) {
   if (flags.options.replaces_keys && !contents.has_keys)
     throw InputError(Place{flags.file}, "it has no keys; leave out --replace-keys");
   if (flags.options.replaces_data && flags.store.is_private()) {
-    // What is sound of the key list then still holds.
+    // Repair first, so that the undamaged part of the key list stays valid.
     const Repair repair = repair_private_store(flags.store.data_folder());
     if (!repair.evidence.empty())
       spdlog::warn("the store was damaged; its files are kept in {}", repair.evidence.string());

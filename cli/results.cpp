@@ -40,6 +40,7 @@ Json run_json(const Problem& problem, const RunReport& report, const std::option
     best["roofline"] = {{"share", roofline->time_ms / report.standings[0].timing.time_ms},
                         {"bound", roofline->is_of_memory ? "memory" : "arithmetic"}};
   }
+
   Json failures = Json::object();
   for (const auto& [status, count] : report.failures()) failures[to_string(status)] = count;
   Json prior = Json::array();
@@ -51,6 +52,7 @@ Json run_json(const Problem& problem, const RunReport& report, const std::option
   }
   Json trials = Json::array();
   for (const RunReport::Trial& trial : report.trials) trials.push_back(json_of(report, trial));
+
   Json run{{"device", json_of(report.device)},
            {"size", json_of(report.sizes)},
            {"verified", problem.verified && !report.device.is_replay()},
@@ -182,6 +184,7 @@ void warn_of_conditions(const RunReport& report) {
   }
 }
 
+// Logs why a run has no winner: the failure counts, and the first compiler log or else the first failure.
 void explain_failure(const RunReport& report) {
   const std::map<Status, size_t> failures = report.failures();
   std::vector<std::string> counts;
@@ -207,6 +210,7 @@ int print_results(const wire::Progress& campaign, const Problem& problem, StoreR
   std::vector<Portfolio> portfolios =
       problem.sizes.size() > 1 ? store.portfolios_of(problem.name) : std::vector<Portfolio>();
   std::erase_if(portfolios, [&](const Portfolio& each) { return each.campaign != campaign.campaign(); });
+
   Json results = Json::array();
   for (const RunReport& report : reports) {
     const std::optional<Roofline> roofline = roofline_of(problem, report.sizes, report.device, data_dir);
@@ -222,6 +226,7 @@ int print_results(const wire::Progress& campaign, const Problem& problem, StoreR
     if (!json) fmt::print("{}\n", format_portfolio(portfolio));
     dispatch.emplace_back(json_of(portfolio))["device"] = json_of(portfolio.device);
   }
+
   if (json) {
     Json document{{"campaign", campaign.campaign()},
                   {"problem", problem.name},

@@ -8,8 +8,8 @@
 
 namespace tunefarm::cli {
 
-// Prints what a campaign has found, and explains on standard error each run without a winner. Returns the
-// exit code. It reads all from the store before it prints anything.
+// Prints a campaign's results, and explains on standard error each run that has no winner. Returns the exit
+// code. It finishes reading the store before it prints, so a caller can retry after a store error.
 int print_results(const wire::Progress& campaign, const Problem& problem, StoreReader& store,
                   const std::filesystem::path& data_dir, bool json, const WallClock* wall_clock = nullptr);
 

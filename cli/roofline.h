@@ -7,14 +7,15 @@
 
 namespace tunefarm::cli {
 
-// The least time that a problem's `flops` and `bytes` take at a probed device's peaks.
+// The roofline model's lower bound on a problem's time, from its `flops` and `bytes` and a probed device's
+// peak rates.
 struct Roofline {
   double time_ms;
-  bool is_of_memory;
-  double peak;  // GB/s, or GFLOP/s
+  bool is_of_memory;  // whether bandwidth sets the bound, rather than arithmetic
+  double peak;        // GB/s, or GFLOP/s
 };
 
-// Nothing where the device was not probed, or the problem gives neither amount.
+// Returns the roofline, or nothing if the device was not probed or the problem gives neither amount.
 std::optional<Roofline> roofline_of(const Problem& problem, const Sizes& sizes, const Descriptor& device,
                                     const std::filesystem::path& data_dir);
 

@@ -15,7 +15,7 @@
 namespace tunefarm::cli {
 namespace {
 
-// More than a campaign spends, which needs no exact count.
+// The effort allowed for counting a space. It is more than a campaign spends, as that needs no exact count.
 constexpr size_t kEffortToCount = 10'000'000;
 
 Json json_count(Count count) {
@@ -26,7 +26,7 @@ std::string format_count(Count count) {
   return count < 0x1p64L ? fmt::format("{:.0f}", count) : fmt::format("{:.6g}", count);
 }
 
-// Its count may pass what a number in JSON can hold.
+// Prints the size of a module's space. The count may exceed any JSON number, so its logarithm is given too.
 void print_module_space(const Space& space, const Descriptor& device, bool json) {
   double digits = 0;
   for (const Axis& axis : space.axes()) digits += std::log10(static_cast<double>(axis.values.size()));
@@ -61,17 +61,19 @@ int run_space(const SpaceFlags& flags) {
     print_module_space(space, *device, flags.json);
     return 0;
   }
+
   const Opening opening = opening_of(problem, space);
   const Config baseline = space.config_at(opening.baseline);
   const Count valid = space.is_exact() ? space.count() : std::stold(fmt::format("{:.3g}", space.count()));
   if (device) check_launches(problem, problem.sizes[0], *device, space, opening.baseline);
+
   Json constraints = Json::array();
   std::vector<Row> removals{{"removes", "constraint"}};
   for (size_t i = 0; i < space.constraints().size(); ++i) {
     const Space alone = space.under_only(i);
     const Count removed = std::max<Count>(0, space.cartesian() - alone.count());
     const Constraint& constraint = space.constraints()[i];
-    if (removed == 0 && constraint.tolerates_errors) continue;  // a limit of the device that nothing passes
+    if (removed == 0 && constraint.tolerates_errors) continue;  // a device limit that nothing exceeds
     constraints.push_back(
         {{"constraint", constraint.label}, {"removes", json_count(removed)}, {"exact", alone.is_exact()}});
     removals.push_back({fmt::format("{}{} ({:.1f}%)", alone.is_exact() ? "" : "about ", format_count(removed),

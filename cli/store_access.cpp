@@ -65,7 +65,8 @@ void StoreAccess::open_for_reading(const std::filesystem::path& data_dir) {
   address_ = snapshot_.emplace(files).address();
 }
 
-// Each connection may be the first that gets through, as a coordinator waits for a disk that is full.
+// Opens the private store, and marks it as this folder's on the first connection that succeeds. That may be
+// any connection, as a coordinator waits out a full disk.
 void StoreAccess::open_for_writing(const std::filesystem::path& data_dir) {
   const RedisAddress plain = server_.emplace(data_dir).address();
   address_ = plain;
@@ -103,7 +104,8 @@ Connection::Source find_coordinator(const StoreFlags& flags, wire::Member::Role 
     }
     look = [keyring, role] { return keyring.left_invitation(role); };
   }
-  // What the user named must be right now; a coordinator of the data folder may still be starting.
+
+  // What the user named must be valid now, whereas the data folder's coordinator may still be starting.
   if (!(flags.invitation + flags.redis_url).empty()) {
     const Invitation first = look().value();
     // A pipe can be read only once.
@@ -111,6 +113,7 @@ Connection::Source find_coordinator(const StoreFlags& flags, wire::Member::Role 
       look = [first] { return Invitation(first); };
     }
   }
+
   return [look]() -> std::optional<Invitation> {
     try {
       return look();

@@ -16,16 +16,17 @@ struct StoreFlags {
   std::string redis_url;
   std::string invitation;
 
-  // --data-dir, or tunefarm in the XDG data folder.
+  // Returns --data-dir, or else the folder tunefarm in the XDG data folder.
   [[nodiscard]] std::filesystem::path data_folder() const;
-  // Whether they mean the data folder's own store: neither they nor its last coordinator named a server.
+  // Returns whether the flags mean the data folder's private store. They do unless they, or the folder's last
+  // coordinator, named a Redis server.
   [[nodiscard]] bool is_private() const;
 };
 
-// The store that the flags name. A private one is served at least as long as this object lives.
+// Opens the store that the flags name. A private store's server runs at least as long as this object lives.
 class StoreAccess {
  public:
-  // To read a private store writes nothing to its folder.
+  // With kRead, opening a private store writes nothing to its folder.
   enum class Use : uint8_t { kRead, kWrite };
   explicit StoreAccess(const StoreFlags& flags, Use use = Use::kWrite);
 
@@ -41,13 +42,14 @@ class StoreAccess {
   RedisAddress address_;
 };
 
-// Logs how an outside server could lose results.
+// Logs a warning for each way in which an external Redis server could lose results.
 void warn_unless_durable(const StoreAccess& access);
 
-// The way to the coordinator: by --invitation, else through --redis, else by what it left in the data folder.
+// Returns a function that looks up the coordinator: from --invitation, else through --redis, else from the
+// invitation that the coordinator left in the data folder.
 Connection::Source find_coordinator(const StoreFlags& flags, wire::Member::Role role);
 
-// The store to read from: through the coordinator with --invitation, else directly.
+// Gives read access to the store: through the coordinator if --invitation is given, otherwise directly.
 class ReadAccess {
  public:
   explicit ReadAccess(const StoreFlags& flags);

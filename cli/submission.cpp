@@ -40,13 +40,15 @@ wire::Budget budget_of(const TuneFlags& flags) {
   return budget;
 }
 
-// With --calls, --size gives the sizes that the file has no column for.
+// Loads the problem at the sizes of --size or --calls, and adds the call counts to `dispatch`. With --calls,
+// --size gives the sizes that the file has no column for.
 Problem problem_of(const TuneFlags& flags, const ProblemFiles& files, wire::Dispatch& dispatch) {
   ProblemOverrides overrides{.verify = !flags.no_verify, .method = parse_method(flags.method)};
   if (flags.calls.empty()) {
     overrides.sizes = parse_sizes(flags.sizes);
     return load_problem(files, overrides);
   }
+
   const Sizes base = with_changes(load_problem(files, {.reads_data = false}).main_size,
                                   parse_one_size(flags.sizes), Place{"--size"});
   ProblemFiles file = ProblemFiles::on_disk(flags.calls);
@@ -78,6 +80,7 @@ Submission::Submission(const TuneFlags& flags, const std::vector<ChosenDevice>& 
   if (!flags.origin.empty()) problem.files.origin = flags.origin;
   *message.mutable_problem() = to_wire(problem);
   warn_of_source(problem);
+
   wire::SearchSpec& search = *message.mutable_search();
   search.set_strategy(find_strategy(flags.strategy).name);
   search.set_seed(flags.seed);
@@ -108,7 +111,7 @@ void warn_of_takeover(const Problem& problem, StoreReader& store) {
   if (!current || current->source_hash().empty() || !problem.why_no_source.empty()) return;
   const std::optional<wire::Problem> record = store.find_problem_record(current->problem_hash());
   if (!record) return;
-  // A problem that came in a bundle, or from release e5c1650, has only the name of its file.
+  // A problem that came in a bundle, or from an older release, records only the name of its file.
   const bool is_same_file = record->origin().empty() ? record->main() == problem.files.main()
                                                      : record->origin() == problem.files.origin;
   if (is_same_file) return;

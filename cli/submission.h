@@ -7,9 +7,9 @@
 
 namespace tunefarm::cli {
 
-// What `tune` and `submit` ask a coordinator for. Throws InputError.
+// The request that `tune` and `submit` send to a coordinator, with its loaded problem.
 struct Submission {
-  // Only a recheck opens the store.
+  // Calls `store` only for a recheck. Throws InputError for bad flags or a bad problem.
   Submission(const TuneFlags& flags, const std::vector<ChosenDevice>& devices,
              const std::function<StoreReader&()>& store);
 
@@ -17,11 +17,11 @@ struct Submission {
   wire::ToCoordinator::Submit message;
 };
 
-// Logs the parameters that the source defines itself.
+// Logs an HLO module's warnings, and warns of parameters that have no effect because the source defines them.
 void warn_of_source(const Problem& problem);
-// Logs which other file has had the problem's name so far, if one has.
+// Warns if the problem's name has so far belonged to a different file.
 void warn_of_takeover(const Problem& problem, StoreReader& store);
-// Logs what is odd about the recordings among them.
+// Logs the warnings of replay devices' recordings, and warns of those that name no device.
 void warn_of_recordings(const std::vector<ChosenDevice>& devices);
 
 }  // namespace tunefarm::cli

@@ -21,7 +21,8 @@ namespace {
 
 using wire::Progress;
 
-// A bare back end stands for the fleet's devices of that kind; the others name a device of this machine.
+// Builds the submission and its device selection. A --device that is a bare back end selects the fleet's
+// devices of that kind; any other names a device of this machine.
 Submission order_of(const SubmitFlags& flags, const std::function<StoreReader&()>& store) {
   wire::Selection selection;
   std::vector<std::string> named;
@@ -56,7 +57,8 @@ Submission order_of(const SubmitFlags& flags, const std::function<StoreReader&()
   return submission;
 }
 
-// A campaign of the fleet as its submitter follows it, across coordinators.
+// Submits a campaign to the fleet and follows its progress. It submits again if a new coordinator asks for
+// it.
 class CampaignWatcher {
  public:
   CampaignWatcher(Client& client, const wire::ToCoordinator::Submit& order) : client_(client) {
@@ -68,6 +70,7 @@ class CampaignWatcher {
 
   [[nodiscard]] const Progress& progress() const { return progress_; }
 
+  // Pauses, with exponential backoff, and then fetches the campaign's progress.
   void look_again(double patience_s) {
     constexpr double kLongestPauseSeconds = 0.25;
     pause_s_ = std::min(2 * pause_s_, kLongestPauseSeconds);
@@ -79,7 +82,8 @@ class CampaignWatcher {
     take(reply.has_submit_first() ? client_.ask(submission_, patience_s).progress() : reply.progress());
   }
 
-  // The classes that were there at first are waited for even when they are away; later ones, while they work.
+  // Returns whether there is nothing left to wait for. The device classes that were present at the start are
+  // awaited even when they have no workers; later ones only while they have some.
   [[nodiscard]] bool is_over() const {
     if (has_ended(progress_)) return true;
     return !progress_.gathering() && !progress_.preparing() && !awaited_.empty() &&
@@ -117,7 +121,7 @@ class CampaignWatcher {
   Progress progress_;
   std::set<std::string> awaited_;
   std::string said_;
-  double waits_since_ = -INFINITY;  // what it waits for at first is said at once
+  double waits_since_ = -INFINITY;  // so that the first reason to wait is logged at once
   double pause_s_ = 0.005;
 };
 
@@ -138,6 +142,8 @@ double patience_until(double deadline) {
   return std::max(deadline - steady_seconds(), 0.0) + Connection::kPatienceSeconds;
 }
 
+// Waits until the campaign is over or the deadline passes, prints the results, and returns the exit code. If
+// the store fails while the results are read, it goes back to waiting.
 int wait_for_results(CampaignWatcher& watcher, Client& client, const Problem& problem, double deadline,
                      const TuneFlags& flags) {
   for (;; watcher.look_again(patience_until(deadline))) {
@@ -171,6 +177,7 @@ int run_submit(const SubmitFlags& flags) {
         "--workers, --compilers, --replay-delay, --replay-noise and --memory-limit do nothing here; give "
         "them to `worker`");
   }
+
   std::optional<Client> connected;  // only once the input is known to be good
   const auto connect = [&]() -> Client& {
     return connected ? *connected
@@ -184,6 +191,7 @@ int run_submit(const SubmitFlags& flags) {
   if (flags.tune.progress_as_json) ProgressDisplay::print_as_json(watcher.progress(), "submitted");
   if (submission.problem.commands && watcher.progress().runs().empty())
     spdlog::info("only a worker with --allow-commands takes this problem");
+
   const bool waits = flags.wait || !flags.deadline.empty();
   catch_stop_signals();
   try {
@@ -195,6 +203,7 @@ int run_submit(const SubmitFlags& flags) {
   } catch (const Interrupted&) {
     throw Interrupted(fmt::format("interrupted; the campaign goes on until `tunefarm cancel {}`", campaign));
   }
+
   if (flags.tune.json) {
     print_json(campaign_json(watcher.progress()));
   } else {

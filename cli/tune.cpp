@@ -18,8 +18,9 @@ namespace tunefarm::cli {
 
 namespace {
 
-// On a processor the workers are the pipeline: they compile and check side by side, each with its own
-// buffers. The `simulated` devices share the cores out.
+// Returns how many workers to start for a device. On a CPU or a simulated device, workers compile and check
+// in parallel, each with its own buffers, so cores and memory limit their number. The `simulated` devices
+// share the cores between them.
 size_t workers_for(const ChosenDevice& device, const TuneFlags& flags, const Problem& problem,
                    size_t simulated) {
   constexpr double kCopiesOfABuffer = 4;
@@ -29,6 +30,7 @@ size_t workers_for(const ChosenDevice& device, const TuneFlags& flags, const Pro
   if (has_nothing_to_build || device.descriptor.is_replay() ||
       (device.descriptor.type != "cpu" && !device.descriptor.is_simulated()))
     return 1;
+
   double bytes = 1;
   for (const Sizes& sizes : problem.sizes) {
     double at_size = 0;
@@ -39,6 +41,7 @@ size_t workers_for(const ChosenDevice& device, const TuneFlags& flags, const Pro
     }
     bytes = std::max(bytes, at_size);
   }
+
   const double half_of_memory = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / 2;
   const size_t useful = std::min({size_t{flags.compilers.value_or(CompilerPool::usual_size())},
                                   static_cast<size_t>(half_of_memory / (kCopiesOfABuffer * bytes)),
@@ -47,7 +50,7 @@ size_t workers_for(const ChosenDevice& device, const TuneFlags& flags, const Pro
   return std::max<size_t>(device.descriptor.is_simulated() ? useful / simulated : useful, 1);
 }
 
-// Of each worker's process.
+// Returns the command-line flags of each worker process.
 std::vector<std::vector<std::string>> worker_flags_for(const std::vector<ChosenDevice>& devices,
                                                        const TuneFlags& flags, const Problem& problem,
                                                        const std::filesystem::path& scratch) {
@@ -87,7 +90,8 @@ int run_tune(const TuneFlags& flags) {
   for (ChosenDevice& device : devices) {
     if (device.recording && !flags.replay_noise.empty()) device.descriptor = with_noise(device.descriptor);
   }
-  std::optional<StoreAccess> access;  // not started for bad input
+
+  std::optional<StoreAccess> access;  // opened on first use, so that bad input starts no server
   std::optional<RedisStore> store;
   const auto open_store = [&]() -> StoreReader& {
     return store ? *store : store.emplace(access.emplace(flags.store).address());
@@ -101,6 +105,7 @@ int run_tune(const TuneFlags& flags) {
       *submission.message.mutable_search()->add_devices() = to_wire(devices[0].descriptor);
     }
   }
+
   devices = suited_to(submission.problem, devices);
   const auto runs_commands = [](const ChosenDevice& device) {
     return device.descriptor.backend == kCommandBackend;
@@ -121,6 +126,7 @@ int run_tune(const TuneFlags& flags) {
   const ScratchFolder references(flags.store.data_folder());
   const auto worker_flags = worker_flags_for(devices, flags, submission.problem, references.path());
   const double ready_at = steady_seconds();
+
   wire::Progress end;
   {
     LocalFarm farm(flags.store.data_folder(), access->address(), worker_flags);
@@ -128,6 +134,7 @@ int run_tune(const TuneFlags& flags) {
     end = farm.run(std::move(submission.message),
                    [&](const wire::Progress& progress) { display.show(progress); });
   }
+
   const WallClock wall_clock(end, worker_flags.size(), ready_at - began_at, steady_seconds() - ready_at);
   const int code =
       print_results(end, submission.problem, store.emplace(access->address()), flags.store.data_folder(),

@@ -27,7 +27,7 @@ struct RestoreFlags {
 };
 int run_restore(const RestoreFlags& flags);
 
-// What both of them print.
+// Prints the summary of a backup's contents, for both `backup` and `restore`.
 void show_backup(const std::string& verb, const std::string& file, const BackupContents& contents, bool json);
 
 struct RepairFlags {
@@ -40,7 +40,7 @@ int run_repair(const RepairFlags& flags);
 struct Repair {
   std::vector<std::string> damage;
   std::filesystem::path evidence;  // where the damaged files are kept; empty where there were none
-  std::optional<Salvage> salvage;  // nothing where all was kept
+  std::optional<Salvage> salvage;  // absent if everything was kept
 };
 Repair repair_private_store(const std::filesystem::path& data_dir);
 

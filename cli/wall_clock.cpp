@@ -15,7 +15,7 @@ WallClock::WallClock(const wire::Progress& campaign, size_t workers, double befo
   };
   const wire::Effort& search = campaign.searching();
   const double busy_s = sum(search) + sum(campaign.finals());
-  // A lab's workers may have helped.
+  // Average over the workers. A lab's workers may have helped, so there may have been more than our own.
   const double share = 1 / std::max(static_cast<double>(workers), busy_s / lasted_s);
   parts_ = {{"starting", "the problem, the devices and the store", before_s},
             {"compiling", "", share * search.compiling_s()},

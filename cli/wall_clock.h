@@ -5,10 +5,10 @@
 
 namespace tunefarm::cli {
 
-// Where a `tune`'s time went. Its parts add up to the whole.
+// A breakdown of a `tune`'s wall-clock time. The parts add up to the total.
 class WallClock {
  public:
-  // `lasted_s` is the campaign's part of the time, which `workers` shared.
+  // `before_s` is the start-up time, and `lasted_s` the duration of the campaign, which `workers` shared.
   WallClock(const wire::Progress& campaign, size_t workers, double before_s, double lasted_s);
 
   [[nodiscard]] Json json() const;

@@ -24,7 +24,8 @@ std::vector<ChosenDevice> all_devices(bool may_be_none) {
   return devices;
 }
 
-// A card that several back ends see runs commands through its vendor's own.
+// Adds a command device for each device. A card that several back ends see runs commands through its vendor's
+// own back end.
 void add_command_devices(std::vector<ChosenDevice>& devices) {
   const std::vector<ChosenDevice> hardware = devices;
   for (const ChosenDevice& device : hardware) {
@@ -42,7 +43,7 @@ std::vector<DeviceSpec> devices_to_serve(const WorkerFlags& flags) {
     if (DeviceId::parse(name).backend == kCommandBackend && !flags.allows_commands)
       throw InputError(Place{"--device"}, "a worker runs commands only with --allow-commands");
   }
-  // A `tune` has looked at its device already.
+  // A `tune` has already inspected the device that it gives to its worker.
   if (!flags.team.empty()) return {{DeviceId::parse(flags.devices.at(0)), flags.model}};
   std::vector<ChosenDevice> devices =
       flags.devices.empty() ? all_devices(flags.allows_commands) : choose_devices(flags.devices, flags.model);

@@ -28,13 +28,15 @@ struct PointHash {
   }
 };
 
+// Returns the configuration that a point stands for.
 Config config_at(const std::vector<Axis>& axes, const Point& point);
-// The configuration's point, or nothing where it has a value that its axis lacks. Other settings are ignored.
-// An axis that it does not set takes its value from `others`; without them, it must have only one.
+// Returns the configuration's point, or nothing if it has a value that its axis lacks. Settings without an
+// axis are ignored. An axis that it does not set takes its value from `others`; if `others` is null, that
+// axis must have only one value.
 std::optional<Point> locate(const std::vector<Axis>& axes, const Config& config,
                             const Point* others = nullptr);
 
-// Configurations that are given by a list, and not by a rule.
+// A set of configurations that is listed explicitly, rather than defined by constraints.
 struct Table {
   std::vector<Axis> axes;
   std::vector<Point> points;

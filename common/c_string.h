@@ -7,8 +7,8 @@
 
 namespace tunefarm {
 
-// Any bytes as a literal of C and C++, on one line: the only way by which a user's text enters
-// generated C. '?' could begin a trigraph.
+// Returns any bytes as a one-line C and C++ string literal. A user's text must enter generated C only through
+// this function. '?' is escaped because it could begin a trigraph.
 inline std::string c_literal(std::string_view text) {
   std::string literal = "\"";
   for (const char c : text) {

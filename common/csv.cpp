@@ -8,7 +8,7 @@
 namespace tunefarm {
 namespace {
 
-// RFC 4180. An apostrophe keeps a spreadsheet from taking text for a formula.
+// Formats a cell as RFC 4180 says. A leading apostrophe keeps a spreadsheet from reading text as a formula.
 std::string csv_cell(const Value& value) {
   if (!value.is_text()) return value.repr();
   std::string text = value.text();
@@ -66,6 +66,7 @@ std::vector<CsvRow> read_csv(std::string_view text, char separator) {
     if (std::ranges::all_of(rows.back().cells, &std::string::empty)) rows.pop_back();
     rows.push_back({next_line, {}});
   };
+
   csv_parser parser{};
   csv_init(&parser, CSV_REPALL_NL);
   csv_set_delim(&parser, static_cast<unsigned char>(separator));

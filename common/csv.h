@@ -8,10 +8,10 @@
 
 namespace tunefarm {
 
-// A row is a value for each of some named columns.
+// Builds CSV text with a header line. A row gives values for any subset of the named columns.
 class CsvWriter {
  public:
-  // Between them, `samples` have every column.
+  // Takes the columns from `samples`, which together must name every column. It does not add them as rows.
   explicit CsvWriter(const std::vector<Config>& samples);
 
   void add(const Config& row);
@@ -22,14 +22,15 @@ class CsvWriter {
   std::string text_;
 };
 
-// The row with a column "size.NAME" for each size, and one for each parameter.
+// Returns the row with a column "size.NAME" added for each size, and a column for each parameter. A parameter
+// whose name is taken becomes "parameter.NAME".
 Config with_settings(Config row, const Sizes& sizes, const Config& config);
 
 struct CsvRow {
   int line;
   std::vector<std::string> cells;
 };
-// Without the rows that are empty. Quotes that do not pair are taken as text.
+// Parses CSV text, and skips empty rows. Unpaired quotes are read as text.
 std::vector<CsvRow> read_csv(std::string_view text, char separator);
 
 }  // namespace tunefarm

@@ -45,8 +45,8 @@ std::string Descriptor::why_not_for(const std::string& language) const {
   return fmt::format("its source is for {}, and the device is for {}: {}", language, runs_what, model);
 }
 
-// Stored results are found by this hash. Its fields are spelt out so that a new limit, or better detection
-// of vendors and generations, leaves it as it is.
+// Stored results are found by this hash. Its fields are listed explicitly, so that it does not change with a
+// new limit, or with better detection of vendors and generations.
 std::string Descriptor::device_class() const {
   Hasher hasher;
   hasher.add(model).add(backend).add(driver);

@@ -9,7 +9,7 @@
 
 namespace tunefarm {
 
-// What a device can take. Expressions see each as device.NAME.
+// A device's limits and features. Expressions see each as device.NAME.
 struct DeviceLimits {
   int64_t max_group_size = 0;
   int64_t max_group_size_x = 0;
@@ -29,25 +29,26 @@ struct NamedLimit {
 };
 std::span<const NamedLimit> named_limits();
 
-// The back ends of devices that are not at hand. Imported times are real; replayed and simulated ones answer
-// for no hardware.
+// The back end names of devices that are not physically present. Imported times count as real measurements;
+// replayed and simulated times never answer for hardware.
 inline constexpr const char* kReplayBackend = "replay";
 inline constexpr const char* kImportBackend = "import";
 inline constexpr const char* kSimBackend = "sim";
-// Of a real device on which users' own programs run.
+// The back end name of a real device on which users' own programs run.
 inline constexpr const char* kCommandBackend = "command";
-// Of a problem that is an HLO module, which only simulated chips can tune.
+// The back end name of a problem that is an HLO module, which only simulated chips can tune.
 inline constexpr const char* kHloBackend = "hlo";
-// Ends its name in other tuners' files, which have no back end.
+// The suffix that marks a simulated device's name in other tuners' files, which record no back end.
 inline constexpr const char* kSimulatedMark = " (simulated)";
 
-// Raise it with any change to the times that a simulated device gives, so that stored ones are not mixed with
-// new ones.
+// Increase this with any change to the times that simulated devices give, so that stored times are not mixed
+// with new ones.
 constexpr int kSimulationVersion = 1;
 
-// What the cost model of layouts knows of a device, by name.
+// The named figures that describe a device to the layout cost model.
 using Figures = std::map<std::string, double>;
 
+// Describes a device: its hardware, the back end and driver that run it, and its limits.
 struct Descriptor {
   std::string vendor = "unknown";
   std::string type = "unknown";
@@ -60,18 +61,18 @@ struct Descriptor {
 
   [[nodiscard]] bool is_replay() const { return backend == kReplayBackend; }
   [[nodiscard]] bool is_simulated() const { return backend == kSimBackend; }
-  // "real", or the back end whose results are kept apart from those.
+  // Returns "real" for hardware, or else the replay or simulator back end. Realms' results are kept apart.
   [[nodiscard]] std::string realm() const { return is_replay() || is_simulated() ? backend : "real"; }
-  // Whether it takes the sources of a back end, and why not.
+  // Returns whether the device can run sources of the back end `language`. why_not_for() explains a refusal.
   [[nodiscard]] bool runs(const std::string& language) const;
   [[nodiscard]] std::string why_not_for(const std::string& language) const;
-  // Times are only compared between devices for which this is equal.
+  // Returns a hash of the model, back end, driver and limits. Times are compared only within one class.
   [[nodiscard]] std::string device_class() const;
-  // Equal for one model of hardware, whatever the back end and driver call it.
+  // Returns a key that is equal for one model of hardware, whatever the back end and driver call it.
   [[nodiscard]] std::string model_key() const;
-  // "AMD EPYC (amd cpu zen3)"
+  // Returns a name for messages, such as "AMD EPYC (amd cpu zen3)".
   [[nodiscard]] std::string label() const;
-  // The device.* names.
+  // Returns the device.* variables that expressions can use.
   [[nodiscard]] Scope scope() const;
 };
 
@@ -86,7 +87,7 @@ struct DeviceReport {
     int model;
   };
 
-  std::string vendor;  // the name: vendor ids can lie
+  std::string vendor;  // the name, as vendor ids are unreliable
   std::string name;
   std::string type;
   std::string board;  // AMD's product name; `name` is then the architecture
@@ -94,11 +95,11 @@ struct DeviceReport {
   std::optional<Processor> processor;  // of an x86 CPU
 };
 
-// Fills vendor, type, generation and model.
+// Returns a descriptor with the vendor, type, generation and model that the report implies.
 Descriptor identify(const DeviceReport& report);
-// The same from a name alone, as a recording gives it. What the name leaves open is "unknown".
+// Identifies a device from its name alone, as a recording gives it. What the name leaves open is "unknown".
 Descriptor identify_by_name(const std::string& name);
-// For a device that tells no limits: the widest that any of its kind has. Limits that it does tell stay.
+// Returns the device's limits. Where it reports none, the widest of any device of its kind are assumed.
 DeviceLimits assumed_limits(const Descriptor& device);
 
 }  // namespace tunefarm

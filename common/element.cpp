@@ -37,7 +37,7 @@ ElementTraits describe_type(ElementType type, std::string_view name, std::string
           }};
 }
 
-// OCP's 8-bit reals. Only the one with the wider exponent has infinities.
+// The OCP 8-bit floating-point formats, E4M3 and E5M2. Only E5M2 has infinities.
 template <int kFractionBits>
 struct Float8 {
   static constexpr bool kHasInfinity = kFractionBits == 2;
@@ -68,7 +68,8 @@ struct Float8 {
     *to = static_cast<char>(code | (std::signbit(number) ? kSign : 0));
   }
 
-  // Its tolerance is one step: sums that differ in their last bits may round apart.
+  // The default tolerance is one unit in the last place, because sums that differ in their last bits may
+  // round to neighbouring values.
   static ElementTraits describe(ElementType type, std::string_view name) {
     const double largest = magnitude(kLargestCode);
     return {type,

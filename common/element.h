@@ -23,25 +23,26 @@ struct ElementTraits {
   std::string_view opencl_name;
   std::string_view numpy_code;
   size_t bytes;
-  bool is_real;
+  bool is_real;  // whether it is a floating-point type
   WideNumber lowest;
   WideNumber highest;
   double default_rtol;
-  // With any of `nan_payload` added, a signalling NaN: arithmetic on it changes its bits.
+  // The bits of a signalling NaN, which stays one with any bits of `nan_payload` added. Arithmetic on it
+  // changes its bits.
   uint64_t signalling_nan;
   uint64_t nan_payload;
 
   WideNumber (*load)(const char* from);
-  // Rounds a real to the nearest. The number must be one that the type holds().
+  // Stores a number, rounding to nearest for a floating-point type. holds() must be true of the number.
   void (*store)(WideNumber number, char* to);
 
   [[nodiscard]] bool holds(WideNumber number) const;
-  // 0 for an integer.
+  // Returns the number of stored mantissa bits, or 0 for an integer type.
   [[nodiscard]] int fraction_bits() const;
 };
 
 const std::vector<ElementTraits>& element_types();
-// Null where no type has this `opencl_name`.
+// Returns the type with this `opencl_name`, or null if there is none.
 const ElementTraits* find_opencl_type(std::string_view name);
 inline const ElementTraits& traits_of(ElementType type) { return element_types()[static_cast<size_t>(type)]; }
 

@@ -12,7 +12,7 @@ namespace {
 constexpr size_t kLongestComparedName = 64;
 constexpr size_t kMaxListedNames = 24;
 
-// Levenshtein distance, blind to letter case.
+// Returns the Levenshtein distance, ignoring letter case.
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), size_t{0});

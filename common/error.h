@@ -6,7 +6,7 @@
 
 namespace tunefarm {
 
-// Where something was written. Line 0 means the file, or a flag, as a whole.
+// A location in the user's input. Line 0 means the whole file, or a flag.
 struct Place {
   std::string file;
   int line = 0;
@@ -19,7 +19,8 @@ class InputError : public std::runtime_error {
   InputError(const Place& place, const std::string& cause);
 };
 
-// "unknown KIND 'name'", followed by the nearest known name or, where none is near, by the known ones.
+// Returns the message "unknown KIND 'name'", followed by the nearest known name. If none is near and the
+// known names are few, it lists them instead.
 std::string unknown_name(const std::string& kind, const std::string& name,
                          const std::vector<std::string>& known);
 

@@ -11,6 +11,7 @@ namespace tunefarm {
 
 namespace {
 
+// Converts a toml++ node to a Field, recursively. A table's members are sorted into their order in the file.
 Field field_of(const toml::node& node, const std::string& key, const std::string& file) {
   const Place place{file, static_cast<int>(node.source().begin.line)};
   std::vector<Field> children;
@@ -36,7 +37,8 @@ Field field_of(const toml::node& node, const std::string& key, const std::string
   throw InputError(place, fmt::format("'{}' cannot be a date or a time", key));
 }
 
-// toml++ bounds the nesting of values, but follows the parts of a dotted key by unbounded recursion.
+// Rejects dotted keys with too many parts. toml++ limits the nesting of values, but follows the parts of a
+// key by unbounded recursion.
 void refuse_deep_keys(const std::string& text, const std::string& file) {
   constexpr ptrdiff_t kMaxKeyParts = 1000;
   Place place{file};

@@ -7,11 +7,11 @@
 
 namespace tunefarm {
 
-// A value in a TOML document that knows its place. Asking it for a type that it lacks throws InputError.
+// A value in a TOML document, with its location. Reading it as the wrong type throws InputError.
 class Field {
  public:
   static Field parse(const std::string& text, const std::string& file);
-  // For documents that are translated from another format.
+  // These three build fields for documents that are translated from another format.
   static Field of_scalar(const std::string& key, const Place& place, Value value);
   static Field of_elements(const std::string& key, const Place& place, std::vector<Field> elements);
   static Field of_members(const std::string& key, const Place& place, std::vector<Field> members);
@@ -22,20 +22,22 @@ class Field {
   [[nodiscard]] bool is_array() const { return shape_ == Shape::kArray; }
   [[nodiscard]] bool is_text() const { return shape_ == Shape::kScalar && scalar_.is_text(); }
 
-  // A table's members, in the order in which they were written.
+  // Returns a table's members, in the order in which they were written.
   [[nodiscard]] const std::vector<Field>& members() const;
+  // Throws InputError if the table has a key that is not among `keys`.
   void allow_only(const std::vector<std::string>& keys) const;
+  // Both look up a member. If it is absent, find() returns null and get() throws InputError.
   [[nodiscard]] const Field* find(const std::string& key) const;
   [[nodiscard]] const Field& get(const std::string& key) const;
-  // An array's elements; anything else stands for an array of itself alone.
+  // Returns an array's elements. Any other value counts as an array of one element.
   [[nodiscard]] std::span<const Field> elements() const;
-  // The members or elements of the member `key`; none where it is absent.
+  // These return the members or elements of the member `key`, or an empty span if it is absent.
   [[nodiscard]] std::span<const Field> members_of(const std::string& key) const;
   [[nodiscard]] std::span<const Field> elements_of(const std::string& key) const;
 
   [[nodiscard]] const Value& scalar() const;
   [[nodiscard]] const std::string& text() const;
-  // The index of its text among `choices`.
+  // Returns the index of the lower-cased text in `choices`. Throws InputError if it is not there.
   [[nodiscard]] size_t choice(const std::string& kind, const std::vector<std::string>& choices) const;
 
   [[noreturn]] void fail(const std::string& cause) const;
@@ -44,7 +46,7 @@ class Field {
  private:
   enum class Shape : uint8_t { kScalar, kArray, kTable };
 
-  std::string key_;  // an element has its array's
+  std::string key_;  // an element has the key of its array
   Place place_;
   Shape shape_ = Shape::kScalar;
   Value scalar_;

@@ -26,7 +26,7 @@ int pump(z_stream& stream, std::string_view input, const Step& step, const Take&
   }
 }
 
-// Appends at most `kept_bytes` of the unpacked bytes to `text`, and returns how many there are in all.
+// Decompresses all gzip members, appends at most `kept_bytes` to `text`, and returns the full length.
 size_t unpack(std::string_view bytes, size_t max_bytes, const Place& place, size_t kept_bytes,
               std::string& text) {
   z_stream stream{};
@@ -37,12 +37,14 @@ size_t unpack(std::string_view bytes, size_t max_bytes, const Place& place, size
     const bool another_member = result == Z_STREAM_END && stream.avail_in > 0 && *stream.next_in == 0x1f;
     return another_member ? inflateReset(&stream) : result;
   };
+
   size_t length = 0;
   const int code = pump(stream, bytes, step, [&](std::string_view block) {
     length += block.size();
     if (length <= kept_bytes) text.append(block);
     return length <= max_bytes;
   });
+
   if (length > max_bytes)
     throw InputError(place, fmt::format("unpacked, it passes the limit of {} MiB", max_bytes >> 20));
   if (code != Z_STREAM_END && code != Z_BUF_ERROR) throw InputError(place, "its gzip stream is damaged");
@@ -51,7 +53,7 @@ size_t unpack(std::string_view bytes, size_t max_bytes, const Place& place, size
 
 }  // namespace
 
-// A long stream is counted before it is kept, so that one which is refused takes no memory.
+// A long stream is decompressed twice, first only to count it, so that an oversized one takes little memory.
 std::string gunzip(std::string_view bytes, size_t max_bytes, const Place& place) {
   constexpr size_t kKeptUncountedBytes = 16 << 20;
   if (!bytes.starts_with("\x1f\x8b")) return std::string(bytes);

@@ -7,8 +7,8 @@
 
 namespace tunefarm {
 
-// Bytes that are not gzipped come back as they are; a stream that is cut short gives what it has.
-// Throws InputError for a damaged one, and for more than `max_bytes`.
+// Decompresses gzip data. Other bytes are returned unchanged, and a truncated stream gives what it has.
+// Throws InputError if the stream is damaged, or unpacks to more than `max_bytes`.
 std::string gunzip(std::string_view bytes, size_t max_bytes, const Place& place);
 std::string gzip(std::string_view bytes);
 

@@ -6,7 +6,7 @@
 
 namespace tunefarm {
 
-// 128 bits of XXH3, as 32 hexadecimal digits.
+// Returns the 128-bit XXH3 hash, as 32 hexadecimal digits.
 std::string hash_of(std::string_view bytes);
 
 // Hashes a sequence of fields. Stored keys are made with it, so its encoding never changes.

@@ -14,7 +14,7 @@ Json json_of(const Config& config) {
   Json::object_t object;
   object.reserve(config.size());
   for (const auto& [name, value] : config)
-    object.emplace_back(name, json_of(value));  // without a search for each
+    object.emplace_back(name, json_of(value));  // skips the search for an existing key
   return object;
 }
 
@@ -51,7 +51,8 @@ std::string dump(const Json& json, int indent) {
 }
 
 Json parse_json(std::string_view text, const Place& start) {
-  // Copying and writing recurse, and the parser looks through all siblings for each key or object.
+  // Depth is limited because copying and writing JSON recurse. Width is limited because the parser scans all
+  // siblings for each key or object.
   constexpr int kMaxDepth = 100;
   constexpr size_t kMaxMembers = 10'000;
   std::vector<size_t> members(kMaxDepth + 2);
@@ -68,6 +69,7 @@ Json parse_json(std::string_view text, const Place& start) {
     }
     return true;
   };
+
   try {
     return Json::parse(text, within_limits);
   } catch (const Json::parse_error& error) {

@@ -14,17 +14,17 @@ Json json_of(const Config& config);
 Json json_of(const Sizes& sizes);
 Json json_of(const Descriptor& device);
 inline Json or_null(std::optional<double> number) { return number ? Json(*number) : Json(); }
-// What is no number, boolean or text becomes its own JSON text.
+// Converts JSON to a value. Anything but a number, a boolean or a string becomes its JSON text.
 Value value_from(const Json& json);
 
-// An object's member; null where it is absent, or `object` is none.
+// Returns an object's member, or JSON null if it is absent or `object` is not an object.
 const Json& member(const Json& object, const std::string& key);
-// Empty unless it is text.
+// Returns a string member, or an empty string if the member is absent or of another type.
 std::string text_member(const Json& object, const std::string& key);
 
-// Bytes that are not UTF-8, as a compiler's log may hold, are replaced.
+// Serializes JSON. Invalid UTF-8, which a compiler's log may contain, is replaced.
 std::string dump(const Json& json, int indent = -1);
-// Throws InputError. `start` is the place at which the text begins.
+// Parses JSON, or throws InputError. `start` is the location at which the text begins.
 Json parse_json(std::string_view text, const Place& start);
 
 }  // namespace tunefarm

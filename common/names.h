@@ -13,7 +13,7 @@ std::vector<std::string> names_of(const Items& items) {
   return names;
 }
 
-// Of a map or a Config, in its order.
+// Returns the keys of a map or a Config, in its order.
 template <class Pairs>
 std::vector<std::string> keys_of(const Pairs& pairs) {
   std::vector<std::string> keys;

@@ -15,13 +15,14 @@
 namespace tunefarm {
 namespace {
 
-// It works through descriptors, so that the folder's owner cannot steer it elsewhere with a link.
+// Gives `owner` what root owns at and below `name`. It works through file descriptors, so that the folder's
+// owner cannot redirect it with a symbolic link.
 void change_owner_below(const File& parent, const std::string& name, const Account& owner) {
   const File entry(openat(parent.fd(), name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
   struct stat status {};
   if (entry.fd() < 0 || fstat(entry.fd(), &status) != 0) return;
   const bool is_folder = S_ISDIR(status.st_mode);
-  // A file with a second name may lie outside the folder too.
+  // A file with a second hard link is left alone, as it may also lie outside the folder.
   if (status.st_uid == 0 && (is_folder || status.st_nlink == 1) &&
       fchownat(entry.fd(), "", owner.user, owner.group, AT_EMPTY_PATH) != 0) {
     throw_errno("cannot give " + name + " to the owner of its folder");

@@ -6,13 +6,13 @@
 
 namespace tunefarm {
 
-// Page-aligned memory that the processor protects from stray accesses.
+// Page-aligned memory that page protection guards against stray accesses. Copies share the memory.
 class Pages {
  public:
-  // Any access within `fence_bytes` (a multiple of the page size) on either side faults. Throws
-  // std::bad_alloc.
+  // Maps `bytes` with guard pages of `fence_bytes` (a multiple of the page size) on each side, where any
+  // access faults. Throws std::bad_alloc.
   explicit Pages(size_t bytes, size_t fence_bytes = 0);
-  // A copy that faults on any write.
+  // Returns a read-only copy of `contents`, which faults on any write.
   static Pages frozen(std::string_view contents);
 
   [[nodiscard]] std::span<char> bytes() const { return bytes_; }

@@ -40,15 +40,15 @@ struct Profile {
   std::optional<double> flops;
   std::optional<double> bytes;
   int64_t finished_at = 0;            // Unix time
-  bool is_finished = true;            // and not only the best so far
-  std::vector<Candidate> runners_up;  // that it beat side by side, fastest first
+  bool is_finished = true;            // false while it is only the best so far
+  std::vector<Candidate> runners_up;  // those that it beat side by side, fastest first
   std::string recipe_hash;
   Verification verification;
 };
 
-// A user's word on what a model of device runs.
+// A user's choice of the configuration that a model of device runs.
 struct Pin {
-  Profile profile;  // whose time is 0 where it was never measured there
+  Profile profile;  // its time is 0 if it was never measured on that model
   bool all_sizes = false;
 };
 
@@ -71,17 +71,17 @@ struct Portfolio {
   Descriptor device;
   std::vector<Config> variants;
   std::vector<TunedSize> sizes;
-  std::vector<Branch> rule;             // the first branch that holds
+  std::vector<Branch> rule;             // the first branch whose condition holds applies
   double loss = 0;                      // of the rule against each size's own winner; 0.1 is 10%
-  std::optional<double> expected_loss;  // at other sizes: that of each size, were it left out
+  std::optional<double> expected_loss;  // leave-one-out estimate of the loss at other sizes
   bool verified = false;
   int64_t finished_at = 0;
   std::string recipe_hash;
   Verification verification;  // at the first of its sizes
 
-  // Equal for one source, device class and set of sizes.
+  // Returns a hash of the source, the device class and the set of sizes.
   [[nodiscard]] std::string id() const;
-  // Whether it has sizes and a rule, and these fit its variants.
+  // Returns whether it has sizes and a rule, and these are consistent with its variants.
   [[nodiscard]] bool is_whole() const;
 };
 

@@ -7,13 +7,15 @@
 
 namespace tunefarm {
 
-// The data folder may be one in which the user keeps a scratch folder of their own.
+// Only folders with this prefix are removed, as the user may keep a scratch folder of their own there.
 constexpr const char* kPrefix = "tunefarm-";
 
 ScratchFolder::ScratchFolder(const std::filesystem::path& data_dir) {
   namespace fs = std::filesystem;
   const fs::path parent = cache_folder_for(data_dir) / "scratch";
   fs::create_directories(parent);
+
+  // Remove abandoned folders, which are those that no process has locked.
   const File sweeping(parent, O_RDONLY);
   sweeping.lock(LOCK_EX);
   for (const fs::directory_entry& entry : fs::directory_iterator(parent)) {
@@ -24,6 +26,7 @@ ScratchFolder::ScratchFolder(const std::filesystem::path& data_dir) {
       fs::remove_all(entry.path(), ignored);
     }
   }
+
   path_ = parent / (kPrefix + random_token());
   fs::create_directory(path_);
   fs::permissions(path_, fs::perms::owner_all);

@@ -19,7 +19,7 @@ double trimmed_mean_of(std::vector<double> numbers) {
 }
 
 double deviation_of_steps(std::vector<double> steps) {
-  constexpr double kMedianStep = 0.954;  // of a standard normal
+  constexpr double kMedianStep = 0.954;  // median absolute difference of two standard normal draws
   for (double& step : steps) step = std::abs(step);
   return median_of(std::move(steps)) / kMedianStep;
 }

@@ -42,7 +42,7 @@ bool become(const Account& account) {
   return setgroups(0, nullptr) == 0 && setgid(account.group) == 0 && setuid(account.user) == 0;
 }
 
-// Our own variables, with the NAME=VALUE settings in the place of their namesakes.
+// Returns our environment, with the NAME=VALUE settings replacing variables of the same name.
 std::vector<std::string> environment_with(const std::vector<std::string>& settings) {
   std::vector<std::string> all = settings;
   for (char** next = environ; *next != nullptr; ++next) {
@@ -62,26 +62,30 @@ std::vector<char*> c_array_of(std::vector<std::string>& texts) {
   return pointers;
 }
 
-// Runs between fork and exec, so it only makes system calls. Descriptor `report` receives errno on failure.
+// Sets up the child and executes its program. It runs between fork and exec, so it only makes system calls.
+// The descriptor `report` receives errno on failure.
 [[noreturn]] void become_child(const ChildOptions& options, char* const* argv, char* const* environment,
                                pid_t parent, int null, int report) {
   setsid();
   if (options.folder >= 0 && fchdir(options.folder) != 0) report_failure(report);
   // A change of user clears the orphan signal, so it comes first.
   if (options.account && !become(*options.account)) report_failure(report);
+
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
   std::signal(SIGPIPE, SIG_DFL);
   prctl(PR_SET_PDEATHSIG, options.orphan_signal);
   if (getppid() != parent) _exit(1);
-  // Each source is first moved out of the way of the targets.
+
+  // Each source descriptor is first duplicated above the targets, so that dup2() cannot overwrite one.
   constexpr int kSpareFd = kChannelFd + 1;
   report = fcntl(report, F_DUPFD_CLOEXEC, kSpareFd);
   std::array<int, 4> sources{options.input, options.output, options.errors, options.channel};
   for (int& source : sources) source = fcntl(source < 0 ? null : source, F_DUPFD_CLOEXEC, kSpareFd);
   for (size_t target = 0; target < sources.size(); ++target) dup2(sources[target], static_cast<int>(target));
   close_range(options.channel < 0 ? kChannelFd : kSpareFd, ~0U, CLOSE_RANGE_CLOEXEC);
+
   execvpe(options.program.c_str(), argv, environment);
   report_failure(report);
 }
@@ -206,6 +210,7 @@ Child::Child(const ChildOptions& options) : outlives_us_(options.orphan_signal =
   if (pid_ < 0) throw_errno("cannot start " + options.program);
   if (pid_ == 0) become_child(options, argv.data(), environment.data(), parent, null.fd(), writer.fd());
 
+  // The pipe closes on a successful exec. Otherwise the child writes its errno to it.
   writer = File();
   int error = 0;
   if (TEMP_FAILURE_RETRY(read(reader.fd(), &error, sizeof error)) > 0) {
@@ -242,7 +247,7 @@ void Child::signal(int number) const {
 
 int Child::kill() {
   if (!status_) {
-    ::kill(-pid_, SIGKILL);  // before reaping, while the group's number cannot belong to another
+    ::kill(-pid_, SIGKILL);  // before reaping, while the group's id cannot have been reused
     int status = 0;
     TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0));
     status_ = status;

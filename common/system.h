@@ -15,10 +15,10 @@ namespace tunefarm {
 
 [[noreturn]] void throw_errno(const std::string& what);
 
-// Seconds on a clock that never jumps.
+// Returns the seconds on a monotonic clock.
 double steady_seconds();
 int64_t unix_microseconds();
-// 128 unpredictable bits in hexadecimal.
+// Returns 128 unpredictable bits in hexadecimal.
 std::string random_token();
 
 // An owned file descriptor.
@@ -26,14 +26,14 @@ class File {
  public:
   File() = default;
   explicit File(int fd) : fd_(fd) {}
-  // Always close-on-exec; a new file is its owner's alone.
+  // Opens the path with close-on-exec set. A new file is accessible only to its owner.
   File(const std::filesystem::path& path, int flags);
   File(File&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
   File& operator=(File&& other) noexcept;
   ~File();
 
   [[nodiscard]] int fd() const { return fd_; }
-  // flock(2). False where LOCK_NB was given and the lock is taken.
+  // Calls flock(2). Returns false if LOCK_NB was given and another holder has the lock.
   bool lock(int operation) const;  // NOLINT(modernize-use-nodiscard): a blocking lock cannot be refused
 
  private:
@@ -55,12 +55,12 @@ struct Account {
 
 // Reads at most `max_bytes`.
 std::string read_file(const std::filesystem::path& path, size_t max_bytes);
-// Readers see the old contents or the new, never a part. Only root may name an `owner`.
+// Replaces the file atomically, so readers see the old contents or the new. Only root may name an `owner`.
 void replace_file(const std::filesystem::path& path, const std::string& contents,
                   const std::optional<Account>& owner = std::nullopt);
 
-// This very binary, even after a rebuild has replaced its file; or the launcher in $TUNEFARM_EXECUTABLE,
-// where that has started us through a loader.
+// Returns a path that runs this very binary, even after a rebuild has replaced its file. If a launcher
+// started us through a loader, it returns that launcher, from $TUNEFARM_EXECUTABLE.
 std::string own_executable();
 
 struct ChildOptions {
@@ -69,11 +69,11 @@ struct ChildOptions {
   int output = -1;                         // /dev/null by default
   int errors = 2;
   int channel = -1;  // becomes descriptor kChannelFd
-  // What the child gets when the thread that started it ends, however it ends. With 0 it outlives us.
+  // The signal that the child gets when the thread that started it ends. With 0, the child outlives us.
   int orphan_signal = SIGKILL;
   int folder = -1;                       // a descriptor of its working folder; ours by default
-  std::vector<std::string> environment;  // NAME=VALUE, which overrule ours
-  std::optional<Account> account;        // that it runs as; only root may name one
+  std::vector<std::string> environment;  // NAME=VALUE settings that override ours
+  std::optional<Account> account;        // the user to run as; only root may name one
   int input = -1;                        // /dev/null by default
 };
 constexpr int kChannelFd = 3;
@@ -88,11 +88,11 @@ class Child {
   ~Child();
 
   [[nodiscard]] pid_t pid() const { return pid_; }
-  // The wait status, if it ends within the time.
+  // Returns the wait status if the child ends within the time, and then kills the rest of its process group.
   std::optional<int> wait(double seconds);
   int wait_for_end();
   void signal(int number) const;
-  // Returns the wait status: that of its own end, if it had already ended.
+  // Kills the process group and reaps the child. Returns its wait status, which is its own if it had ended.
   int kill();
 
  private:
@@ -101,18 +101,18 @@ class Child {
   std::optional<int> status_;
 };
 
-// "signal 11 (Segmentation fault)" or "exit code 1"
+// Describes a wait status, as "signal 11 (Segmentation fault)" or "exit code 1".
 std::string describe_exit(int wait_status);
 
 // Makes SIGINT, SIGTERM and SIGHUP set stop_signal() instead of ending the process.
 void catch_stop_signals();
-// The signal that asked us to stop, or 0.
+// Returns the signal that asked us to stop, or 0.
 int stop_signal();
-// Readable once there is one, so that every thread can wait for it.
+// Returns a descriptor that becomes readable after a stop signal, so that every thread can wait for one.
 int stop_signal_fd();
 
 std::string host_name();
-// As far as the system allows: each connection takes a descriptor.
+// Raises the limit on open files to the hard limit, because each connection takes a descriptor.
 void raise_file_limit();
 
 }  // namespace tunefarm

@@ -15,7 +15,8 @@ inline std::string lower_case(std::string text) {
   return text;
 }
 
-// In any letter case, and as whole words: "A100" is in "NVIDIA A100-PCIE", but not in "RTX A1000".
+// Returns whether `text` contains `words` as whole words, ignoring case: "A100" is in "NVIDIA A100-PCIE", but
+// not in "RTX A1000".
 inline bool has_words(std::string text, std::string words) {
   text = lower_case(std::move(text));
   words = lower_case(std::move(words));
@@ -28,7 +29,7 @@ inline bool has_words(std::string text, std::string words) {
   return false;
 }
 
-// With control characters other than line breaks and tabs replaced, as it may come from anywhere.
+// Replaces control characters other than newlines and tabs with '?', so that untrusted text can be printed.
 inline std::string printable(std::string text) {
   std::ranges::replace_if(
       text, [](unsigned char c) { return (c < ' ' && c != '\n' && c != '\t') || c == 0x7f; }, '?');
@@ -45,7 +46,7 @@ inline std::string_view without_byte_order_mark(std::string_view text) {
   return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
 }
 
-// Empty pieces are kept.
+// Splits the text at each separator, and keeps empty pieces.
 inline std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> pieces;
   for (size_t end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
@@ -56,7 +57,7 @@ inline std::vector<std::string_view> split(std::string_view text, char separator
   return pieces;
 }
 
-// Nothing unless the whole text is one number.
+// Parses a number. Returns nothing unless the whole text is one number.
 template <class Number>
 std::optional<Number> parse_number(std::string_view text) {
   Number number{};

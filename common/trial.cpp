@@ -58,7 +58,8 @@ Timing summarize(std::vector<double> samples_ms) {
   std::vector<double> sorted = samples_ms;
   std::ranges::sort(sorted);
   const size_t count = sorted.size();
-  // The samples below the true median are binomial; this is its normal approximation, rounded outwards.
+  // The number of samples below the true median is binomial. The interval's ranks come from its normal
+  // approximation, rounded outwards.
   const double rank = (static_cast<double>(count) - 1.96 * std::sqrt(static_cast<double>(count))) / 2;
   const auto outer = static_cast<size_t>(std::max(0.0, rank - 0.5));
   return {(sorted[(count - 1) / 2] + sorted[count / 2]) / 2, sorted[outer], sorted[count - 1 - outer],

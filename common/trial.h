@@ -9,7 +9,7 @@
 
 namespace tunefarm {
 
-// The numbers are stored.
+// How a trial ended. The numeric values are stored, so they must not change.
 enum class Status : uint8_t {
   kOk = 1,
   kWrongResult,
@@ -27,28 +27,29 @@ struct TimeLimits {
   double launch_s = 10;
 };
 
-// The numbers are stored.
+// What a campaign minimizes. The numeric values are stored, so they must not change.
 enum class Objective : uint8_t { kTime, kEnergy, kEnergyDelay };
-// "time", "energy" and "edp"
+// Returns "time", "energy" and "edp", in the order of Objective.
 const std::vector<std::string>& objective_names();
 
 // What a campaign measures, and so which results can be compared.
 struct Method {
   Objective objective = Objective::kTime;
   bool cold_cache = false;
-  // Of layouts.
+  // These two apply only to the tuning of layouts.
   bool keeps_entry_layouts = false;
   bool allows_fp16_accumulation = false;
 
   [[nodiscard]] bool needs_energy() const { return objective != Objective::kTime; }
-  // "@energy@cold". Results are kept under their problem's name with this; the usual method has none.
+  // Returns the suffix of the problem name under which results are stored, such as "@energy@cold". It is
+  // empty for the default method.
   [[nodiscard]] std::string suffix() const;
 };
 
 // What a user's program reports beside its time.
 using Metrics = std::map<std::string, double>;
 Metrics medians_of(const std::vector<Metrics>& samples);
-// "bytes=4096 error=1e-05"
+// Formats metrics as "bytes=4096 error=1e-05".
 std::string to_string(const Metrics& metrics);
 
 // A median and the distribution-free 95% interval around it (the whole range, below six samples).
@@ -62,20 +63,20 @@ struct Timing {
   double cost = 0;  // the objective: mJ, mJ times ms, or what cost_of_objective() makes of a metric
   Metrics metrics;
 
-  // What variants are ranked by; less is better.
+  // Returns the value by which variants are ranked. Lower is better.
   [[nodiscard]] double score() const { return cost > 0 ? cost : time_ms; }
   void set_power(double watts, Objective objective);
 };
 
-// "1.234 ms", or "56.78 mJ in 1.234 ms"
+// Formats a timing as "1.234 ms", or as "56.78 mJ in 1.234 ms".
 std::string to_string(const Timing& timing);
 
-// Needs at least one sample.
+// Returns the median of the samples with its 95% confidence interval. It needs at least one sample.
 Timing summarize(std::vector<double> samples_ms);
 
-// A time is far from another where it is this many times as long.
+// A time counts as far slower than another if it is this many times as long.
 constexpr double kSlowFactor = 3;
-// A long launch that takes this many times the cut-off is its trial's only sample.
+// A long launch that takes this many times the cut-off is not repeated, and is its trial's only sample.
 constexpr double kHopelessFactor = 1.5;
 
 // What a simulated device knows of a trial.
@@ -83,7 +84,7 @@ struct Analysis {
   Config counters;
   std::string bottleneck;
   std::vector<std::string> findings;  // in words, the costliest first
-  std::vector<Sizes> verified_sizes;  // that were small enough to interpret
+  std::vector<Sizes> verified_sizes;  // those small enough to interpret
 };
 
 // What became of one configuration.
@@ -97,28 +98,28 @@ struct Outcome {
   std::optional<double> compile_limit_s;
   std::optional<double> launch_limit_s;
 
-  // The launch of the problem whose kernel is missing, or does not take its arguments.
+  // The index of the problem's launch whose kernel is missing, or does not accept its arguments.
   std::optional<uint32_t> misfit_launch;
 
   double compile_ms = 0;
   // When the device was held for timing, in microseconds of Unix time.
   int64_t timed_from_us = 0;
   int64_t timed_until_us = 0;
-  // What the compiler says that it takes, such as "registers", and how the device was, such as
-  // "temperature_c".
+  // The resource use that the compiler reports, such as "registers", and the state of the device during
+  // timing, such as "temperature_c".
   Sizes resources;
   Sizes conditions;
-  // Of a recorded trial: the fields that we have no place for, as a JSON object.
+  // The fields of a recorded trial that have no member here, as a JSON object.
   std::string extras;
-  std::string worker;  // that reported it
+  std::string worker;  // the worker that reported it
   std::optional<Analysis> analysis;
 
   [[nodiscard]] bool ok() const { return status == Status::kOk; }
-  // Whether the limit that ended it was tighter than today's, so that it should be measured again.
+  // Returns whether a limit tighter than the current one ended the trial, so it should be measured again.
   [[nodiscard]] bool ended_too_soon(const TimeLimits& limits, std::optional<double> best_ms) const;
 };
 
-// Long evidence is cut to a bounded size.
+// Returns a failed outcome. Long evidence is truncated.
 Outcome failure(Status status, std::string evidence);
 
 }  // namespace tunefarm

@@ -38,9 +38,9 @@ class Value {
   [[nodiscard]] const List& list() const { return *static_cast<const List*>(shared_.get()); }
 
   [[nodiscard]] bool truth() const;
-  // As Python writes it: text in quotes, True and False.
+  // Formats the value as Python does, with text in quotes, and True and False.
   [[nodiscard]] std::string repr() const;
-  // As a compiler should see it: bare text, 1 and 0.
+  // Formats the value for a compiler's macro, with bare text, and 1 and 0 for booleans.
   [[nodiscard]] std::string macro() const;
 
   bool operator==(const Value& other) const;
@@ -58,12 +58,13 @@ class Value {
 using Config = std::vector<std::pair<std::string, Value>>;
 using Sizes = std::map<std::string, int64_t>;
 
-// "A=1 B=2"
+// Formats a configuration as "A=1 B=2".
 std::string to_string(const Config& config);
-// The same, but of a module's many settings only the first few, and a count.
+// Works like to_string(), but shortens a long configuration, such as a module's, to a few settings and a
+// count.
 std::string in_brief(const Config& config);
 std::string to_string(const Sizes& sizes);
-// Equal for the same settings in any order.
+// Returns a key that is equal for the same settings in any order.
 std::string config_key(Config config);
 
 }  // namespace tunefarm

@@ -9,13 +9,13 @@ namespace tunefarm {
 
 class Campaign;
 
-// A job, and where its result belongs.
+// A job, with the run and the campaign to which its result belongs.
 struct Assignment {
   Job job;
   std::shared_ptr<const Problem> problem;
   std::string campaign_id;
   std::weak_ptr<Run> run;  // expires once the result is no longer wanted
-  Campaign* campaign;      // valid until then
+  Campaign* campaign;      // valid until `run` expires
 };
 
 }  // namespace tunefarm

@@ -29,9 +29,11 @@ void Campaign::add_class(const Descriptor& device) {
   is_preparing_ = true;
 }
 
-// Where nothing was connected, it takes the first classes that come, as they mostly start together.
+// A campaign that found no device class connected takes all that join within a few seconds of the first, as
+// workers usually start together.
 bool Campaign::is_gathering() const { return pipelines_.empty() || context_.now < gathers_until_; }
 
+// Adds the device classes that match the order's selection and have an able worker of the fleet's own.
 void Campaign::take_from_fleet() {
   fleet_version_ = fleet_.version();
   if (!record_.order().has_selection()) return;
@@ -81,7 +83,8 @@ void Campaign::reopen() {
   is_preparing_ = true;
 }
 
-// A device class tunes its sizes one after another, so they split the time.
+// Returns the order's and the watchers' budgets for one run. A device class tunes its sizes one after
+// another, so they split the time equally.
 std::vector<wire::Budget> Campaign::budgets_of_a_run() const {
   std::vector<wire::Budget> budgets(record_.order().budgets().begin(), record_.order().budgets().end());
   for (const auto& entry : watchers_) budgets.push_back(entry.second.budget);
@@ -98,9 +101,12 @@ bool Campaign::advance() {
     if (pipelines_.empty()) gathers_until_ = context_.now + kGatherSeconds;
     take_from_fleet();
   }
-  // No run begins until all are made, so that none learns from another by chance.
+
+  // No run begins until all are made, so that none is warm-started from another by chance of timing.
   is_preparing_ = is_preparing_ && std::ranges::any_of(pipelines_in_order_, &Pipeline::prepare_a_run);
   if (is_preparing_) return true;
+
+  // A device class without workers does not hold up the other classes' cross-device runs.
   const bool others_have_finished = std::ranges::all_of(pipelines_in_order_, [&](const Pipeline* pipeline) {
     return pipeline->has_finished() || (is_settled() && count(pipeline->device_class()) == 0);
   });
@@ -110,6 +116,7 @@ bool Campaign::advance() {
   return is_catching_up_;
 }
 
+// Whether a team's workers may serve this campaign. The fleet's own workers, with no team, always may.
 bool Campaign::admits(const std::string& team) const {
   return team.empty() ||
          std::ranges::any_of(watchers_, [&](const auto& entry) { return entry.second.team == team; });

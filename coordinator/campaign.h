@@ -9,9 +9,10 @@
 
 namespace tunefarm {
 
-// One pipeline for each device class. With an order it is the fleet's, and lasts; without, it lives while
-// a client watches it. It goes on while any of its budgets does. A mistake in the problem ends the run that
-// shows it, and a watched campaign as a whole.
+// A campaign in progress, with one pipeline for each device class. A campaign with an order belongs to the
+// fleet and is resumed after a restart; one without lives only while a client watches it. It continues until
+// all of its budgets are spent. A mistake in the problem ends the run that reveals it, and ends a watched
+// campaign as a whole.
 class Campaign final : private WorkerPool {
  public:
   Campaign(std::string id, wire::Campaign record, std::shared_ptr<const Problem> problem, Context& context,
@@ -24,6 +25,7 @@ class Campaign final : private WorkerPool {
   [[nodiscard]] wire::Progress::State state() const;
   [[nodiscard]] wire::Progress progress() const;
 
+  // A `tune` client that keeps the campaign alive. It brings a budget, and a team of workers of its own.
   struct Watcher {
     std::string team;
     wire::Budget budget;
@@ -32,24 +34,29 @@ class Campaign final : private WorkerPool {
   void add_watcher(const std::string& peer, Watcher watcher);
   void remove_watcher(const std::string& peer);
 
-  // Takes a submission's order and budget, and the selected device classes that are connected now.
+  // Adds a submission's order and budget, and the selected device classes that are connected now.
   void place_order(const wire::Order& order, const wire::Budget& budget);
   void set_paused(bool paused);
-  // The latest submission decides. It takes effect with add_watcher() or place_order().
+  // Sets the portfolio options; the latest submission decides. They take effect at the next add_watcher() or
+  // place_order().
   void set_dispatch(const wire::Dispatch& dispatch) { *record_.mutable_dispatch() = dispatch; }
+  // Adds a pipeline for the device's class, unless there is one or the campaign would exceed kMaxRuns.
   void add_class(const Descriptor& device);
 
-  // Does a bounded amount of what needs no worker. True where more of that is left.
+  // Does a bounded amount of the work that needs no worker. Returns true if more of it is left.
   bool advance();
-  // Whether take_job() could have something for a worker of this class, and of this team or of none.
+  // Returns whether take_job() may have a job for a worker of this class and team. The fleet's own workers
+  // have an empty team.
   bool prepare_work(const std::string& device_class, const std::string& team);
   std::optional<Assignment> take_job(const Fleet::Worker& worker);
-  // The assignment's run must not have expired.
+  // Passes a worker's answer to the assignment's run, which must not have expired.
   void complete(const Assignment& assignment, const wire::Answer& answer, const Fleet::Worker& worker);
   void add_effort(const Job& job, const wire::Effort& effort);
+  // Tells the runs of the worker's device class that it has been quarantined.
   void distrust(const Fleet::Worker& worker, const std::string& reason);
 
-  // For sharing a device class fairly: the workers that it holds, and the seconds that it has had of them.
+  // These return how many workers of a device class the campaign holds, and how many of their seconds it has
+  // used. The scheduler shares the class fairly by them.
   [[nodiscard]] size_t leases(const std::string& device_class) const {
     return pipelines_.at(device_class).leases();
   }
@@ -81,10 +88,10 @@ class Campaign final : private WorkerPool {
   std::map<std::string, Pipeline> pipelines_;  // by device class
   std::vector<Pipeline*> pipelines_in_order_;
   std::map<std::string, Watcher> watchers_;
-  bool is_preparing_ = true;
-  bool is_catching_up_ = false;
+  bool is_preparing_ = true;     // not all runs are made yet, so none may begin
+  bool is_catching_up_ = false;  // the last advance() left work that needs no worker
   double gathers_until_ = 0;
-  uint64_t fleet_version_ = 0;
+  uint64_t fleet_version_ = 0;  // when device classes were last taken from the fleet
   wire::Effort searching_;
   wire::Effort finals_;
 };

@@ -27,6 +27,7 @@ void CampaignScheduler::resume_orders() {
       *end.mutable_order() = record.order();
       record_end(id, record, end);
     };
+
     try {
       record = context_.store.find_campaign(id).value_or(record);
       if (record.has_end()) {
@@ -44,6 +45,7 @@ void CampaignScheduler::resume_orders() {
   }
 }
 
+// Returns the request's campaign, and opens it if it is not open yet.
 Campaign& CampaignScheduler::open(Request request) {
   if (const auto found = open_.find(request.campaign); found != open_.end()) return found->second;
   if (open_.size() == kMaxCampaigns) {
@@ -80,7 +82,7 @@ wire::Progress CampaignScheduler::order(const wire::ToCoordinator::Submit& submi
   order.set_submitter(submitter);
   order.set_submitted_at(static_cast<int64_t>(context_.now));
   Campaign& campaign = open(std::move(request));
-  // The classes that it had stay part of it, connected or not.
+  // The device classes that the campaign had before stay part of it, whether or not they are connected.
   const wire::Campaign earlier = context_.store.find_campaign(id).value_or(wire::Campaign());
   for (const wire::Device& device : earlier.search().devices()) campaign.add_class(from_wire(device));
   campaign.set_dispatch(submit.dispatch());
@@ -90,6 +92,7 @@ wire::Progress CampaignScheduler::order(const wire::ToCoordinator::Submit& submi
   return campaign.progress();
 }
 
+// Returns the progress of the campaign with exactly this id, whether it is open or has ended.
 std::optional<wire::Progress> CampaignScheduler::find(const std::string& id) {
   if (const auto found = open_.find(id); found != open_.end()) return found->second.progress();
   if (const auto found = ended_.find(id); found != ended_.end()) return found->second;
@@ -106,6 +109,8 @@ std::optional<wire::Progress> CampaignScheduler::progress_of(const std::string& 
 
 wire::Progress CampaignScheduler::progress_of(const std::string& name) {
   if (std::optional<wire::Progress> exact = find(name)) return *exact;
+
+  // Ended campaigns count only if no open one matches.
   const auto fits = [&](const std::string& id, const std::string& problem) {
     return problem == name || (!name.empty() && id.starts_with(name));
   };
@@ -120,6 +125,7 @@ wire::Progress CampaignScheduler::progress_of(const std::string& name) {
     known.push_back(id);
     if (!is_open && fits(id, end.name())) matches.push_back(id);
   }
+
   if (matches.empty()) throw InputError(unknown_name("campaign", name, known));
   if (matches.size() > 1)
     throw InputError(fmt::format("'{}' fits several campaigns: {}", name, fmt::join(matches, ", ")));
@@ -171,6 +177,7 @@ wire::Progress CampaignScheduler::close(const Campaign& campaign, wire::Progress
   return end;
 }
 
+// Stores an order's final progress. The oldest ended orders leave the list to make room for it.
 void CampaignScheduler::record_end(const std::string& id, wire::Campaign record, const wire::Progress& end) {
   constexpr size_t kMaxListed = 20;
   while (ended_.size() >= kMaxListed) {
@@ -218,11 +225,14 @@ std::vector<Campaign*> CampaignScheduler::prepare_work(const std::string& device
   return ready;
 }
 
-// The highest priority goes first. Equals hold equally many workers, and then get equally much of their time.
+// Fair-share scheduling within strict priorities. Campaigns of equal priority hold equally many workers, and
+// then get equally much of their time. A worker stays with its last campaign for a few turns where it can.
 std::optional<Assignment> CampaignScheduler::assign(Fleet::Worker& worker, std::vector<Campaign*>& ready) {
-  constexpr size_t kTurnsInARow = 8;  // another problem means new inputs and a new reference
+  constexpr size_t kTurnsInARow = 8;  // switching problems costs new inputs and a new reference
   const std::string& device_class = worker.device_class;
   const auto priority_of = [](const Campaign* campaign) { return campaign->record().order().priority(); };
+
+  // Raise newcomers to the minimum usage at their priority, and then update that minimum.
   std::map<int, double> min_used_s;
   for (Campaign* campaign : ready) {
     double& used_s = campaign->used_s(device_class);
@@ -231,6 +241,7 @@ std::optional<Assignment> CampaignScheduler::assign(Fleet::Worker& worker, std::
     least = std::min(least, used_s);
   }
   for (const auto& [priority, least] : min_used_s) fair_start_s_[{device_class, priority}] = least;
+
   std::ranges::sort(ready, {}, [&](Campaign* campaign) {
     const bool is_in_hand =
         campaign->id() == worker.last_campaign && worker.turns_in_a_row % kTurnsInARow != 0;

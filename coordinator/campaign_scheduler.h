@@ -10,35 +10,41 @@
 
 namespace tunefarm {
 
-// The open campaigns: how they begin and end, and whose turn it is.
+// Owns the open campaigns: it opens and closes them, and decides which one gets the next idle worker.
 class CampaignScheduler {
  public:
   static constexpr size_t kMaxCampaigns = 256;
 
   CampaignScheduler(Context& context, const Fleet& fleet) : context_(context), fleet_(fleet) {}
 
-  // Carries on with the store's orders.
+  // Reopens the store's unfinished orders. One that cannot be loaded ends with BAD_INPUT.
   void resume_orders();
 
-  // These throw InputError.
+  // Opens or joins the submitted campaign, with `peer` as a watcher. This and the next three methods throw
+  // InputError.
   Campaign& watch(const wire::ToCoordinator::Submit& submit, const std::string& peer);
+  // Opens or extends a campaign of the fleet. A repeated submission only returns the progress.
   wire::Progress order(const wire::ToCoordinator::Submit& submit, const std::string& submitter);
+  // Pauses, resumes or cancels a campaign that has an order.
   wire::Progress control(const wire::ToCoordinator::Control& control);
-  // By its id, the beginning of that, or its problem's name.
+  // Finds a campaign by its id, a prefix of its id, or its problem's name. Open campaigns are preferred.
   wire::Progress progress_of(const std::string& name);
 
-  // Nothing unless that campaign has had that submission.
+  // Returns the campaign's progress if it has received that submission, and otherwise nothing.
   std::optional<wire::Progress> progress_of(const std::string& id, const std::string& submission);
-  // The open ones and those that ended lately.
+  // Returns the open campaigns and then the recently ended ones, each newest first.
   [[nodiscard]] std::vector<wire::Progress> overview() const;
 
-  // Drops the campaigns that nobody watches, and moves the others on. True where more is left to do at once.
+  // Drops the campaigns with neither an order nor a watcher, and advances the others. Returns true if more
+  // can be done at once.
   bool advance();
+  // Closes the orders that have finished or failed, and returns their final progress.
   std::vector<wire::Progress> close_ended_orders();
   void distrust(const Fleet::Worker& worker, const std::string& reason);
 
+  // Returns the campaigns that may have a job for a worker of this class and team.
   std::vector<Campaign*> prepare_work(const std::string& device_class, const std::string& team);
-  // A job from the campaign whose turn it is. Campaigns that run out of work are taken out of `ready`.
+  // Returns a job from the campaign whose turn it is. Removes that campaign from `ready` if it has no more.
   std::optional<Assignment> assign(Fleet::Worker& worker, std::vector<Campaign*>& ready);
 
  private:
@@ -51,8 +57,8 @@ class CampaignScheduler {
   const Fleet& fleet_;
   std::map<std::string, Campaign> open_;
   std::map<std::string, wire::Progress> ended_;
-  // By device class and priority: the least that a campaign with work has used. One that comes later starts
-  // here.
+  // The minimum of used_s() among campaigns with work, by device class and priority. A campaign that arrives
+  // later starts from this value, so that it is owed nothing for the time before.
   std::map<std::pair<std::string, int>, double> fair_start_s_;
 };
 

@@ -12,6 +12,7 @@
 namespace tunefarm {
 namespace {
 
+// Returns the profiles at this size that are of the device's realm.
 std::vector<const Profile*> at_size(const std::vector<Profile>& profiles, const Sizes& sizes,
                                     const Descriptor& device) {
   std::vector<const Profile*> found;
@@ -69,6 +70,8 @@ Recheck judge_leaders(const Run& run) {
   const auto place = std::ranges::find(standings, size_t{0}, &RunLog::Standing::trial);
   if (place == standings.end())
     return {true, fmt::format("the stored winner fails with {}", to_string(run.run_log().status(0)))};
+
+  // The winner has moved if a runner-up is clearly better, or if its own time is far from the stored one.
   const Timing& now = place->timing;
   const Timing& first = standings[0].timing;
   if (now.score() > kClearLead * first.score() && (first.cost > 0 || now.low_ms > first.high_ms)) {
@@ -83,7 +86,8 @@ Recheck judge_leaders(const Run& run) {
 CandidateList pool_of(const std::vector<CandidateList>& leaders, const std::vector<double>& weights) {
   constexpr size_t kMaxPooled = 32;
   constexpr double kWorthOfNextPlace = 0.25;
-  std::map<std::string, std::pair<double, const Config*>> by_hash;  // which spreads the ties over the sizes
+  // Score each configuration by its weighted places at all sizes. Keying by hash spreads ties over the sizes.
+  std::map<std::string, std::pair<double, const Config*>> by_hash;
   for (size_t size = 0; size < leaders.size(); ++size) {
     double worth = weights[size];
     for (const Profile::Candidate& leader : leaders[size]) {
@@ -91,6 +95,7 @@ CandidateList pool_of(const std::vector<CandidateList>& leaders, const std::vect
       worth *= kWorthOfNextPlace;
     }
   }
+
   std::vector<std::pair<double, const Config*>> ranked;
   ranked.reserve(by_hash.size());
   for (const auto& entry : by_hash) ranked.push_back(entry.second);
@@ -112,6 +117,7 @@ CandidateList foreign_leaders(const std::vector<Profile>& profiles, const Proble
     return std::tuple(other->device.vendor != device.vendor, other->device.generation != device.generation,
                       other->device.device_class());
   });
+
   CandidateList foreign_entries;
   for (const Profile* other : others) foreign_entries.push_back({other->config, 0});
   for (const Profile* other : others) {

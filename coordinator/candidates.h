@@ -5,35 +5,41 @@
 
 #include "coordinator/run/run.h"
 
-// Which configurations a campaign measures beside its searches' own. One with a time races, however slow.
+// These functions choose the configurations that a campaign measures besides those that its searches propose.
+// A candidate that is given a time enters the race, however slow it proves.
 namespace tunefarm {
 
 using CandidateList = std::vector<Profile::Candidate>;
 
-// Each once, and only those that can run there.
+// Returns the candidates that can run on the device at this size, in order and without duplicates.
 CandidateList fitting(const CandidateList& candidates, const Problem& problem, const Sizes& sizes,
                       const Descriptor& device);
 
-// Of this model at this size: the winner with its runners-up. Of several profiles, that which `best` prefers.
+// Returns the stored winner of this device model at this size, followed by its runners-up. Of several
+// profiles it uses the one that `best` prefers. The list is empty if there is no winner that can run.
 CandidateList stored_leaders(const std::vector<Profile>& profiles, const Problem& problem, const Sizes& sizes,
                              const Descriptor& device);
 
-// The leaders, then this model's pinned configurations, so that a recheck makes those fresh too.
+// Appends this model's pinned configurations to the leaders, so that a recheck refreshes those too. Returns
+// an empty list if there are no leaders.
 CandidateList with_pins(CandidateList leaders, const std::vector<Pin>& pins, const Problem& problem,
                         const Sizes& sizes, const Descriptor& device);
 
-// What a finished run of the stored leaders, winner first, says of them.
+// The result of timing the stored leaders again.
 struct Recheck {
-  bool has_moved;
+  bool has_moved;  // the winner fails, is clearly beaten, or takes a very different time
   std::string finding;
 };
+// Judges a finished run of the stored leaders, whose first candidate is the stored winner.
 Recheck judge_leaders(const Run& run);
 
-// The leaders that are worth measuring at every size. `weights` say how much each size's count.
+// Returns the leaders that are worth measuring at every size. `leaders` and `weights` have an entry for each
+// size; a weight says how much that size's leaders count.
 CandidateList pool_of(const std::vector<CandidateList>& leaders, const std::vector<double>& weights);
 
-// The leaders of other device classes of this type, the nearest kin's first, so that a device which borrows
-// from them all has their times on each.
+// Returns a few leaders of other models of this device type: the winners before the runners-up, and the most
+// closely related models first. A device that borrows from all these models then has the leaders' times on
+// each.
 CandidateList foreign_leaders(const std::vector<Profile>& profiles, const Problem& problem,
                               const Sizes& sizes, const Descriptor& device);
 

@@ -13,17 +13,17 @@ class Interrupted : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// A submitter's or reader's side of the protocol, and through it the coordinator's store.
+// The submitter's and reader's side of the protocol. It also reads the store through the coordinator.
 class Client final : public StoreReader {
  public:
   static constexpr double kPatienceSeconds = 20;  // a stand-by takes over within 10
 
   explicit Client(Connection::Source source) : connection_(std::move(source)) {}
 
-  // Repeats the request, across coordinators, until it is answered. Throws InputError and std::runtime_error
-  // for the coordinator's refusals, Interrupted, and StoreError after `patience_s`.
+  // Sends the request until it is answered, across changes of coordinator. Throws InputError for bad input,
+  // std::runtime_error for a refusal, Interrupted on a stop signal, and StoreError after `patience_s`.
   wire::FromCoordinator ask(wire::ToCoordinator request, double patience_s = kPatienceSeconds);
-  // The same, but it returns a refusal.
+  // Works like ask(), but returns a refusal or a report of bad input instead of throwing.
   wire::FromCoordinator exchange(wire::ToCoordinator request, double patience_s);
   std::vector<std::string> fetch(const wire::Query& query) override;
 
@@ -35,7 +35,7 @@ class Client final : public StoreReader {
   std::set<std::string> logged_troubles_;  // since the last answer
 };
 
-// Throws where the message is a refusal.
+// Throws std::runtime_error if the message is a refusal, and InputError if it reports bad input.
 void throw_if_refusal(const wire::FromCoordinator& message);
 
 }  // namespace tunefarm

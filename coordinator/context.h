@@ -7,7 +7,7 @@
 
 namespace tunefarm {
 
-// What all parts of one core share.
+// The store, the pending writes and the current time, which all parts of one core share.
 struct Context {
   Store& store;
   Batch batch;  // committed before any message leaves

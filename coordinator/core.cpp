@@ -12,7 +12,7 @@ namespace {
 using wire::Member;
 using wire::ToCoordinator;
 
-// Running workers reach a new coordinator in less.
+// Running workers reconnect to a new coordinator within this time.
 constexpr double kReturnSeconds = 2;
 
 bool is_allowed(Member::Role role, const ToCoordinator& message) {
@@ -32,7 +32,8 @@ bool is_allowed(Member::Role role, const ToCoordinator& message) {
   }
 }
 
-// Throws MalformedRecord, with the refusal.
+// Parses a message, and checks its size, protocol version and kind against the sender's role. Throws
+// MalformedRecord, whose text is the refusal to send.
 void parse_message(Member::Role role, const std::string& bytes, ToCoordinator& message) {
   size_t limit = role == Member::WORKER ? kMaxWorkerMessageBytes : kMaxReaderMessageBytes;
   if (role == Member::SUBMITTER) limit = kMaxMessageBytes;
@@ -79,7 +80,7 @@ void Core::receive(const std::string& peer, const Member& member, const std::str
     if (member.role() == Member::WORKER) return from_worker(peer, message);
     if (message.has_watch() || (message.has_submit() && !message.submit().has_order()))
       return on_watch(peer, message);
-    // Replies can be large, and a client waits for each.
+    // Answer a client at most once a step: replies can be large, and a client waits for each anyway.
     if (!answered_.insert(peer).second) return;
     reply = from_client(member, message);
   } catch (const MalformedRecord& error) {
@@ -98,6 +99,7 @@ void Core::from_worker(const std::string& peer, const ToCoordinator& message) {
   if (message.has_want_problem()) lease_manager_.on_want_problem(peer, message);
 }
 
+// Answers a query, a status request, a control message or an order.
 wire::FromCoordinator Core::from_client(const Member& member, const ToCoordinator& message) {
   wire::FromCoordinator reply;
   const auto log = [&](const std::string& what) {
@@ -108,7 +110,7 @@ wire::FromCoordinator Core::from_client(const Member& member, const ToCoordinato
     if (!StoreReader::is_valid(message.query())) throw MalformedRecord("the store has no such part");
     wire::FromCoordinator::Records& records = *reply.mutable_records();
     for (std::string& item : context_.store.fetch(message.query())) {
-      // A reader may have what an export holds, and that leaves a problem's data out.
+      // A reader may fetch only what an export holds, which leaves out a problem's data.
       if (member.role() == Member::READER && message.query().collection() == wire::Query::FILES &&
           is_npy(item))
         throw MalformedRecord("a reader's key does not allow this");
@@ -122,6 +124,7 @@ wire::FromCoordinator Core::from_client(const Member& member, const ToCoordinato
     *reply.mutable_progress() = scheduler_.control(message.control());
     log(std::array{"", "paused", "resumed", "cancelled"}.at(static_cast<size_t>(message.control().action())));
   } else if (message.submit().order().has_selection() && !fleet_.is_assembled) {
+    // The selection must wait for running workers to reconnect. The client asks again.
     reply.mutable_heard();
   } else {
     *reply.mutable_progress() = scheduler_.order(message.submit(), member.name());
@@ -150,6 +153,7 @@ wire::FromCoordinator Core::on_status(const ToCoordinator::StatusRequest& reques
   return reply;
 }
 
+// Handles a `tune`'s submission, or its request for progress. An unknown client is told to submit first.
 void Core::on_watch(const std::string& peer, const ToCoordinator& message) {
   constexpr size_t kMaxClients = 1000;
   if (message.has_submit()) {
@@ -196,6 +200,8 @@ void Core::forget_the_silent() {
   }
 }
 
+// Sends progress to each client that has asked for it or whose campaign has just ended. It reports NO_DEVICE
+// if an unfinished run has no able worker and one of the client's stays in quarantine.
 void Core::tell_watchers() {
   for (auto& [peer, client] : clients_) {
     const bool ended = client.campaign->state() != wire::Progress::RUNNING;

@@ -12,19 +12,21 @@ namespace tunefarm {
 // or thread. After a StoreError it must be thrown away; a new one resumes from the store.
 class Core {
  public:
-  // A worker or client that is silent for so long is gone, and its lease goes to another.
+  // A worker or client that is silent for this long counts as gone, and a worker's lease goes to another.
   static constexpr double kSilenceSeconds = 10;
 
-  // Leases are numbered from `first_lease`, which must lie far from that of any other core of the store. Only
-  // a service takes orders; the coordinator of a `tune` does not.
+  // Lease numbers count up from `first_lease`, which must lie far from that of any other core of the store.
+  // Only a service accepts orders; the coordinator of a `tune` does not.
   Core(Store& store, uint64_t first_lease, bool is_service);
 
-  // `now` is in seconds of Unix time, and never goes back. Nothing that `bytes` holds harms another peer.
+  // Handles one message; the next step() returns any reply. `now` is in seconds of Unix time, and never
+  // decreases. No content of `bytes` can harm another peer.
   void receive(const std::string& peer, const wire::Member& member, const std::string& bytes, double now);
-  // Drops, and tells, the peers whose names begin with this key.
+  // Drops the peers whose names begin with this public key, and tells them that it was revoked.
   void revoke(const std::string& key);
   void hang_up(const std::string& peer) { forget(peer, "hung up"); }
-  // Moves the campaigns on and commits. What it returns may be sent: all that it acknowledges is on disk.
+  // Advances the campaigns, hands out leases and commits. The result is safe to send, as all that it
+  // acknowledges is on disk.
   Outbox step(double now);
 
  private:
@@ -51,9 +53,10 @@ class Core {
   Fleet fleet_;
   CampaignScheduler scheduler_{context_, fleet_};
   LeaseManager lease_manager_;
-  std::map<std::string, Client> clients_;  // that watch a campaign without an order
-  std::set<std::string> answered_;         // in this step
-  // How long we have been listening. A long step of ours adds little, so that it makes no peer seem silent.
+  std::map<std::string, Client> clients_;  // by peer; each watches a campaign without an order
+  std::set<std::string> answered_;         // the peers that have had a reply in this step
+  // How long the core has been listening, which is the clock for silence. A long pause of our own adds at
+  // most a second, so that it makes no peer seem silent.
   double listened_s_ = 0;
   double swept_at_ = 0;
 };

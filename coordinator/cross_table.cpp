@@ -20,11 +20,14 @@ void CrossTable::add(size_t size, const Run& run) {
     if (raced.contains(config_key(pool_[variant].config))) checked_.insert(variant);
     row.times_ms.push_back(result && result->ok() ? result->timing->time_ms : 0);
   }
+
   if (standings.empty()) return;
   const Profile& winner = standings[0];
   row.best_ms = run.run_log().standings()[0].timing.time_ms;
   if (!calls_.empty()) row.calls = calls_.at(size);
   rows_[size] = std::move(row);
+
+  // The heading comes from the first size that has a row.
   if (rows_.begin()->first != size) return;
   heading_ = {.name = winner.name,
               .source_hash = winner.source_hash,
@@ -37,6 +40,8 @@ void CrossTable::add(size_t size, const Run& run) {
 
 std::string CrossTable::publish(size_t max_variants, Context& context) const {
   if (rows_.size() < 2) return "";
+
+  // Choose among the variants that were checked at some size and failed at none.
   Portfolio all = heading_;
   std::vector<size_t> sound;
   std::ranges::set_difference(checked_, failed_, std::back_inserter(sound));
@@ -50,6 +55,7 @@ std::string CrossTable::publish(size_t max_variants, Context& context) const {
   if (!portfolio) return "there is no portfolio: each size's leaders fail at another";
 
   context.commit();
+  // Compare with the stored portfolio, so that an unchanged one is not written again.
   bool is_stored = false;
   for (const Portfolio& stored : context.store.portfolios_of(all.name)) {
     if (stored.id() != portfolio->id()) continue;

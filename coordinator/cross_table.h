@@ -11,23 +11,25 @@ namespace tunefarm {
 // The times of a pool of configurations at each size of a campaign, on one device class.
 class CrossTable {
  public:
-  // `calls` has the count at each of the problem's sizes, or nothing.
+  // `calls` holds the number of calls at each of the problem's sizes, or is empty if all count alike.
   CrossTable(CandidateList pool, std::vector<double> calls)
       : pool_(std::move(pool)), calls_(std::move(calls)) {}
 
   [[nodiscard]] const CandidateList& pool() const { return pool_; }
-  // The run has finished, and had all of the pool that can run at its size.
+  // Records the times at the size with this index. The run must have finished, and must have included all of
+  // the pool that can run at its size.
   void add(size_t size, const Run& run);
-  // Stores the portfolio that loses least, unless a verified one would give way to it. Returns any note.
+  // Stores the portfolio with the smallest loss, unless an unverified one would replace a verified one or
+  // fewer than two sizes have results. Returns a note for the user, which may be empty.
   std::string publish(size_t max_variants, Context& context) const;
 
  private:
   CandidateList pool_;
   std::vector<double> calls_;
   std::map<size_t, Portfolio::TunedSize> rows_;
-  std::set<size_t> checked_;  // of the pool: at some size
-  std::set<size_t> failed_;
-  Portfolio heading_;
+  std::set<size_t> checked_;  // indices into the pool: raced, and so checked, at some size
+  std::set<size_t> failed_;   // indices into the pool: failed at some size
+  Portfolio heading_;         // the fields that identify the portfolio, from the first size's winner
 };
 
 }  // namespace tunefarm

@@ -15,7 +15,7 @@ void add_if_wrong(Exclusions& exclusions, const WrongResults& wrong, const Confi
                            WrongResults::describe(*evidence) + "; --fresh tests it again there");
 }
 
-// Of one campaign, or of all where none is named.
+// Returns the wrong results on this device class: those of one campaign, or of all if none is named.
 std::optional<Catalog> wrong_results_on(const Descriptor& device, const Problem& problem, StoreReader& store,
                                         const std::optional<std::string>& campaign) {
   return catalog_of_wrong_results(store, problem, [&](const wire::Run& run) {
@@ -24,7 +24,7 @@ std::optional<Catalog> wrong_results_on(const Descriptor& device, const Problem&
   });
 }
 
-// By size and config_key().
+// Returns the configurations with a wrong result that is not stale, by size and config_key().
 std::map<std::pair<Sizes, std::string>, Config> wrong_configs_in(const std::optional<Catalog>& catalog) {
   std::map<std::pair<Sizes, std::string>, Config> configs;
   if (!catalog) return configs;
@@ -38,7 +38,8 @@ std::map<std::pair<Sizes, std::string>, Config> wrong_configs_in(const std::opti
   return configs;
 }
 
-// With these, the finalists that move up need no round of their own to be found wrong.
+// Also excludes all that the campaign itself has found wrong. Otherwise each such configuration could move up
+// into the finals, and would cost another round before it was excluded.
 void add_own_wrong_results(Exclusions& exclusions, const std::string& campaign, const Problem& problem,
                            const Descriptor& device, StoreReader& store) {
   const std::optional<Catalog> own = wrong_results_on(device, problem, store, campaign);
@@ -72,6 +73,7 @@ Exclusions apply_wrong_results(const std::string& campaign, const Problem& probl
     return other.realm() == device.realm() && may_be_same_model(other, device);
   });
   if (!known) return {};
+
   Exclusions exclusions;
   const WrongResults wrong(*known, device);
   for (const Config& finalist : finalists) add_if_wrong(exclusions, wrong, finalist);

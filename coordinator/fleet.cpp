@@ -34,7 +34,8 @@ Fleet::Worker& Fleet::join(const std::string& peer, const wire::ToCoordinator::H
     throw MalformedRecord(fmt::format("the fleet is at its limit of {} workers or {} device classes",
                                       kMaxWorkers, kMaxClasses));
   }
-  // The peer's name would let another take its connection, so only a hash of it is shown.
+
+  // Anyone who knew the peer's name could take over its connection, so only a hash of it is shown.
   const std::string name = heartbeat.name().substr(0, kMaxNameBytes) + "#" + hash_of(peer).substr(0, 8);
   if (by_name_.contains(name)) throw MalformedRecord("another worker has this name; start again");
 
@@ -57,11 +58,13 @@ void Fleet::refile(Worker& worker) {
     if (at_host_device == 0) pool.able_by_host_device.erase(host_device_of(worker.name));
     version_ += worker.is_able() ? 1 : 0;
   }
+
   if (!worker.is_able() || worker.lease) {
     pool.idle.erase(std::exchange(worker.place_in_line, 0));
   } else if (worker.place_in_line == 0) {
     pool.idle[worker.place_in_line = ++last_in_line_] = &worker;
   }
+
   if (worker.quarantine) {
     quarantined_[worker.name] = &worker;
   } else {
@@ -70,6 +73,7 @@ void Fleet::refile(Worker& worker) {
 }
 
 void Fleet::remove(Worker& worker) {
+  // This makes refile() take the worker out of the counts, the idle queue and the quarantine list.
   worker.draining = true;
   worker.quarantine.reset();
   refile(worker);

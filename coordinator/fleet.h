@@ -8,7 +8,8 @@
 
 namespace tunefarm {
 
-// The connected workers, by device class.
+// The connected workers, indexed by device class and team. A worker is "able" if it may be given work, that
+// is, if it is neither draining nor in quarantine.
 class Fleet {
  public:
   static constexpr size_t kMaxWorkers = 20'000;
@@ -23,11 +24,11 @@ class Fleet {
   };
   struct Quarantine {
     std::string reason;
-    // Known good configurations, the one that it failed first. Passing any lets it out. There are none where
-    // its device is gone: it comes back as another worker.
+    // Jobs with known good configurations, starting with the one that the worker failed. Passing any of them
+    // ends the quarantine. The list is empty if the device is gone; it then returns as a new worker.
     std::vector<Assignment> probation;
-    bool is_machine_bound = false;  // it may only be too small for that problem
-    std::optional<double> took_ms;  // where its time was the reason
+    bool is_machine_bound = false;  // the machine may only be too small for that problem
+    std::optional<double> took_ms;  // set if the measured time was the reason
     size_t attempts = 0;
     double next_attempt_at = 0;
   };
@@ -49,14 +50,16 @@ class Fleet {
 
     [[nodiscard]] bool is_able() const { return !draining && !quarantine; }
 
+    // refile() maintains these two.
     bool counts_as_able = false;
-    uint64_t place_in_line = 0;
+    uint64_t place_in_line = 0;  // the key in Pool::idle, or 0
   };
+  // The workers of one device class and one team.
   struct Pool {
     size_t size = 0;
     size_t able = 0;
     std::map<std::string, size_t> able_by_host_device;
-    std::map<uint64_t, Worker*> idle;  // those that are able; the longest idle first
+    std::map<uint64_t, Worker*> idle;  // able workers without a lease; the longest idle first
   };
   struct DeviceClass {
     Descriptor device;
@@ -64,26 +67,29 @@ class Fleet {
     std::map<std::string, Pool> pools;  // by team
   };
 
-  // Throws MalformedRecord where it passes a limit.
+  // Adds a worker at its first heartbeat. Throws MalformedRecord if the device is not described, a limit is
+  // exceeded or the name is taken.
   Worker& join(const std::string& peer, const wire::ToCoordinator::Heartbeat& heartbeat);
   void remove(Worker& worker);
+  // Updates the counts, the idle queue and the quarantine list from the worker's state.
   void refile(Worker& worker);
 
   [[nodiscard]] std::map<std::string, Worker>& workers() { return workers_; }  // by peer
   [[nodiscard]] const std::map<std::string, DeviceClass>& classes() const { return classes_; }
   [[nodiscard]] const std::map<std::string, Worker*>& quarantined() const { return quarantined_; }
+  // Returns the worker with this name, or null.
   [[nodiscard]] const Worker* named(const std::string& name) const;
   [[nodiscard]] const Pool& pool(const std::string& device_class, const std::string& team) const;
   [[nodiscard]] size_t able(const std::string& device_class, const std::string& team) const {
     return pool(device_class, team).able;
   }
-  // Rises whenever a worker becomes able.
+  // Returns a counter that rises whenever a worker becomes able.
   [[nodiscard]] uint64_t version() const { return version_; }
   [[nodiscard]] wire::WorkerStatus status_of(const Worker& worker) const;
 
-  // Whether a new coordinator has listened for so long that running workers should be back, and that those
-  // which are not count as gone.
+  // Whether this coordinator has listened long enough for running workers to have reconnected.
   bool is_assembled = false;
+  // Whether it has listened so long that the workers which have not reconnected count as gone.
   bool is_settled = false;
 
  private:

@@ -19,14 +19,15 @@ std::string line_in(const std::filesystem::path& path) {
 
 }  // namespace
 
-// The file holds the folder's id, and then its path.
+// Tells where the keys were made, from a file that holds that folder's id and then its path.
 Keyring::Origin Keyring::origin() const {
   const std::string text = line_in(folder_ / kFolderIdFile);
   if (text.empty()) return Origin::kUnknown;
   const FolderId id = FolderId::parse(text);
   if (!id.is_same(FolderId::of(folder_))) return Origin::kOtherFolder;
 
-  // A snapshot or an image of a whole disk keeps the id, so its original shows by still being in its place.
+  // A snapshot or an image of a whole disk keeps the id. Such a copy is recognised by its original still
+  // being at the recorded path.
   const std::filesystem::path first_path = text.substr(text.find('\n') + 1);
   std::error_code unreachable;
   const bool is_elsewhere = !std::filesystem::equivalent(first_path, folder_, unreachable) && !unreachable;
@@ -43,6 +44,7 @@ void Keyring::make_own(bool distrusts_unknown) const {
   const Origin found = origin();
   const bool has_old_lab = is_of_first_release();
   if (found == Origin::kThisFolder || (has_old_lab && !distrusts_unknown)) return;
+
   for (const wire::Member::Role role : {wire::Member::WORKER, wire::Member::SUBMITTER}) {
     std::filesystem::remove(file_of(role, ".invitation"));
     if (found == Origin::kOtherFolder || has_old_lab) std::filesystem::remove(file_of(role, ".key"));

@@ -7,9 +7,9 @@
 
 namespace tunefarm {
 
-// A data folder's secret keys, and what its commands need to find its coordinator and its store. They hold
-// only in the folder where they were made: a copy makes keys of its own, so it cannot reach the original's
-// lab.
+// Holds a data folder's secret keys, and what its commands need to find its coordinator and its store. These
+// are valid only in the folder where they were made: a copy makes its own keys, so that it cannot reach the
+// original's lab.
 class Keyring {
  public:
   explicit Keyring(const std::filesystem::path& data_dir)
@@ -18,36 +18,39 @@ class Keyring {
   // Whether its files came from another folder, and have not been replaced yet.
   [[nodiscard]] bool is_copy() const { return origin() == Origin::kOtherFolder; }
 
-  // Whether its last coordinator was of release e5c1650, whose files do not tell a copy from its original.
+  // Whether the folder has an invitation but no folder id, as the first release left it. Such files do not
+  // tell a copy from its original.
   [[nodiscard]] bool is_of_first_release() const;
-  // For a coordinator that starts. Such a folder gets new keys only now, so that a lab which still runs goes
-  // on.
+  // Call this when a coordinator starts. A folder of the first release gets new keys only then, so that a lab
+  // which is still running is not cut off.
   void prepare_for_coordinator() const { make_own(/*distrusts_unknown=*/true); }
 
-  // The key that the store's coordinators share. The folder's own becomes it where the store has none.
+  // Returns the key pair that the store's coordinators share. If the store has none, it adopts the folder's.
   KeyPair coordinator_keys(RedisStore& store) const;
-  // The folder's key for a worker or a submitter, which is put on the store's key list.
+  // Returns the folder's key pair for a worker or a submitter, and adds it to the store's key list.
   KeyPair enrol(wire::Member::Role role, RedisStore& store) const;
-  // Names the store's coordinators, after `first` where that is given.
+  // Returns an invitation with the addresses of the store's coordinators, preceded by `first` if given.
   Invitation invitation(wire::Member::Role role, RedisStore& store, const std::string& first = "") const;
 
-  // The folder's coordinator leaves an invitation for the folder's other commands.
+  // Saves an invitation from the folder's coordinator for the folder's other commands.
   void leave_invitation(wire::Member::Role role, const Invitation& invitation) const;
-  // Nothing where no coordinator has run with this very folder. Throws InputError for a damaged one.
+  // Returns the saved invitation, or nothing if no coordinator has run with this very folder. Throws
+  // InputError if it is damaged.
   [[nodiscard]] std::optional<Invitation> left_invitation(wire::Member::Role role) const;
 
-  // The --redis of the folder's last coordinator, which its other commands use too; empty for none.
+  // Returns the --redis of the folder's last coordinator, which its other commands use too. It is empty if
+  // there was none, or if the folder is a copy.
   [[nodiscard]] std::string redis_url() const;
   void set_redis_url(const std::string& url) const;
   [[nodiscard]] std::filesystem::path redis_url_file() const { return folder_ / "redis.url"; }
 
-  // For a dashboard that others can reach. The file is made where there is none.
+  // Returns the token file for a dashboard that others can reach, and creates it if it is missing.
   [[nodiscard]] std::filesystem::path http_token_file() const;
 
  private:
   enum class Origin : uint8_t { kThisFolder, kOtherFolder, kUnknown };
   [[nodiscard]] Origin origin() const;
-  // Drops what may lead to another folder's lab. It comes before any key is used or made.
+  // Removes whatever may lead to another folder's lab. It must run before any key is used or made.
   void make_own(bool distrusts_unknown = false) const;
   [[nodiscard]] std::filesystem::path file_of(wire::Member::Role role, const char* ending) const;
 

@@ -9,13 +9,16 @@
 namespace tunefarm {
 namespace {
 
-// A heartbeat that lacks a lease may have crossed it on the way; after so long, the lease was lost.
+// A heartbeat that does not name a lease may have crossed it in transit. After this long, the lease counts as
+// lost and is sent again.
 constexpr double kResendSeconds = 0.5;
+// This many probation attempts come in quick succession; later ones are much further apart.
 constexpr size_t kQuickProbations = 8;
 
 }  // namespace
 
-// A `tune` starts and ends its own workers, and its user need not hear of that.
+// Logs an event of a worker. For a `tune`'s own workers, whose coming and going is routine, it logs only
+// warnings.
 void LeaseManager::log(const Worker& worker, bool is_warning, const std::string& what) {
   if (is_warning || worker.team.empty())
     outbox_.events.push_back({is_warning, fmt::format("worker {} {}", worker.name, what)});
@@ -30,6 +33,9 @@ void LeaseManager::on_heartbeat(const std::string& peer, const wire::ToCoordinat
   if (is_new) log(worker, false, "joined: " + fleet_.classes().at(worker.device_class).device.label());
   worker.heard_at = heard_at;
   worker.draining = worker.draining || heartbeat.draining();
+
+  // End a lease or a machine-bound quarantine whose run is gone, and quarantine a worker that reports a
+  // faulty device.
   const bool is_unwanted = worker.lease && !worker.quarantine && worker.lease->assignment.run.expired();
   if (is_unwanted) take_back(worker);
   if (worker.quarantine && worker.quarantine->is_machine_bound &&
@@ -44,6 +50,7 @@ void LeaseManager::on_heartbeat(const std::string& peer, const wire::ToCoordinat
   }
   fleet_.refile(worker);
 
+  // Reply, and reconcile the lease that the worker names with the one that it should hold.
   outbox_.to(peer).mutable_heard()->set_quarantine(worker.quarantine ? worker.quarantine->reason : "");
   if (worker.lease && worker.lease->id == heartbeat.lease()) return;
   if (heartbeat.lease() != 0) outbox_.to(peer).set_release(heartbeat.lease());
@@ -55,6 +62,8 @@ void LeaseManager::on_result(const std::string& peer, const wire::ToCoordinator:
   const auto known = fleet_.workers().find(peer);
   Worker* worker = known != fleet_.workers().end() ? &known->second : nullptr;
   if (worker != nullptr) worker->heard_at = heard_at;
+
+  // Only a result for the worker's current lease counts.
   bool is_stored = false;
   if (worker != nullptr && worker->lease && worker->lease->id == result.lease()) {
     const Assignment& assignment = worker->lease->assignment;
@@ -73,11 +82,15 @@ void LeaseManager::on_result(const std::string& peer, const wire::ToCoordinator:
     worker->lease.reset();
     fleet_.refile(*worker);
   }
+
+  // Always release the lease, so that the worker stops repeating its result.
   wire::FromCoordinator& reply = outbox_.to(peer);
   reply.set_release(result.lease());
   reply.set_stored(is_stored);
 }
 
+// Sends the problem of the worker's current lease, without the contents of the files that it has already.
+// Requests for another problem, or in too quick succession, are ignored.
 void LeaseManager::on_want_problem(const std::string& peer, const wire::ToCoordinator& request) {
   const std::string& hash = request.want_problem();
   constexpr double kMinSecondsBetween = 2;
@@ -96,8 +109,9 @@ void LeaseManager::on_want_problem(const std::string& peer, const wire::ToCoordi
   }
 }
 
-// A time condemns a worker only while another of its class can work, and not where the whole class has
-// changed: a second device says the same, and they are faster than before or the last ones left.
+// Judges the time of a known good configuration. An unusual time is a fault only while another worker of the
+// class can work. It is no fault if the whole class has changed: a second host device reports the same time,
+// and either that time is faster than before or no other worker is left.
 LeaseManager::TimeVerdict LeaseManager::judge_time(const Worker& worker, const Assignment& assignment,
                                                    double took_ms) {
   const std::shared_ptr<Run> run = assignment.run.lock();
@@ -125,6 +139,8 @@ LeaseManager::TimeVerdict LeaseManager::judge_time(const Worker& worker, const A
   return {"", !fleet_.is_settled && worker.team.empty()};
 }
 
+// Judges the answer to a known good configuration. A worker that fails enters quarantine or stays there; one
+// that passes leaves quarantine, or has its health check recorded.
 void LeaseManager::judge(Worker& worker, const wire::Answer& answer) {
   const Assignment assignment = worker.lease->assignment;
   std::string fault = fault_in(answer);
@@ -136,6 +152,7 @@ void LeaseManager::judge(Worker& worker, const wire::Answer& answer) {
     if (verdict.must_wait) return;
     fault = verdict.fault;
   }
+
   const std::shared_ptr<Run> run = assignment.run.lock();
   if (!worker.quarantine && !fault.empty()) {
     quarantine(worker, {.reason = fault, .is_machine_bound = answer.machine_bound(), .took_ms = took_ms},
@@ -148,7 +165,8 @@ void LeaseManager::judge(Worker& worker, const wire::Answer& answer) {
   } else {
     const size_t failed = worker.quarantine->probation[0].job.trials[0];
     const std::optional<double> disputed_ms = worker.quarantine->took_ms;
-    // A trial whose first time may be the false one must stay, to show up the worker that gave it.
+    // The trial that the worker failed is set aside as a health check. But if its first time may be the false
+    // one, it must stay in use to expose the worker that reported that time.
     if (run && (!disputed_ms || run->health().is_outvoted(failed, *disputed_ms)))
       run->health().set_aside(failed, worker.quarantine->attempts < kQuickProbations);
     worker.quarantine.reset();
@@ -156,6 +174,8 @@ void LeaseManager::judge(Worker& worker, const wire::Answer& answer) {
   }
 }
 
+// Quarantines the worker, and tells the campaigns to distrust it. `failed` is the job that it failed, or null
+// for a device fault, which has no probation.
 void LeaseManager::quarantine(Worker& worker, const Fleet::Quarantine& terms, const Assignment* failed) {
   const std::string& reason = terms.reason;
   log(worker, true, "is in quarantine: " + reason);
@@ -171,7 +191,8 @@ void LeaseManager::quarantine(Worker& worker, const Fleet::Quarantine& terms, co
   schedule_probation(worker);
 }
 
-// A worker that relapses waits longer each time.
+// Sets the time of the next probation job. The first wait doubles with each quarantine of the same worker
+// (exponential backoff).
 void LeaseManager::schedule_probation(Worker& worker) {
   constexpr double kSlowSeconds = 60;
   constexpr double kLongestSeconds = 3600;

@@ -7,25 +7,29 @@
 
 namespace tunefarm {
 
-// The core's dealings with workers: their leases, their silence and their quarantine.
+// Handles the core's workers: it grants and takes back leases, drops silent workers, and quarantines those
+// that fail a health check.
 class LeaseManager {
  public:
   LeaseManager(Context& context, Fleet& fleet, CampaignScheduler& scheduler, Outbox& outbox,
                uint64_t last_lease)
       : context_(context), fleet_(fleet), scheduler_(scheduler), outbox_(outbox), last_lease_(last_lease) {}
 
-  // These throw MalformedRecord. `heard_at` is on the clock of dismiss_silent().
+  // These handle a worker's messages, and throw MalformedRecord for an invalid one. `heard_at` is on the same
+  // clock as the arguments of dismiss_silent().
   void on_heartbeat(const std::string& peer, const wire::ToCoordinator::Heartbeat& heartbeat,
                     double heard_at);
   void on_result(const std::string& peer, const wire::ToCoordinator::Result& result, double heard_at);
   void on_want_problem(const std::string& peer, const wire::ToCoordinator& request);
 
-  // Its lease goes to another.
+  // Removes the worker, and returns its job to the run. An unknown peer is ignored.
   void dismiss(const std::string& peer, const std::string& why);
-  // Also lists in the outbox those that were last heard before `quiet_before`.
+  // Dismisses the workers last heard before `heard_before`, and lists in the outbox those last heard before
+  // `quiet_before`.
   void dismiss_silent(double heard_before, double quiet_before);
+  // Leases the probation jobs that are due, and then the campaigns' jobs to idle workers.
   void hand_out_leases();
-  // Why a `tune` should stop waiting for its own workers of this class; empty while there is hope.
+  // Returns why a `tune` should stop waiting for its own workers of this class, or "" if it should wait.
   [[nodiscard]] std::string hopeless(const std::string& device_class, const std::string& team) const;
 
  private:
@@ -36,8 +40,8 @@ class LeaseManager {
   void take_back(Worker& worker);
   void judge(Worker& worker, const wire::Answer& answer);
   struct TimeVerdict {
-    std::string fault;
-    bool must_wait = false;  // for peers to return to a new coordinator
+    std::string fault;       // empty if the time is not held against the worker
+    bool must_wait = false;  // no verdict until other workers have reconnected to a new coordinator
   };
   TimeVerdict judge_time(const Worker& worker, const Assignment& assignment, double took_ms);
   void quarantine(Worker& worker, const Fleet::Quarantine& terms, const Assignment* failed);

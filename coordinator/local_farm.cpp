@@ -48,7 +48,8 @@ LocalFarm::~LocalFarm() {
   }
 }
 
-// True where the active coordinator has changed.
+// Connects to the store's active coordinator, and writes the workers' invitation to it. Returns true if the
+// active coordinator has changed. There is no connection while that one is unreachable from this machine.
 bool LocalFarm::follow_coordinator() {
   const std::optional<wire::Contact> active = service_->active();
   if (!active || active->public_key() + active->address() == followed_) return false;
@@ -60,7 +61,8 @@ bool LocalFarm::follow_coordinator() {
                  active->host());
     return true;
   }
-  // The name under which others know this machine may mean nothing on it.
+
+  // For a coordinator on this machine, try loopback first: the name that others use may not resolve here.
   std::vector<std::string> addresses{address->text()};
   if (active->host() == service_->contact().host() && address->host != "127.0.0.1") {
     addresses.insert(addresses.begin(), TcpAddress{"127.0.0.1", address->port}.text());
@@ -72,7 +74,8 @@ bool LocalFarm::follow_coordinator() {
   return true;
 }
 
-// Our own coordinator tells of its store itself.
+// Warns of lasting trouble with another process's coordinator; our own logs its store's errors itself. Throws
+// if our own cannot be reached at all.
 void LocalFarm::report_trouble() {
   constexpr double kQuietSeconds = 3;
   const std::string& trouble = connection_->trouble();
@@ -88,6 +91,7 @@ void LocalFarm::report_trouble() {
     spdlog::warn("{}; trying on", printable(trouble));
 }
 
+// Starts each worker that is not running. Throws if one keeps ending soon after its start.
 void LocalFarm::tend_workers() {
   constexpr double kQuickSeconds = 30;
   constexpr int kMaxQuickDeaths = 5;
@@ -102,6 +106,7 @@ void LocalFarm::tend_workers() {
       if (worker.quick_deaths > kMaxQuickDeaths) throw std::runtime_error(event + ", again and again");
       spdlog::warn("{}; starting another", event);
     }
+
     worker.started_at = steady_seconds();
     std::vector<std::string> arguments{"tunefarm",   "worker",  "--invitation", invitation_path(),
                                        "--data-dir", data_dir_, "--team",       team_};

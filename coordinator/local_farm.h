@@ -13,8 +13,8 @@
 
 namespace tunefarm {
 
-// What `tune` starts and ends: a coordinator that is active unless the store has one, and worker processes
-// that follow whichever is.
+// The farm that `tune` starts and stops: a coordinator, which is active unless the store already has one, and
+// worker processes that follow whichever coordinator is active.
 class LocalFarm {
  public:
   // One worker is started for each entry of `worker_flags`, which name its device.
@@ -24,8 +24,8 @@ class LocalFarm {
   LocalFarm& operator=(const LocalFarm&) = delete;
   ~LocalFarm();
 
-  // Sees a campaign to its end, across changes of coordinator, and returns its last progress.
-  // Throws InputError and Interrupted.
+  // Runs a campaign to its end, across changes of coordinator, and returns its final progress. Calls `show`
+  // with each update. Throws InputError, Interrupted, or std::runtime_error for a refusal or failed workers.
   wire::Progress run(wire::ToCoordinator::Submit submit,
                      const std::function<void(const wire::Progress&)>& show);
 
@@ -54,7 +54,7 @@ class LocalFarm {
   bool follows_own_ = false;
   std::unique_ptr<Connection> connection_;
   double served_at_ = 0;
-  std::set<std::string> reported_troubles_;  // since then
+  std::set<std::string> reported_troubles_;  // since served_at_
   std::vector<Worker> workers_;
 };
 

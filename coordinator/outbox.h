@@ -7,7 +7,7 @@
 
 namespace tunefarm {
 
-// What a core has to say, once its batch is on disk.
+// The messages and log events of one step of the core. They may be sent once its batch is on disk.
 struct Outbox {
   struct Envelope {
     std::string peer;
@@ -20,7 +20,7 @@ struct Outbox {
 
   std::vector<Envelope> messages;
   std::vector<Event> events;  // for the log
-  // Workers that have missed their heartbeats. Tell the core of those whose connection is closed.
+  // The workers that have missed heartbeats. Call Core::hang_up() for those whose connection is closed.
   std::vector<std::string> quiet;
   bool more_work = false;  // call step() again without waiting
 

@@ -22,7 +22,8 @@ CandidateList leaders_in(const Run& run) {
   return leaders;
 }
 
-// A search's baseline races with its finalists, but is a leader only where it has earned that.
+// Returns a search's best few. The baseline races with the finalists, but is included only if it ranks among
+// them.
 CandidateList finalists_of_search(const Run& run) {
   CandidateList leaders = leaders_in(run);
   leaders.resize(std::min(leaders.size(), RunLog::kFinalists));
@@ -46,7 +47,7 @@ void add_note(wire::Progress::Run& shown, const std::string& note) {
   if (!note.empty()) shown.add_notes(note);
 }
 
-// With what a recheck before it found.
+// Returns the run's progress, with the findings and notes of the recheck before it.
 wire::Progress::Run progress_after(const Run& run, const wire::Progress::Run& earlier) {
   wire::Progress::Run shown = run.progress();
   shown.set_recheck(earlier.recheck());
@@ -91,6 +92,8 @@ void Pipeline::start_over() {
   update_budgets();
 }
 
+// Performs an action on the slot's run. If that finishes the run, it ends the stage and drops the run. A
+// mistake in the problem or a damaged record also drops the run, and is reported in the slot's progress.
 template <class Action>
 void Pipeline::with_run(Slot& slot, const Action& action) {
   const Stage stage = slot.stage;
@@ -110,6 +113,7 @@ void Pipeline::with_run(Slot& slot, const Action& action) {
   } catch (const MalformedRecord& damage) {
     error = std::string(damage.what()) + "; use --fresh";
   }
+
   if (!error.empty()) {
     slot.stage = Stage::kIdle;
     if (slot.run && stage <= Stage::kSearch) slot.shown = slot.run->progress();
@@ -151,8 +155,8 @@ std::optional<Profile> Pipeline::stored_profile(const Slot& slot) const {
                                               slot.sizes);
 }
 
-// A review that is carried on has the last word. So it must follow the search's race, and must not show one
-// winner or time while the store answers with another.
+// Whether a resumed review must race again. A review decides the result, so its race must not be older than
+// the search's, and it must not show one winner or time while the store answers with another.
 bool Pipeline::is_outdated(const Run& review, const Slot& slot) const {
   const std::vector<Profile> standings = review.leaderboard().standings();
   if (standings.empty()) return false;
@@ -170,13 +174,13 @@ bool Pipeline::prepare_a_run() {
   const auto due =
       std::ranges::find_if(slots_, [](const Slot& slot) { return !slot.run && slot.stage != Stage::kIdle; });
   if (due == slots_.end()) return false;
-  campaign_.context.commit();  // it reads its log, of which a part may still be in the batch
+  campaign_.context.commit();  // the run reads its log, part of which may still be in the batch
   with_run(*due, [&] { make_run(*due); });
   return true;
 }
 
 bool Pipeline::advance(bool others_have_finished) {
-  // Nobody waits for a class to come back for its guests' sake.
+  // Skip the cross-device runs if the class has no workers left; they are not worth waiting for.
   if (has_finished() && campaign_.workers.is_settled() && campaign_.workers.count(device_class_) == 0) {
     phase_ = Phase::kEnded;
     for (Slot& slot : slots_) {
@@ -191,6 +195,7 @@ bool Pipeline::advance(bool others_have_finished) {
   return prepare_a_run() || enter_next_phase(others_have_finished) || has_more;
 }
 
+// Enters the next phase once every size is idle. Returns whether it did.
 bool Pipeline::enter_next_phase(bool others_have_finished) {
   if (std::ranges::any_of(slots_, [](const Slot& slot) { return slot.stage != Stage::kIdle; })) return false;
   if (phase_ == Phase::kSearching) {
@@ -207,6 +212,8 @@ bool Pipeline::enter_next_phase(bool others_have_finished) {
   return true;
 }
 
+// Starts each size that has no run with a search, or with a recheck if one is asked for and leaders are
+// stored.
 void Pipeline::begin_searches() {
   phase_ = Phase::kSearching;
   const bool rechecks = campaign_.record.search().recheck();
@@ -215,11 +222,12 @@ void Pipeline::begin_searches() {
   const std::vector<Profile> profiles =
       rechecks ? store.profiles_of(campaign_.problem.name) : std::vector<Profile>();
   const std::vector<Pin> pins = rechecks ? store.pins_of(campaign_.problem.name) : std::vector<Pin>();
+
   for (Slot& slot : slots_) {
     if (slot.run) continue;
     slot.stage = Stage::kSearch;
     if (!rechecks) continue;
-    // What has begun goes on as it began, whatever it has stored since.
+    // A recheck or search that has begun continues as it began, whatever it has stored since.
     const bool has_begun = store.log_length(run_id(slot, Stage::kRecheck)) > 0;
     if (!has_begun && store.log_length(run_id(slot, Stage::kSearch)) == 0)
       slot.candidates = with_pins(stored_leaders(profiles, campaign_.problem, slot.sizes, device_), pins,
@@ -236,15 +244,15 @@ void Pipeline::begin_searches() {
 void Pipeline::end_recheck(Slot& slot) {
   const Run& run = *slot.run;
   Recheck recheck = judge_leaders(run);
-  // A search that has begun stays the campaign's result, whatever the leaders show when the pipeline starts
-  // over.
+  // A search that has begun stays the campaign's result, whatever a recheck shows after starting over.
   recheck.has_moved =
       recheck.has_moved || campaign_.context.store.log_length(run_id(slot, Stage::kSearch)) > 0;
   if (!recheck.has_moved) slot.shown = run.progress();
   slot.shown.set_recheck(recheck.finding);
   slot.shown.set_moved(recheck.has_moved);
   slot.leaders = leaders_in(run);
-  // Leaders that have moved stay stale until the search has ended, but a winner that fails must go at once.
+
+  // Leaders that have moved stay in the store until the search ends, but a failing winner must go at once.
   const Publication publication =
       !recheck.has_moved || !run.run_log().passed(0) ? publish(run, campaign_.context) : Publication();
   if (!publication.needs_duel) add_note(slot.shown, publication.note);
@@ -263,7 +271,8 @@ void Pipeline::end_search(Slot& slot) {
   slot.needs_review = slot.needs_review || publication.needs_duel || makes_portfolio() || has_reviewed(slot);
 }
 
-// With the variants of the portfolio that it may replace, so that they too are beaten side by side.
+// Returns the configurations to measure at every size for the portfolio. They include the variants of the
+// stored portfolio that it may replace, so that those too must be beaten side by side.
 CandidateList Pipeline::pool() {
   const wire::Dispatch& dispatch = campaign_.record.dispatch();
   Portfolio ours{.source_hash = source_hash_of(campaign_.problem, device_), .device = device_};
@@ -275,6 +284,7 @@ CandidateList Pipeline::pool() {
     leaders.push_back(slot.leaders);
     ours.sizes.push_back({slot.sizes});
   }
+
   CandidateList pool = pool_of(leaders, weights);
   for (Portfolio& earlier : campaign_.context.store.portfolios_of(campaign_.problem.name)) {
     if (!may_be_same_model(earlier.device, device_)) continue;
@@ -289,6 +299,8 @@ CandidateList Pipeline::pool() {
   return pool;
 }
 
+// Gives each size that needs a review its candidates: its leaders, the stored winner, the baseline and the
+// portfolio's pool. A fresh campaign adds those that only other campaigns have found wrong there.
 void Pipeline::begin_reviews() {
   phase_ = Phase::kReviewing;
   const Problem& problem = campaign_.problem;
@@ -296,6 +308,7 @@ void Pipeline::begin_reviews() {
   const auto& calls = campaign_.record.dispatch().calls();
   table_.reset();
   if (makes_portfolio()) table_.emplace(pool(), std::vector<double>(calls.begin(), calls.end()));
+
   std::map<Sizes, std::vector<Config>> suspects;
   if (campaign_.record.fresh() && !campaign_.record.search().recheck() && problem.verified &&
       !device_.is_replay())
@@ -307,7 +320,7 @@ void Pipeline::begin_reviews() {
     if (const std::optional<Profile> stored = stored_profile(slot))
       candidates.push_back({stored->config, stored->timing.time_ms});
     if (slot.baseline) candidates.push_back(*slot.baseline);
-    // Any time will do: it makes them finalists, which are checked.
+    // Any time other than 0 makes a suspect a finalist, and finalists are checked.
     for (Config& suspect : suspects[slot.sizes]) candidates.push_back({std::move(suspect), 1});
     if (table_) std::ranges::copy(table_->pool(), std::back_inserter(candidates));
     slot.candidates = fitting(candidates, problem, slot.sizes, device_);
@@ -337,12 +350,14 @@ void Pipeline::end_review(Slot& slot) {
   }
 }
 
+// Starts over if a configuration that raced is known to be wrong. Otherwise it stores the portfolio and
+// finishes.
 void Pipeline::end_reviews() {
   std::vector<Config> racers;
   for (const Slot& slot : slots_) {
     if (slot.shown.error().empty()) racers.insert(racers.end(), slot.racers.begin(), slot.racers.end());
   }
-  // It starts over only for a configuration that it has not excluded before, so this comes to an end.
+  // Starting over takes a newly excluded configuration each time, so it cannot go on for ever.
   const size_t known = excluded_.size();
   excluded_.merge(apply_wrong_results(campaign_.id, campaign_.problem, device_, racers, campaign_.context));
   if (excluded_.size() > known) return start_over();
@@ -357,6 +372,7 @@ void Pipeline::end_reviews() {
   phase_ = Phase::kFinished;
 }
 
+// At each size with a winner, sets up a run of that winner, first, and of other device classes' leaders.
 void Pipeline::begin_cross_device() {
   phase_ = Phase::kCrossDevice;
   const Problem& problem = campaign_.problem;
@@ -376,7 +392,8 @@ void Pipeline::begin_cross_device() {
   }
 }
 
-// A guest replaces no profile: what a campaign stores must not depend on which other devices were there.
+// Adds a note if another class's leader is clearly faster here. That leader replaces no profile, because what
+// a campaign stores must not depend on which other devices were present.
 void Pipeline::end_cross_device(Slot& slot) {
   constexpr double kWorthSaying = 1.05;
   const CandidateList raced = leaders_in(*slot.run);

@@ -11,14 +11,15 @@
 
 namespace tunefarm {
 
-// A campaign's work on one device class. At each size, one run after another:
-//   recheck  where asked for: the stored leaders again. Only if they have moved does it go on to search.
-//   search
-//   review   once all sizes are searched: their leaders race the stored winner, and the other sizes' leaders
-//   guests   once the other classes have finished: their leaders are measured here
-// Where a finalist then proves wrong at another size, the pipeline starts over without it.
-// Each has a log of its own, so a pipeline that starts over does nothing twice. A run is made when its turn
-// comes and dropped when it ends, as making one takes time and keeping it memory.
+// A campaign's work on one device class. At each size it makes these runs, one after another:
+//   recheck       if asked for, times the stored leaders again. The search follows only if they have moved.
+//   search        tries the configurations that the strategy proposes.
+//   review        once all sizes are searched, races this size's leaders against the stored winner and the
+//                 other sizes' leaders.
+//   cross-device  once the other device classes have finished, measures their leaders here.
+// If a finalist proves wrong at another size, the pipeline starts over without it. Each run has its own log,
+// so starting over repeats no work. A run is made when its turn comes and dropped when it ends, because
+// making one takes time and keeping one takes memory.
 class Pipeline {
  public:
   // What the pipelines of a campaign share. It must outlive them.
@@ -33,40 +34,45 @@ class Pipeline {
   Pipeline(const CampaignContext& campaign, Descriptor device);
 
   [[nodiscard]] const std::string& device_class() const { return device_class_; }
-  // Its profiles and portfolio are stored.
+  // Whether its profiles and portfolio are stored.
   [[nodiscard]] bool has_finished() const { return phase_ >= Phase::kFinished; }
-  // And its guests are gone.
+  // Whether the cross-device runs are over too, or were skipped.
   [[nodiscard]] bool has_ended() const { return phase_ == Phase::kEnded; }
+  // Returns the number of sizes that ended with an error.
   [[nodiscard]] size_t mistakes() const;
   [[nodiscard]] size_t leases() const;
   [[nodiscard]] std::vector<wire::Progress::Run> progress() const;
 
   void update_budgets();
+  // Returns to the first phase. Rechecks and searches in progress continue; the other sizes are reset.
   void start_over();
-  // Makes one of the runs that are due. False where there is none.
+  // Makes one of the runs that are due. Returns false if there is none.
   bool prepare_a_run();
-  // Does a bounded amount of what needs no worker. True where more of that is left.
+  // Does a bounded amount of the work that needs no worker. Returns true if more of it is left.
   bool advance(bool others_have_finished);
 
+  // Returns whether take_job() may have a job.
   bool prepare_work();
   std::optional<std::pair<Job, std::weak_ptr<Run>>> take_job(const std::string& worker, size_t lookahead);
   void complete(const std::shared_ptr<Run>& run, const Job& job, const wire::Answer& answer,
                 const std::string& worker);
   void distrust(const std::string& worker, const std::string& reason);
 
-  double used_s = 0;  // of its class's workers
+  double used_s = 0;  // the seconds of workers that it has used, for fair sharing
 
  private:
   enum class Phase : uint8_t { kNew, kSearching, kReviewing, kFinished, kCrossDevice, kEnded };
-  enum class Stage : uint8_t { kRecheck, kSearch, kReview, kCrossDevice, kIdle };  // as RunKind, and none
+  // The kind of a size's current run. All values but kIdle match those of RunKind.
+  enum class Stage : uint8_t { kRecheck, kSearch, kReview, kCrossDevice, kIdle };
+  // The state of one of the problem's sizes.
   struct Slot {
     Sizes sizes;
     Stage stage = Stage::kIdle;
-    CandidateList candidates;  // of that stage
+    CandidateList candidates;  // for the run of that stage
     std::shared_ptr<Run> run;
-    wire::Progress::Run shown;                   // what the stages that have ended add up to
+    wire::Progress::Run shown;                   // the combined progress of the ended stages
     CandidateList leaders;                       // this campaign's own, fastest first
-    std::optional<Profile::Candidate> baseline;  // where its search has raced that
+    std::optional<Profile::Candidate> baseline;  // set if the search has raced the baseline
     std::vector<Config> racers;                  // of all its races so far
     int64_t raced_at = 0;                        // the Unix time of the last run's race
     bool needs_review = false;

@@ -14,7 +14,8 @@ bool is_same_variant(const Record& record, const Profile& profile) {
   return config_key(record.config) == config_key(profile.config);
 }
 
-// The winner, with the next few as its runners-up, and the one that it replaces wherever that came.
+// Returns the winner with the next few as its runners-up. The replaced winner is among them at whatever place
+// it finished.
 Profile with_runners_up(const std::vector<Profile>& standings, const std::optional<Profile>& replaced) {
   Profile winner = standings[0];
   for (size_t place = 1; place < standings.size(); ++place) {
@@ -25,6 +26,7 @@ Profile with_runners_up(const std::vector<Profile>& standings, const std::option
   return winner;
 }
 
+// Records the run's source as the problem's current one.
 void make_current(const RunSetup& setup, Batch& batch) {
   wire::CurrentSource current;
   current.set_source_hash(source_hash_of(setup.problem, setup.device));
@@ -38,8 +40,8 @@ bool is_current_source(const RunSetup& setup, StoreReader& store) {
   return current && !setup.device.is_replay() && current->source_hash() == setup.problem.source.hash;
 }
 
-// Why a run's result rules out a configuration that once took `usual_ms`; no text where it does not.
-// A time-out counts only where the limit left room for the time that it once took.
+// Returns why a run's result rules out a configuration that once took `usual_ms`, or "" if it does not. A
+// timeout counts only if the limit left room for that time.
 std::string failure_in(const Run& run, const Config& config, double usual_ms) {
   const std::optional<Outcome> result = run.leaderboard().result_of(config);
   if (!result || result->ok()) return "";
@@ -65,8 +67,10 @@ Publication publish(const Run& run, Context& context) {
   const std::optional<Profile> stored = context.store.find_profile(
       setup.problem.name, source_hash_of(setup.problem, setup.device), setup.device, setup.sizes);
   std::string fault = stored ? failure_in(run, stored->config, stored->timing.time_ms) : "";
+
+  // Without a winner, the stored profile is withdrawn only if it failed in this run.
   if (standings.empty()) {
-    // Other checks of the same source have found it wrong, so what passed the earlier ones is stale.
+    // The same source has failed this run's checks, so results that passed only earlier checks become stale.
     if (run.run_log().has_wrong_result() && is_current_source(setup, context.store))
       make_current(setup, batch);
     if (fault.empty()) return {};
@@ -83,6 +87,8 @@ Publication publish(const Run& run, Context& context) {
   }
   if (stored->verified && !winner.verified)
     return {.note = "the stored profile stays: it is verified, and this campaign's winner is not"};
+
+  // If the stored configuration has won again, its profile is refreshed after a new race or other checks.
   const bool is_news = run.has_raced_since(stored->finished_at);
   if (is_same_variant(winner, *stored)) {
     const bool has_defended = setup.candidates && stored->campaign != setup.campaign;
@@ -95,6 +101,8 @@ Publication publish(const Run& run, Context& context) {
     return {};
   }
 
+  // Another configuration replaces the stored one only if that has failed, no longer fits, or has lost a new
+  // race.
   if (fault.empty()) fault = Fit(setup.problem, setup.sizes, setup.device).why_not(stored->config);
   const auto beaten =
       std::ranges::find_if(standings, [&](const Profile& each) { return is_same_variant(each, *stored); });

@@ -4,14 +4,15 @@
 
 #include "coordinator/run/run.h"
 
-// What a finished run does to the stored profile; docs/profiles.md gives the rules.
+// These functions update the stored profile from a finished run; docs/profiles.md gives the rules.
 namespace tunefarm {
 
 struct Publication {
-  bool needs_duel =
-      false;  // the stored profile stays, as it has not raced this winner, or is of a later race
+  // Whether the stored profile stays until a review, as it has not raced this winner or is from a later race.
+  bool needs_duel = false;
   std::string note;
 };
+// Stores the run's winner, or keeps or withdraws the stored profile. The writes go into the context's batch.
 Publication publish(const Run& run, Context& context);
 
 // Whether the stored profile names this winner with this time.

@@ -48,6 +48,7 @@ void check_dispatch(const wire::Dispatch& dispatch, const Problem& problem) {
     throw InputError("the submission's portfolio has too many variants, or its calls do not fit its sizes");
 }
 
+// Hashes a selection so that the order, case and repetition of its words do not matter.
 void add_selection(Hasher& hasher, const wire::Selection& selection) {
   for (const auto* list : {&selection.vendors(), &selection.types(), &selection.generations(),
                            &selection.models(), &selection.backends()}) {
@@ -58,7 +59,8 @@ void add_selection(Hasher& hasher, const wire::Selection& selection) {
   }
 }
 
-// A name has one current source, so a port under the same name would make all earlier results stale.
+// Throws InputError if the store has a problem of this name for another back end. A name has one current
+// source, so a port under the same name would make all earlier results stale.
 void check_name_keeps_its_backend(const Problem& problem, StoreReader& store) {
   const std::optional<wire::CurrentSource> current = store.current_source(problem.name);
   if (!problem.why_no_source.empty() || !current || current->source_hash() == problem.source.hash) return;
@@ -77,6 +79,7 @@ void check_name_keeps_its_backend(const Problem& problem, StoreReader& store) {
                   earlier.backend, problem.graph ? "file name" : "`name`", problem.name, problem.backend));
 }
 
+// Whether the problem has every parameter that the recording varies, and no size that contradicts it.
 bool is_replayable(const Problem& problem, const wire::Replayable& recording) {
   const auto is_parameter = [&](const std::string& name) {
     return std::ranges::count(problem.parameters, name, &NamedExpression::name) > 0;
@@ -120,7 +123,8 @@ bool is_selected(const wire::Selection& selection, const Problem& problem, const
                                           : problem.why_no_source.empty() && device.runs(problem.backend);
   if (can_run && problem.commands && !device.is_replay() && !problem.commands->why_not_on(device).empty())
     return false;
-  // A device that runs commands is asked for as the one that it stands for.
+
+  // A device that runs commands also matches the back ends that may drive the hardware that it stands for.
   const bool is_stood_for = device.backend == kCommandBackend &&
                             std::ranges::any_of(backend_traits(), [&](const BackendTraits& traits) {
                               return traits.may_drive(device) && allows(selection.backends(), traits.name);
@@ -147,6 +151,7 @@ Request::Request(const wire::ToCoordinator::Submit& submit, StoreReader& store)
     throw InputError(fmt::format("its devices times its sizes pass the limit of {}", kMaxRuns));
   }
 
+  // Derive the campaign's id. Settings that the strategy ignores do not enter it.
   const StrategyKind& strategy = find_strategy(search.strategy());
   search.set_warm_start(search.warm_start() && strategy.adaptive);
   Hasher hasher;
@@ -157,7 +162,7 @@ Request::Request(const wire::ToCoordinator::Submit& submit, StoreReader& store)
   hasher.add(std::to_string(search.seed())).add_integer(strategy.adaptive ? search.window() : 0);
   for (const std::string& device_class : classes) hasher.add(device_class);
   if (submit.has_order()) {
-    // What it asks for names it, not what is connected: the same command carries on with another fleet.
+    // Hash the selection, not the connected devices, so that the same command resumes with another fleet.
     add_selection(hasher.add(submit.order().has_selection() ? "selected" : "named"),
                   submit.order().selection());
     *record.mutable_order() = submit.order();

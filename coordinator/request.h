@@ -8,21 +8,23 @@
 
 namespace tunefarm {
 
-constexpr size_t kMaxRuns = 16'384;  // of a campaign: its device classes times its sizes
+constexpr size_t kMaxRuns = 16'384;  // the maximum of a campaign's device classes times its sizes
 
-// A submission that has been read and named, but not yet started. Throws InputError.
+// A submission that has been validated and given its campaign id, but not yet started. The constructor throws
+// InputError.
 struct Request {
   Request(const wire::ToCoordinator::Submit& submit, StoreReader& store);
 
   std::shared_ptr<const Problem> problem;
   wire::Campaign record;
-  // Of the problem, sizes, devices or selection, strategy, seed, window, use of a prior, and being a recheck.
+  // A hash of the problem, the sizes, the devices or selection, the strategy, the seed, the window, and
+  // whether the campaign is warm-started or a recheck.
   std::string identity;
   std::string fresh_token;  // of the latest --fresh with that identity
   std::string campaign;     // the id
 };
 
-// Throws InputError, with the reason, unless it can.
+// Throws InputError, with the reason, if the device cannot run the problem.
 void check_device_can_run(const Problem& problem, const Descriptor& device);
 
 // Whether a campaign that chooses from the fleet takes this device class.

@@ -27,7 +27,7 @@ Service::Service(Options options, const KeyPair& keys)
   own_.set_host(host_name());
   own_.set_is_service(options_.is_service);
   thread_ = std::jthread([this](const std::stop_token& stop) {
-    // Signals are the main thread's; here they would only interrupt calls to Redis.
+    // Leave signals to the main thread; here they would only interrupt calls to Redis.
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, nullptr);
@@ -52,6 +52,7 @@ std::string Service::local_address() const {
   return address.text();
 }
 
+// Reloads the key list if it has changed, and notes the keys that were revoked.
 void Service::refresh_members() {
   std::string version = store_->members_version();
   if (version == members_version_) return;
@@ -63,7 +64,8 @@ void Service::refresh_members() {
   members_version_ = std::move(version);
 }
 
-// Peers learn of stand-bys from us. A loopback address means nothing to those of other machines.
+// Reloads the coordinators' addresses, from which peers learn of stand-bys. Loopback addresses are left out
+// unless we listen on one, as they mean nothing on other machines.
 void Service::refresh_addresses() {
   if (!options_.is_service) return;
   addresses_ = store_->coordinator_addresses();
@@ -73,7 +75,8 @@ void Service::refresh_addresses() {
   });
 }
 
-// Being turned away is final for the peer, so a store that fails must not cause it.
+// Looks a key up in the key list. Rejection is final for the peer, so an unknown key is only deferred while
+// the store is failing.
 Listener::Admission Service::admission_of(const std::string& public_key) {
   using enum Listener::Admission;
   try {
@@ -93,6 +96,8 @@ void Service::send(const std::string& peer, wire::FromCoordinator& message) {
   listener_.send(peer, message);
 }
 
+// For a short while, answers every message from a listed key with `notice`. This serves peers while there is
+// no core.
 void Service::answer_all(const wire::FromCoordinator& notice, const std::stop_token& stop) {
   for (const double until = steady_seconds() + kClaimSeconds;
        steady_seconds() < until && !stop.stop_requested();) {
@@ -116,7 +121,7 @@ void Service::note_trouble(const StoreError& error) {
     spdlog::warn("{}; the work waits", printable(error.what()));
 }
 
-// Peers ask at least once a second, so each of them hears why we go.
+// Tells peers why the service is ending. They ask at least once a second, so each of them hears it.
 void Service::announce_end(const StoreError& error, const std::stop_token& stop) {
   constexpr double kAnnounceSeconds = 1.5;
   wire::FromCoordinator notice;
@@ -128,6 +133,8 @@ void Service::announce_end(const StoreError& error, const std::stop_token& stop)
   }
 }
 
+// The thread's main loop: connects to the store, waits for the leadership and serves. It starts again after
+// losing the leadership or the store, and throws if the store is unusable or a `tune` has waited too long.
 void Service::run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     try {
@@ -176,18 +183,20 @@ void Service::wait_for_leadership(const std::stop_token& stop) {
   }
 }
 
+// Drives a new core while this coordinator is active. It returns on a stop request, and throws on losing the
+// store or the leadership.
 void Service::serve(const std::stop_token& stop) {
   constexpr double kSteadySeconds = 1;
   const double clock_offset = static_cast<double>(unix_microseconds()) / 1e6 - steady_seconds();
   const auto now = [&] { return steady_seconds() + clock_offset; };
-  // Not from the epoch, which a replica that lags may give out twice.
+  // Lease numbers start at random. The epoch would not do, as a lagging replica may give it out twice.
   Core core(*store_, Hasher().add(random_token()).seed() >> 1, options_.is_service);
   const spdlog::level::level_enum news = options_.is_service ? spdlog::level::info : spdlog::level::debug;
   if (!failing_since_) spdlog::log(news, "active at {}", own_.address());
   double refreshed_at = now();
   for (bool more_work = true; !stop.stop_requested();) {
     const std::vector<Listener::Message> messages = listener_.receive(more_work ? 0 : kTickSeconds);
-    // The connection broke, and perhaps with it our hold on the leadership.
+    // The connection to the store broke during an admission, and the leadership may have gone with it.
     if (door_failure_) std::rethrow_exception(door_failure_);
     refresh_members();  // after receiving, so that nothing sent after a revocation is heard
     for (const std::string& key : std::exchange(revoked_, {})) core.revoke(key);
@@ -200,6 +209,7 @@ void Service::serve(const std::stop_token& stop) {
         send(message.peer, refusal);
       }
     }
+
     Outbox outbox = core.step(now());
     for (auto& [peer, message] : outbox.messages) send(peer, message);
     for (const auto& [is_warning, text] : outbox.events)
@@ -208,6 +218,7 @@ void Service::serve(const std::stop_token& stop) {
       if (listener_.has_hung_up(peer)) core.hang_up(peer);
     }
     more_work = outbox.more_work;
+
     store_->renew_leadership();
     if (now() - refreshed_at < kSteadySeconds) continue;
     refreshed_at = now();

@@ -11,28 +11,30 @@
 
 namespace tunefarm {
 
-// A coordinator on a thread of its own: the core with a real socket, store and clock. It stands by while
-// another holds the store's leadership, and takes over when that one goes.
+// A coordinator on its own thread: the core with a real socket, store and clock. It stands by while another
+// coordinator holds the store's leadership, and takes over when that one goes.
 class Service {
  public:
   struct Options {
     RedisAddress store;
     TcpAddress listen{"127.0.0.1", "*"};
-    // How other machines reach it; by default where it listens.
+    // The address at which other machines reach it. The default is the address at which it listens.
     std::optional<TcpAddress> advertise;
-    // A service takes orders, and waits for its store for ever; the coordinator of a `tune`, for a minute.
+    // A service accepts orders and waits for its store indefinitely. The coordinator of a `tune` waits a
+    // minute.
     bool is_service = false;
     // Called on each connection to the store, which may have lost its data.
     std::function<void(RedisStore&, const Service&)> prepare_store;
   };
 
-  // Throws std::system_error where it cannot listen.
+  // Starts the thread. Throws std::system_error if it cannot listen.
   Service(Options options, const KeyPair& keys);
 
-  // The store's active coordinator, this one or another, as last seen. Rethrows what ended the service.
+  // Returns the store's active coordinator as last seen, which may be this one. If an exception has ended the
+  // service's thread, this rethrows it.
   [[nodiscard]] std::optional<wire::Contact> active() const;
   [[nodiscard]] const wire::Contact& contact() const { return own_; }
-  // For processes of this machine.
+  // Returns the address at which processes on this machine reach it.
   [[nodiscard]] std::string local_address() const;
 
  private:
@@ -51,13 +53,13 @@ class Service {
   std::optional<RedisStore> store_;
   std::map<std::string, wire::Member> members_;
   std::optional<std::string> members_version_;
-  std::vector<std::string> revoked_;  // that the core has yet to hear of
-  std::exception_ptr door_failure_;
+  std::vector<std::string> revoked_;  // revoked keys that the core has not been told of
+  std::exception_ptr door_failure_;   // a StoreError from admission_of(), which must not throw
   std::vector<std::string> addresses_;
   Listener listener_;
   wire::Contact own_;
   std::optional<double> failing_since_;
-  std::set<std::string> troubles_;  // that were logged since then
+  std::set<std::string> troubles_;  // the errors logged since failing_since_
 
   mutable std::mutex mutex_;  // guards the next two
   std::optional<wire::Contact> active_;

@@ -227,6 +227,7 @@ void Store::commit(const Batch& batch) {
   if (const std::vector<Write> writes = writes_of(batch); !writes.empty()) apply(writes);
 }
 
+// Turns a batch into writes. Withdrawals come before the profiles and pins that may replace them.
 std::vector<Store::Write> Store::writes_of(const Batch& batch) {
   using enum Write::Kind;
   std::vector<Write> writes;
@@ -235,6 +236,8 @@ std::vector<Store::Write> Store::writes_of(const Batch& batch) {
     writes.push_back(record != nullptr ? Write{kPut, collection, name, id, record->SerializeAsString()}
                                        : Write{kErase, collection, name, id, ""});
   };
+
+  // Files are stored apart from their problem, by hash, and are written only if missing or damaged.
   for (const auto& [hash, whole] : batch.problems) {
     wire::Problem problem = whole;
     for (wire::Problem::File& file : *problem.mutable_files()) {
@@ -244,6 +247,7 @@ std::vector<Store::Write> Store::writes_of(const Batch& batch) {
     }
     put(Query::PROBLEMS, "", hash, &problem);
   }
+
   for (const auto& [id, campaign] : batch.campaigns) {
     put(Query::CAMPAIGNS, "", id, &campaign);
     for (const wire::Device& device : campaign.search().devices()) {
@@ -252,6 +256,7 @@ std::vector<Store::Write> Store::writes_of(const Batch& batch) {
   }
   for (const auto& [id, listed] : batch.listed_orders)
     writes.push_back({listed ? kPut : kErase, Query::ORDERS, "", id, ""});
+
   for (const auto& [key, outcome] : batch.outcomes)
     put(Query::OUTCOMES, "", key, outcome ? &*outcome : nullptr);
   for (const auto& [name, source] : batch.current_sources) {
@@ -266,6 +271,7 @@ std::vector<Store::Write> Store::writes_of(const Batch& batch) {
   for (const auto& [place, leader] : batch.leaders) {
     put(Query::LEADERS, place.first, place.second, leader ? &*leader : nullptr);
   }
+
   for (const Profile& p : batch.withdrawn_profiles) {
     put(Query::PROFILES, p.name, profile_id(p), nullptr);
   }

@@ -18,7 +18,7 @@ class StoreError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Waiting does not mend it. The message says what does.
+// A store error that waiting does not fix. The message says what does.
 class StoreUnusable : public StoreError {
  public:
   using StoreError::StoreError;
@@ -30,7 +30,8 @@ class StoreDamaged : public StoreUnusable {
   using StoreUnusable::StoreUnusable;
 };
 
-// The store's records, from Redis or through a coordinator. Every method may throw StoreError.
+// Reads the store's records, from Redis or through a coordinator. Every method may throw StoreError, and
+// those that decode throw MalformedRecord for a damaged record. `name` is always a problem's name.
 class StoreReader {
  public:
   static constexpr uint64_t kWholeLog = INT64_MAX;
@@ -38,26 +39,28 @@ class StoreReader {
 
   virtual ~StoreReader() = default;
 
-  // Whether the collection has such a part, and it is of a bounded size.
+  // Whether the query asks for a part that its collection has, and of a bounded size.
   static bool is_valid(const wire::Query& query);
-  // The stored bytes, which the methods below decode. The query must be valid.
+  // Returns the stored bytes, which the methods below decode. The query must be valid.
   virtual std::vector<std::string> fetch(const wire::Query& query) = 0;
 
   std::optional<wire::Outcome> find_outcome(const std::string& key);
-  // Empty for a campaign that was never started anew.
+  // Returns the token of the latest --fresh with this campaign identity, or "" if there was none.
   std::string fresh_token(const std::string& identity);
   std::vector<wire::Run> runs_of(const std::string& name);
   std::optional<wire::Run> find_run(const std::string& name, const std::string& id);
   uint64_t log_length(const std::string& run);
+  // Visits the run's log entries from `from` up to, but not including, `end`. Stops early where the log ends.
   void read_log(const std::string& run, uint64_t end, const std::function<void(const wire::LogEntry&)>& visit,
                 uint64_t from = 0);
 
   std::optional<Profile> find_profile(const std::string& name, const std::string& source_hash,
                                       const Descriptor& device, const Sizes& sizes);
-  // Of every source, device class and size; newest first.
+  // Returns the profiles of every source, device class and size, newest first.
   std::vector<Profile> profiles_of(const std::string& name);
+  // Returns the fastest trial of each unfinished run, newest first.
   std::vector<wire::Leader> leaders_of(const std::string& name);
-  // Newest first, both.
+  // These return the retired profiles and the portfolios, newest first.
   std::vector<wire::Retired> history_of(const std::string& name);
   std::vector<Portfolio> portfolios_of(const std::string& name);
   std::vector<Pin> pins_of(const std::string& name);
@@ -65,14 +68,14 @@ class StoreReader {
   std::optional<wire::CurrentSource> current_source(const std::string& name);
 
   std::optional<wire::Campaign> find_campaign(const std::string& id);
-  // In order.
+  // Returns the ids of all campaigns, sorted.
   std::vector<std::string> campaign_ids();
-  // The campaigns that were submitted to the fleet and are open, or ended lately.
+  // Returns the ids of the campaigns that were submitted to the fleet and are open or ended recently.
   std::vector<std::string> listed_orders();
-  // Without the contents of its files.
+  // Returns the problem without the contents of its files.
   std::optional<wire::Problem> find_problem_record(const std::string& hash);
-  // With the contents of its files, or of those that are not data. Throws MalformedRecord where one is not
-  // what was stored.
+  // Returns the problem with the contents of its files, except those of data files if `with_data` is false.
+  // Returns nothing if a file is missing, and throws MalformedRecord if one does not match its hash.
   std::optional<wire::Problem> find_problem(const std::string& hash, bool with_data = true);
 
  protected:
@@ -87,8 +90,8 @@ struct Batch {
 
   ById<wire::Problem> problems;
   std::map<std::string, wire::Campaign> campaigns;
-  std::map<std::string, bool> listed_orders;
-  ById<std::string> fresh_tokens;  // by the campaign's identity
+  std::map<std::string, bool> listed_orders;  // by campaign id; false removes it from the list
+  ById<std::string> fresh_tokens;             // by the campaign's identity
   // By trial key or check key; an empty optional erases the record.
   std::map<std::string, std::optional<wire::Outcome>> outcomes;
   ById<wire::Run> runs;      // by problem name
@@ -103,13 +106,14 @@ struct Batch {
   std::vector<Pin> pins;              // each replaces that of its model and size
   std::vector<Pin> withdrawn_pins;
 
+  // Adds the profile to the history. It does not withdraw the profile.
   void retire(const Profile& profile, int64_t now, const std::string& reason);
 };
 
-// What the coordinator's core needs of the store.
+// A store that can also be written, which is all that the coordinator's core needs.
 class Store : public StoreReader {
  public:
-  // Returns once the batch is on disk.
+  // Writes the batch atomically, and returns once it is on disk.
   void commit(const Batch& batch);
 
  protected:
@@ -125,7 +129,7 @@ class Store : public StoreReader {
   virtual void apply(const std::vector<Write>& writes) = 0;
 };
 
-// Throws MalformedRecord.
+// Parses stored bytes into `record`. Throws MalformedRecord if they are damaged.
 void parse_record(const std::string& bytes, google::protobuf::MessageLite& record);
 
 template <class Record>

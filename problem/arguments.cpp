@@ -23,6 +23,7 @@ bool is_switched_on(const Field& table, const std::string& key) {
   return field != nullptr && field->scalar().truth();
 }
 
+// Reads a buffer's initial contents from its `fill` or `file`. An input with neither gets a random fill.
 void read_contents(const Field& table, const Vocabulary& names, Sees sees, Argument& buffer) {
   const Field* fill = table.find("fill");
   const Field* file = table.find("file");
@@ -32,6 +33,7 @@ void read_contents(const Field& table, const Vocabulary& names, Sees sees, Argum
     table.fail(fmt::format(
         "'{}' has contents before the launch, so its access must be \"read\" or \"readwrite\"", buffer.name));
   }
+
   const std::string word = fill != nullptr && fill->is_text() ? lower_case(fill->text()) : "";
   if (file != nullptr) {
     buffer.fill = Fill::kFile;
@@ -69,7 +71,7 @@ size_t earlier_argument(const Problem& problem, const Field& name) {
   return argument_index(problem, name.text(), name);
 }
 
-// Laid out as C does it.
+// Reads a struct, and lays out its members with C's rules for alignment and padding.
 void read_struct(const Field& table, const Problem& problem, Argument& result) {
   constexpr size_t kMaxBytes = 32 << 10;
   constexpr size_t kMaxDepth = 16;
@@ -77,6 +79,7 @@ void read_struct(const Field& table, const Problem& problem, Argument& result) {
   const auto aligned = [](size_t offset, size_t alignment) {
     return (offset + alignment - 1) / alignment * alignment;
   };
+
   size_t end = 0;
   for (const Field& name : table.elements_of("struct")) {
     const size_t index = earlier_argument(problem, name);
@@ -99,6 +102,7 @@ void read_struct(const Field& table, const Problem& problem, Argument& result) {
     }
   }
   if (result.parts.empty()) table.fail("a struct needs a member");
+
   if (const Field* field = table.find("align")) {
     const auto wanted =
         static_cast<size_t>(Vocabulary().expression(*field, Sees::kNothing).whole_number({}, 1));
@@ -106,10 +110,12 @@ void read_struct(const Field& table, const Problem& problem, Argument& result) {
       field->fail("'align' must be a power of two, such as 16");
     result.alignment = std::max(result.alignment, wanted);
   }
+
   result.access = Access::kStruct;
   result.count = Expression(Value(static_cast<int64_t>(aligned(end, result.alignment))), table.place());
 }
 
+// Reads a tensor map, and checks that its shape, strides and box agree in their number of dimensions.
 void read_tensor_map(const Field& table, const Vocabulary& names, const Problem& problem, Argument& result) {
   constexpr int64_t kBytes = 128;
   constexpr size_t kMaxDimensions = 5;
@@ -118,6 +124,7 @@ void read_tensor_map(const Field& table, const Vocabulary& names, const Problem&
   result.parts = {{earlier_argument(problem, buffer)}};
   if (!problem.arguments[result.parts[0].argument].is_buffer())
     buffer.fail(fmt::format("'{}' is no buffer", buffer.text()));
+
   const auto bytes = [&](const std::string& key) {
     return names.optional_expression(table, key, Sees::kParameters)
         .value_or(Expression(Value(0), table.place()));
@@ -126,6 +133,7 @@ void read_tensor_map(const Field& table, const Vocabulary& names, const Problem&
       names.expressions(table, "shape", Sees::kParameters),
       names.expressions(table, "strides", Sees::kParameters),
       names.expressions(table, "box", Sees::kParameters), bytes("swizzle"), bytes("l2_promotion")});
+
   if (map.shape.empty() || map.shape.size() > kMaxDimensions)
     table.get("shape").fail(fmt::format("a tensor map has 1 to {} dimensions", kMaxDimensions));
   if (map.box.size() != map.shape.size())
@@ -133,6 +141,7 @@ void read_tensor_map(const Field& table, const Vocabulary& names, const Problem&
         fmt::format("'shape' has {} dimension(s), but 'box' has {}", map.shape.size(), map.box.size()));
   if (!map.strides.empty() && map.strides.size() + 1 != map.shape.size())
     table.get("strides").fail("'strides' has the bytes of each dimension but the first");
+
   result.access = Access::kTensorMap;
   result.count = Expression(Value(kBytes), table.place());
 }
@@ -151,10 +160,12 @@ Argument read_argument(const Field& table, const Vocabulary& names, const Proble
     read_tensor_map(table, names, problem, result);
     return result;
   }
+
   table.allow_only({"type", "value", "count", "access", "fill", "file", "required", "struct", "tensor_map"});
   result.type = element_type(table.get("type"));
   if (result.type >= ElementType::kFloat8E4m3)
     require_capability(problem, Capability::kFloat8, table.get("type"), "an 8-bit real");
+
   if (const Field* value = table.find("value")) {
     result.is_required = is_switched_on(table, "required");
     if (table.members().size() > (table.find("required") != nullptr ? 3 : 2))
@@ -162,6 +173,7 @@ Argument read_argument(const Field& table, const Vocabulary& names, const Proble
     result.low = names.expression(*value, Sees::kParameters);
     return result;
   }
+
   if (table.find("count") == nullptr)
     table.fail(fmt::format("'{}' needs a 'value' (a scalar) or a 'count' (a buffer)", table.key()));
   if (const Field* required = table.find("required"))

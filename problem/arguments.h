@@ -4,12 +4,13 @@
 #include "problem/problem.h"
 #include "problem/vocabulary.h"
 
-// A problem file's [arguments]. Mistakes throw InputError.
+// Reads a problem file's [arguments]. Mistakes throw InputError.
 namespace tunefarm {
 
-// It may be made of those that the problem has so far.
+// Reads one argument. A struct or a tensor map may refer only to the arguments that the problem has so far.
 Argument read_argument(const Field& table, const Vocabulary& names, const Problem& problem);
 
+// Returns the argument's index in Problem::arguments. Throws InputError at `named_in` for an unknown name.
 size_t argument_index(const Problem& problem, const std::string& name, const Field& named_in);
 
 // Throws InputError at the field unless the problem's back end has the capability. `what` begins the message.

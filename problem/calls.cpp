@@ -16,7 +16,8 @@ namespace {
 
 constexpr const char* kCountColumn = "the count";
 
-// The size that a heading names, or kCountColumn, or no text. Letter case decides only where it must.
+// Returns the size that a heading names, or kCountColumn, or an empty string. Letter case matters only
+// between sizes whose names differ in nothing else.
 std::string meaning_of(const std::string& heading, const Sizes& base) {
   if (base.contains(heading)) return heading;
   const std::string lower = lower_case(heading);
@@ -37,7 +38,8 @@ struct CallsHeader {
   }
 };
 
-// The row near the top, under any separator, that names the most columns.
+// Finds the header and the separator: the row near the top, under any separator, that names the most known
+// columns. At least one must be a size.
 CallsHeader find_header(std::string_view text, const Sizes& base) {
   constexpr size_t kTopBytes = 64 << 10;
   CallsHeader best;
@@ -53,7 +55,8 @@ CallsHeader find_header(std::string_view text, const Sizes& base) {
   return best;
 }
 
-// Marks between digits are refused, for "1.024" and "1,024" mean different numbers in different places.
+// Parses a cell as a non-negative integer. Thousands separators are refused, since "1.024" and "1,024" mean
+// different numbers in different locales.
 int64_t whole_number_in(const CsvRow& row, size_t column, const std::string& heading,
                         const std::string& file) {
   std::string_view cell = column < row.cells.size() ? trimmed(row.cells[column]) : "";
@@ -82,6 +85,7 @@ Calls read_calls(std::string_view text, const std::string& file, const Sizes& ba
     throw InputError(Place{file}, fmt::format("no row is a header that names a size of the problem ({})",
                                               to_string(base)));
   }
+
   Calls calls;
   for (size_t column = 0; column < header.meanings.size(); ++column) {
     const std::string& meaning = header.meanings[column];
@@ -90,11 +94,13 @@ Calls read_calls(std::string_view text, const std::string& file, const Sizes& ba
     if (!meaning.empty() && std::ranges::count(header.meanings, meaning) > 1)
       throw InputError(Place{file, header.line}, fmt::format("two columns give {}", meaning));
   }
+
   for (const CsvRow& row : read_csv(text, header.separator)) {
     if (row.line <= header.line || row.cells == header.headings || row.cells[0].starts_with("# ")) continue;
     const auto beyond = row.cells.begin() + std::min(std::ssize(row.cells), std::ssize(header.headings));
     if (!std::all_of(beyond, row.cells.end(), std::mem_fn(&std::string::empty)))
       throw InputError(Place{file, row.line}, "this row has more cells than the header");
+
     Sizes sizes = base;
     int64_t count = 1;
     for (size_t column = 0; column < header.meanings.size(); ++column) {
@@ -103,6 +109,7 @@ Calls read_calls(std::string_view text, const std::string& file, const Sizes& ba
       (meaning == kCountColumn ? count : sizes[meaning]) =
           whole_number_in(row, column, header.headings[column], file);
     }
+
     if (count > 0) calls.counts[sizes] += static_cast<double>(count);
     if (calls.counts.size() > kMaxSizes) {
       throw InputError(

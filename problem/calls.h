@@ -18,8 +18,8 @@ struct Calls {
   std::vector<std::string> ignored_columns;
 };
 
-// A CSV with a column for some of the sizes, and perhaps one of counts. The other sizes are those of `base`.
-// Throws InputError.
+// Reads a CSV that has a column for some of the sizes, and optionally one of counts; without it, each row is
+// one call. Sizes that have no column are taken from `base`. Throws InputError.
 Calls read_calls(std::string_view text, const std::string& file, const Sizes& base);
 
 }  // namespace tunefarm

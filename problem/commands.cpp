@@ -44,7 +44,8 @@ void add_program(Hasher& hasher, const UserProgram& program) {
   hasher.add_integer(program.serves ? 1 : 0);
 }
 
-// Workers write them into a scratch folder, so none may lead out of it.
+// Returns the normalized path of a file that travels with the problem. Workers write such files into a
+// scratch folder, so a path that leads out of it is refused.
 std::string travelling_path(const Field& field) {
   const std::filesystem::path path = std::filesystem::path(field.text()).lexically_normal();
   if (path.empty() || path.is_absolute() || *path.begin() == ".." ||
@@ -54,12 +55,14 @@ std::string travelling_path(const Field& field) {
   return path;
 }
 
-// Any name that the problem does not declare is a metric, which only a run shows.
+// Parses an expression without checking its names. Any name that the problem does not declare is a metric,
+// which is known only after a run.
 Expression expression_of_metrics(const Field& field) {
   if (!field.is_text()) field.wrong_type("an expression in quotes");
   return {field.text(), field.place()};
 }
 
+// Reads the objective and the bounds. Minimizing time_ms is the default, so it is stored as no objective.
 void read_aims(const Field& table, Commands& commands) {
   commands.maximizes = table.find("maximize") != nullptr;
   if (commands.maximizes && table.find("minimize") != nullptr)
@@ -111,7 +114,8 @@ void read_commands(const Field& table, const Vocabulary& names, Problem& problem
   for (const Field& field : at_most(table.elements_of("files"), kMaxEntries, "files")) {
     const std::string& path = commands.files.emplace_back(travelling_path(field));
     source.add(path);
-    // Data is no part of a source: it is left out where a problem is only chosen from.
+    // Data files are not part of the source hash, since they are left out when a problem is loaded only to
+    // choose a configuration.
     if (is_data_file(path) && !problem.overrides.reads_data) continue;
     const std::string& hash = problem.files.get(path, field.place(), kMaxProblemBytes).hash;
     if (!is_data_file(path)) source.add(hash);
@@ -163,6 +167,8 @@ std::vector<std::string> expand_words(const std::vector<TextTemplate>& words, co
   return expanded;
 }
 
+// The cost is the positive root of c * c - value * c - kAsGoodAsZero^2 = 0, which rises smoothly with the
+// value. For a negative value it is computed by a division, to avoid cancellation.
 double cost_of_objective(double value, bool maximizes) {
   constexpr double kAsGoodAsZero = 1e-15;
   constexpr double kLargest = 1e100;

@@ -7,13 +7,14 @@
 #include "common/descriptor.h"
 #include "common/trial.h"
 
-// A program of the user's in place of a kernel; see docs/programs.md. Mistakes throw InputError.
+// Reads a user's program that is tuned in place of a kernel; see docs/programs.md. Mistakes throw InputError.
 namespace tunefarm {
 
 class Field;
 class Vocabulary;
 struct Problem;
 
+// The command lines that build and run a program, with one template for each word.
 struct UserProgram {
   std::vector<TextTemplate> build;  // may be empty
   std::vector<TextTemplate> run;
@@ -28,26 +29,29 @@ struct Commands {
   bool needs_gpu = false;
   std::optional<std::string> gpu_backend;  // where the GPU must be one of a vendor's own back end
   bool uses_wall_clock = false;
-  // These see the metrics, time_ms, sizes, parameters and the device.
+  // The objective and the bounds may use the metrics, time_ms, sizes, parameters and the device.
   std::optional<Expression> objective;
   bool maximizes = false;
   std::vector<Expression> bounds;
 
-  // Empty where it suits the device.
+  // Returns why the commands cannot run on the device, or an empty string if they can.
   [[nodiscard]] std::string why_not_on(const Descriptor& device) const;
 };
 
 // Sets the problem's commands, back end and source hash.
 void read_commands(const Field& table, const Vocabulary& names, Problem& problem);
+// Sets the reference's commands and source hash. The value "default" reuses the variant's commands.
 void read_reference_commands(const Field& field, const Vocabulary& names, Problem& problem);
-// Each buffer becomes a file beside those of the problem.
+// Checks that each argument is a scalar, or a buffer that can become a file beside those of the problem.
 void check_arguments_of_commands(const Problem& problem);
 inline std::string file_of_buffer(const std::string& name) { return name + ".bin"; }
 
-// One argument for each template; but one that is a lone {expression} may give a list of them, or none.
+// Expands a command line, with one argument for each template. A template that is a lone {expression} may
+// instead give a list of arguments, or none.
 std::vector<std::string> expand_words(const std::vector<TextTemplate>& words, const Scope& scope);
 
-// What variants are ranked by: above 0, and in proportion to the objective wherever that is away from 0.
+// Maps an objective's value to the cost by which variants are ranked, lowest first. The cost is always above
+// 0. For values well above 0 it is the value itself, or its reciprocal when maximizing.
 double cost_of_objective(double value, bool maximizes);
 
 }  // namespace tunefarm

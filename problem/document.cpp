@@ -17,7 +17,8 @@
 namespace tunefarm {
 namespace {
 
-// With "{}" for each expression of a template. What these give is checked when a variant is planned.
+// Returns a template's text with "{}" in place of each expression. What the expressions give is checked when
+// a variant is planned.
 std::string without_expressions(std::string_view text) {
   std::string rest;
   bool inside = false;
@@ -87,7 +88,7 @@ class Loader {
     }
   }
 
-  // A table of sizes stands for every combination of its values.
+  // Expands a table of sizes into every combination of its values: the Cartesian product.
   [[nodiscard]] std::vector<Sizes> size_grid(const Field& table) const {
     std::vector<Sizes> grid(1);
     for (const Field& member : at_most(table.members(), kMaxParameters, "names of sizes")) {
@@ -107,6 +108,7 @@ class Loader {
     return grid;
   }
 
+  // Expands the tables, and checks that they name only sizes that the problem has.
   [[nodiscard]] std::vector<Sizes> size_changes(std::span<const Field> tables) const {
     std::vector<Sizes> all;
     for (const Field& table : tables) {
@@ -119,6 +121,8 @@ class Loader {
     return all;
   }
 
+  // Reads the sizes to tune at. The first is the main size, and declares the names. Sizes from the command
+  // line replace those of the file.
   void read_sizes(const Field& root) {
     const std::span<const Field> tables = root.elements_of("sizes");
     if (!tables.empty()) {
@@ -160,6 +164,7 @@ class Loader {
     return result;
   }
 
+  // Reads one entry of [multiples], and adds the constraint that the size is divisible by it.
   void read_multiple(const Field& field) {
     with_changes(problem_.main_size, {{field.key(), 0}}, field.place());
     const Expression multiple = names_.expression(field, Sees::kParameters);
@@ -206,6 +211,7 @@ class Loader {
     }
   }
 
+  // Returns the output buffer of that name, or fails at `member`.
   Argument& output(const std::string& name, const Field& member) {
     Argument& found = problem_.arguments[argument_index(problem_, name, member)];
     if (!found.is_output()) {
@@ -238,10 +244,12 @@ class Loader {
     }
   }
 
+  // Reads [verify]. Its general tolerances apply to floating-point buffers, and a buffer's own override them.
   void read_verification(const Field& verify) {
     verify.allow_only({"rtol", "atol", "sizes", "reference", "expected", "tolerance", "unchecked"});
     problem_.verify_sizes = size_changes(verify.elements_of("sizes"));
     read_reference(verify);
+
     for (Argument& buffer : problem_.arguments) {
       if (traits_of(buffer.type).is_real) read_tolerance(verify, buffer);
     }
@@ -249,6 +257,7 @@ class Loader {
       member.allow_only({"rtol", "atol"});
       read_tolerance(member, output(member.key(), member));
     }
+
     for (const Field& member : verify.members_of("expected")) {
       output(member.key(), member).expected_file = names_.text_template(member, Sees::kSizes);
     }
@@ -257,11 +266,13 @@ class Loader {
       if (buffer.expected_file) name.fail(fmt::format("'{}' is in [verify.expected] too", buffer.name));
       buffer.is_unchecked = true;
     }
+
     problem_.verified = problem_.overrides.verify &&
                         !(verify.elements_of("reference").empty() && verify.members_of("expected").empty());
     if (problem_.verified) check_outputs_are_covered(verify);
   }
 
+  // Checks that some output is verified, and that each checked output has a reference or an expected file.
   void check_outputs_are_covered(const Field& verify) const {
     if (std::ranges::none_of(problem_.arguments, &Argument::is_output)) {
       verify.fail("nothing can be verified: no buffer has the access \"write\" or \"readwrite\"");
@@ -269,6 +280,7 @@ class Loader {
     if (std::ranges::none_of(problem_.arguments, &Argument::is_checked))
       verify.fail("nothing can be verified: every output is unchecked");
     if (problem_.commands && problem_.commands->reference) return;
+
     std::set<size_t> computed;
     for (const Launch& step : problem_.reference_launches) {
       computed.insert(step.uses.begin(), step.uses.end());
@@ -284,6 +296,7 @@ class Loader {
     }
   }
 
+  // Loads and validates every data file at every size, so that the files travel with the problem.
   void read_data_files() {
     const auto read = [&](const TextTemplate& file, const Argument& buffer, const Scope& scope) {
       const std::string path = file.expand(scope);

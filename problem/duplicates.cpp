@@ -10,12 +10,14 @@ namespace {
 
 using MacroValues = std::map<std::string, std::string>;
 
-// Only comparisons and logic over decimal numbers, and over macros of ours that are such.
+// Evaluates the condition of an #if by recursive descent. It handles only comparisons and logic over decimal
+// integers, and over the given macros whose values are such integers.
 class Condition {
  public:
   Condition(const std::vector<std::string>& tokens, const MacroValues& macros)
       : tokens_(tokens), macros_(macros) {}
 
+  // Returns the condition's value, or nothing if it cannot be evaluated.
   std::optional<bool> truth() {
     constexpr size_t kMaxTokens = 200;
     if (tokens_.size() > kMaxTokens) return std::nullopt;
@@ -80,7 +82,8 @@ class Condition {
   bool is_known_ = true;
 };
 
-// A pasted name begins with a word that is there already.
+// Returns whether code with these words may use the macro. With token pasting (##), any word that is a prefix
+// of the macro's name may become it.
 bool may_name(const std::set<std::string>& words, const std::string& macro) {
   for (size_t length = words.contains("##") ? 1 : macro.size(); length <= macro.size(); ++length) {
     if (words.contains(macro.substr(0, length))) return true;
@@ -114,7 +117,8 @@ DuplicateFinder::DuplicateFinder(const Problem& problem) : problem_(problem), st
   }
 }
 
-// The stretches that may be compiled, and the macros that these may use.
+// Returns a signature of the stretches that may be compiled, and of the macros that these may use. If such a
+// stretch is opaque, it returns all of the plan's macros.
 std::string DuplicateFinder::what_matters(const Plan& plan) const {
   MacroValues macros;
   for (const std::string_view line : split(trimmed(plan.macros), '\n')) {
@@ -122,6 +126,7 @@ std::string DuplicateFinder::what_matters(const Plan& plan) const {
     const size_t space = std::min(setting.find(' '), setting.size());
     macros.emplace(setting.substr(0, space), trimmed(setting.substr(space)));
   }
+
   std::set<std::string> words;
   add_words(words, plan.options);
   for (const BoundLaunch& launch : plan.launches) {
@@ -129,6 +134,8 @@ std::string DuplicateFinder::what_matters(const Plan& plan) const {
     for (const auto& constant : launch.spec->constants) add_words(words, constant.first);
   }
 
+  // Walk the stretches with a stack of open #if blocks. A branch with an unknown condition counts as live.
+  // `steady` holds the macros that the source has not redefined so far.
   struct Branching {
     bool is_live = true;
     bool is_settled = false;  // no later branch is taken

@@ -8,22 +8,23 @@
 
 namespace tunefarm {
 
-// Tells which configurations give the same program and launches, because they differ only in macros that the
-// source ignores, or uses only in branches that neither takes. Where it cannot tell, they differ.
+// Detects configurations that give the same program and launches, because they differ only in macros that the
+// source ignores, or uses only in #if branches that neither takes. When in doubt, it treats them as
+// different.
 class DuplicateFinder {
  public:
   // The problem must outlive it.
   explicit DuplicateFinder(const Problem& problem);
 
-  // Equal for duplicates. Throws InputError as plan_variant() does.
+  // Returns a key that is equal for duplicates. Throws InputError as plan_variant() does.
   [[nodiscard]] std::string key(const Sizes& sizes, const Config& config, const Descriptor& device) const;
 
  private:
-  // The lines up to a conditional directive, and that directive.
+  // A run of source lines, and the conditional directive that ends it.
   struct Stretch {
     std::set<std::string> words;
     std::set<std::string> redefined;
-    bool is_opaque = false;  // it includes what we cannot read
+    bool is_opaque = false;  // it has an #include, an #import or a digraph, so may use any macro
     std::string directive;   // "if", "elif", "else" or "endif"; empty for the last
     std::vector<std::string> condition;
   };

@@ -11,7 +11,7 @@ namespace tunefarm {
 constexpr size_t kMaxTextFileBytes = size_t{16} << 20;
 constexpr size_t kMaxProblemBytes = size_t{256} << 20;
 
-// Only tuning reads these; choosing and launching do not.
+// Returns whether the file holds test data. Only tuning reads such files; choosing and launching do not.
 inline bool is_data_file(const std::string& path) { return path.ends_with(".npy"); }
 
 // A problem file and all the files that it names, by paths relative to its folder. Loading a problem from
@@ -26,17 +26,20 @@ class ProblemFiles {
   ProblemFiles() = default;
   // `folder` only appears in messages.
   ProblemFiles(std::string folder, std::string main) : folder_(std::move(folder)), main_(std::move(main)) {}
+  // Returns an empty set whose main file is `path`, and which reads files from disk as they are asked for.
   static ProblemFiles on_disk(const std::string& path);
 
   void add(const std::string& path, std::string contents);
-  // Null where there is no such file.
+  // Returns the file, or null if there is none. Throws InputError at `named_at` if it must be read from disk
+  // and is unreadable, is larger than `max_bytes`, or takes the total past kMaxProblemBytes.
   const Entry* find(const std::string& path, const Place& named_at, size_t max_bytes);
+  // Like find(), but also throws InputError if there is no such file.
   const Entry& get(const std::string& path, const Place& named_at, size_t max_bytes);
 
   [[nodiscard]] const std::string& folder() const { return folder_; }
   [[nodiscard]] const std::string& main() const { return main_; }
   [[nodiscard]] const std::map<std::string, Entry>& entries() const { return entries_; }
-  // The path as the user would type it.
+  // Returns the path as the user would type it, for messages.
   [[nodiscard]] std::string shown(const std::string& path) const;
 
   // What tells two problems of one name apart: the main file's full path, or what else it came from. It is

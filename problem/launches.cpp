@@ -7,7 +7,7 @@
 namespace tunefarm {
 namespace {
 
-// OpenCL's word or CUDA's, whichever the table has.
+// Returns the key that the table uses for a setting: CUDA's word if it has that, otherwise OpenCL's.
 std::string key_among(const Field& table, const std::string& opencl_word, const std::string& cuda_word) {
   if (table.find(cuda_word) == nullptr) return opencl_word;
   if (table.find(opencl_word) != nullptr)
@@ -15,6 +15,7 @@ std::string key_among(const Field& table, const std::string& opencl_word, const 
   return cuda_word;
 }
 
+// Reads the sizes of a launch's grid, work-groups and clusters, and checks that their dimensions agree.
 void read_geometry(const Field& table, const Vocabulary& names, Launch& launch) {
   const std::string groups = key_among(table, "groups", "grid");
   const std::string local = key_among(table, "local", "block");
@@ -25,9 +26,10 @@ void read_geometry(const Field& table, const Vocabulary& names, Launch& launch) 
   launch.extent = names.expressions(table, extent.key(), Sees::kParameters);
   launch.local = names.expressions(table, local, Sees::kParameters);
   launch.cluster = names.expressions(table, "cluster", Sees::kParameters);
+
   const size_t axes = std::max({launch.extent.size(), launch.local.size(), launch.cluster.size()});
   if (launch.extent.empty() || axes > 3) extent.fail("a launch has 1 to 3 dimensions");
-  // As in a dim3, what CUDA's words leave out is 1.
+  // As in a dim3, omitted dimensions are 1 for a launch that has a `grid` or a `cluster`.
   const auto fill_up = [&](std::vector<Expression>& sides) {
     if (!sides.empty()) sides.resize(axes, Expression(Value(1), table.place()));
   };
@@ -36,6 +38,7 @@ void read_geometry(const Field& table, const Vocabulary& names, Launch& launch) 
     fill_up(launch.extent);
     fill_up(launch.local);
   }
+
   const bool needs_local = launch.extent_in_groups || !launch.local.empty() || !launch.cluster.empty();
   if (needs_local && launch.local.size() != launch.extent.size()) {
     extent.fail(fmt::format("'{}' has {} dimension(s), but '{}' has {}", extent.key(), launch.extent.size(),
@@ -43,7 +46,7 @@ void read_geometry(const Field& table, const Vocabulary& names, Launch& launch) 
   }
 }
 
-// It is put into the source as an expression.
+// Checks the name of a kernel or a constant, which is put into the source as a C++ expression.
 void check_cpp_name(const std::string& name, const Field& field) {
   const auto is_part = [](unsigned char c) {
     return std::isalnum(c) != 0 ||
@@ -55,13 +58,14 @@ void check_cpp_name(const std::string& name, const Field& field) {
   }
 }
 
+// Adds an argument and, recursively, its parts to `uses`, each once.
 void add_use(const Problem& problem, size_t index, std::vector<size_t>& uses) {
   if (std::ranges::count(uses, index) > 0) return;
   uses.push_back(index);
   for (const Argument::Part& part : problem.arguments[index].parts) add_use(problem, part.argument, uses);
 }
 
-// Constants are set once, before the first launch.
+// Reads a launch's constants. They are all set once, before the first launch, so launches must agree on them.
 void read_constants(const Field& table, const Problem& problem, const std::vector<Launch>& earlier,
                     Launch& launch) {
   for (const Field& member : at_most(table.members_of("constants"), kMaxEntries, "constants")) {
@@ -106,9 +110,11 @@ Launch read_launch(const Field& table, LaunchOf owner, const Vocabulary& names, 
         {fmt::format("shared_memory of {} {}", is_reference ? "reference" : "launch", earlier.size() + 1),
          bytes->place(), ElementType::kUint8, Access::kLocal, names.expression(*bytes, Sees::kParameters)});
   }
+
   read_geometry(table, names, launch);
   read_constants(table, problem, earlier, launch);
   launch.when = names.optional_expression(table, "when", Sees::kParameters);
+
   for (const size_t index : launch.arguments) add_use(problem, index, launch.uses);
   for (const auto& constant : launch.constants) add_use(problem, constant.second, launch.uses);
   return launch;

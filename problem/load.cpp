@@ -14,12 +14,13 @@
 namespace tunefarm {
 namespace {
 
-// No TOML file begins with a brace.
+// Recognizes JSON by its opening brace, with which no TOML file begins, and gzip by its magic number.
 bool is_json_or_gzip(std::string_view contents) {
   const size_t first = contents.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
   return contents.starts_with("\x1f\x8b") || (first != std::string_view::npos && contents[first] == '{');
 }
 
+// Fills the problem from a recording, which gives a space and a size but no source.
 void take_space_of(const std::shared_ptr<const Recording>& recording, const Place& place, Problem& problem) {
   problem.name = recording->header.name;
   problem.why_no_source = "it is a recording";
@@ -36,6 +37,7 @@ void take_space_of(const std::shared_ptr<const Recording>& recording, const Plac
   }
 }
 
+// Fills the problem from an HLO module.
 void take_module(const ProblemFiles::Entry& file, const Place& place, Problem& problem) {
   std::filesystem::path name = problem.files.main();
   for (const char* ending : {".txt", ".hlo"}) {
@@ -94,6 +96,7 @@ Problem load_problem(ProblemFiles files, const ProblemOverrides& overrides) {
   const std::string& main = problem.files.main();
   const Place place{problem.files.shown(main)};
   const ProblemFiles::Entry& file = problem.files.get(main, place, kMaxProblemBytes);
+
   const bool is_json = main.ends_with(".json") || is_json_or_gzip(*file.contents);
   if (lower_case(main).ends_with(".hlo") || hlo::looks_like_module(*file.contents)) {
     take_module(file, place, problem);
@@ -119,6 +122,7 @@ Problem load_problem(ProblemFiles files, const ProblemOverrides& overrides) {
     throw InputError(place, "--cache needs a kernel to run");
   if ((overrides.method.keeps_entry_layouts || overrides.method.allows_fp16_accumulation) && !problem.graph)
     throw InputError(place, "--keep-entry-layouts and --allow-fp16-accumulation are only for HLO modules");
+
   problem.name += suffix;
   Hasher hasher;
   if (!suffix.empty()) hasher.add(suffix);

@@ -9,7 +9,8 @@
 namespace tunefarm {
 namespace {
 
-// In the header, a Python dictionary: what follows `key` between `open` and `close`.
+// Returns what lies between `open` and `close` after `key` in the header, which is a Python dictionary.
+// Returns "?" if it is missing.
 std::string_view header_field(std::string_view header, std::string_view key, char open, char close) {
   const size_t at = header.find(key);
   const size_t start = at == std::string_view::npos ? at : header.find(open, at + key.size());

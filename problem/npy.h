@@ -10,8 +10,8 @@ namespace tunefarm {
 
 inline bool is_npy(std::string_view contents) { return contents.starts_with("\x93NUMPY"); }
 
-// The elements of a NumPy .npy file, converted to `type`. Throws InputError, at `named_at`, unless the file
-// holds exactly `count` numbers that the type can hold.
+// Returns the elements of a NumPy .npy file, converted to `type`. Throws InputError, at `named_at`, unless
+// the file holds exactly `count` numbers that the type can hold.
 std::string read_npy(std::string_view contents, const std::string& path, ElementType type, size_t count,
                      const Place& named_at);
 

@@ -9,7 +9,8 @@
 namespace tunefarm {
 namespace {
 
-// Of Clang, on which most drivers are built, and of NVRTC. Long options are matched with one dash.
+// Prefixes of the options that take a path, in Clang, on which most drivers are built, and in NVRTC. Long
+// options are matched with one dash.
 constexpr std::array kTakingPaths = std::to_array<std::string_view>({"-I",
                                                                      "-F",
                                                                      "-L",
@@ -67,7 +68,8 @@ void OptionCheck::add(std::string_view option, const Place& place) {
       spaced, [](unsigned char c) { return c < ' '; }, ' ');
   for (const std::string_view word : split(spaced, ' ')) {
     if (word.empty()) continue;
-    // In a macro's value, '/' divides. Drivers differ about quotes, so these hide no known option.
+    // A '/' is allowed in a macro's value, where it divides. Drivers differ about quotes, so a known option
+    // is refused even inside them.
     const bool is_macro = macro_follows_ || word.starts_with("-D");
     if (takes_a_path(std::string(word)) || (!is_macro && word.find('/') != std::string_view::npos)) {
       throw InputError(place,

@@ -6,10 +6,11 @@
 
 namespace tunefarm {
 
-// Refuses compiler options that name a file or a folder, which would be one of the worker's machine.
+// Refuses compiler options that name a file or a folder, since the path would refer to the worker's machine.
 class OptionCheck {
  public:
-  // Takes a problem's options in their order, since "-D" may have its macro in the next. Throws InputError.
+  // Checks the next option. Options must be added in order, since "-D" may have its macro in the following
+  // one. Throws InputError.
   void add(std::string_view option, const Place& place);
 
  private:

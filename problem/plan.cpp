@@ -21,6 +21,7 @@ size_t bounded_count(const Expression& expression, const Scope& scope, int64_t l
   return static_cast<size_t>(count);
 }
 
+// Evaluates a number without rounding a 64-bit integer to a double.
 WideNumber wide_number(const Expression& expression, const Scope& scope) {
   const Value value = expression.evaluate(scope);
   return value.is_integer() ? static_cast<WideNumber>(value.integer()) : expression.number(scope);
@@ -34,6 +35,7 @@ double tolerance(const Expression& expression, const Scope& scope) {
   return number;
 }
 
+// Evaluates a scalar's value or a buffer's fill, and checks that the element type can hold it.
 void bind_contents(BoundArgument& bound, const Scope& scope) {
   const Argument& spec = *bound.spec;
   const ElementTraits& traits = bound.traits();
@@ -66,6 +68,7 @@ size_t one_of(const Expression& expression, const Scope& scope, const std::vecto
   return number;
 }
 
+// Evaluates a tensor map, and checks that it stays inside its buffer.
 BoundArgument::TensorMap bind_map(const Argument& spec, const BoundArgument& buffer, const Scope& scope) {
   const Argument::TensorMap& tiles = *spec.map;
   BoundArgument::TensorMap bound{.swizzle = one_of(tiles.swizzle, scope, {0, 32, 64, 128}),
@@ -103,6 +106,7 @@ BoundArgument bind_argument(const Argument& spec, const Scope& scope, bool verif
   return bound;
 }
 
+// Evaluates a launch's geometry. Returns nothing if its `when` is false or it has no work-items.
 std::optional<BoundLaunch> bind_launch(const Launch& spec, size_t index, const Scope& scope) {
   if (spec.when && !spec.when->evaluate(scope).truth()) return std::nullopt;
   BoundLaunch bound{&spec, index, {}, {}};
@@ -122,6 +126,7 @@ std::optional<BoundLaunch> bind_launch(const Launch& spec, size_t index, const S
   return bound;
 }
 
+// Evaluates the macros, options, arguments and launches of a variant or of the reference.
 Plan plan_program(const Problem& problem, const Source& source, const std::vector<Launch>& launches,
                   const Config& config, const Scope& scope) {
   Plan plan;
@@ -132,6 +137,7 @@ Plan plan_program(const Problem& problem, const Source& source, const std::vecto
     check_macro_value(macros[name] = expression.evaluate(scope), expression.place());
   }
   for (const auto& [name, value] : macros) plan.macros += fmt::format("#define {} {}\n", name, value.macro());
+
   OptionCheck check;
   for (const TextTemplate& option : problem.options) {
     const std::string expanded = option.expand(scope);
@@ -139,13 +145,15 @@ Plan plan_program(const Problem& problem, const Source& source, const std::vecto
     plan.options += expanded + " ";
   }
   plan.options = std::string(trimmed(plan.options));
+
   for (const Argument& spec : problem.arguments) {
     plan.arguments.push_back(bind_argument(spec, scope, problem.verified));
   }
   for (size_t index = 0; index < launches.size(); ++index) {
     if (auto bound = bind_launch(launches[index], index, scope)) plan.launches.push_back(std::move(*bound));
   }
-  // Only those in use: a map may make no sense where its launch does not run.
+
+  // Only tensor maps in use are evaluated, since a map may make no sense where its launch does not run.
   for (const BoundLaunch& launch : plan.launches) {
     for (const size_t index : launch.spec->uses) {
       const Argument& spec = problem.arguments[index];
@@ -187,7 +195,8 @@ void add_call(Hasher& hasher, const Launch& launch, const Problem& problem) {
   for (const auto& [symbol, index] : launch.constants) hasher.add(symbol).add(problem.arguments[index].name);
 }
 
-// By its text: the baseline's values must not matter to what a reference computes.
+// Hashes the reference by the text of its expressions, since the baseline's values must not matter to what a
+// reference computes.
 void add_reference(Hasher& hasher, const Problem& problem) {
   if (!problem.reference_launches.empty() || problem.commands) hasher.add(problem.reference_source.hash);
   for (const Launch& launch : problem.reference_launches) {
@@ -199,7 +208,8 @@ void add_reference(Hasher& hasher, const Problem& problem) {
   }
 }
 
-// As in a space, a constraint that cannot be evaluated is a mistake only where no other excludes.
+// Returns whether a constraint excludes the scope. As in a space, a constraint that cannot be evaluated is an
+// error only if no other excludes it.
 bool is_excluded(const Problem& problem, const Scope& scope) {
   std::exception_ptr mistake;
   for (const Expression& constraint : problem.constraints) {
@@ -279,9 +289,11 @@ std::string plan_key(const Problem& problem, const Sizes& sizes, const Plan& pla
       .add(device.device_class())
       .add(to_string(sizes));
   hasher.add(plan.source->hash).add(plan.macros).add(plan.options);
+
   std::map<std::string_view, const BoundArgument*> by_name;
   for (const BoundArgument& argument : plan.arguments) by_name[argument.spec->name] = &argument;
   for (const auto& entry : by_name) add_argument(hasher, *entry.second, problem);
+
   for (const BoundLaunch& launch : plan.launches) {
     add_call(hasher, *launch.spec, problem);
     hasher.add_integer(static_cast<int64_t>(launch.index))
@@ -290,12 +302,14 @@ std::string plan_key(const Problem& problem, const Sizes& sizes, const Plan& pla
     for (const size_t items : launch.global) hasher.add_integer(static_cast<int64_t>(items));
     for (const size_t groups : launch.cluster) hasher.add_integer(static_cast<int64_t>(groups));
   }
+
   if (problem.commands) {
     for (const std::string& path : problem.commands->files) {
       if (const auto data = problem.files.entries().find(path); data != problem.files.entries().end())
         hasher.add(data->second.hash);
     }
   }
+
   hasher.add(problem.verified ? "verified" : "unverified");
   if (problem.verified) add_reference(hasher, problem);
   return hasher.hex();

@@ -9,6 +9,7 @@
 
 namespace tunefarm {
 
+// An Argument with its expressions evaluated.
 struct BoundArgument {
   struct TensorMap {
     std::vector<size_t> shape;
@@ -31,10 +32,11 @@ struct BoundArgument {
 
   [[nodiscard]] const ElementTraits& traits() const { return traits_of(spec->type); }
   [[nodiscard]] size_t bytes() const { return count * traits().bytes; }
-  // Whether the reference says what it must hold.
+  // Returns whether this output is checked against the reference's result, and not against a file.
   [[nodiscard]] bool is_of_reference() const { return spec->is_checked() && expected_file.empty(); }
 };
 
+// A Launch with its expressions evaluated.
 struct BoundLaunch {
   const Launch* spec = nullptr;
   size_t index = 0;            // among the problem's launches, or the reference's
@@ -52,22 +54,25 @@ struct Plan {
   std::vector<BoundArgument> arguments;
   std::vector<BoundLaunch> launches;  // without those that have nothing to do
   Method method;
-  // Of a problem that has commands.
+  // These are the expanded command lines of a problem that has commands.
   std::vector<std::string> build;
   std::vector<std::string> run;
 };
 
-// These functions throw InputError for an expression that fails or gives an unusable value.
+// Plans one configuration. This and the functions below throw InputError for an expression that fails or
+// gives an unusable value.
 Plan plan_variant(const Problem& problem, const Sizes& sizes, const Config& config, const Descriptor& device);
-// The reference may share its file with the kernel, so it is compiled with the macros of `baseline`.
+// Plans the reference. It may share its file with the kernel, so it is compiled with the macros of
+// `baseline`.
 Plan plan_reference(const Problem& problem, const Sizes& sizes, const Config& baseline,
                     const Descriptor& device);
-// The hash of all that decides a trial's result, and of nothing else.
+// Returns the hash of all that decides a trial's result, and of nothing else.
 std::string trial_key(const Problem& problem, const Sizes& sizes, const Config& config,
                       const Descriptor& device);
+// Returns the trial key of a variant that is already planned.
 std::string plan_key(const Problem& problem, const Sizes& sizes, const Plan& plan, const Descriptor& device);
-// The sizes at which a finalist is checked: the tuned one, and the others, padded to its multiples, at which
-// the constraints allow it.
+// Returns the sizes at which a finalist is checked: the tuned size and the verification sizes, less those
+// that the constraints exclude. They are padded to the variant's multiples, unless buffers come from files.
 std::vector<Sizes> allowed_check_sizes(const Problem& problem, const Sizes& tuned, const Config& config,
                                        const Descriptor& device);
 // Evaluates all that the baseline needs at every size, so that a mistake shows before any trial.

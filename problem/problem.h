@@ -23,7 +23,9 @@ constexpr size_t kMaxParameters = 256;
 constexpr size_t kMaxValues = 10'000;  // of one parameter
 constexpr size_t kMaxSizes = 1'000;    // to tune at, and to verify at
 
+// What kind of argument it is and, for a buffer, how kernels use it.
 enum class Access : uint8_t { kScalar, kRead, kWrite, kReadWrite, kScratch, kLocal, kStruct, kTensorMap };
+// How a buffer's contents are set before a run.
 enum class Fill : uint8_t { kPoison, kConstant, kRandom, kPermutation, kFile };
 
 struct NamedExpression {
@@ -31,12 +33,13 @@ struct NamedExpression {
   Expression expression;
 };
 
+// A scalar, buffer, local array, struct or tensor map, as the problem file declares it.
 struct Argument {
   struct Part {
     size_t argument;    // its index in Problem::arguments
     size_t offset = 0;  // in a struct
   };
-  // The fastest dimension comes first.
+  // Describes a tensor map. In each list, the fastest-varying dimension comes first.
   struct TensorMap {
     std::vector<Expression> shape;
     std::vector<Expression> strides;  // in bytes, from the second dimension on; none for a dense tensor
@@ -51,15 +54,15 @@ struct Argument {
   Access access = Access::kScalar;
   Expression count;
   Fill fill = Fill::kPoison;
-  // A scalar's value or a constant fill is `low`; a random fill lies between both.
+  // `low` is a scalar's value or a constant fill. A random fill lies between `low` and `high`.
   Expression low;
   Expression high;
-  std::optional<Expression> step;  // of a random fill: its values are `low` and whole steps from there
-  bool has_either_sign = false;    // and each is negated, or not, by chance
-  bool is_required = false;  // of a scalar: its value is only for tuning, and an application gives its own
+  std::optional<Expression> step;  // a random fill's values are `low` plus whole multiples of this
+  bool has_either_sign = false;    // each value of a random fill is negated at random
+  bool is_required = false;        // a scalar's value is only for tuning; an application gives its own
   std::optional<TextTemplate> file;
 
-  // Of outputs.
+  // These say how an output is verified.
   std::optional<TextTemplate> expected_file;
   std::optional<Expression> rtol;
   std::optional<Expression> atol;
@@ -68,16 +71,17 @@ struct Argument {
   // A struct or a tensor map is `count` bytes that are made of other arguments: its members, or its buffer.
   std::vector<Part> parts;
   size_t alignment = 1;  // of a struct
-  size_t depth = 0;      // of the structs in it
+  size_t depth = 0;      // how many levels of structs are nested in it
   std::optional<TensorMap> map;
 
   [[nodiscard]] bool is_output() const { return access == Access::kWrite || access == Access::kReadWrite; }
   [[nodiscard]] bool is_checked() const { return is_output() && !is_unchecked; }
   [[nodiscard]] bool is_buffer() const { return Access::kRead <= access && access <= Access::kScratch; }
-  // Inputs and outputs: the buffers that are the same for every configuration.
+  // Returns whether it is an input or an output: a buffer that is the same for every configuration.
   [[nodiscard]] bool is_shared() const { return is_buffer() && access != Access::kScratch; }
 };
 
+// One launch of a kernel, as the problem file declares it.
 struct Launch {
   std::string kernel;
   Place place;                     // of its argument list
@@ -91,46 +95,47 @@ struct Launch {
   std::vector<size_t> uses;  // each argument that it takes, also as a constant or a part of another, once
 };
 
-// A configuration that the problem file spells out, perhaps in part.
+// A configuration that the problem file spells out, perhaps only in part.
 struct Preset {
   Place place;
   std::vector<NamedExpression> values;
   std::optional<Expression> when;
-  bool is_hint = false;  // what does not fit the space is dropped, and is no mistake
+  bool is_hint = false;  // values that do not fit the space are dropped without an error
 };
 
 // What the command line changes in a problem.
 struct ProblemOverrides {
   std::vector<Sizes> sizes;  // each replaces values of the main size
   bool verify = true;
-  bool reads_data = true;  // without its .npy files it can be launched, but not tuned
+  bool reads_data = true;  // if false, .npy files are skipped: it can be launched, but not tuned
   Method method;
 };
 
+// What is tuned: a kernel, a user's program, an HLO module or a recording, with its parameters and sizes.
 struct Problem {
   std::string name;  // with its method's suffix
   std::string hash;  // of its files and overrides
   ProblemFiles files;
   ProblemOverrides overrides;
 
-  std::string backend;  // that compiles the source
+  std::string backend;  // the back end that compiles the source
   Source source;
-  std::string why_no_source;  // of a problem that can only be counted and replayed
-  // Of a layout problem, whose parameters depend on the device, and which has no launches.
+  std::string why_no_source;  // set if the problem can only be counted and replayed
+  // This is set for a layout problem, whose parameters depend on the device, and which has no launches.
   std::shared_ptr<const hlo::Graph> graph;
   std::optional<Commands> commands;  // in place of a source and launches
   std::vector<TextTemplate> options;
   std::vector<NamedExpression> defines;
   std::vector<Argument> arguments;
   std::vector<Launch> launches;
-  std::string recipe_hash;  // of these four: how the source is built and launched
+  std::string recipe_hash;  // of the four fields above: how the source is built and launched
   std::string rules_hash;   // as in a Verification
 
   Sizes main_size;
   std::vector<Sizes> sizes;  // to tune at
   std::vector<NamedExpression> parameters;
   std::vector<Expression> constraints;
-  // That a variant needs of a size; each is among the constraints too.
+  // For some sizes, what a variant needs them to be a multiple of. Each is among the constraints too.
   std::vector<NamedExpression> multiples;
   std::shared_ptr<const Table> recorded;  // where set, no other configurations are valid
   std::optional<Preset> default_config;
@@ -146,15 +151,15 @@ struct Problem {
   [[nodiscard]] bool ranks_by_time() const {
     return !overrides.method.needs_energy() && !(commands && commands->objective);
   }
-  // What a Timing's cost is, such as "mJ"; empty where it has none.
+  // Returns the unit or formula of a Timing's cost, such as "mJ". It is empty if variants rank by time.
   [[nodiscard]] std::string cost_name() const;
-  // Whether other random inputs would differ, and could be verified.
+  // Returns whether another seed would give different inputs whose outputs could still be verified.
   [[nodiscard]] bool has_other_draws() const;
-  // Throws InputError unless a parameter can have it: as a macro, or as a command's argument.
+  // Throws InputError unless a parameter can have this value: as a macro, or as a command's argument.
   void check_parameter_value(const Value& value, const Place& place) const;
-  // The tuned size, then each other size at which a finalist is checked.
+  // Returns the tuned size, then each other size at which a finalist is checked.
   [[nodiscard]] std::vector<Sizes> sizes_to_check(const Sizes& tuned) const;
-  // What the variant needs each size to be a multiple of. Throws InputError.
+  // Returns what the variant needs each size to be a multiple of. Throws InputError.
   [[nodiscard]] Sizes multiples_of(const Config& config, const Scope& device) const;
 };
 
@@ -162,16 +167,17 @@ struct Problem {
 // InputError.
 Problem load_problem(ProblemFiles files, const ProblemOverrides& overrides = {});
 
-// `base` with the values of `changes`. Throws InputError, at `place`, for a name that `base` lacks.
+// Returns `base` with the values of `changes`. Throws InputError, at `place`, for a name that `base` lacks.
 Sizes with_changes(Sizes base, const Sizes& changes, const Place& place);
 
-// Each size rounded up to its multiple, where it has one.
+// Returns each size rounded up to its multiple, where it has one. Throws InputError on overflow.
 Sizes padded_to(Sizes sizes, const Sizes& multiples);
 
-// In factors of e, over the sizes of `from`.
+// Returns the Manhattan distance between the natural logarithms of 1 + size, over the names in `from`. A name
+// that `to` lacks counts as 1.
 double distance_between(const Sizes& from, const Sizes& to);
 
-// The names that expressions see.
+// Returns the names that expressions see: the device's properties, the sizes and the parameters.
 Scope scope_of(const Sizes& sizes, const Config& config = {}, Scope device = {});
 
 // Throws InputError unless the value can stand in a #define as it is.

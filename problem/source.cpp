@@ -16,7 +16,7 @@ namespace {
 constexpr size_t kMaxIncludeDepth = 64;
 constexpr int kLastLine = 1 << 30;  // counting on from it cannot overflow
 
-// One line with its comments taken out. `in_comment` carries a block comment from line to line.
+// Returns one line without its comments. `in_comment` carries a block comment from line to line.
 std::string without_comments(std::string_view line, bool& in_comment) {
   std::string code;
   char quote = 0;
@@ -65,7 +65,7 @@ std::string line_directive(int line, const std::string& path) {
   return fmt::format("#line {} \"{}\"\n", line, quotable(path));
 }
 
-// The file in the operand of an #include, unless it is not named literally.
+// Returns the file in the operand of an #include, or nothing if it is not named literally.
 std::optional<std::string_view> named_file(std::string_view operand) {
   const bool quoted = operand.starts_with('"');
   const size_t end = operand.find(quoted ? '"' : '>', 1);
@@ -78,7 +78,8 @@ bool leads_outside(std::string_view name) {
   return path.is_absolute() || (!path.empty() && *path.begin() == "..");
 }
 
-// People include a toolkit's headers in quotes too, though they are no files of the problem.
+// Returns whether the header belongs to a toolkit. People include those in quotes too, though they are not
+// files of the problem.
 bool is_of_a_toolkit(std::string_view name) {
   return std::ranges::any_of(backend_traits(), [&](const BackendTraits& traits) {
     return std::ranges::any_of(traits.toolkit_headers,
@@ -110,6 +111,7 @@ std::string take_joined_line(std::string_view& text, int& number) {
   return line;
 }
 
+// Takes one logical line off `text`, without comments. A block comment may extend it over several lines.
 std::string take_line_of_code(std::string_view& text, int& number) {
   std::string code;
   bool in_comment = false;
@@ -119,8 +121,9 @@ std::string take_line_of_code(std::string_view& text, int& number) {
   return code;
 }
 
-// Flattening knows #include in its usual spelling. This finds the other ways to make a compiler read a file
-// outside the problem: #import, #embed, and directives in digraphs, in trigraphs or over several lines.
+// Throws InputError for a directive that could make a compiler read a file outside the problem. Flattening
+// handles only #include in its usual spelling; this also finds #import, #embed, and directives in digraphs,
+// in trigraphs or over several lines.
 void refuse_outside_files(std::string_view flattened, const ProblemFiles& files) {
   Place next;
   while (!flattened.empty()) {
@@ -142,6 +145,8 @@ void refuse_outside_files(std::string_view flattened, const ProblemFiles& files)
   }
 }
 
+// Inlines a source's includes recursively. It does not evaluate conditions, so it inlines those of every
+// branch.
 class Flattener {
  public:
   Flattener(ProblemFiles& files, const std::vector<std::string>& include_dirs)
@@ -173,6 +178,7 @@ class Flattener {
     }
   }
 
+  // Copies a file's lines, with each #include expanded and "#pragma once" turned into an include guard.
   void append_lines(const std::string& path, std::string_view contents) {
     Place place{files_.shown(path)};
     bool in_comment = false;
@@ -184,6 +190,7 @@ class Flattener {
       const bool began_in_comment = in_comment;
       const std::string code = without_comments(line, in_comment);
       const auto [word, rest] = directive_in(code);
+
       const bool is_once = word == "pragma" && rest == "once" && !once;
       if (is_once || word == "include") {
         if (began_in_comment) text_ += "*/\n";
@@ -197,9 +204,10 @@ class Flattener {
         text_ += line_directive(place.line + 1, path) + (in_comment ? "/*" : "");
         continue;
       }
+
       text_.append(line).append("\n");
       conditions_ += word.starts_with("if") ? 1 : (word == "endif" ? -1 : 0);
-      // A branch that is not taken hides its #line directives too.
+      // A branch that is not taken hides its #line directives too, so restate the line number after it.
       if (renumbered && (word == "endif" || word.starts_with("el")) && !in_comment && !line.ends_with('\\')) {
         text_ += line_directive(place.line + 1, path);
       }
@@ -207,6 +215,7 @@ class Flattener {
     if (once) text_ += "#endif\n";
   }
 
+  // Inlines the included file, or handles a missing one as read_source() describes.
   void append_include(const std::filesystem::path& includer, std::string_view operand, const Place& place) {
     const std::optional<std::string_view> name = named_file(operand);
     if (!name) {
@@ -214,12 +223,14 @@ class Flattener {
                        "#include must name its file in quotes or angle brackets, for the file to travel "
                        "with the problem; choose between files with #if");
     }
+
     std::vector<std::string> folders{includer.parent_path()};
     folders.insert(folders.end(), include_dirs_.begin(), include_dirs_.end());
     for (const std::string& folder : folders) {
       const std::string path = (std::filesystem::path(folder) / *name).lexically_normal();
       if (files_.find(path, place, kMaxTextFileBytes) != nullptr) return append_file(path, place);
     }
+
     if (operand.starts_with('"') && conditions_ == 0 && !is_of_a_toolkit(*name)) {
       throw InputError(place,
                        fmt::format("the included file '{}' is neither beside it nor in include_dirs", *name));

@@ -15,18 +15,18 @@ struct Source {
   std::string hash;
 };
 
-// An include is looked for beside the file that names it, then in `include_dirs`. One in angle brackets that
-// is not found, or any inside an #if, is left to the compiler; but where its path is absolute or climbs out,
-// an #error takes its place.
+// Reads a source and inlines its includes, looking beside the including file and then in `include_dirs`. An
+// include that is not found throws InputError, unless it is in angle brackets, inside an #if or a toolkit's
+// header. Those are left to the compiler, or replaced by an #error if the path is absolute or climbs out.
 Source read_source(ProblemFiles& files, const std::string& path, const std::vector<std::string>& include_dirs,
                    const Place& named_at);
 
-// As the preprocessor reads them: spliced, and without comments.
+// Returns the lines as the preprocessor reads them: with continuations joined, and without comments.
 std::vector<std::string> lines_of_code(const Source& source);
-// Words and operators, without regard to quotes.
+// Splits code into words and operators. Quotes get no special treatment.
 std::vector<std::string> tokens_of(std::string_view code);
 
-// Those that it defines outside any #if, and so whatever they were before.
+// Returns the macros that the source defines outside any #if, and so overrides whatever their values were.
 std::set<std::string> macros_forced_by(const Source& source);
 
 }  // namespace tunefarm

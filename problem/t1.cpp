@@ -9,6 +9,7 @@
 namespace tunefarm {
 namespace {
 
+// Builds a problem file's document from the JSON of a T1 file.
 class T1Translator {
  public:
   T1Translator(const std::string& text, ProblemFiles& files)
@@ -24,6 +25,7 @@ class T1Translator {
           file_,
           R"(it is no T1 problem ("ConfigurationSpace" with "TuningParameters"), Kernel Tuner cache ("cache") or T4 file ("results"))");
     }
+
     const Json& kernel = member(root_, "KernelSpecification");
     std::vector<Field> members = space_fields(space);
     for (const std::string& name :
@@ -32,11 +34,13 @@ class T1Translator {
       members.push_back(scalar("name", name));
       break;
     }
+
     std::vector<Field> sizes;
     for (const auto& [name, size] : formats::sizes_from_extent(member(kernel, "ProblemSize"))) {
       sizes.push_back(scalar(name, size));
     }
     members.push_back(table("sizes", std::move(sizes)));
+
     try {
       std::ranges::move(kernel_fields(kernel), std::back_inserter(members));
     } catch (const Unsupported& reason) {
@@ -46,11 +50,12 @@ class T1Translator {
   }
 
  private:
+  // Thrown for a kernel that cannot be translated, which still leaves the space usable.
   struct Unsupported : std::runtime_error {
     using std::runtime_error::runtime_error;
   };
 
-  // The JSON library keeps no positions, so a text's place is where it first stands.
+  // Returns the place where a string first occurs in the file, since the JSON library keeps no positions.
   [[nodiscard]] Place place_of(const Json& value) const {
     const size_t at = value.is_string() ? text_.find(dump(value)) : std::string::npos;
     if (at == std::string::npos) return file_;
@@ -61,7 +66,9 @@ class T1Translator {
   [[nodiscard]] Field scalar(const std::string& key, const Json& value) const {
     return Field::of_scalar(key, place_of(value), value_from(value));
   }
-  // T1's expressions may use ProblemSize[i], and the least or greatest of a parameter's values.
+
+  // Translates an expression. T1's may use ProblemSize[i], and the minimum or maximum of a parameter's
+  // values.
   [[nodiscard]] Field expression(const std::string& key, const Json& value) const {
     if (!value.is_string()) return scalar(key, value);
     std::string text = value.get<std::string>();
@@ -90,6 +97,7 @@ class T1Translator {
     return Field::of_elements(key, file_, std::move(elements));
   }
 
+  // Translates the parameters, their defaults and the conditions.
   [[nodiscard]] std::vector<Field> space_fields(const Json& space) const {
     std::vector<Field> parameters;
     std::vector<Field> defaults;
@@ -107,6 +115,7 @@ class T1Translator {
             Field::of_scalar(name, place_of(name), value_from(preset.is_array() ? preset[0] : preset)));
       }
     }
+
     // A condition's "Parameters" may be incomplete; its expression says what it depends on.
     std::vector<Field> constraints;
     for (const Json& condition : member(space, "Conditions")) {
@@ -128,6 +137,7 @@ class T1Translator {
       members.push_back(scalar("value", value));
       return table(name, std::move(members));
     }
+
     if ((memory != "Vector" && memory != "Local") ||
         (!fill.empty() && fill != "Constant" && fill != "Random")) {
       throw Unsupported(fmt::format("the argument '{}' is a {} with a {} fill, which is not supported", name,
@@ -140,11 +150,13 @@ class T1Translator {
     return table(name, std::move(members));
   }
 
-  // As Kernel Tuner reads it: GridDiv divides the problem size where it is given.
+  // Translates the launch as Kernel Tuner reads it: if GridDiv is given, the grid is the problem size divided
+  // by it.
   [[nodiscard]] Field launch(const Json& kernel, const Json& argument_names) const {
     const Json& extent = member(kernel, "ProblemSize");
     const size_t divided = kernel.contains("GridDivX") ? formats::sizes_from_extent(extent).size() : 0;
     const bool in_groups = divided > 0 || text_member(kernel, "GlobalSizeType") == "CUDA";
+
     Json local;
     Json grid;
     for (const char axis : {'X', 'Y', 'Z'}) {
@@ -175,6 +187,7 @@ class T1Translator {
     if (files_.find(path, place_of(path), kMaxTextFileBytes) == nullptr) {
       throw Unsupported(fmt::format("there is no kernel file '{}'", files_.shown(path)));
     }
+
     std::vector<Field> arguments;
     Json names = Json::array();
     for (const Json& spec : member(kernel, "Arguments")) {

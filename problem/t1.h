@@ -7,9 +7,9 @@
 
 namespace tunefarm {
 
-// A T1 file as the problem file that says the same. Where its kernel is neither OpenCL nor CUDA, is not at
-// hand or has arguments that we cannot make, there is only a space, and `why_no_source` says why. Throws
-// InputError.
+// Translates a T1 file into the document of an equivalent problem file. If its kernel is neither OpenCL nor
+// CUDA, is missing or has unsupported arguments, the result has only a space, and `why_no_source` says why.
+// Throws InputError.
 Field translate_t1(const std::string& text, ProblemFiles& files, std::string& why_no_source);
 
 }  // namespace tunefarm

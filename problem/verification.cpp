@@ -36,8 +36,8 @@ void add_reference_launch(Hasher& hasher, const Problem& problem, const Launch& 
   for (const auto& [symbol, index] : launch.constants) hasher.add(symbol).add(problem.arguments[index].name);
 }
 
-// The inputs and expected outputs with which a finalist of this size is checked: the count of each, by its
-// path.
+// Returns the data files with which a finalist of this size is checked: the element count of each, by path.
+// The count is 0 for a data file that the commands list.
 std::map<std::string, double> data_files_at(const Problem& problem, const Sizes& tuned) {
   std::map<std::string, double> paths;
   for (const Argument& buffer : problem.arguments) {
@@ -55,6 +55,7 @@ std::map<std::string, double> data_files_at(const Problem& problem, const Sizes&
   return paths;
 }
 
+// Returns one hash over the files' contents. It is empty if there are no files, or a file's hash is unknown.
 std::string hash_of_files(const std::map<std::string, double>& files,
                           const std::map<std::string, std::string>& hashes) {
   Hasher data;
@@ -98,8 +99,8 @@ Verification verification_of(const Problem& problem, const Sizes& tuned) {
 std::string data_hash_at(const Problem& problem, const Sizes& sizes,
                          const std::map<std::string, std::string>& file_hashes) try {
   const std::map<std::string, double> files = data_files_at(problem, sizes);
-  // A path that stands for another number of elements there is another file, as when Python writes one for
-  // each call.
+  // If a path stands for a different number of elements at the two sizes, it is not the same file. That
+  // happens when Python writes one for each call.
   for (const auto& [path, count] : data_files_at(problem, problem.sizes.at(0))) {
     if (const auto there = files.find(path); there != files.end() && there->second != count) return "";
   }

@@ -6,18 +6,21 @@
 // The hashes that say what a problem's results are checked against. They are stored, so they never change.
 namespace tunefarm {
 
-// It is made from the problem's text, and so holds for every size.
+// Returns the hash of the verification rules: the reference, inputs, tolerances and verification sizes. It is
+// made from unevaluated expressions, and so holds for every size.
 std::string rules_hash_of(const Problem& problem);
 
-// Its data hash is empty where the problem has no data files, or was loaded without those of this size.
+// Returns the rules hash and the data hash at a size. The data hash is empty if the problem has no data
+// files, or was loaded without those of this size.
 Verification verification_of(const Problem& problem, const Sizes& tuned);
 
-// The data hash at a size that the problem need not have been loaded for, from its files' hashes by path. It
-// is empty unless those files serve that size too.
+// Returns the data hash at a size that the problem need not have been loaded for, given its files' hashes by
+// path. The result is empty unless those files serve that size too.
 std::string data_hash_at(const Problem& problem, const Sizes& sizes,
                          const std::map<std::string, std::string>& file_hashes);
 
-// Whether it has a reference or expected outputs, even if it was loaded without verification.
+// Returns whether the problem is an HLO module, or has a reference or expected outputs, even if it was loaded
+// without verification.
 bool can_be_verified(const Problem& problem);
 bool has_data_files(const Problem& problem);
 

@@ -24,7 +24,8 @@ constexpr double kFirstTransferSeconds = 5;
 constexpr double kReopenSeconds = 10;
 constexpr double kQuietSeconds = 3;
 
-// A worker's name has only the file name of a path, and only the first eight digits of a UUID.
+// Returns the name of a device's worker. It keeps only the file name of a path, and only the first eight
+// digits of a UUID.
 std::string worker_name(const WorkerOptions& options, const DeviceId& id) {
   constexpr size_t kDigitsOfUuid = 8;
   if (id.backend == kReplayBackend || id.backend == kSimBackend)
@@ -37,7 +38,7 @@ std::string worker_name(const WorkerOptions& options, const DeviceId& id) {
   return options.name + "/" + id.text.substr(0, length);
 }
 
-// One device's side of the protocol.
+// Speaks to the coordinator for one device: it sends heartbeats, takes leases, and returns their results.
 class Agent {
  public:
   Agent(const WorkerOptions& options, DeviceSpec spec, CompilerPool& compilers)
@@ -67,7 +68,8 @@ class Agent {
                 printable(heartbeat_.name() + ": " + text));
   }
 
-  // A machine may hold hundreds of agents, so each sleeps until something is due.
+  // Returns how long to sleep until something is due. A machine may hold hundreds of agents, so none may
+  // spin.
   [[nodiscard]] double wait_s() const {
     const double now = steady_seconds();
     double wait = stop_signal() == 0 ? kHeartbeatSeconds : kTickSeconds;
@@ -80,6 +82,8 @@ class Agent {
     return executor_ ? std::min(wait, executor_->due_at() - now) : wait;
   }
 
+  // Returns whether to stop, after a long idle time or a signal. SIGTERM during a lease starts a drain
+  // instead, unless a `tune` started the worker.
   bool should_leave() {
     if (lease_.id() != 0) leased_at_ = steady_seconds();
     if (options_.max_idle_s && steady_seconds() - leased_at_ > *options_.max_idle_s) {
@@ -103,7 +107,8 @@ class Agent {
     connection_.send(goodbye);
   }
 
-  // A device that fails stays in sight of the lab's owner, and is tried again and again.
+  // Runs the action, and reports a fault to the coordinator. A device that fails stays visible to the lab's
+  // owner, and is reopened at intervals. The worker of a `tune` rethrows instead.
   template <class Action>
   void guarded(const Action& action) {
     try {
@@ -125,18 +130,22 @@ class Agent {
     }
   }
 
+  // Opens the device when that is due, and sends a finished task's result. Once the device has opened, it
+  // describes it in the heartbeat.
   void tend_device() {
     if (!executor_ && steady_seconds() < open_at_) return;
     if (!executor_) executor_.emplace(spec_, options_.data_dir);
     if (std::optional<wire::Answer> answer = executor_->poll()) send_result(std::move(*answer));
     if (options_.team.empty() && executor_->is_locked_out())
       throw std::runtime_error("another tunefarm process of its machine does not let go of the device");
+
     if (!executor_->device() || is_ready()) return;
     if (!options_.device_class.empty() &&
         from_wire(*executor_->device()).device_class() != options_.device_class) {
       throw std::runtime_error(spec_.id.text + " is no longer the same device, or has another driver");
     }
-    // It may be another device now, or have another driver.
+
+    // A reopened device may be a different one, or have another driver, so it joins as a new worker.
     if (heartbeat_.has_device()) {
       say_goodbye();
       connection_.start_anew();
@@ -148,8 +157,8 @@ class Agent {
     heartbeat_at_ = steady_seconds();
   }
 
-  // Returns how many later trials it asks to be told of. With compilers, that is enough that none idles while
-  // the device waits for a slow one. Without, the runner may build a few variants as one program.
+  // Returns how many upcoming trials to ask for. With compilers, that is enough that none idles while the
+  // device waits for a slow one. Without them, the runner may build a few variants as one program.
   [[nodiscard]] uint32_t lookahead_wanted() const {
     constexpr uint32_t kMaxContexts = 4;
     const std::optional<DeviceSpec>& compiler = executor_->compiler();
@@ -169,7 +178,8 @@ class Agent {
     connection_.send(*result_);
   }
 
-  // With it goes whatever the coordinator has not answered yet.
+  // Sends a heartbeat, and repeats what the coordinator has not answered yet: a result, or a request for a
+  // problem.
   void send_heartbeat() {
     wire::ToCoordinator message;
     heartbeat_.set_lease(lease_.id());
@@ -183,6 +193,7 @@ class Agent {
     }
   }
 
+  // Starts the leased task, or asks the coordinator for its problem if that is not cached.
   void start_or_ask() {
     std::shared_ptr<const wire::Problem> problem = problems_.find(lease_.task().problem_hash());
     lacks_problem_ = problem == nullptr;

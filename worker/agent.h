@@ -15,12 +15,13 @@ struct WorkerOptions {
   Connection::Source coordinator;   // called from several threads
   std::filesystem::path data_dir;
   std::string name;
-  // Of the `tune` that started it. Such a worker does not drain, and ends where its device fails.
+  // Identifies the `tune` that started the worker, if one did. Such a worker does not drain, and exits if its
+  // device fails.
   std::string team;
-  std::string device_class;  // that its `tune` saw, and waits for
-  uint32_t compilers = 0;    // that work ahead of its GPUs
-  double drain_s = 0;
-  std::optional<double> max_idle_s;   // a device that has had no lease for so long leaves
+  std::string device_class;           // the class that its `tune` saw and waits for
+  uint32_t compilers = 0;             // the maximum number of runners that compile ahead
+  double drain_s = 0;                 // the time allowed to finish a lease after SIGTERM
+  std::optional<double> max_idle_s;   // a device leaves after this long without a lease
   std::filesystem::path health_file;  // if set, it is touched whenever a coordinator answers
 };
 

@@ -18,9 +18,11 @@ class CompileCheck {
   CompileCheck(CompilerPool& pool, const Problem& problem, const ChosenDevice& device,
                double compile_limit_s);
 
-  // Each throws InputError for a mistake in the problem, and std::runtime_error where there is no compiler.
+  // Compiles the reference with the baseline's macros. This and of_variants() throw InputError for a mistake
+  // in the problem, and std::runtime_error if there is no compiler.
   Outcome of_reference(const Config& baseline);
-  // Of all that `next` gives, in its order. `on_progress` is told how many are done.
+  // Compiles every configuration that `next` yields, in parallel, and returns the findings in that order.
+  // `on_progress` is told how many are done.
   std::vector<Finding> of_variants(const std::function<std::optional<Config>()>& next,
                                    const std::function<void(size_t)>& on_progress);
 

@@ -35,6 +35,7 @@ std::future<wire::Answer> CompilerPool::add(DeviceSpec runner, wire::Task task,
   return jobs_.back().answer.get_future();
 }
 
+// Waits for a job. Returns nothing if none comes within a minute, or before a stop is requested.
 std::optional<CompilerPool::Job> CompilerPool::next_job(const std::stop_token& stop) {
   constexpr std::chrono::seconds kLongestIdle(60);
   std::unique_lock lock(mutex_);
@@ -47,6 +48,8 @@ std::optional<CompilerPool::Job> CompilerPool::next_job(const std::stop_token& s
   return job;
 }
 
+// Performs jobs on one of the pool's threads. Its runner ends when it is idle, fails, or does not suit the
+// next job.
 void CompilerPool::work(const std::stop_token& stop) {
   std::optional<Executor> executor;
   std::vector<std::string> runner_flags;

@@ -9,19 +9,20 @@
 
 namespace tunefarm {
 
-// Runners that perform COMPILE tasks side by side, in the order in which these came. Each is started when it
-// is first needed, and ends when it has long been idle. Threads may share the pool.
+// A pool of runners that perform COMPILE tasks in parallel, first in, first out. Each runner starts when it
+// is first needed, and ends after a long idle time. The pool is thread-safe.
 class CompilerPool {
  public:
-  // One for each core that this process may use, as far as memory goes.
+  // Returns the default size: one runner for each core that this process may use, limited by memory.
   static size_t usual_size();
-  // What a COMPILE task needs of a problem.
+  // Returns a copy of the problem without the contents of its data files, which compiling does not need.
   static std::shared_ptr<const wire::Problem> without_data(const wire::Problem& problem);
 
   CompilerPool(size_t size, std::filesystem::path data_dir) : size_(size), data_dir_(std::move(data_dir)) {}
 
   [[nodiscard]] size_t size() const { return size_; }
-  // The future throws what an Executor does.
+  // Queues a task for a runner of the given spec. The future rethrows what the Executor throws. A full queue
+  // drops its oldest job, which breaks that job's promise.
   std::future<wire::Answer> add(DeviceSpec runner, wire::Task task,
                                 std::shared_ptr<const wire::Problem> problem);
 

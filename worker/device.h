@@ -24,14 +24,14 @@ enum class RunnerRole : uint8_t {
 // All that a worker or a runner needs to open a device.
 struct DeviceSpec {
   DeviceId id;  // a lister's or a compiler's names only the back end
-  // These two are of a replay device: the model that the user says it is, and the share of the recorded
-  // delays that it takes.
+  // These two apply to a replay device: the model that the user says it is, and the fraction of the recorded
+  // compile and run times for which it sleeps.
   std::string model;
   double replay_delay = 0;
   uint64_t memory_limit = 0;  // of a runner, in bytes; 0 is three quarters of the machine's memory
   std::string replay_noise;
   CodeCache cache;
-  std::string reference_folder;  // that the runners of one device share, for as long as their worker lives
+  std::string reference_folder;  // shared by one device's runners while their worker lives
   RunnerRole role = RunnerRole::kDevice;
   std::string compile_target;  // of a compiler
 
@@ -47,24 +47,27 @@ std::optional<DeviceSpec> compiler_spec_of(const FoundDevice& device);
 wire::FromRunner::Devices::Entry to_wire(const FoundDevice& device);
 FoundDevice from_wire(const wire::FromRunner::Devices::Entry& entry);
 
-// What performs the tasks that a runner is sent.
+// Performs the tasks that a runner is sent.
 class TaskHandler {
  public:
   virtual ~TaskHandler() = default;
 
-  // Throws InputError where the problem is at fault.
+  // Performs one task and returns its answer. Throws InputError if the problem is at fault.
   virtual wire::Answer perform(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
                                PhaseReporter& phases) = 0;
-  // Is called when no task has come for a while, as what it keeps for the next one may be in others' way.
+  // Releases what is kept for the next task, as it may be in other processes' way. The runner calls this when
+  // no task has come for a while.
   virtual void rest() {}
 };
 
-// What a runner measures on. Only runners may open one, because drivers take over signals, and crash.
+// A device that a runner measures on. Only runners may open one, because drivers take over signals, and
+// crash.
 class Device : public TaskHandler {
  public:
   explicit Device(FoundDevice identity) : identity_(std::move(identity)) {}
 
   [[nodiscard]] const FoundDevice& identity() const { return identity_; }
+  // Returns the parameters and sizes that a replay device's recording covers. It is empty for other devices.
   [[nodiscard]] virtual wire::Replayable replayable() const { return {}; }
 
  private:
@@ -77,6 +80,7 @@ std::unique_ptr<Device> open_simulated_device(const DeviceSpec& spec);
 Descriptor for_commands(Descriptor device);
 std::unique_ptr<Device> open_command_device(const DeviceSpec& spec);
 
+// Returns the class of a replay device. A non-empty `model` overrides the device that the recording names.
 Descriptor replay_descriptor(const RecordingFile& file, const std::string& model);
 // Returns the class of a replay with added noise, whose results are kept apart from the recorded ones.
 Descriptor with_noise(Descriptor replay);

@@ -16,12 +16,12 @@ struct DeviceId {
   std::string name;
   std::optional<size_t> index;  // where the name is a number
 
-  // Throws InputError.
+  // Parses an id. Throws InputError if it is malformed or names an unknown kind of device.
   static DeviceId parse(const std::string& text);
   bool operator==(const DeviceId& other) const { return text == other.text; }
 };
 
-// Returns all that an id may begin with.
+// Returns every name that may come before an id's first colon.
 std::vector<std::string> kinds_of_device();
 
 }  // namespace tunefarm

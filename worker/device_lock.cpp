@@ -11,7 +11,8 @@
 namespace tunefarm {
 namespace {
 
-// A folder, because any user can open and lock another's in /tmp.
+// Locks the named folder with flock, and creates it if needed. The lock is a folder because any user can open
+// and lock another user's folder in /tmp.
 File lock_folder(const std::string& name, int operation) {
   const char* parent = std::getenv("TUNEFARM_LOCK_DIR");
   const std::filesystem::path path =
@@ -23,7 +24,8 @@ File lock_folder(const std::string& name, int operation) {
   return folder;
 }
 
-// flock alone would let readers starve a writer; all pass one gate, which a waiting writer keeps shut.
+// Takes a fair readers-writer lock. flock alone would let readers starve a writer, so all pass through one
+// gate, which a waiting writer keeps shut.
 File lock_in_turn(const std::string& name, int operation) {
   const File gate = lock_folder(name + "-gate", LOCK_EX);
   return lock_folder(name, operation);

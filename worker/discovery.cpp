@@ -11,6 +11,8 @@ namespace tunefarm {
 
 namespace {
 
+// Returns the device that the id names by index or UUID prefix. With neither, it is the first GPU, or else
+// the first device.
 const FoundDevice& find_in(const Inventory& inventory, const DeviceId& id) {
   const std::vector<FoundDevice>& devices = inventory.devices;
   if (devices.empty()) throw std::runtime_error("no device: " + inventory.trouble);
@@ -31,7 +33,8 @@ const FoundDevice& find_in(const Inventory& inventory, const DeviceId& id) {
                                inventory.trouble.empty() ? "" : ". " + inventory.trouble));
 }
 
-// A vendor's own back end is preferred where it has a device, as it can keep other GPUs from the program.
+// Returns the back end on whose GPU a user's program runs. A vendor's own is preferred if it has a device, as
+// it can hide other GPUs from the program.
 std::string backend_of_gpu(const Commands& commands) {
   if (commands.gpu_backend) return *commands.gpu_backend;
   for (const BackendTraits& traits : backend_traits()) {

@@ -21,18 +21,21 @@ struct ChosenDevice {
 };
 
 ChosenDevice chosen(const FoundDevice& device);
-// `name` is a built-in simulated device's, or a file. Throws InputError.
+// Returns the simulated device that `name`, a built-in name or a file, describes. Throws InputError if there
+// is none.
 ChosenDevice chosen_simulated(const std::string& name);
 
-// The devices of --device flags, each once. A back end alone is its first GPU, else its first device. For
-// `model`, see models_for(). Throws InputError for a name that fits no device, and std::runtime_error where
-// the machine has none.
+// Returns the devices that --device flags name, without duplicates. A back end alone means its first GPU, or
+// else its first device. For `model`, see models_for(). Throws InputError for a name that fits no device, and
+// std::runtime_error if the machine has none.
 std::vector<ChosenDevice> choose_devices(const std::vector<std::string>& names,
                                          const std::string& model = "");
 
-// What runs users' programs on a real device; any other is left as it is.
+// Returns the command device that runs users' programs on a real device. Any other device is returned
+// unchanged.
 ChosenDevice for_commands(const ChosenDevice& device);
-// Those that stand for these devices when they work on the problem.
+// Returns the devices in the form that the problem needs, without duplicates: command devices for a user's
+// program, and otherwise the same ones.
 std::vector<ChosenDevice> suited_to(const Problem& problem, const std::vector<ChosenDevice>& devices);
 void add_once(std::vector<ChosenDevice>& devices, const ChosenDevice& device);
 

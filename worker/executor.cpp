@@ -13,9 +13,9 @@
 namespace tunefarm {
 namespace {
 
-// Beyond a phase's limit: a phase that repeats is announced only now and then.
+// A runner may pass a phase's limit by this much, as a phase that repeats is announced only now and then.
 constexpr double kGraceSeconds = 3 * PhaseReporter::kRepeatSeconds;
-// Compilers leak, and their disk caches grow.
+// A runner is replaced after this many tasks, as compilers leak and their disk caches grow.
 constexpr size_t kTasksOfOneRunner = 500;
 constexpr int kMaxRetries = 2;
 
@@ -83,6 +83,8 @@ void Executor::abandon() {
   task_.reset();
 }
 
+// Starts a runner if one is needed, and sends it the task once it is ready. The problem is sent only if the
+// runner does not have it.
 void Executor::feed_runner() {
   if (!runner_ && (task_ || !has_opened_)) runner_ = std::make_unique<Runner>(spec_, data_dir_);
   if (!task_ || !runner_->ready || runner_->busy) return;
@@ -157,11 +159,13 @@ void Executor::note_device(const wire::FromRunner::Devices::Entry& entry) {
   if (compiler_) compiler_->memory_limit = spec_.memory_limit;
 }
 
+// Handles a runner's phase, device, fault or answer. Returns the answer, if the message has one.
 std::optional<wire::Answer> Executor::on_message(wire::FromRunner message) {
   note_effort();
   runner_->phase = message.phase();
   runner_->phase_began_at = steady_seconds();
   if (runner_->phase.kind() == Phase::STARTING) runner_->has_launched = true;
+
   if (message.has_device_fault()) {
     const std::string what = fmt::format("{}: {}", spec_.id.text, message.device_fault());
     if (std::exchange(runner_, nullptr)->busy) throw TaskFault(what);
@@ -172,6 +176,7 @@ std::optional<wire::Answer> Executor::on_message(wire::FromRunner message) {
     has_opened_ = true;
     runner_->ready = true;
   }
+
   if (!message.has_answer()) return std::nullopt;
   runner_->busy = false;
   const bool context_is_suspect = may_have_spoilt_context(message.answer());
@@ -180,19 +185,24 @@ std::optional<wire::Answer> Executor::on_message(wire::FromRunner message) {
   return std::move(*message.mutable_answer());
 }
 
+// Handles a runner that died or passed its time limit. Returns the answer that blames the task, or nothing if
+// the task is to be retried or the runner had none.
 std::optional<wire::Answer> Executor::on_runner_lost(bool past_limit) {
   note_effort();
   const std::unique_ptr<Runner> lost = std::move(runner_);
   const int status = lost->process.end();
   const std::string words = lost->process.last_words();
   const std::string how = describe_exit(status) + (words.empty() ? "" : "\n" + words);
+
   if (!lost->busy) {
     if (lost->ready || (!past_limit && ++retries_ <= kMaxRetries)) return std::nullopt;
     throw std::runtime_error(
         fmt::format("{} cannot be opened: {}", spec_.id.text, past_limit ? "its driver hangs" : how));
   }
-  // Not the variant's doing, or perhaps that of an earlier one, which may have damaged the process. A crash
-  // once the variant has run is never excused: it may not repeat.
+
+  // The task is retried if the death was not the variant's doing, or perhaps that of an earlier variant,
+  // which may have damaged the process. A crash once the variant has run is never excused, as it may not
+  // repeat.
   const bool excused = killed_from_outside(status) || drop_damaged_cache(spec_, words) ||
                        (lost->tasks_done > 0 && !lost->has_launched);
   if (!past_limit && excused && ++retries_ <= kMaxRetries) return std::nullopt;
@@ -201,6 +211,8 @@ std::optional<wire::Answer> Executor::on_runner_lost(bool past_limit) {
   return answer;
 }
 
+// Returns the answer for a runner lost in this phase. In the reference, the problem is at fault; in any other
+// phase, the variant has timed out or crashed.
 wire::Answer Executor::blame(const Phase& phase, bool past_limit, const std::string& how_it_ended) {
   const TimeLimits limits{task_->compile_limit_s(), task_->launch_limit_s()};
   const std::string where = phase.sizes().empty() ? "" : fmt::format("at {}: ", phase.sizes());
@@ -216,6 +228,7 @@ wire::Answer Executor::blame(const Phase& phase, bool past_limit, const std::str
         InputError(from_wire(*problem_).reference_launches.at(0).place, where + cause).what());
     return answer;
   }
+
   Outcome outcome =
       past_limit
           ? timed_out(phase.kind(), limits)

@@ -23,25 +23,30 @@ class Executor {
  public:
   Executor(DeviceSpec spec, std::filesystem::path data_dir);
 
-  // Known once the first runner has opened the device.
+  // Returns the device's description, which is known once the first runner has opened it.
   [[nodiscard]] const std::optional<wire::Device>& device() const { return device_; }
   [[nodiscard]] const wire::Replayable& replayable() const { return replayable_; }
   // Returns the spec of the runners that can compile ahead for the device.
   [[nodiscard]] const std::optional<DeviceSpec>& compiler() const { return compiler_; }
-  // Call poll() when this is readable, and at due_at().
+  // Returns the runner's socket, or -1 if there is no runner. Call poll() when it is readable, and at
+  // due_at().
   [[nodiscard]] int fd() const { return runner_ ? runner_->process.fd() : -1; }
 
-  // When the runner passes its time limit, on the steady clock.
+  // Returns when the runner passes its time limit, on the steady clock, or infinity if no limit applies.
   [[nodiscard]] double due_at() const;
 
+  // Starts a task, and abandons any that is in progress.
   void start(wire::Task task, std::shared_ptr<const wire::Problem> problem);
+  // Drops the current task, and kills the runner if it is working on it.
   void abandon();
+  // Handles the runner's messages and enforces its time limit. Returns the task's answer once there is one.
+  // Throws TaskFault if the runner gives up on the task.
   std::optional<wire::Answer> poll();
-  // For a caller with nothing else to do: sleeps until the runner speaks, or a tenth of a second.
+  // Sleeps until the runner sends a message, for at most a tenth of a second.
   void wait() const;
   // Starts the task, and waits for its outcome. A fault of the problem is a launch error.
   Outcome perform(wire::Task task, std::shared_ptr<const wire::Problem> problem);
-  // Whether the task has waited for the device's lock far longer than any trial would hold it.
+  // Returns whether the task has waited for the device's lock far longer than any trial would hold it.
   [[nodiscard]] bool is_locked_out() const;
 
  private:
@@ -67,7 +72,7 @@ class Executor {
   std::optional<wire::Answer> on_runner_lost(bool past_limit);
   wire::Answer blame(const Phase& phase, bool past_limit, const std::string& how_it_ended);
   void feed_runner();
-  // The time since the last call goes to the runner's phase.
+  // Adds the time since the last call to the effort of the runner's current phase.
   void note_effort();
 
   DeviceSpec spec_;

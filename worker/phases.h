@@ -10,7 +10,7 @@ namespace tunefarm {
 
 using Phase = wire::FromRunner::Phase;
 
-// How a runner tells its worker what it is about to do, and how long that may take.
+// Tells a runner's worker what the runner is about to do, and how long that may take.
 class PhaseReporter {
  public:
   // A phase is announced at most this often, so that the worker sleeps while short kernels are timed.
@@ -20,8 +20,9 @@ class PhaseReporter {
       : limits_(limits), send_(std::move(send)) {}
 
   [[nodiscard]] const TimeLimits& limits() const { return limits_; }
-  // Which of the task's configurations, and which size, the next phases belong to.
+  // Sets which of the task's configurations, and which size, the next phases belong to.
   void set_subject(size_t config, const Sizes& sizes);
+  // Announces a phase with its time limit. The limit of LAUNCHING is multiplied by `launches`.
   void enter(Phase::Kind kind, size_t launches = 1);
 
  private:
@@ -31,9 +32,10 @@ class PhaseReporter {
   double announced_at_ = 0;
 };
 
-// Filling buffers and running the reference get this long. A plain reference is slow by design.
+// Returns the time limit for filling buffers and running the reference. It is generous, as a plain reference
+// is slow by design.
 double preparation_limit_s(const TimeLimits& limits);
-// The outcome of a phase that passed its limit.
+// Returns the outcome of a phase that passed its limit.
 Outcome timed_out(Phase::Kind kind, const TimeLimits& limits);
 
 }  // namespace tunefarm

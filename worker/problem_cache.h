@@ -11,10 +11,10 @@
 
 namespace tunefarm {
 
-// The problems that a worker used last, so that campaigns that take turns do not send theirs each time.
+// An LRU cache of a worker's problems, so that campaigns that take turns do not send theirs each time.
 class ProblemCache {
  public:
-  // Null where it is not here.
+  // Returns the problem and marks it as the most recently used, or returns null if it is not cached.
   std::shared_ptr<const wire::Problem> find(const std::string& hash) {
     const auto found = std::ranges::find(entries_, hash, &Entry::hash);
     if (found == entries_.end()) return nullptr;
@@ -22,14 +22,16 @@ class ProblemCache {
     return found->problem;
   }
 
-  // The hashes of the data files here, which an edited kernel mostly shares with its forerunner.
+  // Returns the hashes of the cached data files, most of which an edited kernel shares with its earlier
+  // version.
   [[nodiscard]] std::vector<std::string> known_files() const {
     std::vector<std::string> hashes;
     for (const auto& entry : data_files()) hashes.push_back(entry.first);
     return hashes;
   }
 
-  // Leaves out a problem that lacks a file which has gone from here meanwhile.
+  // Adds a problem, and fills in the data files that were left out because they are cached. The problem is
+  // not added if such a file has been evicted meanwhile.
   void add(const std::string& hash, wire::Problem problem) {
     const std::map<std::string, const std::string*> at_hand = data_files();
     for (wire::Problem::File& file : *problem.mutable_files()) {

@@ -50,12 +50,15 @@ std::unique_ptr<Device> open_device(const DeviceSpec& spec) {
   return open_kernel_device(spec);
 }
 
+// Reads the next request, and lets the handler rest if none comes for a while. Returns false if the worker is
+// gone.
 bool await_request(TaskHandler& handler, wire::ToRunner& request) {
   constexpr int kIdleMs = 10'000;
   if (pollfd channel{kChannelFd, POLLIN, 0}; poll(&channel, 1, kIdleMs) == 0) handler.rest();
   return read_message(kChannelFd, request);
 }
 
+// Performs tasks until the worker closes the channel.
 void serve(TaskHandler& handler) {
   std::shared_ptr<const Problem> problem;
   for (wire::ToRunner request; await_request(handler, request);) {
@@ -82,13 +85,15 @@ void serve(TaskHandler& handler) {
 }
 
 void cap_memory(uint64_t memory_limit) {
-  // Not the address space, of which drivers and our fences reserve far more than they use.
+  // This limits the data segment, not the address space, of which drivers and our fences reserve far more
+  // than they use.
   const auto machine_bytes = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   const uint64_t bytes = memory_limit > 0 ? memory_limit : machine_bytes / 4 * 3;
   const rlimit data{bytes, bytes};
   setrlimit(RLIMIT_DATA, &data);
 }
 
+// Disables core dumps, makes the runner the OOM killer's first choice, and blocks SIGTERM.
 void confine() {
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);

@@ -14,16 +14,16 @@ class RunnerProcess {
  public:
   explicit RunnerProcess(const DeviceSpec& device, const std::filesystem::path& scratch_folder = {});
 
-  // Readable when receive() would not block.
+  // Returns the socket, which becomes readable when the runner sends a message or dies.
   [[nodiscard]] int fd() const { return channel_.fd(); }
   [[nodiscard]] bool has_message(double wait_seconds = 0) const;
-  // Nothing where the runner has died.
+  // Blocks for the next message. Returns nothing if the runner has died.
   std::optional<wire::FromRunner> receive();
   void send(const wire::ToRunner& request);
 
-  // Ends it, and returns its wait status.
+  // Kills the runner, and returns its wait status.
   int end();
-  // The end of what it has written to standard error since the last request.
+  // Returns the end of what the runner has written to standard error since the last request.
   [[nodiscard]] std::string last_words() const;
 
  private:

@@ -11,7 +11,7 @@ namespace {
 
 struct Architecture {
   int capability;
-  int64_t shared_kib;  // of one block, where its kernel asks for it
+  int64_t shared_kib;  // the maximum shared memory of a block whose kernel opts in
   int64_t multiprocessors;
 };
 

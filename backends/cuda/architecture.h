@@ -9,17 +9,17 @@ namespace tunefarm::cuda {
 
 inline constexpr const char* kBackend = "cuda";
 
-// What a cubin must suit.
+// The GPU architecture and the driver that a cubin is compiled for.
 struct Target {
   int capability = 0;  // 86 is 8.6
   int release = 0;     // the major version of CUDA that the driver knows; 0 where there is no driver
 };
 
-// 90 for "sm_90", "sm_90a", "90" or "9.0".
+// Parses a compute capability: "sm_90", "sm_90a", "90" and "9.0" all give 90.
 std::optional<int> parse_capability(std::string_view text);
 
-// The largest GPU of its architecture, as far as that is known without one. Throws InputError for an unknown
-// one.
+// Describes the largest GPU of an architecture, as far as that is known without a device. Throws InputError
+// for an unknown architecture.
 Descriptor describe_architecture(int capability);
 
 }  // namespace tunefarm::cuda

@@ -11,12 +11,14 @@ namespace tunefarm::cuda {
 namespace {
 
 constexpr std::string_view kCubinFormat = "tunefarm cubin 1";
-// An instance's symbol spells out a kernel's type, which that of an extern "C" kernel does not.
+// This template is appended to each unit to reveal parameter types. The mangled name of an instance spells
+// out a kernel's type, which the symbol of an extern "C" kernel does not.
 constexpr const char* kSignatureTemplate = "\n\ntemplate <class> __device__ char tunefarm_signature;\n";
 
 constexpr const char* kHostCode =
     "\nNVRTC takes no host code; put any, and its headers, under #ifndef __CUDACC_RTC__.";
 
+// Returns the expressions whose mangled names NVRTC is asked for, in the order of Compilation::lowered_names.
 std::vector<std::string> name_expressions(const Unit& unit) {
   std::vector<std::string> names;
   for (const auto& kernel : unit.kernels) {
@@ -49,7 +51,8 @@ std::vector<std::string> portable_options(const Unit& unit) {
   if (!sets_option(unit, {"default-device", "device-as-default-execution-space"}))
     options.emplace_back("-default-device");
   for (const std::string& option : unit.options) {
-    // With a cap of 0, one space can try both a cap and none. The others are nvcc's, and NVRTC's defaults.
+    // A register cap of 0 is dropped, so that one space can try both a cap and none. The others are options
+    // of nvcc whose effect is NVRTC's default.
     const bool is_needless = option.ends_with("-maxrregcount=0") || option == "-O2" || option == "-O3" ||
                              option.starts_with("--expt-");
     // The toolkit's headers need a later standard than much code asks for.
@@ -68,7 +71,7 @@ std::string Compiler::label() const {
 
 std::vector<std::string> Compiler::options_for(const Unit& unit) const {
   std::vector<std::string> options{"--gpu-architecture=" + nvrtc_.architecture};
-  // Its own cache would hide the report of resources.
+  // NVRTC's own cache would hide the report of resources.
   if (std::pair(nvrtc_.major, nvrtc_.minor) >= std::pair(12, 9)) options.emplace_back("--no-cache");
   if (!nvrtc_.headers.empty()) {
     // pip keeps the last two in packages of their own.
@@ -88,6 +91,8 @@ std::string Compiler::key_of(const Unit& unit) const {
   return hasher.hex();
 }
 
+// Runs NVRTC once. An error in the source or options gives an empty image and a log; any other failure throws
+// a machine-bound VariantFailure.
 Compilation Compiler::run(const Unit& unit, bool reports_resources) const {
   using enum Nvrtc::Result;
   Compilation made;
@@ -97,6 +102,7 @@ Compilation Compiler::run(const Unit& unit, bool reports_resources) const {
                                                                     nvrtc_.GetErrorString(result), made.log)),
                          /*is_machine_bound=*/true);
   };
+
   std::vector<const char*> header_names;
   std::vector<const char*> headers;
   for (const auto& [name, text] : host_headers()) {
@@ -124,10 +130,12 @@ Compilation Compiler::run(const Unit& unit, bool reports_resources) const {
   const Nvrtc::Result result =
       nvrtc_.CompileProgram(program, static_cast<int>(options.size()), c_strings(options).data());
   made.milliseconds = 1000 * (steady_seconds() - start);
+
   made.log = read(nvrtc_.log);
   std::erase(made.log, '\0');
   if (result == kCompilation || result == kInvalidOption) return made;
   must(result);
+
   made.ptx = read(nvrtc_.ptx);
   std::erase(made.ptx, '\0');
   made.image = read(nvrtc_.cubin);
@@ -143,14 +151,16 @@ Compilation Compiler::run(const Unit& unit, bool reports_resources) const {
 std::shared_ptr<const Cubin> Compiler::compile(const Unit& unit) const {
   if (sets_option(unit, {"arch", "gpu-architecture"}))
     throw VariantFailure(Status::kCompileError, "leave the option -arch out: it is always the device's own");
+
   const std::string packed = made_once(cache_, key_of(unit), [&] {
     Compilation made = run(unit, true);
-    // When it reports, the assembler's own errors are lost.
+    // With the report of resources on, the assembler's own errors are lost, so compile again without it.
     if (made.image.empty() && made.log.find("error") == std::string::npos) made.log = run(unit, false).log;
+
     const auto says = [&](const char* words) {
       return made.image.empty() && made.log.find(words) != std::string::npos;
     };
-    // Not to be kept: the header may yet be installed.
+    // Throwing keeps this failure out of the cache, since the header may yet be installed.
     if (says("open source file")) {
       made.log +=
           nvrtc_.headers.empty() ? "\nThe toolkit's headers are not installed; set CUDA_HOME." : kHostCode;

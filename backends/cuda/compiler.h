@@ -8,20 +8,20 @@
 
 namespace tunefarm::cuda {
 
-// NVRTC's options, but for those that depend on the machine.
+// Returns the unit's NVRTC options, except those that depend on the machine.
 std::vector<std::string> portable_options(const Unit& unit);
 
-// Makes cubins for one kind of GPU, and needs none. Threads may share it.
+// Compiles cubins for one kind of GPU, without needing a device. It is thread-safe.
 class Compiler {
  public:
   // Processes that share a `cache` folder compile each unit once. Throws as Nvrtc::find() does.
   explicit Compiler(const Target& target, std::filesystem::path cache = {});
 
-  // "NVRTC 13.0 for sm_90a"
+  // Returns a label such as "NVRTC 13.0 for sm_90a".
   [[nodiscard]] std::string label() const;
-  // Equal for units that give the same cubin.
+  // Returns a key that is equal for units that give the same cubin.
   [[nodiscard]] std::string key_of(const Unit& unit) const;
-  // Throws VariantFailure.
+  // Compiles the unit, or loads it from the cache. Throws VariantFailure.
   [[nodiscard]] std::shared_ptr<const Cubin> compile(const Unit& unit) const;
 
  private:

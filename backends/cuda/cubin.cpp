@@ -14,7 +14,7 @@ namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
 
-// What follows the first `start`, up to the next `end`. Empty without a `start`.
+// Returns what follows the first `start`, up to the next `end`. It is empty if `start` does not occur.
 std::string_view between(std::string_view text, std::string_view start, std::string_view end) {
   const size_t at = text.find(start);
   if (at == kNowhere) return {};
@@ -22,6 +22,7 @@ std::string_view between(std::string_view text, std::string_view start, std::str
   return text.substr(0, text.find(end));
 }
 
+// Returns the number that ends right before the first `words`, or 0 if there is none.
 int64_t number_before(std::string_view text, std::string_view words) {
   const size_t end = text.find(words);
   if (end == kNowhere) return 0;
@@ -29,6 +30,7 @@ int64_t number_before(std::string_view text, std::string_view words) {
   return parse_number<int64_t>(text.substr(start, end - start)).value_or(0);
 }
 
+// Returns the comma-separated dimensions that follow a PTX directive.
 std::vector<size_t> sides_after(std::string_view directives, std::string_view name) {
   std::vector<size_t> sides;
   for (const std::string_view side : split(between(directives, name, "\n"), ',')) {
@@ -37,7 +39,8 @@ std::vector<size_t> sides_after(std::string_view directives, std::string_view na
   return sides;
 }
 
-// Of ".param .u64 .ptr .align 1 a" or ".const .align 4 .b8 weights[36]".
+// Returns the size of a PTX declaration, such as ".param .u64 .ptr .align 1 a" or ".const .align 4 .b8
+// weights[36]".
 size_t declared_bytes(std::string_view declaration) {
   const size_t count = parse_number<size_t>(between(declaration, "[", "]")).value_or(1);
   for (const std::string_view word : split(declaration, ' ')) {
@@ -47,7 +50,8 @@ size_t declared_bytes(std::string_view declaration) {
   return 0;
 }
 
-// From the symbol of "tunefarm_signature<void (*)(float const*, Shape<2, 3>)>". None where it is unreadable.
+// Returns the parameter types in the mangled name of, for example, "tunefarm_signature<void (*)(float const*,
+// Shape<2, 3>)>". The result is empty if the name is unreadable.
 std::vector<std::string> parameter_types(const std::string& symbol) {
   const std::unique_ptr<char, decltype(&std::free)> name(
       abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
@@ -65,6 +69,7 @@ std::vector<std::string> parameter_types(const std::string& symbol) {
   return {};
 }
 
+// Reads a kernel's parameters and launch bounds from the PTX, and its resources from the assembler's report.
 Cubin::Kernel kernel_in(const Compilation& made, const std::string& symbol, const std::string& signature) {
   Cubin::Kernel kernel{symbol};
   const std::string_view head = between(made.ptx, ".entry " + symbol + "(", "{");
@@ -86,6 +91,7 @@ Cubin::Kernel kernel_in(const Compilation& made, const std::string& symbol, cons
   return kernel;
 }
 
+// Returns the size of a __constant__ variable, or 0 if the PTX declares none of that name.
 size_t constant_bytes(std::string_view ptx, const std::string& symbol) {
   for (const std::string_view line : split(ptx, '\n')) {
     const std::string_view declaration = trimmed(line.substr(0, line.find_first_of("=;")));
@@ -97,7 +103,9 @@ size_t constant_bytes(std::string_view ptx, const std::string& symbol) {
   return 0;
 }
 
-// NVRTC puts the names that it is asked for in a file of their own, and quotes each line that is at fault.
+// Throws the failure that a compiler's log stands for: a misfit, a resource limit or a compile error. NVRTC
+// puts the names that it is asked for in a file of their own, and quotes each line that is at fault, so an
+// error in that file means that the source lacks a kernel or a constant.
 [[noreturn]] void explain_failure(const Unit& unit, std::string_view log) {
   constexpr std::string_view kNamesFile = "__nv_name_map";
   const std::vector<std::string_view> lines = split(log, '\n');
@@ -113,8 +121,9 @@ size_t constant_bytes(std::string_view ptx, const std::string& symbol) {
       }
     }
   }
+
   const bool is_too_large = log.find("uses too much") != kNowhere;
-  // The first line is what a table shows.
+  // Tables show only the first line, so the first error is copied to the top.
   const bool is_buried = first != lines.end() && first != lines.begin();
   throw VariantFailure(is_too_large ? Status::kOverLimits : Status::kCompileError,
                        is_buried ? fmt::format("{}\n\n{}", *first, log) : std::string(log));

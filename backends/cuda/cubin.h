@@ -8,15 +8,16 @@
 
 namespace tunefarm::cuda {
 
-// What NVRTC made of a unit, as it said it.
+// NVRTC's raw output for a unit.
 struct Compilation {
   std::string log;
   std::string ptx;
-  // Of each kernel its symbol and a name that holds its type; then each constant's symbol.
+  // Mangled names: for each kernel, its symbol and a name that encodes its type; then each constant's symbol.
   std::vector<std::string> lowered_names;
   std::string image;  // empty where it failed
   double milliseconds = 0;
 
+  // These convert to and from the bytes that the disk cache stores.
   [[nodiscard]] std::string packed() const;
   static Compilation unpack(std::string_view bytes);
 };
@@ -31,7 +32,7 @@ struct Cubin {
     std::string symbol;
     std::vector<Parameter> parameters;
     int64_t registers = 0;
-    int64_t spill_bytes = 0;  // that a thread stores
+    int64_t spill_bytes = 0;  // spill stores of one thread
     int64_t stack_bytes = 0;
     int64_t shared_bytes = 0;     // the static part
     size_t launch_bound = 0;      // threads; 0 for none

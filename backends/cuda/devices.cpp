@@ -40,13 +40,16 @@ Descriptor Gpu::describe(const Compiler& compiler) const {
   check(driver().DeviceGetName(name.data(), name.size() - 1, handle_), "asking for the device's name");
   size_t bytes = 0;
   check(driver().DeviceTotalMem(&bytes, handle_), "asking for the device's memory");
+
   Descriptor device = identify({.vendor = "NVIDIA",
                                 .name = name.data(),
                                 .type = "gpu",
                                 .compute_capability = {{fact(kMajor), fact(kMinor)}}});
   device.backend = kBackend;
   device.driver = fmt::format("{}, {}", driver().version, compiler.label());
-  // Like cards differ by a few pages, and must share a device class.
+
+  // The memory size is rounded down, since cards of one model differ by a few pages and must share a device
+  // class.
   constexpr size_t kStepBytes = size_t{256} << 20;
   device.limits = {
       .max_group_size = fact(kMaxThreads),

@@ -12,16 +12,17 @@ namespace tunefarm::cuda {
 // One of the driver's devices. Methods throw VariantFailure where the driver fails.
 class Gpu {
  public:
-  // In the driver's order, which depends on the environment. Throws as driver() does.
+  // Returns all devices in the driver's order, which depends on the environment. Throws as driver() does.
   static std::vector<Gpu> all();
   explicit Gpu(int handle) : handle_(handle) {}
 
   [[nodiscard]] int handle() const { return handle_; }
   [[nodiscard]] int fact(DeviceFact which) const;
-  // As nvidia-smi shows it: "GPU-", then its digits in five groups.
+  // Returns the UUID as nvidia-smi shows it: "GPU-", then its digits in five groups.
   [[nodiscard]] std::string uuid() const;
   [[nodiscard]] Target target() const;
-  // The compiler counts as a part of the driver: another one makes other code.
+  // Returns the descriptor. The compiler counts as a part of the driver, since another one generates other
+  // code.
   [[nodiscard]] Descriptor describe(const Compiler& compiler) const;
 
  private:

@@ -17,10 +17,12 @@ std::string explain(const Driver& calls, Result result) {
   return fmt::format("{} ({})", name, meaning);
 }
 
+// Loads libcuda, checks that it is a real driver of CUDA 12 or later, and initializes it.
 Driver load_driver() {
   constexpr std::string_view kFileName = "libcuda.so.";
   const Library library("libcuda.so.1");
   if (!library) throw std::runtime_error("NVIDIA's driver is not installed: " + library.trouble());
+
   Driver calls{};
   int version = 0;
   library.require(calls.DriverGetVersion, "cuDriverGetVersion");
@@ -36,13 +38,14 @@ Driver load_driver() {
   if (const std::string file = library.file().filename(); file.size() > kFileName.size() + 1)
     calls.version += ", driver " + file.substr(kFileName.size());
 
-  // Its second version came with CUDA 12.8, and takes the same parameters.
+  // cuEventElapsedTime_v2 came with CUDA 12.8, and takes the same parameters as the first version.
   if (!library.find(calls.EventElapsedTime, "cuEventElapsedTime_v2"))
     library.require(calls.EventElapsedTime, "cuEventElapsedTime");
 #define TUNEFARM_LOAD(name, version, ...) \
   if (calls.name == nullptr) library.require(calls.name, "cu" #name #version);
   TUNEFARM_CUDA_CALLS(TUNEFARM_LOAD)
 #undef TUNEFARM_LOAD
+
   if (const Result result = calls.Init(0); result != Result::kSuccess)
     throw std::runtime_error("the driver does not start: " + explain(calls, result));
   return calls;
@@ -65,7 +68,7 @@ void check(Result result, std::string_view action) {
   using enum Result;
   if (result == kSuccess) return;
   std::string evidence = fmt::format("{} failed with {}", action, explain(driver(), result));
-  // Only a card that drives a display has a watchdog.
+  // A watchdog's timeout is machine-bound, since only a card that drives a display has a watchdog.
   if (is_kernel_fault(result)) throw VariantFailure(failure(Status::kCrash, evidence), result == kWatchdog);
   const bool is_too_large = result == kOutOfResources || result == kInvalidClusterSize;
   Outcome outcome =

@@ -181,21 +181,23 @@ struct EncodedTensorMap {
        const uint32_t*, const uint32_t*, int, int, int, int)
 // clang-format on
 
+// The driver's entry points and version.
 struct Driver {
 #define TUNEFARM_DECLARE(name, version, ...) \
   Result (*name)(__VA_ARGS__);  // NOLINT(bugprone-macro-parentheses)
   TUNEFARM_CUDA_CALLS(TUNEFARM_DECLARE)
 #undef TUNEFARM_DECLARE
 
-  int release;          // of CUDA: 13
+  int release;          // CUDA's major version, such as 13
   std::string version;  // "CUDA 13.0, driver 580.65.06"
 };
 
-// Loads and starts it. Throws std::runtime_error with the reason why the machine has no usable one.
+// Returns the driver, which is loaded and initialized at the first call. Throws std::runtime_error with the
+// reason if the machine has no usable one.
 const Driver& driver();
 
-// Throws VariantFailure for anything but success: a crash where a kernel has faulted, after which the process
-// can make no more use of the device.
+// Throws VariantFailure for anything but success. Its status is a crash if a kernel has faulted, after which
+// the process can no longer use the device.
 void check(Result result, std::string_view action);
 
 struct Release {
@@ -205,11 +207,12 @@ struct Release {
 };
 // Its context must be current when it goes.
 template <class Handle>
+// Owns a handle, whose context must be current when it is destroyed.
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Release>;
 
 Owned<Event> make_event(unsigned flags = 0);
 
-// Makes a context the thread's current one for a while.
+// Makes a context the thread's current one for the lifetime of this object.
 class CurrentContext {
  public:
   explicit CurrentContext(Context context) { check(driver().CtxPushCurrent(context), "entering a context"); }

@@ -10,9 +10,10 @@
 namespace tunefarm::cuda {
 namespace {
 
-constexpr int kFirstWithClusters = 90;  // and tensor maps
+constexpr int kFirstWithClusters = 90;  // sm_90, which also introduced tensor maps
 
-// Registers go to warps in units of 256, from four equal parts of a multiprocessor's 65536.
+// Returns the largest block that the kernel's registers and launch bound allow. Registers go to warps in
+// units of 256, from four equal parts of a multiprocessor's 65536.
 size_t max_threads(const Cubin::Kernel& kernel) {
   constexpr size_t kWarp = 32;
   constexpr size_t kUnit = 256;
@@ -24,6 +25,7 @@ size_t max_threads(const Cubin::Kernel& kernel) {
   return kernel.launch_bound > 0 ? std::min(threads, kernel.launch_bound) : threads;
 }
 
+// Returns why the driver would refuse a tensor map, or an empty string.
 std::string why_no_map(const BoundArgument& map, const BoundArgument& buffer) {
   constexpr size_t kAlignment = 16;
   constexpr size_t kLongestSide = 256;
@@ -39,6 +41,7 @@ std::string why_no_map(const BoundArgument& map, const BoundArgument& buffer) {
   return "";
 }
 
+// Returns why a launch's clusters are invalid, or an empty string.
 std::string why_no_cluster(const Geometry& shape, const BoundLaunch& launch, const Cubin::Kernel& kernel) {
   constexpr size_t kMaxBlocks = 16;
   if (shape.cluster_blocks() > kMaxBlocks || std::ranges::max(shape.cluster) > kMaxBlocks)
@@ -56,6 +59,7 @@ std::string why_no_cluster(const Geometry& shape, const BoundLaunch& launch, con
   return "";
 }
 
+// Returns the first limit of the device or kernel that the launch exceeds, or an empty string.
 std::string why_too_large(const Plan& plan, const BoundLaunch& launch, const Cubin::Kernel& kernel,
                           const DeviceLimits& limits, int capability) {
   constexpr std::array<size_t, 3> kLargestGrid{(size_t{1} << 31) - 1, 65535, 65535};
@@ -69,6 +73,7 @@ std::string why_too_large(const Plan& plan, const BoundLaunch& launch, const Cub
       return fmt::format("has {} threads along {}; the limit is {}", shape.block[axis], "xyz"[axis],
                          largest_block[axis]);
   }
+
   const size_t allowed = std::min(max_threads(kernel), static_cast<size_t>(limits.max_group_size));
   if (shape.threads() > allowed) {
     return fmt::format("has blocks of {} threads; {} allow {}", shape.threads(),
@@ -77,10 +82,12 @@ std::string why_too_large(const Plan& plan, const BoundLaunch& launch, const Cub
                            : fmt::format("the device and its {} registers", kernel.registers),
                        allowed);
   }
+
   const size_t shared_bytes = shape.shared_bytes + static_cast<size_t>(kernel.shared_bytes);
   if (std::cmp_greater(shared_bytes, limits.local_memory))
     return fmt::format("needs {} bytes of shared memory; the device allows {}", shared_bytes,
                        limits.local_memory);
+
   if (shape.cluster_blocks() > 1 && capability < kFirstWithClusters)
     return "has clusters, which need sm_90 or later";
   for (const size_t index : launch.spec->uses) {
@@ -101,6 +108,7 @@ Geometry geometry_of(const Plan& plan, const BoundLaunch& launch, const Cubin::K
   Geometry shape;
   std::ranges::copy(kernel.cluster.empty() ? launch.cluster : kernel.cluster, shape.cluster.begin());
   size_t room = std::min(kUsualThreads, max_threads(kernel));
+
   for (size_t axis = 0; axis < launch.global.size(); ++axis) {
     size_t& side = shape.block[axis];
     if (launch.local.empty()) {
@@ -112,6 +120,7 @@ Geometry geometry_of(const Plan& plan, const BoundLaunch& launch, const Cubin::K
     }
     shape.grid[axis] = launch.global[axis] / side;
   }
+
   for (const size_t index : launch.spec->arguments) {
     if (plan.arguments[index].spec->access == Access::kLocal)
       shape.shared_bytes += plan.arguments[index].bytes();
@@ -131,6 +140,7 @@ Sizes check_fit(const Plan& plan, const Cubin& cubin, const DeviceLimits& limits
       resources[name] = std::max(resources[name], amount);
     }
   }
+
   for (const BoundLaunch& launch : plan.launches) {
     Outcome outcome;
     if (std::string mistake = why_arguments_misfit(plan, launch, cubin); !mistake.empty()) {

@@ -84,6 +84,8 @@ using ::log2; using ::pow; using ::round; using ::sin; using ::sqrt; using ::tan
 }
 )";
 
+// Builds the stand-ins: each C header under both its names, empty headers for CUDA's runtime, and C++ headers
+// that forward to libcu++.
 std::map<std::string, std::string> make_host_headers() {
   std::map<std::string, std::string> headers{{kPrelude, kPreludeText}};
   for (const auto& [name, text] : {std::pair{"stdint", kIntegers},
@@ -100,12 +102,14 @@ std::map<std::string, std::string> make_host_headers() {
     headers[fmt::format("{}.h", name)] = fmt::format("#pragma once\n{}\n", text);
     headers[fmt::format("c{}", name)] = fmt::format("#include <{}.h>\n", name);
   }
+
   for (const char* name : {"cuda_runtime.h", "cuda_runtime_api.h", "device_launch_parameters.h"})
     headers[name] = "";
   for (const char* name : {"array", "limits", "tuple", "type_traits", "utility"})
     headers[name] =
         fmt::format("#include <cuda/std/{}>\nnamespace std {{ using namespace ::cuda::std; }}\n", name);
-  // The whole of CUB has host code too.
+
+  // Only these parts of CUB are included, since the whole has host code too.
   for (const char* part :
        {"block/block_exchange", "block/block_histogram", "block/block_load", "block/block_radix_sort",
         "block/block_reduce", "block/block_scan", "block/block_store", "warp/warp_reduce", "warp/warp_scan"})

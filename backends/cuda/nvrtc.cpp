@@ -26,7 +26,8 @@ std::vector<std::string> candidate_libraries() {
   return toolkit_libraries("libnvrtc.so");
 }
 
-// As NVIDIA, conda, Debian and pip lay a toolkit out.
+// Returns the toolkit's include folder, or an empty string. It tries the layouts of NVIDIA, conda, Debian and
+// pip.
 std::string headers_beside(const Path& libraries) {
   std::vector<Path> folders{libraries / "../include", libraries / "../../include",
                             libraries / "../../cuda_runtime/include"};
@@ -38,8 +39,9 @@ std::string headers_beside(const Path& libraries) {
   return "";
 }
 
-// A cubin runs on the later GPUs of its major version. Only one made for the very GPU, with an "a", has all
-// its instructions, such as wgmma.
+// Returns the newest architecture that this NVRTC can compile for and the GPU can run, or an empty string. A
+// cubin runs on the later GPUs of its major version, but only one made for the exact GPU, with the suffix
+// "a", has all its instructions, such as wgmma.
 std::string best_architecture(const Library& library, int capability) {
   constexpr int kFirstWithOwnFeatures = 90;
   Nvrtc::Result (*count_all)(int*) = nullptr;
@@ -50,6 +52,7 @@ std::string best_architecture(const Library& library, int capability) {
   count_all(&count);
   std::vector<int> known(static_cast<size_t>(count));
   list_all(known.data());
+
   int best = 0;
   for (const int each : known) {
     if (each / 10 == capability / 10 && each <= capability) best = std::max(best, each);
@@ -93,6 +96,7 @@ Nvrtc Nvrtc::find(const Target& target) {
     const Library library(name);
     if (missing.empty()) missing = library.trouble();
     if (!library) continue;
+
     Nvrtc nvrtc{};
     Result (*version)(int*, int*) = nullptr;
     library.require(version, "nvrtcVersion");
@@ -105,8 +109,9 @@ Nvrtc Nvrtc::find(const Target& target) {
                                      : fmt::format("cannot compile for sm_{}", target.capability));
       continue;
     }
+
     load_calls(library, nvrtc);
-    // NVRTC asks for this by its bare name, and does not look beside itself.
+    // Preload the builtins library: NVRTC asks for it by its bare name, and does not look in its own folder.
     const Path folder = library.file().parent_path();
     const Library builtins(folder / fmt::format("libnvrtc-builtins.so.{}.{}", nvrtc.major, nvrtc.minor));
     nvrtc.headers = headers_beside(folder);

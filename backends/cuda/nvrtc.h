@@ -7,7 +7,8 @@
 
 namespace tunefarm::cuda {
 
-// Where a library of the toolkit, such as "libnvrtc.so", may be; the newest release first.
+// Returns the names under which to try loading a library of the toolkit, such as "libnvrtc.so", with the
+// newest release first.
 std::vector<std::string> toolkit_libraries(const std::string& stem);
 
 // NVIDIA's compiler library, loaded at run time.
@@ -15,8 +16,8 @@ struct Nvrtc {
   using Program = struct OpaqueProgram*;
   enum class Result : int { kSuccess = 0, kInvalidOption = 5, kCompilation = 6 };
 
-  // The first of the machine's that makes code for the target; docs/cuda.md gives the order. Throws
-  // std::runtime_error where there is none.
+  // Loads the first installed NVRTC that can compile for the target; docs/cuda.md gives the order. Throws
+  // std::runtime_error if there is none.
   static Nvrtc find(const Target& target);
 
   const char* (*GetErrorString)(Result);
@@ -36,7 +37,7 @@ struct Nvrtc {
   int major = 0;
   int minor = 0;
   std::string architecture;  // "sm_90a"
-  std::string headers;       // the folder of its toolkit's; empty where there is none
+  std::string headers;       // its toolkit's include folder; empty if there is none
 };
 
 }  // namespace tunefarm::cuda

@@ -11,7 +11,8 @@
 namespace tunefarm::cuda {
 namespace {
 
-// A map only moves elements, and fills in zeros; but a reduction through it adds them as this type.
+// Returns the driver's code for a tensor map's element type. Copies only move elements and fill in zeros, but
+// a reduction through the map adds them as this type.
 int tensor_element(const ElementTraits& type) {
   using enum ElementType;
   static const std::map<ElementType, int> codes{{kInt16, 1},   {kUint16, 1},  {kUint32, 2}, {kInt32, 3},
@@ -20,6 +21,7 @@ int tensor_element(const ElementTraits& type) {
   return type.bytes == 1 ? 0 : codes.at(type.type);
 }
 
+// Returns the bytes of the tensor map for a buffer at `start`.
 std::string encode_map(const BoundArgument& map, const BoundArgument& buffer, Address start) {
   const BoundArgument::TensorMap& tiles = *map.map;
   const std::vector<uint64_t> shape(tiles.shape.begin(), tiles.shape.end());
@@ -38,7 +40,7 @@ std::string encode_map(const BoundArgument& map, const BoundArgument& buffer, Ad
   return {encoded.bytes.begin(), encoded.bytes.end()};
 }
 
-// As a kernel's parameter.
+// Returns the bytes that pass an argument as a kernel's parameter. A struct is assembled recursively.
 std::string bytes_of(const Plan& plan, size_t index, std::span<const Binding> bindings) {
   const BoundArgument& argument = plan.arguments[index];
   const Argument& spec = *argument.spec;
@@ -95,6 +97,7 @@ Program::Program(std::shared_ptr<const Cubin> cubin, const DeviceLimits& limits)
   }
 }
 
+// Returns a launch's call without its parameters.
 Call Program::call_of(const Plan& plan, const BoundLaunch& launch) const {
   constexpr size_t kPortableClusterBlocks = 8;
   const std::string& name = launch.spec->kernel;
@@ -117,12 +120,14 @@ void Program::check_limits(const Plan& plan) const {
     const auto refuse = [&](const std::string& cause) {
       throw VariantFailure(Status::kOverLimits, fmt::format("'{}' {}", *call.name, cause));
     };
+
     int most = 0;
     check(driver().FuncGetAttribute(&most, FunctionFact::kMaxThreads, call.function),
           "asking about " + *call.name);
     const unsigned threads = call.shape.block[0] * call.shape.block[1] * call.shape.block[2];
     if (std::cmp_greater(threads, most))
       refuse(fmt::format("has blocks of {} threads; as compiled, it allows {}", threads, most));
+
     int dynamic_bytes = 0;
     check(driver().FuncGetAttribute(&dynamic_bytes, FunctionFact::kMaxDynamicSharedBytes, call.function),
           "asking about " + *call.name);
@@ -130,6 +135,7 @@ void Program::check_limits(const Plan& plan) const {
       refuse(fmt::format("needs {} bytes of dynamic shared memory; as compiled, it allows {}",
                          call.shape.shared_bytes, dynamic_bytes));
     }
+
     if (call.shape.attribute_count == 0) continue;
     call.shape.attributes = &call.cluster;
     int clusters = 0;

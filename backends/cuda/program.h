@@ -8,7 +8,7 @@
 // Everything here needs its context to be current, and throws VariantFailure.
 namespace tunefarm::cuda {
 
-// What one of a plan's arguments is in a call.
+// The value of one of a plan's arguments in a call: a buffer's address, or a scalar.
 struct Binding {
   Address buffer = 0;
   WideNumber scalar = 0;
@@ -25,17 +25,19 @@ struct Call {
   void enqueue(Stream stream) const;
 };
 
-// A cubin in a context. Threads may share it.
+// A cubin that is loaded into a context. Threads may share it.
 class Program {
  public:
   Program(std::shared_ptr<const Cubin> cubin, const DeviceLimits& limits);
 
   [[nodiscard]] const Cubin& cubin() const { return *cubin_; }
-  // What only the driver knows against a plan that has passed check_fit().
+  // Checks the limits that only the driver knows, for a plan that has passed check_fit().
   void check_limits(const Plan& plan) const;
 
-  // `bindings` is indexed like the plan's arguments. The plan must outlive the calls.
+  // Returns a call for each launch. `bindings` is indexed like the plan's arguments. The plan must outlive
+  // the calls.
   [[nodiscard]] std::vector<Call> bind(const Plan& plan, std::span<const Binding> bindings) const;
+  // Enqueues the copies of arguments into the kernels' __constant__ variables.
   void set_constants(const Plan& plan, std::span<const Binding> bindings, Stream stream) const;
 
  private:

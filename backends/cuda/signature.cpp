@@ -8,7 +8,7 @@
 namespace tunefarm::cuda {
 namespace {
 
-// The element type of "float4 const*" or "unsigned int"; null for a struct.
+// Returns the element type of a name such as "float4 const*" or "unsigned int", or null for a struct.
 const ElementTraits* cuda_element(std::string_view type) {
   using enum ElementType;
   static const std::map<std::string_view, ElementType> own{{"__half", kHalf},
@@ -27,6 +27,7 @@ const ElementTraits* cuda_element(std::string_view type) {
   return find_opencl_type(name);
 }
 
+// Returns whether the parameter accepts the argument: by size, and also by type where that is known.
 bool takes(const Cubin::Parameter& parameter, const BoundArgument& given) {
   const Argument& spec = *given.spec;
   if (parameter.bytes != (spec.is_buffer() ? sizeof(void*) : given.bytes())) return false;
@@ -37,7 +38,7 @@ bool takes(const Cubin::Parameter& parameter, const BoundArgument& given) {
   if (spec.is_buffer()) return is_pointer && (element == nullptr || may_point_at(*element, spec));
   if (is_pointer || element == nullptr || spec.access != Access::kScalar) return !is_pointer;
   const ElementTraits& held = given.traits();
-  // A narrow real may be passed as its bits.
+  // A floating-point value of at most 16 bits may be passed as an integer that holds its bits.
   return element->bytes == held.bytes &&
          (element->is_real ? element->type == held.type : !held.is_real || held.bytes <= 2);
 }
@@ -64,12 +65,14 @@ std::string why_arguments_misfit(const Plan& plan, const BoundLaunch& launch, co
   if (taken.size() != passed.size())
     return fmt::format("the kernel '{}' takes {} argument(s), but the list has {}", name, taken.size(),
                        passed.size());
+
   for (size_t position = 0; position < taken.size(); ++position) {
     const BoundArgument& given = plan.arguments[passed[position]];
     if (takes(taken[position], given)) continue;
     return fmt::format("argument {} of the kernel '{}' is '{}' of {} bytes, but '{}' is a {}", position + 1,
                        name, taken[position].type, taken[position].bytes, given.spec->name, kind_of(given));
   }
+
   for (const auto& [symbol, index] : launch.spec->constants) {
     const BoundArgument& given = plan.arguments[index];
     const size_t room = cubin.constants.at(symbol).bytes;

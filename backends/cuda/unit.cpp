@@ -7,7 +7,8 @@
 namespace tunefarm::cuda {
 namespace {
 
-// A parameter called T or BLOCK_THREADS would break the toolkit's templates, so its headers see none.
+// Returns the plan's macros and source, with the macros undefined around each remaining #include. A parameter
+// called T or BLOCK_THREADS would otherwise break the toolkit's templates.
 std::string with_macros_hidden_from_headers(const Plan& plan) {
   std::string hide;
   std::string show;
@@ -15,10 +16,11 @@ std::string with_macros_hidden_from_headers(const Plan& plan) {
     if (line.empty()) continue;
     const std::string undefine = fmt::format("#undef {}\n", split(line, ' ').at(1));
     if (plan.source->text.find(undefine) != std::string::npos)
-      continue;  // the source has its own plans for it
+      continue;  // the source undefines this macro itself, so leave it alone
     hide += undefine;
     show.append(line).append("\n");
   }
+
   std::string text = plan.macros;
   std::string_view before;
   for (const std::string_view line : split(plan.source->text, '\n')) {
@@ -32,7 +34,7 @@ std::string with_macros_hidden_from_headers(const Plan& plan) {
   return text;
 }
 
-// As a shell would part them, with double quotes.
+// Splits options at white space, except inside double quotes, as a shell would.
 std::vector<std::string> words_of_options(std::string_view options) {
   std::vector<std::string> words(1);
   bool in_quotes = false;

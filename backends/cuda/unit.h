@@ -8,20 +8,20 @@
 
 namespace tunefarm::cuda {
 
-// All that one compilation is given.
+// A translation unit: all the input of one compilation.
 struct Unit {
   std::string text;
   std::vector<std::string> options;
-  // By their names in C++, such as "tiles::scale<float, BLOCK>", each with the first launch that needs it.
+  // These map C++ names, such as "tiles::scale<float, BLOCK>", to the first launch that needs each.
   std::map<std::string, size_t> kernels;
   std::map<std::string, size_t> constants;
 };
 
 Unit unit_of(const Plan& plan);
 
-// NVRTC has none of the host's headers. By their names, these give what kernels take from them.
+// Returns stand-ins for the host's headers, which NVRTC lacks, by name. They hold what kernels commonly use.
 const std::map<std::string, std::string>& host_headers();
-// What nvcc defines unasked.
+// The stand-in header that defines what nvcc provides without an #include.
 inline constexpr const char* kPrelude = "tunefarm_prelude.h";
 
 }  // namespace tunefarm::cuda

@@ -9,8 +9,9 @@
 namespace tunefarm::opencl {
 namespace {
 
-// Buffers that begin alike within a page get in each other's way in a processor's caches, which changes the
-// ranking. A program's small buffers come from its heap and seldom do; its large ones are mapped, and all do.
+// Returns where in a page a buffer starts. Buffers at the same offset conflict in a CPU's caches, which
+// changes the ranking, so this mimics an application: its small buffers come from the heap and seldom share
+// an offset, while its large ones are mapped and all do.
 size_t offset_in_page(size_t bytes, size_t argument) {
   constexpr size_t kLargestFromHeap = size_t{32} << 20;
   constexpr size_t kAlignment = 128;
@@ -65,7 +66,8 @@ cl_int state_of(cl_event event) {
   return info<cl_int>(api().clGetEventInfo, event, cl_event_info{CL_EVENT_COMMAND_EXECUTION_STATUS});
 }
 
-// Fills every cache of the device with a buffer of its own. GPUs' drivers do not tell their largest.
+// Evicts the device's caches by writing to a large buffer of its own. The buffer has a generous minimum size,
+// since GPU drivers do not report their largest cache.
 class CacheSweeper {
  public:
   CacheSweeper(cl_context context, cl_device_id device, cl_command_queue queue) : queue_(queue) {
@@ -99,6 +101,7 @@ class CacheSweeper {
   Owned<cl_kernel> kernel_;
 };
 
+// A variant's kernels, bound to their arguments and timed by OpenCL's profiling events.
 class Kernels final : public Executable {
  public:
   Kernels(cl_command_queue queue, const Plan& plan, std::vector<Owned<cl_kernel>> kernels,
@@ -106,10 +109,11 @@ class Kernels final : public Executable {
       : queue_(queue), plan_(plan), kernels_(std::move(kernels)), sweeper_(sweeper), threads_(threads) {}
 
   double run_one(size_t launch, const std::function<void()>& on_start) override {
-    threads_.keep_apart(false);  // one of them may compile, beside another runner's
+    threads_.keep_apart(false);  // one thread may compile, and must not be pinned beside another runner's
     std::vector<Owned<cl_event>> events;
     events.push_back(enqueue(launch));
     check(api().clFlush(queue_), "submitting a launch");
+    // Poll with exponential backoff until the kernel runs. OpenCL's states count down towards completion.
     for (auto pause = std::chrono::microseconds(50); state_of(events[0].get()) > CL_RUNNING;) {
       std::this_thread::sleep_for(pause);
       pause = std::min(pause * 2, std::chrono::microseconds(2000));
@@ -142,6 +146,7 @@ class Kernels final : public Executable {
     return Owned<cl_event>(event);
   }
 
+  // Waits for the launches, and returns the milliseconds from the first's start to the last's end.
   double finish(const std::vector<Owned<cl_event>>& events) {
     check(api().clFinish(queue_), "waiting for a launch");
     for (const Owned<cl_event>& event : events) check(state_of(event.get()), "running a launch");

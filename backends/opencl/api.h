@@ -33,7 +33,8 @@ struct Api {
 #undef TUNEFARM_DECLARE
 };
 
-// Throws std::runtime_error where the loader is missing.
+// Returns OpenCL's functions, which are loaded at the first call. Throws std::runtime_error if the ICD loader
+// is missing.
 const Api& api();
 
 struct Release {
@@ -52,6 +53,8 @@ void check(cl_int code, std::string_view action, Status status = Status::kLaunch
 
 // A clGet*Info query, given its arguments before the size. A query that fails gives zero, or no text.
 template <class Result, class Query, class... Leading>
+// Runs a clGet*Info query; `leading` are its arguments before the size. A query that fails returns zero, or
+// an empty string.
 Result info(Query query, Leading... leading) {
   Result result{};
   if constexpr (std::is_same_v<Result, std::string>) {

@@ -9,6 +9,7 @@
 namespace tunefarm::opencl {
 namespace {
 
+// Returns the key of a variant that was built as part of a combined program.
 std::string key_among_others(const Plan& plan) { return hash_of("among others " + program_key(plan)); }
 
 }  // namespace
@@ -25,7 +26,8 @@ const Builds::Build* Builds::find(const std::string& key) const {
   return found != kept_.end() ? &found->second : nullptr;
 }
 
-// A finalist is prepared at several sizes, and for a heat and a race.
+// Keeps a build in a first-in, first-out cache, since a finalist is prepared repeatedly: at several sizes,
+// and for the qualifying round and the race.
 Builds::Build Builds::keep(std::string key, Build build) {
   constexpr size_t kMaxKept = 64;
   if (kept_.size() == kMaxKept) kept_.pop_front();
@@ -50,7 +52,8 @@ Sizes Builds::resources_of(const Build& build, const Plan& plan) const {
   return resources;
 }
 
-// A binary may not tell its kernels' arguments, so it is kept only for calls that were seen to fit.
+// Loads the program from the disk cache, or builds and stores it. A binary may not report its kernels'
+// parameters, so it is stored only once the arguments were seen to fit, and its key includes them.
 Owned<cl_program> Builds::build_or_load(const Plan& plan) {
   if (folder_.empty() || is_pocl_) return build_program(context_, device_, plan);
   Hasher key;
@@ -61,6 +64,7 @@ Owned<cl_program> Builds::build_or_load(const Plan& plan) {
       key.add(plan.arguments[index].traits().name)
           .add_integer(static_cast<int64_t>(plan.arguments[index].spec->access));
   }
+
   Owned<cl_program> program;
   const std::string binary = made_once(folder_, key.hex(), [&] {
     program = build_program(context_, device_, plan);
@@ -71,9 +75,9 @@ Owned<cl_program> Builds::build_or_load(const Plan& plan) {
   return program ? std::move(program) : build_program(context_, device_, plan);
 }
 
-// PoCL spends a third of a small build on its own headers. Its cache knows programs by their text, so the
-// folder notes with which others a variant was built. Whatever fails is left to the variant's own build to
-// explain.
+// Builds the plan in one program with the upcoming ones, since PoCL spends a third of a small build on its
+// own headers. PoCL's cache knows programs by their text, so a note in the folder records with which others
+// each variant was built. Returns false on any failure, which is left to the variant's own build to explain.
 bool Builds::build_with_upcoming(const Plan& plan) {
   constexpr int kMaxCredit = 3;
   if (std::exchange(source_hash_, plan.source->hash) != plan.source->hash) {
@@ -81,6 +85,7 @@ bool Builds::build_with_upcoming(const Plan& plan) {
     combined_credit_ = kMaxCredit;
   }
   if (!combined_->is_possible() || combined_credit_ == 0 || folder_.empty()) return false;
+
   const auto note_of = [&](const Plan& of) { return std::filesystem::path(folder_) / key_among_others(of); };
   std::vector<std::string> variants;
   const std::string note = read_binary(note_of(plan));
@@ -94,6 +99,7 @@ bool Builds::build_with_upcoming(const Plan& plan) {
     }
   }
   if (variants.size() == 1) return false;
+
   try {
     const Source source{combined_->text_of(variants)};
     const Build all{build_program(context_, device_, {.source = &source, .options = plan.options}),
@@ -113,6 +119,7 @@ bool Builds::build_with_upcoming(const Plan& plan) {
     --combined_credit_;
     return false;
   }
+
   combined_credit_ = std::min(combined_credit_ + 1, kMaxCredit);
   return true;
 }

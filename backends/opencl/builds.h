@@ -7,7 +7,7 @@
 
 namespace tunefarm::opencl {
 
-// The programs of a device that is being tuned on, at the least cost. Methods throw VariantFailure.
+// Builds and caches the programs of a device that is being tuned on. Methods throw VariantFailure.
 class Builds {
  public:
   struct Build {
@@ -15,13 +15,14 @@ class Builds {
     std::string suffix;  // of its kernels' names, where it is one of several variants in the program
   };
 
-  // What is kept for other processes goes into the folder, if there is one.
+  // Binaries for other processes to reuse go into `folder`, unless it is empty.
   Builds(cl_context context, cl_device_id device, DeviceLimits limits, std::string folder);
 
   // As Accelerator::foresee().
   void foresee(std::optional<std::vector<Plan>> upcoming) { upcoming_ = std::move(upcoming); }
+  // Returns the plan's program from memory, from disk or from a new build.
   Build of(const Plan& plan);
-  // Binds each launch, and holds it against the device's limits.
+  // Binds each launch and checks it against the device's limits. Returns the maximum use of each resource.
   [[nodiscard]] Sizes resources_of(const Build& build, const Plan& plan) const;
 
  private:
@@ -37,7 +38,8 @@ class Builds {
   bool is_pocl_;
   std::deque<std::pair<std::string, Build>> kept_;
   std::optional<std::vector<Plan>> upcoming_;
-  // Of the latest source.
+  // These describe the latest source. A failed combined build costs one credit, and a successful one earns
+  // one. At 0, variants are built alone.
   std::string source_hash_;
   std::optional<CombinedSource> combined_;
   int combined_credit_ = 0;

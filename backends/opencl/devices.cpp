@@ -29,8 +29,8 @@ DeviceReport report_of(cl_device_id device) {
   report.vendor = device_info<std::string>(device, CL_DEVICE_VENDOR);
   report.name = device_info<std::string>(device, CL_DEVICE_NAME);
   report.type = type_of(device);
-  // A CPU device is the host's processor. OpenCL has no query for its family, a compiler that is older than
-  // the processor names an earlier one, and a runtime may give its own maker as the vendor.
+  // A CPU device is the host's CPU, so ask the host. OpenCL has no query for its family, a compiler that is
+  // older than the CPU names an earlier one, and a runtime may give its own maker as the vendor.
   if (const auto host = hardware::host_processor(); host && report.type == "cpu") {
     report.vendor = host->vendor;
     report.processor = host->cpuid;
@@ -52,7 +52,8 @@ DeviceDetails details_of(cl_device_id device) {
   return details;
 }
 
-// One name, such as a cloud's "AMD EPYC", may stand for unlike chips, which must not share a device class.
+// Returns a suffix for the driver's text that identifies the chip. One name, such as a cloud's "AMD EPYC",
+// may stand for different chips, which must not share a device class.
 std::string chip_of(const DeviceReport& report, const DeviceDetails& details) {
   if (report.processor) return " on CPUID " + cpuid_text(*report.processor);
   if (details.pci_id != 0) return fmt::format(" on {:#x}", details.pci_id);
@@ -112,7 +113,8 @@ std::string physical_identity(cl_device_id device) {
     return fmt::format(
         "pci {}", fmt::join(device_info<std::array<cl_uint, 4>>(device, CL_DEVICE_PCI_BUS_INFO_KHR), ":"));
   }
-  return device_info<std::string>(device, CL_DEVICE_NAME);  // like cards then take turns, which is safe
+  // Cards of one model then share a lock and take turns, which is safe.
+  return device_info<std::string>(device, CL_DEVICE_NAME);
 }
 
 bool is_pocl(cl_device_id device) {

@@ -9,14 +9,14 @@
 namespace tunefarm::opencl {
 namespace {
 
-// The element type of "float4*" or "unsigned int"; null for a typedef or a struct.
+// Returns the element type of a name such as "float4*" or "unsigned int", or null for a typedef or a struct.
 const ElementTraits* element_of(std::string name) {
   name.erase(name.find_last_not_of("*0123456789 ") + 1);
   if (name.starts_with("unsigned ")) name = "u" + name.substr(9);
   return find_opencl_type(name);
 }
 
-// Nothing where the driver does not say.
+// Returns the kernel's parameter at a position, or nothing if the driver does not report it.
 std::optional<Parameter> parameter_of(cl_kernel kernel, cl_uint position) {
   const auto query = [&]<class Result>(Result, cl_kernel_arg_info what) {
     return info<Result>(api().clGetKernelArgInfo, kernel, position, what);
@@ -52,6 +52,7 @@ void check_argument(const BoundLaunch& launch, size_t position, const Parameter&
     fits = parameter.is_scalar ? taken->bytes == held.bytes && taken->is_real == (held.is_real && !as_bits)
                                : may_point_at(*taken, given);
   }
+
   if (fits) return;
   const char* kind =
       given.is_buffer() ? "buffer" : (given.access == Access::kLocal ? "local array" : "scalar");
@@ -121,6 +122,7 @@ Sizes check_limits(cl_kernel kernel, const BoundLaunch& launch, cl_device_id dev
                          fmt::format("'{}' needs {} bytes of local memory; the device has {}",
                                      launch.spec->kernel, local_bytes, limits.local_memory));
   }
+
   const size_t group =
       std::accumulate(launch.local.begin(), launch.local.end(), size_t{1}, std::multiplies());
   if (const uint64_t most = query(CL_KERNEL_WORK_GROUP_SIZE); group > most) {

@@ -10,51 +10,54 @@
 
 namespace tunefarm::opencl {
 
-// Of every platform, in the drivers' order. PoCL takes over the process's signal handlers here.
+// Returns the devices of every platform, in the drivers' order. PoCL takes over the process's signal handlers
+// during this call.
 std::vector<cl_device_id> list_devices();
 Descriptor describe(cl_device_id device);
-// Names the physical device, as well as the driver can.
+// Returns a name for the physical device: its UUID, else its PCI address, else its model.
 std::string physical_identity(cl_device_id device);
 
 bool is_pocl(cl_device_id device);
 
-// It keeps what it builds in the folder, if there is one.
+// Opens the device. What it builds is cached in `binary_folder`, unless that is empty.
 std::unique_ptr<Accelerator> open_accelerator(cl_device_id device, const std::string& binary_folder = "");
 
-// Equal for plans that can share a program.
+// Returns a key that is equal for plans that can share a program.
 std::string program_key(const Plan& plan);
-// Throws VariantFailure.
+// Compiles the plan's source. Throws VariantFailure.
 Owned<cl_program> build_program(cl_context context, cl_device_id device, const Plan& plan);
-// Equal where a binary can be shared.
+// Returns a key that is equal for devices and plans that can share a binary.
 std::string binary_key(cl_device_id device, const Plan& plan);
-// Empty where the driver gives none.
+// Returns the program's binary, or an empty string if the driver gives none.
 std::string binary_of(cl_program program);
-// Null where the driver refuses it.
+// Loads a program from its binary. Returns null if the driver refuses it.
 Owned<cl_program> program_from(const std::string& binary, cl_context context, cl_device_id device,
                                const Plan& plan);
 
-// As a kernel declares it.
+// A parameter as its kernel declares it.
 struct Parameter {
   std::string name;
   std::string type;
   bool is_scalar;
   bool is_local;
 };
-// These throw VariantFailure, marked as a misfit; the last always does.
+// These throw VariantFailure, marked as a misfit, if the arguments do not match the kernel's parameters.
+// refuse_argument() always throws.
 void check_count_of_arguments(const BoundLaunch& launch, size_t taken);
 void check_argument(const BoundLaunch& launch, size_t position, const Parameter& parameter,
                     const Argument& given);
 [[noreturn]] void refuse_argument(const BoundLaunch& launch, size_t position, const Argument& given);
 
-// Throws VariantFailure, marked as a misfit, where the program lacks the launch's kernel, or that does not
-// take the launch's arguments. `buffers` is indexed like the plan's arguments.
+// Creates the launch's kernel and sets its arguments. `buffers` is indexed like the plan's arguments. Throws
+// VariantFailure, marked as a misfit, if the program lacks the kernel or the kernel does not take the
+// arguments.
 Owned<cl_kernel> bind_kernel(cl_program program, const Plan& plan, const BoundLaunch& launch,
                              const std::vector<cl_mem>& buffers, const std::string& name_suffix = "");
 // Gives the kernel `buffer`, `number` or local memory, whichever the argument is.
 cl_int set_argument(cl_kernel kernel, cl_uint position, const BoundArgument& argument, cl_mem buffer,
                     WideNumber number);
-// Of a bound kernel, before any launch: PoCL aborts on too much local memory. Returns its resources, or
-// throws VariantFailure.
+// Checks a bound kernel against the device's limits, and returns its resources or throws VariantFailure. Call
+// it before any launch, since PoCL aborts on too much local memory.
 Sizes check_limits(cl_kernel kernel, const BoundLaunch& launch, cl_device_id device,
                    const DeviceLimits& limits);
 

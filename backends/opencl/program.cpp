@@ -39,7 +39,7 @@ std::string binary_key(cl_device_id device, const Plan& plan) {
   const Descriptor descriptor = describe(device);
   hasher.add(descriptor.device_class()).add(descriptor.label());
   hasher.add(device_info<std::string>(device, CL_DEVICE_NAME));
-  // PoCL names its LLVM only here.
+  // PoCL reports its LLVM version only in the platform's version.
   hasher.add(platform_text(device, CL_PLATFORM_VERSION));
   for (const char* variable : {"AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND"}) {
     const char* options = std::getenv(variable);
@@ -62,7 +62,7 @@ Owned<cl_program> program_from(const std::string& binary, cl_context context, cl
   return program;
 }
 
-// The program has a place for each device of its context, but was built for one.
+// The program has a slot for each device of its context, but was built for only one.
 std::string binary_of(cl_program program) {
   size_t bytes = 0;
   if (api().clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, 0, nullptr, &bytes) != CL_SUCCESS) return "";

@@ -8,7 +8,8 @@
 namespace tunefarm::cli {
 namespace {
 
-// Not CLI11's envname(): where commands share their flags, that of an unused one would overrule the user's.
+// Returns an environment variable, or an empty string. CLI11's envname() is not used: where commands share
+// their flags, an unused command's variable would override the user's flag.
 std::string environment(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
@@ -54,7 +55,7 @@ CLI::App& CommandLine::command(const std::string& name, const std::string& summa
   return *added.footer("Example:\n  " + example);
 }
 
-// CLI11 alone would read "-1" as a huge number and "010" as eight.
+// Validates a decimal number in a range. CLI11 alone would read "-1" as a huge number and "010" as eight.
 CLI::Validator whole_number(uint64_t least, uint64_t most) {
   return {[=](std::string& text) -> std::string {
             const std::optional<uint64_t> number = parse_number<uint64_t>(text);

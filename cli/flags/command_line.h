@@ -17,16 +17,16 @@ class CommandLine {
  public:
   CommandLine();
 
-  // Runs the command that the words name, and returns its exit code. Throws what it throws.
+  // Runs the command that the arguments name, and returns its exit code. The command's exceptions propagate.
   int run(int argc, char** argv);
 
-  // A command without an example is one of our own helpers, and is not listed.
+  // Registers a command. One without an example is an internal helper, and is not listed in the help.
   CLI::App& command(const std::string& name, const std::string& summary, const std::string& example,
                     std::function<int()> action);
 
   [[nodiscard]] const CLI::App& app() const { return app_; }
 
-  // A place for a command's flags, which lasts as long as this object.
+  // Creates storage for a command's flags, which lives as long as this object.
   template <class Flags>
   Flags& flags() {
     auto made = std::make_shared<Flags>();
@@ -49,19 +49,19 @@ void add_profile_commands(CommandLine& line);
 void add_lab_commands(CommandLine& line);
 void add_store_commands(CommandLine& line);
 
-// The flags that several commands share.
+// Helpers for the flags that several commands share.
 CLI::Validator whole_number(uint64_t least, uint64_t most);
 void add_json(CLI::App& to, bool& json);
 void add_sizes(CLI::App& to, std::vector<std::string>& sizes, const std::string& help);
 void add_store(CLI::App& to, StoreFlags& store);
-// Also --invitation.
+// Adds the flags of add_store(), and --invitation.
 void add_lab(CLI::App& to, StoreFlags& store);
 CLI::Option* add_list(CLI::App& to, const std::string& flag, std::vector<std::string>& values,
                       const std::string& help);
 void add_method(CLI::App& to, MethodFlags& method);
 void add_allow_commands(CLI::App& to, bool& allows);
 CLI::Option* add_compilers(CLI::App& to, std::optional<uint32_t>& compilers);
-// How a device is run. Returns the options.
+// Adds the flags that set how a device is run, and returns them.
 std::vector<CLI::Option*> add_running(CLI::App& to, double& replay_delay, std::string& replay_noise,
                                       uint64_t& memory_limit, uint32_t& workers);
 

@@ -22,7 +22,7 @@ std::map<std::string, std::vector<std::string>> values_to_complete() {
           {"--role", {"worker", "submitter", "reader"}}};
 }
 
-// Each listed command's long flags.
+// Returns the long flags of each listed command.
 std::map<std::string, std::vector<std::string>> flags_to_complete(const CLI::App& app) {
   std::map<std::string, std::vector<std::string>> all;
   for (const CLI::App* command :
@@ -35,8 +35,8 @@ std::map<std::string, std::vector<std::string>> flags_to_complete(const CLI::App
   return all;
 }
 
-// Bash splits words at ':' and '=', so the line is read as it was typed. What has no match is completed as a
-// file.
+// Returns the Bash completion script. Bash splits words at ':' and '=', so the script reads the line as it
+// was typed. A word without a match is completed as a file.
 std::string bash_completion(const CLI::App& app) {
   std::vector<std::string> commands;
   std::string cases;

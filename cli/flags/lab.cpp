@@ -7,7 +7,7 @@
 namespace tunefarm::cli {
 namespace {
 
-// For the commands that run for days.
+// Adds timestamps to the log, for the commands that run for days.
 void log_with_times() { spdlog::set_pattern("%Y-%m-%d %T %l: %v"); }
 
 void add_coordinator(CommandLine& line) {

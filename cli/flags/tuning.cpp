@@ -23,7 +23,7 @@ void add_compile_timeout(CLI::App& to, std::string& limit) {
       ->capture_default_str();
 }
 
-// PROBLEM, or a statement in its place.
+// Adds the PROBLEM argument, and the flags of a statement that can replace it.
 void add_problem_or_statement(CLI::App& to, std::string& problem, StatementFlags& flags,
                               const std::string& help) {
   CLI::Option* named = to.add_option("PROBLEM", problem, help);

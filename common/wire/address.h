@@ -10,7 +10,7 @@ struct TcpAddress {
   std::string host;  // a name, or a number; IPv6 in brackets
   std::string port;  // a number, or "*" for any
 
-  // tcp://HOST:PORT, or HOST:PORT.
+  // Parses tcp://HOST:PORT or HOST:PORT, and returns nothing for other text. Port 0 becomes "*".
   static std::optional<TcpAddress> parse(std::string_view text);
   [[nodiscard]] std::string text() const { return "tcp://" + host + ":" + port; }
   [[nodiscard]] bool is_wildcard() const { return host == "*" || host == "0.0.0.0" || host == "[::]"; }

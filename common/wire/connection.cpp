@@ -18,7 +18,8 @@ constexpr double kRedialSeconds = 0.1;
 constexpr double kStandbySeconds = 0.3;
 constexpr size_t kMaxAddresses = 32;
 
-// One for all connections of a process. The last to go waits for their goodbyes to be sent.
+// Returns the ZeroMQ context that all connections of a process share. The last connection to be destroyed
+// waits for their goodbyes to be sent.
 std::shared_ptr<zmq::context_t> shared_context() {
   static std::mutex mutex;
   static std::weak_ptr<zmq::context_t> shared;
@@ -30,6 +31,8 @@ std::shared_ptr<zmq::context_t> shared_context() {
 
 }  // namespace
 
+// A DEALER socket to one coordinator at a time, with a monitor socket that reports handshakes and
+// disconnections. It dials the known addresses in rounds, and moves on when one of its two deadlines passes.
 class Connection::Link {
  public:
   explicit Link(Source source) : source_(std::move(source)) { dial_next(); }
@@ -46,7 +49,7 @@ class Connection::Link {
 
   bool send(const std::string& bytes, double patience_s) {
     if (!dealer_ || !send_frame(dealer_, bytes, false)) return false;
-    note_handshake();  // its event may come later, and must not make this message seem lost
+    note_handshake();  // the monitor may report it later, which must not make this message seem lost
     if (std::isinf(give_up_at_) || patience_s > kPatienceSeconds) give_up_at_ = steady_seconds() + patience_s;
     return true;
   }
@@ -79,7 +82,8 @@ class Connection::Link {
   std::string trouble;
 
  private:
-  // A coordinator's own word on its store says more than the state of the others.
+  // Sets `trouble`, unless a coordinator has recently explained what is wrong with its store, which says
+  // more.
   void blame(const std::string& what) {
     if (steady_seconds() - explained_at_ > kPatienceSeconds)
       trouble = fmt::format("the coordinator at {} {}", address, what);
@@ -91,6 +95,7 @@ class Connection::Link {
 
   void leave_after(double seconds) { leave_at_ = std::min(leave_at_, steady_seconds() + seconds); }
 
+  // Remembers a coordinator's address that a reply has named.
   void learn(const std::string& text) {
     const std::optional<TcpAddress> other = TcpAddress::parse(text);
     if (other && other->can_be_dialled() && learnt_.size() < kMaxAddresses &&
@@ -108,6 +113,7 @@ class Connection::Link {
     std::ranges::reverse(round_);
   }
 
+  // Closes the socket and dials the next address. With `flush`, queued messages get a moment to leave first.
   void dial_next(bool flush = false) {
     if (dealer_) {
       zmq_socket_monitor(dealer_.handle(), nullptr, 0);
@@ -148,6 +154,7 @@ class Connection::Link {
     }
   }
 
+  // Handles the monitor's events. Throws if the coordinator rejects our key.
   void follow_events() {
     for (Frames frames = receive_frames(monitor_); !frames.empty(); frames = receive_frames(monitor_)) {
       uint16_t event = 0;
@@ -167,6 +174,8 @@ class Connection::Link {
     }
   }
 
+  // Parses a received message and returns it. A notice that the coordinator stands by or lacks its store is
+  // not returned, but schedules a move to the next address.
   std::optional<wire::FromCoordinator> take(const Frames& frames) {
     wire::FromCoordinator message;
     if (frames.size() != 1 || !message.ParseFromArray(frames[0].data(), static_cast<int>(frames[0].size()))) {
@@ -202,9 +211,9 @@ class Connection::Link {
   zmq::socket_t monitor_;
   bool shook_hands_ = false;
   bool is_broken_ = false;
-  double give_up_at_ = INFINITY;  // unless something arrives
-  double leave_at_ = INFINITY;
-  double explained_at_ = -INFINITY;
+  double give_up_at_ = INFINITY;     // when to dial the next address unless something arrives
+  double leave_at_ = INFINITY;       // when to dial it after a failure or a notice
+  double explained_at_ = -INFINITY;  // when a coordinator last reported its store's trouble
 };
 
 Connection::Connection(Source source) : link_(std::make_unique<Link>(std::move(source))) {}
@@ -212,7 +221,9 @@ Connection::Connection(Source source) : link_(std::make_unique<Link>(std::move(s
 Connection::~Connection() = default;
 
 bool Connection::send(const wire::ToCoordinator& message, double patience_s) {
-  wire::ToCoordinator version;  // merges with the message that it follows, which may be too large to copy
+  // Protobuf merges concatenated messages, so the version is appended instead of set on a copy of a message
+  // that may be very large.
+  wire::ToCoordinator version;
   version.set_protocol(kProtocolVersion);
   if (message.ByteSizeLong() + version.ByteSizeLong() > kMaxMessageBytes) {
     throw InputError(fmt::format("a message passes the limit of {} MiB", kMaxMessageBytes >> 20));

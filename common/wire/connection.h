@@ -10,12 +10,12 @@
 
 namespace tunefarm {
 
-// A worker's or a client's CURVE-encrypted link to whichever coordinator is active. Where one is gone, stands
-// by or leaves a message unanswered, it tries the next that it knows of, and keeps its identity. Sending
-// never blocks and may drop the message: the protocol repeats what matters. It belongs to one thread.
+// A worker's or client's CURVE-encrypted link to whichever coordinator is active. If a coordinator is gone,
+// stands by or leaves a message unanswered, it tries the next known address under the same identity. Sending
+// never blocks and may drop the message, as the protocol repeats what matters. Only one thread may use it.
 class Connection {
  public:
-  // Asked again after each round of its addresses; nothing keeps what it gave last.
+  // Supplies the invitation before each round of addresses. If it returns nothing, the last one is kept.
   using Source = std::function<std::optional<Invitation>()>;
   static constexpr double kPatienceSeconds = 6;
 
@@ -23,21 +23,21 @@ class Connection {
   explicit Connection(const Invitation& invitation) : Connection([invitation] { return invitation; }) {}
   ~Connection();
 
-  // False where no coordinator is connected, or it is not reading. Give more patience where the message or
-  // its answer is large.
+  // Returns false if no coordinator is connected, or it is not reading. Raise `patience_s`, the time allowed
+  // for an answer, if the message or its answer is large. Throws InputError beyond kMaxMessageBytes.
   bool send(const wire::ToCoordinator& message, double patience_s = kPatienceSeconds);
   bool send_bytes(const std::string& bytes, double patience_s = kPatienceSeconds);
-  // Returns early, with nothing, on a signal, a change of the link, or when one of `others` is readable.
-  // Throws std::runtime_error where the coordinator turns our key away.
+  // Waits up to `seconds` for a message. Returns nothing early on a signal, on a change of the link, or when
+  // a file descriptor in `others` is readable. Throws std::runtime_error if the coordinator rejects our key.
   std::optional<wire::FromCoordinator> receive(double seconds, std::initializer_list<int> others = {});
 
-  // Becomes another peer.
+  // Reconnects under a new identity, so that the coordinator sees a new peer.
   void start_anew();
 
-  // Rises with each new link; what was sent before may be lost.
+  // Returns the number of links made so far. When it rises, earlier messages may have been lost.
   [[nodiscard]] uint64_t links() const;
   [[nodiscard]] const std::string& address() const;
-  // Why no coordinator serves us; empty while one does.
+  // Returns why no coordinator serves us, or "" while one does.
   [[nodiscard]] const std::string& trouble() const;
 
  private:

@@ -4,9 +4,11 @@
 #include "common/wire/records.pb.h"
 #include "problem/problem.h"
 
-// Between the model and its protobuf form. Reading throws MalformedRecord for what no release writes.
+// These functions convert between the domain's types and their protobuf form. Reading throws MalformedRecord
+// for a value that no release writes.
 namespace tunefarm {
 
+// Thrown for a stored record or a peer's message that is damaged or not allowed.
 class MalformedRecord : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -27,7 +29,7 @@ wire::Problem to_wire(const Problem& problem);
 wire::Run run_record(const std::string& id, const Descriptor& device, const Sizes& sizes,
                      const std::vector<Axis>& axes);
 
-// "worker", "submitter" or "reader".
+// Returns "worker", "submitter" or "reader".
 const char* role_name(wire::Member::Role role);
 
 Value value_from(const wire::Setting& setting);

@@ -11,15 +11,15 @@ namespace tunefarm {
 
 constexpr size_t kKeyCharacters = 40;
 
-// CURVE keys, in Z85.
+// A pair of CURVE keys, in the Z85 text encoding.
 struct KeyPair {
   std::string public_key;
   std::string secret_key;
 
   static KeyPair generate();
-  // Throws InputError.
+  // Derives the public key from the secret one. Throws InputError at `place` if that is not a key.
   static KeyPair of_secret(const std::string& secret, const Place& place);
-  // The pair whose secret is in the file, which is made where it is missing.
+  // Returns the pair whose secret key is in the file. If the file is missing, it is created with a new key.
   static KeyPair load_or_create(const std::filesystem::path& path);
 };
 
@@ -29,7 +29,7 @@ struct Invitation {
   std::string coordinator_key;
   KeyPair own;
 
-  // Throws InputError.
+  // Reads an invitation file. Throws InputError if it is unreadable or invalid.
   static Invitation read(const std::filesystem::path& path);
   [[nodiscard]] std::string text() const;
   void write(const std::filesystem::path& path) const;

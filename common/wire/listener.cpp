@@ -12,7 +12,8 @@
 namespace tunefarm {
 namespace {
 
-// ZeroMQ binds to numbers and interfaces, but not to the names of hosts.
+// Resolves a host name to an IPv4 address, as ZeroMQ binds only to numeric addresses and interfaces. Returns
+// anything else unchanged.
 std::string numeric_host(const std::string& host) {
   const addrinfo wanted{.ai_family = AF_INET};
   addrinfo* found = nullptr;
@@ -35,8 +36,9 @@ struct Listener::Sockets {
   TcpAddress address;
   double warned_at = 0;
 
-  // CURVE alone admits anyone who knows our public key; this ZAP handler (RFC 27) applies the key list. The
-  // user id that it gives, the key, comes with each message of that connection.
+  // Answers one ZAP (ZeroMQ RFC 27) authentication request, or returns false if none is waiting. CURVE alone
+  // admits anyone who knows our public key, so this applies the key list. It gives the peer's key as the user
+  // id, which then comes with each message of that connection.
   bool answer_the_door() {
     constexpr size_t kKeyBytes = 32;
     const Frames request = receive_frames(door);
@@ -51,6 +53,8 @@ struct Listener::Sockets {
       spdlog::warn("turned away a connection from {}: its key is not listed", request[3].to_string_view());
       warned_at = steady_seconds();
     }
+
+    // These are ZAP's status codes in the order of Admission: success, failure and temporary error.
     constexpr std::array<std::string_view, 3> kCodes{"200", "400", "300"};
     for (const std::string_view frame : std::initializer_list<std::string_view>{
              "1.0", request[1].to_string_view(), kCodes.at(static_cast<size_t>(admission)), "", key.data()}) {
@@ -97,11 +101,12 @@ std::vector<Listener::Message> Listener::receive(double seconds) {
     Frames frames = receive_frames(sockets_->router);
     if (frames.size() < 2) break;
     bytes += frames[1].size();
-    // What a replaced connection left behind comes under a made-up name, and would seem another peer's.
+    // Skip what a replaced connection left behind: it arrives under a name that ZeroMQ made up, and would
+    // seem to come from another peer.
     const char* chosen_name = zmq_msg_gets(frames[1].handle(), "Identity");
     if (chosen_name != nullptr && *chosen_name != '\0' && frames[0].to_string_view().starts_with('\0'))
       continue;
-    // A message of several parts stands as an empty one, which is refused.
+    // A message of several parts is passed on as an empty one, which the core refuses.
     messages.push_back(
         {frames[1].gets("User-Id") + frames[0].to_string(), frames.size() == 2 ? frames[1].to_string() : ""});
   }

@@ -10,8 +10,8 @@
 
 namespace tunefarm {
 
-// The coordinator's CURVE-encrypted ROUTER. Sending never blocks and may drop the message: the protocol
-// repeats what matters. It belongs to one thread.
+// The coordinator's CURVE-encrypted ZeroMQ ROUTER socket. Sending never blocks and may drop the message, as
+// the protocol repeats what matters. Only one thread may use it.
 class Listener {
  public:
   struct Message {
@@ -21,20 +21,20 @@ class Listener {
     [[nodiscard]] std::string key() const { return peer.substr(0, kKeyCharacters); }
   };
   enum class Admission : uint8_t { kListed, kUnlisted, kUnknownForNow };
-  // It must not throw.
+  // Decides whether to admit a connection with this key. It is called from receive(), and must not throw.
   using Doorkeeper = std::function<Admission(const std::string& public_key)>;
 
-  // Throws std::system_error where it cannot listen there.
+  // Throws std::system_error if it cannot listen at the address.
   Listener(const TcpAddress& address, const KeyPair& keys, Doorkeeper doorkeeper);
   ~Listener();
 
-  // As it was given, with the port that was chosen for "*".
+  // Returns the address as it was given, with the chosen port in place of "*".
   [[nodiscard]] const TcpAddress& address() const;
-  // A bounded number of messages; it waits at most so long for the first. Meanwhile it admits or turns away
-  // connections.
+  // Returns a bounded number of messages, waiting at most `seconds` for the first. It also admits or rejects
+  // new connections.
   std::vector<Message> receive(double seconds);
   void send(const std::string& peer, const wire::FromCoordinator& message);
-  // Whether its connection is known to be closed. An open one is sent an empty message.
+  // Whether the peer's connection is known to be closed. It finds out by sending an empty message.
   bool has_hung_up(const std::string& peer);
 
  private:

@@ -11,7 +11,8 @@ namespace tunefarm {
 
 zmq::socket_t open_socket(zmq::context_t& context, zmq::socket_type type, int linger_ms) {
   constexpr int kMaxQueued = 32;  // for each peer, each way
-  // A larger frame costs its connection without a word, so the limit that is explained lies below this.
+  // ZeroMQ silently drops a connection that sends a larger frame. This limit lies above kMaxMessageBytes, so
+  // that a message just over that one gets a refusal with a reason.
   constexpr auto kMaxFrameBytes = static_cast<int64_t>(kMaxMessageBytes + (size_t{16} << 20));
   zmq::socket_t socket(context, type);
   socket.set(zmq::sockopt::linger, linger_ms);

@@ -10,13 +10,16 @@
 namespace tunefarm {
 namespace {
 
+// Fewer readings than this support no conclusion.
 constexpr size_t kTellingReadings = 6;
-constexpr double kSlowPace = 1.04;  // less may be the readings' own noise
+constexpr double kSlowPace = 1.04;  // a smaller slowdown may be the readings' own noise
 constexpr double kDeviations = 3;
 
+// A reading this many times the quiet level is certainly interference. A "spell" is a period of interference.
 constexpr double kSureSpell = 1.5;
 
-// Without the readings of sure spells: where those are short, they would pass for noise.
+// Appends the log ratios of successive readings, from which the noise is estimated. It leaves out readings
+// that are certainly interference, as short bursts of it would pass for noise.
 void add_steps(std::vector<double>& steps, std::vector<double> times) {
   if (times.empty()) return;
   std::erase_if(times, [most = kSureSpell * quiet_level_of(times)](double time) { return time > most; });
@@ -27,13 +30,17 @@ double noise_of(std::vector<double> steps) {
   return steps.empty() ? 0 : deviation_of_steps(std::move(steps));
 }
 
-// What comes and goes between two readings is no spell, and waiting would not help.
+// Returns the slowdown beyond which a reading counts as interference. It rises with the noise, because
+// waiting does not help against variation from one reading to the next.
 double factor_of_a_spell(double noise) {
   return std::clamp(1 + kDeviations * noise, kDisturbedFactor, kSureSpell);
 }
 
+// A summary of the interference on one host device.
 struct Spells {
-  double depth = 1;  // a reading may catch only the edge of one, and the trial beside it the middle
+  // The median slowdown under interference. It is needed because a reading may catch only the edge of a
+  // burst, and the trial beside it the middle.
+  double depth = 1;
   bool are_frequent = false;
 };
 
@@ -46,7 +53,8 @@ Spells spells_in(const std::vector<double>& slowdowns, double noise) {
   return {median_of(in_spells), kOneInSoMany * in_spells.size() > slowdowns.size()};
 }
 
-// How slow a host device is around one of its readings, spells apart.
+// Returns a host device's slowdown, interference apart, within `reach` readings of the given one. It is 1 if
+// the readings are few or the difference may be noise.
 double pace_at(const std::vector<double>& slowdowns, size_t reading, size_t reach) {
   const size_t first = reading - std::min(reading, reach);
   const size_t end = std::min(slowdowns.size(), reading + reach);
@@ -59,7 +67,9 @@ double pace_at(const std::vector<double>& slowdowns, size_t reading, size_t reac
 }  // namespace
 
 void DriftMonitor::apply(const wire::LogEntry& entry, const RunLog& run_log) {
-  constexpr double kWorthAChange = 2;  // each costs every worker a compilation
+  constexpr double kWorthAChange = 2;  // a new canary costs every worker a compilation
+
+  // The leader becomes the canary if there is none, or if it is much faster than the current one.
   verdict_.reset();
   if (trial_ && !run_log.passed(*trial_)) trial_.reset();
   if (const std::optional<double> best_ms = run_log.best_ms();
@@ -67,6 +77,8 @@ void DriftMonitor::apply(const wire::LogEntry& entry, const RunLog& run_log) {
     trial_ = run_log.leader();
     trial_ms_ = *best_ms;
   }
+
+  // Record any reading, and where the trial falls among its host device's readings.
   const wire::LogEntry::Measured& measured = entry.measured();
   if (!entry.has_measured() || measured.reused() || measured.has_same_as()) return;
   HostDevice& host_device = host_devices_[host_device_of(measured.outcome().worker())];
@@ -117,11 +129,12 @@ DriftMonitor::Slowdowns DriftMonitor::slowdowns(const RunLog& run_log) const {
   std::map<size_t, double> usual;
   for (auto& [trial, each] : times) {
     usual[trial] = quiet_level_of(each);
-    // So few readings may all be of one spell.
+    // So few readings may all have suffered interference, so prefer the trial's own time if it is much lower.
     if (each.size() < kTellingReadings && run_log.passed(trial) &&
         kSureSpell * run_log.time_ms(trial) < usual[trial])
       usual[trial] = run_log.time_ms(trial);
   }
+
   Slowdowns all;
   for (const auto& entry : host_devices_) {
     std::vector<double>& own = all[&entry.second];
@@ -137,10 +150,13 @@ const DriftMonitor::Verdict& DriftMonitor::verdict(const RunLog& run_log) {
   return *verdict_;
 }
 
+// Corrects the leading trials' times for drift and interference, and picks those that may have lost unfairly.
 DriftMonitor::Verdict DriftMonitor::judge(const RunLog& run_log) const {
   constexpr size_t kMaxConsidered = 1000;
   constexpr size_t kReadingsOfAPace = 32;
   constexpr uint32_t kMaxRepeatsOfOne = 2;
+
+  // Estimate the noise, and each host device's recent pace and interference.
   const Slowdowns all = slowdowns(run_log);
   std::vector<double> steps;
   std::map<std::string, double> paces;
@@ -153,13 +169,14 @@ DriftMonitor::Verdict DriftMonitor::judge(const RunLog& run_log) const {
   std::map<const HostDevice*, Spells> spells;
   for (const auto& [host_device, own] : all) spells[host_device] = spells_in(own, noise);
 
+  // Estimate what each leading trial would have taken on a quiet device.
   struct Estimate {
-    double calibrated_ms;
+    double calibrated_ms;  // its time divided by the device's pace at that moment
     size_t trial;
-    double at_best_ms;  // if a spell beside it held for it too
+    double at_best_ms;  // if interference in an adjacent reading slowed it too
     uint32_t repeats = 0;
     bool began_in_spell = false;
-    double unseen_spell = 1;  // that may have come and gone between the readings
+    double unseen_spell = 1;  // the slowdown of interference that the readings may have missed
   };
   std::vector<Estimate> estimates;
   for (const size_t trial : run_log.leaders(kMaxConsidered)) {
@@ -178,12 +195,15 @@ DriftMonitor::Verdict DriftMonitor::judge(const RunLog& run_log) const {
     if (const auto [depth, are_frequent] = spells.at(host_device); are_frequent && depth > kSureSpell)
       estimate.unseen_spell = depth;
   }
+
   std::ranges::stable_sort(estimates, {}, &Estimate::calibrated_ms);
   // Repeats and places in the qualifying round are few, so beyond the finalists the likeliest come first.
   std::ranges::stable_sort(
       estimates.begin() + std::min<ptrdiff_t>(RunLog::kFinalists, std::ssize(estimates)), estimates.end(), {},
       [](const Estimate& each) { return each.began_in_spell ? each.at_best_ms : each.calibrated_ms; });
 
+  // A trial contends if it is within the noise of the best, or might be the best without interference. In the
+  // second case it is also repeated, unless it is a finalist anyway.
   Verdict verdict;
   const double best_ms = estimates[0].calibrated_ms;
   const size_t max_repeats = std::max<size_t>(4, run_log.done() / 5);
@@ -199,6 +219,7 @@ DriftMonitor::Verdict DriftMonitor::judge(const RunLog& run_log) const {
         repeats_ + verdict.to_repeat.size() < max_repeats)
       verdict.to_repeat.push_back(each.trial);
   }
+
   const double best_pace =
       std::ranges::min_element(paces, {}, [](const auto& entry) { return entry.second; })->second;
   for (const auto& [name, pace] : paces) {

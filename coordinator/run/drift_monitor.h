@@ -10,43 +10,47 @@
 
 namespace tunefarm {
 
-// One configuration that workers time again and again, and what that tells of the trials in between. Like the
-// run_log, it is what a run's log adds up to. docs/measuring.md has the rules.
+// Detects interference and drift from the canary, a configuration that workers time again and again, and
+// infers which of the trials in between were timed unfairly. Each time of the canary is a "reading". Like
+// RunLog, its state derives only from the run's log. docs/measuring.md has the rules.
 class DriftMonitor {
  public:
   struct Verdict {
-    std::vector<size_t> to_repeat;   // a slow spell may be why they lost
-    std::vector<size_t> contenders;  // noise or a slow host device may be why; the most likely first
+    std::vector<size_t> to_repeat;   // trials that may have lost because of interference
+    std::vector<size_t> contenders;  // may have lost to noise or a slow device; the likeliest first
     std::set<std::string> slow_host_devices;
   };
 
-  // After the run_log.
+  // Applies a log entry, which `run_log` must have applied already.
   void apply(const wire::LogEntry& entry, const RunLog& run_log);
 
+  // Returns the trial that is the canary, or nothing while no trial has passed.
   [[nodiscard]] std::optional<size_t> trial() const { return trial_; }
   // Whether the host device has worked so long since its last reading that another costs little.
   [[nodiscard]] bool is_due(const std::string& host_device) const;
-  // The longest that it takes on that host device outside a slow spell; nothing while the readings are few.
+  // Returns the canary's maximum time on that host device without interference, or nothing while there are
+  // too few readings.
   [[nodiscard]] std::optional<double> max_quiet_ms(const std::string& host_device) const;
+  // Returns the verdict, which is valid until the next apply(). It is empty while there are too few readings.
   const Verdict& verdict(const RunLog& run_log);
 
  private:
   struct Reading {
-    size_t trial;  // that was the canary
+    size_t trial;  // the canary at that time
     double time_ms;
   };
   struct HostDevice {
     std::vector<Reading> readings;
-    double unread_ms = 0;
+    double unread_ms = 0;  // time spent compiling and sampling since the last reading
   };
   // When, and where, a trial was last timed.
   struct Moment {
     const HostDevice* host_device = nullptr;
-    uint32_t readings = 0;  // up to and with its own
+    uint32_t readings = 0;  // the host device's number of readings, including the trial's own
     uint32_t repeats = 0;
     bool has_own_reading = false;
   };
-  // Of each host device's readings: their ratios to the whole class's usual time.
+  // Each host device's readings, divided by the canary's usual time on the whole device class.
   using Slowdowns = std::map<const HostDevice*, std::vector<double>>;
 
   [[nodiscard]] Slowdowns slowdowns(const RunLog& run_log) const;

@@ -17,7 +17,9 @@ constexpr uint64_t kMaxEntriesOfASource = 50'000;
 wire::LogEntry::WarmStart choose_warm_start(Store& store, const Problem& problem, const Descriptor& device,
                                             const Sizes& sizes) {
   std::vector<Dataset> datasets = datasets_of(store.runs_of(problem.name));
-  // The very measurements that this run is to make are no prior. For a replay that includes its own import.
+
+  // Leave out the very measurements that this run is to make. For a replay, that includes the import of its
+  // own recording.
   std::erase_if(datasets, [&](const Dataset& other) {
     if (!device.is_replay()) {
       return other.device.device_class() == device.device_class() && other.sizes == sizes &&
@@ -28,8 +30,9 @@ wire::LogEntry::WarmStart choose_warm_start(Store& store, const Problem& problem
     return same_file || (other.device.model == device.model &&
                          (other.sizes == sizes || other.sizes.empty() || sizes.empty()));
   });
-  // A model's times say something only of the generation that it models, and less than any that were
-  // measured.
+
+  // For real hardware, simulated times are of use only for the generation that they model, and rank below
+  // measured times of that generation.
   const auto is_only_modelled = [&](const Descriptor& other) {
     return other.is_simulated() && !device.is_simulated();
   };
@@ -44,6 +47,7 @@ wire::LogEntry::WarmStart choose_warm_start(Store& store, const Problem& problem
                       theirs.model != device.model, distance_between(sizes, other.sizes));
   });
 
+  // Take the nearest datasets, and of each the last runs up to a maximum number of log entries.
   wire::LogEntry::WarmStart chosen;
   for (Dataset& dataset : datasets) {
     wire::LogEntry::WarmStart::Source source;
@@ -69,6 +73,8 @@ Prior read_prior(Store& store, const wire::LogEntry::WarmStart& chosen, const Sp
   Prior prior;
   for (const wire::LogEntry::WarmStart::Source& source : chosen.sources()) {
     const Recording trials = read_trials(store, "", {source.runs().begin(), source.runs().end()});
+
+    // Keep the best score of each point, or kFailedTime if it never passed.
     Experience experience;
     std::unordered_map<Point, size_t, PointHash> index_of;
     for (size_t trial = 0; trial < trials.size(); ++trial) {
@@ -84,6 +90,8 @@ Prior read_prior(Store& store, const wire::LogEntry::WarmStart& chosen, const Sp
         experience.times[entry->second] = std::min(experience.times[entry->second], outcome.timing->score());
       }
     }
+
+    // A source teaches nothing unless it ranks some point above another.
     if (experience.times.size() < 2 ||
         std::ranges::min(experience.times) == std::ranges::max(experience.times)) {
       continue;

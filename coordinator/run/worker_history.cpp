@@ -67,6 +67,7 @@ void WorkerHistory::apply(const wire::LogEntry& entry) {
   }
 }
 
+// Adds a reported trial to the worker's account. A reused result does not affect its streak of failures.
 void WorkerHistory::note(const std::string& worker, size_t trial, bool passed, bool reused) {
   Account& account = accounts_[worker];
   if (worker.empty()) return;
@@ -81,6 +82,8 @@ void WorkerHistory::note(const std::string& worker, size_t trial, bool passed, b
   }
 }
 
+// Resets a worker's account after a passed health check or, if `health_checked` is false, a quarantine. A
+// pass confirms the failures that it had retried; a quarantine discards the unconfirmed ones.
 void WorkerHistory::close(const std::string& worker, bool health_checked) {
   Account& account = accounts_[worker];
   for (const size_t trial : account.retried) {
@@ -90,6 +93,7 @@ void WorkerHistory::close(const std::string& worker, bool health_checked) {
     std::erase_if(retries,
                   [&](const Retry& retry) { return retry.worker == worker && !retry.health_checked; });
   }
+
   const size_t factor = account.streak >= account.allowed_streak ? 2 : 1;
   Account next;
   if (health_checked) next.allowed_streak = std::min(factor * account.allowed_streak, kLongestStreak);
@@ -128,7 +132,7 @@ bool WorkerHistory::is_due(const std::string& worker) const {
 
 bool disagree(double one_ms, double other_ms, const Descriptor& device) {
   constexpr double kMaxFactor = 3;
-  const double min_difference_ms = device.type == "cpu" ? 1 : 0.02;  // a processor's threads must wake up
+  const double min_difference_ms = device.type == "cpu" ? 1 : 0.02;  // a CPU's threads must wake up
   const auto [low, high] = std::minmax(one_ms, other_ms);
   return high - low > min_difference_ms && high > kMaxFactor * low;
 }

@@ -11,28 +11,29 @@
 
 namespace tunefarm {
 
-// A worker's machine and device: its name without the part that tells its connection from others.
+// Returns a worker's machine and device: its name without the suffix that identifies the connection.
 inline std::string host_device_of(const std::string& worker) { return worker.substr(0, worker.rfind('#')); }
 
-// Who reported what in a run, and how far each worker can be believed. Like the run_log, it is what the log
-// adds up to. A worker is vouched for when it passes a known good configuration.
+// Records which worker reported what in a run, and how far each can be trusted. Like RunLog, its state
+// derives only from the run's log. A worker passes a health check by passing a known good configuration.
 class WorkerHistory {
  public:
   // A failure that was not held against the configuration.
   struct Retry {
     std::string worker;
     Status status;
-    bool health_checked = false;
+    bool health_checked = false;  // the worker has passed a health check since
   };
+  // One worker's record in this run.
   struct Account {
-    // Since the worker was last vouched for:
+    // These two hold trials since the worker's last health check.
     std::vector<size_t> reported;
     std::vector<size_t> retried;
-    // Since its last success:
+    // These two hold the failures since its last success.
     std::vector<size_t> failed;
-    size_t streak = 0;  // doubts included
+    size_t streak = 0;  // includes retried failures
 
-    size_t allowed_streak = 3;  // grows where failures prove to be the configurations'
+    size_t allowed_streak = 3;  // doubles when the configurations prove to be at fault
     bool is_distrusted = false;
     bool has_passed = false;
     bool has_failed = false;
@@ -43,18 +44,19 @@ class WorkerHistory {
   [[nodiscard]] const std::vector<Retry>& retries(size_t trial) const;
   // The host devices on which a finalist has passed its check since it was measured.
   [[nodiscard]] const std::set<std::string>& checkers(size_t trial) const;
+  // Returns the worker that gave the trial's latest result. The trial must have been measured.
   [[nodiscard]] const std::string& measurer(size_t trial) const { return *measurers_.at(trial); }
   // The trials whose latest result is this worker's.
   [[nodiscard]] std::vector<size_t> measured_by(const std::string& worker) const;
-  // The first time that each of a few host devices gave for a known good trial.
+  // Returns the first time, in ms, that each of a few host devices measured for a known good trial.
   [[nodiscard]] const std::map<std::string, double>& votes(size_t trial) const;
   [[nodiscard]] const Account& account(const std::string& worker) const;
   [[nodiscard]] const std::map<std::string, Account>& accounts() const { return accounts_; }
-  // The workers that have reported something since they were last vouched for.
+  // Returns the workers that have reported something since their last health check.
   [[nodiscard]] const std::set<std::string>& unchecked_workers() const { return unchecked_workers_; }
-  // Whether it must pass a known good configuration before it gets another trial.
+  // Whether the worker must pass a health check before it gets another trial.
   [[nodiscard]] bool is_due(const std::string& worker) const;
-  // The number of results that each quarantine took back, and its reason, by worker.
+  // Returns, by worker, the number of results that its quarantines retracted, and the latest reason.
   [[nodiscard]] const std::map<std::string, std::pair<size_t, std::string>>& quarantines() const {
     return quarantines_;
   }
@@ -75,8 +77,8 @@ class WorkerHistory {
 // Whether two times of one configuration differ far beyond the noise of a shared machine, and of the clock.
 bool disagree(double one_ms, double other_ms, const Descriptor& device);
 
-// Why this answer to a known good configuration condemns the worker, whatever its time; empty where it does
-// not. Throws MalformedRecord.
+// Returns why this answer to a health check shows a faulty worker, regardless of the measured time, or "" if
+// it does not. Throws MalformedRecord if the answer does not fit the task.
 std::string fault_in(const wire::Answer& answer);
 
 }  // namespace tunefarm

@@ -40,7 +40,8 @@ Noise::Noise(const std::string& settings) {
   }
 }
 
-// Spells last 100 samples on average, and take a fifth of the time.
+// Advances the clock by one sample. Interference is a two-state Markov chain: it lasts 100 samples on
+// average, and takes a fifth of the time.
 void Noise::tick() {
   ++ticks_;
   if (random_.below(is_in_spell_ ? 100 : 400) == 0) is_in_spell_ = !is_in_spell_;
@@ -49,6 +50,7 @@ void Noise::tick() {
 double Noise::sample(double true_ms) {
   tick();
   ++samples_;
+  // The Box-Muller transform gives a normal variate, for log-normal jitter.
   const double radius = std::sqrt(-2 * std::log(1 - random_.unit()));
   const double normal = radius * std::cos(2 * std::numbers::pi * random_.unit());
   return true_ms * std::exp(jitter_ * normal) * (1 + slow_) * (is_in_spell_ ? 1 + spells_ : 1) *

@@ -7,13 +7,14 @@
 
 namespace tunefarm {
 
-// What a replay device adds to its recorded times. By its own clock, each sample takes a hundredth of a
-// second.
+// The noise that a replay device adds to its recorded times. It has a virtual clock, on which each sample
+// takes a hundredth of a second.
 class Noise {
  public:
-  // "jitter=0.05,spells=0.3,seed=1". Throws InputError.
+  // Parses settings such as "jitter=0.05,spells=0.3,seed=1". Throws InputError if they are invalid.
   explicit Noise(const std::string& settings);
 
+  // Returns the time with noise applied, and advances the virtual clock.
   double sample(double true_ms);
   [[nodiscard]] uint64_t samples() const { return samples_; }
   Clock clock();
@@ -21,10 +22,10 @@ class Noise {
  private:
   void tick();
 
-  double jitter_ = 0;  // a sample's standard deviation, as a share
-  double spells_ = 0;  // the share by which it is slower in a spell
-  double drift_ = 0;   // and after each 1,000 samples
-  double slow_ = 0;    // and always
+  double jitter_ = 0;  // a sample's relative standard deviation
+  double spells_ = 0;  // the relative slowdown during interference
+  double drift_ = 0;   // the relative slowdown added by each 1,000 samples
+  double slow_ = 0;    // the constant relative slowdown
   Random random_{0};
   bool is_in_spell_ = false;
   uint64_t ticks_ = 0;

@@ -77,6 +77,7 @@ class ReplayDevice final : public Device {
   wire::Answer perform(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
                        PhaseReporter& phases) override {
     check_fit(*problem, sizes_from(task.sizes().at(0)));
+
     wire::Answer answer;
     for (const wire::Settings& config : task.configs()) {
       const Outcome* recorded = file_.recording->find(config_from(config));
@@ -94,6 +95,7 @@ class ReplayDevice final : public Device {
       }
       *answer.add_outcomes() = to_wire(outcome);
     }
+
     const auto has_time = [](const wire::Outcome& outcome) {
       return outcome.status() == wire::Outcome::OK && outcome.has_timing();
     };
@@ -103,7 +105,8 @@ class ReplayDevice final : public Device {
   }
 
  private:
-  // Follows the rules of a real device, but for the limits that go by the wall clock.
+  // Passes the recorded times, with noise, through the measuring loop. The rules are those of a real device,
+  // except for the limits on wall-clock time.
   wire::Answer timed_with_noise(wire::Task task, const wire::Answer& recorded, PhaseReporter& phases) {
     const Outcome* canary =
         task.has_canary() ? file_.recording->find(config_from(task.canary().config())) : nullptr;
@@ -114,6 +117,7 @@ class ReplayDevice final : public Device {
     return perform_task(subject, task, phases);
   }
 
+  // Throws InputError if the recording varies a parameter that the problem lacks, or was made at other sizes.
   void check_fit(const Problem& problem, const Sizes& sizes) const {
     const Place place{spec_.id.name};
     for (const Axis& axis : file_.recording->table().axes) {

@@ -1,4 +1,4 @@
-// Whether buffers hold the right thing after a launch.
+// Compares the contents of buffers with what is expected after a launch.
 #include <fmt/core.h>
 
 #include <Eigen/Core>
@@ -12,7 +12,8 @@
 namespace tunefarm {
 namespace {
 
-// Many times as fast as the comparison that handles every type, and a little stricter.
+// Returns true if every element is within tolerance. This vectorised check is many times as fast as the
+// general one, and a little stricter, so false is inconclusive.
 template <class Real>
 bool is_plainly_close(const BoundArgument& output, double atol, std::string_view expected,
                       std::string_view actual) {
@@ -23,7 +24,7 @@ bool is_plainly_close(const BoundArgument& output, double atol, std::string_view
   const Reals got(reinterpret_cast<const Real*>(actual.data()), count);
   const auto allowed =
       static_cast<Real>(kForRounding * atol) + static_cast<Real>(kForRounding * output.rtol) * want.abs();
-  // What is not finite makes the sum no number.
+  // A value that is not finite makes the sum NaN, which fails the check.
   const auto excess = (got - want).abs() - allowed;
   return (excess + excess.abs()).sum() == 0;
 }
@@ -38,12 +39,14 @@ std::string shown(const ElementTraits& type, WideNumber number) {
 double default_atol(const BoundArgument& output, std::string_view expected) {
   const ElementTraits& type = output.traits();
   if (!type.is_real) return 0;
+
   std::vector<double> magnitudes;
   for (size_t i = 0; i < output.count; ++i) {
     const auto number = static_cast<double>(type.load(expected.data() + i * type.bytes));
     if (std::isfinite(number) && number != 0) magnitudes.push_back(std::abs(number));
   }
   if (magnitudes.empty()) return 0;
+
   const auto small = magnitudes.begin() + std::ssize(magnitudes) / 100;
   std::ranges::nth_element(magnitudes, small);
   std::erase_if(magnitudes, [most = 1000 * *small](double magnitude) { return magnitude > most; });
@@ -72,6 +75,8 @@ std::string first_difference(const BoundArgument& output, double atol, std::stri
     return "";
   if (output.spec->type == ElementType::kFloat64 && is_plainly_close<double>(output, atol, expected, actual))
     return "";
+
+  // Count the wrong elements, and describe the first.
   const ElementTraits& type = output.traits();
   const bool poisoned = output.spec->fill == Fill::kPoison;
   std::string first;
@@ -92,6 +97,7 @@ std::string first_difference(const BoundArgument& output, double atol, std::stri
                         untouched(actual) ? "was never written" : "is " + shown(type, got),
                         untouched(expected) ? "be left unwritten" : "be " + shown(type, want));
   }
+
   if (wrong == 0) return "";
   return fmt::format("{} ({} of {} elements are wrong; rtol {:g}, atol {:g})", first, wrong, output.count,
                      output.rtol, atol);

@@ -8,15 +8,17 @@
 // What buffers hold before a launch, and whether they hold the right thing after it.
 namespace tunefarm {
 
-// Depends only on the argument, so that it is the same on every worker.
+// Returns a buffer's contents before a launch. They depend only on the argument and `draw`, so they are the
+// same on every worker.
 std::string initial_contents(const BoundArgument& buffer, const ProblemFiles& files, uint64_t draw = 0);
 std::string file_contents(const BoundArgument& buffer, const std::string& path, const ProblemFiles& files);
 
-// Elements that no kernel computes, different for each `salt`: signalling NaNs, or random integers.
+// Returns elements that no kernel computes, different for each `salt`: signalling NaNs, or random integers.
 std::string poison(const ElementTraits& type, size_t count, const std::string& salt);
 
-// The absolute tolerance where the problem gives none: rtol times the mean magnitude of what is expected.
-// Values over a thousand times the first percentile are left out, or a mask of -1e9 would let anything pass.
+// Returns the absolute tolerance where the problem gives none: rtol times the mean magnitude of the finite,
+// non-zero expected values, or 0 for integers. Values over a thousand times the first percentile are left
+// out, or a mask of -1e9 would let anything pass.
 double default_atol(const BoundArgument& output, std::string_view expected);
 
 // Throws InputError where an output is expected to hold nothing at all, so that anything would pass.

@@ -51,6 +51,7 @@ std::string_view GuardedBuffer::read_back(std::string& space) {
   space.resize(std::max(space.size(), image.size()));
   memory_->read(0, std::span(space).first(image.size()));
   const std::string_view found = space;
+
   const auto must_be_unchanged = [&](size_t offset, size_t bytes, const char* what) {
     if (found.substr(offset, bytes) == image.substr(offset, bytes)) return;
     const auto changed =
@@ -61,6 +62,7 @@ std::string_view GuardedBuffer::read_back(std::string& space) {
         fmt::format("{}[{}] was written, {}", argument_.spec->name,
                     changed / element_bytes - static_cast<ptrdiff_t>(kGuardBytes) / element_bytes, what));
   };
+
   must_be_unchanged(0, kGuardBytes, "before the start of the buffer");
   must_be_unchanged(kGuardBytes + argument_.bytes(), kGuardBytes, "past the end of the buffer");
   if (argument_.spec->access == Access::kRead) {

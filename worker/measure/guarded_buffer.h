@@ -12,7 +12,7 @@ class GuardedBuffer {
  public:
   static constexpr size_t kGuardBytes = 64 << 10;
 
-  // The contents between their two guard zones.
+  // Returns the contents with a guard zone before and after them.
   static std::string image_of(const BoundArgument& argument, std::string_view contents);
 
   GuardedBuffer(Accelerator& accelerator, BoundArgument argument, size_t index, const ProblemFiles& files,
@@ -30,11 +30,11 @@ class GuardedBuffer {
   void reset();
   // Writes the initial contents, unless launches only read them.
   void restore_between_launches();
-  // Whether the device itself finds the guards, and a read-only buffer, unchanged. If not, read_back()
-  // decides.
+  // Returns whether a comparison on the device finds the guards, and a read-only buffer, unchanged. False is
+  // inconclusive, and read_back() then decides.
   bool is_certainly_intact();
-  // The contents now, kept in `space`. Throws VariantFailure where a guard, or a read-only buffer, has
-  // changed.
+  // Reads the buffer into `space`, and returns its contents without the guards. Throws VariantFailure if a
+  // guard, or a read-only buffer, has changed.
   std::string_view read_back(std::string& space);
 
  private:

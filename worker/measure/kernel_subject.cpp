@@ -15,7 +15,7 @@ using Use = DeviceLock::Use;
 // A kernel on a back end's accelerator. It takes the device's lock as each step needs it.
 class KernelSubject final : public Subject {
  public:
-  // Where memory is low, it holds one workload at a time, one racer, and no canary.
+  // With `is_low_on_memory`, it holds one workload at a time, one racer, and no canary.
   KernelSubject(const Bench& bench, std::shared_ptr<const Problem> problem, const wire::Task& task,
                 WorkloadCache& cache, bool is_low_on_memory)
       : bench_(bench),
@@ -85,7 +85,7 @@ class KernelSubject final : public Subject {
     return outcome;
   }
 
-  // The canary's readings spoil what the buffers held.
+  // The canary shares the workload's buffers, so its readings overwrite what they held.
   Steadiness begin_timing() override {
     if (task_.kind() == wire::Task::RACE) prepare_canary();
     hold(Use::kTime);
@@ -139,7 +139,7 @@ class KernelSubject final : public Subject {
     return checked_bytes_ > kCheapBytes;
   }
 
-  // Racers that have no room for their scratch buffers are dropped, and built anew for each turn.
+  // A racer whose scratch buffers do not fit is not kept in memory, and is rebuilt for each turn.
   size_t enter_race() override {
     constexpr size_t kMaxScratchBytes = size_t{512} << 20;
     constexpr size_t kAlwaysKept = 6;  // the finalists and the baseline
@@ -190,8 +190,8 @@ class KernelSubject final : public Subject {
     return plans;
   }
 
-  // Takes the lock for this use. It keeps what it holds where that will do, so that another runner's
-  // compiling does not come between.
+  // Takes the lock for this use, and enters the phase `then`. A lock that already serves is kept, so that
+  // another runner's compiling does not come between.
   void hold(Use use, Phase::Kind then = Phase::PREPARING) {
     const bool is_same =
         use == held_ || (bench_.lock.is_of_host() && held_ && held_ != Use::kTime && use != Use::kTime);
@@ -206,6 +206,7 @@ class KernelSubject final : public Subject {
     held_.reset();
   }
 
+  // Returns the workload of the selected size and inputs. If it is not cached, this runs the reference.
   Workload& workload(const Config& config) {
     std::list<Workload>& workloads = cache_.workloads;
     auto found = std::ranges::find_if(workloads, [&](const Workload& each) {
@@ -241,6 +242,7 @@ class KernelSubject final : public Subject {
     return std::make_unique<Variant>(bench_.accelerator, inputs, std::move(plan));
   }
 
+  // Builds the selected case, and verifies `checks` runs of it. The second run keeps the first one's scratch.
   std::unique_ptr<Variant> checked_variant(size_t checks) {
     std::unique_ptr<Variant> variant =
         built(task_.configs().at(static_cast<int>(selected_.config)), compiled_);
@@ -298,8 +300,8 @@ class KernelSubject final : public Subject {
     outcome.resources = compiled_.resources;
   }
 
-  // Runs and verifies the variant for the first time, and returns the launches' milliseconds. What else that
-  // takes counts as compiling, where the driver compiles then.
+  // Runs and verifies the variant for the first time, and returns the launches' milliseconds. If the driver
+  // compiles at the first launch, the rest of the elapsed time counts as compiling.
   double run_first_launch() {
     const double start_s = steady_seconds();
     const double first_ms = variant_->run_checked(bench_.phases, false);
@@ -318,7 +320,7 @@ class KernelSubject final : public Subject {
     return std::max(kTooLongToRepeatMs, kSlowFactor * slowed_by_others * cutoff_ms);
   }
 
-  // Lets go of the device now and then, as other processes would give up on a lock that is never free.
+  // Releases the device now and then, as other processes would give up on a lock that is never free.
   void share_the_device() {
     constexpr double kLongestHoldSeconds = 2;
     if (steady_seconds() - shared_at_ < kLongestHoldSeconds) return;
@@ -344,7 +346,7 @@ class KernelSubject final : public Subject {
   Accelerator::Compiled compiled_;
   std::unique_ptr<Variant> variant_;  // the trial, or the race's winner
 
-  // These are of a trial.
+  // These are used only while a trial is measured.
   FirstSamples first_;
   bool is_hopeless_ = false;
   std::optional<Retakes> launch_;

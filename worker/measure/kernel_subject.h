@@ -10,7 +10,7 @@ namespace tunefarm {
 // What a device keeps from one task to the next.
 struct WorkloadCache {
   std::list<Workload> workloads;  // the tuned size's first
-  // Of the latest canary, on the first workload; null where it failed.
+  // These hold the latest canary, which is bound to the first workload. It is null if it failed.
   std::string canary_key;
   std::unique_ptr<Variant> canary;
 

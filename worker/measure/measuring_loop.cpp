@@ -9,6 +9,7 @@
 namespace tunefarm {
 namespace {
 
+// Performs one task on a subject. It tracks the selected case, so that a failure is blamed on it.
 class MeasuringLoop {
  public:
   MeasuringLoop(Subject& subject, const wire::Task& task, PhaseReporter& phases,
@@ -51,7 +52,8 @@ class MeasuringLoop {
     subject_.select(selected_);
   }
 
-  // The evidence says where the failure was, unless that is the tuned size with the usual inputs.
+  // Makes the failure the answer. Its evidence says where it was, unless that is the tuned size with the
+  // usual inputs.
   void answer_with(const VariantFailure& error) {
     Outcome outcome = error.outcome();
     subject_.on_failure(outcome);
@@ -63,6 +65,8 @@ class MeasuringLoop {
     answer_.set_machine_bound(error.is_machine_bound());
   }
 
+  // Measures a trial: screens it, waits for a quiet device, samples it, and verifies what the timed runs
+  // left.
   Outcome measure() {
     const std::optional<double> cutoff_ms =
         task_.has_cutoff_ms() ? std::optional(task_.cutoff_ms()) : std::nullopt;
@@ -88,7 +92,8 @@ class MeasuringLoop {
     return outcome;
   }
 
-  // Other inputs take a second reference, so large sizes get them only where no smaller one has.
+  // Verifies a finalist at each of the task's sizes, and on other random inputs. Those need a second run of
+  // the reference, so a large size gets them only if it is the last and no other size has had them.
   Outcome check() {
     bool has_used_other_inputs = false;
     for (int index = 0; index < task_.sizes_size(); ++index) {
@@ -105,7 +110,8 @@ class MeasuringLoop {
     return {};
   }
 
-  // A qualifying round only chooses the finalists, so only the final race verifies its turns and its winner.
+  // Builds the racers and races them. A qualifying round only chooses the finalists, so only the final race
+  // verifies its turns and its winner.
   wire::Answer race() {
     const bool is_final = task_.places() == 0;
     std::vector<size_t> checks(static_cast<size_t>(task_.configs_size()));
@@ -131,6 +137,7 @@ class MeasuringLoop {
     return answer;
   }
 
+  // Verifies the winner until it has passed enough runs, counting the `checks` that it passed in the race.
   void check_winner(size_t checks, const Timing& timing) {
     checks += subject_.begin_winner_checks(timing);
     if (!traits_.is_verified) return;

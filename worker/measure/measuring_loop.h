@@ -12,8 +12,8 @@ namespace tunefarm {
 struct MeasuringPolicy {
   // A first run that gives this many samples has warmed up by itself, and needs no other.
   size_t enough_first_samples = 3;
-  // A finalist's verified runs at each size, and on other inputs. Where runs are not cheap, it gets one of
-  // each.
+  // These are the numbers of a finalist's verified runs at each size, and on other inputs. Where runs are not
+  // cheap, it gets one of each.
   size_t checks_at_each_size = 3;
   size_t checks_on_other_inputs = 2;
   // A racer's turns are verified until it has passed this many.
@@ -28,6 +28,7 @@ struct MeasuringPolicy {
 wire::Answer perform_task(Subject& subject, const wire::Task& task, PhaseReporter& phases,
                           const MeasuringPolicy& policy = {});
 
+// Returns the machine-bound failure that stands for std::bad_alloc.
 VariantFailure lack_of_host_memory();
 
 }  // namespace tunefarm

@@ -14,12 +14,12 @@ class Mirrored {
 
   [[nodiscard]] std::string_view view() const { return pages_.view(); }
 
-  // Null where there is none.
+  // Returns the device's copy, which is made on first use, or null if the device keeps none.
   Mirror* mirror() {
     if (!mirror_) mirror_ = accelerator_->mirror(view());
     return mirror_->get();
   }
-  // It is made anew when it is next needed: a stray write may have hit it.
+  // Drops the device's copy, which a stray write may have hit. It is made again when it is next needed.
   void forget_mirror() { mirror_.reset(); }
 
  private:

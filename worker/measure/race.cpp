@@ -12,7 +12,7 @@ namespace {
 
 constexpr double kTooSmallToMatter = 0.01;
 
-// By the values, parameter by parameter.
+// Orders configurations lexicographically by their values, so that ties break the same way every time.
 bool comes_first(const wire::Settings& one, const wire::Settings& other) {
   const auto key = [](const wire::Setting& item) {
     return std::tuple<bool, int64_t, double, const std::string&>(item.boolean(), item.integer(), item.real(),
@@ -21,7 +21,8 @@ bool comes_first(const wire::Settings& one, const wire::Settings& other) {
   return std::ranges::lexicographical_compare(one.items(), other.items(), {}, key, key);
 }
 
-// Where a spell hit one of its first few turns, a racer gets the benefit of the doubt.
+// Returns a racer's lag behind the leader: the trimmed mean of its lags in each round. If that is far above
+// their median, interference probably hit one of its first few turns, so the median (at least 0) is used.
 double lag_in(std::vector<double> lags) {
   constexpr double kOfASpell = 0.1;
   const double usual = trimmed_mean_of(lags);
@@ -30,6 +31,7 @@ double lag_in(std::vector<double> lags) {
   return usual - at_best > kOfASpell ? at_best : usual;
 }
 
+// Statistical racing over the logarithms of scores, so a lag is a relative difference.
 class Race {
  public:
   Race(const wire::Task& task, const TimingSource& source)
@@ -40,12 +42,14 @@ class Race {
     std::iota(alive_.begin(), alive_.end(), size_t{0});
   }
 
+  // Runs rounds until the race is decided. A final race then times its close racers afresh, and reports ties.
   wire::Answer run() {
     began_at_ = source_.steadiness.useful_seconds();
     while (!is_decided()) {
       run_rounds(alive_, std::max<size_t>(rounds_ == 0 ? 2 : 1, kTurnsBetweenReadings / alive_.size()));
       drop_the_beaten();
     }
+
     std::vector<size_t> order = alive_;
     order.insert(order.end(), beaten_.rbegin(), beaten_.rend());
     wire::Answer answer;
@@ -57,6 +61,7 @@ class Race {
         if (tie != winner && !is_clearly_faster(winner, tie)) answer.add_ties(static_cast<uint32_t>(tie));
       }
     }
+
     answer.mutable_order()->Add(order.begin(), order.end());
     for (size_t i = 0; i < racers_.size(); ++i)
       *answer.add_outcomes() = to_wire(Outcome{.timing = timing_of(i)});
@@ -73,17 +78,19 @@ class Race {
     std::vector<double> watts;
     std::vector<double> costs;
     std::vector<Metrics> metrics;
-    std::vector<double> scores;  // their logarithms
+    std::vector<double> scores;  // the logarithm of each turn's score
     double lag = 0;              // behind the leader, when it was last judged
   };
 
   [[nodiscard]] bool is_qualifier() const { return task_.places() > 0; }
-  // A metric may be exact, and then any lead is one.
+  // Returns the smallest lead that eliminates a racer. A metric may be exact, and then any lead counts.
   [[nodiscard]] double min_lead() const {
     return is_of_metric_ ? std::min(resolution_, kTooSmallToMatter) : kTooSmallToMatter;
   }
   [[nodiscard]] double seconds() const { return source_.steadiness.useful_seconds() - began_at_; }
 
+  // Returns whether the race can stop: few enough racers are left, what separates them is too small to
+  // matter, or the turns or the time are spent.
   [[nodiscard]] bool is_decided() const {
     constexpr size_t kMaxTurns = 320;
     constexpr size_t kMinRounds = 3;
@@ -118,7 +125,8 @@ class Race {
     racers_[config].scores.push_back(std::log(timing.score()));
   }
 
-  // Each round begins with another, so that drift falls on all alike.
+  // Gives each configuration one turn a round. Each round starts with a different one, so that drift affects
+  // all alike. The turns run in stretches between canary readings, and a disturbed stretch is repeated.
   void run_rounds(const std::vector<size_t>& configs, size_t rounds) {
     std::vector<size_t> schedule;
     for (; rounds > 0; --rounds, ++rounds_) {
@@ -126,6 +134,7 @@ class Race {
         schedule.push_back(configs[(rounds_ + turn) % configs.size()]);
     }
     turns_ += schedule.size();
+
     const size_t stretches = std::max<size_t>(1, schedule.size() / kTurnsBetweenReadings);
     for (size_t stretch = 0; stretch < stretches; ++stretch) {
       const size_t first = schedule.size() * stretch / stretches;
@@ -137,13 +146,16 @@ class Race {
     }
   }
 
-  // By their differences from the leader within each round, with one estimate of the noise for all.
+  // Eliminates the racers that are significantly behind. It uses paired differences from the leader within
+  // each round, with one pooled estimate of the noise.
   void drop_the_beaten() {
     constexpr double kStandardErrors = 2.5;
     constexpr size_t kPlacesTimesRounds = 96;  // so a qualifying round narrows as it goes on
     const std::vector<double>& leader =
         racers_[std::ranges::min(alive_, {}, [&](size_t i) { return trimmed_mean_of(racers_[i].scores); })]
             .scores;
+
+    // Compute each racer's lag. The changes of lag from round to round show the noise.
     std::vector<double> steps;
     for (const size_t config : alive_) {
       Racer& racer = racers_[config];
@@ -154,10 +166,13 @@ class Race {
         steps.push_back(lags[round] - lags[round - 1]);
     }
     if (steps.empty()) return;
+
     std::ranges::stable_sort(alive_, {}, [&](size_t i) { return racers_[i].lag; });
     const double for_few_steps = 1 + 4 / static_cast<double>(steps.size());
     resolution_ =
         kStandardErrors * for_few_steps * deviation_of_steps(steps) / std::sqrt(static_cast<double>(rounds_));
+
+    // Drop racers from the back, until the rest are within the resolution of the leader and few enough.
     const size_t least = std::max<size_t>(task_.places(), 1);
     const size_t most = is_qualifier() ? kPlacesTimesRounds / rounds_ : alive_.size();
     const double max_lag = racers_[alive_[0]].lag + std::max(resolution_, min_lead());
@@ -167,6 +182,8 @@ class Race {
     }
   }
 
+  // Returns the winner among the survivors. Configuration 0 wins if it survived and the task says that it
+  // holds its place. Otherwise it is the first, by comes_first(), of those within min_lead() of the leader.
   [[nodiscard]] size_t chosen_among_ties() const {
     if (task_.first_holds() && std::ranges::count(alive_, 0) > 0) return 0;
     size_t winner = alive_[0];
@@ -178,7 +195,9 @@ class Race {
     return winner;
   }
 
-  // By their latest samples, which must be enough for intervals that mean something.
+  // Returns whether `config` is faster than `other` by their latest samples. There must be enough samples,
+  // the confidence intervals must not overlap, and the gap must matter. It is false if the objective is a
+  // cost.
   [[nodiscard]] bool is_clearly_faster(size_t config, size_t other) const {
     const Timing one = timing_of(config);
     const Timing two = timing_of(other);
@@ -186,8 +205,8 @@ class Race {
            one.high_ms < two.low_ms && std::log(two.time_ms / one.time_ms) > kTooSmallToMatter;
   }
 
-  // The samples that won were lucky (the winner's curse), so the times that are reported are new ones.
-  // Returns the winner, which is another where those contradict the race.
+  // Times the close racers again, and returns the winner, which changes if the new times contradict the race.
+  // The samples that won were lucky (the winner's curse), so only new ones are reported.
   size_t time_afresh_and_confirm(const std::vector<size_t>& all, size_t winner) {
     constexpr double kFarBehind = 0.25;
     std::vector<size_t> close = all;
@@ -207,6 +226,7 @@ class Race {
     return is_clearly_faster(fastest, winner) ? fastest : winner;
   }
 
+  // Discards the samples of these configurations, and takes new ones.
   void time_afresh(const std::vector<size_t>& configs) {
     constexpr size_t kMaxRounds = 9;
     constexpr double kLongSeconds = 20;
@@ -227,7 +247,7 @@ class Race {
   bool is_of_metric_ = false;
   size_t rounds_ = 0;
   size_t turns_ = 0;
-  double resolution_ = INFINITY;  // the least lag that is not chance
+  double resolution_ = INFINITY;  // the smallest lag that is statistically significant
   double began_at_ = 0;
 };
 

@@ -5,7 +5,7 @@
 
 namespace tunefarm {
 
-// The device's side of a race.
+// Supplies a race with its measurements.
 struct TimingSource {
   struct Turn {
     double time_ms;

@@ -12,12 +12,14 @@
 namespace tunefarm {
 namespace {
 
+// Returns the time unchanged. Throws VariantFailure if it is negative or not finite.
 double believable(double milliseconds) {
   if (milliseconds >= 0 && std::isfinite(milliseconds)) return milliseconds;
   throw VariantFailure(Status::kLaunchError,
                        fmt::format("the device's clock gave a time of {} ms", milliseconds));
 }
 
+// Returns whether even the fastest sample is too far above the cut-off. The margin shrinks with more samples.
 bool cannot_win(const std::vector<double>& samples, double cutoff_ms) {
   constexpr double kLuck = 0.2;  // by which the fastest of n samples may yet be beaten, times n
   const double fastest = std::ranges::min(samples);
@@ -25,7 +27,8 @@ bool cannot_win(const std::vector<double>& samples, double cutoff_ms) {
   return fastest > (1 + kLuck / static_cast<double>(samples.size())) * cutoff_ms;
 }
 
-// The finals tell close runners-up apart, so this needs only to find them.
+// Returns whether sampling can stop. The bar is low: a trial need only find the close runners-up, as the
+// finals tell them apart.
 bool is_known_well_enough(const std::vector<double>& samples) {
   constexpr size_t kMaxSamples = 5;
   constexpr double kMaxMs = 200;
@@ -92,6 +95,7 @@ Outcome sample_trial(const Stopwatch& sample, std::optional<double> cutoff_ms,
       break;
     }
     const double next_ms = sample();
+    // A sample far faster than all before it shows that those were warm-up or disturbed, so they are dropped.
     if (kDisturbedFactor * next_ms < std::ranges::min(samples) && warm_ups < kMaxWarmUps) {
       ++warm_ups;
       samples.clear();

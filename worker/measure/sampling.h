@@ -5,24 +5,25 @@
 
 #include "common/trial.h"
 
-// How many launches a trial's time is made of. Whatever meets a time that is negative or not finite, or no
-// time at all, throws VariantFailure.
+// These decide how many launches make up a trial's time. They throw VariantFailure for a time that is
+// negative or not finite, or if no time at all was measured.
 namespace tunefarm {
 
 // Returns the milliseconds of one launch, or of one sample.
 using Stopwatch = std::function<double()>;
 
-// From here on, a launch needs none before it to warm up, and is worth saving.
+// A launch longer than this needs no warm-up, and is costly enough not to repeat without need.
 constexpr double kLongLaunchMs = 20;
 
-// Launches again, after a pause, while the device is throttled; but only a few times in all.
+// A stopwatch that repeats a launch, with exponential back-off, while the device is throttled. It repeats
+// only a few times in its life, and then keeps throttled samples.
 class Retakes {
  public:
   Retakes(Stopwatch launch, std::function<bool()> is_throttled, std::function<void(double)> pause)
       : launch_(std::move(launch)), is_throttled_(std::move(is_throttled)), pause_(std::move(pause)) {}
 
   double operator()();
-  // "retaken_samples" and "throttled_samples", where there were any.
+  // Returns the counts "retaken_samples" and "throttled_samples", or nothing if no launch was repeated.
   [[nodiscard]] Sizes counts() const;
 
  private:
@@ -33,13 +34,15 @@ class Retakes {
   int kept_ = 0;
 };
 
-// One sample: a launch, or a batch of those that are brief, or too brief for a clock that moves by `tick_ms`.
+// Returns one sample: the time of one launch, or the median of a batch of brief ones. Launches that are too
+// brief for a clock with a resolution of `tick_ms` get a larger batch, and its mean.
 double sample_batch(const Stopwatch& launch, double tick_ms);
-// The same after other work has had the caches.
+// Like sample_batch(), but first warms the caches with one launch. A long launch is itself the sample.
 double sample_warm(const Stopwatch& launch, double tick_ms);
 
-// A trial's first-stage outcome. It is marked with the cut-off where that ended it. `first_ms` is a sample
-// that was taken already.
+// Samples a trial until its time is known well enough or it cannot beat `cutoff_ms`, and returns its
+// first-stage outcome. The outcome records the cut-off if that ended it. `first_ms` is a sample that was
+// taken already.
 Outcome sample_trial(const Stopwatch& sample, std::optional<double> cutoff_ms,
                      std::optional<double> first_ms = {});
 

@@ -9,7 +9,7 @@ bool Steadiness::reads_quiet() {
   return was_quiet_ = max_ms_ == 0 || latest_ms_ <= max_ms_;
 }
 
-// One slow reading may be chance, so the first pause is none.
+// Pauses grow exponentially. The first has length zero, as one slow reading may be chance.
 double Steadiness::await_quiet() {
   constexpr double kFirstPauseSeconds = 0.02;
   constexpr double kLongestPauseSeconds = 0.32;

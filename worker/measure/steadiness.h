@@ -6,30 +6,32 @@
 
 namespace tunefarm {
 
-// Real seconds, or a replay's.
+// A clock in seconds: the real one, or a replay's virtual one.
 struct Clock {
   std::function<double()> now;
   std::function<void(double)> pause;
 };
 
-// Keeps timing out of a device's slow spells, which the canary shows, for as long as its patience lasts.
+// Keeps measurements away from interference, which it detects by timing the canary. It waits and repeats
+// measurements until that has cost `patience_s` seconds, and then accepts what it gets.
 class Steadiness {
  public:
-  // Readings above `max_ms` are slow. Without a canary, or with 0, the device passes for steady.
+  // Readings above `max_ms` show interference. Without a canary, or if `max_ms` is 0, the device counts as
+  // quiet.
   Steadiness(Stopwatch canary, double max_ms, double patience_s, Clock clock)
       : canary_(std::move(canary)), max_ms_(max_ms), patience_s_(patience_s), clock_(std::move(clock)) {}
 
-  // Returns the reading with which the wait ended, or 0.
+  // Waits until the canary reads quiet or patience runs out. Returns the last reading, or 0 without a canary.
   double await_quiet();
-  // Has `measure` called, and again until the readings before and after it are quiet.
+  // Calls `measure`, and repeats it until the readings before and after it are quiet or patience runs out.
   void in_quiet(const std::function<void()>& measure);
 
-  // What follows has as much patience again, and must settle by itself.
+  // Starts a new stage with the full patience. has_never_settled() judges each stage separately.
   void begin_anew();
 
-  // Whether much of what was kept may be of slow spells.
+  // Returns whether, in any stage, over a third of the kept measurements may have suffered interference.
   [[nodiscard]] bool has_never_settled() const { return was_unsettled_ || 3 * disturbed_ > kept_; }
-  // The clock, less the time that slow spells have cost.
+  // Returns the clock's time, less the time lost to interference.
   [[nodiscard]] double useful_seconds() const { return clock_.now() - lost_s_; }
 
  private:

@@ -25,7 +25,7 @@ class Subject {
     bool has_cheap_runs = false;   // a run costs little beside preparing it, so more checks are affordable
     Objective objective = Objective::kTime;
   };
-  // Samples that the subject's first run has given.
+  // The samples that the subject's first run has given.
   struct FirstSamples {
     std::vector<double> times_ms;
     std::optional<int64_t> began_us;  // the Unix time at which timing began; nothing for a recording
@@ -37,18 +37,18 @@ class Subject {
 
   virtual ~Subject() = default;
   [[nodiscard]] virtual Traits traits() const = 0;
-  // Makes this the case that the following calls are about.
+  // Selects the case that the following calls apply to.
   virtual void select(const Case& selected) = 0;
   // Returns how many samples it has taken, those of the canary included.
   [[nodiscard]] virtual uint64_t samples() const = 0;
   // Adds what it knows to the outcome of a failure, such as the time of compiling.
   virtual void on_failure(Outcome& /*outcome*/) {}
 
-  // Only compiles.
+  // Compiles the case without running it.
   virtual Outcome compile() { return {}; }
 
-  // A trial is measured by these, in this order. screen() builds it, and returns an outcome where one run
-  // shows it to be too slow to be worth the device's quiet time.
+  // A trial is measured by the next six methods, in this order. screen() builds it, and returns an outcome if
+  // one run shows it to be too slow to be worth the device's quiet time.
   virtual std::optional<Outcome> screen(std::optional<double> /*cutoff_ms*/) { return std::nullopt; }
   // Takes the device for timing, and returns what tells interference from quiet. A race calls it too.
   virtual Steadiness begin_timing() = 0;
@@ -65,10 +65,10 @@ class Subject {
   // Returns whether the case that was last checked is so large that a second reference for it is costly.
   [[nodiscard]] virtual bool is_large() const { return false; }
 
-  // A race is run by these. enter_race() builds each racer, so that this takes none of the race's time. It
-  // and begin_winner_checks() return how many runs they have verified.
+  // The next four methods run a race. enter_race() builds each racer, so that this takes none of the race's
+  // time. It and begin_winner_checks() return how many runs they have verified.
   virtual size_t enter_race() = 0;
-  // `wants_check` is a wish: a subject that verifies every run need not heed it.
+  // Times one turn, and verifies it if `wants_check`. A subject that verifies every run may ignore the flag.
   virtual RaceTurn take_turn(bool wants_check) = 0;
   virtual size_t begin_winner_checks(const Timing& timing) = 0;
   // Verifies one more run of the winner.

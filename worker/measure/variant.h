@@ -21,7 +21,9 @@ class Variant {
 
   // Restores inputs and guards, and poisons outputs and scratch.
   void reset(bool keep_scratch = false);
+  // Throws VariantFailure if a guard zone of a scratch buffer has changed.
   void check_scratch();
+  // Checks the scratch buffers' guards, and then the workload's buffers.
   void verify();
   // Resets, runs each launch under its own time limit, and verifies. The first run of a variant must be this.
   // With `keep_scratch`, scratch that has no fill stays as the last run left it, as it would in an
@@ -29,7 +31,7 @@ class Variant {
   double run_checked(PhaseReporter& phases, bool keep_scratch);
   // Restores all that launches write, so that none can skip its work, and returns their milliseconds.
   double run_timed(PhaseReporter& phases);
-  // While it runs again and again.
+  // Returns the device's power draw while the variant runs repeatedly.
   double watts(PhaseReporter& phases);
 
  private:

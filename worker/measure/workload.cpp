@@ -29,14 +29,17 @@ Workload::Workload(const Bench& bench, std::shared_ptr<const Problem> problem, S
       expect(index, file_contents(argument, argument.expected_file, problem_->files));
     }
   }
+
   if (!problem_->verified) return;
   try {
     run_reference(bench, plan);
   } catch (const VariantFailure& error) {
+    // The reference may not compile with the baseline's macros, so try the variant's.
     if (variant == baseline || error.is_machine_bound()) throw;
     plan.macros = plan_reference(*problem_, sizes_, variant, bench.device).macros;
     run_reference(bench, plan);
   }
+
   has_new_poison_ = make_poison_differ();
   if (has_new_poison_) run_reference(bench, plan);
 }
@@ -53,6 +56,8 @@ void Workload::expect(size_t index, std::string_view contents) {
                                              output.atol ? *output.atol : default_atol(output, contents)});
 }
 
+// Sets the expected outputs from the reference. Unless they are large, the runners of a device share them
+// through the reference folder, so that the reference runs once.
 void Workload::run_reference(const Bench& bench, const Plan& plan) {
   constexpr size_t kMaxSharedBytes = size_t{128} << 20;
   if (problem_->reference_launches.empty()) return;
@@ -69,6 +74,8 @@ void Workload::run_reference(const Bench& bench, const Plan& plan) {
   }
 }
 
+// Runs the reference, and returns its outputs concatenated. A failure becomes an InputError, unless it is the
+// machine's, or a compile error in the kernel's own file.
 std::string Workload::outputs_of_reference(const Bench& bench, const Plan& plan) {
   try {
     Variant reference(bench.accelerator, *this, plan);
@@ -90,8 +97,9 @@ std::string Workload::outputs_of_reference(const Bench& bench, const Plan& plan)
   }
 }
 
-// Integers have no NaN, so their poison may by chance be the right answer. It is changed wherever it is; the
-// reference must then run again, as it may instead have left those elements alone.
+// Changes each poison element that equals its expected value, and returns whether there was one. Integers
+// have no NaN, so their poison may by chance be the right answer. The reference must then run again, as it
+// may instead have left those elements alone.
 bool Workload::make_poison_differ() {
   bool changed = false;
   for (const auto& [index, expected] : expected_) {
@@ -116,6 +124,7 @@ void Workload::require_something_to_verify() const {
   }
 }
 
+// Returns whether a comparison on the device finds the buffer right. False is inconclusive.
 bool Workload::is_certainly_right(size_t index) {
   GuardedBuffer& buffer = buffers_.at(index);
   if (!buffer.is_certainly_intact()) return false;

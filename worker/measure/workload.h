@@ -9,7 +9,7 @@
 
 namespace tunefarm {
 
-// What one task's measuring needs around it.
+// The environment in which one task is measured.
 struct Bench {
   Accelerator& accelerator;
   const Descriptor& device;
@@ -17,7 +17,7 @@ struct Bench {
   PhaseReporter& phases;
   const std::filesystem::path& reference_folder;
 
-  // Waiting for the lock counts against no limit.
+  // Acquires the device's lock, and enters the phase `then`. The wait counts against no time limit.
   [[nodiscard]] DeviceLock::Hold acquire(DeviceLock::Use use, Phase::Kind then) const;
 };
 
@@ -36,14 +36,15 @@ class Workload {
   [[nodiscard]] const Sizes& sizes() const { return sizes_; }
   [[nodiscard]] uint64_t draw() const { return draw_; }
   [[nodiscard]] size_t bytes() const;
-  // By the index of their arguments.
+  // Returns the buffers by argument index.
   std::map<size_t, GuardedBuffer>& buffers() { return buffers_; }
 
   // Throws VariantFailure where an output is wrong, or an input or a guard has changed.
   void verify();
   // Throws InputError where an output is expected to hold nothing at all, so that anything would pass.
   void require_something_to_verify() const;
-  // After a wrong result, whose stray writes may have hit them.
+  // Drops the device's copies of the initial and expected contents. Call it after a wrong result, whose stray
+  // writes may have hit them.
   void forget_mirrors();
 
  private:

@@ -1,4 +1,4 @@
-// From a probe's findings to a device file.
+// Turns a probe's findings into a device file.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -12,7 +12,8 @@ namespace {
 
 using sim::Gpu;
 
-// A value that the model has no room for stays assumed.
+// Sets a member to a measured value, rounded to four digits unless it is whole. If the model rejects the
+// value, the member stays assumed.
 void set_measured(Gpu& gpu, double Gpu::*member, double value) {
   try {
     const bool is_whole = value == static_cast<double>(static_cast<int64_t>(value));
@@ -37,7 +38,8 @@ void set_unit(Gpu& gpu, const DeviceLimits& limits, const Findings& findings) {
   if (findings.banks) set_measured(gpu, &Gpu::banks, static_cast<double>(*findings.banks));
 }
 
-// The model has two levels: one in each compute unit, and one for all.
+// Sets the caches, the memory and its partitions. The model has two cache levels: one in each compute unit,
+// and one that all share.
 void set_memory(Gpu& gpu, const DeviceLimits& limits, const Findings& findings) {
   constexpr int64_t kMaxOfAUnit = 256 << 10;
   const auto cycles = [&](double nanoseconds) { return nanoseconds * gpu.clock_mhz / 1000; };
@@ -47,6 +49,7 @@ void set_memory(Gpu& gpu, const DeviceLimits& limits, const Findings& findings) 
     set_measured(gpu, bytes <= kMaxOfAUnit ? &Gpu::l1_bytes : &Gpu::l2_bytes, static_cast<double>(bytes));
     set_measured(gpu, bytes <= kMaxOfAUnit ? &Gpu::l1_latency : &Gpu::l2_latency, cycles(latency_ns));
   }
+
   set_measured(gpu, &Gpu::memory_mib, static_cast<double>(limits.max_buffer >> 20));
   set_measured(gpu, &Gpu::memory_latency, cycles(findings.memory_latency_ns));
   const double l2_ratio = std::max(gpu.l2_gbps / gpu.memory_gbps, 2.0);
@@ -63,7 +66,8 @@ void set_memory(Gpu& gpu, const DeviceLimits& limits, const Findings& findings) 
   set_measured(gpu, &Gpu::partition_bytes, static_cast<double>(sweep.partition_bytes));
 }
 
-// A product of 16 x 16 x 16 is several of the hardware's instructions, of which the file speaks.
+// Sets the tensor cores' timings. The device file gives them per hardware instruction, of which a 16 x 16 x
+// 16 product takes several.
 void set_tensor_cores(Gpu& gpu, const Findings& findings) {
   constexpr double kFmasOfAProduct = 4096;
   const auto set = [&](const Findings::TensorCores& cores, double Gpu::*latency, double Gpu::*initiation) {

@@ -9,7 +9,7 @@ namespace {
 
 constexpr int64_t kMiB = 1 << 20;
 
-// So that every compute unit is full.
+// Returns how many work-groups fill every compute unit.
 int64_t groups_to_fill(const ProbeRunner& runner) {
   constexpr int64_t kItemsOfAUnit = 4096;
   return runner.device().limits.compute_units * kItemsOfAUnit / runner.group_items();
@@ -20,7 +20,8 @@ int64_t bytes_up_to(const ProbeRunner& runner, int64_t wanted) {
       std::bit_floor(static_cast<uint64_t>(std::min(wanted, runner.device().limits.max_buffer / 2))));
 }
 
-// Its rounds `a` are raised until it is long enough to time well.
+// Returns the time of one round. The number of rounds, `a`, is raised until the launch is long enough to time
+// well.
 double ms_of_a_round(ProbeRunner& runner, Experiment experiment) {
   constexpr double kLongEnoughMs = 5;
   constexpr double kMaxRounds = 1 << 28;
@@ -30,6 +31,7 @@ double ms_of_a_round(ProbeRunner& runner, Experiment experiment) {
   return runner.time_ms(experiment) / static_cast<double>(experiment.a);
 }
 
+// Returns the best memory bandwidth in GB/s, over load widths and access patterns.
 double bandwidth_of(ProbeRunner& runner) {
   constexpr int64_t kLoadsOfAnItem = 16;
   const int64_t bytes = bytes_up_to(runner, 512 * kMiB);
@@ -45,6 +47,7 @@ double bandwidth_of(ProbeRunner& runner) {
   return best;
 }
 
+// Returns the peak GFLOP/s, over scalars and native vectors.
 double peak_of(ProbeRunner& runner, bool is_float64) {
   constexpr int64_t kFlopsOfARound = 192;
   const int64_t native = std::max<int64_t>(runner.device().limits.vector_width / (is_float64 ? 2 : 1), 1);
@@ -62,7 +65,8 @@ double peak_of(ProbeRunner& runner, bool is_float64) {
   return best;
 }
 
-// A cache ends where a load's latency jumps.
+// Finds the caches by pointer chasing over buffers of doubling size. A cache ends where a load's latency
+// jumps.
 void find_caches(ProbeRunner& runner, Findings& findings) {
   constexpr double kJump = 1.4;
   constexpr int64_t kLineBytes = 128;
@@ -73,9 +77,11 @@ void find_caches(ProbeRunner& runner, Findings& findings) {
     sweep.push_back({bytes, 1e6 * runner.time_ms({{{"CHASE", 1}}, loads, lines - 1, bytes}) /
                                 static_cast<double>(loads)});
   }
-  // No size is slower than a larger one, but for noise.
+
+  // Remove noise by making the latencies monotonic: no size is really slower than a larger one.
   for (size_t at = sweep.size() - 1; at > 0; --at)
     sweep[at - 1].latency_ns = std::min(sweep[at - 1].latency_ns, sweep[at].latency_ns);
+
   const auto rise_after = [&](size_t at) {
     return at < sweep.size() - 1 ? sweep[at + 1].latency_ns / sweep[at].latency_ns : 1;
   };
@@ -86,7 +92,8 @@ void find_caches(ProbeRunner& runner, Findings& findings) {
   findings.memory_latency_ns = sweep.back().latency_ns;
 }
 
-// Conflicts grow with the stride until it is the number of banks. An odd stride has none.
+// Returns the number of local memory banks, or nothing if no bank conflicts show. Conflicts grow with the
+// stride until it is the number of banks, and an odd stride has none.
 std::optional<int64_t> banks_of(ProbeRunner& runner) {
   constexpr int64_t kMaxBanks = 64;
   constexpr int64_t kLocalBytes = 9000;
@@ -101,6 +108,8 @@ std::optional<int64_t> banks_of(ProbeRunner& runner) {
   return banks;
 }
 
+// Measures latency with one chain of products in one warp, and throughput with several chains on a full
+// device.
 Findings::TensorCores tensor_cores_of(ProbeRunner& runner, double clock_mhz, bool has_fp16_sums) {
   constexpr int64_t kChains = 4;
   constexpr int64_t kFmasOfAProduct = 4096;

@@ -11,10 +11,10 @@ struct Findings {
     int64_t bytes;  // the largest power of two that fits
     double latency_ns;
   };
-  // Of a product of 16 x 16 x 16.
+  // The tensor cores' speed on a 16 x 16 x 16 matrix product.
   struct TensorCores {
     double latency_cycles;
-    double fmas_a_cycle;  // of a compute unit
+    double fmas_a_cycle;  // per compute unit
   };
 
   double launch_us = 0;
@@ -31,13 +31,13 @@ struct Findings {
   std::optional<TensorCores> fp16_sums;
 };
 
-// `on_begin` is told the name of each part.
+// Runs all microbenchmarks on the runner's device. `on_begin` is told the name of each part as it starts.
 Findings examine(ProbeRunner& runner, const std::function<void(const char*)>& on_begin);
 
-// What was not measured is assumed from the nearest built-in device.
+// Returns a simulated GPU with the measured values. The others are assumed from the nearest built-in device.
 sim::Gpu device_file_for(const Descriptor& device, const Findings& findings);
 
-// Where a data folder keeps a probed device's file.
+// Returns the path at which a data folder keeps a probed device's file.
 std::filesystem::path probed_file(const std::filesystem::path& data_dir, const Descriptor& device);
 
 }  // namespace tunefarm::probe

@@ -13,6 +13,7 @@ constexpr const char* kKernels =
 #include "worker/probe/kernels.inc"
     ;
 
+// Returns an unverified problem that launches the experiment's kernel once.
 Problem problem_for(const Experiment& experiment, const Descriptor& device) {
   const BackendTraits& backend = *find_backend_traits(
       device.is_simulated() ? backend_with(Capability::kSimulation).name : device.backend);

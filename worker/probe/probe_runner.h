@@ -7,7 +7,7 @@ namespace tunefarm::probe {
 
 // One launch of a kernel of kernels.txt.
 struct Experiment {
-  Sizes macros;  // of which one chooses the kernel
+  Sizes macros;  // one of them selects the kernel
   int64_t a = 0;
   int64_t b = 0;
   int64_t data_bytes = 4096;
@@ -21,10 +21,10 @@ class ProbeRunner {
   ProbeRunner(ChosenDevice device, const std::filesystem::path& data_dir);
 
   [[nodiscard]] const Descriptor& device() const { return device_.descriptor; }
-  // The usual size of a group, or the most that the device takes.
+  // Returns the usual work-group size, or the largest power of two that the device allows if that is less.
   [[nodiscard]] int64_t group_items() const;
   [[nodiscard]] double launch_ms() const { return launch_ms_; }
-  // Without the cost of a launch. Throws std::runtime_error where it fails.
+  // Returns the experiment's time, less the launch overhead. Throws std::runtime_error if it fails.
   double time_ms(const Experiment& experiment);
 
  private:

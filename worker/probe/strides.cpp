@@ -49,7 +49,8 @@ class Sweeper {
     return known != times_.end() ? known->second : times_[stride] = measure(stride);
   }
 
-  // A slow spell only ever adds time, so a dip must show three times.
+  // Returns how many times slower a stride is than its faster neighbour. Interference only ever adds time, so
+  // a dip must show in three measurements.
   double depth_at(int64_t stride) {
     const double beside = std::min(time_at(stride - kStep), time_at(stride + kStep));
     for (int again = 0; again < 2 && time_at(stride) >= kDip * beside; ++again)
@@ -57,8 +58,9 @@ class Sweeper {
     return time_at(stride) / beside;
   }
 
-  // Without a hash, a stride of s widths reaches P / gcd(s, P) partitions: the deepest dips lie P widths
-  // apart.
+  // Infers the number and width of the memory partitions, and leaves `sweep` unchanged if the dips do not
+  // fit. Without a hash, a stride of s widths reaches P / gcd(s, P) of P partitions, so the deepest dips lie
+  // P widths apart.
   void find_partitions(const std::map<int64_t, double>& dips, StrideSweep& sweep) {
     constexpr double kAsDeep = 0.75;
     constexpr double kMinShareOfIdeal = 0.3;
@@ -69,17 +71,20 @@ class Sweeper {
                      })->first;
     const double camped = time_at(period);
     const double depth = dips.at(period);
+
+    // Every multiple of the period must be about as slow.
     for (int64_t stride = 2 * period; (stride <= kSteps * kStep || stride <= 3 * period) && fits(stride);
          stride += period) {
       if (time_at(stride) < kAsDeep * camped) return;
     }
     if (period % (2 * kStep) != 0 && measure(period / 2) > kAsDeep * camped) period /= 2;
 
-    // Every other row moves on, until it is in the next partition and the time halves.
+    // Find the width: shift every other row until it is in the next partition, where the time halves.
     int64_t width = kRowBytes;
     while (width < period && measure(period, width) > kAsDeep * camped) width *= 2;
     const int64_t count = period / width;
-    // A processor's caches have sets that repeat within a page, and these look the same.
+
+    // A CPU's caches have sets that repeat within a page, and these look like partitions.
     const bool is_of_caches = stand_.device().type == "cpu" &&
                               (sysconf(_SC_PAGESIZE) % period == 0 || period % sysconf(_SC_PAGESIZE) == 0);
     if (period % width != 0 || count < 2 || depth < kMinShareOfIdeal * static_cast<double>(count) ||

@@ -7,13 +7,16 @@ namespace tunefarm::probe {
 // How fast rows are read, by the distance between them.
 struct StrideSweep {
   std::map<int64_t, double> gbps;  // by the stride in bytes
-  // Where the dips have a period, and are about as deep as one partition's share.
+  // The memory partitions are known if the dips in bandwidth are periodic, and about as deep as one
+  // partition's share.
   std::optional<int64_t> partitions;
   int64_t partition_bytes = 0;
-  // Where they have none: the strides that defeat a hash, each with its slowdown beside its neighbours.
+  // Otherwise, these are the strides that defeat the address hash, each with its slowdown relative to its
+  // neighbours.
   std::map<int64_t, double> slow_strides;
 };
 
+// Measures bandwidth over a range of strides, and infers the memory partitions from partition camping.
 StrideSweep sweep_strides(ProbeRunner& runner);
 
 }  // namespace tunefarm::probe

@@ -8,6 +8,7 @@
 namespace tunefarm {
 namespace {
 
+// Joins the words into a command line, each quoted for the shell.
 std::string for_the_shell(const std::vector<std::string>& words) {
   std::string line;
   for (const std::string& word : words) {
@@ -32,6 +33,7 @@ void write_commands(const Reproduction& trial, const Sizes& sizes, const Plan& p
     if (!buffer.expected_file.empty())
       write("expected/" + name, file_contents(buffer, buffer.expected_file, files));
   }
+
   write("request.json", command::request_for(plan, sizes, trial.config));
   write("evidence.txt", fmt::format("Trial {} on {}: {}\n{}\n", trial.trial_id, trial.device.label(),
                                     to_string(trial.outcome.status), trial.outcome.evidence));

@@ -4,7 +4,7 @@
 
 namespace tunefarm {
 
-// The problem's files, the trial's data and request, and a script that runs its commands on them.
+// Writes the problem's files, the trial's data and request, and a script that runs its commands on them.
 void write_commands(const Reproduction& trial, const Sizes& sizes, const Plan& plan, const FileWriter& write);
 
 }  // namespace tunefarm

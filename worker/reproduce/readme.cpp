@@ -7,7 +7,8 @@
 namespace tunefarm {
 namespace {
 
-// Takes the sources' ending and the backend.
+// The end of every README. It is a format string that takes the sources' file extension and the back end's
+// name.
 constexpr const char* kInstructions = R"(
 The driver runs in a child process: in gdb, `set follow-fork-mode child` and `handle SIGALRM ignore`.
 
@@ -40,7 +41,8 @@ Guard zones, and buffers that the kernel must fill, start as signalling NaNs or 
 passes where |actual - expected| <= atol + rtol |expected|. A NaN equals only a NaN.
 )";
 
-// Markdown reads nothing in an indented block, and no line of the text can end it.
+// Returns the text as an indented Markdown block, with control characters blanked. Markdown interprets
+// nothing in such a block, and no line of the text can end it.
 std::string indented_block(std::string text) {
   std::ranges::replace_if(
       text, [](unsigned char c) { return (c < ' ' && c != '\n' && c != '\t') || c == 0x7f; }, ' ');

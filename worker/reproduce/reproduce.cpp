@@ -29,6 +29,7 @@ std::string titles_of_backends(const char* separator) {
   return titles;
 }
 
+// Throws InputError if the trial has no source that a reproduction could run.
 void require_source(const Reproduction& trial) {
   std::string cause = trial.problem.why_no_source;
   if (trial.device.is_replay() || trial.device.backend == kImportBackend) {
@@ -40,6 +41,7 @@ void require_source(const Reproduction& trial) {
     throw InputError(fmt::format("trial {} has no source to run: {}", trial.trial_id, cause));
 }
 
+// Returns the sizes that the evidence names, or else the tuned ones.
 Sizes sizes_of_failure(const Reproduction& trial) {
   for (const Sizes& sizes : allowed_check_sizes(trial.problem, trial.sizes, trial.config, trial.device)) {
     for (const char next : {':', ','}) {
@@ -78,6 +80,7 @@ void write_reproduction(const Reproduction& trial, const std::filesystem::path& 
     if (!file) throw_errno(fmt::format("cannot write {}", (folder / name).string()));
   };
   if (problem.commands) return write_commands(trial, sizes, variant, write);
+
   const std::map<std::string, std::string> fixed_files{
 #include "worker/reproduce/embedded.inc"
   };

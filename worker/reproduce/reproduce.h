@@ -10,6 +10,7 @@
 
 namespace tunefarm {
 
+// The trial that a reproduction runs again.
 struct Reproduction {
   const Problem& problem;
   Descriptor device;
@@ -20,7 +21,7 @@ struct Reproduction {
   TimeLimits limits;  // a limit that the outcome records overrules these
   std::string trial_id;
 
-  // Only a kernel has a back end.
+  // Returns the traits of the problem's back end. The problem must be a kernel.
   [[nodiscard]] const BackendTraits& backend() const { return *find_backend_traits(problem.backend); }
   // Returns the number of the set of random inputs with which it failed.
   [[nodiscard]] uint64_t draw() const {

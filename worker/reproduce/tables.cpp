@@ -19,11 +19,12 @@ const char* c_kind(const ElementTraits& type) {
   return type.lowest < 0 ? "SIGNED" : "UNSIGNED";
 }
 
-// C has no empty initializer.
+// Returns a C initializer list. An empty one becomes {0}, as C has no empty initializer.
 std::string c_array(const std::vector<size_t>& numbers) {
   return numbers.empty() ? "{0}" : fmt::format("{{{}}}", fmt::join(numbers, ", "));
 }
 
+// Builds the text of trial.c, and writes the source and data files that it names.
 class TableWriter {
  public:
   TableWriter(const Reproduction& trial, const ReproductionKit& kit, const FileWriter& write)
@@ -52,6 +53,8 @@ class TableWriter {
                          fmt::join(names, ", "), rows);
   }
 
+  // Writes the plan's source to a file named after `stem`, and defines the C program `name` with its options,
+  // buffers and launches.
   void add_program(const std::string& name, const std::string& stem, const Plan& plan) {
     const std::string file = stem + trial_.backend().source_ending;
     const ReproductionKit::Source source = kit_.standalone_source(plan);
@@ -72,6 +75,7 @@ class TableWriter {
         buffers += "&" + add_argument(name, plan, index) + ", ";
       }
     }
+
     text_ += fmt::format(
         "static struct launch {0}_launches[] = {{\n{1}  {{0}}}};\n"
         "static struct argument* const {0}_buffers[] = {{{2}NULL}};\n"
@@ -85,7 +89,7 @@ class TableWriter {
   [[nodiscard]] const std::string& text() const { return text_; }
 
  private:
-  // Defines its arguments, and returns its row.
+  // Defines the launch's arguments, and returns its row of the table of launches.
   std::string add_launch(const std::string& program, const Plan& plan, const BoundLaunch& launch) {
     std::string arguments;
     for (const size_t index : launch.spec->arguments)
@@ -129,6 +133,7 @@ class TableWriter {
     const Argument& spec = *argument.spec;
     std::string name = fmt::format("{}_{}", spec.is_shared() ? "buffer" : program, index);
     if (!defined_.insert(name).second) return name;
+
     const std::string parts = add_parts(program, plan, argument);
     text_ += fmt::format(
         "static struct argument {} = {{\n  .name = {}, .type = &types[type_{}], .access = {}, .count = {},\n",

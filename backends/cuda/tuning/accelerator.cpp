@@ -47,6 +47,7 @@ class GpuAccelerator final : public Accelerator {
   Sizes conditions() override { return sensors_.conditions(); }
 
  private:
+  // Returns the plan's cubin. The latest one is kept, since compile() and prepare() both need it.
   std::shared_ptr<const Cubin> cubin_for(const Plan& plan) {
     const Unit unit = unit_of(plan);
     if (std::string key = compiler_.key_of(unit); key != latest_key_) {

@@ -6,7 +6,7 @@
 
 namespace tunefarm::cuda {
 
-// It makes the GPU's context current for the rest of the process.
+// Opens the GPU, and makes its context current for the rest of the process.
 std::unique_ptr<Accelerator> open_accelerator(const Gpu& gpu, Compiler compiler);
 
 }  // namespace tunefarm::cuda

@@ -14,6 +14,7 @@ Launches::Launches(const Instruments& instruments, const Plan& plan, Program pro
 
 Launches::~Launches() { driver().StreamSynchronize(with_.tools.stream()); }
 
+// Returns whether the launches use a buffer that has initial contents and that they may overwrite.
 bool Launches::needs_restoring() const {
   return std::ranges::any_of(plan_.launches, [&](const BoundLaunch& launch) {
     return std::ranges::any_of(launch.spec->uses, [&](size_t index) {
@@ -41,8 +42,9 @@ double Launches::run_all() {
   return latest_ms_ = with_.stopwatch.time(calls_, 1, true);
 }
 
-// A batch spreads the events' own microseconds. It may save no more than those, or a kernel could gain by
-// skipping work whose result it finds in place. It comes first, as its runs cover up for each other.
+// Short kernels are timed in a batch, which amortizes the few microseconds that the events cost. The batch
+// may beat a single run by no more than that, or a kernel could gain by skipping work whose result it finds
+// in place. The single run comes last, since the runs of a batch would hide each other's wrong outputs.
 double Launches::time(const std::function<void()>& restore) {
   constexpr double kBriefMs = 0.1;
   constexpr double kMaxEventsMs = 0.005;
@@ -54,6 +56,7 @@ double Launches::time(const std::function<void()>& restore) {
   return std::max(batched_ms, run_all() - kMaxEventsMs);
 }
 
+// Keeps the GPU busy with bursts of launches while another thread reads its energy counter.
 double Launches::watts(const std::function<void(bool)>& prepare) {
   constexpr double kBurstMs = 10;
   constexpr double kMaxRounds = 500;

@@ -7,7 +7,7 @@
 
 namespace tunefarm::cuda {
 
-// A variant on the device.
+// A variant that is loaded on the GPU and bound to its buffers, ready to be run and timed.
 class Launches final : public Executable {
  public:
   // What it is measured with.

@@ -52,6 +52,7 @@ Memory::Memory(const Tools& tools, size_t bytes, size_t margin) : tools_(tools),
   }
 }
 
+// Reserves addresses for the buffer and both fences, and maps memory only into the middle.
 void Memory::map_between_fences(size_t bytes) {
   constexpr size_t kFenceBytes = size_t{1} << 30;
   constexpr size_t kAlignment = 4096;
@@ -60,22 +61,26 @@ void Memory::map_between_fences(size_t bytes) {
   size_t page = 0;
   check(driver().MemGetAllocationGranularity(&page, &kind, 0), action);
   const size_t whole_pages = rounded_up(bytes, page);
+
   reserved_bytes_ = whole_pages + 2 * kFenceBytes;
   check(driver().MemAddressReserve(&reserved_, reserved_bytes_, page, 0, 0), action);
+
   unsigned long long handle = 0;
   check(driver().MemCreate(&handle, whole_pages, &kind, 0), action);
   const Result mapping = driver().MemMap(reserved_ + kFenceBytes, whole_pages, 0, handle, 0);
-  driver().MemRelease(handle);  // the mapping keeps it
+  driver().MemRelease(handle);  // the mapping keeps the memory alive
   check(mapping, action);
   mapped_ = reserved_ + kFenceBytes;
   mapped_bytes_ = whole_pages;
   const MemoryAccess access{kind.location};
   check(driver().MemSetAccess(mapped_, mapped_bytes_, &access, 1), action);
-  // Most stray accesses are past the end, so that is the side that touches its fence.
+
+  // Most stray accesses are past the end, so the buffer's end is placed against its fence.
   start_ = mapped_ + whole_pages - rounded_up(bytes, kAlignment);
 }
 
-// Unmapping does not wait for the work that uses the memory.
+// Frees the memory. It first waits for the stream, since unmapping does not wait for work that uses the
+// memory.
 void Memory::release() {
   driver().StreamSynchronize(tools_.stream());
   if (mapped_ != 0) driver().MemUnmap(mapped_, mapped_bytes_);

@@ -5,8 +5,8 @@
 
 namespace tunefarm::cuda {
 
-// Where the device allows it, between wide stretches of unmapped addresses, so that a stray access crashes
-// its own trial and corrupts no other.
+// A buffer on the GPU. If the device has virtual memory, the buffer lies between wide ranges of unmapped
+// addresses (fences), so that a stray access crashes its own trial and corrupts no other.
 class Memory final : public DeviceMemory {
  public:
   Memory(const Tools& tools, size_t bytes, size_t margin);
@@ -27,13 +27,14 @@ class Memory final : public DeviceMemory {
   const Tools& tools_;
   size_t margin_;
   Address start_ = 0;
-  Address reserved_ = 0;  // with the fences; 0 without
+  Address reserved_ = 0;  // the start of the range with its fences; 0 without fences
   size_t reserved_bytes_ = 0;
   Address mapped_ = 0;
   size_t mapped_bytes_ = 0;
 };
 
-// Null where it would leave less than half of the device's memory to variants.
+// Copies the bytes to the GPU. Returns null if there are none, or if that would leave less than half of the
+// device's memory to variants.
 std::unique_ptr<Mirror> make_mirror(const Tools& tools, std::string_view bytes);
 
 }  // namespace tunefarm::cuda

@@ -41,7 +41,8 @@ std::optional<unsigned long long> Sensors::read(Counter counter) const {
   return counter != nullptr && counter(card_, &value) == 0 ? std::optional(value) : std::nullopt;
 }
 
-// A card that works hard is at its power cap, so that alone is no reason to wait.
+// A card that works hard is normally at its power cap, so the cap counts only if it holds the clock below
+// three quarters of its maximum.
 bool Sensors::is_throttled() const {
   constexpr unsigned long long kPowerCap = 0x4;
   constexpr unsigned long long kSlowdowns = 0x8 | 0x20 | 0x40 | 0x80;
@@ -52,14 +53,15 @@ bool Sensors::is_throttled() const {
   return 4 * read(clock_, kMultiprocessorClock).value_or(top) < 3 * top;
 }
 
-// In a container their numbers mean nothing, so they are only counted; one is this process.
+// Counts the other processes on the card. Process ids mean nothing in a container, so one of the listed
+// processes is assumed to be this one.
 std::optional<int64_t> Sensors::other_processes() const {
   constexpr int kListIsTooShort = 7;
   unsigned count = 0;
   const int result = processes_ != nullptr ? processes_(card_, &count, nullptr) : -1;
   if (result != 0 && result != kListIsTooShort) return std::nullopt;
-  // That count may have room to spare. Some drivers write larger entries than the three words of the
-  // header's.
+  // The first count may be too high, so fetch the list for the true one. Some drivers write larger entries
+  // than the three words that NVML's header declares.
   constexpr size_t kWordsOfOne = 8;
   std::vector<uint64_t> list(kWordsOfOne * count);
   if (count > 0 && processes_(card_, &count, list.data()) != 0) return std::nullopt;
@@ -77,12 +79,13 @@ Sizes Sensors::conditions() const {
   return known;
 }
 
-// The counter moves only every 20 to 100 ms, so the interval runs from one of its steps to another.
+// The energy counter moves only every 20 to 100 ms, so the interval runs from one of its steps to another.
 std::optional<double> Sensors::watts() const {
   constexpr int kStepsToSettle = 2;
   constexpr int kStepsToCount = 5;
   constexpr double kMinSeconds = 0.1;
   constexpr double kPatienceSeconds = 5;
+
   const double give_up_at = steady_seconds() + kPatienceSeconds;
   std::optional<unsigned long long> latest = millijoules();
   unsigned long long first = 0;

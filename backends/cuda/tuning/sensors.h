@@ -7,17 +7,19 @@
 
 namespace tunefarm::cuda {
 
-// What NVML, which comes with most drivers, tells of a card. Whatever it does not tell is left out.
+// Reads a card's sensors through NVML, which comes with most drivers. Unavailable readings are left out.
 class Sensors {
  public:
   explicit Sensors(const std::string& uuid);
 
-  // Slowed by heat or by its power supply, or by its power cap to well below its top clock.
+  // Returns whether the card is slowed by its temperature or power supply, or held by its power cap to well
+  // below its maximum clock.
   [[nodiscard]] bool is_throttled() const;
   [[nodiscard]] Sizes conditions() const;
 
   [[nodiscard]] bool counts_energy() const { return millijoules().has_value(); }
-  // The card's mean power over the next half second or so. Any thread may call it.
+  // Returns the card's mean power over the next half second or so, or nothing if its energy counter is
+  // missing or does not move. It blocks meanwhile. Any thread may call it.
   [[nodiscard]] std::optional<double> watts() const;
 
  private:

@@ -4,12 +4,13 @@ namespace tunefarm::cuda {
 
 double Stopwatch::time(std::span<const Call> calls, size_t rounds, bool is_gated) {
   constexpr double kGateSeconds = 0.2;
-  // Under a profiler, or CUDA_LAUNCH_BLOCKING, each launch waits for the device, and no gate is opened in
-  // time.
+  // Gating stops after this many timeouts in a row. Under a profiler, or CUDA_LAUNCH_BLOCKING, each launch
+  // waits for the device, and no gate is opened in time.
   constexpr int kMaxTimeOuts = 3;
   is_gated = is_gated && gate_time_outs_ < kMaxTimeOuts && calls.size() * rounds <= kMaxGatedLaunches;
   if (is_gated) tools_.enqueue_gate(kGateSeconds);
   {
+    // The gate opens at the end of this block, even if a launch throws.
     const auto open = [](volatile Tools::Signals* signals) { signals->gate_is_open = 1; };
     const std::unique_ptr<volatile Tools::Signals, decltype(open)> opener(&tools_.signals());
     check(driver().EventRecord(start_.get(), tools_.stream()), "recording an event");
@@ -18,6 +19,7 @@ double Stopwatch::time(std::span<const Call> calls, size_t rounds, bool is_gated
     }
     check(driver().EventRecord(stop_.get(), tools_.stream()), "recording an event");
   }
+
   tools_.wait(calls.size() == 1 ? "running " + *calls[0].name : "running the launches");
   if (is_gated) gate_time_outs_ = tools_.signals().gate_timed_out != 0 ? gate_time_outs_ + 1 : 0;
   float milliseconds = 0;

@@ -21,11 +21,13 @@ class Tools {
   [[nodiscard]] const Gpu& gpu() const { return gpu_; }
   [[nodiscard]] Stream stream() const { return stream_.get(); }
   [[nodiscard]] volatile Signals& signals() const { return *signals_; }
+  // Waits for the stream's work. `action` describes that work in an error message.
   void wait(std::string_view action) const;
 
-  // Holds the stream back until the gate is opened, or for at most so long.
+  // Enqueues a kernel that holds the stream back until `gate_is_open` is set, or for at most `seconds`.
   void enqueue_gate(double seconds) const;
-  // Whether all elements are equal in their bits, or are finite reals within the tolerance.
+  // Returns whether all elements are bitwise equal, or are finite floating-point numbers within the
+  // tolerance.
   [[nodiscard]] bool are_close(Address found, Address expected, size_t count, const ElementTraits& type,
                                double atol, double rtol) const;
 

@@ -34,8 +34,8 @@ constexpr const char* kMakefile =
 #include "backends/opencl/makefile.inc"
     ;
 
-// Nothing compiles ahead for a CPU, which cannot be timed meanwhile, nor for PoCL, which compiles at the
-// first launch.
+// Describes a device. Nothing compiles ahead for a CPU, which cannot be timed meanwhile, nor for PoCL, which
+// compiles at the first launch.
 FoundDevice found_as(size_t index, cl_device_id device) {
   FoundDevice found{.id = fmt::format("opencl:{}", index), .descriptor = describe(device)};
   if (found.descriptor.type == "cpu") return found;
@@ -86,7 +86,7 @@ class OpenClBackend final : public Backend {
     setenv(kPoclCacheVariable, access(folder.c_str(), W_OK) == 0 ? folder.c_str() : scratch.c_str(), 0);
   }
 
-  // PoCL aborts on a damaged file of its cache, and names it.
+  // PoCL aborts on a damaged file in its cache, and prints that file's path.
   [[nodiscard]] bool drop_damaged_cache(const CodeCache& cache,
                                         const std::string& last_words) const override {
     const std::string folder = cache.folder(kPoclCache);

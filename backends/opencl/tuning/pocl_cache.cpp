@@ -7,17 +7,19 @@
 
 namespace tunefarm {
 
-// A program is the folder XX/HASH, and PoCL touches a file in it at each use.
+// PoCL keeps each program in a folder XX/HASH, and touches a file in it at each use.
 void trim_pocl_cache(const std::filesystem::path& folder) try {
   namespace fs = std::filesystem;
   fs::create_directories(folder);
   fs::permissions(folder, fs::perms::owner_all);
+
   struct Program {
     fs::file_time_type used_at;
     uintmax_t bytes;
     fs::path path;
-    bool is_damaged = false;  // as by a power cut
+    bool is_damaged = false;  // it has an empty bitcode file, as after a power cut
   };
+
   const fs::file_time_type abandoned_before = fs::file_time_type::clock::now() - std::chrono::hours(1);
   std::vector<Program> programs;
   for (const fs::directory_entry& collection : fs::directory_iterator(folder)) {
@@ -37,6 +39,7 @@ void trim_pocl_cache(const std::filesystem::path& folder) try {
       }
     }
   }
+
   std::ranges::sort(programs, std::greater(), &Program::used_at);
   uintmax_t bytes = 0;
   for (size_t newer = 0; newer < programs.size(); ++newer) {
@@ -45,7 +48,7 @@ void trim_pocl_cache(const std::filesystem::path& folder) try {
       fs::remove_all(programs[newer].path);
   }
 } catch (const std::filesystem::filesystem_error&) {
-  return;  // another runner is at it
+  return;  // another runner is trimming too
 }
 
 }  // namespace tunefarm

@@ -4,8 +4,9 @@
 
 namespace tunefarm {
 
-// PoCL's binaries lack the code that it makes for each group size, so its own cache serves as ours. This
-// makes the folder, and removes the programs that were used least lately, past the limits of binary_files.h.
+// Creates PoCL's cache folder, and removes damaged programs and the least recently used ones past the limits
+// of binary_files.h. PoCL's own cache serves as ours, because its binaries lack the code that it generates
+// for each work-group size.
 void trim_pocl_cache(const std::filesystem::path& folder);
 
 }  // namespace tunefarm

@@ -14,6 +14,7 @@ namespace {
 
 using Event = Process::Event;
 
+// Returns the ends of the process's standard output and error, as evidence.
 std::string last_words_of(const Process& process) {
   constexpr size_t kMaxBytes = 4000;
   std::string words;
@@ -25,12 +26,13 @@ std::string last_words_of(const Process& process) {
   return words;
 }
 
-// Unless it has answered, or ended well.
+// Throws the VariantFailure that describes the event, unless the process has answered or exited with 0.
 void throw_if_failed(const Process& process, Event event, const std::string& program, Phase::Kind phase,
                      const TimeLimits& limits) {
   const bool is_build = phase == Phase::COMPILING;
   const Status status = is_build ? Status::kCompileError : Status::kLaunchError;
   if (event == Event::kLine) return;
+
   if (event == Event::kTimeUp) {
     Outcome outcome = timed_out(phase, limits);
     if (phase == Phase::STARTING)
@@ -43,9 +45,10 @@ void throw_if_failed(const Process& process, Event event, const std::string& pro
     throw VariantFailure(status, fmt::format("{} printed more than the limit of {} MiB{}", program,
                                              Process::kMaxOutputBytes >> 20, last_words_of(process)));
   }
+
   const Process::Ending& ending = process.ending();
   if (ending.start_error != 0) {
-    // It may be installed tomorrow, or on the next worker.
+    // The failure is machine-bound: the program may be installed later, or on another worker.
     throw VariantFailure(
         failure(status, fmt::format("cannot start '{}': {}", program, std::strerror(ending.start_error))),
         /*is_machine_bound=*/true);
@@ -80,7 +83,7 @@ void write_scratch_file(const std::filesystem::path& path, std::string_view cont
   }
 }
 
-// Short, as programs make sockets in it.
+// The folder's name is short because programs make sockets in it, and a socket's path has a length limit.
 BuildFolder::Folder::Folder() {
   static size_t count = 0;
   path = std::filesystem::absolute(std::to_string(++count));
@@ -100,6 +103,7 @@ BuildFolder::BuildFolder(const Problem& problem, std::vector<std::string> build,
     write_scratch_file(path, *problem.files.entries().at(file).contents);
     std::filesystem::permissions(path, std::filesystem::perms::owner_all);
   }
+
   if (build_.empty()) return;
   phases.enter(Phase::COMPILING);
   Process process(build_, folder());
@@ -114,16 +118,17 @@ Reply BuildFolder::run(const Request& request, PhaseReporter& phases) {
   return request.serves ? ask_server(request, phases) : run_once(request, phases);
 }
 
-// All but its last line is its own affair.
+// Runs the program in a new process. Only the last line of its output can be a reply; the rest is ignored.
 Reply BuildFolder::run_once(const Request& request, PhaseReporter& phases) const {
   phases.enter(Phase::LAUNCHING);
   Process process(request.command, folder());
   process.send(request.line, /*is_last=*/true);
   const Event event = process.await(phases.limits().launch_s, /*wants_line=*/false);
   phases.enter(Phase::PREPARING);
+
   const std::string_view printed = trimmed(process.output());
   const std::string_view line = trimmed(printed.substr(printed.rfind('\n') + 1));
-  if (event == Event::kEnd && looks_like_reply(line)) parse_reply(line);  // a failure, whatever its exit code
+  if (event == Event::kEnd && looks_like_reply(line)) parse_reply(line);  // throws a reported failure
   throw_if_failed(process, event, request.command[0], Phase::LAUNCHING, phases.limits());
   const bool has_reply = request.needs_time || looks_like_reply(line);
   if (has_reply && line.empty()) {
@@ -135,12 +140,14 @@ Reply BuildFolder::run_once(const Request& request, PhaseReporter& phases) const
   return with_time(has_reply ? parse_reply(line) : Reply(), request.needs_time, process.ending().seconds);
 }
 
-// A server may compile what it has not been asked before.
+// Sends the request to the server, and starts that if needed. A new request also gets the compile time limit,
+// as the server may compile for it.
 Reply BuildFolder::ask_server(const Request& request, PhaseReporter& phases) {
   if (!server_ || server_command_ != request.command) {
     server_.emplace(server_command_ = request.command, folder());
     answered_.clear();
   }
+
   const bool is_new = answered_.insert(request.line).second;
   const Phase::Kind phase = is_new ? Phase::STARTING : Phase::LAUNCHING;
   const TimeLimits& limits = phases.limits();
@@ -150,6 +157,7 @@ Reply BuildFolder::ask_server(const Request& request, PhaseReporter& phases) {
   const Event event = server_->await(limits.launch_s + (is_new ? limits.compile_s : 0), /*wants_line=*/true);
   const double seconds = steady_seconds() - began_at;
   phases.enter(Phase::PREPARING);
+
   throw_if_failed(*server_, event, request.command[0], phase, limits);
   if (event == Event::kEnd)
     throw VariantFailure(Status::kLaunchError,

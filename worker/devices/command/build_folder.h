@@ -10,8 +10,8 @@
 
 namespace tunefarm::command {
 
-// A folder with the problem's files, in which one build command has run. It goes with this object, and so
-// does any process in it. Methods throw VariantFailure; the build folder is then of no more use.
+// A folder with the problem's files, in which one build command has run. Destroying the object removes the
+// folder and ends its server. Methods throw VariantFailure, after which the object must not be used.
 class BuildFolder {
  public:
   BuildFolder(const Problem& problem, std::vector<std::string> build, PhaseReporter& phases);
@@ -22,10 +22,11 @@ class BuildFolder {
 
   struct Request {
     const std::vector<std::string>& command;
-    bool serves;
+    bool serves;  // whether the program stays alive between requests
     std::string line;
-    bool needs_time;  // from the program; otherwise the wall clock's is taken
+    bool needs_time;  // whether the program reports the time; otherwise the wall clock is used
   };
+  // Sends the request to a new process, or to the server, and returns a reply with at least one time.
   Reply run(const Request& request, PhaseReporter& phases);
   void end_server() { server_.reset(); }
 
@@ -46,10 +47,11 @@ class BuildFolder {
   double build_ms_ = 0;
   std::optional<Process> server_;
   std::vector<std::string> server_command_;
-  std::set<std::string> answered_;  // the server's requests so far
+  std::set<std::string> answered_;  // the requests that the server has been sent
 };
 
-// Of a scratch folder, which no crash needs to find whole.
+// Replaces a file in a scratch folder. It does not sync, as the file need not survive a crash. Throws
+// VariantFailure if the file cannot be written.
 void write_scratch_file(const std::filesystem::path& path, std::string_view contents);
 
 }  // namespace tunefarm::command

@@ -18,7 +18,8 @@ Data::Data(const Problem& problem, const Plan& plan, uint64_t draw) {
   }
 }
 
-// An integer's poison may by chance be the right answer. The reference's stays: it may have left it alone.
+// Sets the expected contents. An integer's poison may by chance be the right answer, so it becomes the
+// complement of that. An output of the reference keeps its poison, as the reference may have left it alone.
 void Data::Buffer::expect(std::string contents) {
   require_something_expected(argument, contents, initial);
   if (argument.spec->fill == Fill::kPoison && !argument.traits().is_real && !argument.is_of_reference()) {
@@ -29,6 +30,7 @@ void Data::Buffer::expect(std::string contents) {
   expected = std::move(contents);
 }
 
+// Reads the buffer's file, raw or .npy, after a run. Throws VariantFailure if it is missing or does not fit.
 std::string Data::Buffer::read(const std::filesystem::path& folder, const Reply& reply) const {
   constexpr size_t kMaxHeaderBytes = 1 << 16;
   constexpr size_t kWidestElement = 8;
@@ -56,7 +58,8 @@ void Data::lay_out(const std::filesystem::path& folder) const {
     write_scratch_file(folder / file_of_buffer(buffer.argument.spec->name), buffer.initial);
 }
 
-// The files go, so that none is taken for the next run's, and a race's folders hold one set between them.
+// The files are removed so that none is taken for the next run's, and so that a race's folders hold only one
+// set between them.
 void Data::verify(const std::filesystem::path& folder, const Reply& reply) const {
   for (const auto& entry : reply.output_files) {
     const auto is_named = [&](const Buffer& each) {
@@ -66,6 +69,7 @@ void Data::verify(const std::filesystem::path& folder, const Reply& reply) const
       throw VariantFailure(Status::kLaunchError,
                            fmt::format("its reply names '{:.80}', which is no output", entry.first));
   }
+
   for (const Buffer& buffer : buffers_) {
     const Argument& spec = *buffer.argument.spec;
     if (spec.access == Access::kRead && buffer.read(folder, reply) != buffer.initial)
@@ -76,6 +80,7 @@ void Data::verify(const std::filesystem::path& folder, const Reply& reply) const
                                               buffer.read(folder, reply), buffer.initial);
     if (!difference.empty()) throw VariantFailure(Status::kWrongResult, std::move(difference));
   }
+
   std::error_code ignored;
   for (const Buffer& buffer : buffers_)
     std::filesystem::remove(folder / file_of_buffer(buffer.argument.spec->name), ignored);

@@ -39,7 +39,7 @@ Descriptor for_commands(Descriptor device) {
   return device;
 }
 
-// No driver is loaded here: the device is the program's alone.
+// No driver is loaded here, so that the program has the device to itself.
 std::unique_ptr<Device> open_command_device(const DeviceSpec& spec) {
   const std::string& name = spec.id.name;
   const FoundDevice host =

@@ -1,5 +1,5 @@
-// Between the runner and a program stands a keeper, which adopts the program's orphans and kills them all. It
-// is in a session of its own, so that it still can when the runner is killed.
+// A keeper process stands between the runner and a program. It adopts the program's orphans and kills them
+// all. It is in a session of its own, so that it can still do so when the runner is killed.
 #include "worker/devices/command/process.h"
 
 #include <fcntl.h>
@@ -47,8 +47,8 @@ void kill_children() {
   }
 }
 
-// Waits until the program ends, or SIGTERM says that it must. It is left unreaped, so that its group keeps
-// its number.
+// Waits until the program ends, or SIGTERM says that it must. The program is left unreaped, so that the id of
+// its process group is not reused.
 void await_end_of(pid_t program, const sigset_t& signals) {
   while (sigwaitinfo(&signals, nullptr) != SIGTERM) {
     for (siginfo_t ended{}; waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid != 0;
@@ -93,6 +93,8 @@ Process::Ending keep_program(const std::vector<std::string>& arguments, const st
   return ending;
 }
 
+// The keeper's main function. `descriptors` become its standard streams and kReportFd, on which it reports
+// how the program ended.
 [[noreturn]] void become_keeper(const std::vector<std::string>& arguments,
                                 const std::filesystem::path& folder, pid_t runner,
                                 std::array<int, kReportFd + 1> descriptors) noexcept {
@@ -105,7 +107,8 @@ Process::Ending keep_program(const std::vector<std::string>& arguments, const st
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   if (getppid() != runner) _exit(1);
-  // It must hold neither the device's lock nor the worker's channel.
+
+  // The keeper must hold neither the device's lock nor the worker's channel.
   for (size_t target = 0; target < descriptors.size(); ++target)
     dup2(descriptors[target], static_cast<int>(target));
   close_range(kReportFd + 1, ~0U, 0);
@@ -115,7 +118,7 @@ Process::Ending keep_program(const std::vector<std::string>& arguments, const st
   _exit(write(kReportFd, &ending, sizeof ending) < 0 ? 1 : 0);
 }
 
-// False where the pipe has nothing just now.
+// Appends what the pipe has to `text`, and closes the pipe at its end. Returns false if nothing was read.
 bool read_some(File& pipe, std::string& text) {
   std::array<char, 1 << 16> block{};
   const ssize_t count = read(pipe.fd(), block.data(), block.size());
@@ -158,7 +161,7 @@ void Process::send(std::string request, bool is_last) {
   feed();
 }
 
-// A program need not read its request.
+// Writes as much of the request as the pipe takes. A program need not read it, so an error discards the rest.
 void Process::feed() {
   const ssize_t count = write(input_.fd(), unsent_.data(), unsent_.size());
   unsent_.erase(0, count >= 0 ? static_cast<size_t>(count) : errno == EAGAIN ? 0 : unsent_.size());
@@ -175,12 +178,15 @@ Process::Event Process::await(double seconds, bool wants_line) {
                                  {report_.fd(), POLLIN, 0},
                                  {unsent_.empty() ? -1 : input_.fd(), POLLOUT, 0}}};
     poll(items.data(), items.size(), static_cast<int>(wait_ms));
+
     if (items[3].revents != 0) feed();
     const bool had_output = read_some(output_pipe_, output_);
     const bool had_errors = read_some(error_pipe_, errors_);
     if (output_.size() + errors_.size() > kMaxOutputBytes) return Event::kFlood;
     if (wants_line && output_.find('\n', std::exchange(searched, output_.size())) != std::string::npos)
       return Event::kLine;
+
+    // The end is reported only once both pipes are drained.
     if (items[2].revents != 0 && !had_output && !had_errors) {
       if (read(report_.fd(), &ending_, sizeof ending_) <= 0) ending_.status = SIGKILL;
       return Event::kEnd;

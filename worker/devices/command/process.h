@@ -9,22 +9,25 @@
 
 namespace tunefarm::command {
 
-// A user's program, with every process that descends from it. They all end with it, with this object, and
-// with us, however we end. The caller must have no other thread.
+// A user's program, with every process that descends from it. All are killed when the program ends, when this
+// object is destroyed, or when the calling process dies in any way. The caller must have no other thread.
 class Process {
  public:
-  // Of standard output and error together, between two requests.
+  // The maximum size of standard output and error together, between two requests.
   static constexpr size_t kMaxOutputBytes = size_t{16} << 20;
   enum class Event : uint8_t { kLine, kEnd, kTimeUp, kFlood };
 
-  // Throws std::system_error only where the system has no room for it; a missing program is an end.
+  // Starts the program in the folder. Throws std::system_error only if the system lacks the resources; a
+  // missing program is reported by ending().
   Process(const std::vector<std::string>& arguments, const std::filesystem::path& folder);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();
 
-  // For its standard input, which closes after the last. What it has written so far is forgotten.
+  // Sends a request to standard input, which is then closed if `is_last`. Earlier output is discarded.
   void send(std::string request, bool is_last);
+  // Waits until the program ends, prints too much, or runs out of time, or until it prints a whole line if
+  // `wants_line`.
   Event await(double seconds, bool wants_line);
 
   [[nodiscard]] const std::string& output() const { return output_; }
@@ -35,7 +38,7 @@ class Process {
     int start_error = 0;  // errno, where it never ran
     double seconds = 0;
   };
-  // Once await() has said so.
+  // Returns how the program ended. It is valid once await() has returned kEnd.
   [[nodiscard]] const Ending& ending() const { return ending_; }
 
  private:

@@ -96,7 +96,8 @@ class ProgramSubject final : public Subject {
     return scope;
   }
 
-  // A metric that is missing or unfit is the variant's failure: others may report it.
+  // Evaluates an objective or a bound. A missing or unusable metric is the variant's failure, not the
+  // problem's, as other variants may report it.
   static double value_of(const Expression& expression, const Scope& scope) {
     try {
       for (const std::string& name : expression.names()) {
@@ -116,6 +117,7 @@ class ProgramSubject final : public Subject {
     return cost_of_objective(value_of(*commands_.objective, scope_with(timing)), commands_.maximizes);
   }
 
+  // Throws VariantFailure if the timing breaks one of the problem's bounds.
   void require_bounds(const Timing& timing) const {
     const Scope scope = scope_with(timing);
     for (const Expression& bound : commands_.bounds) {

@@ -4,7 +4,8 @@
 
 namespace tunefarm::command {
 
-// One task, by the rules that hold for kernels. Throws InputError where the problem is at fault.
+// Performs one task on a user's program, in the same measuring loop as kernels. Throws InputError if the
+// problem is at fault.
 wire::Answer perform_program_task(CommandSession& session, const wire::Task& task, PhaseReporter& phases);
 
 }  // namespace tunefarm::command

@@ -20,7 +20,7 @@ const std::vector<std::string>& keys_of_a_reply() {
   return keys;
 }
 
-// Null where it is none.
+// Returns the line parsed as JSON, or null if it is not JSON.
 Json json_in(std::string_view line) try { return parse_json(line, {}); } catch (const InputError&) {
   return {};
 }
@@ -30,6 +30,7 @@ Json scalar_json(const BoundArgument& scalar) {
   return scalar.low < 0 ? Json(static_cast<int64_t>(scalar.low)) : Json(static_cast<uint64_t>(scalar.low));
 }
 
+// Throws the VariantFailure that a reply reports with "status" or "error", if it reports one.
 void throw_if_failure(const Json& reply) {
   const Json& status = member(reply, "status");
   const Json& error = member(reply, "error");
@@ -45,6 +46,7 @@ void throw_if_failure(const Json& reply) {
                   dump(status)));
 }
 
+// Returns the times in a reply's "time_ms", which is one number or an array of them.
 std::vector<double> times_in(const Json& given) {
   constexpr size_t kMaxTimes = 100'000;
   std::vector<double> times;
@@ -113,6 +115,7 @@ Reply parse_reply(std::string_view line) {
     if (std::ranges::count(keys, item.key()) == 0)
       refuse_reply("has an " + unknown_name("key", item.key().substr(0, 80), keys));
   }
+
   throw_if_failure(reply);
   Reply parsed{times_in(member(reply, "time_ms")), metrics_in(member(reply, "metrics")), {}};
   const Json& outputs = member(reply, "outputs");

@@ -15,7 +15,8 @@ DeviceLock::Hold CommandSession::hold(DeviceLock::Use use, PhaseReporter& phases
   return held;
 }
 
-// Variants that are built alike share a build folder, and a server.
+// Returns the plan's build folder from an LRU cache, and builds it if needed. Variants with the same build
+// command share a folder and a server.
 BuildFolder& CommandSession::build_folder_for(const Plan& plan, PhaseReporter& phases) {
   constexpr size_t kMaxSites = 34;  // a qualifying round, and its canary
   constexpr size_t kMaxServers = 6;
@@ -31,6 +32,8 @@ BuildFolder& CommandSession::build_folder_for(const Plan& plan, PhaseReporter& p
   return build_folders_.front();
 }
 
+// Builds and runs the reference, and returns its outputs. Its time limits are enforced here, so the worker is
+// told only that the runner waits. Throws InputError if it fails.
 std::string CommandSession::run_reference(const Plan& plan, const Data& data, const Variant& baseline,
                                           PhaseReporter& phases) const {
   const UserProgram& program = problem_->commands.value().reference.value();
@@ -50,6 +53,7 @@ std::string CommandSession::run_reference(const Plan& plan, const Data& data, co
   }
 }
 
+// Returns the data for the variant's sizes and draw from an LRU cache, and runs the reference if needed.
 const Data& CommandSession::data_for(const Variant& variant, const Config& baseline, PhaseReporter& phases) {
   constexpr size_t kMaxKept = 8;
   constexpr size_t kMaxSharedBytes = size_t{128} << 20;
@@ -59,6 +63,7 @@ const Data& CommandSession::data_for(const Variant& variant, const Config& basel
     data_.splice(data_.begin(), data_, found);
     return data_.front().second;
   }
+
   if (data_.size() == kMaxKept) data_.pop_back();
   const DeviceLock::Hold held = hold(DeviceLock::Use::kRun, phases);
   const Plan plan = plan_reference(*problem_, variant.sizes, baseline, device_);

@@ -28,9 +28,10 @@ class CommandSession {
   [[nodiscard]] const Problem& problem() const { return *problem_; }
   [[nodiscard]] const Descriptor& device() const { return device_; }
 
-  // One run, with the device to itself. Throws VariantFailure, and InputError where the reference fails.
+  // Builds the variant if needed, then runs and verifies it once with the device to itself. Throws
+  // VariantFailure, or InputError if the reference fails.
   Reply run(const Variant& variant, const Config& baseline, PhaseReporter& phases);
-  // Of the variant that ran last.
+  // Returns the build time of the variant that ran last. That run must have succeeded.
   [[nodiscard]] double build_ms() const { return build_folders_.front().build_ms(); }
 
  private:
@@ -45,7 +46,7 @@ class CommandSession {
   const DeviceLock& lock_;
   std::filesystem::path reference_folder_;
   std::list<BuildFolder> build_folders_;                         // the latest first
-  std::list<std::pair<std::pair<Sizes, uint64_t>, Data>> data_;  // likewise
+  std::list<std::pair<std::pair<Sizes, uint64_t>, Data>> data_;  // by sizes and draw, the latest first
 };
 
 }  // namespace tunefarm::command

@@ -7,7 +7,8 @@
 
 namespace tunefarm::sim {
 
-// The outcome of each of the task's configurations, or only that of the first which fails.
+// Returns an answer with the outcome of each of the task's configurations, or only that of the first which
+// fails.
 inline wire::Answer answer_each(const wire::Task& task, PhaseReporter& phases,
                                 const std::function<Outcome(const Config&)>& outcome_of) {
   wire::Answer answer;

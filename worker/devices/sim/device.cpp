@@ -12,6 +12,7 @@
 namespace tunefarm {
 namespace {
 
+// A simulated GPU. It estimates times with a model, and verifies kernels by interpreting them.
 class SimulatedDevice final : public Device {
  public:
   SimulatedDevice(const DeviceSpec& spec, sim::Gpu gpu)
@@ -30,6 +31,7 @@ class SimulatedDevice final : public Device {
   }
 
  private:
+  // Compiles one configuration, and measures it unless the task only compiles. A failure becomes the outcome.
   Outcome outcome_of(const Bench& bench, const std::shared_ptr<const Problem>& problem,
                      const wire::Task& task, const Config& config) {
     Outcome outcome;
@@ -54,6 +56,8 @@ class SimulatedDevice final : public Device {
     return outcome;
   }
 
+  // Estimates the variant's time, and verifies it if the task needs that. The launch time limit is converted
+  // to a number of interpreted instructions.
   Outcome measure(const Bench& bench, const wire::Task& task, const Plan& plan,
                   sim::Verifier::Subject subject) {
     constexpr double kInstructionsASecond = 2e6;

@@ -9,6 +9,8 @@
 namespace tunefarm::sim {
 namespace {
 
+// Summarises an estimate: its copies and padding, the bottleneck that takes most time, and the slowest
+// operations.
 Analysis analysis_of(layout::Estimate estimate) {
   constexpr size_t kMaxFindings = 5;
   std::map<std::string, double> bound_by;

@@ -5,7 +5,8 @@
 
 namespace tunefarm::sim {
 
-// A simulated device's part in a layout problem; of a TPU or an IPU, all of it.
+// Estimates and verifies the configurations of a layout problem. A simulated GPU delegates such problems to
+// it; a simulated TPU or IPU does nothing else.
 class LayoutDevice final : public Device {
  public:
   using Device::Device;

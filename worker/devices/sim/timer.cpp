@@ -10,7 +10,8 @@
 namespace tunefarm::sim {
 namespace {
 
-// What launches are to write is zero, which as an index is harmless, and takes no memory until it is touched.
+// Returns a buffer's memory for tracing. Buffers that launches are to write hold zeros instead of poison:
+// zero is harmless as an index, and takes no memory until it is touched.
 Pages pages_for(const BoundArgument& buffer, const ProblemFiles& files) {
   Pages pages(std::max<size_t>(buffer.bytes(), 1));
   if (buffer.spec->fill != Fill::kPoison && (buffer.spec->fill != Fill::kConstant || buffer.low != 0))
@@ -18,7 +19,8 @@ Pages pages_for(const BoundArgument& buffer, const ProblemFiles& files) {
   return pages;
 }
 
-// Of an integer buffer that it reads, and that only the traced groups of earlier launches have written.
+// Returns the name of an integer buffer that the launch reads, and that only the traced groups of earlier
+// launches have written. It is empty if there is none.
 std::string unwritten_indices(const Sample& sample, const Call& call, const Problem& problem) {
   for (const WarpTrace& warp : sample.wholes[0].trace.warps) {
     for (const Request& request : warp.requests) {
@@ -37,7 +39,8 @@ struct TimedLaunch {
   Analysis analysis;
 };
 
-// The slowest launch speaks for all; the others add their findings where they matter.
+// Merges the launches' analyses. The slowest gives the counters and the bottleneck, and the others add their
+// findings if they take a notable share of the time.
 Analysis joined(std::vector<TimedLaunch> launches, double total_us) {
   constexpr double kNotableShare = 0.2;
   if (launches.size() == 1) return launches[0].analysis;
@@ -58,6 +61,7 @@ Analysis joined(std::vector<TimedLaunch> launches, double total_us) {
 Timer::Result Timer::time(const Problem& problem, const Sizes& sizes, const Plan& plan, uint64_t limit) try {
   if (plan.launches.empty())
     throw VariantFailure(Status::kLaunchError, "it launches nothing, so it has no time");
+
   if (const std::string key = problem.hash + to_string(sizes); std::exchange(key_, key) != key)
     inputs_.clear();
   std::vector<Pages> scratch;
@@ -73,6 +77,7 @@ Timer::Result Timer::time(const Problem& problem, const Sizes& sizes, const Plan
     memory[index] = pages.bytes().first(argument.bytes());
   }
 
+  // Trace a sample of each launch's work-groups, and estimate its time from that.
   Result result;
   std::vector<TimedLaunch> launches;
   double total_us = 0;
@@ -84,6 +89,7 @@ Timer::Result Timer::time(const Problem& problem, const Sizes& sizes, const Plan
       sample =
           take_sample(tracer, bound.call.groups, occupancy.groups * static_cast<size_t>(gpu_.units), limit);
     });
+
     std::vector<size_t> buffer_bytes;
     for (const Call::Buffer& buffer : bound.call.buffers) buffer_bytes.push_back(buffer.bytes.size());
     const Estimate estimate(gpu_, code, sample, occupancy, buffer_bytes,
@@ -100,6 +106,7 @@ Timer::Result Timer::time(const Problem& problem, const Sizes& sizes, const Plan
     total_us += estimate.time_us;
     result.longest_item = std::max(result.longest_item, sample.longest_item);
   }
+
   result.time_ms = total_us / 1000;
   result.analysis = joined(std::move(launches), total_us);
   return result;

@@ -16,13 +16,14 @@ class Timer {
 
   Timer(const Gpu& gpu, Binder& binder) : gpu_(gpu), binder_(binder) {}
 
-  // `limit` is of the instructions of one group. Throws VariantFailure.
+  // Estimates the plan's time. `limit` is the maximum number of instructions of one work-group. Throws
+  // VariantFailure if the variant faults or launches nothing.
   Result time(const Problem& problem, const Sizes& sizes, const Plan& plan, uint64_t limit);
 
  private:
   const Gpu& gpu_;
   Binder& binder_;
-  // Of the latest problem and size, by the index of their arguments. Tracing leaves them as they were.
+  // These cache the buffers of the latest problem and size, by argument index. Tracing leaves them unchanged.
   std::string key_;
   std::map<size_t, Pages> inputs_;
 };

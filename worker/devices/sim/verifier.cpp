@@ -10,19 +10,20 @@
 namespace tunefarm::sim {
 namespace {
 
-// Of instructions.
+// These are budgets of interpreted instructions.
 constexpr uint64_t kOfATrial = 2'000'000;       // for all its sizes but the first
 constexpr uint64_t kOfAFinalist = 32'000'000;   // for each size
 constexpr uint64_t kOfAReference = 96'000'000;  // which runs once for all variants
 
 constexpr double kMaxBytes = 8 << 20;
-// Of a shrunk size.
+// These are the maximum numbers of elements at a shrunk size.
 constexpr double kElementsOfATrial = 140'000;
 constexpr double kElementsOfAFinalist = 280'000;
 
 constexpr double kTinyBytes = 16 << 10;
 constexpr uint64_t kLastChances = 8;
 
+// Returns the total size of the problem's inputs and outputs, in bytes or in elements.
 double amount_at(const Problem& problem, const Sizes& sizes, const Descriptor& device, bool in_bytes) {
   double amount = 0;
   for (const Argument& argument : problem.arguments) {
@@ -35,6 +36,7 @@ double amount_at(const Problem& problem, const Sizes& sizes, const Descriptor& d
 
 }  // namespace
 
+// The verification of one variant.
 class Verifier::Attempt {
  public:
   Attempt(Verifier& kept, const Bench& bench, InterpretingAccelerator& accelerator, const Subject& subject)
@@ -44,6 +46,8 @@ class Verifier::Attempt {
         subject_(subject),
         problem_(*subject.problem) {}
 
+  // Verifies at the problem's own small sizes, smallest first, and then at a shrunk tuned size if needed.
+  // Returns the sizes that passed.
   std::vector<Sizes> run() {
     std::vector<Sizes> named = allowed_check_sizes(problem_, subject_.tuned, subject_.config, bench_.device);
     std::erase_if(named, [&](const Sizes& sizes) { return bytes_of(sizes) > kMaxBytes; });
@@ -51,6 +55,7 @@ class Verifier::Attempt {
     for (const Sizes& sizes : named) {
       if (!passes_at(sizes, "")) break;
     }
+
     // At a small size, a variant that leaves out most of the work may pass.
     if (problem_.verified && (subject_.is_finalist || passed_.empty())) try_shrunk_sizes();
     if (problem_.verified && passed_.empty()) give_up();
@@ -63,6 +68,8 @@ class Verifier::Attempt {
     return amount_at(problem_, sizes, bench_.device, true);
   }
 
+  // Verifies at the first shrunk form of the tuned size that is allowed and small enough. A problem with data
+  // files cannot be shrunk.
   void try_shrunk_sizes() {
     if (std::ranges::any_of(problem_.arguments,
                             [](const Argument& each) { return each.file || each.expected_file; }))
@@ -91,7 +98,7 @@ class Verifier::Attempt {
         "small one to [verify] sizes, or give --no-verify");
   }
 
-  // Null where the reference takes too long.
+  // Returns the cached or new workload, or null if the reference takes too long.
   Workload* workload_at(const Sizes& sizes, uint64_t draw) {
     const auto known = std::ranges::find_if(
         kept_.workloads_, [&](const Workload& each) { return each.sizes() == sizes && each.draw() == draw; });
@@ -107,16 +114,19 @@ class Verifier::Attempt {
     }
   }
 
-  // False where it takes too long.
+  // Verifies the variant at one size. Returns false if that takes too many instructions. Throws
+  // VariantFailure if the variant is wrong, or seems never to end.
   bool passes_at(const Sizes& sizes, const char* remark, uint64_t draw = 0) {
     const bool is_generous = subject_.is_finalist || passed_.empty();
     Workload* workload = workload_at(sizes, draw);
     if (workload == nullptr) return false;
     if (sizes == subject_.tuned) workload->require_something_to_verify();
+
     uint64_t allowed = is_generous ? kOfAFinalist : left_;
     // No smaller size would help a variant whose groups are as many whatever the size.
     const bool is_last_chance = passed_.empty() && bytes_of(sizes) <= kTinyBytes;
     if (is_last_chance) allowed = std::max(allowed, kLastChances * subject_.instructions_of_a_timeout);
+
     const std::string where = fmt::format("at {}{}: ", to_string(sizes), remark);
     accelerator_.allowance = {allowed};
     try {
@@ -134,6 +144,7 @@ class Verifier::Attempt {
       if (is_last_chance || never_ends(fault)) throw VariantFailure(*too_long_);
       return false;
     }
+
     const uint64_t spent = allowed - accelerator_.allowance.instructions;
     left_ -= std::min(left_, spent);
     if (draw > 0) return true;
@@ -142,7 +153,8 @@ class Verifier::Attempt {
     return true;
   }
 
-  // One item that uses up so much, and far more than any at the tuned size, is in no hurry to end.
+  // Returns whether the fault looks like an endless loop: one work-item used over half of a finalist's
+  // budget, and far more than any at the tuned size.
   [[nodiscard]] bool never_ends(const Fault& fault) const {
     constexpr double kFarMore = 100;
     return fault.longest_item > kOfAFinalist / 2 &&

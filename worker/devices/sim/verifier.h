@@ -7,7 +7,8 @@
 
 namespace tunefarm::sim {
 
-// Verifies results, races and bounds at those of a problem's sizes that are small enough to interpret.
+// Checks a variant for wrong results, data races and out-of-bounds accesses, at those of a problem's sizes
+// that are small enough to interpret.
 class Verifier {
  public:
   struct Subject {
@@ -15,13 +16,13 @@ class Verifier {
     Sizes tuned;
     Config config;
     Config baseline;
-    bool is_finalist = false;  // which is worth many more instructions
+    bool is_finalist = false;  // a finalist is allowed many more instructions
     uint64_t instructions_of_a_timeout = 0;
-    double longest_item = 0;  // at the tuned size
+    double longest_item = 0;  // the most instructions of a work-item at the tuned size
   };
 
-  // `bench` must be of this accelerator. Returns the sizes at which it passed. Throws VariantFailure, and
-  // InputError where no size will do.
+  // Verifies the subject, and returns the sizes at which it passed. `bench` must refer to `accelerator`.
+  // Throws VariantFailure, or InputError if no size is small enough.
   std::vector<Sizes> verify(const Bench& bench, InterpretingAccelerator& accelerator, const Subject& subject);
 
  private:
@@ -29,7 +30,7 @@ class Verifier {
 
   std::string problem_hash_;
   std::list<Workload> workloads_;
-  std::set<Sizes> too_long_;  // for the reference
+  std::set<Sizes> too_long_;  // sizes at which the reference takes too long
 };
 
 }  // namespace tunefarm::sim
