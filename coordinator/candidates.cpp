@@ -107,7 +107,7 @@ CandidateList pool_of(const std::vector<CandidateList>& leaders, const std::vect
 
 CandidateList foreign_leaders(const std::vector<Profile>& profiles, const Problem& problem,
                               const Sizes& sizes, const Descriptor& device) {
-  constexpr size_t kMaxGuests = 8;
+  constexpr size_t kMaxForeignLeaders = 8;
   std::vector<const Profile*> others = at_size(profiles, sizes, device);
   std::erase_if(others, [&](const Profile* other) {
     return other->source_hash != source_hash_of(problem, device) || other->device.type != device.type ||
@@ -124,7 +124,7 @@ CandidateList foreign_leaders(const std::vector<Profile>& profiles, const Proble
     if (!other->runners_up.empty()) foreign_entries.push_back({other->runners_up[0].config, 0});
   }
   foreign_entries = fitting(foreign_entries, problem, sizes, device);
-  foreign_entries.resize(std::min(foreign_entries.size(), kMaxGuests));
+  foreign_entries.resize(std::min(foreign_entries.size(), kMaxForeignLeaders));
   return foreign_entries;
 }
 

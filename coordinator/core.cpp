@@ -211,7 +211,8 @@ void Core::tell_watchers() {
     wire::Progress& progress = *outbox_.to(peer).mutable_progress() = client.campaign->progress();
     for (const wire::Progress::Run& run : progress.runs()) {
       if (ended || run.finished() || run.workers() > 0) continue;
-      const std::string why = lease_manager_.hopeless(from_wire(run.device()).device_class(), client.team);
+      const std::string why =
+          lease_manager_.why_hopeless(from_wire(run.device()).device_class(), client.team);
       if (why.empty()) continue;
       progress.set_state(wire::Progress::NO_DEVICE);
       progress.set_error(why);

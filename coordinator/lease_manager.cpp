@@ -203,7 +203,7 @@ void LeaseManager::schedule_probation(Worker& worker) {
   worker.quarantine->next_attempt_at = context_.now + wait_s;
 }
 
-std::string LeaseManager::hopeless(const std::string& device_class, const std::string& team) const {
+std::string LeaseManager::why_hopeless(const std::string& device_class, const std::string& team) const {
   for (const auto& [name, worker] : fleet_.quarantined()) {
     if (worker->device_class == device_class && worker->team == team &&
         worker->quarantine->attempts >= kQuickProbations) {

@@ -30,7 +30,7 @@ class LeaseManager {
   // Leases the probation jobs that are due, and then the campaigns' jobs to idle workers.
   void hand_out_leases();
   // Returns why a `tune` should stop waiting for its own workers of this class, or "" if it should wait.
-  [[nodiscard]] std::string hopeless(const std::string& device_class, const std::string& team) const;
+  [[nodiscard]] std::string why_hopeless(const std::string& device_class, const std::string& team) const;
 
  private:
   using Worker = Fleet::Worker;

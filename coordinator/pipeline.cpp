@@ -255,9 +255,9 @@ void Pipeline::end_recheck(Slot& slot) {
   // Leaders that have moved stay in the store until the search ends, but a failing winner must go at once.
   const Publication publication =
       !recheck.has_moved || !run.run_log().passed(0) ? publish(run, campaign_.context) : Publication();
-  if (!publication.needs_duel) add_note(slot.shown, publication.note);
+  if (!publication.needs_review) add_note(slot.shown, publication.note);
   slot.needs_review = recheck.has_moved ? !slot.leaders.empty()
-                                        : publication.needs_duel || makes_portfolio() || has_reviewed(slot);
+                                        : publication.needs_review || makes_portfolio() || has_reviewed(slot);
   if (recheck.has_moved) slot.stage = Stage::kSearch;
 }
 
@@ -267,8 +267,9 @@ void Pipeline::end_search(Slot& slot) {
   slot.baseline = raced_baseline_of(*slot.run);
   slot.leaders.insert(slot.leaders.begin(), found.begin(), found.end());
   const Publication publication = publish(*slot.run, campaign_.context);
-  if (!publication.needs_duel) add_note(slot.shown, publication.note);
-  slot.needs_review = slot.needs_review || publication.needs_duel || makes_portfolio() || has_reviewed(slot);
+  if (!publication.needs_review) add_note(slot.shown, publication.note);
+  slot.needs_review =
+      slot.needs_review || publication.needs_review || makes_portfolio() || has_reviewed(slot);
 }
 
 // Returns the configurations to measure at every size for the portfolio. They include the variants of the

@@ -96,7 +96,7 @@ Publication publish(const Run& run, Context& context) {
     const bool has_other_checks = winner.check_key != stored->check_key ||
                                   winner.recipe_hash != stored->recipe_hash ||
                                   winner.verification != stored->verification;
-    if (!is_news && !has_other_checks) return {.needs_duel = !is_stored_as(winner, *stored)};
+    if (!is_news && !has_other_checks) return {.needs_review = !is_stored_as(winner, *stored)};
     batch.profiles.push_back(std::move(winner));
     return {};
   }

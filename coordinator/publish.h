@@ -9,7 +9,7 @@ namespace tunefarm {
 
 struct Publication {
   // Whether the stored profile stays until a review, as it has not raced this winner or is from a later race.
-  bool needs_duel = false;
+  bool needs_review = false;
   std::string note;
 };
 // Stores the run's winner, or keeps or withdraws the stored profile. The writes go into the context's batch.

@@ -15,7 +15,7 @@ constexpr double kDip = 1.4;
 
 class Sweeper {
  public:
-  explicit Sweeper(ProbeRunner& runner) : stand_(runner) {}
+  explicit Sweeper(ProbeRunner& runner) : runner_(runner) {}
 
   StrideSweep run() {
     std::map<int64_t, double> dips;
@@ -33,16 +33,16 @@ class Sweeper {
 
  private:
   [[nodiscard]] bool fits(int64_t stride) const {
-    return kRows * (stride + kStep) <= stand_.device().limits.max_buffer / 2;
+    return kRows * (stride + kStep) <= runner_.device().limits.max_buffer / 2;
   }
 
   double measure(int64_t stride, int64_t offset = 0) {
-    return stand_.time_ms({{{"STRIDES", 1}},
-                           stride / 4,
-                           offset / 4,
-                           kRows * stride + offset,
-                           kReaders * kRowBytes / 4 / stand_.group_items(),
-                           stand_.group_items()});
+    return runner_.time_ms({{{"STRIDES", 1}},
+                            stride / 4,
+                            offset / 4,
+                            kRows * stride + offset,
+                            kReaders * kRowBytes / 4 / runner_.group_items(),
+                            runner_.group_items()});
   }
   double time_at(int64_t stride) {
     const auto known = times_.find(stride);
@@ -85,7 +85,7 @@ class Sweeper {
     const int64_t count = period / width;
 
     // A CPU's caches have sets that repeat within a page, and these look like partitions.
-    const bool is_of_caches = stand_.device().type == "cpu" &&
+    const bool is_of_caches = runner_.device().type == "cpu" &&
                               (sysconf(_SC_PAGESIZE) % period == 0 || period % sysconf(_SC_PAGESIZE) == 0);
     if (period % width != 0 || count < 2 || depth < kMinShareOfIdeal * static_cast<double>(count) ||
         is_of_caches)
@@ -94,7 +94,7 @@ class Sweeper {
     sweep.partition_bytes = width;
   }
 
-  ProbeRunner& stand_;
+  ProbeRunner& runner_;
   std::map<int64_t, double> times_;
 };
 

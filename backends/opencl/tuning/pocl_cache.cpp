@@ -22,12 +22,12 @@ void trim_pocl_cache(const std::filesystem::path& folder) try {
 
   const fs::file_time_type abandoned_before = fs::file_time_type::clock::now() - std::chrono::hours(1);
   std::vector<Program> programs;
-  for (const fs::directory_entry& collection : fs::directory_iterator(folder)) {
-    if (!collection.is_directory()) {
-      if (collection.last_write_time() < abandoned_before) fs::remove(collection);
+  for (const fs::directory_entry& prefix_folder : fs::directory_iterator(folder)) {
+    if (!prefix_folder.is_directory()) {
+      if (prefix_folder.last_write_time() < abandoned_before) fs::remove(prefix_folder);
       continue;
     }
-    for (const fs::directory_entry& entry : fs::directory_iterator(collection)) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(prefix_folder)) {
       if (!entry.is_directory()) continue;
       Program& program = programs.emplace_back(Program{entry.last_write_time(), 0, entry.path()});
       for (const fs::directory_entry& file : fs::recursive_directory_iterator(entry)) {

@@ -18,7 +18,7 @@ DeviceLock::Hold CommandSession::hold(DeviceLock::Use use, PhaseReporter& phases
 // Returns the plan's build folder from an LRU cache, and builds it if needed. Variants with the same build
 // command share a folder and a server.
 BuildFolder& CommandSession::build_folder_for(const Plan& plan, PhaseReporter& phases) {
-  constexpr size_t kMaxSites = 34;  // a qualifying round, and its canary
+  constexpr size_t kMaxBuildFolders = 34;  // a qualifying round, and its canary
   constexpr size_t kMaxServers = 6;
   if (const auto found = std::ranges::find(build_folders_, plan.build, &BuildFolder::build);
       found != build_folders_.end()) {
@@ -27,7 +27,7 @@ BuildFolder& CommandSession::build_folder_for(const Plan& plan, PhaseReporter& p
     const DeviceLock::Hold held = hold(DeviceLock::Use::kCompile, phases);
     build_folders_.emplace_front(*problem_, plan.build, phases);
   }
-  if (build_folders_.size() > kMaxSites) build_folders_.pop_back();
+  if (build_folders_.size() > kMaxBuildFolders) build_folders_.pop_back();
   if (build_folders_.size() > kMaxServers) std::next(build_folders_.begin(), kMaxServers)->end_server();
   return build_folders_.front();
 }
