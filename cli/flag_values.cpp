@@ -112,6 +112,8 @@ std::string parse_type(const std::string& text) {
 
 std::vector<Sizes> parse_sizes(const std::vector<std::string>& flags) {
   const Place place{"--size"};
+  // Group the flags into grids, each of which maps names to unevaluated values. A repeated name begins the
+  // next.
   std::vector<std::map<std::string, std::string>> grids;
   for (const std::string& flag : flags) {
     const auto given = assignments_in(flag, ",", place);

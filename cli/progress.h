@@ -15,6 +15,8 @@ class ProgressDisplay {
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;
   ~ProgressDisplay();
 
+  // Shows the progress of one unfinished run. It shows nothing while the campaign is being prepared, or once
+  // all its runs have finished.
   void show(const wire::Progress& progress);
   static void print_as_json(const wire::Progress& progress, const std::string& text);
 

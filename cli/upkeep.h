@@ -51,6 +51,8 @@ struct PruneFlags {
   bool json = false;
   StoreFlags store;
 };
+// Removes the campaigns that meet every given condition, and what only they need. It tries again if the
+// store changes meanwhile. Returns 1 if a named campaign stays because it is open, and otherwise 0.
 int run_prune(const PruneFlags& flags);
 
 }  // namespace tunefarm::cli

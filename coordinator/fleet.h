@@ -36,7 +36,7 @@ class Fleet {
     std::string peer;
     std::string name;  // unique, and the same with every coordinator
     std::string device_class;
-    std::string team;
+    std::string team;  // It identifies the `tune` that started the worker, and is empty in a lab.
     size_t lookahead = 0;
     double heard_at = 0;
     uint64_t results = 0;

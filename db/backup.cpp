@@ -31,6 +31,8 @@ bool is_data(const std::string& key) {
   return !is_transient(key) && !is_about_access(key) && key != schema::kSchema;
 }
 
+// Adds the frame's records to the totals of a backup, and notes whether it holds access keys. A hash has two
+// words for each record, its id and its bytes; a log has one for each entry.
 void count_frame(const BackupFrame& frame, BackupContents& contents) {
   const auto is_on = [&](wire::Query::Collection collection) {
     return frame.key.starts_with(schema::key_of(collection));

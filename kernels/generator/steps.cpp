@@ -17,6 +17,7 @@ Indices plain_indices(size_t rank) {
   return {all.end() - static_cast<ptrdiff_t>(rank), all.end()};
 }
 
+// Returns the indices of the same element in the transposed matrix. There must be at least two.
 Indices with_last_two_swapped(Indices indices) {
   std::swap(indices.end()[-1], indices.end()[-2]);
   return indices;

@@ -181,6 +181,8 @@ Portfolio narrowed_to(const Portfolio& all, std::vector<Portfolio::Branch> rule)
 
 std::optional<Portfolio> narrow_portfolio(const Portfolio& all, size_t max_variants) {
   const std::vector<Regrets> regrets = regrets_in(all);
+  // Each row is one size. Those at which even the best variant cannot run are left out, as no rule serves
+  // them.
   RegretRows rows;
   for (const Regrets& row : regrets) {
     if (!row.of_variant.empty() && row.allows(winner_at(&row))) rows.push_back(&row);
@@ -191,6 +193,7 @@ std::optional<Portfolio> narrow_portfolio(const Portfolio& all, size_t max_varia
 
   const SizeRule rule = rule_for(rows, candidates, max_variants);
   Portfolio few = narrowed_to(all, rule.branches());
+  // Without call counts a regret is the logarithm of a slowdown, so that a sum gives a geometric mean.
   const auto as_loss = [&](double regret) { return is_weighted(all) ? regret : std::expm1(regret); };
   double regret = 0;
   for (const Regrets* row : rows) regret += regret_under(rule, *row);
