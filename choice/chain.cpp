@@ -33,7 +33,7 @@ size_t branch_at(const Portfolio& portfolio, const Sizes& sizes) {
 
 // Returns whether the profile can be trusted without other measurements: it was verified, or has no source.
 // One that was tuned without verification may be wrong in ways that other campaigns have seen.
-bool needs_no_witness(const Profile& profile) { return profile.verified || profile.source_hash.empty(); }
+bool is_trusted_alone(const Profile& profile) { return profile.verified || profile.source_hash.empty(); }
 
 // The fall-back chain, which answers one question. It tries pins, this model's own results, results borrowed
 // from similar devices, and then the compatibility kernel. Each try_ method that returns a bool returns true
@@ -161,7 +161,7 @@ class Chain {
     Answer winner = answer_with(profile.config, profile.timing.time_ms);
     winner.profile = &profile;
     // A proven winner builds and runs here, even if it failed at other sizes or with other drivers.
-    const bool is_proven = is_at_size && winner.stale.empty() && needs_no_witness(profile);
+    const bool is_proven = is_at_size && winner.stale.empty() && is_trusted_alone(profile);
     if (offer("exact", (profile.is_finished ? "the winner at " : "the best so far at ") + where, winner,
               !is_proven))
       return true;
@@ -336,7 +336,7 @@ std::string why_never_on(const Catalog& catalog, const Descriptor& device) {
 bool needs_no_measurements(const Choice& choice) {
   const std::optional<Answer>& answer = choice.answer;
   return answer && answer->profile != nullptr && !answer->is_pinned && !choice.passes_over_pin &&
-         answer->size_was_tuned && answer->stale.empty() && needs_no_witness(*answer->profile);
+         answer->size_was_tuned && answer->stale.empty() && is_trusted_alone(*answer->profile);
 }
 
 Choice choose(const Catalog& catalog, const Question& question, const Objection& objection) {

@@ -19,7 +19,7 @@ std::vector<ChosenDevice> devices_of(const std::string& backend) {
     devices = choose_devices({kCommandBackend});
     for (const std::string& real : backend_names())
       std::ranges::copy(devices_of(real), std::back_inserter(devices));
-  } else {
+  } else if (find_backend_traits(backend) != nullptr) {
     for (const FoundDevice& found : take_inventory(backend).devices) devices.push_back(chosen(found));
   }
   return devices;

@@ -103,6 +103,8 @@ int run_probe(const ProbeFlags& flags) {
   const ChosenDevice chosen = choose_devices({flags.device})[0];
   const Descriptor& device = chosen.descriptor;
   if (device.is_replay()) throw InputError(Place{"--device"}, "a recording cannot run the probe's kernels");
+  if (device.backend == kCommandBackend)
+    throw InputError(Place{"--device"}, "commands cannot run the probe's kernels; name the device itself");
   if (device.is_simulated() && !device.runs(backend_with(Capability::kSimulation).name))
     throw InputError(Place{"--device"}, "it only tunes layouts, and runs no kernels");
   const std::filesystem::path kept = probe::probed_file(flags.store.data_folder(), device);

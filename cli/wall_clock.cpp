@@ -23,7 +23,7 @@ WallClock::WallClock(const wire::Progress& campaign, size_t workers, double befo
             {"preparing", "starting runners; filling and comparing buffers", share * search.preparing_s()},
             {"launching", "checked and timed launches", share * search.launching_s()},
             {"waiting", "for another worker to let go of the device", share * search.waiting_s()},
-            {"finals", "repeats, the heat, checks and the race", share * sum(campaign.finals())},
+            {"finals", "repeats, the qualifying round, checks and the race", share * sum(campaign.finals())},
             {"idle", "with no task: proposing, storing, and another's finals",
              std::max(0.0, lasted_s - share * busy_s)}};
 }

@@ -30,7 +30,9 @@ Json json_of(const Descriptor& device) {
 
 Value value_from(const Json& json) {
   if (json.is_boolean()) return Value(json.get<bool>());
-  if (json.is_number_integer()) return Value(json.get<int64_t>());
+  // An integer past 63 bits would wrap around, so it becomes a floating-point number.
+  const bool is_too_large = json.is_number_unsigned() && json.get<uint64_t>() > INT64_MAX;
+  if (json.is_number_integer() && !is_too_large) return Value(json.get<int64_t>());
   if (json.is_number()) return Value(json.get<double>());
   return Value(json.is_string() ? json.get<std::string>() : dump(json));
 }

@@ -118,7 +118,7 @@ TEST_F(Cuda, AThousandTrialsLeakNothing) {
   const Json result = tune_twice().result();
   ASSERT_EQ(result["trials"].size(), 1000);
   EXPECT_EQ(result["failures"], Json({{"wrong_result", 500}}));
-  // Before each variant's module is loaded; the heat and the finals hold many at once.
+  // Before each variant's module is loaded; the qualifying round and the finals hold many at once.
   std::map<std::string, size_t> states;
   for (const std::string& state : lines_of("journal", "live ")) ++states[state];
   EXPECT_LT(states.size(), 80);

@@ -45,6 +45,14 @@ TEST_F(Probe, CountsPartitionsFromTimesAlone) {
   EXPECT_EQ(probe_made_up("base = \"k20c\"\npartitions = 12\nhash = \"none\"")["partitions"], 12);
 }
 
+TEST_F(Probe, RefusesADeviceThatRunsNoKernels) {
+  for (const char* device : {"command", "command:opencl", "sim:tpu-v4"}) {
+    const Ending ending = run({"probe", "--device", device});
+    EXPECT_EQ(ending.code, 2) << device;
+    EXPECT_THAT(ending.err, HasSubstr("kernels")) << device;
+  }
+}
+
 TEST_F(Probe, SeesNoPeriodBehindAHash) {
   const Json weak = probe("sim:gtx680");
   EXPECT_EQ(weak["partitions"], nullptr);

@@ -9,6 +9,11 @@
 namespace tunefarm::test {
 namespace {
 
+TEST(Json, AnIntegerPast63BitsKeepsItsSign) {
+  EXPECT_EQ(value_from(Json::parse("9223372036854775807")).integer(), INT64_MAX);
+  EXPECT_EQ(value_from(Json::parse("18446744073709551615")).number(), 0x1p64);
+}
+
 const std::string kOddCache =
     R"({"device_name": "NVIDIA GeForce RTX 3070", "kernel_name": "k", "problem_size": 1000,
 "tune_params_keys": ["a", "b"], "tune_params": {"a": [1, 2, 3, 4], "b": ["x", "=y"]},

@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "common/invariant.h"
 #include "common/wire/convert.h"
 
 namespace tunefarm::probe {
@@ -15,11 +16,12 @@ constexpr const char* kKernels =
 
 // Returns an unverified problem that launches the experiment's kernel once.
 Problem problem_for(const Experiment& experiment, const Descriptor& device) {
-  const BackendTraits& backend = *find_backend_traits(
-      device.is_simulated() ? backend_with(Capability::kSimulation).name : device.backend);
-  const std::string source = "probe" + backend.source_ending;
+  const BackendTraits* backend =
+      device.is_simulated() ? &backend_with(Capability::kSimulation) : find_backend_traits(device.backend);
+  ensure(backend != nullptr, "the probe is given a device that runs kernels");
+  const std::string source = "probe" + backend->source_ending;
   Sizes macros = experiment.macros;
-  macros.insert({{"CUDA", backend.has(Capability::kInlinePtx) ? 1 : 0}, {"WIDTH", 1}});
+  macros.insert({{"CUDA", backend->has(Capability::kInlinePtx) ? 1 : 0}, {"WIDTH", 1}});
   std::string defines;
   for (const auto& [name, value] : macros) defines += fmt::format("{} = {}\n", name, value);
   ProblemFiles files("", "probe.toml");
