@@ -8,7 +8,11 @@
 #include <string_view>
 #include <vector>
 
+#include "common/error.h"
+
 namespace tunefarm {
+
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 inline std::string lower_case(std::string text) {
   for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
@@ -42,8 +46,12 @@ inline std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }
 
-inline std::string_view without_byte_order_mark(std::string_view text) {
-  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+// Returns a user's file as text: without its byte order mark. Throws InputError, at `place`, if it is not in
+// UTF-8 or another encoding that keeps ASCII as it is. The message asks for the file to be saved as `format`.
+inline std::string_view read_text(std::string_view bytes, const Place& place, const std::string& format = "text") {
+  if (bytes.find('\0') != std::string_view::npos)
+    throw InputError(place, "it holds NUL bytes, as UTF-16 and binary formats do; save it as " + format + " in UTF-8");
+  return bytes.substr(bytes.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
 }
 
 // Splits the text at each separator, and keeps empty pieces.

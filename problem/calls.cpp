@@ -75,11 +75,7 @@ int64_t whole_number_in(const CsvRow& row, size_t column, const std::string& hea
 }  // namespace
 
 Calls read_calls(std::string_view text, const std::string& file, const Sizes& base) {
-  if (text.find('\0') != std::string_view::npos)
-    throw InputError(
-        Place{file},
-        "it has zero bytes, as UTF-16 and spreadsheets' own formats do; save it as CSV in UTF-8");
-  text = without_byte_order_mark(text);
+  text = read_text(text, Place{file}, "CSV");
   const CallsHeader header = find_header(text, base);
   if (header.known() == 0) {
     throw InputError(Place{file}, fmt::format("no row is a header that names a size of the problem ({})",

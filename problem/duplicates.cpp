@@ -98,21 +98,21 @@ void add_words(std::set<std::string>& words, std::string_view code) {
 }  // namespace
 
 DuplicateFinder::DuplicateFinder(const Problem& problem) : problem_(problem), stretches_(1) {
-  for (const std::string& line : lines_of_code(problem.source)) {
-    const std::vector<std::string> tokens = tokens_of(line);
-    const std::string word = tokens.size() > 1 && tokens[0] == "#" ? tokens[1] : "";
+  for (CReader reader(problem.source.text); const std::optional<CodeLine> line = reader.next();) {
+    const std::vector<std::string> operand = tokens_of(line->operand);
     Stretch& stretch = stretches_.back();
-    if (word.starts_with("if") || word.starts_with("el") || word == "endif") {
-      stretch.directive = word.starts_with("if") ? "if" : word.starts_with("elif") ? "elif" : word;
-      if (word.ends_with("ndef")) stretch.condition.emplace_back("!");
-      if (word.ends_with("def")) stretch.condition.emplace_back("defined");
-      stretch.condition.insert(stretch.condition.end(), tokens.begin() + 2, tokens.end());
+    if (line->is_conditional()) {
+      stretch.directive = line->directive;
+      if (line->keyword.ends_with("ndef")) stretch.condition.emplace_back("!");
+      if (line->keyword.ends_with("def")) stretch.condition.emplace_back("defined");
+      stretch.condition.insert(stretch.condition.end(), operand.begin(), operand.end());
       stretches_.emplace_back();
-    } else if (word != "line") {
-      stretch.words.insert(tokens.begin(), tokens.end());
-      if ((word == "define" || word == "undef") && tokens.size() > 2) stretch.redefined.insert(tokens[2]);
-      stretch.is_opaque =
-          stretch.is_opaque || word == "include" || word == "import" || stretch.words.contains("%:");
+    } else if (line->directive != Directive::kLine) {
+      add_words(stretch.words, line->text);
+      const bool redefines = line->directive == Directive::kDefine || line->directive == Directive::kUndef;
+      if (redefines && !operand.empty()) stretch.redefined.insert(operand[0]);
+      const bool reads_file = line->directive == Directive::kInclude || line->directive == Directive::kImport;
+      stretch.is_opaque = stretch.is_opaque || reads_file || stretch.words.contains("%:");
     }
   }
 }
@@ -150,15 +150,15 @@ std::string DuplicateFinder::what_matters(const Plan& plan) const {
       words.insert(stretch.words.begin(), stretch.words.end());
       for (const std::string& name : stretch.redefined) steady.erase(name);
     }
-    if (stretch.directive == "if") open.push_back({false, !open.back().is_live});
+    if (stretch.directive == Directive::kIf) open.push_back({false, !open.back().is_live});
     if (open.size() == 1) continue;
-    if (stretch.directive == "endif") {
+    if (stretch.directive == Directive::kEndif) {
       open.pop_back();
     } else if (open.back().is_settled) {
       open.back().is_live = false;
     } else {
       const std::optional<bool> holds =
-          stretch.directive == "else" ? true : Condition(stretch.condition, steady).truth();
+          stretch.directive == Directive::kElse ? true : Condition(stretch.condition, steady).truth();
       if (!holds) words.insert(stretch.condition.begin(), stretch.condition.end());
       open.back() = {holds.value_or(true), holds.value_or(false)};
     }

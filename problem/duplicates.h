@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "problem/c_reader.h"
 #include "problem/plan.h"
 
 namespace tunefarm {
@@ -25,7 +26,7 @@ class DuplicateFinder {
     std::set<std::string> words;
     std::set<std::string> redefined;
     bool is_opaque = false;  // it has an #include, an #import or a digraph, so may use any macro
-    std::string directive;   // "if", "elif", "else" or "endif"; empty for the last
+    std::optional<Directive> directive;  // the last stretch has none
     std::vector<std::string> condition;
   };
 

@@ -21,11 +21,6 @@ struct Source {
 Source read_source(ProblemFiles& files, const std::string& path, const std::vector<std::string>& include_dirs,
                    const Place& named_at);
 
-// Returns the lines as the preprocessor reads them: with continuations joined, and without comments.
-std::vector<std::string> lines_of_code(const Source& source);
-// Splits code into words and operators. Quotes get no special treatment.
-std::vector<std::string> tokens_of(std::string_view code);
-
 // Returns the macros that the source defines outside any #if, and so overrides whatever their values were.
 std::set<std::string> macros_forced_by(const Source& source);
 

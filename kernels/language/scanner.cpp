@@ -13,7 +13,7 @@ Scanner::Scanner(std::string_view text, std::string flag) : text_(text), flag_(s
   constexpr size_t kMaxBytes = 64 << 10;
   if (text_.size() > kMaxBytes)
     throw InputError(Place{flag_}, fmt::format("it is longer than the limit of {} KiB", kMaxBytes >> 10));
-  text_ = without_byte_order_mark(text_);
+  text_ = read_text(text_, Place{flag_});
   take();
 }
 

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "common/text.h"
+#include "problem/c_reader.h"
 
 namespace tunefarm::starter {
 namespace {
@@ -107,32 +108,17 @@ size_t dimensions_in(Span tokens) {
   return most;
 }
 
-// Returns the tokens of a line, without the contents of its string and character literals.
-Tokens tokens_outside_quotes(const std::string& line) {
-  std::string code;
-  char quote = 0;
-  for (size_t at = 0; at < line.size(); ++at) {
-    if (quote == 0) code += line[at];
-    if (quote != 0 && line[at] == '\\') {
-      ++at;
-    } else if (quote == 0 ? line[at] == '"' || line[at] == '\'' : line[at] == quote) {
-      quote = quote == 0 ? line[at] : '\0';
-    }
-  }
-  return tokens_of(code);
-}
-
 // Finds a source's kernels and its knobs, which are the names that it uses but does not declare. It does not
 // evaluate preprocessor conditions, so it reads every branch.
 class KernelReader {
  public:
   explicit KernelReader(const Source& source) {
-    for (const std::string& line : lines_of_code(source)) {
-      const Tokens tokens = tokens_outside_quotes(line);
-      if (tokens.size() > 2 && tokens[0] == "#") {
-        read_directive(tokens[1], Span(tokens).subspan(2), line);
-      } else if (!tokens.empty() && tokens[0] != "#") {
+    for (CReader reader(source.text); const std::optional<CodeLine> line = reader.next();) {
+      const Tokens tokens = tokens_of(without_literals(line->directive ? line->operand : line->text));
+      if (!line->directive) {
         code_.insert(code_.end(), tokens.begin(), tokens.end());
+      } else if (!tokens.empty()) {
+        read_directive(*line, tokens);
       }
     }
   }
@@ -174,8 +160,9 @@ class KernelReader {
     if (kind == Knob::Kind::kType || entry->second == Knob::Kind::kSwitch) entry->second = kind;
   }
 
-  // Records the names that a preprocessor directive tests, uses or defines. `rest` is what follows `word`.
-  void read_directive(const std::string& word, Span rest, const std::string& line) {
+  // Records the names that a preprocessor directive tests, uses or defines. `rest` is its operand.
+  void read_directive(const CodeLine& line, Span rest) {
+    const std::string& word = line.keyword;
     const std::string guard = std::exchange(guard_, "");
     if (word == "ifdef" || word == "ifndef" ||
         (word == "if" && std::ranges::count(rest, "defined") == 1 && rest.size() <= 5)) {
@@ -190,9 +177,9 @@ class KernelReader {
             (at > 0 && rest[at - 1] == "defined") || (at > 1 && rest[at - 2] == "defined");
         if (!is_only_tested) use(rest[at], is_compared ? Knob::Kind::kNumber : Knob::Kind::kSwitch);
       }
-    } else if (word == "define") {
-      read_definition(rest, line.find(rest[0] + "(") != std::string::npos, guard);
-    } else if (word == "pragma" && rest[0] == "unroll") {
+    } else if (line.directive == Directive::kDefine) {
+      read_definition(rest, line.operand.starts_with(rest[0] + "("), guard);
+    } else if (line.directive == Directive::kPragma && rest[0] == "unroll") {
       note_uses(rest.subspan(1));
     }
   }

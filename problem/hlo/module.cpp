@@ -239,17 +239,16 @@ class ModuleReader {
 }  // namespace
 
 bool looks_like_module(std::string_view text) {
-  for (text = trimmed(without_byte_order_mark(text)); text.starts_with("//");)
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  for (text = trimmed(text); text.starts_with("//");)
     text = trimmed(text.substr(std::min(text.find('\n'), text.size())));
   return text.starts_with("HloModule ") || text.starts_with("module @");
 }
 
 Module parse_module(std::string_view text, const std::string& file) {
-  if (text.find('\0') != std::string_view::npos)
-    throw InputError(Place{file}, "it is binary, or UTF-16; HLO must be text in UTF-8");
   Module module;
   module.file = file;
-  module.text = without_byte_order_mark(text);
+  module.text = read_text(text, Place{file});
   ModuleReader(module).read();
   return module;
 }
