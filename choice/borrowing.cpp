@@ -74,9 +74,7 @@ Lenders::Candidate* Lenders::best_without(size_t left_out) {
   for (std::ranges::make_heap(ranks, std::greater()); !ranks.empty(); ranks.pop_back()) {
     std::ranges::pop_heap(ranks, std::greater());
     Candidate& best = *std::get<Candidate*>(ranks.back());
-    best.is_known_to_fit = best.is_known_to_fit || (inquiry_.failure_here(*best.config).empty() &&
-                                                    inquiry_.why_unfit(*best.config).empty() &&
-                                                    inquiry_.why_wrong(*best.config, Match::kType).empty());
+    best.is_known_to_fit = best.is_known_to_fit || inquiry_.can_borrow(*best.config);
     if (best.is_known_to_fit) return &best;
     best.is_out = true;
   }

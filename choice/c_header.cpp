@@ -4,10 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
+#include "choice/c_decisions.h"
 #include "choice/c_tables.h"
-#include "choice/decisions.h"
 #include "common/c_string.h"
 #include "common/hash.h"
 #include "common/names.h"
@@ -17,7 +16,7 @@ namespace tunefarm {
 namespace {
 
 // The files of choice/header/. A program may include several headers, so a change of them raises the number.
-constexpr int kChooserVersion = 1;
+constexpr int kChooserVersion = 2;
 constexpr std::string_view kChooser =
 #include "choice/chooser.inc"
     ;
@@ -36,37 +35,35 @@ std::vector<std::string> variables_of(const Problem& problem) {
   return names;
 }
 
+// Writes the C function that returns one problem's tables.
 class ProblemWriter {
  public:
   explicit ProblemWriter(const Catalog& catalog)
       : catalog_(catalog), problem_(*catalog.problem), tables_(variables_of(problem_)) {}
 
   std::string write() {
-    const std::vector<DecisionGroup> groups = decisions_of(catalog_);
-    std::vector<std::string> steps;
-    steps.reserve(groups.size());
-    for (const DecisionGroup& group : groups) steps.push_back(add_steps(group));
-    for (size_t i = 0; i < groups.size(); ++i) add_group(groups[i], steps[i]);
+    const CDecisions decisions = add_decisions(catalog_, tables_);
     for (const std::string& name : keys_of(problem_.main_size))
       tables_.add_row("size_names", c_literal(name));
     for (const Argument& argument : problem_.arguments) add_argument(argument);
     for (const Launch& launch : problem_.launches) add_launch(launch);
     add_source();
     std::string spans = add_domains();
-    spans += ", " + add_constraints(groups.back().device);
+    spans += ", " + add_constraints(decisions.variants);
     spans += ", " + add_macros();
     spans += ", " + add_options();
-    const bool needs_pow = tables_.needs_pow(real_parameters_);
+    const bool needs_pow = tables_.needs_pow(float_parameters(decisions.variants));
     return fmt::format(
         "{1}static inline const tunefarm_problem* {0}(void) {{\n{2}"
         "  static const tunefarm_problem problem = {{\n"
         "    {3}, {4}, {5}, size_names, {6}, {7}, {8}, {9}, {10},\n    {11}, source, {12},\n"
-        "    constants, indices, nodes, arguments, launches, variants, branches, places, steps, groups}};\n"
+        "    constants, indices, nodes, arguments, launches, variants, candidates, branches, rows, steps,\n"
+        "    groups}};\n"
         "  return &problem;\n}}\n",
         c_name(catalog_.name), needs_pow ? "#include <math.h>  // link with -lm\n" : "", definitions(),
         c_literal(catalog_.name), c_literal(problem_.backend), problem_.main_size.size(),
-        problem_.parameters.size(), variants_.size(), problem_.arguments.size(), problem_.launches.size(),
-        groups.size(), spans, needs_pow ? "pow" : "NULL");
+        problem_.parameters.size(), decisions.variants.size(), problem_.arguments.size(),
+        problem_.launches.size(), decisions.group_count, spans, needs_pow ? "pow" : "NULL");
   }
 
  private:
@@ -77,8 +74,9 @@ class ProblemWriter {
         {"tfh_variant", "variants", "{NULL, 0}"},
         {"tfh_group", "groups", ""},
         {"tfh_step", "steps", ""},
-        {"tfh_place", "places", ""},
+        {"tfh_row", "rows", ""},
         {"tfh_branch", "branches", ""},
+        {"tfh_candidate", "candidates", "{0, {0, 0}}"},
         {"tfh_argument", "arguments", "{NULL, NULL, TUNEFARM_SCALAR, 0, 0, 0, 0, TUNEFARM_ANYTHING, 0}"},
         {"tfh_launch", "launches", ""},
         {"tfh_node", "nodes", ""},
@@ -96,69 +94,16 @@ class ProblemWriter {
     return tables_.add_indices(nodes);
   }
 
-  int add_variant(const Config& config) {
-    const auto [entry, is_new] = variants_.try_emplace(config_key(config), 0);
-    if (!is_new) return entry->second;
-    Value::List settings;
-    for (const NamedExpression& parameter : problem_.parameters) {
-      settings.push_back(std::ranges::find(config, parameter.name, &Config::value_type::first)->second);
-      if (settings.back().kind() == Value::Kind::kReal) real_parameters_.push_back(parameter.name);
+  // Returns the parameters that some variant sets to a floating-point number.
+  [[nodiscard]] std::vector<std::string> float_parameters(const std::vector<Value::List>& variants) const {
+    std::vector<std::string> names;
+    for (size_t i = 0; i < problem_.parameters.size(); ++i) {
+      const auto is_float = [&](const Value::List& settings) {
+        return settings[i].kind() == Value::Kind::kReal;
+      };
+      if (std::ranges::any_of(variants, is_float)) names.push_back(problem_.parameters[i].name);
     }
-    if (first_settings_.empty()) first_settings_ = settings;
-    return entry->second = tables_.add_row("variants", fmt::format("{{{}, {}}}", c_literal(to_string(config)),
-                                                                   tables_.add_constants(settings)));
-  }
-
-  std::string place_row(const DecisionGroup::Tuned& place) {
-    Value::List sizes;
-    for (const auto& size : problem_.main_size)
-      sizes.emplace_back(place.sizes.contains(size.first) ? place.sizes.at(size.first) : int64_t{-1});
-    std::vector<std::string> branches;
-    for (const auto& [when, configs] : place.branches) {
-      std::vector<int> variants;
-      for (const Config& config : configs) {
-        if (const int variant = add_variant(config); std::ranges::count(variants, variant) == 0)
-          variants.push_back(variant);
-      }
-      const int condition =
-          when.empty() ? -1 : tables_.add_expression(Expression(when, Place{"the portfolio's rule"}));
-      branches.push_back(fmt::format("{{{}, {}}}", condition, tables_.add_indices(variants)));
-    }
-    return fmt::format("{{{}, {}}}", tables_.add_constants(sizes), tables_.add_rows("branches", branches));
-  }
-
-  std::string add_steps(const DecisionGroup& group) {
-    constexpr std::array kUses{"TFH_PINNED_THERE", "TFH_PINNED", "TFH_NEAREST", "TFH_NEAREST_FIRST"};
-    std::vector<std::string> steps;
-    for (const DecisionGroup::Step& step : group.steps) {
-      std::vector<std::string> places;
-      places.reserve(step.places.size());
-      for (const DecisionGroup::Tuned& place : step.places) places.push_back(place_row(place));
-      steps.push_back(fmt::format("{{{}, {}}}", kUses.at(static_cast<size_t>(step.use)),
-                                  tables_.add_rows("places", places)));
-    }
-    return tables_.add_rows("steps", steps);
-  }
-
-  // Once all variants are known.
-  void add_group(const DecisionGroup& group, const std::string& steps) {
-    const auto up_to = [&](Match last, const std::string& name) {
-      return group.match <= last ? c_literal(name) : "NULL";
-    };
-    const Descriptor& device = group.device;
-    std::vector<std::string> members{up_to(Match::kVendor, device.vendor), up_to(Match::kType, device.type),
-                                     up_to(Match::kGeneration, device.generation),
-                                     up_to(Match::kExact, device.model)};
-    for (const NamedLimit& limit : named_limits())
-      members.push_back(std::to_string(device.limits.*limit.member));
-    std::set<int> failed;
-    for (const Config& config : group.failed) {
-      if (const auto variant = variants_.find(config_key(config)); variant != variants_.end())
-        failed.insert(variant->second);
-    }
-    tables_.add_row(
-        "groups", fmt::format("{{\"{}\", {{{}}}, {}, {}}}", to_string(group.match), fmt::join(members, ", "),
-                              tables_.add_indices({failed.begin(), failed.end()}), steps));
+    return names;
   }
 
   void add_argument(const Argument& argument) {
@@ -187,7 +132,7 @@ class ProblemWriter {
                                             launch.extent_in_groups, spans));
   }
 
-  // In lines, and short ones: C promises no literal of more than 4095 characters.
+  // Adds the source in lines, and short ones, as C promises no literal of more than 4095 characters.
   void add_source() {
     constexpr size_t kMaxBytes = 1000;
     for (std::string_view rest = problem_.source.text; !rest.empty();) {
@@ -205,11 +150,13 @@ class ProblemWriter {
     return tables_.add_indices(domains);
   }
 
-  // With those that the device's limits make, which a space of one point has too.
-  std::string add_constraints(const Descriptor& any_device) {
+  // Adds the problem's constraints, and those that a device's limits make. It takes them from the space of
+  // one variant, which has them all and costs nothing to build.
+  std::string add_constraints(const std::vector<Value::List>& variants) {
     Problem one_point = problem_;
-    for (size_t i = 0; i < first_settings_.size(); ++i)
-      one_point.parameters[i].expression = Expression(first_settings_[i], Place());
+    for (size_t i = 0; !variants.empty() && i < variants[0].size(); ++i)
+      one_point.parameters[i].expression = Expression(variants[0][i], Place());
+    const Descriptor any_device{.limits = assumed_limits({})};
     const Space space = space_of(one_point, problem_.main_size, &any_device);
     std::vector<Expression> all;
     for (const Constraint& constraint : space.constraints()) all.push_back(constraint.expression);
@@ -238,9 +185,6 @@ class ProblemWriter {
   const Catalog& catalog_;
   const Problem& problem_;
   CTables tables_;
-  std::map<std::string, int> variants_;  // by config_key()
-  Value::List first_settings_;
-  std::vector<std::string> real_parameters_;
 };
 
 }  // namespace

@@ -34,13 +34,13 @@ std::string c_operation(const Node& node) {
 // Returns the C initializer of a tfh_value.
 std::string c_value(const Value& value) {
   if (value.is_text()) return fmt::format("{{TFH_TEXT, 0, 0, {}, NULL}}", c_literal(value.text()));
-  if (!value.is_integer()) return fmt::format("{{TFH_REAL, 0, {}, NULL, NULL}}", value.macro());
+  if (!value.is_integer()) return fmt::format("{{TFH_FLOAT, 0, {}, NULL, NULL}}", value.macro());
   return fmt::format("{{TFH_INTEGER, {}, 0, NULL, NULL}}",
                      value.integer() == INT64_MIN ? "INT64_MIN" : value.macro());
 }
 
-bool has_real(const Value& value) {
-  return value.is_list() ? std::ranges::any_of(value.list(), has_real) : value.kind() == Value::Kind::kReal;
+bool has_float(const Value& value) {
+  return value.is_list() ? std::ranges::any_of(value.list(), has_float) : value.kind() == Value::Kind::kReal;
 }
 
 template <class Test>
@@ -116,17 +116,17 @@ int CTables::add_expression(const Expression& expression) {
   return add_node(expressions_.emplace_back(expression).tree().root, expression.place());
 }
 
-bool CTables::needs_pow(const std::vector<std::string>& real_variables) const {
-  const auto makes_real = [&](const Node& node) {
-    return has_real(node.constant) || node.op == Op::kDivide ||
+bool CTables::needs_pow(const std::vector<std::string>& float_variables) const {
+  const auto makes_float = [&](const Node& node) {
+    return has_float(node.constant) || node.op == Op::kDivide ||
            (node.op == Op::kCall && node.name == "float") ||
-           (node.op == Op::kName && std::ranges::count(real_variables, node.name) > 0);
+           (node.op == Op::kName && std::ranges::count(float_variables, node.name) > 0);
   };
   return std::ranges::any_of(expressions_, [&](const Expression& expression) {
     const Node& root = expression.tree().root;
     const auto may_be_fraction = [&](const Node& node) {
-      return makes_real(node) || node.op == Op::kPower ||
-             (node.op == Op::kLoopName && any_node(root, makes_real));
+      return makes_float(node) || node.op == Op::kPower ||
+             (node.op == Op::kLoopName && any_node(root, makes_float));
     };
     return any_node(root, [&](const Node& node) {
       return node.op == Op::kPower && any_node(node.children[1], may_be_fraction);

@@ -32,8 +32,8 @@ class CTables {
   // or a number that is not finite.
   int add_expression(const Expression& expression);
   // Returns whether the header needs pow(), because some expression may have a fractional exponent.
-  // `real_variables` are the variables that may be floating-point.
-  [[nodiscard]] bool needs_pow(const std::vector<std::string>& real_variables) const;
+  // `float_variables` are the variables that may be floating-point.
+  [[nodiscard]] bool needs_pow(const std::vector<std::string>& float_variables) const;
 
   // Returns the C definition of a table. C has no empty arrays, so a table without rows gets `spare`.
   [[nodiscard]] std::string definition(const std::string& type, const std::string& table,

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/hardware/identity.h"
+#include "common/invariant.h"
 #include "common/names.h"
 
 namespace tunefarm {
@@ -42,28 +43,43 @@ Descriptor with_limits(const Catalog& catalog, const Question& question) {
 
 // Checks a recorded configuration against the device's work-group limits. All that a recording reveals of its
 // launches are the parameters that Kernel Tuner uses for a work-group's dimensions.
-std::string why_recording_is_unfit(const Config& config, const DeviceLimits& limits) {
+std::optional<std::string> why_recording_is_unfit(const Config& config, const DeviceLimits& limits) {
   double items = 1;
-  for (const auto& [name, most] : {std::pair{"block_size_x", limits.max_group_size_x},
-                                   {"block_size_y", limits.max_group_size_y},
-                                   {"block_size_z", limits.max_group_size_z}}) {
-    const auto side = std::ranges::find(config, name, &Config::value_type::first);
-    if (side == config.end() || !side->second.is_integer()) continue;
-    if (side->second.integer() > most) return fmt::format("its {} is above the device's {}", name, most);
-    items *= side->second.number();
+  for (const auto& [name, limit] : {std::pair{"block_size_x", limits.max_group_size_x},
+                                    {"block_size_y", limits.max_group_size_y},
+                                    {"block_size_z", limits.max_group_size_z}}) {
+    const auto extent = std::ranges::find(config, name, &Config::value_type::first);
+    if (extent == config.end() || !extent->second.is_integer()) continue;
+    if (extent->second.integer() > limit) return fmt::format("its {} is above the device's {}", name, limit);
+    items *= extent->second.number();
   }
-  if (items <= static_cast<double>(limits.max_group_size)) return "";
+  if (items <= static_cast<double>(limits.max_group_size)) return std::nullopt;
   return fmt::format("its work-group of {} is above the device's {}", items, limits.max_group_size);
+}
+
+// Returns why the configuration is no variant of the problem at any size, if it is none.
+std::optional<std::string> why_never_fit(const Config& config, const Problem& problem, const Fit& fit) {
+  if (!fit.is_of_problem(config)) return fit.why_not(config);
+  try {
+    for (const auto& setting : config) problem.check_parameter_value(setting.second, Place());
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
-Inquiry::Inquiry(const Catalog& known, const Question& asked)
+Inquiry::Inquiry(const Catalog& known, Question asked, Coverage covered)
     : catalog(known),
-      question(asked),
-      sizes(sizes_asked(known, asked)),
-      device(with_limits(known, asked)),
-      wrong_(known, asked.device) {
+      question(std::move(asked)),
+      coverage(covered),
+      sizes(sizes_asked(known, question)),
+      device(with_limits(known, question)),
+      wrong_(known, question.device) {
+  ensure(coverage == Coverage::kAskedSize ||
+             (catalog.problem && question.is_described && question.prefers_portfolio && question.must_launch),
+         "a table for any size answers an application on a described device");
   if (catalog.problem) fit_.emplace(*catalog.problem, sizes, device);
   for (const Measurements& measured : catalog.measurements) {
     if (!is_same_model(measured.device) || !source_changes(measured).empty()) continue;
@@ -74,6 +90,14 @@ Inquiry::Inquiry(const Catalog& known, const Question& asked)
                                         to_string(measured.sizes)));
     }
   }
+}
+
+Inquiry Inquiry::at(const Sizes& other_sizes) const {
+  Question there = question;
+  there.size_changes = other_sizes;
+  std::erase_if(there.size_changes,
+                [&](const auto& size) { return !catalog.main_size.contains(size.first); });
+  return {catalog, std::move(there), coverage};
 }
 
 bool Inquiry::is_same_model(const Descriptor& other) const {
@@ -95,7 +119,8 @@ bool Inquiry::counts_against(const Measurements& measured, const Measurements::E
   });
 }
 
-std::string Inquiry::why_unfit(const Config& config) const {
+std::optional<std::string> Inquiry::why_unfit(const Config& config) const {
+  if (coverage == Coverage::kAnySize) return why_never_fit(config, *catalog.problem, *fit_);
   const auto is_like_a_recording = [&](const Profile& profile) {
     return profile.source_hash.empty() &&
            std::ranges::is_permutation(profile.config, config, {}, &Config::value_type::first,
@@ -105,21 +130,29 @@ std::string Inquiry::why_unfit(const Config& config) const {
   // need not be launched.
   if (fit_ && (question.must_launch || fit_->is_of_problem(config) ||
                std::ranges::none_of(catalog.profiles, is_like_a_recording))) {
-    std::string reason = fit_->why_not(config);
-    if (!reason.empty() || !catalog.problem->launches.empty()) return reason;
+    if (std::string reason = fit_->why_not(config); !reason.empty()) return reason;
+    if (!catalog.problem->launches.empty()) return std::nullopt;
   }
   return why_recording_is_unfit(config, device.limits);
 }
 
-std::string Inquiry::why_wrong(const Config& config, Match match, const std::string& earlier_source) const {
+std::optional<std::string> Inquiry::why_wrong(const Config& config, Match match,
+                                              const std::string& earlier_source) const {
   const auto use = match == Match::kExact ? WrongResults::Use::kOnOwnResults : WrongResults::Use::kBorrowed;
   const Measurements* wrong = wrong_.find(config, use, earlier_source);
-  return wrong != nullptr ? WrongResults::describe(*wrong) : "";
+  return wrong != nullptr ? std::optional(WrongResults::describe(*wrong)) : std::nullopt;
 }
 
-std::string Inquiry::failure_here(const Config& config) const {
+std::optional<std::string> Inquiry::failure_here(const Config& config) const {
   const auto found = failures_.find(config_key(config));
-  return found == failures_.end() ? "" : found->second;
+  return found == failures_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::vector<std::string> Inquiry::failed_here() const { return keys_of(failures_); }
+
+bool Inquiry::can_borrow(const Config& config) const {
+  return !failure_here(config) && !why_unfit(config) &&
+         wrong_.find(config, WrongResults::Use::kBorrowed) == nullptr;
 }
 
 std::vector<const Measurements*> Inquiry::checks_of(const Config& config) const {
@@ -140,10 +173,17 @@ std::vector<const Measurements*> Inquiry::checks_of(const Config& config) const 
   return checks;
 }
 
-bool Inquiry::is_proven(const Config& config) const {
-  return std::ranges::any_of(checks_of(config), [&](const Measurements* check) {
-    return check->verified && is_at_size(*check) && driver_changes(check->device).empty();
+std::vector<const Measurements*> Inquiry::proofs_of(const Config& config) const {
+  std::vector<const Measurements*> proofs = checks_of(config);
+  std::erase_if(proofs, [&](const Measurements* check) {
+    return !check->verified || !driver_changes(check->device).empty();
   });
+  return proofs;
+}
+
+bool Inquiry::is_proven(const Config& config) const {
+  return std::ranges::any_of(proofs_of(config),
+                             [&](const Measurements* proof) { return is_at_size(*proof); });
 }
 
 bool Inquiry::is_of_other_kernel(const Config& config) const {

@@ -36,13 +36,14 @@ Pin make_pin(const Catalog& catalog, const Question& question, const Config& cha
     setting->second = value;
   }
 
-  if (const std::string reason = inquiry.why_unfit(profile.config); !reason.empty())
-    throw InputError(place, fmt::format("{} cannot run there: {}", to_string(profile.config), reason));
+  if (const std::optional<std::string> reason = inquiry.why_unfit(profile.config))
+    throw InputError(place, fmt::format("{} cannot run there: {}", to_string(profile.config), *reason));
 
-  std::string failure = inquiry.is_proven(profile.config) ? "" : inquiry.failure_here(profile.config);
-  if (failure.empty()) failure = inquiry.why_wrong(profile.config, Match::kExact);
-  if (!failure.empty())
-    throw InputError(place, fmt::format("{} cannot be pinned: {}", to_string(profile.config), failure));
+  std::optional<std::string> failure;
+  if (!inquiry.is_proven(profile.config)) failure = inquiry.failure_here(profile.config);
+  if (!failure) failure = inquiry.why_wrong(profile.config, Match::kExact);
+  if (failure)
+    throw InputError(place, fmt::format("{} cannot be pinned: {}", to_string(profile.config), *failure));
 
   // The pin takes its verification from the best check, and a time only from this model at this size.
   const std::vector<const Measurements*> checks = inquiry.checks_of(profile.config);

@@ -6,20 +6,23 @@
 
 namespace tunefarm::runtime {
 
-std::filesystem::path cache_folder() {
-  if (const char* named = secure_getenv("TUNEFARM_CACHE_DIR")) return named;
+std::optional<std::filesystem::path> cache_folder() {
+  if (const char* named = secure_getenv("TUNEFARM_CACHE_DIR")) {
+    if (*named == '\0') return std::nullopt;
+    return named;
+  }
   for (const auto& [variable, below] :
        {std::pair{"XDG_CACHE_HOME", "tunefarm/kernels"}, {"HOME", ".cache/tunefarm/kernels"}}) {
     const char* base = secure_getenv(variable);
     if (base != nullptr && *base == '/') return std::filesystem::path(base) / below;
   }
-  return {};
+  return std::nullopt;
 }
 
 opencl::Owned<cl_program> build_through_cache(cl_context context, cl_device_id device, const Plan& plan) {
-  const std::filesystem::path folder = cache_folder();
-  if (folder.empty()) return opencl::build_program(context, device, plan);
-  const std::filesystem::path file = folder / opencl::binary_key(device, plan);
+  const std::optional<std::filesystem::path> folder = cache_folder();
+  if (!folder) return opencl::build_program(context, device, plan);
+  const std::filesystem::path file = *folder / opencl::binary_key(device, plan);
   if (opencl::Owned<cl_program> cached = opencl::program_from(read_binary(file), context, device, plan))
     return cached;
   opencl::Owned<cl_program> program = opencl::build_program(context, device, plan);

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
 #include "backends/opencl/opencl.h"
 
 namespace tunefarm::runtime {
 
-// Returns the folder in which compiled binaries are cached, or an empty path if caching is off.
-std::filesystem::path cache_folder();
+// Returns the folder in which compiled binaries are cached, or nothing if caching is off.
+std::optional<std::filesystem::path> cache_folder();
 
 // Works like opencl::build_program(), but loads the binary from the disk cache if an intact one is there, and
 // stores it there otherwise. A disk error only costs the time of a build.

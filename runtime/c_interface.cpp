@@ -67,7 +67,9 @@ std::string bundle_at(const char* path) try {
 }
 
 tunefarm_kernel* open_kernel(std::string_view bundle, const std::string& file, const char* problem) {
-  return new tunefarm_kernel(Chooser::of(bundle, file, problem == nullptr ? "" : problem));
+  std::optional<std::string> name;
+  if (problem != nullptr && *problem != '\0') name = problem;
+  return new tunefarm_kernel(Chooser::of(bundle, file, name));
 }
 
 }  // namespace

@@ -59,15 +59,16 @@ std::unique_ptr<Decision> decision_from(const Choice& choice, const Problem& pro
 
 }  // namespace
 
-Chooser& Chooser::of(std::string_view bundle, const std::string& file, const std::string& problem) {
+Chooser& Chooser::of(std::string_view bundle, const std::string& file,
+                     const std::optional<std::string>& problem) {
   Choosers& choosers = choosers_of(bundle, file);
-  const auto found = problem.empty() && choosers.size() == 1 ? choosers.begin() : choosers.find(problem);
-  if (found == choosers.end()) {
-    const std::vector<std::string> names = keys_of(choosers);
-    throw InputError(Place{file}, problem.empty() ? fmt::format("it has {} problems; name one: {}",
-                                                                names.size(), fmt::join(names, ", "))
-                                                  : unknown_name("problem", problem, names));
+  if (!problem && choosers.size() != 1) {
+    throw InputError(Place{file}, fmt::format("it has {} problems; name one: {}", choosers.size(),
+                                              fmt::join(keys_of(choosers), ", ")));
   }
+  const auto found = problem ? choosers.find(*problem) : choosers.begin();
+  if (found == choosers.end())
+    throw InputError(Place{file}, unknown_name("problem", *problem, keys_of(choosers)));
   const Problem* known = found->second.catalog_.problem.get();
   if (known == nullptr || !known->why_no_source.empty()) {
     throw InputError(Place{file}, fmt::format("it has results for '{}', but no source", found->first));

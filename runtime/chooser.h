@@ -1,12 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 
 #include "choice/catalog.h"
 #include "runtime/failure.h"
-#include "runtime/lasting_table.h"
+#include "runtime/insert_only_map.h"
 
 namespace tunefarm::runtime {
 
@@ -26,8 +27,9 @@ struct Decision {
 class Chooser {
  public:
   // Returns the chooser for a problem of a bundle; the same bytes give the same chooser. `file` is for error
-  // messages. `problem` may be empty if the bundle has only one. Throws InputError.
-  static Chooser& of(std::string_view bundle, const std::string& file, const std::string& problem);
+  // messages. `problem` may be absent if the bundle has only one. Throws InputError.
+  static Chooser& of(std::string_view bundle, const std::string& file,
+                     const std::optional<std::string>& problem);
 
   explicit Chooser(Catalog catalog);
 
@@ -56,7 +58,7 @@ class Chooser {
 
   const Catalog catalog_;
   std::vector<std::string> size_names_;
-  LastingTable<const Decision> decisions_;  // by each size's value, then the device
+  InsertOnlyMap<const Decision> decisions_;  // by each size's value, then the device
 };
 
 }  // namespace tunefarm::runtime

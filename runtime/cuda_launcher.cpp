@@ -23,21 +23,21 @@ CudaLauncher::CudaLauncher(Chooser& chooser, cuda::Stream stream)
       stream_(stream),
       context_(context_of(chooser, stream)),
       current_(context_),
-      site_(CudaSite::of(context_)) {}
+      state_(CudaContextState::of(context_)) {}
 
 CudaLauncher::~CudaLauncher() {
   for (const cuda::Address block : scratch_) cuda::driver().MemFreeAsync(block, stream_);
 }
 
 const Decision& CudaLauncher::choose(std::span<const tunefarm_size> sizes) {
-  if (const Decision* known = chooser_.find(site_.gpu().handle(), sizes)) return *known;
-  const auto key_of = [&](const Plan& plan) { return site_.key_of(plan); };
+  if (const Decision* known = chooser_.find(state_.gpu().handle(), sizes)) return *known;
+  const auto key_of = [&](const Plan& plan) { return state_.key_of(plan); };
   const auto build = [&](const Plan& plan) {
-    const cuda::Program& program = *site_.load(key_of(plan), plan).program;
-    cuda::check_fit(plan, program.cubin(), site_.device().limits, site_.gpu().target().capability);
+    const cuda::Program& program = *state_.load(key_of(plan), plan).program;
+    cuda::check_fit(plan, program.cubin(), state_.device().limits, state_.gpu().target().capability);
     program.check_limits(plan);
   };
-  return chooser_.decide(site_.gpu().handle(), sizes, {site_.device(), build, key_of});
+  return chooser_.decide(state_.gpu().handle(), sizes, {state_.device(), build, key_of});
 }
 
 cuda::Address CudaLauncher::address_from(const tunefarm_argument& given, const BoundArgument& bound,
@@ -60,7 +60,7 @@ cuda::Address CudaLauncher::address_from(const tunefarm_argument& given, const B
           cuda::Result::kSuccess ||
       cuda::driver().PointerGetAttribute(&bytes, cuda::PointerFact::kRangeBytes, address) !=
           cuda::Result::kSuccess) {
-    if (site_.gpu().fact(cuda::DeviceFact::kReadsHostMemory) != 0) return address;
+    if (state_.gpu().fact(cuda::DeviceFact::kReadsHostMemory) != 0) return address;
     refuse(fmt::format("the buffer '{}' is not memory that the device can reach", given.name));
   }
   check_room(start + bytes - address, bound, sizes);
@@ -71,7 +71,7 @@ cuda::Address CudaLauncher::make_scratch(const BoundArgument& argument) {
   const size_t element_bytes = argument.traits().bytes;
   cuda::Address& block = scratch_.emplace_back();
   if (const cuda::Result result = cuda::driver().MemAllocFromPoolAsync(
-          &block, std::max(argument.bytes(), element_bytes), site_.pool(), stream_);
+          &block, std::max(argument.bytes(), element_bytes), state_.pool(), stream_);
       result != cuda::Result::kSuccess) {
     scratch_.pop_back();
     cuda::check(result, fmt::format("allocating {} bytes of scratch memory", argument.bytes()));
@@ -104,7 +104,7 @@ void CudaLauncher::launch(std::span<const tunefarm_size> sizes,
   for (const Setting& setting : settings_from(arguments, chooser_.problem(), decision, take_buffer))
     bindings.push_back({setting.address, setting.scalar});
 
-  CudaSite::Loaded& loaded = site_.load(decision.program_key, plan);
+  CudaContextState::Loaded& loaded = state_.load(decision.program_key, plan);
   for (const BoundLaunch& launch : plan.launches) {
     for (const size_t index : launch.spec->uses) {
       const BoundArgument& argument = plan.arguments[index];

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/chooser.h"
-#include "runtime/cuda_site.h"
+#include "runtime/cuda_context_state.h"
 
 namespace tunefarm::runtime {
 
@@ -31,7 +31,7 @@ class CudaLauncher {
   cuda::Stream stream_;
   cuda::Context context_;
   cuda::CurrentContext current_;
-  CudaSite& site_;
+  CudaContextState& state_;
   std::vector<cuda::Address> scratch_;  // freed in stream order by the destructor
 };
 

@@ -112,15 +112,16 @@ void check_waits(std::span<const cl_event> waits, cl_context context) {
 
 }  // namespace
 
-Launcher::Site::Site(const Queue& queue) : context(queue.context), programs(queue.context, queue.device) {
+Launcher::ContextState::ContextState(const Queue& queue)
+    : context(queue.context), programs(queue.context, queue.device) {
   opencl::api().clRetainContext(queue.context);
 }
 
-Launcher::Site& Launcher::site_of(const Queue& queue) {
+Launcher::ContextState& Launcher::state_of(const Queue& queue) {
   const std::array<int64_t, 2> key{reinterpret_cast<intptr_t>(queue.context),
                                    reinterpret_cast<intptr_t>(queue.device)};
-  Site* known = sites_.find(key);
-  return known != nullptr ? *known : sites_.add(key, std::make_unique<Site>(queue));
+  ContextState* known = states_.find(key);
+  return known != nullptr ? *known : states_.add(key, std::make_unique<ContextState>(queue));
 }
 
 const Decision& Launcher::choose(cl_command_queue queue, std::span<const tunefarm_size> sizes) {
@@ -129,7 +130,7 @@ const Decision& Launcher::choose(cl_command_queue queue, std::span<const tunefar
   if (const Decision* known = chooser_.find(key, sizes)) return *known;
   chooser_.require_backend("opencl");
 
-  Programs& programs = site_of(Queue(queue)).programs;
+  Programs& programs = state_of(Queue(queue)).programs;
   const Descriptor described = opencl::describe(device);
   const auto build = [&](const Plan& plan) {
     const Program& program = programs.get(opencl::program_key(plan), plan);
@@ -158,8 +159,8 @@ opencl::Owned<cl_event> Launcher::launch(cl_command_queue handle, std::span<cons
                       return Setting{.buffer = buffer_from(given, bound, decision.sizes, queue.context)};
                     });
   check_waits(waits, queue.context);
-  Site& site = site_of(queue);
-  Program& program = site.programs.get(decision.program_key, plan);
+  ContextState& state = state_of(queue);
+  Program& program = state.programs.get(decision.program_key, plan);
 
   // Take a block from the pool for each scratch buffer.
   std::vector<cl_event> first_waits(waits.begin(), waits.end());
@@ -169,7 +170,7 @@ opencl::Owned<cl_event> Launcher::launch(cl_command_queue handle, std::span<cons
       const BoundArgument& argument = plan.arguments[index];
       if (!is_own_scratch(*argument.spec) || settings[index].buffer != nullptr) continue;
       ScratchPool::Block block =
-          site.scratch.take(std::max(argument.bytes(), argument.traits().bytes), queue);
+          state.scratch.take(std::max(argument.bytes(), argument.traits().bytes), queue);
       // The block's last use has ended, but only a wait orders its writes before ours.
       if (block.last_use && !(queue.is_in_order && block.last_queue == handle)) {
         first_waits.push_back(block.last_use.get());
@@ -188,7 +189,7 @@ opencl::Owned<cl_event> Launcher::launch(cl_command_queue handle, std::span<cons
   if (plan.launches.empty()) sequence.mark();
 
   opencl::Owned<cl_event> last = sequence.take_last_event();
-  for (auto& taken : blocks) site.scratch.give_back(std::move(taken.second), queue, last.get());
+  for (auto& taken : blocks) state.scratch.give_back(std::move(taken.second), queue, last.get());
   return last;
 }
 

@@ -8,7 +8,7 @@
 
 namespace tunefarm::runtime {
 
-// The OpenCL side of a tunefarm_kernel: a chooser, and the OpenCL objects that its choices need. Threads may
+// The OpenCL part of a tunefarm_kernel: a chooser, and the OpenCL objects that its choices need. Threads may
 // share it. Its methods throw Error and VariantFailure.
 class Launcher {
  public:
@@ -24,17 +24,17 @@ class Launcher {
 
  private:
   // The programs and scratch buffers of one device in one context.
-  struct Site {
-    explicit Site(const Queue& queue);
+  struct ContextState {
+    explicit ContextState(const Queue& queue);
 
     opencl::Owned<cl_context> context;  // retained, so that no other context gets its address
     Programs programs;
     ScratchPool scratch;
   };
-  Site& site_of(const Queue& queue);
+  ContextState& state_of(const Queue& queue);
 
   Chooser& chooser_;
-  LastingTable<Site> sites_;
+  InsertOnlyMap<ContextState> states_;
 };
 
 }  // namespace tunefarm::runtime

@@ -1,12 +1,10 @@
-// The walk through a problem's groups: the device's model, generation, vendor and type, then compatibility.
-
-enum { TFH_OFFERED = 1, TFH_FAILED = 2 };
+// This walks a problem's table of decisions: the steps of each group that the device is in, in order.
 
 typedef struct {
   const tunefarm_problem* problem;
   const int64_t* sizes;
   tfh_machine machine;
-  unsigned char* marks;  // of each variant
+  unsigned char* is_out;  // for each variant, whether it was met before or has failed on this model
   int skip;
   tunefarm_plan* plan;
 } tfh_walk;
@@ -38,7 +36,7 @@ static inline int tfh_may_be(const char* wanted, const char* given) {
   return tfh_is_unknown(given) || tfh_is_named("unknown", wanted) || tfh_is_named(wanted, given);
 }
 
-// PoCL puts its own words before a processor's name: "pthread-haswell-NAME".
+// PoCL puts its own words before a CPU's name: "pthread-haswell-NAME".
 static inline int tfh_is_model(const char* wanted, const char* given) {
   const int is_of_pocl = given && (strncmp(given, "pthread-", 8) == 0 || strncmp(given, "cpu-", 4) == 0);
   while (given && !tfh_is_named(wanted, given)) given = is_of_pocl ? strchr(given + 1, '-') : NULL;
@@ -78,9 +76,9 @@ static inline void tfh_describe(const tunefarm_device* given, const tunefarm_dev
 #undef TFH_LIMIT
 }
 
-// The product of the factors by which the sizes differ: 1 at the place itself, and more elsewhere.
-static inline double tfh_distance(const tfh_walk* walk, int place) {
-  const tfh_value* tuned = walk->problem->constants + walk->problem->places[place].first_size;
+// Returns the product of the factors by which the sizes differ: 1 at the row's own size, and more elsewhere.
+static inline double tfh_distance(const tfh_walk* walk, int row) {
+  const tfh_value* tuned = walk->problem->constants + walk->problem->rows[row].first_size;
   double distance = 1;
   for (int i = 0; i < walk->problem->size_count; ++i) {
     const double a = 1 + (double)walk->sizes[i], b = 1 + (double)tuned[i].integer;
@@ -89,47 +87,63 @@ static inline double tfh_distance(const tfh_walk* walk, int place) {
   return distance;
 }
 
-// The first `proven` of its variants hold even where they have failed on this model.
-static inline int tfh_try_place(tfh_walk* walk, int place, int proven) {
+// A condition that cannot be evaluated does not hold.
+static inline int tfh_holds(tfh_machine* m, int condition) {
+  m->failed = 0;
+  return tfh_truth(tfh_evaluate(m, condition)) && !m->failed;
+}
+
+// Each tfh_try_ function returns 1 once the walk has its plan.
+static inline int tfh_try_candidate(tfh_walk* walk, const tfh_candidate* candidate) {
   const tunefarm_problem* p = walk->problem;
-  const tfh_branch* branch = p->branches + p->places[place].branches.first;
-  for (; branch->when >= 0; ++branch) {
-    walk->machine.failed = 0;
-    if (tfh_truth(tfh_evaluate(&walk->machine, branch->when)) && !walk->machine.failed) break;
+  if (walk->is_out[candidate->variant]) return 0;
+  walk->is_out[candidate->variant] = 1;
+  for (int i = 0; i < candidate->conditions.count; ++i) {
+    if (!tfh_holds(&walk->machine, p->indices[candidate->conditions.first + i])) return 0;
   }
-  for (int i = 0; i < branch->variants.count; ++i) {
-    const int variant = p->indices[branch->variants.first + i];
-    const int marks = walk->marks[variant];
-    walk->marks[variant] |= TFH_OFFERED;
-    if ((marks & TFH_OFFERED) || ((marks & TFH_FAILED) && i >= proven)) continue;
-    if (!tfh_plan(&walk->machine, p, variant, walk->plan)) continue;
-    if (walk->skip-- <= 0) return 1;
-    tunefarm_release_plan(walk->plan);
+  if (!tfh_plan(&walk->machine, p, candidate->variant, walk->plan)) return 0;
+  if (walk->skip-- <= 0) return 1;
+  tunefarm_release_plan(walk->plan);
+  return 0;
+}
+
+static inline int tfh_try_row(tfh_walk* walk, int row) {
+  const tunefarm_problem* p = walk->problem;
+  const tfh_branch* branch = p->branches + p->rows[row].branches.first;
+  while (branch->when >= 0 && !tfh_holds(&walk->machine, branch->when)) ++branch;
+  for (int i = 0; i < branch->candidates.count; ++i) {
+    if (tfh_try_candidate(walk, p->candidates + branch->candidates.first + i)) return 1;
   }
   return 0;
 }
 
-static inline int tfh_try_step(tfh_walk* walk, const tfh_step* step) {
-  const int first = step->places.first, end = first + step->places.count;
-  if (step->use == TFH_PINNED || step->use == TFH_PINNED_THERE)
-    return (step->use == TFH_PINNED || tfh_distance(walk, first) == 1) &&
-           tfh_try_place(walk, first, step->use == TFH_PINNED_THERE);
-  // Ring by ring, so that places which are equally far keep their order.
+// Takes the rows ring by ring, from the nearest outwards, so that rows which are equally far keep their order.
+static inline int tfh_try_by_distance(tfh_walk* walk, const tfh_step* step) {
+  const int first = step->rows.first, end = first + step->rows.count;
   for (double inner = 0, outer = 0;; inner = outer) {
-    double least = 0;
-    for (int place = first; place < end; ++place) {
-      const double distance = tfh_distance(walk, place);
-      if (distance > inner && (least == 0 || distance < least)) least = distance;
+    double nearest = -1;
+    for (int row = first; row < end; ++row) {
+      const double distance = tfh_distance(walk, row);
+      if (distance > inner && (nearest < 0 || distance < nearest)) nearest = distance;
     }
-    if (least == 0) return 0;
-    outer = least * (1 + 1e-14);
-    for (int place = first; place < end; ++place) {
-      const double distance = tfh_distance(walk, place);
+    if (nearest < 0) return 0;
+    outer = nearest * (1 + 1e-14);
+    for (int row = first; row < end; ++row) {
+      const double distance = tfh_distance(walk, row);
       if (distance <= inner || distance > outer) continue;
-      if (tfh_try_place(walk, place, step->use == TFH_NEAREST_FIRST && distance == 1)) return 1;
-      if (step->use == TFH_NEAREST) return 0;
+      if (tfh_try_row(walk, row)) return 1;
+      if (step->selection == TFH_NEAREST) return 0;
     }
   }
+}
+
+static inline int tfh_try_step(tfh_walk* walk, const tfh_step* step) {
+  if (step->selection == TFH_NEAREST || step->selection == TFH_NEAREST_FIRST)
+    return tfh_try_by_distance(walk, step);
+  for (int row = step->rows.first; row < step->rows.first + step->rows.count; ++row) {
+    if ((step->selection == TFH_ALL_ROWS || tfh_distance(walk, row) == 1) && tfh_try_row(walk, row)) return 1;
+  }
+  return 0;
 }
 
 static inline int tfh_try_groups(tfh_walk* walk, const tunefarm_device* given) {
@@ -144,13 +158,12 @@ static inline int tfh_try_groups(tfh_walk* walk, const tunefarm_device* given) {
       device.type = described[1].text;
       device.generation = described[2].text;
     }
-    for (int i = 0; i < group->failed.count; ++i)
-      walk->marks[p->indices[group->failed.first + i]] |= TFH_FAILED;
     for (int i = 0; i < group->steps.count; ++i) {
       if (!tfh_try_step(walk, p->steps + group->steps.first + i)) continue;
       walk->plan->match = group->match;
       return 1;
     }
+    for (int i = 0; i < group->failed.count; ++i) walk->is_out[p->indices[group->failed.first + i]] = 1;
   }
   return 0;
 }
@@ -160,11 +173,11 @@ static inline int tunefarm_make_plan(const tunefarm_problem* problem, const tune
   const size_t device_variables = 13;
   tfh_value* variables = (tfh_value*)calloc(
       (size_t)problem->size_count + (size_t)problem->parameter_count + device_variables, sizeof(tfh_value));
-  unsigned char* marks = (unsigned char*)calloc((size_t)problem->variant_count + 1, 1);
+  unsigned char* is_out = (unsigned char*)calloc((size_t)problem->variant_count + 1, 1);
   const tfh_machine machine = {
       problem->nodes, problem->indices, problem->constants, problem->power, variables, NULL, NULL, 0, 0};
-  tfh_walk walk = {problem, sizes, machine, marks, skip, plan};
-  int can_choose = variables && marks;
+  tfh_walk walk = {problem, sizes, machine, is_out, skip, plan};
+  int can_choose = variables && is_out;
   for (int i = 0; i < problem->size_count && can_choose; ++i) {
     variables[i] = tfh_integer(sizes[i]);
     can_choose = sizes[i] >= 0;
@@ -173,6 +186,6 @@ static inline int tunefarm_make_plan(const tunefarm_problem* problem, const tune
   const int has_chosen = can_choose && tfh_try_groups(&walk, device);
   tfh_free_lists(&walk.machine);
   free(variables);
-  free(marks);
+  free(is_out);
   return has_chosen;
 }

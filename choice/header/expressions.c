@@ -1,11 +1,11 @@
 // The problem file's expressions: Python's rules, on 64-bit integers.
 
-typedef enum { TFH_INTEGER, TFH_REAL, TFH_TEXT, TFH_LIST } tfh_kind;
+typedef enum { TFH_INTEGER, TFH_FLOAT, TFH_TEXT, TFH_LIST } tfh_kind;
 
 typedef struct tfh_value {
   tfh_kind kind;
   int64_t integer;  // also a list's length
-  double real;
+  double floating;
   const char* text;
   const struct tfh_value* items;
 } tfh_value;
@@ -65,8 +65,8 @@ static inline tfh_value tfh_fail(tfh_machine* m) {
   return tfh_integer(0);
 }
 
-static inline tfh_value tfh_real(tfh_machine* m, double number) {
-  const tfh_value value = {TFH_REAL, 0, number, NULL, NULL};
+static inline tfh_value tfh_float(tfh_machine* m, double number) {
+  const tfh_value value = {TFH_FLOAT, 0, number, NULL, NULL};
   return number - number == 0 ? value : tfh_fail(m);
 }
 
@@ -76,9 +76,9 @@ static inline tfh_value tfh_list(const tfh_value* items, int64_t length) {
 }
 
 static inline tfh_value* tfh_new_items(tfh_machine* m, int64_t count) {
-  const int64_t most = 4000000;
+  const int64_t max_elements = 4000000;
   tfh_block* block = NULL;
-  if (count <= most - m->elements) block = (tfh_block*)calloc((size_t)count + 2, sizeof(tfh_value));
+  if (count <= max_elements - m->elements) block = (tfh_block*)calloc((size_t)count + 2, sizeof(tfh_value));
   if (!block) {
     m->failed = 1;
     return NULL;
@@ -99,12 +99,12 @@ static inline void tfh_free_lists(tfh_machine* m) {
 }
 
 static inline int tfh_truth(tfh_value v) {
-  return v.kind == TFH_REAL ? v.real != 0 : v.kind == TFH_TEXT ? v.text[0] != 0 : v.integer != 0;
+  return v.kind == TFH_FLOAT ? v.floating != 0 : v.kind == TFH_TEXT ? v.text[0] != 0 : v.integer != 0;
 }
 
 static inline double tfh_number(tfh_machine* m, tfh_value v) {
-  m->failed |= v.kind > TFH_REAL;
-  return v.kind == TFH_REAL ? v.real : (double)v.integer;
+  m->failed |= v.kind > TFH_FLOAT;
+  return v.kind == TFH_FLOAT ? v.floating : (double)v.integer;
 }
 
 // An integer, or the length of a list.
@@ -117,9 +117,9 @@ static inline int tfh_fits_integer(double x) {
 }
 
 static inline int tfh_equal(tfh_value a, tfh_value b) {
-  if (a.kind == TFH_INTEGER && b.kind == TFH_REAL) return (double)a.integer == b.real;
-  if (a.kind == TFH_REAL && b.kind == TFH_INTEGER) return (double)b.integer == a.real;
-  if (a.kind != b.kind || a.integer != b.integer || a.real != b.real) return 0;
+  if (a.kind == TFH_INTEGER && b.kind == TFH_FLOAT) return (double)a.integer == b.floating;
+  if (a.kind == TFH_FLOAT && b.kind == TFH_INTEGER) return (double)b.integer == a.floating;
+  if (a.kind != b.kind || a.integer != b.integer || a.floating != b.floating) return 0;
   for (int64_t i = 0; a.kind == TFH_LIST && i < a.integer; ++i) {
     if (!tfh_equal(a.items[i], b.items[i])) return 0;
   }
@@ -156,15 +156,15 @@ static inline int64_t tfh_whole_power(tfh_machine* m, int64_t base, int64_t expo
   return result;
 }
 
-static inline tfh_value tfh_real_power(tfh_machine* m, double base, double exponent) {
+static inline tfh_value tfh_float_power(tfh_machine* m, double base, double exponent) {
   if (base == 0 && exponent < 0) return tfh_fail(m);
-  if (m->power) return tfh_real(m, m->power(base, exponent));
+  if (m->power) return tfh_float(m, m->power(base, exponent));
   if (!tfh_fits_integer(exponent)) return tfh_fail(m);
   long double result = 1, factor = base;
   for (int64_t rest = (int64_t)exponent; rest != 0; rest /= 2, factor *= factor) {
     if (rest % 2) result *= factor;
   }
-  return tfh_real(m, (double)(exponent < 0 ? 1 / result : result));
+  return tfh_float(m, (double)(exponent < 0 ? 1 / result : result));
 }
 
 // It has the divisor's sign. Each subtraction is exact, so this needs no fmod, and no -lm.
@@ -177,17 +177,17 @@ static inline double tfh_remainder(double a, double b) {
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-static inline tfh_value tfh_on_reals(tfh_machine* m, tfh_op op, double a, double b) {
-  if (op == TFH_ADD) return tfh_real(m, a + b);
-  if (op == TFH_SUBTRACT) return tfh_real(m, a - b);
-  if (op == TFH_MULTIPLY) return tfh_real(m, a * b);
-  if (op == TFH_POWER) return tfh_real_power(m, a, b);
+static inline tfh_value tfh_on_floats(tfh_machine* m, tfh_op op, double a, double b) {
+  if (op == TFH_ADD) return tfh_float(m, a + b);
+  if (op == TFH_SUBTRACT) return tfh_float(m, a - b);
+  if (op == TFH_MULTIPLY) return tfh_float(m, a * b);
+  if (op == TFH_POWER) return tfh_float_power(m, a, b);
   if (op > TFH_POWER || b == 0) return tfh_fail(m);
-  if (op == TFH_DIVIDE) return tfh_real(m, a / b);
-  if (op == TFH_MODULO) return tfh_real(m, tfh_remainder(a, b));
+  if (op == TFH_DIVIDE) return tfh_float(m, a / b);
+  if (op == TFH_MODULO) return tfh_float(m, tfh_remainder(a, b));
   const double quotient = (a - tfh_remainder(a, b)) / b;
-  if (quotient == 0 || !(-4e15 < quotient && quotient < 4e15)) return tfh_real(m, quotient);
-  return tfh_real(m, (double)(int64_t)(quotient + (quotient < 0 ? -0.5 : 0.5)));
+  if (quotient == 0 || !(-4e15 < quotient && quotient < 4e15)) return tfh_float(m, quotient);
+  return tfh_float(m, (double)(int64_t)(quotient + (quotient < 0 ? -0.5 : 0.5)));
 }
 
 static inline tfh_value tfh_on_integers(tfh_machine* m, tfh_op op, int64_t a, int64_t b) {
@@ -210,7 +210,7 @@ static inline tfh_value tfh_on_integers(tfh_machine* m, tfh_op op, int64_t a, in
   }
   if (op > TFH_SHIFT_RIGHT) return tfh_integer(op == TFH_BIT_AND ? a & b : op == TFH_BIT_OR ? a | b : a ^ b);
   if (op == TFH_POWER && b >= 0) return tfh_integer(tfh_whole_power(m, a, b));
-  return tfh_on_reals(m, op, (double)a, (double)b);
+  return tfh_on_floats(m, op, (double)a, (double)b);
 }
 
 static inline tfh_value tfh_apply(tfh_machine* m, tfh_op op, tfh_value a, tfh_value b) {
@@ -227,7 +227,7 @@ static inline tfh_value tfh_apply(tfh_machine* m, tfh_op op, tfh_value a, tfh_va
     return tfh_list(items, length);
   }
   const double left = tfh_number(m, a);
-  return tfh_on_reals(m, op, left, tfh_number(m, b));
+  return tfh_on_floats(m, op, left, tfh_number(m, b));
 }
 
 static inline tfh_value tfh_negative(tfh_machine* m, tfh_value v) {
@@ -255,10 +255,10 @@ static inline tfh_value tfh_call(tfh_machine* m, tfh_op op, tfh_value given) {
   if (op == TFH_CALL_ABS) return tfh_number(m, first) < 0 ? tfh_negative(m, first) : first;
   if (op == TFH_CALL_CEIL_DIV)
     return tfh_negative(m, tfh_apply(m, TFH_FLOOR_DIVIDE, tfh_negative(m, first), given.items[1]));
-  if (op == TFH_CALL_FLOAT) return tfh_real(m, tfh_number(m, first));
+  if (op == TFH_CALL_FLOAT) return tfh_float(m, tfh_number(m, first));
   if (op == TFH_CALL_INT) {
     if (first.kind == TFH_INTEGER) return first;
-    return first.kind == TFH_REAL && tfh_fits_integer(first.real) ? tfh_integer((int64_t)first.real)
+    return first.kind == TFH_FLOAT && tfh_fits_integer(first.floating) ? tfh_integer((int64_t)first.floating)
                                                                   : tfh_fail(m);
   }
   const tfh_value list = given.integer == 1 ? first : given;

@@ -24,28 +24,35 @@ typedef struct {
   int first_setting;  // among the constants
 } tfh_variant;
 
+// The next types are the table of decisions, from a candidate up to a group of devices.
+typedef struct {
+  int variant;
+  tfh_span conditions;  // of indices: expressions over the sizes, which must all hold
+} tfh_candidate;
+
 typedef struct {
   int when;
-  tfh_span variants;  // of indices, best first
+  tfh_span candidates;  // best first
 } tfh_branch;
 
+// A row has what was tuned at one size.
 typedef struct {
   int first_size;  // among the constants; one of -1 is not known
   tfh_span branches;
-} tfh_place;
+} tfh_row;
 
-typedef enum { TFH_PINNED_THERE, TFH_PINNED, TFH_NEAREST, TFH_NEAREST_FIRST } tfh_use;
+typedef enum { TFH_ALL_ROWS, TFH_TUNED_HERE, TFH_NEAREST, TFH_NEAREST_FIRST } tfh_selection;
 
 typedef struct {
-  tfh_use use;
-  tfh_span places;
+  tfh_selection selection;  // which rows are tried
+  tfh_span rows;
 } tfh_step;
 
-// Of devices. What is NULL may be anything.
+// A group has the steps for the devices with its names. A name that is NULL may be anything.
 typedef struct {
   const char* match;
   tunefarm_device device;
-  tfh_span failed;  // of indices: variants
+  tfh_span failed;  // of indices: the variants that later groups must not give to these devices
   tfh_span steps;
 } tfh_group;
 
@@ -67,15 +74,16 @@ struct tunefarm_problem {
   const tfh_argument* arguments;
   const tfh_launch* launches;
   const tfh_variant* variants;
+  const tfh_candidate* candidates;
   const tfh_branch* branches;
-  const tfh_place* places;
+  const tfh_row* rows;
   const tfh_step* steps;
   const tfh_group* groups;
 };
 
-static inline size_t tfh_count(tfh_machine* m, int expression, double least) {
+static inline size_t tfh_count(tfh_machine* m, int expression, double minimum) {
   const double count = tfh_number(m, tfh_evaluate(m, expression));
-  if (count >= least && count <= 281474976710656.0 && count <= (double)(SIZE_MAX / 8) &&
+  if (count >= minimum && count <= 281474976710656.0 && count <= (double)(SIZE_MAX / 8) &&
       (double)(size_t)count == count) {
     return (size_t)count;
   }
@@ -93,7 +101,7 @@ static inline void tfh_append(tfh_machine* m, char** text, size_t* length, const
   *length += more;
 }
 
-static inline void tfh_print_real(double number, char* digits, size_t room) {
+static inline void tfh_print_float(double number, char* digits, size_t room) {
   for (int precision = 15; precision <= 17; ++precision) {
     snprintf(digits, room, "%.*g", precision, number);
     if (strtod(digits, NULL) == number) break;
@@ -111,7 +119,7 @@ static inline char* tfh_expand(tfh_machine* m, tfh_span pieces, const char* cons
     const tfh_value value = tfh_evaluate(m, m->indices[pieces.first + i]);
     char digits[40];
     snprintf(digits, sizeof digits, "%lld", (long long)value.integer);
-    if (value.kind == TFH_REAL) tfh_print_real(value.real, digits, sizeof digits);
+    if (value.kind == TFH_FLOAT) tfh_print_float(value.floating, digits, sizeof digits);
     m->failed |= value.kind == TFH_LIST;
     tfh_append(m, &text, &length, value.kind == TFH_TEXT ? value.text : digits);
   }
@@ -120,7 +128,7 @@ static inline char* tfh_expand(tfh_machine* m, tfh_span pieces, const char* cons
 }
 
 // The bits of the nearest IEEE number of this format.
-static inline uint64_t tfh_real_bits(tfh_machine* m, double number, int bits, int fraction_bits) {
+static inline uint64_t tfh_float_bits(tfh_machine* m, double number, int bits, int fraction_bits) {
   const uint64_t one = (uint64_t)1 << fraction_bits, infinity = ((uint64_t)1 << (bits - 1)) - one;
   uint64_t wide;
   memcpy(&wide, &number, sizeof wide);
@@ -139,11 +147,11 @@ static inline uint64_t tfh_real_bits(tfh_machine* m, double number, int bits, in
 }
 
 static inline uint64_t tfh_integer_bits(tfh_machine* m, tfh_value value, int bits, int is_signed) {
-  if (value.kind == TFH_REAL && tfh_fits_integer(value.real) && (double)(int64_t)value.real == value.real)
-    value = tfh_integer((int64_t)value.real);
+  if (value.kind == TFH_FLOAT && tfh_fits_integer(value.floating) && (double)(int64_t)value.floating == value.floating)
+    value = tfh_integer((int64_t)value.floating);
   const int64_t number = tfh_need(m, value, TFH_INTEGER);
-  const int64_t most = bits == 64 ? INT64_MAX : ((int64_t)1 << (bits - is_signed)) - 1;
-  m->failed |= number > most || number < (is_signed ? -most - 1 : 0);
+  const int64_t maximum = bits == 64 ? INT64_MAX : ((int64_t)1 << (bits - is_signed)) - 1;
+  m->failed |= number > maximum || number < (is_signed ? -maximum - 1 : 0);
   return (uint64_t)number;
 }
 
@@ -158,7 +166,7 @@ static inline void tfh_bind_argument(tfh_machine* m, const tfh_argument* spec,
   if (spec->value < 0) return;
   const tfh_value value = tfh_evaluate(m, spec->value);
   const uint64_t bits = spec->fraction_bits
-                            ? tfh_real_bits(m, tfh_number(m, value), 8 * spec->bytes, spec->fraction_bits)
+                            ? tfh_float_bits(m, tfh_number(m, value), 8 * spec->bytes, spec->fraction_bits)
                             : tfh_integer_bits(m, value, 8 * spec->bytes, spec->is_signed);
   const uint16_t one = 1;
   const int is_little_endian = *(const unsigned char*)&one;

@@ -170,6 +170,34 @@ TEST_F(Header, LeavesOutWhatIsWrongAtAnySizeAsTheChainDoes) {
     EXPECT_THAT(replies[i], AllOf(HasSubstr("BLOCK="), Not(HasSubstr(wrong[i] + " |"))));
 }
 
+TEST_F(Header, AFailureOnTheModelCountsExceptAtTheSizeOfAProof) {
+  // The winners of two models at the main size crash at their second size. The first is pinned for all sizes.
+  Catalog catalog = made_up_catalog(4);
+  catalog.pins = {{catalog.profiles[0], true}};
+  const std::vector<size_t> winners{0, 4};
+  std::vector<Asked> questions;
+  for (const size_t index : winners) {
+    const Profile& winner = catalog.profiles[index];
+    const auto entry_in = [&](Measurements& measured) {
+      return std::ranges::find(measured.entries, winner.config, &Measurements::Entry::config);
+    };
+    entry_in(catalog.measurements[index])->is_checked = true;
+    *entry_in(catalog.measurements[index + 1]) = {winner.config, Status::kCrash};
+    const Descriptor device{winner.device.vendor, winner.device.type, winner.device.generation,
+                            winner.device.model};
+    questions.push_back({device, winner.sizes});
+    questions.push_back({device, {{"m", 64}, {"n", 4104}}});
+  }
+  write({{"tuned.h", write_c_header({catalog})}});
+  compile(kAsC, "ask_header", "-DPROBLEM=tunefarm_problem_scale");
+  const std::vector<std::string> replies = expect_agreement(catalog, questions);
+  for (size_t i = 0; i < winners.size(); ++i) {
+    const std::string winner = to_string(catalog.profiles[winners[i]].config) + " |";
+    EXPECT_THAT(replies.at(2 * i), HasSubstr(winner));
+    EXPECT_THAT(replies.at(2 * i + 1), AllOf(HasSubstr("BLOCK="), Not(HasSubstr(winner))));
+  }
+}
+
 TEST_F(Header, ExpressionsKeepPythonsMeaning) {
   const std::vector<std::string> expressions{
       "A // B",

@@ -24,13 +24,13 @@ class Chain : public testing::Test {
 TEST_F(Chain, EachStepAnswersWhenThoseBeforeItCannot) {
   tune(one_, {9, 1, 5, 5});
   tune(gpu("amd", "rdna2", "Red"), {9, 5, 1, 5});
-  Descriptor processor = gpu("intel", "skylake", "Blue");
-  processor.type = "cpu";
+  Descriptor cpu = gpu("intel", "skylake", "Blue");
+  cpu.type = "cpu";
   for (const auto& [device, match, a] : std::vector<std::tuple<Descriptor, Match, int>>{
            {one_, Match::kExact, 1},
            {kin_, Match::kGeneration, 1},
            {gpu("amd", "cdna2", "Other"), Match::kVendor, 2},
-           {processor, Match::kCompatibility, 0},
+           {cpu, Match::kCompatibility, 0},
            {gpu("nvidia", "unknown", "Novel"), Match::kCompatibility, 0}}) {
     const Answer answer = ask(device);
     EXPECT_EQ(answer.match, match) << device.label();

@@ -14,7 +14,7 @@ namespace tunefarm::runtime {
 // An insert-only hash table with open addressing and linear probing. Entries never change or move, so a
 // lookup takes no lock and writes to no shared memory. Insertions take a mutex.
 template <class Item>
-class LastingTable {
+class InsertOnlyMap {
  public:
   using Key = std::span<const int64_t>;
 

@@ -1,33 +1,34 @@
-#include "runtime/cuda_site.h"
+#include "runtime/cuda_context_state.h"
 
 #include "runtime/binary_cache.h"
-#include "runtime/lasting_table.h"
+#include "runtime/insert_only_map.h"
 
 namespace tunefarm::runtime {
 namespace {
 
+// Returns the folder as cuda::Compiler takes it, which is empty if caching is off.
 std::filesystem::path cubin_folder() {
-  const std::filesystem::path folder = cache_folder();
-  return folder.empty() ? folder : folder / "cubins";
+  const std::optional<std::filesystem::path> folder = cache_folder();
+  return folder ? *folder / "cubins" : std::filesystem::path();
 }
 
 }  // namespace
 
-CudaSite& CudaSite::of(cuda::Context context) {
-  static auto& sites = *new LastingTable<CudaSite>;
+CudaContextState& CudaContextState::of(cuda::Context context) {
+  static auto& states = *new InsertOnlyMap<CudaContextState>;
   unsigned long long id = 0;  // unlike its address, a context's id is never reused
   cuda::check(cuda::driver().CtxGetId(context, &id), "asking about the stream's context");
   const std::array key{static_cast<int64_t>(id)};
-  if (CudaSite* known = sites.find(key)) return *known;
+  if (CudaContextState* known = states.find(key)) return *known;
   int handle = 0;
   cuda::check(cuda::driver().CtxGetDevice(&handle), "asking about the stream's context");
-  return sites.add(key, std::make_unique<CudaSite>(cuda::Gpu(handle)));
+  return states.add(key, std::make_unique<CudaContextState>(cuda::Gpu(handle)));
 }
 
-CudaSite::CudaSite(const cuda::Gpu& gpu)
+CudaContextState::CudaContextState(const cuda::Gpu& gpu)
     : gpu_(gpu), compiler_(gpu.target(), cubin_folder()), device_(gpu.describe(compiler_)) {}
 
-CudaSite::Loaded& CudaSite::load(const std::string& key, const Plan& plan) {
+CudaContextState::Loaded& CudaContextState::load(const std::string& key, const Plan& plan) {
   std::unique_lock finding(mutex_);
   Loaded& loaded = by_key_[key];
   finding.unlock();
@@ -43,7 +44,7 @@ CudaSite::Loaded& CudaSite::load(const std::string& key, const Plan& plan) {
   return loaded;
 }
 
-cuda::Pool CudaSite::pool() {
+cuda::Pool CudaContextState::pool() {
   const std::lock_guard lock(mutex_);
   if (pool_ != nullptr) return pool_;
   const cuda::PoolKind kind{.location = {.device = gpu_.handle()}};

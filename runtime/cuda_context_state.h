@@ -10,7 +10,7 @@ namespace tunefarm::runtime {
 // The library's state in one CUDA context: its loaded programs and its memory pool. It is never destroyed,
 // because the application may destroy the context at any time, and no call may touch it after that. Threads
 // may share it. Methods need the context to be current, and throw VariantFailure.
-class CudaSite {
+class CudaContextState {
  public:
   // A loaded program, or the reason why it cannot be built.
   struct Loaded {
@@ -20,9 +20,9 @@ class CudaSite {
     cuda::Owned<cuda::Event> constants_used;  // recorded after the last launch that used the constants
   };
 
-  // Returns the site of a context, which must be current, and creates it on first use.
-  static CudaSite& of(cuda::Context context);
-  explicit CudaSite(const cuda::Gpu& gpu);
+  // Returns the state of a context, which must be current, and creates it on first use.
+  static CudaContextState& of(cuda::Context context);
+  explicit CudaContextState(const cuda::Gpu& gpu);
 
   [[nodiscard]] const cuda::Gpu& gpu() const { return gpu_; }
   [[nodiscard]] const Descriptor& device() const { return device_; }
