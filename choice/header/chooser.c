@@ -1,4 +1,4 @@
-// This walks a problem's table of decisions: the steps of each group that the device is in, in order.
+// This part walks a problem's table of decisions: the steps of each group that the device is in, in order.
 
 typedef struct {
   const tunefarm_problem* problem;
@@ -9,7 +9,7 @@ typedef struct {
   tunefarm_plan* plan;
 } tfh_walk;
 
-// The next letter or digit, in lower case; 0 at the end.
+// Returns the next letter or digit in lower case, or 0 at the end.
 static inline int tfh_next_letter(const char** text) {
   while (*text && **text) {
     const int c = (unsigned char)*(*text)++;
@@ -117,7 +117,7 @@ static inline int tfh_try_row(tfh_walk* walk, int row) {
   return 0;
 }
 
-// Takes the rows ring by ring, from the nearest outwards, so that rows which are equally far keep their order.
+// Takes the rows ring by ring, from the nearest outwards, so that equally far rows keep their order.
 static inline int tfh_try_by_distance(tfh_walk* walk, const tfh_step* step) {
   const int first = step->rows.first, end = first + step->rows.count;
   for (double inner = 0, outer = 0;; inner = outer) {

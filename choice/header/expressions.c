@@ -1,4 +1,4 @@
-// The problem file's expressions: Python's rules, on 64-bit integers.
+// This part evaluates the problem file's expressions by Python's rules, on 64-bit integers.
 
 typedef enum { TFH_INTEGER, TFH_FLOAT, TFH_TEXT, TFH_LIST } tfh_kind;
 
@@ -107,7 +107,7 @@ static inline double tfh_number(tfh_machine* m, tfh_value v) {
   return v.kind == TFH_FLOAT ? v.floating : (double)v.integer;
 }
 
-// An integer, or the length of a list.
+// Returns an integer, or the length of a list.
 static inline int64_t tfh_need(tfh_machine* m, tfh_value v, tfh_kind kind) {
   return v.kind == kind ? v.integer : tfh_fail(m).integer;
 }
@@ -167,7 +167,7 @@ static inline tfh_value tfh_float_power(tfh_machine* m, double base, double expo
   return tfh_float(m, (double)(exponent < 0 ? 1 / result : result));
 }
 
-// It has the divisor's sign. Each subtraction is exact, so this needs no fmod, and no -lm.
+// The remainder has the divisor's sign. Each subtraction is exact, so this needs no fmod, and no -lm.
 static inline double tfh_remainder(double a, double b) {
   const double divisor = b < 0 ? -b : b;
   double rest = a < 0 ? -a : a, step = divisor;
@@ -259,7 +259,7 @@ static inline tfh_value tfh_call(tfh_machine* m, tfh_op op, tfh_value given) {
   if (op == TFH_CALL_INT) {
     if (first.kind == TFH_INTEGER) return first;
     return first.kind == TFH_FLOAT && tfh_fits_integer(first.floating) ? tfh_integer((int64_t)first.floating)
-                                                                  : tfh_fail(m);
+                                                                       : tfh_fail(m);
   }
   const tfh_value list = given.integer == 1 ? first : given;
   const int64_t length = tfh_need(m, list, TFH_LIST);

@@ -1,4 +1,5 @@
-// A problem's tables, and a variant's plan from them. An int that names an expression is its node, or -1.
+// This part declares a problem's tables, and plans a variant from them. An int that names an expression is
+// the index of its node, or -1 if there is none.
 
 typedef struct {
   const char* name;
@@ -127,7 +128,7 @@ static inline char* tfh_expand(tfh_machine* m, tfh_span pieces, const char* cons
   return text;
 }
 
-// The bits of the nearest IEEE number of this format.
+// Returns the bits of the nearest IEEE number of this format.
 static inline uint64_t tfh_float_bits(tfh_machine* m, double number, int bits, int fraction_bits) {
   const uint64_t one = (uint64_t)1 << fraction_bits, infinity = ((uint64_t)1 << (bits - 1)) - one;
   uint64_t wide;
@@ -147,7 +148,8 @@ static inline uint64_t tfh_float_bits(tfh_machine* m, double number, int bits, i
 }
 
 static inline uint64_t tfh_integer_bits(tfh_machine* m, tfh_value value, int bits, int is_signed) {
-  if (value.kind == TFH_FLOAT && tfh_fits_integer(value.floating) && (double)(int64_t)value.floating == value.floating)
+  if (value.kind == TFH_FLOAT && tfh_fits_integer(value.floating) &&
+      (double)(int64_t)value.floating == value.floating)
     value = tfh_integer((int64_t)value.floating);
   const int64_t number = tfh_need(m, value, TFH_INTEGER);
   const int64_t maximum = bits == 64 ? INT64_MAX : ((int64_t)1 << (bits - is_signed)) - 1;
@@ -174,7 +176,7 @@ static inline void tfh_bind_argument(tfh_machine* m, const tfh_argument* spec,
     bound->value[is_little_endian ? i : spec->bytes - 1 - i] = (unsigned char)(bits >> 8 * i);
 }
 
-// 0 where it has nothing to do.
+// Returns 0 if the launch has nothing to do.
 static inline int tfh_bind_launch(tfh_machine* m, const tfh_launch* spec, tunefarm_plan_launch* bound) {
   if (spec->when >= 0 && !tfh_truth(tfh_evaluate(m, spec->when))) return 0;
   memset(bound, 0, sizeof *bound);
@@ -207,7 +209,7 @@ static inline int tfh_meets_constraints(tfh_machine* m, const tunefarm_problem* 
   return !m->failed;
 }
 
-// 0, with an empty plan, where the variant cannot run at the machine's size and on its device.
+// Returns 0, with an empty plan, if the variant cannot run at the machine's size and on its device.
 static inline int tfh_plan(tfh_machine* m, const tunefarm_problem* p, int variant, tunefarm_plan* plan) {
   for (int i = 0; i < p->parameter_count; ++i)
     m->variables[p->size_count + i] = p->constants[p->variants[variant].first_setting + i];
