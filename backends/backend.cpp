@@ -5,7 +5,7 @@
 namespace tunefarm {
 
 std::unique_ptr<Compiler> Backend::open_compiler(const std::string& target,
-                                                 const CodeCache& /*cache*/) const {
+                                                 const std::shared_ptr<BinaryCache>& /*cache*/) const {
   throw std::logic_error("a back end named the compile target '" + target + "', but has no compiler");
 }
 
@@ -13,10 +13,17 @@ std::optional<FoundDevice> Backend::find_architecture(const std::string& /*name*
   return std::nullopt;
 }
 
-void Backend::set_driver_folders(const std::filesystem::path& /*scratch*/, const CodeCache& /*cache*/) const {
+std::optional<std::filesystem::path> Backend::binary_folder(const std::filesystem::path& /*caches*/) const {
+  return std::nullopt;
 }
 
-bool Backend::drop_damaged_cache(const CodeCache& /*cache*/, const std::string& /*last_words*/) const {
+std::vector<std::string> Backend::prepare_driver_folders(
+    const std::filesystem::path& /*scratch*/, const std::optional<std::filesystem::path>& /*caches*/) const {
+  return {};
+}
+
+bool Backend::drop_damaged_cache(const std::filesystem::path& /*caches*/,
+                                 const std::string& /*last_words*/) const {
   return false;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "backends/accelerator.h"
+#include "backends/binary_cache.h"
 #include "common/backend_traits.h"
 
 namespace tunefarm {
@@ -24,8 +25,9 @@ struct FoundDevice {
   Descriptor descriptor;
   std::optional<std::string> uuid;
   CompileAhead compile_ahead = CompileAhead::kNever;
-  std::string compile_target;  // for Backend::open_compiler(), with kWithoutDevice
-  std::string lock_name;       // for a DeviceLock
+  std::optional<std::string> compile_target;  // for Backend::open_compiler(), with kWithoutDevice
+  // Names the physical device's own lock. A device without one computes on the host's CPU.
+  std::optional<std::string> lock_name;
 
   // Returns an id that means this device to any process of this machine, whichever devices come and go.
   [[nodiscard]] std::string lasting_id() const { return uuid ? descriptor.backend + ":" + *uuid : id; }
@@ -42,17 +44,7 @@ struct OpenDevice {
   std::unique_ptr<Accelerator> accelerator;
 };
 
-// Where compiled code is kept from one process to the next.
-struct CodeCache {
-  std::string parent;
-
-  // Returns the folder of that name, or the empty text where nothing is kept.
-  [[nodiscard]] std::string folder(const std::string& name) const {
-    return parent.empty() ? "" : parent + "/" + name;
-  }
-};
-
-// Compiles for a kind of device without having one, and leaves the result in the code cache.
+// Compiles for a kind of device without having one, and leaves the result in the cache of binaries.
 class Compiler {
  public:
   virtual ~Compiler() = default;
@@ -84,21 +76,32 @@ class Backend {
 
   // Loads the driver and lists its devices.
   [[nodiscard]] virtual Inventory list_devices() const = 0;
-  // Loads the driver and opens a device. `name` is what follows the colon in the device's lasting id.
-  [[nodiscard]] virtual OpenDevice open(const std::string& name, const CodeCache& cache) const = 0;
+  // Loads the driver and opens a device. `name` is what follows the colon in the device's lasting id. If
+  // `cache` is null, no binary outlives the process.
+  [[nodiscard]] virtual OpenDevice open(const std::string& name,
+                                        const std::shared_ptr<BinaryCache>& cache) const = 0;
   // Loads the compiler. A back end that gives its devices a compile target must have one.
-  [[nodiscard]] virtual std::unique_ptr<Compiler> open_compiler(const std::string& target,
-                                                                const CodeCache& cache) const;
+  [[nodiscard]] virtual std::unique_ptr<Compiler> open_compiler(
+      const std::string& target, const std::shared_ptr<BinaryCache>& cache) const;
   // Returns a device to compile for that need not be at hand, or nothing where the name is not one of this
   // back end's architectures.
   [[nodiscard]] virtual std::optional<FoundDevice> find_architecture(const std::string& name) const;
 
-  // Tells the driver where to write, before it is loaded. Every runner calls this for every back end, since
-  // a user's program may load any driver; only the back end of the runner's own device is given a cache.
-  virtual void set_driver_folders(const std::filesystem::path& scratch, const CodeCache& cache) const;
-  // Deletes the cache and returns true if a dead runner's last output shows that damage in the cache killed
-  // it.
-  [[nodiscard]] virtual bool drop_damaged_cache(const CodeCache& cache, const std::string& last_words) const;
+  // The next three methods are for the supervisor, and load no driver. `caches` is the folder under which all
+  // back ends keep compiled code.
+
+  // Returns the folder of this back end's BinaryCache, or nothing if it caches no binaries.
+  [[nodiscard]] virtual std::optional<std::filesystem::path> binary_folder(
+      const std::filesystem::path& caches) const;
+  // Prepares the folders in which the driver itself writes, and returns the NAME=VALUE settings that tell it.
+  // Every runner gets those of every back end, since a user's program may load any driver; only the back end
+  // of the runner's own device is given `caches`.
+  [[nodiscard]] virtual std::vector<std::string> prepare_driver_folders(
+      const std::filesystem::path& scratch, const std::optional<std::filesystem::path>& caches) const;
+  // Deletes the driver's cache and returns true if a dead runner's last output shows that damage in that
+  // cache killed it.
+  [[nodiscard]] virtual bool drop_damaged_cache(const std::filesystem::path& caches,
+                                                const std::string& last_words) const;
 
   // Returns what `reproduce` needs, or nothing if it cannot write this back end's trials.
   [[nodiscard]] virtual std::optional<ReproductionKit> reproduction_kit() const;

@@ -6,11 +6,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <system_error>
 #include <vector>
 
 #include "common/hash.h"
-#include "common/system.h"
 
 namespace tunefarm {
 namespace {
@@ -23,13 +23,13 @@ std::string seal_of(const std::filesystem::path& file, std::string_view binary) 
   return Hasher().add(file.filename().string()).add(binary).hex();
 }
 
-// Waits for the exclusive right to build a file. The lock is held on an empty placeholder, which the finished
-// file replaces. On a disk error, it returns without a lock.
-File wait_for_turn(const std::filesystem::path& file) try {
+// Locks a file that may not exist yet. The lock is held on an empty placeholder, which the finished file
+// replaces. On a disk error, it returns without a lock.
+File lock_placeholder(const std::filesystem::path& file, const std::stop_token& stop) try {
   std::filesystem::create_directories(file.parent_path());
-  File turn(file, O_RDWR | O_CREAT | O_NOFOLLOW);
-  turn.lock(LOCK_EX);
-  return turn;
+  File placeholder(file, O_RDWR | O_CREAT | O_NOFOLLOW);
+  placeholder.lock(LOCK_EX, stop);
+  return placeholder;
 } catch (const std::system_error&) {
   return {};
 }
@@ -51,33 +51,46 @@ void keep_newest(const std::filesystem::path& folder) try {
 
 }  // namespace
 
-std::string read_binary(const std::filesystem::path& file) try {
+std::optional<std::string> read_binary(const std::filesystem::path& file) try {
   struct stat facts {};
-  if (lstat(file.c_str(), &facts) != 0 || !S_ISREG(facts.st_mode) || facts.st_uid != geteuid()) return "";
-  const std::string contents = read_file(file, kMaxBinaryBytes);
-  std::string binary = contents.substr(std::min(kSealDigits, contents.size()));
-  return contents.starts_with(seal_of(file, binary)) ? binary : "";
+  if (lstat(file.c_str(), &facts) != 0 || !S_ISREG(facts.st_mode) || facts.st_uid != geteuid())
+    return std::nullopt;
+  const File opened(file, O_RDONLY);
+  const uint64_t bytes = size_of(opened);
+  if (bytes <= kSealDigits || bytes > kMaxBinaryBytes) return std::nullopt;
+  std::string binary = read_part(opened, kSealDigits, bytes - kSealDigits);
+  if (read_part(opened, 0, kSealDigits) != seal_of(file, binary)) return std::nullopt;
+  return binary;
 } catch (const std::system_error&) {
-  return "";
+  return std::nullopt;
 }
 
-void write_binary(const std::filesystem::path& file, const std::string& binary) try {
+void write_binary(const std::filesystem::path& file, std::string_view binary) try {
   if (binary.empty() || std::filesystem::is_directory(file)) return;
   std::filesystem::create_directories(file.parent_path());
-  replace_file(file, seal_of(file, binary) + binary);
+  const std::string seal = seal_of(file, binary);
+  replace_file_with_parts(file, std::array{std::string_view(seal), binary});
 } catch (const std::system_error&) {
   return;
 }
 
-std::string made_once(const std::filesystem::path& folder, const std::string& key,
-                      const std::function<std::string()>& make) {
-  if (folder.empty()) return make();
-  const std::filesystem::path file = folder / key;
-  const File turn = wait_for_turn(file);
-  std::string binary = read_binary(file);
-  if (!binary.empty()) return binary;
-  write_binary(file, binary = make());
-  keep_newest(folder);
+BinaryClaim::BinaryClaim(std::filesystem::path file, const std::stop_token& stop)
+    : file_(std::move(file)), lock_(lock_placeholder(file_, stop)) {}
+
+void BinaryClaim::write(std::string_view binary) const {
+  write_binary(file_, binary);
+  keep_newest(file_.parent_path());
+}
+
+std::optional<std::string> BinaryFolder::find(const std::string& key) const {
+  return read_binary(folder_ / key);
+}
+
+std::string BinaryFolder::find_or_make(const std::string& key, const std::function<std::string()>& make) {
+  const BinaryClaim claim(folder_ / key);
+  if (std::optional<std::string> cached = claim.read()) return std::move(*cached);
+  std::string binary = make();
+  claim.write(binary);
   return binary;
 }
 

@@ -42,14 +42,16 @@ bool become(const Account& account) {
   return setgroups(0, nullptr) == 0 && setgid(account.group) == 0 && setuid(account.user) == 0;
 }
 
-// Returns our environment, with the NAME=VALUE settings replacing variables of the same name.
-std::vector<std::string> environment_with(const std::vector<std::string>& settings) {
-  std::vector<std::string> all = settings;
+// Returns the child's environment: its own settings, and those of our variables that it neither sets nor is
+// denied.
+std::vector<std::string> environment_of(const ChildOptions& options) {
+  const auto name_of = [](std::string_view variable) { return variable.substr(0, variable.find('=')); };
+  std::vector<std::string> all = options.environment;
   for (char** next = environ; *next != nullptr; ++next) {
-    const std::string_view variable = *next;
-    const std::string_view name = variable.substr(0, variable.find('=') + 1);
-    if (std::ranges::none_of(settings, [&](const std::string& setting) { return setting.starts_with(name); }))
-      all.emplace_back(variable);
+    const std::string_view name = name_of(*next);
+    const bool is_set = std::ranges::count(options.environment, name, name_of) > 0;
+    const bool is_withheld = std::ranges::count(options.withheld_variables, name) > 0;
+    if (!is_set && !is_withheld) all.emplace_back(*next);
   }
   return all;
 }
@@ -120,10 +122,10 @@ File::~File() {
   if (fd_ >= 0) close(fd_);
 }
 
-bool File::lock(int operation) const {
+bool File::lock(int operation, const std::stop_token& stop) const {
   while (flock(fd_, operation) != 0) {
     if (errno == EWOULDBLOCK) return false;
-    if (errno != EINTR) throw_errno("cannot lock a file");
+    if (errno != EINTR || stop.stop_requested()) throw_errno("cannot lock a file");
   }
   return true;
 }
@@ -175,10 +177,15 @@ std::string read_file(const std::filesystem::path& path, size_t max_bytes) {
 
 void replace_file(const std::filesystem::path& path, const std::string& contents,
                   const std::optional<Account>& owner) {
+  replace_file_with_parts(path, std::array{std::string_view(contents)}, owner);
+}
+
+void replace_file_with_parts(const std::filesystem::path& path, std::span<const std::string_view> parts,
+                             const std::optional<Account>& owner) {
   const std::filesystem::path draft = path.string() + "." + random_token();
   const File file(draft, O_WRONLY | O_CREAT | O_EXCL);
   try {
-    write_all(file, contents, path);
+    for (const std::string_view part : parts) write_all(file, part, path);
     if ((owner && fchown(file.fd(), owner->user, owner->group) != 0) || fsync(file.fd()) != 0 ||
         rename(draft.c_str(), path.c_str()) != 0) {
       throw_errno("cannot write " + path.string());
@@ -196,7 +203,7 @@ std::string own_executable() {
 
 Child::Child(const ChildOptions& options) : outlives_us_(options.orphan_signal == 0) {
   std::vector<std::string> arguments = options.arguments;
-  std::vector<std::string> variables = environment_with(options.environment);
+  std::vector<std::string> variables = environment_of(options);
   const std::vector<char*> argv = c_array_of(arguments);
   const std::vector<char*> environment = c_array_of(variables);
 

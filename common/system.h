@@ -6,6 +6,8 @@
 #include <csignal>
 #include <filesystem>
 #include <optional>
+#include <span>
+#include <stop_token>
 #include <string>
 #include <utility>
 #include <vector>
@@ -33,8 +35,10 @@ class File {
   ~File();
 
   [[nodiscard]] int fd() const { return fd_; }
-  // Calls flock(2). Returns false if LOCK_NB was given and another holder has the lock.
-  bool lock(int operation) const;  // NOLINT(modernize-use-nodiscard): a blocking lock cannot be refused
+  // Calls flock(2). Returns false if LOCK_NB was given and another holder has the lock. A signal ends the
+  // wait with an error only once `stop` has been requested. NOLINTNEXTLINE(modernize-use-nodiscard): a
+  // blocking lock cannot be refused
+  bool lock(int operation, const std::stop_token& stop = {}) const;
 
  private:
   int fd_ = -1;
@@ -58,6 +62,9 @@ std::string read_file(const std::filesystem::path& path, size_t max_bytes);
 // Replaces the file atomically, so readers see the old contents or the new. Only root may name an `owner`.
 void replace_file(const std::filesystem::path& path, const std::string& contents,
                   const std::optional<Account>& owner = std::nullopt);
+// Does the same with contents that come in parts, so that large ones need not be joined in memory.
+void replace_file_with_parts(const std::filesystem::path& path, std::span<const std::string_view> parts,
+                             const std::optional<Account>& owner = std::nullopt);
 
 // Returns a path that runs this very binary, even after a rebuild has replaced its file. If a launcher
 // started us through a loader, it returns that launcher, from $TUNEFARM_EXECUTABLE.
@@ -71,10 +78,11 @@ struct ChildOptions {
   int channel = -1;  // becomes descriptor kChannelFd
   // The signal that the child gets when the thread that started it ends. With 0, the child outlives us.
   int orphan_signal = SIGKILL;
-  int folder = -1;                       // a descriptor of its working folder; ours by default
-  std::vector<std::string> environment;  // NAME=VALUE settings that override ours
-  std::optional<Account> account;        // the user to run as; only root may name one
-  int input = -1;                        // /dev/null by default
+  int folder = -1;                              // a descriptor of its working folder; ours by default
+  std::vector<std::string> environment;         // NAME=VALUE settings that override ours
+  std::optional<Account> account;               // the user to run as; only root may name one
+  int input = -1;                               // /dev/null by default
+  std::vector<std::string> withheld_variables;  // the names of ours that it does not inherit
 };
 constexpr int kChannelFd = 3;
 

@@ -1,16 +1,16 @@
+# The channel between a supervisor and its runners, and the plain types that both know.
+tunefarm_library(channel
+  SOURCES channel.cpp device.cpp device_id.cpp phases.cpp sealed_bytes.cpp
+  USES tunefarm_backends tunefarm_simulator tunefarm_wire)
+
+add_subdirectory(supervisor)
+add_subdirectory(runner)
+
 tunefarm_embed(reproduce/embedded.inc KEY FILENAME FILES reproduce/folder/host.h reproduce/folder/host.c)
 tunefarm_embed(probe/kernels.inc FILES probe/kernels.txt)
 
+# All that commands link: the supervisor and the runner, and the probe and reproductions, which are built on them.
 tunefarm_library(worker
-  SOURCES agent.cpp channel.cpp compile_check.cpp compile_handler.cpp compiler_pool.cpp device.cpp device_id.cpp
-          device_lock.cpp devices/command/build_folder.cpp devices/command/data.cpp devices/command/device.cpp
-          devices/command/process.cpp devices/command/program_subject.cpp devices/command/protocol.cpp
-          devices/command/session.cpp devices/noise.cpp devices/replay.cpp devices/sim/device.cpp
-          devices/sim/layouts.cpp devices/sim/timer.cpp devices/sim/verifier.cpp discovery.cpp executor.cpp
-          lookahead.cpp measure/comparison.cpp measure/contents.cpp measure/guarded_buffer.cpp
-          measure/kernel_device.cpp measure/kernel_subject.cpp measure/measuring_loop.cpp measure/race.cpp
-          measure/sampling.cpp measure/steadiness.cpp measure/variant.cpp measure/workload.cpp phases.cpp
-          probe/device_file.cpp probe/probe.cpp probe/probe_runner.cpp probe/strides.cpp reproduce/commands.cpp
-          reproduce/readme.cpp reproduce/reproduce.cpp reproduce/tables.cpp runner.cpp runner_process.cpp
-  USES tunefarm_backends tunefarm_simulator tunefarm_wire
-  LINKS Eigen3::Eigen)
+  SOURCES probe/device_file.cpp probe/probe.cpp probe/probe_runner.cpp probe/strides.cpp reproduce/commands.cpp
+          reproduce/readme.cpp reproduce/reproduce.cpp reproduce/tables.cpp
+  USES tunefarm_supervisor tunefarm_runner)

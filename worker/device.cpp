@@ -2,21 +2,49 @@
 
 #include <fmt/format.h>
 
+#include "common/hardware/host.h"
 #include "common/wire/convert.h"
 
 namespace tunefarm {
+namespace {
+
+// Returns the value of an optional field of a message.
+template <class Field>
+std::optional<Field> field_if(bool is_set, const Field& value) {
+  return is_set ? std::optional(value) : std::nullopt;
+}
+
+}  // namespace
 
 std::vector<std::string> DeviceSpec::flags() const {
   std::vector<std::string> all{"--device=" + id.text};
-  if (!model.empty()) all.push_back("--model=" + model);
-  if (replay_delay > 0) all.push_back(fmt::format("--replay-delay={}", replay_delay));
-  if (memory_limit > 0) all.push_back(fmt::format("--memory-limit={}", memory_limit));
-  if (!replay_noise.empty()) all.push_back("--replay-noise=" + replay_noise);
-  if (!cache.parent.empty()) all.push_back("--caches=" + cache.parent);
-  if (!reference_folder.empty()) all.push_back("--references=" + reference_folder);
-  if (role == RunnerRole::kLister) all.emplace_back("--list");
-  if (role == RunnerRole::kCompiler) all.push_back("--compile-for=" + compile_target);
+  if (replay.model) all.push_back("--model=" + *replay.model);
+  if (replay.delay > 0) all.push_back(fmt::format("--replay-delay={}", replay.delay));
+  if (memory_limit_bytes) all.push_back(fmt::format("--memory-limit={}", *memory_limit_bytes));
+  if (replay.noise) all.push_back("--replay-noise=" + *replay.noise);
   return all;
+}
+
+wire::ToRunner::Setup to_wire(const DeviceSpec& spec) {
+  wire::ToRunner::Setup setup;
+  setup.set_device(spec.id.text);
+  setup.set_role(static_cast<uint32_t>(spec.role));
+  if (spec.compile_target) setup.set_compile_target(*spec.compile_target);
+  if (spec.replay.model) setup.set_replay_model(*spec.replay.model);
+  setup.set_replay_delay(spec.replay.delay);
+  if (spec.replay.noise) setup.set_replay_noise(*spec.replay.noise);
+  if (spec.memory_limit_bytes) setup.set_memory_limit_bytes(*spec.memory_limit_bytes);
+  return setup;
+}
+
+DeviceSpec from_wire(const wire::ToRunner::Setup& setup) {
+  return {.id = DeviceId::parse(setup.device()),
+          .role = static_cast<RunnerRole>(setup.role()),
+          .compile_target = field_if(setup.has_compile_target(), setup.compile_target()),
+          .replay = {.model = field_if(setup.has_replay_model(), setup.replay_model()),
+                     .delay = setup.replay_delay(),
+                     .noise = field_if(setup.has_replay_noise(), setup.replay_noise())},
+          .memory_limit_bytes = field_if(setup.has_memory_limit_bytes(), setup.memory_limit_bytes())};
 }
 
 DeviceSpec spec_of(const FoundDevice& device) { return {.id = DeviceId::parse(device.lasting_id())}; }
@@ -41,18 +69,37 @@ wire::FromRunner::Devices::Entry to_wire(const FoundDevice& device) {
   *entry.mutable_device() = to_wire(device.descriptor);
   if (device.uuid) entry.set_uuid(*device.uuid);
   entry.set_compile_ahead(static_cast<uint32_t>(device.compile_ahead));
-  entry.set_compile_target(device.compile_target);
-  entry.set_lock_name(device.lock_name);
+  if (device.compile_target) entry.set_compile_target(*device.compile_target);
+  if (device.lock_name) entry.set_lock_name(*device.lock_name);
   return entry;
 }
 
 FoundDevice from_wire(const wire::FromRunner::Devices::Entry& entry) {
   return {.id = entry.id(),
           .descriptor = from_wire(entry.device()),
-          .uuid = entry.has_uuid() ? std::optional(entry.uuid()) : std::nullopt,
+          .uuid = field_if(entry.has_uuid(), entry.uuid()),
           .compile_ahead = static_cast<CompileAhead>(entry.compile_ahead()),
-          .compile_target = entry.compile_target(),
-          .lock_name = entry.lock_name()};
+          .compile_target = field_if(entry.has_compile_target(), entry.compile_target()),
+          .lock_name = field_if(entry.has_lock_name(), entry.lock_name())};
+}
+
+Descriptor for_commands(Descriptor device) {
+  if (device.type == "cpu") device = hardware::describe_host();
+  device.backend = kCommandBackend;
+  return device;
+}
+
+Descriptor replay_descriptor(const RecordingFile& file, const std::optional<std::string>& model) {
+  Descriptor descriptor = model ? identify_by_name(*model) : file.recording->header.device;
+  descriptor.driver = file.identity();
+  descriptor.backend = kReplayBackend;
+  if (descriptor.model.empty()) descriptor.model = "unnamed " + file.hash.substr(0, 8);
+  return descriptor;
+}
+
+Descriptor with_noise(Descriptor replay) {
+  replay.driver += " with noise";
+  return replay;
 }
 
 }  // namespace tunefarm

@@ -10,10 +10,10 @@ namespace tunefarm {
 
 using Phase = wire::FromRunner::Phase;
 
-// Tells a runner's worker what the runner is about to do, and how long that may take.
+// Tells a runner's supervisor what the runner is about to do, and how long that may take.
 class PhaseReporter {
  public:
-  // A phase is announced at most this often, so that the worker sleeps while short kernels are timed.
+  // A phase is announced at most this often, so that the supervisor sleeps while short kernels are timed.
   static constexpr double kRepeatSeconds = 0.1;
 
   PhaseReporter(const TimeLimits& limits, std::function<void(const Phase&)> send)

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "backends/accelerator.h"
-#include "backends/binary_files.h"
 #include "common/hash.h"
 #include "common/system.h"
 
@@ -62,7 +61,7 @@ std::vector<std::string> portable_options(const Unit& unit) {
   return options;
 }
 
-Compiler::Compiler(const Target& target, std::filesystem::path cache)
+Compiler::Compiler(const Target& target, std::shared_ptr<BinaryCache> cache)
     : nvrtc_(Nvrtc::find(target)), cache_(std::move(cache)) {}
 
 std::string Compiler::label() const {
@@ -73,10 +72,10 @@ std::vector<std::string> Compiler::options_for(const Unit& unit) const {
   std::vector<std::string> options{"--gpu-architecture=" + nvrtc_.architecture};
   // NVRTC's own cache would hide the report of resources.
   if (std::pair(nvrtc_.major, nvrtc_.minor) >= std::pair(12, 9)) options.emplace_back("--no-cache");
-  if (!nvrtc_.headers.empty()) {
+  if (nvrtc_.headers) {
     // pip keeps the last two in packages of their own.
     for (const char* folder : {"", "/cccl", "/../../cuda_nvcc/include", "/../../cuda_cccl/include"})
-      options.push_back("-I" + nvrtc_.headers + folder);
+      options.push_back("-I" + *nvrtc_.headers + folder);
   }
   std::ranges::copy(portable_options(unit), std::back_inserter(options));
   return options;
@@ -148,29 +147,32 @@ Compilation Compiler::run(const Unit& unit, bool reports_resources) const {
   return made;
 }
 
+// Runs NVRTC, and adds advice on the usual mistakes to the log of a failure.
+Compilation Compiler::run_with_advice(const Unit& unit) const {
+  Compilation made = run(unit, true);
+  // With the report of resources on, the assembler's own errors are lost, so compile again without it.
+  if (made.image.empty() && made.log.find("error") == std::string::npos) made.log = run(unit, false).log;
+
+  const auto says = [&](const char* words) {
+    return made.image.empty() && made.log.find(words) != std::string::npos;
+  };
+  // Throwing keeps this failure out of the cache, since the header may yet be installed.
+  if (says("open source file")) {
+    made.log += nvrtc_.headers ? kHostCode : "\nThe toolkit's headers are not installed; set CUDA_HOME.";
+    throw VariantFailure(failure(Status::kCompileError, made.log), /*is_machine_bound=*/true);
+  }
+  if (says("cudaMalloc") || says("cudaMemcpy") || says("<<<")) made.log += kHostCode;
+  if (says("template <") || says("template<"))
+    made.log += "\nParameters are macros, so a template's own parameters need other names.";
+  return made;
+}
+
 std::shared_ptr<const Cubin> Compiler::compile(const Unit& unit) const {
   if (sets_option(unit, {"arch", "gpu-architecture"}))
     throw VariantFailure(Status::kCompileError, "leave the option -arch out: it is always the device's own");
 
-  const std::string packed = made_once(cache_, key_of(unit), [&] {
-    Compilation made = run(unit, true);
-    // With the report of resources on, the assembler's own errors are lost, so compile again without it.
-    if (made.image.empty() && made.log.find("error") == std::string::npos) made.log = run(unit, false).log;
-
-    const auto says = [&](const char* words) {
-      return made.image.empty() && made.log.find(words) != std::string::npos;
-    };
-    // Throwing keeps this failure out of the cache, since the header may yet be installed.
-    if (says("open source file")) {
-      made.log +=
-          nvrtc_.headers.empty() ? "\nThe toolkit's headers are not installed; set CUDA_HOME." : kHostCode;
-      throw VariantFailure(failure(Status::kCompileError, made.log), /*is_machine_bound=*/true);
-    }
-    if (says("cudaMalloc") || says("cudaMemcpy") || says("<<<")) made.log += kHostCode;
-    if (says("template <") || says("template<"))
-      made.log += "\nParameters are macros, so a template's own parameters need other names.";
-    return made.packed();
-  });
+  const auto make = [&] { return run_with_advice(unit).packed(); };
+  const std::string packed = cache_ ? cache_->find_or_make(key_of(unit), make) : make();
   return std::make_shared<const Cubin>(unit, Compilation::unpack(packed));
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 
+#include "backends/binary_cache.h"
 #include "backends/cuda/cubin.h"
 #include "backends/cuda/nvrtc.h"
 
@@ -14,8 +14,8 @@ std::vector<std::string> portable_options(const Unit& unit);
 // Compiles cubins for one kind of GPU, without needing a device. It is thread-safe.
 class Compiler {
  public:
-  // Processes that share a `cache` folder compile each unit once. Throws as Nvrtc::find() does.
-  explicit Compiler(const Target& target, std::filesystem::path cache = {});
+  // Processes that share a `cache` compile each unit once; it may be null. Throws as Nvrtc::find() does.
+  explicit Compiler(const Target& target, std::shared_ptr<BinaryCache> cache = nullptr);
 
   // Returns a label such as "NVRTC 13.0 for sm_90a".
   [[nodiscard]] std::string label() const;
@@ -27,9 +27,10 @@ class Compiler {
  private:
   [[nodiscard]] std::vector<std::string> options_for(const Unit& unit) const;
   [[nodiscard]] Compilation run(const Unit& unit, bool reports_resources) const;
+  [[nodiscard]] Compilation run_with_advice(const Unit& unit) const;
 
   Nvrtc nvrtc_;
-  std::filesystem::path cache_;
+  std::shared_ptr<BinaryCache> cache_;
 };
 
 }  // namespace tunefarm::cuda

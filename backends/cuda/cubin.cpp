@@ -32,11 +32,11 @@ int64_t number_before(std::string_view text, std::string_view words) {
 
 // Returns the comma-separated dimensions that follow a PTX directive.
 std::vector<size_t> sides_after(std::string_view directives, std::string_view name) {
-  std::vector<size_t> sides;
-  for (const std::string_view side : split(between(directives, name, "\n"), ',')) {
-    if (const auto number = parse_number<size_t>(trimmed(side))) sides.push_back(*number);
+  std::vector<size_t> extents;
+  for (const std::string_view extent : split(between(directives, name, "\n"), ',')) {
+    if (const auto number = parse_number<size_t>(trimmed(extent))) extents.push_back(*number);
   }
-  return sides;
+  return extents;
 }
 
 // Returns the size of a PTX declaration, such as ".param .u64 .ptr .align 1 a" or ".const .align 4 .b8

@@ -25,24 +25,25 @@ size_t max_threads(const Cubin::Kernel& kernel) {
   return kernel.launch_bound > 0 ? std::min(threads, kernel.launch_bound) : threads;
 }
 
-// Returns why the driver would refuse a tensor map, or an empty string.
-std::string why_no_map(const BoundArgument& map, const BoundArgument& buffer) {
+// Returns why the driver would refuse a tensor map, or nothing.
+std::optional<std::string> why_no_map(const BoundArgument& map, const BoundArgument& buffer) {
   constexpr size_t kAlignment = 16;
-  constexpr size_t kLongestSide = 256;
+  constexpr size_t kMaxBoxExtent = 256;
   const BoundArgument::TensorMap& tiles = *map.map;
   const size_t row_bytes = tiles.box[0] * buffer.traits().bytes;
   const auto is_unaligned = [](size_t bytes) { return bytes % kAlignment != 0; };
-  if (std::ranges::max(tiles.box) > kLongestSide)
-    return fmt::format("a side of its box is over {}", kLongestSide);
+  if (std::ranges::max(tiles.box) > kMaxBoxExtent)
+    return fmt::format("a side of its box is over {}", kMaxBoxExtent);
   if (is_unaligned(row_bytes) || std::ranges::any_of(tiles.strides, is_unaligned))
     return fmt::format("its strides, and its box's first side, must be multiples of {} bytes", kAlignment);
   if (tiles.swizzle > 0 && row_bytes > tiles.swizzle)
     return fmt::format("its box's first side has {} bytes, more than its swizzle", row_bytes);
-  return "";
+  return std::nullopt;
 }
 
-// Returns why a launch's clusters are invalid, or an empty string.
-std::string why_no_cluster(const Geometry& shape, const BoundLaunch& launch, const Cubin::Kernel& kernel) {
+// Returns why a launch's clusters are invalid, or nothing.
+std::optional<std::string> why_no_cluster(const Geometry& shape, const BoundLaunch& launch,
+                                          const Cubin::Kernel& kernel) {
   constexpr size_t kMaxBlocks = 16;
   if (shape.cluster_blocks() > kMaxBlocks || std::ranges::max(shape.cluster) > kMaxBlocks)
     return fmt::format("has clusters of {}; the limit is {} blocks", fmt::join(shape.cluster, "x"),
@@ -56,12 +57,13 @@ std::string why_no_cluster(const Geometry& shape, const BoundLaunch& launch, con
                          fmt::join(shape.cluster, "x"));
     }
   }
-  return "";
+  return std::nullopt;
 }
 
-// Returns the first limit of the device or kernel that the launch exceeds, or an empty string.
-std::string why_too_large(const Plan& plan, const BoundLaunch& launch, const Cubin::Kernel& kernel,
-                          const DeviceLimits& limits, int capability) {
+// Returns the first limit of the device or kernel that the launch exceeds, or nothing.
+std::optional<std::string> why_too_large(const Plan& plan, const BoundLaunch& launch,
+                                         const Cubin::Kernel& kernel, const DeviceLimits& limits,
+                                         int capability) {
   constexpr std::array<size_t, 3> kLargestGrid{(size_t{1} << 31) - 1, 65535, 65535};
   const Geometry shape = geometry_of(plan, launch, kernel);
   const std::array largest_block{limits.max_group_size_x, limits.max_group_size_y, limits.max_group_size_z};
@@ -93,10 +95,11 @@ std::string why_too_large(const Plan& plan, const BoundLaunch& launch, const Cub
   for (const size_t index : launch.spec->uses) {
     const BoundArgument& argument = plan.arguments[index];
     if (!argument.map) continue;
-    const std::string cause = capability < kFirstWithClusters
-                                  ? "that needs sm_90 or later"
-                                  : why_no_map(argument, plan.arguments[argument.spec->parts[0].argument]);
-    if (!cause.empty()) return fmt::format("cannot have the tensor map '{}': {}", argument.spec->name, cause);
+    const std::optional<std::string> cause =
+        capability < kFirstWithClusters
+            ? "that needs sm_90 or later"
+            : why_no_map(argument, plan.arguments[argument.spec->parts[0].argument]);
+    if (cause) return fmt::format("cannot have the tensor map '{}': {}", argument.spec->name, *cause);
   }
   return why_no_cluster(shape, launch, kernel);
 }
@@ -110,15 +113,15 @@ Geometry geometry_of(const Plan& plan, const BoundLaunch& launch, const Cubin::K
   size_t room = std::min(kUsualThreads, max_threads(kernel));
 
   for (size_t axis = 0; axis < launch.global.size(); ++axis) {
-    size_t& side = shape.block[axis];
+    size_t& extent = shape.block[axis];
     if (launch.local.empty()) {
-      side = axis < 2 ? room : 1;
-      while (launch.global[axis] % side != 0) --side;
-      room /= side;
+      extent = axis < 2 ? room : 1;
+      while (launch.global[axis] % extent != 0) --extent;
+      room /= extent;
     } else {
-      side = launch.local[axis];
+      extent = launch.local[axis];
     }
-    shape.grid[axis] = launch.global[axis] / side;
+    shape.grid[axis] = launch.global[axis] / extent;
   }
 
   for (const size_t index : launch.spec->arguments) {
@@ -143,12 +146,11 @@ Sizes check_fit(const Plan& plan, const Cubin& cubin, const DeviceLimits& limits
 
   for (const BoundLaunch& launch : plan.launches) {
     Outcome outcome;
-    if (std::string mistake = why_arguments_misfit(plan, launch, cubin); !mistake.empty()) {
-      outcome = misfit(launch.index, std::move(mistake));
-    } else if (const std::string excess =
-                   why_too_large(plan, launch, cubin.kernels.at(launch.spec->kernel), limits, capability);
-               !excess.empty()) {
-      outcome = failure(Status::kOverLimits, fmt::format("'{}' {}", launch.spec->kernel, excess));
+    if (std::optional<std::string> mistake = why_arguments_misfit(plan, launch, cubin)) {
+      outcome = misfit(launch.index, std::move(*mistake));
+    } else if (const std::optional<std::string> excess =
+                   why_too_large(plan, launch, cubin.kernels.at(launch.spec->kernel), limits, capability)) {
+      outcome = failure(Status::kOverLimits, fmt::format("'{}' {}", launch.spec->kernel, *excess));
     } else {
       continue;
     }

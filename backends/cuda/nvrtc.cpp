@@ -26,17 +26,17 @@ std::vector<std::string> candidate_libraries() {
   return toolkit_libraries("libnvrtc.so");
 }
 
-// Returns the toolkit's include folder, or an empty string. It tries the layouts of NVIDIA, conda, Debian and
-// pip.
-std::string headers_beside(const Path& libraries) {
+// Returns the toolkit's include folder, if it has one. It tries the layouts of NVIDIA, conda, Debian and pip.
+std::optional<std::string> headers_beside(const Path& libraries) {
   std::vector<Path> folders{libraries / "../include", libraries / "../../include",
                             libraries / "../../cuda_runtime/include"};
   for (const Path& toolkit : toolkit_folders()) folders.push_back(toolkit / "include");
   std::error_code unreadable;
   for (const Path& folder : folders) {
-    if (std::filesystem::exists(folder / "cuda_fp16.h", unreadable)) return folder.lexically_normal();
+    if (std::filesystem::exists(folder / "cuda_fp16.h", unreadable))
+      return folder.lexically_normal().string();
   }
-  return "";
+  return std::nullopt;
 }
 
 // Returns the newest architecture that this NVRTC can compile for and the GPU can run, or an empty string. A

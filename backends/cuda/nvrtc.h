@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -36,8 +37,8 @@ struct Nvrtc {
 
   int major = 0;
   int minor = 0;
-  std::string architecture;  // "sm_90a"
-  std::string headers;       // its toolkit's include folder; empty if there is none
+  std::string architecture;            // "sm_90a"
+  std::optional<std::string> headers;  // its toolkit's include folder
 };
 
 }  // namespace tunefarm::cuda

@@ -28,7 +28,7 @@ std::string encode_map(const BoundArgument& map, const BoundArgument& buffer, Ad
   std::vector<uint64_t> strides(tiles.strides.begin(), tiles.strides.end());
   strides.push_back(0);  // so that it is not null for one dimension
   std::vector<uint32_t> box;
-  for (const size_t side : tiles.box) box.push_back(static_cast<uint32_t>(side));
+  for (const size_t extent : tiles.box) box.push_back(static_cast<uint32_t>(extent));
   const std::vector<uint32_t> steps(shape.size(), 1);
   EncodedTensorMap encoded{};
   check(driver().TensorMapEncodeTiled(&encoded, tensor_element(buffer.traits()),
@@ -58,8 +58,9 @@ std::string bytes_of(const Plan& plan, size_t index, std::span<const Binding> bi
   return bytes;
 }
 
-std::array<unsigned, 3> narrowed(const std::array<size_t, 3>& sides) {
-  return {static_cast<unsigned>(sides[0]), static_cast<unsigned>(sides[1]), static_cast<unsigned>(sides[2])};
+std::array<unsigned, 3> narrowed(const std::array<size_t, 3>& extents) {
+  return {static_cast<unsigned>(extents[0]), static_cast<unsigned>(extents[1]),
+          static_cast<unsigned>(extents[2])};
 }
 
 }  // namespace
@@ -121,12 +122,12 @@ void Program::check_limits(const Plan& plan) const {
       throw VariantFailure(Status::kOverLimits, fmt::format("'{}' {}", *call.name, cause));
     };
 
-    int most = 0;
-    check(driver().FuncGetAttribute(&most, FunctionFact::kMaxThreads, call.function),
+    int max_threads = 0;
+    check(driver().FuncGetAttribute(&max_threads, FunctionFact::kMaxThreads, call.function),
           "asking about " + *call.name);
     const unsigned threads = call.shape.block[0] * call.shape.block[1] * call.shape.block[2];
-    if (std::cmp_greater(threads, most))
-      refuse(fmt::format("has blocks of {} threads; as compiled, it allows {}", threads, most));
+    if (std::cmp_greater(threads, max_threads))
+      refuse(fmt::format("has blocks of {} threads; as compiled, it allows {}", threads, max_threads));
 
     int dynamic_bytes = 0;
     check(driver().FuncGetAttribute(&dynamic_bytes, FunctionFact::kMaxDynamicSharedBytes, call.function),

@@ -58,7 +58,8 @@ std::vector<size_t> parameters_of(const Plan& plan, const BoundLaunch& launch) {
   return passed;
 }
 
-std::string why_arguments_misfit(const Plan& plan, const BoundLaunch& launch, const Cubin& cubin) {
+std::optional<std::string> why_arguments_misfit(const Plan& plan, const BoundLaunch& launch,
+                                                const Cubin& cubin) {
   const std::string& name = launch.spec->kernel;
   const std::vector<Cubin::Parameter>& taken = cubin.kernels.at(name).parameters;
   const std::vector<size_t> passed = parameters_of(plan, launch);
@@ -81,7 +82,7 @@ std::string why_arguments_misfit(const Plan& plan, const BoundLaunch& launch, co
                          given.bytes());
     }
   }
-  return "";
+  return std::nullopt;
 }
 
 }  // namespace tunefarm::cuda

@@ -167,14 +167,14 @@ class Kernels final : public Executable {
 
 class OpenClAccelerator final : public Accelerator {
  public:
-  OpenClAccelerator(cl_device_id device, const std::string& binary_folder)
+  OpenClAccelerator(cl_device_id device, const std::shared_ptr<BinaryCache>& cache)
       : device_(device), descriptor_(describe(device)) {
     cl_int code = CL_SUCCESS;
     context_.reset(api().clCreateContext(nullptr, 1, &device_, nullptr, nullptr, &code));
     check(code, "creating a context");
     queue_.reset(api().clCreateCommandQueue(context_.get(), device_, CL_QUEUE_PROFILING_ENABLE, &code));
     check(code, "creating a queue");
-    builds_.emplace(context_.get(), device_, descriptor_.limits, binary_folder);
+    builds_.emplace(context_.get(), device_, descriptor_.limits, cache);
   }
 
   std::unique_ptr<DeviceMemory> allocate(size_t bytes, size_t margin, size_t argument) override {
@@ -221,8 +221,9 @@ class OpenClAccelerator final : public Accelerator {
 
 }  // namespace
 
-std::unique_ptr<Accelerator> open_accelerator(cl_device_id device, const std::string& binary_folder) {
-  return std::make_unique<OpenClAccelerator>(device, binary_folder);
+std::unique_ptr<Accelerator> open_accelerator(cl_device_id device,
+                                              const std::shared_ptr<BinaryCache>& cache) {
+  return std::make_unique<OpenClAccelerator>(device, cache);
 }
 
 }  // namespace tunefarm::opencl

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "backends/binary_files.h"
 #include "common/hash.h"
 #include "common/text.h"
 
@@ -14,11 +13,12 @@ std::string key_among_others(const Plan& plan) { return hash_of("among others " 
 
 }  // namespace
 
-Builds::Builds(cl_context context, cl_device_id device, DeviceLimits limits, std::string folder)
+Builds::Builds(cl_context context, cl_device_id device, DeviceLimits limits,
+               std::shared_ptr<BinaryCache> cache)
     : context_(context),
       device_(device),
       limits_(limits),
-      folder_(std::move(folder)),
+      cache_(std::move(cache)),
       is_pocl_(is_pocl(device)) {}
 
 const Builds::Build* Builds::find(const std::string& key) const {
@@ -55,7 +55,7 @@ Sizes Builds::resources_of(const Build& build, const Plan& plan) const {
 // Loads the program from the disk cache, or builds and stores it. A binary may not report its kernels'
 // parameters, so it is stored only once the arguments were seen to fit, and its key includes them.
 Owned<cl_program> Builds::build_or_load(const Plan& plan) {
-  if (folder_.empty() || is_pocl_) return build_program(context_, device_, plan);
+  if (!cache_ || is_pocl_) return build_program(context_, device_, plan);
   Hasher key;
   key.add(binary_key(device_, plan));
   for (const BoundLaunch& launch : plan.launches) {
@@ -66,7 +66,7 @@ Owned<cl_program> Builds::build_or_load(const Plan& plan) {
   }
 
   Owned<cl_program> program;
-  const std::string binary = made_once(folder_, key.hex(), [&] {
+  const std::string binary = cache_->find_or_make(key.hex(), [&] {
     program = build_program(context_, device_, plan);
     static_cast<void>(resources_of({{program.get(), [](cl_program) {}}, ""}, plan));
     return binary_of(program.get());
@@ -76,7 +76,7 @@ Owned<cl_program> Builds::build_or_load(const Plan& plan) {
 }
 
 // Builds the plan in one program with the upcoming ones, since PoCL spends a third of a small build on its
-// own headers. PoCL's cache knows programs by their text, so a note in the folder records with which others
+// own headers. PoCL's cache knows programs by their text, so a note in our cache records with which others
 // each variant was built. Returns false on any failure, which is left to the variant's own build to explain.
 bool Builds::build_with_upcoming(const Plan& plan) {
   constexpr int kMaxCredit = 3;
@@ -84,17 +84,16 @@ bool Builds::build_with_upcoming(const Plan& plan) {
     combined_.emplace(*plan.source);
     combined_credit_ = kMaxCredit;
   }
-  if (!combined_->is_possible() || combined_credit_ == 0 || folder_.empty()) return false;
+  if (!combined_->is_possible() || combined_credit_ == 0 || !cache_) return false;
 
-  const auto note_of = [&](const Plan& of) { return std::filesystem::path(folder_) / key_among_others(of); };
   std::vector<std::string> variants;
-  const std::string note = read_binary(note_of(plan));
-  for (const std::string_view macros : split(note, '\0')) variants.emplace_back(macros);
-  if (note.empty()) {
+  if (const std::optional<std::string> note = cache_->find(key_among_others(plan))) {
+    for (const std::string_view macros : split(*note, '\0')) variants.emplace_back(macros);
+  } else {
     variants = {plan.macros};
     for (const Plan& next : *upcoming_) {
       if (next.source->hash == plan.source->hash && next.options == plan.options &&
-          std::ranges::count(variants, next.macros) == 0 && read_binary(note_of(next)).empty())
+          std::ranges::count(variants, next.macros) == 0 && !cache_->find(key_among_others(next)))
         variants.push_back(next.macros);
     }
   }
@@ -112,8 +111,8 @@ bool Builds::build_with_upcoming(const Plan& plan) {
     for (size_t variant = 0; variant < variants.size(); ++variant) {
       const Plan one{.source = plan.source, .macros = variants[variant], .options = plan.options};
       keep(key_among_others(one), {all.program, CombinedSource::suffix_of(variant)});
-      made_once(folder_, key_among_others(one),
-                [&] { return fmt::to_string(fmt::join(variants, std::string(1, '\0'))); });
+      cache_->find_or_make(key_among_others(one),
+                           [&] { return fmt::to_string(fmt::join(variants, std::string(1, '\0'))); });
     }
   } catch (const VariantFailure&) {
     --combined_credit_;

@@ -15,8 +15,8 @@ class Builds {
     std::string suffix;  // of its kernels' names, where it is one of several variants in the program
   };
 
-  // Binaries for other processes to reuse go into `folder`, unless it is empty.
-  Builds(cl_context context, cl_device_id device, DeviceLimits limits, std::string folder);
+  // Binaries for other processes to reuse go into `cache`, unless it is null.
+  Builds(cl_context context, cl_device_id device, DeviceLimits limits, std::shared_ptr<BinaryCache> cache);
 
   // As Accelerator::foresee().
   void foresee(std::optional<std::vector<Plan>> upcoming) { upcoming_ = std::move(upcoming); }
@@ -34,7 +34,7 @@ class Builds {
   cl_context context_;
   cl_device_id device_;
   DeviceLimits limits_;
-  std::string folder_;
+  std::shared_ptr<BinaryCache> cache_;
   bool is_pocl_;
   std::deque<std::pair<std::string, Build>> kept_;
   std::optional<std::vector<Plan>> upcoming_;

@@ -89,11 +89,11 @@ Descriptor describe(cl_device_id device) {
     descriptor.driver += fmt::format(" {}", flags);
   }
 
-  const auto sides = device_info<std::array<int64_t, 8>>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES);
+  const auto max_extents = device_info<std::array<int64_t, 8>>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES);
   descriptor.limits = {.max_group_size = device_info<int64_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE),
-                       .max_group_size_x = sides[0],
-                       .max_group_size_y = sides[1],
-                       .max_group_size_z = sides[2],
+                       .max_group_size_x = max_extents[0],
+                       .max_group_size_y = max_extents[1],
+                       .max_group_size_z = max_extents[2],
                        .local_memory = device_info<int64_t>(device, CL_DEVICE_LOCAL_MEM_SIZE),
                        .max_buffer = device_info<int64_t>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
                        .compute_units = device_info<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS),

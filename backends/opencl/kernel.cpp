@@ -125,10 +125,10 @@ Sizes check_limits(cl_kernel kernel, const BoundLaunch& launch, cl_device_id dev
 
   const size_t group =
       std::accumulate(launch.local.begin(), launch.local.end(), size_t{1}, std::multiplies());
-  if (const uint64_t most = query(CL_KERNEL_WORK_GROUP_SIZE); group > most) {
+  if (const uint64_t max_items = query(CL_KERNEL_WORK_GROUP_SIZE); group > max_items) {
     throw VariantFailure(Status::kOverLimits,
                          fmt::format("'{}' has work-groups of {}; as compiled, it allows {}",
-                                     launch.spec->kernel, group, most));
+                                     launch.spec->kernel, group, max_items));
   }
   return {{"shared_bytes", local_bytes}, {"stack_bytes", query(CL_KERNEL_PRIVATE_MEM_SIZE)}};
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/accelerator.h"
+#include "backends/binary_cache.h"
 #include "backends/opencl/api.h"
 #include "common/descriptor.h"
 
@@ -19,8 +20,9 @@ std::string physical_identity(cl_device_id device);
 
 bool is_pocl(cl_device_id device);
 
-// Opens the device. What it builds is cached in `binary_folder`, unless that is empty.
-std::unique_ptr<Accelerator> open_accelerator(cl_device_id device, const std::string& binary_folder = "");
+// Opens the device. What it builds is kept in `cache`, unless that is null.
+std::unique_ptr<Accelerator> open_accelerator(cl_device_id device,
+                                              const std::shared_ptr<BinaryCache>& cache = nullptr);
 
 // Returns a key that is equal for plans that can share a program.
 std::string program_key(const Plan& plan);

@@ -106,7 +106,8 @@ class HostBackend final : public Backend {
  public:
   [[nodiscard]] Inventory list_devices() const override { return {{device()}}; }
 
-  [[nodiscard]] OpenDevice open(const std::string& /*name*/, const CodeCache& /*cache*/) const override {
+  [[nodiscard]] OpenDevice open(const std::string& /*name*/,
+                                const std::shared_ptr<BinaryCache>& /*cache*/) const override {
     return {device(), std::make_unique<HostAccelerator>()};
   }
 

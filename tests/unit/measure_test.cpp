@@ -4,7 +4,7 @@
 #include "cli/flag_values.h"
 #include "db/redis.h"
 #include "tests/support/problems.h"
-#include "worker/measure/contents.h"
+#include "worker/runner/measure/contents.h"
 
 namespace tunefarm::test {
 namespace {
@@ -20,7 +20,7 @@ TEST(Compare, ToleranceNanAndInfinity) {
   output.rtol = 0.1;
   const std::string initial = poison(output.traits(), 1, "out");
   const auto difference = [&](float expected, float actual) {
-    return first_difference(output, 1, bytes_of({expected}), bytes_of({actual}), initial);
+    return first_difference(output, 1, bytes_of({expected}), bytes_of({actual}), initial).value_or("");
   };
   EXPECT_EQ(difference(100, 110.5), "");
   EXPECT_THAT(difference(100, 111.5), HasSubstr("out[0] is 111.5, but should be 100 (1 of 1"));
@@ -29,8 +29,10 @@ TEST(Compare, ToleranceNanAndInfinity) {
   EXPECT_NE(difference(NAN, 1), "");
   EXPECT_EQ(difference(INFINITY, INFINITY), "");
   EXPECT_NE(difference(INFINITY, 1e38F), "");
-  EXPECT_THAT(first_difference(output, 1, bytes_of({NAN}), initial, initial), HasSubstr("was never written"));
-  EXPECT_THAT(first_difference(output, 1, initial, bytes_of({NAN}), initial), HasSubstr("be left unwritten"));
+  EXPECT_THAT(first_difference(output, 1, bytes_of({NAN}), initial, initial).value(),
+              HasSubstr("was never written"));
+  EXPECT_THAT(first_difference(output, 1, initial, bytes_of({NAN}), initial).value(),
+              HasSubstr("be left unwritten"));
 }
 
 TEST(Compare, HugeValuesDoNotWidenTheDefaultTolerance) {

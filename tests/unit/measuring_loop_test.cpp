@@ -1,5 +1,5 @@
 // The measuring loop against a subject that needs no driver.
-#include "worker/measure/measuring_loop.h"
+#include "worker/runner/measure/measuring_loop.h"
 
 #include <fmt/format.h>
 
@@ -10,11 +10,11 @@ namespace tunefarm::test {
 namespace {
 
 // Configuration i takes i + 1 ms. It records each step, and counts the verified runs of each configuration.
-class FakeSubject final : public Subject {
+class FakeSubject final : public SampledSubject {
  public:
   Traits kind{.is_verified = true, .has_other_draws = true, .has_cheap_runs = true};
   std::vector<double> first_times_ms;
-  std::optional<Outcome> screened;
+  std::optional<Outcome> hopeless;
   std::function<void(const Case&, size_t run)> verdict = [](const Case&, size_t) {};
   std::vector<std::string> steps;
   std::map<size_t, size_t> verified;
@@ -23,10 +23,10 @@ class FakeSubject final : public Subject {
   void select(const Case& selected) override { selected_ = selected; }
   [[nodiscard]] uint64_t samples() const override { return samples_; }
 
-  std::optional<Outcome> screen(std::optional<double> /*cutoff_ms*/) override { return screened; }
+  std::optional<Outcome> prepare_trial(std::optional<Cutoff> /*cutoff*/) override { return hopeless; }
   Steadiness begin_timing() override {
     steps.emplace_back("begin timing");
-    return {{}, 0, 0, {[this] { return 1e-3 * static_cast<double>(samples_); }, [](double) {}}};
+    return {{}, std::nullopt, 0, {[this] { return 1e-3 * static_cast<double>(samples_); }, [](double) {}}};
   }
   FirstSamples first_samples() override { return {first_times_ms, 1}; }
   double sample() override {
@@ -43,7 +43,7 @@ class FakeSubject final : public Subject {
   [[nodiscard]] bool is_large() const override { return selected_.sizes.at("n") > 1000; }
 
   size_t enter_race() override { return verify(1); }
-  RaceTurn take_turn(bool wants_check) override { return {{sample()}, verify(wants_check ? 1 : 0)}; }
+  RaceSample sample_racer(bool wants_check) override { return {{sample()}, verify(wants_check ? 1 : 0)}; }
   size_t begin_winner_checks(const Timing& /*timing*/) override { return 0; }
   void check_winner() override { verify(1); }
 
@@ -102,7 +102,7 @@ TEST_F(MeasuringLoop, TakesNoMoreSamplesWhereTheFirstRunGaveEnough) {
 }
 
 TEST_F(MeasuringLoop, DoesNotTakeTheDeviceForAHopelessTrial) {
-  subject_.screened = Outcome{.timing = summarize({900})};
+  subject_.hopeless = Outcome{.timing = summarize({900})};
   EXPECT_EQ(perform(wire::Task::MEASURE).outcomes().at(0).timing().time_ms(), 900);
   EXPECT_THAT(subject_.steps, IsEmpty());
 }
@@ -155,6 +155,49 @@ TEST_F(MeasuringLoop, BlamesTheMachineForALackOfMemory) {
   const wire::Answer answer = perform(wire::Task::MEASURE);
   EXPECT_EQ(answer.outcomes().at(0).status(), wire::Outcome::OVER_LIMITS);
   EXPECT_TRUE(answer.machine_bound());
+}
+
+// Configuration i takes exactly i + 1 ms, unless it is the wrong one.
+class FakeExactSubject final : public ExactSubject {
+ public:
+  std::optional<size_t> wrong;
+  std::vector<size_t> evaluated;
+
+  void select(const Case& selected) override { config_ = selected.config; }
+  Outcome evaluate() override {
+    evaluated.push_back(config_);
+    if (config_ == wrong) return failure(Status::kWrongResult, "out[0]");
+    return {.timing = summarize({static_cast<double>(config_ + 1)})};
+  }
+
+  wire::Answer race_of_three() {
+    wire::Task task;
+    task.set_kind(wire::Task::RACE);
+    task.add_sizes();
+    for (int config = 0; config < 3; ++config) task.add_configs();
+    PhaseReporter phases({60, 10}, [](const Phase&) {});
+    return perform_task(*this, task, phases);
+  }
+
+ private:
+  size_t config_ = 0;
+};
+
+TEST(ExactSubjects, AreEvaluatedOnceInARace) {
+  FakeExactSubject subject;
+  const wire::Answer answer = subject.race_of_three();
+  EXPECT_THAT(subject.evaluated, ElementsAre(0, 1, 2));
+  EXPECT_EQ(answer.outcomes().at(2).timing().time_ms(), 3);
+  EXPECT_THAT(answer.order(), IsEmpty());
+}
+
+TEST(ExactSubjects, AnswerOnlyWithTheRacerThatFailed) {
+  FakeExactSubject subject;
+  subject.wrong = 1;
+  const wire::Answer answer = subject.race_of_three();
+  ASSERT_EQ(answer.outcomes_size(), 1);
+  EXPECT_EQ(answer.outcomes(0).evidence(), "out[0]");
+  EXPECT_EQ(answer.failed_config(), 1);
 }
 
 }  // namespace

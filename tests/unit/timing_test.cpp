@@ -1,12 +1,12 @@
-// Sampling, slow spells and races, with made-up times and no clock.
+// Sampling, interference and races, with made-up times and no clock.
 #include <cmath>
 #include <numeric>
 
 #include "backends/accelerator.h"
 #include "common/wire/convert.h"
 #include "tests/support/problems.h"
-#include "worker/devices/noise.h"
-#include "worker/measure/race.h"
+#include "worker/runner/devices/noise.h"
+#include "worker/runner/measure/race.h"
 
 namespace tunefarm::test {
 namespace {
@@ -82,7 +82,7 @@ wire::Answer race_of(const std::vector<double>& true_ms, Noise& noise, uint32_t 
     *task.add_configs() = to_wire(Sizes{{"A", -static_cast<int64_t>(i)}});
   Steadiness steadiness([&] { return noise.sample(1); }, 1.15, 10, noise.clock());
   return run_race(
-      task, {[&](size_t config) { return TimingSource::Turn{noise.sample(true_ms[config])}; }, steadiness});
+      task, {[&](size_t config) { return TimingSource::Sample{noise.sample(true_ms[config])}; }, steadiness});
 }
 
 TEST(Race, OneTurnInASpellPutsNobodyOut) {
@@ -92,31 +92,31 @@ TEST(Race, OneTurnInASpellPutsNobodyOut) {
     task.set_contest_s(INFINITY);
     for (size_t i = 0; i < true_ms.size(); ++i)
       *task.add_configs() = to_wire(Sizes{{"A", -static_cast<int64_t>(i)}});
-    Steadiness unaware({}, 0, 0, {[] { return 0.0; }, {}});
-    size_t turns = 0;
-    const auto take_turn = [&](size_t config) {
-      return TimingSource::Turn{true_ms[config] * (turns++ == disturbed ? 2 : 1)};
+    Steadiness unaware({}, std::nullopt, 0, {[] { return 0.0; }, {}});
+    size_t samples = 0;
+    const auto sample_racer = [&](size_t config) {
+      return TimingSource::Sample{true_ms[config] * (samples++ == disturbed ? 2 : 1)};
     };
-    EXPECT_EQ(run_race(task, {take_turn, unaware}).order(0), 0) << disturbed;
+    EXPECT_EQ(run_race(task, {sample_racer, unaware}).order(0), 0) << disturbed;
   }
 }
 
-// Each configuration takes `time_of` it and of the number of turns so far.
+// Each configuration takes `time_of` it and of the number of samples so far.
 wire::Answer scripted_race(size_t configs, const std::function<double(size_t, size_t)>& time_of,
                            bool first_holds = false) {
   wire::Task task;
   task.set_contest_s(INFINITY);
   task.set_first_holds(first_holds);
   for (size_t i = 0; i < configs; ++i) *task.add_configs() = to_wire(Sizes{{"A", -static_cast<int64_t>(i)}});
-  Steadiness unaware({}, 0, 0, {[] { return 0.0; }, {}});
-  size_t turns = 0;
+  Steadiness unaware({}, std::nullopt, 0, {[] { return 0.0; }, {}});
+  size_t samples = 0;
   return run_race(task,
-                  {[&](size_t config) { return TimingSource::Turn{time_of(config, turns++)}; }, unaware});
+                  {[&](size_t config) { return TimingSource::Sample{time_of(config, samples++)}; }, unaware});
 }
 
 TEST(Race, FreshSamplesThatContradictItNameTheWinner) {
-  const wire::Answer answer = scripted_race(2, [](size_t config, size_t turn) {
-    const bool is_in_race = turn < 8;
+  const wire::Answer answer = scripted_race(2, [](size_t config, size_t sample) {
+    const bool is_in_race = sample < 8;
     return config == 0 || !is_in_race ? 1 + 0.1 * static_cast<double>(config == 0 && !is_in_race) : 1.1;
   });
   EXPECT_THAT(answer.order(), ElementsAre(1, 0));
@@ -124,7 +124,7 @@ TEST(Race, FreshSamplesThatContradictItNameTheWinner) {
 
 TEST(Race, OneThatIsFarBehindIsTimedAgainWhereTheDeviceHasSlowedDown) {
   const wire::Answer answer = scripted_race(
-      2, [](size_t config, size_t turn) { return (config == 0 ? 1.0 : 2.0) * (turn < 8 ? 1 : 3); });
+      2, [](size_t config, size_t sample) { return (config == 0 ? 1.0 : 2.0) * (sample < 8 ? 1 : 3); });
   EXPECT_EQ(answer.outcomes(0).timing().time_ms(), 3);
   EXPECT_EQ(answer.outcomes(1).timing().time_ms(), 6);
 }

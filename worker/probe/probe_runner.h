@@ -1,7 +1,7 @@
 #pragma once
 
-#include "worker/discovery.h"
-#include "worker/executor.h"
+#include "worker/supervisor/discovery.h"
+#include "worker/supervisor/executor.h"
 
 namespace tunefarm::probe {
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "worker/devices/command/protocol.h"
-#include "worker/measure/contents.h"
+#include "worker/runner/devices/command/protocol.h"
+#include "worker/runner/measure/contents.h"
 
 namespace tunefarm {
 namespace {

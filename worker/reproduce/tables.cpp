@@ -6,9 +6,9 @@
 #include <set>
 
 #include "common/c_string.h"
-#include "worker/measure/contents.h"
-#include "worker/measure/guarded_buffer.h"
 #include "worker/phases.h"
+#include "worker/runner/measure/contents.h"
+#include "worker/runner/measure/guarded_buffer.h"
 
 namespace tunefarm {
 namespace {

@@ -10,8 +10,6 @@
 namespace tunefarm::cuda {
 namespace {
 
-constexpr const char* kCubinCache = "cubins";
-
 constexpr const char* kUsage = R"(## Running it
 
 It needs `make`, a C compiler, and the driver and toolkit of CUDA 12 or later.
@@ -70,8 +68,8 @@ std::string table_of_host_headers() {
 
 class NvrtcCompiler final : public tunefarm::Compiler {
  public:
-  NvrtcCompiler(const Target& target, const CodeCache& cache)
-      : capability_(target.capability), compiler_(target, cache.folder(kCubinCache)) {}
+  NvrtcCompiler(const Target& target, const std::shared_ptr<BinaryCache>& cache)
+      : capability_(target.capability), compiler_(target, cache) {}
 
   Accelerator::Compiled compile(const Plan& plan, const DeviceLimits& limits) override {
     const std::shared_ptr<const Cubin> cubin = compiler_.compile(unit_of(plan));
@@ -99,19 +97,20 @@ class CudaBackend final : public Backend {
     return inventory;
   }
 
-  [[nodiscard]] OpenDevice open(const std::string& name, const CodeCache& cache) const override {
+  [[nodiscard]] OpenDevice open(const std::string& name,
+                                const std::shared_ptr<BinaryCache>& cache) const override {
     const std::vector<Gpu> gpus = Gpu::all();
     for (size_t ordinal = 0; ordinal < gpus.size(); ++ordinal) {
       const Gpu& gpu = gpus[ordinal];
       if (gpu.uuid() != name) continue;
-      const Compiler compiler(gpu.target(), cache.folder(kCubinCache));
+      const Compiler compiler(gpu.target(), cache);
       return {found_as(ordinal, gpu, compiler), open_accelerator(gpu, compiler)};
     }
     throw std::runtime_error("the driver no longer reports it");
   }
 
-  [[nodiscard]] std::unique_ptr<tunefarm::Compiler> open_compiler(const std::string& target,
-                                                                  const CodeCache& cache) const override {
+  [[nodiscard]] std::unique_ptr<tunefarm::Compiler> open_compiler(
+      const std::string& target, const std::shared_ptr<BinaryCache>& cache) const override {
     return std::make_unique<NvrtcCompiler>(parse_target(target), cache);
   }
 
@@ -122,6 +121,11 @@ class CudaBackend final : public Backend {
                        .descriptor = describe_architecture(*capability),
                        .compile_ahead = CompileAhead::kWithoutDevice,
                        .compile_target = target_text({*capability})};
+  }
+
+  [[nodiscard]] std::optional<std::filesystem::path> binary_folder(
+      const std::filesystem::path& caches) const override {
+    return caches / "cubins";
   }
 
   [[nodiscard]] std::optional<ReproductionKit> reproduction_kit() const override {

@@ -72,25 +72,38 @@ class OpenClBackend final : public Backend {
     return inventory_of_drivers();
   }
 
-  [[nodiscard]] OpenDevice open(const std::string& name, const CodeCache& cache) const override {
+  [[nodiscard]] OpenDevice open(const std::string& name,
+                                const std::shared_ptr<BinaryCache>& cache) const override {
     const size_t index = parse_number<size_t>(name).value_or(0);
     const std::vector<cl_device_id> devices = opencl::list_devices();
     if (index >= devices.size()) throw std::runtime_error(fmt::format("there is no opencl:{}", index));
-    return {found_as(index, devices[index]),
-            open_accelerator(devices[index], cache.folder("binaries/opencl"))};
+    return {found_as(index, devices[index]), open_accelerator(devices[index], cache)};
   }
 
-  void set_driver_folders(const std::filesystem::path& scratch, const CodeCache& cache) const override {
-    const std::string folder = cache.folder(kPoclCache);
-    if (!folder.empty()) trim_pocl_cache(folder);
-    setenv(kPoclCacheVariable, access(folder.c_str(), W_OK) == 0 ? folder.c_str() : scratch.c_str(), 0);
+  [[nodiscard]] std::optional<std::filesystem::path> binary_folder(
+      const std::filesystem::path& caches) const override {
+    return caches / "binaries/opencl";
+  }
+
+  // PoCL writes in the scratch folder where it has no lasting cache. The user's own setting comes first.
+  [[nodiscard]] std::vector<std::string> prepare_driver_folders(
+      const std::filesystem::path& scratch,
+      const std::optional<std::filesystem::path>& caches) const override {
+    std::filesystem::path folder = scratch;
+    if (caches) {
+      const std::filesystem::path lasting = *caches / kPoclCache;
+      trim_pocl_cache(lasting);
+      if (access(lasting.c_str(), W_OK) == 0) folder = lasting;
+    }
+    if (std::getenv(kPoclCacheVariable) != nullptr) return {};
+    return {fmt::format("{}={}", kPoclCacheVariable, folder.string())};
   }
 
   // PoCL aborts on a damaged file in its cache, and prints that file's path.
-  [[nodiscard]] bool drop_damaged_cache(const CodeCache& cache,
+  [[nodiscard]] bool drop_damaged_cache(const std::filesystem::path& caches,
                                         const std::string& last_words) const override {
-    const std::string folder = cache.folder(kPoclCache);
-    if (folder.empty() || last_words.find(folder) == std::string::npos) return false;
+    const std::filesystem::path folder = caches / kPoclCache;
+    if (last_words.find(folder.string()) == std::string::npos) return false;
     std::error_code ignored;
     std::filesystem::remove_all(folder, ignored);
     return true;

@@ -48,7 +48,7 @@ void trim_pocl_cache(const std::filesystem::path& folder) try {
       fs::remove_all(programs[newer].path);
   }
 } catch (const std::filesystem::filesystem_error&) {
-  return;  // another runner is trimming too
+  return;  // another supervisor is trimming too
 }
 
 }  // namespace tunefarm

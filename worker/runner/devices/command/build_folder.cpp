@@ -1,0 +1,168 @@
+#include "worker/runner/devices/command/build_folder.h"
+
+#include <fmt/format.h>
+#include <sys/wait.h>
+
+#include <cstring>
+#include <fstream>
+
+#include "backends/accelerator.h"
+#include "common/text.h"
+
+namespace tunefarm::command {
+namespace {
+
+using Event = Process::Event;
+
+// Returns the ends of the process's standard output and error, as evidence.
+std::string last_words_of(const Process& process) {
+  constexpr size_t kMaxBytes = 4000;
+  std::string words;
+  for (const std::string* text : {&process.output(), &process.errors()}) {
+    const std::string_view end =
+        trimmed(std::string_view(*text).substr(text->size() - std::min(text->size(), kMaxBytes)));
+    if (!end.empty()) words += "\n" + std::string(end);
+  }
+  return words;
+}
+
+// Throws the VariantFailure that describes the event, unless the process has answered or exited with 0.
+void throw_if_failed(const Process& process, Event event, const std::string& program, Phase::Kind phase,
+                     const TimeLimits& limits) {
+  const bool is_build = phase == Phase::COMPILING;
+  const Status status = is_build ? Status::kCompileError : Status::kLaunchError;
+  if (event == Event::kLine) return;
+
+  if (event == Event::kTimeUp) {
+    Outcome outcome = timed_out(phase, limits);
+    if (phase == Phase::STARTING)
+      outcome.evidence = fmt::format("its first reply took over {:g} s (--compile-timeout and --timeout)",
+                                     limits.compile_s + limits.launch_s);
+    outcome.evidence += last_words_of(process);
+    throw VariantFailure(std::move(outcome));
+  }
+  if (event == Event::kFlood) {
+    throw VariantFailure(status, fmt::format("{} printed more than the limit of {} MiB{}", program,
+                                             Process::kMaxOutputBytes >> 20, last_words_of(process)));
+  }
+
+  const Process::Ending& ending = process.ending();
+  if (ending.start_error != 0) {
+    // The failure is machine-bound: the program may be installed later, or on another worker.
+    throw VariantFailure(
+        failure(status, fmt::format("cannot start '{}': {}", program, std::strerror(ending.start_error))),
+        /*is_machine_bound=*/true);
+  }
+  if (ending.status == 0) return;
+  const std::string how = fmt::format("{} ended with {}", program, describe_exit(ending.status));
+  if (is_build)
+    throw VariantFailure(status, fmt::format("{}\n{}{}", how, process.errors(), process.output()));
+  throw VariantFailure(WIFSIGNALED(ending.status) ? Status::kCrash : status, how + last_words_of(process));
+}
+
+Reply with_time(Reply reply, bool needs_time, double wall_seconds) {
+  if (!needs_time) reply.times_ms = {1000 * wall_seconds};
+  if (reply.times_ms.empty())
+    throw VariantFailure(Status::kLaunchError,
+                         R"(its reply has no "time_ms"; clock = "wall" times it from outside)");
+  return reply;
+}
+
+}  // namespace
+
+void write_scratch_file(const std::filesystem::path& path, std::string_view contents) {
+  std::error_code ignored;
+  std::filesystem::remove_all(path, ignored);
+  std::ofstream file(path, std::ios::binary);
+  file << contents;
+  file.close();
+  if (!file) {
+    throw VariantFailure(
+        failure(Status::kOverLimits, fmt::format("cannot write {}: {}", path.string(), std::strerror(errno))),
+        /*is_machine_bound=*/true);
+  }
+}
+
+// The folder's name is short because programs make sockets in it, and a socket's path has a length limit.
+BuildFolder::Folder::Folder() {
+  static size_t count = 0;
+  path = std::filesystem::absolute(std::to_string(++count));
+  std::filesystem::create_directory(path);
+}
+
+BuildFolder::Folder::~Folder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path, ignored);
+}
+
+BuildFolder::BuildFolder(const Problem& problem, std::vector<std::string> build, PhaseReporter& phases)
+    : build_(std::move(build)) {
+  for (const std::string& file : problem.commands.value().files) {
+    const std::filesystem::path path = folder() / file;
+    std::filesystem::create_directories(path.parent_path());
+    write_scratch_file(path, *problem.files.entries().at(file).contents);
+    std::filesystem::permissions(path, std::filesystem::perms::owner_all);
+  }
+
+  if (build_.empty()) return;
+  phases.enter(Phase::COMPILING);
+  Process process(build_, folder());
+  process.send("", /*is_last=*/true);
+  const Event event = process.await(phases.limits().compile_s, /*wants_line=*/false);
+  phases.enter(Phase::PREPARING);
+  throw_if_failed(process, event, build_[0], Phase::COMPILING, phases.limits());
+  build_ms_ = 1000 * process.ending().seconds;
+}
+
+Reply BuildFolder::run(const Request& request, PhaseReporter& phases) {
+  return request.serves ? ask_server(request, phases) : run_once(request, phases);
+}
+
+// Runs the program in a new process. Only the last line of its output can be a reply; the rest is ignored.
+Reply BuildFolder::run_once(const Request& request, PhaseReporter& phases) const {
+  phases.enter(Phase::LAUNCHING);
+  Process process(request.command, folder());
+  process.send(request.line, /*is_last=*/true);
+  const Event event = process.await(phases.limits().launch_s, /*wants_line=*/false);
+  phases.enter(Phase::PREPARING);
+
+  const std::string_view printed = trimmed(process.output());
+  const std::string_view line = trimmed(printed.substr(printed.rfind('\n') + 1));
+  if (event == Event::kEnd && looks_like_reply(line)) parse_reply(line);  // throws a reported failure
+  throw_if_failed(process, event, request.command[0], Phase::LAUNCHING, phases.limits());
+  const bool has_reply = request.needs_time || looks_like_reply(line);
+  if (has_reply && line.empty()) {
+    throw VariantFailure(
+        Status::kLaunchError,
+        R"(it printed no reply such as {"time_ms": 1.5}; clock = "wall" times it from outside)" +
+            last_words_of(process));
+  }
+  return with_time(has_reply ? parse_reply(line) : Reply(), request.needs_time, process.ending().seconds);
+}
+
+// Sends the request to the server, and starts that if needed. A new request also gets the compile time limit,
+// as the server may compile for it.
+Reply BuildFolder::ask_server(const Request& request, PhaseReporter& phases) {
+  if (!server_ || server_command_ != request.command) {
+    server_.emplace(server_command_ = request.command, folder());
+    answered_.clear();
+  }
+
+  const bool is_new = answered_.insert(request.line).second;
+  const Phase::Kind phase = is_new ? Phase::STARTING : Phase::LAUNCHING;
+  const TimeLimits& limits = phases.limits();
+  phases.enter(phase);
+  const double began_at = steady_seconds();
+  server_->send(request.line, /*is_last=*/false);
+  const Event event = server_->await(limits.launch_s + (is_new ? limits.compile_s : 0), /*wants_line=*/true);
+  const double seconds = steady_seconds() - began_at;
+  phases.enter(Phase::PREPARING);
+
+  throw_if_failed(*server_, event, request.command[0], phase, limits);
+  if (event == Event::kEnd)
+    throw VariantFailure(Status::kLaunchError,
+                         request.command[0] + " ended without a reply" + last_words_of(*server_));
+  return with_time(parse_reply(trimmed(server_->output())), request.needs_time, seconds);
+}
+
+}  // namespace tunefarm::command

@@ -1,0 +1,170 @@
+#include "worker/runner/devices/command/program_subject.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <thread>
+
+#include "common/statistics.h"
+#include "common/wire/convert.h"
+#include "worker/runner/measure/measuring_loop.h"
+
+namespace tunefarm::command {
+namespace {
+
+// A user's program. Its session builds it, holds the device for each run, and verifies every run.
+class ProgramSubject final : public SampledSubject {
+ public:
+  ProgramSubject(CommandSession& session, const wire::Task& task, PhaseReporter& phases)
+      : session_(session),
+        commands_(session.problem().commands.value()),
+        task_(task),
+        phases_(phases),
+        baseline_(config_from(task.baseline())) {}
+
+  [[nodiscard]] Traits traits() const override {
+    return {.is_verified = session_.problem().verified,
+            .has_other_draws = session_.problem().has_other_draws()};
+  }
+
+  void select(const Case& selected) override {
+    variant_ = {config_from(task_.configs().at(static_cast<int>(selected.config))), selected.sizes,
+                selected.draw};
+  }
+
+  [[nodiscard]] uint64_t samples() const override { return samples_; }
+
+  Steadiness begin_timing() override {
+    const auto pause = [this](double seconds) {
+      phases_.enter(Phase::WAITING);
+      std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+    };
+    CanaryReader reading;
+    if (has_canary_) reading = [this] { return read_canary(); };
+    return {reading, max_quiet_ms_of(task_), task_.canary().patience_s(), {steady_seconds, pause}};
+  }
+
+  FirstSamples first_samples() override {
+    const int64_t began_us = unix_microseconds();
+    return {run_for_samples(), began_us};
+  }
+
+  double sample() override { return median_of(run_for_samples()); }
+
+  void complete(Outcome& outcome) override {
+    Timing& timing = outcome.timing.value();
+    timing.metrics = medians_of(metrics_);
+    require_bounds(timing);
+    timing.cost = cost_of(timing);
+    outcome.compile_ms = session_.build_ms();
+  }
+
+  void check(size_t runs) override {
+    for (; runs > 0; --runs) run();
+  }
+
+  // The run that builds it is not counted as a check.
+  size_t enter_race() override {
+    run();
+    return 0;
+  }
+
+  RaceSample sample_racer(bool /*wants_check*/) override {
+    const Reply reply = run();
+    const Timing timing{.time_ms = median_of(reply.times_ms), .metrics = reply.metrics};
+    return {{.time_ms = timing.time_ms, .cost = cost_of(timing), .metrics = timing.metrics}, 1};
+  }
+
+  size_t begin_winner_checks(const Timing& timing) override {
+    require_bounds(timing);
+    return 0;
+  }
+
+  void check_winner() override { run(); }
+
+ private:
+  Reply run() {
+    Reply reply = session_.run(variant_, baseline_, phases_);
+    samples_ += reply.times_ms.size();
+    return reply;
+  }
+
+  [[nodiscard]] Scope scope_with(const Timing& timing) const {
+    Scope scope = scope_of(variant_.sizes, variant_.config, session_.device().scope());
+    for (const auto& [name, value] : timing.metrics) scope[name] = Value(value);
+    scope["time_ms"] = Value(timing.time_ms);
+    return scope;
+  }
+
+  // Evaluates an objective or a bound. A missing or unusable metric is the variant's failure, not the
+  // problem's, as other variants may report it.
+  static double value_of(const Expression& expression, const Scope& scope) {
+    try {
+      for (const std::string& name : expression.names()) {
+        if (!scope.contains(name)) expression.fail(fmt::format("the reply has no metric '{}'", name), {});
+      }
+      const double value = expression.number(scope);
+      if (!std::isfinite(value)) expression.fail("it is not finite", scope);
+      return value;
+    } catch (const InputError& error) {
+      throw VariantFailure(Status::kLaunchError, error.what());
+    }
+  }
+
+  // Returns the objective as a cost above 0, or 0 where the objective is time.
+  [[nodiscard]] double cost_of(const Timing& timing) const {
+    if (!commands_.objective) return 0;
+    return cost_of_objective(value_of(*commands_.objective, scope_with(timing)), commands_.maximizes);
+  }
+
+  // Throws VariantFailure if the timing breaks one of the problem's bounds.
+  void require_bounds(const Timing& timing) const {
+    const Scope scope = scope_with(timing);
+    for (const Expression& bound : commands_.bounds) {
+      if (value_of(bound, scope) != 0) continue;
+      Config values;
+      for (const std::string& name : bound.names()) values.emplace_back(name, scope.at(name));
+      throw VariantFailure(Status::kOverLimits, fmt::format("it breaks the bound \"{}\" with {}",
+                                                            bound.text(), to_string(values)));
+    }
+  }
+
+  std::vector<double> run_for_samples() {
+    Reply reply = run();
+    metrics_.push_back(std::move(reply.metrics));
+    return std::move(reply.times_ms);
+  }
+
+  // Returns a sample of the canary, or nothing once it has failed, which is no fault of the task's
+  // configurations.
+  std::optional<double> read_canary() {
+    if (!has_canary_) return std::nullopt;
+    try {
+      const CommandSession::Variant canary{config_from(task_.canary().config()),
+                                           sizes_from(task_.sizes().at(0))};
+      return median_of(session_.run(canary, baseline_, phases_).times_ms);
+    } catch (const VariantFailure&) {
+      has_canary_ = false;
+      return std::nullopt;
+    }
+  }
+
+  CommandSession& session_;
+  const Commands& commands_;
+  const wire::Task& task_;
+  PhaseReporter& phases_;
+  Config baseline_;
+  bool has_canary_ = task_.has_canary();
+  CommandSession::Variant variant_;
+  std::vector<Metrics> metrics_;  // of each run of a trial
+  uint64_t samples_ = 0;
+};
+
+}  // namespace
+
+wire::Answer perform_program_task(CommandSession& session, const wire::Task& task, PhaseReporter& phases) {
+  ProgramSubject subject(session, task, phases);
+  return perform_task(subject, task, phases);
+}
+
+}  // namespace tunefarm::command

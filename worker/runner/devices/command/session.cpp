@@ -1,0 +1,99 @@
+#include "worker/runner/devices/command/session.h"
+
+#include <fmt/core.h>
+
+#include "backends/accelerator.h"
+#include "common/hash.h"
+#include "worker/runner/supervisor_link.h"
+
+namespace tunefarm::command {
+
+// Returns the plan's build folder from an LRU cache, and builds it if needed. Variants with the same build
+// command share a folder and a server.
+BuildFolder& CommandSession::build_folder_for(const Plan& plan, PhaseReporter& phases) {
+  constexpr size_t kMaxBuildFolders = 34;  // a qualifying round, and its canary
+  constexpr size_t kMaxServers = 6;
+  if (const auto found = std::ranges::find(build_folders_, plan.build, &BuildFolder::build);
+      found != build_folders_.end()) {
+    build_folders_.splice(build_folders_.begin(), build_folders_, found);
+  } else {
+    const DeviceHold hold(DeviceUse::kCompile, phases);
+    build_folders_.emplace_front(*problem_, plan.build, phases);
+  }
+  if (build_folders_.size() > kMaxBuildFolders) build_folders_.pop_back();
+  if (build_folders_.size() > kMaxServers) std::next(build_folders_.begin(), kMaxServers)->end_server();
+  return build_folders_.front();
+}
+
+// Builds and runs the reference, and returns its outputs. Its time limits are enforced here, so the
+// supervisor is told only that the runner waits. Throws InputError if it fails.
+std::string CommandSession::run_reference(const Plan& plan, const Data& data, const Variant& baseline,
+                                          PhaseReporter& phases) const {
+  const UserProgram& program = problem_->commands.value().reference.value();
+  const double limit_s = preparation_limit_s(phases.limits());
+  PhaseReporter patient({limit_s, limit_s}, [&](const Phase&) { phases.enter(Phase::WAITING); });
+  try {
+    BuildFolder build_folder(*problem_, plan.build, patient);
+    data.lay_out(build_folder.folder());
+    const std::string request = request_for(plan, baseline.sizes, baseline.config);
+    return data.outputs_of_reference(build_folder.folder(),
+                                     build_folder.run({plan.run, program.serves, request, false}, patient));
+  } catch (const VariantFailure& error) {
+    throw InputError(
+        program.run.at(0).place(),
+        fmt::format("the reference fails{}: {}",
+                    baseline.sizes.empty() ? "" : " at " + to_string(baseline.sizes), error.what()));
+  }
+}
+
+// Returns the data for the variant's sizes and draw from an LRU cache, and runs the reference if needed.
+const Data& CommandSession::data_for(const Variant& variant, const Config& baseline, PhaseReporter& phases) {
+  constexpr size_t kMaxKept = 8;
+  const std::pair key(variant.sizes, variant.draw);
+  const auto found = std::ranges::find(data_, key, &decltype(data_)::value_type::first);
+  if (found != data_.end()) {
+    data_.splice(data_.begin(), data_, found);
+    return data_.front().second;
+  }
+
+  if (data_.size() == kMaxKept) data_.pop_back();
+  const DeviceHold hold(DeviceUse::kRun, phases);
+  const Plan plan = plan_reference(*problem_, variant.sizes, baseline, device_);
+  Data data(*problem_, plan, variant.draw);
+  if (problem_->verified && problem_->commands.value().reference) {
+    size_t bytes = 0;
+    for (const BoundArgument& argument : plan.arguments) bytes += argument.bytes();
+    const std::string name = hash_of(
+        fmt::format("{} {} {} {}", problem_->hash, to_string(variant.sizes), variant.draw, plan.macros));
+    phases.enter(Phase::WAITING);
+    with_reference_outputs(
+        name, bytes,
+        [&] {
+          return run_reference(plan, data, {baseline, variant.sizes}, phases);
+        },
+        [&](std::string_view outputs) { data.expect_of_reference(outputs); });
+  }
+  return data_.emplace_front(key, std::move(data)).second;
+}
+
+Reply CommandSession::run(const Variant& variant, const Config& baseline, PhaseReporter& phases) {
+  const Commands& commands = problem_->commands.value();
+  const Plan plan = plan_variant(*problem_, variant.sizes, variant.config, device_);
+  const Data& data = data_for(variant, baseline, phases);
+  BuildFolder& build_folder = build_folder_for(plan, phases);
+  try {
+    const DeviceHold hold(DeviceUse::kTime, phases);
+    data.lay_out(build_folder.folder());
+    Reply reply =
+        build_folder.run({plan.run, commands.variant.serves, request_for(plan, variant.sizes, variant.config),
+                          !commands.uses_wall_clock},
+                         phases);
+    data.verify(build_folder.folder(), reply);
+    return reply;
+  } catch (const VariantFailure&) {
+    build_folders_.pop_front();  // who knows what it has left there
+    throw;
+  }
+}
+
+}  // namespace tunefarm::command

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <list>
+#include <memory>
+
+#include "worker/runner/devices/command/build_folder.h"
+#include "worker/runner/devices/command/data.h"
+
+namespace tunefarm::command {
+
+// Builds, runs and verifies the variants of one problem, and keeps the latest builds, servers and data.
+class CommandSession {
+ public:
+  struct Variant {
+    Config config;
+    Sizes sizes;
+    uint64_t draw = 0;
+  };
+
+  CommandSession(std::shared_ptr<const Problem> problem, const Descriptor& device)
+      : problem_(std::move(problem)), device_(device) {}
+
+  [[nodiscard]] const Problem& problem() const { return *problem_; }
+  [[nodiscard]] const Descriptor& device() const { return device_; }
+
+  // Builds the variant if needed, then runs and verifies it once with the device to itself. Throws
+  // VariantFailure, or InputError if the reference fails.
+  Reply run(const Variant& variant, const Config& baseline, PhaseReporter& phases);
+  // Returns the build time of the variant that ran last. That run must have succeeded.
+  [[nodiscard]] double build_ms() const { return build_folders_.front().build_ms(); }
+
+ private:
+  BuildFolder& build_folder_for(const Plan& plan, PhaseReporter& phases);
+  const Data& data_for(const Variant& variant, const Config& baseline, PhaseReporter& phases);
+  std::string run_reference(const Plan& plan, const Data& data, const Variant& baseline,
+                            PhaseReporter& phases) const;
+
+  std::shared_ptr<const Problem> problem_;
+  const Descriptor& device_;
+  std::list<BuildFolder> build_folders_;                         // the latest first
+  std::list<std::pair<std::pair<Sizes, uint64_t>, Data>> data_;  // by sizes and draw, the latest first
+};
+
+}  // namespace tunefarm::command

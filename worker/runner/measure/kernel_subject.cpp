@@ -1,0 +1,381 @@
+#include "worker/runner/measure/kernel_subject.h"
+
+#include <thread>
+
+#include "common/invariant.h"
+#include "common/wire/convert.h"
+#include "worker/runner/measure/kernel_device.h"
+#include "worker/runner/measure/measuring_loop.h"
+#include "worker/runner/measure/policy.h"
+#include "worker/runner/supervisor_link.h"
+
+namespace tunefarm {
+namespace {
+
+constexpr double kLongLaunchMs = kMeasuringPolicy.batch.long_launch_ms;
+
+// A kernel on a back end's accelerator. It holds the device as each step needs it.
+class KernelSubject final : public SampledSubject {
+ public:
+  // With `is_low_on_memory`, it holds one workload at a time, one racer, and no canary.
+  KernelSubject(const Bench& bench, std::shared_ptr<const Problem> problem, const wire::Task& task,
+                WorkloadCache& cache, bool is_low_on_memory)
+      : bench_(bench),
+        problem_(std::move(problem)),
+        task_(task),
+        tuned_(sizes_from(task.sizes().at(0))),
+        cache_(cache),
+        is_low_on_memory_(is_low_on_memory) {
+    if (!cache_.workloads.empty()) {
+      const Workload& latest = cache_.workloads.front();
+      if (latest.problem().hash != problem_->hash || latest.sizes() != tuned_) cache_.clear();
+    }
+    bench_.accelerator.foresee(upcoming());
+  }
+
+  // Even an unverified kernel can be wrong, by writing outside its buffers.
+  [[nodiscard]] Traits traits() const override {
+    return {.is_verified = true,
+            .has_other_draws = problem_->has_other_draws(),
+            .has_cheap_runs = true,
+            .objective = method().objective};
+  }
+
+  void select(const Case& selected) override {
+    selected_ = selected;
+    compiled_ = {};
+  }
+
+  [[nodiscard]] uint64_t samples() const override { return samples_; }
+
+  // After a wrong result, the device's copies of the inputs can no longer be trusted.
+  void on_failure(Outcome& outcome) override {
+    add_compilation(outcome);
+    if (outcome.status == Status::kWrongResult) cache_.forget_mirrors();
+  }
+
+  Outcome compile() override {
+    compiled_ = compile_plan(plan_to_compile(*problem_, task_));
+    Outcome outcome;
+    add_compilation(outcome);
+    return outcome;
+  }
+
+  std::optional<Outcome> prepare_trial(std::optional<Cutoff> cutoff) override {
+    variant_ = built(task_.configs().at(0), compiled_);
+    prepare_canary();
+    hold(DeviceUse::kRun);
+
+    // Where even the best is long, the checked launch has the device to itself, and may count as a sample.
+    const bool runs_alone = cutoff && (cutoff->is_health_check || cutoff->ms > kLongLaunchMs);
+    if (runs_alone) hold(DeviceUse::kTime);
+    const int64_t began_us = unix_microseconds();
+    const double first_ms = run_first_launch();
+
+    // That launch had warm caches, and did not wait for quiet, so it is no sample where those matter.
+    if (method().cold_cache || task_.canary().patience_s() != 0) return std::nullopt;
+    is_hopeless_ = cutoff && first_ms > hopeless_ms(cutoff->ms, runs_alone);
+    if (runs_alone) {
+      first_.began_us = began_us;
+      if (first_ms > kLongLaunchMs) first_.times_ms = {first_ms};
+      return std::nullopt;
+    }
+    if (!is_hopeless_) return std::nullopt;
+    ++samples_;
+    Outcome outcome{.timing = summarize({first_ms}), .cutoff_ms = cutoff.value().ms};
+    add_compilation(outcome);
+    return outcome;
+  }
+
+  // The canary shares the workload's buffers, so its readings overwrite what they held.
+  Steadiness begin_timing() override {
+    if (task_.kind() == wire::Task::RACE) prepare_canary();
+    hold(DeviceUse::kTime);
+    const auto pause_for_others = [this](double seconds) {
+      hold_.reset();
+      pause(seconds);
+      hold(DeviceUse::kTime);
+    };
+    CanaryReader reading;
+    if (task_.has_canary() && cache_.canary) reading = [this] { return read_canary(); };
+    return {reading, max_quiet_ms_of(task_), task_.canary().patience_s(), {steady_seconds, pause_for_others}};
+  }
+
+  // Waiting for quiet lets others time on the device, so the span of this trial's samples begins after it.
+  FirstSamples first_samples() override {
+    ensure(variant_ != nullptr, "a kernel is prepared before it is sampled");
+    if (!first_.began_us) first_.began_us = unix_microseconds();
+    if (task_.has_canary() && !is_hopeless_) variant_->reset();
+    launch_.emplace(steady_launch(*variant_));
+    samples_ += first_.times_ms.size();
+    return first_;
+  }
+
+  double sample() override {
+    ++samples_;
+    return sample_batch(std::ref(*launch_), bench_.accelerator.tick_ms());
+  }
+
+  void complete(Outcome& outcome) override {
+    add_compilation(outcome);
+    outcome.conditions = bench_.accelerator.conditions();
+    outcome.conditions.merge(launch_->counts());
+    if (!method().needs_energy()) return;
+    bench_.phases.enter(Phase::PREPARING);
+    variant_->verify();
+    outcome.timing->set_power(variant_->watts(bench_.phases), method().objective);
+  }
+
+  // A hopeless variant ran only the launch that was checked already.
+  void verify_timed_runs() override {
+    if (is_hopeless_) return;
+    hold(DeviceUse::kRun);
+    variant_->verify();
+  }
+
+  void check(size_t runs) override { checked_bytes_ = checked_variant(runs)->workload().bytes(); }
+
+  [[nodiscard]] bool is_large() const override {
+    constexpr size_t kCheapBytes = 8 << 20;
+    return checked_bytes_ > kCheapBytes;
+  }
+
+  // A racer whose scratch buffers do not fit is not kept in memory, and is rebuilt for each sample.
+  size_t enter_race() override {
+    constexpr size_t kMaxScratchBytes = size_t{512} << 20;
+    constexpr size_t kAlwaysKept = 6;  // the finalists and the baseline
+    ensure(racers_.size() == selected_.config, "racers enter in their order");
+    std::unique_ptr<Variant>& racer = racers_.emplace_back(checked_variant(1));
+    scratch_bytes_ += racer->scratch_bytes();
+    if (is_low_on_memory_ || (selected_.config >= kAlwaysKept && scratch_bytes_ > kMaxScratchBytes))
+      racer.reset();
+    return 1;
+  }
+
+  RaceSample sample_racer(bool wants_check) override {
+    const std::unique_ptr<Variant>& kept = racers_[selected_.config];
+    const std::unique_ptr<Variant> anew = kept ? nullptr : checked_variant(1);
+    Variant& variant = anew ? *anew : *kept;
+
+    hold(DeviceUse::kTime);
+    if (wants_check) variant.reset();
+    TimingSource::Sample sample{warm_sample_of(variant)};
+    bench_.phases.enter(Phase::PREPARING);
+    if (wants_check) variant.verify();
+    if (method().needs_energy()) sample.watts = variant.watts(bench_.phases);
+    share_the_device();
+    return {std::move(sample), wants_check ? 1U : 0U};
+  }
+
+  size_t begin_winner_checks(const Timing& /*timing*/) override {
+    variant_ = checked_variant(1);
+    return 1;
+  }
+
+  void check_winner() override { variant_->run_checked(bench_.phases, false); }
+
+ private:
+  [[nodiscard]] const Method& method() const { return problem_->overrides.method; }
+
+  // Returns the plans that may be built in one program with the next. A check or a final race gets no list,
+  // so that a finalist runs in the very program that an application gets.
+  [[nodiscard]] std::optional<std::vector<Plan>> upcoming() const {
+    if (task_.kind() != wire::Task::MEASURE && !is_qualifying_round(task_)) return std::nullopt;
+    std::vector<Plan> plans;
+    try {
+      for (const wire::Settings& config : task_.upcoming())
+        plans.push_back(plan_variant(*problem_, tuned_, config_from(config), bench_.device));
+    } catch (const InputError&) {
+      plans.clear();  // The mistake is reported when that configuration is measured.
+    }
+    return plans;
+  }
+
+  // Holds the device for this use, and enters the phase `then`. A hold that already serves is kept, so that
+  // another runner's compiling does not come between.
+  void hold(DeviceUse use, Phase::Kind then = Phase::PREPARING) {
+    if (is_held_for(use)) return bench_.phases.enter(then);
+    hold_.emplace(use, bench_.phases, then);
+  }
+
+  // On the host's CPU, compiling and running need the same lock.
+  [[nodiscard]] bool is_held_for(DeviceUse use) const {
+    if (!hold_) return false;
+    return hold_->use() == use ||
+           (bench_.is_host_cpu && hold_->use() != DeviceUse::kTime && use != DeviceUse::kTime);
+  }
+
+  // Returns the workload of the selected size and inputs. If it is not cached, this runs the reference.
+  Workload& workload(const Config& config) {
+    std::list<Workload>& workloads = cache_.workloads;
+    auto found = std::ranges::find_if(workloads, [&](const Workload& each) {
+      return each.sizes() == selected_.sizes && each.draw() == selected_.draw;
+    });
+    if (found == workloads.end()) {
+      if (is_low_on_memory_) cache_.clear();
+      hold(DeviceUse::kRun);
+      bench_.accelerator.foresee(std::nullopt);  // a variant must not take the reference down
+      found = workloads.emplace(workloads.end(), bench_, problem_, selected_.sizes, selected_.draw,
+                                config_from(task_.baseline()), config);
+      bench_.accelerator.foresee(upcoming());
+    }
+    if (selected_.sizes == tuned_ && selected_.draw == 0) found->require_something_to_verify();
+    return *found;
+  }
+
+  Accelerator::Compiled compile_plan(const Plan& plan) {
+    hold(DeviceUse::kCompile, Phase::COMPILING);
+    const double start = steady_seconds();
+    Accelerator::Compiled compiled = bench_.accelerator.compile(plan);
+    if (!compiled.milliseconds) compiled.milliseconds = 1000 * (steady_seconds() - start);
+    return compiled;
+  }
+
+  // Builds the configuration at the selected size, on the selected inputs.
+  std::unique_ptr<Variant> built(const wire::Settings& config, Accelerator::Compiled& compiled) {
+    const Config values = config_from(config);
+    Plan plan = plan_variant(*problem_, selected_.sizes, values, bench_.device);
+    Workload& inputs = workload(values);
+    compiled = compile_plan(plan);
+    hold(DeviceUse::kRun);
+    return std::make_unique<Variant>(bench_.accelerator, inputs, std::move(plan));
+  }
+
+  // Builds the selected case, and verifies `checks` runs of it. The second run keeps the first one's scratch.
+  std::unique_ptr<Variant> checked_variant(size_t checks) {
+    std::unique_ptr<Variant> variant =
+        built(task_.configs().at(static_cast<int>(selected_.config)), compiled_);
+    for (size_t check = 0; check < checks; ++check) variant->run_checked(bench_.phases, check == 1);
+    return variant;
+  }
+
+  void pause(double seconds) const {
+    bench_.phases.enter(Phase::WAITING);
+    std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+    bench_.phases.enter(Phase::PREPARING);
+  }
+
+  Retakes steady_launch(Variant& variant) const {
+    return {[&] { return variant.run_timed(bench_.phases); },
+            [&] { return bench_.accelerator.is_throttled(); }, [&](double seconds) { pause(seconds); }};
+  }
+
+  double warm_sample_of(Variant& variant) {
+    ++samples_;
+    Retakes launch = steady_launch(variant);
+    return sample_warm(std::ref(launch), bench_.accelerator.tick_ms());
+  }
+
+  // Builds the canary, unless it is cached. One that fails is dropped, and is no fault of the task's
+  // configurations.
+  void prepare_canary() {
+    if (!task_.has_canary() || is_low_on_memory_) return;
+    const std::string key = task_.canary().config().SerializeAsString();
+    if (std::exchange(cache_.canary_key, key) == key) return;
+    cache_.canary.reset();
+    try {
+      Accelerator::Compiled compiled;
+      std::unique_ptr<Variant> variant = built(task_.canary().config(), compiled);
+      variant->run_checked(bench_.phases, false);
+      cache_.canary = std::move(variant);
+    } catch (const VariantFailure&) {
+      cache_.forget_mirrors();
+    }
+  }
+
+  // Returns a sample of the canary, or nothing once it has failed.
+  std::optional<double> read_canary() {
+    try {
+      if (!cache_.canary) return std::nullopt;
+      return warm_sample_of(*cache_.canary);
+    } catch (const VariantFailure&) {
+      cache_.canary.reset();
+      return std::nullopt;
+    }
+  }
+
+  void add_compilation(Outcome& outcome) const {
+    if (!compiled_.milliseconds) return;
+    outcome.compile_ms = *compiled_.milliseconds;
+    outcome.resources = compiled_.resources;
+  }
+
+  // Runs and verifies the variant for the first time, and returns the launches' milliseconds. If the driver
+  // compiles at the first launch, the rest of the elapsed time counts as compiling.
+  double run_first_launch() {
+    const double start_s = steady_seconds();
+    const double first_ms = variant_->run_checked(bench_.phases, false);
+    if (bench_.accelerator.compiles_at_first_launch())
+      *compiled_.milliseconds += std::max(0.0, 1000 * (steady_seconds() - start_s) - first_ms);
+    return first_ms;
+  }
+
+  // Returns the time above which one launch rules a variant out. On a CPU that it did not have to itself,
+  // others may have taken all cores but one.
+  [[nodiscard]] double hopeless_ms(double cutoff_ms, bool ran_alone) const {
+    if (ran_alone) return std::max(kLongLaunchMs, kHopelessFactor * cutoff_ms);
+    const double slowed_by_others =
+        bench_.is_host_cpu ? static_cast<double>(bench_.device.limits.compute_units) : 1;
+    return std::max(kMeasuringPolicy.trial.min_hopeless_shared_ms,
+                    kSlowFactor * slowed_by_others * cutoff_ms);
+  }
+
+  // Releases the device now and then, as other processes would give up on a lock that is never free.
+  void share_the_device() {
+    constexpr double kLongestHoldSeconds = 2;
+    if (steady_seconds() - shared_at_ < kLongestHoldSeconds) return;
+    hold_.reset();
+    hold(DeviceUse::kTime);
+    shared_at_ = steady_seconds();
+  }
+
+  Bench bench_;
+  std::shared_ptr<const Problem> problem_;
+  const wire::Task& task_;
+  Sizes tuned_;
+  WorkloadCache& cache_;
+  bool is_low_on_memory_;
+  uint64_t samples_ = 0;
+
+  // The variants below are destroyed while the device is still held.
+  std::optional<DeviceHold> hold_;
+  double shared_at_ = steady_seconds();
+
+  Case selected_;
+  Accelerator::Compiled compiled_;
+  std::unique_ptr<Variant> variant_;  // the trial, or the race's winner
+
+  // These are used only while a trial is measured.
+  FirstSamples first_;
+  bool is_hopeless_ = false;
+  std::optional<Retakes> launch_;
+
+  size_t checked_bytes_ = 0;
+  std::vector<std::unique_ptr<Variant>> racers_;
+  size_t scratch_bytes_ = 0;
+};
+
+wire::Answer attempt_task(const Bench& bench, const std::shared_ptr<const Problem>& problem,
+                          const wire::Task& task, WorkloadCache& cache, bool is_low_on_memory) {
+  KernelSubject subject(bench, problem, task, cache, is_low_on_memory);
+  return perform_task(subject, task, bench.phases);
+}
+
+}  // namespace
+
+wire::Answer perform_kernel_task(const Bench& bench, const std::shared_ptr<const Problem>& problem,
+                                 const wire::Task& task, WorkloadCache& cache) {
+  wire::Answer answer = attempt_task(bench, problem, task, cache, false);
+
+  // What is cached to save time must not be why a variant lacks memory, so it gets a second try without that.
+  const bool lacked_memory =
+      answer.machine_bound() && answer.outcomes(0).status() == wire::Outcome::OVER_LIMITS;
+  const bool held_more = cache.canary || task.kind() != wire::Task::MEASURE || cache.workloads.size() > 1;
+  if (!lacked_memory || !held_more) return answer;
+  cache.clear();
+  answer = attempt_task(bench, problem, task, cache, true);
+  cache.clear();
+  return answer;
+}
+
+}  // namespace tunefarm

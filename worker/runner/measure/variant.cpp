@@ -1,0 +1,83 @@
+#include "worker/runner/measure/variant.h"
+
+namespace tunefarm {
+
+Variant::Variant(Accelerator& accelerator, Workload& workload, Plan plan)
+    : workload_(workload), plan_(std::move(plan)) {
+  std::vector<DeviceMemory*> memory(plan_.arguments.size());
+  for (auto& [index, buffer] : workload_.buffers()) {
+    memory[index] = buffer.memory();
+    buffers_.push_back(&buffer);
+  }
+  for (const BoundLaunch& launch : plan_.launches) {
+    for (const size_t index : launch.spec->uses) {
+      if (plan_.arguments[index].spec->access != Access::kScratch || memory[index] != nullptr) continue;
+      scratch_.push_back(std::make_unique<GuardedBuffer>(accelerator, plan_.arguments[index], index,
+                                                         workload_.problem().files));
+      memory[index] = scratch_.back()->memory();
+      buffers_.push_back(scratch_.back().get());
+    }
+  }
+  executable_ = accelerator.prepare(plan_, memory);
+}
+
+size_t Variant::scratch_bytes() const {
+  size_t bytes = 0;
+  for (const auto& buffer : scratch_) bytes += buffer->argument().bytes();
+  return bytes;
+}
+
+void Variant::reset(bool keep_scratch) {
+  for (GuardedBuffer* buffer : buffers_) {
+    const Argument& spec = *buffer->argument().spec;
+    if (!keep_scratch || spec.access != Access::kScratch || spec.fill != Fill::kPoison) buffer->reset();
+  }
+}
+
+void Variant::check_scratch() {
+  std::string space;
+  for (const auto& buffer : scratch_) {
+    if (!buffer->is_certainly_intact()) buffer->read_back(space);
+  }
+}
+
+void Variant::verify() {
+  check_scratch();
+  workload_.verify();
+}
+
+double Variant::run_checked(PhaseReporter& phases, bool keep_scratch) {
+  double total_ms = 0;
+  phases.enter(Phase::PREPARING);
+  reset(keep_scratch);
+  for (size_t launch = 0; launch < plan_.launches.size(); ++launch) {
+    phases.enter(Phase::STARTING);
+    const double milliseconds = executable_->run_one(launch, [&] { phases.enter(Phase::LAUNCHING); });
+    if (milliseconds > 1000 * phases.limits().launch_s) {
+      throw VariantFailure(timed_out(Phase::LAUNCHING, phases.limits()));
+    }
+    total_ms += milliseconds;
+  }
+  phases.enter(Phase::PREPARING);
+  verify();
+  return total_ms;
+}
+
+double Variant::run_timed(PhaseReporter& phases) {
+  return executable_->time([&] {
+    for (GuardedBuffer* buffer : buffers_) buffer->restore_between_launches();
+    phases.enter(Phase::LAUNCHING, plan_.launches.size());
+  });
+}
+
+double Variant::watts(PhaseReporter& phases) {
+  reset();
+  return executable_->watts([&](bool must_restore) {
+    for (GuardedBuffer* buffer : buffers_) {
+      if (must_restore) buffer->restore_between_launches();
+    }
+    phases.enter(Phase::LAUNCHING, plan_.launches.size());
+  });
+}
+
+}  // namespace tunefarm

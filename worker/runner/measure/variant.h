@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "worker/runner/measure/workload.h"
+
+namespace tunefarm {
+
+// One configuration, compiled and bound to a workload's buffers and to scratch buffers of its own. Its caller
+// holds the device's lock. Every method may throw VariantFailure.
+class Variant {
+ public:
+  Variant(Accelerator& accelerator, Workload& workload, Plan plan);
+  Variant(const Variant&) = delete;
+  Variant& operator=(const Variant&) = delete;
+
+  Executable& executable() { return *executable_; }
+  [[nodiscard]] const Workload& workload() const { return workload_; }
+  [[nodiscard]] size_t scratch_bytes() const;
+
+  // Restores inputs and guards, and poisons outputs and scratch.
+  void reset(bool keep_scratch = false);
+  // Throws VariantFailure if a guard zone of a scratch buffer has changed.
+  void check_scratch();
+  // Checks the scratch buffers' guards, and then the workload's buffers.
+  void verify();
+  // Resets, runs each launch under its own time limit, and verifies. The first run of a variant must be this.
+  // With `keep_scratch`, scratch that has no fill stays as the last run left it, as it would in an
+  // application. Returns the launches' milliseconds.
+  double run_checked(PhaseReporter& phases, bool keep_scratch);
+  // Restores all that launches write, so that none can skip its work, and returns their milliseconds.
+  double run_timed(PhaseReporter& phases);
+  // Returns the device's power draw while the variant runs repeatedly.
+  double watts(PhaseReporter& phases);
+
+ private:
+  Workload& workload_;
+  Plan plan_;
+  std::vector<std::unique_ptr<GuardedBuffer>> scratch_;
+  std::vector<GuardedBuffer*> buffers_;
+  std::unique_ptr<Executable> executable_;
+};
+
+}  // namespace tunefarm

@@ -1,0 +1,77 @@
+#include "worker/supervisor/compiler_pool.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+namespace tunefarm {
+
+size_t CompilerPool::usual_size() {
+  constexpr long kBytesOfOne = 1L << 30;
+  constexpr long kMaxCompilers = 64;
+  cpu_set_t allowed;
+  const long cores =
+      sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : kMaxCompilers;
+  const long bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  return static_cast<size_t>(std::clamp(std::min(cores, bytes / kBytesOfOne), 1L, kMaxCompilers));
+}
+
+std::shared_ptr<const wire::Problem> CompilerPool::without_data(const wire::Problem& problem) {
+  wire::Problem light = problem;
+  for (wire::Problem::File& file : *light.mutable_files()) {
+    if (is_data_file(file.path())) std::string().swap(*file.mutable_contents());
+  }
+  return std::make_shared<const wire::Problem>(std::move(light));
+}
+
+std::future<wire::Answer> CompilerPool::add(DeviceSpec runner, wire::Task task,
+                                            std::shared_ptr<const wire::Problem> problem) {
+  constexpr size_t kMaxJobs = 1024;
+  const std::scoped_lock lock(mutex_);
+  if (jobs_.size() == kMaxJobs) jobs_.pop_front();  // its device has long gone on without it
+  jobs_.push_back({std::move(runner), std::move(task), std::move(problem), {}});
+  if (jobs_.size() > idle_ && threads_.size() < size_)
+    threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
+  has_job_.notify_one();
+  return jobs_.back().answer.get_future();
+}
+
+// Waits for a job. Returns nothing if none comes within a minute, or before a stop is requested.
+std::optional<CompilerPool::Job> CompilerPool::next_job(const std::stop_token& stop) {
+  constexpr std::chrono::seconds kLongestIdle(60);
+  std::unique_lock lock(mutex_);
+  ++idle_;
+  has_job_.wait_for(lock, stop, kLongestIdle, [&] { return !jobs_.empty(); });
+  --idle_;
+  if (jobs_.empty()) return std::nullopt;
+  Job job = std::move(jobs_.front());
+  jobs_.pop_front();
+  return job;
+}
+
+// Performs jobs on one of the pool's threads. Its runner ends when it is idle, fails, or does not suit the
+// next job.
+void CompilerPool::work(const std::stop_token& stop) {
+  std::optional<Executor> executor;
+  std::optional<DeviceSpec> runner;
+  while (!stop.stop_requested()) {
+    std::optional<Job> job = next_job(stop);
+    if (!job || job->runner != runner) executor.reset();
+    if (!job) continue;
+    runner = job->runner;
+    try {
+      if (!executor) executor.emplace(job->runner, data_dir_);
+      executor->start(std::move(job->task), job->problem);
+      std::optional<wire::Answer> answer;
+      while (!(answer = executor->poll())) {
+        if (stop.stop_requested()) return;
+        executor->wait();
+      }
+      job->answer.set_value(std::move(*answer));
+    } catch (const std::exception&) {
+      executor.reset();
+      job->answer.set_exception(std::current_exception());
+    }
+  }
+}
+
+}  // namespace tunefarm

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <future>
+#include <thread>
+
+#include "worker/supervisor/executor.h"
+
+namespace tunefarm {
+
+// A pool of runners that perform COMPILE tasks in parallel, first in, first out. Each runner starts when it
+// is first needed, and ends after a long idle time. The pool is thread-safe.
+class CompilerPool {
+ public:
+  // Returns the default size: one runner for each core that this process may use, limited by memory.
+  static size_t usual_size();
+  // Returns a copy of the problem without the contents of its data files, which compiling does not need.
+  static std::shared_ptr<const wire::Problem> without_data(const wire::Problem& problem);
+
+  CompilerPool(size_t size, std::filesystem::path data_dir) : size_(size), data_dir_(std::move(data_dir)) {}
+
+  [[nodiscard]] size_t size() const { return size_; }
+  // Queues a task for a runner of the given spec. The future rethrows what the Executor throws. A full queue
+  // drops its oldest job, which breaks that job's promise.
+  std::future<wire::Answer> add(DeviceSpec runner, wire::Task task,
+                                std::shared_ptr<const wire::Problem> problem);
+
+ private:
+  struct Job {
+    DeviceSpec runner;
+    wire::Task task;
+    std::shared_ptr<const wire::Problem> problem;
+    std::promise<wire::Answer> answer;
+  };
+
+  std::optional<Job> next_job(const std::stop_token& stop);
+  void work(const std::stop_token& stop);
+
+  size_t size_;
+  std::filesystem::path data_dir_;
+  std::mutex mutex_;
+  std::condition_variable_any has_job_;
+  std::deque<Job> jobs_;
+  size_t idle_ = 0;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace tunefarm

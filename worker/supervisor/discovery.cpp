@@ -1,0 +1,152 @@
+#include "worker/supervisor/discovery.h"
+
+#include <fmt/format.h>
+
+#include "common/hardware/host.h"
+#include "common/text.h"
+#include "common/wire/convert.h"
+#include "simulator/gpu.h"
+#include "worker/supervisor/runner_process.h"
+
+namespace tunefarm {
+
+namespace {
+
+// Returns the device that the id names by index or UUID prefix. With neither, it is the first GPU, or else
+// the first device.
+const FoundDevice& find_in(const Inventory& inventory, const DeviceId& id) {
+  const std::vector<FoundDevice>& devices = inventory.devices;
+  if (devices.empty()) throw std::runtime_error("no device: " + inventory.trouble);
+  if (id.name.empty()) {
+    const auto gpu = std::ranges::find_if(
+        devices, [](const FoundDevice& device) { return device.descriptor.type == "gpu"; });
+    return gpu != devices.end() ? *gpu : devices.front();
+  }
+  const auto fits = [&](const FoundDevice& device) {
+    return id.index ? DeviceId::parse(device.id).index == id.index
+                    : device.uuid && lower_case(*device.uuid).starts_with(lower_case(id.name));
+  };
+  const auto count = std::ranges::count_if(devices, fits);
+  if (count == 1) return *std::ranges::find_if(devices, fits);
+  if (count > 1) throw InputError(Place{"--device"}, fmt::format("several UUIDs begin as in {}", id.text));
+  throw InputError(Place{"--device"},
+                   fmt::format("there is no {}; the last is {}{}", id.text, devices.back().id,
+                               inventory.trouble.empty() ? "" : ". " + inventory.trouble));
+}
+
+// Returns the back end on whose GPU a user's program runs. A vendor's own is preferred if it has a device, as
+// it can hide other GPUs from the program.
+std::string backend_of_gpu(const Commands& commands) {
+  if (commands.gpu_backend) return *commands.gpu_backend;
+  for (const BackendTraits& traits : backend_traits()) {
+    if (traits.vendor && !take_inventory(traits.name).devices.empty()) return traits.name;
+  }
+  return default_backend().name;
+}
+
+ChosenDevice chosen_replay(const DeviceId& id, const RecordingFile& file,
+                           const std::optional<std::string>& model) {
+  return {.spec = {.id = DeviceId::parse("replay:" + std::filesystem::absolute(id.name).string()),
+                   .replay = {.model = model}},
+          .descriptor = replay_descriptor(file, model),
+          .recording = file.recording};
+}
+
+ChosenDevice chosen_for_commands(const DeviceId& id) {
+  if (!id.name.empty()) return for_commands(choose_devices({id.name})[0]);
+  return {{DeviceId::parse(kCommandBackend)}, for_commands(Descriptor{.type = "cpu"})};
+}
+
+}  // namespace
+
+Inventory take_inventory(const std::string& backend) {
+  constexpr double kPatienceSeconds = 60;
+  RunnerProcess runner({.id = DeviceId::parse(backend), .role = RunnerRole::kLister});
+  if (!runner.has_message(kPatienceSeconds)) return {{}, "its drivers do not answer"};
+  const std::optional<Received<wire::FromRunner>> reply = runner.receive();
+  if (!reply) {
+    const int status = runner.end();
+    return {
+        {},
+        fmt::format("a driver ended the process with {}. {}", describe_exit(status), runner.last_words())};
+  }
+  Inventory inventory{{}, reply->message.device_fault() + reply->message.devices().trouble()};
+  for (const auto& entry : reply->message.devices().entries()) inventory.devices.push_back(from_wire(entry));
+  return inventory;
+}
+
+FoundDevice find_host_of_commands(const DeviceId& command_device) {
+  if (command_device.name.empty()) return {.id = "cpu", .descriptor = hardware::describe_host()};
+  const DeviceId host = DeviceId::parse(command_device.name);
+  return find_in(take_inventory(host.backend), host);
+}
+
+ChosenDevice chosen(const FoundDevice& device) {
+  return {.spec = spec_of(device), .descriptor = device.descriptor, .compiler = compiler_spec_of(device)};
+}
+
+ChosenDevice for_commands(const ChosenDevice& device) {
+  if (find_backend_traits(device.descriptor.backend) == nullptr) return device;
+  const std::string gpu = device.descriptor.type == "cpu" ? "" : ":" + device.spec.id.text;
+  return {{DeviceId::parse(kCommandBackend + gpu)}, for_commands(device.descriptor)};
+}
+
+void add_once(std::vector<ChosenDevice>& devices, const ChosenDevice& device) {
+  if (std::ranges::none_of(devices,
+                           [&](const ChosenDevice& other) { return other.spec.id == device.spec.id; }))
+    devices.push_back(device);
+}
+
+std::vector<ChosenDevice> suited_to(const Problem& problem, const std::vector<ChosenDevice>& devices) {
+  std::vector<ChosenDevice> suited;
+  for (const ChosenDevice& device : devices)
+    add_once(suited, problem.commands ? for_commands(device) : device);
+  return suited;
+}
+
+std::string backend_for(const Problem& problem) {
+  if (problem.graph) return "sim:tpu-v4";
+  if (!problem.commands || !problem.commands->needs_gpu)
+    return problem.backend.empty() ? default_backend().name : problem.backend;
+  return fmt::format("{}:{}", kCommandBackend, backend_of_gpu(*problem.commands));
+}
+
+std::vector<ChosenDevice> choose_devices(const std::vector<std::string>& names, const std::string& model) {
+  std::vector<DeviceId> ids;
+  std::vector<RecordingFile> files;
+  for (const std::string& name : names) {
+    const DeviceId& id = ids.emplace_back(DeviceId::parse(name));
+    if (id.backend == kReplayBackend) files.push_back(RecordingFile::read(id.name));
+  }
+  if (files.empty() && !model.empty()) {
+    throw InputError(Place{"--model"}, "with --device, it names the device of a replay:FILE");
+  }
+  const std::vector<std::string> models = models_for(files, model);
+
+  std::map<std::string, Inventory> inventories;
+  std::vector<ChosenDevice> devices;
+  size_t replays = 0;
+  for (const DeviceId& id : ids) {
+    if (id.backend == kReplayBackend) {
+      const std::string& given = models[replays];
+      add_once(devices,
+               chosen_replay(id, files[replays], given.empty() ? std::nullopt : std::optional(given)));
+      ++replays;
+    } else if (id.backend == kSimBackend) {
+      add_once(devices, chosen_simulated(id.name));
+    } else if (id.backend == kCommandBackend) {
+      add_once(devices, chosen_for_commands(id));
+    } else {
+      if (!inventories.contains(id.backend)) inventories[id.backend] = take_inventory(id.backend);
+      add_once(devices, chosen(find_in(inventories[id.backend], id)));
+    }
+  }
+  return devices;
+}
+
+ChosenDevice chosen_simulated(const std::string& name) {
+  Descriptor descriptor = sim::find_simulated(name);
+  return {{DeviceId::parse("sim:" + sim::lasting_name(name))}, std::move(descriptor)};
+}
+
+}  // namespace tunefarm

@@ -1,0 +1,272 @@
+#include "worker/supervisor/executor.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/wait.h>
+
+#include <cmath>
+
+#include "backends/registry.h"
+#include "common/ownership.h"
+#include "common/wire/convert.h"
+#include "problem/problem.h"
+
+namespace tunefarm {
+namespace {
+
+// A runner may pass a phase's limit by this much, as a phase that repeats is announced only now and then.
+constexpr double kGraceSeconds = 3 * PhaseReporter::kRepeatSeconds;
+// A runner is replaced after this many tasks, as compilers leak and their disk caches grow.
+constexpr size_t kTasksOfOneRunner = 500;
+constexpr int kMaxRetries = 2;
+
+bool killed_from_outside(int status) {
+  if (!WIFSIGNALED(status)) return false;
+  const int signal = WTERMSIG(status);
+  return signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
+}
+
+bool ran_out_of_memory(const std::string& last_words) {
+  return last_words.find("bad_alloc") != std::string::npos ||
+         last_words.find("out of memory") != std::string::npos;
+}
+
+// After a kernel's fault, a driver's context may fail every call for as long as its process lives.
+bool may_have_spoilt_context(const wire::Answer& answer) {
+  if (answer.outcomes_size() != 1) return !answer.problem_fault().empty();
+  const wire::Outcome::Status status = answer.outcomes(0).status();
+  return status == wire::Outcome::LAUNCH_ERROR || status == wire::Outcome::CRASH;
+}
+
+}  // namespace
+
+Executor::Runner::Runner(const DeviceSpec& spec, const std::filesystem::path& data_dir,
+                         const Broker::Folders& shared)
+    : scratch(data_dir),
+      process(spec, RunnerFolders{.scratch = scratch.path(), .caches = cache_folder_for(data_dir)}),
+      broker(process.fd(), spec.id, shared) {}
+
+Executor::Executor(DeviceSpec spec, std::filesystem::path data_dir,
+                   std::optional<std::filesystem::path> reference_folder)
+    : spec_(std::move(spec)), data_dir_(std::move(data_dir)), reference_folder_(std::move(reference_folder)) {
+  if (!reference_folder_ && !is_replay())
+    reference_folder_ = own_references_.emplace(data_dir_).path() / "references";
+  feed_runner();
+}
+
+Broker::Folders Executor::shared_folders() const {
+  const Backend* backend = find_backend(spec_.id.backend);
+  return {.binaries = backend != nullptr ? backend->binary_folder(cache_folder_for(data_dir_)) : std::nullopt,
+          .reference_outputs = reference_folder_};
+}
+
+bool Executor::drop_damaged_cache(const std::string& last_words) const {
+  const Backend* backend = find_backend(spec_.id.backend);
+  return backend != nullptr && backend->drop_damaged_cache(cache_folder_for(data_dir_), last_words);
+}
+
+void Executor::start(wire::Task task, std::shared_ptr<const wire::Problem> problem) {
+  abandon();
+  if (task.fresh_runner()) {
+    runner_.reset();
+    // The reference outputs go too, as a failing device may have made them.
+    std::error_code ignored;
+    if (reference_folder_) std::filesystem::remove_all(*reference_folder_, ignored);
+  }
+  task_ = std::move(task);
+  problem_ = std::move(problem);
+  retries_ = 0;
+  task_began_at_ = noted_at_ = steady_seconds();
+  effort_.Clear();
+  feed_runner();
+}
+
+Outcome Executor::perform(wire::Task task, std::shared_ptr<const wire::Problem> problem) {
+  start(std::move(task), std::move(problem));
+  std::optional<wire::Answer> answer;
+  while (!(answer = poll())) {
+    if (is_locked_out()) {
+      runner_.reset();  // Its broker would otherwise take the device later, with nobody polling.
+      throw std::runtime_error("another tunefarm process does not let go of the device");
+    }
+    wait();
+  }
+  if (!answer->problem_fault().empty()) return failure(Status::kLaunchError, answer->problem_fault());
+  return from_wire(answer->outcomes().at(0));
+}
+
+void Executor::abandon() {
+  if (runner_ && runner_->busy) runner_.reset();
+  task_.reset();
+}
+
+// Starts a runner if one is needed, and sends it the task once it is ready. The problem is sent only if the
+// runner does not have it.
+void Executor::feed_runner() {
+  if (!runner_ && (task_ || !has_opened_))
+    runner_ = std::make_unique<Runner>(spec_, data_dir_, shared_folders());
+  if (!task_ || !runner_->ready || runner_->busy) return;
+  wire::ToRunner::Work work;
+  *work.mutable_task() = *task_;
+  if (runner_->problem_hash != task_->problem_hash()) *work.mutable_problem() = *problem_;
+  runner_->problem_hash = task_->problem_hash();
+  runner_->busy = true;
+  runner_->has_launched = false;
+  runner_->process.send(std::move(work));
+}
+
+void Executor::note_effort() {
+  const double seconds = steady_seconds() - noted_at_;
+  noted_at_ += seconds;
+  switch (runner_->busy ? runner_->phase.kind() : Phase::PREPARING) {
+    case Phase::WAITING:
+      return effort_.set_waiting_s(effort_.waiting_s() + seconds);
+    case Phase::REFERENCE:
+      return effort_.set_reference_s(effort_.reference_s() + seconds);
+    case Phase::COMPILING:
+    case Phase::STARTING:
+      return effort_.set_compiling_s(effort_.compiling_s() + seconds);
+    case Phase::LAUNCHING:
+      return effort_.set_launching_s(effort_.launching_s() + seconds);
+    default:
+      return effort_.set_preparing_s(effort_.preparing_s() + seconds);
+  }
+}
+
+double Executor::due_at() const {
+  if (!runner_ || runner_->phase.kind() == Phase::WAITING) return INFINITY;
+  return runner_->phase_began_at + runner_->phase.limit_s() + kGraceSeconds;
+}
+
+std::optional<wire::Answer> Executor::poll() {
+  std::optional<wire::Answer> answer;
+  while (!answer && runner_ && runner_->process.has_message()) {
+    std::optional<Received<wire::FromRunner>> message = runner_->process.receive();
+    answer = message ? on_message(std::move(*message)) : on_runner_lost(false);
+  }
+  if (!answer && steady_seconds() > due_at()) answer = on_runner_lost(true);
+  if (answer) {
+    answer->mutable_effort()->MergeFrom(effort_);
+    task_.reset();
+  }
+  feed_runner();
+  return answer;
+}
+
+void Executor::wait() const {
+  constexpr int kTickMilliseconds = 100;
+  pollfd item{fd(), POLLIN, 0};
+  ::poll(&item, 1, kTickMilliseconds);
+}
+
+bool Executor::is_locked_out() const {
+  constexpr double kMaxTrialsAhead = 10;
+  if (!task_ || !runner_ || !has_opened_ || runner_->phase.kind() != Phase::WAITING || is_replay())
+    return false;
+  return steady_seconds() - std::max(runner_->phase_began_at, task_began_at_) >
+         kMaxTrialsAhead * (task_->compile_limit_s() + task_->launch_limit_s());
+}
+
+void Executor::note_device(const wire::FromRunner::Devices::Entry& entry) {
+  const FoundDevice found = from_wire(entry);
+  if (device_ && from_wire(*device_).device_class() != found.descriptor.device_class())
+    throw std::runtime_error(spec_.id.text + " is no longer the same device, or has another driver");
+  device_ = entry.device();
+  replayable_ = entry.replayable();
+  compiler_ = compiler_spec_of(found);
+  if (compiler_) compiler_->memory_limit_bytes = spec_.memory_limit_bytes;
+  runner_->broker.set_lock(DeviceLock(found.lock_name));
+}
+
+// Handles a runner's request, phase, device, fault or answer. Returns the answer, if the message has one.
+std::optional<wire::Answer> Executor::on_message(Received<wire::FromRunner> received) {
+  wire::FromRunner& message = received.message;
+  if (message.has_request()) {
+    runner_->broker.serve(message.request(), std::move(received.attachment));
+    return std::nullopt;
+  }
+
+  note_effort();
+  runner_->phase = message.phase();
+  runner_->phase_began_at = steady_seconds();
+  if (runner_->phase.kind() == Phase::STARTING) runner_->has_launched = true;
+
+  if (message.has_device_fault()) {
+    const std::string what = fmt::format("{}: {}", spec_.id.text, message.device_fault());
+    if (std::exchange(runner_, nullptr)->busy) throw TaskFault(what);
+    throw std::runtime_error(what);
+  }
+  // A runner says which device it has only before its first task, so no task can choose the lock.
+  if (message.has_devices() && !runner_->ready) {
+    if (spec_.role == RunnerRole::kDevice) note_device(message.devices().entries().at(0));
+    has_opened_ = true;
+    runner_->ready = true;
+  }
+
+  if (!message.has_answer()) return std::nullopt;
+  runner_->busy = false;
+  runner_->broker.revoke_all();
+  const bool context_is_suspect = may_have_spoilt_context(message.answer());
+  const bool is_worn = ++runner_->tasks_done == kTasksOfOneRunner;
+  if ((is_worn || context_is_suspect) && !is_replay()) runner_.reset();
+  return std::move(*message.mutable_answer());
+}
+
+// Handles a runner that died or passed its time limit. Returns the answer that blames the task, or nothing if
+// the task is to be retried or the runner had none.
+std::optional<wire::Answer> Executor::on_runner_lost(bool past_limit) {
+  note_effort();
+  const std::unique_ptr<Runner> lost = std::move(runner_);
+  const int status = lost->process.end();
+  lost->broker.revoke_all();
+  const std::string words = lost->process.last_words();
+  const std::string how = describe_exit(status) + (words.empty() ? "" : "\n" + words);
+
+  if (!lost->busy) {
+    if (lost->ready || (!past_limit && ++retries_ <= kMaxRetries)) return std::nullopt;
+    throw std::runtime_error(
+        fmt::format("{} cannot be opened: {}", spec_.id.text, past_limit ? "its driver hangs" : how));
+  }
+
+  // The task is retried if the death was not the variant's doing, or perhaps that of an earlier variant,
+  // which may have damaged the process. A crash once the variant has run is never excused, as it may not
+  // repeat.
+  const bool excused = killed_from_outside(status) || drop_damaged_cache(words) ||
+                       (lost->tasks_done > 0 && !lost->has_launched);
+  if (!past_limit && excused && ++retries_ <= kMaxRetries) return std::nullopt;
+  wire::Answer answer = blame(lost->phase, past_limit, how);
+  answer.set_machine_bound(!past_limit && (killed_from_outside(status) || ran_out_of_memory(words)));
+  return answer;
+}
+
+// Returns the answer for a runner lost in this phase. In the reference, the problem is at fault; in any other
+// phase, the variant has timed out or crashed.
+wire::Answer Executor::blame(const Phase& phase, bool past_limit, const std::string& how_it_ended) {
+  const TimeLimits limits{task_->compile_limit_s(), task_->launch_limit_s()};
+  const std::string where = phase.sizes().empty() ? "" : fmt::format("at {}: ", phase.sizes());
+  wire::Answer answer;
+  if (phase.kind() == Phase::REFERENCE) {
+    const std::string cause = past_limit
+                                  ? fmt::format(
+                                        "the reference takes over {:g} s, five times the longer of --timeout "
+                                        "and --compile-timeout",
+                                        phase.limit_s())
+                                  : "the reference crashes with " + how_it_ended;
+    answer.set_problem_fault(
+        InputError(from_wire(*problem_).reference_launches.at(0).place, where + cause).what());
+    return answer;
+  }
+
+  Outcome outcome =
+      past_limit
+          ? timed_out(phase.kind(), limits)
+          : failure(Status::kCrash,
+                    fmt::format("{} ended with {}",
+                                phase.kind() == Phase::COMPILING ? "compiling" : "a launch", how_it_ended));
+  outcome.evidence.insert(0, where);
+  *answer.add_outcomes() = to_wire(outcome);
+  answer.set_failed_config(phase.config());
+  return answer;
+}
+
+}  // namespace tunefarm

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "common/scratch.h"
+#include "worker/phases.h"
+#include "worker/supervisor/broker.h"
+#include "worker/supervisor/runner_process.h"
+
+namespace tunefarm {
+
+// The runner gave up on a task for a reason that is neither the variant's nor known to be the problem's.
+class TaskFault : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Performs one task at a time in a runner, without blocking. It replaces a runner that crashes or passes a
+// time limit, and makes that the task's answer. A runner gets and releases the device only while poll() is
+// called. Throws std::runtime_error where the device itself fails.
+class Executor {
+ public:
+  // Executors that are given the same `reference_folder` run each reference once between them. Without one,
+  // it keeps reference outputs in a folder of its own.
+  Executor(DeviceSpec spec, std::filesystem::path data_dir,
+           std::optional<std::filesystem::path> reference_folder = std::nullopt);
+
+  // Returns the device's description, which is known once the first runner has opened it.
+  [[nodiscard]] const std::optional<wire::Device>& device() const { return device_; }
+  [[nodiscard]] const wire::Replayable& replayable() const { return replayable_; }
+  // Returns the spec of the runners that can compile ahead for the device.
+  [[nodiscard]] const std::optional<DeviceSpec>& compiler() const { return compiler_; }
+  // Returns the runner's socket, or -1 if there is no runner. Call poll() when it is readable, and at
+  // due_at().
+  [[nodiscard]] int fd() const { return runner_ ? runner_->process.fd() : -1; }
+
+  // Returns when the runner passes its time limit, on the steady clock, or infinity if no limit applies.
+  [[nodiscard]] double due_at() const;
+
+  // Starts a task, and abandons any that is in progress.
+  void start(wire::Task task, std::shared_ptr<const wire::Problem> problem);
+  // Drops the current task, and kills the runner if it is working on it.
+  void abandon();
+  // Handles the runner's messages and enforces its time limit. Returns the task's answer once there is one.
+  // Throws TaskFault if the runner gives up on the task.
+  std::optional<wire::Answer> poll();
+  // Sleeps until the runner sends a message, for at most a tenth of a second.
+  void wait() const;
+  // Starts the task, and waits for its outcome. A fault of the problem is a launch error.
+  Outcome perform(wire::Task task, std::shared_ptr<const wire::Problem> problem);
+  // Returns whether the task has waited for the device's lock far longer than any trial would hold it.
+  [[nodiscard]] bool is_locked_out() const;
+
+ private:
+  struct Runner {
+    Runner(const DeviceSpec& spec, const std::filesystem::path& data_dir, const Broker::Folders& shared);
+    Runner(const Runner&) = delete;
+    Runner& operator=(const Runner&) = delete;
+    // The process ends before its broker releases the device, so that no kernel runs on without the lock.
+    ~Runner() { process.end(); }
+
+    ScratchFolder scratch;
+    RunnerProcess process;
+    Broker broker;
+    bool ready = false;
+    bool busy = false;
+
+    bool has_launched = false;  // in this task
+    size_t tasks_done = 0;
+    std::optional<std::string> problem_hash;  // of the problem that it has
+    Phase phase;
+    double phase_began_at = steady_seconds();
+  };
+
+  [[nodiscard]] bool is_replay() const { return spec_.id.backend == kReplayBackend; }
+  [[nodiscard]] Broker::Folders shared_folders() const;
+  [[nodiscard]] bool drop_damaged_cache(const std::string& last_words) const;
+  void note_device(const wire::FromRunner::Devices::Entry& entry);
+  std::optional<wire::Answer> on_message(Received<wire::FromRunner> received);
+  std::optional<wire::Answer> on_runner_lost(bool past_limit);
+  wire::Answer blame(const Phase& phase, bool past_limit, const std::string& how_it_ended);
+  void feed_runner();
+  // Adds the time since the last call to the effort of the runner's current phase.
+  void note_effort();
+
+  DeviceSpec spec_;
+  std::filesystem::path data_dir_;
+  std::optional<wire::Device> device_;
+  wire::Replayable replayable_;
+  std::optional<DeviceSpec> compiler_;
+  bool has_opened_ = false;  // whether any runner has been ready
+  std::optional<ScratchFolder> own_references_;
+  std::optional<std::filesystem::path> reference_folder_;  // a replay has none
+  std::unique_ptr<Runner> runner_;
+  std::optional<wire::Task> task_;
+  std::shared_ptr<const wire::Problem> problem_;
+  double task_began_at_ = 0;
+  int retries_ = 0;
+  wire::Effort effort_;
+  double noted_at_ = 0;
+};
+
+}  // namespace tunefarm
