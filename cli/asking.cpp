@@ -7,7 +7,7 @@
 #include "db/catalogs.h"
 #include "kernels/builtin.h"
 #include "problem/verification.h"
-#include "worker/discovery.h"
+#include "worker/supervisor/discovery.h"
 
 namespace tunefarm::cli {
 

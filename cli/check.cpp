@@ -9,7 +9,7 @@
 #include "search/search.h"
 #include "views/json.h"
 #include "views/table.h"
-#include "worker/compile_check.h"
+#include "worker/supervisor/compile_check.h"
 
 namespace tunefarm::cli {
 namespace {

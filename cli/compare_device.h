@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "common/wire/convert.h"
-#include "worker/discovery.h"
-#include "worker/executor.h"
+#include "worker/supervisor/discovery.h"
+#include "worker/supervisor/executor.h"
 
 namespace tunefarm::cli {
 

@@ -9,7 +9,7 @@
 #include "simulator/gpu.h"
 #include "views/json.h"
 #include "views/table.h"
-#include "worker/discovery.h"
+#include "worker/supervisor/discovery.h"
 
 namespace tunefarm::cli {
 namespace {

@@ -11,9 +11,9 @@
 #include "kernels/builtin.h"
 #include "search/problem_space.h"
 #include "views/json.h"
-#include "worker/device_lock.h"
-#include "worker/discovery.h"
-#include "worker/executor.h"
+#include "worker/supervisor/device_lock.h"
+#include "worker/supervisor/discovery.h"
+#include "worker/supervisor/executor.h"
 
 namespace tunefarm::cli {
 namespace {

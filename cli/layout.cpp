@@ -7,7 +7,7 @@
 #include "layout/orders.h"
 #include "views/json.h"
 #include "views/table.h"
-#include "worker/discovery.h"
+#include "worker/supervisor/discovery.h"
 
 namespace tunefarm::cli {
 namespace {

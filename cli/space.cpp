@@ -10,7 +10,7 @@
 #include "search/problem_space.h"
 #include "views/json.h"
 #include "views/table.h"
-#include "worker/discovery.h"
+#include "worker/supervisor/discovery.h"
 
 namespace tunefarm::cli {
 namespace {

@@ -127,7 +127,7 @@ void warn_of_recordings(const std::vector<ChosenDevice>& devices) {
   for (const ChosenDevice& device : devices) {
     if (!device.recording) continue;
     for (const std::string& warning : device.recording->warnings) spdlog::warn("{}", warning);
-    if (device.recording->header.device.model.empty() && device.spec.model.empty()) {
+    if (device.recording->header.device.model.empty() && !device.spec.replay.model) {
       spdlog::warn("{} names no device; --model does", device.spec.id.text);
     }
   }

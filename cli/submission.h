@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "cli/commands.h"
-#include "worker/discovery.h"
+#include "worker/supervisor/discovery.h"
 
 namespace tunefarm::cli {
 

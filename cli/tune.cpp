@@ -12,7 +12,7 @@
 #include "coordinator/request.h"
 #include "db/run_report.h"
 #include "search/search.h"
-#include "worker/compiler_pool.h"
+#include "worker/supervisor/compiler_pool.h"
 
 namespace tunefarm::cli {
 
@@ -59,11 +59,11 @@ std::vector<std::vector<std::string>> worker_flags_for(const std::vector<ChosenD
       devices, [](const ChosenDevice& device) { return device.descriptor.is_simulated(); });
   for (const ChosenDevice& device : devices) {
     DeviceSpec spec = device.spec;
-    spec.replay_delay = flags.replay_delay;
-    spec.replay_noise = flags.replay_noise;
-    spec.memory_limit = flags.memory_limit;
-    spec.reference_folder = scratch / std::to_string(all.size());
+    spec.replay.delay = flags.replay_delay;
+    if (!flags.replay_noise.empty()) spec.replay.noise = flags.replay_noise;
+    if (flags.memory_limit > 0) spec.memory_limit_bytes = flags.memory_limit;
     std::vector<std::string> words = spec.flags();
+    words.push_back("--references=" + (scratch / std::to_string(all.size())).string());
     if (flags.allows_commands) words.emplace_back("--allow-commands");
     words.push_back("--device-class=" + device.descriptor.device_class());
     all.insert(all.end(), workers_for(device, flags, problem, static_cast<size_t>(simulated)), words);

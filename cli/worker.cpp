@@ -4,8 +4,8 @@
 #include "cli/flag_values.h"
 #include "cli/submission.h"
 #include "common/text.h"
-#include "worker/agent.h"
-#include "worker/compiler_pool.h"
+#include "worker/supervisor/agent.h"
+#include "worker/supervisor/compiler_pool.h"
 
 namespace tunefarm::cli {
 namespace {
@@ -44,7 +44,11 @@ std::vector<DeviceSpec> devices_to_serve(const WorkerFlags& flags) {
       throw InputError(Place{"--device"}, "a worker runs commands only with --allow-commands");
   }
   // A `tune` has already inspected the device that it gives to its worker.
-  if (!flags.team.empty()) return {{DeviceId::parse(flags.devices.at(0)), flags.model}};
+  if (!flags.team.empty()) {
+    DeviceSpec spec{.id = DeviceId::parse(flags.devices.at(0))};
+    if (!flags.model.empty()) spec.replay.model = flags.model;
+    return {spec};
+  }
   std::vector<ChosenDevice> devices =
       flags.devices.empty() ? all_devices(flags.allows_commands) : choose_devices(flags.devices, flags.model);
   warn_of_recordings(devices);
@@ -62,18 +66,20 @@ int run_worker(const WorkerFlags& flags) {
   WorkerOptions options{.coordinator = find_coordinator(flags.store, wire::Member::WORKER),
                         .data_dir = flags.store.data_folder(),
                         .name = flags.name.empty() ? host_name() : flags.name,
-                        .team = flags.team,
-                        .device_class = flags.device_class,
                         .compilers = flags.compilers.value_or(CompilerPool::usual_size()),
-                        .drain_s = parse_seconds(flags.drain_timeout, "--drain-timeout"),
-                        .health_file = flags.health_file};
+                        .drain_s = parse_seconds(flags.drain_timeout, "--drain-timeout")};
+  if (!flags.health_file.empty()) options.health_path = flags.health_file;
+  if (!flags.team.empty()) {
+    OwningTune& tune = options.tune.emplace(OwningTune{.team = flags.team});
+    if (!flags.device_class.empty()) tune.device_class = flags.device_class;
+    if (!flags.reference_folder.empty()) tune.reference_folder = flags.reference_folder;
+  }
   if (!flags.exit_when_idle.empty())
     options.max_idle_s = parse_seconds(flags.exit_when_idle, "--exit-when-idle");
   for (DeviceSpec& spec : devices_to_serve(flags)) {
-    spec.replay_delay = flags.replay_delay;
-    spec.replay_noise = flags.replay_noise;
-    spec.reference_folder = flags.reference_folder;
-    spec.memory_limit = flags.memory_limit;
+    spec.replay.delay = flags.replay_delay;
+    if (!flags.replay_noise.empty()) spec.replay.noise = flags.replay_noise;
+    if (flags.memory_limit > 0) spec.memory_limit_bytes = flags.memory_limit;
     options.devices.insert(options.devices.end(), flags.workers, spec);
   }
   raise_file_limit();

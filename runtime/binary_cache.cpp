@@ -20,8 +20,10 @@ opencl::Owned<cl_program> build_through_cache(cl_context context, cl_device_id d
   const std::filesystem::path folder = cache_folder();
   if (folder.empty()) return opencl::build_program(context, device, plan);
   const std::filesystem::path file = folder / opencl::binary_key(device, plan);
-  if (opencl::Owned<cl_program> cached = opencl::program_from(read_binary(file), context, device, plan))
-    return cached;
+  if (const std::optional<std::string> binary = read_binary(file)) {
+    if (opencl::Owned<cl_program> cached = opencl::program_from(*binary, context, device, plan))
+      return cached;
+  }
   opencl::Owned<cl_program> program = opencl::build_program(context, device, plan);
   write_binary(file, opencl::binary_of(program.get()));
   return program;

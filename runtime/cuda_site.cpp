@@ -1,14 +1,15 @@
 #include "runtime/cuda_site.h"
 
+#include "backends/binary_files.h"
 #include "runtime/binary_cache.h"
 #include "runtime/lasting_table.h"
 
 namespace tunefarm::runtime {
 namespace {
 
-std::filesystem::path cubin_folder() {
+std::shared_ptr<BinaryCache> cubin_cache() {
   const std::filesystem::path folder = cache_folder();
-  return folder.empty() ? folder : folder / "cubins";
+  return folder.empty() ? nullptr : std::make_shared<BinaryFolder>(folder / "cubins");
 }
 
 }  // namespace
@@ -25,7 +26,7 @@ CudaSite& CudaSite::of(cuda::Context context) {
 }
 
 CudaSite::CudaSite(const cuda::Gpu& gpu)
-    : gpu_(gpu), compiler_(gpu.target(), cubin_folder()), device_(gpu.describe(compiler_)) {}
+    : gpu_(gpu), compiler_(gpu.target(), cubin_cache()), device_(gpu.describe(compiler_)) {}
 
 CudaSite::Loaded& CudaSite::load(const std::string& key, const Plan& plan) {
   std::unique_lock finding(mutex_);

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/text.h"
-#include "worker/devices/noise.h"
+#include "worker/runner/devices/noise.h"
 
 namespace tunefarm::cli {
 namespace {
@@ -41,7 +41,7 @@ int CommandLine::run(int argc, char** argv) {
     fmt::print(stderr, "{}", app_.help());
     return kExitBadInput;
   }
-  unsetenv("TUNEFARM_REDIS");  // no runner may inherit its password
+  unsetenv("TUNEFARM_REDIS");  // A server or a worker that we start has no use for these.
   unsetenv("TUNEFARM_INVITATION");
   return chosen_();
 }

@@ -2,7 +2,7 @@
 #include <spdlog/spdlog.h>
 
 #include "cli/flags/command_line.h"
-#include "worker/runner.h"
+#include "worker/runner/runner.h"
 
 namespace tunefarm::cli {
 namespace {
@@ -71,22 +71,8 @@ void add_worker(CommandLine& line) {
 }
 
 void add_runner(CommandLine& line) {
-  auto& device = line.flags<DeviceSpec>();
-  auto& scratch = line.flags<std::string>();
-  CLI::App& runner = line.command("runner", "Run a worker's kernels", "",
-                                  [&device, &scratch] { return run_runner(device, scratch); });
-  runner.add_option_function<std::string>(
-      "--device", [&device](const std::string& text) { device.id = DeviceId::parse(text); });
-  runner.add_flag_callback("--list", [&device] { device.role = RunnerRole::kLister; });
-  runner.add_option_function<std::string>("--compile-for", [&device](const std::string& target) {
-    device.role = RunnerRole::kCompiler;
-    device.compile_target = target;
-  });
-  runner.add_option("--model", device.model);
-  add_running(runner, device.replay_delay, device.replay_noise, device.memory_limit, line.flags<uint32_t>());
-  runner.add_option("--caches", device.cache.parent);
-  runner.add_option("--references", device.reference_folder);
-  runner.add_option("--scratch", scratch);
+  CLI::App& runner = line.command("runner", "Run a worker's kernels", "", run_runner);
+  runner.add_option("--device", "Only labels the process");
 }
 
 void add_campaign_commands(CommandLine& line) {

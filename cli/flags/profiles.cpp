@@ -1,5 +1,6 @@
 // The flags of the commands that ask for results, and move them in and out.
 #include "cli/flags/command_line.h"
+#include "worker/device_id.h"
 
 namespace tunefarm::cli {
 namespace {

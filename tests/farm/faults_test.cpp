@@ -2,7 +2,7 @@
 #include <future>
 
 #include "tests/support/sandbox.h"
-#include "worker/device_lock.h"
+#include "worker/supervisor/device_lock.h"
 
 namespace tunefarm::test {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "backends/opencl/tuning/pocl_cache.h"
 #include "tests/support/sandbox.h"
-#include "worker/compiler_pool.h"
+#include "worker/supervisor/compiler_pool.h"
 
 namespace tunefarm::test {
 namespace {

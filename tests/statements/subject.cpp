@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "worker/measure/contents.h"
+#include "worker/runner/measure/contents.h"
 
 namespace tunefarm::test {
 namespace {

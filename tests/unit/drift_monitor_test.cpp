@@ -1,7 +1,7 @@
 // What the coordinator makes of its workers' readings, and of configurations that are the same program.
 #include "problem/duplicates.h"
 #include "tests/support/simulation.h"
-#include "worker/problem_cache.h"
+#include "worker/supervisor/problem_cache.h"
 
 namespace tunefarm::test {
 namespace {
