@@ -1,15 +1,15 @@
 #include "runtime/cuda_context_state.h"
 
+#include "backends/binary_files.h"
 #include "runtime/binary_cache.h"
 #include "runtime/insert_only_map.h"
 
 namespace tunefarm::runtime {
 namespace {
 
-// Returns the folder as cuda::Compiler takes it, which is empty if caching is off.
-std::filesystem::path cubin_folder() {
+std::shared_ptr<BinaryCache> cubin_cache() {
   const std::optional<std::filesystem::path> folder = cache_folder();
-  return folder ? *folder / "cubins" : std::filesystem::path();
+  return folder ? std::make_shared<BinaryFolder>(*folder / "cubins") : nullptr;
 }
 
 }  // namespace
@@ -26,7 +26,7 @@ CudaContextState& CudaContextState::of(cuda::Context context) {
 }
 
 CudaContextState::CudaContextState(const cuda::Gpu& gpu)
-    : gpu_(gpu), compiler_(gpu.target(), cubin_folder()), device_(gpu.describe(compiler_)) {}
+    : gpu_(gpu), compiler_(gpu.target(), cubin_cache()), device_(gpu.describe(compiler_)) {}
 
 CudaContextState::Loaded& CudaContextState::load(const std::string& key, const Plan& plan) {
   std::unique_lock finding(mutex_);
