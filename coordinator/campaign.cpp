@@ -5,13 +5,48 @@
 
 #include "common/wire/convert.h"
 #include "coordinator/request.h"
+#include "search/dispatch/portfolio.h"
 
 namespace tunefarm {
+namespace {
+
+std::optional<PortfolioOptions> portfolio_options_in(const wire::Dispatch& dispatch) {
+  if (dispatch.is_off()) return std::nullopt;
+  return PortfolioOptions{
+      .max_variants = dispatch.max_variants() > 0 ? dispatch.max_variants() : kUsualVariants,
+      .calls = {dispatch.calls().begin(), dispatch.calls().end()}};
+}
+
+CampaignOptions options_in(const wire::Campaign& record) {
+  const wire::SearchSpec& search = record.search();
+  return {.search = {search.strategy(), search.seed(), search.window()},
+          .fresh = record.fresh(),
+          .warm_start = search.warm_start(),
+          .recheck = search.recheck(),
+          .portfolio = portfolio_options_in(record.dispatch())};
+}
+
+wire::Progress::State shown_as(Campaign::State state) {
+  if (state == Campaign::State::kFailed) return wire::Progress::BAD_INPUT;
+  if (state == Campaign::State::kFinished) return wire::Progress::FINISHED;
+  return state == Campaign::State::kPaused ? wire::Progress::PAUSED : wire::Progress::RUNNING;
+}
+
+}  // namespace
+
+BudgetLimits from_wire(const wire::Budget& budget) {
+  BudgetLimits limits{.time_limits = {budget.compile_limit_s(), budget.launch_limit_s()}};
+  if (budget.has_trials()) limits.trials = budget.trials();
+  if (budget.has_seconds()) limits.seconds = budget.seconds();
+  if (budget.has_patience()) limits.patience = budget.patience();
+  return limits;
+}
 
 Campaign::Campaign(std::string id, wire::Campaign record, std::shared_ptr<const Problem> problem,
                    Context& context, const Fleet& fleet)
     : id_(std::move(id)),
       record_(std::move(record)),
+      options_(options_in(record_)),
       problem_(std::move(problem)),
       context_(context),
       fleet_(fleet) {
@@ -39,7 +74,7 @@ void Campaign::take_from_fleet() {
   if (!record_.order().has_selection()) return;
   const size_t before = pipelines_.size();
   for (const auto& [name, found] : fleet_.classes()) {
-    if (fleet_.able(name, "") > 0 &&
+    if (fleet_.able(name, std::nullopt) > 0 &&
         is_selected(record_.order().selection(), *problem_, found.device, found.replayable)) {
       add_class(found.device);
     }
@@ -58,6 +93,11 @@ void Campaign::place_order(const wire::Order& order, const wire::Budget& budget)
   take_from_fleet();
   save();
   reopen();
+}
+
+void Campaign::set_dispatch(const wire::Dispatch& dispatch) {
+  *record_.mutable_dispatch() = dispatch;
+  options_.portfolio = portfolio_options_in(dispatch);
 }
 
 void Campaign::set_paused(bool paused) {
@@ -85,12 +125,12 @@ void Campaign::reopen() {
 
 // Returns the order's and the watchers' budgets for one run. A device class tunes its sizes one after
 // another, so they split the time equally.
-std::vector<wire::Budget> Campaign::budgets_of_a_run() const {
-  std::vector<wire::Budget> budgets(record_.order().budgets().begin(), record_.order().budgets().end());
+std::vector<BudgetLimits> Campaign::budgets_of_a_run() const {
+  std::vector<BudgetLimits> budgets;
+  for (const wire::Budget& budget : record_.order().budgets()) budgets.push_back(from_wire(budget));
   for (const auto& entry : watchers_) budgets.push_back(entry.second.budget);
-  for (wire::Budget& budget : budgets) {
-    if (budget.has_seconds())
-      budget.set_seconds(budget.seconds() / static_cast<double>(problem_->sizes.size()));
+  for (BudgetLimits& budget : budgets) {
+    if (budget.seconds) *budget.seconds /= static_cast<double>(problem_->sizes.size());
   }
   return budgets;
 }
@@ -117,26 +157,26 @@ bool Campaign::advance() {
 }
 
 // Whether a team's workers may serve this campaign. The fleet's own workers, with no team, always may.
-bool Campaign::admits(const std::string& team) const {
-  return team.empty() ||
+bool Campaign::admits(const Team& team) const {
+  return !team ||
          std::ranges::any_of(watchers_, [&](const auto& entry) { return entry.second.team == team; });
 }
 
-std::set<std::string> Campaign::teams() const {
-  std::set<std::string> admitted{""};
+std::set<Team> Campaign::teams() const {
+  std::set<Team> admitted{Team()};
   for (const auto& entry : watchers_) admitted.insert(entry.second.team);
   return admitted;
 }
 
 size_t Campaign::count(const std::string& device_class) const {
   size_t able = 0;
-  for (const std::string& team : teams()) able += fleet_.able(device_class, team);
+  for (const Team& team : teams()) able += fleet_.able(device_class, team);
   return able;
 }
 
 bool Campaign::has_other_host_device(const std::string& device_class,
                                      const std::set<std::string>& host_devices) const {
-  return std::ranges::any_of(teams(), [&](const std::string& team) {
+  return std::ranges::any_of(teams(), [&](const Team& team) {
     return std::ranges::any_of(fleet_.pool(device_class, team).able_by_host_device,
                                [&](const auto& entry) { return !host_devices.contains(entry.first); });
   });
@@ -147,21 +187,20 @@ bool Campaign::has(const std::string& worker) const {
   return found != nullptr && found->is_able() && admits(found->team);
 }
 
-bool Campaign::prepare_work(const std::string& device_class, const std::string& team) {
+bool Campaign::has_work(const std::string& device_class, const Team& team) const {
   const auto pipeline = pipelines_.find(device_class);
   return pipeline != pipelines_.end() && !is_preparing_ && !record_.order().paused() && admits(team) &&
-         pipeline->second.prepare_work();
+         pipeline->second.has_work();
 }
 
 std::optional<Assignment> Campaign::take_job(const Fleet::Worker& worker) {
-  auto taken = pipelines_.at(worker.device_class).take_job(worker.name, worker.lookahead);
+  std::optional<RunJob> taken = pipelines_.at(worker.device_class).take_job(worker.name, worker.lookahead);
   if (!taken) return std::nullopt;
-  return Assignment{std::move(taken->first), problem_, id_, taken->second, this};
+  return Assignment{std::move(taken->job), problem_, id_, taken->run, this};
 }
 
-void Campaign::complete(const Assignment& assignment, const wire::Answer& answer,
-                        const Fleet::Worker& worker) {
-  pipelines_.at(worker.device_class).complete(assignment.run.lock(), assignment.job, answer, worker.name);
+void Campaign::complete(const Assignment& assignment, const JobResult& result, const Fleet::Worker& worker) {
+  pipelines_.at(worker.device_class).complete(*assignment.run.lock(), assignment.job, result, worker.name);
 }
 
 void Campaign::add_effort(const Job& job, const wire::Effort& effort) {
@@ -179,23 +218,31 @@ void Campaign::distrust(const Fleet::Worker& worker, const std::string& reason) 
     pipeline->second.distrust(worker.name, reason);
 }
 
-wire::Progress::State Campaign::state() const {
+Campaign::State Campaign::state() const {
   const size_t runs = pipelines_.size() * problem_->sizes.size();
   size_t mistakes = 0;
   for (const Pipeline* pipeline : pipelines_in_order_) mistakes += pipeline->mistakes();
-  if (mistakes > 0 && (!record_.has_order() || (mistakes == runs && !is_gathering())))
-    return wire::Progress::BAD_INPUT;
+  if (mistakes > 0 && (!record_.has_order() || (mistakes == runs && !is_gathering()))) return State::kFailed;
   if (std::ranges::all_of(pipelines_in_order_, &Pipeline::has_ended) && !is_gathering() &&
       !record_.order().follow())
-    return wire::Progress::FINISHED;
-  return record_.order().paused() ? wire::Progress::PAUSED : wire::Progress::RUNNING;
+    return State::kFinished;
+  return record_.order().paused() ? State::kPaused : State::kRunning;
+}
+
+std::vector<std::string> Campaign::stalled_classes() const {
+  std::vector<std::string> stalled;
+  for (const Pipeline* pipeline : pipelines_in_order_) {
+    if (pipeline->has_open_size() && count(pipeline->device_class()) == 0)
+      stalled.push_back(pipeline->device_class());
+  }
+  return stalled;
 }
 
 wire::Progress Campaign::progress() const {
   wire::Progress progress;
   progress.set_campaign(id_);
   progress.set_name(record_.name());
-  progress.set_state(state());
+  progress.set_state(shown_as(state()));
   progress.set_gathering(is_gathering());
   *progress.mutable_searching() = searching_;
   *progress.mutable_finals() = finals_;

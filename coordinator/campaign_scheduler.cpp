@@ -52,8 +52,8 @@ Campaign& CampaignScheduler::open(Request request) {
     throw InputError(
         fmt::format("the coordinator is at its limit of {} open campaigns; cancel one", kMaxCampaigns));
   }
-  context_.batch.problems.emplace_back(request.problem->hash, to_wire(*request.problem));
-  if (request.record.fresh()) context_.batch.fresh_tokens.emplace_back(request.identity, request.fresh_token);
+  context_.store.put_problem(request.problem->hash, to_wire(*request.problem), context_.store);
+  if (request.fresh_token) context_.store.put_fresh_token(request.identity, *request.fresh_token);
   return open_
       .try_emplace(request.campaign, request.campaign, std::move(request.record), request.problem, context_,
                    fleet_)
@@ -61,16 +61,16 @@ Campaign& CampaignScheduler::open(Request request) {
 }
 
 Campaign& CampaignScheduler::watch(const wire::ToCoordinator::Submit& submit, const std::string& peer) {
-  context_.commit();
+  context_.flush();
   Campaign& campaign = open(Request(submit, context_.store));
   campaign.set_dispatch(submit.dispatch());
-  campaign.add_watcher(peer, {submit.team(), submit.budget()});
+  campaign.add_watcher(peer, {team_from(submit.team()), from_wire(submit.budget())});
   return campaign;
 }
 
 wire::Progress CampaignScheduler::order(const wire::ToCoordinator::Submit& submit,
                                         const std::string& submitter) {
-  context_.commit();
+  context_.flush();
   Request request(submit, context_.store);
   const std::string id = request.campaign;
   if (std::optional<wire::Progress> repeated = progress_of(id, submit.budget().submission()))
@@ -88,28 +88,32 @@ wire::Progress CampaignScheduler::order(const wire::ToCoordinator::Submit& submi
   campaign.set_dispatch(submit.dispatch());
   campaign.place_order(submit.order(), submit.budget());
   ended_.erase(id);
-  context_.batch.listed_orders[id] = true;
+  context_.store.list_order(id);
   return campaign.progress();
 }
 
 // Returns the progress of the campaign with exactly this id, whether it is open or has ended.
-std::optional<wire::Progress> CampaignScheduler::find(const std::string& id) {
+std::optional<wire::Progress> CampaignScheduler::find(const std::string& id) const {
   if (const auto found = open_.find(id); found != open_.end()) return found->second.progress();
   if (const auto found = ended_.find(id); found != ended_.end()) return found->second;
-  context_.commit();
+  context_.flush();
   const std::optional<wire::Campaign> record = context_.store.find_campaign(id);
   return record && record->has_end() ? std::optional(record->end()) : std::nullopt;
 }
 
 std::optional<wire::Progress> CampaignScheduler::progress_of(const std::string& id,
-                                                             const std::string& submission) {
+                                                             const std::string& submission) const {
   std::optional<wire::Progress> progress = find(id);
   return progress && has_submission(progress->order(), submission) ? progress : std::nullopt;
 }
 
-wire::Progress CampaignScheduler::progress_of(const std::string& name) {
+wire::Progress CampaignScheduler::progress_of(const std::string& name) const {
   if (std::optional<wire::Progress> exact = find(name)) return *exact;
+  return *find(id_of(name));
+}
 
+// Returns the id of the one open or listed campaign that has this prefix or problem. Throws InputError.
+std::string CampaignScheduler::id_of(const std::string& name) const {
   // Ended campaigns count only if no open one matches.
   const auto fits = [&](const std::string& id, const std::string& problem) {
     return problem == name || (!name.empty() && id.starts_with(name));
@@ -118,7 +122,7 @@ wire::Progress CampaignScheduler::progress_of(const std::string& name) {
   std::vector<std::string> known;
   for (const auto& [id, campaign] : open_) {
     known.push_back(id);
-    if (fits(id, campaign.record().name())) matches.push_back(id);
+    if (fits(id, campaign.problem_name())) matches.push_back(id);
   }
   const bool is_open = !matches.empty();
   for (const auto& [id, end] : ended_) {
@@ -129,7 +133,7 @@ wire::Progress CampaignScheduler::progress_of(const std::string& name) {
   if (matches.empty()) throw InputError(unknown_name("campaign", name, known));
   if (matches.size() > 1)
     throw InputError(fmt::format("'{}' fits several campaigns: {}", name, fmt::join(matches, ", ")));
-  return *find(matches[0]);
+  return matches[0];
 }
 
 std::vector<wire::Progress> CampaignScheduler::overview() const {
@@ -148,23 +152,22 @@ wire::Progress CampaignScheduler::control(const wire::ToCoordinator::Control& co
   const Control::Action action = control.action();
   if (action == Control::UNSPECIFIED || !Control::Action_IsValid(action))
     throw InputError("this action is unknown");
-  wire::Progress progress = progress_of(control.campaign());
-  const auto found = open_.find(progress.campaign());
+  const std::string id = find(control.campaign()) ? control.campaign() : id_of(control.campaign());
+  const auto found = open_.find(id);
   if (found == open_.end()) {
-    if (action == Control::CANCEL) return progress;
-    throw InputError(
-        fmt::format("campaign {} has ended; the same `submit` carries it on", progress.campaign()));
+    if (action == Control::CANCEL) return progress_of(id);
+    throw InputError(fmt::format("campaign {} has ended; the same `submit` carries it on", id));
   }
-  if (!progress.has_order())
-    throw InputError(fmt::format("campaign {} belongs to a `tune`; stop that command", progress.campaign()));
-  if (action == Control::CANCEL) return close(found->second, wire::Progress::CANCELLED);
+  if (!found->second.has_order())
+    throw InputError(fmt::format("campaign {} belongs to a `tune`; stop that command", id));
+  if (action == Control::CANCEL) return close(found->second, /*is_cancelled=*/true);
   found->second.set_paused(action == Control::PAUSE);
   return found->second.progress();
 }
 
-wire::Progress CampaignScheduler::close(const Campaign& campaign, wire::Progress::State state) {
+wire::Progress CampaignScheduler::close(const Campaign& campaign, bool is_cancelled) {
   wire::Progress end = campaign.progress();
-  end.set_state(state);
+  if (is_cancelled) end.set_state(wire::Progress::CANCELLED);
   end.clear_gathering();
   end.clear_preparing();
   for (wire::Progress::Run& run : *end.mutable_runs()) {
@@ -183,17 +186,16 @@ void CampaignScheduler::record_end(const std::string& id, wire::Campaign record,
   while (ended_.size() >= kMaxListed) {
     const auto oldest = std::ranges::min_element(
         ended_, {}, [](const auto& entry) { return entry.second.order().submitted_at(); });
-    context_.batch.listed_orders[oldest->first] = false;
+    context_.store.unlist_order(oldest->first);
     ended_.erase(oldest);
   }
   ended_[id] = *record.mutable_end() = end;
-  context_.batch.campaigns[id] = std::move(record);
+  context_.store.put_campaign(id, record);
 }
 
 bool CampaignScheduler::advance() {
-  std::erase_if(open_, [](const auto& entry) {
-    return !entry.second.record().has_order() && entry.second.watchers().empty();
-  });
+  std::erase_if(
+      open_, [](const auto& entry) { return !entry.second.has_order() && entry.second.watchers().empty(); });
   bool more = false;
   for (auto& entry : open_) more = entry.second.advance() || more;
   return more;
@@ -203,11 +205,9 @@ std::vector<wire::Progress> CampaignScheduler::close_ended_orders() {
   std::vector<wire::Progress> ends;
   for (auto next = open_.begin(); next != open_.end();) {
     const Campaign& campaign = (next++)->second;
-    const wire::Progress::State state = campaign.state();
-    if (campaign.record().has_order() &&
-        (state == wire::Progress::FINISHED || state == wire::Progress::BAD_INPUT)) {
-      ends.push_back(close(campaign, state));
-    }
+    const Campaign::State state = campaign.state();
+    if (campaign.has_order() && (state == Campaign::State::kFinished || state == Campaign::State::kFailed))
+      ends.push_back(close(campaign, /*is_cancelled=*/false));
   }
   return ends;
 }
@@ -216,11 +216,11 @@ void CampaignScheduler::distrust(const Fleet::Worker& worker, const std::string&
   for (auto& entry : open_) entry.second.distrust(worker, reason);
 }
 
-std::vector<Campaign*> CampaignScheduler::prepare_work(const std::string& device_class,
-                                                       const std::string& team) {
+std::vector<Campaign*> CampaignScheduler::campaigns_with_work(const std::string& device_class,
+                                                              const Team& team) {
   std::vector<Campaign*> ready;
   for (auto& entry : open_) {
-    if (entry.second.prepare_work(device_class, team)) ready.push_back(&entry.second);
+    if (entry.second.has_work(device_class, team)) ready.push_back(&entry.second);
   }
   return ready;
 }
@@ -230,14 +230,14 @@ std::vector<Campaign*> CampaignScheduler::prepare_work(const std::string& device
 std::optional<Assignment> CampaignScheduler::assign(Fleet::Worker& worker, std::vector<Campaign*>& ready) {
   constexpr size_t kTurnsInARow = 8;  // switching problems costs new inputs and a new reference
   const std::string& device_class = worker.device_class;
-  const auto priority_of = [](const Campaign* campaign) { return campaign->record().order().priority(); };
 
   // Raise newcomers to the minimum usage at their priority, and then update that minimum.
   std::map<int, double> min_used_s;
   for (Campaign* campaign : ready) {
-    double& used_s = campaign->used_s(device_class);
-    used_s = std::max(used_s, fair_start_s_[{device_class, priority_of(campaign)}]);
-    double& least = min_used_s.try_emplace(priority_of(campaign), used_s).first->second;
+    const double used_s =
+        std::max(campaign->used_s(device_class), fair_start_s_[{device_class, campaign->priority()}]);
+    campaign->set_used_s(device_class, used_s);
+    double& least = min_used_s.try_emplace(campaign->priority(), used_s).first->second;
     least = std::min(least, used_s);
   }
   for (const auto& [priority, least] : min_used_s) fair_start_s_[{device_class, priority}] = least;
@@ -245,7 +245,7 @@ std::optional<Assignment> CampaignScheduler::assign(Fleet::Worker& worker, std::
   std::ranges::sort(ready, {}, [&](Campaign* campaign) {
     const bool is_in_hand =
         campaign->id() == worker.last_campaign && worker.turns_in_a_row % kTurnsInARow != 0;
-    return std::tuple(-priority_of(campaign), campaign->leases(device_class), !is_in_hand,
+    return std::tuple(-campaign->priority(), campaign->leases(device_class), !is_in_hand,
                       campaign->used_s(device_class), std::string_view(campaign->id()));
   });
 
@@ -254,7 +254,7 @@ std::optional<Assignment> CampaignScheduler::assign(Fleet::Worker& worker, std::
     if (!assignment) continue;
     worker.turns_in_a_row = (assignment->campaign_id == worker.last_campaign ? worker.turns_in_a_row : 0) + 1;
     worker.last_campaign = assignment->campaign_id;
-    if (!(*campaign)->prepare_work(device_class, worker.team)) ready.erase(campaign);
+    if (!(*campaign)->has_work(device_class, worker.team)) ready.erase(campaign);
     return assignment;
   }
   return std::nullopt;

@@ -28,10 +28,11 @@ class CampaignScheduler {
   // Pauses, resumes or cancels a campaign that has an order.
   wire::Progress control(const wire::ToCoordinator::Control& control);
   // Finds a campaign by its id, a prefix of its id, or its problem's name. Open campaigns are preferred.
-  wire::Progress progress_of(const std::string& name);
+  [[nodiscard]] wire::Progress progress_of(const std::string& name) const;
 
   // Returns the campaign's progress if it has received that submission, and otherwise nothing.
-  std::optional<wire::Progress> progress_of(const std::string& id, const std::string& submission);
+  [[nodiscard]] std::optional<wire::Progress> progress_of(const std::string& id,
+                                                          const std::string& submission) const;
   // Returns the open campaigns and then the recently ended ones, each newest first.
   [[nodiscard]] std::vector<wire::Progress> overview() const;
 
@@ -43,14 +44,15 @@ class CampaignScheduler {
   void distrust(const Fleet::Worker& worker, const std::string& reason);
 
   // Returns the campaigns that may have a job for a worker of this class and team.
-  std::vector<Campaign*> prepare_work(const std::string& device_class, const std::string& team);
+  [[nodiscard]] std::vector<Campaign*> campaigns_with_work(const std::string& device_class, const Team& team);
   // Returns a job from the campaign whose turn it is. Removes that campaign from `ready` if it has no more.
   std::optional<Assignment> assign(Fleet::Worker& worker, std::vector<Campaign*>& ready);
 
  private:
-  std::optional<wire::Progress> find(const std::string& id);
+  [[nodiscard]] std::optional<wire::Progress> find(const std::string& id) const;
+  [[nodiscard]] std::string id_of(const std::string& name) const;
   Campaign& open(Request request);
-  wire::Progress close(const Campaign& campaign, wire::Progress::State state);
+  wire::Progress close(const Campaign& campaign, bool is_cancelled);
   void record_end(const std::string& id, wire::Campaign record, const wire::Progress& end);
 
   Context& context_;

@@ -24,6 +24,32 @@ std::vector<const Profile*> at_size(const std::vector<Profile>& profiles, const 
 
 }  // namespace
 
+CandidateList leaders_in(const Run& run) {
+  CandidateList leaders;
+  for (Profile& standing : run.leaderboard().standings())
+    leaders.push_back({std::move(standing.config), standing.timing.time_ms});
+  return leaders;
+}
+
+CandidateList finalists_of_search(const Run& search) {
+  CandidateList leaders = leaders_in(search);
+  leaders.resize(std::min(leaders.size(), RunLog::kFinalists));
+  return leaders;
+}
+
+std::optional<Profile::Candidate> raced_baseline_of(const Run& search) {
+  const std::vector<RunLog::Standing> standings = search.run_log().standings();
+  const auto place = std::ranges::find(standings, RunLog::kBaselineTrial, &RunLog::Standing::trial);
+  if (place == standings.end()) return std::nullopt;
+  return leaders_in(search).at(static_cast<size_t>(place - standings.begin()));
+}
+
+bool is_among(const CandidateList& candidates, const Config& config) {
+  const std::string key = config_key(config);
+  return std::ranges::any_of(candidates,
+                             [&](const Profile::Candidate& each) { return config_key(each.config) == key; });
+}
+
 CandidateList fitting(const CandidateList& candidates, const Problem& problem, const Sizes& sizes,
                       const Descriptor& device) {
   const Fit fit(problem, sizes, device);

@@ -11,6 +11,16 @@ namespace tunefarm {
 
 using CandidateList = std::vector<Profile::Candidate>;
 
+bool is_among(const CandidateList& candidates, const Config& config);
+
+// Returns those that raced in a finished run, with their times, the winner first.
+CandidateList leaders_in(const Run& run);
+// Returns a finished search's best few. The baseline races with the finalists, but is included only if it
+// ranks among them.
+CandidateList finalists_of_search(const Run& search);
+// Returns a finished search's baseline with its time, if it raced.
+std::optional<Profile::Candidate> raced_baseline_of(const Run& search);
+
 // Returns the candidates that can run on the device at this size, in order and without duplicates.
 CandidateList fitting(const CandidateList& candidates, const Problem& problem, const Sizes& sizes,
                       const Descriptor& device);

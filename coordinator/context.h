@@ -1,19 +1,18 @@
 #pragma once
 
-#include <utility>
-
-#include "db/store.h"
+#include "db/transaction.h"
 #include "problem/problem.h"
 
 namespace tunefarm {
 
-// The store, the pending writes and the current time, which all parts of one core share.
+// What all parts of one core share.
 struct Context {
-  Store& store;
-  Batch batch;  // committed before any message leaves
-  double now = 0;
+  // This is their only way to the store. The core commits it at the end of each step, before any message
+  // leaves.
+  Transaction store;
+  double now = 0;  // in seconds of Unix time
 
-  void commit() { store.commit(std::exchange(batch, {})); }
+  void flush() { store.commit(); }
 };
 
 }  // namespace tunefarm

@@ -57,14 +57,14 @@ void parse_message(Member::Role role, const std::string& bytes, ToCoordinator& m
 
 Core::Core(Store& store, uint64_t first_lease, bool is_service)
     : is_service_(is_service),
-      context_{store},
+      context_{Transaction(store)},
       lease_manager_(context_, fleet_, scheduler_, outbox_, first_lease) {
   if (is_service) scheduler_.resume_orders();
 }
 
 void Core::pass_time(double now) {
   constexpr double kLongestPauseSeconds = 1;
-  if (context_.now > 0) listened_s_ += std::min(now - context_.now, kLongestPauseSeconds);
+  if (std::exchange(has_seen_time_, true)) listened_s_ += std::min(now - context_.now, kLongestPauseSeconds);
   context_.now = now;
   fleet_.is_assembled = listened_s_ >= kReturnSeconds;
   fleet_.is_settled = listened_s_ >= kSilenceSeconds;
@@ -78,6 +78,9 @@ void Core::receive(const std::string& peer, const Member& member, const std::str
     parse_message(member.role(), bytes, message);
     if (message.has_goodbye()) return forget(peer, "left");
     if (member.role() == Member::WORKER) return from_worker(peer, message);
+    // A submission may bring large files, so it is dropped when the commit is large already. Its client sends
+    // it again, as it does a lost one.
+    if (message.has_submit() && context_.store.is_full()) return;
     if (message.has_watch() || (message.has_submit() && !message.submit().has_order()))
       return on_watch(peer, message);
     // Answer a client at most once a step: replies can be large, and a client waits for each anyway.
@@ -157,11 +160,11 @@ wire::FromCoordinator Core::on_status(const ToCoordinator::StatusRequest& reques
 void Core::on_watch(const std::string& peer, const ToCoordinator& message) {
   constexpr size_t kMaxClients = 1000;
   if (message.has_submit()) {
-    forget(peer, "");
+    forget_client(peer);
     if (clients_.size() == kMaxClients)
       throw InputError(fmt::format("the coordinator is at its limit of {} `tune` commands", kMaxClients));
-    clients_.emplace(peer,
-                     Client{&scheduler_.watch(message.submit(), peer), message.submit().team(), listened_s_});
+    clients_.emplace(peer, Client{&scheduler_.watch(message.submit(), peer),
+                                  team_from(message.submit().team()), listened_s_});
   } else if (const auto client = clients_.find(peer); client != clients_.end()) {
     client->second.heard_at = listened_s_;
     client->second.wants_progress = true;
@@ -172,6 +175,10 @@ void Core::on_watch(const std::string& peer, const ToCoordinator& message) {
 
 void Core::forget(const std::string& peer, const std::string& why) {
   lease_manager_.dismiss(peer, why);
+  forget_client(peer);
+}
+
+void Core::forget_client(const std::string& peer) {
   if (const auto client = clients_.extract(peer)) client.mapped().campaign->remove_watcher(peer);
 }
 
@@ -196,7 +203,7 @@ void Core::forget_the_silent() {
   lease_manager_.dismiss_silent(listened_s_ - kSilenceSeconds, listened_s_ - kReturnSeconds);
   for (auto next = clients_.begin(); next != clients_.end();) {
     const auto client = next++;
-    if (listened_s_ - client->second.heard_at > kSilenceSeconds) forget(std::string(client->first), "");
+    if (listened_s_ - client->second.heard_at > kSilenceSeconds) forget_client(std::string(client->first));
   }
 }
 
@@ -204,18 +211,17 @@ void Core::forget_the_silent() {
 // if an unfinished run has no able worker and one of the client's stays in quarantine.
 void Core::tell_watchers() {
   for (auto& [peer, client] : clients_) {
-    const bool ended = client.campaign->state() != wire::Progress::RUNNING;
+    const bool ended = client.campaign->state() != Campaign::State::kRunning;
     const bool is_news = ended && !client.told_of_end;
     client.told_of_end = ended;
     if (!std::exchange(client.wants_progress, false) && !is_news) continue;
     wire::Progress& progress = *outbox_.to(peer).mutable_progress() = client.campaign->progress();
-    for (const wire::Progress::Run& run : progress.runs()) {
-      if (ended || run.finished() || run.workers() > 0) continue;
-      const std::string why =
-          lease_manager_.why_hopeless(from_wire(run.device()).device_class(), client.team);
-      if (why.empty()) continue;
-      progress.set_state(wire::Progress::NO_DEVICE);
-      progress.set_error(why);
+    if (ended) continue;
+    for (const std::string& device_class : client.campaign->stalled_classes()) {
+      if (const std::optional<std::string> why = lease_manager_.why_hopeless(device_class, client.team)) {
+        progress.set_state(wire::Progress::NO_DEVICE);
+        progress.set_error(*why);
+      }
     }
   }
 }
@@ -231,7 +237,7 @@ Outbox Core::step(double now) {
                                                   failed ? "failed: " + end.error() : "finished")});
   }
   tell_watchers();
-  context_.commit();
+  context_.store.commit();
   answered_.clear();
   return std::exchange(outbox_, {});
 }

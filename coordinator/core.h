@@ -25,14 +25,14 @@ class Core {
   // Drops the peers whose names begin with this public key, and tells them that it was revoked.
   void revoke(const std::string& key);
   void hang_up(const std::string& peer) { forget(peer, "hung up"); }
-  // Advances the campaigns, hands out leases and commits. The result is safe to send, as all that it
-  // acknowledges is on disk.
+  // Advances the campaigns, hands out leases and commits; the core commits nowhere else. The result is safe
+  // to send, as all that it acknowledges is on disk.
   Outbox step(double now);
 
  private:
   struct Client {
     Campaign* campaign;
-    std::string team;
+    Team team;
     double heard_at;
     bool wants_progress = true;
     bool told_of_end = false;
@@ -44,6 +44,7 @@ class Core {
   void on_watch(const std::string& peer, const wire::ToCoordinator& message);
   wire::FromCoordinator on_status(const wire::ToCoordinator::StatusRequest& request);
   void forget(const std::string& peer, const std::string& why);
+  void forget_client(const std::string& peer);
   void forget_the_silent();
   void tell_watchers();
 
@@ -58,6 +59,7 @@ class Core {
   // How long the core has been listening, which is the clock for silence. A long pause of our own adds at
   // most a second, so that it makes no peer seem silent.
   double listened_s_ = 0;
+  bool has_seen_time_ = false;
   double swept_at_ = 0;
 };
 

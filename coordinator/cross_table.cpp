@@ -38,8 +38,8 @@ void CrossTable::add(size_t size, const Run& run) {
               .verification = winner.verification};
 }
 
-std::string CrossTable::publish(size_t max_variants, Context& context) const {
-  if (rows_.size() < 2) return "";
+std::optional<std::string> CrossTable::publish(size_t max_variants, Context& context) const {
+  if (rows_.size() < 2) return std::nullopt;
 
   // Choose among the variants that were checked at some size and failed at none.
   Portfolio all = heading_;
@@ -54,7 +54,7 @@ std::string CrossTable::publish(size_t max_variants, Context& context) const {
   std::optional<Portfolio> portfolio = narrow_portfolio(all, max_variants);
   if (!portfolio) return "there is no portfolio: each size's leaders fail at another";
 
-  context.commit();
+  context.flush();
   // Compare with the stored portfolio, so that an unchanged one is not written again.
   bool is_stored = false;
   for (const Portfolio& stored : context.store.portfolios_of(all.name)) {
@@ -65,7 +65,7 @@ std::string CrossTable::publish(size_t max_variants, Context& context) const {
     is_stored = to_wire(stored).SerializeAsString() == to_wire(*portfolio).SerializeAsString();
   }
   portfolio->finished_at = static_cast<int64_t>(context.now);
-  if (!is_stored) context.batch.portfolios.push_back(*portfolio);
+  if (!is_stored) context.store.put_portfolio(*portfolio);
 
   std::vector<std::string> notes;
   if (!failed_.empty())
@@ -76,6 +76,7 @@ std::string CrossTable::publish(size_t max_variants, Context& context) const {
   });
   if (unserved > 0)
     notes.push_back(fmt::format("no variant of the portfolio can run at {} of its sizes", unserved));
+  if (notes.empty()) return std::nullopt;
   return fmt::format("{}", fmt::join(notes, "; "));
 }
 

@@ -20,8 +20,8 @@ class CrossTable {
   // the pool that can run at its size.
   void add(size_t size, const Run& run);
   // Stores the portfolio with the smallest loss, unless an unverified one would replace a verified one or
-  // fewer than two sizes have results. Returns a note for the user, which may be empty.
-  std::string publish(size_t max_variants, Context& context) const;
+  // fewer than two sizes have results. It may return a note for the user.
+  std::optional<std::string> publish(size_t max_variants, Context& context) const;
 
  private:
   CandidateList pool_;

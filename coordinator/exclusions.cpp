@@ -55,9 +55,9 @@ void replace_stored_winners(Catalog& catalog, const Descriptor& device, Context&
            profile.device.device_class() != device.device_class();
   });
   for (const auto& [profile, reason, successor] : replace_wrong_winners(catalog)) {
-    context.batch.retire(profile, static_cast<int64_t>(context.now), reason);
-    context.batch.withdrawn_profiles.push_back(profile);
-    if (successor) context.batch.profiles.push_back(*successor);
+    context.store.add_to_history(retired_record(profile, static_cast<int64_t>(context.now), reason));
+    context.store.erase_profile(profile);
+    if (successor) context.store.put_profile(*successor);
   }
 }
 
@@ -66,7 +66,7 @@ void replace_stored_winners(Catalog& catalog, const Descriptor& device, Context&
 Exclusions apply_wrong_results(const std::string& campaign, const Problem& problem, const Descriptor& device,
                                const std::vector<Config>& finalists, Context& context) {
   if (device.is_replay()) return {};
-  context.commit();
+  context.flush();
   // Finalists have passed their checks on this model, so what other models found does not count against them.
   std::optional<Catalog> known = catalog_of_wrong_results(context.store, problem, [&](const wire::Run& run) {
     const Descriptor other = from_wire(run.device());

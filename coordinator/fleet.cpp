@@ -39,7 +39,7 @@ Fleet::Worker& Fleet::join(const std::string& peer, const wire::ToCoordinator::H
   const std::string name = heartbeat.name().substr(0, kMaxNameBytes) + "#" + hash_of(peer).substr(0, 8);
   if (by_name_.contains(name)) throw MalformedRecord("another worker has this name; start again");
 
-  Worker& worker = workers_[peer] = {peer, name, device_class, heartbeat.team(),
+  Worker& worker = workers_[peer] = {peer, name, device_class, team_from(heartbeat.team()),
                                      std::min(heartbeat.lookahead(), kMaxLookahead)};
   by_name_[name] = &worker;
   ++classes_.try_emplace(device_class, DeviceClass{device, heartbeat.replayable()})
@@ -60,9 +60,11 @@ void Fleet::refile(Worker& worker) {
   }
 
   if (!worker.is_able() || worker.lease) {
-    pool.idle.erase(std::exchange(worker.place_in_line, 0));
-  } else if (worker.place_in_line == 0) {
-    pool.idle[worker.place_in_line = ++last_in_line_] = &worker;
+    if (worker.place_in_line) pool.idle.erase(*worker.place_in_line);
+    worker.place_in_line.reset();
+  } else if (!worker.place_in_line) {
+    worker.place_in_line = ++last_in_line_;
+    pool.idle[last_in_line_] = &worker;
   }
 
   if (worker.quarantine) {
@@ -77,7 +79,7 @@ void Fleet::remove(Worker& worker) {
   worker.draining = true;
   worker.quarantine.reset();
   refile(worker);
-  std::map<std::string, Pool>& pools = classes_.at(worker.device_class).pools;
+  std::map<Team, Pool>& pools = classes_.at(worker.device_class).pools;
   if (--pools.at(worker.team).size == 0) pools.erase(worker.team);
   if (pools.empty()) classes_.erase(worker.device_class);
   by_name_.erase(worker.name);
@@ -89,7 +91,7 @@ const Fleet::Worker* Fleet::named(const std::string& name) const {
   return found != by_name_.end() ? found->second : nullptr;
 }
 
-const Fleet::Pool& Fleet::pool(const std::string& device_class, const std::string& team) const {
+const Fleet::Pool& Fleet::pool(const std::string& device_class, const Team& team) const {
   static const Pool empty;
   const auto found = classes_.find(device_class);
   if (found == classes_.end()) return empty;

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "coordinator/assignment.h"
+#include "coordinator/team.h"
 
 namespace tunefarm {
 
@@ -20,7 +21,7 @@ class Fleet {
     Assignment assignment;
     double began_at;
     double sent_at = 0;
-    double problem_sent_at = 0;
+    std::optional<double> problem_sent_at;
   };
   struct Quarantine {
     std::string reason;
@@ -36,12 +37,12 @@ class Fleet {
     std::string peer;
     std::string name;  // unique, and the same with every coordinator
     std::string device_class;
-    std::string team;  // It identifies the `tune` that started the worker, and is empty in a lab.
+    Team team;
     size_t lookahead = 0;
     double heard_at = 0;
     uint64_t results = 0;
     size_t times_quarantined = 0;
-    std::string last_campaign;
+    std::optional<std::string> last_campaign;
     size_t turns_in_a_row = 0;
     // Call refile() after changing these.
     std::optional<Lease> lease;
@@ -52,7 +53,7 @@ class Fleet {
 
     // refile() maintains these two.
     bool counts_as_able = false;
-    uint64_t place_in_line = 0;  // the key in Pool::idle, or 0
+    std::optional<uint64_t> place_in_line;  // its key in Pool::idle
   };
   // The workers of one device class and one team.
   struct Pool {
@@ -64,7 +65,7 @@ class Fleet {
   struct DeviceClass {
     Descriptor device;
     wire::Replayable replayable;
-    std::map<std::string, Pool> pools;  // by team
+    std::map<Team, Pool> pools;
   };
 
   // Adds a worker at its first heartbeat. Throws MalformedRecord if the device is not described, a limit is
@@ -79,8 +80,8 @@ class Fleet {
   [[nodiscard]] const std::map<std::string, Worker*>& quarantined() const { return quarantined_; }
   // Returns the worker with this name, or null.
   [[nodiscard]] const Worker* named(const std::string& name) const;
-  [[nodiscard]] const Pool& pool(const std::string& device_class, const std::string& team) const;
-  [[nodiscard]] size_t able(const std::string& device_class, const std::string& team) const {
+  [[nodiscard]] const Pool& pool(const std::string& device_class, const Team& team) const;
+  [[nodiscard]] size_t able(const std::string& device_class, const Team& team) const {
     return pool(device_class, team).able;
   }
   // Returns a counter that rises whenever a worker becomes able.

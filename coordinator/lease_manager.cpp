@@ -20,7 +20,7 @@ constexpr size_t kQuickProbations = 8;
 // Logs an event of a worker. For a `tune`'s own workers, whose coming and going is routine, it logs only
 // warnings.
 void LeaseManager::log(const Worker& worker, bool is_warning, const std::string& what) {
-  if (is_warning || worker.team.empty())
+  if (is_warning || !worker.team)
     outbox_.events.push_back({is_warning, fmt::format("worker {} {}", worker.name, what)});
 }
 
@@ -67,15 +67,17 @@ void LeaseManager::on_result(const std::string& peer, const wire::ToCoordinator:
   bool is_stored = false;
   if (worker != nullptr && worker->lease && worker->lease->id == result.lease()) {
     const Assignment& assignment = worker->lease->assignment;
-    assignment.job.check_answer(result.answer());
+    const JobResult job_result = read_answer(assignment.job, result.answer());
     if (!assignment.run.expired()) {
-      assignment.campaign->used_s(worker->device_class) += context_.now - worker->lease->began_at;
-      assignment.campaign->add_effort(assignment.job, result.answer().effort());
+      Campaign& campaign = *assignment.campaign;
+      const double took_s = context_.now - worker->lease->began_at;
+      campaign.set_used_s(worker->device_class, campaign.used_s(worker->device_class) + took_s);
+      campaign.add_effort(assignment.job, result.answer().effort());
     }
     if (assignment.job.tests_worker()) {
-      judge(*worker, result.answer());
+      judge(*worker, job_result);
     } else if (!assignment.run.expired()) {
-      assignment.campaign->complete(assignment, result.answer(), *worker);
+      assignment.campaign->complete(assignment, job_result, *worker);
       ++worker->results;
       is_stored = true;
     }
@@ -97,8 +99,9 @@ void LeaseManager::on_want_problem(const std::string& peer, const wire::ToCoordi
   const auto known = fleet_.workers().find(peer);
   if (known == fleet_.workers().end() || !known->second.lease) return;
   Fleet::Lease& lease = *known->second.lease;
-  if (lease.assignment.problem->hash != hash || context_.now - lease.problem_sent_at < kMinSecondsBetween)
-    return;
+  const bool is_too_soon =
+      lease.problem_sent_at && context_.now - *lease.problem_sent_at < kMinSecondsBetween;
+  if (lease.assignment.problem->hash != hash || is_too_soon) return;
   lease.problem_sent_at = context_.now;
   wire::FromCoordinator::ProblemFiles& files = *outbox_.to(peer).mutable_problem();
   files.set_hash(hash);
@@ -136,30 +139,30 @@ LeaseManager::TimeVerdict LeaseManager::judge_time(const Worker& worker, const A
   }
   if (has_peer)
     return {fmt::format("a known good configuration took {:.4g} ms, not {:.4g}", took_ms, usual_ms)};
-  return {"", !fleet_.is_settled && worker.team.empty()};
+  return {.must_wait = !fleet_.is_settled && !worker.team};
 }
 
 // Judges the answer to a known good configuration. A worker that fails enters quarantine or stays there; one
 // that passes leaves quarantine, or has its health check recorded.
-void LeaseManager::judge(Worker& worker, const wire::Answer& answer) {
+void LeaseManager::judge(Worker& worker, const JobResult& result) {
   const Assignment assignment = worker.lease->assignment;
-  std::string fault = fault_in(answer);
+  std::optional<std::string> fault = fault_in(result);
   take_back(worker);
   std::optional<double> took_ms;
-  if (fault.empty()) {
+  if (!fault) {
     const TimeVerdict verdict =
-        judge_time(worker, assignment, took_ms.emplace(answer.outcomes(0).timing().time_ms()));
+        judge_time(worker, assignment, took_ms.emplace(result.outcomes[0].timing->time_ms));
     if (verdict.must_wait) return;
     fault = verdict.fault;
   }
 
   const std::shared_ptr<Run> run = assignment.run.lock();
-  if (!worker.quarantine && !fault.empty()) {
-    quarantine(worker, {.reason = fault, .is_machine_bound = answer.machine_bound(), .took_ms = took_ms},
+  if (!worker.quarantine && fault) {
+    quarantine(worker, {.reason = *fault, .is_machine_bound = result.is_machine_bound, .took_ms = took_ms},
                &assignment);
   } else if (!worker.quarantine) {
     if (run && assignment.job.kind == JobKind::kHealthCheck) run->health().pass_health_check(worker.name);
-  } else if (!fault.empty()) {
+  } else if (fault) {
     ++worker.quarantine->attempts;
     schedule_probation(worker);
   } else {
@@ -203,14 +206,15 @@ void LeaseManager::schedule_probation(Worker& worker) {
   worker.quarantine->next_attempt_at = context_.now + wait_s;
 }
 
-std::string LeaseManager::why_hopeless(const std::string& device_class, const std::string& team) const {
+std::optional<std::string> LeaseManager::why_hopeless(const std::string& device_class,
+                                                      const Team& team) const {
   for (const auto& [name, worker] : fleet_.quarantined()) {
     if (worker->device_class == device_class && worker->team == team &&
         worker->quarantine->attempts >= kQuickProbations) {
       return fmt::format("worker {} stays in quarantine: {}", name, worker->quarantine->reason);
     }
   }
-  return "";
+  return std::nullopt;
 }
 
 void LeaseManager::take_back(Worker& worker) {
@@ -262,7 +266,7 @@ void LeaseManager::hand_out_leases() {
   for (const auto& [device_class, found] : fleet_.classes()) {
     for (const auto& [team, pool] : found.pools) {
       if (pool.idle.empty()) continue;
-      std::vector<Campaign*> ready = scheduler_.prepare_work(device_class, team);
+      std::vector<Campaign*> ready = scheduler_.campaigns_with_work(device_class, team);
       for (auto next = pool.idle.begin(); next != pool.idle.end() && !ready.empty();) {
         Worker& worker = *(next++)->second;
         if (std::optional<Assignment> assignment = scheduler_.assign(worker, ready))

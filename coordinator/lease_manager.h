@@ -29,8 +29,9 @@ class LeaseManager {
   void dismiss_silent(double heard_before, double quiet_before);
   // Leases the probation jobs that are due, and then the campaigns' jobs to idle workers.
   void hand_out_leases();
-  // Returns why a `tune` should stop waiting for its own workers of this class, or "" if it should wait.
-  [[nodiscard]] std::string why_hopeless(const std::string& device_class, const std::string& team) const;
+  // Returns why a `tune` should stop waiting for its own workers of this class, if it should.
+  [[nodiscard]] std::optional<std::string> why_hopeless(const std::string& device_class,
+                                                        const Team& team) const;
 
  private:
   using Worker = Fleet::Worker;
@@ -38,10 +39,10 @@ class LeaseManager {
   void lease(Worker& worker, Assignment assignment);
   void send_lease(Worker& worker);
   void take_back(Worker& worker);
-  void judge(Worker& worker, const wire::Answer& answer);
+  void judge(Worker& worker, const JobResult& result);
   struct TimeVerdict {
-    std::string fault;       // empty if the time is not held against the worker
-    bool must_wait = false;  // no verdict until other workers have reconnected to a new coordinator
+    std::optional<std::string> fault;  // set if the time is held against the worker
+    bool must_wait = false;            // no verdict until other workers have reconnected to a new coordinator
   };
   TimeVerdict judge_time(const Worker& worker, const Assignment& assignment, double took_ms);
   void quarantine(Worker& worker, const Fleet::Quarantine& terms, const Assignment* failed);

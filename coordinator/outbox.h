@@ -7,7 +7,7 @@
 
 namespace tunefarm {
 
-// The messages and log events of one step of the core. They may be sent once its batch is on disk.
+// The messages and log events of one step of the core. They may be sent once its writes are on disk.
 struct Outbox {
   struct Envelope {
     std::string peer;

@@ -27,12 +27,12 @@ Profile with_runners_up(const std::vector<Profile>& standings, const std::option
 }
 
 // Records the run's source as the problem's current one.
-void make_current(const RunSetup& setup, Batch& batch) {
+void make_current(const RunSetup& setup, StoreWriter& store) {
   wire::CurrentSource current;
   current.set_source_hash(source_hash_of(setup.problem, setup.device));
   current.set_problem_hash(setup.problem.hash);
   *current.mutable_main_size() = to_wire(setup.problem.main_size);
-  batch.current_sources.emplace_back(setup.problem.name, std::move(current));
+  store.put_current_source(setup.problem.name, current);
 }
 
 bool is_current_source(const RunSetup& setup, StoreReader& store) {
@@ -40,15 +40,21 @@ bool is_current_source(const RunSetup& setup, StoreReader& store) {
   return current && !setup.device.is_replay() && current->source_hash() == setup.problem.source.hash;
 }
 
-// Returns why a run's result rules out a configuration that once took `usual_ms`, or "" if it does not. A
-// timeout counts only if the limit left room for that time.
-std::string failure_in(const Run& run, const Config& config, double usual_ms) {
+// Returns why a run's result rules out a configuration that once took `usual_ms`, if it does. A timeout
+// counts only if the limit left room for that time.
+std::optional<std::string> failure_in(const Run& run, const Config& config, double usual_ms) {
   const std::optional<Outcome> result = run.leaderboard().result_of(config);
-  if (!result || result->ok()) return "";
+  if (!result || result->ok()) return std::nullopt;
   if (result->status == Status::kTimeout &&
       1000 * result->launch_limit_s.value_or(0) < kSlowFactor * usual_ms)
-    return "";
+    return std::nullopt;
   return fmt::format("it failed with {}", to_string(result->status));
+}
+
+// Returns why the configuration cannot run on the run's device at its size, if it cannot.
+std::optional<std::string> misfit_of(const Config& config, const RunSetup& setup) {
+  std::string reason = Fit(setup.problem, setup.sizes, setup.device).why_not(config);
+  return reason.empty() ? std::nullopt : std::optional(std::move(reason));
 }
 
 }  // namespace
@@ -62,27 +68,27 @@ Publication publish(const Run& run, Context& context) {
   const RunSetup& setup = run.setup();
   const std::vector<Profile> standings = run.leaderboard().standings();
   const auto now = static_cast<int64_t>(context.now);
-  context.commit();  // another run may have published in this step
-  Batch& batch = context.batch;
-  const std::optional<Profile> stored = context.store.find_profile(
+  context.flush();
+  Transaction& store = context.store;
+  const std::optional<Profile> stored = store.find_profile(
       setup.problem.name, source_hash_of(setup.problem, setup.device), setup.device, setup.sizes);
-  std::string fault = stored ? failure_in(run, stored->config, stored->timing.time_ms) : "";
+  std::optional<std::string> fault =
+      stored ? failure_in(run, stored->config, stored->timing.time_ms) : std::nullopt;
 
   // Without a winner, the stored profile is withdrawn only if it failed in this run.
   if (standings.empty()) {
     // The same source has failed this run's checks, so results that passed only earlier checks become stale.
-    if (run.run_log().has_wrong_result() && is_current_source(setup, context.store))
-      make_current(setup, batch);
-    if (fault.empty()) return {};
-    batch.retire(*stored, now, fault);
-    batch.withdrawn_profiles.push_back(*stored);
-    return {.note = "the stored profile is withdrawn: " + fault};
+    if (run.run_log().has_wrong_result() && is_current_source(setup, store)) make_current(setup, store);
+    if (!fault) return {};
+    store.add_to_history(retired_record(*stored, now, *fault));
+    store.erase_profile(*stored);
+    return {.note = "the stored profile is withdrawn: " + *fault};
   }
 
-  make_current(setup, batch);
+  make_current(setup, store);
   Profile winner = with_runners_up(standings, stored);
   if (!stored) {
-    batch.profiles.push_back(std::move(winner));
+    store.put_profile(winner);
     return {};
   }
   if (stored->verified && !winner.verified)
@@ -97,28 +103,28 @@ Publication publish(const Run& run, Context& context) {
                                   winner.recipe_hash != stored->recipe_hash ||
                                   winner.verification != stored->verification;
     if (!is_news && !has_other_checks) return {.needs_review = !is_stored_as(winner, *stored)};
-    batch.profiles.push_back(std::move(winner));
+    store.put_profile(winner);
     return {};
   }
 
   // Another configuration replaces the stored one only if that has failed, no longer fits, or has lost a new
   // race.
-  if (fault.empty()) fault = Fit(setup.problem, setup.sizes, setup.device).why_not(stored->config);
+  if (!fault) fault = misfit_of(stored->config, setup);
   const auto beaten =
       std::ranges::find_if(standings, [&](const Profile& each) { return is_same_variant(each, *stored); });
-  if (fault.empty() && (beaten == standings.end() || !is_news)) {
+  if (!fault && (beaten == standings.end() || !is_news)) {
     return {true, fmt::format(
                       "the stored profile stays ({}): this campaign's winner has not beaten it side by side",
                       in_brief(stored->config))};
   }
-  if (fault.empty()) {
+  if (!fault) {
     fault = fmt::format("it took {} side by side with a winner of {}", to_string(beaten->timing),
                         to_string(winner.timing));
   }
-  batch.retire(*stored, now, fault);
-  batch.profiles.push_back(std::move(winner));
+  store.add_to_history(retired_record(*stored, now, *fault));
+  store.put_profile(winner);
   if (stored->campaign == setup.campaign) return {};
-  return {.note = fmt::format("the stored profile ({}) is replaced: {}", in_brief(stored->config), fault)};
+  return {.note = fmt::format("the stored profile ({}) is replaced: {}", in_brief(stored->config), *fault)};
 }
 
 }  // namespace tunefarm

@@ -10,9 +10,9 @@ namespace tunefarm {
 struct Publication {
   // Whether the stored profile stays until a review, as it has not raced this winner or is from a later race.
   bool needs_review = false;
-  std::string note;
+  std::optional<std::string> note;  // for the user
 };
-// Stores the run's winner, or keeps or withdraws the stored profile. The writes go into the context's batch.
+// Stores the run's winner, or keeps or withdraws the stored profile.
 Publication publish(const Run& run, Context& context);
 
 // Whether the stored profile names this winner with this time.

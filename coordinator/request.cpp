@@ -135,8 +135,7 @@ bool is_selected(const wire::Selection& selection, const Problem& problem, const
          (is_stood_for || allows(selection.backends(), device.backend));
 }
 
-Request::Request(const wire::ToCoordinator::Submit& submit, StoreReader& store)
-    : fresh_token(submit.fresh_token()) {
+Request::Request(const wire::ToCoordinator::Submit& submit, StoreReader& store) {
   check_limits(submit);
   problem = std::make_shared<const Problem>(from_wire(submit.problem()));
   check_dispatch(submit.dispatch(), *problem);
@@ -169,11 +168,14 @@ Request::Request(const wire::ToCoordinator::Submit& submit, StoreReader& store)
   }
   if (search.recheck()) hasher.add("recheck");
   identity = hasher.hex();
-  if (fresh_token.empty()) fresh_token = store.fresh_token(identity);
-  campaign = hasher.add(fresh_token).hex().substr(0, kCampaignIdDigits);
+
+  // A submission without a token of its own continues the latest campaign that --fresh began.
+  const std::string token = submit.fresh_token().empty() ? store.fresh_token(identity) : submit.fresh_token();
+  if (!token.empty()) fresh_token = token;
+  campaign = hasher.add(token).hex().substr(0, kCampaignIdDigits);
   record.set_name(problem->name);
   record.set_problem_hash(problem->hash);
-  record.set_fresh(!fresh_token.empty());
+  record.set_fresh(fresh_token.has_value());
 }
 
 }  // namespace tunefarm

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "db/store.h"
@@ -20,8 +21,8 @@ struct Request {
   // A hash of the problem, the sizes, the devices or selection, the strategy, the seed, the window, and
   // whether the campaign is warm-started or a recheck.
   std::string identity;
-  std::string fresh_token;  // of the latest --fresh with that identity
-  std::string campaign;     // the id
+  std::optional<std::string> fresh_token;  // of the latest --fresh with that identity
+  std::string campaign;                    // the id
 };
 
 // Throws InputError, with the reason, if the device cannot run the problem.

@@ -190,7 +190,7 @@ class Restoration {
   }
 
  private:
-  Transaction& pending() {
+  ConditionalWrite& pending() {
     if (!pending_) pending_.emplace(redis_).expect({"GET", schema::kEpoch}, epoch_);
     return *pending_;
   }
@@ -214,7 +214,7 @@ class Restoration {
   Redis redis_;
   std::string epoch_;
   std::set<std::string> staged_;
-  std::optional<Transaction> pending_;
+  std::optional<ConditionalWrite> pending_;
   size_t pending_bytes_ = 0;
 };
 

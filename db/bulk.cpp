@@ -9,7 +9,7 @@ namespace {
 
 // ARGV holds the number of words of all expectations, then these, then the writes. A command is its number
 // of words and its words; an expectation is a command and its answer.
-constexpr std::string_view kTransactionScript = R"(
+constexpr std::string_view kConditionalWriteScript = R"(
 local at = 2
 local function call()
   local first = at + 1
@@ -24,7 +24,7 @@ end
 while at <= #ARGV do call() end
 return 1)";
 
-void append_command(Transaction::Words& to, const Transaction::Words& command) {
+void append_command(ConditionalWrite::Words& to, const ConditionalWrite::Words& command) {
   to.push_back(std::to_string(command.size()));
   to.insert(to.end(), command.begin(), command.end());
 }
@@ -53,23 +53,23 @@ std::vector<std::string> store_keys(Redis& redis) {
   return {keys.begin(), keys.end()};
 }
 
-void Transaction::expect(const Words& question, const std::string& answer) {
+void ConditionalWrite::expect(const Words& question, const std::string& answer) {
   append_command(expectations_, question);
   expectations_.push_back(answer);
 }
 
-std::string Transaction::watch(const Words& question) {
+std::string ConditionalWrite::watch(const Words& question) {
   const Redis::Reply reply = redis_.run({question.begin(), question.end()});
   std::string answer = reply.nil || !reply.text.empty() ? reply.text : std::to_string(reply.integer);
   expect(question, answer);
   return answer;
 }
 
-void Transaction::add(const Words& write) { append_command(writes_, write); }
+void ConditionalWrite::add(const Words& write) { append_command(writes_, write); }
 
-bool Transaction::commit() {
+bool ConditionalWrite::commit() {
   const std::string expected = std::to_string(expectations_.size());
-  std::vector<std::string_view> words{"EVAL", kTransactionScript, "0", expected};
+  std::vector<std::string_view> words{"EVAL", kConditionalWriteScript, "0", expected};
   words.insert(words.end(), expectations_.begin(), expectations_.end());
   words.insert(words.end(), writes_.begin(), writes_.end());
   const bool is_written = redis_.run(words).integer == 1;

@@ -17,13 +17,13 @@ void scan_hash(Redis& redis, const std::string& key, size_t page_size,
 // Returns the keys that begin with "tunefarm:", sorted.
 std::vector<std::string> store_keys(Redis& redis);
 
-// An optimistic transaction: its writes are applied together, and only if the reads that they were based on
-// still give the same answers.
-class Transaction {
+// Redis commands that are applied together, and only if the reads that they were based on still give the same
+// answers (optimistic concurrency control).
+class ConditionalWrite {
  public:
   using Words = std::vector<std::string>;
 
-  explicit Transaction(Redis& redis) : redis_(redis) {}
+  explicit ConditionalWrite(Redis& redis) : redis_(redis) {}
 
   // Requires the command `question` to give `answer` at commit. Write an integer reply as its digits, and nil
   // as an empty string.

@@ -284,7 +284,7 @@ class Pruner {
   const PruneOptions& options_;
   RedisStore store_;
   Redis redis_;
-  Transaction changes_;
+  ConditionalWrite changes_;
   std::map<std::string, uint64_t> outcomes_;  // fingerprints by key
   std::map<std::string, CampaignUse> campaigns_;
   std::map<std::string, std::vector<wire::Run>> runs_;  // by problem

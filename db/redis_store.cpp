@@ -8,6 +8,7 @@
 
 #include "common/system.h"
 #include "db/schema.h"
+#include "db/store_writer.h"
 
 namespace tunefarm {
 namespace {
@@ -89,7 +90,7 @@ void RedisStore::apply(const std::vector<Write>& writes) {
 }
 
 void RedisStore::commit_unless_logged(const std::string& run, const Batch& batch) {
-  std::vector<Command> commands = commands_of(writes_of(batch));
+  std::vector<Command> commands = commands_of(writes_of(batch, *this));
   commands.push_back({"SETNX", kSchema, std::string(kVersion)});
   run_script(kNoLogGuard, key_of(wire::Query::LOG, run), commands);
 }

@@ -21,7 +21,7 @@ class Deposed : public StoreError {
 };
 
 // The store in Redis, under the keys of schema.h. Each object has its own connection and belongs to one
-// thread. commit() is refused unless this object is the current leader: its epoch is a fencing token, so a
+// thread. apply() is refused unless this object is the current leader: its epoch is a fencing token, so a
 // deposed coordinator can write nothing.
 class RedisStore final : public Store {
  public:
@@ -31,6 +31,7 @@ class RedisStore final : public Store {
   ~RedisStore() override;
 
   std::vector<std::string> fetch(const wire::Query& query) override;
+  void apply(const std::vector<Write>& writes) override;
   // Commits without being the leader, as imports and pins do. It does nothing if `run` already has a log,
   // which makes an import idempotent. Pass an empty `run` to commit unconditionally.
   void commit_unless_logged(const std::string& run, const Batch& batch);
@@ -70,7 +71,6 @@ class RedisStore final : public Store {
 
  private:
   using Command = std::vector<std::string>;
-  void apply(const std::vector<Write>& writes) override;
   static std::vector<Command> commands_of(const std::vector<Write>& writes);
   void run_as_holder(const std::vector<Command>& commands);
   void run_script(std::string_view guard, const std::string& key, const std::vector<Command>& commands);

@@ -7,25 +7,12 @@
 #include "common/hash.h"
 #include "common/text.h"
 #include "common/wire/convert.h"
+#include "db/store_writer.h"
 
 namespace tunefarm {
 namespace {
 
 using wire::Query;
-
-std::string profile_id(const std::string& source_hash, const Descriptor& device, const Sizes& sizes) {
-  return fmt::format("{} {} {}", source_hash, device.device_class(), to_string(sizes));
-}
-
-std::string profile_id(const Profile& profile) {
-  return profile_id(profile.source_hash, profile.device, profile.sizes);
-}
-
-std::string pin_id(const Pin& pin) {
-  const Descriptor& device = pin.profile.device;
-  return fmt::format("{} {} {} {}", device.realm(), device.model_key(), device.generation,
-                     pin.all_sizes ? "all" : to_string(pin.profile.sizes));
-}
 
 Query query_of(Query::Collection collection, const std::string& name) {
   Query query;
@@ -217,82 +204,11 @@ std::optional<wire::Problem> StoreReader::find_problem(const std::string& hash, 
 }
 
 void Batch::retire(const Profile& profile, int64_t now, const std::string& reason) {
-  wire::Retired& record = history.emplace_back();
-  *record.mutable_profile() = to_wire(profile);
-  record.set_retired_at(now);
-  record.set_reason(reason);
+  history.push_back(retired_record(profile, now, reason));
 }
 
 void Store::commit(const Batch& batch) {
-  if (const std::vector<Write> writes = writes_of(batch); !writes.empty()) apply(writes);
-}
-
-// Turns a batch into writes. Withdrawals come before the profiles and pins that may replace them.
-std::vector<Store::Write> Store::writes_of(const Batch& batch) {
-  using enum Write::Kind;
-  std::vector<Write> writes;
-  const auto put = [&](Query::Collection collection, const std::string& name, const std::string& id,
-                       const google::protobuf::MessageLite* record) {
-    writes.push_back(record != nullptr ? Write{kPut, collection, name, id, record->SerializeAsString()}
-                                       : Write{kErase, collection, name, id, ""});
-  };
-
-  // Files are stored apart from their problem, by hash, and are written only if missing or damaged.
-  for (const auto& [hash, whole] : batch.problems) {
-    wire::Problem problem = whole;
-    for (wire::Problem::File& file : *problem.mutable_files()) {
-      if (find(Query::FILES, "", file.hash()) != file.contents())
-        writes.push_back({kPut, Query::FILES, "", file.hash(), file.contents()});
-      file.clear_contents();
-    }
-    put(Query::PROBLEMS, "", hash, &problem);
-  }
-
-  for (const auto& [id, campaign] : batch.campaigns) {
-    put(Query::CAMPAIGNS, "", id, &campaign);
-    for (const wire::Device& device : campaign.search().devices()) {
-      put(Query::DEVICES, "", from_wire(device).device_class(), &device);
-    }
-  }
-  for (const auto& [id, listed] : batch.listed_orders)
-    writes.push_back({listed ? kPut : kErase, Query::ORDERS, "", id, ""});
-
-  for (const auto& [key, outcome] : batch.outcomes)
-    put(Query::OUTCOMES, "", key, outcome ? &*outcome : nullptr);
-  for (const auto& [name, source] : batch.current_sources) {
-    put(Query::CURRENT_SOURCES, "", name, &source);
-    if (source.source_hash().empty()) writes.back().kind = kPutIfAbsent;
-  }
-  for (const auto& [name, run] : batch.runs) put(Query::RUNS, name, run.id(), &run);
-  for (const auto& [identity, token] : batch.fresh_tokens)
-    writes.push_back({kPut, Query::FRESH_TOKENS, "", identity, token});
-  for (const auto& [run, entry] : batch.log)
-    writes.push_back({kAppend, Query::LOG, run, "", entry.SerializeAsString()});
-  for (const auto& [place, leader] : batch.leaders) {
-    put(Query::LEADERS, place.first, place.second, leader ? &*leader : nullptr);
-  }
-
-  for (const Profile& p : batch.withdrawn_profiles) {
-    put(Query::PROFILES, p.name, profile_id(p), nullptr);
-  }
-  for (const Profile& p : batch.profiles) {
-    const wire::Profile record = to_wire(p);
-    put(Query::PROFILES, p.name, profile_id(p), &record);
-  }
-  for (const wire::Retired& record : batch.history) {
-    writes.push_back({kPutIfAbsent, Query::HISTORY, record.profile().name(),
-                      hash_of(record.profile().SerializeAsString()), record.SerializeAsString()});
-  }
-  for (const Portfolio& portfolio : batch.portfolios) {
-    const wire::Portfolio record = to_wire(portfolio);
-    put(Query::PORTFOLIOS, portfolio.name, portfolio.id(), &record);
-  }
-  for (const Pin& pin : batch.withdrawn_pins) put(Query::PINS, pin.profile.name, pin_id(pin), nullptr);
-  for (const Pin& pin : batch.pins) {
-    const wire::Pin record = to_wire(pin);
-    put(Query::PINS, pin.profile.name, pin_id(pin), &record);
-  }
-  return writes;
+  if (const std::vector<Write> writes = writes_of(batch, *this); !writes.empty()) apply(writes);
 }
 
 }  // namespace tunefarm

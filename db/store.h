@@ -83,21 +83,15 @@ class StoreReader {
                                   const std::string& id);
 };
 
-// Writes that reach the disk together or not at all. Most are pairs of an id and a record.
+// Records that a command stores together or not at all. The coordinator uses a Transaction instead.
 struct Batch {
   template <class Record>
   using ById = std::vector<std::pair<std::string, Record>>;
 
   ById<wire::Problem> problems;
-  std::map<std::string, wire::Campaign> campaigns;
-  std::map<std::string, bool> listed_orders;  // by campaign id; false removes it from the list
   ById<std::string> fresh_tokens;             // by the campaign's identity
-  // By trial key or check key; an empty optional erases the record.
-  std::map<std::string, std::optional<wire::Outcome>> outcomes;
-  ById<wire::Run> runs;      // by problem name
-  ById<wire::LogEntry> log;  // by run
-  // By problem name and run; an empty optional erases the record.
-  std::map<std::pair<std::string, std::string>, std::optional<wire::Leader>> leaders;
+  ById<wire::Run> runs;                       // by problem name
+  ById<wire::LogEntry> log;                   // by run
   ById<wire::CurrentSource> current_sources;  // by problem name; one without a hash replaces none
   std::vector<Profile> profiles;
   std::vector<Profile> withdrawn_profiles;
@@ -110,23 +104,22 @@ struct Batch {
   void retire(const Profile& profile, int64_t now, const std::string& reason);
 };
 
-// A store that can also be written, which is all that the coordinator's core needs.
+// One change to the stored bytes.
+struct Write {
+  enum class Kind : uint8_t { kPut, kPutIfAbsent, kErase, kAppend };
+  Kind kind;
+  wire::Query::Collection collection;
+  std::string name;   // of the problem or run, for collections that each has of its own
+  std::string id;     // unused by kAppend
+  std::string bytes;  // unused by kErase
+};
+
+// A store that can also be written.
 class Store : public StoreReader {
  public:
-  // Writes the batch atomically, and returns once it is on disk.
-  void commit(const Batch& batch);
-
- protected:
-  struct Write {
-    enum class Kind : uint8_t { kPut, kPutIfAbsent, kErase, kAppend };
-    Kind kind;
-    wire::Query::Collection collection;
-    std::string name;
-    std::string id;
-    std::string bytes;
-  };
-  std::vector<Write> writes_of(const Batch& batch);
+  // These write atomically, and return once the writes are on disk.
   virtual void apply(const std::vector<Write>& writes) = 0;
+  void commit(const Batch& batch);
 };
 
 // Parses stored bytes into `record`. Throws MalformedRecord if they are damaged.

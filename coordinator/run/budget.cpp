@@ -7,37 +7,34 @@
 
 namespace tunefarm {
 
-void Budget::set(std::vector<wire::Budget> budgets) {
+void Budget::set(std::vector<BudgetLimits> budgets) {
   ensure(!budgets.empty(), "a run has a budget");
   budgets_ = std::move(budgets);
   limits_ = {0, 0};
-  for (const wire::Budget& budget : budgets_) {
-    limits_.compile_s = std::max(limits_.compile_s, budget.compile_limit_s());
-    limits_.launch_s = std::max(limits_.launch_s, budget.launch_limit_s());
+  for (const BudgetLimits& budget : budgets_) {
+    limits_.compile_s = std::max(limits_.compile_s, budget.time_limits.compile_s);
+    limits_.launch_s = std::max(limits_.launch_s, budget.time_limits.launch_s);
   }
 }
 
-const wire::Budget& Budget::largest() const {
+const BudgetLimits& Budget::largest() const {
   ensure(!budgets_.empty(), "a run has a budget");
-  return *std::ranges::max_element(budgets_, {}, [](const wire::Budget& budget) {
-    return std::pair(budget.has_trials() ? budget.trials() : UINT64_MAX,
-                     budget.has_seconds() ? budget.seconds() : INFINITY);
+  return *std::ranges::max_element(budgets_, {}, [](const BudgetLimits& budget) {
+    return std::pair(budget.trials.value_or(UINT64_MAX), budget.seconds.value_or(INFINITY));
   });
 }
 
 double Budget::max_seconds() const {
   double seconds = 0;
-  for (const wire::Budget& budget : budgets_)
-    seconds = std::max(seconds, budget.has_seconds() ? budget.seconds() : INFINITY);
+  for (const BudgetLimits& budget : budgets_) seconds = std::max(seconds, budget.seconds.value_or(INFINITY));
   return seconds;
 }
 
 bool Budget::allows(size_t trial, size_t last_improvement) const {
   const size_t since_best = trial - std::min(trial, last_improvement);
-  return std::ranges::any_of(budgets_, [&](const wire::Budget& budget) {
-    return (!budget.has_trials() || trial < budget.trials()) &&
-           (!budget.has_seconds() || spent_s() < budget.seconds()) &&
-           (!budget.has_patience() || since_best <= budget.patience());
+  return std::ranges::any_of(budgets_, [&](const BudgetLimits& budget) {
+    return (!budget.trials || trial < *budget.trials) && (!budget.seconds || spent_s() < *budget.seconds) &&
+           (!budget.patience || since_best <= *budget.patience);
   });
 }
 

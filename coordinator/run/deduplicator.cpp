@@ -2,7 +2,6 @@
 
 #include "common/hash.h"
 #include "common/invariant.h"
-#include "common/wire/convert.h"
 
 namespace tunefarm {
 
@@ -13,7 +12,7 @@ Deduplicator::Deduplicator(const RunSetup& setup, const TrialSource& source, Jou
     finder_.emplace(setup.problem);
 }
 
-std::optional<size_t> Deduplicator::find_original(size_t trial) {
+std::optional<size_t> Deduplicator::add_trial(size_t trial) {
   if (!finder_) return std::nullopt;
   const Config config = source_.config_of(trial);
   Hasher key;
@@ -37,42 +36,42 @@ void Deduplicator::follow(size_t original, size_t duplicate) {
     pending_.emplace(original, duplicate);
     return;
   }
-  std::optional<wire::Outcome> outcome = outcomes_.find(outcomes_.trial_key(original));
+  std::optional<Outcome> outcome = outcomes_.find(outcomes_.trial_key(original));
   if (!outcome || outcomes_.ended_too_soon(*outcome)) return queue_.enqueue(duplicate);
 
-  outcome->set_compile_ms(0);
-  outcome->clear_timed_from_us();
-  outcome->clear_timed_until_us();
+  outcome->compile_ms = 0;
+  outcome->timed_from_us = 0;
+  outcome->timed_until_us = 0;
   outcomes_.put(outcomes_.trial_key(duplicate), *outcome);
-  wire::LogEntry entry = measured_entry(duplicate, source_.config_of(duplicate), *outcome);
+  wire::LogEntry entry = measured_entry(duplicate, source_.config_of(duplicate), {*outcome});
   entry.mutable_measured()->set_same_as(original);
   journal_.append(std::move(entry));
 
   // The original may have passed its measurement, and failed as a finalist since.
-  if (outcome->status() == wire::Outcome::OK && !results.passed(original)) {
-    fail_duplicates(original, to_wire(failure(results.status(original),
-                                              "it is the same program as an earlier trial, which failed")));
+  if (outcome->ok() && !results.passed(original)) {
+    fail_duplicates(original, {failure(results.status(original),
+                                       "it is the same program as an earlier trial, which failed")});
   }
   queue_.mark_begun(duplicate);
   budget_.charge(kSecondsOfADuplicate);
 }
 
-void Deduplicator::on_measured(size_t original, const wire::Outcome& outcome) {
-  fail_duplicates(original, outcome);
+void Deduplicator::on_measured(size_t original, const TrialResult& result) {
+  fail_duplicates(original, result);
   while (const auto waiting = pending_.extract(original)) follow(original, waiting.mapped());
 }
 
-void Deduplicator::log_check(size_t trial, const wire::Outcome& outcome, bool is_reused) {
-  journal_.append(checked_entry(trial, outcome, is_reused));
-  fail_duplicates(trial, outcome);
+void Deduplicator::log_check(size_t trial, const TrialResult& result, bool is_reused) {
+  journal_.append(checked_entry(trial, result, is_reused));
+  fail_duplicates(trial, result);
 }
 
-void Deduplicator::fail_duplicates(size_t original, const wire::Outcome& outcome) {
-  if (outcome.status() == wire::Outcome::OK || outcome.machine_bound()) return;
+void Deduplicator::fail_duplicates(size_t original, const TrialResult& result) {
+  if (result.outcome.ok() || result.is_machine_bound) return;
   for (const size_t duplicate : journal_.results().duplicates_of(original)) {
     if (!journal_.results().passed(duplicate)) continue;
-    outcomes_.put(outcomes_.check_key(duplicate), outcome);
-    log_check(duplicate, outcome, true);
+    outcomes_.put(outcomes_.check_key(duplicate), result.outcome);
+    log_check(duplicate, result, true);
   }
 }
 

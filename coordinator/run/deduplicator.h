@@ -17,19 +17,20 @@ class Deduplicator {
   Deduplicator(const RunSetup& setup, const TrialSource& source, Journal& journal, OutcomeCache& outcomes,
                TrialQueue& queue, Budget& budget);
 
-  // Returns the earlier trial of which this is a duplicate. Each proposed trial must be shown once, in order.
-  std::optional<size_t> find_original(size_t trial);
+  // Records the trial's program, and returns the earlier trial of which it is a duplicate. Each proposed
+  // trial must be added once, in order.
+  std::optional<size_t> add_trial(size_t trial);
   // Gives the duplicate its original's result, now or once there is one. It is measured after all where that
   // result is not one to keep.
   void follow(size_t original, size_t duplicate);
   // Passes on a result that has just been logged.
-  void on_measured(size_t original, const wire::Outcome& outcome);
+  void on_measured(size_t original, const TrialResult& result);
   // Logs a finalist's check. A failure is also that of its duplicates, since a kernel that is seldom wrong
   // must not get a new chance under each name.
-  void log_check(size_t trial, const wire::Outcome& outcome, bool is_reused);
+  void log_check(size_t trial, const TrialResult& result, bool is_reused);
 
  private:
-  void fail_duplicates(size_t original, const wire::Outcome& outcome);
+  void fail_duplicates(size_t original, const TrialResult& result);
 
   const RunSetup& setup_;
   const TrialSource& source_;

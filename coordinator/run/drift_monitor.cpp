@@ -144,7 +144,7 @@ DriftMonitor::Slowdowns DriftMonitor::slowdowns(const RunLog& run_log) const {
   return all;
 }
 
-const DriftMonitor::Verdict& DriftMonitor::verdict(const RunLog& run_log) {
+const DriftMonitor::Verdict& DriftMonitor::verdict(const RunLog& run_log) const {
   if (!verdict_)
     verdict_ = readings_ < kTellingReadings || run_log.passes() == 0 ? Verdict() : judge(run_log);
   return *verdict_;

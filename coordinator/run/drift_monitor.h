@@ -32,7 +32,7 @@ class DriftMonitor {
   // too few readings.
   [[nodiscard]] std::optional<double> max_quiet_ms(const std::string& host_device) const;
   // Returns the verdict, which is valid until the next apply(). It is empty while there are too few readings.
-  const Verdict& verdict(const RunLog& run_log);
+  [[nodiscard]] const Verdict& verdict(const RunLog& run_log) const;
 
  private:
   struct Reading {
@@ -62,7 +62,7 @@ class DriftMonitor {
   std::vector<Moment> moments_;  // by trial
   size_t readings_ = 0;
   size_t repeats_ = 0;
-  std::optional<Verdict> verdict_;
+  mutable std::optional<Verdict> verdict_;  // caches what verdict() returns
 };
 
 }  // namespace tunefarm

@@ -55,7 +55,7 @@ bool Finals::exclude_a_wrong_racer() {
   for (const size_t trial : results_.racers()) {
     const auto reason = setup_.excluded.find(config_key(source_.config_of(trial)));
     if (reason == setup_.excluded.end() || checking_.contains(trial)) continue;
-    wire::LogEntry entry = checked_entry(trial, to_wire(failure(Status::kWrongResult, reason->second)), true);
+    wire::LogEntry entry = checked_entry(trial, {failure(Status::kWrongResult, reason->second)}, true);
     entry.mutable_checked()->set_is_exclusion(true);
     journal_.append(std::move(entry));
     return true;
@@ -87,8 +87,8 @@ bool Finals::reuse_or_queue_checks(const std::vector<size_t>& racers) {
   for (const size_t trial : racers) {
     if (!health_.needs_check(trial) || checking_.contains(trial)) continue;
     if (looked_up_.insert(trial).second && !results_.is_checked(trial)) {
-      if (const std::optional<wire::Outcome> stored = outcomes_.find_reusable(outcomes_.check_key(trial))) {
-        duplicates_.log_check(trial, *stored, true);
+      if (const std::optional<Outcome> stored = outcomes_.find_reusable(outcomes_.check_key(trial))) {
+        duplicates_.log_check(trial, {*stored}, true);
         return true;
       }
     }
@@ -118,7 +118,7 @@ std::optional<Job> Finals::take_job(const std::string& worker) {
 }
 
 // A race avoids the worker on which it failed, and else host devices that are slow, where there is another.
-bool Finals::may_race_on(const std::string& worker) {
+bool Finals::may_race_on(const std::string& worker) const {
   if (failed_racer_) return worker != *failed_racer_ || !health_.has_several_workers();
   const std::set<std::string>& slow = journal_.drift_verdict().slow_host_devices;
   return !slow.contains(host_device_of(worker)) || !health_.has_host_device_beside(slow);
@@ -130,11 +130,9 @@ Job Finals::lease_race(const std::string& worker) {
   const bool is_qualifier = phase_ == Phase::kQualifier;
   const double share = is_qualifier ? kShareOfAQualifier : kShareOfARace;
   const double min_seconds = setup_.is_search() ? kMinRaceSeconds : kMinRaceSecondsOfCandidates;
+  const double seconds = std::clamp(share / 2 * budget_.spent_s(), min_seconds, kMaxRaceSeconds);
 
-  Job job = jobs_.make(is_qualifier ? JobKind::kQualifier : JobKind::kRace, due_);
-  job.task.set_places(is_qualifier ? RunLog::kFinalists : 0);
-  job.task.set_first_holds(setup_.first_holds && due_[0] == 0);
-  job.task.set_contest_s(std::clamp(share / 2 * budget_.spent_s(), min_seconds, kMaxRaceSeconds));
+  Job job = jobs_.make_race(is_qualifier ? JobKind::kQualifier : JobKind::kRace, due_, seconds);
   jobs_.add_canary(job, worker, share);
   return job;
 }
@@ -148,22 +146,20 @@ void Finals::release(const Job& job) {
   }
 }
 
-void Finals::log_race(const Job& job, const wire::Answer& answer, const std::string& worker, double now) {
+void Finals::log_race(const Job& job, const JobResult& result, const std::string& worker, double now) {
   const bool is_qualifier = job.kind == JobKind::kQualifier;
   wire::LogEntry entry;
   wire::LogEntry::Raced& raced = is_qualifier ? *entry.mutable_qualifier() : *entry.mutable_raced();
   raced.set_worker(worker);
   raced.set_at(static_cast<int64_t>(now));
-  raced.set_is_ranked(!answer.order().empty());
-  raced.set_never_settled(answer.never_settled());
+  raced.set_is_ranked(result.ranking.has_value());
+  raced.set_never_settled(result.never_settled);
 
-  // The answer numbers the job's configurations, and the log numbers trials.
-  for (int place = 0; place < answer.outcomes_size(); ++place) {
-    const int config = raced.is_ranked() ? static_cast<int>(answer.order(place)) : place;
-    const size_t trial = job.trials[static_cast<size_t>(config)];
-    raced.add_trials(trial);
-    *raced.add_timings() = bounded(answer.outcomes(config)).timing();
-    if (std::ranges::count(answer.ties(), config) > 0) raced.add_ties(trial);
+  for (size_t rank = 0; rank < job.trials.size(); ++rank) {
+    const size_t place = result.ranking ? result.ranking->at(rank) : rank;
+    raced.add_trials(job.trials[place]);
+    *raced.add_timings() = to_wire(*result.outcomes[place].timing);
+    if (result.ties.contains(place)) raced.add_ties(job.trials[place]);
   }
   has_raced_ = has_raced_ || !is_qualifier;
   journal_.append(std::move(entry));

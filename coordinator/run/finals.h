@@ -47,7 +47,7 @@ class Finals {
 
   std::optional<Job> take_job(const std::string& worker);
   void release(const Job& job);
-  void log_race(const Job& job, const wire::Answer& answer, const std::string& worker, double now);
+  void log_race(const Job& job, const JobResult& result, const std::string& worker, double now);
   // Has another worker try a race that failed on this one.
   void note_failed_race(const std::string& worker) { failed_racer_ = worker; }
 
@@ -55,7 +55,7 @@ class Finals {
   bool exclude_a_wrong_racer();
   bool enter_repeats_or_qualifier();
   bool reuse_or_queue_checks(const std::vector<size_t>& racers);
-  [[nodiscard]] bool may_race_on(const std::string& worker);
+  [[nodiscard]] bool may_race_on(const std::string& worker) const;
   Job lease_race(const std::string& worker);
 
   const RunSetup& setup_;

@@ -6,28 +6,9 @@
 #include "common/wire/convert.h"
 
 namespace tunefarm {
+namespace {
 
-void Job::check_answer(const wire::Answer& answer) const {
-  if (!answer.problem_fault().empty()) return;
-
-  // An answer is either one failure, or a success for each of the job's trials.
-  size_t passed = 0;
-  for (const wire::Outcome& record : answer.outcomes()) {
-    const Outcome outcome = from_wire(record);
-    if (outcome.ok() && (outcome.timing || kind == JobKind::kCheck)) ++passed;
-  }
-  const bool failed = answer.outcomes_size() == 1 && answer.outcomes(0).status() != wire::Outcome::OK;
-  const bool fits = failed ? answer.failed_config() < trials.size()
-                           : passed == trials.size() && passed == static_cast<size_t>(answer.outcomes_size());
-  if (!fits) throw MalformedRecord("the answer does not fit the task");
-
-  std::vector<uint32_t> configs(trials.size());
-  std::iota(configs.begin(), configs.end(), 0);
-  if (!answer.order().empty() && !std::ranges::is_permutation(answer.order(), configs))
-    throw MalformedRecord("the answer's order does not fit the task");
-}
-
-wire::Outcome bounded(const wire::Outcome& sent) {
+Outcome bounded(const wire::Outcome& sent) {
   constexpr size_t kMaxSamples = 4096;
   constexpr size_t kMaxTextBytes = 32 << 10;
   Outcome outcome = from_wire(sent);
@@ -40,7 +21,53 @@ wire::Outcome bounded(const wire::Outcome& sent) {
   if (sent.resources().ByteSizeLong() + sent.conditions().ByteSizeLong() > kMaxTextBytes)
     outcome.resources = outcome.conditions = {};
   if (sent.analysis().ByteSizeLong() > kMaxTextBytes) outcome.analysis.reset();
-  return to_wire(outcome);
+  return outcome;
+}
+
+bool outcomes_fit(const Job& job, const JobResult& result) {
+  if (result.outcomes.size() == 1 && result.has_failed()) return result.failed_place < job.trials.size();
+  const auto has_passed = [&](const Outcome& outcome) {
+    return outcome.ok() && (outcome.timing || job.kind == JobKind::kCheck);
+  };
+  return result.outcomes.size() == job.trials.size() && std::ranges::all_of(result.outcomes, has_passed);
+}
+
+std::optional<std::vector<size_t>> ranking_in(const wire::Answer& answer, const Job& job) {
+  if (answer.order().empty()) return std::nullopt;
+  std::vector<size_t> ranking(answer.order().begin(), answer.order().end());
+  std::vector<size_t> places(job.trials.size());
+  std::iota(places.begin(), places.end(), 0);
+  if (!std::ranges::is_permutation(ranking, places))
+    throw MalformedRecord("the answer's order does not fit the task");
+  return ranking;
+}
+
+// A time outside these limits, such as the 0 of a canary that was not timed, is no reading.
+std::optional<double> canary_ms_in(const wire::Answer& answer) {
+  constexpr double kMinCanaryMs = 1e-9;
+  constexpr double kMaxCanaryMs = 1e12;
+  const double time_ms = answer.canary_ms();
+  return time_ms > kMinCanaryMs && time_ms < kMaxCanaryMs ? std::optional(time_ms) : std::nullopt;
+}
+
+}  // namespace
+
+JobResult read_answer(const Job& job, const wire::Answer& answer) {
+  JobResult result{.is_machine_bound = answer.machine_bound(), .canary_ms = canary_ms_in(answer)};
+  if (!answer.problem_fault().empty()) {
+    result.problem_fault = answer.problem_fault();
+    result.outcomes.push_back(failure(Status::kLaunchError, answer.problem_fault()));
+    return result;
+  }
+
+  for (const wire::Outcome& outcome : answer.outcomes()) result.outcomes.push_back(bounded(outcome));
+  result.failed_place = answer.failed_config();
+  if (!outcomes_fit(job, result)) throw MalformedRecord("the answer does not fit the task");
+
+  result.ranking = ranking_in(answer, job);
+  result.ties.insert(answer.ties().begin(), answer.ties().end());
+  result.never_settled = answer.never_settled();
+  return result;
 }
 
 }  // namespace tunefarm

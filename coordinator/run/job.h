@@ -1,8 +1,11 @@
 #pragma once
 
 #include <optional>
+#include <set>
+#include <string>
 #include <vector>
 
+#include "common/trial.h"
 #include "common/wire/messages.pb.h"
 
 namespace tunefarm {
@@ -27,12 +30,28 @@ struct Job {
 
   [[nodiscard]] bool tests_worker() const { return kind == JobKind::kHealthCheck || kind == JobKind::kVote; }
   [[nodiscard]] bool is_race() const { return kind == JobKind::kQualifier || kind == JobKind::kRace; }
-
-  // Throws MalformedRecord for an answer that does not fit the job.
-  void check_answer(const wire::Answer& answer) const;
 };
 
-// Returns the outcome with each part cut to a limit, so that a worker cannot make a log entry of any size.
-wire::Outcome bounded(const wire::Outcome& sent);
+// A worker's answer to a job. A "place" is an index into the job's trials.
+struct JobResult {
+  // There is either one failure, or a success for each of the job's trials.
+  std::vector<Outcome> outcomes;
+  size_t failed_place = 0;  // of the trial that failed, if one did
+  // Set if the worker blames the problem itself. The failure is then a launch error of the first trial.
+  std::optional<std::string> problem_fault;
+  bool is_machine_bound = false;  // the failure may be its machine's alone
+  std::optional<double> canary_ms;
+
+  // These are for races. Without a ranking, the lowest score wins.
+  std::optional<std::vector<size_t>> ranking;  // all places, the winner's first
+  std::set<size_t> ties;                       // the places that could not be told from the winner's
+  bool never_settled = false;
+
+  [[nodiscard]] bool has_failed() const { return !outcomes.at(0).ok(); }
+};
+
+// Converts a worker's answer, and cuts each of its parts to a limit, so that a worker cannot make a log entry
+// of any size. Throws MalformedRecord if it does not fit the job.
+JobResult read_answer(const Job& job, const wire::Answer& answer);
 
 }  // namespace tunefarm

@@ -28,12 +28,33 @@ Job JobFactory::make(JobKind kind, std::vector<size_t> trials) const {
 
   // The best time so far lets the worker stop sampling a variant that is clearly slower.
   const std::optional<double> best_ms = journal_.results().best_ms();
-  if (best_ms && task.kind() == wire::Task::MEASURE && setup_.problem.ranks_by_time())
+  if (best_ms && kind != JobKind::kCheck && !job.is_race() && setup_.problem.ranks_by_time())
     task.set_cutoff_ms(*best_ms);
   return job;
 }
 
-void JobFactory::add_canary(Job& job, const std::string& worker, double share_to_wait) const {
+// It is the very task that the trial passed, with twice the time limits in case of interference. Every launch
+// is slower than a cut-off of 0, so the worker takes a single sample of a long one.
+Job JobFactory::make_worker_test(JobKind kind, size_t trial, double usual_ms) const {
+  Job job = make(kind, {trial});
+  ensure(job.tests_worker(), "a test of a worker is a health check or a vote");
+  job.task.set_compile_limit_s(2 * budget_.limits().compile_s);
+  job.task.set_launch_limit_s(2 * budget_.limits().launch_s);
+  job.task.set_cutoff_ms(0);
+  job.known_good_ms = usual_ms;
+  return job;
+}
+
+Job JobFactory::make_race(JobKind kind, std::vector<size_t> trials, double seconds) const {
+  Job job = make(kind, std::move(trials));
+  ensure(job.is_race(), "a race is a qualifying round or the final one");
+  if (kind == JobKind::kQualifier) job.task.set_places(RunLog::kFinalists);
+  job.task.set_first_holds(setup_.first_holds && job.trials[0] == 0);
+  job.task.set_contest_s(seconds);
+  return job;
+}
+
+void JobFactory::add_canary(Job& job, const std::string& worker, std::optional<double> share_to_wait) const {
   constexpr double kMaxPatienceSeconds = 60;
   constexpr double kCpuJitterMs = 0.05;
   constexpr double kGpuJitterMs = 0.002;
@@ -48,10 +69,10 @@ void JobFactory::add_canary(Job& job, const std::string& worker, double share_to
   *canary.mutable_config() = to_wire(source_.config_of(*job.canary));
 
   const std::optional<double> quiet_ms =
-      share_to_wait > 0 ? drift.max_quiet_ms(host_device_of(worker)) : std::nullopt;
+      share_to_wait ? drift.max_quiet_ms(host_device_of(worker)) : std::nullopt;
   if (!quiet_ms) return;
   canary.set_max_ms(*quiet_ms + (setup_.device.type == "cpu" ? kCpuJitterMs : kGpuJitterMs));
-  canary.set_patience_s(std::min(share_to_wait * budget_.spent_s(), kMaxPatienceSeconds));
+  canary.set_patience_s(std::min(*share_to_wait * budget_.spent_s(), kMaxPatienceSeconds));
 }
 
 }  // namespace tunefarm

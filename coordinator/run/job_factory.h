@@ -17,10 +17,14 @@ class JobFactory {
 
   [[nodiscard]] Job make(JobKind kind, std::vector<size_t> trials) const;
 
-  // Has the worker time the canary too, where the run has one. With a share above 0, it waits for
-  // interference to pass for up to that share of the time that the run has used: a longer campaign is worth a
-  // longer wait.
-  void add_canary(Job& job, const std::string& worker, double share_to_wait) const;
+  // Returns a health check or a vote, with a trial that has passed and should take `usual_ms`.
+  [[nodiscard]] Job make_worker_test(JobKind kind, size_t trial, double usual_ms) const;
+  // Returns a qualifying round or a race, which may sample for about `seconds`.
+  [[nodiscard]] Job make_race(JobKind kind, std::vector<size_t> trials, double seconds) const;
+
+  // Has the worker time the canary too, where the run has one. With a share, it waits for interference to
+  // pass for up to that share of the time that the run has used: a longer campaign is worth a longer wait.
+  void add_canary(Job& job, const std::string& worker, std::optional<double> share_to_wait) const;
 
  private:
   const RunSetup& setup_;

@@ -4,9 +4,18 @@
 #include "problem/verification.h"
 
 namespace tunefarm {
+namespace {
+
+wire::Outcome logged_outcome(const TrialResult& result) {
+  wire::Outcome record = to_wire(result.outcome);
+  record.set_machine_bound(result.is_machine_bound);
+  return record;
+}
+
+}  // namespace
 
 void Journal::open(const std::function<void(const wire::LogEntry&)>& visit) {
-  context_.store.read_log(setup_.id, Store::kWholeLog, [&](const wire::LogEntry& entry) {
+  context_.store.read_log(setup_.id, StoreReader::kWholeLog, [&](const wire::LogEntry& entry) {
     apply(entry);
     visit(entry);
   });
@@ -28,7 +37,7 @@ void Journal::append(wire::LogEntry entry) {
   const bool had_wrong_result = results_.has_wrong_result();
   apply(entry);
   if (results_.has_wrong_result() != had_wrong_result) store_record();
-  context_.batch.log.emplace_back(setup_.id, std::move(entry));
+  context_.store.append_to_log(setup_.id, entry);
 }
 
 void Journal::apply(const wire::LogEntry& entry) {
@@ -51,24 +60,33 @@ void Journal::store_record() {
   record.set_verified(problem.verified && !setup_.device.is_replay());
   record.set_started_us(started_us_);
   record.set_has_wrong_result(results_.has_wrong_result());
-  context_.batch.runs.emplace_back(problem.name, std::move(record));
+  context_.store.put_run(problem.name, record);
 }
 
-wire::LogEntry measured_entry(size_t trial, const Config& config, const wire::Outcome& outcome) {
+wire::LogEntry measured_entry(size_t trial, const Config& config, const TrialResult& result) {
   wire::LogEntry entry;
   wire::LogEntry::Measured& measured = *entry.mutable_measured();
   measured.set_trial(trial);
   *measured.mutable_config() = to_wire(config);
-  *measured.mutable_outcome() = outcome;
+  *measured.mutable_outcome() = logged_outcome(result);
   return entry;
 }
 
-wire::LogEntry checked_entry(size_t trial, const wire::Outcome& outcome, bool is_reused) {
+wire::LogEntry checked_entry(size_t trial, const TrialResult& result, bool is_reused) {
   wire::LogEntry entry;
   wire::LogEntry::Checked& checked = *entry.mutable_checked();
   checked.set_reused(is_reused);
   checked.set_trial(trial);
-  *checked.mutable_outcome() = outcome;
+  *checked.mutable_outcome() = logged_outcome(result);
+  return entry;
+}
+
+wire::LogEntry retried_entry(size_t trial, const TrialResult& result, bool blames_problem) {
+  wire::LogEntry entry;
+  wire::LogEntry::Retried& retried = *entry.mutable_retried();
+  retried.set_trial(trial);
+  *retried.mutable_outcome() = logged_outcome(result);
+  retried.set_of_problem(blames_problem);
   return entry;
 }
 

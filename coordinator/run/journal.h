@@ -7,12 +7,13 @@
 #include "coordinator/run/budget.h"
 #include "coordinator/run/drift_monitor.h"
 #include "coordinator/run/setup.h"
+#include "coordinator/run/trial_result.h"
 #include "coordinator/run/worker_history.h"
 #include "db/run_log.h"
 
 namespace tunefarm {
 
-// The one writer of a run's log. Each entry goes to the core's batch, and at once to the three states that
+// The one writer of a run's log. Each entry goes to the store, and at once to the three states that
 // the log adds up to, so that these are the same whether the run has gone on or has been resumed.
 class Journal {
  public:
@@ -27,8 +28,7 @@ class Journal {
   [[nodiscard]] const RunLog& results() const { return results_; }
   [[nodiscard]] const WorkerHistory& history() const { return history_; }
   [[nodiscard]] const DriftMonitor& drift() const { return drift_; }
-  // It is computed when it is first asked for after a change.
-  const DriftMonitor::Verdict& drift_verdict() { return drift_.verdict(results_); }
+  [[nodiscard]] const DriftMonitor::Verdict& drift_verdict() const { return drift_.verdict(results_); }
 
  private:
   void apply(const wire::LogEntry& entry);
@@ -45,7 +45,9 @@ class Journal {
   bool was_resumed_ = false;
 };
 
-wire::LogEntry measured_entry(size_t trial, const Config& config, const wire::Outcome& outcome);
-wire::LogEntry checked_entry(size_t trial, const wire::Outcome& outcome, bool is_reused);
+// These return the log entries for a trial's result.
+wire::LogEntry measured_entry(size_t trial, const Config& config, const TrialResult& result);
+wire::LogEntry checked_entry(size_t trial, const TrialResult& result, bool is_reused);
+wire::LogEntry retried_entry(size_t trial, const TrialResult& result, bool blames_problem);
 
 }  // namespace tunefarm

@@ -34,12 +34,13 @@ void Leaderboard::store_leader() {
   // It has been verified only where it was measured.
   Profile profile = profile_of({*results_.leader(), {*best_ms, *best_ms, *best_ms, {}}});
   if (!setup_.device.is_simulated()) profile.checked_sizes = {setup_.sizes};
-  wire::Leader& record = context_.batch.leaders[{setup_.problem.name, setup_.id}].emplace();
+  wire::Leader record;
   *record.mutable_profile() = to_wire(profile);
   *record.mutable_main_size() = to_wire(setup_.problem.main_size);
+  context_.store.put_leader(setup_.problem.name, setup_.id, record);
 }
 
-void Leaderboard::erase_leader() { context_.batch.leaders[{setup_.problem.name, setup_.id}].reset(); }
+void Leaderboard::erase_leader() { context_.store.erase_leader(setup_.problem.name, setup_.id); }
 
 Profile Leaderboard::profile_of(const RunLog::Standing& standing) const {
   const Problem& problem = setup_.problem;
@@ -66,9 +67,8 @@ Profile Leaderboard::profile_of(const RunLog::Standing& standing) const {
   profile.verified = problem.verified && !setup_.device.is_replay();
   profile.checked_sizes = sizes_to_check(setup_, profile.config);
   if (setup_.device.is_simulated()) {
-    const std::optional<wire::Outcome> check = outcomes_.find(profile.check_key);
-    profile.checked_sizes =
-        check ? from_wire(*check).analysis.value_or(Analysis()).verified_sizes : std::vector<Sizes>();
+    const std::optional<Outcome> check = outcomes_.find(profile.check_key);
+    profile.checked_sizes = check && check->analysis ? check->analysis->verified_sizes : std::vector<Sizes>();
   }
   return profile;
 }

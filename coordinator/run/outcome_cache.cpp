@@ -19,21 +19,25 @@ std::string OutcomeCache::check_key(size_t trial) const {
   return hasher.hex();
 }
 
-std::optional<wire::Outcome> OutcomeCache::find(const std::string& key) const {
-  const auto pending = context_.batch.outcomes.find(key);
-  return pending != context_.batch.outcomes.end() ? pending->second : context_.store.find_outcome(key);
+std::optional<Outcome> OutcomeCache::find(const std::string& key) const {
+  const std::optional<wire::Outcome> record = context_.store.find_outcome(key);
+  return record ? std::optional(from_wire(*record)) : std::nullopt;
 }
 
-std::optional<wire::Outcome> OutcomeCache::find_reusable(const std::string& key) const {
+void OutcomeCache::put(const std::string& key, const Outcome& outcome) {
+  context_.store.put_outcome(key, to_wire(outcome));
+}
+
+std::optional<Outcome> OutcomeCache::find_reusable(const std::string& key) const {
   if (setup_.fresh) return std::nullopt;
-  std::optional<wire::Outcome> stored = find(key);
+  std::optional<Outcome> stored = find(key);
   if (!stored || ended_too_soon(*stored)) return std::nullopt;
-  if (stored->status() != wire::Outcome::OK && may_lack_tools()) return std::nullopt;
+  if (!stored->ok() && may_lack_tools()) return std::nullopt;
   return stored;
 }
 
-bool OutcomeCache::ended_too_soon(const wire::Outcome& outcome) const {
-  return from_wire(outcome).ended_too_soon(budget_.limits(), results_.best_ms());
+bool OutcomeCache::ended_too_soon(const Outcome& outcome) const {
+  return outcome.ended_too_soon(budget_.limits(), results_.best_ms());
 }
 
 std::vector<Sizes> sizes_to_check(const RunSetup& setup, const Config& config) {

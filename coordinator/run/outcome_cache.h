@@ -8,7 +8,7 @@
 namespace tunefarm {
 
 // The store's outcomes, as one run sees them. Each is kept under the hash of all that decides it, so that no
-// campaign measures or checks again what another has. It reads its own writes before they are committed.
+// campaign measures or checks again what another has.
 class OutcomeCache {
  public:
   OutcomeCache(const RunSetup& setup, Context& context, const TrialSource& source, const RunLog& results,
@@ -19,14 +19,14 @@ class OutcomeCache {
   [[nodiscard]] std::string trial_key(size_t trial) const;
   [[nodiscard]] std::string check_key(size_t trial) const;
 
-  [[nodiscard]] std::optional<wire::Outcome> find(const std::string& key) const;
+  [[nodiscard]] std::optional<Outcome> find(const std::string& key) const;
   // Likewise, but returns nothing where this run must obtain the outcome for itself.
-  [[nodiscard]] std::optional<wire::Outcome> find_reusable(const std::string& key) const;
-  void put(const std::string& key, const wire::Outcome& outcome) { context_.batch.outcomes[key] = outcome; }
-  void erase(const std::string& key) { context_.batch.outcomes[key].reset(); }
+  [[nodiscard]] std::optional<Outcome> find_reusable(const std::string& key) const;
+  void put(const std::string& key, const Outcome& outcome);
+  void erase(const std::string& key) { context_.store.erase_outcome(key); }
 
   // Returns whether the outcome was cut short by a limit that no longer applies.
-  [[nodiscard]] bool ended_too_soon(const wire::Outcome& outcome) const;
+  [[nodiscard]] bool ended_too_soon(const Outcome& outcome) const;
   // Until a command has passed, its failures may come from a tool that the workers lacked, and that may have
   // been installed since.
   [[nodiscard]] bool may_lack_tools() const { return setup_.problem.commands && results_.passes() == 0; }

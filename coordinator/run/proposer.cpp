@@ -39,12 +39,12 @@ bool Proposer::propose_next() {
 // Finds the new trial's result in the log, in the store or in a duplicate, or else queues it.
 void Proposer::admit(size_t trial) {
   const RunLog& results = journal_.results();
-  const std::optional<size_t> original = duplicates_.find_original(trial);
+  const std::optional<size_t> original = duplicates_.add_trial(trial);
   if (results.is_measured(trial)) return;
   if (!journal_.history().retries(trial).empty()) queue_.mark_begun(trial);
 
-  if (const std::optional<wire::Outcome> stored = outcomes_.find_reusable(outcomes_.trial_key(trial))) {
-    wire::LogEntry entry = measured_entry(trial, source_.config_of(trial), *stored);
+  if (const std::optional<Outcome> stored = outcomes_.find_reusable(outcomes_.trial_key(trial))) {
+    wire::LogEntry entry = measured_entry(trial, source_.config_of(trial), {*stored});
     entry.mutable_measured()->set_reused(true);
     if (original && results.passed(*original)) entry.mutable_measured()->set_same_as(*original);
     journal_.append(std::move(entry));

@@ -9,16 +9,6 @@
 namespace tunefarm {
 namespace {
 
-// Returns the answer's first outcome as the log keeps it. A fault of the problem becomes a launch error.
-wire::Outcome outcome_in(const wire::Answer& answer, const std::string& worker) {
-  wire::Outcome outcome = bounded(answer.problem_fault().empty()
-                                      ? answer.outcomes(0)
-                                      : to_wire(failure(Status::kLaunchError, answer.problem_fault())));
-  outcome.set_worker(worker);
-  outcome.set_machine_bound(answer.machine_bound());
-  return outcome;
-}
-
 void note_quarantines(const WorkerHistory& history, wire::Progress::Run& progress) {
   constexpr int kMaxNotes = 20;
   for (const auto& [worker, quarantine] : history.quarantines()) {
@@ -48,7 +38,7 @@ Run::Run(RunSetup setup, Context& context, const WorkerPool& workers)
       finals_(setup_, *source_, journal_, jobs_, outcomes_, duplicates_, health_, budget_),
       leaderboard_(setup_, context, *source_, journal_.results(), outcomes_) {}
 
-void Run::set_budgets(std::vector<wire::Budget> budgets) {
+void Run::set_budgets(std::vector<BudgetLimits> budgets) {
   budget_.set(std::move(budgets));
   const RunLog& results = run_log();
   for (const auto& [trial, outcome] : results.open_failures()) {
@@ -70,7 +60,7 @@ bool Run::advance() {
   constexpr int kMaxSteps = 256;
   is_catching_up_ = false;
   if (finished()) return false;
-  for (int step = 0; step < kMaxSteps; ++step) {
+  for (int step = 0; step < kMaxSteps && !context_.store.is_full(); ++step) {
     if (setup_.is_search()) signature_check_.examine(setup_, *source_, run_log());
     if (proposer_.wants_a_trial()) {
       if (source_->think()) break;
@@ -87,13 +77,13 @@ bool Run::advance() {
   return true;
 }
 
-bool Run::prepare_work() {
-  if (is_catching_up_ || advance()) return false;
+bool Run::has_work() const {
+  if (is_catching_up_) return false;
   return proposer_.has_trial_to_lease() || !queue_.retrying().empty() || finals_.has_work();
 }
 
 std::optional<Job> Run::take_job(const std::string& worker, size_t lookahead) {
-  std::optional<Job> job = prepare_work() ? choose_job(worker, lookahead) : std::nullopt;
+  std::optional<Job> job = has_work() ? choose_job(worker, lookahead) : std::nullopt;
   if (job) ++leases_;
   return job;
 }
@@ -122,7 +112,7 @@ std::optional<Job> Run::choose_job(const std::string& worker, size_t lookahead) 
 Job Run::lease_trial(size_t trial, const std::string& worker) {
   queue_.lease(trial);
   Job job = jobs_.make(JobKind::kTrial, {trial});
-  if (journal_.drift().is_due(host_device_of(worker))) jobs_.add_canary(job, worker, 0);
+  if (journal_.drift().is_due(host_device_of(worker))) jobs_.add_canary(job, worker, std::nullopt);
   return job;
 }
 
@@ -153,7 +143,7 @@ void Run::give_back(const Job& job) {
   if (job.kind == JobKind::kTrial) queue_.enqueue(job.trials[0]);
 }
 
-void Run::complete(const Job& job, const wire::Answer& answer, const std::string& worker) {
+void Run::complete(const Job& job, const JobResult& result, const std::string& worker) {
   ensure(!job.tests_worker(), "the lease manager judges the tests of workers");
   release(job);
 
@@ -161,40 +151,45 @@ void Run::complete(const Job& job, const wire::Answer& answer, const std::string
   const auto has_passed = [&](size_t trial) { return run_log().passed(trial); };
   if (job.kind != JobKind::kTrial && !std::ranges::all_of(job.trials, has_passed)) return;
 
-  const wire::Outcome outcome = outcome_in(answer, worker);
-  const bool blames_problem = !answer.problem_fault().empty();
-  const bool failed = outcome.status() != wire::Outcome::OK;
+  const bool failed = result.has_failed();
+  if (job.is_race() && !failed) return finals_.log_race(job, result, worker, context_.now);
+
+  // What is left is about one trial: a measurement, a check, or a failure in a race.
+  const size_t trial = job.trials[failed ? result.failed_place : 0];
+  TrialResult of_trial{result.outcomes[0], result.is_machine_bound};
+  of_trial.outcome.worker = worker;
   const bool is_measurement = job.kind == JobKind::kTrial || job.kind == JobKind::kRepeat;
-  const size_t trial = job.trials[failed && !blames_problem ? answer.failed_config() : 0];
-  if (failed && health_.retry_failure(trial, outcome, answer)) {
+  if (failed && health_.retry_failure(trial, of_trial, result.problem_fault.has_value())) {
     if (is_measurement) queue_.enqueue(trial);
     if (job.is_race()) finals_.note_failed_race(worker);
     return;
   }
-  if (blames_problem) throw InputError(outcome.evidence());
-  if (job.is_race() && !failed) return finals_.log_race(job, answer, worker, context_.now);
+  if (result.problem_fault) throw InputError(of_trial.outcome.evidence);
 
   // What another machine might pass is logged, but not kept for other runs.
-  if (!answer.machine_bound())
-    outcomes_.put(is_measurement ? outcomes_.trial_key(trial) : outcomes_.check_key(trial), outcome);
-  if (is_measurement) return log_measured(job, outcome, answer.canary_ms());
-  duplicates_.log_check(trial, outcome, false);
+  if (!result.is_machine_bound)
+    outcomes_.put(is_measurement ? outcomes_.trial_key(trial) : outcomes_.check_key(trial), of_trial.outcome);
+  if (is_measurement) return log_measured(job, of_trial, result.canary_ms);
+  duplicates_.log_check(trial, of_trial, false);
 }
 
-void Run::log_measured(const Job& job, const wire::Outcome& outcome, double canary_ms) {
-  // A canary's time outside these limits is no reading.
-  constexpr double kMinCanaryMs = 1e-9;
-  constexpr double kMaxCanaryMs = 1e12;
+void Run::log_measured(const Job& job, const TrialResult& result, std::optional<double> canary_ms) {
   const size_t trial = job.trials[0];
-  wire::LogEntry entry = measured_entry(trial, source_->config_of(trial), outcome);
+  wire::LogEntry entry = measured_entry(trial, source_->config_of(trial), result);
   entry.mutable_measured()->set_is_repeat(job.kind == JobKind::kRepeat);
-  if (job.canary && canary_ms > kMinCanaryMs && canary_ms < kMaxCanaryMs) {
+  if (job.canary && canary_ms) {
     entry.mutable_measured()->mutable_reading()->set_trial(*job.canary);
-    entry.mutable_measured()->mutable_reading()->set_time_ms(canary_ms);
+    entry.mutable_measured()->mutable_reading()->set_time_ms(*canary_ms);
   }
   proposer_.count_measurement();
   journal_.append(std::move(entry));
-  duplicates_.on_measured(trial, outcome);
+  duplicates_.on_measured(trial, result);
+}
+
+std::optional<double> Run::best_ms() const {
+  const std::optional<double> so_far_ms = run_log().best_ms();
+  if (!so_far_ms || !finished()) return so_far_ms;
+  return run_log().standings().at(0).timing.time_ms;
 }
 
 wire::Progress::Run Run::progress() const {
@@ -208,8 +203,7 @@ wire::Progress::Run Run::progress() const {
   run.set_failed(results.failed());
   if (const std::optional<size_t> planned = source_->planned(budget_.largest()))
     run.set_planned(std::max(queue_.begun(), *planned));
-  if (const std::optional<double> best_ms = results.best_ms())
-    run.set_best_ms(finished() ? results.standings().at(0).timing.time_ms : *best_ms);
+  if (const std::optional<double> time_ms = best_ms()) run.set_best_ms(*time_ms);
   run.set_spent_s(budget_.spent_s());
   run.set_busy(static_cast<uint32_t>(leases_));
   run.set_finals(proposer_.is_done());

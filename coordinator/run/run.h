@@ -14,7 +14,7 @@ namespace tunefarm {
 
 // A campaign's search on one device class at one size, or its race of given configurations. It gives out
 // jobs, and passes their answers to the part that they concern. It resumes from its log, and whatever it
-// writes goes to the core's batch. Methods throw InputError where the problem is at fault.
+// writes goes to the core's transaction. Methods throw InputError where the problem is at fault.
 class Run {
  public:
   Run(RunSetup setup, Context& context, const WorkerPool& workers);
@@ -28,6 +28,10 @@ class Run {
 
   [[nodiscard]] bool finished() const { return finals_.phase() == Finals::Phase::kFinished; }
   [[nodiscard]] size_t leases() const { return leases_; }
+  // Returns the winner's time once the run has finished, and until then the best so far.
+  [[nodiscard]] std::optional<double> best_ms() const;
+  // Returns whether some worker could get a job, as of the last advance().
+  [[nodiscard]] bool has_work() const;
   [[nodiscard]] wire::Progress::Run progress() const;
   // Returns whether its race is later than this moment of Unix time.
   [[nodiscard]] bool has_raced_since(int64_t moment) const {
@@ -36,28 +40,26 @@ class Run {
 
   // Sets the budgets of the submissions that share it, and queues again the failures that might pass now. It
   // must be called before the run advances.
-  void set_budgets(std::vector<wire::Budget> budgets);
+  void set_budgets(std::vector<BudgetLimits> budgets);
   // Makes it race its finalists once more.
   void race_again();
 
   // Does a bounded amount of what needs no worker. Returns true where more of that is left.
   bool advance();
-  // Advances, unless it has used up its share of this step, and returns whether some worker could get a job.
-  bool prepare_work();
   // Returns the worker's next job. With a trial, it promises up to `lookahead` more, to be compiled
-  // meanwhile.
+  // meanwhile. The run must have advanced since its last job was taken or ended.
   std::optional<Job> take_job(const std::string& worker, size_t lookahead);
   // Ends a lease that brought no result for the log. Its work is offered again.
   void give_back(const Job& job);
-  // Ends a lease with its answer, which must have passed Job::check_answer(). The job must not test a worker.
-  void complete(const Job& job, const wire::Answer& answer, const std::string& worker);
+  // Ends a lease with its result. The job must not test a worker.
+  void complete(const Job& job, const JobResult& result, const std::string& worker);
 
  private:
   std::optional<Job> choose_job(const std::string& worker, size_t lookahead);
   Job lease_trial(size_t trial, const std::string& worker);
   Job lease_next_trial(const std::string& worker, size_t lookahead);
   void release(const Job& job);
-  void log_measured(const Job& job, const wire::Outcome& outcome, double canary_ms);
+  void log_measured(const Job& job, const TrialResult& result, std::optional<double> canary_ms);
 
   // Each part may refer to those above it, and to none below.
   RunSetup setup_;

@@ -13,7 +13,7 @@ namespace {
 // The trials of a strategy. A resumed search is replayed from its first trial, with the logged results.
 class SearchSource final : public TrialSource {
  public:
-  SearchSource(const RunSetup& setup, const Space& space, const Opening& opening, Store& store,
+  SearchSource(const RunSetup& setup, const Space& space, const Opening& opening, StoreReader& store,
                Journal& journal)
       : options_(setup.search),
         space_(space),
@@ -59,16 +59,16 @@ class SearchSource final : public TrialSource {
 
   [[nodiscard]] bool is_replaying() const override { return !logged_points_.empty(); }
 
-  [[nodiscard]] std::optional<size_t> planned(const wire::Budget& budget) const override {
-    if (!budget.has_trials() && (budget.has_seconds() || budget.has_patience())) return std::nullopt;
+  [[nodiscard]] std::optional<size_t> planned(const BudgetLimits& budget) const override {
+    if (!budget.trials && (budget.seconds || budget.patience)) return std::nullopt;
     const Count trials =
-        budget.has_trials() ? std::min(space_size_, static_cast<Count>(budget.trials())) : space_size_;
+        budget.trials ? std::min(space_size_, static_cast<Count>(*budget.trials)) : space_size_;
     if (trials >= 0x1p63L) return std::nullopt;
     return static_cast<size_t>(trials);
   }
 
-  void describe(const wire::Budget& budget, wire::Progress::Run& progress) const override {
-    if (budget.has_seconds()) progress.set_time_budget_s(budget.seconds());
+  void describe(const BudgetLimits& budget, wire::Progress::Run& progress) const override {
+    if (budget.seconds) progress.set_time_budget_s(*budget.seconds);
     if (find_strategy(options_.strategy).adaptive)
       progress.set_window(static_cast<uint32_t>(options_.window));
     progress.mutable_prior()->Add(prior_summary_.begin(), prior_summary_.end());
@@ -131,7 +131,7 @@ class CandidateSource final : public TrialSource {
     return true;
   }
 
-  [[nodiscard]] std::optional<size_t> planned(const wire::Budget& /*budget*/) const override {
+  [[nodiscard]] std::optional<size_t> planned(const BudgetLimits& /*budget*/) const override {
     return results_.candidates().size();
   }
 
@@ -143,7 +143,7 @@ class CandidateSource final : public TrialSource {
 }  // namespace
 
 std::unique_ptr<TrialSource> open_trial_source(const RunSetup& setup, const Space& space,
-                                               const Opening& opening, Store& store, Journal& journal) {
+                                               const Opening& opening, StoreReader& store, Journal& journal) {
   if (setup.is_search()) return std::make_unique<SearchSource>(setup, space, opening, store, journal);
   return std::make_unique<CandidateSource>(*setup.candidates, journal);
 }

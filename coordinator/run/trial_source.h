@@ -30,14 +30,14 @@ class TrialSource {
   [[nodiscard]] virtual bool is_replaying() const { return false; }
 
   // Returns how many trials it is expected to give within the budget, where that is known.
-  [[nodiscard]] virtual std::optional<size_t> planned(const wire::Budget& budget) const = 0;
+  [[nodiscard]] virtual std::optional<size_t> planned(const BudgetLimits& budget) const = 0;
   // Adds what else it has to say to the run's progress.
-  virtual void describe(const wire::Budget& /*budget*/, wire::Progress::Run& /*progress*/) const {}
+  virtual void describe(const BudgetLimits& /*budget*/, wire::Progress::Run& /*progress*/) const {}
 };
 
 // Opens the journal, and returns the source that the setup asks for. All arguments must outlive it. Throws
 // InputError where the problem is at fault.
 std::unique_ptr<TrialSource> open_trial_source(const RunSetup& setup, const Space& space,
-                                               const Opening& opening, Store& store, Journal& journal);
+                                               const Opening& opening, StoreReader& store, Journal& journal);
 
 }  // namespace tunefarm

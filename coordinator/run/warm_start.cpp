@@ -14,8 +14,8 @@ constexpr uint64_t kMaxEntriesOfASource = 50'000;
 
 }  // namespace
 
-wire::LogEntry::WarmStart choose_warm_start(Store& store, const Problem& problem, const Descriptor& device,
-                                            const Sizes& sizes) {
+wire::LogEntry::WarmStart choose_warm_start(StoreReader& store, const Problem& problem,
+                                            const Descriptor& device, const Sizes& sizes) {
   std::vector<Dataset> datasets = datasets_of(store.runs_of(problem.name));
 
   // Leave out the very measurements that this run is to make. For a replay, that includes the import of its
@@ -68,7 +68,7 @@ wire::LogEntry::WarmStart choose_warm_start(Store& store, const Problem& problem
   return chosen;
 }
 
-Prior read_prior(Store& store, const wire::LogEntry::WarmStart& chosen, const Space& space,
+Prior read_prior(StoreReader& store, const wire::LogEntry::WarmStart& chosen, const Space& space,
                  const Point& baseline, std::vector<wire::PriorSummary>& used) {
   Prior prior;
   for (const wire::LogEntry::WarmStart::Source& source : chosen.sources()) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "common/invariant.h"
-#include "common/wire/convert.h"
 
 namespace tunefarm {
 namespace {
@@ -48,16 +47,10 @@ std::optional<size_t> WorkerHealth::choose_known_good_trial() {
   return known_good_;
 }
 
-// It is the very task that the trial passed, with twice the time limits in case of interference. A cut-off of
-// 0 asks for a single sample where a launch is slow.
 Job WorkerHealth::known_good_job(JobKind kind, size_t trial) const {
-  Job job = jobs_.make(kind, {trial});
-  job.task.set_compile_limit_s(2 * job.task.compile_limit_s());
-  job.task.set_launch_limit_s(2 * job.task.launch_limit_s());
-  job.task.set_cutoff_ms(0);
-  job.known_good_ms = usual_ms(trial);
-  ensure(job.known_good_ms.has_value(), "a known good trial has a time");
-  return job;
+  const std::optional<double> time_ms = usual_ms(trial);
+  ensure(time_ms.has_value(), "a known good trial has a time");
+  return jobs_.make_worker_test(kind, trial, *time_ms);
 }
 
 std::optional<Job> WorkerHealth::take_job(const std::string& worker, Stage stage) {
@@ -121,9 +114,10 @@ void WorkerHealth::distrust(const std::string& worker, const std::string& reason
     retract(worker, std::move(trials), reason);
 }
 
-// Takes back these results and those of their duplicates, in the log and in the store.
+// Takes back these results and those of their duplicates, in the log and in the store. `quarantine` gives the
+// reason, unless the worker has only left.
 void WorkerHealth::retract(const std::string& worker, std::vector<size_t> trials,
-                           const std::string& quarantine) {
+                           const std::optional<std::string>& quarantine) {
   for (size_t i = trials.size(); i-- > 0;)
     std::ranges::copy(results_.duplicates_of(trials[i]), std::back_inserter(trials));
   std::ranges::sort(trials);
@@ -132,7 +126,7 @@ void WorkerHealth::retract(const std::string& worker, std::vector<size_t> trials
 
   wire::LogEntry entry;
   entry.mutable_retracted()->set_worker(worker);
-  entry.mutable_retracted()->set_quarantine(quarantine);
+  if (quarantine) entry.mutable_retracted()->set_quarantine(*quarantine);
   entry.mutable_retracted()->mutable_trials()->Add(trials.begin(), trials.end());
   journal_.append(std::move(entry));
 
@@ -190,23 +184,19 @@ bool WorkerHealth::is_outvoted(size_t trial, double time_ms) const {
          (voters.size() >= kQuorum || !has_host_device_beside(voters));
 }
 
-bool WorkerHealth::retry_failure(size_t trial, const wire::Outcome& outcome, const wire::Answer& answer) {
-  const bool blames_problem = !answer.problem_fault().empty();
+bool WorkerHealth::retry_failure(size_t trial, const TrialResult& result, bool blames_problem) {
+  const Status status = result.outcome.status;
   const bool can_test_workers = choose_known_good_trial().has_value();
 
   // One failure is final where a health check can expose a broken worker later. A crash or a time-out may be
   // chance, and a fault of the problem would end the whole run, so those take more.
   size_t attempts = 1;
-  if (has_several_workers() && (!can_test_workers || answer.machine_bound())) attempts = 2;
-  if (outcome.status() == wire::Outcome::CRASH || outcome.status() == wire::Outcome::TIMED_OUT) attempts = 2;
+  if (has_several_workers() && (!can_test_workers || result.is_machine_bound)) attempts = 2;
+  if (status == Status::kCrash || status == Status::kTimeout) attempts = 2;
   if (blames_problem && can_test_workers) attempts = 3;
   if (history_.retries(trial).size() + 1 >= attempts) return false;
 
-  wire::LogEntry entry;
-  entry.mutable_retried()->set_trial(trial);
-  *entry.mutable_retried()->mutable_outcome() = outcome;
-  entry.mutable_retried()->set_of_problem(blames_problem);
-  journal_.append(std::move(entry));
+  journal_.append(retried_entry(trial, result, blames_problem));
   return true;
 }
 
@@ -233,7 +223,7 @@ WorkerHealth::Clearance WorkerHealth::clear_workers() {
     if (workers_.has(worker)) {
       is_waiting = true;
     } else if (!history_.account(worker).failed.empty()) {
-      retract(worker, history_.account(worker).failed, "");
+      retract(worker, history_.account(worker).failed, std::nullopt);
       return Clearance::kReopened;
     }
   }
@@ -262,10 +252,10 @@ bool WorkerHealth::fail_a_finalist_that_was_wrong_once() {
   for (const size_t trial : results_.finalists()) {
     for (const WorkerHistory::Retry& retry : history_.retries(trial)) {
       if (retry.status != Status::kWrongResult || !retry.health_checked) continue;
-      const wire::Outcome outcome = to_wire(failure(
-          retry.status, "it was wrong once, on " + retry.worker + ", which passes other configurations"));
+      const Outcome outcome = failure(
+          retry.status, "it was wrong once, on " + retry.worker + ", which passes other configurations");
       outcomes_.put(outcomes_.check_key(trial), outcome);
-      duplicates_.log_check(trial, outcome, false);
+      duplicates_.log_check(trial, {outcome}, false);
       return true;
     }
   }

@@ -52,7 +52,7 @@ class WorkerHealth {
   [[nodiscard]] bool is_outvoted(size_t trial, double time_ms) const;
 
   // Logs the failure as one to try again, and returns true, unless it is final.
-  bool retry_failure(size_t trial, const wire::Outcome& outcome, const wire::Answer& answer);
+  bool retry_failure(size_t trial, const TrialResult& result, bool blames_problem);
   // Returns whether a retry or a second check of this trial should wait for another worker.
   [[nodiscard]] bool is_for_another(size_t trial, const std::string& worker) const;
   // A finalist is checked on two host devices where the fleet has them: no health check exposes a worker that
@@ -72,7 +72,8 @@ class WorkerHealth {
   [[nodiscard]] bool is_due_for_health_check(const std::string& worker, Stage stage) const;
   [[nodiscard]] bool is_vote_wanted(size_t trial, const std::string& worker) const;
   void log_vote(size_t trial, const std::string& worker, double time_ms, bool replaces_others);
-  void retract(const std::string& worker, std::vector<size_t> trials, const std::string& quarantine);
+  void retract(const std::string& worker, std::vector<size_t> trials,
+               const std::optional<std::string>& quarantine);
   [[nodiscard]] bool awaits_a_return() const;
   bool fail_a_finalist_that_was_wrong_once();
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "common/text.h"
-#include "common/wire/convert.h"
 
 namespace tunefarm {
 namespace {
@@ -137,17 +136,13 @@ bool disagree(double one_ms, double other_ms, const Descriptor& device) {
   return high - low > min_difference_ms && high > kMaxFactor * low;
 }
 
-std::string fault_in(const wire::Answer& answer) {
-  if (!answer.problem_fault().empty())
-    return "it could not prepare a known good configuration: " + first_line(answer.problem_fault());
-  if (answer.outcomes_size() != 1) throw MalformedRecord("the answer does not fit the task");
-  const Outcome outcome = from_wire(answer.outcomes(0));
-  if (!outcome.ok()) {
-    return fmt::format("a known good configuration gave {}: {}", to_string(outcome.status),
-                       first_line(outcome.evidence));
-  }
-  if (!outcome.timing) throw MalformedRecord("the answer does not fit the task");
-  return "";
+std::optional<std::string> fault_in(const JobResult& result) {
+  if (result.problem_fault)
+    return "it could not prepare a known good configuration: " + first_line(*result.problem_fault);
+  if (!result.has_failed()) return std::nullopt;
+  const Outcome& outcome = result.outcomes[0];
+  return fmt::format("a known good configuration gave {}: {}", to_string(outcome.status),
+                     first_line(outcome.evidence));
 }
 
 }  // namespace tunefarm

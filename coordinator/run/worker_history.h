@@ -7,7 +7,7 @@
 
 #include "common/descriptor.h"
 #include "common/trial.h"
-#include "common/wire/messages.pb.h"
+#include "coordinator/run/job.h"
 
 namespace tunefarm {
 
@@ -77,8 +77,8 @@ class WorkerHistory {
 // Whether two times of one configuration differ far beyond the noise of a shared machine, and of the clock.
 bool disagree(double one_ms, double other_ms, const Descriptor& device);
 
-// Returns why this answer to a health check shows a faulty worker, regardless of the measured time, or "" if
-// it does not. Throws MalformedRecord if the answer does not fit the task.
-std::string fault_in(const wire::Answer& answer);
+// Returns why this result of a health check shows a faulty worker, regardless of the measured time, if it
+// does.
+std::optional<std::string> fault_in(const JobResult& result);
 
 }  // namespace tunefarm

@@ -37,7 +37,6 @@ class MemoryStore final : public Store {
     return all;
   }
 
- private:
   void apply(const std::vector<Write>& writes) override {
     const Fate fate = fate_of_a_commit();
     if (fate == Fate::kRefused) throw StoreError("the disk is full");
@@ -53,6 +52,7 @@ class MemoryStore final : public Store {
     if (fate == Fate::kWrittenButUnanswered) throw StoreError("the connection broke");
   }
 
+ private:
   std::map<std::pair<wire::Query::Collection, std::string>, std::map<std::string, std::string>> collections_;
   std::map<std::string, std::vector<std::string>> logs_;
 };
