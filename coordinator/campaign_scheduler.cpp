@@ -61,7 +61,6 @@ Campaign& CampaignScheduler::open(Request request) {
 }
 
 Campaign& CampaignScheduler::watch(const wire::ToCoordinator::Submit& submit, const std::string& peer) {
-  context_.flush();
   Campaign& campaign = open(Request(submit, context_.store));
   campaign.set_dispatch(submit.dispatch());
   campaign.add_watcher(peer, {team_from(submit.team()), from_wire(submit.budget())});
@@ -70,7 +69,6 @@ Campaign& CampaignScheduler::watch(const wire::ToCoordinator::Submit& submit, co
 
 wire::Progress CampaignScheduler::order(const wire::ToCoordinator::Submit& submit,
                                         const std::string& submitter) {
-  context_.flush();
   Request request(submit, context_.store);
   const std::string id = request.campaign;
   if (std::optional<wire::Progress> repeated = progress_of(id, submit.budget().submission()))
@@ -96,7 +94,6 @@ wire::Progress CampaignScheduler::order(const wire::ToCoordinator::Submit& submi
 std::optional<wire::Progress> CampaignScheduler::find(const std::string& id) const {
   if (const auto found = open_.find(id); found != open_.end()) return found->second.progress();
   if (const auto found = ended_.find(id); found != ended_.end()) return found->second;
-  context_.flush();
   const std::optional<wire::Campaign> record = context_.store.find_campaign(id);
   return record && record->has_end() ? std::optional(record->end()) : std::nullopt;
 }

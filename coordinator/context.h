@@ -11,8 +11,6 @@ struct Context {
   // leaves.
   Transaction store;
   double now = 0;  // in seconds of Unix time
-
-  void flush() { store.commit(); }
 };
 
 }  // namespace tunefarm

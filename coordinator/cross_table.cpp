@@ -54,7 +54,6 @@ std::optional<std::string> CrossTable::publish(size_t max_variants, Context& con
   std::optional<Portfolio> portfolio = narrow_portfolio(all, max_variants);
   if (!portfolio) return "there is no portfolio: each size's leaders fail at another";
 
-  context.flush();
   // Compare with the stored portfolio, so that an unchanged one is not written again.
   bool is_stored = false;
   for (const Portfolio& stored : context.store.portfolios_of(all.name)) {

@@ -66,7 +66,6 @@ void replace_stored_winners(Catalog& catalog, const Descriptor& device, Context&
 Exclusions apply_wrong_results(const std::string& campaign, const Problem& problem, const Descriptor& device,
                                const std::vector<Config>& finalists, Context& context) {
   if (device.is_replay()) return {};
-  context.flush();
   // Finalists have passed their checks on this model, so what other models found does not count against them.
   std::optional<Catalog> known = catalog_of_wrong_results(context.store, problem, [&](const wire::Run& run) {
     const Descriptor other = from_wire(run.device());

@@ -68,7 +68,6 @@ Publication publish(const Run& run, Context& context) {
   const RunSetup& setup = run.setup();
   const std::vector<Profile> standings = run.leaderboard().standings();
   const auto now = static_cast<int64_t>(context.now);
-  context.flush();
   Transaction& store = context.store;
   const std::optional<Profile> stored = store.find_profile(
       setup.problem.name, source_hash_of(setup.problem, setup.device), setup.device, setup.sizes);

@@ -112,7 +112,6 @@ void Pipeline::begin_searches() {
   change_phase(Phase::kNew, Phase::kSearching);
   const bool rechecks = campaign_.options.recheck;
   StoreReader& store = campaign_.context.store;
-  campaign_.context.flush();
   const std::vector<Profile> profiles =
       rechecks ? store.profiles_of(campaign_.problem.name) : std::vector<Profile>();
   const std::vector<Pin> pins = rechecks ? store.pins_of(campaign_.problem.name) : std::vector<Pin>();
@@ -158,7 +157,6 @@ CandidateList Pipeline::portfolio_pool() const {
 void Pipeline::begin_reviews() {
   change_phase(Phase::kSearching, Phase::kReviewing);
   const CampaignOptions& options = campaign_.options;
-  campaign_.context.flush();
   shared_.cross_table.reset();
   if (shared_.makes_portfolio()) shared_.cross_table.emplace(portfolio_pool(), options.portfolio->calls);
 
@@ -196,7 +194,6 @@ void Pipeline::end_reviews() {
 
 void Pipeline::begin_cross_device() {
   change_phase(Phase::kFinished, Phase::kCrossDevice);
-  campaign_.context.flush();
   const std::vector<Profile> profiles = campaign_.context.store.profiles_of(campaign_.problem.name);
   for (SizeTuning& size : sizes_) {
     if (!size.findings().error) size.schedule_cross_device(profiles);

@@ -146,7 +146,6 @@ RunSetup SizeTuning::setup_of_due_run() const {
 
 void SizeTuning::start_run() {
   ensure(has_run_due(), "a run is due before it is made");
-  campaign_.context.flush();
   drive([&] {
     check_device_can_run(campaign_.problem, pipeline_.device);
     slot_.start(std::make_shared<Run>(setup_of_due_run(), campaign_.context, campaign_.workers));

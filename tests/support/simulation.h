@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "common/hash.h"
+#include "common/invariant.h"
 #include "common/random.h"
 #include "common/wire/convert.h"
 #include "common/wire/protocol.h"
@@ -167,7 +168,9 @@ class Simulation {
       core_.reset();
       core_returns_at_ = now_ + 3 * random_.unit();
     }
+    commits_in_step_ = 0;
     store.fate_of_a_commit = [this] {
+      ++commits_in_step_;
       if (happens("commit refused", 0.05)) return MemoryStore::Fate::kRefused;
       return happens("commit unanswered", 0.05) ? MemoryStore::Fate::kWrittenButUnanswered
                                                 : MemoryStore::Fate::kWritten;
@@ -183,6 +186,7 @@ class Simulation {
     } catch (const StoreError&) {
       core_.reset();
     }
+    ensure(commits_in_step_ <= 1, "the core commits at most once a step");
     max_in_flight = std::max<size_t>(max_in_flight, std::ranges::count_if(fleet, [](const Worker& w) {
                                        return w.lease != 0 && w.has_trial;
                                      }));
@@ -276,6 +280,7 @@ class Simulation {
   wire::FromCoordinator reply_;
   std::multimap<double, std::function<void()>> in_transit_;
   std::optional<Core> core_;
+  size_t commits_in_step_ = 0;  // including while the core is made, and while it receives messages
   double core_returns_at_ = 0;
   uint64_t births_ = 0;
   double now_ = 1000;

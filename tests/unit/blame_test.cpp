@@ -98,7 +98,7 @@ TEST(Blame, AFastClockStaysInQuarantineButAClassThatChangesTogetherDoesNot) {
   wire::ToCoordinator request;
   *request.mutable_submit() = as_order(submission(grid_problem("range(900)"), "exhaustive", 100'000));
   for (const auto& [changing, change, quarantined] : {std::tuple{1, 0.1, 1}, {3, 0.1, 0}, {3, 10.0, 0}}) {
-    Simulation simulation{rugged, 3};
+    Simulation simulation{rugged, 3, /*seed=*/7};
     double factor = 1;
     for (int i = 0; i < changing; ++i) scale_times(simulation.fleet[i], factor);
     simulation.ask(request);
