@@ -67,7 +67,7 @@ function(tunefarm_embed output)
 endfunction()
 
 foreach(folder common problem common/wire backends simulator layout search choice db coordinator worker kernels
-               views dashboard cli runtime)
+               app views dashboard cli runtime)
   add_subdirectory(${folder})
 endforeach()
 # The shared library for applications holds these too.

@@ -5,7 +5,9 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "cli/flags/command_line.h"
+#include "cli/command_line.h"
+#include "common/error.h"
+#include "common/system.h"
 #include "common/text.h"
 
 namespace tunefarm::cli {

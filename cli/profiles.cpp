@@ -1,83 +1,195 @@
+// The commands that ask for results, and move them in and out.
 #include <fmt/format.h>
+#include <spdlog/spdlog.h>
 
-#include "choice/bundle.h"
-#include "cli/asking.h"
-#include "cli/flag_values.h"
-#include "common/wire/convert.h"
-#include "db/catalogs.h"
-#include "views/json.h"
+#include "app/best.h"
+#include "cli/command_line.h"
+#include "cli/shared_flags.h"
+#include "common/backend_traits.h"
+#include "common/system.h"
+#include "common/text.h"
+#include "views/answer.h"
+#include "views/export.h"
+#include "views/import.h"
 #include "views/listing.h"
-#include "views/portfolio_view.h"
-#include "views/table.h"
+#include "views/pins.h"
 
 namespace tunefarm::cli {
 namespace {
 
-void print_listing_as_json(const std::vector<Listed>& listed, const std::vector<Portfolio>& portfolios) {
-  Json document{{"profiles", Json::array()}, {"portfolios", Json::array()}};
-  for (const Listed& each : listed) document["profiles"].push_back(json_of(each));
-  for (const Portfolio& portfolio : portfolios) {
-    document["portfolios"]
-        .emplace_back(Json{{"problem", portfolio.name}, {"device", json_of(portfolio.device)}})
-        .update(json_of(portfolio));
-  }
-  print_json(document);
+void add_one_device(CLI::App& to, app::DeviceOptions& options) {
+  CLI::Option* device =
+      add_optional(to, "--device", options.device,
+                   hardware_id_forms() + ", sim:NAME or replay:FILE (default: as the source asks)")
+          ->type_name("DEVICE");
+  CLI::Option* vendor = add_optional(to, "--vendor", options.vendor, "Describe a device in place of --device")
+                            ->excludes(device);
+  vendor->needs(add_optional(to, "--type", options.type, "gpu, cpu or accelerator")->needs(vendor));
+  vendor->needs(
+      add_optional(to, "--generation", options.generation, "Such as ampere or zen3")->needs(vendor));
+  add_optional(to, "--model", options.model,
+               "A device by its name alone, or with --vendor; or the device of a recording");
 }
 
-void print_listing(const std::vector<Listed>& listed, const std::vector<Portfolio>& portfolios) {
-  std::vector<Row> rows{{"problem", "device", "back end", "size", "state", "time", "metrics", "since",
-                         "configuration", "note"}};
-  for (const auto& [profile, state, notes] : listed) {
-    rows.push_back({profile.name, profile.device.label(), profile.device.backend, to_string(profile.sizes),
-                    state + (state == "retired" || notes.empty() ? "" : ", STALE"),
-                    profile.timing.time_ms > 0 ? format_milliseconds(profile.timing.time_ms) : "",
-                    to_string(profile.timing.metrics), format_moment(profile.finished_at),
-                    to_string(profile.config), fmt::format("{}", fmt::join(notes, "; "))});
+void add_device_filter(CLI::App& to, app::DeviceOptions& options, std::optional<std::string>& backend) {
+  add_optional(to, "--device", options.device, "Only of this device")->type_name("DEVICE");
+  add_optional(to, "--vendor", options.vendor, "Only of this vendor");
+  add_optional(to, "--type", options.type, "Only of gpu, cpu or accelerator");
+  add_optional(to, "--generation", options.generation, "Only of this generation");
+  add_optional(to, "--model", options.model, "Only of this model");
+  add_optional(to, "--backend", backend,
+               fmt::format("Only of {} or import", fmt::join(kinds_of_device(), ", ")));
+}
+
+struct BestFlags : app::BestOptions {
+  bool explain = false;
+};
+
+int run_best(const BestFlags& options, const Output& output) {
+  const app::Best best = app::find_best(options, log_reporter());
+  const Catalog& catalog = *best.catalog;
+  if (const std::optional<std::string> advice = advice_for(best.choice))
+    spdlog::warn("{}", printable(*advice));
+  if (best.choice.passes_over_pin) spdlog::warn("the pin does not hold here; --explain says why");
+
+  if (!best.choice.answer) {
+    if (best.helpful_padding && output.is_json) print_json(no_answer_json(*best.helpful_padding));
+    throw std::runtime_error(no_answer_text(catalog, best.choice, best.helpful_padding));
   }
-  fmt::print("{}", listed.empty() ? "No profiles.\n" : format_table(rows));
-  for (const Portfolio& portfolio : portfolios) fmt::print("\n{}", format_portfolio(portfolio));
+  output.print(
+      best.choice, [&](const Choice& choice) { return answer_text(catalog, choice, options.explain); },
+      [&](const Choice& choice) { return answer_json(catalog, choice, options.explain); });
+  return kExitOk;
+}
+
+void add_best(CommandLine& line) {
+  auto& options = line.options<BestFlags>();
+  CLI::App& best = line.command("best", "Say what a device should run",
+                                "tunefarm best gemm --model \"RTX 3070\" --size m=512 --explain",
+                                line.action(run_best, options));
+  best.add_option("NAME", options.name, "A problem's name, or its file")->required();
+  add_one_device(best, options.device);
+  add_list(best, "--limit", options.limits, "A limit of the device, such as max_group_size=256")
+      ->type_name("NAME=VALUE");
+  add_sizes(best, options.sizes, "Override a value of the problem's main size");
+  add_method(best, options.method);
+  best.add_flag("--portfolio", options.portfolio,
+                "Answer from the portfolio at a tuned size too, as applications do");
+  best.add_flag("--explain", options.explain, "Show each step of the fall-back chain");
+  line.add_json(best);
+  add_lab(best, options.store);
+}
+
+int run_profiles(const app::ProfilesOptions& options, const Output& output) {
+  output.print(app::find_profiles(options, log_reporter()), profiles_text, profiles_json);
+  return kExitOk;
+}
+
+void add_profiles(CommandLine& line) {
+  auto& options = line.options<app::ProfilesOptions>();
+  CLI::App& list = line.command("profiles", "List the stored profiles, pins and portfolios",
+                                "tunefarm profiles gemm --vendor nvidia", line.action(run_profiles, options));
+  add_optional(list, "NAME", options.name, "A problem's name, or its file (default: all)");
+  add_device_filter(list, options.device, options.backend);
+  add_sizes(list, options.sizes, "Only at this size");
+  list.add_flag("--stale", options.stale, "Only those of an earlier source or driver");
+  list.add_flag("--history", options.history, "Also those that were replaced, and why");
+  line.add_json(list);
+  add_lab(list, options.store);
+}
+
+int run_pin(const app::PinOptions& options, const Output& output) {
+  output.print(app::add_pin(options, log_reporter()), pins_text, pins_json);
+  return kExitOk;
+}
+
+int run_unpin(const app::PinOptions& options, const Output& output) {
+  output.print(app::remove_pins(options, log_reporter()), pins_text, pins_json);
+  return kExitOk;
+}
+
+void add_pins(CommandLine& line) {
+  auto& options = line.options<app::PinOptions>();
+  CLI::App& pin =
+      line.command("pin", "Fix what a model of device runs, whatever is measured",
+                   "tunefarm pin gemm --config UNROLL=4 --all-sizes", line.action(run_pin, options));
+  add_list(pin, "--config", options.settings, "Changes to today's answer, which is pinned")
+      ->type_name("NAME=VALUE");
+  add_sizes(pin, options.sizes, "Override a value of the problem's main size");
+  pin.add_flag("--all-sizes", options.all_sizes, "At every size at which it can run");
+  CLI::App& unpin = line.command("unpin", "Take a model's pins back", "tunefarm unpin gemm",
+                                 line.action(run_unpin, options));
+  add_sizes(unpin, options.sizes, "Only the pins at this size");
+  unpin.add_flag("--all-sizes", options.all_sizes, "Only the pin for all sizes")->excludes("--size");
+  for (CLI::App* each : {&pin, &unpin}) {
+    each->add_option("NAME", options.name, "A problem's name, or its file")->required();
+    add_one_device(*each, options.device);
+    line.add_json(*each);
+    add_store(*each, options.store);
+  }
+}
+
+int run_import(const app::ImportOptions& options, const Output& output) {
+  output.print(app::import_files(options, log_reporter()), imported_text, imported_json);
+  return kExitOk;
+}
+
+void add_import(CommandLine& line) {
+  auto& options = line.options<app::ImportOptions>();
+  CLI::App& in = line.command("import", "Merge bundles, Kernel Tuner caches and T4 results into the store",
+                              "tunefarm import cache.json.gz --model \"AMD Instinct MI250X\"",
+                              line.action(run_import, options));
+  in.add_option("FILE", options.files, "Gzipped or not")->required();
+  add_optional(in, "--model", options.model,
+               "The device of the files that name none or, where all do, of all");
+  add_optional(in, "--name", options.name, "The problem (default: the file's kernel, else the file's name)");
+  add_sizes(in, options.sizes, "The size at which they were measured, in place of their own");
+  in.add_flag("--take-source", options.take_source,
+              "Make a bundle's source the current one, in place of the store's");
+  line.add_json(in);
+  add_store(in, options.store);
+}
+
+int run_export(const app::ExportOptions& options, const Output& /*output*/) try {
+  app::Exported exported = app::export_from_store(options, log_reporter());
+  const std::string bytes = take_export_bytes(exported);
+  if (options.output && !is_standard_output(options.output)) {
+    app::write_export(*options.output, bytes);
+    for (const std::string& part : exported.contents) spdlog::info("wrote {}", printable(part));
+  } else if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) < bytes.size()) {
+    throw_errno("cannot write the result");
+  }
+  return kExitOk;
+} catch (const app::AmbiguousExport& error) {
+  throw InputError(ambiguous_export_text(error));
+}
+
+void add_export(CommandLine& line) {
+  auto& options = line.options<app::ExportOptions>();
+  CLI::App& out =
+      line.command("export", "Write profiles for applications and other labs, or a problem's trials",
+                   "tunefarm export gemm --output gemm.bundle.json", line.action(run_export, options));
+  out.add_option("NAME", options.names, "Problems (default: all)");
+  add_optional(
+      out, "--format", options.format,
+      "Of profiles: bundle (the default), header, profiles-csv or hlo. Of trials: kernel-tuner, t4 or csv");
+  add_optional(out, "-o,--output", options.output,
+               "Its ending .h, .csv or .hlo chooses the format, and .gz packs it (default: standard output)")
+      ->type_name("FILE");
+  add_device_filter(out, options.device, options.backend);
+  add_optional(out, "--campaign", options.campaign, "Only the trials of this campaign");
+  add_sizes(out, options.sizes, "Only the trials at this size");
+  add_lab(out, options.store);
 }
 
 }  // namespace
 
-int run_profiles(const ProfilesFlags& flags) {
-  const DeviceFilter filter(flags.device, flags.backend);
-  const Sizes sizes = parse_one_size(flags.sizes);
-  const ReadAccess access(flags.store);
-  StoreReader& store = access.store();
-
-  std::vector<Listed> listed;
-  std::vector<Portfolio> portfolios;
-  Sizes known_sizes;
-  for (const std::string& name :
-       flags.name.empty() ? store.problem_names() : std::vector{filter.name_for(store, flags.name)}) {
-    Catalog catalog = open_catalog(store, name);
-    prepare_listing(catalog, store);
-    for (const Profile& profile : catalog.profiles)
-      known_sizes.insert(profile.sizes.begin(), profile.sizes.end());
-    known_sizes.insert(catalog.main_size.begin(), catalog.main_size.end());
-    filter.apply(catalog);
-    for (Listed& each : list_profiles(catalog, filter.device())) {
-      if (!flags.stale || !each.notes.empty()) listed.push_back(std::move(each));
-    }
-    for (const wire::Retired& retired :
-         flags.history ? store.history_of(catalog.name) : std::vector<wire::Retired>()) {
-      if (!filter.passes(from_wire(retired.profile().device()))) continue;
-      listed.push_back({from_wire(retired.profile()),
-                        "retired",
-                        {format_moment(retired.retired_at()) + ": " + retired.reason()}});
-    }
-    for (Portfolio& portfolio : catalog.portfolios) {
-      if (!flags.stale && sizes.empty() && portfolio.source_hash == catalog.source_hash)
-        portfolios.push_back(std::move(portfolio));
-    }
-  }
-
-  with_changes(known_sizes, sizes, Place{"--size"});  // refuses a name that no problem has
-  std::erase_if(listed,
-                [&](const Listed& each) { return !std::ranges::includes(each.profile.sizes, sizes); });
-  (flags.json ? print_listing_as_json : print_listing)(listed, portfolios);
-  return 0;
+void add_profile_commands(CommandLine& line) {
+  add_best(line);
+  add_profiles(line);
+  add_pins(line);
+  add_import(line);
+  add_export(line);
 }
 
 }  // namespace tunefarm::cli

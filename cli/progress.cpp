@@ -6,27 +6,17 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "common/system.h"
-#include "views/lab_view.h"
-#include "views/table.h"
+#include "views/progress.h"
 
 namespace tunefarm::cli {
 namespace {
 
 constexpr double kLogSeconds = 10;
 
-// Estimates the time left from the pace since `earlier`, capped by the time budget.
-std::optional<double> seconds_left(const wire::Progress::Run& run, const wire::Progress::Run& earlier) {
-  std::optional<double> left;
-  if (run.has_planned() && run.done() > earlier.done()) {
-    left = (run.spent_s() - earlier.spent_s()) *
-           static_cast<double>(run.planned() - std::min(run.planned(), run.done())) /
-           static_cast<double>(run.done() - earlier.done());
-  }
-  if (run.has_time_budget_s()) left = std::min(left.value_or(INFINITY), run.time_budget_s() - run.spent_s());
-  return left;
+void print_as_json(const wire::Progress& progress, const std::string& text) {
+  fmt::print(stderr, "{}\n", dump(progress_json(progress, text)));
 }
 
 size_t terminal_columns() {
@@ -39,14 +29,19 @@ size_t terminal_columns() {
 ProgressDisplay::ProgressDisplay(bool as_json)
     : as_json_(as_json), on_terminal_(isatty(STDERR_FILENO) != 0) {}
 
-ProgressDisplay::~ProgressDisplay() {
-  if (line_is_open_) std::fputs("\r\033[K", stderr);
+ProgressListener ProgressDisplay::listener() {
+  ProgressListener callbacks{.on_update = [this](const wire::Progress& progress) { show(progress); },
+                             .on_end = [this] { clear(); }};
+  if (as_json_)
+    callbacks.on_submitted = [](const wire::Progress& progress) { print_as_json(progress, "submitted"); };
+  return callbacks;
 }
 
-void ProgressDisplay::print_as_json(const wire::Progress& progress, const std::string& text) {
-  Json line = campaign_json(progress);
-  line["text"] = text;
-  fmt::print(stderr, "{}\n", dump(line));
+void ProgressDisplay::clear() {
+  if (std::exchange(line_is_open_, false)) std::fputs("\r\033[K", stderr);
+  last_line_.clear();
+  logged_at_.reset();
+  first_seen_.Clear();
 }
 
 void ProgressDisplay::show(const wire::Progress& progress) {
@@ -62,24 +57,7 @@ void ProgressDisplay::show(const wire::Progress& progress) {
     logged_at_ = steady_seconds();
   }
 
-  std::string line;
-  if (progress.runs_size() > 1) {
-    line = fmt::format("{} of {} searches done; {}: ",
-                       std::ranges::count_if(
-                           progress.runs(),
-                           [](const wire::Progress::Run& each) { return each.finished() || each.finals(); }),
-                       progress.runs_size(), printable(run->device().model()));
-  }
-  line += run->has_planned() ? fmt::format("{} of {} trials", run->done(), run->planned())
-                             : fmt::format("{} trials", run->done());
-  if (run->has_best_ms()) line += ", best " + format_milliseconds(run->best_ms());
-  line += fmt::format(", {} failed", run->failed());
-  if (run->finals()) {
-    line += ", checking and re-timing the finalists";
-  } else if (const std::optional<double> left = seconds_left(*run, first_seen_)) {
-    line += fmt::format(", {} left", format_duration(*left));
-  }
-
+  const std::string line = progress_text(progress, *run, first_seen_);
   if (as_json_) {
     if (std::exchange(last_line_, line) != line) print_as_json(progress, line);
   } else if (on_terminal_) {

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
-#include "common/wire/messages.pb.h"
+#include "app/progress.h"
 
 namespace tunefarm::cli {
 
@@ -13,14 +14,18 @@ class ProgressDisplay {
   explicit ProgressDisplay(bool as_json);
   ProgressDisplay(const ProgressDisplay&) = delete;
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;
-  ~ProgressDisplay();
+  ~ProgressDisplay() { clear(); }
 
+  // Returns the callbacks through which a command drives this display, which must outlive them.
+  ProgressListener listener();
+
+ private:
   // Shows the progress of one unfinished run. It shows nothing while the campaign is being prepared, or once
   // all its runs have finished.
   void show(const wire::Progress& progress);
-  static void print_as_json(const wire::Progress& progress, const std::string& text);
+  // Erases the line on a terminal, and forgets what was shown.
+  void clear();
 
- private:
   bool as_json_;
   std::string last_line_;
   bool on_terminal_;

@@ -1,6 +1,6 @@
 tunefarm_library(coordinator
-  SOURCES campaign.cpp campaign_scheduler.cpp candidates.cpp client.cpp core.cpp cross_table.cpp exclusions.cpp
-          fleet.cpp keyring.cpp lease_manager.cpp local_farm.cpp pipeline.cpp publish.cpp request.cpp run/budget.cpp
+  SOURCES campaign.cpp campaign_scheduler.cpp candidates.cpp core.cpp cross_table.cpp exclusions.cpp
+          fleet.cpp keyring.cpp lease_manager.cpp pipeline.cpp publish.cpp request.cpp run/budget.cpp
           run/deduplicator.cpp run/drift_monitor.cpp run/finals.cpp run/job.cpp run/job_factory.cpp run/journal.cpp
           run/leaderboard.cpp run/outcome_cache.cpp run/proposer.cpp run/run.cpp run/signature_check.cpp
           run/trial_queue.cpp run/trial_source.cpp run/warm_start.cpp run/worker_health.cpp run/worker_history.cpp

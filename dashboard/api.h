@@ -4,7 +4,7 @@
 #include <map>
 #include <mutex>
 
-#include "coordinator/client.h"
+#include "app/client.h"
 #include "dashboard/digest.h"
 #include "db/redis_address.h"
 #include "db/redis_store.h"
@@ -23,8 +23,8 @@ class Api {
  public:
   using Query = std::multimap<std::string, std::string>;
 
-  Api(RedisAddress store, Connection::Source coordinator)
-      : address_(std::move(store)), client_(std::move(coordinator)) {}
+  Api(RedisAddress store, Connection::Source coordinator, Reporter reporter)
+      : address_(std::move(store)), client_(std::move(coordinator), std::move(reporter)) {}
 
   // Answers a GET request. `path` is the part of the URL's path after /api/v1/.
   Json get(const std::string& path, const Query& query);

@@ -5,7 +5,7 @@
 #include "common/text.h"
 #include "common/wire/convert.h"
 #include "db/run_ids.h"
-#include "views/json.h"
+#include "views/trial_json.h"
 
 namespace tunefarm::dashboard {
 namespace {
@@ -137,13 +137,14 @@ Config Digest::config_of(size_t trial) const {
 }
 
 Json Digest::brief_of(size_t trial) const {
-  const bool passed = run_log_.passed(trial);
-  return {{"number", trial},
-          {"config", json_of(config_of(trial))},
-          {"status", to_string(run_log_.status(trial))},
-          {"time_ms", passed ? Json(run_log_.time_ms(trial)) : Json()},
-          {"score", passed ? Json(run_log_.score(trial)) : Json()},
-          {"cause", passed ? Json() : Json(trials_[trial].cause)}};
+  TrialRow row{trial, config_of(trial), run_log_.status(trial)};
+  if (run_log_.passed(trial)) {
+    row.time_ms = run_log_.time_ms(trial);
+    row.score = run_log_.score(trial);
+  } else {
+    row.cause = trials_[trial].cause;
+  }
+  return json_of(row);
 }
 
 // Reads only the entries with the trial's configuration and its outcome, so earlier attempts are left out.

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "app/listing.h"
 #include "search/problem_space.h"
-#include "views/listing.h"
 
 namespace tunefarm::dashboard {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "views/campaigns.h"
+#include "app/stored_campaigns.h"
 
 namespace tunefarm::dashboard {
 

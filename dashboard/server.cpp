@@ -35,12 +35,12 @@ bool is_ip_address(const std::string& host) {
 
 // Returns whether a Host header names this server. This defends against DNS rebinding, in which another site
 // points its own name here so that the browser lets its pages read the API.
-bool is_our_host(const Server::Options& options, const std::string& header) {
+bool is_our_host(const app::DashboardSettings& settings, const std::string& header) {
   const size_t colon = header.ends_with(']') ? std::string::npos : header.rfind(':');
   const std::string host = lower_case(header.substr(0, colon));
-  if (TcpAddress{host}.is_loopback() || std::ranges::count(options.host_names, host) > 0) return true;
-  return !options.listen.is_loopback() &&
-         (is_ip_address(host) || host == options.listen.host || host == lower_case(host_name()));
+  if (TcpAddress{host}.is_loopback() || std::ranges::count(settings.host_names, host) > 0) return true;
+  return !settings.listen.is_loopback() &&
+         (is_ip_address(host) || host == settings.listen.host || host == lower_case(host_name()));
 }
 
 // Compares without an early exit, so that the time taken does not reveal where the two differ.
@@ -53,7 +53,7 @@ bool is_same_secret(const std::string& given, const std::string& secret) {
 
 bool has_token(const httplib::Request& request, const std::string& token) {
   const std::string given = request.get_header_value("Authorization");
-  return token.empty() || is_same_secret(given, "Bearer " + token) ||
+  return is_same_secret(given, "Bearer " + token) ||
          is_same_secret(given, httplib::make_basic_authentication_header("tunefarm", token).second);
 }
 
@@ -85,11 +85,11 @@ void route(Api& api, const httplib::Request& request, httplib::Response& respons
 }
 
 // Checks the request's host, token and method, routes it, and turns exceptions into HTTP errors.
-void answer(const Server::Options& options, Api& api, const httplib::Request& request,
+void answer(const app::DashboardSettings& settings, Api& api, const httplib::Request& request,
             httplib::Response& response) {
-  if (!is_our_host(options, request.get_header_value("Host")))
+  if (!is_our_host(settings, request.get_header_value("Host")))
     return send_error(response, kForbidden, "that is not this server's name; --http-host adds one");
-  if (request.path != "/healthz" && !has_token(request, options.token)) {
+  if (request.path != "/healthz" && settings.token && !has_token(request, *settings.token)) {
     response.set_header("WWW-Authenticate", R"(Basic realm="tunefarm")");
     return send_error(response, kUnauthorized,
                       "give the token as a bearer token, or as the password of the user tunefarm");
@@ -113,9 +113,9 @@ void answer(const Server::Options& options, Api& api, const httplib::Request& re
 
 }  // namespace
 
-Server::Server(Options options)
-    : options_(std::move(options)),
-      api_(std::make_unique<Api>(options_.store, options_.coordinator)),
+Server::Server(app::DashboardSettings settings, const Reporter& reporter)
+    : settings_(std::move(settings)),
+      api_(std::make_unique<Api>(settings_.store, settings_.coordinator, reporter)),
       server_(std::make_unique<httplib::Server>()) {
   constexpr size_t kThreads = 16;
   constexpr int kNiceness = 10;
@@ -138,11 +138,11 @@ Server::Server(Options options)
     auto& own = const_cast<httplib::Request&>(request);
     own.ranges.clear();
     own.headers.erase("Accept-Encoding");
-    answer(options_, *api_, request, response);
+    answer(settings_, *api_, request, response);
     return httplib::Server::HandlerResponse::Handled;
   });
 
-  TcpAddress& address = options_.listen;
+  TcpAddress& address = settings_.listen;
   const std::string host = address.host == "*" ? "0.0.0.0" : without_brackets(address.host);
   errno = EADDRNOTAVAIL;
   const int port = address.port == "*"                                    ? server_->bind_to_any_port(host)
@@ -168,7 +168,7 @@ Server::~Server() {
 }
 
 std::string Server::url() const {
-  const TcpAddress& address = options_.listen;
+  const TcpAddress& address = settings_.listen;
   return fmt::format("http://{}:{}/", address.is_wildcard() ? lower_case(host_name()) : address.host,
                      address.port);
 }

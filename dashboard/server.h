@@ -3,10 +3,9 @@
 #include <memory>
 #include <string>
 #include <thread>
-#include <vector>
 
-#include "common/wire/connection.h"
-#include "db/redis_address.h"
+#include "app/dashboard_settings.h"
+#include "app/reporter.h"
 
 namespace httplib {
 class Server;
@@ -20,16 +19,8 @@ class Api;
 // they do not slow down tuning.
 class Server {
  public:
-  struct Options {
-    TcpAddress listen;
-    std::vector<std::string> host_names;  // accepted in a Host header, besides the server's own names
-    std::string token;                    // empty for no authentication
-    RedisAddress store;
-    Connection::Source coordinator;
-  };
-
   // Starts serving. Throws std::system_error if it cannot listen.
-  explicit Server(Options options);
+  Server(app::DashboardSettings settings, const Reporter& reporter);
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
   ~Server();
@@ -37,7 +28,7 @@ class Server {
   [[nodiscard]] std::string url() const;
 
  private:
-  Options options_;
+  app::DashboardSettings settings_;
   std::unique_ptr<Api> api_;
   std::unique_ptr<httplib::Server> server_;
   std::thread thread_;

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "common/wire/convert.h"
-#include "views/json.h"
+#include "views/trial_json.h"
 
 namespace tunefarm::dashboard {
 namespace {

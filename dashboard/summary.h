@@ -1,7 +1,7 @@
 #pragma once
 
+#include "app/stored_campaigns.h"
 #include "dashboard/digest.h"
-#include "views/campaigns.h"
 
 // Computes the data of a run's charts. The size of each result is bounded, however many trials the run has.
 namespace tunefarm::dashboard {

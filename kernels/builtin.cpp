@@ -80,6 +80,8 @@ std::string shapes_of(const Builtin& builtin, const Words& words) {
   return fmt::to_string(fmt::join(declarations, ", "));
 }
 
+bool is_strided(const std::string& name) { return name.find("-strided") != std::string::npos; }
+
 }  // namespace
 
 std::optional<kernels::Request> builtin_request(const std::string& name) {
@@ -121,6 +123,18 @@ std::optional<kernels::Request> builtin_request(const std::string& name) {
   return request;
 }
 
+bool is_reserved_name(const std::string& name) { return name == "gemm"; }
+
+bool means_a_file(const std::string& name_or_path) {
+  std::error_code missing;
+  return !is_reserved_name(name_or_path) && std::filesystem::is_regular_file(name_or_path, missing);
+}
+
+bool can_generate_again(const std::string& name, const std::vector<std::string>& paths) {
+  // Every generated problem has a header of this name.
+  return !is_strided(name) && std::ranges::count(paths, name + "_words.h") > 0;
+}
+
 std::string name_on(const std::string& backend, const std::string& name) {
   const size_t suffix = std::min(name.find('@'), name.size());
   const auto request = builtin_request(name.substr(0, suffix) + (backend == "cuda" ? "-cuda" : ""));
@@ -128,13 +142,12 @@ std::string name_on(const std::string& backend, const std::string& name) {
 }
 
 ProblemFiles find_problem(const std::string& name_or_path, const Sizes& sizes, bool as_main_size) {
-  std::error_code missing;
-  // A file takes precedence over every built-in name except "gemm".
-  const bool is_file = name_or_path != "gemm" && std::filesystem::is_regular_file(name_or_path, missing);
+  const bool is_file = means_a_file(name_or_path);
   if (std::optional<kernels::Request> request = is_file ? std::nullopt : builtin_request(name_or_path)) {
-    if (as_main_size || request->name.find("-strided") != std::string::npos) request->sizes = sizes;
+    if (as_main_size || is_strided(request->name)) request->sizes = sizes;
     return kernels::generate(*request);
   }
+  std::error_code missing;
   if (std::filesystem::is_directory(name_or_path, missing))
     throw InputError(Place{name_or_path}, "it is a folder, not a problem file");
   if (std::filesystem::exists(name_or_path, missing)) return ProblemFiles::on_disk(name_or_path);

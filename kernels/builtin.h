@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "kernels/generator/generator.h"
 
@@ -14,6 +15,16 @@ namespace tunefarm {
 // accept. The defaults "float32", "nn" and "row" are accepted for every operation.
 std::optional<kernels::Request> builtin_request(const std::string& name);
 inline bool is_builtin(const std::string& name) { return builtin_request(name).has_value(); }
+
+// Returns whether the name always means the built-in problem. Under any other built-in name, a user's own
+// file or stored problem takes precedence.
+bool is_reserved_name(const std::string& name);
+// Returns whether a PROBLEM argument means a file on disk, rather than a built-in or stored problem.
+bool means_a_file(const std::string& name_or_path);
+// Returns whether a problem that is stored under a built-in name, with files of these paths, can be generated
+// again from that name alone. A user's own problem cannot. Nor can a strided one, which depends on the sizes
+// that were asked for.
+bool can_generate_again(const std::string& name, const std::vector<std::string>& paths);
 
 // Returns the canonical name under which a built-in problem is stored for a back end: "gemm-nt-float64" is
 // "gemm-float64-nt-cuda" on CUDA. A suffix from "@" on is kept. Any other name is returned unchanged.

@@ -4,9 +4,9 @@
 
 #include "choice/bundle.h"
 #include "common/text.h"
-#include "views/json.h"
 #include "views/portfolio_view.h"
 #include "views/table.h"
+#include "views/trial_json.h"
 
 namespace tunefarm {
 namespace {
@@ -58,18 +58,6 @@ std::string verification_of(const Answer& answer) {
   return profile->verified ? format_sizes(profile->checked_sizes) : "NO: tuned with --no-verify";
 }
 
-}  // namespace
-
-std::string advice_for(const Choice& choice) {
-  if (choice.answer && choice.answer->match == Match::kExact)
-    return choice.answer->stale.empty() ? "" : "`tunefarm recheck` verifies and re-times it here";
-  if (choice.device.generation != "unknown") return "";
-  return "this device's generation is unknown. Tune it with `tunefarm tune PROBLEM --device DEVICE`, and "
-         "contribute its "
-         "description: what `tunefarm devices --json` and `tunefarm probe` give, and a rule as in "
-         "docs/devices.md";
-}
-
 std::string padding_text(const Padding& padding, const Sizes& sizes) {
   const std::string multiples = "multiples of " + to_string(padding.multiples);
   if (padding.padded == sizes) return "none is needed: " + multiples;
@@ -78,6 +66,28 @@ std::string padding_text(const Padding& padding, const Sizes& sizes) {
                      padding.wasted_flops
                          ? fmt::format(" and {} more arithmetic", format_share(*padding.wasted_flops))
                          : "");
+}
+
+Json padding_json(const std::optional<Padding>& padding) {
+  if (!padding) return {};
+  return {{"multiples", json_of(padding->multiples)},
+          {"size", json_of(padding->padded)},
+          {"wasted_memory", padding->wasted_memory},
+          {"wasted_flops", or_null(padding->wasted_flops)}};
+}
+
+}  // namespace
+
+std::optional<std::string> advice_for(const Choice& choice) {
+  if (choice.answer && choice.answer->match == Match::kExact) {
+    if (choice.answer->stale.empty()) return std::nullopt;
+    return "`tunefarm recheck` verifies and re-times it here";
+  }
+  if (choice.device.generation != "unknown") return std::nullopt;
+  return "this device's generation is unknown. Tune it with `tunefarm tune PROBLEM --device DEVICE`, and "
+         "contribute its "
+         "description: what `tunefarm devices --json` and `tunefarm probe` give, and a rule as in "
+         "docs/devices.md";
 }
 
 std::string steps_table(const Choice& choice) {
@@ -124,14 +134,6 @@ std::string answer_text(const Catalog& catalog, const Choice& choice, bool expla
          (answer.branch ? "\n" + format_portfolio(*answer.portfolio) : "");
 }
 
-Json padding_json(const std::optional<Padding>& padding) {
-  if (!padding) return {};
-  return {{"multiples", json_of(padding->multiples)},
-          {"size", json_of(padding->padded)},
-          {"wasted_memory", padding->wasted_memory},
-          {"wasted_flops", or_null(padding->wasted_flops)}};
-}
-
 Json answer_json(const Catalog& catalog, const Choice& choice, bool explains) {
   const Answer& answer = *choice.answer;
   const Profile* own = own_profile(answer);
@@ -160,7 +162,7 @@ Json answer_json(const Catalog& catalog, const Choice& choice, bool explains) {
                                           : Json()},
                  {"padding", padding_json(padding_for(catalog, choice, answer.sizes))},
                  {"portfolio", answer.branch ? json_of(*answer.portfolio) : Json()},
-                 {"advice", advice_for(choice)}});
+                 {"advice", advice_for(choice).value_or("")}});
 
   if (const Profile* profile = answer.profile) {
     Json checked = Json::array();
@@ -173,6 +175,17 @@ Json answer_json(const Catalog& catalog, const Choice& choice, bool explains) {
   for (const Choice::Step& step : explains ? choice.steps : std::vector<Choice::Step>())
     object["steps"].push_back({{"step", step.name}, {"result", step.result}});
   return object;
+}
+
+std::string no_answer_text(const Catalog& catalog, const Choice& choice,
+                           const std::optional<Padding>& padding) {
+  return fmt::format("no profile of '{}' can answer for {}:\n{}{}", catalog.name,
+                     trimmed(choice.device.label()), steps_table(choice),
+                     padding ? "Pad the size " + padding_text(*padding, choice.sizes) : "");
+}
+
+Json no_answer_json(const Padding& padding) {
+  return {{"config", nullptr}, {"padding", padding_json(padding)}};
 }
 
 }  // namespace tunefarm

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+#include <string>
+
 #include "choice/chain.h"
 #include "choice/padding.h"
 #include "common/json_value.h"
@@ -11,13 +14,14 @@ namespace tunefarm {
 std::string answer_text(const Catalog& catalog, const Choice& choice, bool explains);
 Json answer_json(const Catalog& catalog, const Choice& choice, bool explains);
 
-// Returns what the user can do to get a better answer, or an empty string. The choice need not have an
-// answer.
-std::string advice_for(const Choice& choice);
+// These say why a choice has no answer, and which padding would give it one.
+std::string no_answer_text(const Catalog& catalog, const Choice& choice,
+                           const std::optional<Padding>& padding);
+Json no_answer_json(const Padding& padding);
+
+// Returns what the user can do to get a better answer, if anything. The choice need not have an answer.
+std::optional<std::string> advice_for(const Choice& choice);
 // Returns a table of the steps of the fall-back chain. The choice need not have an answer.
 std::string steps_table(const Choice& choice);
-
-std::string padding_text(const Padding& padding, const Sizes& sizes);
-Json padding_json(const std::optional<Padding>& padding);
 
 }  // namespace tunefarm

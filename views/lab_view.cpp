@@ -1,8 +1,6 @@
 #include "views/lab_view.h"
 
-#include <fmt/format.h>
-
-#include <set>
+#include <fmt/core.h>
 
 #include "common/wire/convert.h"
 #include "views/table.h"
@@ -11,19 +9,6 @@ namespace tunefarm {
 namespace {
 
 using wire::Progress;
-
-std::string selection_text(const wire::Selection& selection) {
-  std::string text;
-  const auto add = [&](const char* kind, const auto& wanted) {
-    if (!wanted.empty()) text += fmt::format(", {} {}", kind, fmt::join(wanted, " or "));
-  };
-  add("vendor", selection.vendors());
-  add("type", selection.types());
-  add("generation", selection.generations());
-  add("model", selection.models());
-  add("back end", selection.backends());
-  return text;
-}
 
 std::string run_state(const Progress& campaign, const Progress::Run& run) {
   if (!run.error().empty()) return "failed: " + std::string(split(run.error(), '\n')[0]);
@@ -46,7 +31,7 @@ std::string campaign_text(const Progress& campaign) {
   if (order.follow()) text += ", following the fleet";
   text += campaign.has_order() ? fmt::format(", from {}\n", order.submitter()) : ", of a `tune`\n";
   if (campaign.runs().empty())
-    return fmt::format("{}  {}\n", text, what_it_waits_for(campaign) + campaign.error());
+    return fmt::format("{}  {}\n", text, what_it_waits_for(campaign).value_or("") + campaign.error());
   std::vector<Row> rows{{"device", "size", "trials", "failed", "best", "busy", "state"}};
   for (const Progress::Run& run : campaign.runs()) {
     rows.push_back(
@@ -62,10 +47,6 @@ std::string campaign_text(const Progress& campaign) {
 
 }  // namespace
 
-bool has_ended(const Progress& campaign) {
-  return campaign.state() != Progress::RUNNING && campaign.state() != Progress::PAUSED;
-}
-
 std::string state_name(const Progress& campaign) {
   return campaign.state() == Progress::BAD_INPUT ? "failed"
                                                  : lower_case(Progress::State_Name(campaign.state()));
@@ -75,19 +56,12 @@ std::string state_name(const wire::WorkerStatus& worker) {
   return lower_case(wire::WorkerStatus::State_Name(worker.state()));
 }
 
-std::string what_it_waits_for(const Progress& campaign) {
-  if (has_ended(campaign)) return "";
-  if (campaign.state() == Progress::PAUSED)
-    return "paused until `tunefarm resume " + campaign.campaign() + "`";
-  if (campaign.runs().empty())
-    return "waiting for a worker that can run it" + selection_text(campaign.order().selection());
-  std::set<std::string> absent;
-  for (const Progress::Run& run : campaign.runs()) {
-    if (!run.finished() && run.workers() == 0) absent.insert(from_wire(run.device()).label());
-  }
-  return absent.empty() ? ""
-                        : fmt::format("waiting for a worker with {}", fmt::join(absent, ", and one with "));
+std::string campaign_state_text(const Progress& campaign) {
+  return fmt::format("campaign {}: {}, {}\n", campaign.campaign(), printable(campaign.name()),
+                     state_name(campaign));
 }
+
+std::string campaign_id_text(const Progress& campaign) { return campaign.campaign() + "\n"; }
 
 Json campaign_json(const Progress& campaign) {
   Json results = Json::array();
@@ -104,12 +78,12 @@ Json campaign_json(const Progress& campaign) {
                        {"state", run_state(campaign, run)},
                        {"notes", std::vector<std::string>(run.notes().begin(), run.notes().end())}});
   }
-  const std::string waiting = what_it_waits_for(campaign);
+  const std::optional<std::string> waiting = what_it_waits_for(campaign);
   return {{"campaign", campaign.campaign()},
           {"problem", campaign.name()},
           {"state", state_name(campaign)},
           {"error", campaign.error().empty() ? Json() : Json(campaign.error())},
-          {"waiting", waiting.empty() ? Json() : Json(waiting)},
+          {"waiting", waiting ? Json(*waiting) : Json()},
           {"priority", campaign.order().priority()},
           {"follow", campaign.order().follow()},
           {"submitter", campaign.order().submitter()},

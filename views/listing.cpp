@@ -2,72 +2,37 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include "choice/inquiry.h"
+#include "choice/bundle.h"
 #include "common/csv.h"
-#include "views/json.h"
+#include "views/portfolio_view.h"
+#include "views/table.h"
+#include "views/trial_json.h"
 
 namespace tunefarm {
+namespace {
 
-std::vector<Listed> list_profiles(const Catalog& catalog, const std::optional<Descriptor>& here) {
-  const auto model_and_backend = [](const Descriptor& device) {
-    return std::tuple(device.model_key(), device.generation, device.backend);
-  };
-  std::map<std::tuple<std::string, std::string, std::string>, const Profile*> newest;
-  for (const Profile& profile : catalog.profiles) {
-    const Profile*& known = newest[model_and_backend(profile.device)];
-    if (known == nullptr || known->finished_at < profile.finished_at) known = &profile;
-  }
+bool is_stale(const Listed& listed) { return !listed.retired_at && !listed.notes.empty(); }
 
-  std::vector<Listed> listed;
-  std::map<std::string, WrongResults> wrong_on;  // by device class
-  const auto add = [&](const Profile& profile, const std::string& state) {
-    std::vector<std::string> stale = source_changes(catalog, profile);
-    const auto latest = newest.find(model_and_backend(profile.device));
-    if (here || latest != newest.end())
-      std::ranges::copy(driver_changes(profile.device, here ? *here : latest->second->device),
-                        std::back_inserter(stale));
-    const WrongResults& wrong =
-        wrong_on.try_emplace(profile.device.device_class(), catalog, profile.device).first->second;
-    const Measurements* evidence =
-        profile.source_hash.empty()
-            ? nullptr
-            : wrong.find(profile.config, WrongResults::Use::kOnOwnResults, profile.source_hash);
-    if (evidence != nullptr) stale.push_back("not used: " + WrongResults::describe(*evidence));
-    listed.push_back({profile, state, std::move(stale)});
-  };
-
-  // A pin's staleness is judged by a check of its configuration, if there is one.
-  for (const Pin& pin : catalog.pins) {
-    Profile judged = pin.profile;
-    const Question question{.device = here.value_or(judged.device)};
-    if (const auto checks = Inquiry(catalog, question).checks_of(judged.config); !checks.empty()) {
-      judged.device = checks[0]->device;
-      judged.source_hash = checks[0]->source_hash;
-      judged.recipe_hash = checks[0]->recipe_hash;
-      judged.verification = {checks[0]->verification.rules_hash, ""};
-      judged.verified = checks[0]->verified;
-    }
-    add(judged, pin.all_sizes ? "pinned for all sizes" : "pinned");
-  }
-  for (const Profile& profile : catalog.profiles) add(profile, profile.is_finished ? "winner" : "unfinished");
-  std::ranges::stable_sort(listed, {}, [](const Listed& each) {
-    return std::tie(each.profile.device.vendor, each.profile.device.model, each.profile.sizes);
-  });
-  return listed;
+// Returns the notes. Those of a retired profile begin with when it was retired.
+std::vector<std::string> notes_of(const Listed& listed) {
+  std::vector<std::string> notes = listed.notes;
+  if (!listed.retired_at) return notes;
+  for (std::string& note : notes) note.insert(0, format_moment(*listed.retired_at) + ": ");
+  return notes;
 }
 
+}  // namespace
+
 Json json_of(const Listed& listed) {
-  const auto& [profile, state, notes] = listed;
+  const Profile& profile = listed.profile;
   Json object{
       {"problem", profile.name}, {"device", json_of(profile.device)}, {"size", json_of(profile.sizes)}};
   object.update(profile.timing.time_ms > 0
                     ? json_of(profile.config, profile.timing, profile.flops, profile.bytes)
                     : Json{{"config", json_of(profile.config)}, {"time_ms", nullptr}});
-  object.update({{"state", state},
-                 {"stale", state != "retired" && !notes.empty()},
-                 {"notes", notes},
+  object.update({{"state", listed.state},
+                 {"stale", is_stale(listed)},
+                 {"notes", notes_of(listed)},
                  {"verified", profile.verified},
                  {"source_hash", profile.source_hash},
                  {"campaign", profile.campaign},
@@ -77,7 +42,7 @@ Json json_of(const Listed& listed) {
 
 std::string profiles_csv(const std::vector<Listed>& listed) {
   std::vector<Config> rows;
-  for (const auto& [profile, state, notes] : listed) {
+  for (const auto& [profile, state, notes, retired_at] : listed) {
     const Descriptor& device = profile.device;
     const auto timed = [](double time_ms) { return time_ms > 0 ? Value(time_ms) : Value(""); };
     rows.push_back(with_settings({{"problem", Value(profile.name)},
@@ -100,6 +65,33 @@ std::string profiles_csv(const std::vector<Listed>& listed) {
   CsvWriter writer(rows);
   for (const Config& row : rows) writer.add(row);
   return writer.text();
+}
+
+std::string profiles_text(const app::ProfileList& list) {
+  std::vector<Row> rows{{"problem", "device", "back end", "size", "state", "time", "metrics", "since",
+                         "configuration", "note"}};
+  for (const Listed& each : list.profiles) {
+    const Profile& profile = each.profile;
+    rows.push_back({profile.name, profile.device.label(), profile.device.backend, to_string(profile.sizes),
+                    each.state + (is_stale(each) ? ", STALE" : ""),
+                    profile.timing.time_ms > 0 ? format_milliseconds(profile.timing.time_ms) : "",
+                    to_string(profile.timing.metrics), format_moment(profile.finished_at),
+                    to_string(profile.config), fmt::format("{}", fmt::join(notes_of(each), "; "))});
+  }
+  std::string text = list.profiles.empty() ? "No profiles.\n" : format_table(rows);
+  for (const Portfolio& portfolio : list.portfolios) text += "\n" + format_portfolio(portfolio);
+  return text;
+}
+
+Json profiles_json(const app::ProfileList& list) {
+  Json document{{"profiles", Json::array()}, {"portfolios", Json::array()}};
+  for (const Listed& each : list.profiles) document["profiles"].push_back(json_of(each));
+  for (const Portfolio& portfolio : list.portfolios) {
+    document["portfolios"]
+        .emplace_back(Json{{"problem", portfolio.name}, {"device", json_of(portfolio.device)}})
+        .update(json_of(portfolio));
+  }
+  return document;
 }
 
 }  // namespace tunefarm

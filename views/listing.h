@@ -1,26 +1,16 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "choice/catalog.h"
+#include "app/profiles.h"
 #include "common/json_value.h"
 
 namespace tunefarm {
 
-// A profile or a pin, as `profiles` and its CSV show it.
-struct Listed {
-  Profile profile;
-  std::string state;               // "winner", "unfinished", "pinned", "pinned for all sizes" or "retired"
-  std::vector<std::string> notes;  // how it is stale, or why it was retired
-};
-
-// Returns the catalog's pins and profiles, sorted by vendor, model and size, with notes on what makes each
-// stale. A profile's driver is compared with that of `here` if given, and otherwise with that of the newest
-// profile of the same model and back end.
-std::vector<Listed> list_profiles(const Catalog& catalog, const std::optional<Descriptor>& here);
 Json json_of(const Listed& listed);
+std::string profiles_text(const app::ProfileList& list);
+Json profiles_json(const app::ProfileList& list);
 std::string profiles_csv(const std::vector<Listed>& listed);
 
 }  // namespace tunefarm

@@ -2,8 +2,8 @@
 #include <fstream>
 #include <set>
 
+#include "app/client.h"
 #include "common/wire/listener.h"
-#include "coordinator/client.h"
 #include "tests/support/lab.h"
 
 namespace tunefarm::test {

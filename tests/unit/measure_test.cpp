@@ -1,7 +1,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "cli/flag_values.h"
+#include "app/option_values.h"
 #include "db/redis.h"
 #include "tests/support/problems.h"
 #include "worker/measure/contents.h"
@@ -66,16 +66,16 @@ TEST(Fills, AreWhatTheProblemAsksFor) {
 }
 
 TEST(Flags, TimesSizesAndAddresses) {
-  EXPECT_EQ(cli::parse_seconds("1h30m", "--time"), 5400);
-  EXPECT_EQ(cli::parse_seconds("500ms", "--time"), 0.5);
-  EXPECT_EQ(cli::parse_seconds("2.5", "--time"), 2.5);
+  EXPECT_EQ(app::parse_seconds("1h30m", "--time"), 5400);
+  EXPECT_EQ(app::parse_seconds("500ms", "--time"), 0.5);
+  EXPECT_EQ(app::parse_seconds("2.5", "--time"), 2.5);
   for (const char* text : {"", "0s", "-1", "5x", "s", "nan", "inf", "1m30"}) {
-    EXPECT_THAT(error_of([&] { cli::parse_seconds(text, "--time"); }), HasSubstr("--time: expected a time"))
+    EXPECT_THAT(error_of([&] { app::parse_seconds(text, "--time"); }), HasSubstr("--time: expected a time"))
         << text;
   }
-  EXPECT_THAT(cli::parse_sizes({"m=1", "n=2**3", "m=3, n=4"}),
+  EXPECT_THAT(app::parse_sizes({"m=1", "n=2**3", "m=3, n=4"}),
               ElementsAre(Sizes{{"m", 1}, {"n", 8}}, Sizes{{"m", 3}, {"n", 4}}));
-  EXPECT_THAT(error_of([] { cli::parse_sizes({"1024"}); }), HasSubstr("--size: expected NAME=VALUE"));
+  EXPECT_THAT(error_of([] { app::parse_sizes({"1024"}); }), HasSubstr("--size: expected NAME=VALUE"));
 
   const RedisAddress address = RedisAddress::parse("redis://lab:p%40ss:w@rd@[::1]:7000/3");
   EXPECT_EQ(std::tie(address.user, address.password, address.endpoints.at(0).host, address.endpoints[0].port,

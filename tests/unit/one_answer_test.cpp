@@ -3,12 +3,12 @@
 
 #include <numeric>
 
+#include "app/compare/winners.h"
 #include "choice/bundle.h"
 #include "dashboard/summary.h"
 #include "db/run_ids.h"
 #include "tests/support/made_up.h"
 #include "views/listing.h"
-#include "views/winners.h"
 
 namespace tunefarm::test {
 namespace {

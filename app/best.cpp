@@ -1,0 +1,44 @@
+#include "app/best.h"
+
+#include "app/catalog_lookup.h"
+#include "app/store_access.h"
+#include "db/catalogs.h"
+
+namespace tunefarm::app {
+namespace {
+
+// Returns the padding that would let the answer for the nearest tuned size run at `sizes`, if there is one.
+// It is for sizes at which nothing can run.
+std::optional<Padding> padding_that_helps(const Catalog& catalog, Question question, const Sizes& sizes) {
+  if (!catalog.problem || catalog.problem->multiples.empty()) return std::nullopt;
+  const auto nearest = std::ranges::min_element(catalog.profiles, {}, [&](const Profile& profile) {
+    return std::pair(profile.source_hash != catalog.source_hash, distance_between(sizes, profile.sizes));
+  });
+  const bool was_tuned = nearest != catalog.profiles.end() && nearest->source_hash == catalog.source_hash;
+  question.size_changes = was_tuned ? nearest->sizes : Sizes();
+  const Choice there = choose(catalog, question);
+  std::optional<Padding> padding = there.answer ? padding_for(catalog, there, sizes) : std::nullopt;
+  return padding && padding->padded != sizes ? padding : std::nullopt;
+}
+
+}  // namespace
+
+Best find_best(const BestOptions& options, const Reporter& reporter) {
+  Question question = question_of(options.device, options.sizes);
+  question.prefers_portfolio = options.portfolio;
+  for (const auto& [name, amount] : parse_settings(options.limits, "--limit"))
+    question.limit_changes[name] = Expression(amount, Place{"--limit"}).whole_number({}, 0);
+
+  const ReadAccess access(options.store, reporter);
+  auto catalog = std::make_unique<Catalog>(
+      open_catalog_for(question, access.store(), options.name, parse_method(options.method)));
+  if (const std::string misfit = why_never_on(*catalog, question.device); !misfit.empty())
+    throw std::runtime_error(misfit);
+
+  Best best{.choice = choose_from_store(*catalog, access.store(), question)};
+  if (!best.choice.answer) best.helpful_padding = padding_that_helps(*catalog, question, best.choice.sizes);
+  best.catalog = std::move(catalog);
+  return best;
+}
+
+}  // namespace tunefarm::app

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/roofline.h"
+#include "app/wall_clock.h"
+#include "common/profile.h"
+#include "db/run_report.h"
+
+namespace tunefarm::app {
+
+// What a campaign has found, as `tune` and `submit --wait` show it.
+struct CampaignResults {
+  struct Run {
+    RunReport report;
+    std::optional<Roofline> roofline;
+
+    // Returns whether the run has ended without a winner.
+    [[nodiscard]] bool has_failed() const { return report.finished && report.standings.empty(); }
+  };
+
+  std::string campaign;
+  Problem problem;
+  std::vector<Run> runs;
+  std::vector<Portfolio> portfolios;
+  std::optional<WallClock> wall_clock;
+
+  [[nodiscard]] bool is_finished() const;
+  [[nodiscard]] bool has_failed_run() const;
+  // Returns whether some variant has passed, and no run has failed.
+  [[nodiscard]] bool has_succeeded() const;
+};
+
+// Reads a campaign's results as of the given progress. Throws StoreError if the store lacks a part of them.
+CampaignResults read_results(const wire::Progress& campaign, const Problem& problem, StoreReader& store,
+                             const std::filesystem::path& data_dir, const Reporter& reporter);
+
+}  // namespace tunefarm::app

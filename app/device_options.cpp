@@ -1,0 +1,72 @@
+#include "app/device_options.h"
+
+#include "app/catalog_lookup.h"
+#include "app/option_values.h"
+#include "common/backend_traits.h"
+#include "common/hardware/built_in.h"
+#include "common/hardware/identity.h"
+#include "common/text.h"
+#include "worker/discovery.h"
+
+namespace tunefarm::app {
+namespace {
+
+// Returns a vendor's canonical name, such as "nvidia" for "NVIDIA Corporation".
+std::string vendor_called(const std::string& name) {
+  const std::string known = hardware::identify_built_in({.vendor = name, .type = "gpu"}, {}).vendor;
+  return known == "unknown" ? lower_case(name) : known;
+}
+
+}  // namespace
+
+Question question_of(const DeviceOptions& options, const std::vector<std::string>& sizes) {
+  Question question{.is_described = !options.device && (options.vendor || options.model),
+                    .size_changes = parse_one_size(sizes)};
+  if (options.device) {
+    question.device = choose_devices({*options.device}, options.model.value_or(""))[0].descriptor;
+  } else if (options.vendor) {
+    question.device = {vendor_called(*options.vendor), parse_type(options.type.value_or("")),
+                       lower_case(options.generation.value_or("")), options.model.value_or("")};
+  } else if (options.model) {
+    question.device = identify_by_name(*options.model);
+  }
+  return question;
+}
+
+DeviceFilter::DeviceFilter(DeviceOptions options, std::optional<std::string> backend)
+    : options_(std::move(options)), backend_(std::move(backend)) {
+  if (options_.type) parse_type(*options_.type);
+  if (options_.vendor) options_.vendor = vendor_called(*options_.vendor);
+  if (options_.device) {
+    // Beside a device, the model says what a recording is of, and is no filter.
+    device_ = choose_devices({*options_.device}, options_.model.value_or(""))[0].descriptor;
+    options_.model.reset();
+  }
+}
+
+std::string DeviceFilter::name_for(StoreReader& store, const std::string& name) const {
+  return stored_name(
+      store, device_ ? device_->backend : lower_case(backend_.value_or(default_backend().name)), name);
+}
+
+bool DeviceFilter::passes(const Descriptor& device) const {
+  const auto fits = [](const std::optional<std::string>& wanted, const std::string& found) {
+    return !wanted || lower_case(*wanted) == lower_case(found);
+  };
+  return fits(options_.vendor, device.vendor) && fits(options_.type, device.type) &&
+         fits(options_.generation, device.generation) && fits(backend_, device.backend) &&
+         (!options_.model || has_words(device.model, *options_.model) ||
+          Descriptor{.model = *options_.model}.model_key() == device.model_key()) &&
+         (!device_ ||
+          (may_be_same_model(*device_, device) && device_->is_simulated() == device.is_simulated()));
+}
+
+void DeviceFilter::apply(Catalog& catalog) const {
+  const auto is_other = [&](const auto& record) { return !passes(record.device); };
+  std::erase_if(catalog.profiles, is_other);
+  std::erase_if(catalog.portfolios, is_other);
+  std::erase_if(catalog.measurements, is_other);
+  std::erase_if(catalog.pins, [&](const Pin& pin) { return is_other(pin.profile); });
+}
+
+}  // namespace tunefarm::app

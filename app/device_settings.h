@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/reporter.h"
+#include "worker/discovery.h"
+
+namespace tunefarm::app {
+
+// The options that set how workers run a device.
+struct DeviceSettings {
+  std::optional<uint32_t> workers;  // for each device
+  double replay_delay = 0;
+  std::optional<std::string> replay_noise;
+  std::optional<uint64_t> memory_limit;
+
+  // Sets all but the number of workers in a device's spec.
+  void apply_to(DeviceSpec& spec) const;
+};
+
+// Passes on the warnings of replay devices' recordings, and warns of those that name no device.
+void warn_of_recordings(const std::vector<ChosenDevice>& devices, const Reporter& reporter);
+
+}  // namespace tunefarm::app

@@ -1,0 +1,108 @@
+#include "app/import.h"
+
+#include <fmt/core.h>
+
+#include "app/option_values.h"
+#include "app/store_access.h"
+#include "choice/bundle.h"
+#include "common/gzip.h"
+#include "common/text.h"
+#include "db/backup_file.h"
+#include "db/exchange.h"
+
+namespace tunefarm::app {
+namespace {
+
+// Returns a recording's header with the options' changes, and with the device that models_for() gave it.
+// Throws InputError if it must not be stored.
+Recording::Header header_to_store(Recording::Header header, const std::string& model,
+                                  const ImportOptions& options, const Place& place) {
+  if (options.name) header.name = *options.name;
+  if (!options.sizes.empty()) header.sizes = parse_one_size(options.sizes);
+  if (header.device.model.ends_with(kSimulatedMark))
+    throw InputError(place, "its times are simulated, and would pass for real ones; move them as a bundle");
+  if (!model.empty()) header.device = identify_by_name(model);
+  if (header.device.model.empty()) {
+    throw InputError(place, "it names no device; give --model, such as --model \"AMD Instinct MI250X\"");
+  }
+  if (header.name.find("@energy") != std::string::npos || header.name.find("@edp") != std::string::npos) {
+    throw InputError(place,
+                     "a recording ranks by time; give another --name, or move these results as a bundle");
+  }
+  header.device.backend = kImportBackend;
+  return header;
+}
+
+// The parsed input files of an import. Every file is read and checked before anything is stored.
+struct ImportBatch {
+  ImportBatch(const ImportOptions& options, const Reporter& reporter);
+
+  std::vector<std::pair<std::string, Catalog>> catalogs;  // with their file's path
+  std::vector<std::string> paths;                         // of the recordings
+  std::vector<RecordingFile> files;
+  std::vector<Recording::Header> headers;
+};
+
+ImportBatch::ImportBatch(const ImportOptions& options, const Reporter& reporter) {
+  for (const std::string& path : options.files) {
+    if (is_backup(path)) throw InputError(Place{path}, "it is a backup, which `tunefarm restore` reads");
+    ProblemFiles disk = ProblemFiles::on_disk(path);
+    const ProblemFiles::Entry& file = disk.get(disk.main(), Place{path}, kMaxProblemBytes);
+    if (!is_bundle(gunzip(*file.contents, kMaxRecordingBytes, Place{path}))) {
+      files.push_back(RecordingFile::of(file, path));
+      paths.push_back(path);
+      continue;
+    }
+    for (Catalog& catalog : read_bundle(*file.contents, path))
+      catalogs.emplace_back(path, std::move(catalog));
+  }
+  if (files.empty() && (options.name || options.model || !options.sizes.empty()))
+    throw InputError(Place{options.files[0]},
+                     "--name, --model and --size are for recordings; a bundle has its own");
+
+  const std::vector<std::string> models = models_for(files, options.model.value_or(""));
+  for (size_t i = 0; i < files.size(); ++i) {
+    headers.push_back(header_to_store(files[i].recording->header, models[i], options, Place{paths[i]}));
+    for (const std::string& warning : files[i].recording->warnings) reporter.warn(warning);
+  }
+}
+
+std::vector<Imported::BundledProblem> store_bundles(RedisStore& store, const ImportBatch& batch,
+                                                    bool takes_source, const Reporter& reporter) {
+  std::vector<Imported::BundledProblem> stored;
+  for (const auto& [path, catalog] : batch.catalogs) {
+    stored.push_back(
+        {path, catalog.name, merge_catalog(store, catalog, unix_microseconds() / 1'000'000, takes_source)});
+    if (!catalog.source_hash.empty() &&
+        store.current_source(catalog.name)->source_hash() != catalog.source_hash) {
+      reporter.warn(printable(
+          fmt::format("{}: '{}' has another source than this store's, so its results are stale here; "
+                      "--take-source makes it the current one",
+                      path, catalog.name)));
+    }
+  }
+  return stored;
+}
+
+std::vector<Imported::RecordedTrials> store_recordings(RedisStore& store, const ImportBatch& batch) {
+  std::vector<Imported::RecordedTrials> stored;
+  for (size_t i = 0; i < batch.files.size(); ++i) {
+    const Recording& recording = *batch.files[i].recording;
+    const std::optional<Profile> best = import_trials(store, batch.files[i], batch.headers[i]);
+    size_t failed = 0;
+    for (size_t trial = 0; trial < recording.size(); ++trial) failed += recording.outcome(trial).ok() ? 0 : 1;
+    stored.push_back({batch.paths[i], batch.headers[i], recording.size(), failed, best});
+  }
+  return stored;
+}
+
+}  // namespace
+
+Imported import_files(const ImportOptions& options, const Reporter& reporter) {
+  const ImportBatch batch(options, reporter);
+  const StoreAccess access(options.store, reporter);
+  RedisStore store(access.address());
+  return {store_bundles(store, batch, options.take_source, reporter), store_recordings(store, batch)};
+}
+
+}  // namespace tunefarm::app

@@ -1,0 +1,71 @@
+#include "app/local_workers.h"
+
+#include <unistd.h>
+
+#include "search/search.h"
+#include "worker/compiler_pool.h"
+
+namespace tunefarm::app {
+namespace {
+
+// Returns the total bytes of the problem's buffers at the size where that is largest, and at least 1.
+double largest_buffer_bytes(const Problem& problem, const Descriptor& device) {
+  double bytes = 1;
+  for (const Sizes& sizes : problem.sizes) {
+    double at_size = 0;
+    for (const Argument& argument : problem.arguments) {
+      if (argument.is_shared())
+        at_size += argument.count.number(scope_of(sizes, {}, device.scope())) *
+                   static_cast<double>(traits_of(argument.type).bytes);
+    }
+    bytes = std::max(bytes, at_size);
+  }
+  return bytes;
+}
+
+// Returns how many workers to start for a device. On a CPU or a simulated device, workers compile and check
+// in parallel, each with its own buffers, so cores and memory limit their number. The `simulated` devices
+// share the cores between them.
+size_t workers_for(const ChosenDevice& device, const TuneOptions& options, const Problem& problem,
+                   size_t simulated) {
+  constexpr double kCopiesOfABuffer = 4;
+  if (options.settings.workers) return *options.settings.workers;
+  const bool has_nothing_to_build =
+      problem.graph || (problem.commands && problem.commands->variant.build.empty());
+  if (has_nothing_to_build || device.descriptor.is_replay() ||
+      (device.descriptor.type != "cpu" && !device.descriptor.is_simulated()))
+    return 1;
+
+  const double bytes = largest_buffer_bytes(problem, device.descriptor);
+  const double half_of_memory = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / 2;
+  const size_t useful = std::min({size_t{options.compilers.value_or(CompilerPool::usual_size())},
+                                  static_cast<size_t>(half_of_memory / (kCopiesOfABuffer * bytes)),
+                                  options.budget.value_or(SIZE_MAX),
+                                  find_strategy(options.strategy).adaptive ? options.window : SIZE_MAX});
+  return std::max<size_t>(device.descriptor.is_simulated() ? useful / simulated : useful, 1);
+}
+
+}  // namespace
+
+std::vector<std::vector<std::string>> worker_flags_for(const std::vector<ChosenDevice>& devices,
+                                                       const TuneOptions& options, const Problem& problem,
+                                                       const std::filesystem::path& scratch) {
+  std::vector<std::vector<std::string>> all;
+  const auto simulated = std::ranges::count_if(
+      devices, [](const ChosenDevice& device) { return device.descriptor.is_simulated(); });
+  for (const ChosenDevice& device : devices) {
+    DeviceSpec spec = device.spec;
+    options.settings.apply_to(spec);
+    spec.reference_folder = scratch / std::to_string(all.size());
+    std::vector<std::string> words = spec.flags();
+    if (options.allows_commands) words.emplace_back("--allow-commands");
+    words.push_back("--device-class=" + device.descriptor.device_class());
+    all.insert(all.end(), workers_for(device, options, problem, static_cast<size_t>(simulated)), words);
+  }
+  const size_t compilers =
+      (options.compilers.value_or(CompilerPool::usual_size()) + all.size() - 1) / all.size();
+  for (std::vector<std::string>& words : all) words.push_back("--compilers=" + std::to_string(compilers));
+  return all;
+}
+
+}  // namespace tunefarm::app

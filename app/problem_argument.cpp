@@ -1,0 +1,78 @@
+#include "app/problem_argument.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "app/option_values.h"
+#include "common/backend_traits.h"
+#include "common/text.h"
+#include "kernels/builtin.h"
+#include "problem/hlo/graph.h"
+#include "problem/source.h"
+
+namespace tunefarm::app {
+namespace {
+
+// Returns the maximum of each size, because leading dimensions must suit all of the sizes.
+Sizes largest_of(const std::vector<Sizes>& all) {
+  Sizes largest;
+  for (const Sizes& each : all) {
+    for (const auto& [name, size] : each) largest[name] = std::max(largest[name], size);
+  }
+  return largest;
+}
+
+bool means_float64(const std::string& text) {
+  const std::string precision = lower_case(text);
+  if (precision == "float64" || precision == "double") return true;
+  if (precision == "float32" || precision == "float") return false;
+  throw InputError(Place{"--precision"}, unknown_name("precision", precision, {"float32", "float64"}) +
+                                             "; half is an attribute of a --shape");
+}
+
+}  // namespace
+
+std::string backend_named(const std::vector<std::string>& devices) {
+  return devices.empty() ? default_backend().name : lower_case(devices[0].substr(0, devices[0].find(':')));
+}
+
+ProblemFiles files_named(const ProblemArgument& argument, const std::string& backend,
+                         const std::vector<std::string>& sizes, bool as_main_size) {
+  const Sizes largest = largest_of(parse_sizes(sizes));
+  if (argument.statement) {
+    const bool is_float64 = argument.precision && means_float64(*argument.precision);
+    return kernels::generate({*argument.statement, fmt::to_string(fmt::join(argument.shapes, "\n")),
+                              argument.name.value_or(""), backend_has(backend, Capability::kCppKernels),
+                              is_float64, argument.padded, largest});
+  }
+  if (!argument.name_or_path) throw InputError("PROBLEM or --statement is required; see --help");
+  const std::string& given = *argument.name_or_path;
+  return find_problem(means_a_file(given) ? given : name_on(backend, given), largest, as_main_size);
+}
+
+Problem load_at_one_size(const ProblemArgument& argument, const std::string& backend,
+                         const std::vector<std::string>& sizes) {
+  ProblemOverrides overrides;
+  if (!sizes.empty()) overrides.sizes = {parse_one_size(sizes)};
+  return load_problem(files_named(argument, backend, sizes), overrides);
+}
+
+void warn_of_source(const Problem& problem, const Reporter& reporter) {
+  if (problem.graph) {
+    for (const std::string& warning : problem.graph->warnings) reporter.warn(printable(warning));
+  }
+  const std::set<std::string> forced = macros_forced_by(problem.source);
+  for (const NamedExpression& parameter : problem.parameters) {
+    if (!forced.contains(parameter.name)) continue;
+    reporter.warn(fmt::format(
+        "the source defines {0} itself, so that parameter has no effect on it; put #ifndef {0} around that",
+        parameter.name));
+  }
+}
+
+InputError commands_not_allowed(const Place& place) {
+  return {place, "it names programs, which would run with your rights; give --allow-commands"};
+}
+
+}  // namespace tunefarm::app

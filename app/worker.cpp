@@ -1,0 +1,82 @@
+#include "app/worker.h"
+
+#include <fmt/core.h>
+
+#include "app/option_values.h"
+#include "app/store_access.h"
+#include "common/text.h"
+#include "worker/agent.h"
+#include "worker/compiler_pool.h"
+
+namespace tunefarm::app {
+namespace {
+
+std::vector<ChosenDevice> all_devices(bool may_be_none, const Reporter& reporter) {
+  std::vector<ChosenDevice> devices;
+  std::string troubles;
+  for (const std::string& backend : backend_names()) {
+    const Inventory inventory = take_inventory(backend);
+    troubles += fmt::format("\n  {}: {}", backend, inventory.trouble);
+    if (!inventory.devices.empty() && !inventory.trouble.empty()) reporter.warn(printable(inventory.trouble));
+    for (const FoundDevice& found : inventory.devices) devices.push_back(chosen(found));
+  }
+  if (devices.empty() && !may_be_none) throw std::runtime_error("no device:" + troubles);
+  return devices;
+}
+
+// Adds a command device for each device. A card that several back ends see runs commands through its vendor's
+// own back end.
+void add_command_devices(std::vector<ChosenDevice>& devices) {
+  const std::vector<ChosenDevice> hardware = devices;
+  for (const ChosenDevice& device : hardware) {
+    const auto is_vendors_own = [&](const ChosenDevice& other) {
+      const BackendTraits* traits = find_backend_traits(other.descriptor.backend);
+      return traits != nullptr && traits->vendor == device.descriptor.vendor;
+    };
+    if (is_vendors_own(device) || std::ranges::none_of(hardware, is_vendors_own))
+      add_once(devices, for_commands(device));
+  }
+}
+
+std::vector<DeviceSpec> devices_to_serve(const WorkerCommandOptions& options, const Reporter& reporter) {
+  for (const std::string& name : options.devices) {
+    if (DeviceId::parse(name).backend == kCommandBackend && !options.allows_commands)
+      throw InputError(Place{"--device"}, "a worker runs commands only with --allow-commands");
+  }
+  // A `tune` has already inspected the device that it gives to its worker.
+  if (options.team) return {{DeviceId::parse(options.devices.at(0)), options.model.value_or("")}};
+  std::vector<ChosenDevice> devices = options.devices.empty()
+                                          ? all_devices(options.allows_commands, reporter)
+                                          : choose_devices(options.devices, options.model.value_or(""));
+  warn_of_recordings(devices, reporter);
+  if (options.allows_commands) add_command_devices(devices);
+  if (options.allows_commands && options.devices.empty())
+    add_once(devices, choose_devices({kCommandBackend})[0]);
+  std::vector<DeviceSpec> specs;
+  specs.reserve(devices.size());
+  for (const ChosenDevice& device : devices) specs.push_back(device.spec);
+  return specs;
+}
+
+}  // namespace
+
+void serve_as_worker(const WorkerCommandOptions& options, const Reporter& reporter) {
+  WorkerOptions worker{.coordinator = find_coordinator(options.store, wire::Member::WORKER, reporter),
+                       .data_dir = options.store.data_folder(),
+                       .name = options.name.value_or(host_name()),
+                       .team = options.team.value_or(""),
+                       .device_class = options.device_class.value_or(""),
+                       .compilers = options.compilers.value_or(CompilerPool::usual_size()),
+                       .drain_s = parse_seconds(options.drain_timeout, "--drain-timeout"),
+                       .health_file = options.health_file.value_or("")};
+  if (options.exit_when_idle) worker.max_idle_s = parse_seconds(*options.exit_when_idle, "--exit-when-idle");
+  for (DeviceSpec& spec : devices_to_serve(options, reporter)) {
+    options.settings.apply_to(spec);
+    if (options.reference_folder) spec.reference_folder = *options.reference_folder;
+    worker.devices.insert(worker.devices.end(), options.settings.workers.value_or(1), spec);
+  }
+  raise_file_limit();
+  run_worker(worker);
+}
+
+}  // namespace tunefarm::app

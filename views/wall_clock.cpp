@@ -1,0 +1,26 @@
+#include "views/wall_clock.h"
+
+#include <fmt/core.h>
+
+#include "views/table.h"
+
+namespace tunefarm {
+
+Json wall_clock_json(const app::WallClock& clock) {
+  Json parts = Json::object();
+  for (const app::WallClock::Part& part : clock.parts) parts[part.name] = part.seconds;
+  return {
+      {"wall_s", clock.total_s}, {"parts_s", parts}, {"workers", clock.workers}, {"samples", clock.samples}};
+}
+
+std::string wall_clock_text(const app::WallClock& clock) {
+  std::vector<Row> rows{{"wall clock", fmt::format("{:.2f} s", clock.total_s), "share",
+                         fmt::format("the mean of {} worker{}; {} samples", clock.workers,
+                                     clock.workers == 1 ? "" : "s", clock.samples)}};
+  for (const app::WallClock::Part& part : clock.parts)
+    rows.push_back({part.name, fmt::format("{:.2f} s", part.seconds),
+                    format_share(part.seconds / clock.total_s), part.meaning});
+  return format_table(rows, 2);
+}
+
+}  // namespace tunefarm
