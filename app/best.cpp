@@ -32,8 +32,8 @@ Best find_best(const BestOptions& options, const Reporter& reporter) {
   const ReadAccess access(options.store, reporter);
   auto catalog = std::make_unique<Catalog>(
       open_catalog_for(question, access.store(), options.name, parse_method(options.method)));
-  if (const std::string misfit = why_never_on(*catalog, question.device); !misfit.empty())
-    throw std::runtime_error(misfit);
+  if (const std::optional<std::string> misfit = why_never_on(*catalog, question.device))
+    throw std::runtime_error(*misfit);
 
   Best best{.choice = choose_from_store(*catalog, access.store(), question)};
   if (!best.choice.answer) best.helpful_padding = padding_that_helps(*catalog, question, best.choice.sizes);

@@ -38,7 +38,7 @@ Catalog catalog_for_file(StoreReader& store, const ProblemFiles& files, const Me
       std::make_shared<const Problem>(load_problem(files, {.reads_data = false, .method = method}));
   Catalog catalog = has_results(store, problem->name)
                         ? read_catalog(store, problem->name, problem)
-                        : Catalog{problem->name, problem->source.hash, problem->main_size, problem};
+                        : Catalog{problem->name, problem->source_hash, problem->main_size, problem};
   // Only the data files of sizes that were tuned with some are read.
   for (auto& [sizes, data_hash] : catalog.data_hashes) {
     try {
@@ -57,7 +57,7 @@ Catalog open_catalog_for(Question& question, StoreReader& store, const std::stri
     question.device =
         choose_devices({catalog.problem ? backend_for(*catalog.problem) : default_backend().name})[0]
             .descriptor;
-  if (!question.is_described && catalog.problem && catalog.problem->commands &&
+  if (!question.is_described && catalog.problem && catalog.problem->commands() &&
       question.device.realm() == "real")
     question.device = for_commands(question.device);
   return catalog;

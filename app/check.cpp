@@ -32,13 +32,13 @@ ChosenDevice architecture_named(const std::string& name) {
 std::vector<ChosenDevice> targets_of(const CheckOptions& options, const Problem& problem) {
   std::vector<ChosenDevice> targets = choose_devices(options.devices);
   for (const std::string& name : options.architectures) targets.push_back(architecture_named(name));
-  const std::optional<std::string>& usual = find_backend_traits(problem.backend)->default_architecture;
-  if (targets.empty() && usual && take_inventory(problem.backend).devices.empty())
+  const std::optional<std::string>& usual = find_backend_traits(problem.backend())->default_architecture;
+  if (targets.empty() && usual && take_inventory(problem.backend()).devices.empty())
     return {architecture_named(*usual)};
-  if (targets.empty()) return choose_devices({problem.backend});
+  if (targets.empty()) return choose_devices({problem.backend()});
   for (const ChosenDevice& target : targets) {
-    if (!target.descriptor.runs(problem.backend))
-      throw InputError(options.problem.place(), target.descriptor.why_not_for(problem.backend));
+    if (!target.descriptor.runs(problem.backend()))
+      throw InputError(options.problem.place(), target.descriptor.why_not_for(problem.backend()));
   }
   return targets;
 }
@@ -60,7 +60,7 @@ CheckedTarget check_for(const CheckOptions& options, const Problem& problem, con
   CompileCheck compile_check(pool, problem, target,
                              parse_seconds(options.compile_timeout, "--compile-timeout"));
   CheckedTarget checked{problem.name, problem.sizes[0], target.descriptor};
-  if (!problem.reference_launches.empty())
+  if (problem.has_reference())
     checked.reference = compile_check.of_reference(space.config_at(opening.baseline));
 
   Search search(space, opening, {options.all ? "exhaustive" : "random", options.seed});
@@ -76,11 +76,15 @@ CheckedTarget check_for(const CheckOptions& options, const Problem& problem, con
 
 // Throws InputError unless the problem has kernels that can be compiled ahead of a trial.
 void require_kernels(const Problem& problem, const Place& place) {
-  if (!problem.why_no_source.empty())
-    throw InputError(place, problem.why_no_source + ", so there is nothing to compile");
-  if (problem.graph) throw InputError(place, "a module has nothing to compile; `tunefarm space` checks it");
-  if (problem.commands)
-    throw InputError(place, "commands are built as they are tuned; `tunefarm space` checks the file");
+  const auto refuse = [&](const std::string& cause) { throw InputError(place, cause); };
+  std::visit(
+      ByKind{[](const KernelSpec&) {},
+             [&](const SpaceSpec& space) { refuse(space.why_no_source + ", so there is nothing to compile"); },
+             [&](const ModuleSpec&) { refuse("a module has nothing to compile; `tunefarm space` checks it"); },
+             [&](const Commands&) {
+               refuse("commands are built as they are tuned; `tunefarm space` checks the file");
+             }},
+      problem.kind);
 }
 
 }  // namespace

@@ -76,7 +76,7 @@ std::string read_token(const std::string& file) {
   constexpr size_t kMaxBytes = 256;
   ProblemFiles files = ProblemFiles::on_disk(file);
   std::string_view token = *files.get(files.main(), Place{"--http-token-file"}, kMaxTextFileBytes).contents;
-  token = trimmed(without_byte_order_mark(token));
+  token = trimmed(read_text(token, Place{file}));
   if (token.size() < kMinBytes || token.size() > kMaxBytes ||
       !std::ranges::all_of(token, [](unsigned char c) { return std::isgraph(c) != 0 && c != '%'; })) {
     throw InputError(Place{file}, fmt::format("a token is one word of {} to {} ASCII characters, without %",

@@ -29,7 +29,7 @@ enum class Format : uint8_t { kBundle, kHeader, kProfilesCsv, kKernelTuner, kT4,
 void warn_of_stale_models(const Catalog& catalog, const Reporter& reporter) {
   std::map<std::string, bool> is_fresh;
   for (const Profile& profile : catalog.profiles) {
-    if (!profile.source_hash.empty())
+    if (is_a_source(profile.source_hash))
       is_fresh[profile.device.label()] |= source_changes(catalog, profile).empty();
   }
   for (const auto& [model, has_fresh] : is_fresh) {
@@ -44,7 +44,7 @@ void warn_of_stale_models(const Catalog& catalog, const Reporter& reporter) {
 // Returns whether the catalog has something that the format can hold. A problem that the format cannot hold
 // is an error if the user named it, and is otherwise left out with a warning.
 bool suits_format(const Catalog& catalog, Format format, bool was_named, const Reporter& reporter) {
-  if (format != Format::kProfilesCsv && catalog.problem && catalog.problem->graph) {
+  if (format != Format::kProfilesCsv && catalog.problem && catalog.problem->module()) {
     const std::string lack =
         fmt::format("'{}' is a module, with no kernel to launch; --format hlo exports it", catalog.name);
     if (was_named) throw InputError(Place{"--format"}, lack);
@@ -54,7 +54,7 @@ bool suits_format(const Catalog& catalog, Format format, bool was_named, const R
   if (catalog.profiles.empty() && catalog.pins.empty()) return false;
   if (format != Format::kHeader || is_launchable(catalog)) return true;
   const std::string lack =
-      catalog.problem && !catalog.problem->launches.empty()
+      catalog.problem && catalog.problem->kernel()
           ? fmt::format("a header is for {}; export '{}' as a bundle, for the runtime library",
                         backend_with(Capability::kCHeader).title, catalog.name)
           : fmt::format("'{}' has only recordings or commands, and no kernel for a header", catalog.name);
@@ -75,7 +75,7 @@ Catalog catalog_to_export(StoreReader& store, const std::string& name, Format fo
   filter.apply(catalog);
   std::erase_if(catalog.profiles, std::not_fn(&Profile::is_finished));
   const auto is_simulated = [](const Profile& profile) { return profile.device.is_simulated(); };
-  const bool is_module = catalog.problem && catalog.problem->graph;
+  const bool is_module = catalog.problem && catalog.problem->module();
   if (format == Format::kHeader && !is_module && std::erase_if(catalog.profiles, is_simulated) > 0)
     reporter.warn(printable(fmt::format("a header leaves out the simulated profiles of '{}'", catalog.name)));
   return catalog;
@@ -200,7 +200,7 @@ Exported export_module(const ExportOptions& options, const Reporter& reporter) {
   if (options.names.size() != 1) throw InputError(Place{"NAME"}, "this format holds one module; name it");
   const ReadAccess access(options.store, reporter);
   Catalog catalog = open_catalog(access.store(), options.names[0]);
-  if (!catalog.problem || !catalog.problem->graph)
+  if (!catalog.problem || !catalog.problem->module())
     throw InputError(Place{"--format"}, fmt::format("'{}' is no HLO module", catalog.name));
   const Descriptor device = device_to_export_for(options, catalog);
   add_measurements_to(catalog, access.store());

@@ -25,7 +25,10 @@ Recording::Header header_to_store(Recording::Header header, const std::string& m
   if (header.device.model.empty()) {
     throw InputError(place, "it names no device; give --model, such as --model \"AMD Instinct MI250X\"");
   }
-  if (header.name.find("@energy") != std::string::npos || header.name.find("@edp") != std::string::npos) {
+  const auto is_in_name = [&](const Objective& objective) {
+    return !objective.is_time() && header.name.find("@" + objective.name) != std::string::npos;
+  };
+  if (std::ranges::any_of(Objective::built_in(), is_in_name)) {
     throw InputError(place,
                      "a recording ranks by time; give another --name, or move these results as a bundle");
   }
@@ -73,7 +76,7 @@ std::vector<Imported::BundledProblem> store_bundles(RedisStore& store, const Imp
   for (const auto& [path, catalog] : batch.catalogs) {
     stored.push_back(
         {path, catalog.name, merge_catalog(store, catalog, unix_microseconds() / 1'000'000, takes_source)});
-    if (!catalog.source_hash.empty() &&
+    if (is_a_source(catalog.source_hash) &&
         store.current_source(catalog.name)->source_hash() != catalog.source_hash) {
       reporter.warn(printable(
           fmt::format("{}: '{}' has another source than this store's, so its results are stale here; "

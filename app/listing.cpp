@@ -27,7 +27,7 @@ std::vector<Listed> list_profiles(const Catalog& catalog, const std::optional<De
     const WrongResults& wrong =
         wrong_on.try_emplace(profile.device.device_class(), catalog, profile.device).first->second;
     const Measurements* evidence =
-        profile.source_hash.empty()
+        !is_a_source(profile.source_hash)
             ? nullptr
             : wrong.find(profile.config, WrongResults::Use::kOnOwnResults, profile.source_hash);
     if (evidence != nullptr) stale.push_back("not used: " + WrongResults::describe(*evidence));

@@ -31,7 +31,7 @@ size_t workers_for(const ChosenDevice& device, const TuneOptions& options, const
   constexpr double kCopiesOfABuffer = 4;
   if (options.settings.workers) return *options.settings.workers;
   const bool has_nothing_to_build =
-      problem.graph || (problem.commands && problem.commands->variant.build.empty());
+      problem.module() || (problem.commands() && problem.commands()->variant.build.empty());
   if (has_nothing_to_build || device.descriptor.is_replay() ||
       (device.descriptor.type != "cpu" && !device.descriptor.is_simulated()))
     return 1;

@@ -4,6 +4,7 @@
 
 #include <ctime>
 
+#include "common/objective.h"
 #include "common/text.h"
 #include "problem/problem.h"
 
@@ -101,7 +102,7 @@ TcpAddress parse_address(const std::string& text, const std::string& flag) {
 Method parse_method(const MethodOptions& options) {
   const size_t objective = index_of_choice("objective", options.objective, objective_names());
   const bool is_cold = index_of_choice("cache", options.cache, {"warm", "cold"}) == 1;
-  return {static_cast<Objective>(objective), is_cold, options.keeps_entry_layouts,
+  return {objective_names()[objective], is_cold, options.keeps_entry_layouts,
           options.allows_fp16_accumulation};
 }
 

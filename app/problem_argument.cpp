@@ -59,10 +59,11 @@ Problem load_at_one_size(const ProblemArgument& argument, const std::string& bac
 }
 
 void warn_of_source(const Problem& problem, const Reporter& reporter) {
-  if (problem.graph) {
-    for (const std::string& warning : problem.graph->warnings) reporter.warn(printable(warning));
+  if (problem.module()) {
+    for (const std::string& warning : problem.module()->graph->warnings) reporter.warn(printable(warning));
   }
-  const std::set<std::string> forced = macros_forced_by(problem.source);
+  if (problem.kernel() == nullptr) return;
+  const std::set<std::string> forced = macros_forced_by(problem.kernel()->source);
   for (const NamedExpression& parameter : problem.parameters) {
     if (!forced.contains(parameter.name)) continue;
     reporter.warn(fmt::format(

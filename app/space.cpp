@@ -46,12 +46,12 @@ SpaceSize count_space(const SpaceOptions& options, const Reporter& reporter) {
   if (options.device) named.push_back(*options.device);
   const Problem problem = load_at_one_size(options.problem, backend_named(named), options.sizes);
   // A module's layouts depend on the device, so it has no space without one.
-  if (problem.graph && named.empty()) named.push_back(backend_for(problem));
+  if (problem.module() && named.empty()) named.push_back(backend_for(problem));
   std::optional<Descriptor> device;
   if (!named.empty()) device = choose_devices(named)[0].descriptor;
 
   const Space space = space_of(problem, problem.sizes[0], device ? &*device : nullptr, kEffortToCount);
-  if (problem.graph && device) {
+  if (problem.module() && device) {
     warn_of_source(problem, reporter);
     return module_space_size(space, *device);
   }

@@ -54,7 +54,7 @@ Catalog catalog_of(StoreReader& store, const StoredCampaign& campaign) {
   Catalog catalog{.name = campaign.problem, .source_hash = campaign.runs.at(0).source_hash()};
   const wire::Campaign record = store.find_campaign(campaign.id).value_or(wire::Campaign());
   if (const auto files = store.find_problem(record.problem_hash(), /*with_data=*/false);
-      files && !catalog.source_hash.empty()) {
+      files && is_a_source(catalog.source_hash)) {
     Problem problem = from_wire(*files, /*reads_data=*/false);
     problem.hash = record.problem_hash();
     catalog.main_size = problem.main_size;
@@ -69,7 +69,7 @@ Catalog catalog_of(StoreReader& store, const StoredCampaign& campaign) {
   std::vector<wire::Run> runs = store.runs_of(campaign.problem);
   std::erase_if(runs, [&](const wire::Run& run) {
     return run.campaign() != campaign.id &&
-           (run.source_hash().empty() || run.source_hash() != catalog.source_hash);
+           (!is_a_source(run.source_hash()) || run.source_hash() != catalog.source_hash);
   });
   catalog.measurements = read_measurements(store, std::move(runs));
   return catalog;

@@ -91,7 +91,7 @@ Submission::Submission(const TuneOptions& options, const std::vector<ChosenDevic
 
 void warn_of_takeover(const Problem& problem, StoreReader& store, const Reporter& reporter) {
   const std::optional<wire::CurrentSource> current = store.current_source(problem.name);
-  if (!current || current->source_hash().empty() || !problem.why_no_source.empty()) return;
+  if (!current || !is_a_source(current->source_hash()) || problem.space_only()) return;
   const std::optional<wire::Problem> record = store.find_problem_record(current->problem_hash());
   if (!record) return;
   // A problem that came in a bundle, or from an older release, records only the name of its file.

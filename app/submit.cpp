@@ -119,7 +119,7 @@ Submitted submit(const SubmitOptions& options, const Reporter& reporter, const P
   CampaignWatcher watcher(client, submission.message);
   const std::string campaign = watcher.progress().campaign();
   listener.on_submitted(watcher.progress());
-  if (submission.problem.commands && watcher.progress().runs().empty())
+  if (submission.problem.commands() && watcher.progress().runs().empty())
     reporter.info("only a worker with --allow-commands takes this problem");
 
   const bool waits = options.wait || options.deadline;

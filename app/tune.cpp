@@ -39,11 +39,11 @@ void check_can_tune(const TuneOptions& options, const Problem& problem,
   const auto runs_commands = [](const ChosenDevice& device) {
     return device.descriptor.backend == kCommandBackend;
   };
-  if (problem.commands && std::ranges::any_of(devices, runs_commands) && !options.allows_commands)
+  if (problem.commands() && std::ranges::any_of(devices, runs_commands) && !options.allows_commands)
     throw commands_not_allowed(options.problem.place());
   for (const ChosenDevice& device : devices) check_device_can_run(problem, device.descriptor);
   warn_of_recordings(devices, reporter);
-  if (options.output && (!problem.graph || devices.size() > 1))
+  if (options.output && (!problem.module() || devices.size() > 1))
     throw InputError(Place{"--output"},
                      "it takes an HLO module that is tuned on one device; `tunefarm export` writes all else");
 }

@@ -11,7 +11,7 @@ Outcome misfit(size_t launch, std::string cause) {
 bool may_point_at(const ElementTraits& pointee, const Argument& buffer) {
   const ElementTraits& held = traits_of(buffer.type);
   if (!buffer.is_shared() || pointee.type == held.type) return true;
-  return !pointee.is_real && (!held.is_real || pointee.bytes == 1 || held.bytes == 2);
+  return !pointee.is_floating_point && (!held.is_floating_point || pointee.bytes == 1 || held.bytes == 2);
 }
 
 }  // namespace tunefarm

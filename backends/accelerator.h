@@ -75,9 +75,11 @@ class Executable {
     restore();
     return run_all();
   }
-  // Returns the device's power while the launches run repeatedly. Before each run, `prepare` is told whether
-  // the buffers need restoring. Call it only for a plan whose method measures energy.
-  virtual double watts(const std::function<void(bool)>& /*prepare*/) { return 0; }
+  // Measures one of the back end's `metrics`, such as the device's power. If that takes runs, it calls `prepare`
+  // before each, and says whether the buffers need restoring.
+  virtual double measure(const std::string& metric, const std::function<void(bool)>& /*prepare*/) {
+    throw std::logic_error("this back end does not measure " + metric);
+  }
 };
 
 // An open device, which allocates buffers, compiles plans and prepares them to run.

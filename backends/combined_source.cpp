@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/text.h"
+#include "problem/c_reader.h"
 
 namespace tunefarm::opencl {
 namespace {
@@ -21,21 +22,22 @@ CombinedSource::CombinedSource(const Source& source) : text_(source.text) {
   int depth = 0;
   std::vector<int> depths_at_ifs;  // each branch of an #if starts at the nesting depth of that #if
   std::string previous;
-  for (const std::string& line : lines_of_code(source)) {
-    std::vector<std::string> tokens = tokens_of(line);
-    if (!tokens.empty() && tokens[0] == "#") {
-      tokens.resize(4);
-      const std::string& word = tokens[1];
-      if (word == "define" || word == "undef") macros_.insert(tokens[2]);
-      if (word.starts_with("if")) depths_at_ifs.push_back(depth);
-      if (word.starts_with("el") && !depths_at_ifs.empty()) depth = depths_at_ifs.back();
-      if (word == "endif" && !depths_at_ifs.empty()) depths_at_ifs.pop_back();
-      const bool is_harmless = tokens[2] == "unroll" || tokens[2] == "nounroll" || tokens[3] == "EXTENSION";
-      if (word == "include" || (word == "pragma" && !is_harmless)) is_possible_ = false;
+  for (CReader reader(source.text); const std::optional<CodeLine> line = reader.next();) {
+    if (line->directive) {
+      std::vector<std::string> words = tokens_of(line->operand);
+      words.resize(2);
+      const Directive directive = *line->directive;
+      if (directive == Directive::kDefine || directive == Directive::kUndef) macros_.insert(words[0]);
+      if (directive == Directive::kIf) depths_at_ifs.push_back(depth);
+      if ((directive == Directive::kElif || directive == Directive::kElse) && !depths_at_ifs.empty())
+        depth = depths_at_ifs.back();
+      if (directive == Directive::kEndif && !depths_at_ifs.empty()) depths_at_ifs.pop_back();
+      const bool is_harmless = words[0] == "unroll" || words[0] == "nounroll" || words[1] == "EXTENSION";
+      if (directive == Directive::kInclude || (directive == Directive::kPragma && !is_harmless)) is_possible_ = false;
       continue;
     }
 
-    for (std::string& token : tokens) {
+    for (std::string& token : tokens_of(line->text)) {
       if (depth == 0 && is_before_a_name(previous)) names_.insert(token);
       if (depth == 0 && is_after_a_name(token)) names_.insert(previous);
       depth += token == "{" || token == "(" || token == "["   ? 1

@@ -12,7 +12,7 @@ Lenders::Lenders(const Inquiry& inquiry, std::vector<const Measurements*> group)
   // A model's first measurements in this order are the ones that lend: those at this size, then a campaign's
   // before a recording's, then the nearest size.
   std::ranges::sort(group, {}, [&](const Measurements* each) {
-    return std::tuple(!inquiry.is_at_size(*each), each->source_hash.empty(),
+    return std::tuple(!inquiry.is_at_size(*each), !is_a_source(each->source_hash),
                       distance_between(inquiry.sizes, each->sizes), each->device.is_replay(),
                       -each->measured_at, each->device.device_class(), each->sizes);
   });

@@ -136,8 +136,8 @@ Profile read_profile(const Part& part, const std::string& name, const Descriptor
                     interval[0].number(),
                     interval[1].number(),
                     part["samples_ms"].numbers(),
-                    part["energy_mj"].number_if_any().value_or(0),
-                    part["cost"].number_if_any().value_or(0)};
+                    stored_figure(part["energy_mj"].number_if_any().value_or(0)),
+                    stored_figure(part["cost"].number_if_any().value_or(0))};
   for (const auto& [metric, value] : part["metrics"].is_null() ? Config() : part["metrics"].config()) {
     if (value.is_number()) profile.timing.metrics[metric] = value.number();
   }
@@ -214,17 +214,17 @@ Measurements read_rows(const Part& part, const Descriptor& device) {
 
   if (!part["costs"].is_null()) {
     auto entry = measured.entries.begin();
-    for (const Part& cost : part["costs"].items(measured.entries.size())) (entry++)->cost = cost.number();
+    for (const Part& cost : part["costs"].items(measured.entries.size())) (entry++)->cost = stored_figure(cost.number());
   }
   return measured;
 }
 
 Method read_method(const Part& part) {
-  const std::vector<std::string>& names = objective_names();
+  const std::vector<std::string> names = objective_names();
   const std::string name = part["objective"].is_null() ? names[0] : part["objective"].text();
   const auto found = std::ranges::find(names, name);
   if (found == names.end()) part["objective"].fail(unknown_name("objective", name, names));
-  return {static_cast<Objective>(found - names.begin()),
+  return {name,
           !part["cold_cache"].is_null() && part["cold_cache"].truth()};
 }
 
@@ -242,7 +242,7 @@ std::shared_ptr<const Problem> read_problem(const Part& part, const Catalog& cat
   } catch (const InputError& error) {
     part.fail(error.what());
   }
-  if (problem->source.hash != catalog.source_hash) part.fail("its source is not the one that was tuned");
+  if (problem->source_hash != catalog.source_hash) part.fail("its source is not the one that was tuned");
   if (problem->name != catalog.name || problem->main_size != catalog.main_size)
     part.fail("its name or main size is not that of its results");
   return problem;

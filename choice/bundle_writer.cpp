@@ -27,8 +27,8 @@ Json files_json(const Problem& problem) {
   }
   Json object{{"main", problem.files.main()}, {"verify", problem.overrides.verify}, {"files", files}};
   const Method& method = problem.overrides.method;
-  if (method.needs_energy())
-    object["objective"] = objective_names().at(static_cast<size_t>(method.objective));
+  if (!method.is_by_time())
+    object["objective"] = method.objective;
   if (method.cold_cache) object["cold_cache"] = true;
   return object;
 }
@@ -37,11 +37,11 @@ Json files_json(const Problem& problem) {
 // Returns null if the profile is of another source, or does not fit the problem.
 Json build_json(const Catalog& catalog, const Profile& profile) {
   if (!catalog.problem || profile.source_hash != catalog.source_hash ||
-      !Fit(*catalog.problem, profile.sizes, profile.device).why_not(profile.config).empty()) {
+      !Fit(*catalog.problem, profile.sizes, profile.device).allows(profile.config)) {
     return {};
   }
   const Plan plan = plan_variant(*catalog.problem, profile.sizes, profile.config, profile.device);
-  if (catalog.problem->commands) return {{"build", plan.build}, {"run", plan.run}};
+  if (catalog.problem->commands()) return {{"build", plan.build}, {"run", plan.run}};
 
   Json launches = Json::array();
   for (const BoundLaunch& launch : plan.launches) {
@@ -49,7 +49,7 @@ Json build_json(const Catalog& catalog, const Profile& profile) {
     size_t shared_bytes = 0;
     for (const size_t index : launch.spec->arguments) {
       const BoundArgument& argument = plan.arguments[index];
-      if (backend_has(catalog.problem->backend, Capability::kSharedMemoryAtLaunch) &&
+      if (backend_has(catalog.problem->backend(), Capability::kSharedMemoryAtLaunch) &&
           argument.spec->access == Access::kLocal) {
         shared_bytes += argument.bytes();
       } else {
@@ -95,8 +95,8 @@ Json profile_json(const Catalog& catalog, const Profile& profile) {
               {"problem_hash", profile.problem_hash},
               {"check_key", profile.check_key},
               {"finished_at", profile.finished_at}};
-  if (profile.timing.cost > 0)
-    object.update({{"energy_mj", profile.timing.energy_mj}, {"cost", profile.timing.cost}});
+  if (profile.timing.cost)
+    object.update({{"energy_mj", profile.timing.energy_mj.value_or(0)}, {"cost", *profile.timing.cost}});
   if (!profile.timing.metrics.empty()) object["metrics"] = profile.timing.metrics;
   object.update(origin_json(profile));
   return object;
@@ -118,7 +118,7 @@ Json measurements_json(const Measurements& measured) {
     const auto layout = std::ranges::find(layouts, names) - layouts.begin();
     if (layout == std::ssize(layouts)) layouts.push_back(std::move(names));
     rows.push_back({layout, std::move(values), to_string(entry.status), entry.time_ms, entry.is_checked});
-    costs.push_back(entry.cost);
+    costs.push_back(entry.cost.value_or(0));
   }
 
   Json object{{"size", json_of(measured.sizes)}, {"measured_at", measured.measured_at}};

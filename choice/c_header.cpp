@@ -46,7 +46,7 @@ class ProblemWriter {
     for (const std::string& name : keys_of(problem_.main_size))
       tables_.add_row("size_names", c_literal(name));
     for (const Argument& argument : problem_.arguments) add_argument(argument);
-    for (const Launch& launch : problem_.launches) add_launch(launch);
+    for (const Launch& launch : problem_.launches()) add_launch(launch);
     add_source();
     std::string spans = add_domains();
     spans += ", " + add_constraints(decisions.variants);
@@ -61,9 +61,9 @@ class ProblemWriter {
         "    groups}};\n"
         "  return &problem;\n}}\n",
         c_name(catalog_.name), needs_pow ? "#include <math.h>  // link with -lm\n" : "", definitions(),
-        c_literal(catalog_.name), c_literal(problem_.backend), problem_.main_size.size(),
+        c_literal(catalog_.name), c_literal(problem_.backend()), problem_.main_size.size(),
         problem_.parameters.size(), decisions.variants.size(), problem_.arguments.size(),
-        problem_.launches.size(), decisions.group_count, spans, needs_pow ? "pow" : "NULL");
+        problem_.launches().size(), decisions.group_count, spans, needs_pow ? "pow" : "NULL");
   }
 
  private:
@@ -99,7 +99,7 @@ class ProblemWriter {
     std::vector<std::string> names;
     for (size_t i = 0; i < problem_.parameters.size(); ++i) {
       const auto is_float = [&](const Value::List& settings) {
-        return settings[i].kind() == Value::Kind::kReal;
+        return settings[i].kind() == Value::Kind::kFloat;
       };
       if (std::ranges::any_of(variants, is_float)) names.push_back(problem_.parameters[i].name);
     }
@@ -135,7 +135,7 @@ class ProblemWriter {
   // Adds the source in lines, and short ones, as C promises no literal of more than 4095 characters.
   void add_source() {
     constexpr size_t kMaxBytes = 1000;
-    for (std::string_view rest = problem_.source.text; !rest.empty();) {
+    for (std::string_view rest = problem_.kernel()->source.text; !rest.empty();) {
       const std::string_view piece = rest.substr(0, std::min(rest.find('\n'), kMaxBytes) + 1);
       tables_.add_row("source", c_literal(piece));
       rest.remove_prefix(piece.size());
@@ -166,7 +166,7 @@ class ProblemWriter {
   std::string add_macros() {
     std::map<std::string, Expression> macros;
     for (const auto& [name, values] : problem_.parameters) macros[name] = Expression(name, values.place());
-    for (const auto& [name, value] : problem_.defines) macros[name] = value;
+    for (const auto& [name, value] : problem_.kernel()->defines) macros[name] = value;
     std::vector<Expression> pieces;
     for (const auto& [name, value] : macros)
       pieces.insert(pieces.end(), {{Value("#define " + name + " "), {}}, value, {Value("\n"), {}}});
@@ -175,7 +175,7 @@ class ProblemWriter {
 
   std::string add_options() {
     std::vector<Expression> pieces;
-    for (const TextTemplate& option : problem_.options) {
+    for (const TextTemplate& option : problem_.kernel()->options) {
       if (!pieces.empty()) pieces.emplace_back(Value(" "), Place());
       pieces.insert(pieces.end(), option.parts().begin(), option.parts().end());
     }

@@ -10,8 +10,8 @@ namespace tunefarm {
 
 // Returns whether the catalog has a kernel whose launches a C header can describe.
 inline bool is_launchable(const Catalog& catalog) {
-  return catalog.problem && !catalog.problem->launches.empty() &&
-         backend_has(catalog.problem->backend, Capability::kCHeader);
+  return catalog.problem && catalog.problem->kernel() &&
+         backend_has(catalog.problem->backend(), Capability::kCHeader);
 }
 
 // Returns a header for C99 and C++ that chooses as an application's fall-back chain does; docs/export.md

@@ -40,7 +40,7 @@ std::string c_value(const Value& value) {
 }
 
 bool has_float(const Value& value) {
-  return value.is_list() ? std::ranges::any_of(value.list(), has_float) : value.kind() == Value::Kind::kReal;
+  return value.is_list() ? std::ranges::any_of(value.list(), has_float) : value.kind() == Value::Kind::kFloat;
 }
 
 template <class Test>

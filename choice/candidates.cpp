@@ -31,7 +31,7 @@ template <class Record>
 std::optional<Expression> at_size_of(const std::vector<const Record*>& records, const Inquiry& inquiry) {
   std::vector<Sizes> all;
   for (const Record* record : records) {
-    if (record->source_hash.empty()) {
+    if (!is_a_source(record->source_hash)) {
       // Only a table for the asked size has recordings, so the condition is known already.
       if (inquiry.is_at_size(*record)) return Expression(Value(true), Place());
     } else if (keys_of(record->sizes) == keys_of(inquiry.sizes)) {
@@ -77,7 +77,7 @@ Answer finalist_answer(const Inquiry& inquiry, const Profile& profile, const Con
 
   answer.size_was_tuned = true;
   answer.sizes = profile.sizes;
-  if (profile.is_finished && answer.stale.empty() && (profile.timing.cost == 0 || config == profile.config))
+  if (profile.is_finished && answer.stale.empty() && (!profile.timing.cost || config == profile.config))
     answer.expected_loss = std::max(time_ms / profile.timing.time_ms - 1, 0.0);
   return answer;
 }

@@ -17,15 +17,15 @@ struct Measurements {
     Status status = Status::kOk;
     double time_ms = 0;       // only if the status is kOk
     bool is_checked = false;  // passed at the other sizes too, or where it was imported from
-    double cost = 0;          // the objective's value, as in Timing
+    std::optional<double> cost;        // the objective's value, as in Timing
 
     // Returns what configurations are ranked by; less is better.
-    [[nodiscard]] double score() const { return cost > 0 ? cost : time_ms; }
+    [[nodiscard]] double score() const { return cost.value_or(time_ms); }
   };
 
   Descriptor device;
   Sizes sizes;
-  std::string source_hash;  // empty for what was imported or replayed
+  std::string source_hash;  // kNoSource for what was imported or replayed
   std::string recipe_hash;
   bool verified = false;
   int64_t measured_at = 0;  // Unix time
@@ -36,7 +36,7 @@ struct Measurements {
 // Everything that is known about a problem, from the store or from a bundle.
 struct Catalog {
   std::string name;
-  std::string source_hash;  // of the current source; empty if there are only recordings
+  std::string source_hash;  // of the current source; kNoSource if there are only recordings
   Sizes main_size;
   std::shared_ptr<const Problem> problem;  // the current problem; null if there is none
   std::vector<Profile> profiles;           // of every source, including unfinished profiles

@@ -75,9 +75,7 @@ class Walk {
     for (const decisions::Restriction& restriction : candidate.restrictions) {
       if (restriction.holds_at(inquiry_.sizes)) return restriction.reason;
     }
-    if (!objection_) return std::nullopt;
-    const std::string objection = objection_(candidate.answer);
-    return objection.empty() ? std::nullopt : std::optional(objection);
+    return objection_ ? objection_(candidate.answer) : std::nullopt;
   }
 
   // Explains why a stage gave no answer, where its refusals do not.
@@ -131,17 +129,17 @@ const char* to_string(Match match) {
   return kNames.at(static_cast<size_t>(match));
 }
 
-std::string why_never_on(const Catalog& catalog, const Descriptor& device) {
-  if (!catalog.problem) return "";
+std::optional<std::string> why_never_on(const Catalog& catalog, const Descriptor& device) {
+  if (!catalog.problem) return std::nullopt;
   const Problem& problem = *catalog.problem;
   const auto is_of_vendor = [&](const Profile& profile) { return profile.device.vendor == device.vendor; };
-  const BackendTraits* backend = find_backend_traits(problem.backend);
+  const BackendTraits* backend = find_backend_traits(problem.backend());
   if (backend != nullptr && !backend->may_drive(device) &&
       std::ranges::none_of(catalog.profiles, is_of_vendor))
     return fmt::format("'{}' is for {}, which {} does not run", catalog.name, backend->title,
                        trimmed(device.label()));
-  if (problem.commands && device.type != "unknown") return problem.commands->why_not_on(device);
-  return problem.graph && !device.runs(problem.backend) ? device.why_not_for(problem.backend) : "";
+  if (problem.commands() && device.type != "unknown") return problem.commands()->why_not_on(device);
+  return problem.module() ? problem.why_not_on(device) : std::nullopt;
 }
 
 bool needs_no_measurements(const Choice& choice) {

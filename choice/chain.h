@@ -67,12 +67,12 @@ struct Choice {
   bool passes_over_pin = false;  // a pin exists for this question, but could not be used
 };
 
-// Lets the caller veto an answer. It returns the reason, or an empty string to accept. After a veto the chain
+// Lets the caller veto an answer. It returns the reason, or nothing to accept. After a veto the chain
 // goes on, and never offers the same configuration again.
-using Objection = std::function<std::string(const Answer&)>;
+using Objection = std::function<std::optional<std::string>(const Answer&)>;
 
-// Returns why no variant of the problem can run on such a device, or an empty string if one may.
-std::string why_never_on(const Catalog& catalog, const Descriptor& device);
+// Returns why no variant of the problem can run on such a device, or nothing if one may.
+std::optional<std::string> why_never_on(const Catalog& catalog, const Descriptor& device);
 
 // Given a choice that was made without the catalog's measurements, returns whether they need not be loaded.
 // This holds only if they contain no wrong result.

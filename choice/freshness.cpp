@@ -12,7 +12,7 @@ bool is_known_to_differ(const std::string& hash, const std::string& other) {
 
 template <class Record>
 std::vector<std::string> changes_since(const Catalog& catalog, const Record& record, const Sizes& sizes) {
-  if (record.source_hash.empty()) return {};
+  if (!is_a_source(record.source_hash)) return {};
   if (record.source_hash != catalog.source_hash)
     return {
         fmt::format("kernel source: tuned with {:.8}, now {:.8}", record.source_hash, catalog.source_hash)};

@@ -15,7 +15,7 @@ namespace {
 Sizes sizes_asked(const Catalog& catalog, const Question& question) {
   Sizes known = catalog.main_size;
   for (const Profile& profile : catalog.profiles) {
-    for (const auto& size : profile.source_hash.empty() ? profile.sizes : Sizes()) {
+    for (const auto& size : !is_a_source(profile.source_hash) ? profile.sizes : Sizes()) {
       if (question.size_changes.contains(size.first)) known.insert(size);
     }
   }
@@ -122,7 +122,7 @@ bool Inquiry::counts_against(const Measurements& measured, const Measurements::E
 std::optional<std::string> Inquiry::why_unfit(const Config& config) const {
   if (coverage == Coverage::kAnySize) return why_never_fit(config, *catalog.problem, *fit_);
   const auto is_like_a_recording = [&](const Profile& profile) {
-    return profile.source_hash.empty() &&
+    return !is_a_source(profile.source_hash) &&
            std::ranges::is_permutation(profile.config, config, {}, &Config::value_type::first,
                                        &Config::value_type::first);
   };
@@ -130,8 +130,8 @@ std::optional<std::string> Inquiry::why_unfit(const Config& config) const {
   // need not be launched.
   if (fit_ && (question.must_launch || fit_->is_of_problem(config) ||
                std::ranges::none_of(catalog.profiles, is_like_a_recording))) {
-    if (std::string reason = fit_->why_not(config); !reason.empty()) return reason;
-    if (!catalog.problem->launches.empty()) return std::nullopt;
+    if (std::optional<std::string> reason = fit_->why_not(config)) return reason;
+    if (catalog.problem->kernel()) return std::nullopt;
   }
   return why_recording_is_unfit(config, device.limits);
 }
@@ -187,7 +187,7 @@ bool Inquiry::is_proven(const Config& config) const {
 }
 
 bool Inquiry::is_of_other_kernel(const Config& config) const {
-  return fit_ && !catalog.source_hash.empty() && !fit_->is_of_problem(config);
+  return fit_ && is_a_source(catalog.source_hash) && !fit_->is_of_problem(config);
 }
 
 std::optional<Answer::Time> Inquiry::nearest_time(const Config& config) const {

@@ -50,7 +50,7 @@ class Inquiry {
   template <class Record>
   [[nodiscard]] bool can_use(const Record& record) const {
     return admits(record.device) &&
-           (!question.must_launch || (!record.source_hash.empty() && source_changes(record).empty()));
+           (!question.must_launch || (is_a_source(record.source_hash) && source_changes(record).empty()));
   }
   // Returns how our device differs from another of the same model, or nothing if ours was only described.
   [[nodiscard]] std::vector<std::string> driver_changes(const Descriptor& other) const;
@@ -59,7 +59,7 @@ class Inquiry {
   // differently from the source, so it need only match those that the question gives explicitly.
   template <class Record>
   [[nodiscard]] bool is_at_size(const Record& record) const {
-    return record.source_hash.empty() ? std::ranges::includes(record.sizes, question.size_changes)
+    return !is_a_source(record.source_hash) ? std::ranges::includes(record.sizes, question.size_changes)
                                       : record.sizes == sizes;
   }
 

@@ -122,7 +122,7 @@ Step winner_step(const Stage& stage, const Inquiry& inquiry, const Portfolio* ne
     Row row = row_of(profile.sizes, [&inquiry, &profile, nearest_portfolio](const Visitor& visit) {
       return visit_finalists(inquiry, profile, nearest_portfolio, visit);
     });
-    row.is_matching_recording = profile.source_hash.empty() && inquiry.is_at_size(profile);
+    row.is_matching_recording = !is_a_source(profile.source_hash) && inquiry.is_at_size(profile);
     row.is_of_other_driver = own.is_of_other_driver;
     step.rows.push_back(std::move(row));
   }

@@ -36,17 +36,17 @@ std::optional<Profile> successor_of(const Profile& profile, const WrongResults& 
 
 // Returns the cost of a profile's configuration, or 0 if it is unknown. A runner-up's cost is not kept in the
 // profile, so it is looked up in the measurements of its race.
-double cost_of(const Profile& profile, const Catalog& catalog) {
+std::optional<double> cost_of(const Profile& profile, const Catalog& catalog) {
   for (const Measurements& measured : catalog.measurements) {
     if (measured.sizes != profile.sizes || measured.source_hash != profile.source_hash ||
         measured.device.device_class() != profile.device.device_class()) {
       continue;
     }
     for (const Measurements::Entry& entry : measured.entries) {
-      if (entry.cost > 0 && config_key(entry.config) == config_key(profile.config)) return entry.cost;
+      if (entry.cost && config_key(entry.config) == config_key(profile.config)) return entry.cost;
     }
   }
-  return 0;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -55,7 +55,7 @@ WrongResults::WrongResults(const Catalog& catalog, Descriptor asking)
     : catalog_(catalog), asking_(std::move(asking)) {
   // A recording has no source, so its failures say nothing about this one.
   const auto counts = [&](const Measurements& measured) {
-    return !measured.source_hash.empty() && (!measured.device.is_simulated() || asking_.is_simulated());
+    return is_a_source(measured.source_hash) && (!measured.device.is_simulated() || asking_.is_simulated());
   };
   for (const Measurements& measured : catalog.measurements) {
     for (const Measurements::Entry& entry : measured.entries) {
@@ -93,7 +93,7 @@ bool WrongResults::is_ruled_out_there(const Config& config, const Measurements& 
   const auto name = &Sizes::value_type::first;
   if (!catalog_.problem || !std::ranges::equal(wrong.sizes, catalog_.main_size, {}, name, name)) return false;
   const Fit fit(*catalog_.problem, wrong.sizes, wrong.device);
-  return fit.is_of_problem(config) && !fit.why_not(config).empty();
+  return fit.is_of_problem(config) && !fit.allows(config);
 }
 
 bool WrongResults::overrules(const Measurements& check, const Measurements& wrong, Use use) const {
@@ -131,7 +131,7 @@ std::vector<Disqualification> replace_wrong_winners(Catalog& catalog) {
         by_class.try_emplace(profile.device.device_class(), catalog, profile.device).first->second;
     // A stale profile stays, as its problem may come back. No application uses it, and choose() skips it.
     const Measurements* evidence =
-        profile.source_hash.empty() || !source_changes(catalog, profile).empty()
+        !is_a_source(profile.source_hash) || !source_changes(catalog, profile).empty()
             ? nullptr
             : wrong.find(profile.config, WrongResults::Use::kOnOwnResults, profile.source_hash);
     if (evidence == nullptr) {
@@ -140,7 +140,7 @@ std::vector<Disqualification> replace_wrong_winners(Catalog& catalog) {
     }
 
     std::optional<Profile> successor = successor_of(profile, wrong);
-    if (successor && profile.timing.cost > 0) successor->timing.cost = cost_of(*successor, catalog);
+    if (successor && profile.timing.cost) successor->timing.cost = cost_of(*successor, catalog);
     if (successor) profiles.push_back(*successor);
     replaced.push_back({std::move(profile), WrongResults::describe(*evidence), std::move(successor)});
   }

@@ -1,6 +1,7 @@
 // The command that prints a shell's completion script.
 #include <fmt/format.h>
 
+#include "common/objective.h"
 #include "cli/command_line.h"
 #include "common/backend_traits.h"
 #include "common/trial.h"

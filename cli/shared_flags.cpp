@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/backend_traits.h"
+#include "common/objective.h"
 #include "common/text.h"
 #include "worker/runner/devices/noise.h"
 
@@ -23,11 +24,11 @@ std::optional<std::string> environment(const char* name) {
 }  // namespace
 
 // Validates a decimal number in a range. CLI11 alone would read "-1" as a huge number and "010" as eight.
-CLI::Validator whole_number(uint64_t least, uint64_t most) {
+CLI::Validator whole_number(uint64_t minimum, uint64_t maximum) {
   return {[=](std::string& text) -> std::string {
             const std::optional<uint64_t> number = parse_number<uint64_t>(text);
-            if (!number || *number < least || *number > most) {
-              return fmt::format("expected a whole number from {} to {}, not '{}'", least, most, text);
+            if (!number || *number < minimum || *number > maximum) {
+              return fmt::format("expected a whole number from {} to {}, not '{}'", minimum, maximum, text);
             }
             text = std::to_string(*number);
             return "";
@@ -70,8 +71,8 @@ CLI::Option* add_list(CLI::App& to, const std::string& flag, std::vector<std::st
 
 void add_method(CLI::App& to, app::MethodOptions& method) {
   add_optional(to, "--objective", method.objective,
-               "With " + backend_with(Capability::kEnergy).title +
-                   ": time (the default), energy, or edp for their product");
+               fmt::format("What to minimize, if the back end can measure it: {} (default: time)",
+                           fmt::join(objective_names(), ", ")));
   add_optional(to, "--cache", method.cache,
                "warm (the default), or cold to clear the caches before each launch");
   to.add_flag("--keep-entry-layouts", method.keeps_entry_layouts,

@@ -18,7 +18,7 @@ namespace tunefarm::cli {
 // variable.
 CLI::Option* add_optional(CLI::App& to, const std::string& flag, std::optional<std::string>& value,
                           const std::string& help = "");
-CLI::Validator whole_number(uint64_t least, uint64_t most);
+CLI::Validator whole_number(uint64_t minimum, uint64_t maximum);
 
 void add_sizes(CLI::App& to, std::vector<std::string>& sizes, const std::string& help);
 void add_store(CLI::App& to, app::StoreOptions& store);

@@ -223,7 +223,7 @@ int run_tune(const app::TuneOptions& options, const Output& output) {
 
   if (options.output) {
     app::write_tuned_module(results, *options.output);
-  } else if (results.problem.graph && !output.is_json) {
+  } else if (results.problem.module() && !output.is_json) {
     spdlog::info("--output FILE writes the module with these layouts");
   }
   return kExitOk;

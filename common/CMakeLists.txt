@@ -4,6 +4,7 @@ tunefarm_library(common
           expression/operations.cpp expression/parser.cpp field.cpp gzip.cpp hardware/amd.cpp hardware/arm.cpp
           hardware/built_in.cpp hardware/host.cpp hardware/intel.cpp hardware/limits.cpp hardware/model_key.cpp
           hardware/nvidia.cpp hardware/rules.cpp hardware/words.cpp hardware/x86.cpp hash.cpp identify.cpp
-          json_value.cpp ownership.cpp pages.cpp profile.cpp scratch.cpp statistics.cpp system.cpp trial.cpp value.cpp
+          json_value.cpp objective.cpp ownership.cpp pages.cpp profile.cpp scratch.cpp statistics.cpp system.cpp
+          trial.cpp value.cpp
   USES fmt::fmt nlohmann_json::nlohmann_json
   LINKS csv Eigen3::Eigen PkgConfig::xxhash tomlplusplus::tomlplusplus ZLIB::ZLIB)

@@ -18,7 +18,6 @@ enum class Capability : uint8_t {
   kFloat8,                // buffers and scalars have 8-bit floating-point types
   kLaunchAttributes,      // a launch has a cluster, constants or an amount of shared memory
   kSharedMemoryAtLaunch,  // local buffers are no kernel arguments, but one size that the launch gives
-  kEnergy,                // the device's energy can be measured
   kInlinePtx,             // kernels can read the clock and use tensor cores through PTX
   kSimulation,            // simulated GPUs run its kernels
   kCHeader,               // `export` can write its launches as a C header
@@ -31,6 +30,7 @@ struct BackendTraits {
   std::string title;          // in messages
   std::string source_ending;  // of its kernels' files, with the dot
   std::set<Capability> capabilities;
+  std::set<std::string> metrics;  // what its Executable can measure beside time
   // The one vendor whose devices it drives, unless it is an open standard.
   std::optional<std::string> vendor;
   std::string its_gpus = "a GPU";  // in messages

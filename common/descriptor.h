@@ -82,7 +82,7 @@ struct DeviceReport {
     int major;
     int minor;
   };
-  struct Processor {
+  struct Cpuid {
     int family;
     int model;
   };
@@ -92,7 +92,7 @@ struct DeviceReport {
   std::string type;
   std::string board;  // AMD's product name; `name` is then the architecture
   std::optional<Version> compute_capability;
-  std::optional<Processor> processor;  // of an x86 CPU
+  std::optional<Cpuid> processor;  // of an x86 CPU
 };
 
 // Returns a descriptor with the vendor, type, generation and model that the report implies.

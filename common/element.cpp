@@ -91,13 +91,14 @@ struct Float8 {
 }  // namespace
 
 bool ElementTraits::holds(WideNumber number) const {
-  if (is_real && !std::isfinite(number)) return true;
-  return lowest <= number && number <= highest && (is_real || std::trunc(number) == number);
+  if (is_floating_point && !std::isfinite(number)) return true;
+  return lowest <= number && number <= highest && (is_floating_point || std::trunc(number) == number);
 }
 
 int ElementTraits::fraction_bits() const {
   constexpr std::array kOfReals{10, 7, 23, 52, 3, 2};
-  return is_real ? kOfReals.at(static_cast<size_t>(type) - static_cast<size_t>(ElementType::kHalf)) : 0;
+  return is_floating_point ? kOfReals.at(static_cast<size_t>(type) - static_cast<size_t>(ElementType::kHalf))
+                           : 0;
 }
 
 const std::vector<ElementTraits>& element_types() {

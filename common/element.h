@@ -23,7 +23,7 @@ struct ElementTraits {
   std::string_view opencl_name;
   std::string_view numpy_code;
   size_t bytes;
-  bool is_real;  // whether it is a floating-point type
+  bool is_floating_point;  // whether it is a floating-point type
   WideNumber lowest;
   WideNumber highest;
   double default_rtol;

@@ -15,7 +15,7 @@ Hasher& Hasher::add(std::string_view text) {
   return *this;
 }
 
-Hasher& Hasher::add_real(double number) { return add(fmt::format("{:.17g}", number)); }
+Hasher& Hasher::add_double(double number) { return add(fmt::format("{:.17g}", number)); }
 
 uint64_t Hasher::seed() const { return XXH3_64bits(fields_.data(), fields_.size()); }
 

@@ -14,7 +14,7 @@ class Hasher {
  public:
   Hasher& add(std::string_view text);
   Hasher& add_integer(int64_t number) { return add(std::to_string(number)); }
-  Hasher& add_real(double number);
+  Hasher& add_double(double number);
 
   [[nodiscard]] std::string hex() const { return hash_of(fields_); }
   [[nodiscard]] uint64_t seed() const;

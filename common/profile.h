@@ -10,6 +10,10 @@
 
 namespace tunefarm {
 
+// The source hash under which imported and replayed results are stored, as they have no source.
+inline constexpr const char* kNoSource = "";
+inline bool is_a_source(const std::string& source_hash) { return source_hash != kNoSource; }
+
 // What results were checked against. A hash that is not known is empty.
 struct Verification {
   std::string rules_hash;  // of the reference, how inputs are made, the tolerances and the sizes to verify at

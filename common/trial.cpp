@@ -16,20 +16,10 @@ const char* to_string(Status status) {
   return kNames.at(static_cast<size_t>(status) - 1);
 }
 
-const std::vector<std::string>& objective_names() {
-  static const std::vector<std::string> names{"time", "energy", "edp"};
-  return names;
-}
-
 std::string Method::suffix() const {
-  return (needs_energy() ? "@" + objective_names().at(static_cast<size_t>(objective)) : "") +
+  return (is_by_time() ? "" : "@" + objective) +
          (cold_cache ? "@cold" : "") + (keeps_entry_layouts ? "@entry" : "") +
          (allows_fp16_accumulation ? "@fp16" : "");
-}
-
-void Timing::set_power(double watts, Objective objective) {
-  energy_mj = watts * time_ms;
-  cost = objective == Objective::kEnergyDelay ? energy_mj * time_ms : energy_mj;
 }
 
 Metrics medians_of(const std::vector<Metrics>& samples) {
@@ -49,7 +39,7 @@ std::string to_string(const Metrics& metrics) {
 }
 
 std::string to_string(const Timing& timing) {
-  return (timing.energy_mj > 0 ? fmt::format("{:.4g} mJ in ", timing.energy_mj) : "") +
+  return (timing.energy_mj ? fmt::format("{:.4g} mJ in ", *timing.energy_mj) : "") +
          fmt::format("{:.4g} ms", timing.time_ms) +
          (timing.metrics.empty() ? "" : " with " + to_string(timing.metrics));
 }
@@ -64,6 +54,25 @@ Timing summarize(std::vector<double> samples_ms) {
   const auto outer = static_cast<size_t>(std::max(0.0, rank - 0.5));
   return {(sorted[(count - 1) / 2] + sorted[count / 2]) / 2, sorted[outer], sorted[count - 1 - outer],
           std::move(samples_ms)};
+}
+
+Timing median_timing(const std::vector<Timing>& timings) {
+  std::vector<double> times_ms;
+  std::vector<double> energies_mj;
+  std::vector<double> costs;
+  std::vector<Metrics> metrics;
+  for (const Timing& each : timings) {
+    times_ms.push_back(each.time_ms);
+    if (each.energy_mj) energies_mj.push_back(*each.energy_mj);
+    if (each.cost) costs.push_back(*each.cost);
+    metrics.push_back(each.metrics);
+  }
+
+  Timing timing = summarize(std::move(times_ms));
+  if (!energies_mj.empty()) timing.energy_mj = median_of(std::move(energies_mj));
+  if (!costs.empty()) timing.cost = median_of(std::move(costs));
+  timing.metrics = medians_of(metrics);
+  return timing;
 }
 
 bool Outcome::ended_too_soon(const TimeLimits& limits, std::optional<double> best_ms) const {

@@ -27,26 +27,21 @@ struct TimeLimits {
   double launch_s = 10;
 };
 
-// What a campaign minimizes. The numeric values are stored, so they must not change.
-enum class Objective : uint8_t { kTime, kEnergy, kEnergyDelay };
-// Returns "time", "energy" and "edp", in the order of Objective.
-const std::vector<std::string>& objective_names();
-
 // What a campaign measures, and so which results can be compared.
 struct Method {
-  Objective objective = Objective::kTime;
+  std::string objective = "time";  // the name of a built-in Objective
   bool cold_cache = false;
   // These two apply only to the tuning of layouts.
   bool keeps_entry_layouts = false;
   bool allows_fp16_accumulation = false;
 
-  [[nodiscard]] bool needs_energy() const { return objective != Objective::kTime; }
+  [[nodiscard]] bool is_by_time() const { return objective == "time"; }
   // Returns the suffix of the problem name under which results are stored, such as "@energy@cold". It is
   // empty for the default method.
   [[nodiscard]] std::string suffix() const;
 };
 
-// What a user's program reports beside its time.
+// What a back end or a user's program measures beside the time, by name.
 using Metrics = std::map<std::string, double>;
 Metrics medians_of(const std::vector<Metrics>& samples);
 // Formats metrics as "bytes=4096 error=1e-05".
@@ -58,21 +53,25 @@ struct Timing {
   double low_ms = 0;
   double high_ms = 0;
   std::vector<double> samples_ms;
-  // Both are 0 where the objective is time.
-  double energy_mj = 0;
-  double cost = 0;  // the objective: mJ, mJ times ms, or what cost_of_objective() makes of a metric
+  std::optional<double> energy_mj;
+  std::optional<double> cost;  // what Objective::score() gives, where the objective is not time; above 0
   Metrics metrics;
 
   // Returns the value by which variants are ranked. Lower is better.
-  [[nodiscard]] double score() const { return cost > 0 ? cost : time_ms; }
-  void set_power(double watts, Objective objective);
+  [[nodiscard]] double score() const { return cost.value_or(time_ms); }
 };
+
+// Stored records and bundles have 0 for an energy or a cost that there is not.
+inline std::optional<double> stored_figure(double stored) { return stored > 0 ? std::optional(stored) : std::nullopt; }
 
 // Formats a timing as "1.234 ms", or as "56.78 mJ in 1.234 ms".
 std::string to_string(const Timing& timing);
 
 // Returns the median of the samples with its 95% confidence interval. It needs at least one sample.
 Timing summarize(std::vector<double> samples_ms);
+
+// Summarizes the times of several timings, at least one, and takes the median of each of their other figures.
+Timing median_timing(const std::vector<Timing>& timings);
 
 // A time counts as far slower than another if it is this many times as long.
 constexpr double kSlowFactor = 3;

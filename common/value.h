@@ -12,14 +12,14 @@ namespace tunefarm {
 // What an expression yields and a parameter takes. Immutable and cheap to copy.
 class Value {
  public:
-  enum class Kind : uint8_t { kBoolean, kInteger, kReal, kText, kList };
+  enum class Kind : uint8_t { kBoolean, kInteger, kFloat, kText, kList };
   using List = std::vector<Value>;
 
   Value() = default;
   explicit Value(bool truth) : kind_(Kind::kBoolean), integer_(truth ? 1 : 0) {}
   explicit Value(int64_t number) : integer_(number) {}
   explicit Value(int number) : integer_(number) {}
-  explicit Value(double number) : kind_(Kind::kReal), real_(number) {}
+  explicit Value(double number) : kind_(Kind::kFloat), real_(number) {}
   explicit Value(std::string text);
   explicit Value(const char* text) : Value(std::string(text)) {}
   explicit Value(List items);
@@ -27,7 +27,7 @@ class Value {
   [[nodiscard]] Kind kind() const { return kind_; }
   // As in Python, a boolean is an integer.
   [[nodiscard]] bool is_integer() const { return kind_ <= Kind::kInteger; }
-  [[nodiscard]] bool is_number() const { return kind_ <= Kind::kReal; }
+  [[nodiscard]] bool is_number() const { return kind_ <= Kind::kFloat; }
   [[nodiscard]] bool is_text() const { return kind_ == Kind::kText; }
   [[nodiscard]] bool is_list() const { return kind_ == Kind::kList; }
 

@@ -220,9 +220,10 @@ void Campaign::distrust(const Fleet::Worker& worker, const std::string& reason) 
 
 Campaign::State Campaign::state() const {
   const size_t runs = pipelines_.size() * problem_->sizes.size();
-  size_t mistakes = 0;
-  for (const Pipeline* pipeline : pipelines_in_order_) mistakes += pipeline->mistakes();
-  if (mistakes > 0 && (!record_.has_order() || (mistakes == runs && !is_gathering()))) return State::kFailed;
+  size_t failed_sizes = 0;
+  for (const Pipeline* pipeline : pipelines_in_order_) failed_sizes += pipeline->failed_sizes();
+  if (failed_sizes > 0 && (!record_.has_order() || (failed_sizes == runs && !is_gathering())))
+    return State::kFailed;
   if (std::ranges::all_of(pipelines_in_order_, &Pipeline::has_ended) && !is_gathering() &&
       !record_.order().follow())
     return State::kFinished;

@@ -234,10 +234,10 @@ std::optional<Assignment> CampaignScheduler::assign(Fleet::Worker& worker, std::
     const double used_s =
         std::max(campaign->used_s(device_class), fair_start_s_[{device_class, campaign->priority()}]);
     campaign->set_used_s(device_class, used_s);
-    double& least = min_used_s.try_emplace(campaign->priority(), used_s).first->second;
-    least = std::min(least, used_s);
+    double& minimum = min_used_s.try_emplace(campaign->priority(), used_s).first->second;
+    minimum = std::min(minimum, used_s);
   }
-  for (const auto& [priority, least] : min_used_s) fair_start_s_[{device_class, priority}] = least;
+  for (const auto& [priority, minimum] : min_used_s) fair_start_s_[{device_class, priority}] = minimum;
 
   std::ranges::sort(ready, {}, [&](Campaign* campaign) {
     const bool is_in_hand =

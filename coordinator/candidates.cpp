@@ -56,7 +56,7 @@ CandidateList fitting(const CandidateList& candidates, const Problem& problem, c
   std::set<std::string> seen;
   CandidateList kept;
   for (const Profile::Candidate& candidate : candidates) {
-    if (seen.insert(config_key(candidate.config)).second && fit.why_not(candidate.config).empty())
+    if (seen.insert(config_key(candidate.config)).second && fit.allows(candidate.config))
       kept.push_back(candidate);
   }
   return kept;
@@ -72,7 +72,7 @@ CandidateList stored_leaders(const std::vector<Profile>& profiles, const Problem
   });
   if (first == own.end()) return {};
   const Profile& profile = **first;
-  if (!Fit(problem, sizes, device).why_not(profile.config).empty()) return {};
+  if (!Fit(problem, sizes, device).allows(profile.config)) return {};
   CandidateList leaders{{profile.config, profile.timing.time_ms}};
   std::ranges::copy(profile.runners_up, std::back_inserter(leaders));
   return fitting(leaders, problem, sizes, device);
@@ -100,7 +100,7 @@ Recheck judge_leaders(const Run& run) {
   // The winner has moved if a runner-up is clearly better, or if its own time is far from the stored one.
   const Timing& now = place->timing;
   const Timing& first = standings[0].timing;
-  if (now.score() > kClearLead * first.score() && (first.cost > 0 || now.low_ms > first.high_ms)) {
+  if (now.score() > kClearLead * first.score() && (first.cost || now.low_ms > first.high_ms)) {
     return {true,
             fmt::format("the stored winner takes {}, and a runner-up {}", to_string(now), to_string(first))};
   }

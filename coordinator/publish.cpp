@@ -37,7 +37,7 @@ void make_current(const RunSetup& setup, StoreWriter& store) {
 
 bool is_current_source(const RunSetup& setup, StoreReader& store) {
   const std::optional<wire::CurrentSource> current = store.current_source(setup.problem.name);
-  return current && !setup.device.is_replay() && current->source_hash() == setup.problem.source.hash;
+  return current && !setup.device.is_replay() && current->source_hash() == setup.problem.source_hash;
 }
 
 // Returns why a run's result rules out a configuration that once took `usual_ms`, if it does. A timeout
@@ -53,8 +53,7 @@ std::optional<std::string> failure_in(const Run& run, const Config& config, doub
 
 // Returns why the configuration cannot run on the run's device at its size, if it cannot.
 std::optional<std::string> misfit_of(const Config& config, const RunSetup& setup) {
-  std::string reason = Fit(setup.problem, setup.sizes, setup.device).why_not(config);
-  return reason.empty() ? std::nullopt : std::optional(std::move(reason));
+  return Fit(setup.problem, setup.sizes, setup.device).why_not(config);
 }
 
 }  // namespace

@@ -63,7 +63,7 @@ void add_selection(Hasher& hasher, const wire::Selection& selection) {
 // source, so a port under the same name would make all earlier results stale.
 void check_name_keeps_its_backend(const Problem& problem, StoreReader& store) {
   const std::optional<wire::CurrentSource> current = store.current_source(problem.name);
-  if (!problem.why_no_source.empty() || !current || current->source_hash() == problem.source.hash) return;
+  if (problem.space_only() || !current || current->source_hash() == problem.source_hash) return;
   std::optional<wire::Problem> record;
   try {
     record = store.find_problem(current->problem_hash(), /*with_data=*/false);
@@ -72,11 +72,11 @@ void check_name_keeps_its_backend(const Problem& problem, StoreReader& store) {
   }
   if (!record) return;
   const Problem earlier = from_wire(*record, /*reads_data=*/false);
-  if (!earlier.why_no_source.empty() || earlier.backend == problem.backend) return;
+  if (earlier.space_only() || earlier.backend() == problem.backend()) return;
   throw InputError(
       Place{problem.files.shown(problem.files.main())},
       fmt::format("the store's '{}' is for {}; give this one another {}, such as \"{}-{}\"", problem.name,
-                  earlier.backend, problem.graph ? "file name" : "`name`", problem.name, problem.backend));
+                  earlier.backend(), problem.module() ? "file name" : "`name`", problem.name, problem.backend()));
 }
 
 // Whether the problem has every parameter that the recording varies, and no size that contradicts it.
@@ -89,23 +89,16 @@ bool is_replayable(const Problem& problem, const wire::Replayable& recording) {
       return !sizes.contains(size.first) || sizes.at(size.first) == size.second;
     });
   };
-  return !problem.graph && std::ranges::all_of(recording.parameters(), is_parameter) &&
+  return std::ranges::all_of(recording.parameters(), is_parameter) &&
          std::ranges::all_of(problem.sizes, is_as_recorded);
 }
 
 }  // namespace
 
 void check_device_can_run(const Problem& problem, const Descriptor& device) {
-  if (device.is_replay() && !problem.graph) return;
   const Place place{problem.files.shown(problem.files.main())};
-  if (!problem.why_no_source.empty()) {
-    throw InputError(place, problem.why_no_source + ", so only a replay:FILE device can tune it");
-  }
-  if (!device.runs(problem.backend)) throw InputError(place, device.why_not_for(problem.backend));
-  if (const std::string misfit = problem.commands ? problem.commands->why_not_on(device) : "";
-      !misfit.empty())
-    throw InputError(place, misfit);
-  if (!problem.verified && problem.overrides.verify) {
+  if (const std::optional<std::string> reason = problem.why_not_on(device)) throw InputError(place, *reason);
+  if (!device.is_replay() && !problem.verified && problem.overrides.verify) {
     throw InputError(
         place,
         "nothing says what is right: add [verify.reference] or [verify.expected], or give --no-verify");
@@ -119,10 +112,7 @@ bool is_selected(const wire::Selection& selection, const Problem& problem, const
              return in_part ? has_words(text, wanted) : lower_case(text) == lower_case(wanted);
            });
   };
-  const bool can_run = device.is_replay() ? is_replayable(problem, replayable)
-                                          : problem.why_no_source.empty() && device.runs(problem.backend);
-  if (can_run && problem.commands && !device.is_replay() && !problem.commands->why_not_on(device).empty())
-    return false;
+  const bool can_run = !problem.why_not_on(device) && (!device.is_replay() || is_replayable(problem, replayable));
 
   // A device that runs commands also matches the back ends that may drive the hardware that it stands for.
   const bool is_stood_for = device.backend == kCommandBackend &&

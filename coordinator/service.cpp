@@ -80,12 +80,12 @@ void Service::refresh_addresses() {
 Listener::Admission Service::admission_of(const std::string& public_key) {
   using enum Listener::Admission;
   try {
-    if (store_ && !door_failure_) refresh_members();
+    if (store_ && !admission_failure_) refresh_members();
   } catch (const StoreError&) {
-    door_failure_ = std::current_exception();
+    admission_failure_ = std::current_exception();
   }
   if (members_.contains(public_key)) return kListed;
-  return store_ && !door_failure_ ? kUnlisted : kUnknownForNow;
+  return store_ && !admission_failure_ ? kUnlisted : kUnknownForNow;
 }
 
 void Service::send(const std::string& peer, wire::FromCoordinator& message) {
@@ -138,7 +138,7 @@ void Service::announce_end(const StoreError& error, const std::stop_token& stop)
 void Service::run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     try {
-      door_failure_ = nullptr;
+      admission_failure_ = nullptr;
       members_version_.reset();
       store_.emplace(options_.store);
       refresh_members();
@@ -166,7 +166,7 @@ void Service::wait_for_leadership(const std::stop_token& stop) {
   wire::FromCoordinator notice;
   notice.set_standby(true);
   for (std::string followed; !stop.stop_requested(); answer_all(notice, stop)) {
-    if (door_failure_) std::rethrow_exception(door_failure_);
+    if (admission_failure_) std::rethrow_exception(admission_failure_);
     refresh_addresses();
     const RedisStore::Claim claim = store_->claim_leadership(own_);
     {
@@ -197,7 +197,7 @@ void Service::serve(const std::stop_token& stop) {
   for (bool more_work = true; !stop.stop_requested();) {
     const std::vector<Listener::Message> messages = listener_.receive(more_work ? 0 : kTickSeconds);
     // The connection to the store broke during an admission, and the leadership may have gone with it.
-    if (door_failure_) std::rethrow_exception(door_failure_);
+    if (admission_failure_) std::rethrow_exception(admission_failure_);
     refresh_members();  // after receiving, so that nothing sent after a revocation is heard
     for (const std::string& key : std::exchange(revoked_, {})) core.revoke(key);
     for (const Listener::Message& message : messages) {

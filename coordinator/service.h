@@ -53,8 +53,8 @@ class Service {
   std::optional<RedisStore> store_;
   std::map<std::string, wire::Member> members_;
   std::optional<std::string> members_version_;
-  std::vector<std::string> revoked_;  // revoked keys that the core has not been told of
-  std::exception_ptr door_failure_;   // a StoreError from admission_of(), which must not throw
+  std::vector<std::string> revoked_;      // revoked keys that the core has not been told of
+  std::exception_ptr admission_failure_;  // a StoreError from admission_of(), which must not throw
   std::vector<std::string> addresses_;
   Listener listener_;
   wire::Contact own_;

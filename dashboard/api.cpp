@@ -32,12 +32,12 @@ std::string text_in(const Query& query, const std::string& key) {
   return found != query.end() ? found->second : "";
 }
 
-std::optional<size_t> number_in(const Query& query, const std::string& key, size_t most = SIZE_MAX) {
+std::optional<size_t> number_in(const Query& query, const std::string& key, size_t maximum = SIZE_MAX) {
   if (!query.contains(key)) return std::nullopt;
   const std::optional<size_t> number = parse_number<size_t>(text_in(query, key));
-  if (!number || *number > most)
-    throw InputError(Place{key},
-                     "expected a whole number" + (most < SIZE_MAX ? fmt::format(" up to {}", most) : ""));
+  if (!number || *number > maximum)
+    throw InputError(Place{key}, "expected a whole number" +
+                                     (maximum < SIZE_MAX ? fmt::format(" up to {}", maximum) : ""));
   return number;
 }
 
@@ -155,8 +155,8 @@ Json best_answer(StoreReader& store, const Query& query) {
     }
   }
   Catalog catalog = catalog_asked_for(store, query);
-  if (const std::string misfit = why_never_on(catalog, question.device); !misfit.empty())
-    throw NotFound(misfit);
+  if (const std::optional<std::string> misfit = why_never_on(catalog, question.device))
+    throw NotFound(*misfit);
   const Choice choice = choose_from_store(catalog, store, question);
   if (!choice.answer) throw NotFound("no profile can answer:\n" + steps_table(choice));
   return answer_json(catalog, choice, /*explains=*/true);

@@ -48,7 +48,7 @@ void recall_rules(Catalog& catalog, StoreReader& store, const wire::CurrentSourc
     return current.source_hash() == catalog.source_hash ? rules.of_problem(current.problem_hash()) : "";
   };
   const auto lacks_rules = [&](const auto& record) {
-    return !record.source_hash.empty() && record.source_hash == catalog.source_hash &&
+    return is_a_source(record.source_hash) && record.source_hash == catalog.source_hash &&
            record.verification.rules_hash.empty();
   };
   for (Profile& profile : catalog.profiles) {
@@ -168,7 +168,7 @@ void merge_measurements(RedisStore& store, const Catalog& theirs) {
 }  // namespace
 
 std::optional<wire::Problem> files_of(StoreReader& store, const Catalog& catalog, bool with_data) {
-  if (catalog.source_hash.empty()) return std::nullopt;
+  if (!is_a_source(catalog.source_hash)) return std::nullopt;
   const wire::CurrentSource current = store.current_source(catalog.name).value_or(wire::CurrentSource());
   std::string hash = current.source_hash() == catalog.source_hash ? current.problem_hash() : "";
   for (const Profile& profile : catalog.profiles) {
@@ -178,7 +178,7 @@ std::optional<wire::Problem> files_of(StoreReader& store, const Catalog& catalog
 }
 
 bool may_have_wrong_result(const wire::Run& run) {
-  return !run.source_hash().empty() && (!run.has_has_wrong_result() || run.has_wrong_result());
+  return is_a_source(run.source_hash()) && (!run.has_has_wrong_result() || run.has_wrong_result());
 }
 
 bool has_results(StoreReader& store, const std::string& name) {
@@ -196,7 +196,7 @@ Catalog read_catalog(StoreReader& store, const std::string& name, std::shared_pt
   if (!current && leaders.empty()) throw_no_profile(store, name);
   // Until a source has finished tuning, the one that is being tuned counts as current.
   if (!leaders.empty() &&
-      (!current || (current->source_hash().empty() && !leaders[0].profile().source_hash().empty()))) {
+      (!current || (!is_a_source(current->source_hash()) && is_a_source(leaders[0].profile().source_hash())))) {
     current.emplace().set_source_hash(leaders[0].profile().source_hash());
     *current->mutable_main_size() = leaders[0].main_size();
   }
@@ -219,7 +219,7 @@ Catalog read_catalog(StoreReader& store, const std::string& name, std::shared_pt
   const auto files = catalog.problem ? std::nullopt : files_of(store, catalog, /*with_data=*/false);
   if (files) catalog.problem = std::make_shared<const Problem>(from_wire(*files, /*reads_data=*/false));
   if (catalog.problem) {
-    catalog.source_hash = catalog.problem->source.hash;
+    catalog.source_hash = catalog.problem->source_hash;
     catalog.main_size = catalog.problem->main_size;
     catalog.origin = origin_of(catalog.problem->files);
     recall_rules(catalog, store, *current, files.has_value());
@@ -252,11 +252,11 @@ std::optional<Catalog> catalog_of_wrong_results(StoreReader& store, const Proble
                                                 const std::function<bool(const wire::Run&)>& is_wanted) {
   std::vector<wire::Run> runs = store.runs_of(problem.name);
   std::erase_if(runs, [&](const wire::Run& run) {
-    return run.source_hash() != problem.source.hash || !is_wanted(run);
+    return run.source_hash() != problem.source_hash || !is_wanted(run);
   });
   if (std::ranges::none_of(runs, may_have_wrong_result)) return std::nullopt;
   Catalog catalog{.name = problem.name,
-                  .source_hash = problem.source.hash,
+                  .source_hash = problem.source_hash,
                   .main_size = problem.main_size,
                   .problem = std::shared_ptr<const Problem>(std::shared_ptr<void>(), &problem),
                   .measurements = read_measurements(store, std::move(runs))};
@@ -286,7 +286,7 @@ Merged merge_catalog(RedisStore& store, const Catalog& theirs, int64_t now, bool
   merge_portfolios(store, theirs, batch, merged);
   merge_pins(store, theirs, batch, merged);
   if ((takes_source && theirs.problem) ||
-      store.current_source(theirs.name).value_or(wire::CurrentSource()).source_hash().empty()) {
+      !is_a_source(store.current_source(theirs.name).value_or(wire::CurrentSource()).source_hash())) {
     wire::CurrentSource& current =
         batch.current_sources.emplace_back(theirs.name, wire::CurrentSource()).second;
     current.set_source_hash(theirs.source_hash);

@@ -36,7 +36,7 @@ std::vector<Finding> findings_of(StoreReader& store, const wire::Run& run) {
   });
 
   const bool is_summary = run.campaign() == kSummaryCampaign;
-  const bool is_recorded = run.source_hash().empty() && !is_summary;
+  const bool is_recorded = !is_a_source(run.source_hash()) && !is_summary;
   std::vector<Finding> findings;
   for (size_t trial = 0; trial < log.extent(); ++trial) {
     if (!log.stands(trial) || log.is_excluded(trial)) continue;
@@ -84,7 +84,7 @@ Measurements sum_of(StoreReader& store, const std::vector<wire::Run>& runs) {
       if (is_new) {
         findings.push_back(std::move(news));
       } else {
-        update_finding(findings[found->second], std::move(news), !run.source_hash().empty());
+        update_finding(findings[found->second], std::move(news), is_a_source(run.source_hash()));
       }
     }
   }
@@ -110,9 +110,9 @@ std::vector<Measurements> read_measurements(StoreReader& store, std::vector<wire
       groups;
   StoredRules rules(store);
   for (wire::Run& run : runs) {
-    if (!run.has_verification() && !run.source_hash().empty())
+    if (!run.has_verification() && is_a_source(run.source_hash()))
       run.mutable_verification()->set_rules_hash(rules.of_campaign(run.campaign()));
-    const bool is_verified = run.verified() && !run.source_hash().empty();
+    const bool is_verified = run.verified() && is_a_source(run.source_hash());
     groups[{run.source_hash(), run.recipe_hash(), from_wire(run.device()).device_class(),
             sizes_from(run.sizes()), from_wire(run.verification()), is_verified}]
         .push_back(std::move(run));
@@ -144,7 +144,7 @@ void keep_checked(std::vector<Measurements>& all) {
   }
   for (Measurements& measured : all) {
     std::erase_if(measured.entries, [&](const Measurements::Entry& entry) {
-      const bool is_own_failure = entry.status != Status::kOk && !measured.source_hash.empty();
+      const bool is_own_failure = entry.status != Status::kOk && is_a_source(measured.source_hash);
       return !is_own_failure && !kept.contains(config_key(entry.config));
     });
   }
@@ -158,7 +158,7 @@ std::string add_measurements(Batch& batch, const std::string& name, const Measur
   uint64_t trial = 0;
   for (const Measurements::Entry& entry : measurements.entries) {
     Outcome outcome{.status = entry.status};
-    if (outcome.ok()) outcome.timing = {entry.time_ms, entry.time_ms, entry.time_ms, {}, 0, entry.cost};
+    if (outcome.ok()) outcome.timing = {entry.time_ms, entry.time_ms, entry.time_ms, {}, std::nullopt, entry.cost};
     wire::LogEntry::Measured& measured = *log.emplace_back().mutable_measured();
     measured.set_trial(trial);
     *measured.mutable_config() = to_wire(entry.config);

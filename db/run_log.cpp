@@ -23,7 +23,7 @@ void give_ties_one_time(std::vector<RunLog::Standing>& standings) {
     if (!racer->is_tie) continue;
     timing.cost = winner.cost;
     timing.energy_mj = winner.energy_mj;
-    if (winner.cost > 0) continue;
+    if (winner.cost) continue;
     timing.time_ms = winner.time_ms;
     timing.low_ms = winner.low_ms;
     timing.high_ms = winner.high_ms;
@@ -171,7 +171,7 @@ void RunLog::record(size_t index, Outcome outcome) {
 
   if (outcome.ok()) {
     ranking_.emplace(trial.score, index);
-    ranks_by_time_ = outcome.timing->cost == 0;
+    ranks_by_time_ = !outcome.timing->cost;
   } else if (outcome.status == Status::kTimeout || outcome.misfit_launch) {
     open_failures_.emplace(index, std::move(outcome));
   }
@@ -185,9 +185,9 @@ std::optional<double> RunLog::best_ms() const {
   return ranking_.empty() ? std::nullopt : std::optional(time_ms(ranking_.begin()->second));
 }
 
-std::vector<size_t> RunLog::leaders(size_t most) const {
+std::vector<size_t> RunLog::leaders(size_t maximum) const {
   std::vector<size_t> trials;
-  for (auto next = ranking_.begin(); next != ranking_.end() && trials.size() < most; ++next) {
+  for (auto next = ranking_.begin(); next != ranking_.end() && trials.size() < maximum; ++next) {
     const auto original = originals_.find(next->second);
     if (original == originals_.end() || !passed(original->second)) trials.push_back(next->second);
   }

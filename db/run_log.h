@@ -100,9 +100,9 @@ class RunLog {
   [[nodiscard]] const std::vector<Profile::Candidate>& candidates() const { return candidates_; }
   [[nodiscard]] bool is_search() const { return candidates_.empty(); }
 
-  // Returns up to `most` of the trials that passed, the best first. A duplicate is left out if its original
-  // passed.
-  [[nodiscard]] std::vector<size_t> leaders(size_t most) const;
+  // Returns up to `maximum` of the trials that passed, the best first. A duplicate is left out if its
+  // original passed.
+  [[nodiscard]] std::vector<size_t> leaders(size_t maximum) const;
   // Returns the trials that took their result from `original`.
   [[nodiscard]] std::set<size_t> duplicates_of(size_t original) const {
     return duplicates_.contains(original) ? duplicates_.at(original) : std::set<size_t>();

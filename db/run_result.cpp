@@ -54,7 +54,7 @@ std::optional<RunResult::Finalist> baseline_of(const RunResult& result, const Ru
                              {.time_ms = time_ms,
                               .low_ms = time_ms,
                               .high_ms = time_ms,
-                              .cost = main.ranks_by_time() ? 0 : main.score(kTrial)}};
+                              .cost = main.ranks_by_time() ? std::nullopt : std::optional(main.score(kTrial))}};
 }
 
 }  // namespace

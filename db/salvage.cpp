@@ -97,7 +97,7 @@ class Salvager {
       *current->mutable_main_size() = to_wire(newest.sizes);
       redis_.run({"HSET", key_of(Query::CURRENT_SOURCES), name, current->SerializeAsString()});
     }
-    if (!current->source_hash().empty() && !store_.find_problem_record(current->problem_hash()))
+    if (is_a_source(current->source_hash()) && !store_.find_problem_record(current->problem_hash()))
       salvage_.losses.push_back(fmt::format("the source of '{}', which its next `tune` stores again", name));
   }
 

@@ -66,7 +66,7 @@ void StoreWriter::put_problem(const std::string& hash, wire::Problem problem, St
 }
 
 void StoreWriter::put_current_source(const std::string& name, const wire::CurrentSource& source) {
-  const Write::Kind kind = source.source_hash().empty() ? Write::Kind::kPutIfAbsent : Write::Kind::kPut;
+  const Write::Kind kind = !is_a_source(source.source_hash()) ? Write::Kind::kPutIfAbsent : Write::Kind::kPut;
   add({kind, Query::CURRENT_SOURCES, "", name, source.SerializeAsString()});
 }
 

@@ -18,7 +18,8 @@ std::string name_of(const Placement& placement) {
 }  // namespace
 
 Model::Model(const Problem& problem, const Descriptor& device)
-    : graph_(problem.graph), chip_(chip_for(device, problem.overrides.method, *graph_)) {
+    : graph_(std::get<ModuleSpec>(problem.kind).graph),
+      chip_(chip_for(device, problem.overrides.method, *graph_)) {
   for (const hlo::Tensor& tensor : graph_->tensors) {
     Options<Placement>& options =
         placements_[fmt::format("{}{} {} {}", tensor.array.text(), hlo::to_text(tensor.given),
@@ -90,12 +91,12 @@ double Model::link_seconds(const hlo::Link& link, const Placement& from, const P
   const bool reshapes = link.relation == hlo::Relation::kReshapes;
   const hlo::Array& to_array = reshapes ? graph_->tensors[link.to].array : link.array;
   const Placement needed{hlo::order_needed(link, from.order, to.order, visible()), to.spread, to.grain};
-  const double least = hlo::is_copied(link) && needed.order != from.order ? kTokenSeconds : 0;
-  if (graph_->tensors[link.from].is_splat || link.array.elements() <= 1) return least;
+  const double minimum = hlo::is_copied(link) && needed.order != from.order ? kTokenSeconds : 0;
+  if (graph_->tensors[link.from].is_splat || link.array.elements() <= 1) return minimum;
   if (!reshapes && needed.order == from.order && to.spread == from.spread && to.grain == from.grain) return 0;
   const bool is_same_sequence = hlo::is_same_sequence(link.array, from.order, to_array, needed.order);
-  return std::max(
-      least, chip_->move_seconds({link.array, from, to_array, needed, is_same_sequence, link.is_in_memory}));
+  return std::max(minimum, chip_->move_seconds(
+                               {link.array, from, to_array, needed, is_same_sequence, link.is_in_memory}));
 }
 
 Estimate Model::estimate(const Point& point) const {

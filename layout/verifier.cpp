@@ -46,17 +46,17 @@ Walk reduced(Walk walk) {
 
 }  // namespace
 
-std::string why_unfit(const Estimate& estimate) {
+std::optional<std::string> why_unfit(const Estimate& estimate) {
   for (const Estimate::Row& row : estimate.rows) {
     if (row.cost.misfit == nullptr) continue;
     return fmt::format("'{}', {} as {}{}{}, does not fit {}", row.operation->name,
                        row.operation->work.result.text(), row.placement, row.knob.empty() ? "" : " with ",
                        row.knob, row.cost.misfit);
   }
-  return "";
+  return std::nullopt;
 }
 
-std::string why_not_whole(const Walk& walk) {
+std::optional<std::string> why_not_whole(const Walk& walk) {
   constexpr int32_t kPadding = -1;
   const Index& sizes = walk.sizes;
   const Index origin(sizes.size());
@@ -93,11 +93,11 @@ std::string why_not_whole(const Walk& walk) {
   });
 
   // Every element must have arrived, and have been visited exactly once.
-  std::string fault;
+  std::optional<std::string> fault;
   number = 0;
   for_each_index(origin, sizes, ones, [&](const Index& index) {
     const bool is_lost = at(copied, index) != number++;
-    if (fault.empty() && (is_lost || at(visits, index) != 1)) {
+    if (!fault && (is_lost || at(visits, index) != 1)) {
       fault = fmt::format("in [{}] with tiles of [{}], the element at [{}] {}", fmt::join(sizes, ","),
                           fmt::join(walk.tile, ","), fmt::join(index, ","),
                           is_lost ? "is lost" : fmt::format("is visited {} times", at(visits, index)));
@@ -106,7 +106,7 @@ std::string why_not_whole(const Walk& walk) {
   return fault;
 }
 
-std::string why_inconsistent(const std::string& text, size_t visible) try {
+std::optional<std::string> why_inconsistent(const std::string& text, size_t visible) try {
   const hlo::Graph graph = hlo::graph_of(hlo::parse_module(text, "the module that is written back"), false);
   for (const hlo::Operation& operation : graph.operations) {
     for (const hlo::Link& link : operation.links) {
@@ -117,12 +117,12 @@ std::string why_inconsistent(const std::string& text, size_t visible) try {
                            hlo::to_text(has));
     }
   }
-  return "";
+  return std::nullopt;
 } catch (const InputError& error) {
   return error.what();
 }
 
-std::string Verifier::why_wrong(const Model& model, const Point& point) {
+std::optional<std::string> Verifier::why_wrong(const Model& model, const Point& point) {
   const hlo::Graph& graph = model.graph();
   const std::vector<hlo::Order> orders = model.orders(point);
   for (size_t index = 0; index < orders.size(); ++index) {
@@ -138,11 +138,11 @@ std::string Verifier::why_wrong(const Model& model, const Point& point) {
     std::string key =
         fmt::format("{} {} {}", fmt::join(walk.sizes, ","), fmt::join(walk.tile, ","), walk.storage.text());
     if (whole_.contains(key)) continue;
-    if (const std::string fault = why_not_whole(walk); !fault.empty())
-      return fmt::format("'{}': {}", graph.operations[index].name, fault);
+    if (const std::optional<std::string> fault = why_not_whole(walk))
+      return fmt::format("'{}': {}", graph.operations[index].name, *fault);
     whole_.insert(std::move(key));
   }
-  return "";
+  return std::nullopt;
 }
 
 }  // namespace tunefarm::layout

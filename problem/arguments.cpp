@@ -39,10 +39,10 @@ void read_contents(const Field& table, const Vocabulary& names, Sees sees, Argum
     buffer.fill = Fill::kFile;
     buffer.file = names.text_template(*file, Sees::kSizes);
   } else if (word == "random" || (fill == nullptr && is_input)) {
-    const bool is_real = traits_of(buffer.type).is_real;
+    const bool is_floating_point = traits_of(buffer.type).is_floating_point;
     buffer.fill = Fill::kRandom;
-    buffer.low = Expression(Value(is_real ? -1 : 0), table.place());
-    buffer.high = Expression(Value(is_real ? 1 : 100), table.place());
+    buffer.low = Expression(Value(is_floating_point ? -1 : 0), table.place());
+    buffer.high = Expression(Value(is_floating_point ? 1 : 100), table.place());
   } else if (word == "permutation") {
     buffer.fill = Fill::kPermutation;
   } else if (fill != nullptr && fill->is_table()) {
@@ -195,7 +195,7 @@ size_t argument_index(const Problem& problem, const std::string& name, const Fie
 
 void require_capability(const Problem& problem, Capability capability, const Field& field,
                         const std::string& what) {
-  if (backend_has(problem.backend, capability)) return;
+  if (backend_has(problem.backend(), capability)) return;
   const BackendTraits& able = backend_with(capability);
   field.fail(fmt::format("{} is only for {} kernels, whose source ends in {}", what, able.title,
                          able.source_ending));

@@ -62,17 +62,13 @@ Expression expression_of_metrics(const Field& field) {
   return {field.text(), field.place()};
 }
 
-// Reads the objective and the bounds. Minimizing time_ms is the default, so it is stored as no objective.
-void read_aims(const Field& table, Commands& commands) {
-  commands.maximizes = table.find("maximize") != nullptr;
-  if (commands.maximizes && table.find("minimize") != nullptr)
+// Reads `minimize` or `maximize`. Without either, the objective is time.
+Objective read_objective(const Field& table) {
+  const bool maximizes = table.find("maximize") != nullptr;
+  if (maximizes && table.find("minimize") != nullptr)
     table.get("maximize").fail("give 'minimize' or 'maximize', not both");
-  if (const Field* field = table.find(commands.maximizes ? "maximize" : "minimize"))
-    commands.objective = expression_of_metrics(*field);
-  if (commands.objective && commands.objective->text() == "time_ms" && !commands.maximizes)
-    commands.objective.reset();
-  for (const Field& field : at_most(table.elements_of("bounds"), kMaxEntries, "bounds"))
-    commands.bounds.push_back(expression_of_metrics(field));
+  const Field* field = table.find(maximizes ? "maximize" : "minimize");
+  return field != nullptr ? Objective::of_program(expression_of_metrics(*field), maximizes) : Objective::time();
 }
 
 void read_needed_device(const Field& field, Commands& commands) {
@@ -87,10 +83,16 @@ void read_needed_device(const Field& field, Commands& commands) {
 
 }  // namespace
 
-std::string Commands::why_not_on(const Descriptor& device) const {
+std::string UserProgram::hash() const {
+  Hasher hasher;
+  add_program(hasher, *this);
+  return hasher.hex();
+}
+
+std::optional<std::string> Commands::why_not_on(const Descriptor& device) const {
   const BackendTraits* backend = gpu_backend ? find_backend_traits(*gpu_backend) : nullptr;
   const bool is_gpu = device.type != "cpu";
-  if (needs_gpu == is_gpu && (backend == nullptr || backend->may_drive(device))) return "";
+  if (needs_gpu == is_gpu && (backend == nullptr || backend->may_drive(device))) return std::nullopt;
   const std::string gpu = backend != nullptr ? backend->its_gpus : "a GPU";
   return fmt::format("its commands are for {} ('device' in [command]), not for {}",
                      needs_gpu ? gpu : "a processor", device.label());
@@ -98,18 +100,19 @@ std::string Commands::why_not_on(const Descriptor& device) const {
 
 void read_commands(const Field& table, const Vocabulary& names, Problem& problem) {
   table.allow_only({"files", "build", "run", "serve", "device", "clock", "minimize", "maximize", "bounds"});
-  Commands& commands = problem.commands.emplace();
-  problem.backend = kCommandBackend;
+  Commands& commands = problem.kind.emplace<Commands>();
   commands.variant = read_user_program(table, names);
   if (const Field* field = table.find("device")) read_needed_device(*field, commands);
   if (const Field* field = table.find("clock"))
     commands.uses_wall_clock = field->choice("clock", {"reported", "wall"}) == 1;
-  read_aims(table, commands);
+  const Objective& objective = problem.objective = read_objective(table);
+  for (const Field& field : at_most(table.elements_of("bounds"), kMaxEntries, "bounds"))
+    commands.bounds.push_back(expression_of_metrics(field));
 
   Hasher source;
   add_program(source, commands.variant);
-  source.add_integer(commands.uses_wall_clock ? 1 : 0).add_integer(commands.maximizes ? 1 : 0);
-  source.add(commands.objective ? commands.objective->text() : "");
+  source.add_integer(commands.uses_wall_clock ? 1 : 0).add_integer(objective.maximizes ? 1 : 0);
+  source.add(objective.formula ? objective.formula->text() : "");
   for (const Expression& bound : commands.bounds) source.add(bound.text());
   for (const Field& field : at_most(table.elements_of("files"), kMaxEntries, "files")) {
     const std::string& path = commands.files.emplace_back(travelling_path(field));
@@ -120,11 +123,11 @@ void read_commands(const Field& table, const Vocabulary& names, Problem& problem
     const std::string& hash = problem.files.get(path, field.place(), kMaxProblemBytes).hash;
     if (!is_data_file(path)) source.add(hash);
   }
-  problem.source.hash = source.hex();
+  problem.source_hash = source.hex();
 }
 
 void read_reference_commands(const Field& field, const Vocabulary& names, Problem& problem) {
-  Commands& commands = problem.commands.value();
+  Commands& commands = std::get<Commands>(problem.kind);
   if (field.is_text()) {
     static_cast<void>(field.choice("reference", {"default"}));
     commands.reference = commands.variant;
@@ -132,9 +135,6 @@ void read_reference_commands(const Field& field, const Vocabulary& names, Proble
     field.allow_only({"build", "run", "serve"});
     commands.reference = read_user_program(field, names);
   }
-  Hasher source;
-  add_program(source, *commands.reference);
-  problem.reference_source.hash = source.hex();
 }
 
 void check_arguments_of_commands(const Problem& problem) {
@@ -143,7 +143,7 @@ void check_arguments_of_commands(const Problem& problem) {
       throw InputError(argument.place, R"(a command's buffers are "read", "write" or "readwrite")");
     if (!argument.is_shared()) continue;
     const std::string file = file_of_buffer(argument.name);
-    if (!is_identifier(argument.name) || std::ranges::count(problem.commands.value().files, file) > 0)
+    if (!is_identifier(argument.name) || std::ranges::count(problem.commands()->files, file) > 0)
       throw InputError(argument.place,
                        fmt::format("this buffer cannot become the file '{}'; rename it", file));
   }
@@ -165,17 +165,6 @@ std::vector<std::string> expand_words(const std::vector<TextTemplate>& words, co
   }
   if (expanded.empty() && !words.empty()) throw InputError(words[0].place(), "this command names no program");
   return expanded;
-}
-
-// The cost is the positive root of c * c - value * c - kAsGoodAsZero^2 = 0, which rises smoothly with the
-// value. For a negative value it is computed by a division, to avoid cancellation.
-double cost_of_objective(double value, bool maximizes) {
-  constexpr double kAsGoodAsZero = 1e-15;
-  constexpr double kLargest = 1e100;
-  const double half = std::clamp(value, -kLargest, kLargest) / 2;
-  const double far = std::abs(half) + std::hypot(half, kAsGoodAsZero);
-  const double cost = value >= 0 ? far : kAsGoodAsZero * kAsGoodAsZero / far;
-  return maximizes ? 1 / cost : cost;
 }
 
 }  // namespace tunefarm

@@ -19,6 +19,8 @@ struct UserProgram {
   std::vector<TextTemplate> build;  // may be empty
   std::vector<TextTemplate> run;
   bool serves = false;  // one process answers request after request
+
+  [[nodiscard]] std::string hash() const;
 };
 
 // A problem file's [command].
@@ -29,18 +31,15 @@ struct Commands {
   bool needs_gpu = false;
   std::optional<std::string> gpu_backend;  // where the GPU must be one of a vendor's own back end
   bool uses_wall_clock = false;
-  // The objective and the bounds may use the metrics, time_ms, sizes, parameters and the device.
-  std::optional<Expression> objective;
-  bool maximizes = false;
-  std::vector<Expression> bounds;
+  std::vector<Expression> bounds;  // they may use the names that an objective may
 
-  // Returns why the commands cannot run on the device, or an empty string if they can.
-  [[nodiscard]] std::string why_not_on(const Descriptor& device) const;
+  // Returns why the commands cannot run on such hardware, if they cannot.
+  [[nodiscard]] std::optional<std::string> why_not_on(const Descriptor& device) const;
 };
 
-// Sets the problem's commands, back end and source hash.
+// Sets the problem's commands, objective and source hash.
 void read_commands(const Field& table, const Vocabulary& names, Problem& problem);
-// Sets the reference's commands and source hash. The value "default" reuses the variant's commands.
+// Sets the reference's commands. The value "default" reuses the variant's commands.
 void read_reference_commands(const Field& field, const Vocabulary& names, Problem& problem);
 // Checks that each argument is a scalar, or a buffer that can become a file beside those of the problem.
 void check_arguments_of_commands(const Problem& problem);
@@ -49,9 +48,5 @@ inline std::string file_of_buffer(const std::string& name) { return name + ".bin
 // Expands a command line, with one argument for each template. A template that is a lone {expression} may
 // instead give a list of arguments, or none.
 std::vector<std::string> expand_words(const std::vector<TextTemplate>& words, const Scope& scope);
-
-// Maps an objective's value to the cost by which variants are ranked, lowest first. The cost is always above
-// 0. For values well above 0 it is the value itself, or its reciprocal when maximizing.
-double cost_of_objective(double value, bool maximizes);
 
 }  // namespace tunefarm

@@ -44,7 +44,7 @@ class Loader {
     read_space(root);
     if (const Field* table = root.find("command")) {
       read_command_problem(root, *table);
-    } else if (problem_.why_no_source.empty()) {
+    } else if (problem_.kernel() != nullptr) {
       read_kernel(root);
     }
     problem_.flops = names_.optional_expression(root, "flops", Sees::kSizes);
@@ -53,15 +53,17 @@ class Loader {
   }
 
  private:
+  KernelSpec& kernel() { return std::get<KernelSpec>(problem_.kind); }
+
   void read_kernel(const Field& root) {
     read_program(root);
     for (const Field& field : at_most(root.get("arguments").members(), kMaxEntries, "arguments")) {
       problem_.arguments.push_back(read_argument(field, names_, problem_));
     }
     for (const Field& field : at_most(root.get("launch").elements(), kMaxEntries, "launches")) {
-      problem_.launches.push_back(read_launch(field, LaunchOf::kVariant, names_, problem_));
+      kernel().launches.push_back(read_launch(field, LaunchOf::kVariant, names_, problem_));
     }
-    if (problem_.launches.empty()) root.get("launch").fail("a problem needs at least one launch");
+    if (kernel().launches.empty()) root.get("launch").fail("a problem needs at least one launch");
     if (const Field* verify = root.find("verify")) read_verification(*verify);
   }
 
@@ -129,6 +131,8 @@ class Loader {
       problem_.main_size = size_grid(tables[0])[0];
       for (const Field& member : tables[0].members()) {
         names_.check_new_name(member);
+        // Conditions on sizes name them in expressions, so this refuses a keyword such as `in`.
+        static_cast<void>(Expression(member.key(), member.place()));
         names_.add(member.key(), Sees::kSizes);
       }
     }
@@ -197,17 +201,18 @@ class Loader {
   void read_program(const Field& root) {
     for (const Field& field : root.elements_of("include_dirs")) include_dirs_.push_back(field.text());
     const Field& source = root.get("source");
-    problem_.backend = backend_of_source(source.text()).name;
-    problem_.source = read_source(problem_.files, source.text(), include_dirs_, source.place());
+    kernel().backend = backend_of_source(source.text()).name;
+    kernel().source = read_source(problem_.files, source.text(), include_dirs_, source.place());
+    problem_.source_hash = kernel().source.hash;
     OptionCheck check;
     for (const Field& field : root.elements_of("options")) {
-      problem_.options.push_back(names_.text_template(field, Sees::kParameters));
+      kernel().options.push_back(names_.text_template(field, Sees::kParameters));
       check.add(without_expressions(field.text()), field.place());
     }
     for (const Field& field : at_most(root.members_of("defines"), kMaxEntries, "defines")) {
       if (!problem_.main_size.contains(field.key()) || !is_identifier(field.key()))
         names_.check_new_name(field);
-      problem_.defines.push_back({field.key(), names_.expression(field, Sees::kParameters)});
+      kernel().defines.push_back({field.key(), names_.expression(field, Sees::kParameters)});
     }
   }
 
@@ -226,21 +231,21 @@ class Loader {
   }
 
   void read_reference(const Field& verify) {
-    if (problem_.commands) {
+    if (problem_.commands() != nullptr) {
       if (const Field* field = verify.find("reference")) read_reference_commands(*field, names_, problem_);
       return;
     }
-    problem_.reference_source = problem_.source;
+    kernel().reference_source = kernel().source;
     const Field* source = nullptr;
     for (const Field& table : at_most(verify.elements_of("reference"), kMaxEntries, "launches")) {
-      problem_.reference_launches.push_back(read_launch(table, LaunchOf::kReference, names_, problem_));
+      kernel().reference_launches.push_back(read_launch(table, LaunchOf::kReference, names_, problem_));
       const Field* named = table.find("source");
       if (named == nullptr) continue;
       if (source != nullptr && source->text() != named->text()) named->fail("a reference has one source");
       source = named;
     }
     if (source != nullptr) {
-      problem_.reference_source = read_source(problem_.files, source->text(), include_dirs_, source->place());
+      kernel().reference_source = read_source(problem_.files, source->text(), include_dirs_, source->place());
     }
   }
 
@@ -251,7 +256,7 @@ class Loader {
     read_reference(verify);
 
     for (Argument& buffer : problem_.arguments) {
-      if (traits_of(buffer.type).is_real) read_tolerance(verify, buffer);
+      if (traits_of(buffer.type).is_floating_point) read_tolerance(verify, buffer);
     }
     for (const Field& member : verify.members_of("tolerance")) {
       member.allow_only({"rtol", "atol"});
@@ -279,10 +284,10 @@ class Loader {
     }
     if (std::ranges::none_of(problem_.arguments, &Argument::is_checked))
       verify.fail("nothing can be verified: every output is unchecked");
-    if (problem_.commands && problem_.commands->reference) return;
+    if (problem_.commands() != nullptr && problem_.has_reference()) return;
 
     std::set<size_t> computed;
-    for (const Launch& step : problem_.reference_launches) {
+    for (const Launch& step : problem_.reference_launches()) {
       computed.insert(step.uses.begin(), step.uses.end());
     }
     for (size_t i = 0; i < problem_.arguments.size(); ++i) {

@@ -98,7 +98,7 @@ void add_words(std::set<std::string>& words, std::string_view code) {
 }  // namespace
 
 DuplicateFinder::DuplicateFinder(const Problem& problem) : problem_(problem), stretches_(1) {
-  for (CReader reader(problem.source.text); const std::optional<CodeLine> line = reader.next();) {
+  for (CReader reader(problem.kernel()->source.text); const std::optional<CodeLine> line = reader.next();) {
     const std::vector<std::string> operand = tokens_of(line->operand);
     Stretch& stretch = stretches_.back();
     if (line->is_conditional()) {

@@ -30,8 +30,8 @@ void read_geometry(const Field& table, const Vocabulary& names, Launch& launch) 
   const size_t axes = std::max({launch.extent.size(), launch.local.size(), launch.cluster.size()});
   if (launch.extent.empty() || axes > 3) extent.fail("a launch has 1 to 3 dimensions");
   // As in a dim3, omitted dimensions are 1 for a launch that has a `grid` or a `cluster`.
-  const auto fill_up = [&](std::vector<Expression>& sides) {
-    if (!sides.empty()) sides.resize(axes, Expression(Value(1), table.place()));
+  const auto fill_up = [&](std::vector<Expression>& lengths) {
+    if (!lengths.empty()) lengths.resize(axes, Expression(Value(1), table.place()));
   };
   fill_up(launch.cluster);
   if (groups == "grid" || !launch.cluster.empty()) {
@@ -66,7 +66,7 @@ void add_use(const Problem& problem, size_t index, std::vector<size_t>& uses) {
 }
 
 // Reads a launch's constants. They are all set once, before the first launch, so launches must agree on them.
-void read_constants(const Field& table, const Problem& problem, const std::vector<Launch>& earlier,
+void read_constants(const Field& table, const Problem& problem, std::span<const Launch> earlier,
                     Launch& launch) {
   for (const Field& member : at_most(table.members_of("constants"), kMaxEntries, "constants")) {
     check_cpp_name(member.key(), member);
@@ -91,7 +91,7 @@ Launch read_launch(const Field& table, LaunchOf owner, const Vocabulary& names, 
   const bool is_reference = owner == LaunchOf::kReference;
   std::vector<std::string> keys{"kernel", "arguments", "local", "block", "groups", "grid", "global", "when"};
   if (is_reference) keys.emplace_back("source");
-  const std::vector<Launch>& earlier = is_reference ? problem.reference_launches : problem.launches;
+  const std::span<const Launch> earlier = is_reference ? problem.reference_launches() : problem.launches();
   for (const std::string key : {"cluster", "constants", "shared_memory"}) {
     if (const Field* field = table.find(key))
       require_capability(problem, Capability::kLaunchAttributes, *field, "'" + key + "'");
@@ -100,7 +100,7 @@ Launch read_launch(const Field& table, LaunchOf owner, const Vocabulary& names, 
 
   table.allow_only(keys);
   Launch launch{table.get("kernel").text(), table.get("arguments").place()};
-  if (backend_has(problem.backend, Capability::kCppKernels))
+  if (backend_has(problem.backend(), Capability::kCppKernels))
     check_cpp_name(launch.kernel, table.get("kernel"));
   for (const Field& name : table.elements_of("arguments"))
     launch.arguments.push_back(argument_index(problem, name.text(), name));

@@ -23,7 +23,7 @@ bool is_json_or_gzip(std::string_view contents) {
 // Fills the problem from a recording, which gives a space and a size but no source.
 void take_space_of(const std::shared_ptr<const Recording>& recording, const Place& place, Problem& problem) {
   problem.name = recording->header.name;
-  problem.why_no_source = "it is a recording";
+  problem.kind = SpaceSpec{"it is a recording", {recording, &recording->table()}};
   problem.main_size = recording->header.sizes;
   for (const Sizes& changes : problem.overrides.sizes) {
     if (with_changes(problem.main_size, changes, Place{"--size"}) != problem.main_size) {
@@ -31,7 +31,6 @@ void take_space_of(const std::shared_ptr<const Recording>& recording, const Plac
     }
   }
   problem.sizes = {problem.main_size};
-  problem.recorded = {recording, &recording->table()};
   for (const Axis& axis : recording->table().axes) {
     problem.parameters.push_back({axis.name, Expression(Value(axis.values), place)});
   }
@@ -44,14 +43,13 @@ void take_module(const ProblemFiles::Entry& file, const Place& place, Problem& p
     if (lower_case(name.extension()) == ending) name = name.stem();
   }
   problem.name = printable(name.filename().string().substr(0, kLongestProblemName));
-  problem.backend = kHloBackend;
-  problem.source.hash = file.hash;
+  problem.source_hash = file.hash;
   problem.verified = problem.overrides.verify;
   problem.sizes = {{}};
   if (std::ranges::any_of(problem.overrides.sizes, std::not_fn(&Sizes::empty)))
     throw InputError(Place{"--size"}, "a module's sizes are those of its shapes");
-  problem.graph = std::make_shared<const hlo::Graph>(hlo::graph_of(
-      hlo::parse_module(*file.contents, place.file), problem.overrides.method.keeps_entry_layouts));
+  problem.kind = ModuleSpec{std::make_shared<const hlo::Graph>(hlo::graph_of(
+      hlo::parse_module(*file.contents, place.file), problem.overrides.method.keeps_entry_layouts))};
 }
 
 void add_to_recipe(Hasher& hasher, const Problem& problem, size_t index) {
@@ -61,30 +59,50 @@ void add_to_recipe(Hasher& hasher, const Problem& problem, size_t index) {
   if (!argument.is_shared()) hasher.add(argument.low.text());
   for (const Argument::Part& part : argument.parts) add_to_recipe(hasher, problem, part.argument);
   if (!argument.map) return;
-  for (const auto* sides : {&argument.map->shape, &argument.map->strides, &argument.map->box}) {
-    for (const Expression& side : *sides) hasher.add(side.text());
+  for (const auto* lengths : {&argument.map->shape, &argument.map->strides, &argument.map->box}) {
+    for (const Expression& length : *lengths) hasher.add(length.text());
   }
   hasher.add(argument.map->swizzle.text()).add(argument.map->l2_promotion.text());
 }
 
 std::string recipe_hash_of(const Problem& problem) {
   Hasher hasher;
-  for (size_t index = 0; problem.commands && index < problem.arguments.size(); ++index)
+  for (size_t index = 0; problem.commands() != nullptr && index < problem.arguments.size(); ++index)
     add_to_recipe(hasher, problem, index);
-  for (const TextTemplate& option : problem.options) {
+  const KernelSpec* kernel = problem.kernel();
+  if (kernel == nullptr) return hasher.hex();
+
+  for (const TextTemplate& option : kernel->options) {
     for (const Expression& part : option.parts()) hasher.add(part.text());
   }
-  for (const auto& [name, value] : problem.defines) hasher.add("define").add(name).add(value.text());
-  for (const Launch& launch : problem.launches) {
+  for (const auto& [name, value] : kernel->defines) hasher.add("define").add(name).add(value.text());
+  for (const Launch& launch : kernel->launches) {
     hasher.add("launch").add(launch.kernel).add(launch.when ? launch.when->text() : "");
-    for (const Expression& side : launch.local) hasher.add(side.text());
+    for (const Expression& length : launch.local) hasher.add(length.text());
     hasher.add(launch.extent_in_groups ? "groups" : "global");
-    for (const Expression& side : launch.extent) hasher.add(side.text());
-    for (const Expression& side : launch.cluster) hasher.add("cluster").add(side.text());
+    for (const Expression& length : launch.extent) hasher.add(length.text());
+    for (const Expression& length : launch.cluster) hasher.add("cluster").add(length.text());
     for (const size_t index : launch.arguments) add_to_recipe(hasher, problem, index);
     for (const auto& [symbol, index] : launch.constants) add_to_recipe(hasher.add(symbol), problem, index);
   }
   return hasher.hex();
+}
+
+// Sets the method's objective. Throws InputError where the method does not suit the kind of problem.
+void apply_method(const Method& method, const Place& place, Problem& problem) {
+  if (const Objective& objective = Objective::named(method.objective); !objective.is_time()) {
+    const auto measures_it = [&](const BackendTraits& traits) { return objective.is_measured_by(traits); };
+    const BackendTraits* backend = find_backend_traits(problem.backend());
+    if (backend == nullptr || !measures_it(*backend)) {
+      const auto able = std::ranges::find_if(backend_traits(), measures_it);
+      throw InputError(place, "--objective is only for " + able->title + " kernels");
+    }
+    problem.objective = objective;
+  }
+  if (method.cold_cache && problem.kernel() == nullptr)
+    throw InputError(place, "--cache needs a kernel to run");
+  if ((method.keeps_entry_layouts || method.allows_fp16_accumulation) && problem.module() == nullptr)
+    throw InputError(place, "--keep-entry-layouts and --allow-fp16-accumulation are only for HLO modules");
 }
 
 }  // namespace
@@ -106,23 +124,19 @@ Problem load_problem(ProblemFiles files, const ProblemOverrides& overrides) {
     throw InputError(place,
                      "it is larger than the limit of " + std::to_string(kMaxTextFileBytes >> 20) + " MiB");
   } else if (is_json) {
-    read_document(
-        translate_t1(gunzip(*file.contents, kMaxTextFileBytes, place), problem.files, problem.why_no_source),
-        problem);
+    const T1Document t1 = translate_t1(gunzip(*file.contents, kMaxTextFileBytes, place), problem.files);
+    problem.kind = KernelSpec();
+    if (t1.why_no_source) problem.kind = SpaceSpec{*t1.why_no_source};
+    read_document(t1.root, problem);
     problem.default_config->is_hint = true;
   } else {
+    problem.kind = KernelSpec();
     read_document(Field::parse(*file.contents, place.file), problem);
   }
 
-  const std::string suffix = overrides.method.suffix();
-  if (overrides.method.needs_energy() && !backend_has(problem.backend, Capability::kEnergy))
-    throw InputError(place,
-                     "--objective is only for " + backend_with(Capability::kEnergy).title + " kernels");
-  if (overrides.method.cold_cache && problem.launches.empty())
-    throw InputError(place, "--cache needs a kernel to run");
-  if ((overrides.method.keeps_entry_layouts || overrides.method.allows_fp16_accumulation) && !problem.graph)
-    throw InputError(place, "--keep-entry-layouts and --allow-fp16-accumulation are only for HLO modules");
+  apply_method(overrides.method, place, problem);
 
+  const std::string suffix = overrides.method.suffix();
   problem.name += suffix;
   Hasher hasher;
   if (!suffix.empty()) hasher.add(suffix);

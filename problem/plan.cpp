@@ -15,8 +15,8 @@ namespace {
 constexpr std::string_view kMeasuringMethod = "warm median 1";
 constexpr int64_t kMaxElementsOrItems = int64_t{1} << 48;
 
-size_t bounded_count(const Expression& expression, const Scope& scope, int64_t least) {
-  const int64_t count = expression.whole_number(scope, least);
+size_t bounded_count(const Expression& expression, const Scope& scope, int64_t minimum) {
+  const int64_t count = expression.whole_number(scope, minimum);
   if (count > kMaxElementsOrItems) expression.fail("more than the limit of 2**48", scope);
   return static_cast<size_t>(count);
 }
@@ -51,8 +51,8 @@ void bind_contents(BoundArgument& bound, const Scope& scope) {
     if (!(bound.low < bound.high) || std::isinf(bound.high - bound.low)) {
       spec.high.fail("a random fill needs finite bounds with low < high", scope);
     }
-    must_hold(traits.is_real ? bound.high : bound.high - 1);
-    if (spec.has_either_sign) must_hold(traits.is_real ? -bound.high : 1 - bound.high);
+    must_hold(traits.is_floating_point ? bound.high : bound.high - 1);
+    if (spec.has_either_sign) must_hold(traits.is_floating_point ? -bound.high : 1 - bound.high);
     if (spec.step && !((bound.step = wide_number(*spec.step, scope)) > 0 && traits.holds(bound.step) &&
                        std::isfinite(bound.step)))
       spec.step->fail(fmt::format("a step must be above 0, and a number that {} holds", traits.name), scope);
@@ -116,8 +116,8 @@ std::optional<BoundLaunch> bind_launch(const Launch& spec, size_t index, const S
     if (extent == 0) return std::nullopt;
     size_t groups = spec.extent_in_groups ? extent : (extent + local - 1) / local;
     if (!spec.cluster.empty()) {
-      const size_t side = bound.cluster.emplace_back(bounded_count(spec.cluster[axis], scope, 1));
-      if (!spec.extent_in_groups) groups = (groups + side - 1) / side * side;
+      const size_t length = bound.cluster.emplace_back(bounded_count(spec.cluster[axis], scope, 1));
+      if (!spec.extent_in_groups) groups = (groups + length - 1) / length * length;
     }
     if (groups > kMaxElementsOrItems / local) spec.extent[axis].fail("more than 2**48 work-items", scope);
     if (!spec.local.empty()) bound.local.push_back(local);
@@ -126,29 +126,26 @@ std::optional<BoundLaunch> bind_launch(const Launch& spec, size_t index, const S
   return bound;
 }
 
-// Evaluates the macros, options, arguments and launches of a variant or of the reference.
-Plan plan_program(const Problem& problem, const Source& source, const std::vector<Launch>& launches,
-                  const Config& config, const Scope& scope) {
-  Plan plan;
-  plan.source = &source;
-  plan.method = problem.overrides.method;
+// Evaluates the macros and the compiler's options.
+void bind_build_settings(const KernelSpec* kernel, const Config& config, const Scope& scope, Plan& plan) {
   std::map<std::string, Value> macros(config.begin(), config.end());
-  for (const auto& [name, expression] : problem.defines) {
-    check_macro_value(macros[name] = expression.evaluate(scope), expression.place());
+  if (kernel != nullptr) {
+    for (const auto& [name, expression] : kernel->defines)
+      check_macro_value(macros[name] = expression.evaluate(scope), expression.place());
+
+    OptionCheck check;
+    for (const TextTemplate& option : kernel->options) {
+      const std::string expanded = option.expand(scope);
+      check.add(expanded, option.place());
+      plan.options += expanded + " ";
+    }
+    plan.options = std::string(trimmed(plan.options));
   }
   for (const auto& [name, value] : macros) plan.macros += fmt::format("#define {} {}\n", name, value.macro());
+}
 
-  OptionCheck check;
-  for (const TextTemplate& option : problem.options) {
-    const std::string expanded = option.expand(scope);
-    check.add(expanded, option.place());
-    plan.options += expanded + " ";
-  }
-  plan.options = std::string(trimmed(plan.options));
-
-  for (const Argument& spec : problem.arguments) {
-    plan.arguments.push_back(bind_argument(spec, scope, problem.verified));
-  }
+// Evaluates the launches, and the tensor maps that they use.
+void bind_launches(const Problem& problem, std::span<const Launch> launches, const Scope& scope, Plan& plan) {
   for (size_t index = 0; index < launches.size(); ++index) {
     if (auto bound = bind_launch(launches[index], index, scope)) plan.launches.push_back(std::move(*bound));
   }
@@ -160,12 +157,30 @@ Plan plan_program(const Problem& problem, const Source& source, const std::vecto
       if (spec.map) plan.arguments[index].map = bind_map(spec, plan.arguments[spec.parts[0].argument], scope);
     }
   }
-  return plan;
 }
 
-Plan with_commands(Plan plan, const UserProgram& program, const Scope& scope) {
-  plan.build = expand_words(program.build, scope);
-  plan.run = expand_words(program.run, scope);
+enum class PlanOf : uint8_t { kVariant, kReference };
+
+Plan plan_program(const Problem& problem, PlanOf which, const Config& config, const Scope& scope) {
+  Plan plan;
+  plan.method = problem.overrides.method;
+  bind_build_settings(problem.kernel(), config, scope, plan);
+  for (const Argument& spec : problem.arguments)
+    plan.arguments.push_back(bind_argument(spec, scope, problem.verified));
+
+  const bool is_variant = which == PlanOf::kVariant;
+  const auto bind_kernels = [&](const KernelSpec& kernel) {
+    plan.source = is_variant ? &kernel.source : &kernel.reference_source;
+    bind_launches(problem, is_variant ? kernel.launches : kernel.reference_launches, scope, plan);
+  };
+  const auto bind_commands = [&](const Commands& commands) {
+    if (!is_variant && !commands.reference) return;
+    const UserProgram& program = is_variant ? commands.variant : *commands.reference;
+    plan.build = expand_words(program.build, scope);
+    plan.run = expand_words(program.run, scope);
+  };
+  std::visit(ByKind{bind_kernels, bind_commands, [](const SpaceSpec&) {}, [](const ModuleSpec&) {}},
+             problem.kind);
   return plan;
 }
 
@@ -177,7 +192,7 @@ void add_argument(Hasher& hasher, const BoundArgument& argument, const Problem& 
   if (spec.step || spec.has_either_sign)
     hasher.add(fmt::format("{:.20g} {}", argument.step, spec.has_either_sign));
   if (spec.is_unchecked) hasher.add("unchecked");
-  hasher.add_real(argument.rtol).add_real(argument.atol.value_or(-1));
+  hasher.add_double(argument.rtol).add_double(argument.atol.value_or(-1));
   for (const std::string& path : {argument.file, argument.expected_file}) {
     hasher.add(path.empty() ? "" : problem.files.entries().at(path).hash);
   }
@@ -198,13 +213,13 @@ void add_call(Hasher& hasher, const Launch& launch, const Problem& problem) {
 // Hashes the reference by the text of its expressions, since the baseline's values must not matter to what a
 // reference computes.
 void add_reference(Hasher& hasher, const Problem& problem) {
-  if (!problem.reference_launches.empty() || problem.commands) hasher.add(problem.reference_source.hash);
-  for (const Launch& launch : problem.reference_launches) {
+  if (const std::optional<std::string> source = problem.reference_hash()) hasher.add(*source);
+  for (const Launch& launch : problem.reference_launches()) {
     add_call(hasher, launch, problem);
     hasher.add(launch.when ? launch.when->text() : "").add(launch.extent_in_groups ? "groups" : "global");
     for (const Expression& extent : launch.extent) hasher.add(extent.text());
     for (const Expression& local : launch.local) hasher.add(local.text());
-    for (const Expression& side : launch.cluster) hasher.add(side.text());
+    for (const Expression& length : launch.cluster) hasher.add(length.text());
   }
 }
 
@@ -229,23 +244,17 @@ bool is_excluded(const Problem& problem, const Scope& scope) {
 
 Plan plan_variant(const Problem& problem, const Sizes& sizes, const Config& config,
                   const Descriptor& device) {
-  const Scope scope = scope_of(sizes, config, device.scope());
-  Plan plan = plan_program(problem, problem.source, problem.launches, config, scope);
-  if (!problem.commands) return plan;
-  return with_commands(std::move(plan), problem.commands->variant, scope);
+  return plan_program(problem, PlanOf::kVariant, config, scope_of(sizes, config, device.scope()));
 }
 
 Plan plan_reference(const Problem& problem, const Sizes& sizes, const Config& baseline,
                     const Descriptor& device) {
-  const Scope scope = scope_of(sizes, baseline, device.scope());
-  Plan plan = plan_program(problem, problem.reference_source, problem.reference_launches, baseline, scope);
-  if (!problem.commands || !problem.commands->reference) return plan;
-  return with_commands(std::move(plan), *problem.commands->reference, scope);
+  return plan_program(problem, PlanOf::kReference, baseline, scope_of(sizes, baseline, device.scope()));
 }
 
 std::vector<Sizes> allowed_check_sizes(const Problem& problem, const Sizes& tuned, const Config& config,
                                        const Descriptor& device) {
-  if (device.is_replay() || problem.graph) return {tuned};
+  if (device.is_replay() || problem.module()) return {tuned};
   // Data files exist only for the sizes that the problem names.
   const bool can_pad = std::ranges::none_of(
       problem.arguments, [](const Argument& buffer) { return buffer.file || buffer.expected_file; });
@@ -275,9 +284,9 @@ void check_plans(const Problem& problem, const Sizes& tuned, const Config& basel
 std::string trial_key(const Problem& problem, const Sizes& sizes, const Config& config,
                       const Descriptor& device) {
   if (device.is_replay()) return Hasher().add(device.device_class()).add(to_string(config)).hex();
-  if (problem.graph) {
+  if (problem.module()) {
     Hasher hasher;
-    hasher.add(problem.source.hash).add(problem.overrides.method.suffix()).add(device.device_class());
+    hasher.add(problem.source_hash).add(problem.overrides.method.suffix()).add(device.device_class());
     return hasher.add(config_key(config)).add(problem.verified ? "verified" : "unverified").hex();
   }
   return plan_key(problem, sizes, plan_variant(problem, sizes, config, device), device);
@@ -288,7 +297,7 @@ std::string plan_key(const Problem& problem, const Sizes& sizes, const Plan& pla
   hasher.add(std::string(kMeasuringMethod) + plan.method.suffix())
       .add(device.device_class())
       .add(to_string(sizes));
-  hasher.add(plan.source->hash).add(plan.macros).add(plan.options);
+  hasher.add(problem.source_hash).add(plan.macros).add(plan.options);
 
   std::map<std::string_view, const BoundArgument*> by_name;
   for (const BoundArgument& argument : plan.arguments) by_name[argument.spec->name] = &argument;
@@ -303,8 +312,8 @@ std::string plan_key(const Problem& problem, const Sizes& sizes, const Plan& pla
     for (const size_t groups : launch.cluster) hasher.add_integer(static_cast<int64_t>(groups));
   }
 
-  if (problem.commands) {
-    for (const std::string& path : problem.commands->files) {
+  if (problem.commands()) {
+    for (const std::string& path : problem.commands()->files) {
       if (const auto data = problem.files.entries().find(path); data != problem.files.entries().end())
         hasher.add(data->second.hash);
     }

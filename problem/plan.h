@@ -48,7 +48,7 @@ struct BoundLaunch {
 // A problem with every expression evaluated for one size, configuration and device. It points into the
 // problem, which must outlive it.
 struct Plan {
-  const Source* source = nullptr;
+  const Source* source = nullptr;  // only of kernels
   std::string macros;  // #define lines that precede the source
   std::string options;
   std::vector<BoundArgument> arguments;

@@ -18,12 +18,48 @@ std::vector<Sizes> Problem::sizes_to_check(const Sizes& tuned) const {
   return all;
 }
 
-std::string Problem::cost_name() const {
-  if (commands && commands->objective)
-    return commands->maximizes ? fmt::format("1 / ({})", commands->objective->text())
-                               : commands->objective->text();
-  if (!overrides.method.needs_energy()) return "";
-  return overrides.method.objective == Objective::kEnergy ? "mJ" : "mJ x ms";
+std::string Problem::backend() const {
+  return std::visit(ByKind{[](const SpaceSpec&) -> std::string { return kReplayBackend; },
+                           [](const KernelSpec& spec) { return spec.backend; },
+                           [](const Commands&) -> std::string { return kCommandBackend; },
+                           [](const ModuleSpec&) -> std::string { return kHloBackend; }},
+                    kind);
+}
+
+std::optional<std::string> Problem::why_not_on(const Descriptor& device) const {
+  using Reason = std::optional<std::string>;
+  if (device.is_replay() && module() == nullptr) return std::nullopt;
+  const Reason other_backend = device.runs(backend()) ? Reason() : device.why_not_for(backend());
+  return std::visit(
+      ByKind{[](const SpaceSpec& spec) -> Reason {
+               return spec.why_no_source + ", so only a replay:FILE device can tune it";
+             },
+             [&](const KernelSpec&) { return other_backend; },
+             [&](const Commands& spec) { return other_backend ? other_backend : spec.why_not_on(device); },
+             [&](const ModuleSpec&) { return other_backend; }},
+      kind);
+}
+
+std::span<const Launch> Problem::launches() const {
+  return kernel() != nullptr ? kernel()->launches : std::span<const Launch>();
+}
+
+std::span<const Launch> Problem::reference_launches() const {
+  return kernel() != nullptr ? kernel()->reference_launches : std::span<const Launch>();
+}
+
+bool Problem::has_reference() const {
+  return std::visit(ByKind{[](const SpaceSpec&) { return false; },
+                           [](const KernelSpec& spec) { return !spec.reference_launches.empty(); },
+                           [](const Commands& spec) { return spec.reference.has_value(); },
+                           [](const ModuleSpec&) { return false; }},
+                    kind);
+}
+
+std::optional<std::string> Problem::reference_hash() const {
+  if (const Commands* spec = commands()) return spec->reference ? spec->reference->hash() : kNoSource;
+  if (has_reference()) return kernel()->reference_source.hash;
+  return std::nullopt;
 }
 
 bool Problem::has_other_draws() const {
@@ -35,7 +71,7 @@ bool Problem::has_other_draws() const {
 }
 
 void Problem::check_parameter_value(const Value& value, const Place& place) const {
-  if (!commands || !value.is_text()) check_macro_value(value, place);
+  if (commands() == nullptr || !value.is_text()) check_macro_value(value, place);
 }
 
 Sizes Problem::multiples_of(const Config& config, const Scope& device) const {

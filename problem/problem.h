@@ -1,13 +1,16 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "common/axis.h"
 #include "common/element.h"
 #include "common/expression/expression.h"
-#include "common/trial.h"
+#include "common/objective.h"
+#include "common/profile.h"
 #include "problem/commands.h"
 #include "problem/files.h"
 #include "problem/source.h"
@@ -111,25 +114,49 @@ struct ProblemOverrides {
   Method method;
 };
 
-// What is tuned: a kernel, a user's program, an HLO module or a recording, with its parameters and sizes.
+// Kernels in one back end's language, and how they are built and launched.
+struct KernelSpec {
+  std::string backend;
+  Source source;
+  std::vector<TextTemplate> options;
+  std::vector<NamedExpression> defines;
+  std::vector<Launch> launches;  // at least one
+  Source reference_source;
+  std::vector<Launch> reference_launches;  // none where there is no reference
+};
+
+// An HLO module whose layouts are tuned. Its parameters depend on the device.
+struct ModuleSpec {
+  std::shared_ptr<const hlo::Graph> graph;
+};
+
+// A space with nothing to run, which can only be counted and replayed.
+struct SpaceSpec {
+  std::string why_no_source;
+  std::shared_ptr<const Table> recorded;  // where set, no other configurations are valid
+};
+
+// Makes one visitor of a lambda for each kind of problem, so that the compiler names a missing kind.
+template <class... Cases>
+struct ByKind : Cases... {
+  using Cases::operator()...;
+};
+template <class... Cases>
+ByKind(Cases...) -> ByKind<Cases...>;
+
+// What is tuned, with its parameters and sizes.
 struct Problem {
+  std::variant<SpaceSpec, KernelSpec, Commands, ModuleSpec> kind;
   std::string name;  // with its method's suffix
   std::string hash;  // of its files and overrides
   ProblemFiles files;
   ProblemOverrides overrides;
+  Objective objective = Objective::time();
 
-  std::string backend;  // the back end that compiles the source
-  Source source;
-  std::string why_no_source;  // set if the problem can only be counted and replayed
-  // This is set for a layout problem, whose parameters depend on the device, and which has no launches.
-  std::shared_ptr<const hlo::Graph> graph;
-  std::optional<Commands> commands;  // in place of a source and launches
-  std::vector<TextTemplate> options;
-  std::vector<NamedExpression> defines;
   std::vector<Argument> arguments;
-  std::vector<Launch> launches;
-  std::string recipe_hash;  // of the four fields above: how the source is built and launched
-  std::string rules_hash;   // as in a Verification
+  std::string source_hash = kNoSource;  // of the kernels' source, the commands and their files, or the module
+  std::string recipe_hash;              // of how the source is built and launched
+  std::string rules_hash;               // as in a Verification
 
   Sizes main_size;
   std::vector<Sizes> sizes;  // to tune at
@@ -137,22 +164,33 @@ struct Problem {
   std::vector<Expression> constraints;
   // For some sizes, what a variant needs them to be a multiple of. Each is among the constraints too.
   std::vector<NamedExpression> multiples;
-  std::shared_ptr<const Table> recorded;  // where set, no other configurations are valid
   std::optional<Preset> default_config;
   std::vector<Preset> starts;
   std::optional<Expression> flops;
   std::optional<Expression> bytes;
 
   bool verified = false;  // whether outputs are compared with anything
-  Source reference_source;
-  std::vector<Launch> reference_launches;
   std::vector<Sizes> verify_sizes;  // each replaces values of the tuned size
 
-  [[nodiscard]] bool ranks_by_time() const {
-    return !overrides.method.needs_energy() && !(commands && commands->objective);
-  }
-  // Returns the unit or formula of a Timing's cost, such as "mJ". It is empty if variants rank by time.
-  [[nodiscard]] std::string cost_name() const;
+  // Each of these four returns null for a problem of another kind.
+  [[nodiscard]] const KernelSpec* kernel() const { return std::get_if<KernelSpec>(&kind); }
+  [[nodiscard]] const Commands* commands() const { return std::get_if<Commands>(&kind); }
+  [[nodiscard]] const ModuleSpec* module() const { return std::get_if<ModuleSpec>(&kind); }
+  [[nodiscard]] const SpaceSpec* space_only() const { return std::get_if<SpaceSpec>(&kind); }
+
+  // Returns the back end of the devices that can tune it.
+  [[nodiscard]] std::string backend() const;
+  // Returns why the device cannot tune it, if it cannot. A replay must also have recorded its parameters.
+  [[nodiscard]] std::optional<std::string> why_not_on(const Descriptor& device) const;
+  // Returns the launches of its kernels, or of their reference. Other kinds have none.
+  [[nodiscard]] std::span<const Launch> launches() const;
+  [[nodiscard]] std::span<const Launch> reference_launches() const;
+  // Returns whether it has a reference to run, even if it was loaded without verification.
+  [[nodiscard]] bool has_reference() const;
+  // Returns what a stored hash takes from the reference's source, if it takes anything.
+  [[nodiscard]] std::optional<std::string> reference_hash() const;
+
+  [[nodiscard]] bool ranks_by_time() const { return objective.is_time(); }
   // Returns whether another seed would give different inputs whose outputs could still be verified.
   [[nodiscard]] bool has_other_draws() const;
   // Throws InputError unless a parameter can have this value: as a macro, or as a command's argument.

@@ -18,7 +18,7 @@ class T1Translator {
         file_{files.shown(files.main())},
         root_(parse_json(text, {file_.file, 1})) {}
 
-  Field translate(std::string& why_no_source) {
+  T1Document translate() {
     const Json& space = member(root_, "ConfigurationSpace");
     if (!member(space, "TuningParameters").is_array()) {
       throw InputError(
@@ -41,12 +41,13 @@ class T1Translator {
     }
     members.push_back(table("sizes", std::move(sizes)));
 
+    std::optional<std::string> why_no_source;
     try {
       std::ranges::move(kernel_fields(kernel), std::back_inserter(members));
     } catch (const Unsupported& reason) {
       why_no_source = reason.what();
     }
-    return table("", std::move(members));
+    return {table("", std::move(members)), std::move(why_no_source)};
   }
 
  private:
@@ -160,7 +161,7 @@ class T1Translator {
     Json local;
     Json grid;
     for (const char axis : {'X', 'Y', 'Z'}) {
-      const auto side = [&](const char* key) {
+      const auto length = [&](const char* key) {
         const Json& given = member(member(kernel, key), {axis});
         return given.is_null() ? "1" : value_from(given).macro();
       };
@@ -168,11 +169,11 @@ class T1Translator {
       for (const Json& divisor : member(kernel, std::string("GridDiv") + axis)) {
         divisors.push_back("(" + value_from(divisor).macro() + ")");
       }
-      if (divisors.empty()) divisors.push_back(side("LocalSize"));
+      if (divisors.empty()) divisors.push_back(length("LocalSize"));
       const std::string share =
           fmt::format("ceil_div(problem_{}, {})", lower_case({axis}), fmt::join(divisors, " * "));
-      grid.push_back(divided == 0 ? side("GlobalSize") : (grid.size() < divided ? share : "1"));
-      local.push_back(side("LocalSize"));
+      grid.push_back(divided == 0 ? length("GlobalSize") : (grid.size() < divided ? share : "1"));
+      local.push_back(length("LocalSize"));
     }
     return table("launch", {scalar("kernel", member(kernel, "KernelName")), list("arguments", argument_names),
                             list("local", local), list(in_groups ? "groups" : "global", grid)});
@@ -207,8 +208,8 @@ class T1Translator {
 
 }  // namespace
 
-Field translate_t1(const std::string& text, ProblemFiles& files, std::string& why_no_source) {
-  return T1Translator(text, files).translate(why_no_source);
+T1Document translate_t1(const std::string& text, ProblemFiles& files) {
+  return T1Translator(text, files).translate();
 }
 
 }  // namespace tunefarm

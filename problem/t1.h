@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "common/field.h"
@@ -7,9 +8,15 @@
 
 namespace tunefarm {
 
-// Translates a T1 file into the document of an equivalent problem file. If its kernel is neither OpenCL nor
-// CUDA, is missing or has unsupported arguments, the result has only a space, and `why_no_source` says why.
+// The document of the problem file that is equivalent to a T1 file.
+struct T1Document {
+  Field root;
+  // This is set where the kernel is missing, or has a language or arguments that are not supported. The document
+  // then has only a space.
+  std::optional<std::string> why_no_source;
+};
+
 // Throws InputError.
-Field translate_t1(const std::string& text, ProblemFiles& files, std::string& why_no_source);
+T1Document translate_t1(const std::string& text, ProblemFiles& files);
 
 }  // namespace tunefarm

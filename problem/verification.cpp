@@ -28,9 +28,9 @@ void add_contents_and_tolerance(Hasher& hasher, const Argument& argument) {
 void add_reference_launch(Hasher& hasher, const Problem& problem, const Launch& launch) {
   hasher.add("launch").add(launch.kernel).add(launch.when ? launch.when->text() : "");
   hasher.add(launch.extent_in_groups ? "groups" : "global");
-  for (const auto* sides : {&launch.extent, &launch.local, &launch.cluster}) {
-    hasher.add_integer(std::ssize(*sides));
-    for (const Expression& side : *sides) hasher.add(side.text());
+  for (const auto* lengths : {&launch.extent, &launch.local, &launch.cluster}) {
+    hasher.add_integer(std::ssize(*lengths));
+    for (const Expression& length : *lengths) hasher.add(length.text());
   }
   for (const size_t index : launch.arguments) hasher.add(problem.arguments[index].name);
   for (const auto& [symbol, index] : launch.constants) hasher.add(symbol).add(problem.arguments[index].name);
@@ -47,8 +47,8 @@ std::map<std::string, double> data_files_at(const Problem& problem, const Sizes&
         paths[(*file)->expand(scope_of(sizes))] = buffer.count.number(scope_of(sizes));
     }
   }
-  if (problem.commands) {
-    for (const std::string& path : problem.commands->files) {
+  if (problem.commands()) {
+    for (const std::string& path : problem.commands()->files) {
       if (is_data_file(path)) paths[path] = 0;
     }
   }
@@ -75,8 +75,8 @@ std::string rules_hash_of(const Problem& problem) {
   for (const Argument& argument : problem.arguments) {
     if (argument.is_shared()) by_name[argument.name] = &argument;
   }
-  if (!problem.reference_launches.empty() || problem.commands) hasher.add(problem.reference_source.hash);
-  for (const Launch& launch : problem.reference_launches) {
+  if (const std::optional<std::string> source = problem.reference_hash()) hasher.add(*source);
+  for (const Launch& launch : problem.reference_launches()) {
     add_reference_launch(hasher, problem, launch);
     for (const size_t index : launch.uses) by_name[problem.arguments[index].name] = &problem.arguments[index];
   }
@@ -111,8 +111,7 @@ std::string data_hash_at(const Problem& problem, const Sizes& sizes,
 
 bool can_be_verified(const Problem& problem) {
   const auto is_expected = [](const Argument& buffer) { return buffer.expected_file.has_value(); };
-  return problem.graph || !problem.reference_launches.empty() ||
-         (problem.commands && problem.commands->reference) ||
+  return problem.module() != nullptr || problem.has_reference() ||
          std::ranges::any_of(problem.arguments, is_expected);
 }
 

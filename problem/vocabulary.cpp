@@ -65,8 +65,9 @@ std::vector<Expression> Vocabulary::expressions(const Field& table, const std::s
   return all;
 }
 
-std::span<const Field> at_most(std::span<const Field> fields, size_t most, const char* what) {
-  if (fields.size() > most) fields[most].fail(fmt::format("more than the limit of {} {}", most, what));
+std::span<const Field> at_most(std::span<const Field> fields, size_t maximum, const char* what) {
+  if (fields.size() > maximum)
+    fields[maximum].fail(fmt::format("more than the limit of {} {}", maximum, what));
   return fields;
 }
 

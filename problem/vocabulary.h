@@ -39,7 +39,7 @@ class Vocabulary {
   std::map<std::string, Sees> visible_;
 };
 
-// Returns `fields`, or throws InputError if there are more than `most`. `what` names them in the message.
-std::span<const Field> at_most(std::span<const Field> fields, size_t most, const char* what);
+// Returns `fields`, or throws InputError if there are more than `maximum`. `what` names them in the message.
+std::span<const Field> at_most(std::span<const Field> fields, size_t maximum, const char* what);
 
 }  // namespace tunefarm

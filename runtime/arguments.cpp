@@ -11,7 +11,7 @@ namespace {
 // that a call which works on one device works on all.
 bool is_taken(const Problem& problem, size_t index) {
   return std::ranges::any_of(
-      problem.launches, [&](const Launch& launch) { return std::ranges::count(launch.uses, index) > 0; });
+      problem.launches(), [&](const Launch& launch) { return std::ranges::count(launch.uses, index) > 0; });
 }
 
 size_t index_of_argument(const Problem& problem, const char* name) {

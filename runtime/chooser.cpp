@@ -70,7 +70,7 @@ Chooser& Chooser::of(std::string_view bundle, const std::string& file,
   if (found == choosers.end())
     throw InputError(Place{file}, unknown_name("problem", *problem, keys_of(choosers)));
   const Problem* known = found->second.catalog_.problem.get();
-  if (known == nullptr || !known->why_no_source.empty()) {
+  if (known == nullptr || known->space_only() != nullptr) {
     throw InputError(Place{file}, fmt::format("it has results for '{}', but no source", found->first));
   }
   return found->second;
@@ -118,10 +118,10 @@ const Decision& Chooser::decide(intptr_t device, std::span<const tunefarm_size> 
   Question question{.device = candidacy.device, .prefers_portfolio = true, .must_launch = true};
   for (const auto& [name, value] : sizes) question.size_changes[name] = value;
 
-  const Choice choice = choose(catalog_, question, [&](const Answer& answer) -> std::string {
+  const Choice choice = choose(catalog_, question, [&](const Answer& answer) -> std::optional<std::string> {
     try {
       candidacy.build(plan_variant(problem(), question.size_changes, answer.config, question.device));
-      return "";
+      return std::nullopt;
     } catch (const VariantFailure& failed) {
       // A decision is cached for good, so a transient failure, such as a lack of memory, must not affect it.
       if (failed.is_machine_bound()) throw;
@@ -140,9 +140,9 @@ const Decision& Chooser::decide(intptr_t device, std::span<const tunefarm_size> 
 }
 
 void Chooser::require_backend(const char* backend) const {
-  if (problem().backend != backend)
+  if (problem().backend() != backend)
     refuse(fmt::format("the source of '{}' is for {}, and this call is for {}", catalog_.name,
-                       problem().backend, backend));
+                       problem().backend(), backend));
 }
 
 }  // namespace tunefarm::runtime

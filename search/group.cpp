@@ -85,22 +85,22 @@ std::optional<Count> Group::quick_count() const {
 Count Group::estimate_once(Random& random, size_t& checks, size_t& hits) const {
   size_t values = 0;
   for (const Level& level : levels_) values += level.value_count;
-  const size_t most = std::clamp<size_t>(kChecksToEstimate / values, 1, kLargestPopulation);
+  const size_t maximum = std::clamp<size_t>(kChecksToEstimate / values, 1, kLargestPopulation);
 
   std::vector<Point> population{Point(axis_count_)};
   Count estimate = 1;
   size_t passed = 0;
   for (const Level& level : levels_) {
-    // Extend each partial assignment by every value, and keep at most `most` by reservoir sampling.
+    // Extend each partial assignment by every value, and keep at most `maximum` by reservoir sampling.
     std::vector<Point> next;
     passed = 0;
     for (Point& point : population) {
       for (size_t value = 0; value < level.value_count; ++value, ++checks) {
         point[level.axis] = static_cast<uint16_t>(value);
         if (level.judge(point) == Rule::Verdict::kFails) continue;
-        if (++passed <= most) {
+        if (++passed <= maximum) {
           next.push_back(point);
-        } else if (const size_t slot = random.below(passed); slot < most) {
+        } else if (const size_t slot = random.below(passed); slot < maximum) {
           next[slot] = point;
         }
       }

@@ -42,7 +42,7 @@ std::string quoted_text(const Expression& expression) { return fmt::format("({})
 // tolerate errors, so that a mistake in a launch expression is reported in the user's own terms when the
 // launch is planned.
 void add_device_limits(const Problem& problem, std::vector<Constraint>& constraints) {
-  for (const Launch& launch : problem.launches) {
+  for (const Launch& launch : problem.launches()) {
     const auto limit = [&](const std::string& amount, const std::string& name, const std::string& what) {
       const std::string excuse = launch.when ? fmt::format("not {} or ", quoted_text(*launch.when)) : "";
       constraints.push_back({Expression(fmt::format("{}{} <= device.{}", excuse, amount, name), launch.place),
@@ -50,11 +50,12 @@ void add_device_limits(const Problem& problem, std::vector<Constraint>& constrai
     };
 
     // Limit the work-group's size, in total and in each dimension.
-    std::vector<std::string> sides;
-    for (const Expression& side : launch.local) sides.push_back(quoted_text(side));
-    if (!sides.empty()) limit(fmt::format("{}", fmt::join(sides, " * ")), "max_group_size", "the work-group");
-    for (size_t axis = 0; axis < sides.size(); ++axis) {
-      limit(sides[axis], fmt::format("max_group_size_{}", "xyz"[axis]), "the work-group");
+    std::vector<std::string> lengths;
+    for (const Expression& length : launch.local) lengths.push_back(quoted_text(length));
+    if (!lengths.empty())
+      limit(fmt::format("{}", fmt::join(lengths, " * ")), "max_group_size", "the work-group");
+    for (size_t axis = 0; axis < lengths.size(); ++axis) {
+      limit(lengths[axis], fmt::format("max_group_size_{}", "xyz"[axis]), "the work-group");
     }
 
     // Limit each buffer's size, and the total of the local memory arguments.
@@ -83,9 +84,9 @@ std::vector<Constraint> constraints_of(const Problem& problem, bool has_device) 
   for (const Expression& expression : problem.constraints) {
     if (has_device || !needs_device(expression)) constraints.push_back({expression, expression.text()});
   }
-  if (problem.recorded) {
+  if (const SpaceSpec* space = problem.space_only(); space != nullptr && space->recorded) {
     constraints.push_back({Expression(Value(true), Place{problem.files.shown(problem.files.main())}),
-                           "it was recorded", false, problem.recorded});
+                           "it was recorded", false, space->recorded});
   }
   if (has_device) add_device_limits(problem, constraints);
   return constraints;
@@ -153,9 +154,9 @@ std::optional<Point> point_for(const Problem& problem, const Space& space, const
 }  // namespace
 
 Space space_of(const Problem& problem, const Sizes& sizes, const Descriptor* device, size_t effort) {
-  if (problem.graph && device == nullptr)
+  if (problem.module() && device == nullptr)
     throw InputError(Place{"--device"}, "a module's space depends on the device");
-  if (problem.graph) return Space(std::make_shared<const layout::Model>(problem, *device));
+  if (problem.module()) return Space(std::make_shared<const layout::Model>(problem, *device));
   if (device != nullptr && device->is_replay()) device = nullptr;  // a recording has no limits
   Scope constants = scope_of(sizes, {}, device != nullptr ? device->scope() : Scope());
   std::vector<Axis> axes;
@@ -169,23 +170,23 @@ Fit::Fit(const Problem& problem, Sizes sizes, Descriptor device)
       sizes_(std::move(sizes)),
       device_(std::move(device)),
       constraints_(constraints_of(problem, !device_.is_replay())) {
-  if (problem.graph && device_.runs(problem.backend))
+  if (problem.module() && device_.runs(problem.backend()))
     model_ = std::make_shared<const layout::Model>(problem, device_);
 }
 
 bool Fit::is_of_problem(const Config& config) const {
-  if (problem_.graph)
+  if (problem_.module())
     return model_ && std::ranges::equal(config, model_->axes(), {}, &Config::value_type::first, &Axis::name);
   return std::ranges::is_permutation(config, problem_.parameters, {}, &Config::value_type::first,
                                      &NamedExpression::name);
 }
 
-std::string Fit::why_not(const Config& config) const {
+std::optional<std::string> Fit::why_not(const Config& config) const {
   if (!is_of_problem(config)) return "it has other parameters than the problem";
   if (model_) {
     const std::optional<Point> point = model_->point_of(config);
-    return point ? layout::why_unfit(model_->estimate(*point))
-                 : "it has a layout or a tile that this device lacks";
+    if (!point) return "it has a layout or a tile that this device lacks";
+    return layout::why_unfit(model_->estimate(*point));
   }
 
   // Check each parameter's value, then the constraints, and then that the launches can be planned.
@@ -205,12 +206,12 @@ std::string Fit::why_not(const Config& config) const {
   } catch (const InputError& error) {
     return error.what();
   }
-  return "";
+  return std::nullopt;
 }
 
 void check_launches(const Problem& problem, const Sizes& sizes, const Descriptor& device, const Space& space,
                     const Point& baseline) {
-  if (device.is_replay() || problem.graph) return;
+  if (device.is_replay() || problem.module()) return;
   check_plans(problem, sizes, space.config_at(baseline), device);
 
   constexpr size_t kMaxPlans = 2'000;

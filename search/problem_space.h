@@ -25,8 +25,9 @@ class Fit {
 
   // Returns whether `config` sets exactly the problem's parameters.
   [[nodiscard]] bool is_of_problem(const Config& config) const;
-  // Returns the reason why `config` cannot run, or an empty string if it can.
-  [[nodiscard]] std::string why_not(const Config& config) const;
+  // Returns the reason why `config` cannot run, or nothing if it can.
+  [[nodiscard]] std::optional<std::string> why_not(const Config& config) const;
+  [[nodiscard]] bool allows(const Config& config) const { return !why_not(config); }
 
  private:
   const Problem& problem_;

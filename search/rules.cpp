@@ -28,8 +28,8 @@ class ExpressionRule final : public Rule {
       }
       operands_.push_back(values.data());
       if (!program_) continue;
-      const auto [least, most] = std::ranges::minmax(values, {}, &Value::integer);
-      whole_ranges_.push_back({least.number(), most.number()});
+      const auto [minimum, maximum] = std::ranges::minmax(values, {}, &Value::integer);
+      whole_ranges_.push_back({minimum.number(), maximum.number()});
     }
   }
 

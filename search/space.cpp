@@ -107,13 +107,13 @@ std::optional<Point> Space::sample(Random& random) const {
   return drawn.empty() ? std::nullopt : std::optional(std::move(drawn[0]));
 }
 
-std::vector<Point> Space::samples(Random& random, size_t most) const {
+std::vector<Point> Space::samples(Random& random, size_t maximum) const {
   constexpr size_t kMaxChecks = 1'000'000;
   std::vector<Point> drawn;
   Point point(axes_.size());
   size_t checks = 0;
   const auto draw = [&](const Group& group) { return group.sample(random, point, checks); };
-  while (drawn.size() < most && checks < kMaxChecks && constants_hold_ &&
+  while (drawn.size() < maximum && checks < kMaxChecks && constants_hold_ &&
          std::ranges::all_of(groups_, draw)) {
     for (size_t axis = 0; model_ && axis < point.size(); ++axis, ++checks)
       point[axis] = static_cast<uint16_t>(random.below(axes_[axis].values.size()));

@@ -48,9 +48,9 @@ class Space {
   // Draws a valid point uniformly. The draw is only approximately uniform if the space is both too complex to
   // count and very sparse. Returns nothing if no point is found, which does not prove that there is none.
   [[nodiscard]] std::optional<Point> sample(Random& random) const;
-  // Draws up to `most` valid points, with replacement. Returns fewer if they are costly to find, so that the
-  // time is bounded.
-  [[nodiscard]] std::vector<Point> samples(Random& random, size_t most) const;
+  // Draws up to `maximum` valid points, with replacement. Returns fewer if they are costly to find, so that
+  // the time is bounded.
+  [[nodiscard]] std::vector<Point> samples(Random& random, size_t maximum) const;
   // Returns `point` with one random axis changed, more often than not to an adjacent value, and repaired if
   // necessary. Returns nothing if no axis can change or the repair fails.
   [[nodiscard]] std::optional<Point> neighbour(const Point& point, Random& random) const;

@@ -61,9 +61,9 @@ Extent items_of(const BoundLaunch& launch, const Gpu& gpu) {
   Extent items{1, 1, 1};
   std::ranges::copy(launch.local, items.begin());
   for (size_t axis = 0; launch.local.empty() && axis < launch.global.size(); ++axis) {
-    size_t side = static_cast<size_t>(std::min(kUsualItems, gpu.group_items)) / volume_of(items);
-    while (launch.global[axis] % side != 0) --side;
-    items.at(axis) = side;
+    size_t length = static_cast<size_t>(std::min(kUsualItems, gpu.group_items)) / volume_of(items);
+    while (launch.global[axis] % length != 0) --length;
+    items.at(axis) = length;
   }
   return items;
 }

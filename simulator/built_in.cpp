@@ -61,7 +61,7 @@ std::vector<std::string> simulated_names() {
   return names;
 }
 
-std::string lasting_name(const std::string& name_or_path) {
+std::string canonical_name(const std::string& name_or_path) {
   return built_in_called(name_or_path) != nullptr || layout::find_chip(name_or_path)
              ? lower_case(name_or_path)
              : std::filesystem::absolute(name_or_path).string();

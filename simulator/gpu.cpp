@@ -18,8 +18,8 @@ enum class Numbers : uint8_t { kAny, kWhole, kPowersOfTwo };
 struct Key {
   const char* name;
   double Gpu::*member;
-  double least;
-  double most;
+  double minimum;
+  double maximum;
   Numbers numbers = Numbers::kWhole;
 };
 
@@ -147,14 +147,14 @@ void check_together(const Gpu& gpu, const Place& place) {
 void Gpu::set(double Gpu::*member, double value, Origin origin, const Place& place) {
   const Key& key = *std::ranges::find(kKeys, member, &Key::member);
   const bool fits =
-      value >= key.least && value <= key.most &&
+      value >= key.minimum && value <= key.maximum &&
       (key.numbers == Numbers::kAny || value == std::floor(value)) &&
       (key.numbers != Numbers::kPowersOfTwo || std::has_single_bit(static_cast<uint64_t>(value)));
   if (!fits) {
     constexpr std::array kKinds{"a number", "a whole number", "a power of two"};
-    throw InputError(place,
-                     fmt::format("{} must be {} from {} to {}, not {}", key.name,
-                                 kKinds.at(static_cast<size_t>(key.numbers)), key.least, key.most, value));
+    throw InputError(
+        place, fmt::format("{} must be {} from {} to {}, not {}", key.name,
+                           kKinds.at(static_cast<size_t>(key.numbers)), key.minimum, key.maximum, value));
   }
   this->*member = value;
   origins[key.name] = origin;

@@ -71,7 +71,7 @@ Descriptor find_simulated(const std::string& name_or_path);
 std::vector<std::string> simulated_names();
 // Returns a name that is valid from any working directory: a built-in name in lower case, or an absolute
 // path.
-std::string lasting_name(const std::string& name_or_path);
+std::string canonical_name(const std::string& name_or_path);
 // Returns the built-in GPU that is most like the device, by generation, then vendor, then compute units.
 Gpu nearest_gpu(const Descriptor& device);
 // Returns the parameters to assume for a device until an import or a probe gives better ones.

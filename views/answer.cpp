@@ -33,7 +33,7 @@ std::string speed_of(const Answer& answer) {
   if (const Profile* profile = own_profile(answer)) {
     if (profile->timing.low_ms < profile->timing.high_ms)
       speed += fmt::format(" ({})", format_interval(profile->timing));
-    if (profile->timing.energy_mj > 0) speed += ", " + format_energy(profile->timing);
+    if (profile->timing.energy_mj) speed += ", " + format_energy(profile->timing);
     if (!profile->timing.metrics.empty()) speed += ", " + to_string(profile->timing.metrics);
     if (profile->flops) speed += fmt::format(", {} GFLOP/s", format_rate(profile->flops, time_ms));
     if (profile->bytes) speed += fmt::format(", {} GB/s", format_rate(profile->bytes, time_ms));
@@ -108,7 +108,7 @@ std::string answer_text(const Catalog& catalog, const Choice& choice, bool expla
       {"match", match_of(answer)}};
   if (!catalog.origin.empty()) rows.insert(rows.begin() + 1, {"file", catalog.origin});
   for (const std::string& difference : answer.stale) rows.push_back({"stale", difference});
-  const bool is_module = catalog.problem && catalog.problem->graph;
+  const bool is_module = catalog.problem && catalog.problem->module();
   rows.push_back({"config", is_module ? in_brief(answer.config) : to_string(answer.config)});
   if (is_module) rows.push_back({"module", "`tunefarm export --format hlo` writes it with these layouts"});
   rows.push_back({"time", speed_of(answer)});

@@ -67,7 +67,7 @@ Json run_json(const Problem& problem, const RunReport& report, const std::option
            {"failures", failures},
            {"notes", report.notes},
            {"trials", std::move(trials)}};
-  if (problem.graph && !finalists.empty())
+  if (problem.module() && !finalists.empty())
     run.update(layout_comparison_json({problem, report.device, report.standings[0].config}));
   return run;
 }
@@ -147,7 +147,7 @@ std::string run_text(const Problem& problem, const RunReport& report,
   if (!report.recheck.empty())
     text += fmt::format("  {}: {}.\n\n", report.has_moved ? "Searched again" : "Holds",
                         printable(report.recheck));
-  if (!report.standings.empty() && problem.graph) {
+  if (!report.standings.empty() && problem.module()) {
     text += fmt::format("{}  These times are a model's.\n\n",
                         layout_comparison_text({problem, report.device, report.standings[0].config}));
   } else if (!report.standings.empty()) {

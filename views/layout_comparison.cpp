@@ -48,7 +48,7 @@ Json row_json(const OperationRow& row) {
 }
 
 Json total_json(const layout::Estimate& estimate) {
-  return {{"fits", layout::why_unfit(estimate).empty()},
+  return {{"fits", !layout::why_unfit(estimate)},
           {"time_ms", 1000 * estimate.seconds},
           {"padding", estimate.padding},
           {"copies", estimate.copies},
@@ -79,7 +79,7 @@ std::string operations_table(const layout::Estimate& before, const layout::Estim
 }
 
 std::string totals_table(const layout::Estimate& before, const layout::Estimate& after) {
-  const bool fitted = layout::why_unfit(before).empty();
+  const bool fitted = !layout::why_unfit(before);
   const auto total = [&](const char* label, const layout::Estimate& estimate) -> Row {
     return {label,
             fitted || &estimate == &after ? format_milliseconds(1000 * estimate.seconds) : "does not fit",

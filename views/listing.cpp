@@ -60,7 +60,7 @@ std::string profiles_csv(const std::vector<Listed>& listed) {
                                   {"high_ms", timed(profile.timing.high_ms)},
                                   {"finished_at", Value(profile.finished_at)}},
                                  profile.sizes, profile.config));
-    if (profile.timing.energy_mj > 0) rows.back().emplace_back("energy_mj", Value(profile.timing.energy_mj));
+    if (profile.timing.energy_mj) rows.back().emplace_back("energy_mj", Value(*profile.timing.energy_mj));
   }
   CsvWriter writer(rows);
   for (const Config& row : rows) writer.add(row);

@@ -41,7 +41,7 @@ bool have_one_problem(const Winner& before, const Winner& after) {
   const Problem* is = after.catalog->problem.get();
   if (was == nullptr || is == nullptr || (!was->verified && can_be_verified(*is))) return false;
   if (has_data_files(*is) && (data_of(before).empty() || data_of(before) != data_of(after))) return false;
-  return was->source.hash == is->source.hash && was->recipe_hash == is->recipe_hash &&
+  return was->source_hash == is->source_hash && was->recipe_hash == is->recipe_hash &&
          was->rules_hash == is->rules_hash && names_of(was->parameters) == names_of(is->parameters) &&
          constraints_of(*was) == constraints_of(*is);
 }
@@ -74,7 +74,7 @@ std::optional<Result> result_of(const Config& config, const Winner& side) {
 Verdict verdict_on_time(Change& change, double threshold) {
   const Timing& was = *change.before->timing;
   const Timing& is = *change.after->timing;
-  if ((was.cost > 0) != (is.cost > 0)) {
+  if (was.cost.has_value() != is.cost.has_value()) {
     throw InputError(fmt::format("'{}' and '{}' were tuned for different objectives",
                                  change.before->catalog->name, change.after->catalog->name));
   }
@@ -83,7 +83,7 @@ Verdict verdict_on_time(Change& change, double threshold) {
   if (std::max(ratio, 1 / ratio) <= 1 + threshold) return Verdict::kSame;
   // The cost of another objective is stored without an interval.
   const bool is_beyond_noise = raced ? raced->low_ms > 1 || raced->high_ms < 1
-                                     : is.cost > 0 || is.low_ms > was.high_ms || is.high_ms < was.low_ms;
+                                     : is.cost || is.low_ms > was.high_ms || is.high_ms < was.low_ms;
   if (!is_beyond_noise) return Verdict::kInconclusive;
   return ratio > 1 ? Verdict::kSlower : Verdict::kFaster;
 }
@@ -138,7 +138,7 @@ void look_up_shipped(Change& change, bool trusts_earlier_checks) {
   if (!change.before || !change.after) return;
   const Winner& after = *change.after;
   const WrongResults wrong(*after.catalog, after.device);
-  const bool has_source = !after.catalog->source_hash.empty() && !after.device.is_replay();
+  const bool has_source = is_a_source(after.catalog->source_hash) && !after.device.is_replay();
   const bool needs_check = has_source && !(trusts_earlier_checks && have_one_problem(*change.before, after));
   for (const Config& config : change.before->shipped) {
     const std::optional<Result> result = result_of(config, after);

@@ -9,24 +9,11 @@
 namespace tunefarm::app {
 namespace {
 
-Timing summary_of_rounds(const std::vector<Timing>& rounds) {
-  const auto each = [&](double Timing::*field) {
-    std::vector<double> values;
-    values.reserve(rounds.size());
-    for (const Timing& round : rounds) values.push_back(round.*field);
-    return values;
-  };
-  Timing summary = summarize(each(&Timing::time_ms));
-  summary.cost = median_of(each(&Timing::cost));
-  summary.energy_mj = median_of(each(&Timing::energy_mj));
-  return summary;
-}
-
 // Returns whether the ratio's confidence interval lies wholly inside or wholly outside the threshold.
 bool is_decided(const Timing& ratio, double threshold) {
-  const double most = 1 + threshold;
-  const bool is_within = ratio.low_ms >= 1 / most && ratio.high_ms <= most;
-  return is_within || ratio.low_ms > most || ratio.high_ms < 1 / most;
+  const double maximum = 1 + threshold;
+  const bool is_within = ratio.low_ms >= 1 / maximum && ratio.high_ms <= maximum;
+  return is_within || ratio.low_ms > maximum || ratio.high_ms < 1 / maximum;
 }
 
 }  // namespace
@@ -79,10 +66,10 @@ std::optional<CompareDevice::Race> CompareDevice::race(const Variant& before, co
       break;
   }
 
-  Race race{summary_of_rounds(rounds[0]), summary_of_rounds(rounds[1]), summarize(ratios)};
+  Race race{median_timing(rounds[0]), median_timing(rounds[1]), summarize(ratios)};
   // B's result is derived from the paired ratio, which the medians of two separate samples would not show.
-  if (race.after.cost > 0) {
-    race.after.cost = race.before.cost * race.ratio.time_ms;
+  if (race.before.cost) {
+    race.after.cost = *race.before.cost * race.ratio.time_ms;
   } else {
     race.after.time_ms = race.before.time_ms * race.ratio.time_ms;
     race.after.low_ms = race.before.time_ms * race.ratio.low_ms;

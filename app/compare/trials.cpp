@@ -53,7 +53,7 @@ std::optional<Config> adapted_to(const Problem& problem, const Descriptor& devic
     if (const auto kept = std::ranges::find(earlier, name, &Config::value_type::first); kept != earlier.end())
       value = kept->second;
   }
-  return Fit(problem, problem.sizes.at(0), device).why_not(config).empty() ? std::optional(config)
+  return Fit(problem, problem.sizes.at(0), device).allows(config) ? std::optional(config)
                                                                            : std::nullopt;
 }
 
@@ -74,7 +74,7 @@ std::vector<Config> racers_of_file(Change& change, const Problem& problem, Compa
 
   const bool has_own =
       change.after->timing &&
-      Fit(problem, problem.sizes.at(0), device.descriptor()).why_not(change.after->config).empty();
+      Fit(problem, problem.sizes.at(0), device.descriptor()).allows(change.after->config);
   if (has_own && !is_still_stored) racers.push_back(change.after->config);
   if (const Config usual = default_of(problem, device.descriptor());
       racers.empty() && device.check({problem, usual}).ok())
@@ -93,13 +93,13 @@ CompareTrials::CompareTrials(const CompareOptions& options, FilesOf files_before
       named_(choose_devices(options.devices)) {}
 
 const ChosenDevice* CompareTrials::device_like(const Descriptor& wanted, const Problem& problem) {
-  if (wanted.is_replay() || wanted.backend == kImportBackend || !problem.why_no_source.empty())
+  if (wanted.is_replay() || wanted.backend == kImportBackend || problem.space_only())
     return nullptr;
-  const std::string backend = wanted.is_simulated() || problem.commands ? wanted.backend : problem.backend;
+  const std::string backend = wanted.is_simulated() || problem.commands() ? wanted.backend : problem.backend();
   if (named_.empty() && !found_.contains(backend)) found_[backend] = devices_of(backend);
   for (const ChosenDevice& device : suited_to(problem, named_.empty() ? found_[backend] : named_)) {
     const Descriptor& here = device.descriptor;
-    if (here.realm() == wanted.realm() && may_be_same_model(here, wanted) && here.runs(problem.backend))
+    if (here.realm() == wanted.realm() && may_be_same_model(here, wanted) && here.runs(problem.backend()))
       return &suited_.emplace_back(device);
   }
   return nullptr;
@@ -124,7 +124,7 @@ void CompareTrials::complete(Change& change, Racer racer) {
                                   : "B has no source to run");
     return;
   }
-  if (catalog.problem->commands && !options_.allows_commands)
+  if (catalog.problem->commands() && !options_.allows_commands)
     throw commands_not_allowed(Place{options_.after});
 
   std::optional<Problem> problem;

@@ -40,7 +40,8 @@ bool takes(const Cubin::Parameter& parameter, const BoundArgument& given) {
   const ElementTraits& held = given.traits();
   // A floating-point value of at most 16 bits may be passed as an integer that holds its bits.
   return element->bytes == held.bytes &&
-         (element->is_real ? element->type == held.type : !held.is_real || held.bytes <= 2);
+         (element->is_floating_point ? element->type == held.type
+                                     : !held.is_floating_point || held.bytes <= 2);
 }
 
 std::string kind_of(const BoundArgument& argument) {

@@ -49,7 +49,8 @@ void check_argument(const BoundLaunch& launch, size_t position, const Parameter&
               parameter.is_local == (given.access == Access::kLocal);
   if (const ElementTraits* taken = element_of(parameter.type); taken != nullptr && fits) {
     const bool as_bits = given.type == ElementType::kBfloat16;
-    fits = parameter.is_scalar ? taken->bytes == held.bytes && taken->is_real == (held.is_real && !as_bits)
+    fits = parameter.is_scalar ? taken->bytes == held.bytes &&
+                                     taken->is_floating_point == (held.is_floating_point && !as_bits)
                                : may_point_at(*taken, given);
   }
 

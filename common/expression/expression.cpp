@@ -76,14 +76,15 @@ double Expression::number(const Scope& scope) const {
   return value.number();
 }
 
-int64_t Expression::whole_number(const Scope& scope, int64_t least) const {
+int64_t Expression::whole_number(const Scope& scope, int64_t minimum) const {
   Value value = evaluate(scope);
-  if (value.kind() == Value::Kind::kReal && std::trunc(value.number()) == value.number() &&
+  if (value.kind() == Value::Kind::kFloat && std::trunc(value.number()) == value.number() &&
       std::abs(value.number()) < 0x1p63) {
     value = Value(static_cast<int64_t>(value.number()));
   }
-  if (!value.is_integer() || value.integer() < least) {
-    fail(fmt::format("expected a whole number of at least {} but found {:.60}", least, value.repr()), scope);
+  if (!value.is_integer() || value.integer() < minimum) {
+    fail(fmt::format("expected a whole number of at least {} but found {:.60}", minimum, value.repr()),
+         scope);
   }
   return value.integer();
 }

@@ -42,9 +42,9 @@ class Expression {
   [[nodiscard]] Value evaluate(std::span<const Value* const> values) const;
   // Evaluates the expression, and throws InputError unless the result is a number.
   [[nodiscard]] double number(const Scope& scope) const;
-  // Evaluates the expression, and throws InputError unless the result is an integer of at least `least`. A
+  // Evaluates the expression, and throws InputError unless the result is an integer of at least `minimum`. A
   // floating-point result with no fractional part, as n / 4 may be, is accepted.
-  [[nodiscard]] int64_t whole_number(const Scope& scope, int64_t least) const;
+  [[nodiscard]] int64_t whole_number(const Scope& scope, int64_t minimum) const;
 
   // Throws an InputError that gives the cause, this expression and the values of its variables.
   [[noreturn]] void fail(const std::string& cause, const Scope& scope) const;

@@ -144,9 +144,9 @@ Value range(const List& arguments) {
 // Implements int(), which rounds toward zero.
 Value truncated(const List& arguments) {
   if (arguments[0].is_integer()) return Value(arguments[0].integer());
-  const double real = need_number(arguments[0]);
-  if (!(std::abs(real) < 0x1p63)) overflow();
-  return Value(static_cast<int64_t>(real));
+  const double floating = need_number(arguments[0]);
+  if (!(std::abs(floating) < 0x1p63)) overflow();
+  return Value(static_cast<int64_t>(floating));
 }
 
 Value sum(const List& arguments) {

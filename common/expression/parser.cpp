@@ -58,10 +58,10 @@ Value number_from(std::string_view token) {
   const auto [end, error] = std::from_chars(first, last, integer, hexadecimal ? 16 : 10);
   if (end == last && error == std::errc()) return Value(integer);
   if (end == last && first != last) throw Fault(fmt::format("{} does not fit 64 bits", token));
-  double real = 0;
-  const auto read = std::from_chars(digits.data(), last, real);
+  double floating = 0;
+  const auto read = std::from_chars(digits.data(), last, floating);
   if (read.ptr != last || read.ec != std::errc()) throw Fault(fmt::format("'{}' is not a number", token));
-  return Value(real);
+  return Value(floating);
 }
 
 void check_nesting(int depth) {

@@ -41,6 +41,6 @@ Family powervr_gpus();
 // Returns the generation of an NVIDIA compute capability, or kUnknown.
 const char* generation_of_capability(DeviceReport::Version capability);
 // Returns the generation of an "amd" or "intel" CPU from its CPUID family and model, or kUnknown.
-const char* generation_of_x86(const std::string& vendor, DeviceReport::Processor processor);
+const char* generation_of_x86(const std::string& vendor, DeviceReport::Cpuid processor);
 
 }  // namespace tunefarm::hardware

@@ -9,7 +9,7 @@ namespace tunefarm::hardware {
 
 struct HostProcessor {
   std::string vendor;  // "GenuineIntel"
-  DeviceReport::Processor cpuid;
+  DeviceReport::Cpuid cpuid;
 };
 
 // Returns what CPUID reports on this machine, or nullopt if it is not x86-64.

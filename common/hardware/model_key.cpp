@@ -45,7 +45,7 @@ std::string product_name(std::string name) {
   return name.find_first_of("0123456789") < clock ? name.substr(0, clock) : name;
 }
 
-// Returns true if the words from `at` on only describe a model that is already named, as "8-Core Processor"
+// Returns true if the words from `at` on only describe a model that is already named, as "8-Core Cpuid"
 // does.
 bool starts_remark(const NameWords& words, size_t at) {
   const auto is = [&](size_t place, std::string_view choices) {

@@ -161,7 +161,7 @@ void DeviceRules::apply(const std::string& names, const DeviceReport& report, De
   }
 }
 
-std::string cpuid_text(DeviceReport::Processor processor) {
+std::string cpuid_text(DeviceReport::Cpuid processor) {
   return fmt::format("{}-{}", processor.family, processor.model);
 }
 

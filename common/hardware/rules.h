@@ -39,6 +39,6 @@ class DeviceRules {
 
 // Formats a CPU's family and model as in a rule's `cpuid`, such as "25-17". Stored device classes depend on
 // this format too.
-std::string cpuid_text(DeviceReport::Processor processor);
+std::string cpuid_text(DeviceReport::Cpuid processor);
 
 }  // namespace tunefarm

@@ -134,7 +134,7 @@ Family intel_cpus() {
       R"(i[3579] \d{3,5}\w*|e[357] \d{4}\w*)", kIntelCpuNames};
 }
 
-const char* generation_of_x86(const std::string& vendor, DeviceReport::Processor processor) {
+const char* generation_of_x86(const std::string& vendor, DeviceReport::Cpuid processor) {
   if (vendor == "amd") {
     const int number = 0x100 * processor.family + processor.model;
     for (const CpuidSpan& span : kAmdCpuids) {

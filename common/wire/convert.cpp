@@ -84,8 +84,8 @@ wire::Timing to_wire(const Timing& timing) {
   record.set_time_ms(timing.time_ms);
   record.set_low_ms(timing.low_ms);
   record.set_high_ms(timing.high_ms);
-  record.set_energy_mj(timing.energy_mj);
-  record.set_cost(timing.cost);
+  record.set_energy_mj(timing.energy_mj.value_or(0));
+  record.set_cost(timing.cost.value_or(0));
   if (!timing.metrics.empty())
     *record.mutable_metrics() = to_wire(Config(timing.metrics.begin(), timing.metrics.end()));
   record.mutable_samples_ms()->Add(timing.samples_ms.begin(), timing.samples_ms.end());
@@ -102,7 +102,7 @@ Timing from_wire(const wire::Timing& timing) {
   for (const wire::Setting& metric : timing.metrics().items()) metrics[metric.name()] = metric.real();
   return {timing.time_ms(),   timing.low_ms(),
           timing.high_ms(),   {timing.samples_ms().begin(), timing.samples_ms().end()},
-          timing.energy_mj(), timing.cost(),
+          stored_figure(timing.energy_mj()), stored_figure(timing.cost()),
           std::move(metrics)};
 }
 
@@ -196,7 +196,8 @@ wire::Problem to_wire(const Problem& problem) {
   }
   for (const Sizes& sizes : problem.overrides.sizes) *record.add_sizes() = to_wire(sizes);
   record.set_no_verify(!problem.overrides.verify);
-  record.set_objective(static_cast<uint32_t>(problem.overrides.method.objective));
+  const Objective& objective = Objective::named(problem.overrides.method.objective);
+  record.set_objective(static_cast<uint32_t>(&objective - Objective::built_in().data()));
   record.set_cold_cache(problem.overrides.method.cold_cache);
   record.set_keeps_entry_layouts(problem.overrides.method.keeps_entry_layouts);
   record.set_allows_fp16_accumulation(problem.overrides.method.allows_fp16_accumulation);
@@ -213,7 +214,7 @@ Problem from_wire(const wire::Problem& problem, bool reads_data) {
   overrides.reads_data = reads_data;
   if (problem.objective() >= objective_names().size())
     throw InputError("the problem's objective is unknown to this release");
-  overrides.method = {static_cast<Objective>(problem.objective()), problem.cold_cache(),
+  overrides.method = {objective_names()[problem.objective()], problem.cold_cache(),
                       problem.keeps_entry_layouts(), problem.allows_fp16_accumulation()};
   return load_problem(std::move(files), overrides);
 }

@@ -32,7 +32,7 @@ struct Listener::Sockets {
   zmq::context_t context;
   zmq::socket_t door = open_socket(context, zmq::socket_type::rep);
   zmq::socket_t router = open_socket(context, zmq::socket_type::router, 200);
-  Doorkeeper doorkeeper;
+  Authenticator authenticator;
   TcpAddress address;
   double warned_at = 0;
 
@@ -47,7 +47,7 @@ struct Listener::Sockets {
     Admission admission = Admission::kUnlisted;
     if (request.size() == 7 && request[5].to_string_view() == "CURVE" && request[6].size() == kKeyBytes) {
       zmq_z85_encode(key.data(), request[6].data<uint8_t>(), kKeyBytes);
-      admission = doorkeeper(key.data());
+      admission = authenticator(key.data());
     }
     if (admission == Admission::kUnlisted && steady_seconds() - warned_at > 1) {
       spdlog::warn("turned away a connection from {}: its key is not listed", request[3].to_string_view());
@@ -65,9 +65,9 @@ struct Listener::Sockets {
   }
 };
 
-Listener::Listener(const TcpAddress& address, const KeyPair& keys, Doorkeeper doorkeeper)
+Listener::Listener(const TcpAddress& address, const KeyPair& keys, Authenticator authenticator)
     : sockets_(std::make_unique<Sockets>()) {
-  sockets_->doorkeeper = std::move(doorkeeper);
+  sockets_->authenticator = std::move(authenticator);
   sockets_->door.bind("inproc://zeromq.zap.01");
   zmq::socket_t& router = sockets_->router;
   router.set(zmq::sockopt::curve_server, true);

@@ -22,10 +22,10 @@ class Listener {
   };
   enum class Admission : uint8_t { kListed, kUnlisted, kUnknownForNow };
   // Decides whether to admit a connection with this key. It is called from receive(), and must not throw.
-  using Doorkeeper = std::function<Admission(const std::string& public_key)>;
+  using Authenticator = std::function<Admission(const std::string& public_key)>;
 
   // Throws std::system_error if it cannot listen at the address.
-  Listener(const TcpAddress& address, const KeyPair& keys, Doorkeeper doorkeeper);
+  Listener(const TcpAddress& address, const KeyPair& keys, Authenticator authenticator);
   ~Listener();
 
   // Returns the address as it was given, with the chosen port in place of "*".

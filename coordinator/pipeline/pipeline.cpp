@@ -29,7 +29,7 @@ bool Pipeline::has_open_size() const {
   return !std::ranges::all_of(sizes_, [&](const SizeTuning& size) { return is_decided(size); });
 }
 
-size_t Pipeline::mistakes() const {
+size_t Pipeline::failed_sizes() const {
   return static_cast<size_t>(std::ranges::count_if(
       sizes_, [](const SizeTuning& size) { return size.findings().error.has_value(); }));
 }

@@ -30,7 +30,7 @@ class Pipeline {
   // Whether the result at some size is still open.
   [[nodiscard]] bool has_open_size() const;
   // Returns the number of sizes that ended with an error.
-  [[nodiscard]] size_t mistakes() const;
+  [[nodiscard]] size_t failed_sizes() const;
   // Returns whether take_job() may have a job.
   [[nodiscard]] bool has_work() const;
   [[nodiscard]] size_t leases() const;

@@ -138,7 +138,7 @@ RunSetup SizeTuning::setup_of_due_run() const {
           .sizes = sizes(),
           .search = options.search,
           .fresh = options.fresh,
-          .warm = searches && options.warm_start && !campaign_.problem.graph,
+          .warm = searches && options.warm_start && !campaign_.problem.module(),
           .candidates = searches ? std::nullopt : std::optional(slot_.candidates()),
           .first_holds = !searches && options.recheck && !findings_.have_leaders_moved(),
           .excluded = pipeline_.excluded};

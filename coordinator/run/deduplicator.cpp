@@ -8,7 +8,7 @@ namespace tunefarm {
 Deduplicator::Deduplicator(const RunSetup& setup, const TrialSource& source, Journal& journal,
                            OutcomeCache& outcomes, TrialQueue& queue, Budget& budget)
     : setup_(setup), source_(source), journal_(journal), outcomes_(outcomes), queue_(queue), budget_(budget) {
-  if (setup.is_search() && !setup.device.is_replay() && !setup.problem.launches.empty())
+  if (setup.is_search() && !setup.device.is_replay() && setup.problem.kernel())
     finder_.emplace(setup.problem);
 }
 

@@ -22,7 +22,8 @@ constexpr double kSureSpell = 1.5;
 // that are certainly interference, as short bursts of it would pass for noise.
 void add_steps(std::vector<double>& steps, std::vector<double> times) {
   if (times.empty()) return;
-  std::erase_if(times, [most = kSureSpell * quiet_level_of(times)](double time) { return time > most; });
+  std::erase_if(times,
+                [maximum = kSureSpell * quiet_level_of(times)](double time) { return time > maximum; });
   for (size_t i = 1; i < times.size(); ++i) steps.push_back(std::log(times[i] / times[i - 1]));
 }
 
@@ -37,14 +38,14 @@ double factor_of_a_spell(double noise) {
 }
 
 // A summary of the interference on one host device.
-struct Spells {
+struct Disturbances {
   // The median slowdown under interference. It is needed because a reading may catch only the edge of a
   // burst, and the trial beside it the middle.
   double depth = 1;
   bool are_frequent = false;
 };
 
-Spells spells_in(const std::vector<double>& slowdowns, double noise) {
+Disturbances spells_in(const std::vector<double>& slowdowns, double noise) {
   constexpr size_t kOneInSoMany = 6;
   std::vector<double> in_spells;
   std::ranges::copy_if(slowdowns, std::back_inserter(in_spells),
@@ -166,8 +167,8 @@ DriftMonitor::Verdict DriftMonitor::judge(const RunLog& run_log) const {
     paces[name] = pace_at(own, own.size(), 2 * kReadingsOfAPace);
   }
   const double noise = noise_of(std::move(steps));
-  std::map<const HostDevice*, Spells> spells;
-  for (const auto& [host_device, own] : all) spells[host_device] = spells_in(own, noise);
+  std::map<const HostDevice*, Disturbances> disturbances;
+  for (const auto& [host_device, own] : all) disturbances[host_device] = spells_in(own, noise);
 
   // Estimate what each leading trial would have taken on a quiet device.
   struct Estimate {
@@ -188,11 +189,12 @@ DriftMonitor::Verdict DriftMonitor::judge(const RunLog& run_log) const {
     const double pace = pace_at(own, readings, kReadingsOfAPace);
     const double beside =
         std::max(readings > 0 ? own[readings - 1] : 0, readings < own.size() ? own[readings] : 0);
-    const double at_worst =
-        beside > factor_of_a_spell(noise) * pace ? std::max(beside, spells.at(host_device).depth) : pace;
+    const double at_worst = beside > factor_of_a_spell(noise) * pace
+                                ? std::max(beside, disturbances.at(host_device).depth)
+                                : pace;
     estimate = {time_ms / pace, trial, time_ms / at_worst, repeats,
                 has_own_reading && own[readings - 1] > factor_of_a_spell(noise) * pace};
-    if (const auto [depth, are_frequent] = spells.at(host_device); are_frequent && depth > kSureSpell)
+    if (const auto [depth, are_frequent] = disturbances.at(host_device); are_frequent && depth > kSureSpell)
       estimate.unseen_spell = depth;
   }
 

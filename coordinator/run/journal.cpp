@@ -55,7 +55,7 @@ void Journal::store_record() {
     record.set_recipe_hash(problem.recipe_hash);
     *record.mutable_verification() = to_wire(verification_of(problem, setup_.sizes));
   }
-  record.set_cost_name(problem.cost_name());
+  if (!problem.ranks_by_time()) record.set_cost_name(problem.objective.unit);
   record.set_is_listed(!setup_.is_search());
   record.set_verified(problem.verified && !setup_.device.is_replay());
   record.set_started_us(started_us_);

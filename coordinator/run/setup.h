@@ -13,7 +13,7 @@ namespace tunefarm {
 
 // Returns the source hash under which a device's results are stored. A replay's results are of no source.
 inline std::string source_hash_of(const Problem& problem, const Descriptor& device) {
-  return device.is_replay() ? "" : problem.source.hash;
+  return device.is_replay() ? kNoSource : problem.source_hash;
 }
 
 // What a run is asked to do. It never changes while the run lives.

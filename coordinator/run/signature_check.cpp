@@ -7,7 +7,7 @@
 namespace tunefarm {
 
 void SignatureCheck::examine(const RunSetup& setup, const TrialSource& source, const RunLog& results) {
-  const std::vector<Launch>& launches = setup.problem.launches;
+  const std::span<const Launch> launches = setup.problem.launches();
   for (; examined_ < std::min(results.prefix(), source.proposed()); ++examined_) {
     const size_t trial = examined_;
     if (launches_that_fit_.size() == launches.size()) continue;

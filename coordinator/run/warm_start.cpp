@@ -23,7 +23,7 @@ wire::LogEntry::WarmStart choose_warm_start(StoreReader& store, const Problem& p
   std::erase_if(datasets, [&](const Dataset& other) {
     if (!device.is_replay()) {
       return other.device.device_class() == device.device_class() && other.sizes == sizes &&
-             other.source_hash == problem.source.hash;
+             other.source_hash == problem.source_hash;
     }
     const bool same_file = other.device.driver == device.driver ||
                            std::ranges::count(other.runs, device.driver, &wire::Run::recording) > 0;
@@ -60,8 +60,8 @@ wire::LogEntry::WarmStart choose_warm_start(StoreReader& store, const Problem& p
     }
     if (source.runs().empty()) continue;
     std::ranges::reverse(*source.mutable_runs());
-    source.set_other_source(!dataset.source_hash.empty() && !device.is_replay() &&
-                            dataset.source_hash != problem.source.hash);
+    source.set_other_source(is_a_source(dataset.source_hash) && !device.is_replay() &&
+                            dataset.source_hash != problem.source_hash);
     *chosen.add_sources() = std::move(source);
     if (chosen.sources_size() == kMaxSources) break;
   }

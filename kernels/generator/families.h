@@ -20,7 +20,7 @@ inline const Step& leader_of(const Pack& pack) {
 
 // Returns the first matrix element that a map reads transposed, relative to its target's memory order.
 // Returns null if there is none, if the step is not a map, or if it builds a diagonal matrix.
-const Element* turned_in(const Step& step);
+const Element* transposed_in(const Step& step);
 
 // Adds kernels for elementwise maps, reductions to a scalar and arithmetic on scalars.
 void add_stream(Draft& draft, const Pack& pack, size_t number);
@@ -30,8 +30,8 @@ void add_rows(Draft& draft, const Pack& pack, size_t number);
 void add_columns(Draft& draft, const Pack& pack, size_t number);
 // Adds kernels for a matrix product.
 void add_product(Draft& draft, const Pack& pack, size_t number);
-// Adds a kernel for a map that transposes a matrix. turned_in() must find one in the pack's step.
-void add_turn(Draft& draft, const Pack& pack, size_t number);
+// Adds a kernel for a map that transposes a matrix. transposed_in() must find one in the pack's step.
+void add_transposition(Draft& draft, const Pack& pack, size_t number);
 // Adds the epilogue functions put_one_N() and put_vector_N(). They take the step's one result, as a scalar or
 // as a vector of `width`, compute the rest of the statement and store it.
 void add_put(Draft& draft, PackWriter& writer, const Step& step, const std::string& width,

@@ -59,7 +59,8 @@ void add_pack(Draft& draft, const Pack& pack, size_t number) {
     case Step::Kind::kProduct:
       return add_product(draft, pack, number);
     default:
-      return turned_in(pack[0]) != nullptr ? add_turn(draft, pack, number) : add_stream(draft, pack, number);
+      return transposed_in(pack[0]) != nullptr ? add_transposition(draft, pack, number)
+                                               : add_stream(draft, pack, number);
   }
 }
 

@@ -40,8 +40,8 @@ bool sees_in_time(const Step& reader, const Step& writer, bool writer_is_later) 
 // Returns whether `later` fits into the loops of `first`. Products and transpositions are never fused.
 bool has_same_loops(const Step& first, const Step& later) {
   using enum Step::Kind;
-  if (first.kind == kProduct || later.kind == kProduct || turned_in(first) != nullptr ||
-      turned_in(later) != nullptr)
+  if (first.kind == kProduct || later.kind == kProduct || transposed_in(first) != nullptr ||
+      transposed_in(later) != nullptr)
     return false;
   if (first.kind == kRows || first.kind == kColumns) {
     return later.kind == kMap ? later.target.indices.size() == 1 &&

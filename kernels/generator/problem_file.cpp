@@ -162,9 +162,9 @@ class FileWriter {
   // repeats its last.
   template <class StartsOf>
   void write_starts_for(const std::string& when, const StartsOf& starts_of) {
-    size_t most = 0;
-    for (const auto& entry : draft_.spaces) most = std::max(most, starts_of(entry.second).size());
-    for (size_t turn = 0; turn < most; ++turn) {
+    size_t maximum = 0;
+    for (const auto& entry : draft_.spaces) maximum = std::max(maximum, starts_of(entry.second).size());
+    for (size_t turn = 0; turn < maximum; ++turn) {
       std::string settings;
       for (const auto& entry : draft_.spaces) {
         const std::vector<std::string> own = starts_of(entry.second);

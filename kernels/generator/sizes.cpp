@@ -125,17 +125,17 @@ ChosenSizes choose_sizes(const Draft& draft, const Sizes& wanted, bool is_padded
   ChosenSizes chosen;
   const Four gaps{0, 0, 5, 1};
   for (const auto& [step, dense, may_interleave] : named_steps(draft.program)) {
-    const Extent least = may_interleave ? Extent() : dense;
-    chosen.conditions.push_back(fmt::format("{} >= {}", step.text(), least.text()));
-    const bool bounds_a_size = step.sizes.empty() && least.sizes.size() == 1;
+    const Extent minimum = may_interleave ? Extent() : dense;
+    chosen.conditions.push_back(fmt::format("{} >= {}", step.text(), minimum.text()));
+    const bool bounds_a_size = step.sizes.empty() && minimum.sizes.size() == 1;
     const bool is_free = step.sizes.size() == 1 && uses[step.sizes[0]] == Use::kLayout;
     if (!bounds_a_size && !is_free) continue;
-    const std::string& size = is_free ? step.sizes[0] : least.sizes[0];
+    const std::string& size = is_free ? step.sizes[0] : minimum.sizes[0];
     for (size_t i = wanted.contains(size) ? 1 : 0; i < all.size(); ++i) {
       const Sizes roomy = is_padded && i > 0 ? with_padding(all.at(i), all[0], draft) : all.at(i);
       int64_t& value = all.at(i)[size];
       value = is_free ? std::max(value, value_at(dense, roomy) + gaps.at(i))
-                      : std::min(value, step.factor / least.factor);
+                      : std::min(value, step.factor / minimum.factor);
     }
   }
 

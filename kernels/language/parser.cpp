@@ -96,16 +96,16 @@ class Parser {
     program_.sizes.emplace_back(name.text);
   }
 
-  // Reads a product of integers and sizes, such as "2 * n". Each integer must be at least `least`.
-  Extent read_extent(Scanner& in, int64_t least = 1) {
+  // Reads a product of integers and sizes, such as "2 * n". Each integer must be at least `minimum`.
+  Extent read_extent(Scanner& in, int64_t minimum = 1) {
     Extent extent;
     do {
       if (in.next().kind == Token::Kind::kNumber) {
         const Token digits = in.take();
         const int64_t number = parse_number<int32_t>(digits.text).value_or(-1);
         extent = extent * Extent{std::max<int64_t>(number, 0)};
-        if (number < least || extent.factor > INT32_MAX)
-          in.fail(digits, fmt::format("expected a whole number from {} to {}", least, INT32_MAX));
+        if (number < minimum || extent.factor > INT32_MAX)
+          in.fail(digits, fmt::format("expected a whole number from {} to {}", minimum, INT32_MAX));
       } else {
         const Token name = in.take_name("a size's name, or a whole number");
         add_size(in, name);

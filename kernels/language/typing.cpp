@@ -27,8 +27,9 @@ Node node_of(Kind kind, Shape shape, std::vector<Node> children) {
   return node;
 }
 
-void require_rank(const Node& node, size_t least, size_t most, std::string_view name, const char* wanted) {
-  if (node.shape.size() < least || node.shape.size() > most)
+void require_rank(const Node& node, size_t minimum, size_t maximum, std::string_view name,
+                  const char* wanted) {
+  if (node.shape.size() < minimum || node.shape.size() > maximum)
     throw ShapeError(fmt::format("{} takes {}, not {}", name, wanted, describe(node.shape)));
 }
 

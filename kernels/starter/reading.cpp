@@ -98,14 +98,14 @@ std::vector<Tokens> at_commas(Span tokens) {
 // Returns the number of grid dimensions that the code uses, judging by get_global_id(1), threadIdx.y and the
 // like.
 size_t dimensions_in(Span tokens) {
-  size_t most = 1;
+  size_t maximum = 1;
   for (size_t at = 0; at + 2 < tokens.size(); ++at) {
     if (is_one_of(tokens[at], "get_global_id get_local_id get_group_id threadIdx blockIdx"))
-      most = std::max<size_t>(most, is_one_of(tokens[at + 2], "2 z")   ? 3
-                                    : is_one_of(tokens[at + 2], "1 y") ? 2
-                                                                       : 1);
+      maximum = std::max<size_t>(maximum, is_one_of(tokens[at + 2], "2 z")   ? 3
+                                          : is_one_of(tokens[at + 2], "1 y") ? 2
+                                                                             : 1);
   }
-  return most;
+  return maximum;
 }
 
 // Finds a source's kernels and its knobs, which are the names that it uses but does not declare. It does not
@@ -269,16 +269,16 @@ class KernelReader {
   // Returns the arguments of a reqd_work_group_size attribute between two token indices, with constant macros
   // expanded.
   [[nodiscard]] std::vector<std::string> required_group_in(size_t first, size_t end) const {
-    std::vector<std::string> sides;
+    std::vector<std::string> lengths;
     for (size_t at = first; at < end; ++at) {
       if (code_[at] != "reqd_work_group_size" || code_[at + 1] != "(") continue;
-      for (const Tokens& side :
+      for (const Tokens& length :
            at_commas(Span(code_).subspan(at + 2, end_of_bracket(code_, at + 1) - at - 2))) {
-        std::string& text = sides.emplace_back();
-        for (const std::string& each : side) text += constants_.contains(each) ? constants_.at(each) : each;
+        std::string& text = lengths.emplace_back();
+        for (const std::string& each : length) text += constants_.contains(each) ? constants_.at(each) : each;
       }
     }
-    return sides;
+    return lengths;
   }
 
   // Records each identifier as a possible knob, except members, called functions and namespaces. One in the

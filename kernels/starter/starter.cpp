@@ -25,7 +25,7 @@ bool has(const Signature& kernel, const std::string& token) {
   return std::ranges::count(kernel.tokens, token) > 0;
 }
 bool is_size(const Formal& formal) {
-  return !formal.is_pointer && formal.type && !traits_of(*formal.type).is_real;
+  return !formal.is_pointer && formal.type && !traits_of(*formal.type).is_floating_point;
 }
 std::string joined(const Names& names, const char* between) {
   return fmt::to_string(fmt::join(names, between));
@@ -135,9 +135,9 @@ class StarterWriter {
     text_ += "\n[sizes]   # GUESS: the integer arguments. Give the sizes that your program uses.\n";
     for (const std::string& size : sizes_) {
       const bool is_extent = std::ranges::count(extents_, size) > 0 || kernel_.dimensions > 1;
-      const int side =
+      const int length =
           kernel_.dimensions == 1 && loops_over(size) ? kSideOfASquare : kSides.at(kernel_.dimensions - 1);
-      text_ += fmt::format("{} = {}\n", size, is_extent ? side : 4);
+      text_ += fmt::format("{} = {}\n", size, is_extent ? length : 4);
     }
   }
 

@@ -14,11 +14,12 @@ using Kind = hlo::Work::Kind;
 
 }  // namespace
 
-double figure_of(const Descriptor& device, const std::string& name, double least) {
+double figure_of(const Descriptor& device, const std::string& name, double minimum) {
   constexpr double kMaxFigure = 1e10;
   const auto found = device.figures.find(name);
-  if (found == device.figures.end() || !(found->second >= least && found->second <= kMaxFigure))
-    throw InputError(fmt::format("{} needs a {} of {} or more to tune layouts", device.label(), name, least));
+  if (found == device.figures.end() || !(found->second >= minimum && found->second <= kMaxFigure))
+    throw InputError(
+        fmt::format("{} needs a {} of {} or more to tune layouts", device.label(), name, minimum));
   return found->second;
 }
 

@@ -9,9 +9,9 @@ std::unique_ptr<Chip> make_tpu(const Descriptor& device);
 std::unique_ptr<Chip> make_ipu(const Descriptor& device, double resident_bytes);
 std::unique_ptr<Chip> make_tensor_cores(const Descriptor& device, bool allows_fp16_accumulation);
 
-// Returns one of the device's hardware figures. Throws InputError if it is missing, below `least` or
+// Returns one of the device's hardware figures. Throws InputError if it is missing, below `minimum` or
 // implausibly large.
-double figure_of(const Descriptor& device, const std::string& name, double least = 1e-3);
+double figure_of(const Descriptor& device, const std::string& name, double minimum = 1e-3);
 
 std::vector<Placement> placements_in(const std::vector<hlo::Order>& orders);
 // Returns whether the work takes no time: it only names a value, has an empty result, or broadcasts a scalar

@@ -104,7 +104,7 @@ Json fields_of(const Outcome& outcome) {
   Json fields;
   if (outcome.ok()) {
     fields["time"] = outcome.timing->time_ms;
-    if (outcome.timing->energy_mj > 0) fields["energy_mj"] = outcome.timing->energy_mj;
+    if (outcome.timing->energy_mj) fields["energy_mj"] = *outcome.timing->energy_mj;
     if (!outcome.timing->samples_ms.empty()) fields["times"] = outcome.timing->samples_ms;
     if (outcome.cutoff_ms) fields[kOurs]["cutoff_ms"] = *outcome.cutoff_ms;
   } else {
@@ -124,12 +124,12 @@ Json fields_of(const Outcome& outcome) {
 
 Sizes sizes_from_extent(const Json& extent) {
   constexpr std::array<const char*, 3> kNames{"problem_x", "problem_y", "problem_z"};
-  const Json sides = extent.is_array() ? extent : Json::array({extent});
+  const Json lengths = extent.is_array() ? extent : Json::array({extent});
   Sizes sizes;
-  for (size_t axis = 0; axis < std::min(sides.size(), kNames.size()); ++axis) {
-    const Json side = number_in(sides[axis]);
-    if (side.is_number() && side >= 0 && side < 0x1p63 && side == side.get<int64_t>())
-      sizes[kNames[axis]] = side.get<int64_t>();
+  for (size_t axis = 0; axis < std::min(lengths.size(), kNames.size()); ++axis) {
+    const Json length = number_in(lengths[axis]);
+    if (length.is_number() && length >= 0 && length < 0x1p63 && length == length.get<int64_t>())
+      sizes[kNames[axis]] = length.get<int64_t>();
   }
   return sizes;
 }

@@ -41,24 +41,24 @@ std::vector<Regrets> regrets_in(const Portfolio& all) {
 double regret_with(const RegretRows& rows, const Variants& chosen) {
   double sum = 0;
   for (const Regrets* row : rows) {
-    double least = row->unserved;
-    for (const size_t variant : chosen) least = std::min(least, row->of_variant[variant]);
-    sum += least;
+    double minimum = row->unserved;
+    for (const size_t variant : chosen) minimum = std::min(minimum, row->of_variant[variant]);
+    sum += minimum;
   }
   return sum;
 }
 
 // Improves `chosen` by local search: swaps one variant for another while that lowers the regret.
 void improve(const RegretRows& rows, const Variants& candidates, Variants& chosen) {
-  double least = regret_with(rows, chosen);
+  double minimum = regret_with(rows, chosen);
   for (bool has_gained = true; std::exchange(has_gained, false);) {
     for (size_t& place : chosen) {
       for (const size_t candidate : candidates) {
         const size_t held = std::exchange(place, candidate);
         const double regret = regret_with(rows, chosen);
-        if (regret >= least) place = held;
-        has_gained = has_gained || regret < least;
-        least = std::min(least, regret);
+        if (regret >= minimum) place = held;
+        has_gained = has_gained || regret < minimum;
+        minimum = std::min(minimum, regret);
       }
     }
   }
@@ -73,7 +73,7 @@ void perfect(const RegretRows& rows, const Variants& candidates, Variants& chose
     steps *= static_cast<double>(candidates.size() - i) / static_cast<double>(i + 1);
   if (steps > kMaxSteps) return;
 
-  double least = regret_with(rows, chosen);
+  double minimum = regret_with(rows, chosen);
   std::vector<char> is_in(chosen.size(), 1);
   is_in.resize(candidates.size());
   Variants set;
@@ -82,18 +82,18 @@ void perfect(const RegretRows& rows, const Variants& candidates, Variants& chose
     for (size_t i = 0; i < candidates.size(); ++i) {
       if (is_in[i] != 0) set.push_back(candidates[i]);
     }
-    if (const double regret = regret_with(rows, set); regret < least) {
-      least = regret;
+    if (const double regret = regret_with(rows, set); regret < minimum) {
+      minimum = regret;
       chosen = set;
     }
   } while (std::ranges::prev_permutation(is_in).found);
 }
 
-// Grows a set of variants one at a time, re-optimising it after each addition, until it has `most` or another
-// variant would gain less than kMinGain.
-Variants choose_variants(const RegretRows& rows, const Variants& candidates, size_t most) {
+// Grows a set of variants one at a time, re-optimising it after each addition, until it has `maximum` or
+// another variant would gain less than kMinGain.
+Variants choose_variants(const RegretRows& rows, const Variants& candidates, size_t maximum) {
   Variants chosen;
-  while (chosen.size() < std::min(most, candidates.size())) {
+  while (chosen.size() < std::min(maximum, candidates.size())) {
     Variants more = chosen;
     more.push_back(*std::ranges::find_if(candidates,
                                          [&](size_t each) { return std::ranges::count(chosen, each) == 0; }));
@@ -106,8 +106,8 @@ Variants choose_variants(const RegretRows& rows, const Variants& candidates, siz
 }
 
 // Chooses variants and fits a rule to them. It refits without any variant that the rule selects at no size.
-SizeRule rule_for(const RegretRows& rows, const Variants& candidates, size_t most) {
-  for (Variants chosen = choose_variants(rows, candidates, most);;) {
+SizeRule rule_for(const RegretRows& rows, const Variants& candidates, size_t maximum) {
+  for (Variants chosen = choose_variants(rows, candidates, maximum);;) {
     SizeRule rule(rows, chosen);
     Variants used;
     for (const Regrets* row : rows) {
@@ -133,7 +133,7 @@ size_t winner_at(const Regrets* row) {
 
 // Estimates the regret at unseen sizes by k-fold cross-validation. Each size is judged by a portfolio that
 // was made without its fold, and without the variants that win only in that fold.
-double regret_when_left_out(const RegretRows& rows, const Variants& candidates, size_t most) {
+double regret_when_left_out(const RegretRows& rows, const Variants& candidates, size_t maximum) {
   const size_t folds = rows.size() <= 100 ? std::min<size_t>(rows.size(), 16) : 3;
   double sum = 0;
   for (size_t fold = 0; fold < folds; ++fold) {
@@ -146,7 +146,7 @@ double regret_when_left_out(const RegretRows& rows, const Variants& candidates, 
       return std::ranges::count(left_out, variant, winner_at) > 0 &&
              std::ranges::count(kept, variant, winner_at) == 0;
     });
-    const SizeRule rule = rule_for(kept, known, most);
+    const SizeRule rule = rule_for(kept, known, maximum);
     for (const Regrets* row : left_out) sum += regret_under(rule, *row);
   }
   return sum;

@@ -95,10 +95,10 @@ std::vector<size_t> SizeRule::rank(RegretRows rows) const {
     // For each unranked variant, find whether it would take no size (which sorts last), and its extra regret.
     std::vector<std::pair<bool, double>> harms(left.size(), {true, 0});
     for (const Regrets* row : rows) {
-      double least = row->unserved;
-      for (const size_t variant : left) least = std::min(least, row->of_variant[variant]);
+      double minimum = row->unserved;
+      for (const size_t variant : left) minimum = std::min(minimum, row->of_variant[variant]);
       for (size_t i = 0; i < left.size(); ++i) {
-        if (row->allows(left[i])) harms[i] = {false, harms[i].second + row->of_variant[left[i]] - least};
+        if (row->allows(left[i])) harms[i] = {false, harms[i].second + row->of_variant[left[i]] - minimum};
       }
     }
     const auto next = left.begin() + (std::ranges::min_element(harms) - harms.begin());

@@ -53,7 +53,7 @@ layout::Choices Elimination::choices() const {
 
 // Steps the picks of `tensors` to their next combination, like an odometer. Returns false once all have
 // wrapped around to their first candidate.
-bool Elimination::turn(const std::vector<size_t>& tensors) {
+bool Elimination::next_combination(const std::vector<size_t>& tensors) {
   return std::any_of(tensors.rbegin(), tensors.rend(), [&](size_t tensor) {
     if (++picked_[tensor] == count_of(tensor)) picked_[tensor] = 0;
     return picked_[tensor] != 0;
@@ -73,7 +73,7 @@ void Elimination::add(const layout::Term& term) {
     for (const size_t tensor : term.tensors)
       entry = entry * counts_[tensor] + candidates_[tensor][picked_[tensor]];
     factor.seconds.push_back(term.repeats * (*term.seconds)[entry]);
-  } while (turn(factor.tensors));
+  } while (next_combination(factor.tensors));
   add(std::move(factor));
 }
 
@@ -141,12 +141,12 @@ void Elimination::sum_for(size_t tensor) {
 void Elimination::take_out(size_t tensor) {
   std::erase_if(factors_of_[tensor],
                 [&](size_t index) { return std::exchange(factors_[index].is_used, true); });
-  Factor least{{neighbours_[tensor].begin(), neighbours_[tensor].end()}};
+  Factor minimum{{neighbours_[tensor].begin(), neighbours_[tensor].end()}};
   do {
     sum_for(tensor);
-    least.seconds.push_back(std::ranges::min(sums_));
-  } while (turn(least.tensors));
-  add(std::move(least));
+    minimum.seconds.push_back(std::ranges::min(sums_));
+  } while (next_combination(minimum.tensors));
+  add(std::move(minimum));
   detach(tensor);
   taken_out_.push_back(tensor);
 }

@@ -37,7 +37,7 @@ class Elimination {
   };
 
   [[nodiscard]] size_t count_of(size_t tensor) const { return candidates_[tensor].size(); }
-  bool turn(const std::vector<size_t>& tensors);
+  bool next_combination(const std::vector<size_t>& tensors);
   void add(const layout::Term& term);
   void add(Factor factor);
   void enqueue(size_t tensor);

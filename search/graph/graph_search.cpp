@@ -64,7 +64,8 @@ class GraphSearch final : public Strategy {
   void make_tables() {
     constexpr size_t kTablesAtOnce = 16;
     const size_t operations = model_.graph().operations.size();
-    for (const size_t most = tables_.size() + kTablesAtOnce; tabled_ < operations && tables_.size() < most;)
+    for (const size_t maximum = tables_.size() + kTablesAtOnce;
+         tabled_ < operations && tables_.size() < maximum;)
       model_.add_terms(tabled_++, tables_, terms_);
     if (tabled_ < operations) return;
     form_groups();

@@ -3,8 +3,8 @@
 #include <numbers>
 #include <unordered_map>
 
+#include "search/model/gaussian_process.h"
 #include "search/model/prior.h"
-#include "search/model/process.h"
 
 namespace tunefarm {
 namespace {
@@ -115,7 +115,7 @@ class Model {
   std::vector<Point> pool_;
   const Similarity& similarity_;
   Eigen::MatrixXf features_;
-  Process process_;
+  GaussianProcess process_;
   size_t room_;                // how many more trials can be added
   std::vector<bool> is_open_;  // whether each point of the pool is still a candidate
   std::unordered_map<Point, size_t, PointHash> index_of_;

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "search/model/process.h"
+#include "search/model/gaussian_process.h"
 
 namespace tunefarm {
 namespace {

@@ -33,14 +33,14 @@ Similarity::Similarity(const std::vector<Axis>& axes) {
 
     // Place the numbers on a logarithmic scale, shifted if any is not positive.
     if (is_ordered) {
-      const double least = std::ranges::min(values, {}, &Value::number).number();
-      const double most = std::ranges::max(values, {}, &Value::number).number();
+      const double minimum = std::ranges::min(values, {}, &Value::number).number();
+      const double maximum = std::ranges::max(values, {}, &Value::number).number();
       const auto logarithm = [&](double number) {
-        return least > 0 ? std::log(number / least) : std::log1p(number - least);
+        return minimum > 0 ? std::log(number / minimum) : std::log1p(number - minimum);
       };
       for (size_t i = 0; i < values.size(); ++i) {
         dimension.traits[i] = {
-            most > least ? static_cast<float>(logarithm(values[i].number()) / logarithm(most)) : 0,
+            maximum > minimum ? static_cast<float>(logarithm(values[i].number()) / logarithm(maximum)) : 0,
             values[i].is_integer() && std::has_single_bit(static_cast<uint64_t>(values[i].integer()))};
       }
     }

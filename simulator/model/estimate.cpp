@@ -116,7 +116,7 @@ void Estimate::add(const GroupWork& work, double times) {
   busy_lanes += times * work.busy_lanes;
   for (const auto& [site, waste] : work.conflicts) {
     conflicts[site].actual += times * waste.actual;
-    conflicts[site].least += times * waste.least;
+    conflicts[site].minimum += times * waste.minimum;
   }
   for (const auto& [site, count] : work.splits) splits[site] += times * count;
 }

@@ -58,7 +58,7 @@ class Analyst {
 
   [[nodiscard]] double excess_turns() const {
     double excess = 0;
-    for (const auto& entry : estimate_.conflicts) excess += entry.second.actual - entry.second.least;
+    for (const auto& entry : estimate_.conflicts) excess += entry.second.actual - entry.second.minimum;
     return excess;
   }
   [[nodiscard]] double us_of_turns(double turns) const {
@@ -69,8 +69,8 @@ class Analyst {
   [[nodiscard]] double used_share() const {
     GroupWork::Waste bytes;
     for (const auto& entry : traffic_.sites)
-      bytes = {bytes.actual + entry.second.moved_bytes, bytes.least + entry.second.used_bytes};
-    return bytes.actual > 0 ? bytes.least / bytes.actual : 1;
+      bytes = {bytes.actual + entry.second.moved_bytes, bytes.minimum + entry.second.used_bytes};
+    return bytes.actual > 0 ? bytes.minimum / bytes.actual : 1;
   }
 
   // Returns true if atomics are most of the transactions, or are enough to explain unevenly loaded
@@ -88,7 +88,7 @@ class Analyst {
   [[nodiscard]] bool are_conflicts_of_atomics() const {
     double excess = 0;
     for (const auto& [site, waste] : estimate_.conflicts)
-      excess += code_.sites[site].is_atomic ? waste.actual - waste.least : 0;
+      excess += code_.sites[site].is_atomic ? waste.actual - waste.minimum : 0;
     return excess > excess_turns() / 2;
   }
 
@@ -187,9 +187,9 @@ class Analyst {
   void add_worst(const ByPlace& places, double us_of_each, const Wording& wording) {
     std::vector<Finding> all;
     for (const auto& [place, waste] : places) {
-      if (waste.least > 0 && waste.actual >= kNotable * waste.least)
+      if (waste.minimum > 0 && waste.actual >= kNotable * waste.minimum)
         all.push_back(
-            {(waste.actual - waste.least) * us_of_each, wording(place, waste.actual / waste.least)});
+            {(waste.actual - waste.minimum) * us_of_each, wording(place, waste.actual / waste.minimum)});
     }
     std::ranges::stable_sort(all, std::greater(), &Finding::us);
     std::copy_n(all.begin(), std::min(all.size(), kMaxOfAKind), std::back_inserter(found_));
@@ -209,7 +209,7 @@ class Analyst {
       GroupWork::Waste& waste = places[fmt::format(
           "{} at {}", kKinds.at(static_cast<size_t>(of_site.transfer)), code_.sites[site].place)];
       waste = {waste.actual + of_site.moved_bytes,
-               waste.least + (is_broadcast ? of_site.moved_bytes : of_site.used_bytes)};
+               waste.minimum + (is_broadcast ? of_site.moved_bytes : of_site.used_bytes)};
       all_bytes += of_site.moved_bytes;
     }
 
@@ -227,7 +227,7 @@ class Analyst {
       GroupWork::Waste& sum =
           places[(code_.sites[site].is_atomic ? "conflict of atomics at " : "bank conflict at ") +
                  code_.sites[site].place];
-      if (waste.actual > waste.least) sum = {sum.actual + waste.actual, sum.least + waste.least};
+      if (waste.actual > waste.minimum) sum = {sum.actual + waste.actual, sum.minimum + waste.minimum};
     }
     add_worst(places, us_of_turns(1), [](const std::string& place, double ways) {
       return fmt::format("{:.3g}-way {}", std::round(10 * ways) / 10, place);

@@ -43,7 +43,7 @@ GroupWork::GroupWork(const Gpu& gpu, const Code& code, const GroupTrace& trace) 
           if (request->region == Region::kLocal || use.turns > use.min_turns)
             bank_turns += step.weight * static_cast<double>(use.turns);
           conflicts[step.site].actual += step.weight * static_cast<double>(use.turns);
-          conflicts[step.site].least += step.weight * static_cast<double>(use.min_turns);
+          conflicts[step.site].minimum += step.weight * static_cast<double>(use.min_turns);
         }
       }
 

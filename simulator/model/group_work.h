@@ -13,7 +13,7 @@ struct GroupWork {
   // The actual cost of a site, such as its bank turns, and the minimum that it could be.
   struct Waste {
     double actual = 0;
-    double least = 0;
+    double minimum = 0;
   };
   struct GlobalRequest {
     const Request* request;

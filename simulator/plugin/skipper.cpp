@@ -34,12 +34,12 @@ void Skipper::note_counter(size_t lane, size_t index, const oclgrind::TypedValue
 
 void Skipper::note_test(size_t lane, size_t index, const oclgrind::WorkItem& item) {
   const llvm::ICmpInst& test = *loop_.tests[index];
-  const auto side = [&](unsigned which) {
+  const auto length = [&](unsigned which) {
     const oclgrind::TypedValue value = item.getOperand(test.getOperand(which));
     return test.isUnsigned() ? static_cast<long double>(value.getUInt())
                              : static_cast<long double>(value.getSInt());
   };
-  lanes_[lane].tests[index].add(side(0) - side(1));
+  lanes_[lane].tests[index].add(length(0) - length(1));
 }
 
 // Sets the period of the loop's branches to the least common multiple of the periods of its remainders and
@@ -84,13 +84,13 @@ bool Skipper::has_seen_enough(size_t steps) {
 // operands keeps its sign.
 long double Skipper::skippable(const Lane& lane) const {
   if (!std::ranges::all_of(lane.counters, &Series::is_linear)) return 0;
-  long double most = INFINITY;
+  long double maximum = INFINITY;
   for (const Series& test : lane.tests) {
     if (!test.is_linear || test.length != starts_.size()) return 0;
     if (test.stride != 0 && test.last * test.stride <= 0)
-      most = std::min(most, std::ceil(std::abs(test.last / test.stride)) - 1);
+      maximum = std::min(maximum, std::ceil(std::abs(test.last / test.stride)) - 1);
   }
-  return most;
+  return maximum;
 }
 
 bool Skipper::begin_iteration(std::span<oclgrind::WorkItem* const> items, uint64_t lanes, bool is_entry,

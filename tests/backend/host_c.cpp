@@ -30,7 +30,7 @@ class HostMemory final : public DeviceMemory {
 class HostCalls final : public Executable {
  public:
   HostCalls(void* library, const Plan& plan, std::span<DeviceMemory* const> memory)
-      : scalars_(memory.size()) {
+      : library_(library), scalars_(memory.size()) {
     for (const BoundLaunch& launch : plan.launches) {
       Call call{reinterpret_cast<Kernel>(dlsym(library, launch.spec->kernel.c_str())), launch.global.at(0)};
       if (call.kernel == nullptr) throw VariantFailure(misfit(launch.index, "there is no such function"));
@@ -55,6 +55,11 @@ class HostCalls final : public Executable {
     return milliseconds;
   }
 
+  // A kernel's own variable `steps` is a metric.
+  double measure(const std::string& metric, const std::function<void(bool)>& /*prepare*/) override {
+    return *static_cast<const int*>(dlsym(library_, metric.c_str()));
+  }
+
  private:
   using Kernel = void (*)(long, void**);
   struct Call {
@@ -69,6 +74,7 @@ class HostCalls final : public Executable {
     return &scalar;
   }
 
+  void* library_;
   std::vector<uint64_t> scalars_;
   std::vector<Call> calls_;
 };
@@ -124,8 +130,9 @@ class HostBackend final : public Backend {
   }
 };
 
-const BackendRegistration kRegistration({.name = "hostc", .title = "host C", .source_ending = ".c"},
+const BackendRegistration kRegistration({.name = "hostc", .title = "host C", .source_ending = ".c", .metrics = {"steps"}},
                                         std::make_unique<HostBackend>());
+const bool kHasObjective = (Objective::add_built_in({.name = "steps", .formula = Expression("steps", Place())}), true);
 
 }  // namespace
 }  // namespace tunefarm::test

@@ -13,10 +13,11 @@ using Claims = std::map<std::string, Json>;
 
 std::string place_of(const Json& device, const Json& size) { return device.at("model").dump() + size.dump(); }
 
-Json briefly(const Json& variants, size_t most = SIZE_MAX) {
+Json briefly(const Json& variants, size_t maximum = SIZE_MAX) {
   Json list = Json::array();
   for (const Json& each : variants) {
-    if (list.size() < most) list.push_back({each.at("config"), each.at("time_ms"), each.at("interval_ms")});
+    if (list.size() < maximum)
+      list.push_back({each.at("config"), each.at("time_ms"), each.at("interval_ms")});
   }
   return list;
 }
@@ -88,11 +89,11 @@ class Agreement : public WithModes {
     for (const Json& result : document["results"]) {
       const std::string place = place_of(result["device"], result["size"]);
       finalists[place] = briefly(result["finalists"]);
-      const bool is_real = result["device"]["backend"] == "opencl";
+      const bool is_floating_point = result["device"]["backend"] == "opencl";
       const std::string size = "n=" + result["size"]["n"].dump();
       winners["best"][place] =
-          winner_alone(best({"--device", is_real ? "opencl" : kSimulated, "--size", size}));
-      if (is_real) {
+          winner_alone(best({"--device", is_floating_point ? "opencl" : kSimulated, "--size", size}));
+      if (is_floating_point) {
         std::string model = result["device"]["model"];
         std::ranges::replace(model, ' ', '+');
         const Json& device = result["device"];
@@ -102,7 +103,7 @@ class Agreement : public WithModes {
                             device["generation"].get<std::string>())));
       }
       for (auto& [reader, claims] : winners) {
-        if (!is_real && reader == "best of the API") continue;
+        if (!is_floating_point && reader == "best of the API") continue;
         EXPECT_EQ(claims[place], winner_alone(result["best"])) << reader << " at " << place;
       }
       for (const Json& finalist : result["finalists"])

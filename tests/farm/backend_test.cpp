@@ -11,6 +11,7 @@ class ThirdBackend : public Stocked {
     write({{"twice.c", R"(#if MODE == 3
 #error this one does not compile
 #endif
+const int steps = 7 + MODE;
 void twice(long item, void** arguments) {
   for (volatile int step = 0; step < (MODE == 0 ? 2000 : MODE == 1 ? 20 : 0); ++step) {}
   ((float*)arguments[1])[item] = (MODE == 2 ? 3 : 2) * ((const float*)arguments[0])[item];
@@ -46,6 +47,14 @@ TEST_F(ThirdBackend, TunesAProblemAndAnswersBest) {
 
   const std::string best = succeed({"best", "twice"}).out;
   EXPECT_THAT(best, AllOf(HasSubstr("One core"), HasSubstr("exact"), HasSubstr("MODE=1")));
+}
+
+TEST_F(ThirdBackend, ItsOwnMetricIsAnObjective) {
+  const Json best =
+      succeed({"tune", "twice.toml", "--strategy", "exhaustive", "--objective", "steps", "--json"}).result()["best"];
+  EXPECT_EQ(best["config"]["MODE"], 0);  // the slowest
+  EXPECT_EQ(best["metrics"]["steps"], 7);
+  EXPECT_THAT(succeed({"best", "twice", "--objective", "steps"}).out, HasSubstr("MODE=0"));
 }
 
 TEST_F(ThirdBackend, IsKnownToTheOtherCommands) {

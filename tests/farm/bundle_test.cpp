@@ -172,7 +172,7 @@ TEST_F(Bundles, AnExportHoldsOneProblemAtATime) {
   RedisStore store(RedisAddress::parse(server.flags()[1]));
   const auto gemm = std::make_shared<const Problem>(load_problem(find_problem("gemm")));
   for (int number = 0; number < 400; ++number) {
-    Catalog catalog{"gemm" + std::to_string(number), gemm->source.hash, gemm->main_size, gemm};
+    Catalog catalog{"gemm" + std::to_string(number), gemm->source_hash, gemm->main_size, gemm};
     catalog.profiles.push_back({.name = catalog.name,
                                 .source_hash = catalog.source_hash,
                                 .device = small_gpu(),

@@ -54,8 +54,9 @@ class Header : public Stocked {
   static std::string expected(const Catalog& catalog, Asked asked) {
     Question question{asked.device, true, asked.sizes, true, true};
     if (asked.max_group_size > 0) question.limit_changes = {{"max_group_size", asked.max_group_size}};
-    const Choice choice =
-        choose(catalog, question, [&](const Answer&) { return asked.skip-- > 0 ? "skipped" : ""; });
+    const Choice choice = choose(catalog, question, [&](const Answer&) {
+      return asked.skip-- > 0 ? std::optional<std::string>("skipped") : std::nullopt;
+    });
     if (!choice.answer) return "";
     const Plan plan = plan_variant(*catalog.problem, asked.sizes, choice.answer->config, choice.device);
     std::string source = plan.macros + plan.source->text;
@@ -94,7 +95,7 @@ class Header : public Stocked {
 
   static Catalog untuned(const Files& files) {
     const auto problem = std::make_shared<const Problem>(load_scale(files));
-    Catalog catalog{problem->name, problem->source.hash, problem->main_size, problem};
+    Catalog catalog{problem->name, problem->source_hash, problem->main_size, problem};
     write({{"tuned.h", write_c_header({catalog})}});
     return catalog;
   }

@@ -175,7 +175,7 @@ TEST_F(Reproduce, RefusesAFolderInUseAndATrialWithoutSource) {
     EXPECT_THAT(refusal("other"), HasSubstr("no source to run"));
   }
   trial.device = small_gpu();
-  problem.why_no_source = "it is a recording";
+  problem.kind = SpaceSpec{"it is a recording"};
   EXPECT_THAT(refusal("other"), HasSubstr("it is a recording"));
   EXPECT_FALSE(std::filesystem::exists("other"));
 }

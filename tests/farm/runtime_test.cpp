@@ -77,7 +77,7 @@ class Runtime : public Sandbox {
     files.add("relay.cl", kernels);
     const auto problem = std::make_shared<const Problem>(load_problem(files, {.verify = false}));
     Profile profile{.name = "relay",
-                    .source_hash = problem->source.hash,
+                    .source_hash = problem->source_hash,
                     .device = opencl::describe(device_),
                     .sizes = problem->main_size,
                     .config = {{"BLOCK", Value(blocks[0])}},
@@ -85,7 +85,7 @@ class Runtime : public Sandbox {
                     .recipe_hash = problem->recipe_hash};
     for (size_t i = 1; i < blocks.size(); ++i)
       profile.runners_up.push_back({{{"BLOCK", Value(blocks[i])}}, 1.5});
-    return {"relay", problem->source.hash, problem->main_size, problem, {profile}};
+    return {"relay", problem->source_hash, problem->main_size, problem, {profile}};
   }
 
   static Kernel kernel_of(const Catalog& catalog) {

@@ -80,7 +80,7 @@ class Checker {
       const Config& config = covering.configs[number];
       const Subject* form = &forms[number % forms.size()];
       const Config own = for_problem(form->problem, config);
-      const bool fits = Fit(form->problem, form->sizes_with({}, own), bench_.device).why_not(own).empty() &&
+      const bool fits = Fit(form->problem, form->sizes_with({}, own), bench_.device).allows(own) &&
                         std::search(own.begin(), own.end(), config.begin(), config.end()) != own.end();
       if (!fits) form = forms.data();
       attempt(*form, fits ? own : config, sizes_for(tested, *form, config), &Subject::check_variant);

@@ -77,7 +77,7 @@ inline std::shared_ptr<const Problem> plane_problem() {
 // Seeded results of six models at four sizes: failures, winners, two portfolios and pins.
 inline Catalog made_up_catalog(uint64_t seed, Status failure = Status::kCrash) {
   const auto problem = plane_problem();
-  Catalog catalog{"scale", problem->source.hash, problem->main_size, problem};
+  Catalog catalog{"scale", problem->source_hash, problem->main_size, problem};
   const auto draw = [&](uint64_t below) {
     return (seed = Hasher().add(std::to_string(seed)).seed()) % below;
   };

@@ -129,7 +129,9 @@ TEST_F(Chain, WhatDidNotCompileIsNeitherPinnedNorTheCompatibilityKernel) {
   };
   lab_.run(on_device(one_, submission(line_problem(), "exhaustive", 2)));
   const Catalog catalog = catalog_in(lab_.store);
-  const Objection not_the_winner = [](const Answer& answer) { return a_of(answer.config) == 0 ? "no" : ""; };
+  const Objection not_the_winner = [](const Answer& answer) {
+    return a_of(answer.config) == 0 ? std::optional<std::string>("no") : std::nullopt;
+  };
   EXPECT_EQ(a_of(choose(catalog, {.device = one_}, not_the_winner).answer.value().config), 2);
   EXPECT_THAT(error_of([&] {
                 make_pin(catalog, {.device = one_}, {{"A", Value(1)}}, true);

@@ -40,10 +40,10 @@ TEST(Padding, TilesAndTheirElementsLieInRowMajorOrder) {
 }
 
 TEST(Padding, AWalkMustMeetEachElementOnce) {
-  EXPECT_EQ(layout::why_not_whole({{200, 13, 3}, {128, 8, 2}, {8, 128, 2}}), "");
-  EXPECT_THAT(layout::why_not_whole({{200, 13}, {128, 4}, {8, 128}}), HasSubstr("[0,0] is visited 2 times"));
-  EXPECT_THAT(layout::why_not_whole({{200, 13}, {100, 8}, {8, 128}}), HasSubstr("visited 2 times"));
-  EXPECT_THAT(layout::why_not_whole({{128, 4, 2}, {128, 2, 1}, {2, 128, 1}}), "");
+  EXPECT_EQ(layout::why_not_whole({{200, 13, 3}, {128, 8, 2}, {8, 128, 2}}).value_or(""), "");
+  EXPECT_THAT(layout::why_not_whole({{200, 13}, {128, 4}, {8, 128}}).value_or(""), HasSubstr("[0,0] is visited 2 times"));
+  EXPECT_THAT(layout::why_not_whole({{200, 13}, {100, 8}, {8, 128}}).value_or(""), HasSubstr("visited 2 times"));
+  EXPECT_THAT(layout::why_not_whole({{128, 4, 2}, {128, 2, 1}, {2, 128, 1}}).value_or(""), "");
 }
 
 TEST(IpuCycles, AreThoseOfTheWorkedExamples) {
@@ -89,8 +89,8 @@ TEST(Ipu, ATilesMemoryIsTheLimit) {
   };
   const TunedModule tight(chain("f32[1472,100000]"), "ipu-mk2");
   EXPECT_EQ(tight.row("y").knob, "1D in place");
-  EXPECT_EQ(layout::why_unfit(tight.after), "");
-  EXPECT_THAT(layout::why_unfit(TunedModule(chain("f32[1472,200000]"), "ipu-mk2").after),
+  EXPECT_EQ(layout::why_unfit(tight.after).value_or(""), "");
+  EXPECT_THAT(layout::why_unfit(TunedModule(chain("f32[1472,200000]"), "ipu-mk2").after).value_or(""),
               HasSubstr("does not fit a tile's memory"));
 }
 
@@ -181,7 +181,7 @@ TEST(Tpu, TheScratchpadBoundsATile) {
     const layout::Model model(load_module(square_dot("f32")), sim::find_simulated(device));
     Point point = model.as_it_came();
     point.back() = model.axes().back().index_of(Value("2048x2048x2048")).value_or(0);
-    return layout::why_unfit(model.estimate(point));
+    return layout::why_unfit(model.estimate(point)).value_or("");
   };
   EXPECT_THAT(misfit("tpu-v4"), HasSubstr("2048x2048x2048, does not fit the scratchpad"));
   EXPECT_EQ(misfit("tpu-v5e"), "");

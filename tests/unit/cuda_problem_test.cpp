@@ -40,7 +40,7 @@ it = { struct = ["byte", "inner", "byte", "x"], align = 64 })");
   for (const Argument::Part& part : problem.arguments.back().parts) offsets.push_back(part.offset);
   EXPECT_THAT(offsets, ElementsAre(0, offsetof(Outer, inner), offsetof(Outer, again), offsetof(Outer, x)));
   EXPECT_EQ(plan_variant(problem, {}, {}, small_gpu()).arguments.back().bytes(), sizeof(Outer));
-  EXPECT_THAT(problem.launches[0].uses, testing::UnorderedElementsAre(0, 1, 2, 4, 5));
+  EXPECT_THAT(problem.launches()[0].uses, testing::UnorderedElementsAre(0, 1, 2, 4, 5));
 }
 
 TEST(CudaProblem, GridsAndTensorMapsAreCompleted) {
@@ -63,7 +63,7 @@ TEST(CudaProblem, WhateverDecidesAResultIsInItsKey) {
                                       cuda_problem(map + " }", launch + "shared_memory = 1"),
                                       cuda_problem(map + " }", launch + "constants = { c = \"x\" }"),
                                       cuda_problem(map + " }", launch + "constants = { c = \"real\" }"),
-                                      cuda_problem(map + " }", launch, {Objective::kEnergy}),
+                                      cuda_problem(map + " }", launch, {"energy"}),
                                       cuda_problem(map + " }", launch, {.cold_cache = true}),
                                       cuda_problem(R"(it = { struct = ["x", "real"] })", launch),
                                       cuda_problem(R"(it = { struct = ["real", "x"] })", launch)};

@@ -155,7 +155,7 @@ const std::string kT1 = R"t1({"ConfigurationSpace": {"TuningParameters": [
 TEST(T1, LoadsWithOrWithoutItsKernel) {
   const Problem bare = problem_in({{"p.json", kT1}});
   const Space space = space_of(bare, bare.sizes[0], nullptr);
-  EXPECT_EQ(bare.why_no_source, "there is no kernel file 'k.cl'");
+  EXPECT_EQ(bare.space_only()->why_no_source, "there is no kernel file 'k.cl'");
   EXPECT_EQ(space.count(), 4);  // as Python counts; whole division would fail at A=1
   const Config baseline = space.config_at(opening_of(bare, space).baseline);
   EXPECT_EQ(to_string(baseline), "A=4 B=2");

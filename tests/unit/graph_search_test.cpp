@@ -92,7 +92,7 @@ Enumerated enumerate(const layout::Model& model) {
   const size_t operations = model.graph().operations.size();
   Enumerated found{.own_best = std::vector<double>(operations, INFINITY)};
   for (size_t combination = 0; combination < combinations; ++combination) {
-    std::vector<double> least(operations, INFINITY);
+    std::vector<double> minimum(operations, INFINITY);
     double total = 0;
     for (size_t tile = 0; tile < tiles; ++tile) {
       Point point;
@@ -107,10 +107,10 @@ Enumerated enumerate(const layout::Model& model) {
       for (size_t index = 0; index < operations; ++index) {
         const layout::Estimate::Row& row = estimate.rows[index];
         if (row.cost.misfit == nullptr) {
-          least[index] = std::min(least[index], row.cost.seconds);
+          minimum[index] = std::min(minimum[index], row.cost.seconds);
           found.own_best[index] = std::min(found.own_best[index], row.cost.seconds - row.copy_seconds);
         }
-        total += least[index] - row.cost.seconds;
+        total += minimum[index] - row.cost.seconds;
       }
     }
     found.seconds = std::min(found.seconds, total);

@@ -119,8 +119,8 @@ TEST(Includes, AreFoundGuardedAndSkippedInComments) {
        {"sub/a.h", "#pragma once\n # include <b.h> // from the library\nint in_a;"},
        {"../lib/b.h", "#include \"c.h\"\nint in_b;"},
        {"../lib/c.h", "#include \"b.h\"\nint in_c;"}});
-  EXPECT_THAT(problem.source.text, AllOf(HasSubstr("#line 3 \"sub/a.h\"\nint in_a;"), HasSubstr("int in_b;"),
-                                         HasSubstr("int in_c;")));
+  EXPECT_THAT(problem.kernel()->source.text, AllOf(HasSubstr("#line 3 \"sub/a.h\"\nint in_a;"),
+                                                   HasSubstr("int in_b;"), HasSubstr("int in_c;")));
   EXPECT_THAT(error_of([] {
                 load_scale({{"factor.h", "\n#include \"gone.h\""}});
               }),
@@ -134,7 +134,8 @@ TEST(Includes, AreFoundGuardedAndSkippedInComments) {
 TEST(Includes, ThatAreMissingAndLeadOutsideBecomeErrors) {
   const auto flattened = [](const std::string& line) {
     return load_scale({{"factor.h", "#if A\n" + line + "\n#endif"}, {"../common/x.h", "int in_x;"}})
-        .source.text;
+        .kernel()
+        ->source.text;
   };
   for (const std::string name : {"</abs/y.h>", "\"/abs/y.h\"", "<../y.h>", "\"sub/../../y.h\""}) {
     EXPECT_THAT(

@@ -107,7 +107,7 @@ TEST(Simulation, FaultsLoseNothingCountNothingTwiceAndChangeNoTrial) {
       EXPECT_EQ(trial_list(report), trial_list(calm));
       EXPECT_EQ(winner_of(report), winner_of(calm));
       EXPECT_EQ(run.done(), kTrials);
-      EXPECT_EQ(simulation.store.find_profile("scale", problem.source.hash, report.device, report.sizes)
+      EXPECT_EQ(simulation.store.find_profile("scale", problem.source_hash, report.device, report.sizes)
                     .value()
                     .config,
                 winner_of(calm));

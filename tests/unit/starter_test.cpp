@@ -62,7 +62,7 @@ void k(const unsigned int height, int width, real scale, __global const real* re
   EXPECT_EQ(arguments_of(problem),
             "scalar uint32 height; scalar int32 width; scalar float64 scale; read float64 A[width * height]; "
             "readwrite float32 B[width * height * 4]; local int32 spare[block_x * block_y]; ");
-  EXPECT_EQ(problem.reference_launches.at(0).kernel, "k");
+  EXPECT_EQ(problem.reference_launches()[0].kernel, "k");
 }
 
 TEST(Starter, ReadsCudaTemplatesAndFindsTheReference) {
@@ -74,9 +74,9 @@ __global__ void __launch_bounds__(BLOCK) fill(size_t n, const T* __restrict__ x,
 })");
   EXPECT_EQ(parameters_of(problem), "BLOCK=[32, 64, 128, 256] TUNED_PER_THREAD=[1, 2, 4, 8] ");
   EXPECT_EQ(arguments_of(problem), "scalar uint64 n; read float32 x[n]; readwrite float32 y[n]; ");
-  EXPECT_EQ(problem.launches.at(0).kernel, "fill<float, TUNED_PER_THREAD>");
-  EXPECT_EQ(problem.launches[0].extent.at(0).text(), "ceil_div(n, TUNED_PER_THREAD)");
-  EXPECT_EQ(problem.reference_launches.at(0).kernel, "naive");
+  EXPECT_EQ(problem.launches()[0].kernel, "fill<float, TUNED_PER_THREAD>");
+  EXPECT_EQ(problem.launches()[0].extent.at(0).text(), "ceil_div(n, TUNED_PER_THREAD)");
+  EXPECT_EQ(problem.reference_launches()[0].kernel, "naive");
 }
 
 TEST(Starter, HeedsTheRequiredGroupAndLeavesOtherCodeAlone) {
@@ -86,7 +86,7 @@ TEST(Starter, HeedsTheRequiredGroupAndLeavesOtherCodeAlone) {
 __kernel __attribute__((reqd_work_group_size(M_TILE, SIDE, 1))) void k(int n, float dt, __global float* c) { c[ROW] = M_PI; }
 __kernel void other(__global float* c) { c[0] = ELSEWHERE; })");
   EXPECT_EQ(parameters_of(tiled), "M_TILE=[4, 8, 16, 32] ELSEWHERE=[1] ");
-  EXPECT_EQ(tiled.launches.at(0).local.at(1).text(), "4");
+  EXPECT_EQ(tiled.kernel()->launches.at(0).local.at(1).text(), "4");
   EXPECT_TRUE(tiled.arguments.at(1).is_required);
 
   const Problem hosted = started_from("k.cu", R"(
@@ -103,7 +103,7 @@ TEST(Starter, EveryBeginningOfAKernelGivesAProblemOrAMessage) {
   size_t problems = 0;
   for (size_t length = 0; length <= code.size(); ++length) {
     try {
-      problems += started_from("k.cu", code.substr(0, length)).launches.size();
+      problems += started_from("k.cu", code.substr(0, length)).kernel()->launches.size();
     } catch (const InputError& error) {
       EXPECT_THAT(error.what(), HasSubstr("k.cu"));
     }

@@ -82,7 +82,7 @@ wire::Answer race_of(const std::vector<double>& true_ms, Noise& noise, uint32_t 
     *task.add_configs() = to_wire(Sizes{{"A", -static_cast<int64_t>(i)}});
   Steadiness steadiness([&] { return noise.sample(1); }, 1.15, 10, noise.clock());
   return run_race(
-      task, {[&](size_t config) { return TimingSource::Sample{noise.sample(true_ms[config])}; }, steadiness});
+      task, {[&](size_t config) { return Timing{noise.sample(true_ms[config])}; }, steadiness});
 }
 
 TEST(Race, OneTurnInASpellPutsNobodyOut) {
@@ -95,7 +95,7 @@ TEST(Race, OneTurnInASpellPutsNobodyOut) {
     Steadiness unaware({}, std::nullopt, 0, {[] { return 0.0; }, {}});
     size_t samples = 0;
     const auto sample_racer = [&](size_t config) {
-      return TimingSource::Sample{true_ms[config] * (samples++ == disturbed ? 2 : 1)};
+      return Timing{true_ms[config] * (samples++ == disturbed ? 2 : 1)};
     };
     EXPECT_EQ(run_race(task, {sample_racer, unaware}).order(0), 0) << disturbed;
   }
@@ -111,7 +111,7 @@ wire::Answer scripted_race(size_t configs, const std::function<double(size_t, si
   Steadiness unaware({}, std::nullopt, 0, {[] { return 0.0; }, {}});
   size_t samples = 0;
   return run_race(task,
-                  {[&](size_t config) { return TimingSource::Sample{time_of(config, samples++)}; }, unaware});
+                  {[&](size_t config) { return Timing{time_of(config, samples++)}; }, unaware});
 }
 
 TEST(Race, FreshSamplesThatContradictItNameTheWinner) {

@@ -24,7 +24,7 @@ std::string for_the_shell(const std::vector<std::string>& words) {
 void write_commands(const Reproduction& trial, const Sizes& sizes, const Plan& plan,
                     const FileWriter& write) {
   const ProblemFiles& files = trial.problem.files;
-  for (const std::string& file : trial.problem.commands.value().files)
+  for (const std::string& file : trial.problem.commands()->files)
     write("files/" + file, *files.entries().at(file).contents);
   for (const BoundArgument& buffer : plan.arguments) {
     if (!buffer.spec->is_shared()) continue;

@@ -80,7 +80,7 @@ std::string reproduction_readme(const Reproduction& trial, const ReproductionKit
         "--data-races make run` does not.\n\n";
   if (!trial.outcome.evidence.empty()) text += "## Evidence\n\n" + indented_block(trial.outcome.evidence);
   text += kit.usage;
-  return text + fmt::format(kInstructions, trial.backend().source_ending, trial.problem.backend);
+  return text + fmt::format(kInstructions, trial.backend().source_ending, trial.problem.backend());
 }
 
 }  // namespace tunefarm

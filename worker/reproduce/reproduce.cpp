@@ -15,7 +15,7 @@ namespace tunefarm {
 namespace {
 
 std::optional<ReproductionKit> kit_for(const Problem& problem) {
-  const Backend* backend = find_backend(problem.backend);
+  const Backend* backend = find_backend(problem.backend());
   return backend != nullptr ? backend->reproduction_kit() : std::nullopt;
 }
 
@@ -31,14 +31,15 @@ std::string titles_of_backends(const char* separator) {
 
 // Throws InputError if the trial has no source that a reproduction could run.
 void require_source(const Reproduction& trial) {
-  std::string cause = trial.problem.why_no_source;
+  std::optional<std::string> cause;
   if (trial.device.is_replay() || trial.device.backend == kImportBackend) {
     cause = "its result comes from a recording";
-  } else if (cause.empty() && !trial.problem.commands && !kit_for(trial.problem)) {
+  } else if (const SpaceSpec* space = trial.problem.space_only()) {
+    cause = space->why_no_source;
+  } else if (trial.problem.commands() == nullptr && !kit_for(trial.problem)) {
     cause = fmt::format("its kernel is neither {}", titles_of_backends(" nor "));
   }
-  if (!cause.empty())
-    throw InputError(fmt::format("trial {} has no source to run: {}", trial.trial_id, cause));
+  if (cause) throw InputError(fmt::format("trial {} has no source to run: {}", trial.trial_id, *cause));
 }
 
 // Returns the sizes that the evidence names, or else the tuned ones.
@@ -67,7 +68,7 @@ void write_reproduction(const Reproduction& trial, const std::filesystem::path& 
   const Sizes sizes = sizes_of_failure(trial);
   const Plan variant = plan_variant(problem, sizes, trial.config, trial.device);
   std::optional<Plan> reference;
-  if (problem.verified && !problem.reference_launches.empty()) {
+  if (problem.verified && problem.has_reference()) {
     reference = plan_reference(problem, sizes, trial.baseline, trial.device);
   }
 
@@ -79,14 +80,14 @@ void write_reproduction(const Reproduction& trial, const std::filesystem::path& 
     file.close();
     if (!file) throw_errno(fmt::format("cannot write {}", (folder / name).string()));
   };
-  if (problem.commands) return write_commands(trial, sizes, variant, write);
+  if (problem.commands()) return write_commands(trial, sizes, variant, write);
 
   const std::map<std::string, std::string> fixed_files{
 #include "worker/reproduce/embedded.inc"
   };
   for (const auto& [name, contents] : fixed_files) write(name, contents);
   const ReproductionKit kit = kit_for(problem).value();
-  write(problem.backend + ".c", kit.driver_calls);
+  write(problem.backend() + ".c", kit.driver_calls);
   write("Makefile", kit.makefile);
   write_tables(trial, kit, variant, reference, write);
   write("README.md", reproduction_readme(trial, kit, sizes, variant.options));

@@ -22,7 +22,7 @@ struct Reproduction {
   std::string trial_id;
 
   // Returns the traits of the problem's back end. The problem must be a kernel.
-  [[nodiscard]] const BackendTraits& backend() const { return *find_backend_traits(problem.backend); }
+  [[nodiscard]] const BackendTraits& backend() const { return *find_backend_traits(problem.backend()); }
   // Returns the number of the set of random inputs with which it failed.
   [[nodiscard]] uint64_t draw() const {
     return outcome.evidence.find("with other random inputs: ") != std::string::npos ? 1 : 0;

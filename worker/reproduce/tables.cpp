@@ -15,7 +15,7 @@ namespace {
 
 const char* c_kind(const ElementTraits& type) {
   if (type.type == ElementType::kFloat8E4m3) return "E4M3";
-  if (type.is_real) return type.type == ElementType::kBfloat16 ? "BFLOAT" : "REAL";
+  if (type.is_floating_point) return type.type == ElementType::kBfloat16 ? "BFLOAT" : "REAL";
   return type.lowest < 0 ? "SIGNED" : "UNSIGNED";
 }
 
@@ -35,7 +35,7 @@ class TableWriter {
     const TimeLimits limits{
         std::min(trial_.outcome.compile_limit_s.value_or(trial_.limits.compile_s), kLongestLimit),
         std::min(trial_.outcome.launch_limit_s.value_or(trial_.limits.launch_s), kLongestLimit)};
-    const bool shared = trial_.problem.reference_source.hash == trial_.problem.source.hash;
+    const bool shared = trial_.problem.kernel()->reference_source.hash == trial_.problem.source_hash;
     text_ += fmt::format(
         "// The trial, as tables for host.c.\n#include \"host.h\"\n\n"
         "const struct trial trial = {{\n  .model = {},\n  .driver = {},\n"

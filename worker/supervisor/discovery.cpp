@@ -100,15 +100,19 @@ void add_once(std::vector<ChosenDevice>& devices, const ChosenDevice& device) {
 std::vector<ChosenDevice> suited_to(const Problem& problem, const std::vector<ChosenDevice>& devices) {
   std::vector<ChosenDevice> suited;
   for (const ChosenDevice& device : devices)
-    add_once(suited, problem.commands ? for_commands(device) : device);
+    add_once(suited, problem.commands() ? for_commands(device) : device);
   return suited;
 }
 
 std::string backend_for(const Problem& problem) {
-  if (problem.graph) return "sim:tpu-v4";
-  if (!problem.commands || !problem.commands->needs_gpu)
-    return problem.backend.empty() ? default_backend().name : problem.backend;
-  return fmt::format("{}:{}", kCommandBackend, backend_of_gpu(*problem.commands));
+  const auto for_commands = [](const Commands& commands) -> std::string {
+    return commands.needs_gpu ? fmt::format("{}:{}", kCommandBackend, backend_of_gpu(commands))
+                              : kCommandBackend;
+  };
+  return std::visit(ByKind{[](const KernelSpec& kernel) { return kernel.backend; }, for_commands,
+                           [](const ModuleSpec&) -> std::string { return "sim:tpu-v4"; },
+                           [](const SpaceSpec&) { return default_backend().name; }},
+                    problem.kind);
 }
 
 std::vector<ChosenDevice> choose_devices(const std::vector<std::string>& names, const std::string& model) {
@@ -146,7 +150,7 @@ std::vector<ChosenDevice> choose_devices(const std::vector<std::string>& names, 
 
 ChosenDevice chosen_simulated(const std::string& name) {
   Descriptor descriptor = sim::find_simulated(name);
-  return {{DeviceId::parse("sim:" + sim::lasting_name(name))}, std::move(descriptor)};
+  return {{DeviceId::parse("sim:" + sim::canonical_name(name))}, std::move(descriptor)};
 }
 
 }  // namespace tunefarm

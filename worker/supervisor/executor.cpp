@@ -253,7 +253,7 @@ wire::Answer Executor::blame(const Phase& phase, bool past_limit, const std::str
                                         phase.limit_s())
                                   : "the reference crashes with " + how_it_ended;
     answer.set_problem_fault(
-        InputError(from_wire(*problem_).reference_launches.at(0).place, where + cause).what());
+        InputError(from_wire(*problem_).kernel()->reference_launches.at(0).place, where + cause).what());
     return answer;
   }
 

@@ -1,5 +1,7 @@
 #include "backends/cuda/tuning/accelerator.h"
 
+#include <algorithm>
+
 #include "backends/cuda/fit.h"
 #include "backends/cuda/tuning/launches.h"
 
@@ -28,7 +30,8 @@ class GpuAccelerator final : public Accelerator {
   }
 
   std::unique_ptr<Executable> prepare(const Plan& plan, std::span<DeviceMemory* const> memory) override {
-    if (plan.method.needs_energy() && !sensors_.counts_energy()) {
+    const std::vector<std::string> metrics = Objective::named(plan.method.objective).metrics();
+    if (std::ranges::count(metrics, kWatts) > 0 && !sensors_.counts_energy()) {
       throw InputError(Place{"--objective"},
                        "this device tells no energy: that takes NVML, and a whole card from Volta on");
     }

@@ -56,6 +56,10 @@ double Launches::time(const std::function<void()>& restore) {
   return std::max(batched_ms, run_all() - kMaxEventsMs);
 }
 
+double Launches::measure(const std::string& metric, const std::function<void(bool)>& prepare) {
+  return metric == kWatts ? watts(prepare) : Executable::measure(metric, prepare);
+}
+
 // Keeps the GPU busy with bursts of launches while another thread reads its energy counter.
 double Launches::watts(const std::function<void(bool)>& prepare) {
   constexpr double kBurstMs = 10;

@@ -30,15 +30,15 @@ bool is_plainly_close(const BoundArgument& output, double atol, std::string_view
 }
 
 std::string shown(const ElementTraits& type, WideNumber number) {
-  return type.is_real ? fmt::format("{:.{}g}", number, type.bytes == 8 ? 17 : 9)
-                      : fmt::format("{:.0f}", number);
+  return type.is_floating_point ? fmt::format("{:.{}g}", number, type.bytes == 8 ? 17 : 9)
+                                : fmt::format("{:.0f}", number);
 }
 
 }  // namespace
 
 double default_atol(const BoundArgument& output, std::string_view expected) {
   const ElementTraits& type = output.traits();
-  if (!type.is_real) return 0;
+  if (!type.is_floating_point) return 0;
 
   std::vector<double> magnitudes;
   for (size_t i = 0; i < output.count; ++i) {

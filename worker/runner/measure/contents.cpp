@@ -22,7 +22,7 @@ std::string generate(const BoundArgument& buffer, Generator next) {
 
 WideNumber random_element(const BoundArgument& buffer, Random& random) {
   const WideNumber span = buffer.high - buffer.low;
-  WideNumber above = buffer.traits().is_real
+  WideNumber above = buffer.traits().is_floating_point
                          ? span * random.unit()
                          : static_cast<WideNumber>(span < 0x1p64L ? random.below(static_cast<uint64_t>(span))
                                                                   : random.bits());
@@ -37,7 +37,7 @@ std::string poison(const ElementTraits& type, size_t count, const std::string& s
   std::string contents(count * type.bytes, '\0');
   for (size_t i = 0; i < count; ++i) {
     const uint64_t bits =
-        type.is_real ? type.signalling_nan | (random.bits() & type.nan_payload) : random.bits();
+        type.is_floating_point ? type.signalling_nan | (random.bits() & type.nan_payload) : random.bits();
     std::memcpy(contents.data() + i * type.bytes, &bits, type.bytes);
   }
   return contents;

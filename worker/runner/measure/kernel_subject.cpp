@@ -37,8 +37,7 @@ class KernelSubject final : public SampledSubject {
   [[nodiscard]] Traits traits() const override {
     return {.is_verified = true,
             .has_other_draws = problem_->has_other_draws(),
-            .has_cheap_runs = true,
-            .objective = method().objective};
+            .has_cheap_runs = true};
   }
 
   void select(const Case& selected) override {
@@ -120,10 +119,10 @@ class KernelSubject final : public SampledSubject {
     add_compilation(outcome);
     outcome.conditions = bench_.accelerator.conditions();
     outcome.conditions.merge(launch_->counts());
-    if (!method().needs_energy()) return;
+    if (problem_->ranks_by_time()) return;
     bench_.phases.enter(Phase::PREPARING);
     variant_->verify();
-    outcome.timing->set_power(variant_->watts(bench_.phases), method().objective);
+    outcome.timing = variant_->scored(outcome.timing.value(), bench_.phases);
   }
 
   // A hopeless variant ran only the launch that was checked already.
@@ -159,10 +158,10 @@ class KernelSubject final : public SampledSubject {
 
     hold(DeviceUse::kTime);
     if (wants_check) variant.reset();
-    TimingSource::Sample sample{warm_sample_of(variant)};
+    Timing sample{warm_sample_of(variant)};
     bench_.phases.enter(Phase::PREPARING);
     if (wants_check) variant.verify();
-    if (method().needs_energy()) sample.watts = variant.watts(bench_.phases);
+    sample = variant.scored(sample, bench_.phases);
     share_the_device();
     return {std::move(sample), wants_check ? 1U : 0U};
   }

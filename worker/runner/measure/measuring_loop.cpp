@@ -151,7 +151,7 @@ class SamplingSteps {
       return std::move(taken.sample);
     };
     Steadiness steadiness = subject_.begin_timing();
-    wire::Answer answer = run_race(task_, {sample_racer, steadiness, traits_.objective});
+    wire::Answer answer = run_race(task_, {sample_racer, steadiness, traits_.has_exact_scores});
 
     if (is_final) {
       const uint32_t winner = answer.order(0);

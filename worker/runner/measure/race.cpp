@@ -73,10 +73,7 @@ class Race {
 
  private:
   struct Racer {
-    std::vector<double> times_ms;
-    std::vector<double> watts;
-    std::vector<double> costs;
-    std::vector<Metrics> metrics;
+    std::vector<Timing> samples;
     std::vector<double> scores;  // the logarithm of each sample's score
     double lag = 0;              // behind the leader, when it was last judged
   };
@@ -84,7 +81,7 @@ class Race {
   [[nodiscard]] bool is_qualifier() const { return is_qualifying_round(task_); }
   // Returns the smallest lead that eliminates a racer. A metric may be exact, and then any lead counts.
   [[nodiscard]] double min_lead() const {
-    return is_of_metric_ ? std::min(resolution_, kRacePolicy.negligible_lag) : kRacePolicy.negligible_lag;
+    return source_.has_exact_scores ? std::min(resolution_, kRacePolicy.negligible_lag) : kRacePolicy.negligible_lag;
   }
   [[nodiscard]] double seconds() const { return source_.steadiness.useful_seconds() - began_at_; }
 
@@ -101,24 +98,11 @@ class Race {
             seconds() > static_cast<double>(patience) * task_.contest_s());
   }
 
-  [[nodiscard]] Timing timing_of(size_t config) const {
-    Timing timing = summarize(racers_[config].times_ms);
-    if (source_.objective != Objective::kTime)
-      timing.set_power(median_of(racers_[config].watts), source_.objective);
-    if (is_of_metric_) timing.cost = median_of(racers_[config].costs);
-    timing.metrics = medians_of(racers_[config].metrics);
-    return timing;
-  }
+  [[nodiscard]] Timing timing_of(size_t config) const { return median_timing(racers_[config].samples); }
 
-  void record(size_t config, const TimingSource::Sample& sample) {
-    Timing timing{.time_ms = sample.time_ms, .cost = sample.cost};
-    if (source_.objective != Objective::kTime) timing.set_power(sample.watts, source_.objective);
-    racers_[config].times_ms.push_back(sample.time_ms);
-    racers_[config].watts.push_back(sample.watts);
-    is_of_metric_ = sample.cost > 0;
-    racers_[config].costs.push_back(sample.cost);
-    racers_[config].metrics.push_back(sample.metrics);
-    racers_[config].scores.push_back(std::log(timing.score()));
+  void record(size_t config, const Timing& sample) {
+    racers_[config].samples.push_back(sample);
+    racers_[config].scores.push_back(std::log(sample.score()));
   }
 
   // Gives each configuration one sample a round. Each round starts with a different one, so that drift
@@ -135,7 +119,7 @@ class Race {
     const size_t stretches = std::max<size_t>(1, schedule.size() / kRacePolicy.samples_between_readings);
     for (size_t stretch = 0; stretch < stretches; ++stretch) {
       const size_t first = schedule.size() * stretch / stretches;
-      std::vector<TimingSource::Sample> samples(schedule.size() * (stretch + 1) / stretches - first);
+      std::vector<Timing> samples(schedule.size() * (stretch + 1) / stretches - first);
       source_.steadiness.in_quiet([&] {
         for (size_t i = 0; i < samples.size(); ++i) samples[i] = source_.sample_racer(schedule[first + i]);
       });
@@ -197,7 +181,7 @@ class Race {
   [[nodiscard]] bool is_clearly_faster(size_t config, size_t other) const {
     const Timing one = timing_of(config);
     const Timing two = timing_of(other);
-    return one.cost == 0 &&
+    return !one.cost &&
            std::min(one.samples_ms.size(), two.samples_ms.size()) >= kRacePolicy.samples_of_an_interval &&
            one.high_ms < two.low_ms && std::log(two.time_ms / one.time_ms) > kRacePolicy.negligible_lag;
   }
@@ -241,7 +225,6 @@ class Race {
   std::vector<Racer> racers_;
   std::vector<size_t> alive_;   // the leader first
   std::vector<size_t> beaten_;  // the worst first
-  bool is_of_metric_ = false;
   size_t rounds_ = 0;
   size_t samples_ = 0;
   double resolution_ = INFINITY;  // the smallest lag that is statistically significant

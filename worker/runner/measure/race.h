@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/trial.h"
 #include "common/wire/messages.pb.h"
 #include "worker/runner/measure/steadiness.h"
 
@@ -7,15 +8,9 @@ namespace tunefarm {
 
 // Supplies a race with its measurements.
 struct TimingSource {
-  struct Sample {
-    double time_ms;
-    double watts = 0;  // where the objective needs them
-    double cost = 0;   // where the objective is a program's metric
-    Metrics metrics;
-  };
-  std::function<Sample(size_t config)> sample_racer;
+  std::function<Timing(size_t config)> sample_racer;  // returns one sample, with its cost
   Steadiness& steadiness;
-  Objective objective = Objective::kTime;
+  bool has_exact_scores = false;  // as Objective::may_be_exact has it
 };
 
 // Statistical racing: it times the configurations of a RACE task in interleaved rounds, and drops those that

@@ -45,7 +45,7 @@ class SampledSubject : public Subject {
     bool is_verified = false;      // a run can give a wrong result
     bool has_other_draws = false;  // other random inputs would differ, and could be verified
     bool has_cheap_runs = false;   // a run costs little beside preparing it, so more checks are affordable
-    Objective objective = Objective::kTime;
+    bool has_exact_scores = false;  // as Objective::may_be_exact has it
   };
   // The samples that the subject's first run has given.
   struct FirstSamples {
@@ -53,7 +53,7 @@ class SampledSubject : public Subject {
     std::optional<int64_t> began_us;  // the Unix time at which timing began; nothing for a recording
   };
   struct RaceSample {
-    TimingSource::Sample sample;
+    Timing sample;
     size_t checks = 0;  // how many of its runs were verified
   };
 

@@ -70,14 +70,21 @@ double Variant::run_timed(PhaseReporter& phases) {
   });
 }
 
-double Variant::watts(PhaseReporter& phases) {
-  reset();
-  return executable_->watts([&](bool must_restore) {
+Timing Variant::scored(Timing timing, PhaseReporter& phases) {
+  const auto prepare = [&](bool must_restore) {
     for (GuardedBuffer* buffer : buffers_) {
       if (must_restore) buffer->restore_between_launches();
     }
     phases.enter(Phase::LAUNCHING, plan_.launches.size());
-  });
+  };
+  const Objective& objective = workload_.problem().objective;
+  Metrics measured;
+  for (const std::string& metric : objective.metrics()) {
+    reset();
+    measured[metric] = executable_->measure(metric, prepare);
+  }
+  objective.score(timing, measured);
+  return timing;
 }
 
 }  // namespace tunefarm

@@ -31,8 +31,8 @@ class Variant {
   double run_checked(PhaseReporter& phases, bool keep_scratch);
   // Restores all that launches write, so that none can skip its work, and returns their milliseconds.
   double run_timed(PhaseReporter& phases);
-  // Returns the device's power draw while the variant runs repeatedly.
-  double watts(PhaseReporter& phases);
+  // Measures the metrics that the problem's objective needs, and returns the timing with those and its cost.
+  Timing scored(Timing timing, PhaseReporter& phases);
 
  private:
   Workload& workload_;

@@ -51,7 +51,7 @@ void Workload::expect(size_t index, std::string_view contents) {
 
 // Sets the expected outputs from the reference, which another runner of the device may have run already.
 void Workload::run_reference(const Bench& bench, const Plan& plan) {
-  if (problem_->reference_launches.empty()) return;
+  if (!problem_->has_reference()) return;
   bench.phases.enter(Phase::REFERENCE);
   const std::string key = hash_of(
       fmt::format("{} {} {} {} {}", problem_->hash, to_string(sizes_), draw_, has_new_poison_, plan.macros));
@@ -85,10 +85,11 @@ std::string Workload::outputs_of_reference(const Bench& bench, const Plan& plan)
     return outputs;
   } catch (const VariantFailure& error) {
     const Status status = error.outcome().status;
-    const bool shares_source = plan.source->hash == problem_->source.hash;
+    const bool shares_source = plan.source->hash == problem_->source_hash;
     if (error.is_machine_bound() || (shares_source && status == Status::kCompileError)) throw;
-    throw InputError(problem_->reference_launches.at(error.outcome().misfit_launch.value_or(0)).place,
-                     fmt::format("the reference fails at {}: {}", to_string(sizes_), error.what()));
+    throw InputError(
+        problem_->kernel()->reference_launches.at(error.outcome().misfit_launch.value_or(0)).place,
+        fmt::format("the reference fails at {}: {}", to_string(sizes_), error.what()));
   }
 }
 
@@ -100,7 +101,7 @@ bool Workload::make_poison_differ() {
   for (const auto& [index, expected] : expected_) {
     GuardedBuffer& buffer = buffers_.at(index);
     const ElementTraits& type = buffer.argument().traits();
-    if (type.is_real || buffer.argument().spec->fill != Fill::kPoison) continue;
+    if (type.is_floating_point || buffer.argument().spec->fill != Fill::kPoison) continue;
     std::string contents(buffer.initial());
     for (size_t at = 0; at < contents.size(); at += type.bytes) {
       if (contents.compare(at, type.bytes, expected.contents.view(), at, type.bytes) != 0) continue;

@@ -97,7 +97,7 @@ BuildFolder::Folder::~Folder() {
 
 BuildFolder::BuildFolder(const Problem& problem, std::vector<std::string> build, PhaseReporter& phases)
     : build_(std::move(build)) {
-  for (const std::string& file : problem.commands.value().files) {
+  for (const std::string& file : problem.commands()->files) {
     const std::filesystem::path path = folder() / file;
     std::filesystem::create_directories(path.parent_path());
     write_scratch_file(path, *problem.files.entries().at(file).contents);

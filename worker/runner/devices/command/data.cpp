@@ -22,7 +22,8 @@ Data::Data(const Problem& problem, const Plan& plan, uint64_t draw) {
 // complement of that. An output of the reference keeps its poison, as the reference may have left it alone.
 void Data::Buffer::expect(std::string contents) {
   require_something_expected(argument, contents, initial);
-  if (argument.spec->fill == Fill::kPoison && !argument.traits().is_real && !argument.is_of_reference()) {
+  if (argument.spec->fill == Fill::kPoison && !argument.traits().is_floating_point &&
+      !argument.is_of_reference()) {
     initial = contents;
     for (char& byte : initial) byte = static_cast<char>(~byte);
   }

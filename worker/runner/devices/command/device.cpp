@@ -16,7 +16,7 @@ class CommandDevice final : public Device {
 
   wire::Answer perform(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
                        PhaseReporter& phases) override {
-    if (!problem->commands) throw InputError(identity().descriptor.why_not_for(problem->backend));
+    if (!problem->commands()) throw InputError(identity().descriptor.why_not_for(problem->backend()));
     if (!session_ || session_->problem().hash != problem->hash)
       session_.emplace(problem, identity().descriptor);
     return command::perform_program_task(*session_, task, phases);

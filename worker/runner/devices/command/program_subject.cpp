@@ -17,14 +17,15 @@ class ProgramSubject final : public SampledSubject {
  public:
   ProgramSubject(CommandSession& session, const wire::Task& task, PhaseReporter& phases)
       : session_(session),
-        commands_(session.problem().commands.value()),
+        commands_(*session.problem().commands()),
         task_(task),
         phases_(phases),
         baseline_(config_from(task.baseline())) {}
 
   [[nodiscard]] Traits traits() const override {
     return {.is_verified = session_.problem().verified,
-            .has_other_draws = session_.problem().has_other_draws()};
+            .has_other_draws = session_.problem().has_other_draws(),
+.has_exact_scores = session_.problem().objective.may_be_exact};
   }
 
   void select(const Case& selected) override {
@@ -55,7 +56,7 @@ class ProgramSubject final : public SampledSubject {
     Timing& timing = outcome.timing.value();
     timing.metrics = medians_of(metrics_);
     require_bounds(timing);
-    timing.cost = cost_of(timing);
+    score(timing);
     outcome.compile_ms = session_.build_ms();
   }
 
@@ -71,8 +72,9 @@ class ProgramSubject final : public SampledSubject {
 
   RaceSample sample_racer(bool /*wants_check*/) override {
     const Reply reply = run();
-    const Timing timing{.time_ms = median_of(reply.times_ms), .metrics = reply.metrics};
-    return {{.time_ms = timing.time_ms, .cost = cost_of(timing), .metrics = timing.metrics}, 1};
+    Timing timing{.time_ms = median_of(reply.times_ms), .metrics = reply.metrics};
+    score(timing);
+    return {std::move(timing), 1};
   }
 
   size_t begin_winner_checks(const Timing& timing) override {
@@ -89,44 +91,28 @@ class ProgramSubject final : public SampledSubject {
     return reply;
   }
 
-  [[nodiscard]] Scope scope_with(const Timing& timing) const {
-    Scope scope = scope_of(variant_.sizes, variant_.config, session_.device().scope());
-    for (const auto& [name, value] : timing.metrics) scope[name] = Value(value);
-    scope["time_ms"] = Value(timing.time_ms);
-    return scope;
-  }
+  [[nodiscard]] Scope scope() const { return scope_of(variant_.sizes, variant_.config, session_.device().scope()); }
 
-  // Evaluates an objective or a bound. A missing or unusable metric is the variant's failure, not the
+  // Sets the timing's cost. Here and in a bound, a missing or unusable metric is the variant's failure and not the
   // problem's, as other variants may report it.
-  static double value_of(const Expression& expression, const Scope& scope) {
-    try {
-      for (const std::string& name : expression.names()) {
-        if (!scope.contains(name)) expression.fail(fmt::format("the reply has no metric '{}'", name), {});
-      }
-      const double value = expression.number(scope);
-      if (!std::isfinite(value)) expression.fail("it is not finite", scope);
-      return value;
-    } catch (const InputError& error) {
-      throw VariantFailure(Status::kLaunchError, error.what());
-    }
-  }
-
-  // Returns the objective as a cost above 0, or 0 where the objective is time.
-  [[nodiscard]] double cost_of(const Timing& timing) const {
-    if (!commands_.objective) return 0;
-    return cost_of_objective(value_of(*commands_.objective, scope_with(timing)), commands_.maximizes);
+  void score(Timing& timing) const try {
+    session_.problem().objective.score(timing, {}, scope());
+  } catch (const InputError& error) {
+    throw VariantFailure(Status::kLaunchError, error.what());
   }
 
   // Throws VariantFailure if the timing breaks one of the problem's bounds.
-  void require_bounds(const Timing& timing) const {
-    const Scope scope = scope_with(timing);
+  void require_bounds(const Timing& timing) const try {
     for (const Expression& bound : commands_.bounds) {
-      if (value_of(bound, scope) != 0) continue;
+      if (evaluate_on(bound, timing, scope()) != 0) continue;
+      const Scope known = with_figures(scope(), timing);
       Config values;
-      for (const std::string& name : bound.names()) values.emplace_back(name, scope.at(name));
+      for (const std::string& name : bound.names()) values.emplace_back(name, known.at(name));
       throw VariantFailure(Status::kOverLimits, fmt::format("it breaks the bound \"{}\" with {}",
                                                             bound.text(), to_string(values)));
     }
+  } catch (const InputError& error) {
+    throw VariantFailure(Status::kLaunchError, error.what());
   }
 
   std::vector<double> run_for_samples() {

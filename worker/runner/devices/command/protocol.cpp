@@ -26,7 +26,7 @@ Json json_in(std::string_view line) try { return parse_json(line, {}); } catch (
 }
 
 Json scalar_json(const BoundArgument& scalar) {
-  if (scalar.traits().is_real) return static_cast<double>(scalar.low);
+  if (scalar.traits().is_floating_point) return static_cast<double>(scalar.low);
   return scalar.low < 0 ? Json(static_cast<int64_t>(scalar.low)) : Json(static_cast<uint64_t>(scalar.low));
 }
 

@@ -29,7 +29,7 @@ BuildFolder& CommandSession::build_folder_for(const Plan& plan, PhaseReporter& p
 // supervisor is told only that the runner waits. Throws InputError if it fails.
 std::string CommandSession::run_reference(const Plan& plan, const Data& data, const Variant& baseline,
                                           PhaseReporter& phases) const {
-  const UserProgram& program = problem_->commands.value().reference.value();
+  const UserProgram& program = problem_->commands()->reference.value();
   const double limit_s = preparation_limit_s(phases.limits());
   PhaseReporter patient({limit_s, limit_s}, [&](const Phase&) { phases.enter(Phase::WAITING); });
   try {
@@ -60,7 +60,7 @@ const Data& CommandSession::data_for(const Variant& variant, const Config& basel
   const DeviceHold hold(DeviceUse::kRun, phases);
   const Plan plan = plan_reference(*problem_, variant.sizes, baseline, device_);
   Data data(*problem_, plan, variant.draw);
-  if (problem_->verified && problem_->commands.value().reference) {
+  if (problem_->verified && problem_->commands()->reference) {
     size_t bytes = 0;
     for (const BoundArgument& argument : plan.arguments) bytes += argument.bytes();
     const std::string name = hash_of(
@@ -77,7 +77,7 @@ const Data& CommandSession::data_for(const Variant& variant, const Config& basel
 }
 
 Reply CommandSession::run(const Variant& variant, const Config& baseline, PhaseReporter& phases) {
-  const Commands& commands = problem_->commands.value();
+  const Commands& commands = *problem_->commands();
   const Plan plan = plan_variant(*problem_, variant.sizes, variant.config, device_);
   const Data& data = data_for(variant, baseline, phases);
   BuildFolder& build_folder = build_folder_for(plan, phases);

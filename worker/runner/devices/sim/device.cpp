@@ -14,7 +14,7 @@ class SimulatedDevice final : public Device {
 
   wire::Answer perform(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
                        PhaseReporter& phases) override {
-    if (problem->graph) return layouts_.perform(problem, task, phases);
+    if (problem->module()) return layouts_.perform(problem, task, phases);
     // Interpreting is work for the host, whose own kernels must not be timed meanwhile.
     const DeviceHold hold(DeviceUse::kCompile, phases);
     return sim::perform_simulated_task(simulation_, identity().descriptor, problem, task, phases);

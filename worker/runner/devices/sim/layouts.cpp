@@ -46,8 +46,8 @@ class LayoutSubject final : public ExactSubject {
     const std::optional<Point> point = model_.point_of(config_);
     if (!point) return failure(Status::kLaunchError, "it is no configuration of this module on this device");
     layout::Estimate estimate = model_.estimate(*point);
-    if (std::string misfit = layout::why_unfit(estimate); !misfit.empty())
-      return failure(Status::kOverLimits, std::move(misfit));
+    if (std::optional<std::string> misfit = layout::why_unfit(estimate))
+      return failure(Status::kOverLimits, std::move(*misfit));
     if (problem_.verified) verify(*point);
     return {.timing = summarize({1000 * estimate.seconds}), .analysis = analysis_of(std::move(estimate))};
   }
@@ -56,10 +56,10 @@ class LayoutSubject final : public ExactSubject {
   // Throws VariantFailure if the layouts give a wrong result, or if a finalist's rewritten module is
   // inconsistent.
   void verify(const Point& point) {
-    std::string fault = verifier_.why_wrong(model_, point);
-    if (fault.empty() && task_.kind() == wire::Task::CHECK)
+    std::optional<std::string> fault = verifier_.why_wrong(model_, point);
+    if (!fault && task_.kind() == wire::Task::CHECK)
       fault = layout::why_inconsistent(model_.rewritten(point), model_.visible());
-    if (!fault.empty()) throw VariantFailure(Status::kWrongResult, std::move(fault));
+    if (fault) throw VariantFailure(Status::kWrongResult, std::move(*fault));
   }
 
   layout::Model& model_;
@@ -73,7 +73,7 @@ class LayoutSubject final : public ExactSubject {
 
 wire::Answer LayoutDevice::perform(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
                                    PhaseReporter& phases) {
-  if (!problem->graph) throw InputError(identity().descriptor.why_not_for(problem->backend));
+  if (!problem->module()) throw InputError(identity().descriptor.why_not_for(problem->backend()));
   if (!model_ || problem_hash_ != problem->hash) model_.emplace(*problem, identity().descriptor);
   problem_hash_ = problem->hash;
   LayoutSubject subject(*model_, verifier_, *problem, task);

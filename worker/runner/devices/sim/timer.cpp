@@ -27,7 +27,7 @@ std::optional<std::string> unwritten_indices(const Sample& sample, const Call& c
       if (request.region != Region::kGlobal || request.transfer != Transfer::kLoad) continue;
       const Argument& buffer =
           *std::ranges::find(problem.arguments, call.buffers[request.buffer].name, &Argument::name);
-      if (buffer.fill == Fill::kPoison && !traits_of(buffer.type).is_real) return buffer.name;
+      if (buffer.fill == Fill::kPoison && !traits_of(buffer.type).is_floating_point) return buffer.name;
     }
   }
   return std::nullopt;

@@ -11,11 +11,11 @@ constexpr float kScoreNoise = 0.01F;
 // Gaussian process regression over a fixed set of points. It is conditioned on one point at a time, by
 // extending a Cholesky factor. The posterior variance does not depend on the observed values, so trials that
 // are still in flight already keep new proposals away from them.
-class Process {
+class GaussianProcess {
  public:
   // `prior_variance` has an entry for each point. `capacity` is the maximum number of calls to
   // condition_on().
-  Process(Eigen::VectorXf prior_variance, Eigen::Index capacity);
+  GaussianProcess(Eigen::VectorXf prior_variance, Eigen::Index capacity);
 
   // Returns the posterior variance at every point.
   [[nodiscard]] const Eigen::VectorXf& variance() const { return variance_; }
@@ -39,9 +39,9 @@ class Process {
 // not flatten the differences between the good ones.
 Eigen::VectorXf scores_of(const std::vector<double>& times);
 
-// Selects the trials that are most informative for a model, and returns at most `most` indices into `times`,
-// in ascending order. If there are too many, half are the fastest and half are spread evenly over the other
-// ranks.
-std::vector<size_t> telling_trials(const std::vector<double>& times, size_t most);
+// Selects the trials that are most informative for a model, and returns at most `maximum` indices into
+// `times`, in ascending order. If there are too many, half are the fastest and half are spread evenly over
+// the other ranks.
+std::vector<size_t> telling_trials(const std::vector<double>& times, size_t maximum);
 
 }  // namespace tunefarm

@@ -7,7 +7,7 @@ namespace tunefarm::kernels {
 namespace {
 
 // Returns the search space of the transposition kernel. Only OpenCL has non-temporal stores (STREAMING).
-Draft::Space turn_space(const Draft& draft) {
+Draft::Space transposition_space(const Draft& draft) {
   Draft::Space space{
       {{"STYLE", R"(["NAIVE", "TILED", "PERMUTED", "SHUFFLED"])", R"("TILED")",
         "through local memory; or only through registers, in two ways"},
@@ -40,7 +40,7 @@ Draft::Space turn_space(const Draft& draft) {
 
 }  // namespace
 
-const Element* turned_in(const Step& step) {
+const Element* transposed_in(const Step& step) {
   const std::vector<Index> across{{Axis::kColumn}, {Axis::kRow}};
   if (step.kind != Step::Kind::kMap) return nullptr;
   // A step that builds a diagonal matrix is excluded: the diagonal is evaluated lane by lane, and the
@@ -56,8 +56,8 @@ const Element* turned_in(const Step& step) {
   return nullptr;
 }
 
-void add_turn(Draft& draft, const Pack& pack, size_t number) {
-  if (draft.spaces.try_emplace("turn", turn_space(draft)).second) {
+void add_transposition(Draft& draft, const Pack& pack, size_t number) {
+  if (draft.spaces.try_emplace("turn", transposition_space(draft)).second) {
     draft.source +=
         "#define NAIVE 1\n#define TILED 2\n#define PERMUTED 3\n#define SHUFFLED 4\n"
         "#if STREAMING\n#define STORE_TURNED STORE_PAST_CACHE\n#else\n#define STORE_TURNED STORE\n#endif\n\n";
@@ -66,14 +66,14 @@ void add_turn(Draft& draft, const Pack& pack, size_t number) {
 
   // The template loads the transposed element and passes it to the epilogue, as if it were a reduction's
   // result.
-  const Element turned = *turned_in(pack[0]);
+  const Element transposed = *transposed_in(pack[0]);
   Step step = pack[0];
   Term::each(step.value, [&](Term& term) {
-    if (term.kind == Term::Kind::kElement && term.element == turned) term = {Term::Kind::kResult};
+    if (term.kind == Term::Kind::kElement && term.element == transposed) term = {Term::Kind::kResult};
   });
 
   PackWriter writer(draft, pack, number);
-  writer.set_matrix("A", turned);
+  writer.set_matrix("A", transposed);
   add_put(draft, writer, step, "TILE_LANES", "STORE_TURNED");
   writer.add_template("turn");
   draft.launches.push_back(

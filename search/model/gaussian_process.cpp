@@ -1,4 +1,4 @@
-#include "search/model/process.h"
+#include "search/model/gaussian_process.h"
 
 #include <algorithm>
 #include <cmath>
@@ -16,12 +16,12 @@ std::vector<size_t> fastest_first(const std::vector<double>& times) {
 
 }  // namespace
 
-Process::Process(Eigen::VectorXf prior_variance, Eigen::Index capacity)
+GaussianProcess::GaussianProcess(Eigen::VectorXf prior_variance, Eigen::Index capacity)
     : factor_(capacity, capacity),
       whitened_(prior_variance.size(), capacity),
       variance_(std::move(prior_variance)) {}
 
-void Process::condition_on(Eigen::Index point, const Eigen::VectorXf& covariance) {
+void GaussianProcess::condition_on(Eigen::Index point, const Eigen::VectorXf& covariance) {
   const Eigen::Index known = size_;
   const Eigen::VectorXf row = whitened_.row(point).head(known);
   const float diagonal = std::sqrt(variance_[point] + kScoreNoise);
@@ -32,7 +32,7 @@ void Process::condition_on(Eigen::Index point, const Eigen::VectorXf& covariance
   ++size_;
 }
 
-Eigen::VectorXf Process::mean(const Eigen::VectorXf& values) const {
+Eigen::VectorXf GaussianProcess::mean(const Eigen::VectorXf& values) const {
   const Eigen::Index known = values.size();
   return whitened_.leftCols(known) *
          factor_.topLeftCorner(known, known).triangularView<Eigen::Lower>().solve(values);
@@ -54,14 +54,14 @@ Eigen::VectorXf scores_of(const std::vector<double>& times) {
   return scores;
 }
 
-std::vector<size_t> telling_trials(const std::vector<double>& times, size_t most) {
+std::vector<size_t> telling_trials(const std::vector<double>& times, size_t maximum) {
   std::vector<size_t> chosen = fastest_first(times);
-  if (chosen.size() > most) {
-    const size_t fastest = most / 2;
-    for (size_t i = fastest; i < most; ++i) {
-      chosen[i] = chosen[fastest + (i - fastest) * (chosen.size() - fastest) / (most - fastest)];
+  if (chosen.size() > maximum) {
+    const size_t fastest = maximum / 2;
+    for (size_t i = fastest; i < maximum; ++i) {
+      chosen[i] = chosen[fastest + (i - fastest) * (chosen.size() - fastest) / (maximum - fastest)];
     }
-    chosen.resize(most);
+    chosen.resize(maximum);
   }
   std::ranges::sort(chosen);
   return chosen;
