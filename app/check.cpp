@@ -78,12 +78,13 @@ CheckedTarget check_for(const CheckOptions& options, const Problem& problem, con
 void require_kernels(const Problem& problem, const Place& place) {
   const auto refuse = [&](const std::string& cause) { throw InputError(place, cause); };
   std::visit(
-      ByKind{[](const KernelSpec&) {},
-             [&](const SpaceSpec& space) { refuse(space.why_no_source + ", so there is nothing to compile"); },
-             [&](const ModuleSpec&) { refuse("a module has nothing to compile; `tunefarm space` checks it"); },
-             [&](const Commands&) {
-               refuse("commands are built as they are tuned; `tunefarm space` checks the file");
-             }},
+      ByKind{
+          [](const KernelSpec&) {},
+          [&](const SpaceSpec& space) { refuse(space.why_no_source + ", so there is nothing to compile"); },
+          [&](const ModuleSpec&) { refuse("a module has nothing to compile; `tunefarm space` checks it"); },
+          [&](const Commands&) {
+            refuse("commands are built as they are tuned; `tunefarm space` checks the file");
+          }},
       problem.kind);
 }
 

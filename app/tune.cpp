@@ -41,7 +41,7 @@ void check_can_tune(const TuneOptions& options, const Problem& problem,
   };
   if (problem.commands() && std::ranges::any_of(devices, runs_commands) && !options.allows_commands)
     throw commands_not_allowed(options.problem.place());
-  for (const ChosenDevice& device : devices) check_device_can_run(problem, device.descriptor);
+  for (const ChosenDevice& device : devices) require_tunable_on(problem, device.descriptor);
   warn_of_recordings(devices, reporter);
   if (options.output && (!problem.module() || devices.size() > 1))
     throw InputError(Place{"--output"},

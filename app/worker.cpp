@@ -44,7 +44,8 @@ std::vector<DeviceSpec> devices_to_serve(const WorkerCommandOptions& options, co
       throw InputError(Place{"--device"}, "a worker runs commands only with --allow-commands");
   }
   // A `tune` has already inspected the device that it gives to its worker.
-  if (options.team) return {{.id = DeviceId::parse(options.devices.at(0)), .replay = {.model = options.model}}};
+  if (options.team)
+    return {{.id = DeviceId::parse(options.devices.at(0)), .replay = {.model = options.model}}};
   std::vector<ChosenDevice> devices = options.devices.empty()
                                           ? all_devices(options.allows_commands, reporter)
                                           : choose_devices(options.devices, options.model.value_or(""));

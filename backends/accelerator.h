@@ -62,6 +62,8 @@ class Mirror {
 // A plan's launches, compiled and given their arguments.
 class Executable {
  public:
+  using BeforeRun = std::function<void(bool must_restore)>;
+
   virtual ~Executable() = default;
   // Runs one launch and returns its milliseconds. A driver may still compile at a launch's first run;
   // `on_start` is called once the kernel itself is seen to be running, if it is.
@@ -75,9 +77,9 @@ class Executable {
     restore();
     return run_all();
   }
-  // Measures one of the back end's `metrics`, such as the device's power. If that takes runs, it calls `prepare`
-  // before each, and says whether the buffers need restoring.
-  virtual double measure(const std::string& metric, const std::function<void(bool)>& /*prepare*/) {
+  // Measures one of the back end's `metrics`, such as the device's power. If that takes runs, it calls
+  // `prepare` before each, and says whether the buffers need restoring.
+  virtual double measure(const std::string& metric, const BeforeRun& /*prepare*/) {
     throw std::logic_error("this back end does not measure " + metric);
   }
 };

@@ -33,7 +33,8 @@ CombinedSource::CombinedSource(const Source& source) : text_(source.text) {
         depth = depths_at_ifs.back();
       if (directive == Directive::kEndif && !depths_at_ifs.empty()) depths_at_ifs.pop_back();
       const bool is_harmless = words[0] == "unroll" || words[0] == "nounroll" || words[1] == "EXTENSION";
-      if (directive == Directive::kInclude || (directive == Directive::kPragma && !is_harmless)) is_possible_ = false;
+      if (directive == Directive::kInclude || (directive == Directive::kPragma && !is_harmless))
+        is_possible_ = false;
       continue;
     }
 

@@ -214,7 +214,8 @@ Measurements read_rows(const Part& part, const Descriptor& device) {
 
   if (!part["costs"].is_null()) {
     auto entry = measured.entries.begin();
-    for (const Part& cost : part["costs"].items(measured.entries.size())) (entry++)->cost = stored_figure(cost.number());
+    for (const Part& cost : part["costs"].items(measured.entries.size()))
+      (entry++)->cost = stored_figure(cost.number());
   }
   return measured;
 }
@@ -224,8 +225,7 @@ Method read_method(const Part& part) {
   const std::string name = part["objective"].is_null() ? names[0] : part["objective"].text();
   const auto found = std::ranges::find(names, name);
   if (found == names.end()) part["objective"].fail(unknown_name("objective", name, names));
-  return {name,
-          !part["cold_cache"].is_null() && part["cold_cache"].truth()};
+  return {name, !part["cold_cache"].is_null() && part["cold_cache"].truth()};
 }
 
 // Loads the problem that a bundle embeds, or returns null if it has none. Throws InputError unless it matches

@@ -27,8 +27,7 @@ Json files_json(const Problem& problem) {
   }
   Json object{{"main", problem.files.main()}, {"verify", problem.overrides.verify}, {"files", files}};
   const Method& method = problem.overrides.method;
-  if (!method.is_by_time())
-    object["objective"] = method.objective;
+  if (!method.is_by_time()) object["objective"] = method.objective;
   if (method.cold_cache) object["cold_cache"] = true;
   return object;
 }

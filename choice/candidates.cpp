@@ -13,8 +13,8 @@ namespace tunefarm::decisions {
 namespace {
 
 // Returns a condition that holds at each of these sizes and nowhere else, such as "(m == 64 and n == 4096)".
-// Returns nothing if there are none.
-std::optional<Expression> at_one_of(const std::vector<Sizes>& all) {
+// Returns nothing if there are none, or a size is named as a keyword, so that no expression can have it.
+std::optional<Expression> at_one_of(const std::vector<Sizes>& all) try {
   std::vector<std::string> alternatives;
   for (const Sizes& sizes : all) {
     std::vector<std::string> equations;
@@ -23,6 +23,8 @@ std::optional<Expression> at_one_of(const std::vector<Sizes>& all) {
   }
   if (alternatives.empty()) return std::nullopt;
   return Expression(fmt::to_string(fmt::join(alternatives, " or ")), Place{"the verified sizes"});
+} catch (const InputError&) {
+  return std::nullopt;
 }
 
 // Returns the condition on the sizes under which one of the records is at the asked size, as

@@ -15,9 +15,9 @@ struct Measurements {
   struct Entry {
     Config config;
     Status status = Status::kOk;
-    double time_ms = 0;       // only if the status is kOk
-    bool is_checked = false;  // passed at the other sizes too, or where it was imported from
-    std::optional<double> cost;        // the objective's value, as in Timing
+    double time_ms = 0;          // only if the status is kOk
+    bool is_checked = false;     // passed at the other sizes too, or where it was imported from
+    std::optional<double> cost;  // the objective's value, as in Timing
 
     // Returns what configurations are ranked by; less is better.
     [[nodiscard]] double score() const { return cost.value_or(time_ms); }

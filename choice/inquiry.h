@@ -60,7 +60,7 @@ class Inquiry {
   template <class Record>
   [[nodiscard]] bool is_at_size(const Record& record) const {
     return !is_a_source(record.source_hash) ? std::ranges::includes(record.sizes, question.size_changes)
-                                      : record.sizes == sizes;
+                                            : record.sizes == sizes;
   }
 
   // Returns whether the entry is a failure that matters at this size. A timeout at a larger size does not.

@@ -1,9 +1,9 @@
 // The command that prints a shell's completion script.
 #include <fmt/format.h>
 
-#include "common/objective.h"
 #include "cli/command_line.h"
 #include "common/backend_traits.h"
+#include "common/objective.h"
 #include "common/trial.h"
 #include "search/search.h"
 #include "simulator/gpu.h"

@@ -26,7 +26,7 @@ std::vector<BackendTraits>& table_of_traits() {
        .source_ending = ".cu",
        .capabilities = {kCppKernels, kCompositeArguments, kFloat8, kLaunchAttributes, kSharedMemoryAtLaunch,
                         kInlinePtx},
-.metrics = {"watts"},
+       .metrics = {"watts"},
        .vendor = "nvidia",
        .its_gpus = "an NVIDIA GPU",
        .uuid_prefix = "GPU-",

@@ -61,7 +61,8 @@ std::vector<std::string> Objective::metrics() const {
 }
 
 bool Objective::is_measured_by(const BackendTraits& backend) const {
-  return std::ranges::all_of(metrics(), [&](const std::string& metric) { return backend.metrics.contains(metric); });
+  return std::ranges::all_of(metrics(),
+                             [&](const std::string& metric) { return backend.metrics.contains(metric); });
 }
 
 void Objective::score(Timing& timing, const Metrics& measured, const Scope& scope) const {

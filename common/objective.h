@@ -12,14 +12,15 @@ namespace tunefarm {
 
 // What makes one variant better than another: its time, or a formula over its time and other named metrics.
 struct Objective {
-  std::string name;  // for --objective, and in the names of stored problems
+  std::string name;                   // for --objective, and in the names of stored problems
   std::optional<Expression> formula;  // none for time
   bool maximizes = false;
   std::string unit;  // of the cost, for people
   // Whether every run may give the same value, so that even the smallest lead counts.
   bool may_be_exact = false;
 
-  // Returns the objectives that --objective offers, time first. Their places are stored, so a new one goes last.
+  // Returns the objectives that --objective offers, time first. Their places are stored, so a new one goes
+  // last.
   static const std::vector<Objective>& built_in();
   // Adds one to them. It must be called before main(), as their readers take no lock.
   static void add_built_in(Objective objective);
@@ -34,8 +35,8 @@ struct Objective {
   [[nodiscard]] std::vector<std::string> metrics() const;
   [[nodiscard]] bool is_measured_by(const BackendTraits& backend) const;
 
-  // Adds the metrics that were measured to the timing, and sets its cost. The formula also sees `scope`. Throws
-  // InputError if it names a metric that is missing, or its value is not finite.
+  // Adds the metrics that were measured to the timing, and sets its cost. The formula also sees `scope`.
+  // Throws InputError if it names a metric that is missing, or its value is not finite.
   void score(Timing& timing, const Metrics& measured, const Scope& scope = {}) const;
 };
 

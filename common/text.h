@@ -48,9 +48,11 @@ inline std::string_view trimmed(std::string_view text) {
 
 // Returns a user's file as text: without its byte order mark. Throws InputError, at `place`, if it is not in
 // UTF-8 or another encoding that keeps ASCII as it is. The message asks for the file to be saved as `format`.
-inline std::string_view read_text(std::string_view bytes, const Place& place, const std::string& format = "text") {
+inline std::string_view read_text(std::string_view bytes, const Place& place,
+                                  const std::string& format = "text") {
   if (bytes.find('\0') != std::string_view::npos)
-    throw InputError(place, "it holds NUL bytes, as UTF-16 and binary formats do; save it as " + format + " in UTF-8");
+    throw InputError(
+        place, "it holds NUL bytes, as UTF-16 and binary formats do; save it as " + format + " in UTF-8");
   return bytes.substr(bytes.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
 }
 

@@ -17,9 +17,8 @@ const char* to_string(Status status) {
 }
 
 std::string Method::suffix() const {
-  return (is_by_time() ? "" : "@" + objective) +
-         (cold_cache ? "@cold" : "") + (keeps_entry_layouts ? "@entry" : "") +
-         (allows_fp16_accumulation ? "@fp16" : "");
+  return (is_by_time() ? "" : "@" + objective) + (cold_cache ? "@cold" : "") +
+         (keeps_entry_layouts ? "@entry" : "") + (allows_fp16_accumulation ? "@fp16" : "");
 }
 
 Metrics medians_of(const std::vector<Metrics>& samples) {

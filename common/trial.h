@@ -62,7 +62,9 @@ struct Timing {
 };
 
 // Stored records and bundles have 0 for an energy or a cost that there is not.
-inline std::optional<double> stored_figure(double stored) { return stored > 0 ? std::optional(stored) : std::nullopt; }
+inline std::optional<double> stored_figure(double stored) {
+  return stored > 0 ? std::optional(stored) : std::nullopt;
+}
 
 // Formats a timing as "1.234 ms", or as "56.78 mJ in 1.234 ms".
 std::string to_string(const Timing& timing);

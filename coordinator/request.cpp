@@ -73,10 +73,10 @@ void check_name_keeps_its_backend(const Problem& problem, StoreReader& store) {
   if (!record) return;
   const Problem earlier = from_wire(*record, /*reads_data=*/false);
   if (earlier.space_only() || earlier.backend() == problem.backend()) return;
-  throw InputError(
-      Place{problem.files.shown(problem.files.main())},
-      fmt::format("the store's '{}' is for {}; give this one another {}, such as \"{}-{}\"", problem.name,
-                  earlier.backend(), problem.module() ? "file name" : "`name`", problem.name, problem.backend()));
+  throw InputError(Place{problem.files.shown(problem.files.main())},
+                   fmt::format("the store's '{}' is for {}; give this one another {}, such as \"{}-{}\"",
+                               problem.name, earlier.backend(), problem.module() ? "file name" : "`name`",
+                               problem.name, problem.backend()));
 }
 
 // Whether the problem has every parameter that the recording varies, and no size that contradicts it.
@@ -95,7 +95,7 @@ bool is_replayable(const Problem& problem, const wire::Replayable& recording) {
 
 }  // namespace
 
-void check_device_can_run(const Problem& problem, const Descriptor& device) {
+void require_tunable_on(const Problem& problem, const Descriptor& device) {
   const Place place{problem.files.shown(problem.files.main())};
   if (const std::optional<std::string> reason = problem.why_not_on(device)) throw InputError(place, *reason);
   if (!device.is_replay() && !problem.verified && problem.overrides.verify) {
@@ -112,7 +112,8 @@ bool is_selected(const wire::Selection& selection, const Problem& problem, const
              return in_part ? has_words(text, wanted) : lower_case(text) == lower_case(wanted);
            });
   };
-  const bool can_run = !problem.why_not_on(device) && (!device.is_replay() || is_replayable(problem, replayable));
+  const bool can_run =
+      !problem.why_not_on(device) && (!device.is_replay() || is_replayable(problem, replayable));
 
   // A device that runs commands also matches the back ends that may drive the hardware that it stands for.
   const bool is_stood_for = device.backend == kCommandBackend &&
@@ -133,7 +134,7 @@ Request::Request(const wire::ToCoordinator::Submit& submit, StoreReader& store) 
   wire::SearchSpec& search = *record.mutable_search() = submit.search();
   std::set<std::string> classes;
   for (const wire::Device& device : search.devices()) {
-    check_device_can_run(*problem, from_wire(device));
+    require_tunable_on(*problem, from_wire(device));
     classes.insert(from_wire(device).device_class());
   }
   if (classes.size() * problem->sizes.size() > kMaxRuns) {

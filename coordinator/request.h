@@ -26,7 +26,7 @@ struct Request {
 };
 
 // Throws InputError, with the reason, if the device cannot run the problem.
-void check_device_can_run(const Problem& problem, const Descriptor& device);
+void require_tunable_on(const Problem& problem, const Descriptor& device);
 
 // Whether a campaign that chooses from the fleet takes this device class.
 bool is_selected(const wire::Selection& selection, const Problem& problem, const Descriptor& device,

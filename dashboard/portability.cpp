@@ -28,8 +28,7 @@ Json cost_on(const Catalog& catalog, const Profile& host, const Config& config) 
   if (config_key(config) == config_key(host.config)) return {{"status", "ok"}, {"slowdown", 1}};
   const Measurements::Entry* visitor = entry_on(catalog, host, config);
   if (visitor == nullptr) {
-    const bool fits =
-        !catalog.problem || Fit(*catalog.problem, host.sizes, host.device).allows(config);
+    const bool fits = !catalog.problem || Fit(*catalog.problem, host.sizes, host.device).allows(config);
     return {{"status", fits ? "unmeasured" : "unfit"}, {"slowdown", nullptr}};
   }
   const Measurements::Entry* own = entry_on(catalog, host, host.config);

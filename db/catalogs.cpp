@@ -42,7 +42,7 @@ class Reidentifier {
 // is, the store's current problem is used.
 void recall_rules(Catalog& catalog, StoreReader& store, const wire::CurrentSource& current,
                   bool has_current_problem) {
-  StoredRules rules(store);
+  StoredVerificationRules rules(store);
   const auto current_rules = [&]() -> std::string {
     if (has_current_problem) return catalog.problem->rules_hash;
     return current.source_hash() == catalog.source_hash ? rules.of_problem(current.problem_hash()) : "";
@@ -195,8 +195,8 @@ Catalog read_catalog(StoreReader& store, const std::string& name, std::shared_pt
   std::optional<wire::CurrentSource> current = store.current_source(name);
   if (!current && leaders.empty()) throw_no_profile(store, name);
   // Until a source has finished tuning, the one that is being tuned counts as current.
-  if (!leaders.empty() &&
-      (!current || (!is_a_source(current->source_hash()) && is_a_source(leaders[0].profile().source_hash())))) {
+  if (!leaders.empty() && (!current || (!is_a_source(current->source_hash()) &&
+                                        is_a_source(leaders[0].profile().source_hash())))) {
     current.emplace().set_source_hash(leaders[0].profile().source_hash());
     *current->mutable_main_size() = leaders[0].main_size();
   }

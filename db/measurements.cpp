@@ -108,7 +108,7 @@ std::vector<Measurements> read_measurements(StoreReader& store, std::vector<wire
   std::map<std::tuple<std::string, std::string, std::string, Sizes, Verification, bool>,
            std::vector<wire::Run>>
       groups;
-  StoredRules rules(store);
+  StoredVerificationRules rules(store);
   for (wire::Run& run : runs) {
     if (!run.has_verification() && is_a_source(run.source_hash()))
       run.mutable_verification()->set_rules_hash(rules.of_campaign(run.campaign()));
@@ -158,7 +158,8 @@ std::string add_measurements(Batch& batch, const std::string& name, const Measur
   uint64_t trial = 0;
   for (const Measurements::Entry& entry : measurements.entries) {
     Outcome outcome{.status = entry.status};
-    if (outcome.ok()) outcome.timing = {entry.time_ms, entry.time_ms, entry.time_ms, {}, std::nullopt, entry.cost};
+    if (outcome.ok())
+      outcome.timing = {entry.time_ms, entry.time_ms, entry.time_ms, {}, std::nullopt, entry.cost};
     wire::LogEntry::Measured& measured = *log.emplace_back().mutable_measured();
     measured.set_trial(trial);
     *measured.mutable_config() = to_wire(entry.config);

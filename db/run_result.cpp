@@ -49,12 +49,13 @@ std::optional<RunResult::Finalist> baseline_of(const RunResult& result, const Ru
   if (!result.finalists.empty() && main.score(kTrial) < result.finalists[0].timing.score())
     return std::nullopt;
   const double time_ms = main.time_ms(kTrial);
-  return RunResult::Finalist{kTrial,
-                             config_of(kTrial),
-                             {.time_ms = time_ms,
-                              .low_ms = time_ms,
-                              .high_ms = time_ms,
-                              .cost = main.ranks_by_time() ? std::nullopt : std::optional(main.score(kTrial))}};
+  return RunResult::Finalist{
+      kTrial,
+      config_of(kTrial),
+      {.time_ms = time_ms,
+       .low_ms = time_ms,
+       .high_ms = time_ms,
+       .cost = main.ranks_by_time() ? std::nullopt : std::optional(main.score(kTrial))}};
 }
 
 }  // namespace

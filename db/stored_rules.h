@@ -10,9 +10,9 @@ namespace tunefarm {
 // Looks up the rules hash for records of release e5c1650, which do not say what they were verified against,
 // in their stored problem. Each method returns the hash, or an empty string if that problem is gone or
 // unreadable. Results are cached.
-class StoredRules {
+class StoredVerificationRules {
  public:
-  explicit StoredRules(StoreReader& store) : store_(store) {}
+  explicit StoredVerificationRules(StoreReader& store) : store_(store) {}
 
   const std::string& of_problem(const std::string& problem_hash);
   const std::string& of_campaign(const std::string& id);

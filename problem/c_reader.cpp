@@ -10,9 +10,9 @@ namespace {
 
 Directive directive_named(std::string_view keyword) {
   static const std::map<std::string_view, Directive> directives{
-      {"else", Directive::kElse},     {"endif", Directive::kEndif},     {"define", Directive::kDefine},
-      {"undef", Directive::kUndef},   {"include", Directive::kInclude}, {"import", Directive::kImport},
-      {"embed", Directive::kImport},  {"line", Directive::kLine},       {"pragma", Directive::kPragma}};
+      {"else", Directive::kElse},    {"endif", Directive::kEndif},     {"define", Directive::kDefine},
+      {"undef", Directive::kUndef},  {"include", Directive::kInclude}, {"import", Directive::kImport},
+      {"embed", Directive::kImport}, {"line", Directive::kLine},       {"pragma", Directive::kPragma}};
   if (keyword.starts_with("if")) return Directive::kIf;
   if (keyword.starts_with("elif")) return Directive::kElif;
   const auto found = directives.find(keyword);
@@ -70,8 +70,9 @@ std::string CReader::take_joined_line() {
   size_t start = 0;  // of what follows the last splice
   while (!rest_.empty()) {
     char c = rest_[0];
-    const size_t trigraph = rest_.size() > 2 && rest_.starts_with("??") ? std::string_view("=/'").find(rest_[2])
-                                                                      : std::string_view::npos;
+    const size_t trigraph = rest_.size() > 2 && rest_.starts_with("??")
+                                ? std::string_view("=/'").find(rest_[2])
+                                : std::string_view::npos;
     if (trigraph != std::string_view::npos) c = "#\\^"[trigraph];
     rest_.remove_prefix(trigraph != std::string_view::npos ? 3 : 1);
     if (c != '\n' && c != '\r') {

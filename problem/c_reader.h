@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-// The one reader of C, OpenCL C and CUDA source. It finds lines, directives and tokens as a preprocessor does,
-// but expands no macro and evaluates no condition.
+// The one reader of C, OpenCL C and CUDA source. It finds lines, directives and tokens as a preprocessor
+// does, but expands no macro and evaluates no condition.
 namespace tunefarm {
 
 // A preprocessor directive. kIf also stands for #ifdef and #ifndef, and kElif for #elifdef and #elifndef.
@@ -50,8 +50,8 @@ class CommentFilter {
   bool in_comment_ = false;
 };
 
-// Reads logical lines: continuations are joined, trigraphs replaced and comments removed, and "%:" may stand for a
-// directive's "#". The text must outlive the reader.
+// Reads logical lines: continuations are joined, trigraphs replaced and comments removed, and "%:" may stand
+// for a directive's "#". The text must outlive the reader.
 class CReader {
  public:
   explicit CReader(std::string_view text) : rest_(text) {}

@@ -68,7 +68,8 @@ Objective read_objective(const Field& table) {
   if (maximizes && table.find("minimize") != nullptr)
     table.get("maximize").fail("give 'minimize' or 'maximize', not both");
   const Field* field = table.find(maximizes ? "maximize" : "minimize");
-  return field != nullptr ? Objective::of_program(expression_of_metrics(*field), maximizes) : Objective::time();
+  return field != nullptr ? Objective::of_program(expression_of_metrics(*field), maximizes)
+                          : Objective::time();
 }
 
 void read_needed_device(const Field& field, Commands& commands) {

@@ -131,8 +131,6 @@ class Loader {
       problem_.main_size = size_grid(tables[0])[0];
       for (const Field& member : tables[0].members()) {
         names_.check_new_name(member);
-        // Conditions on sizes name them in expressions, so this refuses a keyword such as `in`.
-        static_cast<void>(Expression(member.key(), member.place()));
         names_.add(member.key(), Sees::kSizes);
       }
     }

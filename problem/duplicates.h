@@ -25,7 +25,7 @@ class DuplicateFinder {
   struct Stretch {
     std::set<std::string> words;
     std::set<std::string> redefined;
-    bool is_opaque = false;  // it has an #include, an #import or a digraph, so may use any macro
+    bool is_opaque = false;              // it has an #include, an #import or a digraph, so may use any macro
     std::optional<Directive> directive;  // the last stretch has none
     std::vector<std::string> condition;
   };

@@ -270,8 +270,8 @@ std::vector<Sizes> allowed_check_sizes(const Problem& problem, const Sizes& tune
   return all;
 }
 
-void check_plans(const Problem& problem, const Sizes& tuned, const Config& baseline,
-                 const Descriptor& device) {
+void require_plannable(const Problem& problem, const Sizes& tuned, const Config& baseline,
+                       const Descriptor& device) {
   for (const Sizes& sizes : allowed_check_sizes(problem, tuned, baseline, device)) {
     plan_variant(problem, sizes, baseline, device);
     plan_reference(problem, sizes, baseline, device);

@@ -49,7 +49,7 @@ struct BoundLaunch {
 // problem, which must outlive it.
 struct Plan {
   const Source* source = nullptr;  // only of kernels
-  std::string macros;  // #define lines that precede the source
+  std::string macros;              // #define lines that precede the source
   std::string options;
   std::vector<BoundArgument> arguments;
   std::vector<BoundLaunch> launches;  // without those that have nothing to do
@@ -76,7 +76,7 @@ std::string plan_key(const Problem& problem, const Sizes& sizes, const Plan& pla
 std::vector<Sizes> allowed_check_sizes(const Problem& problem, const Sizes& tuned, const Config& config,
                                        const Descriptor& device);
 // Evaluates all that the baseline needs at every size, so that a mistake shows before any trial.
-void check_plans(const Problem& problem, const Sizes& tuned, const Config& baseline,
-                 const Descriptor& device);
+void require_plannable(const Problem& problem, const Sizes& tuned, const Config& baseline,
+                       const Descriptor& device);
 
 }  // namespace tunefarm

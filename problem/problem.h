@@ -169,7 +169,7 @@ struct Problem {
   std::optional<Expression> flops;
   std::optional<Expression> bytes;
 
-  bool verified = false;  // whether outputs are compared with anything
+  bool verified = false;            // whether outputs are compared with anything
   std::vector<Sizes> verify_sizes;  // each replaces values of the tuned size
 
   // Each of these four returns null for a problem of another kind.

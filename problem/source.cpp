@@ -60,9 +60,10 @@ void refuse_outside_files(std::string_view flattened, const ProblemFiles& files)
     const std::string_view operand = line->operand;
     if (line->directive == Directive::kInclude || line->directive == Directive::kImport) {
       if (const auto name = named_file(operand); !name || leads_outside(*name)) {
-        throw InputError(place, fmt::format("this #{} could read a file of the worker's machine; write a plain "
-                                            "#include on one line, for the file to travel with the problem",
-                                            line->keyword));
+        throw InputError(place,
+                         fmt::format("this #{} could read a file of the worker's machine; write a plain "
+                                     "#include on one line, for the file to travel with the problem",
+                                     line->keyword));
       }
     }
 
@@ -70,7 +71,8 @@ void refuse_outside_files(std::string_view flattened, const ProblemFiles& files)
     if (line->directive == Directive::kLine) {
       const size_t space = std::min(operand.find(' '), operand.size());
       place.line = std::min(parse_number<int>(operand.substr(0, space)).value_or(0), kLastLine);
-      if (const auto path = named_file(trimmed(operand.substr(space)))) place.file = files.shown(std::string(*path));
+      if (const auto path = named_file(trimmed(operand.substr(space))))
+        place.file = files.shown(std::string(*path));
     }
   }
 }

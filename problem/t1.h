@@ -11,8 +11,8 @@ namespace tunefarm {
 // The document of the problem file that is equivalent to a T1 file.
 struct T1Document {
   Field root;
-  // This is set where the kernel is missing, or has a language or arguments that are not supported. The document
-  // then has only a space.
+  // This is set where the kernel is missing, or has a language or arguments that are not supported. The
+  // document then has only a space.
   std::optional<std::string> why_no_source;
 };
 

@@ -212,7 +212,7 @@ std::optional<std::string> Fit::why_not(const Config& config) const {
 void check_launches(const Problem& problem, const Sizes& sizes, const Descriptor& device, const Space& space,
                     const Point& baseline) {
   if (device.is_replay() || problem.module()) return;
-  check_plans(problem, sizes, space.config_at(baseline), device);
+  require_plannable(problem, sizes, space.config_at(baseline), device);
 
   constexpr size_t kMaxPlans = 2'000;
   Random random(0);

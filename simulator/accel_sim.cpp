@@ -26,7 +26,8 @@ class Settings {
     if (std::error_code unreadable; std::filesystem::is_directory(path, unreadable))
       throw InputError(Place{path}, "it is a folder; name the files in it");
     ProblemFiles files = ProblemFiles::on_disk(path);
-    const std::string_view text = read_text(*files.get(files.main(), {path}, kMaxTextFileBytes).contents, {path});
+    const std::string_view text =
+        read_text(*files.get(files.main(), {path}, kMaxTextFileBytes).contents, {path});
 
     size_t options = 0;
     bool is_tuner_output = false;

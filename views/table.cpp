@@ -62,8 +62,8 @@ std::string format_interval(const Timing& timing) {
 
 std::string format_energy(const Timing& timing) {
   return timing.energy_mj ? fmt::format("{} mJ at {:.0f} W", four_digits(*timing.energy_mj),
-                                            *timing.energy_mj / timing.time_ms)
-                              : "";
+                                        *timing.energy_mj / timing.time_ms)
+                          : "";
 }
 
 std::string format_rate(std::optional<double> amount, double milliseconds) {

@@ -42,7 +42,7 @@ class Comparer {
       // If this machine can run a problem file, it is checked now, whatever the store says of it.
       const bool runs_file = is_file && change.after &&
                              trials.device_like(change.after->device, *change.after->catalog->problem);
-      look_up_shipped(change, /*trusts_earlier_checks=*/!runs_file);
+      classify_shipped(change, /*trusts_earlier_checks=*/!runs_file);
       auto racer = CompareTrials::Racer::kNone;
       if (options_.races && change.after && change.after->timing) racer = CompareTrials::Racer::kWinner;
       trials.complete(change, runs_file ? CompareTrials::Racer::kShipped : racer);

@@ -134,7 +134,7 @@ std::vector<Change> pair_winners(const std::vector<Winner>& before, const std::v
   return changes;
 }
 
-void look_up_shipped(Change& change, bool trusts_earlier_checks) {
+void classify_shipped(Change& change, bool trusts_earlier_checks) {
   if (!change.before || !change.after) return;
   const Winner& after = *change.after;
   const WrongResults wrong(*after.catalog, after.device);

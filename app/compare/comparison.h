@@ -64,7 +64,7 @@ struct Change {
 // without a partner gets a Change of its own.
 std::vector<Change> pair_winners(const std::vector<Winner>& before, const std::vector<Winner>& after);
 // Fills `failures` and `unchecked` from what the second side has measured.
-void look_up_shipped(Change& change, bool trusts_earlier_checks);
+void classify_shipped(Change& change, bool trusts_earlier_checks);
 // Sets `verdict` and `ratio`. A change of score counts only if it exceeds `threshold`, a fraction, and is
 // inconclusive if noise could explain it.
 void judge(Change& change, double threshold);

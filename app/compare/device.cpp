@@ -68,7 +68,7 @@ std::optional<CompareDevice::Race> CompareDevice::race(const Variant& before, co
 
   Race race{median_timing(rounds[0]), median_timing(rounds[1]), summarize(ratios)};
   // B's result is derived from the paired ratio, which the medians of two separate samples would not show.
-  if (race.before.cost) {
+  if (race.before.cost && race.after.cost) {
     race.after.cost = *race.before.cost * race.ratio.time_ms;
   } else {
     race.after.time_ms = race.before.time_ms * race.ratio.time_ms;

@@ -53,8 +53,7 @@ std::optional<Config> adapted_to(const Problem& problem, const Descriptor& devic
     if (const auto kept = std::ranges::find(earlier, name, &Config::value_type::first); kept != earlier.end())
       value = kept->second;
   }
-  return Fit(problem, problem.sizes.at(0), device).allows(config) ? std::optional(config)
-                                                                           : std::nullopt;
+  return Fit(problem, problem.sizes.at(0), device).allows(config) ? std::optional(config) : std::nullopt;
 }
 
 // Returns the configurations to race for a problem file: A's winner and the file's own winner, where they are
@@ -72,9 +71,8 @@ std::vector<Config> racers_of_file(Change& change, const Problem& problem, Compa
                            " is shipped, and B's parameters no longer have its values");
   }
 
-  const bool has_own =
-      change.after->timing &&
-      Fit(problem, problem.sizes.at(0), device.descriptor()).allows(change.after->config);
+  const bool has_own = change.after->timing &&
+                       Fit(problem, problem.sizes.at(0), device.descriptor()).allows(change.after->config);
   if (has_own && !is_still_stored) racers.push_back(change.after->config);
   if (const Config usual = default_of(problem, device.descriptor());
       racers.empty() && device.check({problem, usual}).ok())
@@ -93,9 +91,9 @@ CompareTrials::CompareTrials(const CompareOptions& options, FilesOf files_before
       named_(choose_devices(options.devices)) {}
 
 const ChosenDevice* CompareTrials::device_like(const Descriptor& wanted, const Problem& problem) {
-  if (wanted.is_replay() || wanted.backend == kImportBackend || problem.space_only())
-    return nullptr;
-  const std::string backend = wanted.is_simulated() || problem.commands() ? wanted.backend : problem.backend();
+  if (wanted.is_replay() || wanted.backend == kImportBackend || problem.space_only()) return nullptr;
+  const std::string backend =
+      wanted.is_simulated() || problem.commands() ? wanted.backend : problem.backend();
   if (named_.empty() && !found_.contains(backend)) found_[backend] = devices_of(backend);
   for (const ChosenDevice& device : suited_to(problem, named_.empty() ? found_[backend] : named_)) {
     const Descriptor& here = device.descriptor;

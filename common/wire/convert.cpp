@@ -100,9 +100,12 @@ Timing from_wire(const wire::Timing& timing) {
     throw MalformedRecord("an energy is negative or not finite");
   Metrics metrics;
   for (const wire::Setting& metric : timing.metrics().items()) metrics[metric.name()] = metric.real();
-  return {timing.time_ms(),   timing.low_ms(),
-          timing.high_ms(),   {timing.samples_ms().begin(), timing.samples_ms().end()},
-          stored_figure(timing.energy_mj()), stored_figure(timing.cost()),
+  return {timing.time_ms(),
+          timing.low_ms(),
+          timing.high_ms(),
+          {timing.samples_ms().begin(), timing.samples_ms().end()},
+          stored_figure(timing.energy_mj()),
+          stored_figure(timing.cost()),
           std::move(metrics)};
 }
 

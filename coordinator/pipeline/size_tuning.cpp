@@ -147,7 +147,7 @@ RunSetup SizeTuning::setup_of_due_run() const {
 void SizeTuning::start_run() {
   ensure(has_run_due(), "a run is due before it is made");
   drive([&] {
-    check_device_can_run(campaign_.problem, pipeline_.device);
+    require_tunable_on(campaign_.problem, pipeline_.device);
     slot_.start(std::make_shared<Run>(setup_of_due_run(), campaign_.context, campaign_.workers));
     update_budgets();
     if (slot_.kind() == RunKind::kReview && is_outdated(*slot_.run())) slot_.run()->race_again();

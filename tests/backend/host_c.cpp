@@ -56,7 +56,7 @@ class HostCalls final : public Executable {
   }
 
   // A kernel's own variable `steps` is a metric.
-  double measure(const std::string& metric, const std::function<void(bool)>& /*prepare*/) override {
+  double measure(const std::string& metric, const BeforeRun& /*prepare*/) override {
     return *static_cast<const int*>(dlsym(library_, metric.c_str()));
   }
 
@@ -130,9 +130,11 @@ class HostBackend final : public Backend {
   }
 };
 
-const BackendRegistration kRegistration({.name = "hostc", .title = "host C", .source_ending = ".c", .metrics = {"steps"}},
-                                        std::make_unique<HostBackend>());
-const bool kHasObjective = (Objective::add_built_in({.name = "steps", .formula = Expression("steps", Place())}), true);
+const BackendRegistration kRegistration(
+    {.name = "hostc", .title = "host C", .source_ending = ".c", .metrics = {"steps"}},
+    std::make_unique<HostBackend>());
+const bool kHasObjective =
+    (Objective::add_built_in({.name = "steps", .formula = Expression("steps", Place())}), true);
 
 }  // namespace
 }  // namespace tunefarm::test

@@ -51,7 +51,8 @@ TEST_F(ThirdBackend, TunesAProblemAndAnswersBest) {
 
 TEST_F(ThirdBackend, ItsOwnMetricIsAnObjective) {
   const Json best =
-      succeed({"tune", "twice.toml", "--strategy", "exhaustive", "--objective", "steps", "--json"}).result()["best"];
+      succeed({"tune", "twice.toml", "--strategy", "exhaustive", "--objective", "steps", "--json"})
+          .result()["best"];
   EXPECT_EQ(best["config"]["MODE"], 0);  // the slowest
   EXPECT_EQ(best["metrics"]["steps"], 7);
   EXPECT_THAT(succeed({"best", "twice", "--objective", "steps"}).out, HasSubstr("MODE=0"));

@@ -117,6 +117,24 @@ TEST_F(Brokers, ARevokedClaimPassesToTheNextRunner) {
   EXPECT_EQ(read_binary("references/" + key_), std::nullopt);
 }
 
+TEST_F(Brokers, CtrlZWaitsUntilTheDeviceIsFree) {
+  const pid_t child = fork();
+  if (child == 0) {
+    {
+      const DeviceLock::Hold hold = DeviceLock("card").acquire(DeviceUse::kTime);
+      raise(SIGTSTP);
+      std::filesystem::create_directory("went on");
+    }
+    _exit(0);
+  }
+  int status = 0;
+  waitpid(child, &status, WUNTRACED);
+  EXPECT_TRUE(WIFSTOPPED(status));
+  EXPECT_TRUE(std::filesystem::exists("went on"));
+  kill(child, SIGKILL);
+  waitpid(child, &status, 0);
+}
+
 TEST_F(Brokers, AKeyMustBeAHash) {
   BrokeredRunner runner;
   runner.claim("../scale.toml");

@@ -136,10 +136,10 @@ TEST_F(Faults, TheSecondCommandTakesOverFromAKilledFirst) {
 TEST_F(Faults, NothingCompilesWhileTheProcessorIsTimed) {
   const auto must_wait = [](const DeviceLock& holder, DeviceLock::Use held, const DeviceLock& comer,
                             DeviceLock::Use wanted) {
-    DeviceLock::Hold hold = holder.acquire(held);
+    std::optional<DeviceLock::Hold> hold = holder.acquire(held);
     auto arrival = std::async(std::launch::async, [&] { return comer.acquire(wanted); });
     const bool waited = arrival.wait_for(std::chrono::milliseconds(300)) == std::future_status::timeout;
-    hold.clear();
+    hold.reset();
     return waited;
   };
   using enum DeviceLock::Use;

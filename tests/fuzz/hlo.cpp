@@ -56,7 +56,8 @@ void exercise(const Problem& problem, Random& random) {
     point.push_back(static_cast<uint16_t>(random.below(axis.values.size())));
   const double seconds = model.estimate(point).seconds;
   require(seconds > 0 && std::isfinite(seconds), "the time is " + std::to_string(seconds));
-  const std::string inconsistency = layout::why_inconsistent(model.rewritten(point), model.visible()).value_or("");
+  const std::string inconsistency =
+      layout::why_inconsistent(model.rewritten(point), model.visible()).value_or("");
   require(inconsistency.empty(), inconsistency + "\n" + model.rewritten(point));
   if (random.below(64) != 0) return;
   const std::string fault = layout::Verifier().why_wrong(model, point).value_or("");

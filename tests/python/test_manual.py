@@ -74,6 +74,13 @@ def test_no_folder_includes_what_the_architecture_forbids():
             assert other == own or names & set(allowed[own]), f"{source.relative_to(ROOT)} includes {header}"
 
 
+def test_the_architecture_names_only_files_that_exist():
+    paths = re.findall(r"`(\w+/[\w/]*(?:\.cpp|\.h|\.c|/))`", (ROOT / "docs/architecture.md").read_text())
+    tops = {path.name for path in ROOT.iterdir()}
+    assert len(paths) > 40
+    assert [path for path in paths if path.split("/")[0] in tops and not (ROOT / path).exists()] == []
+
+
 def test_every_command_has_an_example_and_completes():
     commands = re.findall(r"^  ([a-z][\w-]+)  ", output_of(TUNEFARM, "--help").stdout, re.MULTILINE)
     assert {"tune", "init", "compare"} < set(commands)

@@ -41,8 +41,10 @@ TEST(Padding, TilesAndTheirElementsLieInRowMajorOrder) {
 
 TEST(Padding, AWalkMustMeetEachElementOnce) {
   EXPECT_EQ(layout::why_not_whole({{200, 13, 3}, {128, 8, 2}, {8, 128, 2}}).value_or(""), "");
-  EXPECT_THAT(layout::why_not_whole({{200, 13}, {128, 4}, {8, 128}}).value_or(""), HasSubstr("[0,0] is visited 2 times"));
-  EXPECT_THAT(layout::why_not_whole({{200, 13}, {100, 8}, {8, 128}}).value_or(""), HasSubstr("visited 2 times"));
+  EXPECT_THAT(layout::why_not_whole({{200, 13}, {128, 4}, {8, 128}}).value_or(""),
+              HasSubstr("[0,0] is visited 2 times"));
+  EXPECT_THAT(layout::why_not_whole({{200, 13}, {100, 8}, {8, 128}}).value_or(""),
+              HasSubstr("visited 2 times"));
   EXPECT_THAT(layout::why_not_whole({{128, 4, 2}, {128, 2, 1}, {2, 128, 1}}).value_or(""), "");
 }
 

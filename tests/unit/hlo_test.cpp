@@ -44,12 +44,14 @@ TEST(Hlo, AnyLayoutsAreWrittenBackWithTheCopiesThatTheyNeed) {
     Random random(1);
     layout::Verifier verifier;
     for (const Point& point : tuned.space.samples(random, 30)) {
-      EXPECT_EQ(layout::why_inconsistent(tuned.model().rewritten(point), tuned.model().visible()).value_or(""), "");
+      EXPECT_EQ(
+          layout::why_inconsistent(tuned.model().rewritten(point), tuned.model().visible()).value_or(""), "");
       EXPECT_EQ(verifier.why_wrong(tuned.model(), point).value_or(""), "");
     }
   }
   EXPECT_EQ(
-      layout::why_inconsistent(entry_of("x = f32[2,3]{0,1} parameter(0)\n y = f32[2,3]{1,0} negate(x)"), 2).value_or(""),
+      layout::why_inconsistent(entry_of("x = f32[2,3]{0,1} parameter(0)\n y = f32[2,3]{1,0} negate(x)"), 2)
+          .value_or(""),
       "'y' needs {1,0}, and is given {0,1}");
 }
 

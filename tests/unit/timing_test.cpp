@@ -81,8 +81,7 @@ wire::Answer race_of(const std::vector<double>& true_ms, Noise& noise, uint32_t 
   for (size_t i = 0; i < true_ms.size(); ++i)
     *task.add_configs() = to_wire(Sizes{{"A", -static_cast<int64_t>(i)}});
   Steadiness steadiness([&] { return noise.sample(1); }, 1.15, 10, noise.clock());
-  return run_race(
-      task, {[&](size_t config) { return Timing{noise.sample(true_ms[config])}; }, steadiness});
+  return run_race(task, {[&](size_t config) { return Timing{noise.sample(true_ms[config])}; }, steadiness});
 }
 
 TEST(Race, OneTurnInASpellPutsNobodyOut) {
@@ -110,8 +109,7 @@ wire::Answer scripted_race(size_t configs, const std::function<double(size_t, si
   for (size_t i = 0; i < configs; ++i) *task.add_configs() = to_wire(Sizes{{"A", -static_cast<int64_t>(i)}});
   Steadiness unaware({}, std::nullopt, 0, {[] { return 0.0; }, {}});
   size_t samples = 0;
-  return run_race(task,
-                  {[&](size_t config) { return Timing{time_of(config, samples++)}; }, unaware});
+  return run_race(task, {[&](size_t config) { return Timing{time_of(config, samples++)}; }, unaware});
 }
 
 TEST(Race, FreshSamplesThatContradictItNameTheWinner) {

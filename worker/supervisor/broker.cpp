@@ -17,7 +17,7 @@ void Broker::set_lock(DeviceLock lock) {
 
 void Broker::serve(RunnerRequest request, Attachment attachment) {
   serving_.reset();
-  if (request.has_release_device()) return hold_.clear();
+  if (request.has_release_device()) return hold_.reset();
   attachment_ = std::move(attachment);
   serving_.emplace([this, request = std::move(request)](const std::stop_token& stop) {
     Reply reply = reply_to(request, std::exchange(attachment_, std::nullopt), stop);
@@ -29,7 +29,7 @@ void Broker::serve(RunnerRequest request, Attachment attachment) {
 
 void Broker::revoke_all() {
   serving_.reset();
-  hold_.clear();
+  hold_.reset();
   binaries_.end_claim(std::nullopt);
   reference_outputs_.end_claim(std::nullopt);
 }
@@ -64,7 +64,7 @@ Broker::Reply Broker::reply_to(const RunnerRequest& request, const Attachment& a
 // The earlier hold ends first, or the runner would wait for itself.
 void Broker::hold_device(uint32_t use, const std::stop_token& stop) {
   if (use > static_cast<uint32_t>(DeviceUse::kTime)) throw std::runtime_error("a device has no such use");
-  hold_.clear();
+  hold_.reset();
   hold_ = lock_.acquire(static_cast<DeviceUse>(use), stop);
 }
 

@@ -42,7 +42,7 @@ class Broker {
   int channel_;
   DeviceId device_;
   DeviceLock lock_;
-  DeviceLock::Hold hold_;
+  std::optional<DeviceLock::Hold> hold_;
   SharedCache binaries_;
   SharedCache reference_outputs_;
   Attachment attachment_;  // of the request that is being served

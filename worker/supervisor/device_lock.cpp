@@ -36,9 +36,9 @@ File lock_fairly(const std::string& name, int operation, const std::stop_token& 
 DeviceLock::Hold DeviceLock::acquire(Use use, const std::stop_token& stop) const {
   const bool needs_host = !name_ || use != Use::kTime;
   const bool needs_device = name_ && use != Use::kCompile;
-  Hold hold;
-  if (needs_host) hold.push_back(lock_fairly("host", use == Use::kTime ? LOCK_EX : LOCK_SH, stop));
-  if (needs_device) hold.push_back(lock_fairly(hash_of(*name_), LOCK_EX, stop));
+  Hold hold{std::make_unique<SuspensionGuard>()};
+  if (needs_host) hold.locks.push_back(lock_fairly("host", use == Use::kTime ? LOCK_EX : LOCK_SH, stop));
+  if (needs_device) hold.locks.push_back(lock_fairly(hash_of(*name_), LOCK_EX, stop));
   return hold;
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "common/system.h"
 #include "worker/device_use.h"
+#include "worker/supervisor/suspension_guard.h"
 
 namespace tunefarm {
 
@@ -15,7 +17,10 @@ class DeviceLock {
  public:
   using Use = DeviceUse;
   // The acquired locks, which are held until this is destroyed.
-  using Hold = std::vector<File>;
+  struct Hold {
+    std::unique_ptr<SuspensionGuard> guard;  // ends after the locks
+    std::vector<File> locks;
+  };
 
   static constexpr const char* kFolderVariable = "TUNEFARM_LOCK_DIR";
 

@@ -25,14 +25,14 @@ class Launches final : public Executable {
   double run_one(size_t launch, const std::function<void()>& on_start) override;
   double run_all() override;
   double time(const std::function<void()>& restore) override;
-  double measure(const std::string& metric, const std::function<void(bool)>& prepare) override;
+  double measure(const std::string& metric, const BeforeRun& prepare) override;
 
  private:
-  double watts(const std::function<void(bool)>& prepare);
+  double watts(const BeforeRun& prepare);
   [[nodiscard]] bool needs_restoring() const;
-  void set_constants() const { program_.set_constants(plan_, bindings_, with_.tools.stream()); }
+  void set_constants() const { program_.set_constants(plan_, bindings_, instruments_.tools.stream()); }
 
-  Instruments with_;
+  Instruments instruments_;
   const Plan& plan_;
   Program program_;
   std::vector<Binding> bindings_;

@@ -35,9 +35,7 @@ class KernelSubject final : public SampledSubject {
 
   // Even an unverified kernel can be wrong, by writing outside its buffers.
   [[nodiscard]] Traits traits() const override {
-    return {.is_verified = true,
-            .has_other_draws = problem_->has_other_draws(),
-            .has_cheap_runs = true};
+    return {.is_verified = true, .has_other_draws = problem_->has_other_draws(), .has_cheap_runs = true};
   }
 
   void select(const Case& selected) override {

@@ -81,7 +81,8 @@ class Race {
   [[nodiscard]] bool is_qualifier() const { return is_qualifying_round(task_); }
   // Returns the smallest lead that eliminates a racer. A metric may be exact, and then any lead counts.
   [[nodiscard]] double min_lead() const {
-    return source_.has_exact_scores ? std::min(resolution_, kRacePolicy.negligible_lag) : kRacePolicy.negligible_lag;
+    return source_.has_exact_scores ? std::min(resolution_, kRacePolicy.negligible_lag)
+                                    : kRacePolicy.negligible_lag;
   }
   [[nodiscard]] double seconds() const { return source_.steadiness.useful_seconds() - began_at_; }
 

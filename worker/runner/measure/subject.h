@@ -42,9 +42,9 @@ class ExactSubject : public Subject {
 class SampledSubject : public Subject {
  public:
   struct Traits {
-    bool is_verified = false;      // a run can give a wrong result
-    bool has_other_draws = false;  // other random inputs would differ, and could be verified
-    bool has_cheap_runs = false;   // a run costs little beside preparing it, so more checks are affordable
+    bool is_verified = false;       // a run can give a wrong result
+    bool has_other_draws = false;   // other random inputs would differ, and could be verified
+    bool has_cheap_runs = false;    // a run costs little beside preparing it, so more checks are affordable
     bool has_exact_scores = false;  // as Objective::may_be_exact has it
   };
   // The samples that the subject's first run has given.

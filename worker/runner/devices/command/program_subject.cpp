@@ -25,7 +25,7 @@ class ProgramSubject final : public SampledSubject {
   [[nodiscard]] Traits traits() const override {
     return {.is_verified = session_.problem().verified,
             .has_other_draws = session_.problem().has_other_draws(),
-.has_exact_scores = session_.problem().objective.may_be_exact};
+            .has_exact_scores = session_.problem().objective.may_be_exact};
   }
 
   void select(const Case& selected) override {
@@ -91,10 +91,12 @@ class ProgramSubject final : public SampledSubject {
     return reply;
   }
 
-  [[nodiscard]] Scope scope() const { return scope_of(variant_.sizes, variant_.config, session_.device().scope()); }
+  [[nodiscard]] Scope scope() const {
+    return scope_of(variant_.sizes, variant_.config, session_.device().scope());
+  }
 
-  // Sets the timing's cost. Here and in a bound, a missing or unusable metric is the variant's failure and not the
-  // problem's, as other variants may report it.
+  // Sets the timing's cost. Here and in a bound, a missing or unusable metric is the variant's failure and
+  // not the problem's, as other variants may report it.
   void score(Timing& timing) const try {
     session_.problem().objective.score(timing, {}, scope());
   } catch (const InputError& error) {
