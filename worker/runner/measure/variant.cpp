@@ -71,7 +71,9 @@ double Variant::run_timed(PhaseReporter& phases) {
 }
 
 Timing Variant::scored(Timing timing, PhaseReporter& phases) {
+  bool has_run = false;
   const auto prepare = [&](bool must_restore) {
+    if (!std::exchange(has_run, true)) reset();
     for (GuardedBuffer* buffer : buffers_) {
       if (must_restore) buffer->restore_between_launches();
     }
@@ -79,10 +81,8 @@ Timing Variant::scored(Timing timing, PhaseReporter& phases) {
   };
   const Objective& objective = workload_.problem().objective;
   Metrics measured;
-  for (const std::string& metric : objective.metrics()) {
-    reset();
+  for (const std::string& metric : objective.metrics())
     measured[metric] = executable_->measure(metric, prepare);
-  }
   objective.score(timing, measured);
   return timing;
 }
