@@ -48,6 +48,7 @@ struct Profile {
   std::vector<Candidate> runners_up;  // those that it beat side by side, fastest first
   std::string recipe_hash;
   Verification verification;
+  std::optional<Assurance> assurance;  // none for a recording, a pin, or a profile of the first release
 };
 
 // A user's choice of the configuration that a model of device runs.

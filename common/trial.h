@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "common/assurance.h"
 #include "common/value.h"
 
 namespace tunefarm {
@@ -114,6 +115,12 @@ struct Outcome {
   std::string extras;
   std::string worker;  // the worker that reported it
   std::optional<Analysis> analysis;
+
+  std::optional<CheckRecord> check;      // of a finalist's check that passed
+  std::optional<Sanitizing> sanitizing;  // of a sanitizer's run that found nothing
+  // These are of a wrong result. A hazard is a fault of the code, and so counts on every device.
+  std::optional<Hazard> hazard;
+  std::vector<WrongElement> wrong_elements;  // the first few, which show whether two variants agree
 
   [[nodiscard]] bool ok() const { return status == Status::kOk; }
   // Returns whether a limit tighter than the current one ended the trial, so it should be measured again.

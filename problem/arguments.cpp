@@ -27,7 +27,8 @@ bool is_switched_on(const Field& table, const std::string& key) {
 void read_contents(const Field& table, const Vocabulary& names, Sees sees, Argument& buffer) {
   const Field* fill = table.find("fill");
   const Field* file = table.find("file");
-  const bool is_input = buffer.access == Access::kRead || buffer.access == Access::kReadWrite;
+  const bool is_input = buffer.is_input();
+  buffer.is_kept = is_switched_on(table, "keep");
   if (fill != nullptr && file != nullptr) table.fail("give 'fill' or 'file', not both");
   if (!is_input && (file != nullptr || (fill != nullptr && buffer.access != Access::kScratch))) {
     table.fail(fmt::format(
@@ -41,6 +42,7 @@ void read_contents(const Field& table, const Vocabulary& names, Sees sees, Argum
   } else if (word == "random" || (fill == nullptr && is_input)) {
     const bool is_floating_point = traits_of(buffer.type).is_floating_point;
     buffer.fill = Fill::kRandom;
+    buffer.has_default_range = true;
     buffer.low = Expression(Value(is_floating_point ? -1 : 0), table.place());
     buffer.high = Expression(Value(is_floating_point ? 1 : 100), table.place());
   } else if (word == "permutation") {
@@ -161,7 +163,8 @@ Argument read_argument(const Field& table, const Vocabulary& names, const Proble
     return result;
   }
 
-  table.allow_only({"type", "value", "count", "access", "fill", "file", "required", "struct", "tensor_map"});
+  table.allow_only(
+      {"type", "value", "count", "access", "fill", "file", "keep", "required", "struct", "tensor_map"});
   result.type = element_type(table.get("type"));
   if (result.type >= ElementType::kFloat8E4m3)
     require_capability(problem, Capability::kFloat8, table.get("type"), "an 8-bit real");

@@ -249,7 +249,8 @@ class Loader {
 
   // Reads [verify]. Its general tolerances apply to floating-point buffers, and a buffer's own override them.
   void read_verification(const Field& verify) {
-    verify.allow_only({"rtol", "atol", "sizes", "reference", "expected", "tolerance", "unchecked"});
+    verify.allow_only({"rtol", "atol", "sizes", "reference", "expected", "tolerance", "unchecked", "constant",
+                       "allow", "second_inputs", "second_expected"});
     problem_.verify_sizes = size_changes(verify.elements_of("sizes"));
     read_reference(verify);
 
@@ -269,10 +270,35 @@ class Loader {
       if (buffer.expected_file) name.fail(fmt::format("'{}' is in [verify.expected] too", buffer.name));
       buffer.is_unchecked = true;
     }
+    for (const Field& name : verify.elements_of("constant")) output(name.text(), name).is_constant = true;
+    for (const Field& name : verify.elements_of("allow"))
+      problem_.allowed_hazards.insert(static_cast<Hazard>(name.choice("finding", hazard_names())));
+    read_second_files(verify);
 
     problem_.verified = problem_.overrides.verify &&
                         !(verify.elements_of("reference").empty() && verify.members_of("expected").empty());
     if (problem_.verified) check_outputs_are_covered(verify);
+  }
+
+  // Reads a second set of input files, and the files that are expected of those.
+  void read_second_files(const Field& verify) {
+    for (const Field& member : verify.members_of("second_inputs")) {
+      Argument& buffer = problem_.arguments[argument_index(problem_, member.key(), member)];
+      if (!buffer.file)
+        member.fail(fmt::format("'{}' has no 'file' that this could be a second of", buffer.name));
+      buffer.second_file = names_.text_template(member, Sees::kSizes);
+    }
+    for (const Field& member : verify.members_of("second_expected"))
+      output(member.key(), member).second_expected_file = names_.text_template(member, Sees::kSizes);
+
+    const bool has_second = verify.find("second_inputs") != nullptr;
+    for (const Argument& buffer : problem_.arguments) {
+      if (buffer.second_expected_file.has_value() == (has_second && buffer.expected_file)) continue;
+      verify.fail(
+          fmt::format("with [verify.second_inputs], [verify.second_expected] names the same outputs as "
+                      "[verify.expected]; they differ in '{}'",
+                      buffer.name));
+    }
   }
 
   // Checks that some output is verified, and that each checked output has a reference or an expected file.
@@ -312,6 +338,9 @@ class Loader {
         for (const Sizes& sizes : problem_.sizes_to_check(tuned)) {
           if (buffer.file) read(*buffer.file, buffer, scope_of(sizes));
           if (buffer.expected_file && problem_.verified) read(*buffer.expected_file, buffer, scope_of(sizes));
+          for (const auto& second : {buffer.second_file, buffer.second_expected_file}) {
+            if (second && problem_.verified) read(*second, buffer, scope_of(sizes));
+          }
         }
       }
     }

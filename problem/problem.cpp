@@ -56,6 +56,16 @@ bool Problem::has_reference() const {
                     kind);
 }
 
+bool Problem::is_own_reference() const {
+  if (!has_reference()) return false;
+  if (const Commands* spec = commands()) return spec->reference->hash() == spec->variant.hash();
+  const auto is_tuned = [&](const Launch& launch) {
+    return std::ranges::count(launches(), launch.kernel, &Launch::kernel) > 0;
+  };
+  return kernel()->reference_source.hash == source_hash &&
+         std::ranges::all_of(reference_launches(), is_tuned);
+}
+
 std::optional<std::string> Problem::reference_hash() const {
   if (const Commands* spec = commands()) return spec->reference ? spec->reference->hash() : kNoSource;
   if (has_reference()) return kernel()->reference_source.hash;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <variant>
@@ -64,12 +65,17 @@ struct Argument {
   bool has_either_sign = false;    // each value of a random fill is negated at random
   bool is_required = false;        // a scalar's value is only for tuning; an application gives its own
   std::optional<TextTemplate> file;
+  std::optional<TextTemplate> second_file;  // other contents, which go with the second expected files
+  bool has_default_range = false;           // its fill is random, and the problem states no range
+  bool is_kept = false;                     // its contents are never varied
 
   // These say how an output is verified.
   std::optional<TextTemplate> expected_file;
+  std::optional<TextTemplate> second_expected_file;
   std::optional<Expression> rtol;
   std::optional<Expression> atol;
   bool is_unchecked = false;
+  bool is_constant = false;  // it is meant not to depend on the inputs, or not to change
 
   // A struct or a tensor map is `count` bytes that are made of other arguments: its members, or its buffer.
   std::vector<Part> parts;
@@ -80,6 +86,13 @@ struct Argument {
   [[nodiscard]] bool is_output() const { return access == Access::kWrite || access == Access::kReadWrite; }
   [[nodiscard]] bool is_checked() const { return is_output() && !is_unchecked; }
   [[nodiscard]] bool is_buffer() const { return Access::kRead <= access && access <= Access::kScratch; }
+  [[nodiscard]] bool is_input() const { return access == Access::kRead || access == Access::kReadWrite; }
+  // Returns whether it is an input whose contents may be replaced by others of their kind. Integers from a
+  // file may be indices or counts, and so stay as they are.
+  [[nodiscard]] bool may_vary() const {
+    const bool is_drawn = fill == Fill::kRandom || fill == Fill::kPermutation;
+    return is_input() && !is_kept && (is_drawn || (fill == Fill::kFile && traits_of(type).is_floating_point));
+  }
   // Returns whether it is an input or an output: a buffer that is the same for every configuration.
   [[nodiscard]] bool is_shared() const { return is_buffer() && access != Access::kScratch; }
 };
@@ -169,8 +182,9 @@ struct Problem {
   std::optional<Expression> flops;
   std::optional<Expression> bytes;
 
-  bool verified = false;            // whether outputs are compared with anything
-  std::vector<Sizes> verify_sizes;  // each replaces values of the tuned size
+  bool verified = false;             // whether outputs are compared with anything
+  std::vector<Sizes> verify_sizes;   // each replaces values of the tuned size
+  std::set<Hazard> allowed_hazards;  // a sanitizer's findings that do not count
 
   // Each of these four returns null for a problem of another kind.
   [[nodiscard]] const KernelSpec* kernel() const { return std::get_if<KernelSpec>(&kind); }
@@ -187,6 +201,8 @@ struct Problem {
   [[nodiscard]] std::span<const Launch> reference_launches() const;
   // Returns whether it has a reference to run, even if it was loaded without verification.
   [[nodiscard]] bool has_reference() const;
+  // Returns whether the reference is the tuned code itself, with the default configuration's values.
+  [[nodiscard]] bool is_own_reference() const;
   // Returns what a stored hash takes from the reference's source, if it takes anything.
   [[nodiscard]] std::optional<std::string> reference_hash() const;
 

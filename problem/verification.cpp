@@ -20,6 +20,9 @@ void add_contents_and_tolerance(Hasher& hasher, const Argument& argument) {
   hasher.add_integer(static_cast<int64_t>(argument.fill)).add(argument.low.text()).add(argument.high.text());
   hasher.add(text_of(argument.step)).add_integer(argument.has_either_sign ? 1 : 0);
   add_template(hasher, argument.file);
+  if (argument.has_default_range) hasher.add("default range");
+  if (argument.is_kept) hasher.add("kept");
+  if (argument.is_constant) hasher.add("constant");
   if (!argument.is_output()) return;
   add_template(hasher, argument.expected_file);
   hasher.add(text_of(argument.rtol)).add(text_of(argument.atol)).add_integer(argument.is_unchecked ? 1 : 0);
@@ -82,6 +85,8 @@ std::string rules_hash_of(const Problem& problem) {
   }
   for (const auto& entry : by_name) add_contents_and_tolerance(hasher, *entry.second);
   for (const Sizes& changes : problem.verify_sizes) hasher.add("size").add(to_string(changes));
+  for (const Hazard hazard : problem.allowed_hazards)
+    hasher.add("allow").add_integer(static_cast<int>(hazard));
   return hasher.hex();
 }
 

@@ -28,7 +28,10 @@ Outcome timed_out(Phase::Kind kind, const TimeLimits& limits) {
   return outcome;
 }
 
-void PhaseReporter::set_subject(size_t config, const Sizes& sizes) {
+void PhaseReporter::set_subject(size_t config, const Sizes& sizes,
+                                const std::optional<std::string>& optional_case) {
+  phase_.clear_optional_case();
+  if (optional_case) phase_.set_optional_case(*optional_case);
   phase_.set_config(static_cast<uint32_t>(config));
   phase_.set_sizes(to_string(sizes));
   announced_at_ = 0;
@@ -37,7 +40,8 @@ void PhaseReporter::set_subject(size_t config, const Sizes& sizes) {
 void PhaseReporter::enter(Phase::Kind kind, size_t launches) {
   double limit_s = preparation_limit_s(limits_);
   if (kind == Phase::COMPILING) limit_s = limits_.compile_s;
-  if (kind == Phase::STARTING) limit_s = limits_.compile_s + limits_.launch_s;
+  const bool is_optional_reference = kind == Phase::REFERENCE && phase_.has_optional_case();
+  if (kind == Phase::STARTING || is_optional_reference) limit_s = limits_.compile_s + limits_.launch_s;
   if (kind == Phase::LAUNCHING) limit_s = limits_.launch_s * static_cast<double>(launches);
   const double now = steady_seconds();
   if (kind == phase_.kind() && limit_s == phase_.limit_s() && now - announced_at_ < kRepeatSeconds) return;

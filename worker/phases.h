@@ -20,8 +20,9 @@ class PhaseReporter {
       : limits_(limits), send_(std::move(send)) {}
 
   [[nodiscard]] const TimeLimits& limits() const { return limits_; }
-  // Sets which of the task's configurations, and which size, the next phases belong to.
-  void set_subject(size_t config, const Sizes& sizes);
+  // Sets which of the task's configurations, and which size, the next phases belong to. With an
+  // `optional_case`, the loss of the runner in them does not end the task; see Task::lost_cases.
+  void set_subject(size_t config, const Sizes& sizes, const std::optional<std::string>& optional_case = {});
   // Announces a phase with its time limit. The limit of LAUNCHING is multiplied by `launches`.
   void enter(Phase::Kind kind, size_t launches = 1);
 

@@ -7,6 +7,6 @@ target_include_directories(tunefarm_schema SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
 target_link_libraries(tunefarm_schema PUBLIC protobuf::libprotobuf-lite)
 
 tunefarm_library(wire
-  SOURCES connection.cpp convert.cpp convert_profiles.cpp keys.cpp listener.cpp sockets.cpp address.cpp
+  SOURCES connection.cpp convert.cpp convert_assurance.cpp convert_profiles.cpp keys.cpp listener.cpp sockets.cpp address.cpp
   USES tunefarm_problem tunefarm_schema spdlog::spdlog
   LINKS PkgConfig::zmq)

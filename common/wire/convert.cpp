@@ -132,6 +132,16 @@ wire::Outcome to_wire(const Outcome& outcome) {
     kept.mutable_findings()->Add(analysis->findings.begin(), analysis->findings.end());
     for (const Sizes& sizes : analysis->verified_sizes) *kept.add_verified_sizes() = to_wire(sizes);
   }
+
+  if (outcome.check) *record.mutable_check() = to_wire(*outcome.check);
+  if (outcome.sanitizing) *record.mutable_sanitizing() = to_wire(*outcome.sanitizing);
+  if (outcome.hazard) record.set_hazard(static_cast<uint32_t>(*outcome.hazard));
+  for (const WrongElement& element : outcome.wrong_elements) {
+    wire::Outcome::WrongElement& kept = *record.add_wrong_elements();
+    kept.set_argument(element.argument);
+    kept.set_index(element.index);
+    kept.set_value(element.value);
+  }
   return record;
 }
 
@@ -161,6 +171,15 @@ Outcome from_wire(const wire::Outcome& outcome) {
     for (const wire::Settings& sizes : kept.verified_sizes())
       result.analysis->verified_sizes.push_back(sizes_from(sizes));
   }
+
+  if (outcome.has_check()) result.check = from_wire(outcome.check());
+  if (outcome.has_sanitizing()) result.sanitizing = from_wire(outcome.sanitizing());
+  if (outcome.has_hazard()) {
+    if (outcome.hazard() >= hazard_names().size()) throw MalformedRecord("an outcome has an unknown hazard");
+    result.hazard = static_cast<Hazard>(outcome.hazard());
+  }
+  for (const wire::Outcome::WrongElement& element : outcome.wrong_elements())
+    result.wrong_elements.push_back({element.argument(), element.index(), element.value()});
   return result;
 }
 

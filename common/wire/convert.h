@@ -18,6 +18,13 @@ wire::Settings to_wire(const Config& config);
 wire::Settings to_wire(const Sizes& sizes);
 wire::Device to_wire(const Descriptor& device);
 wire::Timing to_wire(const Timing& timing);
+wire::CheckRecord to_wire(const CheckRecord& check);
+CheckRecord from_wire(const wire::CheckRecord& record);
+wire::Sanitizing to_wire(const Sanitizing& sanitizing);
+Sanitizing from_wire(const wire::Sanitizing& record);
+wire::Assurance to_wire(const Assurance& assurance);
+Assurance from_wire(const wire::Assurance& record);
+
 wire::Outcome to_wire(const Outcome& outcome);
 wire::Verification to_wire(const Verification& verification);
 Verification from_wire(const wire::Verification& verification);

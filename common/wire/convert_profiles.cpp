@@ -43,6 +43,7 @@ wire::Profile to_wire(const Profile& profile) {
   record.set_finished_at(profile.finished_at);
   record.set_recipe_hash(profile.recipe_hash);
   if (profile.verification != Verification()) *record.mutable_verification() = to_wire(profile.verification);
+  if (profile.assurance) *record.mutable_assurance() = to_wire(*profile.assurance);
   for (const Profile::Candidate& runner_up : profile.runners_up)
     *record.add_runners_up() = to_wire(runner_up);
   return record;
@@ -68,6 +69,7 @@ Profile from_wire(const wire::Profile& profile) {
   result.finished_at = profile.finished_at();
   result.recipe_hash = profile.recipe_hash();
   result.verification = from_wire(profile.verification());
+  if (profile.has_assurance()) result.assurance = from_wire(profile.assurance());
   for (const wire::Candidate& runner_up : profile.runners_up())
     result.runners_up.push_back(from_wire(runner_up));
   return result;

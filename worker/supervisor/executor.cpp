@@ -178,11 +178,25 @@ void Executor::note_device(const wire::FromRunner::Devices::Entry& entry) {
   runner_->broker.set_lock(DeviceLock(found.lock_name));
 }
 
+// Has the next runner take an optional case for lost, and not run it. Returns false if it was told so
+// already.
+bool Executor::go_on_without(const std::string& optional_case) {
+  if (std::ranges::count(task_->lost_cases(), optional_case) > 0) return false;
+  task_->add_lost_cases(optional_case);
+  return true;
+}
+
 // Handles a runner's request, phase, device, fault or answer. Returns the answer, if the message has one.
 std::optional<wire::Answer> Executor::on_message(Received<wire::FromRunner> received) {
   wire::FromRunner& message = received.message;
   if (message.has_request()) {
     runner_->broker.serve(message.request(), std::move(received.attachment));
+    return std::nullopt;
+  }
+
+  if (message.has_answer() && may_have_spoilt_context(message.answer()) &&
+      runner_->phase.has_optional_case() && go_on_without(runner_->phase.optional_case())) {
+    runner_.reset();
     return std::nullopt;
   }
 
@@ -234,6 +248,7 @@ std::optional<wire::Answer> Executor::on_runner_lost(bool past_limit) {
   const bool excused = killed_from_outside(status) || drop_damaged_cache(words) ||
                        (lost->tasks_done > 0 && !lost->has_launched);
   if (!past_limit && excused && ++retries_ <= kMaxRetries) return std::nullopt;
+  if (lost->phase.has_optional_case() && go_on_without(lost->phase.optional_case())) return std::nullopt;
   wire::Answer answer = blame(lost->phase, past_limit, how);
   answer.set_machine_bound(!past_limit && (killed_from_outside(status) || ran_out_of_memory(words)));
   return answer;

@@ -82,6 +82,7 @@ class Executor {
   std::optional<wire::Answer> on_message(Received<wire::FromRunner> received);
   std::optional<wire::Answer> on_runner_lost(bool past_limit);
   wire::Answer blame(const Phase& phase, bool past_limit, const std::string& how_it_ended);
+  bool go_on_without(const std::string& optional_case);
   void feed_runner();
   // Adds the time since the last call to the effort of the runner's current phase.
   void note_effort();
