@@ -26,6 +26,10 @@ class VariantFailure : public std::runtime_error {
   [[nodiscard]] const Outcome& outcome() const { return outcome_; }
   // Returns whether the variant may still work on another machine, or at another time.
   [[nodiscard]] bool is_machine_bound() const { return is_machine_bound_; }
+  // Returns whether a driver's context may now fail every call, for as long as its process lives.
+  [[nodiscard]] bool may_have_spoilt_process() const {
+    return outcome_.status == Status::kLaunchError || outcome_.status == Status::kCrash;
+  }
 
  private:
   Outcome outcome_;
@@ -51,8 +55,9 @@ class DeviceMemory {
 class Mirror {
  public:
   virtual ~Mirror() = default;
-  // These two copy or compare a range of the mirror and the same range of `memory`.
-  virtual void copy_to(DeviceMemory& memory, size_t offset, size_t bytes) = 0;
+  // Copies the mirror's bytes at `from` to `offset` in `memory`.
+  virtual void copy_to(DeviceMemory& memory, size_t offset, size_t from, size_t bytes) = 0;
+  // Compares a range of the mirror with the same range of `memory`.
   virtual bool equals(DeviceMemory& memory, size_t offset, size_t bytes) = 0;
   // Returns true if the output at `offset` in `memory` is certainly within its tolerance of the mirror's
   // contents. On false, the host must judge.

@@ -106,6 +106,31 @@ BoundArgument bind_argument(const Argument& spec, const Scope& scope, bool verif
   return bound;
 }
 
+// Estimates how many terms are added up for one element of an output. A reduction has as many as its input is
+// larger than its output, and a product of two matrices the square root of their sizes' product over the output's.
+double terms_per_element(const std::vector<BoundArgument>& arguments, const BoundArgument& output) {
+  std::vector<double> counts{0, 0};
+  for (const BoundArgument& each : arguments) {
+    if (each.spec->is_input()) counts.push_back(static_cast<double>(each.count));
+  }
+  std::ranges::sort(counts, std::greater());
+  const auto outputs = static_cast<double>(std::max<size_t>(output.count, 1));
+  return std::max(counts[0] / outputs, std::sqrt(counts[0] * counts[1] / outputs));
+}
+
+// Raises default tolerances to the rounding error of a long sum, which grows as the square root of its length. A
+// reference that adds in order has that error itself, and a variant that splits the sum does not share it.
+void allow_for_long_sums(std::vector<BoundArgument>& arguments) {
+  constexpr double kUnitRoundoffsOfTheWorstElement = 4;
+  for (BoundArgument& output : arguments) {
+    if (!output.spec->is_output() || output.spec->rtol || !output.traits().is_floating_point) continue;
+    // Narrower types are added up in float32.
+    const double roundoff = output.spec->type == ElementType::kFloat64 ? 0x1p-53 : 0x1p-24;
+    const double error = kUnitRoundoffsOfTheWorstElement * roundoff * std::sqrt(terms_per_element(arguments, output));
+    output.rtol = std::max(output.rtol, error);
+  }
+}
+
 // Evaluates a launch's geometry. Returns nothing if its `when` is false or it has no work-items.
 std::optional<BoundLaunch> bind_launch(const Launch& spec, size_t index, const Scope& scope) {
   if (spec.when && !spec.when->evaluate(scope).truth()) return std::nullopt;
@@ -167,6 +192,7 @@ Plan plan_program(const Problem& problem, PlanOf which, const Config& config, co
   bind_build_settings(problem.kernel(), config, scope, plan);
   for (const Argument& spec : problem.arguments)
     plan.arguments.push_back(bind_argument(spec, scope, problem.verified));
+  if (problem.verified) allow_for_long_sums(plan.arguments);
 
   const bool is_variant = which == PlanOf::kVariant;
   const auto bind_kernels = [&](const KernelSpec& kernel) {
@@ -252,6 +278,10 @@ Plan plan_reference(const Problem& problem, const Sizes& sizes, const Config& ba
   return plan_program(problem, PlanOf::kReference, baseline, scope_of(sizes, baseline, device.scope()));
 }
 
+bool is_excluded_at(const Problem& problem, const Sizes& sizes, const Config& config, const Descriptor& device) {
+  return is_excluded(problem, scope_of(sizes, config, device.scope()));
+}
+
 std::vector<Sizes> allowed_check_sizes(const Problem& problem, const Sizes& tuned, const Config& config,
                                        const Descriptor& device) {
   if (device.is_replay() || problem.module()) return {tuned};
@@ -263,7 +293,7 @@ std::vector<Sizes> allowed_check_sizes(const Problem& problem, const Sizes& tune
   for (const Sizes& named : problem.sizes_to_check(tuned)) {
     Sizes sizes = padded_to(named, multiples);
     if (std::ranges::count(all, sizes) == 0 &&
-        !is_excluded(problem, scope_of(sizes, config, device.scope()))) {
+        !is_excluded_at(problem, sizes, config, device)) {
       all.push_back(std::move(sizes));
     }
   }

@@ -9,6 +9,17 @@
 
 namespace tunefarm {
 
+// A set of contents for a problem's input buffers.
+enum class Inputs : uint8_t {
+  kUsual,    // those on which trials are measured
+  kRedrawn,  // others of the same kind and range
+  // These three are only for buffers whose range the problem does not state.
+  kLarger,
+  kSmaller,
+  kZeros,
+  kFresh,  // new ones at each run, whose outputs are not known; see FreshContents
+};
+
 // An Argument with its expressions evaluated.
 struct BoundArgument {
   struct TensorMap {
@@ -29,6 +40,8 @@ struct BoundArgument {
   double rtol = 0;
   std::optional<double> atol;
   std::optional<TensorMap> map;
+  Inputs inputs = Inputs::kUsual;     // which of its contents it holds
+  Inputs judged_on = Inputs::kUsual;  // on larger, smaller or zero inputs, an output is wrong only if far off
 
   [[nodiscard]] const ElementTraits& traits() const { return traits_of(spec->type); }
   [[nodiscard]] size_t bytes() const { return count * traits().bytes; }
@@ -71,6 +84,8 @@ std::string trial_key(const Problem& problem, const Sizes& sizes, const Config& 
                       const Descriptor& device);
 // Returns the trial key of a variant that is already planned.
 std::string plan_key(const Problem& problem, const Sizes& sizes, const Plan& plan, const Descriptor& device);
+// Returns whether the constraints exclude the configuration at these sizes.
+bool is_excluded_at(const Problem& problem, const Sizes& sizes, const Config& config, const Descriptor& device);
 // Returns the sizes at which a finalist is checked: the tuned size and the verification sizes, less those
 // that the constraints exclude. They are padded to the variant's multiples, unless buffers come from files.
 std::vector<Sizes> allowed_check_sizes(const Problem& problem, const Sizes& tuned, const Config& config,

@@ -72,14 +72,6 @@ std::optional<std::string> Problem::reference_hash() const {
   return std::nullopt;
 }
 
-bool Problem::has_other_draws() const {
-  const auto is_drawn = [](const Argument& spec) {
-    return spec.is_shared() && (spec.fill == Fill::kRandom || spec.fill == Fill::kPermutation);
-  };
-  return verified && std::ranges::any_of(arguments, is_drawn) &&
-         std::ranges::none_of(arguments, [](const Argument& spec) { return spec.expected_file.has_value(); });
-}
-
 void Problem::check_parameter_value(const Value& value, const Place& place) const {
   if (commands() == nullptr || !value.is_text()) check_macro_value(value, place);
 }

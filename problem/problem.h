@@ -207,8 +207,6 @@ struct Problem {
   [[nodiscard]] std::optional<std::string> reference_hash() const;
 
   [[nodiscard]] bool ranks_by_time() const { return objective.is_time(); }
-  // Returns whether another seed would give different inputs whose outputs could still be verified.
-  [[nodiscard]] bool has_other_draws() const;
   // Throws InputError unless a parameter can have this value: as a macro, or as a command's argument.
   void check_parameter_value(const Value& value, const Place& place) const;
   // Returns the tuned size, then each other size at which a finalist is checked.

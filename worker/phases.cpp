@@ -40,8 +40,8 @@ void PhaseReporter::set_subject(size_t config, const Sizes& sizes,
 void PhaseReporter::enter(Phase::Kind kind, size_t launches) {
   double limit_s = preparation_limit_s(limits_);
   if (kind == Phase::COMPILING) limit_s = limits_.compile_s;
-  const bool is_optional_reference = kind == Phase::REFERENCE && phase_.has_optional_case();
-  if (kind == Phase::STARTING || is_optional_reference) limit_s = limits_.compile_s + limits_.launch_s;
+  if (kind == Phase::REFERENCE) limit_s = reference_limit_s();
+  if (kind == Phase::STARTING) limit_s = limits_.compile_s + limits_.launch_s;
   if (kind == Phase::LAUNCHING) limit_s = limits_.launch_s * static_cast<double>(launches);
   const double now = steady_seconds();
   if (kind == phase_.kind() && limit_s == phase_.limit_s() && now - announced_at_ < kRepeatSeconds) return;

@@ -10,6 +10,10 @@ namespace tunefarm {
 
 using Phase = wire::FromRunner::Phase;
 
+// Returns the time limit for filling buffers and running the reference. It is generous, as a plain reference
+// is slow by design.
+double preparation_limit_s(const TimeLimits& limits);
+
 // Tells a runner's supervisor what the runner is about to do, and how long that may take.
 class PhaseReporter {
  public:
@@ -23,6 +27,11 @@ class PhaseReporter {
   // Sets which of the task's configurations, and which size, the next phases belong to. With an
   // `optional_case`, the loss of the runner in them does not end the task; see Task::lost_cases.
   void set_subject(size_t config, const Sizes& sizes, const std::optional<std::string>& optional_case = {});
+  [[nodiscard]] bool is_in_optional_case() const { return phase_.has_optional_case(); }
+  // Returns the time limit of the reference, which is lower where the task can do without it.
+  [[nodiscard]] double reference_limit_s() const {
+    return is_in_optional_case() ? limits_.compile_s + limits_.launch_s : preparation_limit_s(limits_);
+  }
   // Announces a phase with its time limit. The limit of LAUNCHING is multiplied by `launches`.
   void enter(Phase::Kind kind, size_t launches = 1);
 
@@ -33,9 +42,6 @@ class PhaseReporter {
   double announced_at_ = 0;
 };
 
-// Returns the time limit for filling buffers and running the reference. It is generous, as a plain reference
-// is slow by design.
-double preparation_limit_s(const TimeLimits& limits);
 // Returns the outcome of a phase that passed its limit.
 Outcome timed_out(Phase::Kind kind, const TimeLimits& limits);
 

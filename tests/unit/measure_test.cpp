@@ -4,6 +4,7 @@
 #include "app/option_values.h"
 #include "db/redis.h"
 #include "tests/support/problems.h"
+#include "worker/runner/measure/comparison.h"
 #include "worker/runner/measure/contents.h"
 
 namespace tunefarm::test {
@@ -19,19 +20,24 @@ TEST(Compare, ToleranceNanAndInfinity) {
   BoundArgument output{&spec, 1};
   output.rtol = 0.1;
   const std::string initial = poison(output.traits(), 1, "out");
+  const auto evidence = [&](const std::string& expected, const std::string& actual) {
+    return compare({output, 0, initial, expected, 1}, actual).value_or(Outcome()).evidence;
+  };
   const auto difference = [&](float expected, float actual) {
-    return first_difference(output, 1, bytes_of({expected}), bytes_of({actual}), initial).value_or("");
+    return evidence(bytes_of({expected}), bytes_of({actual}));
   };
   EXPECT_EQ(difference(100, 110.5), "");
   EXPECT_THAT(difference(100, 111.5), HasSubstr("out[0] is 111.5, but should be 100 (1 of 1"));
+  EXPECT_THAT(difference(100, 111.5), HasSubstr("narrow: it would pass with atol = 1.5"));
+  EXPECT_THAT(difference(100, 200), testing::Not(HasSubstr("narrow")));
   EXPECT_EQ(difference(NAN, -NAN), "");
   EXPECT_NE(difference(1, NAN), "");
   EXPECT_NE(difference(NAN, 1), "");
   EXPECT_EQ(difference(INFINITY, INFINITY), "");
   EXPECT_NE(difference(INFINITY, 1e38F), "");
-  EXPECT_THAT(first_difference(output, 1, bytes_of({NAN}), initial, initial).value(),
+  EXPECT_THAT(evidence(bytes_of({NAN}), initial),
               HasSubstr("was never written"));
-  EXPECT_THAT(first_difference(output, 1, initial, bytes_of({NAN}), initial).value(),
+  EXPECT_THAT(evidence(initial, bytes_of({NAN})),
               HasSubstr("be left unwritten"));
 }
 

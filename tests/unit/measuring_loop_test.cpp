@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "common/wire/convert.h"
+#include "problem/inputs.h"
 #include "tests/support/problems.h"
 
 namespace tunefarm::test {
@@ -12,14 +13,19 @@ namespace {
 // Configuration i takes i + 1 ms. It records each step, and counts the verified runs of each configuration.
 class FakeSubject final : public SampledSubject {
  public:
-  Traits kind{.is_verified = true, .has_other_draws = true, .has_cheap_runs = true};
+  Traits kind{.is_verified = true, .has_cheap_runs = true};
+  std::optional<Problem> problem;
   std::vector<double> first_times_ms;
   std::optional<Outcome> hopeless;
   std::function<void(const Case&, size_t run)> verdict = [](const Case&, size_t) {};
   std::vector<std::string> steps;
   std::map<size_t, size_t> verified;
+  std::set<Inputs> timed_on;
 
   [[nodiscard]] Traits traits() const override { return kind; }
+  [[nodiscard]] std::optional<Target> target() const override {
+    return problem ? std::optional(Target{*problem, device_}) : std::nullopt;
+  }
   void select(const Case& selected) override { selected_ = selected; }
   [[nodiscard]] uint64_t samples() const override { return samples_; }
 
@@ -31,28 +37,34 @@ class FakeSubject final : public SampledSubject {
   FirstSamples first_samples() override { return {first_times_ms, 1}; }
   double sample() override {
     ++samples_;
-    return static_cast<double>(selected_.config + 1);
+    return static_cast<double>(selected_.config.value() + 1);
   }
   void complete(Outcome& outcome) override { outcome.compile_ms = 7; }
   void verify_timed_runs() override { verify(1); }
 
   void check(size_t runs) override {
-    steps.push_back(fmt::format("{} at {}, draw {}", runs, to_string(selected_.sizes), selected_.draw));
+    steps.push_back(
+        fmt::format("{} at {}, {}", runs, to_string(selected_.sizes), to_string(selected_.inputs)));
     verify(runs);
   }
   [[nodiscard]] bool is_large() const override { return selected_.sizes.at("n") > 1000; }
 
   size_t enter_race() override { return verify(1); }
-  RaceSample sample_racer(bool wants_check) override { return {{sample()}, verify(wants_check ? 1 : 0)}; }
+  RaceSample sample_racer(bool wants_check) override {
+    timed_on.insert(selected_.inputs);
+    return {{sample()}, verify(wants_check ? 1 : 0)};
+  }
+  void check_timed_run() override { verify(1); }
   size_t begin_winner_checks(const Timing& /*timing*/) override { return 0; }
   void check_winner() override { verify(1); }
 
  private:
   size_t verify(size_t runs) {
-    for (size_t run = 0; run < runs; ++run) verdict(selected_, ++verified[selected_.config]);
+    for (size_t run = 0; run < runs; ++run) verdict(selected_, ++verified[selected_.config.value()]);
     return runs;
   }
 
+  Descriptor device_;
   Case selected_;
   uint64_t samples_ = 0;
 };
@@ -62,8 +74,9 @@ class MeasuringLoop : public testing::Test {
   wire::Answer perform(wire::Task::Kind kind, int configs = 1, const std::vector<int64_t>& sizes = {4096}) {
     task_.set_kind(kind);
     for (int64_t config = 0; config < configs; ++config)
-      *task_.add_configs() = to_wire(Config{{"A", Value(config)}});
+      *task_.add_configs() = to_wire(Config{{"BLOCK", Value(config + 1)}});
     for (const int64_t n : sizes) *task_.add_sizes() = to_wire(Sizes{{"n", n}});
+    *task_.mutable_baseline() = to_wire(Config{{"BLOCK", Value(16)}});
     PhaseReporter phases({60, 10}, [](const Phase&) {});
     return perform_task(subject_, task_, phases);
   }
@@ -108,20 +121,23 @@ TEST_F(MeasuringLoop, DoesNotTakeTheDeviceForAHopelessTrial) {
 }
 
 TEST_F(MeasuringLoop, ChecksOtherInputsAtSmallSizes) {
+  subject_.problem = load_scale();
   perform(wire::Task::CHECK, 1, {4096, 77, 2000});
-  EXPECT_THAT(subject_.steps, ElementsAre("3 at n=4096, draw 0", "3 at n=77, draw 0", "2 at n=77, draw 1",
-                                          "3 at n=2000, draw 0"));
+  EXPECT_THAT(subject_.steps, ElementsAre("3 at n=4096, usual", "3 at n=77, usual", "2 at n=77, redrawn",
+                                          "3 at n=2000, usual"));
 }
 
 TEST_F(MeasuringLoop, ChecksOtherInputsAtTheLastSizeWhereAllAreLarge) {
+  subject_.problem = load_scale();
   subject_.kind.has_cheap_runs = false;
   perform(wire::Task::CHECK, 1, {4096, 2000});
   EXPECT_THAT(subject_.steps,
-              ElementsAre("1 at n=4096, draw 0", "1 at n=2000, draw 0", "1 at n=2000, draw 1"));
+              ElementsAre("1 at n=4096, usual", "1 at n=2000, usual", "1 at n=2000, redrawn"));
 }
 
 TEST_F(MeasuringLoop, SaysAtWhichSizeAndInputsACheckFailed) {
-  fail_where([](const Case& selected, size_t) { return selected.draw == 1; });
+  subject_.problem = load_scale();
+  fail_where([](const Case& selected, size_t) { return selected.inputs == Inputs::kRedrawn; });
   EXPECT_EQ(perform(wire::Task::CHECK, 1, {4096, 77}).outcomes().at(0).evidence(),
             "at n=77: with other random inputs: out[0]");
 }
@@ -137,6 +153,15 @@ TEST_F(MeasuringLoop, FailsAWinnerThatIsWrongOnlyInItsLastCheck) {
   const wire::Answer answer = perform(wire::Task::RACE, 3);
   ASSERT_EQ(answer.outcomes_size(), 1);
   EXPECT_EQ(answer.outcomes(0).status(), wire::Outcome::WRONG_RESULT);
+}
+
+TEST_F(MeasuringLoop, TimesRacersOnFreshInputsAndVerifiesThemOnTheUsualOnes) {
+  subject_.problem = load_scale();
+  subject_.kind.is_timed_on_fresh_inputs = true;
+  fail_where([](const Case& selected, size_t) { return selected.inputs != Inputs::kUsual; });
+  EXPECT_THAT(perform(wire::Task::RACE, 3).order(), ElementsAre(0, 1, 2));
+  EXPECT_THAT(subject_.timed_on, ElementsAre(Inputs::kFresh));
+  EXPECT_GT(subject_.verified[2], 2);
 }
 
 TEST_F(MeasuringLoop, NamesTheRacerThatFailed) {
@@ -163,7 +188,7 @@ class FakeExactSubject final : public ExactSubject {
   std::optional<size_t> wrong;
   std::vector<size_t> evaluated;
 
-  void select(const Case& selected) override { config_ = selected.config; }
+  void select(const Case& selected) override { config_ = selected.config.value(); }
   Outcome evaluate() override {
     evaluated.push_back(config_);
     if (config_ == wrong) return failure(Status::kWrongResult, "out[0]");

@@ -7,6 +7,7 @@
 
 #include "backends/registry.h"
 #include "common/system.h"
+#include "problem/inputs.h"
 #include "worker/reproduce/commands.h"
 #include "worker/reproduce/readme.h"
 #include "worker/reproduce/tables.h"
@@ -66,10 +67,11 @@ void write_reproduction(const Reproduction& trial, const std::filesystem::path& 
   require_source(trial);
   const Problem& problem = trial.problem;
   const Sizes sizes = sizes_of_failure(trial);
-  const Plan variant = plan_variant(problem, sizes, trial.config, trial.device);
+  const Inputs inputs = inputs_named_in(trial.outcome.evidence);
+  const Plan variant = with_inputs(plan_variant(problem, sizes, trial.config, trial.device), problem, sizes, inputs);
   std::optional<Plan> reference;
   if (problem.verified && problem.has_reference()) {
-    reference = plan_reference(problem, sizes, trial.baseline, trial.device);
+    reference = with_inputs(plan_reference(problem, sizes, trial.baseline, trial.device), problem, sizes, inputs);
   }
 
   make_empty_folder(folder);

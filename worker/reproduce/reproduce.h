@@ -23,10 +23,6 @@ struct Reproduction {
 
   // Returns the traits of the problem's back end. The problem must be a kernel.
   [[nodiscard]] const BackendTraits& backend() const { return *find_backend_traits(problem.backend()); }
-  // Returns the number of the set of random inputs with which it failed.
-  [[nodiscard]] uint64_t draw() const {
-    return outcome.evidence.find("with other random inputs: ") != std::string::npos ? 1 : 0;
-  }
 };
 
 // Writes a folder that shows the trial's outcome with a C compiler and its back end's toolkit alone. It

@@ -151,7 +151,7 @@ class TableWriter {
 
   void add_data(const std::string& name, const BoundArgument& buffer) {
     const ProblemFiles& files = trial_.problem.files;
-    write_(name + ".bin", GuardedBuffer::image_of(buffer, initial_contents(buffer, files, trial_.draw())));
+    write_(name + ".bin", GuardedBuffer::image_of(buffer, initial_contents(buffer, files)));
     text_ +=
         fmt::format("  .file = \"{}.bin\", .poisoned = {:d},\n", name, buffer.spec->fill == Fill::kPoison);
     if (!buffer.expected_file.empty()) {

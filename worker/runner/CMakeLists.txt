@@ -3,8 +3,10 @@ tunefarm_library(runner
           devices/command/process.cpp devices/command/program_subject.cpp devices/command/protocol.cpp
           devices/command/session.cpp devices/noise.cpp devices/replay.cpp devices/sim/device.cpp
           devices/sim/layouts.cpp devices/sim/simulated_subject.cpp devices/sim/timer.cpp devices/sim/verifier.cpp
-          measure/comparison.cpp measure/contents.cpp measure/guarded_buffer.cpp measure/kernel_device.cpp
+          measure/audit.cpp measure/case_selector.cpp measure/comparison.cpp measure/contents.cpp
+          measure/finalist_check.cpp measure/fresh_contents.cpp measure/guarded_buffer.cpp measure/kernel_device.cpp
           measure/kernel_subject.cpp measure/measuring_loop.cpp measure/race.cpp measure/sampling.cpp
-          measure/steadiness.cpp measure/variant.cpp measure/workload.cpp runner.cpp supervisor_link.cpp
+          measure/steadiness.cpp measure/time_floor.cpp measure/variant.cpp measure/workload.cpp runner.cpp
+          supervisor_link.cpp
   USES tunefarm_channel
   LINKS Eigen3::Eigen)

@@ -15,9 +15,9 @@ class DeviceCopy final : public Mirror {
     own_.write(0, bytes);
   }
 
-  void copy_to(DeviceMemory& memory, size_t offset, size_t bytes) override {
+  void copy_to(DeviceMemory& memory, size_t offset, size_t from, size_t bytes) override {
     if (bytes == 0) return;
-    check(driver().MemcpyDtoDAsync(start_of(memory) + offset, own_.start() + offset, bytes, tools_.stream()),
+    check(driver().MemcpyDtoDAsync(start_of(memory) + offset, own_.start() + from, bytes, tools_.stream()),
           "restoring a buffer");
   }
 

@@ -31,7 +31,7 @@ class RecordedSubject final : public ExactSubject {
   // `recorded` has an outcome for each of the task's configurations.
   explicit RecordedSubject(const std::vector<Outcome>& recorded) : recorded_(recorded) {}
 
-  void select(const Case& selected) override { config_ = selected.config; }
+  void select(const Case& selected) override { config_ = selected.config.value(); }
   Outcome evaluate() override { return recorded_.at(config_); }
 
  private:
@@ -52,7 +52,7 @@ class NoisySubject final : public SampledSubject {
         samples_before_(noise.samples()) {}
 
   [[nodiscard]] Traits traits() const override { return {}; }
-  void select(const Case& selected) override { outcome_ = &recorded_.at(selected.config); }
+  void select(const Case& selected) override { outcome_ = &recorded_.at(selected.config.value()); }
   [[nodiscard]] uint64_t samples() const override { return noise_.samples() - samples_before_; }
 
   Steadiness begin_timing() override {

@@ -13,10 +13,9 @@ namespace tunefarm {
 namespace {
 
 template <class Generator>
-std::string generate(const BoundArgument& buffer, Generator next) {
-  const ElementTraits& type = buffer.traits();
-  std::string contents(buffer.bytes(), '\0');
-  for (size_t i = 0; i < buffer.count; ++i) type.store(next(i), contents.data() + i * type.bytes);
+std::string generate(const ElementTraits& type, size_t count, Generator next) {
+  std::string contents(count * type.bytes, '\0');
+  for (size_t i = 0; i < count; ++i) type.store(next(i), contents.data() + i * type.bytes);
   return contents;
 }
 
@@ -28,6 +27,33 @@ WideNumber random_element(const BoundArgument& buffer, Random& random) {
                                                                   : random.bits());
   if (buffer.step > 0) above = buffer.step * std::floor(above / buffer.step);
   return buffer.spec->has_either_sign && random.below(2) == 0 ? -(buffer.low + above) : buffer.low + above;
+}
+
+// Returns a random element of inputs of another range. Types with few exponent bits are scaled less.
+WideNumber element_among(Inputs inputs, const BoundArgument& buffer, size_t index, Random& random) {
+  const WideNumber usual = random_element(buffer, random);
+  const bool is_narrow = buffer.traits().highest < 0x1p16L;
+  if (inputs == Inputs::kLarger) return usual * (is_narrow ? 0x1p4L : 0x1p7L);  // exp() overflows above 89
+  if (inputs == Inputs::kSmaller) return usual * (is_narrow ? 0x1p-5L : 0x1p-18L);
+  // A quarter are zeros, and so is the first eighth, which makes whole rows of them.
+  if (inputs == Inputs::kZeros && (random.below(4) == 0 || index < buffer.count / 8)) return 0;
+  return usual;
+}
+
+// Draws `count` elements within the range of a user's floating-point array. Zeros, infinities and NaNs stay in their
+// places, as they are often masks or padding.
+std::string redrawn(const BoundArgument& buffer, std::string_view contents, size_t count, Random& random) {
+  const ElementTraits& type = buffer.traits();
+  const auto at = [&](size_t i) { return type.load(contents.data() + i % buffer.count * type.bytes); };
+  const auto is_plain = [](WideNumber number) { return std::isfinite(number) && number != 0; };
+  WideNumber low = INFINITY;
+  WideNumber high = -INFINITY;
+  for (size_t i = 0; i < buffer.count; ++i) {
+    if (!is_plain(at(i))) continue;
+    low = std::min(low, at(i));
+    high = std::max(high, at(i));
+  }
+  return generate(type, count, [&](size_t i) { return is_plain(at(i)) ? low + (high - low) * random.unit() : at(i); });
 }
 
 }  // namespace
@@ -48,26 +74,34 @@ std::string file_contents(const BoundArgument& buffer, const std::string& path, 
                   buffer.spec->place);
 }
 
-std::string initial_contents(const BoundArgument& buffer, const ProblemFiles& files, uint64_t draw) {
-  Random random(Hasher().add(buffer.spec->name).seed() + draw);
+std::string initial_contents(const BoundArgument& buffer, const ProblemFiles& files) {
+  Random random(Hasher().add(buffer.spec->name).seed() + static_cast<uint64_t>(buffer.inputs));
   switch (buffer.spec->fill) {
-    case Fill::kFile:
-      return file_contents(buffer, buffer.file, files);
+    case Fill::kFile: {
+      std::string given = file_contents(buffer, buffer.file, files);
+      return buffer.inputs == Inputs::kUsual ? std::move(given) : redrawn(buffer, given, buffer.count, random);
+    }
     case Fill::kConstant:
       if (buffer.low == 0 && !std::signbit(buffer.low))
         return std::string(buffer.bytes(), '\0');  // NOLINT(*-braced-init-list)
-      return generate(buffer, [&](size_t) { return buffer.low; });
+      return generate(buffer.traits(), buffer.count, [&](size_t) { return buffer.low; });
     case Fill::kRandom:
-      return generate(buffer, [&](size_t) { return random_element(buffer, random); });
+      return generate(buffer.traits(), buffer.count, [&](size_t i) { return element_among(buffer.inputs, buffer, i, random); });
     case Fill::kPermutation: {
       std::vector<size_t> order(buffer.count);
       std::iota(order.begin(), order.end(), size_t{0});
       random.shuffle(order);
-      return generate(buffer, [&](size_t i) { return static_cast<WideNumber>(order[i]); });
+      return generate(buffer.traits(), buffer.count, [&](size_t i) { return static_cast<WideNumber>(order[i]); });
     }
     default:
       return poison(buffer.traits(), buffer.count, buffer.spec->name);
   }
+}
+
+std::string further_contents(const BoundArgument& buffer, std::string_view contents, size_t count, uint64_t seed) {
+  Random random(seed);
+  if (buffer.spec->fill == Fill::kFile) return redrawn(buffer, contents, count, random);
+  return generate(buffer.traits(), count, [&](size_t) { return random_element(buffer, random); });
 }
 
 }  // namespace tunefarm

@@ -4,16 +4,17 @@
 
 #include <algorithm>
 
+#include "common/system.h"
 #include "worker/runner/measure/contents.h"
 
 namespace tunefarm {
 
 GuardedBuffer::GuardedBuffer(Accelerator& accelerator, BoundArgument argument, size_t index,
-                             const ProblemFiles& files, uint64_t draw)
+                             const ProblemFiles& files)
     : accelerator_(accelerator),
       argument_(std::move(argument)),
       memory_(accelerator.allocate(argument_.bytes() + 2 * kGuardBytes, kGuardBytes, index)) {
-  set_initial(initial_contents(argument_, files, draw));
+  set_initial(initial_contents(argument_, files));
 }
 
 std::string GuardedBuffer::image_of(const BoundArgument& argument, std::string_view contents) {
@@ -27,15 +28,21 @@ void GuardedBuffer::set_initial(std::string_view contents) {
   image_ = Mirrored(accelerator_, image_of(argument_, contents));
 }
 
-void GuardedBuffer::restore(size_t offset, size_t bytes) {
-  if (Mirror* mirror = image_.mirror()) return mirror->copy_to(*memory_, offset, bytes);
-  memory_->write(offset, image_.view().substr(offset, bytes));
-}
-
-void GuardedBuffer::reset() { restore(0, image_.view().size()); }
+void GuardedBuffer::reset() { image_.copy_to(*memory_, 0, 0, image_.view().size()); }
 
 void GuardedBuffer::restore_between_launches() {
-  if (argument_.spec->access != Access::kRead) restore(kGuardBytes, argument_.bytes());
+  if (argument_.spec->access != Access::kRead) image_.copy_to(*memory_, kGuardBytes, kGuardBytes, argument_.bytes());
+}
+
+void GuardedBuffer::refresh() {
+  if (!argument_.spec->may_vary() || argument_.count == 0) return restore_between_launches();
+  if (!fresh_) {
+    fresh_.emplace(argument_, initial(), unix_microseconds());
+    fresh_tail_ = Mirrored(accelerator_, fresh_->tail());
+  }
+  const auto [from_usual, from_tail] = fresh_->next_window();
+  image_.copy_to(*memory_, kGuardBytes, kGuardBytes + from_usual.offset, from_usual.bytes);
+  fresh_tail_.copy_to(*memory_, kGuardBytes + from_usual.bytes, from_tail.offset, from_tail.bytes);
 }
 
 bool GuardedBuffer::is_certainly_intact() {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "worker/runner/measure/fresh_contents.h"
 #include "worker/runner/measure/mirrored.h"
 
 namespace tunefarm {
@@ -15,8 +16,7 @@ class GuardedBuffer {
   // Returns the contents with a guard zone before and after them.
   static std::string image_of(const BoundArgument& argument, std::string_view contents);
 
-  GuardedBuffer(Accelerator& accelerator, BoundArgument argument, size_t index, const ProblemFiles& files,
-                uint64_t draw = 0);
+  GuardedBuffer(Accelerator& accelerator, BoundArgument argument, size_t index, const ProblemFiles& files);
 
   [[nodiscard]] const BoundArgument& argument() const { return argument_; }
   [[nodiscard]] DeviceMemory* memory() const { return memory_.get(); }
@@ -30,6 +30,8 @@ class GuardedBuffer {
   void reset();
   // Writes the initial contents, unless launches only read them.
   void restore_between_launches();
+  // Likewise, but an input that may vary gets contents that it never had. It must be reset before it is verified.
+  void refresh();
   // Returns whether a comparison on the device finds the guards, and a read-only buffer, unchanged. False is
   // inconclusive, and read_back() then decides.
   bool is_certainly_intact();
@@ -38,12 +40,12 @@ class GuardedBuffer {
   std::string_view read_back(std::string& space);
 
  private:
-  void restore(size_t offset, size_t bytes);
-
   Accelerator& accelerator_;
   BoundArgument argument_;
   std::unique_ptr<DeviceMemory> memory_;
   Mirrored image_;
+  std::optional<FreshContents> fresh_;
+  Mirrored fresh_tail_;
 };
 
 }  // namespace tunefarm

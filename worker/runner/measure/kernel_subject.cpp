@@ -4,6 +4,8 @@
 
 #include "common/invariant.h"
 #include "common/wire/convert.h"
+#include "problem/inputs.h"
+#include "worker/runner/measure/audit.h"
 #include "worker/runner/measure/kernel_device.h"
 #include "worker/runner/measure/measuring_loop.h"
 #include "worker/runner/measure/policy.h"
@@ -35,7 +37,16 @@ class KernelSubject final : public SampledSubject {
 
   // Even an unverified kernel can be wrong, by writing outside its buffers.
   [[nodiscard]] Traits traits() const override {
-    return {.is_verified = true, .has_other_draws = problem_->has_other_draws(), .has_cheap_runs = true};
+    return {.is_verified = true,
+            .is_timed_on_fresh_inputs = has_inputs(*problem_, Inputs::kFresh),
+            .has_cheap_runs = true};
+  }
+
+  [[nodiscard]] std::optional<Target> target() const override { return Target{*problem_, bench_.device}; }
+
+  std::optional<std::vector<Expectation>> expectations() override {
+    if (is_low_on_memory_) return std::nullopt;
+    return workload(config_from(selected_.config_in(task_))).expectations();
   }
 
   void select(const Case& selected) override {
@@ -141,27 +152,36 @@ class KernelSubject final : public SampledSubject {
   size_t enter_race() override {
     constexpr size_t kMaxScratchBytes = size_t{512} << 20;
     constexpr size_t kAlwaysKept = 6;  // the finalists and the baseline
-    ensure(racers_.size() == selected_.config, "racers enter in their order");
+    ensure(racers_.size() == selected_.config.value(), "racers enter in their order");
     std::unique_ptr<Variant>& racer = racers_.emplace_back(checked_variant(1));
     scratch_bytes_ += racer->scratch_bytes();
-    if (is_low_on_memory_ || (selected_.config >= kAlwaysKept && scratch_bytes_ > kMaxScratchBytes))
+    if (is_low_on_memory_ || (racers_.size() > kAlwaysKept && scratch_bytes_ > kMaxScratchBytes))
       racer.reset();
     return 1;
   }
 
   RaceSample sample_racer(bool wants_check) override {
-    const std::unique_ptr<Variant>& kept = racers_[selected_.config];
+    const std::unique_ptr<Variant>& kept = racers_[selected_.config.value()];
     const std::unique_ptr<Variant> anew = kept ? nullptr : checked_variant(1);
     Variant& variant = anew ? *anew : *kept;
 
     hold(DeviceUse::kTime);
     if (wants_check) variant.reset();
-    Timing sample{warm_sample_of(variant)};
+    Timing sample{warm_sample_of(variant, selected_.inputs)};
     bench_.phases.enter(Phase::PREPARING);
     if (wants_check) variant.verify();
     sample = variant.scored(sample, bench_.phases);
     share_the_device();
     return {std::move(sample), wants_check ? 1U : 0U};
+  }
+
+  void check_timed_run() override {
+    const std::unique_ptr<Variant>& kept = racers_[selected_.config.value()];
+    if (!kept) return;  // It is verified each time that it is built.
+    kept->reset();
+    kept->run_timed(bench_.phases);
+    bench_.phases.enter(Phase::PREPARING);
+    kept->verify();
   }
 
   size_t begin_winner_checks(const Timing& /*timing*/) override {
@@ -205,18 +225,19 @@ class KernelSubject final : public SampledSubject {
   // Returns the workload of the selected size and inputs. If it is not cached, this runs the reference.
   Workload& workload(const Config& config) {
     std::list<Workload>& workloads = cache_.workloads;
+    const Inputs inputs = selected_.inputs == Inputs::kFresh ? Inputs::kUsual : selected_.inputs;
     auto found = std::ranges::find_if(workloads, [&](const Workload& each) {
-      return each.sizes() == selected_.sizes && each.draw() == selected_.draw;
+      return each.sizes() == selected_.sizes && each.inputs() == inputs;
     });
     if (found == workloads.end()) {
       if (is_low_on_memory_) cache_.clear();
       hold(DeviceUse::kRun);
       bench_.accelerator.foresee(std::nullopt);  // a variant must not take the reference down
-      found = workloads.emplace(workloads.end(), bench_, problem_, selected_.sizes, selected_.draw,
+      found = workloads.emplace(workloads.end(), bench_, problem_, selected_.sizes, inputs,
                                 config_from(task_.baseline()), config);
       bench_.accelerator.foresee(upcoming());
     }
-    if (selected_.sizes == tuned_ && selected_.draw == 0) found->require_something_to_verify();
+    if (selected_.sizes == tuned_ && inputs == Inputs::kUsual) require_something_expected(found->expectations());
     return *found;
   }
 
@@ -241,7 +262,7 @@ class KernelSubject final : public SampledSubject {
   // Builds the selected case, and verifies `checks` runs of it. The second run keeps the first one's scratch.
   std::unique_ptr<Variant> checked_variant(size_t checks) {
     std::unique_ptr<Variant> variant =
-        built(task_.configs().at(static_cast<int>(selected_.config)), compiled_);
+        built(selected_.config_in(task_), compiled_);
     for (size_t check = 0; check < checks; ++check) variant->run_checked(bench_.phases, check == 1);
     return variant;
   }
@@ -252,14 +273,14 @@ class KernelSubject final : public SampledSubject {
     bench_.phases.enter(Phase::PREPARING);
   }
 
-  Retakes steady_launch(Variant& variant) const {
-    return {[&] { return variant.run_timed(bench_.phases); },
+  Retakes steady_launch(Variant& variant, Inputs inputs = Inputs::kUsual) const {
+    return {[this, &variant, inputs] { return variant.run_timed(bench_.phases, inputs); },
             [&] { return bench_.accelerator.is_throttled(); }, [&](double seconds) { pause(seconds); }};
   }
 
-  double warm_sample_of(Variant& variant) {
+  double warm_sample_of(Variant& variant, Inputs inputs = Inputs::kUsual) {
     ++samples_;
-    Retakes launch = steady_launch(variant);
+    Retakes launch = steady_launch(variant, inputs);
     return sample_warm(std::ref(launch), bench_.accelerator.tick_ms());
   }
 

@@ -1,73 +1,48 @@
 #include "worker/runner/measure/measuring_loop.h"
 
-#include <fmt/core.h>
-
 #include "common/statistics.h"
 #include "common/system.h"
 #include "common/wire/convert.h"
+#include "problem/inputs.h"
+#include "worker/runner/measure/finalist_check.h"
 #include "worker/runner/measure/policy.h"
 
 namespace tunefarm {
 namespace {
 
-// Performs one task on a subject. It tracks the selected case, so that a failure is blamed on it.
-class MeasuringLoop {
- public:
-  MeasuringLoop(Subject& subject, const wire::Task& task, PhaseReporter& phases)
-      : subject_(subject),
-        phases_(phases),
-        tuned_(sizes_from(task.sizes().at(0))),
-        selected_{.sizes = tuned_} {}
+// Returns the failure of the selected case as an answer.
+wire::Answer answer_with(const VariantFailure& error, Subject& subject, const CaseSelector& selector) {
+  Outcome outcome = error.outcome();
+  subject.on_failure(outcome);
+  outcome.evidence.insert(0, selector.whereabouts());
+  wire::Answer answer;
+  *answer.add_outcomes() = to_wire(outcome);
+  answer.set_failed_config(static_cast<uint32_t>(selector.selected().config.value_or(0)));
+  answer.set_machine_bound(error.is_machine_bound());
+  return answer;
+}
 
-  // Returns the answer that `steps` fills in, or the failure that it throws.
-  wire::Answer perform(const std::function<void(wire::Answer&)>& steps) {
-    try {
-      steps(answer_);
-    } catch (const VariantFailure& error) {
-      answer_with(error);
-    } catch (const std::bad_alloc&) {
-      answer_with(lack_of_host_memory());
-    }
-    answer_.mutable_effort()->set_samples(subject_.samples());
-    return answer_;
+// Returns the answer that `steps` fills in, or the failure that it throws.
+wire::Answer perform_steps(Subject& subject, const wire::Task& task, PhaseReporter& phases,
+                           const std::function<void(CaseSelector&, wire::Answer&)>& steps) {
+  CaseSelector selector(subject, task, phases);
+  wire::Answer answer;
+  try {
+    steps(selector, answer);
+  } catch (const VariantFailure& error) {
+    answer = answer_with(error, subject, selector);
+  } catch (const std::bad_alloc&) {
+    answer = answer_with(lack_of_host_memory(), subject, selector);
   }
-
-  void select(Case next) {
-    selected_ = std::move(next);
-    phases_.set_subject(selected_.config, selected_.sizes == tuned_ ? Sizes() : selected_.sizes);
-    subject_.select(selected_);
-  }
-
-  // Selects a configuration at the tuned size, on the usual inputs.
-  void select_config(size_t config) { select({config, tuned_}); }
-
- private:
-  // Makes the failure the answer. Its evidence says where it was, unless that is the tuned size with the
-  // usual inputs.
-  void answer_with(const VariantFailure& error) {
-    Outcome outcome = error.outcome();
-    subject_.on_failure(outcome);
-    if (selected_.draw > 0) outcome.evidence.insert(0, "with other random inputs: ");
-    if (selected_.sizes != tuned_)
-      outcome.evidence = fmt::format("at {}: {}", to_string(selected_.sizes), outcome.evidence);
-    answer_.clear_outcomes();
-    *answer_.add_outcomes() = to_wire(outcome);
-    answer_.set_failed_config(static_cast<uint32_t>(selected_.config));
-    answer_.set_machine_bound(error.is_machine_bound());
-  }
-
-  Subject& subject_;
-  PhaseReporter& phases_;
-  Sizes tuned_;
-  Case selected_;
-  wire::Answer answer_;
-};
+  answer.mutable_effort()->set_samples(subject.samples());
+  return answer;
+}
 
 // The steps by which the loop compiles, measures, checks or races a subject whose times vary.
 class SamplingSteps {
  public:
-  SamplingSteps(MeasuringLoop& loop, SampledSubject& subject, const wire::Task& task)
-      : loop_(loop), subject_(subject), traits_(subject.traits()), task_(task) {}
+  SamplingSteps(CaseSelector& selector, SampledSubject& subject, const wire::Task& task)
+      : selector_(selector), subject_(subject), traits_(subject.traits()), task_(task) {}
 
   void fill_in(wire::Answer& answer) {
     if (task_.kind() == wire::Task::RACE) {
@@ -82,8 +57,8 @@ class SamplingSteps {
   static constexpr MeasuringPolicy::Checks kChecks = kMeasuringPolicy.checks;
 
   Outcome single_outcome(wire::Answer& answer) {
-    if (task_.kind() == wire::Task::CHECK) return check();
-    loop_.select_config(0);
+    if (task_.kind() == wire::Task::CHECK) return FinalistCheck(selector_, subject_, task_).run();
+    selector_.select_config(0);
     return task_.kind() == wire::Task::COMPILE ? subject_.compile() : measure(answer);
   }
 
@@ -91,6 +66,12 @@ class SamplingSteps {
   // left. The canary's reading goes into the answer.
   Outcome measure(wire::Answer& answer) {
     const std::optional<Cutoff> cutoff = cutoff_of(task_);
+    // A search begins with its baseline, so a check that cannot fail is refused before any other trial counts.
+    const bool is_baseline = config_from(task_.configs(0)) == config_from(task_.baseline());
+    if (is_baseline && !(cutoff && cutoff->is_health_check)) {
+      FinalistCheck(selector_, subject_, task_).audit_the_problem();
+      selector_.select_config(0);
+    }
     if (std::optional<Outcome> hopeless = subject_.prepare_trial(cutoff)) return std::move(*hopeless);
 
     if (const std::optional<double> canary_ms = subject_.begin_timing().await_quiet())
@@ -115,50 +96,56 @@ class SamplingSteps {
     return outcome;
   }
 
-  // Verifies a finalist at each of the task's sizes, and on other random inputs. Those need a second run of
-  // the reference, so a large size gets them only if it is the last and no other size has had them.
-  Outcome check() {
-    bool has_used_other_inputs = false;
-    for (int index = 0; index < task_.sizes_size(); ++index) {
-      const Sizes sizes = sizes_from(task_.sizes(index));
-      loop_.select({0, sizes});
-      subject_.check(traits_.has_cheap_runs ? kChecks.at_each_size : 1);
-
-      const bool is_last_chance = !has_used_other_inputs && index == task_.sizes_size() - 1;
-      if (!traits_.has_other_draws || (subject_.is_large() && !is_last_chance)) continue;
-      has_used_other_inputs = true;
-      loop_.select({0, sizes, 1});
-      subject_.check(traits_.has_cheap_runs ? kChecks.on_other_inputs : 1);
-    }
-    return {};
-  }
-
   // Builds the racers and races them. A qualifying round only chooses the finalists, so only the final race
   // verifies its samples and its winner.
   wire::Answer race() {
     const bool is_final = !is_qualifying_round(task_);
     std::vector<size_t> checks(static_cast<size_t>(task_.configs_size()));
     for (size_t config = 0; config < checks.size(); ++config) {
-      loop_.select_config(config);
+      selector_.select_config(config);
       checks[config] = subject_.enter_race();
     }
 
-    const auto sample_racer = [&](size_t config) {
-      loop_.select_config(config);
-      SampledSubject::RaceSample taken =
-          subject_.sample_racer(is_final && checks[config] < kChecks.of_a_racer);
+    const auto sample = [&](size_t config) {
+      SampledSubject::RaceSample taken = sample_racer(config, is_final && checks[config] < kChecks.of_a_racer);
       checks[config] += taken.checks;
       return std::move(taken.sample);
     };
     Steadiness steadiness = subject_.begin_timing();
-    wire::Answer answer = run_race(task_, {sample_racer, steadiness, traits_.has_exact_scores});
+    wire::Answer answer = run_race(task_, {sample, steadiness, traits_.has_exact_scores});
 
     if (is_final) {
       const uint32_t winner = answer.order(0);
-      loop_.select_config(winner);
+      selector_.select_config(winner);
       check_winner(checks[winner], from_wire(answer.outcomes(static_cast<int>(winner)).timing()));
     }
     return answer;
+  }
+
+  // Selects a racer on fresh inputs, and returns false if it cannot have them. Contents that replace the user's own
+  // may lack a structure that the variants need; if a run fails on those, the race is held again without them.
+  bool select_fresh(size_t config) {
+    if (!traits_.is_timed_on_fresh_inputs) return false;
+    const Case fresh{config, selector_.tuned(), Inputs::kFresh};
+    if (varies_files(subject_.target().value().problem))
+      return selector_.select_optional(fresh, CaseSelector::Optional::kRun);
+    selector_.select(fresh);
+    return true;
+  }
+
+  SampledSubject::RaceSample sample_racer(size_t config, bool wants_check) {
+    if (!select_fresh(config)) {
+      selector_.select_config(config);
+      return subject_.sample_racer(wants_check);
+    }
+
+    SampledSubject::RaceSample taken = subject_.sample_racer(false);
+    selector_.select_config(config);
+    if (wants_check && traits_.has_cheap_runs) {
+      subject_.check_timed_run();
+      ++taken.checks;
+    }
+    return taken;
   }
 
   // Verifies the winner until it has passed enough runs, counting the `checks` that it passed in the race.
@@ -173,7 +160,7 @@ class SamplingSteps {
     for (; checks < wanted(); ++checks) subject_.check_winner();
   }
 
-  MeasuringLoop& loop_;
+  CaseSelector& selector_;
   SampledSubject& subject_;
   SampledSubject::Traits traits_;
   const wire::Task& task_;
@@ -182,15 +169,15 @@ class SamplingSteps {
 }  // namespace
 
 wire::Answer perform_task(SampledSubject& subject, const wire::Task& task, PhaseReporter& phases) {
-  MeasuringLoop loop(subject, task, phases);
-  return loop.perform([&](wire::Answer& answer) { SamplingSteps(loop, subject, task).fill_in(answer); });
+  return perform_steps(subject, task, phases, [&](CaseSelector& selector, wire::Answer& answer) {
+    SamplingSteps(selector, subject, task).fill_in(answer);
+  });
 }
 
 wire::Answer perform_task(ExactSubject& subject, const wire::Task& task, PhaseReporter& phases) {
-  MeasuringLoop loop(subject, task, phases);
-  return loop.perform([&](wire::Answer& answer) {
+  return perform_steps(subject, task, phases, [&](CaseSelector& selector, wire::Answer& answer) {
     for (int config = 0; config < task.configs_size(); ++config) {
-      loop.select_config(static_cast<size_t>(config));
+      selector.select_config(static_cast<size_t>(config));
       Outcome outcome = subject.evaluate();
       if (!outcome.ok()) throw VariantFailure(std::move(outcome));
       *answer.add_outcomes() = to_wire(outcome);

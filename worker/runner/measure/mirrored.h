@@ -19,6 +19,12 @@ class Mirrored {
     if (!mirror_) mirror_ = accelerator_->mirror(view());
     return mirror_->get();
   }
+  // Copies the bytes at `from` to `offset` in `memory`, on the device where it has them.
+  void copy_to(DeviceMemory& memory, size_t offset, size_t from, size_t bytes) {
+    if (bytes == 0) return;
+    if (Mirror* copy = mirror()) return copy->copy_to(memory, offset, from, bytes);
+    memory.write(offset, view().substr(from, bytes));
+  }
   // Drops the device's copy, which a stray write may have hit. It is made again when it is next needed.
   void forget_mirror() { mirror_.reset(); }
 

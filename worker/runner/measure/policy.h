@@ -96,12 +96,15 @@ struct MeasuringPolicy {
     // not cheap, it gets one of each.
     size_t at_each_size = 3;
     size_t on_other_inputs = 2;
+    // No more sizes are derived once so many of them have crashed or timed out.
+    size_t max_lost_sizes = 6;
     // A racer's samples are verified until it has passed this many.
     size_t of_a_racer = 12;
     // A winner that is wrong in one run of three passes this many only once in 3,000 times.
     size_t of_a_winner = 20;
     // Where runs are cheap, the winner gets up to this many, for up to this share of the race's time.
-    size_t of_a_cheap_winner = 40;
+    // A winner that is wrong in one run of a hundred passes this many only once in 150 times.
+    size_t of_a_cheap_winner = 500;
     double share_of_race_time = 0.5;
   };
 

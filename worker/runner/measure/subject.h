@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "worker/runner/measure/comparison.h"
 #include "worker/runner/measure/race.h"
 #include "worker/runner/measure/task_fields.h"
 
@@ -10,9 +11,13 @@ namespace tunefarm {
 
 // One of a task's configurations, at one size, on one set of inputs.
 struct Case {
-  size_t config = 0;  // its place in the task
+  std::optional<size_t> config = 0;  // its place in the task; nothing for the task's baseline
   Sizes sizes;
-  uint64_t draw = 0;  // numbers the set of random inputs; a trial is measured on the first
+  Inputs inputs = Inputs::kUsual;
+
+  [[nodiscard]] const wire::Settings& config_in(const wire::Task& task) const {
+    return config ? task.configs().at(static_cast<int>(*config)) : task.baseline();
+  }
 };
 
 // What is measured: a kernel, a user's program, a simulation or a recording. A subject lives for one task,
@@ -42,10 +47,16 @@ class ExactSubject : public Subject {
 class SampledSubject : public Subject {
  public:
   struct Traits {
-    bool is_verified = false;       // a run can give a wrong result
-    bool has_other_draws = false;   // other random inputs would differ, and could be verified
+    bool is_verified = false;        // a run can give a wrong result
+    bool survives_failures = false;  // its runs are in other processes, and cannot spoil the runner
+    bool is_timed_on_fresh_inputs = false;
     bool has_cheap_runs = false;    // a run costs little beside preparing it, so more checks are affordable
     bool has_exact_scores = false;  // as Objective::may_be_exact has it
+  };
+  // The problem that a subject runs, from which other sizes and inputs are derived.
+  struct Target {
+    const Problem& problem;
+    const Descriptor& device;
   };
   // The samples that the subject's first run has given.
   struct FirstSamples {
@@ -58,6 +69,13 @@ class SampledSubject : public Subject {
   };
 
   [[nodiscard]] virtual Traits traits() const = 0;
+
+  // Returns nothing for a recording.
+  [[nodiscard]] virtual std::optional<Target> target() const { return std::nullopt; }
+  // Runs the reference on the case, unless it has, and returns what the outputs must hold. That stays valid
+  // while the next few cases are prepared. Returns nothing where memory is too short for that. Throws
+  // InputError if the reference fails.
+  virtual std::optional<std::vector<Expectation>> expectations() { return std::nullopt; }
 
   // Compiles the case without running it.
   virtual Outcome compile() { return {}; }
@@ -80,12 +98,14 @@ class SampledSubject : public Subject {
   // Returns whether the case that was last checked is so large that a second reference for it is costly.
   [[nodiscard]] virtual bool is_large() const { return false; }
 
-  // The next four methods run a race. enter_race() builds each racer, so that this takes none of the race's
+  // The next five methods run a race. enter_race() builds each racer, so that this takes none of the race's
   // time. It and begin_winner_checks() return how many runs they have verified.
   virtual size_t enter_race() = 0;
   // Takes one sample of a racer, and verifies it if `wants_check`. A subject that verifies every run may
-  // ignore the flag.
+  // ignore the flag. No run on fresh inputs can be verified.
   virtual RaceSample sample_racer(bool wants_check) = 0;
+  // Verifies one run of a racer that is launched as for a sample, as a kernel may tell that from a check.
+  virtual void check_timed_run() {}
   virtual size_t begin_winner_checks(const Timing& timing) = 0;
   // Verifies one more run of the winner.
   virtual void check_winner() = 0;

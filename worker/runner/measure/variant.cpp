@@ -63,9 +63,15 @@ double Variant::run_checked(PhaseReporter& phases, bool keep_scratch) {
   return total_ms;
 }
 
-double Variant::run_timed(PhaseReporter& phases) {
+double Variant::run_timed(PhaseReporter& phases, Inputs inputs) {
   return executable_->time([&] {
-    for (GuardedBuffer* buffer : buffers_) buffer->restore_between_launches();
+    for (GuardedBuffer* buffer : buffers_) {
+      if (inputs == Inputs::kFresh) {
+ buffer->refresh();
+} else {
+ buffer->restore_between_launches();
+}
+}
     phases.enter(Phase::LAUNCHING, plan_.launches.size());
   });
 }

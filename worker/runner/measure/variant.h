@@ -30,7 +30,8 @@ class Variant {
   // application. Returns the launches' milliseconds.
   double run_checked(PhaseReporter& phases, bool keep_scratch);
   // Restores all that launches write, so that none can skip its work, and returns their milliseconds.
-  double run_timed(PhaseReporter& phases);
+  // With Inputs::kFresh, each run also gets inputs that it has never seen.
+  double run_timed(PhaseReporter& phases, Inputs inputs = Inputs::kUsual);
   // Measures the metrics that the problem's objective needs, and returns the timing with those and its cost.
   Timing scored(Timing timing, PhaseReporter& phases);
 

@@ -3,21 +3,22 @@
 #include <fmt/core.h>
 
 #include "common/hash.h"
+#include "problem/inputs.h"
 #include "worker/runner/measure/contents.h"
 #include "worker/runner/measure/variant.h"
 #include "worker/runner/supervisor_link.h"
 
 namespace tunefarm {
 
-Workload::Workload(const Bench& bench, std::shared_ptr<const Problem> problem, Sizes sizes, uint64_t draw,
+Workload::Workload(const Bench& bench, std::shared_ptr<const Problem> problem, Sizes sizes, Inputs inputs,
                    const Config& baseline, const Config& variant)
-    : accelerator_(bench.accelerator), problem_(std::move(problem)), sizes_(std::move(sizes)), draw_(draw) {
-  Plan plan = plan_reference(*problem_, sizes_, baseline, bench.device);
+    : accelerator_(bench.accelerator), problem_(std::move(problem)), sizes_(std::move(sizes)), inputs_(inputs) {
+  Plan plan = with_inputs(plan_reference(*problem_, sizes_, baseline, bench.device), *problem_, sizes_, inputs);
 
   for (size_t index = 0; index < plan.arguments.size(); ++index) {
     const BoundArgument& argument = plan.arguments[index];
     if (!argument.spec->is_shared()) continue;
-    buffers_.try_emplace(index, bench.accelerator, argument, index, problem_->files, draw);
+    buffers_.try_emplace(index, bench.accelerator, argument, index, problem_->files);
     if (!argument.expected_file.empty()) {
       expect(index, file_contents(argument, argument.expected_file, problem_->files));
     }
@@ -46,7 +47,7 @@ size_t Workload::bytes() const {
 void Workload::expect(size_t index, std::string_view contents) {
   const BoundArgument& output = buffers_.at(index).argument();
   expected_.insert_or_assign(index, Expected{Mirrored(accelerator_, contents),
-                                             output.atol ? *output.atol : default_atol(output, contents)});
+                                             atol_of(output, contents)});
 }
 
 // Sets the expected outputs from the reference, which another runner of the device may have run already.
@@ -54,7 +55,7 @@ void Workload::run_reference(const Bench& bench, const Plan& plan) {
   if (!problem_->has_reference()) return;
   bench.phases.enter(Phase::REFERENCE);
   const std::string key = hash_of(
-      fmt::format("{} {} {} {} {}", problem_->hash, to_string(sizes_), draw_, has_new_poison_, plan.macros));
+      fmt::format("{} {} {} {} {}", problem_->hash, to_string(sizes_), to_string(inputs_), has_new_poison_, plan.macros));
   with_reference_outputs(
       key, bytes(), [&] { return outputs_of_reference(bench, plan); },
       [this](std::string_view outputs) { expect_of_reference(outputs); });
@@ -87,9 +88,9 @@ std::string Workload::outputs_of_reference(const Bench& bench, const Plan& plan)
     const Status status = error.outcome().status;
     const bool shares_source = plan.source->hash == problem_->source_hash;
     if (error.is_machine_bound() || (shares_source && status == Status::kCompileError)) throw;
-    throw InputError(
+    throw ReferenceFailure(
         problem_->kernel()->reference_launches.at(error.outcome().misfit_launch.value_or(0)).place,
-        fmt::format("the reference fails at {}: {}", to_string(sizes_), error.what()));
+        fmt::format("the reference fails at {}: {}", to_string(sizes_), error.what()), error.may_have_spoilt_process());
   }
 }
 
@@ -113,11 +114,16 @@ bool Workload::make_poison_differ() {
   return changed;
 }
 
-void Workload::require_something_to_verify() const {
-  for (const auto& [index, expected] : expected_) {
-    const GuardedBuffer& buffer = buffers_.at(index);
-    require_something_expected(buffer.argument(), expected.contents.view(), buffer.initial());
-  }
+Expectation Workload::expectation_of(size_t index) const {
+  const GuardedBuffer& buffer = buffers_.at(index);
+  const Expected& expected = expected_.at(index);
+  return {buffer.argument(), index, buffer.initial(), expected.contents.view(), expected.atol};
+}
+
+std::vector<Expectation> Workload::expectations() const {
+  std::vector<Expectation> all;
+  for (const auto& entry : expected_) all.push_back(expectation_of(entry.first));
+  return all;
 }
 
 // Returns whether a comparison on the device finds the buffer right. False is inconclusive.
@@ -140,12 +146,8 @@ void Workload::verify() {
   for (auto& [index, buffer] : buffers_) {
     if (is_certainly_right(index)) continue;
     const std::string_view contents = buffer.read_back(space_);
-    const auto expected = expected_.find(index);
-    if (expected == expected_.end()) continue;
-    std::optional<std::string> difference =
-        first_difference(buffer.argument(), expected->second.atol, expected->second.contents.view(), contents,
-                         buffer.initial());
-    if (difference) throw VariantFailure(Status::kWrongResult, std::move(*difference));
+    if (!expected_.contains(index)) continue;
+    if (std::optional<Outcome> wrong = compare(expectation_of(index), contents)) throw VariantFailure(std::move(*wrong));
   }
 }
 

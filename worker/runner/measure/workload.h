@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "worker/phases.h"
+#include "worker/runner/measure/comparison.h"
 #include "worker/runner/measure/guarded_buffer.h"
 
 namespace tunefarm {
@@ -21,23 +22,23 @@ class Workload {
  public:
   // Runs the reference. Throws InputError where that fails. A reference in the kernel's own file may not
   // compile with the macros of `baseline`; it then gets those of `variant`, and failing that throws
-  // VariantFailure. Each `draw` has other random inputs. The caller holds the device.
-  Workload(const Bench& bench, std::shared_ptr<const Problem> problem, Sizes sizes, uint64_t draw,
+  // VariantFailure. The caller holds the device.
+  Workload(const Bench& bench, std::shared_ptr<const Problem> problem, Sizes sizes, Inputs inputs,
            const Config& baseline, const Config& variant);
   Workload(const Workload&) = delete;
   Workload& operator=(const Workload&) = delete;
 
   [[nodiscard]] const Problem& problem() const { return *problem_; }
   [[nodiscard]] const Sizes& sizes() const { return sizes_; }
-  [[nodiscard]] uint64_t draw() const { return draw_; }
+  [[nodiscard]] Inputs inputs() const { return inputs_; }
   [[nodiscard]] size_t bytes() const;
   // Returns the buffers by argument index.
   std::map<size_t, GuardedBuffer>& buffers() { return buffers_; }
 
   // Throws VariantFailure where an output is wrong, or an input or a guard has changed.
   void verify();
-  // Throws InputError where an output is expected to hold nothing at all, so that anything would pass.
-  void require_something_to_verify() const;
+  // Returns what each checked output must hold.
+  [[nodiscard]] std::vector<Expectation> expectations() const;
   // Drops the device's copies of the initial and expected contents. Call it after a wrong result, whose stray
   // writes may have hit them.
   void forget_mirrors();
@@ -48,6 +49,7 @@ class Workload {
     double atol;
   };
 
+  [[nodiscard]] Expectation expectation_of(size_t index) const;
   bool is_certainly_right(size_t index);
   void expect(size_t index, std::string_view contents);
   void expect_of_reference(std::string_view outputs);
@@ -58,7 +60,7 @@ class Workload {
   Accelerator& accelerator_;
   std::shared_ptr<const Problem> problem_;
   Sizes sizes_;
-  uint64_t draw_;
+  Inputs inputs_;
   bool has_new_poison_ = false;
   std::map<size_t, GuardedBuffer> buffers_;
   std::map<size_t, Expected> expected_;

@@ -5,14 +5,16 @@
 #include "backends/accelerator.h"
 #include "problem/npy.h"
 #include "worker/runner/devices/command/build_folder.h"
+#include "worker/runner/measure/audit.h"
 #include "worker/runner/measure/contents.h"
 
 namespace tunefarm::command {
 
-Data::Data(const Problem& problem, const Plan& plan, uint64_t draw) {
-  for (const BoundArgument& argument : plan.arguments) {
+Data::Data(const Problem& problem, const Plan& plan) {
+  for (size_t index = 0; index < plan.arguments.size(); ++index) {
+    const BoundArgument& argument = plan.arguments[index];
     if (!argument.spec->is_shared()) continue;
-    Buffer& buffer = buffers_.emplace_back(Buffer{argument, initial_contents(argument, problem.files, draw)});
+    Buffer& buffer = buffers_.emplace_back(Buffer{argument, index, initial_contents(argument, problem.files)});
     if (!argument.expected_file.empty())
       buffer.expect(file_contents(argument, argument.expected_file, problem.files));
   }
@@ -21,13 +23,13 @@ Data::Data(const Problem& problem, const Plan& plan, uint64_t draw) {
 // Sets the expected contents. An integer's poison may by chance be the right answer, so it becomes the
 // complement of that. An output of the reference keeps its poison, as the reference may have left it alone.
 void Data::Buffer::expect(std::string contents) {
-  require_something_expected(argument, contents, initial);
+  require_something_expected({{argument, index, initial, contents, 0}});
   if (argument.spec->fill == Fill::kPoison && !argument.traits().is_floating_point &&
       !argument.is_of_reference()) {
     initial = contents;
     for (char& byte : initial) byte = static_cast<char>(~byte);
   }
-  atol = argument.atol ? *argument.atol : default_atol(argument, contents);
+  atol = atol_of(argument, contents);
   expected = std::move(contents);
 }
 
@@ -59,8 +61,26 @@ void Data::lay_out(const std::filesystem::path& folder) const {
     write_scratch_file(folder / file_of_buffer(buffer.argument.spec->name), buffer.initial);
 }
 
-// The files are removed so that none is taken for the next run's, and so that a race's folders hold only one
-// set between them.
+void Data::lay_out_fresh(const std::filesystem::path& folder) {
+  for (Buffer& buffer : buffers_) {
+    const std::filesystem::path file = folder / file_of_buffer(buffer.argument.spec->name);
+    if (!buffer.argument.spec->may_vary() || buffer.initial.empty()) {
+      write_scratch_file(file, buffer.initial);
+      continue;
+    }
+    if (!buffer.fresh) buffer.fresh.emplace(buffer.argument, buffer.initial, unix_microseconds());
+    write_scratch_file(file, buffer.fresh->next(buffer.initial));
+  }
+}
+
+std::vector<Expectation> Data::expectations() const {
+  std::vector<Expectation> all;
+  for (const Buffer& buffer : buffers_) {
+    if (buffer.expected) all.push_back(buffer.expectation());
+  }
+  return all;
+}
+
 void Data::verify(const std::filesystem::path& folder, const Reply& reply) const {
   for (const auto& entry : reply.output_files) {
     const auto is_named = [&](const Buffer& each) {
@@ -77,11 +97,14 @@ void Data::verify(const std::filesystem::path& folder, const Reply& reply) const
       throw VariantFailure(Status::kWrongResult,
                            fmt::format("the read-only input '{}' was changed", spec.name));
     if (!buffer.expected) continue;
-    std::optional<std::string> difference = first_difference(buffer.argument, buffer.atol, *buffer.expected,
-                                                             buffer.read(folder, reply), buffer.initial);
-    if (difference) throw VariantFailure(Status::kWrongResult, std::move(*difference));
+    if (std::optional<Outcome> wrong = compare(buffer.expectation(), buffer.read(folder, reply)))
+      throw VariantFailure(std::move(*wrong));
   }
+}
 
+// The files are removed so that none is taken for the next run's, and so that a race's folders hold only one
+// set between them.
+void Data::clear_away(const std::filesystem::path& folder, const Reply& reply) const {
   std::error_code ignored;
   for (const Buffer& buffer : buffers_)
     std::filesystem::remove(folder / file_of_buffer(buffer.argument.spec->name), ignored);

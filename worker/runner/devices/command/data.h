@@ -3,18 +3,27 @@
 #include <filesystem>
 
 #include "worker/runner/devices/command/protocol.h"
+#include "worker/runner/measure/comparison.h"
+#include "worker/runner/measure/fresh_contents.h"
 
 namespace tunefarm::command {
 
 // A problem's buffers at one size: what their files hold before a run, and must hold after it.
 class Data {
  public:
-  // Each `draw` has different random inputs. The problem must outlive this object.
-  Data(const Problem& problem, const Plan& plan, uint64_t draw);
+  // The problem must outlive this object.
+  Data(const Problem& problem, const Plan& plan);
+
+  // Returns what each checked output must hold.
+  [[nodiscard]] std::vector<Expectation> expectations() const;
 
   // Writes each buffer's initial contents to its file in the folder.
   void lay_out(const std::filesystem::path& folder) const;
-  // Checks the files that a run left, and removes them if they pass. Throws VariantFailure if an output is
+  // Likewise, but the inputs that may vary get contents that they never had.
+  void lay_out_fresh(const std::filesystem::path& folder);
+  // Removes the files of a run.
+  void clear_away(const std::filesystem::path& folder, const Reply& reply) const;
+  // Checks the files that a run left. Throws VariantFailure if an output is
   // wrong or missing, or an input has changed.
   void verify(const std::filesystem::path& folder, const Reply& reply) const;
 
@@ -28,10 +37,13 @@ class Data {
  private:
   struct Buffer {
     BoundArgument argument;
+    size_t index;
     std::string initial;
     std::optional<std::string> expected;
     double atol = 0;
+    std::optional<FreshContents> fresh;
 
+    [[nodiscard]] Expectation expectation() const { return {argument, index, initial, expected.value(), atol}; }
     void expect(std::string contents);
     [[nodiscard]] std::string read(const std::filesystem::path& folder, const Reply& reply) const;
   };

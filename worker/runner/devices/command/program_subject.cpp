@@ -7,6 +7,7 @@
 
 #include "common/statistics.h"
 #include "common/wire/convert.h"
+#include "problem/inputs.h"
 #include "worker/runner/measure/measuring_loop.h"
 
 namespace tunefarm::command {
@@ -23,14 +24,23 @@ class ProgramSubject final : public SampledSubject {
         baseline_(config_from(task.baseline())) {}
 
   [[nodiscard]] Traits traits() const override {
-    return {.is_verified = session_.problem().verified,
-            .has_other_draws = session_.problem().has_other_draws(),
-            .has_exact_scores = session_.problem().objective.may_be_exact};
+    // Bounds and other objectives are about metrics, such as an error, which hold only for the usual inputs.
+    const Problem& problem = session_.problem();
+    const bool is_only_timed = problem.ranks_by_time() && commands_.bounds.empty();
+    return {.is_verified = problem.verified,
+            .survives_failures = true,
+            .is_timed_on_fresh_inputs = is_only_timed && has_inputs(problem, Inputs::kFresh),
+            .has_exact_scores = problem.objective.may_be_exact};
+  }
+
+  [[nodiscard]] std::optional<Target> target() const override { return Target{session_.problem(), session_.device()}; }
+
+  std::optional<std::vector<Expectation>> expectations() override {
+    return session_.expectations(variant_, baseline_, phases_);
   }
 
   void select(const Case& selected) override {
-    variant_ = {config_from(task_.configs().at(static_cast<int>(selected.config))), selected.sizes,
-                selected.draw};
+    variant_ = {config_from(selected.config_in(task_)), selected.sizes, selected.inputs};
   }
 
   [[nodiscard]] uint64_t samples() const override { return samples_; }
@@ -74,7 +84,7 @@ class ProgramSubject final : public SampledSubject {
     const Reply reply = run();
     Timing timing{.time_ms = median_of(reply.times_ms), .metrics = reply.metrics};
     score(timing);
-    return {std::move(timing), 1};
+    return {std::move(timing), variant_.inputs == Inputs::kFresh ? 0U : 1U};
   }
 
   size_t begin_winner_checks(const Timing& timing) override {

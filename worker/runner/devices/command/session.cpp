@@ -4,6 +4,7 @@
 
 #include "backends/accelerator.h"
 #include "common/hash.h"
+#include "problem/inputs.h"
 #include "worker/runner/supervisor_link.h"
 
 namespace tunefarm::command {
@@ -30,7 +31,7 @@ BuildFolder& CommandSession::build_folder_for(const Plan& plan, PhaseReporter& p
 std::string CommandSession::run_reference(const Plan& plan, const Data& data, const Variant& baseline,
                                           PhaseReporter& phases) const {
   const UserProgram& program = problem_->commands()->reference.value();
-  const double limit_s = preparation_limit_s(phases.limits());
+  const double limit_s = phases.reference_limit_s();
   PhaseReporter patient({limit_s, limit_s}, [&](const Phase&) { phases.enter(Phase::WAITING); });
   try {
     BuildFolder build_folder(*problem_, plan.build, patient);
@@ -46,10 +47,11 @@ std::string CommandSession::run_reference(const Plan& plan, const Data& data, co
   }
 }
 
-// Returns the data for the variant's sizes and draw from an LRU cache, and runs the reference if needed.
-const Data& CommandSession::data_for(const Variant& variant, const Config& baseline, PhaseReporter& phases) {
-  constexpr size_t kMaxKept = 8;
-  const std::pair key(variant.sizes, variant.draw);
+// Returns the data for the variant's sizes and inputs from an LRU cache, and runs the reference if needed.
+Data& CommandSession::data_for(const Variant& variant, const Config& baseline, PhaseReporter& phases) {
+  constexpr size_t kMaxKept = 12;
+  const Inputs inputs = variant.inputs == Inputs::kFresh ? Inputs::kUsual : variant.inputs;
+  const std::pair key(variant.sizes, inputs);
   const auto found = std::ranges::find(data_, key, &decltype(data_)::value_type::first);
   if (found != data_.end()) {
     data_.splice(data_.begin(), data_, found);
@@ -58,13 +60,13 @@ const Data& CommandSession::data_for(const Variant& variant, const Config& basel
 
   if (data_.size() == kMaxKept) data_.pop_back();
   const DeviceHold hold(DeviceUse::kRun, phases);
-  const Plan plan = plan_reference(*problem_, variant.sizes, baseline, device_);
-  Data data(*problem_, plan, variant.draw);
+  const Plan plan = with_inputs(plan_reference(*problem_, variant.sizes, baseline, device_), *problem_, variant.sizes, inputs);
+  Data data(*problem_, plan);
   if (problem_->verified && problem_->commands()->reference) {
     size_t bytes = 0;
     for (const BoundArgument& argument : plan.arguments) bytes += argument.bytes();
     const std::string name = hash_of(
-        fmt::format("{} {} {} {}", problem_->hash, to_string(variant.sizes), variant.draw, plan.macros));
+        fmt::format("{} {} {} {}", problem_->hash, to_string(variant.sizes), to_string(inputs), plan.macros));
     phases.enter(Phase::WAITING);
     with_reference_outputs(
         name, bytes,
@@ -79,16 +81,22 @@ const Data& CommandSession::data_for(const Variant& variant, const Config& basel
 Reply CommandSession::run(const Variant& variant, const Config& baseline, PhaseReporter& phases) {
   const Commands& commands = *problem_->commands();
   const Plan plan = plan_variant(*problem_, variant.sizes, variant.config, device_);
-  const Data& data = data_for(variant, baseline, phases);
+  Data& data = data_for(variant, baseline, phases);
   BuildFolder& build_folder = build_folder_for(plan, phases);
   try {
     const DeviceHold hold(DeviceUse::kTime, phases);
-    data.lay_out(build_folder.folder());
+    const bool is_fresh = variant.inputs == Inputs::kFresh;
+    if (is_fresh) {
+      data.lay_out_fresh(build_folder.folder());
+    } else {
+      data.lay_out(build_folder.folder());
+    }
     Reply reply =
         build_folder.run({plan.run, commands.variant.serves, request_for(plan, variant.sizes, variant.config),
                           !commands.uses_wall_clock},
                          phases);
-    data.verify(build_folder.folder(), reply);
+    if (!is_fresh) data.verify(build_folder.folder(), reply);
+    data.clear_away(build_folder.folder(), reply);
     return reply;
   } catch (const VariantFailure&) {
     build_folders_.pop_front();  // who knows what it has left there

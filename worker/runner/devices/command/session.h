@@ -14,7 +14,7 @@ class CommandSession {
   struct Variant {
     Config config;
     Sizes sizes;
-    uint64_t draw = 0;
+    Inputs inputs = Inputs::kUsual;
   };
 
   CommandSession(std::shared_ptr<const Problem> problem, const Descriptor& device)
@@ -23,22 +23,27 @@ class CommandSession {
   [[nodiscard]] const Problem& problem() const { return *problem_; }
   [[nodiscard]] const Descriptor& device() const { return device_; }
 
-  // Builds the variant if needed, then runs and verifies it once with the device to itself. Throws
+  // Builds the variant if needed, then runs and verifies it once with the device to itself. A run on fresh
+  // inputs is not verified. Throws
   // VariantFailure, or InputError if the reference fails.
   Reply run(const Variant& variant, const Config& baseline, PhaseReporter& phases);
+  // Returns what the outputs must hold. Throws InputError if the reference fails.
+  std::vector<Expectation> expectations(const Variant& variant, const Config& baseline, PhaseReporter& phases) {
+    return data_for(variant, baseline, phases).expectations();
+  }
   // Returns the build time of the variant that ran last. That run must have succeeded.
   [[nodiscard]] double build_ms() const { return build_folders_.front().build_ms(); }
 
  private:
   BuildFolder& build_folder_for(const Plan& plan, PhaseReporter& phases);
-  const Data& data_for(const Variant& variant, const Config& baseline, PhaseReporter& phases);
+  Data& data_for(const Variant& variant, const Config& baseline, PhaseReporter& phases);
   std::string run_reference(const Plan& plan, const Data& data, const Variant& baseline,
                             PhaseReporter& phases) const;
 
   std::shared_ptr<const Problem> problem_;
   const Descriptor& device_;
   std::list<BuildFolder> build_folders_;                         // the latest first
-  std::list<std::pair<std::pair<Sizes, uint64_t>, Data>> data_;  // by sizes and draw, the latest first
+  std::list<std::pair<std::pair<Sizes, Inputs>, Data>> data_;  // by sizes and inputs, the latest first
 };
 
 }  // namespace tunefarm::command

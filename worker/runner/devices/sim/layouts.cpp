@@ -39,7 +39,7 @@ class LayoutSubject final : public ExactSubject {
       : model_(model), verifier_(verifier), problem_(problem), task_(task) {}
 
   void select(const Case& selected) override {
-    config_ = config_from(task_.configs(static_cast<int>(selected.config)));
+    config_ = config_from(task_.configs(static_cast<int>(selected.config.value())));
   }
 
   Outcome evaluate() override {

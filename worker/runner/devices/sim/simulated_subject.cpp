@@ -22,7 +22,7 @@ class SimulatedSubject final : public ExactSubject {
         task_(task) {}
 
   void select(const Case& selected) override {
-    config_ = config_from(task_.configs(static_cast<int>(selected.config)));
+    config_ = config_from(task_.configs(static_cast<int>(selected.config.value())));
     sizes_ = selected.sizes;
   }
 

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "problem/inputs.h"
 #include "simulator/shrinking.h"
+#include "worker/runner/measure/audit.h"
 #include "worker/runner/measure/variant.h"
 
 namespace tunefarm::sim {
@@ -61,7 +63,8 @@ class Verifier::Attempt {
     // At a small size, a variant that leaves out most of the work may pass.
     if (problem_.verified && (candidate_.is_finalist || passed_.empty())) try_shrunk_sizes();
     if (problem_.verified && passed_.empty()) give_up();
-    if (candidate_.is_finalist && to_redraw_) passes_at(*to_redraw_, ", with other random inputs", 1);
+    if (candidate_.is_finalist && to_redraw_) passes_at(*to_redraw_, ", with other random inputs", Inputs::kRedrawn);
+    if (problem_.verified && candidate_.config == candidate_.baseline) audit();
     return passed_;
   }
 
@@ -93,6 +96,19 @@ class Verifier::Attempt {
     }
   }
 
+  // Refuses a check that cannot fail at the largest size that was verified.
+  void audit() {
+    const auto expectations = [&](const Sizes& sizes, Inputs inputs) -> std::optional<std::vector<Expectation>> {
+      try {
+        const Workload* workload = workload_at(sizes, inputs);
+        return workload != nullptr ? std::optional(workload->expectations()) : std::nullopt;
+      } catch (const InputError&) {
+        return std::nullopt;
+      }
+    };
+    require_check_can_fail(problem_, {passed_.rbegin(), passed_.rend()}, expectations);
+  }
+
   [[noreturn]] void give_up() const {
     if (too_long_) throw VariantFailure(*too_long_);
     throw InputError(
@@ -102,14 +118,14 @@ class Verifier::Attempt {
   }
 
   // Returns the cached or new workload, or null if the reference takes too long.
-  Workload* workload_at(const Sizes& sizes, uint64_t draw) {
+  Workload* workload_at(const Sizes& sizes, Inputs inputs) {
     const auto known = std::ranges::find_if(
-        kept_.workloads_, [&](const Workload& each) { return each.sizes() == sizes && each.draw() == draw; });
+        kept_.workloads_, [&](const Workload& each) { return each.sizes() == sizes && each.inputs() == inputs; });
     if (kept_.too_long_.contains(sizes)) return nullptr;
     if (known != kept_.workloads_.end()) return &*known;
     accelerator_.allowance = {kOfAReference, false};
     try {
-      return &kept_.workloads_.emplace_back(bench_, candidate_.problem, sizes, draw, candidate_.baseline,
+      return &kept_.workloads_.emplace_back(bench_, candidate_.problem, sizes, inputs, candidate_.baseline,
                                             candidate_.config);
     } catch (const Fault&) {
       kept_.too_long_.insert(sizes);
@@ -119,11 +135,11 @@ class Verifier::Attempt {
 
   // Verifies the variant at one size. Returns false if that takes too many instructions. Throws
   // VariantFailure if the variant is wrong, or seems never to end.
-  bool passes_at(const Sizes& sizes, const char* remark, uint64_t draw = 0) {
+  bool passes_at(const Sizes& sizes, const char* remark, Inputs inputs = Inputs::kUsual) {
     const bool is_generous = candidate_.is_finalist || passed_.empty();
-    Workload* workload = workload_at(sizes, draw);
+    Workload* workload = workload_at(sizes, inputs);
     if (workload == nullptr) return false;
-    if (sizes == candidate_.tuned) workload->require_something_to_verify();
+    if (sizes == candidate_.tuned) require_something_expected(workload->expectations());
 
     uint64_t allowed = is_generous ? kOfAFinalist : left_;
     // No smaller size would help a variant whose groups are as many whatever the size.
@@ -151,8 +167,8 @@ class Verifier::Attempt {
 
     const uint64_t spent = allowed - accelerator_.allowance.instructions;
     left_ -= std::min(left_, spent);
-    if (draw > 0) return true;
-    if (spent <= kOfATrial && workload->problem().has_other_draws()) to_redraw_ = sizes;
+    if (inputs != Inputs::kUsual) return true;
+    if (spent <= kOfATrial && has_inputs(problem_, Inputs::kRedrawn) && !varies_files(problem_)) to_redraw_ = sizes;
     passed_.push_back(sizes);
     return true;
   }

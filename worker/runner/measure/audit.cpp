@@ -1,0 +1,156 @@
+#include "worker/runner/measure/audit.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "problem/inputs.h"
+
+namespace tunefarm {
+namespace {
+
+template <class Predicate>
+bool holds_for_every_element(const Expectation& output, Predicate holds) {
+  for (size_t i = 0; i < output.output.count; ++i) {
+    if (!holds(i)) return false;
+  }
+  return true;
+}
+
+// Returns whether a run that left `contents` in the output would pass.
+bool would_pass(const Expectation& output, std::string_view contents) {
+  return holds_for_every_element(output, [&](size_t i) { return output.tolerates(output.load(contents, i), i); });
+}
+
+bool would_pass_zeros(const Expectation& output) {
+  return holds_for_every_element(
+      output, [&](size_t i) { return output.is_unwritten(output.expected, i) || output.tolerates(0, i); });
+}
+
+bool is_all_zeros(const Expectation& output) {
+  return holds_for_every_element(
+      output, [&](size_t i) { return output.is_unwritten(output.expected, i) || output.load(output.expected, i) == 0; });
+}
+
+bool has_gaps(const Expectation& output) {
+  return output.output.traits().is_floating_point &&
+         !holds_for_every_element(output, [&](size_t i) { return !std::isnan(output.load(output.expected, i)); });
+}
+
+[[noreturn]] void refuse(const Argument& output, const std::string& cause, const char* remedy) {
+  throw InputError(output.place, fmt::format("{}, so the check could not fail. {}; if it is meant to be so, add "
+                                             "constant = [\"{}\"] to [verify]",
+                                             cause, remedy, output.name));
+}
+
+// Returns the outputs whose check is worth auditing.
+std::vector<Expectation> audited_among(const std::vector<Expectation>& outputs) {
+  std::vector<Expectation> audited;
+  std::ranges::copy_if(outputs, std::back_inserter(audited), [](const Expectation& each) {
+    return !each.output.spec->is_constant && each.output.count > 0;
+  });
+  return audited;
+}
+
+void require_a_change(const std::vector<Expectation>& outputs) {
+  const auto is_unchanged = [](const Expectation& each) {
+    return each.output.spec->is_input() && would_pass(each, each.initial);
+  };
+  const std::vector<Expectation> audited = audited_among(outputs);
+  if (audited.empty() || !std::ranges::all_of(outputs, is_unchanged)) return;
+  const Argument& first = *audited[0].output.spec;
+  refuse(first, fmt::format("the expected '{}' equals what it held before", first.name),
+         "Choose inputs and scalars with which the reference changes it");
+}
+
+// An output may depend only on an input that cannot be varied, such as a file of indices. A constant fill is no such
+// excuse, as the user can change it.
+bool can_vary_all_data(const Problem& problem) {
+  return has_inputs(problem, Inputs::kRedrawn) && std::ranges::all_of(problem.arguments, [&](const Argument& buffer) {
+           return !buffer.is_input() || buffer.fill == Fill::kConstant || is_varied(problem, buffer, Inputs::kRedrawn);
+         });
+}
+
+// Returns the indices of the outputs that stay within their tolerance when the inputs change, at every size, or nothing
+// if the reference ran on no other inputs. The other sizes come before the tuned one, as they are mostly smaller.
+std::optional<std::set<size_t>> independent_outputs(const Problem& problem, const std::vector<Sizes>& sizes,
+                                                    std::set<size_t> outputs, const ExpectationSource& expectations) {
+  std::vector<std::pair<Sizes, Inputs>> cases;
+  for (auto each = sizes.rbegin(); each != sizes.rend(); ++each) cases.emplace_back(*each, Inputs::kRedrawn);
+  if (has_inputs(problem, Inputs::kLarger)) cases.emplace_back(sizes[0], Inputs::kLarger);
+
+  bool has_compared = false;
+  for (const auto& [at, inputs] : cases) {
+    if (outputs.empty()) break;
+    const auto usual = expectations(at, Inputs::kUsual);
+    const auto other = expectations(at, inputs);
+    if (!usual || !other) continue;
+    has_compared = true;
+    for (size_t place = 0; place < usual->size(); ++place) {
+      // The usual outputs are what a variant that ignores its inputs would give for the others.
+      if (!would_pass((*other)[place], (*usual)[place].expected)) outputs.erase((*usual)[place].index);
+    }
+  }
+  return has_compared ? std::optional(outputs) : std::nullopt;
+}
+
+}  // namespace
+
+void require_something_expected(const std::vector<Expectation>& outputs) {
+  for (const Expectation& output : outputs) {
+    const bool has_no_number = holds_for_every_element(output, [&](size_t i) {
+      return output.is_unwritten(output.expected, i) || std::isnan(output.load(output.expected, i));
+    });
+    if (output.output.count == 0 || !has_no_number) continue;
+    throw InputError(
+        output.output.spec->place,
+        fmt::format("the expected '{}' holds no number in its {} elements, so nothing could be verified. A "
+                    "\"write\" buffer starts poisoned; one that kernels add to must be \"readwrite\"",
+                    output.output.spec->name, output.output.count));
+  }
+}
+
+void require_check_can_fail(const Problem& problem, const std::vector<Sizes>& sizes,
+                            const ExpectationSource& expectations) {
+  const std::optional<std::vector<Expectation>> outputs = expectations(sizes.at(0), Inputs::kUsual);
+  if (!outputs) return;
+  require_something_expected(*outputs);
+  require_a_change(*outputs);
+
+  std::set<size_t> audited;
+  std::set<size_t> all_zeros;
+  for (const Expectation& each : audited_among(*outputs)) {
+    audited.insert(each.index);
+    if (!would_pass_zeros(each)) continue;
+    if (is_all_zeros(each)) {
+      all_zeros.insert(each.index);
+    } else {
+      refuse(*each.output.spec,
+             fmt::format("the tolerance of '{}' (rtol {:g}, atol {:g}) would pass zeros", each.output.spec->name,
+                         each.output.rtol, each.atol),
+             "Lower it");
+    }
+  }
+
+  // Where the inputs cannot be varied, only an output of zeros is plainly one that ignores them.
+  if (std::ranges::none_of(problem.arguments, &Argument::is_input)) return;
+  std::optional<std::set<size_t>> independent;
+  if (can_vary_all_data(problem)) independent = independent_outputs(problem, sizes, audited, expectations);
+  for (const size_t index : independent.value_or(all_zeros)) {
+    const Argument& output = problem.arguments[index];
+    refuse(output,
+           fmt::format("the expected '{}' {}", output.name, independent ? "does not depend on the inputs" : "is all zeros"),
+           "Look at the inputs' fills and at the tolerance");
+  }
+}
+
+bool has_new_gaps(const std::vector<Expectation>& outputs, const std::vector<Expectation>& usual) {
+  for (size_t place = 0; place < outputs.size(); ++place) {
+    if (has_gaps(outputs[place]) && !has_gaps(usual.at(place))) return true;
+  }
+  return false;
+}
+
+}  // namespace tunefarm
