@@ -9,16 +9,19 @@
 namespace tunefarm {
 namespace {
 
-// A size up to this, such as a filter's width, is short. It is varied a little or not at all, and never tiled.
+// A size up to this, such as a filter's width, is short. It is varied a little or not at all, and never
+// tiled.
 constexpr int64_t kMaxShortSize = 16;
-// Derived sizes are cheap: no dimension grows from a power of two above the first limit, and all buffers together have
-// about as many elements as the second. Large steps may raise that to the third.
+// Derived sizes are cheap: no dimension grows from a power of two above the first limit, and all buffers
+// together have about as many elements as the second. Large steps may raise that to the third.
 constexpr int64_t kMaxBase = 1 << 16;
 constexpr double kUsualElements = 1 << 18;
 constexpr double kMaxElements = 1 << 23;
 
 int64_t largest_power_of_two_in(int64_t size) { return size & -size; }
-int64_t power_of_two_up_to(int64_t size) { return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(size))); }
+int64_t power_of_two_up_to(int64_t size) {
+  return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(size)));
+}
 
 // Returns the number of elements in all inputs and outputs, which is infinite where it cannot be worked out.
 double elements_at(const Problem& problem, const Sizes& sizes) try {
@@ -42,10 +45,12 @@ bool reaches_the_compiler(const Problem& problem, const std::string& size) {
     add(kernel->options);
     for (const NamedExpression& define : kernel->defines) uses.push_back(define.expression);
   }
-  return std::ranges::any_of(uses, [&](const Expression& use) { return std::ranges::count(use.names(), size) > 0; });
+  return std::ranges::any_of(
+      uses, [&](const Expression& use) { return std::ranges::count(use.names(), size) > 0; });
 }
 
-// Joins conditions with "and". Returns nothing if a size is named as a keyword, so that no expression can have it.
+// Joins conditions with "and". Returns nothing if a size is named as a keyword, so that no expression can
+// have it.
 std::optional<std::string> all_of(const std::vector<std::string>& conditions) try {
   const std::string text = conditions.empty() ? "True" : fmt::to_string(fmt::join(conditions, " and "));
   return Expression(text, Place()).text();
@@ -108,7 +113,8 @@ class SizeExplorer {
   void choose_bases() {
     for (int64_t limit = kMaxBase; limit >= kMaxShortSize; limit /= 2) {
       bases_ = tuned_;
-      for (const std::string& name : long_) bases_[name] = std::min(power_of_two_up_to(tuned_.at(name)), limit);
+      for (const std::string& name : long_)
+        bases_[name] = std::min(power_of_two_up_to(tuned_.at(name)), limit);
       if (elements_at(problem_, bases_) <= kUsualElements) return;
     }
   }
@@ -141,21 +147,34 @@ class SizeExplorer {
     return all;
   }
 
-  // Returns a size of the family that spans several tiles. Dimensions keep their order, as one may be another's
-  // leading dimension. Those that were equal differ, one way for each tail, so that swapped ones show.
+  // Returns a number near `round`, a multiple of `tile`, whose product with an odd factor leaves that tail of
+  // the tile.
+  static int64_t with_tail(int64_t round, int64_t tile, int64_t odd_factor, Tail tail) {
+    const int64_t remainder = tail == Tail::kLongest ? tile - 1 : 1;
+    int64_t number = tail == Tail::kLongest ? round - 1 : round + 1;
+    while (number * odd_factor % tile != remainder) number += 2;
+    return number;
+  }
+
+  // Returns a size of the family that spans several tiles. Dimensions keep their order, as one may be
+  // another's leading dimension. Those that were equal differ, one way for each tail, so that swapped ones
+  // show.
   [[nodiscard]] Sizes awkward_size(const Family& family, Tail tail) const {
     std::vector<std::string> order = long_;
     if (tail == Tail::kShortest) std::ranges::reverse(order);
     std::ranges::stable_sort(order, {}, [&](const std::string& name) { return tuned_.at(name); });
 
     constexpr int64_t kMinSteps = 4;
+    constexpr int64_t kMaxTailTile = 16;
     Sizes sizes = tuned_;
     for (size_t rank = 0; rank < order.size(); ++rank) {
       const std::string& name = order[rank];
       const int64_t step = family.steps.at(name);
       const int64_t unit = power_of_two_up_to(std::max(bases_.at(name) / step, kMinSteps));
-      const int64_t steps = unit + std::max<int64_t>(unit / 4, 2) * static_cast<int64_t>(rank);
-      sizes[name] = step * (tail == Tail::kLongest ? steps - 1 : steps + 1);
+      const int64_t spacing = std::max<int64_t>(unit / 4, 2);
+      sizes[name] =
+          step * with_tail(unit + spacing * static_cast<int64_t>(rank), std::min(spacing, kMaxTailTile),
+                           step / largest_power_of_two_in(step), tail);
     }
     for (const std::string& name : family.varies_short ? short_ : std::vector<std::string>()) {
       const int64_t odd = tuned_.at(name) | 1;
@@ -199,7 +218,8 @@ class SizeExplorer {
     const Sizes largest = awkward_size(family, Tail::kLongest);
     for (int64_t steps = 1;; steps = 2 * steps + 1) {
       Sizes sizes = largest;
-      for (const std::string& name : long_) sizes[name] = std::min(steps * family.steps.at(name), sizes[name]);
+      for (const std::string& name : long_)
+        sizes[name] = std::min(steps * family.steps.at(name), sizes[name]);
       for (const std::string& name : family.varies_short ? short_ : std::vector<std::string>())
         sizes[name] = std::min(steps, sizes[name]);
       if (sizes == largest) return std::nullopt;
@@ -237,8 +257,8 @@ class SizeExplorer {
 
 SizeCoverage explore_sizes(const Problem& problem, const Sizes& tuned, const Config& config,
                            const Descriptor& device, const std::function<SizeVerdict(const Sizes&)>& run) {
-  const bool has_files =
-      std::ranges::any_of(problem.arguments, [](const Argument& buffer) { return buffer.file || buffer.expected_file; });
+  const bool has_files = std::ranges::any_of(
+      problem.arguments, [](const Argument& buffer) { return buffer.file || buffer.expected_file; });
   SizeCoverage coverage;
   if (!has_files) coverage = SizeExplorer(problem, tuned, config, device, run).explore();
   if (coverage.condition || !coverage.failed.empty()) return coverage;

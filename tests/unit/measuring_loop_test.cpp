@@ -120,24 +120,26 @@ TEST_F(MeasuringLoop, DoesNotTakeTheDeviceForAHopelessTrial) {
   EXPECT_THAT(subject_.steps, IsEmpty());
 }
 
-TEST_F(MeasuringLoop, ChecksOtherInputsAtSmallSizes) {
+TEST_F(MeasuringLoop, ChecksOtherInputsAtTheTunedSizeAndAtSmallOnes) {
   subject_.problem = load_scale();
   perform(wire::Task::CHECK, 1, {4096, 77, 2000});
-  EXPECT_THAT(subject_.steps, ElementsAre("3 at n=4096, usual", "3 at n=77, usual", "2 at n=77, redrawn",
-                                          "3 at n=2000, usual"));
+  EXPECT_THAT(subject_.steps, ElementsAre("3 at n=4096, usual", "2 at n=4096, redrawn", "3 at n=77, usual",
+                                          "2 at n=77, redrawn", "3 at n=2000, usual"));
 }
 
-TEST_F(MeasuringLoop, ChecksOtherInputsAtTheLastSizeWhereAllAreLarge) {
+TEST_F(MeasuringLoop, ChecksOnceWhereRunsAreCostly) {
   subject_.problem = load_scale();
   subject_.kind.has_cheap_runs = false;
   perform(wire::Task::CHECK, 1, {4096, 2000});
   EXPECT_THAT(subject_.steps,
-              ElementsAre("1 at n=4096, usual", "1 at n=2000, usual", "1 at n=2000, redrawn"));
+              ElementsAre("1 at n=4096, usual", "1 at n=4096, redrawn", "1 at n=2000, usual"));
 }
 
 TEST_F(MeasuringLoop, SaysAtWhichSizeAndInputsACheckFailed) {
   subject_.problem = load_scale();
-  fail_where([](const Case& selected, size_t) { return selected.inputs == Inputs::kRedrawn; });
+  fail_where([](const Case& selected, size_t) {
+    return selected.inputs == Inputs::kRedrawn && selected.sizes.at("n") == 77;
+  });
   EXPECT_EQ(perform(wire::Task::CHECK, 1, {4096, 77}).outcomes().at(0).evidence(),
             "at n=77: with other random inputs: out[0]");
 }

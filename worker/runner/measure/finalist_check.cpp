@@ -19,7 +19,11 @@ std::optional<SampledSubject::Target> verified_target_of(const SampledSubject& s
 }  // namespace
 
 FinalistCheck::FinalistCheck(CaseSelector& selector, SampledSubject& subject, const wire::Task& task)
-    : selector_(selector), subject_(subject), task_(task), traits_(subject.traits()), target_(verified_target_of(subject)) {}
+    : selector_(selector),
+      subject_(subject),
+      task_(task),
+      traits_(subject.traits()),
+      target_(verified_target_of(subject)) {}
 
 Outcome FinalistCheck::run() {
   check_at_given_sizes();
@@ -52,22 +56,20 @@ void FinalistCheck::audit_the_problem() {
   });
 }
 
-// Verifies it at each of the task's sizes, and on redrawn inputs. Those need a second run of the reference, so a large
-// size gets them only if it is the last and no other size has had them.
+// Verifies it at each of the task's sizes, and then on redrawn inputs. Those need a second run of the
+// reference, so of the large sizes only the tuned one gets them, where a variant would gain by replaying a
+// result.
 void FinalistCheck::check_at_given_sizes() {
   constexpr MeasuringPolicy::Checks kCounts = kMeasuringPolicy.checks;
   const bool can_redraw = target_ && has_inputs(target_->problem, Inputs::kRedrawn);
-  bool has_redrawn = false;
   for (int index = 0; index < task_.sizes_size(); ++index) {
     const Sizes sizes = sizes_from(task_.sizes(index));
     selector_.select({0, sizes});
     subject_.check(runs(kCounts.at_each_size));
 
-    const bool is_last_chance = !has_redrawn && index == task_.sizes_size() - 1;
-    if (!can_redraw || (subject_.is_large() && !is_last_chance)) continue;
+    if (!can_redraw || (subject_.is_large() && index > 0)) continue;
     // The reference may rely on a structure of the user's data, which other contents lack.
     if (varies_files(target_->problem) && !can_reference_judge(sizes, Inputs::kRedrawn)) continue;
-    has_redrawn = true;
     selector_.select({0, sizes, Inputs::kRedrawn});
     subject_.check(runs(kCounts.on_other_inputs));
     note_inputs(Inputs::kRedrawn);
@@ -82,8 +84,8 @@ SizeVerdict FinalistCheck::verdict_at(const Sizes& sizes) {
   return optional_verdict({0, sizes});
 }
 
-// Runs it on larger, smaller and zero inputs. Being far off there disqualifies it, but only where the baseline is
-// right, as the problem may have no meaning for such inputs.
+// Runs it on larger, smaller and zero inputs. Being far off there disqualifies it, but only where the
+// baseline is right, as the problem may have no meaning for such inputs.
 void FinalistCheck::check_on_other_ranges(const Sizes& sizes) {
   for (const Inputs inputs : {Inputs::kLarger, Inputs::kSmaller, Inputs::kZeros}) {
     if (!has_inputs(target_->problem, inputs) || !optional_expectations(sizes, inputs)) continue;
@@ -100,7 +102,8 @@ void FinalistCheck::check_on_other_ranges(const Sizes& sizes) {
 }
 
 // Returns what the reference gives in a case where it may fail, or nothing if it does.
-std::optional<std::vector<Expectation>> FinalistCheck::optional_expectations(const Sizes& sizes, Inputs inputs) {
+std::optional<std::vector<Expectation>> FinalistCheck::optional_expectations(const Sizes& sizes,
+                                                                             Inputs inputs) {
   if (!selector_.select_optional({0, sizes, inputs}, CaseSelector::Optional::kReference)) {
     ++lost_cases_;
     return std::nullopt;
@@ -122,7 +125,8 @@ std::optional<std::vector<Expectation>> FinalistCheck::optional_expectations(con
 bool FinalistCheck::can_reference_judge(const Sizes& sizes, Inputs inputs) {
   selector_.select_config(0);
   const std::optional<std::vector<Expectation>> usual = subject_.expectations();
-  const std::optional<std::vector<Expectation>> expected = usual ? optional_expectations(sizes, inputs) : std::nullopt;
+  const std::optional<std::vector<Expectation>> expected =
+      usual ? optional_expectations(sizes, inputs) : std::nullopt;
   return expected && !has_new_gaps(*expected, *usual);
 }
 
@@ -136,7 +140,8 @@ SizeVerdict FinalistCheck::optional_verdict(const Case& run) {
     subject_.check(1);
     return SizeVerdict::kPassed;
   } catch (const InputError&) {
-    return SizeVerdict::kUnknown;  // The variant cannot be planned at this size, and so is never launched there.
+    return SizeVerdict::kUnknown;  // The variant cannot be planned at this size, and so is never launched
+                                   // there.
   } catch (const VariantFailure& error) {
     if (error.may_have_spoilt_process() && !traits_.survives_failures) throw;
     Outcome outcome = error.outcome();
@@ -147,7 +152,8 @@ SizeVerdict FinalistCheck::optional_verdict(const Case& run) {
 }
 
 void FinalistCheck::note_inputs(Inputs inputs) {
-  if (std::ranges::count(record_.other_inputs, std::string(to_string(inputs))) == 0) record_.other_inputs.emplace_back(to_string(inputs));
+  if (std::ranges::count(record_.other_inputs, std::string(to_string(inputs))) == 0)
+    record_.other_inputs.emplace_back(to_string(inputs));
 }
 
 }  // namespace tunefarm

@@ -10,10 +10,12 @@
 namespace tunefarm {
 
 GuardedBuffer::GuardedBuffer(Accelerator& accelerator, BoundArgument argument, size_t index,
-                             const ProblemFiles& files)
+                             const ProblemFiles& files, const GuardedBuffer* same_place)
     : accelerator_(accelerator),
       argument_(std::move(argument)),
-      memory_(accelerator.allocate(argument_.bytes() + 2 * kGuardBytes, kGuardBytes, index)) {
+      memory_(same_place != nullptr
+                  ? same_place->memory_
+                  : accelerator.allocate(argument_.bytes() + 2 * kGuardBytes, kGuardBytes, index)) {
   set_initial(initial_contents(argument_, files));
 }
 
@@ -31,7 +33,8 @@ void GuardedBuffer::set_initial(std::string_view contents) {
 void GuardedBuffer::reset() { image_.copy_to(*memory_, 0, 0, image_.view().size()); }
 
 void GuardedBuffer::restore_between_launches() {
-  if (argument_.spec->access != Access::kRead) image_.copy_to(*memory_, kGuardBytes, kGuardBytes, argument_.bytes());
+  if (argument_.spec->access != Access::kRead)
+    image_.copy_to(*memory_, kGuardBytes, kGuardBytes, argument_.bytes());
 }
 
 void GuardedBuffer::refresh() {

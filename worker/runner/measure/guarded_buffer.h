@@ -16,7 +16,9 @@ class GuardedBuffer {
   // Returns the contents with a guard zone before and after them.
   static std::string image_of(const BoundArgument& argument, std::string_view contents);
 
-  GuardedBuffer(Accelerator& accelerator, BoundArgument argument, size_t index, const ProblemFiles& files);
+  // It uses the device memory of `same_place`, a buffer of its size, if that is given.
+  GuardedBuffer(Accelerator& accelerator, BoundArgument argument, size_t index, const ProblemFiles& files,
+                const GuardedBuffer* same_place = nullptr);
 
   [[nodiscard]] const BoundArgument& argument() const { return argument_; }
   [[nodiscard]] DeviceMemory* memory() const { return memory_.get(); }
@@ -30,7 +32,8 @@ class GuardedBuffer {
   void reset();
   // Writes the initial contents, unless launches only read them.
   void restore_between_launches();
-  // Likewise, but an input that may vary gets contents that it never had. It must be reset before it is verified.
+  // Likewise, but an input that may vary gets contents that it never had. It must be reset before it is
+  // verified.
   void refresh();
   // Returns whether a comparison on the device finds the guards, and a read-only buffer, unchanged. False is
   // inconclusive, and read_back() then decides.
@@ -42,7 +45,7 @@ class GuardedBuffer {
  private:
   Accelerator& accelerator_;
   BoundArgument argument_;
-  std::unique_ptr<DeviceMemory> memory_;
+  std::shared_ptr<DeviceMemory> memory_;
   Mirrored image_;
   std::optional<FreshContents> fresh_;
   Mirrored fresh_tail_;

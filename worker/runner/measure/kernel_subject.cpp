@@ -141,7 +141,22 @@ class KernelSubject final : public SampledSubject {
     variant_->verify();
   }
 
-  void check(size_t runs) override { checked_bytes_ = checked_variant(runs)->workload().bytes(); }
+  // Other inputs go to the program that has just run on the usual ones, so that anything that it has kept
+  // shows.
+  void check(size_t runs) override {
+    const bool is_loaded = variant_ && !is_low_on_memory_ && checked_config_ == selected_.config &&
+                           variant_->workload().sizes() == selected_.sizes;
+    if (is_loaded && selected_.inputs != Inputs::kUsual) {
+      variant_->use(workload(config_from(selected_.config_in(task_))));
+      hold(DeviceUse::kRun);
+      for (; runs > 0; --runs) variant_->run_checked(bench_.phases, false);
+    } else {
+      variant_.reset();
+      variant_ = checked_variant(runs);
+      checked_config_ = selected_.config;
+    }
+    checked_bytes_ = variant_->workload().bytes();
+  }
 
   [[nodiscard]] bool is_large() const override {
     constexpr size_t kCheapBytes = 8 << 20;
@@ -233,11 +248,14 @@ class KernelSubject final : public SampledSubject {
       if (is_low_on_memory_) cache_.clear();
       hold(DeviceUse::kRun);
       bench_.accelerator.foresee(std::nullopt);  // a variant must not take the reference down
+      const auto same_sizes = std::ranges::find(workloads, selected_.sizes, &Workload::sizes);
       found = workloads.emplace(workloads.end(), bench_, problem_, selected_.sizes, inputs,
-                                config_from(task_.baseline()), config);
+                                config_from(task_.baseline()), config,
+                                same_sizes != workloads.end() ? &*same_sizes : nullptr);
       bench_.accelerator.foresee(upcoming());
     }
-    if (selected_.sizes == tuned_ && inputs == Inputs::kUsual) require_something_expected(found->expectations());
+    if (selected_.sizes == tuned_ && inputs == Inputs::kUsual)
+      require_something_expected(found->expectations());
     return *found;
   }
 
@@ -261,8 +279,7 @@ class KernelSubject final : public SampledSubject {
 
   // Builds the selected case, and verifies `checks` runs of it. The second run keeps the first one's scratch.
   std::unique_ptr<Variant> checked_variant(size_t checks) {
-    std::unique_ptr<Variant> variant =
-        built(selected_.config_in(task_), compiled_);
+    std::unique_ptr<Variant> variant = built(selected_.config_in(task_), compiled_);
     for (size_t check = 0; check < checks; ++check) variant->run_checked(bench_.phases, check == 1);
     return variant;
   }
@@ -361,13 +378,14 @@ class KernelSubject final : public SampledSubject {
 
   Case selected_;
   Accelerator::Compiled compiled_;
-  std::unique_ptr<Variant> variant_;  // the trial, or the race's winner
+  std::unique_ptr<Variant> variant_;  // the trial, the last that was checked, or the race's winner
 
   // These are used only while a trial is measured.
   FirstSamples first_;
   bool is_hopeless_ = false;
   std::optional<Retakes> launch_;
 
+  std::optional<size_t> checked_config_;
   size_t checked_bytes_ = 0;
   std::vector<std::unique_ptr<Variant>> racers_;
   size_t scratch_bytes_ = 0;

@@ -1,11 +1,13 @@
 #include "worker/runner/measure/variant.h"
 
+#include "common/invariant.h"
+
 namespace tunefarm {
 
 Variant::Variant(Accelerator& accelerator, Workload& workload, Plan plan)
-    : workload_(workload), plan_(std::move(plan)) {
+    : workload_(&workload), plan_(std::move(plan)) {
   std::vector<DeviceMemory*> memory(plan_.arguments.size());
-  for (auto& [index, buffer] : workload_.buffers()) {
+  for (auto& [index, buffer] : workload_->buffers()) {
     memory[index] = buffer.memory();
     buffers_.push_back(&buffer);
   }
@@ -13,12 +15,21 @@ Variant::Variant(Accelerator& accelerator, Workload& workload, Plan plan)
     for (const size_t index : launch.spec->uses) {
       if (plan_.arguments[index].spec->access != Access::kScratch || memory[index] != nullptr) continue;
       scratch_.push_back(std::make_unique<GuardedBuffer>(accelerator, plan_.arguments[index], index,
-                                                         workload_.problem().files));
+                                                         workload_->problem().files));
       memory[index] = scratch_.back()->memory();
       buffers_.push_back(scratch_.back().get());
     }
   }
   executable_ = accelerator.prepare(plan_, memory);
+}
+
+void Variant::use(Workload& workload) {
+  workload_ = &workload;
+  auto place = buffers_.begin();
+  for (auto& [index, buffer] : workload.buffers()) {
+    ensure((*place)->memory() == buffer.memory(), "a variant stays bound to the same memory");
+    *place++ = &buffer;
+  }
 }
 
 size_t Variant::scratch_bytes() const {
@@ -43,7 +54,7 @@ void Variant::check_scratch() {
 
 void Variant::verify() {
   check_scratch();
-  workload_.verify();
+  workload_->verify();
 }
 
 double Variant::run_checked(PhaseReporter& phases, bool keep_scratch) {
@@ -67,11 +78,11 @@ double Variant::run_timed(PhaseReporter& phases, Inputs inputs) {
   return executable_->time([&] {
     for (GuardedBuffer* buffer : buffers_) {
       if (inputs == Inputs::kFresh) {
- buffer->refresh();
-} else {
- buffer->restore_between_launches();
-}
-}
+        buffer->refresh();
+      } else {
+        buffer->restore_between_launches();
+      }
+    }
     phases.enter(Phase::LAUNCHING, plan_.launches.size());
   });
 }
@@ -85,7 +96,7 @@ Timing Variant::scored(Timing timing, PhaseReporter& phases) {
     }
     phases.enter(Phase::LAUNCHING, plan_.launches.size());
   };
-  const Objective& objective = workload_.problem().objective;
+  const Objective& objective = workload_->problem().objective;
   Metrics measured;
   for (const std::string& metric : objective.metrics())
     measured[metric] = executable_->measure(metric, prepare);

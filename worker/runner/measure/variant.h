@@ -16,7 +16,9 @@ class Variant {
   Variant& operator=(const Variant&) = delete;
 
   Executable& executable() { return *executable_; }
-  [[nodiscard]] const Workload& workload() const { return workload_; }
+  [[nodiscard]] const Workload& workload() const { return *workload_; }
+  // Makes later runs use another workload in the same device memory, as an application refills its buffers.
+  void use(Workload& workload);
   [[nodiscard]] size_t scratch_bytes() const;
 
   // Restores inputs and guards, and poisons outputs and scratch.
@@ -36,7 +38,7 @@ class Variant {
   Timing scored(Timing timing, PhaseReporter& phases);
 
  private:
-  Workload& workload_;
+  Workload* workload_ = nullptr;
   Plan plan_;
   std::vector<std::unique_ptr<GuardedBuffer>> scratch_;
   std::vector<GuardedBuffer*> buffers_;

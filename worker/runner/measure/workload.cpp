@@ -11,14 +11,19 @@
 namespace tunefarm {
 
 Workload::Workload(const Bench& bench, std::shared_ptr<const Problem> problem, Sizes sizes, Inputs inputs,
-                   const Config& baseline, const Config& variant)
-    : accelerator_(bench.accelerator), problem_(std::move(problem)), sizes_(std::move(sizes)), inputs_(inputs) {
-  Plan plan = with_inputs(plan_reference(*problem_, sizes_, baseline, bench.device), *problem_, sizes_, inputs);
+                   const Config& baseline, const Config& variant, const Workload* same_sizes)
+    : accelerator_(bench.accelerator),
+      problem_(std::move(problem)),
+      sizes_(std::move(sizes)),
+      inputs_(inputs) {
+  Plan plan =
+      with_inputs(plan_reference(*problem_, sizes_, baseline, bench.device), *problem_, sizes_, inputs);
 
   for (size_t index = 0; index < plan.arguments.size(); ++index) {
     const BoundArgument& argument = plan.arguments[index];
     if (!argument.spec->is_shared()) continue;
-    buffers_.try_emplace(index, bench.accelerator, argument, index, problem_->files);
+    buffers_.try_emplace(index, bench.accelerator, argument, index, problem_->files,
+                         same_sizes != nullptr ? &same_sizes->buffers_.at(index) : nullptr);
     if (!argument.expected_file.empty()) {
       expect(index, file_contents(argument, argument.expected_file, problem_->files));
     }
@@ -46,16 +51,15 @@ size_t Workload::bytes() const {
 
 void Workload::expect(size_t index, std::string_view contents) {
   const BoundArgument& output = buffers_.at(index).argument();
-  expected_.insert_or_assign(index, Expected{Mirrored(accelerator_, contents),
-                                             atol_of(output, contents)});
+  expected_.insert_or_assign(index, Expected{Mirrored(accelerator_, contents), atol_of(output, contents)});
 }
 
 // Sets the expected outputs from the reference, which another runner of the device may have run already.
 void Workload::run_reference(const Bench& bench, const Plan& plan) {
   if (!problem_->has_reference()) return;
   bench.phases.enter(Phase::REFERENCE);
-  const std::string key = hash_of(
-      fmt::format("{} {} {} {} {}", problem_->hash, to_string(sizes_), to_string(inputs_), has_new_poison_, plan.macros));
+  const std::string key = hash_of(fmt::format("{} {} {} {} {}", problem_->hash, to_string(sizes_),
+                                              to_string(inputs_), has_new_poison_, plan.macros));
   with_reference_outputs(
       key, bytes(), [&] { return outputs_of_reference(bench, plan); },
       [this](std::string_view outputs) { expect_of_reference(outputs); });
@@ -90,7 +94,8 @@ std::string Workload::outputs_of_reference(const Bench& bench, const Plan& plan)
     if (error.is_machine_bound() || (shares_source && status == Status::kCompileError)) throw;
     throw ReferenceFailure(
         problem_->kernel()->reference_launches.at(error.outcome().misfit_launch.value_or(0)).place,
-        fmt::format("the reference fails at {}: {}", to_string(sizes_), error.what()), error.may_have_spoilt_process());
+        fmt::format("the reference fails at {}: {}", to_string(sizes_), error.what()),
+        error.may_have_spoilt_process());
   }
 }
 
@@ -147,7 +152,8 @@ void Workload::verify() {
     if (is_certainly_right(index)) continue;
     const std::string_view contents = buffer.read_back(space_);
     if (!expected_.contains(index)) continue;
-    if (std::optional<Outcome> wrong = compare(expectation_of(index), contents)) throw VariantFailure(std::move(*wrong));
+    if (std::optional<Outcome> wrong = compare(expectation_of(index), contents))
+      throw VariantFailure(std::move(*wrong));
   }
 }
 

@@ -23,8 +23,9 @@ class Workload {
   // Runs the reference. Throws InputError where that fails. A reference in the kernel's own file may not
   // compile with the macros of `baseline`; it then gets those of `variant`, and failing that throws
   // VariantFailure. The caller holds the device.
+  // It shares the device memory of `same_sizes`, if that is given.
   Workload(const Bench& bench, std::shared_ptr<const Problem> problem, Sizes sizes, Inputs inputs,
-           const Config& baseline, const Config& variant);
+           const Config& baseline, const Config& variant, const Workload* same_sizes = nullptr);
   Workload(const Workload&) = delete;
   Workload& operator=(const Workload&) = delete;
 
