@@ -14,4 +14,10 @@ bool may_point_at(const ElementTraits& pointee, const Argument& buffer) {
   return !pointee.is_floating_point && (!held.is_floating_point || pointee.bytes == 1 || held.bytes == 2);
 }
 
+bool may_pass_as(const ElementTraits& parameter, const Argument& scalar) {
+  const ElementTraits& held = traits_of(scalar.type);
+  if (parameter.is_floating_point) return parameter.type == held.type;
+  return parameter.bytes == held.bytes && (!held.is_floating_point || held.bytes <= 2);
+}
+
 }  // namespace tunefarm

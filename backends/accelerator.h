@@ -38,6 +38,9 @@ class VariantFailure : public std::runtime_error {
 // purpose, as bytes or as wider words, so only what would make the comparison of outputs meaningless is
 // refused.
 bool may_point_at(const ElementTraits& pointee, const Argument& buffer);
+// Returns whether a kernel may take the scalar as a `parameter`. A floating-point value of at most 16 bits
+// may be passed as an integer that holds its bits.
+bool may_pass_as(const ElementTraits& parameter, const Argument& scalar);
 
 // A buffer on the device. Offsets count from its start, and so include the margin.
 class DeviceMemory {

@@ -4,83 +4,10 @@
 #include <map>
 
 #include "common/text.h"
+#include "problem/c_condition.h"
 
 namespace tunefarm {
 namespace {
-
-using MacroValues = std::map<std::string, std::string>;
-
-// Evaluates the condition of an #if by recursive descent. It handles only comparisons and logic over decimal
-// integers, and over the given macros whose values are such integers.
-class Condition {
- public:
-  Condition(const std::vector<std::string>& tokens, const MacroValues& macros)
-      : tokens_(tokens), macros_(macros) {}
-
-  // Returns the condition's value, or nothing if it cannot be evaluated.
-  std::optional<bool> truth() {
-    constexpr size_t kMaxTokens = 200;
-    if (tokens_.size() > kMaxTokens) return std::nullopt;
-    const bool holds = any() != 0;
-    return is_known_ && next_ == tokens_.size() ? std::optional(holds) : std::nullopt;
-  }
-
- private:
-  bool take(std::string_view token) {
-    const bool is_next = next_ < tokens_.size() && tokens_[next_] == token;
-    if (is_next) ++next_;
-    return is_next;
-  }
-  std::string word() { return next_ < tokens_.size() ? tokens_[next_++] : ""; }
-  void require(bool holds) { is_known_ = is_known_ && holds; }
-  static int64_t number(bool truth) { return truth ? 1 : 0; }
-
-  int64_t any() {
-    int64_t value = all();
-    while (take("||")) value = number(all() != 0 || value != 0);
-    return value;
-  }
-
-  int64_t all() {
-    int64_t value = comparison();
-    while (take("&&")) value = number(comparison() != 0 && value != 0);
-    return value;
-  }
-
-  int64_t comparison() {
-    const int64_t left = operand();
-    if (take("==")) return number(left == operand());
-    if (take("!=")) return number(left != operand());
-    if (take("<=")) return number(left <= operand());
-    if (take(">=")) return number(left >= operand());
-    if (take("<")) return number(left < operand());
-    return take(">") ? number(left > operand()) : left;
-  }
-
-  int64_t operand() {
-    if (take("!")) return number(operand() == 0);
-    const bool asks_if_defined = take("defined");
-    const bool is_bracketed = take("(");
-    int64_t value = 1;
-    if (asks_if_defined) {
-      require(macros_.contains(word()));
-    } else if (is_bracketed) {
-      value = any();
-    } else {
-      std::string digits = word();
-      if (macros_.contains(digits)) digits = macros_.at(digits);
-      value = parse_number<int64_t>(digits).value_or(0);
-      require(std::to_string(value) == digits);
-    }
-    require(!is_bracketed || take(")"));
-    return value;
-  }
-
-  const std::vector<std::string>& tokens_;
-  const MacroValues& macros_;
-  size_t next_ = 0;
-  bool is_known_ = true;
-};
 
 // Returns whether code with these words may use the macro. With token pasting (##), any word that is a prefix
 // of the macro's name may become it.
@@ -158,7 +85,7 @@ std::string DuplicateFinder::what_matters(const Plan& plan) const {
       open.back().is_live = false;
     } else {
       const std::optional<bool> holds =
-          stretch.directive == Directive::kElse ? true : Condition(stretch.condition, steady).truth();
+          stretch.directive == Directive::kElse ? true : truth_of_condition(stretch.condition, steady);
       if (!holds) words.insert(stretch.condition.begin(), stretch.condition.end());
       open.back() = {holds.value_or(true), holds.value_or(false)};
     }

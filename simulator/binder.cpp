@@ -72,12 +72,14 @@ Extent items_of(const BoundLaunch& launch, const Gpu& gpu) {
 void check_signature(const Kernel::Facts& facts, const Plan& plan, const BoundLaunch& launch) {
   const Launch& spec = *launch.spec;
   opencl::check_count_of_arguments(launch, facts.parameters.size());
+  opencl::Typedefs typedefs(plan);
   for (size_t position = 0; position < facts.parameters.size(); ++position) {
     const Kernel::Parameter& taken = facts.parameters[position];
     const BoundArgument& given = plan.arguments[spec.arguments[position]];
     const bool is_scalar = taken.region == Region::kPrivate;
     opencl::check_argument(launch, position,
-                           {taken.name, taken.type, is_scalar, taken.region == Region::kLocal}, *given.spec);
+                           {taken.name, taken.type, is_scalar, taken.region == Region::kLocal}, *given.spec,
+                           &typedefs);
     if (is_scalar && taken.bytes != given.bytes()) opencl::refuse_argument(launch, position, *given.spec);
   }
 }

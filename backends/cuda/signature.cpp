@@ -37,11 +37,7 @@ bool takes(const Cubin::Parameter& parameter, const BoundArgument& given) {
   const ElementTraits* element = cuda_element(parameter.type);
   if (spec.is_buffer()) return is_pointer && (element == nullptr || may_point_at(*element, spec));
   if (is_pointer || element == nullptr || spec.access != Access::kScalar) return !is_pointer;
-  const ElementTraits& held = given.traits();
-  // A floating-point value of at most 16 bits may be passed as an integer that holds its bits.
-  return element->bytes == held.bytes &&
-         (element->is_floating_point ? element->type == held.type
-                                     : !held.is_floating_point || held.bytes <= 2);
+  return may_pass_as(*element, spec);
 }
 
 std::string kind_of(const BoundArgument& argument) {

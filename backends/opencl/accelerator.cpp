@@ -197,8 +197,9 @@ class OpenClAccelerator final : public Accelerator {
       buffers.push_back(block != nullptr ? static_cast<Memory*>(block)->handle() : nullptr);
     }
     std::vector<Owned<cl_kernel>> kernels;
+    Typedefs typedefs(plan);
     for (const BoundLaunch& launch : plan.launches) {
-      kernels.push_back(bind_kernel(build.program.get(), plan, launch, buffers, build.suffix));
+      kernels.push_back(bind_kernel(build.program.get(), plan, launch, buffers, build.suffix, &typedefs));
       check_limits(kernels.back().get(), launch, device_, descriptor_.limits);
     }
     if (plan.method.cold_cache && !sweeper_) sweeper_.emplace(context_.get(), device_, queue_.get());

@@ -43,9 +43,11 @@ Builds::Build Builds::of(const Plan& plan) {
 
 Sizes Builds::resources_of(const Build& build, const Plan& plan) const {
   Sizes resources;
+  Typedefs typedefs(plan);
   for (const BoundLaunch& launch : plan.launches) {
-    const Owned<cl_kernel> kernel = bind_kernel(build.program.get(), plan, launch,
-                                                std::vector<cl_mem>(plan.arguments.size()), build.suffix);
+    const Owned<cl_kernel> kernel =
+        bind_kernel(build.program.get(), plan, launch, std::vector<cl_mem>(plan.arguments.size()),
+                    build.suffix, &typedefs);
     for (const auto& [name, amount] : check_limits(kernel.get(), launch, device_, limits_))
       resources[name] = std::max(resources[name], amount);
   }

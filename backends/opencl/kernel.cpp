@@ -9,22 +9,18 @@
 namespace tunefarm::opencl {
 namespace {
 
-// Returns the element type of a name such as "float4*" or "unsigned int", or null for a typedef or a struct.
-const ElementTraits* element_of(std::string name) {
-  name.erase(name.find_last_not_of("*0123456789 ") + 1);
-  if (name.starts_with("unsigned ")) name = "u" + name.substr(9);
-  return find_opencl_type(name);
-}
-
-// Returns the kernel's parameter at a position, or nothing if the driver does not report it.
-std::optional<Parameter> parameter_of(cl_kernel kernel, cl_uint position) {
+// Returns the kernel's parameter at a position, or nothing if the driver does not report it. Its type is
+// named as in the user's source, without `name_suffix`.
+std::optional<Parameter> parameter_of(cl_kernel kernel, cl_uint position, const std::string& name_suffix) {
   const auto query = [&]<class Result>(Result, cl_kernel_arg_info what) {
     return info<Result>(api().clGetKernelArgInfo, kernel, position, what);
   };
   const cl_uint space = query(cl_uint{}, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
   if (space == 0) return std::nullopt;
-  return Parameter{query(std::string(), CL_KERNEL_ARG_NAME), query(std::string(), CL_KERNEL_ARG_TYPE_NAME),
-                   space == CL_KERNEL_ARG_ADDRESS_PRIVATE, space == CL_KERNEL_ARG_ADDRESS_LOCAL};
+  std::string type = query(std::string(), CL_KERNEL_ARG_TYPE_NAME);
+  if (const size_t at = type.rfind(name_suffix); at != std::string::npos) type.erase(at, name_suffix.size());
+  return Parameter{query(std::string(), CL_KERNEL_ARG_NAME), type, space == CL_KERNEL_ARG_ADDRESS_PRIVATE,
+                   space == CL_KERNEL_ARG_ADDRESS_LOCAL};
 }
 
 [[noreturn]] void refuse_at(const BoundLaunch& launch, size_t position, const std::string& cause) {
@@ -43,23 +39,29 @@ void check_count_of_arguments(const BoundLaunch& launch, size_t taken) {
 }
 
 void check_argument(const BoundLaunch& launch, size_t position, const Parameter& parameter,
-                    const Argument& given) {
-  const ElementTraits& held = traits_of(given.type);
-  bool fits = parameter.is_scalar == (given.access == Access::kScalar) &&
-              parameter.is_local == (given.access == Access::kLocal);
-  if (const ElementTraits* taken = element_of(parameter.type); taken != nullptr && fits) {
-    const bool as_bits = given.type == ElementType::kBfloat16;
-    fits = parameter.is_scalar ? taken->bytes == held.bytes &&
-                                     taken->is_floating_point == (held.is_floating_point && !as_bits)
-                               : may_point_at(*taken, given);
+                    const Argument& given, Typedefs* typedefs) {
+  const ElementTraits* built_in = element_of(parameter.type);
+  Typedefs::Elements taken;
+  if (built_in != nullptr) {
+    taken = {built_in};
+  } else if (typedefs != nullptr) {
+    taken = typedefs->elements_of(parameter.type);
   }
+  const bool kind_fits = parameter.is_scalar == (given.access == Access::kScalar) &&
+                         parameter.is_local == (given.access == Access::kLocal);
+  const auto type_fits = [&](const ElementTraits* element) {
+    return parameter.is_scalar ? may_pass_as(*element, given) : may_point_at(*element, given);
+  };
+  if (kind_fits && (taken.empty() || std::ranges::any_of(taken, type_fits))) return;
 
-  if (fits) return;
   const char* kind =
       given.is_buffer() ? "buffer" : (given.access == Access::kLocal ? "local array" : "scalar");
+  const bool is_typedef = built_in == nullptr && taken.size() == 1;
   refuse_at(launch, position,
-            fmt::format("is '{}{} {}', but '{}' is a {} of {}", parameter.is_local ? "__local " : "",
-                        parameter.type, parameter.name, given.name, kind, held.name));
+            fmt::format("is '{}{} {}'{}, but '{}' is a {} of {}", parameter.is_local ? "__local " : "",
+                        parameter.type, parameter.name,
+                        is_typedef ? fmt::format(" ({}, by a typedef)", taken[0]->opencl_name) : "",
+                        given.name, kind, traits_of(given.type).name));
 }
 
 void refuse_argument(const BoundLaunch& launch, size_t position, const Argument& given) {
@@ -80,7 +82,8 @@ cl_int set_argument(cl_kernel kernel, cl_uint position, const BoundArgument& arg
 }
 
 Owned<cl_kernel> bind_kernel(cl_program program, const Plan& plan, const BoundLaunch& launch,
-                             const std::vector<cl_mem>& buffers, const std::string& name_suffix) {
+                             const std::vector<cl_mem>& buffers, const std::string& name_suffix,
+                             Typedefs* typedefs) {
   const Launch& spec = *launch.spec;
   cl_int code = CL_SUCCESS;
   Owned<cl_kernel> kernel(api().clCreateKernel(program, (spec.kernel + name_suffix).c_str(), &code));
@@ -104,8 +107,8 @@ Owned<cl_kernel> bind_kernel(cl_program program, const Plan& plan, const BoundLa
   for (cl_uint position = 0; position < taken; ++position) {
     const size_t index = spec.arguments[position];
     const BoundArgument& argument = plan.arguments[index];
-    if (const std::optional<Parameter> parameter = parameter_of(kernel.get(), position))
-      check_argument(launch, position, *parameter, *argument.spec);
+    if (const std::optional<Parameter> parameter = parameter_of(kernel.get(), position, name_suffix))
+      check_argument(launch, position, *parameter, *argument.spec, typedefs);
     if (set_argument(kernel.get(), position, argument, buffers[index], argument.low) != CL_SUCCESS)
       refuse_argument(launch, position, *argument.spec);
   }

@@ -7,6 +7,7 @@
 #include "backends/accelerator.h"
 #include "backends/binary_cache.h"
 #include "backends/opencl/api.h"
+#include "backends/opencl/typedefs.h"
 #include "common/descriptor.h"
 
 namespace tunefarm::opencl {
@@ -44,17 +45,18 @@ struct Parameter {
   bool is_local;
 };
 // These throw VariantFailure, marked as a misfit, if the arguments do not match the kernel's parameters.
-// refuse_argument() always throws.
+// refuse_argument() always throws. Without `typedefs`, a parameter whose type is one takes any element type.
 void check_count_of_arguments(const BoundLaunch& launch, size_t taken);
 void check_argument(const BoundLaunch& launch, size_t position, const Parameter& parameter,
-                    const Argument& given);
+                    const Argument& given, Typedefs* typedefs);
 [[noreturn]] void refuse_argument(const BoundLaunch& launch, size_t position, const Argument& given);
 
 // Creates the launch's kernel and sets its arguments. `buffers` is indexed like the plan's arguments. Throws
 // VariantFailure, marked as a misfit, if the program lacks the kernel or the kernel does not take the
-// arguments.
+// arguments. Tuning gives `typedefs`; an application does not, so that it launches all that was once tuned.
 Owned<cl_kernel> bind_kernel(cl_program program, const Plan& plan, const BoundLaunch& launch,
-                             const std::vector<cl_mem>& buffers, const std::string& name_suffix = "");
+                             const std::vector<cl_mem>& buffers, const std::string& name_suffix = "",
+                             Typedefs* typedefs = nullptr);
 // Gives the kernel `buffer`, `number` or local memory, whichever the argument is.
 cl_int set_argument(cl_kernel kernel, cl_uint position, const BoundArgument& argument, cl_mem buffer,
                     WideNumber number);
