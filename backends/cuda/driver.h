@@ -65,6 +65,7 @@ enum class FunctionFact : int {
   kMaxDynamicSharedBytes = 8,
   kAllowsLargeClusters = 14
 };
+enum class Limit : int { kPersistingL2Bytes = 6 };
 enum class PointerFact : int { kRangeStart = 11, kRangeBytes = 12 };
 
 constexpr unsigned kMappedHostMemory = 2;
@@ -137,6 +138,7 @@ struct EncodedTensorMap {
   CALL(CtxPopCurrent, _v2, Context*)                                                                       \
   CALL(CtxGetDevice, , int*)                                                                               \
   CALL(CtxGetId, , Context, unsigned long long*)                                                           \
+  CALL(CtxSetLimit, , Limit, size_t)                                                                       \
   CALL(StreamCreate, , Stream*, unsigned)                                                                  \
   CALL(StreamDestroy, _v2, Stream)                                                                         \
   CALL(StreamGetCtx, , Stream, Context*)                                                                   \

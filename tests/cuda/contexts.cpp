@@ -128,6 +128,10 @@ CUresult cuCtxGetId(CUcontext ctx, unsigned long long* ctxId) {
   });
 }
 
+CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
+  return call(__func__, [&] { journal(text("limit ", static_cast<int>(limit), " ", value)); });
+}
+
 CUresult cuCtxSynchronize() {
   return call(__func__, [] { finish(current_context()); });
 }

@@ -30,7 +30,12 @@ double Stopwatch::time(std::span<const Call> calls, size_t rounds, bool is_gated
 void Stopwatch::evict_cache() {
   const auto bytes = static_cast<size_t>(tools_.gpu().fact(DeviceFact::kL2Bytes));
   if (bytes == 0) return;
-  if (!other_data_) other_data_.emplace(tools_, bytes, 0);
+  if (!other_data_) {
+    // A kernel can mark lines as persisting, and those would outlast the eviction, so no room is left for
+    // them. Cards before Ampere have no such lines, and refuse the call.
+    driver().CtxSetLimit(Limit::kPersistingL2Bytes, 0);
+    other_data_.emplace(tools_, bytes, 0);
+  }
   check(driver().MemsetD8Async(other_data_->start(), 0, bytes, tools_.stream()), "clearing the cache");
 }
 
