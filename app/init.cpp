@@ -1,6 +1,6 @@
 #include "app/init.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/output_file.h"
 #include "common/text.h"
@@ -24,7 +24,15 @@ ProblemDraft draft_problem(const InitOptions& options) {
       files.main();
   const starter::Starter draft =
       starter::starter_for(reading, options.kernel.value_or(""), source.lexically_normal(), place);
-  return {output, draft.text, draft.kernel, draft.parameters, reading.kernels.size()};
+  return {output, draft.text, draft.kernel, draft.parameters, reading.kernels.size(), draft.integer_buffers};
+}
+
+void warn_of_gaps(const ProblemDraft& draft, const Reporter& reporter) {
+  if (draft.integer_buffers.empty()) return;
+  reporter.warn(fmt::format(
+      "integer buffers need real contents, from a 'file' or a 'fill': {}. They are random numbers below 100 "
+      "for now, and as offsets, indices or counts those give the kernel other work than your program does",
+      fmt::join(draft.integer_buffers, ", ")));
 }
 
 void write_draft(const InitOptions& options, const ProblemDraft& draft, const Reporter& reporter) {

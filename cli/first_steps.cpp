@@ -15,6 +15,7 @@ int run_init(const app::InitOptions& options, const Output& output) {
     app::write_draft(options, draft, log_reporter());
     output.print(draft, draft_text, draft_json);
   }
+  app::warn_of_gaps(draft, log_reporter());
   return kExitOk;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <cmath>
 #include <set>
 
 #include "common/json_value.h"
@@ -24,9 +25,27 @@ bool is_reference(const Signature& kernel) { return mentions(kernel.name, "refer
 bool has(const Signature& kernel, const std::string& token) {
   return std::ranges::count(kernel.tokens, token) > 0;
 }
-bool is_size(const Formal& formal) {
-  return !formal.is_pointer && formal.type && !traits_of(*formal.type).is_floating_point;
+bool is_of_integers(const Formal& formal) {
+  return formal.type && !traits_of(*formal.type).is_floating_point;
 }
+bool is_size(const Formal& formal) { return !formal.is_pointer && is_of_integers(formal); }
+bool is_real_scalar(const Formal& formal) { return !formal.is_pointer && !is_of_integers(formal); }
+// Random integers seldom mean anything to a kernel: as offsets or counts, they can leave it with no work.
+bool needs_contents(const Formal& formal) {
+  return formal.is_pointer && !formal.is_local && is_of_integers(formal);
+}
+
+// Returns the value for one of `count` real scalars. The values differ, so that a check notices if two are
+// swapped. They lie well inside the inputs' range, so that a threshold acts; and they rise, as a lower and an
+// upper bound do.
+std::string value_of_scalar(size_t position, size_t count) {
+  constexpr double kLowest = 0.2;
+  constexpr double kHighest = 0.7;
+  const double share =
+      static_cast<double>(count - 1 - position) / static_cast<double>(std::max<size_t>(count, 3) - 1);
+  return fmt::format("{:.3g}", kHighest * std::pow(kLowest / kHighest, share));
+}
+
 std::string joined(const Names& names, const char* between) {
   return fmt::to_string(fmt::join(names, between));
 }
@@ -74,7 +93,11 @@ class StarterWriter {
     write_verification();
     Names parameters;
     for (const Knob& knob : knobs_) parameters.push_back(knob.name);
-    return {text_, kernel_.name, parameters};
+    Names integer_buffers;
+    for (const Formal& formal : kernel_.formals) {
+      if (needs_contents(formal)) integer_buffers.push_back(formal.name);
+    }
+    return {text_, kernel_.name, parameters, integer_buffers};
   }
 
  private:
@@ -172,28 +195,40 @@ class StarterWriter {
                            joined(reading_.only_tested, ", "));
   }
 
+  // Returns the comment, if any, that tells the user what to mend in an argument.
+  static std::string remark_on(const Formal& formal) {
+    if (!formal.type || (!formal.is_pointer && formal.lanes > 1))
+      return fmt::format("   # MEND: {} is no type of a problem file's", formal.type_name);
+    if (!needs_contents(formal)) return "";
+    return fmt::format("   # MEND: integers need real contents: file = \"{}.npy\", or a fill", formal.name);
+  }
+
   // Writes an argument for each formal parameter. A buffer is assumed to span the problem's extents, or the
-  // work-group if it is local. A parameter of an unsupported type is marked for the user to correct.
+  // work-group if it is local. A parameter of an unsupported type is marked for the user to correct, and so
+  // is a buffer of integers.
   void write_arguments() {
     text_ +=
         "\n[arguments]   # GUESS: each count and real value. Inputs are random; \"write\" also shows what a "
         "kernel leaves "
         "out.\n";
+    const auto scalars = static_cast<size_t>(std::ranges::count_if(kernel_.formals, is_real_scalar));
+    size_t next_scalar = 0;
     for (const Formal& formal : kernel_.formals) {
       const std::string_view type = traits_of(formal.type.value_or(ElementType::kFloat32)).name;
       const std::string lanes = formal.lanes > 1 ? fmt::format(" * {}", formal.lanes) : "";
-      std::string rest = is_size(formal) ? "value = " + dump(formal.name) : "value = 1.5, required = true";
-      if (formal.is_pointer) {
+      std::string rest;
+      if (is_size(formal)) {
+        rest = "value = " + dump(formal.name);
+      } else if (is_real_scalar(formal)) {
+        rest = fmt::format("value = {}, required = true", value_of_scalar(next_scalar++, scalars));
+      } else {
         rest = fmt::format(R"(count = {}, access = "{}")",
                            dump(joined(formal.is_local ? blocks_ : extents_, " * ") + lanes),
                            formal.is_local      ? "local"
                            : formal.is_constant ? "read"
                                                 : "readwrite");
       }
-      const bool is_known = formal.type && (formal.is_pointer || formal.lanes == 1);
-      text_ +=
-          fmt::format("{} = {{ type = \"{}\", {} }}{}\n", formal.name, type, rest,
-                      is_known ? "" : "   # MEND: " + formal.type_name + " is no type of a problem file's");
+      text_ += fmt::format("{} = {{ type = \"{}\", {} }}{}\n", formal.name, type, rest, remark_on(formal));
     }
   }
 
@@ -230,7 +265,7 @@ class StarterWriter {
   void write_verification() {
     Names odd;
     for (const std::string& size : std::set(extents_.begin(), extents_.end())) odd.push_back(size + " = 37");
-    text_ += fmt::format("\n[verify]\n# sizes = [{{ {} }}]   # the winner must be right at these too\n",
+    text_ += fmt::format("\n[verify]\n# sizes = [{{ {} }}]   # a variant that is wrong at these cannot win\n",
                          joined(odd, ", "));
 
     const auto is_argument = [&](const Formal& formal) {

@@ -11,6 +11,7 @@ struct Starter {
   std::string text;
   std::string kernel;
   std::vector<std::string> parameters;
+  std::vector<std::string> integer_buffers;  // these need real contents from the user
 };
 
 // Returns a commented problem file for one kernel of the source, which it refers to as `source_path`. If

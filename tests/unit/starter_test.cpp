@@ -96,6 +96,20 @@ int main() { return cudaDeviceSynchronize() == cudaSuccess ? 0 : EXIT_FAILURE; }
   EXPECT_EQ(hosted.main_size.at("n"), 4096);
 }
 
+TEST(Starter, GivesEachRealScalarItsOwnValueInsideTheInputsRange) {
+  for (const size_t count : {1, 2, 3, 40}) {
+    std::string formals;
+    for (size_t each = 0; each < count; ++each) formals += fmt::format("float a{}, ", each);
+    const Problem problem = started_from("k.cl", "__kernel void k(" + formals + "__global float* y) {}");
+    double previous = 0;
+    for (size_t each = 0; each < count; ++each) {
+      const double value = problem.arguments.at(each).low.number({});
+      EXPECT_THAT(value, AllOf(testing::Gt(previous), testing::Lt(problem.arguments.back().high.number({}))));
+      previous = value;
+    }
+  }
+}
+
 TEST(Starter, EveryBeginningOfAKernelGivesAProblemOrAMessage) {
   const std::string code =
       "#if defined(A)\n#define B(x) x\n#endif\ntemplate <int N = 2> __kernel void k(__global int* p, "
