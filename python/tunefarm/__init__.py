@@ -1,6 +1,6 @@
 """Finds the fastest correct variant of a kernel or a function, with the `tunefarm` program."""
 
-from ._arguments import Output
+from ._arguments import Keep, Output
 from ._errors import BadInput, NotInstalled, TunefarmError, TuningFailed, Unsupported
 from ._kernel_tuner import tune_kernel
 from ._results import Best, Result
@@ -9,6 +9,7 @@ from ._tuning import best, tune, tune_file, tune_function
 __all__ = [
     "BadInput",
     "Best",
+    "Keep",
     "NotInstalled",
     "Output",
     "Result",

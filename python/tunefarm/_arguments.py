@@ -3,22 +3,27 @@
 import inspect
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike
 
 from ._errors import BadInput
+from ._program import logger
+from ._second_inputs import redrawn
 from .adapter import named_by
+from .adapter.memory import Array, elements_of, laid_out, layouts_of
 
 Sizes = Mapping[str, int]
 Arguments = Mapping[str, Any] | Callable[..., Mapping[str, Any]]
 Reference = Mapping[str, ArrayLike] | ArrayLike | Callable[..., Any]
-Array = NDArray[Any]
+Arrays = dict[str, Array]
 
+MOST_BYTES = 252 << 20  # a problem's limit, less some room for a kernel's includes
 MOST_SIZES = 12  # among which an array's side is looked for
 TYPES = {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)} | {"float16", "float32", "float64"}
 
@@ -31,8 +36,20 @@ class Output:
     dtype: DTypeLike = np.float32
 
 
+@dataclass(frozen=True)
+class Keep:
+    """An array whose contents are never varied, such as a sorted one."""
+
+    array: Any
+
+
+def _unwrapped(value: Any) -> Any:
+    return value.array if isinstance(value, Keep) else value
+
+
 def as_array(name: str, value: Any, wide_scalars: bool = False) -> Array:
     """Python's own numbers become a kernel's `int` and `float`."""
+    value = _unwrapped(value)
     if isinstance(value, Output):
         value = np.zeros(value.shape, value.dtype)
     elif type(value) is float and not wide_scalars:
@@ -48,10 +65,36 @@ def as_array(name: str, value: Any, wide_scalars: bool = False) -> Array:
     return array
 
 
-def elements_of(array: Array) -> Array:
-    """In C order, with a complex number as two reals."""
-    flat = np.ravel(array).astype(array.dtype.newbyteorder("="), copy=False)
-    return flat.view(np.uint8) if flat.dtype.kind == "b" else flat.view(flat.real.dtype)
+def _as_kernel_gets(arguments: Mapping[str, Any]) -> Arrays:
+    """Each array is dense, and apart from the others."""
+    return {name: as_array(name, value).copy() for name, value in arguments.items()}
+
+
+def _as_function_gets(arguments: Mapping[str, Any]) -> Arrays:
+    """Arrays keep their memory, and an object that is given twice becomes one array."""
+    arrays: Arrays = {}
+    for name, value in arguments.items():
+        twins = [other for other in arrays if _unwrapped(arguments[other]) is _unwrapped(value)]
+        is_twin = twins and not isinstance(value, Output)
+        arrays[name] = arrays[twins[0]] if is_twin else as_array(name, value, wide_scalars=True)
+    return arrays
+
+
+def buffers_among(arrays: Arrays) -> Arrays:
+    return {name: array for name, array in arrays.items() if array.ndim}
+
+
+def _copied(arrays: Arrays, changes: Arrays, kept: Collection[str]) -> Arrays:
+    """Copies with the same strides and overlaps. `changes` has other elements for some, which do not reach into
+    those that are `kept`."""
+    buffers = buffers_among(arrays)
+    contents = {name: elements_of(array) for name, array in buffers.items()}
+    in_order = [*contents.items(), *changes.items(), *((name, contents[name]) for name in kept)]
+    return arrays | laid_out(layouts_of(buffers), in_order)
+
+
+def _have_same_contents(one: Array, other: Array) -> bool:
+    return np.array_equal(elements_of(one).view(np.uint8), elements_of(other).view(np.uint8))
 
 
 def _call(what: str, function: Callable[..., Any], values: Mapping[str, Any]) -> Any:
@@ -72,8 +115,10 @@ class Workloads:
         reference: Reference | None,
         sizes: Sizes | Sequence[Sizes] | None,
         verify_sizes: Sequence[Sizes],
-        wide_scalars: bool = False,
+        is_for_function: bool = False,
     ) -> None:
+        self._reference = reference
+        self._is_for_function = is_for_function
         self.tuned = self._sizes_to_tune(arguments, sizes)
         self.verify_sizes = [{name: int(size) for name, size in each.items()} for each in verify_sizes]
         self.points: list[dict[str, int]] = []
@@ -94,11 +139,10 @@ class Workloads:
         self.names = list(given[0])
         self.tables = {name: dict(value) for name, value in given[0].items() if isinstance(value, Mapping)}
         self.only_written = [name for name, value in given[0].items() if isinstance(value, Output)]
-        self.arrays = [
-            {name: as_array(name, value, wide_scalars) for name, value in each.items() if name not in self.tables}
-            for each in given
-        ]
-        self.expected = [self._expected(reference, *each) for each in zip(self.points, self.arrays)]
+        self._kept = {name for each in given for name, value in each.items() if isinstance(value, Keep)}
+        convert = _as_function_gets if is_for_function else _as_kernel_gets
+        self.arrays = [convert({name: each[name] for name in each if name not in self.tables}) for each in given]
+        self.expected = [self._expected(*each) for each in zip(self.points, self.arrays)]
         if any(each.keys() != self.expected[0].keys() for each in self.expected):
             raise BadInput("`reference` must give the same outputs at every size")
 
@@ -112,13 +156,13 @@ class Workloads:
         listed = [sizes] if isinstance(sizes, Mapping) else list(sizes or [{}])
         return [{name: int(size) for name, size in {**listed[0], **each}.items()} for each in listed]
 
-    def _expected(self, reference: Reference | None, point: Sizes, arrays: dict[str, Array]) -> dict[str, Array]:
-        if reference is None:
+    def _expected(self, point: Sizes, arrays: Arrays) -> Arrays:
+        if self._reference is None:
             return {}
-        outputs: Any = reference
-        if callable(reference):
-            copies = {name: array.copy() if array.ndim else array.item() for name, array in arrays.items()}
-            outputs = _call("reference", reference, {**point, **copies})
+        outputs: Any = self._reference
+        if callable(self._reference):
+            scalars = {name: array.item() for name, array in arrays.items() if not array.ndim}
+            outputs = _call("reference", self._reference, {**point, **_copied(arrays, {}, ()), **scalars})
         if not isinstance(outputs, Mapping):
             if outputs is None or len(self.only_written) != 1:
                 raise BadInput("`reference` must give a dict of the outputs by name, or the array of the only `Output`")
@@ -132,8 +176,58 @@ class Workloads:
                 raise BadInput(f"`reference` gives {want.size} elements of '{name}', which has {buffer.size}")
             if min(want.ndim, buffer.ndim) > 1 and want.squeeze().shape != buffer.squeeze().shape:
                 raise BadInput(f"`reference` gives '{name}' the shape {want.shape}, not {buffer.shape}")
-            expected[name] = want.astype(buffer.dtype) if buffer.dtype.kind in "fc" else want
+            expected[name] = want.astype(buffer.dtype) if buffer.dtype.kind in "fc" else want.copy()
         return expected
+
+    def _with_other_contents(self, reference: Callable[..., Any], arrays: Arrays) -> Arrays:
+        """Varies only the reals that the reference takes. It may know the others from elsewhere."""
+        generator = np.random.default_rng(1)
+        buffers = buffers_among(arrays)
+        kept = [name for name, array in buffers.items() if name in self._kept or array.dtype.kind not in "fc"]
+        varied = {name: array for name, array in named_by(reference, buffers).items() if name not in kept}
+        return _copied(arrays, {name: redrawn(elements_of(each), generator) for name, each in varied.items()}, kept)
+
+    def _second_expected(self, inputs: Sequence[Arrays]) -> list[Arrays]:
+        """Raises ValueError, or whatever the reference raises, if that cannot judge these inputs."""
+        with warnings.catch_warnings(), np.errstate(all="ignore"):
+            warnings.simplefilter("ignore")
+            expected = [self._expected(*each) for each in zip(self.points, inputs)]
+        for first, second in zip(self.expected, expected):
+            for name in first:
+                if (np.isfinite(elements_of(first[name])) & ~np.isfinite(elements_of(second[name]))).any():
+                    raise ValueError(f"'{name}' is no longer finite")
+        return expected
+
+    def _add_second_files(self, folder: Path, tables: dict[str, dict[str, Any]], verify: dict[str, Any]) -> None:
+        """Runs the reference on other inputs too, where it is a function that takes them and there is room."""
+        if not callable(self._reference):
+            return
+        inputs = [self._with_other_contents(self._reference, arrays) for arrays in self.arrays]
+        changed = [
+            name
+            for name in self.arrays[0]
+            if "file" in tables[name]
+            and not all(_have_same_contents(old[name], new[name]) for old, new in zip(self.arrays, inputs))
+        ]
+        if not changed:
+            return
+
+        needed = sum(file.stat().st_size for file in folder.rglob("*"))
+        needed += sum(each[name].nbytes for each in inputs for name in changed)
+        needed += sum(array.nbytes for each in self.expected for array in each.values())
+        if needed > MOST_BYTES:
+            logger.warning("variants are checked on the given contents only: a second set would pass the size limit")
+            return
+        try:
+            expected = self._second_expected(inputs)
+        except Exception as error:
+            logger.warning("variants are checked on the given contents only: on others `reference` fails: %r", error)
+            # A function is likely to need the same structure, and would raise where a kernel only computes nonsense.
+            for name in changed if self._is_for_function else ():
+                tables[name]["keep"] = True
+            return
+        verify["second_inputs"] = self._save_all(folder, "second-input", changed, inputs)
+        verify["second_expected"] = self._save_all(folder, "second-expected", self.expected[0], expected)
 
     def _by_size(self, values: Sequence[Any], most_factors: int) -> Any:
         """An expression that has each value at its size. A list of them fails at any other size."""
@@ -154,6 +248,12 @@ class Workloads:
             np.save(folder / f"{stem}{''.join(f'-{size}' for size in point.values())}.npy", elements_of(array))
         return f"{stem}{''.join(f'-{{{name}}}' for name in self.points[0])}.npy"
 
+    def _save_all(self, folder: Path, stem: str, names: Collection[str], arrays: Sequence[Arrays]) -> dict[str, str]:
+        return {
+            name: self._save(folder, f"{stem}{self.names.index(name)}", [each[name] for each in arrays])
+            for name in names
+        }
+
     def _table(self, folder: Path, name: str, is_changed: bool) -> dict[str, Any]:
         arrays = [each[name] for each in self.arrays]
         flat = elements_of(arrays[0])
@@ -172,6 +272,8 @@ class Workloads:
         table["access"] = "readwrite" if is_changed else "read"
         if not any(elements_of(array).view(np.uint8).any() for array in arrays):
             return table | {"fill": 0}
+        if name in self._kept:
+            table["keep"] = True
         return table | {"file": self._save(folder, f"input{self.names.index(name)}", arrays)}
 
     def write(self, folder: Path, any_may_change: bool = False) -> dict[str, Any]:
@@ -183,10 +285,8 @@ class Workloads:
             for name in self.names
         }
         verify: dict[str, Any] = {"sizes": self.verify_sizes}
-        verify["expected"] = {
-            name: self._save(folder, f"expected{self.names.index(name)}", [each[name] for each in self.expected])
-            for name in expected
-        }
+        verify["expected"] = self._save_all(folder, "expected", expected, self.expected)
+        self._add_second_files(folder, tables, verify)
         if any_may_change:
             changed = (name for name, table in tables.items() if table.get("access") in ("write", "readwrite"))
             verify["unchecked"] = [name for name in changed if name not in expected]

@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from ._arguments import Workloads, as_array
+from ._arguments import Keep, Workloads, as_array
 from ._campaign import Options, PathLike, check_options
 from ._errors import BadInput, Unsupported
 from ._kernel_tuner_results import CacheFile, Record, environment_of, results_of, summary_of
 from ._problem import literal, read_bytes, space_of, tune_problem
+from ._program import logger
 from ._tuning import source_file_for
+from .adapter.memory import elements_of
 
 AXES = "xyz"
 USUAL_BLOCK = (256, 1, 1)
@@ -122,17 +124,33 @@ def _search(strategy: Any, strategy_options: Mapping[str, Any]) -> Options:
 def _workloads(arguments: Sequence[Any], answer: Sequence[Any] | None, sizes: dict[str, int]) -> Workloads:
     if answer is not None and len(answer) != len(arguments):
         raise BadInput("`answer` needs an array or None for each of the `arguments`")
-    named, expected = {}, {}
+    named: dict[str, Any] = {}
+    expected = {}
     for index, value in enumerate(arguments):
         name = f"argument_{index}"
         array = as_array(name, value)
         # The kernel sees an array's memory as it is.
         is_turned = array.ndim > 1 and array.flags.f_contiguous
-        named[name] = array.T if is_turned else array
+        as_seen = array.T if is_turned else array
+        named[name] = Keep(as_seen) if isinstance(value, Keep) else as_seen
         if answer is not None and answer[index] is not None:
             want = as_array(name, answer[index], wide_scalars=True)
             expected[name] = want.reshape(array.shape).T if is_turned and want.size == array.size else want
     return Workloads(named, expected or None, sizes, ())
+
+
+def _outputs_that_prove_nothing(workloads: Workloads, atol: float) -> list[str]:
+    """Those whose answer is met by zeros, or by what they held before. The farm refuses such a check unless it is
+    declared, but Kernel Tuner runs it."""
+    found = []
+    for name, answer in workloads.expected[0].items():
+        expected = elements_of(answer)
+        for what, contents in (("zeros", 0), ("its initial contents", elements_of(workloads.arrays[0][name]))):
+            if np.allclose(contents, expected, RELATIVE_TOLERANCE, atol, equal_nan=True):
+                logger.warning("the `answer` for %s is met by %s, so a kernel that does no work passes", name, what)
+                found.append(name)
+                break
+    return found
 
 
 def tune_kernel(
@@ -159,6 +177,7 @@ def tune_kernel(
     strategy_options: Mapping[str, Any] | None = None,
     cache: PathLike | None = None,
     metrics: Mapping[str, Callable[[Record], Any]] | None = None,
+    allow: Sequence[str] = (),
     **others: Any,
 ) -> tuple[list[Record], dict[str, Any]]:
     """Takes Kernel Tuner's arguments, and the options of `tune`, and returns its results and environment."""
@@ -210,7 +229,12 @@ def tune_kernel(
         "options": compiler_words,
         "defines": {name: value for name, value in defines.items() if name not in tune_params},
         "launch": [{"kernel": kernel_name, "arguments": workloads.names, "local": local, "groups": groups}],
-        "verify": {"rtol": RELATIVE_TOLERANCE, "atol": atol},
+        "verify": {
+            "rtol": RELATIVE_TOLERANCE,
+            "atol": atol,
+            "constant": _outputs_that_prove_nothing(workloads, atol),
+            "allow": allow,
+        },
     }
     options: Any = _search(strategy, strategy_options or {})
     options |= {"no_verify": not workloads.expected[0], "progress": False if quiet else None}

@@ -1,7 +1,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-TRIAL_FIELDS = ("status", "time_ms", "compile_ms", "evidence", "id")
+TRIAL_FIELDS = ("status", "time_ms", "compile_ms", "evidence", "id", "reused")
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,11 @@ class Best:
     def of(cls, details: dict[str, Any]) -> "Best":
         match = details.get("match", "exact")
         return cls(details["config"], details["time_ms"], match, details.get("metrics", {}), details)
+
+    @property
+    def checked(self) -> dict[str, Any] | None:
+        """Against what, on which inputs and at which sizes it was checked, where that is known."""
+        return self.details.get("checked")
 
 
 def records_of(document: dict[str, Any]) -> list[dict[str, Any]]:

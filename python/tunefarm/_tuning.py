@@ -10,14 +10,14 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import adapter
-from ._arguments import Arguments, Reference, Sizes, Workloads
+from ._arguments import Arguments, Reference, Sizes, Workloads, buffers_among
 from ._campaign import Options, PathLike, check_options, flags_of, run_campaign, store_flags
 from ._errors import BadInput
-from ._packing import check_signature, packed
+from ._packing import ADAPTER, check_signature, packed
 from ._problem import Constraints, Parameters, literal, read_bytes, space_of, tune_problem
 from ._program import run
 from ._results import Best, Result
+from .adapter.memory import LAYOUTS, layouts_of
 
 if TYPE_CHECKING:
     from typing import Unpack
@@ -63,6 +63,8 @@ def tune(
     include_dirs: Sequence[PathLike] = (),
     rtol: Expression | None = None,
     atol: Expression | None = None,
+    constant: Sequence[str] = (),
+    allow: Sequence[str] = (),
     flops: Expression | None = None,
     bytes: Expression | None = None,
     **options: Unpack[Options],
@@ -91,7 +93,7 @@ def tune(
         "default": default,
         "defines": defines,
         "launch": [launch],
-        "verify": {"rtol": rtol, "atol": atol},
+        "verify": {"rtol": rtol, "atol": atol, "constant": constant, "allow": allow},
     }
     return tune_problem(problem, {file: text.encode()}, workloads, options)
 
@@ -115,6 +117,7 @@ def tune_function(
     python: PathLike | None = None,
     rtol: Expression | None = None,
     atol: Expression | None = None,
+    constant: Sequence[str] = (),
     **options: Unpack[Options],
 ) -> Result:
     """Tunes any callable, in processes of the farm's workers.
@@ -123,23 +126,21 @@ def tune_function(
     return a dict of metrics, and in that its own `time_ms`; otherwise the call is timed.
     """
     check_options(options)
-    workloads = Workloads(arguments or {}, reference, sizes, verify_sizes, wide_scalars=True)
+    workloads = Workloads(arguments or {}, reference, sizes, verify_sizes, is_for_function=True)
     check_signature(function, list(parameters), [*workloads.names, *workloads.points[0]])
-    target, travelling = packed(function)
-    for file in map(Path, files):
-        travelling[file.name if file.is_absolute() or ".." in file.parts else str(file)] = read_bytes(file)
-    layouts = [
-        [point, {name: [array.shape, array.dtype.name] for name, array in arrays.items() if array.ndim}]
-        for point, arrays in zip(workloads.points, workloads.arrays)
-    ]
-    travelling["tunefarm_adapter.py"] = Path(adapter.__file__).read_bytes()
-    travelling[adapter.LAYOUTS] = json.dumps(layouts).encode()
+    listed = {
+        file.name if file.is_absolute() or ".." in file.parts else str(file): read_bytes(file)
+        for file in map(Path, files)
+    }
+    target, travelling = packed(function, listed)
+    layouts = [[point, layouts_of(buffers_among(arrays))] for point, arrays in zip(workloads.points, workloads.arrays)]
+    travelling[LAYOUTS] = json.dumps(layouts).encode()
     interpreter = os.fspath(python or ("python3" if options.get("coordinator") else sys.executable))
     if os.sep in interpreter and not options.get("coordinator"):
         interpreter = os.path.abspath(interpreter)
     command = {
         "files": list(travelling),
-        "serve": [literal(word) for word in (interpreter, "-B", "tunefarm_adapter.py", target)],
+        "serve": [literal(word) for word in (interpreter, "-B", "-m", ADAPTER, target)],
         "device": needs,
         "minimize": minimize,
         "maximize": maximize,
@@ -149,7 +150,7 @@ def tune_function(
         "name": name or getattr(function, "__name__", "function").strip("<>"),
         "default": default,
         "command": command,
-        "verify": {"rtol": rtol, "atol": atol},
+        "verify": {"rtol": rtol, "atol": atol, "constant": constant},
     }
     return tune_problem(problem, travelling, workloads, options)
 

@@ -60,7 +60,7 @@ def test_the_reference_is_called_for_each_size_and_only_the_right_variant_wins()
         return {"out": 2 * x}
 
     result = tune_scale(reference=reference, verify_sizes=[{"n": 7}], strategy="exhaustive", progress=seen.append)
-    assert called == [64, 7]
+    assert called == [64, 7, 64, 7]
     assert [(each["MODE"], each["n"], each["status"]) for each in result.trials] == [
         (0, 64, "ok"),
         (1, 64, "wrong_result"),

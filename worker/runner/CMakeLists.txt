@@ -1,5 +1,6 @@
 tunefarm_library(runner
   SOURCES compile_handler.cpp devices/command/build_folder.cpp devices/command/data.cpp devices/command/device.cpp
+          devices/command/activity.cpp
           devices/command/process.cpp devices/command/program_subject.cpp devices/command/protocol.cpp
           devices/command/session.cpp devices/noise.cpp devices/replay.cpp devices/sim/device.cpp
           devices/sim/layouts.cpp devices/sim/simulated_subject.cpp devices/sim/timer.cpp devices/sim/verifier.cpp

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sys/wait.h>
 
+#include <csignal>
 #include <cstring>
 #include <fstream>
 
@@ -66,6 +67,25 @@ Reply with_time(Reply reply, bool needs_time, double wall_seconds) {
     throw VariantFailure(Status::kLaunchError,
                          R"(its reply has no "time_ms"; clock = "wall" times it from outside)");
   return reply;
+}
+
+// Returns whether the evidence has the words with which Python, C++, libc, CUDA, OpenCL or XLA report a lack
+// of memory, or the signal with which Linux answers one.
+bool shows_lack_of_memory(const VariantFailure& failure) {
+  const std::string evidence = lower_case(failure.what());
+  const std::vector<std::string> signs{"memoryerror",
+                                       "bad_alloc",
+                                       "out of memory",
+                                       "out_of_memory",
+                                       "out_of_host_memory",
+                                       "allocate memory",
+                                       "memory allocation",
+                                       "allocation_failure",
+                                       "alloc_failed",
+                                       "resource_exhausted",
+                                       lower_case(describe_exit(SIGKILL))};
+  return std::ranges::any_of(
+      signs, [&](const std::string& sign) { return evidence.find(sign) != std::string::npos; });
 }
 
 }  // namespace
@@ -140,10 +160,30 @@ Reply BuildFolder::run_once(const Request& request, PhaseReporter& phases) const
   return with_time(has_reply ? parse_reply(line) : Reply(), request.needs_time, process.ending().seconds);
 }
 
+void BuildFolder::end_server_if_busy() {
+  if (server_ && !server_->comes_to_rest()) server_.reset();
+}
+
+// Sends the request to a server that is at rest. Where one runs out of memory after earlier requests, those
+// may have filled it, so a new one is asked.
+Reply BuildFolder::ask_server(const Request& request, PhaseReporter& phases) {
+  if (server_command_ != request.command) end_server();
+  end_server_if_busy();
+  const bool has_served = server_.has_value();
+  try {
+    return exchange_with_server(request, phases);
+  } catch (const VariantFailure& failure) {
+    if (!has_served || !request.restore_files || !shows_lack_of_memory(failure)) throw;
+  }
+  end_server();
+  request.restore_files();
+  return exchange_with_server(request, phases);
+}
+
 // Sends the request to the server, and starts that if needed. A new request also gets the compile time limit,
 // as the server may compile for it.
-Reply BuildFolder::ask_server(const Request& request, PhaseReporter& phases) {
-  if (!server_ || server_command_ != request.command) {
+Reply BuildFolder::exchange_with_server(const Request& request, PhaseReporter& phases) {
+  if (!server_) {
     server_.emplace(server_command_ = request.command, folder());
     answered_.clear();
   }

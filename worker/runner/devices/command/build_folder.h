@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <set>
 
@@ -25,10 +26,14 @@ class BuildFolder {
     bool serves;  // whether the program stays alive between requests
     std::string line;
     bool needs_time;  // whether the program reports the time; otherwise the wall clock is used
+    std::function<void()> restore_files;  // if given, a server that runs out of memory may be asked anew
   };
   // Sends the request to a new process, or to the server, and returns a reply with at least one time.
   Reply run(const Request& request, PhaseReporter& phases);
   void end_server() { server_.reset(); }
+  // Ends the server if it leaves a thread or a child at work, which would slow the next runs. Call it once
+  // the outputs are read, so that late work does not count, and while the device is still held.
+  void end_server_if_busy();
 
  private:
   struct Folder {
@@ -41,6 +46,7 @@ class BuildFolder {
 
   Reply run_once(const Request& request, PhaseReporter& phases) const;
   Reply ask_server(const Request& request, PhaseReporter& phases);
+  Reply exchange_with_server(const Request& request, PhaseReporter& phases);
 
   Folder folder_;
   std::vector<std::string> build_;

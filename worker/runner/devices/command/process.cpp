@@ -8,11 +8,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
-#include <fstream>
-
-#include "common/text.h"
+#include <utility>
 
 namespace tunefarm::command {
 namespace {
@@ -35,18 +34,6 @@ File without_blocking(File file) {
   return file;
 }
 
-void kill_children() {
-  std::error_code gone;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc", gone)) {
-    const std::optional<pid_t> pid = parse_number<pid_t>(entry.path().filename().native());
-    std::string line;
-    if (!pid || !std::getline(std::ifstream(entry.path() / "stat"), line, '\0')) continue;
-    const std::vector<std::string_view> after_name =
-        split(std::string_view(line).substr(line.rfind(')')), ' ');
-    if (parse_number<pid_t>(after_name.at(2)) == getpid()) kill(*pid, SIGKILL);
-  }
-}
-
 // Waits until the program ends, or SIGTERM says that it must. The program is left unreaped, so that the id of
 // its process group is not reused.
 void await_end_of(pid_t program, const sigset_t& signals) {
@@ -63,7 +50,7 @@ void await_end_of(pid_t program, const sigset_t& signals) {
 void kill_orphans() {
   for (pid_t reaped = 0; (reaped = waitpid(-1, nullptr, WNOHANG)) >= 0;) {
     if (reaped > 0) continue;
-    kill_children();
+    for (const pid_t child : children_of(getpid())) kill(child, SIGKILL);
     waitpid(-1, nullptr, 0);
   }
 }

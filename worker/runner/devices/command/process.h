@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/system.h"
+#include "worker/runner/devices/command/activity.h"
 
 namespace tunefarm::command {
 
@@ -29,6 +30,8 @@ class Process {
   // Waits until the program ends, prints too much, or runs out of time, or until it prints a whole line if
   // `wants_line`.
   Event await(double seconds, bool wants_line);
+  // Waits until no thread of the program or its descendants is at work. Returns false if one stays so.
+  bool comes_to_rest() { return watch_.comes_to_rest(keeper_); }
 
   [[nodiscard]] const std::string& output() const { return output_; }
   [[nodiscard]] const std::string& errors() const { return errors_; }
@@ -54,6 +57,7 @@ class Process {
   std::string output_;
   std::string errors_;
   Ending ending_;
+  ActivityWatch watch_;
 };
 
 }  // namespace tunefarm::command

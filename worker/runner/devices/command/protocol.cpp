@@ -94,6 +94,7 @@ std::string request_for(const Plan& plan, const Sizes& sizes, const Config& conf
                          : spec.access == Access::kWrite ? "write"
                                                          : "readwrite";
     described.update({{"count", argument.count}, {"access", access}, {"file", file_of_buffer(spec.name)}});
+    if (spec.may_vary()) described["varies"] = true;
   }
   return dump({{"config", json_of(config)}, {"sizes", json_of(sizes)}, {"arguments", std::move(arguments)}}) +
          "\n";

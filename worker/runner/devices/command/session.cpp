@@ -86,9 +86,10 @@ Reply CommandSession::run(const Variant& variant, const Config& baseline, PhaseR
     data.lay_out(build_folder.folder());
     Reply reply =
         build_folder.run({plan.run, commands.variant.serves, request_for(plan, variant.sizes, variant.config),
-                          !commands.uses_wall_clock},
+                          !commands.uses_wall_clock, [&] { data.lay_out(build_folder.folder()); }},
                          phases);
     data.verify(build_folder.folder(), reply);
+    build_folder.end_server_if_busy();
     return reply;
   } catch (const VariantFailure&) {
     build_folders_.pop_front();  // who knows what it has left there
