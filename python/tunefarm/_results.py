@@ -1,7 +1,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-TRIAL_FIELDS = ("status", "time_ms", "compile_ms", "evidence", "id", "reused")
+TRIAL_FIELDS = ("status", "time_ms", "compile_ms", "evidence", "id")
+SHARED_WITH_WINNER = ("device", "size", "verified", "checked")
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Result:
     def winners(self) -> list[Best]:
         """One for each device class and size that has one; its `details` name both."""
         return [
-            Best.of(search["best"] | {"device": search["device"], "size": search["size"]})
+            Best.of(search["best"] | {key: search[key] for key in SHARED_WITH_WINNER if key in search})
             for search in self.details["results"]
             if search["best"]
         ]

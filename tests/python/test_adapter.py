@@ -123,6 +123,17 @@ def test_work_that_is_left_to_a_thread_is_in_the_time_or_spoils_the_result():
         assert reply.get("status") == "wrong_result" or (reply["out"] != x).any() or max(reply["time_ms"]) >= 5
 
 
+def test_an_output_that_changes_after_the_call_is_a_wrong_result():
+    source = """
+    def work(out):
+        while True:
+            out += 1
+    def f(x, out): threading.Thread(target=work, args=[out], daemon=True).start()
+    """
+    replies = replies_of(source, requests=3, x=np.ones(4_000_000, np.float32), varies=False)
+    assert "'out' was still being written after the function had returned" in [each.get("error") for each in replies]
+
+
 def test_work_that_is_left_on_a_stream_is_in_the_time(sandbox):
     Path("driver.c").write_text(
         "#include <unistd.h>\nstatic int queued;\nvoid launch(void) { queued = 5000; }\n"

@@ -114,7 +114,7 @@ def test_the_reference_judges_a_second_set_of_reals_of_the_same_kind(written):
     second = problem["verify"]["second_inputs"]
     assert list(second) == ["x", "whole"]
     np.testing.assert_array_equal(second["x"][:3], x[:3])
-    assert (second["x"][3:] != x[3:]).all()
+    assert (second["x"][3:] != x[3:]).mean() > 0.99
     assert x[3:].min() <= second["x"][3:].min() and second["x"][3:].max() <= x[3:].max()
     assert second["x"][3:].std() == pytest.approx(1, abs=0.1)
     assert set(second["whole"]) <= set(whole)

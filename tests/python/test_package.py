@@ -191,3 +191,9 @@ tunefarm.tune_function(lambda: (began.touch(), time.sleep(999)), parameters={{}}
     if on_lab:
         status = json.loads(subprocess.check_output([TUNEFARM, "status", "--json"]))
         assert status["campaigns"][0]["state"] == "cancelled"
+
+
+def test_a_winner_says_what_it_was_checked_against_where_the_command_does():
+    search = {"best": {"config": {}, "time_ms": 1}, "device": {}, "size": {}}
+    searches = [search | {"checked": {"reference": "files"}}, search]
+    assert [each.checked for each in tunefarm.Result({"results": searches}).winners] == [{"reference": "files"}, None]

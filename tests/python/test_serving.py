@@ -102,7 +102,9 @@ def test_a_result_that_is_remembered_by_shape_is_wrong_unless_the_input_is_kept(
         out[:] = np.sort(x) if WAY == "plain" else known.setdefault(x.shape, np.sort(x))
 
     x = np.random.default_rng(0).random(1000, dtype=np.float32)
-    for given, status in ((x, "wrong_result"), (tunefarm.Keep(x), "ok")):
+    for given, status in ((tunefarm.Keep(x), "ok"), (x, "wrong_result")):
         arguments = {"x": given, "out": tunefarm.Output(1000)}
-        trials = trials_of(ordered, ["plain", "by_shape"], arguments=arguments, reference={"out": np.sort(x)})
+        trials = trials_of(
+            ordered, ["plain", "by_shape"], arguments=arguments, reference={"out": np.sort(x)}, fresh=True
+        )
         assert [each["status"] for each in trials] == ["ok", status]
