@@ -218,6 +218,7 @@ void add_argument(Hasher& hasher, const BoundArgument& argument, const Problem& 
   if (spec.step || spec.has_either_sign)
     hasher.add(fmt::format("{:.20g} {}", argument.step, spec.has_either_sign));
   if (spec.is_unchecked) hasher.add("unchecked");
+  if (spec.is_kept) hasher.add("kept");
   hasher.add_double(argument.rtol).add_double(argument.atol.value_or(-1));
   for (const std::string& path : {argument.file, argument.expected_file}) {
     hasher.add(path.empty() ? "" : problem.files.entries().at(path).hash);

@@ -2,6 +2,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 TRIAL_FIELDS = ("status", "time_ms", "compile_ms", "evidence", "id")
+SHARED_WITH_WINNER = ("device", "size", "verified", "checked")
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,11 @@ class Best:
     def of(cls, details: dict[str, Any]) -> "Best":
         match = details.get("match", "exact")
         return cls(details["config"], details["time_ms"], match, details.get("metrics", {}), details)
+
+    @property
+    def checked(self) -> dict[str, Any] | None:
+        """Against what, on which inputs and at which sizes it was checked, where that is known."""
+        return self.details.get("checked")
 
 
 def records_of(document: dict[str, Any]) -> list[dict[str, Any]]:
@@ -49,7 +55,7 @@ class Result:
     def winners(self) -> list[Best]:
         """One for each device class and size that has one; its `details` name both."""
         return [
-            Best.of(search["best"] | {"device": search["device"], "size": search["size"]})
+            Best.of(search["best"] | {key: search[key] for key in SHARED_WITH_WINNER if key in search})
             for search in self.details["results"]
             if search["best"]
         ]

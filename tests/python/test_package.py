@@ -60,7 +60,7 @@ def test_the_reference_is_called_for_each_size_and_only_the_right_variant_wins()
         return {"out": 2 * x}
 
     result = tune_scale(reference=reference, verify_sizes=[{"n": 7}], strategy="exhaustive", progress=seen.append)
-    assert called == [64, 7]
+    assert called == [64, 7, 64, 7]
     assert [(each["MODE"], each["n"], each["status"]) for each in result.trials] == [
         (0, 64, "ok"),
         (1, 64, "wrong_result"),
@@ -191,3 +191,9 @@ tunefarm.tune_function(lambda: (began.touch(), time.sleep(999)), parameters={{}}
     if on_lab:
         status = json.loads(subprocess.check_output([TUNEFARM, "status", "--json"]))
         assert status["campaigns"][0]["state"] == "cancelled"
+
+
+def test_a_winner_says_what_it_was_checked_against_where_the_command_does():
+    search = {"best": {"config": {}, "time_ms": 1}, "device": {}, "size": {}}
+    searches = [search | {"checked": {"reference": "files"}}, search]
+    assert [each.checked for each in tunefarm.Result({"results": searches}).winners] == [{"reference": "files"}, None]

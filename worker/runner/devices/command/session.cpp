@@ -86,17 +86,17 @@ Reply CommandSession::run(const Variant& variant, const Config& baseline, PhaseR
   try {
     const DeviceHold hold(DeviceUse::kTime, phases);
     const bool is_fresh = variant.inputs == Inputs::kFresh;
-    if (is_fresh) {
-      data.lay_out_fresh(build_folder.folder());
-    } else {
-      data.lay_out(build_folder.folder());
-    }
+    const auto lay_out = [&] {
+ return is_fresh ? data.lay_out_fresh(build_folder.folder()) : data.lay_out(build_folder.folder());
+};
+    lay_out();
     Reply reply =
         build_folder.run({plan.run, commands.variant.serves, request_for(plan, variant.sizes, variant.config),
-                          !commands.uses_wall_clock},
+                          !commands.uses_wall_clock, lay_out},
                          phases);
     if (!is_fresh) data.verify(build_folder.folder(), reply);
     data.clear_away(build_folder.folder(), reply);
+    build_folder.end_server_if_busy();
     return reply;
   } catch (const VariantFailure&) {
     build_folders_.pop_front();  // who knows what it has left there
