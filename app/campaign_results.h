@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,8 @@ struct CampaignResults {
   struct Run {
     RunReport report;
     std::optional<Roofline> roofline;
+    std::vector<Sizes> checked_sizes;  // those of the problem's own at which the winner passed
+    size_t stored_trials = 0;          // those that this command did not have to measure
 
     // Returns whether the run has ended without a winner.
     [[nodiscard]] bool has_failed() const { return report.finished && report.standings.empty(); }
@@ -34,8 +37,15 @@ struct CampaignResults {
   [[nodiscard]] bool has_succeeded() const;
 };
 
-// Reads a campaign's results as of the given progress. Throws StoreError if the store lacks a part of them.
-CampaignResults read_results(const wire::Progress& campaign, const Problem& problem, StoreReader& store,
-                             const std::filesystem::path& data_dir, const Reporter& reporter);
+// The lengths of runs' logs at one moment, by the run's id.
+using LogLengths = std::map<std::string, uint64_t>;
+// Returns those of the runs that a campaign for this problem may take up again.
+LogLengths log_lengths_of(const Problem& problem, StoreReader& store);
+
+// Reads a campaign's results as of the given progress. `before` is from before it was submitted. Throws
+// StoreError if the store lacks a part of them.
+CampaignResults read_results(const wire::Progress& campaign, const Problem& problem, const LogLengths& before,
+                             StoreReader& store, const std::filesystem::path& data_dir,
+                             const Reporter& reporter);
 
 }  // namespace tunefarm::app

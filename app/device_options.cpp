@@ -2,6 +2,7 @@
 
 #include "app/catalog_lookup.h"
 #include "app/option_values.h"
+#include "choice/freshness.h"
 #include "common/backend_traits.h"
 #include "common/hardware/built_in.h"
 #include "common/hardware/identity.h"
@@ -65,7 +66,14 @@ void DeviceFilter::apply(Catalog& catalog) const {
   const auto is_other = [&](const auto& record) { return !passes(record.device); };
   std::erase_if(catalog.profiles, is_other);
   std::erase_if(catalog.portfolios, is_other);
-  std::erase_if(catalog.measurements, is_other);
+  // A hazard counts on every device, so those that other devices have found stay.
+  for (Measurements& measured : catalog.measurements) {
+    if (!is_other(measured)) continue;
+    const bool is_fresh = source_changes(catalog, measured).empty();
+    std::erase_if(measured.entries,
+                  [&](const Measurements::Entry& entry) { return !is_fresh || !entry.hazard; });
+  }
+  std::erase_if(catalog.measurements, [](const Measurements& measured) { return measured.entries.empty(); });
   std::erase_if(catalog.pins, [&](const Pin& pin) { return is_other(pin.profile); });
 }
 

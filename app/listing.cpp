@@ -30,7 +30,8 @@ std::vector<Listed> list_profiles(const Catalog& catalog, const std::optional<De
         !is_a_source(profile.source_hash)
             ? nullptr
             : wrong.find(profile.config, WrongResults::Use::kOnOwnResults, profile.source_hash);
-    if (evidence != nullptr) stale.push_back("not used: " + WrongResults::describe(*evidence));
+    if (evidence != nullptr)
+      stale.push_back("not used: " + WrongResults::describe(*evidence, profile.config));
     listed.push_back({profile, state, std::move(stale)});
   };
 

@@ -116,16 +116,17 @@ Submitted submit(const SubmitOptions& options, const Reporter& reporter, const P
   Client& client = connect();
   warn_of_takeover(submission.problem, client, reporter);
 
+  const bool waits = options.wait || options.deadline;
+  const LogLengths before = waits ? log_lengths_of(submission.problem, client) : LogLengths();
   CampaignWatcher watcher(client, submission.message);
   const std::string campaign = watcher.progress().campaign();
   listener.on_submitted(watcher.progress());
   if (submission.problem.commands() && watcher.progress().runs().empty())
     reporter.info("only a worker with --allow-commands takes this problem");
 
-  const bool waits = options.wait || options.deadline;
   const auto read = [&] {
-    return read_results(watcher.progress(), submission.problem, client, options.tune.store.data_folder(),
-                        reporter);
+    return read_results(watcher.progress(), submission.problem, before, client,
+                        options.tune.store.data_folder(), reporter);
   };
   catch_stop_signals();
   try {

@@ -66,6 +66,7 @@ CampaignResults tune(const TuneOptions& options, const Reporter& reporter, const
   check_can_tune(options, problem, devices, reporter);
   warn_of_takeover(problem, open_store(), reporter);
   warn_unless_durable(*access, reporter);
+  const LogLengths before = log_lengths_of(problem, open_store());
 
   catch_stop_signals();
   const std::filesystem::path data_dir = options.store.data_folder();
@@ -81,7 +82,8 @@ CampaignResults tune(const TuneOptions& options, const Reporter& reporter, const
   const double lasted_s = steady_seconds() - ready_at;
 
   // The results are read over a new connection, as the server may have restarted meanwhile.
-  CampaignResults results = read_results(end, problem, store.emplace(access->address()), data_dir, reporter);
+  CampaignResults results =
+      read_results(end, problem, before, store.emplace(access->address()), data_dir, reporter);
   if (options.reports_wall_clock)
     results.wall_clock = wall_clock_of(end, worker_flags.size(), ready_at - began_at, lasted_s);
   return results;

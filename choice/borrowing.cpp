@@ -103,7 +103,9 @@ std::optional<Answer> Lenders::lend() {
     answer.worst_slowdown = std::max(answer.worst_slowdown.value_or(1), slowdown);
     answer.size_was_tuned = answer.size_was_tuned && inquiry_.is_at_size(lender);
     answer.verified = answer.verified && lender.verified;
-    if (answer.stale.empty()) answer.stale = inquiry_.source_changes(lender);
+    if (!answer.stale.empty() || !is_a_source(lender.source_hash)) continue;
+    answer.stale = inquiry_.source_changes(lender);
+    answer.source_hash = lender.source_hash;
   }
   answer.expected_loss = loss_of_one_left_out();
   answer.time = inquiry_.nearest_time(answer.config);

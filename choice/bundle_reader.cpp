@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "choice/assurance_format.h"
 #include "choice/bundle.h"
 #include "common/gzip.h"
 #include "common/text.h"
@@ -35,8 +36,18 @@ class Part {
       parts.emplace_back(item, file_, fmt::format("{}[{}]", path_, parts.size()));
     return parts;
   }
+  [[nodiscard]] std::vector<Part> items_if_any() const { return is_null() ? std::vector<Part>() : items(); }
 
   [[nodiscard]] std::string text() const { return as<std::string>(json_.is_string(), "text"); }
+  [[nodiscard]] std::optional<std::string> text_if_any() const {
+    return is_null() ? std::nullopt : std::optional(text());
+  }
+  // Returns the index of its text among the names. `kind` says in an error what they are names of.
+  [[nodiscard]] size_t choice(const std::string& kind, const std::vector<std::string>& names) const {
+    const auto found = std::ranges::find(names, text());
+    if (found == names.end()) fail(unknown_name(kind, text(), names));
+    return static_cast<size_t>(found - names.begin());
+  }
   [[nodiscard]] bool truth() const { return as<bool>(json_.is_boolean(), "true or false"); }
   [[nodiscard]] double number() const {
     return as<double>(json_.is_number() && json_ >= 0, "a number that is not negative");
@@ -120,6 +131,28 @@ Record read_origin(const Part& part, const Descriptor& device) {
   return record;
 }
 
+CheckRecord read_check(const Part& part) {
+  CheckRecord check{.coverage = {.condition = part["size_condition"].text_if_any()}};
+  for (const Part& sizes : part["passed_sizes"].items()) check.coverage.passed.push_back(sizes.sizes());
+  for (const Part& sizes : part["failed_sizes"].items()) check.coverage.failed.push_back(sizes.sizes());
+  for (const Part& inputs : part["other_inputs"].items()) check.other_inputs.push_back(inputs.text());
+  if (const Part floor = part["floor"]; !floor.is_null())
+    check.floor = {floor["time_ms"].number(), floor["limit"].text()};
+  return check;
+}
+
+Assurance read_assurance(const Part& part) {
+  Assurance assurance{.reference = static_cast<Assurance::Reference>(
+                          part["reference"].choice("reference", reference_names())),
+                      .doubt = part["doubt"].text_if_any()};
+  for (const auto& input : part["inputs"].config())
+    assurance.inputs[input.first] = part["inputs"][input.first].text();
+  if (!part["passed_sizes"].is_null()) assurance.check = read_check(part);
+  if (const Part sanitizer = part["sanitizer"]; !sanitizer.is_null())
+    assurance.sanitizing = {sanitizer["ran"].truth(), sanitizer["remark"].text()};
+  return assurance;
+}
+
 // The limit of a Unix time, in seconds. Any earlier time still makes a date, and fits 64 bits as
 // microseconds.
 constexpr uint64_t kEndOfTime = uint64_t{1} << 37;
@@ -147,6 +180,7 @@ Profile read_profile(const Part& part, const std::string& name, const Descriptor
   for (const Part& sizes : part["checked_sizes"].items()) profile.checked_sizes.push_back(sizes.sizes());
   for (const Part& runner_up : part["rivals"].items())
     profile.runners_up.push_back({runner_up["config"].config(), runner_up["time_ms"].time()});
+  if (!part["checked"].is_null()) profile.assurance = read_assurance(part["checked"]);
   profile.campaign = part["campaign"].text();
   profile.problem_hash = part["problem_hash"].text();
   profile.check_key = part["check_key"].text();
@@ -217,14 +251,27 @@ Measurements read_rows(const Part& part, const Descriptor& device) {
     for (const Part& cost : part["costs"].items(measured.entries.size()))
       (entry++)->cost = stored_figure(cost.number());
   }
+
+  const auto entry_of = [&](const Part& addition) -> Measurements::Entry& {
+    return measured.entries[static_cast<size_t>(addition["row"].whole(measured.entries.size()))];
+  };
+  for (const Part& check : part["checks"].items_if_any()) {
+    Measurements::Entry& entry = entry_of(check);
+    if (entry.status != Status::kOk || !entry.is_checked) check["row"].fail("that row has passed no check");
+    entry.check = std::make_shared<const CheckRecord>(read_check(check));
+  }
+  for (const Part& finding : part["hazards"].items_if_any()) {
+    Measurements::Entry& entry = entry_of(finding);
+    if (entry.status != Status::kWrongResult) finding["row"].fail("that row is no wrong result");
+    entry.hazard = static_cast<Hazard>(finding["hazard"].choice("hazard", hazard_names()));
+  }
   return measured;
 }
 
 Method read_method(const Part& part) {
   const std::vector<std::string> names = objective_names();
-  const std::string name = part["objective"].is_null() ? names[0] : part["objective"].text();
-  const auto found = std::ranges::find(names, name);
-  if (found == names.end()) part["objective"].fail(unknown_name("objective", name, names));
+  const std::string& name =
+      names[part["objective"].is_null() ? 0 : part["objective"].choice("objective", names)];
   return {name, !part["cold_cache"].is_null() && part["cold_cache"].truth()};
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "choice/assurance_format.h"
 #include "choice/bundle.h"
 #include "common/backend_traits.h"
 #include "common/json_value.h"
@@ -75,8 +76,6 @@ Json origin_json(const Record& record) {
 }
 
 Json profile_json(const Catalog& catalog, const Profile& profile) {
-  Json checked = Json::array();
-  for (const Sizes& sizes : profile.checked_sizes) checked.push_back(json_of(sizes));
   Json runners_up = Json::array();
   for (const auto& [config, time_ms] : profile.runners_up)
     runners_up.push_back({{"config", json_of(config)}, {"time_ms", time_ms}});
@@ -87,7 +86,7 @@ Json profile_json(const Catalog& catalog, const Profile& profile) {
               {"samples_ms", profile.timing.samples_ms},
               {"flops", or_null(profile.flops)},
               {"bytes", or_null(profile.bytes)},
-              {"checked_sizes", checked},
+              {"checked_sizes", json_of(profile.checked_sizes)},
               {"rivals", runners_up},
               {"build", build_json(catalog, profile)},
               {"campaign", profile.campaign},
@@ -97,6 +96,7 @@ Json profile_json(const Catalog& catalog, const Profile& profile) {
   if (profile.timing.cost)
     object.update({{"energy_mj", profile.timing.energy_mj.value_or(0)}, {"cost", *profile.timing.cost}});
   if (!profile.timing.metrics.empty()) object["metrics"] = profile.timing.metrics;
+  if (profile.assurance) object["checked"] = json_of(*profile.assurance);
   object.update(origin_json(profile));
   return object;
 }
@@ -107,6 +107,8 @@ Json measurements_json(const Measurements& measured) {
   std::vector<std::vector<std::string>> layouts;
   Json rows = Json::array();
   std::vector<double> costs;
+  Json checks = Json::array();
+  Json hazards = Json::array();
   for (const Measurements::Entry& entry : measured.entries) {
     std::vector<std::string> names;
     Json values = Json::array();
@@ -116,6 +118,10 @@ Json measurements_json(const Measurements& measured) {
     }
     const auto layout = std::ranges::find(layouts, names) - layouts.begin();
     if (layout == std::ssize(layouts)) layouts.push_back(std::move(names));
+    if (entry.check) checks.emplace_back(Json{{"row", rows.size()}}).update(json_of(*entry.check));
+    if (entry.hazard)
+      hazards.push_back(
+          {{"row", rows.size()}, {"hazard", hazard_names().at(static_cast<size_t>(*entry.hazard))}});
     rows.push_back({layout, std::move(values), to_string(entry.status), entry.time_ms, entry.is_checked});
     costs.push_back(entry.cost.value_or(0));
   }
@@ -125,6 +131,8 @@ Json measurements_json(const Measurements& measured) {
   object["parameters"] = layouts;
   object["rows"] = std::move(rows);
   if (std::ranges::count(costs, 0) < std::ssize(costs)) object["costs"] = costs;
+  if (!checks.empty()) object["checks"] = std::move(checks);
+  if (!hazards.empty()) object["hazards"] = std::move(hazards);
   return object;
 }
 

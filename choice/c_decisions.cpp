@@ -7,6 +7,7 @@
 #include <set>
 #include <span>
 
+#include "choice/assurance_format.h"
 #include "choice/device_groups.h"
 #include "choice/stages.h"
 #include "common/c_string.h"
@@ -112,7 +113,13 @@ class DecisionWriter {
     for (const decisions::Restriction& restriction : candidate.restrictions)
       conditions.push_back(tables_.add_expression(restriction.unless.value_or(never)));
     const int variant = add_variant(candidate.answer.config);
-    return fmt::format("{{{}, {}}}", variant, tables_.add_indices(conditions));
+    const std::string restrictions = tables_.add_indices(conditions);
+
+    conditions.clear();
+    for (const Expression& condition : candidate.verified_where)
+      conditions.push_back(tables_.add_expression(condition));
+    return fmt::format("{{{}, {}, {}, {}}}", variant, restrictions, tables_.add_indices(conditions),
+                       c_literal(reference_name(candidate.answer.assurance)));
   }
 
   // Returns the index of a configuration's variant, which it adds if that is new.

@@ -16,7 +16,7 @@ namespace tunefarm {
 namespace {
 
 // The files of choice/header/. A program may include several headers, so a change of them raises the number.
-constexpr int kChooserVersion = 2;
+constexpr int kChooserVersion = 3;
 constexpr std::string_view kChooser =
 #include "choice/chooser.inc"
     ;
@@ -76,7 +76,7 @@ class ProblemWriter {
         {"tfh_step", "steps", ""},
         {"tfh_row", "rows", ""},
         {"tfh_branch", "branches", ""},
-        {"tfh_candidate", "candidates", "{0, {0, 0}}"},
+        {"tfh_candidate", "candidates", "{0, {0, 0}, {0, 0}, NULL}"},
         {"tfh_argument", "arguments", "{NULL, NULL, TUNEFARM_SCALAR, 0, 0, 0, 0, TUNEFARM_ANYTHING, 0}"},
         {"tfh_launch", "launches", ""},
         {"tfh_node", "nodes", ""},

@@ -3,10 +3,14 @@
 #include <vector>
 
 #include "choice/decision_table.h"
+#include "choice/size_evidence.h"
 
 // The candidates that each kind of row proposes, with their evidence and their restrictions. Each visit_
 // function works as a Ranking does: it shows them best first, and returns whether the visitor stopped at one.
 namespace tunefarm::decisions {
+
+// Returns the restriction of a configuration that has failed at derived sizes, or nothing if it has not.
+std::optional<Restriction> restriction_by_failures(const Inquiry& inquiry, const SizeEvidence& evidence);
 
 // Shows a pin's configuration, unless it rests on nothing that the inquiry can use.
 bool visit_pin(const Inquiry& inquiry, const Pin& pin, const Visitor& visit);

@@ -18,7 +18,11 @@ struct Measurements {
     double time_ms = 0;          // only if the status is kOk
     bool is_checked = false;     // passed at the other sizes too, or where it was imported from
     std::optional<double> cost;  // the objective's value, as in Timing
+    // What its check found at derived sizes and on other inputs, or null if it was checked at none.
+    std::shared_ptr<const CheckRecord> check;
+    std::optional<Hazard> hazard;  // the cause of its wrong result, if a sanitizer or a simulator found one
 
+    [[nodiscard]] bool has_failed_sizes() const { return check && !check->coverage.failed.empty(); }
     // Returns what configurations are ranked by; less is better.
     [[nodiscard]] double score() const { return cost.value_or(time_ms); }
   };

@@ -56,6 +56,7 @@ class Walk {
 
   // Accepts or refuses a candidate. A configuration that was met before is refused without an explanation.
   bool try_candidate(const Stage& stage, decisions::Candidate candidate) {
+    candidate.judge_verification_at(inquiry_.sizes);
     const Config& config = candidate.answer.config;
     if (!met_.insert(config_key(config)).second) return false;
     if (const std::optional<std::string> reason = why_refused(candidate)) {

@@ -34,7 +34,12 @@ struct Answer {
   bool is_pinned = false;
   bool verified = false;
   std::vector<std::string> stale;  // how the current driver or source differs from the measured one
-  std::string source_hash;         // the source that this model measured it with, if it rests on that
+  std::string source_hash;         // the source that it was measured with, if it rests on one
+
+  // Whether `verified` is false only because it has passed at no size that is as awkward as this one.
+  bool is_size_unchecked = false;
+  std::optional<Assurance> assurance;  // what it was checked against, if that was recorded
+  std::vector<Sizes> checked_sizes;    // those of the problem's own sizes that `assurance` is about
 
   const Profile* profile = nullptr;      // set if the answer is a winner on this model, or a pin
   const Portfolio* portfolio = nullptr;  // the device's portfolio that is nearest to this size
@@ -75,7 +80,7 @@ using Objection = std::function<std::optional<std::string>(const Answer&)>;
 std::optional<std::string> why_never_on(const Catalog& catalog, const Descriptor& device);
 
 // Given a choice that was made without the catalog's measurements, returns whether they need not be loaded.
-// This holds only if they contain no wrong result.
+// This holds only if they contain no wrong result, and no failure at a derived size.
 bool needs_no_measurements(const Choice& choice);
 
 // Runs the fall-back chain. Throws InputError for a size that the problem lacks. Threads may share a catalog.

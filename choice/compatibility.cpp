@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "choice/size_evidence.h"
+
 namespace tunefarm {
 namespace {
 
@@ -54,6 +56,10 @@ std::vector<Config> compatible_at_asked_size(const Inquiry& inquiry) {
   // The trials that passed go right after the baseline.
   std::vector<Config> configs = baseline_then_valid_configs(inquiry);
   configs.insert(configs.begin() + (configs.empty() ? 0 : 1), passed.begin(), passed.end());
+  for (Config& checked : decisions::checked_at_derived_sizes(inquiry)) {
+    if (!failed.contains(config_key(checked)) && !inquiry.why_unfit(checked))
+      configs.push_back(std::move(checked));
+  }
   std::erase_if(configs, [&](const Config& config) {
     return wrong.contains(config_key(config)) || inquiry.failure_here(config).has_value();
   });
@@ -122,8 +128,19 @@ std::vector<Config> compatible_at_any_size(const Inquiry& inquiry) {
 }  // namespace
 
 std::vector<Config> compatible_configs(const Inquiry& inquiry) {
-  return inquiry.coverage == Coverage::kAskedSize ? compatible_at_asked_size(inquiry)
-                                                  : compatible_at_any_size(inquiry);
+  std::vector<Config> configs = inquiry.coverage == Coverage::kAskedSize ? compatible_at_asked_size(inquiry)
+                                                                         : compatible_at_any_size(inquiry);
+  std::set<std::string> checked;
+  for (const Config& config : decisions::checked_at_derived_sizes(inquiry))
+    checked.insert(config_key(config));
+  std::ranges::stable_partition(configs,
+                                [&](const Config& config) { return checked.contains(config_key(config)); });
+  return configs;
+}
+
+bool is_default(const Inquiry& inquiry, const Config& config) {
+  const std::vector<Config> configs = baseline_then_valid_configs(inquiry.at(inquiry.catalog.main_size));
+  return !configs.empty() && std::ranges::is_permutation(configs[0], config);
 }
 
 }  // namespace tunefarm

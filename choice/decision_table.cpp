@@ -5,12 +5,17 @@
 #include <numeric>
 #include <tuple>
 
+#include "choice/size_conditions.h"
 #include "common/invariant.h"
 
 namespace tunefarm::decisions {
 
-bool Restriction::holds_at(const Sizes& sizes) const {
-  return !unless || !unless->evaluate(scope_of(sizes)).truth();
+bool Restriction::holds_at(const Sizes& sizes) const { return !unless || !is_met_at(*unless, sizes); }
+
+void Candidate::judge_verification_at(const Sizes& sizes) {
+  const auto is_met = [&](const Expression& condition) { return is_met_at(condition, sizes); };
+  answer.is_size_unchecked = answer.verified && std::ranges::none_of(verified_where, is_met);
+  if (answer.is_size_unchecked) answer.verified = false;
 }
 
 bool Row::is_tuned_at(const Sizes& sizes) const {

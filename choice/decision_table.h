@@ -29,6 +29,10 @@ struct Candidate {
   Answer answer;
   std::string description;  // such as "the winner at this size"
   std::vector<Restriction> restrictions;
+  std::vector<Expression> verified_where;  // a verified answer is so only where one of these conditions holds
+
+  // Takes `verified` from the answer if none of those conditions holds at these sizes.
+  void judge_verification_at(const Sizes& sizes);
 };
 
 // Returns true to stop at a candidate.

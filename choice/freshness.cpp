@@ -41,6 +41,11 @@ std::vector<std::string> source_changes(const Catalog& catalog, const Measuremen
   return changes_since(catalog, measured, measured.sizes);
 }
 
+bool is_of_current_code(const Catalog& catalog, const Measurements& measured) {
+  return measured.source_hash == catalog.source_hash &&
+         !(catalog.problem && is_known_to_differ(measured.recipe_hash, catalog.problem->recipe_hash));
+}
+
 void assume_newest_data(Catalog& catalog) {
   catalog.data_hashes.clear();
   std::map<Sizes, const Profile*> newest;

@@ -14,6 +14,8 @@ namespace tunefarm {
 std::vector<std::string> source_changes(const Catalog& catalog, const Profile& profile);
 std::vector<std::string> source_changes(const Catalog& catalog, const Portfolio& portfolio);
 std::vector<std::string> source_changes(const Catalog& catalog, const Measurements& measured);
+// Returns whether they are of the current source, built and launched as it is now, however it was verified.
+bool is_of_current_code(const Catalog& catalog, const Measurements& measured);
 // Reports changes in the back end, driver, model name and limits. Both devices must be of the same model.
 std::vector<std::string> driver_changes(const Descriptor& then, const Descriptor& now);
 

@@ -140,7 +140,7 @@ std::optional<std::string> Inquiry::why_wrong(const Config& config, Match match,
                                               const std::string& earlier_source) const {
   const auto use = match == Match::kExact ? WrongResults::Use::kOnOwnResults : WrongResults::Use::kBorrowed;
   const Measurements* wrong = wrong_.find(config, use, earlier_source);
-  return wrong != nullptr ? std::optional(WrongResults::describe(*wrong)) : std::nullopt;
+  return wrong != nullptr ? std::optional(WrongResults::describe(*wrong, config)) : std::nullopt;
 }
 
 std::optional<std::string> Inquiry::failure_here(const Config& config) const {

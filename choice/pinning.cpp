@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "choice/inquiry.h"
+#include "choice/candidates.h"
 #include "common/names.h"
 
 namespace tunefarm {
@@ -42,6 +42,11 @@ Pin make_pin(const Catalog& catalog, const Question& question, const Config& cha
   std::optional<std::string> failure;
   if (!inquiry.is_proven(profile.config)) failure = inquiry.failure_here(profile.config);
   if (!failure) failure = inquiry.why_wrong(profile.config, Match::kExact);
+  if (!failure && !all_sizes) {
+    const auto restriction =
+        decisions::restriction_by_failures(inquiry, {inquiry, profile.config, kNoSource});
+    if (restriction && restriction->holds_at(inquiry.sizes)) failure = restriction->reason;
+  }
   if (failure)
     throw InputError(place, fmt::format("{} cannot be pinned: {}", to_string(profile.config), *failure));
 

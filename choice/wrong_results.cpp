@@ -34,19 +34,32 @@ std::optional<Profile> successor_of(const Profile& profile, const WrongResults& 
   return successor;
 }
 
-// Returns the cost of a profile's configuration, or 0 if it is unknown. A runner-up's cost is not kept in the
-// profile, so it is looked up in the measurements of its race.
-std::optional<double> cost_of(const Profile& profile, const Catalog& catalog) {
+const Measurements::Entry* entry_for(const Config& config, const Measurements& measured) {
+  const auto found = std::ranges::find_if(measured.entries, [&](const Measurements::Entry& entry) {
+    return std::ranges::is_permutation(entry.config, config);
+  });
+  return found != measured.entries.end() ? &*found : nullptr;
+}
+
+// Gives a successor its own cost and check. A profile keeps neither of a runner-up, so they are looked up in
+// the measurements of its race. Only the winner that it replaces was sanitized.
+void take_own_findings(Profile& successor, const Catalog& catalog, bool has_cost) {
+  std::optional<Assurance>& assurance = successor.assurance;
+  if (assurance) {
+    assurance->check.reset();
+    assurance->sanitizing = {.remark = "it has taken the place of a winner that proved wrong"};
+  }
   for (const Measurements& measured : catalog.measurements) {
-    if (measured.sizes != profile.sizes || measured.source_hash != profile.source_hash ||
-        measured.device.device_class() != profile.device.device_class()) {
+    if (measured.sizes != successor.sizes || measured.source_hash != successor.source_hash ||
+        measured.device.device_class() != successor.device.device_class()) {
       continue;
     }
-    for (const Measurements::Entry& entry : measured.entries) {
-      if (entry.cost && config_key(entry.config) == config_key(profile.config)) return entry.cost;
-    }
+    const Measurements::Entry* entry = entry_for(successor.config, measured);
+    if (entry == nullptr) continue;
+    if (has_cost && !successor.timing.cost) successor.timing.cost = entry->cost;
+    if (assurance && entry->check && source_changes(catalog, measured).empty())
+      assurance->check = *entry->check;
   }
-  return std::nullopt;
 }
 
 }  // namespace
@@ -54,19 +67,23 @@ std::optional<double> cost_of(const Profile& profile, const Catalog& catalog) {
 WrongResults::WrongResults(const Catalog& catalog, Descriptor asking)
     : catalog_(catalog), asking_(std::move(asking)) {
   // A recording has no source, so its failures say nothing about this one.
-  const auto counts = [&](const Measurements& measured) {
-    return is_a_source(measured.source_hash) && (!measured.device.is_simulated() || asking_.is_simulated());
-  };
   for (const Measurements& measured : catalog.measurements) {
+    if (!is_a_source(measured.source_hash)) continue;
     for (const Measurements::Entry& entry : measured.entries) {
-      if (entry.status == Status::kWrongResult && counts(measured))
-        wrong_[config_key(entry.config)].push_back(&measured);
+      if (entry.status != Status::kWrongResult) continue;
+      if (entry.hazard && catalog.problem && catalog.problem->allowed_hazards.contains(*entry.hazard))
+        continue;
+      const bool is_hazard = entry.hazard && is_of_current_code(catalog, measured);
+      if (is_hazard || speaks_for_asking(measured))
+        wrong_[config_key(entry.config)].push_back({&measured, is_hazard});
     }
   }
 
   if (wrong_.empty()) return;
   for (const Measurements& measured : catalog.measurements) {
-    if (!counts(measured) || !measured.verified || !source_changes(catalog, measured).empty()) continue;
+    if (!is_a_source(measured.source_hash) || !measured.verified ||
+        !source_changes(catalog, measured).empty())
+      continue;
     for (const Measurements::Entry& entry : measured.entries) {
       if (entry.is_checked) checks_[config_key(entry.config)].push_back(&measured);
     }
@@ -80,9 +97,10 @@ const Measurements* WrongResults::find(const Config& config, Use use,
   const auto found = wrong_.find(key);
   if (found == wrong_.end()) return nullptr;
   const auto checks = checks_.find(key);
-  for (const Measurements* wrong : found->second) {
+  for (const Evidence& evidence : found->second) {
+    const Measurements* wrong = evidence.measured;
     if (wrong->source_hash != catalog_.source_hash && wrong->source_hash != earlier_source) continue;
-    const auto overrules_it = [&](const Measurements* check) { return overrules(*check, *wrong, use); };
+    const auto overrules_it = [&](const Measurements* check) { return overrules(*check, evidence, use); };
     const bool is_overruled = checks != checks_.end() && std::ranges::any_of(checks->second, overrules_it);
     if (!is_overruled && !is_ruled_out_there(config, *wrong)) return wrong;
   }
@@ -96,7 +114,12 @@ bool WrongResults::is_ruled_out_there(const Config& config, const Measurements& 
   return fit.is_of_problem(config) && !fit.allows(config);
 }
 
-bool WrongResults::overrules(const Measurements& check, const Measurements& wrong, Use use) const {
+bool WrongResults::overrules(const Measurements& check, const Evidence& evidence, Use use) const {
+  const Measurements& wrong = *evidence.measured;
+  if (evidence.is_hazard)
+    return !source_changes(catalog_, wrong).empty() && check.device.realm() == wrong.device.realm();
+  if (!speaks_for_asking(check)) return false;
+
   // Any check with the current problem overrules a wrong result from before the problem changed.
   if (!source_changes(catalog_, wrong).empty()) return true;
 
@@ -116,8 +139,13 @@ bool WrongResults::overrules(const Measurements& check, const Measurements& wron
          (is_newer || check.device.device_class() == asking_.device_class());
 }
 
-std::string WrongResults::describe(const Measurements& wrong) {
-  return fmt::format("it gave a wrong result{} on {}",
+std::string WrongResults::describe(const Measurements& wrong, const Config& config) {
+  const Measurements::Entry* entry = entry_for(config, wrong);
+  const std::string hazard =
+      entry != nullptr && entry->hazard
+          ? fmt::format(" ({})", hazard_names().at(static_cast<size_t>(*entry->hazard)))
+          : "";
+  return fmt::format("it gave a wrong result{}{} on {}", hazard,
                      wrong.sizes.empty() ? "" : " when tuned at " + to_string(wrong.sizes),
                      wrong.device.model);
 }
@@ -140,9 +168,10 @@ std::vector<Disqualification> replace_wrong_winners(Catalog& catalog) {
     }
 
     std::optional<Profile> successor = successor_of(profile, wrong);
-    if (successor && profile.timing.cost) successor->timing.cost = cost_of(*successor, catalog);
+    if (successor) take_own_findings(*successor, catalog, profile.timing.cost.has_value());
     if (successor) profiles.push_back(*successor);
-    replaced.push_back({std::move(profile), WrongResults::describe(*evidence), std::move(successor)});
+    std::string reason = WrongResults::describe(*evidence, profile.config);
+    replaced.push_back({std::move(profile), std::move(reason), std::move(successor)});
   }
   catalog.profiles = std::move(profiles);
   return replaced;

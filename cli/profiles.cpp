@@ -50,6 +50,8 @@ int run_best(const BestFlags& options, const Output& output) {
   const Catalog& catalog = *best.catalog;
   if (const std::optional<std::string> advice = advice_for(best.choice))
     spdlog::warn("{}", printable(*advice));
+  if (const std::optional<std::string> caveat = caveat_for(best.choice))
+    spdlog::warn("{}", printable(*caveat));
   if (best.choice.passes_over_pin) spdlog::warn("the pin does not hold here; --explain says why");
 
   if (!best.choice.answer) {

@@ -12,7 +12,7 @@ namespace {
 void add_if_wrong(Exclusions& exclusions, const WrongResults& wrong, const Config& config) {
   if (const Measurements* evidence = wrong.find(config))
     exclusions.try_emplace(config_key(config),
-                           WrongResults::describe(*evidence) + "; --fresh tests it again there");
+                           WrongResults::describe(*evidence, config) + "; --fresh tests it again there");
 }
 
 // Returns the wrong results on this device class: those of one campaign, or of all if none is named.

@@ -288,7 +288,7 @@ Json Api::of_run(const std::vector<std::string_view>& path, const Query& query) 
     return heat_map_of(digest, axis_in(digest, query, "x"), axis_in(digest, query, "y"));
   }
   allow_only(query, {});
-  if (path.size() == 4) return summary_of(digest, wrong_results_for(store, digest));
+  if (path.size() == 4) return checked_summary_of(digest, wrong_results_for(store, digest), store);
   const std::optional<size_t> trial =
       path.size() == 6 && path[4] == "trials" ? parse_number<size_t>(path[5]) : std::nullopt;
   if (!trial || !digest.run_log().stands(*trial)) throw NotFound("that run has no such trial or part");

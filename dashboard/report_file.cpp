@@ -33,7 +33,9 @@ Json run_for_report(StoreReader& store, const wire::Run& run, const Catalog& kno
   }
 
   rows.insert(whole.begin(), whole.end());
-  Json data{{"summary", summary_of(digest, known)}, {"trials", Json::array()}, {"whole", Json::array()}};
+  Json data{{"summary", checked_summary_of(digest, known, store)},
+            {"trials", Json::array()},
+            {"whole", Json::array()}};
   for (const size_t trial : rows) data["trials"].push_back(digest.brief_of(trial));
   for (const size_t trial : whole) data["whole"].push_back(digest.whole_of(store, trial));
   return data;

@@ -5,6 +5,8 @@
 #include <numeric>
 
 #include "common/wire/convert.h"
+#include "db/catalogs.h"
+#include "views/assurance.h"
 #include "views/trial_json.h"
 
 namespace tunefarm::dashboard {
@@ -101,11 +103,15 @@ Json failures_of(const Digest& digest) {
   return failures;
 }
 
-Json finalists_of(const Digest& digest, const Catalog& known) {
+std::vector<RunResult::Finalist> sound_finalists(const Digest& digest, const Catalog& known) {
   std::vector<RunResult::Finalist> sound = digest.result().finalists;
   RunResult::drop_wrong(sound, WrongResults(known, from_wire(digest.run().device())));
+  return sound;
+}
+
+Json finalists_of(const Digest& digest, const Catalog& known) {
   Json finalists = Json::array();
-  for (const auto& [trial, config, timing, is_tie] : sound) {
+  for (const auto& [trial, config, timing, is_tie] : sound_finalists(digest, known)) {
     finalists.emplace_back(json_of(config, timing, {}, {}))
         .update({{"number", trial ? Json(*trial) : Json()}, {"score", timing.score()}, {"tie", is_tie}});
   }
@@ -185,6 +191,18 @@ Json summary_of(const Digest& digest, const Catalog& known) {
                   {"parameters", std::move(parameters)},
                   {"sample", sample_of(digest)},
                   {"failures", failures_of(digest)}});
+  return summary;
+}
+
+Json checked_summary_of(const Digest& digest, const Catalog& known, StoreReader& store) {
+  Json summary = summary_of(digest, known);
+  const std::vector<RunResult::Finalist> finalists = sound_finalists(digest, known);
+  const std::optional<wire::Campaign> campaign =
+      finalists.empty() ? std::nullopt : store.find_campaign(digest.run().campaign());
+  const std::optional<Profile> profile =
+      campaign ? stored_profile_of(store, campaign->name(), digest.run(), finalists[0].config) : std::nullopt;
+  summary["checked"] = profile ? checked_json(profile->assurance, profile->checked_sizes) : Json();
+  if (profile && doubt_in(profile->assurance)) summary["verified"] = false;
   return summary;
 }
 

@@ -14,6 +14,8 @@ Json heading_of(const StoredCampaign& campaign);
 // Returns a run's counts, finalists and chart data. `known` serves to drop finalists that have proved wrong:
 // it is the campaign's catalog, or an empty one if that has no wrong result.
 Json summary_of(const Digest& digest, const Catalog& known);
+// Returns the same with `checked`, which the winner's stored profile tells.
+Json checked_summary_of(const Digest& digest, const Catalog& known, StoreReader& store);
 
 struct HeatAxis {
   const Digest::Parameter& parameter;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "choice/freshness.h"
 #include "choice/wrong_results.h"
@@ -141,6 +142,11 @@ void merge_pins(StoreReader& store, const Catalog& theirs, Batch& batch, Merged&
   }
 }
 
+// Returns whether an imported entry knows of a fault that our own results for it could not show.
+bool reveals_fault(const Measurements::Entry& theirs, const Measurements::Entry& ours) {
+  return ours.status == Status::kOk && (theirs.hazard || (theirs.has_failed_sizes() && !ours.check));
+}
+
 // Adds the imported measurements that the store lacks. They are dated no later than the store's own, so that
 // they overrule no local result.
 void merge_measurements(RedisStore& store, const Catalog& theirs) {
@@ -156,13 +162,37 @@ void merge_measurements(RedisStore& store, const Catalog& theirs) {
       news.measured_at = std::min(news.measured_at, ours.measured_at);
       for (const Measurements::Entry& entry : ours.entries) known[config_key(entry.config)] = &entry;
     }
-    std::erase_if(news.entries,
-                  [&](const Measurements::Entry& entry) { return known.contains(config_key(entry.config)); });
+    std::erase_if(news.entries, [&](const Measurements::Entry& entry) {
+      const auto ours = known.find(config_key(entry.config));
+      return ours != known.end() && !reveals_fault(entry, *ours->second);
+    });
     if (news.entries.empty()) continue;
     Batch batch;
     const std::string run = add_measurements(batch, theirs.name, news);
     store.commit_unless_logged(run, batch);
   }
+}
+
+// Returns the hazards that these runs have found, with the checks of those configurations, as they may
+// overrule a hazard that is stale.
+std::vector<Measurements> hazards_in(StoreReader& store, std::vector<wire::Run> runs) {
+  std::vector<wire::Run> suspects = runs;
+  std::erase_if(suspects, std::not_fn(&wire::Run::has_wrong_result));
+  std::set<std::string> configs;
+  for (const Measurements& measured : read_measurements(store, std::move(suspects))) {
+    for (const Measurements::Entry& entry : measured.entries) {
+      if (entry.hazard) configs.insert(config_key(entry.config));
+    }
+  }
+  if (configs.empty()) return {};
+
+  std::vector<Measurements> all = read_measurements(store, std::move(runs));
+  for (Measurements& measured : all) {
+    std::erase_if(measured.entries, [&](const Measurements::Entry& entry) {
+      return !entry.hazard && !(entry.is_checked && configs.contains(config_key(entry.config)));
+    });
+  }
+  return all;
 }
 
 }  // namespace
@@ -250,19 +280,34 @@ Choice choose_from_store(Catalog& catalog, StoreReader& store, const Question& q
 
 std::optional<Catalog> catalog_of_wrong_results(StoreReader& store, const Problem& problem,
                                                 const std::function<bool(const wire::Run&)>& is_wanted) {
-  std::vector<wire::Run> runs = store.runs_of(problem.name);
-  std::erase_if(runs, [&](const wire::Run& run) {
-    return run.source_hash() != problem.source_hash || !is_wanted(run);
-  });
-  if (std::ranges::none_of(runs, may_have_wrong_result)) return std::nullopt;
+  std::vector<wire::Run> runs;
+  std::vector<wire::Run> others;
+  for (wire::Run& run : store.runs_of(problem.name)) {
+    if (run.source_hash() == problem.source_hash) (is_wanted(run) ? runs : others).push_back(std::move(run));
+  }
+  std::vector<Measurements> hazards = hazards_in(store, std::move(others));
+  if (hazards.empty() && std::ranges::none_of(runs, may_have_wrong_result)) return std::nullopt;
   Catalog catalog{.name = problem.name,
                   .source_hash = problem.source_hash,
                   .main_size = problem.main_size,
                   .problem = std::shared_ptr<const Problem>(std::shared_ptr<void>(), &problem),
                   .measurements = read_measurements(store, std::move(runs))};
+  std::ranges::move(hazards, std::back_inserter(catalog.measurements));
   for (const Sizes& sizes : problem.sizes)
     catalog.data_hashes[sizes] = verification_of(problem, sizes).data_hash;
   return catalog;
+}
+
+std::optional<Profile> stored_profile_of(StoreReader& store, const std::string& name, const wire::Run& run,
+                                         const Config& winner) {
+  std::optional<Profile> profile =
+      store.find_profile(name, run.source_hash(), from_wire(run.device()), sizes_from(run.sizes()));
+  if (!profile || config_key(profile->config) != config_key(winner) ||
+      profile->recipe_hash != run.recipe_hash() || profile->verification != from_wire(run.verification())) {
+    return std::nullopt;
+  }
+  const bool was_compared = profile->verified || (profile->assurance && profile->assurance->doubt);
+  return was_compared == run.verified() ? profile : std::nullopt;
 }
 
 std::string origin_of(const ProblemFiles& files) {

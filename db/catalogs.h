@@ -8,8 +8,8 @@
 
 namespace tunefarm {
 
-// Returns whether the run's log may hold a wrong result for its source. It is false for most runs, whose logs
-// then need not be read.
+// Returns whether the run's log may hold a wrong result for its source, or a failure at a derived size. It
+// is false for most runs, whose logs then need not be read.
 bool may_have_wrong_result(const wire::Run& run);
 // Returns whether the store has a catalog of that name.
 bool has_results(StoreReader& store, const std::string& name);
@@ -24,10 +24,14 @@ Catalog read_catalog(StoreReader& store, const std::string& name,
 void add_measurements_to(Catalog& catalog, StoreReader& store);
 // Adds the measurements where a listing needs them, and replaces the winners that they show to be wrong.
 void prepare_listing(Catalog& catalog, StoreReader& store);
-// Returns a catalog with the measurements of those runs of the problem's source that `is_wanted` accepts, or
-// nothing if none of them may hold a wrong result. `problem` must outlive the catalog.
+// Returns a catalog with the measurements of those runs of the problem's source that `is_wanted` accepts, and
+// the hazards that any other has found, as those count on every device. Returns nothing if none of this may
+// hold a wrong result. `problem` must outlive the catalog.
 std::optional<Catalog> catalog_of_wrong_results(StoreReader& store, const Problem& problem,
                                                 const std::function<bool(const wire::Run&)>& is_wanted);
+// Returns the stored profile of a run's device and size, if that is the run's winner and was checked alike.
+std::optional<Profile> stored_profile_of(StoreReader& store, const std::string& name, const wire::Run& run,
+                                         const Config& winner);
 // Returns the name by which users know a problem's file: its origin if known, else its main file.
 std::string origin_of(const ProblemFiles& files);
 

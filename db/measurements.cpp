@@ -1,5 +1,7 @@
 #include "db/measurements.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 #include <unordered_map>
@@ -23,16 +25,64 @@ struct Finding {
   int64_t judged_at_us = 0;
 };
 
+bool includes_all(const std::vector<Sizes>& all, const std::vector<Sizes>& some) {
+  return std::ranges::all_of(some, [&](const Sizes& sizes) { return std::ranges::count(all, sizes) > 0; });
+}
+
+// Returns what two checks of one configuration show together. A failure in either stands.
+CheckRecord both_checks(const CheckRecord& earlier, CheckRecord later) {
+  const SizeCoverage& before = earlier.coverage;
+  SizeCoverage& both = later.coverage;
+  if (includes_all(both.failed, before.failed)) return later;
+
+  if (includes_all(before.failed, both.failed) || !before.condition) {
+    both.condition = before.condition;
+  } else if (both.condition) {
+    both.condition = fmt::format("({}) and ({})", *before.condition, *both.condition);
+  }
+  for (const Sizes& failed : before.failed) {
+    std::erase(both.passed, failed);
+    if (std::ranges::count(both.failed, failed) == 0) both.failed.push_back(failed);
+  }
+  return later;
+}
+
+// What the log's entries say of a trial, beyond what RunLog keeps.
+struct Details {
+  void apply(const wire::LogEntry& entry, const TrialUpdate& update);
+
+  Config config;
+  bool has_passed_check = false;  // a finalist's check, which a sanitizer's run is not
+  std::shared_ptr<const CheckRecord> check;
+  std::optional<Hazard> hazard;
+};
+
+void Details::apply(const wire::LogEntry& entry, const TrialUpdate& update) {
+  const wire::Outcome& outcome = *update.outcome;
+  if (update.measured != nullptr) config = config_from(update.measured->config());
+  if (entry.has_retried()) return;
+  if (entry.has_measured() || outcome.status() != wire::Outcome::OK) {
+    has_passed_check = false;
+    hazard = outcome.has_hazard() ? from_wire(outcome).hazard : std::nullopt;
+    return;
+  }
+  if (entry.checked().is_sanitizing()) return;
+
+  has_passed_check = true;
+  if (!outcome.has_check()) return;
+  const CheckRecord news = from_wire(outcome.check());
+  check = std::make_shared<const CheckRecord>(check ? both_checks(*check, news) : news);
+}
+
 // Returns a run's results in trial order. Excluded trials are skipped, because the evidence against them is
 // in the run that found them wrong.
 std::vector<Finding> findings_of(StoreReader& store, const wire::Run& run) {
   RunLog log;
-  std::vector<Config> configs;
+  std::vector<Details> details;
   store.read_log(run.id(), Store::kWholeLog, [&](const wire::LogEntry& entry) {
     const std::optional<TrialUpdate> update = log.apply(entry);
-    if (!update || update->measured == nullptr) return;
-    configs.resize(log.extent());
-    configs[update->trial] = config_from(update->measured->config());
+    details.resize(log.extent());
+    if (update && update->trial < details.size()) details[update->trial].apply(entry, *update);
   });
 
   const bool is_summary = run.campaign() == kSummaryCampaign;
@@ -40,13 +90,16 @@ std::vector<Finding> findings_of(StoreReader& store, const wire::Run& run) {
   std::vector<Finding> findings;
   for (size_t trial = 0; trial < log.extent(); ++trial) {
     if (!log.stands(trial) || log.is_excluded(trial)) continue;
-    Finding& finding = findings.emplace_back(Finding{{std::move(configs[trial]), log.status(trial)}});
+    Details& its = details[trial];
+    Finding& finding = findings.emplace_back(Finding{{std::move(its.config), log.status(trial)}});
+    if (log.status(trial) == Status::kWrongResult) finding.entry.hazard = its.hazard;
     finding.judged_at_us = std::max(log.judged_at_us(trial), run.started_us());
     if (!log.passed(trial)) continue;
     Measurements::Entry& entry = finding.entry;
     const auto raced = std::ranges::find(log.last_race(), trial, &RunLog::Standing::trial);
     const bool has_raced = raced != log.last_race().end();
-    entry.is_checked = is_recorded || log.is_checked(trial);
+    entry.is_checked = is_recorded || (log.is_checked(trial) && its.has_passed_check) || its.check != nullptr;
+    entry.check = std::move(its.check);
     entry.time_ms = has_raced ? raced->timing.time_ms : log.time_ms(trial);
     if (!log.ranks_by_time()) entry.cost = has_raced ? raced->timing.cost : log.score(trial);
     finding.has_raced = has_raced || (is_summary && entry.is_checked);
@@ -54,9 +107,20 @@ std::vector<Finding> findings_of(StoreReader& store, const wire::Run& run) {
   return findings;
 }
 
+// Returns what is known of a configuration's sizes after a later run. A failure is forgotten only once the
+// configuration has passed at every size at which it had failed.
+std::shared_ptr<const CheckRecord> updated_check(std::shared_ptr<const CheckRecord> known,
+                                                 std::shared_ptr<const CheckRecord> news) {
+  if (!news) return known;
+  if (!known || includes_all(news->coverage.passed, known->coverage.failed)) return news;
+  return std::make_shared<const CheckRecord>(both_checks(*known, *news));
+}
+
 // Merges `news` into `known`, a result of the same configuration. `news` comes from a run that began later,
 // though it may have ended sooner.
 void update_finding(Finding& known, Finding news, bool is_of_source) {
+  // A hazard need not show in any output, so no later result undoes it.
+  if (known.entry.hazard) return;
   const bool was_wrong = known.entry.status == Status::kWrongResult;
   const bool was_judged_later = known.judged_at_us > news.judged_at_us;
   // Only a later check of every size undoes a wrong result, which may have been at another size.
@@ -64,6 +128,7 @@ void update_finding(Finding& known, Finding news, bool is_of_source) {
     return;
   if (news.entry.status == Status::kOk && known.entry.status == Status::kOk) {
     news.entry.is_checked = news.entry.is_checked || known.entry.is_checked;
+    news.entry.check = updated_check(known.entry.check, news.entry.check);
     if (known.has_raced && !news.has_raced && is_of_source) {
       news.entry.time_ms = known.entry.time_ms;
       news.entry.cost = known.entry.cost;
@@ -157,7 +222,7 @@ std::string add_measurements(Batch& batch, const std::string& name, const Measur
     axes.push_back({setting.first, {setting.second}});
   uint64_t trial = 0;
   for (const Measurements::Entry& entry : measurements.entries) {
-    Outcome outcome{.status = entry.status};
+    Outcome outcome{.status = entry.status, .hazard = entry.hazard};
     if (outcome.ok())
       outcome.timing = {entry.time_ms, entry.time_ms, entry.time_ms, {}, std::nullopt, entry.cost};
     wire::LogEntry::Measured& measured = *log.emplace_back().mutable_measured();
@@ -168,6 +233,7 @@ std::string add_measurements(Batch& batch, const std::string& name, const Measur
       wire::LogEntry::Checked& checked = *log.emplace_back().mutable_checked();
       checked.set_trial(trial);
       *checked.mutable_outcome() = to_wire(Outcome());
+      if (entry.check) *checked.mutable_outcome()->mutable_check() = to_wire(*entry.check);
     }
     ++trial;
   }
@@ -178,8 +244,9 @@ std::string add_measurements(Batch& batch, const std::string& name, const Measur
   run.set_recipe_hash(measurements.recipe_hash);
   run.set_verified(measurements.verified);
   *run.mutable_verification() = to_wire(measurements.verification);
-  run.set_has_wrong_result(
-      std::ranges::count(measurements.entries, Status::kWrongResult, &Measurements::Entry::status) > 0);
+  run.set_has_wrong_result(std::ranges::any_of(measurements.entries, [](const Measurements::Entry& entry) {
+    return entry.status == Status::kWrongResult || entry.has_failed_sizes();
+  }));
   run.set_started_us(measurements.measured_at * 1'000'000);
   run.set_is_listed(true);
 

@@ -10,7 +10,7 @@ namespace tunefarm {
 
 // Merges these runs' logs into one result per configuration, for each source, device class and size. The
 // newest result wins, except that a time from a race is preferred to one from a trial, and only a later check
-// undoes a wrong result.
+// undoes a wrong result or a failure at a derived size. Nothing undoes a hazard.
 std::vector<Measurements> read_measurements(StoreReader& store, std::vector<wire::Run> runs);
 
 // Removes the entries on which no answer can be based. It keeps each configuration that, on some device, was

@@ -20,10 +20,11 @@ struct RunReport {
   std::vector<Trial> trials;        // those with a result, in order of proposal; number 0 is the baseline
   std::vector<Standing> standings;  // empty if no variant passed; the best so far while unfinished
   std::optional<Standing> baseline;
-  bool is_search = true;       // false for a recheck of stored leaders, which has no baseline
-  std::string recheck;         // what the recheck found
-  bool has_moved = false;      // the recheck found a change, so the campaign searched again
-  bool never_settled = false;  // in the race
+  std::optional<Assurance> assurance;  // what the winner of a finished run was checked against
+  bool is_search = true;               // false for a recheck of stored leaders, which has no baseline
+  std::string recheck;                 // what the recheck found
+  bool has_moved = false;              // the recheck found a change, so the campaign searched again
+  bool never_settled = false;          // in the race
   std::vector<std::string> notes;
   std::vector<wire::PriorSummary> prior;
   bool finished = false;

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstring>
 
+#include "choice/assurance_format.h"
 #include "choice/bundle.h"
 #include "choice/chain.h"
 #include "common/hash.h"
@@ -37,6 +38,15 @@ std::string explanation_of(const Choice& choice) {
   return text;
 }
 
+std::string account_of_checks(const Answer& answer) {
+  std::vector<std::string> lines{"What it was checked against is not recorded."};
+  if (answer.assurance) lines = sentences_of(*answer.assurance, answer.checked_sizes);
+  if (answer.assurance && answer.assurance->doubt)
+    lines.push_back(fmt::format("Not verified: {}.", *answer.assurance->doubt));
+  if (answer.is_size_unchecked) lines.emplace_back("Not verified at this size, or at one as awkward.");
+  return fmt::to_string(fmt::join(lines, "\n"));
+}
+
 std::unique_ptr<Decision> decision_from(const Choice& choice, const Problem& problem, const Sizes& sizes) {
   const Answer& answer = *choice.answer;
   auto decision = std::make_unique<Decision>();
@@ -46,6 +56,7 @@ std::unique_ptr<Decision> decision_from(const Choice& choice, const Problem& pro
   decision->config = to_string(answer.config);
   decision->stale = fmt::to_string(fmt::join(answer.stale, "; "));
   decision->explanation = explanation_of(choice);
+  decision->checked = account_of_checks(answer);
   decision->shown = {.config = decision->config.c_str(),
                      .match = to_string(answer.match),
                      .stale = decision->stale.c_str(),
@@ -53,7 +64,9 @@ std::unique_ptr<Decision> decision_from(const Choice& choice, const Problem& pro
                      .expected_loss = answer.expected_loss ? std::max(*answer.expected_loss, 0.0) : -1,
                      .size_was_tuned = answer.size_was_tuned ? 1 : 0,
                      .is_verified = answer.verified ? 1 : 0,
-                     .is_pinned = answer.is_pinned ? 1 : 0};
+                     .is_pinned = answer.is_pinned ? 1 : 0,
+                     .reference = reference_name(answer.assurance),
+                     .checked = decision->checked.c_str()};
   return decision;
 }
 

@@ -19,6 +19,7 @@ struct Decision {
   std::string config;
   std::string stale;
   std::string explanation;
+  std::string checked;
   tunefarm_choice shown{};  // what the C interface returns; points into the strings above
 };
 

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "choice/assurance_format.h"
 #include "choice/bundle.h"
 #include "common/text.h"
+#include "views/assurance.h"
 #include "views/portfolio_view.h"
 #include "views/table.h"
 #include "views/trial_json.h"
@@ -35,6 +37,7 @@ std::string speed_of(const Answer& answer) {
       speed += fmt::format(" ({})", format_interval(profile->timing));
     if (profile->timing.energy_mj) speed += ", " + format_energy(profile->timing);
     if (!profile->timing.metrics.empty()) speed += ", " + to_string(profile->timing.metrics);
+    if (doubt_in(profile->assurance)) return speed;
     if (profile->flops) speed += fmt::format(", {} GFLOP/s", format_rate(profile->flops, time_ms));
     if (profile->bytes) speed += fmt::format(", {} GB/s", format_rate(profile->bytes, time_ms));
   }
@@ -46,9 +49,14 @@ std::string speed_of(const Answer& answer) {
 
 // Returns the text of the "verified" row.
 std::string verification_of(const Answer& answer) {
+  if (const std::optional<std::string> doubt = doubt_in(answer.assurance)) return "NO: " + *doubt;
+  if (answer.is_size_unchecked) return "NO: it was not checked at this size, or at one as awkward";
   const Profile* profile = answer.is_pinned ? nullptr : answer.profile;
+  if (answer.verified && answer.assurance && answer.assurance->check && answer.match == Match::kExact)
+    return "yes";
   if (profile == nullptr) {
     if (!answer.verified) return "not on this device";
+    if (answer.match == Match::kCompatibility) return "on the devices that were tuned";
     return answer.match == Match::kExact ? "at the sizes that were tuned" : "on the devices that lent it";
   }
   if (profile->device.is_replay()) return "no: replayed from a recording";
@@ -90,6 +98,15 @@ std::optional<std::string> advice_for(const Choice& choice) {
          "docs/devices.md";
 }
 
+std::optional<std::string> caveat_for(const Choice& choice) {
+  if (!choice.answer) return std::nullopt;
+  if (const std::optional<std::string> doubt = doubt_in(choice.answer->assurance))
+    return "not verified: " + *doubt;
+  if (!choice.answer->is_size_unchecked) return std::nullopt;
+  return "not verified: it was not checked at this size, or at one as awkward; tune there, or add the size "
+         "to `verify.sizes`";
+}
+
 std::string steps_table(const Choice& choice) {
   std::vector<Row> rows;
   rows.reserve(choice.steps.size());
@@ -123,6 +140,10 @@ std::string answer_text(const Catalog& catalog, const Choice& choice, bool expla
   if (const std::optional<Padding> padding = padding_for(catalog, choice, answer.sizes))
     rows.push_back({"padding", padding_text(*padding, answer.sizes)});
   rows.push_back({"verified", verification_of(answer)});
+  if (answer.assurance) {
+    for (std::string& sentence : sentences_of(*answer.assurance, answer.checked_sizes))
+      rows.push_back({"", std::move(sentence)});
+  }
   if (answer.profile != nullptr) {
     const std::string moment = format_moment(answer.profile->finished_at);
     rows.push_back(answer.is_pinned ? Row{"pinned", moment}
@@ -137,7 +158,7 @@ std::string answer_text(const Catalog& catalog, const Choice& choice, bool expla
 Json answer_json(const Catalog& catalog, const Choice& choice, bool explains) {
   const Answer& answer = *choice.answer;
   const Profile* own = own_profile(answer);
-  Json object = own != nullptr ? json_of(own->config, own->timing, own->flops, own->bytes)
+  Json object = own != nullptr ? json_of(*own)
                                : Json{{"config", json_of(answer.config)},
                                       {"time_ms", answer.time ? Json(answer.time->time_ms) : Json()}};
   Json lenders = Json::array();
@@ -149,6 +170,7 @@ Json answer_json(const Catalog& catalog, const Choice& choice, bool explains) {
                  {"size", json_of(answer.sizes)},
                  {"device", json_of(own != nullptr && answer.stale.empty() ? own->device : choice.device)},
                  {"verified", answer.verified},
+                 {"checked", checked_json(answer.assurance, answer.checked_sizes)},
                  {"size_tuned", answer.size_was_tuned},
                  {"pinned", answer.is_pinned},
                  {"stale", !answer.stale.empty()},
@@ -165,9 +187,7 @@ Json answer_json(const Catalog& catalog, const Choice& choice, bool explains) {
                  {"advice", advice_for(choice).value_or("")}});
 
   if (const Profile* profile = answer.profile) {
-    Json checked = Json::array();
-    for (const Sizes& sizes : profile->checked_sizes) checked.push_back(json_of(sizes));
-    object.update({{"checked_sizes", checked},
+    object.update({{"checked_sizes", json_of(profile->checked_sizes)},
                    {"source_hash", profile->source_hash},
                    {"campaign", profile->campaign},
                    {"finished_at", profile->finished_at}});

@@ -21,6 +21,8 @@ Json no_answer_json(const Padding& padding);
 
 // Returns what the user can do to get a better answer, if anything. The choice need not have an answer.
 std::optional<std::string> advice_for(const Choice& choice);
+// Returns why an answer is not verified although it has passed its checks, if that is so.
+std::optional<std::string> caveat_for(const Choice& choice);
 // Returns a table of the steps of the fall-back chain. The choice need not have an answer.
 std::string steps_table(const Choice& choice);
 

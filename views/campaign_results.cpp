@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "choice/assurance_format.h"
 #include "choice/bundle.h"
 #include "common/text.h"
 #include "common/wire/convert.h"
+#include "views/assurance.h"
 #include "views/layout_comparison.h"
 #include "views/portfolio_view.h"
 #include "views/table.h"
@@ -14,8 +16,36 @@
 namespace tunefarm {
 namespace {
 
-std::optional<double> amount_at(const std::optional<Expression>& amount, const Sizes& sizes) {
-  return amount ? std::optional(amount->number(scope_of(sizes))) : std::nullopt;
+using RunResults = app::CampaignResults::Run;
+
+// Returns the declared work at the run's size, or nothing if none is declared or the run's times are in
+// doubt.
+std::optional<double> amount_at(const std::optional<Expression>& amount, const RunReport& report) {
+  return amount ? unless_in_doubt(amount->number(scope_of(report.sizes)), report.assurance) : std::nullopt;
+}
+
+// Returns the share of the roofline that the winner reaches, unless there is none or its time is in doubt.
+std::optional<double> roofline_share(const RunResults& run) {
+  if (!run.roofline || run.report.standings.empty() || doubt_in(run.report.assurance)) return std::nullopt;
+  return run.roofline->time_ms / run.report.standings[0].timing.time_ms;
+}
+
+// Caches and tensor cores let a kernel pass the probed roofline. Beyond this share it says nothing any more.
+constexpr double kMaxRooflineShare = 3;
+
+std::string remark_on_roofline(const app::Roofline& roofline, double share) {
+  const std::string peak =
+      fmt::format("{:.1f} {}", roofline.peak, roofline.is_of_memory ? "GB/s" : "GFLOP/s");
+  if (share <= kMaxRooflineShare)
+    return fmt::format("  The winner reaches {:.0f}% of the roofline, which the probed {} set.\n",
+                       100 * share, peak);
+  return fmt::format(
+      "  The winner is {:.0f} times as fast as the probed {} allow. Unless {}, check `{}`, and that the "
+      "inputs "
+      "make it do all its work.\n",
+      share, peak,
+      roofline.is_of_memory ? "its data stays in a cache" : "it uses faster units than were probed",
+      roofline.is_of_memory ? "bytes" : "flops");
 }
 
 const RunReport::Trial& first_with(const RunReport& report, Status status) {
@@ -23,22 +53,22 @@ const RunReport::Trial& first_with(const RunReport& report, Status status) {
                             [](const RunReport::Trial& trial) { return trial.outcome.status; });
 }
 
-Json run_json(const Problem& problem, const RunReport& report, const std::optional<app::Roofline>& roofline) {
+Json run_json(const Problem& problem, const RunResults& results) {
+  const RunReport& report = results.report;
   Json finalists = Json::array();
   Json ties = Json::array();
   for (const auto& [trial, config, timing, is_tie] : report.standings) {
-    finalists.push_back(json_of(config, timing, amount_at(problem.flops, report.sizes),
-                                amount_at(problem.bytes, report.sizes)));
+    finalists.push_back(
+        json_of(config, timing, amount_at(problem.flops, report), amount_at(problem.bytes, report)));
     if (is_tie) ties.push_back(json_of(config));
   }
   Json best = finalists.empty() ? Json() : finalists[0];
   if (report.baseline && !finalists.empty())
     best["speedup"] = report.baseline->timing.time_ms / report.standings[0].timing.time_ms;
   if (!finalists.empty()) best["finished"] = report.finished;
-  if (roofline && !finalists.empty()) {
-    best["roofline"] = {{"share", roofline->time_ms / report.standings[0].timing.time_ms},
-                        {"bound", roofline->is_of_memory ? "memory" : "arithmetic"}};
-  }
+  if (const std::optional<double> share = roofline_share(results); share && *share <= kMaxRooflineShare)
+    best["roofline"] = {{"share", *share},
+                        {"bound", results.roofline->is_of_memory ? "memory" : "arithmetic"}};
 
   Json failures = Json::object();
   for (const auto& [status, count] : report.failures()) failures[to_string(status)] = count;
@@ -54,7 +84,8 @@ Json run_json(const Problem& problem, const RunReport& report, const std::option
 
   Json run{{"device", json_of(report.device)},
            {"size", json_of(report.sizes)},
-           {"verified", problem.verified && !report.device.is_replay()},
+           {"verified", problem.verified && !report.device.is_replay() && !doubt_in(report.assurance)},
+           {"checked", checked_json(report.assurance, results.checked_sizes)},
            {"finished", report.finished},
            {"error", report.error.empty() ? Json() : Json(report.error)},
            {"recheck",
@@ -66,6 +97,7 @@ Json run_json(const Problem& problem, const RunReport& report, const std::option
            {"settled", !report.never_settled},
            {"failures", failures},
            {"notes", report.notes},
+           {"stored_trials", results.stored_trials},
            {"trials", std::move(trials)}};
   if (problem.module() && !finalists.empty())
     run.update(layout_comparison_json({problem, report.device, report.standings[0].config}));
@@ -88,8 +120,8 @@ std::string standings_table(const Problem& problem, const RunReport& report) {
     const Timing& timing = standing.timing;
     rows.push_back({label, format_milliseconds(timing.time_ms),
                     timing.samples_ms.size() > 1 ? format_interval(timing) : "", format_energy(timing),
-                    format_rate(amount_at(problem.flops, report.sizes), timing.time_ms),
-                    format_rate(amount_at(problem.bytes, report.sizes), timing.time_ms),
+                    format_rate(amount_at(problem.flops, report), timing.time_ms),
+                    format_rate(amount_at(problem.bytes, report), timing.time_ms),
                     baseline ? fmt::format("{:.2f}x", baseline->timing.time_ms / timing.time_ms) : "",
                     to_string(timing.metrics), to_string(standing.config)});
   };
@@ -115,17 +147,24 @@ std::string failures_table(const RunReport& report) {
   return format_table(rows, 2);
 }
 
-std::string remarks_on_winner(const Problem& problem, const RunReport& report,
-                              const std::optional<app::Roofline>& roofline) {
+std::string remarks_on_winner(const Problem& problem, const RunResults& results) {
+  const RunReport& report = results.report;
   if (report.device.is_replay()) return "  Replayed from a recording.\n";
   std::string text = problem.verified ? "" : "  Outputs were NOT verified.\n";
-  if (roofline) {
-    text += fmt::format("  The winner reaches {:.0f}% of the roofline, which the probed {:.1f} {} set.\n",
-                        100 * roofline->time_ms / report.standings[0].timing.time_ms, roofline->peak,
-                        roofline->is_of_memory ? "GB/s" : "GFLOP/s");
-  }
+  if (const std::optional<std::string> doubt = doubt_in(report.assurance))
+    text += fmt::format("  The winner is NOT verified: {}.\n", *doubt);
+  if (const std::optional<double> share = roofline_share(results))
+    text += remark_on_roofline(*results.roofline, *share);
+
+  // A simulated device's sizes are told with its analysis, below.
   const RunReport::Trial* winner = report.winning_trial();
-  if (winner == nullptr || !winner->outcome.analysis) return text;
+  const bool has_analysis = winner != nullptr && winner->outcome.analysis;
+  if (report.assurance) {
+    for (const std::string& sentence :
+         sentences_of(*report.assurance, has_analysis ? std::vector<Sizes>() : results.checked_sizes))
+      text += fmt::format("  {}\n", sentence);
+  }
+  if (!has_analysis) return text;
   const Analysis& analysis = *winner->outcome.analysis;
   text +=
       fmt::format("  These times are a model's. The winner is bound by {}; `tunefarm explain` says more.\n",
@@ -136,9 +175,9 @@ std::string remarks_on_winner(const Problem& problem, const RunReport& report,
                             format_sizes(analysis.verified_sizes));
 }
 
-std::string run_text(const Problem& problem, const RunReport& report,
-                     const std::optional<app::Roofline>& roofline) {
-  const auto reused = std::ranges::count(report.trials, true, &RunReport::Trial::reused);
+std::string run_text(const Problem& problem, const RunResults& results) {
+  const RunReport& report = results.report;
+  const size_t reused = results.stored_trials;
   std::string text = printable(
       fmt::format("\n{}{} on {}: {} trials{}{}\n\n", problem.name,
                   report.sizes.empty() ? "" : " at " + to_string(report.sizes), report.device.label(),
@@ -152,7 +191,7 @@ std::string run_text(const Problem& problem, const RunReport& report,
                         layout_comparison_text({problem, report.device, report.standings[0].config}));
   } else if (!report.standings.empty()) {
     text += fmt::format("{}{}\n", standings_table(problem, report),
-                        printable(remarks_on_winner(problem, report, roofline)));
+                        printable(remarks_on_winner(problem, results)));
   }
   if (!report.failures().empty()) text += fmt::format("{}\n", failures_table(report));
   std::vector<Row> sources{{"warm start from", "trials", "size", "source"}};
@@ -208,7 +247,7 @@ std::string failure_of(const RunReport& report) {
 
 std::string results_text(const app::CampaignResults& results) {
   std::string text;
-  for (const auto& [report, roofline] : results.runs) text += run_text(results.problem, report, roofline);
+  for (const RunResults& run : results.runs) text += run_text(results.problem, run);
   for (const Portfolio& portfolio : results.portfolios) text += format_portfolio(portfolio) + "\n";
   if (results.wall_clock) text += wall_clock_text(*results.wall_clock) + "\n";
   return text;
@@ -216,9 +255,9 @@ std::string results_text(const app::CampaignResults& results) {
 
 Json results_json(const app::CampaignResults& results) {
   Json runs = Json::array();
-  for (const auto& [report, roofline] : results.runs) {
-    const std::string text = run_text(results.problem, report, roofline);
-    runs.emplace_back(run_json(results.problem, report, roofline))["report"] = trimmed(text);
+  for (const RunResults& run : results.runs) {
+    const std::string text = run_text(results.problem, run);
+    runs.emplace_back(run_json(results.problem, run))["report"] = trimmed(text);
   }
   Json portfolios = Json::array();
   for (const Portfolio& portfolio : results.portfolios)
@@ -239,6 +278,11 @@ std::vector<Remark> results_remarks(const app::CampaignResults& results) {
     for (const std::string& note : run.report.notes)
       remarks.push_back({Remark::Level::kInfo, printable(note)});
     add_condition_warnings(run.report, remarks);
+    if (const std::optional<std::string> doubt = doubt_in(run.report.assurance)) {
+      remarks.push_back(
+          {Remark::Level::kWarning,
+           printable(fmt::format("the winner on {} is not verified: {}", run.report.device.model, *doubt))});
+    }
     if (run.has_failed()) remarks.push_back({Remark::Level::kError, failure_of(run.report)});
   }
   if (!results.has_succeeded() && !results.has_failed_run())

@@ -4,6 +4,7 @@
 
 #include "choice/bundle.h"
 #include "common/csv.h"
+#include "views/assurance.h"
 #include "views/portfolio_view.h"
 #include "views/table.h"
 #include "views/trial_json.h"
@@ -27,13 +28,13 @@ Json json_of(const Listed& listed) {
   const Profile& profile = listed.profile;
   Json object{
       {"problem", profile.name}, {"device", json_of(profile.device)}, {"size", json_of(profile.sizes)}};
-  object.update(profile.timing.time_ms > 0
-                    ? json_of(profile.config, profile.timing, profile.flops, profile.bytes)
-                    : Json{{"config", json_of(profile.config)}, {"time_ms", nullptr}});
+  object.update(profile.timing.time_ms > 0 ? json_of(profile)
+                                           : Json{{"config", json_of(profile.config)}, {"time_ms", nullptr}});
   object.update({{"state", listed.state},
                  {"stale", is_stale(listed)},
                  {"notes", notes_of(listed)},
                  {"verified", profile.verified},
+                 {"checked", checked_json(profile.assurance, profile.checked_sizes)},
                  {"source_hash", profile.source_hash},
                  {"campaign", profile.campaign},
                  {"finished_at", profile.finished_at}});
@@ -69,14 +70,15 @@ std::string profiles_csv(const std::vector<Listed>& listed) {
 
 std::string profiles_text(const app::ProfileList& list) {
   std::vector<Row> rows{{"problem", "device", "back end", "size", "state", "time", "metrics", "since",
-                         "configuration", "note"}};
+                         "configuration", "checked", "note"}};
   for (const Listed& each : list.profiles) {
     const Profile& profile = each.profile;
     rows.push_back({profile.name, profile.device.label(), profile.device.backend, to_string(profile.sizes),
                     each.state + (is_stale(each) ? ", STALE" : ""),
                     profile.timing.time_ms > 0 ? format_milliseconds(profile.timing.time_ms) : "",
                     to_string(profile.timing.metrics), format_moment(profile.finished_at),
-                    to_string(profile.config), fmt::format("{}", fmt::join(notes_of(each), "; "))});
+                    to_string(profile.config), profile.assurance ? checked_in_brief(*profile.assurance) : "",
+                    fmt::format("{}", fmt::join(notes_of(each), "; "))});
   }
   std::string text = list.profiles.empty() ? "No profiles.\n" : format_table(rows);
   for (const Portfolio& portfolio : list.portfolios) text += "\n" + format_portfolio(portfolio);

@@ -1,5 +1,8 @@
 #include "views/trial_json.h"
 
+#include "choice/assurance_format.h"
+#include "views/assurance.h"
+
 namespace tunefarm {
 namespace {
 
@@ -9,12 +12,10 @@ Json trial_head_json(const Config& config, Status status, std::optional<double> 
 }
 
 Json analysis_json(const Analysis& analysis) {
-  Json sizes = Json::array();
-  for (const Sizes& each : analysis.verified_sizes) sizes.push_back(json_of(each));
   return {{"bottleneck", analysis.bottleneck},
           {"findings", analysis.findings},
           {"counters", json_of(analysis.counters)},
-          {"verified_sizes", sizes}};
+          {"verified_sizes", json_of(analysis.verified_sizes)}};
 }
 
 // Returns all that an outcome says of a trial.
@@ -30,6 +31,7 @@ Json outcome_json(const Config& config, const Outcome& outcome) {
     if (outcome.timed_from_us != 0) object["timed_us"] = {outcome.timed_from_us, outcome.timed_until_us};
   }
   if (!outcome.ok()) object["evidence"] = outcome.evidence;
+  if (outcome.hazard) object["hazard"] = hazard_names().at(static_cast<size_t>(*outcome.hazard));
   object["compile_ms"] = outcome.compile_ms;
   object["resources"] = json_of(outcome.resources);
   if (!outcome.conditions.empty()) object["conditions"] = json_of(outcome.conditions);
@@ -58,6 +60,11 @@ Json json_of(const Config& config, const Timing& timing, std::optional<double> f
   if (flops) object["gflops"] = *flops / timing.time_ms / 1e6;
   if (bytes) object["gbps"] = *bytes / timing.time_ms / 1e6;
   return object;
+}
+
+Json json_of(const Profile& profile) {
+  return json_of(profile.config, profile.timing, unless_in_doubt(profile.flops, profile.assurance),
+                 unless_in_doubt(profile.bytes, profile.assurance));
 }
 
 Json json_of(const RunReport& report, const RunReport::Trial& trial) {

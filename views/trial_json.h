@@ -12,6 +12,8 @@ namespace tunefarm {
 // those are known.
 Json json_of(const Config& config, const Timing& timing, std::optional<double> flops,
              std::optional<double> bytes);
+// Returns the same of a profile's winner, but with no rates if its time is in doubt.
+Json json_of(const Profile& profile);
 
 // Returns a trial in full, with its samples, evidence and earlier attempts.
 Json json_of(const RunReport& report, const RunReport::Trial& trial);

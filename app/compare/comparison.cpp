@@ -143,7 +143,7 @@ void classify_shipped(Change& change, bool trusts_earlier_checks) {
   for (const Config& config : change.before->shipped) {
     const std::optional<Result> result = result_of(config, after);
     if (const Measurements* evidence = wrong.find(config)) {
-      change.failures.push_back({config, Status::kWrongResult, WrongResults::describe(*evidence)});
+      change.failures.push_back({config, Status::kWrongResult, WrongResults::describe(*evidence, config)});
     } else if (result && result->status != Status::kOk) {
       change.failures.push_back({config, result->status, ""});
     } else if (needs_check && !(trusts_earlier_checks && result && result->is_verified)) {

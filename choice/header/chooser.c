@@ -102,6 +102,9 @@ static inline int tfh_try_candidate(tfh_walk* walk, const tfh_candidate* candida
     if (!tfh_holds(&walk->machine, p->indices[candidate->conditions.first + i])) return 0;
   }
   if (!tfh_plan(&walk->machine, p, candidate->variant, walk->plan)) return 0;
+  walk->plan->reference = candidate->reference;
+  for (int i = 0; i < candidate->verified.count && !walk->plan->is_verified; ++i)
+    walk->plan->is_verified = tfh_holds(&walk->machine, p->indices[candidate->verified.first + i]);
   if (walk->skip-- <= 0) return 1;
   tunefarm_release_plan(walk->plan);
   return 0;

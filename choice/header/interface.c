@@ -61,6 +61,8 @@ typedef struct {
   tunefarm_plan_argument* arguments;
   size_t launch_count;
   tunefarm_plan_launch* launches;
+  int is_verified;        // whether it matched a reference at this size, or at one as awkward
+  const char* reference;  // "independent", "same_kernel", "files", "none" or "unknown"
 } tunefarm_plan;
 
 typedef struct tunefarm_problem tunefarm_problem;

@@ -29,6 +29,8 @@ typedef struct {
 typedef struct {
   int variant;
   tfh_span conditions;  // of indices: expressions over the sizes, which must all hold
+  tfh_span verified;    // of indices: it is verified where one of these holds
+  const char* reference;
 } tfh_candidate;
 
 typedef struct {

@@ -15,7 +15,7 @@ function resultRow(summary, live) {
   ];
 }
 
-function finalistsOf({ finalists, settled, verified, device }, open) {
+function finalistsOf({ finalists, settled, verified, checked, device }, open) {
   const differing = (config) => Object.entries(config).filter(([name, value]) => value !== finalists[0].config[name]);
   const labelOf = ({ number, tie }, place) => {
     const label = place === 0 ? "winner" : tie ? "a tie" : place + 1;
@@ -31,7 +31,9 @@ function finalistsOf({ finalists, settled, verified, device }, open) {
   return [
     table(["", "#time", "#95% interval", "unlike the winner"], rows, "They are checked and raced when the search ends."),
     caveat && make("p", { class: "faint" }, caveat),
-    !verified && device.backend !== "replay" && make("p", { class: "warn" }, "Outputs were not verified."),
+    checked?.text.length > 0 && make("p", { class: "faint" }, `The winner: ${checked.text.join(" ")}`),
+    !verified && device.backend !== "replay" &&
+      make("p", { class: "warn" }, checked?.doubt ? `The winner is not verified: ${checked.doubt}.` : "Outputs were not verified."),
     !settled && make("p", { class: "warn" }, "The device never settled: these times are of slow spells."),
   ];
 }
@@ -132,7 +134,7 @@ function campaignPage(main, source, refreshNow, id) {
     if (!run) return;
 
     const open = (number) => source.trial(id, run.run, number).then(showTrial, showError);
-    fill(finalists, [run, summary.finalists], () => finalistsOf(summary, open));
+    fill(finalists, [run, summary.finalists, summary.checked], () => finalistsOf(summary, open));
     const parts = [redraws.isDue(summary) && drawWhole(summary, unit), tables.refresh(summary, (query) => source.trials(id, run.run, query), open)];
     await Promise.allSettled(parts); // so that no late answer reaches into the next refresh
     await Promise.all(parts);

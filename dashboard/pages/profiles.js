@@ -10,11 +10,11 @@ async function allProfiles(source, query) {
   return items;
 }
 
-function profileMarks({ stale, notes, state, verified, device }) {
+function profileMarks({ stale, notes, state, verified, checked, device }) {
   return [
     state !== "winner" && [" ", badge(state)],
     stale && [" ", badge("stale", notes.join("\n"))],
-    !verified && device.backend !== "replay" && [" ", badge("unverified")],
+    !verified && device.backend !== "replay" && [" ", badge("unverified", checked?.doubt ?? undefined)],
   ];
 }
 
@@ -68,7 +68,7 @@ function problemPage(main, source, _, problem) {
         whole(settings(each.size)),
         milliseconds(each.time_ms),
         make("code", {}, settings(each.config)),
-        [profileMarks(each), " ", faint(each.notes.join("; "))],
+        [profileMarks(each), " ", faint(each.notes.join("; ")), each.checked && make("div", { class: "faint" }, each.checked.text.join(" "))],
         each.campaign ? campaignLink(each.campaign, moment(each.finished_at)) : moment(each.finished_at),
       ]), "It has no profile yet."));
     fill(portability, sizes, () => (sizes.length > 0 ? sizes.map(portabilityMatrix) : faint("It takes fresh winners on two devices at one size.")));

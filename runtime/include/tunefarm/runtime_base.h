@@ -61,8 +61,10 @@ typedef struct tunefarm_choice {
   const char* explanation; /* each step of the choice, for people to read */
   double expected_loss;    /* 0.1 is 10% slower than tuning here would give; negative where unknown */
   int size_was_tuned;
-  int is_verified; /* whether tuning compared its results with a reference */
+  int is_verified; /* whether it matched a reference at this size, or at one as awkward */
   int is_pinned;
+  const char* reference; /* "independent", "same_kernel", "files", "none" or "unknown" */
+  const char* checked;   /* its inputs, sizes, sanitizer and any doubt, for people to read; a line each */
 } tunefarm_choice;
 
 /* `problem` may be NULL where the bundle has only one. On failure `*kernel` is NULL. */
