@@ -33,6 +33,9 @@ SizeEvidence::SizeEvidence(const Inquiry& inquiry, Config config, const std::str
   for (const Profile& profile : inquiry.catalog.profiles) {
     if (counts(profile)) add_profile(profile);
   }
+  for (const Portfolio& portfolio : inquiry.catalog.portfolios) {
+    if (counts(portfolio)) add_portfolio(portfolio);
+  }
   for (const Measurements& measured : inquiry.catalog.measurements) {
     if (counts(measured)) add_measurements(measured);
   }
@@ -55,6 +58,24 @@ void SizeEvidence::add_profile(const Profile& profile) {
                       .was_finalist = profile.is_finished,
                       .check = has_won ? check_in(profile) : nullptr,
                       .checked_sizes = has_won ? &profile.checked_sizes : nullptr});
+}
+
+// A catalog keeps no measurements of a variant that was never a finalist, so only its portfolio says where it
+// ran.
+void SizeEvidence::add_portfolio(const Portfolio& portfolio) {
+  const auto variant = std::ranges::find_if(
+      portfolio.variants, [&](const Config& each) { return std::ranges::is_permutation(each, config_); });
+  if (variant == portfolio.variants.end()) return;
+  const bool is_fresh = inquiry_.source_changes(portfolio).empty();
+  for (const Portfolio::TunedSize& tuned : portfolio.sizes) {
+    if (tuned.times_ms.at(static_cast<size_t>(variant - portfolio.variants.begin())) <= 0) continue;
+    records_.push_back({.device = &portfolio.device,
+                        .tuned = &tuned.sizes,
+                        .at = portfolio.finished_at,
+                        .is_fresh = is_fresh,
+                        .is_verified = portfolio.verified,
+                        .was_finalist = false});
+  }
 }
 
 void SizeEvidence::add_measurements(const Measurements& measured) {
@@ -115,7 +136,7 @@ std::optional<Expression> SizeEvidence::condition_of(const Record& record) const
 
 bool SizeEvidence::is_refuted(const Record& passing, const Sizes& sizes) const {
   const auto weight_of = [&](const Record& record) {
-    return std::pair(inquiry_.is_same_model(*record.device), record.at);
+    return std::tuple(inquiry_.is_same_model(*record.device), record.was_finalist, record.at);
   };
   return std::ranges::any_of(records_, [&](const Record& other) {
     return other.check != nullptr && std::ranges::count(other.check->coverage.failed, sizes) > 0 &&
@@ -175,7 +196,7 @@ std::vector<Expression> SizeEvidence::where_it_is_verified() const {
                 [&](const Record& record) { return !record.is_verified || record.is_fresh != has_fresh; });
 
   // Without any check at derived sizes, the problem's own sizes to verify at must speak for the others.
-  const bool has_derived_sizes = std::ranges::any_of(compared, &Record::check);
+  const bool has_derived_sizes = std::ranges::any_of(records_, &Record::check);
   std::set<std::string> texts;
   for (const Record& record : compared) {
     if (record.check != nullptr && record.check->coverage.condition)

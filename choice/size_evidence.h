@@ -47,11 +47,12 @@ class SizeEvidence {
 
  private:
   void add_profile(const Profile& profile);
+  void add_portfolio(const Portfolio& portfolio);
   void add_measurements(const Measurements& measured);
 
   [[nodiscard]] std::optional<Expression> condition_of(const Record& record) const;
   // Returns whether a failure at these sizes outweighs the record's pass there. The asking model counts
-  // before others, and then the newer record.
+  // before others, then a finalist's check, and then the newer record.
   [[nodiscard]] bool is_refuted(const Record& passing, const Sizes& sizes) const;
   // Returns the conditions for exactly the sizes at which the records passed. It leaves out those where one
   // of `known` holds, and those that the table will not be asked about.

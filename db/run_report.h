@@ -20,15 +20,15 @@ struct RunReport {
   std::vector<Trial> trials;        // those with a result, in order of proposal; number 0 is the baseline
   std::vector<Standing> standings;  // empty if no variant passed; the best so far while unfinished
   std::optional<Standing> baseline;
-  std::optional<Assurance> assurance;  // what the winner of a finished run was checked against
-  bool is_search = true;               // false for a recheck of stored leaders, which has no baseline
-  std::string recheck;                 // what the recheck found
-  bool has_moved = false;              // the recheck found a change, so the campaign searched again
-  bool never_settled = false;          // in the race
+  bool is_search = true;       // false for a recheck of stored leaders, which has no baseline
+  std::string recheck;         // what the recheck found
+  bool has_moved = false;      // the recheck found a change, so the campaign searched again
+  bool never_settled = false;  // in the race
   std::vector<std::string> notes;
   std::vector<wire::PriorSummary> prior;
   bool finished = false;
-  std::string error;
+  std::string error;  // why it has no winner: a mistake in the problem, or a default that is the suspect
+  std::optional<Assurance> assurance;  // of a finished run's winner, if the report was read with its problem
 
   // Returns null if that trial has no result.
   [[nodiscard]] const Trial* find(size_t number) const;
