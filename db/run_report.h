@@ -27,7 +27,8 @@ struct RunReport {
   std::vector<std::string> notes;
   std::vector<wire::PriorSummary> prior;
   bool finished = false;
-  std::string error;
+  std::string error;  // why it has no winner: a mistake in the problem, or a default that is the suspect
+  std::optional<Assurance> assurance;  // of a finished run's winner, if the report was read with its problem
 
   // Returns null if that trial has no result.
   [[nodiscard]] const Trial* find(size_t number) const;
