@@ -18,7 +18,8 @@ bool CampaignResults::has_succeeded() const {
 CampaignResults read_results(const wire::Progress& campaign, const Problem& problem, StoreReader& store,
                              const std::filesystem::path& data_dir, const Reporter& reporter) {
   CampaignResults results{.campaign = campaign.campaign(), .problem = problem};
-  for (const wire::Progress::Run& run : campaign.runs()) results.runs.push_back({read_report(store, run)});
+  for (const wire::Progress::Run& run : campaign.runs())
+    results.runs.push_back({read_report(store, run, &problem)});
   if (problem.sizes.size() > 1) results.portfolios = store.portfolios_of(problem.name);
   std::erase_if(results.portfolios,
                 [&](const Portfolio& each) { return each.campaign != campaign.campaign(); });

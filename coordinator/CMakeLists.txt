@@ -4,6 +4,6 @@ tunefarm_library(coordinator
           run/deduplicator.cpp run/drift_monitor.cpp run/finals.cpp run/job.cpp run/job_factory.cpp run/journal.cpp
           run/leaderboard.cpp run/outcome_cache.cpp run/proposer.cpp run/run.cpp run/signature_check.cpp
           run/trial_queue.cpp run/trial_source.cpp run/warm_start.cpp run/worker_health.cpp run/worker_history.cpp
-          service.cpp
+          run/race_corrections.cpp run/suspect_default.cpp service.cpp
           pipeline/pipeline.cpp pipeline/run_slot.cpp pipeline/size_report.cpp pipeline/size_tuning.cpp
   USES tunefarm_db tunefarm_search Threads::Threads)

@@ -23,7 +23,12 @@ void CrossTable::add(size_t size, const Run& run) {
 
   if (standings.empty()) return;
   const Profile& winner = standings[0];
-  row.best_ms = run.run_log().standings()[0].timing.time_ms;
+  row.best_ms = winner.timing.time_ms;
+  // One time that the device cannot reach would decide the choice for all sizes.
+  if (run.run_log().is_below_floor(run.run_log().standings()[0].trial, row.best_ms)) {
+    ++doubted_sizes_;
+    return;
+  }
   if (!calls_.empty()) row.calls = calls_.at(size);
   rows_[size] = std::move(row);
 
@@ -39,7 +44,10 @@ void CrossTable::add(size_t size, const Run& run) {
 }
 
 std::optional<std::string> CrossTable::publish(size_t max_variants, Context& context) const {
-  if (rows_.size() < 2) return std::nullopt;
+  const std::string doubt =
+      fmt::format("{} of the sizes, whose times the device cannot reach", doubted_sizes_);
+  if (rows_.size() < 2)
+    return doubted_sizes_ > 0 ? std::optional("there is no portfolio without " + doubt) : std::nullopt;
 
   // Choose among the variants that were checked at some size and failed at none.
   Portfolio all = heading_;
@@ -67,6 +75,7 @@ std::optional<std::string> CrossTable::publish(size_t max_variants, Context& con
   if (!is_stored) context.store.put_portfolio(*portfolio);
 
   std::vector<std::string> notes;
+  if (doubted_sizes_ > 0) notes.push_back("the portfolio leaves out " + doubt);
   if (!failed_.empty())
     notes.push_back(
         fmt::format("the portfolio leaves out {} of the leaders, which failed at some size", failed_.size()));

@@ -30,6 +30,8 @@ class CrossTable {
   std::set<size_t> checked_;  // indices into the pool: raced, and so checked, at some size
   std::set<size_t> failed_;   // indices into the pool: failed at some size
   Portfolio heading_;         // the fields that identify the portfolio, from the first size's winner
+  size_t doubted_sizes_ =
+      0;  // these have no row, as their winners took less time than the declared work needs
 };
 
 }  // namespace tunefarm

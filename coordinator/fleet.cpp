@@ -12,7 +12,8 @@ std::string activity_in(const Job& job) {
   constexpr size_t kMaxBytes = 200;
   if (job.tests_worker()) return "is checked with a known good configuration";
   if (job.is_race()) return fmt::format("races {} configurations", job.trials.size());
-  return (job.kind == JobKind::kCheck ? "checks the finalist " : "measures ") +
+  const char* verb = job.kind == JobKind::kSanitize ? "sanitizes the finalist " : "measures ";
+  return (job.kind == JobKind::kCheck ? "checks the finalist " : verb) +
          in_brief(config_from(job.task.configs(0))).substr(0, kMaxBytes);
 }
 

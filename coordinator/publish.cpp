@@ -56,6 +56,34 @@ std::optional<std::string> misfit_of(const Config& config, const RunSetup& setup
   return Fit(setup.problem, setup.sizes, setup.device).why_not(config);
 }
 
+Publication withdraw(const Profile& stored, const std::string& reason, Context& context) {
+  context.store.add_to_history(retired_record(stored, static_cast<int64_t>(context.now), reason));
+  context.store.erase_profile(stored);
+  return {.note = "the stored profile is withdrawn: " + reason};
+}
+
+// A suspect default says nothing against the variants that differ from it, but whatever agrees with it can no
+// longer be trusted.
+Publication withdraw_if_suspect(const Run& run, const std::optional<Profile>& stored, Context& context) {
+  const std::optional<Outcome> result = stored ? run.leaderboard().result_of(stored->config) : std::nullopt;
+  if (!result || !result->ok()) return {};
+  return withdraw(*stored, "it agrees with the default, against most other variants", context);
+}
+
+// Returns whether the winner's check shows that the stored time cannot be reached either.
+bool shares_doubt(const Profile& winner, const Profile& stored) {
+  const Assurance& assurance = winner.assurance.value();
+  return assurance.doubt && stored.timing.time_ms < assurance.check.value().floor.value().time_ms;
+}
+
+bool has_other_checks(const Profile& winner, const Profile& stored) {
+  const auto assurance_bytes = [](const Profile& profile) {
+    return to_wire(profile.assurance.value_or(Assurance())).SerializeAsString();
+  };
+  return winner.check_key != stored.check_key || winner.recipe_hash != stored.recipe_hash ||
+         winner.verification != stored.verification || assurance_bytes(winner) != assurance_bytes(stored);
+}
+
 }  // namespace
 
 bool is_stored_as(const Profile& winner, const Profile& stored) {
@@ -70,6 +98,7 @@ Publication publish(const Run& run, Context& context) {
   Transaction& store = context.store;
   const std::optional<Profile> stored = store.find_profile(
       setup.problem.name, source_hash_of(setup.problem, setup.device), setup.device, setup.sizes);
+  if (run.run_log().suspicion()) return withdraw_if_suspect(run, stored, context);
   std::optional<std::string> fault =
       stored ? failure_in(run, stored->config, stored->timing.time_ms) : std::nullopt;
 
@@ -77,19 +106,17 @@ Publication publish(const Run& run, Context& context) {
   if (standings.empty()) {
     // The same source has failed this run's checks, so results that passed only earlier checks become stale.
     if (run.run_log().has_wrong_result() && is_current_source(setup, store)) make_current(setup, store);
-    if (!fault) return {};
-    store.add_to_history(retired_record(*stored, now, *fault));
-    store.erase_profile(*stored);
-    return {.note = "the stored profile is withdrawn: " + *fault};
+    return fault ? withdraw(*stored, *fault, context) : Publication();
   }
 
   make_current(setup, store);
   Profile winner = with_runners_up(standings, stored);
+  winner.assurance = run.leaderboard().assurance();
   if (!stored) {
     store.put_profile(winner);
     return {};
   }
-  if (stored->verified && !winner.verified)
+  if (stored->verified && !winner.verified && !shares_doubt(winner, *stored))
     return {.note = "the stored profile stays: it is verified, and this campaign's winner is not"};
 
   // If the stored configuration has won again, its profile is refreshed after a new race or other checks.
@@ -97,10 +124,8 @@ Publication publish(const Run& run, Context& context) {
   if (is_same_variant(winner, *stored)) {
     const bool has_defended = setup.candidates && stored->campaign != setup.campaign;
     if (has_defended) winner.campaign = stored->campaign;
-    const bool has_other_checks = winner.check_key != stored->check_key ||
-                                  winner.recipe_hash != stored->recipe_hash ||
-                                  winner.verification != stored->verification;
-    if (!is_news && !has_other_checks) return {.needs_review = !is_stored_as(winner, *stored)};
+    if (!is_news && !has_other_checks(winner, *stored))
+      return {.needs_review = !is_stored_as(winner, *stored)};
     store.put_profile(winner);
     return {};
   }

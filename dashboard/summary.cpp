@@ -169,22 +169,24 @@ Json summary_of(const Digest& digest, const Catalog& known) {
   const std::optional<RunResult::Finalist>& baseline = digest.result().baseline;
   const std::string& cost_name = digest.run().cost_name();
   Json summary = run_heading_of(digest.run());
-  summary.update({{"trials", run_log.done() - run_log.voided().size()},
-                  {"failed", run_log.failed()},
-                  {"spent_s", run_log.spent_s()},
-                  {"objective", run_log.ranks_by_time() ? "time_ms"
-                                : cost_name.empty()     ? "cost"
-                                                        : cost_name},
-                  {"leader", logs.empty() ? Json() : digest.brief_of(digest.ranking()[0])},
-                  {"default_score", baseline ? Json(baseline->timing.score()) : Json()},
-                  {"finalists", finalists_of(digest, known)},
-                  {"settled", !digest.result().never_settled},
-                  {"by_trials", progress_of(digest, ordinal, static_cast<double>(run_log.extent()))},
-                  {"by_seconds", progress_of(digest, seconds, run_log.spent_s())},
-                  {"spread", spread_of(logs)},
-                  {"parameters", std::move(parameters)},
-                  {"sample", sample_of(digest)},
-                  {"failures", failures_of(digest)}});
+  summary.update(
+      {{"trials", run_log.done() - run_log.voided().size()},
+       {"failed", run_log.failed()},
+       {"spent_s", run_log.spent_s()},
+       {"objective", run_log.ranks_by_time() ? "time_ms"
+                     : cost_name.empty()     ? "cost"
+                                             : cost_name},
+       {"error", run_log.suspicion() ? Json(*run_log.suspicion()) : Json()},
+       {"leader", logs.empty() || run_log.suspicion() ? Json() : digest.brief_of(digest.ranking()[0])},
+       {"default_score", baseline ? Json(baseline->timing.score()) : Json()},
+       {"finalists", finalists_of(digest, known)},
+       {"settled", !digest.result().never_settled},
+       {"by_trials", progress_of(digest, ordinal, static_cast<double>(run_log.extent()))},
+       {"by_seconds", progress_of(digest, seconds, run_log.spent_s())},
+       {"spread", spread_of(logs)},
+       {"parameters", std::move(parameters)},
+       {"sample", sample_of(digest)},
+       {"failures", failures_of(digest)}});
   return summary;
 }
 

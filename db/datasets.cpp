@@ -30,6 +30,7 @@ Recording read_trials(StoreReader& store, const std::string& name, const std::ve
   for (const wire::Run& run : runs) {
     RunTrials read =
         RunTrials::read(store, run.id(), run.has_frozen_length() ? run.frozen_length() : Store::kWholeLog);
+    if (read.log.suspicion()) continue;
     for (LoggedTrial& trial : read.trials)
       entries.push_back({std::move(trial.config), std::move(trial.outcome)});
   }

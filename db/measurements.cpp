@@ -21,6 +21,7 @@ struct Finding {
   Measurements::Entry entry;
   bool has_raced = false;
   int64_t judged_at_us = 0;
+  bool is_doubted = false;  // it took less time than the declared work needs
 };
 
 // Returns a run's results in trial order. Excluded trials are skipped, because the evidence against them is
@@ -34,6 +35,7 @@ std::vector<Finding> findings_of(StoreReader& store, const wire::Run& run) {
     configs.resize(log.extent());
     configs[update->trial] = config_from(update->measured->config());
   });
+  if (log.suspicion()) return {};
 
   const bool is_summary = run.campaign() == kSummaryCampaign;
   const bool is_recorded = !is_a_source(run.source_hash()) && !is_summary;
@@ -48,6 +50,9 @@ std::vector<Finding> findings_of(StoreReader& store, const wire::Run& run) {
     const bool has_raced = raced != log.last_race().end();
     entry.is_checked = is_recorded || log.is_checked(trial);
     entry.time_ms = has_raced ? raced->timing.time_ms : log.time_ms(trial);
+    // A time that the device cannot reach must not sink a mean over sizes.
+    finding.is_doubted = log.is_below_floor(trial, entry.time_ms);
+    if (finding.is_doubted) entry.time_ms = log.check_of(trial)->floor->time_ms;
     if (!log.ranks_by_time()) entry.cost = has_raced ? raced->timing.cost : log.score(trial);
     finding.has_raced = has_raced || (is_summary && entry.is_checked);
   }
@@ -68,6 +73,7 @@ void update_finding(Finding& known, Finding news, bool is_of_source) {
       news.entry.time_ms = known.entry.time_ms;
       news.entry.cost = known.entry.cost;
       news.has_raced = true;
+      news.is_doubted = known.is_doubted;
     }
   }
   news.judged_at_us = std::max(news.judged_at_us, known.judged_at_us);
@@ -93,7 +99,7 @@ Measurements sum_of(StoreReader& store, const std::vector<wire::Run>& runs) {
                    .sizes = sizes_from(newest.sizes()),
                    .source_hash = newest.source_hash(),
                    .recipe_hash = newest.recipe_hash(),
-                   .verified = newest.verified(),
+                   .verified = newest.verified() && std::ranges::none_of(findings, &Finding::is_doubted),
                    .measured_at = newest.started_us() / 1'000'000,
                    .verification = from_wire(newest.verification())};
   sum.entries.reserve(findings.size());

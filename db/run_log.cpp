@@ -31,6 +31,11 @@ void give_ties_one_time(std::vector<RunLog::Standing>& standings) {
   std::stable_partition(standings.begin() + 1, standings.end(), std::mem_fn(&RunLog::Standing::is_tie));
 }
 
+// An exclusion that does not come from another run is a search's own verdict against its default.
+bool is_suspicion(const wire::LogEntry& entry) {
+  return entry.checked().is_exclusion() && !entry.checked().reused();
+}
+
 }  // namespace
 
 std::optional<TrialUpdate> TrialUpdate::of(const wire::LogEntry& entry) {
@@ -39,10 +44,11 @@ std::optional<TrialUpdate> TrialUpdate::of(const wire::LogEntry& entry) {
                        &entry.measured()};
   if (entry.has_retried())
     return TrialUpdate{Kind::kRetried, entry.retried().trial(), &entry.retried().outcome()};
-  if (!entry.has_checked()) return std::nullopt;
+  if (!entry.has_checked() || is_suspicion(entry)) return std::nullopt;
   const wire::LogEntry::Checked& checked = entry.checked();
   Kind kind = checked.is_exclusion() ? Kind::kExcluded : Kind::kFailedCheck;
-  if (checked.outcome().status() == wire::Outcome::OK) kind = Kind::kPassedCheck;
+  if (checked.outcome().status() == wire::Outcome::OK)
+    kind = checked.is_sanitizing() ? Kind::kSanitized : Kind::kPassedCheck;
   return TrialUpdate{kind, checked.trial(), &checked.outcome()};
 }
 
@@ -62,6 +68,8 @@ std::optional<TrialUpdate> RunLog::apply(const wire::LogEntry& entry) {
     qualifier_ = standings_in(entry.qualifier());
   } else if (entry.has_race_again()) {
     race_.clear();
+  } else if (is_suspicion(entry)) {
+    suspicion_ = entry.checked().outcome().evidence();
   }
 
   for (const wire::Candidate& candidate : entry.candidates().items())
@@ -72,6 +80,7 @@ std::optional<TrialUpdate> RunLog::apply(const wire::LogEntry& entry) {
     voided_.insert(trial);
     qualifier_.clear();
     race_.clear();
+    suspicion_.reset();
   }
   return update;
 }
@@ -87,26 +96,63 @@ void RunLog::apply_update(const TrialUpdate& update, int64_t at_us) {
     require_measured(trial);
   }
   last_active_ = std::max(last_active_, update.outcome->timed_until_us() / kMicroseconds);
-  if (at_us != 0) judged_at_us_[trial] = at_us;
-  if (update.kind == kPassedCheck) {
-    trials_[trial].checked = true;
+  if (update.kind == kSanitized) {
+    sanitizings_[trial] = from_wire(update.outcome->sanitizing());
     return;
   }
+  if (at_us != 0) judged_at_us_[trial] = at_us;
+  if (update.kind == kPassedCheck) return apply_passed_check(trial, *update.outcome);
 
   Outcome outcome = from_wire(*update.outcome);
   // The launch fitted when the trial was measured, so a later misfit is not a mistake in the problem.
   if (update.kind != kMeasured) outcome.misfit_launch.reset();
   has_wrong_result_ =
       has_wrong_result_ || (outcome.status == Status::kWrongResult && update.kind != kExcluded);
-  record(trial, std::move(outcome));
+  has_hazard_ = has_hazard_ || outcome.hazard.has_value();
+  record(trial, outcome);
   trials_[trial].excluded = update.kind == kExcluded;
   if (update.outcome->machine_bound()) machine_bound_.insert(trial);
   if (update.kind != kMeasured) return;
+
+  suspicion_.reset();
+  trials_[trial].has_run = outcome.ok() || outcome.status == Status::kWrongResult;
+  trials_[trial].corrected = outcome.conditions.contains(kTimedInRace);
+  if (outcome.status == Status::kWrongResult && !outcome.wrong_elements.empty())
+    wrong_elements_[trial] = std::move(outcome.wrong_elements);
   if (update.measured->has_same_as()) {
     originals_[trial] = update.measured->same_as();
     duplicates_[update.measured->same_as()].insert(trial);
   }
   if (passed(trial)) qualifier_.clear();
+}
+
+void RunLog::apply_passed_check(size_t trial, const wire::Outcome& outcome) {
+  trials_[trial].checked = true;
+  trials_[trial].needs_sanitizer = outcome.has_sanitizing();
+  trials_[trial].was_interpreted = !outcome.analysis().verified_sizes().empty();
+  if (!outcome.has_check()) return;
+
+  // Of two devices' checks, the one that failed at more derived sizes holds.
+  CheckRecord check = from_wire(outcome.check());
+  has_wrong_result_ = has_wrong_result_ || !check.coverage.failed.empty();
+  const CheckRecord* earlier = check_of(trial);
+  if (earlier == nullptr || earlier->coverage.failed.size() <= check.coverage.failed.size())
+    checks_[trial] = std::move(check);
+}
+
+const CheckRecord* RunLog::check_of(size_t trial) const {
+  const auto found = checks_.find(trial);
+  return found != checks_.end() ? &found->second : nullptr;
+}
+
+bool RunLog::is_below_floor(size_t trial, double time_ms) const {
+  const CheckRecord* check = check_of(trial);
+  return check != nullptr && check->floor && time_ms < check->floor->time_ms;
+}
+
+const Sanitizing* RunLog::sanitizing_of(size_t trial) const {
+  const auto found = sanitizings_.find(trial);
+  return found != sanitizings_.end() ? &found->second : nullptr;
 }
 
 void RunLog::require_measured(size_t trial) const {
@@ -146,11 +192,15 @@ void RunLog::unrank(size_t index) {
   ranking_.erase({trial.score, index});
   open_failures_.erase(index);
   machine_bound_.erase(index);
+  wrong_elements_.erase(index);
+  checks_.erase(index);
+  sanitizings_.erase(index);
   trial.checked = false;
+  trial.needs_sanitizer = false;
 }
 
 // Sets or replaces a trial's result, and updates the ranking, the measured prefix and the open failures.
-void RunLog::record(size_t index, Outcome outcome) {
+void RunLog::record(size_t index, const Outcome& outcome) {
   if (outcome.ok() && !outcome.timing) throw MalformedRecord("a trial is ok but has no time");
   trials_.resize(std::max(trials_.size(), index + 1));
   unrank(index);
@@ -173,7 +223,7 @@ void RunLog::record(size_t index, Outcome outcome) {
     ranking_.emplace(trial.score, index);
     ranks_by_time_ = !outcome.timing->cost;
   } else if (outcome.status == Status::kTimeout || outcome.misfit_launch) {
-    open_failures_.emplace(index, std::move(outcome));
+    open_failures_.emplace(index, outcome);
   }
 }
 
@@ -230,11 +280,26 @@ bool RunLog::has_raced(const std::vector<size_t>& trials) const {
          std::ranges::all_of(trials, [&](size_t trial) { return is_checked(trial); });
 }
 
-bool RunLog::needs_race() const { return !ranking_.empty() && !has_raced(racers()); }
+bool RunLog::needs_race() const { return !suspicion_ && !ranking_.empty() && !has_raced(racers()); }
 
 // A race among the finalists alone also counts, because release e5c1650 logged races without the baseline.
-std::vector<RunLog::Standing> RunLog::standings() const {
+std::vector<RunLog::Standing> RunLog::current_race() const {
+  if (suspicion_) return {};
   return has_raced(racers()) || has_raced(finalists()) ? race_ : std::vector<Standing>();
+}
+
+std::vector<size_t> RunLog::unsanitized_winners() const {
+  std::vector<size_t> trials;
+  const std::vector<Standing> race = current_race();
+  for (const Standing& standing : race) {
+    if ((&standing == race.data() || standing.is_tie) && awaits_sanitizer(standing.trial))
+      trials.push_back(standing.trial);
+  }
+  return trials;
+}
+
+std::vector<RunLog::Standing> RunLog::standings() const {
+  return unsanitized_winners().empty() ? current_race() : std::vector<Standing>();
 }
 
 }  // namespace tunefarm

@@ -15,14 +15,17 @@ struct TrialUpdate {
   enum class Kind : uint8_t {
     kMeasured,     // a result, which replaces any earlier one
     kPassedCheck,  // a finalist passed its check at every size
-    kFailedCheck,  // a finalist failed in a check or a race; the failure becomes its result
+    kSanitized,    // a sanitizer found nothing in a finalist, or none could run it
+    kFailedCheck,  // a finalist failed in a check, a race or a sanitizer; the failure becomes its result
     kExcluded,     // like kFailedCheck, but another run found it wrong
     kRetried,      // a failure that does not count, as the trial is tried again
   };
 
   // Returns nothing for an entry that is not about a single trial.
   static std::optional<TrialUpdate> of(const wire::LogEntry& entry);
-  [[nodiscard]] bool sets_result() const { return kind != Kind::kPassedCheck && kind != Kind::kRetried; }
+  [[nodiscard]] bool sets_result() const {
+    return kind == Kind::kMeasured || kind == Kind::kFailedCheck || kind == Kind::kExcluded;
+  }
 
   Kind kind;
   size_t trial;
@@ -38,6 +41,8 @@ class RunLog {
  public:
   static constexpr size_t kFinalists = 5;
   static constexpr size_t kBaselineTrial = 0;  // of a search: the default configuration
+  // The condition of a trial's outcome whose time was corrected by that of a race.
+  static constexpr const char* kTimedInRace = "timed_in_race";
 
   // One trial's result in a race.
   struct Standing {
@@ -56,7 +61,32 @@ class RunLog {
   [[nodiscard]] bool is_checked(size_t trial) const { return trials_[trial].checked; }
   [[nodiscard]] bool is_excluded(size_t trial) const { return trials_[trial].excluded; }
   [[nodiscard]] Status status(size_t trial) const { return trials_[trial].status; }
-  // The time and the score come from the trial's own measurement, not from a race.
+  // Returns whether the trial's measurement got as far as comparing its outputs.
+  [[nodiscard]] bool has_run(size_t trial) const { return trials_[trial].has_run; }
+  // Returns, by trial, the first wrong elements of each wrong measurement that names some.
+  [[nodiscard]] const std::map<size_t, std::vector<WrongElement>>& wrong_elements() const {
+    return wrong_elements_;
+  }
+
+  // Returns what the trial's check established, or null. A check of release e5c1650 left no record.
+  [[nodiscard]] const CheckRecord* check_of(size_t trial) const;
+  // Returns whether the trial's check says that the device cannot do the declared work in so short a time.
+  [[nodiscard]] bool is_below_floor(size_t trial, double time_ms) const;
+  // Returns whether a simulated device has interpreted the trial in its check.
+  [[nodiscard]] bool was_interpreted(size_t trial) const { return trials_[trial].was_interpreted; }
+  // Returns what became of sanitizing the trial, or null if that has not been tried or has failed it.
+  [[nodiscard]] const Sanitizing* sanitizing_of(size_t trial) const;
+  // Returns whether the trial must be sanitized before it can win. Its passed check says so, by holding a
+  // Sanitizing that has not run. Checks of release e5c1650 hold none, so its runs stay finished.
+  [[nodiscard]] bool awaits_sanitizer(size_t trial) const {
+    return trials_[trial].needs_sanitizer && !sanitizings_.contains(trial);
+  }
+  // Returns whether a sanitizer has failed some trial.
+  [[nodiscard]] bool has_hazard() const { return has_hazard_; }
+
+  // Returns whether a race has corrected the trial's time.
+  [[nodiscard]] bool is_corrected(size_t trial) const { return trials_[trial].corrected; }
+  // The time and the score come from the trial's own measurement, unless they were corrected.
   [[nodiscard]] double time_ms(size_t trial) const { return trials_[trial].time_ms; }
   [[nodiscard]] double score(size_t trial) const { return trials_[trial].score; }
   // Returns false if scores are the costs of an objective other than time.
@@ -85,7 +115,11 @@ class RunLog {
   [[nodiscard]] double spent_s() const { return spent_s_; }
   // Returns the Unix time of the last measurement or race, or 0 if none is dated.
   [[nodiscard]] int64_t last_active() const { return last_active_; }
+  // A finalist's failure at a derived size counts too.
   [[nodiscard]] bool has_wrong_result() const { return has_wrong_result_; }
+  // Returns why the search ended by blaming its default configuration, if it did. The default was the
+  // reference, so the run has no winner, and its results say nothing about any variant.
+  [[nodiscard]] const std::optional<std::string>& suspicion() const { return suspicion_; }
   [[nodiscard]] std::optional<size_t> leader() const;
   [[nodiscard]] std::optional<double> best_ms() const;
   // Returns the failures that a run may have to act on: time-outs and misfit launches.
@@ -120,6 +154,10 @@ class RunLog {
   [[nodiscard]] bool needs_race() const;
   // Returns the result of the race of the current finalists, winner first, or an empty list if they have not
   // raced. No score in it is below the winner's.
+  [[nodiscard]] std::vector<Standing> current_race() const;
+  // Returns those of that race's winner and its ties that await a sanitizer.
+  [[nodiscard]] std::vector<size_t> unsanitized_winners() const;
+  // Returns the run's result: the current race, or an empty list while it has unsanitized winners.
   [[nodiscard]] std::vector<Standing> standings() const;
   // Returns the result of the last race, even if the finalists have changed since.
   [[nodiscard]] const std::vector<Standing>& last_race() const { return race_; }
@@ -135,10 +173,15 @@ class RunLog {
     bool measured = false;
     bool checked = false;
     bool excluded = false;
+    bool has_run = false;
+    bool corrected = false;
+    bool needs_sanitizer = false;
+    bool was_interpreted = false;
   };
 
   void apply_update(const TrialUpdate& update, int64_t at_us);
-  void record(size_t index, Outcome outcome);
+  void apply_passed_check(size_t trial, const wire::Outcome& outcome);
+  void record(size_t index, const Outcome& outcome);
   void unrank(size_t index);
   void require_measured(size_t trial) const;
   void require_candidate(const wire::LogEntry::Measured& measured) const;
@@ -149,6 +192,10 @@ class RunLog {
   std::set<std::pair<double, size_t>> ranking_;  // the score and number of each trial that passed
   std::map<size_t, Outcome> open_failures_;
   std::map<size_t, int64_t> judged_at_us_;
+  std::map<size_t, std::vector<WrongElement>> wrong_elements_;
+  std::map<size_t, CheckRecord> checks_;
+  std::map<size_t, Sanitizing> sanitizings_;
+  std::optional<std::string> suspicion_;
   std::set<size_t> voided_;
   std::set<size_t> machine_bound_;
   std::map<size_t, size_t> originals_;             // by duplicate trial
@@ -158,6 +205,7 @@ class RunLog {
   bool never_settled_ = false;
   bool ranks_by_time_ = true;
   bool has_wrong_result_ = false;
+  bool has_hazard_ = false;
   int64_t raced_at_ = 0;
   int64_t last_active_ = 0;
   wire::LogEntry::WarmStart warm_start_;

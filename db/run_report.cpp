@@ -6,6 +6,7 @@
 
 #include "common/text.h"
 #include "common/wire/convert.h"
+#include "db/run_assurance.h"
 #include "db/run_ids.h"
 
 namespace tunefarm {
@@ -42,15 +43,17 @@ RunTrials read_exactly(StoreReader& store, const std::string& run, uint64_t leng
 
 // Fills in the report's trials and standings: the race's result if the run has finished, else the best so
 // far. `is_finished` is the coordinator's word; without it, the logs decide.
-void fill_report(RunReport& report, RunTrials main, const RunTrials& review,
-                 std::optional<bool> is_finished) {
+void fill_report(RunReport& report, RunTrials main, const RunTrials& review, std::optional<bool> is_finished,
+                 const Problem* problem) {
   report.trials = std::move(main.trials);
   report.is_search = main.log.is_search();
   RunResult result = RunResult::of(
       main.log, [&](size_t trial) { return report.find(trial)->config; }, review);
   const size_t passes = main.log.passes() - result.failures_in_review.size();
+  const std::optional<std::string>& suspicion = main.log.suspicion();
   report.finished =
-      is_finished.value_or(!result.finalists.empty() || (passes == 0 && !report.trials.empty()));
+      is_finished.value_or(!result.finalists.empty() || suspicion || (passes == 0 && !report.trials.empty()));
+  if (suspicion && report.error.empty()) report.error = *suspicion;
   for (RunReport::Trial& trial : report.trials) {
     if (const auto failure = result.failures_in_review.extract(trial.number))
       trial.outcome = failure.mapped();
@@ -60,6 +63,11 @@ void fill_report(RunReport& report, RunTrials main, const RunTrials& review,
     report.standings = std::move(result.finalists);
     report.baseline = std::move(result.baseline);
     report.never_settled = result.never_settled;
+    if (problem != nullptr && !report.standings.empty()) {
+      report.assurance =
+          assurance_of(*problem, report.device, report.sizes, result.is_of_review ? review.log : main.log,
+                       report.standings[0].config);
+    }
     return;
   }
 
@@ -76,7 +84,7 @@ void fill_report(RunReport& report, RunTrials main, const RunTrials& review,
 
 }  // namespace
 
-RunReport read_report(StoreReader& store, const wire::Progress::Run& run) {
+RunReport read_report(StoreReader& store, const wire::Progress::Run& run, const Problem* problem) {
   RunReport report{.id = run.id(),
                    .device = from_wire(run.device()),
                    .sizes = sizes_from(run.sizes()),
@@ -86,14 +94,14 @@ RunReport read_report(StoreReader& store, const wire::Progress::Run& run) {
                    .prior = {run.prior().begin(), run.prior().end()},
                    .error = run.error()};
   fill_report(report, read_exactly(store, run.id(), run.log_length()),
-              read_exactly(store, run.review_id(), run.review_log_length()), run.finished());
+              read_exactly(store, run.review_id(), run.review_log_length()), run.finished(), problem);
   return report;
 }
 
-RunReport read_stored_report(StoreReader& store, const wire::Run& run) {
+RunReport read_stored_report(StoreReader& store, const wire::Run& run, const Problem* problem) {
   RunReport report{.id = run.id(), .device = from_wire(run.device()), .sizes = sizes_from(run.sizes())};
   fill_report(report, RunTrials::read(store, run.id()),
-              RunTrials::read(store, sibling_id(run, RunKind::kReview)), std::nullopt);
+              RunTrials::read(store, sibling_id(run, RunKind::kReview)), std::nullopt, problem);
   return report;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "db/run_result.h"
+#include "problem/problem.h"
 
 namespace tunefarm {
 
@@ -27,7 +28,8 @@ struct RunReport {
   std::vector<std::string> notes;
   std::vector<wire::PriorSummary> prior;
   bool finished = false;
-  std::string error;
+  std::string error;  // why it has no winner: a mistake in the problem, or a default that is the suspect
+  std::optional<Assurance> assurance;  // of a finished run's winner, if the report was read with its problem
 
   // Returns null if that trial has no result.
   [[nodiscard]] const Trial* find(size_t number) const;
@@ -40,10 +42,10 @@ struct RunReport {
 
 // Reads a run's report as of the given progress message. Throws StoreError if the store lacks a part of the
 // log, as it may after a fail-over.
-RunReport read_report(StoreReader& store, const wire::Progress::Run& run);
+RunReport read_report(StoreReader& store, const wire::Progress::Run& run, const Problem* problem = nullptr);
 // Reads the report of one of main_runs() from the store alone. The report is unfinished while a trial that
-// passed awaits its race.
-RunReport read_stored_report(StoreReader& store, const wire::Run& run);
+// passed awaits its race, or the winner its sanitizer.
+RunReport read_stored_report(StoreReader& store, const wire::Run& run, const Problem* problem = nullptr);
 
 // A trial with the campaign and run that it belongs to.
 struct StoredTrial {

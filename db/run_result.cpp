@@ -62,11 +62,15 @@ std::optional<RunResult::Finalist> baseline_of(const RunResult& result, const Ru
 
 RunResult RunResult::of(const RunLog& main, const ConfigOf& config_of, const RunTrials& review) {
   RunResult result;
+  if (main.suspicion()) return result;
   const std::map<size_t, size_t> numbers = numbers_in_main(review, main, config_of);
   for (const auto& [in_review, in_main] : numbers) {
     if (!review.log.passed(in_review) && main.passed(in_main))
       result.failures_in_review[in_main] = find_trial_in(review.trials, in_review)->outcome;
   }
+
+  // A review that has raced will decide the result, so there is none until its winner is sanitized.
+  if (!review.log.unsanitized_winners().empty() && review.log.raced_at() >= main.raced_at()) return result;
 
   if (is_up_to_date(review.log, main, config_of)) {
     for (auto& [trial, timing, is_tie] : review.log.standings()) {
@@ -75,6 +79,7 @@ RunResult RunResult::of(const RunLog& main, const ConfigOf& config_of, const Run
                                   review.log.candidates().at(trial).config, std::move(timing), is_tie});
     }
     result.never_settled = review.log.never_settled();
+    result.is_of_review = true;
   } else {
     for (auto& [trial, timing, is_tie] : main.standings())
       result.finalists.push_back({trial, config_of(trial), std::move(timing), is_tie});

@@ -34,6 +34,7 @@ struct RunResult {
   // the winner's.
   std::optional<Finalist> baseline;
   bool never_settled = false;
+  bool is_of_review = false;                     // the finalists are those of the review's race
   std::map<size_t, Outcome> failures_in_review;  // by trial of the main run
 };
 

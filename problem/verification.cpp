@@ -20,6 +20,9 @@ void add_contents_and_tolerance(Hasher& hasher, const Argument& argument) {
   hasher.add_integer(static_cast<int64_t>(argument.fill)).add(argument.low.text()).add(argument.high.text());
   hasher.add(text_of(argument.step)).add_integer(argument.has_either_sign ? 1 : 0);
   add_template(hasher, argument.file);
+  for (const auto& second : {argument.second_file, argument.second_expected_file}) {
+    if (second) add_template(hasher.add("second"), second);
+  }
   if (argument.has_default_range) hasher.add("default range");
   if (argument.is_kept) hasher.add("kept");
   if (argument.is_constant) hasher.add("constant");
@@ -44,7 +47,8 @@ void add_reference_launch(Hasher& hasher, const Problem& problem, const Launch& 
 std::map<std::string, double> data_files_at(const Problem& problem, const Sizes& tuned) {
   std::map<std::string, double> paths;
   for (const Argument& buffer : problem.arguments) {
-    for (const auto* file : {&buffer.file, &buffer.expected_file}) {
+    for (const auto* file :
+         {&buffer.file, &buffer.expected_file, &buffer.second_file, &buffer.second_expected_file}) {
       if (!*file) continue;
       for (const Sizes& sizes : problem.sizes_to_check(tuned))
         paths[(*file)->expand(scope_of(sizes))] = buffer.count.number(scope_of(sizes));

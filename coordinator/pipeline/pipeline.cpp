@@ -184,7 +184,8 @@ void Pipeline::end_reviews() {
   if (shared_.excluded.size() > known) return start_over();
 
   shared_.excluded.clear();
-  if (shared_.cross_table) {
+  const auto has_suspect_default = [](const SizeTuning& size) { return size.findings().is_default_suspect; };
+  if (shared_.cross_table && std::ranges::none_of(sizes_, has_suspect_default)) {
     const size_t max_variants = campaign_.options.portfolio.value().max_variants;
     sizes_[0].add_note(shared_.cross_table->publish(max_variants, campaign_.context));
   }

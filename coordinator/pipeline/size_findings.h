@@ -17,6 +17,7 @@ struct SizeFindings {
   std::vector<Config> racers;  // of all its races so far
   int64_t raced_at = 0;        // no race so far is later than this Unix time
   bool needs_review = false;
+  bool is_default_suspect = false;   // its search has blamed the reference, so no run follows
   std::optional<std::string> error;  // a mistake in the problem or a damaged record, which no run follows
 
   [[nodiscard]] bool have_leaders_moved() const { return recheck && recheck->has_moved; }

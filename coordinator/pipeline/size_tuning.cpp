@@ -72,6 +72,7 @@ void SizeTuning::schedule_recheck(const std::vector<Profile>& profiles, const st
 void SizeTuning::schedule_review(std::vector<Config> suspects) {
   // A candidate with any time but 0 is a finalist, and finalists are checked.
   constexpr double kMsOfASuspect = 1;
+  if (findings_.is_default_suspect) return;
   findings_.needs_review = findings_.needs_review || !suspects.empty();
   if (!findings_.needs_review) return;
 
@@ -157,9 +158,10 @@ void SizeTuning::start_run() {
 // Whether a resumed review must race again. A review decides the result, so its race must not be older than
 // the search's, and it must not show one winner or time while the store answers with another.
 bool SizeTuning::is_outdated(const Run& review) const {
+  if (review.run_log().current_race().empty()) return false;
+  if (review.run_log().raced_at() < findings_.raced_at) return true;
   const std::vector<Profile> standings = review.leaderboard().standings();
   if (standings.empty()) return false;
-  if (review.run_log().raced_at() < findings_.raced_at) return true;
   const std::optional<Profile> stored = stored_profile();
   return stored && standings[0].verified >= stored->verified && !is_stored_as(standings[0], *stored);
 }
@@ -239,6 +241,7 @@ void SizeTuning::end_search(const Run& run) {
   findings_.leaders.insert(findings_.leaders.begin(), found.begin(), found.end());
   findings_.baseline = raced_baseline_of(run);
   if (publish_main_run(run)) findings_.needs_review = true;
+  if (run.run_log().suspicion()) findings_ = {.recheck = findings_.recheck, .is_default_suspect = true};
 }
 
 void SizeTuning::end_review(const Run& run) {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "coordinator/run/outcome_cache.h"
@@ -20,6 +21,7 @@ class Deduplicator {
   // Records the trial's program, and returns the earlier trial of which it is a duplicate. Each proposed
   // trial must be added once, in order.
   std::optional<size_t> add_trial(size_t trial);
+  [[nodiscard]] bool is_duplicate(size_t trial) const { return duplicates_.contains(trial); }
   // Gives the duplicate its original's result, now or once there is one. It is measured after all where that
   // result is not one to keep.
   void follow(size_t original, size_t duplicate);
@@ -28,8 +30,14 @@ class Deduplicator {
   // Logs a finalist's check. A failure is also that of its duplicates, since a kernel that is seldom wrong
   // must not get a new chance under each name.
   void log_check(size_t trial, const TrialResult& result, bool is_reused);
+  // Likewise, for a sanitizer's outcome.
+  void log_sanitizing(size_t trial, const Outcome& outcome, bool is_reused);
+  // Replaces the result of a trial and of its duplicates, in the log and in the store.
+  void log_correction(size_t trial, const Outcome& outcome);
 
  private:
+  void give_result(size_t original, size_t duplicate);
+  void log_copy(size_t original, size_t duplicate, Outcome outcome);
   void fail_duplicates(size_t original, const TrialResult& result);
 
   const RunSetup& setup_;
@@ -40,7 +48,8 @@ class Deduplicator {
   Budget& budget_;
   std::optional<DuplicateFinder> finder_;    // only a search of a kernel has one
   std::map<std::string, size_t> originals_;  // by the hash of the program and its launches
-  std::multimap<size_t, size_t> pending_;    // duplicates, by the original whose result they wait for
+  std::set<size_t> duplicates_;
+  std::multimap<size_t, size_t> pending_;  // duplicates, by the original whose result they wait for
 };
 
 }  // namespace tunefarm

@@ -1,9 +1,14 @@
 #include "coordinator/run/finals.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "common/invariant.h"
+#include "common/text.h"
 #include "common/wire/convert.h"
+#include "coordinator/run/race_corrections.h"
+#include "coordinator/run/suspect_default.h"
 
 namespace tunefarm {
 namespace {
@@ -19,6 +24,22 @@ constexpr double kMinRaceSeconds = 0.5;
 constexpr double kMinRaceSecondsOfCandidates = 2;
 constexpr double kMaxRaceSeconds = 60;
 
+// Returns what is kept of a sanitizer's answer. A failure without a finding is the sanitizer's or the
+// worker's, since the variant has passed its check.
+Outcome sanitizers_verdict(const Outcome& answer) {
+  constexpr size_t kMaxCauseBytes = 300;
+  if (answer.hazard) {
+    Outcome finding = failure(Status::kWrongResult, answer.evidence);
+    finding.hazard = answer.hazard;
+    return finding;
+  }
+  if (answer.ok())
+    return {.sanitizing = answer.sanitizing.value_or(Sanitizing{false, "the worker ran none"})};
+  return {.sanitizing =
+              Sanitizing{false, fmt::format("its run ended with {}: {}", to_string(answer.status),
+                                            split(answer.evidence, '\n')[0].substr(0, kMaxCauseBytes))}};
+}
+
 }  // namespace
 
 bool Finals::advance(bool are_trials_done) {
@@ -27,12 +48,18 @@ bool Finals::advance(bool are_trials_done) {
   if (!are_trials_done) phase_ = Phase::kNotBegun;
   if (!are_trials_done || is_racing_) return false;
 
+  if (results_.suspicion()) return finish(std::nullopt);
+  if (const auto suspicion = why_default_is_suspect(setup_, source_, results_, duplicates_))
+    return finish(suspicion);
+
   phase_ = Phase::kChecks;
   if (exclude_a_wrong_racer()) return true;
   if (enter_repeats_or_qualifier()) return false;
   const std::vector<size_t> racers = results_.racers();
   if (reuse_or_queue_checks(racers)) return true;
   if (!due_.empty() || !checking_.empty()) return false;
+  if (reuse_a_sanitizing(racers)) return true;
+  if (enter_sanitizing(racers)) return false;
 
   if (results_.needs_race()) {
     phase_ = Phase::kRace;
@@ -41,10 +68,16 @@ bool Finals::advance(bool are_trials_done) {
     if (setup_.first_holds) std::ranges::sort(due_);
     return false;
   }
+  return finish(std::nullopt);
+}
 
+// Finishes once the workers are cleared. Only then does it log a new suspicion against the default, which a
+// broken worker may have caused. Returns true where a result was taken back instead.
+bool Finals::finish(const std::optional<std::string>& suspicion) {
   const WorkerHealth::Clearance clearance = health_.clear_workers();
   if (clearance == WorkerHealth::Clearance::kReopened) return true;
   phase_ = clearance == WorkerHealth::Clearance::kDone ? Phase::kFinished : Phase::kLastChecks;
+  if (phase_ == Phase::kFinished && suspicion) journal_.append(suspicion_entry(*suspicion));
   return false;
 }
 
@@ -55,9 +88,7 @@ bool Finals::exclude_a_wrong_racer() {
   for (const size_t trial : results_.racers()) {
     const auto reason = setup_.excluded.find(config_key(source_.config_of(trial)));
     if (reason == setup_.excluded.end() || checking_.contains(trial)) continue;
-    wire::LogEntry entry = checked_entry(trial, {failure(Status::kWrongResult, reason->second)}, true);
-    entry.mutable_checked()->set_is_exclusion(true);
-    journal_.append(std::move(entry));
+    journal_.append(exclusion_entry(trial, reason->second));
     return true;
   }
   return false;
@@ -65,7 +96,7 @@ bool Finals::exclude_a_wrong_racer() {
 
 // Returns false where the finalists can be taken as they are.
 bool Finals::enter_repeats_or_qualifier() {
-  if (results_.has_had_qualifier() || !results_.standings().empty()) return false;
+  if (results_.has_had_qualifier() || !results_.current_race().empty()) return false;
   const DriftMonitor::Verdict& verdict = journal_.drift_verdict();
   std::ranges::copy_if(verdict.to_repeat, std::back_inserter(due_),
                        [&](size_t trial) { return !repeating_.contains(trial); });
@@ -86,7 +117,7 @@ bool Finals::enter_repeats_or_qualifier() {
 bool Finals::reuse_or_queue_checks(const std::vector<size_t>& racers) {
   for (const size_t trial : racers) {
     if (!health_.needs_check(trial) || checking_.contains(trial)) continue;
-    if (looked_up_.insert(trial).second && !results_.is_checked(trial)) {
+    if (checks_looked_up_.insert(trial).second && !results_.is_checked(trial)) {
       if (const std::optional<Outcome> stored = outcomes_.find_reusable(outcomes_.check_key(trial))) {
         duplicates_.log_check(trial, {*stored}, true);
         return true;
@@ -96,6 +127,39 @@ bool Finals::reuse_or_queue_checks(const std::vector<size_t>& racers) {
   }
   std::ranges::sort(due_);
   return false;
+}
+
+// Returns true where it has logged a racer's sanitizing from the store.
+bool Finals::reuse_a_sanitizing(const std::vector<size_t>& racers) {
+  for (const size_t trial : racers) {
+    if (!results_.awaits_sanitizer(trial) || !sanitizings_looked_up_.insert(trial).second) continue;
+    const std::optional<Outcome> stored = outcomes_.find_sanitizing(trial);
+    if (!stored) continue;
+    if (!setup_.fresh) {
+      duplicates_.log_sanitizing(trial, *stored, true);
+      return true;
+    }
+    // A fresh run takes nothing from the store, but its check alone must not clear an earlier finding.
+    if (stored->hazard) once_hazardous_.insert(trial);
+  }
+  return false;
+}
+
+// Makes due the racers that need a sanitizer now. Returns false where none does, and none is being sanitized.
+// Each finding after a race costs another race, so racers are sanitized first where they are few, or where
+// one has had a finding: leaders often share a fault.
+bool Finals::enter_sanitizing(const std::vector<size_t>& racers) {
+  constexpr size_t kFewRacers = 3;
+  const bool wants_all = racers.size() <= kFewRacers || results_.has_hazard();
+  const std::vector<size_t> winners = results_.unsanitized_winners();
+  for (const size_t trial : racers) {
+    const bool is_wanted =
+        wants_all || once_hazardous_.contains(trial) || std::ranges::count(winners, trial) > 0;
+    if (is_wanted && results_.awaits_sanitizer(trial) && !sanitizing_.contains(trial)) due_.push_back(trial);
+  }
+  if (due_.empty() && sanitizing_.empty()) return false;
+  phase_ = Phase::kSanitizing;
+  return true;
 }
 
 std::optional<Job> Finals::take_job(const std::string& worker) {
@@ -112,6 +176,10 @@ std::optional<Job> Finals::take_job(const std::string& worker) {
     if (trial == due_.end()) return std::nullopt;
     ensure(checking_.insert(*trial).second, "a finalist is checked by one worker at a time");
     return jobs_.make(JobKind::kCheck, {*trial});
+  }
+  if (phase_ == Phase::kSanitizing) {
+    ensure(sanitizing_.insert(due_[0]).second, "a finalist is sanitized by one worker at a time");
+    return jobs_.make_sanitizing(due_[0]);
   }
   if (!may_race_on(worker)) return std::nullopt;
   return lease_race(worker);
@@ -140,6 +208,8 @@ Job Finals::lease_race(const std::string& worker) {
 void Finals::release(const Job& job) {
   if (job.is_race()) {
     ensure(std::exchange(is_racing_, false), "a race is leased before it is released");
+  } else if (job.kind == JobKind::kSanitize) {
+    ensure(sanitizing_.erase(job.trials[0]) == 1, "a sanitizer's run is leased before it is released");
   } else {
     std::set<size_t>& leased = job.kind == JobKind::kRepeat ? repeating_ : checking_;
     ensure(leased.erase(job.trials[0]) == 1, "a repeat or a check is leased before it is released");
@@ -163,6 +233,29 @@ void Finals::log_race(const Job& job, const JobResult& result, const std::string
   }
   has_raced_ = has_raced_ || !is_qualifier;
   journal_.append(std::move(entry));
+
+  for (const size_t place : places_to_correct(setup_, results_, job, result))
+    correct_time(job.trials[place], *result.outcomes[place].timing, worker);
+}
+
+// The trial's new result undoes its check and its sanitizing, so the store is asked for those again.
+void Finals::correct_time(size_t trial, const Timing& raced, const std::string& worker) {
+  const std::optional<Outcome> stored = outcomes_.find(outcomes_.trial_key(trial));
+  Outcome outcome = stored && stored->ok() ? *stored : Outcome();
+  outcome.timing = raced;
+  outcome.cutoff_ms.reset();
+  outcome.conditions = {{RunLog::kTimedInRace, 1}};
+  outcome.worker = worker;
+  duplicates_.log_correction(trial, outcome);
+  checks_looked_up_.erase(trial);
+  sanitizings_looked_up_.erase(trial);
+}
+
+void Finals::log_sanitizing(size_t trial, const Outcome& answer, const std::string& worker) {
+  Outcome verdict = sanitizers_verdict(answer);
+  verdict.worker = worker;
+  outcomes_.put_sanitizing(trial, verdict);
+  duplicates_.log_sanitizing(trial, verdict, false);
 }
 
 }  // namespace tunefarm

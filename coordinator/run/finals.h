@@ -19,12 +19,13 @@ class Finals {
     kQualifier,   // where noise leaves more contenders than places, they race for the places
     kChecks,      // each finalist is verified at every size
     kRace,        // the finalists and the baseline are timed in turns
+    kSanitizing,  // the winner and its ties run under a sanitizer; some racers do before the race
     kLastChecks,  // each worker passes a last health check
     kFinished,    // the standings are final; no phase follows
   };
 
   Finals(const RunSetup& setup, const TrialSource& source, Journal& journal, const JobFactory& jobs,
-         const OutcomeCache& outcomes, Deduplicator& duplicates, WorkerHealth& health, const Budget& budget)
+         OutcomeCache& outcomes, Deduplicator& duplicates, WorkerHealth& health, const Budget& budget)
       : setup_(setup),
         source_(source),
         journal_(journal),
@@ -47,14 +48,21 @@ class Finals {
 
   std::optional<Job> take_job(const std::string& worker);
   void release(const Job& job);
+  // Logs a race or a qualifying round, and corrects the trials' times that it has shown to be false.
   void log_race(const Job& job, const JobResult& result, const std::string& worker, double now);
+  // Logs and stores a sanitizer's answer. Only a finding fails the trial, and nothing is tried again.
+  void log_sanitizing(size_t trial, const Outcome& answer, const std::string& worker);
   // Has another worker try a race that failed on this one.
   void note_failed_race(const std::string& worker) { failed_racer_ = worker; }
 
  private:
+  bool finish(const std::optional<std::string>& suspicion);
   bool exclude_a_wrong_racer();
   bool enter_repeats_or_qualifier();
   bool reuse_or_queue_checks(const std::vector<size_t>& racers);
+  bool reuse_a_sanitizing(const std::vector<size_t>& racers);
+  bool enter_sanitizing(const std::vector<size_t>& racers);
+  void correct_time(size_t trial, const Timing& raced, const std::string& worker);
   [[nodiscard]] bool may_race_on(const std::string& worker) const;
   Job lease_race(const std::string& worker);
 
@@ -63,7 +71,7 @@ class Finals {
   Journal& journal_;
   const RunLog& results_;
   const JobFactory& jobs_;
-  const OutcomeCache& outcomes_;
+  OutcomeCache& outcomes_;
   Deduplicator& duplicates_;
   WorkerHealth& health_;
   const Budget& budget_;
@@ -73,9 +81,13 @@ class Finals {
   // What is leased:
   std::set<size_t> repeating_;
   std::set<size_t> checking_;
+  std::set<size_t> sanitizing_;
   bool is_racing_ = false;
 
-  std::set<size_t> looked_up_;  // finalists whose check the store has been asked for
+  // These hold the finalists for whose check, or sanitizer's outcome, the store has been asked.
+  std::set<size_t> checks_looked_up_;
+  std::set<size_t> sanitizings_looked_up_;
+  std::set<size_t> once_hazardous_;  // in a fresh run, the finalists that a sanitizer has failed before
   std::optional<std::string> failed_racer_;
   bool has_raced_ = false;
 };

@@ -16,6 +16,7 @@ enum class JobKind : uint8_t {
   kQualifier,    // times the contenders in turns, to choose the finalists
   kCheck,        // verifies a finalist at every size
   kRace,         // times the finalists in turns, to choose the winner
+  kSanitize,     // runs a finalist under a sanitizer
   kHealthCheck,  // measures a known good trial, to test the worker
   kVote,         // likewise, but only its time is wanted, and passing proves nothing about the worker
 };

@@ -15,6 +15,7 @@ Job JobFactory::make(JobKind kind, std::vector<size_t> trials) const {
   wire::Task& task = job.task;
   task.set_kind(wire::Task::MEASURE);
   if (kind == JobKind::kCheck) task.set_kind(wire::Task::CHECK);
+  if (kind == JobKind::kSanitize) task.set_kind(wire::Task::SANITIZE);
   if (job.is_race()) task.set_kind(wire::Task::RACE);
   task.set_problem_hash(setup_.problem.hash);
   for (const size_t trial : job.trials) *task.add_configs() = to_wire(source_.config_of(trial));
@@ -28,7 +29,7 @@ Job JobFactory::make(JobKind kind, std::vector<size_t> trials) const {
 
   // The best time so far lets the worker stop sampling a variant that is clearly slower.
   const std::optional<double> best_ms = journal_.results().best_ms();
-  if (best_ms && kind != JobKind::kCheck && !job.is_race() && setup_.problem.ranks_by_time())
+  if (best_ms && task.kind() == wire::Task::MEASURE && setup_.problem.ranks_by_time())
     task.set_cutoff_ms(*best_ms);
   return job;
 }
@@ -54,10 +55,15 @@ Job JobFactory::make_race(JobKind kind, std::vector<size_t> trials, double secon
   return job;
 }
 
+Job JobFactory::make_sanitizing(size_t trial) const {
+  Job job = make(JobKind::kSanitize, {trial});
+  const CheckRecord* check = journal_.results().check_of(trial);
+  if (check != nullptr && check->coverage.condition) job.task.set_size_condition(*check->coverage.condition);
+  return job;
+}
+
 void JobFactory::add_canary(Job& job, const std::string& worker, std::optional<double> share_to_wait) const {
   constexpr double kMaxPatienceSeconds = 60;
-  constexpr double kCpuJitterMs = 0.05;
-  constexpr double kGpuJitterMs = 0.002;
 
   // A retry gets no canary, which may have caused the failure. Other objectives do not follow its time.
   const DriftMonitor& drift = journal_.drift();
@@ -71,7 +77,7 @@ void JobFactory::add_canary(Job& job, const std::string& worker, std::optional<d
   const std::optional<double> quiet_ms =
       share_to_wait ? drift.max_quiet_ms(host_device_of(worker)) : std::nullopt;
   if (!quiet_ms) return;
-  canary.set_max_ms(*quiet_ms + (setup_.device.type == "cpu" ? kCpuJitterMs : kGpuJitterMs));
+  canary.set_max_ms(*quiet_ms + setup_.jitter_ms());
   canary.set_patience_s(std::min(*share_to_wait * budget_.spent_s(), kMaxPatienceSeconds));
 }
 

@@ -21,6 +21,8 @@ class JobFactory {
   [[nodiscard]] Job make_worker_test(JobKind kind, size_t trial, double usual_ms) const;
   // Returns a qualifying round or a race, which may sample for about `seconds`.
   [[nodiscard]] Job make_race(JobKind kind, std::vector<size_t> trials, double seconds) const;
+  // Returns a sanitizer's run of a finalist that has passed its check.
+  [[nodiscard]] Job make_sanitizing(size_t trial) const;
 
   // Has the worker time the canary too, where the run has one. With a share, it waits for interference to
   // pass for up to that share of the time that the run has used: a longer campaign is worth a longer wait.

@@ -81,6 +81,24 @@ wire::LogEntry checked_entry(size_t trial, const TrialResult& result, bool is_re
   return entry;
 }
 
+wire::LogEntry sanitized_entry(size_t trial, const Outcome& outcome, bool is_reused) {
+  wire::LogEntry entry = checked_entry(trial, {outcome}, is_reused);
+  entry.mutable_checked()->set_is_sanitizing(true);
+  return entry;
+}
+
+wire::LogEntry exclusion_entry(size_t trial, const std::string& reason) {
+  wire::LogEntry entry = checked_entry(trial, {failure(Status::kWrongResult, reason)}, true);
+  entry.mutable_checked()->set_is_exclusion(true);
+  return entry;
+}
+
+wire::LogEntry suspicion_entry(const std::string& reason) {
+  wire::LogEntry entry = exclusion_entry(RunLog::kBaselineTrial, reason);
+  entry.mutable_checked()->set_reused(false);
+  return entry;
+}
+
 wire::LogEntry retried_entry(size_t trial, const TrialResult& result, bool blames_problem) {
   wire::LogEntry entry;
   wire::LogEntry::Retried& retried = *entry.mutable_retried();

@@ -48,6 +48,11 @@ class Journal {
 // These return the log entries for a trial's result.
 wire::LogEntry measured_entry(size_t trial, const Config& config, const TrialResult& result);
 wire::LogEntry checked_entry(size_t trial, const TrialResult& result, bool is_reused);
+wire::LogEntry sanitized_entry(size_t trial, const Outcome& outcome, bool is_reused);
 wire::LogEntry retried_entry(size_t trial, const TrialResult& result, bool blames_problem);
+// These return the entries for a trial that another run has found wrong, and for a search's verdict against
+// its default configuration.
+wire::LogEntry exclusion_entry(size_t trial, const std::string& reason);
+wire::LogEntry suspicion_entry(const std::string& reason);
 
 }  // namespace tunefarm

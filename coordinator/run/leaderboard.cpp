@@ -1,6 +1,7 @@
 #include "coordinator/run/leaderboard.h"
 
 #include "common/wire/convert.h"
+#include "db/run_assurance.h"
 #include "problem/verification.h"
 
 namespace tunefarm {
@@ -9,6 +10,11 @@ std::vector<Profile> Leaderboard::standings() const {
   std::vector<Profile> profiles;
   for (const RunLog::Standing& standing : results_.standings()) profiles.push_back(profile_of(standing));
   return profiles;
+}
+
+Assurance Leaderboard::assurance() const {
+  const Config winner = source_.config_of(results_.standings().at(0).trial);
+  return assurance_of(setup_.problem, setup_.device, setup_.sizes, results_, winner);
 }
 
 std::optional<Outcome> Leaderboard::result_of(const Config& config) const {
@@ -64,7 +70,8 @@ Profile Leaderboard::profile_of(const RunLog::Standing& standing) const {
 
   // A simulator verifies at smaller sizes than it is asked to, and says at which.
   profile.check_key = outcomes_.check_key(standing.trial);
-  profile.verified = problem.verified && !setup_.device.is_replay();
+  profile.verified = problem.verified && !setup_.device.is_replay() &&
+                     !results_.is_below_floor(standing.trial, standing.timing.time_ms);
   profile.checked_sizes = sizes_to_check(setup_, profile.config);
   if (setup_.device.is_simulated()) {
     const std::optional<Outcome> check = outcomes_.find(profile.check_key);

@@ -16,6 +16,9 @@ class Leaderboard {
 
   // Returns the profiles of those that raced, winner first.
   [[nodiscard]] std::vector<Profile> standings() const;
+  // Returns what the winner was checked against. There must be one. The standings lack this, because it takes
+  // reading the input files.
+  [[nodiscard]] Assurance assurance() const;
   // Returns a configuration's status and time, which is that of the race where it raced, without samples.
   // Returns nothing where it was not tried.
   [[nodiscard]] std::optional<Outcome> result_of(const Config& config) const;

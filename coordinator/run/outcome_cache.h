@@ -11,9 +11,8 @@ namespace tunefarm {
 // campaign measures or checks again what another has.
 class OutcomeCache {
  public:
-  OutcomeCache(const RunSetup& setup, Context& context, const TrialSource& source, const RunLog& results,
-               const Budget& budget)
-      : setup_(setup), context_(context), source_(source), results_(results), budget_(budget) {}
+  OutcomeCache(const RunSetup& setup, const Config& baseline, Context& context, const TrialSource& source,
+               const RunLog& results, const Budget& budget);
 
   // Returns the key of a trial's measurement, and that of its check at every size.
   [[nodiscard]] std::string trial_key(size_t trial) const;
@@ -23,7 +22,13 @@ class OutcomeCache {
   // Likewise, but returns nothing where this run must obtain the outcome for itself.
   [[nodiscard]] std::optional<Outcome> find_reusable(const std::string& key) const;
   void put(const std::string& key, const Outcome& outcome);
-  void erase(const std::string& key) { context_.store.erase_outcome(key); }
+  // Erases the trial's measurement, its check and its sanitizer's outcome.
+  void erase_all_of(size_t trial);
+
+  // These keep a sanitizer's outcome. That none could run is kept only for this campaign, as a later one may
+  // find a sanitizer installed.
+  [[nodiscard]] std::optional<Outcome> find_sanitizing(size_t trial) const;
+  void put_sanitizing(size_t trial, const Outcome& outcome);
 
   // Returns whether the outcome was cut short by a limit that no longer applies.
   [[nodiscard]] bool ended_too_soon(const Outcome& outcome) const;
@@ -32,7 +37,13 @@ class OutcomeCache {
   [[nodiscard]] bool may_lack_tools() const { return setup_.problem.commands() && results_.passes() == 0; }
 
  private:
+  enum class KeptFor : uint8_t { kAllCampaigns, kThisCampaign };
+
+  [[nodiscard]] std::string key_at(const Sizes& sizes, const Config& config) const;
+  [[nodiscard]] std::string sanitizing_key(size_t trial, KeptFor whom) const;
+
   const RunSetup& setup_;
+  std::optional<std::string> reference_config_;  // the config_key() of a default that is the reference
   Context& context_;
   const TrialSource& source_;
   const RunLog& results_;

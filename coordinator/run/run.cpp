@@ -5,6 +5,7 @@
 
 #include "common/invariant.h"
 #include "common/wire/convert.h"
+#include "db/run_assurance.h"
 
 namespace tunefarm {
 namespace {
@@ -30,13 +31,31 @@ Run::Run(RunSetup setup, Context& context, const WorkerPool& workers)
       journal_(setup_, space_.axes(), context, budget_),
       source_(open_trial_source(setup_, space_, opening_, context.store, journal_)),
       queue_(journal_, budget_),
-      outcomes_(setup_, context, *source_, journal_.results(), budget_),
+      outcomes_(setup_, space_.config_at(opening_.baseline), context, *source_, journal_.results(), budget_),
       duplicates_(setup_, *source_, journal_, outcomes_, queue_, budget_),
       jobs_(setup_, space_.config_at(opening_.baseline), *source_, journal_, budget_),
       proposer_(setup_, *source_, journal_, outcomes_, duplicates_, queue_, budget_, workers),
       health_(setup_, journal_, jobs_, outcomes_, duplicates_, queue_, workers),
       finals_(setup_, *source_, journal_, jobs_, outcomes_, duplicates_, health_, budget_),
-      leaderboard_(setup_, context, *source_, journal_.results(), outcomes_) {}
+      leaderboard_(setup_, context, *source_, journal_.results(), outcomes_) {
+  renew_outdated_finals();
+}
+
+// A log of an earlier release holds checks that were less strict, and so a resumed run holds its finals
+// again. Such a check has no record, and nothing is stored under today's key.
+void Run::renew_outdated_finals() {
+  if (setup_.device.is_replay()) return;
+  const RunLog& results = run_log();
+  bool has_outdated_check = false;
+  for (size_t trial = 0; trial < results.extent(); ++trial) {
+    const bool may_be_outdated =
+        results.is_checked(trial) && results.check_of(trial) == nullptr && !results.awaits_sanitizer(trial);
+    if (!may_be_outdated || outcomes_.find(outcomes_.check_key(trial))) continue;
+    queue_.enqueue(trial);
+    has_outdated_check = true;
+  }
+  if (has_outdated_check && !results.last_race().empty()) race_again();
+}
 
 void Run::set_budgets(std::vector<BudgetLimits> budgets) {
   budget_.set(std::move(budgets));
@@ -153,6 +172,8 @@ void Run::complete(const Job& job, const JobResult& result, const std::string& w
 
   const bool failed = result.has_failed();
   if (job.is_race() && !failed) return finals_.log_race(job, result, worker, context_.now);
+  if (job.kind == JobKind::kSanitize)
+    return finals_.log_sanitizing(job.trials[0], result.outcomes[0], worker);
 
   // What is left is about one trial: a measurement, a check, or a failure in a race.
   const size_t trial = job.trials[failed ? result.failed_place : 0];
@@ -165,6 +186,11 @@ void Run::complete(const Job& job, const JobResult& result, const std::string& w
     return;
   }
   if (result.problem_fault) throw InputError(of_trial.outcome.evidence);
+
+  // A passed check tells the readers of the log whether a sanitizer must follow.
+  of_trial.outcome.sanitizing.reset();
+  if (job.kind == JobKind::kCheck && !failed && is_sent_to_sanitizer(setup_.problem, setup_.device))
+    of_trial.outcome.sanitizing = {.has_run = false, .remark = "it has yet to be sanitized"};
 
   // What another machine might pass is logged, but not kept for other runs.
   if (!result.is_machine_bound)
@@ -187,6 +213,7 @@ void Run::log_measured(const Job& job, const TrialResult& result, std::optional<
 }
 
 std::optional<double> Run::best_ms() const {
+  if (run_log().suspicion()) return std::nullopt;
   const std::optional<double> so_far_ms = run_log().best_ms();
   if (!so_far_ms || !finished()) return so_far_ms;
   return run_log().standings().at(0).timing.time_ms;

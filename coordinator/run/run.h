@@ -55,6 +55,7 @@ class Run {
   void complete(const Job& job, const JobResult& result, const std::string& worker);
 
  private:
+  void renew_outdated_finals();
   std::optional<Job> choose_job(const std::string& worker, size_t lookahead);
   Job lease_trial(size_t trial, const std::string& worker);
   Job lease_next_trial(const std::string& worker, size_t lookahead);

@@ -34,6 +34,12 @@ struct RunSetup {
   std::map<std::string, std::string> excluded;
 
   [[nodiscard]] bool is_search() const { return !candidates; }
+  // Returns by how much two of the device's times may differ for no reason.
+  [[nodiscard]] double jitter_ms() const { return device.type == "cpu" ? 0.05 : 0.002; }
+  // Returns whether outputs are compared with those of the default configuration.
+  [[nodiscard]] bool is_default_the_reference() const {
+    return problem.verified && problem.is_own_reference() && !device.is_replay();
+  }
 };
 
 }  // namespace tunefarm

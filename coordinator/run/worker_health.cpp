@@ -131,8 +131,7 @@ void WorkerHealth::retract(const std::string& worker, std::vector<size_t> trials
   journal_.append(std::move(entry));
 
   for (const size_t trial : trials) {
-    outcomes_.erase(outcomes_.trial_key(trial));
-    outcomes_.erase(outcomes_.check_key(trial));
+    outcomes_.erase_all_of(trial);
     queue_.enqueue(trial);
   }
 }
@@ -157,8 +156,8 @@ std::optional<double> WorkerHealth::usual_ms(size_t trial) const {
 
 void WorkerHealth::add_vote(size_t trial, const std::string& worker, double time_ms) {
   constexpr size_t kMaxVotes = 15;
-  // The trial's own measurement is the first vote.
-  if (history_.votes(trial).empty() && results_.passed(trial))
+  // The trial's own measurement is the first vote, unless its time is that of a race, on other inputs.
+  if (history_.votes(trial).empty() && results_.passed(trial) && !results_.is_corrected(trial))
     log_vote(trial, history_.measurer(trial), results_.time_ms(trial), false);
   if (history_.votes(trial).size() < kMaxVotes && !history_.votes(trial).contains(host_device_of(worker)))
     log_vote(trial, worker, time_ms, false);

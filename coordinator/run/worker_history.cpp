@@ -37,8 +37,10 @@ void WorkerHistory::apply(const wire::LogEntry& entry) {
     measurers_[event.trial()] = &accounts_.find(event.outcome().worker())->first;
   } else if (entry.has_checked()) {
     const wire::LogEntry::Checked& event = entry.checked();
-    note(event.outcome().worker(), event.trial(), passed(event.outcome()), event.reused());
-    if (passed(event.outcome())) checkers_[event.trial()].insert(host_device_of(event.outcome().worker()));
+    note(event.outcome().worker(), event.trial(), passed(event.outcome()),
+         event.reused() || event.is_sanitizing());
+    if (passed(event.outcome()) && !event.is_sanitizing())
+      checkers_[event.trial()].insert(host_device_of(event.outcome().worker()));
   } else if (entry.has_raced() || entry.has_qualifier()) {
     const wire::LogEntry::Raced& event = entry.has_qualifier() ? entry.qualifier() : entry.raced();
     for (const uint64_t trial : event.trials()) note(event.worker(), trial, true);
@@ -66,13 +68,14 @@ void WorkerHistory::apply(const wire::LogEntry& entry) {
   }
 }
 
-// Adds a reported trial to the worker's account. A reused result does not affect its streak of failures.
-void WorkerHistory::note(const std::string& worker, size_t trial, bool passed, bool reused) {
+// Adds a reported trial to the worker's account. A result that says nothing of its device's health, such as a
+// reused one or a sanitizer's, does not affect its streak of failures.
+void WorkerHistory::note(const std::string& worker, size_t trial, bool passed, bool is_neutral) {
   Account& account = accounts_[worker];
   if (worker.empty()) return;
   unchecked_workers_.insert(worker);
   account.reported.push_back(trial);
-  if (reused) return;
+  if (is_neutral) return;
   account.streak = passed ? 0 : account.streak + 1;
   if (passed) {
     account.failed.clear();

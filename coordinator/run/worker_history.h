@@ -62,7 +62,7 @@ class WorkerHistory {
   }
 
  private:
-  void note(const std::string& worker, size_t trial, bool passed, bool reused = false);
+  void note(const std::string& worker, size_t trial, bool passed, bool is_neutral = false);
   void close(const std::string& worker, bool health_checked);
 
   std::map<std::string, Account> accounts_;

@@ -109,7 +109,7 @@ function campaignPage(main, source, refreshNow, id) {
     runChoice.offer(runs.map((each) => [each.run, deviceName(each.device)]), run?.run);
     const charted = runs.filter((each, at) => at < MOST_CLASSES || each === run);
     const summaries = await Promise.all(charted.map((each) => source.summary(id, each.run)));
-    const notes = [status?.error, status?.waiting, ...(status?.results.flatMap((result) => result.notes) ?? [])].filter(Boolean);
+    const notes = [status?.error, status?.waiting, ...summaries.map((each) => each.error), ...(status?.results.flatMap((result) => result.notes) ?? [])].filter(Boolean);
     fill(heading, [campaign.problem, status?.state, notes, sizes], () => [
       make("h1", {}, campaign.problem, sizes.length === 1 && make("small", {}, sizes[0]), make("small", {}, `campaign ${id}`),
         status && make("small", {}, badge(status.state))),

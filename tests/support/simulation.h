@@ -23,6 +23,11 @@ inline Outcome timed(double milliseconds) {
   return outcome;
 }
 
+// As a sanitizer answers where it finds nothing.
+inline Outcome nothing_found(const Config& /*config*/, const wire::Task& /*task*/) {
+  return {.sanitizing = Sanitizing{true, "a made-up sanitizer at n=64"}};
+}
+
 inline Problem grid_problem(const std::string& values = "range(12)") {
   return scale_with("[16, 32, 64]", "[16]\nA = \"" + values + "\"\nB = \"range(12)\"");
 }
@@ -107,6 +112,7 @@ class Simulation {
   }
 
   Behaviour device;
+  Behaviour sanitizer = nothing_found;
   std::deque<Worker> fleet;
   MemoryStore store;
   wire::Progress last;
@@ -237,7 +243,8 @@ class Simulation {
     const wire::Task& task = lease.task();
     wire::Answer answer;
     for (int i = 0; i < task.configs_size(); ++i) {
-      Outcome outcome = device(config_from(task.configs(i)), task);
+      Outcome outcome =
+          (task.kind() == wire::Task::SANITIZE ? sanitizer : device)(config_from(task.configs(i)), task);
       if (task.kind() == wire::Task::MEASURE) outcome.compile_ms = static_cast<double>(lease.id());
       if (!outcome.ok()) answer.Clear();
       *answer.add_outcomes() = to_wire(outcome);

@@ -98,15 +98,20 @@ TEST(Blame, AFastClockStaysInQuarantineButAClassThatChangesTogetherDoesNot) {
   wire::ToCoordinator request;
   *request.mutable_submit() = as_order(submission(grid_problem("range(900)"), "exhaustive", 100'000));
   for (const auto& [changing, change, quarantined] : {std::tuple{1, 0.1, 1}, {3, 0.1, 0}, {3, 10.0, 0}}) {
-    Simulation simulation{rugged, 3, /*seed=*/7};
-    double factor = 1;
-    for (int i = 0; i < changing; ++i) scale_times(simulation.fleet[i], factor);
-    simulation.ask(request);
-    simulation.pass(20);
-    factor = change;
-    simulation.pass(400);
-    for (int look = 0; look < 20; ++look, simulation.pass(5))
-      EXPECT_EQ(quarantine_reasons(simulation).size(), quarantined) << changing << " by " << change;
+    for (uint64_t seed = 0; seed < 8; ++seed) {
+      Simulation simulation{rugged, 3, seed};
+      double factor = 1;
+      for (int i = 0; i < changing; ++i) scale_times(simulation.fleet[i], factor);
+      simulation.ask(request);
+      simulation.pass(20);
+      factor = change;
+      simulation.pass(400);
+      for (int look = 0; look < 20; ++look, simulation.pass(5)) {
+        EXPECT_EQ(quarantine_reasons(simulation).size(), quarantined)
+            << changing << " by " << change << ", seed " << seed << " look " << look
+            << testing::PrintToString(quarantine_reasons(simulation));
+      }
+    }
   }
 }
 

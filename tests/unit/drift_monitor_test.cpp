@@ -150,24 +150,26 @@ TEST(DuplicateFinder, AreMeasuredOnceAndRaceOnceWithAnyFleet) {
 }
 
 TEST(DuplicateFinder, FailTogetherAndCannotOutlastATimeBudget) {
-  bool has_slipped = false;
-  Simulation lab(
-      [&](const Config& config, const wire::Task& task) {
-        if (a_of(config) == 0 && task.kind() == wire::Task::RACE && !std::exchange(has_slipped, true))
-          return failure(Status::kWrongResult, "only once");
-        return timed(1 + static_cast<double>(a_of(config)));
-      },
-      1, /*seed=*/18);
-  const RunReport report = lab.run(submission(grid_with("A"), "exhaustive", 12));
-  EXPECT_EQ(a_of(winner_of(report)), 1);
-  EXPECT_EQ(report.failures().at(Status::kWrongResult), 4);
-
   auto timed_search = submission(
       scale_with("[16, 32, 64]", "[16]\nA = [1]\nC = \"range(999)\"\nD = \"range(999)\""), "random", 0);
   timed_search.mutable_budget()->clear_trials();
   timed_search.mutable_budget()->set_seconds(3);
-  // Duplicates cost nothing until their original has its result, so the seed gives that a short lease.
-  EXPECT_THAT(lab.run(timed_search).trials, testing::SizeIs(testing::Lt(1000)));
+  for (uint64_t seed = 0; seed < 8; ++seed) {
+    bool has_slipped = false;
+    Simulation lab(
+        [&](const Config& config, const wire::Task& task) {
+          if (a_of(config) == 0 && task.kind() == wire::Task::RACE && !std::exchange(has_slipped, true))
+            return failure(Status::kWrongResult, "only once");
+          return timed(1 + static_cast<double>(a_of(config)));
+        },
+        1, seed);
+    const RunReport report = lab.run(submission(grid_with("A"), "exhaustive", 12));
+    EXPECT_EQ(a_of(winner_of(report)), 1) << seed;
+    EXPECT_EQ(report.failures().at(Status::kWrongResult), 4) << seed;
+
+    // A duplicate costs 5 ms, whether or not its original has its result yet.
+    EXPECT_THAT(lab.run(timed_search).trials, testing::SizeIs(testing::Le(1 + 3000 / 5))) << seed;
+  }
 }
 
 TEST(DriftMonitor, ARepeatThatCrashesOnceHoldsNothingUp) {
