@@ -123,7 +123,10 @@ LeaseManager::TimeVerdict LeaseManager::judge_time(const Worker& worker, const A
   const double usual_ms = (run ? run->health().usual_ms(trial) : std::nullopt)
                               .value_or(assignment.job.known_good_ms.value_or(took_ms));
   const Descriptor& device = fleet_.classes().at(worker.device_class).device;
-  if (!disagree(took_ms, usual_ms, device)) return {};
+  if (!disagree(took_ms, usual_ms, device)) {
+    if (run && !worker.quarantine) renew_probations(assignment);
+    return {};
+  }
 
   const bool has_peer = fleet_.able(worker.device_class, worker.team) > (worker.is_able() ? 1U : 0U);
   const auto says_the_same = [&](const auto& entry) {
@@ -135,11 +138,23 @@ LeaseManager::TimeVerdict LeaseManager::judge_time(const Worker& worker, const A
   if (run && !worker.quarantine && (took_ms < usual_ms || !has_peer) &&
       std::ranges::any_of(fleet_.quarantined(), says_the_same)) {
     run->health().replace_votes(trial, worker.name, took_ms);
+    renew_probations(assignment);
     return {};
   }
   if (has_peer)
     return {fmt::format("a known good configuration took {:.4g} ms, not {:.4g}", took_ms, usual_ms)};
   return {.must_wait = !fleet_.is_settled && !worker.team};
+}
+
+// Lets the workers that a run holds in quarantine for their times leave it by a job whose time another worker
+// has just confirmed. If the whole class has changed its speed, their own jobs may all have outdated times.
+void LeaseManager::renew_probations(const Assignment& confirmed) {
+  for (const auto& [name, worker] : fleet_.quarantined()) {
+    if (!worker->quarantine->took_ms) continue;
+    std::vector<Assignment>& probation = worker->quarantine->probation;
+    if (probation[0].run.lock() == confirmed.run.lock() && probation[0].job.trials != confirmed.job.trials)
+      probation = {probation[0], confirmed};
+  }
 }
 
 // Judges the answer to a known good configuration. A worker that fails enters quarantine or stays there; one

@@ -39,6 +39,7 @@ class LeaseManager {
   void lease(Worker& worker, Assignment assignment);
   void send_lease(Worker& worker);
   void take_back(Worker& worker);
+  void renew_probations(const Assignment& confirmed);
   void judge(Worker& worker, const JobResult& result);
   struct TimeVerdict {
     std::optional<std::string> fault;  // set if the time is held against the worker

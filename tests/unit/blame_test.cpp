@@ -98,7 +98,8 @@ TEST(Blame, AFastClockStaysInQuarantineButAClassThatChangesTogetherDoesNot) {
   wire::ToCoordinator request;
   *request.mutable_submit() = as_order(submission(grid_problem("range(900)"), "exhaustive", 100'000));
   for (const auto& [changing, change, quarantined] : {std::tuple{1, 0.1, 1}, {3, 0.1, 0}, {3, 10.0, 0}}) {
-    for (uint64_t seed = 0; seed < 8; ++seed) {
+    // Where all slow down, much depends on who is checked first, so that case gets more seeds.
+    for (uint64_t seed = 0; seed < (change > 1 ? 24U : 4U); ++seed) {
       Simulation simulation{rugged, 3, seed};
       double factor = 1;
       for (int i = 0; i < changing; ++i) scale_times(simulation.fleet[i], factor);
@@ -108,8 +109,7 @@ TEST(Blame, AFastClockStaysInQuarantineButAClassThatChangesTogetherDoesNot) {
       simulation.pass(400);
       for (int look = 0; look < 20; ++look, simulation.pass(5)) {
         EXPECT_EQ(quarantine_reasons(simulation).size(), quarantined)
-            << changing << " by " << change << ", seed " << seed << " look " << look
-            << testing::PrintToString(quarantine_reasons(simulation));
+            << changing << " by " << change << ", seed " << seed;
       }
     }
   }

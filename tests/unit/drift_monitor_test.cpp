@@ -17,7 +17,7 @@ void pace(Simulation::Worker& worker, const std::function<double(const wire::Tas
   worker.distort = [=](const wire::Task& task, wire::Answer& answer) {
     const double factor = factor_of(task);
     for (wire::Outcome& outcome : *answer.mutable_outcomes()) {
-      if (outcome.status() != wire::Outcome::OK) continue;
+      if (!outcome.has_timing()) continue;
       *outcome.mutable_timing() = to_wire(summarize({factor * outcome.timing().time_ms()}));
       outcome.set_compile_ms(1000);
     }
