@@ -26,7 +26,6 @@ void add_winners_checks(CampaignResults::Run& run, const Problem& problem, Store
   const Config& winner = report.standings[0].config;
   const std::optional<wire::Run> record = store.find_run(problem.name, report.id);
   if (const auto profile = record ? stored_profile_of(store, problem.name, *record, winner) : std::nullopt) {
-    if (!report.assurance) report.assurance = profile->assurance;
     run.checked_sizes = profile->checked_sizes;
   } else if (!report.device.is_simulated()) {
     run.checked_sizes = allowed_check_sizes(problem, report.sizes, winner, report.device);
