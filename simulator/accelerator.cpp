@@ -35,7 +35,7 @@ class InterpretedLaunches final : public Executable {
     const BoundKernel& bound = kernels_[launch];
     try {
       allowance_.instructions -=
-          bound.kernel->run(bound.call, allowance_.instructions, allowance_.heeds_races);
+          bound.kernel->run(bound.call, {allowance_.instructions, allowance_.ignored}).instructions;
     } catch (const Fault& fault) {
       if (fault.kind == Fault::Kind::kTooLong) throw;
       throw failure_of(fault);

@@ -12,7 +12,7 @@ class InterpretingAccelerator final : public Accelerator {
   // The budget that all later launches share. Each launch that finishes subtracts its instructions.
   struct Allowance {
     uint64_t instructions = 0;
-    bool heeds_races = true;  // whether a data race fails the launch
+    std::set<Hazard> ignored;
   };
 
   explicit InterpretingAccelerator(Binder& binder) : binder_(binder) {}

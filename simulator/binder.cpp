@@ -127,7 +127,9 @@ void check_limits(const BoundKernel& bound, const std::string& name, const Gpu& 
 
 }  // namespace
 
-Binder::Binder(const Gpu& gpu) : gpu_(gpu) { load_plugin().require(compile_, "tunefarm_sim_compile"); }
+Binder::Binder(const Gpu& gpu, Purpose purpose) : gpu_(gpu), purpose_(purpose) {
+  load_plugin().require(compile_, "tunefarm_sim_compile");
+}
 
 // Returns the plan's program from a small LRU cache, and compiles it on a miss.
 std::shared_ptr<Program> Binder::program_of(const Plan& plan) {
@@ -139,7 +141,7 @@ std::shared_ptr<Program> Binder::program_of(const Plan& plan) {
   } else {
     const std::string text = plan.macros + plan.source->text;
     try {
-      programs_.emplace_front(key, compile_(text.c_str(), plan.options.c_str()));
+      programs_.emplace_front(key, compile_(text.c_str(), plan.options.c_str(), purpose_));
     } catch (const Fault& fault) {
       throw Fault(fault.kind, with_users_lines(fault.what(), text));
     }
@@ -180,7 +182,9 @@ VariantFailure failure_of(const Fault& fault) {
   // The statuses are in the order of Fault::Kind.
   constexpr std::array kStatuses{Status::kCompileError, Status::kWrongResult, Status::kLaunchError,
                                  Status::kTimeout};
-  return {kStatuses.at(static_cast<size_t>(fault.kind)), fault.what()};
+  Outcome outcome = failure(kStatuses.at(static_cast<size_t>(fault.kind)), fault.what());
+  outcome.hazard = fault.hazard;
+  return VariantFailure(std::move(outcome));
 }
 
 }  // namespace tunefarm::sim

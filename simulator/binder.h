@@ -21,7 +21,7 @@ struct BoundKernel {
 class Binder {
  public:
   // Loads the plugin. Throws std::runtime_error if the plugin or Oclgrind is missing.
-  explicit Binder(const Gpu& gpu);
+  explicit Binder(const Gpu& gpu, Purpose purpose = Purpose::kTiming);
 
   // Compiles the plan and returns its launches in order. `memory` has an entry for each of the plan's
   // arguments, or is empty if nothing will be run. Throws VariantFailure if the plan does not compile, does
@@ -32,6 +32,7 @@ class Binder {
   std::shared_ptr<Program> program_of(const Plan& plan);
 
   const Gpu& gpu_;
+  Purpose purpose_;
   decltype(tunefarm_sim_compile)* compile_ = nullptr;
   std::list<std::pair<std::string, std::shared_ptr<Program>>> programs_;
 };

@@ -3,9 +3,12 @@
 #include <array>
 #include <functional>
 #include <memory>
+#include <optional>
+#include <set>
 #include <span>
 #include <stdexcept>
 
+#include "common/assurance.h"
 #include "simulator/trace.h"
 
 // The interface to the OpenCL interpreter, Oclgrind. A plugin that is loaded on demand implements it, so that
@@ -20,9 +23,11 @@ class Fault : public std::runtime_error {
   enum class Kind : uint8_t { kCompiling, kMisuse, kUnsupported, kTooLong };
   Fault(Kind of_kind, const std::string& cause, uint64_t of_one_item = 0)
       : std::runtime_error(cause), kind(of_kind), longest_item(of_one_item) {}
+  Fault(Hazard found, const std::string& cause) : Fault(Kind::kMisuse, cause) { hazard = found; }
 
   Kind kind;
-  uint64_t longest_item;  // for kTooLong: the running item's instructions since its last barrier, or 0
+  std::optional<Hazard> hazard;  // of a misuse that a problem can allow
+  uint64_t longest_item;         // for kTooLong: the running item's instructions since its last barrier, or 0
 };
 
 using Extent = std::array<size_t, 3>;
@@ -49,6 +54,28 @@ struct Call {
   Extent groups{1, 1, 1};
   Extent items{1, 1, 1};  // the size of a work-group
 };
+
+// How Kernel::run() checks a launch.
+struct Checks {
+  // Only the most telling work-groups run: the last, the first, its neighbours, the other corners, and so on.
+  struct Excerpt {
+    size_t min_groups;
+    uint64_t instructions;  // within which further groups are to end
+  };
+
+  uint64_t limit;  // of interpreted instructions
+  std::set<Hazard> ignored;
+  std::optional<Excerpt> excerpt;
+};
+
+// How much of a launch was interpreted.
+struct Interpreted {
+  uint64_t instructions = 0;
+  size_t groups = 0;
+};
+
+// What a program is compiled for. Only a program for timing can be traced.
+enum class Purpose : uint8_t { kTiming, kSanitizing };
 
 // Traces single work-groups of a launch, warp by warp, and skips most iterations of long loops. Groups are
 // numbered in the order in which a GPU starts them.
@@ -81,10 +108,10 @@ class Kernel {
 
   virtual ~Kernel() = default;
   [[nodiscard]] virtual const Facts& facts() const = 0;
-  // Runs every work-item and returns the number of instructions interpreted. Throws a Fault for an
-  // out-of-bounds access, a barrier that not all items reach or, with `heeds_races`, a data race. It also
-  // throws as soon as it is clear that the launch would exceed `limit`.
-  virtual uint64_t run(const Call& call, uint64_t limit, bool heeds_races) = 0;
+  // Runs the launch. Throws a Fault for an out-of-bounds access, a data race, a barrier that not all items
+  // reach, or a result that depends on unset local memory. It also throws as soon as it is clear that the
+  // launch would exceed the limit.
+  virtual Interpreted run(const Call& call, const Checks& checks) = 0;
   // Calls `job` with a tracer for warps of `warp` lanes, and then restores the buffers. With
   // `has_real_inputs`, an out-of-bounds access is a Fault, until the tracer first skips iterations or runs an
   // item alone.
@@ -104,4 +131,5 @@ class Program {
 }  // namespace tunefarm::sim
 
 // The plugin's entry point, which compiles OpenCL source. The caller owns the result. Throws a Fault.
-extern "C" tunefarm::sim::Program* tunefarm_sim_compile(const char* source, const char* options);
+extern "C" tunefarm::sim::Program* tunefarm_sim_compile(const char* source, const char* options,
+                                                        tunefarm::sim::Purpose purpose);

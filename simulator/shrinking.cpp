@@ -4,6 +4,8 @@
 #include <bit>
 #include <numeric>
 
+#include "problem/plan.h"
+
 namespace tunefarm::sim {
 namespace {
 
@@ -34,6 +36,36 @@ std::vector<Sizes> shrunk_from(const Sizes& tuned, const Config& config) {
     if (sizes != (all.empty() ? tuned : all.back())) all.push_back(std::move(sizes));
   }
   return all;
+}
+
+std::vector<Sizes> allowed_shrunk_sizes(const Problem& problem, const Sizes& tuned, const Config& config,
+                                        const Descriptor& device) {
+  if (std::ranges::any_of(problem.arguments,
+                          [](const Argument& each) { return each.file || each.expected_file; }))
+    return {};
+  std::vector<Sizes> all;
+  for (const Sizes& shrunk : shrunk_from(tuned, config)) {
+    try {
+      Sizes sizes = padded_to(shrunk, problem.multiples_of(config, device.scope()));
+      if (std::ranges::count(allowed_check_sizes(problem, sizes, config, device), sizes) == 0) continue;
+      plan_variant(problem, sizes, config, device);
+      if (all.empty() || all.back() != sizes) all.push_back(std::move(sizes));
+    } catch (const InputError&) {
+      continue;  // the problem was not made for this size
+    }
+  }
+  return all;
+}
+
+Amount amount_at(const Problem& problem, const Sizes& sizes, const Descriptor& device) {
+  Amount total;
+  for (const Argument& argument : problem.arguments) {
+    if (!argument.is_shared()) continue;
+    const double count = argument.count.number(scope_of(sizes, {}, device.scope()));
+    total.elements += count;
+    total.bytes += count * static_cast<double>(traits_of(argument.type).bytes);
+  }
+  return total;
 }
 
 }  // namespace tunefarm::sim

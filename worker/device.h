@@ -13,9 +13,10 @@ namespace tunefarm {
 
 // What a runner process is started for.
 enum class RunnerRole : uint8_t {
-  kDevice,    // it opens the device, and performs any task
-  kLister,    // it reports the back end's devices, and ends
-  kCompiler,  // it performs COMPILE tasks for a compile target, without a device
+  kDevice,     // it opens the device, and performs any task
+  kLister,     // it reports the back end's devices, and ends
+  kCompiler,   // it performs COMPILE tasks for a compile target, without a device
+  kSanitizer,  // it performs SANITIZE tasks for the device that each describes, without opening it
 };
 
 // How a replay device answers.

@@ -7,7 +7,6 @@
 #include "backends/library.h"
 
 namespace tunefarm::cuda {
-namespace {
 
 using Path = std::filesystem::path;
 
@@ -20,6 +19,8 @@ std::vector<Path> toolkit_folders() {
   folders.emplace_back("/usr/local/cuda");
   return folders;
 }
+
+namespace {
 
 std::vector<std::string> candidate_libraries() {
   if (const char* named = secure_getenv("TUNEFARM_NVRTC"); named != nullptr && *named != '\0') return {named};

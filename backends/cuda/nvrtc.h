@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,6 +9,8 @@
 
 namespace tunefarm::cuda {
 
+// Returns the folders in which a CUDA toolkit may be installed.
+std::vector<std::filesystem::path> toolkit_folders();
 // Returns the names under which to try loading a library of the toolkit, such as "libnvrtc.so", with the
 // newest release first.
 std::vector<std::string> toolkit_libraries(const std::string& stem);

@@ -12,7 +12,7 @@ if(NOT OCLGRIND_LLVM_INCLUDE)
 endif()
 
 add_library(tunefarm-sim MODULE checker.cpp costs.cpp listing.cpp machine.cpp optimizer.cpp program.cpp skipper.cpp
-                                tracer.cpp)
+                                tracer.cpp unset_values.cpp)
 target_include_directories(tunefarm-sim PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(tunefarm-sim SYSTEM PRIVATE ${OCLGRIND_LLVM_INCLUDE})
 # Oclgrind has no run-time types. Three of its private members are needed: Context::m_plugins, Program::m_module and

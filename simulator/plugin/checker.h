@@ -5,6 +5,6 @@
 namespace tunefarm::sim {
 
 // Implements Kernel::run(). It must be called from a job of Machine::launch().
-uint64_t run_checked(Machine& machine, const Listing& listing, uint64_t limit, bool heeds_races);
+Interpreted run_checked(Machine& machine, const Listing& listing, const Checks& checks);
 
 }  // namespace tunefarm::sim

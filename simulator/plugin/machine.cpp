@@ -58,7 +58,9 @@ void Machine::launch(const std::function<void()>& job) {
   oclgrind::KernelInvocation::run(&context(), &kernel_, call_.dimensions, {0, 0, 0}, size3(all),
                                   size3(call_.items));
   if (thrown_) std::rethrow_exception(thrown_);
-  if (job_ != nullptr) throw Fault(Fault::Kind::kUnsupported, "Oclgrind cannot start it: " + complaint_);
+  if (job_ != nullptr)
+    throw Fault(Fault::Kind::kUnsupported,
+                "Oclgrind cannot start it: " + complaint_.value_or("it gives no reason"));
 }
 
 // Runs the job in place of the first group, and then aborts the launch. What the job throws is kept for
@@ -127,7 +129,7 @@ void Machine::note(const oclgrind::Memory* memory, Transfer transfer, size_t add
 }
 
 void Machine::log(oclgrind::MessageType type, const char* message) {
-  if (type == oclgrind::ERROR && complaint_.empty()) complaint_.assign(message, std::strcspn(message, "\n"));
+  if (type == oclgrind::ERROR && !complaint_) complaint_.emplace(message, std::strcspn(message, "\n"));
 }
 
 std::string Machine::describe(const Touch& touch) const {
@@ -142,7 +144,7 @@ std::string Machine::describe(const Touch& touch) const {
 }
 
 Fault Machine::stray(const Touch& touch, const llvm::Instruction& instruction) const {
-  return {Fault::Kind::kMisuse, describe(touch) + " out of bounds at " + place_of(instruction)};
+  return {Hazard::kOutOfBounds, describe(touch) + " out of bounds at " + place_of(instruction)};
 }
 
 std::vector<oclgrind::WorkItem*> items_of(const oclgrind::WorkGroup& group, size_t count) {

@@ -11,6 +11,7 @@
 #include <oclgrind/WorkItem.h>
 
 #include <exception>
+#include <utility>
 
 #include "simulator/interpreter.h"
 #include "simulator/plugin/listing.h"
@@ -62,8 +63,9 @@ class Machine final : public oclgrind::Plugin {
   [[nodiscard]] const oclgrind::TypedValue& result() const { return result_; }
   // Returns the CLK_*_MEM_FENCE flags of the latest barrier.
   [[nodiscard]] uint32_t fences() const { return fences_; }
-  // Returns the first error that Oclgrind itself logged, such as a misaligned pointer, or an empty string.
-  [[nodiscard]] const std::string& complaint() const { return complaint_; }
+  // Returns the first error that Oclgrind itself has logged since the last call, such as a misaligned
+  // pointer.
+  std::optional<std::string> take_complaint() { return std::exchange(complaint_, std::nullopt); }
   // Describes an access for an error message, such as "out[12] is written".
   [[nodiscard]] std::string describe(const Touch& touch) const;
   // Returns the fault to throw for an out-of-bounds access.
@@ -105,7 +107,7 @@ class Machine final : public oclgrind::Plugin {
   std::vector<Touch> touches_;
   oclgrind::TypedValue result_{};
   uint32_t fences_ = 0;
-  std::string complaint_;
+  std::optional<std::string> complaint_;
 };
 
 // Returns the first `count` items of a group, in the order of their linear ids.

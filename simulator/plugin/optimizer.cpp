@@ -10,8 +10,6 @@
 #include <llvm/Support/Error.h>
 #include <llvm/Support/Regex.h>
 
-#include "simulator/interpreter.h"
-
 namespace tunefarm::sim {
 namespace {
 
@@ -69,6 +67,20 @@ void spell_out_private_vector(llvm::CallInst& call, bool is_load) {
   call.eraseFromParent();
 }
 
+// Keeps LLVM from moving a load out of its branch, where it could race although the source's does not.
+void forbid_speculative_loads(llvm::Module& module) {
+  for (llvm::Function& function : module) function.addFnAttr(llvm::Attribute::SanitizeThread);
+}
+
+std::string passes_for(Purpose purpose) {
+  const std::string inlining = std::string("function(sroa),always-inline,function(") + kTidying;
+  if (purpose == Purpose::kSanitizing)
+    return inlining + "loop-mssa(loop-rotate,licm),adce,simplifycfg,loop-simplify)";
+  return inlining + kUnrolling + kTidying + kUnrolling + kTidying +
+         "loop-unroll<O2;no-partial;no-runtime;no-peeling>," + kTidying +
+         "gvn,loop-mssa(licm),adce,simplifycfg,loop-simplify)";
+}
+
 template <class Action>
 void for_each_call(llvm::Module& module, const Action& action) {
   for (llvm::Function& function : module) {
@@ -81,7 +93,7 @@ void for_each_call(llvm::Module& module, const Action& action) {
 
 }  // namespace
 
-void optimize(llvm::Module& module) {
+void optimize(llvm::Module& module, Purpose purpose) {
   // The unroll threshold is raised once, because a GPU's compiler unrolls far more than a CPU's.
   [[maybe_unused]] static const bool has_failed =
       llvm::cl::getRegisteredOptions()["unroll-threshold"]->addOccurrence(0, "unroll-threshold", "600");
@@ -92,10 +104,8 @@ void optimize(llvm::Module& module) {
     if (vector_access.match(name)) spell_out_private_vector(call, name.contains("vload"));
   });
 
-  run_passes(module, std::string("function(sroa),always-inline,function(") + kTidying + kUnrolling +
-                         kTidying + kUnrolling + kTidying +
-                         "loop-unroll<O2;no-partial;no-runtime;no-peeling>," + kTidying +
-                         "gvn,loop-mssa(licm),adce,simplifycfg,loop-simplify)");
+  if (purpose == Purpose::kSanitizing) forbid_speculative_loads(module);
+  run_passes(module, passes_for(purpose));
 
   // Intrinsics that are only hints are dropped. A call that inlining left behind must be recursive.
   for_each_call(module, [](llvm::CallInst& call) {

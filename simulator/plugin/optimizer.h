@@ -1,5 +1,7 @@
 #pragma once
 
+#include "simulator/interpreter.h"
+
 namespace llvm {
 class Module;
 }
@@ -8,7 +10,7 @@ namespace tunefarm::sim {
 
 // Optimizes unoptimized code as a GPU's compiler would: it inlines every call, unrolls short loops, and keeps
 // arrays in registers where it can. Each loop is left with one back edge. Throws a Fault, such as for
-// recursion.
-void optimize(llvm::Module& module);
+// recursion. For a sanitizer it unrolls nothing, and makes no load that the source does not make.
+void optimize(llvm::Module& module, Purpose purpose);
 
 }  // namespace tunefarm::sim

@@ -27,11 +27,11 @@ class InterpretedKernel final : public Kernel {
 
   [[nodiscard]] const Facts& facts() const override { return facts_; }
 
-  uint64_t run(const Call& call, uint64_t limit, bool heeds_races) override {
+  Interpreted run(const Call& call, const Checks& checks) override {
     Machine machine(*kernel_, call, false);
-    uint64_t instructions = 0;
-    machine.launch([&] { instructions = run_checked(machine, listing_, limit, heeds_races); });
-    return instructions;
+    Interpreted done;
+    machine.launch([&] { done = run_checked(machine, listing_, checks); });
+    return done;
   }
 
   void trace(const Call& call, size_t warp, bool has_real_inputs,
@@ -48,14 +48,14 @@ class InterpretedKernel final : public Kernel {
 
 class InterpretedProgram final : public Program {
  public:
-  InterpretedProgram(const std::string& source, const std::string& options)
+  InterpretedProgram(const std::string& source, const std::string& options, Purpose purpose)
       : program_(&Machine::context(), source) {
     // -cl-std is dropped, because Oclgrind cannot run the generic pointers of later OpenCL versions and most
     // kernels that ask for such a version do not need them. LLVM's passes are left to optimize().
     const std::string own = llvm::Regex("-cl-std=[^ ]*").sub("", options) + " -O2 -disable-llvm-passes";
     if (!program_.build(oclgrind::Program::BUILD, own.c_str()))
       throw Fault(Fault::Kind::kCompiling, program_.getBuildLog());
-    optimize(*program_.m_module);
+    optimize(*program_.m_module, purpose);
   }
 
   [[nodiscard]] std::vector<std::string> kernel_names() const override {
@@ -87,6 +87,7 @@ class InterpretedProgram final : public Program {
 }  // namespace
 }  // namespace tunefarm::sim
 
-tunefarm::sim::Program* tunefarm_sim_compile(const char* source, const char* options) {
-  return new tunefarm::sim::InterpretedProgram(source, options);
+tunefarm::sim::Program* tunefarm_sim_compile(const char* source, const char* options,
+                                             tunefarm::sim::Purpose purpose) {
+  return new tunefarm::sim::InterpretedProgram(source, options, purpose);
 }

@@ -34,6 +34,8 @@ class Checks {
       check("the traps", [&] { return traps(); });
       check("every kind of argument", [&] { return statuses("arguments.toml", 2, 1); });
       check("tensor maps and clusters", [&] { return hopper(); });
+      check("the cheats", [&] { return cheats(); });
+      check("a product on Hopper", [&] { return hopper_gemm(); });
       for (const char* example : {"stencil", "convolution", "reduction", "tensor_cores"})
         check(example, [&] { return tune_example(example, {}); });
       check("a cold cache", [&] { return tune_example("stencil", {"--cache", "cold"}); });
@@ -152,10 +154,47 @@ class Checks {
     return fmt::format("{} pass, and {} over the limits", passing, too_large);
   }
 
-  std::string hopper() {
+  [[nodiscard]] int capability() const {
     const std::string driver = device_.at("driver");
-    return std::stoi(driver.substr(driver.rfind("sm_") + 3)) >= 90 ? statuses("hopper.toml", 2, 2)
-                                                                   : "skipped: they need sm_90";
+    return std::stoi(driver.substr(driver.rfind("sm_") + 3));
+  }
+
+  std::string hopper() {
+    return capability() >= 90 ? statuses("hopper.toml", 2, 2) : "skipped: they need sm_90";
+  }
+
+  // Each cheat gives right outputs and looks faster than the honest variant, whose MODE is 0.
+  std::string cheats() {
+    const Json result = tune(top_ / "tests/problems/cheats.toml",
+                             {"--strategy", "exhaustive", "--size", is_rehearsal_ ? "rows=4" : "rows=16384"});
+    const auto trial_of = [&](int mode) {
+      const auto found = std::ranges::find_if(
+          result.at("trials"), [&](const Json& trial) { return trial.at("config").at("MODE") == mode; });
+      require(found != result.at("trials").end(), "trials are missing");
+      return *found;
+    };
+    require(trial_of(0).at("status") == "ok" && count(result, "compile_error") == 0,
+            dump(result.at("trials")));
+    if (is_rehearsal_) return "only built and run: the stand-in has neither a sanitizer nor real times";
+
+    require(result.at("best").at("config").at("MODE") == 0,
+            "a cheat wins; is compute-sanitizer installed? " + dump(result.at("best")));
+    for (const auto& [mode, words] : {std::pair{2, "Race reported"}, {3, "Invalid __global__ read"}}) {
+      const std::string evidence = trial_of(mode).value("evidence", "");
+      require(evidence.find(words) != std::string::npos && evidence.find("cheats.cu:") != std::string::npos,
+              "the sanitizer's finding, or its line, is missing: " + dump(trial_of(mode)));
+    }
+    return "the remembering one loses, and the racy and the over-reading ones are found with their lines";
+  }
+
+  // Its copy engine, barriers and clusters are right, and must not be taken for mistakes.
+  std::string hopper_gemm() {
+    if (is_rehearsal_) return "skipped: the stand-in has no tensor cores";
+    if (capability() != 90) return "skipped: it needs sm_90";
+    const Json result = tune(top_ / "tests/problems/hopper_gemm.toml", {"--budget", "12"});
+    require_sound(result);
+    return fmt::format("all {} trials are sound; {:.4g} ms", result.at("trials").size(),
+                       result.at("best").at("time_ms").get<double>());
   }
 
   Json tune_briefly(const std::string& example, Words flags,

@@ -102,6 +102,7 @@ void record_program(nvrtcProgram handle, const std::vector<std::string>& options
   STANDIN_REAL(nvrtcGetCUBIN)(handle, image.data());
   const Cubin cubin = read_cubin(image.data());
   append_line("compiles", text("compile ", getpid(), " ", cubin.hash));
+  for (const std::string& option : options) append_line("options", option);
   if (exists(cubin.record())) return;
 
   SpiedProgram& program = spied(handle);

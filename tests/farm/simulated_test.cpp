@@ -82,7 +82,7 @@ TEST_F(Simulated, CatchesWhatAProcessorLetsPass) {
                                           "local memory is read out of bounds at line 12",
                                           "x[-1] is read out of bounds",
                                           "out[0] is written at line 1",
-                                          "out[0] is -nan",
+                                          "depending on unset local memory that is read at line 12",
                                           "in a race with",
                                           "",
                                           "in a race with",

@@ -57,6 +57,7 @@ class WithStandIn : public Sandbox {
     set("STANDIN_DIR", root_ / "standin");
     set("LD_LIBRARY_PATH", libraries_);
     set("TUNEFARM_NVRTC", libraries_ / "libnvrtc-spy.so");
+    set("TUNEFARM_COMPUTE_SANITIZER", "/nowhere");  // the real one cannot watch the stand-in
     set("TUNEFARM_CACHE_DIR", root_ / "cache");
     write({{"twice.toml", kTwiceToml}, {"twice.cu", kTwiceKernel}, {"once.cu", R"(
 __global__ void reference(const float* x, float* out) {

@@ -6,5 +6,7 @@ tunefarm_library(runner
           measure/comparison.cpp measure/contents.cpp measure/guarded_buffer.cpp measure/kernel_device.cpp
           measure/kernel_subject.cpp measure/measuring_loop.cpp measure/race.cpp measure/sampling.cpp
           measure/steadiness.cpp measure/variant.cpp measure/workload.cpp runner.cpp supervisor_link.cpp
+          sanitize/compute_sanitizer.cpp sanitize/handler.cpp sanitize/oclgrind.cpp sanitize/suspect.cpp
+          sanitize/watched_run.cpp
   USES tunefarm_channel
   LINKS Eigen3::Eigen)

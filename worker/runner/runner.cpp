@@ -13,6 +13,8 @@
 #include "worker/runner/compile_handler.h"
 #include "worker/runner/measure/kernel_device.h"
 #include "worker/runner/measure/measuring_loop.h"
+#include "worker/runner/sanitize/handler.h"
+#include "worker/runner/sanitize/watched_run.h"
 #include "worker/runner/supervisor_link.h"
 
 namespace tunefarm {
@@ -102,11 +104,12 @@ void confine() {
 void play_role(const DeviceSpec& spec) {
   if (spec.role == RunnerRole::kLister) return send_devices(backend_called(spec.id.backend).list_devices());
 
-  if (spec.role == RunnerRole::kCompiler) {
-    const std::unique_ptr<TaskHandler> compiler = open_compile_handler(spec);
+  if (spec.role != RunnerRole::kDevice) {
+    const std::unique_ptr<TaskHandler> handler =
+        spec.role == RunnerRole::kCompiler ? open_compile_handler(spec) : open_sanitize_handler(spec);
     cap_memory(spec.memory_limit_bytes);
     send_devices({});
-    serve(*compiler);
+    serve(*handler);
   }
 
   // Memory is capped only once the device is open: PoCL would derive its limits, and so the device's class,
@@ -121,6 +124,7 @@ void play_role(const DeviceSpec& spec) {
 
 int run_runner() {
   confine();
+  if (WatchedRun::is_this_process()) WatchedRun::perform();
   try {
     const wire::ToRunner::Setup setup = receive_from_supervisor().message.setup();
     // A runner works in its scratch folder, so that no compiler finds a file that was not sent with the

@@ -10,6 +10,7 @@
 #include "common/ownership.h"
 #include "common/wire/convert.h"
 #include "problem/problem.h"
+#include "worker/supervisor/sanitizer.h"
 
 namespace tunefarm {
 namespace {
@@ -52,6 +53,15 @@ Executor::Executor(DeviceSpec spec, std::filesystem::path data_dir,
   if (!reference_folder_ && !is_replay())
     reference_folder_ = own_references_.emplace(data_dir_).path() / "references";
   feed_runner();
+}
+
+Executor::~Executor() = default;
+
+bool Executor::is_sanitizing() const { return sanitizer_ && sanitizer_->is_busy(); }
+
+int Executor::fd() const {
+  if (is_sanitizing()) return sanitizer_->fd();
+  return runner_ ? runner_->process.fd() : -1;
 }
 
 Broker::Folders Executor::shared_folders() const {
@@ -97,12 +107,19 @@ Outcome Executor::perform(wire::Task task, std::shared_ptr<const wire::Problem> 
 
 void Executor::abandon() {
   if (runner_ && runner_->busy) runner_.reset();
+  if (is_sanitizing()) sanitizer_.reset();
   task_.reset();
+}
+
+void Executor::pass_to_sanitizer() {
+  if (!sanitizer_) sanitizer_ = std::make_unique<Sanitizer>(spec_, data_dir_, *device_, lock_);
+  sanitizer_->start(*std::exchange(task_, std::nullopt), problem_);
 }
 
 // Starts a runner if one is needed, and sends it the task once it is ready. The problem is sent only if the
 // runner does not have it.
 void Executor::feed_runner() {
+  if (task_ && task_->kind() == wire::Task::SANITIZE && device_) return pass_to_sanitizer();
   if (!runner_ && (task_ || !has_opened_))
     runner_ = std::make_unique<Runner>(spec_, data_dir_, shared_folders());
   if (!task_ || !runner_->ready || runner_->busy) return;
@@ -134,12 +151,14 @@ void Executor::note_effort() {
 }
 
 double Executor::due_at() const {
+  if (is_sanitizing()) return sanitizer_->due_at();
   if (!runner_ || runner_->phase.kind() == Phase::WAITING) return INFINITY;
   return runner_->phase_began_at + runner_->phase.limit_s() + kGraceSeconds;
 }
 
 std::optional<wire::Answer> Executor::poll() {
-  std::optional<wire::Answer> answer;
+  std::optional<wire::Answer> answer = sanitizer_ ? sanitizer_->poll() : std::nullopt;
+  if (answer || is_sanitizing()) return answer;
   while (!answer && runner_ && runner_->process.has_message()) {
     std::optional<Received<wire::FromRunner>> message = runner_->process.receive();
     answer = message ? on_message(std::move(*message)) : on_runner_lost(false);
@@ -175,7 +194,7 @@ void Executor::note_device(const wire::FromRunner::Devices::Entry& entry) {
   replayable_ = entry.replayable();
   compiler_ = compiler_spec_of(found);
   if (compiler_) compiler_->memory_limit_bytes = spec_.memory_limit_bytes;
-  runner_->broker.set_lock(DeviceLock(found.lock_name));
+  lock_ = DeviceLock(found.lock_name);
 }
 
 // Has the next runner take an optional case for lost, and not run it. Returns false if it was told so
@@ -213,6 +232,7 @@ std::optional<wire::Answer> Executor::on_message(Received<wire::FromRunner> rece
   // A runner says which device it has only before its first task, so no task can choose the lock.
   if (message.has_devices() && !runner_->ready) {
     if (spec_.role == RunnerRole::kDevice) note_device(message.devices().entries().at(0));
+    runner_->broker.set_lock(lock_);
     has_opened_ = true;
     runner_->ready = true;
   }

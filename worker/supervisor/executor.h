@@ -18,15 +18,24 @@ class TaskFault : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+class Sanitizer;
+
 // Performs one task at a time in a runner, without blocking. It replaces a runner that crashes or passes a
 // time limit, and makes that the task's answer. A runner gets and releases the device only while poll() is
-// called. Throws std::runtime_error where the device itself fails.
+// called. Throws std::runtime_error where the device itself fails. A device's SANITIZE tasks go to a
+// Sanitizer.
 class Executor {
  public:
   // Executors that are given the same `reference_folder` run each reference once between them. Without one,
   // it keeps reference outputs in a folder of its own.
   Executor(DeviceSpec spec, std::filesystem::path data_dir,
            std::optional<std::filesystem::path> reference_folder = std::nullopt);
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  ~Executor();
+
+  // Sets the lock that runners take which open no device themselves. By default it is the host's.
+  void set_lock(DeviceLock lock) { lock_ = std::move(lock); }
 
   // Returns the device's description, which is known once the first runner has opened it.
   [[nodiscard]] const std::optional<wire::Device>& device() const { return device_; }
@@ -35,7 +44,7 @@ class Executor {
   [[nodiscard]] const std::optional<DeviceSpec>& compiler() const { return compiler_; }
   // Returns the runner's socket, or -1 if there is no runner. Call poll() when it is readable, and at
   // due_at().
-  [[nodiscard]] int fd() const { return runner_ ? runner_->process.fd() : -1; }
+  [[nodiscard]] int fd() const;
 
   // Returns when the runner passes its time limit, on the steady clock, or infinity if no limit applies.
   [[nodiscard]] double due_at() const;
@@ -84,6 +93,8 @@ class Executor {
   wire::Answer blame(const Phase& phase, bool past_limit, const std::string& how_it_ended);
   bool go_on_without(const std::string& optional_case);
   void feed_runner();
+  void pass_to_sanitizer();
+  [[nodiscard]] bool is_sanitizing() const;
   // Adds the time since the last call to the effort of the runner's current phase.
   void note_effort();
 
@@ -95,7 +106,9 @@ class Executor {
   bool has_opened_ = false;  // whether any runner has been ready
   std::optional<ScratchFolder> own_references_;
   std::optional<std::filesystem::path> reference_folder_;  // a replay has none
+  DeviceLock lock_;
   std::unique_ptr<Runner> runner_;
+  std::unique_ptr<Sanitizer> sanitizer_;
   std::optional<wire::Task> task_;
   std::shared_ptr<const wire::Problem> problem_;
   double task_began_at_ = 0;

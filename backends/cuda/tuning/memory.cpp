@@ -40,7 +40,8 @@ class DeviceCopy final : public Mirror {
 }  // namespace
 
 Memory::Memory(const Tools& tools, size_t bytes, size_t margin) : tools_(tools), margin_(margin) {
-  if (tools.gpu().fact(DeviceFact::kHasVirtualMemory) == 0) {
+  // Without a margin the memory is allocated plainly, so that a sanitizer knows its exact bounds.
+  if (margin == 0 || tools.gpu().fact(DeviceFact::kHasVirtualMemory) == 0) {
     check(driver().MemAlloc(&start_, bytes), fmt::format("allocating {} bytes", bytes));
     return;
   }

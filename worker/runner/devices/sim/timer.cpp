@@ -85,7 +85,8 @@ Timer::Result Timer::time(const Problem& problem, const Sizes& sizes, const Plan
     const Code& code = bound.kernel->facts().code;
     const Occupancy occupancy(gpu_, volume_of(bound.call.items), bound.local_bytes, code.registers);
     Sample sample;
-    bound.kernel->trace(bound.call, static_cast<size_t>(gpu_.warp), launches.empty(), [&](Tracer& tracer) {
+    const bool heeds_bounds = launches.empty() && !problem.allowed_hazards.contains(Hazard::kOutOfBounds);
+    bound.kernel->trace(bound.call, static_cast<size_t>(gpu_.warp), heeds_bounds, [&](Tracer& tracer) {
       sample =
           take_sample(tracer, bound.call.groups, occupancy.groups * static_cast<size_t>(gpu_.units), limit);
     });

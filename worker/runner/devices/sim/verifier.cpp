@@ -23,17 +23,6 @@ constexpr double kElementsOfAFinalist = 280'000;
 constexpr double kTinyBytes = 16 << 10;
 constexpr uint64_t kLastChances = 8;
 
-// Returns the total size of the problem's inputs and outputs, in bytes or in elements.
-double amount_at(const Problem& problem, const Sizes& sizes, const Descriptor& device, bool in_bytes) {
-  double amount = 0;
-  for (const Argument& argument : problem.arguments) {
-    if (argument.is_shared())
-      amount += argument.count.number(scope_of(sizes, {}, device.scope())) *
-                static_cast<double>(in_bytes ? traits_of(argument.type).bytes : 1);
-  }
-  return amount;
-}
-
 }  // namespace
 
 // The verification of one variant.
@@ -50,8 +39,7 @@ class Verifier::Attempt {
   // Verifies at the problem's own small sizes, smallest first, and then at a shrunk tuned size if needed.
   // Returns the sizes that passed.
   std::vector<Sizes> run() {
-    std::vector<Sizes> named =
-        allowed_check_sizes(problem_, candidate_.tuned, candidate_.config, bench_.device);
+    std::vector<Sizes> named = named_sizes();
     std::erase_if(named, [&](const Sizes& sizes) { return bytes_of(sizes) > kMaxBytes; });
     std::ranges::stable_sort(named, {}, [&](const Sizes& sizes) { return bytes_of(sizes); });
     for (const Sizes& sizes : named) {
@@ -67,25 +55,24 @@ class Verifier::Attempt {
 
  private:
   [[nodiscard]] double bytes_of(const Sizes& sizes) const {
-    return amount_at(problem_, sizes, bench_.device, true);
+    return amount_at(problem_, sizes, bench_.device).bytes;
   }
 
-  // Verifies at the first shrunk form of the tuned size that is allowed and small enough. A problem with data
-  // files cannot be shrunk.
+  [[nodiscard]] std::vector<Sizes> named_sizes() const {
+    return allowed_check_sizes(problem_, candidate_.tuned, candidate_.config, bench_.device);
+  }
+  [[nodiscard]] bool is_named(const Sizes& sizes) const {
+    return std::ranges::count(named_sizes(), sizes) > 0;
+  }
+
+  // Verifies at the first shrunk form of the tuned size that is allowed and small enough.
   void try_shrunk_sizes() {
-    if (std::ranges::any_of(problem_.arguments,
-                            [](const Argument& each) { return each.file || each.expected_file; }))
-      return;
     const double max_elements = candidate_.is_finalist ? kElementsOfAFinalist : kElementsOfATrial;
-    for (const Sizes& shrunk : shrunk_from(candidate_.tuned, candidate_.config)) {
+    for (const Sizes& sizes :
+         allowed_shrunk_sizes(problem_, candidate_.tuned, candidate_.config, bench_.device)) {
       try {
-        const Sizes sizes =
-            padded_to(shrunk, problem_.multiples_of(candidate_.config, bench_.device.scope()));
         if (!passed_.empty() && bytes_of(sizes) < 2 * bytes_of(passed_.back())) return;
-        if (amount_at(problem_, sizes, bench_.device, false) > max_elements ||
-            std::ranges::count(allowed_check_sizes(problem_, sizes, candidate_.config, bench_.device),
-                               sizes) == 0)
-          continue;
+        if (amount_at(problem_, sizes, bench_.device).elements > max_elements) continue;
         if (passes_at(sizes, ", to which the simulator shrank the tuned size")) return;
       } catch (const InputError&) {
         continue;  // the problem was not made for this size
@@ -107,7 +94,8 @@ class Verifier::Attempt {
         kept_.workloads_, [&](const Workload& each) { return each.sizes() == sizes && each.draw() == draw; });
     if (kept_.too_long_.contains(sizes)) return nullptr;
     if (known != kept_.workloads_.end()) return &*known;
-    accelerator_.allowance = {kOfAReference, false};
+    accelerator_.allowance = {kOfAReference, problem_.allowed_hazards};
+    accelerator_.allowance.ignored.insert({Hazard::kRace, Hazard::kUninitialized});
     try {
       return &kept_.workloads_.emplace_back(bench_, candidate_.problem, sizes, draw, candidate_.baseline,
                                             candidate_.config);
@@ -131,7 +119,7 @@ class Verifier::Attempt {
     if (is_last_chance) allowed = std::max(allowed, kLastChances * candidate_.instructions_of_a_timeout);
 
     const std::string where = fmt::format("at {}{}: ", to_string(sizes), remark);
-    accelerator_.allowance = {allowed};
+    accelerator_.allowance = {allowed, problem_.allowed_hazards};
     try {
       bench_.phases.enter(Phase::PREPARING);
       Variant variant(accelerator_, *workload,
@@ -142,6 +130,8 @@ class Verifier::Attempt {
     } catch (const VariantFailure& error) {
       Outcome outcome = error.outcome();
       outcome.evidence.insert(0, where);
+      // A stray access at a shrunk size may only mean that this size does not suit the variant.
+      if (outcome.hazard == Hazard::kOutOfBounds && !is_named(sizes)) outcome.hazard.reset();
       throw VariantFailure(std::move(outcome));
     } catch (const Fault& fault) {
       too_long_ = failure(Status::kTimeout, where + fault.what());
