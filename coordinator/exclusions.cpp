@@ -10,9 +10,15 @@ namespace tunefarm {
 namespace {
 
 void add_if_wrong(Exclusions& exclusions, const WrongResults& wrong, const Config& config) {
-  if (const Measurements* evidence = wrong.find(config))
-    exclusions.try_emplace(config_key(config),
-                           WrongResults::describe(*evidence, config) + "; --fresh tests it again there");
+  const Measurements* evidence = wrong.find(config);
+  if (evidence == nullptr) return;
+  const auto is_its_hazard = [&](const Measurements::Entry& entry) {
+    return entry.hazard && config_key(entry.config) == config_key(config);
+  };
+  const char* remedy = std::ranges::any_of(evidence->entries, is_its_hazard)
+                           ? "; `allow` in [verify] accepts that"
+                           : "; --fresh tests it again there";
+  exclusions.try_emplace(config_key(config), WrongResults::describe(*evidence, config) + remedy);
 }
 
 // Returns the wrong results on this device class: those of one campaign, or of all if none is named.
