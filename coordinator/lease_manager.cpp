@@ -119,6 +119,8 @@ LeaseManager::TimeVerdict LeaseManager::judge_time(const Worker& worker, const A
                                                    double took_ms) {
   const std::shared_ptr<Run> run = assignment.run.lock();
   const size_t trial = assignment.job.trials[0];
+  // A run whose health checks have ended confirms no time, so none could ever free a worker.
+  if (run && run->health().is_kernel_unsteady()) return {};
   if (run && !worker.quarantine) run->health().add_vote(trial, worker.name, took_ms);
   const double usual_ms = (run ? run->health().usual_ms(trial) : std::nullopt)
                               .value_or(assignment.job.known_good_ms.value_or(took_ms));
