@@ -31,6 +31,8 @@ std::optional<Profile> successor_of(const Profile& profile, const WrongResults& 
   successor.runners_up.assign(sound.begin() + 1, sound.end());
   successor.check_key.clear();
   successor.checked_sizes = {profile.sizes};
+  if (profile.assurance)
+    successor.assurance = {.reference = profile.assurance->reference, .inputs = profile.assurance->inputs};
   return successor;
 }
 

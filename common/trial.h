@@ -118,6 +118,8 @@ struct Outcome {
 
   std::optional<CheckRecord> check;      // of a finalist's check that passed
   std::optional<Sanitizing> sanitizing;  // of a sanitizer's run that found nothing
+  bool awaits_sanitizer = false;  // of a check that passed: the variant cannot win until it is sanitized
+  bool is_timed_in_race = false;  // its time is a race's, which replaced the trial's own
   // These are of a wrong result. A hazard is a fault of the code, and so counts on every device.
   std::optional<Hazard> hazard;
   std::vector<WrongElement> wrong_elements;  // the first few, which show whether two variants agree

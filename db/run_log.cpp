@@ -31,11 +31,6 @@ void give_ties_one_time(std::vector<RunLog::Standing>& standings) {
   std::stable_partition(standings.begin() + 1, standings.end(), std::mem_fn(&RunLog::Standing::is_tie));
 }
 
-// An exclusion that does not come from another run is a search's own verdict against its default.
-bool is_suspicion(const wire::LogEntry& entry) {
-  return entry.checked().is_exclusion() && !entry.checked().reused();
-}
-
 }  // namespace
 
 std::optional<TrialUpdate> TrialUpdate::of(const wire::LogEntry& entry) {
@@ -44,7 +39,7 @@ std::optional<TrialUpdate> TrialUpdate::of(const wire::LogEntry& entry) {
                        &entry.measured()};
   if (entry.has_retried())
     return TrialUpdate{Kind::kRetried, entry.retried().trial(), &entry.retried().outcome()};
-  if (!entry.has_checked() || is_suspicion(entry)) return std::nullopt;
+  if (!entry.has_checked()) return std::nullopt;
   const wire::LogEntry::Checked& checked = entry.checked();
   Kind kind = checked.is_exclusion() ? Kind::kExcluded : Kind::kFailedCheck;
   if (checked.outcome().status() == wire::Outcome::OK)
@@ -68,8 +63,8 @@ std::optional<TrialUpdate> RunLog::apply(const wire::LogEntry& entry) {
     qualifier_ = standings_in(entry.qualifier());
   } else if (entry.has_race_again()) {
     race_.clear();
-  } else if (is_suspicion(entry)) {
-    suspicion_ = entry.checked().outcome().evidence();
+  } else if (entry.has_suspicion()) {
+    suspicion_ = entry.suspicion();
   }
 
   for (const wire::Candidate& candidate : entry.candidates().items())
@@ -116,7 +111,7 @@ void RunLog::apply_update(const TrialUpdate& update, int64_t at_us) {
 
   suspicion_.reset();
   trials_[trial].has_run = outcome.ok() || outcome.status == Status::kWrongResult;
-  trials_[trial].corrected = outcome.conditions.contains(kTimedInRace);
+  trials_[trial].corrected = outcome.is_timed_in_race;
   if (outcome.status == Status::kWrongResult && !outcome.wrong_elements.empty())
     wrong_elements_[trial] = std::move(outcome.wrong_elements);
   if (update.measured->has_same_as()) {
@@ -128,7 +123,7 @@ void RunLog::apply_update(const TrialUpdate& update, int64_t at_us) {
 
 void RunLog::apply_passed_check(size_t trial, const wire::Outcome& outcome) {
   trials_[trial].checked = true;
-  trials_[trial].needs_sanitizer = outcome.has_sanitizing();
+  trials_[trial].needs_sanitizer = outcome.awaits_sanitizer();
   trials_[trial].was_interpreted = !outcome.analysis().verified_sizes().empty();
   if (!outcome.has_check()) return;
 

@@ -41,8 +41,6 @@ class RunLog {
  public:
   static constexpr size_t kFinalists = 5;
   static constexpr size_t kBaselineTrial = 0;  // of a search: the default configuration
-  // The condition of a trial's outcome whose time was corrected by that of a race.
-  static constexpr const char* kTimedInRace = "timed_in_race";
 
   // One trial's result in a race.
   struct Standing {
@@ -76,8 +74,8 @@ class RunLog {
   [[nodiscard]] bool was_interpreted(size_t trial) const { return trials_[trial].was_interpreted; }
   // Returns what became of sanitizing the trial, or null if that has not been tried or has failed it.
   [[nodiscard]] const Sanitizing* sanitizing_of(size_t trial) const;
-  // Returns whether the trial must be sanitized before it can win. Its passed check says so, by holding a
-  // Sanitizing that has not run. Checks of release e5c1650 hold none, so its runs stay finished.
+  // Returns whether the trial must be sanitized before it can win. Its passed check says so. Those of release e5c1650
+  // do not, so its runs stay finished.
   [[nodiscard]] bool awaits_sanitizer(size_t trial) const {
     return trials_[trial].needs_sanitizer && !sanitizings_.contains(trial);
   }

@@ -135,6 +135,8 @@ wire::Outcome to_wire(const Outcome& outcome) {
 
   if (outcome.check) *record.mutable_check() = to_wire(*outcome.check);
   if (outcome.sanitizing) *record.mutable_sanitizing() = to_wire(*outcome.sanitizing);
+  record.set_awaits_sanitizer(outcome.awaits_sanitizer);
+  record.set_is_timed_in_race(outcome.is_timed_in_race);
   if (outcome.hazard) record.set_hazard(static_cast<uint32_t>(*outcome.hazard));
   for (const WrongElement& element : outcome.wrong_elements) {
     wire::Outcome::WrongElement& kept = *record.add_wrong_elements();
@@ -174,6 +176,8 @@ Outcome from_wire(const wire::Outcome& outcome) {
 
   if (outcome.has_check()) result.check = from_wire(outcome.check());
   if (outcome.has_sanitizing()) result.sanitizing = from_wire(outcome.sanitizing());
+  result.awaits_sanitizer = outcome.awaits_sanitizer();
+  result.is_timed_in_race = outcome.is_timed_in_race();
   if (outcome.has_hazard()) {
     if (outcome.hazard() >= hazard_names().size()) throw MalformedRecord("an outcome has an unknown hazard");
     result.hazard = static_cast<Hazard>(outcome.hazard());

@@ -94,8 +94,8 @@ wire::LogEntry exclusion_entry(size_t trial, const std::string& reason) {
 }
 
 wire::LogEntry suspicion_entry(const std::string& reason) {
-  wire::LogEntry entry = exclusion_entry(RunLog::kBaselineTrial, reason);
-  entry.mutable_checked()->set_reused(false);
+  wire::LogEntry entry;
+  entry.set_suspicion(reason);
   return entry;
 }
 

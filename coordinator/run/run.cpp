@@ -188,9 +188,8 @@ void Run::complete(const Job& job, const JobResult& result, const std::string& w
   if (result.problem_fault) throw InputError(of_trial.outcome.evidence);
 
   // A passed check tells the readers of the log whether a sanitizer must follow.
-  of_trial.outcome.sanitizing.reset();
-  if (job.kind == JobKind::kCheck && !failed && is_sent_to_sanitizer(setup_.problem, setup_.device))
-    of_trial.outcome.sanitizing = {.has_run = false, .remark = "it has yet to be sanitized"};
+  of_trial.outcome.awaits_sanitizer =
+ job.kind == JobKind::kCheck && !failed && is_sent_to_sanitizer(setup_.problem, setup_.device);
 
   // What another machine might pass is logged, but not kept for other runs.
   if (!result.is_machine_bound)

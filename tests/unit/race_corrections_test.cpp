@@ -14,7 +14,7 @@ Simulation::Behaviour remembering_from(int64_t first, double default_ms = 5) {
 
 size_t corrections_in(const RunReport& report) {
   return std::ranges::count_if(report.trials, [](const RunReport::Trial& trial) {
-    return trial.outcome.conditions.contains(RunLog::kTimedInRace);
+    return trial.outcome.is_timed_in_race;
   });
 }
 
