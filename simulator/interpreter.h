@@ -59,7 +59,7 @@ struct Call {
 struct Checks {
   // Only the most telling work-groups run: the last, the first, its neighbours, the other corners, and so on.
   struct Excerpt {
-    size_t min_groups;
+    size_t min_groups;      // which may take a quarter of the limit; one runs in any case
     uint64_t instructions;  // within which further groups are to end
   };
 

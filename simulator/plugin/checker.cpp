@@ -122,7 +122,7 @@ class Checker {
   Interpreted run_excerpt(const Checks::Excerpt& excerpt) {
     size_t done = 0;
     const auto run_if_affordable = [&](size_t group) {
-      const uint64_t budget = done < excerpt.min_groups ? checks_.limit : excerpt.instructions;
+      const uint64_t budget = done < excerpt.min_groups ? checks_.limit / 4 : excerpt.instructions;
       if (done > 0 && instructions_ + instructions_ / done > budget) return false;
       run_group(group);
       ++done;

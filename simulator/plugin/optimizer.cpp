@@ -75,7 +75,7 @@ void forbid_speculative_loads(llvm::Module& module) {
 std::string passes_for(Purpose purpose) {
   const std::string inlining = std::string("function(sroa),always-inline,function(") + kTidying;
   if (purpose == Purpose::kSanitizing)
-    return inlining + "loop-mssa(loop-rotate,licm),adce,simplifycfg,loop-simplify)";
+    return inlining + kUnrolling + kTidying + "adce,simplifycfg,loop-simplify)";
   return inlining + kUnrolling + kTidying + kUnrolling + kTidying +
          "loop-unroll<O2;no-partial;no-runtime;no-peeling>," + kTidying +
          "gvn,loop-mssa(licm),adce,simplifycfg,loop-simplify)";

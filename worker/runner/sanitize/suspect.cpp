@@ -28,6 +28,17 @@ bool keeps_several_groups(const BoundLaunch& launch, const BoundLaunch& tuned) {
   return kept >= std::min<size_t>(all, 4);
 }
 
+// Returns the least value that a size should keep for a tiled loop over it to have two rounds. The tile is
+// taken to be one of the parameters.
+int64_t room_for_two_tiles(const Config& config) {
+  constexpr int64_t kMaxTile = 128;
+  int64_t tile = 1;
+  for (const auto& [name, value] : config) {
+    if (value.is_integer() && value.integer() <= kMaxTile) tile = std::max(tile, value.integer());
+  }
+  return 2 * tile;
+}
+
 }  // namespace
 
 Suspect::Suspect(const Problem& problem, const wire::Task& task)
@@ -68,10 +79,15 @@ std::vector<Sizes> Suspect::ladder() const {
 
 size_t Suspect::small_step(const std::vector<Sizes>& ladder, double min_elements) const {
   const Plan tuned = plan_at(tuned_);
+  const auto has_room = [&](const Sizes::value_type& size) {
+    return size.second >= std::min(tuned_.at(size.first), room_for_two_tiles(config_));
+  };
+  const auto will_do = [&](const Sizes& sizes) {
+    return amount_at(sizes).elements >= min_elements && std::ranges::all_of(sizes, has_room) &&
+           std::ranges::equal(plan_at(sizes).launches, tuned.launches, keeps_several_groups);
+  };
   size_t step = 0;
-  while (step + 1 < ladder.size() && amount_at(ladder[step + 1]).elements >= min_elements &&
-         std::ranges::equal(plan_at(ladder[step + 1]).launches, tuned.launches, keeps_several_groups))
-    ++step;
+  while (step + 1 < ladder.size() && will_do(ladder[step + 1])) ++step;
   return step;
 }
 

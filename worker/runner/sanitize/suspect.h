@@ -29,7 +29,7 @@ class Suspect {
   // Returns the sizes that can stand in for the tuned one, from the largest to the smallest.
   [[nodiscard]] std::vector<Sizes> ladder() const;
   // Returns the index of the ladder's smallest size that has `min_elements`, every launch of the tuned size,
-  // and several work-groups in each.
+  // several work-groups in each, and room for two rounds of a tiled loop.
   [[nodiscard]] size_t small_step(const std::vector<Sizes>& ladder, double min_elements) const;
 
  private:
