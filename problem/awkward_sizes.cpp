@@ -6,6 +6,8 @@
 #include <bit>
 #include <numeric>
 
+#include "common/names.h"
+
 namespace tunefarm {
 namespace {
 
@@ -17,6 +19,10 @@ constexpr int64_t kMaxShortSize = 16;
 constexpr int64_t kMaxBase = 1 << 16;
 constexpr double kUsualElements = 1 << 18;
 constexpr double kMaxElements = 1 << 23;
+// A size above the tuned one is tried only if it has at most this many elements.
+constexpr double kMaxElementsAbove = 1 << 20;
+// No further family is begun after this many runs.
+constexpr size_t kMaxRuns = 64;
 
 int64_t largest_power_of_two_in(int64_t size) { return size & -size; }
 int64_t power_of_two_up_to(int64_t size) {
@@ -75,77 +81,135 @@ std::optional<std::string> no_more_awkward_than(const std::vector<Sizes>& passed
   return fmt::to_string(fmt::join(alternatives, " or "));
 }
 
-class SizeExplorer {
- public:
-  SizeExplorer(const Problem& problem, const Sizes& tuned, const Config& config, const Descriptor& device,
-               const std::function<SizeVerdict(const Sizes&)>& run)
-      : problem_(problem), tuned_(tuned), config_(config), device_(device), run_(run) {
-    for (const auto& [name, size] : tuned) {
-      if (size > kMaxShortSize) {
-        long_.push_back(name);
-      } else if (size > 0 && !reaches_the_compiler(problem, name)) {
-        short_.push_back(name);
-      }
-    }
-    choose_bases();
+// The sizes in which each long dimension is a multiple of its step, or else a power of two, and each short
+// one has any value. Dimensions that are in neither list stay as they were tuned. Each family contains the
+// tuned size.
+struct Family {
+  Sizes steps;  // of the long dimensions
+  std::vector<std::string> short_ones;
+  bool has_only_powers_of_two = false;
+};
+
+// Returns the odd factor of a size that the variant's tiles may need, as its parameters share it.
+int64_t odd_step_of(int64_t size, const Config& config) {
+  int64_t factor = 1;
+  for (const auto& [parameter, value] : config) {
+    if (value.is_integer() && value.integer() > 0) factor *= std::gcd(size / factor, value.integer());
+  }
+  return factor / largest_power_of_two_in(factor);
+}
+
+// Adds the families in which these dimensions vary, the widest first.
+void add_families(const std::vector<std::string>& long_ones, const std::vector<std::string>& short_ones,
+                  const Sizes& tuned, const Config& config, std::vector<Family>& families) {
+  Family family{.short_ones = short_ones};
+  for (const std::string& name : long_ones) family.steps[name] = 1;
+  families.push_back(family);
+  for (int64_t power = 1; power <= kMaxBase; power *= 2) {
+    for (auto& [name, step] : family.steps)
+      step = odd_step_of(tuned.at(name), config) * std::min(power, largest_power_of_two_in(tuned.at(name)));
+    if (family.steps != families.back().steps) families.push_back(family);
   }
 
-  SizeCoverage explore() {
-    for (const Family& family : families()) {
-      const std::optional<Sizes> passed = passes_in(family);
-      if (!passed) continue;
-      coverage_.condition = condition_of(family, smallest_in(family).value_or(*passed));
-      break;
+  Family powers{.short_ones = short_ones, .has_only_powers_of_two = true};
+  for (const std::string& name : long_ones) {
+    if (tuned.at(name) == power_of_two_up_to(tuned.at(name))) powers.steps[name] = 1;
+  }
+  if (!powers.steps.empty()) families.push_back(std::move(powers));
+}
+
+std::vector<std::string> without(std::vector<std::string> names, const std::string& name) {
+  std::erase(names, name);
+  return names;
+}
+
+// Returns the families to try, in order. A variant that fails with odd values is most often one that needs a
+// short dimension as it was tuned, then one that needs whole tiles, and seldom one that needs a long
+// dimension as it was.
+std::vector<Family> families_for(const Problem& problem, const Sizes& tuned, const Config& config) {
+  std::vector<std::string> long_ones;
+  std::vector<std::string> short_ones;
+  Sizes ones;
+  for (const auto& [name, size] : tuned) {
+    if (size > kMaxShortSize) {
+      long_ones.push_back(name);
+      ones[name] = 1;
+    } else if (!reaches_the_compiler(problem, name)) {
+      short_ones.push_back(name);
     }
-    return coverage_;
+  }
+
+  std::vector<Family> families;
+  if (!short_ones.empty()) families.push_back({ones, short_ones});
+  if (short_ones.size() > 1) {
+    for (const std::string& name : short_ones) families.push_back({ones, without(short_ones, name)});
+  }
+  if (!long_ones.empty()) add_families(long_ones, {}, tuned, config, families);
+  if (long_ones.size() > 1) {
+    for (const std::string& name : long_ones)
+      add_families(without(long_ones, name), {}, tuned, config, families);
+  }
+  if (long_ones.size() > 2) {
+    for (const std::string& name : long_ones) add_families({name}, {}, tuned, config, families);
+  }
+  return families;
+}
+
+// Makes the sizes of one family at which a variant is tried.
+class FamilySizes {
+ public:
+  // Each long dimension grows from a power of two, which is small enough to be cheap and to stay below the
+  // tuned size.
+  FamilySizes(const Problem& problem, const Sizes& tuned, const Family& family)
+      : tuned_(tuned), family_(family) {
+    for (int64_t limit = kMaxBase; limit >= kMaxShortSize; limit /= 2) {
+      round_ = tuned;
+      for (const auto& [name, step] : family.steps)
+        round_[name] =
+            step * power_of_two_up_to(std::max<int64_t>(std::min(tuned.at(name) / 2, limit) / step, 1));
+      if (elements_at(problem, round_) <= kUsualElements) break;
+    }
+  }
+
+  // Returns the sizes that a variant must pass: with the longest tail of a tile, with the shortest, with a
+  // tail in each dimension alone, and with none. The tuned size may have shown the last already.
+  [[nodiscard]] std::vector<Sizes> telling_ones() const {
+    if (family_.has_only_powers_of_two) return {round_};
+    std::vector<Sizes> all{with_tails(Tail::kLongest), with_tails(Tail::kShortest)};
+    if (family_.steps.size() > 1) {
+      for (const auto& [name, step] : family_.steps) all.emplace_back(round_)[name] = all[0].at(name);
+    }
+    const auto is_round = [&](const auto& entry) {
+      return tuned_.at(entry.first) % round_.at(entry.first) == 0;
+    };
+    if (!std::ranges::all_of(family_.steps, is_round)) all.push_back(round_);
+    return all;
+  }
+
+  // Returns sizes of 1, 3, 7, 15 or more steps, or of 1, 2, 4 or more, up to `largest`.
+  [[nodiscard]] std::vector<Sizes> small_ones(const Sizes& largest) const {
+    std::vector<Sizes> all;
+    for (int64_t count = 1;; count = 2 * count + (family_.has_only_powers_of_two ? 0 : 1)) {
+      Sizes sizes = largest;
+      for (const auto& [name, step] : family_.steps) sizes[name] = std::min(count * step, sizes[name]);
+      for (const std::string& name : family_.short_ones) sizes[name] = std::min(count, sizes[name]);
+      if (sizes == largest) return all;
+      all.push_back(std::move(sizes));
+    }
+  }
+
+  // Returns a size whose long dimensions are above the tuned ones.
+  [[nodiscard]] Sizes large_one() const {
+    Sizes sizes = tuned_;
+    for (const auto& [name, step] : family_.steps)
+      sizes[name] = family_.has_only_powers_of_two ? 2 * sizes[name]
+                                                   : 2 * power_of_two_up_to(sizes[name] / step) * step + step;
+    return sizes;
   }
 
  private:
-  // The sizes whose long dimensions are multiples of given steps.
-  struct Family {
-    Sizes steps;
-    bool varies_short = false;
-  };
   // Which tail a size leaves of a tile that is a power of two: all but one step, or one step.
   enum class Tail : uint8_t { kLongest, kShortest };
-
-  // Gives each long dimension the power of two from which its derived sizes grow.
-  void choose_bases() {
-    for (int64_t limit = kMaxBase; limit >= kMaxShortSize; limit /= 2) {
-      bases_ = tuned_;
-      for (const std::string& name : long_)
-        bases_[name] = std::min(power_of_two_up_to(tuned_.at(name)), limit);
-      if (elements_at(problem_, bases_) <= kUsualElements) return;
-    }
-  }
-
-  // Returns the odd factor of the tuned size that the variant's tiles may need, as its parameters share it.
-  [[nodiscard]] int64_t odd_step_of(const std::string& name) const {
-    const int64_t size = tuned_.at(name);
-    int64_t factor = 1;
-    for (const auto& [parameter, value] : config_) {
-      if (value.is_integer() && value.integer() > 0) factor *= std::gcd(size / factor, value.integer());
-    }
-    return factor / largest_power_of_two_in(factor);
-  }
-
-  // Returns the families to try, the widest first. Each contains the tuned size.
-  [[nodiscard]] std::vector<Family> families() const {
-    Sizes ones;
-    for (const std::string& name : long_) ones[name] = 1;
-    std::vector<Family> all;
-    if (!short_.empty()) all.push_back({ones, true});
-    if (long_.empty()) return all;
-
-    all.push_back({ones});
-    for (int64_t power = 1; power <= kMaxBase; power *= 2) {
-      Sizes steps;
-      for (const std::string& name : long_)
-        steps[name] = odd_step_of(name) * std::min(power, largest_power_of_two_in(tuned_.at(name)));
-      if (steps != all.back().steps) all.push_back({std::move(steps)});
-    }
-    return all;
-  }
 
   // Returns a number near `round`, a multiple of `tile`, whose product with an odd factor leaves that tail of
   // the tile.
@@ -156,39 +220,62 @@ class SizeExplorer {
     return number;
   }
 
-  // Returns a size of the family that spans several tiles. Dimensions keep their order, as one may be
-  // another's leading dimension. Those that were equal differ, one way for each tail, so that swapped ones
-  // show.
-  [[nodiscard]] Sizes awkward_size(const Family& family, Tail tail) const {
-    std::vector<std::string> order = long_;
+  // Returns a size that spans several tiles. Dimensions keep their order, as one may be another's leading
+  // dimension. Those that were equal differ, one way for each tail, so that swapped ones show.
+  [[nodiscard]] Sizes with_tails(Tail tail) const {
+    constexpr int64_t kMinSteps = 4;
+    constexpr int64_t kMaxTailTile = 16;
+    std::vector<std::string> order = keys_of(family_.steps);
     if (tail == Tail::kShortest) std::ranges::reverse(order);
     std::ranges::stable_sort(order, {}, [&](const std::string& name) { return tuned_.at(name); });
 
-    constexpr int64_t kMinSteps = 4;
-    constexpr int64_t kMaxTailTile = 16;
     Sizes sizes = tuned_;
     for (size_t rank = 0; rank < order.size(); ++rank) {
       const std::string& name = order[rank];
-      const int64_t step = family.steps.at(name);
-      const int64_t unit = power_of_two_up_to(std::max(bases_.at(name) / step, kMinSteps));
-      const int64_t spacing = std::max<int64_t>(unit / 4, 2);
+      const int64_t step = family_.steps.at(name);
+      const int64_t steps = std::max(round_.at(name) / step, kMinSteps);
+      const int64_t spacing = std::max<int64_t>(steps / 4, 2);
       sizes[name] =
-          step * with_tail(unit + spacing * static_cast<int64_t>(rank), std::min(spacing, kMaxTailTile),
+          step * with_tail(steps + spacing * static_cast<int64_t>(rank), std::min(spacing, kMaxTailTile),
                            step / largest_power_of_two_in(step), tail);
     }
-    for (const std::string& name : family.varies_short ? short_ : std::vector<std::string>()) {
+    for (const std::string& name : family_.short_ones) {
       const int64_t odd = tuned_.at(name) | 1;
       sizes[name] = tail == Tail::kLongest ? odd + 2 : odd + 1;
     }
     return sizes;
   }
 
+  const Sizes& tuned_;
+  const Family& family_;
+  Sizes round_;  // a size that leaves no tail
+};
+
+class SizeExplorer {
+ public:
+  SizeExplorer(const Problem& problem, const Sizes& tuned, const Config& config, const Descriptor& device,
+               const std::function<SizeVerdict(const Sizes&)>& run)
+      : problem_(problem), tuned_(tuned), config_(config), device_(device), run_(run) {}
+
+  SizeCoverage explore() {
+    for (const Family& family : families_for(problem_, tuned_, config_)) {
+      if (verdicts_.size() >= kMaxRuns) break;
+      const FamilySizes sizes(problem_, tuned_, family);
+      if (const std::optional<Sizes> passed = passes_all_of(sizes.telling_ones())) {
+        coverage_.condition = condition_of(family, sizes, *passed);
+        break;
+      }
+    }
+    return coverage_;
+  }
+
+ private:
   // Runs the variant at the size, padded to its multiples, unless the problem does not allow that.
-  SizeVerdict verdict_at(const Sizes& derived) {
+  SizeVerdict verdict_at(const Sizes& derived, double max_elements = kMaxElements) {
     Sizes sizes;
     try {
       sizes = padded_to(derived, problem_.multiples_of(config_, device_.scope()));
-      if (elements_at(problem_, sizes) > kMaxElements || is_excluded_at(problem_, sizes, config_, device_))
+      if (elements_at(problem_, sizes) > max_elements || is_excluded_at(problem_, sizes, config_, device_))
         return SizeVerdict::kUnknown;
     } catch (const InputError&) {
       return SizeVerdict::kUnknown;
@@ -201,44 +288,48 @@ class SizeExplorer {
     return verdict;
   }
 
-  // Returns one of the family's awkward sizes at which the variant passes, unless it fails at the other.
-  std::optional<Sizes> passes_in(const Family& family) {
+  // Returns the first of the sizes at which the variant passes, unless it fails at any. That must be one of
+  // the first two, since the others have tails in only some dimensions.
+  std::optional<Sizes> passes_all_of(const std::vector<Sizes>& all) {
     std::optional<Sizes> passed;
-    for (const Tail tail : {Tail::kLongest, Tail::kShortest}) {
-      const Sizes sizes = awkward_size(family, tail);
-      const SizeVerdict verdict = verdict_at(sizes);
+    for (size_t place = 0; place < all.size() && (passed || place < 2); ++place) {
+      const SizeVerdict verdict = verdict_at(all[place]);
       if (verdict == SizeVerdict::kFailed) return std::nullopt;
-      if (verdict == SizeVerdict::kPassed && !passed) passed = sizes;
+      if (verdict == SizeVerdict::kPassed && !passed) passed = all[place];
     }
     return passed;
   }
 
-  // Returns the first of the family's sizes of 1, 3, 7, 15 or more steps at which the variant passes.
-  std::optional<Sizes> smallest_in(const Family& family) {
-    const Sizes largest = awkward_size(family, Tail::kLongest);
-    for (int64_t steps = 1;; steps = 2 * steps + 1) {
-      Sizes sizes = largest;
-      for (const std::string& name : long_)
-        sizes[name] = std::min(steps * family.steps.at(name), sizes[name]);
-      for (const std::string& name : family.varies_short ? short_ : std::vector<std::string>())
-        sizes[name] = std::min(steps, sizes[name]);
-      if (sizes == largest) return std::nullopt;
-      if (verdict_at(sizes) == SizeVerdict::kPassed) return sizes;
-    }
-  }
+  // Finds the family's lower and upper bounds, and returns its condition. The variant has passed at `passed`.
+  std::optional<std::string> condition_of(const Family& family, const FamilySizes& sizes,
+                                          const Sizes& passed) {
+    const std::vector<Sizes> small = sizes.small_ones(passed);
+    const auto first = std::ranges::find_if(
+        small, [&](const Sizes& each) { return verdict_at(each) == SizeVerdict::kPassed; });
+    const Sizes& smallest = first != small.end() ? *first : passed;
+    const bool fails_above =
+        !family.steps.empty() && verdict_at(sizes.large_one(), kMaxElementsAbove) == SizeVerdict::kFailed;
 
-  [[nodiscard]] std::optional<std::string> condition_of(const Family& family, const Sizes& smallest) const {
     std::vector<std::string> conditions;
     for (const auto& [name, size] : tuned_) {
       if (family.steps.contains(name)) {
         add_range(conditions, name, smallest.at(name), family.steps.at(name));
-      } else if (family.varies_short && std::ranges::count(short_, name) > 0) {
-        add_range(conditions, name, std::min(smallest.at(name), size), 1);
-      } else {
+        if (family.has_only_powers_of_two) conditions.push_back(fmt::format("({0} & ({0} - 1)) == 0", name));
+        if (fails_above) conditions.push_back(fmt::format("{} <= {}", name, size));
+      } else if (std::ranges::count(family.short_ones, name) == 0) {
         conditions.push_back(fmt::format("{} == {}", name, size));
+      } else if (const int64_t minimum = minimum_of_short(name, smallest, passed); minimum > 0) {
+        conditions.push_back(fmt::format("{} >= {}", name, minimum));
       }
     }
     return all_of(conditions);
+  }
+
+  // A short size may be a flag, for which 0 is the value that matters.
+  int64_t minimum_of_short(const std::string& name, const Sizes& smallest, Sizes passed) {
+    const int64_t minimum = std::min(smallest.at(name), tuned_.at(name));
+    passed[name] = 0;
+    return minimum == 1 && verdict_at(passed) == SizeVerdict::kPassed ? 0 : minimum;
   }
 
   const Problem& problem_;
@@ -246,9 +337,6 @@ class SizeExplorer {
   const Config& config_;
   const Descriptor& device_;
   const std::function<SizeVerdict(const Sizes&)>& run_;
-  std::vector<std::string> long_;
-  std::vector<std::string> short_;  // without those that never vary
-  Sizes bases_;
   std::map<Sizes, SizeVerdict> verdicts_;
   SizeCoverage coverage_;
 };

@@ -19,18 +19,20 @@ constexpr std::array<InputWords, 6> kInputWords{{{"usual", ""},
                                                  {"fresh", "with fresh inputs: "}}};
 
 bool has_expected_files(const Problem& problem) {
-  return std::ranges::any_of(problem.arguments, [](const Argument& each) { return each.expected_file.has_value(); });
+  return std::ranges::any_of(problem.arguments,
+                             [](const Argument& each) { return each.expected_file.has_value(); });
 }
 
 // The user chose the tolerances for the usual inputs, so on others they would reject right variants.
 void widen_tolerance(BoundArgument& output, const Problem& problem, Inputs inputs) {
   constexpr double kFactorForOtherData = 8;
   constexpr double kFarOff = 0.25;
-  const bool is_floating_point = output.traits().is_floating_point;
-  if (inputs != Inputs::kRedrawn) {
-    output.judged_on = inputs;
-    if (is_floating_point) output.rtol = std::max(output.rtol, kFarOff);
-  } else if (varies_files(problem) && is_floating_point) {
+  if (inputs == Inputs::kRedrawn && !varies_files(problem)) return;
+  output.judged_on = inputs;
+  if (!output.traits().is_floating_point) return;
+  if (output.is_judged_roughly()) {
+    output.rtol = std::max(output.rtol, kFarOff);
+  } else {
     output.rtol *= kFactorForOtherData;
     if (output.atol) *output.atol *= kFactorForOtherData;
   }
@@ -40,7 +42,9 @@ void widen_tolerance(BoundArgument& output, const Problem& problem, Inputs input
 
 const char* to_string(Inputs inputs) { return kInputWords.at(static_cast<size_t>(inputs)).name; }
 
-std::string evidence_prefix(Inputs inputs) { return kInputWords.at(static_cast<size_t>(inputs)).evidence_prefix; }
+std::string evidence_prefix(Inputs inputs) {
+  return kInputWords.at(static_cast<size_t>(inputs)).evidence_prefix;
+}
 
 Inputs inputs_named_in(const std::string& evidence) {
   for (const Inputs inputs : {Inputs::kRedrawn, Inputs::kLarger, Inputs::kSmaller, Inputs::kZeros}) {

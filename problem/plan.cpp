@@ -107,7 +107,8 @@ BoundArgument bind_argument(const Argument& spec, const Scope& scope, bool verif
 }
 
 // Estimates how many terms are added up for one element of an output. A reduction has as many as its input is
-// larger than its output, and a product of two matrices the square root of their sizes' product over the output's.
+// larger than its output, and a product of two matrices the square root of their sizes' product over the
+// output's.
 double terms_per_element(const std::vector<BoundArgument>& arguments, const BoundArgument& output) {
   std::vector<double> counts{0, 0};
   for (const BoundArgument& each : arguments) {
@@ -118,15 +119,22 @@ double terms_per_element(const std::vector<BoundArgument>& arguments, const Boun
   return std::max(counts[0] / outputs, std::sqrt(counts[0] * counts[1] / outputs));
 }
 
-// Raises default tolerances to the rounding error of a long sum, which grows as the square root of its length. A
-// reference that adds in order has that error itself, and a variant that splits the sum does not share it.
+// Raises default tolerances to the rounding error of a long sum, which grows as the square root of its
+// length. A reference that adds in order has that error itself, and a variant that splits the sum does not
+// share it.
 void allow_for_long_sums(std::vector<BoundArgument>& arguments) {
-  constexpr double kUnitRoundoffsOfTheWorstElement = 4;
+  // Where terms cannot cancel, the sum is far larger beside its error, and a wide tolerance would hide a
+  // missing term.
+  const bool may_cancel = std::ranges::any_of(arguments, [](const BoundArgument& each) {
+    return each.spec->is_input() &&
+           (each.spec->fill == Fill::kFile || each.low < 0 || each.spec->has_either_sign);
+  });
+  const double roundoffs = may_cancel ? 4 : 0.75;
   for (BoundArgument& output : arguments) {
     if (!output.spec->is_output() || output.spec->rtol || !output.traits().is_floating_point) continue;
     // Narrower types are added up in float32.
     const double roundoff = output.spec->type == ElementType::kFloat64 ? 0x1p-53 : 0x1p-24;
-    const double error = kUnitRoundoffsOfTheWorstElement * roundoff * std::sqrt(terms_per_element(arguments, output));
+    const double error = roundoffs * roundoff * std::sqrt(terms_per_element(arguments, output));
     output.rtol = std::max(output.rtol, error);
   }
 }
@@ -279,7 +287,8 @@ Plan plan_reference(const Problem& problem, const Sizes& sizes, const Config& ba
   return plan_program(problem, PlanOf::kReference, baseline, scope_of(sizes, baseline, device.scope()));
 }
 
-bool is_excluded_at(const Problem& problem, const Sizes& sizes, const Config& config, const Descriptor& device) {
+bool is_excluded_at(const Problem& problem, const Sizes& sizes, const Config& config,
+                    const Descriptor& device) {
   return is_excluded(problem, scope_of(sizes, config, device.scope()));
 }
 
@@ -293,8 +302,7 @@ std::vector<Sizes> allowed_check_sizes(const Problem& problem, const Sizes& tune
   std::vector<Sizes> all;
   for (const Sizes& named : problem.sizes_to_check(tuned)) {
     Sizes sizes = padded_to(named, multiples);
-    if (std::ranges::count(all, sizes) == 0 &&
-        !is_excluded_at(problem, sizes, config, device)) {
+    if (std::ranges::count(all, sizes) == 0 && !is_excluded_at(problem, sizes, config, device)) {
       all.push_back(std::move(sizes));
     }
   }

@@ -41,10 +41,14 @@ struct BoundArgument {
   std::optional<double> atol;
   std::optional<TensorMap> map;
   Inputs inputs = Inputs::kUsual;     // which of its contents it holds
-  Inputs judged_on = Inputs::kUsual;  // on larger, smaller or zero inputs, an output is wrong only if far off
+  Inputs judged_on = Inputs::kUsual;  // of an output: the inputs for which its tolerance was widened
 
   [[nodiscard]] const ElementTraits& traits() const { return traits_of(spec->type); }
   [[nodiscard]] size_t bytes() const { return count * traits().bytes; }
+  // Returns whether this output is wrong only where it is far off, as its inputs have another range.
+  [[nodiscard]] bool is_judged_roughly() const {
+    return judged_on != Inputs::kUsual && judged_on != Inputs::kRedrawn;
+  }
   // Returns whether this output is checked against the reference's result, and not against a file.
   [[nodiscard]] bool is_of_reference() const { return spec->is_checked() && expected_file.empty(); }
 };
@@ -85,7 +89,8 @@ std::string trial_key(const Problem& problem, const Sizes& sizes, const Config& 
 // Returns the trial key of a variant that is already planned.
 std::string plan_key(const Problem& problem, const Sizes& sizes, const Plan& plan, const Descriptor& device);
 // Returns whether the constraints exclude the configuration at these sizes.
-bool is_excluded_at(const Problem& problem, const Sizes& sizes, const Config& config, const Descriptor& device);
+bool is_excluded_at(const Problem& problem, const Sizes& sizes, const Config& config,
+                    const Descriptor& device);
 // Returns the sizes at which a finalist is checked: the tuned size and the verification sizes, less those
 // that the constraints exclude. They are padded to the variant's multiples, unless buffers come from files.
 std::vector<Sizes> allowed_check_sizes(const Problem& problem, const Sizes& tuned, const Config& config,

@@ -266,6 +266,21 @@ TEST_F(DerivedChecks, AReferenceThatSkipsATailJudgesNothingThere) {
   EXPECT_EQ(best_at(1003)["verified"], false);
 }
 
+TEST_F(DerivedChecks, AnInPlaceReferenceThatSkipsATailRejectsNothing) {
+  edit("scale.toml", R"(access = "write")", R"(access = "readwrite")");
+  edit("reference.cl", "  out[get", "  if (get_global_id(0) < get_global_size(0) / 4 * 4) out[get");
+  EXPECT_EQ(run(tune_scale()).code, 0);
+  EXPECT_EQ(best_at(1003)["verified"], false);
+}
+
+TEST_F(DerivedChecks, AVariantThatIsSounderThanItsReferencePasses) {
+  edit("scale.toml", "[16]", "[16, 32]");
+  edit("reference.cl", "2 * x[get_global_id(0)]",
+       "exp(x[get_global_id(0)]) / (1 + exp(x[get_global_id(0)]))");
+  edit("scale.cl", "FACTOR * x[i]", "BLOCK == 16 ? exp(x[i]) / (1 + exp(x[i])) : 1 / (1 + exp(-x[i]))");
+  EXPECT_THAT(column(run(tune_scale()).result(), "/status"), ElementsAre("ok", "ok"));
+}
+
 TEST_F(DerivedChecks, AReferenceThatChangesNothingIsRefused) {
   edit("scale.toml", R"(access = "write")", R"(access = "readwrite")");
   edit("reference.cl", "2 * x[get_global_id(0)]", "min(out[get_global_id(0)], 1.5f)");

@@ -38,14 +38,15 @@ bool covers(const SizeCoverage& coverage, int64_t m, int64_t n) {
          Expression(*coverage.condition, Place()).evaluate(scope_of({{"m", m}, {"n", n}})).truth();
 }
 
-TEST(AwkwardSizes, ARightVariantCoversAllInThreeRuns) {
+TEST(AwkwardSizes, ARightVariantCoversAllInFewRuns) {
   const SizeCoverage coverage = coverage_of(matrix_problem(), [](int64_t, int64_t) { return true; });
   EXPECT_EQ(coverage.condition, "True");
-  EXPECT_EQ(coverage.passed.size(), 3);
+  EXPECT_LE(coverage.passed.size(), 6);
 }
 
 TEST(AwkwardSizes, NoSizeAtWhichAVariantIsWrongIsCovered) {
-  const std::vector<IsRight> faults{[](int64_t, int64_t n) { return n % 4 == 0; },
+  const std::vector<IsRight> faults{[](int64_t m, int64_t n) { return m % 4 != 0 || n % 4 == 0; },
+                                    [](int64_t, int64_t n) { return n % 4 == 0; },
                                     [](int64_t m, int64_t) { return m % 48 == 0; },
                                     [](int64_t m, int64_t) { return m % 3 == 0; },
                                     [](int64_t, int64_t n) { return n % 8 <= 1; },
@@ -97,6 +98,29 @@ TEST(AwkwardSizes, AShortDimensionIsVariedToo) {
   const Problem problem = matrix_problem("", "m = 1\nn = 4096");
   EXPECT_EQ(coverage_of(problem, [](int64_t, int64_t) { return true; }).condition, "True");
   EXPECT_EQ(coverage_of(problem, [](int64_t m, int64_t) { return m == 1; }).condition, "m == 1");
+  EXPECT_EQ(coverage_of(problem, [](int64_t m, int64_t) { return m != 0; }).condition, "m >= 1");
+}
+
+TEST(AwkwardSizes, ARoundSizeIsTriedWhereTheTunedOneHasATail) {
+  const SizeCoverage coverage =
+      coverage_of(matrix_problem("", "m = 1\nn = 5000"), [](int64_t, int64_t n) { return n % 16 != 0; });
+  EXPECT_FALSE(covers(coverage, 1, 4096));
+  EXPECT_FALSE(coverage.failed.empty());
+}
+
+TEST(AwkwardSizes, AVariantWithANarrowUseKeepsIt) {
+  const Problem problem = matrix_problem("", "m = 128\nn = 256");
+  const SizeCoverage capped = coverage_of(problem, [](int64_t, int64_t n) { return n <= 256; });
+  EXPECT_TRUE(covers(capped, 100, 100));
+  EXPECT_FALSE(covers(capped, 100, 300));
+
+  const SizeCoverage tree = coverage_of(problem, [](int64_t, int64_t n) { return (n & (n - 1)) == 0; });
+  EXPECT_TRUE(covers(tree, 128, 1024));
+  EXPECT_FALSE(covers(tree, 128, 768));
+
+  const SizeCoverage fixed = coverage_of(problem, [](int64_t m, int64_t) { return m == 128; });
+  EXPECT_TRUE(covers(fixed, 128, 1003));
+  EXPECT_FALSE(covers(fixed, 256, 256));
 }
 
 }  // namespace

@@ -21,7 +21,8 @@ bool holds_for_every_element(const Expectation& output, Predicate holds) {
 
 // Returns whether a run that left `contents` in the output would pass.
 bool would_pass(const Expectation& output, std::string_view contents) {
-  return holds_for_every_element(output, [&](size_t i) { return output.tolerates(output.load(contents, i), i); });
+  return holds_for_every_element(output,
+                                 [&](size_t i) { return output.tolerates(output.load(contents, i), i); });
 }
 
 bool would_pass_zeros(const Expectation& output) {
@@ -30,19 +31,28 @@ bool would_pass_zeros(const Expectation& output) {
 }
 
 bool is_all_zeros(const Expectation& output) {
-  return holds_for_every_element(
-      output, [&](size_t i) { return output.is_unwritten(output.expected, i) || output.load(output.expected, i) == 0; });
+  return holds_for_every_element(output, [&](size_t i) {
+    return output.is_unwritten(output.expected, i) || output.load(output.expected, i) == 0;
+  });
 }
 
-bool has_gaps(const Expectation& output) {
-  return output.output.traits().is_floating_point &&
-         !holds_for_every_element(output, [&](size_t i) { return !std::isnan(output.load(output.expected, i)); });
+bool is_all_finite(const Expectation& output) {
+  return !output.output.traits().is_floating_point || holds_for_every_element(output, [&](size_t i) {
+    return std::isfinite(output.load(output.expected, i));
+  });
+}
+
+bool has_untouched_end(const Expectation& output) {
+  const size_t bytes = output.output.traits().bytes;
+  return !output.expected.empty() &&
+         output.expected.ends_with(output.initial.substr(output.initial.size() - bytes));
 }
 
 [[noreturn]] void refuse(const Argument& output, const std::string& cause, const char* remedy) {
-  throw InputError(output.place, fmt::format("{}, so the check could not fail. {}; if it is meant to be so, add "
-                                             "constant = [\"{}\"] to [verify]",
-                                             cause, remedy, output.name));
+  throw InputError(output.place,
+                   fmt::format("{}, so the check could not fail. {}; if it is meant to be so, add "
+                               "constant = [\"{}\"] to [verify]",
+                               cause, remedy, output.name));
 }
 
 // Returns the outputs whose check is worth auditing.
@@ -65,18 +75,22 @@ void require_a_change(const std::vector<Expectation>& outputs) {
          "Choose inputs and scalars with which the reference changes it");
 }
 
-// An output may depend only on an input that cannot be varied, such as a file of indices. A constant fill is no such
-// excuse, as the user can change it.
+// An output may depend only on an input that cannot be varied, such as a file of indices. A constant fill is
+// no such excuse, as the user can change it.
 bool can_vary_all_data(const Problem& problem) {
-  return has_inputs(problem, Inputs::kRedrawn) && std::ranges::all_of(problem.arguments, [&](const Argument& buffer) {
-           return !buffer.is_input() || buffer.fill == Fill::kConstant || is_varied(problem, buffer, Inputs::kRedrawn);
+  return has_inputs(problem, Inputs::kRedrawn) &&
+         std::ranges::all_of(problem.arguments, [&](const Argument& buffer) {
+           return !buffer.is_input() || buffer.fill == Fill::kConstant ||
+                  is_varied(problem, buffer, Inputs::kRedrawn);
          });
 }
 
-// Returns the indices of the outputs that stay within their tolerance when the inputs change, at every size, or nothing
-// if the reference ran on no other inputs. The other sizes come before the tuned one, as they are mostly smaller.
+// Returns the indices of the outputs that stay within their tolerance when the inputs change, at every size,
+// or nothing if the reference ran on no other inputs. The other sizes come before the tuned one, as they are
+// mostly smaller.
 std::optional<std::set<size_t>> independent_outputs(const Problem& problem, const std::vector<Sizes>& sizes,
-                                                    std::set<size_t> outputs, const ExpectationSource& expectations) {
+                                                    std::set<size_t> outputs,
+                                                    const ExpectationSource& expectations) {
   std::vector<std::pair<Sizes, Inputs>> cases;
   for (auto each = sizes.rbegin(); each != sizes.rend(); ++each) cases.emplace_back(*each, Inputs::kRedrawn);
   if (has_inputs(problem, Inputs::kLarger)) cases.emplace_back(sizes[0], Inputs::kLarger);
@@ -128,8 +142,8 @@ void require_check_can_fail(const Problem& problem, const std::vector<Sizes>& si
       all_zeros.insert(each.index);
     } else {
       refuse(*each.output.spec,
-             fmt::format("the tolerance of '{}' (rtol {:g}, atol {:g}) would pass zeros", each.output.spec->name,
-                         each.output.rtol, each.atol),
+             fmt::format("the tolerance of '{}' (rtol {:g}, atol {:g}) would pass zeros",
+                         each.output.spec->name, each.output.rtol, each.atol),
              "Lower it");
     }
   }
@@ -140,15 +154,22 @@ void require_check_can_fail(const Problem& problem, const std::vector<Sizes>& si
   if (can_vary_all_data(problem)) independent = independent_outputs(problem, sizes, audited, expectations);
   for (const size_t index : independent.value_or(all_zeros)) {
     const Argument& output = problem.arguments[index];
+    // A user's array keeps its zeros in their places, so indices and counts may rightly stay as they were.
+    if (varies_files(problem) && !traits_of(output.type).is_floating_point && !all_zeros.contains(index))
+      continue;
     refuse(output,
-           fmt::format("the expected '{}' {}", output.name, independent ? "does not depend on the inputs" : "is all zeros"),
+           fmt::format("the expected '{}' {}", output.name,
+                       independent ? "does not depend on the inputs" : "is all zeros"),
            "Look at the inputs' fills and at the tolerance");
   }
 }
 
 bool has_new_gaps(const std::vector<Expectation>& outputs, const std::vector<Expectation>& usual) {
   for (size_t place = 0; place < outputs.size(); ++place) {
-    if (has_gaps(outputs[place]) && !has_gaps(usual.at(place))) return true;
+    if (!is_all_finite(outputs[place]) && is_all_finite(usual.at(place))) return true;
+    const bool has_other_size = outputs[place].output.count != usual.at(place).output.count;
+    if (has_other_size && has_untouched_end(outputs[place]) && !has_untouched_end(usual.at(place)))
+      return true;
   }
   return false;
 }

@@ -33,8 +33,26 @@ std::string shown(const ElementTraits& type, WideNumber number) {
                                 : fmt::format("{:.0f}", number);
 }
 
-// Returns whether an element counts on inputs of another range. The reference's own value means little where it has
-// overflowed or cancelled to zero, and among zeros an index of a maximum has many right values.
+// Returns the magnitudes of the finite, non-zero values. Integers have none, as they must be exact.
+std::vector<double> magnitudes_in(const BoundArgument& output, std::string_view contents) {
+  const ElementTraits& type = output.traits();
+  std::vector<double> magnitudes;
+  if (!type.is_floating_point) return magnitudes;
+  magnitudes.reserve(output.count);
+  for (size_t i = 0; i < output.count; ++i) {
+    const auto number = static_cast<double>(type.load(contents.data() + i * type.bytes));
+    if (std::isfinite(number) && number != 0) magnitudes.push_back(std::abs(number));
+  }
+  return magnitudes;
+}
+
+double mean_or_zero(const std::vector<double>& numbers) {
+  return numbers.empty() ? 0
+                         : std::reduce(numbers.begin(), numbers.end()) / static_cast<double>(numbers.size());
+}
+
+// Returns whether an element counts on inputs of another range. The reference's own value means little where
+// it has overflowed or cancelled to zero, and among zeros an index of a maximum has many right values.
 bool is_telling(const Expectation& expectation, size_t element) {
   const ElementTraits& type = expectation.output.traits();
   const Inputs inputs = expectation.output.judged_on;
@@ -57,10 +75,10 @@ Misses find_misses(const Expectation& expectation, std::string_view actual) {
   Misses misses;
   for (size_t i = 0; i < output.count; ++i) {
     const WideNumber got = expectation.load(actual, i);
-    const bool is_alike = !std::isnan(got) ||
-                          expectation.is_unwritten(actual, i) == expectation.is_unwritten(expectation.expected, i);
+    const bool is_alike = !std::isnan(got) || expectation.is_unwritten(actual, i) ==
+                                                  expectation.is_unwritten(expectation.expected, i);
     if (expectation.tolerates(got, i) && is_alike) continue;
-    if (output.judged_on != Inputs::kUsual && !is_telling(expectation, i)) continue;
+    if (output.is_judged_roughly() && !is_telling(expectation, i)) continue;
 
     if (misses.count++ < kKept) misses.first.push_back(i);
     const WideNumber want = expectation.load(expectation.expected, i);
@@ -82,18 +100,28 @@ std::string describe(const Expectation& expectation, std::string_view actual, co
   constexpr double kNarrowRatio = 3;
   const BoundArgument& output = expectation.output;
   const size_t i = misses.first[0];
-  const auto value_in = [&](std::string_view contents) { return shown(output.traits(), expectation.load(contents, i)); };
+  const auto value_in = [&](std::string_view contents) {
+    return shown(output.traits(), expectation.load(contents, i));
+  };
   std::string text = fmt::format(
       "{}[{}] {}, but should {} ({} of {} elements are wrong; rtol {:g}, atol {:g})", output.spec->name, i,
       expectation.is_unwritten(actual, i) ? "was never written" : "is " + value_in(actual),
-      expectation.is_unwritten(expectation.expected, i) ? "be left unwritten" : "be " + value_in(expectation.expected),
+      expectation.is_unwritten(expectation.expected, i) ? "be left unwritten"
+                                                        : "be " + value_in(expectation.expected),
       misses.count, output.count, output.rtol, expectation.atol);
 
-  if (output.judged_on != Inputs::kUsual) {
-    text += ". The default is right there. If such inputs never occur, state their range, as in fill = { random = [-1, 1] }";
+  if (output.is_judged_roughly()) {
+    text +=
+        ". The default is right there. If such inputs never occur, state their range, as in fill = { random "
+        "= [-1, 1] }";
+  } else if (output.judged_on == Inputs::kRedrawn) {
+    text +=
+        ". If it relies on the structure of a given array, mark that with keep = true, or tunefarm.Keep in "
+        "Python";
   } else if (output.traits().is_floating_point && misses.worst_ratio <= kNarrowRatio) {
     constexpr double kForRoundingUp = 1.01;
-    text += fmt::format(". The miss is narrow: it would pass with atol = {:.3g}", kForRoundingUp * misses.atol_needed);
+    text += fmt::format(". The miss is narrow: it would pass with atol = {:.3g}",
+                        kForRoundingUp * misses.atol_needed);
   }
   return text;
 }
@@ -113,27 +141,22 @@ bool Expectation::tolerates(WideNumber actual, size_t element) const {
 }
 
 double atol_of(const BoundArgument& output, std::string_view expected) {
-  if (output.atol && output.judged_on == Inputs::kUsual) return *output.atol;
-  return std::max(output.atol.value_or(0), default_atol(output, expected));
+  if (!output.is_judged_roughly()) return output.atol ? *output.atol : default_atol(output, expected);
+  // Such inputs may spread the outputs over many orders of magnitude, of which only the large ones are
+  // telling.
+  const std::vector<double> magnitudes = magnitudes_in(output, expected);
+  return std::max(output.atol.value_or(0), output.rtol * mean_or_zero(magnitudes));
 }
 
 double default_atol(const BoundArgument& output, std::string_view expected) {
-  const ElementTraits& type = output.traits();
-  if (!type.is_floating_point) return 0;
-
-  std::vector<double> magnitudes;
-  for (size_t i = 0; i < output.count; ++i) {
-    const auto number = static_cast<double>(type.load(expected.data() + i * type.bytes));
-    if (std::isfinite(number) && number != 0) magnitudes.push_back(std::abs(number));
-  }
+  std::vector<double> magnitudes = magnitudes_in(output, expected);
   if (magnitudes.empty()) return 0;
 
   const auto small = magnitudes.begin() + std::ssize(magnitudes) / 100;
   std::ranges::nth_element(magnitudes, small);
   std::erase_if(magnitudes,
                 [max_magnitude = 1000 * *small](double magnitude) { return magnitude > max_magnitude; });
-  return output.rtol * std::reduce(magnitudes.begin(), magnitudes.end()) /
-         static_cast<double>(magnitudes.size());
+  return output.rtol * mean_or_zero(magnitudes);
 }
 
 std::optional<Outcome> compare(const Expectation& expectation, std::string_view actual) {
@@ -145,7 +168,7 @@ std::optional<Outcome> compare(const Expectation& expectation, std::string_view 
     return std::nullopt;
 
   const Misses misses = find_misses(expectation, actual);
-  if (misses.count == 0 || (output.judged_on != Inputs::kUsual && !is_far_off(misses, output.count)))
+  if (misses.count == 0 || (output.is_judged_roughly() && !is_far_off(misses, output.count)))
     return std::nullopt;
   Outcome outcome = failure(Status::kWrongResult, describe(expectation, actual, misses));
   // Variants that leave the same elements unwritten do not agree on an answer.

@@ -40,20 +40,28 @@ WideNumber element_among(Inputs inputs, const BoundArgument& buffer, size_t inde
   return usual;
 }
 
-// Draws `count` elements within the range of a user's floating-point array. Zeros, infinities and NaNs stay in their
-// places, as they are often masks or padding.
+// Draws `count` elements within the range of a user's floating-point array. They keep away from its ends,
+// unequally, so that its minimum, maximum and mean all change. Zeros, infinities and NaNs stay in their
+// places, as they are often masks or padding. Whole numbers, which are often labels, stay whole.
 std::string redrawn(const BoundArgument& buffer, std::string_view contents, size_t count, Random& random) {
   const ElementTraits& type = buffer.traits();
   const auto at = [&](size_t i) { return type.load(contents.data() + i % buffer.count * type.bytes); };
   const auto is_plain = [](WideNumber number) { return std::isfinite(number) && number != 0; };
   WideNumber low = INFINITY;
   WideNumber high = -INFINITY;
+  bool are_whole = true;
   for (size_t i = 0; i < buffer.count; ++i) {
     if (!is_plain(at(i))) continue;
     low = std::min(low, at(i));
     high = std::max(high, at(i));
+    are_whole = are_whole && std::trunc(at(i)) == at(i);
   }
-  return generate(type, count, [&](size_t i) { return is_plain(at(i)) ? low + (high - low) * random.unit() : at(i); });
+
+  return generate(type, count, [&](size_t i) {
+    if (!is_plain(at(i))) return at(i);
+    const WideNumber drawn = low + (high - low) * (1.0 / 16 + 11.0 / 16 * random.unit());
+    return are_whole ? std::round(drawn) : drawn;
+  });
 }
 
 }  // namespace
@@ -79,26 +87,30 @@ std::string initial_contents(const BoundArgument& buffer, const ProblemFiles& fi
   switch (buffer.spec->fill) {
     case Fill::kFile: {
       std::string given = file_contents(buffer, buffer.file, files);
-      return buffer.inputs == Inputs::kUsual ? std::move(given) : redrawn(buffer, given, buffer.count, random);
+      return buffer.inputs == Inputs::kUsual ? std::move(given)
+                                             : redrawn(buffer, given, buffer.count, random);
     }
     case Fill::kConstant:
       if (buffer.low == 0 && !std::signbit(buffer.low))
         return std::string(buffer.bytes(), '\0');  // NOLINT(*-braced-init-list)
       return generate(buffer.traits(), buffer.count, [&](size_t) { return buffer.low; });
     case Fill::kRandom:
-      return generate(buffer.traits(), buffer.count, [&](size_t i) { return element_among(buffer.inputs, buffer, i, random); });
+      return generate(buffer.traits(), buffer.count,
+                      [&](size_t i) { return element_among(buffer.inputs, buffer, i, random); });
     case Fill::kPermutation: {
       std::vector<size_t> order(buffer.count);
       std::iota(order.begin(), order.end(), size_t{0});
       random.shuffle(order);
-      return generate(buffer.traits(), buffer.count, [&](size_t i) { return static_cast<WideNumber>(order[i]); });
+      return generate(buffer.traits(), buffer.count,
+                      [&](size_t i) { return static_cast<WideNumber>(order[i]); });
     }
     default:
       return poison(buffer.traits(), buffer.count, buffer.spec->name);
   }
 }
 
-std::string further_contents(const BoundArgument& buffer, std::string_view contents, size_t count, uint64_t seed) {
+std::string further_contents(const BoundArgument& buffer, std::string_view contents, size_t count,
+                             uint64_t seed) {
   Random random(seed);
   if (buffer.spec->fill == Fill::kFile) return redrawn(buffer, contents, count, random);
   return generate(buffer.traits(), count, [&](size_t) { return random_element(buffer, random); });

@@ -88,7 +88,7 @@ SizeVerdict FinalistCheck::verdict_at(const Sizes& sizes) {
 // baseline is right, as the problem may have no meaning for such inputs.
 void FinalistCheck::check_on_other_ranges(const Sizes& sizes) {
   for (const Inputs inputs : {Inputs::kLarger, Inputs::kSmaller, Inputs::kZeros}) {
-    if (!has_inputs(target_->problem, inputs) || !optional_expectations(sizes, inputs)) continue;
+    if (!has_inputs(target_->problem, inputs) || !can_reference_judge(sizes, inputs)) continue;
     const SizeVerdict verdict = optional_verdict({0, sizes, inputs});
     if (verdict == SizeVerdict::kPassed) note_inputs(inputs);
     if (verdict != SizeVerdict::kFailed) continue;
