@@ -257,8 +257,9 @@ Measurements read_rows(const Part& part, const Descriptor& device) {
   };
   for (const Part& check : part["checks"].items_if_any()) {
     Measurements::Entry& entry = entry_of(check);
-    if (entry.status != Status::kOk || !entry.is_checked) check["row"].fail("that row has passed no check");
-    entry.check = std::make_shared<const CheckRecord>(read_check(check));
+    // A tool that knows nothing of checks may have changed the row since.
+    if (entry.status == Status::kOk && entry.is_checked)
+      entry.check = std::make_shared<const CheckRecord>(read_check(check));
   }
   for (const Part& finding : part["hazards"].items_if_any()) {
     Measurements::Entry& entry = entry_of(finding);

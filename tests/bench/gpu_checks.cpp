@@ -193,7 +193,7 @@ class Checks {
     if (capability() != 90) return "skipped: it needs sm_90";
     const Json result = tune(top_ / "tests/problems/hopper_gemm.toml", {"--budget", "12"});
     require_sound(result);
-    require(dump(result).find("compute-sanitizer at") != std::string::npos, "its winner was not sanitized");
+    require(dump(result).find("memcheck at") != std::string::npos, "its winner was not sanitized");
     return fmt::format("all {} trials are sound; {:.4g} ms", result.at("trials").size(),
                        result.at("best").at("time_ms").get<double>());
   }

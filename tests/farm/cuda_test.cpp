@@ -135,7 +135,9 @@ TEST_F(Cuda, TheDeviceComparesAndOnlyTheWrongCrossTheBus) {
        "value *= MODE == 1 ? 1.00099f : MODE == 2 && i == 99999 ? 1.00101f : MODE == 3 && i == 5 ? -1 : 1;");
   edit("twice.toml", "MODE = [0]", "MODE = [0, 1]");
   EXPECT_THAT(column(tune_twice().result(), "/status"), ElementsAre("ok", "ok"));
-  EXPECT_EQ(lines_of("journal", "dtoh ").size(), 2 * 2) << "only the reference's buffers, for both draws";
+  const std::string of_the_tuned_size = fmt::format("dtoh {}", 4 * 100000 + 2 * (64 << 10));
+  EXPECT_EQ(lines_of("journal", of_the_tuned_size).size(), 2 * 2)
+      << "only the reference's buffers, for both draws";
   edit("twice.toml", "MODE = [0, 1]", "MODE = [2, 3, 4]");
   for (const char* setting : {"STANDIN_NO_NVML", "STANDIN_NO_VMM", "STANDIN_MEMORY"}) {
     set(setting, "1500000");
@@ -155,7 +157,7 @@ TEST_F(Cuda, ALackOfMemoryIsNotRemembered) {
   const Json result = tune_twice().result();
   EXPECT_THAT(column(result, "/status"), ElementsAre("ok", "over_limits"));
   EXPECT_THAT(result["trials"][1].value("evidence", ""), HasSubstr("CUDA_ERROR_OUT_OF_MEMORY"));
-  EXPECT_EQ(stored_outcomes().size(), 2) << "the trial that passed, and its check";
+  EXPECT_EQ(stored_outcomes().size(), 3) << "the trial that passed, its check and its sanitizing";
 }
 
 TEST_F(Cuda, TheHostsDelaysAreNoPartOfATime) {
@@ -186,7 +188,7 @@ TEST_F(Cuda, AColdCacheIsClearedAndKeptApart) {
 }
 
 TEST_F(Cuda, ThrottledSamplesAreTakenAgainButNotForEver) {
-  set("STANDIN_THROTTLE", "5");  // the reference and the first check take two
+  set("STANDIN_THROTTLE", "6");  // two runs of the reference and the first check take three
   set("STANDIN_OTHER_PROCESSES", "2");
   const Ending tuned = tune_twice();
   const Json trial = tuned.result()["trials"][0];

@@ -56,7 +56,7 @@ TEST_F(Faults, AStoppedCommandLeavesNothingBehindAndCarriesOn) {
   expect_carried_on(resumed, 16, finished);
   EXPECT_THAT(processes(), IsEmpty());
   EXPECT_TRUE(std::filesystem::is_empty("tunefarm/scratch"));
-  EXPECT_EQ(run(tune_scale()).out, resumed.out);
+  EXPECT_EQ(run(tune_scale()).findings(), resumed.findings());
 }
 
 TEST_F(Faults, AKernelThatHangsDiesWithTheCommand) {

@@ -24,7 +24,7 @@ TEST_F(Lab, OneCampaignGivesFourWinnersByTheTrialsOfFourLoneRuns) {
   const Words search{"--seed", "7", "--budget", "80"};
   const Ending ending = run(Words{"submit", "a100.json", "--wait", "--json"} + search);
   ASSERT_EQ(ending.code, 0) << ending.err;
-  const Json results = ending.json()["results"];
+  const Json results = ending.findings();
   ASSERT_EQ(results.size(), 4);
   for (const Json& result : results) {
     const std::string model = result["device"]["model"];
@@ -35,7 +35,7 @@ TEST_F(Lab, OneCampaignGivesFourWinnersByTheTrialsOfFourLoneRuns) {
     EXPECT_EQ(best["time_ms"], result["best"]["time_ms"]);
     EXPECT_EQ(best["finished"], true);
   }
-  EXPECT_EQ(run(Words{"submit", "a100.json", "--wait", "--json"} + search).json()["results"], results);
+  EXPECT_EQ(run(Words{"submit", "a100.json", "--wait", "--json"} + search).findings(), results);
 }
 
 TEST_F(Lab, TheSameSubmissionCollectsTheWinnersOfClassesThatHaveLeft) {
@@ -43,11 +43,11 @@ TEST_F(Lab, TheSameSubmissionCollectsTheWinnersOfClassesThatHaveLeft) {
   worker("a100.json");
   Command& leaver = worker("k40.json");
   const Words submit{"submit", "a100.json", "--strategy", "exhaustive", "--wait", "--json"};
-  const Json results = run(submit).json()["results"];
+  const Json results = run(submit).findings();
   ASSERT_EQ(results.size(), 2);
   leaver.process().signal(SIGTERM);
   ASSERT_TRUE(shows("/workers", testing::SizeIs(1)));
-  EXPECT_EQ(run(submit).json()["results"], results);
+  EXPECT_EQ(run(submit).findings(), results);
 }
 
 TEST_F(Lab, LookingInOnACampaignChangesNothingOfIt) {

@@ -31,7 +31,8 @@ TEST_F(Stores, AnExistingServerIsUsedWithItsPassword) {
   EXPECT_EQ(run(Words{"best", "scale", "--json"} + at("lab:other@")).json()["config"],
             tuned.result()["best"]["config"]);
   // A user without channels, from another data folder.
-  EXPECT_EQ(run(tune_scale() + at("lab:other@") + Words{"--data-dir", "elsewhere"}).out, tuned.out);
+  EXPECT_EQ(run(tune_scale() + at("lab:other@") + Words{"--data-dir", "elsewhere"}).findings(),
+            tuned.findings());
 
   for (const auto& [login, message] : {std::pair{"", "NOAUTH"}, {":guess@", "WRONGPASS"}}) {
     const Ending refused = run(tune_scale() + at(login));

@@ -51,6 +51,15 @@ struct Ending {
     return Json::parse(out);
   }
   [[nodiscard]] Json result() const { return json().at("results").at(0); }
+  // Returns the results without the parts that say how many trials came from the store.
+  [[nodiscard]] Json findings() const {
+    Json results = json().at("results");
+    for (Json& result : results) {
+      result.erase("stored_trials");
+      result.erase("report");
+    }
+    return results;
+  }
 };
 
 // A run of the real binary.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "problem/inputs.h"
@@ -75,6 +76,23 @@ void require_a_change(const std::vector<Expectation>& outputs) {
          "Choose inputs and scalars with which the reference changes it");
 }
 
+// A few elements, such as one sum, may be near zero by chance. Returns whether the output has only a few, and
+// zeros would fail on other inputs or at another of the sizes.
+bool is_near_zero_by_chance(size_t index, const std::vector<Sizes>& sizes,
+                            const ExpectationSource& expectations) {
+  constexpr size_t kFewElements = 16;
+  for (const Inputs inputs : {Inputs::kUsual, Inputs::kRedrawn}) {
+    for (const Sizes& each : sizes) {
+      for (const Expectation& output : expectations(each, inputs).value_or(std::vector<Expectation>())) {
+        if (output.index != index) continue;
+        if (each == sizes[0] && output.output.count > kFewElements) return false;
+        if (!would_pass_zeros(output)) return true;
+      }
+    }
+  }
+  return false;
+}
+
 // An output may depend only on an input that cannot be varied, such as a file of indices. A constant fill is
 // no such excuse, as the user can change it.
 bool can_vary_all_data(const Problem& problem) {
@@ -135,17 +153,20 @@ void require_check_can_fail(const Problem& problem, const std::vector<Sizes>& si
 
   std::set<size_t> audited;
   std::set<size_t> all_zeros;
+  std::map<size_t, std::string> near_zero;  // with their tolerances
   for (const Expectation& each : audited_among(*outputs)) {
     audited.insert(each.index);
-    if (!would_pass_zeros(each)) continue;
     if (is_all_zeros(each)) {
       all_zeros.insert(each.index);
-    } else {
-      refuse(*each.output.spec,
-             fmt::format("the tolerance of '{}' (rtol {:g}, atol {:g}) would pass zeros",
-                         each.output.spec->name, each.output.rtol, each.atol),
-             "Lower it");
+    } else if (would_pass_zeros(each)) {
+      near_zero[each.index] = fmt::format("rtol {:g}, atol {:g}", each.output.rtol, each.atol);
     }
+  }
+  for (const auto& [index, tolerance] : near_zero) {
+    if (is_near_zero_by_chance(index, sizes, expectations)) continue;
+    const Argument& output = problem.arguments[index];
+    refuse(output, fmt::format("the tolerance of '{}' ({}) would pass zeros", output.name, tolerance),
+           "Lower it");
   }
 
   // Where the inputs cannot be varied, only an output of zeros is plainly one that ignores them.
