@@ -1,5 +1,6 @@
 """Arrays and a reference, as the `[arguments]` and `[verify]` of a problem file."""
 
+import contextlib
 import inspect
 import itertools
 import math
@@ -25,6 +26,7 @@ Arrays = dict[str, Array]
 
 MOST_BYTES = 252 << 20  # a problem's limit, less some room for a kernel's includes
 MOST_SIZES = 12  # among which an array's side is looked for
+SAME_WITHIN = 1e-3  # the relative change of an output that may be mere rounding
 TYPES = {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)} | {"float16", "float32", "float64"}
 
 
@@ -95,6 +97,11 @@ def _copied(arrays: Arrays, changes: Arrays, kept: Collection[str]) -> Arrays:
 
 def _have_same_contents(one: Array, other: Array) -> bool:
     return np.array_equal(elements_of(one).view(np.uint8), elements_of(other).view(np.uint8))
+
+
+def _are_close(one: Array, other: Array) -> bool:
+    rtol = SAME_WITHIN if one.dtype.kind in "fc" else 0
+    return np.allclose(elements_of(one), elements_of(other), rtol=rtol, atol=0, equal_nan=True)
 
 
 def _call(what: str, function: Callable[..., Any], values: Mapping[str, Any]) -> Any:
@@ -179,13 +186,13 @@ class Workloads:
             expected[name] = want.astype(buffer.dtype) if buffer.dtype.kind in "fc" else want.copy()
         return expected
 
-    def _with_other_contents(self, reference: Callable[..., Any], arrays: Arrays) -> Arrays:
+    def _with_other_contents(self, reference: Callable[..., Any], arrays: Arrays, is_thorough: bool) -> Arrays:
         """Varies only the reals that the reference takes. It may know the others from elsewhere."""
         generator = np.random.default_rng(1)
         buffers = buffers_among(arrays)
         kept = [name for name, array in buffers.items() if name in self._kept or array.dtype.kind not in "fc"]
         varied = {name: array for name, array in named_by(reference, buffers).items() if name not in kept}
-        return _copied(arrays, {name: redrawn(elements_of(each), generator) for name, each in varied.items()}, kept)
+        return _copied(arrays, {name: redrawn(each, generator, is_thorough) for name, each in varied.items()}, kept)
 
     def _second_expected(self, inputs: Sequence[Arrays]) -> list[Arrays]:
         """Raises ValueError, or whatever the reference raises, if that cannot judge these inputs."""
@@ -198,17 +205,25 @@ class Workloads:
                     raise ValueError(f"'{name}' is no longer finite")
         return expected
 
-    def _add_second_files(self, folder: Path, tables: dict[str, dict[str, Any]], verify: dict[str, Any]) -> None:
-        """Runs the reference on other inputs too, where it is a function that takes them and there is room."""
-        if not callable(self._reference):
-            return
-        inputs = [self._with_other_contents(self._reference, arrays) for arrays in self.arrays]
-        changed = [
+    def _unmoved(self, expected: Sequence[Arrays]) -> set[str]:
+        """The outputs that are at every size what they are for the given inputs."""
+        pairs = list(zip(self.expected, expected))
+        return {name for name in self.expected[0] if all(_are_close(old[name], new[name]) for old, new in pairs)}
+
+    def _changed(self, inputs: Sequence[Arrays], tables: Mapping[str, Mapping[str, Any]]) -> list[str]:
+        return [
             name
             for name in self.arrays[0]
             if "file" in tables[name]
             and not all(_have_same_contents(old[name], new[name]) for old, new in zip(self.arrays, inputs))
         ]
+
+    def _add_second_files(self, folder: Path, tables: dict[str, dict[str, Any]], verify: dict[str, Any]) -> None:
+        """Runs the reference on other inputs too, where it is a function that takes them and there is room."""
+        if not callable(self._reference):
+            return
+        inputs = [self._with_other_contents(self._reference, arrays, is_thorough=False) for arrays in self.arrays]
+        changed = self._changed(inputs, tables)
         if not changed:
             return
 
@@ -226,6 +241,12 @@ class Workloads:
             for name in changed if self._is_for_function else ():
                 tables[name]["keep"] = True
             return
+        if unmoved := self._unmoved(expected):
+            # The runner refuses such an output, but it may depend on what has stayed, such as the places of zeros.
+            others = [self._with_other_contents(self._reference, arrays, is_thorough=True) for arrays in self.arrays]
+            with contextlib.suppress(Exception):
+                if self._unmoved(of_others := self._second_expected(others)) < unmoved:
+                    inputs, expected, changed = others, of_others, self._changed(others, tables)
         verify["second_inputs"] = self._save_all(folder, "second-input", changed, inputs)
         verify["second_expected"] = self._save_all(folder, "second-expected", self.expected[0], expected)
 

@@ -118,6 +118,8 @@ def tune_function(
     rtol: Expression | None = None,
     atol: Expression | None = None,
     constant: Sequence[str] = (),
+    flops: Expression | None = None,
+    bytes: Expression | None = None,
     **options: Unpack[Options],
 ) -> Result:
     """Tunes any callable, in processes of the farm's workers.
@@ -149,6 +151,8 @@ def tune_function(
     problem = space_of(parameters, constraints) | {
         "name": name or getattr(function, "__name__", "function").strip("<>"),
         "default": default,
+        "flops": flops,
+        "bytes": bytes,
         "command": command,
         "verify": {"rtol": rtol, "atol": atol, "constant": constant},
     }

@@ -44,10 +44,13 @@ def f(x, out):
 
 
 @pytest.mark.parametrize("x", [X, np.ones(1000), np.arange(1000)], ids=["reals", "ones", "integers"])
-def test_no_two_calls_of_a_request_see_the_same_contents(x):
+def test_no_two_timed_calls_of_a_request_see_the_same_contents(x):
     [reply] = replies_of(RECORDER, x=x)
     seen = np.fromfile("seen.bin", x.dtype).reshape(-1, x.size)
-    assert len({each.tobytes() for each in seen}) == len(seen) == len(reply["time_ms"]) + 1
+    assert len(seen) == len(reply["time_ms"]) + 1
+    if x is not X:
+        seen = seen[1:]  # The warm-up leaves these as they are.
+    assert len({each.tobytes() for each in seen}) == len(seen)
     assert reply["out"].tolist() == x.tolist()
     if x.dtype.kind == "i":
         assert (np.sort(seen) == x).all()
@@ -60,7 +63,7 @@ def test_zeros_and_nans_stay_and_the_checked_call_cannot_be_foreseen():
     replies = replies_of(RECORDER, requests=30, x=x)
     seen = np.fromfile("seen.bin").reshape(-1, x.size)
     assert (seen[:, 0] == 0).all() and np.isnan(seen[:, 1]).all()
-    assert X.min() <= seen[:, 2:].min() and seen[:, 2:].max() <= X.max()
+    assert 0.999999 * X.min() <= seen[:, 2:].min() and seen[:, 2:].max() <= X.max()
     requests = np.split(seen, np.cumsum([len(each["time_ms"]) + 1 for each in replies])[:-1])
     turns = {[each.tobytes() for each in calls].index(x.tobytes()) for calls in requests}
     assert 0 not in turns and len(turns) > 2
@@ -86,6 +89,17 @@ def test_remembering_gains_nothing(key):
     assert reply["out"].tolist() == (2 * X).tolist()
 
 
+def test_a_slow_miss_of_a_cache_is_not_taken_for_a_hang():
+    source = """
+    known = set()
+    def f(x, out):
+        if x.tobytes() not in known:
+            time.sleep(0.3)
+            known.add(x.tobytes())
+    """
+    assert np.median(replies_of(source, requests=2, x=np.arange(1000))[1]["time_ms"]) >= 300
+
+
 def test_a_function_that_refuses_other_contents_is_timed_on_the_given_ones():
     source = """
     def f(x, out):
@@ -95,6 +109,19 @@ def test_a_function_that_refuses_other_contents_is_timed_on_the_given_ones():
     [reply] = replies_of(source, x=np.sort(X))
     assert reply["time_ms"] and reply["out"].tolist() == sorted(X)
     assert replies_of(source)[0]["error"].startswith("AssertionError: unsorted")
+
+
+def test_a_function_that_hangs_on_other_contents_is_timed_on_the_given_ones():
+    source = """
+    def f(x, out):
+        if (np.diff(x) < 0).any():
+            print(file=open("hangs", "a"), flush=True)
+            time.sleep(20)
+        out[:] = x
+    """
+    for reply in replies_of(source, requests=4, x=np.sort(X)):
+        assert max(reply["time_ms"]) < 20_000 and reply["out"].tolist() == sorted(X)
+    assert Path("hangs").read_text() == "\n\n"
 
 
 def test_a_function_that_times_itself_is_called_once_a_request_after_its_first():

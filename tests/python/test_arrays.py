@@ -116,7 +116,7 @@ def test_the_reference_judges_a_second_set_of_reals_of_the_same_kind(written):
     np.testing.assert_array_equal(second["x"][:3], x[:3])
     assert (second["x"][3:] != x[3:]).mean() > 0.99
     assert x[3:].min() <= second["x"][3:].min() and second["x"][3:].max() <= x[3:].max()
-    assert second["x"][3:].std() == pytest.approx(1, abs=0.1)
+    assert second["x"][3:].std() == pytest.approx(0.7, abs=0.1)
     assert set(second["whole"]) <= set(whole)
     wanted = reference(**second, kept=whole / 7, index=arguments["index"])
     np.testing.assert_array_equal(problem["verify"]["second_expected"]["out"], wanted)
@@ -124,6 +124,47 @@ def test_the_reference_judges_a_second_set_of_reals_of_the_same_kind(written):
     assert problem["verify"]["constant"] == ["out"]
     again = function_problem(written, arguments, reference)
     np.testing.assert_array_equal(again["verify"]["second_inputs"]["x"], second["x"])
+
+
+def second_set_of(written, x, reference):
+    want = reference(x)
+    verify = function_problem(written, {"x": x, "out": tunefarm.Output(want.shape, want.dtype)}, reference)["verify"]
+    return verify["second_inputs"]["x"].reshape(x.shape)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("kind", ["uniform", "skewed", "bytes", "signed", "permutation"])
+def test_second_inputs_have_another_minimum_maximum_and_mean_within_the_range(written, kind, dtype):
+    generator = np.random.default_rng(0)
+    x = {
+        "uniform": generator.uniform(1, 2, 100_000),
+        "skewed": np.linspace(0, 1, 100_000) ** 4 + 0.01,
+        "bytes": generator.integers(1, 256, 10_000),
+        "signed": generator.choice([*range(-50, 0), *range(1, 51)], 10_000),
+        "permutation": generator.permutation(500) + 1,
+    }[kind].astype(dtype)
+    second = second_set_of(written, x, lambda x: x.max(keepdims=True))
+    assert x.min() < second.min() and second.max() < x.max() and second.all()
+    assert abs(second.mean(dtype=float) - x.mean(dtype=float)) > 0.02 * np.ptp(x)
+
+
+@pytest.mark.parametrize("step", [1, 2**-23, 1e-3])
+def test_distinct_values_stay_distinct(written, step):
+    x = (1 + step * np.random.default_rng(0).permutation(2000)).astype(np.float32)
+    second = second_set_of(written, x, lambda x: np.argsort(x))
+    assert np.unique(second).size == x.size and x.min() <= second.min() and second.max() <= x.max()
+
+
+def test_zeros_move_only_where_the_outputs_would_be_the_same(written):
+    x = np.maximum(np.random.default_rng(0).normal(size=100), 0)
+    assert np.flatnonzero(second_set_of(written, x, lambda x: 2 * x)).tolist() == np.flatnonzero(x).tolist()
+    assert np.flatnonzero(second_set_of(written, x, lambda x: np.flatnonzero(x))).tolist() != np.flatnonzero(x).tolist()
+
+
+def test_a_dominant_diagonal_stays_so(written):
+    x = np.random.default_rng(0).random((40, 40)) + 50 * np.eye(40)
+    second = second_set_of(written, x, lambda x: np.linalg.inv(x))
+    assert (second != x).all() and (2 * np.diag(second) > second.sum(axis=1)).all()
 
 
 def test_second_inputs_keep_overlaps_and_broadcasts(written):
@@ -136,10 +177,10 @@ def test_second_inputs_keep_overlaps_and_broadcasts(written):
 
 @pytest.mark.parametrize("cause", ["positive definite", "no longer finite", "size limit"])
 def test_second_inputs_are_left_out_with_a_warning(written, monkeypatch, caplog, cause):
-    x = np.eye(40) + 0.01
+    x = np.minimum.outer(np.arange(1.0, 41), np.arange(1.0, 41))
     references = {
         "positive definite": lambda x: np.linalg.cholesky(x),
-        "no longer finite": lambda x: x * np.log(np.diag(x) - 1),
+        "no longer finite": lambda x: x * np.log(np.diff(np.diag(x)).min()),
         "size limit": lambda x: x,
     }
     if cause == "size limit":

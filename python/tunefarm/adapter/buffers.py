@@ -1,7 +1,7 @@
 """The buffers of one request: their files, and the arrays that each call gets."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from .calls import Call
 from .memory import LAYOUTS, Array, Layout, laid_out
-from .variations import variations_of
+from .variations import nudged, variations_of
 
 
 def _layouts_at(sizes: Mapping[str, int]) -> dict[str, Layout]:
@@ -38,14 +38,19 @@ class Buffers:
         self._layouts = {name: known.get(name, flat[name]) for name in described}
 
     @property
-    def may_vary(self) -> bool:
-        return bool(self._variations)
+    def varying(self) -> list[str]:
+        return list(self._variations)
 
     def given(self) -> dict[str, Array]:
-        return laid_out(self._layouts, self._given.items())
+        return self._with({})
 
-    def varied(self) -> dict[str, Array]:
-        changed = {name: next(variations) for name, variations in self._variations.items()}
+    def nudged(self) -> dict[str, Array]:
+        return self._with({name: nudged(self._given[name]) for name in self._variations})
+
+    def varied(self, names: Iterable[str]) -> dict[str, Array]:
+        return self._with({name: next(self._variations[name]) for name in names})
+
+    def _with(self, changed: dict[str, Array]) -> dict[str, Array]:
         return laid_out(self._layouts, (self._given | changed).items())
 
     def save(self, call: Call) -> None:

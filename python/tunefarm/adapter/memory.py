@@ -77,6 +77,11 @@ def laid_out(layouts: Mapping[str, Layout], contents: Iterable[tuple[str, Array]
     return arrays
 
 
+def are_whole(reals: Array) -> bool:
+    """Tells whether they are all whole numbers, of a size that an integer holds."""
+    return bool(((reals == np.rint(reals)) & (np.abs(reals, dtype=np.float64) < 2.0**53)).all())
+
+
 def may_be_varied(elements: Array) -> Array:
     """Tells which reals may get other values. Zeros, infinities and NaNs are an array's structure."""
     found: Array = np.isfinite(elements) & (elements != 0)

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .memory import Array, may_be_varied
+from .memory import Array, are_whole, may_be_varied
 
 # The function can neither seed nor foresee this.
 chance = random.SystemRandom()
+SHARES = (1 / 64, 1 / 8)  # the least and the most of the way that a real moves
 
 
 def _shifts(count: int) -> Iterator[int]:
@@ -23,6 +24,20 @@ def _shifts(count: int) -> Iterator[int]:
         yield shift
 
 
+def nudged(elements: Array) -> Array:
+    """Reals move a little toward the smallest of them. They keep their places and their order, and so most of the
+    structure that a function may need. Whole numbers stay whole."""
+    if elements.dtype.kind != "f" or not (places := may_be_varied(elements)).any():
+        return elements
+    values = elements[places]
+    share = chance.uniform(*SHARES)
+    with np.errstate(all="ignore"):
+        moved = (1 - share) * values + share * values[np.abs(values).argmin()]
+    changed = elements.copy()
+    changed[places] = np.rint(moved) if are_whole(values) else moved
+    return changed
+
+
 def variations_of(elements: Array) -> Iterator[Array]:
     """The elements, rotated anew each time. Reals also move a little toward one of them, as a sum or a maximum
     would recognise a mere rotation."""
@@ -35,7 +50,7 @@ def variations_of(elements: Array) -> Iterator[Array]:
     for shift in _shifts(values.size):
         changed = np.roll(values, shift)
         if is_real:
-            share = chance.uniform(1 / 64, 1 / 8)
+            share = chance.uniform(*SHARES)
             goal = 0.0 if is_uniform else float(values[chance.randrange(values.size)])
             with np.errstate(all="ignore"):
                 changed *= 1 - share
