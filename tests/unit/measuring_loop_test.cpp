@@ -123,7 +123,7 @@ TEST_F(MeasuringLoop, DoesNotTakeTheDeviceForAHopelessTrial) {
 TEST_F(MeasuringLoop, ChecksOtherInputsAtTheTunedSizeAndAtSmallOnes) {
   subject_.problem = load_scale();
   perform(wire::Task::CHECK, 1, {4096, 77, 2000});
-  EXPECT_THAT(subject_.steps, ElementsAre("3 at n=4096, usual", "2 at n=4096, redrawn", "3 at n=77, usual",
+  EXPECT_THAT(subject_.steps, ElementsAre("3 at n=4096, usual", "1 at n=4096, redrawn", "3 at n=77, usual",
                                           "2 at n=77, redrawn", "3 at n=2000, usual"));
 }
 

@@ -146,7 +146,7 @@ TEST_F(SanitizingPhase, ARunOfTheFirstReleaseReadsAsFinishedAndHoldsItsFinalsAga
   Batch old{.runs = {{"scale", run}}, .profiles = {stored()}};
   old.profiles[0].assurance.reset();
   for (wire::LogEntry& entry : lab.store.entries()) {
-    if (entry.has_checked()) entry.mutable_checked()->mutable_outcome()->clear_sanitizing();
+    if (entry.has_checked()) entry.mutable_checked()->mutable_outcome()->clear_awaits_sanitizer();
     if (!entry.checked().is_sanitizing()) old.log.emplace_back(run.id(), entry);
   }
   lab.store = MemoryStore();

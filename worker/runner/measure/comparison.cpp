@@ -152,6 +152,12 @@ double default_atol(const BoundArgument& output, std::string_view expected) {
   std::vector<double> magnitudes = magnitudes_in(output, expected);
   if (magnitudes.empty()) return 0;
 
+  // Mostly nothing is left out, and a count shows that sooner than the percentile does.
+  const double far_below = std::ranges::max(magnitudes) / 1000;
+  if (std::ranges::count_if(magnitudes, [&](double each) { return each < far_below; }) <=
+      std::ssize(magnitudes) / 100)
+    return output.rtol * mean_or_zero(magnitudes);
+
   const auto small = magnitudes.begin() + std::ssize(magnitudes) / 100;
   std::ranges::nth_element(magnitudes, small);
   std::erase_if(magnitudes,

@@ -193,10 +193,12 @@ class KernelSubject final : public SampledSubject {
   void check_timed_run() override {
     const std::unique_ptr<Variant>& kept = racers_[selected_.config.value()];
     if (!kept) return;  // It is verified each time that it is built.
+    hold(DeviceUse::kTime);
     kept->reset();
     kept->run_timed(bench_.phases);
     bench_.phases.enter(Phase::PREPARING);
     kept->verify();
+    warmed_up_ = kept.get();
   }
 
   size_t begin_winner_checks(const Timing& /*timing*/) override {
@@ -298,6 +300,8 @@ class KernelSubject final : public SampledSubject {
   double warm_sample_of(Variant& variant, Inputs inputs = Inputs::kUsual) {
     ++samples_;
     Retakes launch = steady_launch(variant, inputs);
+    const bool is_warm = std::exchange(warmed_up_, nullptr) == &variant;
+    if (is_warm) return sample_batch(std::ref(launch), bench_.accelerator.tick_ms());
     return sample_warm(std::ref(launch), bench_.accelerator.tick_ms());
   }
 
@@ -388,6 +392,7 @@ class KernelSubject final : public SampledSubject {
   std::optional<size_t> checked_config_;
   size_t checked_bytes_ = 0;
   std::vector<std::unique_ptr<Variant>> racers_;
+  const Variant* warmed_up_ = nullptr;  // the racer whose verified run has just warmed it up for its sample
   size_t scratch_bytes_ = 0;
 };
 

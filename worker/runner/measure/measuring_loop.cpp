@@ -1,5 +1,6 @@
 #include "worker/runner/measure/measuring_loop.h"
 
+#include "common/invariant.h"
 #include "common/statistics.h"
 #include "common/system.h"
 #include "common/wire/convert.h"
@@ -66,7 +67,8 @@ class SamplingSteps {
   // left. The canary's reading goes into the answer.
   Outcome measure(wire::Answer& answer) {
     const std::optional<Cutoff> cutoff = cutoff_of(task_);
-    // A search begins with its baseline, so a check that cannot fail is refused before any other trial counts.
+    // A search begins with its baseline, so a check that cannot fail is refused before any other trial
+    // counts.
     const bool is_baseline = config_from(task_.configs(0)) == config_from(task_.baseline());
     if (is_baseline && !(cutoff && cutoff->is_health_check)) {
       FinalistCheck(selector_, subject_, task_).audit_the_problem();
@@ -106,8 +108,12 @@ class SamplingSteps {
       checks[config] = subject_.enter_race();
     }
 
+    is_timed_fresh_ = select_fresh(0);
+    selector_.select_config(0);
+
     const auto sample = [&](size_t config) {
-      SampledSubject::RaceSample taken = sample_racer(config, is_final && checks[config] < kChecks.of_a_racer);
+      SampledSubject::RaceSample taken =
+          sample_racer(config, is_final && checks[config] < kChecks.of_a_racer);
       checks[config] += taken.checks;
       return std::move(taken.sample);
     };
@@ -122,8 +128,9 @@ class SamplingSteps {
     return answer;
   }
 
-  // Selects a racer on fresh inputs, and returns false if it cannot have them. Contents that replace the user's own
-  // may lack a structure that the variants need; if a run fails on those, the race is held again without them.
+  // Selects a racer on fresh inputs, and returns false if it cannot have them. Contents that replace the
+  // user's own may lack a structure that the variants need; if a run fails on those, the race is held again
+  // without them.
   bool select_fresh(size_t config) {
     if (!traits_.is_timed_on_fresh_inputs) return false;
     const Case fresh{config, selector_.tuned(), Inputs::kFresh};
@@ -134,17 +141,16 @@ class SamplingSteps {
   }
 
   SampledSubject::RaceSample sample_racer(size_t config, bool wants_check) {
-    if (!select_fresh(config)) {
-      selector_.select_config(config);
-      return subject_.sample_racer(wants_check);
-    }
+    selector_.select_config(config);
+    if (!is_timed_fresh_) return subject_.sample_racer(wants_check);
 
+    const bool is_checked = wants_check && traits_.has_cheap_runs;
+    if (is_checked) subject_.check_timed_run();
+    const bool is_fresh = select_fresh(config);
+    ensure(is_fresh, "all racers are timed alike");
     SampledSubject::RaceSample taken = subject_.sample_racer(false);
     selector_.select_config(config);
-    if (wants_check && traits_.has_cheap_runs) {
-      subject_.check_timed_run();
-      ++taken.checks;
-    }
+    taken.checks += is_checked ? 1 : 0;
     return taken;
   }
 
@@ -164,6 +170,7 @@ class SamplingSteps {
   SampledSubject& subject_;
   SampledSubject::Traits traits_;
   const wire::Task& task_;
+  bool is_timed_fresh_ = false;
 };
 
 }  // namespace

@@ -104,7 +104,8 @@ class SampledSubject : public Subject {
   // Takes one sample of a racer, and verifies it if `wants_check`. A subject that verifies every run may
   // ignore the flag. No run on fresh inputs can be verified.
   virtual RaceSample sample_racer(bool wants_check) = 0;
-  // Verifies one run of a racer that is launched as for a sample, as a kernel may tell that from a check.
+  // Verifies one run of a racer that is launched as for a sample, as a kernel may tell that from a check. Its
+  // sample follows.
   virtual void check_timed_run() {}
   virtual size_t begin_winner_checks(const Timing& timing) = 0;
   // Verifies one more run of the winner.

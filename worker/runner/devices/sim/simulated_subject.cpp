@@ -72,13 +72,15 @@ class SimulatedSubject final : public ExactSubject {
 
     const bool is_finalist = task_.kind() == wire::Task::CHECK;
     if (is_finalist || (task_.kind() == wire::Task::MEASURE && problem_->verified)) {
-      const Verifier::Candidate candidate{.problem = problem_,
-                                          .tuned = sizes_,
-                                          .config = config_,
-                                          .baseline = config_from(task_.baseline()),
-                                          .is_finalist = is_finalist,
-                                          .instructions_of_a_timeout = instructions_of_a_timeout(),
-                                          .longest_item = result.longest_item};
+      const Verifier::Candidate candidate{
+          .problem = problem_,
+          .tuned = sizes_,
+          .config = config_,
+          .baseline = config_from(task_.baseline()),
+          .is_finalist = is_finalist,
+          .instructions_of_a_timeout = instructions_of_a_timeout(),
+          .longest_item = result.longest_item,
+          .tests_worker = cutoff_of(task_) && cutoff_of(task_)->is_health_check};
       result.analysis.verified_sizes =
           simulation_.verifier.verify(bench_, simulation_.accelerator, candidate);
     }

@@ -50,8 +50,10 @@ class Verifier::Attempt {
 
     // At a small size, a variant that leaves out most of the work may pass.
     if (problem_.verified && (candidate_.is_finalist || passed_.empty())) try_shrunk_sizes();
+    if (candidate_.tests_worker && !too_long_) return passed_;
     if (problem_.verified && passed_.empty()) give_up();
-    if (candidate_.is_finalist && to_redraw_) passes_at(*to_redraw_, ", with other random inputs", Inputs::kRedrawn);
+    if (candidate_.is_finalist && to_redraw_)
+      passes_at(*to_redraw_, ", with other random inputs", Inputs::kRedrawn);
     if (problem_.verified && candidate_.config == candidate_.baseline) audit();
     return passed_;
   }
@@ -85,7 +87,8 @@ class Verifier::Attempt {
 
   // Refuses a check that cannot fail at the largest size that was verified.
   void audit() {
-    const auto expectations = [&](const Sizes& sizes, Inputs inputs) -> std::optional<std::vector<Expectation>> {
+    const auto expectations = [&](const Sizes& sizes,
+                                  Inputs inputs) -> std::optional<std::vector<Expectation>> {
       try {
         const Workload* workload = workload_at(sizes, inputs);
         return workload != nullptr ? std::optional(workload->expectations()) : std::nullopt;
@@ -106,8 +109,9 @@ class Verifier::Attempt {
 
   // Returns the cached or new workload, or null if the reference takes too long.
   Workload* workload_at(const Sizes& sizes, Inputs inputs) {
-    const auto known = std::ranges::find_if(
-        kept_.workloads_, [&](const Workload& each) { return each.sizes() == sizes && each.inputs() == inputs; });
+    const auto known = std::ranges::find_if(kept_.workloads_, [&](const Workload& each) {
+      return each.sizes() == sizes && each.inputs() == inputs;
+    });
     if (kept_.too_long_.contains(sizes)) return nullptr;
     if (known != kept_.workloads_.end()) return &*known;
     accelerator_.allowance = {kOfAReference, problem_.allowed_hazards};
@@ -158,7 +162,8 @@ class Verifier::Attempt {
     const uint64_t spent = allowed - accelerator_.allowance.instructions;
     left_ -= std::min(left_, spent);
     if (inputs != Inputs::kUsual) return true;
-    if (spent <= kOfATrial && has_inputs(problem_, Inputs::kRedrawn) && !varies_files(problem_)) to_redraw_ = sizes;
+    if (spent <= kOfATrial && has_inputs(problem_, Inputs::kRedrawn) && !varies_files(problem_))
+      to_redraw_ = sizes;
     passed_.push_back(sizes);
     return true;
   }

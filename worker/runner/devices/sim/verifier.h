@@ -19,7 +19,8 @@ class Verifier {
     Config baseline;
     bool is_finalist = false;  // a finalist is allowed many more instructions
     uint64_t instructions_of_a_timeout = 0;
-    double longest_item = 0;  // the most instructions of a work-item at the tuned size
+    double longest_item = 0;    // the most instructions of a work-item at the tuned size
+    bool tests_worker = false;  // a mistake in the problem must then not be held against the worker
   };
 
   // Verifies the candidate, and returns the sizes at which it passed. `bench` must refer to `accelerator`.
