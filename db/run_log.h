@@ -74,8 +74,8 @@ class RunLog {
   [[nodiscard]] bool was_interpreted(size_t trial) const { return trials_[trial].was_interpreted; }
   // Returns what became of sanitizing the trial, or null if that has not been tried or has failed it.
   [[nodiscard]] const Sanitizing* sanitizing_of(size_t trial) const;
-  // Returns whether the trial must be sanitized before it can win. Its passed check says so. Those of release e5c1650
-  // do not, so its runs stay finished.
+  // Returns whether the trial must be sanitized before it can win. Its passed check says so. Those of release
+  // e5c1650 do not, so its runs stay finished.
   [[nodiscard]] bool awaits_sanitizer(size_t trial) const {
     return trials_[trial].needs_sanitizer && !sanitizings_.contains(trial);
   }

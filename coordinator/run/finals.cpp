@@ -147,15 +147,16 @@ bool Finals::reuse_a_sanitizing(const std::vector<size_t>& racers) {
 
 // Makes due the racers that need a sanitizer now. Returns false where none does, and none is being sanitized.
 // Each finding after a race costs another race, so racers are sanitized first where they are few, or where
-// one has had a finding: leaders often share a fault. So they are where one failed at a derived size, as the others
-// may then be the answer there.
+// one has had a finding: leaders often share a fault. So they are where one failed at a derived size, as the
+// others may then be the answer there.
 bool Finals::enter_sanitizing(const std::vector<size_t>& racers) {
   constexpr size_t kFewRacers = 3;
   const auto has_failed_elsewhere = [&](size_t trial) {
     const CheckRecord* check = results_.check_of(trial);
     return check != nullptr && !check->coverage.failed.empty();
   };
-  const bool wants_all = racers.size() <= kFewRacers || results_.has_hazard() || std::ranges::any_of(racers, has_failed_elsewhere);
+  const bool wants_all = racers.size() <= kFewRacers || results_.has_hazard() ||
+                         std::ranges::any_of(racers, has_failed_elsewhere);
   const std::vector<size_t> winners = results_.unsanitized_winners();
   for (const size_t trial : racers) {
     const bool is_wanted =

@@ -189,7 +189,7 @@ void Run::complete(const Job& job, const JobResult& result, const std::string& w
 
   // A passed check tells the readers of the log whether a sanitizer must follow.
   of_trial.outcome.awaits_sanitizer =
- job.kind == JobKind::kCheck && !failed && is_sent_to_sanitizer(setup_.problem, setup_.device);
+      job.kind == JobKind::kCheck && !failed && is_sent_to_sanitizer(setup_.problem, setup_.device);
 
   // What another machine might pass is logged, but not kept for other runs.
   if (!result.is_machine_bound)

@@ -35,10 +35,8 @@ TEST(Compare, ToleranceNanAndInfinity) {
   EXPECT_NE(difference(NAN, 1), "");
   EXPECT_EQ(difference(INFINITY, INFINITY), "");
   EXPECT_NE(difference(INFINITY, 1e38F), "");
-  EXPECT_THAT(evidence(bytes_of({NAN}), initial),
-              HasSubstr("was never written"));
-  EXPECT_THAT(evidence(initial, bytes_of({NAN})),
-              HasSubstr("be left unwritten"));
+  EXPECT_THAT(evidence(bytes_of({NAN}), initial), HasSubstr("was never written"));
+  EXPECT_THAT(evidence(initial, bytes_of({NAN})), HasSubstr("be left unwritten"));
 }
 
 TEST(Compare, HugeValuesDoNotWidenTheDefaultTolerance) {

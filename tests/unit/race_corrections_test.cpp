@@ -13,9 +13,8 @@ Simulation::Behaviour remembering_from(int64_t first, double default_ms = 5) {
 }
 
 size_t corrections_in(const RunReport& report) {
-  return std::ranges::count_if(report.trials, [](const RunReport::Trial& trial) {
-    return trial.outcome.is_timed_in_race;
-  });
+  return std::ranges::count_if(report.trials,
+                               [](const RunReport::Trial& trial) { return trial.outcome.is_timed_in_race; });
 }
 
 TEST(RaceCorrections, ManyThatRememberDoNotCrowdOutTheHonestLeader) {

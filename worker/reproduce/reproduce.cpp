@@ -68,10 +68,12 @@ void write_reproduction(const Reproduction& trial, const std::filesystem::path& 
   const Problem& problem = trial.problem;
   const Sizes sizes = sizes_of_failure(trial);
   const Inputs inputs = inputs_named_in(trial.outcome.evidence);
-  const Plan variant = with_inputs(plan_variant(problem, sizes, trial.config, trial.device), problem, sizes, inputs);
+  const Plan variant =
+      with_inputs(plan_variant(problem, sizes, trial.config, trial.device), problem, sizes, inputs);
   std::optional<Plan> reference;
   if (problem.verified && problem.has_reference()) {
-    reference = with_inputs(plan_reference(problem, sizes, trial.baseline, trial.device), problem, sizes, inputs);
+    reference =
+        with_inputs(plan_reference(problem, sizes, trial.baseline, trial.device), problem, sizes, inputs);
   }
 
   make_empty_folder(folder);

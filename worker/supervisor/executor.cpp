@@ -214,7 +214,8 @@ std::optional<wire::Answer> Executor::on_message(Received<wire::FromRunner> rece
   }
 
   // An answer in an optional case is a failure there, which may have spoilt the process.
-  if (message.has_answer() && runner_->phase.has_optional_case() && go_on_without(runner_->phase.optional_case())) {
+  if (message.has_answer() && runner_->phase.has_optional_case() &&
+      go_on_without(runner_->phase.optional_case())) {
     runner_.reset();
     return std::nullopt;
   }

@@ -34,8 +34,9 @@ void CaseSelector::select(Case next, const std::optional<std::string>& optional_
 bool CaseSelector::select_optional(Case next, Optional part) {
   // The racers share one name, so that all are timed alike.
   const char* what = next.config ? "variant" : "baseline";
-  const std::string name = fmt::format("{} at {} on {} inputs", part == Optional::kReference ? "reference" : what,
-                                       to_string(next.sizes), to_string(next.inputs));
+  const std::string name =
+      fmt::format("{} at {} on {} inputs", part == Optional::kReference ? "reference" : what,
+                  to_string(next.sizes), to_string(next.inputs));
   if (std::ranges::count(task_.lost_cases(), name) > 0) return false;
   select(std::move(next), name);
   return true;

@@ -6,7 +6,8 @@
 
 namespace tunefarm {
 
-// Selects the case that a subject works on, and tells the supervisor, so that a failure or a crash is blamed on it.
+// Selects the case that a subject works on, and tells the supervisor, so that a failure or a crash is blamed
+// on it.
 class CaseSelector {
  public:
   // Which part of a case the task can do without.
@@ -22,8 +23,8 @@ class CaseSelector {
   void select(Case next) { select(std::move(next), std::nullopt); }
   // Selects a configuration at the tuned size, on the usual inputs.
   void select_config(size_t config) { select({config, tuned_}); }
-  // Selects a case on which the runner may be lost: the supervisor then starts the task again in another. Returns
-  // false, and selects nothing, if that has happened.
+  // Selects a case on which the runner may be lost: the supervisor then starts the task again in another.
+  // Returns false, and selects nothing, if that has happened.
   [[nodiscard]] bool select_optional(Case next, Optional part);
 
  private:

@@ -36,12 +36,12 @@ struct Expectation {
 
 // Returns the output's absolute tolerance: the problem's, or else default_atol().
 double atol_of(const BoundArgument& output, std::string_view expected);
-// Returns rtol times the mean magnitude of the finite, non-zero expected values, or 0 for integers. Values over a
-// thousand times the first percentile are left out, or a mask of -1e9 would let anything pass.
+// Returns rtol times the mean magnitude of the finite, non-zero expected values, or 0 for integers. Values
+// over a thousand times the first percentile are left out, or a mask of -1e9 would let anything pass.
 double default_atol(const BoundArgument& output, std::string_view expected);
 
-// Returns a wrong result that describes the first element that is not tolerated, if there is one. An element that
-// still has its poison equals nothing else.
+// Returns a wrong result that describes the first element that is not tolerated, if there is one. An element
+// that still has its poison equals nothing else.
 std::optional<Outcome> compare(const Expectation& expectation, std::string_view actual);
 
 }  // namespace tunefarm

@@ -5,8 +5,9 @@
 
 namespace tunefarm {
 
-// Verifies a task's one configuration more thoroughly than a trial does; docs/measuring.md has the rules. Its methods
-// throw VariantFailure for a failure that disqualifies it, and InputError where the problem is at fault.
+// Verifies a task's one configuration more thoroughly than a trial does; docs/measuring.md has the rules. Its
+// methods throw VariantFailure for a failure that disqualifies it, and InputError where the problem is at
+// fault.
 class FinalistCheck {
  public:
   FinalistCheck(CaseSelector& selector, SampledSubject& subject, const wire::Task& task);

@@ -6,7 +6,8 @@
 namespace tunefarm {
 namespace {
 
-// The window takes this many places before it repeats one. The number is prime, so that any stride reaches them all.
+// The window takes this many places before it repeats one. The number is prime, so that any stride reaches
+// them all.
 constexpr size_t kWindowPlaces = 16381;
 constexpr size_t kWindowStride = 61;
 
@@ -29,7 +30,8 @@ FreshContents::Window FreshContents::next_window() {
 
 std::string FreshContents::next(std::string_view usual) {
   const auto [from_usual, from_tail] = next_window();
-  return std::string(usual.substr(from_usual.offset, from_usual.bytes)).append(tail_, from_tail.offset, from_tail.bytes);
+  return std::string(usual.substr(from_usual.offset, from_usual.bytes))
+      .append(tail_, from_tail.offset, from_tail.bytes);
 }
 
 }  // namespace tunefarm

@@ -7,9 +7,9 @@
 
 namespace tunefarm {
 
-// Gives an input buffer contents that no run has seen, at the price of one copy, so that a variant gains nothing by
-// remembering a result. They are a window that slides over the usual contents and a tail of new elements. So every
-// element changes, and so does a sum or a hash of them all. A permutation is rotated.
+// Gives an input buffer contents that no run has seen, at the price of one copy, so that a variant gains
+// nothing by remembering a result. They are a window that slides over the usual contents and a tail of new
+// elements. So every element changes, and so does a sum or a hash of them all. A permutation is rotated.
 class FreshContents {
  public:
   // A window is `from_usual`, a range of the usual contents, followed by `from_tail`.
@@ -22,7 +22,8 @@ class FreshContents {
     Range from_tail;
   };
 
-  // The buffer must not be empty. The seed should differ between processes, as a program may remember in a file.
+  // The buffer must not be empty. The seed should differ between processes, as a program may remember in a
+  // file.
   FreshContents(const BoundArgument& buffer, std::string_view usual, uint64_t seed);
 
   [[nodiscard]] std::string_view tail() const { return tail_; }

@@ -14,7 +14,8 @@ Data::Data(const Problem& problem, const Plan& plan) {
   for (size_t index = 0; index < plan.arguments.size(); ++index) {
     const BoundArgument& argument = plan.arguments[index];
     if (!argument.spec->is_shared()) continue;
-    Buffer& buffer = buffers_.emplace_back(Buffer{argument, index, initial_contents(argument, problem.files)});
+    Buffer& buffer =
+        buffers_.emplace_back(Buffer{argument, index, initial_contents(argument, problem.files)});
     if (!argument.expected_file.empty())
       buffer.expect(file_contents(argument, argument.expected_file, problem.files));
   }

@@ -43,7 +43,9 @@ class Data {
     double atol = 0;
     std::optional<FreshContents> fresh;
 
-    [[nodiscard]] Expectation expectation() const { return {argument, index, initial, expected.value(), atol}; }
+    [[nodiscard]] Expectation expectation() const {
+      return {argument, index, initial, expected.value(), atol};
+    }
     void expect(std::string contents);
     [[nodiscard]] std::string read(const std::filesystem::path& folder, const Reply& reply) const;
   };

@@ -33,7 +33,9 @@ class ProgramSubject final : public SampledSubject {
             .has_exact_scores = problem.objective.may_be_exact};
   }
 
-  [[nodiscard]] std::optional<Target> target() const override { return Target{session_.problem(), session_.device()}; }
+  [[nodiscard]] std::optional<Target> target() const override {
+    return Target{session_.problem(), session_.device()};
+  }
 
   std::optional<std::vector<Expectation>> expectations() override {
     return session_.expectations(variant_, baseline_, phases_);

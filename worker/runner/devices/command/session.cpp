@@ -60,7 +60,8 @@ Data& CommandSession::data_for(const Variant& variant, const Config& baseline, P
 
   if (data_.size() == kMaxKept) data_.pop_back();
   const DeviceHold hold(DeviceUse::kRun, phases);
-  const Plan plan = with_inputs(plan_reference(*problem_, variant.sizes, baseline, device_), *problem_, variant.sizes, inputs);
+  const Plan plan = with_inputs(plan_reference(*problem_, variant.sizes, baseline, device_), *problem_,
+                                variant.sizes, inputs);
   Data data(*problem_, plan);
   if (problem_->verified && problem_->commands()->reference) {
     size_t bytes = 0;
@@ -87,8 +88,8 @@ Reply CommandSession::run(const Variant& variant, const Config& baseline, PhaseR
     const DeviceHold hold(DeviceUse::kTime, phases);
     const bool is_fresh = variant.inputs == Inputs::kFresh;
     const auto lay_out = [&] {
- return is_fresh ? data.lay_out_fresh(build_folder.folder()) : data.lay_out(build_folder.folder());
-};
+      return is_fresh ? data.lay_out_fresh(build_folder.folder()) : data.lay_out(build_folder.folder());
+    };
     lay_out();
     Reply reply =
         build_folder.run({plan.run, commands.variant.serves, request_for(plan, variant.sizes, variant.config),

@@ -28,7 +28,8 @@ class CommandSession {
   // VariantFailure, or InputError if the reference fails.
   Reply run(const Variant& variant, const Config& baseline, PhaseReporter& phases);
   // Returns what the outputs must hold. Throws InputError if the reference fails.
-  std::vector<Expectation> expectations(const Variant& variant, const Config& baseline, PhaseReporter& phases) {
+  std::vector<Expectation> expectations(const Variant& variant, const Config& baseline,
+                                        PhaseReporter& phases) {
     return data_for(variant, baseline, phases).expectations();
   }
   // Returns the build time of the variant that ran last. That run must have succeeded.
@@ -42,7 +43,7 @@ class CommandSession {
 
   std::shared_ptr<const Problem> problem_;
   const Descriptor& device_;
-  std::list<BuildFolder> build_folders_;                         // the latest first
+  std::list<BuildFolder> build_folders_;                       // the latest first
   std::list<std::pair<std::pair<Sizes, Inputs>, Data>> data_;  // by sizes and inputs, the latest first
 };
 
