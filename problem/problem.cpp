@@ -29,7 +29,7 @@ std::string Problem::backend() const {
 std::optional<std::string> Problem::why_not_on(const Descriptor& device) const {
   using Reason = std::optional<std::string>;
   if (device.is_replay() && module() == nullptr) return std::nullopt;
-  const Reason other_backend = device.runs(backend()) ? Reason() : device.why_not_for(backend());
+  Reason other_backend = device.runs(backend()) ? Reason() : device.why_not_for(backend());
   return std::visit(
       ByKind{[](const SpaceSpec& spec) -> Reason {
                return spec.why_no_source + ", so only a replay:FILE device can tune it";

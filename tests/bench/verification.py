@@ -40,7 +40,7 @@ def main():
     for example in ("convolution", "reduction", "stencil"):
         pairs = [[cost_of_a_campaign(program, example, seed) for program in (TUNEFARM, sys.argv[1])] for seed in SEEDS]
         ours, other = (statistics.mean(each) for each in zip(*pairs, strict=True))
-        verdicts.add(ours < 1.15 * other, f"{example}: {ours:.1f} s of CPU, {ours / other:.2f}x the other's {other:.1f}")
+        verdicts.add(ours < 1.15 * other, f"{example}: {ours:.1f} CPU s, {ours / other:.2f}x the other's {other:.1f}")
     return verdicts.exit_code
 
 

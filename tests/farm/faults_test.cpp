@@ -142,7 +142,7 @@ TEST_F(Faults, NothingCompilesWhileTheProcessorIsTimed) {
     hold.reset();
     return waited;
   };
-  using enum DeviceLock::Use;
+  using enum DeviceUse;
   const DeviceLock processor;
   const DeviceLock card("card");
   EXPECT_TRUE(must_wait(processor, kTime, card, kCompile));

@@ -110,7 +110,7 @@ std::optional<std::set<size_t>> independent_outputs(const Problem& problem, cons
                                                     std::set<size_t> outputs,
                                                     const ExpectationSource& expectations) {
   std::vector<std::pair<Sizes, Inputs>> cases;
-  for (auto each = sizes.rbegin(); each != sizes.rend(); ++each) cases.emplace_back(*each, Inputs::kRedrawn);
+  for (const Sizes& each : sizes) cases.emplace(cases.begin(), each, Inputs::kRedrawn);
   if (has_inputs(problem, Inputs::kLarger)) cases.emplace_back(sizes[0], Inputs::kLarger);
 
   bool has_compared = false;

@@ -67,7 +67,7 @@ class Interpretation {
     constexpr double kMaxGrowth = 16;
     const std::vector<Sizes> ladder = suspect_.ladder();
     const size_t step = suspect_.small_step(ladder, kMinElements);
-    const std::optional<Pass> first = pass_at(ladder[step], kThorough);
+    std::optional<Pass> first = pass_at(ladder[step], kThorough);
     if (!first) {
       const size_t smaller = (step + ladder.size()) / 2;
       return was_too_long_ && smaller != step ? pass_at(ladder[smaller], kThorough) : std::nullopt;
