@@ -171,19 +171,28 @@ class FamilySizes {
     }
   }
 
-  // Returns the sizes that a variant must pass: with the longest tail of a tile, with the shortest, with a
-  // tail in each dimension alone, and with none. The tuned size may have shown the last already.
-  [[nodiscard]] std::vector<Sizes> telling_ones() const {
+  // Returns the sizes with the longest and with the shortest tail of a tile in every dimension.
+  [[nodiscard]] std::vector<Sizes> awkward_ones() const {
     if (family_.has_only_powers_of_two) return {round_};
-    std::vector<Sizes> all{with_tails(Tail::kLongest), with_tails(Tail::kShortest)};
-    if (family_.steps.size() > 1) {
-      for (const auto& [name, step] : family_.steps) all.emplace_back(round_)[name] = all[0].at(name);
-    }
+    return {with_tails(Tail::kLongest), with_tails(Tail::kShortest)};
+  }
+
+  // Returns a size that leaves no tail, unless the tuned size is such a one.
+  [[nodiscard]] std::optional<Sizes> round_one() const {
     const auto is_round = [&](const auto& entry) {
       return tuned_.at(entry.first) % round_.at(entry.first) == 0;
     };
-    if (!std::ranges::all_of(family_.steps, is_round)) all.push_back(round_);
-    return all;
+    return std::ranges::all_of(family_.steps, is_round) ? std::nullopt : std::optional(round_);
+  }
+
+  // These return a size with a tail in one dimension alone. In the second, that dimension is also the
+  // shortest.
+  [[nodiscard]] Sizes with_tail_in(const std::string& name) const {
+    return with_changes(round_, {{name, with_tails(Tail::kLongest).at(name)}}, {});
+  }
+  [[nodiscard]] Sizes skinny_in(const std::string& name) const {
+    constexpr int64_t kFewSteps = 7;
+    return with_changes(round_, {{name, kFewSteps * family_.steps.at(name)}}, {});
   }
 
   // Returns sizes of 1, 3, 7, 15 or more steps, or of 1, 2, 4 or more, up to `largest`.
@@ -261,7 +270,7 @@ class SizeExplorer {
     for (const Family& family : families_for(problem_, tuned_, config_)) {
       if (verdicts_.size() >= kMaxRuns) break;
       const FamilySizes sizes(problem_, tuned_, family);
-      if (const std::optional<Sizes> passed = passes_all_of(sizes.telling_ones())) {
+      if (const std::optional<Sizes> passed = passes_in(family, sizes)) {
         coverage_.condition = condition_of(family, sizes, *passed);
         break;
       }
@@ -288,14 +297,26 @@ class SizeExplorer {
     return verdict;
   }
 
-  // Returns the first of the sizes at which the variant passes, unless it fails at any. That must be one of
-  // the first two, since the others have tails in only some dimensions.
-  std::optional<Sizes> passes_all_of(const std::vector<Sizes>& all) {
+  // Returns an awkward size of the family at which the variant passes, unless it fails at one of the telling
+  // ones.
+  std::optional<Sizes> passes_in(const Family& family, const FamilySizes& sizes) {
     std::optional<Sizes> passed;
-    for (size_t place = 0; place < all.size() && (passed || place < 2); ++place) {
-      const SizeVerdict verdict = verdict_at(all[place]);
+    for (const Sizes& each : sizes.awkward_ones()) {
+      const SizeVerdict verdict = verdict_at(each);
       if (verdict == SizeVerdict::kFailed) return std::nullopt;
-      if (verdict == SizeVerdict::kPassed && !passed) passed = all[place];
+      if (verdict == SizeVerdict::kPassed && !passed) passed = each;
+    }
+    if (!passed) return std::nullopt;
+
+    const std::optional<Sizes> round = sizes.round_one();
+    if (round && verdict_at(*round) == SizeVerdict::kFailed) return std::nullopt;
+    never_skinny_.clear();
+    if (family.steps.size() < 2 || family.has_only_powers_of_two) return passed;
+    for (const auto& [name, step] : family.steps) {
+      const SizeVerdict skinny = verdict_at(sizes.skinny_in(name));
+      if (skinny == SizeVerdict::kPassed) continue;
+      if (verdict_at(sizes.with_tail_in(name)) == SizeVerdict::kFailed) return std::nullopt;
+      if (skinny == SizeVerdict::kFailed) never_skinny_.push_back(name);
     }
     return passed;
   }
@@ -322,6 +343,15 @@ class SizeExplorer {
         conditions.push_back(fmt::format("{} >= {}", name, minimum));
       }
     }
+
+    // A dimension that failed as the shortest must stay as long as it has passed, and above those that it was
+    // above.
+    for (const std::string& name : never_skinny_) {
+      conditions.push_back(fmt::format("{} >= {}", name, std::min(passed.at(name), tuned_.at(name))));
+      for (const auto& [other, step] : family.steps) {
+        if (tuned_.at(other) < tuned_.at(name)) conditions.push_back(fmt::format("{} >= {}", name, other));
+      }
+    }
     return all_of(conditions);
   }
 
@@ -338,6 +368,7 @@ class SizeExplorer {
   const Descriptor& device_;
   const std::function<SizeVerdict(const Sizes&)>& run_;
   std::map<Sizes, SizeVerdict> verdicts_;
+  std::vector<std::string> never_skinny_;  // the dimensions of the latest family that failed as the shortest
   SizeCoverage coverage_;
 };
 

@@ -108,6 +108,14 @@ TEST(AwkwardSizes, ARoundSizeIsTriedWhereTheTunedOneHasATail) {
   EXPECT_FALSE(coverage.failed.empty());
 }
 
+TEST(AwkwardSizes, TheLongerDimensionIsAlsoTriedAsTheShorter) {
+  const SizeCoverage coverage =
+      coverage_of(matrix_problem("", "m = 32\nn = 256"), [](int64_t m, int64_t n) { return m <= n; });
+  EXPECT_TRUE(covers(coverage, 21, 1003));
+  EXPECT_FALSE(covers(coverage, 21, 13));
+  EXPECT_FALSE(covers(coverage, 2000, 1000));
+}
+
 TEST(AwkwardSizes, AVariantWithANarrowUseKeepsIt) {
   const Problem problem = matrix_problem("", "m = 128\nn = 256");
   const SizeCoverage capped = coverage_of(problem, [](int64_t, int64_t n) { return n <= 256; });
