@@ -283,18 +283,13 @@ std::vector<RunLog::Standing> RunLog::current_race() const {
   return has_raced(racers()) || has_raced(finalists()) ? race_ : std::vector<Standing>();
 }
 
-std::vector<size_t> RunLog::unsanitized_winners() const {
-  std::vector<size_t> trials;
+std::optional<size_t> RunLog::unsanitized_winner() const {
   const std::vector<Standing> race = current_race();
-  for (const Standing& standing : race) {
-    if ((&standing == race.data() || standing.is_tie) && awaits_sanitizer(standing.trial))
-      trials.push_back(standing.trial);
-  }
-  return trials;
+  return !race.empty() && awaits_sanitizer(race[0].trial) ? std::optional(race[0].trial) : std::nullopt;
 }
 
 std::vector<RunLog::Standing> RunLog::standings() const {
-  return unsanitized_winners().empty() ? current_race() : std::vector<Standing>();
+  return unsanitized_winner() ? std::vector<Standing>() : current_race();
 }
 
 }  // namespace tunefarm

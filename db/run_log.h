@@ -153,9 +153,9 @@ class RunLog {
   // Returns the result of the race of the current finalists, winner first, or an empty list if they have not
   // raced. No score in it is below the winner's.
   [[nodiscard]] std::vector<Standing> current_race() const;
-  // Returns those of that race's winner and its ties that await a sanitizer.
-  [[nodiscard]] std::vector<size_t> unsanitized_winners() const;
-  // Returns the run's result: the current race, or an empty list while it has unsanitized winners.
+  // Returns that race's winner, if it awaits a sanitizer.
+  [[nodiscard]] std::optional<size_t> unsanitized_winner() const;
+  // Returns the run's result: the current race, or an empty list while its winner awaits a sanitizer.
   [[nodiscard]] std::vector<Standing> standings() const;
   // Returns the result of the last race, even if the finalists have changed since.
   [[nodiscard]] const std::vector<Standing>& last_race() const { return race_; }

@@ -70,7 +70,7 @@ RunResult RunResult::of(const RunLog& main, const ConfigOf& config_of, const Run
   }
 
   // A review that has raced will decide the result, so there is none until its winner is sanitized.
-  if (!review.log.unsanitized_winners().empty() && review.log.raced_at() >= main.raced_at()) return result;
+  if (review.log.unsanitized_winner() && review.log.raced_at() >= main.raced_at()) return result;
 
   if (is_up_to_date(review.log, main, config_of)) {
     for (auto& [trial, timing, is_tie] : review.log.standings()) {

@@ -157,10 +157,9 @@ bool Finals::enter_sanitizing(const std::vector<size_t>& racers) {
   };
   const bool wants_all = racers.size() <= kFewRacers || results_.has_hazard() ||
                          std::ranges::any_of(racers, has_failed_elsewhere);
-  const std::vector<size_t> winners = results_.unsanitized_winners();
+  const std::optional<size_t> winner = results_.unsanitized_winner();
   for (const size_t trial : racers) {
-    const bool is_wanted =
-        wants_all || once_hazardous_.contains(trial) || std::ranges::count(winners, trial) > 0;
+    const bool is_wanted = wants_all || once_hazardous_.contains(trial) || trial == winner;
     if (is_wanted && results_.awaits_sanitizer(trial) && !sanitizing_.contains(trial)) due_.push_back(trial);
   }
   if (due_.empty() && sanitizing_.empty()) return false;

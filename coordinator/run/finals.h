@@ -19,7 +19,7 @@ class Finals {
     kQualifier,   // where noise leaves more contenders than places, they race for the places
     kChecks,      // each finalist is verified at every size
     kRace,        // the finalists and the baseline are timed in turns
-    kSanitizing,  // the winner and its ties run under a sanitizer; some racers do before the race
+    kSanitizing,  // the winner runs under a sanitizer; some racers do before the race
     kLastChecks,  // each worker passes a last health check
     kFinished,    // the standings are final; no phase follows
   };

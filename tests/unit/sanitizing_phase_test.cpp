@@ -34,7 +34,7 @@ class SanitizingPhase : public testing::Test {
   size_t races = 0;
 };
 
-TEST_F(SanitizingPhase, TakesTheWinnerAndItsTiesAtSizesWhereTheyAreRight) {
+TEST_F(SanitizingPhase, TakesTheWinnerAloneAtSizesWhereItIsRight) {
   lab.fleet[0].distort = [](const wire::Task& task, wire::Answer& answer) {
     if (task.kind() == wire::Task::RACE) answer.add_ties(2);
     if (task.kind() == wire::Task::CHECK)
@@ -46,7 +46,7 @@ TEST_F(SanitizingPhase, TakesTheWinnerAndItsTiesAtSizesWhereTheyAreRight) {
     EXPECT_FALSE(task.has_cutoff_ms());
   };
   lab.run(search("range(8)"));
-  EXPECT_THAT(sanitized, ElementsAre(0, 2));
+  EXPECT_THAT(sanitized, ElementsAre(0));
   EXPECT_EQ(races, 1);
   EXPECT_EQ(stored().assurance.value().sanitizing.value().remark, "a made-up sanitizer at n=64");
 }

@@ -40,6 +40,22 @@ WideNumber element_among(Inputs inputs, const BoundArgument& buffer, size_t inde
   return usual;
 }
 
+// Fills a float32 buffer uniformly, several times as fast as random_element() does, by the SplitMix64
+// generator.
+std::string uniform_floats(const BoundArgument& buffer, uint64_t state) {
+  const auto low = static_cast<double>(buffer.low);
+  const auto span = static_cast<double>(buffer.high - buffer.low);
+  std::string contents(buffer.bytes(), '\0');
+  for (size_t i = 0; i < buffer.count; ++i) {
+    uint64_t bits = state += 0x9e3779b97f4a7c15;
+    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+    const auto element = static_cast<float>(low + span * 0x1p-31 * static_cast<int32_t>(bits >> 33));
+    std::memcpy(contents.data() + i * sizeof element, &element, sizeof element);
+  }
+  return contents;
+}
+
 // Draws `count` elements within the range of a user's floating-point array. They keep away from its ends,
 // unequally, so that its minimum, maximum and mean all change. Zeros, infinities and NaNs stay in their
 // places, as they are often masks or padding. Whole numbers, which are often labels, stay whole.
@@ -95,6 +111,10 @@ std::string initial_contents(const BoundArgument& buffer, const ProblemFiles& fi
         return std::string(buffer.bytes(), '\0');  // NOLINT(*-braced-init-list)
       return generate(buffer.traits(), buffer.count, [&](size_t) { return buffer.low; });
     case Fill::kRandom:
+      // Stored results depend on the usual contents, so only the others may come from the faster generator.
+      if (buffer.inputs == Inputs::kRedrawn && buffer.spec->type == ElementType::kFloat32 &&
+          !buffer.spec->step && !buffer.spec->has_either_sign)
+        return uniform_floats(buffer, random.bits());
       return generate(buffer.traits(), buffer.count,
                       [&](size_t i) { return element_among(buffer.inputs, buffer, i, random); });
     case Fill::kPermutation: {

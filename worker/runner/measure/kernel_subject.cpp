@@ -300,9 +300,14 @@ class KernelSubject final : public SampledSubject {
   double warm_sample_of(Variant& variant, Inputs inputs = Inputs::kUsual) {
     ++samples_;
     Retakes launch = steady_launch(variant, inputs);
-    const bool is_warm = std::exchange(warmed_up_, nullptr) == &variant;
-    if (is_warm) return sample_batch(std::ref(launch), bench_.accelerator.tick_ms());
-    return sample_warm(std::ref(launch), bench_.accelerator.tick_ms());
+    const double tick_ms = bench_.accelerator.tick_ms();
+    if (std::exchange(warmed_up_, nullptr) == &variant) return sample_batch(std::ref(launch), tick_ms);
+    // A long launch is its own sample. A short one only warms up, and so can save the copy that fresh inputs
+    // take.
+    if (inputs != Inputs::kFresh || variant.latest_ms() > kLongLaunchMs)
+      return sample_warm(std::ref(launch), tick_ms);
+    variant.run_timed(bench_.phases);
+    return sample_batch(std::ref(launch), tick_ms);
   }
 
   // Builds the canary, unless it is cached. One that fails is dropped, and is no fault of the task's

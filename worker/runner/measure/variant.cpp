@@ -71,11 +71,11 @@ double Variant::run_checked(PhaseReporter& phases, bool keep_scratch) {
   }
   phases.enter(Phase::PREPARING);
   verify();
-  return total_ms;
+  return latest_ms_ = total_ms;
 }
 
 double Variant::run_timed(PhaseReporter& phases, Inputs inputs) {
-  return executable_->time([&] {
+  return latest_ms_ = executable_->time([&] {
     for (GuardedBuffer* buffer : buffers_) {
       if (inputs == Inputs::kFresh) {
         buffer->refresh();

@@ -19,6 +19,8 @@ class Variant {
   [[nodiscard]] const Workload& workload() const { return *workload_; }
   // Makes later runs use another workload in the same device memory, as an application refills its buffers.
   void use(Workload& workload);
+  // Returns the milliseconds of its latest run.
+  [[nodiscard]] double latest_ms() const { return latest_ms_; }
   [[nodiscard]] size_t scratch_bytes() const;
 
   // Restores inputs and guards, and poisons outputs and scratch.
@@ -43,6 +45,7 @@ class Variant {
   std::vector<std::unique_ptr<GuardedBuffer>> scratch_;
   std::vector<GuardedBuffer*> buffers_;
   std::unique_ptr<Executable> executable_;
+  double latest_ms_ = 0;
 };
 
 }  // namespace tunefarm
