@@ -134,7 +134,7 @@ std::vector<Config> compatible_configs(const Inquiry& inquiry) {
   for (const Config& config : decisions::checked_at_derived_sizes(inquiry))
     checked.insert(config_key(config));
   std::stable_partition(configs.begin(), configs.end(),
-                                [&](const Config& config) { return checked.contains(config_key(config)); });
+                        [&](const Config& config) { return checked.contains(config_key(config)); });
   return configs;
 }
 
