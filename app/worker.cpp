@@ -24,8 +24,8 @@ std::vector<ChosenDevice> all_devices(bool may_be_none, const Reporter& reporter
   return devices;
 }
 
-// Adds a command device for each device. A card that several back ends see runs commands through its vendor's
-// own back end.
+// Adds a command device for each device. Where a vendor's own back end has found devices, the other back
+// ends' devices of that vendor are taken to be the same cards, and get none.
 void add_command_devices(std::vector<ChosenDevice>& devices) {
   const std::vector<ChosenDevice> hardware = devices;
   for (const ChosenDevice& device : hardware) {

@@ -37,7 +37,7 @@ class SealKeeper {
       server_.run({"PING"});
       if (!extended) return note_mismatch();
       mismatches_ = 0;
-      extended->set_open_in(FolderId::of(kHere).text());
+      extended->set_writing_folder_id(FolderId::of(kHere).text());
       keep(*extended);
     });
   }
@@ -70,7 +70,7 @@ class SealKeeper {
   }
 
   [[nodiscard]] bool has_grown(wire::Seal extended) const {
-    extended.set_open_in(seal_.open_in());
+    extended.set_writing_folder_id(seal_.writing_folder_id());
     return extended.SerializeAsString() != seal_.SerializeAsString();
   }
 

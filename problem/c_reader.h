@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-// The one reader of C, OpenCL C and CUDA source. It finds lines, directives and tokens as a preprocessor
+// The one reader of source in C and its dialects. It finds lines, directives and tokens as a preprocessor
 // does, but expands no macro and evaluates no condition.
 namespace tunefarm {
 

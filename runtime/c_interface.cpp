@@ -115,7 +115,8 @@ tunefarm_status tunefarm_choose(tunefarm_kernel* kernel, cl_command_queue queue,
                                 size_t size_count, const tunefarm_choice** choice) {
   return guarded([&] {
     required(choice, "choice") = nullptr;
-    *choice = &required(kernel, "kernel").opencl.choose(queue, items(sizes, size_count, "sizes")).shown;
+    *choice =
+        &required(kernel, "kernel").opencl.choose(queue, items(sizes, size_count, "sizes")).public_choice;
   });
 }
 
@@ -145,7 +146,7 @@ tunefarm_status tunefarm_cuda_choose(tunefarm_kernel* kernel, CUstream_st* strea
     required(choice, "choice") = nullptr;
     *choice = &CudaLauncher(required(kernel, "kernel").chooser, stream)
                    .choose(items(sizes, size_count, "sizes"))
-                   .shown;
+                   .public_choice;
   });
 }
 

@@ -57,16 +57,17 @@ std::unique_ptr<Decision> decision_from(const Choice& choice, const Problem& pro
   decision->stale = fmt::to_string(fmt::join(answer.stale, "; "));
   decision->explanation = explanation_of(choice);
   decision->checked = account_of_checks(answer);
-  decision->shown = {.config = decision->config.c_str(),
-                     .match = to_string(answer.match),
-                     .stale = decision->stale.c_str(),
-                     .explanation = decision->explanation.c_str(),
-                     .expected_loss = answer.expected_loss ? std::max(*answer.expected_loss, 0.0) : -1,
-                     .size_was_tuned = answer.size_was_tuned ? 1 : 0,
-                     .is_verified = answer.verified ? 1 : 0,
-                     .is_pinned = answer.is_pinned ? 1 : 0,
-                     .reference = reference_name(answer.assurance),
-                     .checked = decision->checked.c_str()};
+  decision->public_choice = {
+      .config = decision->config.c_str(),
+      .match = to_string(answer.match),
+      .stale = decision->stale.c_str(),
+      .explanation = decision->explanation.c_str(),
+      .expected_loss = answer.expected_loss ? std::max(*answer.expected_loss, 0.0) : -1,
+      .size_was_tuned = answer.size_was_tuned ? 1 : 0,
+      .is_verified = answer.verified ? 1 : 0,
+      .is_pinned = answer.is_pinned ? 1 : 0,
+      .reference = reference_name(answer.assurance),
+      .checked = decision->checked.c_str()};
   return decision;
 }
 

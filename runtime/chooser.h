@@ -20,7 +20,7 @@ struct Decision {
   std::string stale;
   std::string explanation;
   std::string checked;
-  tunefarm_choice shown{};  // what the C interface returns; points into the strings above
+  tunefarm_choice public_choice{};  // what the C interface returns; points into the strings above
 };
 
 // Chooses variants for one problem of one bundle, and caches the choices. It lasts as long as the process,

@@ -111,7 +111,7 @@ std::string steps_table(const Choice& choice) {
   std::vector<Row> rows;
   rows.reserve(choice.steps.size());
   for (const auto& [name, result] : choice.steps) rows.push_back({name, result});
-  return format_table(rows, 2);
+  return format_table(rows, /*indent=*/2);
 }
 
 std::string answer_text(const Catalog& catalog, const Choice& choice, bool explains) {

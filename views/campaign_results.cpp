@@ -131,8 +131,9 @@ std::string standings_table(const Problem& problem, const RunReport& report) {
     add(baseline->is_tie ? "default, a tie" : "default", *baseline);
 
   const RunReport::Trial* first = report.is_search ? report.find(RunLog::kBaselineTrial) : nullptr;
-  if (first == nullptr || first->outcome.ok()) return format_table(rows, 2);
-  return format_table(rows, 2) + fmt::format("  The default failed: {}.\n", to_string(first->outcome.status));
+  if (first == nullptr || first->outcome.ok()) return format_table(rows, /*indent=*/2);
+  return format_table(rows, /*indent=*/2) +
+         fmt::format("  The default failed: {}.\n", to_string(first->outcome.status));
 }
 
 std::string failures_table(const RunReport& report) {
@@ -144,7 +145,7 @@ std::string failures_table(const RunReport& report) {
                     fmt::format("{}: {}", in_brief(first.config),
                                 split(first.outcome.evidence, '\n')[0].substr(0, kMaxShown))});
   }
-  return format_table(rows, 2);
+  return format_table(rows, /*indent=*/2);
 }
 
 std::string remarks_on_winner(const Problem& problem, const RunResults& results) {
@@ -199,7 +200,7 @@ std::string run_text(const Problem& problem, const RunResults& results) {
     sources.push_back({from_wire(source.device()).label(), std::to_string(source.trials()),
                        to_string(sizes_from(source.sizes())), source.other_source() ? "earlier" : ""});
   }
-  if (!report.prior.empty()) text += fmt::format("{}\n", format_table(sources, 2));
+  if (!report.prior.empty()) text += fmt::format("{}\n", format_table(sources, /*indent=*/2));
   return text;
 }
 

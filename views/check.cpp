@@ -33,7 +33,7 @@ std::string resources_table(const std::vector<CompileCheck::Finding>& variants) 
                     std::to_string(each[0].first),
                     each[0].first > each.back().first ? to_string(*each[0].second) : ""});
   }
-  return amounts.empty() ? "" : format_table(rows, 2) + "\n";
+  return amounts.empty() ? "" : format_table(rows, /*indent=*/2) + "\n";
 }
 
 }  // namespace

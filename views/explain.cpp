@@ -37,7 +37,7 @@ std::string counters_table(const std::vector<std::pair<std::string, const RunRep
       row->back() = amount.macro();
     }
   }
-  return rows.size() > 1 ? format_table(rows, 2) + "\n" : "";
+  return rows.size() > 1 ? format_table(rows, /*indent=*/2) + "\n" : "";
 }
 
 std::string explanation_text(const app::Explanation& explanation) {

@@ -17,7 +17,7 @@ std::string ambiguous_export_text(const app::AmbiguousExport& error) {
   for (const auto& [device, sizes, trials] : error.candidates())
     rows.push_back({device.model, device.backend, to_string(sizes), std::to_string(trials)});
   return fmt::format("{}; choose among these, or with --device or --campaign:\n{}", error.what(),
-                     format_table(rows, 2));
+                     format_table(rows, /*indent=*/2));
 }
 
 }  // namespace tunefarm

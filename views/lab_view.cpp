@@ -42,7 +42,7 @@ std::string campaign_text(const Progress& campaign) {
          run.finished() || has_ended(campaign) ? "" : fmt::format("{} of {}", run.busy(), run.workers()),
          run_state(campaign, run)});
   }
-  return text + format_table(rows, 2);
+  return text + format_table(rows, /*indent=*/2);
 }
 
 }  // namespace
@@ -131,7 +131,7 @@ std::string status_text(const wire::FromCoordinator::Status& status, const std::
   std::string text = fmt::format("coordinator {}: {} worker{}", coordinator, status.workers_size(),
                                  status.workers_size() == 1 ? "" : "s");
   for (const auto& [state, count] : counts) text += fmt::format(", {} {}", count, state);
-  text += "\n" + (rows.size() > 1 ? format_table(rows, 2) : "");
+  text += "\n" + (rows.size() > 1 ? format_table(rows, /*indent=*/2) : "");
   for (const Progress& campaign : status.campaigns()) text += "\n" + campaign_text(campaign);
   return printable(text + (status.campaigns().empty() ? "\nno campaigns\n" : ""));
 }

@@ -73,7 +73,7 @@ std::string operations_table(const layout::Estimate& before, const layout::Estim
   std::vector<Row> operations{
       {"operation", "shape", "layout", "time, us", "padding", "copies", "tile", "bound by", "matrix use"}};
   for (const size_t index : shown) operations.push_back(row_of(before.rows[index], after.rows[index]));
-  return (shown.empty() ? "" : format_table(operations, 2)) +
+  return (shown.empty() ? "" : format_table(operations, /*indent=*/2)) +
          (left_out > 0 ? fmt::format("  {} cheaper operations are left out; --json has all.\n\n", left_out)
                        : "\n");
 }

@@ -17,7 +17,7 @@ std::string layout_ranking_text(const app::LayoutRanking& ranking) {
                     fmt::format("{:.0f}", bytes), fmt::format("{:.4g}x", bytes / array.bytes())});
   }
   return fmt::format("{} has {} elements. On a {}, best first:\n\n{}", array.text(), array.elements(),
-                     ranking.device.model, format_table(rows, 2));
+                     ranking.device.model, format_table(rows, /*indent=*/2));
 }
 
 Json layout_ranking_json(const app::LayoutRanking& ranking) {

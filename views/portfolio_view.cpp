@@ -36,8 +36,8 @@ std::string format_portfolio(const Portfolio& portfolio) {
                                portfolio.sizes.size(), portfolio.device.label())) +
          fmt::format(
              "{}\n{}\n  Against each size's own winner it loses {} ({}); at a size that is left out, {}.\n",
-             format_table(variants, 2), format_table(rule, 2), format_share(portfolio.loss),
-             has_calls ? "of the calls' total time" : "geometric mean",
+             format_table(variants, /*indent=*/2), format_table(rule, /*indent=*/2),
+             format_share(portfolio.loss), has_calls ? "of the calls' total time" : "geometric mean",
              portfolio.expected_loss ? format_share(*portfolio.expected_loss) : "an unknown share") +
          (unserved.empty() ? ""
                            : fmt::format("  That leaves out where none of its variants can run: {}.\n",

@@ -20,7 +20,7 @@ std::string wall_clock_text(const app::WallClock& clock) {
   for (const app::WallClock::Part& part : clock.parts)
     rows.push_back({part.name, fmt::format("{:.2f} s", part.seconds),
                     format_share(part.seconds / clock.total_s), part.meaning});
-  return format_table(rows, 2);
+  return format_table(rows, /*indent=*/2);
 }
 
 }  // namespace tunefarm

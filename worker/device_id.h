@@ -6,7 +6,7 @@
 
 namespace tunefarm {
 
-// A device's id, as a --device flag gives it: "opencl:0", "sim:a100" or "replay:a100.json".
+// A device's id, as a --device flag gives it: "BACKEND:0", "sim:a100" or "replay:a100.json".
 struct DeviceId {
   std::string text;
   // A back end's name, or "command", "sim" or "replay", in lower case.

@@ -208,7 +208,8 @@ class Inspector {
                                        const wire::Seal::Piece& first_missing) const {
     constexpr int64_t kSlackSeconds = 2;
     struct stat status {};
-    if (seal_.open_in().empty() || FolderId::parse(seal_.open_in()).is_same(FolderId::of(index_.root)) ||
+    if (seal_.writing_folder_id().empty() ||
+        FolderId::parse(seal_.writing_folder_id()).is_same(FolderId::of(index_.root)) ||
         fstat(file.fd(), &status) != 0 || status.st_size == 0 ||
         first_missing.ended_at() + kSlackSeconds < status.st_mtime) {
       return false;

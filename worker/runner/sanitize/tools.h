@@ -8,9 +8,9 @@
 // outcome that says whether it has run.
 namespace tunefarm {
 
-// Interprets an OpenCL variant.
+// Interprets a variant of a back end that Oclgrind can run.
 Outcome run_oclgrind(const Suspect& suspect, PhaseReporter& phases);
-// Runs a CUDA variant on its device, under NVIDIA's memcheck and racecheck.
+// Runs a variant on its device, under NVIDIA's memcheck and racecheck.
 Outcome run_compute_sanitizer(const Suspect& suspect, const DeviceSpec& device, PhaseReporter& phases);
 
 }  // namespace tunefarm

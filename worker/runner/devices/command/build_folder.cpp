@@ -69,7 +69,7 @@ Reply with_time(Reply reply, bool needs_time, double wall_seconds) {
   return reply;
 }
 
-// Returns whether the evidence has the words with which Python, C++, libc, CUDA, OpenCL or XLA report a lack
+// Returns whether the evidence has the words with which Python, C++, libc, GPU drivers or XLA report a lack
 // of memory, or the signal with which Linux answers one.
 bool shows_lack_of_memory(const VariantFailure& failure) {
   const std::string evidence = lower_case(failure.what());
