@@ -49,6 +49,8 @@ struct Profile {
   std::string recipe_hash;
   Verification verification;
   std::optional<Assurance> assurance;  // none for a recording, a pin, or a profile of the first release
+  // The trials of a search that ended with next to nothing tried, whose winner may be far from the best.
+  std::optional<size_t> cut_short_after;
 };
 
 // A user's choice of the configuration that a model of device runs.

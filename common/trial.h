@@ -57,6 +57,7 @@ struct Timing {
   std::optional<double> energy_mj;
   std::optional<double> cost;  // what Objective::score() gives, where the objective is not time; above 0
   Metrics metrics;
+  std::optional<double> clock_mhz;  // the device's clock at which the time holds, where it has a sensor
 
   // Returns the value by which variants are ranked. Lower is better.
   [[nodiscard]] double score() const { return cost.value_or(time_ms); }
