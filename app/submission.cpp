@@ -26,8 +26,13 @@ wire::Budget budget_of(const TuneOptions& options) {
   wire::Budget budget;
   if (options.time) budget.set_seconds(parse_seconds(*options.time, "--time"));
   if (options.patience) budget.set_patience(*options.patience);
-  if (options.budget || (!options.time && !options.patience && options.strategy != "exhaustive")) {
-    budget.set_trials(options.budget.value_or(kDefaultBudget));
+  if (options.budget) budget.set_trials(*options.budget);
+  if (!options.budget && !options.time && !options.patience && options.strategy != "exhaustive") {
+    if (options.strategy == "auto") {
+      budget.set_until_converged(true);
+    } else {
+      budget.set_trials(kDefaultBudget);
+    }
   }
   budget.set_launch_limit_s(parse_seconds(options.timeout, "--timeout"));
   budget.set_compile_limit_s(parse_seconds(options.compile_timeout, "--compile-timeout"));
@@ -80,7 +85,7 @@ Submission::Submission(const TuneOptions& options, const std::vector<ChosenDevic
   wire::SearchSpec& search = *message.mutable_search();
   search.set_strategy(find_strategy(options.strategy).name);
   search.set_seed(options.seed);
-  search.set_window(options.window);
+  if (options.window) search.set_window(*options.window);
   search.set_warm_start(!options.no_warm_start);
   for (const ChosenDevice& device : suited_to(problem, devices))
     *search.add_devices() = to_wire(device.descriptor);

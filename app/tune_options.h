@@ -24,7 +24,7 @@ struct TuneOptions {
 
   std::string strategy = "auto";
   uint64_t seed = 0;
-  uint32_t window = 8;
+  std::optional<uint32_t> window;
   std::optional<uint64_t> budget;
   std::optional<uint64_t> patience;
   std::optional<std::string> time;

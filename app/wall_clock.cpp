@@ -20,12 +20,16 @@ WallClock wall_clock_of(const wire::Progress& campaign, size_t workers, double b
       {"launching", "checked and timed launches", share * search.launching_s()},
       {"waiting", "for another worker to let go of the device", share * search.waiting_s()},
       {"finals", "repeats, the qualifying round, checks and the race", share * sum(campaign.finals())},
-      {"idle", "with no task: proposing, storing, and another's finals",
+      {"idle", "with no task: waiting for compilers, proposing and storing",
        std::max(0.0, lasted_s - share * busy_s)}};
+  std::optional<double> compilers_busy;
+  if (search.compilers_offered_s() > 0)
+    compilers_busy = std::min(1.0, search.compilers_busy_s() / search.compilers_offered_s());
   return {.parts = std::move(parts),
           .total_s = before_s + lasted_s,
           .workers = workers,
-          .samples = campaign.searching().samples() + campaign.finals().samples()};
+          .samples = campaign.searching().samples() + campaign.finals().samples(),
+          .compilers_busy = compilers_busy};
 }
 
 }  // namespace tunefarm::app

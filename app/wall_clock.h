@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "common/wire/records.pb.h"
@@ -19,6 +20,7 @@ struct WallClock {
   double total_s;
   size_t workers;
   uint64_t samples;
+  std::optional<double> compilers_busy;  // the share of the search for which they worked, if there were any
 };
 
 // `before_s` is the start-up time, and `lasted_s` the duration of the campaign, which `workers` shared.

@@ -141,8 +141,9 @@ void add_check(CommandLine& line) {
 void add_search(CommandLine& line, CLI::App& to, app::TuneOptions& options) {
   to.add_option("--strategy", options.strategy, fmt::format("{}", fmt::join(strategy_names(), ", ")))
       ->capture_default_str();
-  to.add_option("--budget", options.budget,
-                "Trials for each device and size (default: 200, without another budget)")
+  to.add_option(
+        "--budget", options.budget,
+        "Trials for each device and size (without any budget, auto ends when more are unlikely to pay)")
       ->type_name("TRIALS")
       ->transform(whole_number(1, kAny));
   add_optional(to, "--time", options.time, "Time to search, such as 60s, 5m or 2h; the finals come on top")
@@ -151,9 +152,9 @@ void add_search(CommandLine& line, CLI::App& to, app::TuneOptions& options) {
       ->type_name("TRIALS")
       ->transform(whole_number(1, kAny));
   add_seed(to, options.seed, "Of the search");
-  to.add_option("--window", options.window, "Trials that an adaptive strategy keeps in flight")
-      ->transform(whole_number(1, kMaxWindow))
-      ->capture_default_str();
+  to.add_option("--window", options.window,
+                "Programs that an adaptive strategy keeps in flight (default: more as it goes on)")
+      ->transform(whole_number(1, kMaxWindow));
   to.add_option("--timeout", options.timeout, "Limit of one launch")
       ->type_name("TIME")
       ->capture_default_str();

@@ -19,7 +19,9 @@ std::optional<PortfolioOptions> portfolio_options_in(const wire::Dispatch& dispa
 
 CampaignOptions options_in(const wire::Campaign& record) {
   const wire::SearchSpec& search = record.search();
-  return {.search = {search.strategy(), search.seed(), search.window()},
+  const std::optional<size_t> window =
+      search.window() > 0 ? std::optional<size_t>(search.window()) : std::nullopt;
+  return {.search = {search.strategy(), search.seed(), window},
           .fresh = record.fresh(),
           .warm_start = search.warm_start(),
           .recheck = search.recheck(),
@@ -35,7 +37,8 @@ wire::Progress::State shown_as(Campaign::State state) {
 }  // namespace
 
 BudgetLimits from_wire(const wire::Budget& budget) {
-  BudgetLimits limits{.time_limits = {budget.compile_limit_s(), budget.launch_limit_s()}};
+  BudgetLimits limits{.until_converged = budget.until_converged(),
+                      .time_limits = {budget.compile_limit_s(), budget.launch_limit_s()}};
   if (budget.has_trials()) limits.trials = budget.trials();
   if (budget.has_seconds()) limits.seconds = budget.seconds();
   if (budget.has_patience()) limits.patience = budget.patience();
@@ -123,8 +126,8 @@ void Campaign::reopen() {
   is_preparing_ = true;
 }
 
-// Returns the order's and the watchers' budgets for one run. A device class tunes its sizes one after
-// another, so they split the time equally.
+// Returns the order's and the watchers' budgets for one run. The sizes of a device class spend equal shares
+// of the time.
 std::vector<BudgetLimits> Campaign::budgets_of_a_run() const {
   std::vector<BudgetLimits> budgets;
   for (const wire::Budget& budget : record_.order().budgets()) budgets.push_back(from_wire(budget));
@@ -168,10 +171,19 @@ std::set<Team> Campaign::teams() const {
   return admitted;
 }
 
-size_t Campaign::count(const std::string& device_class) const {
-  size_t able = 0;
-  for (const Team& team : teams()) able += fleet_.able(device_class, team);
-  return able;
+Capacity Campaign::capacity(const std::string& device_class) const {
+  Capacity sum;
+  for (const Team& team : teams()) {
+    const Capacity& able = fleet_.pool(device_class, team).able;
+    sum = {sum.workers + able.workers, sum.lookahead + able.lookahead, sum.compilers + able.compilers};
+  }
+  return sum;
+}
+
+bool Campaign::has_machine(const std::string& device_class, const std::string& machine) const {
+  return std::ranges::any_of(teams(), [&](const Team& team) {
+    return fleet_.pool(device_class, team).able_by_machine.contains(machine);
+  });
 }
 
 bool Campaign::has_other_host_device(const std::string& device_class,
@@ -194,9 +206,14 @@ bool Campaign::has_work(const std::string& device_class, const Team& team) const
 }
 
 std::optional<Assignment> Campaign::take_job(const Fleet::Worker& worker) {
-  std::optional<RunJob> taken = pipelines_.at(worker.device_class).take_job(worker.name, worker.lookahead);
+  std::optional<RunJob> taken = pipelines_.at(worker.device_class).take_job(worker);
   if (!taken) return std::nullopt;
   return Assignment{std::move(taken->job), problem_, id_, taken->run, this};
+}
+
+std::optional<BuildOrder> Campaign::take_build(const Fleet::Worker& worker, bool is_idle) {
+  const std::shared_ptr<Build> build = pipelines_.at(worker.device_class).take_build(worker, is_idle);
+  return build ? std::optional(BuildOrder{build, problem_}) : std::nullopt;
 }
 
 void Campaign::complete(const Assignment& assignment, const JobResult& result, const Fleet::Worker& worker) {
@@ -250,6 +267,7 @@ wire::Progress Campaign::progress() const {
   progress.set_preparing(is_preparing_ || is_catching_up_);
   if (record_.has_order()) *progress.mutable_order() = record_.order();
   for (const Pipeline* pipeline : pipelines_in_order_) {
+    pipeline->add_effort_to(*progress.mutable_searching());
     const auto workers = static_cast<uint32_t>(count(pipeline->device_class()));
     for (wire::Progress::Run& each : pipeline->progress()) {
       wire::Progress::Run& run = *progress.add_runs() = std::move(each);

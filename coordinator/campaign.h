@@ -55,6 +55,11 @@ class Campaign final : private WorkerPool {
   // Returns whether take_job() may have a job for a worker of this class and team.
   [[nodiscard]] bool has_work(const std::string& device_class, const Team& team) const;
   std::optional<Assignment> take_job(const Fleet::Worker& worker);
+  // Returns a program for the worker's compilers; see BuildBoard.
+  std::optional<BuildOrder> take_build(const Fleet::Worker& worker, bool is_idle);
+  [[nodiscard]] size_t builds(const std::string& device_class) const {
+    return pipelines_.at(device_class).builds();
+  }
   // Passes a worker's result to the assignment's run, which must not have expired.
   void complete(const Assignment& assignment, const JobResult& result, const Fleet::Worker& worker);
   void add_effort(const Job& job, const wire::Effort& effort);
@@ -74,7 +79,8 @@ class Campaign final : private WorkerPool {
   }
 
  private:
-  [[nodiscard]] size_t count(const std::string& device_class) const override;
+  [[nodiscard]] Capacity capacity(const std::string& device_class) const override;
+  [[nodiscard]] bool has_machine(const std::string& device_class, const std::string& machine) const override;
   [[nodiscard]] bool has_other_host_device(const std::string& device_class,
                                            const std::set<std::string>& host_devices) const override;
   [[nodiscard]] bool has(const std::string& worker) const override;

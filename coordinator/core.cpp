@@ -58,7 +58,8 @@ void parse_message(Member::Role role, const std::string& bytes, ToCoordinator& m
 Core::Core(Store& store, uint64_t first_lease, bool is_service)
     : is_service_(is_service),
       context_{Transaction(store)},
-      lease_manager_(context_, fleet_, scheduler_, outbox_, first_lease) {
+      build_manager_(context_, fleet_, scheduler_, outbox_, first_lease),
+      lease_manager_(context_, fleet_, scheduler_, build_manager_, outbox_, first_lease) {
   if (is_service) scheduler_.resume_orders();
 }
 
@@ -229,8 +230,10 @@ void Core::tell_watchers() {
 Outbox Core::step(double now) {
   pass_time(now);
   forget_the_silent();
+  build_manager_.drop_lost_builds();
   outbox_.more_work = scheduler_.advance();
   lease_manager_.hand_out_leases();
+  build_manager_.hand_out_builds();
   for (const wire::Progress& end : scheduler_.close_ended_orders()) {
     const bool failed = end.state() == wire::Progress::BAD_INPUT;
     outbox_.events.push_back({failed, fmt::format("campaign {} of {} {}", end.campaign(), end.name(),

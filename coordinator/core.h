@@ -25,8 +25,8 @@ class Core {
   // Drops the peers whose names begin with this public key, and tells them that it was revoked.
   void revoke(const std::string& key);
   void hang_up(const std::string& peer) { forget(peer, "hung up"); }
-  // Advances the campaigns, hands out leases and commits; the core commits nowhere else. The result is safe
-  // to send, as all that it acknowledges is on disk.
+  // Advances the campaigns, hands out leases and builds, and commits; the core commits nowhere else. The
+  // result is safe to send, as all that it acknowledges is on disk.
   Outbox step(double now);
 
  private:
@@ -53,6 +53,7 @@ class Core {
   Outbox outbox_;
   Fleet fleet_;
   CampaignScheduler scheduler_{context_, fleet_};
+  BuildManager build_manager_;
   LeaseManager lease_manager_;
   std::map<std::string, Client> clients_;  // by peer; each watches a campaign without an order
   std::set<std::string> answered_;         // the peers that have had a reply in this step

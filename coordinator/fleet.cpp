@@ -17,11 +17,26 @@ std::string activity_in(const Job& job) {
          in_brief(config_from(job.task.configs(0))).substr(0, kMaxBytes);
 }
 
+// Adds a worker that has become able to the pool's counts, or takes out one that no longer is.
+void count_in(Fleet::Pool& pool, const Fleet::Worker& worker) {
+  const auto change = [&](size_t& count, size_t by) { count = worker.is_able() ? count + by : count - by; };
+  const auto change_at = [&](std::map<std::string, size_t>& counts, const std::string& key) {
+    change(counts[key], 1);
+    if (counts[key] == 0) counts.erase(key);
+  };
+  change(pool.able.workers, 1);
+  change(pool.able.lookahead, worker.lookahead);
+  change(pool.able.compilers, worker.compilers);
+  change_at(pool.able_by_machine, worker.machine);
+  change_at(pool.able_by_host_device, host_device_of(worker.name));
+}
+
 }  // namespace
 
 Fleet::Worker& Fleet::join(const std::string& peer, const wire::ToCoordinator::Heartbeat& heartbeat) {
   constexpr size_t kMaxNameBytes = 100;
   constexpr uint32_t kMaxLookahead = 128;
+  constexpr uint32_t kMaxCompilers = 1024;
   constexpr size_t kMaxDescriptionBytes = 4096;
   if (!heartbeat.has_device() ||
       heartbeat.device().ByteSizeLong() + heartbeat.team().size() > kMaxDescriptionBytes ||
@@ -40,8 +55,11 @@ Fleet::Worker& Fleet::join(const std::string& peer, const wire::ToCoordinator::H
   const std::string name = heartbeat.name().substr(0, kMaxNameBytes) + "#" + hash_of(peer).substr(0, 8);
   if (by_name_.contains(name)) throw MalformedRecord("another worker has this name; start again");
 
-  Worker& worker = workers_[peer] = {peer, name, device_class, team_from(heartbeat.team()),
-                                     std::min(heartbeat.lookahead(), kMaxLookahead)};
+  const WorkerTraits traits{.name = name,
+                            .machine = hash_of(heartbeat.machine()),
+                            .lookahead = std::min(heartbeat.lookahead(), kMaxLookahead),
+                            .compilers = std::min(heartbeat.compilers(), kMaxCompilers)};
+  Worker& worker = workers_[peer] = {traits, peer, device_class, team_from(heartbeat.team())};
   by_name_[name] = &worker;
   ++classes_.try_emplace(device_class, DeviceClass{device, heartbeat.replayable()})
         .first->second.pools[worker.team]
@@ -53,10 +71,7 @@ void Fleet::refile(Worker& worker) {
   Pool& pool = classes_.at(worker.device_class).pools.at(worker.team);
   if (worker.is_able() != worker.counts_as_able) {
     worker.counts_as_able = worker.is_able();
-    pool.able = worker.is_able() ? pool.able + 1 : pool.able - 1;
-    size_t& at_host_device = pool.able_by_host_device[host_device_of(worker.name)];
-    at_host_device = worker.is_able() ? at_host_device + 1 : at_host_device - 1;
-    if (at_host_device == 0) pool.able_by_host_device.erase(host_device_of(worker.name));
+    count_in(pool, worker);
     version_ += worker.is_able() ? 1 : 0;
   }
 

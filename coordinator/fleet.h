@@ -21,7 +21,6 @@ class Fleet {
     Assignment assignment;
     double began_at;
     double sent_at = 0;
-    std::optional<double> problem_sent_at;
   };
   struct Quarantine {
     std::string reason;
@@ -33,17 +32,16 @@ class Fleet {
     size_t attempts = 0;
     double next_attempt_at = 0;
   };
-  struct Worker {
+  struct Worker : WorkerTraits {
     std::string peer;
-    std::string name;  // unique, and the same with every coordinator
     std::string device_class;
     Team team;
-    size_t lookahead = 0;
     double heard_at = 0;
     uint64_t results = 0;
     size_t times_quarantined = 0;
     std::optional<std::string> last_campaign;
     size_t turns_in_a_row = 0;
+    std::map<std::string, double> problems_sent_at;  // by hash, of those that were sent lately
     // Call refile() after changing these.
     std::optional<Lease> lease;
     std::optional<Quarantine> quarantine;
@@ -58,7 +56,8 @@ class Fleet {
   // The workers of one device class and one team.
   struct Pool {
     size_t size = 0;
-    size_t able = 0;
+    Capacity able;
+    std::map<std::string, size_t> able_by_machine;
     std::map<std::string, size_t> able_by_host_device;
     std::map<uint64_t, Worker*> idle;  // able workers without a lease; the longest idle first
   };
@@ -82,7 +81,7 @@ class Fleet {
   [[nodiscard]] const Worker* named(const std::string& name) const;
   [[nodiscard]] const Pool& pool(const std::string& device_class, const Team& team) const;
   [[nodiscard]] size_t able(const std::string& device_class, const Team& team) const {
-    return pool(device_class, team).able;
+    return pool(device_class, team).able.workers;
   }
   // Returns a counter that rises whenever a worker becomes able.
   [[nodiscard]] uint64_t version() const { return version_; }

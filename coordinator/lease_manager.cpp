@@ -9,11 +9,15 @@
 namespace tunefarm {
 namespace {
 
-// A heartbeat that does not name a lease may have crossed it in transit. After this long, the lease counts as
-// lost and is sent again.
-constexpr double kResendSeconds = 0.5;
 // This many probation attempts come in quick succession; later ones are much further apart.
 constexpr size_t kQuickProbations = 8;
+
+// Tells the lease's run for how long it has been compiling. Returns false if the run is gone, or gives it up.
+bool is_still_wanted(const Fleet::Lease& lease, const wire::ToCoordinator::Heartbeat& heartbeat) {
+  const std::shared_ptr<Run> run = lease.assignment.run.lock();
+  if (!run || heartbeat.lease() != lease.id) return run != nullptr;
+  return run->note_compiling(lease.assignment.job, believable_ms(heartbeat.lease_compiled_ms()));
+}
 
 }  // namespace
 
@@ -34,10 +38,9 @@ void LeaseManager::on_heartbeat(const std::string& peer, const wire::ToCoordinat
   worker.heard_at = heard_at;
   worker.draining = worker.draining || heartbeat.draining();
 
-  // End a lease or a machine-bound quarantine whose run is gone, and quarantine a worker that reports a
-  // faulty device.
-  const bool is_unwanted = worker.lease && !worker.quarantine && worker.lease->assignment.run.expired();
-  if (is_unwanted) take_back(worker);
+  // End a lease that is no longer wanted or a machine-bound quarantine whose run is gone, and quarantine a
+  // worker that reports a faulty device.
+  if (worker.lease && !worker.quarantine && !is_still_wanted(*worker.lease, heartbeat)) take_back(worker);
   if (worker.quarantine && worker.quarantine->is_machine_bound &&
       worker.quarantine->probation[0].run.expired()) {
     take_back(worker);
@@ -49,6 +52,7 @@ void LeaseManager::on_heartbeat(const std::string& peer, const wire::ToCoordinat
     quarantine(worker, {heartbeat.device_fault().substr(0, kMaxReasonBytes)}, nullptr);
   }
   fleet_.refile(worker);
+  builds_.on_heartbeat(worker, heartbeat);
 
   // Reply, and reconcile the lease that the worker names with the one that it should hold.
   outbox_.to(peer).mutable_heard()->set_quarantine(worker.quarantine ? worker.quarantine->reason : "");
@@ -91,21 +95,24 @@ void LeaseManager::on_result(const std::string& peer, const wire::ToCoordinator:
   reply.set_stored(is_stored);
 }
 
-// Sends the problem of the worker's current lease, without the contents of the files that it has already.
-// Requests for another problem, or in too quick succession, are ignored.
+// Sends the problem of the worker's lease or of one of its builds, without the contents of the files that it
+// has already. Requests for another problem, or in too quick succession, are ignored.
 void LeaseManager::on_want_problem(const std::string& peer, const wire::ToCoordinator& request) {
   const std::string& hash = request.want_problem();
   constexpr double kMinSecondsBetween = 2;
   const auto known = fleet_.workers().find(peer);
-  if (known == fleet_.workers().end() || !known->second.lease) return;
-  Fleet::Lease& lease = *known->second.lease;
-  const bool is_too_soon =
-      lease.problem_sent_at && context_.now - *lease.problem_sent_at < kMinSecondsBetween;
-  if (lease.assignment.problem->hash != hash || is_too_soon) return;
-  lease.problem_sent_at = context_.now;
+  if (known == fleet_.workers().end()) return;
+  Worker& worker = known->second;
+  const bool is_leased = worker.lease && worker.lease->assignment.problem->hash == hash;
+  const std::shared_ptr<const Problem> problem =
+      is_leased ? worker.lease->assignment.problem : builds_.problem_of(peer, hash);
+  std::erase_if(worker.problems_sent_at,
+                [&](const auto& entry) { return context_.now - entry.second >= kMinSecondsBetween; });
+  if (!problem || !worker.problems_sent_at.emplace(hash, context_.now).second) return;
+
   wire::FromCoordinator::ProblemFiles& files = *outbox_.to(peer).mutable_problem();
   files.set_hash(hash);
-  *files.mutable_problem() = to_wire(*lease.assignment.problem);
+  *files.mutable_problem() = to_wire(*problem);
   const std::set<std::string> at_hand(request.known_files().begin(), request.known_files().end());
   for (wire::Problem::File& file : *files.mutable_problem()->mutable_files()) {
     if (at_hand.contains(file.hash())) std::string().swap(*file.mutable_contents());

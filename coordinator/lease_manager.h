@@ -2,8 +2,7 @@
 
 #include <string>
 
-#include "coordinator/campaign_scheduler.h"
-#include "coordinator/outbox.h"
+#include "coordinator/build_manager.h"
 
 namespace tunefarm {
 
@@ -11,9 +10,14 @@ namespace tunefarm {
 // that fail a health check.
 class LeaseManager {
  public:
-  LeaseManager(Context& context, Fleet& fleet, CampaignScheduler& scheduler, Outbox& outbox,
-               uint64_t last_lease)
-      : context_(context), fleet_(fleet), scheduler_(scheduler), outbox_(outbox), last_lease_(last_lease) {}
+  LeaseManager(Context& context, Fleet& fleet, CampaignScheduler& scheduler, BuildManager& builds,
+               Outbox& outbox, uint64_t last_lease)
+      : context_(context),
+        fleet_(fleet),
+        scheduler_(scheduler),
+        builds_(builds),
+        outbox_(outbox),
+        last_lease_(last_lease) {}
 
   // These handle a worker's messages, and throw MalformedRecord for an invalid one. `heard_at` is on the same
   // clock as the arguments of dismiss_silent().
@@ -53,6 +57,7 @@ class LeaseManager {
   Context& context_;
   Fleet& fleet_;
   CampaignScheduler& scheduler_;
+  BuildManager& builds_;
   Outbox& outbox_;
   uint64_t last_lease_;
 };

@@ -7,6 +7,10 @@
 
 namespace tunefarm {
 
+// A heartbeat that does not name a lease or a build may have crossed it in transit. After this long, it
+// counts as lost and is sent again.
+constexpr double kResendSeconds = 0.5;
+
 // The messages and log events of one step of the core. They may be sent once its writes are on disk.
 struct Outbox {
   struct Envelope {

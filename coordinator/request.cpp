@@ -24,9 +24,9 @@ void check_limits(const wire::ToCoordinator::Submit& submit) {
   constexpr size_t kMaxTokenBytes = 64;
   const wire::SearchSpec& search = submit.search();
   const wire::Budget& budget = submit.budget();
-  if (!(budget.compile_limit_s() > 0 && budget.launch_limit_s() > 0) || search.window() == 0 ||
-      search.window() > kMaxWindow || (search.devices().empty() && !submit.order().has_selection())) {
-    throw InputError("a submission needs time limits, a window and a device");
+  if (!(budget.compile_limit_s() > 0 && budget.launch_limit_s() > 0) || search.window() > kMaxWindow ||
+      (search.devices().empty() && !submit.order().has_selection())) {
+    throw InputError("a submission needs time limits, a device, and a window within the limit");
   }
   size_t file_bytes = 0;
   for (const wire::Problem::File& file : submit.problem().files()) file_bytes += file.contents().size();

@@ -7,7 +7,7 @@
 
 namespace tunefarm {
 
-constexpr uint32_t kProtocolVersion = 3;
+constexpr uint32_t kProtocolVersion = 4;
 
 // The first limit holds for a submitter's and a coordinator's messages; the other roles have lower ones.
 constexpr size_t kMaxMessageBytes = kMaxProblemBytes + (size_t{16} << 20);

@@ -46,6 +46,8 @@ std::vector<wire::Progress::Run> Pipeline::progress() const {
   std::vector<wire::Progress::Run> all;
   for (const SizeTuning& size : sizes_) {
     wire::Progress::Run& shown = all.emplace_back(size.progress());
+    if (search_ && search_->window() && size.is_running(RunKind::kSearch))
+      shown.set_window(static_cast<uint32_t>(*search_->window()));
     shown.set_finished(is_decided(size));
     shown.set_cross_device(is_decided(size) && !size.findings().error && !has_ended());
   }
@@ -58,6 +60,12 @@ void Pipeline::update_budgets() {
 
 void Pipeline::start_over() {
   phase_ = Phase::kNew;
+  const auto searches = [](const SizeTuning& size) { return size.is_running(RunKind::kSearch); };
+  if (search_ && std::ranges::all_of(sizes_, searches)) {
+    search_->reopen();
+  } else if (search_) {
+    end_search();
+  }
   for (SizeTuning& size : sizes_) size.start_over();
   update_budgets();
 }
@@ -75,13 +83,48 @@ bool Pipeline::advance(bool others_have_finished) {
   if (has_finished() && campaign_.workers.is_settled() && campaign_.workers.count(device_class()) == 0)
     skip_cross_device();
 
-  bool has_more = false;
+  builds_.collect();
+  begin_joint_search();
+  bool has_more = advance_search();
   for (SizeTuning& size : sizes_) has_more = size.advance() || has_more;
+  has_more = begin_joint_search() || has_more;
   if (SizeTuning* started = start_a_run()) {
     started->advance();
-    return true;
+    has_more = true;
+  } else {
+    has_more = enter_next_phase(others_have_finished) || has_more;
   }
-  return enter_next_phase(others_have_finished) || has_more;
+  return builds_.plan() || has_more;
+}
+
+// The joint search begins once every recheck has said whether its size needs one, so that which sizes it has
+// does not depend on the workers. Returns whether it has begun now.
+bool Pipeline::begin_joint_search() {
+  if (search_ || phase_ != Phase::kSearching) return false;
+  std::vector<SizeTuning*> searching;
+  for (SizeTuning& size : sizes_) {
+    if (size.has_run_due() || size.is_running(RunKind::kRecheck)) return false;
+    if (size.is_running(RunKind::kSearch)) searching.push_back(&size);
+  }
+  if (!searching.empty()) search_.emplace(shared_, std::move(searching), builds_);
+  return search_.has_value();
+}
+
+// Returns true if more can be done at once.
+bool Pipeline::advance_search() {
+  if (!search_) return false;
+  const bool has_more = search_->advance();
+  search_->pace_clock();
+  return has_more;
+}
+
+// Drops the joint search, and any run that it has left unfinished.
+void Pipeline::end_search() {
+  if (search_) compilers_offered_s_ += search_->compilers_offered_s();
+  search_.reset();
+  for (SizeTuning& size : sizes_) {
+    if (size.is_running(RunKind::kSearch)) size.cancel_run();
+  }
 }
 
 void Pipeline::change_phase(Phase from, Phase to) {
@@ -156,6 +199,7 @@ CandidateList Pipeline::portfolio_pool() const {
 
 void Pipeline::begin_reviews() {
   change_phase(Phase::kSearching, Phase::kReviewing);
+  end_search();
   const CampaignOptions& options = campaign_.options;
   shared_.cross_table.reset();
   if (shared_.makes_portfolio()) shared_.cross_table.emplace(portfolio_pool(), options.portfolio->calls);
@@ -208,11 +252,35 @@ void Pipeline::skip_cross_device() {
   phase_ = Phase::kEnded;
 }
 
-std::optional<RunJob> Pipeline::take_job(const std::string& worker, size_t lookahead) {
-  for (SizeTuning& size : sizes_) {
-    if (std::optional<RunJob> taken = size.take_job(worker, lookahead)) return taken;
+// A worker stays at a size while that has work for it, since changing the size costs its runner time.
+std::optional<RunJob> Pipeline::take_job(const WorkerTraits& worker) {
+  const auto last = last_sizes_.find(worker.name);
+  const size_t first = last != last_sizes_.end() ? last->second : 0;
+  for (size_t offset = 0; offset < sizes_.size(); ++offset) {
+    const size_t index = (first + offset) % sizes_.size();
+    const std::shared_ptr<Run> run = sizes_[index].run();
+    std::optional<RunJob> taken =
+        sizes_[index].take_job(worker, [&](size_t trial) { return builds_.is_ready(*run, trial, worker); });
+    if (!taken) continue;
+
+    last_sizes_[worker.name] = index;
+    if (taken->job.kind == JobKind::kTrial) builds_.note_lease(*run, taken->job.trials[0], worker);
+    if (search_) search_->pace_clock();
+    return taken;
   }
   return std::nullopt;
+}
+
+std::shared_ptr<Build> Pipeline::take_build(const WorkerTraits& worker, bool is_idle) {
+  std::shared_ptr<Build> build = builds_.take_build(worker, is_idle);
+  if (build && search_) search_->pace_clock();
+  return build;
+}
+
+void Pipeline::add_effort_to(wire::Effort& effort) const {
+  const double offered_s = compilers_offered_s_ + (search_ ? search_->compilers_offered_s() : 0);
+  effort.set_compilers_busy_s(effort.compilers_busy_s() + builds_.busy_s());
+  effort.set_compilers_offered_s(effort.compilers_offered_s() + offered_s);
 }
 
 void Pipeline::complete(const Run& run, const Job& job, const JobResult& result, const std::string& worker) {

@@ -166,6 +166,10 @@ bool SizeTuning::is_outdated(const Run& review) const {
   return stored && standings[0].verified >= stored->verified && !is_stored_as(standings[0], *stored);
 }
 
+void SizeTuning::with_run(const std::function<void(Run&)>& action) {
+  if (is_running()) drive([&] { action(*slot_.run()); });
+}
+
 void SizeTuning::update_budgets() {
   if (is_running()) slot_.run()->set_budgets(campaign_.budgets());
 }
@@ -176,9 +180,10 @@ bool SizeTuning::advance() {
   return has_more;
 }
 
-std::optional<RunJob> SizeTuning::take_job(const std::string& worker, size_t lookahead) {
+std::optional<RunJob> SizeTuning::take_job(const WorkerTraits& worker,
+                                           const TrialDispatcher::Filter& is_ready) {
   std::optional<Job> job;
-  if (has_work()) drive([&] { job = slot_.run()->take_job(worker, lookahead); });
+  if (has_work()) drive([&] { job = slot_.run()->take_job(worker, is_ready); });
   if (!job) return std::nullopt;
   RunJob taken{std::move(*job), slot_.run()};
   advance();  // so that the next idle worker finds the next job

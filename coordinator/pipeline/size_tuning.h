@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -28,6 +29,9 @@ class SizeTuning {
   [[nodiscard]] const SizeFindings& findings() const { return findings_; }
   [[nodiscard]] bool is_idle() const { return slot_.state() == RunSlot::State::kEmpty; }
   [[nodiscard]] bool has_run_due() const { return slot_.state() == RunSlot::State::kDue; }
+  [[nodiscard]] bool is_running(RunKind kind) const { return is_running() && slot_.kind() == kind; }
+  // Returns null unless a run is going on.
+  [[nodiscard]] std::shared_ptr<Run> run() const { return is_running() ? slot_.run() : nullptr; }
   [[nodiscard]] bool owns(const Run& run) const { return is_running() && slot_.run().get() == &run; }
   [[nodiscard]] bool has_work() const { return is_running() && slot_.run()->has_work(); }
   [[nodiscard]] size_t leases() const { return is_running() ? slot_.run()->leases() : 0; }
@@ -50,10 +54,12 @@ class SizeTuning {
   void start_over();
   void add_note(std::optional<std::string> note) { report_.add_note(std::move(note)); }
 
+  // Performs an action on the run, if there is one. An error in it ends this size.
+  void with_run(const std::function<void(Run&)>& action);
   // These pass on to the run, if there is one; see Run.
   void update_budgets();
   bool advance();
-  std::optional<RunJob> take_job(const std::string& worker, size_t lookahead);
+  std::optional<RunJob> take_job(const WorkerTraits& worker, const TrialDispatcher::Filter& is_ready);
   void complete(const Job& job, const JobResult& result, const std::string& worker);
   void distrust(const std::string& worker, const std::string& reason);
 

@@ -6,6 +6,20 @@
 #include "common/invariant.h"
 
 namespace tunefarm {
+namespace {
+
+bool has_time_in(const BudgetLimits& budget, double spent_s) {
+  return !budget.seconds || spent_s < *budget.seconds;
+}
+
+bool has_room_in(const BudgetLimits& budget, const Budget::Request& request) {
+  const size_t since_best = request.trial - std::min(request.trial, request.last_improvement);
+  return (!budget.trials || request.trial < *budget.trials) &&
+         (!budget.patience || since_best <= *budget.patience) &&
+         (!budget.until_converged || request.is_worth_more);
+}
+
+}  // namespace
 
 void Budget::set(std::vector<BudgetLimits> budgets) {
   ensure(!budgets.empty(), "a run has a budget");
@@ -24,31 +38,30 @@ const BudgetLimits& Budget::largest() const {
   });
 }
 
-double Budget::max_seconds() const {
-  double seconds = 0;
-  for (const BudgetLimits& budget : budgets_) seconds = std::max(seconds, budget.seconds.value_or(INFINITY));
-  return seconds;
+bool Budget::has_time_after(double spent_s) const {
+  return std::ranges::any_of(budgets_,
+                             [&](const BudgetLimits& budget) { return has_time_in(budget, spent_s); });
 }
 
-bool Budget::allows(size_t trial, size_t last_improvement) const {
-  const size_t since_best = trial - std::min(trial, last_improvement);
+bool Budget::allows(const Request& request) const {
   return std::ranges::any_of(budgets_, [&](const BudgetLimits& budget) {
-    return (!budget.trials || trial < *budget.trials) && (!budget.seconds || spent_s() < *budget.seconds) &&
-           (!budget.patience || since_best <= *budget.patience);
+    return has_time_in(budget, spent_s()) && has_room_in(budget, request);
   });
 }
 
-void Budget::start_clock() {
-  ensure(!running_since_, "a run's clock is stopped before it starts");
-  running_since_ = now_;
+bool Budget::allows_but_for_time(const Request& request) const {
+  return std::ranges::any_of(budgets_,
+                             [&](const BudgetLimits& budget) { return has_room_in(budget, request); });
 }
 
-void Budget::stop_clock() {
-  ensure(running_since_.has_value(), "a run's clock is running before it stops");
+void Budget::set_pace(double pace) {
+  ensure(pace >= 0 && pace <= 1, "a run's clock is no faster than the core's");
+  if (pace == pace_) return;
   spent_before_s_ = spent_s();
-  running_since_.reset();
+  paced_since_ = now_;
+  pace_ = pace;
 }
 
-double Budget::spent_s() const { return spent_before_s_ + (running_since_ ? now_ - *running_since_ : 0); }
+double Budget::spent_s() const { return spent_before_s_ + pace_ * (now_ - paced_since_); }
 
 }  // namespace tunefarm

@@ -12,6 +12,7 @@ struct BudgetLimits {
   std::optional<uint64_t> trials;
   std::optional<double> seconds;
   std::optional<uint64_t> patience;  // the maximum number of trials without an improvement
+  bool until_converged = false;      // the search ends when its strategy expects little from more trials
   TimeLimits time_limits;
 };
 
@@ -19,6 +20,15 @@ struct BudgetLimits {
 // on while the budget of any one of them allows it.
 class Budget {
  public:
+  // A trial that is about to begin, with what its search has shown so far.
+  struct Request {
+    size_t trial;
+    // Patience counts from the last improvement among the results in their order of proposal, so where it
+    // ends does not depend on the workers.
+    size_t last_improvement;
+    bool is_worth_more = true;
+  };
+
   // `now` is the core's clock, which must outlive this.
   explicit Budget(const double& now) : now_(now) {}
 
@@ -28,15 +38,16 @@ class Budget {
   [[nodiscard]] const TimeLimits& limits() const { return limits_; }
   // Returns the one with the most trials, and then the most seconds.
   [[nodiscard]] const BudgetLimits& largest() const;
-  // Returns the seconds after which no budget allows more; infinite where one has no such limit.
-  [[nodiscard]] double max_seconds() const;
-  // Returns whether this trial may begin. Patience counts from the last improvement among the results in
-  // their order of proposal, so where it ends does not depend on the workers.
-  [[nodiscard]] bool allows(size_t trial, size_t last_improvement) const;
+  // Returns whether some budget has time left, or has no limit on it.
+  [[nodiscard]] bool has_time() const { return has_time_after(spent_s()); }
+  [[nodiscard]] bool has_time_after(double spent_s) const;
+  [[nodiscard]] bool allows(const Request& request) const;
+  // Returns whether the trial would be allowed if no time had been spent.
+  [[nodiscard]] bool allows_but_for_time(const Request& request) const;
 
-  // The clock runs only while a trial is leased, so that waiting for a worker costs nothing.
-  void start_clock();
-  void stop_clock();
+  // Sets how many seconds are spent in a second from now on. That is 0 while no worker searches, and a
+  // fraction while the run shares the workers with other sizes.
+  void set_pace(double pace);
   void charge(double seconds) { spent_before_s_ += seconds; }
   [[nodiscard]] double spent_s() const;
 
@@ -45,7 +56,8 @@ class Budget {
   std::vector<BudgetLimits> budgets_;
   TimeLimits limits_;
   double spent_before_s_ = 0;
-  std::optional<double> running_since_;
+  double pace_ = 0;
+  double paced_since_ = 0;
 };
 
 }  // namespace tunefarm

@@ -25,7 +25,7 @@ std::optional<size_t> Deduplicator::add_trial(size_t trial) {
   }
   const size_t first = originals_.try_emplace(key.hex(), trial).first->second;
   if (first == trial) return std::nullopt;
-  duplicates_.insert(trial);
+  duplicates_.emplace(trial, first);
   return first;
 }
 

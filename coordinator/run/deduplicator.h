@@ -22,6 +22,10 @@ class Deduplicator {
   // trial must be added once, in order.
   std::optional<size_t> add_trial(size_t trial);
   [[nodiscard]] bool is_duplicate(size_t trial) const { return duplicates_.contains(trial); }
+  // Returns the trial itself unless it is a duplicate.
+  [[nodiscard]] size_t original_of(size_t trial) const {
+    return is_duplicate(trial) ? duplicates_.at(trial) : trial;
+  }
   // Gives the duplicate its original's result, now or once there is one. It is measured after all where that
   // result is not one to keep.
   void follow(size_t original, size_t duplicate);
@@ -48,8 +52,8 @@ class Deduplicator {
   Budget& budget_;
   std::optional<DuplicateFinder> finder_;    // only a search of a kernel has one
   std::map<std::string, size_t> originals_;  // by the hash of the program and its launches
-  std::set<size_t> duplicates_;
-  std::multimap<size_t, size_t> pending_;  // duplicates, by the original whose result they wait for
+  std::map<size_t, size_t> duplicates_;      // each with its original
+  std::multimap<size_t, size_t> pending_;    // duplicates, by the original whose result they wait for
 };
 
 }  // namespace tunefarm

@@ -44,26 +44,6 @@ void bound_check(CheckRecord& check) {
   if (check.floor) cut_to(check.floor->limit, kMaxLineBytes);
 }
 
-Outcome bounded(const wire::Outcome& sent) {
-  constexpr size_t kMaxSamples = 4096;
-  constexpr size_t kMaxWrongElements = 16;
-  constexpr size_t kMaxTextBytes = 32 << 10;
-  Outcome outcome = from_wire(sent);
-  if (outcome.timing) cut_to(outcome.timing->samples_ms, kMaxSamples);
-  if (outcome.timing && sent.timing().metrics().ByteSizeLong() > kMaxTextBytes)
-    outcome.timing->metrics.clear();
-  cut_to(outcome.evidence, kMaxTextBytes);
-  if (outcome.extras.size() > kMaxTextBytes) outcome.extras.clear();
-  if (sent.resources().ByteSizeLong() + sent.conditions().ByteSizeLong() > kMaxTextBytes)
-    outcome.resources = outcome.conditions = {};
-  if (sent.analysis().ByteSizeLong() > kMaxTextBytes) outcome.analysis.reset();
-  if (outcome.check) bound_check(*outcome.check);
-  if (outcome.sanitizing) cut_to(outcome.sanitizing->remark, kMaxLineBytes);
-  if (outcome.status != Status::kWrongResult) outcome.hazard.reset();
-  cut_to(outcome.wrong_elements, kMaxWrongElements);
-  return outcome;
-}
-
 bool outcomes_fit(const Job& job, const JobResult& result) {
   if (result.outcomes.size() == 1 && result.has_failed()) return result.failed_place < job.trials.size();
   const auto has_passed = [&](const Outcome& outcome) {
@@ -92,6 +72,26 @@ std::optional<double> canary_ms_in(const wire::Answer& answer) {
 
 }  // namespace
 
+Outcome read_outcome(const wire::Outcome& sent) {
+  constexpr size_t kMaxSamples = 4096;
+  constexpr size_t kMaxWrongElements = 16;
+  constexpr size_t kMaxTextBytes = 32 << 10;
+  Outcome outcome = from_wire(sent);
+  if (outcome.timing) cut_to(outcome.timing->samples_ms, kMaxSamples);
+  if (outcome.timing && sent.timing().metrics().ByteSizeLong() > kMaxTextBytes)
+    outcome.timing->metrics.clear();
+  cut_to(outcome.evidence, kMaxTextBytes);
+  if (outcome.extras.size() > kMaxTextBytes) outcome.extras.clear();
+  if (sent.resources().ByteSizeLong() + sent.conditions().ByteSizeLong() > kMaxTextBytes)
+    outcome.resources = outcome.conditions = {};
+  if (sent.analysis().ByteSizeLong() > kMaxTextBytes) outcome.analysis.reset();
+  if (outcome.check) bound_check(*outcome.check);
+  if (outcome.sanitizing) cut_to(outcome.sanitizing->remark, kMaxLineBytes);
+  if (outcome.status != Status::kWrongResult) outcome.hazard.reset();
+  cut_to(outcome.wrong_elements, kMaxWrongElements);
+  return outcome;
+}
+
 JobResult read_answer(const Job& job, const wire::Answer& answer) {
   JobResult result{.is_machine_bound = answer.machine_bound(), .canary_ms = canary_ms_in(answer)};
   if (!answer.problem_fault().empty()) {
@@ -100,7 +100,7 @@ JobResult read_answer(const Job& job, const wire::Answer& answer) {
     return result;
   }
 
-  for (const wire::Outcome& outcome : answer.outcomes()) result.outcomes.push_back(bounded(outcome));
+  for (const wire::Outcome& outcome : answer.outcomes()) result.outcomes.push_back(read_outcome(outcome));
   result.failed_place = answer.failed_config();
   if (!outcomes_fit(job, result)) throw MalformedRecord("the answer does not fit the task");
 

@@ -51,6 +51,10 @@ struct JobResult {
   [[nodiscard]] bool has_failed() const { return !outcomes.at(0).ok(); }
 };
 
+// Returns a duration that a worker has sent, or 0 if it is negative, not a number or absurdly long.
+inline double believable_ms(double sent_ms) { return sent_ms > 0 && sent_ms < 1e12 ? sent_ms : 0; }
+// Converts an outcome that a worker has sent, and cuts each of its parts to a limit.
+Outcome read_outcome(const wire::Outcome& sent);
 // Converts a worker's answer, and cuts each of its parts to a limit, so that a worker cannot make a log entry
 // of any size. Throws MalformedRecord if it does not fit the job.
 JobResult read_answer(const Job& job, const wire::Answer& answer);

@@ -14,6 +14,13 @@ wire::Outcome logged_outcome(const TrialResult& result) {
 
 }  // namespace
 
+Journal::Journal(const RunSetup& setup, const std::vector<Axis>& axes, Context& context, Budget& budget)
+    : setup_(setup), axes_(axes), context_(context), budget_(budget) {
+  // A simulated device's times are exact, and the host's compile times must not make its searches vary.
+  if (setup.is_search() && find_strategy(setup.search.strategy).adaptive)
+    first_results_.emplace(/*shows_compile_times=*/!setup.device.is_simulated());
+}
+
 void Journal::open(const std::function<void(const wire::LogEntry&)>& visit) {
   context_.store.read_log(setup_.id, StoreReader::kWholeLog, [&](const wire::LogEntry& entry) {
     apply(entry);
@@ -44,6 +51,7 @@ void Journal::apply(const wire::LogEntry& entry) {
   results_.apply(entry);
   history_.apply(entry);
   drift_.apply(entry, results_);
+  if (first_results_) first_results_->apply(entry);
 }
 
 void Journal::store_record() {
@@ -84,6 +92,13 @@ wire::LogEntry checked_entry(size_t trial, const TrialResult& result, bool is_re
 wire::LogEntry sanitized_entry(size_t trial, const Outcome& outcome, bool is_reused) {
   wire::LogEntry entry = checked_entry(trial, {outcome}, is_reused);
   entry.mutable_checked()->set_is_sanitizing(true);
+  return entry;
+}
+
+wire::LogEntry slow_compile_entry(size_t trial, double at_least_ms) {
+  wire::LogEntry entry;
+  entry.mutable_slow_compile()->set_trial(trial);
+  entry.mutable_slow_compile()->set_at_least_ms(at_least_ms);
   return entry;
 }
 

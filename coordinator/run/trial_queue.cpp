@@ -4,8 +4,8 @@
 
 namespace tunefarm {
 
-TrialQueue::TrialQueue(const Journal& journal, Budget& budget)
-    : history_(journal.history()), budget_(budget), begun_(journal.results().extent()) {
+TrialQueue::TrialQueue(const Journal& journal)
+    : history_(journal.history()), begun_(journal.results().extent()) {
   for (const size_t trial : journal.results().voided()) enqueue(trial);
 }
 
@@ -23,14 +23,12 @@ void TrialQueue::enqueue(size_t trial) {
 void TrialQueue::lease(size_t trial) {
   ensure(waiting_.erase(trial) + retrying_.erase(trial) == 1, "a trial needs a worker before it is leased");
   promises_.erase(trial);
-  if (leased_.empty()) budget_.start_clock();
-  leased_.insert(trial);
+  leased_.emplace(trial, 0);
   mark_begun(trial);
 }
 
 void TrialQueue::release(size_t trial) {
   ensure(leased_.erase(trial) == 1, "a trial is leased before it is released");
-  if (leased_.empty()) budget_.stop_clock();
 }
 
 void TrialQueue::promise(size_t trial, const std::string& worker) {

@@ -21,11 +21,11 @@ enum class TrialState : uint8_t {
   kLeased,    // a worker is measuring it
 };
 
-// The trials that need a worker or have one. It runs the budget's clock while any is leased.
+// The trials that need a worker or have one.
 class TrialQueue {
  public:
   // It begins with the trials whose results the journal has retracted.
-  TrialQueue(const Journal& journal, Budget& budget);
+  explicit TrialQueue(const Journal& journal);
 
   [[nodiscard]] TrialState state(size_t trial) const;
   [[nodiscard]] const std::set<size_t>& waiting() const { return waiting_; }
@@ -36,23 +36,28 @@ class TrialQueue {
   void enqueue(size_t trial);
   void lease(size_t trial);
   void release(size_t trial);
+  // These keep for how long a leased trial's worker has been compiling it. That is 0 for any other trial.
+  void set_compiled_ms(size_t trial, double milliseconds) { leased_.at(trial) = milliseconds; }
+  [[nodiscard]] double compiled_ms(size_t trial) const {
+    return leased_.contains(trial) ? leased_.at(trial) : 0;
+  }
 
-  // A waiting trial is promised to the worker that compiles it ahead. The promise ends with its lease.
+  // A waiting trial is promised to the worker whose runner builds it along with another. The promise ends
+  // with its lease.
   void promise(size_t trial, const std::string& worker);
   // Returns null where it is promised to none.
   [[nodiscard]] const std::string* promised_to(size_t trial) const;
 
-  // Trials below begun() are finished even past the budget, so that the list of trials has no holes.
+  // Trials below begun() are finished while there is time, even past a budget of trials.
   [[nodiscard]] size_t begun() const { return begun_; }
   void mark_begun(size_t trial) { begun_ = std::max(begun_, trial + 1); }
 
  private:
   const WorkerHistory& history_;
-  Budget& budget_;
   // A trial is in at most one of these three, and idle where it is in none.
   std::set<size_t> waiting_;
   std::set<size_t> retrying_;
-  std::set<size_t> leased_;
+  std::map<size_t, double> leased_;  // with the milliseconds for which each has been compiling
   std::map<size_t, std::string> promises_;
   size_t begun_;
 };

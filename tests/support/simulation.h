@@ -14,6 +14,7 @@
 #include "db/run_report.h"
 #include "tests/support/memory_store.h"
 #include "tests/support/problems.h"
+#include "tests/support/simulated_compilers.h"
 
 namespace tunefarm::test {
 
@@ -32,12 +33,24 @@ inline Problem grid_problem(const std::string& values = "range(12)") {
   return scale_with("[16, 32, 64]", "[16]\nA = \"" + values + "\"\nB = \"range(12)\"");
 }
 
+inline Problem grid_problem_at(const std::vector<int64_t>& lengths) {
+  ProblemOverrides overrides;
+  for (const int64_t length : lengths) overrides.sizes.push_back({{"n", length}});
+  return load_problem(grid_problem().files, overrides);
+}
+
 inline int64_t a_of(const Config& config) { return config[1].second.integer(); }
 
 inline Outcome rugged(const Config& config, const wire::Task& /*task*/) {
   const uint64_t noise = Hasher().add(to_string(config)).seed();
   if (noise % 7 == 0) return failure(Status::kCompileError, "no");
   return timed(1 + static_cast<double>(std::abs(a_of(config) - 7)) + static_cast<double>(noise % 1000) / 400);
+}
+
+// Most compiles take about half a second, and one in eight takes several.
+inline double uneven_compile_ms(const Config& config) {
+  const uint64_t noise = Hasher().add("compile").add(to_string(config)).seed();
+  return static_cast<double>(noise % 8 == 0 ? 2000 + noise % 6001 : 300 + noise % 401);
 }
 
 inline std::vector<std::string> trial_list(const RunReport& report) {
@@ -102,6 +115,9 @@ class Simulation {
     double heartbeat_at = 0;
     uint32_t lookahead = 0;
     double cut_off_until = 0;
+    SimulatedCompilers compilers;
+    double leased_at = 0;
+    double lease_compile_ms = 0;
   };
 
   // `trouble` is the chance of each kind of fault of a message. Processes fail more seldom.
@@ -113,13 +129,16 @@ class Simulation {
 
   Behaviour device;
   Behaviour sanitizer = nothing_found;
+  Compiling compiling;
+  // Returns how long a task takes beside its compile, where that is not left to chance.
+  std::function<double(const wire::Task&)> seconds_of;
   std::deque<Worker> fleet;
   MemoryStore store;
   wire::Progress last;
   size_t measured = 0;  // first-stage tasks begun, but for checks of workers
   size_t max_in_flight = 0;
-  // The leases whose workers were told that the result is on disk. A trial's compile_ms is its lease.
-  std::set<double> acknowledged;
+  // The leases whose workers were told that the result is on disk. A trial's timed_from_us is its lease.
+  std::set<int64_t> acknowledged;
   std::map<std::string, size_t> faults;
 
   // Submits to a new coordinator, and returns the first run's report at the end. Where it names one device,
@@ -158,6 +177,7 @@ class Simulation {
   void pass(double seconds) {
     for (const double until = now_ + seconds; now_ < until;) tick();
   }
+  [[nodiscard]] double now() const { return now_; }
   void restart_coordinator() { core_.reset(); }
 
  private:
@@ -217,12 +237,15 @@ class Simulation {
     if (worker.peer.empty() || (worker.is_mortal && happens("worker killed", 0.03))) {
       worker.peer = "worker " + std::to_string(++births_);
       worker.lease = 0;
+      worker.compilers.set({});
       if (worker.name.empty()) worker.name = "machine " + std::to_string(births_);
     }
     if (worker.is_mortal && happens("partition", 0.02))
       worker.cut_off_until = now_ + 2 * Core::kSilenceSeconds * random_.unit();
     if (now_ < worker.cut_off_until) return;
-    const bool beats = now_ >= worker.heartbeat_at;
+    const double lease_ms = 1000 * (now_ - worker.leased_at);
+    const bool is_compiling = worker.lease != 0 && lease_ms < worker.lease_compile_ms;
+    const bool beats = worker.compilers.work(now_, compiling) || is_compiling || now_ >= worker.heartbeat_at;
     wire::ToCoordinator message;
     if (beats) {
       worker.heartbeat_at = now_ + 1;
@@ -230,6 +253,9 @@ class Simulation {
       message.mutable_heartbeat()->set_name(worker.name);
       message.mutable_heartbeat()->set_lease(worker.lease);
       message.mutable_heartbeat()->set_lookahead(worker.lookahead);
+      message.mutable_heartbeat()->set_machine(worker.name);
+      message.mutable_heartbeat()->set_lease_compiled_ms(is_compiling ? lease_ms : 0);
+      worker.compilers.report(*message.mutable_heartbeat());
       post(worker.peer, message);
     }
     if (worker.lease == 0 || now_ < worker.done_at || (!beats && worker.done_at == 0)) return;
@@ -245,7 +271,10 @@ class Simulation {
     for (int i = 0; i < task.configs_size(); ++i) {
       Outcome outcome =
           (task.kind() == wire::Task::SANITIZE ? sanitizer : device)(config_from(task.configs(i)), task);
-      if (task.kind() == wire::Task::MEASURE) outcome.compile_ms = static_cast<double>(lease.id());
+      if (task.kind() == wire::Task::MEASURE) {
+        outcome.timed_from_us = static_cast<int64_t>(lease.id());
+        outcome.compile_ms = compiling.milliseconds(config_from(task.configs(i)));
+      }
       if (!outcome.ok()) answer.Clear();
       *answer.add_outcomes() = to_wire(outcome);
       if (outcome.ok()) continue;
@@ -265,13 +294,20 @@ class Simulation {
     const auto worker = std::ranges::find(fleet, peer, &Worker::peer);
     if (worker == fleet.end() || now_ < worker->cut_off_until) return;
     if (message.has_release() && message.release() == worker->lease) {
-      if (message.stored() && worker->has_trial) acknowledged.insert(static_cast<double>(worker->lease));
+      if (message.stored() && worker->has_trial) acknowledged.insert(static_cast<int64_t>(worker->lease));
       worker->lease = 0;
     }
+    if (message.has_builds()) worker->compilers.set(message.builds());
     if (message.has_lease() && message.lease().id() != worker->lease) {
       worker->lease = message.lease().id();
-      worker->done_at = now_ + random_.unit();
       const wire::Task& task = message.lease().task();
+      worker->leased_at = now_;
+      worker->lease_compile_ms =
+          task.kind() == wire::Task::MEASURE
+              ? worker->compilers.compile_on_device(config_from(task.configs(0)), compiling)
+              : 0;
+      worker->done_at =
+          now_ + worker->lease_compile_ms / 1000 + (seconds_of ? seconds_of(task) : random_.unit());
       const bool checks_worker = task.has_cutoff_ms() && task.cutoff_ms() == 0;
       worker->has_trial = task.kind() == wire::Task::MEASURE && !checks_worker;
       measured += worker->has_trial ? 1 : 0;

@@ -109,7 +109,7 @@ TEST_F(CoreWithALease, RefusesWhatItCannotReadAndHarmsNobodyElse) {
        std::map<std::string, std::string>{{"", "malformed"},
                                           {"\xff\xff\xff", "malformed"},
                                           {std::string(kMaxWorkerMessageBytes + 1, 'x'), "over 4096 KiB"},
-                                          {heartbeat_.SerializeAsString(), "speaks protocol 3, not 4"}}) {
+                                          {heartbeat_.SerializeAsString(), "speaks protocol 4, not 5"}}) {
     core_.receive("guest", member, bytes, now_);
     EXPECT_THAT(reply_for("guest").refusal(), HasSubstr(refusal));
   }

@@ -27,6 +27,11 @@ Outcome treacherous(const Config& config, const wire::Task& task) {
   return noise == 2 ? timed(0.5) : rugged(config, task);
 }
 
+Outcome verdict_of_compiler(const Config& config) {
+  const Outcome outcome = treacherous(config, {});
+  return outcome.status == Status::kCompileError ? outcome : Outcome();
+}
+
 Descriptor other_gpu() {
   Descriptor device = small_gpu();
   device.model = "Other GPU";
@@ -34,15 +39,15 @@ Descriptor other_gpu() {
 }
 
 void expect_each_acknowledged_result_once(const Simulation& simulation) {
-  std::map<double, int> times_logged;
+  std::map<int64_t, int> times_logged;
   for (const wire::LogEntry& entry : simulation.store.entries()) {
-    if (entry.has_measured()) ++times_logged[entry.measured().outcome().compile_ms()];
-    if (entry.has_retried()) ++times_logged[entry.retried().outcome().compile_ms()];
+    if (entry.has_measured()) ++times_logged[entry.measured().outcome().timed_from_us()];
+    if (entry.has_retried()) ++times_logged[entry.retried().outcome().timed_from_us()];
   }
   times_logged.erase(0);
   EXPECT_THAT(times_logged, testing::Each(testing::Pair(testing::_, 1)));
   EXPECT_THAT(simulation.acknowledged, Not(IsEmpty()));
-  for (const double lease : simulation.acknowledged) EXPECT_TRUE(times_logged.contains(lease));
+  for (const int64_t lease : simulation.acknowledged) EXPECT_TRUE(times_logged.contains(lease));
 }
 
 // A trial has a second result only where the first was taken back.
@@ -94,11 +99,18 @@ TEST(Simulation, FaultsLoseNothingCountNothingTwiceAndChangeNoTrial) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     Random choice(seed);
     auto submit = submission(problem, strategies[seed % strategies.size()], kTrials, seed);
-    const RunReport calm = Simulation{treacherous}.run(submit);
+    const bool compiles_slowly = choice.below(2) == 0;
+    Simulation alone{treacherous};
+    if (compiles_slowly) alone.compiling.milliseconds = uneven_compile_ms;
+    const RunReport calm = alone.run(submit);
     ASSERT_EQ(calm.trials.size(), kTrials);
 
     Simulation simulation{treacherous, 1 + choice.below(6), seed, 0.2 * choice.unit()};
     for (uint64_t others = choice.below(3); others > 0; --others) simulation.fleet.push_back({other_gpu()});
+    simulation.compiling.milliseconds = alone.compiling.milliseconds;
+    simulation.compiling.verdict = verdict_of_compiler;
+    for (Simulation::Worker& worker : simulation.fleet)
+      worker.compilers.count = static_cast<uint32_t>(choice.below(2) * choice.below(9));
     if (simulation.fleet.back().device.model == other_gpu().model)
       *submit.mutable_search()->add_devices() = to_wire(other_gpu());
     simulation.run(choice.below(4) == 0 ? submit : as_order(submit));
@@ -118,6 +130,51 @@ TEST(Simulation, FaultsLoseNothingCountNothingTwiceAndChangeNoTrial) {
   }
   EXPECT_EQ(faults.size(), 8);
   for (const auto& [fault, count] : faults) fmt::print("{}: {}\n", fault, count);
+}
+
+// Each size has other times. One run of the campaign is calm, and has one worker without compilers.
+TEST(Simulation, ASearchOverSeveralSizesHasTheSameTrialsOnAnyFleet) {
+  const Problem problem = grid_problem_at({64, 128, 256});
+  const auto device = [](const Config& config, const wire::Task& task) {
+    Outcome outcome = treacherous(config, task);
+    const auto noise = static_cast<double>(
+        Hasher().add(to_string(config)).add(task.sizes(0).SerializeAsString()).seed() % 100);
+    return outcome.ok() ? timed(outcome.timing->time_ms * (1 + noise / 200)) : outcome;
+  };
+  const auto trials_of = [](Simulation& simulation) {
+    std::vector<std::vector<std::string>> configs;
+    for (const wire::Progress::Run& run : simulation.last.runs()) {
+      configs.emplace_back();
+      for (const RunReport::Trial& trial : read_report(simulation.store, run).trials)
+        configs.back().push_back(to_string(trial.config));
+    }
+    return configs;
+  };
+
+  for (const uint64_t seed : seeds()) {
+    if (seed % 4 != 0) continue;
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    Random choice(seed);
+    auto submit = submission(problem, choice.below(3) == 0 ? "genetic" : "auto", 25, seed);
+    submit.mutable_dispatch()->set_is_off(true);
+    if (choice.below(2) == 0) submit.mutable_search()->clear_window();
+    if (choice.below(3) == 0) submit.mutable_budget()->set_patience(8);
+    submit.mutable_budget()->set_until_converged(choice.below(4) == 0);
+    if (submit.budget().until_converged()) submit.mutable_budget()->set_trials(90);
+
+    Simulation calm{device};
+    calm.compiling.milliseconds = uneven_compile_ms;
+    calm.run(submit);
+
+    Simulation troubled{device, 1 + choice.below(4), seed, 0.1 * choice.unit()};
+    troubled.compiling.milliseconds = uneven_compile_ms;
+    troubled.compiling.verdict = verdict_of_compiler;
+    for (Simulation::Worker& worker : troubled.fleet)
+      worker.compilers.count = static_cast<uint32_t>(choice.below(17));
+    troubled.run(as_order(submit));
+    EXPECT_EQ(trials_of(troubled), trials_of(calm));
+    expect_each_acknowledged_result_once(troubled);
+  }
 }
 
 using Lie = std::function<void(const wire::Task&, wire::Answer&)>;

@@ -9,16 +9,16 @@
 #include <set>
 #include <stop_token>
 
-#include "common/invariant.h"
 #include "common/text.h"
 #include "common/wire/convert.h"
-#include "worker/supervisor/lookahead.h"
-#include "worker/supervisor/problem_cache.h"
+#include "worker/supervisor/builds.h"
 
 namespace tunefarm {
 namespace {
 
 constexpr double kHeartbeatSeconds = 1;
+// While something compiles, heartbeats say for how long, so that a search soon knows a straggler.
+constexpr double kCompilingHeartbeatSeconds = 0.1;
 constexpr double kTickSeconds = 0.1;
 constexpr double kConnectSeconds = 0.005;
 constexpr double kFirstTransferSeconds = 5;
@@ -39,12 +39,14 @@ std::string worker_name(const WorkerOptions& options, const DeviceId& id) {
   return options.name + "/" + id.text.substr(0, length);
 }
 
-// Speaks to the coordinator for one device: it sends heartbeats, takes leases, and returns their results.
+// Speaks to the coordinator for one device: it sends heartbeats, takes leases and builds, and returns
+// their results.
 class Agent {
  public:
   Agent(const WorkerOptions& options, DeviceSpec spec, CompilerPool& compilers)
-      : options_(options), spec_(std::move(spec)), connection_(options.coordinator), lookahead_(compilers) {
+      : options_(options), spec_(std::move(spec)), connection_(options.coordinator), builds_(compilers) {
     heartbeat_.set_name(worker_name(options, spec_.id));
+    heartbeat_.set_machine(hash_of(host_name() + std::filesystem::absolute(options.data_dir).string()));
     if (options.tune) heartbeat_.set_team(options.tune->team);
   }
 
@@ -52,10 +54,11 @@ class Agent {
     while (!stop.stop_requested() && !should_leave()) {
       guarded([&] { tend_device(); });
       if (std::exchange(link_, connection_.links()) != connection_.links()) heartbeat_at_ = steady_seconds();
+      report_compiles_soon();
       if (heartbeat_.has_device() && steady_seconds() >= heartbeat_at_) send_heartbeat();
       const int signals = stop_signal() == 0 ? stop_signal_fd() : -1;
       if (std::optional<wire::FromCoordinator> message =
-              connection_.receive(wait_s(), {executor_ ? executor_->fd() : -1, signals})) {
+              connection_.receive(wait_s(), {executor_ ? executor_->fd() : -1, builds_.fd(), signals})) {
         handle(*message);
       }
       report_trouble();
@@ -86,7 +89,7 @@ class Agent {
   // Returns whether to stop, after a long idle time or a signal. SIGTERM during a lease starts a drain
   // instead, unless a `tune` started the worker.
   bool should_leave() {
-    if (lease_) leased_at_ = steady_seconds();
+    if (lease_ || builds_.is_busy()) leased_at_ = steady_seconds();
     if (options_.max_idle_s && steady_seconds() - leased_at_ > *options_.max_idle_s) {
       log(spdlog::level::info, "leaving, as it has no work");
       return true;
@@ -125,6 +128,7 @@ class Agent {
       if (heartbeat_.device_fault() != fault.what()) log(spdlog::level::err, fault.what());
       heartbeat_.set_device_fault(fault.what());
       executor_.reset();
+      builds_.clear();
       drop_lease();
       heartbeat_at_ = steady_seconds();
       open_at_ = steady_seconds() + kReopenSeconds;
@@ -156,21 +160,31 @@ class Agent {
     heartbeat_.clear_device_fault();
     *heartbeat_.mutable_device() = *executor_->device();
     *heartbeat_.mutable_replayable() = executor_->replayable();
-    heartbeat_.set_lookahead(lookahead_wanted());
+    heartbeat_.set_compilers(compilers_offered());
+    const BackendTraits* traits = find_backend_traits(spec_.id.backend);
+    heartbeat_.set_lookahead(traits != nullptr && !executor_->compiler() ? traits->variants_built_along : 0);
     heartbeat_at_ = steady_seconds();
   }
 
-  // Returns how many upcoming trials to ask for. With compilers, that is enough that none idles while the
-  // device waits for a slow one. Without them, the runner may build a few variants as one program.
-  [[nodiscard]] uint32_t lookahead_wanted() const {
+  // Compilers that must open the device each take some of its memory, so those are few.
+  [[nodiscard]] uint32_t compilers_offered() const {
     constexpr uint32_t kMaxContexts = 4;
     const std::optional<DeviceSpec>& compiler = executor_->compiler();
-    if (!compiler) {
-      const BackendTraits* traits = find_backend_traits(spec_.id.backend);
-      return traits != nullptr ? traits->variants_built_along : 0;
-    }
-    const bool takes_contexts = compiler->role == RunnerRole::kDevice;
-    return std::min(2 * options_.compilers, takes_contexts ? kMaxContexts : UINT32_MAX);
+    if (!compiler) return 0;
+    return compiler->role == RunnerRole::kDevice ? std::min(options_.compilers, kMaxContexts)
+                                                 : options_.compilers;
+  }
+
+  [[nodiscard]] std::optional<double> lease_compiled_ms() const {
+    return executor_ ? executor_->compiled_ms() : std::nullopt;
+  }
+
+  // Brings the next heartbeat forward: to now if a build has ended, as its trials then become ready.
+  void report_compiles_soon() {
+    const double now = steady_seconds();
+    if (builds_.collect()) heartbeat_at_ = std::min(heartbeat_at_, now);
+    if (builds_.is_busy() || lease_compiled_ms())
+      heartbeat_at_ = std::min(heartbeat_at_, now + kCompilingHeartbeatSeconds);
   }
 
   [[nodiscard]] bool is_ready() const { return heartbeat_.has_device() && heartbeat_.device_fault().empty(); }
@@ -182,6 +196,7 @@ class Agent {
     result_.emplace().mutable_result()->set_lease(lease_id());
     *result_->mutable_result()->mutable_answer() = std::move(answer);
     connection_.send(*result_);
+    result_sent_at_ = steady_seconds();
   }
 
   // Sends a heartbeat, and repeats what the coordinator has not answered yet: a result, or a request for a
@@ -189,30 +204,42 @@ class Agent {
   void send_heartbeat() {
     wire::ToCoordinator message;
     heartbeat_.set_lease(lease_id());
+    heartbeat_.set_lease_compiled_ms(lease_compiled_ms().value_or(0));
+    builds_.report(heartbeat_);
     *message.mutable_heartbeat() = heartbeat_;
     if (!connection_.send(message)) return;
-    heartbeat_at_ = steady_seconds() + kHeartbeatSeconds;
-    if (result_) connection_.send(*result_);
-    if (lacks_problem_ && steady_seconds() - asked_at_ > transfer_s_) {
+    const double now = steady_seconds();
+    heartbeat_at_ = now + kHeartbeatSeconds;
+    report_compiles_soon();
+    if (result_ && now - result_sent_at_ > kHeartbeatSeconds / 2) {
+      connection_.send(*result_);
+      result_sent_at_ = now;
+    }
+    if (wanted_problem_ && now - asked_at_ > transfer_s_) {
       transfer_s_ = std::min(2 * transfer_s_, 600.0);  // it may be large, and the network slow
+      wanted_problem_.reset();
       start_or_ask();
     }
   }
 
-  // Starts the leased task, or asks the coordinator for its problem if that is not cached.
+  // Starts the leased task and the builds whose problems are cached, and asks for a problem that is not.
   void start_or_ask() {
-    ensure(lease_.has_value(), "a task is started only under a lease");
-    std::shared_ptr<const wire::Problem> problem = problems_.find(lease_->task().problem_hash());
-    lacks_problem_ = problem == nullptr;
-    if (problem) {
-      return guarded([&] {
-        executor_->start(lease_->task(), problem);
-        if (const std::optional<DeviceSpec>& compiler = executor_->compiler())
-          lookahead_.prepare(lease_->task(), *problem, heartbeat_.device(), *compiler);
-      });
+    std::optional<std::string> missing;
+    if (is_ready() && executor_->compiler())
+      missing = builds_.start(problems_, heartbeat_.device(), *executor_->compiler());
+    if (is_lease_unstarted_) {
+      if (std::shared_ptr<const wire::Problem> problem =
+              problems_.find(lease_.value().task().problem_hash())) {
+        is_lease_unstarted_ = false;
+        guarded([&] { executor_->start(lease_->task(), std::move(problem)); });
+      } else {
+        missing = lease_->task().problem_hash();
+      }
     }
+    if (std::exchange(wanted_problem_, missing) == missing || !missing) return;
+
     wire::ToCoordinator message;
-    message.set_want_problem(lease_->task().problem_hash());
+    message.set_want_problem(*missing);
     for (std::string& hash : problems_.known_files()) message.add_known_files(std::move(hash));
     connection_.send(message, Connection::kPatienceSeconds + transfer_s_);
     asked_at_ = steady_seconds();
@@ -222,13 +249,18 @@ class Agent {
     if (executor_) executor_->abandon();
     lease_.reset();
     result_.reset();
-    lacks_problem_ = false;
+    is_lease_unstarted_ = false;
   }
 
   void handle(wire::FromCoordinator& message) {
     if (message.has_lease() && message.lease().id() != lease_id() && is_ready()) {
       drop_lease();
       lease_ = message.lease();
+      is_lease_unstarted_ = true;
+      wanted_problem_.reset();
+      start_or_ask();
+    } else if (message.has_builds() && is_ready()) {
+      builds_.set(message.builds());
       start_or_ask();
     } else if (message.has_release() && lease_ && message.release() == lease_->id()) {
       if (message.stored() && lease_->task().kind() == wire::Task::MEASURE &&
@@ -238,7 +270,8 @@ class Agent {
     } else if (message.has_problem() && !problems_.find(message.problem().hash())) {
       problems_.add(message.problem().hash(), std::move(*message.mutable_problem()->mutable_problem()));
       transfer_s_ = kFirstTransferSeconds;
-      if (lacks_problem_) start_or_ask();
+      wanted_problem_.reset();
+      start_or_ask();
     } else if (message.has_heard()) {
       on_heard(message.heard().quarantine());
     } else if (message.has_refusal()) {
@@ -279,15 +312,17 @@ class Agent {
   Connection connection_;
   std::optional<Executor> executor_;
   ProblemCache problems_;
-  Lookahead lookahead_;
+  Builds builds_;
   wire::ToCoordinator::Heartbeat heartbeat_;
   std::optional<wire::FromCoordinator::Lease> lease_;
   std::optional<wire::ToCoordinator> result_;  // until it is acknowledged
-  bool lacks_problem_ = false;
+  bool is_lease_unstarted_ = false;            // for lack of its problem
+  std::optional<std::string> wanted_problem_;  // the hash of the one that it has asked for
   uint64_t link_ = 0;
 
   double heartbeat_at_ = 0;
   double leased_at_ = steady_seconds();
+  double result_sent_at_ = 0;
   double asked_at_ = 0;
   double transfer_s_ = kFirstTransferSeconds;
   double open_at_ = 0;

@@ -5,8 +5,8 @@
 namespace tunefarm {
 namespace {
 
-Outcome wait_for_outcome(std::future<wire::Answer>& pending) {
-  const wire::Answer answer = pending.get();
+Outcome wait_for_outcome(CompilerPool::Ticket& pending) {
+  const wire::Answer answer = pending.answer.get();
   if (!answer.problem_fault().empty()) throw InputError(answer.problem_fault());
   return from_wire(answer.outcomes().at(0));
 }
@@ -25,7 +25,7 @@ CompileCheck::CompileCheck(CompilerPool& pool, const Problem& problem, const Cho
   task_.set_compile_limit_s(compile_limit_s);
 }
 
-std::future<wire::Answer> CompileCheck::begin(const Config& config, bool is_reference) {
+CompilerPool::Ticket CompileCheck::begin(const Config& config, bool is_reference) {
   wire::Task task = task_;
   *task.add_configs() = to_wire(config);
   task.set_of_reference(is_reference);
@@ -33,14 +33,14 @@ std::future<wire::Answer> CompileCheck::begin(const Config& config, bool is_refe
 }
 
 Outcome CompileCheck::of_reference(const Config& baseline) {
-  std::future<wire::Answer> pending = begin(baseline, true);
+  CompilerPool::Ticket pending = begin(baseline, true);
   return wait_for_outcome(pending);
 }
 
 std::vector<CompileCheck::Finding> CompileCheck::of_variants(
     const std::function<std::optional<Config>()>& next, const std::function<void(size_t)>& on_progress) {
   std::vector<Finding> findings;
-  std::deque<std::future<wire::Answer>> pending;
+  std::deque<CompilerPool::Ticket> pending;
   for (std::optional<Config> config = next(); config || !pending.empty();) {
     if (config && pending.size() < 4 * pool_.size()) {
       pending.push_back(begin(*config, false));

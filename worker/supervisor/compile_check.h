@@ -27,7 +27,7 @@ class CompileCheck {
                                    const std::function<void(size_t)>& on_progress);
 
  private:
-  std::future<wire::Answer> begin(const Config& config, bool is_reference);
+  CompilerPool::Ticket begin(const Config& config, bool is_reference);
 
   CompilerPool& pool_;
   DeviceSpec runner_;

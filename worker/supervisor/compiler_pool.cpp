@@ -7,7 +7,7 @@ namespace tunefarm {
 
 size_t CompilerPool::usual_size() {
   constexpr long kBytesOfOne = 1L << 30;
-  constexpr long kMaxCompilers = 64;
+  constexpr long kMaxCompilers = 512;
   cpu_set_t allowed;
   const long cores =
       sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : kMaxCompilers;
@@ -23,16 +23,18 @@ std::shared_ptr<const wire::Problem> CompilerPool::without_data(const wire::Prob
   return std::make_shared<const wire::Problem>(std::move(light));
 }
 
-std::future<wire::Answer> CompilerPool::add(DeviceSpec runner, wire::Task task,
-                                            std::shared_ptr<const wire::Problem> problem) {
-  constexpr size_t kMaxJobs = 1024;
+CompilerPool::Ticket CompilerPool::add(DeviceSpec runner, wire::Task task,
+                                       std::shared_ptr<const wire::Problem> problem,
+                                       std::function<void()> on_end) {
   const std::scoped_lock lock(mutex_);
-  if (jobs_.size() == kMaxJobs) jobs_.pop_front();  // its device has long gone on without it
-  jobs_.push_back({std::move(runner), std::move(task), std::move(problem), {}});
+  auto compiled_ms = std::make_shared<std::atomic<double>>(0);
+  std::erase_if(jobs_, [](const Job& job) { return job.compiled_ms.expired(); });
+  jobs_.push_back(
+      {std::move(runner), std::move(task), std::move(problem), std::move(on_end), compiled_ms, {}});
   if (jobs_.size() > idle_ && threads_.size() < size_)
     threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
   has_job_.notify_one();
-  return jobs_.back().answer.get_future();
+  return {jobs_.back().answer.get_future(), std::move(compiled_ms)};
 }
 
 // Waits for a job. Returns nothing if none comes within a minute, or before a stop is requested.
@@ -48,6 +50,19 @@ std::optional<CompilerPool::Job> CompilerPool::next_job(const std::stop_token& s
   return job;
 }
 
+// Returns nothing if the job is cancelled or a stop is requested.
+std::optional<wire::Answer> CompilerPool::perform(Job& job, Executor& executor, const std::stop_token& stop) {
+  executor.start(std::move(job.task), job.problem);
+  for (;; executor.wait()) {
+    if (std::optional<wire::Answer> answer = executor.poll()) return answer;
+    const std::shared_ptr<std::atomic<double>> compiled_ms = job.compiled_ms.lock();
+    if (!compiled_ms || stop.stop_requested()) break;
+    *compiled_ms = executor.compiled_ms().value_or(0);
+  }
+  executor.abandon();
+  return std::nullopt;
+}
+
 // Performs jobs on one of the pool's threads. Its runner ends when it is idle, fails, or does not suit the
 // next job.
 void CompilerPool::work(const std::stop_token& stop) {
@@ -56,21 +71,18 @@ void CompilerPool::work(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     std::optional<Job> job = next_job(stop);
     if (!job || job->runner != runner) executor.reset();
-    if (!job) continue;
+    if (!job || job->compiled_ms.expired()) continue;
     runner = job->runner;
     try {
       if (!executor) executor.emplace(job->runner, data_dir_);
-      executor->start(std::move(job->task), job->problem);
-      std::optional<wire::Answer> answer;
-      while (!(answer = executor->poll())) {
-        if (stop.stop_requested()) return;
-        executor->wait();
-      }
+      std::optional<wire::Answer> answer = perform(*job, *executor, stop);
+      if (!answer) continue;
       job->answer.set_value(std::move(*answer));
     } catch (const std::exception&) {
       executor.reset();
       job->answer.set_exception(std::current_exception());
     }
+    job->on_end();
   }
 }
 

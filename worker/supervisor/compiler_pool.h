@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
+#include <functional>
 #include <future>
 #include <thread>
 
@@ -13,6 +15,12 @@ namespace tunefarm {
 // is first needed, and ends after a long idle time. The pool is thread-safe.
 class CompilerPool {
  public:
+  // A task that the pool has been given. Dropping the ticket cancels it, and ends its compile.
+  struct Ticket {
+    std::future<wire::Answer> answer;                  // rethrows what the Executor throws
+    std::shared_ptr<std::atomic<double>> compiled_ms;  // as Executor::compiled_ms() has it
+  };
+
   // Returns the default size: one runner for each core that this process may use, limited by memory.
   static size_t usual_size();
   // Returns a copy of the problem without the contents of its data files, which compiling does not need.
@@ -21,20 +29,24 @@ class CompilerPool {
   CompilerPool(size_t size, std::filesystem::path data_dir) : size_(size), data_dir_(std::move(data_dir)) {}
 
   [[nodiscard]] size_t size() const { return size_; }
-  // Queues a task for a runner of the given spec. The future rethrows what the Executor throws. A full queue
-  // drops its oldest job, which breaks that job's promise.
-  std::future<wire::Answer> add(DeviceSpec runner, wire::Task task,
-                                std::shared_ptr<const wire::Problem> problem);
+  // Queues a task for a runner of the given spec. One of the pool's threads calls `on_end` once the ticket
+  // has its answer.
+  [[nodiscard]] Ticket add(
+      DeviceSpec runner, wire::Task task, std::shared_ptr<const wire::Problem> problem,
+      std::function<void()> on_end = [] {});
 
  private:
   struct Job {
     DeviceSpec runner;
     wire::Task task;
     std::shared_ptr<const wire::Problem> problem;
+    std::function<void()> on_end;
+    std::weak_ptr<std::atomic<double>> compiled_ms;  // expires once it is cancelled
     std::promise<wire::Answer> answer;
   };
 
   std::optional<Job> next_job(const std::stop_token& stop);
+  static std::optional<wire::Answer> perform(Job& job, Executor& executor, const std::stop_token& stop);
   void work(const std::stop_token& stop);
 
   size_t size_;

@@ -150,6 +150,14 @@ void Executor::note_effort() {
   }
 }
 
+std::optional<double> Executor::compiled_ms() const {
+  if (!task_ || !runner_ || !runner_->busy) return std::nullopt;
+  const Phase& phase = runner_->phase;
+  if (phase.kind() != Phase::COMPILING && phase.kind() != Phase::STARTING) return std::nullopt;
+  if (is_replay()) return phase.compiled_ms();
+  return 1000 * (effort_.compiling_s() + steady_seconds() - noted_at_);
+}
+
 double Executor::due_at() const {
   if (is_sanitizing()) return sanitizer_->due_at();
   if (!runner_ || runner_->phase.kind() == Phase::WAITING) return INFINITY;

@@ -49,6 +49,9 @@ class Executor {
   // Returns when the runner passes its time limit, on the steady clock, or infinity if no limit applies.
   [[nodiscard]] double due_at() const;
 
+  // Returns for how long the task has been compiling, while it is.
+  [[nodiscard]] std::optional<double> compiled_ms() const;
+
   // Starts a task, and abandons any that is in progress.
   void start(wire::Task task, std::shared_ptr<const wire::Problem> problem);
   // Drops the current task, and kills the runner if it is working on it.
