@@ -66,7 +66,7 @@ CheckedTarget check_for(const CheckOptions& options, const Problem& problem, con
   Search search(space, opening, {options.all ? "exhaustive" : "random", options.seed});
   checked.variants = compile_check.of_variants(
       [&]() -> std::optional<Config> {
-        if ((!options.all && search.points().size() == options.sample) || !search.propose({}))
+        if ((!options.all && search.points().size() == options.sample) || !search.propose())
           return std::nullopt;
         return space.config_at(search.points().back());
       },

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "common/invariant.h"
 #include "search/model/prior.h"
 
 namespace tunefarm {
@@ -12,12 +13,12 @@ std::unique_ptr<Strategy> make_auto(const StrategyContext& context) {
   return context.space.model() != nullptr ? make_graph_search(context) : make_model_guided(context);
 }
 
-constexpr std::array<StrategyKind, 6> kStrategies{{{"auto", 1, true, make_auto},
+constexpr std::array<StrategyKind, 6> kStrategies{{{"auto", 2, true, make_auto},
                                                    {"exhaustive", 1, false, make_exhaustive},
                                                    {"random", 1, false, make_random},
-                                                   {"local", 1, true, make_local},
-                                                   {"annealing", 1, true, make_annealing},
-                                                   {"genetic", 1, true, make_genetic}}};
+                                                   {"local", 2, true, make_local},
+                                                   {"annealing", 2, true, make_annealing},
+                                                   {"genetic", 2, true, make_genetic}}};
 
 }  // namespace
 
@@ -36,31 +37,34 @@ const StrategyKind& find_strategy(const std::string& name) {
 }
 
 Search::Search(const Space& space, const Opening& opening, const SearchOptions& options, Prior prior)
-    : kind_(find_strategy(options.strategy)), window_(options.window), opening_{opening.baseline} {
-  if (kind_.adaptive) {
+    : opening_{opening.baseline} {
+  const StrategyKind& kind = find_strategy(options.strategy);
+  if (kind.adaptive) {
     for (const std::vector<Point>& starts : {opening.starts, covering_points(space, prior)}) {
       for (const Point& start : starts) {
         if (std::ranges::find(opening_, start) == opening_.end()) opening_.push_back(start);
       }
     }
   }
-  strategy_ = kind_.make({space, options.seed, std::move(prior)});
+  strategy_ = kind.make({space, options.seed, std::move(prior)});
 }
 
-size_t Search::results_needed(size_t trial) const {
-  return kind_.adaptive && trial >= window_ ? trial + 1 - window_ : 0;
+void Search::observe(size_t trial, double time) {
+  const auto in_flight = history_.points.begin() + std::ssize(history_.times);
+  const auto observed = std::find(in_flight, history_.points.end(), points_.at(trial));
+  ensure(observed != history_.points.end(), "only a trial in flight is observed");
+  std::rotate(in_flight, observed, observed + 1);
+  history_.times.push_back(time);
 }
 
-bool Search::propose(const std::function<double(size_t)>& time_of, const Point* logged) {
-  const size_t trial = history_.points.size();
-  while (history_.times.size() < results_needed(trial)) {
-    history_.times.push_back(time_of(history_.times.size()));
-  }
+bool Search::propose(const Point* logged) {
+  const size_t trial = points_.size();
   std::optional<Point> point = trial < opening_.size() ? opening_[trial] : strategy_->propose(history_);
   if (logged != nullptr) point = *logged;
   if (!point) return false;
   history_.proposed.insert(*point);
-  history_.points.push_back(std::move(*point));
+  history_.points.push_back(*point);
+  points_.push_back(std::move(*point));
   return true;
 }
 

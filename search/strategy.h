@@ -1,22 +1,20 @@
 #pragma once
 
-#include <limits>
 #include <memory>
 #include <optional>
 #include <unordered_set>
 #include <vector>
 
+#include "search/evidence.h"
 #include "search/space.h"
 
 namespace tunefarm {
 
-// The time that a strategy observes for a trial that failed.
-constexpr double kFailedTime = std::numeric_limits<double>::infinity();
-
 // All that a strategy knows of its campaign.
 struct History {
-  std::vector<Point> points;  // every trial proposed so far, in order
-  std::vector<double> times;  // the results of the earliest trials; the rest are not known yet
+  // Every trial proposed so far: those with a result in the order of their results, and then those in flight.
+  std::vector<Point> points;
+  std::vector<double> times;  // the results of the first of `points`
   std::unordered_set<Point, PointHash> proposed;  // `points` as a set
 };
 

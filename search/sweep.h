@@ -1,41 +1,15 @@
 #pragma once
 
-#include <memory>
 #include <optional>
+#include <string>
+#include <unordered_map>
 #include <vector>
 
-#include "common/trial.h"
+#include "search/evidence.h"
+#include "search/in_flight.h"
 #include "search/search.h"
 
 namespace tunefarm {
-
-// Names a trial of a sweep. Each size numbers its own trials from 0.
-struct TrialId {
-  size_t size;  // an index into the sweep's sizes
-  size_t trial;
-
-  bool operator==(const TrialId&) const = default;
-};
-
-// The first result of a trial, as a search sees it.
-struct Observation {
-  Status status = Status::kOk;
-  double score = kFailedTime;        // lower is better
-  double time_ms = 0;                // of one run, if it passed
-  std::optional<double> compile_ms;  // nothing where the device's compile times must not steer a search
-  Sizes resources;                   // what the compiler reported, such as "registers"
-};
-
-// What a campaign's log knows of its trials.
-class Evidence {
- public:
-  virtual ~Evidence() = default;
-  // Returns null while the trial has no result.
-  [[nodiscard]] virtual const Observation* result_of(TrialId trial) const = 0;
-  // Returns a time that the compile of a trial without a result is known to pass. Its result's `compile_ms`
-  // will be no less.
-  [[nodiscard]] virtual double compiles_for_over_ms(TrialId trial) const = 0;
-};
 
 // One search over all sizes of a problem. Its trials depend on the seed, on the order of the sizes for which
 // it is asked to propose, and on the trials' results with their compile times. They never depend on when a
@@ -48,12 +22,7 @@ class Sweep {
     Prior prior;
     size_t program_group;  // sizes with the same number build the same program from a configuration
   };
-  // The trial whose result the next proposal depends on.
-  struct Wait {
-    TrialId trial;
-    // If its compile is known to take longer than this, the search goes on without its result for a while.
-    std::optional<double> patience_ms;
-  };
+  using Wait = InFlight::Wait;
 
   Sweep(std::vector<Size> sizes, const SearchOptions& options);
   ~Sweep();
@@ -77,7 +46,10 @@ class Sweep {
 
  private:
   struct Lane;
+
   std::vector<Lane> lanes_;
+  std::unordered_map<std::string, size_t> program_numbers_;
+  std::optional<InFlight> in_flight_;  // nothing for a strategy that needs no results
 };
 
 }  // namespace tunefarm

@@ -46,15 +46,15 @@ class SearchSource final : public TrialSource {
   }
 
   [[nodiscard]] bool can_propose() const override {
-    return results_.prefix() >= search_->results_needed(proposed());
+    return results_.prefix() >= results_needed();
   }
 
   bool think() override { return search_->think(); }
 
   bool propose() override {
     const auto logged = logged_points_.extract(proposed());
-    return search_->propose([&](size_t trial) { return results_.observed(trial); },
-                            logged ? &logged.mapped() : nullptr);
+    for (; observed_ < results_needed(); ++observed_) search_->observe(observed_, results_.observed(observed_));
+    return search_->propose(logged ? &logged.mapped() : nullptr);
   }
 
   [[nodiscard]] bool is_replaying() const override { return !logged_points_.empty(); }
@@ -70,12 +70,17 @@ class SearchSource final : public TrialSource {
   void describe(const BudgetLimits& budget, wire::Progress::Run& progress) const override {
     if (budget.seconds) progress.set_time_budget_s(*budget.seconds);
     if (find_strategy(options_.strategy).adaptive)
-      progress.set_window(static_cast<uint32_t>(options_.window));
+      progress.set_window(static_cast<uint32_t>(*options_.window));
     progress.mutable_prior()->Add(prior_summary_.begin(), prior_summary_.end());
     if (!opening_.note.empty()) progress.add_notes(opening_.note);
   }
 
  private:
+  [[nodiscard]] size_t results_needed() const {
+    const bool waits = find_strategy(options_.strategy).adaptive && proposed() >= *options_.window;
+    return waits ? proposed() + 1 - *options_.window : 0;
+  }
+
   void note_logged_point(const wire::LogEntry& entry) {
     if (!entry.has_measured()) return;
     const std::optional<Point> point = space_.point_of(config_from(entry.measured().config()));
@@ -90,6 +95,7 @@ class SearchSource final : public TrialSource {
   Count space_size_;                       // infinite where counting would delay the first trial
   std::map<size_t, Point> logged_points_;  // that the search has yet to replay
   std::vector<wire::PriorSummary> prior_summary_;
+  size_t observed_ = 0;
   std::optional<Search> search_;  // it is made once the log has been read
 };
 

@@ -39,6 +39,14 @@ class Model {
 
   [[nodiscard]] bool has_room_for(const Point& point) const { return room_ > 0 && index_of_.contains(point); }
 
+  // Returns whether its trials still have their places in the history.
+  [[nodiscard]] bool follows(const History& history) const {
+    for (size_t i = 0; i < trials_.size(); ++i) {
+      if (pool_[static_cast<size_t>(rows_[i])] != history.points[trials_[i]]) return false;
+    }
+    return true;
+  }
+
   // Conditions the model on a trial, which may still be in flight. Requires has_room_for(point). Trials whose
   // results are known must be added first.
   void add_trial(size_t trial, const Point& point) {
@@ -141,6 +149,7 @@ class ModelGuided final : public Strategy {
 
   std::optional<Point> propose(const History& history) override {
     if (history.times.size() < 2) return anywhere_->propose(history);
+    if (model_ && !model_->follows(history)) model_.reset();
     for (; model_ && modelled_ < history.points.size(); ++modelled_) {
       if (!model_->has_room_for(history.points[modelled_])) break;
       model_->add_trial(modelled_, history.points[modelled_]);

@@ -62,7 +62,7 @@ Json scores(const std::vector<std::string>& words) {
     };
     std::vector<double> curve;
     for (double best = kFailedTime; curve.size() < std::stoul(words[4]); curve.push_back(optimum / best)) {
-      if (search.propose(time_at)) best = std::min(best, time_at(curve.size()));
+      if (search.propose()) best = std::min(best, time_at(curve.size()));
     }
     curves.push_back(curve);
   }
@@ -84,7 +84,7 @@ Json proposal_costs(const std::string& path, size_t trials) {
   Random random(0);
   std::vector<double> seconds;
   for (double start = steady_seconds();
-       seconds.size() < trials && search.propose([&](size_t) { return 1 + random.unit(); });) {
+       seconds.size() < trials && search.propose();) {
     seconds.push_back(steady_seconds() - start);
     start += seconds.back();
   }

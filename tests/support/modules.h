@@ -29,7 +29,7 @@ struct TunedModule {
         problem(load_module(text, method)),
         space(space_of(problem, {}, &device)) {
     Search search(space, opening_of(problem, space), {});
-    while (search.propose([](size_t) { return 1.0; })) point = search.points().back();
+    while (search.propose()) point = search.points().back();
     before = model().estimate(search.points()[0]);
     after = model().estimate(point);
   }

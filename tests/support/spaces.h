@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "search/search.h"
+#include "search/sweep.h"
 
 namespace tunefarm::test {
 
@@ -20,15 +20,36 @@ inline Space numbered_space(size_t axis_count, int values, const std::vector<std
   return {std::move(axes), std::move(constraints), {}, effort};
 }
 
+// What is known of a sweep's trials, as a test sets it.
+struct KnownTrials final : Evidence {
+  using Key = std::pair<size_t, size_t>;  // a size and a trial
+  std::map<Key, Observation> results;
+  std::map<Key, double> compiling_ms;
+
+  [[nodiscard]] const Observation* result_of(TrialId trial) const override {
+    const auto found = results.find({trial.size, trial.trial});
+    return found != results.end() ? &found->second : nullptr;
+  }
+  [[nodiscard]] double compiles_for_over_ms(TrialId trial) const override {
+    const auto found = compiling_ms.find({trial.size, trial.trial});
+    return found != compiling_ms.end() ? found->second : 0;
+  }
+};
+
+inline Observation timed(double time_ms, std::optional<double> compile_ms = std::nullopt) {
+  if (time_ms == kFailedTime) return {.status = Status::kLaunchError, .compile_ms = compile_ms};
+  return {.score = time_ms, .time_ms = time_ms, .compile_ms = compile_ms};
+}
+
 // The points that a strategy proposes within a budget, with times from `time_at`.
 template <class Time>
 std::vector<Point> searched(const Space& space, const SearchOptions& options, size_t budget,
                             const Time& time_at, Prior prior = {}) {
-  Search search(space, {*space.first(), {}, {}}, options, std::move(prior));
-  while (search.points().size() < budget &&
-         search.propose([&](size_t trial) { return time_at(search.points()[trial]); })) {
-  }
-  return search.points();
+  Sweep sweep({{space, {*space.first(), {}, {}}, std::move(prior), 0}}, options);
+  KnownTrials known;
+  for (size_t trial = 0; trial < budget && !sweep.observe(known) && sweep.propose(0); ++trial)
+    known.results[{0, trial}] = timed(time_at(sweep.points(0)[trial]));
+  return sweep.points(0);
 }
 
 }  // namespace tunefarm::test

@@ -200,7 +200,7 @@ TEST(GraphSearch, ThinksInSlicesAndProposesTheSame) {
   size_t slices = 0;
   do {
     while (search.think()) ++slices;
-  } while (search.propose([](size_t) { return 1.0; }));
+  } while (search.propose());
   EXPECT_GT(slices, 10);
   EXPECT_EQ(search.points().back(), tuned.point);
 }

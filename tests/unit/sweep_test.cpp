@@ -1,0 +1,181 @@
+#include <set>
+
+#include "tests/support/problems.h"
+#include "tests/support/spaces.h"
+
+namespace tunefarm::test {
+namespace {
+
+// Sizes that share a space and their programs.
+std::vector<Sweep::Size> sizes_over(const Space& space, size_t count) {
+  return std::vector<Sweep::Size>(count, {space, {*space.first(), {}, {}}, {}, 0});
+}
+
+// A bowl whose bottom moves with the size. Some programs fail, and some compile slowly.
+Observation moving_bowl(size_t size, const Point& point) {
+  const double compile_ms = 400 + 30 * point[1] + (point[2] == 3 ? 900.0 * point[0] : 0);
+  if (point[0] + point[1] > 9) return {.status = Status::kCompileError, .compile_ms = compile_ms};
+  return timed(1 + std::abs(point[0] - static_cast<int>(size)) + 0.5 * std::abs(point[1] - 2) + 0.1 * point[2],
+               compile_ms);
+}
+
+// Asks the sizes in turn. While the sweep waits, and at random otherwise, a random trial ends or is seen to
+// have compiled for a part of its time.
+std::vector<std::vector<Point>> swept_with_arrivals(std::vector<Sweep::Size> sizes,
+                                                    const SearchOptions& options, size_t budget,
+                                                    uint64_t arrival_seed) {
+  std::vector<std::vector<Point>> points(sizes.size());
+  Sweep sweep(std::move(sizes), options);
+  KnownTrials known;
+  Random random(arrival_seed);
+  std::vector<KnownTrials::Key> running;
+  const auto let_time_pass = [&] {
+    const auto chosen = running.begin() + static_cast<std::ptrdiff_t>(random.below(running.size()));
+    const Observation result = moving_bowl(chosen->first, points[chosen->first][chosen->second]);
+    if (random.below(4) > 0) {
+      known.compiling_ms[*chosen] = std::max(known.compiling_ms[*chosen], random.unit() * *result.compile_ms);
+    } else {
+      known.results[*chosen] = result;
+      running.erase(chosen);
+    }
+  };
+
+  for (size_t turn = 0; turn < budget * points.size(); ++turn) {
+    const size_t size = turn % points.size();
+    while (!running.empty() && random.below(1 + arrival_seed) > 0) let_time_pass();
+    while (sweep.observe(known)) let_time_pass();
+    if (!sweep.propose(size)) continue;
+    running.emplace_back(size, points[size].size());
+    points[size].push_back(sweep.points(size).back());
+  }
+  return points;
+}
+
+TEST(Sweep, TrialsNeverDependOnWhenResultsArrive) {
+  const Space space = numbered_space(3, 7, {});
+  for (const std::string& name : strategy_names()) {
+    for (const size_t sizes : {1, 3}) {
+      for (const std::optional<size_t> window : {std::optional<size_t>(), std::optional<size_t>(3)}) {
+        const auto late = swept_with_arrivals(sizes_over(space, sizes), {name, 5, window}, 90, 0);
+        for (const uint64_t arrival_seed : {1, 3, 50}) {
+          EXPECT_EQ(swept_with_arrivals(sizes_over(space, sizes), {name, 5, window}, 90, arrival_seed), late)
+              << name << " at " << sizes << " sizes";
+        }
+      }
+    }
+  }
+}
+
+TEST(Sweep, CoversSpacesThatDifferBetweenSizes) {
+  const std::array spaces{numbered_space(3, 6, {}), numbered_space(3, 4, {"p0 != p1"}),
+                          numbered_space(3, 7, {"p2 > 3"})};
+  std::vector<Sweep::Size> sizes;
+  for (const Space& space : spaces) sizes.push_back({space, {*space.first(), {}, {}}, {}, sizes.size() / 2});
+  for (const std::string& name : strategy_names()) {
+    const auto points = swept_with_arrivals(sizes, {name, 1}, 250, 2);
+    for (size_t size = 0; size < spaces.size(); ++size) {
+      EXPECT_EQ(points[size].size(), spaces[size].count()) << name;
+      EXPECT_EQ(std::set(points[size].begin(), points[size].end()).size(), points[size].size()) << name;
+      for (const Point& point : points[size]) EXPECT_TRUE(spaces[size].contains(point)) << name;
+    }
+  }
+}
+
+TEST(Sweep, BlindStrategiesNeverWaitAndGiveAllSizesTheSameTrials) {
+  const Space space = numbered_space(3, 7, {});
+  for (const char* name : {"random", "exhaustive"}) {
+    Sweep sweep(sizes_over(space, 2), {name, 1, 1});
+    EXPECT_EQ(sweep.window(), std::nullopt);
+    for (size_t turn = 0; turn < 100; ++turn) {
+      ASSERT_FALSE(sweep.observe(KnownTrials()));
+      ASSERT_TRUE(sweep.propose(turn % 2));
+    }
+    EXPECT_EQ(sweep.points(0), sweep.points(1));
+  }
+}
+
+TEST(Sweep, GoesOnWithoutResultsAndWithALoggedPointThatRepeats) {
+  const Space space = numbered_space(3, 7, {});
+  for (const std::string& name : strategy_names()) {
+    Sweep sweep(sizes_over(space, 2), {name, 1, 4});
+    KnownTrials known;
+    const Point repeated{1, 2, 3};
+    for (size_t turn = 0; turn < 120; ++turn) {
+      const auto [size, trial] = std::pair(turn % 2, turn / 2);
+      ASSERT_FALSE(turn >= 40 && sweep.observe(known));
+      ASSERT_TRUE(sweep.propose(size, trial % 10 == 9 ? &repeated : nullptr));
+      known.results[{size, trial}] = moving_bowl(size, sweep.points(size).back());
+    }
+    EXPECT_EQ(sweep.points(1).back(), repeated);
+  }
+}
+
+// Programs in flight with a window of 2, whose results are noted as they are taken in.
+class InFlightTest : public testing::Test {
+ protected:
+  std::optional<InFlight::Wait> take_due() {
+    return in_flight.take_due(known, [&](TrialId trial, const Observation&) { taken.push_back(trial); });
+  }
+  // Proposes a new program at size 0, whose result is there at once unless `compile_ms` is nothing.
+  void add_program(std::optional<double> compile_ms) {
+    if (compile_ms) known.results[{0, programs}] = timed(1, compile_ms);
+    in_flight.add({0, programs}, programs);
+    ++programs;
+  }
+  [[nodiscard]] bool has_taken(TrialId trial) const { return std::ranges::count(taken, trial) == 1; }
+
+  InFlight in_flight{[](size_t) { return 2; }, 2};
+  KnownTrials known;
+  std::vector<TrialId> taken;
+  size_t programs = 0;
+};
+
+TEST_F(InFlightTest, WaitsForACompileUntilItPassesItsPatience) {
+  for (int i = 0; i < 5; ++i) add_program(1000);
+  add_program(std::nullopt);
+  EXPECT_FALSE(take_due());
+  add_program(1000);
+  const InFlight::Wait wait = take_due().value();
+  EXPECT_EQ(wait.trial, (TrialId{0, 5}));
+  EXPECT_EQ(wait.patience_ms, 2000);
+
+  known.compiling_ms[{0, 5}] = 2000;
+  EXPECT_TRUE(take_due());
+  known.compiling_ms[{0, 5}] = 2001;
+  EXPECT_FALSE(take_due());
+
+  // Its result is not taken in before another window has passed, though it is there.
+  known.results[{0, 5}] = timed(1, 3000);
+  add_program(1000);
+  EXPECT_FALSE(take_due());
+  EXPECT_FALSE(has_taken({0, 5}));
+  add_program(1000);
+  EXPECT_FALSE(take_due());
+  EXPECT_TRUE(has_taken({0, 5}));
+}
+
+TEST_F(InFlightTest, ALaterTrialOfASlowProgramIsPutOffWithTheFirst) {
+  for (int i = 0; i < 5; ++i) add_program(1000);
+  add_program(15'000);
+  in_flight.add({1, 0}, 5);
+  while (!has_taken({0, 5})) {
+    add_program(1000);
+    const std::optional<InFlight::Wait> wait = take_due();
+    ASSERT_EQ(wait.has_value(), has_taken({0, 5}));
+  }
+  EXPECT_GT(programs, 16);
+  EXPECT_EQ(take_due().value().trial, (TrialId{1, 0}));
+  EXPECT_EQ(take_due().value().patience_ms, std::nullopt);
+}
+
+TEST_F(InFlightTest, TinyAndUnknownCompileTimesAreNeverSlow) {
+  for (const double compile_ms : {1, 1, 1, 90, 1}) add_program(compile_ms);
+  known.results[{0, programs}] = timed(1);
+  add_program(std::nullopt);
+  add_program(1);
+  EXPECT_FALSE(take_due());
+  EXPECT_EQ(taken.size(), 6);
+}
+
+}  // namespace
+}  // namespace tunefarm::test
