@@ -23,5 +23,7 @@ struct DeviceSettings {
 
 // Passes on the warnings of replay devices' recordings, and warns of those that name no device.
 void warn_of_recordings(const std::vector<ChosenDevice>& devices, const Reporter& reporter);
+// Throws InputError unless each replay device has a recording for each of the problem's sizes.
+void require_recorded_sizes(const Problem& problem, const std::vector<ChosenDevice>& devices);
 
 }  // namespace tunefarm::app

@@ -57,7 +57,7 @@ std::vector<std::vector<std::string>> worker_flags_for(const std::vector<ChosenD
     DeviceSpec spec = device.spec;
     options.settings.apply_to(spec);
     std::vector<std::string> words = spec.flags();
-    words.push_back("--references=" + (scratch / std::to_string(all.size())).string());
+    words.push_back("--shared-folder=" + scratch.string());
     if (options.allows_commands) words.emplace_back("--allow-commands");
     words.push_back("--device-class=" + device.descriptor.device_class());
     all.insert(all.end(), workers_for(device, options, problem, static_cast<size_t>(simulated)), words);

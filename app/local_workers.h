@@ -9,7 +9,7 @@
 namespace tunefarm::app {
 
 // Decides how many workers a `tune` starts, and how they share the cores. Returns the command-line flags of
-// each worker process. The workers of one device share their reference outputs in a folder under `scratch`.
+// each worker process. They share `scratch`, as their executors' folder.
 std::vector<std::vector<std::string>> worker_flags_for(const std::vector<ChosenDevice>& devices,
                                                        const TuneOptions& options, const Problem& problem,
                                                        const std::filesystem::path& scratch);

@@ -9,6 +9,7 @@
 #include "common/text.h"
 #include "kernels/builtin.h"
 #include "problem/hlo/graph.h"
+#include "problem/recording/recording_set.h"
 #include "problem/source.h"
 
 namespace tunefarm::app {
@@ -48,6 +49,8 @@ ProblemFiles files_named(const ProblemArgument& argument, const std::string& bac
   }
   if (!argument.name_or_path) throw InputError("PROBLEM or --statement is required; see --help");
   const std::string& given = *argument.name_or_path;
+  if (std::error_code missing; !is_builtin(given) && std::filesystem::is_directory(given, missing))
+    return recording_files(given);
   return find_problem(means_a_file(given) ? given : name_on(backend, given), largest, as_main_size);
 }
 

@@ -39,12 +39,21 @@ std::vector<ParameterSpaceSize::Removal> removals_of(const Space& space) {
   return removals;
 }
 
+// Returns the problem that the options name. On a replay device, that is by default what it has recorded.
+ProblemArgument problem_to_count(const SpaceOptions& options) {
+  ProblemArgument problem = options.problem;
+  if (problem.name_or_path || problem.statement || !options.device) return problem;
+  if (const DeviceId id = DeviceId::parse(*options.device); id.backend == kReplayBackend)
+    problem.name_or_path = std::filesystem::absolute(id.name);
+  return problem;
+}
+
 }  // namespace
 
 SpaceSize count_space(const SpaceOptions& options, const Reporter& reporter) {
   std::vector<std::string> named;
   if (options.device) named.push_back(*options.device);
-  const Problem problem = load_at_one_size(options.problem, backend_named(named), options.sizes);
+  const Problem problem = load_at_one_size(problem_to_count(options), backend_named(named), options.sizes);
   // A module's layouts depend on the device, so it has no space without one.
   if (problem.module() && named.empty()) named.push_back(backend_for(problem));
   std::optional<Descriptor> device;

@@ -17,9 +17,9 @@ constexpr uint64_t kDefaultBudget = 200;
 ProblemFiles problem_files(const TuneOptions& options, const std::vector<ChosenDevice>& devices) {
   if (options.problem.name_or_path || options.problem.statement)
     return files_named(options.problem, backend_named(options.devices), options.sizes);
-  if (devices.empty() || !devices[0].recording)
+  if (devices.empty() || !devices[0].recordings)
     throw InputError("PROBLEM is required, except on a replay device; see --help");
-  return ProblemFiles::on_disk(devices[0].spec.id.name);
+  return recording_files(devices[0].spec.id.name);
 }
 
 wire::Budget budget_of(const TuneOptions& options) {
@@ -69,6 +69,7 @@ Submission::Submission(const TuneOptions& options, const std::vector<ChosenDevic
   const auto files = [&] { return problem_files(options, devices); };
   problem = options.recheck ? problem_to_recheck(options, devices, files, store(), dispatch)
                             : problem_of(options, files(), dispatch, reporter);
+  require_recorded_sizes(problem, devices);
   if (options.portfolio) {
     dispatch.set_max_variants(*options.portfolio);
     dispatch.set_is_off(*options.portfolio == 0);

@@ -15,7 +15,7 @@ namespace {
 std::vector<ChosenDevice> devices_named_by(const TuneOptions& options) {
   std::vector<ChosenDevice> devices = choose_devices(options.devices, options.model.value_or(""));
   for (ChosenDevice& device : devices) {
-    if (device.recording && options.settings.replay_noise) device.descriptor = with_noise(device.descriptor);
+    if (device.recordings && options.settings.replay_noise) device.descriptor = with_noise(device.descriptor);
   }
   return devices;
 }
@@ -70,8 +70,8 @@ CampaignResults tune(const TuneOptions& options, const Reporter& reporter, const
 
   catch_stop_signals();
   const std::filesystem::path data_dir = options.store.data_folder();
-  const ScratchFolder references(data_dir);
-  const auto worker_flags = worker_flags_for(devices, options, problem, references.path());
+  const ScratchFolder shared_folder(data_dir);
+  const auto worker_flags = worker_flags_for(devices, options, problem, shared_folder.path());
   const double ready_at = steady_seconds();
   wire::Progress end;
   {

@@ -68,12 +68,15 @@ void serve_as_worker(const WorkerCommandOptions& options, const Reporter& report
                        .compilers = options.compilers.value_or(CompilerPool::usual_size()),
                        .drain_s = parse_seconds(options.drain_timeout, "--drain-timeout"),
                        .health_path = options.health_file};
-  if (options.team) worker.tune = {*options.team, options.device_class, options.reference_folder};
+  if (options.team) worker.tune = {*options.team, options.device_class};
   if (options.exit_when_idle) worker.max_idle_s = parse_seconds(*options.exit_when_idle, "--exit-when-idle");
   for (DeviceSpec& spec : devices_to_serve(options, reporter)) {
     options.settings.apply_to(spec);
     worker.devices.insert(worker.devices.end(), options.settings.workers.value_or(1), spec);
   }
+  std::optional<ScratchFolder> own_folder;
+  worker.shared_folder = options.shared_folder ? std::filesystem::path(*options.shared_folder)
+                                               : own_folder.emplace(worker.data_dir).path();
   raise_file_limit();
   run_worker(worker);
 }

@@ -23,7 +23,7 @@ struct WorkerCommandOptions {
   // A `tune` sets these three for the workers that it starts.
   std::optional<std::string> team;
   std::optional<std::string> device_class;
-  std::optional<std::string> reference_folder;
+  std::optional<std::string> shared_folder;
   StoreOptions store;
 };
 

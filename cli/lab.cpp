@@ -70,9 +70,10 @@ void add_worker(CommandLine& line) {
   CLI::App& worker =
       line.command("worker", "Perform a coordinator's trials on this machine's devices",
                    "tunefarm worker --invitation lab.invitation", line.action(run_lab_worker, options));
-  CLI::Option* device = add_list(worker, "--device", options.devices,
-                                 hardware_id_forms() + ", command, sim:NAME or replay:FILE (default: all)")
-                            ->type_name("DEVICE");
+  CLI::Option* device =
+      add_list(worker, "--device", options.devices,
+               hardware_id_forms() + ", command, sim:NAME, replay:FILE or replay:FOLDER (default: all)")
+          ->type_name("DEVICE");
   add_optional(worker, "--model", options.model, "The device of a recording")->needs(device);
   add_device_settings(worker, options.settings);
   add_compilers(worker, options.compilers);
@@ -88,7 +89,7 @@ void add_worker(CommandLine& line) {
                "Touched each second while a coordinator answers")
       ->type_name("FILE");
   add_optional(worker, "--team", options.team)->needs(device)->group("");
-  add_optional(worker, "--references", options.reference_folder)->group("");
+  add_optional(worker, "--shared-folder", options.shared_folder)->group("");
   add_optional(worker, "--device-class", options.device_class)->group("");
   add_lab(worker, options.store);
 }

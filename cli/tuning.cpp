@@ -185,7 +185,8 @@ void add_problem(CLI::App& to, app::TuneOptions& options) {
 
 void add_local_farm(CommandLine& line, CLI::App& to, app::TuneOptions& options) {
   add_list(to, "--device", options.devices,
-           hardware_id_forms() + ", command, sim:NAME or replay:FILE (default: as the problem asks)")
+           hardware_id_forms() +
+               ", command, sim:NAME, replay:FILE or replay:FOLDER (default: as the problem asks)")
       ->type_name("DEVICE");
   add_search(line, to, options);
   add_optional(to, "--model", options.model, "The device of a recording");

@@ -11,6 +11,7 @@
 #include "common/wire/convert.h"
 #include "common/wire/protocol.h"
 #include "problem/calls.h"
+#include "problem/recording/recording_set.h"
 #include "search/dispatch/portfolio.h"
 #include "search/search.h"
 
@@ -79,16 +80,15 @@ void check_name_keeps_its_backend(const Problem& problem, StoreReader& store) {
                                problem.name, problem.backend()));
 }
 
-// Whether the problem has every parameter that the recording varies, and no size that contradicts it.
+// Whether the problem has every parameter that the recordings vary, and one recording answers for each of its
+// sizes.
 bool is_replayable(const Problem& problem, const wire::Replayable& recording) {
   const auto is_parameter = [&](const std::string& name) {
     return std::ranges::count(problem.parameters, name, &NamedExpression::name) > 0;
   };
-  const auto is_as_recorded = [&](const Sizes& sizes) {
-    return std::ranges::all_of(sizes_from(recording.sizes()), [&](const auto& size) {
-      return !sizes.contains(size.first) || sizes.at(size.first) == size.second;
-    });
-  };
+  std::vector<Sizes> recorded{sizes_from(recording.sizes())};
+  for (const wire::Settings& sizes : recording.other_sizes()) recorded.push_back(sizes_from(sizes));
+  const auto is_as_recorded = [&](const Sizes& sizes) { return matching_sizes(recorded, sizes).size() == 1; };
   return std::ranges::all_of(recording.parameters(), is_parameter) &&
          std::ranges::all_of(problem.sizes, is_as_recorded);
 }

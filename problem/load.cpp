@@ -7,7 +7,7 @@
 #include "common/text.h"
 #include "problem/document.h"
 #include "problem/hlo/graph.h"
-#include "problem/recording/recording.h"
+#include "problem/recording/recording_set.h"
 #include "problem/t1.h"
 #include "problem/verification.h"
 
@@ -20,19 +20,27 @@ bool is_json_or_gzip(std::string_view contents) {
   return contents.starts_with("\x1f\x8b") || (first != std::string_view::npos && contents[first] == '{');
 }
 
-// Fills the problem from a recording, which gives a space and a size but no source.
-void take_space_of(const std::shared_ptr<const Recording>& recording, const Place& place, Problem& problem) {
-  problem.name = recording->header.name;
-  problem.kind = SpaceSpec{"it is a recording", {recording, &recording->table()}};
-  problem.main_size = recording->header.sizes;
-  for (const Sizes& changes : problem.overrides.sizes) {
-    if (with_changes(problem.main_size, changes, Place{"--size"}) != problem.main_size) {
-      throw InputError(Place{"--size"}, "the recording was made at " + to_string(problem.main_size));
-    }
-  }
-  problem.sizes = {problem.main_size};
-  for (const Axis& axis : recording->table().axes) {
+// Fills the problem from its recordings, which give a space and sizes but no source.
+void take_recordings(const Place& place, Problem& problem) {
+  // The problem holds the recordings with their table, so that this process parses them only once.
+  struct Recorded {
+    RecordingSet recordings;
+    Table table = recordings.table();
+  };
+  const auto recorded = std::make_shared<const Recorded>(Recorded{RecordingSet::of(problem.files)});
+  const RecordingSet& recordings = recorded->recordings;
+  problem.name = recordings.first().header.name;
+  problem.kind = SpaceSpec{"it is a recording", {recorded, &recorded->table}};
+  for (const Axis& axis : recorded->table.axes) {
     problem.parameters.push_back({axis.name, Expression(Value(axis.values), place)});
+  }
+
+  problem.main_size = recordings.first().header.sizes;
+  if (problem.overrides.sizes.empty()) problem.sizes = recordings.sizes();
+  for (const Sizes& changes : problem.overrides.sizes) {
+    const Place flag{"--size"};
+    const Sizes& sizes = recordings.at(with_changes(problem.main_size, changes, flag), flag)->header.sizes;
+    if (std::ranges::count(problem.sizes, sizes) == 0) problem.sizes.push_back(sizes);
   }
 }
 
@@ -105,21 +113,16 @@ void apply_method(const Method& method, const Place& place, Problem& problem) {
     throw InputError(place, "--keep-entry-layouts and --allow-fp16-accumulation are only for HLO modules");
 }
 
-}  // namespace
-
-Problem load_problem(ProblemFiles files, const ProblemOverrides& overrides) {
-  Problem problem;
-  problem.files = std::move(files);
-  problem.overrides = overrides;
+// Fills the problem from its main file, whose contents tell its format.
+void take_main_file(const Place& place, Problem& problem) {
   const std::string& main = problem.files.main();
-  const Place place{problem.files.shown(main)};
   const ProblemFiles::Entry& file = problem.files.get(main, place, kMaxProblemBytes);
 
   const bool is_json = main.ends_with(".json") || is_json_or_gzip(*file.contents);
   if (lower_case(main).ends_with(".hlo") || hlo::looks_like_module(*file.contents)) {
     take_module(file, place, problem);
-  } else if (const auto recording = is_json ? try_read_recording(file, place.file) : nullptr) {
-    take_space_of(recording, place, problem);
+  } else if (const auto parsed = is_json ? try_read_recording(file, place.file) : nullptr) {
+    take_recordings(place, problem);
   } else if (file.contents->size() > kMaxTextFileBytes) {
     throw InputError(place,
                      "it is larger than the limit of " + std::to_string(kMaxTextFileBytes >> 20) + " MiB");
@@ -132,6 +135,21 @@ Problem load_problem(ProblemFiles files, const ProblemOverrides& overrides) {
   } else {
     problem.kind = KernelSpec();
     read_document(Field::parse(*file.contents, place.file), problem);
+  }
+}
+
+}  // namespace
+
+Problem load_problem(ProblemFiles files, const ProblemOverrides& overrides) {
+  Problem problem;
+  problem.files = std::move(files);
+  problem.overrides = overrides;
+  const std::string& main = problem.files.main();
+  const Place place{problem.files.shown(main)};
+  if (is_folder_of_recordings(problem.files)) {
+    take_recordings(place, problem);
+  } else {
+    take_main_file(place, problem);
   }
 
   apply_method(overrides.method, place, problem);

@@ -7,6 +7,7 @@
 #include "common/hash.h"
 #include "common/text.h"
 #include "problem/options.h"
+#include "problem/recording/recording_set.h"
 
 namespace tunefarm {
 namespace {
@@ -322,7 +323,11 @@ void require_plannable(const Problem& problem, const Sizes& tuned, const Config&
 
 std::string trial_key(const Problem& problem, const Sizes& sizes, const Config& config,
                       const Descriptor& device) {
-  if (device.is_replay()) return Hasher().add(device.device_class()).add(to_string(config)).hex();
+  if (device.is_replay()) {
+    Hasher hasher;
+    hasher.add(device.device_class()).add(to_string(config));
+    return (replays_several_sizes(device) ? hasher.add(to_string(sizes)) : hasher).hex();
+  }
   if (problem.module()) {
     Hasher hasher;
     hasher.add(problem.source_hash).add(problem.overrides.method.suffix()).add(device.device_class());

@@ -7,6 +7,7 @@
 
 #include "layout/verifier.h"
 #include "problem/plan.h"
+#include "problem/recording/recording_set.h"
 
 namespace tunefarm {
 namespace {
@@ -78,15 +79,11 @@ void add_device_limits(const Problem& problem, std::vector<Constraint>& constrai
   }
 }
 
-// Returns the problem's own constraints, plus those implied by its recording and by the device's limits.
+// Returns the problem's own constraints, plus those implied by the device's limits.
 std::vector<Constraint> constraints_of(const Problem& problem, bool has_device) {
   std::vector<Constraint> constraints;
   for (const Expression& expression : problem.constraints) {
     if (has_device || !needs_device(expression)) constraints.push_back({expression, expression.text()});
-  }
-  if (const SpaceSpec* space = problem.space_only(); space != nullptr && space->recorded) {
-    constraints.push_back({Expression(Value(true), Place{problem.files.shown(problem.files.main())}),
-                           "it was recorded", false, space->recorded});
   }
   if (has_device) add_device_limits(problem, constraints);
   return constraints;
@@ -162,7 +159,12 @@ Space space_of(const Problem& problem, const Sizes& sizes, const Descriptor* dev
   std::vector<Axis> axes;
   for (const NamedExpression& parameter : problem.parameters)
     axes.push_back(axis_of(problem, parameter, constants));
-  return {std::move(axes), constraints_of(problem, device != nullptr), std::move(constants), effort};
+  std::vector<Constraint> constraints = constraints_of(problem, device != nullptr);
+  if (std::shared_ptr<const Table> recorded = recorded_configurations(problem, sizes)) {
+    constraints.push_back({Expression(Value(true), Place{problem.files.shown(problem.files.main())}),
+                           "it was recorded", false, std::move(recorded)});
+  }
+  return {std::move(axes), std::move(constraints), std::move(constants), effort};
 }
 
 Fit::Fit(const Problem& problem, Sizes sizes, Descriptor device)

@@ -54,9 +54,10 @@ std::optional<DeviceSpec> compiler_spec_of(const FoundDevice& device) {
     case CompileAhead::kWithDevice:
       return spec_of(device);
     case CompileAhead::kWithoutDevice:
-      return DeviceSpec{.id = DeviceId::parse(device.descriptor.backend),
-                        .role = RunnerRole::kCompiler,
-                        .compile_target = device.compile_target};
+      return DeviceSpec{
+          .id = DeviceId::parse(device.descriptor.is_replay() ? device.id : device.descriptor.backend),
+          .role = RunnerRole::kCompiler,
+          .compile_target = device.compile_target};
     case CompileAhead::kNever:
       break;
   }
@@ -89,11 +90,11 @@ Descriptor for_commands(Descriptor device) {
   return device;
 }
 
-Descriptor replay_descriptor(const RecordingFile& file, const std::optional<std::string>& model) {
-  Descriptor descriptor = model ? identify_by_name(*model) : file.recording->header.device;
-  descriptor.driver = file.identity();
+Descriptor replay_descriptor(const RecordingSet& recordings, const std::optional<std::string>& model) {
+  Descriptor descriptor = model ? identify_by_name(*model) : recordings.first().header.device;
+  descriptor.driver = recordings.identity();
   descriptor.backend = kReplayBackend;
-  if (descriptor.model.empty()) descriptor.model = "unnamed " + file.hash.substr(0, 8);
+  if (descriptor.model.empty()) descriptor.model = "unnamed " + recordings.hash().substr(0, 8);
   return descriptor;
 }
 

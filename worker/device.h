@@ -6,7 +6,7 @@
 
 #include "backends/backend.h"
 #include "common/wire/messages.pb.h"
-#include "problem/recording/recording.h"
+#include "problem/recording/recording_set.h"
 #include "worker/device_id.h"
 
 namespace tunefarm {
@@ -30,7 +30,7 @@ struct ReplayOptions {
 
 // All that a runner needs to open a device. It names no lock, cache or data folder.
 struct DeviceSpec {
-  DeviceId id;  // a lister's or a compiler's names only the back end
+  DeviceId id;  // a lister's or a compiler's names only the back end, unless that is a replay
   RunnerRole role = RunnerRole::kDevice;
   std::optional<std::string> compile_target;  // of a compiler
   ReplayOptions replay;
@@ -55,7 +55,7 @@ FoundDevice from_wire(const wire::FromRunner::Devices::Entry& entry);
 // Returns the class of a real device when it runs users' programs. A CPU has one, whatever its driver.
 Descriptor for_commands(Descriptor device);
 // Returns the class of a replay device. A `model` overrides the device that the recording names.
-Descriptor replay_descriptor(const RecordingFile& file, const std::optional<std::string>& model);
+Descriptor replay_descriptor(const RecordingSet& recordings, const std::optional<std::string>& model);
 // Returns the class of a replay with added noise, whose results are kept apart from the recorded ones.
 Descriptor with_noise(Descriptor replay);
 

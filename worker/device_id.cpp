@@ -35,7 +35,7 @@ DeviceId DeviceId::parse(const std::string& text) {
   DeviceId id{text, lower_case(text.substr(0, colon)), name, parse_number<size_t>(name)};
 
   if (id.backend == kReplayBackend) {
-    if (name.empty()) refuse_id("expected replay:FILE");
+    if (name.empty()) refuse_id("expected replay:FILE or replay:FOLDER");
   } else if (id.backend == kSimBackend) {
     if (name.empty())
       refuse_id(fmt::format("expected sim:FILE, or sim:NAME with one of {}",

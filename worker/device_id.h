@@ -11,8 +11,8 @@ struct DeviceId {
   std::string text;
   // A back end's name, or "command", "sim" or "replay", in lower case.
   std::string backend;
-  // What follows the first colon: a number, the beginning of a UUID, a file, a simulated device's name, or
-  // the id of the device that commands run on.
+  // What follows the first colon: a number, the beginning of a UUID, a file or folder, a simulated device's
+  // name, or the id of the device that commands run on.
   std::string name;
   std::optional<size_t> index;  // where the name is a number
 

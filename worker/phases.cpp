@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "common/system.h"
 
 namespace tunefarm {
@@ -49,6 +51,14 @@ void PhaseReporter::enter(Phase::Kind kind, size_t launches) {
   phase_.set_limit_s(limit_s);
   announced_at_ = now;
   send_(phase_);
+}
+
+void PhaseReporter::enter_replayed(Phase::Kind kind, std::optional<double> compiled_ms) {
+  phase_.set_kind(kind);
+  phase_.set_limit_s(INFINITY);
+  Phase announced = phase_;
+  if (compiled_ms) announced.set_compiled_ms(*compiled_ms);
+  send_(announced);
 }
 
 }  // namespace tunefarm

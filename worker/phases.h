@@ -34,6 +34,9 @@ class PhaseReporter {
   }
   // Announces a phase with its time limit. The limit of LAUNCHING is multiplied by `launches`.
   void enter(Phase::Kind kind, size_t launches = 1);
+  // Announces a phase that a replay sleeps through. It has no limit, so that a delay changes no result.
+  // `compiled_ms` is how much of a recorded compile has passed.
+  void enter_replayed(Phase::Kind kind, std::optional<double> compiled_ms = std::nullopt);
 
  private:
   TimeLimits limits_;

@@ -54,6 +54,15 @@ wire::ToRunner::Work await_work(TaskHandler& handler) {
   return std::move(*message.mutable_work());
 }
 
+// Loads the problem that came with the work, if one did. Throws InputError unless the runner then has the
+// task's.
+void update_problem(const wire::ToRunner::Work& work, std::shared_ptr<const Problem>& problem) {
+  const bool has_data = work.task().kind() != wire::Task::COMPILE;
+  if (work.has_problem()) problem = std::make_shared<const Problem>(from_wire(work.problem(), has_data));
+  if (!problem || (has_data && problem->hash != work.task().problem_hash()))
+    throw InputError("the problem did not reach the runner whole");
+}
+
 // Performs tasks until the supervisor closes the channel, which ends the process.
 [[noreturn]] void serve(TaskHandler& handler) {
   std::shared_ptr<const Problem> problem;
@@ -64,11 +73,7 @@ wire::ToRunner::Work await_work(TaskHandler& handler) {
     wire::FromRunner reply;
     try {
       phases.enter(Phase::PREPARING);
-      const bool has_data = task.kind() != wire::Task::COMPILE;
-      if (work.has_problem()) problem = std::make_shared<const Problem>(from_wire(work.problem(), has_data));
-      if (!problem || (has_data && problem->hash != task.problem_hash())) {
-        throw InputError("the problem did not reach the runner whole");
-      }
+      if (handler.needs_problem()) update_problem(work, problem);
       *reply.mutable_answer() = handler.perform(problem, task, phases);
     } catch (const InputError& error) {
       reply.mutable_answer()->set_problem_fault(error.what());

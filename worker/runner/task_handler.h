@@ -13,6 +13,8 @@ class TaskHandler {
  public:
   virtual ~TaskHandler() = default;
 
+  // Returns whether its tasks need their problem. If not, none is loaded, and perform() is given null.
+  [[nodiscard]] virtual bool needs_problem() const { return true; }
   // Performs one task and returns its answer. Throws InputError if the problem is at fault.
   virtual wire::Answer perform(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
                                PhaseReporter& phases) = 0;
@@ -28,7 +30,7 @@ class Device : public TaskHandler {
   explicit Device(FoundDevice identity) : identity_(std::move(identity)) {}
 
   [[nodiscard]] const FoundDevice& identity() const { return identity_; }
-  // Returns the parameters and sizes that a replay device's recording covers. It is empty for other devices.
+  // Returns the parameters and sizes that a replay device's recordings cover. It is empty for other devices.
   [[nodiscard]] virtual wire::Replayable replayable() const { return {}; }
 
  private:

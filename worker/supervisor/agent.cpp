@@ -124,6 +124,7 @@ class Agent {
       if (options_.tune) throw;
       if (heartbeat_.device_fault() != fault.what()) log(spdlog::level::err, fault.what());
       heartbeat_.set_device_fault(fault.what());
+      if (executor_) executor_->forget_references();
       executor_.reset();
       drop_lease();
       heartbeat_at_ = steady_seconds();
@@ -135,9 +136,7 @@ class Agent {
   // describes it in the heartbeat.
   void tend_device() {
     if (!executor_ && steady_seconds() < open_at_) return;
-    if (!executor_)
-      executor_.emplace(spec_, options_.data_dir,
-                        options_.tune ? options_.tune->reference_folder : std::nullopt);
+    if (!executor_) executor_.emplace(spec_, options_.data_dir, options_.shared_folder);
     if (std::optional<wire::Answer> answer = executor_->poll()) send_result(std::move(*answer));
     if (!options_.tune && executor_->is_locked_out())
       throw std::runtime_error("another tunefarm process of its machine does not let go of the device");
@@ -304,7 +303,7 @@ class Agent {
 
 void run_worker(const WorkerOptions& options) {
   catch_stop_signals();
-  CompilerPool compilers(options.compilers, options.data_dir);
+  CompilerPool compilers(options.compilers, options.data_dir, options.shared_folder);
   std::stop_source stop;
   std::vector<std::future<void>> agents;
   agents.reserve(options.devices.size());

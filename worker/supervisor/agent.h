@@ -14,14 +14,13 @@ namespace tunefarm {
 struct OwningTune {
   std::string team;                         // identifies the `tune` to the coordinator
   std::optional<std::string> device_class;  // the class that it saw, and waits for
-  // The workers of one device share reference outputs through this folder.
-  std::optional<std::filesystem::path> reference_folder;
 };
 
 struct WorkerOptions {
   std::vector<DeviceSpec> devices;  // one worker for each entry
   Connection::Source coordinator;   // called from several threads
   std::filesystem::path data_dir;
+  std::filesystem::path shared_folder;  // of its executors; it lives as long as the `tune` or `worker`
   std::string name;
   std::optional<OwningTune> tune;    // a lab's worker has none
   uint32_t compilers = 0;            // the maximum number of runners that compile ahead

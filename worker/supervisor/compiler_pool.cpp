@@ -59,7 +59,7 @@ void CompilerPool::work(const std::stop_token& stop) {
     if (!job) continue;
     runner = job->runner;
     try {
-      if (!executor) executor.emplace(job->runner, data_dir_);
+      if (!executor) executor.emplace(job->runner, data_dir_, shared_folder_);
       executor->start(std::move(job->task), job->problem);
       std::optional<wire::Answer> answer;
       while (!(answer = executor->poll())) {

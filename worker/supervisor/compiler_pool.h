@@ -18,7 +18,10 @@ class CompilerPool {
   // Returns a copy of the problem without the contents of its data files, which compiling does not need.
   static std::shared_ptr<const wire::Problem> without_data(const wire::Problem& problem);
 
-  CompilerPool(size_t size, std::filesystem::path data_dir) : size_(size), data_dir_(std::move(data_dir)) {}
+  // For `shared_folder`, see Executor.
+  CompilerPool(size_t size, std::filesystem::path data_dir,
+               std::optional<std::filesystem::path> shared_folder = std::nullopt)
+      : size_(size), data_dir_(std::move(data_dir)), shared_folder_(std::move(shared_folder)) {}
 
   [[nodiscard]] size_t size() const { return size_; }
   // Queues a task for a runner of the given spec. The future rethrows what the Executor throws. A full queue
@@ -39,6 +42,7 @@ class CompilerPool {
 
   size_t size_;
   std::filesystem::path data_dir_;
+  std::optional<std::filesystem::path> shared_folder_;
   std::mutex mutex_;
   std::condition_variable_any has_job_;
   std::deque<Job> jobs_;

@@ -26,6 +26,9 @@ class DeviceLock {
 
   // `name` is the lock name of a physical device. Without one, the device is the host's CPU.
   explicit DeviceLock(std::optional<std::string> name = std::nullopt) : name_(std::move(name)) {}
+  // Makes a lock that only those share who name the same `folder`. That is created when it is first needed.
+  DeviceLock(std::optional<std::string> name, std::filesystem::path folder)
+      : name_(std::move(name)), folder_(std::move(folder)) {}
 
   // Blocks until the device is free for this use. A caller that waits to time is not overtaken by later ones.
   // Throws std::system_error if a lock cannot be opened, or if a signal comes after `stop` was requested.
@@ -33,6 +36,7 @@ class DeviceLock {
 
  private:
   std::optional<std::string> name_;
+  std::optional<std::filesystem::path> folder_;
 };
 
 }  // namespace tunefarm

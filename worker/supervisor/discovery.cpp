@@ -44,12 +44,14 @@ std::string backend_of_gpu(const Commands& commands) {
   return default_backend().name;
 }
 
-ChosenDevice chosen_replay(const DeviceId& id, const RecordingFile& file,
+// A folder gets its canonical path, so that "runs/" and "." name one device, and its workers have its name.
+ChosenDevice chosen_replay(const DeviceId& id, std::shared_ptr<const RecordingSet> recordings,
                            const std::optional<std::string>& model) {
-  return {.spec = {.id = DeviceId::parse("replay:" + std::filesystem::absolute(id.name).string()),
-                   .replay = {.model = model}},
-          .descriptor = replay_descriptor(file, model),
-          .recording = file.recording};
+  namespace fs = std::filesystem;
+  const fs::path path = fs::is_directory(id.name) ? fs::canonical(id.name) : fs::absolute(id.name);
+  return {.spec = {.id = DeviceId::parse("replay:" + path.string()), .replay = {.model = model}},
+          .descriptor = replay_descriptor(*recordings, model),
+          .recordings = std::move(recordings)};
 }
 
 ChosenDevice chosen_for_commands(const DeviceId& id) {
@@ -117,10 +119,13 @@ std::string backend_for(const Problem& problem) {
 
 std::vector<ChosenDevice> choose_devices(const std::vector<std::string>& names, const std::string& model) {
   std::vector<DeviceId> ids;
-  std::vector<RecordingFile> files;
+  std::vector<std::shared_ptr<const RecordingSet>> recordings;
+  std::vector<RecordingFile> files;  // the first of each replay device
   for (const std::string& name : names) {
     const DeviceId& id = ids.emplace_back(DeviceId::parse(name));
-    if (id.backend == kReplayBackend) files.push_back(RecordingFile::read(id.name));
+    if (id.backend != kReplayBackend) continue;
+    recordings.push_back(std::make_shared<const RecordingSet>(RecordingSet::read(id.name)));
+    files.push_back(recordings.back()->members()[0].file);
   }
   if (files.empty() && !model.empty()) {
     throw InputError(Place{"--model"}, "with --device, it names the device of a replay:FILE");
@@ -134,7 +139,7 @@ std::vector<ChosenDevice> choose_devices(const std::vector<std::string>& names, 
     if (id.backend == kReplayBackend) {
       const std::string& given = models[replays];
       add_once(devices,
-               chosen_replay(id, files[replays], given.empty() ? std::nullopt : std::optional(given)));
+               chosen_replay(id, recordings[replays], given.empty() ? std::nullopt : std::optional(given)));
       ++replays;
     } else if (id.backend == kSimBackend) {
       add_once(devices, chosen_simulated(id.name));

@@ -17,8 +17,8 @@ std::string backend_for(const Problem& problem);
 struct ChosenDevice {
   DeviceSpec spec;  // with an id that means the same to any process of this machine
   Descriptor descriptor;
-  std::shared_ptr<const Recording> recording;  // of a replay device
-  std::optional<DeviceSpec> compiler;          // of the runners that can compile ahead for it
+  std::shared_ptr<const RecordingSet> recordings;  // of a replay device
+  std::optional<DeviceSpec> compiler;              // of the runners that can compile ahead for it
 };
 
 ChosenDevice chosen(const FoundDevice& device);

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "backends/registry.h"
+#include "common/hash.h"
 #include "common/ownership.h"
 #include "common/wire/convert.h"
 #include "problem/problem.h"
@@ -48,10 +49,10 @@ Executor::Runner::Runner(const DeviceSpec& spec, const std::filesystem::path& da
       broker(process.fd(), spec.id, shared) {}
 
 Executor::Executor(DeviceSpec spec, std::filesystem::path data_dir,
-                   std::optional<std::filesystem::path> reference_folder)
-    : spec_(std::move(spec)), data_dir_(std::move(data_dir)), reference_folder_(std::move(reference_folder)) {
-  if (!reference_folder_ && !is_replay())
-    reference_folder_ = own_references_.emplace(data_dir_).path() / "references";
+                   const std::optional<std::filesystem::path>& shared_folder)
+    : spec_(std::move(spec)), data_dir_(std::move(data_dir)) {
+  device_folder_ =
+      (shared_folder ? *shared_folder : own_folder_.emplace(data_dir_).path()) / hash_of(spec_.id.text);
   feed_runner();
 }
 
@@ -65,9 +66,15 @@ int Executor::fd() const {
 }
 
 Broker::Folders Executor::shared_folders() const {
+  if (is_replay()) return {.binaries = device_folder_ / "binaries"};
   const Backend* backend = find_backend(spec_.id.backend);
   return {.binaries = backend != nullptr ? backend->binary_folder(cache_folder_for(data_dir_)) : std::nullopt,
-          .reference_outputs = reference_folder_};
+          .reference_outputs = device_folder_ / "references"};
+}
+
+void Executor::forget_references() const {
+  std::error_code ignored;
+  std::filesystem::remove_all(device_folder_ / "references", ignored);
 }
 
 bool Executor::drop_damaged_cache(const std::string& last_words) const {
@@ -79,9 +86,7 @@ void Executor::start(wire::Task task, std::shared_ptr<const wire::Problem> probl
   abandon();
   if (task.fresh_runner()) {
     runner_.reset();
-    // The reference outputs go too, as a failing device may have made them.
-    std::error_code ignored;
-    if (reference_folder_) std::filesystem::remove_all(*reference_folder_, ignored);
+    forget_references();
   }
   task_ = std::move(task);
   problem_ = std::move(problem);
@@ -194,7 +199,8 @@ void Executor::note_device(const wire::FromRunner::Devices::Entry& entry) {
   replayable_ = entry.replayable();
   compiler_ = compiler_spec_of(found);
   if (compiler_) compiler_->memory_limit_bytes = spec_.memory_limit_bytes;
-  lock_ = DeviceLock(found.lock_name);
+  if (compiler_) compiler_->replay = spec_.replay;
+  lock_ = is_replay() ? DeviceLock(found.lock_name, device_folder_) : DeviceLock(found.lock_name);
 }
 
 // Has the next runner take an optional case for lost, and not run it. Returns false if it was told so

@@ -26,10 +26,11 @@ class Sanitizer;
 // Sanitizer.
 class Executor {
  public:
-  // Executors that are given the same `reference_folder` run each reference once between them. Without one,
-  // it keeps reference outputs in a folder of its own.
+  // Executors of one device that are given the same `shared_folder` run each reference once between them.
+  // Those of a replay sleep through each compile once, and take turns to measure. Without a folder, it
+  // shares none of that.
   Executor(DeviceSpec spec, std::filesystem::path data_dir,
-           std::optional<std::filesystem::path> reference_folder = std::nullopt);
+           const std::optional<std::filesystem::path>& shared_folder = std::nullopt);
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
   ~Executor();
@@ -53,6 +54,8 @@ class Executor {
   void start(wire::Task task, std::shared_ptr<const wire::Problem> problem);
   // Drops the current task, and kills the runner if it is working on it.
   void abandon();
+  // Removes the reference outputs of its device, which may be wrong if that has failed.
+  void forget_references() const;
   // Handles the runner's messages and enforces its time limit. Returns the task's answer once there is one.
   // Throws TaskFault if the runner gives up on the task.
   std::optional<wire::Answer> poll();
@@ -104,8 +107,8 @@ class Executor {
   wire::Replayable replayable_;
   std::optional<DeviceSpec> compiler_;
   bool has_opened_ = false;  // whether any runner has been ready
-  std::optional<ScratchFolder> own_references_;
-  std::optional<std::filesystem::path> reference_folder_;  // a replay has none
+  std::optional<ScratchFolder> own_folder_;
+  std::filesystem::path device_folder_;  // for what its device's runners share while the command lives
   DeviceLock lock_;
   std::unique_ptr<Runner> runner_;
   std::unique_ptr<Sanitizer> sanitizer_;
