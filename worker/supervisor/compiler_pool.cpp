@@ -74,7 +74,7 @@ void CompilerPool::work(const std::stop_token& stop) {
     if (!job || job->compiled_ms.expired()) continue;
     runner = job->runner;
     try {
-      if (!executor) executor.emplace(job->runner, data_dir_);
+      if (!executor) executor.emplace(job->runner, data_dir_, shared_folder_);
       std::optional<wire::Answer> answer = perform(*job, *executor, stop);
       if (!answer) continue;
       job->answer.set_value(std::move(*answer));
