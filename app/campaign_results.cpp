@@ -48,7 +48,7 @@ bool CampaignResults::has_succeeded() const {
 LogLengths log_lengths_of(const Problem& problem, StoreReader& store) {
   LogLengths lengths;
   for (const wire::Run& run : store.runs_of(problem.name)) {
-    const bool is_of_problem = run.source_hash() == problem.source_hash &&
+    const bool is_of_problem = source_in(run) == problem.source_hash &&
                                std::ranges::count(problem.sizes, sizes_from(run.sizes())) > 0;
     if (is_of_problem || run.device().backend() == kReplayBackend)
       lengths[run.id()] = store.log_length(run.id());

@@ -48,11 +48,11 @@ wire::FromCoordinator Client::exchange(wire::ToCoordinator request, double patie
     }
 
     const double waited_s = steady_seconds() - began_at;
-    const std::string& trouble = connection_.trouble();
-    if (waited_s > patience_s + (trouble.empty() ? transfer_s : 0))
-      throw StoreError(trouble.empty() ? "the coordinator does not answer" : trouble);
-    if (waited_s > kQuietSeconds && !trouble.empty() && logged_troubles_.insert(trouble).second) {
-      reporter_.warn(fmt::format("{}; trying on", printable(trouble)));
+    const std::optional<std::string>& trouble = connection_.trouble();
+    if (waited_s > patience_s + (trouble ? 0 : transfer_s))
+      throw StoreError(trouble.value_or("the coordinator does not answer"));
+    if (waited_s > kQuietSeconds && trouble && logged_troubles_.insert(*trouble).second) {
+      reporter_.warn(fmt::format("{}; trying on", printable(*trouble)));
     }
   }
   throw Interrupted("interrupted");

@@ -24,10 +24,10 @@ class StoreChoice {
       : reporter_(reporter), keyring_(options.data_folder()), earlier_(keyring_.redis_url()) {
     if (options.redis_url) {
       RedisAddress::parse(*options.redis_url);
-    } else if (!earlier_.empty()) {
+    } else if (earlier_) {
       reporter_.warn("the last coordinator of this data folder had --redis; this one has the private store");
     }
-    keyring_.set_redis_url(options.redis_url.value_or(""));
+    keyring_.set_redis_url(options.redis_url);
   }
   StoreChoice(const StoreChoice&) = delete;
   StoreChoice& operator=(const StoreChoice&) = delete;
@@ -44,7 +44,7 @@ class StoreChoice {
  private:
   const Reporter& reporter_;
   Keyring keyring_;
-  std::string earlier_;
+  std::optional<std::string> earlier_;
   bool is_kept_ = false;
 };
 

@@ -14,7 +14,7 @@ std::string device_file_of(const DeviceFileOptions& options) {
   if (is_ours && options.sources.size() > 1)
     throw InputError(Place{"SOURCE"}, "only Accel-Sim's files can be several");
   sim::Gpu gpu = is_ours ? sim::find_gpu(options.sources[0].substr(has_prefix ? 4 : 0))
-                         : sim::import_accel_sim(options.sources, options.model.value_or(""));
+                         : sim::import_accel_sim(options.sources, options.model);
   if (options.model) gpu.model = *options.model;
   return options.format == DeviceFileFormat::kAccelSim ? sim::tensor_lines(gpu) : sim::to_toml(gpu);
 }

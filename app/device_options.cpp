@@ -24,7 +24,7 @@ Question question_of(const DeviceOptions& options, const std::vector<std::string
   Question question{.is_described = !options.device && (options.vendor || options.model),
                     .size_changes = parse_one_size(sizes)};
   if (options.device) {
-    question.device = choose_devices({*options.device}, options.model.value_or(""))[0].descriptor;
+    question.device = choose_devices({*options.device}, options.model)[0].descriptor;
   } else if (options.vendor) {
     question.device = {vendor_called(*options.vendor), parse_type(options.type.value_or("")),
                        lower_case(options.generation.value_or("")), options.model.value_or("")};
@@ -40,7 +40,7 @@ DeviceFilter::DeviceFilter(DeviceOptions options, std::optional<std::string> bac
   if (options_.vendor) options_.vendor = vendor_called(*options_.vendor);
   if (options_.device) {
     // Beside a device, the model says what a recording is of, and is no filter.
-    device_ = choose_devices({*options_.device}, options_.model.value_or(""))[0].descriptor;
+    device_ = choose_devices({*options_.device}, options_.model)[0].descriptor;
     options_.model.reset();
   }
 }

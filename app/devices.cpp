@@ -6,6 +6,7 @@
 #include "common/hardware/host.h"
 #include "common/hardware/rules.h"
 #include "common/hardware/words.h"
+#include "common/text.h"
 #include "simulator/gpu.h"
 #include "worker/supervisor/discovery.h"
 
@@ -16,8 +17,7 @@ namespace {
 std::optional<std::string> cpuid_of(const Descriptor& device) {
   const auto host = hardware::host_processor();
   if (!host || device.type != "cpu") return std::nullopt;
-  std::string text = cpuid_text(host->cpuid);
-  return text.empty() ? std::nullopt : std::optional(std::move(text));
+  return unless_empty(cpuid_text(host->cpuid));
 }
 
 // Returns a device rule that matches only this device, for the user to complete.
@@ -39,7 +39,7 @@ DeviceList list_devices() {
     for (const FoundDevice& found : inventory.devices)
       list.devices.push_back(
           {found.id, found.descriptor, found.uuid, cpuid_of(found.descriptor), rule_for(found.descriptor)});
-    if (!inventory.trouble.empty()) list.unavailable.push_back({backend, inventory.trouble});
+    if (inventory.trouble) list.unavailable.push_back({backend, *inventory.trouble});
   }
   return list;
 }

@@ -67,11 +67,11 @@ void examine_devices(const std::filesystem::path& data_dir, bool can_run, std::v
   size_t devices = 0;
   for (const BackendTraits& traits : backend_traits()) {
     const std::string& backend = traits.name;
-    const auto advice = traits.setup_advice.empty() ? std::nullopt : std::optional(traits.setup_advice);
+    const auto advice = unless_empty(traits.setup_advice);
     const Inventory inventory = take_inventory(backend);
-    if (!inventory.trouble.empty())
-      all.push_back(
-          {backend, inventory.devices.empty() ? State::kAbsent : State::kWarning, inventory.trouble, advice});
+    if (inventory.trouble)
+      all.push_back({backend, inventory.devices.empty() ? State::kAbsent : State::kWarning,
+                     *inventory.trouble, advice});
     for (const FoundDevice& found : inventory.devices) {
       ++devices;
       all.push_back(diagnose(found.id, advice, [&] {

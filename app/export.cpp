@@ -29,7 +29,7 @@ enum class Format : uint8_t { kBundle, kHeader, kProfilesCsv, kKernelTuner, kT4,
 void warn_of_stale_models(const Catalog& catalog, const Reporter& reporter) {
   std::map<std::string, bool> is_fresh;
   for (const Profile& profile : catalog.profiles) {
-    if (is_a_source(profile.source_hash))
+    if (profile.source_hash.exists())
       is_fresh[profile.device.label()] |= source_changes(catalog, profile).empty();
   }
   for (const auto& [model, has_fresh] : is_fresh) {
@@ -153,9 +153,9 @@ Exported export_trials(const ExportOptions& options, Format format, const Report
   if (options.names.size() != 1)
     throw InputError(Place{"NAME"}, "this format holds the trials of one problem; name it");
   TrialQuery query{.name = options.names[0],
-                   .campaign = options.campaign.value_or(""),
-                   .model = options.device.model.value_or(""),
-                   .backend = options.backend.value_or(""),
+                   .campaign = options.campaign,
+                   .model = options.device.model,
+                   .backend = options.backend,
                    .sizes = parse_one_size(options.sizes)};
   DeviceOptions kind = options.device;
   if (!kind.device) kind.model.reset();
@@ -164,7 +164,7 @@ Exported export_trials(const ExportOptions& options, Format format, const Report
   if (filter.device()) {
     query.name = filter.name_for(access.store(), query.name);
     query.device_class = filter.device()->device_class();
-    query.model.clear();
+    query.model.reset();
   }
 
   std::vector<Recording> recordings = select_trials(access.store(), query);

@@ -15,13 +15,13 @@ namespace {
 
 // Returns a recording's header with the options' changes, and with the device that models_for() gave it.
 // Throws InputError if it must not be stored.
-Recording::Header header_to_store(Recording::Header header, const std::string& model,
+Recording::Header header_to_store(Recording::Header header, const std::optional<std::string>& model,
                                   const ImportOptions& options, const Place& place) {
   if (options.name) header.name = *options.name;
   if (!options.sizes.empty()) header.sizes = parse_one_size(options.sizes);
   if (header.device.model.ends_with(kSimulatedMark))
     throw InputError(place, "its times are simulated, and would pass for real ones; move them as a bundle");
-  if (!model.empty()) header.device = identify_by_name(model);
+  if (model) header.device = identify_by_name(*model);
   if (header.device.model.empty()) {
     throw InputError(place, "it names no device; give --model, such as --model \"AMD Instinct MI250X\"");
   }
@@ -63,7 +63,7 @@ ImportBatch::ImportBatch(const ImportOptions& options, const Reporter& reporter)
     throw InputError(Place{options.files[0]},
                      "--name, --model and --size are for recordings; a bundle has its own");
 
-  const std::vector<std::string> models = models_for(files, options.model.value_or(""));
+  const std::vector<std::optional<std::string>> models = models_for(files, options.model);
   for (size_t i = 0; i < files.size(); ++i) {
     headers.push_back(header_to_store(files[i].recording->header, models[i], options, Place{paths[i]}));
     for (const std::string& warning : files[i].recording->warnings) reporter.warn(warning);
@@ -76,8 +76,8 @@ std::vector<Imported::BundledProblem> store_bundles(RedisStore& store, const Imp
   for (const auto& [path, catalog] : batch.catalogs) {
     stored.push_back(
         {path, catalog.name, merge_catalog(store, catalog, unix_microseconds() / 1'000'000, takes_source)});
-    if (is_a_source(catalog.source_hash) &&
-        store.current_source(catalog.name)->source_hash() != catalog.source_hash) {
+    if (catalog.source_hash.exists() &&
+        source_in(*store.current_source(catalog.name)) != catalog.source_hash) {
       reporter.warn(printable(
           fmt::format("{}: '{}' has another source than this store's, so its results are stale here; "
                       "--take-source makes it the current one",

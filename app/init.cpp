@@ -23,7 +23,7 @@ ProblemDraft draft_problem(const InitOptions& options) {
       fs::relative(fs::absolute(options.source).parent_path(), fs::absolute(output).parent_path()) /
       files.main();
   const starter::Starter draft =
-      starter::starter_for(reading, options.kernel.value_or(""), source.lexically_normal(), place);
+      starter::starter_for(reading, options.kernel, source.lexically_normal(), place);
   return {output, draft.text, draft.kernel, draft.parameters, reading.kernels.size(), draft.integer_buffers};
 }
 

@@ -18,7 +18,7 @@ std::vector<Listed> list_profiles(const Catalog& catalog, const std::optional<De
 
   std::vector<Listed> listed;
   std::map<std::string, WrongResults> wrong_on;  // by device class
-  const auto add = [&](const Profile& profile, const std::string& state) {
+  const auto add = [&](const Profile& profile, Listed::State state) {
     std::vector<std::string> stale = source_changes(catalog, profile);
     const auto latest = newest.find(model_and_backend(profile.device));
     if (here || latest != newest.end())
@@ -27,7 +27,7 @@ std::vector<Listed> list_profiles(const Catalog& catalog, const std::optional<De
     const WrongResults& wrong =
         wrong_on.try_emplace(profile.device.device_class(), catalog, profile.device).first->second;
     const Measurements* evidence =
-        !is_a_source(profile.source_hash)
+        !profile.source_hash.exists()
             ? nullptr
             : wrong.find(profile.config, WrongResults::Use::kOnOwnResults, profile.source_hash);
     if (evidence != nullptr)
@@ -43,12 +43,13 @@ std::vector<Listed> list_profiles(const Catalog& catalog, const std::optional<De
       judged.device = checks[0]->device;
       judged.source_hash = checks[0]->source_hash;
       judged.recipe_hash = checks[0]->recipe_hash;
-      judged.verification = {checks[0]->verification.rules_hash, ""};
+      judged.verification = {checks[0]->verification.rules_hash, std::nullopt};
       judged.verified = checks[0]->verified;
     }
-    add(judged, pin.all_sizes ? "pinned for all sizes" : "pinned");
+    add(judged, pin.all_sizes ? Listed::State::kPinnedForAllSizes : Listed::State::kPinned);
   }
-  for (const Profile& profile : catalog.profiles) add(profile, profile.is_finished ? "winner" : "unfinished");
+  for (const Profile& profile : catalog.profiles)
+    add(profile, profile.is_finished ? Listed::State::kWinner : Listed::State::kUnfinished);
   std::ranges::stable_sort(listed, {}, [](const Listed& each) {
     return std::tie(each.profile.device.vendor, each.profile.device.model, each.profile.sizes);
   });

@@ -10,8 +10,10 @@ namespace tunefarm {
 
 // A profile or a pin, as `profiles` and its CSV show it.
 struct Listed {
+  enum class State : uint8_t { kWinner, kUnfinished, kPinned, kPinnedForAllSizes, kRetired };
+
   Profile profile;
-  std::string state;                  // "winner", "unfinished", "pinned", "pinned for all sizes" or "retired"
+  State state = State::kWinner;
   std::vector<std::string> notes;     // how it is stale, or why it was retired
   std::optional<int64_t> retired_at;  // in Unix time
 };

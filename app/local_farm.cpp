@@ -78,17 +78,18 @@ bool LocalFarm::follow_coordinator() {
 // if our own cannot be reached at all.
 void LocalFarm::report_trouble() {
   constexpr double kQuietSeconds = 3;
-  const std::string& trouble = connection_->trouble();
-  if (trouble.empty()) {
+  const std::optional<std::string>& trouble = connection_->trouble();
+  if (!trouble) {
     served_at_ = steady_seconds();
     reported_troubles_.clear();
+    return;
   }
   if (steady_seconds() - served_at_ < kQuietSeconds) return;
-  if (follows_own_ && connection_->links() == 0 && trouble.ends_with("cannot be reached")) {
-    throw std::runtime_error(trouble + ", though it is our own: is the loopback interface down?");
+  if (follows_own_ && connection_->links() == 0 && trouble->ends_with("cannot be reached")) {
+    throw std::runtime_error(*trouble + ", though it is our own: is the loopback interface down?");
   }
-  if (!follows_own_ && reported_troubles_.insert(trouble).second)
-    reporter_.warn(fmt::format("{}; trying on", printable(trouble)));
+  if (!follows_own_ && reported_troubles_.insert(*trouble).second)
+    reporter_.warn(fmt::format("{}; trying on", printable(*trouble)));
 }
 
 // Starts each worker that is not running. Throws if one keeps ending soon after its start.

@@ -36,7 +36,7 @@ PinChange add_pin(const PinOptions& options, const Reporter& reporter) {
     if (pin.all_sizes == options.all_sizes && (pin.all_sizes || pin.profile.sizes == pinned.sizes))
       batch.withdrawn_pins.push_back(pin);
   }
-  store.commit_unless_logged("", batch);
+  store.commit_unfenced(batch);
 
   if (!pinned.verified)
     reporter.warn("this configuration has not passed the checks of a finalist on this model");
@@ -60,7 +60,7 @@ PinChange remove_pins(const PinOptions& options, const Reporter& reporter) {
     throw std::runtime_error(fmt::format("'{}' has no such pin on {}; `tunefarm profiles` lists them",
                                          catalog.name, question.device.label()));
   }
-  store.commit_unless_logged("", batch);
+  store.commit_unfenced(batch);
   return {PinChange::Kind::kUnpinned, batch.withdrawn_pins};
 }
 

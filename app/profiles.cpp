@@ -13,7 +13,8 @@ void add_retired(StoreReader& store, const std::string& name, const DeviceFilter
                  std::vector<Listed>& listed) {
   for (const wire::Retired& retired : store.history_of(name)) {
     if (!filter.passes(from_wire(retired.profile().device()))) continue;
-    listed.push_back({from_wire(retired.profile()), "retired", {retired.reason()}, retired.retired_at()});
+    listed.push_back(
+        {from_wire(retired.profile()), Listed::State::kRetired, {retired.reason()}, retired.retired_at()});
   }
 }
 

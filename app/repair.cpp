@@ -7,14 +7,6 @@
 #include "db/store_supervisor.h"
 
 namespace tunefarm::app {
-namespace {
-
-// Converts the store's answer to where it has kept damaged files, which is an empty path if there were none.
-std::optional<std::filesystem::path> evidence_at(const std::filesystem::path& path) {
-  return path.empty() ? std::nullopt : std::optional(path);
-}
-
-}  // namespace
 
 Repair repair_private_store(const std::filesystem::path& data_dir) {
   const std::filesystem::path folder = server_folder_in(data_dir);
@@ -22,8 +14,7 @@ Repair repair_private_store(const std::filesystem::path& data_dir) {
   const std::unique_ptr<OfflineStore> store = OfflineStore::open(data_dir, OfflineStore::Damage::kLeaveOut);
   if (!store) {
     const PrivateServer server(data_dir);
-    return {.damage = store_files::Inspection::of(folder).damage,
-            .evidence = evidence_at(rewrite_if_damaged(folder))};
+    return {.damage = store_files::Inspection::of(folder).damage, .evidence = rewrite_if_damaged(folder)};
   }
   const store_files::Inspection& files = store->files();
   Repair repair{files.damage};
@@ -32,7 +23,7 @@ Repair repair_private_store(const std::filesystem::path& data_dir) {
   std::ranges::copy(salvage.changed_files, std::back_inserter(repair.damage));
   if (!repair.damage.empty()) repair.salvage = salvage;
   if (!repair.damage.empty() || files.needs_conversion) {
-    repair.evidence = evidence_at(store->save(!repair.damage.empty()));
+    repair.evidence = store->save(!repair.damage.empty());
   } else {
     store_files::finish_replacement(folder);
   }

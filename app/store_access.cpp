@@ -55,8 +55,8 @@ StoreAccess::StoreAccess(const StoreOptions& options, const Reporter& reporter, 
     return;
   }
   const Keyring keyring(options.data_folder());
-  if (const std::string url = keyring.redis_url(); !url.empty()) {
-    address_ = RedisAddress::parse(url);
+  if (const std::optional<std::string> url = keyring.redis_url()) {
+    address_ = RedisAddress::parse(*url);
     address_.label += " (as " + keyring.redis_url_file().string() + " says)";
     return;
   }

@@ -23,6 +23,6 @@ std::filesystem::path StoreOptions::data_folder() const {
   return std::filesystem::path(home) / ".local/share/tunefarm";
 }
 
-bool StoreOptions::is_private() const { return !redis_url && Keyring(data_folder()).redis_url().empty(); }
+bool StoreOptions::is_private() const { return !redis_url && !Keyring(data_folder()).redis_url(); }
 
 }  // namespace tunefarm::app

@@ -51,10 +51,10 @@ std::optional<StoredCampaign> stored_campaign(StoreReader& store, const std::str
 }
 
 Catalog catalog_of(StoreReader& store, const StoredCampaign& campaign) {
-  Catalog catalog{.name = campaign.problem, .source_hash = campaign.runs.at(0).source_hash()};
+  Catalog catalog{.name = campaign.problem, .source_hash = source_in(campaign.runs.at(0))};
   const wire::Campaign record = store.find_campaign(campaign.id).value_or(wire::Campaign());
   if (const auto files = store.find_problem(record.problem_hash(), /*with_data=*/false);
-      files && is_a_source(catalog.source_hash)) {
+      files && catalog.source_hash.exists()) {
     Problem problem = from_wire(*files, /*reads_data=*/false);
     problem.hash = record.problem_hash();
     catalog.main_size = problem.main_size;
@@ -62,14 +62,14 @@ Catalog catalog_of(StoreReader& store, const StoredCampaign& campaign) {
   }
 
   for (const wire::Run& run : campaign.runs)
-    catalog.data_hashes[sizes_from(run.sizes())] = run.verification().data_hash();
+    catalog.data_hashes[sizes_from(run.sizes())] = from_wire(run.verification()).data_hash;
   catalog.portfolios = store.portfolios_of(campaign.problem);
   std::erase_if(catalog.portfolios, [&](const Portfolio& each) { return each.campaign != campaign.id; });
 
   std::vector<wire::Run> runs = store.runs_of(campaign.problem);
   std::erase_if(runs, [&](const wire::Run& run) {
     return run.campaign() != campaign.id &&
-           (!is_a_source(run.source_hash()) || run.source_hash() != catalog.source_hash);
+           (!source_in(run).exists() || source_in(run) != catalog.source_hash);
   });
   catalog.measurements = read_measurements(store, std::move(runs));
   return catalog;
@@ -77,8 +77,7 @@ Catalog catalog_of(StoreReader& store, const StoredCampaign& campaign) {
 
 uint64_t wrong_results_version(StoreReader& store, const StoredCampaign& campaign) {
   std::vector<wire::Run> runs = store.runs_of(campaign.problem);
-  std::erase_if(runs,
-                [&](const wire::Run& run) { return run.source_hash() != campaign.runs.at(0).source_hash(); });
+  std::erase_if(runs, [&](const wire::Run& run) { return source_in(run) != source_in(campaign.runs.at(0)); });
   if (std::ranges::none_of(runs, may_have_wrong_result)) return 0;
   uint64_t entries = runs.size();
   for (const wire::Run& run : runs) entries += store.log_length(run.id());

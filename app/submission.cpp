@@ -19,7 +19,7 @@ ProblemFiles problem_files(const TuneOptions& options, const std::vector<ChosenD
     return files_named(options.problem, backend_named(options.devices), options.sizes);
   if (devices.empty() || !devices[0].recording)
     throw InputError("PROBLEM is required, except on a replay device; see --help");
-  return ProblemFiles::on_disk(devices[0].spec.id.name);
+  return ProblemFiles::on_disk(devices[0].spec.id.name.value());
 }
 
 wire::Budget budget_of(const TuneOptions& options) {
@@ -73,7 +73,7 @@ Submission::Submission(const TuneOptions& options, const std::vector<ChosenDevic
     dispatch.set_max_variants(*options.portfolio);
     dispatch.set_is_off(*options.portfolio == 0);
   }
-  if (options.origin) problem.files.origin = *options.origin;
+  if (options.origin) problem.files.origin = options.origin;
   *message.mutable_problem() = to_wire(problem);
   warn_of_source(problem, reporter);
 
@@ -91,7 +91,7 @@ Submission::Submission(const TuneOptions& options, const std::vector<ChosenDevic
 
 void warn_of_takeover(const Problem& problem, StoreReader& store, const Reporter& reporter) {
   const std::optional<wire::CurrentSource> current = store.current_source(problem.name);
-  if (!current || !is_a_source(current->source_hash()) || problem.space_only()) return;
+  if (!current || !source_in(*current).exists() || problem.space_only()) return;
   const std::optional<wire::Problem> record = store.find_problem_record(current->problem_hash());
   if (!record) return;
   // A problem that came in a bundle, or from an older release, records only the name of its file.

@@ -37,10 +37,12 @@ Submission order_of(const SubmitOptions& options, const std::function<StoreReade
   selection.mutable_generations()->Add(options.generations.begin(), options.generations.end());
   if (!model_names_recording) selection.mutable_models()->Add(options.models.begin(), options.models.end());
 
-  Submission submission(options.tune,
-                        named.empty() ? std::vector<ChosenDevice>()
-                                      : choose_devices(named, model_names_recording ? options.models[0] : ""),
-                        store, reporter);
+  Submission submission(
+      options.tune,
+      named.empty()
+          ? std::vector<ChosenDevice>()
+          : choose_devices(named, model_names_recording ? unless_empty(options.models[0]) : std::nullopt),
+      store, reporter);
   wire::Order& order = *submission.message.mutable_order();
   if (named.empty() || selection.ByteSizeLong() > 0) *order.mutable_selection() = selection;
   if (options.follow && !order.has_selection()) {

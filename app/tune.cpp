@@ -13,7 +13,7 @@ namespace tunefarm::app {
 namespace {
 
 std::vector<ChosenDevice> devices_named_by(const TuneOptions& options) {
-  std::vector<ChosenDevice> devices = choose_devices(options.devices, options.model.value_or(""));
+  std::vector<ChosenDevice> devices = choose_devices(options.devices, options.model);
   for (ChosenDevice& device : devices) {
     if (device.recording && options.settings.replay_noise) device.descriptor = with_noise(device.descriptor);
   }

@@ -16,8 +16,8 @@ std::vector<ChosenDevice> all_devices(bool may_be_none, const Reporter& reporter
   std::string troubles;
   for (const std::string& backend : backend_names()) {
     const Inventory inventory = take_inventory(backend);
-    troubles += fmt::format("\n  {}: {}", backend, inventory.trouble);
-    if (!inventory.devices.empty() && !inventory.trouble.empty()) reporter.warn(printable(inventory.trouble));
+    troubles += fmt::format("\n  {}: {}", backend, inventory.trouble.value_or(""));
+    if (!inventory.devices.empty() && inventory.trouble) reporter.warn(printable(*inventory.trouble));
     for (const FoundDevice& found : inventory.devices) devices.push_back(chosen(found));
   }
   if (devices.empty() && !may_be_none) throw std::runtime_error("no device:" + troubles);
@@ -48,7 +48,7 @@ std::vector<DeviceSpec> devices_to_serve(const WorkerCommandOptions& options, co
     return {{.id = DeviceId::parse(options.devices.at(0)), .replay = {.model = options.model}}};
   std::vector<ChosenDevice> devices = options.devices.empty()
                                           ? all_devices(options.allows_commands, reporter)
-                                          : choose_devices(options.devices, options.model.value_or(""));
+                                          : choose_devices(options.devices, options.model);
   warn_of_recordings(devices, reporter);
   if (options.allows_commands) add_command_devices(devices);
   if (options.allows_commands && options.devices.empty())

@@ -15,7 +15,7 @@ tunefarm_embed(cuda/tools.inc FILES cuda/tuning/tools.cu)
 
 # What only tuning needs.
 tunefarm_library(backends
-  SOURCES backend.cpp cuda/tuning/accelerator.cpp cuda/tuning/backend.cpp cuda/tuning/launches.cpp
-          cuda/tuning/memory.cpp cuda/tuning/sensors.cpp cuda/tuning/stopwatch.cpp cuda/tuning/tools.cpp
-          opencl/tuning/backend.cpp opencl/tuning/pocl_cache.cpp registry.cpp
+  SOURCES backend.cpp cuda/tuning/accelerator.cpp cuda/tuning/backend.cpp cuda/tuning/compute_sanitizer.cpp
+          cuda/tuning/launches.cpp cuda/tuning/memory.cpp cuda/tuning/sensors.cpp cuda/tuning/stopwatch.cpp
+          cuda/tuning/tools.cpp opencl/tuning/backend.cpp opencl/tuning/pocl_cache.cpp registry.cpp sanitizing.cpp
   USES tunefarm_launch)

@@ -13,6 +13,8 @@ std::optional<FoundDevice> Backend::find_architecture(const std::string& /*name*
   return std::nullopt;
 }
 
+std::unique_ptr<DeviceSanitizer> Backend::make_sanitizer() const { return nullptr; }
+
 std::optional<std::filesystem::path> Backend::binary_folder(const std::filesystem::path& /*caches*/) const {
   return std::nullopt;
 }

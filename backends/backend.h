@@ -8,6 +8,7 @@
 
 #include "backends/accelerator.h"
 #include "backends/binary_cache.h"
+#include "backends/sanitizing.h"
 #include "common/backend_traits.h"
 
 namespace tunefarm {
@@ -36,7 +37,7 @@ struct FoundDevice {
 // The devices of one back end.
 struct Inventory {
   std::vector<FoundDevice> devices;
-  std::string trouble;  // why there are none, or one is left out
+  std::optional<std::string> trouble;  // why there are none, or one is left out
 };
 
 struct OpenDevice {
@@ -86,6 +87,8 @@ class Backend {
   // Returns a device to compile for that need not be at hand, or nothing where the name is not one of this
   // back end's architectures.
   [[nodiscard]] virtual std::optional<FoundDevice> find_architecture(const std::string& name) const;
+  // Returns the tool that watches variants on this back end's devices, or null if there is none.
+  [[nodiscard]] virtual std::unique_ptr<DeviceSanitizer> make_sanitizer() const;
 
   // The next three methods are for the supervisor, and load no driver. `caches` is the folder under which all
   // back ends keep compiled code.

@@ -12,7 +12,7 @@ Lenders::Lenders(const Inquiry& inquiry, std::vector<const Measurements*> group)
   // A model's first measurements in this order are the ones that lend: those at this size, then a campaign's
   // before a recording's, then the nearest size.
   std::ranges::sort(group, {}, [&](const Measurements* each) {
-    return std::tuple(!inquiry.is_at_size(*each), !is_a_source(each->source_hash),
+    return std::tuple(!inquiry.is_at_size(*each), !each->source_hash.exists(),
                       distance_between(inquiry.sizes, each->sizes), each->device.is_replay(),
                       -each->measured_at, each->device.device_class(), each->sizes);
   });
@@ -103,7 +103,7 @@ std::optional<Answer> Lenders::lend() {
     answer.worst_slowdown = std::max(answer.worst_slowdown.value_or(1), slowdown);
     answer.size_was_tuned = answer.size_was_tuned && inquiry_.is_at_size(lender);
     answer.verified = answer.verified && lender.verified;
-    if (!answer.stale.empty() || !is_a_source(lender.source_hash)) continue;
+    if (!answer.stale.empty() || !lender.source_hash.exists()) continue;
     answer.stale = inquiry_.source_changes(lender);
     answer.source_hash = lender.source_hash;
   }

@@ -123,10 +123,11 @@ template <class Record>
 Record read_origin(const Part& part, const Descriptor& device) {
   Record record;
   record.device = device;
-  record.source_hash = part["source_hash"].text();
-  record.recipe_hash = part["recipe_hash"].text();
+  record.source_hash = SourceHash(part["source_hash"].text());
+  record.recipe_hash = unless_empty(part["recipe_hash"].text());
   if (const Part verification = part["verification"]; !verification.is_null())
-    record.verification = {verification["rules_hash"].text(), verification["data_hash"].text()};
+    record.verification = {unless_empty(verification["rules_hash"].text()),
+                           unless_empty(verification["data_hash"].text())};
   record.verified = part["verified"].truth();
   return record;
 }
@@ -198,12 +199,13 @@ Portfolio read_portfolio(const Part& part, const std::string& name, const Descri
   }
 
   for (const Part& entry : part["rule"].items()) {
-    Portfolio::Branch& branch = portfolio.rule.emplace_back(Portfolio::Branch{entry["when"].text(), {}});
+    Portfolio::Branch& branch =
+        portfolio.rule.emplace_back(Portfolio::Branch{unless_empty(entry["when"].text()), {}});
     for (const Part& variant : entry["ranking"].items())
       branch.ranking.push_back(static_cast<size_t>(variant.whole()));
     // Evaluate the condition once, so that an invalid one is reported now rather than during a choice.
-    if (!branch.when.empty() && !portfolio.sizes.empty())
-      static_cast<void>(Expression(branch.when, entry.place()).evaluate(scope_of(portfolio.sizes[0].sizes)));
+    if (branch.when && !portfolio.sizes.empty())
+      static_cast<void>(Expression(*branch.when, entry.place()).evaluate(scope_of(portfolio.sizes[0].sizes)));
   }
 
   portfolio.loss = part["loss"].number();
@@ -301,8 +303,7 @@ std::shared_ptr<const Problem> read_problem(const Part& part, const Catalog& cat
 void assume_own_rules(Catalog& catalog) {
   const auto assume = [&](auto& records) {
     for (auto& record : records) {
-      if (catalog.problem && record.source_hash == catalog.source_hash &&
-          record.verification.rules_hash.empty())
+      if (catalog.problem && record.source_hash == catalog.source_hash && !record.verification.rules_hash)
         record.verification.rules_hash = catalog.problem->rules_hash;
     }
   };
@@ -312,7 +313,7 @@ void assume_own_rules(Catalog& catalog) {
 }
 
 Catalog read_problem_entry(const Part& part) {
-  Catalog catalog{part["name"].text(), part["source_hash"].text(), part["main_size"].sizes()};
+  Catalog catalog{part["name"].text(), SourceHash(part["source_hash"].text()), part["main_size"].sizes()};
   if (catalog.name.empty()) part["name"].fail("it is empty");
   catalog.problem = read_problem(part["problem"], catalog);
 
@@ -331,7 +332,7 @@ Catalog read_problem_entry(const Part& part) {
   assume_own_rules(catalog);
   if (const Part hashes = part["data_hashes"]; !hashes.is_null()) {
     for (const Part& entry : hashes.items())
-      catalog.data_hashes[entry["size"].sizes()] = entry["hash"].text();
+      catalog.data_hashes[entry["size"].sizes()] = unless_empty(entry["hash"].text());
   }
   return catalog;
 }

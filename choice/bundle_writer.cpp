@@ -68,10 +68,11 @@ Json build_json(const Catalog& catalog, const Profile& profile) {
 
 template <class Record>
 Json origin_json(const Record& record) {
-  return {{"source_hash", record.source_hash},
-          {"recipe_hash", record.recipe_hash},
+  return {{"source_hash", record.source_hash.stored()},
+          {"recipe_hash", record.recipe_hash.value_or("")},
           {"verification",
-           {{"rules_hash", record.verification.rules_hash}, {"data_hash", record.verification.data_hash}}},
+           {{"rules_hash", record.verification.rules_hash.value_or("")},
+            {"data_hash", record.verification.data_hash.value_or("")}}},
           {"verified", record.verified}};
 }
 
@@ -168,7 +169,7 @@ Json devices_json(const Catalog& catalog) {
 Json data_hashes_json(const Catalog& catalog) {
   Json all = Json::array();
   for (const auto& [sizes, hash] : catalog.data_hashes)
-    all.push_back({{"size", json_of(sizes)}, {"hash", hash}});
+    all.push_back({{"size", json_of(sizes)}, {"hash", hash.value_or("")}});
   return all;
 }
 
@@ -195,7 +196,8 @@ Json json_of(const Portfolio& portfolio) {
   Json variants = Json::array();
   for (const Config& variant : portfolio.variants) variants.push_back(json_of(variant));
   Json rule = Json::array();
-  for (const auto& [when, ranking] : portfolio.rule) rule.push_back({{"when", when}, {"ranking", ranking}});
+  for (const auto& [when, ranking] : portfolio.rule)
+    rule.push_back({{"when", when.value_or("")}, {"ranking", ranking}});
   Json sizes = Json::array();
   for (const Portfolio::TunedSize& tuned : portfolio.sizes) {
     sizes.push_back({{"size", json_of(tuned.sizes)},
@@ -223,7 +225,7 @@ void BundleWriter::add(const Catalog& catalog) {
   constexpr size_t kProblemDepth = 2;
   std::string text = std::exchange(is_empty_, false) ? "\n  " : ",\n  ";
   write_lines({{"name", catalog.name},
-               {"source_hash", catalog.source_hash},
+               {"source_hash", catalog.source_hash.stored()},
                {"main_size", json_of(catalog.main_size)},
                {"problem", catalog.problem ? files_json(*catalog.problem) : Json()},
                {"data_hashes", data_hashes_json(catalog)},

@@ -22,7 +22,7 @@ template <class Record>
 std::optional<Expression> at_size_of(const std::vector<const Record*>& records, const Inquiry& inquiry) {
   std::vector<std::string> all;
   for (const Record* record : records) {
-    if (!is_a_source(record->source_hash)) {
+    if (!record->source_hash.exists()) {
       // Only a table for the asked size has recordings, so the condition is known already.
       if (inquiry.is_at_size(*record)) return Expression(Value(true), Place());
     } else if (keys_of(record->sizes) == keys_of(inquiry.sizes)) {
@@ -38,7 +38,7 @@ std::optional<Restriction> restriction_of_last_resort(const Inquiry& inquiry, co
   std::set<Sizes> failed;
   std::set<std::string> safe;
   for (const Config& checked : checked_at_derived_sizes(inquiry)) {
-    const SizeEvidence evidence(inquiry, checked, kNoSource);
+    const SizeEvidence evidence(inquiry, checked, SourceHash::none());
     const std::vector<Sizes> its_failures = evidence.failed_sizes();
     if (its_failures.empty()) return std::nullopt;
     failed.insert(its_failures.begin(), its_failures.end());
@@ -56,7 +56,7 @@ std::optional<Restriction> restriction_by_size(const Inquiry& inquiry, const Ans
                                                const SizeEvidence& evidence) {
   if (evidence.was_finalist() || answer.is_pinned) return restriction_by_failures(inquiry, evidence);
   if (answer.match == Match::kCompatibility) return restriction_of_last_resort(inquiry, answer.config);
-  if (!is_a_source(answer.source_hash) || checked_at_derived_sizes(inquiry).empty()) return std::nullopt;
+  if (!answer.source_hash.exists() || checked_at_derived_sizes(inquiry).empty()) return std::nullopt;
   return Restriction{"it was never a finalist, and so was not checked at other sizes",
                      one_of(evidence.where_it_passed(), inquiry.sizes)};
 }
@@ -126,7 +126,7 @@ Candidate candidate_of(const Inquiry& inquiry, Answer answer, std::string descri
   std::vector<Expression> verified_where;
   if (answer.verified) verified_where = evidence.where_it_is_verified();
   // A recording is no part of the evidence, and speaks only for its own size.
-  if (answer.verified && !is_a_source(answer.source_hash) && answer.size_was_tuned)
+  if (answer.verified && !answer.source_hash.exists() && answer.size_was_tuned)
     verified_where.emplace_back(Value(true), Place());
   return {std::move(answer), std::move(description), std::move(restrictions), std::move(verified_where)};
 }
@@ -211,7 +211,7 @@ bool visit_portfolio(const Inquiry& inquiry, const Portfolio& portfolio, size_t 
     answer.branch = branch;
     return visit(candidate_of(inquiry, std::move(answer),
                               fmt::format("variant {} of the portfolio, by its rule for {}", variant + 1,
-                                          rule.when.empty() ? "all other sizes" : rule.when)));
+                                          rule.when.value_or("all other sizes"))));
   });
 }
 

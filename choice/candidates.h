@@ -33,7 +33,7 @@ bool visit_compatible(const Inquiry& inquiry, const Visitor& visit);
 // Returns whether the profile can be trusted without other measurements: it was verified, or has no source.
 // One that was tuned without verification may be wrong in ways that other campaigns have seen.
 inline bool is_trusted_alone(const Profile& profile) {
-  return profile.verified || !is_a_source(profile.source_hash);
+  return profile.verified || !profile.source_hash.exists();
 }
 
 }  // namespace tunefarm::decisions

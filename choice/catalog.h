@@ -29,8 +29,8 @@ struct Measurements {
 
   Descriptor device;
   Sizes sizes;
-  std::string source_hash;  // kNoSource for what was imported or replayed
-  std::string recipe_hash;
+  SourceHash source_hash;  // none for what was imported or replayed
+  std::optional<std::string> recipe_hash;
   bool verified = false;
   int64_t measured_at = 0;  // Unix time
   std::vector<Entry> entries;
@@ -40,15 +40,15 @@ struct Measurements {
 // Everything that is known about a problem, from the store or from a bundle.
 struct Catalog {
   std::string name;
-  std::string source_hash;  // of the current source; kNoSource if there are only recordings
+  SourceHash source_hash;  // of the current source; none if there are only recordings
   Sizes main_size;
   std::shared_ptr<const Problem> problem;  // the current problem; null if there is none
   std::vector<Profile> profiles;           // of every source, including unfinished profiles
   std::vector<Portfolio> portfolios;
   std::vector<Pin> pins;
   std::vector<Measurements> measurements;
-  std::map<Sizes, std::string> data_hashes;  // of the current data files, at the sizes where they are known
-  std::string origin;                        // of the problem, as in ProblemFiles; not kept in a bundle
+  std::map<Sizes, std::optional<std::string>> data_hashes;  // of the current data files, where they are known
+  std::optional<std::string> origin;  // of the problem, as in ProblemFiles; not kept in a bundle
 };
 
 }  // namespace tunefarm

@@ -34,7 +34,7 @@ struct Answer {
   bool is_pinned = false;
   bool verified = false;
   std::vector<std::string> stale;  // how the current driver or source differs from the measured one
-  std::string source_hash;         // the source that it was measured with, if it rests on one
+  SourceHash source_hash;          // the source that it was measured with, if it rests on one
 
   // Whether `verified` is false only because it has passed at no size that is as awkward as this one.
   bool is_size_unchecked = false;

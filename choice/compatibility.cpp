@@ -40,7 +40,7 @@ std::vector<Config> compatible_at_asked_size(const Inquiry& inquiry) {
 
   // Sort them so that the result does not depend on the catalog's order. Recordings come last.
   std::ranges::sort(known, {}, [](const Measurements* each) {
-    return std::tuple(!is_a_source(each->source_hash), each->device.model_key(), each->device.device_class(),
+    return std::tuple(!each->source_hash.exists(), each->device.model_key(), each->device.device_class(),
                       each->sizes);
   });
 

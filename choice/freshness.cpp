@@ -5,17 +5,17 @@
 namespace tunefarm {
 namespace {
 
-// An empty hash is unknown, and so differs from nothing.
-bool is_known_to_differ(const std::string& hash, const std::string& other) {
-  return !hash.empty() && !other.empty() && hash != other;
+// An absent hash is unknown, and so differs from nothing.
+bool is_known_to_differ(const std::optional<std::string>& hash, const std::optional<std::string>& other) {
+  return hash && other && hash != other;
 }
 
 template <class Record>
 std::vector<std::string> changes_since(const Catalog& catalog, const Record& record, const Sizes& sizes) {
-  if (!is_a_source(record.source_hash)) return {};
+  if (!record.source_hash.exists()) return {};
   if (record.source_hash != catalog.source_hash)
-    return {
-        fmt::format("kernel source: tuned with {:.8}, now {:.8}", record.source_hash, catalog.source_hash)};
+    return {fmt::format("kernel source: tuned with {:.8}, now {:.8}", record.source_hash.stored(),
+                        catalog.source_hash.stored())};
   if (!catalog.problem) return {};
   if (is_known_to_differ(record.recipe_hash, catalog.problem->recipe_hash))
     return {"problem file: its compiler options, defines, arguments or launches have changed"};
@@ -50,8 +50,7 @@ void assume_newest_data(Catalog& catalog) {
   catalog.data_hashes.clear();
   std::map<Sizes, const Profile*> newest;
   for (const Profile& profile : catalog.profiles) {
-    if (!profile.is_finished || profile.verification.data_hash.empty() ||
-        !source_changes(catalog, profile).empty())
+    if (!profile.is_finished || !profile.verification.data_hash || !source_changes(catalog, profile).empty())
       continue;
     const Profile*& known = newest[profile.sizes];
     if (known == nullptr ||

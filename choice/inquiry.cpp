@@ -15,7 +15,7 @@ namespace {
 Sizes sizes_asked(const Catalog& catalog, const Question& question) {
   Sizes known = catalog.main_size;
   for (const Profile& profile : catalog.profiles) {
-    for (const auto& size : !is_a_source(profile.source_hash) ? profile.sizes : Sizes()) {
+    for (const auto& size : !profile.source_hash.exists() ? profile.sizes : Sizes()) {
       if (question.size_changes.contains(size.first)) known.insert(size);
     }
   }
@@ -122,7 +122,7 @@ bool Inquiry::counts_against(const Measurements& measured, const Measurements::E
 std::optional<std::string> Inquiry::why_unfit(const Config& config) const {
   if (coverage == Coverage::kAnySize) return why_never_fit(config, *catalog.problem, *fit_);
   const auto is_like_a_recording = [&](const Profile& profile) {
-    return !is_a_source(profile.source_hash) &&
+    return !profile.source_hash.exists() &&
            std::ranges::is_permutation(profile.config, config, {}, &Config::value_type::first,
                                        &Config::value_type::first);
   };
@@ -137,7 +137,7 @@ std::optional<std::string> Inquiry::why_unfit(const Config& config) const {
 }
 
 std::optional<std::string> Inquiry::why_wrong(const Config& config, Match match,
-                                              const std::string& earlier_source) const {
+                                              const SourceHash& earlier_source) const {
   const auto use = match == Match::kExact ? WrongResults::Use::kOnOwnResults : WrongResults::Use::kBorrowed;
   const Measurements* wrong = wrong_.find(config, use, earlier_source);
   return wrong != nullptr ? std::optional(WrongResults::describe(*wrong, config)) : std::nullopt;
@@ -187,7 +187,7 @@ bool Inquiry::is_proven(const Config& config) const {
 }
 
 bool Inquiry::is_of_other_kernel(const Config& config) const {
-  return fit_ && is_a_source(catalog.source_hash) && !fit_->is_of_problem(config);
+  return fit_ && catalog.source_hash.exists() && !fit_->is_of_problem(config);
 }
 
 std::optional<Answer::Time> Inquiry::nearest_time(const Config& config) const {

@@ -50,7 +50,7 @@ class Inquiry {
   template <class Record>
   [[nodiscard]] bool can_use(const Record& record) const {
     return admits(record.device) &&
-           (!question.must_launch || (is_a_source(record.source_hash) && source_changes(record).empty()));
+           (!question.must_launch || (record.source_hash.exists() && source_changes(record).empty()));
   }
   // Returns how our device differs from another of the same model, or nothing if ours was only described.
   [[nodiscard]] std::vector<std::string> driver_changes(const Descriptor& other) const;
@@ -59,8 +59,8 @@ class Inquiry {
   // differently from the source, so it need only match those that the question gives explicitly.
   template <class Record>
   [[nodiscard]] bool is_at_size(const Record& record) const {
-    return !is_a_source(record.source_hash) ? std::ranges::includes(record.sizes, question.size_changes)
-                                            : record.sizes == sizes;
+    return !record.source_hash.exists() ? std::ranges::includes(record.sizes, question.size_changes)
+                                        : record.sizes == sizes;
   }
 
   // Returns whether the entry is a failure that matters at this size. A timeout at a larger size does not.
@@ -71,8 +71,8 @@ class Inquiry {
   [[nodiscard]] std::optional<std::string> why_unfit(const Config& config) const;
   // Returns why the configuration is known to be wrong, if it is. That rules it out, whatever it has passed.
   // See WrongResults.
-  [[nodiscard]] std::optional<std::string> why_wrong(const Config& config, Match match,
-                                                     const std::string& earlier_source = "") const;
+  [[nodiscard]] std::optional<std::string> why_wrong(
+      const Config& config, Match match, const SourceHash& earlier_source = SourceHash::none()) const;
   // Returns how the configuration failed on this model with the current source, if it did.
   [[nodiscard]] std::optional<std::string> failure_here(const Config& config) const;
   // Returns the config_key() of each configuration that failure_here() has a reason against.

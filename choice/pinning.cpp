@@ -44,7 +44,7 @@ Pin make_pin(const Catalog& catalog, const Question& question, const Config& cha
   if (!failure) failure = inquiry.why_wrong(profile.config, Match::kExact);
   if (!failure && !all_sizes) {
     const auto restriction =
-        decisions::restriction_by_failures(inquiry, {inquiry, profile.config, kNoSource});
+        decisions::restriction_by_failures(inquiry, {inquiry, profile.config, SourceHash::none()});
     if (restriction && restriction->holds_at(inquiry.sizes)) failure = restriction->reason;
   }
   if (failure)

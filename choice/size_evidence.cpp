@@ -24,10 +24,10 @@ const CheckRecord* check_in(const Profile& profile) {
 
 }  // namespace
 
-SizeEvidence::SizeEvidence(const Inquiry& inquiry, Config config, const std::string& earlier_source)
+SizeEvidence::SizeEvidence(const Inquiry& inquiry, Config config, const SourceHash& earlier_source)
     : inquiry_(inquiry), config_(std::move(config)) {
   const auto counts = [&](const auto& record) {
-    return is_a_source(record.source_hash) && inquiry.admits(record.device) &&
+    return record.source_hash.exists() && inquiry.admits(record.device) &&
            (record.source_hash == inquiry.catalog.source_hash || record.source_hash == earlier_source);
   };
   for (const Profile& profile : inquiry.catalog.profiles) {

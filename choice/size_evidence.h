@@ -26,7 +26,7 @@ class SizeEvidence {
 
   // The inquiry must outlive it. For an answer that rests on an earlier source, pass that source's hash, as
   // its records count too. Stale records count until the configuration has been checked anew.
-  SizeEvidence(const Inquiry& inquiry, Config config, const std::string& earlier_source);
+  SizeEvidence(const Inquiry& inquiry, Config config, const SourceHash& earlier_source);
 
   [[nodiscard]] bool was_finalist() const;
   // Returns the check at derived sizes that is nearest to the question, or null if there is none.

@@ -95,11 +95,10 @@ Step portfolio_step(const std::vector<OwnRecord<Portfolio>>& portfolios, const I
     Row& row = step.rows.emplace_back(Row{.is_of_other_driver = own.is_of_other_driver});
     for (const Portfolio::TunedSize& tuned : portfolio.sizes) row.tuned_sizes.push_back(&tuned.sizes);
     for (size_t branch = 0; branch < portfolio.rule.size(); ++branch) {
-      const std::string& when = portfolio.rule[branch].when;
-      row.branches.push_back({when.empty() ? std::nullopt : std::optional(when),
-                              [&inquiry, &portfolio, branch](const Visitor& visit) {
-                                return visit_portfolio(inquiry, portfolio, branch, visit);
-                              }});
+      row.branches.push_back(
+          {portfolio.rule[branch].when, [&inquiry, &portfolio, branch](const Visitor& visit) {
+             return visit_portfolio(inquiry, portfolio, branch, visit);
+           }});
     }
   }
   return step;
@@ -122,7 +121,7 @@ Step winner_step(const Stage& stage, const Inquiry& inquiry, const Portfolio* ne
     Row row = row_of(profile.sizes, [&inquiry, &profile, nearest_portfolio](const Visitor& visit) {
       return visit_finalists(inquiry, profile, nearest_portfolio, visit);
     });
-    row.is_matching_recording = !is_a_source(profile.source_hash) && inquiry.is_at_size(profile);
+    row.is_matching_recording = !profile.source_hash.exists() && inquiry.is_at_size(profile);
     row.is_of_other_driver = own.is_of_other_driver;
     step.rows.push_back(std::move(row));
   }

@@ -70,7 +70,7 @@ WrongResults::WrongResults(const Catalog& catalog, Descriptor asking)
     : catalog_(catalog), asking_(std::move(asking)) {
   // A recording has no source, so its failures say nothing about this one.
   for (const Measurements& measured : catalog.measurements) {
-    if (!is_a_source(measured.source_hash)) continue;
+    if (!measured.source_hash.exists()) continue;
     for (const Measurements::Entry& entry : measured.entries) {
       if (entry.status != Status::kWrongResult) continue;
       if (entry.hazard && catalog.problem && catalog.problem->allowed_hazards.contains(*entry.hazard))
@@ -83,8 +83,7 @@ WrongResults::WrongResults(const Catalog& catalog, Descriptor asking)
 
   if (wrong_.empty()) return;
   for (const Measurements& measured : catalog.measurements) {
-    if (!is_a_source(measured.source_hash) || !measured.verified ||
-        !source_changes(catalog, measured).empty())
+    if (!measured.source_hash.exists() || !measured.verified || !source_changes(catalog, measured).empty())
       continue;
     for (const Measurements::Entry& entry : measured.entries) {
       if (entry.is_checked) checks_[config_key(entry.config)].push_back(&measured);
@@ -93,7 +92,7 @@ WrongResults::WrongResults(const Catalog& catalog, Descriptor asking)
 }
 
 const Measurements* WrongResults::find(const Config& config, Use use,
-                                       const std::string& earlier_source) const {
+                                       const SourceHash& earlier_source) const {
   if (wrong_.empty()) return nullptr;
   const std::string key = config_key(config);
   const auto found = wrong_.find(key);
@@ -161,7 +160,7 @@ std::vector<Disqualification> replace_wrong_winners(Catalog& catalog) {
         by_class.try_emplace(profile.device.device_class(), catalog, profile.device).first->second;
     // A stale profile stays, as its problem may come back. No application uses it, and choose() skips it.
     const Measurements* evidence =
-        !is_a_source(profile.source_hash) || !source_changes(catalog, profile).empty()
+        !profile.source_hash.exists() || !source_changes(catalog, profile).empty()
             ? nullptr
             : wrong.find(profile.config, WrongResults::Use::kOnOwnResults, profile.source_hash);
     if (evidence == nullptr) {

@@ -30,7 +30,7 @@ class WrongResults {
   // Returns the measurements that show the configuration to be wrong, or null if none do. For an answer that
   // rests on an earlier source, pass that source's hash, as its wrong results count too.
   [[nodiscard]] const Measurements* find(const Config& config, Use use = Use::kOnOwnResults,
-                                         const std::string& earlier_source = "") const;
+                                         const SourceHash& earlier_source = SourceHash::none()) const;
   // Returns a reason such as "it gave a wrong result when tuned at n=77 on NVIDIA A100".
   static std::string describe(const Measurements& wrong, const Config& config);
 

@@ -10,10 +10,6 @@
 namespace tunefarm::cli {
 namespace {
 
-std::optional<std::string> unless_empty(const std::string& text) {
-  return text.empty() ? std::nullopt : std::optional(text);
-}
-
 // Returns an environment variable, if it has a value. CLI11's envname() is not used: where commands share
 // their flags, an unused command's variable would override the user's flag.
 std::optional<std::string> environment(const char* name) {

@@ -11,7 +11,7 @@ std::string Portfolio::id() const {
   std::set<std::string> tuned;
   for (const TunedSize& size : sizes) tuned.insert(to_string(size.sizes));
   Hasher hasher;
-  hasher.add(source_hash).add(device.device_class());
+  hasher.add(source_hash.stored()).add(device.device_class());
   for (const std::string& size : tuned) hasher.add(size);
   return hasher.hex();
 }
@@ -22,8 +22,8 @@ bool Portfolio::is_whole() const {
   const auto ranks_variants = [&](const Branch& branch) {
     return !branch.ranking.empty() && std::ranges::all_of(branch.ranking, is_variant);
   };
-  return !sizes.empty() && !rule.empty() && rule.back().when.empty() &&
-         std::ranges::all_of(sizes, has_all_times) && std::ranges::all_of(rule, ranks_variants);
+  return !sizes.empty() && !rule.empty() && !rule.back().when && std::ranges::all_of(sizes, has_all_times) &&
+         std::ranges::all_of(rule, ranks_variants);
 }
 
 }  // namespace tunefarm

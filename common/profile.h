@@ -5,19 +5,17 @@
 #include <vector>
 
 #include "common/descriptor.h"
+#include "common/source_hash.h"
 #include "common/trial.h"
 #include "common/value.h"
 
 namespace tunefarm {
 
-// The source hash under which imported and replayed results are stored, as they have no source.
-inline constexpr const char* kNoSource = "";
-inline bool is_a_source(const std::string& source_hash) { return source_hash != kNoSource; }
-
-// What results were checked against. A hash that is not known is empty.
+// What results were checked against. A hash is absent where it is not known.
 struct Verification {
-  std::string rules_hash;  // of the reference, how inputs are made, the tolerances and the sizes to verify at
-  std::string data_hash;   // of the data files at the results' size
+  // This hashes the reference, how inputs are made, the tolerances and the sizes to verify at.
+  std::optional<std::string> rules_hash;
+  std::optional<std::string> data_hash;  // of the data files at the results' size
 
   // clang-tidy 14 takes the generated comparison with 0 for one with a null pointer.
   auto operator<=>(const Verification&) const = default;  // NOLINT(modernize-use-nullptr)
@@ -31,7 +29,7 @@ struct Profile {
   };
 
   std::string name;
-  std::string source_hash;
+  SourceHash source_hash;
   std::string problem_hash;
   std::string campaign;
   std::string check_key;  // of the finalist's check that it passed
@@ -46,7 +44,7 @@ struct Profile {
   int64_t finished_at = 0;            // Unix time
   bool is_finished = true;            // false while it is only the best so far
   std::vector<Candidate> runners_up;  // those that it beat side by side, fastest first
-  std::string recipe_hash;
+  std::optional<std::string> recipe_hash;
   Verification verification;
   std::optional<Assurance> assurance;  // none for a recording, a pin, or a profile of the first release
 };
@@ -66,12 +64,12 @@ struct Portfolio {
     std::vector<double> times_ms;  // of each variant; 0 where it cannot run
   };
   struct Branch {
-    std::string when;             // an expression over the sizes; empty for the last, which takes the rest
-    std::vector<size_t> ranking;  // of all variants: the first that can run at a size is chosen
+    std::optional<std::string> when;  // an expression over the sizes; none for the last, which takes the rest
+    std::vector<size_t> ranking;      // of all variants: the first that can run at a size is chosen
   };
 
   std::string name;
-  std::string source_hash;
+  SourceHash source_hash;
   std::string campaign;
   Descriptor device;
   std::vector<Config> variants;
@@ -81,7 +79,7 @@ struct Portfolio {
   std::optional<double> expected_loss;  // leave-one-out estimate of the loss at other sizes
   bool verified = false;
   int64_t finished_at = 0;
-  std::string recipe_hash;
+  std::optional<std::string> recipe_hash;
   Verification verification;  // at the first of its sizes
 
   // Returns a hash of the source, the device class and the set of sizes.

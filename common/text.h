@@ -40,6 +40,11 @@ inline std::string printable(std::string text) {
   return text;
 }
 
+// Converts text from a flag, a file or a message, where an empty one stands for an absent one.
+inline std::optional<std::string> unless_empty(std::string text) {
+  return text.empty() ? std::nullopt : std::optional(std::move(text));
+}
+
 inline std::string_view trimmed(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));

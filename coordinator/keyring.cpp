@@ -82,12 +82,13 @@ KeyPair Keyring::enrol(wire::Member::Role role, RedisStore& store) const {
   return keys;
 }
 
-Invitation Keyring::invitation(wire::Member::Role role, RedisStore& store, const std::string& first) const {
+Invitation Keyring::invitation(wire::Member::Role role, RedisStore& store,
+                               const std::optional<std::string>& first) const {
   Invitation invitation{store.coordinator_addresses(), coordinator_keys(store).public_key,
                         enrol(role, store)};
-  if (!first.empty()) {
-    std::erase(invitation.addresses, first);
-    invitation.addresses.insert(invitation.addresses.begin(), first);
+  if (first) {
+    std::erase(invitation.addresses, *first);
+    invitation.addresses.insert(invitation.addresses.begin(), *first);
   }
   return invitation;
 }
@@ -102,15 +103,17 @@ std::optional<Invitation> Keyring::left_invitation(wire::Member::Role role) cons
   return Invitation::read(path);
 }
 
-std::string Keyring::redis_url() const { return is_copy() ? "" : line_in(redis_url_file()); }
+std::optional<std::string> Keyring::redis_url() const {
+  return is_copy() ? std::nullopt : unless_empty(line_in(redis_url_file()));
+}
 
-void Keyring::set_redis_url(const std::string& url) const {
-  if (url.empty()) {
-    if (!redis_url().empty()) std::filesystem::remove(redis_url_file());
+void Keyring::set_redis_url(const std::optional<std::string>& url) const {
+  if (!url) {
+    if (redis_url()) std::filesystem::remove(redis_url_file());
     return;
   }
   make_own();
-  replace_file_for_owner(redis_url_file(), url + "\n");
+  replace_file_for_owner(redis_url_file(), *url + "\n");
 }
 
 std::filesystem::path Keyring::http_token_file() const {

@@ -30,7 +30,8 @@ class Keyring {
   // Returns the folder's key pair for a worker or a submitter, and adds it to the store's key list.
   KeyPair enrol(wire::Member::Role role, RedisStore& store) const;
   // Returns an invitation with the addresses of the store's coordinators, preceded by `first` if given.
-  Invitation invitation(wire::Member::Role role, RedisStore& store, const std::string& first = "") const;
+  Invitation invitation(wire::Member::Role role, RedisStore& store,
+                        const std::optional<std::string>& first = std::nullopt) const;
 
   // Saves an invitation from the folder's coordinator for the folder's other commands.
   void leave_invitation(wire::Member::Role role, const Invitation& invitation) const;
@@ -38,10 +39,10 @@ class Keyring {
   // InputError if it is damaged.
   [[nodiscard]] std::optional<Invitation> left_invitation(wire::Member::Role role) const;
 
-  // Returns the --redis of the folder's last coordinator, which its other commands use too. It is empty if
-  // there was none, or if the folder is a copy.
-  [[nodiscard]] std::string redis_url() const;
-  void set_redis_url(const std::string& url) const;
+  // Returns the --redis of the folder's last coordinator, which its other commands use too. Returns nothing
+  // if there was none, or if the folder is a copy.
+  [[nodiscard]] std::optional<std::string> redis_url() const;
+  void set_redis_url(const std::optional<std::string>& url) const;
   [[nodiscard]] std::filesystem::path redis_url_file() const { return folder_ / "redis.url"; }
 
   // Returns the token file for a dashboard that others can reach, and creates it if it is missing.

@@ -29,7 +29,7 @@ Profile with_runners_up(const std::vector<Profile>& standings, const std::option
 // Records the run's source as the problem's current one.
 void make_current(const RunSetup& setup, StoreWriter& store) {
   wire::CurrentSource current;
-  current.set_source_hash(source_hash_of(setup.problem, setup.device));
+  current.set_source_hash(source_hash_of(setup.problem, setup.device).stored());
   current.set_problem_hash(setup.problem.hash);
   *current.mutable_main_size() = to_wire(setup.problem.main_size);
   store.put_current_source(setup.problem.name, current);
@@ -37,7 +37,7 @@ void make_current(const RunSetup& setup, StoreWriter& store) {
 
 bool is_current_source(const RunSetup& setup, StoreReader& store) {
   const std::optional<wire::CurrentSource> current = store.current_source(setup.problem.name);
-  return current && !setup.device.is_replay() && current->source_hash() == setup.problem.source_hash;
+  return current && !setup.device.is_replay() && source_in(*current) == setup.problem.source_hash;
 }
 
 // Returns why a run's result rules out a configuration that once took `usual_ms`, if it does. A timeout

@@ -63,7 +63,7 @@ void add_selection(Hasher& hasher, const wire::Selection& selection) {
 // source, so a port under the same name would make all earlier results stale.
 void check_name_keeps_its_backend(const Problem& problem, StoreReader& store) {
   const std::optional<wire::CurrentSource> current = store.current_source(problem.name);
-  if (problem.space_only() || !current || current->source_hash() == problem.source_hash) return;
+  if (problem.space_only() || !current || source_in(*current) == problem.source_hash) return;
   std::optional<wire::Problem> record;
   try {
     record = store.find_problem(current->problem_hash(), /*with_data=*/false);
@@ -161,9 +161,8 @@ Request::Request(const wire::ToCoordinator::Submit& submit, StoreReader& store) 
   identity = hasher.hex();
 
   // A submission without a token of its own continues the latest campaign that --fresh began.
-  const std::string token = submit.fresh_token().empty() ? store.fresh_token(identity) : submit.fresh_token();
-  if (!token.empty()) fresh_token = token;
-  campaign = hasher.add(token).hex().substr(0, kCampaignIdDigits);
+  fresh_token = submit.fresh_token().empty() ? store.fresh_token(identity) : submit.fresh_token();
+  campaign = hasher.add(fresh_token.value_or("")).hex().substr(0, kCampaignIdDigits);
   record.set_name(problem->name);
   record.set_problem_hash(problem->hash);
   record.set_fresh(fresh_token.has_value());

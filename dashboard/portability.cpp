@@ -43,7 +43,8 @@ Json portability_of(const Catalog& catalog) {
   std::map<Sizes, std::vector<Profile>> by_size;
   for (const Listed& each : list_profiles(catalog, std::nullopt)) {
     const bool is_outdated = !each.notes.empty() && each.profile.device.realm() != kReplayBackend;
-    if (each.state == "winner" && !is_outdated) by_size[each.profile.sizes].push_back(each.profile);
+    if (each.state == Listed::State::kWinner && !is_outdated)
+      by_size[each.profile.sizes].push_back(each.profile);
   }
 
   Json matrices = Json::array();

@@ -8,6 +8,7 @@
 #include "choice/freshness.h"
 #include "choice/wrong_results.h"
 #include "common/hardware/identity.h"
+#include "common/text.h"
 #include "common/wire/convert.h"
 #include "db/measurements.h"
 #include "db/stored_rules.h"
@@ -44,13 +45,14 @@ class Reidentifier {
 void recall_rules(Catalog& catalog, StoreReader& store, const wire::CurrentSource& current,
                   bool has_current_problem) {
   StoredVerificationRules rules(store);
-  const auto current_rules = [&]() -> std::string {
+  const auto current_rules = [&]() -> std::optional<std::string> {
     if (has_current_problem) return catalog.problem->rules_hash;
-    return current.source_hash() == catalog.source_hash ? rules.of_problem(current.problem_hash()) : "";
+    return source_in(current) == catalog.source_hash ? rules.of_problem(current.problem_hash())
+                                                     : std::nullopt;
   };
   const auto lacks_rules = [&](const auto& record) {
-    return is_a_source(record.source_hash) && record.source_hash == catalog.source_hash &&
-           record.verification.rules_hash.empty();
+    return record.source_hash.exists() && record.source_hash == catalog.source_hash &&
+           !record.verification.rules_hash;
   };
   for (Profile& profile : catalog.profiles) {
     if (lacks_rules(profile) && profile.problem_hash != current.problem_hash())
@@ -69,7 +71,7 @@ void take_data_hashes(Catalog& catalog, const wire::Problem& current) {
   std::map<std::string, std::string> file_hashes;
   for (const wire::Problem::File& file : current.files()) file_hashes[file.path()] = file.hash();
   for (auto& [sizes, data_hash] : catalog.data_hashes) {
-    if (std::string todays = data_hash_at(*catalog.problem, sizes, file_hashes); !todays.empty())
+    if (std::optional<std::string> todays = data_hash_at(*catalog.problem, sizes, file_hashes))
       data_hash = std::move(todays);
   }
 }
@@ -198,9 +200,9 @@ std::vector<Measurements> hazards_in(StoreReader& store, std::vector<wire::Run> 
 }  // namespace
 
 std::optional<wire::Problem> files_of(StoreReader& store, const Catalog& catalog, bool with_data) {
-  if (!is_a_source(catalog.source_hash)) return std::nullopt;
+  if (!catalog.source_hash.exists()) return std::nullopt;
   const wire::CurrentSource current = store.current_source(catalog.name).value_or(wire::CurrentSource());
-  std::string hash = current.source_hash() == catalog.source_hash ? current.problem_hash() : "";
+  std::string hash = source_in(current) == catalog.source_hash ? current.problem_hash() : "";
   for (const Profile& profile : catalog.profiles) {
     if (hash.empty() && profile.source_hash == catalog.source_hash) hash = profile.problem_hash;
   }
@@ -208,7 +210,7 @@ std::optional<wire::Problem> files_of(StoreReader& store, const Catalog& catalog
 }
 
 bool may_have_wrong_result(const wire::Run& run) {
-  return is_a_source(run.source_hash()) && (!run.has_has_wrong_result() || run.has_wrong_result());
+  return source_in(run).exists() && (!run.has_has_wrong_result() || run.has_wrong_result());
 }
 
 bool has_results(StoreReader& store, const std::string& name) {
@@ -225,14 +227,14 @@ Catalog read_catalog(StoreReader& store, const std::string& name, std::shared_pt
   std::optional<wire::CurrentSource> current = store.current_source(name);
   if (!current && leaders.empty()) throw_no_profile(store, name);
   // Until a source has finished tuning, the one that is being tuned counts as current.
-  if (!leaders.empty() && (!current || (!is_a_source(current->source_hash()) &&
-                                        is_a_source(leaders[0].profile().source_hash())))) {
-    current.emplace().set_source_hash(leaders[0].profile().source_hash());
+  if (!leaders.empty() &&
+      (!current || (!source_in(*current).exists() && source_in(leaders[0].profile()).exists()))) {
+    current.emplace().set_source_hash(source_in(leaders[0].profile()).stored());
     *current->mutable_main_size() = leaders[0].main_size();
   }
 
   Catalog catalog{name,
-                  current->source_hash(),
+                  source_in(*current),
                   sizes_from(current->main_size()),
                   nullptr,
                   store.profiles_of(name),
@@ -283,7 +285,7 @@ std::optional<Catalog> catalog_of_wrong_results(StoreReader& store, const Proble
   std::vector<wire::Run> runs;
   std::vector<wire::Run> others;
   for (wire::Run& run : store.runs_of(problem.name)) {
-    if (run.source_hash() == problem.source_hash) (is_wanted(run) ? runs : others).push_back(std::move(run));
+    if (source_in(run) == problem.source_hash) (is_wanted(run) ? runs : others).push_back(std::move(run));
   }
   std::vector<Measurements> hazards = hazards_in(store, std::move(others));
   if (hazards.empty() && std::ranges::none_of(runs, may_have_wrong_result)) return std::nullopt;
@@ -301,18 +303,17 @@ std::optional<Catalog> catalog_of_wrong_results(StoreReader& store, const Proble
 std::optional<Profile> stored_profile_of(StoreReader& store, const std::string& name, const wire::Run& run,
                                          const Config& winner) {
   std::optional<Profile> profile =
-      store.find_profile(name, run.source_hash(), from_wire(run.device()), sizes_from(run.sizes()));
+      store.find_profile(name, source_in(run), from_wire(run.device()), sizes_from(run.sizes()));
   if (!profile || config_key(profile->config) != config_key(winner) ||
-      profile->recipe_hash != run.recipe_hash() || profile->verification != from_wire(run.verification())) {
+      profile->recipe_hash != unless_empty(run.recipe_hash()) ||
+      profile->verification != from_wire(run.verification())) {
     return std::nullopt;
   }
   const bool was_compared = profile->verified || (profile->assurance && profile->assurance->doubt);
   return was_compared == run.verified() ? profile : std::nullopt;
 }
 
-std::string origin_of(const ProblemFiles& files) {
-  return files.origin.empty() ? files.main() : files.origin;
-}
+std::string origin_of(const ProblemFiles& files) { return files.origin.value_or(files.main()); }
 
 std::vector<Pin> stored_pins(StoreReader& store, const std::string& name, const Descriptor& device) {
   std::vector<Pin> pins = store.pins_of(name);
@@ -331,17 +332,17 @@ Merged merge_catalog(RedisStore& store, const Catalog& theirs, int64_t now, bool
   merge_portfolios(store, theirs, batch, merged);
   merge_pins(store, theirs, batch, merged);
   if ((takes_source && theirs.problem) ||
-      !is_a_source(store.current_source(theirs.name).value_or(wire::CurrentSource()).source_hash())) {
+      !source_in(store.current_source(theirs.name).value_or(wire::CurrentSource())).exists()) {
     wire::CurrentSource& current =
         batch.current_sources.emplace_back(theirs.name, wire::CurrentSource()).second;
-    current.set_source_hash(theirs.source_hash);
+    current.set_source_hash(theirs.source_hash.stored());
     *current.mutable_main_size() = to_wire(theirs.main_size);
     if (theirs.problem) {
       current.set_problem_hash(theirs.problem->hash);
       batch.problems.emplace_back(theirs.problem->hash, to_wire(*theirs.problem));
     }
   }
-  store.commit_unless_logged("", batch);
+  store.commit_unfenced(batch);
   return merged;
 }
 

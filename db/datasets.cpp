@@ -11,9 +11,9 @@ namespace tunefarm {
 std::vector<Dataset> datasets_of(std::vector<wire::Run> runs) {
   std::ranges::sort(runs, std::greater(), start_of);
   std::vector<Dataset> datasets;
-  std::map<std::tuple<std::string, std::string, Sizes, std::set<std::string>>, size_t> index_of;
+  std::map<std::tuple<std::string, SourceHash, Sizes, std::set<std::string>>, size_t> index_of;
   for (wire::Run& run : runs) {
-    const Dataset own{from_wire(run.device()), sizes_from(run.sizes()), run.source_hash(), {}};
+    const Dataset own{from_wire(run.device()), sizes_from(run.sizes()), source_in(run), {}};
     std::set<std::string> parameters;
     for (const wire::Axis& axis : run.axes()) parameters.insert(axis.name());
     const auto [entry, is_new] = index_of.try_emplace(

@@ -15,7 +15,7 @@ namespace tunefarm {
 struct Dataset {
   Descriptor device;
   Sizes sizes;
-  std::string source_hash;      // empty for what was imported or replayed
+  SourceHash source_hash;       // none for what was imported or replayed
   std::vector<wire::Run> runs;  // oldest first
 };
 

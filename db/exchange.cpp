@@ -77,7 +77,7 @@ std::optional<Profile> import_trials(RedisStore& store, const RecordingFile& fil
   (best ? batch.profiles : batch.withdrawn_profiles).push_back(profile);
   *batch.current_sources.emplace_back(header.name, wire::CurrentSource()).second.mutable_main_size() =
       to_wire(header.sizes);
-  store.commit_unless_logged("", batch);
+  store.commit_unfenced(batch);
   return best;
 }
 
@@ -87,15 +87,14 @@ std::vector<Recording> select_trials(StoreReader& store, const TrialQuery& query
     throw std::runtime_error("no trials: " + unknown_name("problem", query.name, store.problem_names()));
   }
 
-  const auto fits = [](const std::string& wanted, const std::string& found) {
-    return wanted.empty() || lower_case(wanted) == lower_case(found);
+  const auto fits = [](const std::optional<std::string>& wanted, const std::string& found) {
+    return !wanted || lower_case(*wanted) == lower_case(found);
   };
   std::erase_if(runs, [&](const wire::Run& run) {
     const Descriptor device = from_wire(run.device());
     return run.is_listed() ||
            !(fits(query.campaign, run.campaign()) && fits(query.device_class, device.device_class()) &&
-             (query.model.empty() || has_words(device.model, query.model)) &&
-             fits(query.backend, device.backend) &&
+             (!query.model || has_words(device.model, *query.model)) && fits(query.backend, device.backend) &&
              std::ranges::includes(sizes_from(run.sizes()), query.sizes));
   });
 

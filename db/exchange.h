@@ -16,13 +16,13 @@ namespace tunefarm {
 std::optional<Profile> import_trials(RedisStore& store, const RecordingFile& file,
                                      const Recording::Header& header);
 
-// Selects trials of the problem `name`. Any other member that is empty matches everything.
+// Selects trials of the problem `name`. Any other member that is absent matches everything.
 struct TrialQuery {
   std::string name;
-  std::string campaign;
-  std::string device_class;
-  std::string model;
-  std::string backend;
+  std::optional<std::string> campaign;
+  std::optional<std::string> device_class;
+  std::optional<std::string> model;
+  std::optional<std::string> backend;
   Sizes sizes;
 };
 

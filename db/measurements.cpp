@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "common/hash.h"
+#include "common/text.h"
 #include "common/wire/convert.h"
 #include "db/datasets.h"
 #include "db/run_log.h"
@@ -88,7 +89,7 @@ std::vector<Finding> findings_of(StoreReader& store, const wire::Run& run) {
   if (log.suspicion()) return {};
 
   const bool is_summary = run.campaign() == kSummaryCampaign;
-  const bool is_recorded = !is_a_source(run.source_hash()) && !is_summary;
+  const bool is_recorded = !source_in(run).exists() && !is_summary;
   std::vector<Finding> findings;
   for (size_t trial = 0; trial < log.extent(); ++trial) {
     if (!log.stands(trial) || log.is_excluded(trial)) continue;
@@ -155,15 +156,15 @@ Measurements sum_of(StoreReader& store, const std::vector<wire::Run>& runs) {
       if (is_new) {
         findings.push_back(std::move(news));
       } else {
-        update_finding(findings[found->second], std::move(news), is_a_source(run.source_hash()));
+        update_finding(findings[found->second], std::move(news), source_in(run).exists());
       }
     }
   }
   const wire::Run& newest = runs.back();
   Measurements sum{.device = from_wire(newest.device()),
                    .sizes = sizes_from(newest.sizes()),
-                   .source_hash = newest.source_hash(),
-                   .recipe_hash = newest.recipe_hash(),
+                   .source_hash = source_in(newest),
+                   .recipe_hash = unless_empty(newest.recipe_hash()),
                    .verified = newest.verified() && std::ranges::none_of(findings, &Finding::is_doubted),
                    .measured_at = newest.started_us() / 1'000'000,
                    .verification = from_wire(newest.verification())};
@@ -176,15 +177,15 @@ Measurements sum_of(StoreReader& store, const std::vector<wire::Run>& runs) {
 
 std::vector<Measurements> read_measurements(StoreReader& store, std::vector<wire::Run> runs) {
   std::ranges::sort(runs, {}, start_of);
-  std::map<std::tuple<std::string, std::string, std::string, Sizes, Verification, bool>,
+  std::map<std::tuple<SourceHash, std::string, std::string, Sizes, Verification, bool>,
            std::vector<wire::Run>>
       groups;
   StoredVerificationRules rules(store);
   for (wire::Run& run : runs) {
-    if (!run.has_verification() && is_a_source(run.source_hash()))
-      run.mutable_verification()->set_rules_hash(rules.of_campaign(run.campaign()));
-    const bool is_verified = run.verified() && is_a_source(run.source_hash());
-    groups[{run.source_hash(), run.recipe_hash(), from_wire(run.device()).device_class(),
+    if (!run.has_verification() && source_in(run).exists())
+      run.mutable_verification()->set_rules_hash(rules.of_campaign(run.campaign()).value_or(""));
+    const bool is_verified = run.verified() && source_in(run).exists();
+    groups[{source_in(run), run.recipe_hash(), from_wire(run.device()).device_class(),
             sizes_from(run.sizes()), from_wire(run.verification()), is_verified}]
         .push_back(std::move(run));
   }
@@ -215,7 +216,7 @@ void keep_checked(std::vector<Measurements>& all) {
   }
   for (Measurements& measured : all) {
     std::erase_if(measured.entries, [&](const Measurements::Entry& entry) {
-      const bool is_own_failure = entry.status != Status::kOk && is_a_source(measured.source_hash);
+      const bool is_own_failure = entry.status != Status::kOk && measured.source_hash.exists();
       return !is_own_failure && !kept.contains(config_key(entry.config));
     });
   }
@@ -246,8 +247,8 @@ std::string add_measurements(Batch& batch, const std::string& name, const Measur
 
   wire::Run run = run_record("", measurements.device, measurements.sizes, axes);
   run.set_campaign(kSummaryCampaign);
-  run.set_source_hash(measurements.source_hash);
-  run.set_recipe_hash(measurements.recipe_hash);
+  run.set_source_hash(measurements.source_hash.stored());
+  run.set_recipe_hash(measurements.recipe_hash.value_or(""));
   run.set_verified(measurements.verified);
   *run.mutable_verification() = to_wire(measurements.verification);
   run.set_has_wrong_result(std::ranges::any_of(measurements.entries, [](const Measurements::Entry& entry) {

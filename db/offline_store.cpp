@@ -46,14 +46,15 @@ std::unique_ptr<OfflineStore> OfflineStore::open(const std::filesystem::path& da
 OfflineStore::OfflineStore(File server_lock, store_files::Inspection files)
     : server_lock_(std::move(server_lock)), files_(std::move(files)), snapshot_(files_) {}
 
-std::filesystem::path OfflineStore::save(bool keeps_old_files) {
+std::optional<std::filesystem::path> OfflineStore::save(bool keeps_old_files) {
   keeps_old_files = keeps_old_files || !files_.damage.empty() || files_.doubt;
-  std::filesystem::path kept = keeps_old_files ? store_files::keep_evidence(files_.folder) : "";
+  std::optional<std::filesystem::path> kept;
+  if (keeps_old_files) kept = store_files::keep_evidence(files_.folder);
   files_.parts.clear();  // a deleted file frees no space while it is open
   try {
     store_files::replace_store(files_.folder, address());
   } catch (const StoreError&) {
-    if (!kept.empty() && !store_files::pending_replacement(files_.folder)) std::filesystem::remove_all(kept);
+    if (kept && !store_files::pending_replacement(files_.folder)) std::filesystem::remove_all(*kept);
     throw;
   }
   return kept;

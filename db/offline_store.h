@@ -24,8 +24,8 @@ class OfflineStore {
   [[nodiscard]] const RedisAddress& address() const { return snapshot_.address(); }
   // Replaces the store's files with what the snapshot now holds. It must be the last call on this object. The
   // old files are kept on request, and always if they are damaged or in doubt. Returns the folder in which
-  // they are kept, or an empty path.
-  std::filesystem::path save(bool keeps_old_files = false);
+  // they are kept, if they are.
+  std::optional<std::filesystem::path> save(bool keeps_old_files = false);
 
  private:
   File server_lock_;

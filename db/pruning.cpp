@@ -239,7 +239,7 @@ class Pruner {
       for (const wire::Leader& leader : store_.leaders_of(name))
         needed.insert(leader.profile().problem_hash());
       for (const Profile& profile : store_.profiles_of(name)) {
-        if (profile.source_hash == current.source_hash() && is_a_source(profile.source_hash))
+        if (profile.source_hash == source_in(current) && profile.source_hash.exists())
           needed.insert(profile.problem_hash);
       }
     }

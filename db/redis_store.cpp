@@ -41,6 +41,7 @@ constexpr std::string_view kHolderGuard =
     "if redis.call('GET', KEYS[1]) ~= ARGV[1] then return redis.error_reply('DEPOSED another coordinator "
     "took over') end";
 constexpr std::string_view kNoLogGuard = "if redis.call('EXISTS', KEYS[1]) == 1 then return end";
+constexpr std::string_view kNoGuard = "-- The writes have no condition.";
 constexpr std::string_view kWriteScript = R"(
 local at = 2
 while at <= #ARGV do
@@ -89,10 +90,19 @@ void RedisStore::apply(const std::vector<Write>& writes) {
   if (std::ranges::count(writes, wire::Query::ORDERS, &Write::collection) > 0) redis_.wait_for_replica();
 }
 
+void RedisStore::commit_unfenced(const Batch& batch) {
+  run_script(kNoGuard, kSchema, unfenced_commands_of(batch));
+}
+
 void RedisStore::commit_unless_logged(const std::string& run, const Batch& batch) {
+  run_script(kNoLogGuard, key_of(wire::Query::LOG, run), unfenced_commands_of(batch));
+}
+
+// Returns the batch's commands, and one that sets the schema's version, as no leader may have set it yet.
+std::vector<RedisStore::Command> RedisStore::unfenced_commands_of(const Batch& batch) {
   std::vector<Command> commands = commands_of(writes_of(batch, *this));
   commands.push_back({"SETNX", kSchema, std::string(kVersion)});
-  run_script(kNoLogGuard, key_of(wire::Query::LOG, run), commands);
+  return commands;
 }
 
 std::vector<RedisStore::Command> RedisStore::commands_of(const std::vector<Write>& writes) {

@@ -32,8 +32,9 @@ class RedisStore final : public Store {
 
   std::vector<std::string> fetch(const wire::Query& query) override;
   void apply(const std::vector<Write>& writes) override;
-  // Commits without being the leader, as imports and pins do. It does nothing if `run` already has a log,
-  // which makes an import idempotent. Pass an empty `run` to commit unconditionally.
+  // Commits without being the leader, as imports and pins do.
+  void commit_unfenced(const Batch& batch);
+  // Does the same, unless `run` already has a log. That makes an import idempotent.
   void commit_unless_logged(const std::string& run, const Batch& batch);
 
   // Returns the key list, indexed by public key. members_version() changes whenever the list does.
@@ -73,6 +74,7 @@ class RedisStore final : public Store {
   using Command = std::vector<std::string>;
   static std::vector<Command> commands_of(const std::vector<Write>& writes);
   void run_as_holder(const std::vector<Command>& commands);
+  std::vector<Command> unfenced_commands_of(const Batch& batch);
   void run_script(std::string_view guard, const std::string& key, const std::vector<Command>& commands);
   void change_members(const Command& change);
   void show_presence();

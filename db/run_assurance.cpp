@@ -28,11 +28,12 @@ std::string element_text(const BoundArgument& input, WideNumber number) {
 
 // Returns the file's name with its least and greatest value, or the name alone where it has no numbers.
 std::string file_contents_text(const Problem& problem, const BoundArgument& input) {
-  const auto file = problem.files.entries().find(input.file);
-  if (!problem.overrides.reads_data || file == problem.files.entries().end()) return input.file;
+  const std::string& path = input.file.value();
+  const auto file = problem.files.entries().find(path);
+  if (!problem.overrides.reads_data || file == problem.files.entries().end()) return path;
   const ElementTraits& traits = input.traits();
   const std::string elements =
-      read_npy(*file->second.contents, input.file, traits.type, input.count, input.spec->place);
+      read_npy(*file->second.contents, path, traits.type, input.count, input.spec->place);
 
   // A NaN compares as neither less nor greater, and so is left out.
   WideNumber least = INFINITY;
@@ -42,9 +43,8 @@ std::string file_contents_text(const Problem& problem, const BoundArgument& inpu
     least = std::min(least, number);
     greatest = std::max(greatest, number);
   }
-  if (least > greatest) return input.file;
-  return fmt::format("{}, from {} to {}", input.file, element_text(input, least),
-                     element_text(input, greatest));
+  if (least > greatest) return path;
+  return fmt::format("{}, from {} to {}", path, element_text(input, least), element_text(input, greatest));
 }
 
 std::string input_contents_text(const Problem& problem, const BoundArgument& input) {

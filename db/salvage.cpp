@@ -92,12 +92,12 @@ class Salvager {
     std::optional<wire::CurrentSource> current = store_.current_source(name);
     if (!current) {
       const Profile& newest = profiles.at(0);
-      current.emplace().set_source_hash(newest.source_hash);
+      current.emplace().set_source_hash(newest.source_hash.stored());
       current->set_problem_hash(newest.problem_hash);
       *current->mutable_main_size() = to_wire(newest.sizes);
       redis_.run({"HSET", key_of(Query::CURRENT_SOURCES), name, current->SerializeAsString()});
     }
-    if (is_a_source(current->source_hash()) && !store_.find_problem_record(current->problem_hash()))
+    if (source_in(*current).exists() && !store_.find_problem_record(current->problem_hash()))
       salvage_.losses.push_back(fmt::format("the source of '{}', which its next `tune` stores again", name));
   }
 

@@ -87,8 +87,8 @@ std::optional<wire::Outcome> StoreReader::find_outcome(const std::string& key) {
   return decoded<wire::Outcome>(find(Query::OUTCOMES, "", key));
 }
 
-std::string StoreReader::fresh_token(const std::string& identity) {
-  return find(Query::FRESH_TOKENS, "", identity).value_or("");
+std::optional<std::string> StoreReader::fresh_token(const std::string& identity) {
+  return find(Query::FRESH_TOKENS, "", identity);
 }
 
 std::vector<wire::Run> StoreReader::runs_of(const std::string& name) {
@@ -121,7 +121,7 @@ void StoreReader::read_log(const std::string& run, uint64_t end,
   }
 }
 
-std::optional<Profile> StoreReader::find_profile(const std::string& name, const std::string& source_hash,
+std::optional<Profile> StoreReader::find_profile(const std::string& name, const SourceHash& source_hash,
                                                  const Descriptor& device, const Sizes& sizes) {
   const auto record =
       decoded<wire::Profile>(find(Query::PROFILES, name, profile_id(source_hash, device, sizes)));

@@ -45,8 +45,8 @@ class StoreReader {
   virtual std::vector<std::string> fetch(const wire::Query& query) = 0;
 
   std::optional<wire::Outcome> find_outcome(const std::string& key);
-  // Returns the token of the latest --fresh with this campaign identity, or "" if there was none.
-  std::string fresh_token(const std::string& identity);
+  // Returns the token of the latest --fresh with this campaign identity, if there was one.
+  std::optional<std::string> fresh_token(const std::string& identity);
   std::vector<wire::Run> runs_of(const std::string& name);
   std::optional<wire::Run> find_run(const std::string& name, const std::string& id);
   uint64_t log_length(const std::string& run);
@@ -54,7 +54,7 @@ class StoreReader {
   void read_log(const std::string& run, uint64_t end, const std::function<void(const wire::LogEntry&)>& visit,
                 uint64_t from = 0);
 
-  std::optional<Profile> find_profile(const std::string& name, const std::string& source_hash,
+  std::optional<Profile> find_profile(const std::string& name, const SourceHash& source_hash,
                                       const Descriptor& device, const Sizes& sizes);
   // Returns the profiles of every source, device class and size, newest first.
   std::vector<Profile> profiles_of(const std::string& name);

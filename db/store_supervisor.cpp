@@ -87,9 +87,9 @@ class SealKeeper {
   }
 
   static void repair() {
-    if (const std::filesystem::path kept = rewrite_if_damaged(kHere); !kept.empty())
+    if (const std::optional<std::filesystem::path> kept = rewrite_if_damaged(kHere))
       spdlog::warn("the files were damaged, and were written anew; the damaged ones are in {}",
-                   kept.string());
+                   kept->string());
   }
 
   std::mutex mutex_;  // guards all below
@@ -137,8 +137,8 @@ int supervise_server(const std::filesystem::path& server_program) {
   _exit(0);
 }
 
-std::filesystem::path rewrite_if_damaged(const std::filesystem::path& folder) {
-  if (store_files::Inspection::of(folder).damage.empty()) return {};
+std::optional<std::filesystem::path> rewrite_if_damaged(const std::filesystem::path& folder) {
+  if (store_files::Inspection::of(folder).damage.empty()) return std::nullopt;
   std::filesystem::path kept = store_files::keep_evidence(folder);
   create_folders_for_owner(folder / store_files::kFilesFolder);
   const File opened(folder, O_RDONLY | O_DIRECTORY);

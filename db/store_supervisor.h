@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
 namespace tunefarm {
 
@@ -17,8 +18,8 @@ inline constexpr const char* kServerLog = "redis.log";
 int supervise_server(const std::filesystem::path& server_program);
 
 // If the files of a running server are damaged, sets them aside and has the server write new ones from
-// memory, so that nothing is lost. Returns the folder of the damaged files, or an empty path if there was no
+// memory, so that nothing is lost. Returns the folder of the damaged files, or nothing if there was no
 // damage. Throws StoreError.
-std::filesystem::path rewrite_if_damaged(const std::filesystem::path& folder);
+std::optional<std::filesystem::path> rewrite_if_damaged(const std::filesystem::path& folder);
 
 }  // namespace tunefarm

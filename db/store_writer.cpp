@@ -29,8 +29,8 @@ bool has_intact_file(StoreReader& stored, const wire::Problem::File& file) {
 
 }  // namespace
 
-std::string profile_id(const std::string& source_hash, const Descriptor& device, const Sizes& sizes) {
-  return fmt::format("{} {} {}", source_hash, device.device_class(), to_string(sizes));
+std::string profile_id(const SourceHash& source_hash, const Descriptor& device, const Sizes& sizes) {
+  return fmt::format("{} {} {}", source_hash.stored(), device.device_class(), to_string(sizes));
 }
 
 std::string pin_id(const Pin& pin) {
@@ -66,7 +66,7 @@ void StoreWriter::put_problem(const std::string& hash, wire::Problem problem, St
 }
 
 void StoreWriter::put_current_source(const std::string& name, const wire::CurrentSource& source) {
-  const Write::Kind kind = !is_a_source(source.source_hash()) ? Write::Kind::kPutIfAbsent : Write::Kind::kPut;
+  const Write::Kind kind = !source_in(source).exists() ? Write::Kind::kPutIfAbsent : Write::Kind::kPut;
   add({kind, Query::CURRENT_SOURCES, "", name, source.SerializeAsString()});
 }
 

@@ -58,7 +58,7 @@ std::vector<Write> writes_of(const Batch& batch, StoreReader& stored);
 wire::Retired retired_record(const Profile& profile, int64_t now, const std::string& reason);
 
 // These return the ids under which records are stored, so they must never change.
-std::string profile_id(const std::string& source_hash, const Descriptor& device, const Sizes& sizes);
+std::string profile_id(const SourceHash& source_hash, const Descriptor& device, const Sizes& sizes);
 std::string pin_id(const Pin& pin);
 
 }  // namespace tunefarm

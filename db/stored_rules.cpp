@@ -4,7 +4,7 @@
 
 namespace tunefarm {
 
-const std::string& StoredVerificationRules::of_problem(const std::string& problem_hash) {
+const std::optional<std::string>& StoredVerificationRules::of_problem(const std::string& problem_hash) {
   const auto [entry, is_new] = by_problem_.try_emplace(problem_hash);
   if (!is_new) return entry->second;
   try {
@@ -18,7 +18,7 @@ const std::string& StoredVerificationRules::of_problem(const std::string& proble
   return entry->second;
 }
 
-const std::string& StoredVerificationRules::of_campaign(const std::string& id) {
+const std::optional<std::string>& StoredVerificationRules::of_campaign(const std::string& id) {
   const auto [entry, is_new] = by_campaign_.try_emplace(id);
   if (const std::optional<wire::Campaign> campaign = is_new ? store_.find_campaign(id) : std::nullopt)
     entry->second = of_problem(campaign->problem_hash());

@@ -124,7 +124,7 @@ void read_commands(const Field& table, const Vocabulary& names, Problem& problem
     const std::string& hash = problem.files.get(path, field.place(), kMaxProblemBytes).hash;
     if (!is_data_file(path)) source.add(hash);
   }
-  problem.source_hash = source.hex();
+  problem.source_hash = SourceHash(source.hex());
 }
 
 void read_reference_commands(const Field& field, const Vocabulary& names, Problem& problem) {

@@ -201,7 +201,7 @@ class Loader {
     const Field& source = root.get("source");
     kernel().backend = backend_of_source(source.text()).name;
     kernel().source = read_source(problem_.files, source.text(), include_dirs_, source.place());
-    problem_.source_hash = kernel().source.hash;
+    problem_.source_hash = SourceHash(kernel().source.hash);
     OptionCheck check;
     for (const Field& field : root.elements_of("options")) {
       kernel().options.push_back(names_.text_template(field, Sees::kParameters));

@@ -6,6 +6,7 @@
 
 #include "common/hash.h"
 #include "common/system.h"
+#include "common/text.h"
 
 namespace tunefarm {
 
@@ -14,7 +15,8 @@ ProblemFiles ProblemFiles::on_disk(const std::string& path) {
   ProblemFiles files(main.parent_path(), main.filename());
   files.reads_disk_ = true;
   std::error_code unknown;
-  files.origin = std::filesystem::weakly_canonical(std::filesystem::absolute(main, unknown), unknown);
+  files.origin =
+      unless_empty(std::filesystem::weakly_canonical(std::filesystem::absolute(main, unknown), unknown));
   return files;
 }
 

@@ -2,7 +2,7 @@
 
 #include <map>
 #include <memory>
-#include <string>
+#include <optional>
 
 #include "common/error.h"
 
@@ -43,8 +43,8 @@ class ProblemFiles {
   [[nodiscard]] std::string shown(const std::string& path) const;
 
   // What tells two problems of one name apart: the main file's full path, or what else it came from. It is
-  // empty where that is not known, and is part of no hash.
-  std::string origin;
+  // absent where that is not known, and is part of no hash.
+  std::optional<std::string> origin;
 
  private:
   std::string folder_;

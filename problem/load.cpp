@@ -43,7 +43,7 @@ void take_module(const ProblemFiles::Entry& file, const Place& place, Problem& p
     if (lower_case(name.extension()) == ending) name = name.stem();
   }
   problem.name = printable(name.filename().string().substr(0, kLongestProblemName));
-  problem.source_hash = file.hash;
+  problem.source_hash = SourceHash(file.hash);
   problem.verified = problem.overrides.verify;
   problem.sizes = {{}};
   if (std::ranges::any_of(problem.overrides.sizes, std::not_fn(&Sizes::empty)))

@@ -228,8 +228,8 @@ void add_argument(Hasher& hasher, const BoundArgument& argument, const Problem& 
   if (spec.is_unchecked) hasher.add("unchecked");
   if (spec.is_kept) hasher.add("kept");
   hasher.add_double(argument.rtol).add_double(argument.atol.value_or(-1));
-  for (const std::string& path : {argument.file, argument.expected_file}) {
-    hasher.add(path.empty() ? "" : problem.files.entries().at(path).hash);
+  for (const std::optional<std::string>& path : {argument.file, argument.expected_file}) {
+    hasher.add(path ? problem.files.entries().at(*path).hash : "");
   }
   for (const auto& [index, offset] : spec.parts)
     hasher.add(problem.arguments[index].name).add_integer(static_cast<int64_t>(offset));
@@ -325,7 +325,9 @@ std::string trial_key(const Problem& problem, const Sizes& sizes, const Config& 
   if (device.is_replay()) return Hasher().add(device.device_class()).add(to_string(config)).hex();
   if (problem.module()) {
     Hasher hasher;
-    hasher.add(problem.source_hash).add(problem.overrides.method.suffix()).add(device.device_class());
+    hasher.add(problem.source_hash.stored())
+        .add(problem.overrides.method.suffix())
+        .add(device.device_class());
     return hasher.add(config_key(config)).add(problem.verified ? "verified" : "unverified").hex();
   }
   return plan_key(problem, sizes, plan_variant(problem, sizes, config, device), device);
@@ -336,7 +338,7 @@ std::string plan_key(const Problem& problem, const Sizes& sizes, const Plan& pla
   hasher.add(std::string(kMeasuringMethod) + plan.method.suffix())
       .add(device.device_class())
       .add(to_string(sizes));
-  hasher.add(problem.source_hash).add(plan.macros).add(plan.options);
+  hasher.add(problem.source_hash.stored()).add(plan.macros).add(plan.options);
 
   std::map<std::string_view, const BoundArgument*> by_name;
   for (const BoundArgument& argument : plan.arguments) by_name[argument.spec->name] = &argument;

@@ -35,8 +35,8 @@ struct BoundArgument {
   WideNumber low = 0;
   WideNumber high = 0;
   WideNumber step = 0;
-  std::string file;
-  std::string expected_file;
+  std::optional<std::string> file;
+  std::optional<std::string> expected_file;
   double rtol = 0;
   std::optional<double> atol;
   std::optional<TensorMap> map;
@@ -50,7 +50,7 @@ struct BoundArgument {
     return judged_on != Inputs::kUsual && judged_on != Inputs::kRedrawn;
   }
   // Returns whether this output is checked against the reference's result, and not against a file.
-  [[nodiscard]] bool is_of_reference() const { return spec->is_checked() && expected_file.empty(); }
+  [[nodiscard]] bool is_of_reference() const { return spec->is_checked() && !expected_file; }
 };
 
 // A Launch with its expressions evaluated.

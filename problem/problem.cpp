@@ -62,12 +62,13 @@ bool Problem::is_own_reference() const {
   const auto is_tuned = [&](const Launch& launch) {
     return std::ranges::count(launches(), launch.kernel, &Launch::kernel) > 0;
   };
-  return kernel()->reference_source.hash == source_hash &&
+  return kernel()->reference_source.hash == source_hash.stored() &&
          std::ranges::all_of(reference_launches(), is_tuned);
 }
 
 std::optional<std::string> Problem::reference_hash() const {
-  if (const Commands* spec = commands()) return spec->reference ? spec->reference->hash() : kNoSource;
+  // Stored rules hashes have an empty field for a program without a reference.
+  if (const Commands* spec = commands()) return spec->reference ? spec->reference->hash() : "";
   if (has_reference()) return kernel()->reference_source.hash;
   return std::nullopt;
 }

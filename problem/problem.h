@@ -167,9 +167,9 @@ struct Problem {
   Objective objective = Objective::time();
 
   std::vector<Argument> arguments;
-  std::string source_hash = kNoSource;  // of the kernels' source, the commands and their files, or the module
-  std::string recipe_hash;              // of how the source is built and launched
-  std::string rules_hash;               // as in a Verification
+  SourceHash source_hash;   // of the kernels' source, the commands and their files, or the module
+  std::string recipe_hash;  // of how the source is built and launched
+  std::string rules_hash;   // as in a Verification
 
   Sizes main_size;
   std::vector<Sizes> sizes;  // to tune at

@@ -62,16 +62,16 @@ std::map<std::string, double> data_files_at(const Problem& problem, const Sizes&
   return paths;
 }
 
-// Returns one hash over the files' contents. It is empty if there are no files, or a file's hash is unknown.
-std::string hash_of_files(const std::map<std::string, double>& files,
-                          const std::map<std::string, std::string>& hashes) {
+// Returns one hash over the files' contents, or nothing if there are no files, or a file's hash is unknown.
+std::optional<std::string> hash_of_files(const std::map<std::string, double>& files,
+                                         const std::map<std::string, std::string>& hashes) {
   Hasher data;
   for (const auto& file : files) {
     const auto hash = hashes.find(file.first);
-    if (hash == hashes.end()) return "";
+    if (hash == hashes.end()) return std::nullopt;
     data.add(hash->second);
   }
-  return files.empty() ? "" : data.hex();
+  return files.empty() ? std::nullopt : std::optional(data.hex());
 }
 
 }  // namespace
@@ -95,7 +95,7 @@ std::string rules_hash_of(const Problem& problem) {
 }
 
 Verification verification_of(const Problem& problem, const Sizes& tuned) {
-  if (!problem.overrides.reads_data) return {problem.rules_hash, ""};
+  if (!problem.overrides.reads_data) return {problem.rules_hash, std::nullopt};
   const std::map<std::string, double> files = data_files_at(problem, tuned);
   std::map<std::string, std::string> hashes;
   for (const auto& file : files) {
@@ -105,17 +105,18 @@ Verification verification_of(const Problem& problem, const Sizes& tuned) {
   return {problem.rules_hash, hash_of_files(files, hashes)};
 }
 
-std::string data_hash_at(const Problem& problem, const Sizes& sizes,
-                         const std::map<std::string, std::string>& file_hashes) try {
+std::optional<std::string> data_hash_at(const Problem& problem, const Sizes& sizes,
+                                        const std::map<std::string, std::string>& file_hashes) try {
   const std::map<std::string, double> files = data_files_at(problem, sizes);
   // If a path stands for a different number of elements at the two sizes, it is not the same file. That
   // happens when Python writes one for each call.
   for (const auto& [path, count] : data_files_at(problem, problem.sizes.at(0))) {
-    if (const auto there = files.find(path); there != files.end() && there->second != count) return "";
+    if (const auto there = files.find(path); there != files.end() && there->second != count)
+      return std::nullopt;
   }
   return hash_of_files(files, file_hashes);
 } catch (const InputError&) {
-  return "";  // the problem has other sizes now
+  return std::nullopt;  // the problem has other sizes now
 }
 
 bool can_be_verified(const Problem& problem) {

@@ -10,14 +10,14 @@ namespace tunefarm {
 // made from unevaluated expressions, and so holds for every size.
 std::string rules_hash_of(const Problem& problem);
 
-// Returns the rules hash and the data hash at a size. The data hash is empty if the problem has no data
+// Returns the rules hash and the data hash at a size. The data hash is absent if the problem has no data
 // files, or was loaded without those of this size.
 Verification verification_of(const Problem& problem, const Sizes& tuned);
 
 // Returns the data hash at a size that the problem need not have been loaded for, given its files' hashes by
-// path. The result is empty unless those files serve that size too.
-std::string data_hash_at(const Problem& problem, const Sizes& sizes,
-                         const std::map<std::string, std::string>& file_hashes);
+// path. Returns nothing unless those files serve that size too.
+std::optional<std::string> data_hash_at(const Problem& problem, const Sizes& sizes,
+                                        const std::map<std::string, std::string>& file_hashes);
 
 // Returns whether the problem is an HLO module, or has a reference or expected outputs, even if it was loaded
 // without verification.

@@ -28,7 +28,7 @@ opencl::Owned<cl_program> build_through_cache(cl_context context, cl_device_id d
       return cached;
   }
   opencl::Owned<cl_program> program = opencl::build_program(context, device, plan);
-  write_binary(file, opencl::binary_of(program.get()));
+  if (const std::optional<std::string> binary = opencl::binary_of(program.get())) write_binary(file, *binary);
   return program;
 }
 

@@ -211,10 +211,10 @@ class Importer {
 
 // Identifies the device that the settings describe. Throws InputError if they lack its compute capability or
 // its number of clusters.
-Descriptor identity_in(const Settings& settings, const std::string& path, std::string model) {
-  if (const Settings::Entry* name = settings.find("Device Name"); name != nullptr && model.empty())
-    model = name->value;
-  if (model.empty()) model = std::filesystem::absolute(path).lexically_normal().parent_path().filename();
+Descriptor identity_in(const Settings& settings, const std::string& path, std::optional<std::string> model) {
+  if (const Settings::Entry* name = settings.find("Device Name"); name != nullptr && !model)
+    model = unless_empty(name->value);
+  if (!model) model = std::filesystem::absolute(path).lexically_normal().parent_path().filename().string();
   const std::optional<double> major = settings.number("-gpgpu_compute_capability_major");
   const std::optional<double> units = settings.number("-gpgpu_n_clusters");
   if (!major || !units) {
@@ -225,14 +225,14 @@ Descriptor identity_in(const Settings& settings, const std::string& path, std::s
   const auto whole = [](double number) { return number >= 0 && number < 1e6 ? static_cast<int>(number) : 0; };
   const int minor = whole(settings.number("-gpgpu_compute_capability_minor").value_or(0));
   Descriptor device = identify(
-      {.vendor = "NVIDIA", .name = model, .type = "gpu", .compute_capability = {{whole(*major), minor}}});
+      {.vendor = "NVIDIA", .name = *model, .type = "gpu", .compute_capability = {{whole(*major), minor}}});
   device.limits.compute_units = whole(*units);
   return device;
 }
 
 }  // namespace
 
-Gpu import_accel_sim(const std::vector<std::string>& paths, const std::string& model) {
+Gpu import_accel_sim(const std::vector<std::string>& paths, const std::optional<std::string>& model) {
   Settings settings;
   for (const std::string& path : paths) settings.read(path);
   const Descriptor device = identity_in(settings, paths.at(0), model);

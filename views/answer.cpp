@@ -123,7 +123,7 @@ std::string answer_text(const Catalog& catalog, const Choice& choice, bool expla
                                                                            : ", a size that was NOT TUNED")},
       {"device", std::string(trimmed(choice.device.label()))},
       {"match", match_of(answer)}};
-  if (!catalog.origin.empty()) rows.insert(rows.begin() + 1, {"file", catalog.origin});
+  if (catalog.origin) rows.insert(rows.begin() + 1, {"file", *catalog.origin});
   for (const std::string& difference : answer.stale) rows.push_back({"stale", difference});
   const bool is_module = catalog.problem && catalog.problem->module();
   rows.push_back({"config", is_module ? in_brief(answer.config) : to_string(answer.config)});
@@ -166,7 +166,7 @@ Json answer_json(const Catalog& catalog, const Choice& choice, bool explains) {
   object.update({{"match", to_string(answer.match)},
                  {"finished", is_finished(answer)},
                  {"problem", catalog.name},
-                 {"file", catalog.origin.empty() ? Json() : Json(catalog.origin)},
+                 {"file", catalog.origin ? Json(*catalog.origin) : Json()},
                  {"size", json_of(answer.sizes)},
                  {"device", json_of(own != nullptr && answer.stale.empty() ? own->device : choice.device)},
                  {"verified", answer.verified},
@@ -188,7 +188,7 @@ Json answer_json(const Catalog& catalog, const Choice& choice, bool explains) {
 
   if (const Profile* profile = answer.profile) {
     object.update({{"checked_sizes", json_of(profile->checked_sizes)},
-                   {"source_hash", profile->source_hash},
+                   {"source_hash", profile->source_hash.stored()},
                    {"campaign", profile->campaign},
                    {"finished_at", profile->finished_at}});
   }

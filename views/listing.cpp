@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "choice/bundle.h"
 #include "common/csv.h"
 #include "views/assurance.h"
@@ -11,6 +13,11 @@
 
 namespace tunefarm {
 namespace {
+
+std::string listed_state_name(Listed::State state) {
+  constexpr std::array kNames{"winner", "unfinished", "pinned", "pinned for all sizes", "retired"};
+  return kNames.at(static_cast<size_t>(state));
+}
 
 bool is_stale(const Listed& listed) { return !listed.retired_at && !listed.notes.empty(); }
 
@@ -30,12 +37,12 @@ Json json_of(const Listed& listed) {
       {"problem", profile.name}, {"device", json_of(profile.device)}, {"size", json_of(profile.sizes)}};
   object.update(profile.timing.time_ms > 0 ? json_of(profile)
                                            : Json{{"config", json_of(profile.config)}, {"time_ms", nullptr}});
-  object.update({{"state", listed.state},
+  object.update({{"state", listed_state_name(listed.state)},
                  {"stale", is_stale(listed)},
                  {"notes", notes_of(listed)},
                  {"verified", profile.verified},
                  {"checked", checked_json(profile.assurance, profile.checked_sizes)},
-                 {"source_hash", profile.source_hash},
+                 {"source_hash", profile.source_hash.stored()},
                  {"campaign", profile.campaign},
                  {"finished_at", profile.finished_at}});
   return object;
@@ -53,7 +60,7 @@ std::string profiles_csv(const std::vector<Listed>& listed) {
                                   {"model", Value(device.model)},
                                   {"backend", Value(device.backend)},
                                   {"driver", Value(device.driver)},
-                                  {"state", Value(state)},
+                                  {"state", Value(listed_state_name(state))},
                                   {"stale", Value(fmt::format("{}", fmt::join(notes, "; ")))},
                                   {"verified", Value(profile.verified)},
                                   {"time_ms", timed(profile.timing.time_ms)},
@@ -74,7 +81,7 @@ std::string profiles_text(const app::ProfileList& list) {
   for (const Listed& each : list.profiles) {
     const Profile& profile = each.profile;
     rows.push_back({profile.name, profile.device.label(), profile.device.backend, to_string(profile.sizes),
-                    each.state + (is_stale(each) ? ", STALE" : ""),
+                    listed_state_name(each.state) + (is_stale(each) ? ", STALE" : ""),
                     profile.timing.time_ms > 0 ? format_milliseconds(profile.timing.time_ms) : "",
                     to_string(profile.timing.metrics), format_moment(profile.finished_at),
                     to_string(profile.config), profile.assurance ? checked_in_brief(*profile.assurance) : "",

@@ -23,8 +23,8 @@ std::string format_portfolio(const Portfolio& portfolio) {
 
   std::vector<Row> rule;
   for (const auto& [when, ranking] : portfolio.rule) {
-    const std::string condition = when.empty() ? "" : "if " + when;
-    rule.push_back({rule.empty() ? (when.empty() ? "always" : condition) : "else " + condition,
+    const std::string condition = when ? "if " + *when : "";
+    rule.push_back({rule.empty() ? (when ? condition : "always") : "else " + condition,
                     fmt::format("variant {}", ranking[0] + 1)});
     for (size_t place = 1; has_gaps && place < ranking.size(); ++place)
       rule.back().back() +=

@@ -12,7 +12,7 @@ namespace {
 [[noreturn]] void refuse_id(const std::string& cause) { throw InputError(Place{"--device"}, cause); }
 
 void check_command_id(const DeviceId& id) {
-  if (find_backend_traits(lower_case(id.name.substr(0, id.name.find(':')))) != nullptr) return;
+  if (find_backend_traits(lower_case(id.name->substr(0, id.name->find(':')))) != nullptr) return;
   refuse_id(fmt::format("expected command, command:{} or command:{}:N, not '{}'", backend_traits().at(1).name,
                         default_backend().name, id.text));
 }
@@ -20,7 +20,7 @@ void check_command_id(const DeviceId& id) {
 void check_hardware_id(const DeviceId& id, const BackendTraits& traits) {
   if (id.index) return;
   if (!traits.uuid_prefix) refuse_id(fmt::format("expected {0} or {0}:N, not '{1}'", traits.name, id.text));
-  if (!lower_case(id.name).starts_with(lower_case(*traits.uuid_prefix))) {
+  if (!lower_case(*id.name).starts_with(lower_case(*traits.uuid_prefix))) {
     refuse_id(fmt::format("expected {0}, {0}:N or {0}:{1}UUID, not '{2}'", traits.name, *traits.uuid_prefix,
                           id.text));
   }
@@ -30,20 +30,22 @@ void check_hardware_id(const DeviceId& id, const BackendTraits& traits) {
 
 DeviceId DeviceId::parse(const std::string& text) {
   const size_t colon = text.find(':');
-  const bool has_name = colon != std::string::npos;
-  const std::string name = has_name ? text.substr(colon + 1) : "";
-  DeviceId id{text, lower_case(text.substr(0, colon)), name, parse_number<size_t>(name)};
+  DeviceId id{text, lower_case(text.substr(0, colon))};
+  if (colon != std::string::npos) {
+    id.name = text.substr(colon + 1);
+    id.index = parse_number<size_t>(*id.name);
+  }
 
   if (id.backend == kReplayBackend) {
-    if (name.empty()) refuse_id("expected replay:FILE");
+    if (!id.name || id.name->empty()) refuse_id("expected replay:FILE");
   } else if (id.backend == kSimBackend) {
-    if (name.empty())
+    if (!id.name || id.name->empty())
       refuse_id(fmt::format("expected sim:FILE, or sim:NAME with one of {}",
                             fmt::join(sim::simulated_names(), ", ")));
   } else if (id.backend == kCommandBackend) {
-    if (has_name) check_command_id(id);
+    if (id.name) check_command_id(id);
   } else if (const BackendTraits* traits = find_backend_traits(id.backend)) {
-    if (has_name) check_hardware_id(id, *traits);
+    if (id.name) check_hardware_id(id, *traits);
   } else {
     refuse_id(unknown_name("kind of device", id.backend, kinds_of_device()));
   }

@@ -12,8 +12,8 @@ struct DeviceId {
   // A back end's name, or "command", "sim" or "replay", in lower case.
   std::string backend;
   // What follows the first colon: a number, the beginning of a UUID, a file, a simulated device's name, or
-  // the id of the device that commands run on.
-  std::string name;
+  // the id of the device that commands run on. A replay or a simulated device always has one.
+  std::optional<std::string> name;
   std::optional<size_t> index;  // where the name is a number
 
   // Parses an id. Throws InputError if it is malformed or names an unknown kind of device.

@@ -35,12 +35,12 @@ std::vector<std::string> constraints_of(const Problem& problem) {
 bool have_one_problem(const Winner& before, const Winner& after) {
   const auto data_of = [](const Winner& winner) {
     const auto found = winner.catalog->data_hashes.find(winner.sizes);
-    return found != winner.catalog->data_hashes.end() ? found->second : "";
+    return found != winner.catalog->data_hashes.end() ? found->second : std::nullopt;
   };
   const Problem* was = before.catalog->problem.get();
   const Problem* is = after.catalog->problem.get();
   if (was == nullptr || is == nullptr || (!was->verified && can_be_verified(*is))) return false;
-  if (has_data_files(*is) && (data_of(before).empty() || data_of(before) != data_of(after))) return false;
+  if (has_data_files(*is) && (!data_of(before) || data_of(before) != data_of(after))) return false;
   return was->source_hash == is->source_hash && was->recipe_hash == is->recipe_hash &&
          was->rules_hash == is->rules_hash && names_of(was->parameters) == names_of(is->parameters) &&
          constraints_of(*was) == constraints_of(*is);
@@ -138,7 +138,7 @@ void classify_shipped(Change& change, bool trusts_earlier_checks) {
   if (!change.before || !change.after) return;
   const Winner& after = *change.after;
   const WrongResults wrong(*after.catalog, after.device);
-  const bool has_source = is_a_source(after.catalog->source_hash) && !after.device.is_replay();
+  const bool has_source = after.catalog->source_hash.exists() && !after.device.is_replay();
   const bool needs_check = has_source && !(trusts_earlier_checks && have_one_problem(*change.before, after));
   for (const Config& config : change.before->shipped) {
     const std::optional<Result> result = result_of(config, after);

@@ -68,7 +68,7 @@ std::vector<Winner> winners_of(Catalog catalog) {
   const auto shared = std::make_shared<const Catalog>(std::move(catalog));
   std::vector<Winner> winners;
   for (const auto& [profile, state, notes, retired_at] : list_profiles(*shared, std::nullopt)) {
-    if (state == "winner" && notes.empty())
+    if (state == Listed::State::kWinner && notes.empty())
       list_shipped(winners.emplace_back(
           Winner{shared, profile.device, profile.sizes, profile.config, profile.timing}));
   }

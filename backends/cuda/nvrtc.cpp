@@ -40,10 +40,10 @@ std::optional<std::string> headers_beside(const Path& libraries) {
   return std::nullopt;
 }
 
-// Returns the newest architecture that this NVRTC can compile for and the GPU can run, or an empty string. A
+// Returns the newest architecture that this NVRTC can compile for and the GPU can run, or nothing. A
 // cubin runs on the later GPUs of its major version, but only one made for the exact GPU, with the suffix
 // "a", has all its instructions, such as wgmma.
-std::string best_architecture(const Library& library, int capability) {
+std::optional<std::string> best_architecture(const Library& library, int capability) {
   constexpr int kFirstWithOwnFeatures = 90;
   Nvrtc::Result (*count_all)(int*) = nullptr;
   Nvrtc::Result (*list_all)(int*) = nullptr;
@@ -58,7 +58,7 @@ std::string best_architecture(const Library& library, int capability) {
   for (const int each : known) {
     if (each / 10 == capability / 10 && each <= capability) best = std::max(best, each);
   }
-  if (best == 0) return "";
+  if (best == 0) return std::nullopt;
   return fmt::format("sm_{}{}", best, best == capability && best >= kFirstWithOwnFeatures ? "a" : "");
 }
 
@@ -102,15 +102,16 @@ Nvrtc Nvrtc::find(const Target& target) {
     Result (*version)(int*, int*) = nullptr;
     library.require(version, "nvrtcVersion");
     version(&nvrtc.major, &nvrtc.minor);
-    nvrtc.architecture = best_architecture(library, target.capability);
+    const std::optional<std::string> architecture = best_architecture(library, target.capability);
     const bool is_too_new = target.release != 0 && nvrtc.major > target.release;
-    if (is_too_new || nvrtc.architecture.empty()) {
+    if (is_too_new || !architecture) {
       unfit = fmt::format("NVRTC {}.{} ({}) {}", nvrtc.major, nvrtc.minor, library.file().string(),
                           is_too_new ? fmt::format("is too new for a driver of CUDA {}", target.release)
                                      : fmt::format("cannot compile for sm_{}", target.capability));
       continue;
     }
 
+    nvrtc.architecture = *architecture;
     load_calls(library, nvrtc);
     // Preload the builtins library: NVRTC asks for it by its bare name, and does not look in its own folder.
     const Path folder = library.file().parent_path();

@@ -71,7 +71,8 @@ Owned<cl_program> Builds::build_or_load(const Plan& plan) {
   const std::string binary = cache_->find_or_make(key.hex(), [&] {
     program = build_program(context_, device_, plan);
     static_cast<void>(resources_of({{program.get(), [](cl_program) {}}, ""}, plan));
-    return binary_of(program.get());
+    // A cache stores no file for a binary of no bytes.
+    return binary_of(program.get()).value_or("");
   });
   if (!program) program = program_from(binary, context_, device_, plan);
   return program ? std::move(program) : build_program(context_, device_, plan);

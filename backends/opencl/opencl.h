@@ -31,8 +31,8 @@ std::string program_key(const Plan& plan);
 Owned<cl_program> build_program(cl_context context, cl_device_id device, const Plan& plan);
 // Returns a key that is equal for devices and plans that can share a binary.
 std::string binary_key(cl_device_id device, const Plan& plan);
-// Returns the program's binary, or an empty string if the driver gives none.
-std::string binary_of(cl_program program);
+// Returns the program's binary, or nothing if the driver gives none.
+std::optional<std::string> binary_of(cl_program program);
 // Loads a program from its binary. Returns null if the driver refuses it.
 Owned<cl_program> program_from(const std::string& binary, cl_context context, cl_device_id device,
                                const Plan& plan);

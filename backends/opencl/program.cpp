@@ -63,13 +63,14 @@ Owned<cl_program> program_from(const std::string& binary, cl_context context, cl
 }
 
 // The program has a slot for each device of its context, but was built for only one.
-std::string binary_of(cl_program program) {
+std::optional<std::string> binary_of(cl_program program) {
   size_t bytes = 0;
-  if (api().clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, 0, nullptr, &bytes) != CL_SUCCESS) return "";
+  if (api().clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, 0, nullptr, &bytes) != CL_SUCCESS)
+    return std::nullopt;
   std::vector<size_t> sizes(bytes / sizeof(size_t));
   if (api().clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, bytes, sizes.data(), nullptr) != CL_SUCCESS ||
       std::ranges::count(sizes, 0) + 1 != std::ssize(sizes)) {
-    return "";
+    return std::nullopt;
   }
   const auto built = std::ranges::max_element(sizes);
   std::string binary(*built, '\0');
@@ -77,7 +78,7 @@ std::string binary_of(cl_program program) {
   places[static_cast<size_t>(built - sizes.begin())] = binary.data();
   const cl_int code = api().clGetProgramInfo(program, CL_PROGRAM_BINARIES, places.size() * sizeof(char*),
                                              places.data(), nullptr);
-  return code == CL_SUCCESS ? binary : "";
+  return code == CL_SUCCESS ? std::optional(std::move(binary)) : std::nullopt;
 }
 
 }  // namespace tunefarm::opencl

@@ -78,8 +78,8 @@ std::string all_names(const DeviceReport& report, const DeviceDetails& details) 
   const bool names_arm_core = has_words(name, "cortex") || has_words(name, "neoverse");
   std::string names = fmt::format("{} {}", names_arm_core ? name : without_pocl_prefix(name),
                                   report.board.substr(0, kMaxSearched));
-  if (const std::string number = adreno_number_in(details.version); !number.empty())
-    names += fmt::format(" adreno {:.8}", number);
+  if (const std::optional<std::string> number = adreno_number_in(details.version))
+    names += fmt::format(" adreno {:.8}", *number);
   if (details.pci_id != 0) names += fmt::format(" {:#06x}", details.pci_id);
   return plain_name(names);
 }

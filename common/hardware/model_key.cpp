@@ -113,7 +113,7 @@ std::string Descriptor::model_key() const {
   auto found = remembered.find(model);
   if (found == remembered.end()) found = remembered.emplace(model, key_of_name(model)).first;
   const std::string& key = found->second;
-  if (key == "adreno") return key + hardware::adreno_number_in(driver);
+  if (key == "adreno") return key + hardware::adreno_number_in(driver).value_or("");
   return key.starts_with("apple") && type == "cpu" ? key + "cpu" : key;  // the chip's GPU has the same name
 }
 

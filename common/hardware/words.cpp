@@ -64,11 +64,11 @@ std::string_view without_pocl_prefix(std::string_view name) {
   return name;
 }
 
-std::string adreno_number_in(std::string_view version) {
+std::optional<std::string> adreno_number_in(std::string_view version) {
   const size_t at = version.rfind("Adreno");
-  if (at == std::string_view::npos) return "";
+  if (at == std::string_view::npos) return std::nullopt;
   const std::vector<std::string> words = words_of(version.substr(at));
-  return words.size() > 1 && is_decimal(words[1][0]) ? words[1] : "";
+  return words.size() > 1 && is_decimal(words[1][0]) ? std::optional(words[1]) : std::nullopt;
 }
 
 }  // namespace tunefarm::hardware

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,8 +18,8 @@ std::string plain_name(std::string_view name, std::string_view kept = "");
 // may contain a hyphen. Any other name is returned unchanged.
 std::string_view without_pocl_prefix(std::string_view name);
 
-// Returns the model number in an OpenCL version string, such as "640" for "OpenCL 2.0 Adreno(TM) 640", or an
-// empty string if there is none. Qualcomm's driver may give the model nowhere else.
-std::string adreno_number_in(std::string_view version);
+// Returns the model number in an OpenCL version string, such as "640" for "OpenCL 2.0 Adreno(TM) 640", or
+// nothing if there is none. Qualcomm's driver may give the model nowhere else.
+std::optional<std::string> adreno_number_in(std::string_view version);
 
 }  // namespace tunefarm::hardware

@@ -79,7 +79,7 @@ class Connection::Link {
 
   uint64_t links = 0;
   std::string address;
-  std::string trouble;
+  std::optional<std::string> trouble;
 
  private:
   // Sets `trouble`, unless a coordinator has recently explained what is wrong with its store, which says
@@ -191,7 +191,7 @@ class Connection::Link {
       explained_at_ = steady_seconds();
       leave_after(2);
     } else {
-      trouble.clear();
+      trouble.reset();
       explained_at_ = -INFINITY;
       if (!is_broken_) leave_at_ = INFINITY;  // it has taken over, or has its store again
       round_.clear();
@@ -244,6 +244,6 @@ void Connection::start_anew() { link_->start_anew(); }
 
 uint64_t Connection::links() const { return link_->links; }
 const std::string& Connection::address() const { return link_->address; }
-const std::string& Connection::trouble() const { return link_->trouble; }
+const std::optional<std::string>& Connection::trouble() const { return link_->trouble; }
 
 }  // namespace tunefarm

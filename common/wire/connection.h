@@ -37,8 +37,8 @@ class Connection {
   // Returns the number of links made so far. When it rises, earlier messages may have been lost.
   [[nodiscard]] uint64_t links() const;
   [[nodiscard]] const std::string& address() const;
-  // Returns why no coordinator serves us, or "" while one does.
-  [[nodiscard]] const std::string& trouble() const;
+  // Returns why no coordinator serves us, or nothing while one does.
+  [[nodiscard]] const std::optional<std::string>& trouble() const;
 
  private:
   class Link;

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "common/text.h"
+
 namespace tunefarm {
 
 const char* role_name(wire::Member::Role role) {
@@ -213,7 +215,7 @@ wire::Problem to_wire(const Problem& problem) {
   wire::Problem record;
   record.set_folder(problem.files.folder());
   record.set_main(problem.files.main());
-  record.set_origin(problem.files.origin);
+  record.set_origin(problem.files.origin.value_or(""));
   for (const auto& [path, entry] : problem.files.entries()) {
     wire::Problem::File& file = *record.add_files();
     file.set_path(path);
@@ -232,7 +234,7 @@ wire::Problem to_wire(const Problem& problem) {
 
 Problem from_wire(const wire::Problem& problem, bool reads_data) {
   ProblemFiles files(problem.folder(), problem.main());
-  files.origin = problem.origin();
+  files.origin = unless_empty(problem.origin());
   for (const wire::Problem::File& file : problem.files()) files.add(file.path(), file.contents());
   ProblemOverrides overrides;
   for (const wire::Settings& sizes : problem.sizes()) overrides.sizes.push_back(sizes_from(sizes));

@@ -1,4 +1,5 @@
 
+#include "common/text.h"
 #include "common/wire/convert.h"
 
 namespace tunefarm {
@@ -16,19 +17,19 @@ Profile::Candidate from_wire(const wire::Candidate& runner_up) {
 
 wire::Verification to_wire(const Verification& verification) {
   wire::Verification record;
-  record.set_rules_hash(verification.rules_hash);
-  record.set_data_hash(verification.data_hash);
+  record.set_rules_hash(verification.rules_hash.value_or(""));
+  record.set_data_hash(verification.data_hash.value_or(""));
   return record;
 }
 
 Verification from_wire(const wire::Verification& verification) {
-  return {verification.rules_hash(), verification.data_hash()};
+  return {unless_empty(verification.rules_hash()), unless_empty(verification.data_hash())};
 }
 
 wire::Profile to_wire(const Profile& profile) {
   wire::Profile record;
   record.set_name(profile.name);
-  record.set_source_hash(profile.source_hash);
+  record.set_source_hash(profile.source_hash.stored());
   record.set_problem_hash(profile.problem_hash);
   record.set_campaign(profile.campaign);
   record.set_check_key(profile.check_key);
@@ -41,7 +42,7 @@ wire::Profile to_wire(const Profile& profile) {
   if (profile.flops) record.set_flops(*profile.flops);
   if (profile.bytes) record.set_bytes_moved(*profile.bytes);
   record.set_finished_at(profile.finished_at);
-  record.set_recipe_hash(profile.recipe_hash);
+  record.set_recipe_hash(profile.recipe_hash.value_or(""));
   if (profile.verification != Verification()) *record.mutable_verification() = to_wire(profile.verification);
   if (profile.assurance) *record.mutable_assurance() = to_wire(*profile.assurance);
   for (const Profile::Candidate& runner_up : profile.runners_up)
@@ -52,7 +53,7 @@ wire::Profile to_wire(const Profile& profile) {
 Profile from_wire(const wire::Profile& profile) {
   Profile result;
   result.name = profile.name();
-  result.source_hash = profile.source_hash();
+  result.source_hash = source_in(profile);
   result.problem_hash = profile.problem_hash();
   result.campaign = profile.campaign();
   result.check_key = profile.check_key();
@@ -67,7 +68,7 @@ Profile from_wire(const wire::Profile& profile) {
   if (profile.has_flops()) result.flops = profile.flops();
   if (profile.has_bytes_moved()) result.bytes = profile.bytes_moved();
   result.finished_at = profile.finished_at();
-  result.recipe_hash = profile.recipe_hash();
+  result.recipe_hash = unless_empty(profile.recipe_hash());
   result.verification = from_wire(profile.verification());
   if (profile.has_assurance()) result.assurance = from_wire(profile.assurance());
   for (const wire::Candidate& runner_up : profile.runners_up())
@@ -87,7 +88,7 @@ Pin from_wire(const wire::Pin& pin) { return {from_wire(pin.profile()), pin.all_
 wire::Portfolio to_wire(const Portfolio& portfolio) {
   wire::Portfolio record;
   record.set_name(portfolio.name);
-  record.set_source_hash(portfolio.source_hash);
+  record.set_source_hash(portfolio.source_hash.stored());
   record.set_campaign(portfolio.campaign);
   *record.mutable_device() = to_wire(portfolio.device);
   for (const Config& variant : portfolio.variants) *record.add_variants() = to_wire(variant);
@@ -100,21 +101,21 @@ wire::Portfolio to_wire(const Portfolio& portfolio) {
   }
   for (const auto& [when, ranking] : portfolio.rule) {
     wire::Portfolio::Branch& branch = *record.add_rule();
-    branch.set_when(when);
+    branch.set_when(when.value_or(""));
     for (const size_t variant : ranking) branch.add_ranking(static_cast<uint32_t>(variant));
   }
   record.set_loss(portfolio.loss);
   if (portfolio.expected_loss) record.set_expected_loss(*portfolio.expected_loss);
   record.set_verified(portfolio.verified);
   record.set_finished_at(portfolio.finished_at);
-  record.set_recipe_hash(portfolio.recipe_hash);
+  record.set_recipe_hash(portfolio.recipe_hash.value_or(""));
   if (portfolio.verification != Verification())
     *record.mutable_verification() = to_wire(portfolio.verification);
   return record;
 }
 
 Portfolio from_wire(const wire::Portfolio& portfolio) {
-  Portfolio result{portfolio.name(), portfolio.source_hash(), portfolio.campaign(),
+  Portfolio result{portfolio.name(), source_in(portfolio), portfolio.campaign(),
                    from_wire(portfolio.device())};
   for (const wire::Settings& variant : portfolio.variants()) result.variants.push_back(config_from(variant));
   for (const wire::Portfolio::TunedSize& size : portfolio.sizes()) {
@@ -124,13 +125,13 @@ Portfolio from_wire(const wire::Portfolio& portfolio) {
                             {size.times_ms().begin(), size.times_ms().end()}});
   }
   for (const wire::Portfolio::Branch& branch : portfolio.rule()) {
-    result.rule.push_back({branch.when(), {branch.ranking().begin(), branch.ranking().end()}});
+    result.rule.push_back({unless_empty(branch.when()), {branch.ranking().begin(), branch.ranking().end()}});
   }
   result.loss = portfolio.loss();
   if (portfolio.has_expected_loss()) result.expected_loss = portfolio.expected_loss();
   result.verified = portfolio.verified();
   result.finished_at = portfolio.finished_at();
-  result.recipe_hash = portfolio.recipe_hash();
+  result.recipe_hash = unless_empty(portfolio.recipe_hash());
   result.verification = from_wire(portfolio.verification());
   if (!result.is_whole()) throw MalformedRecord("a portfolio's rule or times do not fit its variants");
   return result;

@@ -50,7 +50,7 @@ void Journal::store_record() {
   const Problem& problem = setup_.problem;
   wire::Run record = run_record(setup_.id, setup_.device, setup_.sizes, axes_);
   record.set_campaign(setup_.campaign);
-  record.set_source_hash(source_hash_of(problem, setup_.device));
+  record.set_source_hash(source_hash_of(problem, setup_.device).stored());
   if (!setup_.device.is_replay()) {
     record.set_recipe_hash(problem.recipe_hash);
     *record.mutable_verification() = to_wire(verification_of(problem, setup_.sizes));

@@ -41,7 +41,9 @@ std::string OutcomeCache::check_key(size_t trial) const {
   // A check also runs at derived sizes and on other inputs, which no trial's key covers. The constraints say
   // which sizes it may derive, and the declared work sets the floor of its time.
   const Verification verification = verification_of(problem, setup_.sizes);
-  hasher.add(verification.rules_hash).add(verification.data_hash).add(problem.recipe_hash);
+  hasher.add(verification.rules_hash.value_or(""))
+      .add(verification.data_hash.value_or(""))
+      .add(problem.recipe_hash);
   for (const Expression& constraint : problem.constraints) hasher.add(constraint.text());
   if (problem.flops) hasher.add("flops").add(problem.flops->text());
   if (problem.bytes) hasher.add("bytes").add(problem.bytes->text());

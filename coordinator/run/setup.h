@@ -12,8 +12,8 @@
 namespace tunefarm {
 
 // Returns the source hash under which a device's results are stored. A replay's results are of no source.
-inline std::string source_hash_of(const Problem& problem, const Descriptor& device) {
-  return device.is_replay() ? kNoSource : problem.source_hash;
+inline SourceHash source_hash_of(const Problem& problem, const Descriptor& device) {
+  return device.is_replay() ? SourceHash::none() : problem.source_hash;
 }
 
 // What a run is asked to do. It never changes while the run lives.

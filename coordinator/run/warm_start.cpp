@@ -60,7 +60,7 @@ wire::LogEntry::WarmStart choose_warm_start(StoreReader& store, const Problem& p
     }
     if (source.runs().empty()) continue;
     std::ranges::reverse(*source.mutable_runs());
-    source.set_other_source(is_a_source(dataset.source_hash) && !device.is_replay() &&
+    source.set_other_source(dataset.source_hash.exists() && !device.is_replay() &&
                             dataset.source_hash != problem.source_hash);
     *chosen.add_sources() = std::move(source);
     if (chosen.sources_size() == kMaxSources) break;

@@ -79,8 +79,9 @@ bool WorkerHealth::is_due_for_health_check(const std::string& worker, Stage stag
 bool WorkerHealth::is_vote_wanted(size_t trial, const std::string& worker) const {
   const std::map<std::string, double>& votes = history_.votes(trial);
   const std::string host_device = host_device_of(worker);
+  const std::optional<std::string> measurer = history_.measurer(trial);
   return std::max<size_t>(votes.size(), 1) + votes_leased_ < kQuorum && !votes.contains(host_device) &&
-         host_device_of(history_.measurer(trial)) != host_device;
+         (!measurer || host_device_of(*measurer) != host_device);
 }
 
 std::vector<Job> WorkerHealth::probation_jobs() const {
@@ -158,7 +159,7 @@ void WorkerHealth::add_vote(size_t trial, const std::string& worker, double time
   constexpr size_t kMaxVotes = 15;
   // The trial's own measurement is the first vote, unless its time is that of a race, on other inputs.
   if (history_.votes(trial).empty() && results_.passed(trial) && !results_.is_corrected(trial))
-    log_vote(trial, history_.measurer(trial), results_.time_ms(trial), false);
+    log_vote(trial, history_.measurer(trial).value_or(""), results_.time_ms(trial), false);
   if (history_.votes(trial).size() < kMaxVotes && !history_.votes(trial).contains(host_device_of(worker)))
     log_vote(trial, worker, time_ms, false);
 }
@@ -241,7 +242,7 @@ bool WorkerHealth::awaits_a_return() const {
       const std::set<std::string>& checkers = history_.checkers(trial);
       return checkers.size() < 2 && !checkers.contains(host_device_of(worker));
     };
-    return !worker.empty() && !workers_.has(worker) &&
+    return !workers_.has(worker) &&
            (history_.unchecked_workers().contains(worker) || std::ranges::any_of(finalists, needs_its_check));
   });
 }

@@ -30,20 +30,21 @@ void WorkerHistory::apply(const wire::LogEntry& entry) {
   const auto passed = [](const wire::Outcome& outcome) { return outcome.status() == wire::Outcome::OK; };
   if (entry.has_measured()) {
     const wire::LogEntry::Measured& event = entry.measured();
-    note(event.outcome().worker(), event.trial(), passed(event.outcome()),
+    note(unless_empty(event.outcome().worker()), event.trial(), passed(event.outcome()),
          event.reused() || event.has_same_as());
     checkers_.erase(event.trial());
     measurers_.resize(std::max<size_t>(measurers_.size(), event.trial() + 1));
-    measurers_[event.trial()] = &accounts_.find(event.outcome().worker())->first;
+    const auto account = accounts_.find(event.outcome().worker());
+    measurers_[event.trial()] = account != accounts_.end() ? &account->first : nullptr;
   } else if (entry.has_checked()) {
     const wire::LogEntry::Checked& event = entry.checked();
-    note(event.outcome().worker(), event.trial(), passed(event.outcome()),
+    note(unless_empty(event.outcome().worker()), event.trial(), passed(event.outcome()),
          event.reused() || event.is_sanitizing());
     if (passed(event.outcome()) && !event.is_sanitizing())
       checkers_[event.trial()].insert(host_device_of(event.outcome().worker()));
   } else if (entry.has_raced() || entry.has_qualifier()) {
     const wire::LogEntry::Raced& event = entry.has_qualifier() ? entry.qualifier() : entry.raced();
-    for (const uint64_t trial : event.trials()) note(event.worker(), trial, true);
+    for (const uint64_t trial : event.trials()) note(unless_empty(event.worker()), trial, true);
   } else if (entry.has_retried()) {
     const wire::LogEntry::Retried& event = entry.retried();
     const std::string& worker = event.outcome().worker();
@@ -70,10 +71,11 @@ void WorkerHistory::apply(const wire::LogEntry& entry) {
 
 // Adds a reported trial to the worker's account. A result that says nothing of its device's health, such as a
 // reused one or a sanitizer's, does not affect its streak of failures.
-void WorkerHistory::note(const std::string& worker, size_t trial, bool passed, bool is_neutral) {
-  Account& account = accounts_[worker];
-  if (worker.empty()) return;
-  unchecked_workers_.insert(worker);
+void WorkerHistory::note(const std::optional<std::string>& worker, size_t trial, bool passed,
+                         bool is_neutral) {
+  if (!worker) return;
+  Account& account = accounts_[*worker];
+  unchecked_workers_.insert(*worker);
   account.reported.push_back(trial);
   if (is_neutral) return;
   account.streak = passed ? 0 : account.streak + 1;
@@ -117,6 +119,11 @@ const std::map<std::string, double>& WorkerHistory::votes(size_t trial) const {
 }
 const WorkerHistory::Account& WorkerHistory::account(const std::string& worker) const {
   return or_blank(accounts_, worker);
+}
+
+std::optional<std::string> WorkerHistory::measurer(size_t trial) const {
+  const std::string* worker = measurers_.at(trial);
+  return worker != nullptr ? std::optional(*worker) : std::nullopt;
 }
 
 std::vector<size_t> WorkerHistory::measured_by(const std::string& worker) const {

@@ -44,8 +44,9 @@ class WorkerHistory {
   [[nodiscard]] const std::vector<Retry>& retries(size_t trial) const;
   // The host devices on which a finalist has passed its check since it was measured.
   [[nodiscard]] const std::set<std::string>& checkers(size_t trial) const;
-  // Returns the worker that gave the trial's latest result. The trial must have been measured.
-  [[nodiscard]] const std::string& measurer(size_t trial) const { return *measurers_.at(trial); }
+  // Returns the worker that gave the trial's latest result, or nothing if no worker gave it. The trial must
+  // have a result.
+  [[nodiscard]] std::optional<std::string> measurer(size_t trial) const;
   // The trials whose latest result is this worker's.
   [[nodiscard]] std::vector<size_t> measured_by(const std::string& worker) const;
   // Returns the first time, in ms, that each of a few host devices measured for a known good trial.
@@ -62,14 +63,15 @@ class WorkerHistory {
   }
 
  private:
-  void note(const std::string& worker, size_t trial, bool passed, bool is_neutral = false);
+  void note(const std::optional<std::string>& worker, size_t trial, bool passed, bool is_neutral = false);
   void close(const std::string& worker, bool health_checked);
 
   std::map<std::string, Account> accounts_;
   std::set<std::string> unchecked_workers_;
   std::map<size_t, std::vector<Retry>> retries_;
   std::map<size_t, std::set<std::string>> checkers_;
-  std::vector<const std::string*> measurers_;  // keys of accounts_, by trial
+  std::vector<const std::string*>
+      measurers_;  // keys of accounts_, by trial; null where no worker gave the result
   std::map<size_t, std::map<std::string, double>> votes_;
   std::map<std::string, std::pair<size_t, std::string>> quarantines_;
 };

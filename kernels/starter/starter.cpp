@@ -300,15 +300,15 @@ class StarterWriter {
 
 }  // namespace
 
-Starter starter_for(const Reading& reading, const std::string& kernel, const std::string& source_path,
-                    const Place& place) {
+Starter starter_for(const Reading& reading, const std::optional<std::string>& kernel,
+                    const std::string& source_path, const Place& place) {
   if (reading.kernels.empty()) throw InputError(place, "it defines no __kernel or __global__ function");
-  auto chosen = kernel.empty() ? std::ranges::find_if_not(reading.kernels, is_reference)
-                               : std::ranges::find(reading.kernels, kernel, &Signature::name);
-  if (chosen == reading.kernels.end() && !kernel.empty()) {
+  auto chosen = !kernel ? std::ranges::find_if_not(reading.kernels, is_reference)
+                        : std::ranges::find(reading.kernels, *kernel, &Signature::name);
+  if (chosen == reading.kernels.end() && kernel) {
     Names known;
     for (const Signature& each : reading.kernels) known.push_back(each.name);
-    throw InputError(place, unknown_name("kernel", kernel, known));
+    throw InputError(place, unknown_name("kernel", *kernel, known));
   }
   if (chosen == reading.kernels.end()) chosen = reading.kernels.begin();
   return StarterWriter(reading, *chosen, lower_case(source_path).ends_with(".cu")).write(source_path);

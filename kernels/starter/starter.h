@@ -15,9 +15,9 @@ struct Starter {
 };
 
 // Returns a commented problem file for one kernel of the source, which it refers to as `source_path`. If
-// `kernel` is empty, it takes the first whose name does not suggest a reference, or else the first. Throws
+// no `kernel` is named, it takes the first whose name does not suggest a reference, or else the first. Throws
 // InputError at `place` if there is no such kernel.
-Starter starter_for(const Reading& reading, const std::string& kernel, const std::string& source_path,
-                    const Place& place);
+Starter starter_for(const Reading& reading, const std::optional<std::string>& kernel,
+                    const std::string& source_path, const Place& place);
 
 }  // namespace tunefarm::starter

@@ -126,14 +126,16 @@ std::shared_ptr<const Recording> try_read_recording(const ProblemFiles::Entry& f
   return recording;
 }
 
-std::vector<std::string> models_for(const std::vector<RecordingFile>& files, const std::string& model) {
+std::vector<std::optional<std::string>> models_for(const std::vector<RecordingFile>& files,
+                                                   const std::optional<std::string>& model) {
   const auto is_named = [](const RecordingFile& file) {
     return !file.recording->header.device.model.empty();
   };
   const bool all_are_named = std::ranges::all_of(files, is_named);
-  std::vector<std::string> models;
+  std::vector<std::optional<std::string>> models;
   models.reserve(files.size());
-  for (const RecordingFile& file : files) models.push_back(all_are_named || !is_named(file) ? model : "");
+  for (const RecordingFile& file : files)
+    models.push_back(all_are_named || !is_named(file) ? model : std::nullopt);
   return models;
 }
 

@@ -69,9 +69,10 @@ struct RecordingFile {
   static RecordingFile of(const ProblemFiles::Entry& file, const std::string& path);
 };
 
-// Returns, for each file, `model` if the --model flag applies to it, or else an empty string. The flag
+// Returns, for each file, `model` if the --model flag applies to it, or else nothing. The flag
 // applies to the files that name no device or, if every file names one, to all of them.
-std::vector<std::string> models_for(const std::vector<RecordingFile>& files, const std::string& model);
+std::vector<std::optional<std::string>> models_for(const std::vector<RecordingFile>& files,
+                                                   const std::optional<std::string>& model);
 
 // These return the text of a Kernel Tuner cache and of a T4 file. The first throws InputError if a parameter
 // has the name of one of a trial's fields.

@@ -170,7 +170,8 @@ std::vector<Portfolio::Branch> SizeRule::branches() const {
     tests.reserve(leaf.tests.size());
     for (const auto& [product, at_most] : leaf.tests)
       tests.push_back(fmt::format("{} <= {}", fmt::join(products_[product], " * "), at_most));
-    rule.push_back({fmt::format("{}", fmt::join(tests, " and ")), leaf.ranking});
+    Portfolio::Branch& branch = rule.emplace_back(Portfolio::Branch{.ranking = leaf.ranking});
+    if (!tests.empty()) branch.when = fmt::format("{}", fmt::join(tests, " and "));
   }
   return rule;
 }

@@ -18,7 +18,7 @@ class SizeRule {
 
   // Returns the variants in order of preference at `sizes`. The first that can run is the one to use.
   [[nodiscard]] const std::vector<size_t>& ranking_at(const Sizes& sizes) const;
-  // Returns the leaves as conditions to try in order. The last has an empty condition and takes the rest.
+  // Returns the leaves as conditions to try in order. The last has no condition and takes the rest.
   [[nodiscard]] std::vector<Portfolio::Branch> branches() const;
 
  private:

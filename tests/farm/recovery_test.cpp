@@ -250,7 +250,7 @@ TEST_F(Recovery, APeerThatDialsAgainStaysOnePeer) {
   // A busy coordinator: it reads 16 MiB at a time, and answers too late.
   for (int large = 0; large < 6; ++large)
     ASSERT_TRUE(connection.send_bytes(std::string(size_t{16} << 20, 'x')));
-  ASSERT_TRUE(eventually([&] { return !connection.receive(0) && !connection.trouble().empty(); }));
+  ASSERT_TRUE(eventually([&] { return !connection.receive(0) && connection.trouble(); }));
   std::this_thread::sleep_for(std::chrono::milliseconds(200));
   ASSERT_TRUE(hears("second"));
   EXPECT_EQ(peers.size(), 1);

@@ -120,7 +120,7 @@ TEST_F(Stores, OneCoordinatorHoldsTheSeatAndADeposedOneWritesNothing) {
   batch.fresh_tokens = {{"campaign", "token"}};
   EXPECT_THROW(first.commit(batch), Deposed);
   EXPECT_THROW(first.commit(batch), Deposed);
-  EXPECT_EQ(first.fresh_token("campaign"), "");
+  EXPECT_EQ(first.fresh_token("campaign"), std::nullopt);
 
   Redis(server.address()).run({"PERSIST", "tunefarm:seat"});  // so that only its holder's end can free it
   second.reset();

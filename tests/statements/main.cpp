@@ -17,7 +17,7 @@ namespace {
 
 Bench open_bench(const std::string& backend) {
   const Backend& driver = backend_called(backend == "cuda" ? "cuda" : "opencl");
-  OpenDevice device = driver.open(spec_of(driver.list_devices().devices.at(0)).id.name, {});
+  OpenDevice device = driver.open(spec_of(driver.list_devices().devices.at(0)).id.name.value(), {});
   return {std::move(device.accelerator), device.identity.descriptor};
 }
 

@@ -127,7 +127,8 @@ inline Catalog made_up_catalog(uint64_t seed, Status failure = Status::kCrash) {
       if (portfolio.variants.size() < 3) portfolio.variants.push_back(passed[0].config);
       portfolio.sizes.push_back({sizes, {}, best_ms, {best_ms, 2 * best_ms, 0}});
     }
-    portfolio.rule = {{"n < 150", {1, 0, 2}}, {"m * n >= 150000 and m > 100", {2, 1, 0}}, {"", {0, 2, 1}}};
+    portfolio.rule = {
+        {"n < 150", {1, 0, 2}}, {"m * n >= 150000 and m > 100", {2, 1, 0}}, {std::nullopt, {0, 2, 1}}};
     portfolio.recipe_hash = problem->recipe_hash;
     if (device.vendor == "amd" || device.model == "Card 1") catalog.portfolios.push_back(portfolio);
     if (device.model == "Card 3" || device.model == "Card 4") {

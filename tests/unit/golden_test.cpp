@@ -44,7 +44,7 @@ class Golden : public testing::Test {
   void pin_problem(const std::string& label, const Problem& problem, const std::string& backend) {
     pin("{}: name {}", label, problem.name);
     pin("{}: problem {}", label, problem.hash);
-    pin("{}: source {}", label, problem.source_hash);
+    pin("{}: source {}", label, problem.source_hash.stored());
     pin("{}: recipe {}", label, problem.recipe_hash);
     const Descriptor device = device_on(backend);
     const Space space = space_of(problem, problem.sizes.at(0), &device);
@@ -174,7 +174,7 @@ ENTRY main {
 }
 )"}});
   pin("module: problem {}", module.hash);
-  pin("module: source {}", module.source_hash);
+  pin("module: source {}", module.source_hash.stored());
   expect_as_in("other_hashes.txt");
 }
 

@@ -11,7 +11,7 @@ Problem started_from(const std::string& file, const std::string& code) {
   ProblemFiles files("", "start.toml");
   files.add(file, code);
   const starter::Reading reading = starter::read_kernels(read_source(files, file, {}, {}));
-  files.add("start.toml", starter::starter_for(reading, "", file, {file}).text);
+  files.add("start.toml", starter::starter_for(reading, std::nullopt, file, {file}).text);
   return load_problem(files);
 }
 

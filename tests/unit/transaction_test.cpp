@@ -19,7 +19,7 @@ class Transactions : public testing::Test {
 
   static Profile profile_at(int64_t size, double time_ms) {
     return {.name = "scale",
-            .source_hash = "source",
+            .source_hash = SourceHash("source"),
             .device = small_gpu(),
             .sizes = {{"n", size}},
             .timing = summarize({time_ms})};
@@ -59,7 +59,7 @@ class Transactions : public testing::Test {
                               .device = small_gpu(),
                               .variants = {Config()},
                               .sizes = {{profile.sizes, std::nullopt, 1, {1}}},
-                              .rule = {{"", {0}}},
+                              .rule = {{std::nullopt, {0}}},
                               .finished_at = version};
 
     const std::vector<std::function<void()>> writes{
@@ -100,8 +100,9 @@ class Transactions : public testing::Test {
       add_if_found("campaign " + id, reader.find_campaign(id));
       add_if_found("run " + id, reader.find_run("scale", id));
       add_if_found("outcome " + id, reader.find_outcome(id));
-      reads.insert("token " + id + ": " + reader.fresh_token(id));
-      if (const auto profile = reader.find_profile("scale", "source", small_gpu(), {{"n", number}}))
+      reads.insert("token " + id + ": " + reader.fresh_token(id).value_or("none"));
+      if (const auto profile =
+              reader.find_profile("scale", SourceHash("source"), small_gpu(), {{"n", number}}))
         add("profile " + id, to_wire(*profile));
     }
     for (const wire::Run& run : reader.runs_of("scale")) add("runs", run);

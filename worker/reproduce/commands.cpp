@@ -30,8 +30,7 @@ void write_commands(const Reproduction& trial, const Sizes& sizes, const Plan& p
     if (!buffer.spec->is_shared()) continue;
     const std::string name = file_of_buffer(buffer.spec->name);
     write("files/" + name, initial_contents(buffer, files));
-    if (!buffer.expected_file.empty())
-      write("expected/" + name, file_contents(buffer, buffer.expected_file, files));
+    if (buffer.expected_file) write("expected/" + name, file_contents(buffer, *buffer.expected_file, files));
   }
 
   write("request.json", command::request_for(plan, sizes, trial.config));

@@ -35,7 +35,7 @@ class TableWriter {
     const TimeLimits limits{
         std::min(trial_.outcome.compile_limit_s.value_or(trial_.limits.compile_s), kLongestLimit),
         std::min(trial_.outcome.launch_limit_s.value_or(trial_.limits.launch_s), kLongestLimit)};
-    const bool shared = trial_.problem.kernel()->reference_source.hash == trial_.problem.source_hash;
+    const bool shared = trial_.problem.kernel()->reference_source.hash == trial_.problem.source_hash.stored();
     text_ += fmt::format(
         "// The trial, as tables for host.c.\n#include \"host.h\"\n\n"
         "const struct trial trial = {{\n  .model = {},\n  .driver = {},\n"
@@ -154,8 +154,8 @@ class TableWriter {
     write_(name + ".bin", GuardedBuffer::image_of(buffer, initial_contents(buffer, files)));
     text_ +=
         fmt::format("  .file = \"{}.bin\", .poisoned = {:d},\n", name, buffer.spec->fill == Fill::kPoison);
-    if (!buffer.expected_file.empty()) {
-      write_(name + ".expected.bin", file_contents(buffer, buffer.expected_file, files));
+    if (buffer.expected_file) {
+      write_(name + ".expected.bin", file_contents(buffer, *buffer.expected_file, files));
       text_ += fmt::format("  .expected_file = \"{}.expected.bin\",\n", name);
     }
     if (buffer.spec->is_unchecked) text_ += "  .unchecked = 1,\n";

@@ -22,7 +22,7 @@ namespace {
 
 void send_devices(const Inventory& inventory, const wire::Replayable& replayable = {}) {
   wire::FromRunner message;
-  message.mutable_devices()->set_trouble(inventory.trouble);
+  message.mutable_devices()->set_trouble(inventory.trouble.value_or(""));
   for (const FoundDevice& device : inventory.devices) {
     wire::FromRunner::Devices::Entry& entry = *message.mutable_devices()->add_entries() = to_wire(device);
     *entry.mutable_replayable() = replayable;

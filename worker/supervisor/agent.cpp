@@ -30,7 +30,7 @@ constexpr double kQuietSeconds = 3;
 std::string worker_name(const WorkerOptions& options, const DeviceId& id) {
   constexpr size_t kDigitsOfUuid = 8;
   if (id.backend == kReplayBackend || id.backend == kSimBackend)
-    return options.name + "/" + id.backend + ":" + std::filesystem::path(id.name).filename().string();
+    return options.name + "/" + id.backend + ":" + std::filesystem::path(id.name.value()).filename().string();
   size_t length = id.text.size();
   for (const BackendTraits& traits : backend_traits()) {
     const size_t uuid = traits.uuid_prefix ? id.text.find(*traits.uuid_prefix) : std::string::npos;
@@ -267,10 +267,10 @@ class Agent {
   }
 
   void report_trouble() {
-    const std::string& trouble = connection_.trouble();
-    if (!trouble.empty() && heartbeat_.has_device() && steady_seconds() - heard_at_ > kQuietSeconds &&
-        reported_troubles_.insert(trouble).second) {
-      log(spdlog::level::warn, trouble + "; trying on");
+    const std::optional<std::string>& trouble = connection_.trouble();
+    if (trouble && heartbeat_.has_device() && steady_seconds() - heard_at_ > kQuietSeconds &&
+        reported_troubles_.insert(*trouble).second) {
+      log(spdlog::level::warn, *trouble + "; trying on");
     }
   }
 

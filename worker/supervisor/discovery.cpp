@@ -16,22 +16,22 @@ namespace {
 // the first device.
 const FoundDevice& find_in(const Inventory& inventory, const DeviceId& id) {
   const std::vector<FoundDevice>& devices = inventory.devices;
-  if (devices.empty()) throw std::runtime_error("no device: " + inventory.trouble);
-  if (id.name.empty()) {
+  if (devices.empty()) throw std::runtime_error("no device: " + inventory.trouble.value_or(""));
+  if (!id.name) {
     const auto gpu = std::ranges::find_if(
         devices, [](const FoundDevice& device) { return device.descriptor.type == "gpu"; });
     return gpu != devices.end() ? *gpu : devices.front();
   }
   const auto fits = [&](const FoundDevice& device) {
     return id.index ? DeviceId::parse(device.id).index == id.index
-                    : device.uuid && lower_case(*device.uuid).starts_with(lower_case(id.name));
+                    : device.uuid && lower_case(*device.uuid).starts_with(lower_case(*id.name));
   };
   const auto count = std::ranges::count_if(devices, fits);
   if (count == 1) return *std::ranges::find_if(devices, fits);
   if (count > 1) throw InputError(Place{"--device"}, fmt::format("several UUIDs begin as in {}", id.text));
   throw InputError(Place{"--device"},
                    fmt::format("there is no {}; the last is {}{}", id.text, devices.back().id,
-                               inventory.trouble.empty() ? "" : ". " + inventory.trouble));
+                               inventory.trouble ? ". " + *inventory.trouble : ""));
 }
 
 // Returns the back end on whose GPU a user's program runs. A vendor's own is preferred if it has a device, as
@@ -46,14 +46,14 @@ std::string backend_of_gpu(const Commands& commands) {
 
 ChosenDevice chosen_replay(const DeviceId& id, const RecordingFile& file,
                            const std::optional<std::string>& model) {
-  return {.spec = {.id = DeviceId::parse("replay:" + std::filesystem::absolute(id.name).string()),
+  return {.spec = {.id = DeviceId::parse("replay:" + std::filesystem::absolute(*id.name).string()),
                    .replay = {.model = model}},
           .descriptor = replay_descriptor(file, model),
           .recording = file.recording};
 }
 
 ChosenDevice chosen_for_commands(const DeviceId& id) {
-  if (!id.name.empty()) return for_commands(choose_devices({id.name})[0]);
+  if (id.name) return for_commands(choose_devices({*id.name})[0]);
   return {{DeviceId::parse(kCommandBackend)}, for_commands(Descriptor{.type = "cpu"})};
 }
 
@@ -70,14 +70,14 @@ Inventory take_inventory(const std::string& backend) {
         {},
         fmt::format("a driver ended the process with {}. {}", describe_exit(status), runner.last_words())};
   }
-  Inventory inventory{{}, reply->message.device_fault() + reply->message.devices().trouble()};
+  Inventory inventory{{}, unless_empty(reply->message.device_fault() + reply->message.devices().trouble())};
   for (const auto& entry : reply->message.devices().entries()) inventory.devices.push_back(from_wire(entry));
   return inventory;
 }
 
 FoundDevice find_host_of_commands(const DeviceId& command_device) {
-  if (command_device.name.empty()) return {.id = "cpu", .descriptor = hardware::describe_host()};
-  const DeviceId host = DeviceId::parse(command_device.name);
+  if (!command_device.name) return {.id = "cpu", .descriptor = hardware::describe_host()};
+  const DeviceId host = DeviceId::parse(*command_device.name);
   return find_in(take_inventory(host.backend), host);
 }
 
@@ -115,29 +115,28 @@ std::string backend_for(const Problem& problem) {
                     problem.kind);
 }
 
-std::vector<ChosenDevice> choose_devices(const std::vector<std::string>& names, const std::string& model) {
+std::vector<ChosenDevice> choose_devices(const std::vector<std::string>& names,
+                                         const std::optional<std::string>& model) {
   std::vector<DeviceId> ids;
   std::vector<RecordingFile> files;
   for (const std::string& name : names) {
     const DeviceId& id = ids.emplace_back(DeviceId::parse(name));
-    if (id.backend == kReplayBackend) files.push_back(RecordingFile::read(id.name));
+    if (id.backend == kReplayBackend) files.push_back(RecordingFile::read(*id.name));
   }
-  if (files.empty() && !model.empty()) {
+  if (files.empty() && model) {
     throw InputError(Place{"--model"}, "with --device, it names the device of a replay:FILE");
   }
-  const std::vector<std::string> models = models_for(files, model);
+  const std::vector<std::optional<std::string>> models = models_for(files, model);
 
   std::map<std::string, Inventory> inventories;
   std::vector<ChosenDevice> devices;
   size_t replays = 0;
   for (const DeviceId& id : ids) {
     if (id.backend == kReplayBackend) {
-      const std::string& given = models[replays];
-      add_once(devices,
-               chosen_replay(id, files[replays], given.empty() ? std::nullopt : std::optional(given)));
+      add_once(devices, chosen_replay(id, files[replays], models[replays]));
       ++replays;
     } else if (id.backend == kSimBackend) {
-      add_once(devices, chosen_simulated(id.name));
+      add_once(devices, chosen_simulated(*id.name));
     } else if (id.backend == kCommandBackend) {
       add_once(devices, chosen_for_commands(id));
     } else {

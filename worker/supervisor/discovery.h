@@ -30,7 +30,7 @@ ChosenDevice chosen_simulated(const std::string& name);
 // else its first device. For `model`, see models_for(). Throws InputError for a name that fits no device, and
 // std::runtime_error if the machine has none.
 std::vector<ChosenDevice> choose_devices(const std::vector<std::string>& names,
-                                         const std::string& model = "");
+                                         const std::optional<std::string>& model = std::nullopt);
 
 // Returns the command device that runs users' programs on a real device. Any other device is returned
 // unchanged.

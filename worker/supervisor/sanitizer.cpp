@@ -1,7 +1,7 @@
 #include "worker/supervisor/sanitizer.h"
 
+#include "backends/sanitizing.h"
 #include "common/wire/convert.h"
-#include "worker/sanitizing.h"
 
 namespace tunefarm {
 namespace {

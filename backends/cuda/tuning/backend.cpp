@@ -4,6 +4,7 @@
 
 #include "backends/cuda/fit.h"
 #include "backends/cuda/tuning/accelerator.h"
+#include "backends/cuda/tuning/compute_sanitizer.h"
 #include "common/c_string.h"
 #include "common/text.h"
 
@@ -121,6 +122,10 @@ class CudaBackend final : public Backend {
                        .descriptor = describe_architecture(*capability),
                        .compile_ahead = CompileAhead::kWithoutDevice,
                        .compile_target = target_text({*capability})};
+  }
+
+  [[nodiscard]] std::unique_ptr<DeviceSanitizer> make_sanitizer() const override {
+    return make_compute_sanitizer();
   }
 
   [[nodiscard]] std::optional<std::filesystem::path> binary_folder(

@@ -140,7 +140,7 @@ class ReplayDevice final : public Device {
 
   // Throws InputError if the recording varies a parameter that the problem lacks, or was made at other sizes.
   void check_fit(const Problem& problem, const Sizes& sizes) const {
-    const Place place{spec_.id.name};
+    const Place place{spec_.id.name.value()};
     for (const Axis& axis : file_.recording->table().axes) {
       if (axis.values.size() > 1 &&
           std::ranges::count(problem.parameters, axis.name, &NamedExpression::name) == 0) {
@@ -163,7 +163,7 @@ class ReplayDevice final : public Device {
 }  // namespace
 
 std::unique_ptr<Device> open_replay_device(const DeviceSpec& spec) {
-  return std::make_unique<ReplayDevice>(spec, RecordingFile::read(spec.id.name));
+  return std::make_unique<ReplayDevice>(spec, RecordingFile::read(spec.id.name.value()));
 }
 
 }  // namespace tunefarm

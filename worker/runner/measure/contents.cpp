@@ -102,7 +102,7 @@ std::string initial_contents(const BoundArgument& buffer, const ProblemFiles& fi
   Random random(Hasher().add(buffer.spec->name).seed() + static_cast<uint64_t>(buffer.inputs));
   switch (buffer.spec->fill) {
     case Fill::kFile: {
-      std::string given = file_contents(buffer, buffer.file, files);
+      std::string given = file_contents(buffer, buffer.file.value(), files);
       return buffer.inputs == Inputs::kUsual ? std::move(given)
                                              : redrawn(buffer, given, buffer.count, random);
     }

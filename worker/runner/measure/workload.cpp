@@ -24,8 +24,8 @@ Workload::Workload(const Bench& bench, std::shared_ptr<const Problem> problem, S
     if (!argument.spec->is_shared()) continue;
     buffers_.try_emplace(index, bench.accelerator, argument, index, problem_->files,
                          same_sizes != nullptr ? &same_sizes->buffers_.at(index) : nullptr);
-    if (!argument.expected_file.empty()) {
-      expect(index, file_contents(argument, argument.expected_file, problem_->files));
+    if (argument.expected_file) {
+      expect(index, file_contents(argument, *argument.expected_file, problem_->files));
     }
   }
 
@@ -90,7 +90,7 @@ std::string Workload::outputs_of_reference(const Bench& bench, const Plan& plan)
     return outputs;
   } catch (const VariantFailure& error) {
     const Status status = error.outcome().status;
-    const bool shares_source = plan.source->hash == problem_->source_hash;
+    const bool shares_source = plan.source->hash == problem_->source_hash.stored();
     if (error.is_machine_bound() || (shares_source && status == Status::kCompileError)) throw;
     throw ReferenceFailure(
         problem_->kernel()->reference_launches.at(error.outcome().misfit_launch.value_or(0)).place,

@@ -1,9 +1,11 @@
 #include "worker/runner/sanitize/handler.h"
 
+#include "backends/registry.h"
+#include "backends/sanitizing.h"
 #include "common/invariant.h"
 #include "common/wire/convert.h"
-#include "worker/runner/sanitize/tools.h"
-#include "worker/sanitizing.h"
+#include "worker/runner/sanitize/oclgrind.h"
+#include "worker/runner/sanitize/watched_run.h"
 
 namespace tunefarm {
 namespace {
@@ -29,9 +31,10 @@ class SanitizeHandler final : public TaskHandler {
 
     const Suspect suspect(problem, task);
     if (backend_has(problem.backend(), Capability::kSimulation)) return run_oclgrind(suspect, phases);
-    if (backend_has(problem.backend(), Capability::kInlinePtx))
-      return run_compute_sanitizer(suspect, spec_, phases);
-    return unsanitized("there is no sanitizer for the back end " + problem.backend());
+    const std::unique_ptr<DeviceSanitizer> sanitizer = backend_called(problem.backend()).make_sanitizer();
+    if (!sanitizer) return unsanitized("there is no sanitizer for the back end " + problem.backend());
+    WatchedRun variant(suspect, spec_, phases);
+    return sanitizer->sanitize(variant);
   }
 
   DeviceSpec spec_;

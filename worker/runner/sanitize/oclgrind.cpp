@@ -1,10 +1,11 @@
+#include "worker/runner/sanitize/oclgrind.h"
+
 #include <algorithm>
 #include <cmath>
 
+#include "backends/sanitizing.h"
 #include "simulator/binder.h"
-#include "worker/runner/sanitize/tools.h"
 #include "worker/runner/supervisor_link.h"
-#include "worker/sanitizing.h"
 
 namespace tunefarm {
 namespace {

@@ -1,8 +1,7 @@
 #include "worker/runner/sanitize/suspect.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <functional>
 
 #include "common/wire/convert.h"
 #include "worker/runner/measure/contents.h"
@@ -107,17 +106,6 @@ std::string contents_to_sanitize_with(const BoundArgument& buffer, const Problem
   contents.reserve(buffer.bytes());
   while (contents.size() < buffer.bytes()) contents.append(period, 0, buffer.bytes() - contents.size());
   return contents;
-}
-
-std::string at_sizes(const Sizes& sizes) { return sizes.empty() ? "" : " at " + to_string(sizes); }
-
-Outcome finding_of(const std::string& tool, const Sizes& sizes, Hazard hazard, const std::string& lines) {
-  Outcome outcome =
-      failure(Status::kWrongResult,
-              fmt::format("{}{}: {}\nIf that is meant, give [verify] allow = [\"{}\"].", tool,
-                          at_sizes(sizes), lines, hazard_names().at(static_cast<size_t>(hazard))));
-  outcome.hazard = hazard;
-  return outcome;
 }
 
 }  // namespace tunefarm

@@ -45,9 +45,4 @@ class Suspect {
 // Returns a buffer's contents for a sanitizer. Large ones repeat themselves where they may, as that is quick.
 std::string contents_to_sanitize_with(const BoundArgument& buffer, const ProblemFiles& files);
 
-// Returns " at n=256", or nothing for a problem without sizes.
-std::string at_sizes(const Sizes& sizes);
-// Returns the wrong result for what a tool has found.
-Outcome finding_of(const std::string& tool, const Sizes& sizes, Hazard hazard, const std::string& lines);
-
 }  // namespace tunefarm

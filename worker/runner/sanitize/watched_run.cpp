@@ -9,10 +9,12 @@
 
 #include "backends/binary_files.h"
 #include "backends/registry.h"
+#include "common/invariant.h"
 #include "common/system.h"
 #include "common/text.h"
 #include "common/wire/convert.h"
 #include "common/wire/protocol.h"
+#include "worker/runner/supervisor_link.h"
 
 namespace tunefarm {
 namespace {
@@ -36,7 +38,6 @@ Message saved_message(const char* path) {
 }
 
 void launch_once(Accelerator& accelerator, Plan plan, const ProblemFiles& files) {
-  plan.options += " -lineinfo";
   plan.method = {};
   std::vector<std::unique_ptr<DeviceMemory>> owned;
   std::vector<DeviceMemory*> memory(plan.arguments.size());
@@ -56,12 +57,16 @@ void launch_saved_work(wire::Answer& answer) {
   const DeviceSpec spec = from_wire(saved_message<wire::ToRunner::Setup>(kWatchedSetupFile));
   const auto work = saved_message<wire::ToRunner::Work>(kWatchedWorkFile);
   const Problem problem = from_wire(work.problem());
+  const Backend& backend = backend_called(spec.id.backend);
   const OpenDevice device =
-      backend_called(spec.id.backend).open(spec.id.name, std::make_shared<BinaryFolder>("watched-binaries"));
+      backend.open(spec.id.name.value(), std::make_shared<BinaryFolder>("watched-binaries"));
+  const std::unique_ptr<DeviceSanitizer> sanitizer = backend.make_sanitizer();
+  ensure(sanitizer != nullptr, "only a back end with a sanitizer has watched runners");
   const Config config = config_from(work.task().configs().at(0));
   for (const wire::Settings& sizes : work.task().sizes()) {
-    launch_once(*device.accelerator,
-                plan_variant(problem, sizes_from(sizes), config, device.identity.descriptor), problem.files);
+    Plan plan = plan_variant(problem, sizes_from(sizes), config, device.identity.descriptor);
+    plan.options += " " + sanitizer->compiler_options();
+    launch_once(*device.accelerator, std::move(plan), problem.files);
     *answer.add_outcomes() = to_wire(Outcome());
     save_message(kWatchedAnswerFile, answer);
   }
@@ -69,18 +74,26 @@ void launch_saved_work(wire::Answer& answer) {
 
 }  // namespace
 
-WatchedRun::WatchedRun(std::vector<std::string> tool, const Suspect& suspect, const DeviceSpec& device,
-                       const std::vector<Sizes>& sizes, double limit_s) {
+Sizes WatchedRun::small_size(double min_elements) const {
+  const std::vector<Sizes> ladder = suspect_.ladder();
+  return ladder[suspect_.small_step(ladder, min_elements)];
+}
+
+WatchableVariant::Ending WatchedRun::run_under(std::vector<std::string> tool,
+                                               const std::vector<Sizes>& sizes) {
+  const DeviceHold hold(DeviceUse::kRun, phases_);
+  const double limit_s = phases_.limits().compile_s + phases_.limits().launch_s;
+
   wire::ToRunner::Work work;
-  *work.mutable_problem() = to_wire(suspect.problem());
-  *work.mutable_task()->mutable_configs() = suspect.task().configs();
+  *work.mutable_problem() = to_wire(suspect_.problem());
+  *work.mutable_task()->mutable_configs() = suspect_.task().configs();
   for (const Sizes& each : sizes) *work.mutable_task()->add_sizes() = to_wire(each);
-  save_message(kWatchedSetupFile, to_wire(device));
+  save_message(kWatchedSetupFile, to_wire(device_));
   save_message(kWatchedWorkFile, work);
   save_message(kWatchedAnswerFile, wire::Answer());
 
   tool.insert(tool.end(),
-              {std::filesystem::canonical(own_executable()), "runner", "--device=" + device.id.text});
+              {std::filesystem::canonical(own_executable()), "runner", "--device=" + device_.id.text});
   Child child({.program = tool.front(),
                .arguments = tool,
                .environment = {fmt::format("{}={:.0f}", kWatchedVariable, std::ceil(limit_s) + 1)}});
@@ -89,13 +102,14 @@ WatchedRun::WatchedRun(std::vector<std::string> tool, const Suspect& suspect, co
 
   const auto answer = saved_message<wire::Answer>(kWatchedAnswerFile);
   const auto done = static_cast<size_t>(answer.outcomes_size());
-  last_sizes_ = sizes.at(std::min(done, sizes.size() - 1));
+  Ending ending{sizes.at(std::min(done, sizes.size() - 1))};
   if (!status) {
-    trouble_ = fmt::format("it took over {:g} s", limit_s);
+    ending.trouble = fmt::format("it took over {:g} s", limit_s);
   } else if (done < sizes.size()) {
-    trouble_ =
+    ending.trouble =
         answer.problem_fault().empty() ? "it ended with " + describe_exit(*status) : answer.problem_fault();
   }
+  return ending;
 }
 
 bool WatchedRun::is_this_process() { return std::getenv(kWatchedVariable) != nullptr; }

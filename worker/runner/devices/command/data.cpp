@@ -16,8 +16,8 @@ Data::Data(const Problem& problem, const Plan& plan) {
     if (!argument.spec->is_shared()) continue;
     Buffer& buffer =
         buffers_.emplace_back(Buffer{argument, index, initial_contents(argument, problem.files)});
-    if (!argument.expected_file.empty())
-      buffer.expect(file_contents(argument, argument.expected_file, problem.files));
+    if (argument.expected_file)
+      buffer.expect(file_contents(argument, *argument.expected_file, problem.files));
   }
 }
 

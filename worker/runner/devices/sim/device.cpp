@@ -28,7 +28,7 @@ class SimulatedDevice final : public Device {
 }  // namespace
 
 std::unique_ptr<Device> open_simulated_device(const DeviceSpec& spec) {
-  const std::string& name = spec.id.name;
+  const std::string& name = spec.id.name.value();
   if (const std::optional<Descriptor> chip = layout::find_chip(name))
     return std::make_unique<sim::LayoutDevice>(FoundDevice{spec.id.text, *chip});
   return std::make_unique<SimulatedDevice>(spec, sim::find_gpu(name));

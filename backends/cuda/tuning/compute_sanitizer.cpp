@@ -1,13 +1,13 @@
+#include "backends/cuda/tuning/compute_sanitizer.h"
+
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "backends/accelerator.h"
 #include "backends/cuda/nvrtc.h"
-#include "worker/runner/sanitize/tools.h"
-#include "worker/runner/sanitize/watched_run.h"
-#include "worker/runner/supervisor_link.h"
-#include "worker/sanitizing.h"
+#include "common/system.h"
 
-namespace tunefarm {
+namespace tunefarm::cuda {
 namespace {
 
 constexpr const char* kComputeSanitizer = "compute-sanitizer";
@@ -36,7 +36,7 @@ std::optional<std::filesystem::path> find_compute_sanitizer() {
     const char* path = std::getenv("PATH");
     for (const std::string_view folder : split(path != nullptr ? path : "", ':'))
       places.push_back(std::filesystem::path(folder) / kComputeSanitizer);
-    for (const std::filesystem::path& toolkit : cuda::toolkit_folders())
+    for (const std::filesystem::path& toolkit : toolkit_folders())
       places.push_back(toolkit / "bin" / kComputeSanitizer);
   }
   const auto found = std::ranges::find_if(places, [](const std::filesystem::path& place) {
@@ -80,16 +80,14 @@ std::optional<std::string> doubt_about(const std::vector<std::string>& records) 
 // The sanitizing of one variant by compute-sanitizer.
 class CudaSanitizing {
  public:
-  CudaSanitizing(std::filesystem::path program, const Suspect& suspect, const DeviceSpec& device,
-                 PhaseReporter& phases)
-      : program_(std::move(program)), suspect_(suspect), device_(device), phases_(phases) {}
+  CudaSanitizing(std::filesystem::path program, WatchableVariant& variant)
+      : program_(std::move(program)), variant_(variant) {}
 
   // Throws VariantFailure for a finding.
   Outcome run() {
     constexpr double kMinElements = 65'536;
-    const std::vector<Sizes> ladder = suspect_.ladder();
-    const Sizes& small = ladder[suspect_.small_step(ladder, kMinElements)];
-    const std::set<Hazard>& allowed = suspect_.problem().allowed_hazards;
+    const Sizes small = variant_.small_size(kMinElements);
+    const std::set<Hazard>& allowed = variant_.allowed_hazards();
     if (!allowed.contains(Hazard::kOutOfBounds)) check_bounds(small);
     if (!allowed.contains(Hazard::kRace)) check_races(small);
 
@@ -106,10 +104,10 @@ class CudaSanitizing {
   // Runs memcheck at the sizes that the variant answers for, and the largest last.
   void check_bounds(const Sizes& small) {
     constexpr double kMaxBytes = 2.0 * (1 << 30);
-    const auto bytes = [&](const Sizes& sizes) { return suspect_.amount_at(sizes).bytes; };
-    std::vector<Sizes> all = suspect_.named_sizes();
+    const auto bytes = [&](const Sizes& sizes) { return variant_.bytes_at(sizes); };
+    std::vector<Sizes> all = variant_.named_sizes();
     std::erase_if(all, [&](const Sizes& sizes) { return bytes(sizes) > kMaxBytes; });
-    if (suspect_.answers_for(small) && std::ranges::count(all, small) == 0) all.push_back(small);
+    if (variant_.answers_for(small) && std::ranges::count(all, small) == 0) all.push_back(small);
     std::ranges::stable_sort(all, {}, bytes);
     if (all.empty()) return obstacles_.push_back("memcheck has no size that is small enough");
     note(memcheck(), all.back(), run_check(memcheck(), all));
@@ -118,9 +116,9 @@ class CudaSanitizing {
   // Runs racecheck at the small size, or at the tuned one where the small one may not suit the variant.
   void check_races(const Sizes& small) {
     const std::optional<std::string> obstacle = run_check(racecheck(), {small});
-    if (!obstacle || suspect_.answers_for(small) || !obstacles_.empty())
+    if (!obstacle || variant_.answers_for(small) || !obstacles_.empty())
       return note(racecheck(), small, obstacle);
-    note(racecheck(), suspect_.tuned(), run_check(racecheck(), {suspect_.tuned()}));
+    note(racecheck(), variant_.tuned(), run_check(racecheck(), {variant_.tuned()}));
   }
 
   void note(const CudaCheck& check, const Sizes& sizes, const std::optional<std::string>& obstacle) {
@@ -136,37 +134,40 @@ class CudaSanitizing {
     command.insert(command.end(), check.flags.begin(), check.flags.end());
     std::filesystem::remove(kSanitizerLog);
 
-    const DeviceHold hold(DeviceUse::kRun, phases_);
-    const WatchedRun watched(std::move(command), suspect_, device_, sizes,
-                             phases_.limits().compile_s + phases_.limits().launch_s);
+    const WatchableVariant::Ending ending = variant_.run_under(std::move(command), sizes);
     const std::vector<std::string> records = logged_records();
     for (const std::string& record : records) {
       if (record.substr(0, record.find('\n')).find(check.heading) != std::string::npos)
-        throw VariantFailure(finding_of(kComputeSanitizer, watched.last_sizes(), check.hazard, record));
+        throw VariantFailure(finding_of(kComputeSanitizer, ending.last_sizes, check.hazard, record));
     }
-    return watched.trouble() ? watched.trouble() : doubt_about(records);
+    return ending.trouble ? ending.trouble : doubt_about(records);
   }
 
   std::filesystem::path program_;
-  const Suspect& suspect_;
-  const DeviceSpec& device_;
-  PhaseReporter& phases_;
+  WatchableVariant& variant_;
   std::vector<std::string> passed_;  // such as "memcheck at n=256"
   std::vector<std::string> obstacles_;
 };
 
+class ComputeSanitizer final : public DeviceSanitizer {
+ public:
+  [[nodiscard]] std::string compiler_options() const override { return "-lineinfo"; }
+
+  [[nodiscard]] Outcome sanitize(WatchableVariant& variant) const override {
+    const std::optional<std::filesystem::path> program = find_compute_sanitizer();
+    if (!program)
+      return unsanitized(
+          "compute-sanitizer is not installed; put it on PATH, or name it in TUNEFARM_COMPUTE_SANITIZER");
+    try {
+      return CudaSanitizing(*program, variant).run();
+    } catch (const VariantFailure& finding) {
+      return finding.outcome();
+    }
+  }
+};
+
 }  // namespace
 
-Outcome run_compute_sanitizer(const Suspect& suspect, const DeviceSpec& device, PhaseReporter& phases) {
-  const std::optional<std::filesystem::path> program = find_compute_sanitizer();
-  if (!program)
-    return unsanitized(
-        "compute-sanitizer is not installed; put it on PATH, or name it in TUNEFARM_COMPUTE_SANITIZER");
-  try {
-    return CudaSanitizing(*program, suspect, device, phases).run();
-  } catch (const VariantFailure& finding) {
-    return finding.outcome();
-  }
-}
+std::unique_ptr<DeviceSanitizer> make_compute_sanitizer() { return std::make_unique<ComputeSanitizer>(); }
 
-}  // namespace tunefarm
+}  // namespace tunefarm::cuda
