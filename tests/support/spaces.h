@@ -36,7 +36,7 @@ struct KnownTrials final : Evidence {
   }
 };
 
-inline Observation timed(double time_ms, std::optional<double> compile_ms = std::nullopt) {
+inline Observation observed(double time_ms, std::optional<double> compile_ms = std::nullopt) {
   if (time_ms == kFailedTime) return {.status = Status::kLaunchError, .compile_ms = compile_ms};
   return {.score = time_ms, .time_ms = time_ms, .compile_ms = compile_ms};
 }
@@ -48,7 +48,7 @@ std::vector<Point> searched(const Space& space, const SearchOptions& options, si
   Sweep sweep({{space, {*space.first(), {}, {}}, std::move(prior), 0}}, options);
   KnownTrials known;
   for (size_t trial = 0; trial < budget && !sweep.observe(known) && sweep.propose(0); ++trial)
-    known.results[{0, trial}] = timed(time_at(sweep.points(0)[trial]));
+    known.results[{0, trial}] = observed(time_at(sweep.points(0)[trial]));
   return sweep.points(0);
 }
 

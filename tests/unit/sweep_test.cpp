@@ -15,7 +15,7 @@ std::vector<Sweep::Size> sizes_over(const Space& space, size_t count) {
 Observation moving_bowl(size_t size, const Point& point) {
   const double compile_ms = 400 + 30 * point[1] + (point[2] == 3 ? 900.0 * point[0] : 0);
   if (point[0] + point[1] > 9) return {.status = Status::kCompileError, .compile_ms = compile_ms};
-  return timed(1 + std::abs(point[0] - static_cast<int>(size)) + 0.5 * std::abs(point[1] - 2) + 0.1 * point[2],
+  return observed(1 + std::abs(point[0] - static_cast<int>(size)) + 0.5 * std::abs(point[1] - 2) + 0.1 * point[2],
                compile_ms);
 }
 
@@ -118,7 +118,7 @@ class InFlightTest : public testing::Test {
   }
   // Proposes a new program at size 0, whose result is there at once unless `compile_ms` is nothing.
   void add_program(std::optional<double> compile_ms) {
-    if (compile_ms) known.results[{0, programs}] = timed(1, compile_ms);
+    if (compile_ms) known.results[{0, programs}] = observed(1, compile_ms);
     in_flight.add({0, programs}, programs);
     ++programs;
   }
@@ -145,7 +145,7 @@ TEST_F(InFlightTest, WaitsForACompileUntilItPassesItsPatience) {
   EXPECT_FALSE(take_due());
 
   // Its result is not taken in before another window has passed, though it is there.
-  known.results[{0, 5}] = timed(1, 3000);
+  known.results[{0, 5}] = observed(1, 3000);
   add_program(1000);
   EXPECT_FALSE(take_due());
   EXPECT_FALSE(has_taken({0, 5}));
@@ -170,7 +170,7 @@ TEST_F(InFlightTest, ALaterTrialOfASlowProgramIsPutOffWithTheFirst) {
 
 TEST_F(InFlightTest, TinyAndUnknownCompileTimesAreNeverSlow) {
   for (const double compile_ms : {1, 1, 1, 90, 1}) add_program(compile_ms);
-  known.results[{0, programs}] = timed(1);
+  known.results[{0, programs}] = observed(1);
   add_program(std::nullopt);
   add_program(1);
   EXPECT_FALSE(take_due());
