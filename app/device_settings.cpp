@@ -26,7 +26,7 @@ void require_recorded_sizes(const Problem& problem, const std::vector<ChosenDevi
   for (const ChosenDevice& device : devices) {
     if (!device.recordings) continue;
     for (const Sizes& sizes : problem.sizes)
-      static_cast<void>(device.recordings->at(sizes, Place{device.spec.id.name}));
+      static_cast<void>(device.recordings->at(sizes, Place{device.spec.id.name.value()}));
   }
 }
 

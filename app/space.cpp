@@ -44,7 +44,7 @@ ProblemArgument problem_to_count(const SpaceOptions& options) {
   ProblemArgument problem = options.problem;
   if (problem.name_or_path || problem.statement || !options.device) return problem;
   if (const DeviceId id = DeviceId::parse(*options.device); id.backend == kReplayBackend)
-    problem.name_or_path = std::filesystem::absolute(id.name);
+    problem.name_or_path = std::filesystem::absolute(id.name.value());
   return problem;
 }
 
