@@ -53,7 +53,7 @@ Catalog catalog_for_file(StoreReader& store, const ProblemFiles& files, const Me
 Catalog open_catalog_for(Question& question, StoreReader& store, const std::string& name,
                          const Method& method) {
   Catalog catalog = open_catalog(store, stored_name(store, question.device.backend, name), method);
-  if (!question.is_described && question.device.backend.empty())
+  if (!question.is_described && !question.device.has_backend())
     question.device =
         choose_devices({catalog.problem ? backend_for(*catalog.problem) : default_backend().name})[0]
             .descriptor;

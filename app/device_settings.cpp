@@ -16,7 +16,7 @@ void warn_of_recordings(const std::vector<ChosenDevice>& devices, const Reporter
     for (const RecordingSet::Member& member : device.recordings->members()) {
       for (const std::string& warning : member.file.recording->warnings) reporter.warn(warning);
     }
-    if (device.recordings->first().header.device.model.empty() && !device.spec.replay.model) {
+    if (!device.recordings->first().header.device.has_model() && !device.spec.replay.model) {
       reporter.warn(fmt::format("{} names no device; --model does", device.spec.id.text));
     }
   }

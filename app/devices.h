@@ -26,7 +26,7 @@ struct DeviceList {
   std::vector<Device> devices;
   std::vector<Unavailable> unavailable;
   std::vector<std::string> simulated;
-  std::string rules_file;
+  std::optional<std::string> rules_file;
 };
 
 // Throws InputError if the user's device rules are bad.

@@ -67,7 +67,7 @@ void examine_devices(const std::filesystem::path& data_dir, bool can_run, std::v
   size_t devices = 0;
   for (const BackendTraits& traits : backend_traits()) {
     const std::string& backend = traits.name;
-    const auto advice = unless_empty(traits.setup_advice);
+    const std::optional<std::string>& advice = traits.setup_advice;
     const Inventory inventory = take_inventory(backend);
     if (inventory.trouble)
       all.push_back({backend, inventory.devices.empty() ? State::kAbsent : State::kWarning,

@@ -22,7 +22,7 @@ Recording::Header header_to_store(Recording::Header header, const std::optional<
   if (header.device.model.ends_with(kSimulatedMark))
     throw InputError(place, "its times are simulated, and would pass for real ones; move them as a bundle");
   if (model) header.device = identify_by_name(*model);
-  if (header.device.model.empty()) {
+  if (!header.device.has_model()) {
     throw InputError(place, "it names no device; give --model, such as --model \"AMD Instinct MI250X\"");
   }
   const auto is_in_name = [&](const Objective& objective) {

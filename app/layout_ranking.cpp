@@ -11,7 +11,7 @@ namespace {
 
 // Returns the array's layouts, those with the least padding first. Beyond rank 6 (720 orders) it lists one
 // order for each pair of most minor dimensions, as the other dimensions make no difference.
-std::vector<RankedLayout> ranked_layouts(const hlo::Array& array, int64_t tile_rows) {
+std::vector<RankedLayout> ranked_layouts(const hlo::Array& array, std::optional<int64_t> tile_rows) {
   constexpr size_t kMaxRankInFull = 6;
   const hlo::Order usual = hlo::row_major(array.rank());
   std::vector<RankedLayout> all;
@@ -40,7 +40,7 @@ LayoutRanking rank_layouts(const LayoutOptions& options) {
   if (!layout::is_tpu(device))
     throw InputError(Place{"--device"}, "only TPUs pad their tensors; give sim:tpu-v4 or sim:tpu-v5e");
 
-  return {array, device, ranked_layouts(array, options.tile_rows.value_or(0))};
+  return {array, device, ranked_layouts(array, options.tile_rows)};
 }
 
 }  // namespace tunefarm::app

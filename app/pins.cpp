@@ -14,7 +14,7 @@ namespace {
 
 Question question_for_pin(const PinOptions& options) {
   Question question = question_of(options.device, options.sizes);
-  if (question.is_described && question.device.model.empty())
+  if (question.is_described && !question.device.has_model())
     throw InputError(Place{"--model"}, "a pin is for one model of device; name it");
   return question;
 }

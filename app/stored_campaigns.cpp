@@ -75,10 +75,10 @@ Catalog catalog_of(StoreReader& store, const StoredCampaign& campaign) {
   return catalog;
 }
 
-uint64_t wrong_results_version(StoreReader& store, const StoredCampaign& campaign) {
+std::optional<uint64_t> wrong_results_version(StoreReader& store, const StoredCampaign& campaign) {
   std::vector<wire::Run> runs = store.runs_of(campaign.problem);
   std::erase_if(runs, [&](const wire::Run& run) { return source_in(run) != source_in(campaign.runs.at(0)); });
-  if (std::ranges::none_of(runs, may_have_wrong_result)) return 0;
+  if (std::ranges::none_of(runs, may_have_wrong_result)) return std::nullopt;
   uint64_t entries = runs.size();
   for (const wire::Run& run : runs) entries += store.log_length(run.id());
   return entries;

@@ -26,9 +26,9 @@ std::optional<StoredCampaign> stored_campaign(StoreReader& store, const std::str
 // Returns a catalog with the campaign's problem and portfolios, and with what all campaigns have measured of
 // its source. The campaign must have a run.
 Catalog catalog_of(StoreReader& store, const StoredCampaign& campaign);
-// Returns a number that changes whenever catalog_of() may have gained or lost a wrong result, or 0 while it
-// can have none. The campaign must have a run.
-uint64_t wrong_results_version(StoreReader& store, const StoredCampaign& campaign);
+// Returns a number that changes whenever catalog_of() may have gained or lost a wrong result, or nothing
+// while it can have none. The campaign must have a run.
+std::optional<uint64_t> wrong_results_version(StoreReader& store, const StoredCampaign& campaign);
 // Finds a campaign by its id or a prefix of it. A problem's name finds that problem's latest campaign. Throws
 // InputError if the name is unknown or ambiguous.
 StoredCampaign campaign_called(StoreReader& store, const std::string& name);

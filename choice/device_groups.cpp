@@ -34,7 +34,7 @@ std::vector<Descriptor> known_groups(const Catalog& catalog, Match match) {
   std::vector<Descriptor> groups;
   std::set<std::string> labels;
   const auto add_group_of = [&](const Descriptor& device) {
-    if (device.is_replay() || device.is_simulated() || device.model.empty()) return;
+    if (device.is_replay() || device.is_simulated() || !device.has_model()) return;
     Descriptor group = group_of(device, match);
     if (labels.insert(group.label()).second) groups.push_back(std::move(group));
   };

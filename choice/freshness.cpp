@@ -61,7 +61,7 @@ void assume_newest_data(Catalog& catalog) {
 }
 
 std::vector<std::string> driver_changes(const Descriptor& then, const Descriptor& now) {
-  const bool was_only_described = then.backend.empty();
+  const bool was_only_described = !then.has_backend();
   if (was_only_described || then.device_class() == now.device_class()) return {};
   if (now.is_replay()) {
     return then.is_replay() ? std::vector<std::string>{"recording: tuned on another one of this model"}

@@ -27,7 +27,7 @@ Sizes sizes_asked(const Catalog& catalog, const Question& question) {
 Descriptor with_limits(const Catalog& catalog, const Question& question) {
   Descriptor device = question.device;
   for (const Profile& profile : catalog.profiles) {
-    if (device.limits.max_group_size > 0 || device.model.empty()) break;
+    if (device.has_limits() || !device.has_model()) break;
     if (!profile.device.is_simulated() && may_be_same_model(profile.device, device))
       device.limits = profile.device.limits;
   }
@@ -102,8 +102,8 @@ Inquiry Inquiry::at(const Sizes& other_sizes) const {
 
 bool Inquiry::is_same_model(const Descriptor& other) const {
   return admits(other) && other.is_simulated() == device.is_simulated() &&
-         (device.model.empty() ? other.device_class() == question.device.device_class()
-                               : may_be_same_model(other, device));
+         (!device.has_model() ? other.device_class() == question.device.device_class()
+                              : may_be_same_model(other, device));
 }
 
 std::vector<std::string> Inquiry::driver_changes(const Descriptor& other) const {

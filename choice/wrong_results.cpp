@@ -14,7 +14,7 @@ namespace {
 bool is_one_model(const Descriptor& one, const Descriptor& other) {
   return one.realm() == other.realm() &&
          (one.device_class() == other.device_class() ||
-          (!one.model.empty() && !other.model.empty() && may_be_same_model(one, other)));
+          (one.has_model() && other.has_model() && may_be_same_model(one, other)));
 }
 
 // Returns the profile with its first runner-up that is not known to be wrong as the winner, if there is one.

@@ -44,7 +44,7 @@ struct BackendTraits {
   std::vector<std::string> toolkit_headers;
   // How many later variants it can build in one program with the next one.
   uint32_t variants_built_along = 0;
-  std::string setup_advice;  // that `doctor` gives where a device is missing or fails
+  std::optional<std::string> setup_advice;  // that `doctor` gives where a device is missing or fails
 
   [[nodiscard]] bool has(Capability capability) const { return capabilities.contains(capability); }
   [[nodiscard]] bool may_drive(const Descriptor& device) const { return !vendor || *vendor == device.vendor; }

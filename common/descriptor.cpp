@@ -26,7 +26,7 @@ std::span<const NamedLimit> named_limits() {
 bool Descriptor::runs(const std::string& language) const {
   if (!is_simulated()) return language == backend;
   if (language == kHloBackend) return !figures.empty();
-  return backend_has(language, Capability::kSimulation) && limits.max_group_size > 0;
+  return backend_has(language, Capability::kSimulation) && has_limits();
 }
 
 std::string Descriptor::why_not_for(const std::string& language) const {

@@ -59,6 +59,12 @@ struct Descriptor {
   DeviceLimits limits;
   Figures figures;  // only of the simulated devices that tune layouts
 
+  // A device that is only described, as by a flag or a recording, may lack any of these. Its fields then hold
+  // the form that records and device classes have for that.
+  [[nodiscard]] bool has_model() const { return !model.empty(); }
+  [[nodiscard]] bool has_backend() const { return !backend.empty(); }
+  [[nodiscard]] bool has_limits() const { return limits.max_group_size > 0; }
+
   [[nodiscard]] bool is_replay() const { return backend == kReplayBackend; }
   [[nodiscard]] bool is_simulated() const { return backend == kSimBackend; }
   // Returns "real" for hardware, or else the replay or simulator back end. Realms' results are kept apart.
@@ -90,7 +96,7 @@ struct DeviceReport {
   std::string vendor;  // the name, as vendor ids are unreliable
   std::string name;
   std::string type;
-  std::string board;  // AMD's product name; `name` is then the architecture
+  std::optional<std::string> board;  // AMD's product name; `name` is then the architecture
   std::optional<Version> compute_capability;
   std::optional<Cpuid> processor;  // of an x86 CPU
 };

@@ -31,8 +31,8 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 InputError::InputError(const Place& place, const std::string& cause)
-    : std::runtime_error(place.line > 0 ? fmt::format("{}:{}: {}", place.file, place.line, cause)
-                                        : fmt::format("{}: {}", place.file, cause)) {}
+    : std::runtime_error(place.line ? fmt::format("{}:{}: {}", place.file, *place.line, cause)
+                                    : fmt::format("{}: {}", place.file, cause)) {}
 
 std::string unknown_name(const std::string& kind, const std::string& name,
                          const std::vector<std::string>& known) {

@@ -1,15 +1,16 @@
 #pragma once
 
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 namespace tunefarm {
 
-// A location in the user's input. Line 0 means the whole file, or a flag.
+// A location in the user's input.
 struct Place {
   std::string file;
-  int line = 0;
+  std::optional<int> line = std::nullopt;  // none for a whole file, or a flag
 };
 
 // A mistake in what the user gave us. Commands exit with 2.

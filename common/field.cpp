@@ -11,9 +11,15 @@ namespace tunefarm {
 
 namespace {
 
+// Returns where a region of a file begins. toml++ gives line 0 where it does not know.
+Place place_of(const toml::source_region& region, const std::string& file) {
+  if (region.begin.line == 0) return {file};
+  return {file, static_cast<int>(region.begin.line)};
+}
+
 // Converts a toml++ node to a Field, recursively. A table's members are sorted into their order in the file.
 Field field_of(const toml::node& node, const std::string& key, const std::string& file) {
-  const Place place{file, static_cast<int>(node.source().begin.line)};
+  const Place place = place_of(node.source(), file);
   std::vector<Field> children;
   if (const toml::table* table = node.as_table()) {
     std::vector<std::pair<const toml::key*, const toml::node*>> members;
@@ -41,12 +47,12 @@ Field field_of(const toml::node& node, const std::string& key, const std::string
 // key by unbounded recursion.
 void refuse_deep_keys(const std::string& text, const std::string& file) {
   constexpr ptrdiff_t kMaxKeyParts = 1000;
-  Place place{file};
+  int number = 0;
   for (const std::string_view line : split(text, '\n')) {
-    ++place.line;
+    ++number;
     for (const std::string_view piece : split(line, ',')) {
       if (std::ranges::count(piece, '.') > kMaxKeyParts) {
-        throw InputError(place, fmt::format("more than {} dots in a key or value", kMaxKeyParts));
+        throw InputError({file, number}, fmt::format("more than {} dots in a key or value", kMaxKeyParts));
       }
     }
   }
@@ -83,8 +89,7 @@ Field Field::parse(const std::string& text, const std::string& file) {
   try {
     return field_of(toml::parse(text), "", file);
   } catch (const toml::parse_error& error) {
-    throw InputError({file, static_cast<int>(error.source().begin.line)},
-                     fmt::format("not valid TOML: {}", error.description()));
+    throw InputError(place_of(error.source(), file), fmt::format("not valid TOML: {}", error.description()));
   }
 }
 

@@ -17,8 +17,7 @@ constexpr std::array kDescriptorFacts{&Descriptor::vendor, &Descriptor::type, &D
 Descriptor identify(const DeviceReport& report, const DeviceDetails& details, const DeviceRules& rules) {
   Descriptor descriptor = hardware::identify_built_in(report, details);
   // The model is part of the device class, by which stored results are found.
-  descriptor.model =
-      hardware::without_pocl_prefix(trimmed(report.board.empty() ? report.name : report.board));
+  descriptor.model = hardware::without_pocl_prefix(trimmed(report.board ? *report.board : report.name));
   rules.apply(hardware::all_names(report, details), report, descriptor);
   return descriptor;
 }

@@ -76,9 +76,9 @@ Json parse_json(std::string_view text, const Place& start) {
     return Json::parse(text, within_limits);
   } catch (const Json::parse_error& error) {
     const std::string_view cause = error.what();
-    const auto lines = static_cast<int>(std::ranges::count(text.substr(0, error.byte - 1), '\n'));
-    throw InputError({start.file, start.line + lines},
-                     fmt::format("not valid JSON: {:.200}", cause.substr(cause.find(": ") + 2)));
+    Place place = start;
+    if (place.line) *place.line += static_cast<int>(std::ranges::count(text.substr(0, error.byte - 1), '\n'));
+    throw InputError(place, fmt::format("not valid JSON: {:.200}", cause.substr(cause.find(": ") + 2)));
   } catch (const Json::exception& error) {
     throw InputError(start, fmt::format("not valid JSON: {:.200}", error.what()));
   }

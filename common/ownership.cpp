@@ -32,6 +32,11 @@ void change_owner_below(const File& parent, const std::string& name, const Accou
     change_owner_below(entry, child.path().filename(), owner);
 }
 
+// A folder's id as text has 0 for a creation time that is unknown, and so do some file systems.
+std::optional<int64_t> known_birth(int64_t born_ns) {
+  return born_ns != 0 ? std::optional(born_ns) : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Account> other_owner_of(const std::filesystem::path& path) {
@@ -79,20 +84,21 @@ FolderId FolderId::of(const std::filesystem::path& folder) {
   struct statx status {};
   if (statx(AT_FDCWD, folder.c_str(), 0, STATX_INO | STATX_BTIME, &status) != 0)
     throw_errno("cannot examine " + folder.string());
-  const bool has_birth = (status.stx_mask & STATX_BTIME) != 0;
-  return {status.stx_ino, has_birth ? status.stx_btime.tv_sec * kNanoseconds + status.stx_btime.tv_nsec : 0};
+  if ((status.stx_mask & STATX_BTIME) == 0) return {status.stx_ino, std::nullopt};
+  return {status.stx_ino, known_birth(status.stx_btime.tv_sec * kNanoseconds + status.stx_btime.tv_nsec)};
 }
 
 FolderId FolderId::parse(const std::string& text) {
-  FolderId id;
-  std::istringstream(text) >> id.inode >> id.born_ns;
-  return id;
+  uint64_t number = 0;
+  int64_t birth = 0;
+  std::istringstream(text) >> number >> birth;
+  return {number, known_birth(birth)};
 }
 
-std::string FolderId::text() const { return fmt::format("{} {}", inode, born_ns); }
+std::string FolderId::text() const { return fmt::format("{} {}", inode, born_ns.value_or(0)); }
 
 bool FolderId::is_same(const FolderId& other) const {
-  return inode == other.inode && (born_ns == other.born_ns || born_ns == 0 || other.born_ns == 0);
+  return inode == other.inode && (!born_ns || !other.born_ns || *born_ns == *other.born_ns);
 }
 
 }  // namespace tunefarm

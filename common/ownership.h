@@ -32,7 +32,7 @@ std::filesystem::path cache_folder_for(const std::filesystem::path& data_dir);
 // An identity that distinguishes a folder from its copies. It survives a rename, a restart and a remount.
 struct FolderId {
   uint64_t inode = 0;
-  int64_t born_ns = 0;  // the creation time; 0 if the file system does not report it
+  std::optional<int64_t> born_ns;  // the creation time, if the file system reports it
 
   static FolderId of(const std::filesystem::path& folder);
   // Parses the result of text(). Any other text gives an id that matches no folder.

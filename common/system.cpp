@@ -77,7 +77,7 @@ std::vector<char*> c_array_of(std::vector<std::string>& texts) {
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
   std::signal(SIGPIPE, SIG_DFL);
-  prctl(PR_SET_PDEATHSIG, options.orphan_signal);
+  prctl(PR_SET_PDEATHSIG, options.orphan_signal.value_or(0));
   if (getppid() != parent) _exit(1);
 
   // Each source descriptor is first duplicated above the targets, so that dup2() cannot overwrite one.
@@ -201,7 +201,7 @@ std::string own_executable() {
   return launcher != nullptr ? launcher : "/proc/self/exe";
 }
 
-Child::Child(const ChildOptions& options) : outlives_us_(options.orphan_signal == 0) {
+Child::Child(const ChildOptions& options) : outlives_us_(!options.orphan_signal) {
   std::vector<std::string> arguments = options.arguments;
   std::vector<std::string> variables = environment_of(options);
   const std::vector<char*> argv = c_array_of(arguments);

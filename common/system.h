@@ -76,8 +76,8 @@ struct ChildOptions {
   int output = -1;                         // /dev/null by default
   int errors = 2;
   int channel = -1;  // becomes descriptor kChannelFd
-  // The signal that the child gets when the thread that started it ends. With 0, the child outlives us.
-  int orphan_signal = SIGKILL;
+  // The signal that the child gets when the thread that started it ends. Without one, the child outlives us.
+  std::optional<int> orphan_signal = SIGKILL;
   int folder = -1;                              // a descriptor of its working folder; ours by default
   std::vector<std::string> environment;         // NAME=VALUE settings that override ours
   std::optional<Account> account;               // the user to run as; only root may name one

@@ -173,7 +173,7 @@ void Service::wait_for_leadership(const std::stop_token& stop) {
       const std::scoped_lock lock(mutex_);
       active_ = claim.holder;
     }
-    if (claim.epoch != 0) return;
+    if (claim.epoch) return;
     failing_since_.reset();
     troubles_.clear();
     if (options_.is_service && followed != claim.holder.address()) {

@@ -270,8 +270,9 @@ const Catalog& Api::wrong_results_for(StoreReader& store, const Digest& digest) 
   const std::optional<StoredCampaign> campaign =
       digest.result().finalists.empty() ? std::nullopt : stored_campaign(store, digest.run().campaign());
   if (!campaign || campaign->runs.empty()) return none;
-  const std::pair version(campaign->id, wrong_results_version(store, *campaign));
-  if (version.second == 0) return none;
+  const std::optional<uint64_t> number = wrong_results_version(store, *campaign);
+  if (!number) return none;
+  const std::pair version(campaign->id, *number);
   if (version != catalog_version_) catalog_ = catalog_of(store, *campaign);
   catalog_version_ = version;
   return catalog_;

@@ -55,7 +55,7 @@ std::string as_script(const Json& data) {
 std::string report_file_of(StoreReader& store, const StoredCampaign& campaign) {
   constexpr size_t kMaxRows = 30'000;
   Json data{{"campaign", heading_of(campaign)}, {"runs", Json::array()}};
-  const bool needs_catalog = !campaign.runs.empty() && wrong_results_version(store, campaign) != 0;
+  const bool needs_catalog = !campaign.runs.empty() && wrong_results_version(store, campaign).has_value();
   const Catalog known = needs_catalog ? catalog_of(store, campaign) : Catalog();
   for (const wire::Run& run : campaign.runs)
     data["runs"].push_back(run_for_report(store, run, known, kMaxRows / campaign.runs.size() + 1));

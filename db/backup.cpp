@@ -140,14 +140,14 @@ class Restoration {
     wire::Contact contact;
     contact.set_host(host_name());
     const RedisStore::Claim claim = leadership_.claim_leadership(contact);
-    if (claim.epoch == 0) {
+    if (!claim.epoch) {
       const char* holder = claim.holder.is_service()        ? "a coordinator"
                            : claim.holder.address().empty() ? "another `restore`"
                                                             : "a `tune`";
       throw std::runtime_error(
           fmt::format("{} on {} is using the store; stop it first", holder, claim.holder.host()));
     }
-    epoch_ = std::to_string(claim.epoch);
+    epoch_ = std::to_string(*claim.epoch);
     discard_staged();
   }
   Restoration(const Restoration&) = delete;

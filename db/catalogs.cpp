@@ -202,11 +202,12 @@ std::vector<Measurements> hazards_in(StoreReader& store, std::vector<wire::Run> 
 std::optional<wire::Problem> files_of(StoreReader& store, const Catalog& catalog, bool with_data) {
   if (!catalog.source_hash.exists()) return std::nullopt;
   const wire::CurrentSource current = store.current_source(catalog.name).value_or(wire::CurrentSource());
-  std::string hash = source_in(current) == catalog.source_hash ? current.problem_hash() : "";
+  std::optional<std::string> hash;
+  if (source_in(current) == catalog.source_hash) hash = unless_empty(current.problem_hash());
   for (const Profile& profile : catalog.profiles) {
-    if (hash.empty() && profile.source_hash == catalog.source_hash) hash = profile.problem_hash;
+    if (!hash && profile.source_hash == catalog.source_hash) hash = unless_empty(profile.problem_hash);
   }
-  return store.find_problem(hash, with_data);
+  return hash ? store.find_problem(*hash, with_data) : std::nullopt;
 }
 
 bool may_have_wrong_result(const wire::Run& run) {

@@ -172,7 +172,7 @@ void PrivateServer::start_supervisor(const File& server_lock) const {
                                    .arguments = {"tunefarm", "supervise-store", program.path},
                                    .errors = -1,
                                    .channel = server_lock.fd(),
-                                   .orphan_signal = 0,
+                                   .orphan_signal = std::nullopt,
                                    .folder = folder_file_.fd(),
                                    .account = other_owner_of(folder_)});
 }

@@ -62,7 +62,8 @@ void Redis::log_in() {
 // Returns the primary's address from the first Sentinel that knows it. A Sentinel is sent the password only
 // if it refuses to answer without one.
 RedisAddress::Endpoint Redis::ask_sentinels() {
-  const std::vector<std::string_view> question{"SENTINEL", "get-master-addr-by-name", address_.primary_name};
+  const std::vector<std::string_view> question{"SENTINEL", "get-master-addr-by-name",
+                                               address_.primary_name.value()};
   std::string trouble;
   for (const RedisAddress::Endpoint& sentinel : address_.endpoints) {
     try {
@@ -78,7 +79,7 @@ RedisAddress::Endpoint Redis::ask_sentinels() {
       if (reply.items.size() == 2)
         return {reply.items[0].text, parse_number<int>(reply.items[1].text).value_or(0)};
       trouble =
-          fmt::format("no Sentinel at {} knows a primary named '{}'", address_.label, address_.primary_name);
+          fmt::format("no Sentinel at {} knows a primary named '{}'", address_.label, *address_.primary_name);
     } catch (const StoreError& error) {
       trouble = error.what();
     }
@@ -89,7 +90,7 @@ RedisAddress::Endpoint Redis::ask_sentinels() {
 void Redis::connect() {
   if (address_.prepare) address_.prepare();
   try {
-    const bool has_sentinels = !address_.primary_name.empty();
+    const bool has_sentinels = address_.primary_name.has_value();
     RedisAddress::Endpoint endpoint;
     if (!address_.endpoints.empty()) endpoint = has_sentinels ? ask_sentinels() : address_.endpoints[0];
     open(endpoint, kCommandSeconds);
@@ -105,7 +106,7 @@ void Redis::connect() {
 }
 
 void Redis::wait_for_replica() {
-  if (!address_.primary_name.empty()) run({"WAIT", "1", "1000"});
+  if (address_.primary_name) run({"WAIT", "1", "1000"});
 }
 
 Redis::Reply Redis::run(const std::vector<std::string_view>& command) {

@@ -82,13 +82,13 @@ RedisAddress RedisAddress::parse(const std::string& url) {
     for (const std::string_view host : split(hosts, ','))
       address.endpoints.push_back(endpoint_of(host, 26379));
     address.primary_name = percent_decoded(take_part());
-    if (address.primary_name.empty())
+    if (address.primary_name->empty())
       bad_url("the Sentinels' name for the primary must follow them: HOST:PORT/NAME");
   } else {
     address.endpoints = {endpoint_of(hosts, 6379)};
   }
   address.database = number_or(rest, 0, "database");
-  address.label = has_sentinels ? fmt::format("{}/{}/{}", hosts, address.primary_name, address.database)
+  address.label = has_sentinels ? fmt::format("{}/{}/{}", hosts, *address.primary_name, address.database)
                                 : fmt::format("{}:{}/{}", address.endpoints[0].host,
                                               address.endpoints[0].port, address.database);
   return address;

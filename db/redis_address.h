@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,7 @@ struct RedisAddress {
 
   std::string socket_path;  // used in place of `endpoints` where set
   std::vector<Endpoint> endpoints;
-  std::string primary_name;  // where set, the endpoints are Sentinels that know this primary
+  std::optional<std::string> primary_name;  // where set, the endpoints are Sentinels that know this primary
   std::string user;
   std::string password;
   int database = 0;

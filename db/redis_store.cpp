@@ -63,7 +63,7 @@ RedisStore::RedisStore(const RedisAddress& address) : redis_(address) {
 
 RedisStore::~RedisStore() {
   try {
-    if (epoch_ != 0 && channel_.empty()) run_as_holder({{"DEL", kLeadership}});
+    if (epoch_ && channel_.empty()) run_as_holder({{"DEL", kLeadership}});
   } catch (const StoreError&) {
     // The lease then expires by itself.
   }
@@ -123,7 +123,7 @@ void RedisStore::run_as_holder(const std::vector<Command>& commands) {
     run_script(kHolderGuard, kEpoch, commands);
   } catch (const StoreError& error) {
     // Give up the epoch on any error: after a fail-over, another coordinator may have the same one.
-    epoch_ = 0;
+    epoch_.reset();
     if (std::string_view(error.what()).find("DEPOSED") != std::string_view::npos) throw Deposed();
     throw;
   }
@@ -132,7 +132,8 @@ void RedisStore::run_as_holder(const std::vector<Command>& commands) {
 void RedisStore::run_script(std::string_view guard, const std::string& key,
                             const std::vector<Command>& commands) {
   const std::string script = std::string(guard).append(kWriteScript);
-  std::deque<std::string> numbers{std::to_string(epoch_)};
+  // Epochs begin at 1, so 0 never passes for the leader's.
+  std::deque<std::string> numbers{std::to_string(epoch_.value_or(0))};
   std::vector<std::string_view> words{"EVAL", script, "1", key, numbers.back()};
   for (const Command& command : commands) {
     words.emplace_back(numbers.emplace_back(std::to_string(command.size())));
@@ -229,7 +230,8 @@ RedisStore::Claim RedisStore::claim_leadership(const wire::Contact& contact) {
   const Redis::Reply reply = redis_.run({"EVAL", kClaimScript, "3", kLeadership, kEpoch, kSchema, channel_,
                                          contact.SerializeAsString(), std::to_string(kLeadershipSeconds),
                                          kVersion, contact.is_service() ? "1" : "0"});
-  epoch_ = static_cast<uint64_t>(reply.items.at(0).integer);
+  const auto granted = static_cast<uint64_t>(reply.items.at(0).integer);
+  epoch_ = granted != 0 ? std::optional(granted) : std::nullopt;
   contact_ = contact;
   renewed_at_ = steady_seconds();
   return {epoch_, parse_record<wire::Contact>(reply.items.at(1).text)};
@@ -237,7 +239,7 @@ RedisStore::Claim RedisStore::claim_leadership(const wire::Contact& contact) {
 
 void RedisStore::renew_leadership() {
   constexpr double kRenewSeconds = 1;
-  if (epoch_ == 0 || steady_seconds() - renewed_at_ < kRenewSeconds) return;
+  if (!epoch_ || steady_seconds() - renewed_at_ < kRenewSeconds) return;
   keep_presence();
   run_as_holder({{"HSET", kLeadership, "channel", channel_, "contact", contact_.SerializeAsString(),
                   "service", contact_.is_service() ? "1" : "0"},

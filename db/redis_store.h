@@ -53,7 +53,7 @@ class RedisStore final : public Store {
   // is gone, or has not renewed it for kLeadershipSeconds. A service takes over from a `tune` at once.
   static constexpr int kLeadershipSeconds = 10;
   struct Claim {
-    uint64_t epoch = 0;  // rises with each new leader; 0 if the claim failed
+    std::optional<uint64_t> epoch;  // rises with each new leader; none if the claim failed
     wire::Contact holder;
   };
   // Tries to become the leader, without waiting. The result names the leader either way.
@@ -84,7 +84,7 @@ class RedisStore final : public Store {
   std::optional<Redis> presence_;  // subscribed to `channel_`, to show that this process is alive
   std::string channel_;
   wire::Contact contact_;
-  uint64_t epoch_ = 0;
+  std::optional<uint64_t> epoch_;  // while this object leads
   double renewed_at_ = 0;
 };
 

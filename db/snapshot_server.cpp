@@ -82,11 +82,11 @@ File sound_parts_in_memory(const Inspection& files) {
   File memory(memfd_create("store", MFD_CLOEXEC));
   for (const Inspection::Part& part : files.parts) {
     for (const auto& [first, end, hash] : part.sound) {
-      const uint64_t stride = hash.empty() ? kBlockBytes : end - first;
+      const uint64_t stride = hash ? end - first : kBlockBytes;
       for (uint64_t at = first; at < end; at += stride) {
         const std::string bytes = read_part(part.file, at, std::min(stride, end - at));
         // Check the bytes again, because a `prune` on a full disk overwrites the file in place.
-        if (bytes.size() < std::min(stride, end - at) || (!hash.empty() && hash_of(bytes) != hash))
+        if (bytes.size() < std::min(stride, end - at) || (hash && hash_of(bytes) != *hash))
           throw StoreError(
               fmt::format("the store in {} changed while it was read; try again", files.folder.string()));
         write_all(memory, bytes, "the store to memory");

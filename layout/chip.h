@@ -13,9 +13,15 @@ namespace tunefarm::layout {
 
 // How a tensor is laid out: the order of its dimensions and, on an IPU, its distribution over tiles.
 struct Placement {
+  struct Spread {
+    int64_t tiles;  // the maximum number of tiles that hold it
+    int64_t grain;  // each tile's share is a multiple of this many elements
+
+    bool operator==(const Spread&) const = default;
+  };
+
   hlo::Order order;
-  int64_t spread = 0;  // the maximum number of IPU tiles that hold it; 0 on other chips
-  int64_t grain = 0;   // each IPU tile's share is a multiple of this many elements
+  std::optional<Spread> spread;  // only on an IPU
 };
 
 // One way to run an operation, such as a tile shape. Only its chip knows what the numbers mean.

@@ -11,8 +11,8 @@ namespace tunefarm::layout {
 namespace {
 
 std::string name_of(const Placement& placement) {
-  if (placement.spread == 0) return hlo::to_text(placement.order);
-  return fmt::format("{} tiles, grain {}", placement.spread, placement.grain);
+  if (!placement.spread) return hlo::to_text(placement.order);
+  return fmt::format("{} tiles, grain {}", placement.spread->tiles, placement.spread->grain);
 }
 
 }  // namespace
@@ -90,10 +90,10 @@ double Model::link_seconds(const hlo::Link& link, const Placement& from, const P
   constexpr double kTokenSeconds = 1e-9;
   const bool reshapes = link.relation == hlo::Relation::kReshapes;
   const hlo::Array& to_array = reshapes ? graph_->tensors[link.to].array : link.array;
-  const Placement needed{hlo::order_needed(link, from.order, to.order, visible()), to.spread, to.grain};
+  const Placement needed{hlo::order_needed(link, from.order, to.order, visible()), to.spread};
   const double minimum = hlo::is_copied(link) && needed.order != from.order ? kTokenSeconds : 0;
   if (graph_->tensors[link.from].is_splat || link.array.elements() <= 1) return minimum;
-  if (!reshapes && needed.order == from.order && to.spread == from.spread && to.grain == from.grain) return 0;
+  if (!reshapes && needed.order == from.order && to.spread == from.spread) return 0;
   const bool is_same_sequence = hlo::is_same_sequence(link.array, from.order, to_array, needed.order);
   return std::max(minimum, chip_->move_seconds(
                                {link.array, from, to_array, needed, is_same_sequence, link.is_in_memory}));

@@ -15,11 +15,11 @@ Storage in_registers(const hlo::Array& array) {
   return array.rank() < 2 ? Storage{1, kSublanes * kLanes} : Storage{kSublanes, kLanes};
 }
 
-Storage in_memory(const hlo::Array& array, const hlo::Order& order, int64_t rows) {
+Storage in_memory(const hlo::Array& array, const hlo::Order& order, std::optional<int64_t> full_rows) {
   if (array.rank() < 2) return array.rank() == 0 ? Storage() : in_registers(array);
   const int64_t packing = std::max<int64_t>(32 / array.bits, 1);
   const int64_t height = array.sizes[order[1]];
-  if (rows == 0) rows = array.bits <= 8 ? 4 * kSublanes : kSublanes;
+  int64_t rows = full_rows.value_or(array.bits <= 8 ? 4 * kSublanes : kSublanes);
   if (height <= 4) rows = height <= 2 ? 2 : 4;
   return {std::max(rows, packing), kLanes, packing};
 }

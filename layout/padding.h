@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "problem/hlo/shape.h"
@@ -28,9 +29,10 @@ struct Storage {
 // Returns the storage in whole 8 x 128 registers, whatever the element type. A one-dimensional array fills
 // them from end to end.
 Storage in_registers(const hlo::Array& array);
-// Returns the storage in device memory. An array of four rows or fewer gets a compact tile. `rows` is the
-// height of a full tile; 0 selects 8, or 32 for types of 8 bits or fewer.
-Storage in_memory(const hlo::Array& array, const hlo::Order& order, int64_t rows = 0);
+// Returns the storage in device memory. An array of four rows or fewer gets a compact tile. `full_rows` is
+// the height of a full tile. By default it is 8, or 32 for types of 8 bits or fewer.
+Storage in_memory(const hlo::Array& array, const hlo::Order& order,
+                  std::optional<int64_t> full_rows = std::nullopt);
 
 double padded_elements(const hlo::Array& array, const hlo::Order& order, const Storage& storage);
 // Returns the offset of an element in tiled storage, counted in elements. `index` and `sizes` go from minor

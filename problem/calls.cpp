@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <functional>
+#include <optional>
 
 #include "common/csv.h"
 #include "common/text.h"
@@ -16,25 +17,27 @@ namespace {
 
 constexpr const char* kCountColumn = "the count";
 
-// Returns the size that a heading names, or kCountColumn, or an empty string. Letter case matters only
+// Returns the size that a heading names, or kCountColumn, or nothing. Letter case matters only
 // between sizes whose names differ in nothing else.
-std::string meaning_of(const std::string& heading, const Sizes& base) {
+std::optional<std::string> meaning_of(const std::string& heading, const Sizes& base) {
   if (base.contains(heading)) return heading;
   const std::string lower = lower_case(heading);
   const auto is_it = [&](const Sizes::value_type& size) { return lower_case(size.first) == lower; };
   if (std::ranges::count_if(base, is_it) == 1) return std::ranges::find_if(base, is_it)->first;
   constexpr std::array<std::string_view, 5> kCountNames{"calls", "count", "counts", "frequency", "weight"};
-  return std::ranges::count(kCountNames, lower) > 0 ? kCountColumn : "";
+  if (std::ranges::count(kCountNames, lower) > 0) return kCountColumn;
+  return std::nullopt;
 }
 
 struct CallsHeader {
   char separator = ',';
   int line = 0;
   std::vector<std::string> headings;
-  std::vector<std::string> meanings;
+  std::vector<std::optional<std::string>> meanings;
 
   [[nodiscard]] size_t known() const {
-    return meanings.size() - static_cast<size_t>(std::ranges::count(meanings, ""));
+    return static_cast<size_t>(
+        std::ranges::count_if(meanings, [](const auto& each) { return each.has_value(); }));
   }
 };
 
@@ -47,8 +50,8 @@ CallsHeader find_header(std::string_view text, const Sizes& base) {
     for (CsvRow& row : read_csv(text.substr(0, kTopBytes), separator)) {
       CallsHeader header{separator, row.line, std::move(row.cells)};
       for (const std::string& heading : header.headings) header.meanings.push_back(meaning_of(heading, base));
-      const bool names_a_size =
-          std::ranges::any_of(header.meanings, [&](const std::string& name) { return base.contains(name); });
+      const bool names_a_size = std::ranges::any_of(
+          header.meanings, [&](const auto& name) { return name && base.contains(*name); });
       if (names_a_size && header.known() > best.known()) best = std::move(header);
     }
   }
@@ -84,11 +87,11 @@ Calls read_calls(std::string_view text, const std::string& file, const Sizes& ba
 
   Calls calls;
   for (size_t column = 0; column < header.meanings.size(); ++column) {
-    const std::string& meaning = header.meanings[column];
-    if (meaning.empty() && !header.headings[column].empty())
+    const std::optional<std::string>& meaning = header.meanings[column];
+    if (!meaning && !header.headings[column].empty())
       calls.ignored_columns.push_back(header.headings[column]);
-    if (!meaning.empty() && std::ranges::count(header.meanings, meaning) > 1)
-      throw InputError(Place{file, header.line}, fmt::format("two columns give {}", meaning));
+    if (meaning && std::ranges::count(header.meanings, meaning) > 1)
+      throw InputError(Place{file, header.line}, fmt::format("two columns give {}", *meaning));
   }
 
   for (const CsvRow& row : read_csv(text, header.separator)) {
@@ -100,9 +103,9 @@ Calls read_calls(std::string_view text, const std::string& file, const Sizes& ba
     Sizes sizes = base;
     int64_t count = 1;
     for (size_t column = 0; column < header.meanings.size(); ++column) {
-      const std::string& meaning = header.meanings[column];
-      if (meaning.empty()) continue;
-      (meaning == kCountColumn ? count : sizes[meaning]) =
+      const std::optional<std::string>& meaning = header.meanings[column];
+      if (!meaning) continue;
+      (*meaning == kCountColumn ? count : sizes[*meaning]) =
           whole_number_in(row, column, header.headings[column], file);
     }
 

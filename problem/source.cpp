@@ -54,25 +54,27 @@ bool is_of_a_toolkit(std::string_view name) {
 // in trigraphs or over several lines.
 void refuse_outside_files(std::string_view flattened, const ProblemFiles& files) {
   CReader reader(flattened);
-  Place place;  // of the line that is read next
+  // These locate the line that is read next, as #line directives have numbered it.
+  std::string file;
+  int number = 0;
   int lines_before = 0;
   while (const std::optional<CodeLine> line = reader.next()) {
     const std::string_view operand = line->operand;
     if (line->directive == Directive::kInclude || line->directive == Directive::kImport) {
       if (const auto name = named_file(operand); !name || leads_outside(*name)) {
-        throw InputError(place,
+        throw InputError(Place{file, number > 0 ? std::optional(number) : std::nullopt},
                          fmt::format("this #{} could read a file of the worker's machine; write a plain "
                                      "#include on one line, for the file to travel with the problem",
                                      line->keyword));
       }
     }
 
-    place.line += reader.lines_read() - std::exchange(lines_before, reader.lines_read());
+    number += reader.lines_read() - std::exchange(lines_before, reader.lines_read());
     if (line->directive == Directive::kLine) {
       const size_t space = std::min(operand.find(' '), operand.size());
-      place.line = std::min(parse_number<int>(operand.substr(0, space)).value_or(0), kLastLine);
+      number = std::min(parse_number<int>(operand.substr(0, space)).value_or(0), kLastLine);
       if (const auto path = named_file(trimmed(operand.substr(space))))
-        place.file = files.shown(std::string(*path));
+        file = files.shown(std::string(*path));
     }
   }
 }
@@ -110,11 +112,12 @@ class Flattener {
   // Copies a file's lines, with each #include expanded and "#pragma once" turned into an include guard.
   void append_lines(const std::string& path, std::string_view contents) {
     Place place{files_.shown(path)};
+    int number = 0;
     CommentFilter filter;
     bool once = false;
     bool renumbered = false;
     for (std::string_view line : split(contents, '\n')) {
-      ++place.line;
+      place.line = ++number;
       if (line.ends_with('\r')) line.remove_suffix(1);
       const bool began_in_comment = filter.in_comment();
       const CodeLine code = CodeLine::parse(filter.without_comments(line));
@@ -129,7 +132,7 @@ class Flattener {
         }
         once = once || is_once;
         renumbered = true;
-        text_ += line_directive(place.line + 1, path) + (filter.in_comment() ? "/*" : "");
+        text_ += line_directive(number + 1, path) + (filter.in_comment() ? "/*" : "");
         continue;
       }
 
@@ -138,7 +141,7 @@ class Flattener {
       // A branch that is not taken hides its #line directives too, so restate the line number after it.
       const bool ends_branch = code.is_conditional() && code.directive != Directive::kIf;
       if (renumbered && ends_branch && !filter.in_comment() && !line.ends_with('\\')) {
-        text_ += line_directive(place.line + 1, path);
+        text_ += line_directive(number + 1, path);
       }
     }
     if (once) text_ += "#endif\n";
@@ -165,7 +168,7 @@ class Flattener {
                        fmt::format("the included file '{}' is neither beside it nor in include_dirs", *name));
     }
     // Only the compiler knows whether this branch is taken.
-    text_ += line_directive(place.line, includer);
+    text_ += line_directive(place.line.value(), includer);
     text_ += leads_outside(*name)
                  ? fmt::format("#error \"the included file '{}' is not among the problem's files\"\n",
                                quotable(std::string(*name)))

@@ -42,10 +42,12 @@ void add_reference_launch(Hasher& hasher, const Problem& problem, const Launch& 
   for (const auto& [symbol, index] : launch.constants) hasher.add(symbol).add(problem.arguments[index].name);
 }
 
-// Returns the data files with which a finalist of this size is checked: the element count of each, by path.
-// The count is 0 for a data file that the commands list.
-std::map<std::string, double> data_files_at(const Problem& problem, const Sizes& tuned) {
-  std::map<std::string, double> paths;
+// The element count of each data file, by path. A file that the commands list has no count.
+using DataFiles = std::map<std::string, std::optional<double>>;
+
+// Returns the data files with which a finalist of this size is checked.
+DataFiles data_files_at(const Problem& problem, const Sizes& tuned) {
+  DataFiles paths;
   for (const Argument& buffer : problem.arguments) {
     for (const auto* file :
          {&buffer.file, &buffer.expected_file, &buffer.second_file, &buffer.second_expected_file}) {
@@ -56,14 +58,14 @@ std::map<std::string, double> data_files_at(const Problem& problem, const Sizes&
   }
   if (problem.commands()) {
     for (const std::string& path : problem.commands()->files) {
-      if (is_data_file(path)) paths[path] = 0;
+      if (is_data_file(path)) paths[path] = std::nullopt;
     }
   }
   return paths;
 }
 
 // Returns one hash over the files' contents, or nothing if there are no files, or a file's hash is unknown.
-std::optional<std::string> hash_of_files(const std::map<std::string, double>& files,
+std::optional<std::string> hash_of_files(const DataFiles& files,
                                          const std::map<std::string, std::string>& hashes) {
   Hasher data;
   for (const auto& file : files) {
@@ -96,7 +98,7 @@ std::string rules_hash_of(const Problem& problem) {
 
 Verification verification_of(const Problem& problem, const Sizes& tuned) {
   if (!problem.overrides.reads_data) return {problem.rules_hash, std::nullopt};
-  const std::map<std::string, double> files = data_files_at(problem, tuned);
+  const DataFiles files = data_files_at(problem, tuned);
   std::map<std::string, std::string> hashes;
   for (const auto& file : files) {
     if (const auto entry = problem.files.entries().find(file.first); entry != problem.files.entries().end())
@@ -107,7 +109,7 @@ Verification verification_of(const Problem& problem, const Sizes& tuned) {
 
 std::optional<std::string> data_hash_at(const Problem& problem, const Sizes& sizes,
                                         const std::map<std::string, std::string>& file_hashes) try {
-  const std::map<std::string, double> files = data_files_at(problem, sizes);
+  const DataFiles files = data_files_at(problem, sizes);
   // If a path stands for a different number of elements at the two sizes, it is not the same file. That
   // happens when Python writes one for each call.
   for (const auto& [path, count] : data_files_at(problem, problem.sizes.at(0))) {

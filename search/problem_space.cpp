@@ -141,8 +141,9 @@ std::optional<Point> point_for(const Problem& problem, const Space& space, const
     const Constraint& constraint = space.constraints()[i];
     const auto is_constant = [&](const std::string& name) { return space.constants().contains(name); };
     if (std::ranges::none_of(constraint.expression.names(), is_constant) && !narrow->under_only(i).first()) {
-      throw InputError(preset.place, fmt::format("this configuration breaks the constraint \"{}\" of line {}",
-                                                 constraint.label, constraint.expression.place().line));
+      throw InputError(preset.place,
+                       fmt::format("this configuration breaks the constraint \"{}\" of line {}",
+                                   constraint.label, constraint.expression.place().line.value_or(0)));
     }
   }
   return std::nullopt;

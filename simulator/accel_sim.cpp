@@ -32,9 +32,9 @@ class Settings {
     size_t options = 0;
     bool is_tuner_output = false;
     std::string suffix;
-    Place place{path};
+    int number = 0;
     for (std::string_view line : split(text, '\n')) {
-      ++place.line;
+      const Place place{path, ++number};
       line = trimmed(line.substr(0, line.find('#')));
       if (line.starts_with("running ./")) is_tuner_output = true;
       // The tuner prints the same labels for both accumulator types, so those for FP16 get a suffix.

@@ -35,7 +35,7 @@ std::string with_users_lines(const std::string& log, const std::string& text) {
   Place next{"the macros", 1};
   for (const std::string_view line : split(text, '\n')) {
     places.push_back(next);
-    ++next.line;
+    ++*next.line;
     const std::vector<std::string_view> parts = split(line, '"');
     if (line.starts_with("#line ") && parts.size() == 3)
       next = {std::string(parts[1]), parse_number<int>(trimmed(parts[0].substr(5))).value_or(0)};
@@ -48,7 +48,7 @@ std::string with_users_lines(const std::string& log, const std::string& text) {
         parts.size() > 2 && parts[0] == "input.cl" ? parse_number<size_t>(parts[1]).value_or(0) : 0;
     shown += number == 0 || number >= places.size()
                  ? fmt::format("{}\n", line)
-                 : fmt::format("{}:{}:{}\n", places[number].file, places[number].line,
+                 : fmt::format("{}:{}:{}\n", places[number].file, *places[number].line,
                                fmt::join(parts.begin() + 2, parts.end(), ":"));
   }
   return shown;

@@ -217,7 +217,7 @@ Gpu parse_gpu(const std::string& text, const std::string& file) {
   // A key takes its origin from the table that it is in. One outside any table counts as assumed.
   std::map<std::string, int> lines;
   const auto read = [&](const Field& field, Origin origin) {
-    if (const auto [first, is_new] = lines.try_emplace(field.key(), field.place().line); !is_new)
+    if (const auto [first, is_new] = lines.try_emplace(field.key(), field.place().line.value_or(0)); !is_new)
       field.fail(fmt::format("'{}' is also given at line {}", field.key(), first->second));
     read_value(field, origin, gpu);
   };

@@ -24,7 +24,7 @@ std::string devices_text(const app::DeviceList& list) {
     advice += fmt::format(
         "\nThe generation of {} is unknown. Name it in this rule, and add the rule to {}.\n"
         "docs/devices.md says how to contribute it.\n\n{}",
-        id, list.rules_file, rule);
+        id, list.rules_file.value_or(""), rule);
   }
   return fmt::format("{}\nSimulated, as sim:NAME: {}\n{}{}{}", format_table(rows),
                      fmt::join(list.simulated, ", "), list.unavailable.empty() ? "" : "\nUnavailable:\n",
@@ -46,7 +46,7 @@ Json devices_json(const app::DeviceList& list) {
   return {{"devices", entries},
           {"simulated", list.simulated},
           {"unavailable", unavailable},
-          {"rules_file", list.rules_file}};
+          {"rules_file", list.rules_file.value_or("")}};
 }
 
 }  // namespace tunefarm

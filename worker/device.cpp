@@ -94,7 +94,7 @@ Descriptor replay_descriptor(const RecordingSet& recordings, const std::optional
   Descriptor descriptor = model ? identify_by_name(*model) : recordings.first().header.device;
   descriptor.driver = recordings.identity();
   descriptor.backend = kReplayBackend;
-  if (descriptor.model.empty()) descriptor.model = "unnamed " + recordings.hash().substr(0, 8);
+  if (!descriptor.has_model()) descriptor.model = "unnamed " + recordings.hash().substr(0, 8);
   return descriptor;
 }
 

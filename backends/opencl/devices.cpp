@@ -40,15 +40,17 @@ DeviceReport report_of(cl_device_id device) {
                                  device_info<cl_int>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV)};
   }
   if (has_extension(device, "cl_amd_device_attribute_query")) {
-    report.board = device_info<std::string>(device, CL_DEVICE_BOARD_NAME_AMD);
+    report.board = unless_empty(device_info<std::string>(device, CL_DEVICE_BOARD_NAME_AMD));
   }
   return report;
 }
 
 DeviceDetails details_of(cl_device_id device) {
   DeviceDetails details{device_info<std::string>(device, CL_DEVICE_VERSION)};
-  if (type_of(device) == "gpu" && has_extension(device, "cl_intel_device_attribute_query"))
-    details.pci_id = device_info<cl_uint>(device, CL_DEVICE_ID_INTEL);
+  if (type_of(device) == "gpu" && has_extension(device, "cl_intel_device_attribute_query")) {
+    // A query that fails gives 0.
+    if (const auto id = device_info<cl_uint>(device, CL_DEVICE_ID_INTEL); id != 0) details.pci_id = id;
+  }
   return details;
 }
 
@@ -56,8 +58,8 @@ DeviceDetails details_of(cl_device_id device) {
 // may stand for different chips, which must not share a device class.
 std::string chip_of(const DeviceReport& report, const DeviceDetails& details) {
   if (report.processor) return " on CPUID " + cpuid_text(*report.processor);
-  if (details.pci_id != 0) return fmt::format(" on {:#x}", details.pci_id);
-  return report.board.empty() ? "" : " on " + report.name;
+  if (details.pci_id) return fmt::format(" on {:#x}", *details.pci_id);
+  return report.board ? " on " + report.name : "";
 }
 
 }  // namespace

@@ -77,10 +77,10 @@ std::string all_names(const DeviceReport& report, const DeviceDetails& details) 
   const std::string name(trimmed(report.name).substr(0, kMaxSearched));
   const bool names_arm_core = has_words(name, "cortex") || has_words(name, "neoverse");
   std::string names = fmt::format("{} {}", names_arm_core ? name : without_pocl_prefix(name),
-                                  report.board.substr(0, kMaxSearched));
+                                  report.board.value_or("").substr(0, kMaxSearched));
   if (const std::optional<std::string> number = adreno_number_in(details.version))
     names += fmt::format(" adreno {:.8}", *number);
-  if (details.pci_id != 0) names += fmt::format(" {:#06x}", details.pci_id);
+  if (details.pci_id) names += fmt::format(" {:#06x}", *details.pci_id);
   return plain_name(names);
 }
 

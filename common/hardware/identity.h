@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "common/descriptor.h"
@@ -12,8 +13,8 @@ namespace tunefarm {
 
 // Extra facts that some drivers report, for devices whose name says too little.
 struct DeviceDetails {
-  std::string version;  // the OpenCL version string
-  uint32_t pci_id = 0;  // the PCI device id of an Intel GPU, or 0
+  std::string version;             // the OpenCL version string
+  std::optional<uint32_t> pci_id;  // the PCI device id of an Intel GPU
 };
 
 // Identifies a device by the built-in rules, and then by `rules`, which override them.

@@ -1,4 +1,5 @@
 #include <array>
+#include <optional>
 
 #include "common/descriptor.h"
 #include "common/text.h"
@@ -6,10 +7,14 @@
 namespace tunefarm {
 namespace {
 
+// The words that a row accepts, separated by spaces.
+using Choices = std::optional<std::string_view>;
+constexpr Choices kAny = std::nullopt;
+
 struct KindLimits {
-  std::string_view vendor;       // empty for any
-  std::string_view type;         // empty for any
-  std::string_view generations;  // separated by spaces; empty for any
+  Choices vendor;
+  Choices type;
+  Choices generations;
   int64_t group_size;
   int64_t group_size_z;
   int64_t local_kib;
@@ -23,38 +28,38 @@ struct KindLimits {
 constexpr auto kKindLimits = std::to_array<KindLimits>({
     {"nvidia", "gpu", "tesla", 512, 64, 16, 1, true, false},
     {"nvidia", "gpu", "fermi kepler", 1024, 64, 48, 1, true, false},
-    {"nvidia", "gpu", "", 1024, 64, 48, 1, true, true},
+    {"nvidia", "gpu", kAny, 1024, 64, 48, 1, true, true},
     {"amd", "gpu", "terascale1", 256, 256, 16, 4, true, false},
     {"amd", "gpu", "terascale2 terascale3", 256, 256, 32, 4, true, false},
     {"amd", "gpu", "gcn1", 256, 256, 32, 1, true, false},
     {"amd", "gpu", "gcn2", 1024, 1024, 64, 1, true, false},
     {"amd", "gpu", "cdna4", 1024, 1024, 160, 1, true, true},
-    {"amd", "gpu", "", 1024, 1024, 64, 1, true, true},
+    {"amd", "gpu", kAny, 1024, 1024, 64, 1, true, true},
     {"intel", "gpu", "gen7 gen7.5", 512, 512, 64, 1, false, false},
     {"intel", "gpu", "gen8 gen9", 256, 256, 64, 1, true, true},
     {"intel", "gpu", "gen11", 256, 256, 64, 1, false, true},
     {"intel", "gpu", "xe-lp", 512, 512, 64, 1, false, true},
     {"intel", "gpu", "xe-hpg", 1024, 1024, 64, 1, false, true},
     {"intel", "gpu", "xe-lpg", 1024, 1024, 64, 1, true, true},
-    {"intel", "gpu", "", 1024, 1024, 128, 1, true, true},
+    {"intel", "gpu", kAny, 1024, 1024, 128, 1, true, true},
     {"intel", "accelerator", "knightscorner", 8192, 8192, 32, 16, true, false},
-    {"apple", "gpu", "", 1024, 1024, 32, 1, false, true},
+    {"apple", "gpu", kAny, 1024, 1024, 32, 1, false, true},
     {"arm", "gpu", "midgard", 256, 256, 32, 4, true, true},
     {"arm", "gpu", "bifrost", 768, 768, 32, 4, false, true},
-    {"arm", "gpu", "", 1024, 1024, 32, 4, false, true},
-    {"qualcomm", "gpu", "", 1024, 1024, 32, 1, false, true},
-    {"arm", "cpu", "", 4096, 4096, 2048, 4, true, true},
-    {"apple", "cpu", "", 4096, 4096, 2048, 4, true, true},
-    {"", "cpu", "", 8192, 8192, 2048, 8, true, true},
-    {"", "", "", 1024, 1024, 64, 1, true, true},
+    {"arm", "gpu", kAny, 1024, 1024, 32, 4, false, true},
+    {"qualcomm", "gpu", kAny, 1024, 1024, 32, 1, false, true},
+    {"arm", "cpu", kAny, 4096, 4096, 2048, 4, true, true},
+    {"apple", "cpu", kAny, 4096, 4096, 2048, 4, true, true},
+    {kAny, "cpu", kAny, 8192, 8192, 2048, 8, true, true},
+    {kAny, kAny, kAny, 1024, 1024, 64, 1, true, true},
 });
 
 }  // namespace
 
 DeviceLimits assumed_limits(const Descriptor& device) {
-  if (device.limits.max_group_size > 0) return device.limits;
-  const auto fits = [](std::string_view choices, const std::string& found) {
-    return choices.empty() || std::ranges::count(split(choices, ' '), found) > 0;
+  if (device.has_limits()) return device.limits;
+  const auto fits = [](const Choices& choices, const std::string& found) {
+    return !choices || std::ranges::count(split(*choices, ' '), found) > 0;
   };
   const KindLimits& kind = *std::ranges::find_if(kKindLimits, [&](const KindLimits& row) {
     return fits(row.vendor, device.vendor) && fits(row.type, device.type) &&

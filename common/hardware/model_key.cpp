@@ -4,6 +4,7 @@
 
 #include <array>
 #include <map>
+#include <optional>
 
 #include "common/descriptor.h"
 #include "common/hardware/words.h"
@@ -62,13 +63,13 @@ bool starts_remark(const NameWords& words, size_t at) {
 // Words that a key leaves out. Both fields are lists of patterns for is_among().
 struct Filler {
   std::string_view words;
-  std::string_view before;  // what the next word must match; empty for anything
+  std::optional<std::string_view> before = std::nullopt;  // what the next word must match, if that matters
 };
 
 // A brand is dropped only if the next word implies it, because a GeForce 610M is not a Radeon 610M.
 constexpr std::array<Filler, 10> kFillers{{
-    {"nvidia amd ati intel qualcomm arm mesa corporation tesla instinct cortex neoverse", ""},
-    {"graphics processor series generation design with neo oam", ""},
+    {"nvidia amd ati intel qualcomm arm mesa corporation tesla instinct cortex neoverse"},
+    {"graphics processor series generation design with neo oam"},
     {"geforce", "rtx gtx gts gt mx"},
     {"radeon", "rx r[579] hd pro instinct"},
     {"pro", "w[0-9][0-9][0-9][0-9]*"},
@@ -76,7 +77,7 @@ constexpr std::array<Filler, 10> kFillers{{
     {"core", "i[3579] ultra"},
     {"[0-9]*th", "gen"},
     {"gen", "intel core"},
-    {"r[0-9]p[0-9] m[cp][0-9] m[cp][0-9][0-9]", ""},  // a Mali's revision and cores, which Mesa leaves out
+    {"r[0-9]p[0-9] m[cp][0-9] m[cp][0-9][0-9]"},  // a Mali's revision and cores, which Mesa leaves out
 }};
 
 bool is_filler(const NameWords& words, size_t at) {
@@ -84,7 +85,7 @@ bool is_filler(const NameWords& words, size_t at) {
   if (words[at] == "cpu") return has_any(words, "intel xeon core i[3579]");
   return std::ranges::any_of(kFillers, [&](const Filler& filler) {
     return is_among(words[at], filler.words) &&
-           (filler.before.empty() || (at + 1 < words.size() && is_among(words[at + 1], filler.before)));
+           (!filler.before || (at + 1 < words.size() && is_among(words[at + 1], *filler.before)));
   });
 }
 

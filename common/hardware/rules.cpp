@@ -25,9 +25,10 @@ const std::filesystem::path kStartingFolder = [] {
   return std::filesystem::current_path(gone);
 }();
 
-std::string variable_or_empty(const char* name) {
+// Returns an environment variable. One that is set to nothing counts as unset.
+std::optional<std::string> variable_called(const char* name) {
   const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
+  return value == nullptr ? std::nullopt : unless_empty(value);
 }
 
 std::string rule_text(const Field& field) {
@@ -69,10 +70,10 @@ std::vector<std::string> patterns_of(const Field& rule, const std::string& key, 
   return patterns;
 }
 
-// Reads the vendor, type or generation that a rule sets. Returns an empty string if the key is absent.
-std::string fact_of(const Field& rule, const std::string& key) {
+// Reads the vendor, type or generation that a rule sets, if it has the key.
+std::optional<std::string> fact_of(const Field& rule, const std::string& key) {
   const Field* field = rule.find(key);
-  if (field == nullptr) return "";
+  if (field == nullptr) return std::nullopt;
   std::string text = rule_text(*field);
   if (text.empty() || text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-_+") != std::string::npos)
     field->wrong_type("one word of letters, digits and . - _ +");
@@ -81,11 +82,12 @@ std::string fact_of(const Field& rule, const std::string& key) {
 
 // Reads the user's rules. The default file may be missing, but one that the variable names must exist.
 DeviceRules read_rules_of_user() {
-  const std::string shown = DeviceRules::path_of_user();
+  const std::optional<std::string> file = DeviceRules::path_of_user();
+  if (!file) return {};
+  const std::string& shown = *file;
   const std::filesystem::path path = kStartingFolder / shown;
   std::error_code error;
-  if (variable_or_empty(kRulesVariable).empty() && (shown.empty() || !std::filesystem::exists(path, error)))
-    return {};
+  if (!variable_called(kRulesVariable) && !std::filesystem::exists(path, error)) return {};
   if (!std::filesystem::is_regular_file(path, error)) {
     throw InputError(Place{shown}, "expected a file of device rules: " +
                                        (error ? error.message() : "this is no regular file"));
@@ -121,19 +123,20 @@ DeviceRules DeviceRules::parse(const std::string& text, const std::string& file)
 
     if (rule.names.empty() && rule.capabilities.empty() && rule.cpuids.empty())
       table.fail("a rule needs 'name', 'compute_capability' or 'cpuid', to say which devices it is for");
-    if ((rule.vendor + rule.type + rule.generation).empty())
+    if (!rule.vendor && !rule.type && !rule.generation)
       table.fail("a rule needs 'vendor', 'type' or 'generation', to say what its devices are");
     all.rules_.push_back(std::move(rule));
   }
   return all;
 }
 
-std::string DeviceRules::path_of_user() {
-  if (std::string named = variable_or_empty(kRulesVariable); !named.empty()) return named;
-  const std::string xdg = variable_or_empty("XDG_CONFIG_HOME");
-  const std::string home = variable_or_empty("HOME");
-  if (!xdg.starts_with('/') && home.empty()) return "";
-  return (xdg.starts_with('/') ? xdg : home + "/.config") + "/tunefarm/devices.toml";
+std::optional<std::string> DeviceRules::path_of_user() {
+  constexpr const char* kInConfigFolder = "/tunefarm/devices.toml";
+  if (auto named = variable_called(kRulesVariable)) return named;
+  if (const auto xdg = variable_called("XDG_CONFIG_HOME"); xdg && xdg->starts_with('/'))
+    return *xdg + kInConfigFolder;
+  if (const auto home = variable_called("HOME")) return *home + "/.config" + kInConfigFolder;
+  return std::nullopt;
 }
 
 const DeviceRules& DeviceRules::of_user() {
@@ -154,9 +157,9 @@ void DeviceRules::apply(const std::string& names, const DeviceReport& report, De
   for (const Rule& rule : rules_) {
     if (!passes(rule.names, padded) || !passes(rule.capabilities, capability) || !passes(rule.cpuids, cpuid))
       continue;
-    if (!rule.vendor.empty()) device.vendor = rule.vendor;
-    if (!rule.type.empty()) device.type = rule.type;
-    if (!rule.generation.empty()) device.generation = rule.generation;
+    if (rule.vendor) device.vendor = *rule.vendor;
+    if (rule.type) device.type = *rule.type;
+    if (rule.generation) device.generation = *rule.generation;
     return;
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,9 +13,9 @@ class DeviceRules {
  public:
   // Parses the text of a rules file. `file` names it in errors. Throws InputError.
   static DeviceRules parse(const std::string& text, const std::string& file);
-  // Returns $TUNEFARM_DEVICE_RULES, or else tunefarm/devices.toml in the XDG config folder. Returns an empty
-  // string if the environment gives neither that folder nor a home.
-  static std::string path_of_user();
+  // Returns $TUNEFARM_DEVICE_RULES, or else tunefarm/devices.toml in the XDG config folder. Returns nothing
+  // if the environment gives neither that folder nor a home.
+  static std::optional<std::string> path_of_user();
   // Returns the rules in path_of_user(), which are loaded once per process. A missing default file means no
   // rules. If the file is invalid, every call throws InputError.
   static const DeviceRules& of_user();
@@ -28,10 +29,10 @@ class DeviceRules {
     std::vector<std::string> names;
     std::vector<std::string> capabilities;
     std::vector<std::string> cpuids;
-    // These are the values to set. An empty one leaves the device's value as it is.
-    std::string vendor;
-    std::string type;
-    std::string generation;
+    // These are the values to set. An absent one leaves the device's value as it is.
+    std::optional<std::string> vendor;
+    std::optional<std::string> type;
+    std::optional<std::string> generation;
   };
 
   std::vector<Rule> rules_;

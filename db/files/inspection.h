@@ -15,7 +15,7 @@ struct Inspection {
   struct Range {
     uint64_t first;
     uint64_t end;
-    std::string hash;  // empty if the seal does not cover the range
+    std::optional<std::string> hash;  // if the seal covers the range
   };
   struct Part {
     std::filesystem::path path;

@@ -28,7 +28,7 @@ std::string Coder::type_of(const Element& element) const {
 std::string Coder::index_of(const Index& index) const {
   constexpr std::array kNames{"batch", "row", "column", "depth"};
   std::string code = kNames.at(static_cast<size_t>(index.axis));
-  if (is_one_lane_ && index.axis == lanes_.axis) code = fmt::format("({} + lane)", code);
+  if (is_one_lane_ && index.axis == lanes_->axis) code = fmt::format("({} + lane)", code);
   for (const Extent& wrap : index.wraps) code = fmt::format("({} % {})", code, code_of(wrap));
   return code;
 }
@@ -54,14 +54,14 @@ bool Coder::varies(const Term& term) const {
   bool found = false;
   Term::each(term, [&](const Term& part) {
     found = found || part.kind == Term::Kind::kResult ||
-            std::ranges::count(part.element.indices, lanes_.axis, &Index::axis) > 0;
+            std::ranges::count(part.element.indices, lanes_->axis, &Index::axis) > 0;
   });
   return found;
 }
 
 std::string Coder::when_contiguous(const Element& element) const {
-  if (element.indices.back() != Index{lanes_.axis} ||
-      std::ranges::count(element.indices, lanes_.axis, &Index::axis) > 1)
+  if (element.indices.back() != Index{lanes_->axis} ||
+      std::ranges::count(element.indices, lanes_->axis, &Index::axis) > 1)
     return "0";
   const Extent step = program_.find(element.operand)->steps_in_memory().back();
   return step.factor != 1 ? "0" : step.sizes.empty() ? "1" : code_of(step) + " == 1";
@@ -76,12 +76,12 @@ std::string Coder::gathered(const Term& term) {
   is_one_lane_ = false;
   const std::string gathering =
       fmt::format("real lanes[{0}]; EACH(lane, {0}) lanes[lane] = {1}; {2} = FROM_LANES({0}, lanes);",
-                  lanes_.width, one, name);
-  lines_ += fmt::format("VEC({}) {};\n", lanes_.width, name);
+                  lanes_->width, one, name);
+  lines_ += fmt::format("VEC({}) {};\n", lanes_->width, name);
   if (const std::string when = term.kind == Term::Kind::kElement ? when_contiguous(term.element) : "0";
       when != "0") {
     lines_ += fmt::format("if ({}) {} = LOAD_{}({}, {}); else\n", when, name, type_of(term.element),
-                          lanes_.width, address_of(term.element));
+                          lanes_->width, address_of(term.element));
   }
   lines_ += fmt::format("{{ {} }}\n", gathering);
   return name;
@@ -94,9 +94,9 @@ std::string Coder::scaled_target(const Term& term, bool as_vector) {
   if (!as_vector)
     return fmt::format("({0} == 0 ? (real)0 : {0} * {1})", factor, expression(term.children[1], false));
   std::string name = new_name();
-  lines_ += fmt::format("VEC({0}) {1} = SPLAT({0}, 0);\nif ({2} != 0) {{\n", lanes_.width, name, factor);
+  lines_ += fmt::format("VEC({0}) {1} = SPLAT({0}, 0);\nif ({2} != 0) {{\n", lanes_->width, name, factor);
   const std::string target = expression(term.children[1], true);
-  lines_ += fmt::format("  {} = SPLAT({}, {}) * {};\n}}\n", name, lanes_.width, factor, target);
+  lines_ += fmt::format("  {} = SPLAT({}, {}) * {};\n}}\n", name, lanes_->width, factor, target);
   return name;
 }
 
@@ -110,18 +110,18 @@ std::string Coder::applied(const Term& term, bool as_vector) {
   if (operation.form == Operation::Form::kNegation) return fmt::format("(-{})", arguments[0]);
   std::string code = fmt::format("({} {} {})", arguments[0], operation.spelling, arguments[1]);
   if (operation.form != Operation::Form::kComparison) return code;
-  return as_vector ? fmt::format("TRUTH({}, {})", lanes_.width, code) : fmt::format("((real){})", code);
+  return as_vector ? fmt::format("TRUTH({}, {})", lanes_->width, code) : fmt::format("((real){})", code);
 }
 
 // Returns a scalar or vector expression for the term. It may first append lines that the expression needs.
 std::string Coder::expression(const Term& term, bool as_vector) {
   using enum Term::Kind;
-  if (as_vector && !varies(term)) return fmt::format("SPLAT({}, {})", lanes_.width, expression(term, false));
+  if (as_vector && !varies(term)) return fmt::format("SPLAT({}, {})", lanes_->width, expression(term, false));
   switch (term.kind) {
     case kElement:
       if (!as_vector) return read(term.element);
       if (when_contiguous(term.element) != "1") return gathered(term);
-      return fmt::format("LOAD_{}({}, {})", type_of(term.element), lanes_.width, address_of(term.element));
+      return fmt::format("LOAD_{}({}, {})", type_of(term.element), lanes_->width, address_of(term.element));
     case kNumber:
       return fmt::format("NUMBER({:#})", term.number);
     case kSize:
@@ -143,15 +143,15 @@ std::string Coder::expression(const Term& term, bool as_vector) {
 
 void Coder::assign(const Step& step, const Results& results, const std::string& store) {
   results_ = results;
-  const std::string& width = lanes_.width;
-  const std::string value = expression(step.value, !width.empty());
+  const std::string value = expression(step.value, lanes_.has_value());
   const std::string address = address_of(step.target);
-  if (width.empty()) {
+  if (!lanes_) {
     lines_ += fmt::format("*({}) = {};\n", address, value);
     return;
   }
 
   // Store the whole vector where the target is contiguous, and otherwise scatter it lane by lane.
+  const std::string& width = lanes_->width;
   std::string name = new_name();
   const std::string when = when_contiguous(step.target);
   const std::string at_once = fmt::format("{}({}, {}, {});", store, width, name, address);
@@ -167,7 +167,7 @@ void Coder::assign(const Step& step, const Results& results, const std::string& 
 }
 
 void Coder::fold_into(const std::string& total, const Step::Reduction& reduction) {
-  const std::string term = expression(reduction.body, !lanes_.width.empty());
+  const std::string term = expression(reduction.body, lanes_.has_value());
   lines_ += fmt::format("{} = {};\n", total, folded_code(reduction.fold, total, term));
 }
 

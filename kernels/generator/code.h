@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "kernels/generator/steps.h"
 
@@ -17,7 +18,7 @@ std::string code_of(const Extent& extent);
 // `row`, `column` and `depth`, which the surrounding template must define.
 class Coder {
  public:
-  // Selects vectors of `width` elements along `axis`. An empty width selects scalar code.
+  // Selects vectors of `width` elements along `axis`.
   struct Lanes {
     std::string width;
     Axis axis = Axis::kColumn;
@@ -25,8 +26,9 @@ class Coder {
   // Returns the code for the result of the step's reduction with the given index.
   using Results = std::function<std::string(size_t)>;
 
-  explicit Coder(const Program& program) : program_(program) {}
-  Coder(const Program& program, Lanes lanes) : program_(program), lanes_(std::move(lanes)) {}
+  // Without lanes, it writes scalar code.
+  explicit Coder(const Program& program, std::optional<Lanes> lanes = std::nullopt)
+      : program_(program), lanes_(std::move(lanes)) {}
 
   // Appends code that computes the step's value and writes it to the target. `store` names the macro that
   // stores a whole vector.
@@ -57,7 +59,7 @@ class Coder {
   std::string new_name() { return "term_" + std::to_string(++names_); }
 
   const Program& program_;
-  Lanes lanes_;
+  std::optional<Lanes> lanes_;
   Results results_;
   bool is_one_lane_ = false;  // set while generating the body of a loop over `lane`
   int names_ = 0;

@@ -70,7 +70,7 @@ void PackWriter::set_matrix(const std::string& name, const Element& element) {
 }
 
 Draft::Launch PackWriter::launch(const std::string& kernel, const std::string& items,
-                                 const std::string& groups, const std::string& when) const {
+                                 const std::string& groups, const std::optional<std::string>& when) const {
   return {fmt::format("{}_{}", kernel, number_), arguments_, items, groups, when};
 }
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,7 @@ struct Draft {
     std::string name;
     std::string values;    // a TOML array
     std::string fallback;  // its value in the default (compatibility) configuration
-    std::string remark;
+    std::optional<std::string> remark;
   };
   // A starting configuration for the search, on the devices for which `when` holds.
   struct Start {
@@ -38,10 +39,10 @@ struct Draft {
   struct Launch {
     std::string kernel;
     std::vector<std::string> arguments;
-    std::string items;          // work-items in a group
-    std::string groups;         // the number of work-groups
-    std::string when;           // the condition for launching; empty means always
-    std::string shared_memory;  // bytes of dynamic shared memory; may be empty
+    std::string items;                         // work-items in a group
+    std::string groups;                        // the number of work-groups
+    std::optional<std::string> when;           // the condition for launching, if it has one
+    std::optional<std::string> shared_memory;  // bytes of dynamic shared memory
   };
 
   Program program;
@@ -93,7 +94,8 @@ class PackWriter {
   void add_template(const std::string& name) { draft_.source += filled(name) + "\n"; }
   // Returns a launch of one of this pack's kernels, without adding it to the draft.
   [[nodiscard]] Draft::Launch launch(const std::string& kernel, const std::string& items,
-                                     const std::string& groups, const std::string& when = "") const;
+                                     const std::string& groups,
+                                     const std::optional<std::string>& when = std::nullopt) const;
 
   // Returns the pack's extent along `axis` as an expression of the problem file, in parentheses if needed.
   [[nodiscard]] std::string extent(Axis axis) const;

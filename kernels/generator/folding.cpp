@@ -9,8 +9,8 @@ namespace {
 
 // Returns the loop body: each step's map, if `with_maps`, and its reductions, in order. `total` is a format
 // string for an accumulator, whose "{}" is the reduction's index in the pack.
-std::string work_of(const Draft& draft, const Pack& pack, const Coder::Lanes& lanes, const std::string& total,
-                    bool with_maps) {
+std::string work_of(const Draft& draft, const Pack& pack, const std::optional<Coder::Lanes>& lanes,
+                    const std::string& total, bool with_maps) {
   Coder coder(draft.program, lanes);
   size_t fold = 0;
   for (const Step& step : pack) {
@@ -135,8 +135,8 @@ void add_stream(Draft& draft, const Pack& pack, size_t number) {
                is_flat ? "const long line = 0, batch = 0, row = 0;"
                        : fmt::format("const long line = at / in_line, batch = line / {0}, row = line % {0};",
                                      code_of(rows)));
-    writer.set("VECTOR_WORK", work_of(draft, pack, {"LANES"}, "chains[chain][{}]", true));
-    writer.set("SCALAR_WORK", work_of(draft, pack, {}, "totals[{}]", true));
+    writer.set("VECTOR_WORK", work_of(draft, pack, Coder::Lanes{"LANES"}, "chains[chain][{}]", true));
+    writer.set("SCALAR_WORK", work_of(draft, pack, std::nullopt, "totals[{}]", true));
     writer.add_template("stream");
     draft.launches.push_back(writer.launch(
         "stream", "BLOCK",
@@ -155,8 +155,9 @@ void add_rows(Draft& draft, const Pack& pack, size_t number) {
   draft.spaces["rows"] = rows_space(draft);
   PackWriter writer(draft, pack, number);
   set_group_fold(draft, writer, "ROW_BLOCK", fmt::format("(ROWS * {})", writer.folds()));
-  writer.set("VECTOR_WORK", work_of(draft, pack, {"ROW_LANES", Axis::kDepth}, "chains[chain][{}]", false));
-  writer.set("SCALAR_WORK", work_of(draft, pack, {}, "own[{}]", false));
+  writer.set("VECTOR_WORK",
+             work_of(draft, pack, Coder::Lanes{"ROW_LANES", Axis::kDepth}, "chains[chain][{}]", false));
+  writer.set("SCALAR_WORK", work_of(draft, pack, std::nullopt, "own[{}]", false));
   writer.set("RESULTS", results_of(draft, pack, "own", true));
   draft.source += fold_functions(pack, number);
   writer.add_template("rows");
@@ -173,8 +174,8 @@ void add_columns(Draft& draft, const Pack& pack, size_t number) {
   const std::string length = writer.extent(Axis::kColumn);
   const std::string slices = fmt::format("ceil_div({}, COLUMN_DEPTH)", writer.extent(Axis::kDepth));
   writer.add_scratch("partial", fmt::format("{} * {} * {}", slices, writer.folds(), length));
-  writer.set("VECTOR_WORK", work_of(draft, pack, {"COLUMN_LANES"}, "chains[chain][{}]", false));
-  writer.set("SCALAR_WORK", work_of(draft, pack, {}, "own[{}]", false));
+  writer.set("VECTOR_WORK", work_of(draft, pack, Coder::Lanes{"COLUMN_LANES"}, "chains[chain][{}]", false));
+  writer.set("SCALAR_WORK", work_of(draft, pack, std::nullopt, "own[{}]", false));
   writer.set("RESULTS", results_of(draft, pack, "own", true));
   draft.source += fold_functions(pack, number);
   writer.add_template("columns");

@@ -141,7 +141,7 @@ class FileWriter {
     for (const auto& entry : draft_.spaces) {
       for (const Draft::Parameter& each : entry.second.parameters) {
         const std::string setting = fmt::format("{} = {}", each.name, each.values);
-        line("{}", each.remark.empty() ? setting : fmt::format("{:<43} # {}", setting, each.remark));
+        line("{}", each.remark ? fmt::format("{:<43} # {}", setting, *each.remark) : setting);
       }
     }
     line("\n[defines]\nPADDED = {:d}", request_.is_padded);
@@ -224,10 +224,10 @@ class FileWriter {
 
   void write_launch(const char* table, const Draft::Launch& launch) {
     line("\n[[{}]]", table);
-    if (!launch.when.empty()) line("when = \"{}\"", launch.when);
+    if (launch.when) line("when = \"{}\"", *launch.when);
     line("kernel = \"{}\"\narguments = [\"{}\"]", launch.kernel, fmt::join(launch.arguments, "\", \""));
     line("local = [\"{}\"]\ngroups = [\"{}\"]", launch.items, launch.groups);
-    if (!launch.shared_memory.empty()) line("shared_memory = \"{}\"", launch.shared_memory);
+    if (launch.shared_memory) line("shared_memory = \"{}\"", *launch.shared_memory);
   }
 
   void write_verification() {

@@ -16,9 +16,9 @@ std::string staged_bytes(const Draft& draft) {
 constexpr const char* kTensorBytes =
     "max(2 * BUFFERS * (KL + 8) * (16 * (MB * MS + NB * NV) + 16), 1024 * MB * NB)";
 
-// Returns the constraints of the tiled kernel. `unless`, if not empty, is the parameter that selects another
+// Returns the constraints of the tiled kernel. `unless`, if given, is the parameter that selects another
 // kernel, and the constraints are waived when it is set.
-std::vector<std::string> tiled_constraints(const Draft& draft, const std::string& unless) {
+std::vector<std::string> tiled_constraints(const Draft& draft, const std::optional<std::string>& unless) {
   std::vector<std::string> all{
       "16 <= MB * NB <= 1024 and KL <= 128 and VW <= 8 and KS * UNROLL <= KL",
       "MS * NV * VW <= (512 if device.type == 'cpu' and not (STAGE_A or STAGE_B) else 128)",
@@ -37,7 +37,7 @@ std::vector<std::string> tiled_constraints(const Draft& draft, const std::string
   }
 
   for (std::string& constraint : all) {
-    if (!unless.empty()) constraint = fmt::format("{} or ({})", unless, constraint);
+    if (unless) constraint = fmt::format("{} or ({})", *unless, constraint);
   }
   return all;
 }
@@ -91,6 +91,7 @@ Draft::Space opencl_space(const Draft& draft, bool needs_panels) {
 // Returns the search space for CUDA. With `has_tensor_cores`, TENSOR selects the tensor core kernel over the
 // tiled one.
 Draft::Space cuda_space(const Draft& draft, bool has_tensor_cores) {
+  const auto unless = has_tensor_cores ? std::optional<std::string>("TENSOR") : std::nullopt;
   Draft::Space space{{{"VW", "[1, 2, 4]", "4", "alignment: reals in a vector"},
                       {"MS", "[1, 2, 4, 8, 16]", "4", "ms: rows of a register tile"},
                       {"NV", "[1, 2, 4]", "1", "its vectors in a row; ns is NV * VW"},
@@ -106,7 +107,7 @@ Draft::Space cuda_space(const Draft& draft, bool has_tensor_cores) {
                       {"BAND", "[1, 8]", "1", "rows of blocks that are worked on together"},
                       {"WARP_N", "[0, 4, 8]", "0", "a warp's threads across; 0 for as many as the block has"},
                       {"MIN_BLOCKS", "[1, 2]", "1", "on a multiprocessor, which caps the registers"}},
-                     tiled_constraints(draft, has_tensor_cores ? "TENSOR" : "")};
+                     tiled_constraints(draft, unless)};
 
   const std::string staged = std::string(has_tensor_cores ? "TENSOR=0 " : "") +
                              "STAGE_A=1 STAGE_B=1 KS=1 BUFFERS=2 BAND=8 WARP_N=8 ";
@@ -153,12 +154,13 @@ std::string staging_of(PackWriter& writer, const Draft& draft, const std::string
 void add_put(Draft& draft, PackWriter& writer, const Step& step, const std::string& width,
              const std::string& store) {
   writer.set("WIDTH", width);
-  for (const auto& [word, lanes] : {std::pair{"SCALAR_RESULT", ""}, {"VECTOR_RESULT", width.c_str()}}) {
-    Coder coder(draft.program, {lanes});
+  const auto result_of = [&](Coder coder) {
     coder.assign(
         step, [](size_t) { return "value"; }, store);
-    writer.set(word, coder.lines());
-  }
+    return coder.lines();
+  };
+  writer.set("SCALAR_RESULT", result_of(Coder(draft.program)));
+  writer.set("VECTOR_RESULT", result_of(Coder(draft.program, Coder::Lanes{width})));
   writer.add_template("put");
 }
 
@@ -216,10 +218,10 @@ void add_product(Draft& draft, const Pack& pack, size_t number) {
   const std::string block_columns = has_tensor_cores ? "NB * NV * (16 if TENSOR else VW)" : "NB * NV * VW";
   const std::string groups = fmt::format("SPLIT * {}ceil_div({}, {}) * ceil_div({}, {})", batches, rows,
                                          block_rows, columns, block_columns);
-  draft.launches.push_back(writer.launch("tiled", "MB * NB", groups,
-                                         has_tensor_cores ? "not TENSOR"
-                                         : draft.is_cuda  ? ""
-                                                          : "not PACKED"));
+  std::optional<std::string> when_tiled;
+  if (!draft.is_cuda) when_tiled = "not PACKED";
+  if (has_tensor_cores) when_tiled = "not TENSOR";
+  draft.launches.push_back(writer.launch("tiled", "MB * NB", groups, when_tiled));
   if (draft.is_cuda) {
     draft.launches.back().shared_memory = staged_bytes(draft);
   } else {

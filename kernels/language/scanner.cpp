@@ -117,7 +117,7 @@ void Scanner::fail(const Token& at, const std::string& cause) const {
   std::ranges::replace(shown, '\t', ' ');
   const bool has_lines = trimmed(text_).find('\n') != std::string_view::npos;
   const auto line = static_cast<int>(1 + std::ranges::count(text_.substr(0, offset), '\n'));
-  throw InputError(Place{flag_, has_lines ? line : 0},
+  throw InputError(Place{flag_, has_lines ? std::optional(line) : std::nullopt},
                    fmt::format("{}\n  {}\n  {:>{}}", cause, shown, '^', offset - start + 1));
 }
 

@@ -137,7 +137,8 @@ class KernelReader {
     for (const std::string& name : order_) {
       if (fallbacks_.contains(name) || !declared_.contains(name))
         reading_.knobs.push_back(
-            {name, kinds_.at(name), fallbacks_.contains(name) ? fallbacks_.at(name) : ""});
+            {name, kinds_.at(name),
+             fallbacks_.contains(name) ? std::optional(fallbacks_.at(name)) : std::nullopt});
     }
     std::erase_if(reading_.only_tested, [&](const std::string& name) {
       return kinds_.contains(name) || declared_.contains(name) || is_built_in(name);

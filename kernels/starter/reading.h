@@ -38,7 +38,7 @@ struct Knob {
 
   std::string name;
   Kind kind = Kind::kNumber;
-  std::string fallback;  // the default from an #ifndef block, or empty
+  std::optional<std::string> fallback;  // the default from an #ifndef block
 };
 
 // All that was found in one source.

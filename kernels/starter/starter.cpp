@@ -76,7 +76,7 @@ class StarterWriter {
     }
     for (size_t axis = 0; axis < kernel.dimensions; ++axis) {
       const auto share = knob_along(axis, "per_ wpt items coarse");
-      shares_.push_back(share != knobs_.end() ? share->name : "");
+      shares_.push_back(share != knobs_.end() ? std::optional(share->name) : std::nullopt);
     }
   }
 
@@ -174,8 +174,10 @@ class StarterWriter {
       values = kernel_.dimensions == 1   ? Names{"32", "64", "128", "256"}
                : kernel_.dimensions == 2 ? Names{"4", "8", "16", "32"}
                                          : Names{"2", "4", "8"};
-    std::erase(values, knob.fallback);
-    if (!knob.fallback.empty()) values.insert(values.begin(), knob.fallback);
+    if (knob.fallback) {
+      std::erase(values, *knob.fallback);
+      values.insert(values.begin(), *knob.fallback);
+    }
     const auto uses_it = [&](const Signature& kernel) { return has(kernel, knob.name); };
     if (!uses_it(kernel_) && std::ranges::any_of(reading_.kernels, uses_it)) values.resize(1);
     return "[" + joined(values, ", ") + "]";
@@ -242,9 +244,8 @@ class StarterWriter {
       const std::string extent = kernel.dimensions == extents_.size() ? extents_[axis]
                                  : axis == 0                          ? joined(extents_, " * ")
                                                                       : "1";
-      items.push_back(is_tuned && !shares_[axis].empty()
-                          ? fmt::format("ceil_div({}, {})", extent, shares_[axis])
-                          : extent);
+      items.push_back(is_tuned && shares_[axis] ? fmt::format("ceil_div({}, {})", extent, *shares_[axis])
+                                                : extent);
     }
 
     const Names& templated = kernel.template_parameters;
@@ -291,10 +292,10 @@ class StarterWriter {
   std::vector<Knob> knobs_;
   Names sizes_;
   // For each grid dimension, these hold its size, the work-group's dimension, and the knob for the work of
-  // each item (empty if there is none).
+  // each item, if there is one.
   Names extents_;
   Names blocks_;
-  Names shares_;
+  std::vector<std::optional<std::string>> shares_;
   std::string text_;
 };
 

@@ -30,10 +30,10 @@ class Ipu final : public Chip {
     for (int64_t spread = tiles_; spread > 0;
          spread = spread > 4 ? std::max<int64_t>(spread / 4, 4) : spread / 4) {
       for (const int64_t grain : {4, 1, 64}) {
-        const Placement placement{tensor.given, spread, grain};
+        const Placement placement{tensor.given, Placement::Spread{spread, grain}};
         const auto is_same = [&](const Placement& other) {
           return share_of(tensor.array, other) == share_of(tensor.array, placement) &&
-                 (!is_table || other.grain == grain);
+                 (!is_table || other.spread.value().grain == grain);
         };
         if (all.empty() ||
             (!tensor.is_fixed && tensor.array.elements() > 1 && std::ranges::none_of(all, is_same)))
@@ -106,7 +106,8 @@ class Ipu final : public Chip {
 
   // Returns the number of the array's elements on the fullest tile.
   static int64_t share_of(const hlo::Array& array, const Placement& placement) {
-    const int64_t share = rounded_up(pieces_of(array.elements(), placement.spread), placement.grain);
+    const int64_t share = rounded_up(pieces_of(array.elements(), placement.spread.value().tiles),
+                                     placement.spread.value().grain);
     return std::max<int64_t>(std::min(share, array.elements()), 1);
   }
   static double share_bytes(const hlo::Array& array, const Placement& placement) {
@@ -233,7 +234,8 @@ class Ipu final : public Chip {
     const Placement& placement = gathers ? *setting.readings[0] : setting.result;
     const auto tiles = std::max<int64_t>(static_cast<int64_t>(tiles_of(table, placement)), 1);
     const int64_t elements = std::max<int64_t>(slice_elements(work), 1);
-    const int64_t part = std::min(rounded_up(pieces_of(elements, tiles), placement.grain), elements);
+    const int64_t part =
+        std::min(rounded_up(pieces_of(elements, tiles), placement.spread.value().grain), elements);
     const int64_t offsets = work.lookup.count;
     const int64_t on_a_tile = pieces_of(offsets, std::max<int64_t>(tiles / pieces_of(elements, part), 1));
     const ipu::Slices slices{pieces_of(table.bits, 8), part, offsets, pieces_of(on_a_tile, ipu::kWorkers),

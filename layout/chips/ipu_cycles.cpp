@@ -3,35 +3,35 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <optional>
 
 #include "layout/padding.h"
 
 namespace tunefarm::layout::ipu {
 namespace {
 
-// The throughput of an inner loop: `cycles` for every `elements` elements. `cycles` is 0 if PopLibs gives no
-// estimate.
+// The throughput of an inner loop: `cycles` for every `elements` elements.
 struct Pace {
   int64_t cycles = 0;
   int64_t elements = 1;
   int64_t cycles_in_place = cycles;
 };
-// An operation's throughputs, indexed by Type.
+// An operation's throughputs, indexed by Type. PopLibs gives no estimate for some types.
 struct Paces {
   std::string_view operation;
-  std::array<Pace, 3> by_type;
-  std::array<Pace, 3> with_a_scalar{};
+  std::array<std::optional<Pace>, 3> by_type;
+  std::array<std::optional<Pace>, 3> with_a_scalar{};
 };
 
 constexpr auto kPaces = std::to_array<Paces>({
-    {"add", {{{3, 2}, {3, 4}, {7, 1}}}, {{{2, 2}, {2, 4}}}},
-    {"divide", {{{10, 2}, {21, 4}, {277, 1}}}, {{{6, 2}, {8, 2}}}},
-    {"maximum", {{{3, 2, 4}, {4, 4}, {7, 1}}}, {{{3, 2}, {3, 4}}}},
-    {"compare", {{{14, 4}, {9, 4}, {22, 4}}}, {{{12, 4}, {8, 4}}}},
-    {"exponential", {{{6, 2}, {4, 4}}}},
-    {"sqrt", {{{10, 2}, {23, 4}}}},
-    {"tanh", {{{12, 2, 10}, {4, 4, 2}}}},
-    {"negate", {{{2, 2, 3}, {2, 4, 3}}}},
+    {"add", {Pace{3, 2}, Pace{3, 4}, Pace{7, 1}}, {Pace{2, 2}, Pace{2, 4}}},
+    {"divide", {Pace{10, 2}, Pace{21, 4}, Pace{277, 1}}, {Pace{6, 2}, Pace{8, 2}}},
+    {"maximum", {Pace{3, 2, 4}, Pace{4, 4}, Pace{7, 1}}, {Pace{3, 2}, Pace{3, 4}}},
+    {"compare", {Pace{14, 4}, Pace{9, 4}, Pace{22, 4}}, {Pace{12, 4}, Pace{8, 4}}},
+    {"exponential", {Pace{6, 2}, Pace{4, 4}}},
+    {"sqrt", {Pace{10, 2}, Pace{23, 4}}},
+    {"tanh", {Pace{12, 2, 10}, Pace{4, 4, 2}}},
+    {"negate", {Pace{2, 2, 3}, Pace{2, 4, 3}}},
 });
 
 int64_t width_of(Type type) { return type == Type::kHalf ? 4 : 2; }
@@ -43,13 +43,12 @@ int64_t inner_loop(Vertex vertex, int64_t elements, bool has_scalar = false) {
   constexpr int64_t kOverhead = 4;
   const auto* paces = std::ranges::find(kPaces, vertex.operation, &Paces::operation);
   const auto type = static_cast<size_t>(vertex.type);
-  if (paces == kPaces.end() || paces->by_type.at(type).cycles == 0) {
+  if (paces == kPaces.end() || !paces->by_type.at(type)) {
     vertex.is_vectorized = vertex.is_vectorized && vertex.is_in_place;
     return plain_inner_loop(vertex, elements, 1, kOverhead);
   }
-  const Pace& pace =
-      (has_scalar && paces->with_a_scalar.at(type).cycles > 0 ? paces->with_a_scalar : paces->by_type)
-          .at(type);
+  const Pace& usual = *paces->by_type.at(type);
+  const Pace pace = has_scalar ? paces->with_a_scalar.at(type).value_or(usual) : usual;
   return (vertex.is_in_place ? pace.cycles_in_place : pace.cycles) *
          pieces_of(elements, vertex.is_vectorized ? pace.elements : 1);
 }

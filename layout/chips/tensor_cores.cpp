@@ -111,19 +111,21 @@ class TensorCores final : public Chip {
     double initiation;
   };
 
-  // A knob's numbers, by name. `shape_depth` is the k of the 16 x 8 x k instruction, or 0 without tensor
-  // cores. `sum_bytes` is the size of an accumulator.
+  // A knob's numbers, by name. `shape_depth` is the k of the 16 x 8 x k instruction, and `sum_bytes` is the
+  // size of an accumulator.
   struct Tiling {
     explicit Tiling(const Numbers& numbers) {
       size_t index = 0;
       for (double* member :
            {&rows, &columns, &depth, &warp_rows, &warp_columns, &stages, &shape_depth, &sum_bytes})
         *member = static_cast<double>(numbers.at(index++));
+      uses_tensor_cores = shape_depth > 0;  // as knobs hold only numbers
     }
     [[nodiscard]] double warps() const { return rows / warp_rows * columns / warp_columns; }
 
     double rows = 0, columns = 0, depth = 0, warp_rows = 0, warp_columns = 0, stages = 0, shape_depth = 0,
            sum_bytes = 0;
+    bool uses_tensor_cores = false;
   };
 
   static double operand_bytes(const hlo::Work& work) {
@@ -188,7 +190,7 @@ class TensorCores final : public Chip {
   // instructions within a step are independent, but each waits for its counterpart in the previous step.
   [[nodiscard]] double arithmetic_cycles(const hlo::Work& work, const Tiling& tiling, double depth,
                                          double blocks) const {
-    if (tiling.shape_depth == 0) {
+    if (!tiling.uses_tensor_cores) {
       const double lanes = operand_bytes(work) > 4 ? std::max(double_lanes_, 1.0) : float_lanes_;
       const double sums =
           std::min(work.product.rows, tiling.rows) * std::min(work.product.columns, tiling.columns);
@@ -213,7 +215,7 @@ class TensorCores final : public Chip {
         tiling.warps() * (tiling.warp_rows + tiling.warp_columns) + tiling.rows + tiling.columns;
     const Cost step =
         std::ranges::max(std::array{Cost{arithmetic_cycles(work, tiling, depth, blocks),
-                                         tiling.shape_depth > 0 ? "the tensor cores" : "arithmetic"},
+                                         tiling.uses_tensor_cores ? "the tensor cores" : "arithmetic"},
                                     Cost{shared_lines * line_bytes / shared_bytes_a_cycle_, "shared memory"},
                                     Cost{loaded_lines * line_bytes / l2_bytes_a_cycle_, "the L2 cache"},
                                     Cost{memory_latency_ / (tiling.stages - 1), "latency"}},
@@ -279,7 +281,7 @@ class TensorCores final : public Chip {
       cost.seconds +=
           launch_seconds_ + 2 * splits * batches * rows * columns * tiling.sum_bytes / bytes_a_second_;
     if (launch_seconds_ > std::max(working, moving)) cost.bound = "its start";
-    if (tiling.shape_depth > 0) {
+    if (tiling.uses_tensor_cores) {
       const double peak =
           units_ * tensor_units_ * tensor_fmas_ / (tiling.sum_bytes == 2 ? fp16_ : fp32_).initiation * hertz_;
       cost.matrix_use = batches * rows * columns * depth / peak / cost.seconds;

@@ -38,7 +38,7 @@ class ModuleReader {
 
  private:
   void read_header() {
-    module_.header_line = in_.place().line;
+    module_.header_line = in_.place().line.value();
     in_.name("the module's name");
     in_.accept(":");
     while (in_.accept(",")) {
@@ -140,7 +140,7 @@ class ModuleReader {
 
   // Reads a computation and adds it to the module. Without a ROOT, its last instruction is the root.
   void read_computation() {
-    const int line = in_.place().line;
+    const int line = in_.place().line.value();
     Computation computation;
     computation.name = in_.name("a computation");
     if (!module_.computation_named.emplace(computation.name, module_.computations.size()).second)
@@ -172,7 +172,7 @@ class ModuleReader {
   // their indices, and gains this one.
   Instruction read_instruction(std::unordered_map<std::string, size_t>& names) {
     Instruction instruction;
-    instruction.line = in_.place().line;
+    instruction.line = in_.place().line.value();
     instruction.name_text.begin = in_.position();
     instruction.name = in_.name("an instruction or '}'");
     instruction.name_text.end = in_.end_of_last();

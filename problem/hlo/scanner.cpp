@@ -26,8 +26,8 @@ Scanner::Scanner(std::string_view text, Place start)
 }
 
 void Scanner::move_to(size_t position) {
-  if (place_.line > 0)
-    place_.line += static_cast<int>(std::ranges::count(text_.substr(at_, position - at_), '\n'));
+  if (place_.line)
+    *place_.line += static_cast<int>(std::ranges::count(text_.substr(at_, position - at_), '\n'));
   at_ = position;
 }
 
@@ -143,7 +143,7 @@ std::string_view Scanner::rest_of_group() {
 
 void Scanner::fail(const std::string& cause) const {
   throw InputError({place_.file, line_of_last_},
-                   cause + (is_at_end() && line_of_last_ > 0 ? "; is the text cut off?" : ""));
+                   cause + (is_at_end() && line_of_last_ ? "; is the text cut off?" : ""));
 }
 
 void Scanner::fail_expecting(const std::string& what) const {

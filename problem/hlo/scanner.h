@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -12,7 +13,7 @@ namespace tunefarm::hlo {
 // methods consume a token if it matches, and the others require one. Methods throw InputError.
 class Scanner {
  public:
-  // The text must outlive the scanner. If `start` is at line 0, error messages name no line.
+  // The text must outlive the scanner. If `start` has no line, error messages name none.
   Scanner(std::string_view text, Place start);
 
   [[nodiscard]] bool is_at_end() const { return at_ == text_.size(); }
@@ -54,7 +55,7 @@ class Scanner {
 
   std::string_view text_;
   Place place_;
-  int line_of_last_;
+  std::optional<int> line_of_last_;
   size_t at_ = 0;
   size_t end_of_last_ = 0;
 };

@@ -45,7 +45,7 @@ bool is_json_prefix(std::string_view text) {
 Document::Document(std::string text, std::string path)
     : text_(with_nulls_for_nans(std::move(text))), path_(std::move(path)) {
   const Span list = scan();
-  if (list_key_.empty()) {
+  if (!list_key_) {
     header_ = parse_json(text_, {path_, 1});
     return;
   }
@@ -59,7 +59,7 @@ Document::Document(std::string text, std::string path)
   header_ = parse_json(
       std::string(all.substr(0, list.begin)).append("0").append(lines, '\n').append(unclosed_ ? "}" : tail),
       {path_, 1});
-  header_.erase(list_key_);
+  header_.erase(*list_key_);
 }
 
 // Finds the long member and its entries by matching brackets, without parsing them, and returns the member's
@@ -92,8 +92,8 @@ Document::Span Document::scan() {
         throw InputError({path_, entry.line}, "this entry holds another; a closing brace is missing");
       }
     } else if (letter == '{' || letter == '[') {
-      if (++depth == 2 && list_key_.empty() && last_string == (letter == '{' ? "cache" : "results")) {
-        list_key_ = last_string;
+      if (++depth == 2 && !list_key_ && last_string == (letter == '{' ? "cache" : "results")) {
+        list_key_ = std::string(last_string);
         list.begin = at;
         in_list = true;
       }
@@ -124,7 +124,7 @@ Document::Span Document::scan() {
 Document::Entry Document::entry(size_t index) const {
   const Span& span = spans_[index];
   const std::string text = text_.substr(span.begin, span.end - span.begin);
-  Entry result{"", {}, {path_, span.line}};
+  Entry result{std::nullopt, {}, {path_, span.line}};
   if (list_key_ == "cache") {
     Json wrapped = parse_json("{" + text + "}", result.place);
     result.key = wrapped.begin().key();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,13 +18,14 @@ class Document {
   // `path` is for error messages. Throws InputError for malformed text.
   Document(std::string text, std::string path);
 
-  [[nodiscard]] const std::string& list_key() const { return list_key_; }  // empty if it has neither member
-  [[nodiscard]] bool is_unclosed() const { return unclosed_; }             // whether the text is truncated
-  [[nodiscard]] const Json& header() const { return header_; }             // the other members
+  // Returns the name of the long member, if it has either.
+  [[nodiscard]] const std::optional<std::string>& list_key() const { return list_key_; }
+  [[nodiscard]] bool is_unclosed() const { return unclosed_; }  // whether the text is truncated
+  [[nodiscard]] const Json& header() const { return header_; }  // the other members
   [[nodiscard]] Place place() const { return {path_}; }
 
   struct Entry {
-    std::string key;  // empty in T4
+    std::optional<std::string> key;  // only in a Kernel Tuner cache
     Json fields;
     Place place;
   };
@@ -42,7 +44,7 @@ class Document {
 
   std::string text_;
   std::string path_;
-  std::string list_key_;
+  std::optional<std::string> list_key_;
   std::vector<Span> spans_;
   bool unclosed_ = false;
   Json header_;

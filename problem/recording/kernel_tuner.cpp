@@ -33,7 +33,7 @@ Recording formats::read_cache(const Document& document) {
   std::vector<Recording::Entry> entries;
   for (size_t index = 0; index < document.size(); ++index) {
     Document::Entry entry = document.entry(index);
-    const std::vector<std::string_view> in_key = split(entry.key, ',');
+    const std::vector<std::string_view> in_key = split(entry.key.value(), ',');
     Config config;
     for (const Axis& axis : axes) {
       const bool is_given = entry.fields.contains(axis.name);

@@ -115,7 +115,7 @@ std::shared_ptr<const Recording> try_read_recording(const ProblemFiles::Entry& f
   if (auto recording = known.lock()) return recording;
 
   const formats::Document document(gunzip(*file.contents, kMaxRecordingBytes, Place{path}), path);
-  if (document.list_key().empty()) return nullptr;
+  if (!document.list_key()) return nullptr;
   auto recording = std::make_shared<Recording>(document.list_key() == "cache" ? formats::read_cache(document)
                                                                               : formats::read_t4(document));
   if (recording->size() == 0) throw InputError(Place{path}, "it holds no trial");
@@ -128,9 +128,7 @@ std::shared_ptr<const Recording> try_read_recording(const ProblemFiles::Entry& f
 
 std::vector<std::optional<std::string>> models_for(const std::vector<RecordingFile>& files,
                                                    const std::optional<std::string>& model) {
-  const auto is_named = [](const RecordingFile& file) {
-    return !file.recording->header.device.model.empty();
-  };
+  const auto is_named = [](const RecordingFile& file) { return file.recording->header.device.has_model(); };
   const bool all_are_named = std::ranges::all_of(files, is_named);
   std::vector<std::optional<std::string>> models;
   models.reserve(files.size());

@@ -18,7 +18,7 @@ class Recording {
  public:
   struct Header {
     std::string name;
-    Descriptor device;  // its model is empty where the file names none
+    Descriptor device;  // it has no model where the file names none
     Sizes sizes;
     bool verified = false;
     std::string extras;  // the file's other fields, as a JSON object

@@ -50,8 +50,9 @@ Site cost_of_call(const llvm::CallInst& call) {
        {llvm::Regex("^(clamp|mix|cross|step|smoothstep)$"), Pipe::kFloat, 2},
        {llvm::Regex(".*"), Pipe::kFloat, 1}}};
 
-  const llvm::StringRef name = builtin_called_by(call);
-  const Rule& rule = *std::ranges::find_if(rules, [&](const Rule& each) { return each.names.match(name); });
+  const std::optional<llvm::StringRef> name = builtin_called_by(call);
+  const auto matches = [&](const Rule& each) { return each.names.match(*name); };
+  const Rule& rule = name ? *std::ranges::find_if(rules, matches) : rules.back();
   const llvm::Type& type = *(call.arg_empty() ? call.getType() : call.getArgOperand(0)->getType());
   if (rule.pipe == Pipe::kSpecial) return special(type, rule.length);
   if (rule.pipe == Pipe::kFloat) return sequence(pipe_for(type), type, rule.length);
@@ -104,16 +105,22 @@ Site cost_of_address(const llvm::GetElementPtrInst& address) {
 
 }  // namespace
 
-llvm::StringRef builtin_called_by(const llvm::Instruction& instruction) {
+std::optional<llvm::StringRef> builtin_called_by(const llvm::Instruction& instruction) {
   const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-  if (call == nullptr || call->getCalledFunction() == nullptr) return "";
+  if (call == nullptr || call->getCalledFunction() == nullptr) return std::nullopt;
   llvm::StringRef name = call->getCalledFunction()->getName();
   size_t length = 0;
   return name.consume_front("_Z") && !name.consumeInteger(10, length) ? name.take_front(length) : name;
 }
 
+bool calls_name_ending_in(const llvm::Instruction& instruction, llvm::StringRef ending) {
+  const std::optional<llvm::StringRef> name = builtin_called_by(instruction);
+  return name && name->endswith(ending);
+}
+
 bool is_atomic(const llvm::Instruction& instruction) {
-  return builtin_called_by(instruction).startswith("atom");
+  const std::optional<llvm::StringRef> name = builtin_called_by(instruction);
+  return name && name->startswith("atom");
 }
 
 Site cost_of(const llvm::Instruction& instruction) {

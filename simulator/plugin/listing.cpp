@@ -171,7 +171,7 @@ void add_if_counted(const llvm::Loop& loop, Listing& listing) {
   };
   assign(counted.counters, Listing::Role::Kind::kCounter);
   assign(counted.tests, Listing::Role::Kind::kTest);
-  listing.entries[counted.body].begins_body_of = static_cast<int>(number);
+  listing.entries[counted.body].begins_body_of = static_cast<uint32_t>(number);
   listing.loops.push_back(std::move(counted));
 }
 
@@ -217,7 +217,7 @@ size_t estimate_registers(const Listing& listing, const llvm::LoopInfo& loops) {
 bool is_swapped(const llvm::Value& pointer) {
   return llvm::any_of(pointer.users(), [](const llvm::User* user) {
     const auto* instruction = llvm::dyn_cast<llvm::Instruction>(user);
-    return instruction != nullptr && (builtin_called_by(*instruction).endswith("cmpxchg") ||
+    return instruction != nullptr && (calls_name_ending_in(*instruction, "cmpxchg") ||
                                       (instruction->isCast() && is_swapped(*instruction)));
   });
 }

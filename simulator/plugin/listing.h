@@ -3,6 +3,8 @@
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/IR/Instructions.h>
 
+#include <optional>
+
 #include "simulator/trace.h"
 
 namespace tunefarm::sim {
@@ -33,7 +35,7 @@ struct Listing {
     bool is_atomic;
     bool peeks;  // a volatile load, or the load that gives a compare-and-swap its first guess
     Role role;
-    int begins_body_of = -1;  // the counted loop whose body starts here, or -1
+    std::optional<uint32_t> begins_body_of;  // the counted loop whose body starts here
   };
 
   explicit Listing(const llvm::Function& kernel);

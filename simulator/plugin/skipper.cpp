@@ -14,7 +14,7 @@ void Skipper::Series::add(long double value) {
   ++length;
 }
 
-Skipper::Skipper(const Listing::CountedLoop& loop, size_t lanes, size_t& enough)
+Skipper::Skipper(const Listing::CountedLoop& loop, size_t lanes, std::optional<size_t>& enough)
     : loop_(loop), enough_(enough), lanes_(lanes, {std::vector<oclgrind::TypedValue>(loop.counters.size())}) {
   restart();
 }
@@ -73,10 +73,10 @@ bool Skipper::has_seen_enough(size_t steps) {
   const size_t seen = starts_.size();
   if (seen < std::max(kMinIterations, period_)) return false;
   const size_t spent = steps - starts_[0];
-  if (enough_ == 0 && (spent >= kAmpleSteps || seen >= kMaxIterations ||
-                       (spent >= kEnoughSteps && std::has_single_bit(seen))))
+  if (!enough_ && (spent >= kAmpleSteps || seen >= kMaxIterations ||
+                   (spent >= kEnoughSteps && std::has_single_bit(seen))))
     enough_ = seen;
-  return enough_ > 0 && seen >= (has_skipped_ ? std::min(enough_, kAfterASkip) : enough_);
+  return enough_ && seen >= (has_skipped_ ? std::min(*enough_, kAfterASkip) : *enough_);
 }
 
 // Returns how many iterations a lane can skip before an exit test may change: 0 if a counter or a test is not

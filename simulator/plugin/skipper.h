@@ -9,9 +9,9 @@ namespace tunefarm::sim {
 // the skipped iterations is added to the latest ones that ran.
 class Skipper {
  public:
-  // `enough` is the number of iterations to run before skipping, and is shared by all warps. It is 0 until
-  // the first warp sets it. The others use the same number, so that they meet at the same barriers.
-  Skipper(const Listing::CountedLoop& loop, size_t lanes, size_t& enough);
+  // `enough` is the number of iterations to run before skipping, and is shared by all warps. It is absent
+  // until the first warp sets it. The others use the same number, so that they meet at the same barriers.
+  Skipper(const Listing::CountedLoop& loop, size_t lanes, std::optional<size_t>& enough);
 
   // These are called after a lane has run a counter's phi node, or an exit test, of the loop.
   void note_counter(size_t lane, size_t index, const oclgrind::TypedValue& value);
@@ -45,7 +45,7 @@ class Skipper {
   [[nodiscard]] long double skippable(const Lane& lane) const;
 
   const Listing::CountedLoop& loop_;
-  size_t& enough_;
+  std::optional<size_t>& enough_;
   std::vector<Lane> lanes_;
   std::vector<Series> wrapped_;  // the left operand of each of loop_.periods, in one lane
   std::vector<size_t> starts_;   // the first step of each iteration since the entry or the last skip

@@ -86,8 +86,8 @@ class WarpTracer final : public Tracer {
     const oclgrind::WorkItem& leader = *warp.items[static_cast<size_t>(std::countr_zero(lanes))];
     for (uint64_t length = 1;; ++site, ++length) {
       const Listing::Entry& entry = listing_.entries[site];
-      if (entry.begins_body_of >= 0) {
-        const auto loop = static_cast<uint32_t>(entry.begins_body_of);
+      if (entry.begins_body_of) {
+        const uint32_t loop = *entry.begins_body_of;
         const bool is_entry =
             listing_.numbers.lookup(&leader.getPreviousBlock()->back()) < listing_.loops[loop].first;
         if (skipper(warp, loop).begin_iteration(warp.items, lanes, is_entry, warp.trace.steps))
@@ -170,8 +170,8 @@ class WarpTracer final : public Tracer {
   Machine& machine_;
   const Listing& listing_;
   size_t warp_;
-  bool is_faithful_;            // whether every value so far is what a real launch would compute
-  std::vector<size_t> enough_;  // by loop: the iterations to run before skipping
+  bool is_faithful_;  // whether every value so far is what a real launch would compute
+  std::vector<std::optional<size_t>> enough_;  // by loop: the iterations to run before skipping
 };
 
 }  // namespace

@@ -215,8 +215,7 @@ std::optional<UnsetValues::Leak> UnsetValues::follow(const oclgrind::WorkItem& w
     }
     if (touch.transfer == Transfer::kLoad) continue;
     // An atomic keeps something of the old value, unless it is an exchange.
-    const bool replaces =
-        touch.transfer == Transfer::kStore || builtin_called_by(instruction).endswith("_xchg");
+    const bool replaces = touch.transfer == Transfer::kStore || calls_name_ending_in(instruction, "_xchg");
     if (const std::optional<Leak> leak = store(item, touch, instruction, replaces ? given : result))
       return leak;
   }

@@ -3,13 +3,14 @@
 
 #include "common/hardware/identity.h"
 #include "common/json_value.h"
+#include "common/text.h"
 
 int main() {
   using namespace tunefarm;
   for (std::string line; std::getline(std::cin, line);) {
     const Json given = Json::parse(line);
     DeviceReport report{given.value("vendor", ""), given.value("name", ""), given.value("type", "unknown"),
-                        given.value("board", "")};
+                        tunefarm::unless_empty(given.value("board", ""))};
     if (given.contains("capability"))
       report.compute_capability = {given["capability"][0].get<int>(), given["capability"][1].get<int>()};
     const Descriptor found = identify(report, {given.value("version", "")}, DeviceRules());

@@ -90,13 +90,13 @@ TEST_F(Stores, DoctorFailsAServerThatRefusesScripts) {
 TEST_F(Stores, TheHolderOfTheSeatShowsItselfAgainWhereAProxyHasClosedItsSubscription) {
   const RedisAddress address = RedisAddress::parse("redis://127.0.0.1:" + start_server({}));
   RedisStore holder(address);
-  ASSERT_EQ(holder.claim_leadership(contact("holder")).epoch, 1);
+  ASSERT_EQ(holder.claim_leadership(contact("holder")).epoch, 1U);
   ASSERT_EQ(server_->ask({"CLIENT", "KILL", "TYPE", "pubsub"}).integer, 1);
   EXPECT_TRUE(eventually([&] {
     holder.renew_leadership();
     return active_coordinator(address).has_value();
   }));
-  EXPECT_EQ(RedisStore(address).claim_leadership(contact("another")).epoch, 0);
+  EXPECT_EQ(RedisStore(address).claim_leadership(contact("another")).epoch, std::nullopt);
 }
 
 TEST_F(Stores, ANewerSchemaIsRefused) {
@@ -109,13 +109,13 @@ TEST_F(Stores, OneCoordinatorHoldsTheSeatAndADeposedOneWritesNothing) {
   const PrivateServer server("tunefarm", TUNEFARM_BINARY);
   RedisStore first(server.address());
   std::optional<RedisStore> second(server.address());
-  EXPECT_EQ(first.claim_leadership(contact("first")).epoch, 1);
+  EXPECT_EQ(first.claim_leadership(contact("first")).epoch, 1U);
   const RedisStore::Claim refused = second->claim_leadership(contact("second"));
-  EXPECT_EQ(refused.epoch, 0);
+  EXPECT_EQ(refused.epoch, std::nullopt);
   EXPECT_EQ(refused.holder.address(), "first");
 
   Redis(server.address()).run({"DEL", "tunefarm:seat"});  // as its time limit would
-  EXPECT_EQ(second->claim_leadership(contact("second")).epoch, 2);
+  EXPECT_EQ(second->claim_leadership(contact("second")).epoch, 2U);
   Batch batch;
   batch.fresh_tokens = {{"campaign", "token"}};
   EXPECT_THROW(first.commit(batch), Deposed);
@@ -124,7 +124,7 @@ TEST_F(Stores, OneCoordinatorHoldsTheSeatAndADeposedOneWritesNothing) {
 
   Redis(server.address()).run({"PERSIST", "tunefarm:seat"});  // so that only its holder's end can free it
   second.reset();
-  EXPECT_TRUE(eventually([&] { return first.claim_leadership(contact("first")).epoch == 3; }));
+  EXPECT_TRUE(eventually([&] { return first.claim_leadership(contact("first")).epoch == 3U; }));
 }
 
 }  // namespace

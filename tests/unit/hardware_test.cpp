@@ -113,16 +113,16 @@ TEST(Hardware, ProcessorsNames) {
 }
 
 TEST(Hardware, WhatTheDriverReportsGoesBeforeTheName) {
-  EXPECT_EQ(facts_of(built_in({"NVIDIA Corporation", "GeForce GT 730", "gpu", "", {{2, 1}}})),
+  EXPECT_EQ(facts_of(built_in({"NVIDIA Corporation", "GeForce GT 730", "gpu", {}, {{2, 1}}})),
             "nvidia gpu fermi");
-  EXPECT_EQ(facts_of(built_in({"", "Graphics Device", "gpu", "", {{9, 0}}})), "nvidia gpu hopper");
-  EXPECT_EQ(facts_of(built_in({"", "Graphics Device", "gpu", "", {{19, 0}}})), "nvidia gpu unknown");
+  EXPECT_EQ(facts_of(built_in({"", "Graphics Device", "gpu", {}, {{9, 0}}})), "nvidia gpu hopper");
+  EXPECT_EQ(facts_of(built_in({"", "Graphics Device", "gpu", {}, {{19, 0}}})), "nvidia gpu unknown");
   EXPECT_EQ(facts_of(built_in({"AMD", "gfx1036", "gpu", "AMD Ryzen 9 7950X 16-Core Processor"})),
             "amd gpu rdna2");
   EXPECT_EQ(facts_of(built_in({"AMD", "gfx803", "gpu", "AMD Radeon R9 Fury Series"})), "amd gpu gcn3");
   EXPECT_EQ(facts_of(built_in({"Intel", "Intel(R) Graphics", "gpu"}, {.pci_id = 0x7d67})),
             "intel gpu xe-lpg");
-  EXPECT_EQ(facts_of(built_in({"Intel(R) Corporation", "AMD EPYC", "cpu", "", {}, {{25, 17}}})),
+  EXPECT_EQ(facts_of(built_in({"Intel(R) Corporation", "AMD EPYC", "cpu", {}, {}, {{25, 17}}})),
             "amd cpu zen4");
   EXPECT_EQ(facts_of(built_in({"0x41", "cpu-generic-0xd4f", "cpu"})), "arm cpu neoverse-v2");
   EXPECT_EQ(facts_of(built_in({"Apple", "Apple M2", "cpu"})), "apple cpu m2");
@@ -132,8 +132,8 @@ TEST(Hardware, WhatTheDriverReportsGoesBeforeTheName) {
 TEST(Hardware, OneDeviceIsOneThroughEveryDriver) {
   const std::string amd = "Advanced Micro Devices, Inc.";
   const std::vector<std::vector<Descriptor>> devices{
-      {built_in({"NVIDIA Corporation", "NVIDIA GeForce RTX 3070", "gpu", "", {{8, 6}}}),
-       built_in({"", "GeForce RTX 3070", "gpu", "", {{8, 6}}}), built_in_named("rtx3070"),
+      {built_in({"NVIDIA Corporation", "NVIDIA GeForce RTX 3070", "gpu", {}, {{8, 6}}}),
+       built_in({"", "GeForce RTX 3070", "gpu", {}, {{8, 6}}}), built_in_named("rtx3070"),
        built_in({"Mesa", "zink Vulkan 1.3(NVIDIA GeForce RTX 3070 (NVK GA104))", "gpu"})},
       {built_in({amd, "Ellesmere", "gpu", "Radeon (TM) RX 580 Graphics"}),
        built_in({amd, "gfx803", "gpu", "Radeon RX 580 Series"}), built_in_named("RX 580"),
@@ -145,7 +145,7 @@ TEST(Hardware, OneDeviceIsOneThroughEveryDriver) {
        built_in({"Intel", "Mesa Intel(R) UHD Graphics 620 (KBL GT2)", "gpu"}), built_in_named("UHD 620")},
       {built_in({"ARM", "Mali-G610 MC4 r0p0", "gpu"}), built_in({"Arm", "Mali-G610 (Panfrost)", "gpu"})},
       {built_in(
-           {"GenuineIntel", "cpu-haswell-12th Gen Intel(R) Core(TM) i7-12700H", "cpu", "", {}, {{6, 154}}}),
+           {"GenuineIntel", "cpu-haswell-12th Gen Intel(R) Core(TM) i7-12700H", "cpu", {}, {}, {{6, 154}}}),
        built_in_named("i7-12700H"), built_in_named("Intel\u00ae Core\u2122 i7-12700H Processor")},
       {built_in_named("Intel(R) Core(TM) i7-4790K CPU @ 4.00GHz"), built_in_named("core i7 4790k")},
       {built_in_named("pthread-znver3-AMD Ryzen 9 5950X 16-Core Processor"), built_in_named("Ryzen 9 5950X")},
@@ -266,12 +266,12 @@ TEST(Hardware, TheFirstOfAUsersRulesThatMatchesGoesBeforeAllOthers) {
   EXPECT_EQ(facts({"", "The ROCKET(TM) 9000", "unknown"}), "acme gpu nine");
   EXPECT_EQ(facts({"", "Rocket 8000", "accelerator"}), "unknown accelerator older");
   EXPECT_EQ(facts({"", "Sprocket 9000", "gpu"}), "unknown gpu unknown");
-  EXPECT_EQ(facts({"NVIDIA", "GeForce RTX 3070 Ti", "gpu", "", {{8, 6}}}), "acme gpu nine");
-  EXPECT_EQ(facts({"NVIDIA", "GeForce RTX 3070", "gpu", "", {{8, 6}}}), "nvidia gpu ampere");
-  EXPECT_EQ(facts({"NVIDIA", "Graphics Device", "gpu", "", {{19, 2}}}), "nvidia gpu next");
-  EXPECT_EQ(facts({"AuthenticAMD", "AMD EPYC", "cpu", "", {}, {{27, 17}}}), "amd cpu zen9");
-  EXPECT_EQ(facts({"AuthenticAMD", "AMD EPYC", "cpu", "", {}, {{27, 1}}}), "amd cpu unknown");
-  EXPECT_EQ(facts({"AuthenticAMD", "AMD Ryzen", "cpu", "", {}, {{27, 17}}}), "amd cpu unknown");
+  EXPECT_EQ(facts({"NVIDIA", "GeForce RTX 3070 Ti", "gpu", {}, {{8, 6}}}), "acme gpu nine");
+  EXPECT_EQ(facts({"NVIDIA", "GeForce RTX 3070", "gpu", {}, {{8, 6}}}), "nvidia gpu ampere");
+  EXPECT_EQ(facts({"NVIDIA", "Graphics Device", "gpu", {}, {{19, 2}}}), "nvidia gpu next");
+  EXPECT_EQ(facts({"AuthenticAMD", "AMD EPYC", "cpu", {}, {}, {{27, 17}}}), "amd cpu zen9");
+  EXPECT_EQ(facts({"AuthenticAMD", "AMD EPYC", "cpu", {}, {}, {{27, 1}}}), "amd cpu unknown");
+  EXPECT_EQ(facts({"AuthenticAMD", "AMD Ryzen", "cpu", {}, {}, {{27, 17}}}), "amd cpu unknown");
 }
 
 TEST(Hardware, AMistakeInARuleHasItsLine) {

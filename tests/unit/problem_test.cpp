@@ -232,18 +232,18 @@ TEST(Npy, ConvertsToTheBufferTypeOrSaysWhyNot) {
 
 TEST(Descriptor, ComesFromWhatTheDriverReports) {
   EXPECT_EQ(
-      identify({"AuthenticAMD", "pthread-haswell-AMD EPYC 7B13 64-Core", "cpu", "", {}, {{0x19, 1}}}).label(),
+      identify({"AuthenticAMD", "pthread-haswell-AMD EPYC 7B13 64-Core", "cpu", {}, {}, {{0x19, 1}}}).label(),
       "AMD EPYC 7B13 64-Core (amd cpu zen3)");
   EXPECT_EQ(
-      identify({"GenuineIntel", "cpu-skylake-avx512-11th Gen Core i7-1165G7", "cpu", "", {}, {{6, 0x8c}}})
+      identify({"GenuineIntel", "cpu-skylake-avx512-11th Gen Core i7-1165G7", "cpu", {}, {}, {{6, 0x8c}}})
           .label(),
       "11th Gen Core i7-1165G7 (intel cpu tigerlake)");
-  EXPECT_EQ(identify({"NVIDIA Corporation", "GeForce RTX 3070", "gpu", "", {{8, 6}}, {}}).label(),
+  EXPECT_EQ(identify({"NVIDIA Corporation", "GeForce RTX 3070", "gpu", {}, {{8, 6}}, {}}).label(),
             "GeForce RTX 3070 (nvidia gpu ampere)");
   EXPECT_EQ(
       identify({"Advanced Micro Devices, Inc.", "gfx90a:xnack-", "gpu", "Instinct MI250X", {}, {}}).label(),
       "Instinct MI250X (amd gpu cdna2)");
-  EXPECT_EQ(identify({"Acme", "Rocket", "accelerator", "", {}, {}}).label(),
+  EXPECT_EQ(identify({"Acme", "Rocket", "accelerator", {}, {}, {}}).label(),
             "Rocket (unknown accelerator unknown)");
 }
 
