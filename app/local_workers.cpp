@@ -23,36 +23,74 @@ double largest_buffer_bytes(const Problem& problem, const Descriptor& device) {
   return bytes;
 }
 
-// Returns how many workers to start for a device. On a CPU or a simulated device, workers compile and check
-// in parallel, each with its own buffers, so cores and memory limit their number. The `simulated` devices
-// share the cores between them.
-size_t workers_for(const ChosenDevice& device, const TuneOptions& options, const Problem& problem,
-                   size_t simulated) {
-  constexpr double kCopiesOfABuffer = 4;
-  if (options.settings.workers) return *options.settings.workers;
+bool has_builds_for_workers(const Problem& problem, const Descriptor& device) {
   const bool has_nothing_to_build =
       problem.module() || (problem.commands() && problem.commands()->variant.build.empty());
-  if (has_nothing_to_build || device.descriptor.is_replay() ||
-      (device.descriptor.type != "cpu" && !device.descriptor.is_simulated()))
-    return 1;
+  return builds_in_its_workers(device) && !has_nothing_to_build && !problem.why_not_on(device);
+}
 
-  const double bytes = largest_buffer_bytes(problem, device.descriptor);
+// Returns how many workers fit into half of the host's memory, as each has its own buffers.
+size_t workers_in_host_memory(const Problem& problem, const Descriptor& device) {
+  constexpr double kCopiesOfABuffer = 4;
+  const double bytes = largest_buffer_bytes(problem, device);
   const double half_of_memory = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / 2;
-  const size_t useful = std::min({size_t{options.compilers.value_or(CompilerPool::usual_size())},
-                                  static_cast<size_t>(half_of_memory / (kCopiesOfABuffer * bytes)),
-                                  options.budget.value_or(SIZE_MAX),
-                                  find_strategy(options.strategy).adaptive ? options.window : SIZE_MAX});
-  return std::max<size_t>(device.descriptor.is_simulated() ? useful / simulated : useful, 1);
+  return static_cast<size_t>(half_of_memory / (kCopiesOfABuffer * bytes));
+}
+
+// Returns how many workers fit into half of a GPU's memory. That limits only programs that serve: the others
+// end after each run, while a server keeps its context and buffers on the card.
+size_t workers_in_gpu_memory(const Problem& problem, const Descriptor& device) {
+  constexpr double kBytesOfAContext = 512 << 20;
+  constexpr double kServersOfAWorker = 6;
+  if (device.type == "cpu" || problem.commands() == nullptr || !problem.commands()->variant.serves)
+    return SIZE_MAX;
+  const double bytes = kServersOfAWorker * (kBytesOfAContext + largest_buffer_bytes(problem, device));
+  return static_cast<size_t>(static_cast<double>(device.limits.max_buffer) / 2 / bytes);
+}
+
+// Returns how many trials of a `tune` can be under way at once. The default window sets no limit, as it
+// grows.
+size_t trials_at_once(const TuneOptions& options, const Problem& problem) {
+  const std::optional<uint32_t> window = options.window;
+  const size_t by_budget = options.budget ? *options.budget * problem.sizes.size() : SIZE_MAX;
+  return window && find_strategy(options.strategy).adaptive ? std::min<size_t>(by_budget, *window)
+                                                            : by_budget;
+}
+
+bool has_compilers(const ChosenDevice& device, const DeviceSettings& settings) {
+  return device.compiler || (device.descriptor.is_replay() && settings.replay_delay > 0);
+}
+
+// Returns one worker's share of the compilers. The shares add up to the total, unless there are too few for
+// each to have one.
+size_t share_of_compilers(size_t total, size_t worker, size_t workers) {
+  const size_t share = total / workers + (worker < total % workers ? 1 : 0);
+  return total > 0 ? std::max<size_t>(share, 1) : 0;
 }
 
 }  // namespace
 
+bool builds_in_its_workers(const Descriptor& device) {
+  return !device.is_replay() &&
+         (device.type == "cpu" || device.is_simulated() || device.backend == kCommandBackend);
+}
+
+size_t workers_for(const Problem& problem, const Descriptor& device, const std::vector<ChosenDevice>& all,
+                   size_t cores) {
+  if (!has_builds_for_workers(problem, device)) return 1;
+  const auto sharers = std::ranges::count_if(
+      all, [&](const ChosenDevice& each) { return has_builds_for_workers(problem, each.descriptor); });
+  const size_t on_machine = std::min(cores, workers_in_host_memory(problem, device));
+  const size_t share = on_machine / static_cast<size_t>(std::max<ptrdiff_t>(sharers, 1));
+  return std::max<size_t>(std::min(share, workers_in_gpu_memory(problem, device)), 1);
+}
+
 std::vector<std::vector<std::string>> worker_flags_for(const std::vector<ChosenDevice>& devices,
                                                        const TuneOptions& options, const Problem& problem,
                                                        const std::filesystem::path& scratch) {
+  const size_t cores = options.compilers.value_or(CompilerPool::usual_size());
   std::vector<std::vector<std::string>> all;
-  const auto simulated = std::ranges::count_if(
-      devices, [](const ChosenDevice& device) { return device.descriptor.is_simulated(); });
+  std::vector<size_t> with_compilers;  // indices into `all`
   for (const ChosenDevice& device : devices) {
     DeviceSpec spec = device.spec;
     options.settings.apply_to(spec);
@@ -60,11 +98,20 @@ std::vector<std::vector<std::string>> worker_flags_for(const std::vector<ChosenD
     words.push_back("--shared-folder=" + scratch.string());
     if (options.allows_commands) words.emplace_back("--allow-commands");
     words.push_back("--device-class=" + device.descriptor.device_class());
-    all.insert(all.end(), workers_for(device, options, problem, static_cast<size_t>(simulated)), words);
+
+    const size_t useful =
+        std::min(workers_for(problem, device.descriptor, devices, cores), trials_at_once(options, problem));
+    const size_t workers = options.settings.workers.value_or(std::max<size_t>(useful, 1));
+    for (size_t worker = 0; worker < workers; ++worker) {
+      if (has_compilers(device, options.settings)) with_compilers.push_back(all.size());
+      all.push_back(words);
+    }
   }
-  const size_t compilers =
-      (options.compilers.value_or(CompilerPool::usual_size()) + all.size() - 1) / all.size();
-  for (std::vector<std::string>& words : all) words.push_back("--compilers=" + std::to_string(compilers));
+
+  for (size_t rank = 0; rank < with_compilers.size(); ++rank) {
+    all[with_compilers[rank]].push_back(
+        "--compilers=" + std::to_string(share_of_compilers(cores, rank, with_compilers.size())));
+  }
   return all;
 }
 

@@ -8,6 +8,13 @@
 
 namespace tunefarm::app {
 
+// Returns whether the device's workers compile for themselves, so that some problem needs several of them.
+bool builds_in_its_workers(const Descriptor& device);
+// Returns how many workers the problem can keep busy on a device, which shares the machine's `cores` and
+// memory with the rest of `all`. It is the default of `tune` and of `worker`.
+size_t workers_for(const Problem& problem, const Descriptor& device, const std::vector<ChosenDevice>& all,
+                   size_t cores);
+
 // Decides how many workers a `tune` starts, and how they share the cores. Returns the command-line flags of
 // each worker process. They share `scratch`, as their executors' folder.
 std::vector<std::vector<std::string>> worker_flags_for(const std::vector<ChosenDevice>& devices,

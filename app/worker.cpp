@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "app/local_workers.h"
 #include "app/option_values.h"
 #include "app/store_access.h"
 #include "common/text.h"
@@ -38,14 +39,7 @@ void add_command_devices(std::vector<ChosenDevice>& devices) {
   }
 }
 
-std::vector<DeviceSpec> devices_to_serve(const WorkerCommandOptions& options, const Reporter& reporter) {
-  for (const std::string& name : options.devices) {
-    if (DeviceId::parse(name).backend == kCommandBackend && !options.allows_commands)
-      throw InputError(Place{"--device"}, "a worker runs commands only with --allow-commands");
-  }
-  // A `tune` has already inspected the device that it gives to its worker.
-  if (options.team)
-    return {{.id = DeviceId::parse(options.devices.at(0)), .replay = {.model = options.model}}};
+std::vector<ChosenDevice> devices_of_lab(const WorkerCommandOptions& options, const Reporter& reporter) {
   std::vector<ChosenDevice> devices = options.devices.empty()
                                           ? all_devices(options.allows_commands, reporter)
                                           : choose_devices(options.devices, options.model.value_or(""));
@@ -53,10 +47,33 @@ std::vector<DeviceSpec> devices_to_serve(const WorkerCommandOptions& options, co
   if (options.allows_commands) add_command_devices(devices);
   if (options.allows_commands && options.devices.empty())
     add_once(devices, choose_devices({kCommandBackend})[0]);
-  std::vector<DeviceSpec> specs;
-  specs.reserve(devices.size());
-  for (const ChosenDevice& device : devices) specs.push_back(device.spec);
-  return specs;
+  return devices;
+}
+
+// Returns an entry for each worker that starts at once. Without --workers, a lab's device starts with one,
+// and each problem decides how many join it.
+std::vector<ServedDevice> devices_to_serve(const WorkerCommandOptions& options, size_t cores,
+                                           const Reporter& reporter) {
+  for (const std::string& name : options.devices) {
+    if (DeviceId::parse(name).backend == kCommandBackend && !options.allows_commands)
+      throw InputError(Place{"--device"}, "a worker runs commands only with --allow-commands");
+  }
+  // A `tune` has already inspected the device that it gives to its worker.
+  if (options.team)
+    return {{.spec = {.id = DeviceId::parse(options.devices.at(0)), .replay = {.model = options.model}}}};
+
+  const std::vector<ChosenDevice> devices = devices_of_lab(options, reporter);
+  std::vector<ServedDevice> served;
+  for (const ChosenDevice& device : devices) {
+    ServedDevice entry{device.spec};
+    if (!options.settings.workers && builds_in_its_workers(device.descriptor)) {
+      entry.crew_rule = [=](const Problem& problem) {
+        return workers_for(problem, device.descriptor, devices, cores);
+      };
+    }
+    served.insert(served.end(), options.settings.workers.value_or(1), entry);
+  }
+  return served;
 }
 
 }  // namespace
@@ -70,10 +87,8 @@ void serve_as_worker(const WorkerCommandOptions& options, const Reporter& report
                        .health_path = options.health_file};
   if (options.team) worker.tune = {*options.team, options.device_class};
   if (options.exit_when_idle) worker.max_idle_s = parse_seconds(*options.exit_when_idle, "--exit-when-idle");
-  for (DeviceSpec& spec : devices_to_serve(options, reporter)) {
-    options.settings.apply_to(spec);
-    worker.devices.insert(worker.devices.end(), options.settings.workers.value_or(1), spec);
-  }
+  worker.devices = devices_to_serve(options, worker.compilers, reporter);
+  for (ServedDevice& device : worker.devices) options.settings.apply_to(device.spec);
   std::optional<ScratchFolder> own_folder;
   worker.shared_folder = options.shared_folder ? std::filesystem::path(*options.shared_folder)
                                                : own_folder.emplace(worker.data_dir).path();

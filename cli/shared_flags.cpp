@@ -93,8 +93,8 @@ CLI::Option* add_compilers(CLI::App& to, std::optional<uint32_t>& compilers) {
 
 std::vector<CLI::Option*> add_device_settings(CLI::App& to, app::DeviceSettings& settings) {
   return {to.add_option("--workers", settings.workers,
-                        "For each device; they compile together and time in turns (default: 1; in a `tune` "
-                        "on a processor, one a core)")
+                        "For each device; they compile together and time in turns (default: one a core for a "
+                        "processor, a simulated device or a program with a build; otherwise 1)")
               ->transform(whole_number(1, 256)),
           add_optional(to, "--replay-noise", settings.replay_noise,
                        "Added to a replay's times: jitter=0.05,spells=0.3,drift=0.1,slow=0.2,seed=1")

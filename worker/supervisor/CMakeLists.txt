@@ -1,5 +1,5 @@
 tunefarm_library(supervisor
-  SOURCES agent.cpp broker.cpp compile_check.cpp compiler_pool.cpp device_lock.cpp discovery.cpp executor.cpp
-          interruptible_thread.cpp lookahead.cpp runner_process.cpp sanitizer.cpp shared_cache.cpp
+  SOURCES agent.cpp broker.cpp compile_check.cpp compiler_pool.cpp crew.cpp device_lock.cpp discovery.cpp
+          executor.cpp interruptible_thread.cpp lookahead.cpp runner_process.cpp sanitizer.cpp shared_cache.cpp
           suspension_guard.cpp
   USES tunefarm_channel)

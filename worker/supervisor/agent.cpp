@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include <cmath>
-#include <future>
+#include <list>
 #include <set>
 #include <stop_token>
 
@@ -42,8 +42,12 @@ std::string worker_name(const WorkerOptions& options, const DeviceId& id) {
 // Speaks to the coordinator for one device: it sends heartbeats, takes leases, and returns their results.
 class Agent {
  public:
-  Agent(const WorkerOptions& options, DeviceSpec spec, CompilerPool& compilers)
-      : options_(options), spec_(std::move(spec)), connection_(options.coordinator), lookahead_(compilers) {
+  Agent(const WorkerOptions& options, DeviceSpec spec, CompilerPool& compilers, Crew::Seat seat)
+      : options_(options),
+        spec_(std::move(spec)),
+        seat_(seat),
+        connection_(options.coordinator),
+        lookahead_(compilers) {
     heartbeat_.set_name(worker_name(options, spec_.id));
     if (options.tune) heartbeat_.set_team(options.tune->team);
   }
@@ -86,6 +90,7 @@ class Agent {
   // Returns whether to stop, after a long idle time or a signal. SIGTERM during a lease starts a drain
   // instead, unless a `tune` started the worker.
   bool should_leave() {
+    if (seat_.must_leave(lease_.has_value())) return true;
     if (lease_) leased_at_ = steady_seconds();
     if (options_.max_idle_s && steady_seconds() - leased_at_ > *options_.max_idle_s) {
       log(spdlog::level::info, "leaving, as it has no work");
@@ -203,6 +208,7 @@ class Agent {
     ensure(lease_.has_value(), "a task is started only under a lease");
     std::shared_ptr<const wire::Problem> problem = problems_.find(lease_->task().problem_hash());
     lacks_problem_ = problem == nullptr;
+    if (problem && !seat_.accepts(lease_->task().problem_hash(), *problem)) return;
     if (problem) {
       return guarded([&] {
         executor_->start(lease_->task(), problem);
@@ -275,6 +281,7 @@ class Agent {
 
   const WorkerOptions& options_;
   DeviceSpec spec_;
+  Crew::Seat seat_;
   Connection connection_;
   std::optional<Executor> executor_;
   ProblemCache problems_;
@@ -305,19 +312,19 @@ void run_worker(const WorkerOptions& options) {
   catch_stop_signals();
   CompilerPool compilers(options.compilers, options.data_dir, options.shared_folder);
   std::stop_source stop;
-  std::vector<std::future<void>> agents;
-  agents.reserve(options.devices.size());
-  for (const DeviceSpec& spec : options.devices) {
-    agents.push_back(std::async(std::launch::async, [&] {
+  std::list<Crew> crews;
+  for (const ServedDevice& device : options.devices) {
+    const auto serve = [&](Crew::Seat seat) {
       try {
-        Agent(options, spec, compilers).run(stop.get_token());
+        Agent(options, device.spec, compilers, seat).run(stop.get_token());
       } catch (...) {
         stop.request_stop();
         throw;
       }
-    }));
+    };
+    crews.emplace_back(serve, device.crew_rule);
   }
-  for (std::future<void>& agent : agents) agent.get();
+  for (Crew& crew : crews) crew.wait();
 }
 
 }  // namespace tunefarm

@@ -7,6 +7,7 @@
 
 #include "common/wire/connection.h"
 #include "worker/device.h"
+#include "worker/supervisor/crew.h"
 
 namespace tunefarm {
 
@@ -16,9 +17,14 @@ struct OwningTune {
   std::optional<std::string> device_class;  // the class that it saw, and waits for
 };
 
+struct ServedDevice {
+  DeviceSpec spec;
+  std::optional<Crew::Rule> crew_rule;  // where more workers may join the first
+};
+
 struct WorkerOptions {
-  std::vector<DeviceSpec> devices;  // one worker for each entry
-  Connection::Source coordinator;   // called from several threads
+  std::vector<ServedDevice> devices;  // one crew for each entry
+  Connection::Source coordinator;     // called from several threads
   std::filesystem::path data_dir;
   std::filesystem::path shared_folder;  // of its executors; it lives as long as the `tune` or `worker`
   std::string name;

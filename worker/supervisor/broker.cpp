@@ -63,7 +63,8 @@ Broker::Reply Broker::reply_to(const RunnerRequest& request, const Attachment& a
 
 // The earlier hold ends first, or the runner would wait for itself.
 void Broker::hold_device(uint32_t use, const std::stop_token& stop) {
-  if (use > static_cast<uint32_t>(DeviceUse::kTime)) throw std::runtime_error("a device has no such use");
+  if (use > static_cast<uint32_t>(DeviceUse::kTimeWithHost))
+    throw std::runtime_error("a device has no such use");
   hold_.reset();
   hold_ = lock_.acquire(static_cast<DeviceUse>(use), stop);
 }

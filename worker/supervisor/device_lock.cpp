@@ -39,12 +39,12 @@ File lock_fairly(const std::filesystem::path& parent, const std::string& name, i
 
 DeviceLock::Hold DeviceLock::acquire(Use use, const std::stop_token& stop) const {
   const bool needs_host = !name_ || use != Use::kTime;
+  const bool is_timing = use == Use::kTime || use == Use::kTimeWithHost;
   const bool needs_device = name_ && use != Use::kCompile;
   if (folder_) std::filesystem::create_directories(*folder_);
   const std::filesystem::path parent = folder_.value_or(folder_of_machine_locks());
   Hold hold{std::make_unique<SuspensionGuard>()};
-  if (needs_host)
-    hold.locks.push_back(lock_fairly(parent, "host", use == Use::kTime ? LOCK_EX : LOCK_SH, stop));
+  if (needs_host) hold.locks.push_back(lock_fairly(parent, "host", is_timing ? LOCK_EX : LOCK_SH, stop));
   if (needs_device) hold.locks.push_back(lock_fairly(parent, hash_of(*name_), LOCK_EX, stop));
   return hold;
 }

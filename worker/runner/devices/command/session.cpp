@@ -85,7 +85,9 @@ Reply CommandSession::run(const Variant& variant, const Config& baseline, PhaseR
   Data& data = data_for(variant, baseline, phases);
   BuildFolder& build_folder = build_folder_for(plan, phases);
   try {
-    const DeviceHold hold(DeviceUse::kTime, phases);
+    // A wall clock counts the host's work too, which other workers' builds would slow.
+    const bool needs_quiet_host = commands.uses_wall_clock && !commands.variant.build.empty();
+    const DeviceHold hold(needs_quiet_host ? DeviceUse::kTimeWithHost : DeviceUse::kTime, phases);
     const bool is_fresh = variant.inputs == Inputs::kFresh;
     const auto lay_out = [&] {
       return is_fresh ? data.lay_out_fresh(build_folder.folder()) : data.lay_out(build_folder.folder());
