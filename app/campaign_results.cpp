@@ -19,13 +19,18 @@ size_t count_stored_trials(const RunReport& report, const LogLengths& before, St
   }));
 }
 
-// Adds what the winner of a finished run was checked against, and at which of the problem's sizes.
-void add_winners_checks(CampaignResults::Run& run, const Problem& problem, StoreReader& store) {
-  RunReport& report = run.report;
-  if (!report.finished || report.standings.empty() || report.device.is_replay()) return;
+// Adds what the profile of a finished run's winner tells: at which of the problem's sizes it was checked, and
+// whether its search was cut short.
+void add_winners_profile(CampaignResults::Run& run, const Problem& problem, StoreReader& store) {
+  const RunReport& report = run.report;
+  if (!report.finished || report.standings.empty()) return;
   const Config& winner = report.standings[0].config;
   const std::optional<wire::Run> record = store.find_run(problem.name, report.id);
-  if (const auto profile = record ? stored_profile_of(store, problem.name, *record, winner) : std::nullopt) {
+  const auto profile = record ? stored_profile_of(store, problem.name, *record, winner) : std::nullopt;
+  if (profile) run.cut_short_after = profile->cut_short_after;
+
+  if (report.device.is_replay()) return;
+  if (profile) {
     run.checked_sizes = profile->checked_sizes;
   } else if (!report.device.is_simulated()) {
     run.checked_sizes = allowed_check_sizes(problem, report.sizes, winner, report.device);
@@ -69,7 +74,7 @@ CampaignResults read_results(const wire::Progress& campaign, const Problem& prob
   for (CampaignResults::Run& run : results.runs) {
     run.roofline = roofline_of(problem, run.report.sizes, run.report.device, data_dir, reporter);
     run.stored_trials = count_stored_trials(run.report, before, store);
-    add_winners_checks(run, problem, store);
+    add_winners_profile(run, problem, store);
   }
   return results;
 }

@@ -18,8 +18,9 @@ struct CampaignResults {
   struct Run {
     RunReport report;
     std::optional<Roofline> roofline;
-    std::vector<Sizes> checked_sizes;  // those of the problem's own at which the winner passed
-    size_t stored_trials = 0;          // those that this command did not have to measure
+    std::vector<Sizes> checked_sizes;       // those of the problem's own at which the winner passed
+    std::optional<size_t> cut_short_after;  // as in the winner's profile
+    size_t stored_trials = 0;               // those that this command did not have to measure
 
     // Returns whether the run has ended without a winner.
     [[nodiscard]] bool has_failed() const { return report.finished && report.standings.empty(); }

@@ -181,6 +181,8 @@ Profile read_profile(const Part& part, const std::string& name, const Descriptor
   for (const Part& runner_up : part["rivals"].items())
     profile.runners_up.push_back({runner_up["config"].config(), runner_up["time_ms"].time()});
   if (!part["checked"].is_null()) profile.assurance = read_assurance(part["checked"]);
+  if (!part["cut_short_after"].is_null())
+    profile.cut_short_after = static_cast<size_t>(part["cut_short_after"].whole());
   profile.campaign = part["campaign"].text();
   profile.problem_hash = part["problem_hash"].text();
   profile.check_key = part["check_key"].text();

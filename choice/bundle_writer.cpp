@@ -97,6 +97,7 @@ Json profile_json(const Catalog& catalog, const Profile& profile) {
     object.update({{"energy_mj", profile.timing.energy_mj.value_or(0)}, {"cost", *profile.timing.cost}});
   if (!profile.timing.metrics.empty()) object["metrics"] = profile.timing.metrics;
   if (profile.assurance) object["checked"] = json_of(*profile.assurance);
+  if (profile.cut_short_after) object["cut_short_after"] = *profile.cut_short_after;
   object.update(origin_json(profile));
   return object;
 }

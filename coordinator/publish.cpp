@@ -112,6 +112,8 @@ Publication publish(const Run& run, Context& context) {
   make_current(setup, store);
   Profile winner = with_runners_up(standings, stored);
   winner.assurance = run.leaderboard().assurance();
+  const bool is_stored_a_rival = stored && !fault && !misfit_of(stored->config, setup);
+  winner.cut_short_after = run.leaderboard().cut_short_after(is_stored_a_rival ? stored : std::nullopt);
   if (!stored) {
     store.put_profile(winner);
     return {};
@@ -124,7 +126,7 @@ Publication publish(const Run& run, Context& context) {
   if (is_same_variant(winner, *stored)) {
     const bool has_defended = setup.candidates && stored->campaign != setup.campaign;
     if (has_defended) winner.campaign = stored->campaign;
-    if (!is_news && !has_other_checks(winner, *stored))
+    if (!is_news && !has_other_checks(winner, *stored) && winner.cut_short_after == stored->cut_short_after)
       return {.needs_review = !is_stored_as(winner, *stored)};
     store.put_profile(winner);
     return {};

@@ -7,6 +7,7 @@
 #include "common/wire/convert.h"
 #include "db/catalogs.h"
 #include "views/assurance.h"
+#include "views/cut_short.h"
 #include "views/trial_json.h"
 
 namespace tunefarm::dashboard {
@@ -204,6 +205,7 @@ Json checked_summary_of(const Digest& digest, const Catalog& known, StoreReader&
   const std::optional<Profile> profile =
       campaign ? stored_profile_of(store, campaign->name(), digest.run(), finalists[0].config) : std::nullopt;
   summary["checked"] = profile ? checked_json(profile->assurance, profile->checked_sizes) : Json();
+  summary["cut_short_after"] = cut_short_json(profile ? profile->cut_short_after : std::nullopt);
   if (profile && doubt_in(profile->assurance)) summary["verified"] = false;
   return summary;
 }

@@ -6,6 +6,7 @@
 #include "choice/bundle.h"
 #include "common/text.h"
 #include "views/assurance.h"
+#include "views/cut_short.h"
 #include "views/portfolio_view.h"
 #include "views/table.h"
 #include "views/trial_json.h"
@@ -19,6 +20,10 @@ const Profile* own_profile(const Answer& answer) {
 }
 
 bool is_finished(const Answer& answer) { return answer.profile == nullptr || answer.profile->is_finished; }
+
+std::optional<size_t> cut_short_after(const Answer& answer) {
+  return answer.profile != nullptr ? answer.profile->cut_short_after : std::nullopt;
+}
 
 std::string match_of(const Answer& answer) {
   std::string text = to_string(answer.match);
@@ -124,6 +129,8 @@ std::string answer_text(const Catalog& catalog, const Choice& choice, bool expla
       {"device", std::string(trimmed(choice.device.label()))},
       {"match", match_of(answer)}};
   if (!catalog.origin.empty()) rows.insert(rows.begin() + 1, {"file", catalog.origin});
+  if (const std::optional<size_t> trials = cut_short_after(answer))
+    rows.push_back({"search", cut_short_text(*trials)});
   for (const std::string& difference : answer.stale) rows.push_back({"stale", difference});
   const bool is_module = catalog.problem && catalog.problem->module();
   rows.push_back({"config", is_module ? in_brief(answer.config) : to_string(answer.config)});
@@ -165,6 +172,7 @@ Json answer_json(const Catalog& catalog, const Choice& choice, bool explains) {
   for (const Descriptor& device : answer.borrowed_from) lenders.push_back(json_of(device));
   object.update({{"match", to_string(answer.match)},
                  {"finished", is_finished(answer)},
+                 {"cut_short_after", cut_short_json(cut_short_after(answer))},
                  {"problem", catalog.name},
                  {"file", catalog.origin.empty() ? Json() : Json(catalog.origin)},
                  {"size", json_of(answer.sizes)},

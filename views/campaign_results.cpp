@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "common/wire/convert.h"
 #include "views/assurance.h"
+#include "views/cut_short.h"
 #include "views/layout_comparison.h"
 #include "views/portfolio_view.h"
 #include "views/table.h"
@@ -87,6 +88,7 @@ Json run_json(const Problem& problem, const RunResults& results) {
            {"verified", problem.verified && !report.device.is_replay() && !doubt_in(report.assurance)},
            {"checked", checked_json(report.assurance, results.checked_sizes)},
            {"finished", report.finished},
+           {"cut_short_after", cut_short_json(results.cut_short_after)},
            {"error", report.error.empty() ? Json() : Json(report.error)},
            {"recheck",
             report.recheck.empty() ? Json() : Json{{"moved", report.has_moved}, {"finding", report.recheck}}},
@@ -194,6 +196,8 @@ std::string run_text(const Problem& problem, const RunResults& results) {
     text += fmt::format("{}{}\n", standings_table(problem, report),
                         printable(remarks_on_winner(problem, results)));
   }
+  if (results.cut_short_after)
+    text += fmt::format("  The search was {}.\n\n", cut_short_text(*results.cut_short_after));
   if (!report.failures().empty()) text += fmt::format("{}\n", failures_table(report));
   std::vector<Row> sources{{"warm start from", "trials", "size", "source"}};
   for (const wire::PriorSummary& source : report.prior) {
@@ -228,6 +232,9 @@ void add_condition_warnings(const RunReport& report, std::vector<Remark>& remark
 // Says why a run has no winner: the failure counts, and the first compiler log or else the first failure.
 std::string failure_of(const RunReport& report) {
   if (!report.error.empty()) return printable(fmt::format("on {}: {}", report.device.label(), report.error));
+  if (report.trials.empty())
+    return printable(fmt::format("no trial on {} ended within the budget, so no profile is stored",
+                                 report.device.label()));
 
   const std::map<Status, size_t> failures = report.failures();
   std::vector<std::string> counts;

@@ -5,6 +5,7 @@
 #include "choice/bundle.h"
 #include "common/csv.h"
 #include "views/assurance.h"
+#include "views/cut_short.h"
 #include "views/portfolio_view.h"
 #include "views/table.h"
 #include "views/trial_json.h"
@@ -32,6 +33,7 @@ Json json_of(const Listed& listed) {
                                            : Json{{"config", json_of(profile.config)}, {"time_ms", nullptr}});
   object.update({{"state", listed.state},
                  {"stale", is_stale(listed)},
+                 {"cut_short_after", cut_short_json(profile.cut_short_after)},
                  {"notes", notes_of(listed)},
                  {"verified", profile.verified},
                  {"checked", checked_json(profile.assurance, profile.checked_sizes)},
@@ -62,6 +64,8 @@ std::string profiles_csv(const std::vector<Listed>& listed) {
                                   {"finished_at", Value(profile.finished_at)}},
                                  profile.sizes, profile.config));
     if (profile.timing.energy_mj) rows.back().emplace_back("energy_mj", Value(*profile.timing.energy_mj));
+    if (profile.cut_short_after)
+      rows.back().emplace_back("cut_short_after", Value(static_cast<int64_t>(*profile.cut_short_after)));
   }
   CsvWriter writer(rows);
   for (const Config& row : rows) writer.add(row);
@@ -73,12 +77,13 @@ std::string profiles_text(const app::ProfileList& list) {
                          "configuration", "checked", "note"}};
   for (const Listed& each : list.profiles) {
     const Profile& profile = each.profile;
-    rows.push_back({profile.name, profile.device.label(), profile.device.backend, to_string(profile.sizes),
-                    each.state + (is_stale(each) ? ", STALE" : ""),
-                    profile.timing.time_ms > 0 ? format_milliseconds(profile.timing.time_ms) : "",
-                    to_string(profile.timing.metrics), format_moment(profile.finished_at),
-                    to_string(profile.config), profile.assurance ? checked_in_brief(*profile.assurance) : "",
-                    fmt::format("{}", fmt::join(notes_of(each), "; "))});
+    rows.push_back(
+        {profile.name, profile.device.label(), profile.device.backend, to_string(profile.sizes),
+         each.state + (is_stale(each) ? ", STALE" : "") + (profile.cut_short_after ? ", CUT SHORT" : ""),
+         profile.timing.time_ms > 0 ? format_milliseconds(profile.timing.time_ms) : "",
+         to_string(profile.timing.metrics), format_moment(profile.finished_at), to_string(profile.config),
+         profile.assurance ? checked_in_brief(*profile.assurance) : "",
+         fmt::format("{}", fmt::join(notes_of(each), "; "))});
   }
   std::string text = list.profiles.empty() ? "No profiles.\n" : format_table(rows);
   for (const Portfolio& portfolio : list.portfolios) text += "\n" + format_portfolio(portfolio);

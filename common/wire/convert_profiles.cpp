@@ -46,6 +46,7 @@ wire::Profile to_wire(const Profile& profile) {
   if (profile.assurance) *record.mutable_assurance() = to_wire(*profile.assurance);
   for (const Profile::Candidate& runner_up : profile.runners_up)
     *record.add_runners_up() = to_wire(runner_up);
+  if (profile.cut_short_after) record.set_cut_short_after(*profile.cut_short_after);
   return record;
 }
 
@@ -72,6 +73,7 @@ Profile from_wire(const wire::Profile& profile) {
   if (profile.has_assurance()) result.assurance = from_wire(profile.assurance());
   for (const wire::Candidate& runner_up : profile.runners_up())
     result.runners_up.push_back(from_wire(runner_up));
+  if (profile.has_cut_short_after()) result.cut_short_after = profile.cut_short_after();
   return result;
 }
 

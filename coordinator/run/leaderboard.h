@@ -19,6 +19,9 @@ class Leaderboard {
   // Returns what the winner was checked against. There must be one. The standings lack this, because it takes
   // reading the input files.
   [[nodiscard]] Assurance assurance() const;
+  // Returns the winner's Profile::cut_short_after. `rival` is the stored profile that the winner is, or must
+  // beat side by side, if there is such a one.
+  [[nodiscard]] std::optional<size_t> cut_short_after(const std::optional<Profile>& rival) const;
   // Returns a configuration's status and time, which is that of the race where it raced, without samples.
   // Returns nothing where it was not tried.
   [[nodiscard]] std::optional<Outcome> result_of(const Config& config) const;
@@ -29,6 +32,9 @@ class Leaderboard {
 
  private:
   [[nodiscard]] Profile profile_of(const RunLog::Standing& standing) const;
+  [[nodiscard]] std::optional<size_t> trials_of_search() const;
+  [[nodiscard]] bool is_next_to_nothing(size_t trials) const;
+  [[nodiscard]] std::optional<Profile> newest_profile_here() const;
 
   const RunSetup& setup_;
   Context& context_;

@@ -15,7 +15,7 @@ function resultRow(summary, live) {
   ];
 }
 
-function finalistsOf({ finalists, settled, verified, checked, device }, open) {
+function finalistsOf({ finalists, settled, verified, checked, cut_short_after: trials, device }, open) {
   const differing = (config) => Object.entries(config).filter(([name, value]) => value !== finalists[0].config[name]);
   const labelOf = ({ number, tie }, place) => {
     const label = place === 0 ? "winner" : tie ? "a tie" : place + 1;
@@ -34,6 +34,7 @@ function finalistsOf({ finalists, settled, verified, checked, device }, open) {
     checked?.text.length > 0 && make("p", { class: "faint" }, `The winner: ${checked.text.join(" ")}`),
     !verified && device.backend !== "replay" &&
       make("p", { class: "warn" }, checked?.doubt ? `The winner is not verified: ${checked.doubt}.` : "Outputs were not verified."),
+    trials > 0 && make("p", { class: "warn" }, cutShortText(trials)),
     !settled && make("p", { class: "warn" }, "The device never settled: these times are of slow spells."),
   ];
 }

@@ -51,10 +51,14 @@ function badge(text, title) {
   const kinds = {
     good: /^(ok|finished|healthy|winner)$/,
     active: /^(busy|running|searching|in the finals)/,
-    warn: /^(paused|draining|waiting|stale|recovered|unfinished|over_limits|timeout)/,
+    warn: /^(paused|draining|waiting|stale|cut short|recovered|unfinished|over_limits|timeout)/,
     bad: /error|fail|wrong|crash|quarantined/,
   };
   return make("span", { class: `badge ${Object.keys(kinds).find((kind) => kinds[kind].test(text)) ?? ""}`, title }, text);
+}
+
+function cutShortText(trials) {
+  return `The search was cut short after ${trials} trial${trials === 1 ? "" : "s"}, so the winner may be far from the best.`;
 }
 
 // A list to choose from. It stays in place, and so keeps the keyboard's focus.

@@ -10,10 +10,11 @@ async function allProfiles(source, query) {
   return items;
 }
 
-function profileMarks({ stale, notes, state, verified, checked, device }) {
+function profileMarks({ stale, notes, state, verified, checked, cut_short_after: trials, device }) {
   return [
     state !== "winner" && [" ", badge(state)],
     stale && [" ", badge("stale", notes.join("\n"))],
+    trials > 0 && [" ", badge("cut short", cutShortText(trials))],
     !verified && device.backend !== "replay" && [" ", badge("unverified", checked?.doubt ?? undefined)],
   ];
 }

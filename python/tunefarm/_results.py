@@ -2,7 +2,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 TRIAL_FIELDS = ("status", "time_ms", "compile_ms", "evidence", "id")
-SHARED_WITH_WINNER = ("device", "size", "verified", "checked")
+SHARED_WITH_WINNER = ("device", "size", "verified", "checked", "cut_short_after")
 
 
 @dataclass(frozen=True)
