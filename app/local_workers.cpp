@@ -51,10 +51,10 @@ size_t workers_in_gpu_memory(const Problem& problem, const Descriptor& device) {
 // Returns how many trials of a `tune` can be under way at once. The default window sets no limit, as it
 // grows.
 size_t trials_at_once(const TuneOptions& options, const Problem& problem) {
-  const std::optional<uint32_t> window = options.window;
   const size_t by_budget = options.budget ? *options.budget * problem.sizes.size() : SIZE_MAX;
-  return window && find_strategy(options.strategy).adaptive ? std::min<size_t>(by_budget, *window)
-                                                            : by_budget;
+  return options.window && find_strategy(options.strategy).adaptive
+             ? std::min<size_t>(by_budget, *options.window)
+             : by_budget;
 }
 
 bool has_compilers(const ChosenDevice& device, const DeviceSettings& settings) {
