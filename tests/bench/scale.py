@@ -31,7 +31,7 @@ def time_of(a, b):
 def write_problem(work):
     """Replayed in real time, each trial takes one second."""
     cache = {
-        f"{a},{b}": {"a": a, "b": b, "time": time_of(a, b), "compile_time": 1000 - time_of(a, b)}
+        f"{a},{b}": {"a": a, "b": b, "time": time_of(a, b), "times": [998]}
         for a in PARAMETERS["a"]
         for b in PARAMETERS["b"]
     }
@@ -55,10 +55,13 @@ class Farm:
         lab.start(
             "coordinator", lab.tunefarm, "coordinator", "--listen", "127.0.0.1:0", "--redis", self.url, *self.data
         )
-        device = ["--device", f"replay:{lab.work / 'recording.json'}"]
+        # The workers of one device take turns, so each gets a device of its own: the recording under another name.
+        cards = [lab.work / f"card{number}.json" for number in range(min(50, workers))]
+        for card in cards:
+            card.symlink_to(lab.work / "recording.json")
         for first in range(0, workers, 50):
-            count = ["--workers", min(50, workers - first)]
-            lab.start(f"workers{first}", lab.tunefarm, "worker", *device, *count, *worker_flags, *self.data)
+            devices = [f"--device=replay:{card}" for card in cards[: workers - first]]
+            lab.start(f"workers{first}", lab.tunefarm, "worker", *devices, *worker_flags, *self.data)
         wait_until(lambda: len(self.status()["workers"]) == workers, "the workers")
 
     def status(self, *campaign):
@@ -152,14 +155,15 @@ def rate(verdicts):
 
 def fleet(verdicts):
     workers, trials = 1000, 150_000
-    with open_farm(workers, "--replay-delay", 1) as farm:
+    with open_farm(workers, "--replay-delay", 1, "--compilers", 0) as farm:
         began, cpu_before = time.monotonic(), farm.cpu_seconds("coordinator")
-        ended, done, _ = farm.follow(farm.submit(trials), 0.5)[-1]
+        samples = farm.follow(farm.submit(trials), 0.5)
+        ended, done, _ = next(sample for sample in samples if sample[1] == samples[-1][1])
         busy = done / workers / (ended - began)
         cores = (farm.cpu_seconds("coordinator") - cpu_before) / (ended - began)
         print(f"the coordinator took {cores:.2f} cores and {farm.peak_mib('coordinator'):.0f} MiB")
     verdicts.add(
-        busy >= 0.95, f"{workers} workers, {done} trials of 1 s: {busy:.1%} busy, submission to end (target 95%)"
+        busy >= 0.95, f"{workers} workers, {done} trials of 1 s: {busy:.1%} busy until the last (target 95%)"
     )
 
 

@@ -6,6 +6,8 @@
 namespace tunefarm::test {
 namespace {
 
+using testing::Each;
+
 // No build ends before a second one has begun. A run notes another on the card, and any build beside it.
 const Files kProgramOnACard{{"build", R"sh(#!/bin/sh
 touch "$NOTES/built.$$" "$NOTES/building.$$"
@@ -123,7 +125,7 @@ TEST_F(WorkerCounts, DevicesThatBuildAProblemShareTheCoresAsFarAsMemoryGoes) {
   EXPECT_EQ(workers_of_first({gpu_}, "scale.toml"), 1);
   EXPECT_EQ(workers_of_first({programs_, programs_, cpu_}, "card.toml"), 8);
 
-  edit("card.toml", "[command]", "[command]\nserve = true");
+  edit("card.toml", "run = ", "serve = ");
   EXPECT_EQ(workers_of_first({programs_}, "card.toml"), 13);
   EXPECT_EQ(workers_of_first({device_of(kCommandBackend, "gpu", 4)}, "card.toml"), 1);
 }

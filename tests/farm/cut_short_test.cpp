@@ -79,7 +79,7 @@ TEST_F(LogWithAHole, IsReadAsAFinishedRunByEveryCommand) {
   const Json tuned = replay("a100.json", {"--strategy", "exhaustive", "--budget", "40"})["results"][0];
   const Json& straggler = tuned["trials"][1];
   ASSERT_THAT(column({{"trials", tuned["finalists"]}}, "/config"),
-              testing::Not(Contains(straggler["config"])));
+              testing::Not(testing::Contains(straggler["config"])));
   abandon(1);
 
   const auto check_readers = [&](const Words& store) {

@@ -8,6 +8,9 @@
 namespace tunefarm::test {
 namespace {
 
+using testing::Contains;
+using testing::Each;
+
 // Returns a recording at size `x` of these values of `a`. It is fastest at a = `best`, and each compile takes
 // x + a milliseconds. The value 13 does not compile.
 Json recording_at(int x, const std::vector<int>& values, int best) {
