@@ -128,7 +128,7 @@ std::string answer_text(const Catalog& catalog, const Choice& choice, bool expla
                                                                            : ", a size that was NOT TUNED")},
       {"device", std::string(trimmed(choice.device.label()))},
       {"match", match_of(answer)}};
-  if (!catalog.origin.empty()) rows.insert(rows.begin() + 1, {"file", catalog.origin});
+  if (catalog.origin) rows.insert(rows.begin() + 1, {"file", *catalog.origin});
   if (const std::optional<size_t> trials = cut_short_after(answer))
     rows.push_back({"search", cut_short_text(*trials)});
   for (const std::string& difference : answer.stale) rows.push_back({"stale", difference});
@@ -174,7 +174,7 @@ Json answer_json(const Catalog& catalog, const Choice& choice, bool explains) {
                  {"finished", is_finished(answer)},
                  {"cut_short_after", cut_short_json(cut_short_after(answer))},
                  {"problem", catalog.name},
-                 {"file", catalog.origin.empty() ? Json() : Json(catalog.origin)},
+                 {"file", catalog.origin ? Json(*catalog.origin) : Json()},
                  {"size", json_of(answer.sizes)},
                  {"device", json_of(own != nullptr && answer.stale.empty() ? own->device : choice.device)},
                  {"verified", answer.verified},
@@ -196,7 +196,7 @@ Json answer_json(const Catalog& catalog, const Choice& choice, bool explains) {
 
   if (const Profile* profile = answer.profile) {
     object.update({{"checked_sizes", json_of(profile->checked_sizes)},
-                   {"source_hash", profile->source_hash},
+                   {"source_hash", profile->source_hash.stored()},
                    {"campaign", profile->campaign},
                    {"finished_at", profile->finished_at}});
   }

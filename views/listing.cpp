@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "choice/bundle.h"
 #include "common/csv.h"
 #include "views/assurance.h"
@@ -12,6 +14,11 @@
 
 namespace tunefarm {
 namespace {
+
+std::string listed_state_name(Listed::State state) {
+  constexpr std::array kNames{"winner", "unfinished", "pinned", "pinned for all sizes", "retired"};
+  return kNames.at(static_cast<size_t>(state));
+}
 
 bool is_stale(const Listed& listed) { return !listed.retired_at && !listed.notes.empty(); }
 
@@ -31,13 +38,13 @@ Json json_of(const Listed& listed) {
       {"problem", profile.name}, {"device", json_of(profile.device)}, {"size", json_of(profile.sizes)}};
   object.update(profile.timing.time_ms > 0 ? json_of(profile)
                                            : Json{{"config", json_of(profile.config)}, {"time_ms", nullptr}});
-  object.update({{"state", listed.state},
+  object.update({{"state", listed_state_name(listed.state)},
                  {"stale", is_stale(listed)},
                  {"cut_short_after", cut_short_json(profile.cut_short_after)},
                  {"notes", notes_of(listed)},
                  {"verified", profile.verified},
                  {"checked", checked_json(profile.assurance, profile.checked_sizes)},
-                 {"source_hash", profile.source_hash},
+                 {"source_hash", profile.source_hash.stored()},
                  {"campaign", profile.campaign},
                  {"finished_at", profile.finished_at}});
   return object;
@@ -55,7 +62,7 @@ std::string profiles_csv(const std::vector<Listed>& listed) {
                                   {"model", Value(device.model)},
                                   {"backend", Value(device.backend)},
                                   {"driver", Value(device.driver)},
-                                  {"state", Value(state)},
+                                  {"state", Value(listed_state_name(state))},
                                   {"stale", Value(fmt::format("{}", fmt::join(notes, "; ")))},
                                   {"verified", Value(profile.verified)},
                                   {"time_ms", timed(profile.timing.time_ms)},
@@ -77,13 +84,13 @@ std::string profiles_text(const app::ProfileList& list) {
                          "configuration", "checked", "note"}};
   for (const Listed& each : list.profiles) {
     const Profile& profile = each.profile;
-    rows.push_back(
-        {profile.name, profile.device.label(), profile.device.backend, to_string(profile.sizes),
-         each.state + (is_stale(each) ? ", STALE" : "") + (profile.cut_short_after ? ", CUT SHORT" : ""),
-         profile.timing.time_ms > 0 ? format_milliseconds(profile.timing.time_ms) : "",
-         to_string(profile.timing.metrics), format_moment(profile.finished_at), to_string(profile.config),
-         profile.assurance ? checked_in_brief(*profile.assurance) : "",
-         fmt::format("{}", fmt::join(notes_of(each), "; "))});
+    rows.push_back({profile.name, profile.device.label(), profile.device.backend, to_string(profile.sizes),
+                    listed_state_name(each.state) + (is_stale(each) ? ", STALE" : "") +
+                        (profile.cut_short_after ? ", CUT SHORT" : ""),
+                    profile.timing.time_ms > 0 ? format_milliseconds(profile.timing.time_ms) : "",
+                    to_string(profile.timing.metrics), format_moment(profile.finished_at),
+                    to_string(profile.config), profile.assurance ? checked_in_brief(*profile.assurance) : "",
+                    fmt::format("{}", fmt::join(notes_of(each), "; "))});
   }
   std::string text = list.profiles.empty() ? "No profiles.\n" : format_table(rows);
   for (const Portfolio& portfolio : list.portfolios) text += "\n" + format_portfolio(portfolio);
