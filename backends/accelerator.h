@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "backends/core_clock.h"
 #include "common/trial.h"
 #include "problem/plan.h"
 
@@ -122,6 +123,8 @@ class Accelerator {
   [[nodiscard]] virtual bool compiles_at_first_launch() const { return false; }
   // Returns whether the device's sensors report throttling.
   virtual bool is_throttled() { return false; }
+  // Returns nothing if the device has no sensor for its clock.
+  virtual std::optional<CoreClock> core_clock() { return std::nullopt; }
   // Returns the sensors' readings by name, such as clock rates and temperature.
   virtual Sizes conditions() { return {}; }
 };

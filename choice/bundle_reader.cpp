@@ -171,6 +171,7 @@ Profile read_profile(const Part& part, const std::string& name, const Descriptor
                     part["samples_ms"].numbers(),
                     stored_figure(part["energy_mj"].number_if_any().value_or(0)),
                     stored_figure(part["cost"].number_if_any().value_or(0))};
+  profile.timing.clock_mhz = stored_figure(part["clock_mhz"].number_if_any().value_or(0));
   for (const auto& [metric, value] : part["metrics"].is_null() ? Config() : part["metrics"].config()) {
     if (value.is_number()) profile.timing.metrics[metric] = value.number();
   }

@@ -95,6 +95,7 @@ Json profile_json(const Catalog& catalog, const Profile& profile) {
               {"finished_at", profile.finished_at}};
   if (profile.timing.cost)
     object.update({{"energy_mj", profile.timing.energy_mj.value_or(0)}, {"cost", *profile.timing.cost}});
+  if (profile.timing.clock_mhz) object["clock_mhz"] = *profile.timing.clock_mhz;
   if (!profile.timing.metrics.empty()) object["metrics"] = profile.timing.metrics;
   if (profile.assurance) object["checked"] = json_of(*profile.assurance);
   object.update(origin_json(profile));

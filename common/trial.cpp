@@ -59,17 +59,20 @@ Timing median_timing(const std::vector<Timing>& timings) {
   std::vector<double> times_ms;
   std::vector<double> energies_mj;
   std::vector<double> costs;
+  std::vector<double> clocks_mhz;
   std::vector<Metrics> metrics;
   for (const Timing& each : timings) {
     times_ms.push_back(each.time_ms);
     if (each.energy_mj) energies_mj.push_back(*each.energy_mj);
     if (each.cost) costs.push_back(*each.cost);
+    if (each.clock_mhz) clocks_mhz.push_back(*each.clock_mhz);
     metrics.push_back(each.metrics);
   }
 
   Timing timing = summarize(std::move(times_ms));
   if (!energies_mj.empty()) timing.energy_mj = median_of(std::move(energies_mj));
   if (!costs.empty()) timing.cost = median_of(std::move(costs));
+  if (!clocks_mhz.empty()) timing.clock_mhz = median_of(std::move(clocks_mhz));
   timing.metrics = medians_of(metrics);
   return timing;
 }

@@ -7,5 +7,5 @@ tunefarm_library(coordinator
           run/race_corrections.cpp run/suspect_default.cpp service.cpp
           pipeline/pipeline.cpp pipeline/run_slot.cpp pipeline/size_report.cpp pipeline/size_tuning.cpp
           pipeline/build_board.cpp pipeline/joint_search.cpp run/first_results.cpp run/program_key.cpp
-          run/search_share.cpp run/trial_dispatcher.cpp
+          run/search_share.cpp run/trial_dispatcher.cpp run/shared_checks.cpp
   USES tunefarm_db tunefarm_search Threads::Threads)

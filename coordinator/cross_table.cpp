@@ -4,21 +4,36 @@
 
 #include <algorithm>
 
+#include "common/statistics.h"
 #include "common/wire/convert.h"
 #include "search/dispatch/portfolio.h"
 
 namespace tunefarm {
 
+namespace {
+
+// Returns by how much the device was slower in a finished run's race than in its trials, and at least 1.
+double slowdown_in_race(const RunLog& log) {
+  std::vector<double> ratios;
+  for (const RunLog::Standing& racer : log.standings()) ratios.push_back(racer.timing.time_ms / log.time_ms(racer.trial));
+  return ratios.empty() ? 1 : std::max(1.0, median_of(std::move(ratios)));
+}
+
+}  // namespace
+
 void CrossTable::add(size_t size, const Run& run) {
   const std::vector<Profile> standings = run.leaderboard().standings();
   std::set<std::string> raced;
   for (const Profile& standing : standings) raced.insert(config_key(standing.config));
+  // A variant that did not race has the time of its trial, which may have met a faster card.
+  const double slowdown = slowdown_in_race(run.run_log());
   Portfolio::TunedSize row{run.setup().sizes};
   for (size_t variant = 0; variant < pool_.size(); ++variant) {
     const std::optional<Outcome> result = run.leaderboard().result_of(pool_[variant].config);
     if (result && !result->ok()) failed_.insert(variant);
-    if (raced.contains(config_key(pool_[variant].config))) checked_.insert(variant);
-    row.times_ms.push_back(result && result->ok() ? result->timing->time_ms : 0);
+    const bool has_raced = raced.contains(config_key(pool_[variant].config));
+    if (has_raced) checked_.insert(variant);
+    row.times_ms.push_back(result && result->ok() ? result->timing->time_ms * (has_raced ? 1 : slowdown) : 0);
   }
 
   if (standings.empty()) return;

@@ -25,10 +25,18 @@ void give_ties_one_time(std::vector<RunLog::Standing>& standings) {
     timing.energy_mj = winner.energy_mj;
     if (winner.cost) continue;
     timing.time_ms = winner.time_ms;
+    timing.clock_mhz = winner.clock_mhz;
     timing.low_ms = winner.low_ms;
     timing.high_ms = winner.high_ms;
   }
   std::stable_partition(standings.begin() + 1, standings.end(), std::mem_fn(&RunLog::Standing::is_tie));
+}
+
+// A program is built within the span of its timing, and that cost is not paid again.
+bool was_costly_to_time(const Outcome& outcome) {
+  constexpr double kCostlyMs = 500;
+  const double span_ms = static_cast<double>(outcome.timed_until_us) / 1000 - static_cast<double>(outcome.timed_from_us) / 1000;
+  return span_ms - outcome.compile_ms > kCostlyMs;
 }
 
 }  // namespace
@@ -112,6 +120,7 @@ void RunLog::apply_update(const TrialUpdate& update, int64_t at_us) {
   suspicion_.reset();
   trials_[trial].has_run = outcome.ok() || outcome.status == Status::kWrongResult;
   trials_[trial].corrected = outcome.is_timed_in_race;
+  trials_[trial].was_costly = was_costly_to_time(outcome);
   if (outcome.status == Status::kWrongResult && !outcome.wrong_elements.empty())
     wrong_elements_[trial] = std::move(outcome.wrong_elements);
   if (update.measured->has_same_as()) {
@@ -240,18 +249,40 @@ std::vector<size_t> RunLog::leaders(size_t maximum) const {
 }
 
 std::vector<size_t> RunLog::finalists() const {
-  constexpr double kBriefMs = 1;  // trials this short are cheap to race and easily mistimed, so all race
+  return is_search() ? finalists_of_search() : finalists_among_candidates();
+}
+
+// Where every finalist is costly to run, a short search sends fewer, or its finals would dwarf it. All are
+// needed once a trial has been wrong, as they may then be the answer at other sizes.
+std::vector<size_t> RunLog::finalists_of_search() const {
+  constexpr size_t kMinFinalists = 2;
+  constexpr size_t kTrialsForACostlyFinalist = 4;
   std::vector<size_t> trials;
   for (const Standing& standing : qualifier_) {
     if (passed(standing.trial)) trials.push_back(standing.trial);
   }
-  for (const size_t trial : leaders(candidates_.empty() ? kFinalists : SIZE_MAX)) {
-    if (std::ranges::count(trials, trial) > 0) continue;
-    if (candidates_.empty() || candidates_.at(trial).time_ms > 0 ||
-        trials_[trial].score <= kSlowFactor * ranking_.begin()->first || time_ms(trial) <= kBriefMs)
-      trials.push_back(trial);
+  for (const size_t trial : leaders(kFinalists)) {
+    if (std::ranges::count(trials, trial) == 0) trials.push_back(trial);
   }
-  if (candidates_.empty()) trials.resize(std::min(trials.size(), kFinalists));
+  trials.resize(std::min(trials.size(), kFinalists));
+
+  if (!has_wrong_result_ && std::ranges::all_of(trials, [&](size_t trial) { return trials_[trial].was_costly; }))
+    trials.resize(std::min(trials.size(), std::max(kMinFinalists, done_ / kTrialsForACostlyFinalist)));
+  return trials;
+}
+
+// Of a long list, such as a portfolio's pool, only the leaders have a chance.
+std::vector<size_t> RunLog::finalists_among_candidates() const {
+  constexpr double kBriefMs = 1;  // trials this short are cheap to race and easily mistimed
+  constexpr size_t kShortList = 10;
+  const size_t places = candidates_.size() <= kShortList ? kShortList : kFinalists;
+  const std::vector<size_t> ranked = leaders(SIZE_MAX);
+  std::vector<size_t> trials;
+  for (size_t place = 0; place < ranked.size(); ++place) {
+    const size_t trial = ranked[place];
+    const bool is_near = score(trial) <= kSlowFactor * score(ranked[0]) || time_ms(trial) <= kBriefMs;
+    if (candidates_.at(trial).time_ms > 0 || (place < places && is_near)) trials.push_back(trial);
+  }
   return trials;
 }
 
@@ -269,10 +300,12 @@ std::vector<size_t> RunLog::racers() const {
   return trials;
 }
 
-// Returns whether the last race was among exactly these trials, and all of them have passed their checks.
+// Returns whether the last race had all of these trials, and all that it had have passed their checks. It may
+// have had more, as release e5c1650 sent more to the finals.
 bool RunLog::has_raced(const std::vector<size_t>& trials) const {
-  return std::ranges::is_permutation(trials, race_, {}, {}, &Standing::trial) &&
-         std::ranges::all_of(trials, [&](size_t trial) { return is_checked(trial); });
+  const auto was_in_race = [&](size_t trial) { return std::ranges::count(race_, trial, &Standing::trial) > 0; };
+  return std::ranges::all_of(trials, was_in_race) &&
+         std::ranges::all_of(race_, [&](const Standing& racer) { return is_checked(racer.trial); });
 }
 
 bool RunLog::needs_race() const { return !suspicion_ && !ranking_.empty() && !has_raced(racers()); }
@@ -280,7 +313,7 @@ bool RunLog::needs_race() const { return !suspicion_ && !ranking_.empty() && !ha
 // A race among the finalists alone also counts, because release e5c1650 logged races without the baseline.
 std::vector<RunLog::Standing> RunLog::current_race() const {
   if (suspicion_) return {};
-  return has_raced(racers()) || has_raced(finalists()) ? race_ : std::vector<Standing>();
+  return has_raced(finalists()) ? race_ : std::vector<Standing>();
 }
 
 std::optional<size_t> RunLog::unsanitized_winner() const {

@@ -142,8 +142,8 @@ class RunLog {
   // Returns whether a qualifying round has been held since a trial last passed or was retracted.
   [[nodiscard]] bool has_had_qualifier() const { return !qualifier_.empty(); }
   // Returns the trials that go to the finals. A search sends up to kFinalists: the best of its qualifying
-  // round, if it had one, then its leaders. A run of given candidates sends all that passed, except those
-  // that are far behind, are not cheap to race, and came without a time.
+  // round, if it had one, then its leaders. A run of given candidates sends those that came with a time, and
+  // those of the others that have a chance.
   [[nodiscard]] std::vector<size_t> finalists() const;
   // Returns the finalists and a search's baseline, which races with them so that a speed-up compares times
   // taken under the same conditions. A baseline that is both long-running and far behind is left out.
@@ -167,6 +167,7 @@ class RunLog {
     double observed = 0;
     double score = 0;
     double time_ms = 0;
+    bool was_costly = false;  // timing it took long by the wall clock, as starting a program may
     Status status = Status::kOk;
     bool measured = false;
     bool checked = false;
@@ -184,6 +185,8 @@ class RunLog {
   void require_measured(size_t trial) const;
   void require_candidate(const wire::LogEntry::Measured& measured) const;
   [[nodiscard]] std::vector<Standing> standings_in(const wire::LogEntry::Raced& raced) const;
+  [[nodiscard]] std::vector<size_t> finalists_of_search() const;
+  [[nodiscard]] std::vector<size_t> finalists_among_candidates() const;
   [[nodiscard]] bool has_raced(const std::vector<size_t>& trials) const;
 
   std::vector<Trial> trials_;

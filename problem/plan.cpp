@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "common/hash.h"
 #include "common/text.h"
@@ -285,7 +286,14 @@ Plan plan_variant(const Problem& problem, const Sizes& sizes, const Config& conf
 
 Plan plan_reference(const Problem& problem, const Sizes& sizes, const Config& baseline,
                     const Descriptor& device) {
-  return plan_program(problem, PlanOf::kReference, baseline, scope_of(sizes, baseline, device.scope()));
+  Plan plan = plan_program(problem, PlanOf::kReference, baseline, scope_of(sizes, baseline, device.scope()));
+  // A CPU's driver compiles a kernel for each work-group size, and would choose another at each derived size.
+  constexpr double kFewItems = 1 << 20;
+  for (BoundLaunch& launch : plan.launches) {
+    const double items = std::accumulate(launch.global.begin(), launch.global.end(), 1.0, std::multiplies<double>());
+    if (device.type == "cpu" && launch.local.empty() && items <= kFewItems) launch.local.assign(launch.global.size(), 1);
+  }
+  return plan;
 }
 
 bool is_excluded_at(const Problem& problem, const Sizes& sizes, const Config& config,

@@ -35,6 +35,7 @@ std::string speed_of(const Answer& answer) {
   if (const Profile* profile = own_profile(answer)) {
     if (profile->timing.low_ms < profile->timing.high_ms)
       speed += fmt::format(" ({})", format_interval(profile->timing));
+    if (profile->timing.clock_mhz) speed += " at " + format_clock(profile->timing);
     if (profile->timing.energy_mj) speed += ", " + format_energy(profile->timing);
     if (!profile->timing.metrics.empty()) speed += ", " + to_string(profile->timing.metrics);
     if (doubt_in(profile->assurance)) return speed;

@@ -60,6 +60,10 @@ std::string format_interval(const Timing& timing) {
   return four_digits(timing.low_ms) + " to " + four_digits(timing.high_ms);
 }
 
+std::string format_clock(const Timing& timing) {
+  return timing.clock_mhz ? fmt::format("{:.0f} MHz", *timing.clock_mhz) : "";
+}
+
 std::string format_energy(const Timing& timing) {
   return timing.energy_mj ? fmt::format("{} mJ at {:.0f} W", four_digits(*timing.energy_mj),
                                         *timing.energy_mj / timing.time_ms)

@@ -19,6 +19,8 @@ std::string format_table(const std::vector<Row>& rows, int indent = 0);
 std::string format_duration(double seconds);
 std::string format_milliseconds(double milliseconds);
 std::string format_interval(const Timing& timing);
+// Formats the clock at which a time holds as "1290 MHz". The text is empty if that is unknown.
+std::string format_clock(const Timing& timing);
 // Returns the energy and the mean power, or an empty string if energy was not measured.
 std::string format_energy(const Timing& timing);
 // Returns text such as "n=1; n=1000".

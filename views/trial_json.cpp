@@ -26,6 +26,7 @@ Json outcome_json(const Config& config, const Outcome& outcome) {
     object["interval_ms"] = {outcome.timing->low_ms, outcome.timing->high_ms};
     object["samples_ms"] = outcome.timing->samples_ms;
     object["stopped_early"] = outcome.cutoff_ms.has_value();
+    if (outcome.timing->clock_mhz) object["clock_mhz"] = *outcome.timing->clock_mhz;
     if (outcome.timing->energy_mj) object["energy_mj"] = *outcome.timing->energy_mj;
     if (!outcome.timing->metrics.empty()) object["metrics"] = outcome.timing->metrics;
     if (outcome.timed_from_us != 0) object["timed_us"] = {outcome.timed_from_us, outcome.timed_until_us};
@@ -55,6 +56,7 @@ Json json_of(const Config& config, const Timing& timing, std::optional<double> f
   Json object{{"config", json_of(config)},
               {"time_ms", timing.time_ms},
               {"interval_ms", {timing.low_ms, timing.high_ms}}};
+  if (timing.clock_mhz) object["clock_mhz"] = *timing.clock_mhz;
   if (timing.energy_mj) object["energy_mj"] = *timing.energy_mj;
   if (!timing.metrics.empty()) object["metrics"] = timing.metrics;
   if (flops) object["gflops"] = *flops / timing.time_ms / 1e6;

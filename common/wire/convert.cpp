@@ -86,6 +86,7 @@ wire::Timing to_wire(const Timing& timing) {
   record.set_high_ms(timing.high_ms);
   record.set_energy_mj(timing.energy_mj.value_or(0));
   record.set_cost(timing.cost.value_or(0));
+  if (timing.clock_mhz) record.set_clock_mhz(*timing.clock_mhz);
   if (!timing.metrics.empty())
     *record.mutable_metrics() = to_wire(Config(timing.metrics.begin(), timing.metrics.end()));
   record.mutable_samples_ms()->Add(timing.samples_ms.begin(), timing.samples_ms.end());
@@ -98,6 +99,8 @@ Timing from_wire(const wire::Timing& timing) {
   }
   if (!(timing.energy_mj() >= 0 && timing.cost() >= 0) || std::isinf(timing.energy_mj() + timing.cost()))
     throw MalformedRecord("an energy is negative or not finite");
+  if (timing.has_clock_mhz() && (!(timing.clock_mhz() > 0) || std::isinf(timing.clock_mhz())))
+    throw MalformedRecord("a clock is not positive and finite");
   Metrics metrics;
   for (const wire::Setting& metric : timing.metrics().items()) metrics[metric.name()] = metric.real();
   return {timing.time_ms(),
@@ -106,7 +109,8 @@ Timing from_wire(const wire::Timing& timing) {
           {timing.samples_ms().begin(), timing.samples_ms().end()},
           stored_figure(timing.energy_mj()),
           stored_figure(timing.cost()),
-          std::move(metrics)};
+          std::move(metrics),
+          timing.has_clock_mhz() ? std::optional(timing.clock_mhz()) : std::nullopt};
 }
 
 wire::Outcome to_wire(const Outcome& outcome) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "common/clocks.h"
 #include "common/statistics.h"
 #include "coordinator/run/worker_history.h"
 
@@ -65,6 +66,14 @@ double pace_at(const std::vector<double>& slowdowns, size_t reading, size_t reac
   return std::max(pace, 1 / pace) > kSlowPace ? pace : 1;
 }
 
+// Returns the factor by which times from two clocks may compare wrongly, as a variant need not follow the
+// clock as the canary does.
+double doubt_between(std::optional<double> one_mhz, std::optional<double> other_mhz) {
+  constexpr double kDoubtOfTheExponent = 0.25;
+  if (!one_mhz || !other_mhz) return 1;
+  return std::pow(std::max(*one_mhz / *other_mhz, *other_mhz / *one_mhz), kDoubtOfTheExponent);
+}
+
 }  // namespace
 
 void DriftMonitor::apply(const wire::LogEntry& entry, const RunLog& run_log) {
@@ -84,8 +93,11 @@ void DriftMonitor::apply(const wire::LogEntry& entry, const RunLog& run_log) {
   if (!entry.has_measured() || measured.reused() || measured.has_same_as()) return;
   HostDevice& host_device = host_devices_[host_device_of(measured.outcome().worker())];
   const auto& samples = measured.outcome().timing().samples_ms();
+  const wire::Timing& timing = measured.outcome().timing();
+  const std::optional<double> clock_mhz = timing.has_clock_mhz() ? std::optional(timing.clock_mhz()) : std::nullopt;
+  if (clock_mhz) host_device.clock_mhz = clock_mhz;
   if (measured.has_reading()) {
-    host_device.readings.push_back({measured.reading().trial(), measured.reading().time_ms()});
+    host_device.readings.push_back({measured.reading().trial(), measured.reading().time_ms(), host_device.clock_mhz});
     host_device.unread_ms = 0;
     ++readings_;
   }
@@ -93,7 +105,7 @@ void DriftMonitor::apply(const wire::LogEntry& entry, const RunLog& run_log) {
   moments_.resize(std::max<size_t>(moments_.size(), measured.trial() + 1));
   Moment& moment = moments_[measured.trial()];
   moment = {&host_device, static_cast<uint32_t>(host_device.readings.size()), moment.repeats,
-            measured.has_reading()};
+            measured.has_reading(), clock_mhz};
   if (measured.is_repeat()) {
     ++moment.repeats;
     ++repeats_;
@@ -122,25 +134,50 @@ std::optional<double> DriftMonitor::max_quiet_ms(const std::string& host_device)
   return factor_of_a_spell(noise_of(std::move(steps))) * quiet_level_of(std::move(times));
 }
 
-DriftMonitor::Slowdowns DriftMonitor::slowdowns(const RunLog& run_log) const {
+double DriftMonitor::ClockScale::at_top(double time_ms, std::optional<double> clock_mhz) const {
+  return clock_mhz ? time_at_clock({time_ms, *clock_mhz}, top_mhz, exponent) : time_ms;
+}
+
+std::optional<double> DriftMonitor::clock_of(size_t trial) const {
+  return trial < moments_.size() ? std::optional<double>(moments_[trial].clock_mhz) : std::nullopt;
+}
+
+DriftMonitor::ClockScale DriftMonitor::clock_scale() const {
+  constexpr double kUnknownExponent = 0.5;  // halfway between a kernel that its memory limits and one that its cores do
+  std::map<size_t, std::vector<ClockedTime>> by_canary;
+  double top_mhz = 1;
+  for (const auto& entry : host_devices_) {
+    for (const auto& [trial, time_ms, clock_mhz] : entry.second.readings) {
+      if (clock_mhz) by_canary[trial].push_back({time_ms, *clock_mhz});
+    }
+  }
+  for (const Moment& moment : moments_) top_mhz = std::max<double>(top_mhz, moment.clock_mhz.value_or(0));
+
+  std::vector<std::vector<ClockedTime>> series;
+  series.reserve(by_canary.size());
+  for (auto& entry : by_canary) series.push_back(std::move(entry.second));
+  return {top_mhz, clock_exponent_of(std::move(series)).value_or(kUnknownExponent)};
+}
+
+DriftMonitor::Slowdowns DriftMonitor::slowdowns(const RunLog& run_log, const ClockScale& scale) const {
   std::map<size_t, std::vector<double>> times;
   for (const auto& entry : host_devices_) {
-    for (const Reading& reading : entry.second.readings) times[reading.trial].push_back(reading.time_ms);
+    for (const Reading& reading : entry.second.readings) times[reading.trial].push_back(scale.at_top(reading.time_ms, reading.clock_mhz));
   }
   std::map<size_t, double> usual;
   for (auto& [trial, each] : times) {
     usual[trial] = quiet_level_of(each);
     // So few readings may all have suffered interference, so prefer the trial's own time if it is much lower.
-    if (each.size() < kTellingReadings && run_log.passed(trial) &&
-        kSureSpell * run_log.time_ms(trial) < usual[trial])
-      usual[trial] = run_log.time_ms(trial);
+    if (each.size() >= kTellingReadings || !run_log.passed(trial)) continue;
+    const double own_ms = scale.at_top(run_log.time_ms(trial), clock_of(trial));
+    if (kSureSpell * own_ms < usual[trial]) usual[trial] = own_ms;
   }
 
   Slowdowns all;
   for (const auto& entry : host_devices_) {
     std::vector<double>& own = all[&entry.second];
     for (const Reading& reading : entry.second.readings)
-      own.push_back(reading.time_ms / usual.at(reading.trial));
+      own.push_back(scale.at_top(reading.time_ms, reading.clock_mhz) / usual.at(reading.trial));
   }
   return all;
 }
@@ -151,14 +188,15 @@ const DriftMonitor::Verdict& DriftMonitor::verdict(const RunLog& run_log) const 
   return *verdict_;
 }
 
-// Corrects the leading trials' times for drift and interference, and picks those that may have lost unfairly.
+// Corrects the leading trials' times for the clock, drift and interference, and picks those that may have lost unfairly.
 DriftMonitor::Verdict DriftMonitor::judge(const RunLog& run_log) const {
   constexpr size_t kMaxConsidered = 1000;
   constexpr size_t kReadingsOfAPace = 32;
   constexpr uint32_t kMaxRepeatsOfOne = 2;
 
   // Estimate the noise, and each host device's recent pace and interference.
-  const Slowdowns all = slowdowns(run_log);
+  const ClockScale scale = clock_scale();
+  const Slowdowns all = slowdowns(run_log, scale);
   std::vector<double> steps;
   std::map<std::string, double> paces;
   for (const auto& [name, host_device] : host_devices_) {
@@ -181,10 +219,10 @@ DriftMonitor::Verdict DriftMonitor::judge(const RunLog& run_log) const {
   };
   std::vector<Estimate> estimates;
   for (const size_t trial : run_log.leaders(kMaxConsidered)) {
-    const double time_ms = run_log.time_ms(trial);
+    const double time_ms = scale.at_top(run_log.time_ms(trial), clock_of(trial));
     Estimate& estimate = estimates.emplace_back(Estimate{time_ms, trial, time_ms});
     if (trial >= moments_.size() || moments_[trial].host_device == nullptr) continue;
-    const auto& [host_device, readings, repeats, has_own_reading] = moments_[trial];
+    const auto& [host_device, readings, repeats, has_own_reading, clock_mhz] = moments_[trial];
     const std::vector<double>& own = all.at(host_device);
     const double pace = pace_at(own, readings, kReadingsOfAPace);
     const double beside =
@@ -212,7 +250,8 @@ DriftMonitor::Verdict DriftMonitor::judge(const RunLog& run_log) const {
   const size_t max_contenders =
       std::clamp<size_t>(run_log.done() / 6, estimates[0].unseen_spell > 1 ? 12 : 8, 32);
   for (const Estimate& each : estimates) {
-    const bool is_close = each.calibrated_ms <= best_ms * (1 + kDeviations * noise) * each.unseen_spell;
+    const double doubt = doubt_between(clock_of(each.trial), clock_of(estimates[0].trial));
+    const bool is_close = each.calibrated_ms <= best_ms * (1 + kDeviations * noise) * each.unseen_spell * doubt;
     const bool is_suspect = each.at_best_ms < each.calibrated_ms && each.at_best_ms <= best_ms * (1 + noise);
     if (verdict.contenders.size() < max_contenders && (is_close || is_suspect))
       verdict.contenders.push_back(each.trial);

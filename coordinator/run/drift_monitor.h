@@ -17,7 +17,7 @@ class DriftMonitor {
  public:
   struct Verdict {
     std::vector<size_t> to_repeat;   // trials that may have lost because of interference
-    std::vector<size_t> contenders;  // may have lost to noise or a slow device; the likeliest first
+    std::vector<size_t> contenders;  // may have lost to noise or a slow clock or device; the likeliest first
     std::set<std::string> slow_host_devices;
   };
 
@@ -38,10 +38,12 @@ class DriftMonitor {
   struct Reading {
     size_t trial;  // the canary at that time
     double time_ms;
+    std::optional<double> clock_mhz;  // that of the trial which it preceded
   };
   struct HostDevice {
     std::vector<Reading> readings;
     double unread_ms = 0;  // time spent compiling and sampling since the last reading
+    std::optional<double> clock_mhz;  // at its latest trial
   };
   // When, and where, a trial was last timed.
   struct Moment {
@@ -49,11 +51,21 @@ class DriftMonitor {
     uint32_t readings = 0;  // the host device's number of readings, including the trial's own
     uint32_t repeats = 0;
     bool has_own_reading = false;
+    std::optional<float> clock_mhz;
+  };
+  // Converts times to the highest clock that was seen, by how the canary follows the clock.
+  struct ClockScale {
+    double top_mhz = 0;
+    double exponent = 0;
+
+    [[nodiscard]] double at_top(double time_ms, std::optional<double> clock_mhz) const;
   };
   // Each host device's readings, divided by the canary's usual time on the whole device class.
   using Slowdowns = std::map<const HostDevice*, std::vector<double>>;
 
-  [[nodiscard]] Slowdowns slowdowns(const RunLog& run_log) const;
+  [[nodiscard]] ClockScale clock_scale() const;
+  [[nodiscard]] std::optional<double> clock_of(size_t trial) const;
+  [[nodiscard]] Slowdowns slowdowns(const RunLog& run_log, const ClockScale& scale) const;
   [[nodiscard]] Verdict judge(const RunLog& run_log) const;
 
   std::optional<size_t> trial_;

@@ -19,9 +19,9 @@ constexpr double kShareOfARepeat = 0.005;
 constexpr double kShareOfAQualifier = 0.04;
 constexpr double kShareOfARace = 0.08;
 
-// A run of given candidates has used almost no time of its own, so its race gets a higher minimum.
-constexpr double kMinRaceSeconds = 0.5;
-constexpr double kMinRaceSecondsOfCandidates = 2;
+constexpr double kMinRaceSeconds = 0.1;
+// Runs of given candidates use almost no time of their own, so those of a campaign's sizes share this much.
+constexpr double kRaceSecondsOfCandidates = 2;
 constexpr double kMaxRaceSeconds = 60;
 
 // Returns what is kept of a sanitizer's answer. A failure without a finding is the sanitizer's or the
@@ -59,7 +59,11 @@ bool Finals::advance(bool are_trials_done) {
   if (reuse_or_queue_checks(racers)) return true;
   if (!due_.empty() || !checking_.empty()) return false;
   if (reuse_a_sanitizing(racers)) return true;
-  if (enter_sanitizing(racers)) return false;
+  if (enter_sanitizing(racers)) {
+    // Another size may have had one of them sanitized since the store was asked.
+    const auto takes_shared = [&](size_t trial) { return take_shared_sanitizing(trial); };
+    return std::ranges::any_of(due_, takes_shared);
+  }
 
   if (results_.needs_race()) {
     phase_ = Phase::kRace;
@@ -133,6 +137,7 @@ bool Finals::reuse_or_queue_checks(const std::vector<size_t>& racers) {
 bool Finals::reuse_a_sanitizing(const std::vector<size_t>& racers) {
   for (const size_t trial : racers) {
     if (!results_.awaits_sanitizer(trial) || !sanitizings_looked_up_.insert(trial).second) continue;
+    if (take_shared_sanitizing(trial)) return true;
     const std::optional<Outcome> stored = outcomes_.find_sanitizing(trial);
     if (!stored) continue;
     if (!setup_.fresh) {
@@ -143,6 +148,15 @@ bool Finals::reuse_a_sanitizing(const std::vector<size_t>& racers) {
     if (stored->hazard) once_hazardous_.insert(trial);
   }
   return false;
+}
+
+// Returns true where it has logged the trial's sanitizing from another size.
+bool Finals::take_shared_sanitizing(size_t trial) {
+  const std::optional<Outcome> shared = outcomes_.shared().find_sanitizing(source_.config_of(trial));
+  if (!shared) return false;
+  outcomes_.put_sanitizing(trial, *shared);
+  duplicates_.log_sanitizing(trial, *shared, true);
+  return true;
 }
 
 // Makes due the racers that need a sanitizer now. Returns false where none does, and none is being sanitized.
@@ -179,8 +193,7 @@ std::optional<Job> Finals::take_job(const std::string& worker) {
     const auto trial =
         std::ranges::find_if(due_, [&](size_t each) { return !health_.is_for_another(each, worker); });
     if (trial == due_.end()) return std::nullopt;
-    ensure(checking_.insert(*trial).second, "a finalist is checked by one worker at a time");
-    return jobs_.make(JobKind::kCheck, {*trial});
+    return lease_check(*trial, worker);
   }
   if (phase_ == Phase::kSanitizing) {
     ensure(sanitizing_.insert(due_[0]).second, "a finalist is sanitized by one worker at a time");
@@ -190,6 +203,18 @@ std::optional<Job> Finals::take_job(const std::string& worker) {
   return lease_race(worker);
 }
 
+Job Finals::lease_check(size_t trial, const std::string& worker) {
+  ensure(checking_.insert(trial).second, "a finalist is checked by one worker at a time");
+  const std::optional<CheckRecord>& shared = relied_on_[trial] =
+      outcomes_.shared().find_check(source_.config_of(trial), host_device_of(worker));
+  return shared ? jobs_.make_short_check(trial, *shared) : jobs_.make(JobKind::kCheck, {trial});
+}
+
+void Finals::share_check(size_t trial, CheckRecord& check, const std::string& worker) {
+  if (const std::optional<CheckRecord>& shared = relied_on_.at(trial)) return complete_with(*shared, check);
+  outcomes_.shared().put_check(source_.config_of(trial), host_device_of(worker), check);
+}
+
 // A race avoids the worker on which it failed, and else host devices that are slow, where there is another.
 bool Finals::may_race_on(const std::string& worker) const {
   if (failed_racer_) return worker != *failed_racer_ || !health_.has_several_workers();
@@ -197,15 +222,19 @@ bool Finals::may_race_on(const std::string& worker) const {
   return !slow.contains(host_device_of(worker)) || !health_.has_host_device_beside(slow);
 }
 
+double Finals::race_seconds(double share) const {
+  double seconds = share / 2 * budget_.spent_s();
+  if (!setup_.is_search())
+    seconds = std::max(seconds, kRaceSecondsOfCandidates / static_cast<double>(setup_.problem.sizes.size()));
+  return std::clamp(seconds, kMinRaceSeconds, kMaxRaceSeconds);
+}
+
 Job Finals::lease_race(const std::string& worker) {
   ensure(phase_ == Phase::kQualifier || phase_ == Phase::kRace, "a race is leased in its phase");
   ensure(!std::exchange(is_racing_, true), "a run has one race at a time");
   const bool is_qualifier = phase_ == Phase::kQualifier;
   const double share = is_qualifier ? kShareOfAQualifier : kShareOfARace;
-  const double min_seconds = setup_.is_search() ? kMinRaceSeconds : kMinRaceSecondsOfCandidates;
-  const double seconds = std::clamp(share / 2 * budget_.spent_s(), min_seconds, kMaxRaceSeconds);
-
-  Job job = jobs_.make_race(is_qualifier ? JobKind::kQualifier : JobKind::kRace, due_, seconds);
+  Job job = jobs_.make_race(is_qualifier ? JobKind::kQualifier : JobKind::kRace, due_, race_seconds(share));
   jobs_.add_canary(job, worker, share);
   return job;
 }
@@ -261,6 +290,7 @@ void Finals::log_sanitizing(size_t trial, const Outcome& answer, const std::stri
   Outcome verdict = sanitizers_verdict(answer);
   verdict.worker = worker;
   outcomes_.put_sanitizing(trial, verdict);
+  outcomes_.shared().put_sanitizing(source_.config_of(trial), verdict);
   duplicates_.log_sanitizing(trial, verdict, false);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -50,6 +51,8 @@ class Finals {
   void release(const Job& job);
   // Logs a race or a qualifying round, and corrects the trials' times that it has shown to be false.
   void log_race(const Job& job, const JobResult& result, const std::string& worker, double now);
+  // Shares a check that has passed with the campaign's other sizes, or adds to it what they have shared.
+  void share_check(size_t trial, CheckRecord& check, const std::string& worker);
   // Logs and stores a sanitizer's answer. Only a finding fails the trial, and nothing is tried again.
   void log_sanitizing(size_t trial, const Outcome& answer, const std::string& worker);
   // Has another worker try a race that failed on this one.
@@ -61,9 +64,12 @@ class Finals {
   bool enter_repeats_or_qualifier();
   bool reuse_or_queue_checks(const std::vector<size_t>& racers);
   bool reuse_a_sanitizing(const std::vector<size_t>& racers);
+  bool take_shared_sanitizing(size_t trial);
   bool enter_sanitizing(const std::vector<size_t>& racers);
   void correct_time(size_t trial, const Timing& raced, const std::string& worker);
   [[nodiscard]] bool may_race_on(const std::string& worker) const;
+  Job lease_check(size_t trial, const std::string& worker);
+  [[nodiscard]] double race_seconds(double share) const;
   Job lease_race(const std::string& worker);
 
   const RunSetup& setup_;
@@ -83,6 +89,8 @@ class Finals {
   std::set<size_t> checking_;
   std::set<size_t> sanitizing_;
   bool is_racing_ = false;
+  // By trial, the shared check on which its latest check relies, if there is one.
+  std::map<size_t, std::optional<CheckRecord>> relied_on_;
 
   // These hold the finalists for whose check, or sanitizer's outcome, the store has been asked.
   std::set<size_t> checks_looked_up_;

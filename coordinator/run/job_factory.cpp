@@ -55,6 +55,17 @@ Job JobFactory::make_race(JobKind kind, std::vector<size_t> trials, double secon
   return job;
 }
 
+Job JobFactory::make_short_check(size_t trial, const CheckRecord& shared) const {
+  Job job = make(JobKind::kCheck, {trial});
+  job.task.set_size_condition(shared.coverage.condition.value());
+  // The first size is the tuned one, which is always checked.
+  for (int index = job.task.sizes_size() - 1; index > 0; --index) {
+    if (std::ranges::count(shared.coverage.passed, sizes_from(job.task.sizes(index))) > 0)
+      job.task.mutable_sizes()->DeleteSubrange(index, 1);
+  }
+  return job;
+}
+
 Job JobFactory::make_sanitizing(size_t trial) const {
   Job job = make(JobKind::kSanitize, {trial});
   const CheckRecord* check = journal_.results().check_of(trial);

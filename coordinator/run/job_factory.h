@@ -21,6 +21,8 @@ class JobFactory {
   [[nodiscard]] Job make_worker_test(JobKind kind, size_t trial, double usual_ms) const;
   // Returns a qualifying round or a race, which may sample for about `seconds`.
   [[nodiscard]] Job make_race(JobKind kind, std::vector<size_t> trials, double seconds) const;
+  // Returns a finalist's check. It leaves out the derived sizes, and the sizes that `shared` has passed.
+  [[nodiscard]] Job make_short_check(size_t trial, const CheckRecord& shared) const;
   // Returns a sanitizer's run of a finalist that has passed its check.
   [[nodiscard]] Job make_sanitizing(size_t trial) const;
 

@@ -2,6 +2,7 @@
 
 #include "common/hash.h"
 #include "common/wire/convert.h"
+#include "coordinator/run/worker_history.h"
 #include "problem/plan.h"
 #include "problem/verification.h"
 
@@ -68,7 +69,8 @@ void OutcomeCache::put_sanitizing(size_t trial, const Outcome& outcome) {
   if (outcome.hazard) put(check_key(trial), outcome);
 }
 
-void OutcomeCache::erase_all_of(size_t trial) {
+void OutcomeCache::erase_all_of(size_t trial, const std::string& worker) {
+  shared_.erase(source_.config_of(trial), host_device_of(worker));
   for (const std::string& key :
        {trial_key(trial), check_key(trial), sanitizing_key(trial, KeptFor::kAllCampaigns),
         sanitizing_key(trial, KeptFor::kThisCampaign)})

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "coordinator/run/shared_checks.h"
 #include "coordinator/run/trial_source.h"
 
 namespace tunefarm {
@@ -22,8 +23,9 @@ class OutcomeCache {
   // Likewise, but returns nothing where this run must obtain the outcome for itself.
   [[nodiscard]] std::optional<Outcome> find_reusable(const std::string& key) const;
   void put(const std::string& key, const Outcome& outcome);
-  // Erases the trial's measurement, its check and its sanitizer's outcome.
-  void erase_all_of(size_t trial);
+  // Erases the trial's measurement, its check and its sanitizer's outcome, as `worker` is not trusted.
+  void erase_all_of(size_t trial, const std::string& worker);
+  SharedChecks& shared() { return shared_; }
 
   // These keep a sanitizer's outcome. That none could run is kept only for this campaign, as a later one may
   // find a sanitizer installed.
@@ -48,6 +50,7 @@ class OutcomeCache {
   const TrialSource& source_;
   const RunLog& results_;
   const Budget& budget_;
+  SharedChecks shared_{setup_, context_};
 };
 
 // Returns the sizes at which a finalist with this configuration is checked. Throws InputError.

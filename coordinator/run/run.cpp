@@ -241,6 +241,8 @@ void Run::complete(const Job& job, const JobResult& result, const std::string& w
   }
   if (result.problem_fault) throw InputError(of_trial.outcome.evidence);
 
+  if (job.kind == JobKind::kCheck && !failed && of_trial.outcome.check)
+    finals_.share_check(trial, *of_trial.outcome.check, worker);
   // A passed check tells the readers of the log whether a sanitizer must follow.
   of_trial.outcome.awaits_sanitizer =
       job.kind == JobKind::kCheck && !failed && is_sent_to_sanitizer(setup_.problem, setup_.device);

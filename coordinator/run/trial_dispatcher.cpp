@@ -49,10 +49,13 @@ bool TrialDispatcher::has_open_trials() const {
 }
 
 std::vector<size_t> TrialDispatcher::choose_trials(const WorkerTraits& worker, const Filter& is_ready) const {
+  // Finalists are built again, each alone, which in a short run costs more than building together saves.
+  constexpr size_t kShortRun = 24;
+  const size_t lookahead = source_.proposed() > kShortRun ? worker.lookahead : 0;
   std::vector<size_t> chosen;
   std::optional<size_t> promised_to_another;
   for (const size_t trial : queue_.waiting()) {
-    if (chosen.size() > worker.lookahead) break;
+    if (chosen.size() > lookahead) break;
     if (!is_leasable(trial) || !is_ready(trial)) continue;
     const std::string* owner = queue_.promised_to(trial);
     if (owner == nullptr || *owner == worker.name || !workers_.has(*owner)) {

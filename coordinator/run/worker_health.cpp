@@ -131,7 +131,7 @@ void WorkerHealth::retract(const std::string& worker, std::vector<size_t> trials
   journal_.append(std::move(entry));
 
   for (const size_t trial : trials) {
-    outcomes_.erase_all_of(trial);
+    outcomes_.erase_all_of(trial, worker);
     queue_.enqueue(trial);
   }
 }

@@ -30,6 +30,7 @@ struct NvmlProcess {
 
 namespace {
 
+constexpr unsigned long long kSoftwarePowerCap = 0x4;
 constexpr unsigned long long kSoftwareThermalSlowdown = 0x20;
 constexpr int kThrottledClockMhz = kBoostClockMhz / 3;
 
@@ -120,8 +121,8 @@ NvmlResult nvmlDeviceGetHandleByUUID(const char* uuid, const Card** device) {
 }
 
 NvmlResult nvmlDeviceGetClockInfo(const Card* device, NvmlClock clock, unsigned* mhz) {
-  return read_clock(__func__, device, clock, mhz,
-                    standin_is_throttled() ? kThrottledClockMhz : kBoostClockMhz);
+  const auto capped_mhz = static_cast<int>(kBoostClockMhz * standin_clock_share());
+  return read_clock(__func__, device, clock, mhz, standin_is_throttled() ? kThrottledClockMhz : capped_mhz);
 }
 
 NvmlResult nvmlDeviceGetMaxClockInfo(const Card* device, NvmlClock clock, unsigned* mhz) {
@@ -136,7 +137,8 @@ NvmlResult nvmlDeviceGetTemperature(const Card* device, int sensor, unsigned* ce
 
 NvmlResult nvmlDeviceGetCurrentClocksThrottleReasons(const Card* device, unsigned long long* reasons) {
   const NvmlResult result = check_query(__func__, device, reasons);
-  if (result == NvmlResult::kSuccess) *reasons = standin_is_throttled() ? kSoftwareThermalSlowdown : 0;
+  if (result != NvmlResult::kSuccess) return result;
+  *reasons = (standin_is_throttled() ? kSoftwareThermalSlowdown : 0) | (standin_clock_share() < 1 ? kSoftwarePowerCap : 0);
   return result;
 }
 

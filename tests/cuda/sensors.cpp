@@ -47,12 +47,20 @@ struct Sensors {
   std::mutex mutex;
   std::map<int, EnergyMeter> meters;
   double intervals = 0;
+  double timed_ms = 0;  // of all intervals together
   bool last_interval_lingers = false;
 };
 Sensors& sensors = *new Sensors;
 
 double throttled_intervals() {
   return setting("STANDIN_THROTTLE") == "always" ? HUGE_VAL : number_setting("STANDIN_THROTTLE", 0);
+}
+
+// The cap sets in after a tenth of STANDIN_POWER_CAP_MS, and ends at the share that an H100 showed.
+double clock_share() {
+  constexpr double kCappedShare = 1290.0 / 1980;
+  const double progress = sensors.timed_ms / number_setting("STANDIN_POWER_CAP_MS", HUGE_VAL);
+  return std::lerp(1.0, kCappedShare, std::clamp((progress - 0.1) / 0.9, 0.0, 1.0));
 }
 
 }  // namespace
@@ -76,11 +84,13 @@ void note_timed_work_queued() {
   sensors.last_interval_lingers = false;
 }
 
-double note_interval() {
+double note_interval(double interval_ms) {
   const std::lock_guard lock(sensors.mutex);
   const bool is_throttled = ++sensors.intervals <= throttled_intervals();
   sensors.last_interval_lingers |= is_throttled;
-  return is_throttled ? kThrottledSlowdown : 1;
+  sensors.timed_ms += interval_ms;
+  const double capped_ms = interval_ms / std::pow(clock_share(), number_setting("STANDIN_CLOCK_EXPONENT", 1));
+  return is_throttled ? kThrottledSlowdown * capped_ms : capped_ms;
 }
 
 }  // namespace standin
@@ -90,6 +100,11 @@ using standin::sensors;
 bool standin_is_throttled() {
   const std::lock_guard lock(sensors.mutex);
   return sensors.intervals < standin::throttled_intervals() || sensors.last_interval_lingers;
+}
+
+double standin_clock_share() {
+  const std::lock_guard lock(sensors.mutex);
+  return standin::clock_share();
 }
 
 unsigned long long standin_millijoules(int card) {

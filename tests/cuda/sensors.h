@@ -10,12 +10,14 @@ void note_kernel_start(int card);
 void note_kernel_end(int card, std::optional<double> watts);
 
 void note_timed_work_queued();
-// Counts a timed interval, and gives the factor by which throttling has stretched it.
-double note_interval();
+// Counts a timed interval, and returns its length as throttling and the power cap stretch it.
+double note_interval(double interval_ms);
 
 }  // namespace standin
 
 extern "C" {
 bool standin_is_throttled();
+// Returns the share of the boost clock that the power cap leaves.
+double standin_clock_share();
 unsigned long long standin_millijoules(int card);
 }

@@ -51,7 +51,7 @@ double event_time_ms(CUevent handle) {
 CUresult elapsed_time(float* milliseconds, CUevent start, CUevent end) {
   return call("cuEventElapsedTime", [&] {
     const double interval_ms = event_time_ms(end) - event_time_ms(start);
-    given(milliseconds) = static_cast<float>(interval_ms * note_interval());
+    given(milliseconds) = static_cast<float>(note_interval(interval_ms));
   });
 }
 

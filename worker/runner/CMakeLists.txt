@@ -10,5 +10,6 @@ tunefarm_library(runner
           measure/race.cpp measure/sampling.cpp measure/steadiness.cpp measure/time_floor.cpp measure/variant.cpp
           measure/workload.cpp runner.cpp sanitize/compute_sanitizer.cpp sanitize/handler.cpp sanitize/oclgrind.cpp
           sanitize/suspect.cpp sanitize/watched_run.cpp supervisor_link.cpp
+          measure/like_clocks.cpp
   USES tunefarm_channel
   LINKS Eigen3::Eigen)

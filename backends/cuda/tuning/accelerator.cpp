@@ -47,6 +47,7 @@ class GpuAccelerator final : public Accelerator {
   }
 
   bool is_throttled() override { return sensors_.is_throttled(); }
+  std::optional<CoreClock> core_clock() override { return sensors_.core_clock(); }
   Sizes conditions() override { return sensors_.conditions(); }
 
  private:

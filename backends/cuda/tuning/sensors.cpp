@@ -41,16 +41,19 @@ std::optional<unsigned long long> Sensors::read(Counter counter) const {
   return counter != nullptr && counter(card_, &value) == 0 ? std::optional(value) : std::nullopt;
 }
 
-// A card that works hard is normally at its power cap, so the cap counts only if it holds the clock below
-// three quarters of its maximum.
 bool Sensors::is_throttled() const {
-  constexpr unsigned long long kPowerCap = 0x4;
   constexpr unsigned long long kSlowdowns = 0x8 | 0x20 | 0x40 | 0x80;
-  const unsigned long long reasons = read(throttle_reasons_).value_or(0);
-  if ((reasons & kSlowdowns) != 0) return true;
-  if ((reasons & kPowerCap) == 0) return false;
-  const int64_t top = read(top_clock_, kMultiprocessorClock).value_or(0);
-  return 4 * read(clock_, kMultiprocessorClock).value_or(top) < 3 * top;
+  return (read(throttle_reasons_).value_or(0) & kSlowdowns) != 0;
+}
+
+std::optional<CoreClock> Sensors::core_clock() const {
+  constexpr unsigned long long kPowerCap = 0x4;
+  const int64_t mhz = read(clock_, kMultiprocessorClock).value_or(0);
+  if (mhz == 0) return std::nullopt;
+  const bool is_capped = (read(throttle_reasons_).value_or(0) & kPowerCap) != 0;
+  const int64_t top_mhz = is_capped ? read(top_clock_, kMultiprocessorClock).value_or(mhz) : mhz;
+  return CoreClock{static_cast<double>(mhz),
+                   static_cast<double>(std::max(top_mhz, mhz)) / static_cast<double>(mhz)};
 }
 
 // Counts the other processes on the card. Process ids mean nothing in a container, so one of the listed

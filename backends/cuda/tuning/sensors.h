@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "backends/core_clock.h"
 #include "common/value.h"
 
 namespace tunefarm::cuda {
@@ -12,9 +13,10 @@ class Sensors {
  public:
   explicit Sensors(const std::string& uuid);
 
-  // Returns whether the card is slowed by its temperature or power supply, or held by its power cap to well
-  // below its maximum clock.
+  // Returns whether the card is slowed by its temperature or its power supply. Its power cap does not count,
+  // as a card that works hard is normally at it.
   [[nodiscard]] bool is_throttled() const;
+  [[nodiscard]] std::optional<CoreClock> core_clock() const;
   [[nodiscard]] Sizes conditions() const;
 
   [[nodiscard]] bool counts_energy() const { return millijoules().has_value(); }

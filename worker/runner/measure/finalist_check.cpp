@@ -32,9 +32,11 @@ Outcome FinalistCheck::run() {
 
   const auto& [problem, device] = *target_;
   const Sizes& tuned = selector_.tuned();
-  record_.coverage = explore_sizes(problem, tuned, config_from(task_.configs(0)), device,
-                                   [this](const Sizes& sizes) { return verdict_at(sizes); });
-  check_on_other_ranges(record_.coverage.passed.empty() ? tuned : record_.coverage.passed.front());
+  if (!is_short_check(task_)) {
+    record_.coverage = explore_sizes(problem, tuned, config_from(task_.configs(0)), device,
+                                     [this](const Sizes& sizes) { return verdict_at(sizes); });
+    check_on_other_ranges(record_.coverage.passed.empty() ? tuned : record_.coverage.passed.front());
+  }
   record_.floor = time_floor(problem, tuned, device);
   selector_.select_config(0);
   return {.check = record_};

@@ -55,6 +55,7 @@ class KernelSubject final : public SampledSubject {
   }
 
   [[nodiscard]] uint64_t samples() const override { return samples_; }
+  std::optional<CoreClock> core_clock() override { return bench_.accelerator.core_clock(); }
 
   // After a wrong result, the device's copies of the inputs can no longer be trusted.
   void on_failure(Outcome& outcome) override {

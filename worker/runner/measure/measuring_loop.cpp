@@ -63,6 +63,17 @@ class SamplingSteps {
     return task_.kind() == wire::Task::COMPILE ? subject_.compile() : measure(answer);
   }
 
+  Steadiness begin_timing() {
+    Steadiness steadiness = subject_.begin_timing();
+    steadiness.allow_for_power_cap([this] { return subject_.core_clock(); });
+    return steadiness;
+  }
+
+  std::optional<double> clock_mhz() {
+    const std::optional<CoreClock> clock = subject_.core_clock();
+    return clock ? std::optional(clock->mhz) : std::nullopt;
+  }
+
   // Measures a trial: prepares it, waits for a quiet device, samples it, and verifies what the timed runs
   // left. The canary's reading goes into the answer.
   Outcome measure(wire::Answer& answer) {
@@ -76,7 +87,7 @@ class SamplingSteps {
     }
     if (std::optional<Outcome> hopeless = subject_.prepare_trial(cutoff)) return std::move(*hopeless);
 
-    if (const std::optional<double> canary_ms = subject_.begin_timing().await_quiet())
+    if (const std::optional<double> canary_ms = begin_timing().await_quiet())
       answer.set_canary_ms(*canary_ms);
     const SampledSubject::FirstSamples first = subject_.first_samples();
     Outcome outcome;
@@ -89,6 +100,7 @@ class SamplingSteps {
       outcome = sample_trial([this] { return subject_.sample(); }, cutoff_ms, first_ms);
     }
 
+    outcome.timing.value().clock_mhz = clock_mhz();
     subject_.complete(outcome);
     if (first.began_us) {
       outcome.timed_from_us = *first.began_us;
@@ -115,9 +127,10 @@ class SamplingSteps {
       SampledSubject::RaceSample taken =
           sample_racer(config, is_final && checks[config] < kChecks.of_a_racer);
       checks[config] += taken.checks;
+      taken.sample.clock_mhz = clock_mhz();
       return std::move(taken.sample);
     };
-    Steadiness steadiness = subject_.begin_timing();
+    Steadiness steadiness = begin_timing();
     wire::Answer answer = run_race(task_, {sample, steadiness, traits_.has_exact_scores});
 
     if (is_final) {
@@ -158,9 +171,12 @@ class SamplingSteps {
   void check_winner(size_t checks, const Timing& timing) {
     checks += subject_.begin_winner_checks(timing);
     if (!traits_.is_verified) return;
-    const double extra_until = steady_seconds() + kChecks.share_of_race_time * task_.contest_s();
+    const double began_at = steady_seconds();
     const auto wanted = [&] {
-      const bool can_afford_more = traits_.has_cheap_runs && steady_seconds() < extra_until;
+      const double seconds = steady_seconds() - began_at;
+      if (seconds > std::max(kChecks.seconds_for_a_winner, task_.contest_s())) return kChecks.of_a_slow_winner;
+      const bool can_afford_more =
+          traits_.has_cheap_runs && seconds < kChecks.share_of_race_time * task_.contest_s();
       return can_afford_more ? kChecks.of_a_cheap_winner : kChecks.of_a_winner;
     };
     for (; checks < wanted(); ++checks) subject_.check_winner();

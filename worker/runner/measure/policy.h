@@ -73,7 +73,7 @@ struct MeasuringPolicy {
     size_t samples_between_readings = 8;
     // A qualifying round keeps at most this many racers, divided by its rounds, so it narrows as it goes on.
     size_t racers_times_rounds = 96;
-    // A final race with a tie runs at least this many rounds, and ends at this many samples.
+    // A final race with a tie runs this many rounds unless they are slow, and ends at this many samples.
     size_t min_rounds = 3;
     size_t max_samples = 320;
     // A tie wider than this may hide a real difference, and gets this many times the samples and the time.
@@ -84,10 +84,12 @@ struct MeasuringPolicy {
     // Timing afresh runs this many rounds at a time, up to the maximum.
     size_t fresh_rounds_at_a_time = 3;
     size_t max_fresh_rounds = 9;
-    // A confidence interval needs this many samples. Timing afresh may take this long to get them, whatever
-    // the race's own time.
+    // A confidence interval needs this many samples.
     size_t samples_of_an_interval = 6;
-    double seconds_for_an_interval = 20;
+    // To get those, or its minimum of rounds, a stage may overrun the race's time by the overtime factor, within
+    // these limits.
+    double min_overrun_s = 2;
+    double max_overrun_s = 20;
   };
 
   // How often finalists are verified.
@@ -102,6 +104,10 @@ struct MeasuringPolicy {
     size_t of_a_racer = 12;
     // A winner that is wrong in one run of three passes this many only once in 3,000 times.
     size_t of_a_winner = 20;
+    // Once those have taken this long, and as long as the race may, this many are enough. Its trial and its
+    // check have verified other runs.
+    double seconds_for_a_winner = 5;
+    size_t of_a_slow_winner = 6;
     // Where runs are cheap, the winner gets up to this many, for up to this share of the race's time.
     // A winner that is wrong in one run of a hundred passes this many only once in 150 times.
     size_t of_a_cheap_winner = 500;

@@ -6,6 +6,7 @@
 
 #include "common/statistics.h"
 #include "common/wire/convert.h"
+#include "worker/runner/measure/like_clocks.h"
 #include "worker/runner/measure/policy.h"
 #include "worker/runner/measure/task_fields.h"
 
@@ -73,7 +74,8 @@ class Race {
 
  private:
   struct Racer {
-    std::vector<Timing> samples;
+    RaceSamples taken;
+    RaceSamples samples;  // the same, at like clocks
     std::vector<double> scores;  // the logarithm of each sample's score
     double lag = 0;              // behind the leader, when it was last judged
   };
@@ -86,24 +88,40 @@ class Race {
   }
   [[nodiscard]] double seconds() const { return source_.steadiness.useful_seconds() - began_at_; }
 
+  // Returns for how long a stage may go on to get the rounds that its statistics need.
+  [[nodiscard]] double overrun_s() const {
+    return std::max(task_.contest_s(),
+                    std::clamp(kRacePolicy.overtime_factor * task_.contest_s(), kRacePolicy.min_overrun_s,
+                               kRacePolicy.max_overrun_s));
+  }
+
   // Returns whether the race can stop: few enough racers are left, what separates them is too small to
   // matter, or the samples or the time are spent.
   [[nodiscard]] bool is_decided() const {
     if (rounds_ == 0) return alive_.size() == 1 && !is_qualifier();
     if (is_qualifier()) return alive_.size() <= task_.places() || seconds() > task_.contest_s();
     if (alive_.size() == 1) return true;
+    if (rounds_ < kRacePolicy.min_rounds) return seconds() > overrun_s();
     // A tie that may hide a real difference is worth more patience.
     const size_t patience = resolution_ > kRacePolicy.wide_tie ? kRacePolicy.overtime_factor : 1;
-    return rounds_ >= kRacePolicy.min_rounds &&
-           (resolution_ < kRacePolicy.negligible_lag || samples_ >= patience * kRacePolicy.max_samples ||
-            seconds() > static_cast<double>(patience) * task_.contest_s());
+    return resolution_ < kRacePolicy.negligible_lag || samples_ >= patience * kRacePolicy.max_samples ||
+            seconds() > static_cast<double>(patience) * task_.contest_s();
   }
 
   [[nodiscard]] Timing timing_of(size_t config) const { return median_timing(racers_[config].samples); }
 
-  void record(size_t config, const Timing& sample) {
-    racers_[config].samples.push_back(sample);
-    racers_[config].scores.push_back(std::log(sample.score()));
+  // Renews the samples and scores of these racers from all that they have taken.
+  void put_at_like_clocks(const std::vector<size_t>& configs) {
+    std::vector<RaceSamples> all;
+    all.reserve(configs.size());
+    for (const size_t config : configs) all.push_back(racers_[config].taken);
+    all = at_like_clocks(std::move(all));
+    for (size_t place = 0; place < configs.size(); ++place) {
+      Racer& racer = racers_[configs[place]];
+      racer.samples = std::move(all[place]);
+      racer.scores.clear();
+      for (const Timing& sample : racer.samples) racer.scores.push_back(std::log(sample.score()));
+    }
   }
 
   // Gives each configuration one sample a round. Each round starts with a different one, so that drift
@@ -124,8 +142,9 @@ class Race {
       source_.steadiness.in_quiet([&] {
         for (size_t i = 0; i < samples.size(); ++i) samples[i] = source_.sample_racer(schedule[first + i]);
       });
-      for (size_t i = 0; i < samples.size(); ++i) record(schedule[first + i], samples[i]);
+      for (size_t i = 0; i < samples.size(); ++i) racers_[schedule[first + i]].taken.push_back(samples[i]);
     }
+    put_at_like_clocks(configs);
   }
 
   // Eliminates the racers that are significantly behind. It uses paired differences from the leader within
@@ -215,9 +234,7 @@ class Race {
     began_at_ = source_.steadiness.useful_seconds();
     for (rounds_ = 0; rounds_ < kRacePolicy.max_fresh_rounds;) {
       run_rounds(configs, kRacePolicy.fresh_rounds_at_a_time);
-      if (seconds() > (rounds_ < kRacePolicy.samples_of_an_interval ? kRacePolicy.seconds_for_an_interval
-                                                                    : task_.contest_s()))
-        break;
+      if (seconds() > (rounds_ < kRacePolicy.samples_of_an_interval ? overrun_s() : task_.contest_s())) break;
     }
   }
 

@@ -8,7 +8,9 @@ namespace tunefarm {
 
 bool Steadiness::reads_quiet() {
   latest_ms_ = canary_();
-  return was_quiet_ = !max_ms_ || !latest_ms_ || *latest_ms_ <= *max_ms_;
+  if (!max_ms_ || !latest_ms_) return was_quiet_ = true;
+  const std::optional<CoreClock> core_clock = core_clock_ ? core_clock_() : std::nullopt;
+  return was_quiet_ = *latest_ms_ <= *max_ms_ * (core_clock ? core_clock->capped_by : 1);
 }
 
 // Pauses grow exponentially. The first has length zero, as one slow reading may be chance.

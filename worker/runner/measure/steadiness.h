@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "backends/core_clock.h"
 #include "worker/runner/measure/sampling.h"
 
 namespace tunefarm {
@@ -24,6 +25,12 @@ class Steadiness {
   Steadiness(CanaryReader canary, std::optional<double> max_ms, double patience_s, Clock clock)
       : canary_(std::move(canary)), max_ms_(max_ms), patience_s_(patience_s), clock_(std::move(clock)) {}
 
+  // Makes it excuse a slow reading by as much as the power cap holds the clock down. A card under its own load
+  // is slow for good reason, and waiting would only show a pace that it cannot keep.
+  void allow_for_power_cap(std::function<std::optional<CoreClock>()> core_clock) {
+    core_clock_ = std::move(core_clock);
+  }
+
   // Waits until the canary reads quiet or patience runs out. Returns the last reading, if there is one.
   std::optional<double> await_quiet();
   // Calls `measure`, and repeats it until the readings before and after it are quiet or patience runs out.
@@ -44,6 +51,7 @@ class Steadiness {
   std::optional<double> max_ms_;
   double patience_s_;
   Clock clock_;
+  std::function<std::optional<CoreClock>()> core_clock_;
   std::optional<double> latest_ms_;
   bool was_quiet_ = false;
   double lost_s_ = 0;

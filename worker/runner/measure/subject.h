@@ -77,6 +77,8 @@ class SampledSubject : public Subject {
   // InputError if the reference fails.
   virtual std::optional<std::vector<Expectation>> expectations() { return std::nullopt; }
 
+  // Returns the device's clock just now, if it has a sensor for that.
+  virtual std::optional<CoreClock> core_clock() { return std::nullopt; }
   // Compiles the case without running it.
   virtual Outcome compile() { return {}; }
 

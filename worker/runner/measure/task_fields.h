@@ -22,6 +22,10 @@ inline std::optional<Cutoff> cutoff_of(const wire::Task& task) {
 // Returns whether the task is a qualifying round, which ends when `places()` racers are left.
 inline bool is_qualifying_round(const wire::Task& task) { return task.places() > 0; }
 
+// Returns whether a check may leave out the derived sizes and the other ranges of inputs, as the variant has
+// met those for another tuned size.
+inline bool is_short_check(const wire::Task& task) { return task.has_size_condition(); }
+
 // Returns the canary's longest time on a quiet device, if that is known.
 inline std::optional<double> max_quiet_ms_of(const wire::Task& task) {
   return task.canary().max_ms() != 0 ? std::optional(task.canary().max_ms()) : std::nullopt;

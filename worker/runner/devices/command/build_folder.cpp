@@ -124,8 +124,11 @@ BuildFolder::BuildFolder(const Problem& problem, std::vector<std::string> build,
     std::filesystem::permissions(path, std::filesystem::perms::owner_all);
   }
 
-  if (build_.empty()) return;
-  phases.enter(Phase::COMPILING);
+  if (!build_.empty()) run_build(phases);
+  for (const auto& entry : std::filesystem::directory_iterator(folder())) built_.insert(entry.path());
+}
+
+void BuildFolder::run_build(PhaseReporter& phases) {  phases.enter(Phase::COMPILING);
   Process process(build_, folder());
   process.send("", /*is_last=*/true);
   const Event event = process.await(phases.limits().compile_s, /*wants_line=*/false);
@@ -160,22 +163,41 @@ Reply BuildFolder::run_once(const Request& request, PhaseReporter& phases) const
   return with_time(has_reply ? parse_reply(line) : Reply(), request.needs_time, process.ending().seconds);
 }
 
-void BuildFolder::end_server_if_busy() {
-  if (server_ && !server_->comes_to_rest()) server_.reset();
+size_t BuildFolder::keep_servers(size_t maximum) {
+  while (servers_.size() > maximum) servers_.pop_back();
+  return servers_.size();
 }
 
-// Sends the request to a server that is at rest. Where one runs out of memory after earlier requests, those
-// may have filled it, so a new one is asked.
+void BuildFolder::forget_runs() {
+  servers_.clear();
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder(), ignored)) {
+    if (!built_.contains(entry.path())) std::filesystem::remove_all(entry.path(), ignored);
+  }
+}
+
+void BuildFolder::end_server_if_busy() {
+  if (!servers_.empty() && !servers_.front().process.comes_to_rest()) servers_.pop_front();
+}
+
+// Makes the command's server the latest. Returns false if it has none.
+bool BuildFolder::bring_server_to_front(const std::vector<std::string>& command) {
+  const auto found = std::ranges::find(servers_, command, &Server::command);
+  if (found != servers_.end()) servers_.splice(servers_.begin(), servers_, found);
+  return found != servers_.end();
+}
+
+// Sends the request to a server that is at rest. Where one runs out of memory after earlier requests, those or
+// the other servers may have filled it, so a new one is asked, alone.
 Reply BuildFolder::ask_server(const Request& request, PhaseReporter& phases) {
-  if (server_command_ != request.command) end_server();
-  end_server_if_busy();
-  const bool has_served = server_.has_value();
+  if (bring_server_to_front(request.command)) end_server_if_busy();
+  const bool has_served = !servers_.empty();
   try {
     return exchange_with_server(request, phases);
   } catch (const VariantFailure& failure) {
     if (!has_served || !request.restore_files || !shows_lack_of_memory(failure)) throw;
   }
-  end_server();
+  servers_.clear();
   request.restore_files();
   return exchange_with_server(request, phases);
 }
@@ -183,26 +205,23 @@ Reply BuildFolder::ask_server(const Request& request, PhaseReporter& phases) {
 // Sends the request to the server, and starts that if needed. A new request also gets the compile time limit,
 // as the server may compile for it.
 Reply BuildFolder::exchange_with_server(const Request& request, PhaseReporter& phases) {
-  if (!server_) {
-    server_.emplace(server_command_ = request.command, folder());
-    answered_.clear();
-  }
-
-  const bool is_new = answered_.insert(request.line).second;
+  if (!bring_server_to_front(request.command)) servers_.emplace_front(request.command, folder());
+  Process& server = servers_.front().process;
+  const bool is_new = servers_.front().answered.insert(request.line).second;
   const Phase::Kind phase = is_new ? Phase::STARTING : Phase::LAUNCHING;
   const TimeLimits& limits = phases.limits();
   phases.enter(phase);
   const double began_at = steady_seconds();
-  server_->send(request.line, /*is_last=*/false);
-  const Event event = server_->await(limits.launch_s + (is_new ? limits.compile_s : 0), /*wants_line=*/true);
+  server.send(request.line, /*is_last=*/false);
+  const Event event = server.await(limits.launch_s + (is_new ? limits.compile_s : 0), /*wants_line=*/true);
   const double seconds = steady_seconds() - began_at;
   phases.enter(Phase::PREPARING);
 
-  throw_if_failed(*server_, event, request.command[0], phase, limits);
+  throw_if_failed(server, event, request.command[0], phase, limits);
   if (event == Event::kEnd)
     throw VariantFailure(Status::kLaunchError,
-                         request.command[0] + " ended without a reply" + last_words_of(*server_));
-  return with_time(parse_reply(trimmed(server_->output())), request.needs_time, seconds);
+                         request.command[0] + " ended without a reply" + last_words_of(server));
+  return with_time(parse_reply(trimmed(server.output())), request.needs_time, seconds);
 }
 
 }  // namespace tunefarm::command

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 #include <functional>
-#include <optional>
+#include <list>
 #include <set>
 
 #include "worker/phases.h"
@@ -12,7 +12,7 @@
 namespace tunefarm::command {
 
 // A folder with the problem's files, in which one build command has run. Destroying the object removes the
-// folder and ends its server. Methods throw VariantFailure, after which the object must not be used.
+// folder and ends its servers. Methods throw VariantFailure, after which the object must not be used.
 class BuildFolder {
  public:
   BuildFolder(const Problem& problem, std::vector<std::string> build, PhaseReporter& phases);
@@ -30,8 +30,12 @@ class BuildFolder {
   };
   // Sends the request to a new process, or to the server, and returns a reply with at least one time.
   Reply run(const Request& request, PhaseReporter& phases);
-  void end_server() { server_.reset(); }
-  // Ends the server if it leaves a thread or a child at work, which would slow the next runs. Call it once
+  // The folder keeps a server for each command, as a command may name the sizes. This ends all but the latest
+  // few, and returns how many are left.
+  size_t keep_servers(size_t maximum);
+  // Ends the servers, and removes what runs have added to the folder.
+  void forget_runs();
+  // Ends the latest server if it leaves a thread or a child at work, which would slow the next runs. Call it once
   // the outputs are read, so that late work does not count, and while the device is still held.
   void end_server_if_busy();
 
@@ -44,6 +48,16 @@ class BuildFolder {
     std::filesystem::path path;
   };
 
+  struct Server {
+    Server(const std::vector<std::string>& words, const std::filesystem::path& folder) : command(words), process(words, folder) {}
+
+    std::vector<std::string> command;
+    Process process;
+    std::set<std::string> answered;  // the requests that it has been sent
+  };
+
+  void run_build(PhaseReporter& phases);
+  bool bring_server_to_front(const std::vector<std::string>& command);
   Reply run_once(const Request& request, PhaseReporter& phases) const;
   Reply ask_server(const Request& request, PhaseReporter& phases);
   Reply exchange_with_server(const Request& request, PhaseReporter& phases);
@@ -51,9 +65,8 @@ class BuildFolder {
   Folder folder_;
   std::vector<std::string> build_;
   double build_ms_ = 0;
-  std::optional<Process> server_;
-  std::vector<std::string> server_command_;
-  std::set<std::string> answered_;  // the requests that the server has been sent
+  std::set<std::filesystem::path> built_;  // what the folder held after the build
+  std::list<Server> servers_;  // the latest first
 };
 
 // Replaces a file in a scratch folder. It does not sync, as the file need not survive a crash. Throws

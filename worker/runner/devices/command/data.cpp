@@ -57,6 +57,12 @@ std::string Data::Buffer::read(const std::filesystem::path& folder, const Reply&
   }
 }
 
+size_t Data::bytes() const {
+  size_t total = 0;
+  for (const Buffer& buffer : buffers_) total += buffer.argument.bytes() * (buffer.expected ? 2 : 1);
+  return total;
+}
+
 void Data::lay_out(const std::filesystem::path& folder) const {
   for (const Buffer& buffer : buffers_)
     write_scratch_file(folder / file_of_buffer(buffer.argument.spec->name), buffer.initial);

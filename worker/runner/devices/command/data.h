@@ -17,6 +17,8 @@ class Data {
   // Returns what each checked output must hold.
   [[nodiscard]] std::vector<Expectation> expectations() const;
 
+  // Returns how much memory its initial and expected contents take.
+  [[nodiscard]] size_t bytes() const;
   // Writes each buffer's initial contents to its file in the folder.
   void lay_out(const std::filesystem::path& folder) const;
   // Likewise, but the inputs that may vary get contents that they never had.

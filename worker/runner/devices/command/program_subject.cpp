@@ -76,9 +76,10 @@ class ProgramSubject final : public SampledSubject {
     for (; runs > 0; --runs) run();
   }
 
-  // The run that builds it is not counted as a check.
+  // A server may compile for its first request, so it gets one. That is not counted as a check.
   size_t enter_race() override {
-    run();
+    session_.build(variant_, phases_);
+    if (commands_.variant.serves) run();
     return 0;
   }
 

@@ -1,6 +1,7 @@
 #include "worker/runner/devices/command/session.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "backends/accelerator.h"
 #include "common/hash.h"
@@ -13,7 +14,6 @@ namespace tunefarm::command {
 // command share a folder and a server.
 BuildFolder& CommandSession::build_folder_for(const Plan& plan, PhaseReporter& phases) {
   constexpr size_t kMaxBuildFolders = 34;  // a qualifying round, and its canary
-  constexpr size_t kMaxServers = 6;
   if (const auto found = std::ranges::find(build_folders_, plan.build, &BuildFolder::build);
       found != build_folders_.end()) {
     build_folders_.splice(build_folders_.begin(), build_folders_, found);
@@ -22,24 +22,37 @@ BuildFolder& CommandSession::build_folder_for(const Plan& plan, PhaseReporter& p
     build_folders_.emplace_front(*problem_, plan.build, phases);
   }
   if (build_folders_.size() > kMaxBuildFolders) build_folders_.pop_back();
-  if (build_folders_.size() > kMaxServers) std::next(build_folders_.begin(), kMaxServers)->end_server();
   return build_folders_.front();
 }
 
-// Builds and runs the reference, and returns its outputs. Its time limits are enforced here, so the
-// supervisor is told only that the runner waits. Throws InputError if it fails.
+// Ends the servers that have waited longest. A build keeps one for each tuned size, since their trials take
+// turns, and all builds together keep enough for a race.
+void CommandSession::trim_servers() {
+  constexpr size_t kServersOfARace = 6;
+  constexpr size_t kMaxServers = 16;
+  const size_t of_a_build = std::min(problem_->sizes.size(), kMaxServers);
+  size_t room = std::max(of_a_build, kServersOfARace);
+  for (BuildFolder& folder : build_folders_) room -= folder.keep_servers(std::min(room, of_a_build));
+}
+
+// Runs the reference, and returns its outputs. Its build serves all cases, but nothing that a run leaves does.
+// Its time limits are enforced here, so the supervisor is told only that the runner waits. Throws InputError if
+// it fails.
 std::string CommandSession::run_reference(const Plan& plan, const Data& data, const Variant& baseline,
-                                          PhaseReporter& phases) const {
+                                          PhaseReporter& phases) {
   const UserProgram& program = problem_->commands()->reference.value();
   const double limit_s = phases.reference_limit_s();
   PhaseReporter patient({limit_s, limit_s}, [&](const Phase&) { phases.enter(Phase::WAITING); });
   try {
-    BuildFolder build_folder(*problem_, plan.build, patient);
-    data.lay_out(build_folder.folder());
+    if (!reference_ || reference_->build() != plan.build) reference_.emplace(*problem_, plan.build, patient);
+    data.lay_out(reference_->folder());
     const std::string request = request_for(plan, baseline.sizes, baseline.config);
-    return data.outputs_of_reference(build_folder.folder(),
-                                     build_folder.run({plan.run, program.serves, request, false}, patient));
+    const Reply reply = reference_->run({plan.run, program.serves, request, false}, patient);
+    std::string outputs = data.outputs_of_reference(reference_->folder(), reply);
+    reference_->forget_runs();
+    return outputs;
   } catch (const VariantFailure& error) {
+    reference_.reset();
     throw InputError(
         program.run.at(0).place(),
         fmt::format("the reference fails{}: {}",
@@ -47,9 +60,22 @@ std::string CommandSession::run_reference(const Plan& plan, const Data& data, co
   }
 }
 
+// Drops the data that has waited longest, while there is too much of it. The latest few stay whatever their size.
+void CommandSession::trim_data() {
+  constexpr size_t kMinKept = 4;
+  constexpr size_t kMaxKept = 128;
+  constexpr size_t kShareOfMemory = 8;
+  const auto max_bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / kShareOfMemory;
+  size_t bytes = 0;
+  for (const auto& entry : data_) bytes += entry.second.bytes();
+  while (data_.size() > kMaxKept || (data_.size() > kMinKept && bytes > max_bytes)) {
+    bytes -= data_.back().second.bytes();
+    data_.pop_back();
+  }
+}
+
 // Returns the data for the variant's sizes and inputs from an LRU cache, and runs the reference if needed.
 Data& CommandSession::data_for(const Variant& variant, const Config& baseline, PhaseReporter& phases) {
-  constexpr size_t kMaxKept = 12;
   const Inputs inputs = variant.inputs == Inputs::kFresh ? Inputs::kUsual : variant.inputs;
   const std::pair key(variant.sizes, inputs);
   const auto found = std::ranges::find(data_, key, &decltype(data_)::value_type::first);
@@ -58,7 +84,7 @@ Data& CommandSession::data_for(const Variant& variant, const Config& baseline, P
     return data_.front().second;
   }
 
-  if (data_.size() == kMaxKept) data_.pop_back();
+  trim_data();
   const DeviceHold hold(DeviceUse::kRun, phases);
   const Plan plan = with_inputs(plan_reference(*problem_, variant.sizes, baseline, device_), *problem_,
                                 variant.sizes, inputs);
@@ -77,6 +103,10 @@ Data& CommandSession::data_for(const Variant& variant, const Config& baseline, P
         [&](std::string_view outputs) { data.expect_of_reference(outputs); });
   }
   return data_.emplace_front(key, std::move(data)).second;
+}
+
+void CommandSession::build(const Variant& variant, PhaseReporter& phases) {
+  build_folder_for(plan_variant(*problem_, variant.sizes, variant.config, device_), phases);
 }
 
 Reply CommandSession::run(const Variant& variant, const Config& baseline, PhaseReporter& phases) {
@@ -98,6 +128,7 @@ Reply CommandSession::run(const Variant& variant, const Config& baseline, PhaseR
     if (!is_fresh) data.verify(build_folder.folder(), reply);
     data.clear_away(build_folder.folder(), reply);
     build_folder.end_server_if_busy();
+    trim_servers();
     return reply;
   } catch (const VariantFailure&) {
     build_folders_.pop_front();  // who knows what it has left there

@@ -27,6 +27,8 @@ class CommandSession {
   // inputs is not verified. Throws
   // VariantFailure, or InputError if the reference fails.
   Reply run(const Variant& variant, const Config& baseline, PhaseReporter& phases);
+  // Builds the variant, unless it has. Throws VariantFailure.
+  void build(const Variant& variant, PhaseReporter& phases);
   // Returns what the outputs must hold. Throws InputError if the reference fails.
   std::vector<Expectation> expectations(const Variant& variant, const Config& baseline,
                                         PhaseReporter& phases) {
@@ -39,11 +41,14 @@ class CommandSession {
   BuildFolder& build_folder_for(const Plan& plan, PhaseReporter& phases);
   Data& data_for(const Variant& variant, const Config& baseline, PhaseReporter& phases);
   std::string run_reference(const Plan& plan, const Data& data, const Variant& baseline,
-                            PhaseReporter& phases) const;
+                            PhaseReporter& phases);
+  void trim_servers();
+  void trim_data();
 
   std::shared_ptr<const Problem> problem_;
   const Descriptor& device_;
   std::list<BuildFolder> build_folders_;                       // the latest first
+  std::optional<BuildFolder> reference_;
   std::list<std::pair<std::pair<Sizes, Inputs>, Data>> data_;  // by sizes and inputs, the latest first
 };
 
