@@ -40,6 +40,7 @@ class Checks {
         check(example, [&] { return tune_example(example, {}); });
       check("a cold cache", [&] { return tune_example("stencil", {"--cache", "cold"}); });
       check("energy", [&] { return energy(); });
+      check("a card under load", [&] { return under_load(); });
       check("a killed worker", [&] { return killed_worker(); });
       check("the probe", [&] { return probe(); });
       for (const int side : is_rehearsal_ ? std::vector{36} : std::vector{256, 4096})
@@ -238,6 +239,26 @@ class Checks {
       if (log().find("tells no energy") == std::string::npos) throw;
       return "skipped: the card tells none";
     }
+  }
+
+  // A large product brings a card to its power cap, which must cause no retakes and must not blur the race.
+  std::string under_load() {
+    constexpr double kWidestInterval = 1.04;
+    const Json result = tune("gemm-half", {"--size", is_rehearsal_ ? "m=36,n=36,k=36" : "m=4096,n=4096,k=4096",
+                                           "--budget", is_rehearsal_ ? "2" : "40", "--seed", "1"});
+    require_sound(result);
+    const Json& best = result.at("best");
+    if (!best.contains("clock_mhz")) return "skipped: the card tells no clock";
+    const double low_ms = best.at("interval_ms").at(0);
+    const double high_ms = best.at("interval_ms").at(1);
+    const std::string finding =
+        fmt::format("{:.4g} to {:.4g} ms at {:.0f} MHz, {} ties", low_ms, high_ms,
+                    best.at("clock_mhz").get<double>(), result.at("ties").size());
+    require(dump(result).find("retaken_samples") == std::string::npos,
+            "samples were taken again; is the card too hot? " + finding);
+    require(is_rehearsal_ || (result.at("settled") == true && high_ms < kWidestInterval * low_ms),
+            "the race is blurred: " + finding);
+    return finding;
   }
 
   // Once it has compiled a few variants, and so has its context and is measuring.
