@@ -130,7 +130,7 @@ class ReplayDevice final : public Device {
   wire::Answer perform(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
                        PhaseReporter& phases) override {
     require_parameters(*problem);
-    const Recording& recording = *recordings_.at(sizes_from(task.sizes().at(0)), Place{spec_.id.name});
+    const Recording& recording = *recordings_.at(sizes_from(task.sizes().at(0)), Place{spec_.id.name.value()});
 
     std::vector<Outcome> recorded;
     for (const wire::Settings& settings : task.configs()) {
@@ -176,7 +176,7 @@ class ReplayDevice final : public Device {
     for (const std::string& name : varied_) {
       if (std::ranges::count(problem.parameters, name, &NamedExpression::name) > 0) continue;
       throw InputError(
-          Place{spec_.id.name},
+          Place{spec_.id.name.value()},
           fmt::format("it varies '{}', which is no parameter of the problem '{}'", name, problem.name));
     }
   }
@@ -191,7 +191,7 @@ class ReplayDevice final : public Device {
 }  // namespace
 
 std::unique_ptr<Device> open_replay_device(const DeviceSpec& spec) {
-  return std::make_unique<ReplayDevice>(spec, RecordingSet::read(spec.id.name));
+  return std::make_unique<ReplayDevice>(spec, RecordingSet::read(spec.id.name.value()));
 }
 
 }  // namespace tunefarm
