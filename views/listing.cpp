@@ -7,6 +7,7 @@
 #include "choice/bundle.h"
 #include "common/csv.h"
 #include "views/assurance.h"
+#include "views/cut_short.h"
 #include "views/portfolio_view.h"
 #include "views/table.h"
 #include "views/trial_json.h"
@@ -39,6 +40,7 @@ Json json_of(const Listed& listed) {
                                            : Json{{"config", json_of(profile.config)}, {"time_ms", nullptr}});
   object.update({{"state", listed_state_name(listed.state)},
                  {"stale", is_stale(listed)},
+                 {"cut_short_after", cut_short_json(profile.cut_short_after)},
                  {"notes", notes_of(listed)},
                  {"verified", profile.verified},
                  {"checked", checked_json(profile.assurance, profile.checked_sizes)},
@@ -69,6 +71,8 @@ std::string profiles_csv(const std::vector<Listed>& listed) {
                                   {"finished_at", Value(profile.finished_at)}},
                                  profile.sizes, profile.config));
     if (profile.timing.energy_mj) rows.back().emplace_back("energy_mj", Value(*profile.timing.energy_mj));
+    if (profile.cut_short_after)
+      rows.back().emplace_back("cut_short_after", Value(static_cast<int64_t>(*profile.cut_short_after)));
   }
   CsvWriter writer(rows);
   for (const Config& row : rows) writer.add(row);
@@ -81,7 +85,8 @@ std::string profiles_text(const app::ProfileList& list) {
   for (const Listed& each : list.profiles) {
     const Profile& profile = each.profile;
     rows.push_back({profile.name, profile.device.label(), profile.device.backend, to_string(profile.sizes),
-                    listed_state_name(each.state) + (is_stale(each) ? ", STALE" : ""),
+                    listed_state_name(each.state) + (is_stale(each) ? ", STALE" : "") +
+                        (profile.cut_short_after ? ", CUT SHORT" : ""),
                     profile.timing.time_ms > 0 ? format_milliseconds(profile.timing.time_ms) : "",
                     to_string(profile.timing.metrics), format_moment(profile.finished_at),
                     to_string(profile.config), profile.assurance ? checked_in_brief(*profile.assurance) : "",

@@ -9,6 +9,6 @@ tunefarm_library(runner
           measure/kernel_device.cpp measure/kernel_subject.cpp measure/measuring_loop.cpp measure/peaks.cpp
           measure/race.cpp measure/sampling.cpp measure/steadiness.cpp measure/time_floor.cpp measure/variant.cpp
           measure/workload.cpp runner.cpp sanitize/handler.cpp sanitize/oclgrind.cpp sanitize/suspect.cpp
-          sanitize/watched_run.cpp supervisor_link.cpp
+          sanitize/watched_run.cpp supervisor_link.cpp measure/like_clocks.cpp
   USES tunefarm_channel
   LINKS Eigen3::Eigen)
