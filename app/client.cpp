@@ -30,7 +30,7 @@ wire::FromCoordinator Client::exchange(wire::ToCoordinator request, double patie
   const double began_at = steady_seconds();
   double send_at = 0;
   const double link_patience_s = Connection::kPatienceSeconds + transfer_s;
-  for (uint64_t link = connection_.links(); stop_signal() == 0;) {
+  for (uint64_t link = connection_.links(); !received_stop_signal();) {
     // Send again on a new link, or when the answer is overdue.
     if (std::exchange(link, connection_.links()) != connection_.links()) send_at = 0;
     if (steady_seconds() >= send_at && connection_.send(request, link_patience_s)) {

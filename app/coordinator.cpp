@@ -52,7 +52,7 @@ class StoreChoice {
 // on a stop signal. Throws for errors that waiting cannot fix, such as a wrong password or schema.
 std::optional<KeyPair> wait_for_keys(const StoreAccess& access, const Keyring& keyring,
                                      const Reporter& reporter) {
-  for (std::string logged; stop_signal() == 0; std::this_thread::sleep_for(4 * kCoordinatorTick)) {
+  for (std::string logged; !received_stop_signal(); std::this_thread::sleep_for(4 * kCoordinatorTick)) {
     try {
       RedisStore store(access.address());
       const KeyPair keys = keyring.coordinator_keys(store);
@@ -172,7 +172,7 @@ void serve_as_coordinator(const CoordinatorOptions& options, const Reporter& rep
   choice.keep();
 
   // Asking for the active coordinator throws if the service has failed.
-  for (; stop_signal() == 0; std::this_thread::sleep_for(kCoordinatorTick))
+  for (; !received_stop_signal(); std::this_thread::sleep_for(kCoordinatorTick))
     static_cast<void>(service->active());
 }
 

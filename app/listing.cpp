@@ -47,6 +47,7 @@ std::vector<Listed> list_profiles(const Catalog& catalog, const std::optional<De
       judged.verified = checks[0]->verified;
     }
     add(judged, pin.all_sizes ? Listed::State::kPinnedForAllSizes : Listed::State::kPinned);
+    listed.back().is_timed = pin.is_timed;
   }
   for (const Profile& profile : catalog.profiles)
     add(profile, profile.is_finished ? Listed::State::kWinner : Listed::State::kUnfinished);

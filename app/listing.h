@@ -16,6 +16,7 @@ struct Listed {
   State state = State::kWinner;
   std::vector<std::string> notes;     // how it is stale, or why it was retired
   std::optional<int64_t> retired_at;  // in Unix time
+  bool is_timed = true;               // false for a pin that was never measured on its model
 };
 
 // Returns the catalog's pins and profiles, sorted by vendor, model and size, with notes on what makes each

@@ -125,7 +125,7 @@ wire::Progress LocalFarm::run(wire::ToCoordinator::Submit submit,
   watch.set_watch(true);
 
   double ask_at = 0;
-  while (stop_signal() == 0) {
+  while (!received_stop_signal()) {
     if (follow_coordinator()) ask_at = 0;
     if (!connection_) {
       std::this_thread::sleep_for(

@@ -44,8 +44,8 @@ ProblemFiles files_named(const ProblemArgument& argument, const std::string& bac
   if (argument.statement) {
     const bool is_float64 = argument.precision && means_float64(*argument.precision);
     return kernels::generate({*argument.statement, fmt::to_string(fmt::join(argument.shapes, "\n")),
-                              argument.name.value_or(""), backend_has(backend, Capability::kCppKernels),
-                              is_float64, argument.padded, largest});
+                              argument.name, backend_has(backend, Capability::kCppKernels), is_float64,
+                              argument.padded, largest});
   }
   if (!argument.name_or_path) throw InputError("PROBLEM or --statement is required; see --help");
   const std::string& given = *argument.name_or_path;

@@ -118,8 +118,8 @@ class Accelerator {
   // measure by the plan's method.
   virtual std::unique_ptr<Executable> prepare(const Plan& plan, std::span<DeviceMemory* const> memory) = 0;
 
-  // Returns the resolution of the device's timer, or 0 if it is unknown.
-  [[nodiscard]] virtual double tick_ms() const { return 0; }
+  // Returns the resolution of the device's timer, if it is known.
+  [[nodiscard]] virtual std::optional<double> tick_ms() const { return std::nullopt; }
   [[nodiscard]] virtual bool compiles_at_first_launch() const { return false; }
   // Returns whether the device's sensors report throttling.
   virtual bool is_throttled() { return false; }

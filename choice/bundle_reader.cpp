@@ -198,7 +198,7 @@ Portfolio read_portfolio(const Part& part, const std::string& name, const Descri
   for (const Part& variant : part["variants"].items()) portfolio.variants.push_back(variant.config());
   for (const Part& tuned : part["sizes"].items()) {
     portfolio.sizes.push_back({tuned["size"].sizes(), tuned["calls"].number_if_any(), tuned["best_ms"].time(),
-                               tuned["times_ms"].numbers()});
+                               Portfolio::TunedSize::times_from(tuned["times_ms"].numbers())});
   }
 
   for (const Part& entry : part["rule"].items()) {
@@ -326,8 +326,10 @@ Catalog read_problem_entry(const Part& part) {
       catalog.profiles.push_back(read_profile(profile, catalog.name, device, false));
     for (const Part& portfolio : entry["portfolios"].items())
       catalog.portfolios.push_back(read_portfolio(portfolio, catalog.name, device));
-    for (const Part& pin : entry["pins"].items())
-      catalog.pins.push_back({read_profile(pin, catalog.name, device, true), pin["all_sizes"].truth()});
+    for (const Part& pin : entry["pins"].items()) {
+      catalog.pins.push_back({read_profile(pin, catalog.name, device, true), pin["all_sizes"].truth(),
+                              pin["time_ms"].number() > 0});
+    }
     for (const Part& measured : entry["measurements"].items())
       catalog.measurements.push_back(read_rows(measured, device));
   }

@@ -205,7 +205,7 @@ Json json_of(const Portfolio& portfolio) {
     sizes.push_back({{"size", json_of(tuned.sizes)},
                      {"calls", or_null(tuned.calls)},
                      {"best_ms", tuned.best_ms},
-                     {"times_ms", tuned.times_ms}});
+                     {"times_ms", tuned.stored_times()}});
   }
   Json object{{"variants", variants},
               {"rule", rule},

@@ -158,15 +158,15 @@ Answer variant_answer(const Inquiry& inquiry, const Portfolio& portfolio, size_t
   const Portfolio::TunedSize& nearest = *std::ranges::min_element(
       portfolio.sizes, {},
       [&](const Portfolio::TunedSize& tuned) { return distance_between(inquiry.sizes, tuned.sizes); });
-  const double time_ms = nearest.times_ms[variant];
+  const std::optional<double> time_ms = nearest.times_ms[variant];
 
   Answer answer = answer_from(inquiry, portfolio, portfolio.variants[variant]);
   answer.portfolio = &portfolio;
   answer.size_was_tuned = nearest.sizes == inquiry.sizes;
-  answer.time = time_ms > 0 ? Answer::Time{time_ms, portfolio.device, nearest.sizes}
-                            : inquiry.nearest_time(answer.config);
-  if (answer.stale.empty() && answer.size_was_tuned && time_ms > 0) {
-    answer.expected_loss = time_ms / nearest.best_ms - 1;
+  answer.time =
+      time_ms ? Answer::Time{*time_ms, portfolio.device, nearest.sizes} : inquiry.nearest_time(answer.config);
+  if (answer.stale.empty() && answer.size_was_tuned && time_ms) {
+    answer.expected_loss = *time_ms / nearest.best_ms - 1;
   } else if (answer.stale.empty()) {
     answer.expected_loss = portfolio.expected_loss;
   }
@@ -194,8 +194,7 @@ bool visit_pin(const Inquiry& inquiry, const Pin& pin, const Visitor& visit) {
   answer.is_pinned = true;
   answer.profile = &profile;
   answer.time = inquiry.nearest_time(profile.config);
-  if (!answer.time && profile.timing.time_ms > 0)
-    answer.time = {profile.timing.time_ms, profile.device, profile.sizes};
+  if (!answer.time && pin.is_timed) answer.time = {profile.timing.time_ms, profile.device, profile.sizes};
   answer.size_was_tuned =
       answer.time && answer.time->sizes == inquiry.sizes && inquiry.is_same_model(answer.time->device);
   return visit(candidate_of(inquiry, std::move(answer),

@@ -89,7 +89,7 @@ class Walk {
       case Stage::Kind::kOwnResults:
         if (!stage.is_of_earlier_source) break;
         explain_unless_explained(
-            name, !inquiry_.device.has_model() ? "no model was named" : "this model has no results");
+            name, inquiry_.device.has_model() ? "this model has no results" : "no model was named");
         break;
       case Stage::Kind::kLoans:
         if (has_rows) {

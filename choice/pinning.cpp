@@ -54,9 +54,9 @@ Pin make_pin(const Catalog& catalog, const Question& question, const Config& cha
   const std::vector<const Measurements*> checks = inquiry.checks_of(profile.config);
   profile.verified = !checks.empty() && checks[0]->verified;
   const std::optional<Answer::Time> time = inquiry.nearest_time(profile.config);
-  if (time && time->sizes == inquiry.sizes && inquiry.is_same_model(time->device))
-    profile.timing = {time->time_ms, time->time_ms, time->time_ms, {}};
-  return {std::move(profile), all_sizes};
+  const bool is_timed = time && time->sizes == inquiry.sizes && inquiry.is_same_model(time->device);
+  if (is_timed) profile.timing = {time->time_ms, time->time_ms, time->time_ms, {}};
+  return {std::move(profile), all_sizes, is_timed};
 }
 
 }  // namespace tunefarm

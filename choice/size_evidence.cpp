@@ -68,7 +68,7 @@ void SizeEvidence::add_portfolio(const Portfolio& portfolio) {
   if (variant == portfolio.variants.end()) return;
   const bool is_fresh = inquiry_.source_changes(portfolio).empty();
   for (const Portfolio::TunedSize& tuned : portfolio.sizes) {
-    if (tuned.times_ms.at(static_cast<size_t>(variant - portfolio.variants.begin())) <= 0) continue;
+    if (!tuned.times_ms.at(static_cast<size_t>(variant - portfolio.variants.begin()))) continue;
     records_.push_back({.device = &portfolio.device,
                         .tuned = &tuned.sizes,
                         .at = portfolio.finished_at,

@@ -43,7 +43,7 @@ int run_guarded(int argc, char** argv) {
     return report(error, kExitBadInput);
   } catch (const std::exception& error) {
     if (has_lost_its_reader(error)) return 128 + SIGPIPE;
-    return report(error, stop_signal() != 0 ? 128 + stop_signal() : kExitFailed);
+    return report(error, received_stop_signal() ? 128 + *received_stop_signal() : kExitFailed);
   }
 }
 

@@ -7,6 +7,23 @@
 
 namespace tunefarm {
 
+size_t Portfolio::TunedSize::runnable() const {
+  return static_cast<size_t>(
+      std::ranges::count_if(times_ms, [](const auto& time) { return time.has_value(); }));
+}
+
+std::vector<double> Portfolio::TunedSize::stored_times() const {
+  std::vector<double> stored(times_ms.size());
+  std::ranges::transform(times_ms, stored.begin(), [](const auto& time) { return time.value_or(0); });
+  return stored;
+}
+
+std::vector<std::optional<double>> Portfolio::TunedSize::times_from(const std::vector<double>& stored) {
+  std::vector<std::optional<double>> times(stored.size());
+  std::ranges::transform(stored, times.begin(), stored_figure);
+  return times;
+}
+
 std::string Portfolio::id() const {
   std::set<std::string> tuned;
   for (const TunedSize& size : sizes) tuned.insert(to_string(size.sizes));

@@ -51,10 +51,21 @@ struct Profile {
   std::optional<size_t> cut_short_after;
 };
 
+// A configuration that a run is given to measure, in place of a search.
+struct RunCandidate {
+  Config config;
+  bool must_race = false;  // it goes to the finals, and so is checked, however slow it proves
+  std::optional<double> earlier_ms = std::nullopt;  // its time in the race that it comes from, if any
+
+  // Returns a finalist of an earlier race, which must race again.
+  static RunCandidate finalist(Config config, double time_ms) { return {std::move(config), true, time_ms}; }
+};
+
 // A user's choice of the configuration that a model of device runs.
 struct Pin {
-  Profile profile;  // its time is 0 if it was never measured on that model
+  Profile profile;
   bool all_sizes = false;
+  bool is_timed = true;  // false if it was never measured on that model, so that the profile has no timing
 };
 
 // A few variants for all sizes on one device class, and the rule that chooses among them.
@@ -63,7 +74,13 @@ struct Portfolio {
     Sizes sizes;
     std::optional<double> calls;
     double best_ms = 0;
-    std::vector<double> times_ms;  // of each variant; 0 where it cannot run
+    std::vector<std::optional<double>> times_ms;  // of each variant that can run at this size
+
+    // Returns how many of the variants can run at this size.
+    [[nodiscard]] size_t runnable() const;
+    // These convert to and from the times of records and bundles, which are 0 for a variant that cannot run.
+    [[nodiscard]] std::vector<double> stored_times() const;
+    static std::vector<std::optional<double>> times_from(const std::vector<double>& stored);
   };
   struct Branch {
     std::optional<std::string> when;  // an expression over the sizes; none for the last, which takes the rest

@@ -275,7 +275,11 @@ void catch_stop_signals() {
   }
 }
 
-int stop_signal() { return caught_signal; }
+std::optional<int> received_stop_signal() {
+  const int caught = caught_signal;
+  return caught != 0 ? std::optional(caught) : std::nullopt;
+}
+
 int stop_signal_fd() { return caught_signal_fd; }
 
 std::string host_name() {

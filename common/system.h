@@ -112,10 +112,10 @@ class Child {
 // Describes a wait status, as "signal 11 (Segmentation fault)" or "exit code 1".
 std::string describe_exit(int wait_status);
 
-// Makes SIGINT, SIGTERM and SIGHUP set stop_signal() instead of ending the process.
+// Makes SIGINT, SIGTERM and SIGHUP set received_stop_signal() instead of ending the process.
 void catch_stop_signals();
-// Returns the signal that asked us to stop, or 0.
-int stop_signal();
+// Returns the signal that asked us to stop, if one has.
+std::optional<int> received_stop_signal();
 // Returns a descriptor that becomes readable after a stop signal, so that every thread can wait for one.
 int stop_signal_fd();
 

@@ -63,8 +63,13 @@ struct Timing {
   [[nodiscard]] double score() const { return cost.value_or(time_ms); }
 };
 
-// Stored records and bundles have 0 for an energy or a cost that there is not.
+// Stored records and bundles have 0 for a time, an energy or a cost that there is not.
 inline std::optional<double> stored_figure(double stored) {
+  return stored > 0 ? std::optional(stored) : std::nullopt;
+}
+
+// Stored records have 0 for a moment that is not known. An absent moment compares as earlier than any other.
+inline std::optional<int64_t> stored_moment(int64_t stored) {
   return stored > 0 ? std::optional(stored) : std::nullopt;
 }
 
@@ -90,6 +95,12 @@ struct Analysis {
   std::vector<Sizes> verified_sizes;  // those small enough to interpret
 };
 
+// A stretch of time, in microseconds of Unix time.
+struct Period {
+  int64_t from_us = 0;
+  int64_t until_us = 0;
+};
+
 // What became of one configuration.
 struct Outcome {
   Status status = Status::kOk;
@@ -105,15 +116,13 @@ struct Outcome {
   std::optional<uint32_t> misfit_launch;
 
   double compile_ms = 0;
-  // When the device was held for timing, in microseconds of Unix time.
-  int64_t timed_from_us = 0;
-  int64_t timed_until_us = 0;
+  std::optional<Period> timed;  // when the device was held for timing
   // The resource use that the compiler reports, such as "registers", and the state of the device during
   // timing, such as "temperature_c".
   Sizes resources;
   Sizes conditions;
   // The fields of a recorded trial that have no member here, as a JSON object.
-  std::string extras;
+  std::optional<std::string> extras;
   std::string worker;  // the worker that reported it
   std::optional<Analysis> analysis;
 

@@ -27,7 +27,7 @@ std::vector<const Profile*> at_size(const std::vector<Profile>& profiles, const 
 CandidateList leaders_in(const Run& run) {
   CandidateList leaders;
   for (Profile& standing : run.leaderboard().standings())
-    leaders.push_back({std::move(standing.config), standing.timing.time_ms});
+    leaders.push_back(RunCandidate::finalist(std::move(standing.config), standing.timing.time_ms));
   return leaders;
 }
 
@@ -37,7 +37,7 @@ CandidateList finalists_of_search(const Run& search) {
   return leaders;
 }
 
-std::optional<Profile::Candidate> raced_baseline_of(const Run& search) {
+std::optional<RunCandidate> raced_baseline_of(const Run& search) {
   const std::vector<RunLog::Standing> standings = search.run_log().standings();
   const auto place = std::ranges::find(standings, RunLog::kBaselineTrial, &RunLog::Standing::trial);
   if (place == standings.end()) return std::nullopt;
@@ -47,7 +47,7 @@ std::optional<Profile::Candidate> raced_baseline_of(const Run& search) {
 bool is_among(const CandidateList& candidates, const Config& config) {
   const std::string key = config_key(config);
   return std::ranges::any_of(candidates,
-                             [&](const Profile::Candidate& each) { return config_key(each.config) == key; });
+                             [&](const RunCandidate& each) { return config_key(each.config) == key; });
 }
 
 CandidateList fitting(const CandidateList& candidates, const Problem& problem, const Sizes& sizes,
@@ -55,7 +55,7 @@ CandidateList fitting(const CandidateList& candidates, const Problem& problem, c
   const Fit fit(problem, sizes, device);
   std::set<std::string> seen;
   CandidateList kept;
-  for (const Profile::Candidate& candidate : candidates) {
+  for (const RunCandidate& candidate : candidates) {
     if (seen.insert(config_key(candidate.config)).second && fit.allows(candidate.config))
       kept.push_back(candidate);
   }
@@ -73,8 +73,9 @@ CandidateList stored_leaders(const std::vector<Profile>& profiles, const Problem
   if (first == own.end()) return {};
   const Profile& profile = **first;
   if (!Fit(problem, sizes, device).allows(profile.config)) return {};
-  CandidateList leaders{{profile.config, profile.timing.time_ms}};
-  std::ranges::copy(profile.runners_up, std::back_inserter(leaders));
+  CandidateList leaders{RunCandidate::finalist(profile.config, profile.timing.time_ms)};
+  for (const auto& [config, time_ms] : profile.runners_up)
+    leaders.push_back(RunCandidate::finalist(config, time_ms));
   return fitting(leaders, problem, sizes, device);
 }
 
@@ -83,7 +84,8 @@ CandidateList with_pins(CandidateList leaders, const std::vector<Pin>& pins, con
   if (leaders.empty()) return {};
   for (const Pin& pin : pins) {
     if (may_be_same_model(pin.profile.device, device))
-      leaders.push_back({pin.profile.config, leaders[0].time_ms});
+      leaders.push_back(
+          {.config = pin.profile.config, .must_race = true, .earlier_ms = leaders[0].earlier_ms});
   }
   return fitting(leaders, problem, sizes, device);
 }
@@ -91,7 +93,7 @@ CandidateList with_pins(CandidateList leaders, const std::vector<Pin>& pins, con
 Recheck judge_leaders(const Run& run) {
   constexpr double kOtherPace = 1.5;
   constexpr double kClearLead = 1.1;
-  const auto& [config, stored_ms] = run.run_log().candidates().at(0);
+  const double stored_ms = run.run_log().candidates().at(0).earlier_ms.value();
   const std::vector<RunLog::Standing> standings = run.run_log().standings();
   const auto place = std::ranges::find(standings, size_t{0}, &RunLog::Standing::trial);
   if (place == standings.end())
@@ -116,7 +118,7 @@ CandidateList pool_of(const std::vector<CandidateList>& leaders, const std::vect
   std::map<std::string, std::pair<double, const Config*>> by_hash;
   for (size_t size = 0; size < leaders.size(); ++size) {
     double worth = weights[size];
-    for (const Profile::Candidate& leader : leaders[size]) {
+    for (const RunCandidate& leader : leaders[size]) {
       by_hash.try_emplace(hash_of(config_key(leader.config)), 0, &leader.config).first->second.first += worth;
       worth *= kWorthOfNextPlace;
     }
@@ -127,7 +129,7 @@ CandidateList pool_of(const std::vector<CandidateList>& leaders, const std::vect
   for (const auto& entry : by_hash) ranked.push_back(entry.second);
   std::ranges::stable_sort(ranked, std::greater(), &std::pair<double, const Config*>::first);
   CandidateList pool;
-  for (size_t i = 0; i < std::min(ranked.size(), kMaxPooled); ++i) pool.push_back({*ranked[i].second, 0});
+  for (size_t i = 0; i < std::min(ranked.size(), kMaxPooled); ++i) pool.push_back({*ranked[i].second});
   return pool;
 }
 
@@ -145,9 +147,9 @@ CandidateList foreign_leaders(const std::vector<Profile>& profiles, const Proble
   });
 
   CandidateList foreign_entries;
-  for (const Profile* other : others) foreign_entries.push_back({other->config, 0});
+  for (const Profile* other : others) foreign_entries.push_back({other->config});
   for (const Profile* other : others) {
-    if (!other->runners_up.empty()) foreign_entries.push_back({other->runners_up[0].config, 0});
+    if (!other->runners_up.empty()) foreign_entries.push_back({other->runners_up[0].config});
   }
   foreign_entries = fitting(foreign_entries, problem, sizes, device);
   foreign_entries.resize(std::min(foreign_entries.size(), kMaxForeignLeaders));

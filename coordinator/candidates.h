@@ -6,10 +6,9 @@
 #include "coordinator/run/run.h"
 
 // These functions choose the configurations that a campaign measures besides those that its searches propose.
-// A candidate that is given a time enters the race, however slow it proves.
 namespace tunefarm {
 
-using CandidateList = std::vector<Profile::Candidate>;
+using CandidateList = std::vector<RunCandidate>;
 
 bool is_among(const CandidateList& candidates, const Config& config);
 
@@ -19,7 +18,7 @@ CandidateList leaders_in(const Run& run);
 // ranks among them.
 CandidateList finalists_of_search(const Run& search);
 // Returns a finished search's baseline with its time, if it raced.
-std::optional<Profile::Candidate> raced_baseline_of(const Run& search);
+std::optional<RunCandidate> raced_baseline_of(const Run& search);
 
 // Returns the candidates that can run on the device at this size, in order and without duplicates.
 CandidateList fitting(const CandidateList& candidates, const Problem& problem, const Sizes& sizes,

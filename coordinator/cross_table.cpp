@@ -15,7 +15,8 @@ namespace {
 // Returns by how much the device was slower in a finished run's race than in its trials, and at least 1.
 double slowdown_in_race(const RunLog& log) {
   std::vector<double> ratios;
-  for (const RunLog::Standing& racer : log.standings()) ratios.push_back(racer.timing.time_ms / log.time_ms(racer.trial));
+  for (const RunLog::Standing& racer : log.standings())
+    ratios.push_back(racer.timing.time_ms / log.time_ms(racer.trial));
   return ratios.empty() ? 1 : std::max(1.0, median_of(std::move(ratios)));
 }
 
@@ -33,7 +34,9 @@ void CrossTable::add(size_t size, const Run& run) {
     if (result && !result->ok()) failed_.insert(variant);
     const bool has_raced = raced.contains(config_key(pool_[variant].config));
     if (has_raced) checked_.insert(variant);
-    row.times_ms.push_back(result && result->ok() ? result->timing->time_ms * (has_raced ? 1 : slowdown) : 0);
+    row.times_ms.push_back(result && result->ok()
+                               ? std::optional(result->timing->time_ms * (has_raced ? 1 : slowdown))
+                               : std::nullopt);
   }
 
   if (standings.empty()) return;
@@ -70,7 +73,7 @@ std::optional<std::string> CrossTable::publish(size_t max_variants, Context& con
   std::ranges::set_difference(checked_, failed_, std::back_inserter(sound));
   for (const size_t variant : sound) all.variants.push_back(pool_[variant].config);
   for (const auto& entry : rows_) {
-    std::vector<double>& times_ms = all.sizes.emplace_back(entry.second).times_ms;
+    std::vector<std::optional<double>>& times_ms = all.sizes.emplace_back(entry.second).times_ms;
     times_ms.clear();
     for (const size_t variant : sound) times_ms.push_back(entry.second.times_ms[variant]);
   }
@@ -94,9 +97,8 @@ std::optional<std::string> CrossTable::publish(size_t max_variants, Context& con
   if (!failed_.empty())
     notes.push_back(
         fmt::format("the portfolio leaves out {} of the leaders, which failed at some size", failed_.size()));
-  const auto unserved = std::ranges::count_if(portfolio->sizes, [](const Portfolio::TunedSize& size) {
-    return std::ranges::max(size.times_ms) == 0;
-  });
+  const auto unserved = std::ranges::count_if(
+      portfolio->sizes, [](const Portfolio::TunedSize& size) { return size.runnable() == 0; });
   if (unserved > 0)
     notes.push_back(fmt::format("no variant of the portfolio can run at {} of its sizes", unserved));
   if (notes.empty()) return std::nullopt;

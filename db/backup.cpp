@@ -45,7 +45,7 @@ void count_frame(const BackupFrame& frame, BackupContents& contents) {
 }
 
 void stop_if_asked() {
-  if (stop_signal() != 0) throw std::runtime_error("interrupted; nothing was changed");
+  if (received_stop_signal()) throw std::runtime_error("interrupted; nothing was changed");
 }
 
 // Takes an atomic snapshot: each key with its type and contents. The bulk of the store is left to be read

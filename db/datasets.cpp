@@ -38,10 +38,11 @@ Recording read_trials(StoreReader& store, const std::string& name, const std::ve
   std::vector<Axis> axes;
   for (const wire::Axis& axis : newest.axes()) axes.push_back(from_wire(axis));
   const bool verified = std::ranges::all_of(runs, &wire::Run::verified);
-  return {{name, from_wire(newest.device()), sizes_from(newest.sizes()), verified, newest.extras()},
-          axes,
-          std::move(entries),
-          Place{name}};
+  return {
+      {name, from_wire(newest.device()), sizes_from(newest.sizes()), verified, unless_empty(newest.extras())},
+      axes,
+      std::move(entries),
+      Place{name}};
 }
 
 }  // namespace tunefarm

@@ -22,7 +22,7 @@ void store_run(RedisStore& store, const std::string& id, const RecordingFile& fi
   run.set_campaign("import");
   run.set_recording(file.identity());
   run.set_verified(header.verified);
-  run.set_extras(header.extras);
+  run.set_extras(header.extras.value_or(""));
   run.set_started_us(unix_microseconds());
   Batch batch;
   batch.runs.emplace_back(header.name, std::move(run));

@@ -23,7 +23,7 @@ constexpr const char* kSummaryCampaign = "summary";
 struct Finding {
   Measurements::Entry entry;
   bool has_raced = false;
-  int64_t judged_at_us = 0;
+  std::optional<int64_t> judged_at_us;
   bool is_doubted = false;  // it took less time than the declared work needs
 };
 
@@ -96,7 +96,7 @@ std::vector<Finding> findings_of(StoreReader& store, const wire::Run& run) {
     Details& its = details[trial];
     Finding& finding = findings.emplace_back(Finding{{std::move(its.config), log.status(trial)}});
     if (log.status(trial) == Status::kWrongResult) finding.entry.hazard = its.hazard;
-    finding.judged_at_us = std::max(log.judged_at_us(trial), run.started_us());
+    finding.judged_at_us = std::max(log.judged_at_us(trial), stored_moment(run.started_us()));
     if (!log.passed(trial)) continue;
     Measurements::Entry& entry = finding.entry;
     const auto raced = std::ranges::find(log.last_race(), trial, &RunLog::Standing::trial);

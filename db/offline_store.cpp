@@ -32,7 +32,7 @@ std::unique_ptr<OfflineStore> OfflineStore::open(const std::filesystem::path& da
   prepare_for_writing(folder);
   // If the lock is held and no server answers, its holder is a server that is starting or stopping, or
   // another offline command, so wait.
-  for (; stop_signal() == 0; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+  for (; !received_stop_signal(); std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
     if (std::optional<File> lock = try_server_lock(folder)) {
       store_files::Inspection files = store_files::Inspection::of(folder);
       if (damage == Damage::kRefuse) files.require_sound();

@@ -193,7 +193,7 @@ void PrivateServer::ensure_running() const {
       if (std::string_view(error.what()).find("LOADING") != std::string_view::npos) {
         deadline = steady_seconds() + kPatienceSeconds;
       }
-      if (steady_seconds() > deadline || stop_signal() != 0) throw;
+      if (steady_seconds() > deadline || received_stop_signal()) throw;
     }
 
     if (supervisor_ && !supervisor_->wait(0)) continue;

@@ -107,8 +107,8 @@ class Pruner {
         campaign.outcomes.push_back(fingerprint_of(*update->outcome));
     });
     campaign.log_lengths[run.id()] = log.log_length();
-    campaign.shown.last_active =
-        std::max({campaign.shown.last_active, run.started_us() / kMicroseconds, log.last_active()});
+    campaign.shown.last_active = std::max(
+        {campaign.shown.last_active, stored_moment(run.started_us() / kMicroseconds), log.last_active()});
     ++campaign.shown.runs;
     campaign.shown.log_entries += log.log_length();
   }
@@ -131,7 +131,7 @@ class Pruner {
     for (const std::string& beginning : options_.campaigns) named.insert(id_of(beginning));
     for (auto& [id, campaign] : campaigns_) {
       if ((!named.empty() && !named.contains(id)) ||
-          (options_.idle_since && campaign.shown.last_active >= *options_.idle_since)) {
+          (options_.idle_since && campaign.shown.last_active.value_or(0) >= *options_.idle_since)) {
         continue;
       }
       const bool is_open_order = campaign.record.has_order() && !campaign.record.has_end();

@@ -24,7 +24,7 @@ struct Pruned {
   struct Campaign {
     std::string id;
     std::string name;
-    int64_t last_active = 0;  // Unix time; 0 where it never began
+    std::optional<int64_t> last_active;  // in Unix time; none where it never began
     size_t runs = 0;
     size_t log_entries = 0;
   };

@@ -35,7 +35,9 @@ void give_ties_one_time(std::vector<RunLog::Standing>& standings) {
 // A program is built within the span of its timing, and that cost is not paid again.
 bool was_costly_to_time(const Outcome& outcome) {
   constexpr double kCostlyMs = 500;
-  const double span_ms = static_cast<double>(outcome.timed_until_us) / 1000 - static_cast<double>(outcome.timed_from_us) / 1000;
+  if (!outcome.timed) return false;
+  const double span_ms = static_cast<double>(outcome.timed->until_us) / 1000 -
+                         static_cast<double>(outcome.timed->from_us) / 1000;
   return span_ms - outcome.compile_ms > kCostlyMs;
 }
 
@@ -62,7 +64,7 @@ std::optional<TrialUpdate> RunLog::apply(const wire::LogEntry& entry) {
   if (update) {
     apply_update(*update, entry.at_us());
   } else if (entry.has_raced()) {
-    raced_at_ = entry.raced().at();
+    raced_at_ = stored_moment(entry.raced().at());
     last_active_ = std::max(last_active_, raced_at_);
     never_settled_ = entry.raced().never_settled();
     race_ = standings_in(entry.raced());
@@ -76,7 +78,7 @@ std::optional<TrialUpdate> RunLog::apply(const wire::LogEntry& entry) {
   }
 
   for (const wire::Candidate& candidate : entry.candidates().items())
-    candidates_.push_back(from_wire(candidate));
+    candidates_.push_back(run_candidate_from(candidate));
   for (const uint64_t trial : entry.retracted().trials()) {
     require_measured(trial);
     unrank(trial);
@@ -98,7 +100,7 @@ void RunLog::apply_update(const TrialUpdate& update, int64_t at_us) {
   } else {
     require_measured(trial);
   }
-  last_active_ = std::max(last_active_, update.outcome->timed_until_us() / kMicroseconds);
+  last_active_ = std::max(last_active_, stored_moment(update.outcome->timed_until_us() / kMicroseconds));
   if (update.kind == kSanitized) {
     sanitizings_[trial] = from_wire(update.outcome->sanitizing());
     return;
@@ -186,9 +188,9 @@ std::vector<RunLog::Standing> RunLog::standings_in(const wire::LogEntry::Raced& 
   return standings;
 }
 
-int64_t RunLog::judged_at_us(size_t trial) const {
+std::optional<int64_t> RunLog::judged_at_us(size_t trial) const {
   const auto found = judged_at_us_.find(trial);
-  return found != judged_at_us_.end() ? found->second : 0;
+  return found != judged_at_us_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 void RunLog::unrank(size_t index) {
@@ -266,7 +268,8 @@ std::vector<size_t> RunLog::finalists_of_search() const {
   }
   trials.resize(std::min(trials.size(), kFinalists));
 
-  if (!has_wrong_result_ && std::ranges::all_of(trials, [&](size_t trial) { return trials_[trial].was_costly; }))
+  if (!has_wrong_result_ &&
+      std::ranges::all_of(trials, [&](size_t trial) { return trials_[trial].was_costly; }))
     trials.resize(std::min(trials.size(), std::max(kMinFinalists, done_ / kTrialsForACostlyFinalist)));
   return trials;
 }
@@ -281,7 +284,7 @@ std::vector<size_t> RunLog::finalists_among_candidates() const {
   for (size_t place = 0; place < ranked.size(); ++place) {
     const size_t trial = ranked[place];
     const bool is_near = score(trial) <= kSlowFactor * score(ranked[0]) || time_ms(trial) <= kBriefMs;
-    if (candidates_.at(trial).time_ms > 0 || (place < places && is_near)) trials.push_back(trial);
+    if (candidates_.at(trial).must_race || (place < places && is_near)) trials.push_back(trial);
   }
   return trials;
 }
@@ -303,7 +306,9 @@ std::vector<size_t> RunLog::racers() const {
 // Returns whether the last race had all of these trials, and all that it had have passed their checks. It may
 // have had more, as release e5c1650 sent more to the finals.
 bool RunLog::has_raced(const std::vector<size_t>& trials) const {
-  const auto was_in_race = [&](size_t trial) { return std::ranges::count(race_, trial, &Standing::trial) > 0; };
+  const auto was_in_race = [&](size_t trial) {
+    return std::ranges::count(race_, trial, &Standing::trial) > 0;
+  };
   return std::ranges::all_of(trials, was_in_race) &&
          std::ranges::all_of(race_, [&](const Standing& racer) { return is_checked(racer.trial); });
 }

@@ -89,9 +89,9 @@ class RunLog {
   [[nodiscard]] double score(size_t trial) const { return trials_[trial].score; }
   // Returns false if scores are the costs of an objective other than time.
   [[nodiscard]] bool ranks_by_time() const { return ranks_by_time_; }
-  // Returns when the trial last passed a check or gave a wrong result, in microseconds of Unix time, or 0 if
-  // that is unknown.
-  [[nodiscard]] int64_t judged_at_us(size_t trial) const;
+  // Returns when the trial last passed a check or gave a wrong result, in microseconds of Unix time, if that
+  // is known.
+  [[nodiscard]] std::optional<int64_t> judged_at_us(size_t trial) const;
   // Returns the trials whose results were retracted. They still count as measured, because the strategy has
   // seen them.
   [[nodiscard]] const std::set<size_t>& voided() const { return voided_; }
@@ -111,8 +111,8 @@ class RunLog {
   [[nodiscard]] size_t failed() const { return done_ - ranking_.size() - voided_.size(); }
   [[nodiscard]] size_t log_length() const { return log_length_; }
   [[nodiscard]] double spent_s() const { return spent_s_; }
-  // Returns the Unix time of the last measurement or race, or 0 if none is dated.
-  [[nodiscard]] int64_t last_active() const { return last_active_; }
+  // Returns the Unix time of the last measurement or race, if any is dated.
+  [[nodiscard]] std::optional<int64_t> last_active() const { return last_active_; }
   // A finalist's failure at a derived size counts too.
   [[nodiscard]] bool has_wrong_result() const { return has_wrong_result_; }
   // Returns why the search ended by blaming its default configuration, if it did. The default was the
@@ -129,7 +129,7 @@ class RunLog {
   // Returns the earlier runs from which this one was warm-started, if any.
   [[nodiscard]] const wire::LogEntry::WarmStart& warm_start() const { return warm_start_; }
   // Returns the configurations that the run was given to try, indexed by trial. A search has none.
-  [[nodiscard]] const std::vector<Profile::Candidate>& candidates() const { return candidates_; }
+  [[nodiscard]] const std::vector<RunCandidate>& candidates() const { return candidates_; }
   [[nodiscard]] bool is_search() const { return candidates_.empty(); }
 
   // Returns up to `maximum` of the trials that passed, the best first. A duplicate is left out if its
@@ -142,7 +142,7 @@ class RunLog {
   // Returns whether a qualifying round has been held since a trial last passed or was retracted.
   [[nodiscard]] bool has_had_qualifier() const { return !qualifier_.empty(); }
   // Returns the trials that go to the finals. A search sends up to kFinalists: the best of its qualifying
-  // round, if it had one, then its leaders. A run of given candidates sends those that came with a time, and
+  // round, if it had one, then its leaders. A run of given candidates sends those that must race, and
   // those of the others that have a chance.
   [[nodiscard]] std::vector<size_t> finalists() const;
   // Returns the finalists and a search's baseline, which races with them so that a speed-up compares times
@@ -159,7 +159,7 @@ class RunLog {
   [[nodiscard]] std::vector<Standing> standings() const;
   // Returns the result of the last race, even if the finalists have changed since.
   [[nodiscard]] const std::vector<Standing>& last_race() const { return race_; }
-  [[nodiscard]] int64_t raced_at() const { return raced_at_; }
+  [[nodiscard]] std::optional<int64_t> raced_at() const { return raced_at_; }
   [[nodiscard]] bool never_settled() const { return never_settled_; }
 
  private:
@@ -207,10 +207,10 @@ class RunLog {
   bool ranks_by_time_ = true;
   bool has_wrong_result_ = false;
   bool has_hazard_ = false;
-  int64_t raced_at_ = 0;
-  int64_t last_active_ = 0;
+  std::optional<int64_t> raced_at_;
+  std::optional<int64_t> last_active_;
   wire::LogEntry::WarmStart warm_start_;
-  std::vector<Profile::Candidate> candidates_;
+  std::vector<RunCandidate> candidates_;
   size_t prefix_ = 0;
   size_t last_improvement_ = 0;
   size_t done_ = 0;

@@ -18,7 +18,7 @@ bool is_up_to_date(const RunLog& review, const RunLog& main, const ConfigOf& con
   const std::vector<RunLog::Standing> standings = main.standings();
   if (standings.empty()) return main.passes() == 0;
   const std::string winner = config_key(config_of(standings[0].trial));
-  return std::ranges::any_of(review.candidates(), [&](const Profile::Candidate& candidate) {
+  return std::ranges::any_of(review.candidates(), [&](const RunCandidate& candidate) {
     return config_key(candidate.config) == winner;
   });
 }

@@ -107,7 +107,7 @@ bool wait_until_loaded(Child& server, const RedisAddress& address) {
       redis.run({"CONFIG", "SET", "appendonly", "no"});
       return true;
     } catch (const StoreError&) {
-      if (stop_signal() != 0) throw;
+      if (received_stop_signal()) throw;
     }
   }
   return false;

@@ -104,7 +104,7 @@ void follow_until_stopped(const std::stop_token& stop, SealKeeper& keeper, pid_t
   std::condition_variable_any sleeper;
   std::unique_lock lock(mutex);
   while (!sleeper.wait_for(lock, stop, kSealInterval, [&] { return stop.stop_requested(); })) {
-    if (stop_signal() != 0) kill(server, SIGTERM);
+    if (received_stop_signal()) kill(server, SIGTERM);
     keeper.follow_server();
   }
 }

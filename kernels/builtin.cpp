@@ -109,7 +109,7 @@ std::optional<kernels::Request> builtin_request(const std::string& name) {
     if (!words.contains(word.name) ||
         (!word.is_for_all && std::ranges::count(split(builtin->own_words, ' '), word.name) == 0))
       continue;
-    request.name += fmt::format("-{}", word.name);
+    *request.name += fmt::format("-{}", word.name);
     ++known;
   }
   if (known < words.size()) return std::nullopt;
@@ -138,13 +138,13 @@ bool can_generate_again(const std::string& name, const std::vector<std::string>&
 std::string name_on(const std::string& backend, const std::string& name) {
   const size_t suffix = std::min(name.find('@'), name.size());
   const auto request = builtin_request(name.substr(0, suffix) + (backend == "cuda" ? "-cuda" : ""));
-  return request ? request->name + name.substr(suffix) : name;
+  return request ? *request->name + name.substr(suffix) : name;
 }
 
 ProblemFiles find_problem(const std::string& name_or_path, const Sizes& sizes, bool as_main_size) {
   const bool is_file = means_a_file(name_or_path);
   if (std::optional<kernels::Request> request = is_file ? std::nullopt : builtin_request(name_or_path)) {
-    if (as_main_size || is_strided(request->name)) request->sizes = sizes;
+    if (as_main_size || is_strided(*request->name)) request->sizes = sizes;
     return kernels::generate(*request);
   }
   std::error_code missing;

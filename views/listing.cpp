@@ -36,8 +36,8 @@ Json json_of(const Listed& listed) {
   const Profile& profile = listed.profile;
   Json object{
       {"problem", profile.name}, {"device", json_of(profile.device)}, {"size", json_of(profile.sizes)}};
-  object.update(profile.timing.time_ms > 0 ? json_of(profile)
-                                           : Json{{"config", json_of(profile.config)}, {"time_ms", nullptr}});
+  object.update(listed.is_timed ? json_of(profile)
+                                : Json{{"config", json_of(profile.config)}, {"time_ms", nullptr}});
   object.update({{"state", listed_state_name(listed.state)},
                  {"stale", is_stale(listed)},
                  {"cut_short_after", cut_short_json(profile.cut_short_after)},
@@ -52,7 +52,7 @@ Json json_of(const Listed& listed) {
 
 std::string profiles_csv(const std::vector<Listed>& listed) {
   std::vector<Config> rows;
-  for (const auto& [profile, state, notes, retired_at] : listed) {
+  for (const auto& [profile, state, notes, retired_at, is_timed] : listed) {
     const Descriptor& device = profile.device;
     const auto timed = [](double time_ms) { return time_ms > 0 ? Value(time_ms) : Value(""); };
     rows.push_back(with_settings({{"problem", Value(profile.name)},
@@ -87,7 +87,7 @@ std::string profiles_text(const app::ProfileList& list) {
     rows.push_back({profile.name, profile.device.label(), profile.device.backend, to_string(profile.sizes),
                     listed_state_name(each.state) + (is_stale(each) ? ", STALE" : "") +
                         (profile.cut_short_after ? ", CUT SHORT" : ""),
-                    profile.timing.time_ms > 0 ? format_milliseconds(profile.timing.time_ms) : "",
+                    each.is_timed ? format_milliseconds(profile.timing.time_ms) : "",
                     to_string(profile.timing.metrics), format_moment(profile.finished_at),
                     to_string(profile.config), profile.assurance ? checked_in_brief(*profile.assurance) : "",
                     fmt::format("{}", fmt::join(notes_of(each), "; "))});

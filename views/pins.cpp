@@ -15,7 +15,7 @@ const char* verb_of(const app::PinChange& change) {
 
 std::string pins_text(const app::PinChange& change) {
   std::string text;
-  for (const auto& [profile, all_sizes] : change.pins) {
+  for (const auto& [profile, all_sizes, is_timed] : change.pins) {
     const std::string sizes = all_sizes ? "all sizes" : to_string(profile.sizes);
     text += fmt::format("{} {} on {}{}{}: {}\n", verb_of(change), profile.name, profile.device.label(),
                         sizes.empty() ? "" : " at ", sizes, in_brief(profile.config));
@@ -25,7 +25,7 @@ std::string pins_text(const app::PinChange& change) {
 
 Json pins_json(const app::PinChange& change) {
   Json all = Json::array();
-  for (const auto& [profile, all_sizes] : change.pins) {
+  for (const auto& [profile, all_sizes, is_timed] : change.pins) {
     all.push_back({{"problem", profile.name},
                    {"device", json_of(profile.device)},
                    {"size", all_sizes ? Json() : json_of(profile.sizes)},

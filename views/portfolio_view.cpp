@@ -13,12 +13,11 @@ std::string format_portfolio(const Portfolio& portfolio) {
   for (const Config& variant : portfolio.variants)
     variants.push_back({fmt::format("variant {}", variants.size() + 1), to_string(variant)});
 
-  // A time of 0 means that the variant cannot run at that size.
   bool has_gaps = false;
   std::vector<std::string> unserved;
   for (const Portfolio::TunedSize& size : portfolio.sizes) {
-    has_gaps = has_gaps || std::ranges::min(size.times_ms) == 0;
-    if (std::ranges::max(size.times_ms) == 0) unserved.push_back(to_string(size.sizes));
+    has_gaps = has_gaps || size.runnable() < portfolio.variants.size();
+    if (size.runnable() == 0) unserved.push_back(to_string(size.sizes));
   }
 
   std::vector<Row> rule;

@@ -12,7 +12,7 @@ Json pruned_campaigns_json(const std::vector<Pruned::Campaign>& campaigns) {
   for (const Pruned::Campaign& each : campaigns) {
     all.push_back({{"campaign", each.id},
                    {"problem", each.name},
-                   {"last_active", each.last_active},
+                   {"last_active", each.last_active.value_or(0)},
                    {"runs", each.runs},
                    {"log_entries", each.log_entries}});
   }
@@ -25,7 +25,7 @@ std::string prune_text(const app::PruneResult& result) {
   const Pruned& pruned = result.pruned;
   std::vector<Row> rows{{"campaign", "problem", "last active", "runs", "log entries"}};
   for (const Pruned::Campaign& each : pruned.campaigns) {
-    rows.push_back({each.id, each.name, each.last_active > 0 ? format_moment(each.last_active) : "never",
+    rows.push_back({each.id, each.name, each.last_active ? format_moment(*each.last_active) : "never",
                     std::to_string(each.runs), std::to_string(each.log_entries)});
   }
   const std::string table = pruned.campaigns.empty() ? "" : format_table(rows) + "\n";

@@ -29,7 +29,7 @@ Json outcome_json(const Config& config, const Outcome& outcome) {
     if (outcome.timing->clock_mhz) object["clock_mhz"] = *outcome.timing->clock_mhz;
     if (outcome.timing->energy_mj) object["energy_mj"] = *outcome.timing->energy_mj;
     if (!outcome.timing->metrics.empty()) object["metrics"] = outcome.timing->metrics;
-    if (outcome.timed_from_us != 0) object["timed_us"] = {outcome.timed_from_us, outcome.timed_until_us};
+    if (outcome.timed) object["timed_us"] = {outcome.timed->from_us, outcome.timed->until_us};
   }
   if (!outcome.ok()) object["evidence"] = outcome.evidence;
   if (outcome.hazard) object["hazard"] = hazard_names().at(static_cast<size_t>(*outcome.hazard));

@@ -31,11 +31,11 @@ void list_shipped(Winner& winner) {
       continue;
     }
     for (size_t variant = 0; variant < portfolio.variants.size(); ++variant) {
-      if (tuned->times_ms[variant] > 0 && wrong.find(portfolio.variants[variant]) == nullptr)
+      if (tuned->times_ms[variant] && wrong.find(portfolio.variants[variant]) == nullptr)
         add(portfolio.variants[variant]);
     }
   }
-  for (const auto& [pinned, all_sizes] : catalog.pins) {
+  for (const auto& [pinned, all_sizes, is_timed] : catalog.pins) {
     const bool holds_here = (all_sizes || pinned.sizes == winner.sizes) &&
                             pinned.device.realm() == winner.device.realm() &&
                             may_be_same_model(pinned.device, winner.device);
@@ -67,7 +67,7 @@ std::vector<Winner> winners_of(Catalog catalog) {
   replace_wrong_winners(catalog);
   const auto shared = std::make_shared<const Catalog>(std::move(catalog));
   std::vector<Winner> winners;
-  for (const auto& [profile, state, notes, retired_at] : list_profiles(*shared, std::nullopt)) {
+  for (const auto& [profile, state, notes, retired_at, is_timed] : list_profiles(*shared, std::nullopt)) {
     if (state == Listed::State::kWinner && notes.empty())
       list_shipped(winners.emplace_back(
           Winner{shared, profile.device, profile.sizes, profile.config, profile.timing}));

@@ -12,7 +12,8 @@ inline constexpr const char* kBackend = "cuda";
 // The GPU architecture and the driver that a cubin is compiled for.
 struct Target {
   int capability = 0;  // 86 is 8.6
-  int release = 0;     // the major version of CUDA that the driver knows; 0 where there is no driver
+  std::optional<int> release =
+      std::nullopt;  // the major version of CUDA that the driver knows, if there is a driver
 };
 
 // Parses a compute capability: "sm_90", "sm_90a", "90" and "9.0" all give 90.

@@ -90,7 +90,7 @@ std::string Compiler::key_of(const Unit& unit) const {
   return hasher.hex();
 }
 
-// Runs NVRTC once. An error in the source or options gives an empty image and a log; any other failure throws
+// Runs NVRTC once. An error in the source or options gives a log and no image; any other failure throws
 // a machine-bound VariantFailure.
 Compilation Compiler::run(const Unit& unit, bool reports_resources) const {
   using enum Nvrtc::Result;
@@ -137,9 +137,9 @@ Compilation Compiler::run(const Unit& unit, bool reports_resources) const {
 
   made.ptx = read(nvrtc_.ptx);
   std::erase(made.ptx, '\0');
-  made.image = read(nvrtc_.cubin);
-  if (made.image.empty()) made.log = "error: with these options NVRTC makes no cubin\n" + made.log;
-  for (const std::string& name : made.image.empty() ? std::vector<std::string>() : names) {
+  made.image = unless_empty(read(nvrtc_.cubin));
+  if (!made.image) made.log = "error: with these options NVRTC makes no cubin\n" + made.log;
+  for (const std::string& name : made.image ? names : std::vector<std::string>()) {
     const char* lowered = "";
     must(nvrtc_.GetLoweredName(program, name.c_str(), &lowered));
     made.lowered_names.emplace_back(lowered);
@@ -151,10 +151,10 @@ Compilation Compiler::run(const Unit& unit, bool reports_resources) const {
 Compilation Compiler::run_with_advice(const Unit& unit) const {
   Compilation made = run(unit, true);
   // With the report of resources on, the assembler's own errors are lost, so compile again without it.
-  if (made.image.empty() && made.log.find("error") == std::string::npos) made.log = run(unit, false).log;
+  if (!made.image && made.log.find("error") == std::string::npos) made.log = run(unit, false).log;
 
   const auto says = [&](const char* words) {
-    return made.image.empty() && made.log.find(words) != std::string::npos;
+    return !made.image && made.log.find(words) != std::string::npos;
   };
   // Throwing keeps this failure out of the cache, since the header may yet be installed.
   if (says("open source file")) {

@@ -22,8 +22,9 @@ std::string_view between(std::string_view text, std::string_view start, std::str
   return text.substr(0, text.find(end));
 }
 
-// Returns the number that ends right before the first `words`, or 0 if there is none.
-int64_t number_before(std::string_view text, std::string_view words) {
+// Returns the amount that the assembler's report gives right before the first `words`. A report leaves out
+// what a kernel does not use, so that amount is zero.
+int64_t amount_before(std::string_view text, std::string_view words) {
   const size_t end = text.find(words);
   if (end == kNowhere) return 0;
   const size_t start = text.find_last_not_of("0123456789", end - 1) + 1;
@@ -40,14 +41,14 @@ std::vector<size_t> sides_after(std::string_view directives, std::string_view na
 }
 
 // Returns the size of a PTX declaration, such as ".param .u64 .ptr .align 1 a" or ".const .align 4 .b8
-// weights[36]".
-size_t declared_bytes(std::string_view declaration) {
+// weights[36]", if it names a type.
+std::optional<size_t> declared_bytes(std::string_view declaration) {
   const size_t count = parse_number<size_t>(between(declaration, "[", "]")).value_or(1);
   for (const std::string_view word : split(declaration, ' ')) {
     if (word.size() < 3 || word[0] != '.') continue;
     if (const auto bits = parse_number<size_t>(word.substr(2))) return count * *bits / 8;
   }
-  return 0;
+  return std::nullopt;
 }
 
 // Returns the parameter types in the mangled name of, for example, "tunefarm_signature<void (*)(float const*,
@@ -74,7 +75,8 @@ Cubin::Kernel kernel_in(const Compilation& made, const std::string& symbol, cons
   Cubin::Kernel kernel{symbol};
   const std::string_view head = between(made.ptx, ".entry " + symbol + "(", "{");
   for (const std::string_view declaration : split(head.substr(0, head.find(')')), ',')) {
-    if (!trimmed(declaration).empty()) kernel.parameters.push_back({"", declared_bytes(declaration)});
+    if (!trimmed(declaration).empty())
+      kernel.parameters.push_back({.bytes = declared_bytes(declaration).value_or(0)});
   }
   if (const auto types = parameter_types(signature); types.size() == kernel.parameters.size()) {
     for (size_t i = 0; i < types.size(); ++i) kernel.parameters[i].type = types[i];
@@ -84,15 +86,15 @@ Cubin::Kernel kernel_in(const Compilation& made, const std::string& symbol, cons
   kernel.cluster = sides_after(head, ".reqnctapercluster ");
 
   const std::string_view report = between(made.log, "entry function '" + symbol + "'", "entry function");
-  kernel.registers = number_before(report, " registers");
-  kernel.spill_bytes = number_before(report, " bytes spill stores");
-  kernel.stack_bytes = number_before(report, " bytes stack frame");
-  kernel.shared_bytes = number_before(report, " bytes smem");
+  kernel.registers = amount_before(report, " registers");
+  kernel.spill_bytes = amount_before(report, " bytes spill stores");
+  kernel.stack_bytes = amount_before(report, " bytes stack frame");
+  kernel.shared_bytes = amount_before(report, " bytes smem");
   return kernel;
 }
 
-// Returns the size of a __constant__ variable, or 0 if the PTX declares none of that name.
-size_t constant_bytes(std::string_view ptx, const std::string& symbol) {
+// Returns the size of a __constant__ variable, if the PTX declares one of that name.
+std::optional<size_t> constant_bytes(std::string_view ptx, const std::string& symbol) {
   for (const std::string_view line : split(ptx, '\n')) {
     const std::string_view declaration = trimmed(line.substr(0, line.find_first_of("=;")));
     if ((declaration.starts_with(".const ") || declaration.find(" .const ") != kNowhere) &&
@@ -100,7 +102,7 @@ size_t constant_bytes(std::string_view ptx, const std::string& symbol) {
       return declared_bytes(declaration);
     }
   }
-  return 0;
+  return std::nullopt;
 }
 
 // Throws the failure that a compiler's log stands for: a misfit, a resource limit or a compile error. NVRTC
@@ -133,7 +135,7 @@ size_t constant_bytes(std::string_view ptx, const std::string& symbol) {
 
 std::string Compilation::packed() const {
   return fmt::format("{1}{0}{2}{0}{3}{0}{4}{0}{5}", '\0', milliseconds, log, ptx,
-                     fmt::join(lowered_names, " "), image);
+                     fmt::join(lowered_names, " "), image.value_or(""));
 }
 
 Compilation Compilation::unpack(std::string_view bytes) {
@@ -146,13 +148,13 @@ Compilation Compilation::unpack(std::string_view bytes) {
   made.log = take();
   made.ptx = take();
   for (const std::string_view name : split(take(), ' ')) made.lowered_names.emplace_back(name);
-  made.image = bytes;
+  made.image = unless_empty(std::string(bytes));
   return made;
 }
 
-Cubin::Cubin(const Unit& unit, Compilation compilation)
-    : image(std::move(compilation.image)), compile_ms(compilation.milliseconds) {
-  if (image.empty()) explain_failure(unit, compilation.log);
+Cubin::Cubin(const Unit& unit, Compilation compilation) : compile_ms(compilation.milliseconds) {
+  if (!compilation.image) explain_failure(unit, compilation.log);
+  image = std::move(*compilation.image);
   const std::vector<std::string>& lowered = compilation.lowered_names;
   size_t next = 0;
   for (const auto& [name, launch] : unit.kernels) {
@@ -163,9 +165,10 @@ Cubin::Cubin(const Unit& unit, Compilation compilation)
   }
   for (const auto& [name, launch] : unit.constants) {
     const std::string& symbol = lowered.at(next++);
-    constants[name] = {symbol, constant_bytes(compilation.ptx, symbol)};
-    if (constants[name].bytes == 0)
+    const std::optional<size_t> bytes = constant_bytes(compilation.ptx, symbol);
+    if (!bytes)
       throw VariantFailure(misfit(launch, fmt::format("'{}' is not a __constant__ variable", name)));
+    constants[name] = {symbol, *bytes};
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,7 @@ struct Compilation {
   std::string ptx;
   // Mangled names: for each kernel, its symbol and a name that encodes its type; then each constant's symbol.
   std::vector<std::string> lowered_names;
-  std::string image;  // empty where it failed
+  std::optional<std::string> image;  // none where it failed
   double milliseconds = 0;
 
   // These convert to and from the bytes that the disk cache stores.
@@ -34,9 +35,9 @@ struct Cubin {
     int64_t registers = 0;
     int64_t spill_bytes = 0;  // spill stores of one thread
     int64_t stack_bytes = 0;
-    int64_t shared_bytes = 0;     // the static part
-    size_t launch_bound = 0;      // threads; 0 for none
-    std::vector<size_t> cluster;  // of its __cluster_dims__; empty for none
+    int64_t shared_bytes = 0;            // the static part
+    std::optional<size_t> launch_bound;  // in threads
+    std::vector<size_t> cluster;         // of its __cluster_dims__; empty for none
   };
   struct Constant {
     std::string symbol;

@@ -22,7 +22,7 @@ size_t max_threads(const Cubin::Kernel& kernel) {
   const size_t of_a_warp =
       (std::max<size_t>(static_cast<size_t>(kernel.registers), 1) * kWarp + kUnit - 1) / kUnit * kUnit;
   const size_t threads = kRegisters / kParts / of_a_warp * kParts * kWarp;
-  return kernel.launch_bound > 0 ? std::min(threads, kernel.launch_bound) : threads;
+  return std::min(threads, kernel.launch_bound.value_or(threads));
 }
 
 // Returns why the driver would refuse a tensor map, or nothing.

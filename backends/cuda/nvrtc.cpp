@@ -103,10 +103,10 @@ Nvrtc Nvrtc::find(const Target& target) {
     library.require(version, "nvrtcVersion");
     version(&nvrtc.major, &nvrtc.minor);
     const std::optional<std::string> architecture = best_architecture(library, target.capability);
-    const bool is_too_new = target.release != 0 && nvrtc.major > target.release;
+    const bool is_too_new = target.release && nvrtc.major > *target.release;
     if (is_too_new || !architecture) {
       unfit = fmt::format("NVRTC {}.{} ({}) {}", nvrtc.major, nvrtc.minor, library.file().string(),
-                          is_too_new ? fmt::format("is too new for a driver of CUDA {}", target.release)
+                          is_too_new ? fmt::format("is too new for a driver of CUDA {}", *target.release)
                                      : fmt::format("cannot compile for sm_{}", target.capability));
       continue;
     }

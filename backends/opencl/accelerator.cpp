@@ -185,8 +185,9 @@ class OpenClAccelerator final : public Accelerator {
   void foresee(std::optional<std::vector<Plan>> upcoming) override { builds_->foresee(std::move(upcoming)); }
   Compiled compile(const Plan& plan) override { return {builds_->resources_of(builds_->of(plan), plan)}; }
 
-  [[nodiscard]] double tick_ms() const override {
-    return 1e-6 * static_cast<double>(device_info<size_t>(device_, CL_DEVICE_PROFILING_TIMER_RESOLUTION));
+  [[nodiscard]] std::optional<double> tick_ms() const override {
+    const auto tick_ns = device_info<size_t>(device_, CL_DEVICE_PROFILING_TIMER_RESOLUTION);
+    return tick_ns > 0 ? std::optional(1e-6 * static_cast<double>(tick_ns)) : std::nullopt;
   }
   [[nodiscard]] bool compiles_at_first_launch() const override { return is_pocl(device_); }
 

@@ -126,11 +126,13 @@ wire::Outcome to_wire(const Outcome& outcome) {
   if (outcome.misfit_launch) record.set_misfit_launch(*outcome.misfit_launch);
   if (!outcome.resources.empty()) *record.mutable_resources() = to_wire(outcome.resources);
   if (!outcome.conditions.empty()) *record.mutable_conditions() = to_wire(outcome.conditions);
-  record.set_extras(outcome.extras);
+  record.set_extras(outcome.extras.value_or(""));
   record.set_worker(outcome.worker);
   record.set_compile_ms(outcome.compile_ms);
-  record.set_timed_from_us(outcome.timed_from_us);
-  record.set_timed_until_us(outcome.timed_until_us);
+  if (outcome.timed) {
+    record.set_timed_from_us(outcome.timed->from_us);
+    record.set_timed_until_us(outcome.timed->until_us);
+  }
   if (const std::optional<Analysis>& analysis = outcome.analysis) {
     wire::Outcome::Analysis& kept = *record.mutable_analysis();
     *kept.mutable_counters() = to_wire(analysis->counters);
@@ -167,11 +169,10 @@ Outcome from_wire(const wire::Outcome& outcome) {
   if (outcome.has_misfit_launch()) result.misfit_launch = outcome.misfit_launch();
   result.resources = sizes_from(outcome.resources());
   result.conditions = sizes_from(outcome.conditions());
-  result.extras = outcome.extras();
+  result.extras = unless_empty(outcome.extras());
   result.worker = outcome.worker();
   result.compile_ms = outcome.compile_ms();
-  result.timed_from_us = outcome.timed_from_us();
-  result.timed_until_us = outcome.timed_until_us();
+  if (outcome.timed_from_us() != 0) result.timed = {outcome.timed_from_us(), outcome.timed_until_us()};
   if (outcome.has_analysis()) {
     const wire::Outcome::Analysis& kept = outcome.analysis();
     result.analysis = {

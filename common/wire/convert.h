@@ -30,6 +30,7 @@ wire::Verification to_wire(const Verification& verification);
 Verification from_wire(const wire::Verification& verification);
 wire::Profile to_wire(const Profile& profile);
 wire::Candidate to_wire(const Profile::Candidate& runner_up);
+wire::Candidate to_wire(const RunCandidate& candidate);
 wire::Pin to_wire(const Pin& pin);
 wire::Portfolio to_wire(const Portfolio& portfolio);
 wire::Problem to_wire(const Problem& problem);
@@ -48,6 +49,7 @@ Timing from_wire(const wire::Timing& timing);
 Outcome from_wire(const wire::Outcome& outcome);
 Profile from_wire(const wire::Profile& profile);
 Profile::Candidate from_wire(const wire::Candidate& runner_up);
+RunCandidate run_candidate_from(const wire::Candidate& candidate);
 Pin from_wire(const wire::Pin& pin);
 Portfolio from_wire(const wire::Portfolio& portfolio);
 // Loads the problem, so it may throw InputError.

@@ -15,6 +15,18 @@ Profile::Candidate from_wire(const wire::Candidate& runner_up) {
   return {config_from(runner_up.config()), runner_up.time_ms()};
 }
 
+// A log has only a candidate's time, and says that it must race by any time but 0.
+wire::Candidate to_wire(const RunCandidate& candidate) {
+  constexpr double kPlaceholderMs = 1;
+  const double time_ms = candidate.must_race ? candidate.earlier_ms.value_or(kPlaceholderMs) : 0;
+  return to_wire(Profile::Candidate{candidate.config, time_ms});
+}
+
+RunCandidate run_candidate_from(const wire::Candidate& candidate) {
+  const std::optional<double> earlier_ms = stored_figure(candidate.time_ms());
+  return {config_from(candidate.config()), earlier_ms.has_value(), earlier_ms};
+}
+
 wire::Verification to_wire(const Verification& verification) {
   wire::Verification record;
   record.set_rules_hash(verification.rules_hash.value_or(""));
@@ -85,7 +97,9 @@ wire::Pin to_wire(const Pin& pin) {
   return record;
 }
 
-Pin from_wire(const wire::Pin& pin) { return {from_wire(pin.profile()), pin.all_sizes()}; }
+Pin from_wire(const wire::Pin& pin) {
+  return {from_wire(pin.profile()), pin.all_sizes(), pin.profile().has_timing()};
+}
 
 wire::Portfolio to_wire(const Portfolio& portfolio) {
   wire::Portfolio record;
@@ -99,7 +113,7 @@ wire::Portfolio to_wire(const Portfolio& portfolio) {
     *size.mutable_sizes() = to_wire(tuned.sizes);
     if (tuned.calls) size.set_calls(*tuned.calls);
     size.set_best_ms(tuned.best_ms);
-    size.mutable_times_ms()->Add(tuned.times_ms.begin(), tuned.times_ms.end());
+    for (const double time_ms : tuned.stored_times()) size.add_times_ms(time_ms);
   }
   for (const auto& [when, ranking] : portfolio.rule) {
     wire::Portfolio::Branch& branch = *record.add_rule();
@@ -121,10 +135,9 @@ Portfolio from_wire(const wire::Portfolio& portfolio) {
                    from_wire(portfolio.device())};
   for (const wire::Settings& variant : portfolio.variants()) result.variants.push_back(config_from(variant));
   for (const wire::Portfolio::TunedSize& size : portfolio.sizes()) {
-    result.sizes.push_back({sizes_from(size.sizes()),
-                            size.has_calls() ? std::optional(size.calls()) : std::nullopt,
-                            size.best_ms(),
-                            {size.times_ms().begin(), size.times_ms().end()}});
+    result.sizes.push_back(
+        {sizes_from(size.sizes()), size.has_calls() ? std::optional(size.calls()) : std::nullopt,
+         size.best_ms(), Portfolio::TunedSize::times_from({size.times_ms().begin(), size.times_ms().end()})});
   }
   for (const wire::Portfolio::Branch& branch : portfolio.rule()) {
     result.rule.push_back({unless_empty(branch.when()), {branch.ranking().begin(), branch.ranking().end()}});

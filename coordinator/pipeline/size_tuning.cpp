@@ -70,17 +70,15 @@ void SizeTuning::schedule_recheck(const std::vector<Profile>& profiles, const st
 // The candidates are this size's leaders, the stored winner, the baseline, the suspects and the portfolio's
 // pool.
 void SizeTuning::schedule_review(std::vector<Config> suspects) {
-  // A candidate with any time but 0 is a finalist, and finalists are checked.
-  constexpr double kMsOfASuspect = 1;
   if (findings_.is_default_suspect) return;
   findings_.needs_review = findings_.needs_review || !suspects.empty();
   if (!findings_.needs_review) return;
 
   CandidateList candidates = findings_.leaders;
   if (const std::optional<Profile> stored = stored_profile())
-    candidates.push_back({stored->config, stored->timing.time_ms});
+    candidates.push_back(RunCandidate::finalist(stored->config, stored->timing.time_ms));
   if (findings_.baseline) candidates.push_back(*findings_.baseline);
-  for (Config& suspect : suspects) candidates.push_back({std::move(suspect), kMsOfASuspect});
+  for (Config& suspect : suspects) candidates.push_back({.config = std::move(suspect), .must_race = true});
   if (pipeline_.cross_table) std::ranges::copy(pipeline_.cross_table->pool(), std::back_inserter(candidates));
 
   candidates = fitting(candidates, campaign_.problem, sizes(), pipeline_.device);
@@ -93,7 +91,7 @@ void SizeTuning::schedule_cross_device(const std::vector<Profile>& profiles) {
   CandidateList candidates = foreign_leaders(profiles, campaign_.problem, sizes(), pipeline_.device);
   if (candidates.empty()) return;
   const CandidateList own = stored_leaders(profiles, campaign_.problem, sizes(), pipeline_.device);
-  std::erase_if(candidates, [&](const Profile::Candidate& foreign) { return is_among(own, foreign.config); });
+  std::erase_if(candidates, [&](const RunCandidate& foreign) { return is_among(own, foreign.config); });
   if (candidates.empty() || own.empty()) return;
   candidates.insert(candidates.begin(), own[0]);
   schedule(RunKind::kCrossDevice, std::move(candidates));
@@ -201,7 +199,7 @@ void SizeTuning::distrust(const std::string& worker, const std::string& reason) 
 void SizeTuning::end_run() {
   const RunKind kind = slot_.kind();
   const Run& run = *slot_.run();
-  for (Profile::Candidate& racer : leaders_in(run)) findings_.racers.push_back(std::move(racer.config));
+  for (RunCandidate& racer : leaders_in(run)) findings_.racers.push_back(std::move(racer.config));
   findings_.raced_at = run.run_log().raced_at();
   if (kind == RunKind::kRecheck) end_recheck(run);
   if (kind == RunKind::kSearch) end_search(run);
@@ -259,8 +257,8 @@ void SizeTuning::end_review(const Run& run) {
 
   const CandidateList raced = leaders_in(run);
   if (raced.empty()) return;
-  const Profile::Candidate& winner = raced[0];
-  findings_.best_ms = winner.time_ms;
+  const RunCandidate& winner = raced[0];
+  findings_.best_ms = winner.earlier_ms;
   const bool is_own =
       is_among(findings_.leaders, winner.config) || (table && is_among(table->pool(), winner.config));
   if (!is_own && !publication.note) {
@@ -277,9 +275,10 @@ void SizeTuning::end_cross_device(const Run& run) {
   const std::optional<Outcome> own = run.leaderboard().result_of(run.run_log().candidates()[0].config);
   if (!campaign_.problem.ranks_by_time() || raced.empty() || !own || !own->ok()) return;
   const double own_ms = own->timing->time_ms;
-  if (own_ms < kWorthSaying * raced[0].time_ms) return;
+  const double leader_ms = raced[0].earlier_ms.value();
+  if (own_ms < kWorthSaying * leader_ms) return;
   report_.add_note(fmt::format("another device's leader ({}) is {:.3g}x as fast here: tune on, or pin it",
-                               in_brief(raced[0].config), own_ms / raced[0].time_ms));
+                               in_brief(raced[0].config), own_ms / leader_ms));
 }
 
 }  // namespace tunefarm

@@ -39,8 +39,7 @@ void Deduplicator::follow(size_t original, size_t duplicate) {
 
 void Deduplicator::log_copy(size_t original, size_t duplicate, Outcome outcome) {
   outcome.compile_ms = 0;
-  outcome.timed_from_us = 0;
-  outcome.timed_until_us = 0;
+  outcome.timed.reset();
   outcomes_.put(outcomes_.trial_key(duplicate), outcome);
   wire::LogEntry entry = measured_entry(duplicate, source_.config_of(duplicate), {outcome});
   entry.mutable_measured()->set_same_as(original);

@@ -81,7 +81,7 @@ Outcome read_outcome(const wire::Outcome& sent) {
   if (outcome.timing && sent.timing().metrics().ByteSizeLong() > kMaxTextBytes)
     outcome.timing->metrics.clear();
   cut_to(outcome.evidence, kMaxTextBytes);
-  if (outcome.extras.size() > kMaxTextBytes) outcome.extras.clear();
+  if (outcome.extras && outcome.extras->size() > kMaxTextBytes) outcome.extras.reset();
   if (sent.resources().ByteSizeLong() + sent.conditions().ByteSizeLong() > kMaxTextBytes)
     outcome.resources = outcome.conditions = {};
   if (sent.analysis().ByteSizeLong() > kMaxTextBytes) outcome.analysis.reset();

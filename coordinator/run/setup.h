@@ -28,7 +28,7 @@ struct RunSetup {
   bool warm;   // it learns from other runs
   // Where these are given, the run does not search: they join the candidates that its log already has. There
   // must be at least one in all.
-  std::optional<std::vector<Profile::Candidate>> candidates;
+  std::optional<std::vector<RunCandidate>> candidates;
   bool first_holds = false;  // the first candidate wins unless it is clearly beaten
   // Why configurations that other runs have found wrong cannot be finalists, by config_key().
   std::map<std::string, std::string> excluded;

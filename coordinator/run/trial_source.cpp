@@ -9,15 +9,14 @@
 
 namespace tunefarm {
 
-CandidateSource::CandidateSource(const std::vector<Profile::Candidate>& candidates, Journal& journal)
+CandidateSource::CandidateSource(const std::vector<RunCandidate>& candidates, Journal& journal)
     : results_(journal.results()) {
   journal.open([](const wire::LogEntry&) {});
 
   std::set<std::string> known;
-  for (const Profile::Candidate& candidate : results_.candidates())
-    known.insert(config_key(candidate.config));
+  for (const RunCandidate& candidate : results_.candidates()) known.insert(config_key(candidate.config));
   wire::LogEntry entry;
-  for (const Profile::Candidate& candidate : candidates) {
+  for (const RunCandidate& candidate : candidates) {
     if (known.insert(config_key(candidate.config)).second)
       *entry.mutable_candidates()->add_items() = to_wire(candidate);
   }

@@ -30,7 +30,7 @@ class TrialSource {
 class CandidateSource final : public TrialSource {
  public:
   // Opens the journal, which must outlive it, and adds the candidates that its log lacks.
-  CandidateSource(const std::vector<Profile::Candidate>& candidates, Journal& journal);
+  CandidateSource(const std::vector<RunCandidate>& candidates, Journal& journal);
 
   [[nodiscard]] size_t proposed() const override { return results_.candidates().size(); }
   [[nodiscard]] Config config_of(size_t trial) const override {

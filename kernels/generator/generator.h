@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "common/value.h"
@@ -11,7 +12,7 @@ namespace tunefarm::kernels {
 struct Request {
   std::string statements;
   std::string shapes;
-  std::string name;  // derived from the other fields if empty
+  std::optional<std::string> name;  // by default, it is derived from the other fields
   bool is_cuda = false;
   bool is_float64 = false;
   bool is_padded = false;

@@ -37,7 +37,7 @@ class FileWriter {
   std::string write() {
     const char* ending = draft_.is_cuda ? "cu" : "cl";
     for (const Assignment& assignment : draft_.program.assignments) line("# {}", assignment.text);
-    line("name = \"{}\"\nsource = \"{}.{}\"", request_.name, request_.name, ending);
+    line("name = \"{}\"\nsource = \"{}.{}\"", request_.name.value(), request_.name.value(), ending);
     write_amounts();
     const std::map<std::string, std::string> multiples = write_constraints();
     line("\n[sizes]");
@@ -51,7 +51,7 @@ class FileWriter {
     write_verification();
     for (const Draft::Launch& launch : draft_.reference_launches) {
       write_launch("verify.reference", launch);
-      line("source = \"{}_reference.{}\"", request_.name, ending);
+      line("source = \"{}_reference.{}\"", request_.name.value(), ending);
     }
     return std::move(text_);
   }

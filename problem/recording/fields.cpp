@@ -42,7 +42,7 @@ std::string error_for(Status status) {
   return status == Status::kOverLimits ? "InvalidConfig" : "RuntimeFailedConfig";
 }
 
-Json extras_in(const std::string& text) { return text.empty() ? Json::object() : Json::parse(text); }
+Json extras_in(const std::optional<std::string>& text) { return text ? Json::parse(*text) : Json::object(); }
 
 }  // namespace
 

@@ -21,7 +21,7 @@ class Recording {
     Descriptor device;  // it has no model where the file names none
     Sizes sizes;
     bool verified = false;
-    std::string extras;  // the file's other fields, as a JSON object
+    std::optional<std::string> extras;  // the file's other fields, as a JSON object
   };
   using Entry = std::pair<Config, Outcome>;
 

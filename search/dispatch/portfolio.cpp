@@ -28,10 +28,14 @@ std::vector<Regrets> regrets_in(const Portfolio& all) {
   std::vector<Regrets> regrets;
   for (const Portfolio::TunedSize& size : all.sizes) {
     Regrets& row = regrets.emplace_back(Regrets{&size.sizes, {}, kUnserved});
-    for (const double time_ms : size.times_ms) {
-      const double slowdown = std::max(time_ms / size.best_ms, 1.0);
+    for (const std::optional<double>& time_ms : size.times_ms) {
+      if (!time_ms) {
+        row.of_variant.push_back(kUnserved);
+        continue;
+      }
+      const double slowdown = std::max(*time_ms / size.best_ms, 1.0);
       const double regret = weight_of(size) / total * (by_calls ? slowdown - 1 : std::log(slowdown));
-      row.of_variant.push_back(time_ms > 0 ? std::min(regret, kUnserved / 2) : kUnserved);
+      row.of_variant.push_back(std::min(regret, kUnserved / 2));
     }
   }
   return regrets;
@@ -166,7 +170,7 @@ Portfolio narrowed_to(const Portfolio& all, std::vector<Portfolio::Branch> rule)
   few.variants.clear();
   for (const size_t variant : order) few.variants.push_back(all.variants[variant]);
   for (Portfolio::TunedSize& size : few.sizes) {
-    const std::vector<double> times_ms = std::exchange(size.times_ms, {});
+    const std::vector<std::optional<double>> times_ms = std::exchange(size.times_ms, {});
     for (const size_t variant : order) size.times_ms.push_back(times_ms[variant]);
   }
   for (Portfolio::Branch& branch : rule) {

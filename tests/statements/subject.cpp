@@ -85,7 +85,7 @@ Subject::Subject(Case of, const Bench& bench)
 }
 
 std::string Subject::name() const {
-  if (!case_.request.name.empty()) return problem.name;
+  if (case_.request.name) return problem.name;
   return fmt::format("{} ({:.40})", problem.name, case_.request.statements);
 }
 

@@ -137,7 +137,7 @@ class Simulation {
   wire::Progress last;
   size_t measured = 0;  // first-stage tasks begun, but for checks of workers
   size_t max_in_flight = 0;
-  // The leases whose workers were told that the result is on disk. A trial's timed_from_us is its lease.
+  // The leases whose workers were told that the result is on disk. A trial's timing begins at its lease's id.
   std::set<int64_t> acknowledged;
   std::map<std::string, size_t> faults;
 
@@ -272,7 +272,7 @@ class Simulation {
       Outcome outcome =
           (task.kind() == wire::Task::SANITIZE ? sanitizer : device)(config_from(task.configs(i)), task);
       if (task.kind() == wire::Task::MEASURE) {
-        outcome.timed_from_us = static_cast<int64_t>(lease.id());
+        outcome.timed = Period{.from_us = static_cast<int64_t>(lease.id())};
         outcome.compile_ms = compiling.milliseconds(config_from(task.configs(i)));
       }
       if (!outcome.ok()) answer.Clear();

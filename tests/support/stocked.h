@@ -125,7 +125,7 @@ inline Catalog made_up_catalog(uint64_t seed, Status failure = Status::kCrash) {
                                   .runners_up = {passed[1]},
                                   .recipe_hash = problem->recipe_hash});
       if (portfolio.variants.size() < 3) portfolio.variants.push_back(passed[0].config);
-      portfolio.sizes.push_back({sizes, {}, best_ms, {best_ms, 2 * best_ms, 0}});
+      portfolio.sizes.push_back({sizes, {}, best_ms, {best_ms, 2 * best_ms, std::nullopt}});
     }
     portfolio.rule = {
         {"n < 150", {1, 0, 2}}, {"m * n >= 150000 and m > 100", {2, 1, 0}}, {std::nullopt, {0, 2, 1}}};

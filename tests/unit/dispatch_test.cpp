@@ -117,7 +117,8 @@ TEST(Dispatch, TheRuleFindsAProductAndIgnoresNoise) {
     for (int64_t n = 1; n <= 1 << 14; n *= 2) {
       const double small = m * n <= 4096 ? 1 : 2;
       const std::vector<double> times_ms{small, 3 - small, small * (0.995 + 0.02 * random.unit())};
-      all.sizes.push_back({{{"m", m}, {"n", n}}, {}, std::ranges::min(times_ms), times_ms});
+      all.sizes.push_back(
+          {{{"m", m}, {"n", n}}, {}, std::ranges::min(times_ms), {times_ms.begin(), times_ms.end()}});
     }
   }
   const Portfolio few = narrow_portfolio(all, 3).value();

@@ -96,7 +96,7 @@ TEST_F(MeasuringLoop, SamplesATrial) {
   const Outcome outcome = from_wire(answer.outcomes().at(0));
   EXPECT_EQ(outcome.timing.value().time_ms, 1);
   EXPECT_EQ(outcome.compile_ms, 7);
-  EXPECT_EQ(outcome.timed_from_us, 1);
+  EXPECT_EQ(outcome.timed.value().from_us, 1);
   EXPECT_GT(answer.effort().samples(), 1);
 }
 

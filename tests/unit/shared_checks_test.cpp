@@ -14,7 +14,8 @@ class FinalsOfSizes : public testing::Test {
   FinalsOfSizes() {
     lab.device = [](const Config& config, const wire::Task& task) {
       const double best = static_cast<double>(n_of(task)) / 1024;
-      return timed(0.2 + 0.002 * std::abs(static_cast<double>(a_of(config)) - 4 * std::floor(best / 2) - 0.1));
+      return timed(0.2 +
+                   0.002 * std::abs(static_cast<double>(a_of(config)) - 4 * std::floor(best / 2) - 0.1));
     };
     for (Simulation::Worker& worker : lab.fleet) watch(worker);
   }
@@ -142,8 +143,7 @@ TEST_F(FinalsOfSizes, AFindingIsSharedToo) {
 // Each trial of this lab takes a second of the wall clock.
 Outcome costly(const Config& config, const wire::Task& /*task*/) {
   Outcome outcome = timed(5 - 0.1 * static_cast<double>(a_of(config)));
-  outcome.timed_from_us = 1'000'000;
-  outcome.timed_until_us = 2'000'000;
+  outcome.timed = {1'000'000, 2'000'000};
   return outcome;
 }
 

@@ -46,7 +46,7 @@ TEST(Sampling, ABatchResolvesWhatTheClockDoesNot) {
 TEST(Sampling, ATimeThatCannotBeIsAnError) {
   for (const double time : {0.0, -1.0, std::nan(""), HUGE_VAL})
     EXPECT_THROW(sample_batch(giving({time}), 0.001), VariantFailure) << time;
-  EXPECT_THROW(sample_batch(giving({0.1, -0.1, 0.1}), 0), VariantFailure);
+  EXPECT_THROW(sample_batch(giving({0.1, -0.1, 0.1}), std::nullopt), VariantFailure);
 }
 
 TEST(Sampling, TheIntervalIsTheMediansOwn) {

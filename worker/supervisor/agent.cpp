@@ -67,7 +67,7 @@ class Agent {
       if (std::exchange(link_, connection_.links()) != connection_.links()) heartbeat_at_ = steady_seconds();
       report_compiles_soon();
       if (heartbeat_.has_device() && steady_seconds() >= heartbeat_at_) send_heartbeat();
-      const int signals = stop_signal() == 0 ? stop_signal_fd() : -1;
+      const int signals = received_stop_signal() ? -1 : stop_signal_fd();
       if (std::optional<wire::FromCoordinator> message =
               connection_.receive(wait_s(), {executor_ ? executor_->fd() : -1, builds_.fd(), signals})) {
         handle(*message);
@@ -87,7 +87,7 @@ class Agent {
   // spin.
   [[nodiscard]] double wait_s() const {
     const double now = steady_seconds();
-    double wait = stop_signal() == 0 ? kHeartbeatSeconds : kTickSeconds;
+    double wait = received_stop_signal() ? kTickSeconds : kHeartbeatSeconds;
     if (heartbeat_.has_device()) {
       const double overdue_s = now - heartbeat_at_;  // while there is no link
       wait = std::min(wait, overdue_s < 0              ? -overdue_s
@@ -106,8 +106,8 @@ class Agent {
       log(spdlog::level::info, "leaving, as it has no work");
       return true;
     }
-    if (stop_signal() == 0) return false;
-    if (stop_signal() != SIGTERM || !lease_ || options_.tune) return true;
+    if (!received_stop_signal()) return false;
+    if (received_stop_signal() != SIGTERM || !lease_ || options_.tune) return true;
     if (!heartbeat_.draining()) {
       log(spdlog::level::info, "finishing its trial before it leaves; SIGINT ends it at once");
       heartbeat_.set_draining(true);

@@ -32,14 +32,16 @@ constexpr const char* kMakefile =
 #include "backends/cuda/makefile.inc"
     ;
 
-// A compile target is written "90:13": the compute capability, then the driver's release.
+// A compile target is written "90:13": the compute capability, then the driver's release, or 0 without a
+// driver.
 std::string target_text(const Target& target) {
-  return fmt::format("{}:{}", target.capability, target.release);
+  return fmt::format("{}:{}", target.capability, target.release.value_or(0));
 }
 
 Target parse_target(const std::string& text) {
   const std::vector<std::string_view> parts = split(text, ':');
-  return {parse_number<int>(parts.at(0)).value_or(0), parse_number<int>(parts.at(1)).value_or(0)};
+  const std::optional<int> release = parse_number<int>(parts.at(1));
+  return {parse_number<int>(parts.at(0)).value_or(0), release == 0 ? std::nullopt : release};
 }
 
 FoundDevice found_as(size_t ordinal, const Gpu& gpu, const Compiler& compiler) {

@@ -301,7 +301,7 @@ class KernelSubject final : public SampledSubject {
   double warm_sample_of(Variant& variant, Inputs inputs = Inputs::kUsual) {
     ++samples_;
     Retakes launch = steady_launch(variant, inputs);
-    const double tick_ms = bench_.accelerator.tick_ms();
+    const std::optional<double> tick_ms = bench_.accelerator.tick_ms();
     if (std::exchange(warmed_up_, nullptr) == &variant) return sample_batch(std::ref(launch), tick_ms);
     // A long launch is its own sample. A short one only warms up, and so can save the copy that fresh inputs
     // take.

@@ -103,8 +103,7 @@ class SamplingSteps {
     outcome.timing.value().clock_mhz = clock_mhz();
     subject_.complete(outcome);
     if (first.began_us) {
-      outcome.timed_from_us = *first.began_us;
-      outcome.timed_until_us = unix_microseconds();
+      outcome.timed = {*first.began_us, unix_microseconds()};
     }
     subject_.verify_timed_runs();
     return outcome;
@@ -174,7 +173,8 @@ class SamplingSteps {
     const double began_at = steady_seconds();
     const auto wanted = [&] {
       const double seconds = steady_seconds() - began_at;
-      if (seconds > std::max(kChecks.seconds_for_a_winner, task_.contest_s())) return kChecks.of_a_slow_winner;
+      if (seconds > std::max(kChecks.seconds_for_a_winner, task_.contest_s()))
+        return kChecks.of_a_slow_winner;
       const bool can_afford_more =
           traits_.has_cheap_runs && seconds < kChecks.share_of_race_time * task_.contest_s();
       return can_afford_more ? kChecks.of_a_cheap_winner : kChecks.of_a_winner;

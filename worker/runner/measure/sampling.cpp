@@ -57,12 +57,14 @@ Sizes Retakes::counts() const {
   return {{"retaken_samples", retaken_}, {"throttled_samples", kept_}};
 }
 
-double sample_batch(const Stopwatch& launch, double tick_ms) {
+double sample_batch(const Stopwatch& launch, std::optional<double> tick_ms) {
   const MeasuringPolicy::Batch& policy = kMeasuringPolicy.batch;
+  // Where the resolution is unknown, only a time of nothing is too brief for the clock.
+  const double too_brief_ms = tick_ms ? policy.enough_ticks * *tick_ms : 0;
   std::vector<double> times;
   double total_ms = 0;
   while ((times.size() < policy.usual_launches && total_ms < policy.enough_ms) ||
-         (times.size() < policy.max_launches && total_ms <= policy.enough_ticks * tick_ms)) {
+         (times.size() < policy.max_launches && total_ms <= too_brief_ms)) {
     total_ms += times.emplace_back(believable(launch()));
   }
   if (total_ms == 0) {
@@ -71,10 +73,10 @@ double sample_batch(const Stopwatch& launch, double tick_ms) {
   }
   // A coarse clock rounds up as often as it rounds down, which a median would not show.
   const double median_ms = median_of(times);
-  return median_ms > policy.enough_ticks * tick_ms ? median_ms : total_ms / static_cast<double>(times.size());
+  return median_ms > too_brief_ms ? median_ms : total_ms / static_cast<double>(times.size());
 }
 
-double sample_warm(const Stopwatch& launch, double tick_ms) {
+double sample_warm(const Stopwatch& launch, std::optional<double> tick_ms) {
   const double first_ms = believable(launch());
   return first_ms > kMeasuringPolicy.batch.long_launch_ms ? first_ms : sample_batch(launch, tick_ms);
 }

@@ -33,9 +33,9 @@ class Retakes {
 
 // Returns one sample: the time of one launch, or the median of a batch of brief ones. Launches that are too
 // brief for a clock with a resolution of `tick_ms` get a larger batch, and its mean.
-double sample_batch(const Stopwatch& launch, double tick_ms);
+double sample_batch(const Stopwatch& launch, std::optional<double> tick_ms);
 // Like sample_batch(), but first warms the caches with one launch. A long launch is itself the sample.
-double sample_warm(const Stopwatch& launch, double tick_ms);
+double sample_warm(const Stopwatch& launch, std::optional<double> tick_ms);
 
 // Samples a trial until its time is known well enough or it cannot beat `cutoff_ms`, and returns its
 // first-stage outcome. The outcome records the cut-off if that ended it. `first_ms` is a sample that was
