@@ -23,6 +23,34 @@ std::optional<double> seconds_left(const wire::Progress::Run& run, const wire::P
   return left;
 }
 
+// Returns the runs that search together with this one, itself included: the other sizes of its device class.
+std::vector<const wire::Progress::Run*> searched_with(const wire::Progress::Run& run,
+                                                      const wire::Progress& progress) {
+  if (run.finals()) return {&run};
+  const std::string device = run.device().SerializeAsString();
+  std::vector<const wire::Progress::Run*> runs;
+  for (const wire::Progress::Run& each : progress.runs()) {
+    if (!each.finished() && !each.finals() && each.device().SerializeAsString() == device)
+      runs.push_back(&each);
+  }
+  return runs;
+}
+
+// Sizes spend equal shares of the time, and their best times cannot be compared.
+std::string joint_search_text(const std::vector<const wire::Progress::Run*>& runs,
+                              std::optional<double> left_of_one) {
+  uint64_t done = 0;
+  uint64_t failed = 0;
+  for (const wire::Progress::Run* run : runs) {
+    done += run->done();
+    failed += run->failed();
+  }
+  std::string line = fmt::format("{} trials at {} sizes, {} failed", done, runs.size(), failed);
+  if (left_of_one)
+    line += fmt::format(", {} left", format_duration(*left_of_one * static_cast<double>(runs.size())));
+  return line;
+}
+
 }  // namespace
 
 std::string progress_text(const wire::Progress& progress, const wire::Progress::Run& run,
@@ -35,6 +63,9 @@ std::string progress_text(const wire::Progress& progress, const wire::Progress::
                            [](const wire::Progress::Run& each) { return each.finished() || each.finals(); }),
                        progress.runs_size(), printable(run.device().model()));
   }
+  if (const auto runs = searched_with(run, progress); runs.size() > 1)
+    return line + joint_search_text(runs, seconds_left(run, earlier));
+
   line += run.has_planned() ? fmt::format("{} of {} trials", run.done(), run.planned())
                             : fmt::format("{} trials", run.done());
   if (run.has_best_ms()) line += ", best " + format_milliseconds(run.best_ms());

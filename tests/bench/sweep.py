@@ -24,7 +24,7 @@ def times_in(trials):
 
 
 def size_of(result):
-    return tuple(result["sizes"].values())
+    return tuple(result["size"].values())
 
 
 def sweep(options, seed):

@@ -23,9 +23,11 @@ class Builds : public testing::Test {
 
   // Makes the compile of one of the search's trials take this long, and returns its configuration.
   std::string slow_down(const wire::ToCoordinator::Submit& submit, size_t trial, double milliseconds) {
+    auto without_time = submit;
+    without_time.mutable_budget()->clear_seconds();
     Simulation rehearsal{smooth};
     rehearsal.compiling = simulation_.compiling;
-    std::string slow = to_string(rehearsal.run(submit).trials.at(trial).config);
+    std::string slow = to_string(rehearsal.run(without_time).trials.at(trial).config);
     simulation_.compiling.milliseconds = [slow, milliseconds](const Config& config) {
       return to_string(config) == slow ? milliseconds : 2000;
     };

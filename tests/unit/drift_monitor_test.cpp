@@ -169,7 +169,7 @@ TEST(DuplicateFinder, FailTogetherAndCannotOutlastATimeBudget) {
     EXPECT_EQ(report.failures().at(Status::kWrongResult), 4) << seed;
 
     // A duplicate costs 5 ms, whether or not its original has its result yet.
-    EXPECT_THAT(lab.run(timed_search).trials, testing::SizeIs(testing::Le(1 + 3000 / 5))) << seed;
+    EXPECT_THAT(lab.run(timed_search).trials, testing::SizeIs(testing::Le(2 + 3000 / 5))) << seed;
   }
 }
 

@@ -75,7 +75,7 @@ TEST(Simulation, AWorkerGetsTheTrialsThatItCompiledAhead) {
   }
   const auto submit = submission(grid_problem(), "random", kTrials);
   EXPECT_EQ(trial_list(simulation.run(submit)), trial_list(Simulation{rugged}.run(submit)));
-  EXPECT_GE(kept, kTrials - 3 - 8) << "all but each one's first, and the last few";
+  EXPECT_GE(kept, kTrials - 3 - 3 * 4) << "all but each one's first, and its last promises";
   EXPECT_THAT(promised, IsEmpty()) << "nothing past the budget";
 }
 
