@@ -247,8 +247,10 @@ DriftMonitor::Verdict DriftMonitor::judge(const RunLog& run_log) const {
   Verdict verdict;
   const double best_ms = estimates[0].calibrated_ms;
   const size_t max_repeats = std::max<size_t>(4, run_log.done() / 5);
+  // At most half of a short search contends, or its qualifying round would repeat it.
   const size_t max_contenders =
-      std::clamp<size_t>(run_log.done() / 6, estimates[0].unseen_spell > 1 ? 12 : 8, 32);
+      std::min(std::clamp<size_t>(run_log.done() / 6, estimates[0].unseen_spell > 1 ? 12 : 8, 32),
+               std::max(RunLog::kFinalists, run_log.done() / 2));
   for (const Estimate& each : estimates) {
     const double doubt = doubt_between(clock_of(each.trial), clock_of(estimates[0].trial));
     const bool is_close = each.calibrated_ms <= best_ms * (1 + kDeviations * noise) * each.unseen_spell * doubt;

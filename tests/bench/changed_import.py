@@ -1,4 +1,4 @@
-"""Whether scripts of Kernel Tuner's give the same configurations, and as fast a winner, with our import."""
+"""Whether scripts of Kernel Tuner's give the same configurations and as fast a winner with our import, as soon."""
 
 import contextlib
 import io
@@ -83,8 +83,10 @@ def main(scratch):
         )
         winners = [{name: each["env"]["best_config"][name] for name in names} for each in (theirs, ours)]
         ratio = times_side_by_side(text, winners)[1]
-        facts = f"{winners[1]} in {our_seconds:.0f} s, against {winners[0]} in {their_seconds:.0f} s"
+        facts = f"{winners[1]} against {winners[0]}"
         verdicts.add(ratio <= 1 + NOISE, f"{script.stem}: our winner takes {ratio:.2f}x the time of theirs; {facts}")
+        facts = f"our call takes {our_seconds:.1f} s, and theirs {their_seconds:.1f} s"
+        verdicts.add(our_seconds <= their_seconds, f"{script.stem}: {facts}")
     return verdicts.exit_code
 
 
