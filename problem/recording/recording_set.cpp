@@ -69,6 +69,27 @@ void require_alike(const RecordingSet::Member& member, const RecordingSet::Membe
                listed_names(keys_of(theirs.header.sizes)));
 }
 
+// Adds the values that the recording gives the parameter. Throws InputError if they become too many, or if
+// one would be the same macro as another, as "1" and 1 are.
+void add_values_of(const RecordingSet::Member& member, Axis& axis) {
+  std::set<std::string> macros;
+  for (const Value& value : axis.values) macros.insert(value.macro());
+  const Axis& theirs = *std::ranges::find(member.file.recording->table().axes, axis.name, &Axis::name);
+  for (const Value& value : theirs.values) {
+    if (axis.index_of(value)) continue;
+    if (macros.contains(value.macro())) {
+      throw InputError(
+          Place{member.path},
+          fmt::format("it gives '{}' the value {}, which another recording writes as another type", axis.name,
+                      value.repr()));
+    }
+    axis.values.push_back(value);
+  }
+  if (axis.values.size() > kMaxValues)
+    throw InputError(Place{member.path},
+                     fmt::format("with it, '{}' passes the limit of {} values", axis.name, kMaxValues));
+}
+
 const Sizes& sizes_of_member(const RecordingSet::Member& member) {
   return member.file.recording->header.sizes;
 }
@@ -130,16 +151,7 @@ std::vector<Axis> RecordingSet::axes() const {
   std::vector<Axis> all = first().table().axes;
   for (Axis& axis : all) {
     const size_t values_of_first = axis.values.size();
-    for (const Member& member : members_) {
-      const Axis& theirs = *std::ranges::find(member.file.recording->table().axes, axis.name, &Axis::name);
-      for (const Value& value : theirs.values) {
-        if (!axis.index_of(value)) axis.values.push_back(value);
-      }
-      if (axis.values.size() > kMaxValues) {
-        throw InputError(Place{member.path},
-                         fmt::format("with it, '{}' passes the limit of {} values", axis.name, kMaxValues));
-      }
-    }
+    for (const Member& member : members_) add_values_of(member, axis);
     if (axis.values.size() > values_of_first && std::ranges::all_of(axis.values, &Value::is_number))
       std::ranges::sort(axis.values, {}, &Value::number);
   }

@@ -104,6 +104,8 @@ TEST_F(ReplayFolder, FilesThatDoNotBelongTogetherAreNamed) {
   EXPECT_TRUE(
       fails(replay_with({{"problem_size", 50}}), 2, "same names of sizes, but this one has problem_x and"));
   EXPECT_TRUE(fails(replay_with({{"problem_size", {20, 32}}}), 2, "at_20.json.gz are both at problem_x=20"));
+  EXPECT_TRUE(fails(replay_with({{"cache", Json::parse(R"({"2": {"a": "2", "time": 1}})")}}), 2,
+                    "which another recording writes as another type"));
   EXPECT_TRUE(fails(replay_with({{"cache", nullptr}}), 2, "other.json: it has neither the \"cache\""));
   EXPECT_TRUE(fails(run({"tune", "--device", "replay:runs/older.json"}), 2, "holds no recording"));
 }
