@@ -17,17 +17,22 @@ constexpr uint64_t kDefaultBudget = 200;
 ProblemFiles problem_files(const TuneOptions& options, const std::vector<ChosenDevice>& devices) {
   if (options.problem.name_or_path || options.problem.statement)
     return files_named(options.problem, backend_named(options.devices), options.sizes);
-  if (devices.empty() || !devices[0].recording)
+  if (devices.empty() || !devices[0].recordings)
     throw InputError("PROBLEM is required, except on a replay device; see --help");
-  return ProblemFiles::on_disk(devices[0].spec.id.name);
+  return recording_files(devices[0].spec.id.name.value());
 }
 
 wire::Budget budget_of(const TuneOptions& options) {
   wire::Budget budget;
   if (options.time) budget.set_seconds(parse_seconds(*options.time, "--time"));
   if (options.patience) budget.set_patience(*options.patience);
-  if (options.budget || (!options.time && !options.patience && options.strategy != "exhaustive")) {
-    budget.set_trials(options.budget.value_or(kDefaultBudget));
+  if (options.budget) budget.set_trials(*options.budget);
+  if (!options.budget && !options.time && !options.patience && options.strategy != "exhaustive") {
+    if (options.strategy == "auto") {
+      budget.set_until_converged(true);
+    } else {
+      budget.set_trials(kDefaultBudget);
+    }
   }
   budget.set_launch_limit_s(parse_seconds(options.timeout, "--timeout"));
   budget.set_compile_limit_s(parse_seconds(options.compile_timeout, "--compile-timeout"));
@@ -69,18 +74,19 @@ Submission::Submission(const TuneOptions& options, const std::vector<ChosenDevic
   const auto files = [&] { return problem_files(options, devices); };
   problem = options.recheck ? problem_to_recheck(options, devices, files, store(), dispatch)
                             : problem_of(options, files(), dispatch, reporter);
+  require_recorded_sizes(problem, devices);
   if (options.portfolio) {
     dispatch.set_max_variants(*options.portfolio);
     dispatch.set_is_off(*options.portfolio == 0);
   }
-  if (options.origin) problem.files.origin = *options.origin;
+  if (options.origin) problem.files.origin = options.origin;
   *message.mutable_problem() = to_wire(problem);
   warn_of_source(problem, reporter);
 
   wire::SearchSpec& search = *message.mutable_search();
   search.set_strategy(find_strategy(options.strategy).name);
   search.set_seed(options.seed);
-  search.set_window(options.window);
+  if (options.window) search.set_window(*options.window);
   search.set_warm_start(!options.no_warm_start);
   for (const ChosenDevice& device : suited_to(problem, devices))
     *search.add_devices() = to_wire(device.descriptor);
@@ -91,7 +97,7 @@ Submission::Submission(const TuneOptions& options, const std::vector<ChosenDevic
 
 void warn_of_takeover(const Problem& problem, StoreReader& store, const Reporter& reporter) {
   const std::optional<wire::CurrentSource> current = store.current_source(problem.name);
-  if (!current || !is_a_source(current->source_hash()) || problem.space_only()) return;
+  if (!current || !source_in(*current).exists() || problem.space_only()) return;
   const std::optional<wire::Problem> record = store.find_problem_record(current->problem_hash());
   if (!record) return;
   // A problem that came in a bundle, or from an older release, records only the name of its file.

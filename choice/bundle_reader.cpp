@@ -123,10 +123,11 @@ template <class Record>
 Record read_origin(const Part& part, const Descriptor& device) {
   Record record;
   record.device = device;
-  record.source_hash = part["source_hash"].text();
-  record.recipe_hash = part["recipe_hash"].text();
+  record.source_hash = SourceHash(part["source_hash"].text());
+  record.recipe_hash = unless_empty(part["recipe_hash"].text());
   if (const Part verification = part["verification"]; !verification.is_null())
-    record.verification = {verification["rules_hash"].text(), verification["data_hash"].text()};
+    record.verification = {unless_empty(verification["rules_hash"].text()),
+                           unless_empty(verification["data_hash"].text())};
   record.verified = part["verified"].truth();
   return record;
 }
@@ -171,6 +172,7 @@ Profile read_profile(const Part& part, const std::string& name, const Descriptor
                     part["samples_ms"].numbers(),
                     stored_figure(part["energy_mj"].number_if_any().value_or(0)),
                     stored_figure(part["cost"].number_if_any().value_or(0))};
+  profile.timing.clock_mhz = stored_figure(part["clock_mhz"].number_if_any().value_or(0));
   for (const auto& [metric, value] : part["metrics"].is_null() ? Config() : part["metrics"].config()) {
     if (value.is_number()) profile.timing.metrics[metric] = value.number();
   }
@@ -181,6 +183,8 @@ Profile read_profile(const Part& part, const std::string& name, const Descriptor
   for (const Part& runner_up : part["rivals"].items())
     profile.runners_up.push_back({runner_up["config"].config(), runner_up["time_ms"].time()});
   if (!part["checked"].is_null()) profile.assurance = read_assurance(part["checked"]);
+  if (!part["cut_short_after"].is_null())
+    profile.cut_short_after = static_cast<size_t>(part["cut_short_after"].whole());
   profile.campaign = part["campaign"].text();
   profile.problem_hash = part["problem_hash"].text();
   profile.check_key = part["check_key"].text();
@@ -198,12 +202,13 @@ Portfolio read_portfolio(const Part& part, const std::string& name, const Descri
   }
 
   for (const Part& entry : part["rule"].items()) {
-    Portfolio::Branch& branch = portfolio.rule.emplace_back(Portfolio::Branch{entry["when"].text(), {}});
+    Portfolio::Branch& branch =
+        portfolio.rule.emplace_back(Portfolio::Branch{unless_empty(entry["when"].text()), {}});
     for (const Part& variant : entry["ranking"].items())
       branch.ranking.push_back(static_cast<size_t>(variant.whole()));
     // Evaluate the condition once, so that an invalid one is reported now rather than during a choice.
-    if (!branch.when.empty() && !portfolio.sizes.empty())
-      static_cast<void>(Expression(branch.when, entry.place()).evaluate(scope_of(portfolio.sizes[0].sizes)));
+    if (branch.when && !portfolio.sizes.empty())
+      static_cast<void>(Expression(*branch.when, entry.place()).evaluate(scope_of(portfolio.sizes[0].sizes)));
   }
 
   portfolio.loss = part["loss"].number();
@@ -301,8 +306,7 @@ std::shared_ptr<const Problem> read_problem(const Part& part, const Catalog& cat
 void assume_own_rules(Catalog& catalog) {
   const auto assume = [&](auto& records) {
     for (auto& record : records) {
-      if (catalog.problem && record.source_hash == catalog.source_hash &&
-          record.verification.rules_hash.empty())
+      if (catalog.problem && record.source_hash == catalog.source_hash && !record.verification.rules_hash)
         record.verification.rules_hash = catalog.problem->rules_hash;
     }
   };
@@ -312,7 +316,7 @@ void assume_own_rules(Catalog& catalog) {
 }
 
 Catalog read_problem_entry(const Part& part) {
-  Catalog catalog{part["name"].text(), part["source_hash"].text(), part["main_size"].sizes()};
+  Catalog catalog{part["name"].text(), SourceHash(part["source_hash"].text()), part["main_size"].sizes()};
   if (catalog.name.empty()) part["name"].fail("it is empty");
   catalog.problem = read_problem(part["problem"], catalog);
 
@@ -331,7 +335,7 @@ Catalog read_problem_entry(const Part& part) {
   assume_own_rules(catalog);
   if (const Part hashes = part["data_hashes"]; !hashes.is_null()) {
     for (const Part& entry : hashes.items())
-      catalog.data_hashes[entry["size"].sizes()] = entry["hash"].text();
+      catalog.data_hashes[entry["size"].sizes()] = unless_empty(entry["hash"].text());
   }
   return catalog;
 }

@@ -10,10 +10,6 @@
 namespace tunefarm::cli {
 namespace {
 
-std::optional<std::string> unless_empty(const std::string& text) {
-  return text.empty() ? std::nullopt : std::optional(text);
-}
-
 // Returns an environment variable, if it has a value. CLI11's envname() is not used: where commands share
 // their flags, an unused command's variable would override the user's flag.
 std::optional<std::string> environment(const char* name) {
@@ -93,8 +89,8 @@ CLI::Option* add_compilers(CLI::App& to, std::optional<uint32_t>& compilers) {
 
 std::vector<CLI::Option*> add_device_settings(CLI::App& to, app::DeviceSettings& settings) {
   return {to.add_option("--workers", settings.workers,
-                        "For each device; they compile together and time in turns (default: 1; in a `tune` "
-                        "on a processor, one a core)")
+                        "For each device; they compile together and time in turns (default: one a core for a "
+                        "processor, a simulated device or a program with a build; otherwise 1)")
               ->transform(whole_number(1, 256)),
           add_optional(to, "--replay-noise", settings.replay_noise,
                        "Added to a replay's times: jitter=0.05,spells=0.3,drift=0.1,slow=0.2,seed=1")

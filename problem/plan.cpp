@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "common/hash.h"
 #include "common/text.h"
 #include "problem/options.h"
+#include "problem/recording/recording_set.h"
 
 namespace tunefarm {
 namespace {
@@ -228,8 +230,8 @@ void add_argument(Hasher& hasher, const BoundArgument& argument, const Problem& 
   if (spec.is_unchecked) hasher.add("unchecked");
   if (spec.is_kept) hasher.add("kept");
   hasher.add_double(argument.rtol).add_double(argument.atol.value_or(-1));
-  for (const std::string& path : {argument.file, argument.expected_file}) {
-    hasher.add(path.empty() ? "" : problem.files.entries().at(path).hash);
+  for (const std::optional<std::string>& path : {argument.file, argument.expected_file}) {
+    hasher.add(path ? problem.files.entries().at(*path).hash : "");
   }
   for (const auto& [index, offset] : spec.parts)
     hasher.add(problem.arguments[index].name).add_integer(static_cast<int64_t>(offset));
@@ -284,7 +286,14 @@ Plan plan_variant(const Problem& problem, const Sizes& sizes, const Config& conf
 
 Plan plan_reference(const Problem& problem, const Sizes& sizes, const Config& baseline,
                     const Descriptor& device) {
-  return plan_program(problem, PlanOf::kReference, baseline, scope_of(sizes, baseline, device.scope()));
+  Plan plan = plan_program(problem, PlanOf::kReference, baseline, scope_of(sizes, baseline, device.scope()));
+  // A CPU's driver compiles a kernel for each work-group size, and would choose another at each derived size.
+  constexpr double kFewItems = 1 << 20;
+  for (BoundLaunch& launch : plan.launches) {
+    const double items = std::accumulate(launch.global.begin(), launch.global.end(), 1.0, std::multiplies<double>());
+    if (device.type == "cpu" && launch.local.empty() && items <= kFewItems) launch.local.assign(launch.global.size(), 1);
+  }
+  return plan;
 }
 
 bool is_excluded_at(const Problem& problem, const Sizes& sizes, const Config& config,
@@ -322,10 +331,16 @@ void require_plannable(const Problem& problem, const Sizes& tuned, const Config&
 
 std::string trial_key(const Problem& problem, const Sizes& sizes, const Config& config,
                       const Descriptor& device) {
-  if (device.is_replay()) return Hasher().add(device.device_class()).add(to_string(config)).hex();
+  if (device.is_replay()) {
+    Hasher hasher;
+    hasher.add(device.device_class()).add(to_string(config));
+    return (replays_several_sizes(device) ? hasher.add(to_string(sizes)) : hasher).hex();
+  }
   if (problem.module()) {
     Hasher hasher;
-    hasher.add(problem.source_hash).add(problem.overrides.method.suffix()).add(device.device_class());
+    hasher.add(problem.source_hash.stored())
+        .add(problem.overrides.method.suffix())
+        .add(device.device_class());
     return hasher.add(config_key(config)).add(problem.verified ? "verified" : "unverified").hex();
   }
   return plan_key(problem, sizes, plan_variant(problem, sizes, config, device), device);
@@ -336,7 +351,7 @@ std::string plan_key(const Problem& problem, const Sizes& sizes, const Plan& pla
   hasher.add(std::string(kMeasuringMethod) + plan.method.suffix())
       .add(device.device_class())
       .add(to_string(sizes));
-  hasher.add(problem.source_hash).add(plan.macros).add(plan.options);
+  hasher.add(problem.source_hash.stored()).add(plan.macros).add(plan.options);
 
   std::map<std::string_view, const BoundArgument*> by_name;
   for (const BoundArgument& argument : plan.arguments) by_name[argument.spec->name] = &argument;

@@ -6,6 +6,7 @@
 #include "choice/bundle.h"
 #include "common/text.h"
 #include "views/assurance.h"
+#include "views/cut_short.h"
 #include "views/portfolio_view.h"
 #include "views/table.h"
 #include "views/trial_json.h"
@@ -19,6 +20,10 @@ const Profile* own_profile(const Answer& answer) {
 }
 
 bool is_finished(const Answer& answer) { return answer.profile == nullptr || answer.profile->is_finished; }
+
+std::optional<size_t> cut_short_after(const Answer& answer) {
+  return answer.profile != nullptr ? answer.profile->cut_short_after : std::nullopt;
+}
 
 std::string match_of(const Answer& answer) {
   std::string text = to_string(answer.match);
@@ -35,6 +40,7 @@ std::string speed_of(const Answer& answer) {
   if (const Profile* profile = own_profile(answer)) {
     if (profile->timing.low_ms < profile->timing.high_ms)
       speed += fmt::format(" ({})", format_interval(profile->timing));
+    if (profile->timing.clock_mhz) speed += " at " + format_clock(profile->timing);
     if (profile->timing.energy_mj) speed += ", " + format_energy(profile->timing);
     if (!profile->timing.metrics.empty()) speed += ", " + to_string(profile->timing.metrics);
     if (doubt_in(profile->assurance)) return speed;
@@ -123,7 +129,9 @@ std::string answer_text(const Catalog& catalog, const Choice& choice, bool expla
                                                                            : ", a size that was NOT TUNED")},
       {"device", std::string(trimmed(choice.device.label()))},
       {"match", match_of(answer)}};
-  if (!catalog.origin.empty()) rows.insert(rows.begin() + 1, {"file", catalog.origin});
+  if (catalog.origin) rows.insert(rows.begin() + 1, {"file", *catalog.origin});
+  if (const std::optional<size_t> trials = cut_short_after(answer))
+    rows.push_back({"search", cut_short_text(*trials)});
   for (const std::string& difference : answer.stale) rows.push_back({"stale", difference});
   const bool is_module = catalog.problem && catalog.problem->module();
   rows.push_back({"config", is_module ? in_brief(answer.config) : to_string(answer.config)});
@@ -165,8 +173,9 @@ Json answer_json(const Catalog& catalog, const Choice& choice, bool explains) {
   for (const Descriptor& device : answer.borrowed_from) lenders.push_back(json_of(device));
   object.update({{"match", to_string(answer.match)},
                  {"finished", is_finished(answer)},
+                 {"cut_short_after", cut_short_json(cut_short_after(answer))},
                  {"problem", catalog.name},
-                 {"file", catalog.origin.empty() ? Json() : Json(catalog.origin)},
+                 {"file", catalog.origin ? Json(*catalog.origin) : Json()},
                  {"size", json_of(answer.sizes)},
                  {"device", json_of(own != nullptr && answer.stale.empty() ? own->device : choice.device)},
                  {"verified", answer.verified},
@@ -188,7 +197,7 @@ Json answer_json(const Catalog& catalog, const Choice& choice, bool explains) {
 
   if (const Profile* profile = answer.profile) {
     object.update({{"checked_sizes", json_of(profile->checked_sizes)},
-                   {"source_hash", profile->source_hash},
+                   {"source_hash", profile->source_hash.stored()},
                    {"campaign", profile->campaign},
                    {"finished_at", profile->finished_at}});
   }

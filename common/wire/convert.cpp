@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "common/text.h"
+
 namespace tunefarm {
 
 const char* role_name(wire::Member::Role role) {
@@ -86,6 +88,7 @@ wire::Timing to_wire(const Timing& timing) {
   record.set_high_ms(timing.high_ms);
   record.set_energy_mj(timing.energy_mj.value_or(0));
   record.set_cost(timing.cost.value_or(0));
+  if (timing.clock_mhz) record.set_clock_mhz(*timing.clock_mhz);
   if (!timing.metrics.empty())
     *record.mutable_metrics() = to_wire(Config(timing.metrics.begin(), timing.metrics.end()));
   record.mutable_samples_ms()->Add(timing.samples_ms.begin(), timing.samples_ms.end());
@@ -98,6 +101,8 @@ Timing from_wire(const wire::Timing& timing) {
   }
   if (!(timing.energy_mj() >= 0 && timing.cost() >= 0) || std::isinf(timing.energy_mj() + timing.cost()))
     throw MalformedRecord("an energy is negative or not finite");
+  if (timing.has_clock_mhz() && (!(timing.clock_mhz() > 0) || std::isinf(timing.clock_mhz())))
+    throw MalformedRecord("a clock is not positive and finite");
   Metrics metrics;
   for (const wire::Setting& metric : timing.metrics().items()) metrics[metric.name()] = metric.real();
   return {timing.time_ms(),
@@ -106,7 +111,8 @@ Timing from_wire(const wire::Timing& timing) {
           {timing.samples_ms().begin(), timing.samples_ms().end()},
           stored_figure(timing.energy_mj()),
           stored_figure(timing.cost()),
-          std::move(metrics)};
+          std::move(metrics),
+          timing.has_clock_mhz() ? std::optional(timing.clock_mhz()) : std::nullopt};
 }
 
 wire::Outcome to_wire(const Outcome& outcome) {
@@ -213,7 +219,7 @@ wire::Problem to_wire(const Problem& problem) {
   wire::Problem record;
   record.set_folder(problem.files.folder());
   record.set_main(problem.files.main());
-  record.set_origin(problem.files.origin);
+  record.set_origin(problem.files.origin.value_or(""));
   for (const auto& [path, entry] : problem.files.entries()) {
     wire::Problem::File& file = *record.add_files();
     file.set_path(path);
@@ -232,7 +238,7 @@ wire::Problem to_wire(const Problem& problem) {
 
 Problem from_wire(const wire::Problem& problem, bool reads_data) {
   ProblemFiles files(problem.folder(), problem.main());
-  files.origin = problem.origin();
+  files.origin = unless_empty(problem.origin());
   for (const wire::Problem::File& file : problem.files()) files.add(file.path(), file.contents());
   ProblemOverrides overrides;
   for (const wire::Settings& sizes : problem.sizes()) overrides.sizes.push_back(sizes_from(sizes));

@@ -2,6 +2,7 @@
 
 #include "common/hash.h"
 #include "common/wire/convert.h"
+#include "coordinator/run/worker_history.h"
 #include "problem/plan.h"
 #include "problem/verification.h"
 
@@ -41,7 +42,9 @@ std::string OutcomeCache::check_key(size_t trial) const {
   // A check also runs at derived sizes and on other inputs, which no trial's key covers. The constraints say
   // which sizes it may derive, and the declared work sets the floor of its time.
   const Verification verification = verification_of(problem, setup_.sizes);
-  hasher.add(verification.rules_hash).add(verification.data_hash).add(problem.recipe_hash);
+  hasher.add(verification.rules_hash.value_or(""))
+      .add(verification.data_hash.value_or(""))
+      .add(problem.recipe_hash);
   for (const Expression& constraint : problem.constraints) hasher.add(constraint.text());
   if (problem.flops) hasher.add("flops").add(problem.flops->text());
   if (problem.bytes) hasher.add("bytes").add(problem.bytes->text());
@@ -68,7 +71,8 @@ void OutcomeCache::put_sanitizing(size_t trial, const Outcome& outcome) {
   if (outcome.hazard) put(check_key(trial), outcome);
 }
 
-void OutcomeCache::erase_all_of(size_t trial) {
+void OutcomeCache::erase_all_of(size_t trial, const std::string& worker) {
+  shared_.erase(source_.config_of(trial), host_device_of(worker));
   for (const std::string& key :
        {trial_key(trial), check_key(trial), sanitizing_key(trial, KeptFor::kAllCampaigns),
         sanitizing_key(trial, KeptFor::kThisCampaign)})

@@ -17,8 +17,8 @@ std::string backend_for(const Problem& problem);
 struct ChosenDevice {
   DeviceSpec spec;  // with an id that means the same to any process of this machine
   Descriptor descriptor;
-  std::shared_ptr<const Recording> recording;  // of a replay device
-  std::optional<DeviceSpec> compiler;          // of the runners that can compile ahead for it
+  std::shared_ptr<const RecordingSet> recordings;  // of a replay device
+  std::optional<DeviceSpec> compiler;              // of the runners that can compile ahead for it
 };
 
 ChosenDevice chosen(const FoundDevice& device);
@@ -30,7 +30,7 @@ ChosenDevice chosen_simulated(const std::string& name);
 // else its first device. For `model`, see models_for(). Throws InputError for a name that fits no device, and
 // std::runtime_error if the machine has none.
 std::vector<ChosenDevice> choose_devices(const std::vector<std::string>& names,
-                                         const std::string& model = "");
+                                         const std::optional<std::string>& model = std::nullopt);
 
 // Returns the command device that runs users' programs on a real device. Any other device is returned
 // unchanged.

@@ -16,8 +16,8 @@ Data::Data(const Problem& problem, const Plan& plan) {
     if (!argument.spec->is_shared()) continue;
     Buffer& buffer =
         buffers_.emplace_back(Buffer{argument, index, initial_contents(argument, problem.files)});
-    if (!argument.expected_file.empty())
-      buffer.expect(file_contents(argument, argument.expected_file, problem.files));
+    if (argument.expected_file)
+      buffer.expect(file_contents(argument, *argument.expected_file, problem.files));
   }
 }
 
@@ -55,6 +55,12 @@ std::string Data::Buffer::read(const std::filesystem::path& folder, const Reply&
   } catch (const std::runtime_error& error) {
     throw VariantFailure(Status::kWrongResult, error.what());
   }
+}
+
+size_t Data::bytes() const {
+  size_t total = 0;
+  for (const Buffer& buffer : buffers_) total += buffer.argument.bytes() * (buffer.expected ? 2 : 1);
+  return total;
 }
 
 void Data::lay_out(const std::filesystem::path& folder) const {
