@@ -7,7 +7,7 @@
 #include "app/option_values.h"
 #include "backends/registry.h"
 #include "common/backend_traits.h"
-#include "search/search.h"
+#include "search/sweep.h"
 
 namespace tunefarm::app {
 namespace {
@@ -63,12 +63,12 @@ CheckedTarget check_for(const CheckOptions& options, const Problem& problem, con
   if (problem.has_reference())
     checked.reference = compile_check.of_reference(space.config_at(opening.baseline));
 
-  Search search(space, opening, {options.all ? "exhaustive" : "random", options.seed});
+  Sweep search({{space, opening, {}, 0}}, {options.all ? "exhaustive" : "random", options.seed});
   checked.variants = compile_check.of_variants(
       [&]() -> std::optional<Config> {
-        if ((!options.all && search.points().size() == options.sample) || !search.propose())
+        if ((!options.all && search.points(0).size() == options.sample) || !search.propose(0))
           return std::nullopt;
-        return space.config_at(search.points().back());
+        return space.config_at(search.points(0).back());
       },
       [&](size_t done) { listener.on_progress(done, static_cast<size_t>(std::nearbyint(planned))); });
   return checked;

@@ -25,6 +25,8 @@ struct Observation {
   double time_ms = 0;                // of one run, if it passed
   std::optional<double> compile_ms;  // nothing where the device's compile times must not steer a search
   Sizes resources;                   // what the compiler reported, such as "registers"
+
+  [[nodiscard]] bool ok() const { return status == Status::kOk; }
 };
 
 // What a campaign's log knows of its trials.

@@ -45,7 +45,7 @@ bool InFlight::is_later_trial_due(const Ticket& ticket) const {
 // Returns the compile time beyond which the program gets another window. There is none until a compile time
 // is known.
 std::optional<double> InFlight::patience_for(const Program& program) const {
-  constexpr double kMediansOfPatience = 2;
+  constexpr double kMediansOfPatience = 1.25;
   constexpr double kMinPatienceMs = 250;  // so that the noise in tiny compiles steers nothing
   if (recent_compiles_ms_.empty()) return std::nullopt;
   std::vector<double> times(recent_compiles_ms_.begin(), recent_compiles_ms_.end());

@@ -13,7 +13,7 @@ std::unique_ptr<Strategy> make_auto(const StrategyContext& context) {
   return context.space.model() != nullptr ? make_graph_search(context) : make_model_guided(context);
 }
 
-constexpr std::array<StrategyKind, 6> kStrategies{{{"auto", 2, true, make_auto},
+constexpr std::array<StrategyKind, 6> kStrategies{{{"auto", 2, true, make_auto, 16},
                                                    {"exhaustive", 1, false, make_exhaustive},
                                                    {"random", 1, false, make_random},
                                                    {"local", 2, true, make_local},
@@ -36,35 +36,32 @@ const StrategyKind& find_strategy(const std::string& name) {
   throw InputError(Place{"--strategy"}, unknown_name("strategy", name, strategy_names()));
 }
 
-Search::Search(const Space& space, const Opening& opening, const SearchOptions& options, Prior prior)
-    : opening_{opening.baseline} {
-  const StrategyKind& kind = find_strategy(options.strategy);
-  if (kind.adaptive) {
-    for (const std::vector<Point>& starts : {opening.starts, covering_points(space, prior)}) {
-      for (const Point& start : starts) {
-        if (std::ranges::find(opening_, start) == opening_.end()) opening_.push_back(start);
-      }
+Search::Search(const StrategyKind& kind, const StrategyContext& context, const Opening& opening)
+    : strategy_(kind.make(context)), opening_{opening.baseline} {
+  if (!kind.adaptive) return;
+  for (const std::vector<Point>& starts : {opening.starts, covering_points(context.space, context.prior)}) {
+    for (const Point& start : starts) {
+      if (std::ranges::find(opening_, start) == opening_.end()) opening_.push_back(start);
     }
   }
-  strategy_ = kind.make({space, options.seed, std::move(prior)});
 }
 
 void Search::observe(size_t trial, double time) {
   const auto in_flight = history_.points.begin() + std::ssize(history_.times);
-  const auto observed = std::find(in_flight, history_.points.end(), points_.at(trial));
+  const auto observed = std::find(in_flight, history_.points.end(), points().at(trial));
   ensure(observed != history_.points.end(), "only a trial in flight is observed");
   std::rotate(in_flight, observed, observed + 1);
   history_.times.push_back(time);
 }
 
 bool Search::propose(const Point* logged) {
-  const size_t trial = points_.size();
+  const size_t trial = points().size();
   std::optional<Point> point = trial < opening_.size() ? opening_[trial] : strategy_->propose(history_);
   if (logged != nullptr) point = *logged;
   if (!point) return false;
   history_.proposed.insert(*point);
   history_.points.push_back(*point);
-  points_.push_back(std::move(*point));
+  history_.trials.push_back(std::move(*point));
   return true;
 }
 

@@ -24,6 +24,7 @@ struct StrategyKind {
   int version;
   bool adaptive;  // whether it is shown results, and begins with the starting points
   std::unique_ptr<Strategy> (*make)(const StrategyContext&);
+  size_t usual_window = 8;  // how many programs an adaptive one can keep in flight at little loss
 };
 
 std::vector<std::string> strategy_names();
@@ -35,10 +36,9 @@ const StrategyKind& find_strategy(const std::string& name);
 // it has been shown.
 class Search {
  public:
-  // The space must outlive the search.
-  Search(const Space& space, const Opening& opening, const SearchOptions& options, Prior prior = {});
+  Search(const StrategyKind& kind, const StrategyContext& context, const Opening& opening);
 
-  [[nodiscard]] const std::vector<Point>& points() const { return points_; }
+  [[nodiscard]] const std::vector<Point>& points() const { return history_.trials; }
   // Shows the strategy the result of a trial in flight.
   void observe(size_t trial, double time);
   // Appends a trial to points(), or returns false once the space is exhausted. On a replay, `logged` is the
@@ -47,12 +47,12 @@ class Search {
   bool propose(const Point* logged = nullptr);
   // Does a bounded part of the next proposal's work, for a caller that must not block for long. Calling it
   // before propose() is optional. Returns true while it should be called again.
-  bool think() { return points_.size() >= opening_.size() && strategy_->think(); }
+  bool think() { return points().size() >= opening_.size() && strategy_->think(); }
+  [[nodiscard]] bool is_worth_more() const { return strategy_->is_worth_more(history_); }
 
  private:
   std::unique_ptr<Strategy> strategy_;
   std::vector<Point> opening_;
-  std::vector<Point> points_;
   History history_;
 };
 

@@ -5,14 +5,18 @@
 #include <unordered_set>
 #include <vector>
 
-#include "search/evidence.h"
+#include "search/ledger.h"
 #include "search/space.h"
 
 namespace tunefarm {
 
+// The trials of a search without a budget, unless its strategy knows better.
+constexpr size_t kUsualTrials = 200;
+
 // All that a strategy knows of its campaign.
 struct History {
-  // Every trial proposed so far: those with a result in the order of their results, and then those in flight.
+  std::vector<Point> trials;  // every trial so far, in the order of proposal
+  // The same trials: those with a result in the order of their results, and then those in flight.
   std::vector<Point> points;
   std::vector<double> times;  // the results of the first of `points`
   std::unordered_set<Point, PointHash> proposed;  // `points` as a set
@@ -36,12 +40,19 @@ class Strategy {
   // Does a bounded part of the next proposal's work, for strategies whose proposals take long. Returns true
   // while more is left.
   virtual bool think() { return false; }
+  // Returns whether more trials are likely to pay, for a search that was given no budget.
+  [[nodiscard]] virtual bool is_worth_more(const History& history) const {
+    return history.points.size() < kUsualTrials;
+  }
 };
 
 struct StrategyContext {
   const Space& space;  // must outlive the strategy
   uint64_t seed;
   Prior prior;
+  // What all sizes of the sweep know, which must outlive the strategy too, and this size's index in it.
+  const Ledger* ledger = nullptr;
+  size_t size = 0;
 };
 
 std::unique_ptr<Strategy> make_exhaustive(const StrategyContext& context);
@@ -49,6 +60,7 @@ std::unique_ptr<Strategy> make_random(const StrategyContext& context);
 std::unique_ptr<Strategy> make_local(const StrategyContext& context);
 std::unique_ptr<Strategy> make_annealing(const StrategyContext& context);
 std::unique_ptr<Strategy> make_genetic(const StrategyContext& context);
+// Requires a ledger.
 std::unique_ptr<Strategy> make_model_guided(const StrategyContext& context);
 // Requires a space that has a layout model.
 std::unique_ptr<Strategy> make_graph_search(const StrategyContext& context);

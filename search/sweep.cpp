@@ -1,39 +1,40 @@
 #include "search/sweep.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace tunefarm {
 namespace {
 
-size_t default_window(size_t programs) {
-  return std::max(std::min<size_t>(16 + programs / 2, 32), programs / 8);
+// Returns the default window after a number of programs. It begins narrower than the strategy's usual one, as
+// the first results teach the most, and more so where they tell which prior to trust. Later it is a fixed
+// share of the search, which costs few trials and in the end feeds any number of compilers.
+size_t default_window(size_t usual, bool is_warm, size_t programs) {
+  constexpr size_t kOpeningPrograms = 16;
+  constexpr size_t kColdOpeningWindow = 12;
+  constexpr size_t kWarmOpeningWindow = 6;
+  constexpr size_t kProgramsForEachInFlight = 6;
+  if (programs < kOpeningPrograms) return std::min(usual, is_warm ? kWarmOpeningWindow : kColdOpeningWindow);
+  return std::max(usual, programs / kProgramsForEachInFlight);
 }
 
 }  // namespace
 
-struct Sweep::Lane {
-  const Space& space;
-  size_t program_group;
-  Search search;
-};
-
 Sweep::Sweep(std::vector<Size> sizes, const SearchOptions& options) {
-  lanes_.reserve(sizes.size());
+  const StrategyKind& kind = find_strategy(options.strategy);
+  const bool is_warm = std::ranges::none_of(sizes, [](const Size& size) { return size.prior.empty(); });
+  for (const Size& size : sizes) ledger_.add_size(size.space, size.program_group);
   for (Size& size : sizes) {
-    lanes_.push_back(
-        {size.space, size.program_group, Search(size.space, size.opening, options, std::move(size.prior))});
+    const StrategyContext context{size.space, options.seed, std::move(size.prior), &ledger_, searches_.size()};
+    searches_.emplace_back(kind, context, size.opening);
   }
-  if (!find_strategy(options.strategy).adaptive) return;
-  in_flight_.emplace(
-      [fixed = options.window](size_t programs) { return fixed.value_or(default_window(programs)); },
-      sizes.size());
+  if (!kind.adaptive) return;
+  const auto window = [fixed = options.window, usual = kind.usual_window, is_warm](size_t programs) {
+    return fixed.value_or(default_window(usual, is_warm, programs));
+  };
+  in_flight_.emplace(window, sizes.size());
 }
 
-Sweep::~Sweep() = default;
-
-const std::vector<Point>& Sweep::points(size_t size) const { return lanes_.at(size).search.points(); }
+const std::vector<Point>& Sweep::points(size_t size) const { return searches_.at(size).points(); }
 
 std::optional<size_t> Sweep::window() const {
   return in_flight_ ? std::optional(in_flight_->window()) : std::nullopt;
@@ -42,26 +43,18 @@ std::optional<size_t> Sweep::window() const {
 std::optional<Sweep::Wait> Sweep::observe(const Evidence& evidence) {
   if (!in_flight_) return std::nullopt;
   return in_flight_->take_due(evidence, [&](TrialId trial, const Observation& result) {
-    lanes_[trial.size].search.observe(trial.trial, result.status == Status::kOk ? result.score : kFailedTime);
+    ledger_.add_result(trial, result);
+    searches_[trial.size].observe(trial.trial, result.ok() ? result.score : kFailedTime);
   });
 }
 
-bool Sweep::is_worth_more(size_t size) const {
-  constexpr size_t kUsualTrials = 200;
-  return points(size).size() < kUsualTrials;
-}
+bool Sweep::is_worth_more(size_t size) const { return searches_.at(size).is_worth_more(); }
 
-bool Sweep::think(size_t size) { return lanes_.at(size).search.think(); }
+bool Sweep::think(size_t size) { return searches_.at(size).think(); }
 
 bool Sweep::propose(size_t size, const Point* logged) {
-  Lane& lane = lanes_.at(size);
-  if (!lane.search.propose(logged)) return false;
-  if (in_flight_) {
-    const std::string key =
-        fmt::format("{} {}", lane.program_group, config_key(lane.space.config_at(points(size).back())));
-    const size_t program = program_numbers_.emplace(key, program_numbers_.size()).first->second;
-    in_flight_->add({size, points(size).size() - 1}, program);
-  }
+  if (!searches_.at(size).propose(logged)) return false;
+  if (in_flight_) in_flight_->add({size, points(size).size() - 1}, ledger_.add_trial(size, points(size).back()));
   return true;
 }
 

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "search/evidence.h"
@@ -25,7 +23,8 @@ class Sweep {
   using Wait = InFlight::Wait;
 
   Sweep(std::vector<Size> sizes, const SearchOptions& options);
-  ~Sweep();
+  Sweep(const Sweep&) = delete;
+  Sweep& operator=(const Sweep&) = delete;
 
   [[nodiscard]] const std::vector<Point>& points(size_t size) const;
   // Returns how many programs may be in flight now, or nothing for a strategy that needs no results.
@@ -45,10 +44,8 @@ class Sweep {
   bool propose(size_t size, const Point* logged = nullptr);
 
  private:
-  struct Lane;
-
-  std::vector<Lane> lanes_;
-  std::unordered_map<std::string, size_t> program_numbers_;
+  Ledger ledger_;
+  std::vector<Search> searches_;  // one for each size
   std::optional<InFlight> in_flight_;  // nothing for a strategy that needs no results
 };
 

@@ -44,6 +44,25 @@ std::string error_for(Status status) {
 
 Json extras_in(const std::string& text) { return text.empty() ? Json::object() : Json::parse(text); }
 
+// Returns the members of an object that are whole numbers and not negative.
+Sizes amounts_in(const Json& object) {
+  Sizes amounts;
+  for (const auto& item : object.items()) {
+    if (item.value().is_number_integer() && item.value().get<int64_t>() >= 0)
+      amounts[item.key()] = item.value().get<int64_t>();
+  }
+  return amounts;
+}
+
+// Returns the resources among a trial's fields. They have the names that the back ends use, or Triton's
+// "spills", which is not in bytes.
+Sizes resources_among(const Json& fields) {
+  Json resources = Json::object();
+  for (const char* name : {"registers", "shared_bytes", "spill_bytes", "stack_bytes", "spills"})
+    resources[name] = member(fields, name);
+  return amounts_in(resources);
+}
+
 }  // namespace
 
 Outcome outcome_from(Json fields) {
@@ -96,6 +115,8 @@ Outcome outcome_from(Json fields) {
   if (const Json compiling = take(fields, "compile_time"); compiling.is_number()) {
     outcome.compile_ms = compiling.get<double>();
   }
+  const Json& resources = member(ours, "resources");
+  outcome.resources = resources.is_object() ? amounts_in(resources) : resources_among(fields);
   if (!fields.empty()) outcome.extras = dump(fields);
   return outcome;
 }
@@ -115,6 +136,9 @@ Json fields_of(const Outcome& outcome) {
   }
   fields["compile_time"] = outcome.compile_ms;
   fields.update(extras_in(outcome.extras));
+  // Our own resources stand apart, as a parameter may have the name of one.
+  if (!outcome.resources.empty() && outcome.resources != resources_among(fields))
+    fields[kOurs]["resources"] = json_of(outcome.resources);
   // Kernel Tuner's simulation and its T4 writer need these.
   const std::vector<double> samples = outcome.timing ? outcome.timing->samples_ms : std::vector<double>();
   fields.emplace("benchmark_time", std::reduce(samples.begin(), samples.end()));
@@ -155,10 +179,7 @@ Recording::Header header_from(Json fields, std::vector<Axis>& axes, const Place&
   const Json ours = take(fields, kOurs);
   header.verified = member(ours, "verified") == true;
   if (const Json& sizes = member(ours, "sizes"); sizes.is_object()) {
-    header.sizes.clear();
-    for (const auto& size : sizes.items()) {
-      if (size.value().is_number_unsigned()) header.sizes[size.key()] = size.value().get<int64_t>();
-    }
+    header.sizes = amounts_in(sizes);
   }
   if (const Json& device = member(ours, "device"); device.is_object()) {
     header.device = {text_member(device, "vendor"),

@@ -17,11 +17,12 @@ std::vector<size_t> fastest_first(const std::vector<double>& times) {
 }  // namespace
 
 GaussianProcess::GaussianProcess(Eigen::VectorXf prior_variance, Eigen::Index capacity)
-    : factor_(capacity, capacity),
+    : factor_(Eigen::MatrixXf::Zero(capacity, capacity)),
       whitened_(prior_variance.size(), capacity),
-      variance_(std::move(prior_variance)) {}
+      variance_(std::move(prior_variance)),
+      complete_factor_(capacity, capacity) {}
 
-void GaussianProcess::condition_on(Eigen::Index point, const Eigen::VectorXf& covariance) {
+Eigen::Index GaussianProcess::condition_on(Eigen::Index point, const Eigen::VectorXf& covariance) {
   const Eigen::Index known = size_;
   const Eigen::VectorXf row = whitened_.row(point).head(known);
   const float diagonal = std::sqrt(variance_[point] + kScoreNoise);
@@ -29,13 +30,39 @@ void GaussianProcess::condition_on(Eigen::Index point, const Eigen::VectorXf& co
   factor_(known, known) = diagonal;
   whitened_.col(known) = (covariance - whitened_.leftCols(known) * row) / diagonal;
   variance_ = (variance_ - whitened_.col(known).cwiseAbs2()).cwiseMax(0);
-  ++size_;
+  return size_++;
 }
 
-Eigen::VectorXf GaussianProcess::mean(const Eigen::VectorXf& values) const {
-  const Eigen::Index known = values.size();
-  return whitened_.leftCols(known) *
-         factor_.topLeftCorner(known, known).triangularView<Eigen::Lower>().solve(values);
+void GaussianProcess::complete(Eigen::Index observation) {
+  const Eigen::Index known = std::ssize(complete_);
+  const Eigen::VectorXf own_row = factor_.row(observation).head(size_);
+  const Eigen::VectorXf covariance = factor_.topLeftCorner(size_, size_) * own_row;
+  const Eigen::VectorXf row = whiten(covariance(complete_));
+  complete_factor_.row(known).head(known) = row;
+  complete_factor_(known, known) = std::sqrt(std::max(covariance[observation] - row.squaredNorm(), kScoreNoise));
+  complete_.push_back(observation);
+}
+
+Eigen::MatrixXf GaussianProcess::whiten(const Eigen::MatrixXf& values) const {
+  Eigen::MatrixXf whitened = values;
+  for (Eigen::Index column = 0; column < values.cols(); ++column) {
+    complete_factor_.topLeftCorner(values.rows(), values.rows())
+        .triangularView<Eigen::Lower>()
+        .solveInPlace(whitened.col(column));
+  }
+  return whitened;
+}
+
+// The mean is the points' covariance with the observations, times a weight for each. That covariance is
+// whitened_ times L's transpose, and an observation without a value weighs nothing.
+Eigen::VectorXf GaussianProcess::mean(const Eigen::VectorXf& whitened_values) const {
+  const Eigen::Index known = std::ssize(complete_);
+  const Eigen::Index used = known > 0 ? std::ranges::max(complete_) + 1 : 0;
+  const Eigen::VectorXf complete_weights =
+      complete_factor_.topLeftCorner(known, known).transpose().triangularView<Eigen::Upper>().solve(whitened_values);
+  Eigen::VectorXf weights = Eigen::VectorXf::Zero(used);
+  weights(complete_) = complete_weights;
+  return whitened_.leftCols(used) * (factor_.topLeftCorner(used, used).transpose() * weights);
 }
 
 Eigen::VectorXf scores_of(const std::vector<double>& times) {

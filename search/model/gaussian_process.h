@@ -10,28 +10,34 @@ constexpr float kScoreNoise = 0.01F;
 
 // Gaussian process regression over a fixed set of points. It is conditioned on one point at a time, by
 // extending a Cholesky factor. The posterior variance does not depend on the observed values, so trials that
-// are still in flight already keep new proposals away from them.
+// are still in flight already keep new proposals away from them. Their values may follow in any order.
 class GaussianProcess {
  public:
-  // `prior_variance` has an entry for each point. `capacity` is the maximum number of calls to
-  // condition_on().
+  // `prior_variance` has an entry for each point. `capacity` is the maximum number of observations.
   GaussianProcess(Eigen::VectorXf prior_variance, Eigen::Index capacity);
 
   // Returns the posterior variance at every point.
   [[nodiscard]] const Eigen::VectorXf& variance() const { return variance_; }
 
-  // Adds an observation at `point`, whose value is given later to mean(). `covariance` is the prior
-  // covariance of that point with every point.
-  void condition_on(Eigen::Index point, const Eigen::VectorXf& covariance);
-  // Returns the posterior mean at every point, for a prior mean of zero. `values` belong to the first
-  // observations, in order; any later observations are ignored.
-  [[nodiscard]] Eigen::VectorXf mean(const Eigen::VectorXf& values) const;
+  // Adds an observation at `point`, and returns its number. `covariance` is the prior covariance of that
+  // point with every point.
+  Eigen::Index condition_on(Eigen::Index point, const Eigen::VectorXf& covariance);
+  // Says that an observation has a value. The methods below take values in the order of these calls.
+  void complete(Eigen::Index observation);
+
+  // Returns the values, which may have several columns, transformed so that the prior makes them independent
+  // with variance 1.
+  [[nodiscard]] Eigen::MatrixXf whiten(const Eigen::MatrixXf& values) const;
+  // Returns the posterior mean at every point, for a prior mean of zero, from the whitened values.
+  [[nodiscard]] Eigen::VectorXf mean(const Eigen::VectorXf& whitened_values) const;
 
  private:
   Eigen::Index size_ = 0;
   Eigen::MatrixXf factor_;    // the Cholesky factor L of the observed points' covariance
   Eigen::MatrixXf whitened_;  // every point's covariance with them, times the inverse of L's transpose
   Eigen::VectorXf variance_;
+  std::vector<Eigen::Index> complete_;
+  Eigen::MatrixXf complete_factor_;  // the Cholesky factor for the complete observations alone
 };
 
 // Converts times to rank-based scores with mean about 0 and variance about 1. The fastest scores highest,

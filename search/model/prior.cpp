@@ -2,26 +2,37 @@
 
 #include <Eigen/Cholesky>
 #include <algorithm>
-#include <numeric>
+#include <utility>
 
 #include "search/model/gaussian_process.h"
 
 namespace tunefarm {
 namespace {
 
-constexpr size_t kSupportPoints = 256;
 constexpr size_t kFavourites = 64;
+
+// Lowers every experience's worth of the candidates that are like the chosen one, as they would tell little
+// more.
+void discount_alike(const Similarity& similarity, const std::vector<Point>& candidates, size_t chosen,
+                    std::vector<std::vector<float>>& worth) {
+  constexpr float kDiscountOfTwin = 0.4F;
+  std::vector<float> likeness(candidates.size());
+  similarity.compare(candidates[chosen], candidates, likeness);
+  for (std::vector<float>& of_experience : worth) {
+    for (size_t i = 0; i < candidates.size(); ++i) of_experience[i] *= 1 - kDiscountOfTwin * likeness[i];
+  }
+}
 
 }  // namespace
 
-Opinion::Opinion(const Experience& experience, const Similarity& similarity) : similarity_(&similarity) {
+Opinion::Opinion(const Experience& experience, const Similarity& similarity, size_t max_support) : similarity_(&similarity) {
   const std::vector<double>& times = experience.times;
   const Eigen::VectorXf scores = scores_of(times);
   for (size_t i = 0; i < times.size(); ++i) {
     known_[experience.points[i]] = scores[static_cast<Eigen::Index>(i)];
   }
 
-  std::vector<size_t> chosen = telling_trials(times, kSupportPoints);
+  std::vector<size_t> chosen = telling_trials(times, max_support);
   std::ranges::stable_sort(chosen, {}, [&](size_t trial) { return times[trial]; });
   const auto count = std::ssize(chosen);
   Eigen::VectorXd values(count);
@@ -47,13 +58,21 @@ Opinion::Opinion(const Experience& experience, const Similarity& similarity) : s
 
 std::vector<float> Opinion::of(std::span<const Point> points) const {
   std::vector<float> scores(points.size());
-  std::vector<float> likeness(support_.size());
+  std::vector<size_t> places;  // of the points that the experience has not tried
+  std::vector<Point> untried;
   for (size_t i = 0; i < points.size(); ++i) {
-    const auto found = known_.find(points[i]);
-    if (found == known_.end()) similarity_->compare(points[i], support_, likeness);
-    scores[i] = found != known_.end()
-                    ? found->second
-                    : std::inner_product(likeness.begin(), likeness.end(), weights_.begin(), 0.0F);
+    if (const auto found = known_.find(points[i]); found != known_.end()) {
+      scores[i] = found->second;
+    } else {
+      places.push_back(i);
+      untried.push_back(points[i]);
+    }
+  }
+
+  std::vector<float> likeness(untried.size());
+  for (size_t j = 0; j < support_.size(); ++j) {
+    similarity_->compare(support_[j], untried, likeness);
+    for (size_t i = 0; i < untried.size(); ++i) scores[places[i]] += weights_[j] * likeness[i];
   }
   return scores;
 }
@@ -101,6 +120,7 @@ std::vector<Point> covering_points(const Space& space, const Prior& prior) {
     for (size_t j = 0; j < opinions.size(); ++j) {
       covered[j] = std::max(covered[j], std::exchange(worth[j][best], 0.0F));
     }
+    discount_alike(similarity, candidates, best, worth);
   }
   return chosen;
 }

@@ -14,8 +14,8 @@ namespace tunefarm {
 // selects.
 class Opinion {
  public:
-  // `similarity` must outlive the opinion.
-  Opinion(const Experience& experience, const Similarity& similarity);
+  // `similarity` must outlive the opinion. The regression takes at most `max_support` trials.
+  Opinion(const Experience& experience, const Similarity& similarity, size_t max_support = 256);
 
   // Returns the predicted score of each point. Higher is faster.
   [[nodiscard]] std::vector<float> of(std::span<const Point> points) const;

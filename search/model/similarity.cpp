@@ -9,11 +9,29 @@ namespace {
 
 // Each cost is subtracted from the logarithm of the similarity when a parameter differs.
 constexpr float kCostOfSwitch = 0.3F;  // any change on an axis that has two values or is not numeric
-constexpr float kCostOfStep = 0.1F;    // any change on an axis of three or more numbers
-constexpr float kCostOfRange = 0.5F;   // added in proportion to the distance, in full for the whole range
+constexpr float kCostOfStep = 0.18F;    // any change on an axis of three or more numbers
+constexpr float kCostOfRange = 0.75F;   // added in proportion to the distance, in full for the whole range
 constexpr float kCostOfPowerOfTwo = 0.15F;  // added if only one of the two values is a power of two
 
 }  // namespace
+
+std::vector<float> positions_of(const Axis& axis) {
+  std::vector<float> positions(axis.values.size());
+  if (!std::ranges::all_of(axis.values, &Value::is_number)) return positions;
+  const double minimum = std::ranges::min(axis.values, {}, &Value::number).number();
+  const double maximum = std::ranges::max(axis.values, {}, &Value::number).number();
+  // The scale is shifted if any number is not positive.
+  const auto logarithm = [&](double number) {
+    return minimum > 0 ? std::log(number / minimum) : std::log1p(number - minimum);
+  };
+  for (size_t i = 0; i < positions.size() && maximum > minimum; ++i)
+    positions[i] = static_cast<float>(logarithm(axis.values[i].number()) / logarithm(maximum));
+  return positions;
+}
+
+bool is_power_of_two(const Value& value) {
+  return value.is_integer() && std::has_single_bit(static_cast<uint64_t>(value.integer()));
+}
 
 float Similarity::Dimension::between(size_t a, size_t b) const {
   if (a == b) return 1;
@@ -31,18 +49,9 @@ Similarity::Similarity(const std::vector<Axis>& axes) {
     Dimension dimension{
         axis, is_ordered ? kCostOfStep : kCostOfSwitch, std::vector<Trait>(values.size()), {}};
 
-    // Place the numbers on a logarithmic scale, shifted if any is not positive.
     if (is_ordered) {
-      const double minimum = std::ranges::min(values, {}, &Value::number).number();
-      const double maximum = std::ranges::max(values, {}, &Value::number).number();
-      const auto logarithm = [&](double number) {
-        return minimum > 0 ? std::log(number / minimum) : std::log1p(number - minimum);
-      };
-      for (size_t i = 0; i < values.size(); ++i) {
-        dimension.traits[i] = {
-            maximum > minimum ? static_cast<float>(logarithm(values[i].number()) / logarithm(maximum)) : 0,
-            values[i].is_integer() && std::has_single_bit(static_cast<uint64_t>(values[i].integer()))};
-      }
+      const std::vector<float> positions = positions_of(axes[axis]);
+      for (size_t i = 0; i < values.size(); ++i) dimension.traits[i] = {positions[i], is_power_of_two(values[i])};
     }
 
     for (size_t pair = 0; values.size() <= kMaxTabled && pair < values.size() * values.size(); ++pair) {

@@ -7,6 +7,11 @@
 
 namespace tunefarm {
 
+// Returns the place of each value between the axis's least and greatest, from 0 to 1 on a logarithmic scale.
+// All are 0 unless the values are numbers.
+std::vector<float> positions_of(const Axis& axis);
+bool is_power_of_two(const Value& value);
+
 // The covariance function of the Gaussian processes: how alike two configurations are expected to perform. It
 // is 1 for identical ones, and falls with each parameter that differs. It is a product of positive definite
 // kernels, one for each parameter.

@@ -105,7 +105,7 @@ def farm_agrees(recording):
             output_of(TUNEFARM, "import", other, "--model", f"device {other.name.encode().hex()}", "--data-dir", folder)
         for prior, flags in [("none", ["--no-warm-start"]), ("whole", [])]:
             tune = ["tune", "--device", f"replay:{recording}", "--workers", 3, "--json", "--data-dir", folder, *flags]
-            trials = json_of(TUNEFARM, *tune)["results"][0]["trials"]
+            trials = json_of(TUNEFARM, *tune, "--budget", CHECKPOINTS[-1])["results"][0]["trials"]
             curve = np.maximum.accumulate([optimum / (trial["time_ms"] or np.inf) for trial in trials])
             if not np.array_equal(curve, our_curves("auto", prior, 1, recording)[0]):
                 return False

@@ -2,7 +2,7 @@
 
 #include "common/system.h"
 #include "layout/verifier.h"
-#include "search/search.h"
+#include "search/sweep.h"
 #include "simulator/gpu.h"
 #include "tests/support/problems.h"
 
@@ -28,9 +28,9 @@ struct TunedModule {
       : device(sim::find_simulated(device_name)),
         problem(load_module(text, method)),
         space(space_of(problem, {}, &device)) {
-    Search search(space, opening_of(problem, space), {});
-    while (search.propose()) point = search.points().back();
-    before = model().estimate(search.points()[0]);
+    Sweep search({{space, opening_of(problem, space), {}, 0}}, {});
+    while (search.propose(0)) point = search.points(0).back();
+    before = model().estimate(search.points(0)[0]);
     after = model().estimate(point);
   }
 

@@ -135,6 +135,24 @@ TEST(Formats, WritingAndReadingAgainLosesNothing) {
                                              HasSubstr(",ok,4.25,4.25,4.25,0.0,,1000,9,'=y\r\n")));
 }
 
+TEST(Formats, ResourcesAreReadOfFailuresTooAndSurviveATrip) {
+  const auto read = recording_of(R"({"tune_params": {"a": [1, 2]}, "cache": {
+"1": {"a": 1, "time": 5, "registers": 56, "spills": 0, "shared_bytes": "much", "stack_bytes": -1},
+"2": {"a": 2, "time": "RuntimeFailedConfig", "shared_bytes": 327680}}})");
+  EXPECT_EQ(read->outcome(0).resources, (Sizes{{"registers", 56}, {"spills", 0}}));
+  EXPECT_EQ(read->outcome(1).resources, (Sizes{{"shared_bytes", 327680}}));
+
+  Outcome measured = failure(Status::kOverLimits, "too large");
+  measured.resources = {{"registers", 255}, {"barriers", 3}};
+  const Recording own({}, {}, {{{{"registers", Value(int64_t{64})}}, measured}}, {});
+  for (const Recording* recording : {read.get(), &own}) {
+    for (const std::string& text : {kernel_tuner_cache(*recording), t4_results(*recording)}) {
+      for (size_t entry = 0; entry < recording->size(); ++entry)
+        EXPECT_EQ(recording_of(text)->outcome(entry).resources, recording->outcome(entry).resources);
+    }
+  }
+}
+
 TEST(Formats, ARecordingsSpaceIsWhatWasRecorded) {
   const Problem problem = problem_in({{"p.json", kOddCache}});
   const Space space = space_of(problem, problem.sizes[0], nullptr);

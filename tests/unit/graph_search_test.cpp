@@ -196,13 +196,13 @@ TEST(GraphSearch, ATangledGroupMovesAsAWhole) {
 
 TEST(GraphSearch, ThinksInSlicesAndProposesTheSame) {
   const TunedModule tuned(constructs(), "tpu-v4");
-  Search search(tuned.space, opening_of(tuned.problem, tuned.space), {});
+  Sweep search({{tuned.space, opening_of(tuned.problem, tuned.space), {}, 0}}, {});
   size_t slices = 0;
   do {
-    while (search.think()) ++slices;
-  } while (search.propose());
+    while (search.think(0)) ++slices;
+  } while (search.propose(0));
   EXPECT_GT(slices, 10);
-  EXPECT_EQ(search.points().back(), tuned.point);
+  EXPECT_EQ(search.points(0).back(), tuned.point);
 }
 
 }  // namespace

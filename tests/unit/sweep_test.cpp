@@ -110,6 +110,157 @@ TEST(Sweep, GoesOnWithoutResultsAndWithALoggedPointThatRepeats) {
   }
 }
 
+using Results = std::function<Observation(size_t size, const Point&)>;
+
+// Runs `auto` on sizes that share a space and their programs. Without a budget, each size ends by itself.
+std::vector<std::vector<Point>> swept_by_auto(const Space& space, size_t sizes, std::optional<size_t> budget,
+                                              uint64_t seed, const Results& result_at) {
+  Sweep sweep(sizes_over(space, sizes), {"auto", seed});
+  KnownTrials known;
+  std::vector<std::vector<Point>> points(sizes);
+  std::set<size_t> ended;
+  for (size_t size = 0; ended.size() < sizes; size = (size + 1) % sizes) {
+    if (ended.contains(size)) continue;
+    EXPECT_FALSE(sweep.observe(known));
+    if (!(budget ? points[size].size() < budget : sweep.is_worth_more(size)) || !sweep.propose(size)) {
+      ended.insert(size);
+      continue;
+    }
+    known.results[{size, points[size].size()}] = result_at(size, sweep.points(size).back());
+    points[size].push_back(sweep.points(size).back());
+  }
+  return points;
+}
+
+double distance_to(const Point& point, const Point& bottom) {
+  double distance = 0;
+  for (size_t axis = 0; axis < point.size(); ++axis) distance += std::abs(point[axis] - bottom[axis]);
+  return distance;
+}
+
+size_t programs_among(const std::vector<std::vector<Point>>& points) {
+  std::set<Point> programs;
+  for (const std::vector<Point>& of_size : points) programs.insert(of_size.begin(), of_size.end());
+  return programs.size();
+}
+
+TEST(AutoSweep, TimesBuiltProgramsAtOtherSizesWhereCompilesAreCostly) {
+  const Space space = numbered_space(4, 7, {});
+  const auto programs_with = [&](double compile_ms) {
+    return programs_among(swept_by_auto(space, 6, 40, 1, [&](size_t, const Point& point) {
+      return observed(0.01 * (1 + distance_to(point, {3, 1, 5, 2})), compile_ms);
+    }));
+  };
+  EXPECT_LT(programs_with(5000), 6 * 40 / 2);
+  EXPECT_LT(programs_with(5000), programs_with(0));
+}
+
+TEST(AutoSweep, SizesThatAgreeFindTheirOptimumInFewerTrialsThanOneAlone) {
+  const Space space = numbered_space(4, 8, {});
+  const Point bottom{3, 6, 5, 2};
+  const auto mean_distance = [&](size_t sizes) {
+    double sum = 0;
+    for (uint64_t seed = 0; seed < 4; ++seed) {
+      const auto points = swept_by_auto(space, sizes, 20, seed, [&](size_t size, const Point& point) {
+        return observed(static_cast<double>(1 + size) * (10 + distance_to(point, bottom)));
+      });
+      for (const std::vector<Point>& of_size : points) {
+        const auto distance = [&](const Point& point) { return distance_to(point, bottom); };
+        sum += distance(std::ranges::min(of_size, {}, distance));
+      }
+    }
+    return sum / static_cast<double>(4 * sizes);
+  };
+  EXPECT_LT(mean_distance(8), mean_distance(1) - 1);
+}
+
+TEST(AutoSweep, ASizeThatDisagreesWithAllOthersFindsItsOwnOptimum) {
+  const Space space = numbered_space(4, 6, {});
+  const Point usual{1, 1, 0, 1};
+  const Point contrary{5, 4, 5, 3};
+  for (uint64_t seed = 0; seed < 3; ++seed) {
+    const auto points = swept_by_auto(space, 5, 100, seed, [&](size_t size, const Point& point) {
+      return observed(0.01 * (5 + distance_to(point, size == 2 ? contrary : usual)), 1000);
+    });
+    EXPECT_THAT(points[2], testing::Contains(contrary));
+    EXPECT_THAT(points[3], testing::Contains(usual));
+  }
+}
+
+TEST(AutoSweep, AProgramThatDoesNotCompileComesLastAtOtherSizes) {
+  const Space space = numbered_space(2, 10, {});
+  const auto is_broken = [](const Point& point) { return (7 * point[0] + 3 * point[1]) % 5 == 1; };
+  Sweep sweep(sizes_over(space, 2), {"auto", 1, 1});
+  KnownTrials known;
+  for (const size_t size : {0, 1}) {
+    for (size_t trial = 0; !sweep.observe(known) && sweep.propose(size); ++trial) {
+      const Point& point = sweep.points(size).back();
+      known.results[{size, trial}] =
+          is_broken(point) ? Observation{.status = Status::kCompileError} : observed(1 + point[0]);
+    }
+  }
+  ASSERT_EQ(sweep.points(1).size(), 100);
+  EXPECT_TRUE(std::ranges::is_partitioned(sweep.points(1), std::not_fn(is_broken)));
+}
+
+TEST(AutoSweep, LearnsALimitFromReportedResourcesAndFindsTheOptimumJustWithinIt) {
+  const Space space = numbered_space(4, 6, {});
+  const auto bytes_of = [](const Point& point) {
+    return int64_t{1024} * (1 + point[0]) * (1 + point[1]) * (1 + point[2]);
+  };
+  constexpr int64_t kLimit = int64_t{1024} * 48;
+  const auto is_too_large = [&](const Point& point) { return bytes_of(point) > kLimit; };
+  const auto failures = [&](bool reports) {
+    std::ptrdiff_t count = 0;
+    for (uint64_t seed = 0; seed < 4; ++seed) {
+      const std::vector<Point> points = swept_by_auto(space, 1, 100, seed, [&](size_t, const Point& point) {
+        Observation result = observed(is_too_large(point) ? kFailedTime : 1e6 / static_cast<double>(bytes_of(point)));
+        if (reports) result.resources = {{"anything", bytes_of(point)}, {"unrelated", 10 + point[3]}};
+        return result;
+      })[0];
+      count += std::ranges::count_if(points, is_too_large);
+      EXPECT_GT(std::ranges::count(points, kLimit, bytes_of), 0);
+    }
+    return count;
+  };
+  EXPECT_LT(failures(true), failures(false) * 3 / 4);
+}
+
+TEST(AutoSweep, PrefersWhatCompilesQuicklyAmongEquals) {
+  const Space space = numbered_space(4, 6, {});
+  // Small values are the slow ones, so that the opening's caution cannot explain the result.
+  const auto is_slow = [](const Point& point) { return point[0] < 3; };
+  const std::vector<Point> points = swept_by_auto(space, 1, 100, 1, [&](size_t, const Point& point) {
+    return observed(0.01 * (5 + std::abs(point[1] - 2)), is_slow(point) ? 240 : 20);
+  })[0];
+  EXPECT_LT(std::count_if(points.begin() + 30, points.end(), is_slow), 70 / 4);
+}
+
+TEST(AutoSweep, WithoutABudgetEndsWhenMoreIsUnlikelyToPay) {
+  const auto trials = [](const Space& space, const std::function<double(const Point&)>& time_at) {
+    return swept_by_auto(space, 1, std::nullopt, 1, [&](size_t, const Point& point) { return observed(time_at(point)); })[0].size();
+  };
+  const Space large = numbered_space(3, 13, {});
+  const auto flat = [](const Point&) { return 1.0; };
+  EXPECT_EQ(trials(numbered_space(2, 8, {}), flat), 64);
+  EXPECT_LT(trials(large, flat), 80);
+  EXPECT_GT(trials(large, [](const Point& point) { return 1 + distance_to(point, {3, 9, 5}); }), 128);
+  EXPECT_EQ(trials(large, [](const Point&) { return kFailedTime; }), 200);
+  double ever_faster = 1;
+  EXPECT_EQ(trials(numbered_space(2, 24, {}), [&](const Point&) { return ever_faster *= 0.995; }), 500);
+}
+
+TEST(Sweep, TheDefaultWindowGrowsWithTheProgramsAndAGivenOneDoesNot) {
+  const Space space = numbered_space(5, 8, {});
+  for (const std::optional<size_t> given : {std::optional<size_t>(), std::optional<size_t>(5)}) {
+    Sweep sweep(sizes_over(space, 1), {"annealing", 1, given});
+    EXPECT_EQ(sweep.window(), given.value_or(8));
+    while (sweep.points(0).size() < 1200) ASSERT_TRUE(sweep.propose(0));
+    EXPECT_EQ(sweep.window(), given.value_or(200));
+    EXPECT_FALSE(sweep.is_worth_more(0));
+  }
+}
+
 // Programs in flight with a window of 2, whose results are noted as they are taken in.
 class InFlightTest : public testing::Test {
  protected:
@@ -137,15 +288,15 @@ TEST_F(InFlightTest, WaitsForACompileUntilItPassesItsPatience) {
   add_program(1000);
   const InFlight::Wait wait = take_due().value();
   EXPECT_EQ(wait.trial, (TrialId{0, 5}));
-  EXPECT_EQ(wait.patience_ms, 2000);
+  EXPECT_EQ(wait.patience_ms, 1250);
 
-  known.compiling_ms[{0, 5}] = 2000;
+  known.compiling_ms[{0, 5}] = 1250;
   EXPECT_TRUE(take_due());
-  known.compiling_ms[{0, 5}] = 2001;
+  known.compiling_ms[{0, 5}] = 1251;
   EXPECT_FALSE(take_due());
 
   // Its result is not taken in before another window has passed, though it is there.
-  known.results[{0, 5}] = observed(1, 3000);
+  known.results[{0, 5}] = observed(1, 2000);
   add_program(1000);
   EXPECT_FALSE(take_due());
   EXPECT_FALSE(has_taken({0, 5}));
