@@ -41,7 +41,7 @@ size_t workers_for(const ChosenDevice& device, const TuneOptions& options, const
   const size_t useful = std::min({size_t{options.compilers.value_or(CompilerPool::usual_size())},
                                   static_cast<size_t>(half_of_memory / (kCopiesOfABuffer * bytes)),
                                   options.budget.value_or(SIZE_MAX),
-                                  find_strategy(options.strategy).adaptive ? options.window : SIZE_MAX});
+                                  find_strategy(options.strategy).adaptive ? options.window.value_or(32) : SIZE_MAX});
   return std::max<size_t>(device.descriptor.is_simulated() ? useful / simulated : useful, 1);
 }
 
@@ -57,7 +57,7 @@ std::vector<std::vector<std::string>> worker_flags_for(const std::vector<ChosenD
     DeviceSpec spec = device.spec;
     options.settings.apply_to(spec);
     std::vector<std::string> words = spec.flags();
-    words.push_back("--references=" + (scratch / std::to_string(all.size())).string());
+    words.push_back("--shared-folder=" + scratch.string());
     if (options.allows_commands) words.emplace_back("--allow-commands");
     words.push_back("--device-class=" + device.descriptor.device_class());
     all.insert(all.end(), workers_for(device, options, problem, static_cast<size_t>(simulated)), words);
