@@ -2,7 +2,7 @@
 tunefarm_library(launch
   SOURCES accelerator.cpp binary_files.cpp combined_source.cpp cuda/architecture.cpp cuda/compiler.cpp cuda/cubin.cpp
           cuda/devices.cpp cuda/driver.cpp cuda/fit.cpp cuda/host_headers.cpp cuda/nvrtc.cpp cuda/program.cpp
-          cuda/signature.cpp cuda/unit.cpp driver_threads.cpp opencl/accelerator.cpp opencl/api.cpp opencl/builds.cpp
+          cuda/signature.cpp cuda/unit.cpp driver_threads.cpp opencl/api.cpp opencl/builds.cpp
           opencl/devices.cpp opencl/kernel.cpp opencl/program.cpp opencl/typedefs.cpp
   USES tunefarm_problem
   LINKS ${CMAKE_DL_LIBS})
@@ -12,10 +12,16 @@ foreach(backend cuda opencl)
   tunefarm_embed(${backend}/makefile.inc FILES ${backend}/reproduce/${backend}.mk)
 endforeach()
 tunefarm_embed(cuda/tools.inc FILES cuda/tuning/tools.cu)
+tunefarm_embed(data/tools.inc FILES data/generator.c data/survey.c data/kernels.c)
+tunefarm_embed(opencl/tools.inc FILES opencl/tuning/tools.cl)
 
 # What only tuning needs.
 tunefarm_library(backends
-  SOURCES backend.cpp cuda/tuning/accelerator.cpp cuda/tuning/backend.cpp cuda/tuning/launches.cpp
-          cuda/tuning/memory.cpp cuda/tuning/sensors.cpp cuda/tuning/stopwatch.cpp cuda/tuning/tools.cpp
-          opencl/tuning/backend.cpp opencl/tuning/pocl_cache.cpp registry.cpp
+  SOURCES backend.cpp cuda/tuning/accelerator.cpp cuda/tuning/backend.cpp cuda/tuning/data_tools.cpp
+          cuda/tuning/launches.cpp cuda/tuning/memory.cpp cuda/tuning/programs.cpp cuda/tuning/sensors.cpp
+          cuda/tuning/stopwatch.cpp cuda/tuning/tools.cpp data/elements.cpp data/host_loops.cpp data/on_host.cpp
+          data/patterns.cpp opencl/tuning/accelerator.cpp opencl/tuning/backend.cpp opencl/tuning/data_tools.cpp
+          opencl/tuning/memory.cpp opencl/tuning/pocl_cache.cpp registry.cpp
   USES tunefarm_launch)
+# Only -O3 vectorizes loops of unknown length.
+set_source_files_properties(data/host_loops.cpp PROPERTIES COMPILE_OPTIONS -O3 SKIP_UNITY_BUILD_INCLUSION ON)

@@ -13,6 +13,10 @@
 // with a result wait for the device, and all throw VariantFailure.
 namespace tunefarm {
 
+namespace data {
+class DeviceTools;
+}
+
 // Thrown when a variant cannot be built or run. It carries the trial's outcome.
 class VariantFailure : public std::runtime_error {
  public:
@@ -52,19 +56,11 @@ class DeviceMemory {
   virtual ~DeviceMemory() = default;
   virtual void write(size_t offset, std::string_view bytes) = 0;
   virtual void read(size_t offset, std::span<char> bytes) = 0;
-};
-
-// The device's copy of some of the host's bytes, so that these cross the bus only once.
-class Mirror {
- public:
-  virtual ~Mirror() = default;
-  // Copies the mirror's bytes at `from` to `offset` in `memory`.
-  virtual void copy_to(DeviceMemory& memory, size_t offset, size_t from, size_t bytes) = 0;
-  // Compares a range of the mirror with the same range of `memory`.
-  virtual bool equals(DeviceMemory& memory, size_t offset, size_t bytes) = 0;
-  // Returns true if the output at `offset` in `memory` is certainly within its tolerance of the mirror's
-  // contents. On false, the host must judge.
-  virtual bool is_close_to(DeviceMemory& memory, size_t offset, const BoundArgument& output, double atol) = 0;
+  // A back end may offer either of the next two, so that filling and comparing need no write() or read().
+  // Returns the kernels by which its device does those, or null.
+  virtual data::DeviceTools* tools() { return nullptr; }
+  // Returns the buffer's address for the host, or null. It is valid until the next launch, write() or read().
+  virtual char* on_host() { return nullptr; }
 };
 
 // A plan's launches, compiled and given their arguments.
@@ -104,8 +100,10 @@ class Accelerator {
   // Allocates a buffer. Kernels are given the address `margin` bytes into it; the margin is a multiple of
   // 4096. `argument` is the buffer's index among the problem's arguments.
   virtual std::unique_ptr<DeviceMemory> allocate(size_t bytes, size_t margin, size_t argument) = 0;
-  // Copies the bytes to the device. Returns null if a mirror would not pay, or memory is short.
-  virtual std::unique_ptr<Mirror> mirror(std::string_view /*bytes*/) { return nullptr; }
+  // Returns the bytes of the device's own memory that buffers may take, or nothing if it uses the host's.
+  [[nodiscard]] virtual std::optional<size_t> own_memory_bytes() const { return std::nullopt; }
+  // Frees what the programs that it has kept for later take of that memory.
+  virtual void unload_programs() {}
   // Announces the plans that are likely to follow, which may be built in one program with the next. Without a
   // list, each plan is built alone, as an application would build it.
   virtual void foresee(std::optional<std::vector<Plan>> /*upcoming*/) {  // NOLINT(*-value-param)
@@ -119,7 +117,11 @@ class Accelerator {
 
   // Returns the resolution of the device's timer, or 0 if it is unknown.
   [[nodiscard]] virtual double tick_ms() const { return 0; }
-  [[nodiscard]] virtual bool compiles_at_first_launch() const { return false; }
+  // Returns the whole time of compiling a plan. `compile_ms` is what compile() gave, and `delay_ms` is how
+  // much longer its first run took than its kernels did, as a driver may go on compiling then.
+  virtual double whole_compile_ms(const Plan& /*plan*/, double compile_ms, double /*delay_ms*/) {
+    return compile_ms;
+  }
   // Returns whether the device's sensors report throttling.
   virtual bool is_throttled() { return false; }
   // Returns the sensors' readings by name, such as clock rates and temperature.

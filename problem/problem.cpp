@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "common/names.h"
+#include "problem/successor_source.h"
 
 namespace tunefarm {
 
@@ -68,7 +69,7 @@ bool Problem::is_own_reference() const {
 
 std::optional<std::string> Problem::reference_hash() const {
   if (const Commands* spec = commands()) return spec->reference ? spec->reference->hash() : kNoSource;
-  if (has_reference()) return kernel()->reference_source.hash;
+  if (has_reference()) return lasting_hash_of(kernel()->reference_source);
   return std::nullopt;
 }
 

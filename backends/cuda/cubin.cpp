@@ -3,6 +3,7 @@
 #include <cxxabi.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <numeric>
 
@@ -103,10 +104,23 @@ size_t constant_bytes(std::string_view ptx, const std::string& symbol) {
   return 0;
 }
 
+// Returns whether the PTX declares a variable in global memory, other than those that reveal the kernels'
+// types.
+bool declares_global_variable(std::string_view ptx) {
+  return std::ranges::any_of(split(ptx, '\n'), [](std::string_view line) {
+    line = trimmed(line);
+    const bool declares =
+        line.starts_with(".global ") ||
+        (line.starts_with('.') && line.find(" .global ") != kNowhere && !line.starts_with(".param"));
+    return declares && line.find("tunefarm_signature") == kNowhere;
+  });
+}
+
 // Throws the failure that a compiler's log stands for: a misfit, a resource limit or a compile error. NVRTC
 // puts the names that it is asked for in a file of their own, and quotes each line that is at fault, so an
 // error in that file means that the source lacks a kernel or a constant.
-[[noreturn]] void explain_failure(const Unit& unit, std::string_view log) {
+[[noreturn]] void explain_failure(const Unit& unit, const Compilation& made) {
+  const std::string_view log = made.log;
   constexpr std::string_view kNamesFile = "__nv_name_map";
   const std::vector<std::string_view> lines = split(log, '\n');
   const auto is_error = [](std::string_view line) { return line.find("error") != kNowhere; };
@@ -125,8 +139,13 @@ size_t constant_bytes(std::string_view ptx, const std::string& symbol) {
   const bool is_too_large = log.find("uses too much") != kNowhere;
   // Tables show only the first line, so the first error is copied to the top.
   const bool is_buried = first != lines.end() && first != lines.begin();
-  throw VariantFailure(is_too_large ? Status::kOverLimits : Status::kCompileError,
-                       is_buried ? fmt::format("{}\n\n{}", *first, log) : std::string(log));
+  Outcome outcome = failure(is_too_large ? Status::kOverLimits : Status::kCompileError,
+                            is_buried ? fmt::format("{}\n\n{}", *first, log) : std::string(log));
+  outcome.compile_ms = made.milliseconds;
+  // The assembler says, for example, "uses too much shared data (0x400000 bytes, 0xc000 max)".
+  if (const std::string digits(between(log, "too much shared data (", " ")); !digits.empty())
+    outcome.resources["shared_bytes"] = std::strtoll(digits.c_str(), nullptr, 0);
+  throw VariantFailure(std::move(outcome));
 }
 
 }  // namespace
@@ -152,7 +171,8 @@ Compilation Compilation::unpack(std::string_view bytes) {
 
 Cubin::Cubin(const Unit& unit, Compilation compilation)
     : image(std::move(compilation.image)), compile_ms(compilation.milliseconds) {
-  if (image.empty()) explain_failure(unit, compilation.log);
+  if (image.empty()) explain_failure(unit, compilation);
+  has_variables = !unit.constants.empty() || declares_global_variable(compilation.ptx);
   const std::vector<std::string>& lowered = compilation.lowered_names;
   size_t next = 0;
   for (const auto& [name, launch] : unit.kernels) {

@@ -48,6 +48,7 @@ struct Cubin {
 
   std::string image;
   double compile_ms;
+  bool has_variables = false;  // it has __device__ variables, or constants that are set from arguments
   std::map<std::string, Kernel> kernels;  // by the unit's names
   std::map<std::string, Constant> constants;
 };

@@ -38,10 +38,11 @@ void check(cl_int code, std::string_view action, Status status) {
 #undef TUNEFARM_NAMED
   // clang-format on
   const auto name = names.find(code);
+  const bool lacks_memory = code == CL_OUT_OF_HOST_MEMORY || code == CL_MEM_OBJECT_ALLOCATION_FAILURE;
   throw VariantFailure(
-      failure(status,
+      failure(code == CL_MEM_OBJECT_ALLOCATION_FAILURE ? Status::kOverLimits : status,
               fmt::format("{}: {} ({})", action, name != names.end() ? name->second : "OpenCL error", code)),
-      /*is_machine_bound=*/code == CL_OUT_OF_HOST_MEMORY);
+      /*is_machine_bound=*/lacks_memory);
 }
 
 }  // namespace tunefarm::opencl

@@ -17,7 +17,8 @@ namespace tunefarm::opencl {
   CALL(clGetPlatformIDs) CALL(clGetPlatformInfo) CALL(clGetDeviceIDs) CALL(clGetDeviceInfo)                \
   CALL(clCreateContext) CALL(clReleaseContext) CALL(clCreateCommandQueue) CALL(clReleaseCommandQueue)      \
   CALL(clCreateBuffer) CALL(clCreateSubBuffer) CALL(clReleaseMemObject)                                    \
-  CALL(clEnqueueReadBuffer) CALL(clEnqueueWriteBuffer)                                                     \
+  CALL(clEnqueueReadBuffer) CALL(clEnqueueWriteBuffer) CALL(clEnqueueCopyBuffer)                           \
+  CALL(clEnqueueMapBuffer) CALL(clEnqueueUnmapMemObject)                                                   \
   CALL(clCreateProgramWithSource) CALL(clBuildProgram) CALL(clGetProgramInfo) CALL(clGetProgramBuildInfo)  \
   CALL(clReleaseProgram) CALL(clCreateKernel) CALL(clReleaseKernel) CALL(clSetKernelArg)                   \
   CALL(clGetKernelInfo) CALL(clGetKernelArgInfo) CALL(clGetKernelWorkGroupInfo)                            \

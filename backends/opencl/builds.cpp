@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/hash.h"
+#include "common/system.h"
 #include "common/text.h"
 
 namespace tunefarm::opencl {
@@ -10,6 +11,14 @@ namespace {
 
 // Returns the key of a variant that was built as part of a combined program.
 std::string key_among_others(const Plan& plan) { return hash_of("among others " + program_key(plan)); }
+
+// Returns the failure with what the compiler has told of its variant.
+VariantFailure with_compilation(const VariantFailure& error, double milliseconds, Sizes resources = {}) {
+  Outcome outcome = error.outcome();
+  outcome.compile_ms = milliseconds;
+  outcome.resources = std::move(resources);
+  return VariantFailure(std::move(outcome), error.is_machine_bound());
+}
 
 }  // namespace
 
@@ -21,45 +30,73 @@ Builds::Builds(cl_context context, cl_device_id device, DeviceLimits limits,
       cache_(std::move(cache)),
       is_pocl_(is_pocl(device)) {}
 
-const Builds::Build* Builds::find(const std::string& key) const {
+const Builds::Build* Builds::find(const std::string& key) {
   const auto found = std::ranges::find(kept_, key, &std::pair<std::string, Build>::first);
-  return found != kept_.end() ? &found->second : nullptr;
+  if (found == kept_.end()) return nullptr;
+  kept_.splice(kept_.begin(), kept_, found);
+  return &found->second;
 }
 
-// Keeps a build in a first-in, first-out cache, since a finalist is prepared repeatedly: at several sizes,
-// and for the qualifying round and the race.
+// Keeps the builds that were used last, since each is prepared repeatedly: at several sizes, and in the
+// finals.
 Builds::Build Builds::keep(std::string key, Build build) {
-  constexpr size_t kMaxKept = 64;
-  if (kept_.size() == kMaxKept) kept_.pop_front();
-  return kept_.emplace_back(std::move(key), std::move(build)).second;
+  constexpr size_t kMaxKept = 128;
+  if (kept_.size() == kMaxKept) kept_.pop_back();
+  return kept_.emplace_front(std::move(key), std::move(build)).second;
 }
 
 Builds::Build Builds::of(const Plan& plan) {
   if (const Build* alone = find(program_key(plan))) return *alone;
   if (upcoming_ && is_pocl_ && (find(key_among_others(plan)) != nullptr || build_with_upcoming(plan)))
     return *find(key_among_others(plan));
-  return keep(program_key(plan), {build_or_load(plan), ""});
+  return keep(program_key(plan), build_or_load(plan));
 }
 
 Sizes Builds::resources_of(const Build& build, const Plan& plan) const {
   Sizes resources;
   Typedefs typedefs(plan);
-  for (const BoundLaunch& launch : plan.launches) {
-    const Owned<cl_kernel> kernel =
-        bind_kernel(build.program.get(), plan, launch, std::vector<cl_mem>(plan.arguments.size()),
-                    build.suffix, &typedefs);
-    for (const auto& [name, amount] : check_limits(kernel.get(), launch, device_, limits_))
-      resources[name] = std::max(resources[name], amount);
+  try {
+    for (const BoundLaunch& launch : plan.launches) {
+      const Owned<cl_kernel> kernel =
+          bind_kernel(build.program.get(), plan, launch, std::vector<cl_mem>(plan.arguments.size()),
+                      build.suffix, &typedefs);
+      for (const auto& [name, amount] : resources_used_by(kernel.get(), device_))
+        resources[name] = std::max(resources[name], amount);
+      check_limits(kernel.get(), launch, device_, limits_);
+    }
+  } catch (const VariantFailure& error) {
+    throw with_compilation(error, build.milliseconds, std::move(resources));
   }
   return resources;
 }
 
-// Loads the program from the disk cache, or builds and stores it. A binary may not report its kernels'
-// parameters, so it is stored only once the arguments were seen to fit, and its key includes them.
-Owned<cl_program> Builds::build_or_load(const Plan& plan) {
-  if (!cache_ || is_pocl_) return build_program(context_, device_, plan);
+// PoCL compiles a kernel for each size of work-group.
+double Builds::first_compile_ms(const Plan& plan, double milliseconds) {
+  if (!cache_) return milliseconds;
   Hasher key;
-  key.add(binary_key(device_, plan));
+  key.add("compile time").add(binary_key(device_, plan));
+  for (const BoundLaunch& launch : plan.launches)
+    key.add(launch.spec->kernel).add(fmt::to_string(fmt::join(launch.local, " ")));
+  const std::string note = cache_->find_or_make(key.hex(), [&] { return fmt::to_string(milliseconds); });
+  return parse_number<double>(note).value_or(milliseconds);
+}
+
+Builds::Build Builds::build_alone(const Plan& plan) const {
+  const double start_s = steady_seconds();
+  try {
+    Owned<cl_program> program = build_program(context_, device_, plan);
+    return {std::move(program), "", 1000 * (steady_seconds() - start_s)};
+  } catch (const VariantFailure& error) {
+    throw with_compilation(error, 1000 * (steady_seconds() - start_s));
+  }
+}
+
+// A binary may not report its kernels' parameters, so it is stored only once the arguments were seen to fit,
+// and its key includes them. An entry of the cache is the compile's milliseconds, a space, and the binary.
+Builds::Build Builds::build_or_load(const Plan& plan) {
+  if (!cache_ || is_pocl_) return build_alone(plan);
+  Hasher key;
+  key.add("timed").add(binary_key(device_, plan));
   for (const BoundLaunch& launch : plan.launches) {
     key.add(launch.spec->kernel);
     for (const size_t index : launch.spec->arguments)
@@ -67,14 +104,17 @@ Owned<cl_program> Builds::build_or_load(const Plan& plan) {
           .add_integer(static_cast<int64_t>(plan.arguments[index].spec->access));
   }
 
-  Owned<cl_program> program;
-  const std::string binary = cache_->find_or_make(key.hex(), [&] {
-    program = build_program(context_, device_, plan);
-    static_cast<void>(resources_of({{program.get(), [](cl_program) {}}, ""}, plan));
-    return binary_of(program.get());
+  std::optional<Build> made;
+  const std::string entry = cache_->find_or_make(key.hex(), [&] {
+    made = build_alone(plan);
+    static_cast<void>(resources_of(*made, plan));
+    return fmt::format("{} {}", made->milliseconds, binary_of(made->program.get()));
   });
-  if (!program) program = program_from(binary, context_, device_, plan);
-  return program ? std::move(program) : build_program(context_, device_, plan);
+  if (made) return *made;
+  const size_t space = entry.find(' ');
+  Owned<cl_program> loaded = program_from(entry.substr(space + 1), context_, device_, plan);
+  if (!loaded) return build_alone(plan);
+  return {std::move(loaded), "", parse_number<double>(entry.substr(0, space)).value_or(0)};
 }
 
 // Builds the plan in one program with the upcoming ones, since PoCL spends a third of a small build on its
@@ -103,8 +143,8 @@ bool Builds::build_with_upcoming(const Plan& plan) {
 
   try {
     const Source source{combined_->text_of(variants)};
-    const Build all{build_program(context_, device_, {.source = &source, .options = plan.options}),
-                    CombinedSource::suffix_of(0)};
+    const Build all = build_alone({.source = &source, .options = plan.options});
+    const double share_ms = all.milliseconds / static_cast<double>(variants.size());
     for (const BoundLaunch& launch : plan.launches) {
       const auto own = static_cast<size_t>(std::ranges::find(variants, plan.macros) - variants.begin());
       bind_kernel(all.program.get(), plan, launch, std::vector<cl_mem>(plan.arguments.size()),
@@ -112,7 +152,7 @@ bool Builds::build_with_upcoming(const Plan& plan) {
     }
     for (size_t variant = 0; variant < variants.size(); ++variant) {
       const Plan one{.source = plan.source, .macros = variants[variant], .options = plan.options};
-      keep(key_among_others(one), {all.program, CombinedSource::suffix_of(variant)});
+      keep(key_among_others(one), {all.program, CombinedSource::suffix_of(variant), share_ms});
       cache_->find_or_make(key_among_others(one),
                            [&] { return fmt::to_string(fmt::join(variants, std::string(1, '\0'))); });
     }

@@ -23,6 +23,10 @@ std::optional<Parameter> parameter_of(cl_kernel kernel, cl_uint position, const 
                    space == CL_KERNEL_ARG_ADDRESS_LOCAL};
 }
 
+uint64_t group_info(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info what) {
+  return info<uint64_t>(api().clGetKernelWorkGroupInfo, kernel, device, what);
+}
+
 [[noreturn]] void refuse_at(const BoundLaunch& launch, size_t position, const std::string& cause) {
   throw VariantFailure(misfit(launch.index, fmt::format("argument {} of the kernel '{}' {}", position + 1,
                                                         launch.spec->kernel, cause)));
@@ -115,12 +119,14 @@ Owned<cl_kernel> bind_kernel(cl_program program, const Plan& plan, const BoundLa
   return kernel;
 }
 
-Sizes check_limits(cl_kernel kernel, const BoundLaunch& launch, cl_device_id device,
-                   const DeviceLimits& limits) {
-  const auto query = [&](cl_kernel_work_group_info what) {
-    return info<uint64_t>(api().clGetKernelWorkGroupInfo, kernel, device, what);
-  };
-  const uint64_t local_bytes = query(CL_KERNEL_LOCAL_MEM_SIZE);
+Sizes resources_used_by(cl_kernel kernel, cl_device_id device) {
+  return {{"shared_bytes", group_info(kernel, device, CL_KERNEL_LOCAL_MEM_SIZE)},
+          {"stack_bytes", group_info(kernel, device, CL_KERNEL_PRIVATE_MEM_SIZE)}};
+}
+
+void check_limits(cl_kernel kernel, const BoundLaunch& launch, cl_device_id device,
+                  const DeviceLimits& limits) {
+  const uint64_t local_bytes = group_info(kernel, device, CL_KERNEL_LOCAL_MEM_SIZE);
   if (local_bytes > static_cast<uint64_t>(limits.local_memory)) {
     throw VariantFailure(Status::kOverLimits,
                          fmt::format("'{}' needs {} bytes of local memory; the device has {}",
@@ -129,12 +135,11 @@ Sizes check_limits(cl_kernel kernel, const BoundLaunch& launch, cl_device_id dev
 
   const size_t group =
       std::accumulate(launch.local.begin(), launch.local.end(), size_t{1}, std::multiplies());
-  if (const uint64_t max_items = query(CL_KERNEL_WORK_GROUP_SIZE); group > max_items) {
+  if (const uint64_t max_items = group_info(kernel, device, CL_KERNEL_WORK_GROUP_SIZE); group > max_items) {
     throw VariantFailure(Status::kOverLimits,
                          fmt::format("'{}' has work-groups of {}; as compiled, it allows {}",
                                      launch.spec->kernel, group, max_items));
   }
-  return {{"shared_bytes", local_bytes}, {"stack_bytes", query(CL_KERNEL_PRIVATE_MEM_SIZE)}};
 }
 
 }  // namespace tunefarm::opencl

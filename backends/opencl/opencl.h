@@ -21,9 +21,14 @@ std::string physical_identity(cl_device_id device);
 
 bool is_pocl(cl_device_id device);
 
-// Opens the device. What it builds is kept in `cache`, unless that is null.
+// Whose memory holds a device's buffers, and so whose code fills and compares them.
+enum class BufferHome : uint8_t { kHost, kDevice };
+
+// Opens the device. What it builds is kept in `cache`, unless that is null. Without a `home`, only a CPU's
+// buffers are the host's.
 std::unique_ptr<Accelerator> open_accelerator(cl_device_id device,
-                                              const std::shared_ptr<BinaryCache>& cache = nullptr);
+                                              const std::shared_ptr<BinaryCache>& cache = nullptr,
+                                              std::optional<BufferHome> home = std::nullopt);
 
 // Returns a key that is equal for plans that can share a program.
 std::string program_key(const Plan& plan);
@@ -60,9 +65,11 @@ Owned<cl_kernel> bind_kernel(cl_program program, const Plan& plan, const BoundLa
 // Gives the kernel `buffer`, `number` or local memory, whichever the argument is.
 cl_int set_argument(cl_kernel kernel, cl_uint position, const BoundArgument& argument, cl_mem buffer,
                     WideNumber number);
-// Checks a bound kernel against the device's limits, and returns its resources or throws VariantFailure. Call
-// it before any launch, since PoCL aborts on too much local memory.
-Sizes check_limits(cl_kernel kernel, const BoundLaunch& launch, cl_device_id device,
-                   const DeviceLimits& limits);
+// Returns what a bound kernel uses, such as "shared_bytes".
+Sizes resources_used_by(cl_kernel kernel, cl_device_id device);
+// Checks a bound kernel against the device's limits, and throws VariantFailure if it passes one. Call it
+// before any launch, since PoCL aborts on too much local memory.
+void check_limits(cl_kernel kernel, const BoundLaunch& launch, cl_device_id device,
+                  const DeviceLimits& limits);
 
 }  // namespace tunefarm::opencl

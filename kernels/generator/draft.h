@@ -57,6 +57,9 @@ struct Draft {
   std::string source;
   std::vector<Launch> launches;
   std::string reference_source;
+  // The same with one work-item for each total. It is never run, but stored results know the reference by its
+  // hash.
+  std::string serial_reference_source;
   std::vector<Launch> reference_launches;
 
   [[nodiscard]] int real_bytes() const { return is_float64 ? 8 : 4; }

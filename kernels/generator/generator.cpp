@@ -7,6 +7,7 @@
 #include "common/hash.h"
 #include "kernels/generator/families.h"
 #include "kernels/generator/problem_file.h"
+#include "problem/successor_source.h"
 
 namespace tunefarm::kernels {
 namespace {
@@ -98,6 +99,12 @@ void check_name(const std::string& name) {
         fmt::format("a name has up to {} letters and digits, and '-', '_' or '.' between them", kLongest));
 }
 
+// Returns the source that a file of these contents would have among the others.
+Source source_with(ProblemFiles others, const std::string& path, const std::string& contents) {
+  others.add(path, contents);
+  return read_source(others, path, {}, Place{path});
+}
+
 }  // namespace
 
 ProblemFiles generate(Request request) {
@@ -123,7 +130,13 @@ ProblemFiles generate(Request request) {
   files.add(files.main(), problem_file_of(draft, request));
   files.add(request.name + "_words.h", prelude_of(draft));
   files.add(request.name + ending, include + draft.source);
-  files.add(request.name + "_reference" + ending, include + draft.reference_source);
+  const std::string reference_path = request.name + "_reference" + ending;
+  std::string reference = include + draft.reference_source;
+  if (draft.reference_source != draft.serial_reference_source) {
+    reference += succession_line(source_with(files, reference_path, reference),
+                                 source_with(files, reference_path, include + draft.serial_reference_source));
+  }
+  files.add(reference_path, reference);
   return files;
 }
 

@@ -43,8 +43,18 @@ void add_reference(Draft& draft, const Step& step, size_t number) {
   results.assign(step, total);
   writer.set("RESULTS", results.lines());
 
-  draft.reference_source +=
-      fmt::format("// {}\n{}{}\n", step.text, fold_functions(alone, number), writer.filled("reference"));
+  const std::string head = fmt::format("// {}\n{}", step.text, fold_functions(alone, number));
+  draft.serial_reference_source += head + writer.filled("reference") + "\n";
+
+  // One work-item would take seconds over a large total, so its whole group shares the work.
+  const bool is_shared_out = is_scalar && !step.reductions.empty();
+  if (is_shared_out) {
+    Coder merged_results(draft.program);
+    merged_results.assign(step, [](size_t fold) { return fmt::format("results[{}]", fold); });
+    writer.set("RESULTS", merged_results.lines());
+    writer.set("WIDTH", "16");
+  }
+  draft.reference_source += head + writer.filled(is_shared_out ? "total_reference" : "reference") + "\n";
   draft.reference_launches.push_back(
       writer.launch("reference", "64",
                     fmt::format("ceil_div({} * ceil_div({}, {}), 64)", lines.text(), length.text(), width)));

@@ -78,6 +78,9 @@ inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
 inline int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
 inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
 inline int __float_as_int(float x) { return standin::same_bits<int>(x); }
+inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
+  return static_cast<unsigned __int128>(a) * b >> 64;
+}
 inline unsigned __float_as_uint(float x) { return standin::same_bits<unsigned>(x); }
 inline float __int_as_float(int x) { return standin::same_bits<float>(x); }
 inline float __uint_as_float(unsigned x) { return standin::same_bits<float>(x); }

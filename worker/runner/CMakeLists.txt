@@ -8,7 +8,8 @@ tunefarm_library(runner
           measure/contents.cpp measure/finalist_check.cpp measure/fresh_contents.cpp measure/guarded_buffer.cpp
           measure/kernel_device.cpp measure/kernel_subject.cpp measure/measuring_loop.cpp measure/peaks.cpp
           measure/race.cpp measure/sampling.cpp measure/steadiness.cpp measure/time_floor.cpp measure/variant.cpp
-          measure/workload.cpp runner.cpp sanitize/compute_sanitizer.cpp sanitize/handler.cpp sanitize/oclgrind.cpp
+          measure/vault.cpp measure/workload.cpp measure/workload_cache.cpp
+          runner.cpp sanitize/compute_sanitizer.cpp sanitize/handler.cpp sanitize/oclgrind.cpp
           sanitize/suspect.cpp sanitize/watched_run.cpp supervisor_link.cpp
   USES tunefarm_channel
   LINKS Eigen3::Eigen)

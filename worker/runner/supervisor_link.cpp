@@ -90,8 +90,7 @@ std::shared_ptr<BinaryCache> supervisors_binary_cache() { return std::make_share
 void with_reference_outputs(const std::string& key, size_t buffer_bytes,
                             const std::function<std::string()>& run_reference,
                             const std::function<void(std::string_view)>& use) {
-  constexpr size_t kMaxSharedBytes = size_t{128} << 20;
-  if (buffer_bytes > kMaxSharedBytes) return use(run_reference());
+  if (buffer_bytes > kMaxSharedReferenceBytes) return use(run_reference());
   if (const Attachment shared = fetch_entry(RunnerRequest::REFERENCE_OUTPUTS, key, /*claims=*/true))
     return use(shared->view());
   use(make_claimed_entry(RunnerRequest::REFERENCE_OUTPUTS, run_reference));

@@ -37,9 +37,11 @@ class DeviceHold {
 // Returns the cache of binaries that the supervisor keeps for this runner's back end.
 std::shared_ptr<BinaryCache> supervisors_binary_cache();
 
+constexpr size_t kMaxSharedReferenceBytes = size_t{128} << 20;
+
 // Passes a reference's outputs to `use`. The runners of a device share them under `key`, a hash, so that only
 // one calls `run_reference`. Where the problem's buffers take too many `buffer_bytes`, each runs it for
-// itself.
+// itself, as it does where `run_reference` returns no bytes to share.
 void with_reference_outputs(const std::string& key, size_t buffer_bytes,
                             const std::function<std::string()>& run_reference,
                             const std::function<void(std::string_view)>& use);

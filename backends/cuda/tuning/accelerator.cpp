@@ -3,10 +3,19 @@
 #include <algorithm>
 
 #include "backends/cuda/fit.h"
+#include "backends/cuda/tuning/data_tools.h"
 #include "backends/cuda/tuning/launches.h"
+#include "backends/cuda/tuning/programs.h"
 
 namespace tunefarm::cuda {
 namespace {
+
+size_t free_bytes() {
+  size_t free = 0;
+  size_t total = 0;
+  check(driver().MemGetInfo(&free, &total), "asking for the free memory");
+  return free;
+}
 
 class GpuAccelerator final : public Accelerator {
  public:
@@ -15,17 +24,19 @@ class GpuAccelerator final : public Accelerator {
         limits_(gpu.describe(compiler_).limits),
         capability_(gpu.target().capability),
         tools_(gpu, compiler_),
+        data_tools_(tools_),
         stopwatch_(tools_),
         sensors_(gpu.uuid()) {}
 
   std::unique_ptr<DeviceMemory> allocate(size_t bytes, size_t margin, size_t /*argument*/) override {
-    return std::make_unique<Memory>(tools_, bytes, margin);
+    return std::make_unique<Memory>(tools_, bytes, margin, &data_tools_);
   }
 
-  std::unique_ptr<Mirror> mirror(std::string_view bytes) override { return make_mirror(tools_, bytes); }
+  [[nodiscard]] std::optional<size_t> own_memory_bytes() const override { return memory_bytes_; }
+  void unload_programs() override { programs_.clear(); }
 
   Compiled compile(const Plan& plan) override {
-    const std::shared_ptr<const Cubin> cubin = cubin_for(plan);
+    const std::shared_ptr<const Cubin> cubin = programs_.cubin_for(plan);
     return {check_fit(plan, *cubin, limits_, capability_), cubin->compile_ms};
   }
 
@@ -43,31 +54,22 @@ class GpuAccelerator final : public Accelerator {
            plan.arguments[index].low});
     }
     return std::make_unique<Launches>(Launches::Instruments{tools_, stopwatch_, sensors_}, plan,
-                                      Program(cubin_for(plan), limits_), std::move(bindings));
+                                      programs_.loaded(plan), std::move(bindings));
   }
 
   bool is_throttled() override { return sensors_.is_throttled(); }
   Sizes conditions() override { return sensors_.conditions(); }
 
  private:
-  // Returns the plan's cubin. The latest one is kept, since compile() and prepare() both need it.
-  std::shared_ptr<const Cubin> cubin_for(const Plan& plan) {
-    const Unit unit = unit_of(plan);
-    if (std::string key = compiler_.key_of(unit); key != latest_key_) {
-      latest_ = compiler_.compile(unit);
-      latest_key_ = std::move(key);
-    }
-    return latest_;
-  }
-
   Compiler compiler_;
   DeviceLimits limits_;
   int capability_;
   Tools tools_;
+  DataTools data_tools_;
   Stopwatch stopwatch_;
   Sensors sensors_;
-  std::string latest_key_;
-  std::shared_ptr<const Cubin> latest_;
+  RecentPrograms programs_{compiler_, limits_};
+  size_t memory_bytes_ = free_bytes();
 };
 
 }  // namespace

@@ -5,11 +5,11 @@
 
 namespace tunefarm::cuda {
 
-Launches::Launches(const Instruments& instruments, const Plan& plan, Program program,
+Launches::Launches(const Instruments& instruments, const Plan& plan, std::shared_ptr<const Program> program,
                    std::vector<Binding> bindings)
     : instruments_(instruments), plan_(plan), program_(std::move(program)), bindings_(std::move(bindings)) {
-  program_.check_limits(plan_);
-  calls_ = program_.bind(plan_, bindings_);
+  program_->check_limits(plan_);
+  calls_ = program_->bind(plan_, bindings_);
 }
 
 Launches::~Launches() { driver().StreamSynchronize(instruments_.tools.stream()); }

@@ -17,7 +17,8 @@ class Launches final : public Executable {
     const Sensors& sensors;
   };
 
-  Launches(const Instruments& instruments, const Plan& plan, Program program, std::vector<Binding> bindings);
+  Launches(const Instruments& instruments, const Plan& plan, std::shared_ptr<const Program> program,
+           std::vector<Binding> bindings);
   Launches(const Launches&) = delete;
   Launches& operator=(const Launches&) = delete;
   ~Launches() override;
@@ -30,11 +31,11 @@ class Launches final : public Executable {
  private:
   double watts(const BeforeRun& prepare);
   [[nodiscard]] bool needs_restoring() const;
-  void set_constants() const { program_.set_constants(plan_, bindings_, instruments_.tools.stream()); }
+  void set_constants() const { program_->set_constants(plan_, bindings_, instruments_.tools.stream()); }
 
   Instruments instruments_;
   const Plan& plan_;
-  Program program_;
+  std::shared_ptr<const Program> program_;
   std::vector<Binding> bindings_;
   std::vector<Call> calls_;
   bool has_run_ = false;

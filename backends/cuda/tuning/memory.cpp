@@ -7,39 +7,10 @@ namespace {
 
 size_t rounded_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
 
-Address start_of(DeviceMemory& memory) { return static_cast<Memory&>(memory).start(); }
-
-class DeviceCopy final : public Mirror {
- public:
-  DeviceCopy(const Tools& tools, std::string_view bytes) : tools_(tools), own_(tools, bytes.size(), 0) {
-    own_.write(0, bytes);
-  }
-
-  void copy_to(DeviceMemory& memory, size_t offset, size_t from, size_t bytes) override {
-    if (bytes == 0) return;
-    check(driver().MemcpyDtoDAsync(start_of(memory) + offset, own_.start() + from, bytes, tools_.stream()),
-          "restoring a buffer");
-  }
-
-  bool equals(DeviceMemory& memory, size_t offset, size_t bytes) override {
-    const ElementTraits& word =
-        traits_of((offset | bytes) % 4 == 0 ? ElementType::kUint32 : ElementType::kUint8);
-    return tools_.are_close(start_of(memory) + offset, own_.start() + offset, bytes / word.bytes, word, 0, 0);
-  }
-
-  bool is_close_to(DeviceMemory& memory, size_t offset, const BoundArgument& output, double atol) override {
-    return tools_.are_close(start_of(memory) + offset, own_.start(), output.count, output.traits(), atol,
-                            output.rtol);
-  }
-
- private:
-  const Tools& tools_;
-  Memory own_;
-};
-
 }  // namespace
 
-Memory::Memory(const Tools& tools, size_t bytes, size_t margin) : tools_(tools), margin_(margin) {
+Memory::Memory(const Tools& tools, size_t bytes, size_t margin, data::DeviceTools* data_tools)
+    : tools_(tools), data_tools_(data_tools), margin_(margin) {
   // Without a margin the memory is allocated plainly, so that a sanitizer knows its exact bounds.
   if (margin == 0 || tools.gpu().fact(DeviceFact::kHasVirtualMemory) == 0) {
     check(driver().MemAlloc(&start_, bytes), fmt::format("allocating {} bytes", bytes));
@@ -103,14 +74,6 @@ void Memory::read(size_t offset, std::span<char> bytes) {
   check(driver().MemcpyDtoHAsync(bytes.data(), start_ + offset, bytes.size(), tools_.stream()),
         "reading a buffer");
   tools_.wait("reading a buffer");
-}
-
-std::unique_ptr<Mirror> make_mirror(const Tools& tools, std::string_view bytes) {
-  size_t free = 0;
-  size_t total = 0;
-  check(driver().MemGetInfo(&free, &total), "asking for the free memory");
-  if (bytes.empty() || free < bytes.size() + total / 2) return nullptr;
-  return std::make_unique<DeviceCopy>(tools, bytes);
 }
 
 }  // namespace tunefarm::cuda

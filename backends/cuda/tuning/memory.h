@@ -9,7 +9,7 @@ namespace tunefarm::cuda {
 // addresses (fences), so that a stray access crashes its own trial and corrupts no other.
 class Memory final : public DeviceMemory {
  public:
-  Memory(const Tools& tools, size_t bytes, size_t margin);
+  Memory(const Tools& tools, size_t bytes, size_t margin, data::DeviceTools* data_tools = nullptr);
   Memory(const Memory&) = delete;
   Memory& operator=(const Memory&) = delete;
   ~Memory() override { release(); }
@@ -19,12 +19,14 @@ class Memory final : public DeviceMemory {
 
   void write(size_t offset, std::string_view bytes) override;
   void read(size_t offset, std::span<char> bytes) override;
+  data::DeviceTools* tools() override { return data_tools_; }
 
  private:
   void map_between_fences(size_t bytes);
   void release();
 
   const Tools& tools_;
+  data::DeviceTools* data_tools_;
   size_t margin_;
   Address start_ = 0;
   Address reserved_ = 0;  // the start of the range with its fences; 0 without fences
@@ -32,9 +34,5 @@ class Memory final : public DeviceMemory {
   Address mapped_ = 0;
   size_t mapped_bytes_ = 0;
 };
-
-// Copies the bytes to the GPU. Returns null if there are none, or if that would leave less than half of the
-// device's memory to variants.
-std::unique_ptr<Mirror> make_mirror(const Tools& tools, std::string_view bytes);
 
 }  // namespace tunefarm::cuda

@@ -1,5 +1,7 @@
 #include "backends/cuda/tuning/tools.h"
 
+#include "backends/data/device_tools.h"
+
 namespace tunefarm::cuda {
 namespace {
 
@@ -10,7 +12,9 @@ constexpr const char* kToolsSource =
 }  // namespace
 
 Tools::Tools(const Gpu& gpu, const Compiler& compiler) : gpu_(gpu) {
-  const auto cubin = compiler.compile({kToolsSource, {}, {{"tunefarm_gate", 0}, {"tunefarm_compare", 0}}});
+  Unit unit{std::string(kToolsSource).append(data::DeviceTools::source()), {}, {{"tunefarm_gate", 0}}};
+  for (const char* name : data::DeviceTools::kKernelNames) unit.kernels[name] = 0;
+  const auto cubin = compiler.compile(unit);
   Context context = nullptr;
   check(driver().DevicePrimaryCtxRetain(&context, gpu.handle()), "making a context");
   check(driver().CtxPushCurrent(context), "entering the context");
@@ -20,8 +24,7 @@ Tools::Tools(const Gpu& gpu, const Compiler& compiler) : gpu_(gpu) {
   Module module = nullptr;
   check(driver().ModuleLoadData(&module, cubin->image.data()), "loading a cubin of " + compiler.label());
   module_.reset(module);
-  check(driver().ModuleGetFunction(&gate_, module, "tunefarm_gate"), "loading a kernel");
-  check(driver().ModuleGetFunction(&compare_, module, "tunefarm_compare"), "loading a kernel");
+  gate_ = function("tunefarm_gate");
   void* shared = nullptr;
   check(driver().MemHostAlloc(&shared, sizeof(Signals), kMappedHostMemory), "sharing memory with the device");
   signals_ = new (shared) Signals{};
@@ -30,31 +33,16 @@ Tools::Tools(const Gpu& gpu, const Compiler& compiler) : gpu_(gpu) {
 
 void Tools::wait(std::string_view action) const { check(driver().StreamSynchronize(stream()), action); }
 
-template <class... Parameters>
-void Tools::launch(Function function, unsigned blocks, unsigned threads, Parameters... parameters) const {
-  const LaunchShape shape{{blocks, 1, 1}, {threads, 1, 1}, 0, stream()};
-  std::array<void*, sizeof...(parameters)> pointers{&parameters...};
-  check(driver().LaunchKernelEx(&shape, function, pointers.data(), nullptr),
-        "launching a kernel of tunefarm");
+Function Tools::function(const char* name) const {
+  Function found = nullptr;
+  check(driver().ModuleGetFunction(&found, module_.get(), name), "loading a kernel");
+  return found;
 }
 
 void Tools::enqueue_gate(double seconds) const {
   signals().gate_is_open = 0;
   signals().gate_timed_out = 0;
   launch(gate_, 1, 1, signals_on_device_, static_cast<uint64_t>(seconds * 1e9));
-}
-
-bool Tools::are_close(Address found, Address expected, size_t count, const ElementTraits& type, double atol,
-                      double rtol) const {
-  constexpr size_t kThreads = 256;
-  constexpr size_t kOfAThread = 32;
-  constexpr size_t kMaxBlocks = 4096;
-  signals().differs = 0;
-  launch(compare_, static_cast<unsigned>(std::min(1 + count / (kThreads * kOfAThread), kMaxBlocks)), kThreads,
-         signals_on_device_, found, expected, uint64_t{count}, static_cast<int>(type.bytes),
-         type.fraction_bits(), atol, rtol);
-  wait("comparing buffers");
-  return signals().differs == 0;
 }
 
 }  // namespace tunefarm::cuda

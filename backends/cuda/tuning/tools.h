@@ -13,7 +13,6 @@ class Tools {
   struct Signals {
     int gate_is_open;
     int gate_timed_out;
-    int differs;
   };
 
   Tools(const Gpu& gpu, const Compiler& compiler);
@@ -26,20 +25,21 @@ class Tools {
 
   // Enqueues a kernel that holds the stream back until `gate_is_open` is set, or for at most `seconds`.
   void enqueue_gate(double seconds) const;
-  // Returns whether all elements are bitwise equal, or are finite floating-point numbers within the
-  // tolerance.
-  [[nodiscard]] bool are_close(Address found, Address expected, size_t count, const ElementTraits& type,
-                               double atol, double rtol) const;
+  // Returns one of our kernels by its name.
+  [[nodiscard]] Function function(const char* name) const;
+  template <class... Parameters>
+  void launch(Function kernel, unsigned blocks, unsigned threads, Parameters... parameters) const {
+    const LaunchShape shape{{blocks, 1, 1}, {threads, 1, 1}, 0, stream()};
+    std::array<void*, sizeof...(parameters)> pointers{&parameters...};
+    check(driver().LaunchKernelEx(&shape, kernel, pointers.data(), nullptr),
+          "launching a kernel of tunefarm");
+  }
 
  private:
-  template <class... Parameters>
-  void launch(Function function, unsigned blocks, unsigned threads, Parameters... parameters) const;
-
   Gpu gpu_;
   Owned<Stream> stream_;
   Owned<Module> module_;
   Function gate_ = nullptr;
-  Function compare_ = nullptr;
   Signals* signals_ = nullptr;
   Address signals_on_device_ = 0;
 };

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <set>
 
@@ -12,41 +11,45 @@
 namespace tunefarm {
 namespace {
 
-template <class Predicate>
-bool holds_for_every_element(const Expectation& output, Predicate holds) {
-  for (size_t i = 0; i < output.output.count; ++i) {
-    if (!holds(i)) return false;
-  }
-  return true;
+// Returns whether the question counts none of the output's elements.
+bool counts_none(const data::Question& question, const Expectation& output) {
+  return !data::find_first(question, output.operands(), {0, output.output.count});
 }
 
 // Returns whether a run that left `contents` in the output would pass.
-bool would_pass(const Expectation& output, std::string_view contents) {
-  return holds_for_every_element(output,
-                                 [&](size_t i) { return output.tolerates(output.load(contents, i), i); });
+bool would_pass(const Expectation& output, const data::Elements& contents) {
+  data::Question question = output.question(data::kNotTolerated);
+  question.has_poison = 0;
+  return !data::find_first(question, {contents, output.expected}, {0, output.output.count});
 }
 
 bool would_pass_zeros(const Expectation& output) {
-  return holds_for_every_element(
-      output, [&](size_t i) { return output.is_unwritten(output.expected, i) || output.tolerates(0, i); });
+  return counts_none(output.question(data::kFarFromZero), output);
 }
 
 bool is_all_zeros(const Expectation& output) {
-  return holds_for_every_element(output, [&](size_t i) {
-    return output.is_unwritten(output.expected, i) || output.load(output.expected, i) == 0;
-  });
+  data::Question question = output.question(data::kWritten);
+  question.least = 1;
+  return counts_none(question, output);
+}
+
+bool has_no_number(const Expectation& output) {
+  data::Question question = output.question(data::kWritten);
+  question.most = question.format.largest_number;
+  return counts_none(question, output);
 }
 
 bool is_all_finite(const Expectation& output) {
-  return !output.output.traits().is_floating_point || holds_for_every_element(output, [&](size_t i) {
-    return std::isfinite(output.load(output.expected, i));
-  });
+  if (!output.output.traits().is_floating_point) return true;
+  data::Question question = output.question(data::kMagnitudes);
+  question.least = question.format.largest_finite + 1;
+  return !data::find_first(question, {.expected = output.expected}, {0, output.output.count});
 }
 
 bool has_untouched_end(const Expectation& output) {
-  const size_t bytes = output.output.traits().bytes;
-  return !output.expected.empty() &&
-         output.expected.ends_with(output.initial.substr(output.initial.size() - bytes));
+  const ElementTraits& type = output.output.traits();
+  const size_t count = output.output.count;
+  return count > 0 && output.expected.at(count - 1, type) == output.initial.at(count - 1, type);
 }
 
 [[noreturn]] void refuse(const Argument& output, const std::string& cause, const char* remedy) {
@@ -132,10 +135,7 @@ std::optional<std::set<size_t>> independent_outputs(const Problem& problem, cons
 
 void require_something_expected(const std::vector<Expectation>& outputs) {
   for (const Expectation& output : outputs) {
-    const bool has_no_number = holds_for_every_element(output, [&](size_t i) {
-      return output.is_unwritten(output.expected, i) || std::isnan(output.load(output.expected, i));
-    });
-    if (output.output.count == 0 || !has_no_number) continue;
+    if (output.output.count == 0 || !has_no_number(output)) continue;
     throw InputError(
         output.output.spec->place,
         fmt::format("the expected '{}' holds no number in its {} elements, so nothing could be verified. A "

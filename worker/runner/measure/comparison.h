@@ -1,11 +1,11 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
 
+#include "backends/data/elements.h"
 #include "problem/plan.h"
 
-// Whether an output holds the right thing after a run.
+// Whether an output holds the right thing after a run. Elements are compared where they lie.
 namespace tunefarm {
 
 // Thrown where a kernel's reference fails.
@@ -17,31 +17,30 @@ class ReferenceFailure : public InputError {
   bool may_have_spoilt_process;
 };
 
-// What an output must hold. It points into its buffer.
+// What an output must hold.
 struct Expectation {
-  const BoundArgument& output;
+  BoundArgument output;
   size_t index;  // of the argument
-  std::string_view initial;
-  std::string_view expected;
+  data::Elements initial;
+  data::Elements expected;
   double atol;
 
-  // Returns whether the element is still poison in `contents`.
-  [[nodiscard]] bool is_unwritten(std::string_view contents, size_t element) const;
-  [[nodiscard]] WideNumber load(std::string_view contents, size_t element) const {
-    return output.traits().load(contents.data() + element * output.traits().bytes);
-  }
-  // Returns whether |actual - expected| <= atol + rtol * |expected|. A NaN equals only a NaN.
-  [[nodiscard]] bool tolerates(WideNumber actual, size_t element) const;
+  [[nodiscard]] bool is_poisoned() const { return output.spec->fill == Fill::kPoison; }
+  // Returns a question about the output, with its tolerance and its poison.
+  [[nodiscard]] data::Question question(data::Test test) const;
+  // Returns the operands of such a question.
+  [[nodiscard]] data::Operands operands(std::optional<data::Elements> found = std::nullopt) const;
 };
 
 // Returns the output's absolute tolerance: the problem's, or else default_atol().
-double atol_of(const BoundArgument& output, std::string_view expected);
+double atol_of(const BoundArgument& output, const data::Elements& expected);
 // Returns rtol times the mean magnitude of the finite, non-zero expected values, or 0 for integers. Values
 // over a thousand times the first percentile are left out, or a mask of -1e9 would let anything pass.
-double default_atol(const BoundArgument& output, std::string_view expected);
+double default_atol(const BoundArgument& output, const data::Elements& expected);
 
-// Returns a wrong result that describes the first element that is not tolerated, if there is one. An element
-// that still has its poison equals nothing else.
-std::optional<Outcome> compare(const Expectation& expectation, std::string_view actual);
+// Returns a wrong result that describes the first element for which |actual - expected| > atol + rtol *
+// |expected|, if there is one. A NaN equals only a NaN, and an element that still has its poison equals
+// nothing else.
+std::optional<Outcome> compare(const Expectation& expectation, const data::Elements& actual);
 
 }  // namespace tunefarm

@@ -1,5 +1,6 @@
 #include "worker/runner/measure/fresh_contents.h"
 
+#include "common/hash.h"
 #include "common/invariant.h"
 #include "worker/runner/measure/contents.h"
 
@@ -13,22 +14,26 @@ constexpr size_t kWindowStride = 61;
 
 }  // namespace
 
-FreshContents::FreshContents(const BoundArgument& buffer, std::string_view usual, uint64_t seed)
-    : element_bytes_(buffer.traits().bytes), bytes_(buffer.bytes()), shift_(seed % kWindowPlaces) {
-  ensure(bytes_ > 0, "an empty buffer has no fresh contents");
-  const size_t tail_bytes = kWindowPlaces * element_bytes_;
-  if (buffer.spec->fill != Fill::kPermutation) tail_ = further_contents(buffer, usual, kWindowPlaces, seed);
-  while (tail_.size() < tail_bytes) tail_ += usual.substr(0, tail_bytes - tail_.size());
+FreshContents::FreshContents(BoundArgument buffer, std::string_view usual, uint64_t seed)
+    : buffer_(std::move(buffer)), seed_(Hasher().add(buffer_.spec->name).seed() + seed) {
+  ensure(buffer_.count > 0, "an empty buffer has no fresh contents");
+  if (buffer_.spec->fill == Fill::kFile) tail_ = redrawn_array(buffer_, usual, kWindowPlaces, seed_);
+}
+
+data::Pattern FreshContents::next_pattern() {
+  return redrawn_pattern(buffer_, data::draw_64_bits(seed_, ++turns_));
 }
 
 FreshContents::Window FreshContents::next_window() {
-  shift_ = (shift_ + kWindowStride) % kWindowPlaces;
-  const size_t start = (shift_ + 1) * element_bytes_;
-  if (start >= bytes_) return {.from_tail = {start - bytes_, bytes_}};
-  return {.from_usual = {start, bytes_ - start}, .from_tail = {0, start}};
+  const size_t shift = (seed_ % kWindowPlaces + ++turns_ * kWindowStride) % kWindowPlaces;
+  const size_t start = (shift + 1) * buffer_.traits().bytes;
+  const size_t bytes = buffer_.bytes();
+  if (start >= bytes) return {.from_tail = {start - bytes, bytes}};
+  return {.from_usual = {start, bytes - start}, .from_tail = {0, start}};
 }
 
 std::string FreshContents::next(std::string_view usual) {
+  if (buffer_.spec->fill != Fill::kFile) return data::Elements(next_pattern()).first(buffer_.bytes());
   const auto [from_usual, from_tail] = next_window();
   return std::string(usual.substr(from_usual.offset, from_usual.bytes))
       .append(tail_, from_tail.offset, from_tail.bytes);

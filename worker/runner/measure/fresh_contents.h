@@ -3,13 +3,15 @@
 #include <string>
 #include <string_view>
 
+#include "backends/data/portable.h"
 #include "problem/plan.h"
 
 namespace tunefarm {
 
-// Gives an input buffer contents that no run has seen, at the price of one copy, so that a variant gains
-// nothing by remembering a result. They are a window that slides over the usual contents and a tail of new
-// elements. So every element changes, and so does a sum or a hash of them all. A permutation is rotated.
+// Gives an input buffer contents that no run has seen, so that a variant gains nothing by remembering a
+// result. Generated contents get a new seed. Those from a file are a window that slides over them and a tail
+// of new elements, at the price of one copy. Either way every element changes, and so does a sum or a hash of
+// them all.
 class FreshContents {
  public:
   // A window is `from_usual`, a range of the usual contents, followed by `from_tail`.
@@ -22,20 +24,24 @@ class FreshContents {
     Range from_tail;
   };
 
-  // The buffer must not be empty. The seed should differ between processes, as a program may remember in a
-  // file.
-  FreshContents(const BoundArgument& buffer, std::string_view usual, uint64_t seed);
+  // The buffer must not be empty. Its `usual` contents are read only if they come from a file. The seed
+  // should differ between processes, as a program may remember in a file.
+  FreshContents(BoundArgument buffer, std::string_view usual, uint64_t seed);
 
+  // This is for generated contents.
+  data::Pattern next_pattern();
+  // These two are for contents from a file.
   [[nodiscard]] std::string_view tail() const { return tail_; }
   Window next_window();
-  // Returns the next window's contents.
+
+  // Returns the next contents of either kind, on the host.
   std::string next(std::string_view usual);
 
  private:
-  size_t element_bytes_;
-  size_t bytes_;
+  BoundArgument buffer_;
+  uint64_t seed_;
+  uint64_t turns_ = 0;
   std::string tail_;
-  size_t shift_;  // in elements
 };
 
 }  // namespace tunefarm

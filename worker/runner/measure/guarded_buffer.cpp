@@ -2,83 +2,96 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "common/system.h"
 #include "worker/runner/measure/contents.h"
 
 namespace tunefarm {
+namespace {
 
-GuardedBuffer::GuardedBuffer(Accelerator& accelerator, BoundArgument argument, size_t index,
+data::Pattern guard_before(const BoundArgument& buffer) {
+  return poison_of(buffer.traits(), "before " + buffer.spec->name);
+}
+data::Pattern guard_after(const BoundArgument& buffer) {
+  return poison_of(buffer.traits(), "after " + buffer.spec->name);
+}
+
+}  // namespace
+
+GuardedBuffer::GuardedBuffer(Accelerator& accelerator, Vault& vault, BoundArgument argument, size_t index,
                              const ProblemFiles& files, const GuardedBuffer* same_place)
-    : accelerator_(accelerator),
+    : vault_(vault),
       argument_(std::move(argument)),
       memory_(same_place != nullptr
                   ? same_place->memory_
-                  : accelerator.allocate(argument_.bytes() + 2 * kGuardBytes, kGuardBytes, index)) {
-  set_initial(initial_contents(argument_, files));
-}
+                  : accelerator.allocate(argument_.bytes() + 2 * kGuardBytes, kGuardBytes, index)),
+      guard_before_(guard_before(argument_)),
+      guard_after_(guard_after(argument_)),
+      initial_(vault.initial_of(argument_, files)) {}
 
 std::string GuardedBuffer::image_of(const BoundArgument& argument, std::string_view contents) {
-  const auto guard = [&](const char* position) {
-    return poison(argument.traits(), kGuardBytes / argument.traits().bytes, position + argument.spec->name);
-  };
-  return guard("before ").append(contents).append(guard("after "));
+  return data::Elements(guard_before(argument))
+      .first(kGuardBytes)
+      .append(contents)
+      .append(data::Elements(guard_after(argument)).first(kGuardBytes));
 }
 
-void GuardedBuffer::set_initial(std::string_view contents) {
-  image_ = Mirrored(accelerator_, image_of(argument_, contents));
+bool GuardedBuffer::set_initial_apart_from(const data::Elements& others) {
+  const ElementTraits& type = argument_.traits();
+  if (!data::find_first(data::question_of(data::kEqual, type), {initial_, others}, {0, argument_.count}))
+    return false;
+  fill_with(initial_);
+  data::set_apart(contents(), others, type, argument_.count);
+  initial_ = vault_.keep(contents(), type, argument_.count);
+  return true;
 }
 
-void GuardedBuffer::reset() { image_.copy_to(*memory_, 0, 0, image_.view().size()); }
+void GuardedBuffer::reset() {
+  data::write(*memory_, 0, guard_before_, kGuardBytes);
+  fill_with(initial_);
+  data::write(*memory_, kGuardBytes + argument_.bytes(), guard_after_, kGuardBytes);
+}
 
 void GuardedBuffer::restore_between_launches() {
-  if (argument_.spec->access != Access::kRead)
-    image_.copy_to(*memory_, kGuardBytes, kGuardBytes, argument_.bytes());
+  if (argument_.spec->access != Access::kRead) fill_with(initial_);
 }
 
 void GuardedBuffer::refresh() {
   if (!argument_.spec->may_vary() || argument_.count == 0) return restore_between_launches();
-  if (!fresh_) {
-    fresh_.emplace(argument_, initial(), unix_microseconds());
-    fresh_tail_ = Mirrored(accelerator_, fresh_->tail());
-  }
+  const bool is_generated = initial_.pattern() != nullptr;
+  if (!fresh_)
+    fresh_.emplace(argument_, is_generated ? std::string() : initial_.first(argument_.bytes()),
+                   unix_microseconds());
+  if (is_generated) return fill_with(fresh_->next_pattern());
+  slide_window();
+}
+
+void GuardedBuffer::slide_window() {
+  const ElementTraits& type = argument_.traits();
+  if (!fresh_tail_) fresh_tail_ = vault_.keep(fresh_->tail(), type, fresh_->tail().size() / type.bytes);
   const auto [from_usual, from_tail] = fresh_->next_window();
-  image_.copy_to(*memory_, kGuardBytes, kGuardBytes + from_usual.offset, from_usual.bytes);
-  fresh_tail_.copy_to(*memory_, kGuardBytes + from_usual.bytes, from_tail.offset, from_tail.bytes);
+  data::write(*memory_, kGuardBytes, initial_.after(from_usual.offset), from_usual.bytes);
+  data::write(*memory_, kGuardBytes + from_usual.bytes, fresh_tail_->after(from_tail.offset),
+              from_tail.bytes);
 }
 
-bool GuardedBuffer::is_certainly_intact() {
-  Mirror* mirror = image_.mirror();
-  if (mirror == nullptr) return false;
-  if (argument_.spec->access == Access::kRead) return mirror->equals(*memory_, 0, image_.view().size());
-  return mirror->equals(*memory_, 0, kGuardBytes) &&
-         mirror->equals(*memory_, kGuardBytes + argument_.bytes(), kGuardBytes);
+void GuardedBuffer::check_untouched_parts() const {
+  check_part(0, kGuardBytes, guard_before_, "before the start of the buffer");
+  check_part(kGuardBytes + argument_.bytes(), kGuardBytes, guard_after_, "past the end of the buffer");
+  if (argument_.spec->access == Access::kRead)
+    check_part(kGuardBytes, argument_.bytes(), initial_, "but the buffer is read-only");
 }
 
-std::string_view GuardedBuffer::read_back(std::string& space) {
-  const std::string_view image = image_.view();
-  space.resize(std::max(space.size(), image.size()));
-  memory_->read(0, std::span(space).first(image.size()));
-  const std::string_view found = space;
-
-  const auto must_be_unchanged = [&](size_t offset, size_t bytes, const char* what) {
-    if (found.substr(offset, bytes) == image.substr(offset, bytes)) return;
-    const auto changed =
-        std::ranges::mismatch(image.substr(offset), found.substr(offset)).in1 - image.begin();
-    const auto element_bytes = static_cast<ptrdiff_t>(argument_.traits().bytes);
-    throw VariantFailure(
-        Status::kWrongResult,
-        fmt::format("{}[{}] was written, {}", argument_.spec->name,
-                    changed / element_bytes - static_cast<ptrdiff_t>(kGuardBytes) / element_bytes, what));
-  };
-
-  must_be_unchanged(0, kGuardBytes, "before the start of the buffer");
-  must_be_unchanged(kGuardBytes + argument_.bytes(), kGuardBytes, "past the end of the buffer");
-  if (argument_.spec->access == Access::kRead) {
-    must_be_unchanged(kGuardBytes, argument_.bytes(), "but the buffer is read-only");
-  }
-  return found.substr(kGuardBytes, argument_.bytes());
+void GuardedBuffer::check_part(size_t offset, size_t bytes, const data::Elements& expected,
+                               const char* what) const {
+  const ElementTraits& type = argument_.traits();
+  const std::optional<size_t> changed =
+      data::find_first(data::question_of(data::kUnequal, type),
+                       {data::Elements::Stored{memory_, offset}, expected}, {0, bytes / type.bytes});
+  if (!changed) return;
+  const auto index = static_cast<ptrdiff_t>(offset / type.bytes + *changed) -
+                     static_cast<ptrdiff_t>(kGuardBytes / type.bytes);
+  throw VariantFailure(Status::kWrongResult,
+                       fmt::format("{}[{}] was written, {}", argument_.spec->name, index, what));
 }
 
 }  // namespace tunefarm

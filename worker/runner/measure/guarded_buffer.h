@@ -4,7 +4,7 @@
 #include <string>
 
 #include "worker/runner/measure/fresh_contents.h"
-#include "worker/runner/measure/mirrored.h"
+#include "worker/runner/measure/vault.h"
 
 namespace tunefarm {
 
@@ -16,17 +16,20 @@ class GuardedBuffer {
   // Returns the contents with a guard zone before and after them.
   static std::string image_of(const BoundArgument& argument, std::string_view contents);
 
-  // It uses the device memory of `same_place`, a buffer of its size, if that is given.
-  GuardedBuffer(Accelerator& accelerator, BoundArgument argument, size_t index, const ProblemFiles& files,
-                const GuardedBuffer* same_place = nullptr);
+  // It uses the device memory of `same_place`, a buffer of its size, if that is given. The vault must outlive
+  // it.
+  GuardedBuffer(Accelerator& accelerator, Vault& vault, BoundArgument argument, size_t index,
+                const ProblemFiles& files, const GuardedBuffer* same_place = nullptr);
 
   [[nodiscard]] const BoundArgument& argument() const { return argument_; }
   [[nodiscard]] DeviceMemory* memory() const { return memory_.get(); }
-  [[nodiscard]] std::string_view initial() const {
-    return image_.view().substr(kGuardBytes, argument_.bytes());
-  }
-  void set_initial(std::string_view contents);
-  void forget_mirror() { image_.forget_mirror(); }
+  [[nodiscard]] const data::Elements& initial() const { return initial_; }
+  // Returns what lies between the guards.
+  [[nodiscard]] data::Elements::Stored contents() const { return {memory_, kGuardBytes}; }
+
+  // Changes each initial element that equals its counterpart in `others`, and returns whether there was one.
+  // That overwrites the contents.
+  bool set_initial_apart_from(const data::Elements& others);
 
   // Writes the guards and the initial contents.
   void reset();
@@ -35,20 +38,24 @@ class GuardedBuffer {
   // Likewise, but an input that may vary gets contents that it never had. It must be reset before it is
   // verified.
   void refresh();
-  // Returns whether a comparison on the device finds the guards, and a read-only buffer, unchanged. False is
-  // inconclusive, and read_back() then decides.
-  bool is_certainly_intact();
-  // Reads the buffer into `space`, and returns its contents without the guards. Throws VariantFailure if a
-  // guard, or a read-only buffer, has changed.
-  std::string_view read_back(std::string& space);
+  // Throws VariantFailure if a guard, or a read-only buffer, has changed.
+  void check_untouched_parts() const;
 
  private:
-  Accelerator& accelerator_;
+  void fill_with(const data::Elements& elements) {
+    data::write(*memory_, kGuardBytes, elements, argument_.bytes());
+  }
+  void slide_window();
+  void check_part(size_t offset, size_t bytes, const data::Elements& expected, const char* what) const;
+
+  Vault& vault_;
   BoundArgument argument_;
   std::shared_ptr<DeviceMemory> memory_;
-  Mirrored image_;
+  data::Pattern guard_before_;
+  data::Pattern guard_after_;
+  data::Elements initial_;
   std::optional<FreshContents> fresh_;
-  Mirrored fresh_tail_;
+  std::optional<data::Elements> fresh_tail_;
 };
 
 }  // namespace tunefarm

@@ -22,6 +22,8 @@ class KernelDevice final : public Device {
     return perform_kernel_task(bench, problem, task, cache_);
   }
 
+  void rest() override { cache_.keep_only_latest(); }
+
  private:
   std::unique_ptr<Accelerator> accelerator_;
   WorkloadCache cache_;

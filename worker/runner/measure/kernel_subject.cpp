@@ -5,6 +5,7 @@
 #include "common/invariant.h"
 #include "common/wire/convert.h"
 #include "problem/inputs.h"
+#include "worker/host_memory.h"
 #include "worker/runner/measure/audit.h"
 #include "worker/runner/measure/kernel_device.h"
 #include "worker/runner/measure/measuring_loop.h"
@@ -19,21 +20,25 @@ constexpr double kLongLaunchMs = kMeasuringPolicy.batch.long_launch_ms;
 // A kernel on a back end's accelerator. It holds the device as each step needs it.
 class KernelSubject final : public SampledSubject {
  public:
-  // With `is_low_on_memory`, it holds one workload at a time, one racer, and no canary.
+  // Where the bench is low on memory, it holds one workload at a time, one racer, and no canary.
   KernelSubject(const Bench& bench, std::shared_ptr<const Problem> problem, const wire::Task& task,
-                WorkloadCache& cache, bool is_low_on_memory)
+                WorkloadCache& cache)
       : bench_(bench),
         problem_(std::move(problem)),
         task_(task),
         tuned_(sizes_from(task.sizes().at(0))),
-        cache_(cache),
-        is_low_on_memory_(is_low_on_memory) {
-    if (!cache_.workloads.empty()) {
-      const Workload& latest = cache_.workloads.front();
-      if (latest.problem().hash != problem_->hash || latest.sizes() != tuned_) cache_.clear();
-    }
+        cache_(cache) {
     bench_.accelerator.foresee(upcoming());
   }
+  KernelSubject(const KernelSubject&) = delete;
+  KernelSubject& operator=(const KernelSubject&) = delete;
+  // The memory is freed while the device is still held, and so before the next runner takes its own.
+  ~KernelSubject() override {
+    if (bench_.is_host_cpu && has_waited_for_others_) cache_.shrink_to(kBytesAmongOthers);
+  }
+
+  // Returns whether a stray write has hit the contents against which a result was found wrong.
+  [[nodiscard]] bool has_met_damage() const { return has_met_damage_; }
 
   // Even an unverified kernel can be wrong, by writing outside its buffers.
   [[nodiscard]] Traits traits() const override {
@@ -45,8 +50,8 @@ class KernelSubject final : public SampledSubject {
   [[nodiscard]] std::optional<Target> target() const override { return Target{*problem_, bench_.device}; }
 
   std::optional<std::vector<Expectation>> expectations() override {
-    if (is_low_on_memory_) return std::nullopt;
-    return workload(config_from(selected_.config_in(task_))).expectations();
+    if (bench_.is_low_on_memory) return std::nullopt;
+    return workload(config_from(selected_.config_in(task_)))->expectations();
   }
 
   void select(const Case& selected) override {
@@ -56,10 +61,13 @@ class KernelSubject final : public SampledSubject {
 
   [[nodiscard]] uint64_t samples() const override { return samples_; }
 
-  // After a wrong result, the device's copies of the inputs can no longer be trusted.
   void on_failure(Outcome& outcome) override {
     add_compilation(outcome);
-    if (outcome.status == Status::kWrongResult) cache_.forget_mirrors();
+    if (outcome.status != Status::kWrongResult) return;
+    const WorkloadCache::Entry* entry = cache_.find(shape_at(selected_.sizes), inputs_of_workload());
+    if (entry == nullptr || entry->workload->vault().is_intact()) return;
+    has_met_damage_ = true;
+    cache_.clear();
   }
 
   Outcome compile() override {
@@ -105,7 +113,7 @@ class KernelSubject final : public SampledSubject {
       hold(DeviceUse::kTime);
     };
     CanaryReader reading;
-    if (task_.has_canary() && cache_.canary) reading = [this] { return read_canary(); };
+    if (canary_) reading = [this] { return read_canary(); };
     return {reading, max_quiet_ms_of(task_), task_.canary().patience_s(), {steady_seconds, pause_for_others}};
   }
 
@@ -144,7 +152,7 @@ class KernelSubject final : public SampledSubject {
   // Other inputs go to the program that has just run on the usual ones, so that anything that it has kept
   // shows.
   void check(size_t runs) override {
-    const bool is_loaded = variant_ && !is_low_on_memory_ && checked_config_ == selected_.config &&
+    const bool is_loaded = variant_ && !bench_.is_low_on_memory && checked_config_ == selected_.config &&
                            variant_->workload().sizes() == selected_.sizes;
     if (is_loaded && selected_.inputs != Inputs::kUsual) {
       variant_->use(workload(config_from(selected_.config_in(task_))));
@@ -170,7 +178,7 @@ class KernelSubject final : public SampledSubject {
     ensure(racers_.size() == selected_.config.value(), "racers enter in their order");
     std::unique_ptr<Variant>& racer = racers_.emplace_back(checked_variant(1));
     scratch_bytes_ += racer->scratch_bytes();
-    if (is_low_on_memory_ || (racers_.size() > kAlwaysKept && scratch_bytes_ > kMaxScratchBytes))
+    if (bench_.is_low_on_memory || (racers_.size() > kAlwaysKept && scratch_bytes_ > kMaxScratchBytes))
       racer.reset();
     return 1;
   }
@@ -228,8 +236,12 @@ class KernelSubject final : public SampledSubject {
   // Holds the device for this use, and enters the phase `then`. A hold that already serves is kept, so that
   // another runner's compiling does not come between.
   void hold(DeviceUse use, Phase::Kind then = Phase::PREPARING) {
+    constexpr double kNoticeableWaitSeconds = 0.1;
+    if (needs_device_alone_) use = DeviceUse::kTime;
     if (is_held_for(use)) return bench_.phases.enter(then);
+    const double asked_at = steady_seconds();
     hold_.emplace(use, bench_.phases, then);
+    if (steady_seconds() - asked_at > kNoticeableWaitSeconds) has_waited_for_others_ = true;
   }
 
   // On the host's CPU, compiling and running need the same lock.
@@ -239,26 +251,52 @@ class KernelSubject final : public SampledSubject {
            (bench_.is_host_cpu && hold_->use() != DeviceUse::kTime && use != DeviceUse::kTime);
   }
 
+  [[nodiscard]] WorkloadCache::Shape shape_at(const Sizes& sizes) const { return {problem_->hash, sizes}; }
+  [[nodiscard]] Inputs inputs_of_workload() const {
+    return selected_.inputs == Inputs::kFresh ? Inputs::kUsual : selected_.inputs;
+  }
+  // Returns whether a workload with such buffers is too large for each of a machine's runners to hold one.
+  [[nodiscard]] bool is_large_for_host(size_t buffer_bytes) const {
+    return bench_.is_host_cpu && kCopiesOfAWorkload * buffer_bytes > kBytesAmongOthers;
+  }
+
   // Returns the workload of the selected size and inputs. If it is not cached, this runs the reference.
-  Workload& workload(const Config& config) {
-    std::list<Workload>& workloads = cache_.workloads;
-    const Inputs inputs = selected_.inputs == Inputs::kFresh ? Inputs::kUsual : selected_.inputs;
-    auto found = std::ranges::find_if(workloads, [&](const Workload& each) {
-      return each.sizes() == selected_.sizes && each.inputs() == inputs;
-    });
-    if (found == workloads.end()) {
-      if (is_low_on_memory_) cache_.clear();
-      hold(DeviceUse::kRun);
-      bench_.accelerator.foresee(std::nullopt);  // a variant must not take the reference down
-      const auto same_sizes = std::ranges::find(workloads, selected_.sizes, &Workload::sizes);
-      found = workloads.emplace(workloads.end(), bench_, problem_, selected_.sizes, inputs,
-                                config_from(task_.baseline()), config,
-                                same_sizes != workloads.end() ? &*same_sizes : nullptr);
-      bench_.accelerator.foresee(upcoming());
+  std::shared_ptr<Workload> workload(const Config& config) { return cache_entry(config).workload; }
+
+  WorkloadCache::Entry& cache_entry(const Config& config) {
+    WorkloadCache::Entry* entry = cache_.find(shape_at(selected_.sizes), inputs_of_workload());
+    if (entry == nullptr) entry = &cache_.add(new_workload(config));
+    needs_device_alone_ = needs_device_alone_ || is_large_for_host(entry->workload->bytes());
+    if (selected_.sizes == tuned_ && inputs_of_workload() == Inputs::kUsual &&
+        !entry->is_known_to_expect_something) {
+      require_something_expected(entry->workload->expectations());
+      entry->is_known_to_expect_something = true;
     }
-    if (selected_.sizes == tuned_ && inputs == Inputs::kUsual)
-      require_something_expected(found->expectations());
-    return *found;
+    return *entry;
+  }
+
+  // Makes room for the selected workload, and runs its reference.
+  std::shared_ptr<Workload> new_workload(const Config& config) {
+    const Config baseline = config_from(task_.baseline());
+    const WorkloadCache::Shape shape = shape_at(selected_.sizes);
+    const Footprint footprint(plan_reference(*problem_, selected_.sizes, baseline, bench_.device));
+    needs_device_alone_ = needs_device_alone_ || is_large_for_host(footprint.buffers);
+    hold(DeviceUse::kRun);
+
+    if (bench_.is_low_on_memory) cache_.clear();
+    const std::shared_ptr<Workload> same_sizes = cache_.any_of(shape);
+    const size_t share = WorkloadCache::share_of(bench_.accelerator);
+    const size_t needed = footprint.copies + (same_sizes ? 0 : footprint.buffers);
+    const bool is_crowding =
+        is_large_for_host(footprint.buffers) || kCopiesOfAWorkload * footprint.buffers > share;
+    if (is_crowding && inputs_of_workload() != Inputs::kUsual) cache_.drop_other_inputs(shape);
+    cache_.shrink_to(share - std::min(needed, share), shape_at(tuned_));
+
+    bench_.accelerator.foresee(std::nullopt);  // a variant must not take the reference down
+    auto made = std::make_shared<Workload>(bench_, problem_, selected_.sizes, inputs_of_workload(), baseline,
+                                           config, same_sizes.get());
+    bench_.accelerator.foresee(upcoming());
+    return made;
   }
 
   Accelerator::Compiled compile_plan(const Plan& plan) {
@@ -273,10 +311,12 @@ class KernelSubject final : public SampledSubject {
   std::unique_ptr<Variant> built(const wire::Settings& config, Accelerator::Compiled& compiled) {
     const Config values = config_from(config);
     Plan plan = plan_variant(*problem_, selected_.sizes, values, bench_.device);
-    Workload& inputs = workload(values);
+    // Others could not compile meanwhile, once a large workload has the host to itself.
+    if (is_large_for_host(Footprint(plan).buffers)) compile_plan(plan);
+    std::shared_ptr<Workload> inputs = workload(values);
     compiled = compile_plan(plan);
     hold(DeviceUse::kRun);
-    return std::make_unique<Variant>(bench_.accelerator, inputs, std::move(plan));
+    return std::make_unique<Variant>(bench_.accelerator, std::move(inputs), std::move(plan));
   }
 
   // Builds the selected case, and verifies `checks` runs of it. The second run keeps the first one's scratch.
@@ -313,27 +353,37 @@ class KernelSubject final : public SampledSubject {
   // Builds the canary, unless it is cached. One that fails is dropped, and is no fault of the task's
   // configurations.
   void prepare_canary() {
-    if (!task_.has_canary() || is_low_on_memory_) return;
+    if (!task_.has_canary() || bench_.is_low_on_memory) return;
     const std::string key = task_.canary().config().SerializeAsString();
-    if (std::exchange(cache_.canary_key, key) == key) return;
-    cache_.canary.reset();
+    const Config config = config_from(task_.canary().config());
+    canary_.reset();
     try {
-      Accelerator::Compiled compiled;
-      std::unique_ptr<Variant> variant = built(task_.canary().config(), compiled);
-      variant->run_checked(bench_.phases, false);
-      cache_.canary = std::move(variant);
+      WorkloadCache::Entry& entry = cache_entry(config);
+      if (std::exchange(entry.canary_key, key) != key) {
+        entry.canary.reset();
+        // It outlives this task, and so is planned from its workload's problem.
+        Plan plan = plan_variant(entry.workload->problem(), selected_.sizes, config, bench_.device);
+        compile_plan(plan);
+        hold(DeviceUse::kRun);
+        auto variant = std::make_shared<Variant>(bench_.accelerator, entry.workload, std::move(plan));
+        variant->run_checked(bench_.phases, false);
+        entry.canary = std::move(variant);
+      }
+      canary_ = entry.canary;
     } catch (const VariantFailure&) {
-      cache_.forget_mirrors();
+      return;
     }
   }
 
   // Returns a sample of the canary, or nothing once it has failed.
   std::optional<double> read_canary() {
     try {
-      if (!cache_.canary) return std::nullopt;
-      return warm_sample_of(*cache_.canary);
+      if (!canary_) return std::nullopt;
+      return warm_sample_of(*canary_);
     } catch (const VariantFailure&) {
-      cache_.canary.reset();
+      if (WorkloadCache::Entry* entry = cache_.find(shape_at(canary_->workload().sizes()), Inputs::kUsual))
+        entry->canary.reset();
+      canary_.reset();
       return std::nullopt;
     }
   }
@@ -344,13 +394,12 @@ class KernelSubject final : public SampledSubject {
     outcome.resources = compiled_.resources;
   }
 
-  // Runs and verifies the variant for the first time, and returns the launches' milliseconds. If the driver
-  // compiles at the first launch, the rest of the elapsed time counts as compiling.
+  // Runs and verifies the variant for the first time, and returns the launches' milliseconds. A driver may go
+  // on compiling at that launch.
   double run_first_launch() {
-    const double start_s = steady_seconds();
     const double first_ms = variant_->run_checked(bench_.phases, false);
-    if (bench_.accelerator.compiles_at_first_launch())
-      *compiled_.milliseconds += std::max(0.0, 1000 * (steady_seconds() - start_s) - first_ms);
+    compiled_.milliseconds = bench_.accelerator.whole_compile_ms(
+        variant_->plan(), compiled_.milliseconds.value(), variant_->delay_ms());
     return first_ms;
   }
 
@@ -378,16 +427,19 @@ class KernelSubject final : public SampledSubject {
   const wire::Task& task_;
   Sizes tuned_;
   WorkloadCache& cache_;
-  bool is_low_on_memory_;
+  bool has_met_damage_ = false;
   uint64_t samples_ = 0;
 
   // The variants below are destroyed while the device is still held.
   std::optional<DeviceHold> hold_;
   double shared_at_ = steady_seconds();
+  bool needs_device_alone_ = false;  // even for runs that are not timed
+  bool has_waited_for_others_ = false;
 
   Case selected_;
   Accelerator::Compiled compiled_;
   std::unique_ptr<Variant> variant_;  // the trial, the last that was checked, or the race's winner
+  std::shared_ptr<Variant> canary_;
 
   // These are used only while a trial is measured.
   FirstSamples first_;
@@ -401,27 +453,40 @@ class KernelSubject final : public SampledSubject {
   size_t scratch_bytes_ = 0;
 };
 
-wire::Answer attempt_task(const Bench& bench, const std::shared_ptr<const Problem>& problem,
-                          const wire::Task& task, WorkloadCache& cache, bool is_low_on_memory) {
-  KernelSubject subject(bench, problem, task, cache, is_low_on_memory);
-  return perform_task(subject, task, bench.phases);
+struct KernelAttempt {
+  wire::Answer answer;
+  bool has_met_damage;
+
+  [[nodiscard]] bool has_lacked_memory() const {
+    return answer.machine_bound() && answer.outcomes(0).status() == wire::Outcome::OVER_LIMITS;
+  }
+};
+
+KernelAttempt attempt_task(const Bench& bench, const std::shared_ptr<const Problem>& problem,
+                           const wire::Task& task, WorkloadCache& cache) {
+  KernelSubject subject(bench, problem, task, cache);
+  wire::Answer answer = perform_task(subject, task, bench.phases);
+  return {std::move(answer), subject.has_met_damage()};
 }
 
 }  // namespace
 
 wire::Answer perform_kernel_task(const Bench& bench, const std::shared_ptr<const Problem>& problem,
                                  const wire::Task& task, WorkloadCache& cache) {
-  wire::Answer answer = attempt_task(bench, problem, task, cache, false);
+  KernelAttempt attempt = attempt_task(bench, problem, task, cache);
+  // The damage may be an earlier variant's doing. In a second try, on new workloads, it can only be this
+  // task's.
+  if (attempt.has_met_damage) attempt = attempt_task(bench, problem, task, cache);
+  if (!attempt.has_lacked_memory()) return std::move(attempt.answer);
 
-  // What is cached to save time must not be why a variant lacks memory, so it gets a second try without that.
-  const bool lacked_memory =
-      answer.machine_bound() && answer.outcomes(0).status() == wire::Outcome::OVER_LIMITS;
-  const bool held_more = cache.canary || task.kind() != wire::Task::MEASURE || cache.workloads.size() > 1;
-  if (!lacked_memory || !held_more) return answer;
+  // What is cached to save time must not be why a variant lacks memory, so it gets a last try without that.
+  Bench sparing = bench;
+  sparing.is_low_on_memory = true;
   cache.clear();
-  answer = attempt_task(bench, problem, task, cache, true);
+  bench.accelerator.unload_programs();
+  attempt = attempt_task(sparing, problem, task, cache);
   cache.clear();
-  return answer;
+  return std::move(attempt.answer);
 }
 
 }  // namespace tunefarm

@@ -1,11 +1,12 @@
 #include "worker/runner/measure/variant.h"
 
 #include "common/invariant.h"
+#include "common/system.h"
 
 namespace tunefarm {
 
-Variant::Variant(Accelerator& accelerator, Workload& workload, Plan plan)
-    : workload_(&workload), plan_(std::move(plan)) {
+Variant::Variant(Accelerator& accelerator, std::shared_ptr<Workload> workload, Plan plan)
+    : workload_(std::move(workload)), plan_(std::move(plan)) {
   std::vector<DeviceMemory*> memory(plan_.arguments.size());
   for (auto& [index, buffer] : workload_->buffers()) {
     memory[index] = buffer.memory();
@@ -14,8 +15,8 @@ Variant::Variant(Accelerator& accelerator, Workload& workload, Plan plan)
   for (const BoundLaunch& launch : plan_.launches) {
     for (const size_t index : launch.spec->uses) {
       if (plan_.arguments[index].spec->access != Access::kScratch || memory[index] != nullptr) continue;
-      scratch_.push_back(std::make_unique<GuardedBuffer>(accelerator, plan_.arguments[index], index,
-                                                         workload_->problem().files));
+      scratch_.push_back(std::make_unique<GuardedBuffer>(
+          accelerator, workload_->vault(), plan_.arguments[index], index, workload_->problem().files));
       memory[index] = scratch_.back()->memory();
       buffers_.push_back(scratch_.back().get());
     }
@@ -23,13 +24,13 @@ Variant::Variant(Accelerator& accelerator, Workload& workload, Plan plan)
   executable_ = accelerator.prepare(plan_, memory);
 }
 
-void Variant::use(Workload& workload) {
-  workload_ = &workload;
+void Variant::use(std::shared_ptr<Workload> workload) {
   auto place = buffers_.begin();
-  for (auto& [index, buffer] : workload.buffers()) {
+  for (auto& [index, buffer] : workload->buffers()) {
     ensure((*place)->memory() == buffer.memory(), "a variant stays bound to the same memory");
     *place++ = &buffer;
   }
+  workload_ = std::move(workload);
 }
 
 size_t Variant::scratch_bytes() const {
@@ -46,10 +47,7 @@ void Variant::reset(bool keep_scratch) {
 }
 
 void Variant::check_scratch() {
-  std::string space;
-  for (const auto& buffer : scratch_) {
-    if (!buffer->is_certainly_intact()) buffer->read_back(space);
-  }
+  for (const auto& buffer : scratch_) buffer->check_untouched_parts();
 }
 
 void Variant::verify() {
@@ -61,6 +59,7 @@ double Variant::run_checked(PhaseReporter& phases, bool keep_scratch) {
   double total_ms = 0;
   phases.enter(Phase::PREPARING);
   reset(keep_scratch);
+  const double start_s = steady_seconds();
   for (size_t launch = 0; launch < plan_.launches.size(); ++launch) {
     phases.enter(Phase::STARTING);
     const double milliseconds = executable_->run_one(launch, [&] { phases.enter(Phase::LAUNCHING); });
@@ -69,6 +68,7 @@ double Variant::run_checked(PhaseReporter& phases, bool keep_scratch) {
     }
     total_ms += milliseconds;
   }
+  delay_ms_ = std::max(0.0, 1000 * (steady_seconds() - start_s) - total_ms);
   phases.enter(Phase::PREPARING);
   verify();
   return latest_ms_ = total_ms;

@@ -11,16 +11,23 @@ namespace tunefarm {
 // holds the device's lock. Every method may throw VariantFailure.
 class Variant {
  public:
-  Variant(Accelerator& accelerator, Workload& workload, Plan plan);
+  Variant(Accelerator& accelerator, std::shared_ptr<Workload> workload, Plan plan);
+  // The workload must outlive this variant.
+  Variant(Accelerator& accelerator, Workload& workload, Plan plan)
+      : Variant(accelerator, std::shared_ptr<Workload>(std::shared_ptr<void>(), &workload), std::move(plan)) {
+  }
   Variant(const Variant&) = delete;
   Variant& operator=(const Variant&) = delete;
 
   Executable& executable() { return *executable_; }
+  [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] const Workload& workload() const { return *workload_; }
   // Makes later runs use another workload in the same device memory, as an application refills its buffers.
-  void use(Workload& workload);
+  void use(std::shared_ptr<Workload> workload);
   // Returns the milliseconds of its latest run.
   [[nodiscard]] double latest_ms() const { return latest_ms_; }
+  // Returns how much longer the launches of its latest checked run took than their kernels did.
+  [[nodiscard]] double delay_ms() const { return delay_ms_; }
   [[nodiscard]] size_t scratch_bytes() const;
 
   // Restores inputs and guards, and poisons outputs and scratch.
@@ -40,12 +47,13 @@ class Variant {
   Timing scored(Timing timing, PhaseReporter& phases);
 
  private:
-  Workload* workload_ = nullptr;
+  std::shared_ptr<Workload> workload_;
   Plan plan_;
   std::vector<std::unique_ptr<GuardedBuffer>> scratch_;
   std::vector<GuardedBuffer*> buffers_;
   std::unique_ptr<Executable> executable_;
   double latest_ms_ = 0;
+  double delay_ms_ = 0;
 };
 
 }  // namespace tunefarm

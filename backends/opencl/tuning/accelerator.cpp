@@ -3,64 +3,10 @@
 #include <thread>
 
 #include "backends/driver_threads.h"
-#include "backends/opencl/builds.h"
-#include "common/pages.h"
+#include "backends/opencl/tuning/data_tools.h"
 
 namespace tunefarm::opencl {
 namespace {
-
-// Returns where in a page a buffer starts. Buffers at the same offset conflict in a CPU's caches, which
-// changes the ranking, so this mimics an application: its small buffers come from the heap and seldom share
-// an offset, while its large ones are mapped and all do.
-size_t offset_in_page(size_t bytes, size_t argument) {
-  constexpr size_t kLargestFromHeap = size_t{32} << 20;
-  constexpr size_t kAlignment = 128;
-  constexpr size_t kPageBytes = 4096;
-  return bytes < kLargestFromHeap ? argument * kAlignment % kPageBytes : 0;
-}
-
-class Memory final : public DeviceMemory {
- public:
-  // A CPU device works in our own address space. There the buffer lies between wide fences, so that a stray
-  // access crashes its own trial and corrupts no other.
-  Memory(cl_context context, cl_command_queue queue, size_t bytes, size_t margin, size_t argument,
-         bool on_host)
-      : queue_(queue) {
-    constexpr size_t kFenceBytes = size_t{1} << 30;
-    const size_t offset = offset_in_page(bytes, argument);
-    if (on_host) pages_.emplace(offset + bytes, kFenceBytes);
-    cl_int code = CL_SUCCESS;
-    whole_.reset(api().clCreateBuffer(context, CL_MEM_READ_WRITE | (on_host ? CL_MEM_USE_HOST_PTR : 0), bytes,
-                                      on_host ? pages_->bytes().data() + offset : nullptr, &code));
-    check(code, fmt::format("allocating {} bytes", bytes), Status::kOverLimits);
-    const cl_buffer_region region{margin, bytes - margin};
-    seen_by_kernels_.reset(api().clCreateSubBuffer(whole_.get(), CL_MEM_READ_WRITE,
-                                                   CL_BUFFER_CREATE_TYPE_REGION, &region, &code));
-    check(code, "making a sub-buffer");
-  }
-
-  [[nodiscard]] cl_mem handle() const { return seen_by_kernels_.get(); }
-
-  void write(size_t offset, std::string_view bytes) override {
-    if (bytes.empty()) return;
-    const cl_int code = api().clEnqueueWriteBuffer(queue_, whole_.get(), CL_TRUE, offset, bytes.size(),
-                                                   bytes.data(), 0, nullptr, nullptr);
-    check(code, "writing a buffer",
-          code == CL_MEM_OBJECT_ALLOCATION_FAILURE ? Status::kOverLimits : Status::kLaunchError);
-  }
-
-  void read(size_t offset, std::span<char> bytes) override {
-    check(api().clEnqueueReadBuffer(queue_, whole_.get(), CL_TRUE, offset, bytes.size(), bytes.data(), 0,
-                                    nullptr, nullptr),
-          "reading a buffer");
-  }
-
- private:
-  cl_command_queue queue_;
-  std::optional<Pages> pages_;
-  Owned<cl_mem> whole_;
-  Owned<cl_mem> seen_by_kernels_;
-};
 
 cl_int state_of(cl_event event) {
   return info<cl_int>(api().clGetEventInfo, event, cl_event_info{CL_EVENT_COMMAND_EXECUTION_STATUS});
@@ -105,11 +51,17 @@ class CacheSweeper {
 class Kernels final : public Executable {
  public:
   Kernels(cl_command_queue queue, const Plan& plan, std::vector<Owned<cl_kernel>> kernels,
-          CacheSweeper* sweeper, DriverThreads& threads)
-      : queue_(queue), plan_(plan), kernels_(std::move(kernels)), sweeper_(sweeper), threads_(threads) {}
+          std::vector<Memory*> buffers, CacheSweeper* sweeper, DriverThreads& threads)
+      : queue_(queue),
+        plan_(plan),
+        kernels_(std::move(kernels)),
+        buffers_(std::move(buffers)),
+        sweeper_(sweeper),
+        threads_(threads) {}
 
   double run_one(size_t launch, const std::function<void()>& on_start) override {
     threads_.keep_apart(false);  // one thread may compile, and must not be pinned beside another runner's
+    take_buffers_from_host();
     std::vector<Owned<cl_event>> events;
     events.push_back(enqueue(launch));
     check(api().clFlush(queue_), "submitting a launch");
@@ -124,6 +76,7 @@ class Kernels final : public Executable {
 
   double run_all() override {
     threads_.keep_apart(true);
+    take_buffers_from_host();
     if (sweeper_ != nullptr) sweeper_->sweep();
     std::vector<Owned<cl_event>> events;
     for (size_t launch = 0; launch < kernels_.size(); ++launch) events.push_back(enqueue(launch));
@@ -131,6 +84,10 @@ class Kernels final : public Executable {
   }
 
  private:
+  void take_buffers_from_host() {
+    for (Memory* buffer : buffers_) buffer->unmap();
+  }
+
   Owned<cl_event> enqueue(size_t index) {
     const BoundLaunch& launch = plan_.launches[index];
     cl_event event = nullptr;
@@ -139,8 +96,7 @@ class Kernels final : public Executable {
         launch.global.data(), launch.local.empty() ? nullptr : launch.local.data(), 0, nullptr, &event);
     if (code != CL_SUCCESS) {
       api().clFinish(queue_);
-      const bool too_large = code == CL_OUT_OF_RESOURCES || code == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
-                             code == CL_INVALID_WORK_ITEM_SIZE;
+      const bool too_large = code == CL_OUT_OF_RESOURCES || code == CL_INVALID_WORK_ITEM_SIZE;
       check(code, "launching " + launch.spec->kernel, too_large ? Status::kOverLimits : Status::kLaunchError);
     }
     return Owned<cl_event>(event);
@@ -161,14 +117,15 @@ class Kernels final : public Executable {
   cl_command_queue queue_;
   const Plan& plan_;
   std::vector<Owned<cl_kernel>> kernels_;
+  std::vector<Memory*> buffers_;
   CacheSweeper* sweeper_;  // null for warm caches
   DriverThreads& threads_;
 };
 
 class OpenClAccelerator final : public Accelerator {
  public:
-  OpenClAccelerator(cl_device_id device, const std::shared_ptr<BinaryCache>& cache)
-      : device_(device), descriptor_(describe(device)) {
+  OpenClAccelerator(cl_device_id device, const std::shared_ptr<BinaryCache>& cache, BufferHome home)
+      : device_(device), descriptor_(describe(device)), home_(home) {
     cl_int code = CL_SUCCESS;
     context_.reset(api().clCreateContext(nullptr, 1, &device_, nullptr, nullptr, &code));
     check(code, "creating a context");
@@ -178,23 +135,36 @@ class OpenClAccelerator final : public Accelerator {
   }
 
   std::unique_ptr<DeviceMemory> allocate(size_t bytes, size_t margin, size_t argument) override {
-    return std::make_unique<Memory>(context_.get(), queue_.get(), bytes, margin, argument,
-                                    descriptor_.type == "cpu");
+    if (home_ == BufferHome::kHost) return std::make_unique<Memory>(handles(), bytes, margin, argument);
+    return std::make_unique<Memory>(handles(), bytes, margin, [this] { return data_tools(); });
   }
 
+  [[nodiscard]] std::optional<size_t> own_memory_bytes() const override {
+    if (home_ == BufferHome::kHost) return std::nullopt;
+    return device_info<cl_ulong>(device_, CL_DEVICE_GLOBAL_MEM_SIZE);
+  }
+  void unload_programs() override { builds_->clear(); }
+
   void foresee(std::optional<std::vector<Plan>> upcoming) override { builds_->foresee(std::move(upcoming)); }
-  Compiled compile(const Plan& plan) override { return {builds_->resources_of(builds_->of(plan), plan)}; }
+  Compiled compile(const Plan& plan) override {
+    const Builds::Build build = builds_->of(plan);
+    return {builds_->resources_of(build, plan), build.milliseconds};
+  }
 
   [[nodiscard]] double tick_ms() const override {
     return 1e-6 * static_cast<double>(device_info<size_t>(device_, CL_DEVICE_PROFILING_TIMER_RESOLUTION));
   }
-  [[nodiscard]] bool compiles_at_first_launch() const override { return is_pocl(device_); }
+  double whole_compile_ms(const Plan& plan, double compile_ms, double delay_ms) override {
+    return is_pocl(device_) ? builds_->first_compile_ms(plan, compile_ms + delay_ms) : compile_ms;
+  }
 
   std::unique_ptr<Executable> prepare(const Plan& plan, std::span<DeviceMemory* const> memory) override {
     const Builds::Build build = builds_->of(plan);
     std::vector<cl_mem> buffers;
+    std::vector<Memory*> used;
     for (DeviceMemory* block : memory) {
-      buffers.push_back(block != nullptr ? static_cast<Memory*>(block)->handle() : nullptr);
+      buffers.push_back(block != nullptr ? used.emplace_back(static_cast<Memory*>(block))->seen_by_kernels()
+                                         : nullptr);
     }
     std::vector<Owned<cl_kernel>> kernels;
     Typedefs typedefs(plan);
@@ -203,17 +173,34 @@ class OpenClAccelerator final : public Accelerator {
       check_limits(kernels.back().get(), launch, device_, descriptor_.limits);
     }
     if (plan.method.cold_cache && !sweeper_) sweeper_.emplace(context_.get(), device_, queue_.get());
-    return std::make_unique<Kernels>(queue_.get(), plan, std::move(kernels),
+    return std::make_unique<Kernels>(queue_.get(), plan, std::move(kernels), std::move(used),
                                      plan.method.cold_cache ? &*sweeper_ : nullptr, threads_);
   }
 
  private:
+  [[nodiscard]] Handles handles() const { return {device_, context_.get(), queue_.get()}; }
+
+  // Returns the tools, which are built at their first use. Returns null for a device that cannot compile
+  // them, such as one without 64-bit integers, whose data then goes through the host.
+  data::DeviceTools* data_tools() {
+    try {
+      if (!data_tools_ && can_compile_tools_) data_tools_.emplace(handles(), *builds_);
+    } catch (const VariantFailure& error) {
+      if (error.outcome().status != Status::kCompileError || error.is_machine_bound()) throw;
+      can_compile_tools_ = false;
+    }
+    return data_tools_ ? &*data_tools_ : nullptr;
+  }
+
   cl_device_id device_;
   Descriptor descriptor_;
+  BufferHome home_;
 
   Owned<cl_context> context_;
   Owned<cl_command_queue> queue_;
   std::optional<Builds> builds_;
+  std::optional<DataTools> data_tools_;
+  bool can_compile_tools_ = true;
   std::optional<CacheSweeper> sweeper_;
   DriverThreads threads_{descriptor_.type == "cpu" && is_pocl(device_)
                              ? static_cast<size_t>(descriptor_.limits.compute_units)
@@ -222,9 +209,10 @@ class OpenClAccelerator final : public Accelerator {
 
 }  // namespace
 
-std::unique_ptr<Accelerator> open_accelerator(cl_device_id device,
-                                              const std::shared_ptr<BinaryCache>& cache) {
-  return std::make_unique<OpenClAccelerator>(device, cache);
+std::unique_ptr<Accelerator> open_accelerator(cl_device_id device, const std::shared_ptr<BinaryCache>& cache,
+                                              std::optional<BufferHome> home) {
+  const BufferHome usual = describe(device).type == "cpu" ? BufferHome::kHost : BufferHome::kDevice;
+  return std::make_unique<OpenClAccelerator>(device, cache, home.value_or(usual));
 }
 
 }  // namespace tunefarm::opencl
