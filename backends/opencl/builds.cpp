@@ -108,7 +108,7 @@ Builds::Build Builds::build_or_load(const Plan& plan) {
   const std::string entry = cache_->find_or_make(key.hex(), [&] {
     made = build_alone(plan);
     static_cast<void>(resources_of(*made, plan));
-    return fmt::format("{} {}", made->milliseconds, binary_of(made->program.get()));
+    return fmt::format("{} {}", made->milliseconds, binary_of(made->program.get()).value_or(""));
   });
   if (made) return *made;
   const size_t space = entry.find(' ');

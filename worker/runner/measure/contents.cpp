@@ -54,7 +54,7 @@ std::optional<data::Pattern> initial_pattern(const BoundArgument& buffer) {
 std::string initial_contents(const BoundArgument& buffer, const ProblemFiles& files) {
   if (const std::optional<data::Pattern> pattern = initial_pattern(buffer))
     return data::Elements(*pattern).first(buffer.bytes());
-  std::string given = file_contents(buffer, buffer.file, files);
+  std::string given = file_contents(buffer, buffer.file.value(), files);
   return buffer.inputs == Inputs::kUsual ? std::move(given)
                                          : redrawn_array(buffer, given, buffer.count, seed_of(buffer));
 }

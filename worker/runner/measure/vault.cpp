@@ -54,7 +54,7 @@ data::Elements Vault::keep(const data::Elements& elements, const ElementTraits& 
 
 data::Elements Vault::initial_of(const BoundArgument& buffer, const ProblemFiles& files) {
   if (const std::optional<data::Pattern> pattern = initial_pattern(buffer)) return *pattern;
-  const std::string key = fmt::format("{} {} {}", buffer.spec->name, buffer.count, buffer.file);
+  const std::string key = fmt::format("{} {} {}", buffer.spec->name, buffer.count, buffer.file.value());
   if (!files_.contains(key))
     files_.emplace(key, keep(initial_contents(buffer, files), buffer.traits(), buffer.count));
   return files_.at(key);

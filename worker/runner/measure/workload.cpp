@@ -46,8 +46,8 @@ Workload::Workload(const Bench& bench, std::shared_ptr<const Problem> problem, S
     if (!argument.spec->is_shared()) continue;
     buffers_.try_emplace(index, bench.accelerator, vault_, argument, index, problem_->files,
                          same_sizes != nullptr ? &same_sizes->buffers_.at(index) : nullptr);
-    if (!argument.expected_file.empty()) {
-      expect(index, file_contents(argument, argument.expected_file, problem_->files));
+    if (argument.expected_file) {
+      expect(index, file_contents(argument, *argument.expected_file, problem_->files));
     }
   }
 
@@ -127,7 +127,7 @@ double Workload::run_reference(const Bench& bench) {
     return milliseconds;
   } catch (const VariantFailure& error) {
     const Status status = error.outcome().status;
-    const bool shares_source = plan_.source->hash == problem_->source_hash;
+    const bool shares_source = plan_.source->hash == problem_->source_hash.stored();
     if (error.is_machine_bound() || (shares_source && status == Status::kCompileError)) throw;
     throw ReferenceFailure(
         problem_->kernel()->reference_launches.at(error.outcome().misfit_launch.value_or(0)).place,
