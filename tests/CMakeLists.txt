@@ -29,11 +29,18 @@ add_executable(statement_checks statements/cases.cpp statements/main.cpp stateme
 set_target_properties(statement_checks PROPERTIES UNITY_BUILD ON)
 target_compile_options(statement_checks PRIVATE -Og -Wall -Wextra -Wno-missing-field-initializers)
 target_link_libraries(statement_checks PRIVATE tunefarm_cli Eigen3::Eigen PkgConfig::openblas)
+add_executable(data_checks data/main.cpp)
+target_compile_options(data_checks PRIVATE -Og -Wall -Wextra -Wno-missing-field-initializers)
+target_link_libraries(data_checks PRIVATE tunefarm_backends)
 foreach(device opencl oclgrind standin)
   if(NOT device STREQUAL standin OR TARGET cuda_standin)
     add_test(NAME Statements.AreRightOn/${device}
              COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/statements/on ${PROJECT_BINARY_DIR} ${device} quick)
     set_tests_properties(Statements.AreRightOn/${device} PROPERTIES COST 100) # the longest start first
+    # That many elements take two work-groups.
+    add_test(NAME DeviceData.IsTheHostsOn/${device}
+             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/statements/on ${PROJECT_BINARY_DIR} ${device} 2101)
+    set_tests_properties(DeviceData.IsTheHostsOn/${device} PROPERTIES ENVIRONMENT CHECKS=data_checks)
   endif()
 endforeach()
 

@@ -3,10 +3,13 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include "backends/opencl/opencl.h"
+#include "backends/registry.h"
 #include "common/json_value.h"
 #include "common/system.h"
 #include "common/text.h"
 #include "tests/bench/gpu_peers.h"
+#include "tests/support/device_data.h"
 
 namespace tunefarm::bench {
 namespace {
@@ -36,6 +39,8 @@ class Checks {
       check("tensor maps and clusters", [&] { return hopper(); });
       check("the cheats", [&] { return cheats(); });
       check("a product on Hopper", [&] { return hopper_gemm(); });
+      check("large buffers", [&] { return large_buffers(); });
+      check("large scratch", [&] { return large_scratch(); });
       for (const char* example : {"stencil", "convolution", "reduction", "tensor_cores"})
         check(example, [&] { return tune_example(example, {}); });
       check("a cold cache", [&] { return tune_example("stencil", {"--cache", "cold"}); });
@@ -45,6 +50,7 @@ class Checks {
       for (const int side : is_rehearsal_ ? std::vector{36} : std::vector{256, 4096})
         check(fmt::format("gemm at {}", side), [&] { return gemm("gemm", side); });
       check("gemm of halves", [&] { return gemm("gemm-half", is_rehearsal_ ? 36 : 4096); });
+      check("data on the card", [&] { return data_on_the_card(); });
       fmt::print("{} failed, in {:.0f} s\n", failures_, steady_seconds() - began);
     }
     if (failures_ == 0) {
@@ -196,6 +202,55 @@ class Checks {
     require(dump(result).find("memcheck at") != std::string::npos, "its winner was not sanitized");
     return fmt::format("all {} trials are sound; {:.4g} ms", result.at("trials").size(),
                        result.at("best").at("time_ms").get<double>());
+  }
+
+  // Requires a whole campaign of so many trials to end in time. Compiling is not what is judged, so a first campaign
+  // at a small size fills the cache.
+  std::string tuned_in_time(const std::string& problem, const std::string& small_size, const std::string& size,
+                            size_t trials, double limit_s) {
+    const Words search{"--strategy", "random", "--budget", std::to_string(trials)};
+    const auto tune_at = [&](const std::string& sizes) {
+      Words flags = search;
+      flags.insert(flags.end(), {"--size", sizes});
+      return tune(problem, flags);
+    };
+    require_sound(tune_at(small_size));
+    if (is_rehearsal_) return "only run at a small size";
+    const double began = steady_seconds();
+    const Json result = tune_at(size);
+    const double seconds = steady_seconds() - began;
+    require_sound(result);
+    const std::string finding = fmt::format("{} trials in {:.1f} s, of {} allowed", result.at("trials").size(), seconds, limit_s);
+    require(result.at("trials").size() == trials && seconds <= limit_s, finding);
+    return finding;
+  }
+
+  std::string large_buffers() { return tuned_in_time("axpy", "n=4096", "n=2**26", is_rehearsal_ ? 1 : 24, 3); }
+
+  std::string large_scratch() {
+    if (is_rehearsal_) return "skipped: the stand-in has no tensor cores";
+    if (capability() != 90) return "skipped: it needs sm_90";
+    return tuned_in_time(top_ / "tests/problems/split_gemm.toml", "m=256,n=256,k=4096", "m=4096,n=4096,k=4096", 20, 8);
+  }
+
+  // The tools that fill and compare give the host's bits, through CUDA and through any OpenCL driver of a GPU.
+  std::string data_on_the_card() {
+    std::vector<std::unique_ptr<Accelerator>> devices;
+    devices.push_back(backend_called("cuda").open(device_.at("uuid"), nullptr).accelerator);
+    for (cl_device_id device : is_rehearsal_ ? std::vector<cl_device_id>() : opencl_devices()) {
+      if (opencl::describe(device).type == "gpu") devices.push_back(opencl::open_accelerator(device));
+    }
+    for (const std::unique_ptr<Accelerator>& device : devices) {
+      for (const ElementTraits& type : element_types())
+        test::DeviceDataCheck(*device, type, is_rehearsal_ ? 2101 : 5'000'011).run();
+    }
+    return fmt::format("every type agrees with the host, through CUDA and on {} OpenCL devices", devices.size() - 1);
+  }
+
+  static std::vector<cl_device_id> opencl_devices() try {
+    return opencl::list_devices();
+  } catch (const std::runtime_error&) {
+    return {};  // the machine has no OpenCL
   }
 
   Json tune_briefly(const std::string& example, Words flags,

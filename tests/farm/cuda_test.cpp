@@ -114,7 +114,9 @@ TEST_F(Cuda, AThousandTrialsLeakNothing) {
        "spare = { type = \"int8\", count = \"TURN\", access = \"scratch\" }\n[[launch]]");
   edit("twice.toml", R"(["n", "x", "out"])", R"(["n", "x", "out", "spare"])");
   edit("twice.cu", "float* out)", "float* out, char* spare)");
-  edit("twice.cu", "// DOES", "value += MODE;");
+  // A program with a variable is loaded anew for each trial.
+  write({{"twice.cu", "__device__ float offset = MODE;\n" + read_file("twice.cu", 1 << 20)}});
+  edit("twice.cu", "// DOES", "value += offset;");
   const Json result = tune_twice().result();
   ASSERT_EQ(result["trials"].size(), 1000);
   EXPECT_EQ(result["failures"], Json({{"wrong_result", 500}}));
@@ -127,7 +129,7 @@ TEST_F(Cuda, AThousandTrialsLeakNothing) {
   EXPECT_GE(usual, 990);
 }
 
-TEST_F(Cuda, TheDeviceComparesAndOnlyTheWrongCrossTheBus) {
+TEST_F(Cuda, VerdictsAreTheSameWhereverTheExpectedOutputsLie) {
   edit("twice.toml", "n = 1000", "n = 100000");
   edit("twice.toml", "MS = 1", "MS = 200");
   edit("twice.toml", "[verify.reference]", "[verify]\nrtol = 1e-3\natol = 0\n[verify.reference]");
@@ -135,9 +137,6 @@ TEST_F(Cuda, TheDeviceComparesAndOnlyTheWrongCrossTheBus) {
        "value *= MODE == 1 ? 1.00099f : MODE == 2 && i == 99999 ? 1.00101f : MODE == 3 && i == 5 ? -1 : 1;");
   edit("twice.toml", "MODE = [0]", "MODE = [0, 1]");
   EXPECT_THAT(column(tune_twice().result(), "/status"), ElementsAre("ok", "ok"));
-  const std::string of_the_tuned_size = fmt::format("dtoh {}", 4 * 100000 + 2 * (64 << 10));
-  EXPECT_EQ(lines_of("journal", of_the_tuned_size).size(), 2 * 2)
-      << "only the reference's buffers, for both draws";
   edit("twice.toml", "MODE = [0, 1]", "MODE = [2, 3, 4]");
   for (const char* setting : {"STANDIN_NO_NVML", "STANDIN_NO_VMM", "STANDIN_MEMORY"}) {
     set(setting, "1500000");

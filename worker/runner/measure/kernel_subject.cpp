@@ -153,7 +153,7 @@ class KernelSubject final : public SampledSubject {
   // shows.
   void check(size_t runs) override {
     const bool is_loaded = variant_ && !bench_.is_low_on_memory && checked_config_ == selected_.config &&
-                           variant_->workload().sizes() == selected_.sizes;
+                           variant_->workload()->sizes() == selected_.sizes;
     if (is_loaded && selected_.inputs != Inputs::kUsual) {
       variant_->use(workload(config_from(selected_.config_in(task_))));
       hold(DeviceUse::kRun);
@@ -163,7 +163,7 @@ class KernelSubject final : public SampledSubject {
       variant_ = checked_variant(runs);
       checked_config_ = selected_.config;
     }
-    checked_bytes_ = variant_->workload().bytes();
+    checked_bytes_ = variant_->workload()->bytes();
   }
 
   [[nodiscard]] bool is_large() const override {
@@ -284,7 +284,9 @@ class KernelSubject final : public SampledSubject {
     hold(DeviceUse::kRun);
 
     if (bench_.is_low_on_memory) cache_.clear();
-    const std::shared_ptr<Workload> same_sizes = cache_.any_of(shape);
+    // The loaded variant may go on to these inputs, even if the cache has dropped its buffers.
+    std::shared_ptr<const Workload> same_sizes = cache_.any_of(shape);
+    if (!same_sizes && variant_ && variant_->workload()->sizes() == shape.sizes) same_sizes = variant_->workload();
     const size_t share = WorkloadCache::share_of(bench_.accelerator);
     const size_t needed = footprint.copies + (same_sizes ? 0 : footprint.buffers);
     const bool is_crowding =
@@ -381,7 +383,7 @@ class KernelSubject final : public SampledSubject {
       if (!canary_) return std::nullopt;
       return warm_sample_of(*canary_);
     } catch (const VariantFailure&) {
-      if (WorkloadCache::Entry* entry = cache_.find(shape_at(canary_->workload().sizes()), Inputs::kUsual))
+      if (WorkloadCache::Entry* entry = cache_.find(shape_at(canary_->workload()->sizes()), Inputs::kUsual))
         entry->canary.reset();
       canary_.reset();
       return std::nullopt;

@@ -21,7 +21,7 @@ class Variant {
 
   Executable& executable() { return *executable_; }
   [[nodiscard]] const Plan& plan() const { return plan_; }
-  [[nodiscard]] const Workload& workload() const { return *workload_; }
+  [[nodiscard]] std::shared_ptr<const Workload> workload() const { return workload_; }
   // Makes later runs use another workload in the same device memory, as an application refills its buffers.
   void use(std::shared_ptr<Workload> workload);
   // Returns the milliseconds of its latest run.
