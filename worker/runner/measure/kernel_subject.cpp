@@ -60,6 +60,7 @@ class KernelSubject final : public SampledSubject {
   }
 
   [[nodiscard]] uint64_t samples() const override { return samples_; }
+  std::optional<CoreClock> core_clock() override { return bench_.accelerator.core_clock(); }
 
   void on_failure(Outcome& outcome) override {
     add_compilation(outcome);
