@@ -103,7 +103,7 @@ TOOL U64 masked_element(const struct Pattern* pattern, U64 index) {
 
 TOOL U32 narrow_element(const struct Pattern* pattern, U64 index) {
   const U32 bits = draw_32_bits(pattern->seed, index);
-  const U32 steps = (U32)((U64)bits * (U64)((U32)pattern->last_step + 1) >> 32);
+  const U32 steps = NARROW_HIGH_PRODUCT(bits, (U32)pattern->last_step + 1);
   int number = (int)((U32)pattern->low + steps * (U32)pattern->stride);
   number = number < (int)pattern->least ? (int)pattern->least : number;
   number = number > (int)pattern->most ? (int)pattern->most : number;

@@ -24,29 +24,30 @@ template <class Element>
   return element;
 }
 
-template <class Bits>
+template <class Bits, class Index>
 [[gnu::always_inline]] inline void generate_each(const Pattern& pattern, size_t begin, size_t end, char* to) {
-  for (size_t i = 0; i < end - begin; ++i) {
-    const auto bits = static_cast<Bits>(element_of(&pattern, begin + i));
+  auto index = static_cast<Index>(begin);
+  for (size_t i = 0; i < end - begin; ++i, ++index) {
+    const auto bits = static_cast<Bits>(element_of(&pattern, index));
     std::memcpy(to + i * sizeof bits, &bits, sizeof bits);
   }
 }
 
-// Each of the common kinds gets a loop of its own, in which the compiler knows the kind and so can vectorize.
+// Each common case gets a copy of the loop, in which the compiler knows what the case's condition says, and
+// so can vectorize. Indices of 32 bits make that twice as fast.
 template <class Bits>
 [[gnu::always_inline]] inline void generate_as(Pattern pattern, size_t begin, size_t end, char* to) {
   pattern.format.bytes = sizeof(Bits);
-  // NOLINTBEGIN(bugprone-branch-clone)
-  if (pattern.has_zeros == 0 && pattern.kind == kMaskedBits) {
-    generate_each<Bits>(pattern, begin, end, to);
-  } else if (pattern.has_zeros == 0 && pattern.kind == kNarrowIntegers) {
-    generate_each<Bits>(pattern, begin, end, to);
-  } else if (pattern.has_zeros == 0 && pattern.kind == kNarrowFloats && sizeof(Bits) == sizeof(float)) {
-    generate_each<Bits>(pattern, begin, end, to);
-  } else {
-    generate_each<Bits>(pattern, begin, end, to);
+  if (pattern.has_zeros == 0 && end <= UINT32_MAX) {
+    if (pattern.kind == kMaskedBits) return generate_each<Bits, U32>(pattern, begin, end, to);
+    if (pattern.kind == kNarrowIntegers) return generate_each<Bits, U32>(pattern, begin, end, to);
+    if (pattern.kind == kNarrowFloats && sizeof(Bits) == sizeof(float)) {
+      if (is_power_of_two(static_cast<U32>(pattern.last_step) + 1))
+        return generate_each<Bits, U32>(pattern, begin, end, to);
+      return generate_each<Bits, U32>(pattern, begin, end, to);
+    }
   }
-  // NOLINTEND(bugprone-branch-clone)
+  generate_each<Bits, U64>(pattern, begin, end, to);
 }
 
 TUNEFARM_VECTORIZED void generate_any(const Pattern& pattern, size_t begin, size_t end, char* to) {

@@ -34,4 +34,5 @@ typedef long long I64;
 #define GROUPS ((U64)gridDim.x)
 #define LEADING_ZEROS(bits) __clzll((long long)(bits))
 #define HIGH_PRODUCT(one, other) __umul64hi(one, other)
+#define NARROW_HIGH_PRODUCT(one, other) __umulhi(one, other)
 #define BITS_OF_NEAREST_FLOAT(number) __float_as_uint(__int2float_rn(number))

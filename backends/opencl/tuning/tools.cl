@@ -14,4 +14,5 @@ typedef long I64;
 #define GROUPS ((U64)get_num_groups(0))
 #define LEADING_ZEROS(bits) ((int)clz((U64)(bits)))
 #define HIGH_PRODUCT(one, other) mul_hi((U64)(one), (U64)(other))
+#define NARROW_HIGH_PRODUCT(one, other) mul_hi((U32)(one), (U32)(other))
 #define BITS_OF_NEAREST_FLOAT(number) as_uint(convert_float_rte(number))
