@@ -2,15 +2,18 @@
 
 #include <unistd.h>
 
+#include <numeric>
+
 #include "search/search.h"
+#include "worker/host_memory.h"
 #include "worker/supervisor/compiler_pool.h"
 
 namespace tunefarm::app {
 namespace {
 
-// Returns the total bytes of the problem's buffers at the size where that is largest, and at least 1.
-double largest_buffer_bytes(const Problem& problem, const Descriptor& device) {
-  double bytes = 1;
+// Returns the bytes of the problem's inputs and outputs at each size, as at least 1.
+std::vector<double> buffer_bytes_by_size(const Problem& problem, const Descriptor& device) {
+  std::vector<double> all;
   for (const Sizes& sizes : problem.sizes) {
     double at_size = 0;
     for (const Argument& argument : problem.arguments) {
@@ -18,9 +21,13 @@ double largest_buffer_bytes(const Problem& problem, const Descriptor& device) {
         at_size += argument.count.number(scope_of(sizes, {}, device.scope())) *
                    static_cast<double>(traits_of(argument.type).bytes);
     }
-    bytes = std::max(bytes, at_size);
+    all.push_back(std::max(at_size, 1.0));
   }
-  return bytes;
+  return all;
+}
+
+double largest_buffer_bytes(const Problem& problem, const Descriptor& device) {
+  return std::ranges::max(buffer_bytes_by_size(problem, device));
 }
 
 bool has_builds_for_workers(const Problem& problem, const Descriptor& device) {
@@ -29,9 +36,15 @@ bool has_builds_for_workers(const Problem& problem, const Descriptor& device) {
   return builds_in_its_workers(device) && !has_nothing_to_build && !problem.why_not_on(device);
 }
 
-// Returns how many workers fit into half of the host's memory, as each has its own buffers.
+// Returns for how many workers the host has memory, as each has its own buffers. A kernel's runner on a CPU holds those
+// of all sizes, and its allowance does not grow with the machine, since a launch on large buffers takes all cores anyway.
+// Programs and simulators may take half of the memory.
 size_t workers_in_host_memory(const Problem& problem, const Descriptor& device) {
   constexpr double kCopiesOfABuffer = 4;
+  if (problem.kernel() != nullptr && !device.is_simulated()) {
+    const std::vector<double> by_size = buffer_bytes_by_size(problem, device);
+    return static_cast<size_t>(kBytesOfAllRunners / (kCopiesOfAWorkload * std::reduce(by_size.begin(), by_size.end())));
+  }
   const double bytes = largest_buffer_bytes(problem, device);
   const double half_of_memory = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / 2;
   return static_cast<size_t>(half_of_memory / (kCopiesOfABuffer * bytes));
