@@ -36,14 +36,15 @@ bool has_builds_for_workers(const Problem& problem, const Descriptor& device) {
   return builds_in_its_workers(device) && !has_nothing_to_build && !problem.why_not_on(device);
 }
 
-// Returns for how many workers the host has memory, as each has its own buffers. A kernel's runner on a CPU holds those
-// of all sizes, and its allowance does not grow with the machine, since a launch on large buffers takes all cores anyway.
-// Programs and simulators may take half of the memory.
+// Returns for how many workers the host has memory, as each has its own buffers. A kernel's runner on a CPU
+// holds those of all sizes, and its allowance does not grow with the machine, since a launch on large buffers
+// takes all cores anyway. Programs and simulators may take half of the memory.
 size_t workers_in_host_memory(const Problem& problem, const Descriptor& device) {
   constexpr double kCopiesOfABuffer = 4;
   if (problem.kernel() != nullptr && !device.is_simulated()) {
     const std::vector<double> by_size = buffer_bytes_by_size(problem, device);
-    return static_cast<size_t>(kBytesOfAllRunners / (kCopiesOfAWorkload * std::reduce(by_size.begin(), by_size.end())));
+    return static_cast<size_t>(kBytesOfAllRunners /
+                               (kCopiesOfAWorkload * std::reduce(by_size.begin(), by_size.end())));
   }
   const double bytes = largest_buffer_bytes(problem, device);
   const double half_of_memory = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / 2;

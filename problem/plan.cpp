@@ -290,8 +290,10 @@ Plan plan_reference(const Problem& problem, const Sizes& sizes, const Config& ba
   // A CPU's driver compiles a kernel for each work-group size, and would choose another at each derived size.
   constexpr double kFewItems = 1 << 20;
   for (BoundLaunch& launch : plan.launches) {
-    const double items = std::accumulate(launch.global.begin(), launch.global.end(), 1.0, std::multiplies<double>());
-    if (device.type == "cpu" && launch.local.empty() && items <= kFewItems) launch.local.assign(launch.global.size(), 1);
+    const double items =
+        std::accumulate(launch.global.begin(), launch.global.end(), 1.0, std::multiplies<double>());
+    if (device.type == "cpu" && launch.local.empty() && items <= kFewItems)
+      launch.local.assign(launch.global.size(), 1);
   }
   return plan;
 }

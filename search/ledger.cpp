@@ -6,8 +6,9 @@ namespace tunefarm {
 
 void Ledger::add_size(const Space& space, size_t program_group) {
   const auto is_same = [](const Axis& a, const Axis& b) { return a.name == b.name && a.values == b.values; };
-  const auto alike = std::ranges::find_if(
-      sizes_, [&](const Size& size) { return std::ranges::equal(size.space->axes(), space.axes(), is_same); });
+  const auto alike = std::ranges::find_if(sizes_, [&](const Size& size) {
+    return std::ranges::equal(size.space->axes(), space.axes(), is_same);
+  });
   sizes_.push_back({&space, program_group, static_cast<size_t>(alike - sizes_.begin())});
   ++groups_[program_group].sizes;
 }
@@ -18,7 +19,8 @@ size_t Ledger::add_trial(size_t size, const Point& point) {
   if (configuration == configurations_.size()) configurations_.push_back({size, point});
 
   ProgramGroup& group = groups_.at(sizes_[size].program_group);
-  const size_t program = group.program_of_configuration.emplace(configuration, programs_.size()).first->second;
+  const size_t program =
+      group.program_of_configuration.emplace(configuration, programs_.size()).first->second;
   if (program == programs_.size()) {
     programs_.push_back({configuration});
     group.programs.push_back(program);

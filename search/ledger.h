@@ -61,7 +61,7 @@ class Ledger {
   struct Size {
     const Space* space;
     size_t program_group;
-    size_t first_with_its_axes;  // sizes with the same number have the same points
+    size_t first_with_its_axes;    // sizes with the same number have the same points
     std::vector<size_t> programs;  // one for each trial
     Results results;
   };

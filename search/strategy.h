@@ -18,7 +18,7 @@ struct History {
   std::vector<Point> trials;  // every trial so far, in the order of proposal
   // The same trials: those with a result in the order of their results, and then those in flight.
   std::vector<Point> points;
-  std::vector<double> times;  // the results of the first of `points`
+  std::vector<double> times;                      // the results of the first of `points`
   std::unordered_set<Point, PointHash> proposed;  // `points` as a set
 };
 

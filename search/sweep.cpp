@@ -24,7 +24,8 @@ Sweep::Sweep(std::vector<Size> sizes, const SearchOptions& options) {
   const bool is_warm = std::ranges::none_of(sizes, [](const Size& size) { return size.prior.empty(); });
   for (const Size& size : sizes) ledger_.add_size(size.space, size.program_group);
   for (Size& size : sizes) {
-    const StrategyContext context{size.space, options.seed, std::move(size.prior), &ledger_, searches_.size()};
+    const StrategyContext context{size.space, options.seed, std::move(size.prior), &ledger_,
+                                  searches_.size()};
     searches_.emplace_back(kind, context, size.opening);
   }
   if (!kind.adaptive) return;
@@ -54,7 +55,8 @@ bool Sweep::think(size_t size) { return searches_.at(size).think(); }
 
 bool Sweep::propose(size_t size, const Point* logged) {
   if (!searches_.at(size).propose(logged)) return false;
-  if (in_flight_) in_flight_->add({size, points(size).size() - 1}, ledger_.add_trial(size, points(size).back()));
+  if (in_flight_)
+    in_flight_->add({size, points(size).size() - 1}, ledger_.add_trial(size, points(size).back()));
   return true;
 }
 

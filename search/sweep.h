@@ -45,7 +45,7 @@ class Sweep {
 
  private:
   Ledger ledger_;
-  std::vector<Search> searches_;  // one for each size
+  std::vector<Search> searches_;       // one for each size
   std::optional<InFlight> in_flight_;  // nothing for a strategy that needs no results
 };
 

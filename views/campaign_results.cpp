@@ -116,13 +116,13 @@ std::string label_of(const RunReport& report, const RunReport::Standing& standin
 
 std::string standings_table(const Problem& problem, const RunReport& report) {
   const std::optional<RunReport::Standing>& baseline = report.baseline;
-  std::vector<Row> rows{
-      {"", "time", "95% interval", "clock", "energy", "GFLOP/s", "GB/s", "speed-up", "metrics", "configuration"}};
+  std::vector<Row> rows{{"", "time", "95% interval", "clock", "energy", "GFLOP/s", "GB/s", "speed-up",
+                         "metrics", "configuration"}};
   const auto add = [&](const std::string& label, const RunReport::Standing& standing) {
     const Timing& timing = standing.timing;
     rows.push_back({label, format_milliseconds(timing.time_ms),
-                    timing.samples_ms.size() > 1 ? format_interval(timing) : "", format_clock(timing), format_energy(timing),
-                    format_rate(amount_at(problem.flops, report), timing.time_ms),
+                    timing.samples_ms.size() > 1 ? format_interval(timing) : "", format_clock(timing),
+                    format_energy(timing), format_rate(amount_at(problem.flops, report), timing.time_ms),
                     format_rate(amount_at(problem.bytes, report), timing.time_ms),
                     baseline ? fmt::format("{:.2f}x", baseline->timing.time_ms / timing.time_ms) : "",
                     to_string(timing.metrics), to_string(standing.config)});

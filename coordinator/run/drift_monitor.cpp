@@ -94,10 +94,12 @@ void DriftMonitor::apply(const wire::LogEntry& entry, const RunLog& run_log) {
   HostDevice& host_device = host_devices_[host_device_of(measured.outcome().worker())];
   const auto& samples = measured.outcome().timing().samples_ms();
   const wire::Timing& timing = measured.outcome().timing();
-  const std::optional<double> clock_mhz = timing.has_clock_mhz() ? std::optional(timing.clock_mhz()) : std::nullopt;
+  const std::optional<double> clock_mhz =
+      timing.has_clock_mhz() ? std::optional(timing.clock_mhz()) : std::nullopt;
   if (clock_mhz) host_device.clock_mhz = clock_mhz;
   if (measured.has_reading()) {
-    host_device.readings.push_back({measured.reading().trial(), measured.reading().time_ms(), host_device.clock_mhz});
+    host_device.readings.push_back(
+        {measured.reading().trial(), measured.reading().time_ms(), host_device.clock_mhz});
     host_device.unread_ms = 0;
     ++readings_;
   }
@@ -143,7 +145,8 @@ std::optional<double> DriftMonitor::clock_of(size_t trial) const {
 }
 
 DriftMonitor::ClockScale DriftMonitor::clock_scale() const {
-  constexpr double kUnknownExponent = 0.5;  // halfway between a kernel that its memory limits and one that its cores do
+  constexpr double kUnknownExponent =
+      0.5;  // halfway between a kernel that its memory limits and one that its cores do
   std::map<size_t, std::vector<ClockedTime>> by_canary;
   double top_mhz = 1;
   for (const auto& entry : host_devices_) {
@@ -162,7 +165,8 @@ DriftMonitor::ClockScale DriftMonitor::clock_scale() const {
 DriftMonitor::Slowdowns DriftMonitor::slowdowns(const RunLog& run_log, const ClockScale& scale) const {
   std::map<size_t, std::vector<double>> times;
   for (const auto& entry : host_devices_) {
-    for (const Reading& reading : entry.second.readings) times[reading.trial].push_back(scale.at_top(reading.time_ms, reading.clock_mhz));
+    for (const Reading& reading : entry.second.readings)
+      times[reading.trial].push_back(scale.at_top(reading.time_ms, reading.clock_mhz));
   }
   std::map<size_t, double> usual;
   for (auto& [trial, each] : times) {
@@ -188,7 +192,8 @@ const DriftMonitor::Verdict& DriftMonitor::verdict(const RunLog& run_log) const 
   return *verdict_;
 }
 
-// Corrects the leading trials' times for the clock, drift and interference, and picks those that may have lost unfairly.
+// Corrects the leading trials' times for the clock, drift and interference, and picks those that may have
+// lost unfairly.
 DriftMonitor::Verdict DriftMonitor::judge(const RunLog& run_log) const {
   constexpr size_t kMaxConsidered = 1000;
   constexpr size_t kReadingsOfAPace = 32;
@@ -253,7 +258,8 @@ DriftMonitor::Verdict DriftMonitor::judge(const RunLog& run_log) const {
                std::max(RunLog::kFinalists, run_log.done() / 2));
   for (const Estimate& each : estimates) {
     const double doubt = doubt_between(clock_of(each.trial), clock_of(estimates[0].trial));
-    const bool is_close = each.calibrated_ms <= best_ms * (1 + kDeviations * noise) * each.unseen_spell * doubt;
+    const bool is_close =
+        each.calibrated_ms <= best_ms * (1 + kDeviations * noise) * each.unseen_spell * doubt;
     const bool is_suspect = each.at_best_ms < each.calibrated_ms && each.at_best_ms <= best_ms * (1 + noise);
     if (verdict.contenders.size() < max_contenders && (is_close || is_suspect))
       verdict.contenders.push_back(each.trial);

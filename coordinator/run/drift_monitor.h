@@ -42,7 +42,7 @@ class DriftMonitor {
   };
   struct HostDevice {
     std::vector<Reading> readings;
-    double unread_ms = 0;  // time spent compiling and sampling since the last reading
+    double unread_ms = 0;             // time spent compiling and sampling since the last reading
     std::optional<double> clock_mhz;  // at its latest trial
   };
   // When, and where, a trial was last timed.

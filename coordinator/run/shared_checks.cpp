@@ -42,19 +42,24 @@ std::string SharedChecks::key_of(const char* kind, const Config& config, const s
   return hasher.add(config_key(config)).add(detail).hex();
 }
 
-std::optional<CheckRecord> SharedChecks::find_check(const Config& config, const std::string& host_device) const {
+std::optional<CheckRecord> SharedChecks::find_check(const Config& config,
+                                                    const std::string& host_device) const {
   if (!is_in_use()) return std::nullopt;
   const std::optional<Outcome> stored = find(key_of("shared check", config, host_device));
-  return stored && stored->check && covers(stored->check->coverage, setup_.sizes) ? stored->check : std::nullopt;
+  return stored && stored->check && covers(stored->check->coverage, setup_.sizes) ? stored->check
+                                                                                  : std::nullopt;
 }
 
 void SharedChecks::put_check(const Config& config, const std::string& host_device, CheckRecord check) {
   if (!is_in_use()) return;
-  add_missing(check.coverage.passed, allowed_check_sizes(setup_.problem, setup_.sizes, config, setup_.device));
-  context_.store.put_outcome(key_of("shared check", config, host_device), to_wire(Outcome{.check = std::move(check)}));
+  add_missing(check.coverage.passed,
+              allowed_check_sizes(setup_.problem, setup_.sizes, config, setup_.device));
+  context_.store.put_outcome(key_of("shared check", config, host_device),
+                             to_wire(Outcome{.check = std::move(check)}));
 }
 
-// A stray access mostly comes from the tail of a tile, so sizes are alike if the same powers of two divide them.
+// A stray access mostly comes from the tail of a tile, so sizes are alike if the same powers of two divide
+// them.
 std::string SharedChecks::sanitizing_key(const Config& config) const {
   constexpr int64_t kLargestTile = 256;
   const Plan plan = plan_variant(setup_.problem, setup_.sizes, config, setup_.device);

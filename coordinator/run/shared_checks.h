@@ -16,7 +16,8 @@ class SharedChecks {
 
   // Returns what a full check on this host device has shown of the configuration, if the sizes that it covers
   // include the run's own. Its passed sizes include those that it was given.
-  [[nodiscard]] std::optional<CheckRecord> find_check(const Config& config, const std::string& host_device) const;
+  [[nodiscard]] std::optional<CheckRecord> find_check(const Config& config,
+                                                      const std::string& host_device) const;
   void put_check(const Config& config, const std::string& host_device, CheckRecord check);
 
   // These keep a sanitizer's outcome for the sizes that are as awkward as the run's own, and that build and

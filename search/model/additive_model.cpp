@@ -58,7 +58,8 @@ AdditiveModel::Prediction AdditiveModel::predict(std::span<const Point> points) 
   for (const Term& term : terms_) {
     std::vector<float> effects;
     for (const float position : term.positions) {
-      const double deviation = term.first_deviation ? weights[*term.first_deviation + std::ssize(effects)] : 0;
+      const double deviation =
+          term.first_deviation ? weights[*term.first_deviation + std::ssize(effects)] : 0;
       effects.push_back(static_cast<float>(weights[term.slope] * position + deviation));
     }
     float* value = prediction.values.data();

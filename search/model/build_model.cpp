@@ -25,7 +25,8 @@ Eigen::ArrayXf chance_by_bulk(const std::vector<Axis>& axes, std::span<const Poi
   float ordered_axes = 0;
   for (size_t axis = 0; axis < axes.size(); ++axis) {
     const std::vector<float> positions = positions_of(axes[axis]);
-    const float mean = std::accumulate(positions.begin(), positions.end(), 0.0F) / static_cast<float>(positions.size());
+    const float mean =
+        std::accumulate(positions.begin(), positions.end(), 0.0F) / static_cast<float>(positions.size());
     if (positions.size() < 3 || mean == 0) continue;
     ++ordered_axes;
     float* sum = bulk.data();
@@ -63,7 +64,8 @@ void BuildModel::learn(const Ledger::Program& program) {
   if (point && result.compile_ms) log_compile_ms_.add(*point, std::log1p(std::max(*result.compile_ms, 0.0)));
 
   for (const auto& [name, amount] : result.resources) {
-    if (!resources_.contains(name) && resources_.size() < kMaxResources) resources_.emplace(name, Resource{untrained_});
+    if (!resources_.contains(name) && resources_.size() < kMaxResources)
+      resources_.emplace(name, Resource{untrained_});
     const auto found = resources_.find(name);
     if (found == resources_.end()) continue;
     Resource& resource = found->second;
@@ -87,7 +89,8 @@ BuildModel::Forecast BuildModel::forecast(std::span<const Point> points) const {
 }
 
 Eigen::ArrayXf BuildModel::chance_within_limit(std::span<const Point> points) const {
-  if (!limited_ || resources_.at(*limited_).logarithm.examples() == 0) return Eigen::ArrayXf::Ones(std::ssize(points));
+  if (!limited_ || resources_.at(*limited_).logarithm.examples() == 0)
+    return Eigen::ArrayXf::Ones(std::ssize(points));
   const Resource& resource = resources_.at(*limited_);
   const auto [amounts, error] = resource.logarithm.predict(points);
   const auto limit = static_cast<float>(

@@ -27,7 +27,8 @@ size_t results_since_gain(const std::vector<double>& times) {
 bool is_flat(const std::vector<double>& times) {
   constexpr double kNear = 1.03;
   const double best = std::ranges::min(times);
-  return 2 * std::ranges::count_if(times, [&](double time) { return time <= kNear * best; }) > std::ssize(times);
+  return 2 * std::ranges::count_if(times, [&](double time) { return time <= kNear * best; }) >
+         std::ssize(times);
 }
 
 }  // namespace
@@ -38,7 +39,8 @@ bool has_converged(const History& history, const Space& space) {
   if (history.points.size() >= kMaxTrialsWithoutBudget) return true;
   if (times.empty() || std::ranges::min(times) == kFailedTime) return history.points.size() >= kUsualTrials;
 
-  const Count patience = std::clamp(space.count() / kPointsForEachTrialOfPatience, kMinPatience, kMaxPatience);
+  const Count patience =
+      std::clamp(space.count() / kPointsForEachTrialOfPatience, kMinPatience, kMaxPatience);
   return static_cast<Count>(results_since_gain(times)) >= (is_flat(times) ? kMinPatience : patience);
 }
 

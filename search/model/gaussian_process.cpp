@@ -39,7 +39,8 @@ void GaussianProcess::complete(Eigen::Index observation) {
   const Eigen::VectorXf covariance = factor_.topLeftCorner(size_, size_) * own_row;
   const Eigen::VectorXf row = whiten(covariance(complete_));
   complete_factor_.row(known).head(known) = row;
-  complete_factor_(known, known) = std::sqrt(std::max(covariance[observation] - row.squaredNorm(), kScoreNoise));
+  complete_factor_(known, known) =
+      std::sqrt(std::max(covariance[observation] - row.squaredNorm(), kScoreNoise));
   complete_.push_back(observation);
 }
 
@@ -58,8 +59,10 @@ Eigen::MatrixXf GaussianProcess::whiten(const Eigen::MatrixXf& values) const {
 Eigen::VectorXf GaussianProcess::mean(const Eigen::VectorXf& whitened_values) const {
   const Eigen::Index known = std::ssize(complete_);
   const Eigen::Index used = known > 0 ? std::ranges::max(complete_) + 1 : 0;
-  const Eigen::VectorXf complete_weights =
-      complete_factor_.topLeftCorner(known, known).transpose().triangularView<Eigen::Upper>().solve(whitened_values);
+  const Eigen::VectorXf complete_weights = complete_factor_.topLeftCorner(known, known)
+                                               .transpose()
+                                               .triangularView<Eigen::Upper>()
+                                               .solve(whitened_values);
   Eigen::VectorXf weights = Eigen::VectorXf::Zero(used);
   weights(complete_) = complete_weights;
   return whitened_.leftCols(used) * (factor_.topLeftCorner(used, used).transpose() * weights);

@@ -9,7 +9,8 @@
 namespace tunefarm {
 namespace {
 
-// These bound the time and memory of a proposal, however long the campaign, large the space or many the sizes.
+// These bound the time and memory of a proposal, however long the campaign, large the space or many the
+// sizes.
 constexpr size_t kMaxModelled = 256;   // the maximum number of finished trials in a model
 constexpr size_t kMaxListed = 20'000;  // in a space up to this size, every point is a candidate at first
 constexpr size_t kMaxDrawn = 3'000;
@@ -40,12 +41,14 @@ Trend trend_of_round_values(const std::vector<Axis>& axes, const std::vector<Poi
 }
 
 Trend trend_of_siblings(const Opinion& opinion, const std::vector<Point>& pool) {
-  return {.values = Eigen::VectorXf::Map(opinion.of(pool).data(), std::ssize(pool)), .weight = 0.7F, .doubt = 0.2F};
+  return {.values = Eigen::VectorXf::Map(opinion.of(pool).data(), std::ssize(pool)),
+          .weight = 0.7F,
+          .doubt = 0.2F};
 }
 
-// Bayesian optimisation of one size, by the expected improvement for each unit of cost. Early in a small space,
-// one model covers every point and grows with each trial. Otherwise the model is rebuilt every few proposals,
-// from the most informative trials and a fresh pool of candidates.
+// Bayesian optimisation of one size, by the expected improvement for each unit of cost. Early in a small
+// space, one model covers every point and grows with each trial. Otherwise the model is rebuilt every few
+// proposals, from the most informative trials and a fresh pool of candidates.
 class ModelGuided final : public Strategy {
  public:
   explicit ModelGuided(const StrategyContext& context)
@@ -91,14 +94,16 @@ class ModelGuided final : public Strategy {
     for (; followed_trials_ < history.trials.size(); ++followed_trials_) {
       if (!model_->add_trial(history.trials[followed_trials_])) return false;
     }
-    for (; followed_results_ < history.times.size(); ++followed_results_) add_result(history, followed_results_);
+    for (; followed_results_ < history.times.size(); ++followed_results_)
+      add_result(history, followed_results_);
     return true;
   }
 
   // A failure that a resource's limit explains is left out, as the fastest programs often lie just within it.
   void add_result(const History& history, size_t trial) {
     const Point& point = history.points[trial];
-    if (history.times[trial] == kFailedTime && builds_.is_over_limit(ledger_.program_at(size_, point))) return;
+    if (history.times[trial] == kFailedTime && builds_.is_over_limit(ledger_.program_at(size_, point)))
+      return;
     model_->add_result(point, history.times[trial]);
   }
 
@@ -109,12 +114,14 @@ class ModelGuided final : public Strategy {
     trials.reserve(2 * kMaxModelled);
     for (const size_t trial : finished) trials.push_back(history.points[trial]);
     const size_t in_flight = std::min(history.points.size() - history.times.size(), kMaxModelled);
-    trials.insert(trials.end(), history.points.end() - static_cast<std::ptrdiff_t>(in_flight), history.points.end());
+    trials.insert(trials.end(), history.points.end() - static_cast<std::ptrdiff_t>(in_flight),
+                  history.points.end());
 
     const size_t share = std::max(kCandidatesOfAllSizes / ledger_.sizes(), kMinCandidates);
     const size_t max_listed = std::min(share, trials.size() < kMaxModelled ? kMaxListed : kMaxDrawn);
     const bool is_whole = space_.is_exact() && space_.count() <= static_cast<Count>(max_listed);
-    std::vector<Point> pool = is_whole ? all_points(space_) : some_points(history, std::min(share, kMaxDrawn));
+    std::vector<Point> pool =
+        is_whole ? all_points(space_) : some_points(history, std::min(share, kMaxDrawn));
     std::erase_if(pool, [&](const Point& point) { return history.proposed.contains(point); });
     pool.insert(pool.end(), trials.begin(), trials.end());
     std::ranges::sort(pool);
@@ -122,7 +129,8 @@ class ModelGuided final : public Strategy {
     random_.shuffle(pool);  // breaks ties at random, because the first of equals is taken
 
     const size_t capacity = trials.size() + trials_until_stale(trials.size(), 7);
-    model_.emplace(std::move(pool), similarity_, opinions_, is_whole ? std::max(capacity, kMaxModelled) : capacity);
+    model_.emplace(std::move(pool), similarity_, opinions_,
+                   is_whole ? std::max(capacity, kMaxModelled) : capacity);
     prices_.emplace(ledger_, size_, builds_, *model_);
     trends_.clear();
     for (const Point& point : trials) model_->add_trial(point);
@@ -131,8 +139,8 @@ class ModelGuided final : public Strategy {
     followed_results_ = history.times.size();
   }
 
-  // Returns candidates from a space that is not listed whole: drawn ones, programs of the other sizes, and the
-  // favourites of the prior and of the siblings.
+  // Returns candidates from a space that is not listed whole: drawn ones, programs of the other sizes, and
+  // the favourites of the prior and of the siblings.
   std::vector<Point> some_points(const History& history, size_t count) {
     std::vector<Point> points = drawn_points(space_, history, count, random_);
     std::ranges::move(shared_points(space_, ledger_, size_, count / 3), std::back_inserter(points));

@@ -50,7 +50,8 @@ void PriceList::catch_up() {
   for (; looked_up_ < programs.size() && ledger_.sharers_of(size_) > 1; ++looked_up_) {
     const size_t program = programs[looked_up_];
     const std::optional<Point> point = ledger_.point_at(size_, ledger_.program(program).configuration);
-    if (const auto index = point ? model_.index_of(*point) : std::nullopt) shared_.push_back({*index, program});
+    if (const auto index = point ? model_.index_of(*point) : std::nullopt)
+      shared_.push_back({*index, program});
   }
 }
 

@@ -25,7 +25,8 @@ void discount_alike(const Similarity& similarity, const std::vector<Point>& cand
 
 }  // namespace
 
-Opinion::Opinion(const Experience& experience, const Similarity& similarity, size_t max_support) : similarity_(&similarity) {
+Opinion::Opinion(const Experience& experience, const Similarity& similarity, size_t max_support)
+    : similarity_(&similarity) {
   const std::vector<double>& times = experience.times;
   const Eigen::VectorXf scores = scores_of(times);
   for (size_t i = 0; i < times.size(); ++i) {

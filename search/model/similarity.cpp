@@ -9,8 +9,8 @@ namespace {
 
 // Each cost is subtracted from the logarithm of the similarity when a parameter differs.
 constexpr float kCostOfSwitch = 0.3F;  // any change on an axis that has two values or is not numeric
-constexpr float kCostOfStep = 0.18F;    // any change on an axis of three or more numbers
-constexpr float kCostOfRange = 0.75F;   // added in proportion to the distance, in full for the whole range
+constexpr float kCostOfStep = 0.18F;   // any change on an axis of three or more numbers
+constexpr float kCostOfRange = 0.75F;  // added in proportion to the distance, in full for the whole range
 constexpr float kCostOfPowerOfTwo = 0.15F;  // added if only one of the two values is a power of two
 
 }  // namespace
@@ -51,7 +51,8 @@ Similarity::Similarity(const std::vector<Axis>& axes) {
 
     if (is_ordered) {
       const std::vector<float> positions = positions_of(axes[axis]);
-      for (size_t i = 0; i < values.size(); ++i) dimension.traits[i] = {positions[i], is_power_of_two(values[i])};
+      for (size_t i = 0; i < values.size(); ++i)
+        dimension.traits[i] = {positions[i], is_power_of_two(values[i])};
     }
 
     for (size_t pair = 0; values.size() <= kMaxTabled && pair < values.size() * values.size(); ++pair) {

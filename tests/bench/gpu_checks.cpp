@@ -205,10 +205,10 @@ class Checks {
                        result.at("best").at("time_ms").get<double>());
   }
 
-  // Requires a whole campaign of so many trials to end in time. Compiling is not what is judged, so a first campaign
-  // at a small size fills the cache.
-  std::string tuned_in_time(const std::string& problem, const std::string& small_size, const std::string& size,
-                            size_t trials, double limit_s) {
+  // Requires a whole campaign of so many trials to end in time. Compiling is not what is judged, so a first
+  // campaign at a small size fills the cache.
+  std::string tuned_in_time(const std::string& problem, const std::string& small_size,
+                            const std::string& size, size_t trials, double limit_s) {
     const Words search{"--strategy", "random", "--budget", std::to_string(trials)};
     const auto tune_at = [&](const std::string& sizes) {
       Words flags = search;
@@ -221,20 +221,25 @@ class Checks {
     const Json result = tune_at(size);
     const double seconds = steady_seconds() - began;
     require_sound(result);
-    const std::string finding = fmt::format("{} trials in {:.1f} s, of {} allowed", result.at("trials").size(), seconds, limit_s);
+    const std::string finding =
+        fmt::format("{} trials in {:.1f} s, of {} allowed", result.at("trials").size(), seconds, limit_s);
     require(result.at("trials").size() == trials && seconds <= limit_s, finding);
     return finding;
   }
 
-  std::string large_buffers() { return tuned_in_time("axpy", "n=4096", "n=2**26", is_rehearsal_ ? 1 : 24, 3); }
+  std::string large_buffers() {
+    return tuned_in_time("axpy", "n=4096", "n=2**26", is_rehearsal_ ? 1 : 24, 3);
+  }
 
   std::string large_scratch() {
     if (is_rehearsal_) return "skipped: the stand-in has no tensor cores";
     if (capability() != 90) return "skipped: it needs sm_90";
-    return tuned_in_time(top_ / "tests/problems/split_gemm.toml", "m=256,n=256,k=4096", "m=4096,n=4096,k=4096", 20, 8);
+    return tuned_in_time(top_ / "tests/problems/split_gemm.toml", "m=256,n=256,k=4096",
+                         "m=4096,n=4096,k=4096", 20, 8);
   }
 
-  // The tools that fill and compare give the host's bits, through CUDA and through any OpenCL driver of a GPU.
+  // The tools that fill and compare give the host's bits, through CUDA and through any OpenCL driver of a
+  // GPU.
   std::string data_on_the_card() {
     std::vector<std::unique_ptr<Accelerator>> devices;
     devices.push_back(backend_called("cuda").open(device_.at("uuid"), nullptr).accelerator);
@@ -245,7 +250,8 @@ class Checks {
       for (const ElementTraits& type : element_types())
         test::DeviceDataCheck(*device, type, is_rehearsal_ ? 2101 : 5'000'011).run();
     }
-    return fmt::format("every type agrees with the host, through CUDA and on {} OpenCL devices", devices.size() - 1);
+    return fmt::format("every type agrees with the host, through CUDA and on {} OpenCL devices",
+                       devices.size() - 1);
   }
 
   static std::vector<cl_device_id> opencl_devices() try {
@@ -299,16 +305,16 @@ class Checks {
   // A large product brings a card to its power cap, which must cause no retakes and must not blur the race.
   std::string under_load() {
     constexpr double kWidestInterval = 1.04;
-    const Json result = tune("gemm-half", {"--size", is_rehearsal_ ? "m=36,n=36,k=36" : "m=4096,n=4096,k=4096",
-                                           "--budget", is_rehearsal_ ? "2" : "40", "--seed", "1"});
+    const Json result =
+        tune("gemm-half", {"--size", is_rehearsal_ ? "m=36,n=36,k=36" : "m=4096,n=4096,k=4096", "--budget",
+                           is_rehearsal_ ? "2" : "40", "--seed", "1"});
     require_sound(result);
     const Json& best = result.at("best");
     if (!best.contains("clock_mhz")) return "skipped: the card tells no clock";
     const double low_ms = best.at("interval_ms").at(0);
     const double high_ms = best.at("interval_ms").at(1);
-    const std::string finding =
-        fmt::format("{:.4g} to {:.4g} ms at {:.0f} MHz, {} ties", low_ms, high_ms,
-                    best.at("clock_mhz").get<double>(), result.at("ties").size());
+    const std::string finding = fmt::format("{:.4g} to {:.4g} ms at {:.0f} MHz, {} ties", low_ms, high_ms,
+                                            best.at("clock_mhz").get<double>(), result.at("ties").size());
     require(dump(result).find("retaken_samples") == std::string::npos,
             "samples were taken again; is the card too hot? " + finding);
     require(is_rehearsal_ || (result.at("settled") == true && high_ms < kWidestInterval * low_ms),

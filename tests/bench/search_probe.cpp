@@ -34,7 +34,8 @@ struct RecordedSize {
         problem(load_problem(ProblemFiles::on_disk(path))),
         space(space_of(problem, problem.sizes[0], nullptr)) {
     for (size_t entry = 0; entry < recording->size(); ++entry) {
-      Outcome& outcome = outcomes[space.point_of(recording->config(entry)).value()] = recording->outcome(entry);
+      Outcome& outcome = outcomes[space.point_of(recording->config(entry)).value()] =
+          recording->outcome(entry);
       if (outcome.ok() && is_reversed) {
         const double best_ms = time_of(recording->outcome(recording->fastest().value()));
         outcome.timing->time_ms = best_ms * best_ms / outcome.timing->time_ms;
@@ -148,7 +149,8 @@ Json sweeps(const std::vector<std::string>& words) {
   for (size_t i = 5; i < words.size(); ++i) {
     const bool is_reversed = words[1] == "contrary" && sizes.size() % 3 == 0;
     swept.push_back(sizes.emplace_back(words[i], is_reversed).for_sweep());
-    if (!std::ranges::equal(sizes.back().space.axes(), sizes[0].space.axes(), {}, &Axis::values, &Axis::values))
+    if (!std::ranges::equal(sizes.back().space.axes(), sizes[0].space.axes(), {}, &Axis::values,
+                            &Axis::values))
       throw InputError(Place{words[i]}, "its parameters' values are not those of the first file");
   }
 
@@ -163,7 +165,8 @@ Json sweeps(const std::vector<std::string>& words) {
              {"busy", farm.busy_share(farm.seconds())},
              {"busy_while_proposing", farm.busy_share(farm.last_proposal_s())},
              {"proposal_ms", cpu_ms / static_cast<double>(farm.trials().size())}};
-    for (size_t size = 0; size < sizes.size(); ++size) run["sizes"].push_back(figures_of(farm, size, sizes[size]));
+    for (size_t size = 0; size < sizes.size(); ++size)
+      run["sizes"].push_back(figures_of(farm, size, sizes[size]));
     runs.push_back(std::move(run));
   }
   return runs;
@@ -178,7 +181,9 @@ Json space_time(const std::string& path) {
 
 // Gives every trial a random time.
 struct Noise final : Evidence {
-  [[nodiscard]] const Observation* result_of(TrialId trial) const override { return &results.at(trial.trial); }
+  [[nodiscard]] const Observation* result_of(TrialId trial) const override {
+    return &results.at(trial.trial);
+  }
   [[nodiscard]] double compiles_for_over_ms(TrialId /*trial*/) const override { return 0; }
 
   std::vector<Observation> results;
@@ -192,7 +197,8 @@ Json proposal_costs(const std::string& path, size_t trials) {
   Random random(0);
   Noise noise;
   std::vector<double> seconds;
-  for (double start = steady_seconds(); seconds.size() < trials && !sweep.observe(noise) && sweep.propose(0);) {
+  for (double start = steady_seconds();
+       seconds.size() < trials && !sweep.observe(noise) && sweep.propose(0);) {
     noise.results.push_back({.score = 1 + random.unit()});
     seconds.push_back(steady_seconds() - start);
     start += seconds.back();

@@ -60,7 +60,7 @@ class VirtualFarm final : private Evidence {
   }
 
  private:
-  static constexpr double kOverheadMs = 3;    // of a trial: 2 ms on the device, and a round trip
+  static constexpr double kOverheadMs = 3;     // of a trial: 2 ms on the device, and a round trip
   static constexpr double kHeartbeatMs = 100;  // how late the search learns that a compile is slow
 
   struct Program {

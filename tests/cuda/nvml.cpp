@@ -138,7 +138,8 @@ NvmlResult nvmlDeviceGetTemperature(const Card* device, int sensor, unsigned* ce
 NvmlResult nvmlDeviceGetCurrentClocksThrottleReasons(const Card* device, unsigned long long* reasons) {
   const NvmlResult result = check_query(__func__, device, reasons);
   if (result != NvmlResult::kSuccess) return result;
-  *reasons = (standin_is_throttled() ? kSoftwareThermalSlowdown : 0) | (standin_clock_share() < 1 ? kSoftwarePowerCap : 0);
+  *reasons = (standin_is_throttled() ? kSoftwareThermalSlowdown : 0) |
+             (standin_clock_share() < 1 ? kSoftwarePowerCap : 0);
   return result;
 }
 

@@ -22,7 +22,8 @@ int main(int count, char** words) try {
   using namespace tunefarm;
   if (count != 3) throw std::runtime_error("usage: data_checks opencl|cuda ELEMENTS");
   const std::unique_ptr<Accelerator> device = test::open_first_device(words[1]);
-  for (const ElementTraits& type : element_types()) test::DeviceDataCheck(*device, type, std::stoul(words[2])).run();
+  for (const ElementTraits& type : element_types())
+    test::DeviceDataCheck(*device, type, std::stoul(words[2])).run();
   const char* log = std::getenv("OCLGRIND_LOG");
   if (log != nullptr && std::filesystem::file_size(log) > 0) throw std::runtime_error("Oclgrind objects");
   fmt::print("the device agrees with the host on {} types\n", element_types().size());

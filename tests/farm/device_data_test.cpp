@@ -19,8 +19,10 @@ class DeviceData : public WithStandIn {
   }
 
   static void add_scratch(const std::string& bytes) {
-    edit("twice.toml", "[[launch]]",
-         fmt::format("spare = {{ type = \"int64\", count = \"({}) // 8\", access = \"scratch\" }}\n[[launch]]", bytes));
+    edit(
+        "twice.toml", "[[launch]]",
+        fmt::format("spare = {{ type = \"int64\", count = \"({}) // 8\", access = \"scratch\" }}\n[[launch]]",
+                    bytes));
     edit("twice.toml", R"(["n", "x", "out"])", R"(["n", "x", "out", "spare"])");
     edit("twice.cu", "float* out)", "float* out, long long* spare)");
   }
@@ -28,7 +30,8 @@ class DeviceData : public WithStandIn {
   // Adds up the stand-in's count of the bytes that went one way, "htod" or "dtoh".
   [[nodiscard]] size_t bytes_moved(const std::string& way) const {
     size_t total = 0;
-    for (const std::string& line : lines_of("journal", way + " ")) total += std::stoul(line.substr(way.size()));
+    for (const std::string& line : lines_of("journal", way + " "))
+      total += std::stoul(line.substr(way.size()));
     return total;
   }
 };
@@ -36,11 +39,14 @@ class DeviceData : public WithStandIn {
 TEST_F(DeviceData, AWholeCampaignMovesLessThanOneTrialMay) {
   edit("twice.toml", "MODE = [0]", "MODE = [0, 1, 2, 3]");
   add_scratch("2**21");
-  edit("twice.cu", "// DOES", "if (MODE == 2 && i % 1000 == 7) value += 1;\n  if (MODE == 3) spare[1 << 18] = 0;");
+  edit("twice.cu", "// DOES",
+       "if (MODE == 2 && i % 1000 == 7) value += 1;\n  if (MODE == 3) spare[1 << 18] = 0;");
   const Json result = tune_twice().result();
   EXPECT_THAT(column(result, "/status"), ElementsAre("ok", "ok", "wrong_result", "wrong_result"));
-  EXPECT_THAT(result["trials"][2].value("evidence", ""), AllOf(HasSubstr("out[7] is"), HasSubstr("(300 of 300000")));
-  EXPECT_THAT(result["trials"][3].value("evidence", ""), HasSubstr("spare[262144] was written, past the end"));
+  EXPECT_THAT(result["trials"][2].value("evidence", ""),
+              AllOf(HasSubstr("out[7] is"), HasSubstr("(300 of 300000")));
+  EXPECT_THAT(result["trials"][3].value("evidence", ""),
+              HasSubstr("spare[262144] was written, past the end"));
   EXPECT_EQ(bytes_moved("htod"), 0);
   EXPECT_THAT(bytes_moved("dtoh"), AllOf(testing::Gt(0), testing::Lt(kMebibyte)));
 }
@@ -62,7 +68,9 @@ TEST_F(DeviceData, ADefaultThatIsTheReferenceCrossesOnlyIfItsResultVaries) {
   EXPECT_LT(bytes_moved("dtoh"), kMebibyte);
 
   // Each run now rounds in its own way, as one that adds with atomics does.
-  edit("twice.cu", "// DOES", "#ifndef __CUDA_ARCH__\n  value *= 1 + 1e-7f * (standin_nanoseconds() % 3);\n#endif\n  if (n < 0) value = 1;");
+  edit("twice.cu", "// DOES",
+       "#ifndef __CUDA_ARCH__\n  value *= 1 + 1e-7f * (standin_nanoseconds() % 3);\n#endif\n  if (n < 0) "
+       "value = 1;");
   ASSERT_EQ(tune_twice().code, 0);
   EXPECT_GT(bytes_moved("dtoh"), 300000 * sizeof(float));
 }
@@ -73,7 +81,9 @@ TEST_F(DeviceData, SizesInTurnRunEachReferenceAndLoadEachProgramOnce) {
   ASSERT_EQ(tune_twice(sizes).json()["results"].size(), 3);
   // The reference has blocks of 256 there. It runs on the usual inputs and on redrawn ones.
   for (const int blocks : {20, 25, 30})
-    EXPECT_EQ(lines_of("journal", fmt::format("launch reference device=0 grid={},1,1 block=256", blocks)).size(), 2);
+    EXPECT_EQ(
+        lines_of("journal", fmt::format("launch reference device=0 grid={},1,1 block=256", blocks)).size(),
+        2);
   EXPECT_EQ(lines_of("journal", "live ").size(), 12 + 2) << "the variants, the reference and the tools";
 }
 
@@ -90,7 +100,8 @@ TEST_F(DeviceData, WhatIsKeptOfOtherSizesFailsNoVariant) {
 
 TEST_F(DeviceData, TooMuchSharedMemoryStillTellsWhatItNeeded) {
   edit("twice.toml", "MODE = [0]", "MODE = [0, 1]");
-  edit("twice.cu", "// DOES", "#if MODE\n  __shared__ volatile float huge[1 << 20];\n  huge[i] = value;\n#endif");
+  edit("twice.cu", "// DOES",
+       "#if MODE\n  __shared__ volatile float huge[1 << 20];\n  huge[i] = value;\n#endif");
   const Json trial = tune_twice().result()["trials"][1];
   EXPECT_EQ(trial["status"], "over_limits");
   EXPECT_EQ(trial["resources"]["shared_bytes"], 4 << 20);
@@ -101,13 +112,15 @@ using OpenClBuilds = Sandbox;
 
 TEST_F(OpenClBuilds, TellTheirResourcesAndTheirFirstCompileTime) {
   edit("scale.cl", "  if (i < n)",
-       "  __local volatile float room[BLOCK == 64 ? 1 << 24 : BLOCK];\n  room[get_local_id(0)] = 0;\n  if (i < n)");
+       "  __local volatile float room[BLOCK == 64 ? 1 << 24 : BLOCK];\n  room[get_local_id(0)] = 0;\n  if (i "
+       "< n)");
   const Json first = run(tune_scale()).result();
   EXPECT_THAT(column(first, "/status"), ElementsAre("ok", "ok", "over_limits"));
   EXPECT_EQ(first["trials"][2]["resources"]["shared_bytes"], 4 << 24);
   EXPECT_THAT(column(first, "/compile_ms"), testing::Each(testing::Gt(0)));
   const Json again = run(tune_scale() + Words{"--fresh"}).result();
-  for (const int trial : {0, 1}) EXPECT_EQ(again["trials"][trial]["compile_ms"], first["trials"][trial]["compile_ms"]);
+  for (const int trial : {0, 1})
+    EXPECT_EQ(again["trials"][trial]["compile_ms"], first["trials"][trial]["compile_ms"]);
 }
 
 }  // namespace

@@ -20,8 +20,10 @@ inline std::vector<data::Pattern> patterns_of_every_kind(const ElementTraits& ty
                                  {.low = -1, .high = 1, .scale_exponent = 4},
                                  {.low = -1, .high = 1, .scale_exponent = -18}});
   }
-  std::vector<data::Pattern> patterns{data::constant_pattern(type, 3), data::poison_pattern(type, ~uint64_t{5})};
-  if (type.holds(static_cast<WideNumber>(count))) patterns.push_back(data::permutation_pattern(type, count, 6));
+  std::vector<data::Pattern> patterns{data::constant_pattern(type, 3),
+                                      data::poison_pattern(type, ~uint64_t{5})};
+  if (type.holds(static_cast<WideNumber>(count)))
+    patterns.push_back(data::permutation_pattern(type, count, 6));
   for (const data::RandomRange& range : ranges)
     patterns.push_back(data::random_pattern(type, range, data::draw_64_bits(7, patterns.size())));
   data::Pattern& with_zeros = patterns.emplace_back(patterns.back());
@@ -46,7 +48,8 @@ class DeviceDataCheck {
     for (const data::Pattern& pattern : patterns_of_every_kind(type_, count_)) {
       const std::string on_host = data::Elements(pattern).first(bytes_);
       put(found_, pattern);
-      require(data::Elements(found_).first(bytes_) == on_host, fmt::format("a pattern of kind {} differs", pattern.kind));
+      require(data::Elements(found_).first(bytes_) == on_host,
+              fmt::format("a pattern of kind {} differs", pattern.kind));
     }
     check_surveys();
     check_setting_apart();
@@ -86,7 +89,8 @@ class DeviceDataCheck {
     put(found_, found);
 
     using namespace data;
-    for (const data::Test test : {kUnequal, kEqual, kNotTolerated, kWritten, kFarFromZero, kMagnitudes, kChecksum}) {
+    for (const data::Test test :
+         {kUnequal, kEqual, kNotTolerated, kWritten, kFarFromZero, kMagnitudes, kChecksum}) {
       Question question = question_of(test, type_);
       question.atol = amount_of(1e-3);
       question.rtol = amount_of(type_.default_rtol);
@@ -99,7 +103,8 @@ class DeviceDataCheck {
       const Tally ours = survey(question, on_host, {3, count_});
       require(ours.count > 0 && std::memcmp(&theirs, &ours, sizeof ours) == 0,
               fmt::format("the tally of test {} differs", question.test));
-      require(find_first(question, on_device, {count_ / 2, count_}) == find_first(question, on_host, {count_ / 2, count_}),
+      require(find_first(question, on_device, {count_ / 2, count_}) ==
+                  find_first(question, on_host, {count_ / 2, count_}),
               fmt::format("the first element of test {} differs", question.test));
     }
   }
@@ -108,7 +113,8 @@ class DeviceDataCheck {
     const std::string others = data::Elements(expected_).first(bytes_);
     std::string wanted = data::Elements(found_).first(bytes_);
     for (size_t at = 0; at < bytes_; at += type_.bytes) {
-      if (wanted.compare(at, type_.bytes, others, at, type_.bytes) == 0) wanted[at] = static_cast<char>(~wanted[at]);
+      if (wanted.compare(at, type_.bytes, others, at, type_.bytes) == 0)
+        wanted[at] = static_cast<char>(~wanted[at]);
     }
     data::set_apart(found_, expected_, type_, count_);
     require(data::Elements(found_).first(bytes_) == wanted, "other elements are set apart");

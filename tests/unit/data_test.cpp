@@ -44,21 +44,24 @@ TEST(Generator, NeighboursAndSeedsAreUncorrelated) {
   for (const ElementType name : {ElementType::kFloat32, ElementType::kFloat64}) {
     const ElementTraits& type = traits_of(name);
     const auto drawn = [&](uint64_t turn) {
-      return values_in(data::random_pattern(type, {0.5, 1, {}, true}, data::draw_64_bits(0, turn)), type, 2 * kCount);
+      return values_in(data::random_pattern(type, {0.5, 1, {}, true}, data::draw_64_bits(0, turn)), type,
+                       2 * kCount);
     };
     const std::vector<WideNumber> one = drawn(0);
     const auto mean_product = [&](const std::vector<WideNumber>& other, size_t lag) {
       return static_cast<double>(std::inner_product(&one[0], &one[kCount], &other[lag], 0.0L) / kCount);
     };
     constexpr double kFiveDeviations = 5 * 0.58 / 256;
-    for (size_t lag = 1; lag < kCount; lag *= 2) EXPECT_NEAR(mean_product(one, lag), 0, kFiveDeviations) << lag;
+    for (size_t lag = 1; lag < kCount; lag *= 2)
+      EXPECT_NEAR(mean_product(one, lag), 0, kFiveDeviations) << lag;
     EXPECT_NEAR(mean_product(drawn(1), 0), 0, kFiveDeviations);
   }
 }
 
 TEST(Generator, StepsAreWholeAndEndBeforeTheRangeDoes) {
   const auto drawn = [](ElementType name, const data::RandomRange& range) {
-    const std::vector<WideNumber> values = values_in(data::random_pattern(traits_of(name), range, 2), traits_of(name), 500);
+    const std::vector<WideNumber> values =
+        values_in(data::random_pattern(traits_of(name), range, 2), traits_of(name), 500);
     return std::set<float>(values.begin(), values.end());
   };
   EXPECT_THAT(drawn(ElementType::kFloat32, {0.5, 1, 0.25, true}), ElementsAre(-0.75F, -0.5F, 0.5F, 0.75F));
@@ -100,7 +103,8 @@ TEST(Generator, GivesTheSameElementsOneByOneAndInBulk) {
   const ElementTraits& type = traits_of(ElementType::kFloat32);
   const data::Pattern pattern = data::random_pattern(type, {-1, 1}, 5);
   std::string bulk = data::Elements(pattern).first(kCount * type.bytes);
-  for (size_t i = 0; i < kCount; i += 1021) ASSERT_EQ(data::Elements(bulk).at(i, type), data::element_of(&pattern, i));
+  for (size_t i = 0; i < kCount; i += 1021)
+    ASSERT_EQ(data::Elements(bulk).at(i, type), data::element_of(&pattern, i));
   for (const size_t i : {kCount - 1, kCount / 2, size_t{9}}) {
     bulk[i * type.bytes] ^= 1;
     EXPECT_EQ(data::find_first(data::question_of(data::kUnequal, type), {bulk, pattern}, {0, kCount}), i);
@@ -110,7 +114,8 @@ TEST(Generator, GivesTheSameElementsOneByOneAndInBulk) {
 
 TEST(Generator, FreshContentsDifferAtEachTurn) {
   const Problem problem = load_scale();
-  const BoundArgument x = plan_variant(problem, problem.sizes[0], {{"BLOCK", Value(16)}}, small_gpu()).arguments[1];
+  const BoundArgument x =
+      plan_variant(problem, problem.sizes[0], {{"BLOCK", Value(16)}}, small_gpu()).arguments[1];
   const std::string usual = initial_contents(x, problem.files);
   FreshContents fresh(x, usual, 0);
   std::set<uint64_t> firsts{data::Elements(usual).at(0, x.traits())};
@@ -130,13 +135,17 @@ TEST(Survey, JudgesAsWideArithmeticDoes) {
       const WideNumber want = data::value_of(type, expected);
       const WideNumber got = data::value_of(type, found);
       const double atol = turn % 3 == 0 ? 0 : 1e-3;
-      const bool is_tolerated = std::isfinite(want) ? std::abs(got - want) <= atol + type.default_rtol * std::abs(want)
-                                                    : got == want || (std::isnan(got) && std::isnan(want));
+      const bool is_tolerated = std::isfinite(want)
+                                    ? std::abs(got - want) <= atol + type.default_rtol * std::abs(want)
+                                    : got == want || (std::isnan(got) && std::isnan(want));
       data::Question question = data::question_of(data::kNotTolerated, type);
       question.atol = data::amount_of(atol);
       question.rtol = data::amount_of(type.default_rtol);
-      const auto one = [&](const uint64_t& bits) { return std::string_view(reinterpret_cast<const char*>(&bits), 8); };
-      ASSERT_EQ(data::tally_of(&question, 0, found, expected, 0).count == 0, is_tolerated) << got << " for " << want;
+      const auto one = [&](const uint64_t& bits) {
+        return std::string_view(reinterpret_cast<const char*>(&bits), 8);
+      };
+      ASSERT_EQ(data::tally_of(&question, 0, found, expected, 0).count == 0, is_tolerated)
+          << got << " for " << want;
       ASSERT_EQ(data::survey(question, {one(found), one(expected)}, {0, 1}).count == 0, is_tolerated);
       misses += is_tolerated ? 0 : 1;
     }
@@ -152,7 +161,8 @@ TEST(Survey, TheDefaultToleranceFollowsTheMeanMagnitude) {
     const BoundArgument output{.spec = &spec, .count = 9000, .rtol = 0.5};
     const data::Pattern pattern = data::random_pattern(type, {1, 9, {}, type.lowest < 0}, 8);
     double mean = 0;
-    for (const WideNumber value : values_in(pattern, type, output.count)) mean += std::abs(value) / output.count;
+    for (const WideNumber value : values_in(pattern, type, output.count))
+      mean += std::abs(value) / output.count;
     EXPECT_NEAR(default_atol(output, pattern), type.is_floating_point ? mean / 2 : 0, 1e-9) << type.name;
   }
 }
@@ -164,15 +174,20 @@ class DistantDevice final : public Accelerator {
     return std::make_unique<Distant>(bytes);
   }
   Compiled compile(const Plan& /*plan*/) override { return {}; }
-  std::unique_ptr<Executable> prepare(const Plan& /*plan*/, std::span<DeviceMemory* const> /*memory*/) override {
+  std::unique_ptr<Executable> prepare(const Plan& /*plan*/,
+                                      std::span<DeviceMemory* const> /*memory*/) override {
     return nullptr;
   }
 
  private:
   struct Distant final : DeviceMemory {
     explicit Distant(size_t bytes) : contents(bytes, '\0') {}
-    void write(size_t offset, std::string_view bytes) override { bytes.copy(&contents.at(offset), bytes.size()); }
-    void read(size_t offset, std::span<char> bytes) override { contents.copy(bytes.data(), bytes.size(), offset); }
+    void write(size_t offset, std::string_view bytes) override {
+      bytes.copy(&contents.at(offset), bytes.size());
+    }
+    void read(size_t offset, std::span<char> bytes) override {
+      contents.copy(bytes.data(), bytes.size(), offset);
+    }
     std::string contents;
   };
 };
@@ -184,10 +199,12 @@ TEST(Vault, NoticesAStrayWriteAndForgetsWhatIsDropped) {
   DistantDevice device;
   Vault vault(&device);
   std::optional<data::Elements> copy = vault.keep(pattern, type, kCount);
-  EXPECT_EQ(data::find_first(data::question_of(data::kUnequal, type), {copy, pattern}, {0, kCount}), std::nullopt);
+  EXPECT_EQ(data::find_first(data::question_of(data::kUnequal, type), {copy, pattern}, {0, kCount}),
+            std::nullopt);
   EXPECT_TRUE(vault.is_intact());
   copy->stored()->memory->write((kCount - 2) * type.bytes, "stray");
-  EXPECT_EQ(data::find_first(data::question_of(data::kUnequal, type), {copy, pattern}, {0, kCount}), kCount - 2);
+  EXPECT_EQ(data::find_first(data::question_of(data::kUnequal, type), {copy, pattern}, {0, kCount}),
+            kCount - 2);
   EXPECT_FALSE(vault.is_intact());
   copy.reset();
   EXPECT_EQ(vault.bytes(), 0);
@@ -197,7 +214,8 @@ TEST(GeneratedReference, KeepsTheRulesOfStoredProfilesUntilItIsEdited) {
   ProblemFiles files = find_problem("dot", {}, false);
   // The profiles of `dot` that were verified against a reference of one work-item have this hash.
   EXPECT_EQ(load_problem(files).rules_hash, "9b973aa63898e7a4d11cf9cadffe2026");
-  files.add("dot_reference.cl", replaced(*files.entries().at("dot_reference.cl").contents, "total + error", "total"));
+  files.add("dot_reference.cl",
+            replaced(*files.entries().at("dot_reference.cl").contents, "total + error", "total"));
   EXPECT_NE(load_problem(files).rules_hash, "9b973aa63898e7a4d11cf9cadffe2026");
 }
 

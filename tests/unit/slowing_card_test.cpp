@@ -81,7 +81,9 @@ TEST(SlowingCard, EarlyTrialsGainNoPlaceInTheFinalsAndNothingIsRepeated) {
       const double top_ms = a == 59 ? 1 : (a < 10 ? 1.05 : 1.1 + 0.01 * static_cast<double>(a));
       return timing_at(top_ms, falling_mhz(lab.measured - std::min<size_t>(lab.measured, 12), 6), exponent);
     };
-    lab.device = [&](const Config& config, const wire::Task&) { return Outcome{.timing = timing_of(config)}; };
+    lab.device = [&](const Config& config, const wire::Task&) {
+      return Outcome{.timing = timing_of(config)};
+    };
     lab.fleet[0].distort = [&](const wire::Task& task, wire::Answer& answer) {
       if (task.kind() == wire::Task::MEASURE) answer.mutable_outcomes(0)->set_compile_ms(1000);
       if (task.has_canary()) answer.set_canary_ms(timing_of(config_from(task.canary().config())).time_ms);

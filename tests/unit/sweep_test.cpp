@@ -15,8 +15,9 @@ std::vector<Sweep::Size> sizes_over(const Space& space, size_t count) {
 Observation moving_bowl(size_t size, const Point& point) {
   const double compile_ms = 400 + 30 * point[1] + (point[2] == 3 ? 900.0 * point[0] : 0);
   if (point[0] + point[1] > 9) return {.status = Status::kCompileError, .compile_ms = compile_ms};
-  return observed(1 + std::abs(point[0] - static_cast<int>(size)) + 0.5 * std::abs(point[1] - 2) + 0.1 * point[2],
-               compile_ms);
+  return observed(
+      1 + std::abs(point[0] - static_cast<int>(size)) + 0.5 * std::abs(point[1] - 2) + 0.1 * point[2],
+      compile_ms);
 }
 
 // Asks the sizes in turn. While the sweep waits, and at random otherwise, a random trial ends or is seen to
@@ -214,7 +215,8 @@ TEST(AutoSweep, LearnsALimitFromReportedResourcesAndFindsTheOptimumJustWithinIt)
     std::ptrdiff_t count = 0;
     for (uint64_t seed = 0; seed < 4; ++seed) {
       const std::vector<Point> points = swept_by_auto(space, 1, 100, seed, [&](size_t, const Point& point) {
-        Observation result = observed(is_too_large(point) ? kFailedTime : 1e6 / static_cast<double>(bytes_of(point)));
+        Observation result =
+            observed(is_too_large(point) ? kFailedTime : 1e6 / static_cast<double>(bytes_of(point)));
         if (reports) result.resources = {{"anything", bytes_of(point)}, {"unrelated", 10 + point[3]}};
         return result;
       })[0];
@@ -238,7 +240,9 @@ TEST(AutoSweep, PrefersWhatCompilesQuicklyAmongEquals) {
 
 TEST(AutoSweep, WithoutABudgetEndsWhenMoreIsUnlikelyToPay) {
   const auto trials = [](const Space& space, const std::function<double(const Point&)>& time_at) {
-    return swept_by_auto(space, 1, std::nullopt, 1, [&](size_t, const Point& point) { return observed(time_at(point)); })[0].size();
+    return swept_by_auto(space, 1, std::nullopt, 1,
+                         [&](size_t, const Point& point) { return observed(time_at(point)); })[0]
+        .size();
   };
   const Space large = numbered_space(3, 13, {});
   const auto flat = [](const Point&) { return 1.0; };

@@ -48,7 +48,8 @@ std::string backend_of_gpu(const Commands& commands) {
 ChosenDevice chosen_replay(const DeviceId& id, std::shared_ptr<const RecordingSet> recordings,
                            const std::optional<std::string>& model) {
   namespace fs = std::filesystem;
-  const fs::path path = fs::is_directory(id.name.value()) ? fs::canonical(id.name.value()) : fs::absolute(id.name.value());
+  const fs::path path =
+      fs::is_directory(id.name.value()) ? fs::canonical(id.name.value()) : fs::absolute(id.name.value());
   return {.spec = {.id = DeviceId::parse("replay:" + path.string()), .replay = {.model = model}},
           .descriptor = replay_descriptor(*recordings, model),
           .recordings = std::move(recordings)};

@@ -130,7 +130,8 @@ class ReplayDevice final : public Device {
   wire::Answer perform(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
                        PhaseReporter& phases) override {
     require_parameters(*problem);
-    const Recording& recording = *recordings_.at(sizes_from(task.sizes().at(0)), Place{spec_.id.name.value()});
+    const Recording& recording =
+        *recordings_.at(sizes_from(task.sizes().at(0)), Place{spec_.id.name.value()});
 
     std::vector<Outcome> recorded;
     for (const wire::Settings& settings : task.configs()) {

@@ -287,7 +287,8 @@ class KernelSubject final : public SampledSubject {
     if (bench_.is_low_on_memory) cache_.clear();
     // The loaded variant may go on to these inputs, even if the cache has dropped its buffers.
     std::shared_ptr<const Workload> same_sizes = cache_.any_of(shape);
-    if (!same_sizes && variant_ && variant_->workload()->sizes() == shape.sizes) same_sizes = variant_->workload();
+    if (!same_sizes && variant_ && variant_->workload()->sizes() == shape.sizes)
+      same_sizes = variant_->workload();
     const size_t share = WorkloadCache::share_of(bench_.accelerator);
     const size_t needed = footprint.copies + (same_sizes ? 0 : footprint.buffers);
     const bool is_crowding =

@@ -86,8 +86,8 @@ struct MeasuringPolicy {
     size_t max_fresh_rounds = 9;
     // A confidence interval needs this many samples.
     size_t samples_of_an_interval = 6;
-    // To get those, or its minimum of rounds, a stage may overrun the race's time by the overtime factor, within
-    // these limits.
+    // To get those, or its minimum of rounds, a stage may overrun the race's time by the overtime factor,
+    // within these limits.
     double min_overrun_s = 2;
     double max_overrun_s = 20;
   };

@@ -75,7 +75,7 @@ class Race {
  private:
   struct Racer {
     RaceSamples taken;
-    RaceSamples samples;  // the same, at like clocks
+    RaceSamples samples;         // the same, at like clocks
     std::vector<double> scores;  // the logarithm of each sample's score
     double lag = 0;              // behind the leader, when it was last judged
   };
@@ -90,9 +90,8 @@ class Race {
 
   // Returns for how long a stage may go on to get the rounds that its statistics need.
   [[nodiscard]] double overrun_s() const {
-    return std::max(task_.contest_s(),
-                    std::clamp(kRacePolicy.overtime_factor * task_.contest_s(), kRacePolicy.min_overrun_s,
-                               kRacePolicy.max_overrun_s));
+    return std::max(task_.contest_s(), std::clamp(kRacePolicy.overtime_factor * task_.contest_s(),
+                                                  kRacePolicy.min_overrun_s, kRacePolicy.max_overrun_s));
   }
 
   // Returns whether the race can stop: few enough racers are left, what separates them is too small to
@@ -105,7 +104,7 @@ class Race {
     // A tie that may hide a real difference is worth more patience.
     const size_t patience = resolution_ > kRacePolicy.wide_tie ? kRacePolicy.overtime_factor : 1;
     return resolution_ < kRacePolicy.negligible_lag || samples_ >= patience * kRacePolicy.max_samples ||
-            seconds() > static_cast<double>(patience) * task_.contest_s();
+           seconds() > static_cast<double>(patience) * task_.contest_s();
   }
 
   [[nodiscard]] Timing timing_of(size_t config) const { return median_timing(racers_[config].samples); }

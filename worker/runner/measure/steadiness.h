@@ -25,8 +25,8 @@ class Steadiness {
   Steadiness(CanaryReader canary, std::optional<double> max_ms, double patience_s, Clock clock)
       : canary_(std::move(canary)), max_ms_(max_ms), patience_s_(patience_s), clock_(std::move(clock)) {}
 
-  // Makes it excuse a slow reading by as much as the power cap holds the clock down. A card under its own load
-  // is slow for good reason, and waiting would only show a pace that it cannot keep.
+  // Makes it excuse a slow reading by as much as the power cap holds the clock down. A card under its own
+  // load is slow for good reason, and waiting would only show a pace that it cannot keep.
   void allow_for_power_cap(std::function<std::optional<CoreClock>()> core_clock) {
     core_clock_ = std::move(core_clock);
   }

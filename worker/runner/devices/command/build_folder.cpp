@@ -128,7 +128,8 @@ BuildFolder::BuildFolder(const Problem& problem, std::vector<std::string> build,
   for (const auto& entry : std::filesystem::directory_iterator(folder())) built_.insert(entry.path());
 }
 
-void BuildFolder::run_build(PhaseReporter& phases) {  phases.enter(Phase::COMPILING);
+void BuildFolder::run_build(PhaseReporter& phases) {
+  phases.enter(Phase::COMPILING);
   Process process(build_, folder());
   process.send("", /*is_last=*/true);
   const Event event = process.await(phases.limits().compile_s, /*wants_line=*/false);
@@ -187,8 +188,8 @@ bool BuildFolder::bring_server_to_front(const std::vector<std::string>& command)
   return found != servers_.end();
 }
 
-// Sends the request to a server that is at rest. Where one runs out of memory after earlier requests, those or
-// the other servers may have filled it, so a new one is asked, alone.
+// Sends the request to a server that is at rest. Where one runs out of memory after earlier requests, those
+// or the other servers may have filled it, so a new one is asked, alone.
 Reply BuildFolder::ask_server(const Request& request, PhaseReporter& phases) {
   if (bring_server_to_front(request.command)) end_server_if_busy();
   const bool has_served = !servers_.empty();

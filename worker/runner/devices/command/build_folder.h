@@ -35,8 +35,8 @@ class BuildFolder {
   size_t keep_servers(size_t maximum);
   // Ends the servers, and removes what runs have added to the folder.
   void forget_runs();
-  // Ends the latest server if it leaves a thread or a child at work, which would slow the next runs. Call it once
-  // the outputs are read, so that late work does not count, and while the device is still held.
+  // Ends the latest server if it leaves a thread or a child at work, which would slow the next runs. Call it
+  // once the outputs are read, so that late work does not count, and while the device is still held.
   void end_server_if_busy();
 
  private:
@@ -49,7 +49,8 @@ class BuildFolder {
   };
 
   struct Server {
-    Server(const std::vector<std::string>& words, const std::filesystem::path& folder) : command(words), process(words, folder) {}
+    Server(const std::vector<std::string>& words, const std::filesystem::path& folder)
+        : command(words), process(words, folder) {}
 
     std::vector<std::string> command;
     Process process;
@@ -66,7 +67,7 @@ class BuildFolder {
   std::vector<std::string> build_;
   double build_ms_ = 0;
   std::set<std::filesystem::path> built_;  // what the folder held after the build
-  std::list<Server> servers_;  // the latest first
+  std::list<Server> servers_;              // the latest first
 };
 
 // Replaces a file in a scratch folder. It does not sync, as the file need not survive a crash. Throws

@@ -35,9 +35,9 @@ void CommandSession::trim_servers() {
   for (BuildFolder& folder : build_folders_) room -= folder.keep_servers(std::min(room, of_a_build));
 }
 
-// Runs the reference, and returns its outputs. Its build serves all cases, but nothing that a run leaves does.
-// Its time limits are enforced here, so the supervisor is told only that the runner waits. Throws InputError if
-// it fails.
+// Runs the reference, and returns its outputs. Its build serves all cases, but nothing that a run leaves
+// does. Its time limits are enforced here, so the supervisor is told only that the runner waits. Throws
+// InputError if it fails.
 std::string CommandSession::run_reference(const Plan& plan, const Data& data, const Variant& baseline,
                                           PhaseReporter& phases) {
   const UserProgram& program = problem_->commands()->reference.value();
@@ -60,12 +60,14 @@ std::string CommandSession::run_reference(const Plan& plan, const Data& data, co
   }
 }
 
-// Drops the data that has waited longest, while there is too much of it. The latest few stay whatever their size.
+// Drops the data that has waited longest, while there is too much of it. The latest few stay whatever their
+// size.
 void CommandSession::trim_data() {
   constexpr size_t kMinKept = 4;
   constexpr size_t kMaxKept = 128;
   constexpr size_t kShareOfMemory = 8;
-  const auto max_bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / kShareOfMemory;
+  const auto max_bytes =
+      static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / kShareOfMemory;
   size_t bytes = 0;
   for (const auto& entry : data_) bytes += entry.second.bytes();
   while (data_.size() > kMaxKept || (data_.size() > kMinKept && bytes > max_bytes)) {

@@ -47,7 +47,7 @@ class CommandSession {
 
   std::shared_ptr<const Problem> problem_;
   const Descriptor& device_;
-  std::list<BuildFolder> build_folders_;                       // the latest first
+  std::list<BuildFolder> build_folders_;  // the latest first
   std::optional<BuildFolder> reference_;
   std::list<std::pair<std::pair<Sizes, Inputs>, Data>> data_;  // by sizes and inputs, the latest first
 };
