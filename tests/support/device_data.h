@@ -91,7 +91,7 @@ class DeviceDataCheck {
     using namespace data;
     for (const data::Test test :
          {kUnequal, kEqual, kNotTolerated, kWritten, kFarFromZero, kMagnitudes, kChecksum}) {
-      Question question = question_of(test, type_);
+      data::Question question = question_of(test, type_);
       question.atol = amount_of(1e-3);
       question.rtol = amount_of(type_.default_rtol);
       question.has_poison = 1;
