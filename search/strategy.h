@@ -12,6 +12,8 @@ namespace tunefarm {
 
 // The trials of a search without a budget, unless its strategy knows better.
 constexpr size_t kUsualTrials = 200;
+// No strategy ends by itself before it has covered a space of up to this many configurations.
+constexpr size_t kTrialsOfTinySpace = 64;
 
 // All that a strategy knows of its campaign.
 struct History {

@@ -8,6 +8,7 @@ struct Format {
   U64 magnitude_mask;
   U64 largest_finite;  // as a magnitude
   U64 largest_number;  // infinity, where the type has one; any larger magnitude is a NaN
+  U64 integer_sign;    // the sign bit of a signed integer, and 0 for any other type
   int bytes;
   int is_real;
   int fraction_bits;

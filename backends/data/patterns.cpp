@@ -84,7 +84,8 @@ Pattern random_reals(const ElementTraits& type, const RandomRange& range) {
 Format format_of(const ElementTraits& type) {
   const int bytes = static_cast<int>(type.bytes);
   const uint64_t all_bits = UINT64_MAX >> (64 - 8 * bytes);
-  if (!type.is_floating_point) return {all_bits, all_bits, all_bits, bytes};
+  const uint64_t sign = type.lowest < 0 ? all_bits ^ (all_bits >> 1) : 0;
+  if (!type.is_floating_point) return {all_bits, all_bits, all_bits, sign, bytes};
 
   const int exponent_bits = 8 * bytes - 1 - type.fraction_bits();
   const uint64_t largest_finite = bits_of(type, type.highest);

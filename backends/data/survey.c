@@ -100,34 +100,50 @@ TOOL struct Amount product_of(struct Amount one, struct Amount other) {
   return amount_from(HIGH_PRODUCT(one.digits << 1, other.digits << 1), one.exponent + other.exponent + 62);
 }
 
-// Returns the tally of one element if |found - expected| > atol + rtol * |expected|, and an empty one otherwise.
-TOOL struct Tally miss_of(const struct Question* question, U64 index, U64 found, U64 expected, U64 initial) {
-  const struct Format* format = &question->format;
+// Returns the tally of one element if its error is above atol + rtol * wanted, and an empty one otherwise.
+TOOL struct Tally miss_by(const struct Question* question, U64 index, struct Amount error, struct Amount wanted) {
   const U64 infinity = 0x7ff0000000000000UL;
-  struct Tally miss = {1, index, 1, 0};
-  if (found == expected) return empty_tally();
-  if (!format->is_real) return miss;
-
-  const U64 got = found & format->magnitude_mask;
-  const U64 want = expected & format->magnitude_mask;
-  if (got > format->largest_finite || want > format->largest_finite) {
-    const int is_poison = question->has_poison && (found == initial || expected == initial);
-    if (got > format->largest_number && want > format->largest_number && !is_poison) return empty_tally();
-    miss.greatest = infinity;
-    return miss;
-  }
-
-  const struct Amount wanted = amount_in(format, want);
-  const struct Amount error = combined(amount_in(format, got), wanted, (found ^ expected) <= format->magnitude_mask);
   const struct Amount relative = product_of(question->rtol, wanted);
   const struct Amount allowed = combined(question->atol, relative, 0);
   if (!exceeds(error, allowed)) return empty_tally();
 
   const struct Amount needed = combined(error, relative, 1);
   const U64 needed_bits = nearest_magnitude(needed.digits, (int)needed.exponent, 52, -1022);
-  miss.greatest = needed_bits < infinity ? needed_bits : infinity;
-  miss.sum = exceeds(error, product_of(allowed, amount_from(kNarrowMiss, 0))) ? 1 : 0;
+  const U64 is_wide = exceeds(error, product_of(allowed, amount_from(kNarrowMiss, 0))) ? 1 : 0;
+  const struct Tally miss = {1, index, is_wide, needed_bits < infinity ? needed_bits : infinity};
   return miss;
+}
+
+// Returns how far two integers are apart. With the sign bit flipped, their bits are ordered as their values are.
+TOOL struct Amount distance_of_integers(const struct Format* format, U64 one, U64 other) {
+  const U64 first = one ^ format->integer_sign;
+  const U64 second = other ^ format->integer_sign;
+  return amount_from(first > second ? first - second : second - first, 0);
+}
+
+// Returns the tally of one element if |found - expected| > atol + rtol * |expected|, and an empty one otherwise.
+TOOL struct Tally miss_of(const struct Question* question, U64 index, U64 found, U64 expected, U64 initial) {
+  const struct Format* format = &question->format;
+  const int is_poison = question->has_poison && (found == initial || expected == initial);
+  if (found == expected) return empty_tally();
+  if (!format->is_real) {
+    const struct Tally unwritten = {1, index, 1, 0};
+    if (is_poison) return unwritten;
+    return miss_by(question, index, distance_of_integers(format, found, expected),
+                   distance_of_integers(format, expected, 0));
+  }
+
+  const U64 got = found & format->magnitude_mask;
+  const U64 want = expected & format->magnitude_mask;
+  if (got > format->largest_finite || want > format->largest_finite) {
+    const struct Tally infinitely_far = {1, index, 1, 0x7ff0000000000000UL};
+    const int are_nans = got > format->largest_number && want > format->largest_number;
+    return are_nans && !is_poison ? empty_tally() : infinitely_far;
+  }
+
+  const struct Amount wanted = amount_in(format, want);
+  const int have_one_sign = (found ^ expected) <= format->magnitude_mask;
+  return miss_by(question, index, combined(amount_in(format, got), wanted, have_one_sign), wanted);
 }
 
 // It has no branches, so that the host's compiler can vectorize it.

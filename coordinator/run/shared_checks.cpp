@@ -87,8 +87,6 @@ void SharedChecks::erase(const Config& config, const std::string& host_device) {
 }
 
 void complete_with(const CheckRecord& shared, CheckRecord& own) {
-  // A worker of an earlier release derives sizes although it was not asked to.
-  if (own.coverage != SizeCoverage()) return;
   own.coverage = shared.coverage;
   add_missing(own.other_inputs, shared.other_inputs);
 }

@@ -63,7 +63,8 @@ std::optional<size_t> SearchSource::find(const Config& config) const {
 }
 
 std::optional<size_t> SearchSource::planned(const BudgetLimits& budget) const {
-  if (!budget.trials && (budget.seconds || budget.patience || budget.until_converged)) return std::nullopt;
+  const bool may_converge = budget.until_converged && space_size_ > kTrialsOfTinySpace;
+  if (!budget.trials && (budget.seconds || budget.patience || may_converge)) return std::nullopt;
   const Count trials =
       budget.trials ? std::min(space_size_, static_cast<Count>(*budget.trials)) : space_size_;
   if (trials >= 0x1p63L) return std::nullopt;

@@ -5,7 +5,6 @@
 namespace tunefarm {
 namespace {
 
-constexpr size_t kTrialsOfTinySpace = 64;
 constexpr size_t kMaxTrialsWithoutBudget = 500;
 constexpr Count kMinPatience = 48;
 constexpr Count kMaxPatience = 128;

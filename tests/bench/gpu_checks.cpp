@@ -41,6 +41,7 @@ class Checks {
       check("a product on Hopper", [&] { return hopper_gemm(); });
       check("large buffers", [&] { return large_buffers(); });
       check("large scratch", [&] { return large_scratch(); });
+      check("slow compiles", [&] { return slow_compiles(); });
       for (const char* example : {"stencil", "convolution", "reduction", "tensor_cores"})
         check(example, [&] { return tune_example(example, {}); });
       check("a cold cache", [&] { return tune_example("stencil", {"--cache", "cold"}); });
@@ -236,6 +237,22 @@ class Checks {
     if (capability() != 90) return "skipped: it needs sm_90";
     return tuned_in_time(top_ / "tests/problems/split_gemm.toml", "m=256,n=256,k=4096",
                          "m=4096,n=4096,k=4096", 20, 8);
+  }
+
+  // The variants of this kernel take seconds to compile, so the compilers must hardly ever wait.
+  std::string slow_compiles() {
+    constexpr double kMinBusy = 0.85;
+    Words words{"tune",     top_ / "tests/problems/slow_compile.toml", "--device", "cuda:0", "--json",
+                "--profile"};
+    const Words limits =
+        is_rehearsal_ ? Words{"--size", "n=64,steps=32", "--budget", "3"} : Words{"--time", "30s"};
+    words.insert(words.end(), limits.begin(), limits.end());
+    const Json answer = Json::parse(command(words));
+    require_sound(answer.at("results").at(0));
+    const double busy = answer.at("profile").at("compilers_busy");
+    const std::string finding = fmt::format("the compilers were {:.0f}% busy", 100 * busy);
+    require(is_rehearsal_ || busy >= kMinBusy, finding);
+    return finding;
   }
 
   // The tools that fill and compare give the host's bits, through CUDA and through any OpenCL driver of a

@@ -84,7 +84,7 @@ TEST_F(Crews, ALabsWorkersJoinForAProblemWithBuildsAndTakeNoOther) {
 TEST_F(Crews, AWorkerOfSeveralGpusCompilesEachProgramOnce) {
   set("STANDIN_DEVICES", "9.0,9.0,9.0");
   edit("twice.toml", "MODE = [0]", "MODE = [0]\nTURN = \"range(12)\"");
-  edit("twice.cu", "// DOES", "value += 0 * TURN;");
+  edit("twice.cu", "// DOES", "if (value > 1000) value = TURN;");
   start_lab({"--device", "cuda:0", "--device", "cuda:1", "--device", "cuda:2", "--compilers", "4"}, 3);
   const Json results = run(Words{"submit", "twice.toml", "--wait"} + exhaustively_).json()["results"];
   EXPECT_THAT(column(results.at(0), "/status"), AllOf(testing::SizeIs(12), Each("ok")));

@@ -77,6 +77,7 @@ TEST_F(DeviceData, ADefaultThatIsTheReferenceCrossesOnlyIfItsResultVaries) {
 
 TEST_F(DeviceData, SizesInTurnRunEachReferenceAndLoadEachProgramOnce) {
   edit("twice.toml", "MODE = [0]", "MODE = \"range(12)\"");
+  edit("once.cu", "__global__", R"(extern "C" __global__)");
   const Words sizes{"--size", "n=5120", "--size", "n=6400", "--size", "n=7680"};
   ASSERT_EQ(tune_twice(sizes).json()["results"].size(), 3);
   // The reference has blocks of 256 there. It runs on the usual inputs and on redrawn ones.

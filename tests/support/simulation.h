@@ -272,7 +272,7 @@ class Simulation {
       Outcome outcome =
           (task.kind() == wire::Task::SANITIZE ? sanitizer : device)(config_from(task.configs(i)), task);
       if (task.kind() == wire::Task::MEASURE) {
-        outcome.timed = Period{.from_us = static_cast<int64_t>(lease.id())};
+        if (!outcome.timed) outcome.timed = Period{.from_us = static_cast<int64_t>(lease.id())};
         outcome.compile_ms = compiling.milliseconds(config_from(task.configs(i)));
       }
       if (!outcome.ok()) answer.Clear();

@@ -31,7 +31,9 @@ TEST(Generator, FillsItsRangeEvenlyAndNeverLeavesIt) {
       const WideNumber span = range.high - range.low;
       EXPECT_GE(std::ranges::min(values), range.low);
       EXPECT_LT(std::ranges::max(values), range.high);
-      EXPECT_LT(std::ranges::min(values), range.low + span / 20);
+      // The numbers of a float8 lie far apart.
+      EXPECT_LT(std::ranges::min(values),
+                range.low + span / (type.is_floating_point && type.bytes == 1 ? 6 : 20));
       EXPECT_GT(std::ranges::max(values), range.high - span / 7);
       const WideNumber mean = std::reduce(values.begin(), values.end()) / kCount;
       EXPECT_NEAR(static_cast<double>((mean - range.low) / span), 0.5, 0.03);
@@ -152,6 +154,27 @@ TEST(Survey, JudgesAsWideArithmeticDoes) {
     if (format.is_real != 0) {
       EXPECT_THAT(misses, AllOf(testing::Gt(kTurns / 10), testing::Lt(kTurns * 9 / 10))) << type.name;
     }
+  }
+}
+
+TEST(Survey, IntegersHaveTolerancesToo) {
+  for (const ElementTraits& type : element_types()) {
+    if (type.is_floating_point) continue;
+    const auto passes = [&](WideNumber found, WideNumber expected, double atol, double rtol) {
+      data::Question question = data::question_of(data::kNotTolerated, type);
+      question.atol = data::amount_of(atol);
+      question.rtol = data::amount_of(rtol);
+      return data::tally_of(&question, 0, data::bits_of(type, found), data::bits_of(type, expected), 0)
+                 .count == 0;
+    };
+    SCOPED_TRACE(type.name);
+    EXPECT_TRUE(passes(2, 1, 1, 0) && passes(75, 100, 0, 0.25) &&
+                passes(type.highest - 1, type.highest, 1, 0));
+    EXPECT_FALSE(passes(3, 1, 1, 0) || passes(74, 100, 0, 0.25) ||
+                 passes(type.highest - 1, type.highest, 0, 0));
+    EXPECT_FALSE(passes(type.lowest, type.highest, 2, 0));
+    EXPECT_TRUE(type.lowest == 0 ||
+                (passes(-1, 1, 2, 0) && !passes(-1, 1, 1, 0) && passes(-75, -100, 0, 0.25)));
   }
 }
 

@@ -164,7 +164,12 @@ Reply BuildFolder::run_once(const Request& request, PhaseReporter& phases) const
   return with_time(has_reply ? parse_reply(line) : Reply(), request.needs_time, process.ending().seconds);
 }
 
+// Finalists are checked at many sizes, whose servers must not displace those that the search still needs.
 size_t BuildFolder::keep_servers(size_t maximum) {
+  if (servers_.size() > maximum) {
+    servers_.remove_if(
+        [&](const Server& server) { return !server.serves_tuned_size && &server != &servers_.front(); });
+  }
   while (servers_.size() > maximum) servers_.pop_back();
   return servers_.size();
 }
@@ -208,6 +213,7 @@ Reply BuildFolder::ask_server(const Request& request, PhaseReporter& phases) {
 Reply BuildFolder::exchange_with_server(const Request& request, PhaseReporter& phases) {
   if (!bring_server_to_front(request.command)) servers_.emplace_front(request.command, folder());
   Process& server = servers_.front().process;
+  servers_.front().serves_tuned_size |= request.is_at_tuned_size;
   const bool is_new = servers_.front().answered.insert(request.line).second;
   const Phase::Kind phase = is_new ? Phase::STARTING : Phase::LAUNCHING;
   const TimeLimits& limits = phases.limits();

@@ -27,6 +27,7 @@ class BuildFolder {
     std::string line;
     bool needs_time;  // whether the program reports the time; otherwise the wall clock is used
     std::function<void()> restore_files;  // if given, a server that runs out of memory may be asked anew
+    bool is_at_tuned_size = true;
   };
   // Sends the request to a new process, or to the server, and returns a reply with at least one time.
   Reply run(const Request& request, PhaseReporter& phases);
@@ -55,6 +56,7 @@ class BuildFolder {
     std::vector<std::string> command;
     Process process;
     std::set<std::string> answered;  // the requests that it has been sent
+    bool serves_tuned_size = false;
   };
 
   void run_build(PhaseReporter& phases);

@@ -26,11 +26,11 @@ BuildFolder& CommandSession::build_folder_for(const Plan& plan, PhaseReporter& p
 }
 
 // Ends the servers that have waited longest. A build keeps one for each tuned size, since their trials take
-// turns, and all builds together keep enough for a race.
+// turns, and one for another size. All builds together keep enough for a race.
 void CommandSession::trim_servers() {
   constexpr size_t kServersOfARace = 6;
   constexpr size_t kMaxServers = 16;
-  const size_t of_a_build = std::min(problem_->sizes.size(), kMaxServers);
+  const size_t of_a_build = std::min(problem_->sizes.size() + 1, kMaxServers);
   size_t room = std::max(of_a_build, kServersOfARace);
   for (BuildFolder& folder : build_folders_) room -= folder.keep_servers(std::min(room, of_a_build));
 }
@@ -125,10 +125,10 @@ Reply CommandSession::run(const Variant& variant, const Config& baseline, PhaseR
       return is_fresh ? data.lay_out_fresh(build_folder.folder()) : data.lay_out(build_folder.folder());
     };
     lay_out();
-    Reply reply =
-        build_folder.run({plan.run, commands.variant.serves, request_for(plan, variant.sizes, variant.config),
-                          !commands.uses_wall_clock, lay_out},
-                         phases);
+    Reply reply = build_folder.run(
+        {plan.run, commands.variant.serves, request_for(plan, variant.sizes, variant.config),
+         !commands.uses_wall_clock, lay_out, std::ranges::count(problem_->sizes, variant.sizes) > 0},
+        phases);
     if (!is_fresh) data.verify(build_folder.folder(), reply);
     data.clear_away(build_folder.folder(), reply);
     build_folder.end_server_if_busy();
