@@ -20,6 +20,7 @@ class FakeSubject final : public SampledSubject {
   std::function<void(const Case&, size_t run)> verdict = [](const Case&, size_t) {};
   std::vector<std::string> steps;
   std::map<size_t, size_t> verified;
+  size_t checks_of_winner = 0;
   std::set<Inputs> timed_on;
 
   [[nodiscard]] Traits traits() const override { return kind; }
@@ -56,7 +57,7 @@ class FakeSubject final : public SampledSubject {
   }
   void check_timed_run() override { verify(1); }
   size_t begin_winner_checks(const Timing& /*timing*/) override { return 0; }
-  void check_winner() override { verify(1); }
+  void check_winner() override { checks_of_winner += verify(1); }
 
  private:
   size_t verify(size_t runs) {
@@ -145,16 +146,24 @@ TEST_F(MeasuringLoop, SaysAtWhichSizeAndInputsACheckFailed) {
 }
 
 TEST_F(MeasuringLoop, VerifiesARacesWinnerTwentyTimes) {
+  subject_.kind.has_cheap_runs = false;
   EXPECT_THAT(perform(wire::Task::RACE, 3).order(), ElementsAre(0, 1, 2));
   EXPECT_EQ(subject_.verified[0], 20);
   EXPECT_LE(subject_.verified[1], 12);
 }
 
 TEST_F(MeasuringLoop, FailsAWinnerThatIsWrongOnlyInItsLastCheck) {
+  subject_.kind.has_cheap_runs = false;
   fail_where([](const Case&, size_t run) { return run == 20; });
   const wire::Answer answer = perform(wire::Task::RACE, 3);
   ASSERT_EQ(answer.outcomes_size(), 1);
   EXPECT_EQ(answer.outcomes(0).status(), wire::Outcome::WRONG_RESULT);
+}
+
+TEST_F(MeasuringLoop, VerifiesACheapWinnerTwentyTimesInARowHoweverShortItsRace) {
+  task_.set_contest_s(0);
+  perform(wire::Task::RACE, 3);
+  EXPECT_GE(subject_.checks_of_winner, 20);
 }
 
 TEST_F(MeasuringLoop, TimesRacersOnFreshInputsAndVerifiesThemOnTheUsualOnes) {

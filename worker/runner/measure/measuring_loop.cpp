@@ -171,15 +171,18 @@ class SamplingSteps {
     checks += subject_.begin_winner_checks(timing);
     if (!traits_.is_verified) return;
     const double began_at = steady_seconds();
-    const auto wanted = [&] {
-      const double seconds = steady_seconds() - began_at;
-      if (seconds > std::max(kChecks.seconds_for_a_winner, task_.contest_s()))
-        return kChecks.of_a_slow_winner;
-      const bool can_afford_more =
-          traits_.has_cheap_runs && seconds < kChecks.share_of_race_time * task_.contest_s();
-      return can_afford_more ? kChecks.of_a_cheap_winner : kChecks.of_a_winner;
-    };
-    for (; checks < wanted(); ++checks) subject_.check_winner();
+    const size_t earlier = checks;
+    for (; checks < wanted_checks(earlier, steady_seconds() - began_at); ++checks) subject_.check_winner();
+  }
+
+  // Returns how many verified runs the winner needs in all, once its own checks have taken `seconds`. The
+  // `earlier` ones lay between unverified runs, and a slip that comes at regular intervals can miss them all.
+  [[nodiscard]] size_t wanted_checks(size_t earlier, double seconds) const {
+    if (seconds > std::max(kChecks.seconds_for_a_winner, task_.contest_s())) return kChecks.of_a_slow_winner;
+    if (!traits_.has_cheap_runs) return kChecks.of_a_winner;
+    if (seconds < std::max(kChecks.min_seconds_for_more, kChecks.share_of_race_time * task_.contest_s()))
+      return kChecks.of_a_cheap_winner;
+    return seconds < kChecks.seconds_for_a_streak ? earlier + kChecks.of_a_winner : kChecks.of_a_winner;
   }
 
   CaseSelector& selector_;

@@ -108,10 +108,14 @@ struct MeasuringPolicy {
     // check have verified other runs.
     double seconds_for_a_winner = 5;
     size_t of_a_slow_winner = 6;
-    // Where runs are cheap, the winner gets up to this many, for up to this share of the race's time.
+    // Where runs are cheap, the winner gets up to this many, for this share of the race's time. A short race
+    // must not weaken the check, so that time has a minimum.
     // A winner that is wrong in one run of a hundred passes this many only once in 150 times.
     size_t of_a_cheap_winner = 500;
     double share_of_race_time = 0.5;
+    double min_seconds_for_more = 0.25;
+    // Such a winner passes `of_a_winner` runs in a row, unless they take longer than this.
+    double seconds_for_a_streak = 1;
   };
 
   Batch batch;
