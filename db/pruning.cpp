@@ -145,7 +145,11 @@ class Pruner {
   void spare_needed_outcomes() {
     std::vector<uint64_t> needed;
     for (const auto& [id, campaign] : campaigns_) {
-      if (!campaign.leaves) needed.insert(needed.end(), campaign.outcomes.begin(), campaign.outcomes.end());
+      if (campaign.leaves) continue;
+      needed.insert(needed.end(), campaign.outcomes.begin(), campaign.outcomes.end());
+      const std::string prefix = schema::outcome_prefix_of(id);
+      auto own = outcomes_.lower_bound(prefix);
+      while (own != outcomes_.end() && own->first.starts_with(prefix)) own = outcomes_.erase(own);
     }
     std::ranges::sort(needed);
     std::erase_if(outcomes_,

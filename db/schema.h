@@ -35,4 +35,8 @@ inline std::string key_of(wire::Query::Collection collection, const std::string&
   return std::string(kPrefix).append(kStems.at(static_cast<size_t>(collection) - 1)).append(name);
 }
 
+// Returns how the keys begin of the outcomes that a campaign keeps for itself. No log has to hold those, so
+// a prune knows them by their keys.
+inline std::string outcome_prefix_of(const std::string& campaign) { return "campaign:" + campaign + ":"; }
+
 }  // namespace tunefarm::schema

@@ -4,6 +4,7 @@
 
 #include "common/hash.h"
 #include "common/wire/convert.h"
+#include "db/schema.h"
 #include "problem/plan.h"
 
 namespace tunefarm {
@@ -38,8 +39,8 @@ std::optional<Outcome> SharedChecks::find(const std::string& key) const {
 
 std::string SharedChecks::key_of(const char* kind, const Config& config, const std::string& detail) const {
   Hasher hasher;
-  hasher.add(kind).add(setup_.campaign).add(setup_.problem.hash).add(setup_.device.device_class());
-  return hasher.add(config_key(config)).add(detail).hex();
+  hasher.add(kind).add(setup_.problem.hash).add(setup_.device.device_class());
+  return schema::outcome_prefix_of(setup_.campaign) + hasher.add(config_key(config)).add(detail).hex();
 }
 
 std::optional<CheckRecord> SharedChecks::find_check(const Config& config,
