@@ -212,7 +212,10 @@ class OpenClAccelerator final : public Accelerator {
 
 std::unique_ptr<Accelerator> open_accelerator(cl_device_id device, const std::shared_ptr<BinaryCache>& cache,
                                               std::optional<BufferHome> home) {
-  const BufferHome usual = describe(device).type == "cpu" ? BufferHome::kHost : BufferHome::kDevice;
+  // An interpreter such as Oclgrind claims every type. It would take minutes over the tools' kernels, so it
+  // counts as the CPU that it runs on.
+  const bool runs_on_host = (device_info<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
+  const BufferHome usual = runs_on_host ? BufferHome::kHost : BufferHome::kDevice;
   return std::make_unique<OpenClAccelerator>(device, cache, home.value_or(usual));
 }
 
