@@ -136,13 +136,14 @@ Json fields_of(const Outcome& outcome) {
   }
   fields["compile_time"] = outcome.compile_ms;
   fields.update(extras_in(outcome.extras));
-  // Our own resources stand apart, as a parameter may have the name of one.
-  if (!outcome.resources.empty() && outcome.resources != resources_among(fields))
-    fields[kOurs]["resources"] = json_of(outcome.resources);
   // Kernel Tuner's simulation and its T4 writer need these.
   const std::vector<double> samples = outcome.timing ? outcome.timing->samples_ms : std::vector<double>();
   fields.emplace("benchmark_time", std::reduce(samples.begin(), samples.end()));
   for (const char* key : {"verification_time", "strategy_time", "framework_time"}) fields.emplace(key, 0);
+  // Our own resources stand apart, as a parameter may have the name of one. They come last, as the
+  // fields above are among the extras after an import, and their order must not change with that.
+  if (!outcome.resources.empty() && outcome.resources != resources_among(fields))
+    fields[kOurs]["resources"] = json_of(outcome.resources);
   return fields;
 }
 
