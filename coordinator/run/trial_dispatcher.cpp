@@ -51,7 +51,8 @@ bool TrialDispatcher::has_open_trials() const {
 std::vector<size_t> TrialDispatcher::choose_trials(const WorkerTraits& worker, const Filter& is_ready) const {
   // Finalists are built again, each alone, which in a short run costs more than building together saves.
   constexpr size_t kShortRun = 24;
-  const size_t lookahead = source_.proposed() > kShortRun ? worker.lookahead : 0;
+  const size_t length = source_.planned(budget_.largest()).value_or(source_.proposed());
+  const size_t lookahead = length > kShortRun ? worker.lookahead : 0;
   std::vector<size_t> chosen;
   std::optional<size_t> promised_to_another;
   for (const size_t trial : queue_.waiting()) {

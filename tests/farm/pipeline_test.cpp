@@ -41,8 +41,9 @@ TEST_F(Pipeline, TheProfileAddsUpAndCompiledCodeIsKept) {
   EXPECT_EQ(run(tune_scale() + Words{"--profile"}).json()["profile"]["samples"], 0);
 }
 
+// Only a search of over 24 trials builds its variants together.
 TEST_F(Pipeline, VariantsInOneProgramKeepTheirOwnMacrosNamesAndFailures) {
-  edit("scale.toml", "BLOCK = [16, 32, 64]", "BLOCK = [16]\nMODE = \"range(9)\"");
+  edit("scale.toml", "BLOCK = [16, 32, 64]", "BLOCK = [16]\nMODE = \"range(25)\"");
   edit("scale.cl", "#include \"factor.h\"", R"(#if MODE == 5
 #error five
 #elif MODE == 2
@@ -58,8 +59,9 @@ float factor() { pair_t p = {table[0]}; return p.a + 0 * MODE; }
 #endif
 )");
   const Json result = run(tune_scale() + Words{"--workers", "1"}).result();
-  EXPECT_THAT(column(result, "/status"), ElementsAre("ok", "wrong_result", "wrong_result", "ok", "ok",
-                                                     "compile_error", "ok", "ok", "ok"));
+  std::vector<Json> statuses{"ok", "wrong_result", "wrong_result", "ok", "ok", "compile_error"};
+  statuses.resize(25, "ok");
+  EXPECT_EQ(column(result, "/status"), statuses);
   EXPECT_THAT(result["trials"][5].value("evidence", ""), HasSubstr("scale.cl:2"));
   EXPECT_THAT(files_in("tunefarm/binaries", "scale_variant_3.so"), Not(IsEmpty()));
 }
