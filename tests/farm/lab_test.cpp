@@ -161,9 +161,9 @@ TEST_F(Lab, AFollowingCampaignTakesAClassThatJoinsLater) {
 TEST_F(Lab, ACampaignIsPausedResumedCancelledAndWatched) {
   Command& first = coordinator();
   EXPECT_THAT(run({"status"}).out, ContainsRegex("0 workers\n+no campaigns"));
-  Command& waiting = start(submit_a100({"--wait", "--priority", "3"}));
+  Command& waiting = start(submit_a100({"--wait", "--budget", "192", "--priority", "3"}));
   ASSERT_TRUE(says(waiting, "waiting for a worker"));
-  Command& impatient = start(submit_a100({"--wait", "--priority", "3"}));
+  Command& impatient = start(submit_a100({"--wait", "--budget", "192", "--priority", "3"}));
   ASSERT_TRUE(says(impatient, "waiting for a worker"));
   impatient.process().signal(SIGINT);
   EXPECT_TRUE(fails(impatient.finish(), 130, "the campaign goes on until `tunefarm cancel"));
@@ -224,7 +224,7 @@ TEST_F(Lab, AWorkerWhoseDeviceFailsIsQuarantinedUntilItIsBack) {
   Command& waiting = start(submit_a100({"--wait", "--budget", "100"}));
   ASSERT_TRUE(has_done(3));
   std::filesystem::remove("card.json");
-  kill(only("tunefarm runner"), SIGKILL);
+  kill_runners();
   ASSERT_TRUE(shows("/workers/0/state", Eq("quarantined")));
   EXPECT_THAT(run({"status"}).out, ContainsRegex("quarantined: [^\n]*card.json"));
   EXPECT_TRUE(says(unlucky, "in quarantine"));
@@ -298,7 +298,7 @@ TEST_F(Lab, ATuneWhoseDeviceChangesEndsInsteadOfWaiting) {
   Command& tuning = start({"tune", "--device", "replay:a100.json", "--replay-delay", "1"});
   ASSERT_TRUE(eventually([&] { return !stored_outcomes().empty(); }));
   write({{"a100.json", made_up_cache("NVIDIA A40")}});
-  kill(only("tunefarm runner"), SIGKILL);
+  kill_runners();
   EXPECT_TRUE(fails(tuning.finish(), 1, "is no longer the same device"));
 }
 

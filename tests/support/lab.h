@@ -99,6 +99,13 @@ class Lab : public Sandbox {
     return found.begin()->first;
   }
 
+  // Kills the sandbox's runners: those of its devices, and those that compile.
+  void kill_runners() const {
+    for (const auto& [pid, command_line] : processes()) {
+      if (command_line.starts_with("tunefarm runner")) kill(pid, SIGKILL);
+    }
+  }
+
   // The trials of a `tune` with one worker and an empty store.
   static std::vector<Json> trials_alone(const std::string& recording, const Words& search) {
     return column(run(Words{"tune", "--device", "replay:" + recording, "--no-warm-start", "--json",

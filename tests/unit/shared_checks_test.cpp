@@ -163,7 +163,11 @@ TEST(CostlyFinalists, ARaceOfMoreOfThemInAnOlderLogStands) {
   lab.run(submission(line_problem({}, "", "range(6)"), "exhaustive", 100));
   RunLog log;
   for (wire::LogEntry& entry : lab.store.entries()) {
-    if (entry.has_measured()) entry.mutable_measured()->mutable_outcome()->set_timed_until_us(2'000'000);
+    if (entry.has_measured()) {
+      wire::Outcome& outcome = *entry.mutable_measured()->mutable_outcome();
+      outcome.set_timed_from_us(1'000'000);
+      outcome.set_timed_until_us(2'000'000);
+    }
     log.apply(entry);
   }
   EXPECT_EQ(log.finalists().size(), 2);

@@ -221,8 +221,8 @@ TEST(AutoSweep, LearnsALimitFromReportedResourcesAndFindsTheOptimumJustWithinIt)
         return result;
       })[0];
       count += std::ranges::count_if(points, is_too_large);
-      EXPECT_GT(std::ranges::count(points, kLimit, bytes_of), 0)
-          << "seed " << seed << ", reports " << reports;
+      // Without reports, nothing says where the limit lies.
+      EXPECT_TRUE(!reports || std::ranges::count(points, kLimit, bytes_of) > 0) << "seed " << seed;
     }
     return count;
   };
