@@ -62,6 +62,7 @@ void CrossTable::add(size_t size, const Run& run) {
 }
 
 std::optional<std::string> CrossTable::publish(size_t max_variants, Context& context) const {
+  // A size has no row where its winner's time is below what the device can reach.
   const std::string doubt =
       fmt::format("{} of the sizes, whose times the device cannot reach", doubted_sizes_);
   if (rows_.size() < 2)

@@ -88,6 +88,8 @@ std::vector<Finding> findings_of(StoreReader& store, const wire::Run& run) {
   });
   if (log.suspicion()) return {};
 
+  // A summary holds the results of pruned runs. A recording has no source to check, so its trials count as
+  // checked.
   const bool is_summary = run.campaign() == kSummaryCampaign;
   const bool is_recorded = !source_in(run).exists() && !is_summary;
   std::vector<Finding> findings;

@@ -32,7 +32,8 @@ void give_ties_one_time(std::vector<RunLog::Standing>& standings) {
   std::stable_partition(standings.begin() + 1, standings.end(), std::mem_fn(&RunLog::Standing::is_tie));
 }
 
-// A program is built within the span of its timing, and that cost is not paid again.
+// Returns whether timing the trial held the device for long. A user's program is built within that span, and
+// a race does not build it again, so the compile is left out.
 bool was_costly_to_time(const Outcome& outcome) {
   constexpr double kCostlyMs = 500;
   if (!outcome.timed) return false;

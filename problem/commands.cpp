@@ -127,6 +127,7 @@ void read_commands(const Field& table, const Vocabulary& names, Problem& problem
   problem.source_hash = SourceHash(source.hex());
 }
 
+// Reads a program's reference: commands of its own, or "default" for those of the variant.
 void read_reference_commands(const Field& field, const Vocabulary& names, Problem& problem) {
   Commands& commands = std::get<Commands>(problem.kind);
   if (field.is_text()) {

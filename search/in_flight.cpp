@@ -30,13 +30,15 @@ std::optional<InFlight::Wait> InFlight::take_due(const Evidence& evidence, const
   return std::nullopt;
 }
 
-// Trials count too, or a search that proposes no new program would never see the results of its last ones.
+// A first trial is due after a window of programs, or after a window of trials at every size. Without the
+// second rule, a search that proposes no new program would never see the results of its last ones.
 bool InFlight::is_first_trial_due(const Ticket& ticket) const {
   return programs_.size() - ticket.programs_before >= window() ||
          trials_ - ticket.trials_before >= window() * sizes_;
 }
 
-// The bound leaves a device several trials of each size to take in a row.
+// A later trial is due after a window of trials, and a few more for each other size, so that a device can
+// take several of one size in a row.
 bool InFlight::is_later_trial_due(const Ticket& ticket) const {
   constexpr size_t kTrialsOfEachSize = 4;
   return trials_ - ticket.trials_before >= window() + kTrialsOfEachSize * (sizes_ - 1);

@@ -18,8 +18,8 @@ enum Test {
   kNotTolerated,
   kWritten,      // the expected value is not poison
   kFarFromZero,  // it is not poison, and a found 0 would not be tolerated
-  kMagnitudes,   // it is any
-  kChecksum
+  kMagnitudes,   // every element; the tally sums up the expected magnitudes
+  kChecksum      // every element; the tally's sum is a hash of the expected bits
 };
 
 struct Question {

@@ -18,8 +18,8 @@ void BuildBoard::collect() {
 }
 
 // A compile error is the failure of every trial of the program, and so is a second time-out. Any other
-// failure may depend on the size or the machine, so the device's runner gives the verdict; so it does for a
-// recording, which has one at each size.
+// failure may depend on the size or the machine, so the program counts as ready, and the device's runner
+// gives the verdict. A replay's failures are all left to its runner, as each size has its own recording.
 void BuildBoard::take_in(const std::string& key, const std::shared_ptr<Build>& build) {
   constexpr size_t kMaxTimeOuts = 2;
   busy_s_ += build->compiled_ms / 1000;

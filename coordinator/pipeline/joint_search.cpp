@@ -91,9 +91,10 @@ JointSearch::Step JointSearch::take_turn(size_t size) {
   return Step::kProposed;
 }
 
-// Each worker needs a trial and those that it builds along. Each compiler needs a few programs, as some wait
-// for the device, and each program has trials at several sizes. A device should also find a few trials at
-// each size, since changing the size costs it time.
+// Returns whether enough trials wait to keep the fleet busy. Each worker needs a trial and those that it
+// builds along. Each compiler needs a few programs, as some wait for the device, and each program has trials
+// at several sizes. A device should also find a few trials at each size, since changing the size costs it
+// time.
 bool JointSearch::has_enough_waiting() const {
   constexpr size_t kProgramsOfACompiler = 3;
   constexpr size_t kTrialsOfASize = 8;

@@ -29,6 +29,8 @@ class JointSearch final : private Evidence {
   [[nodiscard]] double compilers_offered_s() const { return compilers_offered_s_; }
 
  private:
+  // How a size's turn ended: with a new trial, with a part of the work for one, with none as its budget or
+  // space is spent, or not yet, as it needs a result or a worker first.
   enum class Step : uint8_t { kProposed, kThought, kPassed, kWaits };
 
   [[nodiscard]] const Observation* result_of(TrialId trial) const override;

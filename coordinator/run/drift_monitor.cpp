@@ -145,8 +145,8 @@ std::optional<double> DriftMonitor::clock_of(size_t trial) const {
 }
 
 DriftMonitor::ClockScale DriftMonitor::clock_scale() const {
-  constexpr double kUnknownExponent =
-      0.5;  // halfway between a kernel that its memory limits and one that its cores do
+  // This lies halfway between a memory-bound kernel (0) and a compute-bound one (1).
+  constexpr double kUnknownExponent = 0.5;
   std::map<size_t, std::vector<ClockedTime>> by_canary;
   double top_mhz = 1;
   for (const auto& entry : host_devices_) {

@@ -16,7 +16,8 @@ void add_missing(std::vector<Item>& all, const std::vector<Item>& more) {
   }
 }
 
-// A condition comes from a worker, so it may name what is no size.
+// Returns whether a check has shown the variant to be usable at these sizes. Its condition comes from a
+// worker, so one that cannot be evaluated covers nothing.
 bool covers(const SizeCoverage& coverage, const Sizes& sizes) try {
   return coverage.condition && std::ranges::count(coverage.failed, sizes) == 0 &&
          Expression(*coverage.condition, Place()).evaluate(scope_of(sizes)).truth();
@@ -74,7 +75,7 @@ std::optional<Outcome> SharedChecks::find_sanitizing(const Config& config) const
   return is_in_use() ? find(sanitizing_key(config)) : std::nullopt;
 }
 
-// That no sanitizer could run may be due to the size, so another size tries again.
+// Keeps the outcome only if a sanitizer ran. It may have failed because of the size, so another tries again.
 void SharedChecks::put_sanitizing(const Config& config, const Outcome& outcome) {
   const bool has_run = outcome.hazard || (outcome.sanitizing && outcome.sanitizing->has_run);
   if (is_in_use() && has_run) context_.store.put_outcome(sanitizing_key(config), to_wire(outcome));

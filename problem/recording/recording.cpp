@@ -107,6 +107,7 @@ std::optional<size_t> Recording::fastest() const {
 
 std::shared_ptr<const Recording> try_read_recording(const ProblemFiles::Entry& file,
                                                     const std::string& path) {
+  // The key includes the file's name, as that names a recording that has no name of its own.
   static std::mutex mutex;
   static std::map<std::string, std::weak_ptr<const Recording>> in_use;
   const std::scoped_lock lock(mutex);

@@ -38,9 +38,9 @@ class Builds {
   };
 
   CompilerPool& pool_;
-  std::shared_ptr<const File>
-      has_ended_;                     // an eventfd, which the pool's threads may write after this is gone
-  std::map<uint64_t, Build> builds_;  // by id
+  // This is an eventfd. It is shared, as the pool's threads may write to it after the Builds are gone.
+  std::shared_ptr<const File> has_ended_;
+  std::map<uint64_t, Build> builds_;                                          // by id
   std::map<std::string, std::shared_ptr<const wire::Problem>> without_data_;  // by hash, those in use
 };
 

@@ -142,8 +142,8 @@ SizeVerdict FinalistCheck::optional_verdict(const Case& run) {
     subject_.check(1);
     return SizeVerdict::kPassed;
   } catch (const InputError&) {
-    return SizeVerdict::kUnknown;  // The variant cannot be planned at this size, and so is never launched
-                                   // there.
+    // The variant cannot be planned at this size, and so is never launched there.
+    return SizeVerdict::kUnknown;
   } catch (const VariantFailure& error) {
     if (error.may_have_spoilt_process() && !traits_.survives_failures) throw;
     Outcome outcome = error.outcome();
