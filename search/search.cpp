@@ -55,6 +55,7 @@ void Search::observe(size_t trial, double time) {
 }
 
 bool Search::propose(const Point* logged) {
+  is_worth_more_ = true;
   const size_t trial = points().size();
   std::optional<Point> point = trial < opening_.size() ? opening_[trial] : strategy_->propose(history_);
   if (logged != nullptr) point = *logged;

@@ -48,12 +48,15 @@ class Search {
   // Does a bounded part of the next proposal's work, for a caller that must not block for long. Calling it
   // before propose() is optional. Returns true while it should be called again.
   bool think() { return points().size() >= opening_.size() && strategy_->think(); }
-  [[nodiscard]] bool is_worth_more() const { return strategy_->is_worth_more(history_); }
+  // Once it has said no, it keeps to that until the next proposal. A late result must not reopen a size, as a
+  // log does not say at which turn that was.
+  bool is_worth_more() { return is_worth_more_ = is_worth_more_ && strategy_->is_worth_more(history_); }
 
  private:
   std::unique_ptr<Strategy> strategy_;
   std::vector<Point> opening_;
   History history_;
+  bool is_worth_more_ = true;
 };
 
 }  // namespace tunefarm

@@ -49,7 +49,7 @@ std::optional<Sweep::Wait> Sweep::observe(const Evidence& evidence) {
   });
 }
 
-bool Sweep::is_worth_more(size_t size) const { return searches_.at(size).is_worth_more(); }
+bool Sweep::is_worth_more(size_t size) { return searches_.at(size).is_worth_more(); }
 
 bool Sweep::think(size_t size) { return searches_.at(size).think(); }
 

@@ -34,7 +34,8 @@ class Sweep {
   // missing.
   std::optional<Wait> observe(const Evidence& evidence);
   // Returns whether more trials at this size are likely to pay, by the results that it has taken in.
-  [[nodiscard]] bool is_worth_more(size_t size) const;
+  // A size that gets no trial after a no is never worth more again.
+  bool is_worth_more(size_t size);
   // Does a bounded part of the next proposal's work, for a caller that must not block for long. Calling it is
   // optional. Returns true while it should be called again.
   bool think(size_t size);

@@ -34,6 +34,13 @@ bool JointSearch::is_so_of_any_run(const Condition& condition) const {
   });
 }
 
+template <class Action>
+void JointSearch::for_each_run(const Action& action) const {
+  for (const std::weak_ptr<Run>& each : runs_) {
+    if (const std::shared_ptr<Run> run = each.lock()) action(*run);
+  }
+}
+
 // The trials of a size that has ended with an error count as failed, so that the others can go on.
 const Observation* JointSearch::result_of(TrialId trial) const {
   static const Observation lost{.status = Status::kLaunchError};
@@ -107,12 +114,10 @@ bool JointSearch::has_enough_waiting() const {
 
   size_t waiting = 0;
   bool has_trial_to_lease = false;
-  for (const std::weak_ptr<Run>& each : runs_) {
-    const std::shared_ptr<Run> run = each.lock();
-    if (!run) continue;
-    waiting += run->queue().waiting().size();
-    has_trial_to_lease = has_trial_to_lease || run->dispatcher().has_trial_to_lease();
-  }
+  for_each_run([&](const Run& run) {
+    waiting += run.queue().waiting().size();
+    has_trial_to_lease = has_trial_to_lease || run.dispatcher().has_trial_to_lease();
+  });
   return waiting >= wanted && has_trial_to_lease;
 }
 
@@ -137,9 +142,7 @@ bool JointSearch::stop_waiting_for(const Sweep::Wait& wait) {
 
 void JointSearch::set_over(bool is_over) {
   is_over_ = is_over;
-  for (const std::weak_ptr<Run>& each : runs_) {
-    if (const std::shared_ptr<Run> run = each.lock()) run->search().set_over(is_over);
-  }
+  for_each_run([&](Run& run) { run.search().set_over(is_over); });
 }
 
 // The clock runs while workers compile or measure, except during set-up: until the first trial has ended, and
@@ -149,10 +152,11 @@ void JointSearch::pace_clock() {
       is_so_of_any_run([&](const Run& run) { return builds_.running() > 0 || run.queue().has_leases(); });
   const bool is_set_up = is_so_of_any_run([](const Run& run) { return run.has_ended_a_trial(); }) &&
                          !is_so_of_any_run([](const Run& run) { return run.is_setting_up(); });
-  for (const std::weak_ptr<Run>& each : runs_) {
-    if (const std::shared_ptr<Run> run = each.lock())
-      run->search().set_pace(is_busy && is_set_up ? 1 / static_cast<double>(runs_.size()) : 0);
-  }
+  const double share = 1 / static_cast<double>(runs_.size());
+  double shared_cost_s = 0;
+  for_each_run([&](Run& run) { shared_cost_s += run.search().take_shared_cost(); });
+  for_each_run(
+      [&](Run& run) { run.search().set_pace(is_busy && is_set_up ? share : 0, share * shared_cost_s); });
 
   const double now = pipeline_.campaign.context.now;
   compilers_offered_s_ += static_cast<double>(compilers_) * (now - std::exchange(paced_at_, now));

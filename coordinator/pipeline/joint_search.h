@@ -38,6 +38,8 @@ class JointSearch final : private Evidence {
 
   template <class Condition>
   [[nodiscard]] bool is_so_of_any_run(const Condition& condition) const;
+  template <class Action>
+  void for_each_run(const Action& action) const;
   Step take_turn(size_t size);
   [[nodiscard]] bool has_enough_waiting() const;
   bool observe();

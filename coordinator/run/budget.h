@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "common/trial.h"
@@ -49,6 +50,9 @@ class Budget {
   // fraction while the run shares the workers with other sizes.
   void set_pace(double pace);
   void charge(double seconds) { spent_before_s_ += seconds; }
+  // Notes a cost that all sizes of the search are to share, so that their time ends together.
+  void incur_shared(double seconds) { shared_s_ += seconds; }
+  double take_shared() { return std::exchange(shared_s_, 0); }
   [[nodiscard]] double spent_s() const;
 
  private:
@@ -56,6 +60,7 @@ class Budget {
   std::vector<BudgetLimits> budgets_;
   TimeLimits limits_;
   double spent_before_s_ = 0;
+  double shared_s_ = 0;
   double pace_ = 0;
   double paced_since_ = 0;
 };

@@ -33,7 +33,7 @@ void Deduplicator::follow(size_t original, size_t duplicate) {
   // A duplicate costs a little, even while it waits, or a time budget would never end a space of little else.
   constexpr double kSecondsOfADuplicate = 0.005;
   ensure(original < duplicate, "an original is proposed before its duplicates");
-  budget_.charge(kSecondsOfADuplicate);
+  budget_.incur_shared(kSecondsOfADuplicate);
   give_result(original, duplicate);
 }
 

@@ -7,13 +7,6 @@
 #include "problem/verification.h"
 
 namespace tunefarm {
-namespace {
-
-// These change whenever a check or a sanitizer's run becomes stricter, so that earlier ones are not reused.
-constexpr const char* kCheckingMethod = "check 2";
-constexpr const char* kSanitizingMethod = "sanitize 1";
-
-}  // namespace
 
 OutcomeCache::OutcomeCache(const RunSetup& setup, const Config& baseline, Context& context,
                            const TrialSource& source, const RunLog& results, const Budget& budget)

@@ -40,7 +40,11 @@ std::optional<Outcome> SharedChecks::find(const std::string& key) const {
 
 std::string SharedChecks::key_of(const char* kind, const Config& config, const std::string& detail) const {
   Hasher hasher;
-  hasher.add(kind).add(setup_.problem.hash).add(setup_.device.device_class());
+  hasher.add(kind)
+      .add(kCheckingMethod)
+      .add(kSanitizingMethod)
+      .add(setup_.problem.hash)
+      .add(setup_.device.device_class());
   return schema::outcome_prefix_of(setup_.campaign) + hasher.add(config_key(config)).add(detail).hex();
 }
 

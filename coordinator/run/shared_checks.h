@@ -7,6 +7,10 @@
 
 namespace tunefarm {
 
+// These change whenever a check or a sanitizer's run becomes stricter, so that earlier ones are not reused.
+inline constexpr const char* kCheckingMethod = "check 2";
+inline constexpr const char* kSanitizingMethod = "sanitize 1";
+
 // The checks and the sanitizers' runs that the sizes of a campaign share, so that a configuration which is a
 // finalist at many sizes meets the derived sizes and the sanitizer once. They are kept among the store's
 // outcomes, under keys of the campaign alone.

@@ -111,10 +111,10 @@ bool BuildModel::is_over_limit(const Ledger::Program& program) const {
 }
 
 // A size at which nothing has passed may itself be at fault, so its failures prove nothing for the others.
+// Nor does a launch that is over the limits, as its grid or scratch may depend on the size.
 bool BuildModel::is_unusable(const Ledger::Program& program) const {
   if (program.has_passed || !program.first_result) return false;
-  const Status status = program.first_result->status;
-  return is_over_limit(program) || ((status == Status::kCompileError || status == Status::kOverLimits) &&
+  return is_over_limit(program) || (program.first_result->status == Status::kCompileError &&
                                     ledger_.results(program.first_size).best_score);
 }
 

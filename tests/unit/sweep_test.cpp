@@ -204,6 +204,35 @@ TEST(AutoSweep, AProgramThatDoesNotCompileComesLastAtOtherSizes) {
   EXPECT_TRUE(std::ranges::is_partitioned(sweep.points(1), std::not_fn(is_broken)));
 }
 
+TEST(AutoSweep, AVariantOverTheLimitsAtOneSizeCanWinAtAnother) {
+  const Space space = numbered_space(2, 12, {});
+  const Point bottom{8, 3};
+  for (uint64_t seed = 0; seed < 4; ++seed) {
+    const auto points = swept_by_auto(space, 2, 100, seed, [&](size_t size, const Point& point) {
+      if (size == 0 && point == bottom) return Observation{.status = Status::kOverLimits};
+      return observed(1 + distance_to(point, bottom));
+    });
+    EXPECT_EQ(std::ranges::count(points[1], bottom), 1) << "seed " << seed;
+  }
+}
+
+TEST(AutoSweep, ALateResultDoesNotReopenASizeThatHasEnded) {
+  const Space space = numbered_space(3, 13, {});
+  Sweep sweep(sizes_over(space, 2), {"auto", 1, 8});
+  KnownTrials known;
+  const auto propose = [&](size_t size) {
+    ASSERT_FALSE(sweep.observe(known));
+    ASSERT_TRUE(sweep.propose(size));
+    known.results[{size, sweep.points(size).size() - 1}] = observed(1);
+  };
+  while (sweep.is_worth_more(0)) propose(0);
+  known.results[{0, sweep.points(0).size() - 1}] = observed(0.5);
+  for (int trial = 0; trial < 40; ++trial) propose(1);
+  EXPECT_FALSE(sweep.is_worth_more(0));
+  propose(0);
+  EXPECT_TRUE(sweep.is_worth_more(0)) << "a larger budget gives the size its result's due";
+}
+
 TEST(AutoSweep, LearnsALimitFromReportedResourcesAndFindsTheOptimumJustWithinIt) {
   const Space space = numbered_space(4, 6, {});
   const auto bytes_of = [](const Point& point) {

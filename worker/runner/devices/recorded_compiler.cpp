@@ -47,16 +47,19 @@ Outcome RecordedCompiler::compile(const Config& config, PhaseReporter& phases) {
   return outcome;
 }
 
-// A configuration that no recording holds compiles at once. Its measurement reports what is missing.
+// A configuration fails to compile only if it does in every recording that holds it. One that none holds
+// compiles at once. In the other cases, its measurement reports what is wrong at that size.
 Outcome RecordedCompiler::recorded_compile(const Config& config) {
+  Outcome failed;
   for (Source& source : sources_) {
     if (!source.recording) source.recording = RecordingFile::read(source.path).recording;
     const Outcome* trial = source.recording->find(config);
     if (trial == nullptr) continue;
-    if (trial->status == Status::kCompileError) return *trial;
-    return {.compile_ms = trial->compile_ms, .resources = trial->resources};
+    if (trial->status != Status::kCompileError)
+      return {.compile_ms = trial->compile_ms, .resources = trial->resources};
+    failed = *trial;
   }
-  return {};
+  return failed;
 }
 
 void RecordedCompiler::sleep_through(double compile_ms, PhaseReporter& phases) const {
