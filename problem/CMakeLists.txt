@@ -3,7 +3,7 @@ tunefarm_library(problem
           document.cpp duplicates.cpp files.cpp hlo/calls.cpp hlo/graph.cpp hlo/module.cpp hlo/rewrite.cpp
           hlo/scanner.cpp hlo/shape.cpp hlo/work.cpp inputs.cpp launches.cpp load.cpp npy.cpp options.cpp plan.cpp
           problem.cpp recording/csv.cpp recording/document.cpp recording/fields.cpp recording/kernel_tuner.cpp
-          recording/recording.cpp recording/recording_set.cpp recording/t4.cpp source.cpp successor_source.cpp t1.cpp verification.cpp
-          vocabulary.cpp
+          recording/recording.cpp recording/recording_set.cpp recording/t4.cpp source.cpp successor_source.cpp t1.cpp
+          used_macros.cpp verification.cpp vocabulary.cpp
   USES tunefarm_common
   LINKS Eigen3::Eigen)

@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "problem/c_reader.h"
-#include "problem/plan.h"
+#include "problem/used_macros.h"
 
 namespace tunefarm {
 
@@ -23,9 +22,8 @@ class DuplicateFinder {
  private:
   // A run of source lines, and the conditional directive that ends it.
   struct Stretch {
-    std::set<std::string> words;
+    Wording wording;
     std::set<std::string> redefined;
-    bool is_opaque = false;              // it has an #include, an #import or a digraph, so may use any macro
     std::optional<Directive> directive;  // the last stretch has none
     std::vector<std::string> condition;
   };

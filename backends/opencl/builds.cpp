@@ -45,7 +45,14 @@ Builds::Build Builds::keep(std::string key, Build build) {
   return kept_.emplace_front(std::move(key), std::move(build)).second;
 }
 
-Builds::Build Builds::of(const Plan& plan) {
+void Builds::foresee(std::optional<std::vector<Plan>> upcoming) {
+  upcoming_ = std::move(upcoming);
+  if (!upcoming_) return;
+  for (Plan& plan : *upcoming_) plan = pruner_.pruned(std::move(plan));
+}
+
+Builds::Build Builds::of(const Plan& given) {
+  const Plan plan = pruner_.pruned(given);
   if (const Build* alone = find(program_key(plan))) return *alone;
   if (upcoming_ && is_pocl_ && (find(key_among_others(plan)) != nullptr || build_with_upcoming(plan)))
     return *find(key_among_others(plan));

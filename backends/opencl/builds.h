@@ -4,6 +4,7 @@
 
 #include "backends/combined_source.h"
 #include "backends/opencl/opencl.h"
+#include "problem/used_macros.h"
 
 namespace tunefarm::opencl {
 
@@ -20,9 +21,10 @@ class Builds {
   Builds(cl_context context, cl_device_id device, DeviceLimits limits, std::shared_ptr<BinaryCache> cache);
 
   // As Accelerator::foresee().
-  void foresee(std::optional<std::vector<Plan>> upcoming) { upcoming_ = std::move(upcoming); }
-  // Returns the plan's program from memory, from disk or from a new build.
-  Build of(const Plan& plan);
+  void foresee(std::optional<std::vector<Plan>> upcoming);
+  // Returns the plan's program from memory, from disk or from a new build. Plans that differ only in macros
+  // that their source ignores share it.
+  Build of(const Plan& given);
   // Loads the plan's program from the cache of binaries, or builds and stores it. It is not kept in memory.
   Build build_or_load(const Plan& plan);
   // Binds each launch and checks it against the device's limits. Returns the maximum use of each resource,
@@ -44,6 +46,7 @@ class Builds {
   DeviceLimits limits_;
   std::shared_ptr<BinaryCache> cache_;
   bool is_pocl_;
+  MacroPruner pruner_;
   std::list<std::pair<std::string, Build>> kept_;  // the latest first
   std::optional<std::vector<Plan>> upcoming_;
   // These describe the latest source. A failed combined build costs one credit, and a successful one earns

@@ -7,6 +7,7 @@
 #include "backends/cuda/tuning/compute_sanitizer.h"
 #include "common/c_string.h"
 #include "common/text.h"
+#include "problem/used_macros.h"
 
 namespace tunefarm::cuda {
 namespace {
@@ -75,13 +76,14 @@ class NvrtcCompiler final : public tunefarm::Compiler {
       : capability_(target.capability), compiler_(target, cache) {}
 
   Accelerator::Compiled compile(const Plan& plan, const DeviceLimits& limits) override {
-    const std::shared_ptr<const Cubin> cubin = compiler_.compile(unit_of(plan));
+    const std::shared_ptr<const Cubin> cubin = compiler_.compile(unit_of(pruner_.pruned(plan)));
     return {check_fit(plan, *cubin, limits, capability_), cubin->compile_ms};
   }
 
  private:
   int capability_;
   cuda::Compiler compiler_;
+  MacroPruner pruner_;
 };
 
 class CudaBackend final : public Backend {

@@ -6,7 +6,7 @@ namespace tunefarm::cuda {
 
 RecentPrograms::Entry& RecentPrograms::entry_for(const Plan& plan) {
   constexpr size_t kMaxKept = 128;
-  const Unit unit = unit_of(plan);
+  const Unit unit = unit_of(pruner_.pruned(plan));
   std::string key = compiler_.key_of(unit);
   if (const auto found = std::ranges::find(entries_, key, &Entry::key); found != entries_.end()) {
     entries_.splice(entries_.begin(), entries_, found);

@@ -4,6 +4,7 @@
 
 #include "backends/cuda/compiler.h"
 #include "backends/cuda/program.h"
+#include "problem/used_macros.h"
 
 namespace tunefarm::cuda {
 
@@ -30,6 +31,7 @@ class RecentPrograms {
 
   const Compiler& compiler_;
   const DeviceLimits& limits_;
+  MacroPruner pruner_;
   std::list<Entry> entries_;  // the latest first
 };
 
