@@ -24,37 +24,73 @@ template <class Element>
   return element;
 }
 
-template <class Bits, class Index>
-[[gnu::always_inline]] inline void generate_each(const Pattern& pattern, size_t begin, size_t end, char* to) {
-  auto index = static_cast<Index>(begin);
-  for (size_t i = 0; i < end - begin; ++i, ++index) {
-    const auto bits = static_cast<Bits>(element_of(&pattern, index));
-    std::memcpy(to + i * sizeof bits, &bits, sizeof bits);
+// The two uses of generated elements follow. Each is given all elements of a range, with their places in it.
+template <class Bits>
+struct Storing {
+  [[gnu::always_inline]] void take(size_t place, Bits bits) {
+    std::memcpy(to + place * sizeof bits, &bits, sizeof bits);
   }
+  char* to;
+};
+
+template <class Bits>
+struct Matching {
+  [[gnu::always_inline]] void take(size_t place, Bits bits) {
+    unequal_bits |= static_cast<Bits>(element_at<Bits>(stored, place) ^ bits);
+  }
+  const char* stored;
+  Bits unequal_bits = 0;
+};
+
+template <class Index, class Bits, template <class> class Use>
+[[gnu::always_inline]] inline Use<Bits> generate_each(const Pattern& pattern, size_t begin, size_t end,
+                                                      Use<Bits> use) {
+  auto index = static_cast<Index>(begin);
+  for (size_t i = 0; i < end - begin; ++i, ++index)
+    use.take(i, static_cast<Bits>(element_of(&pattern, index)));
+  return use;
 }
 
 // Each common case gets a copy of the loop, in which the compiler knows what the case's condition says, and
 // so can vectorize. Indices of 32 bits make that twice as fast.
-template <class Bits>
-[[gnu::always_inline]] inline void generate_as(Pattern pattern, size_t begin, size_t end, char* to) {
+template <class Bits, template <class> class Use>
+[[gnu::always_inline]] inline Use<Bits> generate_for(Use<Bits> use, Pattern pattern, size_t begin,
+                                                     size_t end) {
   pattern.format.bytes = sizeof(Bits);
   if (pattern.has_zeros == 0 && end <= UINT32_MAX) {
-    if (pattern.kind == kMaskedBits) return generate_each<Bits, U32>(pattern, begin, end, to);
-    if (pattern.kind == kNarrowIntegers) return generate_each<Bits, U32>(pattern, begin, end, to);
+    if (pattern.kind == kMaskedBits && pattern.random_mask == 0)
+      return generate_each<U32>(pattern, begin, end, use);
+    if (pattern.kind == kMaskedBits) return generate_each<U32>(pattern, begin, end, use);
+    if (pattern.kind == kNarrowIntegers) return generate_each<U32>(pattern, begin, end, use);
     if (pattern.kind == kNarrowFloats && sizeof(Bits) == sizeof(float)) {
       if (is_power_of_two(static_cast<U32>(pattern.last_step) + 1))
-        return generate_each<Bits, U32>(pattern, begin, end, to);
-      return generate_each<Bits, U32>(pattern, begin, end, to);
+        return generate_each<U32>(pattern, begin, end, use);
+      return generate_each<U32>(pattern, begin, end, use);
     }
   }
-  generate_each<Bits, U64>(pattern, begin, end, to);
+  return generate_each<U64>(pattern, begin, end, use);
 }
 
 TUNEFARM_VECTORIZED void generate_any(const Pattern& pattern, size_t begin, size_t end, char* to) {
-  if (pattern.format.bytes == 1) generate_as<uint8_t>(pattern, begin, end, to);
-  if (pattern.format.bytes == 2) generate_as<uint16_t>(pattern, begin, end, to);
-  if (pattern.format.bytes == 4) generate_as<uint32_t>(pattern, begin, end, to);
-  if (pattern.format.bytes == 8) generate_as<uint64_t>(pattern, begin, end, to);
+  if (pattern.format.bytes == 1) generate_for(Storing<uint8_t>{to}, pattern, begin, end);
+  if (pattern.format.bytes == 2) generate_for(Storing<uint16_t>{to}, pattern, begin, end);
+  if (pattern.format.bytes == 4) generate_for(Storing<uint32_t>{to}, pattern, begin, end);
+  if (pattern.format.bytes == 8) generate_for(Storing<uint64_t>{to}, pattern, begin, end);
+}
+
+template <class Bits>
+[[gnu::always_inline]] inline bool matches_as(const Pattern& pattern, size_t begin, size_t end,
+                                              const char* stored) {
+  return generate_for(Matching<Bits>{stored}, pattern, begin, end).unequal_bits == 0;
+}
+
+// Returns whether the stored elements are the pattern's. In one loop, the arithmetic hides the wait for
+// memory.
+TUNEFARM_VECTORIZED bool matches(const Pattern& pattern, size_t begin, size_t end, const char* stored) {
+  if (pattern.format.bytes == 1) return matches_as<uint8_t>(pattern, begin, end, stored);
+  if (pattern.format.bytes == 2) return matches_as<uint16_t>(pattern, begin, end, stored);
+  if (pattern.format.bytes == 4) return matches_as<uint32_t>(pattern, begin, end, stored);
+  return matches_as<uint64_t>(pattern, begin, end, stored);
 }
 
 // The tolerance in the processor's own numbers, a little stricter than the question's to allow for their
@@ -140,6 +176,13 @@ class BlockReader {
     return room_.data();
   }
 
+  // Returns whether the block has the bits of `others`.
+  bool equals(const char* others, size_t first_index, size_t count) {
+    if (operand_.pattern != nullptr)
+      return matches(*operand_.pattern, first_index, first_index + count, others);
+    return std::memcmp(others, read(first_index, count), count * element_bytes_) == 0;
+  }
+
  private:
   LoopOperand operand_;
   size_t element_bytes_;
@@ -165,8 +208,8 @@ Tally tally_up(const Question& question, const LoopOperands& operands, size_t be
        first += kBlockElements) {
     const size_t count = std::min(kBlockElements, end - first);
     const char* found = founds.read(first, count);
+    if (passes_equals && expecteds.equals(found, first, count)) continue;
     const char* expected = expecteds.read(first, count);
-    if (passes_equals && std::memcmp(found, expected, count * bytes) == 0) continue;
     if (question.test == kNotTolerated &&
         are_plainly_close(question.format, tolerance, found, expected, count))
       continue;
