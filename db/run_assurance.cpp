@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "common/invariant.h"
 #include "problem/npy.h"
@@ -26,6 +27,37 @@ std::string element_text(const BoundArgument& input, WideNumber number) {
                                           : fmt::format("{:.0f}", number);
 }
 
+// Returns the least and the greatest of the elements, as `load` reads them. A NaN compares as neither less
+// nor greater, and so is left out.
+template <class Load>
+std::pair<WideNumber, WideNumber> range_by(const Load& load, std::string_view elements,
+                                           size_t element_bytes) {
+  using Number = decltype(load(elements.data()));
+  Number least = INFINITY;
+  Number greatest = -INFINITY;
+  for (size_t at = 0; at < elements.size(); at += element_bytes) {
+    const Number number = load(elements.data() + at);
+    least = std::min(least, number);
+    greatest = std::max(greatest, number);
+  }
+  return {least, greatest};
+}
+
+template <class Real>
+Real real_at(const char* bytes) {
+  Real number;
+  std::memcpy(&number, bytes, sizeof number);
+  return number;
+}
+
+// The processor's own reals are read without widening, which is many times as fast. The coordinator does
+// nothing else meanwhile.
+std::pair<WideNumber, WideNumber> range_of(std::string_view elements, const ElementTraits& traits) {
+  if (traits.type == ElementType::kFloat32) return range_by(real_at<float>, elements, traits.bytes);
+  if (traits.type == ElementType::kFloat64) return range_by(real_at<double>, elements, traits.bytes);
+  return range_by(traits.load, elements, traits.bytes);
+}
+
 // Returns the file's name with its least and greatest value, or the name alone where it has no numbers.
 std::string file_contents_text(const Problem& problem, const BoundArgument& input) {
   const std::string& path = input.file.value();
@@ -34,15 +66,7 @@ std::string file_contents_text(const Problem& problem, const BoundArgument& inpu
   const ElementTraits& traits = input.traits();
   const std::string elements =
       read_npy(*file->second.contents, path, traits.type, input.count, input.spec->place);
-
-  // A NaN compares as neither less nor greater, and so is left out.
-  WideNumber least = INFINITY;
-  WideNumber greatest = -INFINITY;
-  for (size_t at = 0; at < elements.size(); at += traits.bytes) {
-    const WideNumber number = traits.load(elements.data() + at);
-    least = std::min(least, number);
-    greatest = std::max(greatest, number);
-  }
+  const auto [least, greatest] = range_of(elements, traits);
   if (least > greatest) return path;
   return fmt::format("{}, from {} to {}", path, element_text(input, least), element_text(input, greatest));
 }
