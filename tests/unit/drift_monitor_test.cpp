@@ -117,6 +117,27 @@ TEST(DuplicateFinder, OnlyWhatCannotMatterIsIgnored) {
   }
 }
 
+TEST(MacroPruner, LeavesOutOnlyWhatTheSourceCannotName) {
+  const std::string all = "#define A 1\n#define BLOCK 16\n#define TILE_X 2\n";
+  MacroPruner pruner;
+  const auto kept = [&](const std::string& code, const std::string& macros, const std::string& options = "") {
+    const Source source{code, code};
+    return pruner.pruned({.source = &source, .macros = macros, .options = options}).macros;
+  };
+  for (const auto& [code, macros] :
+       std::map<std::string, std::string>{{"x; // BLOCK", ""},
+                                          {"A + BLOCKS", "#define A 1\n"},
+                                          {"#if 0\n#elif defined(A)\n#endif", "#define A 1\n"},
+                                          {"BLO\\\nCK", "#define BLOCK 16\n"},
+                                          {"#define OF(axis) TILE_##axis", "#define TILE_X 2\n"},
+                                          {"#include <unknown.h>", all}}) {
+    EXPECT_EQ(kept(code, all), macros) << code;
+  }
+  EXPECT_EQ(kept("WIDTH", all, "-DWIDTH=BLOCK"), "#define BLOCK 16\n");
+  EXPECT_EQ(kept("Z", all + "#define Z A + 1\n"), "#define A 1\n#define Z A + 1\n");
+  EXPECT_EQ(kept("x", ""), "");
+}
+
 TEST(DuplicateFinder, APastedNameAndALaunchCount) {
   const Problem problem =
       load_scale({{"scale.toml", replaced(kScaleToml, "[16, 32, 64]", "[16, 32]\nTILE_X = [1, 2]")},
