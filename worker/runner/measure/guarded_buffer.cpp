@@ -46,8 +46,13 @@ bool GuardedBuffer::set_initial_apart_from(const data::Elements& others) {
 }
 
 void GuardedBuffer::reset() {
+  reset_untouched_parts();
+  restore_between_launches();
+}
+
+void GuardedBuffer::reset_untouched_parts() {
   data::write(*memory_, 0, guard_before_, kGuardBytes);
-  fill_with(initial_);
+  if (argument_.spec->access == Access::kRead) fill_with(initial_);
   data::write(*memory_, kGuardBytes + argument_.bytes(), guard_after_, kGuardBytes);
 }
 

@@ -33,6 +33,8 @@ class GuardedBuffer {
 
   // Writes the guards and the initial contents.
   void reset();
+  // Writes only what restore_between_launches() does not: the guards, and a read-only buffer's contents.
+  void reset_untouched_parts();
   // Writes the initial contents, unless launches only read them.
   void restore_between_launches();
   // Likewise, but an input that may vary gets contents that it never had. It must be reset before it is

@@ -158,7 +158,8 @@ class KernelSubject final : public SampledSubject {
     if (is_loaded && selected_.inputs != Inputs::kUsual) {
       variant_->use(workload(config_from(selected_.config_in(task_))));
       hold(DeviceUse::kRun);
-      for (; runs > 0; --runs) variant_->run_checked(bench_.phases, false);
+      variant_->run_checked(bench_.phases);
+      for (size_t run = 1; run < runs; ++run) variant_->run_checked_again(bench_.phases);
     } else {
       variant_.reset();
       variant_ = checked_variant(runs);
@@ -190,7 +191,7 @@ class KernelSubject final : public SampledSubject {
     Variant& variant = anew ? *anew : *kept;
 
     hold(DeviceUse::kTime);
-    if (wants_check) variant.reset();
+    if (wants_check) variant.reset_untouched_parts();
     Timing sample{warm_sample_of(variant, selected_.inputs)};
     bench_.phases.enter(Phase::PREPARING);
     if (wants_check) variant.verify();
@@ -203,7 +204,7 @@ class KernelSubject final : public SampledSubject {
     const std::unique_ptr<Variant>& kept = racers_[selected_.config.value()];
     if (!kept) return;  // It is verified each time that it is built.
     hold(DeviceUse::kTime);
-    kept->reset();
+    kept->reset_untouched_parts();
     kept->run_timed(bench_.phases);
     bench_.phases.enter(Phase::PREPARING);
     kept->verify();
@@ -215,7 +216,7 @@ class KernelSubject final : public SampledSubject {
     return 1;
   }
 
-  void check_winner() override { variant_->run_checked(bench_.phases, false); }
+  void check_winner() override { variant_->run_checked_again(bench_.phases); }
 
  private:
   [[nodiscard]] const Method& method() const { return problem_->overrides.method; }
@@ -326,7 +327,8 @@ class KernelSubject final : public SampledSubject {
   // Builds the selected case, and verifies `checks` runs of it. The second run keeps the first one's scratch.
   std::unique_ptr<Variant> checked_variant(size_t checks) {
     std::unique_ptr<Variant> variant = built(selected_.config_in(task_), compiled_);
-    for (size_t check = 0; check < checks; ++check) variant->run_checked(bench_.phases, check == 1);
+    variant->run_checked(bench_.phases);
+    for (size_t check = 1; check < checks; ++check) variant->run_checked_again(bench_.phases, check == 1);
     return variant;
   }
 
@@ -370,7 +372,7 @@ class KernelSubject final : public SampledSubject {
         compile_plan(plan);
         hold(DeviceUse::kRun);
         auto variant = std::make_shared<Variant>(bench_.accelerator, entry.workload, std::move(plan));
-        variant->run_checked(bench_.phases, false);
+        variant->run_checked(bench_.phases);
         entry.canary = std::move(variant);
       }
       canary_ = entry.canary;
@@ -401,7 +403,7 @@ class KernelSubject final : public SampledSubject {
   // Runs and verifies the variant for the first time, and returns the launches' milliseconds. A driver may go
   // on compiling at that launch.
   double run_first_launch() {
-    const double first_ms = variant_->run_checked(bench_.phases, false);
+    const double first_ms = variant_->run_checked(bench_.phases);
     compiled_.milliseconds = bench_.accelerator.whole_compile_ms(
         variant_->plan(), compiled_.milliseconds.value(), variant_->delay_ms());
     return first_ms;

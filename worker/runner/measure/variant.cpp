@@ -39,11 +39,12 @@ size_t Variant::scratch_bytes() const {
   return bytes;
 }
 
-void Variant::reset(bool keep_scratch) {
-  for (GuardedBuffer* buffer : buffers_) {
-    const Argument& spec = *buffer->argument().spec;
-    if (!keep_scratch || spec.access != Access::kScratch || spec.fill != Fill::kPoison) buffer->reset();
-  }
+void Variant::reset() {
+  for (GuardedBuffer* buffer : buffers_) buffer->reset();
+}
+
+void Variant::reset_untouched_parts() {
+  for (GuardedBuffer* buffer : buffers_) buffer->reset_untouched_parts();
 }
 
 void Variant::check_scratch() {
@@ -55,10 +56,24 @@ void Variant::verify() {
   workload_->verify();
 }
 
-double Variant::run_checked(PhaseReporter& phases, bool keep_scratch) {
-  double total_ms = 0;
+double Variant::run_checked(PhaseReporter& phases) {
   phases.enter(Phase::PREPARING);
-  reset(keep_scratch);
+  reset();
+  return launch_and_verify(phases);
+}
+
+void Variant::run_checked_again(PhaseReporter& phases, bool keep_scratch) {
+  phases.enter(Phase::PREPARING);
+  for (GuardedBuffer* buffer : buffers_) {
+    const Argument& spec = *buffer->argument().spec;
+    if (!keep_scratch || spec.access != Access::kScratch || spec.fill != Fill::kPoison)
+      buffer->restore_between_launches();
+  }
+  launch_and_verify(phases);
+}
+
+double Variant::launch_and_verify(PhaseReporter& phases) {
+  double total_ms = 0;
   const double start_s = steady_seconds();
   for (size_t launch = 0; launch < plan_.launches.size(); ++launch) {
     phases.enter(Phase::STARTING);

@@ -31,15 +31,21 @@ class Variant {
   [[nodiscard]] size_t scratch_bytes() const;
 
   // Restores inputs and guards, and poisons outputs and scratch.
-  void reset(bool keep_scratch = false);
+  void reset();
+  // Restores guards and read-only inputs, which is all that run_timed() needs to leave a result that can be
+  // verified.
+  void reset_untouched_parts();
   // Throws VariantFailure if a guard zone of a scratch buffer has changed.
   void check_scratch();
   // Checks the scratch buffers' guards, and then the workload's buffers.
   void verify();
   // Resets, runs each launch under its own time limit, and verifies. The first run of a variant must be this.
-  // With `keep_scratch`, scratch that has no fill stays as the last run left it, as it would in an
-  // application. Returns the launches' milliseconds.
-  double run_checked(PhaseReporter& phases, bool keep_scratch);
+  // Returns the launches' milliseconds.
+  double run_checked(PhaseReporter& phases);
+  // Does the same directly after a checked run, which has shown that guards and read-only inputs need no
+  // writing. With `keep_scratch`, scratch that has no fill stays as that run left it, as it would in an
+  // application.
+  void run_checked_again(PhaseReporter& phases, bool keep_scratch = false);
   // Restores all that launches write, so that none can skip its work, and returns their milliseconds.
   // With Inputs::kFresh, each run also gets inputs that it has never seen.
   double run_timed(PhaseReporter& phases, Inputs inputs = Inputs::kUsual);
@@ -47,6 +53,8 @@ class Variant {
   Timing scored(Timing timing, PhaseReporter& phases);
 
  private:
+  double launch_and_verify(PhaseReporter& phases);
+
   std::shared_ptr<Workload> workload_;
   Plan plan_;
   std::vector<std::unique_ptr<GuardedBuffer>> scratch_;
