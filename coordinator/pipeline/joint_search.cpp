@@ -67,6 +67,7 @@ bool JointSearch::advance() {
     if (step == Step::kWaits || step == Step::kThought) return step == Step::kThought;
 
     next_size_ = (next_size_ + 1) % sizes_.size();
+    if (next_size_ == 0) share_costs();
     proposals += step == Step::kProposed ? 1 : 0;
     passes_in_a_row = step == Step::kPassed ? passes_in_a_row + 1 : 0;
     if (passes_in_a_row == sizes_.size()) set_over(true);
@@ -140,6 +141,14 @@ bool JointSearch::stop_waiting_for(const Sweep::Wait& wait) {
   return true;
 }
 
+// Charges the sizes equal parts of the costs that they share. That is done after each round of turns, so that
+// no further round begins on time that is already spent.
+void JointSearch::share_costs() {
+  double cost_s = 0;
+  for_each_run([&](Run& run) { cost_s += run.search().take_shared_cost(); });
+  for_each_run([&](Run& run) { run.search().charge(cost_s / static_cast<double>(runs_.size())); });
+}
+
 void JointSearch::set_over(bool is_over) {
   is_over_ = is_over;
   for_each_run([&](Run& run) { run.search().set_over(is_over); });
@@ -153,10 +162,8 @@ void JointSearch::pace_clock() {
   const bool is_set_up = is_so_of_any_run([](const Run& run) { return run.has_ended_a_trial(); }) &&
                          !is_so_of_any_run([](const Run& run) { return run.is_setting_up(); });
   const double share = 1 / static_cast<double>(runs_.size());
-  double shared_cost_s = 0;
-  for_each_run([&](Run& run) { shared_cost_s += run.search().take_shared_cost(); });
-  for_each_run(
-      [&](Run& run) { run.search().set_pace(is_busy && is_set_up ? share : 0, share * shared_cost_s); });
+  share_costs();
+  for_each_run([&](Run& run) { run.search().set_pace(is_busy && is_set_up ? share : 0); });
 
   const double now = pipeline_.campaign.context.now;
   compilers_offered_s_ += static_cast<double>(compilers_) * (now - std::exchange(paced_at_, now));

@@ -43,6 +43,7 @@ class JointSearch final : private Evidence {
   Step take_turn(size_t size);
   [[nodiscard]] bool has_enough_waiting() const;
   bool observe();
+  void share_costs();
   bool stop_waiting_for(const Sweep::Wait& wait);
   void set_over(bool is_over);
 

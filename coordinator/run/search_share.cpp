@@ -29,8 +29,7 @@ void SearchShare::log_slow_compile(size_t trial, double at_least_ms) {
 
 // Logs an empty entry once the time has run out. Every entry holds the time that was spent, so without this
 // one a resumed run would find some of it left.
-void SearchShare::set_pace(double pace, double shared_cost_s) {
-  budget_.charge(shared_cost_s);
+void SearchShare::set_pace(double pace) {
   budget_.set_pace(pace);
   if (!budget_.has_time() && budget_.has_time_after(journal_.results().spent_s())) journal_.append({});
 }

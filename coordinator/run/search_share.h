@@ -46,8 +46,9 @@ class SearchShare {
 
   // See Budget::incur_shared().
   double take_shared_cost() { return budget_.take_shared(); }
-  // Charges this size its part of the shared costs, and sets the pace of its clock. See Budget::set_pace().
-  void set_pace(double pace, double shared_cost_s);
+  void charge(double seconds) { budget_.charge(seconds); }
+  // See Budget::set_pace().
+  void set_pace(double pace);
   // The finals begin once the search is over at every size, and this size's trials have their results.
   void set_over(bool is_over) { is_over_ = is_over; }
   [[nodiscard]] bool is_over() const { return is_over_; }
