@@ -92,11 +92,17 @@ TEST_F(Pipeline, AnotherDriversBinariesAreBuiltAheadAndUsed) {
   write({{"vendors/oclgrind.icd", "/usr/lib/oclgrind/liboclgrind-rt-icd.so\n"}});
   setenv("OCL_ICD_VENDORS", (root_ / "vendors").c_str(), 1);
   edit("scale.toml", "n = 4096", "n = 64");
-  for (int time = 0; time < 2; ++time) {
+  const auto binaries_after_tuning = [&] {
     EXPECT_THAT(column(run(tune_scale() + Words{"--fresh"}).result(), "/status"),
                 ElementsAre("ok", "ok", "ok"));
-    EXPECT_THAT(files_in("tunefarm/binaries/opencl", ""), testing::SizeIs(4)) << "with the reference";
-  }
+    return files_in("tunefarm/binaries/opencl", "").size();
+  };
+  EXPECT_EQ(binaries_after_tuning(), 2)
+      << "the variants differ only in their launches, and the reference has its own";
+
+  std::filesystem::remove_all("tunefarm/binaries/opencl");
+  edit("scale.cl", "  if (i < n)", "  if (BLOCK > 0 && i < n)");
+  for (int time = 0; time < 2; ++time) EXPECT_EQ(binaries_after_tuning(), 4) << "with the reference";
   unsetenv("OCL_ICD_VENDORS");
 }
 
