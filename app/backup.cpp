@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "app/answers.h"
 #include "app/repair.h"
 #include "app/store_access.h"
 #include "common/error.h"
@@ -36,6 +37,8 @@ BackupSummary restore(const RestoreCommandOptions& options, const Reporter& repo
   if (contents.has_keys && !took_keys)
     reporter.warn("the store keeps its own keys; with --replace-keys, the backup's invitations hold instead");
   contents.has_keys = took_keys;
+  RedisStore store(access.address());
+  renew_all_answers(options.store, store, reporter);
   warn_unless_durable(access, reporter);
   return {BackupSummary::Action::kRestored, options.file, contents};
 }

@@ -57,7 +57,7 @@ Catalog open_catalog_for(Question& question, StoreReader& store, const std::stri
     question.device =
         choose_devices({catalog.problem ? backend_for(*catalog.problem) : default_backend().name})[0]
             .descriptor;
-  if (!question.is_described && catalog.problem && catalog.problem->commands() &&
+  if (!question.is_described && catalog.problem && catalog.problem->runs_programs() &&
       question.device.realm() == "real")
     question.device = for_commands(question.device);
   return catalog;

@@ -82,6 +82,7 @@ void require_kernels(const Problem& problem, const Place& place) {
           [](const KernelSpec&) {},
           [&](const SpaceSpec& space) { refuse(space.why_no_source + ", so there is nothing to compile"); },
           [&](const ModuleSpec&) { refuse("a module has nothing to compile; `tunefarm space` checks it"); },
+          [&](const TensorProgram&) { refuse("Python's code is compiled as it is tuned"); },
           [&](const Commands&) {
             refuse("commands are built as they are tuned; `tunefarm space` checks the file");
           }},

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "app/answers.h"
 #include "app/option_values.h"
 #include "app/store_access.h"
 #include "choice/bundle.h"
@@ -105,7 +106,11 @@ Imported import_files(const ImportOptions& options, const Reporter& reporter) {
   const ImportBatch batch(options, reporter);
   const StoreAccess access(options.store, reporter);
   RedisStore store(access.address());
-  return {store_bundles(store, batch, options.take_source, reporter), store_recordings(store, batch)};
+  Imported imported{store_bundles(store, batch, options.take_source, reporter),
+                    store_recordings(store, batch)};
+  for (const Imported::BundledProblem& each : imported.bundled)
+    renew_answers(options.store, store, {each.problem}, reporter);
+  return imported;
 }
 
 }  // namespace tunefarm::app

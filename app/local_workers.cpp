@@ -31,8 +31,8 @@ double largest_buffer_bytes(const Problem& problem, const Descriptor& device) {
 }
 
 bool has_builds_for_workers(const Problem& problem, const Descriptor& device) {
-  const bool has_nothing_to_build =
-      problem.module() || (problem.commands() && problem.commands()->variant.build.empty());
+  const bool has_nothing_to_build = problem.module() || problem.tensors() ||
+                                    (problem.commands() && problem.commands()->variant.build.empty());
   return builds_in_its_workers(device) && !has_nothing_to_build && !problem.why_not_on(device);
 }
 
@@ -71,7 +71,8 @@ size_t trials_at_once(const TuneOptions& options, const Problem& problem) {
              : by_budget;
 }
 
-bool has_compilers(const ChosenDevice& device, const DeviceSettings& settings) {
+bool has_compilers(const ChosenDevice& device, const DeviceSettings& settings, const Problem& problem) {
+  if (device.descriptor.backend == kCommandBackend) return problem.is_compiled_ahead();
   return device.compiler || (device.descriptor.is_replay() && settings.replay_delay > 0);
 }
 
@@ -117,7 +118,7 @@ std::vector<std::vector<std::string>> worker_flags_for(const std::vector<ChosenD
         std::min(workers_for(problem, device.descriptor, devices, cores), trials_at_once(options, problem));
     const size_t workers = options.settings.workers.value_or(std::max<size_t>(useful, 1));
     for (size_t worker = 0; worker < workers; ++worker) {
-      if (has_compilers(device, options.settings)) with_compilers.push_back(all.size());
+      if (has_compilers(device, options.settings, problem)) with_compilers.push_back(all.size());
       all.push_back(words);
     }
   }

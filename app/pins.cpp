@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "app/answers.h"
 #include "app/catalog_lookup.h"
 #include "app/option_values.h"
 #include "app/store_access.h"
@@ -37,6 +38,7 @@ PinChange add_pin(const PinOptions& options, const Reporter& reporter) {
       batch.withdrawn_pins.push_back(pin);
   }
   store.commit_unfenced(batch);
+  renew_answers(options.store, store, {catalog.name}, reporter);
 
   if (!pinned.verified)
     reporter.warn("this configuration has not passed the checks of a finalist on this model");
@@ -61,6 +63,7 @@ PinChange remove_pins(const PinOptions& options, const Reporter& reporter) {
                                          catalog.name, question.device.label()));
   }
   store.commit_unfenced(batch);
+  renew_answers(options.store, store, {catalog.name}, reporter);
   return {PinChange::Kind::kUnpinned, batch.withdrawn_pins};
 }
 

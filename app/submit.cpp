@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "app/answers.h"
 #include "app/campaign_watcher.h"
 #include "app/store_access.h"
 #include "app/submission.h"
@@ -123,10 +124,12 @@ Submitted submit(const SubmitOptions& options, const Reporter& reporter, const P
   CampaignWatcher watcher(client, submission.message);
   const std::string campaign = watcher.progress().campaign();
   listener.on_submitted(watcher.progress());
-  if (submission.problem.commands() && watcher.progress().runs().empty())
+  if (submission.problem.runs_programs() && watcher.progress().runs().empty())
     reporter.info("only a worker with --allow-commands takes this problem");
 
   const auto read = [&] {
+    if (submission.problem.tensors() != nullptr)
+      renew_answers(options.tune.store, client, {submission.problem.name}, reporter);
     return read_results(watcher.progress(), submission.problem, before, client,
                         options.tune.store.data_folder(), reporter);
   };

@@ -1,5 +1,6 @@
 #include "app/tune.h"
 
+#include "app/answers.h"
 #include "app/layout_comparison.h"
 #include "app/local_farm.h"
 #include "app/local_workers.h"
@@ -39,7 +40,7 @@ void check_can_tune(const TuneOptions& options, const Problem& problem,
   const auto runs_commands = [](const ChosenDevice& device) {
     return device.descriptor.backend == kCommandBackend;
   };
-  if (problem.commands() && std::ranges::any_of(devices, runs_commands) && !options.allows_commands)
+  if (problem.runs_programs() && std::ranges::any_of(devices, runs_commands) && !options.allows_commands)
     throw commands_not_allowed(options.problem.place());
   for (const ChosenDevice& device : devices) require_tunable_on(problem, device.descriptor);
   warn_of_recordings(devices, reporter);
@@ -84,6 +85,7 @@ CampaignResults tune(const TuneOptions& options, const Reporter& reporter, const
   // The results are read over a new connection, as the server may have restarted meanwhile.
   CampaignResults results =
       read_results(end, problem, before, store.emplace(access->address()), data_dir, reporter);
+  if (problem.tensors() != nullptr) renew_answers(options.store, *store, {problem.name}, reporter);
   if (options.reports_wall_clock)
     results.wall_clock = wall_clock_of(end, worker_flags.size(), ready_at - began_at, lasted_s);
   return results;

@@ -29,6 +29,7 @@ struct FoundDevice {
   std::optional<std::string> compile_target;  // for Backend::open_compiler(), with kWithoutDevice
   // Names the physical device's own lock. A device without one computes on the host's CPU.
   std::optional<std::string> lock_name;
+  std::optional<std::string> architecture;  // as its vendor's compilers name it, such as "sm_90" or "gfx942"
 
   // Returns an id that means this device to any process of this machine, whichever devices come and go.
   [[nodiscard]] std::string lasting_id() const { return uuid ? descriptor.backend + ":" + *uuid : id; }

@@ -36,7 +36,7 @@ Json files_json(const Problem& problem) {
 // Returns how to build and launch a profile's variant, for readers that do not evaluate the problem file.
 // Returns null if the profile is of another source, or does not fit the problem.
 Json build_json(const Catalog& catalog, const Profile& profile) {
-  if (!catalog.problem || profile.source_hash != catalog.source_hash ||
+  if (!catalog.problem || catalog.problem->tensors() || profile.source_hash != catalog.source_hash ||
       !Fit(*catalog.problem, profile.sizes, profile.device).allows(profile.config)) {
     return {};
   }

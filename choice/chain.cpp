@@ -139,7 +139,7 @@ std::optional<std::string> why_never_on(const Catalog& catalog, const Descriptor
       std::ranges::none_of(catalog.profiles, is_of_vendor))
     return fmt::format("'{}' is for {}, which {} does not run", catalog.name, backend->title,
                        trimmed(device.label()));
-  if (problem.commands() && device.type != "unknown") return problem.commands()->why_not_on(device);
+  if (problem.runs_programs() && device.type != "unknown") return problem.device_need()->why_not_on(device);
   return problem.module() ? problem.why_not_on(device) : std::nullopt;
 }
 

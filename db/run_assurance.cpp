@@ -18,7 +18,8 @@ Assurance::Reference kind_of_reference(const Problem& problem) {
   using enum Assurance::Reference;
   if (!problem.verified) return kNone;
   const auto is_of_reference = [](const Argument& each) { return each.is_checked() && !each.expected_file; };
-  if (!problem.module() && std::ranges::none_of(problem.arguments, is_of_reference)) return kFiles;
+  if (!problem.module() && !problem.tensors() && std::ranges::none_of(problem.arguments, is_of_reference))
+    return kFiles;
   return problem.is_own_reference() ? kSameKernel : kIndependent;
 }
 
@@ -98,7 +99,8 @@ std::optional<Sanitizing> sanitizing_in(const Problem& problem, const Descriptor
 }  // namespace
 
 bool is_sent_to_sanitizer(const Problem& problem, const Descriptor& device) {
-  return problem.kernel() != nullptr && problem.verified && !device.is_simulated() && !device.is_replay();
+  return (problem.kernel() || problem.tensors()) && problem.verified && !device.is_simulated() &&
+         !device.is_replay();
 }
 
 Assurance assurance_of(const Problem& problem, const Descriptor& device, const Sizes& sizes,
@@ -111,7 +113,9 @@ Assurance assurance_of(const Problem& problem, const Descriptor& device, const S
 
   Assurance assurance{.reference = kind_of_reference(problem),
                       .sanitizing = sanitizing_in(problem, device, log, trial)};
-  if (!problem.module()) {
+  if (const TensorProgram::Call* call = problem.tensors() ? problem.tensors()->find_call(sizes) : nullptr) {
+    assurance.inputs = call->inputs;
+  } else if (!problem.module()) {
     const Plan plan = plan_variant(problem, sizes, winner, device);
     for (const BoundArgument& argument : plan.arguments) {
       if (argument.spec->is_input())

@@ -379,7 +379,8 @@ SizeCoverage explore_sizes(const Problem& problem, const Sizes& tuned, const Con
   const bool has_files = std::ranges::any_of(
       problem.arguments, [](const Argument& buffer) { return buffer.file || buffer.expected_file; });
   SizeCoverage coverage;
-  if (!has_files) coverage = SizeExplorer(problem, tuned, config, device, run).explore();
+  if (!has_files && problem.tensors() == nullptr)
+    coverage = SizeExplorer(problem, tuned, config, device, run).explore();
   if (coverage.condition || !coverage.failed.empty()) return coverage;
 
   std::vector<Sizes> own = allowed_check_sizes(problem, tuned, config, device);

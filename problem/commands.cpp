@@ -5,7 +5,6 @@
 #include <cmath>
 #include <filesystem>
 
-#include "common/backend_traits.h"
 #include "common/hash.h"
 #include "common/text.h"
 #include "problem/problem.h"
@@ -44,17 +43,6 @@ void add_program(Hasher& hasher, const UserProgram& program) {
   hasher.add_integer(program.serves ? 1 : 0);
 }
 
-// Returns the normalized path of a file that travels with the problem. Workers write such files into a
-// scratch folder, so a path that leads out of it is refused.
-std::string travelling_path(const Field& field) {
-  const std::filesystem::path path = std::filesystem::path(field.text()).lexically_normal();
-  if (path.empty() || path.is_absolute() || *path.begin() == ".." ||
-      field.text().find('\0') != std::string::npos)
-    field.fail(fmt::format("'{}' must lie in the problem's folder or below it; link or copy it there",
-                           field.text()));
-  return path;
-}
-
 // Parses an expression without checking its names. Any name that the problem does not declare is a metric,
 // which is known only after a run.
 Expression expression_of_metrics(const Field& field) {
@@ -72,16 +60,6 @@ Objective read_objective(const Field& table) {
                           : Objective::time();
 }
 
-void read_needed_device(const Field& field, Commands& commands) {
-  std::vector<std::string> words{"cpu", "gpu"};
-  for (const BackendTraits& traits : backend_traits()) {
-    if (traits.vendor) words.push_back(traits.name);
-  }
-  const std::string& word = words[field.choice("device", words)];
-  commands.needs_gpu = word != "cpu";
-  if (find_backend_traits(word) != nullptr) commands.gpu_backend = word;
-}
-
 }  // namespace
 
 std::string UserProgram::hash() const {
@@ -90,20 +68,20 @@ std::string UserProgram::hash() const {
   return hasher.hex();
 }
 
-std::optional<std::string> Commands::why_not_on(const Descriptor& device) const {
-  const BackendTraits* backend = gpu_backend ? find_backend_traits(*gpu_backend) : nullptr;
-  const bool is_gpu = device.type != "cpu";
-  if (needs_gpu == is_gpu && (backend == nullptr || backend->may_drive(device))) return std::nullopt;
-  const std::string gpu = backend != nullptr ? backend->its_gpus : "a GPU";
-  return fmt::format("its commands are for {} ('device' in [command]), not for {}",
-                     needs_gpu ? gpu : "a processor", device.label());
+std::string travelling_path(const Field& field) {
+  const std::filesystem::path path = std::filesystem::path(field.text()).lexically_normal();
+  if (path.empty() || path.is_absolute() || *path.begin() == ".." ||
+      field.text().find('\0') != std::string::npos)
+    field.fail(fmt::format("'{}' must lie in the problem's folder or below it; link or copy it there",
+                           field.text()));
+  return path;
 }
 
 void read_commands(const Field& table, const Vocabulary& names, Problem& problem) {
   table.allow_only({"files", "build", "run", "serve", "device", "clock", "minimize", "maximize", "bounds"});
   Commands& commands = problem.kind.emplace<Commands>();
   commands.variant = read_user_program(table, names);
-  if (const Field* field = table.find("device")) read_needed_device(*field, commands);
+  commands.device = DeviceNeed::read_from(table);
   if (const Field* field = table.find("clock"))
     commands.uses_wall_clock = field->choice("clock", {"reported", "wall"}) == 1;
   const Objective& objective = problem.objective = read_objective(table);

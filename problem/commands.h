@@ -6,6 +6,7 @@
 
 #include "common/descriptor.h"
 #include "common/trial.h"
+#include "problem/device_need.h"
 
 // Reads a user's program that is tuned in place of a kernel; see docs/programs.md. Mistakes throw InputError.
 namespace tunefarm {
@@ -28,15 +29,14 @@ struct Commands {
   std::vector<std::string> files;
   UserProgram variant;
   std::optional<UserProgram> reference;
-  bool needs_gpu = false;
-  std::optional<std::string> gpu_backend;  // where the GPU must be one of a vendor's own back end
+  DeviceNeed device;
   bool uses_wall_clock = false;
   std::vector<Expression> bounds;  // they may use the names that an objective may
-
-  // Returns why the commands cannot run on such hardware, if they cannot.
-  [[nodiscard]] std::optional<std::string> why_not_on(const Descriptor& device) const;
 };
 
+// Returns the normalized path of a file that travels with the problem. Workers write such files into a
+// scratch folder, so a path that leads out of it is refused.
+std::string travelling_path(const Field& field);
 // Sets the problem's commands, objective and source hash.
 void read_commands(const Field& table, const Vocabulary& names, Problem& problem);
 // Sets the reference's commands. The value "default" reuses the variant's commands.

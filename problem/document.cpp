@@ -38,12 +38,14 @@ class Loader {
   void load(const Field& root) {
     root.allow_only({"name", "source", "include_dirs", "options", "constraints", "flops", "bytes", "sizes",
                      "parameters", "multiples", "defines", "default", "start", "arguments", "launch",
-                     "verify", "command"});
+                     "verify", "command", "tensors"});
     read_name(root);
     read_sizes(root);
     read_space(root);
     if (const Field* table = root.find("command")) {
       read_command_problem(root, *table);
+    } else if (const Field* tensors = root.find("tensors")) {
+      read_tensor_problem(root, *tensors);
     } else if (problem_.kernel() != nullptr) {
       read_kernel(root);
     }
@@ -77,6 +79,16 @@ class Loader {
       problem_.arguments.push_back(read_argument(field, names_, problem_));
     check_arguments_of_commands(problem_);
     if (const Field* verify = root.find("verify")) read_verification(*verify);
+  }
+
+  void read_tensor_problem(const Field& root, const Field& table) {
+    root.allow_only({"name", "constraints", "flops", "bytes", "sizes", "parameters", "default", "start",
+                     "verify", "tensors"});
+    read_tensor_program(table, problem_);
+    if (const Field* verify = root.find("verify")) {
+      verify->allow_only({"sizes"});
+      problem_.verify_sizes = size_changes(verify->elements_of("sizes"));
+    }
   }
 
   void read_name(const Field& root) {

@@ -13,7 +13,11 @@ constexpr size_t kMaxTextFileBytes = size_t{16} << 20;
 constexpr size_t kMaxProblemBytes = size_t{256} << 20;
 
 // Returns whether the file holds test data. Only tuning reads such files; choosing and launching do not.
-inline bool is_data_file(const std::string& path) { return path.ends_with(".npy"); }
+inline bool is_data_file(const std::string& path) {
+  return path.ends_with(".npy") || path.ends_with(".blob");
+}
+// Returns whether it is a data file that compiling does not need either.
+inline bool is_array_file(const std::string& path) { return path.ends_with(".npy"); }
 
 // A problem file and all the files that it names, by paths relative to its folder. Loading a problem from
 // disk collects them; they then travel, and loading them again elsewhere touches no disk.

@@ -63,6 +63,9 @@ bool is_varied(const Problem& problem, const Argument& buffer, Inputs inputs) {
 }
 
 bool has_inputs(const Problem& problem, Inputs inputs) {
+  // A kernel cannot remember its results, so only a callable is timed on fresh inputs.
+  if (const TensorProgram* program = problem.tensors())
+    return inputs == Inputs::kFresh ? !program->is_kernel : inputs == Inputs::kRedrawn && problem.verified;
   const auto varies = [&](const Argument& buffer) { return is_varied(problem, buffer, inputs); };
   return (problem.verified || inputs == Inputs::kFresh) && std::ranges::any_of(problem.arguments, varies);
 }

@@ -215,7 +215,8 @@ Plan plan_program(const Problem& problem, PlanOf which, const Config& config, co
     plan.build = expand_words(program.build, scope);
     plan.run = expand_words(program.run, scope);
   };
-  std::visit(ByKind{bind_kernels, bind_commands, [](const SpaceSpec&) {}, [](const ModuleSpec&) {}},
+  std::visit(ByKind{bind_kernels, bind_commands, [](const TensorProgram&) {}, [](const SpaceSpec&) {},
+                    [](const ModuleSpec&) {}},
              problem.kind);
   return plan;
 }
@@ -260,6 +261,21 @@ void add_reference(Hasher& hasher, const Problem& problem) {
   }
 }
 
+// Returns the paths of the files that a user's program gets at these sizes.
+std::vector<std::string> files_of_programs(const Problem& problem, const Sizes& sizes) {
+  if (problem.commands() != nullptr) return problem.commands()->files;
+  return problem.tensors() != nullptr ? problem.tensors()->files_at(sizes) : std::vector<std::string>();
+}
+
+// Returns whether a tensor program's call at these sizes leaves the configuration out.
+bool is_pruned_at(const Problem& problem, const Sizes& sizes, const Config& config) {
+  const TensorProgram::Call* call =
+      problem.tensors() != nullptr ? problem.tensors()->find_call(sizes) : nullptr;
+  if (call == nullptr || !call->configurations) return false;
+  const std::optional<Point> point = locate(call->configurations->axes, config);
+  return !point || std::ranges::count(call->configurations->points, *point) == 0;
+}
+
 // Returns whether a constraint excludes the scope. As in a space, a constraint that cannot be evaluated is an
 // error only if no other excludes it.
 bool is_excluded(const Problem& problem, const Scope& scope) {
@@ -300,7 +316,8 @@ Plan plan_reference(const Problem& problem, const Sizes& sizes, const Config& ba
 
 bool is_excluded_at(const Problem& problem, const Sizes& sizes, const Config& config,
                     const Descriptor& device) {
-  return is_excluded(problem, scope_of(sizes, config, device.scope()));
+  return is_pruned_at(problem, sizes, config) ||
+         is_excluded(problem, scope_of(sizes, config, device.scope()));
 }
 
 std::vector<Sizes> allowed_check_sizes(const Problem& problem, const Sizes& tuned, const Config& config,
@@ -368,13 +385,10 @@ std::string plan_key(const Problem& problem, const Sizes& sizes, const Plan& pla
     for (const size_t groups : launch.cluster) hasher.add_integer(static_cast<int64_t>(groups));
   }
 
-  if (problem.commands()) {
-    for (const std::string& path : problem.commands()->files) {
-      if (const auto data = problem.files.entries().find(path); data != problem.files.entries().end())
-        hasher.add(data->second.hash);
-    }
+  for (const std::string& path : files_of_programs(problem, sizes)) {
+    if (const auto data = problem.files.entries().find(path); data != problem.files.entries().end())
+      hasher.add(data->second.hash);
   }
-
   hasher.add(problem.verified ? "verified" : "unverified");
   if (problem.verified) add_reference(hasher, problem);
   return hasher.hex();

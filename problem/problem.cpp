@@ -19,10 +19,20 @@ std::vector<Sizes> Problem::sizes_to_check(const Sizes& tuned) const {
   return all;
 }
 
+const DeviceNeed* Problem::device_need() const {
+  if (commands() != nullptr) return &commands()->device;
+  return tensors() != nullptr ? &tensors()->device : nullptr;
+}
+
+bool Problem::is_compiled_ahead() const {
+  return tensors() != nullptr ? tensors()->is_compiled_ahead() : commands() == nullptr;
+}
+
 std::string Problem::backend() const {
   return std::visit(ByKind{[](const SpaceSpec&) -> std::string { return kReplayBackend; },
                            [](const KernelSpec& spec) { return spec.backend; },
                            [](const Commands&) -> std::string { return kCommandBackend; },
+                           [](const TensorProgram&) -> std::string { return kCommandBackend; },
                            [](const ModuleSpec&) -> std::string { return kHloBackend; }},
                     kind);
 }
@@ -31,14 +41,18 @@ std::optional<std::string> Problem::why_not_on(const Descriptor& device) const {
   using Reason = std::optional<std::string>;
   if (device.is_replay() && module() == nullptr) return std::nullopt;
   Reason other_backend = device.runs(backend()) ? Reason() : device.why_not_for(backend());
-  return std::visit(
-      ByKind{[](const SpaceSpec& spec) -> Reason {
-               return spec.why_no_source + ", so only a replay:FILE device can tune it";
-             },
-             [&](const KernelSpec&) { return other_backend; },
-             [&](const Commands& spec) { return other_backend ? other_backend : spec.why_not_on(device); },
-             [&](const ModuleSpec&) { return other_backend; }},
-      kind);
+  return std::visit(ByKind{[](const SpaceSpec& spec) -> Reason {
+                             return spec.why_no_source + ", so only a replay:FILE device can tune it";
+                           },
+                           [&](const KernelSpec&) { return other_backend; },
+                           [&](const Commands& spec) {
+                             return other_backend ? other_backend : spec.device.why_not_on(device);
+                           },
+                           [&](const TensorProgram& spec) {
+                             return other_backend ? other_backend : spec.device.why_not_on(device);
+                           },
+                           [&](const ModuleSpec&) { return other_backend; }},
+                    kind);
 }
 
 std::span<const Launch> Problem::launches() const {
@@ -50,16 +64,18 @@ std::span<const Launch> Problem::reference_launches() const {
 }
 
 bool Problem::has_reference() const {
-  return std::visit(ByKind{[](const SpaceSpec&) { return false; },
-                           [](const KernelSpec& spec) { return !spec.reference_launches.empty(); },
-                           [](const Commands& spec) { return spec.reference.has_value(); },
-                           [](const ModuleSpec&) { return false; }},
-                    kind);
+  return std::visit(
+      ByKind{[](const SpaceSpec&) { return false; },
+             [](const KernelSpec& spec) { return !spec.reference_launches.empty(); },
+             [](const Commands& spec) { return spec.reference.has_value(); },
+             [](const TensorProgram&) { return true; }, [](const ModuleSpec&) { return false; }},
+      kind);
 }
 
 bool Problem::is_own_reference() const {
   if (!has_reference()) return false;
   if (const Commands* spec = commands()) return spec->reference->hash() == spec->variant.hash();
+  if (const TensorProgram* spec = tensors()) return !spec->has_reference_function;
   const auto is_tuned = [&](const Launch& launch) {
     return std::ranges::count(launches(), launch.kernel, &Launch::kernel) > 0;
   };
@@ -70,12 +86,12 @@ bool Problem::is_own_reference() const {
 std::optional<std::string> Problem::reference_hash() const {
   // Stored rules hashes have an empty field for a program without a reference.
   if (const Commands* spec = commands()) return spec->reference ? spec->reference->hash() : "";
-  if (has_reference()) return lasting_hash_of(kernel()->reference_source);
+  if (kernel() != nullptr && has_reference()) return lasting_hash_of(kernel()->reference_source);
   return std::nullopt;
 }
 
 void Problem::check_parameter_value(const Value& value, const Place& place) const {
-  if (commands() == nullptr || !value.is_text()) check_macro_value(value, place);
+  if (!runs_programs() || !value.is_text()) check_macro_value(value, place);
 }
 
 Sizes Problem::multiples_of(const Config& config, const Scope& device) const {

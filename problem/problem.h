@@ -15,6 +15,7 @@
 #include "problem/commands.h"
 #include "problem/files.h"
 #include "problem/source.h"
+#include "problem/tensor_program.h"
 
 namespace tunefarm {
 
@@ -159,7 +160,7 @@ ByKind(Cases...) -> ByKind<Cases...>;
 
 // What is tuned, with its parameters and sizes.
 struct Problem {
-  std::variant<SpaceSpec, KernelSpec, Commands, ModuleSpec> kind;
+  std::variant<SpaceSpec, KernelSpec, Commands, TensorProgram, ModuleSpec> kind;
   std::string name;  // with its method's suffix
   std::string hash;  // of its files and overrides
   ProblemFiles files;
@@ -186,12 +187,18 @@ struct Problem {
   std::vector<Sizes> verify_sizes;   // each replaces values of the tuned size
   std::set<Hazard> allowed_hazards;  // a sanitizer's findings that do not count
 
-  // Each of these four returns null for a problem of another kind.
+  // Each of these five returns null for a problem of another kind.
   [[nodiscard]] const KernelSpec* kernel() const { return std::get_if<KernelSpec>(&kind); }
   [[nodiscard]] const Commands* commands() const { return std::get_if<Commands>(&kind); }
+  [[nodiscard]] const TensorProgram* tensors() const { return std::get_if<TensorProgram>(&kind); }
   [[nodiscard]] const ModuleSpec* module() const { return std::get_if<ModuleSpec>(&kind); }
   [[nodiscard]] const SpaceSpec* space_only() const { return std::get_if<SpaceSpec>(&kind); }
 
+  // Returns the hardware that it needs if it runs a user's programs, and null otherwise.
+  [[nodiscard]] const DeviceNeed* device_need() const;
+  [[nodiscard]] bool runs_programs() const { return device_need() != nullptr; }
+  // Returns whether a worker's compilers, if it has any, can build its variants ahead of their trials.
+  [[nodiscard]] bool is_compiled_ahead() const;
   // Returns the back end of the devices that can tune it.
   [[nodiscard]] std::string backend() const;
   // Returns why the device cannot tune it, if it cannot. A replay must also have recorded its parameters.

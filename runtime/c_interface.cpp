@@ -1,9 +1,12 @@
 #include <fmt/core.h>
+#include <tunefarm/runtime_ask.h>
 
 #include <system_error>
 
 #include "choice/bundle.h"
+#include "common/hardware/host.h"
 #include "common/system.h"
+#include "runtime/asking.h"
 #include "runtime/cuda_launcher.h"
 #include "runtime/launcher.h"
 
@@ -72,6 +75,19 @@ tunefarm_kernel* open_kernel(std::string_view bundle, const std::string& file, c
   return new tunefarm_kernel(Chooser::of(bundle, file, name));
 }
 
+CallersQuestion question_from(const tunefarm_question& given) {
+  if (given.accepts == nullptr) refuse("'accepts' is null");
+  CallersQuestion question{
+      .source_hash = SourceHash(&required(given.source_hash, "source_hash")),
+      .device = given.model != nullptr ? identify_by_name(given.model) : hardware::describe_host(),
+      .accepts = [given](const std::string& answer) {
+        return given.accepts(answer.c_str(), given.context) != 0;
+      }};
+  for (const auto& [name, value] : items(given.sizes, given.size_count, "sizes"))
+    question.sizes[&required(name, "name")] = value;
+  return question;
+}
+
 }  // namespace
 
 extern "C" {
@@ -106,6 +122,22 @@ tunefarm_status tunefarm_open_memory(const void* bundle, size_t bytes, const cha
     required(kernel, "kernel") = nullptr;
     const std::span text = items(static_cast<const char*>(bundle), bytes, "bundle");
     *kernel = open_kernel({text.data(), text.size()}, "the bundle in memory", problem);
+  });
+}
+
+tunefarm_status tunefarm_find(const char* path, const char* problem, tunefarm_kernel** kernel) {
+  return guarded([&] {
+    required(kernel, "kernel") = nullptr;
+    Chooser* chooser =
+        Chooser::find_in(bundle_at(&required(path, "path")), path, &required(problem, "problem"));
+    if (chooser != nullptr) *kernel = new tunefarm_kernel(*chooser);
+  });
+}
+
+tunefarm_status tunefarm_ask(tunefarm_kernel* kernel, const tunefarm_question* question) {
+  return guarded([&] {
+    offer_answers(required(kernel, "kernel").chooser.catalog(),
+                  question_from(required(question, "question")));
   });
 }
 

@@ -90,6 +90,10 @@ Chooser& Chooser::of(std::string_view bundle, const std::string& file,
   return found->second;
 }
 
+Chooser* Chooser::find_in(std::string_view bundle, const std::string& file, const std::string& problem) {
+  return choosers_of(bundle, file).contains(problem) ? &of(bundle, file, problem) : nullptr;
+}
+
 Chooser::Chooser(Catalog catalog) : catalog_(std::move(catalog)), size_names_(keys_of(catalog_.main_size)) {}
 
 void Chooser::fill_key(std::span<int64_t> key, intptr_t device, std::span<const tunefarm_size> sizes) const {

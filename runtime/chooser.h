@@ -32,8 +32,12 @@ class Chooser {
   static Chooser& of(std::string_view bundle, const std::string& file,
                      const std::optional<std::string>& problem);
 
+  // Returns null where the bundle lacks the problem.
+  static Chooser* find_in(std::string_view bundle, const std::string& file, const std::string& problem);
+
   explicit Chooser(Catalog catalog);
 
+  [[nodiscard]] const Catalog& catalog() const { return catalog_; }
   [[nodiscard]] const Problem& problem() const { return *catalog_.problem; }
 
   // What decide() needs from a back end: the device, and a way to build and identify a candidate's program.

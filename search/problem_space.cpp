@@ -161,10 +161,13 @@ Space space_of(const Problem& problem, const Sizes& sizes, const Descriptor* dev
   for (const NamedExpression& parameter : problem.parameters)
     axes.push_back(axis_of(problem, parameter, constants));
   std::vector<Constraint> constraints = constraints_of(problem, device != nullptr);
-  if (std::shared_ptr<const Table> recorded = recorded_configurations(problem, sizes)) {
-    constraints.push_back({Expression(Value(true), Place{problem.files.shown(problem.files.main())}),
-                           "it was recorded", false, std::move(recorded)});
-  }
+  const auto restrict_to = [&](std::shared_ptr<const Table> table, const char* label) {
+    const Place place{problem.files.shown(problem.files.main())};
+    if (table) constraints.push_back({Expression(Value(true), place), label, false, std::move(table)});
+  };
+  restrict_to(recorded_configurations(problem, sizes), "it was recorded");
+  if (const TensorProgram::Call* call = problem.tensors() ? problem.tensors()->find_call(sizes) : nullptr)
+    restrict_to(call->configurations, "it is listed, and not pruned");
   return {std::move(axes), std::move(constraints), std::move(constants), effort};
 }
 
@@ -205,6 +208,8 @@ std::optional<std::string> Fit::why_not(const Config& config) const {
       if (!constraint.expression.evaluate(scope).truth())
         return fmt::format("it breaks \"{}\"", constraint.label);
     }
+    if (problem_.tensors() && is_excluded_at(problem_, sizes_, config, device_))
+      return "it is not listed, or is pruned at this size";
     if (!device_.is_replay()) plan_variant(problem_, sizes_, config, device_);
   } catch (const InputError& error) {
     return error.what();

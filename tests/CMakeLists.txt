@@ -46,6 +46,8 @@ endforeach()
 
 add_test(NAME Python COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/run)
 set_tests_properties(Python PROPERTIES COST 100 TIMEOUT 900)
+add_test(NAME Triton COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/tensors/run)
+set_tests_properties(Triton PROPERTIES COST 200 TIMEOUT 1500 SKIP_RETURN_CODE 77)
 
 # Only tests/bench/blas installs these peers.
 add_executable(blas_race EXCLUDE_FROM_ALL bench/blas_race.cpp bench/blas_peers.cpp)

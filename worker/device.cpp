@@ -72,6 +72,7 @@ wire::FromRunner::Devices::Entry to_wire(const FoundDevice& device) {
   entry.set_compile_ahead(static_cast<uint32_t>(device.compile_ahead));
   if (device.compile_target) entry.set_compile_target(*device.compile_target);
   if (device.lock_name) entry.set_lock_name(*device.lock_name);
+  if (device.architecture) entry.set_architecture(*device.architecture);
   return entry;
 }
 
@@ -81,7 +82,8 @@ FoundDevice from_wire(const wire::FromRunner::Devices::Entry& entry) {
           .uuid = field_if(entry.has_uuid(), entry.uuid()),
           .compile_ahead = static_cast<CompileAhead>(entry.compile_ahead()),
           .compile_target = field_if(entry.has_compile_target(), entry.compile_target()),
-          .lock_name = field_if(entry.has_lock_name(), entry.lock_name())};
+          .lock_name = field_if(entry.has_lock_name(), entry.lock_name()),
+          .architecture = field_if(entry.has_architecture(), entry.architecture())};
 }
 
 Descriptor for_commands(Descriptor device) {

@@ -93,7 +93,7 @@ CompareTrials::CompareTrials(const CompareOptions& options, FilesOf files_before
 const ChosenDevice* CompareTrials::device_like(const Descriptor& wanted, const Problem& problem) {
   if (wanted.is_replay() || wanted.backend == kImportBackend || problem.space_only()) return nullptr;
   const std::string backend =
-      wanted.is_simulated() || problem.commands() ? wanted.backend : problem.backend();
+      wanted.is_simulated() || problem.runs_programs() ? wanted.backend : problem.backend();
   if (named_.empty() && !found_.contains(backend)) found_[backend] = devices_of(backend);
   for (const ChosenDevice& device : suited_to(problem, named_.empty() ? found_[backend] : named_)) {
     const Descriptor& here = device.descriptor;
@@ -122,7 +122,7 @@ void CompareTrials::complete(Change& change, Racer racer) {
                                   : "B has no source to run");
     return;
   }
-  if (catalog.problem->commands() && !options_.allows_commands)
+  if (catalog.problem->runs_programs() && !options_.allows_commands)
     throw commands_not_allowed(Place{options_.after});
 
   std::optional<Problem> problem;

@@ -4,10 +4,6 @@
 
 namespace tunefarm {
 
-bool BuildBoard::has_compilers() const {
-  return pipeline_.campaign.workers.capacity(pipeline_.device_class).compilers > 0;
-}
-
 void BuildBoard::collect() {
   std::erase_if(running_, [&](const auto& entry) {
     const auto& [key, build] = entry;
@@ -17,17 +13,20 @@ void BuildBoard::collect() {
   if (has_failed_program_) fail_trials_of_failed_programs();
 }
 
-// A compile error is the failure of every trial of the program, and so is a second time-out. Any other
-// failure may depend on the size or the machine, so the program counts as ready, and the device's runner
-// gives the verdict. A replay's failures are all left to its runner, as each size has its own recording.
+// A compile error is the failure of every trial of the program. So is a second time-out, and so is a Triton
+// kernel that does not fit, as its program fixes its shared memory. Any other failure may depend on the size
+// or the machine, so the program counts as ready, and the device's runner gives the verdict. A replay's
+// failures are all left to its runner, as each size has its own recording.
 void BuildBoard::take_in(const std::string& key, const std::shared_ptr<Build>& build) {
   constexpr size_t kMaxTimeOuts = 2;
   busy_s_ += build->compiled_ms / 1000;
   Program& program = programs_[key];
   const Status status = build->outcome->status;
-  if (pipeline_.device.is_replay() || (status != Status::kCompileError && status != Status::kTimeout)) {
+  const bool is_final = status == Status::kCompileError ||
+                        (status == Status::kOverLimits && pipeline_.campaign.problem.tensors() != nullptr);
+  if (pipeline_.device.is_replay() || (!is_final && status != Status::kTimeout)) {
     program.machines.insert(build->machine);
-  } else if (status == Status::kCompileError || ++program.time_outs >= kMaxTimeOuts) {
+  } else if (is_final || ++program.time_outs >= kMaxTimeOuts) {
     program.failed = build;
     has_failed_program_ = true;
   }
@@ -72,7 +71,7 @@ bool BuildBoard::plan() {
 
   // List the waiting trials in the order in which they were proposed.
   std::vector<Need> needs;
-  for (size_t size = 0; size < sizes_.size() && has_compilers(); ++size) {
+  for (size_t size = 0; size < sizes_.size() && pipeline_.compilers() > 0; ++size) {
     const std::shared_ptr<Run> run = sizes_[size].run();
     if (!run) continue;
     for (const size_t trial : run->dispatcher().leasable())
@@ -104,12 +103,14 @@ bool BuildBoard::plan() {
 
 // The very first trial does not wait for a build, so that its runner sets up while the compilers start.
 bool BuildBoard::is_ready(Run& run, size_t trial, const WorkerTraits& worker) const {
-  return worker.compilers == 0 || !has_leased_ || is_ready_on(run.program_of(trial), worker.machine);
+  return worker.compilers == 0 || !pipeline_.is_compiled_ahead() || !has_leased_ ||
+         is_ready_on(run.program_of(trial), worker.machine);
 }
 
 void BuildBoard::note_lease(Run& run, size_t trial, const WorkerTraits& worker) {
   has_leased_ = true;
-  if (worker.compilers > 0) programs_[run.program_of(trial)].machines.insert(worker.machine);
+  if (worker.compilers > 0 && pipeline_.is_compiled_ahead())
+    programs_[run.program_of(trial)].machines.insert(worker.machine);
 }
 
 std::shared_ptr<Build> BuildBoard::take_build(const WorkerTraits& worker, bool is_idle) {

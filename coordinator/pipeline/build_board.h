@@ -58,7 +58,6 @@ class BuildBoard {
 
   void take_in(const std::string& key, const std::shared_ptr<Build>& build);
   void fail_trials_of_failed_programs();
-  [[nodiscard]] bool has_compilers() const;
   [[nodiscard]] bool is_ready_somewhere(const Program& program) const;
   [[nodiscard]] bool is_ready_on(const std::string& key, const std::string& machine) const;
   std::shared_ptr<Build> begin(const Need& need, const WorkerTraits& worker);

@@ -111,7 +111,7 @@ bool JointSearch::has_enough_waiting() const {
   const size_t for_sizes = sizes_.size() > 1 ? kTrialsOfASize * sizes_.size() : 0;
   const size_t wanted =
       std::max<size_t>(fleet.workers, 1) + fleet.lookahead +
-      std::min(kProgramsOfACompiler * fleet.compilers * sizes_.size() + for_sizes, kMaxWaiting);
+      std::min(kProgramsOfACompiler * pipeline_.compilers() * sizes_.size() + for_sizes, kMaxWaiting);
 
   size_t waiting = 0;
   bool has_trial_to_lease = false;
@@ -167,7 +167,7 @@ void JointSearch::pace_clock() {
 
   const double now = pipeline_.campaign.context.now;
   compilers_offered_s_ += static_cast<double>(compilers_) * (now - std::exchange(paced_at_, now));
-  compilers_ = is_busy ? pipeline_.campaign.workers.capacity(pipeline_.device_class).compilers : 0;
+  compilers_ = is_busy ? pipeline_.compilers() : 0;
 }
 
 }  // namespace tunefarm

@@ -43,6 +43,13 @@ struct PipelineContext {
   Exclusions excluded;                    // from the finals of the runs that are made from now on
   std::optional<CrossTable> cross_table;  // during the reviews, if they make a portfolio
 
+  // Returns how many of its programs the workers can compile at once, ahead of their trials.
+  [[nodiscard]] size_t compilers() const {
+    return is_compiled_ahead() ? campaign.workers.capacity(device_class).compilers : 0;
+  }
+  [[nodiscard]] bool is_compiled_ahead() const {
+    return device.is_replay() || campaign.problem.is_compiled_ahead();
+  }
   [[nodiscard]] bool makes_portfolio() const {
     return campaign.problem.sizes.size() > 1 && campaign.options.portfolio && !device.is_replay() &&
            campaign.problem.ranks_by_time();

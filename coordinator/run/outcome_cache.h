@@ -36,7 +36,9 @@ class OutcomeCache {
   [[nodiscard]] bool ended_too_soon(const Outcome& outcome) const;
   // Until a command has passed, its failures may come from a tool that the workers lacked, and that may have
   // been installed since.
-  [[nodiscard]] bool may_lack_tools() const { return setup_.problem.commands() && results_.passes() == 0; }
+  [[nodiscard]] bool may_lack_tools() const {
+    return setup_.problem.runs_programs() && results_.passes() == 0;
+  }
 
  private:
   enum class KeptFor : uint8_t { kAllCampaigns, kThisCampaign };

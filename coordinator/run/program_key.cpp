@@ -10,6 +10,8 @@ std::string program_key(const RunSetup& setup, const Config& config) {
   key.add(config_key(config));
   if (setup.device.is_replay() || setup.problem.module()) return key.hex();
   try {
+    if (const TensorProgram* program = setup.problem.tensors())
+      return key.add(program->call_at(setup.sizes).specialization).hex();
     const Plan plan = plan_variant(setup.problem, setup.sizes, config, setup.device);
     key.add(plan.macros).add(plan.options);
     for (const BoundLaunch& launch : plan.launches) key.add(launch.spec->kernel);

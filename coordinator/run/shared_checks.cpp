@@ -89,7 +89,8 @@ void SharedChecks::put_sanitizing(const Config& config, const Outcome& outcome) 
 void SharedChecks::erase(const Config& config, const std::string& host_device) {
   if (!is_in_use()) return;
   context_.store.erase_outcome(key_of("shared check", config, host_device));
-  if (setup_.problem.kernel() != nullptr) context_.store.erase_outcome(sanitizing_key(config));
+  if (setup_.problem.kernel() || setup_.problem.tensors())
+    context_.store.erase_outcome(sanitizing_key(config));
 }
 
 void complete_with(const CheckRecord& shared, CheckRecord& own) {

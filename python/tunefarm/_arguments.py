@@ -5,7 +5,7 @@ import inspect
 import itertools
 import math
 import warnings
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ Arrays = dict[str, Array]
 MOST_BYTES = 252 << 20  # a problem's limit, less some room for a kernel's includes
 MOST_SIZES = 12  # among which an array's side is looked for
 SAME_WITHIN = 1e-3  # the relative change of an output that may be mere rounding
+NEEDS_FUNCTIONS = "with several sizes, `arguments` and `reference` must be functions, to be called for each"
 TYPES = {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)} | {"float16", "float32", "float64"}
 
 
@@ -113,19 +114,13 @@ def _call(what: str, function: Callable[..., Any], values: Mapping[str, Any]) ->
     return function(**named)
 
 
-class Workloads:
-    """The arguments and the expected outputs at every size that is tuned or verified."""
+class SizedArguments:
+    """The sizes that are tuned or verified, and what the user gives as arguments at each."""
 
     def __init__(
-        self,
-        arguments: Arguments,
-        reference: Reference | None,
-        sizes: Sizes | Sequence[Sizes] | None,
-        verify_sizes: Sequence[Sizes],
-        is_for_function: bool = False,
+        self, arguments: Arguments, sizes: Sizes | Sequence[Sizes] | None, verify_sizes: Sequence[Sizes]
     ) -> None:
-        self._reference = reference
-        self._is_for_function = is_for_function
+        self._arguments = arguments
         self.tuned = self._sizes_to_tune(arguments, sizes)
         self.verify_sizes = [{name: int(size) for name, size in each.items()} for each in verify_sizes]
         self.points: list[dict[str, int]] = []
@@ -136,22 +131,21 @@ class Workloads:
         for point in self.points:
             for name in point.keys() - self.points[0].keys():
                 raise BadInput(f"'{name}' is not among the sizes, {list(self.points[0])}")
-        if len(self.points) > 1 and not (callable(arguments) and (reference is None or callable(reference))):
-            raise BadInput("with several sizes, `arguments` and `reference` must be functions, to be called for each")
+        if len(self.points) > 1 and not callable(arguments):
+            raise BadInput(NEEDS_FUNCTIONS)
+        self.first = self._made_at(self.points[0])
 
-        given = [_call("arguments", arguments, point) if callable(arguments) else arguments for point in self.points]
-        for each in given:
-            if not isinstance(each, Mapping) or list(each) != list(given[0]):
-                raise BadInput("`arguments` must give a dict of names and values, with the same names at every size")
-        self.names = list(given[0])
-        self.tables = {name: dict(value) for name, value in given[0].items() if isinstance(value, Mapping)}
-        self.only_written = [name for name, value in given[0].items() if isinstance(value, Output)]
-        self._kept = {name for each in given for name, value in each.items() if isinstance(value, Keep)}
-        convert = _as_function_gets if is_for_function else _as_kernel_gets
-        self.arrays = [convert({name: each[name] for name in each if name not in self.tables}) for each in given]
-        self.expected = [self._expected(*each) for each in zip(self.points, self.arrays)]
-        if any(each.keys() != self.expected[0].keys() for each in self.expected):
-            raise BadInput("`reference` must give the same outputs at every size")
+    def __iter__(self) -> Iterator[Mapping[str, Any]]:
+        """Makes each size's arguments only when they are asked for, as all together may not fit in memory."""
+        yield self.first
+        for point in self.points[1:]:
+            yield self._made_at(point, list(self.first))
+
+    def _made_at(self, point: Sizes, names: list[str] | None = None) -> Mapping[str, Any]:
+        given = _call("arguments", self._arguments, point) if callable(self._arguments) else self._arguments
+        if not isinstance(given, Mapping) or names not in (None, list(given)):
+            raise BadInput("`arguments` must give a dict of names and values, with the same names at every size")
+        return given
 
     @staticmethod
     def _sizes_to_tune(arguments: Arguments, sizes: Sizes | Sequence[Sizes] | None) -> list[dict[str, int]]:
@@ -162,6 +156,28 @@ class Workloads:
             sizes = {name: int(value) for name, value in whole.items() if 0 <= int(value) < 2**63}
         listed = [sizes] if isinstance(sizes, Mapping) else list(sizes or [{}])
         return [{name: int(size) for name, size in {**listed[0], **each}.items()} for each in listed]
+
+
+class Workloads:
+    """The arguments and the expected outputs at every size that is tuned or verified."""
+
+    def __init__(self, sized: SizedArguments, reference: Reference | None, is_for_function: bool = False) -> None:
+        self._reference = reference
+        self._is_for_function = is_for_function
+        self.tuned, self.verify_sizes, self.points = sized.tuned, sized.verify_sizes, sized.points
+        if len(self.points) > 1 and not (reference is None or callable(reference)):
+            raise BadInput(NEEDS_FUNCTIONS)
+
+        given = list(sized)
+        self.names = list(given[0])
+        self.tables = {name: dict(value) for name, value in given[0].items() if isinstance(value, Mapping)}
+        self.only_written = [name for name, value in given[0].items() if isinstance(value, Output)]
+        self._kept = {name for each in given for name, value in each.items() if isinstance(value, Keep)}
+        convert = _as_function_gets if is_for_function else _as_kernel_gets
+        self.arrays = [convert({name: each[name] for name in each if name not in self.tables}) for each in given]
+        self.expected = [self._expected(*each) for each in zip(self.points, self.arrays)]
+        if any(each.keys() != self.expected[0].keys() for each in self.expected):
+            raise BadInput("`reference` must give the same outputs at every size")
 
     def _expected(self, point: Sizes, arrays: Arrays) -> Arrays:
         if self._reference is None:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
 from ._errors import BadInput
-from ._program import Listener, run
+from ._program import Listener, Variables, run
 from ._results import Result
 
 PathLike = str | os.PathLike[str]
@@ -101,7 +101,13 @@ def check_options(options: Mapping[str, Any]) -> None:
         raise BadInput('a worker imported this file, and it began to tune; put that under `if __name__ == "__main__":`')
 
 
-def run_campaign(problem: PathLike, options: Options, local_flags: Sequence[str], flags: Sequence[str] = ()) -> Result:
+def run_campaign(
+    problem: PathLike,
+    options: Options,
+    local_flags: Sequence[str],
+    flags: Sequence[str] = (),
+    variables: Variables | None = None,
+) -> Result:
     """An interrupted campaign stops, on a lab too, and the same call carries it on."""
     store = store_flags(options)
     is_on_lab = bool(options.get("coordinator"))
@@ -118,9 +124,8 @@ def run_campaign(problem: PathLike, options: Options, local_flags: Sequence[str]
 
     command = ["submit", "--wait"] if is_on_lab else ["tune", *local_flags]
     try:
-        return Result(
-            run([*command, "--json-progress", *store, *flags, *flags_of(rest), "--", os.fspath(problem)], listen)
-        )
+        words = [*command, "--json-progress", *store, *flags, *flags_of(rest), "--", os.fspath(problem)]
+        return Result(run(words, listen, variables))
     except KeyboardInterrupt:
         for campaign in campaigns if is_on_lab else ():
             run(["cancel", *store, campaign])

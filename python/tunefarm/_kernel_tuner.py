@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arguments import Keep, Workloads, as_array
+from ._arguments import Keep, SizedArguments, Workloads, as_array
 from ._campaign import Options, PathLike, check_options
 from ._errors import BadInput, Unsupported
 from ._kernel_tuner_results import CacheFile, Record, environment_of, results_of, summary_of
@@ -136,7 +136,7 @@ def _workloads(arguments: Sequence[Any], answer: Sequence[Any] | None, sizes: di
         if answer is not None and answer[index] is not None:
             want = as_array(name, answer[index], wide_scalars=True)
             expected[name] = want.reshape(array.shape).T if is_turned and want.size == array.size else want
-    return Workloads(named, expected or None, sizes, ())
+    return Workloads(SizedArguments(named, sizes, ()), expected or None)
 
 
 def _outputs_that_prove_nothing(workloads: Workloads, atol: float) -> list[str]:

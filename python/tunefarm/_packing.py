@@ -85,7 +85,7 @@ def _is_among(value: Any, others: Sequence[Any]) -> bool:
     return any(value is other for other in others)
 
 
-class _Surveyor(cloudpickle.Pickler):  # type: ignore[misc]
+class Surveyor(cloudpickle.Pickler):  # type: ignore[misc]
     """Notes the code, modules and texts that a pickle would hold or name."""
 
     def __init__(self, dependencies: Dependencies) -> None:
@@ -109,7 +109,7 @@ class _Surveyor(cloudpickle.Pickler):  # type: ignore[misc]
         return None
 
 
-class _DiscreetPickler(cloudpickle.Pickler):  # type: ignore[misc]
+class DiscreetPickler(cloudpickle.Pickler):  # type: ignore[misc]
     """Names environment variables in place of their values. The adapter puts its own worker's values back."""
 
     def __init__(self, file: io.BytesIO, variables: Mapping[str, str]) -> None:
@@ -127,7 +127,7 @@ class _DiscreetPickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 def _pickled(value: Any, variables: Mapping[str, str]) -> bytes:
     file = io.BytesIO()
-    _DiscreetPickler(file, variables).dump(value)
+    DiscreetPickler(file, variables).dump(value)
     return file.getvalue()
 
 
@@ -172,7 +172,7 @@ def packed(function: Callable[..., Any], listed: Mapping[str, bytes]) -> tuple[s
     pickles[GLOBALS] = own_data, data
 
     try:
-        _Surveyor(dependencies).dump(pickles)
+        Surveyor(dependencies).dump(pickles)
         files = {name: _pickled(value, dependencies.variables()) for name, value in pickles.items()}
     except Exception as error:
         raise BadInput(f"the function cannot travel ({error}); define it at the top level of a .py file") from error

@@ -1,5 +1,6 @@
 """Writing a problem file, and tuning it."""
 
+import os
 import re
 import sys
 import tempfile
@@ -11,7 +12,7 @@ import numpy as np
 import tomli_w
 
 from ._arguments import Workloads
-from ._campaign import Options, run_campaign
+from ._campaign import Options, PathLike, run_campaign
 from ._errors import BadInput
 from ._results import Result
 
@@ -55,10 +56,18 @@ def space_of(parameters: Parameters, constraints: Constraints) -> dict[str, Any]
     return {"constraints": listed, "parameters": values}
 
 
-def _caller() -> str:
+def origin_flag() -> str:
     """Names the script for the store, as the problem's own file is gone after the call."""
     script = getattr(sys.modules["__main__"], "__file__", None)
-    return str(Path(script).resolve()) if script else "a Python session"
+    return f"--origin={Path(script).resolve() if script else 'a Python session'}"
+
+
+def interpreter_for(python: PathLike | None, options: Options) -> str:
+    """Returns the Python that workers start: by default this one, and on a lab the one on their PATH."""
+    if options.get("coordinator"):
+        return os.fspath(python or "python3")
+    interpreter = os.fspath(python or sys.executable)
+    return os.path.abspath(interpreter) if os.sep in interpreter else interpreter
 
 
 def tune_problem(
@@ -85,7 +94,7 @@ def tune_problem(
         except TypeError as error:
             raise BadInput(f"the problem holds what is neither a number nor text: {error}") from error
         try:
-            words = [f"--origin={_caller()}", *(["--allow-commands"] if "command" in problem else [])]
+            words = [origin_flag(), *(["--allow-commands"] if "command" in problem else [])]
             return run_campaign(folder / "problem.toml", options, words)
         except BadInput as error:
             # The file is ours, and gone; its lines would tell the caller nothing.

@@ -8,7 +8,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ LEVELS = {"debug": logging.DEBUG, "info": logging.INFO, "warning": logging.WARNI
 
 logger = logging.getLogger("tunefarm")
 Listener = Callable[[dict[str, Any]], None]
+Variables = Mapping[str, str]  # join the environment
 
 
 def _checkouts() -> Iterator[Path]:
@@ -72,7 +73,7 @@ def _stop(process: "subprocess.Popen[str]") -> None:
         process.kill()
 
 
-def run(words: Sequence[str], listener: Listener | None = None) -> dict[str, Any]:
+def run(words: Sequence[str], listener: Listener | None = None, variables: Variables | None = None) -> dict[str, Any]:
     """A command's JSON. Whatever interrupts the wait, Ctrl-C too, ends the command before it is raised."""
     errors: list[str] = []
     with (
@@ -85,6 +86,7 @@ def run(words: Sequence[str], listener: Listener | None = None) -> dict[str, Any
             encoding="utf-8",
             errors="replace",
             start_new_session=True,
+            env={**os.environ, **(variables or {})},
         ) as process,
     ):
         try:

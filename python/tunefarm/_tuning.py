@@ -10,14 +10,15 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ._arguments import Arguments, Reference, Sizes, Workloads, buffers_among
+from ._arguments import Arguments, Reference, SizedArguments, Sizes, Workloads, buffers_among
 from ._campaign import Options, PathLike, check_options, flags_of, run_campaign, store_flags
 from ._errors import BadInput
 from ._packing import ADAPTER, check_signature, packed
-from ._problem import Constraints, Parameters, literal, read_bytes, space_of, tune_problem
+from ._problem import Constraints, Parameters, interpreter_for, literal, read_bytes, space_of, tune_problem
 from ._program import run
 from ._results import Best, Result
 from .adapter.memory import LAYOUTS, layouts_of
+from .adapter.tensors.descriptions import Checks
 
 if TYPE_CHECKING:
     from typing import Unpack
@@ -40,6 +41,29 @@ def _only_kernel_of(source: str) -> str:
     if len(names) != 1:
         raise BadInput(f"name the kernel with `kernel=`; the source seems to have {sorted(names) or 'none'}")
     return str(names.pop())
+
+
+def _refuse_triton_kernel(given: object) -> None:
+    if hasattr(given, "arg_names") and hasattr(given, "run"):
+        raise BadInput(
+            "this is a Triton kernel: decorate it with tunefarm.triton.autotune, or give tune_function a function "
+            "that launches it"
+        )
+
+
+def _has_tensor(arguments: Mapping[str, Any]) -> bool:
+    """Does not import PyTorch, without which there is no tensor."""
+    if "torch" not in sys.modules:
+        return False
+    from ._tensors.calls import all_tensors_in
+
+    return bool(all_tensors_in({name: getattr(each, "array", each) for name, each in arguments.items()}))
+
+
+def _number(name: str, given: Expression | None) -> float | None:
+    if isinstance(given, str):
+        raise BadInput(f"`{name}` of a PyTorch callable is a number")
+    return given
 
 
 def tune(
@@ -75,12 +99,15 @@ def tune(
     function, which is called for each size with the sizes, and for the reference the arguments, that it names.
     """
     check_options(options)
+    _refuse_triton_kernel(source)
+    if not isinstance(source, str | Path):
+        raise BadInput(f"`tune` takes a kernel's source, not a {type(source).__name__}; `tune_function` takes callables")
     folders = [*([source.parent] if isinstance(source, Path) else []), *include_dirs]
     text = read_bytes(source).decode("utf-8-sig", "replace") if isinstance(source, Path) else source
     kernel = kernel or _only_kernel_of(text)
     if (groups is None) == (global_size is None):
         raise BadInput("give either `groups` (work-groups, CUDA's grid) or `global_size` (work-items)")
-    workloads = Workloads(arguments, reference, sizes, verify_sizes)
+    workloads = Workloads(SizedArguments(arguments, sizes, verify_sizes), reference)
     file = source_file_for(text, language)
     launch = {"kernel": kernel, "arguments": workloads.names, "local": local, "groups": groups, "global": global_size}
     problem = space_of(parameters, constraints) | {
@@ -118,6 +145,9 @@ def tune_function(
     rtol: Expression | None = None,
     atol: Expression | None = None,
     constant: Sequence[str] = (),
+    timer: str | None = None,
+    unchecked: Sequence[str] = (),
+    fill: Mapping[str, Callable[..., Any]] | None = None,
     flops: Expression | None = None,
     bytes: Expression | None = None,
     **options: Unpack[Options],
@@ -125,11 +155,28 @@ def tune_function(
     """Tunes any callable, in processes of the farm's workers.
 
     It is called with the arguments, sizes and parameters that it names, and writes its outputs in place. It may
-    return a dict of metrics, and in that its own `time_ms`; otherwise the call is timed.
+    return a dict of metrics, and in that its own `time_ms`; otherwise the call is timed. If an argument is a PyTorch
+    tensor, it gets tensors on their device, may return its outputs, and is timed there.
     """
     check_options(options)
-    workloads = Workloads(arguments or {}, reference, sizes, verify_sizes, is_for_function=True)
-    check_signature(function, list(parameters), [*workloads.names, *workloads.points[0]])
+    _refuse_triton_kernel(function)
+    sized = SizedArguments(arguments or {}, sizes, verify_sizes)
+    check_signature(function, list(parameters), [*sized.first, *sized.points[0]])
+    name = name or getattr(function, "__name__", "function").strip("<>")
+    has_own_metrics = minimize or maximize or bounds
+    if timer or (_has_tensor(sized.first) and not has_own_metrics and (reference is None or callable(reference))):
+        from ._tensors.functions import TensorFunction
+
+        if has_own_metrics or files or not (reference is None or callable(reference)):
+            raise BadInput("a PyTorch callable takes no `minimize`, `maximize`, `bounds` or `files`, and its `reference` is a function")
+        keys = space_of(parameters, constraints) | {"flops": flops, "bytes": bytes}
+        checks = Checks(_number("rtol", rtol), _number("atol", atol), tuple(unchecked))
+        tuned = TensorFunction(function, name, keys, default, reference, fill or {}, constant, checks, timer or "events")
+        return tuned.tune(sized, options, python)
+    if unchecked or fill:
+        raise BadInput("`unchecked` and `fill` are for a callable whose arguments are PyTorch tensors")
+
+    workloads = Workloads(sized, reference, is_for_function=True)
     listed = {
         file.name if file.is_absolute() or ".." in file.parts else str(file): read_bytes(file)
         for file in map(Path, files)
@@ -137,19 +184,16 @@ def tune_function(
     target, travelling = packed(function, listed)
     layouts = [[point, layouts_of(buffers_among(arrays))] for point, arrays in zip(workloads.points, workloads.arrays)]
     travelling[LAYOUTS] = json.dumps(layouts).encode()
-    interpreter = os.fspath(python or ("python3" if options.get("coordinator") else sys.executable))
-    if os.sep in interpreter and not options.get("coordinator"):
-        interpreter = os.path.abspath(interpreter)
     command = {
         "files": list(travelling),
-        "serve": [literal(word) for word in (interpreter, "-B", "-m", ADAPTER, target)],
+        "serve": [literal(word) for word in (interpreter_for(python, options), "-B", "-m", ADAPTER, target)],
         "device": needs,
         "minimize": minimize,
         "maximize": maximize,
         "bounds": bounds,
     }
     problem = space_of(parameters, constraints) | {
-        "name": name or getattr(function, "__name__", "function").strip("<>"),
+        "name": name,
         "default": default,
         "flops": flops,
         "bytes": bytes,

@@ -37,6 +37,8 @@ void require_source(const Reproduction& trial) {
     cause = "its result comes from a recording";
   } else if (const SpaceSpec* space = trial.problem.space_only()) {
     cause = space->why_no_source;
+  } else if (trial.problem.tensors() != nullptr) {
+    cause = "it is a call from Python; launch the kernel there with that configuration";
   } else if (trial.problem.commands() == nullptr && !kit_for(trial.problem)) {
     cause = fmt::format("its kernel is neither {}", titles_of_backends(" nor "));
   }

@@ -6,6 +6,7 @@
 #include "common/invariant.h"
 #include "common/wire/convert.h"
 #include "worker/runner/devices/recorded_compiler.h"
+#include "worker/runner/devices/tensors/compiler.h"
 #include "worker/runner/measure/kernel_device.h"
 #include "worker/runner/supervisor_link.h"
 
@@ -69,6 +70,7 @@ std::unique_ptr<TaskHandler> open_compile_handler(const DeviceSpec& spec) {
   constexpr int kNiceness = 10;
   setpriority(PRIO_PROCESS, 0, kNiceness);
   if (spec.id.backend == kReplayBackend) return std::make_unique<ReplayCompileHandler>(spec);
+  if (spec.id.backend == kCommandBackend) return tensors::open_compiler(spec.compile_target);
   return std::make_unique<CompileHandler>(
       backend_called(spec.id.backend).open_compiler(spec.compile_target.value(), supervisors_binary_cache()));
 }

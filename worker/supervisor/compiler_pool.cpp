@@ -18,7 +18,7 @@ size_t CompilerPool::usual_size() {
 std::shared_ptr<const wire::Problem> CompilerPool::without_data(const wire::Problem& problem) {
   wire::Problem light = problem;
   for (wire::Problem::File& file : *light.mutable_files()) {
-    if (is_data_file(file.path())) std::string().swap(*file.mutable_contents());
+    if (is_array_file(file.path())) std::string().swap(*file.mutable_contents());
   }
   return std::make_shared<const wire::Problem>(std::move(light));
 }

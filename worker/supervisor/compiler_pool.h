@@ -23,7 +23,7 @@ class CompilerPool {
 
   // Returns the default size: one runner for each core that this process may use, limited by memory.
   static size_t usual_size();
-  // Returns a copy of the problem without the contents of its data files, which compiling does not need.
+  // Returns a copy of the problem without the contents of its arrays, which compiling does not need.
   static std::shared_ptr<const wire::Problem> without_data(const wire::Problem& problem);
 
   // For `shared_folder`, see Executor.

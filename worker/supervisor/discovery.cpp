@@ -36,8 +36,8 @@ const FoundDevice& find_in(const Inventory& inventory, const DeviceId& id) {
 
 // Returns the back end on whose GPU a user's program runs. A vendor's own is preferred if it has a device, as
 // it can hide other GPUs from the program.
-std::string backend_of_gpu(const Commands& commands) {
-  if (commands.gpu_backend) return *commands.gpu_backend;
+std::string backend_of_gpu(const DeviceNeed& need) {
+  if (need.gpu_backend) return *need.gpu_backend;
   for (const BackendTraits& traits : backend_traits()) {
     if (traits.vendor && !take_inventory(traits.name).devices.empty()) return traits.name;
   }
@@ -103,16 +103,17 @@ void add_once(std::vector<ChosenDevice>& devices, const ChosenDevice& device) {
 std::vector<ChosenDevice> suited_to(const Problem& problem, const std::vector<ChosenDevice>& devices) {
   std::vector<ChosenDevice> suited;
   for (const ChosenDevice& device : devices)
-    add_once(suited, problem.commands() ? for_commands(device) : device);
+    add_once(suited, problem.runs_programs() ? for_commands(device) : device);
   return suited;
 }
 
 std::string backend_for(const Problem& problem) {
-  const auto for_commands = [](const Commands& commands) -> std::string {
-    return commands.needs_gpu ? fmt::format("{}:{}", kCommandBackend, backend_of_gpu(commands))
-                              : kCommandBackend;
+  const auto for_need = [](const DeviceNeed& need) -> std::string {
+    return need.is_gpu ? fmt::format("{}:{}", kCommandBackend, backend_of_gpu(need)) : kCommandBackend;
   };
-  return std::visit(ByKind{[](const KernelSpec& kernel) { return kernel.backend; }, for_commands,
+  return std::visit(ByKind{[](const KernelSpec& kernel) { return kernel.backend; },
+                           [&](const Commands& commands) { return for_need(commands.device); },
+                           [&](const TensorProgram& program) { return for_need(program.device); },
                            [](const ModuleSpec&) -> std::string { return "sim:tpu-v4"; },
                            [](const SpaceSpec&) { return default_backend().name; }},
                     problem.kind);

@@ -85,7 +85,7 @@ bool Executor::drop_damaged_cache(const std::string& last_words) const {
 void Executor::start(wire::Task task, std::shared_ptr<const wire::Problem> problem) {
   abandon();
   if (task.fresh_runner()) {
-    runner_.reset();
+    if (!runs_programs()) runner_.reset();
     forget_references();
   }
   task_ = std::move(task);
@@ -124,7 +124,8 @@ void Executor::pass_to_sanitizer() {
 // Starts a runner if one is needed, and sends it the task once it is ready. The problem is sent only if the
 // runner does not have it.
 void Executor::feed_runner() {
-  if (task_ && task_->kind() == wire::Task::SANITIZE && device_) return pass_to_sanitizer();
+  if (task_ && task_->kind() == wire::Task::SANITIZE && device_ && !runs_programs())
+    return pass_to_sanitizer();
   if (!runner_ && (task_ || !has_opened_))
     runner_ = std::make_unique<Runner>(spec_, data_dir_, shared_folders());
   if (!task_ || !runner_->ready || runner_->busy) return;
@@ -257,7 +258,7 @@ std::optional<wire::Answer> Executor::on_message(Received<wire::FromRunner> rece
   runner_->broker.revoke_all();
   const bool context_is_suspect = may_have_spoilt_context(message.answer());
   const bool is_worn = ++runner_->tasks_done == kTasksOfOneRunner;
-  if ((is_worn || context_is_suspect) && !is_replay()) runner_.reset();
+  if ((is_worn || context_is_suspect) && !is_replay() && !runs_programs()) runner_.reset();
   return std::move(*message.mutable_answer());
 }
 

@@ -91,6 +91,8 @@ class Executor {
   };
 
   [[nodiscard]] bool is_replay() const { return spec_.id.backend == kReplayBackend; }
+  // Such a runner loads no driver, so nothing that fails can spoil it, and it replaces its programs itself.
+  [[nodiscard]] bool runs_programs() const { return spec_.id.backend == kCommandBackend; }
   [[nodiscard]] Broker::Folders shared_folders() const;
   [[nodiscard]] bool drop_damaged_cache(const std::string& last_words) const;
   void note_device(const wire::FromRunner::Devices::Entry& entry);

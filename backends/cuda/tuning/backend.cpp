@@ -54,7 +54,8 @@ FoundDevice found_as(size_t ordinal, const Gpu& gpu, const Compiler& compiler) {
           .uuid = gpu.uuid(),
           .compile_ahead = CompileAhead::kWithoutDevice,
           .compile_target = target_text(gpu.target()),
-          .lock_name = std::move(lock_name)};
+          .lock_name = std::move(lock_name),
+          .architecture = fmt::format("sm_{}", gpu.target().capability)};
 }
 
 ReproductionKit::Source standalone_source(const Plan& plan) {

@@ -3,7 +3,8 @@
 import sys
 
 from .loading import load
-from .serving import answer_all, take_standard_streams
+from .serving import answer_all
+from .streams import take_standard_streams
 
 if __name__ == "__main__":
     if len(sys.argv) != 2:

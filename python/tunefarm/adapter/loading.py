@@ -14,7 +14,7 @@ GLOBALS = "tunefarm_globals.pickle"
 DEPENDENCIES = "tunefarm_dependencies.json"
 
 
-class _Unpickler(pickle.Unpickler):
+class DiscreetUnpickler(pickle.Unpickler):
     """Takes from this process's environment what was left out of a pickle, as it may be a secret."""
 
     def persistent_load(self, pid: Any) -> Any:
@@ -30,7 +30,7 @@ class _Unpickler(pickle.Unpickler):
 
 def _unpickle(path: str) -> Any:
     with open(path, "rb") as file:
-        return _Unpickler(file).load()
+        return DiscreetUnpickler(file).load()
 
 
 def load(target: str) -> Any:

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import math
-import os
 import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -15,6 +14,7 @@ import numpy as np
 from .buffers import Buffers
 from .calls import Call, Caller, LateWrite
 from .memory import Array
+from .streams import take_standard_streams
 from .time_limit import Overdue, time_limit
 from .variations import chance
 
@@ -135,14 +135,6 @@ class _Server:
             return []
         count = min(len(varying), int(LONGEST_DECOYS_MS / call_ms))
         return [varying[(self._requests + turn) % len(varying)] for turn in range(count)]
-
-
-def take_standard_streams() -> tuple[TextIO, TextIO]:
-    """What the function or its libraries print then goes to standard error."""
-    requests, replies = os.fdopen(os.dup(0), encoding="utf-8"), os.fdopen(os.dup(1), "w")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    return requests, replies
 
 
 def answer_all(function: Callable[..., Any], requests: TextIO, replies: TextIO) -> None:

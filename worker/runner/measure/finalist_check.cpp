@@ -73,6 +73,7 @@ void FinalistCheck::check_at_given_sizes() {
     // The reference may rely on a structure of the user's data, which other contents lack.
     if (varies_files(target_->problem) && !can_reference_judge(sizes, Inputs::kRedrawn)) continue;
     selector_.select({0, sizes, Inputs::kRedrawn});
+    if (!subject_.has_redrawn_reference()) continue;
     subject_.check(subject_.is_large() ? 1 : runs(kCounts.on_other_inputs));
     note_inputs(Inputs::kRedrawn);
   }

@@ -1,10 +1,19 @@
 #include "worker/runner/measure/steadiness.h"
 
 #include <algorithm>
+#include <thread>
 
+#include "common/system.h"
 #include "worker/runner/measure/policy.h"
 
 namespace tunefarm {
+
+Clock real_clock(PhaseReporter& phases) {
+  return {steady_seconds, [&phases](double seconds) {
+            phases.enter(Phase::WAITING);
+            std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+          }};
+}
 
 bool Steadiness::reads_quiet() {
   latest_ms_ = canary_();

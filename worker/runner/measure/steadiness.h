@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "backends/core_clock.h"
+#include "worker/phases.h"
 #include "worker/runner/measure/sampling.h"
 
 namespace tunefarm {
@@ -12,6 +13,9 @@ struct Clock {
   std::function<double()> now;
   std::function<void(double)> pause;
 };
+
+// Returns the real clock, whose pauses count against no time limit.
+Clock real_clock(PhaseReporter& phases);
 
 // Times the canary, and returns its milliseconds, or nothing once it has failed.
 using CanaryReader = std::function<std::optional<double>()>;

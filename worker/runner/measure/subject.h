@@ -77,6 +77,9 @@ class SampledSubject : public Subject {
   // InputError if the reference fails.
   virtual std::optional<std::vector<Expectation>> expectations() { return std::nullopt; }
 
+  // Returns false if the subject knows that it has no reference for the case, whose inputs are redrawn.
+  virtual bool has_redrawn_reference() { return true; }
+
   // Returns the device's clock just now, if it has a sensor for that.
   virtual std::optional<CoreClock> core_clock() { return std::nullopt; }
   // Compiles the case without running it.

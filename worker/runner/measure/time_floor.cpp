@@ -52,7 +52,7 @@ double seconds_to_move(double traffic, double distinct, const Peaks& peaks) {
 std::optional<TimeFloor> time_floor(const Problem& problem, const Sizes& sizes, const Descriptor& device) {
   if (!problem.flops && !problem.bytes) return std::nullopt;
   // Nothing keeps a program that is tuned on the processor from using a GPU.
-  if (problem.commands() != nullptr && device.type == "cpu" && host_has_gpu()) return std::nullopt;
+  if (problem.runs_programs() && device.type == "cpu" && host_has_gpu()) return std::nullopt;
   const std::optional<Peaks> peaks = peaks_of(device);
   if (!peaks) return std::nullopt;
 

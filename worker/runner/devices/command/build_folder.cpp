@@ -1,7 +1,6 @@
 #include "worker/runner/devices/command/build_folder.h"
 
 #include <fmt/format.h>
-#include <sys/wait.h>
 
 #include <csignal>
 #include <cstring>
@@ -9,57 +8,12 @@
 
 #include "backends/accelerator.h"
 #include "common/text.h"
+#include "worker/runner/devices/command/failures.h"
 
 namespace tunefarm::command {
 namespace {
 
 using Event = Process::Event;
-
-// Returns the ends of the process's standard output and error, as evidence.
-std::string last_words_of(const Process& process) {
-  constexpr size_t kMaxBytes = 4000;
-  std::string words;
-  for (const std::string* text : {&process.output(), &process.errors()}) {
-    const std::string_view end =
-        trimmed(std::string_view(*text).substr(text->size() - std::min(text->size(), kMaxBytes)));
-    if (!end.empty()) words += "\n" + std::string(end);
-  }
-  return words;
-}
-
-// Throws the VariantFailure that describes the event, unless the process has answered or exited with 0.
-void throw_if_failed(const Process& process, Event event, const std::string& program, Phase::Kind phase,
-                     const TimeLimits& limits) {
-  const bool is_build = phase == Phase::COMPILING;
-  const Status status = is_build ? Status::kCompileError : Status::kLaunchError;
-  if (event == Event::kLine) return;
-
-  if (event == Event::kTimeUp) {
-    Outcome outcome = timed_out(phase, limits);
-    if (phase == Phase::STARTING)
-      outcome.evidence = fmt::format("its first reply took over {:g} s (--compile-timeout and --timeout)",
-                                     limits.compile_s + limits.launch_s);
-    outcome.evidence += last_words_of(process);
-    throw VariantFailure(std::move(outcome));
-  }
-  if (event == Event::kFlood) {
-    throw VariantFailure(status, fmt::format("{} printed more than the limit of {} MiB{}", program,
-                                             Process::kMaxOutputBytes >> 20, last_words_of(process)));
-  }
-
-  const Process::Ending& ending = process.ending();
-  if (ending.start_error != 0) {
-    // The failure is machine-bound: the program may be installed later, or on another worker.
-    throw VariantFailure(
-        failure(status, fmt::format("cannot start '{}': {}", program, std::strerror(ending.start_error))),
-        /*is_machine_bound=*/true);
-  }
-  if (ending.status == 0) return;
-  const std::string how = fmt::format("{} ended with {}", program, describe_exit(ending.status));
-  if (is_build)
-    throw VariantFailure(status, fmt::format("{}\n{}{}", how, process.errors(), process.output()));
-  throw VariantFailure(WIFSIGNALED(ending.status) ? Status::kCrash : status, how + last_words_of(process));
-}
 
 Reply with_time(Reply reply, bool needs_time, double wall_seconds) {
   if (!needs_time) reply.times_ms = {1000 * wall_seconds};

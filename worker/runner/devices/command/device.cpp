@@ -1,6 +1,7 @@
 #include <cstdlib>
 
 #include "worker/runner/devices/command/program_subject.h"
+#include "worker/runner/devices/tensors/tensor_subject.h"
 #include "worker/runner/supervisor_link.h"
 #include "worker/runner/task_handler.h"
 
@@ -11,21 +12,44 @@ namespace {
 class CommandDevice final : public Device {
  public:
   CommandDevice(const DeviceSpec& spec, const FoundDevice& host)
-      : Device(
-            {.id = spec.id.text, .descriptor = for_commands(host.descriptor), .lock_name = host.lock_name}) {}
+      : Device({.id = spec.id.text,
+                .descriptor = for_commands(host.descriptor),
+                .compile_ahead = CompileAhead::kWithoutDevice,
+                .compile_target = host.architecture,
+                .lock_name = host.lock_name}) {}
 
   wire::Answer perform(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
                        PhaseReporter& phases) override {
-    if (!problem->commands()) throw InputError(identity().descriptor.why_not_for(problem->backend()));
-    if (!session_ || session_->problem().hash != problem->hash)
-      session_.emplace(problem, identity().descriptor);
-    return command::perform_program_task(*session_, task, phases);
+    if (!problem->runs_programs()) throw InputError(identity().descriptor.why_not_for(problem->backend()));
+    if (task.fresh_runner()) rest();
+    return problem->tensors() ? perform_on_tensors(problem, task, phases)
+                              : perform_commands(problem, task, phases);
   }
 
-  void rest() override { session_.reset(); }
+  void rest() override {
+    commands_.reset();
+    if (tensors_) tensors_->end_process();
+  }
 
  private:
-  std::optional<command::CommandSession> session_;
+  wire::Answer perform_commands(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
+                                PhaseReporter& phases) {
+    tensors_.reset();
+    if (!commands_ || commands_->problem().hash != problem->hash)
+      commands_.emplace(problem, identity().descriptor);
+    return command::perform_program_task(*commands_, task, phases);
+  }
+
+  wire::Answer perform_on_tensors(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
+                                  PhaseReporter& phases) {
+    commands_.reset();
+    if (!tensors_ || tensors_->problem().hash != problem->hash) tensors_.emplace(problem, fork_server_);
+    return tensors::perform_tensor_task(*tensors_, identity().descriptor, task, phases);
+  }
+
+  std::optional<command::CommandSession> commands_;
+  tensors::ForkServer fork_server_;
+  std::optional<tensors::TensorSession> tensors_;
 };
 
 }  // namespace

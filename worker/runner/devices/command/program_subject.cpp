@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <thread>
 
 #include "common/statistics.h"
 #include "common/wire/convert.h"
@@ -48,13 +47,9 @@ class ProgramSubject final : public SampledSubject {
   [[nodiscard]] uint64_t samples() const override { return samples_; }
 
   Steadiness begin_timing() override {
-    const auto pause = [this](double seconds) {
-      phases_.enter(Phase::WAITING);
-      std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
-    };
     CanaryReader reading;
     if (has_canary_) reading = [this] { return read_canary(); };
-    return {reading, max_quiet_ms_of(task_), task_.canary().patience_s(), {steady_seconds, pause}};
+    return {reading, max_quiet_ms_of(task_), task_.canary().patience_s(), real_clock(phases_)};
   }
 
   FirstSamples first_samples() override {

@@ -1,0 +1,1 @@
+"""The caller's side of tuning with PyTorch's tensors. `adapter.tensors` is the workers' side."""

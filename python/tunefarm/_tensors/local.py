@@ -1,0 +1,77 @@
+"""Tuning on the caller's own machine: on its device, and with one import of PyTorch for all its campaigns."""
+
+import atexit
+import contextlib
+import functools
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import torch
+
+from .._campaign import Options, PathLike
+from .._errors import BadInput
+from .._program import Variables
+from ..adapter.tensors.unpacking import release_of
+from .recording import adapter_zip
+
+
+def releases() -> dict[str, str]:
+    """Returns those of PyTorch and, if it is in use, of Triton."""
+    return {name: release_of(sys.modules[name].__version__) for name in ("torch", "triton") if name in sys.modules}
+
+
+def kind_of_device(is_on_gpu: bool) -> str:
+    """Returns what a problem file asks of a worker's device."""
+    if not is_on_gpu:
+        return "cpu"
+    return "cuda" if torch.version.cuda else "gpu"
+
+
+def on_current_gpu(options: Options, gpu: int | None) -> Options:
+    """A GPU is named by its UUID, as its number depends on CUDA_VISIBLE_DEVICES."""
+    if gpu is None or options.get("coordinator") or "device" in options:
+        return options
+    uuid = torch.cuda.get_device_properties(gpu).uuid
+    return {"device": f"{'hip' if torch.version.hip else 'cuda'}:GPU-{uuid}", **options}
+
+
+@functools.cache
+def _fork_server_socket(is_interpreted: bool) -> str:
+    """Starts a process that imports PyTorch, and forks the workers' sessions. It ends with this process."""
+    folder = tempfile.TemporaryDirectory(prefix="tunefarm-")
+    atexit.register(folder.cleanup)
+    Path(folder.name, "adapter").write_bytes(adapter_zip())
+    words = [sys.executable, "-B", "./adapter", "fork", "socket", "interpreted" if is_interpreted else "compiled"]
+    server = subprocess.Popen(
+        words, cwd=folder.name, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+    )
+    atexit.register(_end, server)
+    assert server.stdout is not None
+    server.stdout.readline()  # It listens before it imports.
+    return f"{folder.name}/socket"
+
+
+def _end(server: "subprocess.Popen[bytes]") -> None:
+    with server:
+        server.kill()
+
+
+def variables_for_workers(is_interpreted: bool, options: Options, python: PathLike | None) -> Variables:
+    """Has local workers use this process's fork server, if they run this process's Python."""
+    if options.get("coordinator") or python is not None:
+        return {}
+    return {"TUNEFARM_FORK_SERVER": _fork_server_socket(is_interpreted)}
+
+
+@contextlib.contextmanager
+def temporary_folder() -> Iterator[Path]:
+    """An error does not name it, as it is gone by then."""
+    with tempfile.TemporaryDirectory(prefix="tunefarm-") as folder:
+        try:
+            yield Path(folder)
+        except BadInput as error:
+            raise BadInput(re.sub(re.escape(folder) + r"/\S*/problem\.toml(:\d+)?: ", "", str(error))) from None

@@ -1,0 +1,179 @@
+"""The memory that a call's tensors lie in."""
+
+import contextlib
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from .descriptions import ALIGNMENT, Block, Segment, View
+
+CHUNK = 1 << 24  # elements that are worked on at once, which bounds temporary memory
+GUARD_BYTES = 1 << 16
+GUARD = 0xA5
+POISON = 0xFF  # is a NaN of every real type but the "fnuz" ones, in which it is their most negative number
+MAX_COPIED_INPUT_BYTES = 64 << 20  # A larger block that is only read is generated again instead.
+INTEGERS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+
+Fill = Callable[[torch.Tensor], object]
+
+
+def dtype_named(name: str) -> torch.dtype:
+    dtype: torch.dtype = getattr(torch, name)
+    return dtype
+
+
+def is_real(dtype: torch.dtype) -> bool:
+    """Scales of exponents alone, and packed pairs, are left as bits."""
+    is_bits = any(mark in str(dtype) for mark in ("e8m0", "_x2"))
+    return (dtype.is_floating_point or dtype.is_complex) and not is_bits
+
+
+def elements_in(memory: torch.Tensor, begin: int, end: int, dtype: torch.dtype) -> torch.Tensor:
+    """Returns a range of bytes as a flat tensor. Complex numbers become pairs of reals."""
+    dtype = dtype.to_real() if dtype.is_complex else dtype
+    return memory[begin : end - (end - begin) % dtype.itemsize].view(dtype)
+
+
+def tensor_in(memory: torch.Tensor, view: View) -> torch.Tensor:
+    """The result is no view in autograd's eyes, so a callable may change it in place."""
+    start, rest = divmod(int(memory.storage_offset()) + view.offset, view.item_bytes)
+    assert rest == 0, "a tensor is aligned to its elements"
+    empty = torch.empty(0, dtype=dtype_named(view.dtype), device=memory.device)
+    return empty.set_(memory.untyped_storage(), start, view.shape, view.strides).requires_grad_(view.requires_grad)
+
+
+@dataclass(frozen=True)
+class Contents:
+    """Says which values a block holds before a launch."""
+
+    is_redrawn: bool = False  # Each real is scaled by its own factor, which keeps signs and zeros.
+    replaces_zeros: bool = False  # Reals that are all zero would make every result the same.
+
+
+class DeviceBlock:
+    """One block between two guards. Calls that have the same block, such as a layer's weights, share it."""
+
+    def __init__(
+        self,
+        block: Block,
+        contents_file: str,
+        device: torch.device,
+        fills: Sequence[tuple[View, Fill]],
+        zeroed: Sequence[View],
+    ) -> None:
+        self._block, self._contents_file, self._fills, self._zeroed = block, contents_file, fills, zeroed
+        whole = torch.empty(block.size + 2 * GUARD_BYTES + ALIGNMENT, dtype=torch.uint8, device=device)
+        begin = GUARD_BYTES + (block.misalignment - whole.data_ptr()) % ALIGNMENT
+        self.memory = whole[begin : begin + block.size]
+        self._guards = whole[:begin].fill_(GUARD), whole[begin + block.size :].fill_(GUARD)
+        self._words = whole[: len(whole) // 8 * 8].view(torch.int64)
+        self._copies: dict[Contents, torch.Tensor] = {}
+        self._checksums: dict[Contents, torch.Tensor] = {}
+        self._held: Contents | None = None
+        self.is_written = False  # by some launch, so that it is restored before each
+
+    def restore(self, contents: Contents) -> None:
+        if self._held == contents and not self.is_written:
+            return
+        if contents in self._copies:
+            self.memory.copy_(self._copies[contents])
+        else:
+            self._generate(contents)
+            self._checksums[contents] = self._words.sum()
+            if self.is_written or self._block.size <= MAX_COPIED_INPUT_BYTES:
+                self._copies[contents] = self.memory.clone()
+        self._held = contents
+
+    def initial(self) -> torch.Tensor:
+        """Returns what a written block held before the launch."""
+        assert self._held is not None and self.is_written
+        if self._held not in self._copies:
+            result = self.memory.clone()
+            self.restore(self._held)
+            self.memory.copy_(result)
+        return self._copies[self._held]
+
+    def has_changed(self) -> torch.Tensor:
+        """Covers the guards too. The answer stays on the device, so that many cost one wait."""
+        if self._held is None:
+            return self.has_broken_guards()  # It is restored anyway.
+        if self._held in self._copies:
+            return (self.memory != self._copies[self._held]).any() | self.has_broken_guards()
+        return self._words.sum() != self._checksums[self._held]
+
+    def has_broken_guards(self) -> torch.Tensor:
+        return (torch.cat(self._guards) != GUARD).any()
+
+    def spoil(self) -> None:
+        """Has the next restore() write it anew, and repairs its guards."""
+        self._held = None
+        for guard in self._guards:
+            guard.fill_(GUARD)
+
+    def perturb(self, factor: float) -> None:
+        """Changes its reals in place, so that a result which was remembered for them does not serve."""
+        for chunk in self._real_chunks():
+            if chunk.dtype.itemsize > 1:
+                chunk.mul_(factor)
+        self._held = None
+
+    def _real_chunks(self) -> Iterator[torch.Tensor]:
+        """Where tensors of several types share the block, only their own ranges are known to hold reals."""
+        segments = self._block.segments
+        is_uniform = len({each.dtype for each in segments}) == 1
+        for segment in segments[:1] if is_uniform else segments[1:]:
+            if is_real(dtype := dtype_named(segment.dtype)):
+                yield from elements_in(self.memory, segment.begin, segment.end, dtype).split(CHUNK)
+
+    def _generate(self, contents: Contents) -> None:
+        seed = zlib.crc32(self._block.name.encode())
+        random = torch.Generator(self.memory.device).manual_seed(seed)
+        self.memory.zero_()
+        for segment in self._block.segments:
+            self._write(segment, random)
+        for view, fill in self._fills:
+            with _seeded(seed + view.offset, self.memory.device), torch.no_grad():
+                tensor = tensor_in(self.memory, view)
+                if isinstance(made := fill(tensor), torch.Tensor) and made is not tensor:
+                    tensor.copy_(made)
+        if contents.is_redrawn:
+            self._redraw(random, contents.replaces_zeros and not bool(self.memory.any()))
+        for view in self._zeroed:
+            tensor_in(self.memory, view).detach().zero_()
+
+    def _write(self, segment: Segment, random: torch.Generator) -> None:
+        dtype, device = dtype_named(segment.dtype), self.memory.device
+        if segment.source == "normal":
+            for chunk in elements_in(self.memory, segment.begin, segment.end, dtype).split(CHUNK):
+                if is_real(dtype):
+                    chunk.copy_(torch.randn(len(chunk), generator=random, device=device))
+            return
+        given = torch.from_numpy(np.load(self._contents_file, mmap_mode="r")[slice(*segment.place)].copy())
+        if segment.source == "copy":
+            self.memory[segment.begin : segment.end].copy_(given)
+            return
+        bits = INTEGERS[min(dtype.itemsize, 8)]
+        sample = given.to(device).view(bits)
+        for chunk in elements_in(self.memory, segment.begin, segment.end, bits).split(CHUNK):
+            places = torch.randint(len(sample), chunk.shape, generator=random, device=device, dtype=torch.int32)
+            torch.index_select(sample, 0, places, out=chunk)
+
+    def _redraw(self, random: torch.Generator, is_anew: bool) -> None:
+        for chunk in self._real_chunks():
+            factors = torch.empty(len(chunk), device=chunk.device).uniform_(0.5, 1, generator=random)
+            chunk.copy_(factors if is_anew else chunk.to(working_type(chunk.dtype)) * factors)
+
+
+def working_type(dtype: torch.dtype) -> torch.dtype:
+    """Returns a type that holds such reals exactly, and that PyTorch has arithmetic for."""
+    return torch.float64 if dtype.itemsize == 8 else torch.float32
+
+
+@contextlib.contextmanager
+def _seeded(seed: int, device: torch.device) -> Iterator[None]:
+    with torch.random.fork_rng([device] if device.type == "cuda" else []):
+        torch.manual_seed(seed)
+        yield

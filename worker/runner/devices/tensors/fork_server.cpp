@@ -1,0 +1,42 @@
+#include "worker/runner/devices/tensors/fork_server.h"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "worker/runner/devices/command/failures.h"
+
+namespace tunefarm::tensors {
+namespace {
+
+constexpr const char* kSocketName = "socket";
+
+}  // namespace
+
+std::filesystem::path ForkServer::socket_for(const Problem& problem, PhaseReporter& phases) {
+  if (const char* callers = std::getenv(kCallersSocketVariable)) return callers;
+  const TensorProgram& program = *problem.tensors();
+  const std::string key = fmt::format("{} {} {}", problem.files.entries().at(program.adapter_file).hash,
+                                      program.is_interpreted, program.python);
+  if (!process_ || key != key_ ||
+      process_->await(0, /*wants_line=*/false) != command::Process::Event::kTimeUp)
+    start(problem, phases);
+  key_ = key;
+  return folder_->path() / kSocketName;
+}
+
+// The server prints a line once it listens, and only then imports.
+void ForkServer::start(const Problem& problem, PhaseReporter& phases) {
+  const TensorProgram& program = *problem.tensors();
+  process_.reset();
+  folder_.emplace().add(problem, program.adapter_file);
+  process_.emplace(
+      adapter_command(program, {"fork", kSocketName, program.is_interpreted ? "interpreted" : "compiled"}),
+      folder_->path());
+  phases.enter(Phase::PREPARING);
+  const command::Process::Event event =
+      process_->await(preparation_limit_s(phases.limits()), /*wants_line=*/true);
+  command::throw_if_failed(*process_, event, program.python, Phase::PREPARING, phases.limits());
+}
+
+}  // namespace tunefarm::tensors
