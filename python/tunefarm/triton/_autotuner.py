@@ -19,7 +19,7 @@ from ._choosing import Choice, Chooser
 from ._configs import ConfigList, Listed
 from ._kernel import Kernel, Version
 from ._settings import Settings
-from ._tracing import pruner_for_torch_compile
+from ._tracing import is_compiler_loaded, let_rebuilt_tuners_be_pruned, pruner_for_torch_compile, untraced
 
 Key = tuple[Any, ...]
 
@@ -47,7 +47,23 @@ class FarmAutotuner(Autotuner):  # type: ignore[misc]
         self._version: Version | None = None
         self._provisional: dict[Key, Config] = {}
         self._choosing = threading.RLock()
-        self.early_config_prune = pruner_for_torch_compile(plain, constraints, self._places_allowed_by, self._choose_for_trace)
+        self._traced_pruner = self._new_traced_pruner()
+
+    @property
+    def early_config_prune(self) -> Any:
+        """torch.compile reads this. Setting it sets the user's own pruner."""
+        if is_compiler_loaded():
+            let_rebuilt_tuners_be_pruned()
+        return self._traced_pruner
+
+    @early_config_prune.setter
+    def early_config_prune(self, pruner: Any) -> None:
+        if "_plain" in vars(self):  # Triton's constructor sets it too.
+            self._plain.early_config_prune = pruner
+            self._traced_pruner = self._new_traced_pruner()
+
+    def _new_traced_pruner(self) -> Any:
+        return pruner_for_torch_compile(self._plain, self._constraints, self._places_allowed_by, self._choose_for_trace)
 
     def key_of(self, arguments: Mapping[str, Any]) -> Key:
         """Returns Triton's own key."""
@@ -56,15 +72,19 @@ class FarmAutotuner(Autotuner):  # type: ignore[misc]
 
     def run(self, *args: Any, **kwargs: Any) -> Any:
         arguments = dict(zip(self.arg_names, args), **kwargs)
-        if len(self.configs) == 1:
-            config = self.configs[0]
-        elif (config := self.cache.get(key := self.key_of(arguments))) is None:
-            call = KernelCall(self._kernel, args, kwargs)
-            config = self._config_at_new_key(key, call)
-            if config is None:
-                return self._run_by_triton(key, call)
-            if call.is_only_described:
-                return None
+        config = self.configs[0] if len(self.configs) == 1 else self.cache.get(self.key_of(arguments))
+        if config is None:
+            return untraced(self._run_at_new_key)(arguments, args, kwargs)
+        return self._launch(config, arguments, args, kwargs)
+
+    def _run_at_new_key(self, arguments: dict[str, Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        key, call = self.key_of(arguments), KernelCall(self._kernel, args, kwargs)
+        config = self._config_at_new_key(key, call)
+        if config is None:
+            return self._run_by_triton(key, call)
+        return None if call.is_only_described else self._launch(config, arguments, args, kwargs)
+
+    def _launch(self, config: Config, arguments: dict[str, Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         self.best_config = config
         keywords = config.all_kwargs()
         if config.pre_hook is not None:

@@ -65,7 +65,7 @@ class Kernel:
         self.function, self.rules = decorated, rules
         self.name = name or str(decorated.fn.__name__)
         self.is_interpreted = is_interpreted(decorated)
-        self.parameters = inspect.signature(decorated.fn).parameters
+        self.parameters = dict(inspect.signature(decorated.fn).parameters)
         self.keys = [each for each in keys if each in self.parameters]
         named = {"reset_to_zero": rules.zeroed, "unchecked": rules.unchecked, "keep": rules.keep, "fill": rules.fill}
         for what, names in named.items():

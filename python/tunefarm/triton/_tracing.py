@@ -4,10 +4,12 @@ The user's own pruners are traced too, so that a graph is compiled anew for size
 configurations. The choice among those is a constant, which is made for the first sizes.
 """
 
+import functools
 import operator
+import sys
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import torch
 from triton import Config
@@ -51,6 +53,32 @@ def _present_value_of(value: Any) -> Any:
 
 def _with_tensors(described: tuple[tuple[str, bool, Any], ...]) -> dict[str, Any]:
     return {name: torch.empty(0, dtype=each, device="meta") if is_tensor else each for name, is_tensor, each in described}
+
+
+@functools.cache
+def let_rebuilt_tuners_be_pruned() -> None:
+    """For heuristics, or an argument such as `num_stages`, torch.compile builds a tuner of its own, and then fails
+    at any pruner, as it has no source for that tuner. This gives it one, as a global of the traced frame."""
+    from torch._dynamo.source import GlobalSource
+    from torch._dynamo.variables.functions import DynamoTritonHOPifier
+
+    wrap = DynamoTritonHOPifier.wrap_user_defined_obj
+
+    def wrap_with_source(self: Any, value: Any, tx: Any, variable: Any, name: str) -> Any:
+        if not variable.kernel_source:
+            variable.kernel_source = GlobalSource(tx.output.install_global_by_id("__tuner", variable.kernel))
+        return wrap(self, value, tx, variable, name)
+
+    DynamoTritonHOPifier.wrap_user_defined_obj = wrap_with_source
+
+
+def is_compiler_loaded() -> bool:
+    return "torch._dynamo" in sys.modules
+
+
+def untraced(function: Function) -> Function:
+    """Keeps torch.compile out of a function, where it runs a kernel outside its graph."""
+    return cast(Function, torch.compiler.disable(function)) if is_compiler_loaded() else function
 
 
 def pruner_for_torch_compile(plain: Autotuner, constraints: Sequence[Constraint], allow: Allow, choose: Choose) -> Any:

@@ -107,7 +107,8 @@ def test_a_damaged_or_missing_bundle_is_named():
 
 
 COMPILED = """
-import json, kernels, torch, triton
+import json, kernels, torch, torch.utils._triton, triton
+torch.utils._triton.has_triton = lambda: True  # PyTorch would look for a GPU.
 from torch._higher_order_ops.triton_kernel_wrap import kernel_side_table
 
 def note_configs(graph, inputs):

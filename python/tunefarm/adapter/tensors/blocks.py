@@ -10,7 +10,9 @@ import torch
 
 from .descriptions import ALIGNMENT, Block, Segment, View
 
-CHUNK = 1 << 24  # elements that are worked on at once, which bounds temporary memory
+# Random values repeat after this many elements, which is far cheaper than drawing all. It is a prime, so that no
+# mistake in a stride is likely to find the same values.
+PERIOD = 4_194_301
 GUARD_BYTES = 1 << 16
 GUARD = 0xA5
 POISON = 0xFF  # is a NaN of every real type but the "fnuz" ones, in which it is their most negative number
@@ -115,23 +117,23 @@ class DeviceBlock:
 
     def perturb(self, factor: float) -> None:
         """Changes its reals in place, so that a result which was remembered for them does not serve."""
-        for chunk in self._real_chunks():
-            if chunk.dtype.itemsize > 1:
-                chunk.mul_(factor)
+        for reals in self._reals():
+            if reals.itemsize > 1:
+                reals.mul_(factor)
         self._held = None
 
-    def _real_chunks(self) -> Iterator[torch.Tensor]:
+    def _reals(self) -> Iterator[torch.Tensor]:
         """Where tensors of several types share the block, only their own ranges are known to hold reals."""
         segments = self._block.segments
         is_uniform = len({each.dtype for each in segments}) == 1
         for segment in segments[:1] if is_uniform else segments[1:]:
             if is_real(dtype := dtype_named(segment.dtype)):
-                yield from elements_in(self.memory, segment.begin, segment.end, dtype).split(CHUNK)
+                yield elements_in(self.memory, segment.begin, segment.end, dtype)
 
     def _generate(self, contents: Contents) -> None:
         seed = zlib.crc32(self._block.name.encode())
         random = torch.Generator(self.memory.device).manual_seed(seed)
-        self.memory.zero_()
+        self.memory[-8:].zero_()  # No element may cover the last bytes.
         for segment in self._block.segments:
             self._write(segment, random)
         for view, fill in self._fills:
@@ -147,9 +149,11 @@ class DeviceBlock:
     def _write(self, segment: Segment, random: torch.Generator) -> None:
         dtype, device = dtype_named(segment.dtype), self.memory.device
         if segment.source == "normal":
-            for chunk in elements_in(self.memory, segment.begin, segment.end, dtype).split(CHUNK):
-                if is_real(dtype):
-                    chunk.copy_(torch.randn(len(chunk), generator=random, device=device))
+            elements = elements_in(self.memory, segment.begin, segment.end, dtype)
+            if is_real(dtype):
+                _repeat_in(elements, torch.randn(min(len(elements), PERIOD), generator=random, device=device))
+            else:
+                self.memory[segment.begin : segment.end].zero_()
             return
         given = torch.from_numpy(np.load(self._contents_file, mmap_mode="r")[slice(*segment.place)].copy())
         if segment.source == "copy":
@@ -157,14 +161,28 @@ class DeviceBlock:
             return
         bits = INTEGERS[min(dtype.itemsize, 8)]
         sample = given.to(device).view(bits)
-        for chunk in elements_in(self.memory, segment.begin, segment.end, bits).split(CHUNK):
-            places = torch.randint(len(sample), chunk.shape, generator=random, device=device, dtype=torch.int32)
-            torch.index_select(sample, 0, places, out=chunk)
+        elements = elements_in(self.memory, segment.begin, segment.end, bits)
+        places = torch.randint(len(sample), (min(len(elements), PERIOD),), generator=random, device=device)
+        _repeat_in(elements, sample[places])
 
     def _redraw(self, random: torch.Generator, is_anew: bool) -> None:
-        for chunk in self._real_chunks():
-            factors = torch.empty(len(chunk), device=chunk.device).uniform_(0.5, 1, generator=random)
-            chunk.copy_(factors if is_anew else chunk.to(working_type(chunk.dtype)) * factors)
+        for reals in self._reals():
+            factors = torch.empty(min(len(reals), PERIOD), device=reals.device).uniform_(0.5, 1, generator=random)
+            if is_anew:
+                _repeat_in(reals, factors)
+            elif reals.itemsize > 1:
+                factors = factors.to(reals.dtype)
+                for chunk in reals.split(PERIOD):
+                    chunk.mul_(factors[: len(chunk)])
+            else:
+                for chunk in reals.split(PERIOD):
+                    chunk.copy_(chunk.float() * factors[: len(chunk)])
+
+
+def _repeat_in(elements: torch.Tensor, period: torch.Tensor) -> None:
+    period = period.to(elements.dtype)
+    for chunk in elements.split(PERIOD):
+        chunk.copy_(period[: len(chunk)])
 
 
 def working_type(dtype: torch.dtype) -> torch.dtype:

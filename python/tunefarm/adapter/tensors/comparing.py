@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import torch
 
-from .blocks import CHUNK, INTEGERS, POISON, is_real, working_type
+from .blocks import INTEGERS, POISON, is_real, working_type
 from .descriptions import Checks
 
+CHUNK = 1 << 24  # elements that are worked on at once, which bounds temporary memory
 TF32_RTOL = 5e-3
 SAMPLED_ELEMENTS = 4096
 
