@@ -28,7 +28,7 @@ class Recovery : public Lab {
   // The worker is too slow to end the campaign before the test does.
   void begin_campaign() {
     worker_ = &worker("a100.json", "0.4", invite("worker") + Words{"--health-file", "health"});
-    submit_ = &start(submit_a100(search_) + invite("submitter") + Words{"--wait"});
+    submit_ = &start(submit_a100(search_) + invite("submitter") + Words{"--wait", "--json-progress"});
     ASSERT_TRUE(goes_on());
   }
 
@@ -75,6 +75,13 @@ class Recovery : public Lab {
     }));
   }
 
+  // The submitter learns of a stand-by only from a reply, and reports its progress after each.
+  void await_replies_to_submitter() const {
+    const auto reports = [&] { return std::ranges::count(submit_->err(), '\n'); };
+    const auto before = reports();
+    EXPECT_TRUE(eventually([&] { return reports() >= before + 3; }));
+  }
+
   // One of another machine, of which the invitations know nothing.
   Command& stand_by(const OutsideRedis& redis) {
     Command& second = start(
@@ -85,6 +92,7 @@ class Recovery : public Lab {
     request.mutable_status();
     EXPECT_TRUE(eventually([&] { return client.ask(request).addresses_size() == 2; }));
     await_heartbeats("health");
+    await_replies_to_submitter();
     return second;
   }
 

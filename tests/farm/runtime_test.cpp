@@ -239,6 +239,8 @@ TEST_F(Runtime, AChoiceStaysFixed) {
 TEST_F(Runtime, ThreadsShareAKernelOnQueuesOfEveryKind) {
   const Kernel kernel = kernel_of(relay());
   const Owned<cl_command_queue> unordered = new_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+  // The largest size runs first, as PoCL 3.1 may abort if a kernel's grid grows while the kernel is running.
+  expect_right(kernel, queue_, 2700);
   in_threads(6, [&](int thread) {
     const Owned<cl_command_queue> own = new_queue();
     cl_command_queue queue = std::array{queue_, unordered.get(), own.get()}[thread % 3];

@@ -57,7 +57,7 @@ Outcome RecordedCompiler::recorded_compile(const Config& config) {
     if (trial == nullptr) continue;
     if (trial->status != Status::kCompileError)
       return {.compile_ms = trial->compile_ms, .resources = trial->resources};
-    failed = *trial;
+    if (failed.ok()) failed = *trial;
   }
   return failed;
 }
