@@ -101,9 +101,12 @@ bool BuildBoard::plan() {
   return has_trial_to_fail;
 }
 
-// The very first trial does not wait for a build, so that its runner sets up while the compilers start.
+// The very first trial does not wait for a build, so that its runner sets up while the compilers start. An
+// interpreter's runner would not build it.
 bool BuildBoard::is_ready(Run& run, size_t trial, const WorkerTraits& worker) const {
-  return worker.compilers == 0 || !pipeline_.is_compiled_ahead() || !has_leased_ ||
+  const TensorProgram* program = pipeline_.campaign.problem.tensors();
+  const bool is_built_by_runner = !has_leased_ && (program == nullptr || !program->is_interpreted);
+  return worker.compilers == 0 || !pipeline_.is_compiled_ahead() || is_built_by_runner ||
          is_ready_on(run.program_of(trial), worker.machine);
 }
 

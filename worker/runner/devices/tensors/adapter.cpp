@@ -44,6 +44,7 @@ void FileFolder::add(const Problem& problem, const std::string& file) const {
   const auto entry = problem.files.entries().find(file);
   if (entry == problem.files.entries().end())
     throw InputError(fmt::format("'{}' came without its recorded calls; tune it from Python", problem.name));
+  std::filesystem::create_directories((path_ / file).parent_path());
   command::write_scratch_file(path_ / file, *entry->second.contents);
 }
 
