@@ -7,6 +7,7 @@ import pytest
 import torch
 import triton
 import triton.language as tl
+from conftest import ROOT, blocks_of
 from support import HERE, evidence_of, python, statuses_of
 
 import tunefarm
@@ -212,3 +213,10 @@ def test_mistakes_are_named_at_once(monkeypatch):
     for message, mistake in mistakes.items():
         with pytest.raises(tunefarm.BadInput, match=message):
             mistake()
+
+
+def test_the_manuals_examples_run():
+    add, _, operator = blocks_of("docs/triton.md", "python")
+    Path("manual.py").write_text(add + operator)
+    assert python("manual.py").stdout.splitlines()[0].startswith("BLOCK: 2048")
+    assert "Checked against an independent reference" in python(ROOT / "examples/triton/matmul.py").stdout

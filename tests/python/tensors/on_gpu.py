@@ -1,0 +1,91 @@
+"""Checks of Triton and PyTorch that need a GPU. `tests/gpu triton` runs them; pytest does not collect them."""
+
+import os
+import tempfile
+import traceback
+
+import kernels
+import torch
+import triton
+import triton.language as tl
+
+import tunefarm
+import tunefarm.triton
+
+
+def kernels_of_the_usual_styles_are_right():
+    for style, kernel in kernels.STYLES.items():
+        torch.testing.assert_close(*style(), rtol=2e-2, atol=2e-2)
+        assert {trial["status"] for trial in kernel.result.trials} == {"ok"}, kernel.result.report
+        assert torch.version.hip or "unmapped pages" in kernel.result.report
+
+
+@triton.jit
+def doubling(x, y, n, HOW: tl.constexpr, BLOCK: tl.constexpr):
+    places = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(y + places + (1 << 40 if HOW == "faults" else 0), 2 * tl.load(x + places, places < n), places < n)
+
+
+def a_fault_costs_one_trial_beside_a_tensor_of_gigabytes():
+    hows = [("faults", 4096), ("right", 256), ("right", 1024), ("right", 2048)]
+    configs = [triton.Config({"HOW": how, "BLOCK": block}) for how, block in hows]
+    kernel = tunefarm.triton.autotune(configs, ["n"])(doubling)
+    x = torch.randn(3 << 28, dtype=torch.bfloat16, device="cuda")
+    y = torch.empty_like(x)
+    kernel[lambda meta: (triton.cdiv(len(x), meta["BLOCK"]),)](x, y, len(x))
+    assert torch.equal(y, 2 * x)
+    assert sorted(trial["status"] for trial in kernel.result.trials) == ["crash", "ok", "ok", "ok"]
+
+
+def step(weights, gradient):
+    grid = lambda meta: (triton.cdiv(weights.numel(), meta["BLOCK"]),)  # noqa: E731
+    kernels.update_kernel[grid](weights, gradient, 0.5, weights.numel())
+
+
+def an_unseen_size_is_served_in_a_graph_and_under_torch_compile():
+    weights, gradient = torch.ones(3000, device="cuda"), torch.ones(3000, device="cuda")
+    last_campaign, graph = kernels.update_kernel.result, torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        step(weights, gradient)
+    graph.replay()
+    torch.compile(step, fullgraph=True)(weights, gradient)
+    assert not weights.any() and kernels.update_kernel.result is last_campaign
+
+
+def product_with_a_detour(x, DETOUR):
+    if DETOUR:
+        side = torch.cuda.Stream()
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side):
+            torch.cuda._sleep(20_000_000)
+        if torch.cuda.is_current_stream_capturing():
+            torch.cuda.current_stream().wait_stream(side)
+    return x @ x
+
+
+def work_on_another_stream_counts_with_either_timer():
+    arguments = {"x": torch.randn(512, 512, dtype=torch.bfloat16, device="cuda")}
+    for options in ({"timer": "events"}, {"timer": "graph", "cache": "cold"}):
+        result = tunefarm.tune_function(
+            product_with_a_detour, parameters={"DETOUR": [1, 0]}, arguments=arguments, **options
+        )
+        times = {trial["DETOUR"]: trial["time_ms"] for trial in result.trials}
+        assert times[1] > 5 * times[0], times
+
+
+if __name__ == "__main__":
+    failures = 0
+    with tempfile.TemporaryDirectory() as os.environ["XDG_DATA_HOME"]:
+        for check in (
+            kernels_of_the_usual_styles_are_right,
+            a_fault_costs_one_trial_beside_a_tensor_of_gigabytes,
+            an_unseen_size_is_served_in_a_graph_and_under_torch_compile,
+            work_on_another_stream_counts_with_either_timer,
+        ):
+            try:
+                check()
+                print("met     " + check.__name__.replace("_", " "), flush=True)
+            except Exception:
+                print("FAILED  " + check.__name__.replace("_", " ") + "\n" + traceback.format_exc(), flush=True)
+                failures += 1
+    raise SystemExit(failures > 0)
