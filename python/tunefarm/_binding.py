@@ -102,7 +102,7 @@ class Catalog:
                 raised.append(error)
                 return True
 
-        listed = (_Size * len(sizes))(*((name.encode(), value) for name, value in sizes.items()))
+        listed = (_Size * len(sizes))(*(_Size(name.encode(), value) for name, value in sizes.items()))
         question = _Question(version.encode(), model and model.encode(), listed, len(sizes), _Accepts(offer))
         status = _library().tunefarm_ask(self._handle, ctypes.byref(question))
         if raised:

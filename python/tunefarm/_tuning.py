@@ -101,7 +101,9 @@ def tune(
     check_options(options)
     _refuse_triton_kernel(source)
     if not isinstance(source, str | Path):
-        raise BadInput(f"`tune` takes a kernel's source, not a {type(source).__name__}; `tune_function` takes callables")
+        raise BadInput(
+            f"`tune` takes a kernel's source, not a {type(source).__name__}; `tune_function` takes callables"
+        )
     folders = [*([source.parent] if isinstance(source, Path) else []), *include_dirs]
     text = read_bytes(source).decode("utf-8-sig", "replace") if isinstance(source, Path) else source
     kernel = kernel or _only_kernel_of(text)
@@ -168,10 +170,15 @@ def tune_function(
         from ._tensors.functions import TensorFunction
 
         if has_own_metrics or files or not (reference is None or callable(reference)):
-            raise BadInput("a PyTorch callable takes no `minimize`, `maximize`, `bounds` or `files`, and its `reference` is a function")
+            raise BadInput(
+                "a PyTorch callable takes no `minimize`, `maximize`, `bounds` or `files`, "
+                "and its `reference` is a function"
+            )
         keys = space_of(parameters, constraints) | {"flops": flops, "bytes": bytes}
         checks = Checks(_number("rtol", rtol), _number("atol", atol), tuple(unchecked))
-        tuned = TensorFunction(function, name, keys, default, reference, fill or {}, constant, checks, timer or "events")
+        tuned = TensorFunction(
+            function, name, keys, default, reference, fill or {}, constant, checks, timer or "events"
+        )
         return tuned.tune(sized, options, python)
     if unchecked or fill:
         raise BadInput("`unchecked` and `fill` are for a callable whose arguments are PyTorch tensors")

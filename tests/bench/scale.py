@@ -162,9 +162,7 @@ def fleet(verdicts):
         busy = done / workers / (ended - began)
         cores = (farm.cpu_seconds("coordinator") - cpu_before) / (ended - began)
         print(f"the coordinator took {cores:.2f} cores and {farm.peak_mib('coordinator'):.0f} MiB")
-    verdicts.add(
-        busy >= 0.95, f"{workers} workers, {done} trials of 1 s: {busy:.1%} busy until the last (target 95%)"
-    )
+    verdicts.add(busy >= 0.95, f"{workers} workers, {done} trials of 1 s: {busy:.1%} busy until the last (target 95%)")
 
 
 def million(verdicts):

@@ -64,7 +64,9 @@ def main():
         mean, trials = statistics.mean(scores), sum(len(result["trials"]) for result in results)
         busy = answer["profile"]["compilers_busy"]
         print(f"{seed:4} {seconds:8.1f} {mean:6.3f} {min(scores):6.3f} {trials:7} {busy:15.0%}", flush=True)
-        passes += len(results) == len(paths) and seconds <= options.seconds + 10 and mean >= 0.99 and min(scores) >= 0.95
+        passes += (
+            len(results) == len(paths) and seconds <= options.seconds + 10 and mean >= 0.99 and min(scores) >= 0.95
+        )
 
     verdicts = Verdicts()
     verdicts.add(

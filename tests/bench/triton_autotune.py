@@ -65,12 +65,16 @@ def compiles(verdicts):
     machine = Machine(is_interpreted=True)
     log = machine.count_assemblies()
     began, idle_before = time.monotonic(), idle_seconds()
-    tuned = machine.step("by_one_campaign", space=space, sizes=sizes, target="sm_90", strategy="exhaustive", profile=True)
+    tuned = machine.step(
+        "by_one_campaign", space=space, sizes=sizes, target="sm_90", strategy="exhaustive", profile=True
+    )
     busy = 1 - (idle_seconds() - idle_before) / (os.cpu_count() * (time.monotonic() - began))
     print(f"{tuned['trials']} trials in {tuned['seconds']:.0f} s; {json.dumps(tuned['wall_clock'])}")
 
     count = len(log.read_text())
-    verdicts.add(count == wanted, f"{count} compiles for {count_of(space)} configurations, 2 specializations and 5 sizes")
+    verdicts.add(
+        count == wanted, f"{count} compiles for {count_of(space)} configurations, 2 specializations and 5 sizes"
+    )
     verdicts.add(busy >= 0.85, f"the cores were {busy:.0%} busy (at least 85%)")
     machine.variables["TRITON_INTERPRET"] = "0"
     found = machine.step("cache_hits", space=space, sizes=sizes)
@@ -85,7 +89,9 @@ def served(verdicts):
     assert costs["config"] == winner
     ratio = statistics.median(ours / theirs for ours, theirs in zip(costs["ours"], costs["theirs"]))
     ours, theirs = (statistics.median(costs[name]) for name in ("ours", "theirs"))
-    verdicts.add(ratio <= 1, f"a served call takes {ours:.1f} us, {ratio:.2f}x triton.autotune's {theirs:.1f} (at most 1x)")
+    verdicts.add(
+        ratio <= 1, f"a served call takes {ours:.1f} us, {ratio:.2f}x triton.autotune's {theirs:.1f} (at most 1x)"
+    )
 
 
 def race(verdicts):

@@ -73,7 +73,9 @@ def tune_at_each_size(kernel, sizes):
 def by_triton(space, sizes, sample=None):
     configs = configs_in(space)
     tried = random.Random(1).sample(configs, sample) if sample else configs
-    found = tune_at_each_size(triton.autotune(tried, KEYS, do_bench=time_by_the_clock if IS_INTERPRETED else None)(product), sizes)
+    found = tune_at_each_size(
+        triton.autotune(tried, KEYS, do_bench=time_by_the_clock if IS_INTERPRETED else None)(product), sizes
+    )
     return found | {"seconds": found["seconds"] * len(configs) / len(tried)}
 
 
@@ -102,7 +104,9 @@ def slowdowns(sizes, ours, theirs):
     for size, *pair in zip(sizes, ours, theirs):
         tensors, ratios = tensors_at(size), []
         for _ in range(5):
-            first, second = (measure(lambda: launch(product, tensors, size, **each), return_mode="median") for each in pair)
+            first, second = (
+                measure(lambda: launch(product, tensors, size, **each), return_mode="median") for each in pair
+            )
             ratios.append(first / second)
         found.append(statistics.median(ratios))
     return found

@@ -14,9 +14,8 @@ import torch
 from .._errors import BadInput
 from ..adapter.tensors.descriptions import Call
 from .pickling import TensorAt, pickled
+from .spaces import Label
 from .tensor_table import TensorTable, are_addresses
-
-Label = dict[str, Any]  # a configuration's parameters, each a number, a boolean or a text
 
 
 def is_descriptor(value: object) -> bool:

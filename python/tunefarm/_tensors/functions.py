@@ -1,6 +1,7 @@
 """Tuning a callable whose arguments are PyTorch tensors."""
 
 import hashlib
+import sys
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,8 +14,9 @@ from .._campaign import Options, PathLike
 from .._errors import BadInput
 from .._results import Result
 from ..adapter.tensors.descriptions import Checks, Subject
+from ..adapter.tensors.unpacking import releases
 from .calls import CallPacker, PackedCall, all_tensors_in
-from .local import kind_of_device, on_current_gpu, releases, temporary_folder, variables_for_workers
+from .local import kind_of_device, on_current_gpu, temporary_folder, variables_for_workers
 from .pickling import pickled
 from .recording import Heading, Recording
 from .spaces import drawn_voters
@@ -36,7 +38,7 @@ def _unwrapped(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _is_interpreting() -> bool:
-    return "triton" in releases() and bool(__import__("triton").knobs.runtime.interpret)
+    return "triton" in sys.modules and bool(sys.modules["triton"].knobs.runtime.interpret)
 
 
 @dataclass(frozen=True)

@@ -65,11 +65,10 @@ class JitFunction:
         self._function = function
         python = function.fn
         try:
-            self._lines, self._first_line = (
-                inspect.getsourcelines(python)
-                if is_interpreted(function)
-                else (function.raw_src, function.starting_line_number)
-            )
+            if is_interpreted(function):
+                self._lines, self._first_line = inspect.getsourcelines(python)
+            else:
+                self._lines, self._first_line = function.raw_src, function.starting_line_number
         except OSError as error:
             raise BadInput(f"Triton's function '{python.__name__}' has no source: {error}") from error
         self._unedited = _without_decorators(self._lines)

@@ -15,13 +15,7 @@ import torch
 from .._campaign import Options, PathLike
 from .._errors import BadInput
 from .._program import Variables
-from ..adapter.tensors.unpacking import release_of
 from .recording import adapter_zip
-
-
-def releases() -> dict[str, str]:
-    """Returns those of PyTorch and, if it is in use, of Triton."""
-    return {name: release_of(sys.modules[name].__version__) for name in ("torch", "triton") if name in sys.modules}
 
 
 def kind_of_device(is_on_gpu: bool) -> str:

@@ -111,7 +111,12 @@ class Recording:
         stem = call.stem_for(call.sizes)
         write_atomically(self.folder / f"{stem}.blob", call.description)
         write_atomically(self.folder / f"{stem}.npy", call.contents)
-        entry = {"size": call.sizes, "file": f"{stem}.blob", "contents": f"{stem}.npy", "inputs": call.inputs}
+        entry: dict[str, Any] = {
+            "size": call.sizes,
+            "file": f"{stem}.blob",
+            "contents": f"{stem}.npy",
+            "inputs": call.inputs,
+        }
         entry |= {"specialization": call.specialization, "voters": call.voters}
         listed = {"entry": entry, "configurations": call.configurations, "is_tuned": is_tuned}
         write_atomically(self.folder / f"{stem}.json", json.dumps(listed).encode())

@@ -19,7 +19,7 @@ MAX_VOTERS = 48
 MAX_DRAWS = 5000
 FUNCTIONS = {"min": min, "max": max, "abs": abs, "cdiv": lambda a, b: -(-a // b)}
 
-Label = Mapping[str, Any]
+Label = Mapping[str, Any]  # a configuration's parameters, each a number, a boolean or a text
 
 
 class Constraint:
@@ -44,7 +44,9 @@ class Constraint:
             return bool(self._test(values))
         except (NameError, KeyError) as error:
             unknown = ", ".join(sorted(self.names - values.keys()))
-            raise BadInput(f"the constraint '{self._label}' names what is no parameter or argument: {unknown}") from error
+            raise BadInput(
+                f"the constraint '{self._label}' names what is no parameter or argument: {unknown}"
+            ) from error
 
 
 def constraints_of(given: str | Callable[..., Any] | Iterable[str | Callable[..., Any]]) -> list[Constraint]:
@@ -59,7 +61,9 @@ def combinations_of(parameters: Mapping[str, Iterable[Any]], constraints: Sequen
     allowed = (each for each in every if all(constraint.holds_for(each) for constraint in constraints))
     found = list(itertools.islice(allowed, MAX_CONFIGURATIONS + 1))
     if len(found) > MAX_CONFIGURATIONS:
-        raise BadInput(f"over {MAX_CONFIGURATIONS:,} configurations meet the constraints; add one, or list fewer values")
+        raise BadInput(
+            f"over {MAX_CONFIGURATIONS:,} configurations meet the constraints; add one, or list fewer values"
+        )
     if not found:
         raise BadInput("no combination of the parameters meets the constraints")
     return found

@@ -12,8 +12,8 @@ from triton.runtime.autotuner import Autotuner
 from .._errors import BadInput, NotInstalled
 from .._program import logger
 from .._results import Result
-from .._tensors.local import releases
 from .._tensors.spaces import Constraint
+from ..adapter.tensors.unpacking import releases
 from ._calls import KernelCall
 from ._choosing import Choice, Chooser
 from ._configs import ConfigList, Listed
@@ -41,7 +41,9 @@ class FarmAutotuner(Autotuner):  # type: ignore[misc]
         self, plain: Autotuner, kernel: Kernel, constraints: Sequence[Constraint], settings: Mapping[str, Any]
     ) -> None:
         hooks = {"pre_hook": kernel.rules.pre_hook, "post_hook": kernel.rules.post_hook}
-        super().__init__(plain.fn, plain.arg_names, plain.configs, plain.keys, plain.reset_to_zero, plain.restore_value, **hooks)
+        super().__init__(
+            plain.fn, plain.arg_names, plain.configs, plain.keys, plain.reset_to_zero, plain.restore_value, **hooks
+        )
         self.result: Result | None = None
         self._plain, self._kernel, self._constraints, self._settings = plain, kernel, constraints, settings
         self._version: Version | None = None
@@ -179,6 +181,7 @@ class FarmAutotuner(Autotuner):  # type: ignore[misc]
                 config = chooser.default()
             if config is None:
                 logger.warning(
-                    "torch.compile tunes '%s' itself; call it once uncompiled to have the farm tune it", self._kernel.name
+                    "torch.compile tunes '%s' itself; call it once uncompiled to have the farm tune it",
+                    self._kernel.name,
                 )
             return next((place for place in places if self.configs[place] is config), None)

@@ -28,7 +28,13 @@ def _without_memory(value: Any) -> Any:
         value = copy.copy(value)
         vars(value).update({name: _without_memory(each) for name, each in vars(value).items()})
         return value
-    return value.detach().to("meta") if isinstance(value, torch.Tensor) else copy.copy(value) if type(value) is list else value
+    return (
+        value.detach().to("meta")
+        if isinstance(value, torch.Tensor)
+        else copy.copy(value)
+        if type(value) is list
+        else value
+    )
 
 
 def _fields_of(descriptor: Any) -> dict[str, Any]:
@@ -54,7 +60,9 @@ def _digest_of(value: Any) -> str:
 
 
 class KernelCall:
-    def __init__(self, kernel: Kernel, args: tuple[Any, ...], kwargs: Mapping[str, Any], is_traced: bool = False) -> None:
+    def __init__(
+        self, kernel: Kernel, args: tuple[Any, ...], kwargs: Mapping[str, Any], is_traced: bool = False
+    ) -> None:
         self.kernel, self.args, self.kwargs = kernel, args, kwargs
         self._is_traced = is_traced  # by torch.compile, whose tensors have no memory
         self.arguments = {**dict(zip(kernel.parameters, args)), **kwargs}
@@ -64,7 +72,9 @@ class KernelCall:
         self.sizes = kernel.sizes_in(self.arguments)
         self._devices = {tensor.device.type for tensor in all_tensors_in(self.arguments)}
         self._descriptors = [name for name, value in self.arguments.items() if is_descriptor(value)]
-        self._defaults = {name: each.default for name, each in kernel.parameters.items() if each.default is not each.empty}
+        self._defaults = {
+            name: each.default for name, each in kernel.parameters.items() if each.default is not each.empty
+        }
 
     @property
     def is_only_described(self) -> bool:

@@ -81,7 +81,10 @@ class Chooser:
         gpu = self._call.gpu
         model = None if gpu is None else torch.cuda.get_device_name(gpu)
         return catalog.choose(
-            self._version.hash, model, self._call.sizes, lambda each: key_of(each.config) in self._allowed and accepts(each)
+            self._version.hash,
+            model,
+            self._call.sizes,
+            lambda each: key_of(each.config) in self._allowed and accepts(each),
         )
 
     def _config_of(self, answer: Answer) -> Config:

@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import numbers
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -41,8 +42,7 @@ class Rules:
 
 
 def _is_size(value: Any) -> bool:
-    is_whole = hasattr(value, "__index__") and not isinstance(value, bool) and not hasattr(value, "data_ptr")
-    return is_whole and getattr(value, "dtype", None) != bool and 0 <= value <= LARGEST_SIZE
+    return isinstance(value, numbers.Integral) and not isinstance(value, bool) and 0 <= int(value) <= LARGEST_SIZE
 
 
 def _text_of_key(value: Any) -> str:
@@ -80,7 +80,9 @@ class Kernel:
         """Calls with other types, or with other values of a key that is no count, are of another problem."""
         sizes = self.sizes_in(arguments)
         given = {name: arguments[name] for name in self.parameters if name in arguments}
-        holders = {name: getattr(each, "base", each) if hasattr(each, "block_shape") else each for name, each in given.items()}
+        holders = {
+            name: getattr(each, "base", each) if hasattr(each, "block_shape") else each for name, each in given.items()
+        }
         dtypes = {name: str(each.dtype) for name, each in holders.items() if hasattr(each, "data_ptr")}
         keys = {name: "size" if name in sizes else _text_of_key(given[name]) for name in self.keys if name in given}
         digest = hashlib.sha256(repr((list(self.parameters), dtypes, keys)).encode()).hexdigest()

@@ -32,7 +32,7 @@ class Settings:
         """A kernel's own arguments come first, then those of `configure`, then the environment."""
         from_environment = {name: os.environ[each] for name, each in VARIABLES.items() if os.environ.get(each)}
         merged = from_environment | configured | dict(given)
-        own = {name: merged.pop(name) for name in OWN_NAMES if name in merged}
+        own: dict[str, Any] = {name: merged.pop(name) for name in OWN_NAMES if name in merged}
         own["mode"] = str(own.get("mode", "tune")).strip().lower()
         if own["mode"] not in MODES:
             raise BadInput(f"the mode ({VARIABLES['mode']}) is one of {', '.join(MODES)}, and not '{own['mode']}'")

@@ -52,7 +52,9 @@ def _present_value_of(value: Any) -> Any:
 
 
 def _with_tensors(described: tuple[tuple[str, bool, Any], ...]) -> dict[str, Any]:
-    return {name: torch.empty(0, dtype=each, device="meta") if is_tensor else each for name, is_tensor, each in described}
+    return {
+        name: torch.empty(0, dtype=each, device="meta") if is_tensor else each for name, is_tensor, each in described
+    }
 
 
 @functools.cache
@@ -111,7 +113,7 @@ def pruner_for_torch_compile(plain: Autotuner, constraints: Sequence[Constraint]
             left = TritonHOPifier.do_prune_configs(None, early_prune, perf_model, top_k, candidates, named_args, kwargs)
             places = tuple(place for place in places if any(configs[place] is each for each in left))
             if len(places) < len(left):
-                return left  # The pruner has made configurations of its own.
+                return list(left)  # The pruner has made configurations of its own.
         place = chosen_place(tuple(described), places)
         return [configs[each] for each in places] if place is None else [configs[place]]
 

@@ -4,11 +4,11 @@ import os
 import tempfile
 import traceback
 
-import kernels
 import torch
 import triton
 import triton.language as tl
 
+import kernels
 import tunefarm
 import tunefarm.triton
 

@@ -2,7 +2,6 @@ import json
 import shutil
 from pathlib import Path
 
-import kernels
 import pytest
 import torch
 import triton
@@ -10,6 +9,7 @@ import triton.language as tl
 from conftest import ROOT, blocks_of
 from support import HERE, evidence_of, python, statuses_of
 
+import kernels
 import tunefarm
 from tunefarm.triton import autotune
 
@@ -207,7 +207,9 @@ def test_mistakes_are_named_at_once(monkeypatch):
         "`reset_to_zero` names 'output'": lambda: autotune(configs, [], reset_to_zero=["output"])(gather),
         "and not 'tuning'": lambda: autotune(configs, [], mode="tuning"),
         "the argument 'n' cannot travel": lambda: autotune(configs, [])(gather)[(1,)](x, places, x, (i for i in x)),
-        "'table' cannot travel: it is an address": lambda: autotune(configs, [])(gather)[(1,)](x.data_ptr(), places, x, 1),
+        "'table' cannot travel: it is an address": lambda: autotune(configs, [])(gather)[(1,)](
+            x.data_ptr(), places, x, 1
+        ),
         "gets BLOCK from its call and": lambda: autotune(configs, [])(gather)[(1,)](x, places, x, 16, BLOCK=4),
     }
     for message, mistake in mistakes.items():

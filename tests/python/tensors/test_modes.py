@@ -7,13 +7,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-import kernels
 import pytest
 import torch
 import triton
 from conftest import TUNEFARM, free_port
 from support import python
 
+import kernels
 import tunefarm
 import tunefarm.triton
 
@@ -27,7 +27,8 @@ assert kernels.update_kernel.result is None
 SERVE = """
 import json, sys, kernels, torch
 started = []
-sys.addaudithook(lambda event, _: event.startswith(("subprocess.", "os.fork", "os.posix_spawn", "socket.")) and started.append(event))
+STARTS = ("subprocess.", "os.fork", "os.posix_spawn", "socket.")
+sys.addaudithook(lambda event, _: event.startswith(STARTS) and started.append(event))
 chosen = {}
 for n in (1000, 4000, 16000, 10, 9000, 100000):
     torch.testing.assert_close(*kernels.update(n))
@@ -134,7 +135,8 @@ for function, shapes, dtype, dynamic in [
     (matmul, [(40, 50), (50, 72), (40, 72)], torch.float16, False),
     (softmax, [(10, 100)] * 2, torch.float32, False),
 ]:
-    torch.compile(function, backend=note_configs, fullgraph=True, dynamic=dynamic)(*(torch.ones(each, dtype=dtype) for each in shapes))
+    compiled = torch.compile(function, backend=note_configs, fullgraph=True, dynamic=dynamic)
+    compiled(*(torch.ones(each, dtype=dtype) for each in shapes))
 print(json.dumps(found))
 """
 

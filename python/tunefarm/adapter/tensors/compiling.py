@@ -53,7 +53,7 @@ class StubTensor:
 
 class CompileService:
     def start(self, subject: str) -> None:
-        self._subject = read_subject(subject, {"triton": triton.__version__})
+        self._subject = read_subject(subject)
         self._unpacker = Unpacker()
         assert self._subject.kernel is not None
         self._kernel = self._unpacker.load(self._subject.kernel)

@@ -23,7 +23,9 @@ COPIES_OF_A_BLOCK = 3  # on average: itself, its initial contents and what is ex
 
 
 def _has_no_memory(error: BaseException | None) -> bool:
-    return error is not None and (isinstance(error, torch.OutOfMemoryError | MemoryError) or _has_no_memory(error.__cause__))
+    return error is not None and (
+        isinstance(error, torch.OutOfMemoryError | MemoryError) or _has_no_memory(error.__cause__)
+    )
 
 
 class Session:
@@ -36,8 +38,7 @@ class Session:
         self._references: dict[str, tuple[Config | None, bool]] = {}  # as `expect` gave them, for a dropped call
 
     def start(self, subject: str) -> None:
-        versions = {name: sys.modules[name].__version__ for name in ("torch", "triton") if name in sys.modules}
-        self._subject = read_subject(subject, versions)
+        self._subject = read_subject(subject)
         self._device = torch.device("cpu")
         self._room = HOST_BYTES_OF_CALLS
         try:

@@ -139,10 +139,12 @@ class Trials:
                 self.workload.perturb_inputs()
             self.program.before_launch(config)
 
-        if benchmark := self._functions.get("do_bench"):
-            times = [_median_by(benchmark, lambda: (prepare(), launch()))]
+        def prepare_and_launch() -> Any:
             prepare()
-            returned = launch()
+            return launch()
+
+        if benchmark := self._functions.get("do_bench"):
+            times, returned = [_median_by(benchmark, prepare_and_launch)], prepare_and_launch()
         elif self._uses_graphs or not self.program.launches_to_load:
             times, returned = self._timer.time_kernel(prepare, launch, launches)
         else:

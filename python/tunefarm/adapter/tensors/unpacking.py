@@ -4,6 +4,7 @@ import importlib
 import io
 import operator
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
@@ -73,15 +74,16 @@ def read_call(file: str) -> Call:
     return call
 
 
-def release_of(version: str) -> str:
-    """Returns "2.10.0" for "2.10.0+cu128"."""
-    return re.split(r"[^\d.]", version)[0].rstrip(".")
+def releases() -> dict[str, str]:
+    """Returns those of PyTorch and Triton, as far as they are imported: "2.10.0" for "2.10.0+cu128"."""
+    imported: list[str] = [name for name in ("torch", "triton") if name in sys.modules]
+    return {name: re.split(r"[^\d.]", sys.modules[name].__version__)[0].rstrip(".") for name in imported}
 
 
-def read_subject(file: str, versions: dict[str, str]) -> Subject:
+def read_subject(file: str) -> Subject:
     """Refuses a subject that was recorded with other releases, as its winner would be stored for those."""
     subject: Subject = Unpacker().load(Path(file).read_bytes())
-    for package, own in versions.items():
-        if release_of(own) != (wanted := subject.packages.get(package, release_of(own))):
+    for package, own in releases().items():
+        if own != (wanted := subject.packages.get(package, own)):
             raise ProblemFault(f"the calls were recorded with {package} {wanted}, and this worker has {own}")
     return subject

@@ -55,7 +55,7 @@ def _on_host(flags: Sequence[torch.Tensor]) -> list[bool]:
     """Waits once for all flags of the device, if all are there."""
     if len({flag.device for flag in flags}) != 1:
         return list(map(bool, flags))
-    return torch.stack(list(flags)).tolist()
+    return list(torch.stack(list(flags)).tolist())
 
 
 class Workload:
