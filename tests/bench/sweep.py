@@ -71,7 +71,8 @@ def main():
     verdicts = Verdicts()
     verdicts.add(
         passes >= 0.8 * options.seeds,
-        f"{passes} of {options.seeds} seeds end within {options.seconds + 10:g} s, at 0.99 on average and none under 0.95",
+        f"{passes} of {options.seeds} seeds end within {options.seconds + 10:g} s, "
+        "at 0.99 on average and none under 0.95",
     )
     return verdicts.exit_code
 
