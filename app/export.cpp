@@ -15,6 +15,7 @@
 #include "choice/wrong_results.h"
 #include "common/backend_traits.h"
 #include "common/gzip.h"
+#include "common/invariant.h"
 #include "common/text.h"
 #include "db/catalogs.h"
 #include "db/exchange.h"
@@ -22,7 +23,18 @@
 namespace tunefarm::app {
 namespace {
 
-enum class Format : uint8_t { kBundle, kHeader, kProfilesCsv, kKernelTuner, kT4, kTrialsCsv, kHlo };
+enum class Format : uint8_t {
+  kBundle,
+  kHeader,
+  kProfilesCsv,
+  kKernelTuner,
+  kT4,
+  kTrialsCsv,
+  kHlo,
+  kVllm,
+  kVllmDense,
+  kSglang
+};
 
 // Warns of each model that has only stale profiles. Applications use only what was measured with the
 // catalog's own source.
@@ -227,8 +239,8 @@ std::string format_implied_by(const std::string& output) {
 // Returns the format that --format names, or else the one that the output implies.
 Format format_of(const ExportOptions& options) {
   // These are in the order of the enumerators.
-  const std::vector<std::string> names{"bundle", "header", "profiles-csv", "kernel-tuner",
-                                       "t4",     "csv",    "hlo"};
+  const std::vector<std::string> names{"bundle", "header", "profiles-csv", "kernel-tuner", "t4",
+                                       "csv",    "hlo",    "vllm",         "vllm-dense",   "sglang"};
   std::string name =
       options.format ? lower_case(*options.format) : format_implied_by(options.output.value_or(""));
   std::ranges::replace(name, '_', '-');
@@ -242,21 +254,21 @@ Format format_of(const ExportOptions& options) {
 
 }  // namespace
 
+std::optional<ServingFormat> serving_format_of(const ExportOptions& options) {
+  const Format format = format_of(options);
+  if (format == Format::kVllm) return ServingFormat::kVllm;
+  if (format == Format::kVllmDense) return ServingFormat::kVllmDense;
+  if (format == Format::kSglang) return ServingFormat::kSglang;
+  return std::nullopt;
+}
+
 Exported export_from_store(const ExportOptions& options, const Reporter& reporter) {
   const Format format = format_of(options);
-  switch (format) {
-    case Format::kBundle:
-    case Format::kHeader:
-    case Format::kProfilesCsv:
-      return export_profiles(options, format, reporter);
-    case Format::kKernelTuner:
-    case Format::kT4:
-    case Format::kTrialsCsv:
-      return export_trials(options, format, reporter);
-    case Format::kHlo:
-      break;
-  }
-  return export_module(options, reporter);
+  if (format == Format::kHlo) return export_module(options, reporter);
+  if (format == Format::kKernelTuner || format == Format::kT4 || format == Format::kTrialsCsv)
+    return export_trials(options, format, reporter);
+  ensure(!serving_format_of(options), "a folder of files is not exported as one");
+  return export_profiles(options, format, reporter);
 }
 
 void write_export(const std::string& path, const std::string& bytes) {

@@ -8,6 +8,7 @@
 #include "app/device_options.h"
 #include "app/listing.h"
 #include "app/reporter.h"
+#include "app/serving/format.h"
 #include "app/store_options.h"
 #include "common/error.h"
 
@@ -21,6 +22,7 @@ struct ExportOptions {
   std::optional<std::string> backend;
   std::optional<std::string> campaign;
   std::vector<std::string> sizes;
+  ServingOptions serving;
   StoreOptions store;
 };
 
@@ -48,7 +50,11 @@ class AmbiguousExport : public InputError {
   std::vector<Candidate> candidates_;
 };
 
-// Selects profiles, trials or a module from the store, in the format that the options ask for.
+// Returns the format of vLLM or SGLang that the options ask for, if any. Those are folders of files, which
+// app/serving/export.h makes. Throws InputError for an unknown format.
+std::optional<ServingFormat> serving_format_of(const ExportOptions& options);
+
+// Selects profiles, trials or a module from the store, in any other format that the options ask for.
 Exported export_from_store(const ExportOptions& options, const Reporter& reporter);
 
 // Writes an export's bytes to a file, packed if its name ends in .gz.

@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
+#include "app/catalog_lookup.h"
 #include "app/option_values.h"
+#include "app/serving/reader.h"
 #include "app/store_access.h"
 #include "choice/bundle.h"
 #include "common/gzip.h"
 #include "common/text.h"
+#include "common/wire/convert.h"
 #include "db/backup_file.h"
 #include "db/exchange.h"
 
@@ -36,6 +39,11 @@ Recording::Header header_to_store(Recording::Header header, const std::optional<
   return header;
 }
 
+// Returns the name itself or, for a problem's file, the name that it declares.
+std::string problem_named_by(const std::string& name) {
+  return names_a_file(name) ? load_problem(ProblemFiles::on_disk(name), {.reads_data = false}).name : name;
+}
+
 // The parsed input files of an import. Every file is read and checked before anything is stored.
 struct ImportBatch {
   ImportBatch(const ImportOptions& options, const Reporter& reporter);
@@ -44,24 +52,52 @@ struct ImportBatch {
   std::vector<std::string> paths;                         // of the recordings
   std::vector<RecordingFile> files;
   std::vector<Recording::Header> headers;
+  std::vector<ServingConfigs> starting_points;
+  std::string started_problem;  // the name of the problem that they are for
+
+ private:
+  void read(const std::string& path);
+  void check_options(const ImportOptions& options) const;
 };
 
-ImportBatch::ImportBatch(const ImportOptions& options, const Reporter& reporter) {
-  for (const std::string& path : options.files) {
-    if (is_backup(path)) throw InputError(Place{path}, "it is a backup, which `tunefarm restore` reads");
-    ProblemFiles disk = ProblemFiles::on_disk(path);
-    const ProblemFiles::Entry& file = disk.get(disk.main(), Place{path}, kMaxProblemBytes);
-    if (!is_bundle(gunzip(*file.contents, kMaxRecordingBytes, Place{path}))) {
-      files.push_back(RecordingFile::of(file, path));
-      paths.push_back(path);
-      continue;
-    }
+void ImportBatch::read(const std::string& path) {
+  if (std::error_code unknown; std::filesystem::is_directory(path, unknown)) {
+    std::ranges::move(read_serving_folder(path), std::back_inserter(starting_points));
+    return;
+  }
+  if (is_backup(path)) throw InputError(Place{path}, "it is a backup, which `tunefarm restore` reads");
+  ProblemFiles disk = ProblemFiles::on_disk(path);
+  const ProblemFiles::Entry& file = disk.get(disk.main(), Place{path}, kMaxProblemBytes);
+  if (is_serving_file(path, *file.contents)) {
+    starting_points.push_back(read_serving_file(path, *file.contents));
+  } else if (is_bundle(gunzip(*file.contents, kMaxRecordingBytes, Place{path}))) {
     for (Catalog& catalog : read_bundle(*file.contents, path))
       catalogs.emplace_back(path, std::move(catalog));
+  } else {
+    files.push_back(RecordingFile::of(file, path));
+    paths.push_back(path);
   }
-  if (files.empty() && (options.name || options.model || !options.sizes.empty()))
+}
+
+void ImportBatch::check_options(const ImportOptions& options) const {
+  if (!starting_points.empty() && !options.name) {
+    throw InputError(Place{starting_points[0].path},
+                     "it names no problem; give --problem, with the name of the one to start from it");
+  }
+  if (!files.empty()) return;
+  const bool describes_recording = options.model || !options.sizes.empty();
+  if (!starting_points.empty() && describes_recording)
+    throw InputError(Place{starting_points[0].path},
+                     "--model and --size are for recordings; this file's name has its own");
+  if (starting_points.empty() && (options.name || describes_recording))
     throw InputError(Place{options.files[0]},
                      "--name, --model and --size are for recordings; a bundle has its own");
+}
+
+ImportBatch::ImportBatch(const ImportOptions& options, const Reporter& reporter) {
+  for (const std::string& path : options.files) read(path);
+  check_options(options);
+  if (!starting_points.empty()) started_problem = problem_named_by(*options.name);
 
   const std::vector<std::optional<std::string>> models = models_for(files, options.model);
   for (size_t i = 0; i < files.size(); ++i) {
@@ -99,13 +135,42 @@ std::vector<Imported::RecordedTrials> store_recordings(RedisStore& store, const 
   return stored;
 }
 
+wire::StartingPoints record_of(const ServingConfigs& file) {
+  wire::StartingPoints record;
+  record.set_file(file.name);
+  if (file.model) record.set_model(*file.model);
+  for (const auto& [sizes, config] : file.entries) {
+    wire::StartingPoints::Entry& entry = *record.add_entries();
+    *entry.mutable_sizes() = to_wire(sizes);
+    *entry.mutable_config() = to_wire(config);
+  }
+  return record;
+}
+
+std::vector<Imported::StartingPoints> store_starting_points(RedisStore& store, const ImportBatch& batch,
+                                                            const Reporter& reporter) {
+  if (batch.starting_points.empty()) return {};
+  Batch records;
+  std::vector<Imported::StartingPoints> stored;
+  for (const ServingConfigs& file : batch.starting_points) {
+    records.starting_points.emplace_back(batch.started_problem, record_of(file));
+    stored.push_back({file.path, batch.started_problem, file.entries.size()});
+  }
+  store.commit_unfenced(records);
+  if (!store.runs_of(batch.started_problem).empty())
+    reporter.warn(
+        "a campaign that has begun goes on without these; --fresh or another --seed begins a new one");
+  return stored;
+}
+
 }  // namespace
 
 Imported import_files(const ImportOptions& options, const Reporter& reporter) {
   const ImportBatch batch(options, reporter);
   const StoreAccess access(options.store, reporter);
   RedisStore store(access.address());
-  return {store_bundles(store, batch, options.take_source, reporter), store_recordings(store, batch)};
+  return {store_bundles(store, batch, options.take_source, reporter), store_recordings(store, batch),
+          store_starting_points(store, batch, reporter)};
 }
 
 }  // namespace tunefarm::app

@@ -14,7 +14,7 @@ namespace tunefarm::app {
 struct ImportOptions {
   std::vector<std::string> files;
   bool take_source = false;  // for bundles
-  // These three apply to recordings.
+  // These three apply to recordings, and `name` also to starting points.
   std::vector<std::string> sizes;
   std::optional<std::string> model;
   std::optional<std::string> name;
@@ -35,12 +35,20 @@ struct Imported {
     size_t failed;
     std::optional<Profile> best;
   };
+  // A file of vLLM's or SGLang's.
+  struct StartingPoints {
+    std::string file;
+    std::string problem;
+    size_t batch_sizes;
+  };
 
   std::vector<BundledProblem> bundled;
   std::vector<RecordedTrials> recorded;
+  std::vector<StartingPoints> starting_points;
 };
 
-// Merges bundles and recordings into the store. Throws InputError, and stores nothing, if any file is bad.
+// Merges bundles, recordings and starting points into the store. Throws InputError, and stores nothing, if
+// any file is bad.
 Imported import_files(const ImportOptions& options, const Reporter& reporter);
 
 }  // namespace tunefarm::app

@@ -13,6 +13,7 @@
 #include "views/import.h"
 #include "views/listing.h"
 #include "views/pins.h"
+#include "views/serving_files.h"
 
 namespace tunefarm::cli {
 namespace {
@@ -138,13 +139,17 @@ int run_import(const app::ImportOptions& options, const Output& output) {
 
 void add_import(CommandLine& line) {
   auto& options = line.options<app::ImportOptions>();
-  CLI::App& in = line.command("import", "Merge bundles, Kernel Tuner caches and T4 results into the store",
+  CLI::App& in = line.command("import", "Merge bundles and other tuners' files into the store",
                               "tunefarm import cache.json.gz --model \"AMD Instinct MI250X\"",
                               line.action(run_import, options));
-  in.add_option("FILE", options.files, "Gzipped or not")->required();
+  in.add_option("FILE", options.files,
+                "A bundle, Kernel Tuner cache or T4 results, gzipped or not; or a file or folder of vLLM's "
+                "or SGLang's")
+      ->required();
   add_optional(in, "--model", options.model,
                "The device of the files that name none or, where all do, of all");
-  add_optional(in, "--name", options.name, "The problem (default: the file's kernel, else the file's name)");
+  add_optional(in, "--name,--problem", options.name,
+               "The problem (default: the file's kernel, else the file's name)");
   add_sizes(in, options.sizes, "The size at which they were measured, in place of their own");
   in.add_flag("--take-source", options.take_source,
               "Make a bundle's source the current one, in place of the store's");
@@ -152,7 +157,20 @@ void add_import(CommandLine& line) {
   add_store(in, options.store);
 }
 
-int run_export(const app::ExportOptions& options, const Output& /*output*/) try {
+int run_serving_export(const app::ExportOptions& options, app::ServingFormat format, const Output& output) {
+  const std::vector<app::ServingFile> files = app::plan_serving_files(options, format, log_reporter());
+  for (const app::ServingFile& file : files) app::write_serving_file(file, serving_file_contents(file));
+  output.print(files, serving_files_text, serving_files_json);
+  return kExitOk;
+}
+
+int run_export(const app::ExportOptions& options, const Output& output) try {
+  if (const auto format = app::serving_format_of(options))
+    return run_serving_export(options, *format, output);
+  if (output.is_json || options.serving != app::ServingOptions())
+    throw InputError(Place{"--format"},
+                     "--json and the flags for vLLM and SGLang need vllm, vllm-dense or sglang");
+
   app::Exported exported = app::export_from_store(options, log_reporter());
   const std::string bytes = take_export_bytes(exported);
   if (options.output && !is_standard_output(options.output)) {
@@ -166,6 +184,22 @@ int run_export(const app::ExportOptions& options, const Output& /*output*/) try 
   throw InputError(ambiguous_export_text(error));
 }
 
+void add_serving_options(CLI::App& to, app::ServingOptions& options) {
+  const std::string group = "For vLLM and SGLang";
+  add_optional(to, "--dtype", options.dtype, "Such as fp8_w8a8 (default: none, as for float16 and bfloat16)")
+      ->group(group);
+  add_optional(to, "--block-shape", options.block_shape, "Of block quantization, such as 128,128")
+      ->type_name("N,K")
+      ->group(group);
+  to.add_flag("--per-channel-quant", options.per_channel_quant, "The weights have a scale for each channel")
+      ->group(group);
+  to.add_flag("--down", options.down, "The problem is the experts' down projection")->group(group);
+  add_optional(to, "--device-name", options.device_name,
+               "As the server reports it (default: the device's model)")
+      ->group(group);
+  add_optional(to, "--triton-version", options.triton_version, "Such as 3.6.0")->group(group);
+}
+
 void add_export(CommandLine& line) {
   auto& options = line.options<app::ExportOptions>();
   CLI::App& out =
@@ -174,13 +208,17 @@ void add_export(CommandLine& line) {
   out.add_option("NAME", options.names, "Problems (default: all)");
   add_optional(
       out, "--format", options.format,
-      "Of profiles: bundle (the default), header, profiles-csv or hlo. Of trials: kernel-tuner, t4 or csv");
+      "Of profiles: bundle (the default), header, profiles-csv or hlo. Of trials: kernel-tuner, t4 or csv. "
+      "Of winners by batch size: vllm, vllm-dense or sglang");
   add_optional(out, "-o,--output", options.output,
-               "Its ending .h, .csv or .hlo chooses the format, and .gz packs it (default: standard output)")
+               "Its ending .h, .csv or .hlo chooses the format, and .gz packs it (default: standard output); "
+               "a folder for vLLM and SGLang")
       ->type_name("FILE");
   add_device_filter(out, options.device, options.backend);
   add_optional(out, "--campaign", options.campaign, "Only the trials of this campaign");
-  add_sizes(out, options.sizes, "Only the trials at this size");
+  add_sizes(out, options.sizes, "Only the trials, or winners by batch size, at this size");
+  add_serving_options(out, options.serving);
+  line.add_json(out);
   add_lab(out, options.store);
 }
 

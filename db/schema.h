@@ -29,9 +29,9 @@ inline constexpr const char* kStaging = "tunefarm:restoring:";
 // each.
 inline std::string key_of(wire::Query::Collection collection, const std::string& name = "") {
   // The stems are in the order of the collections' enum values.
-  constexpr std::array<const char*, 15> kStems{
-      "outcomes", "fresh",    "runs:", "log:",    "profiles:", "leaders:", "current",    "campaigns",
-      "orders",   "problems", "files", "devices", "history:",  "pins:",    "portfolios:"};
+  constexpr std::array<const char*, 16> kStems{
+      "outcomes", "fresh",    "runs:", "log:",    "profiles:", "leaders:", "current",     "campaigns",
+      "orders",   "problems", "files", "devices", "history:",  "pins:",    "portfolios:", "starts:"};
   return std::string(kPrefix).append(kStems.at(static_cast<size_t>(collection) - 1)).append(name);
 }
 

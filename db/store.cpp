@@ -65,7 +65,8 @@ bool StoreReader::is_valid(const Query& query) {
            (range.count() > 0 && range.count() <= kLogPage && range.first() < kWholeLog / 2);
   }
   if (collection == Query::RUNS || collection == Query::PROFILES || collection == Query::LEADERS ||
-      collection == Query::HISTORY || collection == Query::PINS || collection == Query::PORTFOLIOS) {
+      collection == Query::HISTORY || collection == Query::PINS || collection == Query::PORTFOLIOS ||
+      collection == Query::STARTING_POINTS) {
     return query.has_id() || query.has_all_records();
   }
   if (collection == Query::UNSPECIFIED || !Query::Collection_IsValid(collection) || !query.name().empty())
@@ -162,6 +163,12 @@ std::vector<Pin> StoreReader::pins_of(const std::string& name) {
   std::vector<Pin> pins = all_from_wire<wire::Pin>(*this, Query::PINS, name);
   std::ranges::sort(pins, {}, pin_id);
   return pins;
+}
+
+std::vector<wire::StartingPoints> StoreReader::starting_points_of(const std::string& name) {
+  auto files = all_records<wire::StartingPoints>(*this, Query::STARTING_POINTS, without_method(name));
+  std::ranges::sort(files, {}, &wire::StartingPoints::file);
+  return files;
 }
 
 std::vector<std::string> StoreReader::problem_names() { return all_ids(*this, Query::CURRENT_SOURCES); }

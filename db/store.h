@@ -64,6 +64,9 @@ class StoreReader {
   std::vector<wire::Retired> history_of(const std::string& name);
   std::vector<Portfolio> portfolios_of(const std::string& name);
   std::vector<Pin> pins_of(const std::string& name);
+  // Returns the imported starting points, by their files' names. All measuring methods of a problem share
+  // them.
+  std::vector<wire::StartingPoints> starting_points_of(const std::string& name);
   std::vector<std::string> problem_names();
   std::optional<wire::CurrentSource> current_source(const std::string& name);
 
@@ -89,10 +92,11 @@ struct Batch {
   using ById = std::vector<std::pair<std::string, Record>>;
 
   ById<wire::Problem> problems;
-  ById<std::string> fresh_tokens;             // by the campaign's identity
-  ById<wire::Run> runs;                       // by problem name
-  ById<wire::LogEntry> log;                   // by run
-  ById<wire::CurrentSource> current_sources;  // by problem name; one without a hash replaces none
+  ById<std::string> fresh_tokens;              // by the campaign's identity
+  ById<wire::Run> runs;                        // by problem name
+  ById<wire::LogEntry> log;                    // by run
+  ById<wire::CurrentSource> current_sources;   // by problem name; one without a hash replaces none
+  ById<wire::StartingPoints> starting_points;  // by problem name; each replaces those of its file
   std::vector<Profile> profiles;
   std::vector<Profile> withdrawn_profiles;
   std::vector<wire::Retired> history;

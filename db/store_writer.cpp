@@ -130,6 +130,12 @@ void StoreWriter::put_pin(const Pin& pin) { put(Query::PINS, pin.profile.name, p
 
 void StoreWriter::erase_pin(const Pin& pin) { erase(Query::PINS, pin.profile.name, pin_id(pin)); }
 
+void StoreWriter::put_starting_points(const std::string& name, const wire::StartingPoints& points) {
+  put(Query::STARTING_POINTS, without_method(name), points.file(), points);
+}
+
+std::string without_method(const std::string& name) { return name.substr(0, name.find('@')); }
+
 std::vector<Write> writes_of(const Batch& batch, StoreReader& stored) {
   WriteList list;
   for (const auto& [hash, problem] : batch.problems) list.put_problem(hash, problem, stored);
@@ -137,6 +143,7 @@ std::vector<Write> writes_of(const Batch& batch, StoreReader& stored) {
   for (const auto& [identity, token] : batch.fresh_tokens) list.put_fresh_token(identity, token);
   for (const auto& [name, run] : batch.runs) list.put_run(name, run);
   for (const auto& [run, entry] : batch.log) list.append_to_log(run, entry);
+  for (const auto& [name, points] : batch.starting_points) list.put_starting_points(name, points);
   for (const wire::Retired& record : batch.history) list.add_to_history(record);
   for (const Portfolio& portfolio : batch.portfolios) list.put_portfolio(portfolio);
 

@@ -42,6 +42,8 @@ class StoreWriter {
   // A pin replaces that of its model and size.
   void put_pin(const Pin& pin);
   void erase_pin(const Pin& pin);
+  // Starting points replace those of a file of the same name.
+  void put_starting_points(const std::string& name, const wire::StartingPoints& points);
 
  private:
   virtual void add(Write write) = 0;
@@ -60,5 +62,7 @@ wire::Retired retired_record(const Profile& profile, int64_t now, const std::str
 // These return the ids under which records are stored, so they must never change.
 std::string profile_id(const SourceHash& source_hash, const Descriptor& device, const Sizes& sizes);
 std::string pin_id(const Pin& pin);
+// Returns a problem's name without the suffix of its measuring method, such as "@energy".
+std::string without_method(const std::string& name);
 
 }  // namespace tunefarm

@@ -17,8 +17,13 @@ std::string imported_text(const app::Imported& imported) {
                         std::to_string(trials), std::to_string(failed),
                         best ? format_milliseconds(best->timing.time_ms) : "none"});
   }
+
+  std::vector<Row> started{{"file", "problem", "starting points"}};
+  for (const auto& [file, problem, batch_sizes] : imported.starting_points)
+    started.push_back({file, problem, std::to_string(batch_sizes)});
   return (imported.bundled.empty() ? "" : format_table(bundled)) +
-         (imported.recorded.empty() ? "" : format_table(recorded));
+         (imported.recorded.empty() ? "" : format_table(recorded)) +
+         (imported.starting_points.empty() ? "" : format_table(started));
 }
 
 Json imported_json(const app::Imported& imported) {
@@ -39,6 +44,8 @@ Json imported_json(const app::Imported& imported) {
                    {"failed", failed},
                    {"best", best ? json_of(best->config, best->timing, {}, {}) : Json()}});
   }
+  for (const auto& [file, problem, batch_sizes] : imported.starting_points)
+    all.push_back({{"file", file}, {"problem", problem}, {"starting_points", batch_sizes}});
   return {{"imported", all}};
 }
 

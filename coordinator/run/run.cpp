@@ -40,7 +40,7 @@ Run::Run(RunSetup setup, Context& context, const WorkerPool& workers)
       finals_(setup_, *source_, journal_, jobs_, outcomes_, duplicates_, health_, budget_),
       leaderboard_(setup_, context, *source_, journal_.results(), outcomes_) {
   if (auto* searched = dynamic_cast<SearchSource*>(source_.get()))
-    search_.emplace(space_, opening_, *searched, journal_, budget_, duplicates_, dispatcher_);
+    search_.emplace(space_, searched->opening(), *searched, journal_, budget_, duplicates_, dispatcher_);
   renew_outdated_finals();
 }
 

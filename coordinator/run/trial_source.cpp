@@ -1,10 +1,13 @@
 #include "coordinator/run/trial_source.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <set>
 
 #include "common/wire/convert.h"
+#include "coordinator/run/starting_points.h"
 #include "coordinator/run/warm_start.h"
 
 namespace tunefarm {
@@ -31,17 +34,38 @@ std::optional<size_t> CandidateSource::find(const Config& config) const {
   return std::nullopt;
 }
 
-SearchSource::SearchSource(const RunSetup& setup, const Space& space, const Opening& opening,
-                           StoreReader& store, Journal& journal)
-    : space_(space), opening_(opening), space_size_(space.quick_count().value_or(INFINITY)) {
-  check_launches(setup.problem, setup.sizes, setup.device, space, opening.baseline);
+SearchSource::SearchSource(const RunSetup& setup, const Space& space, Opening opening, StoreReader& store,
+                           Journal& journal)
+    : sizes_(setup.sizes),
+      space_(space),
+      opening_(std::move(opening)),
+      space_size_(space.quick_count().value_or(INFINITY)) {
+  check_launches(setup.problem, setup.sizes, setup.device, space, opening_.baseline);
   journal.open([this](const wire::LogEntry& entry) { note_logged_point(entry); });
-  if (setup.warm && !journal.was_resumed()) {
-    wire::LogEntry first;
-    *first.mutable_warm_start() = choose_warm_start(store, setup.problem, setup.device, setup.sizes);
-    journal.append(std::move(first));
+  if (setup.warm && !journal.was_resumed()) journal.append(warm_start_entry(setup, store));
+  add_imported_starts(journal.results().warm_start());
+  prior_ = read_prior(store, journal.results().warm_start(), space, opening_.baseline, prior_summary_);
+}
+
+// The log holds what a search begins with, so that a later import does not change a resumed one.
+wire::LogEntry SearchSource::warm_start_entry(const RunSetup& setup, StoreReader& store) const {
+  wire::LogEntry entry;
+  wire::LogEntry::WarmStart& warm_start = *entry.mutable_warm_start();
+  warm_start = choose_warm_start(store, setup.problem, setup.device, setup.sizes);
+  for (const Point& point : choose_starting_points(store.starting_points_of(setup.problem.name), setup.device,
+                                                   setup.sizes, space_, opening_.baseline)) {
+    *warm_start.add_starting_points() = to_wire(space_.config_at(point));
   }
-  prior_ = read_prior(store, journal.results().warm_start(), space, opening.baseline, prior_summary_);
+  return entry;
+}
+
+void SearchSource::add_imported_starts(const wire::LogEntry::WarmStart& warm_start) {
+  for (const wire::Settings& config : warm_start.starting_points()) {
+    if (std::optional<Point> point = space_.point_of(config_from(config))) {
+      opening_.starts.push_back(std::move(*point));
+      ++imported_starts_;
+    }
+  }
 }
 
 void SearchSource::note_logged_point(const wire::LogEntry& entry) {
@@ -75,6 +99,10 @@ void SearchSource::describe(const BudgetLimits& budget, wire::Progress::Run& pro
   if (budget.seconds) progress.set_time_budget_s(*budget.seconds);
   progress.mutable_prior()->Add(prior_summary_.begin(), prior_summary_.end());
   if (!opening_.note.empty()) progress.add_notes(opening_.note);
+  if (imported_starts_ > 0) {
+    progress.add_notes(
+        fmt::format("imported starting points at {}: {}", to_string(sizes_), imported_starts_));
+  }
 }
 
 const Point* SearchSource::logged_point() const {

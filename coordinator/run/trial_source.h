@@ -48,8 +48,8 @@ class CandidateSource final : public TrialSource {
 // One size's share of the trials of a joint search. A resumed search is replayed from its first trial.
 class SearchSource final : public TrialSource {
  public:
-  // Opens the journal. All arguments must outlive it. Throws InputError where the problem is at fault.
-  SearchSource(const RunSetup& setup, const Space& space, const Opening& opening, StoreReader& store,
+  // Opens the journal. All references must outlive it. Throws InputError where the problem is at fault.
+  SearchSource(const RunSetup& setup, const Space& space, Opening opening, StoreReader& store,
                Journal& journal);
 
   [[nodiscard]] size_t proposed() const override { return points_.size(); }
@@ -58,6 +58,8 @@ class SearchSource final : public TrialSource {
   [[nodiscard]] std::optional<size_t> planned(const BudgetLimits& budget) const override;
   void describe(const BudgetLimits& budget, wire::Progress::Run& progress) const override;
 
+  // Returns the problem's opening, followed by the imported starting points.
+  [[nodiscard]] const Opening& opening() const { return opening_; }
   // Returns what the search learns from before its first trial. It can be taken once.
   Prior take_prior() { return std::move(prior_); }
   // Returns whether the log has trials that have not been proposed again since the run was resumed.
@@ -68,9 +70,13 @@ class SearchSource final : public TrialSource {
 
  private:
   void note_logged_point(const wire::LogEntry& entry);
+  [[nodiscard]] wire::LogEntry warm_start_entry(const RunSetup& setup, StoreReader& store) const;
+  void add_imported_starts(const wire::LogEntry::WarmStart& warm_start);
 
+  const Sizes& sizes_;
   const Space& space_;
-  const Opening& opening_;
+  Opening opening_;
+  size_t imported_starts_ = 0;
   Count space_size_;  // infinite where counting would delay the first trial
   std::vector<Point> points_;
   std::map<size_t, Point> logged_points_;  // that the search has yet to replay

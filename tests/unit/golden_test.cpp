@@ -217,7 +217,7 @@ TEST_F(Golden, RunIds) {
 }
 
 TEST_F(Golden, RedisKeys) {
-  for (int number = 1; number <= wire::Query::PORTFOLIOS; ++number)
+  for (int number = 1; number <= wire::Query::Collection_MAX; ++number)
     pin("{}: {}", number, schema::key_of(static_cast<wire::Query::Collection>(number)));
   pin("{}", schema::key_of(wire::Query::PROFILES, "gemm@energy"));
   for (const char* key : {schema::kSchema, schema::kLeadership, schema::kEpoch, schema::kMembers,
