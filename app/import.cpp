@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "app/answers.h"
 #include "app/catalog_lookup.h"
 #include "app/option_values.h"
 #include "app/serving/reader.h"
@@ -169,8 +170,11 @@ Imported import_files(const ImportOptions& options, const Reporter& reporter) {
   const ImportBatch batch(options, reporter);
   const StoreAccess access(options.store, reporter);
   RedisStore store(access.address());
-  return {store_bundles(store, batch, options.take_source, reporter), store_recordings(store, batch),
-          store_starting_points(store, batch, reporter)};
+  Imported imported{store_bundles(store, batch, options.take_source, reporter),
+                    store_recordings(store, batch), store_starting_points(store, batch, reporter)};
+  for (const Imported::BundledProblem& each : imported.bundled)
+    renew_answers(options.store, store, {each.problem}, reporter);
+  return imported;
 }
 
 }  // namespace tunefarm::app
