@@ -197,7 +197,9 @@ void add_serving_options(CLI::App& to, app::ServingOptions& options) {
   add_optional(to, "--device-name", options.device_name,
                "As the server reports it (default: the device's model)")
       ->group(group);
-  add_optional(to, "--triton-version", options.triton_version, "Such as 3.6.0")->group(group);
+  add_optional(to, "--triton-version", options.triton_version,
+               "Such as 3.6.0 (default: the one that a Triton kernel was tuned with)")
+      ->group(group);
 }
 
 void add_export(CommandLine& line) {

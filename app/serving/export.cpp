@@ -20,8 +20,21 @@ namespace {
 constexpr std::array kOtherServingParameters{
     "SPLIT_K", "USE_TMA", "grf_mode", "kpack", "num_ctas", "waves_per_eu", "matrix_instr_nonkdim"};
 
-std::optional<std::string> triton_version_for(const ServingOptions& options) {
-  return options.triton_version ? std::optional(triton_release_of(*options.triton_version)) : std::nullopt;
+const TensorProgram* tensor_program_of(const Catalog& catalog) {
+  return catalog.problem ? catalog.problem->tensors() : nullptr;
+}
+
+// Returns the version of --triton-version, or else the one that the problem was tuned with, if it has one.
+std::optional<std::string> triton_version_for(const ServingOptions& options, const Catalog& catalog) {
+  if (options.triton_version) return triton_release_of(*options.triton_version);
+  const TensorProgram* program = tensor_program_of(catalog);
+  if (program == nullptr || !program->packages.contains("triton")) return std::nullopt;
+  return triton_release_of(program->packages.at("triton"));
+}
+
+// In a Triton kernel's list, a configuration has the value "default" for a parameter that only others set.
+void drop_unset_parameters(Config& config) {
+  std::erase_if(config, [](const auto& setting) { return setting.second == Value("default"); });
 }
 
 void require_serving_sizes(const Catalog& catalog, const ServingNames& names, const Sizes& selected) {
@@ -93,15 +106,18 @@ void warn_of_surprises(const ServingFile& file, const Reporter& reporter) {
   const auto warn = [&](const std::string& text) {
     reporter.warn(printable(fmt::format("{}: {}", file.path.filename().string(), text)));
   };
-  const ServedWinner& first = file.winners.begin()->second;
-  if (first.device.is_simulated()) warn("its times are simulated");
+  if (file.winners.begin()->second.device.is_simulated()) warn("its times are simulated");
   if (std::ranges::any_of(file.winners, [](const auto& entry) { return !entry.second.verified; }))
     warn("not all of its configurations are verified");
-  for (size_t i = kServingParameters.size(); i < first.config.size(); ++i) {
-    const std::string& name = first.config[i].first;
-    if (std::ranges::count(kOtherServingParameters, name) == 0)
-      warn(fmt::format("it sets {}, which the server's kernel must take too", name));
+
+  std::set<std::string> unusual;
+  for (const auto& entry : file.winners) {
+    for (const auto& [name, value] : entry.second.config) unusual.insert(name);
   }
+  for (const char* name : kServingParameters) unusual.erase(name);
+  for (const char* name : kOtherServingParameters) unusual.erase(name);
+  if (!unusual.empty())
+    warn(fmt::format("it sets {}, which the server's kernel must take too", fmt::join(unusual, ", ")));
 }
 
 void check_serving_options(const ExportOptions& options) {
@@ -134,7 +150,7 @@ std::vector<ServingFile> plan_serving_files(const ExportOptions& options, Servin
     if (!taken.insert(catalog.name).second) continue;
     require_serving_sizes(catalog, names, selection.sizes);
     add_measurements_to(catalog, store);
-    const std::optional<std::string> version = triton_version_for(options.serving);
+    const std::optional<std::string> version = triton_version_for(options.serving, catalog);
 
     std::vector<ServedWinner> winners = served_winners(catalog, store, selection, reporter);
     if (winners.empty()) {
@@ -142,6 +158,7 @@ std::vector<ServingFile> plan_serving_files(const ExportOptions& options, Servin
           fmt::format("'{}' has no such winners to export; `tunefarm profiles` lists them", catalog.name));
     }
     for (ServedWinner& winner : winners) {
+      if (tensor_program_of(catalog) != nullptr) drop_unset_parameters(winner.config);
       const std::filesystem::path path =
           *options.output / names.path_of(winner.sizes, winner.device.model, version);
       ServingFile empty{path, catalog.name, format == ServingFormat::kVllm ? version : std::nullopt};

@@ -54,7 +54,7 @@ def fastest_at(batch_size):
 
 def time_of(config, batch_size):
     """Each parameter that is not the fastest one's adds a millisecond."""
-    return 1 + sum(value != fastest_at(batch_size)[name] for name, value in config.items())
+    return 1 + sum(value != fastest_at(batch_size).get(name, value) for name, value in config.items())
 
 
 def record(model=H100, name="moe", space=SPACE, batch_sizes=BATCH_SIZES, **shape):
@@ -157,6 +157,12 @@ def test_sglang_finds_its_files_in_the_folder_of_the_triton_version():
     flags = ("--dtype", "int8_w8a8", "--block-shape", "128,128", "--per-channel-quant", "--down")
     succeed(*export("sglang", "--triton-version", "3.6.0", *flags))
     assert_finds_each_winner(lambda m: sglang_lookup("NVIDIA H200 NVL", m, 8, 256, "int8_w8a8", [128, 128], True, True))
+
+
+def test_other_parameters_are_written_and_unusual_ones_are_warned_of():
+    store_winners(space=SPACE | {"waves_per_eu": [2], "UNROLL": [4]})
+    assert "it sets UNROLL, which" in succeed(*export("vllm")).stderr
+    assert vllm_lookup(H100, 1, 8, 256) == fastest_at(1) | {"waves_per_eu": 2, "UNROLL": 4}
 
 
 def test_the_table_has_default_against_tuned():
