@@ -222,7 +222,7 @@ class Checks {
     const Json result = tune_at(size);
     const double seconds = steady_seconds() - began;
     require_sound(result);
-    const std::string finding =
+    std::string finding =
         fmt::format("{} trials in {:.1f} s, of {} allowed", result.at("trials").size(), seconds, limit_s);
     require(result.at("trials").size() == trials && seconds <= limit_s, finding);
     return finding;
@@ -250,7 +250,7 @@ class Checks {
     const Json answer = Json::parse(command(words));
     require_sound(answer.at("results").at(0));
     const double busy = answer.at("profile").at("compilers_busy");
-    const std::string finding = fmt::format("the compilers were {:.0f}% busy", 100 * busy);
+    std::string finding = fmt::format("the compilers were {:.0f}% busy", 100 * busy);
     require(is_rehearsal_ || busy >= kMinBusy, finding);
     return finding;
   }
@@ -330,8 +330,8 @@ class Checks {
     if (!best.contains("clock_mhz")) return "skipped: the card tells no clock";
     const double low_ms = best.at("interval_ms").at(0);
     const double high_ms = best.at("interval_ms").at(1);
-    const std::string finding = fmt::format("{:.4g} to {:.4g} ms at {:.0f} MHz, {} ties", low_ms, high_ms,
-                                            best.at("clock_mhz").get<double>(), result.at("ties").size());
+    std::string finding = fmt::format("{:.4g} to {:.4g} ms at {:.0f} MHz, {} ties", low_ms, high_ms,
+                                      best.at("clock_mhz").get<double>(), result.at("ties").size());
     require(dump(result).find("retaken_samples") == std::string::npos,
             "samples were taken again; is the card too hot? " + finding);
     require(is_rehearsal_ || (result.at("settled") == true && high_ms < kWidestInterval * low_ms),

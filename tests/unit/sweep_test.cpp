@@ -71,6 +71,7 @@ TEST(Sweep, CoversSpacesThatDifferBetweenSizes) {
   const std::array spaces{numbered_space(3, 6, {}), numbered_space(3, 4, {"p0 != p1"}),
                           numbered_space(3, 7, {"p2 > 3"})};
   std::vector<Sweep::Size> sizes;
+  sizes.reserve(spaces.size());
   for (const Space& space : spaces) sizes.push_back({space, {*space.first(), {}, {}}, {}, sizes.size() / 2});
   for (const std::string& name : strategy_names()) {
     const auto points = swept_with_arrivals(sizes, {name, 1}, 250, 2);

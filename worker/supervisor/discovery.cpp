@@ -50,8 +50,9 @@ ChosenDevice chosen_replay(const DeviceId& id, std::shared_ptr<const RecordingSe
   namespace fs = std::filesystem;
   const fs::path path =
       fs::is_directory(id.name.value()) ? fs::canonical(id.name.value()) : fs::absolute(id.name.value());
+  Descriptor descriptor = replay_descriptor(*recordings, model);
   return {.spec = {.id = DeviceId::parse("replay:" + path.string()), .replay = {.model = model}},
-          .descriptor = replay_descriptor(*recordings, model),
+          .descriptor = std::move(descriptor),
           .recordings = std::move(recordings)};
 }
 
