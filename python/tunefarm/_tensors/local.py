@@ -2,8 +2,10 @@
 
 import atexit
 import contextlib
-import functools
+import os
 import re
+import select
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -33,32 +35,51 @@ def on_current_gpu(options: Options, gpu: int | None) -> Options:
     return {"device": f"{'hip' if torch.version.hip else 'cuda'}:GPU-{uuid}", **options}
 
 
-@functools.cache
-def _fork_server_socket(is_interpreted: bool) -> str:
-    """Starts a process that imports PyTorch, and forks the workers' sessions. It ends with this process."""
-    folder = tempfile.TemporaryDirectory(prefix="tunefarm-")
-    atexit.register(folder.cleanup)
-    Path(folder.name, "adapter").write_bytes(adapter_zip())
-    words = [sys.executable, "-B", "./adapter", "fork", "socket", "interpreted" if is_interpreted else "compiled"]
-    server = subprocess.Popen(
-        words, cwd=folder.name, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
-    )
-    atexit.register(_end, server)
-    assert server.stdout is not None
-    server.stdout.readline()  # It listens before it imports.
-    return f"{folder.name}/socket"
+class _ForkServer:
+    """A process that imports PyTorch, and forks the workers' sessions. It ends with the process that started it."""
+
+    def __init__(self, is_interpreted: bool) -> None:
+        self._owner = os.getpid()
+        self._folder = Path(tempfile.mkdtemp(prefix="tunefarm-"))
+        self.socket = self._folder / "socket"
+        (self._folder / "adapter").write_bytes(adapter_zip())
+        words = [sys.executable, "-B", "./adapter", "fork", "socket", "interpreted" if is_interpreted else "compiled"]
+        self.process = subprocess.Popen(
+            words, cwd=self._folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+        )
+        atexit.register(self._end)
+        assert self.process.stdout is not None
+        self._output = self.process.stdout
+        self._output.readline()  # It listens before it imports.
+
+    def has_ended(self) -> bool:
+        """Looks for the end of its output, as a fork of its owner cannot wait for it."""
+        poller = select.poll()
+        poller.register(self._output, select.POLLHUP)
+        return bool(poller.poll(0))
+
+    def _end(self) -> None:
+        """Does nothing in a fork of its owner, which inherits this exit handler."""
+        if os.getpid() == self._owner:
+            with self.process:
+                self.process.kill()
+            shutil.rmtree(self._folder, ignore_errors=True)
 
 
-def _end(server: "subprocess.Popen[bytes]") -> None:
-    with server:
-        server.kill()
+_fork_servers: dict[bool, _ForkServer] = {}  # by whether Triton interprets
+
+
+def _fork_server(is_interpreted: bool) -> _ForkServer:
+    if is_interpreted not in _fork_servers or _fork_servers[is_interpreted].has_ended():
+        _fork_servers[is_interpreted] = _ForkServer(is_interpreted)
+    return _fork_servers[is_interpreted]
 
 
 def variables_for_workers(is_interpreted: bool, options: Options, python: PathLike | None) -> Variables:
     """Has local workers use this process's fork server, if they run this process's Python."""
     if options.get("coordinator") or python is not None:
         return {}
-    return {"TUNEFARM_FORK_SERVER": _fork_server_socket(is_interpreted)}
+    return {"TUNEFARM_FORK_SERVER": str(_fork_server(is_interpreted).socket)}
 
 
 @contextlib.contextmanager

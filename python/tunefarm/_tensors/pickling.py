@@ -3,6 +3,7 @@
 import contextlib
 import io
 import sys
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from types import CodeType, ModuleType
@@ -16,6 +17,9 @@ from .._errors import BadInput
 from .._packing import DiscreetPickler, Surveyor
 from .jit_sources import JitFunction, is_jit, is_tritons, is_tritons_function
 from .tensor_table import TensorTable
+
+# Threads pickle in turn, as cloudpickle has one list of the modules that travel by value.
+_pickling = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -137,7 +141,7 @@ def pickled(value: Any, what: str, table: TensorTable | None = None) -> bytes:
     """Adds the tensors that it meets to the table. Without a table, it refuses them."""
     dependencies, file = Dependencies(), io.BytesIO()
     try:
-        with users_code_by_value():
+        with _pickling, users_code_by_value():
             _Surveyor(dependencies, table).dump(value)
             _Pickler(file, dependencies.variables(), table).dump(value)
     except Exception as error:

@@ -1,5 +1,7 @@
 """Describing a call's tensors, so that a worker can make their like: the same types, strides and aliasing."""
 
+import contextlib
+import gc
 import hashlib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -85,13 +87,14 @@ def _overlaps_among(tensors: Sequence[Named]) -> Iterator[Overlap]:
 
 def _sample_of(tensors: Sequence[torch.Tensor]) -> torch.Tensor:
     """Returns the bits of some elements. Their places are always the same, so equal tensors give equal samples."""
-    random = torch.Generator().manual_seed(0)
+    # The host is named throughout, as the caller may have made a GPU the default device.
+    random = torch.Generator("cpu").manual_seed(0)
     parts = []
     for tensor in (each.detach() for each in tensors if each.numel()):
         tensor = torch.atleast_1d(torch.view_as_real(tensor) if tensor.is_complex() else tensor)
-        places = [torch.randint(extent, (SAMPLED_ELEMENTS,), generator=random) for extent in tensor.shape]
+        places = [torch.randint(extent, (SAMPLED_ELEMENTS,), generator=random, device="cpu") for extent in tensor.shape]
         parts.append(tensor.view(INTEGERS[tensor.itemsize])[tuple(places)].cpu())
-    return torch.cat(parts) if parts else torch.zeros(1, dtype=torch.int64)
+    return torch.cat(parts) if parts else torch.zeros(1, dtype=torch.int64, device="cpu")
 
 
 def _may_be_indices(tensor: torch.Tensor, sample: torch.Tensor) -> bool:
@@ -99,13 +102,33 @@ def _may_be_indices(tensor: torch.Tensor, sample: torch.Tensor) -> bool:
     return is_wide_integer and (tensor.itemsize == 8 or int(sample.long().abs().median()) < LARGEST_INDEX // 4)
 
 
-def are_addresses(numbers: Sequence[int]) -> bool:
+def _are_mapped(numbers: Sequence[int]) -> bool:
     """Returns whether all point into this process's memory, which includes its GPUs'."""
     if not numbers or min(numbers) < 1 << 32:
         return False
     ranges = [line.split()[0].split("-") for line in Path("/proc/self/maps").read_text().splitlines()]
     edges = np.array([int(edge, 16) for pair in ranges for edge in pair], np.uint64)
     return max(numbers) < 1 << 64 and bool((np.searchsorted(edges, np.array(numbers, np.uint64), "right") % 2).all())
+
+
+def _memories_of_live_tensors() -> Iterator[range]:
+    for each in gc.get_objects():
+        if issubclass(type(each), torch.Tensor):
+            with contextlib.suppress(RuntimeError):  # Sparse and traced tensors have no storage.
+                storage = each.untyped_storage()
+                yield range(storage.data_ptr(), storage.data_ptr() + storage.nbytes())
+
+
+def are_addresses(numbers: Sequence[int]) -> bool:
+    """Returns whether all point into tensors.
+
+    Being mapped is a quick test, but not enough: a new `torch.empty` may hold the allocator's own pointers, and a
+    seed may lie in the terabytes that CUDA reserves.
+    """
+    if not _are_mapped(numbers):
+        return False
+    memories = set(_memories_of_live_tensors())
+    return all(any(number in memory for memory in memories) for number in set(numbers))
 
 
 class TensorTable:
