@@ -1,14 +1,18 @@
 """Taking a Triton function apart into its source and the globals that it uses."""
 
 import ast
+import contextlib
+import functools
 import inspect
 import re
 import sys
 import textwrap
 from collections.abc import Iterator
-from types import ModuleType
+from pathlib import Path
+from types import FunctionType, ModuleType
 from typing import Any, Literal
 
+from .._dependencies import code_within, is_installed, is_users
 from .._errors import BadInput
 from ..adapter.tensors.descriptions import JitSource
 
@@ -107,6 +111,44 @@ def source_text_of(function: Any) -> str:
         return str(getattr(function, "__qualname__", type(function).__qualname__))
 
 
+def _is_constant(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return all(map(_is_constant, value))
+    return value is None or isinstance(value, int | float | str)
+
+
+def _is_users(value: Any) -> bool:
+    """Returns whether it is a Python function that no installed package has defined."""
+    return isinstance(value, FunctionType) and not is_installed(Path(value.__code__.co_filename))
+
+
+def _used_by(function: FunctionType) -> dict[str, Any]:
+    """Returns its defaults, its closure, and what it names of its globals and of the user's modules among them."""
+    names = sorted({name for code in code_within(function.__code__) for name in code.co_names if name[:2] != "__"})
+    used = {name: function.__globals__[name] for name in names if name in function.__globals__}
+    used |= {f"default {place}": each for place, each in enumerate(function.__defaults__ or ())}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
+        with contextlib.suppress(ValueError):  # The variable has no value yet.
+            used[name] = cell.cell_contents
+    for alias, module in list(used.items()):
+        if isinstance(module, ModuleType) and is_users(module) and not is_tritons(module.__name__):
+            used |= {f"{alias}.{name}": vars(module)[name] for name in names if name in vars(module)}
+    return used
+
+
+def _texts_of_python(function: FunctionType) -> Iterator[str]:
+    """Yields its source, and the user's constants and helpers that it uses. Lists and other objects are left out, as
+    they may be a process's state."""
+    functions = [function]  # This grows as helpers are found.
+    for each in functions:
+        yield source_text_of(each)
+        for name, value in _used_by(each).items() if _is_users(each) else ():
+            if _is_constant(value):
+                yield f"{name} = {value!r}"
+            elif inspect.isroutine(value) and _is_users(helper := inspect.unwrap(value)) and helper not in functions:
+                functions.append(helper)
+
+
 def texts_of(value: Any, attribute_names: frozenset[str] = frozenset(), path: tuple[Any, ...] = ()) -> Iterator[str]:
     """Yields all that decides how a kernel computes: its source, and that of all that it uses. No file's name or
     line's number is among it, so that a kernel may move."""
@@ -132,6 +174,12 @@ def texts_of(value: Any, attribute_names: frozenset[str] = frozenset(), path: tu
         yield from (text for each in value for text in texts_of(each, attribute_names, path))
     elif type(value).__name__ == "constexpr":
         yield from texts_of(value.value, attribute_names, path)
+    elif isinstance(value, functools.partial):
+        yield from texts_of([value.func, value.args, sorted(value.keywords.items())], attribute_names, path)
+    elif isinstance(value, set | frozenset):
+        yield from sorted(texts_of(list(value), attribute_names, path))  # Its order differs between processes.
+    elif inspect.isroutine(value) and isinstance(python := inspect.unwrap(value), FunctionType):
+        yield from _texts_of_python(python)
     elif inspect.isroutine(value) or inspect.isclass(value):
         yield value.__name__ if is_tritons(getattr(value, "__module__", None) or "") else source_text_of(value)
     else:

@@ -26,6 +26,7 @@ class Constraint:
     """A Python expression as text, or a function. Either takes the values that it names."""
 
     def __init__(self, given: str | Callable[..., Any]) -> None:
+        self.given = given
         self._label = given if isinstance(given, str) else getattr(given, "__name__", "a function")
         if callable(given):
             self._test: Callable[[Label], Any] = lambda values: given(**{name: values[name] for name in self.names})

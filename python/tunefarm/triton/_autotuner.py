@@ -12,6 +12,7 @@ from triton.runtime.autotuner import Autotuner
 from .._errors import BadInput, NotInstalled
 from .._program import logger
 from .._results import Result
+from .._tensors.jit_sources import source_text_of
 from .._tensors.spaces import Constraint
 from ..adapter.tensors.unpacking import releases
 from ._calls import KernelCall
@@ -61,7 +62,7 @@ class FarmAutotuner(Autotuner):  # type: ignore[misc]
     @early_config_prune.setter
     def early_config_prune(self, pruner: Any) -> None:
         if "_plain" in vars(self):  # Triton's constructor sets it too.
-            self._plain.early_config_prune = pruner
+            self._plain.early_config_prune, self._version = pruner, None
             self._traced_pruner = self._new_traced_pruner()
 
     def _new_traced_pruner(self) -> Any:
@@ -124,8 +125,14 @@ class FarmAutotuner(Autotuner):  # type: ignore[misc]
     def _current_version(self) -> Version:
         """It is made late, as a kernel's helpers may be defined after it, and a program may replace `configs`."""
         if self._version is None or not self._version.configs.is_of(self.configs):
-            self._version = Version.of(self._kernel, ConfigList(self.configs), releases())
+            self._version = Version.of(self._kernel, ConfigList(self.configs), releases(), self._pruners_texts())
         return self._version
+
+    def _pruners_texts(self) -> list[str]:
+        """Leaves out their globals, which often describe the machine, as one bundle serves many machines."""
+        given = [self._plain.early_config_prune, self._plain.perf_model, self._plain.configs_top_k]
+        given += [each.given for each in self._constraints]
+        return [source_text_of(each) if callable(each) else str(each) for each in given]
 
     def _allowed_in(self, call: KernelCall, version: Version) -> Listed:
         if not (self._constraints or self._plain.early_config_prune or self._plain.perf_model):

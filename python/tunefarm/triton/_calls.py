@@ -28,13 +28,9 @@ def _without_memory(value: Any) -> Any:
         value = copy.copy(value)
         vars(value).update({name: _without_memory(each) for name, each in vars(value).items()})
         return value
-    return (
-        value.detach().to("meta")
-        if isinstance(value, torch.Tensor)
-        else copy.copy(value)
-        if type(value) is list
-        else value
-    )
+    if isinstance(value, torch.Tensor):
+        return value.detach().to("meta")
+    return copy.copy(value) if type(value) is list else value
 
 
 def _fields_of(descriptor: Any) -> dict[str, Any]:

@@ -98,12 +98,22 @@ class Chooser:
                 raise
             logger.warning("%s runs untuned, as %s", self._call.name, NO_OUTPUTS)
             return Choice(self.default())
+        self._warn_of_wrong_results(result)
         config = self._allowed[key_of(result.best.config)].config
         if self._settings.options.get("coordinator"):
             # A lab has a winner for each of its devices.
             catalog = of_remote_store(self._settings, self._call.name, is_renewed=True)
             config = self.nearest([catalog] if catalog else []) or self.default()
         return Choice(config, result=result, timings=self._timings_in(result))
+
+    def _warn_of_wrong_results(self, result: Result) -> None:
+        """Triton would have run these, so each is a fault in the kernel, or a check that is too strict for it."""
+        trials = result.details["results"][0]["trials"]
+        if wrong := [each for each in trials if each["status"] == "wrong_result"]:
+            message = "%s: %d of %d configurations are left out for a wrong result. The first, %s: %s"
+            logger.warning(
+                message, self._call.name, len(wrong), len(trials), wrong[0]["config"], wrong[0].get("evidence")
+            )
 
     def _timings_in(self, result: Result) -> dict[Config, list[float]]:
         """Returns them as Triton has them: three quantiles, which are infinite for a failure."""

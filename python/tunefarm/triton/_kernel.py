@@ -77,7 +77,7 @@ class Kernel:
         return {name: int(arguments[name]) for name in self.keys if name in arguments and _is_size(arguments[name])}
 
     def problem_name(self, arguments: Mapping[str, Any]) -> str:
-        """Calls with other types, or with other values of a key that is no count, are of another problem."""
+        """A problem's calls share their types, the functions that they pass, and the keys that are no counts."""
         sizes = self.sizes_in(arguments)
         given = {name: arguments[name] for name in self.parameters if name in arguments}
         holders = {
@@ -85,6 +85,7 @@ class Kernel:
         }
         dtypes = {name: str(each.dtype) for name, each in holders.items() if hasattr(each, "data_ptr")}
         keys = {name: "size" if name in sizes else _text_of_key(given[name]) for name in self.keys if name in given}
+        keys |= {name: _text_of_key(each) for name, each in given.items() if is_jit(each)}
         digest = hashlib.sha256(repr((list(self.parameters), dtypes, keys)).encode()).hexdigest()
         first_dtype = [each.rpartition(".")[2] for each in dtypes.values()][:1]
         return "-".join([re.sub(r"[^\w.-]", "_", self.name)[:MAX_NAME_CHARACTERS], *first_dtype, digest[:6]])
@@ -103,9 +104,15 @@ class Version:
     hash: str
 
     @classmethod
-    def of(cls, kernel: Kernel, configs: ConfigList, packages: dict[str, str]) -> "Version":
+    def of(cls, kernel: Kernel, configs: ConfigList, packages: dict[str, str], pruners: Sequence[str]) -> "Version":
+        values = (value for each in configs.all.values() for value in each.config.kwargs.values())
+        functions = list({id(value): value for value in values if callable(value)}.values())
         hooks = list(dict.fromkeys(each.config.pre_hook for each in configs.all.values()))
         heuristics = [list(each.items()) for each in kernel.heuristics]
         rules = list((vars(kernel.rules) | {"fill": list(kernel.rules.fill.items())}).items())
-        texts = [*texts_of([kernel.function, hooks, heuristics, rules]), repr(list(configs.all)), repr(packages)]
+        texts = [
+            *texts_of([kernel.function, functions, hooks, heuristics, pruners, rules]),
+            repr(list(configs.all)),
+            repr(packages),
+        ]
         return cls(kernel, configs, packages, hashlib.sha256("\0".join(texts).encode()).hexdigest()[:32])
