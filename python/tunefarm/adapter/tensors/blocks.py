@@ -163,7 +163,12 @@ class DeviceBlock:
         sample = given.to(device).view(bits)
         elements = elements_in(self.memory, segment.begin, segment.end, bits)
         places = torch.randint(len(sample), (min(len(elements), PERIOD),), generator=random, device=device)
-        _repeat_in(elements, sample[places])
+        drawn = sample[places]
+        if dtype in (torch.float32, torch.float64) and _is_continuous(sample.view(dtype)):
+            # A few thousand values would tie in every long row, and an argmax may break a tie either way.
+            reals = drawn.view(dtype)
+            reals.mul_(torch.empty_like(reals).uniform_(0.9, 1, generator=random))
+        _repeat_in(elements, drawn)
 
     def _redraw(self, random: torch.Generator, is_anew: bool) -> None:
         for reals in self._reals():
@@ -177,6 +182,11 @@ class DeviceBlock:
             else:
                 for chunk in reals.split(PERIOD):
                     chunk.copy_(chunk.float() * factors[: len(chunk)])
+
+
+def _is_continuous(sample: torch.Tensor) -> bool:
+    """Returns False for masks, codes and whole numbers, whose very values matter."""
+    return len(sample[sample.frac() != 0].unique()) > len(sample) // 4
 
 
 def _repeat_in(elements: torch.Tensor, period: torch.Tensor) -> None:

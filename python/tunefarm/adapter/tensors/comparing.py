@@ -12,12 +12,22 @@ from .descriptions import Checks
 CHUNK = 1 << 24  # elements that are worked on at once, which bounds temporary memory
 TF32_RTOL = 5e-3
 SAMPLED_ELEMENTS = 4096
+SMALLEST_MASK_VALUE = 9000  # is just below -10,000's magnitude in bfloat16
+MASK_GAP = 1000  # the least ratio of a mask value to a real output
 
 
 def _rtol_of(dtype: torch.dtype) -> float:
     """Allows for sums in another order, and for a last digit that is rounded the other way."""
     by_size = {8: 1e-9, 4: 1e-4, 2: 3e-2 if dtype == torch.bfloat16 else 1e-2}
     return by_size.get(dtype.itemsize) or 1.04 * torch.finfo(dtype).eps
+
+
+def _without_mask_values(magnitudes: torch.Tensor) -> torch.Tensor:
+    """Drops stand-ins for infinity, such as the -1e9 of masked scores, beside which any error would look small."""
+    magnitudes = magnitudes.sort().values
+    is_gap = (magnitudes[1:] >= SMALLEST_MASK_VALUE) & (magnitudes[1:] > MASK_GAP * magnitudes[:-1])
+    is_gap[: len(magnitudes) // 10] = False  # A few small ones are sums that have cancelled.
+    return magnitudes[: int(is_gap.nonzero()[0]) + 1] if bool(is_gap.any()) else magnitudes
 
 
 def _typical_magnitude(elements: torch.Tensor, before: torch.Tensor | None) -> float:
@@ -34,7 +44,7 @@ def _typical_magnitude(elements: torch.Tensor, before: torch.Tensor | None) -> f
         found.append(values[:: len(values) // SAMPLED_ELEMENTS | 1].clone())
     if sum(map(len, found)) == 0:
         return 0 if before is None else _typical_magnitude(elements, None)
-    return float(torch.cat(found).quantile(0.9))
+    return float(_without_mask_values(torch.cat(found)).quantile(0.9))
 
 
 class Tolerances:

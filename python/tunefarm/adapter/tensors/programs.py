@@ -15,15 +15,25 @@ from .workload import Launcher
 Config = Mapping[str, Any]
 
 
+def _rewind_random_numbers() -> None:
+    """Gives every launch the same dropout masks, so that results can be compared."""
+    torch.default_generator.manual_seed(0)
+    if torch.cuda.is_initialized():
+        torch.cuda.manual_seed(0)
+
+
 class Program:
     """A callable, which takes the arguments, sizes and parameters that it names."""
 
     launches_to_load = True  # as it may compile at its first call
 
-    def __init__(self, call: Call, memories: Sequence[torch.Tensor], unpacker: Unpacker) -> None:
-        self.call = call
+    def __init__(
+        self, call: Call, memories: Sequence[torch.Tensor], unpacker: Unpacker, checks_gradients: bool = False
+    ) -> None:
+        self.call, self._checks_gradients = call, checks_gradients
         self.tensors = [tensor_in(memories[view.block], view) for view in call.views]
         self.arguments, self._function = unpacker.load(call.arguments, self.tensors.__getitem__)
+        self._leaves = [each for each in self.tensors if each.requires_grad]
 
     def load(self, config: Config) -> Reply:
         """Does all that only a first launch would, and returns the facts of the build."""
@@ -32,12 +42,21 @@ class Program:
 
     def launcher(self, config: Config) -> Launcher:
         keywords = named_by(self._function, {**self.call.sizes, **self.arguments, **config})
-        return lambda: self._function(**keywords)
+
+        def launch() -> Any:
+            self.forget_gradients()  # A graph's capture must see this too, or its replays would add them up.
+            returned = self._function(**keywords)
+            return (returned, [each.grad for each in self._leaves]) if self._checks_gradients else returned
+
+        return launch
+
+    def forget_gradients(self) -> None:
+        for leaf in self._leaves:
+            leaf.grad = None
 
     def before_launch(self, config: Config) -> None:
         """Does what is not timed."""
-        for tensor in self.tensors:
-            tensor.grad = None
+        _rewind_random_numbers()
 
     def after_launch(self) -> None:
         """Does what may undo the last launch, unless it has. That must have been judged."""
@@ -116,6 +135,8 @@ class ReferenceFunction:
 
     def __call__(self) -> Any:
         given = named_by(self._function, {**self._program.call.sizes, **self._program.arguments})
+        self._program.forget_gradients()
+        _rewind_random_numbers()
         returned = self._function(**given)
         if isinstance(returned, torch.Tensor) and (name := self._argument_for(returned, given)):
             returned = {name: returned}

@@ -146,5 +146,5 @@ class Session:
 
     def _program(self, call: Call, memories: Sequence[torch.Tensor]) -> Program:
         if not self._kernel:
-            return Program(call, memories, self._unpacker)
+            return Program(call, memories, self._unpacker, checks_gradients=self._functions["reference"] is None)
         return KernelProgram(call, memories, self._unpacker, self._kernel, self._subject.version, self._functions)

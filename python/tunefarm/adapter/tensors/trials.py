@@ -95,7 +95,8 @@ class Trials:
             launch = ReferenceFunction(self._functions["reference"], self.program)
             named = launch.outputs
         self.workload.expect(launch, named, redraws)
-        if not any(answer.regions or answer.returned for answer in self.workload.expected.values()):
+        has_outputs = any(answer.regions or answer.returned for answer in self.workload.expected.values())
+        if not has_outputs and not self.workload.has_changed_scratch():
             raise ProblemFault(f"{NO_OUTPUTS}, so nothing can be verified")
         if config is not None:
             self._seek_pure_outputs(launch)

@@ -33,6 +33,7 @@ class Answer:
 
     regions: dict[Region, Expected]
     returned: list[Expected]
+    shapes: list[tuple[int, ...]]  # of the returned tensors
 
 
 def _regions_of(call: Call, unchecked: Sequence[str]) -> Iterator[Region]:
@@ -49,6 +50,10 @@ def _regions_of(call: Call, unchecked: Sequence[str]) -> Iterator[Region]:
 def _flat_tensors_in(returned: Any) -> list[torch.Tensor]:
     tensors = [each.detach() for each in tree_leaves(returned) if isinstance(each, torch.Tensor)]
     return [(torch.view_as_real(each) if each.is_complex() else each).contiguous().view(-1) for each in tensors]
+
+
+def _shapes_in(returned: Any) -> list[tuple[int, ...]]:
+    return [tuple(each.shape) for each in tree_leaves(returned) if isinstance(each, torch.Tensor)]
 
 
 def _on_host(flags: Sequence[torch.Tensor]) -> list[bool]:
@@ -70,6 +75,9 @@ class Workload:
         self.expected: dict[bool, Answer] = {}  # by whether the inputs are redrawn
         for index in self._scratch:
             blocks[index].is_written = True
+
+    def has_changed_scratch(self) -> bool:
+        return any(_on_host([self.blocks[index].has_changed() for index in self._scratch]))
 
     def restore(self, is_redrawn: bool = False) -> None:
         for index, block in enumerate(self.blocks):
@@ -117,7 +125,7 @@ class Workload:
         self.restore(is_redrawn)
         returned = launch()
         written = self.find_writes() | set(named)
-        answer = Answer({}, [])
+        answer = Answer({}, [], _shapes_in(returned))
         for region in (each for each in self._regions if each.block in written):
             block = self.blocks[region.block]
             block.is_written = True
@@ -142,10 +150,9 @@ class Workload:
                 )
         pairs = [(expected, self._elements(region)) for region, expected in answer.regions.items()]
         if answer.returned:
-            tensors = _flat_tensors_in(returned)
-            if len(tensors) != len(answer.returned):
-                return f"it returns {len(tensors)} tensors, and the reference {len(answer.returned)}"
-            pairs += zip(answer.returned, tensors)
+            if (shapes := _shapes_in(returned)) != answer.shapes:
+                return f"it returns tensors of the shapes {shapes}, and the reference {answer.shapes}"
+            pairs += zip(answer.returned, _flat_tensors_in(returned))
         return next(filter(None, (expected.difference_of(got) for expected, got in pairs)), None)
 
     def poison_pure_outputs(self, launch: Launcher) -> None:
@@ -164,7 +171,7 @@ class Workload:
             self.restore(is_redrawn)
             block.memory.fill_(POISON)
             returned = launch()
-            trial = trials[is_redrawn] = Answer(dict(answer.regions), answer.returned)
+            trial = trials[is_redrawn] = Answer(dict(answer.regions), answer.returned, answer.shapes)
             for region in regions:
                 before = self._elements(region, block.initial())
                 old = answer.regions.get(region) or self._tolerances.expect(region.name, before)
