@@ -1,5 +1,7 @@
 """Recording a kernel's calls, and tuning them."""
 
+import torch
+
 from .._campaign import PathLike
 from .._results import Result
 from .._tensors.local import kind_of_device, on_current_gpu, temporary_folder, variables_for_workers
@@ -55,6 +57,7 @@ def record(version: Version, call: KernelCall, allowed: Listed, settings: Settin
 def tune(version: Version, call: KernelCall, allowed: Listed, settings: Settings) -> Result:
     # The workers' Python begins its imports while the call is packed.
     variables = variables_for_workers(call.kernel.is_interpreted, settings.options, settings.python)
+    torch.cuda.empty_cache()  # The workers need that memory.
     with temporary_folder() as folder:
         recording = record(version, call, allowed, settings, folder)
         return recording.tune(on_current_gpu(settings.options, call.gpu), settings.python, variables)

@@ -83,6 +83,22 @@ def test_skipped_work_shows_though_the_output_is_right_already():
     assert statuses_of(result, "HOW")["skips half"] == "wrong_result"
 
 
+@pytest.mark.parametrize("right_already", [32, 64])
+def test_skipped_work_shows_in_integers_too(right_already):
+    @triton.jit
+    def triple(x, y, FIRST: tl.constexpr, BLOCK: tl.constexpr):
+        for start in range(FIRST, 64, BLOCK):
+            places = start + tl.arange(0, BLOCK)
+            tl.store(y + places, 3 * tl.load(x + places))
+
+    configs = [triton.Config({"FIRST": first, "BLOCK": block}) for first, block in ((32, 32), (0, 2), (0, 4), (0, 8))]
+    kernel = autotune(configs, [])(triple)
+    x = torch.arange(1, 65)
+    kernel[(1,)](x, torch.where(x <= right_already, 3 * x, 7))
+    assert kernel.best_config.kwargs["FIRST"] == 0
+    assert "wrong_result" in kernel.result.report
+
+
 def test_a_read_past_a_tensor_loses():
     assert "touches memory after a tensor" in tune_troubled(["reads past"]).report
 

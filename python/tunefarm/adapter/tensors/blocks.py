@@ -53,6 +53,7 @@ class Contents:
 
     is_redrawn: bool = False  # Each real is scaled by its own factor, which keeps signs and zeros.
     replaces_zeros: bool = False  # Reals that are all zero would make every result the same.
+    clears_integers: bool = False  # An output may hold the right ones already. Zero is a safe index or count.
 
 
 class DeviceBlock:
@@ -65,9 +66,12 @@ class DeviceBlock:
         device: torch.device,
         fills: Sequence[tuple[View, Fill]],
         zeroed: Sequence[View],
+        is_pinned: bool,
     ) -> None:
         self._block, self._contents_file, self._fills, self._zeroed = block, contents_file, fills, zeroed
-        whole = torch.empty(block.size + 2 * GUARD_BYTES + ALIGNMENT, dtype=torch.uint8, device=device)
+        whole = torch.empty(
+            block.size + 2 * GUARD_BYTES + ALIGNMENT, dtype=torch.uint8, device=device, pin_memory=is_pinned
+        )
         begin = GUARD_BYTES + (block.misalignment - whole.data_ptr()) % ALIGNMENT
         self.memory = whole[begin : begin + block.size]
         self._guards = whole[:begin].fill_(GUARD), whole[begin + block.size :].fill_(GUARD)
@@ -76,6 +80,10 @@ class DeviceBlock:
         self._checksums: dict[Contents, torch.Tensor] = {}
         self._held: Contents | None = None
         self.is_written = False  # by some launch, so that it is restored before each
+
+    @property
+    def has_only_integers(self) -> bool:
+        return not any(is_real(dtype_named(segment.dtype)) for segment in self._block.segments)
 
     def restore(self, contents: Contents) -> None:
         if self._held == contents and not self.is_written:
@@ -143,6 +151,8 @@ class DeviceBlock:
                     tensor.copy_(made)
         if contents.is_redrawn:
             self._redraw(random, contents.replaces_zeros and not bool(self.memory.any()))
+        if contents.clears_integers and self.has_only_integers:
+            self.memory.zero_()
         for view in self._zeroed:
             tensor_in(self.memory, view).detach().zero_()
 

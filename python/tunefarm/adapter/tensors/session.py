@@ -141,7 +141,8 @@ class Session:
         key = block, views if fills or zeroed else ()
         if (found := self._blocks.get(key)) is None:
             device = self._device if block.is_on_device else torch.device("cpu")
-            found = self._blocks[key] = DeviceBlock(block, call.contents_file, device, fills, zeroed)
+            is_pinned = device != self._device  # A GPU can read no other memory of the host.
+            found = self._blocks[key] = DeviceBlock(block, call.contents_file, device, fills, zeroed, is_pinned)
         return found
 
     def _program(self, call: Call, memories: Sequence[torch.Tensor]) -> Program:

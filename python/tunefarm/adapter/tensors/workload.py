@@ -84,7 +84,8 @@ class Workload:
             if index in self._poisoned:
                 block.memory.fill_(POISON)
             else:
-                block.restore(Contents(is_redrawn, replaces_zeros=is_redrawn and index not in self._outputs))
+                is_output = index in self._outputs
+                block.restore(Contents(is_redrawn, is_redrawn and not is_output, is_redrawn and is_output))
 
     def perturb_inputs(self) -> None:
         factor = random.uniform(0.5, 1)
@@ -109,14 +110,29 @@ class Workload:
     def learn_outputs(self, launch: Launcher) -> None:
         """Must precede redrawn inputs, in which an accumulator stays zero and an input does not."""
         self.restore()
-        launch()
+        returned = launch()
         self._outputs = self.find_writes()
+        if not self._outputs and not _shapes_in(returned):
+            self._outputs = self._find_rewritten_integers(launch)
+
+    def _find_rewritten_integers(self, launch: Launcher) -> set[int]:
+        """A launch seems to write nothing if its outputs hold the right values already, as after an earlier call.
+        Redrawn reals show most such outputs, and clearing each block of integers in turn shows the others."""
+        found = set()
+        for index in (index for index, block in enumerate(self.blocks) if block.has_only_integers):
+            self.restore()
+            self.blocks[index].restore(Contents(clears_integers=True))
+            launch()
+            found |= self.find_writes() & {index}
+        return found
 
     def expect(self, launch: Launcher, named: Sequence[int], redraws: bool) -> None:
         """Takes what the launch leaves as right. The `named` blocks are outputs even if they do not change."""
         self._poisoned.clear()
         self.expected = {False: self.answer_of(launch, False, named)}
         self._outputs = {region.block for region in self.expected[False].regions} | self._scratch
+        if redraws and not self._outputs and not self.expected[False].returned:
+            self._outputs = self._find_rewritten_integers(launch)
         if redraws:
             self.expected[True] = self.answer_of(launch, True, named)
 
