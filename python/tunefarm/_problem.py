@@ -94,8 +94,8 @@ def tune_problem(
         except TypeError as error:
             raise BadInput(f"the problem holds what is neither a number nor text: {error}") from error
         try:
-            words = [origin_flag(), *(["--allow-commands"] if "command" in problem else [])]
-            return run_campaign(folder / "problem.toml", options, words)
+            local_flags = ["--allow-commands"] if "command" in problem else []
+            return run_campaign(folder / "problem.toml", options, local_flags, [origin_flag()])
         except BadInput as error:
             # The file is ours, and gone; its lines would tell the caller nothing.
             place = re.escape(temporary) + r"/(problem\.toml(:\d+)?: )?"

@@ -131,8 +131,9 @@ class Recording:
         longest = max(len(call["configurations"] or ()) for call in calls)
         if 0 < longest <= MAX_TRIED_WHOLE and options.keys().isdisjoint(("strategy", "budget", "time", "patience")):
             options = {"budget": longest, "window": longest, **options}
-        flags = [origin_flag(), "--allow-commands"]
-        return run_campaign(self.folder / "problem.toml", options, flags, variables=variables)
+        # A kernel is the same whichever script calls it, and each of its versions is served by its own hash.
+        origin = "--origin=a Triton kernel" if self.heading.is_kernel else origin_flag()
+        return run_campaign(self.folder / "problem.toml", options, ["--allow-commands"], [origin], variables)
 
     def _problem_of(self, calls: list[dict[str, Any]], python: str) -> dict[str, Any]:
         heading = self.heading
