@@ -53,10 +53,12 @@ Catalog catalog_for_file(StoreReader& store, const ProblemFiles& files, const Me
 Catalog open_catalog_for(Question& question, StoreReader& store, const std::string& name,
                          const Method& method) {
   Catalog catalog = open_catalog(store, stored_name(store, question.device.backend, name), method);
-  if (!question.is_described && !question.device.has_backend())
-    question.device =
-        choose_devices({catalog.problem ? backend_for(*catalog.problem) : default_backend().name})[0]
-            .descriptor;
+  if (!question.is_described && !question.device.has_backend()) {
+    const std::vector<ChosenDevice> devices =
+        catalog.problem ? suited_to(*catalog.problem, choose_devices({backend_for(*catalog.problem)}))
+                        : choose_devices({default_backend().name});
+    question.device = devices[0].descriptor;
+  }
   if (!question.is_described && catalog.problem && catalog.problem->runs_programs() &&
       question.device.realm() == "real")
     question.device = for_commands(question.device);

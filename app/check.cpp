@@ -30,12 +30,12 @@ ChosenDevice architecture_named(const std::string& name) {
 // Returns the devices and architectures to compile for. If the options name none, that is this machine's
 // device, or the back end's default architecture if there is no device.
 std::vector<ChosenDevice> targets_of(const CheckOptions& options, const Problem& problem) {
-  std::vector<ChosenDevice> targets = choose_devices(options.devices);
+  std::vector<ChosenDevice> targets = suited_to(problem, choose_devices(options.devices));
   for (const std::string& name : options.architectures) targets.push_back(architecture_named(name));
   const std::optional<std::string>& usual = find_backend_traits(problem.backend())->default_architecture;
   if (targets.empty() && usual && take_inventory(problem.backend()).devices.empty())
     return {architecture_named(*usual)};
-  if (targets.empty()) return choose_devices({problem.backend()});
+  if (targets.empty()) return suited_to(problem, choose_devices({problem.backend()}));
   for (const ChosenDevice& target : targets) {
     if (!target.descriptor.runs(problem.backend()))
       throw InputError(options.problem.place(), target.descriptor.why_not_for(problem.backend()));

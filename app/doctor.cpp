@@ -75,6 +75,7 @@ void examine_devices(const std::filesystem::path& data_dir, bool can_run, std::v
     for (const FoundDevice& found : inventory.devices) {
       ++devices;
       all.push_back(diagnose(found.id, advice, [&] {
+        if (found.runs_only_programs()) return found.descriptor.label() + " is listed, for programs only";
         if (can_run) run_small_kernel(chosen(found), data_dir);
         return found.descriptor.label() + (can_run ? " builds and runs a kernel" : " is listed");
       }));

@@ -11,7 +11,8 @@ namespace {
 void check_can_probe(const Descriptor& device) {
   if (device.is_replay()) throw InputError(Place{"--device"}, "a recording cannot run the probe's kernels");
   if (device.backend == kCommandBackend)
-    throw InputError(Place{"--device"}, "commands cannot run the probe's kernels; name the device itself");
+    throw InputError(Place{"--device"},
+                     "commands cannot run the probe's kernels; name a device that builds kernels");
   if (device.is_simulated() && !device.runs(backend_with(Capability::kSimulation).name))
     throw InputError(Place{"--device"}, "it only tunes layouts, and runs no kernels");
 }
@@ -21,6 +22,7 @@ void check_can_probe(const Descriptor& device) {
 Probed probe_device(const ProbeOptions& options, const Reporter& reporter) {
   const ChosenDevice chosen = choose_devices({options.device})[0];
   const Descriptor& device = chosen.descriptor;
+  chosen.require_kernels();
   check_can_probe(device);
 
   const std::filesystem::path kept = probe::probed_file(options.store.data_folder(), device);

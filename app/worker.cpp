@@ -12,27 +12,42 @@
 namespace tunefarm::app {
 namespace {
 
-std::vector<ChosenDevice> all_devices(bool may_be_none, const Reporter& reporter) {
+[[noreturn]] void refuse_commands() {
+  throw InputError(Place{"--device"}, "a worker runs commands only with --allow-commands");
+}
+
+// Returns this machine's devices, without those that run only programs unless commands are allowed.
+std::vector<ChosenDevice> all_devices(bool allows_commands, const Reporter& reporter) {
   std::vector<ChosenDevice> devices;
   std::string troubles;
   for (const std::string& backend : backend_names()) {
     const Inventory inventory = take_inventory(backend);
-    troubles += fmt::format("\n  {}: {}", backend, inventory.trouble.value_or(""));
+    troubles += fmt::format("\n  {}: {}", backend, inventory.trouble.value_or("it needs --allow-commands"));
     if (!inventory.devices.empty() && inventory.trouble) reporter.warn(printable(*inventory.trouble));
-    for (const FoundDevice& found : inventory.devices) devices.push_back(chosen(found));
+    for (const FoundDevice& found : inventory.devices) {
+      if (allows_commands || !found.runs_only_programs()) devices.push_back(chosen(found));
+    }
   }
-  if (devices.empty() && !may_be_none) throw std::runtime_error("no device:" + troubles);
+  if (devices.empty() && !allows_commands) throw std::runtime_error("no device:" + troubles);
   return devices;
 }
 
+// Returns the traits of the back end that lists a device, or the GPU of a command device. It may be null.
+const BackendTraits* listing_backend_of(const DeviceId& id) {
+  const bool stands_for_gpu = id.backend == kCommandBackend && id.name;
+  return find_backend_traits(stands_for_gpu ? DeviceId::parse(*id.name).backend : id.backend);
+}
+
 // Adds a command device for each device. Where a vendor's own back end has found devices, the other back
-// ends' devices of that vendor are taken to be the same cards, and get none.
+// ends' devices of that vendor are taken to be the same cards, and get none. Its processors are no such
+// cards.
 void add_command_devices(std::vector<ChosenDevice>& devices) {
   const std::vector<ChosenDevice> hardware = devices;
   for (const ChosenDevice& device : hardware) {
     const auto is_vendors_own = [&](const ChosenDevice& other) {
-      const BackendTraits* traits = find_backend_traits(other.descriptor.backend);
-      return traits != nullptr && traits->vendor == device.descriptor.vendor;
+      const BackendTraits* traits = listing_backend_of(other.spec.id);
+      return traits != nullptr && traits->vendor == device.descriptor.vendor &&
+             other.descriptor.type == device.descriptor.type;
     };
     if (is_vendors_own(device) || std::ranges::none_of(hardware, is_vendors_own))
       add_once(devices, for_commands(device));
@@ -43,6 +58,11 @@ std::vector<ChosenDevice> devices_of_lab(const WorkerCommandOptions& options, co
   std::vector<ChosenDevice> devices = options.devices.empty()
                                           ? all_devices(options.allows_commands, reporter)
                                           : choose_devices(options.devices, options.model);
+  for (const ChosenDevice& device : devices) {
+    if (options.allows_commands || device.descriptor.backend != kCommandBackend) continue;
+    device.require_kernels();
+    refuse_commands();
+  }
   warn_of_recordings(devices, reporter);
   if (options.allows_commands) add_command_devices(devices);
   if (options.allows_commands && options.devices.empty())
@@ -55,8 +75,7 @@ std::vector<ChosenDevice> devices_of_lab(const WorkerCommandOptions& options, co
 std::vector<ServedDevice> devices_to_serve(const WorkerCommandOptions& options, size_t cores,
                                            const Reporter& reporter) {
   for (const std::string& name : options.devices) {
-    if (DeviceId::parse(name).backend == kCommandBackend && !options.allows_commands)
-      throw InputError(Place{"--device"}, "a worker runs commands only with --allow-commands");
+    if (DeviceId::parse(name).backend == kCommandBackend && !options.allows_commands) refuse_commands();
   }
   // A `tune` has already inspected the device that it gives to its worker.
   if (options.team)

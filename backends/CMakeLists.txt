@@ -20,8 +20,9 @@ tunefarm_library(backends
   SOURCES backend.cpp cuda/tuning/accelerator.cpp cuda/tuning/backend.cpp cuda/tuning/compute_sanitizer.cpp
           cuda/tuning/data_tools.cpp cuda/tuning/launches.cpp cuda/tuning/memory.cpp cuda/tuning/programs.cpp
           cuda/tuning/sensors.cpp cuda/tuning/stopwatch.cpp cuda/tuning/tools.cpp data/elements.cpp data/host_loops.cpp
-          data/on_host.cpp data/patterns.cpp opencl/tuning/accelerator.cpp opencl/tuning/backend.cpp
-          opencl/tuning/data_tools.cpp opencl/tuning/memory.cpp opencl/tuning/pocl_cache.cpp registry.cpp sanitizing.cpp
+          data/on_host.cpp data/patterns.cpp hip/backend.cpp hip/runtime.cpp opencl/tuning/accelerator.cpp
+          opencl/tuning/backend.cpp opencl/tuning/data_tools.cpp opencl/tuning/memory.cpp opencl/tuning/pocl_cache.cpp
+          registry.cpp sanitizing.cpp
   USES tunefarm_launch)
 # Only -O3 vectorizes loops of unknown length.
 set_source_files_properties(data/host_loops.cpp PROPERTIES COMPILE_OPTIONS -O3 SKIP_UNITY_BUILD_INCLUSION ON)

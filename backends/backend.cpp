@@ -15,6 +15,8 @@ std::optional<FoundDevice> Backend::find_architecture(const std::string& /*name*
 
 std::unique_ptr<DeviceSanitizer> Backend::make_sanitizer() const { return nullptr; }
 
+std::optional<std::string> Backend::visible_name_of(const FoundDevice& device) const { return device.uuid; }
+
 std::optional<std::filesystem::path> Backend::binary_folder(const std::filesystem::path& /*caches*/) const {
   return std::nullopt;
 }

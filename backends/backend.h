@@ -22,8 +22,8 @@ enum class CompileAhead : uint8_t {
 
 // A device as its back end lists it.
 struct FoundDevice {
-  std::string id;  // "opencl:0"
-  Descriptor descriptor;
+  std::string id;         // "opencl:0"
+  Descriptor descriptor;  // Its back end is "command" if no kernel can be built for the device.
   std::optional<std::string> uuid;
   CompileAhead compile_ahead = CompileAhead::kNever;
   std::optional<std::string> compile_target;  // for Backend::open_compiler(), with kWithoutDevice
@@ -31,14 +31,17 @@ struct FoundDevice {
   std::optional<std::string> lock_name;
   std::optional<std::string> architecture;  // as its vendor's compilers name it, such as "sm_90" or "gfx942"
 
+  [[nodiscard]] bool runs_only_programs() const { return descriptor.backend == kCommandBackend; }
   // Returns an id that means this device to any process of this machine, whichever devices come and go.
-  [[nodiscard]] std::string lasting_id() const { return uuid ? descriptor.backend + ":" + *uuid : id; }
+  [[nodiscard]] std::string lasting_id() const {
+    return uuid ? id.substr(0, id.find(':')) + ":" + *uuid : id;
+  }
 };
 
 // The devices of one back end.
 struct Inventory {
   std::vector<FoundDevice> devices;
-  std::optional<std::string> trouble;  // why there are none, or one is left out
+  std::optional<std::string> trouble;  // why there are none, or one is left out or runs only programs
 };
 
 struct OpenDevice {
@@ -90,6 +93,9 @@ class Backend {
   [[nodiscard]] virtual std::optional<FoundDevice> find_architecture(const std::string& name) const;
   // Returns the tool that watches variants on this back end's devices, or null if there is none.
   [[nodiscard]] virtual std::unique_ptr<DeviceSanitizer> make_sanitizer() const;
+  // Returns the value of the traits' `visible_devices_variable` that shows a program only this device, which
+  // was listed under this process's environment. It loads no driver, and by default is the UUID.
+  [[nodiscard]] virtual std::optional<std::string> visible_name_of(const FoundDevice& device) const;
 
   // The next three methods are for the supervisor, and load no driver. `caches` is the folder under which all
   // back ends keep compiled code.

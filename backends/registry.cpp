@@ -3,6 +3,7 @@
 #include <map>
 
 #include "backends/cuda/tuning/backend.h"
+#include "backends/hip/backend.h"
 #include "backends/opencl/tuning/backend.h"
 #include "common/invariant.h"
 
@@ -10,8 +11,8 @@ namespace tunefarm {
 namespace {
 
 std::map<std::string, std::shared_ptr<const Backend>>& registered_backends() {
-  static std::map<std::string, std::shared_ptr<const Backend>> backends{{"opencl", opencl::make_backend()},
-                                                                        {"cuda", cuda::make_backend()}};
+  static std::map<std::string, std::shared_ptr<const Backend>> backends{
+      {"opencl", opencl::make_backend()}, {"cuda", cuda::make_backend()}, {"hip", hip::make_backend()}};
   return backends;
 }
 

@@ -281,7 +281,7 @@ void add_submit(CommandLine& line) {
   add_list(submit, "--model", options.models, "Only models with these words in their name");
   add_list(
       submit, "--device", tune.devices,
-      "opencl, cuda or sim for the fleet's; with :N, :NAME or replay:FILE, for the class of that one here")
+      "opencl, cuda, hip or sim for the fleet's; with :N, :NAME or replay:FILE, for the class of that one here")
       ->type_name("DEVICE");
   submit.add_flag("--wait", options.wait,
                   "Wait for the classes that are connected now, and print the results");

@@ -36,7 +36,16 @@ std::vector<BackendTraits>& table_of_traits() {
                            "vector_types.h"},
        .setup_advice =
            "for an NVIDIA GPU, install its driver, so that `nvidia-smi` works, and NVRTC of a CUDA "
-           "toolkit; TUNEFARM_NVRTC names a libnvrtc.so elsewhere"}};
+           "toolkit; TUNEFARM_NVRTC names a libnvrtc.so elsewhere"},
+      {.name = "hip",
+       .title = "HIP",
+       .vendor = "amd",
+       .its_gpus = "an AMD GPU",
+       .uuid_prefix = "GPU-",
+       .visible_devices_variable = "HIP_VISIBLE_DEVICES",
+       .setup_advice =
+           "for programs on an AMD GPU, install ROCm 6 or later or PyTorch's build for it, and be in the "
+           "groups video and render; TUNEFARM_HIP names a libamdhip64.so elsewhere"}};
   return table;
 }
 
@@ -76,8 +85,9 @@ const BackendTraits& backend_with(Capability capability) {
 
 const BackendTraits& backend_of_source(const std::string& path) {
   const std::string name = lower_case(path);
-  const BackendTraits* found =
-      first_backend([&](const BackendTraits& traits) { return name.ends_with(traits.source_ending); });
+  const BackendTraits* found = first_backend([&](const BackendTraits& traits) {
+    return !traits.source_ending.empty() && name.ends_with(traits.source_ending);
+  });
   return found != nullptr ? *found : default_backend();
 }
 

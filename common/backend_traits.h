@@ -28,7 +28,7 @@ enum class Capability : uint8_t {
 struct BackendTraits {
   std::string name;           // in device ids and stored descriptors, in lower case
   std::string title;          // in messages
-  std::string source_ending;  // of its kernels' files, with the dot
+  std::string source_ending;  // of its kernels' files, with the dot; empty if it builds none
   std::set<Capability> capabilities;
   std::set<std::string> metrics;  // what its Executable can measure beside time
   // The one vendor whose devices it drives, unless it is an open standard.
@@ -36,7 +36,7 @@ struct BackendTraits {
   std::string its_gpus = "a GPU";  // in messages
   // How its devices' UUIDs begin, where a user may name a device by that.
   std::optional<std::string> uuid_prefix;
-  // The environment variable that shows a user's program only the device with a given UUID.
+  // The environment variable that shows a user's program only a given device.
   std::optional<std::string> visible_devices_variable;
   // What `check` compiles for on a machine without a device.
   std::optional<std::string> default_architecture;

@@ -35,6 +35,13 @@ Target Gpu::target() const {
 }
 
 Descriptor Gpu::describe(const Compiler& compiler) const {
+  Descriptor device = describe_for_programs();
+  device.backend = kBackend;
+  device.driver += ", " + compiler.label();
+  return device;
+}
+
+Descriptor Gpu::describe_for_programs() const {
   using enum DeviceFact;
   std::array<char, 256> name{};
   check(driver().DeviceGetName(name.data(), name.size() - 1, handle_), "asking for the device's name");
@@ -45,8 +52,8 @@ Descriptor Gpu::describe(const Compiler& compiler) const {
                                 .name = name.data(),
                                 .type = "gpu",
                                 .compute_capability = {{fact(kMajor), fact(kMinor)}}});
-  device.backend = kBackend;
-  device.driver = fmt::format("{}, {}", driver().version, compiler.label());
+  device.backend = kCommandBackend;
+  device.driver = driver().version;
 
   // The memory size is rounded down, since cards of one model differ by a few pages and must share a device
   // class.

@@ -24,6 +24,8 @@ class Gpu {
   // Returns the descriptor. The compiler counts as a part of the driver, since another one generates other
   // code.
   [[nodiscard]] Descriptor describe(const Compiler& compiler) const;
+  // Returns the descriptor of a GPU for which there is no compiler, so that it runs only users' programs.
+  [[nodiscard]] Descriptor describe_for_programs() const;
 
  private:
   int handle_;

@@ -106,6 +106,12 @@ Descriptor describe(cl_device_id device) {
 }
 
 std::string physical_identity(cl_device_id device) {
+  // The HIP back end names a card alike. AMD's topology has no PCI domain, and ends with the bus, the device
+  // and the function, of which the last only tells a card's partitions apart.
+  if (has_extension(device, "cl_amd_device_attribute_query")) {
+    const auto topology = device_info<std::array<cl_uchar, 24>>(device, CL_DEVICE_TOPOLOGY_AMD);
+    return fmt::format("pci 0:{}:{}:0", topology[21], topology[22]);
+  }
   if (has_extension(device, "cl_khr_device_uuid")) {
     return fmt::format(
         "{:02x}",

@@ -109,7 +109,7 @@ class Checks {
   bool find_device() {
     const Json found = Json::parse(command({"devices", "--json"}));
     for (const Json& device : found.at("devices")) {
-      if (device.at("id") != "cuda:0") continue;
+      if (device.at("id") != "cuda:0" || device.at("backend") != "cuda") continue;
       device_ = device;
       fmt::print("{}{}; {}\n", is_rehearsal_ ? "A rehearsal, and no GPU result: " : "",
                  device.at("model").get<std::string>(), device.at("driver").get<std::string>());

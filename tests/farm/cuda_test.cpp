@@ -32,7 +32,10 @@ TEST_F(Cuda, TheGpuChecksPassInRehearsal) {
 TEST_F(Cuda, DevicesSaysWhyItIsUnavailable) {
   const auto reason = [] {
     const Json found = run({"devices", "--json"}).json();
-    return found["unavailable"].empty() ? "" : found["unavailable"][0].value("reason", "");
+    for (const Json& entry : found["unavailable"]) {
+      if (entry["backend"] == "cuda") return entry.value("reason", "");
+    }
+    return std::string();
   };
   EXPECT_EQ(reason(), "");
   set("STANDIN_DRIVER", "12040");

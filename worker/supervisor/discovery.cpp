@@ -12,14 +12,15 @@ namespace tunefarm {
 
 namespace {
 
-// Returns the device that the id names by index or UUID prefix. With neither, it is the first GPU, or else
-// the first device.
+// Returns the device that the id names by index or UUID prefix. With neither, it is the first GPU that
+// builds kernels, or else the first device.
 const FoundDevice& find_in(const Inventory& inventory, const DeviceId& id) {
   const std::vector<FoundDevice>& devices = inventory.devices;
   if (devices.empty()) throw std::runtime_error("no device: " + inventory.trouble.value_or(""));
   if (!id.name) {
-    const auto gpu = std::ranges::find_if(
-        devices, [](const FoundDevice& device) { return device.descriptor.type == "gpu"; });
+    const auto gpu = std::ranges::find_if(devices, [](const FoundDevice& device) {
+      return device.descriptor.type == "gpu" && !device.runs_only_programs();
+    });
     return gpu != devices.end() ? *gpu : devices.front();
   }
   const auto fits = [&](const FoundDevice& device) {
@@ -55,6 +56,13 @@ ChosenDevice chosen_replay(const DeviceId& id, std::shared_ptr<const RecordingSe
           .recordings = std::move(recordings)};
 }
 
+ChosenDevice chosen_in(const Inventory& inventory, const DeviceId& id) {
+  const FoundDevice& found = find_in(inventory, id);
+  ChosenDevice device = chosen(found);
+  if (found.runs_only_programs()) device.trouble_with_kernels = inventory.trouble;
+  return device;
+}
+
 ChosenDevice chosen_for_commands(const DeviceId& id) {
   if (id.name) return for_commands(choose_devices({*id.name})[0]);
   return {{DeviceId::parse(kCommandBackend)}, for_commands(Descriptor{.type = "cpu"})};
@@ -84,7 +92,13 @@ FoundDevice find_host_of_commands(const DeviceId& command_device) {
   return find_in(take_inventory(host.backend), host);
 }
 
+void ChosenDevice::require_kernels() const {
+  if (trouble_with_kernels) throw std::runtime_error("no device: " + *trouble_with_kernels);
+}
+
 ChosenDevice chosen(const FoundDevice& device) {
+  if (device.runs_only_programs())
+    return {{DeviceId::parse(fmt::format("{}:{}", kCommandBackend, device.lasting_id()))}, device.descriptor};
   return {.spec = spec_of(device), .descriptor = device.descriptor, .compiler = compiler_spec_of(device)};
 }
 
@@ -102,8 +116,10 @@ void add_once(std::vector<ChosenDevice>& devices, const ChosenDevice& device) {
 
 std::vector<ChosenDevice> suited_to(const Problem& problem, const std::vector<ChosenDevice>& devices) {
   std::vector<ChosenDevice> suited;
-  for (const ChosenDevice& device : devices)
+  for (const ChosenDevice& device : devices) {
+    if (problem.kernel() != nullptr) device.require_kernels();
     add_once(suited, problem.runs_programs() ? for_commands(device) : device);
+  }
   return suited;
 }
 
@@ -148,7 +164,7 @@ std::vector<ChosenDevice> choose_devices(const std::vector<std::string>& names,
       add_once(devices, chosen_for_commands(id));
     } else {
       if (!inventories.contains(id.backend)) inventories[id.backend] = take_inventory(id.backend);
-      add_once(devices, chosen(find_in(inventories[id.backend], id)));
+      add_once(devices, chosen_in(inventories[id.backend], id));
     }
   }
   return devices;

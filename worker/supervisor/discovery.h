@@ -19,8 +19,14 @@ struct ChosenDevice {
   Descriptor descriptor;
   std::shared_ptr<const RecordingSet> recordings;  // of a replay device
   std::optional<DeviceSpec> compiler;              // of the runners that can compile ahead for it
+  // Why it runs only programs, where it would build kernels too if something were installed.
+  std::optional<std::string> trouble_with_kernels;
+
+  // Throws std::runtime_error if there is such trouble.
+  void require_kernels() const;
 };
 
+// Returns the device, or its command device if it runs only programs.
 ChosenDevice chosen(const FoundDevice& device);
 // Returns the simulated device that `name`, a built-in name or a file, describes. Throws InputError if there
 // is none.
@@ -36,7 +42,7 @@ std::vector<ChosenDevice> choose_devices(const std::vector<std::string>& names,
 // unchanged.
 ChosenDevice for_commands(const ChosenDevice& device);
 // Returns the devices in the form that the problem needs, without duplicates: command devices for a user's
-// program, and otherwise the same ones.
+// program, and otherwise the same ones. For a kernel, it throws as require_kernels() does.
 std::vector<ChosenDevice> suited_to(const Problem& problem, const std::vector<ChosenDevice>& devices);
 void add_once(std::vector<ChosenDevice>& devices, const ChosenDevice& device);
 

@@ -45,17 +45,29 @@ Target parse_target(const std::string& text) {
   return {parse_number<int>(parts.at(0)).value_or(0), release == 0 ? std::nullopt : release};
 }
 
-FoundDevice found_as(size_t ordinal, const Gpu& gpu, const Compiler& compiler) {
+FoundDevice found_as(size_t ordinal, const Gpu& gpu, Descriptor descriptor) {
   // The lock is named as OpenCL spells the UUID, so that both back ends take turns on one card.
   std::string lock_name = gpu.uuid().substr(gpu.uuid().find('-'));
   std::erase(lock_name, '-');
   return {.id = fmt::format("cuda:{}", ordinal),
-          .descriptor = gpu.describe(compiler),
+          .descriptor = std::move(descriptor),
           .uuid = gpu.uuid(),
           .compile_ahead = CompileAhead::kWithoutDevice,
           .compile_target = target_text(gpu.target()),
           .lock_name = std::move(lock_name),
           .architecture = fmt::format("sm_{}", gpu.target().capability)};
+}
+
+// Adds a GPU to the inventory. One for which no NVRTC is fit still runs programs, which bring their own
+// compilers. Throws where the driver fails.
+void list_gpu(size_t ordinal, const Gpu& gpu, Inventory& inventory) {
+  FoundDevice& found = inventory.devices.emplace_back(found_as(ordinal, gpu, gpu.describe_for_programs()));
+  try {
+    found.descriptor = gpu.describe(Compiler(gpu.target()));
+  } catch (const std::runtime_error& error) {
+    inventory.trouble = fmt::format(
+        "{} cannot be used: {}. Until then it runs only programs, such as Triton's", found.id, error.what());
+  }
 }
 
 ReproductionKit::Source standalone_source(const Plan& plan) {
@@ -94,7 +106,7 @@ class CudaBackend final : public Backend {
     const std::vector<Gpu> gpus = Gpu::all();
     for (size_t ordinal = 0; ordinal < gpus.size(); ++ordinal) {
       try {
-        inventory.devices.push_back(found_as(ordinal, gpus[ordinal], Compiler(gpus[ordinal].target())));
+        list_gpu(ordinal, gpus[ordinal], inventory);
       } catch (const std::runtime_error& error) {
         inventory.trouble = fmt::format("cuda:{} cannot be used: {}", ordinal, error.what());
       }
@@ -110,7 +122,7 @@ class CudaBackend final : public Backend {
       const Gpu& gpu = gpus[ordinal];
       if (gpu.uuid() != name) continue;
       const Compiler compiler(gpu.target(), cache);
-      return {found_as(ordinal, gpu, compiler), open_accelerator(gpu, compiler)};
+      return {found_as(ordinal, gpu, gpu.describe(compiler)), open_accelerator(gpu, compiler)};
     }
     throw std::runtime_error("the driver no longer reports it");
   }

@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import functools
+import os
 import re
 import subprocess
 import sys
@@ -28,15 +29,34 @@ def kind_of_device(is_on_gpu: bool) -> str:
     """Returns what a problem file asks of a worker's device."""
     if not is_on_gpu:
         return "cpu"
+    if torch.version.hip:
+        return "hip"
     return "cuda" if torch.version.cuda else "gpu"
+
+
+def _name_of_amd_gpu(gpu: int) -> str:
+    """ROCm's UUID is 16 hexadecimal digits, of which PyTorch shows the characters' codes. A GPU that has none, or
+    shares it with its other partitions, is named by its number."""
+    shown = [str(torch.cuda.get_device_properties(each).uuid) for each in range(torch.cuda.device_count())]
+    digits = bytes.fromhex(shown[gpu].replace("-", ""))
+    is_its_own = re.fullmatch(b"[0-9a-f]{16}", digits) and shown.count(shown[gpu]) == 1
+    return f"hip:GPU-{digits.decode()}" if is_its_own else f"hip:{gpu}"
+
+
+def _share_hip_runtime() -> None:
+    """Has tunefarm list GPUs with the runtime that PyTorch has loaded, which may be the machine's only one."""
+    if loaded := re.search(r"/.*/libamdhip64\.so[.\d]*$", Path("/proc/self/maps").read_text(), re.MULTILINE):
+        os.environ.setdefault("TUNEFARM_HIP", loaded[0])
 
 
 def on_current_gpu(options: Options, gpu: int | None) -> Options:
     """A GPU is named by its UUID, as its number depends on CUDA_VISIBLE_DEVICES."""
-    if gpu is None or options.get("coordinator") or "device" in options:
+    if gpu is None or options.get("coordinator"):
         return options
-    uuid = torch.cuda.get_device_properties(gpu).uuid
-    return {"device": f"{'hip' if torch.version.hip else 'cuda'}:GPU-{uuid}", **options}
+    if torch.version.hip:
+        _share_hip_runtime()
+        return {"device": _name_of_amd_gpu(gpu), **options}
+    return {"device": f"cuda:GPU-{torch.cuda.get_device_properties(gpu).uuid}", **options}
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 #include <cstdlib>
 
+#include "backends/registry.h"
 #include "worker/runner/devices/command/program_subject.h"
 #include "worker/runner/devices/tensors/tensor_subject.h"
 #include "worker/runner/supervisor_link.h"
@@ -52,15 +53,21 @@ class CommandDevice final : public Device {
   std::optional<tensors::TensorSession> tensors_;
 };
 
+// Hides the back end's other devices from the programs that this process starts, if it has a way to.
+void show_only(const FoundDevice& device) {
+  const std::string backend = DeviceId::parse(device.id).backend;
+  const std::optional<std::string>& variable = find_backend_traits(backend)->visible_devices_variable;
+  const std::optional<std::string> name = backend_called(backend).visible_name_of(device);
+  if (variable && name) setenv(variable->c_str(), name->c_str(), 1);
+}
+
 }  // namespace
 
 // No driver is loaded here, so that the program has the device to itself.
 std::unique_ptr<Device> open_command_device(const DeviceSpec& spec) {
   const FoundDevice host = ask_for_host_device();
   setenv("TUNEFARM_DEVICE", host.id.c_str(), 1);
-  const BackendTraits* traits = find_backend_traits(host.descriptor.backend);
-  if (host.uuid && traits != nullptr && traits->visible_devices_variable)
-    setenv(traits->visible_devices_variable->c_str(), host.uuid->c_str(), 1);
+  if (spec.id.name) show_only(host);
   return std::make_unique<CommandDevice>(spec, host);
 }
 
