@@ -23,6 +23,7 @@ foreach(package CLI11 Eigen3 fmt nlohmann_json spdlog tomlplusplus ZLIB)
   find_package(${package} REQUIRED)
 endforeach()
 pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
+pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq)
 

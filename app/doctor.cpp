@@ -1,6 +1,6 @@
 #include "app/doctor.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/client.h"
 #include "app/store_access.h"
@@ -33,7 +33,7 @@ Diagnosis diagnose(const std::string& subject, const std::optional<std::string>&
 }
 
 // Builds and runs a small kernel, or throws. A driver may list a device and yet be unable to build for it.
-void run_small_kernel(const ChosenDevice& device, const std::filesystem::path& data_dir) {
+void run_small_kernel(const ChosenDevice& device, Executor& executor) {
   constexpr double kLimitSeconds = 60;
   const Problem problem =
       load_problem(find_problem(name_on(device.descriptor.backend, "axpy")), {.sizes = {{{"n", 256}}}});
@@ -47,7 +47,6 @@ void run_small_kernel(const ChosenDevice& device, const std::filesystem::path& d
   task.set_compile_limit_s(kLimitSeconds);
   task.set_launch_limit_s(kLimitSeconds);
 
-  Executor executor(device.spec, data_dir);
   executor.start(task, std::make_shared<const wire::Problem>(to_wire(problem)));
   std::optional<wire::Answer> answer;
   for (const double deadline = steady_seconds() + 3 * kLimitSeconds; !(answer = executor.poll());) {
@@ -63,7 +62,58 @@ void run_small_kernel(const ChosenDevice& device, const std::filesystem::path& d
         fmt::format("a small kernel gives {}: {}", to_string(outcome.status), outcome.evidence));
 }
 
-void examine_devices(const std::filesystem::path& data_dir, bool can_run, std::vector<Diagnosis>& all) {
+// Runs the small kernel as a lab's worker would. Returns nothing if that works.
+std::optional<Diagnosis> trouble_in_sandbox(const FoundDevice& found, Sandbox sandbox,
+                                            const std::filesystem::path& data_dir) {
+  ChosenDevice device = chosen(found);
+  sandbox.reports_denials = true;
+  device.spec.sandbox = std::move(sandbox);
+  Executor executor(device.spec, data_dir);
+  try {
+    run_small_kernel(device, executor);
+    return std::nullopt;
+  } catch (const std::runtime_error& error) {
+    const std::vector<std::string>& denied = executor.denied_paths();
+    return Diagnosis{
+        found.id, State::kWarning,
+        fmt::format("it works, but not in the sandbox of a lab's worker: {}{}{}", error.what(),
+                    denied.empty() ? "" : ". It was denied ", fmt::join(denied, ", ")),
+        "give `worker` what the driver needs, with --allow-read, --allow-write or --allow-variable; "
+        "`doctor` takes those flags too"};
+  }
+}
+
+// A device that works in the sandbox works outside it too, so it is tried there first.
+Diagnosis examine_device(const FoundDevice& found, const std::optional<std::string>& advice,
+                         const std::optional<Sandbox>& sandbox, const std::filesystem::path& data_dir) {
+  std::optional<Diagnosis> trouble;
+  const Diagnosis diagnosis = diagnose(found.id, advice, [&] {
+    if (sandbox) trouble = trouble_in_sandbox(found, *sandbox, data_dir);
+    if (!sandbox || trouble) {
+      Executor executor(spec_of(found), data_dir);
+      run_small_kernel(chosen(found), executor);
+    }
+    return found.descriptor.label() + " builds and runs a kernel";
+  });
+  return trouble && diagnosis.state == State::kOk ? *trouble : diagnosis;
+}
+
+// Returns the sandbox that a lab's worker would have here, if it can have one.
+std::optional<Sandbox> examine_sandbox(const SandboxOptions& options, const StoreOptions& store,
+                                       std::vector<Diagnosis>& all) {
+  if (options.is_off) return std::nullopt;
+  if (const std::optional<std::string> lack = why_no_sandbox()) {
+    all.push_back({"sandbox", State::kWarning, *lack,
+                   "`tune` needs none, but a lab's `worker` starts only with --no-sandbox"});
+    return std::nullopt;
+  }
+  all.push_back({"sandbox", State::kOk,
+                 fmt::format("Landlock {} and seccomp confine a lab's runners", landlock_version())});
+  return options.sandbox_beside(store);
+}
+
+void examine_devices(const std::filesystem::path& data_dir, bool can_run,
+                     const std::optional<Sandbox>& sandbox, std::vector<Diagnosis>& all) {
   size_t devices = 0;
   for (const BackendTraits& traits : backend_traits()) {
     const std::string& backend = traits.name;
@@ -74,11 +124,13 @@ void examine_devices(const std::filesystem::path& data_dir, bool can_run, std::v
                      *inventory.trouble, advice});
     for (const FoundDevice& found : inventory.devices) {
       ++devices;
-      all.push_back(diagnose(found.id, advice, [&] {
-        if (found.runs_only_programs()) return found.descriptor.label() + " is listed, for programs only";
-        if (can_run) run_small_kernel(chosen(found), data_dir);
-        return found.descriptor.label() + (can_run ? " builds and runs a kernel" : " is listed");
-      }));
+      if (found.runs_only_programs()) {
+        all.push_back({found.id, State::kOk, found.descriptor.label() + " is listed, for programs only"});
+      } else if (can_run) {
+        all.push_back(examine_device(found, advice, sandbox, data_dir));
+      } else {
+        all.push_back({found.id, State::kOk, found.descriptor.label() + " is listed"});
+      }
     }
   }
   if (devices == 0)
@@ -227,11 +279,13 @@ bool Checkup::is_well() const {
   return std::ranges::count(diagnoses, State::kFailed, &Diagnosis::state) == 0;
 }
 
-Checkup examine_installation(const StoreOptions& options, const Reporter& reporter) {
+Checkup examine_installation(const StoreOptions& options, const SandboxOptions& sandbox,
+                             const Reporter& reporter) {
   const std::filesystem::path data_dir = options.data_folder();
   Checkup checkup{{examine_data_folder(data_dir), examine_locks()}};
   // Running a kernel needs both the data folder and the locks.
-  examine_devices(data_dir, /*can_run=*/checkup.is_well(), checkup.diagnoses);
+  const bool can_run = checkup.is_well();
+  examine_devices(data_dir, can_run, examine_sandbox(sandbox, options, checkup.diagnoses), checkup.diagnoses);
   if (!options.invitation) examine_store(options, reporter, checkup.diagnoses);
   checkup.diagnoses.push_back(examine_coordinator(options, reporter));
   return checkup;

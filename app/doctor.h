@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "app/reporter.h"
+#include "app/sandbox_options.h"
 #include "app/store_options.h"
 
 namespace tunefarm::app {
@@ -27,7 +28,8 @@ struct Checkup {
   [[nodiscard]] bool is_well() const;
 };
 
-// Checks the data folder, the locks, the devices, the store and the way to the coordinator.
-Checkup examine_installation(const StoreOptions& options, const Reporter& reporter);
+// Checks the data folder, the locks, the sandbox, the devices, the store and the way to the coordinator.
+Checkup examine_installation(const StoreOptions& options, const SandboxOptions& sandbox,
+                             const Reporter& reporter);
 
 }  // namespace tunefarm::app

@@ -95,6 +95,23 @@ std::vector<ServedDevice> devices_to_serve(const WorkerCommandOptions& options, 
   return served;
 }
 
+// A lab's worker runs other people's code, and so confines it. A `tune` runs its user's own, and a replay
+// none.
+void confine_runners(const WorkerCommandOptions& options, std::vector<ServedDevice>& devices) {
+  if (options.team || options.sandbox.is_off) return;
+  const Sandbox sandbox = options.sandbox.sandbox_beside(options.store);
+  for (ServedDevice& device : devices) {
+    if (device.spec.id.backend == kReplayBackend) continue;
+    if (const std::optional<std::string> lack = why_no_sandbox()) {
+      throw InputError(
+          fmt::format("submitted code cannot be kept from your files here: {}. With --no-sandbox, it "
+                      "runs with all of your rights",
+                      *lack));
+    }
+    device.spec.sandbox = sandbox;
+  }
+}
+
 }  // namespace
 
 void serve_as_worker(const WorkerCommandOptions& options, const Reporter& reporter) {
@@ -108,6 +125,7 @@ void serve_as_worker(const WorkerCommandOptions& options, const Reporter& report
   if (options.exit_when_idle) worker.max_idle_s = parse_seconds(*options.exit_when_idle, "--exit-when-idle");
   worker.devices = devices_to_serve(options, worker.compilers, reporter);
   for (ServedDevice& device : worker.devices) options.settings.apply_to(device.spec);
+  confine_runners(options, worker.devices);
   std::optional<ScratchFolder> own_folder;
   worker.shared_folder = options.shared_folder ? std::filesystem::path(*options.shared_folder)
                                                : own_folder.emplace(worker.data_dir).path();

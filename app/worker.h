@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "app/device_settings.h"
+#include "app/sandbox_options.h"
 #include "app/store_options.h"
 
 namespace tunefarm::app {
@@ -20,6 +21,7 @@ struct WorkerCommandOptions {
   std::optional<std::string> exit_when_idle;
   std::optional<std::string> health_file;
   bool allows_commands = false;
+  SandboxOptions sandbox;
   // A `tune` sets these three for the workers that it starts.
   std::optional<std::string> team;
   std::optional<std::string> device_class;

@@ -32,19 +32,25 @@ void add_init(CommandLine& line) {
   line.add_json(init);
 }
 
-int run_doctor(const app::StoreOptions& options, const Output& output) {
-  const app::Checkup checkup = app::examine_installation(options, log_reporter());
+struct DoctorOptions {
+  app::StoreOptions store;
+  app::SandboxOptions sandbox;
+};
+
+int run_doctor(const DoctorOptions& options, const Output& output) {
+  const app::Checkup checkup = app::examine_installation(options.store, options.sandbox, log_reporter());
   output.print(checkup, checkup_text, checkup_json);
   return checkup.is_well() ? kExitOk : kExitFailed;
 }
 
 void add_doctor(CommandLine& line) {
-  auto& options = line.options<app::StoreOptions>();
+  auto& options = line.options<DoctorOptions>();
   CLI::App& doctor =
       line.command("doctor", "Check drivers, Redis and the way to the coordinator",
                    "tunefarm doctor --invitation lab.invitation", line.action(run_doctor, options));
   line.add_json(doctor);
-  add_lab(doctor, options);
+  add_sandbox_flags(doctor, options.sandbox);
+  add_lab(doctor, options.store);
 }
 
 }  // namespace

@@ -78,6 +78,7 @@ void add_worker(CommandLine& line) {
   add_device_settings(worker, options.settings);
   add_compilers(worker, options.compilers);
   add_allow_commands(worker, options.allows_commands);
+  add_sandbox_flags(worker, options.sandbox);
   add_optional(worker, "--name", options.name, "As `status` shows it (default: the host's name)");
   worker
       .add_option("--drain-timeout", options.drain_timeout, "How long it may finish its trials after SIGTERM")

@@ -78,7 +78,26 @@ void add_method(CLI::App& to, app::MethodOptions& method) {
 }
 
 void add_allow_commands(CLI::App& to, bool& allows) {
-  to.add_flag("--allow-commands", allows, "Run the programs that problems name, with your rights");
+  to.add_flag("--allow-commands", allows, "Run the programs that problems name");
+}
+
+void add_sandbox_flags(CLI::App& to, app::SandboxOptions& options) {
+  const auto add_grants = [&](const char* flag, std::vector<std::string>& values, const char* kind,
+                              const char* variable, const char* help) {
+    to.add_option(flag, values, help)
+        ->type_name(kind)
+        ->allow_extra_args(false)
+        ->envname(variable)
+        ->delimiter(':');
+  };
+  add_grants("--allow-read", options.readable, "PATH", "TUNEFARM_ALLOW_READ",
+             "Let submitted code read and run this");
+  add_grants("--allow-write", options.writable, "PATH", "TUNEFARM_ALLOW_WRITE",
+             "Let submitted code change this");
+  add_grants("--allow-variable", options.variables, "NAME", "TUNEFARM_ALLOW_VARIABLE",
+             "Let submitted code see this variable; * is a wildcard");
+  to.add_flag("--allow-network", options.allows_network, "Let submitted code use the network");
+  to.add_flag("--no-sandbox", options.is_off, "Run submitted code with all of your rights");
 }
 
 CLI::Option* add_compilers(CLI::App& to, std::optional<uint32_t>& compilers) {

@@ -9,6 +9,7 @@
 
 #include "app/device_settings.h"
 #include "app/option_values.h"
+#include "app/sandbox_options.h"
 #include "app/store_options.h"
 
 // Helpers for the flags that several commands share.
@@ -27,6 +28,7 @@ void add_lab(CLI::App& to, app::StoreOptions& store);
 CLI::Option* add_list(CLI::App& to, const std::string& flag, std::vector<std::string>& values,
                       const std::string& help);
 void add_method(CLI::App& to, app::MethodOptions& method);
+void add_sandbox_flags(CLI::App& to, app::SandboxOptions& options);
 void add_allow_commands(CLI::App& to, bool& allows);
 CLI::Option* add_compilers(CLI::App& to, std::optional<uint32_t>& compilers);
 // Adds the flags that set how a device is run, and returns them.

@@ -3,6 +3,7 @@ tunefarm_library(channel
   SOURCES channel.cpp device.cpp device_id.cpp phases.cpp sealed_bytes.cpp
   USES tunefarm_backends tunefarm_simulator tunefarm_wire)
 
+add_subdirectory(sandbox)
 add_subdirectory(supervisor)
 add_subdirectory(runner)
 

@@ -8,6 +8,7 @@
 #include "common/wire/messages.pb.h"
 #include "problem/recording/recording_set.h"
 #include "worker/device_id.h"
+#include "worker/sandbox/sandbox.h"
 
 namespace tunefarm {
 
@@ -28,13 +29,15 @@ struct ReplayOptions {
   bool operator==(const ReplayOptions&) const = default;
 };
 
-// All that a runner needs to open a device. It names no lock, cache or data folder.
+// All that a runner needs to open a device. What is sent of it names no lock, cache or data folder.
 struct DeviceSpec {
   DeviceId id;  // a lister's or a compiler's names only the back end, unless that is a replay
   RunnerRole role = RunnerRole::kDevice;
   std::optional<std::string> compile_target;  // of a compiler
   ReplayOptions replay;
   std::optional<uint64_t> memory_limit_bytes;  // of a runner; by default, three quarters of the machine's
+  // The supervisor confines its runners by this. Without one they have their user's rights.
+  std::optional<Sandbox> sandbox;
 
   bool operator==(const DeviceSpec&) const = default;
   // Returns the flags that make a `worker` command serve this device.

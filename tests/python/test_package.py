@@ -34,7 +34,8 @@ def tune_scale(source=SCALE, **changes):
 @pytest.fixture
 def lab(start):
     start("active at", "coordinator", "--listen", f"tcp://127.0.0.1:{free_port()}")
-    start("working for", "worker", "--allow-commands")
+    Path("marks").mkdir()
+    start("working for", "worker", "--allow-commands", f"--allow-read={sys.prefix}", "--allow-write=marks")
 
 
 def test_the_readme_example_runs_here_and_on_a_lab(lab):
@@ -177,15 +178,16 @@ def test_a_script_without_a_guard_is_told_so():
 def test_ctrl_c_stops_the_campaign(request, on_lab):
     if on_lab:
         request.getfixturevalue("lab")
+    Path("marks").mkdir(exist_ok=True)
     script = f"""
 import pathlib, signal, sys, time, tunefarm
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
-began = pathlib.Path("began").resolve()
+began = pathlib.Path("marks/began").resolve()
 tunefarm.tune_function(lambda: (began.touch(), time.sleep(999)), parameters={{}}, no_verify=True,
                        coordinator={on_lab}, python=sys.executable, progress=lambda _: pathlib.Path("shown").touch())
 """
     with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE, text=True) as process:
-        eventually(lambda: Path("began").exists() and Path("shown").exists())
+        eventually(lambda: Path("marks/began").exists() and Path("shown").exists())
         process.send_signal(signal.SIGINT)
         assert process.stderr.read().rstrip().endswith("KeyboardInterrupt")
     if on_lab:

@@ -55,6 +55,11 @@ class WithStandIn : public Sandbox {
                      "the CUDA toolkit is not installed")
     std::filesystem::create_directory("standin");
     set("STANDIN_DIR", root_ / "standin");
+    // In a sandbox, the stand-in needs its settings, its records, and the sources that it builds kernels
+    // with.
+    set("TUNEFARM_ALLOW_VARIABLE", "STANDIN_*");
+    set("TUNEFARM_ALLOW_WRITE", root_ / "standin");
+    set("TUNEFARM_ALLOW_READ", TUNEFARM_SOURCE);
     set("LD_LIBRARY_PATH", libraries_);
     set("TUNEFARM_NVRTC", libraries_ / "libnvrtc-spy.so");
     set("TUNEFARM_COMPUTE_SANITIZER", "/nowhere");  // the real one cannot watch the stand-in

@@ -13,5 +13,5 @@ tunefarm_library(runner
           measure/race.cpp measure/sampling.cpp measure/steadiness.cpp measure/time_floor.cpp measure/variant.cpp
           measure/vault.cpp measure/workload.cpp measure/workload_cache.cpp runner.cpp sanitize/handler.cpp
           sanitize/oclgrind.cpp sanitize/suspect.cpp sanitize/watched_run.cpp supervisor_link.cpp measure/like_clocks.cpp
-  USES tunefarm_channel
+  USES tunefarm_sandbox
   LINKS Eigen3::Eigen)

@@ -16,6 +16,7 @@
 #include "worker/runner/sanitize/handler.h"
 #include "worker/runner/sanitize/watched_run.h"
 #include "worker/runner/supervisor_link.h"
+#include "worker/sandbox/confine.h"
 
 namespace tunefarm {
 namespace {
@@ -95,7 +96,7 @@ void cap_memory(std::optional<uint64_t> limit_bytes) {
 }
 
 // Disables core dumps, makes the runner the OOM killer's first choice, and blocks SIGTERM.
-void confine() {
+void prepare_process() {
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
   std::ofstream("/proc/self/oom_score_adj") << 1000;
@@ -128,13 +129,14 @@ void play_role(const DeviceSpec& spec) {
 }  // namespace
 
 int run_runner() {
-  confine();
+  prepare_process();
   if (WatchedRun::is_this_process()) WatchedRun::perform();
   try {
     const wire::ToRunner::Setup setup = receive_from_supervisor().message.setup();
     // A runner works in its scratch folder, so that no compiler finds a file that was not sent with the
     // problem.
     if (setup.has_scratch_folder()) std::filesystem::current_path(setup.scratch_folder());
+    if (setup.has_confinement()) confine_to(setup.confinement());
     play_role(from_wire(setup));
   } catch (const std::exception& error) {
     wire::FromRunner message;

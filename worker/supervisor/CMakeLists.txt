@@ -1,4 +1,5 @@
 tunefarm_library(supervisor
   SOURCES agent.cpp broker.cpp builds.cpp compile_check.cpp compiler_pool.cpp crew.cpp device_lock.cpp discovery.cpp
-          executor.cpp interruptible_thread.cpp runner_process.cpp sanitizer.cpp shared_cache.cpp suspension_guard.cpp
-  USES tunefarm_channel)
+          executor.cpp interruptible_thread.cpp problem_folders.cpp runner_process.cpp sanitizer.cpp
+          shared_cache.cpp suspension_guard.cpp
+  USES tunefarm_sandbox)

@@ -15,6 +15,12 @@ void Broker::set_lock(DeviceLock lock) {
   lock_ = std::move(lock);
 }
 
+void Broker::keep_to_problem(const std::string& problem_hash) {
+  serving_.reset();
+  binaries_.keep_to_problem(problem_hash);
+  reference_outputs_.keep_to_problem(problem_hash);
+}
+
 void Broker::serve(RunnerRequest request, Attachment attachment) {
   serving_.reset();
   if (request.has_release_device()) return hold_.reset();

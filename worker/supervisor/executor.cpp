@@ -11,6 +11,8 @@
 #include "common/ownership.h"
 #include "common/wire/convert.h"
 #include "problem/problem.h"
+#include "worker/sandbox/denials.h"
+#include "worker/supervisor/problem_folders.h"
 #include "worker/supervisor/sanitizer.h"
 
 namespace tunefarm {
@@ -43,16 +45,19 @@ bool may_have_spoilt_context(const wire::Answer& answer) {
 }  // namespace
 
 Executor::Runner::Runner(const DeviceSpec& spec, const std::filesystem::path& data_dir,
-                         const Broker::Folders& shared)
+                         const Broker::Folders& shared,
+                         const std::optional<std::filesystem::path>& problem_folder)
     : scratch(data_dir),
-      process(spec, RunnerFolders{.scratch = scratch.path(), .caches = cache_folder_for(data_dir)}),
+      process(spec, RunnerFolders{.scratch = scratch.path(),
+                                  .caches = cache_folder_for(data_dir),
+                                  .problem = problem_folder}),
       broker(process.fd(), spec.id, shared) {}
 
 Executor::Executor(DeviceSpec spec, std::filesystem::path data_dir,
                    const std::optional<std::filesystem::path>& shared_folder)
     : spec_(std::move(spec)), data_dir_(std::move(data_dir)) {
-  device_folder_ =
-      (shared_folder ? *shared_folder : own_folder_.emplace(data_dir_).path()) / hash_of(spec_.id.text);
+  shared_folder_ = shared_folder ? *shared_folder : own_folder_.emplace(data_dir_).path();
+  device_folder_ = shared_folder_ / hash_of(spec_.id.text);
   feed_runner();
 }
 
@@ -121,14 +126,33 @@ void Executor::pass_to_sanitizer() {
   sanitizer_->start(*std::exchange(task_, std::nullopt), problem_);
 }
 
+void Executor::start_runner() {
+  std::optional<std::filesystem::path> problem_folder;
+  if (spec_.sandbox && task_ && runs_programs())
+    problem_folder = folder_for_problem(shared_folder_ / "problems", task_->problem_hash());
+  runner_ = std::make_unique<Runner>(spec_, data_dir_, shared_folders(), problem_folder);
+  if (problem_folder) runner_->sole_problem = task_->problem_hash();
+}
+
+// A sandboxed runner serves one problem, whose code may have taken it over, and has left files in its folder.
+// A runner of programs must know its problem from the start, as it shares that problem's folder.
+bool Executor::is_runner_for_other_problem() const {
+  if (!spec_.sandbox || !task_ || !runner_ || !has_opened_) return false;
+  return (runner_->sole_problem || runs_programs()) && runner_->sole_problem != task_->problem_hash();
+}
+
 // Starts a runner if one is needed, and sends it the task once it is ready. The problem is sent only if the
 // runner does not have it.
 void Executor::feed_runner() {
   if (task_ && task_->kind() == wire::Task::SANITIZE && device_ && !runs_programs())
     return pass_to_sanitizer();
-  if (!runner_ && (task_ || !has_opened_))
-    runner_ = std::make_unique<Runner>(spec_, data_dir_, shared_folders());
+  if (is_runner_for_other_problem()) runner_.reset();
+  if (!runner_ && (task_ || !has_opened_)) start_runner();
   if (!task_ || !runner_->ready || runner_->busy) return;
+  if (spec_.sandbox) {
+    runner_->sole_problem = task_->problem_hash();
+    runner_->broker.keep_to_problem(task_->problem_hash());
+  }
   wire::ToRunner::Work work;
   *work.mutable_task() = *task_;
   if (runner_->problem_hash != task_->problem_hash()) *work.mutable_problem() = *problem_;
@@ -175,6 +199,8 @@ std::optional<wire::Answer> Executor::poll() {
   if (answer || is_sanitizing()) return answer;
   while (!answer && runner_ && runner_->process.has_message()) {
     std::optional<Received<wire::FromRunner>> message = runner_->process.receive();
+    if (spec_.sandbox && spec_.sandbox->reports_denials)
+      denied_paths_ = denied_paths_in(runner_->process.last_words());
     answer = message ? on_message(std::move(*message)) : on_runner_lost(false);
   }
   if (!answer && steady_seconds() > due_at()) answer = on_runner_lost(true);
@@ -209,6 +235,7 @@ void Executor::note_device(const wire::FromRunner::Devices::Entry& entry) {
   compiler_ = compiler_spec_of(found);
   if (compiler_) compiler_->memory_limit_bytes = spec_.memory_limit_bytes;
   if (compiler_) compiler_->replay = spec_.replay;
+  if (compiler_) compiler_->sandbox = spec_.sandbox;
   lock_ = is_replay() ? DeviceLock(found.lock_name, device_folder_) : DeviceLock(found.lock_name);
 }
 

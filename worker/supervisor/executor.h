@@ -68,10 +68,13 @@ class Executor {
   Outcome perform(wire::Task task, std::shared_ptr<const wire::Problem> problem);
   // Returns whether the task has waited for the device's lock far longer than any trial would hold it.
   [[nodiscard]] bool is_locked_out() const;
+  // Returns what the last runner was denied, if its sandbox reports that.
+  [[nodiscard]] const std::vector<std::string>& denied_paths() const { return denied_paths_; }
 
  private:
   struct Runner {
-    Runner(const DeviceSpec& spec, const std::filesystem::path& data_dir, const Broker::Folders& shared);
+    Runner(const DeviceSpec& spec, const std::filesystem::path& data_dir, const Broker::Folders& shared,
+           const std::optional<std::filesystem::path>& problem_folder);
     Runner(const Runner&) = delete;
     Runner& operator=(const Runner&) = delete;
     // The process ends before its broker releases the device, so that no kernel runs on without the lock.
@@ -86,6 +89,7 @@ class Executor {
     bool has_launched = false;  // in this task
     size_t tasks_done = 0;
     std::optional<std::string> problem_hash;  // of the problem that it has
+    std::optional<std::string> sole_problem;  // in a sandbox, the hash of the only problem that it may get
     Phase phase;
     double phase_began_at = steady_seconds();
   };
@@ -100,6 +104,8 @@ class Executor {
   std::optional<wire::Answer> on_runner_lost(bool past_limit);
   wire::Answer blame(const Phase& phase, bool past_limit, const std::string& how_it_ended);
   bool go_on_without(const std::string& optional_case);
+  void start_runner();
+  [[nodiscard]] bool is_runner_for_other_problem() const;
   void feed_runner();
   void pass_to_sanitizer();
   [[nodiscard]] bool is_sanitizing() const;
@@ -113,6 +119,7 @@ class Executor {
   std::optional<DeviceSpec> compiler_;
   bool has_opened_ = false;  // whether any runner has been ready
   std::optional<ScratchFolder> own_folder_;
+  std::filesystem::path shared_folder_;
   std::filesystem::path device_folder_;  // for what its device's runners share while the command lives
   DeviceLock lock_;
   std::unique_ptr<Runner> runner_;
@@ -123,6 +130,7 @@ class Executor {
   int retries_ = 0;
   wire::Effort effort_;
   double noted_at_ = 0;
+  std::vector<std::string> denied_paths_;
 };
 
 }  // namespace tunefarm

@@ -10,16 +10,19 @@
 
 #include "backends/registry.h"
 #include "common/text.h"
+#include "worker/sandbox/allowance.h"
 #include "worker/supervisor/device_lock.h"
 
 namespace tunefarm {
 namespace {
 
-// Returns the settings that tell each back end's driver where to write.
+// Returns the settings that tell each back end's driver where to write. In a sandbox a driver has no lasting
+// cache, as one problem could spoil that for the next.
 std::vector<std::string> driver_environment(const DeviceSpec& spec, const RunnerFolders& folders) {
   std::vector<std::string> settings;
   for (const std::string& name : backend_names()) {
-    const auto caches = name == spec.id.backend ? std::optional(folders.caches) : std::nullopt;
+    const auto caches =
+        name == spec.id.backend && !spec.sandbox ? std::optional(folders.caches) : std::nullopt;
     std::ranges::move(backend_called(name).prepare_driver_folders(folders.scratch, caches),
                       std::back_inserter(settings));
   }
@@ -37,7 +40,8 @@ ChildOptions options_of_runner(const DeviceSpec& spec, const std::optional<Runne
 }  // namespace
 
 RunnerProcess::RunnerProcess(const DeviceSpec& spec, const std::optional<RunnerFolders>& folders)
-    : errors_(memfd_create("runner-errors", MFD_CLOEXEC)) {
+    : keeps_log_(spec.sandbox && spec.sandbox->reports_denials),
+      errors_(memfd_create("runner-errors", MFD_CLOEXEC)) {
   std::array<int, 2> ends{};
   if (errors_.fd() < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     throw_errno("cannot connect to a runner");
@@ -49,11 +53,17 @@ RunnerProcess::RunnerProcess(const DeviceSpec& spec, const std::optional<RunnerF
   ChildOptions options = options_of_runner(spec, folders);
   options.errors = errors_.fd();
   options.channel = theirs.fd();
-  child_.emplace(options);
-
   wire::ToRunner first;
-  *first.mutable_setup() = to_wire(spec);
-  if (folders) first.mutable_setup()->set_scratch_folder(folders->scratch.string());
+  wire::ToRunner::Setup& setup = *first.mutable_setup() = to_wire(spec);
+  if (folders) setup.set_scratch_folder(folders->scratch.string());
+  if (spec.sandbox) {
+    Allowance allowance = allowance_of(spec, folders.value().scratch, folders->problem);
+    std::ranges::move(allowance.settings, std::back_inserter(options.environment));
+    std::ranges::move(allowance.withheld_variables, std::back_inserter(options.withheld_variables));
+    *setup.mutable_confinement() = std::move(allowance.confinement);
+  }
+
+  child_.emplace(options);
   write_message(fd(), first);
 }
 
@@ -65,7 +75,7 @@ bool RunnerProcess::has_message(double wait_seconds) const {
 std::optional<Received<wire::FromRunner>> RunnerProcess::receive() const { return read_from_runner(fd()); }
 
 void RunnerProcess::send(wire::ToRunner::Work work) {
-  if (ftruncate(errors_.fd(), 0) != 0) throw_errno("cannot clear a runner's log");
+  if (!keeps_log_ && ftruncate(errors_.fd(), 0) != 0) throw_errno("cannot clear a runner's log");
   wire::ToRunner message;
   *message.mutable_work() = std::move(work);
   write_message(fd(), message);  // A dead runner shows in receive().

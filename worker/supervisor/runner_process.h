@@ -14,6 +14,7 @@ namespace tunefarm {
 struct RunnerFolders {
   std::filesystem::path scratch;  // the runner's own working folder
   std::filesystem::path caches;   // a driver that keeps its own cache gets a folder under this one
+  std::optional<std::filesystem::path> problem;  // what the sandboxed programs of one problem share
 };
 
 // A runner as its supervisor sees it. Every runner is started here, so this decides all that one inherits. It
@@ -36,6 +37,7 @@ class RunnerProcess {
   [[nodiscard]] std::string last_words() const;
 
  private:
+  bool keeps_log_;  // across tasks
   File channel_;
   File errors_;
   std::optional<Child> child_;

@@ -62,7 +62,7 @@ class _ForkServer:
         self._folder = Path(tempfile.mkdtemp(prefix="tunefarm-"))
         self.socket = self._folder / "socket"
         (self._folder / "adapter").write_bytes(adapter_zip())
-        words = [sys.executable, "-B", "./adapter", "fork", "socket", "interpreted" if is_interpreted else "compiled"]
+        words = [sys.executable, "-B", "./adapter", "fork", "interpreted" if is_interpreted else "compiled", "socket"]
         self.process = subprocess.Popen(
             words, cwd=self._folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
         )

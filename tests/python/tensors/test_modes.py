@@ -39,15 +39,17 @@ print(json.dumps(chosen))
 """
 
 
-def test_calls_are_recorded_tuned_on_a_lab_exported_and_served_without_a_store(start, sandbox):
+def test_calls_are_recorded_tuned_on_a_lab_exported_and_served_without_a_store(start, sandbox, monkeypatch):
     python("-c", RECORD, TUNEFARM_MODE="record", TUNEFARM_CALLS="calls")
     assert not Path("tunefarm").exists()
 
     start("active at", "coordinator", "--listen", f"tcp://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    monkeypatch.setenv("TUNEFARM_LANDLOCK_VERSION", "2")  # The oldest sandbox denies the most.
     for _ in range(2):
         start("working for", "worker", "--allow-commands", "--device=command", "--workers=1")
     subprocess.run([TUNEFARM, "invite", "me", "--role=submitter", "--output=me.invitation"], check=True)
-    words = ["--tune", "calls", "--invitation", "me.invitation", "--python", sys.executable, "--data-dir", "far"]
+    words = ["--tune", "calls", "--invitation", "me.invitation", "--data-dir", "far"]
     assert python("-m", "tunefarm.triton", *words).stdout.count("winner") >= 4
     assert len(json.loads(subprocess.check_output([TUNEFARM, "status", "--json"]))["campaigns"]) == 2
     subprocess.run([TUNEFARM, "export", "--invitation=me.invitation", "--output=winners.json"], check=True)

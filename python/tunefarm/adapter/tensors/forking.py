@@ -14,6 +14,7 @@ import traceback
 from typing import NoReturn
 
 STREAMS = [0, 1, 2]
+CHANNEL = 3  # Without a socket's path, clients pass their connections to the server over this descriptor.
 
 
 def _short_path(path: str) -> str:
@@ -22,10 +23,35 @@ def _short_path(path: str) -> str:
     return f"/proc/self/fd/{os.open(folder, os.O_PATH)}/{name}"
 
 
-def attach(path: str) -> NoReturn:
+def _connect(path: str | None) -> socket.socket:
+    if path is not None:
+        connection = socket.socket(socket.AF_UNIX)
+        connection.connect(_short_path(path))
+        return connection
+    connection, servers_end = socket.socketpair()
+    with socket.socket(fileno=CHANNEL) as channel, servers_end:
+        socket.send_fds(channel, [b"\n"], [servers_end.fileno()])
+    return connection
+
+
+def _listen(path: str | None) -> socket.socket:
+    if path is None:
+        return socket.socket(fileno=CHANNEL)
+    listener = socket.socket(socket.AF_UNIX)
+    listener.bind(_short_path(path))
+    listener.listen()
+    return listener
+
+
+def _accept(listener: socket.socket) -> socket.socket:
+    if listener.type == socket.SOCK_SEQPACKET:
+        return socket.socket(fileno=socket.recv_fds(listener, 1, 1)[1][0])
+    return listener.accept()[0]
+
+
+def attach(path: str | None = None) -> NoReturn:
     """Has the server fork a session onto this process's streams, and ends as that does."""
-    connection = socket.socket(socket.AF_UNIX)
-    connection.connect(_short_path(path))
+    connection = _connect(path)
     socket.send_fds(connection, [b"\n"], STREAMS)
     connection.sendall(json.dumps([os.getcwd(), dict(os.environ)]).encode() + b"\n")
     try:
@@ -90,17 +116,15 @@ def _import_ahead() -> None:
         triton_key()  # It hashes all of Triton, and keeps the result.
 
 
-def serve_forks(path: str) -> None:
+def serve_forks(path: str | None = None) -> None:
     """Serves until standard input ends. Clients may connect during the imports."""
-    listener = socket.socket(socket.AF_UNIX)
-    listener.bind(_short_path(path))
-    listener.listen()
+    listener = _listen(path)
     print("listening", flush=True)
     _import_ahead()
     gc.freeze()  # A session's collector would otherwise copy all of these pages, in the middle of a timing.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while sys.stdin not in select.select([sys.stdin, listener], [], [])[0]:
-        connection, _ = listener.accept()
+        connection = _accept(listener)
         if os.fork() == 0:
             try:
                 listener.close()

@@ -9,12 +9,12 @@ def main() -> None:
     if role == "attach":
         from .forking import attach
 
-        attach(words[0])
+        attach(*words)
     elif role == "fork":
         from .forking import serve_forks
 
-        os.environ["TRITON_INTERPRET"] = "1" if words[1] == "interpreted" else "0"
-        serve_forks(words[0])
+        os.environ["TRITON_INTERPRET"] = "1" if words[0] == "interpreted" else "0"
+        serve_forks(*words[1:])
     else:
         os.environ["TRITON_INTERPRET"] = "0"
         from .compiling import CompileService

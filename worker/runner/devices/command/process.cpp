@@ -17,6 +17,7 @@ namespace tunefarm::command {
 namespace {
 
 constexpr int kReportFd = 3;
+constexpr int kProgramsChannelFd = 4;  // of the keeper, if the program has a channel
 
 struct Pipe {
   Pipe() {
@@ -57,13 +58,14 @@ void kill_orphans() {
 
 // Runs the program on the keeper's own standard streams, and returns once nothing of it is left.
 Process::Ending keep_program(const std::vector<std::string>& arguments, const std::filesystem::path& folder,
-                             const sigset_t& signals) {
+                             bool has_channel, const sigset_t& signals) {
   Process::Ending ending;
   try {
     const File working_folder(folder, O_PATH | O_DIRECTORY);
     const ChildOptions options{.program = arguments.at(0),
                                .arguments = arguments,
                                .output = STDOUT_FILENO,
+                               .channel = has_channel ? kProgramsChannelFd : -1,
                                .folder = working_folder.fd(),
                                .environment = {"TMPDIR=" + folder.string(), "PWD=" + folder.string()},
                                .input = STDIN_FILENO};
@@ -84,7 +86,7 @@ Process::Ending keep_program(const std::vector<std::string>& arguments, const st
 // how the program ended.
 [[noreturn]] void become_keeper(const std::vector<std::string>& arguments,
                                 const std::filesystem::path& folder, pid_t runner,
-                                std::array<int, kReportFd + 1> descriptors) noexcept {
+                                std::array<int, kReportFd + 1> descriptors, int channel) noexcept {
   setsid();
   sigset_t signals;
   sigemptyset(&signals);
@@ -98,10 +100,12 @@ Process::Ending keep_program(const std::vector<std::string>& arguments, const st
   // The keeper must not keep the runner's channel open, or the supervisor would not see the runner die.
   for (size_t target = 0; target < descriptors.size(); ++target)
     dup2(descriptors[target], static_cast<int>(target));
-  close_range(kReportFd + 1, ~0U, 0);
-  fcntl(kReportFd, F_SETFD, FD_CLOEXEC);
+  const bool has_channel = channel >= 0;
+  if (has_channel) dup2(channel, kProgramsChannelFd);
+  close_range((has_channel ? kProgramsChannelFd : kReportFd) + 1, ~0U, 0);
+  for (const int own : {kReportFd, kProgramsChannelFd}) fcntl(own, F_SETFD, FD_CLOEXEC);
 
-  const Process::Ending ending = keep_program(arguments, folder, signals);
+  const Process::Ending ending = keep_program(arguments, folder, has_channel, signals);
   _exit(write(kReportFd, &ending, sizeof ending) < 0 ? 1 : 0);
 }
 
@@ -116,7 +120,8 @@ bool read_some(File& pipe, std::string& text) {
 
 }  // namespace
 
-Process::Process(const std::vector<std::string>& arguments, const std::filesystem::path& folder) {
+Process::Process(const std::vector<std::string>& arguments, const std::filesystem::path& folder,
+                 int channel) {
   Pipe input;
   Pipe output;
   Pipe errors;
@@ -126,7 +131,7 @@ Process::Process(const std::vector<std::string>& arguments, const std::filesyste
   if (keeper_ < 0) throw_errno("cannot start " + arguments.at(0));
   if (keeper_ == 0) {
     become_keeper(arguments, folder, runner,
-                  {input.reader.fd(), output.writer.fd(), errors.writer.fd(), report.writer.fd()});
+                  {input.reader.fd(), output.writer.fd(), errors.writer.fd(), report.writer.fd()}, channel);
   }
   input_ = without_blocking(std::move(input.writer));
   output_pipe_ = without_blocking(std::move(output.reader));

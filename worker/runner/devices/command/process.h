@@ -19,8 +19,8 @@ class Process {
   enum class Event : uint8_t { kLine, kEnd, kTimeUp, kFlood };
 
   // Starts the program in the folder. Throws std::system_error only if the system lacks the resources; a
-  // missing program is reported by ending().
-  Process(const std::vector<std::string>& arguments, const std::filesystem::path& folder);
+  // missing program is reported by ending(). A `channel` becomes the program's descriptor kChannelFd.
+  Process(const std::vector<std::string>& arguments, const std::filesystem::path& folder, int channel = -1);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();

@@ -33,8 +33,8 @@ std::vector<std::string> adapter_command(const TensorProgram& program, std::vect
 // A Python process of the adapter, which answers requests. It ends with this object.
 class Adapter {
  public:
-  Adapter(const std::vector<std::string>& command, const std::filesystem::path& folder)
-      : python_(command.at(0)), process_(command, folder) {}
+  Adapter(const std::vector<std::string>& command, const std::filesystem::path& folder, int channel = -1)
+      : python_(command.at(0)), process_(command, folder, channel) {}
 
   // Sends a request, and returns the reply. The phase, times `launches`, gives its time limit. Throws
   // InputError if the problem is at fault, and VariantFailure otherwise.

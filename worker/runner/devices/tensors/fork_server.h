@@ -12,15 +12,20 @@ class ForkServer {
   // A program that starts `tune` again and again names the socket of a server of its own in this variable.
   static constexpr const char* kCallersSocketVariable = "TUNEFARM_FORK_SERVER";
 
-  // Returns the socket of a server for the problem's Python and adapter. Throws VariantFailure if none
-  // starts.
-  std::filesystem::path socket_for(const Problem& problem, PhaseReporter& phases);
+  // How a client reaches a server. Our own is reached through a descriptor, as a sandbox may deny connecting.
+  struct Way {
+    std::vector<std::string> role;  // of the adapter
+    int channel = -1;
+  };
+  // Returns the way to a server for the problem's Python and adapter. Throws VariantFailure if none starts.
+  Way way_for(const Problem& problem, PhaseReporter& phases);
 
  private:
   void start(const Problem& problem, PhaseReporter& phases);
 
   std::optional<FileFolder> folder_;
   std::optional<command::Process> process_;
+  File channel_;
   std::string key_;  // of what the process was started for
 };
 

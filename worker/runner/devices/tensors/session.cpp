@@ -29,8 +29,8 @@ void TensorSession::start_process(PhaseReporter& phases) {
   process_.reset();
   for (const std::string& file : {program().adapter_file, program().subject_file})
     folder_.add(*problem_, file);
-  const std::filesystem::path socket = fork_server_.socket_for(*problem_, phases);
-  process_.emplace(adapter_command(program(), {"attach", socket.string()}), folder_.path());
+  const ForkServer::Way way = fork_server_.way_for(*problem_, phases);
+  process_.emplace(adapter_command(program(), way.role), folder_.path(), way.channel);
   try {
     process_->adapter.ask({{"do", "start"}, {"subject", program().subject_file}}, Phase::PREPARING, phases);
   } catch (const std::runtime_error&) {

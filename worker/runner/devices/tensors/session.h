@@ -47,8 +47,8 @@ class TensorSession {
   };
   // The adapter, and what it has at hand.
   struct Running {
-    Running(const std::vector<std::string>& command, const std::filesystem::path& folder)
-        : adapter(command, folder) {}
+    Running(const std::vector<std::string>& command, const std::filesystem::path& folder, int channel)
+        : adapter(command, folder, channel) {}
 
     Adapter adapter;
     std::set<Sizes> opened;

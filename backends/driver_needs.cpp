@@ -1,0 +1,56 @@
+#include "backends/driver_needs.h"
+
+#include <cstdlib>
+
+#include "common/text.h"
+
+namespace tunefarm {
+
+std::vector<std::filesystem::path> paths_in_variable(const char* variable) {
+  std::vector<std::filesystem::path> paths;
+  const char* value = std::getenv(variable);
+  for (const std::string_view each : split(value != nullptr ? value : "", ':')) {
+    if (each.starts_with('/')) paths.emplace_back(each);
+  }
+  return paths;
+}
+
+std::vector<std::string> driver_variables() {
+  return {"CUDA_*",    "NVIDIA_*", "__NV_*", "CONDA_PREFIX", "TUNEFARM_NVRTC", "TUNEFARM_COMPUTE_SANITIZER",
+          "OCL_ICD_*", "OPENCL_*", "POCL_*", "RUSTICL_*",    "OCLGRIND_*",     "AMD_*",
+          "GPU_*",     "HIP_*",    "HSA_*",  "ROCM_*",       "ROCR_*",         "ZE_*",
+          "ONEAPI_*"};
+}
+
+std::vector<std::filesystem::path> driver_files() {
+  std::vector<std::filesystem::path> files{"/run/opengl-driver", "/run/nvidia/driver", "/proc/driver"};
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "ROCM_PATH", "HIP_PATH",
+                               "ONEAPI_ROOT", "OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"})
+    std::ranges::move(paths_in_variable(variable), std::back_inserter(files));
+  // A library or a tool needs the files beside it, and NVRTC needs its headers too.
+  for (const char* variable :
+       {"OCL_ICD_FILENAMES", "OPENCL_LAYERS", "TUNEFARM_COMPUTE_SANITIZER", "TUNEFARM_NVRTC"}) {
+    for (const std::filesystem::path& file : paths_in_variable(variable)) files.push_back(file.parent_path());
+  }
+  for (const char* variable : {"TUNEFARM_NVRTC", "LD_LIBRARY_PATH"}) {
+    for (const std::filesystem::path& path : paths_in_variable(variable)) {
+      const std::filesystem::path libraries = path.has_extension() ? path.parent_path() : path;
+      for (const char* headers : {"../include", "../../include", "../../cuda_runtime/include"})
+        files.push_back(libraries / headers);
+    }
+  }
+  return files;
+}
+
+std::vector<std::filesystem::path> gpu_device_files() {
+  std::vector<std::filesystem::path> files{"/dev/dri", "/dev/kfd", "/dev/dxg", "/dev/accel"};
+  std::error_code unreadable;
+  for (const auto& entry : std::filesystem::directory_iterator("/dev", unreadable)) {
+    if (entry.path().filename().string().starts_with("nvidia")) files.push_back(entry.path());
+  }
+  return files;
+}
+
+bool keeps_kernels_off_the_host(const std::string& backend) { return backend == "cuda"; }
+
+}  // namespace tunefarm
