@@ -93,7 +93,7 @@ def by_one_campaign(space, sizes, target=None, **options):
         "seconds": recorded["seconds"] + time.monotonic() - began,
         "winners": [winners[tuple(size)] for size in sizes],
         "trials": len(result.trials),
-        "wall_clock": result.details.get("wall_clock"),
+        "wall_clock": result.details.get("profile"),
     }
 
 
