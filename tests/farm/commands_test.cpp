@@ -148,7 +148,7 @@ TEST_F(Commands, ATerminalShowsProgressAndThenATable) {
   EXPECT_THAT(shown, testing::ContainsRegex("\r[0-3] of 3 trials, (best [0-9.]+ ms, )?[01] failed"));
   EXPECT_THAT(command.finish().out,
               AllOf(testing::ContainsRegex(
-                        "GFLOP/s +speed-up +configuration\n +winner.* ms .*x +BLOCK=(16|64)\n +2 "),
+                        "GFLOP/s +speed-up +configuration\n +winner.* ms .*x +BLOCK=(16|64)\n +2[ ,]"),
                     testing::ContainsRegex("wrong_result +1 +[0-9a-f.]+ +BLOCK=32: out\\[0\\] is")));
 }
 

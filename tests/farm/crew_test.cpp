@@ -41,8 +41,9 @@ class Crews : public WithStandIn {
   }
 
   void start_lab(const Words& worker_flags, int workers) {
+    const Words grants{"--allow-write=notes:standin", "--allow-variable=NOTES:STANDIN_*"};
     ASSERT_TRUE(says(lab_.emplace_back(Words{"coordinator", "--listen", port_.url("tcp")}), "active at"));
-    ASSERT_TRUE(says(lab_.emplace_back(Words{"worker"} + worker_flags), "working for", workers));
+    ASSERT_TRUE(says(lab_.emplace_back(Words{"worker"} + grants + worker_flags), "working for", workers));
   }
 
   static size_t workers_in_lab() { return run({"status", "--json"}).json()["workers"].size(); }
