@@ -106,7 +106,9 @@ def race(verdicts):
     for space, sizes, factor in ((SIXTEEN, one_size, 1), (HUNDRED, one_size, 5), (THOUSANDS, sweep, 50)):
         problem, is_sweep = {"space": space, "sizes": sizes}, len(sizes) > 1
         machine = Machine(not has_gpu)
-        ours = machine.step("by_one_campaign" if is_sweep else "by_changed_import", **problem)
+        # The interpreter takes a thousand times as long for a trial, so a rehearsed sweep is cut short.
+        limit = {"budget": 12} if is_sweep and not has_gpu else {}
+        ours = machine.step("by_one_campaign" if is_sweep else "by_changed_import", **problem, **limit)
         theirs = Machine(not has_gpu).step("by_triton", **problem, sample=16 if is_sweep else None)
         # A sample's winners would be easy to match, so a sweep is compared with the best of all configurations.
         best = machine.step("by_one_campaign", **problem, strategy="exhaustive") if is_sweep and has_gpu else theirs
