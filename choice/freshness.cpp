@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "common/hardware/buffer_limit.h"
+
 namespace tunefarm {
 namespace {
 
@@ -76,7 +78,11 @@ std::vector<std::string> driver_changes(const Descriptor& then, const Descriptor
   compare("back end", then.backend, now.backend);
   compare("driver or compiler", then.driver, now.driver);
   compare("model name", then.model, now.model);
-  for (const auto& [name, member] : named_limits()) compare(name, then.limits.*member, now.limits.*member);
+  // Older records have a card's largest buffer to the byte, and rounding it has changed nothing that ran.
+  DeviceLimits limits = then.limits;
+  if (rounded_buffer_limit(limits.max_buffer) == now.limits.max_buffer)
+    limits.max_buffer = now.limits.max_buffer;
+  for (const auto& [name, member] : named_limits()) compare(name, limits.*member, now.limits.*member);
   return changes;
 }
 

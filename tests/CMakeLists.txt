@@ -20,6 +20,17 @@ tunefarm_tests(unit)
 tunefarm_tests(farm)
 target_link_libraries(farm_tests PRIVATE tunefarm_runtime OpenCL)
 
+add_library(opencl_standin MODULE opencl/layer.cpp)
+target_compile_options(opencl_standin PRIVATE -O1 ${TUNEFARM_WARNINGS})
+add_dependencies(farm_tests opencl_standin)
+# This test calls OpenCL in its own process, whose loader reads its layers only once.
+foreach(driver nvidia rocm)
+  add_test(NAME Runtime.LaunchesWorkGroupsOf1024/${driver}
+           COMMAND farm_tests --gtest_filter=Runtime.LaunchesWorkGroupsOf1024)
+  set_tests_properties(Runtime.LaunchesWorkGroupsOf1024/${driver} PROPERTIES
+                       ENVIRONMENT "OPENCL_LAYERS=$<TARGET_FILE:opencl_standin>;STANDIN_OPENCL=${driver}")
+endforeach()
+
 add_executable(tunefarm_with_backend backend/host_c.cpp)
 target_link_libraries(tunefarm_with_backend PRIVATE tunefarm_main ${CMAKE_DL_LIBS})
 target_compile_definitions(farm_tests PRIVATE TUNEFARM_BINARY_WITH_BACKEND="$<TARGET_FILE:tunefarm_with_backend>")

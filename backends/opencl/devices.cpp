@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "backends/opencl/opencl.h"
+#include "common/hardware/buffer_limit.h"
 #include "common/hardware/host.h"
 #include "common/hardware/identity.h"
 #include "common/text.h"
@@ -35,11 +36,11 @@ DeviceReport report_of(cl_device_id device) {
     report.vendor = host->vendor;
     report.processor = host->cpuid;
   }
-  if (has_extension(device, "cl_nv_device_attribute_query")) {
+  if (is_nvidia(device)) {
     report.compute_capability = {device_info<cl_int>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV),
                                  device_info<cl_int>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV)};
   }
-  if (has_extension(device, "cl_amd_device_attribute_query")) {
+  if (is_amd(device)) {
     report.board = unless_empty(device_info<std::string>(device, CL_DEVICE_BOARD_NAME_AMD));
   }
   return report;
@@ -60,6 +61,19 @@ std::string chip_of(const DeviceReport& report, const DeviceDetails& details) {
   if (report.processor) return " on CPUID " + cpuid_text(*report.processor);
   if (details.pci_id) return fmt::format(" on {:#x}", *details.pci_id);
   return report.board ? " on " + report.name : "";
+}
+
+// Returns the size of the largest work-group. To the standard query, AMD's driver gives only the size that it
+// prefers.
+int64_t max_group_size_of(cl_device_id device) {
+  const auto standard = device_info<int64_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+  if (!is_amd(device)) return standard;
+  return std::max(standard, device_info<int64_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD));
+}
+
+int64_t max_buffer_of(cl_device_id device) {
+  const auto bytes = device_info<int64_t>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+  return is_nvidia(device) || is_amd(device) ? rounded_buffer_limit(bytes) : bytes;
 }
 
 }  // namespace
@@ -92,12 +106,12 @@ Descriptor describe(cl_device_id device) {
   }
 
   const auto max_extents = device_info<std::array<int64_t, 8>>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES);
-  descriptor.limits = {.max_group_size = device_info<int64_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE),
+  descriptor.limits = {.max_group_size = max_group_size_of(device),
                        .max_group_size_x = max_extents[0],
                        .max_group_size_y = max_extents[1],
                        .max_group_size_z = max_extents[2],
                        .local_memory = device_info<int64_t>(device, CL_DEVICE_LOCAL_MEM_SIZE),
-                       .max_buffer = device_info<int64_t>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+                       .max_buffer = max_buffer_of(device),
                        .compute_units = device_info<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS),
                        .vector_width = device_info<cl_uint>(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT),
                        .has_float64 = has_extension(device, "cl_khr_fp64") ? 1 : 0,
@@ -108,7 +122,7 @@ Descriptor describe(cl_device_id device) {
 std::string physical_identity(cl_device_id device) {
   // The HIP back end names a card alike. AMD's topology has no PCI domain, and ends with the bus, the device
   // and the function, of which the last only tells a card's partitions apart.
-  if (has_extension(device, "cl_amd_device_attribute_query")) {
+  if (is_amd(device)) {
     const auto topology = device_info<std::array<cl_uchar, 24>>(device, CL_DEVICE_TOPOLOGY_AMD);
     return fmt::format("pci 0:{}:{}:0", topology[21], topology[22]);
   }
@@ -128,5 +142,9 @@ std::string physical_identity(cl_device_id device) {
 bool is_pocl(cl_device_id device) {
   return platform_text(device, CL_PLATFORM_NAME) == "Portable Computing Language";
 }
+
+bool is_nvidia(cl_device_id device) { return has_extension(device, "cl_nv_device_attribute_query"); }
+
+bool is_amd(cl_device_id device) { return has_extension(device, "cl_amd_device_attribute_query"); }
 
 }  // namespace tunefarm::opencl

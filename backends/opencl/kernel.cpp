@@ -27,6 +27,26 @@ uint64_t group_info(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_
   return info<uint64_t>(api().clGetKernelWorkGroupInfo, kernel, device, what);
 }
 
+uint64_t group_size_of(const BoundLaunch& launch) {
+  return std::accumulate(launch.local.begin(), launch.local.end(), uint64_t{1}, std::multiplies());
+}
+
+void check_group_size(cl_kernel kernel, const BoundLaunch& launch, cl_device_id device,
+                      const DeviceLimits& limits) {
+  if (!exceeds_stated_group_size(kernel, launch, device)) return;
+  const uint64_t group = group_size_of(launch);
+  const bool fits_device = group <= static_cast<uint64_t>(limits.max_group_size);
+  // NVIDIA's driver states 256 for every kernel, and launches as many work-items as have registers.
+  if (fits_device && is_nvidia(device)) return;
+
+  std::string evidence =
+      fmt::format("'{}' has work-groups of {}; as compiled, it allows {}", launch.spec->kernel, group,
+                  group_info(kernel, device, CL_KERNEL_WORK_GROUP_SIZE));
+  if (fits_device && is_amd(device))
+    evidence += ". On AMD, larger ones need the attribute reqd_work_group_size";
+  throw VariantFailure(Status::kOverLimits, evidence);
+}
+
 [[noreturn]] void refuse_at(const BoundLaunch& launch, size_t position, const std::string& cause) {
   throw VariantFailure(misfit(launch.index, fmt::format("argument {} of the kernel '{}' {}", position + 1,
                                                         launch.spec->kernel, cause)));
@@ -124,6 +144,10 @@ Sizes resources_used_by(cl_kernel kernel, cl_device_id device) {
           {"stack_bytes", group_info(kernel, device, CL_KERNEL_PRIVATE_MEM_SIZE)}};
 }
 
+bool exceeds_stated_group_size(cl_kernel kernel, const BoundLaunch& launch, cl_device_id device) {
+  return group_size_of(launch) > group_info(kernel, device, CL_KERNEL_WORK_GROUP_SIZE);
+}
+
 void check_limits(cl_kernel kernel, const BoundLaunch& launch, cl_device_id device,
                   const DeviceLimits& limits) {
   const uint64_t local_bytes = group_info(kernel, device, CL_KERNEL_LOCAL_MEM_SIZE);
@@ -132,14 +156,7 @@ void check_limits(cl_kernel kernel, const BoundLaunch& launch, cl_device_id devi
                          fmt::format("'{}' needs {} bytes of local memory; the device has {}",
                                      launch.spec->kernel, local_bytes, limits.local_memory));
   }
-
-  const size_t group =
-      std::accumulate(launch.local.begin(), launch.local.end(), size_t{1}, std::multiplies());
-  if (const uint64_t max_items = group_info(kernel, device, CL_KERNEL_WORK_GROUP_SIZE); group > max_items) {
-    throw VariantFailure(Status::kOverLimits,
-                         fmt::format("'{}' has work-groups of {}; as compiled, it allows {}",
-                                     launch.spec->kernel, group, max_items));
-  }
+  check_group_size(kernel, launch, device, limits);
 }
 
 }  // namespace tunefarm::opencl

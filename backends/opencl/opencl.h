@@ -19,7 +19,10 @@ Descriptor describe(cl_device_id device);
 // Returns a name for the physical device: its UUID, else its PCI address, else its model.
 std::string physical_identity(cl_device_id device);
 
+// These say whose driver runs the device.
 bool is_pocl(cl_device_id device);
+bool is_nvidia(cl_device_id device);
+bool is_amd(cl_device_id device);
 
 // Whose memory holds a device's buffers, and so whose code fills and compares them.
 enum class BufferHome : uint8_t { kHost, kDevice };
@@ -67,8 +70,11 @@ cl_int set_argument(cl_kernel kernel, cl_uint position, const BoundArgument& arg
                     WideNumber number);
 // Returns what a bound kernel uses, such as "shared_bytes".
 Sizes resources_used_by(cl_kernel kernel, cl_device_id device);
+// Returns whether the launch's work-groups are larger than the driver says that the kernel allows.
+bool exceeds_stated_group_size(cl_kernel kernel, const BoundLaunch& launch, cl_device_id device);
 // Checks a bound kernel against the device's limits, and throws VariantFailure if it passes one. Call it
-// before any launch, since PoCL aborts on too much local memory.
+// before any launch, since PoCL aborts on too much local memory. On NVIDIA, only a launch shows whether a
+// large work-group has enough registers.
 void check_limits(cl_kernel kernel, const BoundLaunch& launch, cl_device_id device,
                   const DeviceLimits& limits);
 

@@ -11,6 +11,18 @@ namespace {
 
 std::string build_options(const Plan& plan) { return plan.options + " -cl-kernel-arg-info"; }
 
+// Returns the failure that a build's log tells of. GPUs' compilers refuse a kernel with too much local
+// memory, which is a limit of the device and no error in the source.
+VariantFailure failure_of_build(const std::string& log) {
+  const auto says = [&](const char* words) { return log.find(words) != std::string::npos; };
+  const bool nvidia_refuses = says("uses too much shared data");
+  const bool amd_refuses =
+      (says("local memory (") && says(") exceeds limit")) || says("local memory limit exceeded");
+  if (nvidia_refuses || amd_refuses)
+    return {Status::kOverLimits, "it needs more local memory than the device has\n" + log};
+  return {Status::kCompileError, log};
+}
+
 }  // namespace
 
 std::string program_key(const Plan& plan) {
@@ -27,7 +39,7 @@ Owned<cl_program> build_program(cl_context context, cl_device_id device, const P
   if (code != CL_SUCCESS) {
     const auto log = info<std::string>(api().clGetProgramBuildInfo, program.get(), device,
                                        cl_program_build_info{CL_PROGRAM_BUILD_LOG});
-    if (code == CL_BUILD_PROGRAM_FAILURE && !log.empty()) throw VariantFailure(Status::kCompileError, log);
+    if (code == CL_BUILD_PROGRAM_FAILURE && !log.empty()) throw failure_of_build(log);
     check(code, fmt::format("{}building with the options \"{}\"", log, plan.options), Status::kCompileError);
   }
   return program;

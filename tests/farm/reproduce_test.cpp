@@ -30,7 +30,9 @@ void expect_shown(const Reproduction& trial, int code, const std::string& eviden
 class Reproduce : public Sandbox {
  protected:
   Reproduce() { setenv("POCL_CACHE_DIR", (root_ / "pocl").c_str(), 1); }
-  ~Reproduce() override { unsetenv("POCL_CACHE_DIR"); }
+  ~Reproduce() override {
+    for (const char* name : {"POCL_CACHE_DIR", "OPENCL_LAYERS", "STANDIN_OPENCL"}) unsetenv(name);
+  }
 
   static Reproduction trial_of(const Problem& problem, int mode, const std::string& evidence = "") {
     const auto config = [](int number) { return Config{{"MODE", Value(number)}, {"BLOCK", Value(64)}}; };
@@ -56,6 +58,18 @@ TEST_F(Reproduce, ShowsEveryTrap) {
   Reproduction endless = trial_of(traps, 9);
   endless.outcome.launch_limit_s = 0.5;
   expect_shown(endless, 15, "timeout: it took over 0.5 s");
+}
+
+TEST_F(Reproduce, GivesTheStatusesOfTuningUnderNvidiasOpenCl) {
+  const auto layer = std::filesystem::path(TUNEFARM_BINARY).parent_path() / "tests/libopencl_standin.so";
+  setenv("OPENCL_LAYERS", layer.c_str(), 1);
+  setenv("STANDIN_OPENCL", "nvidia", 1);
+  const Problem traps = load_to_reproduce(TUNEFARM_SOURCE "/tests/problems/traps.toml", {{{{"n", 4096}}}});
+  Reproduction wide = trial_of(traps, 1);
+  wide.config = {{"MODE", Value(1)}, {"BLOCK", Value(1024)}};
+  expect_shown(wide, 0, "ok: no failure");
+  expect_shown(trial_of(traps, 8), 14, "crash: clFinish gave the OpenCL error -36");
+  expect_shown(trial_of(traps, 11), 12, "uses too much shared data");
 }
 
 TEST_F(Reproduce, TakesEveryKindOfArgument) {

@@ -180,6 +180,16 @@ TEST_F(Runtime, LaunchesAWholePlanWithTheProblemsScalarsOrTheApplications) {
   clReleaseEvent(done);
 }
 
+// It also runs under the stand-in layer, whose drivers state a limit of 256.
+TEST_F(Runtime, LaunchesWorkGroupsOf1024) {
+  const std::string kernels =
+      "#define __kernel __kernel __attribute__((reqd_work_group_size(BLOCK, 1, 1)))\n" + kRelayKernels;
+  const Kernel kernel =
+      kernel_of(relay({1024}, kernels, replaced(kRelayToml, "[4, 8, 16, 32]", "[8, 1024]")));
+  EXPECT_STREQ(kernel.choose(queue_, {{"n", 100}}).config, "BLOCK=1024");
+  expect_right(kernel, queue_, 100);
+}
+
 TEST_F(Runtime, SaysWhatItChose) {
   Catalog catalog = relay();
   const tunefarm_choice& tuned = kernel_of(catalog).choose(queue_, {{"n", 100}});

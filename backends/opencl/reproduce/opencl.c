@@ -19,13 +19,30 @@ struct memory {
 static cl_device_id device;
 static cl_context context;
 static cl_command_queue queue;
+static int is_nvidia, is_amd;
 
 static void check(cl_int code, enum status status, const char* call) {
   if (code == CL_MEM_OBJECT_ALLOCATION_FAILURE) status = OVER_LIMITS;
   if (code != CL_SUCCESS) end_with(status, "%s gave the OpenCL error %d", call, code);
 }
 
+// NVIDIA's driver tells of a kernel's fault in one of three ways.
+static void check_running(cl_int code, const char* call) {
+  const int is_fault = code == CL_INVALID_COMMAND_QUEUE || code == CL_OUT_OF_RESOURCES || code == -9999;
+  check(code, is_fault ? CRASH : LAUNCH_ERROR, call);
+}
+
 // ---- The device ----
+
+static int has_extension(const char* name) {
+  size_t bytes = 0;
+  clGetDeviceInfo(device, CL_DEVICE_EXTENSIONS, 0, NULL, &bytes);
+  char* extensions = allocate(bytes);
+  clGetDeviceInfo(device, CL_DEVICE_EXTENSIONS, bytes, extensions, NULL);
+  const int has = strstr(extensions, name) != NULL;
+  free(extensions);
+  return has;
+}
 
 // Devices are called "platform:device".
 void open_device(const char* wanted) {
@@ -58,6 +75,8 @@ void open_device(const char* wanted) {
   if (best < 0) end_with(CANNOT_RUN, "there is no OpenCL device %s", wanted ? wanted : "at all");
   printf("using %s\n", taken);
   if (best < 2) printf("this is not the trial's device, %s\n", trial.model);
+  is_nvidia = has_extension("cl_nv_device_attribute_query");
+  is_amd = has_extension("cl_amd_device_attribute_query");
   cl_int code;
   context = clCreateContext(NULL, 1, &device, NULL, NULL, &code);
   check(code, CANNOT_RUN, "clCreateContext");
@@ -118,8 +137,10 @@ void* build(const struct program* program, const char* file, int may_fail) {
   char* log = allocate(bytes);
   clGetProgramBuildInfo(built, device, CL_PROGRAM_BUILD_LOG, bytes, log, NULL);
   printf("the build log of %s:\n%s\n", file, log);
+  const int lacks_local_memory = strstr(log, "uses too much shared data") || strstr(log, "local memory limit exceeded") ||
+                                 (strstr(log, "local memory (") && strstr(log, ") exceeds limit"));
   free(log);
-  if (!may_fail) check(code, COMPILE_ERROR, "clBuildProgram");
+  if (!may_fail) check(code, lacks_local_memory ? OVER_LIMITS : COMPILE_ERROR, "clBuildProgram");
   return NULL;
 }
 
@@ -174,7 +195,8 @@ static void check_limits(const struct launch* launch) {
              (unsigned long long)needed, (unsigned long long)present);
   }
   for (cl_uint axis = 0; axis < launch->dimensions; ++axis) group *= launch->local[axis];
-  if (group > most)
+  // NVIDIA's driver states 256 for every kernel, and launches as many work-items as have registers.
+  if (group > most && !is_nvidia)
     end_with(OVER_LIMITS, "'%s' has work-groups of %zu; as compiled, it allows %zu", launch->name, group,
              most);
 }
@@ -211,18 +233,20 @@ void run_launches(const struct program* program, int one_by_one, long run) {
     const cl_int code =
         clEnqueueNDRangeKernel(queue, launch->kernel, launch->dimensions, NULL, launch->global,
                                launch->local[0] ? launch->local : NULL, 0, NULL, &events[i]);
+    if (code != CL_SUCCESS) check_running(clFinish(queue), "clFinish");
     const int too_large = code == CL_OUT_OF_RESOURCES || code == CL_INVALID_WORK_ITEM_SIZE;
     check(code, too_large ? OVER_LIMITS : LAUNCH_ERROR, "clEnqueueNDRangeKernel");
     if (!one_by_one) continue;
-    check(clFlush(queue), LAUNCH_ERROR, "clFlush");
-    while (state_of(events[i]) > CL_RUNNING) usleep(200);
+    check_running(clFlush(queue), "clFlush");
+    // NVIDIA's and AMD's drivers may show a launch as running only once it has ended.
+    while (!is_nvidia && !is_amd && state_of(events[i]) > CL_RUNNING) usleep(200);
     step(trial.launch_limit_s, "running %s in run %ld", launch->name, run);
-    check(clFinish(queue), LAUNCH_ERROR, "clFinish");
+    check_running(clFinish(queue), "clFinish");
   }
   step(trial.launch_limit_s * (double)(count ? count : 1), "waiting for the launches of run %ld", run);
-  check(clFinish(queue), LAUNCH_ERROR, "clFinish");
+  check_running(clFinish(queue), "clFinish");
   for (size_t i = 0; i < count; ++i) {
-    check(state_of(events[i]), LAUNCH_ERROR, "a launch's event");
+    check_running(state_of(events[i]), "a launch's event");
     cl_ulong from = 0, until = 0;
     clGetEventProfilingInfo(events[i], CL_PROFILING_COMMAND_START, sizeof from, &from, NULL);
     clGetEventProfilingInfo(events[i], CL_PROFILING_COMMAND_END, sizeof until, &until, NULL);

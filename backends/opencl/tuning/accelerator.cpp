@@ -12,6 +12,15 @@ cl_int state_of(cl_event event) {
   return info<cl_int>(api().clGetEventInfo, event, cl_event_info{CL_EVENT_COMMAND_EXECUTION_STATUS});
 }
 
+// Throws for an error that came while launches ran. NVIDIA's driver tells of a kernel's fault in one of three
+// ways.
+void check_running(cl_int code, std::string_view action) {
+  constexpr cl_int kNvidiaIllegalAccess = -9999;
+  if (code == CL_INVALID_COMMAND_QUEUE || code == CL_OUT_OF_RESOURCES || code == kNvidiaIllegalAccess)
+    check(code, "a kernel faulted", Status::kCrash);
+  check(code, action);
+}
+
 // Evicts the device's caches by writing to a large buffer of its own. The buffer has a generous minimum size,
 // since GPU drivers do not report their largest cache.
 class CacheSweeper {
@@ -50,9 +59,10 @@ class CacheSweeper {
 // A variant's kernels, bound to their arguments and timed by OpenCL's profiling events.
 class Kernels final : public Executable {
  public:
-  Kernels(cl_command_queue queue, const Plan& plan, std::vector<Owned<cl_kernel>> kernels,
+  Kernels(const Handles& handles, const Plan& plan, std::vector<Owned<cl_kernel>> kernels,
           std::vector<Memory*> buffers, CacheSweeper* sweeper, DriverThreads& threads)
-      : queue_(queue),
+      : device_(handles.device),
+        queue_(handles.queue),
         plan_(plan),
         kernels_(std::move(kernels)),
         buffers_(std::move(buffers)),
@@ -64,12 +74,8 @@ class Kernels final : public Executable {
     take_buffers_from_host();
     std::vector<Owned<cl_event>> events;
     events.push_back(enqueue(launch));
-    check(api().clFlush(queue_), "submitting a launch");
-    // Poll with exponential backoff until the kernel runs. OpenCL's states count down towards completion.
-    for (auto pause = std::chrono::microseconds(50); state_of(events[0].get()) > CL_RUNNING;) {
-      std::this_thread::sleep_for(pause);
-      pause = std::min(pause * 2, std::chrono::microseconds(2000));
-    }
+    check_running(api().clFlush(queue_), "submitting a launch");
+    await_start(events[0].get());
     on_start();
     return finish(events);
   }
@@ -88,6 +94,17 @@ class Kernels final : public Executable {
     for (Memory* buffer : buffers_) buffer->unmap();
   }
 
+  // Waits while a driver compiles a kernel for its first launch. NVIDIA's and AMD's do not, and may show a
+  // launch as running only once it has ended, so that an endless kernel would look like a slow compile.
+  void await_start(cl_event event) const {
+    if (is_nvidia(device_) || is_amd(device_)) return;
+    // Poll with exponential backoff. OpenCL's states count down towards completion.
+    for (auto pause = std::chrono::microseconds(50); state_of(event) > CL_RUNNING;) {
+      std::this_thread::sleep_for(pause);
+      pause = std::min(pause * 2, std::chrono::microseconds(2000));
+    }
+  }
+
   Owned<cl_event> enqueue(size_t index) {
     const BoundLaunch& launch = plan_.launches[index];
     cl_event event = nullptr;
@@ -95,8 +112,11 @@ class Kernels final : public Executable {
         queue_, kernels_[index].get(), static_cast<cl_uint>(launch.global.size()), nullptr,
         launch.global.data(), launch.local.empty() ? nullptr : launch.local.data(), 0, nullptr, &event);
     if (code != CL_SUCCESS) {
-      api().clFinish(queue_);
-      const bool too_large = code == CL_OUT_OF_RESOURCES || code == CL_INVALID_WORK_ITEM_SIZE;
+      // The refusal may come from an earlier launch's fault.
+      check_running(api().clFinish(queue_), "waiting for a launch");
+      const bool too_large = code == CL_OUT_OF_RESOURCES || code == CL_INVALID_WORK_ITEM_SIZE ||
+                             (code == CL_INVALID_WORK_GROUP_SIZE &&
+                              exceeds_stated_group_size(kernels_[index].get(), launch, device_));
       check(code, "launching " + launch.spec->kernel, too_large ? Status::kOverLimits : Status::kLaunchError);
     }
     return Owned<cl_event>(event);
@@ -104,8 +124,8 @@ class Kernels final : public Executable {
 
   // Waits for the launches, and returns the milliseconds from the first's start to the last's end.
   double finish(const std::vector<Owned<cl_event>>& events) {
-    check(api().clFinish(queue_), "waiting for a launch");
-    for (const Owned<cl_event>& event : events) check(state_of(event.get()), "running a launch");
+    check_running(api().clFinish(queue_), "waiting for a launch");
+    for (const Owned<cl_event>& event : events) check_running(state_of(event.get()), "running a launch");
     const auto nanoseconds = [](const Owned<cl_event>& event, cl_profiling_info moment) {
       return info<int64_t>(api().clGetEventProfilingInfo, event.get(), moment);
     };
@@ -114,6 +134,7 @@ class Kernels final : public Executable {
            1e6;
   }
 
+  cl_device_id device_;
   cl_command_queue queue_;
   const Plan& plan_;
   std::vector<Owned<cl_kernel>> kernels_;
@@ -174,7 +195,7 @@ class OpenClAccelerator final : public Accelerator {
       check_limits(kernels.back().get(), launch, device_, descriptor_.limits);
     }
     if (plan.method.cold_cache && !sweeper_) sweeper_.emplace(context_.get(), device_, queue_.get());
-    return std::make_unique<Kernels>(queue_.get(), plan, std::move(kernels), std::move(used),
+    return std::make_unique<Kernels>(handles(), plan, std::move(kernels), std::move(used),
                                      plan.method.cold_cache ? &*sweeper_ : nullptr, threads_);
   }
 
