@@ -2,9 +2,37 @@
 
 #include <cstdlib>
 
+#include "backends/cuda/toolkit.h"
 #include "common/text.h"
 
 namespace tunefarm {
+namespace {
+
+// Returns the folders of each NVRTC that a runner may load, and of its headers. Those lie beside the file
+// itself, and not beside a link to it.
+std::vector<std::filesystem::path> nvrtc_folders() {
+  std::vector<std::filesystem::path> libraries;
+  for (const std::filesystem::path name : cuda::nvrtc_libraries()) {
+    if (name.has_parent_path()) {
+      libraries.push_back(name);
+      continue;
+    }
+    for (const std::filesystem::path& folder : paths_in_variable("LD_LIBRARY_PATH"))
+      libraries.push_back(folder / name);
+  }
+
+  std::vector<std::filesystem::path> folders;
+  for (const std::filesystem::path& library : libraries) {
+    std::error_code absent;
+    const std::filesystem::path folder = std::filesystem::canonical(library, absent).parent_path();
+    if (absent) continue;
+    folders.push_back(folder);
+    std::ranges::move(cuda::include_folders_beside(folder), std::back_inserter(folders));
+  }
+  return folders;
+}
+
+}  // namespace
 
 std::vector<std::filesystem::path> paths_in_variable(const char* variable) {
   std::vector<std::filesystem::path> paths;
@@ -16,9 +44,25 @@ std::vector<std::filesystem::path> paths_in_variable(const char* variable) {
 }
 
 std::vector<std::string> driver_variables() {
-  return {"CUDA_*",    "NVIDIA_*", "__NV_*", "CONDA_PREFIX", "TUNEFARM_NVRTC", "TUNEFARM_COMPUTE_SANITIZER",
-          "OCL_ICD_*", "OPENCL_*", "POCL_*", "RUSTICL_*",    "OCLGRIND_*",     "AMD_*",
-          "GPU_*",     "HIP_*",    "HSA_*",  "ROCM_*",       "ROCR_*",         "ZE_*",
+  return {"CUDA_*",
+          "NVIDIA_*",
+          "__NV_*",
+          "CONDA_PREFIX",
+          "VIRTUAL_ENV",
+          "TUNEFARM_NVRTC",
+          "TUNEFARM_COMPUTE_SANITIZER",
+          "OCL_ICD_*",
+          "OPENCL_*",
+          "POCL_*",
+          "RUSTICL_*",
+          "OCLGRIND_*",
+          "AMD_*",
+          "GPU_*",
+          "HIP_*",
+          "HSA_*",
+          "ROCM_*",
+          "ROCR_*",
+          "ZE_*",
           "ONEAPI_*"};
 }
 
@@ -27,18 +71,12 @@ std::vector<std::filesystem::path> driver_files() {
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "ROCM_PATH", "HIP_PATH",
                                "ONEAPI_ROOT", "OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"})
     std::ranges::move(paths_in_variable(variable), std::back_inserter(files));
-  // A library or a tool needs the files beside it, and NVRTC needs its headers too.
+  // A library or a tool needs the files beside it.
   for (const char* variable :
        {"OCL_ICD_FILENAMES", "OPENCL_LAYERS", "TUNEFARM_COMPUTE_SANITIZER", "TUNEFARM_NVRTC"}) {
     for (const std::filesystem::path& file : paths_in_variable(variable)) files.push_back(file.parent_path());
   }
-  for (const char* variable : {"TUNEFARM_NVRTC", "LD_LIBRARY_PATH"}) {
-    for (const std::filesystem::path& path : paths_in_variable(variable)) {
-      const std::filesystem::path libraries = path.has_extension() ? path.parent_path() : path;
-      for (const char* headers : {"../include", "../../include", "../../cuda_runtime/include"})
-        files.push_back(libraries / headers);
-    }
-  }
+  std::ranges::move(nvrtc_folders(), std::back_inserter(files));
   return files;
 }
 

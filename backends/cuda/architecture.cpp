@@ -19,8 +19,8 @@ struct Architecture {
 constexpr auto kArchitectures = std::to_array<Architecture>({
     {50, 48, 5},     {52, 48, 24},    {53, 48, 2},    {60, 48, 56},   {61, 48, 30},  {62, 48, 2},
     {70, 96, 80},    {72, 96, 8},     {75, 64, 72},   {80, 163, 108}, {86, 99, 84},  {87, 163, 16},
-    {89, 99, 142},   {90, 227, 132},  {100, 227, 148}, {103, 227, 160}, {110, 227, 20}, {120, 99, 188},
-    {121, 99, 48}});
+    {88, 99, 12},    {89, 99, 142},   {90, 227, 132}, {100, 227, 148}, {101, 227, 20}, {103, 227, 160},
+    {110, 227, 20},  {120, 99, 188},  {121, 99, 48}});
 // clang-format on
 
 }  // namespace
@@ -28,7 +28,7 @@ constexpr auto kArchitectures = std::to_array<Architecture>({
 std::optional<int> parse_capability(std::string_view text) {
   std::string digits = lower_case(std::string(text));
   if (digits.starts_with("sm")) digits.erase(0, digits.starts_with("sm_") ? 3 : 2);
-  if (digits.ends_with('a')) digits.pop_back();
+  if (digits.ends_with('a') || digits.ends_with('f')) digits.pop_back();
   std::erase(digits, '.');
   return parse_number<int>(digits);
 }

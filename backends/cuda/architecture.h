@@ -16,7 +16,7 @@ struct Target {
       std::nullopt;  // the major version of CUDA that the driver knows, if there is a driver
 };
 
-// Parses a compute capability: "sm_90", "sm_90a", "90" and "9.0" all give 90.
+// Parses a compute capability: "sm_90", "sm_90a", "90" and "9.0" all give 90, and "sm_100f" gives 100.
 std::optional<int> parse_capability(std::string_view text);
 
 // Describes the largest GPU of an architecture, as far as that is known without a device. Throws InputError

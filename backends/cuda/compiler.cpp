@@ -1,6 +1,7 @@
 #include "backends/cuda/compiler.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "backends/accelerator.h"
 #include "common/hash.h"
@@ -16,6 +17,37 @@ constexpr const char* kSignatureTemplate = "\n\ntemplate <class> __device__ char
 
 constexpr const char* kHostCode =
     "\nNVRTC takes no host code; put any, and its headers, under #ifndef __CUDACC_RTC__.";
+
+// From this release on, CUB needs nothing of the host, and libcu++ includes its files by their whole paths.
+constexpr ToolkitRelease kFirstWithModernCccl{12, 6};
+
+// Returns what to install where a log tells of a toolkit's header that this NVRTC lacks, or nothing.
+std::optional<std::string> advice_on_toolkit(const Nvrtc& nvrtc, const std::string& log) {
+  const auto says = [&](const std::string& words) { return log.find(words) != std::string::npos; };
+  const std::string release = fmt::format("{}.{}", nvrtc.release.major, nvrtc.release.minor);
+  if (says("cub/") && nvrtc.release < kFirstWithModernCccl) {
+    return fmt::format("CUB needs NVRTC {}.{} or later, and this is {}.", kFirstWithModernCccl.major,
+                       kFirstWithModernCccl.minor, release);
+  }
+
+  const auto lacks = [&](const std::string& start) { return says("source file \"" + start); };
+  const bool lacks_header = std::ranges::any_of(
+      std::array{"cuda", "crt/", "nv/", "cub/", "mma.h", "cooperative_groups", "vector_", "math_constants.h"},
+      lacks);
+  if (!lacks_header || nvrtc.headers.missing_wheels.empty()) return std::nullopt;
+  // The earlier wheels of CCCL were packed without the headers that have no suffix.
+  if ((lacks("cuda/") || lacks("nv/")) && nvrtc.release < ToolkitRelease{12, 3}) {
+    return fmt::format(
+        "From pip, libcu++ needs NVRTC 12.3 or later, and this is {0}. Or name a whole toolkit of CUDA {0} "
+        "in CUDA_HOME.",
+        release);
+  }
+  return fmt::format(
+      "NVRTC {0} ({1}) lacks some of its headers. Name a toolkit of CUDA {0} in CUDA_HOME or, beside pip's "
+      "NVRTC: pip install '{2}=={0}.*'",
+      release, nvrtc.file.string(),
+      fmt::join(nvrtc.headers.missing_wheels, fmt::format("=={}.*' '", release)));
+}
 
 // Returns the expressions whose mangled names NVRTC is asked for, in the order of Compilation::lowered_names.
 std::vector<std::string> name_expressions(const Unit& unit) {
@@ -65,18 +97,15 @@ Compiler::Compiler(const Target& target, std::shared_ptr<BinaryCache> cache)
     : nvrtc_(Nvrtc::find(target)), cache_(std::move(cache)) {}
 
 std::string Compiler::label() const {
-  return fmt::format("NVRTC {}.{} for {}", nvrtc_.major, nvrtc_.minor, nvrtc_.architecture);
+  return fmt::format("NVRTC {}.{} for {}", nvrtc_.release.major, nvrtc_.release.minor, nvrtc_.architecture);
 }
 
 std::vector<std::string> Compiler::options_for(const Unit& unit) const {
   std::vector<std::string> options{"--gpu-architecture=" + nvrtc_.architecture};
   // NVRTC's own cache would hide the report of resources.
-  if (std::pair(nvrtc_.major, nvrtc_.minor) >= std::pair(12, 9)) options.emplace_back("--no-cache");
-  if (nvrtc_.headers) {
-    // pip keeps the last two in packages of their own.
-    for (const char* folder : {"", "/cccl", "/../../cuda_nvcc/include", "/../../cuda_cccl/include"})
-      options.push_back("-I" + *nvrtc_.headers + folder);
-  }
+  if (nvrtc_.release >= ToolkitRelease{12, 9}) options.emplace_back("--no-cache");
+  for (const std::filesystem::path& folder : nvrtc_.headers.folders)
+    options.push_back("-I" + folder.string());
   std::ranges::copy(portable_options(unit), std::back_inserter(options));
   return options;
 }
@@ -102,15 +131,18 @@ Compilation Compiler::run(const Unit& unit, bool reports_resources) const {
                          /*is_machine_bound=*/true);
   };
 
+  const bool must_rename = nvrtc_.release < kFirstWithModernCccl;
+  const std::string source =
+      (must_rename ? with_renamed_includes(unit.text) : unit.text) + kSignatureTemplate;
   std::vector<const char*> header_names;
   std::vector<const char*> headers;
-  for (const auto& [name, text] : host_headers()) {
+  for (const auto& [name, text] : must_rename ? renamed_host_headers() : host_headers()) {
     header_names.push_back(name.c_str());
     headers.push_back(text.c_str());
   }
   Nvrtc::Program program = nullptr;
-  must(nvrtc_.CreateProgram(&program, (unit.text + kSignatureTemplate).c_str(), "tunefarm.cu",
-                            static_cast<int>(headers.size()), headers.data(), header_names.data()));
+  must(nvrtc_.CreateProgram(&program, source.c_str(), "tunefarm.cu", static_cast<int>(headers.size()),
+                            headers.data(), header_names.data()));
   const std::unique_ptr<Nvrtc::Program, decltype(nvrtc_.DestroyProgram)> owner(&program,
                                                                                nvrtc_.DestroyProgram);
   const auto read = [&](const Nvrtc::Output& output) {
@@ -156,9 +188,10 @@ Compilation Compiler::run_with_advice(const Unit& unit) const {
   const auto says = [&](const char* words) {
     return !made.image && made.log.find(words) != std::string::npos;
   };
-  // Throwing keeps this failure out of the cache, since the header may yet be installed.
-  if (says("open source file")) {
-    made.log += nvrtc_.headers ? kHostCode : "\nThe toolkit's headers are not installed; set CUDA_HOME.";
+  // Throwing keeps these failures out of the cache, since what is missing may yet be installed.
+  const std::optional<std::string> advice = made.image ? std::nullopt : advice_on_toolkit(nvrtc_, made.log);
+  if (advice || says("open source file")) {
+    made.log += advice ? "\n" + *advice : kHostCode;
     throw VariantFailure(failure(Status::kCompileError, made.log), /*is_machine_bound=*/true);
   }
   if (says("cudaMalloc") || says("cudaMemcpy") || says("<<<")) made.log += kHostCode;

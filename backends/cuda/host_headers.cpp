@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cctype>
+
 #include "backends/cuda/unit.h"
 
 namespace tunefarm::cuda {
@@ -117,11 +120,39 @@ std::map<std::string, std::string> make_host_headers() {
   return headers;
 }
 
+std::string renamed(std::string name) {
+  if (name.find('.') == std::string::npos)
+    std::ranges::transform(name, name.begin(),
+                           [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
+  return name;
+}
+
+std::map<std::string, std::string> make_renamed_host_headers() {
+  std::map<std::string, std::string> headers;
+  for (const auto& [name, text] : host_headers()) headers[renamed(name)] = text;
+  return headers;
+}
+
 }  // namespace
 
 const std::map<std::string, std::string>& host_headers() {
   static const auto& headers = *new std::map(make_host_headers());
   return headers;
+}
+
+const std::map<std::string, std::string>& renamed_host_headers() {
+  static const auto& headers = *new std::map(make_renamed_host_headers());
+  return headers;
+}
+
+std::string with_renamed_includes(std::string text) {
+  constexpr std::string_view kDirective = "#include ";
+  for (size_t at = text.find(kDirective); at != std::string::npos; at = text.find(kDirective, at + 1)) {
+    const size_t start = std::min(at + kDirective.size() + 1, text.size());
+    const std::string name = text.substr(start, text.find_first_of(">\"\n", start) - start);
+    if (host_headers().contains(name)) text.replace(start, name.size(), renamed(name));
+  }
+  return text;
 }
 
 }  // namespace tunefarm::cuda

@@ -2,47 +2,28 @@
 
 #include <fmt/format.h>
 
-#include <cstdlib>
+#include <algorithm>
+#include <array>
 
 #include "backends/library.h"
 
 namespace tunefarm::cuda {
-
-using Path = std::filesystem::path;
-
-std::vector<Path> toolkit_folders() {
-  std::vector<Path> folders;
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}) {
-    const char* folder = secure_getenv(variable);
-    if (folder != nullptr && *folder == '/') folders.emplace_back(folder);
-  }
-  folders.emplace_back("/usr/local/cuda");
-  return folders;
-}
-
 namespace {
 
-std::vector<std::string> candidate_libraries() {
-  if (const char* named = secure_getenv("TUNEFARM_NVRTC"); named != nullptr && *named != '\0') return {named};
-  return toolkit_libraries("libnvrtc.so");
+bool is_tegra(int capability) {
+  return std::ranges::count(std::array{53, 62, 72, 87, 88, 101, 110}, capability) > 0;
 }
 
-// Returns the toolkit's include folder, if it has one. It tries the layouts of NVIDIA, conda, Debian and pip.
-std::optional<std::string> headers_beside(const Path& libraries) {
-  std::vector<Path> folders{libraries / "../include", libraries / "../../include",
-                            libraries / "../../cuda_runtime/include"};
-  for (const Path& toolkit : toolkit_folders()) folders.push_back(toolkit / "include");
-  std::error_code unreadable;
-  for (const Path& folder : folders) {
-    if (std::filesystem::exists(folder / "cuda_fp16.h", unreadable))
-      return folder.lexically_normal().string();
-  }
-  return std::nullopt;
+// Returns which NVRTC can compile for a GPU that an installed one cannot, for a message.
+const char* release_needed_for(int capability) {
+  if (capability < 75) return "12";
+  if (capability == 88 || capability == 110 || capability > 121) return "13 or later";
+  return capability == 101 ? "12.8 or 12.9" : "12.8 or later";
 }
 
 // Returns the newest architecture that this NVRTC can compile for and the GPU can run, or nothing. A
 // cubin runs on the later GPUs of its major version, but only one made for the exact GPU, with the suffix
-// "a", has all its instructions, such as wgmma.
+// "a", has all its instructions, such as wgmma. A Tegra's cubin runs only there, and it runs no other.
 std::optional<std::string> best_architecture(const Library& library, int capability) {
   constexpr int kFirstWithOwnFeatures = 90;
   Nvrtc::Result (*count_all)(int*) = nullptr;
@@ -56,10 +37,26 @@ std::optional<std::string> best_architecture(const Library& library, int capabil
 
   int best = 0;
   for (const int each : known) {
-    if (each / 10 == capability / 10 && each <= capability) best = std::max(best, each);
+    const bool is_forerunner =
+        each / 10 == capability / 10 && each < capability && !is_tegra(each) && !is_tegra(capability);
+    if (each == capability || is_forerunner) best = std::max(best, each);
   }
   if (best == 0) return std::nullopt;
   return fmt::format("sm_{}{}", best, best == capability && best >= kFirstWithOwnFeatures ? "a" : "");
+}
+
+ToolkitRelease release_of(const Library& library) {
+  Nvrtc::Result (*version)(int*, int*) = nullptr;
+  library.require(version, "nvrtcVersion");
+  ToolkitRelease release;
+  version(&release.major, &release.minor);
+  return release;
+}
+
+// NVRTC asks for its builtins library by the bare name, and does not look in its own folder.
+void preload_builtins(const Nvrtc& nvrtc) {
+  const Library builtins(nvrtc.file.parent_path() /
+                         fmt::format("libnvrtc-builtins.so.{}.{}", nvrtc.release.major, nvrtc.release.minor));
 }
 
 void load_calls(const Library& library, Nvrtc& nvrtc) {
@@ -79,48 +76,43 @@ void load_calls(const Library& library, Nvrtc& nvrtc) {
 
 }  // namespace
 
-std::vector<std::string> toolkit_libraries(const std::string& stem) {
-  std::vector<std::string> names;
-  for (const std::string& file : {stem + ".13", stem + ".12"}) {
-    names.push_back(file);
-    for (const Path& toolkit : toolkit_folders()) {
-      for (const char* below : {"lib64", "lib"}) names.push_back(toolkit / below / file);
-    }
-  }
-  return names;
-}
-
 Nvrtc Nvrtc::find(const Target& target) {
+  std::optional<Nvrtc> chosen;
   std::string unfit;
   std::string missing;
-  for (const std::string& name : candidate_libraries()) {
+  for (const std::string& name : nvrtc_libraries()) {
     const Library library(name);
     if (missing.empty()) missing = library.trouble();
     if (!library) continue;
 
     Nvrtc nvrtc{};
-    Result (*version)(int*, int*) = nullptr;
-    library.require(version, "nvrtcVersion");
-    version(&nvrtc.major, &nvrtc.minor);
+    nvrtc.file = library.file();
+    nvrtc.release = release_of(library);
     const std::optional<std::string> architecture = best_architecture(library, target.capability);
-    const bool is_too_new = target.release && nvrtc.major > *target.release;
+    const bool is_too_new = target.release && nvrtc.release.major > *target.release;
     if (is_too_new || !architecture) {
-      unfit = fmt::format("NVRTC {}.{} ({}) {}", nvrtc.major, nvrtc.minor, library.file().string(),
-                          is_too_new ? fmt::format("is too new for a driver of CUDA {}", *target.release)
-                                     : fmt::format("cannot compile for sm_{}", target.capability));
+      unfit =
+          fmt::format("NVRTC {}.{} ({}) {}", nvrtc.release.major, nvrtc.release.minor, nvrtc.file.string(),
+                      is_too_new ? fmt::format("is too new for a driver of CUDA {}", *target.release)
+                                 : fmt::format("cannot compile for sm_{}, which needs NVRTC {}",
+                                               target.capability, release_needed_for(target.capability)));
       continue;
     }
 
     nvrtc.architecture = *architecture;
+    nvrtc.headers = ToolkitHeaders::find(nvrtc.file.parent_path(), nvrtc.release);
     load_calls(library, nvrtc);
-    // Preload the builtins library: NVRTC asks for it by its bare name, and does not look in its own folder.
-    const Path folder = library.file().parent_path();
-    const Library builtins(folder / fmt::format("libnvrtc-builtins.so.{}.{}", nvrtc.major, nvrtc.minor));
-    nvrtc.headers = headers_beside(folder);
-    return nvrtc;
+    // PyTorch loads an NVRTC with only some of its headers, so a later one that has all is better.
+    const bool is_whole = nvrtc.headers.missing_wheels.empty();
+    if (is_whole || !chosen) chosen = std::move(nvrtc);
+    if (is_whole) break;
   }
-  throw std::runtime_error((unfit.empty() ? fmt::format("NVRTC is not installed ({})", missing) : unfit) +
-                           "; name a toolkit in CUDA_HOME, or its libnvrtc.so in TUNEFARM_NVRTC");
+  if (!chosen) {
+    throw std::runtime_error((unfit.empty() ? fmt::format("NVRTC is not installed ({})", missing) : unfit) +
+                             "; name a toolkit in CUDA_HOME, or its libnvrtc.so in TUNEFARM_NVRTC");
+  }
+  preload_builtins(*chosen);
+  return *chosen;
 }
 
 }  // namespace tunefarm::cuda

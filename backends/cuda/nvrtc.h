@@ -1,27 +1,20 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <string>
-#include <vector>
 
 #include "backends/cuda/architecture.h"
+#include "backends/cuda/toolkit.h"
 
 namespace tunefarm::cuda {
-
-// Returns the folders in which a CUDA toolkit may be installed.
-std::vector<std::filesystem::path> toolkit_folders();
-// Returns the names under which to try loading a library of the toolkit, such as "libnvrtc.so", with the
-// newest release first.
-std::vector<std::string> toolkit_libraries(const std::string& stem);
 
 // NVIDIA's compiler library, loaded at run time.
 struct Nvrtc {
   using Program = struct OpaqueProgram*;
   enum class Result : int { kSuccess = 0, kInvalidOption = 5, kCompilation = 6 };
 
-  // Loads the first installed NVRTC that can compile for the target; docs/cuda.md gives the order. Throws
-  // std::runtime_error if there is none.
+  // Loads the first installed NVRTC that can compile for the target and has all its headers, or else the
+  // first that can compile for it. Throws std::runtime_error if there is none.
   static Nvrtc find(const Target& target);
 
   const char* (*GetErrorString)(Result);
@@ -38,10 +31,10 @@ struct Nvrtc {
   Output ptx;
   Output cubin;
 
-  int major = 0;
-  int minor = 0;
-  std::string architecture;            // "sm_90a"
-  std::optional<std::string> headers;  // its toolkit's include folder
+  ToolkitRelease release;
+  std::filesystem::path file;
+  std::string architecture;  // "sm_90a"
+  ToolkitHeaders headers;
 };
 
 }  // namespace tunefarm::cuda

@@ -1,6 +1,7 @@
 // The calls of CUDA's driver and of NVRTC.
 #define _DEFAULT_SOURCE
 
+#include <ctype.h>
 #include <cuda.h>
 #include <nvrtc.h>
 #include <stdint.h>
@@ -63,6 +64,11 @@ static size_t device_fact(CUdevice_attribute which) {
   return (size_t)value;
 }
 
+static int is_tegra(int capability) {
+  return capability == 53 || capability == 62 || capability == 72 || capability == 87 || capability == 88 ||
+         capability == 101 || capability == 110;
+}
+
 // The newest that both NVRTC and the device know. From sm_90 on, only the one with an "a" has all of the
 // device's instructions.
 static void choose_architecture(void) {
@@ -73,6 +79,8 @@ static void choose_architecture(void) {
   int* known = allocate((size_t)count * sizeof(int));
   nvrtcGetSupportedArchs(known);
   for (int i = 0; i < count; ++i) {
+    // A Tegra's cubin runs only there, and it runs no other.
+    if (known[i] != capability && (is_tegra(known[i]) || is_tegra(capability))) continue;
     if (known[i] / 10 == capability / 10 && known[i] <= capability && known[i] > best) best = known[i];
   }
   free(known);
@@ -172,15 +180,30 @@ static char* output_of(nvrtcProgram compiled, nvrtcResult (*measure)(nvrtcProgra
   return contents;
 }
 
+// Before CUDA 12.6, libcu++ includes files of its own by names such as "climits", and would get the stand-ins.
+// So there, one that has no suffix goes by its name in capitals, also in the source.
+static const char* name_of_stand_in(const char* name, char* source) {
+  if (100 * nvrtc_major + nvrtc_minor >= 1206 || strchr(name, '.')) return name;
+  char* capitals = joined("", name);
+  for (char* c = capitals; *c; ++c) *c = (char)toupper(*c);
+  const size_t length = strlen(name);
+  for (char* at = source; (at = strstr(at, "#include "));) {
+    at += strlen("#include ");
+    if (*at && strncmp(at + 1, name, length) == 0 && strchr(">\"", at[1 + length])) memcpy(at + 1, capitals, length);
+  }
+  return capitals;
+}
+
 static nvrtcProgram create_program(const struct program* program, const char* file) {
+  char* source = read_file(file, SIZE_MAX);
   const char *names[100], *texts[100];
   int count = 0;
   for (; count < 100 && headers[count][0]; ++count) {
-    names[count] = headers[count][0];
+    names[count] = name_of_stand_in(headers[count][0], source);
     texts[count] = headers[count][1];
   }
   nvrtcProgram created;
-  check_nvrtc(nvrtcCreateProgram(&created, read_file(file, SIZE_MAX), file, count, texts, names));
+  check_nvrtc(nvrtcCreateProgram(&created, source, file, count, texts, names));
   for (const struct launch* launch = program->launches; launch->name; ++launch) {
     check_nvrtc(nvrtcAddNameExpression(created, joined("&", launch->name)));
     for (const struct constant* constant = launch->constants; constant->name; ++constant)
