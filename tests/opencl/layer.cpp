@@ -40,7 +40,7 @@ struct Reply {
   void* value;
   size_t* size;
 
-  cl_int bytes(const void* from, size_t count) const {
+  [[nodiscard]] cl_int bytes(const void* from, size_t count) const {
     if (value != nullptr && room < count) return CL_INVALID_VALUE;
     if (value != nullptr) std::memcpy(value, from, count);
     if (size != nullptr) *size = count;

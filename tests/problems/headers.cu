@@ -1,4 +1,4 @@
-// A copy that includes libcu++ beside the stand-ins for the host's headers, whose names older releases use too.
+// A copy that includes libcu++ beside the host's headers, whose names its older releases use too.
 #include <array>
 #include <cassert>
 #include <cfloat>

@@ -180,8 +180,8 @@ static char* output_of(nvrtcProgram compiled, nvrtcResult (*measure)(nvrtcProgra
   return contents;
 }
 
-// Before CUDA 12.6, libcu++ includes files of its own by names such as "climits", and would get the stand-ins.
-// So there, one that has no suffix goes by its name in capitals, also in the source.
+// Before CUDA 12.6, libcu++ includes files of its own by names such as "climits", and would get the
+// stand-ins. So there, one that has no suffix goes by its name in capitals, also in the source.
 static const char* name_of_stand_in(const char* name, char* source) {
   if (100 * nvrtc_major + nvrtc_minor >= 1206 || strchr(name, '.')) return name;
   char* capitals = joined("", name);
@@ -189,7 +189,8 @@ static const char* name_of_stand_in(const char* name, char* source) {
   const size_t length = strlen(name);
   for (char* at = source; (at = strstr(at, "#include "));) {
     at += strlen("#include ");
-    if (*at && strncmp(at + 1, name, length) == 0 && strchr(">\"", at[1 + length])) memcpy(at + 1, capitals, length);
+    if (*at && strncmp(at + 1, name, length) == 0 && strchr(">\"", at[1 + length]))
+      memcpy(at + 1, capitals, length);
   }
   return capitals;
 }

@@ -137,7 +137,8 @@ void* build(const struct program* program, const char* file, int may_fail) {
   char* log = allocate(bytes);
   clGetProgramBuildInfo(built, device, CL_PROGRAM_BUILD_LOG, bytes, log, NULL);
   printf("the build log of %s:\n%s\n", file, log);
-  const int lacks_local_memory = strstr(log, "uses too much shared data") || strstr(log, "local memory limit exceeded") ||
+  const int lacks_local_memory = strstr(log, "uses too much shared data") ||
+                                 strstr(log, "local memory limit exceeded") ||
                                  (strstr(log, "local memory (") && strstr(log, ") exceeds limit"));
   free(log);
   if (!may_fail) check(code, lacks_local_memory ? OVER_LIMITS : COMPILE_ERROR, "clBuildProgram");
