@@ -10,6 +10,18 @@ void DeviceSettings::apply_to(DeviceSpec& spec) const {
   spec.memory_limit_bytes = memory_limit;
 }
 
+std::optional<std::string> danger_under_mps(const DeviceSpec& spec) {
+  if (!spec.has_card_in(CardMode::kMps)) return std::nullopt;
+  return fmt::format(
+      "{} is shared through MPS, where a variant that faults or hangs can end other people's jobs. If all "
+      "jobs on it are yours, give --allow-mps, or set TUNEFARM_ALLOW_MPS=1",
+      spec.id.text);
+}
+
+void refuse_mps(const DeviceSpec& spec) {
+  if (const std::optional<std::string> danger = danger_under_mps(spec)) throw std::runtime_error(*danger);
+}
+
 void warn_of_recordings(const std::vector<ChosenDevice>& devices, const Reporter& reporter) {
   for (const ChosenDevice& device : devices) {
     if (!device.recordings) continue;

@@ -16,10 +16,16 @@ struct DeviceSettings {
   double replay_delay = 0;
   std::optional<std::string> replay_noise;
   std::optional<uint64_t> memory_limit;
+  bool allows_mps = false;
 
   // Sets all but the number of workers in a device's spec.
   void apply_to(DeviceSpec& spec) const;
 };
+
+// Returns why variants should not run on the device unless its owner allows that, if it is under MPS.
+std::optional<std::string> danger_under_mps(const DeviceSpec& spec);
+// Throws std::runtime_error if there is such danger.
+void refuse_mps(const DeviceSpec& spec);
 
 // Passes on the warnings of replay devices' recordings, and warns of those that name no device.
 void warn_of_recordings(const std::vector<ChosenDevice>& devices, const Reporter& reporter);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "app/client.h"
+#include "app/device_settings.h"
 #include "app/store_access.h"
 #include "common/backend_traits.h"
 #include "common/scratch.h"
@@ -124,7 +125,11 @@ void examine_devices(const std::filesystem::path& data_dir, bool can_run,
                      *inventory.trouble, advice});
     for (const FoundDevice& found : inventory.devices) {
       ++devices;
-      if (found.runs_only_programs()) {
+      if (const std::optional<std::string> danger = danger_under_mps(spec_of(found))) {
+        all.push_back({found.id, State::kWarning, *danger,
+                       "a sandboxed runner cannot reach MPS, so where that holds the card, a lab's `worker` "
+                       "needs --no-sandbox too"});
+      } else if (found.runs_only_programs()) {
         all.push_back({found.id, State::kOk, found.descriptor.label() + " is listed, for programs only"});
       } else if (can_run) {
         all.push_back(examine_device(found, advice, sandbox, data_dir));

@@ -6,6 +6,7 @@
 
 #include "search/search.h"
 #include "worker/host_memory.h"
+#include "worker/supervisor/card_claim.h"
 #include "worker/supervisor/compiler_pool.h"
 
 namespace tunefarm::app {
@@ -90,6 +91,10 @@ bool builds_in_its_workers(const Descriptor& device) {
          (device.type == "cpu" || device.is_simulated() || device.backend == kCommandBackend);
 }
 
+bool has_room_for_one_worker(const Problem& problem, const DeviceSpec& spec) {
+  return spec.card && CardClaim::kind_for(problem, *spec.card) == CardClaim::Kind::kAlone;
+}
+
 size_t workers_for(const Problem& problem, const Descriptor& device, const std::vector<ChosenDevice>& all,
                    size_t cores) {
   if (!has_builds_for_workers(problem, device)) return 1;
@@ -116,7 +121,9 @@ std::vector<std::vector<std::string>> worker_flags_for(const std::vector<ChosenD
 
     const size_t useful =
         std::min(workers_for(problem, device.descriptor, devices, cores), trials_at_once(options, problem));
-    const size_t workers = options.settings.workers.value_or(std::max<size_t>(useful, 1));
+    const size_t workers = has_room_for_one_worker(problem, spec)
+                               ? 1
+                               : options.settings.workers.value_or(std::max<size_t>(useful, 1));
     for (size_t worker = 0; worker < workers; ++worker) {
       if (has_compilers(device, options.settings, problem)) with_compilers.push_back(all.size());
       all.push_back(words);

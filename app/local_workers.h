@@ -10,6 +10,9 @@ namespace tunefarm::app {
 
 // Returns whether the device's workers compile for themselves, so that some problem needs several of them.
 bool builds_in_its_workers(const Descriptor& device);
+// Returns whether the problem's runner needs the device's card to itself, so that a second worker would only
+// wait.
+bool has_room_for_one_worker(const Problem& problem, const DeviceSpec& spec);
 // Returns how many workers the problem can keep busy on a device, which shares the machine's `cores` and
 // memory with the rest of `all`. It is the default of `tune` and of `worker`.
 size_t workers_for(const Problem& problem, const Descriptor& device, const std::vector<ChosenDevice>& all,

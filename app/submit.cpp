@@ -6,6 +6,7 @@
 #include <set>
 
 #include "app/answers.h"
+#include "app/builtin_backend.h"
 #include "app/campaign_watcher.h"
 #include "app/store_access.h"
 #include "app/submission.h"
@@ -17,7 +18,7 @@ namespace {
 
 // Builds the submission and its device selection. A --device that is a bare back end selects the fleet's
 // devices of that kind; any other names a device of this machine.
-Submission order_of(const SubmitOptions& options, const std::function<StoreReader&()>& store,
+Submission order_of(const SubmitOptions& options, const std::function<Client&()>& client,
                     const Reporter& reporter) {
   wire::Selection selection;
   std::vector<std::string> named;
@@ -43,7 +44,10 @@ Submission order_of(const SubmitOptions& options, const std::function<StoreReade
       named.empty()
           ? std::vector<ChosenDevice>()
           : choose_devices(named, model_names_recording ? unless_empty(options.models[0]) : std::nullopt),
-      store, reporter);
+      client, reporter);
+  if (std::optional<Submission> ported =
+          for_vendors_backend(submission, options.tune, selection, client, reporter))
+    submission = std::move(*ported);
   wire::Order& order = *submission.message.mutable_order();
   if (named.empty() || selection.ByteSizeLong() > 0) *order.mutable_selection() = selection;
   if (options.follow && !order.has_selection()) {

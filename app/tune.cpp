@@ -9,6 +9,7 @@
 #include "app/submission.h"
 #include "common/wire/convert.h"
 #include "coordinator/request.h"
+#include "worker/supervisor/executor.h"
 
 namespace tunefarm::app {
 namespace {
@@ -49,6 +50,16 @@ void check_can_tune(const TuneOptions& options, const Problem& problem,
                      "it takes an HLO module that is tuned on one device; `tunefarm export` writes all else");
 }
 
+// Throws if a card is shared in a way that rules out tuning. An exclusive one is opened once, so that the
+// command itself says where another process holds it.
+void check_cards(const TuneOptions& options, const std::vector<ChosenDevice>& devices) {
+  for (const ChosenDevice& device : devices) {
+    if (!options.settings.allows_mps) refuse_mps(device.spec);
+    if (device.spec.has_card_in(CardMode::kExclusive))
+      Executor(device.spec, options.store.data_folder()).await_device();
+  }
+}
+
 }  // namespace
 
 CampaignResults tune(const TuneOptions& options, const Reporter& reporter, const ProgressListener& listener) {
@@ -65,6 +76,7 @@ CampaignResults tune(const TuneOptions& options, const Reporter& reporter, const
   const Problem& problem = submission.problem;
   devices = suited_to(problem, devices);
   check_can_tune(options, problem, devices, reporter);
+  check_cards(options, devices);
   warn_of_takeover(problem, open_store(), reporter);
   warn_unless_durable(*access, reporter);
   const LogLengths before = log_lengths_of(problem, open_store());

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "app/local_workers.h"
 #include "app/option_values.h"
 #include "app/store_access.h"
@@ -16,18 +18,34 @@ namespace {
   throw InputError(Place{"--device"}, "a worker runs commands only with --allow-commands");
 }
 
-// Returns this machine's devices, without those that run only programs unless commands are allowed.
-std::vector<ChosenDevice> all_devices(bool allows_commands, const Reporter& reporter) {
+// Returns this machine's devices, without those that need a permission that the options do not give.
+std::vector<ChosenDevice> all_devices(const WorkerCommandOptions& options, const Reporter& reporter) {
+  const bool allows_commands = options.allows_commands;
   std::vector<ChosenDevice> devices;
+  std::set<std::string> refused_cards;
   std::string troubles;
   for (const std::string& backend : backend_names()) {
     const Inventory inventory = take_inventory(backend);
-    troubles += fmt::format("\n  {}: {}", backend, inventory.trouble.value_or("it needs --allow-commands"));
+    std::string trouble = inventory.trouble.value_or("it needs --allow-commands");
     if (!inventory.devices.empty() && inventory.trouble) reporter.warn(printable(*inventory.trouble));
     for (const FoundDevice& found : inventory.devices) {
-      if (allows_commands || !found.runs_only_programs()) devices.push_back(chosen(found));
+      if (found.runs_only_programs() && !allows_commands) continue;
+      const ChosenDevice device = chosen(found);
+      const std::optional<std::string> danger = danger_under_mps(device.spec);
+      if (danger && !options.settings.allows_mps) {
+        reporter.warn(printable(*danger));
+        trouble = "it needs --allow-mps";
+        refused_cards.insert(device.spec.card.value().name);
+      } else {
+        devices.push_back(device);
+      }
     }
+    troubles += fmt::format("\n  {}: {}", backend, trouble);
   }
+  // Another back end may drive the same card, and cannot tell that it is under MPS.
+  std::erase_if(devices, [&](const ChosenDevice& device) {
+    return device.spec.card && refused_cards.contains(device.spec.card->name);
+  });
   if (devices.empty() && !allows_commands) throw std::runtime_error("no device:" + troubles);
   return devices;
 }
@@ -56,9 +74,10 @@ void add_command_devices(std::vector<ChosenDevice>& devices) {
 
 std::vector<ChosenDevice> devices_of_lab(const WorkerCommandOptions& options, const Reporter& reporter) {
   std::vector<ChosenDevice> devices = options.devices.empty()
-                                          ? all_devices(options.allows_commands, reporter)
+                                          ? all_devices(options, reporter)
                                           : choose_devices(options.devices, options.model);
   for (const ChosenDevice& device : devices) {
+    if (!options.settings.allows_mps) refuse_mps(device.spec);
     if (options.allows_commands || device.descriptor.backend != kCommandBackend) continue;
     device.require_kernels();
     refuse_commands();
@@ -70,6 +89,14 @@ std::vector<ChosenDevice> devices_of_lab(const WorkerCommandOptions& options, co
   return devices;
 }
 
+// A `tune` has already inspected the device that it gives to its worker.
+DeviceSpec device_of_tune(const WorkerCommandOptions& options) {
+  DeviceSpec spec{.id = DeviceId::parse(options.devices.at(0)), .replay = {.model = options.model}};
+  if (options.card)
+    spec.card = {*options.card, options.is_card_exclusive ? CardMode::kExclusive : CardMode::kDefault};
+  return spec;
+}
+
 // Returns an entry for each worker that starts at once. Without --workers, a lab's device starts with one,
 // and each problem decides how many join it.
 std::vector<ServedDevice> devices_to_serve(const WorkerCommandOptions& options, size_t cores,
@@ -77,9 +104,7 @@ std::vector<ServedDevice> devices_to_serve(const WorkerCommandOptions& options, 
   for (const std::string& name : options.devices) {
     if (DeviceId::parse(name).backend == kCommandBackend && !options.allows_commands) refuse_commands();
   }
-  // A `tune` has already inspected the device that it gives to its worker.
-  if (options.team)
-    return {{.spec = {.id = DeviceId::parse(options.devices.at(0)), .replay = {.model = options.model}}}};
+  if (options.team) return {{.spec = device_of_tune(options)}};
 
   const std::vector<ChosenDevice> devices = devices_of_lab(options, reporter);
   std::vector<ServedDevice> served;
@@ -87,10 +112,13 @@ std::vector<ServedDevice> devices_to_serve(const WorkerCommandOptions& options, 
     ServedDevice entry{device.spec};
     if (!options.settings.workers && builds_in_its_workers(device.descriptor)) {
       entry.crew_rule = [=](const Problem& problem) {
-        return workers_for(problem, device.descriptor, devices, cores);
+        return has_room_for_one_worker(problem, device.spec)
+                   ? 1
+                   : workers_for(problem, device.descriptor, devices, cores);
       };
     }
-    served.insert(served.end(), options.settings.workers.value_or(1), entry);
+    const bool runs_kernels_on_card = device.spec.card && device.descriptor.backend != kCommandBackend;
+    served.insert(served.end(), runs_kernels_on_card ? 1 : options.settings.workers.value_or(1), entry);
   }
   return served;
 }

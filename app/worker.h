@@ -22,10 +22,12 @@ struct WorkerCommandOptions {
   std::optional<std::string> health_file;
   bool allows_commands = false;
   SandboxOptions sandbox;
-  // A `tune` sets these three for the workers that it starts.
+  // A `tune` sets these five for the workers that it starts.
   std::optional<std::string> team;
   std::optional<std::string> device_class;
   std::optional<std::string> shared_folder;
+  std::optional<std::string> card;
+  bool is_card_exclusive = false;
   StoreOptions store;
 };
 

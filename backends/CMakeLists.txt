@@ -19,6 +19,7 @@ tunefarm_embed(opencl/tools.inc FILES opencl/tuning/tools.cl)
 tunefarm_library(backends
   SOURCES backend.cpp cuda/tuning/accelerator.cpp cuda/tuning/backend.cpp cuda/tuning/compute_sanitizer.cpp
           cuda/tuning/data_tools.cpp cuda/tuning/launches.cpp cuda/tuning/memory.cpp cuda/tuning/programs.cpp
+          cuda/tuning/sharing.cpp
           cuda/tuning/sensors.cpp cuda/tuning/stopwatch.cpp cuda/tuning/tools.cpp data/elements.cpp data/host_loops.cpp
           data/on_host.cpp data/patterns.cpp hip/backend.cpp hip/runtime.cpp opencl/tuning/accelerator.cpp
           opencl/tuning/backend.cpp opencl/tuning/data_tools.cpp opencl/tuning/memory.cpp opencl/tuning/pocl_cache.cpp

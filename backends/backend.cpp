@@ -4,6 +4,8 @@
 
 namespace tunefarm {
 
+void Backend::try_context(const std::string& /*name*/) const {}
+
 std::unique_ptr<Compiler> Backend::open_compiler(const std::string& target,
                                                  const std::shared_ptr<BinaryCache>& /*cache*/) const {
   throw std::logic_error("a back end named the compile target '" + target + "', but has no compiler");
@@ -16,6 +18,8 @@ std::optional<FoundDevice> Backend::find_architecture(const std::string& /*name*
 std::unique_ptr<DeviceSanitizer> Backend::make_sanitizer() const { return nullptr; }
 
 std::optional<std::string> Backend::visible_name_of(const FoundDevice& device) const { return device.uuid; }
+
+std::optional<std::string> Backend::partition_prefix() const { return std::nullopt; }
 
 std::optional<std::filesystem::path> Backend::binary_folder(const std::filesystem::path& /*caches*/) const {
   return std::nullopt;

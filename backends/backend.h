@@ -20,6 +20,13 @@ enum class CompileAhead : uint8_t {
   kWithoutDevice,  // each opens a Compiler for the device's compile target
 };
 
+// How a card's driver lets processes use it.
+enum class CardMode : uint8_t {
+  kDefault,    // each may have a context of its own
+  kExclusive,  // only one may have a context
+  kMps,        // a server runs their kernels in its context, so a fault of one can end them all
+};
+
 // A device as its back end lists it.
 struct FoundDevice {
   std::string id;         // "opencl:0"
@@ -30,6 +37,7 @@ struct FoundDevice {
   // Names the physical device's own lock. A device without one computes on the host's CPU.
   std::optional<std::string> lock_name;
   std::optional<std::string> architecture;  // as its vendor's compilers name it, such as "sm_90" or "gfx942"
+  CardMode mode = CardMode::kDefault;
 
   [[nodiscard]] bool runs_only_programs() const { return descriptor.backend == kCommandBackend; }
   // Returns an id that means this device to any process of this machine, whichever devices come and go.
@@ -85,6 +93,9 @@ class Backend {
   // `cache` is null, no binary outlives the process.
   [[nodiscard]] virtual OpenDevice open(const std::string& name,
                                         const std::shared_ptr<BinaryCache>& cache) const = 0;
+  // Makes a context on a device, and throws if the driver refuses one. `name` is as for open(). The context
+  // lasts as long as the process.
+  virtual void try_context(const std::string& name) const;
   // Loads the compiler. A back end that gives its devices a compile target must have one.
   [[nodiscard]] virtual std::unique_ptr<Compiler> open_compiler(
       const std::string& target, const std::shared_ptr<BinaryCache>& cache) const;
@@ -96,6 +107,8 @@ class Backend {
   // Returns the value of the traits' `visible_devices_variable` that shows a program only this device, which
   // was listed under this process's environment. It loads no driver, and by default is the UUID.
   [[nodiscard]] virtual std::optional<std::string> visible_name_of(const FoundDevice& device) const;
+  // Returns how the UUIDs of its cards' partitions begin, if they differ from cards'. It loads no driver.
+  [[nodiscard]] virtual std::optional<std::string> partition_prefix() const;
 
   // The next three methods are for the supervisor, and load no driver. `caches` is the folder under which all
   // back ends keep compiled code.

@@ -81,6 +81,12 @@ void add_allow_commands(CLI::App& to, bool& allows) {
   to.add_flag("--allow-commands", allows, "Run the programs that problems name");
 }
 
+CLI::Option* add_allow_mps(CLI::App& to, bool& allows) {
+  return to
+      .add_flag("--allow-mps", allows, "Use a card under MPS, where a variant's fault can end other jobs")
+      ->envname("TUNEFARM_ALLOW_MPS");
+}
+
 void add_sandbox_flags(CLI::App& to, app::SandboxOptions& options) {
   const auto add_grants = [&](const char* flag, std::vector<std::string>& values, const char* kind,
                               const char* variable, const char* help) {
@@ -124,7 +130,8 @@ std::vector<CLI::Option*> add_device_settings(CLI::App& to, app::DeviceSettings&
                         "Of each runner, such as 8G (default: 3/4 of the machine's memory)")
               ->type_name("SIZE")
               ->check(CLI::Range(uint64_t{256} << 20, uint64_t{1} << 50).description(""))
-              ->transform(CLI::AsSizeValue(false).description(""))};
+              ->transform(CLI::AsSizeValue(false).description("")),
+          add_allow_mps(to, settings.allows_mps)};
 }
 
 std::string hardware_id_forms() { return fmt::format("{}[:N]", fmt::join(backend_names(), "[:N], ")); }

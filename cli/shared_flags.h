@@ -28,6 +28,7 @@ void add_lab(CLI::App& to, app::StoreOptions& store);
 CLI::Option* add_list(CLI::App& to, const std::string& flag, std::vector<std::string>& values,
                       const std::string& help);
 void add_method(CLI::App& to, app::MethodOptions& method);
+CLI::Option* add_allow_mps(CLI::App& to, bool& allows);
 void add_sandbox_flags(CLI::App& to, app::SandboxOptions& options);
 void add_allow_commands(CLI::App& to, bool& allows);
 CLI::Option* add_compilers(CLI::App& to, std::optional<uint32_t>& compilers);

@@ -73,6 +73,7 @@ void add_compare(CommandLine& line) {
       ->type_name("TIME")
       ->capture_default_str();
   add_allow_commands(command, options.allows_commands);
+  add_allow_mps(command, options.allows_mps);
   line.add_json(command);
   add_lab(command, options.store);
 }

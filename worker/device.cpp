@@ -14,6 +14,9 @@ std::optional<Field> field_if(bool is_set, const Field& value) {
   return is_set ? std::optional(value) : std::nullopt;
 }
 
+// An entry's `compile_ahead` has the CompileAhead in its low byte, and the CardMode above that.
+constexpr uint32_t kCardModeShift = 8;
+
 }  // namespace
 
 std::vector<std::string> DeviceSpec::flags() const {
@@ -22,6 +25,8 @@ std::vector<std::string> DeviceSpec::flags() const {
   if (replay.delay > 0) all.push_back(fmt::format("--replay-delay={}", replay.delay));
   if (memory_limit_bytes) all.push_back(fmt::format("--memory-limit={}", *memory_limit_bytes));
   if (replay.noise) all.push_back("--replay-noise=" + *replay.noise);
+  if (card) all.push_back("--card=" + card->name);
+  if (has_card_in(CardMode::kExclusive)) all.emplace_back("--exclusive-card");
   return all;
 }
 
@@ -47,12 +52,18 @@ DeviceSpec from_wire(const wire::ToRunner::Setup& setup) {
           .memory_limit_bytes = field_if(setup.has_memory_limit_bytes(), setup.memory_limit_bytes())};
 }
 
-DeviceSpec spec_of(const FoundDevice& device) { return {.id = DeviceId::parse(device.lasting_id())}; }
+DeviceSpec spec_of(const FoundDevice& device) {
+  DeviceSpec spec{.id = DeviceId::parse(device.lasting_id())};
+  if (device.lock_name) spec.card = {*device.lock_name, device.mode};
+  return spec;
+}
 
 std::optional<DeviceSpec> compiler_spec_of(const FoundDevice& device) {
   switch (device.compile_ahead) {
     case CompileAhead::kWithDevice:
-      return spec_of(device);
+      // Such compilers have contexts beside the runner's, for which an exclusive card has no room.
+      if (device.mode == CardMode::kExclusive) break;
+      return DeviceSpec{.id = DeviceId::parse(device.lasting_id())};
     case CompileAhead::kWithoutDevice:
       return DeviceSpec{
           .id = DeviceId::parse(device.descriptor.is_replay() ? device.id : device.descriptor.backend),
@@ -69,7 +80,8 @@ wire::FromRunner::Devices::Entry to_wire(const FoundDevice& device) {
   entry.set_id(device.id);
   *entry.mutable_device() = to_wire(device.descriptor);
   if (device.uuid) entry.set_uuid(*device.uuid);
-  entry.set_compile_ahead(static_cast<uint32_t>(device.compile_ahead));
+  entry.set_compile_ahead(static_cast<uint32_t>(device.compile_ahead) | static_cast<uint32_t>(device.mode)
+                                                                            << kCardModeShift);
   if (device.compile_target) entry.set_compile_target(*device.compile_target);
   if (device.lock_name) entry.set_lock_name(*device.lock_name);
   if (device.architecture) entry.set_architecture(*device.architecture);
@@ -80,10 +92,11 @@ FoundDevice from_wire(const wire::FromRunner::Devices::Entry& entry) {
   return {.id = entry.id(),
           .descriptor = from_wire(entry.device()),
           .uuid = field_if(entry.has_uuid(), entry.uuid()),
-          .compile_ahead = static_cast<CompileAhead>(entry.compile_ahead()),
+          .compile_ahead = static_cast<CompileAhead>(static_cast<uint8_t>(entry.compile_ahead())),
           .compile_target = field_if(entry.has_compile_target(), entry.compile_target()),
           .lock_name = field_if(entry.has_lock_name(), entry.lock_name()),
-          .architecture = field_if(entry.has_architecture(), entry.architecture())};
+          .architecture = field_if(entry.has_architecture(), entry.architecture()),
+          .mode = static_cast<CardMode>(entry.compile_ahead() >> kCardModeShift)};
 }
 
 Descriptor for_commands(Descriptor device) {

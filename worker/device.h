@@ -29,6 +29,14 @@ struct ReplayOptions {
   bool operator==(const ReplayOptions&) const = default;
 };
 
+// A physical device that is not the host's CPU. All back ends that drive it give it one name.
+struct Card {
+  std::string name;  // of its locks
+  CardMode mode = CardMode::kDefault;
+
+  bool operator==(const Card&) const = default;
+};
+
 // All that a runner needs to open a device. What is sent of it names no lock, cache or data folder.
 struct DeviceSpec {
   DeviceId id;  // a lister's or a compiler's names only the back end, unless that is a replay
@@ -38,6 +46,10 @@ struct DeviceSpec {
   std::optional<uint64_t> memory_limit_bytes;  // of a runner; by default, three quarters of the machine's
   // The supervisor confines its runners by this. Without one they have their user's rights.
   std::optional<Sandbox> sandbox;
+  // The supervisor claims this before it starts a device's runner.
+  std::optional<Card> card;
+
+  [[nodiscard]] bool has_card_in(CardMode mode) const { return card && card->mode == mode; }
 
   bool operator==(const DeviceSpec&) const = default;
   // Returns the flags that make a `worker` command serve this device.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "backends/registry.h"
 #include "common/backend_traits.h"
 #include "common/text.h"
 #include "simulator/gpu.h"
@@ -20,7 +21,10 @@ void check_command_id(const DeviceId& id) {
 void check_hardware_id(const DeviceId& id, const BackendTraits& traits) {
   if (id.index) return;
   if (!traits.uuid_prefix) refuse_id(fmt::format("expected {0} or {0}:N, not '{1}'", traits.name, id.text));
-  if (!lower_case(*id.name).starts_with(lower_case(*traits.uuid_prefix))) {
+  const auto begins_name = [&](const std::string& prefix) {
+    return lower_case(*id.name).starts_with(lower_case(prefix));
+  };
+  if (std::ranges::none_of(uuid_prefixes_of(traits.name), begins_name)) {
     refuse_id(fmt::format("expected {0}, {0}:N or {0}:{1}UUID, not '{2}'", traits.name, *traits.uuid_prefix,
                           id.text));
   }
@@ -50,6 +54,14 @@ DeviceId DeviceId::parse(const std::string& text) {
     refuse_id(unknown_name("kind of device", id.backend, kinds_of_device()));
   }
   return id;
+}
+
+std::vector<std::string> uuid_prefixes_of(const std::string& backend) {
+  const BackendTraits* traits = find_backend_traits(backend);
+  if (traits == nullptr || !traits->uuid_prefix) return {};
+  std::vector<std::string> prefixes{*traits->uuid_prefix};
+  if (const auto partition = backend_called(backend).partition_prefix()) prefixes.push_back(*partition);
+  return prefixes;
 }
 
 std::vector<std::string> kinds_of_device() {

@@ -21,6 +21,9 @@ struct DeviceId {
   bool operator==(const DeviceId& other) const { return text == other.text; }
 };
 
+// Returns how the UUIDs of a back end's devices may begin. It is empty if they have none.
+std::vector<std::string> uuid_prefixes_of(const std::string& backend);
+
 // Returns every name that may come before an id's first colon.
 std::vector<std::string> kinds_of_device();
 

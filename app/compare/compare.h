@@ -18,6 +18,7 @@ struct CompareOptions {
   std::string timeout = "10s";
   std::string compile_timeout = "60s";
   bool allows_commands = false;
+  bool allows_mps = false;
   StoreOptions store;
 };
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "app/device_settings.h"
 #include "app/option_values.h"
 #include "app/problem_argument.h"
 #include "common/backend_traits.h"
@@ -104,6 +105,7 @@ const ChosenDevice* CompareTrials::device_like(const Descriptor& wanted, const P
 }
 
 CompareDevice& CompareTrials::open(const ChosenDevice& device) {
+  if (!options_.allows_mps) refuse_mps(device.spec);
   if (!open_ || open_->descriptor().device_class() != device.descriptor.device_class())
     open_.emplace(device, options_.store.data_folder(), limits_);
   return *open_;

@@ -22,12 +22,20 @@ int Gpu::fact(DeviceFact which) const {
   return value;
 }
 
+std::string Gpu::name() const {
+  std::array<char, 256> text{};
+  check(driver().DeviceGetName(text.data(), text.size() - 1, handle_), "asking for the device's name");
+  return text.data();
+}
+
+// The driver has no attribute for MIG, but ends an instance's name with its profile, as in "MIG 1g.5gb".
 std::string Gpu::uuid() const {
+  const bool is_mig_instance = name().find(" MIG ") != std::string::npos;
   Uuid id{};
   check(driver().DeviceGetUuid(&id, handle_), "asking for the device's UUID");
   std::string text = fmt::format("{:02x}", fmt::join(id.bytes, ""));
   for (const size_t at : {20U, 16U, 12U, 8U}) text.insert(at, "-");
-  return "GPU-" + text;
+  return (is_mig_instance ? kMigPrefix : "GPU-") + text;
 }
 
 Target Gpu::target() const {
@@ -43,13 +51,11 @@ Descriptor Gpu::describe(const Compiler& compiler) const {
 
 Descriptor Gpu::describe_for_programs() const {
   using enum DeviceFact;
-  std::array<char, 256> name{};
-  check(driver().DeviceGetName(name.data(), name.size() - 1, handle_), "asking for the device's name");
   size_t bytes = 0;
   check(driver().DeviceTotalMem(&bytes, handle_), "asking for the device's memory");
 
   Descriptor device = identify({.vendor = "NVIDIA",
-                                .name = name.data(),
+                                .name = name(),
                                 .type = "gpu",
                                 .compute_capability = {{fact(kMajor), fact(kMinor)}}});
   device.backend = kCommandBackend;

@@ -9,7 +9,10 @@
 
 namespace tunefarm::cuda {
 
-// One of the driver's devices. Methods throw VariantFailure where the driver fails.
+inline constexpr const char* kMigPrefix = "MIG-";
+
+// One of the driver's devices: a card, or a MIG instance. Methods throw VariantFailure where the driver
+// fails.
 class Gpu {
  public:
   // Returns all devices in the driver's order, which depends on the environment. Throws as driver() does.
@@ -18,7 +21,7 @@ class Gpu {
 
   [[nodiscard]] int handle() const { return handle_; }
   [[nodiscard]] int fact(DeviceFact which) const;
-  // Returns the UUID as nvidia-smi shows it: "GPU-", then its digits in five groups.
+  // Returns the UUID as nvidia-smi shows it: "GPU-" or "MIG-", then its digits in five groups.
   [[nodiscard]] std::string uuid() const;
   [[nodiscard]] Target target() const;
   // Returns the descriptor. The compiler counts as a part of the driver, since another one generates other
@@ -28,6 +31,8 @@ class Gpu {
   [[nodiscard]] Descriptor describe_for_programs() const;
 
  private:
+  [[nodiscard]] std::string name() const;
+
   int handle_;
 };
 

@@ -33,6 +33,7 @@ enum class Result : int {
   kInvalidValue = 1,
   kOutOfMemory = 2,
   kStubLibrary = 34,
+  kDeviceUnavailable = 46,
   kNoDevice = 100,
   kNotReady = 600,
   kIllegalAddress = 700,
@@ -51,13 +52,17 @@ enum class DeviceFact : int {
   kMaxThreadsY = 3,
   kMaxThreadsZ = 4,
   kMultiprocessors = 16,
+  kComputeMode = 20,
   kL2Bytes = 38,
   kMajor = 75,
   kMinor = 76,
   kReadsHostMemory = 88,
   kMaxSharedBytes = 97,
   kHasVirtualMemory = 102,
+  kIsUnderMps = 133,
 };
+
+enum class ComputeMode : int { kProhibited = 2, kExclusiveProcess = 3 };
 
 enum class FunctionFact : int {
   kMaxThreads = 0,

@@ -3,11 +3,15 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include <list>
+#include <thread>
+
 #include "backends/opencl/opencl.h"
 #include "backends/registry.h"
 #include "common/json_value.h"
 #include "common/system.h"
 #include "common/text.h"
+#include "tests/bench/card_memory.h"
 #include "tests/bench/gpu_peers.h"
 #include "tests/support/device_data.h"
 
@@ -48,6 +52,9 @@ class Checks {
       check("energy", [&] { return energy(); });
       check("a card under load", [&] { return under_load(); });
       check("a killed worker", [&] { return killed_worker(); });
+      check("a lab's worker in its sandbox", [&] { return lab_campaigns(); });
+      check("an idle worker holds no memory on the card", [&] { return idle_worker(); });
+      stop_lab();
       check("the probe", [&] { return probe(); });
       for (const int side : is_rehearsal_ ? std::vector{36} : std::vector{256, 4096})
         check(fmt::format("gemm at {}", side), [&] { return gemm("gemm", side); });
@@ -376,6 +383,83 @@ class Checks {
     return false;
   }
 
+  // Returns whether the condition comes to hold within a minute.
+  static bool eventually(const std::function<bool()>& condition) {
+    for (const double give_up_at = steady_seconds() + 60; steady_seconds() < give_up_at;) {
+      if (condition()) return true;
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    }
+    return false;
+  }
+
+  // Starts a member of the lab, and waits until its log has the text.
+  void start_in_lab(Words words, const std::string& text) {
+    ++commands_;
+    words.insert(words.begin(), "tunefarm");
+    words.insert(words.end(), {"--data-dir", lab_folder_});
+    const File errors(output("log"), O_WRONLY | O_CREAT);
+    lab_.emplace_front(ChildOptions{tunefarm_, words, -1, errors.fd()});
+    require(eventually([&] { return log().find(text) != std::string::npos; }),
+            fmt::format("`{}` has not started:\n{}", fmt::join(words, " "), log()));
+  }
+
+  void stop_lab() {
+    constexpr double kPatienceSeconds = 10;
+    for (Child& member : lab_) {
+      if (!member.wait(0) && kill(member.pid(), SIGINT) == 0) member.wait(kPatienceSeconds);
+    }
+    lab_.clear();
+  }
+
+  // Tunes a built-in problem on the lab, and returns the back end that it took.
+  std::string submit_to_lab(const Words& selection) {
+    Words words{"submit",     "transpose",
+                "--wait",     "--json",
+                "--data-dir", lab_folder_,
+                "--budget",   is_rehearsal_ ? "2" : "12",
+                "--size",     is_rehearsal_ ? "m=36,n=36" : "m=2048,n=2048"};
+    words.insert(words.end(), selection.begin(), selection.end());
+    const auto note_memory = [&](const Child&) { busy_mib_ = std::max(busy_mib_, memory_->used_mib()); };
+    const Json result = Json::parse(command(words, note_memory)).at("results").at(0);
+    require_sound(result);
+    require(count(result, "ok") > 0, dump(result.at("trials")));
+    return result.at("device").at("backend");
+  }
+
+  bool has_nvidia_opencl() {
+    const Json found = Json::parse(command({"devices", "--json"}));
+    return std::ranges::any_of(found.at("devices"), [](const Json& device) {
+      return device.at("backend") == "opencl" && device.at("vendor") == "nvidia";
+    });
+  }
+
+  // A default worker is sandboxed, and serves the card through every back end.
+  std::string lab_campaigns() {
+    const std::string uuid = device_.at("uuid");
+    mib_before_lab_ = memory_.emplace(uuid).used_mib();
+    start_in_lab({"coordinator", "--listen", "127.0.0.1:0"}, "active at");
+    start_in_lab({"worker"}, "/cuda:" + uuid.substr(0, 12) + ": working for");
+    require(submit_to_lab({}) == "cuda", "a built-in problem was not tuned through CUDA");
+    if (is_rehearsal_ || !has_nvidia_opencl()) return "it tunes through CUDA; OpenCL does not list the card";
+    submit_to_lab({"--device", "opencl", "--vendor", "nvidia"});
+    return "it tunes through CUDA, and through OpenCL when told to";
+  }
+
+  std::string idle_worker() {
+    constexpr size_t kLessThanAContextMib = 32;
+    require(lab_.size() == 2 && !lab_.front().wait(0), "the worker is not running");
+    if (busy_mib_ == 0) return "skipped: NVML tells no memory";
+    const auto figures = [&] {
+      return fmt::format("{} MiB were used before it started, {} at work, and {} now", mib_before_lab_,
+                         busy_mib_, memory_->used_mib());
+    };
+    require(busy_mib_ > mib_before_lab_ + kLessThanAContextMib, "its context was not seen: " + figures());
+    const bool is_freed =
+        eventually([&] { return memory_->used_mib() <= mib_before_lab_ + kLessThanAContextMib; });
+    require(is_freed && !lab_.front().wait(0), figures());
+    return figures();
+  }
+
   std::string gemm(const std::string& name, int side) {
     constexpr int kLargeSide = 2048;  // from which launches cost next to nothing
     const int turns = is_rehearsal_ ? 1 : 7;
@@ -415,6 +499,11 @@ class Checks {
   bool is_rehearsal_;
   Path work_ = std::filesystem::temp_directory_path() / ("tunefarm-gpu-" + random_token().substr(0, 8));
   Json device_;
+  Path lab_folder_ = work_ / "lab";
+  std::list<Child> lab_;  // the worker, then its coordinator
+  std::optional<CardMemory> memory_;
+  size_t mib_before_lab_ = 0;
+  size_t busy_mib_ = 0;
   int commands_ = 0;
   int failures_ = 0;
 };

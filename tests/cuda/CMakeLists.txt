@@ -28,9 +28,9 @@ function(standin_part name kind)
   endif()
 endfunction()
 
-standin_part(support STATIC cards.cpp cubin.cpp folder.cpp)
+standin_part(support STATIC cards.cpp cubin.cpp folder.cpp occupancy.cpp)
 standin_part(driver SHARED blocks.cpp contexts.cpp copies.cpp devices.cpp errors.cpp host_code.cpp launches.cpp
-             memory.cpp modules.cpp old_names.cpp sensors.cpp streams.cpp tensor_maps.cpp virtual_memory.cpp)
+             memory.cpp modules.cpp mps.cpp old_names.cpp sensors.cpp streams.cpp tensor_maps.cpp virtual_memory.cpp)
 standin_part(nvml SHARED nvml.cpp)
 standin_part(spy SHARED host_source.cpp nvrtc_spy.cpp)
 standin_part(blas SHARED cublas.cpp)

@@ -58,6 +58,7 @@ static_assert(kSame<FunctionFact::kStaticSharedBytes, CU_FUNC_ATTRIBUTE_SHARED_S
 static_assert(kSame<kIndependentStream, CU_STREAM_NON_BLOCKING>);
 static_assert(kSame<Result::kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY>);
 static_assert(kSame<Result::kStubLibrary, CUDA_ERROR_STUB_LIBRARY>);
+static_assert(kSame<Result::kDeviceUnavailable, CUDA_ERROR_DEVICE_UNAVAILABLE>);
 static_assert(kSame<Result::kNoDevice, CUDA_ERROR_NO_DEVICE>);
 static_assert(kSame<Result::kNotReady, CUDA_ERROR_NOT_READY>);
 static_assert(kSame<Result::kIllegalAddress, CUDA_ERROR_ILLEGAL_ADDRESS>);
@@ -74,6 +75,10 @@ static_assert(kSame<DeviceFact::kMaxThreadsX, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_
 static_assert(kSame<DeviceFact::kMaxThreadsY, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y>);
 static_assert(kSame<DeviceFact::kMaxThreadsZ, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z>);
 static_assert(kSame<DeviceFact::kMultiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT>);
+static_assert(kSame<DeviceFact::kComputeMode, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE>);
+static_assert(kSame<DeviceFact::kIsUnderMps, CU_DEVICE_ATTRIBUTE_MPS_ENABLED>);
+static_assert(kSame<ComputeMode::kProhibited, CU_COMPUTEMODE_PROHIBITED>);
+static_assert(kSame<ComputeMode::kExclusiveProcess, CU_COMPUTEMODE_EXCLUSIVE_PROCESS>);
 static_assert(kSame<DeviceFact::kL2Bytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE>);
 static_assert(kSame<DeviceFact::kMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR>);
 static_assert(kSame<DeviceFact::kMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR>);

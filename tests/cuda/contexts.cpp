@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "tests/cuda/state.h"
 
 namespace standin {
@@ -21,8 +23,22 @@ Context& usable_context(CUcontext handle, CUresult otherwise = CUDA_ERROR_INVALI
   return context;
 }
 
+// Counts a new context, or throws if the compute mode refuses it. MPS's clients all use their server's
+// context, so an exclusive card takes any number of them, and no other process while it has one.
+std::shared_ptr<Seat> seat_on(const Card& card) {
+  if (compute_mode() == CU_COMPUTEMODE_PROHIBITED) throw Failure{CUDA_ERROR_DEVICE_UNAVAILABLE};
+  auto seat = std::make_shared<Seat>(contexts_on(card));
+  if (compute_mode() == CU_COMPUTEMODE_EXCLUSIVE_PROCESS && !state.mps_seat && seat->others() > 0) {
+    append_line("contexts", text("refused ", card.uuid_text(), " pid=", getpid()));
+    throw Failure{CUDA_ERROR_DEVICE_UNAVAILABLE};
+  }
+  append_line("contexts", text("made ", card.uuid_text(), " pid=", getpid(), " others=", seat->others()));
+  return seat;
+}
+
 void create_context(CUcontext handle, Device& device) {
-  Context& context = state.contexts[handle] = {.device = &device, .id = ++state.handles};
+  Context& context =
+      state.contexts[handle] = {.device = &device, .id = ++state.handles, .seat = seat_on(device.card)};
   context.legacy_stream = new_queue(handle, false);
 }
 
@@ -58,7 +74,8 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* pctx, CUdevice dev) {
     // Its handle outlives a reset; its id does not.
     if (!device.primary) device.primary = new_handle<CUcontext>();
     given(pctx) = device.primary;
-    if (device.primary_holds++ == 0) create_context(device.primary, device);
+    if (device.primary_holds == 0) create_context(device.primary, device);
+    ++device.primary_holds;
   });
 }
 

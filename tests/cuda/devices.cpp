@@ -10,7 +10,7 @@ namespace standin {
 namespace {
 
 // As with the driver, the list ends at the first entry that names no card.
-std::vector<Card> visible_cards() {
+std::vector<Card> selected_cards() {
   std::vector<Card> present = installed_cards();
   std::erase_if(present, [](const Card& card) { return card.is_lost(); });
   if (!std::getenv("CUDA_VISIBLE_DEVICES")) return present;
@@ -18,7 +18,8 @@ std::vector<Card> visible_cards() {
   for (const std::string& name : split(setting("CUDA_VISIBLE_DEVICES"), ',')) {
     const size_t before = visible.size();
     for (size_t index = 0; index < present.size(); ++index) {
-      if (name == text(index) || (name.starts_with("GPU-") && present[index].uuid_text().starts_with(name))) {
+      if (name == text(index) ||
+          (name.find('-') != std::string::npos && present[index].uuid_text().starts_with(name))) {
         visible.push_back(present[index]);
       }
     }
@@ -29,7 +30,17 @@ std::vector<Card> visible_cards() {
   return visible;
 }
 
+// Before CUDA 12.8, a process that may use MIG instances sees the first of them, and nothing else.
+std::vector<Card> visible_cards() {
+  std::vector<Card> cards = selected_cards();
+  const auto instance = std::ranges::find_if(cards, &Card::is_mig_instance);
+  if (instance != cards.end() && driver_version() < 12080) return {*instance};
+  return cards;
+}
+
 int device_attribute(const Card& card, CUdevice_attribute attribute) {
+  if (attribute == CU_DEVICE_ATTRIBUTE_MPS_ENABLED && driver_version() < 12030)
+    throw Failure{CUDA_ERROR_INVALID_VALUE};
   const Limits& limits = card.limits;
   const int reserved_shared_bytes = limits.capability >= 80 ? 1024 : 0;
   // clang-format off
@@ -59,7 +70,8 @@ int device_attribute(const Card& card, CUdevice_attribute attribute) {
       {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 1 << 20},
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, limits.capability / 10},
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, limits.capability % 10},
-      {CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, CU_COMPUTEMODE_DEFAULT},
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, compute_mode()},
+      {CU_DEVICE_ATTRIBUTE_MPS_ENABLED, state.mps_seat != nullptr},
       {CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, 0},
       {CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, 0},
 {CU_DEVICE_ATTRIBUTE_INTEGRATED, 0},
@@ -80,6 +92,12 @@ int device_attribute(const Card& card, CUdevice_attribute attribute) {
 }
 
 }  // namespace
+
+CUcomputemode compute_mode() {
+  const std::string mode = setting("STANDIN_COMPUTE_MODE");
+  if (mode == "EXCLUSIVE_PROCESS") return CU_COMPUTEMODE_EXCLUSIVE_PROCESS;
+  return mode == "PROHIBITED" ? CU_COMPUTEMODE_PROHIBITED : CU_COMPUTEMODE_DEFAULT;
+}
 
 Device& device_at(CUdevice ordinal) {
   require(ordinal >= 0 && ordinal < std::ssize(state.devices), CUDA_ERROR_INVALID_DEVICE, "no device ",
@@ -104,9 +122,12 @@ CUresult cuInit(unsigned Flags) {
     require(state.process == 0, CUDA_ERROR_NOT_INITIALIZED, "the process was forked after cuInit");
     const int error = static_cast<int>(number_setting("STANDIN_INIT_ERROR", 0));
     if (error != 0) throw Failure{static_cast<CUresult>(error)};
+    join_mps_if_running();
     const auto memory = static_cast<size_t>(number_setting("STANDIN_MEMORY", 4.0 * (1 << 30)));
     for (const Card& card : visible_cards()) {
-      state.devices.push_back({card, static_cast<CUdevice>(state.devices.size()), memory});
+      // Cards of one model differ by a few pages.
+      const size_t more_bytes = static_cast<size_t>(card.number) << 16;
+      state.devices.push_back({card, static_cast<CUdevice>(state.devices.size()), memory + more_bytes});
     }
     if (state.devices.empty()) throw Failure{CUDA_ERROR_NO_DEVICE};
     state.process = getpid();
@@ -133,8 +154,9 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
 CUresult cuDeviceGetName(char* name, int len, CUdevice dev) {
   return call(__func__, [&] {
     require(len > 0, CUDA_ERROR_INVALID_VALUE, "no room for the name");
-    std::snprintf(&given(name), static_cast<size_t>(len), "Stand-in GPU sm_%d",
-                  device_at(dev).card.limits.capability);
+    const Card& card = device_at(dev).card;
+    std::snprintf(&given(name), static_cast<size_t>(len), "Stand-in GPU sm_%d%s", card.limits.capability,
+                  card.is_mig_instance() ? " MIG 1g.4gb" : "");
   });
 }
 

@@ -22,6 +22,7 @@ constexpr std::array kErrorTexts{
     STANDIN_ERROR(ERROR_OUT_OF_MEMORY, "out of memory"),
     STANDIN_ERROR(ERROR_NOT_INITIALIZED, "initialization error"),
     STANDIN_ERROR(ERROR_STUB_LIBRARY, "CUDA driver is a stub library"),
+    STANDIN_ERROR(ERROR_DEVICE_UNAVAILABLE, "CUDA-capable device(s) is/are busy or unavailable"),
     STANDIN_ERROR(ERROR_NO_DEVICE, "no CUDA-capable device is detected"),
     STANDIN_ERROR(ERROR_INVALID_DEVICE, "invalid device ordinal"),
     STANDIN_ERROR(ERROR_INVALID_IMAGE, "device kernel image is invalid"),
@@ -41,6 +42,7 @@ constexpr std::array kErrorTexts{
     STANDIN_ERROR(ERROR_SYSTEM_NOT_READY, "system not yet initialized"),
     STANDIN_ERROR(ERROR_SYSTEM_DRIVER_MISMATCH,
                   "system has unsupported display driver / cuda driver combination"),
+    STANDIN_ERROR(ERROR_MPS_SERVER_NOT_READY, "MPS server is not ready to accept new MPS client requests"),
     STANDIN_ERROR(ERROR_INVALID_CLUSTER_SIZE,
                   "a kernel launch error has occurred due to cluster misconfiguration"),
     STANDIN_ERROR(ERROR_UNKNOWN, "unknown error"),
@@ -64,6 +66,7 @@ CUresult call_at_any_time(const char* name, Body body) {
     return CUDA_SUCCESS;
   } catch (const Failure& failure) {
     if (!failure.misuse.empty()) violation(text(name, ": ", failure.misuse));
+    share_faults_through_mps();
     return failure.result;
   }
 }
@@ -72,6 +75,7 @@ CUresult call(const char* name, Body body) {
   return call_at_any_time(name, [&] {
     require(state.process != 0, CUDA_ERROR_NOT_INITIALIZED, "cuInit has not succeeded");
     require(state.process == getpid(), CUDA_ERROR_NOT_INITIALIZED, "the process was forked after cuInit");
+    share_faults_through_mps();
     if (state.fault != CUDA_SUCCESS) throw Failure{state.fault};
     body();
   });

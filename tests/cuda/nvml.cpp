@@ -5,6 +5,7 @@
 
 #include "tests/cuda/cards.h"
 #include "tests/cuda/folder.h"
+#include "tests/cuda/occupancy.h"
 #include "tests/cuda/sensors.h"
 
 namespace standin {
@@ -28,6 +29,10 @@ struct NvmlProcess {
   unsigned gpu_instance, compute_instance;
 };
 
+struct NvmlMemory {
+  unsigned long long total_bytes, free_bytes, used_bytes;
+};
+
 namespace {
 
 constexpr unsigned long long kSoftwarePowerCap = 0x4;
@@ -36,8 +41,17 @@ constexpr int kThrottledClockMhz = kBoostClockMhz / 3;
 
 std::atomic<int> nvml_holds = 0;
 
+// NVML also has handles for the cards that are split.
+std::vector<Card> cards_and_parents() {
+  std::vector<Card> cards = installed_cards();
+  for (const Card& card : installed_cards()) {
+    if (card.instance == 1) cards.push_back(card.parent());
+  }
+  return cards;
+}
+
 const std::vector<Card>& nvml_cards() {
-  static const auto& cards = *new std::vector<Card>(installed_cards());
+  static const auto& cards = *new std::vector<Card>(cards_and_parents());
   return cards;
 }
 
@@ -47,13 +61,19 @@ NvmlResult nvml_misuse(const char* name, NvmlResult result) {
   return result;
 }
 
-NvmlResult check_query(const char* name, const Card* device, bool arguments_are_valid) {
+NvmlResult check_handle(const char* name, const Card* device, bool arguments_are_valid) {
   if (nvml_holds == 0) return nvml_misuse(name, NvmlResult::kUninitialized);
   for (const Card& card : nvml_cards()) {
     if (&card == device && arguments_are_valid)
       return card.is_lost() ? NvmlResult::kGpuIsLost : NvmlResult::kSuccess;
   }
   return nvml_misuse(name, NvmlResult::kInvalidArgument);
+}
+
+// Sensors belong to a whole card.
+NvmlResult check_query(const char* name, const Card* device, bool arguments_are_valid) {
+  const NvmlResult result = check_handle(name, device, arguments_are_valid);
+  return result == NvmlResult::kSuccess && device->is_mig_instance() ? NvmlResult::kNotSupported : result;
 }
 
 NvmlResult read_clock(const char* name, const Card* device, NvmlClock clock, unsigned* mhz, int core_mhz) {
@@ -115,9 +135,28 @@ NvmlResult nvmlDeviceGetHandleByUUID(const char* uuid, const Card** device) {
   if (nvml_holds == 0) return nvml_misuse(__func__, NvmlResult::kUninitialized);
   if (!uuid || !device) return nvml_misuse(__func__, NvmlResult::kInvalidArgument);
   for (const Card& card : nvml_cards()) {
-    if (card.uuid_text() == uuid) return check_query(__func__, *device = &card, true);
+    if (card.uuid_text() == uuid) return check_handle(__func__, *device = &card, true);
   }
   return NvmlResult::kNotFound;
+}
+
+NvmlResult nvmlDeviceGetDeviceHandleFromMigDeviceHandle(const Card* instance, const Card** device) {
+  const NvmlResult result = check_handle(__func__, instance, device);
+  if (result != NvmlResult::kSuccess) return result;
+  if (!instance->is_mig_instance()) return nvml_misuse(__func__, NvmlResult::kInvalidArgument);
+  return nvmlDeviceGetHandleByUUID(instance->parent().uuid_text().c_str(), device);
+}
+
+// Only contexts count as used memory.
+NvmlResult nvmlDeviceGetMemoryInfo(const Card* device, NvmlMemory* memory) {
+  constexpr unsigned long long kTotalBytes = 64ULL << 30;
+  constexpr unsigned long long kBytesOfAContext = 500 << 20;
+  const NvmlResult result = check_handle(__func__, device, memory);
+  if (result != NvmlResult::kSuccess) return result;
+  const unsigned long long used_bytes =
+      kBytesOfAContext * static_cast<unsigned>(seats_taken_in(contexts_on(*device)));
+  *memory = {kTotalBytes, kTotalBytes - used_bytes, used_bytes};
+  return result;
 }
 
 NvmlResult nvmlDeviceGetClockInfo(const Card* device, NvmlClock clock, unsigned* mhz) {
@@ -157,7 +196,7 @@ NvmlResult nvmlDeviceGetTotalEnergyConsumption(const Card* device, unsigned long
 
 NvmlResult nvmlDeviceGetComputeRunningProcesses_v3(const Card* device, unsigned* count,
                                                    NvmlProcess* processes) {
-  const NvmlResult result = check_query(__func__, device, count && (processes || *count == 0));
+  const NvmlResult result = check_handle(__func__, device, count && (processes || *count == 0));
   if (result != NvmlResult::kSuccess) return result;
   const unsigned room = *count;
   *count = 1 + static_cast<unsigned>(number_setting("STANDIN_OTHER_PROCESSES", 0));

@@ -15,6 +15,7 @@
 #include "tests/cuda/cubin.h"
 #include "tests/cuda/folder.h"
 #include "tests/cuda/host_code.h"
+#include "tests/cuda/occupancy.h"
 
 // What the files of libcuda.so.1 share. One lock, taken by call(), guards all of it.
 namespace standin {
@@ -51,6 +52,12 @@ class Body {
 // Both turn a Failure into a result and a violation. call() needs cuInit, and no earlier fault.
 CUresult call(const char* name, Body body);
 CUresult call_at_any_time(const char* name, Body body);
+
+CUcomputemode compute_mode();
+// Throws where MPS refuses new clients, which it does after a fault until all of its clients have gone.
+void join_mps_if_running();
+// Passes this process's fault on to MPS's other clients, and theirs to this one.
+void share_faults_through_mps();
 
 constexpr int kMultiprocessors = 16;
 constexpr int kMaxThreadsPerBlock = 1024;
@@ -99,6 +106,7 @@ struct Queue : std::enable_shared_from_this<Queue> {
 struct Context {
   Device* device;
   unsigned long long id;
+  std::shared_ptr<Seat> seat;  // among the contexts of its card
   std::shared_ptr<Queue> legacy_stream;
   std::map<pid_t, std::shared_ptr<Queue>> thread_streams;
   std::vector<std::shared_ptr<Queue>> busy;  // includes destroyed streams that still have work
@@ -164,6 +172,7 @@ struct Function {
 struct State {
   pid_t process = 0;  // the one that called cuInit
   CUresult fault = CUDA_SUCCESS;
+  std::unique_ptr<Seat> mps_seat;  // if the process is a client of MPS
   std::vector<Device> devices;
   uint64_t handles = 0;
   std::map<CUcontext, Context> contexts;

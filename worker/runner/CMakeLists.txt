@@ -1,6 +1,6 @@
 tunefarm_library(runner
   SOURCES compile_handler.cpp devices/command/activity.cpp devices/command/build_folder.cpp devices/command/data.cpp
-          devices/command/device.cpp devices/command/failures.cpp
+          devices/command/device.cpp devices/command/failures.cpp devices/command/free_card.cpp
           devices/command/process.cpp devices/command/program_subject.cpp
           devices/command/protocol.cpp devices/command/session.cpp devices/noise.cpp
           devices/recorded_compiler.cpp devices/replay.cpp

@@ -41,7 +41,7 @@ std::unique_ptr<Device> open_device(const DeviceSpec& spec) {
   if (spec.id.backend == kReplayBackend) return open_replay_device(spec);
   PhaseReporter phases({}, send_phase);
   const DeviceHold hold(DeviceUse::kCompile, phases);  // Loading a compiler is work for the host too.
-  if (spec.id.backend == kCommandBackend) return open_command_device(spec);
+  if (spec.id.backend == kCommandBackend) return open_command_device(spec, phases);
   if (spec.id.backend == kSimBackend) return open_simulated_device(spec);
   return open_kernel_device(spec);
 }

@@ -38,7 +38,7 @@ class Device : public TaskHandler {
 };
 
 std::unique_ptr<Device> open_simulated_device(const DeviceSpec& spec);
-std::unique_ptr<Device> open_command_device(const DeviceSpec& spec);
+std::unique_ptr<Device> open_command_device(const DeviceSpec& spec, PhaseReporter& phases);
 std::unique_ptr<Device> open_replay_device(const DeviceSpec& spec);
 
 }  // namespace tunefarm

@@ -32,9 +32,11 @@ std::string worker_name(const WorkerOptions& options, const DeviceId& id) {
   if (id.backend == kReplayBackend || id.backend == kSimBackend)
     return options.name + "/" + id.backend + ":" + std::filesystem::path(id.name.value()).filename().string();
   size_t length = id.text.size();
-  for (const BackendTraits& traits : backend_traits()) {
-    const size_t uuid = traits.uuid_prefix ? id.text.find(*traits.uuid_prefix) : std::string::npos;
-    if (uuid != std::string::npos) length = uuid + traits.uuid_prefix->size() + kDigitsOfUuid;
+  for (const std::string& backend : backend_names()) {
+    for (const std::string& prefix : uuid_prefixes_of(backend)) {
+      const size_t uuid = id.text.find(prefix);
+      if (uuid != std::string::npos) length = uuid + prefix.size() + kDigitsOfUuid;
+    }
   }
   return options.name + "/" + id.text.substr(0, length);
 }
@@ -153,6 +155,7 @@ class Agent {
   void tend_device() {
     if (!executor_ && steady_seconds() < open_at_) return;
     if (!executor_) executor_.emplace(spec_, options_.data_dir, options_.shared_folder);
+    if (builds_.is_busy()) executor_->expect_tasks();
     if (std::optional<wire::Answer> answer = executor_->poll()) send_result(std::move(*answer));
     if (!options_.tune && executor_->is_locked_out())
       throw std::runtime_error("another tunefarm process of its machine does not let go of the device");

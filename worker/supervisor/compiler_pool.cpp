@@ -37,12 +37,12 @@ CompilerPool::Ticket CompilerPool::add(DeviceSpec runner, wire::Task task,
   return {jobs_.back().answer.get_future(), std::move(compiled_ms)};
 }
 
-// Waits for a job. Returns nothing if none comes within a minute, or before a stop is requested.
-std::optional<CompilerPool::Job> CompilerPool::next_job(const std::stop_token& stop) {
-  constexpr std::chrono::seconds kLongestIdle(60);
+// Waits for a job. Returns nothing if none comes in time, or before a stop is requested.
+std::optional<CompilerPool::Job> CompilerPool::next_job(std::chrono::seconds patience,
+                                                        const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   ++idle_;
-  has_job_.wait_for(lock, stop, kLongestIdle, [&] { return !jobs_.empty(); });
+  has_job_.wait_for(lock, stop, patience, [&] { return !jobs_.empty(); });
   --idle_;
   if (jobs_.empty()) return std::nullopt;
   Job job = std::move(jobs_.front());
@@ -66,10 +66,13 @@ std::optional<wire::Answer> CompilerPool::perform(Job& job, Executor& executor, 
 // Performs jobs on one of the pool's threads. Its runner ends when it is idle, fails, or does not suit the
 // next job.
 void CompilerPool::work(const std::stop_token& stop) {
+  constexpr std::chrono::seconds kLongestIdle(60);
+  constexpr std::chrono::seconds kLongestIdleWithContext(10);
   std::optional<Executor> executor;
   std::optional<DeviceSpec> runner;
   while (!stop.stop_requested()) {
-    std::optional<Job> job = next_job(stop);
+    const bool has_context = runner && runner->role == RunnerRole::kDevice;
+    std::optional<Job> job = next_job(has_context ? kLongestIdleWithContext : kLongestIdle, stop);
     if (!job || job->runner != runner) executor.reset();
     if (!job || job->compiled_ms.expired()) continue;
     runner = job->runner;

@@ -48,7 +48,7 @@ class CompilerPool {
     std::promise<wire::Answer> answer;
   };
 
-  std::optional<Job> next_job(const std::stop_token& stop);
+  std::optional<Job> next_job(std::chrono::seconds patience, const std::stop_token& stop);
   static std::optional<wire::Answer> perform(Job& job, Executor& executor, const std::stop_token& stop);
   void work(const std::stop_token& stop);
 

@@ -11,17 +11,8 @@
 namespace tunefarm {
 namespace {
 
-std::filesystem::path folder_of_machine_locks() {
-  const char* chosen = std::getenv(DeviceLock::kFolderVariable);
-  return chosen != nullptr ? chosen : "/tmp";
-}
-
-// Locks the folder with flock, and creates it if needed. The lock is a folder because any user can open and
-// lock another user's folder in /tmp.
 File lock_folder(const std::filesystem::path& path, int operation, const std::stop_token& stop) {
-  const bool is_new = mkdir(path.c_str(), 0755) == 0;
-  File folder(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-  if (is_new) fchmod(folder.fd(), 0755);
+  File folder = open_lock(path);
   folder.lock(operation, stop);
   return folder;
 }
@@ -36,6 +27,19 @@ File lock_fairly(const std::filesystem::path& parent, const std::string& name, i
 }
 
 }  // namespace
+
+std::filesystem::path folder_of_machine_locks() {
+  const char* chosen = std::getenv(DeviceLock::kFolderVariable);
+  return chosen != nullptr ? chosen : "/tmp";
+}
+
+// The lock is a folder because any user can open and lock another user's folder in /tmp.
+File open_lock(const std::filesystem::path& path) {
+  const bool is_new = mkdir(path.c_str(), 0755) == 0;
+  File folder(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+  if (is_new) fchmod(folder.fd(), 0755);
+  return folder;
+}
 
 DeviceLock::Hold DeviceLock::acquire(Use use, const std::stop_token& stop) const {
   const bool needs_host = !name_ || use != Use::kTime;

@@ -39,4 +39,8 @@ class DeviceLock {
   std::optional<std::filesystem::path> folder_;
 };
 
+std::filesystem::path folder_of_machine_locks();
+// Opens what flock is called on, and creates it if needed. Throws std::system_error.
+File open_lock(const std::filesystem::path& path);
+
 }  // namespace tunefarm

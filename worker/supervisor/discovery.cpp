@@ -12,6 +12,10 @@ namespace tunefarm {
 
 namespace {
 
+// Returns what follows a UUID's prefix. PyTorch gives a UUID without one, so its callers cannot know whether
+// it is a card's or a partition's.
+std::string digits_of_uuid(const std::string& uuid) { return lower_case(uuid.substr(uuid.find('-') + 1)); }
+
 // Returns the device that the id names by index or UUID prefix. With neither, it is the first GPU that
 // builds kernels, or else the first device.
 const FoundDevice& find_in(const Inventory& inventory, const DeviceId& id) {
@@ -25,7 +29,7 @@ const FoundDevice& find_in(const Inventory& inventory, const DeviceId& id) {
   }
   const auto fits = [&](const FoundDevice& device) {
     return id.index ? DeviceId::parse(device.id).index == id.index
-                    : device.uuid && lower_case(*device.uuid).starts_with(lower_case(*id.name));
+                    : device.uuid && digits_of_uuid(*device.uuid).starts_with(digits_of_uuid(*id.name));
   };
   const auto count = std::ranges::count_if(devices, fits);
   if (count == 1) return *std::ranges::find_if(devices, fits);
@@ -69,9 +73,7 @@ ChosenDevice chosen_for_commands(const DeviceId& id) {
   return {{DeviceId::parse(kCommandBackend)}, for_commands(Descriptor{.type = "cpu"})};
 }
 
-}  // namespace
-
-Inventory take_inventory(const std::string& backend) {
+Inventory ask_lister(const std::string& backend) {
   constexpr double kPatienceSeconds = 60;
   RunnerProcess runner({.id = DeviceId::parse(backend), .role = RunnerRole::kLister});
   if (!runner.has_message(kPatienceSeconds)) return {{}, "its drivers do not answer"};
@@ -87,6 +89,29 @@ Inventory take_inventory(const std::string& backend) {
   return inventory;
 }
 
+// Marks the cards that their vendor's own back end finds to be exclusive, which an open standard cannot tell.
+void mark_exclusive_cards(const BackendTraits& vendors_own, std::vector<FoundDevice>& devices) {
+  const auto is_its_card = [&](const FoundDevice& device) {
+    return device.lock_name && vendors_own.vendor == device.descriptor.vendor;
+  };
+  if (std::ranges::none_of(devices, is_its_card)) return;
+  for (const FoundDevice& card : ask_lister(vendors_own.name).devices) {
+    for (FoundDevice& device : devices) {
+      if (card.mode == CardMode::kExclusive && device.lock_name == card.lock_name) device.mode = card.mode;
+    }
+  }
+}
+
+}  // namespace
+
+Inventory take_inventory(const std::string& backend) {
+  Inventory inventory = ask_lister(backend);
+  for (const BackendTraits& other : backend_traits()) {
+    if (other.name != backend) mark_exclusive_cards(other, inventory.devices);
+  }
+  return inventory;
+}
+
 FoundDevice find_host_of_commands(const DeviceId& command_device) {
   if (!command_device.name) return {.id = "cpu", .descriptor = hardware::describe_host()};
   const DeviceId host = DeviceId::parse(*command_device.name);
@@ -99,14 +124,17 @@ void ChosenDevice::require_kernels() const {
 
 ChosenDevice chosen(const FoundDevice& device) {
   if (device.runs_only_programs())
-    return {{DeviceId::parse(fmt::format("{}:{}", kCommandBackend, device.lasting_id()))}, device.descriptor};
+    return {{.id = DeviceId::parse(fmt::format("{}:{}", kCommandBackend, device.lasting_id())),
+             .card = spec_of(device).card},
+            device.descriptor};
   return {.spec = spec_of(device), .descriptor = device.descriptor, .compiler = compiler_spec_of(device)};
 }
 
 ChosenDevice for_commands(const ChosenDevice& device) {
   if (find_backend_traits(device.descriptor.backend) == nullptr) return device;
   const std::string gpu = device.descriptor.type == "cpu" ? "" : ":" + device.spec.id.text;
-  return {{DeviceId::parse(kCommandBackend + gpu)}, for_commands(device.descriptor)};
+  return {{.id = DeviceId::parse(kCommandBackend + gpu), .card = device.spec.card},
+          for_commands(device.descriptor)};
 }
 
 void add_once(std::vector<ChosenDevice>& devices, const ChosenDevice& device) {

@@ -58,6 +58,7 @@ Executor::Executor(DeviceSpec spec, std::filesystem::path data_dir,
     : spec_(std::move(spec)), data_dir_(std::move(data_dir)) {
   shared_folder_ = shared_folder ? *shared_folder : own_folder_.emplace(data_dir_).path();
   device_folder_ = shared_folder_ / hash_of(spec_.id.text);
+  if (spec_.card) lock_ = DeviceLock(spec_.card->name);
   feed_runner();
 }
 
@@ -115,15 +116,68 @@ Outcome Executor::perform(wire::Task task, std::shared_ptr<const wire::Problem> 
   return from_wire(answer->outcomes().at(0));
 }
 
+void Executor::expect_tasks() {
+  if (claim_) claim_->note_need();
+}
+
+void Executor::await_device() {
+  for (poll(); !has_opened_; poll()) wait();
+}
+
 void Executor::abandon() {
   if (runner_ && runner_->busy) runner_.reset();
   if (is_sanitizing()) sanitizer_.reset();
   task_.reset();
 }
 
+// A kernel that cannot be simulated is watched on the card, in a context that takes the place of the
+// runner's.
 void Executor::pass_to_sanitizer() {
+  if (spec_.card && !backend_has(spec_.id.backend, Capability::kSimulation)) runner_.reset();
   if (!sanitizer_) sanitizer_ = std::make_unique<Sanitizer>(spec_, data_dir_, *device_, lock_);
   sanitizer_->start(*std::exchange(task_, std::nullopt), problem_);
+}
+
+// A runner of programs that has only opened its device has no context, so it keeps no others of its kind out.
+CardClaim::Kind Executor::needed_claim() {
+  if (!runs_programs()) return CardClaim::Kind::kAlone;
+  if (!task_ || !has_opened_) return CardClaim::Kind::kAmongPrograms;
+  if (!claim_of_problem_ || claim_of_problem_->first != task_->problem_hash()) {
+    claim_of_problem_ = {task_->problem_hash(), CardClaim::Kind::kAlone};
+    try {
+      claim_of_problem_->second =
+          CardClaim::kind_for(from_wire(*problem_, /*reads_data=*/false), spec_.card.value());
+    } catch (const InputError&) {
+      // The runner will report the problem's mistake.
+    }
+  }
+  return claim_of_problem_->second;
+}
+
+// Returns whether a runner may now use the device. If not, this waits in line for the card.
+bool Executor::claim_card() {
+  if (!spec_.card || spec_.role != RunnerRole::kDevice) return true;
+  const CardClaim::Kind kind = needed_claim();
+  if (claim_ && claim_->kind() != kind) {
+    const bool may_have_context = runner_ && (!runner_->ready || runner_->problem_hash);
+    if (may_have_context) runner_.reset();
+    claim_.reset();
+  }
+  if (!claim_) claim_.emplace(*spec_.card, kind);
+  if (claim_->is_held()) return true;
+
+  const double now = steady_seconds();
+  effort_.set_waiting_s(effort_.waiting_s() + now - std::exchange(noted_at_, now));
+  return claim_->try_to_take();
+}
+
+// Ends the runner and the claim, if there is no task and the card is no longer needed or another's turn has
+// come.
+void Executor::leave_card_if_due() {
+  if (!claim_ || task_ || !has_opened_ || is_sanitizing()) return;
+  if (claim_->is_held() && !claim_->should_end()) return;
+  runner_.reset();
+  claim_.reset();
 }
 
 void Executor::start_runner() {
@@ -131,6 +185,7 @@ void Executor::start_runner() {
   if (spec_.sandbox && task_ && runs_programs())
     problem_folder = folder_for_problem(shared_folder_ / "problems", task_->problem_hash());
   runner_ = std::make_unique<Runner>(spec_, data_dir_, shared_folders(), problem_folder);
+  if (spec_.card) runner_->broker.set_lock(lock_);
   if (problem_folder) runner_->sole_problem = task_->problem_hash();
 }
 
@@ -144,10 +199,11 @@ bool Executor::is_runner_for_other_problem() const {
 // Starts a runner if one is needed, and sends it the task once it is ready. The problem is sent only if the
 // runner does not have it.
 void Executor::feed_runner() {
+  if ((!task_ && has_opened_) || !claim_card()) return;
   if (task_ && task_->kind() == wire::Task::SANITIZE && device_ && !runs_programs())
     return pass_to_sanitizer();
   if (is_runner_for_other_problem()) runner_.reset();
-  if (!runner_ && (task_ || !has_opened_)) start_runner();
+  if (!runner_) start_runner();
   if (!task_ || !runner_->ready || runner_->busy) return;
   if (spec_.sandbox) {
     runner_->sole_problem = task_->problem_hash();
@@ -189,12 +245,18 @@ std::optional<double> Executor::compiled_ms() const {
 }
 
 double Executor::due_at() const {
+  constexpr double kAskAgainSeconds = 0.05;
   if (is_sanitizing()) return sanitizer_->due_at();
+  return is_waiting_for_card() ? steady_seconds() + kAskAgainSeconds : runner_due_at();
+}
+
+double Executor::runner_due_at() const {
   if (!runner_ || runner_->phase.kind() == Phase::WAITING) return INFINITY;
   return runner_->phase_began_at + runner_->phase.limit_s() + kGraceSeconds;
 }
 
 std::optional<wire::Answer> Executor::poll() {
+  if (claim_ && (task_ || !has_opened_ || is_sanitizing())) claim_->note_use();
   std::optional<wire::Answer> answer = sanitizer_ ? sanitizer_->poll() : std::nullopt;
   if (answer || is_sanitizing()) return answer;
   while (!answer && runner_ && runner_->process.has_message()) {
@@ -203,11 +265,12 @@ std::optional<wire::Answer> Executor::poll() {
       denied_paths_ = denied_paths_in(runner_->process.last_words());
     answer = message ? on_message(std::move(*message)) : on_runner_lost(false);
   }
-  if (!answer && steady_seconds() > due_at()) answer = on_runner_lost(true);
+  if (!answer && steady_seconds() > runner_due_at()) answer = on_runner_lost(true);
   if (answer) {
     answer->mutable_effort()->MergeFrom(effort_);
     task_.reset();
   }
+  leave_card_if_due();
   feed_runner();
   return answer;
 }
@@ -220,14 +283,17 @@ void Executor::wait() const {
 
 bool Executor::is_locked_out() const {
   constexpr double kMaxTrialsAhead = 10;
-  if (!task_ || !runner_ || !has_opened_ || runner_->phase.kind() != Phase::WAITING || is_replay())
-    return false;
-  return steady_seconds() - std::max(runner_->phase_began_at, task_began_at_) >
-         kMaxTrialsAhead * (task_->compile_limit_s() + task_->launch_limit_s());
+  if (!task_) return false;
+  const double patience_s = kMaxTrialsAhead * (task_->compile_limit_s() + task_->launch_limit_s());
+  if (is_waiting_for_card())
+    return steady_seconds() - task_began_at_ > patience_s + kMaxTrialsAhead * CardClaim::kTurnSeconds;
+  if (!runner_ || !has_opened_ || runner_->phase.kind() != Phase::WAITING || is_replay()) return false;
+  return steady_seconds() - std::max(runner_->phase_began_at, task_began_at_) > patience_s;
 }
 
 void Executor::note_device(const wire::FromRunner::Devices::Entry& entry) {
-  const FoundDevice found = from_wire(entry);
+  FoundDevice found = from_wire(entry);
+  if (spec_.card) found.mode = spec_.card->mode;  // The lister has asked the vendor's own back end too.
   if (device_ && from_wire(*device_).device_class() != found.descriptor.device_class())
     throw std::runtime_error(spec_.id.text + " is no longer the same device, or has another driver");
   device_ = entry.device();

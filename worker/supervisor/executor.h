@@ -8,6 +8,7 @@
 #include "common/scratch.h"
 #include "worker/phases.h"
 #include "worker/supervisor/broker.h"
+#include "worker/supervisor/card_claim.h"
 #include "worker/supervisor/runner_process.h"
 
 namespace tunefarm {
@@ -23,7 +24,7 @@ class Sanitizer;
 // Performs one task at a time in a runner, without blocking. It replaces a runner that crashes or passes a
 // time limit, and makes that the task's answer. A runner gets and releases the device only while poll() is
 // called. Throws std::runtime_error where the device itself fails. A device's SANITIZE tasks go to a
-// Sanitizer.
+// Sanitizer. On a card it has a runner only while it holds a CardClaim, which poll() gives up between tasks.
 class Executor {
  public:
   // Executors of one device that are given the same `shared_folder` run each reference once between them.
@@ -47,7 +48,8 @@ class Executor {
   // due_at().
   [[nodiscard]] int fd() const;
 
-  // Returns when the runner passes its time limit, on the steady clock, or infinity if no limit applies.
+  // Returns when the runner passes its time limit or the card is to be asked for again, on the steady clock.
+  // It is infinity if neither applies.
   [[nodiscard]] double due_at() const;
 
   // Returns for how long the task has been compiling, while it is.
@@ -55,6 +57,10 @@ class Executor {
 
   // Starts a task, and abandons any that is in progress.
   void start(wire::Task task, std::shared_ptr<const wire::Problem> problem);
+  // Keeps the card through a pause in the tasks, unless another worker waits for it.
+  void expect_tasks();
+  // Waits until the device has opened.
+  void await_device();
   // Drops the current task, and kills the runner if it is working on it.
   void abandon();
   // Removes the reference outputs of its device, which may be wrong if that has failed.
@@ -104,6 +110,11 @@ class Executor {
   std::optional<wire::Answer> on_runner_lost(bool past_limit);
   wire::Answer blame(const Phase& phase, bool past_limit, const std::string& how_it_ended);
   bool go_on_without(const std::string& optional_case);
+  [[nodiscard]] double runner_due_at() const;
+  [[nodiscard]] bool is_waiting_for_card() const { return claim_ && !claim_->is_held(); }
+  [[nodiscard]] CardClaim::Kind needed_claim();
+  bool claim_card();
+  void leave_card_if_due();
   void start_runner();
   [[nodiscard]] bool is_runner_for_other_problem() const;
   void feed_runner();
@@ -122,6 +133,8 @@ class Executor {
   std::filesystem::path shared_folder_;
   std::filesystem::path device_folder_;  // for what its device's runners share while the command lives
   DeviceLock lock_;
+  std::optional<CardClaim> claim_;  // It ends after the processes that may have a context.
+  std::optional<std::pair<std::string, CardClaim::Kind>> claim_of_problem_;  // with the latest problem's hash
   std::unique_ptr<Runner> runner_;
   std::unique_ptr<Sanitizer> sanitizer_;
   std::optional<wire::Task> task_;

@@ -5,6 +5,7 @@
 #include "backends/cuda/fit.h"
 #include "backends/cuda/tuning/accelerator.h"
 #include "backends/cuda/tuning/compute_sanitizer.h"
+#include "backends/cuda/tuning/sharing.h"
 #include "common/c_string.h"
 #include "common/text.h"
 #include "problem/used_macros.h"
@@ -55,7 +56,15 @@ FoundDevice found_as(size_t ordinal, const Gpu& gpu, Descriptor descriptor) {
           .compile_ahead = CompileAhead::kWithoutDevice,
           .compile_target = target_text(gpu.target()),
           .lock_name = std::move(lock_name),
-          .architecture = fmt::format("sm_{}", gpu.target().capability)};
+          .architecture = fmt::format("sm_{}", gpu.target().capability),
+          .mode = mode_of(gpu)};
+}
+
+// Returns the GPU's place in the driver's order.
+size_t ordinal_of(const std::string& uuid, const std::vector<Gpu>& gpus) {
+  const auto found = std::ranges::find(gpus, uuid, &Gpu::uuid);
+  if (found == gpus.end()) throw std::runtime_error("the driver no longer reports it");
+  return static_cast<size_t>(found - gpus.begin());
 }
 
 // Adds a GPU to the inventory. One for which no NVRTC is fit still runs programs, which bring their own
@@ -118,14 +127,18 @@ class CudaBackend final : public Backend {
   [[nodiscard]] OpenDevice open(const std::string& name,
                                 const std::shared_ptr<BinaryCache>& cache) const override {
     const std::vector<Gpu> gpus = Gpu::all();
-    for (size_t ordinal = 0; ordinal < gpus.size(); ++ordinal) {
-      const Gpu& gpu = gpus[ordinal];
-      if (gpu.uuid() != name) continue;
-      const Compiler compiler(gpu.target(), cache);
-      return {found_as(ordinal, gpu, gpu.describe(compiler)), open_accelerator(gpu, compiler)};
-    }
-    throw std::runtime_error("the driver no longer reports it");
+    const size_t ordinal = ordinal_of(name, gpus);
+    const Gpu& gpu = gpus[ordinal];
+    const Compiler compiler(gpu.target(), cache);
+    return {found_as(ordinal, gpu, gpu.describe(compiler)), open_accelerator(gpu, compiler)};
   }
+
+  void try_context(const std::string& name) const override {
+    const std::vector<Gpu> gpus = Gpu::all();
+    retain_context(gpus[ordinal_of(name, gpus)]);
+  }
+
+  [[nodiscard]] std::optional<std::string> partition_prefix() const override { return kMigPrefix; }
 
   [[nodiscard]] std::unique_ptr<tunefarm::Compiler> open_compiler(
       const std::string& target, const std::shared_ptr<BinaryCache>& cache) const override {

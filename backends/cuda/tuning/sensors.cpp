@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "backends/cuda/devices.h"
 #include "backends/library.h"
 #include "common/system.h"
 
@@ -19,15 +20,25 @@ Sensors::Sensors(const std::string& uuid) {
   int (*start)() = nullptr;
   int (*find_card)(const char*, Card*) = nullptr;
   if (!nvml.find(start, "nvmlInit_v2") || !nvml.find(find_card, "nvmlDeviceGetHandleByUUID") ||
-      start() != 0 || find_card(uuid.c_str(), &card_) != 0) {
+      start() != 0 || find_card(uuid.c_str(), &device_) != 0) {
     return;
+  }
+  nvml.find(processes_, "nvmlDeviceGetComputeRunningProcesses_v3");
+
+  // A MIG instance has the clocks and the temperature of its card. The card's energy is not the instance's.
+  card_ = device_;
+  if (uuid.starts_with(kMigPrefix)) {
+    int (*find_parent)(Card, Card*) = nullptr;
+    if (!nvml.find(find_parent, "nvmlDeviceGetDeviceHandleFromMigDeviceHandle") ||
+        find_parent(device_, &card_) != 0)
+      return;
+  } else {
+    nvml.find(energy_, "nvmlDeviceGetTotalEnergyConsumption");
   }
   nvml.find(clock_, "nvmlDeviceGetClockInfo");
   nvml.find(top_clock_, "nvmlDeviceGetMaxClockInfo");
   nvml.find(temperature_, "nvmlDeviceGetTemperature");
   nvml.find(throttle_reasons_, "nvmlDeviceGetCurrentClocksThrottleReasons");
-  nvml.find(energy_, "nvmlDeviceGetTotalEnergyConsumption");
-  nvml.find(processes_, "nvmlDeviceGetComputeRunningProcesses_v3");
 }
 
 std::optional<int64_t> Sensors::read(Reading reading, int which) const {
@@ -61,13 +72,13 @@ std::optional<CoreClock> Sensors::core_clock() const {
 std::optional<int64_t> Sensors::other_processes() const {
   constexpr int kListIsTooShort = 7;
   unsigned count = 0;
-  const int result = processes_ != nullptr ? processes_(card_, &count, nullptr) : -1;
+  const int result = processes_ != nullptr ? processes_(device_, &count, nullptr) : -1;
   if (result != 0 && result != kListIsTooShort) return std::nullopt;
   // The first count may be too high, so fetch the list for the true one. Some drivers write larger entries
   // than the three words that NVML's header declares.
   constexpr size_t kWordsOfOne = 8;
   std::vector<uint64_t> list(kWordsOfOne * count);
-  if (count > 0 && processes_(card_, &count, list.data()) != 0) return std::nullopt;
+  if (count > 0 && processes_(device_, &count, list.data()) != 0) return std::nullopt;
   return std::max(count, 1U) - 1;
 }
 

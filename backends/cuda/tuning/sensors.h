@@ -34,6 +34,7 @@ class Sensors {
   [[nodiscard]] std::optional<unsigned long long> millijoules() const { return read(energy_); }
   [[nodiscard]] std::optional<int64_t> other_processes() const;
 
+  Card device_ = nullptr;  // the card, or a MIG instance of it
   Card card_ = nullptr;
   Reading clock_ = nullptr;
   Reading top_clock_ = nullptr;

@@ -1,5 +1,6 @@
 #include "backends/cuda/tuning/tools.h"
 
+#include "backends/cuda/tuning/sharing.h"
 #include "backends/data/device_tools.h"
 
 namespace tunefarm::cuda {
@@ -15,9 +16,7 @@ Tools::Tools(const Gpu& gpu, const Compiler& compiler) : gpu_(gpu) {
   Unit unit{std::string(kToolsSource).append(data::DeviceTools::source()), {}, {{"tunefarm_gate", 0}}};
   for (const char* name : data::DeviceTools::kKernelNames) unit.kernels[name] = 0;
   const auto cubin = compiler.compile(unit);
-  Context context = nullptr;
-  check(driver().DevicePrimaryCtxRetain(&context, gpu.handle()), "making a context");
-  check(driver().CtxPushCurrent(context), "entering the context");
+  check(driver().CtxPushCurrent(retain_context(gpu)), "entering the context");
   Stream stream = nullptr;
   check(driver().StreamCreate(&stream, kIndependentStream), "making a stream");
   stream_.reset(stream);

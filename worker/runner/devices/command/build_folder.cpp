@@ -140,7 +140,6 @@ void BuildFolder::end_server_if_busy() {
   if (!servers_.empty() && !servers_.front().process.comes_to_rest()) servers_.pop_front();
 }
 
-// Makes the command's server the latest. Returns false if it has none.
 bool BuildFolder::bring_server_to_front(const std::vector<std::string>& command) {
   const auto found = std::ranges::find(servers_, command, &Server::command);
   if (found != servers_.end()) servers_.splice(servers_.begin(), servers_, found);

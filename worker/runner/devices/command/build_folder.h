@@ -34,6 +34,8 @@ class BuildFolder {
   // The folder keeps a server for each command, as a command may name the sizes. This ends all but the latest
   // few, and returns how many are left.
   size_t keep_servers(size_t maximum);
+  // Makes the command's server the latest. Returns false if it has none.
+  bool bring_server_to_front(const std::vector<std::string>& command);
   // Ends the servers, and removes what runs have added to the folder.
   void forget_runs();
   // Ends the latest server if it leaves a thread or a child at work, which would slow the next runs. Call it
@@ -60,7 +62,6 @@ class BuildFolder {
   };
 
   void run_build(PhaseReporter& phases);
-  bool bring_server_to_front(const std::vector<std::string>& command);
   Reply run_once(const Request& request, PhaseReporter& phases) const;
   Reply ask_server(const Request& request, PhaseReporter& phases);
   Reply exchange_with_server(const Request& request, PhaseReporter& phases);

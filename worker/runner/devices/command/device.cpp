@@ -1,6 +1,7 @@
 #include <cstdlib>
 
 #include "backends/registry.h"
+#include "worker/runner/devices/command/free_card.h"
 #include "worker/runner/devices/command/program_subject.h"
 #include "worker/runner/devices/tensors/tensor_subject.h"
 #include "worker/runner/supervisor_link.h"
@@ -17,7 +18,8 @@ class CommandDevice final : public Device {
                 .descriptor = for_commands(host.descriptor),
                 .compile_ahead = CompileAhead::kWithoutDevice,
                 .compile_target = host.architecture,
-                .lock_name = host.lock_name}) {}
+                .lock_name = host.lock_name,
+                .mode = host.mode}) {}
 
   wire::Answer perform(const std::shared_ptr<const Problem>& problem, const wire::Task& task,
                        PhaseReporter& phases) override {
@@ -37,7 +39,7 @@ class CommandDevice final : public Device {
                                 PhaseReporter& phases) {
     tensors_.reset();
     if (!commands_ || commands_->problem().hash != problem->hash)
-      commands_.emplace(problem, identity().descriptor);
+      commands_.emplace(problem, identity().descriptor, identity().mode);
     return command::perform_program_task(*commands_, task, phases);
   }
 
@@ -64,8 +66,13 @@ void show_only(const FoundDevice& device) {
 }  // namespace
 
 // No driver is loaded here, so that the program has the device to itself.
-std::unique_ptr<Device> open_command_device(const DeviceSpec& spec) {
+std::unique_ptr<Device> open_command_device(const DeviceSpec& spec, PhaseReporter& phases) {
   const FoundDevice host = ask_for_host_device();
+  if (host.mode == CardMode::kExclusive) {
+    // Every variant would otherwise be blamed for a card that another process holds.
+    const DeviceHold hold(DeviceUse::kRun, phases);
+    command::require_free_card(host);
+  }
   setenv("TUNEFARM_DEVICE", host.id.c_str(), 1);
   if (spec.id.name) show_only(host);
   return std::make_unique<CommandDevice>(spec, host);

@@ -51,7 +51,12 @@ void throw_if_failed(const Process& process, Process::Event event, const std::st
   const std::string how = fmt::format("{} ended with {}", program, describe_exit(ending.status));
   if (is_build)
     throw VariantFailure(status, fmt::format("{}\n{}{}", how, process.errors(), process.output()));
-  throw VariantFailure(WIFSIGNALED(ending.status) ? Status::kCrash : status, how + last_words_of(process));
+  // With these words a GPU's driver refuses a card that another process holds, which is no fault of the
+  // variant's.
+  const std::string words = last_words_of(process);
+  const bool was_card_taken = words.find("busy or unavailable") != std::string::npos;
+  throw VariantFailure(failure(WIFSIGNALED(ending.status) ? Status::kCrash : status, how + words),
+                       was_card_taken);
 }
 
 }  // namespace tunefarm::command

@@ -25,6 +25,13 @@ BuildFolder& CommandSession::build_folder_for(const Plan& plan, PhaseReporter& p
   return build_folders_.front();
 }
 
+// On an exclusive card, ends every server but that of the command which is about to run.
+void CommandSession::make_room_for(const BuildFolder& folder, const std::vector<std::string>& command) {
+  if (!has_room_for_one_server_) return;
+  for (BuildFolder& each : build_folders_)
+    each.keep_servers(&each == &folder && each.bring_server_to_front(command) ? 1 : 0);
+}
+
 // Ends the servers that have waited longest. A build keeps one for each tuned size, since their trials take
 // turns, and one for another size. All builds together keep enough for a race.
 void CommandSession::trim_servers() {
@@ -45,6 +52,7 @@ std::string CommandSession::run_reference(const Plan& plan, const Data& data, co
   PhaseReporter patient({limit_s, limit_s}, [&](const Phase&) { phases.enter(Phase::WAITING); });
   try {
     if (!reference_ || reference_->build() != plan.build) reference_.emplace(*problem_, plan.build, patient);
+    make_room_for(*reference_, plan.run);
     data.lay_out(reference_->folder());
     const std::string request = request_for(plan, baseline.sizes, baseline.config);
     const Reply reply = reference_->run({plan.run, program.serves, request, false}, patient);
@@ -124,6 +132,7 @@ Reply CommandSession::run(const Variant& variant, const Config& baseline, PhaseR
     const auto lay_out = [&] {
       return is_fresh ? data.lay_out_fresh(build_folder.folder()) : data.lay_out(build_folder.folder());
     };
+    make_room_for(build_folder, plan.run);
     lay_out();
     Reply reply = build_folder.run(
         {plan.run, commands.variant.serves, request_for(plan, variant.sizes, variant.config),

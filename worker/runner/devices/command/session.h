@@ -3,6 +3,7 @@
 #include <list>
 #include <memory>
 
+#include "backends/backend.h"
 #include "worker/runner/devices/command/build_folder.h"
 #include "worker/runner/devices/command/data.h"
 
@@ -17,8 +18,10 @@ class CommandSession {
     Inputs inputs = Inputs::kUsual;
   };
 
-  CommandSession(std::shared_ptr<const Problem> problem, const Descriptor& device)
-      : problem_(std::move(problem)), device_(device) {}
+  CommandSession(std::shared_ptr<const Problem> problem, const Descriptor& device, CardMode mode)
+      : problem_(std::move(problem)),
+        device_(device),
+        has_room_for_one_server_(mode == CardMode::kExclusive) {}
 
   [[nodiscard]] const Problem& problem() const { return *problem_; }
   [[nodiscard]] const Descriptor& device() const { return device_; }
@@ -42,11 +45,13 @@ class CommandSession {
   Data& data_for(const Variant& variant, const Config& baseline, PhaseReporter& phases);
   std::string run_reference(const Plan& plan, const Data& data, const Variant& baseline,
                             PhaseReporter& phases);
+  void make_room_for(const BuildFolder& folder, const std::vector<std::string>& command);
   void trim_servers();
   void trim_data();
 
   std::shared_ptr<const Problem> problem_;
   const Descriptor& device_;
+  bool has_room_for_one_server_;
   std::list<BuildFolder> build_folders_;  // the latest first
   std::optional<BuildFolder> reference_;
   std::list<std::pair<std::pair<Sizes, Inputs>, Data>> data_;  // by sizes and inputs, the latest first

@@ -1,0 +1,75 @@
+#include "app/builtin_backend.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "common/text.h"
+#include "common/wire/convert.h"
+#include "coordinator/request.h"
+#include "kernels/builtin.h"
+
+namespace tunefarm::app {
+namespace {
+
+// Returns the devices of the lab's workers. While none is connected, those of its campaigns stand in, so that
+// the same command still finds its campaign.
+std::vector<Descriptor> devices_in_lab(Client& client) {
+  wire::ToCoordinator request;
+  request.mutable_status();
+  const wire::FromCoordinator::Status status = client.ask(request).status();
+  std::vector<Descriptor> devices;
+  devices.reserve(static_cast<size_t>(status.workers_size()));
+  for (const wire::WorkerStatus& worker : status.workers()) devices.push_back(from_wire(worker.device()));
+  if (!devices.empty()) return devices;
+  for (const wire::Progress& campaign : status.campaigns()) {
+    for (const wire::Progress::Run& run : campaign.runs()) devices.push_back(from_wire(run.device()));
+  }
+  return devices;
+}
+
+// A campaign has one source, so the devices that only the default back end drives need another.
+void warn_of_devices_left_out(const Problem& usual, const BackendTraits& chosen,
+                              const wire::Selection& selection, const std::vector<Descriptor>& devices,
+                              const Reporter& reporter) {
+  std::set<std::string> left_out;
+  for (const Descriptor& device : devices) {
+    if (!chosen.may_drive(device) && is_selected(selection, usual, device, {}))
+      left_out.insert(device.label());
+  }
+  if (left_out.empty()) return;
+  reporter.warn(
+      printable(fmt::format("not tuning on {}; submit it for those with --device {}, and --vendor or --type",
+                            fmt::join(left_out, ", "), usual.backend())));
+}
+
+}  // namespace
+
+std::optional<Submission> for_vendors_backend(const Submission& usual, const TuneOptions& options,
+                                              const wire::Selection& selection,
+                                              const std::function<Client&()>& client,
+                                              const Reporter& reporter) {
+  const std::optional<std::string>& name = options.problem.name_or_path;
+  if (!name || !is_builtin(*name) || means_a_file(*name) || !options.devices.empty() || options.recheck ||
+      usual.problem.backend() != default_backend().name)
+    return std::nullopt;
+
+  const std::vector<Descriptor> devices = devices_in_lab(client());
+  for (const BackendTraits& traits : backend_traits()) {
+    if (!traits.vendor || std::ranges::count(devices, traits.name, &Descriptor::backend) == 0) continue;
+    TuneOptions ported = options;
+    ported.problem.name_or_path = name_on(traits.name, *name);
+    Submission submission(ported, {}, client, {});
+    const auto is_taken = [&](const Descriptor& device) {
+      return is_selected(selection, submission.problem, device, {});
+    };
+    if (std::ranges::none_of(devices, is_taken)) continue;
+
+    reporter.info(fmt::format("the lab has {}, so this tunes {}", traits.its_gpus, submission.problem.name));
+    warn_of_devices_left_out(usual.problem, traits, selection, devices, reporter);
+    return submission;
+  }
+  return std::nullopt;
+}
+
+}  // namespace tunefarm::app
