@@ -21,6 +21,10 @@ std::string last_words_of(const Process& process) {
   return words;
 }
 
+bool says_card_is_taken(std::string_view words) {
+  return words.find("busy or unavailable") != std::string_view::npos;
+}
+
 void throw_if_failed(const Process& process, Process::Event event, const std::string& program,
                      Phase::Kind phase, const TimeLimits& limits) {
   const bool is_build = phase == Phase::COMPILING;
@@ -51,12 +55,9 @@ void throw_if_failed(const Process& process, Process::Event event, const std::st
   const std::string how = fmt::format("{} ended with {}", program, describe_exit(ending.status));
   if (is_build)
     throw VariantFailure(status, fmt::format("{}\n{}{}", how, process.errors(), process.output()));
-  // With these words a GPU's driver refuses a card that another process holds, which is no fault of the
-  // variant's.
   const std::string words = last_words_of(process);
-  const bool was_card_taken = words.find("busy or unavailable") != std::string::npos;
   throw VariantFailure(failure(WIFSIGNALED(ending.status) ? Status::kCrash : status, how + words),
-                       was_card_taken);
+                       /*is_machine_bound=*/says_card_is_taken(words));
 }
 
 }  // namespace tunefarm::command

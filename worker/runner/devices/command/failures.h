@@ -10,6 +10,8 @@ namespace tunefarm::command {
 
 // Returns the ends of the process's standard output and error, as evidence.
 std::string last_words_of(const Process& process);
+// Returns whether a program's words are those with which a driver refuses a card that another process holds.
+bool says_card_is_taken(std::string_view words);
 
 // Throws the VariantFailure that describes the event, unless the process has answered or exited with 0.
 void throw_if_failed(const Process& process, Process::Event event, const std::string& program,

@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <thread>
+
 #include "backends/sanitizing.h"
 #include "problem/inputs.h"
+#include "worker/runner/devices/command/failures.h"
 
 namespace tunefarm::tensors {
 namespace {
@@ -39,12 +42,27 @@ void TensorSession::start_process(PhaseReporter& phases) {
   }
 }
 
+// A session that was just killed takes a moment to leave an exclusive card, so the next may be refused at
+// first.
+void TensorSession::start_process_patiently(PhaseReporter& phases) {
+  constexpr int kMaxAttempts = 5;
+  constexpr std::chrono::milliseconds kInterval(500);
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return start_process(phases);
+    } catch (const InputError& error) {
+      if (attempt == kMaxAttempts || !command::says_card_is_taken(error.what())) throw;
+    }
+    std::this_thread::sleep_for(kInterval);
+  }
+}
+
 // Has a sound adapter make the tensors at these sizes.
 void TensorSession::open_call(const Sizes& sizes, PhaseReporter& phases) {
   const TensorProgram::Call& call = program().call_at(sizes);
   try {
     if (!process_ || !process_->adapter.is_sound() || process_->loaded.size() >= kMaxLoadedPrograms)
-      start_process(phases);
+      start_process_patiently(phases);
     if (process_->opened.contains(sizes)) return;
     for (const std::string& file : program().files_at(sizes)) folder_.add(*problem_, file);
     process_->adapter.ask({{"do", "open"}, {"call", call.file}}, Phase::PREPARING, phases);

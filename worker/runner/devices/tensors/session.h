@@ -59,6 +59,7 @@ class TensorSession {
   [[nodiscard]] const TensorProgram& program() const { return *problem_->tensors(); }
   [[nodiscard]] Json request_about(const Variant& variant, Json request) const;
   void start_process(PhaseReporter& phases);
+  void start_process_patiently(PhaseReporter& phases);
   void open_call(const Sizes& sizes, PhaseReporter& phases);
   const Outcome& load(const Variant& variant, PhaseReporter& phases);
   void expect(const Sizes& sizes, PhaseReporter& phases);
