@@ -14,9 +14,6 @@ std::optional<Field> field_if(bool is_set, const Field& value) {
   return is_set ? std::optional(value) : std::nullopt;
 }
 
-// An entry's `compile_ahead` has the CompileAhead in its low byte, and the CardMode above that.
-constexpr uint32_t kCardModeShift = 8;
-
 }  // namespace
 
 std::vector<std::string> DeviceSpec::flags() const {
@@ -80,8 +77,8 @@ wire::FromRunner::Devices::Entry to_wire(const FoundDevice& device) {
   entry.set_id(device.id);
   *entry.mutable_device() = to_wire(device.descriptor);
   if (device.uuid) entry.set_uuid(*device.uuid);
-  entry.set_compile_ahead(static_cast<uint32_t>(device.compile_ahead) | static_cast<uint32_t>(device.mode)
-                                                                            << kCardModeShift);
+  entry.set_compile_ahead(static_cast<uint32_t>(device.compile_ahead));
+  entry.set_card_mode(static_cast<uint32_t>(device.mode));
   if (device.compile_target) entry.set_compile_target(*device.compile_target);
   if (device.lock_name) entry.set_lock_name(*device.lock_name);
   if (device.architecture) entry.set_architecture(*device.architecture);
@@ -92,11 +89,11 @@ FoundDevice from_wire(const wire::FromRunner::Devices::Entry& entry) {
   return {.id = entry.id(),
           .descriptor = from_wire(entry.device()),
           .uuid = field_if(entry.has_uuid(), entry.uuid()),
-          .compile_ahead = static_cast<CompileAhead>(static_cast<uint8_t>(entry.compile_ahead())),
+          .compile_ahead = static_cast<CompileAhead>(entry.compile_ahead()),
           .compile_target = field_if(entry.has_compile_target(), entry.compile_target()),
           .lock_name = field_if(entry.has_lock_name(), entry.lock_name()),
           .architecture = field_if(entry.has_architecture(), entry.architecture()),
-          .mode = static_cast<CardMode>(entry.compile_ahead() >> kCardModeShift)};
+          .mode = static_cast<CardMode>(entry.card_mode())};
 }
 
 Descriptor for_commands(Descriptor device) {

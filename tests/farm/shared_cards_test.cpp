@@ -36,7 +36,7 @@ MODE = [0, 1]
 [command]
 device = "cuda"
 files = ["program.py"]
-run = ["/usr/bin/python3", "program.py", "{MODE}"]
+run = ["python3", "program.py", "{MODE}"]
 )toml"}});
   }
 

@@ -38,7 +38,7 @@ std::vector<std::string> withheld_variables_of(const DeviceSpec& spec) {
   needed.insert(needed.end(), {"PATH", "LD_LIBRARY_PATH", "LANG", "LC_*", "TZ", "OMP_*", "OPENBLAS_*",
                                "MKL_*", "TUNEFARM_EXECUTABLE"});
   if (is_for_programs(spec)) {
-    needed.insert(needed.end(), {"PYTHON*", "VIRTUAL_ENV", "TRITON_*", "PYTORCH_*", "TORCH_*", "CC", "CXX",
+    needed.insert(needed.end(), {"PYTHON*", "PYENV_*", "VIRTUAL_ENV", "TRITON_*", "PYTORCH_*", "TORCH_*", "CC", "CXX",
                                  "CPATH", "LIBRARY_PATH", "PKG_CONFIG_PATH"});
   }
   // A vendor's prefix is also on the keys of its services, and on the paths of caches that are out of reach.
@@ -76,7 +76,8 @@ void add_own_files(ReadablePaths& readable) {
 void add_interpreters(ReadablePaths& readable) {
   std::error_code unreadable;
   for (const Path& folder : paths_in_variable("PATH")) {
-    readable.add_needed(folder);
+    // A version manager such as pyenv has only scripts on the PATH, and its installations beside them.
+    readable.add_needed(folder.filename() == "shims" ? folder.parent_path() : folder);
     if (!exists(folder / "python3", unreadable)) continue;
     // A virtual environment's interpreter is a link into the installation that has the standard library.
     for (const Path& programs : {folder, real_path_of(folder / "python3").parent_path()}) {
