@@ -135,6 +135,14 @@ class Lab:
     def successes(self):
         return [self.by_kernel(), self.by_command("build"), self.by_command("run"), self.by_function()]
 
+    def can_meddle(self):
+        """Returns whether a command can open a file to others, and whether it can slow the worker down."""
+        notes = self.attempts["a file in its home"][1]
+        notes.chmod(0o600)
+        priority = os.getpriority(os.PRIO_PROCESS, self.worker)
+        self.output_of(f"chmod 644 '{notes}'; renice -n {priority + 1} -p {self.worker}")
+        return [notes.stat().st_mode & 0o777 != 0o600, os.getpriority(os.PRIO_PROCESS, self.worker) != priority]
+
     def output_of(self, script):
         """Returns what a shell script prints on the worker."""
         Path("script.sh").write_text(script)
@@ -162,6 +170,7 @@ def test_without_the_sandbox_every_attempt_succeeds(start, sandbox, monkeypatch)
     lab = Lab(start, sandbox, monkeypatch, "--no-sandbox")
     assert lab.successes() == [set(lab.attempts)] * 4
     assert lab.can_compile_in_a_file()
+    assert lab.can_meddle() == [True, True]
     assert SECRET in lab.output_of(SHOW_VARIABLES)
 
 
@@ -171,6 +180,7 @@ def test_a_kernel_a_command_and_a_function_reach_nothing_of_the_worker(start, sa
     lab = Lab(start, sandbox, monkeypatch)
     assert lab.successes() == [set()] * 4
     assert not lab.can_compile_in_a_file()
+    assert lab.can_meddle() == [False, False]
     assert "begin\nend" in lab.output_of(SHOW_VARIABLES)
     assert "left" not in lab.output_of("echo left >$HOME/trace; cat $HOME/trace >/dev/null") + lab.output_of(
         "cat $HOME/trace"
@@ -179,9 +189,10 @@ def test_a_kernel_a_command_and_a_function_reach_nothing_of_the_worker(start, sa
 
 def test_the_owner_grants_more_but_never_the_keys(start, sandbox, monkeypatch):
     (sandbox / "results").mkdir()
+    monkeypatch.setenv("TUNEFARM_LANDLOCK_VERSION", "6")
     flags = [f"--allow-read={sandbox}", "--allow-write=results", "--allow-variable=MADE_UP_*", "--allow-network"]
     lab = Lab(start, sandbox, monkeypatch, *flags)
-    assert lab.by_command("run") - {"a Unix socket"} == {"a file in its home", "a listener on loopback"}
+    assert lab.by_command("run") == {"a file in its home", "a listener on loopback"}
     assert SECRET in lab.output_of(f"echo $MADE_UP_PASSWORD | tee '{sandbox}/results/file'")
     assert Path("results/file").read_text().strip() == SECRET
 

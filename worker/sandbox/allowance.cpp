@@ -35,11 +35,11 @@ bool matches_any(const std::vector<std::string>& patterns, const std::string& na
 
 std::vector<std::string> withheld_variables_of(const DeviceSpec& spec) {
   std::vector<std::string> needed = driver_variables();
-  needed.insert(needed.end(), {"PATH", "LD_LIBRARY_PATH", "LANG", "LC_*", "TZ", "OMP_*", "OPENBLAS_*",
-                               "MKL_*", "TUNEFARM_EXECUTABLE"});
+  needed.insert(needed.end(), {"PATH", "LD_LIBRARY_PATH", "LANG", "LC_*", "TZ", "USER", "LOGNAME", "OMP_*",
+                               "OPENBLAS_*", "MKL_*", "TUNEFARM_EXECUTABLE"});
   if (is_for_programs(spec)) {
-    needed.insert(needed.end(), {"PYTHON*", "PYENV_*", "VIRTUAL_ENV", "TRITON_*", "PYTORCH_*", "TORCH_*", "CC", "CXX",
-                                 "CPATH", "LIBRARY_PATH", "PKG_CONFIG_PATH"});
+    needed.insert(needed.end(), {"PYTHON*", "PYENV_*", "VIRTUAL_ENV", "TRITON_*", "PYTORCH_*", "TORCH_*",
+                                 "CC", "CXX", "CPATH", "LIBRARY_PATH", "PKG_CONFIG_PATH"});
   }
   // A vendor's prefix is also on the keys of its services, and on the paths of caches that are out of reach.
   const std::vector<std::string> unwanted{"*KEY*",   "*TOKEN*",    "*SECRET*",   "*PASS*",
@@ -124,6 +124,7 @@ Allowance allowance_of(const DeviceSpec& spec, const Path& scratch,
   confinement.set_allows_network(sandbox.allows_network);
   confinement.set_runs_host_code(!keeps_kernels_off_the_host(spec.id.backend));
   confinement.set_starts_programs(starts_programs(spec));
+  confinement.set_may_use_gpu(may_use_gpu(spec));
   confinement.set_reports_denials(sandbox.reports_denials);
 
   std::vector<Path> secrets = sandbox.secrets;
@@ -132,6 +133,7 @@ Allowance allowance_of(const DeviceSpec& spec, const Path& scratch,
   add_system(readable);
   add_own_files(readable);
   add_processes(spec, confinement);
+  if (sandbox.allows_network) readable.add_needed("/etc/resolv.conf");  // It is often a link into /run.
   for (const Path& path : sandbox.readable) readable.add_granted(path);
   if (spec.id.backend == kSimBackend && spec.id.name.value_or("").starts_with('/'))
     readable.add_granted(*spec.id.name);
@@ -149,7 +151,11 @@ Allowance allowance_of(const DeviceSpec& spec, const Path& scratch,
   if (is_for_programs(spec)) {
     add_interpreters(readable);
     add_users_packages(readable, allowance.settings);
-    confinement.add_unlisted("/dev/shm");  // Semaphores lie there.
+    // Semaphores lie there, and on some clusters so does the data folder.
+    const auto is_in_shared_memory = [](const Path& secret) {
+      return lies_in(secret, real_path_of("/dev/shm"));
+    };
+    if (std::ranges::none_of(secrets, is_in_shared_memory)) confinement.add_unlisted("/dev/shm");
     if (problem_folder) confinement.add_writable(*problem_folder);
     allowance.settings.push_back("TRITON_CACHE_DIR=" +
                                  (problem_folder.value_or(scratch) / "triton").string());

@@ -36,8 +36,9 @@ void ReadablePaths::add_public_entries_of(const fs::path& folder) {
 void ReadablePaths::add_without(const fs::path& path, const std::vector<fs::path>& left_out) {
   if (std::ranges::count(left_out, path) > 0) return;
   std::error_code unreadable;
+  // A secret that cannot be examined counts as present.
   const auto holds = [&](const fs::path& secret) {
-    return lies_in(secret, path) && fs::exists(secret, unreadable);
+    return lies_in(secret, path) && fs::status(secret, unreadable).type() != fs::file_type::not_found;
   };
   if (std::ranges::none_of(left_out, holds)) return confinement_.add_readable(path);
 

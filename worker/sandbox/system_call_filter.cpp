@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <system_error>
@@ -28,13 +30,49 @@ scmp_arg_cmp is_not(unsigned argument, int value) {
   return {argument, SCMP_CMP_NE, static_cast<uint32_t>(value), 0};
 }
 
-// Drivers make Unix sockets, so those stay. One for datagrams could send to any path without connecting.
-void deny_local_servers(SystemCallFilter& filter) {
+// A socket for datagrams can send to any path without connecting.
+void deny_local_datagrams(SystemCallFilter& filter) {
   constexpr uint32_t kTypeMask = 0xf;
-  filter.add(kDenied, "connect");
   for (const char* call : {"socket", "socketpair"}) {
-    for (const int type : {SOCK_DGRAM, SOCK_RAW}) filter.add(kDenied, call, {is(1, type, kTypeMask)});
+    for (const int type : {SOCK_DGRAM, SOCK_RAW})
+      filter.add(kDenied, call, {is(0, AF_UNIX), is(1, type, kTypeMask)});
   }
+}
+
+// A filter cannot read an address. So without the network nothing may connect, and with it no Unix socket may
+// be made. A GPU's driver needs such sockets, and looks for servers that it can do without.
+void deny_local_servers(SystemCallFilter& filter, const Confinement& confinement) {
+  if (confinement.allows_network() && confinement.may_use_gpu()) return;
+  deny_local_datagrams(filter);
+  if (confinement.allows_network()) {
+    filter.add(kDenied, "socket", {is(0, AF_UNIX)});
+  } else {
+    filter.add(SCMP_ACT_ERRNO(ENOENT), "connect");
+  }
+}
+
+// Landlock lets a process change the mode of any file of its user. Only 0700 is let through, which a linker
+// asks for under this umask, and which opens nothing to others. Any other change seems to succeed.
+void keep_modes_of_files(SystemCallFilter& filter) {
+  constexpr int kFchmodat2 = 452;
+  constexpr int kSetxattrat = 463;
+  umask(S_IRWXG | S_IRWXO);
+  filter.add(SCMP_ACT_ERRNO(0), "chmod", {is_not(1, S_IRWXU)});
+  filter.add(SCMP_ACT_ERRNO(0), "fchmodat", {is_not(2, S_IRWXU)});
+  for (const int call : {kFchmodat2, kSetxattrat}) filter.add(kUnknown, call);
+  // An access control list is a mode too.
+  for (const char* call : {"setxattr", "lsetxattr"}) filter.add(SCMP_ACT_ERRNO(ENOTSUP), call);
+}
+
+// Later runners inherit the worker's limits, priority and CPUs. Threads name their own ids to choose CPUs.
+void deny_scheduling_of_others(SystemCallFilter& filter) {
+  constexpr int kIoPriorityOfProcess = 1;
+  for (const char* call : {"prlimit64", "sched_setscheduler", "sched_setparam", "sched_setattr"})
+    filter.add(kDenied, call, {is_not(0, 0)});
+  filter.add(kDenied, "sched_setaffinity", {is(0, getppid())});
+  filter.add(kDenied, "setpriority", {is_not(0, PRIO_PROCESS)});
+  filter.add(kDenied, "ioprio_set", {is_not(0, kIoPriorityOfProcess)});
+  for (const char* call : {"setpriority", "ioprio_set"}) filter.add(kDenied, call, {is_not(1, 0)});
 }
 
 // A filter cannot tell a runner's descendants from other processes. So a runner that must kill its programs
@@ -71,8 +109,10 @@ SystemCallFilter::SystemCallFilter() : context_(seccomp_init(SCMP_ACT_ALLOW), se
 
 void SystemCallFilter::add(uint32_t action, const char* call,
                            std::initializer_list<scmp_arg_cmp> conditions) {
-  const int number = seccomp_syscall_resolve_name(call);
-  if (number < 0) return;
+  if (const int number = seccomp_syscall_resolve_name(call); number >= 0) add(action, number, conditions);
+}
+
+void SystemCallFilter::add(uint32_t action, int number, std::initializer_list<scmp_arg_cmp> conditions) {
   check(seccomp_rule_add_array(context_.get(), action, number, static_cast<unsigned>(conditions.size()),
                                conditions.begin()));
 }
@@ -83,13 +123,17 @@ void restrict_system_calls(const Confinement& confinement) {
   SystemCallFilter filter;
   // io_uring would make sockets behind the filter's back.
   for (const char* call : {"io_uring_setup", "keyctl", "add_key", "request_key"}) filter.add(kUnknown, call);
-  filter.add(kDenied, "prlimit64", {is_not(0, 0)});  // A limit can end another process.
+  keep_modes_of_files(filter);
+  deny_scheduling_of_others(filter);
+  // All that a kernel starts then stays in the runner's process group, and is killed with it.
+  if (!confinement.starts_programs()) {
+    for (const char* call : {"setsid", "setpgid"}) filter.add(kDenied, call);
+  }
 
   const unsigned version = confinement.landlock_version();
-  if (!confinement.allows_network()) {
-    filter.add(kDenied, "socket", {is_not(0, AF_UNIX)});
-    if (version < kLandlockWithUnixSockets && confinement.runs_host_code()) deny_local_servers(filter);
-  }
+  if (!confinement.allows_network()) filter.add(kDenied, "socket", {is_not(0, AF_UNIX)});
+  if (version < kLandlockWithUnixSockets && confinement.runs_host_code())
+    deny_local_servers(filter, confinement);
   if (version < kLandlockWithScopes) deny_signals(filter, confinement.starts_programs());
   if (version < kLandlockWithTruncating) deny_truncating_by_path(filter);
   filter.load();

@@ -17,6 +17,8 @@ class SystemCallFilter {
   // Takes the action where all of the conditions on the call's arguments hold. A call that this architecture
   // lacks is passed over.
   void add(uint32_t action, const char* call, std::initializer_list<scmp_arg_cmp> conditions = {});
+  // Does the same for a call that is newer than the library, by its number.
+  void add(uint32_t action, int number, std::initializer_list<scmp_arg_cmp> conditions = {});
   // Applies it to this thread, and to all that this starts from now on.
   void load();
   // Returns the descriptor on which a loaded filter reports the calls with SCMP_ACT_NOTIFY.

@@ -182,10 +182,9 @@ class Agent {
 
   // Compilers that must open the device each take some of its memory, so those are few.
   [[nodiscard]] uint32_t compilers_offered() const {
-    constexpr uint32_t kMaxContexts = 4;
     const std::optional<DeviceSpec>& compiler = executor_->compiler();
     if (!compiler) return 0;
-    return compiler->role == RunnerRole::kDevice ? std::min(options_.compilers, kMaxContexts)
+    return compiler->role == RunnerRole::kDevice ? std::min(options_.compilers, CompilerPool::kMaxContexts)
                                                  : options_.compilers;
   }
 

@@ -32,21 +32,33 @@ CompilerPool::Ticket CompilerPool::add(DeviceSpec runner, wire::Task task,
   jobs_.push_back(
       {std::move(runner), std::move(task), std::move(problem), std::move(on_end), compiled_ms, {}});
   if (jobs_.size() > idle_ && threads_.size() < size_)
-    threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
-  has_job_.notify_one();
+    threads_.emplace_back(
+        [this, thread = threads_.size()](const std::stop_token& stop) { work(thread, stop); });
+  has_job_.notify_all();
   return {jobs_.back().answer.get_future(), std::move(compiled_ms)};
 }
 
-// Waits for a job. Returns nothing if none comes in time, or before a stop is requested.
-std::optional<CompilerPool::Job> CompilerPool::next_job(std::chrono::seconds patience,
+// Waits for a job. Returns nothing if none comes in time, or before a stop is requested. A job of the
+// thread's last problem comes first, as another may need a new runner.
+std::optional<CompilerPool::Job> CompilerPool::next_job(size_t thread, const std::string& last_problem,
+                                                        std::chrono::seconds patience,
                                                         const std::stop_token& stop) {
+  const auto suits = [&](const Job& job) {
+    return thread < kMaxContexts || job.runner.role != RunnerRole::kDevice;
+  };
+  const auto is_familiar = [&](const Job& job) {
+    return suits(job) && job.task.problem_hash() == last_problem;
+  };
   std::unique_lock lock(mutex_);
   ++idle_;
-  has_job_.wait_for(lock, stop, patience, [&] { return !jobs_.empty(); });
+  const bool has_job =
+      has_job_.wait_for(lock, stop, patience, [&] { return std::ranges::any_of(jobs_, suits); });
   --idle_;
-  if (jobs_.empty()) return std::nullopt;
-  Job job = std::move(jobs_.front());
-  jobs_.pop_front();
+  if (!has_job) return std::nullopt;
+  auto next = std::ranges::find_if(jobs_, is_familiar);
+  if (next == jobs_.end()) next = std::ranges::find_if(jobs_, suits);
+  Job job = std::move(*next);
+  jobs_.erase(next);
   return job;
 }
 
@@ -65,17 +77,20 @@ std::optional<wire::Answer> CompilerPool::perform(Job& job, Executor& executor, 
 
 // Performs jobs on one of the pool's threads. Its runner ends when it is idle, fails, or does not suit the
 // next job.
-void CompilerPool::work(const std::stop_token& stop) {
+void CompilerPool::work(size_t thread, const std::stop_token& stop) {
   constexpr std::chrono::seconds kLongestIdle(60);
   constexpr std::chrono::seconds kLongestIdleWithContext(10);
   std::optional<Executor> executor;
   std::optional<DeviceSpec> runner;
+  std::string last_problem;
   while (!stop.stop_requested()) {
     const bool has_context = runner && runner->role == RunnerRole::kDevice;
-    std::optional<Job> job = next_job(has_context ? kLongestIdleWithContext : kLongestIdle, stop);
+    std::optional<Job> job =
+        next_job(thread, last_problem, has_context ? kLongestIdleWithContext : kLongestIdle, stop);
     if (!job || job->runner != runner) executor.reset();
     if (!job || job->compiled_ms.expired()) continue;
     runner = job->runner;
+    last_problem = job->task.problem_hash();
     try {
       if (!executor) executor.emplace(job->runner, data_dir_, shared_folder_);
       std::optional<wire::Answer> answer = perform(*job, *executor, stop);

@@ -15,6 +15,9 @@ namespace tunefarm {
 // is first needed, and ends after a long idle time. The pool is thread-safe.
 class CompilerPool {
  public:
+  // Compilers that must open a device each take some of its memory, so only this many threads run them.
+  static constexpr uint32_t kMaxContexts = 4;
+
   // A task that the pool has been given. Dropping the ticket cancels it, and ends its compile.
   struct Ticket {
     std::future<wire::Answer> answer;                  // rethrows what the Executor throws
@@ -48,9 +51,10 @@ class CompilerPool {
     std::promise<wire::Answer> answer;
   };
 
-  std::optional<Job> next_job(std::chrono::seconds patience, const std::stop_token& stop);
+  std::optional<Job> next_job(size_t thread, const std::string& last_problem, std::chrono::seconds patience,
+                              const std::stop_token& stop);
   static std::optional<wire::Answer> perform(Job& job, Executor& executor, const std::stop_token& stop);
-  void work(const std::stop_token& stop);
+  void work(size_t thread, const std::stop_token& stop);
 
   size_t size_;
   std::filesystem::path data_dir_;

@@ -206,6 +206,8 @@ void Executor::feed_runner() {
   if (!runner_) start_runner();
   if (!task_ || !runner_->ready || runner_->busy) return;
   if (spec_.sandbox) {
+    if (runs_programs())
+      folder_for_problem(shared_folder_ / "problems", task_->problem_hash());  // It is in use.
     runner_->sole_problem = task_->problem_hash();
     runner_->broker.keep_to_problem(task_->problem_hash());
   }
