@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "common/wire/convert.h"
 #include "coordinator/request.h"
+#include "db/catalogs.h"
 #include "kernels/builtin.h"
 
 namespace tunefarm::app {
@@ -43,22 +44,69 @@ void warn_of_devices_left_out(const Problem& usual, const BackendTraits& chosen,
                             fmt::join(left_out, ", "), usual.backend())));
 }
 
+// Returns whether the back end has a form of the named problem that is not the default one's.
+bool has_own_form(const BackendTraits& traits, const std::string& name) {
+  return name_on(traits.name, name) != name_on(default_backend().name, name);
+}
+
+// A recheck is left out, as it takes the back end of what is stored.
+bool leaves_backend_open(const TuneOptions& options) {
+  const std::optional<std::string>& name = options.problem.name_or_path;
+  return name && is_builtin(*name) && !means_a_file(*name) && options.devices.empty() && !options.recheck;
+}
+
+std::optional<ChosenDevice> first_card_for_kernels(const BackendTraits& traits) {
+  for (const FoundDevice& found : take_inventory(traits.name).devices) {
+    if (!found.runs_only_programs()) return chosen(found);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
+
+std::optional<ChosenDevice> vendors_card_for(const TuneOptions& options) {
+  if (!leaves_backend_open(options)) return std::nullopt;
+  for (const BackendTraits& traits : backend_traits()) {
+    if (!has_own_form(traits, *options.problem.name_or_path)) continue;
+    if (std::optional<ChosenDevice> card = first_card_for_kernels(traits)) return card;
+  }
+  return std::nullopt;
+}
+
+std::string backend_in_store(StoreReader& store, const std::string& name, bool is_for_this_machine) {
+  const std::string usual = name_on(default_backend().name, name);
+  for (const BackendTraits& traits : backend_traits()) {
+    if (!has_own_form(traits, name) || !has_results(store, name_on(traits.name, name))) continue;
+    if (!has_results(store, usual)) return traits.name;
+    const bool is_users_own = is_builtin(usual) && !means_todays_builtin(usual, store);
+    if (is_for_this_machine && !is_users_own && first_card_for_kernels(traits)) return traits.name;
+  }
+  return default_backend().name;
+}
+
+bool means_todays_builtin(const std::string& name, StoreReader& store) {
+  if (!is_builtin(name)) return false;
+  if (is_reserved_name(name)) return true;
+  const std::optional<wire::CurrentSource> current = store.current_source(name);
+  const std::optional<wire::Problem> stored =
+      current ? store.find_problem(current->problem_hash(), false) : std::nullopt;
+  if (!stored) return true;
+  std::vector<std::string> paths;
+  for (const wire::Problem::File& file : stored->files()) paths.push_back(file.path());
+  return can_generate_again(name, paths);
+}
 
 std::optional<Submission> for_vendors_backend(const Submission& usual, const TuneOptions& options,
                                               const wire::Selection& selection,
                                               const std::function<Client&()>& client,
                                               const Reporter& reporter) {
-  const std::optional<std::string>& name = options.problem.name_or_path;
-  if (!name || !is_builtin(*name) || means_a_file(*name) || !options.devices.empty() || options.recheck ||
-      usual.problem.backend() != default_backend().name)
-    return std::nullopt;
+  if (!leaves_backend_open(options) || usual.problem.backend() != default_backend().name) return std::nullopt;
 
   const std::vector<Descriptor> devices = devices_in_lab(client());
   for (const BackendTraits& traits : backend_traits()) {
     if (!traits.vendor || std::ranges::count(devices, traits.name, &Descriptor::backend) == 0) continue;
     TuneOptions ported = options;
-    ported.problem.name_or_path = name_on(traits.name, *name);
+    ported.problem.name_or_path = name_on(traits.name, *options.problem.name_or_path);
     Submission submission(ported, {}, client, {});
     const auto is_taken = [&](const Descriptor& device) {
       return is_selected(selection, submission.problem, device, {});

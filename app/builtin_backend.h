@@ -5,7 +5,21 @@
 #include "app/client.h"
 #include "app/submission.h"
 
+// A built-in problem can be generated for several back ends. These choose one where the user names no device.
+// A vendor's own comes first, as only that reaches all of its cards' features.
 namespace tunefarm::app {
+
+// Returns this machine's first card that a vendor's own back end drives, if the options name a built-in
+// problem and no device.
+std::optional<ChosenDevice> vendors_card_for(const TuneOptions& options);
+
+// Returns the back end whose stored results a built-in name means. That is a vendor's own if only it has any,
+// or if `is_for_this_machine` and `tune` would take it here. For any other name it is the default.
+std::string backend_in_store(StoreReader& store, const std::string& name, bool is_for_this_machine);
+
+// Returns whether the name means a built-in problem as it is generated today. A stored problem of the user's
+// own may have a built-in one's name.
+bool means_todays_builtin(const std::string& name, StoreReader& store);
 
 // Returns the submission of a built-in problem for a vendor's own back end, where the user has named no
 // device and the selection takes a card of the lab that this back end drives. `usual` is for the default back

@@ -1,5 +1,6 @@
 #include "app/catalog_lookup.h"
 
+#include "app/builtin_backend.h"
 #include "common/text.h"
 #include "db/catalogs.h"
 #include "kernels/builtin.h"
@@ -52,7 +53,11 @@ Catalog catalog_for_file(StoreReader& store, const ProblemFiles& files, const Me
 
 Catalog open_catalog_for(Question& question, StoreReader& store, const std::string& name,
                          const Method& method) {
-  Catalog catalog = open_catalog(store, stored_name(store, question.device.backend, name), method);
+  const std::string with_method = name.ends_with(method.suffix()) ? name : name + method.suffix();
+  const std::string backend = question.device.has_backend()
+                                  ? question.device.backend
+                                  : backend_in_store(store, with_method, !question.is_described);
+  Catalog catalog = open_catalog(store, stored_name(store, backend, name), method);
   if (!question.is_described && !question.device.has_backend()) {
     const std::vector<ChosenDevice> devices =
         catalog.problem ? suited_to(*catalog.problem, choose_devices({backend_for(*catalog.problem)}))

@@ -1,5 +1,6 @@
 #include "app/device_options.h"
 
+#include "app/builtin_backend.h"
 #include "app/catalog_lookup.h"
 #include "app/option_values.h"
 #include "choice/freshness.h"
@@ -46,8 +47,10 @@ DeviceFilter::DeviceFilter(DeviceOptions options, std::optional<std::string> bac
 }
 
 std::string DeviceFilter::name_for(StoreReader& store, const std::string& name) const {
-  return stored_name(
-      store, device_ ? device_->backend : lower_case(backend_.value_or(default_backend().name)), name);
+  if (device_) return stored_name(store, device_->backend, name);
+  if (backend_) return stored_name(store, lower_case(*backend_), name);
+  const bool is_described = options_.vendor || options_.type || options_.generation || options_.model;
+  return stored_name(store, backend_in_store(store, name, !is_described), name);
 }
 
 bool DeviceFilter::passes(const Descriptor& device) const {

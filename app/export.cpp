@@ -173,8 +173,9 @@ Exported export_trials(const ExportOptions& options, Format format, const Report
   if (!kind.device) kind.model.reset();
   const DeviceFilter filter(kind, std::nullopt);
   ReadAccess access(options.store, reporter);
+  query.name = (filter.device() ? filter : DeviceFilter(options.device, options.backend))
+                   .name_for(access.store(), query.name);
   if (filter.device()) {
-    query.name = filter.name_for(access.store(), query.name);
     query.device_class = filter.device()->device_class();
     query.model.reset();
   }

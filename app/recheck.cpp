@@ -4,28 +4,14 @@
 
 #include <set>
 
+#include "app/builtin_backend.h"
 #include "app/catalog_lookup.h"
 #include "common/hardware/identity.h"
 #include "common/wire/convert.h"
 #include "db/catalogs.h"
-#include "kernels/builtin.h"
 
 namespace tunefarm::app {
 namespace {
-
-// Returns whether the name means a built-in problem as it is generated today. A stored problem of the user's
-// own may have a built-in one's name.
-bool means_todays_builtin(const std::string& name, StoreReader& store) {
-  if (!is_builtin(name)) return false;
-  if (is_reserved_name(name)) return true;
-  const std::optional<wire::CurrentSource> current = store.current_source(name);
-  const std::optional<wire::Problem> stored =
-      current ? store.find_problem(current->problem_hash(), false) : std::nullopt;
-  if (!stored) return true;
-  std::vector<std::string> paths;
-  for (const wire::Problem::File& file : stored->files()) paths.push_back(file.path());
-  return can_generate_again(name, paths);
-}
 
 Problem problem_from_store(StoreReader& store, const std::string& name, const Method& method) {
   const std::optional<wire::Problem> whole =

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "app/builtin_backend.h"
 #include "app/recheck.h"
 #include "common/text.h"
 #include "common/wire/convert.h"
@@ -14,7 +15,13 @@ namespace {
 
 constexpr uint64_t kDefaultBudget = 200;
 
-ProblemFiles problem_files(const TuneOptions& options, const std::vector<ChosenDevice>& devices) {
+ProblemFiles problem_files(const TuneOptions& options, const std::vector<ChosenDevice>& devices,
+                           const std::function<StoreReader&()>& store) {
+  if (options.recheck && options.problem.name_or_path && options.devices.empty()) {
+    const std::string name = *options.problem.name_or_path + parse_method(options.method).suffix();
+    return files_named(options.problem, backend_in_store(store(), name, /*is_for_this_machine=*/true),
+                       options.sizes);
+  }
   if (options.problem.name_or_path || options.problem.statement)
     return files_named(options.problem, backend_named(options.devices), options.sizes);
   if (devices.empty() || !devices[0].recordings)
@@ -71,7 +78,7 @@ Problem problem_of(const TuneOptions& options, const ProblemFiles& files, wire::
 Submission::Submission(const TuneOptions& options, const std::vector<ChosenDevice>& devices,
                        const std::function<StoreReader&()>& store, const Reporter& reporter) {
   wire::Dispatch& dispatch = *message.mutable_dispatch();
-  const auto files = [&] { return problem_files(options, devices); };
+  const auto files = [&] { return problem_files(options, devices, store); };
   problem = options.recheck ? problem_to_recheck(options, devices, files, store(), dispatch)
                             : problem_of(options, files(), dispatch, reporter);
   require_recorded_sizes(problem, devices);

@@ -1,6 +1,7 @@
 #include "app/tune.h"
 
 #include "app/answers.h"
+#include "app/builtin_backend.h"
 #include "app/layout_comparison.h"
 #include "app/local_farm.h"
 #include "app/local_workers.h"
@@ -25,6 +26,13 @@ std::vector<ChosenDevice> devices_named_by(const TuneOptions& options) {
 // Builds the submission. If `devices` is empty, it gains the device that the problem asks for.
 Submission submission_for(const TuneOptions& options, std::vector<ChosenDevice>& devices,
                           const std::function<StoreReader&()>& store, const Reporter& reporter) {
+  if (const std::optional<ChosenDevice> card = vendors_card_for(options)) {
+    TuneOptions on_card = options;
+    on_card.devices = {card->spec.id.text};
+    devices = {*card};
+    return {on_card, devices, store, reporter};
+  }
+
   Submission submission(options, devices, store, reporter);
   if (!devices.empty()) return submission;
 
@@ -44,6 +52,8 @@ void check_can_tune(const TuneOptions& options, const Problem& problem,
   if (problem.runs_programs() && std::ranges::any_of(devices, runs_commands) && !options.allows_commands)
     throw commands_not_allowed(options.problem.place());
   for (const ChosenDevice& device : devices) require_tunable_on(problem, device.descriptor);
+  if (const std::optional<std::string> lack = options.uses_sandbox ? why_no_sandbox() : std::nullopt)
+    throw InputError(Place{"--sandbox"}, *lack);
   warn_of_recordings(devices, reporter);
   if (options.output && (!problem.module() || devices.size() > 1))
     throw InputError(Place{"--output"},

@@ -40,6 +40,7 @@ struct TuneOptions {
   DeviceSettings settings;
   std::optional<uint32_t> compilers;
   bool allows_commands = false;
+  bool uses_sandbox = false;
 
   std::optional<std::string> output;  // for an HLO module with its tuned layouts
   bool reports_wall_clock = false;

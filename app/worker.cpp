@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <set>
-
 #include "app/local_workers.h"
 #include "app/option_values.h"
 #include "app/store_access.h"
@@ -22,7 +20,6 @@ namespace {
 std::vector<ChosenDevice> all_devices(const WorkerCommandOptions& options, const Reporter& reporter) {
   const bool allows_commands = options.allows_commands;
   std::vector<ChosenDevice> devices;
-  std::set<std::string> refused_cards;
   std::string troubles;
   for (const std::string& backend : backend_names()) {
     const Inventory inventory = take_inventory(backend);
@@ -35,17 +32,12 @@ std::vector<ChosenDevice> all_devices(const WorkerCommandOptions& options, const
       if (danger && !options.settings.allows_mps) {
         reporter.warn(printable(*danger));
         trouble = "it needs --allow-mps";
-        refused_cards.insert(device.spec.card.value().name);
       } else {
         devices.push_back(device);
       }
     }
     troubles += fmt::format("\n  {}: {}", backend, trouble);
   }
-  // Another back end may drive the same card, and cannot tell that it is under MPS.
-  std::erase_if(devices, [&](const ChosenDevice& device) {
-    return device.spec.card && refused_cards.contains(device.spec.card->name);
-  });
   if (devices.empty() && !allows_commands) throw std::runtime_error("no device:" + troubles);
   return devices;
 }
@@ -123,10 +115,9 @@ std::vector<ServedDevice> devices_to_serve(const WorkerCommandOptions& options, 
   return served;
 }
 
-// A lab's worker runs other people's code, and so confines it. A `tune` runs its user's own, and a replay
-// none.
+// A worker may run other people's code, and so confines it. A replay runs none.
 void confine_runners(const WorkerCommandOptions& options, std::vector<ServedDevice>& devices) {
-  if (options.team || options.sandbox.is_off) return;
+  if (options.sandbox.is_off) return;
   const Sandbox sandbox = options.sandbox.sandbox_beside(options.store);
   for (ServedDevice& device : devices) {
     if (device.spec.id.backend == kReplayBackend) continue;

@@ -56,6 +56,8 @@ class DeviceSanitizer {
  public:
   virtual ~DeviceSanitizer() = default;
 
+  // Returns whether this machine has the tool. It loads no driver.
+  [[nodiscard]] virtual bool is_installed() const = 0;
   // Returns the compiler options that a variant needs, so that a finding can name its lines.
   [[nodiscard]] virtual std::string compiler_options() const = 0;
   // Returns a wrong result with its hazard, or else an outcome that says whether the tool has run.

@@ -194,6 +194,9 @@ void add_local_farm(CommandLine& line, CLI::App& to, app::TuneOptions& options) 
   add_device_settings(to, options.settings);
   add_compilers(to, options.compilers);
   add_allow_commands(to, options.allows_commands);
+  to.add_flag("--sandbox", options.uses_sandbox,
+              "Keep the problem's code from your files, as a lab's worker does")
+      ->envname("TUNEFARM_SANDBOX");
   to.add_flag("--profile", options.reports_wall_clock, "Say where the wall clock went");
   add_store(to, options.store);
 }
@@ -279,9 +282,9 @@ void add_submit(CommandLine& line) {
   add_list(submit, "--type", options.types, "Only gpu, cpu or accelerator");
   add_list(submit, "--generation", options.generations, "Only this generation, such as ampere");
   add_list(submit, "--model", options.models, "Only models with these words in their name");
-  add_list(
-      submit, "--device", tune.devices,
-      "opencl, cuda, hip or sim for the fleet's; with :N, :NAME or replay:FILE, for the class of that one here")
+  add_list(submit, "--device", tune.devices,
+           "opencl, cuda, hip or sim for the fleet's; with :N, :NAME or replay:FILE, for the class of that "
+           "one here")
       ->type_name("DEVICE");
   submit.add_flag("--wait", options.wait,
                   "Wait for the classes that are connected now, and print the results");

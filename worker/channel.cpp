@@ -84,7 +84,10 @@ bool write_message(int fd, const google::protobuf::MessageLite& message, const A
   for (std::span<char> rest = bytes; !rest.empty();) {
     const bool attaches = attachment && rest.size() == bytes.size();
     const ssize_t count = send_some(fd, rest, attaches ? std::optional(attachment->fd()) : std::nullopt);
-    if (count <= 0) return false;
+    if (count <= 0) {
+      shutdown(fd, SHUT_RDWR);  // No message can follow a part of one.
+      return false;
+    }
     rest = rest.subspan(static_cast<size_t>(count));
   }
   return true;

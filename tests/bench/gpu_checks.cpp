@@ -1,4 +1,5 @@
 // What tests/gpu runs. usage: gpu_checks TUNEFARM FOLDER_WITH_EXAMPLES [--rehearse]
+// Every campaign runs in the sandbox, so what passes here passes on a lab's worker too.
 // A rehearsal, for the stand-in driver, has tiny sizes, leaves out what that cannot run, and judges no time.
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -21,6 +22,8 @@ namespace {
 using Words = std::vector<std::string>;
 using Path = std::filesystem::path;
 
+constexpr const char* kNoOpenCl = "skipped: OpenCL does not list the card";
+
 void require(bool holds, const std::string& what) {
   if (!holds) throw std::runtime_error(what);
 }
@@ -33,12 +36,16 @@ class Checks {
     setenv("XDG_DATA_HOME", work_.c_str(), 1);
     setenv("TUNEFARM_CACHE_DIR", (work_ / "cache").c_str(), 1);
     unsetenv("TUNEFARM_REDIS");
+    setenv("TUNEFARM_SANDBOX", "1", 1);
   }
 
   int run() {
     const double began = steady_seconds();
     if (find_device()) {
-      check("the traps", [&] { return traps(); });
+      check("the traps", [&] { return traps("traps-cuda.toml", "cuda:0"); });
+      check("the traps through OpenCL",
+            [&] { return opencl_id_ ? traps("traps.toml", *opencl_id_) : kNoOpenCl; });
+      check("large work-groups through OpenCL", [&] { return large_work_groups(); });
       check("every kind of argument", [&] { return statuses("arguments.toml", 2, 1); });
       check("tensor maps and clusters", [&] { return hopper(); });
       check("the cheats", [&] { return cheats(); });
@@ -48,6 +55,8 @@ class Checks {
       check("slow compiles", [&] { return slow_compiles(); });
       for (const char* example : {"stencil", "convolution", "reduction", "tensor_cores"})
         check(example, [&] { return tune_example(example, {}); });
+      check("a program that nvcc builds", [&] { return nvcc_example(); });
+      check("only its own card", [&] { return own_card(); });
       check("a cold cache", [&] { return tune_example("stencil", {"--cache", "cold"}); });
       check("energy", [&] { return energy(); });
       check("a card under load", [&] { return under_load(); });
@@ -109,12 +118,21 @@ class Checks {
 
   Json tune(const std::string& problem, Words flags,
             const std::function<void(const Child&)>& meanwhile = {}) {
-    flags.insert(flags.begin(), {"tune", problem, "--device", "cuda:0", "--json"});
+    return tune_on("cuda:0", problem, std::move(flags), meanwhile);
+  }
+
+  Json tune_on(const std::string& device, const std::string& problem, Words flags,
+               const std::function<void(const Child&)>& meanwhile = {}) {
+    flags.insert(flags.begin(), {"tune", problem, "--device", device, "--json"});
     return Json::parse(command(flags, meanwhile)).at("results").at(0);
   }
 
   bool find_device() {
     const Json found = Json::parse(command({"devices", "--json"}));
+    for (const Json& device : found.at("devices")) {
+      if (!opencl_id_ && device.at("backend") == "opencl" && device.at("vendor") == "nvidia")
+        opencl_id_ = device.at("id");
+    }
     for (const Json& device : found.at("devices")) {
       if (device.at("id") != "cuda:0" || device.at("backend") != "cuda") continue;
       device_ = device;
@@ -144,12 +162,12 @@ class Checks {
       require(trial.at("status") == "ok" || trial.at("status") == "over_limits", dump(trial));
   }
 
-  std::string traps() {
+  std::string traps(const std::string& problem, const std::string& device) {
     const Words statuses{"ok",           "ok",           "wrong_result",  "wrong_result",
                          "wrong_result", "wrong_result", "wrong_result",  "wrong_result",
                          "crash",        "timeout",      "compile_error", "over_limits"};
-    const Json result = tune(
-        top_ / "tests/problems/traps-cuda.toml",
+    const Json result = tune_on(
+        device, top_ / "tests/problems" / problem,
         {"--strategy", "exhaustive", "--timeout", "3s", "--size", is_rehearsal_ ? "n=4096" : "n=262144"});
     require(result.at("trials").size() == 2 * statuses.size(), "trials are missing");
     for (const Json& trial : result.at("trials")) {
@@ -159,6 +177,48 @@ class Checks {
     }
     require(result.at("best").at("config").at("MODE") == 1, "the winner is " + dump(result.at("best")));
     return "each has its status, and the right one wins";
+  }
+
+  // The driver states a limit of 256 work-items for every kernel, and launches 1024.
+  std::string large_work_groups() {
+    if (!opencl_id_) return kNoOpenCl;
+    const Json result = tune_on(*opencl_id_, top_ / "examples/stencil/stencil.toml",
+                                {"--strategy", "random", "--budget", is_rehearsal_ ? "6" : "40", "--size",
+                                 is_rehearsal_ ? "width=70,height=20" : "width=2048,height=2048"});
+    require_sound(result);
+    const auto large = std::ranges::count_if(result.at("trials"), [](const Json& trial) {
+      const Json& config = trial.at("config");
+      return trial.at("status") == "ok" &&
+             config.at("BLOCK_X").get<int>() * config.at("BLOCK_Y").get<int>() > 256;
+    });
+    require(large > 0, "none has passed: " + dump(result.at("trials")));
+    return fmt::format("{} variants with over 256 work-items pass", large);
+  }
+
+  std::string nvcc_example() {
+    if (is_rehearsal_) return "skipped: the stand-in cannot run CUDA's runtime library";
+    const File ignored("/dev/null", O_WRONLY);
+    if (Child({"sh", {"sh", "-c", "command -v nvcc"}, ignored.fd()}).wait_for_end() != 0)
+      return "skipped: nvcc is not on PATH";
+    const Json result = tune(top_ / "examples/nvcc/squares.toml", {"--allow-commands", "--budget", "3"});
+    require_sound(result);
+    return fmt::format("{} trials pass", count(result, "ok"));
+  }
+
+  // The program fails unless it can open exactly one card's device file.
+  std::string own_card() {
+    if (is_rehearsal_ || device_.at("uuid").get<std::string>().starts_with("MIG-") ||
+        !std::filesystem::exists("/proc/driver/nvidia/gpus"))
+      return "skipped: the driver does not tell which file is the card's";
+    replace_file(work_ / "own_card.sh", R"(
+count=$(for file in /dev/nvidia[0-9]*; do (: <"$file") 2>/dev/null && echo "$file"; done | wc -l)
+echo "it can open $count cards" >&2
+[ "$count" = 1 ] && echo '{"time_ms": 1}'
+)");
+    replace_file(work_ / "own_card.toml",
+                 "[command]\ndevice = 'cuda'\nfiles = ['own_card.sh']\nrun = ['sh', 'own_card.sh']\n");
+    require_sound(tune(work_ / "own_card.toml", {"--allow-commands", "--no-verify"}));
+    return "a program can open one card's device file";
   }
 
   std::string statuses(const std::string& problem, size_t passing, size_t too_large) {
@@ -426,13 +486,6 @@ class Checks {
     return result.at("device").at("backend");
   }
 
-  bool has_nvidia_opencl() {
-    const Json found = Json::parse(command({"devices", "--json"}));
-    return std::ranges::any_of(found.at("devices"), [](const Json& device) {
-      return device.at("backend") == "opencl" && device.at("vendor") == "nvidia";
-    });
-  }
-
   // A default worker is sandboxed, and serves the card through every back end.
   std::string lab_campaigns() {
     const std::string uuid = device_.at("uuid");
@@ -440,7 +493,7 @@ class Checks {
     start_in_lab({"coordinator", "--listen", "127.0.0.1:0"}, "active at");
     start_in_lab({"worker"}, "/cuda:" + uuid.substr(0, 12) + ": working for");
     require(submit_to_lab({}) == "cuda", "a built-in problem was not tuned through CUDA");
-    if (is_rehearsal_ || !has_nvidia_opencl()) return "it tunes through CUDA; OpenCL does not list the card";
+    if (!opencl_id_) return "it tunes through CUDA; OpenCL does not list the card";
     submit_to_lab({"--device", "opencl", "--vendor", "nvidia"});
     return "it tunes through CUDA, and through OpenCL when told to";
   }
@@ -499,6 +552,7 @@ class Checks {
   bool is_rehearsal_;
   Path work_ = std::filesystem::temp_directory_path() / ("tunefarm-gpu-" + random_token().substr(0, 8));
   Json device_;
+  std::optional<std::string> opencl_id_;  // of the first NVIDIA card
   Path lab_folder_ = work_ / "lab";
   std::list<Child> lab_;  // the worker, then its coordinator
   std::optional<CardMemory> memory_;

@@ -18,7 +18,9 @@ TEST_F(Cuda, TheGpuChecksPassInRehearsal) {
               passes);
     return read_file("log", 1 << 20);
   };
+  show_card_to_opencl();
   EXPECT_THAT(output_of_checks(), AllOf(HasSubstr("no GPU result"), HasSubstr("the speed of cuBLAS"),
+                                        HasSubstr("over 256 work-items pass"),
                                         HasSubstr("at work, and 0 now"), HasSubstr("\n0 failed")));
   EXPECT_THAT(lines_of("journal", "launch "),
               AllOf(Contains(HasSubstr("cluster=4,1,1")), Contains(HasSubstr("shared=60000"))));

@@ -177,6 +177,40 @@ TEST_F(SharedCards, ABuiltInTakesCudaOnALabUnlessToldOtherwise) {
   EXPECT_EQ(backend_of(submit({"--type", "cpu"})), "opencl");
 }
 
+TEST_F(SharedCards, ABuiltInTakesCudaLocallyAndIsFoundByItsPlainName) {
+  const auto backend_of = [](const Words& words) {
+    return run(words + Words{"--json"}).result().at("device").at("backend");
+  };
+  const auto answering = [](const Words& flags = {}) {
+    return run(Words{"best", "axpy", "--json"} + flags).json().at("problem");
+  };
+  const Words tune{"tune", "axpy", "--size", "n=256", "--budget", "1"};
+  EXPECT_EQ(backend_of(tune), "cuda");
+  EXPECT_EQ(answering({"--model", "H100"}), "axpy-cuda");
+  EXPECT_THAT(run({"export", "axpy", "--format", "csv"}).out, HasSubstr("cuda"));
+
+  EXPECT_EQ(backend_of(tune + Words{"--device", "opencl"}), "opencl");
+  EXPECT_EQ(answering(), "axpy-cuda");
+  EXPECT_EQ(answering({"--device", "opencl"}), "axpy");
+  EXPECT_EQ(backend_of({"recheck", "axpy", "--budget", "1"}), "cuda");
+  EXPECT_THAT(run({"export", "axpy"}).out, HasSubstr("axpy-cuda"));
+
+  set("CUDA_VISIBLE_DEVICES", "");
+  EXPECT_EQ(backend_of(tune), "opencl");
+  EXPECT_EQ(answering(), "axpy");
+}
+
+TEST_F(SharedCards, ASandboxKeepsCompiledProgramsForOtherSizesButNotForOtherFiles) {
+  const auto programs_after = [&](const char* size) {
+    EXPECT_THAT(statuses_of(tune_twice({"--sandbox", "--size", size})), ElementsAre("ok"));
+    return std::distance(std::filesystem::directory_iterator(root_ / "cache/cubins"), {});
+  };
+  const auto of_one_problem = programs_after("n=1000");
+  EXPECT_EQ(programs_after("n=2000"), of_one_problem);
+  edit("twice.toml", "[sizes]", "# Somebody else's problem.\n[sizes]");
+  EXPECT_EQ(programs_after("n=3000"), 2 * of_one_problem);
+}
+
 TEST_F(SharedCards, MigInstancesGoByTheirNames) {
   set("STANDIN_DEVICES", "9.0/2");
   const Words uuids = cuda_devices("uuid");
@@ -222,6 +256,8 @@ TEST_F(SharedCards, MpsIsRefusedAsAFaultEndsOtherJobs) {
   const Ending worker = run({"worker", "--exit-when-idle", "1s", "--allow-commands"});
   EXPECT_THAT(worker.err, HasSubstr("is shared through MPS"));
   EXPECT_THAT(run({"doctor"}).out, HasSubstr("is shared through MPS"));
+  show_card_to_opencl();
+  EXPECT_TRUE(fails(run(tune_scale()), 1, "--allow-mps"));
   set("STANDIN_DRIVER", "12000");
   EXPECT_TRUE(fails(run(Words{"tune", "--allow-commands"} + program_), 1, "--allow-mps"));
   unsetenv("STANDIN_DRIVER");

@@ -78,8 +78,10 @@ std::optional<cl_int> answer_as_nvidia(cl_device_id device, cl_device_info what,
       return reply.of(cl_uint{9});
     case CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV:
       return reply.of(cl_uint{0});
-    case CL_DEVICE_UUID_KHR:
-      return reply.of(std::array<cl_uchar, CL_UUID_SIZE_KHR>{0xc1, card_of(device)});
+    case CL_DEVICE_UUID_KHR:  // It is that of the stand-in CUDA driver's card of the same number.
+      return reply.of(std::array<cl_uchar, CL_UUID_SIZE_KHR>{static_cast<cl_uchar>(0xc0 + card_of(device)),
+                                                             0x57, 0xa0, 0xd1, 0x00, 0x0f, 0x4e, 0xfa, 0x8c,
+                                                             1, 2, 3, 4, 5, 6, 90});
     case CL_DEVICE_MAX_WORK_GROUP_SIZE:
       return reply.of(kMaxGroupSize);
     case CL_DEVICE_MAX_WORK_ITEM_SIZES:

@@ -200,6 +200,33 @@ def test_the_owner_grants_more_but_never_the_keys(start, sandbox, monkeypatch):
     assert refusal.returncode == 2 and "which no runner may have" in refusal.stderr
 
 
+def test_a_local_tune_keeps_its_users_files_unless_it_asks_for_the_sandbox(sandbox, monkeypatch):
+    Path("notes").write_text('{"time_ms": 1}')
+    Path("read.toml").write_text(f"[command]\nrun = ['cat', '{sandbox}/notes']")
+    assert tunefarm.tune_file("read.toml", no_verify=True, allow_commands=True).best.time_ms == 1
+    monkeypatch.setenv("TUNEFARM_SANDBOX", "1")
+    with pytest.raises(tunefarm.TuningFailed) as failure:
+        tunefarm.tune_file("read.toml", no_verify=True, allow_commands=True, fresh=True)
+    assert "Permission denied" in failure.value.trials[0]["evidence"]
+
+
+def test_half_a_message_from_a_runner_does_not_hold_up_its_worker():
+    source = """__kernel void copy(__global int* out) {
+      #if STALL
+        const int length = 1000;
+        long result;
+        __asm__ volatile("syscall" : "=a"(result) : "a"(1), "D"(3), "S"(&length), "d"(4) : "rcx", "r11", "memory");
+        while (result == 4) __asm__ volatile("syscall" : : "a"(34) : "rcx", "r11");
+      #endif
+      *out = 5;
+    }"""
+    arguments, reference = {"out": tunefarm.Output(1, np.int32)}, {"out": [5]}
+    result = tunefarm.tune(
+        source, parameters={"STALL": [0, 1]}, arguments=arguments, reference=reference, local=1, groups=1
+    )
+    assert [each["status"] for each in result.trials] == ["ok", "crash"]
+
+
 def test_without_the_means_a_worker_starts_only_if_its_owner_says_so(start, monkeypatch):
     monkeypatch.setenv("TUNEFARM_LANDLOCK_VERSION", "0")
     refusal = subprocess.run([TUNEFARM, "worker"], capture_output=True, text=True, check=False)
@@ -220,7 +247,14 @@ def test_doctor_names_the_path_that_a_driver_was_denied(sandbox, monkeypatch):
     assert "denied" not in subprocess.check_output([TUNEFARM, "doctor", "--allow-read=driver"], text=True)
 
 
-def test_the_examples_tune_in_the_sandbox(start):
+def test_the_examples_tune_in_the_sandbox(start, monkeypatch):
+    """Those for CUDA do so in tests/gpu and its rehearsal, and those for Triton in its own tests."""
+    with monkeypatch.context() as local:
+        local.setenv("TUNEFARM_SANDBOX", "1")
+        local.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+        subprocess.run([sys.executable, ROOT / "examples/python/column_norms.py"], check=True)
+        assert tunefarm.tune_file(ROOT / "examples/layouts/classifier.hlo", budget=3).winners
+
     start("active at", "coordinator", "--listen", f"tcp://127.0.0.1:{free_port()}")
     log = start("working for", "worker", "--allow-commands", "--device=opencl", "--device=sim:gtx280", "--workers=1")
     eventually(lambda: log.read_text().count("working for") >= 3)

@@ -81,6 +81,12 @@ __global__ void reference(const float* x, float* out) {
     settings_.push_back(name);
   }
 
+  // Has PoCL's device answer as NVIDIA's OpenCL does for the first card.
+  void show_card_to_opencl() {
+    set("OPENCL_LAYERS", libraries_.parent_path() / "libopencl_standin.so");
+    set("STANDIN_OPENCL", "nvidia");
+  }
+
   static Ending tune_twice(const Words& flags = {}) {
     return run(Words{"tune", "twice.toml", "--strategy", "exhaustive", "--json"} + flags);
   }

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "backends/driver_needs.h"
+#include "common/backend_traits.h"
 #include "common/hardware/rules.h"
 #include "common/system.h"
 #include "worker/sandbox/paths.h"
@@ -112,6 +113,18 @@ void add_processes(const DeviceSpec& spec, Confinement& confinement) {
     confinement.add_readable(Path("/proc") / name);
 }
 
+// Adds the device files of the runner's GPU. Where those leave other cards out, the driver numbers the rest
+// anew, so it is told the card by its UUID.
+void add_gpu(const DeviceSpec& spec, Allowance& allowance) {
+  const DeviceId gpu = is_for_programs(spec) ? DeviceId::parse(spec.id.name.value()) : spec.id;
+  const std::optional<std::string> uuid = gpu.index ? std::nullopt : gpu.name;
+  const std::vector<Path> files = gpu_device_files(uuid);
+  for (const Path& path : files) allowance.confinement.add_changeable(path);
+  if (files.size() == gpu_device_files(std::nullopt).size()) return;
+  allowance.settings.push_back(find_backend_traits(gpu.backend)->visible_devices_variable.value() + "=" +
+                               *uuid);
+}
+
 }  // namespace
 
 Allowance allowance_of(const DeviceSpec& spec, const Path& scratch,
@@ -145,8 +158,7 @@ Allowance allowance_of(const DeviceSpec& spec, const Path& scratch,
   confinement.add_writable(scratch);
   for (const Path& path : sandbox.writable) confinement.add_writable(real_path_of(path));
   for (const char* path : {"/dev/null", "/dev/zero"}) confinement.add_changeable(path);
-  for (const Path& path : may_use_gpu(spec) ? gpu_device_files() : std::vector<Path>())
-    confinement.add_changeable(path);
+  if (may_use_gpu(spec)) add_gpu(spec, allowance);
 
   if (is_for_programs(spec)) {
     add_interpreters(readable);

@@ -1,5 +1,6 @@
 #include "worker/supervisor/broker.h"
 
+#include "common/hash.h"
 #include "worker/supervisor/discovery.h"
 
 namespace tunefarm {
@@ -15,10 +16,13 @@ void Broker::set_lock(DeviceLock lock) {
   lock_ = std::move(lock);
 }
 
-void Broker::keep_to_problem(const std::string& problem_hash) {
+void Broker::keep_to_files_of(const wire::Problem& problem) {
+  Hasher hasher;
+  hasher.add(problem.main());
+  for (const wire::Problem::File& file : problem.files()) hasher.add(file.path()).add(file.hash());
   serving_.reset();
-  binaries_.keep_to_problem(problem_hash);
-  reference_outputs_.keep_to_problem(problem_hash);
+  binaries_.set_scope(hasher.hex());
+  reference_outputs_.set_scope(hasher.hex());
 }
 
 void Broker::serve(RunnerRequest request, Attachment attachment) {

@@ -23,8 +23,9 @@ class Broker {
 
   // Sets the lock of the device that the runner has opened. Until then, it holds only the host's CPU.
   void set_lock(DeviceLock lock);
-  // From now on, the runner shares cached entries only with runners of this problem.
-  void keep_to_problem(const std::string& problem_hash);
+  // From now on, the runner shares cached entries only with runners of the same files, at any sizes. The
+  // files' hashes must be the coordinator's own, and not a submitter's.
+  void keep_to_files_of(const wire::Problem& problem);
   // Begins to serve a request. One that is still waiting is given up, as a runner asks for one thing at a
   // time.
   void serve(RunnerRequest request, Attachment attachment);

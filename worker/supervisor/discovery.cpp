@@ -89,15 +89,15 @@ Inventory ask_lister(const std::string& backend) {
   return inventory;
 }
 
-// Marks the cards that their vendor's own back end finds to be exclusive, which an open standard cannot tell.
-void mark_exclusive_cards(const BackendTraits& vendors_own, std::vector<FoundDevice>& devices) {
+// Gives cards the modes that their vendor's own back end finds, which an open standard cannot tell.
+void note_modes_of_cards(const BackendTraits& vendors_own, std::vector<FoundDevice>& devices) {
   const auto is_its_card = [&](const FoundDevice& device) {
     return device.lock_name && vendors_own.vendor == device.descriptor.vendor;
   };
   if (std::ranges::none_of(devices, is_its_card)) return;
   for (const FoundDevice& card : ask_lister(vendors_own.name).devices) {
     for (FoundDevice& device : devices) {
-      if (card.mode == CardMode::kExclusive && device.lock_name == card.lock_name) device.mode = card.mode;
+      if (device.lock_name == card.lock_name) device.mode = card.mode;
     }
   }
 }
@@ -107,7 +107,7 @@ void mark_exclusive_cards(const BackendTraits& vendors_own, std::vector<FoundDev
 Inventory take_inventory(const std::string& backend) {
   Inventory inventory = ask_lister(backend);
   for (const BackendTraits& other : backend_traits()) {
-    if (other.name != backend) mark_exclusive_cards(other, inventory.devices);
+    if (other.name != backend) note_modes_of_cards(other, inventory.devices);
   }
   return inventory;
 }

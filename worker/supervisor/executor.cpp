@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "backends/registry.h"
+#include "backends/sanitizing.h"
 #include "common/hash.h"
 #include "common/ownership.h"
 #include "common/wire/convert.h"
@@ -40,6 +41,13 @@ bool may_have_spoilt_context(const wire::Answer& answer) {
   if (answer.outcomes_size() != 1) return !answer.problem_fault().empty();
   const wire::Outcome::Status status = answer.outcomes(0).status();
   return status == wire::Outcome::LAUNCH_ERROR || status == wire::Outcome::CRASH;
+}
+
+// Returns whether sanitizing a kernel takes a context on its card, and not a simulator or nothing at all.
+bool sanitizes_on_card(const DeviceSpec& spec) {
+  if (!spec.card || backend_has(spec.id.backend, Capability::kSimulation)) return false;
+  const std::unique_ptr<DeviceSanitizer> tool = backend_called(spec.id.backend).make_sanitizer();
+  return tool && tool->is_installed();
 }
 
 }  // namespace
@@ -130,10 +138,9 @@ void Executor::abandon() {
   task_.reset();
 }
 
-// A kernel that cannot be simulated is watched on the card, in a context that takes the place of the
-// runner's.
+// A sanitizer's context takes the place of the runner's, whose data must then be made again.
 void Executor::pass_to_sanitizer() {
-  if (spec_.card && !backend_has(spec_.id.backend, Capability::kSimulation)) runner_.reset();
+  if (sanitizes_on_card(spec_)) runner_.reset();
   if (!sanitizer_) sanitizer_ = std::make_unique<Sanitizer>(spec_, data_dir_, *device_, lock_);
   sanitizer_->start(*std::exchange(task_, std::nullopt), problem_);
 }
@@ -206,10 +213,10 @@ void Executor::feed_runner() {
   if (!runner_) start_runner();
   if (!task_ || !runner_->ready || runner_->busy) return;
   if (spec_.sandbox) {
-    if (runs_programs())
-      folder_for_problem(shared_folder_ / "problems", task_->problem_hash());  // It is in use.
+    // Asking for the problem's folder marks it as in use, so that it is not the next to be removed.
+    if (runs_programs()) folder_for_problem(shared_folder_ / "problems", task_->problem_hash());
     runner_->sole_problem = task_->problem_hash();
-    runner_->broker.keep_to_problem(task_->problem_hash());
+    runner_->broker.keep_to_files_of(*problem_);
   }
   wire::ToRunner::Work work;
   *work.mutable_task() = *task_;

@@ -37,6 +37,15 @@ ChildOptions options_of_runner(const DeviceSpec& spec, const std::optional<Runne
           .withheld_variables = {"TUNEFARM_REDIS", "TUNEFARM_INVITATION", DeviceLock::kFolderVariable}};
 }
 
+// A runner that stops in the middle of a message then counts as dead, and cannot hold up its supervisor.
+void limit_waiting_on(const File& channel) {
+  constexpr timeval kPatience{.tv_sec = 5};
+  for (const int direction : {SO_RCVTIMEO, SO_SNDTIMEO}) {
+    if (setsockopt(channel.fd(), SOL_SOCKET, direction, &kPatience, sizeof kPatience) != 0)
+      throw_errno("cannot connect to a runner");
+  }
+}
+
 }  // namespace
 
 RunnerProcess::RunnerProcess(const DeviceSpec& spec, const std::optional<RunnerFolders>& folders)
@@ -48,6 +57,7 @@ RunnerProcess::RunnerProcess(const DeviceSpec& spec, const std::optional<RunnerF
   }
   channel_ = File(ends[0]);
   const File theirs(ends[1]);
+  limit_waiting_on(channel_);
   fcntl(errors_.fd(), F_SETFL, O_APPEND);
 
   ChildOptions options = options_of_runner(spec, folders);

@@ -18,8 +18,7 @@ Attachment attachment_of(const std::optional<std::string>& entry) {
 Attachment SharedCache::fetch(const RunnerRequest::Fetch& request, const std::stop_token& stop) {
   if (!is_hash(request.key())) throw std::runtime_error("a cache's key must be a hash");
   if (!folder_) return std::nullopt;
-  const std::filesystem::path file =
-      *folder_ / (problem_hash_ ? hash_of(*problem_hash_ + request.key()) : request.key());
+  const std::filesystem::path file = *folder_ / (scope_ ? hash_of(*scope_ + request.key()) : request.key());
   if (!request.claims()) return attachment_of(read_binary(file));
 
   const std::optional<std::string> entry = claim_.emplace(file, stop).read();

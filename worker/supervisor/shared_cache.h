@@ -12,9 +12,9 @@ class SharedCache {
   // Without a folder, every entry is missing and nothing is kept.
   explicit SharedCache(std::optional<std::filesystem::path> folder) : folder_(std::move(folder)) {}
 
-  // Gives the problem entries of its own. A runner computes its keys itself, so one that a problem's code has
-  // taken over could otherwise read or forge any other problem's.
-  void keep_to_problem(std::string problem_hash) { problem_hash_ = std::move(problem_hash); }
+  // Shares entries only with caches of the same scope. A runner computes its keys itself, so one that a
+  // problem's code has taken over could otherwise read or forge any other problem's.
+  void set_scope(std::string hash) { scope_ = std::move(hash); }
 
   // Returns a copy of the entry, if it exists. A request that claims the entry first waits for any other
   // claimant, and keeps the claim if the entry is still missing. Throws std::runtime_error if the key is no
@@ -25,7 +25,7 @@ class SharedCache {
 
  private:
   std::optional<std::filesystem::path> folder_;
-  std::optional<std::string> problem_hash_;
+  std::optional<std::string> scope_;
   std::optional<BinaryClaim> claim_;
 };
 

@@ -151,6 +151,7 @@ class CudaSanitizing {
 
 class ComputeSanitizer final : public DeviceSanitizer {
  public:
+  [[nodiscard]] bool is_installed() const override { return find_compute_sanitizer().has_value(); }
   [[nodiscard]] std::string compiler_options() const override { return "-lineinfo"; }
 
   [[nodiscard]] Outcome sanitize(WatchableVariant& variant) const override {
