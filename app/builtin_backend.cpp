@@ -49,10 +49,8 @@ bool has_own_form(const BackendTraits& traits, const std::string& name) {
   return name_on(traits.name, name) != name_on(default_backend().name, name);
 }
 
-// A recheck is left out, as it takes the back end of what is stored.
-bool leaves_backend_open(const TuneOptions& options) {
-  const std::optional<std::string>& name = options.problem.name_or_path;
-  return name && is_builtin(*name) && !means_a_file(*name) && options.devices.empty() && !options.recheck;
+bool names_a_builtin(const ProblemArgument& problem) {
+  return problem.name_or_path && is_builtin(*problem.name_or_path) && !means_a_file(*problem.name_or_path);
 }
 
 std::optional<ChosenDevice> first_card_for_kernels(const BackendTraits& traits) {
@@ -62,26 +60,43 @@ std::optional<ChosenDevice> first_card_for_kernels(const BackendTraits& traits) 
   return std::nullopt;
 }
 
-}  // namespace
-
-std::optional<ChosenDevice> vendors_card_for(const TuneOptions& options) {
-  if (!leaves_backend_open(options)) return std::nullopt;
-  for (const BackendTraits& traits : backend_traits()) {
-    if (!has_own_form(traits, *options.problem.name_or_path)) continue;
-    if (std::optional<ChosenDevice> card = first_card_for_kernels(traits)) return card;
-  }
-  return std::nullopt;
-}
-
-std::string backend_in_store(StoreReader& store, const std::string& name, bool is_for_this_machine) {
+// Returns the vendor's back end that alone has results under the name, or that has some and is preferred.
+std::string stored_backend(StoreReader& store, const std::string& name,
+                           const std::function<bool(const BackendTraits&)>& is_preferred) {
   const std::string usual = name_on(default_backend().name, name);
   for (const BackendTraits& traits : backend_traits()) {
     if (!has_own_form(traits, name) || !has_results(store, name_on(traits.name, name))) continue;
     if (!has_results(store, usual)) return traits.name;
     const bool is_users_own = is_builtin(usual) && !means_todays_builtin(usual, store);
-    if (is_for_this_machine && !is_users_own && first_card_for_kernels(traits)) return traits.name;
+    if (!is_users_own && is_preferred(traits)) return traits.name;
   }
   return default_backend().name;
+}
+
+}  // namespace
+
+std::optional<ChosenDevice> vendors_card_for(const ProblemArgument& problem) {
+  if (!names_a_builtin(problem)) return std::nullopt;
+  for (const BackendTraits& traits : backend_traits()) {
+    if (!has_own_form(traits, *problem.name_or_path)) continue;
+    if (std::optional<ChosenDevice> card = first_card_for_kernels(traits)) return card;
+  }
+  return std::nullopt;
+}
+
+std::string backend_in_store(StoreReader& store, const std::string& name) {
+  return stored_backend(
+      store, name, [](const BackendTraits& traits) { return first_card_for_kernels(traits).has_value(); });
+}
+
+std::string backend_in_store(StoreReader& store, const std::string& name,
+                             const std::function<bool(const Descriptor&)>& is_wanted) {
+  const auto has_wanted = [&](const BackendTraits& traits) {
+    return std::ranges::any_of(store.profiles_of(name_on(traits.name, name)), is_wanted, &Profile::device);
+  };
+  return stored_backend(store, name, [&](const BackendTraits& traits) {
+    return has_wanted(traits) && !has_wanted(default_backend());
+  });
 }
 
 bool means_todays_builtin(const std::string& name, StoreReader& store) {
@@ -100,7 +115,9 @@ std::optional<Submission> for_vendors_backend(const Submission& usual, const Tun
                                               const wire::Selection& selection,
                                               const std::function<Client&()>& client,
                                               const Reporter& reporter) {
-  if (!leaves_backend_open(options) || usual.problem.backend() != default_backend().name) return std::nullopt;
+  if (!names_a_builtin(options.problem) || !options.devices.empty() || options.recheck ||
+      usual.problem.backend() != default_backend().name)
+    return std::nullopt;
 
   const std::vector<Descriptor> devices = devices_in_lab(client());
   for (const BackendTraits& traits : backend_traits()) {

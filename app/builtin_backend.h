@@ -9,13 +9,15 @@
 // A vendor's own comes first, as only that reaches all of its cards' features.
 namespace tunefarm::app {
 
-// Returns this machine's first card that a vendor's own back end drives, if the options name a built-in
-// problem and no device.
-std::optional<ChosenDevice> vendors_card_for(const TuneOptions& options);
+// Returns this machine's first card that a vendor's own back end drives, if the problem is a built-in one.
+std::optional<ChosenDevice> vendors_card_for(const ProblemArgument& problem);
 
-// Returns the back end whose stored results a built-in name means. That is a vendor's own if only it has any,
-// or if `is_for_this_machine` and `tune` would take it here. For any other name it is the default.
-std::string backend_in_store(StoreReader& store, const std::string& name, bool is_for_this_machine);
+// Returns the back end whose stored results a built-in name means on this machine. That is a vendor's own if
+// only it has any, or if `tune` would take it here. For any other name it is the default.
+std::string backend_in_store(StoreReader& store, const std::string& name);
+// Does the same for devices that need not be here. A vendor's own is taken if only it has profiles of them.
+std::string backend_in_store(StoreReader& store, const std::string& name,
+                             const std::function<bool(const Descriptor&)>& is_wanted);
 
 // Returns whether the name means a built-in problem as it is generated today. A stored problem of the user's
 // own may have a built-in one's name.

@@ -8,6 +8,16 @@
 #include "worker/supervisor/discovery.h"
 
 namespace tunefarm::app {
+namespace {
+
+std::string backend_asked_for(const Question& question, StoreReader& store, const std::string& name) {
+  if (question.device.has_backend()) return question.device.backend;
+  if (!question.is_described) return backend_in_store(store, name);
+  return backend_in_store(store, name,
+                          [&](const Descriptor& tuned) { return tuned.vendor == question.device.vendor; });
+}
+
+}  // namespace
 
 std::string stored_name(StoreReader& store, const std::string& backend, const std::string& name) {
   const std::string backend_name = name_on(backend, name);
@@ -54,9 +64,7 @@ Catalog catalog_for_file(StoreReader& store, const ProblemFiles& files, const Me
 Catalog open_catalog_for(Question& question, StoreReader& store, const std::string& name,
                          const Method& method) {
   const std::string with_method = name.ends_with(method.suffix()) ? name : name + method.suffix();
-  const std::string backend = question.device.has_backend()
-                                  ? question.device.backend
-                                  : backend_in_store(store, with_method, !question.is_described);
+  const std::string backend = backend_asked_for(question, store, with_method);
   Catalog catalog = open_catalog(store, stored_name(store, backend, name), method);
   if (!question.is_described && !question.device.has_backend()) {
     const std::vector<ChosenDevice> devices =

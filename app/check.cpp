@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "app/builtin_backend.h"
 #include "app/option_values.h"
 #include "backends/registry.h"
 #include "common/backend_traits.h"
@@ -89,6 +90,13 @@ void require_kernels(const Problem& problem, const Place& place) {
       problem.kind);
 }
 
+std::string backend_to_generate_for(const CheckOptions& options) {
+  if (!options.architectures.empty()) return architecture_named(options.architectures[0]).descriptor.backend;
+  const std::optional<ChosenDevice> card =
+      options.devices.empty() ? vendors_card_for(options.problem) : std::nullopt;
+  return card ? card->descriptor.backend : backend_named(options.devices);
+}
+
 }  // namespace
 
 bool CheckedTarget::is_sound() const {
@@ -103,10 +111,7 @@ bool CheckedTarget::is_sound() const {
 bool CheckResult::is_sound() const { return std::ranges::all_of(targets, &CheckedTarget::is_sound); }
 
 CheckResult check(const CheckOptions& options, const Reporter& reporter, const CheckListener& listener) {
-  const std::string backend = options.architectures.empty()
-                                  ? backend_named(options.devices)
-                                  : architecture_named(options.architectures[0]).descriptor.backend;
-  const Problem problem = load_at_one_size(options.problem, backend, options.sizes);
+  const Problem problem = load_at_one_size(options.problem, backend_to_generate_for(options), options.sizes);
   require_kernels(problem, options.problem.place());
   warn_of_source(problem, reporter);
 

@@ -8,6 +8,8 @@
 #include "common/hardware/built_in.h"
 #include "common/hardware/identity.h"
 #include "common/text.h"
+#include "db/catalogs.h"
+#include "kernels/builtin.h"
 #include "worker/supervisor/discovery.h"
 
 namespace tunefarm::app {
@@ -50,7 +52,19 @@ std::string DeviceFilter::name_for(StoreReader& store, const std::string& name) 
   if (device_) return stored_name(store, device_->backend, name);
   if (backend_) return stored_name(store, lower_case(*backend_), name);
   const bool is_described = options_.vendor || options_.type || options_.generation || options_.model;
-  return stored_name(store, backend_in_store(store, name, !is_described), name);
+  const auto is_wanted = [&](const Descriptor& device) { return passes(device); };
+  return stored_name(
+      store, is_described ? backend_in_store(store, name, is_wanted) : backend_in_store(store, name), name);
+}
+
+std::vector<std::string> DeviceFilter::all_names_for(StoreReader& store, const std::string& name) const {
+  std::vector<std::string> names{name_for(store, name)};
+  if (device_ || backend_) return names;
+  for (const std::string& backend : backend_names()) {
+    std::string other = name_on(backend, name);
+    if (std::ranges::count(names, other) == 0 && has_results(store, other)) names.push_back(std::move(other));
+  }
+  return names;
 }
 
 bool DeviceFilter::passes(const Descriptor& device) const {

@@ -29,6 +29,8 @@ class DeviceFilter {
 
   // Returns the name under which the problem is stored for the requested device or back end; see name_on().
   [[nodiscard]] std::string name_for(StoreReader& store, const std::string& name) const;
+  // Returns that name and, unless a device or back end was requested, those of other back ends with results.
+  [[nodiscard]] std::vector<std::string> all_names_for(StoreReader& store, const std::string& name) const;
   [[nodiscard]] bool passes(const Descriptor& device) const;
   // Removes the catalog's records whose device does not pass.
   void apply(Catalog& catalog) const;

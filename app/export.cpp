@@ -117,9 +117,14 @@ Exported export_profiles(const ExportOptions& options, Format format, const Repo
   std::set<std::string> taken;
 
   const bool are_named = !options.names.empty();
+  const auto name_in_store = [&](const std::string& name) {
+    // A header is only for the default back end, whichever this machine prefers.
+    const bool is_for_default = format == Format::kHeader && !filter.device() && !options.backend;
+    return is_for_default ? stored_name(store, default_backend().name, name) : filter.name_for(store, name);
+  };
   for (const std::string& name : are_named ? options.names : store.problem_names()) {
     Catalog catalog =
-        catalog_to_export(store, are_named ? filter.name_for(store, name) : name, format, filter, reporter);
+        catalog_to_export(store, are_named ? name_in_store(name) : name, format, filter, reporter);
     if (!suits_format(catalog, format, are_named, reporter) || !taken.insert(catalog.name).second) continue;
     if (format != Format::kProfilesCsv) warn_of_stale_models(catalog, reporter);
     exported.contents.push_back(fmt::format("{} profiles of {}", catalog.profiles.size(), catalog.name));
@@ -173,8 +178,8 @@ Exported export_trials(const ExportOptions& options, Format format, const Report
   if (!kind.device) kind.model.reset();
   const DeviceFilter filter(kind, std::nullopt);
   ReadAccess access(options.store, reporter);
-  query.name = (filter.device() ? filter : DeviceFilter(options.device, options.backend))
-                   .name_for(access.store(), query.name);
+  const DeviceFilter named = filter.device() ? filter : DeviceFilter(options.device, options.backend);
+  query.name = named.name_for(access.store(), query.name);
   if (filter.device()) {
     query.device_class = filter.device()->device_class();
     query.model.reset();

@@ -117,7 +117,7 @@ std::vector<std::vector<std::string>> worker_flags_for(const std::vector<ChosenD
     std::vector<std::string> words = spec.flags();
     words.push_back("--shared-folder=" + scratch.string());
     if (options.allows_commands) words.emplace_back("--allow-commands");
-    if (!options.uses_sandbox) words.emplace_back("--no-sandbox");
+    std::ranges::move(options.sandbox.worker_flags(), std::back_inserter(words));
     words.push_back("--device-class=" + device.descriptor.device_class());
 
     const size_t useful =

@@ -30,7 +30,7 @@ ProfileList find_profiles(const ProfilesOptions& options, const Reporter& report
   std::vector<Portfolio> portfolios;
   Sizes known_sizes;
   for (const std::string& name :
-       options.name ? std::vector{filter.name_for(store, *options.name)} : store.problem_names()) {
+       options.name ? filter.all_names_for(store, *options.name) : store.problem_names()) {
     Catalog catalog = open_catalog(store, name);
     prepare_listing(catalog, store);
     for (const Profile& profile : catalog.profiles)

@@ -41,4 +41,20 @@ Sandbox SandboxOptions::sandbox_beside(const StoreOptions& store) const {
   return sandbox;
 }
 
+std::optional<Sandbox> LocalSandboxOptions::sandbox_beside(const StoreOptions& store) const {
+  if (!is_on) return std::nullopt;
+  if (const std::optional<std::string> lack = why_no_sandbox()) throw InputError(Place{"--sandbox"}, *lack);
+  return grants.sandbox_beside(store);
+}
+
+std::vector<std::string> LocalSandboxOptions::worker_flags() const {
+  if (!is_on) return {"--no-sandbox"};
+  std::vector<std::string> flags;
+  if (grants.allows_network) flags.emplace_back("--allow-network");
+  for (const std::string& path : grants.readable) flags.push_back("--allow-read=" + path);
+  for (const std::string& path : grants.writable) flags.push_back("--allow-write=" + path);
+  for (const std::string& name : grants.variables) flags.push_back("--allow-variable=" + name);
+  return flags;
+}
+
 }  // namespace tunefarm::app

@@ -22,4 +22,15 @@ struct SandboxOptions {
   [[nodiscard]] Sandbox sandbox_beside(const StoreOptions& store) const;
 };
 
+// The sandbox of a command that runs its user's own code, and so has none unless that user asks.
+struct LocalSandboxOptions {
+  bool is_on = false;
+  SandboxOptions grants;
+
+  // Returns the sandbox, if it is on. Throws InputError for a bad grant, or if the machine lacks the means.
+  [[nodiscard]] std::optional<Sandbox> sandbox_beside(const StoreOptions& store) const;
+  // Returns the flags that give a `worker` command the same.
+  [[nodiscard]] std::vector<std::string> worker_flags() const;
+};
+
 }  // namespace tunefarm::app

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <set>
 
+#include "common/backend_traits.h"
 #include "common/wire/convert.h"
 #include "db/catalogs.h"
 #include "db/measurements.h"
 #include "db/run_ids.h"
+#include "kernels/builtin.h"
 
 namespace tunefarm {
 namespace {
@@ -86,8 +88,12 @@ std::optional<uint64_t> wrong_results_version(StoreReader& store, const StoredCa
 
 StoredCampaign campaign_called(StoreReader& store, const std::string& name) {
   const std::vector<StoredCampaign> all = stored_campaigns(store);
-  if (const auto latest = std::ranges::find(all, name, &StoredCampaign::problem); latest != all.end())
-    return *latest;
+  const auto has_name = [&](const StoredCampaign& each) {
+    return each.problem == name || std::ranges::any_of(backend_names(), [&](const std::string& backend) {
+             return each.problem == name_on(backend, name);
+           });
+  };
+  if (const auto latest = std::ranges::find_if(all, has_name); latest != all.end()) return *latest;
   std::vector<std::string> known;
   std::vector<std::string> matches;
   for (const StoredCampaign& each : all) {

@@ -8,6 +8,7 @@
 #include "app/device_settings.h"
 #include "app/option_values.h"
 #include "app/problem_argument.h"
+#include "app/sandbox_options.h"
 #include "app/store_options.h"
 
 namespace tunefarm::app {
@@ -40,7 +41,7 @@ struct TuneOptions {
   DeviceSettings settings;
   std::optional<uint32_t> compilers;
   bool allows_commands = false;
-  bool uses_sandbox = false;
+  LocalSandboxOptions sandbox;
 
   std::optional<std::string> output;  // for an HLO module with its tuned layouts
   bool reports_wall_clock = false;

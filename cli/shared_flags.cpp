@@ -87,7 +87,9 @@ CLI::Option* add_allow_mps(CLI::App& to, bool& allows) {
       ->envname("TUNEFARM_ALLOW_MPS");
 }
 
-void add_sandbox_flags(CLI::App& to, app::SandboxOptions& options) {
+namespace {
+
+void add_grant_flags(CLI::App& to, app::SandboxOptions& options) {
   const auto add_grants = [&](const char* flag, std::vector<std::string>& values, const char* kind,
                               const char* variable, const char* help) {
     to.add_option(flag, values, help)
@@ -97,13 +99,25 @@ void add_sandbox_flags(CLI::App& to, app::SandboxOptions& options) {
         ->delimiter(':');
   };
   add_grants("--allow-read", options.readable, "PATH", "TUNEFARM_ALLOW_READ",
-             "Let submitted code read and run this");
+             "Let sandboxed code read and run this");
   add_grants("--allow-write", options.writable, "PATH", "TUNEFARM_ALLOW_WRITE",
-             "Let submitted code change this");
+             "Let sandboxed code change this");
   add_grants("--allow-variable", options.variables, "NAME", "TUNEFARM_ALLOW_VARIABLE",
-             "Let submitted code see this variable; * is a wildcard");
-  to.add_flag("--allow-network", options.allows_network, "Let submitted code use the network");
+             "Let sandboxed code see this variable; * is a wildcard");
+  to.add_flag("--allow-network", options.allows_network, "Let sandboxed code use the network");
+}
+
+}  // namespace
+
+void add_sandbox_flags(CLI::App& to, app::SandboxOptions& options) {
+  add_grant_flags(to, options);
   to.add_flag("--no-sandbox", options.is_off, "Run submitted code with all of your rights");
+}
+
+void add_sandbox_flags(CLI::App& to, app::LocalSandboxOptions& options) {
+  to.add_flag("--sandbox", options.is_on, "Keep the problem's code from your files, as a lab's worker does")
+      ->envname("TUNEFARM_SANDBOX");
+  add_grant_flags(to, options.grants);
 }
 
 CLI::Option* add_compilers(CLI::App& to, std::optional<uint32_t>& compilers) {

@@ -30,6 +30,7 @@ CLI::Option* add_list(CLI::App& to, const std::string& flag, std::vector<std::st
 void add_method(CLI::App& to, app::MethodOptions& method);
 CLI::Option* add_allow_mps(CLI::App& to, bool& allows);
 void add_sandbox_flags(CLI::App& to, app::SandboxOptions& options);
+void add_sandbox_flags(CLI::App& to, app::LocalSandboxOptions& options);
 void add_allow_commands(CLI::App& to, bool& allows);
 CLI::Option* add_compilers(CLI::App& to, std::optional<uint32_t>& compilers);
 // Adds the flags that set how a device is run, and returns them.

@@ -74,6 +74,7 @@ void add_compare(CommandLine& line) {
       ->capture_default_str();
   add_allow_commands(command, options.allows_commands);
   add_allow_mps(command, options.allows_mps);
+  add_sandbox_flags(command, options.sandbox);
   line.add_json(command);
   add_lab(command, options.store);
 }

@@ -194,9 +194,7 @@ void add_local_farm(CommandLine& line, CLI::App& to, app::TuneOptions& options) 
   add_device_settings(to, options.settings);
   add_compilers(to, options.compilers);
   add_allow_commands(to, options.allows_commands);
-  to.add_flag("--sandbox", options.uses_sandbox,
-              "Keep the problem's code from your files, as a lab's worker does")
-      ->envname("TUNEFARM_SANDBOX");
+  add_sandbox_flags(to, options.sandbox);
   to.add_flag("--profile", options.reports_wall_clock, "Say where the wall clock went");
   add_store(to, options.store);
 }

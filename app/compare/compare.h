@@ -5,6 +5,7 @@
 
 #include "app/compare/comparison.h"
 #include "app/reporter.h"
+#include "app/sandbox_options.h"
 #include "app/store_options.h"
 
 namespace tunefarm::app {
@@ -19,6 +20,7 @@ struct CompareOptions {
   std::string compile_timeout = "60s";
   bool allows_commands = false;
   bool allows_mps = false;
+  LocalSandboxOptions sandbox;
   StoreOptions store;
 };
 

@@ -106,9 +106,10 @@ const ChosenDevice* CompareTrials::device_like(const Descriptor& wanted, const P
 
 CompareDevice& CompareTrials::open(const ChosenDevice& device) {
   if (!options_.allows_mps) refuse_mps(device.spec);
-  if (!open_ || open_->descriptor().device_class() != device.descriptor.device_class())
-    open_.emplace(device, options_.store.data_folder(), limits_);
-  return *open_;
+  if (open_ && open_->descriptor().device_class() == device.descriptor.device_class()) return *open_;
+  ChosenDevice confined = device;
+  confined.spec.sandbox = options_.sandbox.sandbox_beside(options_.store);
+  return open_.emplace(confined, options_.store.data_folder(), limits_);
 }
 
 void CompareTrials::complete(Change& change, Racer racer) {

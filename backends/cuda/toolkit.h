@@ -13,7 +13,7 @@ struct ToolkitRelease {
   int major = 0;
   int minor = 0;
 
-  auto operator<=>(const ToolkitRelease&) const = default;
+  auto operator<=>(const ToolkitRelease&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // Returns the folders in which a CUDA toolkit may be installed.

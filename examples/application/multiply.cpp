@@ -1,5 +1,5 @@
 // Multiplies two matrices with a tuned gemm on the first OpenCL device, and checks the product.
-//   tunefarm tune gemm --device opencl && tunefarm export gemm -o gemm.json
+//   tunefarm tune gemm --device opencl && tunefarm export gemm --device opencl -o gemm.json
 //   cmake -B build && cmake --build build && build/multiply gemm.json 301 199 67
 #define CL_TARGET_OPENCL_VERSION 120
 #include <tunefarm/runtime.hpp>

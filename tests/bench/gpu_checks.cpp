@@ -210,6 +210,8 @@ class Checks {
     if (is_rehearsal_ || device_.at("uuid").get<std::string>().starts_with("MIG-") ||
         !std::filesystem::exists("/proc/driver/nvidia/gpus"))
       return "skipped: the driver does not tell which file is the card's";
+    if (std::distance(std::filesystem::directory_iterator("/proc/driver/nvidia/gpus"), {}) < 2)
+      return "skipped: the machine has one card";
     replace_file(work_ / "own_card.sh", R"(
 count=$(for file in /dev/nvidia[0-9]*; do (: <"$file") 2>/dev/null && echo "$file"; done | wc -l)
 echo "it can open $count cards" >&2

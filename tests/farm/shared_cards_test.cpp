@@ -186,12 +186,19 @@ TEST_F(SharedCards, ABuiltInTakesCudaLocallyAndIsFoundByItsPlainName) {
   };
   const Words tune{"tune", "axpy", "--size", "n=256", "--budget", "1"};
   EXPECT_EQ(backend_of(tune), "cuda");
-  EXPECT_EQ(answering({"--model", "H100"}), "axpy-cuda");
+  EXPECT_EQ(run({"compare", "axpy", "axpy"}).code, 0);
   EXPECT_THAT(run({"export", "axpy", "--format", "csv"}).out, HasSubstr("cuda"));
 
   EXPECT_EQ(backend_of(tune + Words{"--device", "opencl"}), "opencl");
   EXPECT_EQ(answering(), "axpy-cuda");
   EXPECT_EQ(answering({"--device", "opencl"}), "axpy");
+  EXPECT_EQ(answering({"--model", "H100"}), "axpy-cuda");
+  EXPECT_EQ(answering({"--model", "Radeon RX 7900 XTX"}), "axpy");
+  EXPECT_THAT(run({"export", "axpy", "--vendor", "nvidia"}).out, HasSubstr("axpy-cuda"));
+  EXPECT_EQ(run({"export", "axpy", "--output", "axpy.h"}).code, 0);
+  EXPECT_THAT(run({"profiles", "axpy", "--json"}).out,
+              AllOf(HasSubstr("\"axpy\""), HasSubstr("\"axpy-cuda\"")));
+  EXPECT_THAT(run({"check", "axpy", "--sample", "1", "--json"}).out, HasSubstr("axpy-cuda"));
   EXPECT_EQ(backend_of({"recheck", "axpy", "--budget", "1"}), "cuda");
   EXPECT_THAT(run({"export", "axpy"}).out, HasSubstr("axpy-cuda"));
 
@@ -202,13 +209,14 @@ TEST_F(SharedCards, ABuiltInTakesCudaLocallyAndIsFoundByItsPlainName) {
 
 TEST_F(SharedCards, ASandboxKeepsCompiledProgramsForOtherSizesButNotForOtherFiles) {
   const auto programs_after = [&](const char* size) {
-    EXPECT_THAT(statuses_of(tune_twice({"--sandbox", "--size", size})), ElementsAre("ok"));
-    return std::distance(std::filesystem::directory_iterator(root_ / "cache/cubins"), {});
+    EXPECT_THAT(statuses_of(tune_twice({"--sandbox", "--data-dir", "data", "--size", size})),
+                ElementsAre("ok"));
+    return std::distance(std::filesystem::directory_iterator("data/cubins"), {});
   };
   const auto of_one_problem = programs_after("n=1000");
   EXPECT_EQ(programs_after("n=2000"), of_one_problem);
   edit("twice.toml", "[sizes]", "# Somebody else's problem.\n[sizes]");
-  EXPECT_EQ(programs_after("n=3000"), 2 * of_one_problem);
+  EXPECT_EQ(programs_after("n=3000"), of_one_problem + 2) << "the variant and the reference";
 }
 
 TEST_F(SharedCards, MigInstancesGoByTheirNames) {

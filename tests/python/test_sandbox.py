@@ -209,6 +209,43 @@ def test_a_local_tune_keeps_its_users_files_unless_it_asks_for_the_sandbox(sandb
         tunefarm.tune_file("read.toml", no_verify=True, allow_commands=True, fresh=True)
     assert "Permission denied" in failure.value.trials[0]["evidence"]
 
+    def run(*words):
+        return subprocess.run([TUNEFARM, *words, "--allow-commands"], capture_output=True, text=True, check=False)
+
+    assert run("tune", "read.toml", "--no-verify", "--fresh", "--allow-read=notes").returncode == 0
+    refusal = run("tune", "read.toml", "--no-verify", "--allow-read=absent")
+    assert refusal.returncode == 2 and "again and again" not in refusal.stderr
+
+
+def test_compare_can_run_the_new_source_in_the_sandbox(sandbox):
+    def write_problem(script):
+        script += "; echo '{'{'}\"time_ms\": 1}'"
+        Path("mark.toml").write_text(f"[command]\nrun = ['sh', '-c', {json.dumps(script)}]")
+
+    def leaves_mark(*flags):
+        subprocess.run([TUNEFARM, "compare", "mark", "mark.toml", "--allow-commands", *flags], check=False)
+        return Path("mark").exists()
+
+    write_problem("true")
+    tunefarm.tune_file("mark.toml", no_verify=True, allow_commands=True)
+    write_problem(f"touch '{sandbox}/mark'")
+    assert not leaves_mark("--sandbox")
+    assert leaves_mark()
+
+
+def test_a_file_that_may_be_read_cannot_be_opened_to_others(sandbox):
+    Path("notes").touch(0o600)
+    script = f"import os; os.fchmod(os.open('{sandbox}/notes', os.O_RDONLY), 0o666); print(os.environ['TIME'])"
+    Path("open.toml").write_text(f"[command]\nrun = ['/usr/bin/python3', '-c', {json.dumps(script)}]")
+
+    def mode_after(*flags):
+        words = [TUNEFARM, "tune", "open.toml", "--allow-commands", "--no-verify", "--fresh", *flags]
+        subprocess.run(words, env=os.environ | {"TIME": '{"time_ms": 1}'}, check=True)
+        return Path("notes").stat().st_mode & 0o777
+
+    assert mode_after("--sandbox", "--allow-read=notes", "--allow-variable=TIME") == 0o600
+    assert mode_after() == 0o666
+
 
 def test_half_a_message_from_a_runner_does_not_hold_up_its_worker():
     source = """__kernel void copy(__global int* out) {

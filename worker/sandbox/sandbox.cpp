@@ -22,8 +22,7 @@ unsigned landlock_version() {
 std::optional<std::string> why_no_sandbox() {
   if (landlock_version() == 0)
     return "Landlock is missing. It needs Linux 5.19 or later, with landlock among the modules of lsm=, and "
-           "a "
-           "container must let its system calls through";
+           "a container must let its system calls through";
   // Drivers and Triton move files between folders, which the first version always denies.
   if (landlock_version() == 1) return "this kernel's Landlock is too old; it needs Linux 5.19 or later";
   constexpr unsigned kLevelWithFilters = 2;

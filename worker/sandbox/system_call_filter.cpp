@@ -57,11 +57,11 @@ void keep_modes_of_files(SystemCallFilter& filter) {
   constexpr int kFchmodat2 = 452;
   constexpr int kSetxattrat = 463;
   umask(S_IRWXG | S_IRWXO);
-  filter.add(SCMP_ACT_ERRNO(0), "chmod", {is_not(1, S_IRWXU)});
+  for (const char* call : {"chmod", "fchmod"}) filter.add(SCMP_ACT_ERRNO(0), call, {is_not(1, S_IRWXU)});
   filter.add(SCMP_ACT_ERRNO(0), "fchmodat", {is_not(2, S_IRWXU)});
   for (const int call : {kFchmodat2, kSetxattrat}) filter.add(kUnknown, call);
   // An access control list is a mode too.
-  for (const char* call : {"setxattr", "lsetxattr"}) filter.add(SCMP_ACT_ERRNO(ENOTSUP), call);
+  for (const char* call : {"setxattr", "lsetxattr", "fsetxattr"}) filter.add(SCMP_ACT_ERRNO(ENOTSUP), call);
 }
 
 // Later runners inherit the worker's limits, priority and CPUs. Threads name their own ids to choose CPUs.

@@ -39,10 +39,11 @@ CompilerPool::Ticket CompilerPool::add(DeviceSpec runner, wire::Task task,
 }
 
 // Waits for a job. Returns nothing if none comes in time, or before a stop is requested. A job of the
-// thread's last problem comes first, as another may need a new runner.
+// thread's last problem comes first, as another may need a new runner, but no job is passed over for long.
 std::optional<CompilerPool::Job> CompilerPool::next_job(size_t thread, const std::string& last_problem,
                                                         std::chrono::seconds patience,
                                                         const std::stop_token& stop) {
+  constexpr size_t kMaxTimesPassed = 16;
   const auto suits = [&](const Job& job) {
     return thread < kMaxContexts || job.runner.role != RunnerRole::kDevice;
   };
@@ -55,8 +56,9 @@ std::optional<CompilerPool::Job> CompilerPool::next_job(size_t thread, const std
       has_job_.wait_for(lock, stop, patience, [&] { return std::ranges::any_of(jobs_, suits); });
   --idle_;
   if (!has_job) return std::nullopt;
+  const auto oldest = std::ranges::find_if(jobs_, suits);
   auto next = std::ranges::find_if(jobs_, is_familiar);
-  if (next == jobs_.end()) next = std::ranges::find_if(jobs_, suits);
+  if (next == jobs_.end() || ++oldest->times_passed > kMaxTimesPassed) next = oldest;
   Job job = std::move(*next);
   jobs_.erase(next);
   return job;
