@@ -44,7 +44,7 @@ void warn_of_devices_left_out(const Problem& usual, const BackendTraits& chosen,
                             fmt::join(left_out, ", "), usual.backend())));
 }
 
-// Returns whether the back end has a form of the named problem that is not the default one's.
+// Returns whether the problem is stored under another name for this back end, as "gemm" is for CUDA.
 bool has_own_form(const BackendTraits& traits, const std::string& name) {
   return name_on(traits.name, name) != name_on(default_backend().name, name);
 }
@@ -60,7 +60,8 @@ std::optional<ChosenDevice> first_card_for_kernels(const BackendTraits& traits) 
   return std::nullopt;
 }
 
-// Returns the vendor's back end that alone has results under the name, or that has some and is preferred.
+// Returns the back end whose form of the problem has results in the store. Where both forms have some,
+// `is_preferred` decides for or against the vendor's. A user's own problem of that name always wins.
 std::string stored_backend(StoreReader& store, const std::string& name,
                            const std::function<bool(const BackendTraits&)>& is_preferred) {
   const std::string usual = name_on(default_backend().name, name);
@@ -84,13 +85,13 @@ std::optional<ChosenDevice> vendors_card_for(const ProblemArgument& problem) {
   return std::nullopt;
 }
 
-std::string backend_in_store(StoreReader& store, const std::string& name) {
+std::string stored_backend_for_this_machine(StoreReader& store, const std::string& name) {
   return stored_backend(
       store, name, [](const BackendTraits& traits) { return first_card_for_kernels(traits).has_value(); });
 }
 
-std::string backend_in_store(StoreReader& store, const std::string& name,
-                             const std::function<bool(const Descriptor&)>& is_wanted) {
+std::string stored_backend_for_devices(StoreReader& store, const std::string& name,
+                                       const std::function<bool(const Descriptor&)>& is_wanted) {
   const auto has_wanted = [&](const BackendTraits& traits) {
     return std::ranges::any_of(store.profiles_of(name_on(traits.name, name)), is_wanted, &Profile::device);
   };

@@ -5,19 +5,22 @@
 #include "app/client.h"
 #include "app/submission.h"
 
-// A built-in problem can be generated for several back ends. These choose one where the user names no device.
-// A vendor's own comes first, as only that reaches all of its cards' features.
+// A built-in problem has a form for OpenCL, the default back end, and one for CUDA, a vendor's back end. They
+// are stored as "gemm" and "gemm-cuda". These functions choose between them where the user names no device. A
+// vendor's back end is preferred, as only that can use features such as tensor cores.
 namespace tunefarm::app {
 
-// Returns this machine's first card that a vendor's own back end drives, if the problem is a built-in one.
+// Returns this machine's first card that a vendor's back end can build the problem for, if the problem is a
+// built-in one.
 std::optional<ChosenDevice> vendors_card_for(const ProblemArgument& problem);
 
-// Returns the back end whose stored results a built-in name means on this machine. That is a vendor's own if
-// only it has any, or if `tune` would take it here. For any other name it is the default.
-std::string backend_in_store(StoreReader& store, const std::string& name);
-// Does the same for devices that need not be here. A vendor's own is taken if only it has profiles of them.
-std::string backend_in_store(StoreReader& store, const std::string& name,
-                             const std::function<bool(const Descriptor&)>& is_wanted);
+// Returns the back end in whose results a built-in name is looked up. If the store has both forms, it is the
+// one that `tune` would take on this machine. For any other name it is the default back end.
+std::string stored_backend_for_this_machine(StoreReader& store, const std::string& name);
+// Does the same for the devices that `is_wanted` accepts, which need not be on this machine. If the store has
+// both forms, it is the vendor's back end only where that alone has profiles of such devices.
+std::string stored_backend_for_devices(StoreReader& store, const std::string& name,
+                                       const std::function<bool(const Descriptor&)>& is_wanted);
 
 // Returns whether the name means a built-in problem as it is generated today. A stored problem of the user's
 // own may have a built-in one's name.

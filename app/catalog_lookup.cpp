@@ -12,9 +12,9 @@ namespace {
 
 std::string backend_asked_for(const Question& question, StoreReader& store, const std::string& name) {
   if (question.device.has_backend()) return question.device.backend;
-  if (!question.is_described) return backend_in_store(store, name);
-  return backend_in_store(store, name,
-                          [&](const Descriptor& tuned) { return tuned.vendor == question.device.vendor; });
+  if (!question.is_described) return stored_backend_for_this_machine(store, name);
+  return stored_backend_for_devices(
+      store, name, [&](const Descriptor& tuned) { return tuned.vendor == question.device.vendor; });
 }
 
 }  // namespace

@@ -53,8 +53,10 @@ std::string DeviceFilter::name_for(StoreReader& store, const std::string& name) 
   if (backend_) return stored_name(store, lower_case(*backend_), name);
   const bool is_described = options_.vendor || options_.type || options_.generation || options_.model;
   const auto is_wanted = [&](const Descriptor& device) { return passes(device); };
-  return stored_name(
-      store, is_described ? backend_in_store(store, name, is_wanted) : backend_in_store(store, name), name);
+  return stored_name(store,
+                     is_described ? stored_backend_for_devices(store, name, is_wanted)
+                                  : stored_backend_for_this_machine(store, name),
+                     name);
 }
 
 std::vector<std::string> DeviceFilter::all_names_for(StoreReader& store, const std::string& name) const {

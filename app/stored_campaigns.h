@@ -29,8 +29,9 @@ Catalog catalog_of(StoreReader& store, const StoredCampaign& campaign);
 // Returns a number that changes whenever catalog_of() may have gained or lost a wrong result, or nothing
 // while it can have none. The campaign must have a run.
 std::optional<uint64_t> wrong_results_version(StoreReader& store, const StoredCampaign& campaign);
-// Finds a campaign by its id or a prefix of it. A problem's name finds that problem's latest campaign, a
-// built-in one's on any back end. Throws InputError if the name is unknown or ambiguous.
+// Finds a campaign by its id or a prefix of it. A problem's name finds that problem's latest campaign; for
+// a built-in problem, that is the latest on any back end. Throws InputError if the name is unknown or
+// ambiguous.
 StoredCampaign campaign_called(StoreReader& store, const std::string& name);
 
 }  // namespace tunefarm

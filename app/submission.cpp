@@ -19,7 +19,7 @@ ProblemFiles problem_files(const TuneOptions& options, const std::vector<ChosenD
                            const std::function<StoreReader&()>& store) {
   if (options.recheck && options.problem.name_or_path && options.devices.empty()) {
     const std::string name = *options.problem.name_or_path + parse_method(options.method).suffix();
-    return files_named(options.problem, backend_in_store(store(), name), options.sizes);
+    return files_named(options.problem, stored_backend_for_this_machine(store(), name), options.sizes);
   }
   if (options.problem.name_or_path || options.problem.statement)
     return files_named(options.problem, backend_named(options.devices), options.sizes);

@@ -26,9 +26,10 @@ std::vector<ChosenDevice> devices_named_by(const TuneOptions& options) {
 // Builds the submission. If `devices` is empty, it gains the device that the problem asks for.
 Submission submission_for(const TuneOptions& options, std::vector<ChosenDevice>& devices,
                           const std::function<StoreReader&()>& store, const Reporter& reporter) {
-  // A recheck takes the back end of what is stored.
-  const bool is_backend_open = devices.empty() && !options.recheck;
-  if (const auto card = is_backend_open ? vendors_card_for(options.problem) : std::nullopt) {
+  // A built-in problem goes to a vendor's back end unless a device is named. A recheck instead keeps to the
+  // back end of the stored results.
+  const bool may_choose_backend = devices.empty() && !options.recheck;
+  if (const auto card = may_choose_backend ? vendors_card_for(options.problem) : std::nullopt) {
     TuneOptions on_card = options;
     on_card.devices = {card->spec.id.text};
     devices = {*card};
@@ -54,7 +55,8 @@ void check_can_tune(const TuneOptions& options, const Problem& problem,
   if (problem.runs_programs() && std::ranges::any_of(devices, runs_commands) && !options.allows_commands)
     throw commands_not_allowed(options.problem.place());
   for (const ChosenDevice& device : devices) require_tunable_on(problem, device.descriptor);
-  std::ignore = options.sandbox.sandbox_beside(options.store);  // Each worker would fail on a bad grant.
+  // A mistake in the sandbox's flags is reported here, as the workers would only fail and restart.
+  std::ignore = options.sandbox.sandbox_beside(options.store);
   warn_of_recordings(devices, reporter);
   if (options.output && (!problem.module() || devices.size() > 1))
     throw InputError(Place{"--output"},

@@ -83,7 +83,9 @@ std::vector<ChosenDevice> devices_of_lab(const WorkerCommandOptions& options, co
 
 // A `tune` has already inspected the device that it gives to its worker.
 DeviceSpec device_of_tune(const WorkerCommandOptions& options) {
-  DeviceSpec spec{.id = DeviceId::parse(options.devices.at(0)), .replay = {.model = options.model}};
+  DeviceSpec spec{.id = DeviceId::parse(options.devices.at(0)),
+                  .replay = {.model = options.model},
+                  .stable_name = options.stable_name};
   if (options.card)
     spec.card = {*options.card, options.is_card_exclusive ? CardMode::kExclusive : CardMode::kDefault};
   return spec;

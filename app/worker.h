@@ -26,6 +26,7 @@ struct WorkerCommandOptions {
   std::optional<std::string> team;
   std::optional<std::string> device_class;
   std::optional<std::string> shared_folder;
+  std::optional<std::string> stable_name;
   std::optional<std::string> card;
   bool is_card_exclusive = false;
   StoreOptions store;

@@ -23,7 +23,7 @@ tunefarm_library(backends
           cuda/tuning/sensors.cpp cuda/tuning/stopwatch.cpp cuda/tuning/tools.cpp data/elements.cpp data/host_loops.cpp
           data/on_host.cpp data/patterns.cpp hip/backend.cpp hip/runtime.cpp opencl/tuning/accelerator.cpp
           opencl/tuning/backend.cpp opencl/tuning/data_tools.cpp opencl/tuning/memory.cpp opencl/tuning/pocl_cache.cpp
-          registry.cpp sanitizing.cpp driver_needs.cpp
+          registry.cpp sanitizing.cpp driver_needs.cpp gpu_access.cpp
   USES tunefarm_launch)
 # Only -O3 vectorizes loops of unknown length.
 set_source_files_properties(data/host_loops.cpp PROPERTIES COMPILE_OPTIONS -O3 SKIP_UNITY_BUILD_INCLUSION ON)

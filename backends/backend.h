@@ -38,6 +38,8 @@ struct FoundDevice {
   std::optional<std::string> lock_name;
   std::optional<std::string> architecture;  // as its vendor's compilers name it, such as "sm_90" or "gfx942"
   CardMode mode = CardMode::kDefault;
+  // Identifies a device that has no UUID. Its number cannot, as that changes where a sandbox hides others.
+  std::optional<std::string> stable_name;
 
   [[nodiscard]] bool runs_only_programs() const { return descriptor.backend == kCommandBackend; }
   // Returns an id that means this device to any process of this machine, whichever devices come and go.
@@ -89,8 +91,8 @@ class Backend {
 
   // Loads the driver and lists its devices.
   [[nodiscard]] virtual Inventory list_devices() const = 0;
-  // Loads the driver and opens a device. `name` is what follows the colon in the device's lasting id. If
-  // `cache` is null, no binary outlives the process.
+  // Loads the driver and opens a device. `name` is its stable name, or what follows the colon in its lasting
+  // id. If `cache` is null, no binary outlives the process.
   [[nodiscard]] virtual OpenDevice open(const std::string& name,
                                         const std::shared_ptr<BinaryCache>& cache) const = 0;
   // Makes a context on a device, and throws if the driver refuses one. `name` is as for open(). The context

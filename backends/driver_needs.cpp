@@ -1,11 +1,8 @@
 #include "backends/driver_needs.h"
 
-#include <unistd.h>
-
 #include <cstdlib>
 
 #include "backends/cuda/toolkit.h"
-#include "common/system.h"
 #include "common/text.h"
 
 namespace tunefarm {
@@ -33,21 +30,6 @@ std::vector<std::filesystem::path> nvrtc_folders() {
     std::ranges::move(cuda::include_folders_beside(folder), std::back_inserter(folders));
   }
   return folders;
-}
-
-// Returns the name of an NVIDIA card's own device file, such as "nvidia3". A MIG instance has none.
-std::optional<std::string> own_file_of(const std::string& uuid, const std::filesystem::path& root) {
-  constexpr std::string_view kMinor = "Device Minor:";
-  std::error_code absent;
-  for (const auto& card : std::filesystem::directory_iterator(root / "proc/driver/nvidia/gpus", absent)) {
-    if (access((card.path() / "information").c_str(), R_OK) != 0) continue;
-    const std::string text = read_file(card.path() / "information", 1 << 16);
-    if (text.find(uuid) == std::string::npos) continue;
-    for (const std::string_view line : split(text, '\n')) {
-      if (line.starts_with(kMinor)) return "nvidia" + std::string(trimmed(line.substr(kMinor.size())));
-    }
-  }
-  return std::nullopt;
 }
 
 }  // namespace
@@ -95,26 +77,6 @@ std::vector<std::filesystem::path> driver_files() {
     for (const std::filesystem::path& file : paths_in_variable(variable)) files.push_back(file.parent_path());
   }
   std::ranges::move(nvrtc_folders(), std::back_inserter(files));
-  return files;
-}
-
-// Other drivers cannot do with less: ROCm fails where it is denied any card's file, and OpenCL numbers its
-// devices by those that it can open.
-std::vector<std::filesystem::path> gpu_device_files(const std::optional<std::string>& uuid,
-                                                    const std::filesystem::path& root) {
-  constexpr std::string_view kNvidia = "nvidia";
-  std::error_code unreadable;
-  const std::optional<std::string> own = uuid ? own_file_of(*uuid, root) : std::nullopt;
-  const bool knows_card = own && exists(root / "dev" / *own, unreadable);
-
-  std::vector<std::filesystem::path> files;
-  for (const auto& entry : std::filesystem::directory_iterator(root / "dev", unreadable)) {
-    const std::string name = entry.path().filename();
-    const bool is_nvidias = name.starts_with(kNvidia);
-    if (!is_nvidias && name != "dri" && name != "kfd" && name != "dxg" && name != "accel") continue;
-    const bool is_common_to_cards = is_nvidias && !parse_number<unsigned>(name.substr(kNvidia.size()));
-    if (!knows_card || is_common_to_cards || name == own) files.push_back(entry.path());
-  }
   return files;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,10 +15,6 @@ std::vector<std::filesystem::path> paths_in_variable(const char* variable);
 std::vector<std::string> driver_variables();
 // Returns the folders and files that those variables name.
 std::vector<std::filesystem::path> driver_files();
-// Returns the device files that a runner on a GPU needs. Those are of all GPUs, unless NVIDIA's driver tells
-// which belongs to the card with this UUID. `root` holds dev and proc.
-std::vector<std::filesystem::path> gpu_device_files(const std::optional<std::string>& uuid,
-                                                    const std::filesystem::path& root = "/");
 // Returns whether a back end's kernels run only on a GPU, from where they can make no system call.
 bool keeps_kernels_off_the_host(const std::string& backend);
 

@@ -92,6 +92,7 @@ void add_worker(CommandLine& line) {
   add_optional(worker, "--team", options.team)->needs(device)->group("");
   add_optional(worker, "--shared-folder", options.shared_folder)->group("");
   add_optional(worker, "--device-class", options.device_class)->group("");
+  add_optional(worker, "--stable-name", options.stable_name)->group("");
   add_optional(worker, "--card", options.card)->group("");
   worker.add_flag("--exclusive-card", options.is_card_exclusive)->group("");
   add_lab(worker, options.store);

@@ -85,7 +85,7 @@ bool write_message(int fd, const google::protobuf::MessageLite& message, const A
     const bool attaches = attachment && rest.size() == bytes.size();
     const ssize_t count = send_some(fd, rest, attaches ? std::optional(attachment->fd()) : std::nullopt);
     if (count <= 0) {
-      shutdown(fd, SHUT_RDWR);  // No message can follow a part of one.
+      shutdown(fd, SHUT_RDWR);  // The reader must not wait for the rest of a half-sent message.
       return false;
     }
     rest = rest.subspan(static_cast<size_t>(count));

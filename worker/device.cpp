@@ -22,6 +22,7 @@ std::vector<std::string> DeviceSpec::flags() const {
   if (replay.delay > 0) all.push_back(fmt::format("--replay-delay={}", replay.delay));
   if (memory_limit_bytes) all.push_back(fmt::format("--memory-limit={}", *memory_limit_bytes));
   if (replay.noise) all.push_back("--replay-noise=" + *replay.noise);
+  if (stable_name) all.push_back("--stable-name=" + *stable_name);
   if (card) all.push_back("--card=" + card->name);
   if (has_card_in(CardMode::kExclusive)) all.emplace_back("--exclusive-card");
   return all;
@@ -36,6 +37,7 @@ wire::ToRunner::Setup to_wire(const DeviceSpec& spec) {
   setup.set_replay_delay(spec.replay.delay);
   if (spec.replay.noise) setup.set_replay_noise(*spec.replay.noise);
   if (spec.memory_limit_bytes) setup.set_memory_limit_bytes(*spec.memory_limit_bytes);
+  if (spec.stable_name) setup.set_stable_name(*spec.stable_name);
   return setup;
 }
 
@@ -46,11 +48,12 @@ DeviceSpec from_wire(const wire::ToRunner::Setup& setup) {
           .replay = {.model = field_if(setup.has_replay_model(), setup.replay_model()),
                      .delay = setup.replay_delay(),
                      .noise = field_if(setup.has_replay_noise(), setup.replay_noise())},
-          .memory_limit_bytes = field_if(setup.has_memory_limit_bytes(), setup.memory_limit_bytes())};
+          .memory_limit_bytes = field_if(setup.has_memory_limit_bytes(), setup.memory_limit_bytes()),
+          .stable_name = field_if(setup.has_stable_name(), setup.stable_name())};
 }
 
 DeviceSpec spec_of(const FoundDevice& device) {
-  DeviceSpec spec{.id = DeviceId::parse(device.lasting_id())};
+  DeviceSpec spec{.id = DeviceId::parse(device.lasting_id()), .stable_name = device.stable_name};
   if (device.lock_name) spec.card = {*device.lock_name, device.mode};
   return spec;
 }
@@ -60,7 +63,7 @@ std::optional<DeviceSpec> compiler_spec_of(const FoundDevice& device) {
     case CompileAhead::kWithDevice:
       // Such compilers have contexts beside the runner's, for which an exclusive card has no room.
       if (device.mode == CardMode::kExclusive) break;
-      return DeviceSpec{.id = DeviceId::parse(device.lasting_id())};
+      return DeviceSpec{.id = DeviceId::parse(device.lasting_id()), .stable_name = device.stable_name};
     case CompileAhead::kWithoutDevice:
       return DeviceSpec{
           .id = DeviceId::parse(device.descriptor.is_replay() ? device.id : device.descriptor.backend),
@@ -82,6 +85,7 @@ wire::FromRunner::Devices::Entry to_wire(const FoundDevice& device) {
   if (device.compile_target) entry.set_compile_target(*device.compile_target);
   if (device.lock_name) entry.set_lock_name(*device.lock_name);
   if (device.architecture) entry.set_architecture(*device.architecture);
+  if (device.stable_name) entry.set_stable_name(*device.stable_name);
   return entry;
 }
 
@@ -93,7 +97,8 @@ FoundDevice from_wire(const wire::FromRunner::Devices::Entry& entry) {
           .compile_target = field_if(entry.has_compile_target(), entry.compile_target()),
           .lock_name = field_if(entry.has_lock_name(), entry.lock_name()),
           .architecture = field_if(entry.has_architecture(), entry.architecture()),
-          .mode = static_cast<CardMode>(entry.card_mode())};
+          .mode = static_cast<CardMode>(entry.card_mode()),
+          .stable_name = field_if(entry.has_stable_name(), entry.stable_name())};
 }
 
 Descriptor for_commands(Descriptor device) {

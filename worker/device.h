@@ -48,6 +48,8 @@ struct DeviceSpec {
   std::optional<Sandbox> sandbox;
   // The supervisor claims this before it starts a device's runner.
   std::optional<Card> card;
+  std::optional<std::string>
+      stable_name;  // as in FoundDevice; a runner opens its device by this, not by `id`
 
   [[nodiscard]] bool has_card_in(CardMode mode) const { return card && card->mode == mode; }
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -282,6 +283,23 @@ def test_doctor_names_the_path_that_a_driver_was_denied(sandbox, monkeypatch):
     monkeypatch.setenv("OCL_ICD_VENDORS", str(sandbox / "vendors"))
     assert f"It was denied {sandbox}/driver/libown.so" in subprocess.check_output([TUNEFARM, "doctor"], text=True)
     assert "denied" not in subprocess.check_output([TUNEFARM, "doctor", "--allow-read=driver"], text=True)
+
+
+def test_a_runner_finds_its_device_where_the_sandbox_hides_an_earlier_one(sandbox, monkeypatch):
+    for folder in ("vendors", "driver"):
+        Path(folder).mkdir()
+    hidden = shutil.copy("/usr/lib/oclgrind/liboclgrind-rt-icd.so", sandbox / "driver")
+    Path("vendors/hidden.icd").write_text(str(hidden))
+    Path("vendors/pocl.icd").write_text("libpocl.so.2")
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(sandbox / "vendors"))
+    devices = json.loads(subprocess.check_output([TUNEFARM, "devices", "--json"]))["devices"]
+    assert "Portable" in next(each for each in devices if each["id"] == "opencl:1")["driver"]
+
+    monkeypatch.setenv("TUNEFARM_SANDBOX", "1")
+    result = tunefarm.tune_file("axpy", sizes={"n": 64}, budget=1, device="opencl:1")
+    assert "Portable" in result.details["results"][0]["device"]["driver"]
+    findings = subprocess.check_output([TUNEFARM, "doctor"], text=True)
+    assert f"It was denied {hidden}" in findings, "opencl:0 must not be taken for the device that has its number there"
 
 
 def test_the_examples_tune_in_the_sandbox(start, monkeypatch):

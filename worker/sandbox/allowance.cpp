@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "backends/driver_needs.h"
+#include "backends/gpu_access.h"
 #include "common/backend_traits.h"
 #include "common/hardware/rules.h"
 #include "common/system.h"
@@ -24,9 +25,11 @@ bool starts_programs(const DeviceSpec& spec) {
   return is_for_programs(spec) || spec.role == RunnerRole::kSanitizer;
 }
 
+// Neither a compiler without a device nor a sanitizer that simulates one needs the card.
 bool may_use_gpu(const DeviceSpec& spec) {
-  const bool is_host = spec.id.backend == kSimBackend || (is_for_programs(spec) && !spec.id.name);
-  return !is_host && spec.role != RunnerRole::kCompiler;
+  const bool is_simulator =
+      spec.role == RunnerRole::kSanitizer && backend_has(spec.id.backend, Capability::kSimulation);
+  return spec.sandbox->card && spec.role != RunnerRole::kCompiler && !is_simulator;
 }
 
 bool matches_any(const std::vector<std::string>& patterns, const std::string& name) {
@@ -113,16 +116,14 @@ void add_processes(const DeviceSpec& spec, Confinement& confinement) {
     confinement.add_readable(Path("/proc") / name);
 }
 
-// Adds the device files of the runner's GPU. Where those leave other cards out, the driver numbers the rest
-// anew, so it is told the card by its UUID.
+// Adds the device files of the runner's card. A user's program that is told its device by number needs those
+// of all cards, since hiding any would change the numbers.
 void add_gpu(const DeviceSpec& spec, Allowance& allowance) {
-  const DeviceId gpu = is_for_programs(spec) ? DeviceId::parse(spec.id.name.value()) : spec.id;
-  const std::optional<std::string> uuid = gpu.index ? std::nullopt : gpu.name;
-  const std::vector<Path> files = gpu_device_files(uuid);
-  for (const Path& path : files) allowance.confinement.add_changeable(path);
-  if (files.size() == gpu_device_files(std::nullopt).size()) return;
-  allowance.settings.push_back(find_backend_traits(gpu.backend)->visible_devices_variable.value() + "=" +
-                               *uuid);
+  const bool is_told_a_number = is_for_programs(spec) && DeviceId::parse(spec.id.name.value()).index;
+  const GpuAccess access =
+      is_told_a_number ? access_to_all_gpus() : access_to_card(spec.sandbox->card.value());
+  for (const Path& path : access.device_files) allowance.confinement.add_changeable(path);
+  if (access.setting) allowance.settings.push_back(*access.setting);
 }
 
 }  // namespace

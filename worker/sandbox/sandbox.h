@@ -15,6 +15,8 @@ struct Sandbox {
   bool allows_network = false;
   // These stay out of reach even where they lie in a folder that is granted.
   std::vector<std::filesystem::path> secrets;
+  // The lock name of the one card whose device files the runners get. Without a card they get no GPU's.
+  std::optional<std::string> card;
   // Each path that is denied goes to the runner's log. This slows every open().
   bool reports_denials = false;
 

@@ -30,7 +30,7 @@ scmp_arg_cmp is_not(unsigned argument, int value) {
   return {argument, SCMP_CMP_NE, static_cast<uint32_t>(value), 0};
 }
 
-// A socket for datagrams can send to any path without connecting.
+// Denies Unix datagram sockets, as they can send to any path without connecting.
 void deny_local_datagrams(SystemCallFilter& filter) {
   constexpr uint32_t kTypeMask = 0xf;
   for (const char* call : {"socket", "socketpair"}) {
@@ -39,8 +39,10 @@ void deny_local_datagrams(SystemCallFilter& filter) {
   }
 }
 
-// A filter cannot read an address. So without the network nothing may connect, and with it no Unix socket may
-// be made. A GPU's driver needs such sockets, and looks for servers that it can do without.
+// Keeps the runner from servers on Unix sockets, such as the store. seccomp cannot see which address
+// connect() is given. So without the network, every connect() fails, as if the server did not exist: a GPU's
+// driver looks for optional servers, and carries on without them. With the network, connect() must work, so
+// Unix sockets cannot be made. CUDA does not start without those, so a GPU's runner then goes unprotected.
 void deny_local_servers(SystemCallFilter& filter, const Confinement& confinement) {
   if (confinement.allows_network() && confinement.may_use_gpu()) return;
   deny_local_datagrams(filter);
@@ -51,8 +53,9 @@ void deny_local_servers(SystemCallFilter& filter, const Confinement& confinement
   }
 }
 
-// Landlock lets a process change the mode of any file of its user. Only 0700 is let through, which a linker
-// asks for under this umask, and which opens nothing to others. Any other change seems to succeed.
+// Keeps the runner from changing the permissions of its user's files, which Landlock does not prevent. Only a
+// change to 0700 takes effect: a linker asks for that under this umask, and it opens nothing to others. Any
+// other change reports success and does nothing, so that build tools carry on.
 void keep_modes_of_files(SystemCallFilter& filter) {
   constexpr int kFchmodat2 = 452;
   constexpr int kSetxattrat = 463;
@@ -60,11 +63,12 @@ void keep_modes_of_files(SystemCallFilter& filter) {
   for (const char* call : {"chmod", "fchmod"}) filter.add(SCMP_ACT_ERRNO(0), call, {is_not(1, S_IRWXU)});
   filter.add(SCMP_ACT_ERRNO(0), "fchmodat", {is_not(2, S_IRWXU)});
   for (const int call : {kFchmodat2, kSetxattrat}) filter.add(kUnknown, call);
-  // An access control list is a mode too.
+  // Extended attributes hold access control lists, which grant permissions too.
   for (const char* call : {"setxattr", "lsetxattr", "fsetxattr"}) filter.add(SCMP_ACT_ERRNO(ENOTSUP), call);
 }
 
-// Later runners inherit the worker's limits, priority and CPUs. Threads name their own ids to choose CPUs.
+// Keeps the runner from changing other processes' resource limits and priorities. Later runners would inherit
+// the worker's. CPU affinity is denied only for the worker, as the runner's threads set theirs by thread id.
 void deny_scheduling_of_others(SystemCallFilter& filter) {
   constexpr int kIoPriorityOfProcess = 1;
   for (const char* call : {"prlimit64", "sched_setscheduler", "sched_setparam", "sched_setattr"})

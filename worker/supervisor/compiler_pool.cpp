@@ -43,22 +43,22 @@ CompilerPool::Ticket CompilerPool::add(DeviceSpec runner, wire::Task task,
 std::optional<CompilerPool::Job> CompilerPool::next_job(size_t thread, const std::string& last_problem,
                                                         std::chrono::seconds patience,
                                                         const std::stop_token& stop) {
-  constexpr size_t kMaxTimesPassed = 16;
-  const auto suits = [&](const Job& job) {
+  constexpr size_t kMaxTimesSkipped = 16;
+  const auto may_run = [&](const Job& job) {
     return thread < kMaxContexts || job.runner.role != RunnerRole::kDevice;
   };
-  const auto is_familiar = [&](const Job& job) {
-    return suits(job) && job.task.problem_hash() == last_problem;
+  const auto is_of_last_problem = [&](const Job& job) {
+    return may_run(job) && job.task.problem_hash() == last_problem;
   };
   std::unique_lock lock(mutex_);
   ++idle_;
   const bool has_job =
-      has_job_.wait_for(lock, stop, patience, [&] { return std::ranges::any_of(jobs_, suits); });
+      has_job_.wait_for(lock, stop, patience, [&] { return std::ranges::any_of(jobs_, may_run); });
   --idle_;
   if (!has_job) return std::nullopt;
-  const auto oldest = std::ranges::find_if(jobs_, suits);
-  auto next = std::ranges::find_if(jobs_, is_familiar);
-  if (next == jobs_.end() || ++oldest->times_passed > kMaxTimesPassed) next = oldest;
+  const auto oldest = std::ranges::find_if(jobs_, may_run);
+  auto next = std::ranges::find_if(jobs_, is_of_last_problem);
+  if (next == jobs_.end() || ++oldest->times_skipped > kMaxTimesSkipped) next = oldest;
   Job job = std::move(*next);
   jobs_.erase(next);
   return job;

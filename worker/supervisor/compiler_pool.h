@@ -49,7 +49,7 @@ class CompilerPool {
     std::function<void()> on_end;
     std::weak_ptr<std::atomic<double>> compiled_ms;  // expires once it is cancelled
     std::promise<wire::Answer> answer;
-    size_t times_passed = 0;
+    size_t times_skipped = 0;  // in favor of a later job
   };
 
   std::optional<Job> next_job(size_t thread, const std::string& last_problem, std::chrono::seconds patience,

@@ -67,6 +67,7 @@ Executor::Executor(DeviceSpec spec, std::filesystem::path data_dir,
   shared_folder_ = shared_folder ? *shared_folder : own_folder_.emplace(data_dir_).path();
   device_folder_ = shared_folder_ / hash_of(spec_.id.text);
   if (spec_.card) lock_ = DeviceLock(spec_.card->name);
+  if (spec_.card && spec_.sandbox) spec_.sandbox->card = spec_.card->name;
   feed_runner();
 }
 

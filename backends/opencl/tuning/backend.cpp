@@ -44,10 +44,21 @@ FoundDevice found_as(size_t index, cl_device_id device) {
   return found;
 }
 
+// Describes the devices in their order. A stable name ends with a count, for those that nothing else tells
+// apart.
+std::vector<FoundDevice> describe_all(const std::vector<cl_device_id>& devices) {
+  std::vector<FoundDevice> all;
+  std::map<std::string, size_t> counts;
+  for (cl_device_id device : devices) {
+    const std::string name = platform_text(device, CL_PLATFORM_NAME) + ", " + physical_identity(device);
+    all.push_back(found_as(all.size(), device));
+    all.back().stable_name = fmt::format("{} #{}", name, counts[name]++);
+  }
+  return all;
+}
+
 Inventory inventory_of_drivers() {
-  Inventory inventory;
-  for (cl_device_id device : opencl::list_devices())
-    inventory.devices.push_back(found_as(inventory.devices.size(), device));
+  Inventory inventory{describe_all(opencl::list_devices())};
   if (inventory.devices.empty())
     inventory.trouble =
         "no OpenCL driver reports a device; Debian's pocl-opencl-icd is one for any processor";
@@ -74,10 +85,13 @@ class OpenClBackend final : public Backend {
 
   [[nodiscard]] OpenDevice open(const std::string& name,
                                 const std::shared_ptr<BinaryCache>& cache) const override {
-    const size_t index = parse_number<size_t>(name).value_or(0);
     const std::vector<cl_device_id> devices = opencl::list_devices();
-    if (index >= devices.size()) throw std::runtime_error(fmt::format("there is no opencl:{}", index));
-    return {found_as(index, devices[index]), open_accelerator(devices[index], cache)};
+    const std::vector<FoundDevice> all = describe_all(devices);
+    for (size_t index = 0; index < all.size(); ++index) {
+      if (name == all[index].stable_name || name == std::to_string(index))
+        return {all[index], open_accelerator(devices[index], cache)};
+    }
+    throw std::runtime_error(fmt::format("OpenCL has no device {}", name));
   }
 
   [[nodiscard]] std::optional<std::filesystem::path> binary_folder(

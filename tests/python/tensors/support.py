@@ -17,6 +17,11 @@ def python(*words, **variables):
     return done
 
 
+def python_in_sandbox(*words):
+    """Runs a script that then tunes in the sandbox, where runners may read the Python that is on PATH."""
+    return python(*words, TUNEFARM_SANDBOX="1", PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+
+
 def statuses_of(result, parameter):
     return {trial[parameter]: trial["status"] for trial in result.trials}
 

@@ -7,7 +7,7 @@ import torch
 import triton
 import triton.language as tl
 from conftest import ROOT, blocks_of
-from support import HERE, evidence_of, python, statuses_of
+from support import HERE, evidence_of, python, python_in_sandbox, statuses_of
 
 import kernels
 import tunefarm
@@ -237,4 +237,5 @@ def test_the_manuals_examples_run():
     add, _, operator = blocks_of("docs/triton.md", "python")
     Path("manual.py").write_text(add + operator)
     assert python("manual.py").stdout.splitlines()[0].startswith("BLOCK: 2048")
-    assert "Checked against an independent reference" in python(ROOT / "examples/triton/matmul.py").stdout
+    printed = python_in_sandbox(ROOT / "examples/triton/matmul.py").stdout
+    assert "Checked against an independent reference" in printed

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 import triton
-from support import HERE, python
+from support import HERE, python_in_sandbox
 
 from tunefarm.triton import autotune
 
@@ -36,7 +36,7 @@ def test_its_kernel_is_right(batch_size, rows, group):
 
 def test_it_tunes_in_one_campaign_and_writes_the_winners():
     Path("start.json").write_text(json.dumps({"1": {"BLOCK_SIZE_M": 16, "GROUP_SIZE_M": 16}}))
-    printed = python(EXAMPLE, "--small", "--start-from", "start.json").stdout
+    printed = python_in_sandbox(EXAMPLE, "--small", "--start-from", "start.json").stdout
     assert "| geometric mean |" in printed
 
     profiles = tunefarm("profiles")["profiles"]

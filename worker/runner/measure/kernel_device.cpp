@@ -38,7 +38,8 @@ Plan plan_to_compile(const Problem& problem, const wire::Task& task) {
 
 std::unique_ptr<Device> open_kernel_device(const DeviceSpec& spec) {
   return std::make_unique<KernelDevice>(
-      backend_called(spec.id.backend).open(spec.id.name.value(), supervisors_binary_cache()));
+      backend_called(spec.id.backend)
+          .open(spec.stable_name.value_or(spec.id.name.value()), supervisors_binary_cache()));
 }
 
 }  // namespace tunefarm
