@@ -24,12 +24,20 @@ Sizes largest_of(const std::vector<Sizes>& all) {
   return largest;
 }
 
-bool means_float64(const std::string& text) {
+// Applies the value of --precision to a request.
+void set_precision(const std::string& text, kernels::Request& request) {
   const std::string precision = lower_case(text);
-  if (precision == "float64" || precision == "double") return true;
-  if (precision == "float32" || precision == "float") return false;
-  throw InputError(Place{"--precision"}, unknown_name("precision", precision, {"float32", "float64"}) +
-                                             "; half is an attribute of a --shape");
+  if (precision == "float64" || precision == "double") {
+    request.is_float64 = true;
+  } else if (precision == "tf32") {
+    request.float32_products = kernels::Float32Products::kTf32;
+  } else if (precision == "split") {
+    request.float32_products = kernels::Float32Products::kSplit;
+  } else if (precision != "float32" && precision != "float") {
+    throw InputError(Place{"--precision"},
+                     unknown_name("precision", precision, {"float32", "float64", "tf32", "split"}) +
+                         "; half, bfloat16 and float8 are attributes of a --shape");
+  }
 }
 
 }  // namespace
@@ -42,10 +50,14 @@ ProblemFiles files_named(const ProblemArgument& argument, const std::string& bac
                          const std::vector<std::string>& sizes, bool as_main_size) {
   const Sizes largest = largest_of(parse_sizes(sizes));
   if (argument.statement) {
-    const bool is_float64 = argument.precision && means_float64(*argument.precision);
-    return kernels::generate({*argument.statement, fmt::to_string(fmt::join(argument.shapes, "\n")),
-                              argument.name, backend_has(backend, Capability::kCppKernels), is_float64,
-                              argument.padded, largest});
+    kernels::Request request{.statements = *argument.statement,
+                             .shapes = fmt::to_string(fmt::join(argument.shapes, "\n")),
+                             .name = argument.name,
+                             .is_cuda = backend_has(backend, Capability::kCppKernels),
+                             .is_padded = argument.padded,
+                             .sizes = largest};
+    if (argument.precision) set_precision(*argument.precision, request);
+    return kernels::generate(std::move(request));
   }
   if (!argument.name_or_path) throw InputError("PROBLEM or --statement is required; see --help");
   const std::string& given = *argument.name_or_path;

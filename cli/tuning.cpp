@@ -45,7 +45,8 @@ void add_problem_or_statement(CLI::App& to, app::ProblemArgument& argument, cons
   add_list(to, "--shape", argument.shapes, "Its vectors and matrices: \"x[n], A[m, n] col\"")
       ->type_name("SHAPES")
       ->needs(statement);
-  add_optional(to, "--precision", argument.precision, "Of its reals: float32 (the default) or float64")
+  add_optional(to, "--precision", argument.precision,
+               "float32 (the default) or float64; or, for products on tensor cores, tf32 or split")
       ->needs(statement);
   add_optional(to, "--name", argument.name, "Under which its results are stored")->needs(statement);
   to.add_flag("--padded", argument.padded, "Its variants may need sizes that are multiples of their blocks")

@@ -2,11 +2,14 @@ file(GLOB templates CONFIGURE_DEPENDS templates/*.txt)
 tunefarm_embed(templates.inc KEY STEM FILES ${templates})
 
 tunefarm_library(kernels
-  SOURCES builtin.cpp generator/code.cpp generator/draft.cpp generator/folding.cpp generator/generator.cpp
-          generator/packing.cpp generator/problem_file.cpp generator/product.cpp generator/reference.cpp
-          generator/sizes.cpp generator/steps.cpp generator/templates.cpp generator/tolerance.cpp
-          generator/transposition.cpp language/operations.cpp language/parser.cpp language/program.cpp
-          language/scanner.cpp language/typing.cpp starter/reading.cpp starter/starter.cpp
+  SOURCES builtin.cpp
+          generator/code.cpp generator/draft.cpp generator/generator.cpp generator/packing.cpp
+          generator/problem_file.cpp generator/reference.cpp generator/sizes.cpp generator/steps.cpp
+          generator/templates.cpp generator/tolerance.cpp
+          generator/folding.cpp generator/transposition.cpp
+          language/operations.cpp language/parser.cpp language/program.cpp language/scanner.cpp language/typing.cpp
+          starter/reading.cpp starter/starter.cpp
+          generator/product.cpp generator/product_space.cpp generator/opencl_product.cpp generator/cuda_product.cpp
   USES tunefarm_problem)
 # It runs once, for a millisecond.
 target_compile_options(tunefarm_kernels PRIVATE -O0)

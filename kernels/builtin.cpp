@@ -7,7 +7,7 @@
 #include <set>
 
 #include "common/text.h"
-#include "kernels/language/operations.h"
+#include "kernels/language/program.h"
 
 namespace tunefarm {
 namespace {
@@ -21,14 +21,14 @@ struct Builtin {
   std::string_view own_words;  // the words it accepts besides those that all accept
 };
 
-constexpr auto kBuiltins =
-    std::to_array<Builtin>({{"axpy", "y = alpha*x + y", "xn yn", 1, ""},
-                            {"dot", "result = dot(x, y)", "xn yn", 2, ""},
-                            {"nrm2", "result = norm2(x)", "xn", 1, ""},
-                            {"gemv", "y = alpha*{a}*x + beta*y", "amn xn ym", 2, "t col"},
-                            {"ger", "a = alpha*outer(x, y) + a", "xm yn amn", 2, "col"},
-                            {"gemm", "c = {a}*{b}", "amk bkn cmn", 2, "nt tn tt col batched scaled"},
-                            {"transpose", "b = trans(a)", "amn bnm", 1, "col batched"}});
+constexpr auto kBuiltins = std::to_array<Builtin>(
+    {{"axpy", "y = alpha*x + y", "xn yn", 1, ""},
+     {"dot", "result = dot(x, y)", "xn yn", 2, ""},
+     {"nrm2", "result = norm2(x)", "xn", 1, ""},
+     {"gemv", "y = alpha*{a}*x + beta*y", "amn xn ym", 2, "t col"},
+     {"ger", "a = alpha*outer(x, y) + a", "xm yn amn", 2, "col"},
+     {"gemm", "c = {a}*{b}", "amk bkn cmn", 2, "tf32 split nt tn tt col batched scaled"},
+     {"transpose", "b = trans(a)", "amn bnm", 1, "col batched"}});
 
 // A word that may follow the operation in a built-in name.
 struct Word {
@@ -40,7 +40,16 @@ struct Word {
 // The words are listed in the order that they have in a canonical, stored name.
 constexpr auto kWords = std::to_array<Word>({
     {"float64", "in place of float32", true},
+    {"tf32", "tensor cores may cut a and b to tf32"},
+    {"split", "tensor cores may multiply a and b as three bfloat16 planes each"},
     {"half", "the inputs that are only read are half", true},
+    {"bfloat16", "they are bfloat16", true},
+    {"float8", "they are float8_e4m3; `gemm` is then `c = scale_a*scale_b*a*b`", true},
+    {"float8_e5m2", "the same with that type", true},
+    {"to-half", "the vector or matrix that is written is half", true},
+    {"to-bfloat16", "it is bfloat16", true},
+    {"to-float8", "it is float8_e4m3; `gemm` multiplies it by `scale_c`", true},
+    {"to-float8_e5m2", "the same with that type", true},
     {"t", "a is stored transposed, as [n, m]"},
     {"nt", "b is stored transposed, as [n, k]"},
     {"tn", "a is stored transposed, as [k, m]"},
@@ -53,7 +62,28 @@ constexpr auto kWords = std::to_array<Word>({
     {"cuda", "for CUDA; a CUDA `--device` implies it", true},
 });
 
-using Words = std::set<std::string_view>;
+using Words = std::set<std::string, std::less<>>;
+
+// Returns the words of a name that follow its operation. "to" belongs to the word after it.
+Words words_of(const std::vector<std::string_view>& parts) {
+  Words words;
+  for (size_t i = 1; i < parts.size(); ++i) {
+    const bool is_output = parts[i] == "to" && i + 1 < parts.size();
+    if (is_output) ++i;
+    const std::string_view word = parts[i] == "float8_e4m3" ? "float8" : parts[i];
+    words.insert(fmt::format("{}{}", is_output ? "to-" : "", word));
+  }
+  return words;
+}
+
+// Returns the word for a narrow type that follows `prefix` in one of `words`, or an empty string.
+std::string type_after(const std::string& prefix, const Words& words) {
+  for (const std::string& word : words) {
+    if (word.starts_with(prefix) && kernels::narrow_type_called(word.substr(prefix.size())))
+      return word.substr(prefix.size());
+  }
+  return "";
+}
 
 bool is_transposed(std::string_view operand, const Words& words) {
   return operand == "a" ? words.contains("t") || words.contains("tn") || words.contains("tt")
@@ -71,13 +101,27 @@ std::string shapes_of(const Builtin& builtin, const Words& words) {
     if (is_transposed(name, words)) std::swap(extents[0], extents[1]);
     std::string& text = declarations.emplace_back(
         fmt::format("{}[{}{}]", name, is_batch ? "batch, " : "", fmt::join(extents, ", ")));
-    if (words.contains("half") && declarations.size() <= builtin.inputs) text += " half";
+    const std::string type = type_after(declarations.size() <= builtin.inputs ? "" : "to-", words);
+    if (!type.empty()) text += " " + type;
     if (words.contains("col") && is_matrix) text += " col";
     if (!words.contains("strided")) continue;
     text += fmt::format(" {1}{0} offset=off{0}", name, is_matrix ? "ld=ld" : "stride=inc");
     if (is_batch) text += fmt::format(" stride=stride{}", name);
   }
   return fmt::to_string(fmt::join(declarations, ", "));
+}
+
+// Returns the statement for the form that `words` select. A product's 8-bit operands have scales.
+std::string statement_of(const Builtin& builtin, const Words& words) {
+  std::string statement(builtin.statement);
+  if (builtin.name == "gemm") {
+    std::string value = type_after("", words).starts_with("float8") ? "scale_a*scale_b*{a}*{b}" : "{a}*{b}";
+    if (words.contains("scaled")) value = fmt::format("alpha*{} + beta*c", value);
+    if (type_after("to-", words).starts_with("float8")) value = fmt::format("scale_c*({})", value);
+    statement = "c = " + value;
+  }
+  return fmt::format(fmt::runtime(statement), fmt::arg("a", is_transposed("a", words) ? "trans(a)" : "a"),
+                     fmt::arg("b", is_transposed("b", words) ? "trans(b)" : "b"));
 }
 
 bool is_strided(const std::string& name) { return name.find("-strided") != std::string::npos; }
@@ -90,20 +134,26 @@ std::optional<kernels::Request> builtin_request(const std::string& name) {
   if (builtin == kBuiltins.end()) return std::nullopt;
 
   // Reject contradictory words, and drop those that only state a default.
-  Words words(parts.begin() + 1, parts.end());
+  Words words = words_of(parts);
   const auto at_most_one = [&](std::initializer_list<const char*> choices) {
     return std::ranges::count_if(choices, [&](const char* word) { return words.contains(word); }) <= 1;
   };
-  if (!at_most_one({"float32", "float64"}) || !at_most_one({"row", "col"}) ||
-      !at_most_one({"nn", "nt", "tn", "tt"}))
+  if (!at_most_one({"float32", "float64"}) || !at_most_one({"float64", "tf32", "split"}) ||
+      !at_most_one({"tf32", "split", "half", "bfloat16", "float8", "float8_e5m2"}) ||
+      !at_most_one({"to-half", "to-bfloat16", "to-float8", "to-float8_e5m2"}) ||
+      !at_most_one({"row", "col"}) || !at_most_one({"nn", "nt", "tn", "tt"}))
     return std::nullopt;
-  for (const char* usual : {"float32", "nn", "row"}) words.erase(usual);
+  for (const char* usual : {"float32", "to-float32", "nn", "row"}) words.erase(usual);
+  const bool writes_only_scalars = split(builtin->operands, ' ').size() == builtin->inputs;
+  if (writes_only_scalars && !type_after("to-", words).empty()) return std::nullopt;
 
   // Build the canonical name, and reject any word that the operation does not accept.
   kernels::Request request{.name = std::string(builtin->name),
                            .is_cuda = words.contains("cuda"),
                            .is_float64 = words.contains("float64"),
                            .is_padded = words.contains("padded")};
+  if (words.contains("tf32")) request.float32_products = kernels::Float32Products::kTf32;
+  if (words.contains("split")) request.float32_products = kernels::Float32Products::kSplit;
   size_t known = 0;
   for (const Word& word : kWords) {
     if (!words.contains(word.name) ||
@@ -114,11 +164,7 @@ std::optional<kernels::Request> builtin_request(const std::string& name) {
   }
   if (known < words.size()) return std::nullopt;
 
-  const std::string_view statement =
-      words.contains("scaled") ? "c = alpha*{a}*{b} + beta*c" : builtin->statement;
-  request.statements =
-      fmt::format(fmt::runtime(statement), fmt::arg("a", is_transposed("a", words) ? "trans(a)" : "a"),
-                  fmt::arg("b", is_transposed("b", words) ? "trans(b)" : "b"));
+  request.statements = statement_of(*builtin, words);
   request.shapes = shapes_of(*builtin, words);
   return request;
 }

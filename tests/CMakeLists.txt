@@ -36,7 +36,8 @@ target_link_libraries(tunefarm_with_backend PRIVATE tunefarm_main ${CMAKE_DL_LIB
 target_compile_definitions(farm_tests PRIVATE TUNEFARM_BINARY_WITH_BACKEND="$<TARGET_FILE:tunefarm_with_backend>")
 add_dependencies(farm_tests tunefarm_with_backend)
 
-add_executable(statement_checks statements/cases.cpp statements/main.cpp statements/pairs.cpp statements/subject.cpp)
+add_executable(statement_checks statements/cases.cpp statements/main.cpp statements/pairs.cpp statements/subject.cpp
+               statements/tensor_cases.cpp)
 set_target_properties(statement_checks PROPERTIES UNITY_BUILD ON)
 target_compile_options(statement_checks PRIVATE -Og -Wall -Wextra -Wno-missing-field-initializers)
 target_link_libraries(statement_checks PRIVATE tunefarm_cli Eigen3::Eigen PkgConfig::openblas)

@@ -21,8 +21,12 @@ std::string code_of(const Extent& extent) {
   return is_product ? fmt::format("((long){})", extent.text("_")) : extent.text("_");
 }
 
+std::string type_in_code(const Operand& operand) {
+  return operand.narrow_type ? std::string(traits_of(*operand.narrow_type).name) : "real";
+}
+
 std::string Coder::type_of(const Element& element) const {
-  return program_.find(element.operand)->is_half ? "half" : "real";
+  return type_in_code(*program_.find(element.operand));
 }
 
 std::string Coder::index_of(const Index& index) const {
@@ -48,6 +52,12 @@ std::string Coder::address_of(const Element& element, bool only_batch) const {
 std::string Coder::read(const Element& element) const {
   if (program_.find(element.operand)->is_passed_by_value()) return code_of(element.operand);
   return fmt::format("READ_{}({})", type_of(element), address_of(element));
+}
+
+std::string Coder::write(const Element& element, const std::string& value) const {
+  if (!program_.find(element.operand)->narrow_type)
+    return fmt::format("*({}) = {};", address_of(element), value);
+  return fmt::format("WRITE_{}({}, {});", type_of(element), value, address_of(element));
 }
 
 bool Coder::varies(const Term& term) const {
@@ -146,7 +156,7 @@ void Coder::assign(const Step& step, const Results& results, const std::string& 
   const std::string value = expression(step.value, lanes_.has_value());
   const std::string address = address_of(step.target);
   if (!lanes_) {
-    lines_ += fmt::format("*({}) = {};\n", address, value);
+    lines_ += write(step.target, value) + "\n";
     return;
   }
 
@@ -154,16 +164,23 @@ void Coder::assign(const Step& step, const Results& results, const std::string& 
   const std::string& width = lanes_->width;
   std::string name = new_name();
   const std::string when = when_contiguous(step.target);
-  const std::string at_once = fmt::format("{}({}, {}, {});", store, width, name, address);
+  const bool is_narrow = program_.find(step.target.operand)->narrow_type.has_value();
+  const std::string at_once = fmt::format(
+      "{}({}, {}, {});", is_narrow ? "STORE_" + type_of(step.target) : store, width, name, address);
   lines_ += fmt::format("const VEC({}) {} = {};\n", width, name, value);
   if (when != "0")
     lines_ += when == "1" ? at_once + "\n" : fmt::format("if ({}) {{ {} }} else\n", when, at_once);
   if (when == "1") return;
   is_one_lane_ = true;
-  lines_ +=
-      fmt::format("{{ real lanes[{0}]; TO_LANES({0}, {1}, lanes); EACH(lane, {0}) *({2}) = lanes[lane]; }}\n",
-                  width, name, address_of(step.target));
+  lines_ += fmt::format("{{ real lanes[{0}]; TO_LANES({0}, {1}, lanes); EACH(lane, {0}) {2} }}\n", width,
+                        name, write(step.target, "lanes[lane]"));
   is_one_lane_ = false;
+}
+
+void Coder::return_value(const Step& step, const Results& results) {
+  results_ = results;
+  const std::string value = expression(step.value, false);
+  lines_ += fmt::format("return {};\n", value);
 }
 
 void Coder::fold_into(const std::string& total, const Step::Reduction& reduction) {

@@ -14,6 +14,9 @@ std::string code_of(const std::string& name);
 // Returns an extent as source code. A product is computed in 64 bits.
 std::string code_of(const Extent& extent);
 
+// Returns the type of an operand's elements in kernel source: "real", or a narrow type such as "half".
+std::string type_in_code(const Operand& operand);
+
 // Accumulates lines of scalar or vectorized source code. The code refers to the index variables `batch`,
 // `row`, `column` and `depth`, which the surrounding template must define.
 class Coder {
@@ -31,8 +34,10 @@ class Coder {
       : program_(program), lanes_(std::move(lanes)) {}
 
   // Appends code that computes the step's value and writes it to the target. `store` names the macro that
-  // stores a whole vector.
+  // stores a whole vector of reals.
   void assign(const Step& step, const Results& results, const std::string& store = "STORE");
+  // Appends scalar code that computes the step's value and returns it.
+  void return_value(const Step& step, const Results& results);
   // Appends code that accumulates one term of the reduction into the variable `total`.
   void fold_into(const std::string& total, const Step::Reduction& reduction);
   // Appends one scalar step of Kahan summation, whose error does not grow with the number of terms. `lost`
@@ -40,7 +45,7 @@ class Coder {
   void add_carefully(const std::string& total, const std::string& lost, const Term& term);
   [[nodiscard]] const std::string& lines() const { return lines_; }
 
-  // Returns the element's type in kernel source: "real" or "half".
+  // Returns the element's type in kernel source.
   [[nodiscard]] std::string type_of(const Element& element) const;
   // Returns code for the address of the element or, with `only_batch`, of the start of its matrix.
   [[nodiscard]] std::string address_of(const Element& element, bool only_batch = false) const;
@@ -51,6 +56,7 @@ class Coder {
   std::string gathered(const Term& term);
   std::string scaled_target(const Term& term, bool as_vector);
   [[nodiscard]] std::string read(const Element& element) const;
+  [[nodiscard]] std::string write(const Element& element, const std::string& value) const;
   [[nodiscard]] std::string index_of(const Index& index) const;
   // Returns whether the term's value can differ between the lanes of a vector.
   [[nodiscard]] bool varies(const Term& term) const;

@@ -9,6 +9,11 @@
 
 namespace tunefarm::kernels {
 
+const ElementTraits& Draft::type_of(const std::string& operand) const {
+  return traits_of(program.find(operand)->narrow_type.value_or(is_float64 ? ElementType::kFloat64
+                                                                          : ElementType::kFloat32));
+}
+
 void Draft::define(const std::string& name, const std::string& value) {
   if (std::ranges::count(defines, name, &std::pair<std::string, std::string>::first) == 0)
     defines.emplace_back(name, value);
@@ -32,7 +37,7 @@ PackWriter::PackWriter(Draft& draft, const Pack& pack, size_t number)
     const bool is_written = written.contains(operand.name);
     if (!is_written && !used.contains(operand.name)) continue;
     const std::string pointer =
-        fmt::format("GLOBAL {}{}*", is_written ? "" : "const ", operand.is_half ? "half" : "real");
+        fmt::format("GLOBAL {}{}*", is_written ? "" : "const ", type_in_code(operand));
     add_parameter(operand.name, operand.is_passed_by_value() ? "real" : pointer, code_of(operand.name));
   }
 

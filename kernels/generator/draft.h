@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernels/generator/code.h"
+#include "kernels/generator/generator.h"
 #include "kernels/generator/templates.h"
 
 namespace tunefarm::kernels {
@@ -49,6 +50,7 @@ struct Draft {
   std::vector<Step> steps;
   bool is_cuda = false;
   bool is_float64 = false;
+  Float32Products float32_products = Float32Products::kPlain;
 
   std::map<std::string, Space> spaces;  // by family
   std::vector<std::pair<std::string, std::string>> defines;
@@ -64,6 +66,8 @@ struct Draft {
   std::vector<Launch> reference_launches;
 
   [[nodiscard]] int real_bytes() const { return is_float64 ? 8 : 4; }
+  // Returns the type in which an operand is stored.
+  [[nodiscard]] const ElementTraits& type_of(const std::string& operand) const;
   // Returns the bytes of local memory that a kernel may declare. CUDA gives more only as dynamic memory.
   [[nodiscard]] std::string static_local_bytes() const {
     return is_cuda ? "49152" : "(device.local_memory - 64)";

@@ -8,6 +8,10 @@
 
 namespace tunefarm::kernels {
 
+// How tensor cores may multiply float32 matrices: not at all, with their elements cut to tf32, or with each
+// element split into three bfloat16 values.
+enum class Float32Products : uint8_t { kPlain, kTf32, kSplit };
+
 // Describes a problem to generate.
 struct Request {
   std::string statements;
@@ -17,6 +21,7 @@ struct Request {
   bool is_float64 = false;
   bool is_padded = false;
   Sizes sizes;  // overrides for the main size
+  Float32Products float32_products = Float32Products::kPlain;
 };
 
 // Generates the files of an ordinary problem: the problem file, the kernel source, the reference source and

@@ -86,7 +86,7 @@ class FileWriter {
 
     std::vector<std::string> bytes;
     for (const Operand& operand : draft_.program.operands) {
-      Extent moved{(operand.is_half ? 2 : draft_.real_bytes()) *
+      Extent moved{static_cast<int64_t>(draft_.type_of(operand.name).bytes) *
                    (operand.is_input && operand.is_written ? 2 : 1)};
       for (const Extent& extent : operand.shape) moved = moved * extent;
       if (!operand.shape.empty() && !operand.is_temporary) bytes.push_back(moved.text());
@@ -198,7 +198,7 @@ class FileWriter {
     const bool is_positive = tolerances_.has_only_positive_inputs;
     const std::string fill =
         fmt::format(", fill = {{ random = [0.5, 1]{}{} }}", is_positive ? "" : ", either_sign = true",
-                    tolerances_.has_coarse_inputs ? ", step = 0.0625" : "");
+                    tolerances_.input_step ? fmt::format(", step = {}", *tolerances_.input_step) : "");
 
     line("\n[arguments]");
     for (const std::string& size : draft_.program.sizes)
@@ -216,7 +216,7 @@ class FileWriter {
                            : operand.is_input    ? "readwrite"
                                                  : "write";
       line("{} = {{ type = \"{}\", count = \"{}\", access = \"{}\"{} }}", operand.name,
-           operand.is_half ? "half" : real(), count_of(operand), access, operand.is_input ? fill : "");
+           draft_.type_of(operand.name).name, count_of(operand), access, operand.is_input ? fill : "");
     }
     for (const auto& [name, count] : draft_.scratch)
       line("{} = {{ type = \"{}\", count = \"{}\", access = \"scratch\" }}", name, real(), count);
@@ -232,7 +232,11 @@ class FileWriter {
 
   void write_verification() {
     line("\n[verify]\nrtol = \"{}\"", tolerances_.rtol);
-    for (const auto& [name, atol] : tolerances_.atol) line("tolerance.{} = {{ atol = \"{}\" }}", name, atol);
+    for (const auto& [name, atol] : tolerances_.atol) {
+      const auto own = tolerances_.narrow_rtol.find(name);
+      line("tolerance.{} = {{ atol = \"{}\"{} }}", name, atol,
+           own != tolerances_.narrow_rtol.end() ? fmt::format(", rtol = \"{}\"", own->second) : "");
+    }
     line("sizes = [");
     for (const Sizes& sizes : sizes_.to_verify) {
       std::vector<std::string> settings;

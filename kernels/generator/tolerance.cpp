@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "common/error.h"
+#include "kernels/generator/product_space.h"
 
 namespace tunefarm::kernels {
 namespace {
@@ -88,47 +89,105 @@ bool may_be_negative(const Term& term, const Estimate& a, const Estimate& b) {
   return !keeps_sign || a.may_be_negative || b.may_be_negative;
 }
 
-// Derives the tolerances of a draft.
+// Returns the distance from 1 to the type's next number.
+double epsilon_of(const ElementTraits& type) { return std::ldexp(1.0, -type.fraction_bits()); }
+
+// Returns the type's least number above zero.
+double least_of(const ElementTraits& type) {
+  constexpr std::array<char, 8> kLowestBit{1};
+  return static_cast<double>(type.load(kLowestBit.data()));
+}
+
+// Where errors come from: arithmetic in the program's precision, or types with fewer bits. The two grow with
+// other powers of the sizes, so one monomial for both would be far too large.
+enum class ErrorSource : uint8_t { kArithmetic, kNarrowTypes };
+
+// Returns the error that tensor cores add to a sum of `count` products, in units of float32's epsilon. They
+// round toward zero, so their errors follow the sum's sign and do not cancel.
+Amount tensor_core_error(ErrorSource source, ElementType factor, const Estimate& term, const Amount& count) {
+  const Amount sum =
+      term.magnitude * (term.may_be_negative ? Amount{2.5} * count.to_the(0.5) : Amount{0.6} * count);
+  // An instruction adds 16 products, and loses up to two units in the last place.
+  if (source == ErrorSource::kArithmetic) return sum * count * Amount{2.0 / 16};
+  // Hopper adds 8-bit products in 14 bits. Coarse inputs keep that exact but for the largest sums.
+  if (traits_of(factor).bytes == 1) return term.magnitude * count * Amount{0x1p10};
+  // Each tf32 factor lacks 13 bits.
+  return factor == ElementType::kFloat32 ? sum * Amount{0x1p14} : Amount();
+}
+
+// Derives the tolerances of a draft for the errors of one source.
 class Estimator {
  public:
+  // With `has_positive_inputs` it assumes inputs of one sign, whose sums are larger.
+  Estimator(const Draft& draft, ErrorSource source, bool has_positive_inputs)
+      : draft_(draft), source_(source), has_positive_inputs_(has_positive_inputs) {}
+
   // Estimates each step's result in order, then converts the errors of the outputs to tolerances.
-  Tolerances follow(const Draft& draft) {
-    for (const Step& step : draft.steps) {
-      const Extent terms = step.kind == Step::Kind::kTotal ? step.volume() : step.extent(Axis::kDepth);
+  Tolerances follow() {
+    for (const Step& step : draft_.steps) {
       results_.clear();
-      for (const Step::Reduction& reduction : step.reductions) {
-        const Estimate term = of(reduction.body);
-        if (reduction.fold == Fold::kSum && !draft.is_float64) require_verifiable_sum(step, terms);
-        results_.push_back(reduction.fold == Fold::kSum ? summed(term, Amount::of(terms)) : term);
-      }
+      for (const Step::Reduction& reduction : step.reductions) results_.push_back(reduced(step, reduction));
       const Estimate value = of(step.value);
       written_[step.target.operand] = value;
     }
 
-    const double epsilon = draft.is_float64 ? 0x1p-52 : 0x1p-23;
-    tolerances_.rtol = (relative_error_ * Amount{epsilon}).text();
+    if (relative_error_.factor > 0) tolerances_.rtol = (relative_error_ * Amount{epsilon()}).text();
     for (const auto& [name, estimate] : written_) {
-      if (!draft.program.find(name)->is_temporary)
-        tolerances_.atol[name] = (estimate.error * Amount{epsilon}).text();
+      if (draft_.program.find(name)->is_temporary) continue;
+      if (source_ == ErrorSource::kArithmetic || estimate.error.factor > 0)
+        tolerances_.atol[name] = (estimate.error * Amount{epsilon()}).text();
     }
     return tolerances_;
   }
 
  private:
+  [[nodiscard]] double epsilon() const { return draft_.is_float64 ? 0x1p-52 : 0x1p-23; }
+  // Returns the error of this many roundings in the program's precision, if those are followed.
+  [[nodiscard]] Amount roundings(double count) const {
+    return {source_ == ErrorSource::kArithmetic ? count : 0};
+  }
+
+  Estimate reduced(const Step& step, const Step::Reduction& reduction) {
+    Estimate term = of(reduction.body);
+    if (reduction.fold != Fold::kSum) return term;
+    const Extent terms = step.kind == Step::Kind::kTotal ? step.volume() : step.extent(Axis::kDepth);
+    if (!draft_.is_float64) require_verifiable_sum(step, terms);
+    Estimate sum = summed(term, Amount::of(terms));
+
+    const std::optional<FactorTypes> factors = tensor_core_types(draft_);
+    const bool is_as_exact = draft_.is_float64 || draft_.float32_products == Float32Products::kSplit;
+    if (step.kind != Step::Kind::kProduct || !factors || is_as_exact) return sum;
+    if (traits_of(factors->a).bytes == 1) tolerances_.input_step = 0.125;
+    term.may_be_negative = term.may_be_negative && !has_positive_inputs_;
+    sum.error = sum.error + tensor_core_error(source_, factors->a, term, Amount::of(terms));
+    return sum;
+  }
+
+  // Estimates an operand as it is read. One that an earlier step wrote has that step's estimate, and the
+  // rounding to its type.
+  [[nodiscard]] Estimate stored(const std::string& name) const {
+    if (!written_.contains(name)) return {};
+    Estimate estimate = written_.at(name);
+    if (source_ == ErrorSource::kNarrowTypes && draft_.program.find(name)->narrow_type)
+      estimate.error =
+          estimate.error + estimate.magnitude * Amount{epsilon_of(draft_.type_of(name)) / epsilon()};
+    return estimate;
+  }
+
   // Estimates a sum of `count` terms. Adding k terms one by one rounds k times, at up to k times a term's
   // magnitude. Those errors are random, so they add up as the square root of k.
-  static Estimate summed(const Estimate& term, const Amount& count) {
+  [[nodiscard]] Estimate summed(const Estimate& term, const Amount& count) const {
     return {term.magnitude * count,
-            (term.magnitude * Amount{0.25} * count.to_the(0.5) + term.error * Amount{0.125}) * count,
+            (term.magnitude * roundings(0.25) * count.to_the(0.5) + term.error * Amount{0.125}) * count,
             term.may_be_negative};
   }
 
-  // Estimates a term recursively. An operand that an earlier step wrote has that step's estimate.
+  // Estimates a term recursively.
   Estimate of(const Term& term) {
     using enum Term::Kind;
     switch (term.kind) {
       case kElement:
-        return written_.contains(term.element.operand) ? written_.at(term.element.operand) : Estimate();
+        return stored(term.element.operand);
       case kNumber:
         return {{std::abs(term.number)}, {}, term.number < 0};
       case kSize:
@@ -159,7 +218,7 @@ class Estimator {
   void note_domain(const Term& term, const Estimate& a, const Estimate& b) {
     using enum Operation::Rounding;
     const Operation::Rounding rounding = term.operation->rounding;
-    if (rounding == kStep || rounding == kTruth) tolerances_.has_coarse_inputs = true;
+    if ((rounding == kStep || rounding == kTruth) && !tolerances_.input_step) tolerances_.input_step = 0.0625;
     const bool has_domain =
         rounding == kRoot || rounding == kLogarithm || rounding == kPower || rounding == kDivide;
     if (has_domain && (rounding == kDivide ? b : a).may_be_negative)
@@ -170,8 +229,8 @@ class Estimator {
   // is assumed to be at least a quarter of its estimated magnitude.
   Estimate applied(Operation::Rounding rounding, const Estimate& a, const Estimate& b) {
     using enum Operation::Rounding;
-    const auto rounded = [](const Amount& magnitude, const Amount& error, double roundings) {
-      return Estimate{magnitude, error + magnitude * Amount{roundings}};
+    const auto rounded = [this](const Amount& magnitude, const Amount& error, double count) {
+      return Estimate{magnitude, error + magnitude * roundings(count)};
     };
     const auto relative = [](const Estimate& of) { return of.error * of.magnitude.to_the(-1) * Amount{4}; };
 
@@ -197,7 +256,7 @@ class Estimator {
         // These results may have any magnitude, so the relative tolerance has to cover their errors.
         const Amount error =
             rounding == kExponential ? a.error : relative(a) * b.magnitude + b.error * Amount{4};
-        relative_error_ = relative_error_ + error + Amount{16};
+        relative_error_ = relative_error_ + error + roundings(16);
         return rounded({4}, error * Amount{4}, 16);
       }
       case kStep:
@@ -209,14 +268,33 @@ class Estimator {
     }
   }
 
+  const Draft& draft_;
+  ErrorSource source_;
+  bool has_positive_inputs_;
   Tolerances tolerances_;
   std::map<std::string, Estimate> written_;  // by operand
   std::vector<Estimate> results_;            // for the current step's reductions
-  Amount relative_error_{8};
+  Amount relative_error_ = roundings(8);
 };
 
 }  // namespace
 
-Tolerances tolerances_of(const Draft& draft) { return Estimator().follow(draft); }
+Tolerances tolerances_of(const Draft& draft) {
+  // Only the whole program shows which inputs it needs.
+  const bool is_positive =
+      Estimator(draft, ErrorSource::kArithmetic, false).follow().has_only_positive_inputs;
+  Tolerances all = Estimator(draft, ErrorSource::kArithmetic, is_positive).follow();
+  const Tolerances narrow = Estimator(draft, ErrorSource::kNarrowTypes, is_positive).follow();
+  if (!narrow.rtol.empty()) all.rtol += " + " + narrow.rtol;
+  for (const auto& [name, atol] : narrow.atol) all.atol.at(name) += " + " + atol;
+
+  // Two right results may round to neighbouring numbers of a narrow type.
+  for (auto& [name, atol] : all.atol) {
+    if (!draft.program.find(name)->narrow_type) continue;
+    atol += fmt::format(" + {:.2g}", least_of(draft.type_of(name)));
+    all.narrow_rtol[name] = fmt::format("{} + {}", all.rtol, epsilon_of(draft.type_of(name)));
+  }
+  return all;
+}
 
 }  // namespace tunefarm::kernels

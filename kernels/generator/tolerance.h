@@ -9,9 +9,12 @@ namespace tunefarm::kernels {
 // notice.
 struct Tolerances {
   bool has_only_positive_inputs = false;  // for roots, logarithms, powers and quotients
-  bool has_coarse_inputs = false;         // so that what is compared or rounded is exact, and at times equal
-  std::string rtol;                       // the relative tolerance, as an expression
-  std::map<std::string, std::string> atol;  // each output's absolute tolerance, as an expression
+  // Where it is set, inputs are its multiples, so that what is compared, rounded or added in few bits is
+  // exact.
+  std::optional<double> input_step;
+  std::string rtol;                                // the relative tolerance, as an expression
+  std::map<std::string, std::string> atol;         // each output's absolute tolerance, as an expression
+  std::map<std::string, std::string> narrow_rtol;  // in place of `rtol`, for each output of a narrow type
 };
 
 // Estimates the tolerances from the draft's steps. Throws InputError for a float32 sum whose fixed number of

@@ -139,7 +139,14 @@ class Parser {
   void read_attribute(Scanner& in, const Token& word, Operand& operand) {
     const std::string name = lower_case(std::string(word.text));
     const size_t rank = operand.shape.size();
-    const std::vector<std::string> known{"half", "row", "col", "ld", "stride", "offset"};
+    if (const std::optional<ElementType> type = narrow_type_called(name)) {
+      if (operand.narrow_type.value_or(*type) != *type)
+        in.fail(word, fmt::format("'{}' has a type already", operand.name));
+      operand.narrow_type = type;
+      return;
+    }
+    const std::vector<std::string> known{"half", "bfloat16", "float8_e4m3", "float8_e5m2", "row",
+                                         "col",  "ld",       "stride",      "offset"};
     if (std::ranges::count(known, name) == 0)
       in.fail(word, unknown_name("attribute", name, known) +
                         (name.starts_with("float") ? "; --precision is for all operands" : ""));
@@ -147,9 +154,7 @@ class Parser {
       in.fail(word, fmt::format("{} has no '{}'; it has '{}'", describe(operand.shape), name,
                                 rank == 1 ? "stride" : "ld"));
 
-    if (name == "half") {
-      operand.is_half = true;
-    } else if (name == "row" || name == "col") {
+    if (name == "row" || name == "col") {
       operand.is_column_major = name == "col";
     } else {
       in.expect("=");
@@ -184,7 +189,6 @@ class Parser {
     if (!value.shape.empty() && value.shape != target.shape)
       in.fail(sign, fmt::format("'{}' is {}, but is given {}", target.name, describe(target.shape),
                                 describe(value.shape)));
-    if (target.is_half) in.fail(name, fmt::format("'{}' is half, which is only for inputs", target.name));
     target.is_written = true;
     program_.assignments.push_back({target.name, std::move(value), in.taken_text()});
     return true;

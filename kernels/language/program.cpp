@@ -32,6 +32,15 @@ std::string describe(const Shape& shape) {
                        : fmt::format("{} [{}]", kKinds.at(shape.size()), fmt::join(extents, ", "));
 }
 
+std::optional<ElementType> narrow_type_called(std::string_view word) {
+  if (word == "float16") return ElementType::kHalf;
+  if (word == "float8") return ElementType::kFloat8E4m3;
+  for (const ElementType type : kNarrowTypes) {
+    if (traits_of(type).name == word) return type;
+  }
+  return std::nullopt;
+}
+
 Shape Operand::extents_in_memory() const {
   Shape extents = shape;
   if (is_column_major) std::swap(extents.end()[-1], extents.end()[-2]);

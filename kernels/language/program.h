@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "common/element.h"
 #include "kernels/language/operations.h"
 
 // The parsed form of statements over scalars, vectors and matrices, with every shape known.
@@ -26,11 +28,18 @@ using Shape = std::vector<Extent>;
 // Returns text for messages, such as "a vector [n]".
 std::string describe(const Shape& shape);
 
+// The types that an operand may be stored in, besides the program's precision. The hashes in the names of
+// stored problems depend on their order.
+inline constexpr std::array kNarrowTypes{ElementType::kHalf, ElementType::kBfloat16, ElementType::kFloat8E4m3,
+                                         ElementType::kFloat8E5m2};
+// Returns the narrow type that a word in lower case names, such as "half" or "float8".
+std::optional<ElementType> narrow_type_called(std::string_view word);
+
 // A named scalar, vector, matrix or batch of matrices, with its memory layout and its use in the program.
 struct Operand {
   std::string name;
   Shape shape;
-  bool is_half = false;
+  std::optional<ElementType> narrow_type;  // where it is not stored in the program's precision
   bool is_column_major = false;
   std::optional<Extent> leading;  // elements from one row (or column) to the next
   std::optional<Extent> stride;   // elements from one vector element, or matrix of a batch, to the next

@@ -62,14 +62,11 @@ Case builtin(const std::string& name) {
       const Array b = matrix_of(h, "b", batch);
       return product(has("-tn") || has("-tt") ? turned(a) : a, has("-nt") || has("-tt") ? turned(b) : b);
     });
-    h["c"] = has("-scaled") ? Array(h("alpha") * plain + h("beta") * h["c"]) : plain;
+    const auto scale = [&](const char* name) { return h.values.contains(name) ? h(name) : 1; };
+    const Array scaled = scale("alpha") * scale("scale_a") * scale("scale_b") * plain;
+    h["c"] = scale("scale_c") * (has("-scaled") ? Array(scaled + h("beta") * h["c"]) : scaled);
   };
   return {builtin_request(name).value(), work_out};
-}
-
-std::vector<Case> builtins(const std::vector<std::string>& names, std::vector<Case> all = {}) {
-  for (const std::string& name : names) all.push_back(builtin(name));
-  return all;
 }
 
 Case packed_totals() {
@@ -100,6 +97,11 @@ Case many_totals() {
 }
 
 }  // namespace
+
+std::vector<Case> builtins(const std::vector<std::string>& names, std::vector<Case> all) {
+  for (const std::string& name : names) all.push_back(builtin(name));
+  return all;
+}
 
 std::vector<Case> language_cases() {
   return {
@@ -212,7 +214,8 @@ std::vector<Case> language_cases() {
 std::vector<Case> builtin_cases() {
   return builtins({"gemm-tt-col-batched-scaled-strided", "gemm-half-nt", "axpy", "dot-half-strided", "nrm2",
                    "gemv", "gemv-t-col-strided", "ger", "ger-col-strided-padded", "gemm", "gemm-tn-padded",
-                   "transpose", "transpose-col-batched-strided"});
+                   "transpose", "transpose-col-batched-strided", "gemm-bfloat16-to-half-scaled",
+                   "axpy-bfloat16-to-bfloat16-strided", "transpose-half-to-bfloat16", "gemv-t-half-to-half"});
 }
 
 std::vector<Template> templates() {
@@ -244,11 +247,6 @@ std::vector<Template> templates() {
       {"tiled", "opencl", {{"PACKED", Value(0)}}, products, tile},
       {"packed", "opencl", {{"PACKED", Value(1)}}, products, tile},
       {"tiled", "cuda", {}, products, tile},
-      {"tensor",
-       "cuda",
-       {{"TENSOR", Value(1)}},
-       builtins({"gemm-half", "gemm-half-nt-scaled", "gemm-half-tn-batched-strided", "gemm-half-tt-padded"}),
-       {{"m", "MB MS 16"}, {"n", "NB NV 16"}, {"k", "KL"}}},
   };
 }
 

@@ -24,6 +24,8 @@ struct Case {
   std::function<void(Host&)> work_out;
 };
 
+// Returns `all`, followed by the built-in problems of these names.
+std::vector<Case> builtins(const std::vector<std::string>& names, std::vector<Case> all = {});
 // Between them they have every operation, and every way in which statements are packed and split.
 std::vector<Case> language_cases();
 // Each built-in problem, and each word of their names.

@@ -10,6 +10,7 @@
 #include "search/problem_space.h"
 #include "tests/statements/pairs.h"
 #include "tests/statements/subject.h"
+#include "tests/statements/tensor_cases.h"
 #include "worker/device.h"
 
 namespace tunefarm::test {
@@ -202,8 +203,10 @@ int main(int count, char** words) try {
   Checker checker(words[1], std::string_view(words[2]) == "quick");
   if (is_wanted("language")) checker.check_language();
   if (is_wanted("builtins")) checker.check_cases(builtin_cases());
-  for (const Template& each : templates()) {
-    if (is_wanted(each.name)) checker.check_template(each);
+  for (const std::vector<Template>& all : {templates(), tensor_core_templates()}) {
+    for (const Template& each : all) {
+      if (is_wanted(each.name)) checker.check_template(each);
+    }
   }
   fmt::print("{} failed\n", checker.failures());
   return checker.failures() > 0 ? 1 : 0;
