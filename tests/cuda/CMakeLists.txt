@@ -29,8 +29,13 @@ function(standin_part name kind)
 endfunction()
 
 standin_part(support STATIC cards.cpp cubin.cpp folder.cpp occupancy.cpp)
-standin_part(driver SHARED blocks.cpp contexts.cpp copies.cpp devices.cpp errors.cpp host_code.cpp launches.cpp
-             memory.cpp modules.cpp mps.cpp old_names.cpp sensors.cpp streams.cpp tensor_maps.cpp virtual_memory.cpp)
+standin_part(ptx OBJECT ptx/access.cpp ptx/conversions.cpp ptx/interpreter.cpp ptx/loads.cpp ptx/mbarriers.cpp
+             ptx/mma.cpp ptx/numbers.cpp ptx/parser.cpp ptx/progress.cpp ptx/scalars.cpp ptx/synchronising.cpp
+             ptx/syntax.cpp ptx/tma.cpp ptx/wgmma.cpp)
+target_compile_options(standin_ptx PRIVATE -O2)
+standin_part(driver SHARED barriers.cpp blocks.cpp contexts.cpp copies.cpp devices.cpp errors.cpp host_code.cpp
+             inline_asm.cpp launches.cpp memory.cpp modules.cpp mps.cpp old_names.cpp sensors.cpp shared_memory.cpp
+             streams.cpp tensor_maps.cpp virtual_memory.cpp)
 standin_part(nvml SHARED nvml.cpp)
 standin_part(spy SHARED host_source.cpp nvrtc_spy.cpp)
 standin_part(blas SHARED cublas.cpp)
@@ -39,8 +44,21 @@ set_target_properties(standin_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
 set_target_properties(standin_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1)
 set_target_properties(standin_spy PROPERTIES OUTPUT_NAME nvrtc-spy)
 set_target_properties(standin_blas PROPERTIES OUTPUT_NAME cublas SUFFIX .so.13)
+target_link_libraries(standin_driver PRIVATE standin_ptx)
 target_link_libraries(standin_nvml PRIVATE standin_driver)
 target_link_libraries(standin_blas PRIVATE standin_driver)
 
 add_custom_target(cuda_standin)
 add_dependencies(cuda_standin standin_driver standin_nvml standin_spy standin_blas standin_abi_check)
+
+# The cases share their compiled kernels, so they are one test.
+add_executable(standin_checks checks/ptx_test.cpp)
+target_include_directories(standin_checks PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(standin_checks SYSTEM PRIVATE ${STANDIN_CUDA_INCLUDE})
+target_compile_options(standin_checks PRIVATE -O0 ${TUNEFARM_WARNINGS})
+target_compile_definitions(standin_checks PRIVATE
+  STANDIN_SOURCE="${PROJECT_SOURCE_DIR}" STANDIN_CUDA_INCLUDE="${STANDIN_CUDA_INCLUDE}")
+target_link_libraries(standin_checks PRIVATE standin_driver standin_spy standin_support GTest::gmock_main)
+add_test(NAME StandIn.EmulatesPtx COMMAND standin_checks)
+# A real driver on the library path would otherwise come first.
+set_tests_properties(StandIn.EmulatesPtx PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/standin)

@@ -68,6 +68,16 @@ To same_bits(const From& from) {
   return to;
 }
 
+// An operand of an asm statement, as inline_asm.cpp passes it. An integer keeps its sign, for "n".
+template <class T>
+[[gnu::always_inline]] inline unsigned long long asm_input(T value) {
+  if constexpr (__builtin_classify_type(T{}) == __builtin_classify_type(0.0)) {
+    return same_bits<unsigned long long>(value);
+  } else {
+    return (unsigned long long)value;
+  }
+}
+
 // A source outside the lane's group of `width` gives the lane its own value.
 template <class T>
 T shuffle(unsigned mask, T value, unsigned source, unsigned width) {

@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cstdio>
 
+#include "tests/cuda/inline_asm.h"
 #include "tests/cuda/state.h"
 
 // The x86-64 ABI's way to a library's thread-local segment, which it allocates on first use.
@@ -33,10 +34,10 @@ void run_to_log(std::vector<std::string> command, const std::string& log) {
   }
 }
 
-void compile_for_host(const std::string& record, const std::string& library) {
-  Dl_info driver{};
-  dladdr(reinterpret_cast<void*>(&run_to_log), &driver);
-  const std::string draft = draft_of(library);
+// Runs the host's compiler with the record's options and the given words, and lets it write `output`.
+void run_compiler(const std::string& record, const std::vector<std::string>& words,
+                  const std::string& output) {
+  const std::string draft = draft_of(output);
   // Stray accesses and endless loops must survive the optimiser.
   std::vector<std::string> command = split(
       "-std=c++17 -O1 -w -pipe -shared -fPIC -fvisibility=hidden -fno-threadsafe-statics "
@@ -44,14 +45,34 @@ void compile_for_host(const std::string& record, const std::string& library) {
       "-fwrapv -fno-delete-null-pointer-checks -fno-finite-loops -fno-math-errno -Wl,-z,defs",
       ' ');
   command.insert(command.begin(), STANDIN_COMPILER);
-  command.insert(command.end(), {"-include", STANDIN_SOURCE "/tests/cuda/emulation.h", "-I",
-                                 record + "/include", "-I", STANDIN_SOURCE "/tests/cuda/include"});
+  command.insert(command.end(), {"-I", record + "/include", "-I", STANDIN_SOURCE "/tests/cuda/include"});
   for (const std::string& option : split(read_file(record + "/options"), '\n')) command.push_back(option);
-  command.insert(command.end(),
-                 {"-I", STANDIN_CUDA_INCLUDE, record + "/kernels.cpp", driver.dli_fname, "-o", draft});
+  command.insert(command.end(), {"-I", STANDIN_CUDA_INCLUDE, "-o", draft});
+  command.insert(command.end(), words.begin(), words.end());
   run_to_log(command, draft + ".log");
-  require(std::rename(draft.c_str(), library.c_str()) == 0, CUDA_ERROR_INVALID_IMAGE,
+  require(std::rename(draft.c_str(), output.c_str()) == 0, CUDA_ERROR_INVALID_IMAGE,
           "the kernel does not compile for the host:\n", read_file(draft + ".log"));
+}
+
+bool may_have_asm(const std::string& source) {
+  return source.find("asm") != std::string::npos || source.find("#include \"") != std::string::npos;
+}
+
+void compile_for_host(const std::string& record, const std::string& library) {
+  const std::string source = record + "/kernels.cpp";
+  std::vector<std::string> words{"-include", STANDIN_SOURCE "/tests/cuda/emulation.h", source};
+  if (may_have_asm(read_file(source))) {
+    // Macros may make any part of an asm statement, so they are expanded first.
+    const std::string expanded = draft_of(source) + ".ii";
+    words.emplace_back("-E");
+    run_compiler(record, words, expanded);
+    write_file(expanded, with_asm_as_calls(read_file(expanded)));
+    words = {expanded};
+  }
+  Dl_info driver{};
+  dladdr(reinterpret_cast<void*>(&run_to_log), &driver);
+  words.emplace_back(driver.dli_fname);
+  run_compiler(record, words, library);
 }
 
 }  // namespace

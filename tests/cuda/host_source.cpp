@@ -82,8 +82,8 @@ std::string variable_address(const std::string& lowered, const std::vector<NameE
 }  // namespace
 
 std::string for_host(std::string source) {
-  replace_all(source, R"(asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));)",
-              "now = standin_nanoseconds();");
+  // The driver rewrites the statements of this spelling, which the host's own headers do not use.
+  replace_all(source, "__asm__", "asm");
   bind_dynamic_shared(source);
   replace_all(source, "__shared__ alignas(", "__shared__ __align__(");
   // As a macro it would spoil the standard library's __attribute__((__noinline__)).

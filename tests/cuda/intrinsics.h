@@ -67,9 +67,35 @@ template <class T> T __ldg(const T* address) { return *address; }
 template <class T> T __ldca(const T* address) { return *address; }
 template <class T> T __ldcg(const T* address) { return *address; }
 template <class T> T __ldcs(const T* address) { return *address; }
+template <class T> T __ldcv(const T* address) { return *address; }
+template <class T> T __ldlu(const T* address) { return *address; }
+template <class T> void __stwb(T* address, T value) { *address = value; }
+template <class T> void __stwt(T* address, T value) { *address = value; }
 template <class T> void __stcg(T* address, T value) { *address = value; }
 template <class T> void __stcs(T* address, T value) { *address = value; }
 
+inline size_t __cvta_generic_to_shared(const void* pointer) { return standin_shared_address(pointer); }
+inline void* __cvta_shared_to_generic(size_t address) { return standin_shared_pointer(address); }
+inline size_t __cvta_generic_to_global(const void* pointer) { return (size_t)pointer; }
+inline void* __cvta_global_to_generic(size_t address) { return (void*)address; }
+
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
+  const unsigned long long bytes = (unsigned long long)high << 32 | low;
+  unsigned result = 0;
+  for (int place = 0; place < 4; ++place) result |= (bytes >> 8 * (selector >> 4 * place & 7) & 0xff) << 8 * place;
+  return result;
+}
+inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned by) {
+  return ((unsigned long long)high << 32 | low) << by % 32 >> 32;
+}
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned by) {
+  return ((unsigned long long)high << 32 | low) >> by % 32;
+}
+inline int __double2loint(double x) { return standin::same_bits<long long>(x); }
+inline int __double2hiint(double x) { return standin::same_bits<long long>(x) >> 32; }
+inline double __hiloint2double(int high, int low) {
+  return standin::same_bits<double>((unsigned long long)high << 32 | unsigned(low));
+}
 inline int __popc(unsigned x) { return __builtin_popcount(x); }
 inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
 inline int __ffs(int x) { return __builtin_ffs(x); }

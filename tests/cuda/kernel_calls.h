@@ -21,12 +21,23 @@ struct WarpExchange {
   unsigned nonzero_lanes, lanes;
 };
 
+// An asm statement of a kernel.
+struct AsmSite {
+  const char* text;
+  const char* constraints;  // with a comma after each
+  const void* parsed;       // null until it first runs
+};
+
 }  // namespace standin
 
 extern "C" {
 
 extern standin::ThreadPlace standin_place;
 void* standin_dynamic_shared();
+unsigned standin_shared_address(const void* pointer);
+void* standin_shared_pointer(unsigned address);
+// The operands are the addresses of the outputs, and the bits of the inputs.
+void standin_run_ptx(standin::AsmSite* site, const unsigned long long* operands);
 standin::BlockVote standin_sync_block(bool vote);
 standin::WarpExchange standin_sync_warp(unsigned mask, unsigned long long value, unsigned source_lane);
 unsigned standin_live_lanes();

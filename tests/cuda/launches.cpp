@@ -112,12 +112,28 @@ void copy_variables(const Module& module, bool to_host_code) {
 
 bool is_gate(const Function& function) { return function.facts().name.find("gate") != std::string::npos; }
 
+void journal_bank_passes(const Function& function, const GridOutcome& outcome) {
+  const auto entry = [](const char* instruction, const BankPasses& passes) {
+    return passes.least > 0 ? text(" ", instruction, "=", passes.made, "/", passes.least) : "";
+  };
+  const std::string entries = entry("ldmatrix", outcome.ldmatrix) + entry("stmatrix", outcome.stmatrix) +
+                              entry("cp.async", outcome.cp_async);
+  if (!entries.empty()) journal(text("banks ", function.facts().name, entries));
+}
+
 void run_kernel(const Function& function, const Shape& shape, Parameters& parameters, Device& device) {
   const HostCode& code = *function.module->code;
   std::vector<void*> values(parameters.size());
   for (size_t place = 0; place < values.size(); ++place) values[place] = parameters[place].data();
-  const Grid grid{code.kernel(function.index), values.data(),     shape.grid, shape.block,
-                  code.static_shared(),        shape.shared_bytes};
+  const Grid grid{.name = function.facts().name.c_str(),
+                  .entry = code.kernel(function.index),
+                  .parameters = values.data(),
+                  .blocks = shape.grid,
+                  .cluster = shape.cluster,
+                  .threads = shape.block,
+                  .registers = function.facts().registers,
+                  .static_shared = code.static_shared(),
+                  .dynamic_shared_bytes = shape.shared_bytes};
   copy_variables(*function.module, true);
   note_kernel_start(device.card.number);
   const unsigned long long start_ns = standin_nanoseconds();
@@ -127,10 +143,11 @@ void run_kernel(const Function& function, const Shape& shape, Parameters& parame
                   is_gate(function) ? outcome.watts : outcome.watts.value_or(kUsualWatts));
   copy_variables(*function.module, false);
   device.clock_ms += outcome.milliseconds.value_or(number_setting("STANDIN_LAUNCH_MS", real_ms));
+  journal_bank_passes(function, outcome);
   state.fault = outcome.fault;
 }
 
-void launch(CUfunction handle, const Shape& shape, CUstream stream, void** values, void** extra) {
+void launch(CUfunction handle, Shape shape, CUstream stream, void** values, void** extra) {
   const Function& function = find_in_context(state.functions, handle);
   Queue& queue = queue_of(stream);
   Device* const device = queue.device;
@@ -141,12 +158,13 @@ void launch(CUfunction handle, const Shape& shape, CUstream stream, void** value
               device->card.limits.shared_bytes_by_opt_in,
           CUDA_ERROR_INVALID_VALUE, "more shared memory than the device has");
   const Extent cluster = checked_cluster(function, shape, device->card.limits);
+  shape.cluster = volume(cluster) > 0 ? cluster : Extent{1, 1, 1};
   Parameters parameters = copy_parameters(function.facts(), values);
   Module& module = *function.module;
   if (!module.code) module.code = std::make_unique<HostCode>(module.cubin);
   journal(text("launch ", function.facts().name, " device=", device->card.number,
                " grid=", commas(shape.grid), " block=", commas(shape.block), " shared=", shape.shared_bytes,
-               " cluster=", commas(volume(cluster) > 0 ? cluster : Extent{1, 1, 1})));
+               " cluster=", commas(shape.cluster)));
   enqueue(queue, {is_gate(function) ? WorkKind::kGate : WorkKind::kTimed,
                   [=, parameters = std::move(parameters)]() mutable {
                     run_kernel(function, shape, parameters, *device);

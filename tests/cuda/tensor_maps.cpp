@@ -1,35 +1,20 @@
+#include "tests/cuda/tensor_maps.h"
+
 #include <cstring>
 
-#include "tests/cuda/blocks.h"
 #include "tests/cuda/state.h"
+#include "tests/cuda/threads.h"
 
 namespace standin {
 namespace {
 
-constexpr unsigned kMaxRank = 5;
 constexpr uint32_t kTensorMapSeal = 0x7e4504a9;
 // By CUtensorMapDataType. The packed types that follow these are left out.
 constexpr std::array<unsigned, 13> kElementBytes{1, 2, 4, 4, 8, 8, 2, 4, 8, 2, 4, 4, 4};
 
-// What the stand-in keeps in a CUtensorMap.
-struct TiledMap {
-  uint32_t seal;
-  uint8_t rank, element_bytes;
-  bool fills_with_nan;
-  const char* start;
-  std::array<uint64_t, kMaxRank> sizes, stride_bytes;
-  std::array<uint16_t, kMaxRank> box;
-  std::array<uint8_t, kMaxRank> steps;
-};
-static_assert(sizeof(TiledMap) <= sizeof(CUtensorMap));
-
 template <class... Parts>
 void require_of_map(bool rule_holds, const Parts&... misuse) {
   require(rule_holds, CUDA_ERROR_INVALID_VALUE, misuse...);
-}
-
-unsigned swizzle_span(CUtensorMapSwizzle swizzle) {
-  return swizzle == CU_TENSOR_MAP_SWIZZLE_32B ? 32 : swizzle == CU_TENSOR_MAP_SWIZZLE_64B ? 64 : 128;
 }
 
 // Copies the box along axes `axes - 1` down to 0, and returns the end of what it wrote. Null is out of
@@ -53,6 +38,20 @@ char* load_box(const TiledMap& map, unsigned axes, const char* from, const int* 
 }
 
 }  // namespace
+
+unsigned swizzle_span(CUtensorMapSwizzle swizzle) {
+  if (swizzle == CU_TENSOR_MAP_SWIZZLE_NONE) return 16;
+  return swizzle == CU_TENSOR_MAP_SWIZZLE_32B ? 32 : swizzle == CU_TENSOR_MAP_SWIZZLE_64B ? 64 : 128;
+}
+
+TiledMap tiled_map_at(const void* address) {
+  demand(address_of(address) % 64 == 0, CUDA_ERROR_MISALIGNED_ADDRESS,
+         "the tensor map is not aligned to 64 bytes");
+  TiledMap map;
+  std::memcpy(&map, address, sizeof map);
+  demand(map.seal == kTensorMapSeal, CUDA_ERROR_ILLEGAL_INSTRUCTION, "that is no tensor map");
+  return map;
+}
 
 extern "C" {
 
@@ -93,8 +92,14 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* tensorMap, CUtensorMapDataType tens
         is_interleaved || swizzle == CU_TENSOR_MAP_SWIZZLE_NONE || row_bytes <= swizzle_span(swizzle),
         "the box's rows are wider than the swizzle");
 
-    TiledMap map{kTensorMapSeal, static_cast<uint8_t>(tensorRank), static_cast<uint8_t>(element_bytes),
-                 oobFill != CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE, static_cast<const char*>(globalAddress)};
+    TiledMap map{kTensorMapSeal,
+                 static_cast<uint8_t>(tensorRank),
+                 static_cast<uint8_t>(element_bytes),
+                 oobFill != CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
+                 is_interleaved,
+                 tensorDataType,
+                 swizzle,
+                 static_cast<char*>(globalAddress)};
     for (unsigned axis = 0; axis < tensorRank; ++axis) {
       require_of_map(globalDim[axis] > 0 && globalDim[axis] <= 1ULL << 32, "a size of ", globalDim[axis]);
       require_of_map(boxDim[axis] > 0 && boxDim[axis] <= 256, "a box size of ", boxDim[axis]);
@@ -120,9 +125,7 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* tensorMap, CUtensorMapDataType tens
 }  // namespace standin
 
 void standin_load_tile(const void* tensor_map, void* shared, const int* coordinates) {
-  standin::TiledMap map;
-  std::memcpy(&map, tensor_map, sizeof map);
-  if (map.seal != standin::kTensorMapSeal) standin::raise_fault(CUDA_ERROR_ILLEGAL_INSTRUCTION);
+  const standin::TiledMap map = standin::tiled_map_at(tensor_map);
   if (standin::address_of(shared) % 128 != 0) standin::raise_fault(CUDA_ERROR_MISALIGNED_ADDRESS);
   standin::load_box(map, map.rank, map.start, coordinates, static_cast<char*>(shared));
 }
