@@ -10,6 +10,7 @@ tunefarm_library(kernels
           language/operations.cpp language/parser.cpp language/program.cpp language/scanner.cpp language/typing.cpp
           starter/reading.cpp starter/starter.cpp
           generator/product.cpp generator/product_space.cpp generator/opencl_product.cpp generator/cuda_product.cpp
+          generator/tensor_product.cpp generator/tensor_space.cpp
   USES tunefarm_problem)
 # It runs once, for a millisecond.
 target_compile_options(tunefarm_kernels PRIVATE -O0)

@@ -121,7 +121,7 @@ void read_struct(const Field& table, const Problem& problem, Argument& result) {
 void read_tensor_map(const Field& table, const Vocabulary& names, const Problem& problem, Argument& result) {
   constexpr int64_t kBytes = 128;
   constexpr size_t kMaxDimensions = 5;
-  table.allow_only({"tensor_map", "shape", "strides", "box", "swizzle", "l2_promotion"});
+  table.allow_only({"tensor_map", "shape", "strides", "box", "swizzle", "l2_promotion", "offset", "when"});
   const Field& buffer = table.get("tensor_map");
   result.parts = {{earlier_argument(problem, buffer)}};
   if (!problem.arguments[result.parts[0].argument].is_buffer())
@@ -134,7 +134,9 @@ void read_tensor_map(const Field& table, const Vocabulary& names, const Problem&
   const Argument::TensorMap& map = result.map.emplace(Argument::TensorMap{
       names.expressions(table, "shape", Sees::kParameters),
       names.expressions(table, "strides", Sees::kParameters),
-      names.expressions(table, "box", Sees::kParameters), bytes("swizzle"), bytes("l2_promotion")});
+      names.expressions(table, "box", Sees::kParameters), bytes("swizzle"), bytes("l2_promotion"),
+      names.optional_expression(table, "offset", Sees::kParameters),
+      names.optional_expression(table, "when", Sees::kParameters)});
 
   if (map.shape.empty() || map.shape.size() > kMaxDimensions)
     table.get("shape").fail(fmt::format("a tensor map has 1 to {} dimensions", kMaxDimensions));

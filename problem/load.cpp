@@ -71,6 +71,8 @@ void add_to_recipe(Hasher& hasher, const Problem& problem, size_t index) {
     for (const Expression& length : *lengths) hasher.add(length.text());
   }
   hasher.add(argument.map->swizzle.text()).add(argument.map->l2_promotion.text());
+  if (argument.map->offset) hasher.add("offset").add(argument.map->offset->text());
+  if (argument.map->when) hasher.add("when").add(argument.map->when->text());
 }
 
 std::string recipe_hash_of(const Problem& problem) {

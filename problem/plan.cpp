@@ -70,13 +70,16 @@ size_t one_of(const Expression& expression, const Scope& scope, const std::vecto
   return number;
 }
 
-// Evaluates a tensor map, and checks that it stays inside its buffer.
-BoundArgument::TensorMap bind_map(const Argument& spec, const BoundArgument& buffer, const Scope& scope) {
+// Evaluates a tensor map, and checks that it stays inside its buffer. Returns nothing if its `when` is false.
+std::optional<BoundArgument::TensorMap> bind_map(const Argument& spec, const BoundArgument& buffer,
+                                                 const Scope& scope) {
   const Argument::TensorMap& tiles = *spec.map;
+  if (tiles.when && !tiles.when->evaluate(scope).truth()) return std::nullopt;
   BoundArgument::TensorMap bound{.swizzle = one_of(tiles.swizzle, scope, {0, 32, 64, 128}),
-                                 .l2_promotion = one_of(tiles.l2_promotion, scope, {0, 64, 128, 256})};
+                                 .l2_promotion = one_of(tiles.l2_promotion, scope, {0, 64, 128, 256}),
+                                 .offset = tiles.offset ? bounded_count(*tiles.offset, scope, 0) : 0};
   auto stride = static_cast<WideNumber>(buffer.traits().bytes);
-  WideNumber reach = stride;
+  WideNumber reach = stride + static_cast<WideNumber>(bound.offset);
   for (size_t axis = 0; axis < tiles.shape.size(); ++axis) {
     if (axis > 0) {
       stride = tiles.strides.empty()
@@ -239,6 +242,7 @@ void add_argument(Hasher& hasher, const BoundArgument& argument, const Problem& 
   if (const auto& map = argument.map) {
     hasher.add(fmt::format("{} / {} / {} / {} {}", fmt::join(map->shape, " "), fmt::join(map->strides, " "),
                            fmt::join(map->box, " "), map->swizzle, map->l2_promotion));
+    if (map->offset > 0) hasher.add_integer(static_cast<int64_t>(map->offset));
   }
 }
 

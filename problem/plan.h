@@ -28,6 +28,7 @@ struct BoundArgument {
     std::vector<size_t> box;
     size_t swizzle = 0;
     size_t l2_promotion = 0;
+    size_t offset = 0;
   };
 
   const Argument* spec = nullptr;

@@ -51,6 +51,8 @@ struct Argument {
     std::vector<Expression> box;
     Expression swizzle;
     Expression l2_promotion;
+    std::optional<Expression> offset;  // in bytes from the buffer's start
+    std::optional<Expression> when;    // where this fails, the kernel gets zeros in place of a map
   };
 
   std::string name;

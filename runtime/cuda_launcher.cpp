@@ -8,6 +8,9 @@
 namespace tunefarm::runtime {
 namespace {
 
+// A variant may load this many bytes at once, and Hopper's copy engine needs as much alignment.
+constexpr size_t kWidestAccess = 16;
+
 cuda::Context context_of(const Chooser& chooser, cuda::Stream stream) {
   chooser.require_backend(cuda::kBackend);
   cuda::Context context = nullptr;
@@ -42,15 +45,15 @@ const Decision& CudaLauncher::choose(std::span<const tunefarm_size> sizes) {
 
 cuda::Address CudaLauncher::address_from(const tunefarm_argument& given, const BoundArgument& bound,
                                          const Sizes& sizes) const {
-  constexpr size_t kWidestAccess = 16;
   if (given.kind != TUNEFARM_CUDA_BUFFER && given.kind != TUNEFARM_UNSIGNED)
     refuse(fmt::format("'{}' is a buffer, but was not given device memory", given.name));
   const cuda::Address address = given.value.as_unsigned;
   if (bound.count == 0) return address;
   if (address == 0) refuse(fmt::format("the buffer '{}' is null", given.name));
-  if (address % kWidestAccess != 0)
-    refuse(fmt::format("the buffer '{}' is not aligned to {} bytes, which a variant may load at once",
-                       given.name, kWidestAccess));
+  if (address % kWidestAccess != 0 && bound.spec->access != Access::kRead)
+    refuse(fmt::format(
+        "the buffer '{}' is written, and is not aligned to {} bytes, which a variant may store at once",
+        given.name, kWidestAccess));
 
   // Check the size against the allocation that holds the address. Memory that the driver does not know is
   // accepted unchecked if the device can read host memory.
@@ -67,17 +70,26 @@ cuda::Address CudaLauncher::address_from(const tunefarm_argument& given, const B
   return address;
 }
 
+cuda::Address CudaLauncher::allocate(size_t bytes) {
+  cuda::Address block = 0;
+  const cuda::Result result = cuda::driver().MemAllocFromPoolAsync(&block, bytes, state_.pool(), stream_);
+  if (result != cuda::Result::kSuccess)
+    cuda::check(result, fmt::format("allocating {} bytes of scratch memory", bytes));
+  return scratch_.emplace_back(block);
+}
+
+cuda::Address CudaLauncher::aligned_copy(cuda::Address address, const BoundArgument& input) {
+  const cuda::Address copy = allocate(input.bytes());
+  cuda::check(cuda::driver().MemcpyDtoDAsync(copy, address, input.bytes(), stream_),
+              "copying " + input.spec->name);
+  return copy;
+}
+
 cuda::Address CudaLauncher::make_scratch(const BoundArgument& argument) {
   const size_t element_bytes = argument.traits().bytes;
-  cuda::Address& block = scratch_.emplace_back();
-  if (const cuda::Result result = cuda::driver().MemAllocFromPoolAsync(
-          &block, std::max(argument.bytes(), element_bytes), state_.pool(), stream_);
-      result != cuda::Result::kSuccess) {
-    scratch_.pop_back();
-    cuda::check(result, fmt::format("allocating {} bytes of scratch memory", argument.bytes()));
-  }
+  const cuda::Address block = allocate(argument.bytes());
+  if (argument.spec->fill != Fill::kConstant) return block;
 
-  if (argument.spec->fill != Fill::kConstant || argument.count == 0) return block;
   // If all bytes of the element are equal, one memset fills the buffer. Otherwise each byte of the element
   // gets a strided memset of its own.
   std::string element(element_bytes, '\0');
@@ -108,8 +120,10 @@ void CudaLauncher::launch(std::span<const tunefarm_size> sizes,
   for (const BoundLaunch& launch : plan.launches) {
     for (const size_t index : launch.spec->uses) {
       const BoundArgument& argument = plan.arguments[index];
-      if (is_own_scratch(*argument.spec) && bindings[index].buffer == 0)
-        bindings[index].buffer = make_scratch(argument);
+      if (argument.count == 0) continue;
+      cuda::Address& buffer = bindings[index].buffer;
+      if (is_own_scratch(*argument.spec) && buffer == 0) buffer = make_scratch(argument);
+      if (buffer % kWidestAccess != 0) buffer = aligned_copy(buffer, argument);
     }
   }
 

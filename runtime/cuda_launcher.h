@@ -24,7 +24,11 @@ class CudaLauncher {
   // the allocation, its size.
   [[nodiscard]] cuda::Address address_from(const tunefarm_argument& given, const BoundArgument& bound,
                                            const Sizes& sizes) const;
-  // Allocates a scratch buffer in stream order, and fills it if the problem gives it a constant value.
+  // Allocates memory in stream order, for this call alone.
+  cuda::Address allocate(size_t bytes);
+  // Returns a copy of an input that is not aligned, such as a slice of a tensor.
+  cuda::Address aligned_copy(cuda::Address address, const BoundArgument& input);
+  // Allocates a scratch buffer, and fills it if the problem gives it a constant value.
   cuda::Address make_scratch(const BoundArgument& argument);
 
   Chooser& chooser_;

@@ -34,8 +34,10 @@ std::optional<std::string> why_no_map(const BoundArgument& map, const BoundArgum
   const auto is_unaligned = [](size_t bytes) { return bytes % kAlignment != 0; };
   if (std::ranges::max(tiles.box) > kMaxBoxExtent)
     return fmt::format("a side of its box is over {}", kMaxBoxExtent);
-  if (is_unaligned(row_bytes) || std::ranges::any_of(tiles.strides, is_unaligned))
-    return fmt::format("its strides, and its box's first side, must be multiples of {} bytes", kAlignment);
+  if (is_unaligned(row_bytes) || is_unaligned(tiles.offset) ||
+      std::ranges::any_of(tiles.strides, is_unaligned))
+    return fmt::format("its offset, its strides and its box's first side must be multiples of {} bytes",
+                       kAlignment);
   if (tiles.swizzle > 0 && row_bytes > tiles.swizzle)
     return fmt::format("its box's first side has {} bytes, more than its swizzle", row_bytes);
   return std::nullopt;

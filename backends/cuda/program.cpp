@@ -31,11 +31,11 @@ std::string encode_map(const BoundArgument& map, const BoundArgument& buffer, Ad
   for (const size_t extent : tiles.box) box.push_back(static_cast<uint32_t>(extent));
   const std::vector<uint32_t> steps(shape.size(), 1);
   EncodedTensorMap encoded{};
-  check(driver().TensorMapEncodeTiled(&encoded, tensor_element(buffer.traits()),
-                                      static_cast<uint32_t>(shape.size()), std::bit_cast<void*>(start),
-                                      shape.data(), strides.data(), box.data(), steps.data(), 0,
-                                      static_cast<int>(std::bit_width(tiles.swizzle / 32)),
-                                      static_cast<int>(std::bit_width(tiles.l2_promotion / 64)), 0),
+  check(driver().TensorMapEncodeTiled(
+            &encoded, tensor_element(buffer.traits()), static_cast<uint32_t>(shape.size()),
+            std::bit_cast<void*>(start + tiles.offset), shape.data(), strides.data(), box.data(),
+            steps.data(), 0, static_cast<int>(std::bit_width(tiles.swizzle / 32)),
+            static_cast<int>(std::bit_width(tiles.l2_promotion / 64)), 0),
         "encoding the tensor map " + map.spec->name);
   return {encoded.bytes.begin(), encoded.bytes.end()};
 }
@@ -50,6 +50,7 @@ std::string bytes_of(const Plan& plan, size_t index, std::span<const Binding> bi
     return encode_map(argument, plan.arguments[buffer], bindings[buffer].buffer);
   }
   std::string bytes(argument.bytes(), '\0');
+  if (spec.access == Access::kTensorMap) return bytes;
   if (spec.access == Access::kScalar) argument.traits().store(bindings[index].scalar, bytes.data());
   for (const auto& [member, offset] : spec.parts) {
     const std::string inner = bytes_of(plan, member, bindings);

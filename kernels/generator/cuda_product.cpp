@@ -1,12 +1,11 @@
-// The search space of matrix products on CUDA.
+// The search space of the tiled matrix product on CUDA.
 #include <fmt/core.h>
 
 #include "kernels/generator/product_space.h"
 
 namespace tunefarm::kernels {
 
-Draft::Space cuda_space(const Draft& draft, bool has_tensor_cores) {
-  const auto unless = has_tensor_cores ? std::optional<std::string>("TENSOR") : std::nullopt;
+Draft::Space cuda_space(const Draft& draft, const std::optional<std::string>& unless) {
   Draft::Space space{{{"VW", "[1, 2, 4]", "4", "alignment: reals in a vector"},
                       {"MS", "[1, 2, 4, 8, 16]", "4", "ms: rows of a register tile"},
                       {"NV", "[1, 2, 4]", "1", "its vectors in a row; ns is NV * VW"},
@@ -24,27 +23,12 @@ Draft::Space cuda_space(const Draft& draft, bool has_tensor_cores) {
                       {"MIN_BLOCKS", "[1, 2]", "1", "on a multiprocessor, which caps the registers"}},
                      tiled_constraints(draft, unless)};
 
-  const std::string staged = std::string(has_tensor_cores ? "TENSOR=0 " : "") +
-                             "STAGE_A=1 STAGE_B=1 KS=1 BUFFERS=2 BAND=8 WARP_N=8 ";
+  const std::string staged = "STAGE_A=1 STAGE_B=1 KS=1 BUFFERS=2 BAND=8 WARP_N=8 ";
   // The first start is for large matrices, and the second for those that would leave multiprocessors idle.
   space.for_gpus = {staged + fmt::format("VW=4 MS=8 NV=2 MB=16 NB=16 KL=8 UNROLL=8 MIN_BLOCKS={}",
                                          draft.is_float64 ? 1 : 2),
                     staged + "VW=4 MS=8 NV=2 MB=8 NB=16 KL=16 UNROLL=16 MIN_BLOCKS=2"};
   space.known = {{"True", "VW=1 MS=8 NV=2 KS=4 MB=2 NB=64 KL=128 STAGE_A=1 STAGE_B=0 UNROLL=32"}};
-  if (!has_tensor_cores) return space;
-
-  space.parameters.insert(
-      space.parameters.begin(),
-      {"TENSOR", "[0, 1]", "0", "1: MB x NB warps, each with MS x NV tiles of 16 x 16 on the tensor cores"});
-  space.constraints.insert(
-      space.constraints.end(),
-      {"not TENSOR or (VW == 1 and KS == 1 and UNROLL == 1 and STAGE_A and STAGE_B and WARP_N == 0)",
-       "not TENSOR or (2 <= MB * NB <= 16 and MS <= 4 and 16 <= KL <= 64 and KL * (MB * MS + NB * NV) <= 192 "
-       "* MB * NB)",
-       "not TENSOR or 8 * (MS * NV + NV + 1) + 24 <= 2048 // (MIN_BLOCKS * MB * NB)",
-       fmt::format("not TENSOR or {} <= device.local_memory", kTensorBytes)});
-  space.for_gpus.insert(space.for_gpus.begin(),
-                        "TENSOR=1 MS=4 NV=2 MB=2 NB=4 KL=32 BUFFERS=2 BAND=8 MIN_BLOCKS=1");
   return space;
 }
 

@@ -10,8 +10,7 @@
 namespace tunefarm::kernels {
 
 const ElementTraits& Draft::type_of(const std::string& operand) const {
-  return traits_of(program.find(operand)->narrow_type.value_or(is_float64 ? ElementType::kFloat64
-                                                                          : ElementType::kFloat32));
+  return traits_of(program.find(operand)->narrow_type.value_or(real_type()));
 }
 
 void Draft::define(const std::string& name, const std::string& value) {
@@ -61,16 +60,37 @@ void PackWriter::add_parameter(const std::string& argument, const std::string& t
   arguments_.push_back(argument);
 }
 
-void PackWriter::add_scratch(const std::string& name, const std::string& count) {
-  draft_.scratch.emplace_back(fmt::format("_{}_{}", name, number_), count);
-  add_parameter(draft_.scratch.back().first, "GLOBAL real*", name);
+std::string PackWriter::declare(const std::string& name, const std::string& keys) {
+  return draft_.own_arguments.emplace_back(fmt::format("_{}_{}", name, number_), keys).first;
+}
+
+std::string PackWriter::declare_scratch(const std::string& name, const std::string& count, ElementType type) {
+  return declare(
+      name, fmt::format(R"(type = "{}", count = "{}", access = "scratch")", traits_of(type).name, count));
+}
+
+std::string PackWriter::add_scratch(const std::string& name, const std::string& count) {
+  add_parameter(declare_scratch(name, count, draft_.real_type()), "GLOBAL real*", name);
+  return arguments_.back();
+}
+
+std::string PackWriter::add_scratch(const std::string& name, const std::string& count, ElementType type) {
+  add_parameter(declare_scratch(name, count, type), "GLOBAL void*", name);
+  return arguments_.back();
+}
+
+void PackWriter::add_number(const std::string& name, const std::string& value) {
+  add_parameter(declare(name, fmt::format(R"(type = "int64", value = "{}")", value)), "long", name);
 }
 
 void PackWriter::set_matrix(const std::string& name, const Element& element) {
   const Coder coder(draft_.program);
   set(name + "_TYPE", coder.type_of(element));
   set(name + "_START", coder.address_of(element, true));
-  set(name + "_PITCH", code_of(draft_.program.find(element.operand)->steps_in_memory().end()[-2]));
+  const Shape steps = draft_.program.find(element.operand)->steps_in_memory();
+  set(name + "_PITCH", code_of(steps.end()[-2]));
+  set(name + "_IS_BATCH", steps.size() == 3 ? "1" : "0");
+  set(name + "_BATCH_STEP", steps.size() == 3 ? code_of(steps[0]) : "0");
   set(name + "_DEEP", element.is_deep() ? "1" : "0");
 }
 

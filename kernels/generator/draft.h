@@ -35,7 +35,8 @@ struct Draft {
     // empty.
     std::function<std::vector<std::string>(int lanes, bool has_32_registers)> for_processors;
     std::vector<std::string> for_gpus;
-    std::vector<Start> known;  // further starting configurations, each with its own condition
+    std::vector<Start> known;      // further starting configurations, each with its own condition
+    std::vector<Start> preferred;  // the same for GPUs, to be tried before all others
   };
   struct Launch {
     std::string kernel;
@@ -44,6 +45,7 @@ struct Draft {
     std::string groups;                        // the number of work-groups
     std::optional<std::string> when;           // the condition for launching, if it has one
     std::optional<std::string> shared_memory;  // bytes of dynamic shared memory
+    std::optional<std::string> cluster;        // blocks in a cluster
   };
 
   Program program;
@@ -54,7 +56,8 @@ struct Draft {
 
   std::map<std::string, Space> spaces;  // by family
   std::vector<std::pair<std::string, std::string>> defines;
-  std::vector<std::pair<std::string, std::string>> scratch;  // buffer names and element counts
+  // The arguments besides sizes and operands. Each has its name, and the keys of its table in TOML.
+  std::vector<std::pair<std::string, std::string>> own_arguments;
   // Each entry is an extent, and the value that it must be a multiple of in a padded variant.
   std::vector<std::pair<Extent, std::string>> multiples;
   std::string source;
@@ -66,6 +69,9 @@ struct Draft {
   std::vector<Launch> reference_launches;
 
   [[nodiscard]] int real_bytes() const { return is_float64 ? 8 : 4; }
+  [[nodiscard]] ElementType real_type() const {
+    return is_float64 ? ElementType::kFloat64 : ElementType::kFloat32;
+  }
   // Returns the type in which an operand is stored.
   [[nodiscard]] const ElementTraits& type_of(const std::string& operand) const;
   // Returns the bytes of local memory that a kernel may declare. CUDA gives more only as dynamic memory.
@@ -89,13 +95,18 @@ class PackWriter {
   // `number` is appended to kernel and buffer names, to distinguish them from those of other packs.
   PackWriter(Draft& draft, const Pack& pack, size_t number);
 
-  // Adds a scratch buffer of `count` elements, which the kernels receive as the parameter `name`.
-  void add_scratch(const std::string& name, const std::string& count);
+  // Adds an argument with these keys to the problem, and returns the name that it has there.
+  std::string declare(const std::string& name, const std::string& keys);
+  // These add a parameter `name` to all of the pack's kernels: a scratch buffer of `count` reals, one of
+  // another type that they take as void*, and a whole number. The buffers' names in the problem are returned.
+  std::string add_scratch(const std::string& name, const std::string& count);
+  std::string add_scratch(const std::string& name, const std::string& count, ElementType type);
+  void add_number(const std::string& name, const std::string& value);
   // Sets the text that replaces ${word} in templates. The constructor sets N, PARAMETERS, PLAIN_PARAMETERS,
   // ARGUMENTS, FOLDS, BATCHES, ROWS, COLUMNS and DEPTH.
   void set(const std::string& word, const std::string& code) { words_[word] = code; }
-  // Sets the words that describe a matrix: NAME_TYPE, NAME_START, NAME_PITCH, and NAME_DEEP, which is 1 if
-  // the depth is its fastest-varying axis.
+  // Sets the words that describe a matrix: NAME_TYPE, NAME_START, NAME_PITCH, NAME_IS_BATCH, NAME_BATCH_STEP,
+  // and NAME_DEEP, which is 1 if the depth is its fastest-varying axis.
   void set_matrix(const std::string& name, const Element& element);
   [[nodiscard]] std::string filled(const std::string& name) const { return fill_template(name, words_); }
   void add_template(const std::string& name) { draft_.source += filled(name) + "\n"; }
@@ -106,11 +117,16 @@ class PackWriter {
 
   // Returns the pack's extent along `axis` as an expression of the problem file, in parentheses if needed.
   [[nodiscard]] std::string extent(Axis axis) const;
+  // Returns text such as "batch * ", which is empty where the pack has no batch.
+  [[nodiscard]] std::string times_batches() const {
+    return extent(Axis::kBatch) == "1" ? "" : extent(Axis::kBatch) + " * ";
+  }
   // Returns the number of reductions in the pack.
   [[nodiscard]] size_t folds() const { return folds_; }
   [[nodiscard]] size_t number() const { return number_; }
 
  private:
+  std::string declare_scratch(const std::string& name, const std::string& count, ElementType type);
   void add_parameter(const std::string& argument, const std::string& type, const std::string& name);
 
   Draft& draft_;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "common/text.h"
+#include "kernels/generator/product_space.h"
 #include "kernels/generator/sizes.h"
 #include "kernels/generator/tolerance.h"
 
@@ -45,6 +46,7 @@ class FileWriter {
     write_parameters();
     if (!multiples.empty()) line("\n[multiples]");
     for (const auto& [size, multiple] : multiples) line("{} = \"{}\"", size, multiple);
+    write_preferred_starts();
     write_starts();
     write_arguments();
     for (const Draft::Launch& launch : draft_.launches) write_launch("launch", launch);
@@ -61,8 +63,6 @@ class FileWriter {
   void line(fmt::format_string<Values...> pattern, Values&&... values) {
     text_ += fmt::format(pattern, std::forward<Values>(values)...) + "\n";
   }
-
-  [[nodiscard]] const char* real() const { return draft_.is_float64 ? "float64" : "float32"; }
 
   // Writes `flops` and `bytes`. Each operation or function call counts as one flop. Each vector or matrix but
   // a temporary counts as moved once, or twice if it is both an input and an output.
@@ -174,8 +174,18 @@ class FileWriter {
     }
   }
 
-  // Writes the starting configurations: for CPUs by vector width (OpenCL only), for all other devices, and
-  // then each family's known configurations.
+  // Writes each family's preferred starts, together with the other families' first starts for GPUs.
+  void write_preferred_starts() {
+    for (const auto& [family, space] : draft_.spaces) {
+      std::string others;
+      for (const auto& entry : draft_.spaces)
+        others += entry.first != family ? " " + entry.second.for_gpus[0] : "";
+      for (const Draft::Start& start : space.preferred) write_start(start.when, start.settings + others);
+    }
+  }
+
+  // Writes the usual starting configurations: for CPUs by vector width (OpenCL only), for all other devices,
+  // and then each family's known configurations.
   void write_starts() {
     for (const auto& [floats, test] : {std::pair{4, "<= 4"}, {8, "== 8"}, {16, ">= 16"}}) {
       if (draft_.is_cuda) break;
@@ -207,8 +217,8 @@ class FileWriter {
     for (const Operand& operand : draft_.program.operands) {
       if (operand.is_passed_by_value()) {
         const double value = kScalars.at(scalars++ % kScalars.size());
-        line("{} = {{ type = \"{}\", value = {}, required = true }}", operand.name, real(),
-             is_positive ? std::abs(value) : value);
+        line("{} = {{ type = \"{}\", value = {}, required = true }}", operand.name,
+             draft_.type_of(operand.name).name, is_positive ? std::abs(value) : value);
         continue;
       }
       const char* access = operand.is_temporary  ? "scratch"
@@ -218,8 +228,7 @@ class FileWriter {
       line("{} = {{ type = \"{}\", count = \"{}\", access = \"{}\"{} }}", operand.name,
            draft_.type_of(operand.name).name, count_of(operand), access, operand.is_input ? fill : "");
     }
-    for (const auto& [name, count] : draft_.scratch)
-      line("{} = {{ type = \"{}\", count = \"{}\", access = \"scratch\" }}", name, real(), count);
+    for (const auto& [name, keys] : draft_.own_arguments) line("{} = {{ {} }}", name, keys);
   }
 
   void write_launch(const char* table, const Draft::Launch& launch) {
@@ -228,6 +237,21 @@ class FileWriter {
     line("kernel = \"{}\"\narguments = [\"{}\"]", launch.kernel, fmt::join(launch.arguments, "\", \""));
     line("local = [\"{}\"]\ngroups = [\"{}\"]", launch.items, launch.groups);
     if (launch.shared_memory) line("shared_memory = \"{}\"", *launch.shared_memory);
+    if (launch.cluster) line("cluster = [\"{}\"]", *launch.cluster);
+  }
+
+  // Returns sizes a little above these at which every row is a multiple of 16 bytes, though not of a block.
+  // Only there do tensor cores read the operands in place.
+  [[nodiscard]] Sizes aligned(const Sizes& ragged) const {
+    Sizes extents;
+    for (const Operand& operand : draft_.program.operands) {
+      for (size_t axis = 0; axis < operand.shape.size(); ++axis) {
+        const int64_t multiple = axis + 2 < operand.shape.size() ? 1 : 16;
+        for (const std::string& size : operand.shape[axis].sizes)
+          extents[size] = std::max(extents[size], (ragged.at(size) + multiple - 1) / multiple * multiple);
+      }
+    }
+    return choose_sizes(draft_, extents, request_.is_padded).main;
   }
 
   void write_verification() {
@@ -238,7 +262,9 @@ class FileWriter {
            own != tolerances_.narrow_rtol.end() ? fmt::format(", rtol = \"{}\"", own->second) : "");
     }
     line("sizes = [");
-    for (const Sizes& sizes : sizes_.to_verify) {
+    std::vector<Sizes> all = sizes_.to_verify;
+    if (tensor_core_types(draft_) && !all.empty()) all.insert(all.end() - 1, aligned(all.at(1)));
+    for (const Sizes& sizes : all) {
       std::vector<std::string> settings;
       for (const auto& [name, value] : sizes) settings.push_back(fmt::format("{} = {}", name, value));
       line("  {{ {} }},", fmt::join(settings, ", "));

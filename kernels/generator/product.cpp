@@ -1,9 +1,9 @@
-// The matrix product family, with three kernels: tiles in registers and local memory, packed panels for CPUs,
-// and tensor cores.
+// Matrix products. Each has the tiled kernel, which works in registers and local memory. OpenCL adds one over
+// packed panels for CPUs, and CUDA those for tensor cores.
 #include <fmt/core.h>
 
 #include "kernels/generator/families.h"
-#include "kernels/generator/product_space.h"
+#include "kernels/generator/tensor_product.h"
 
 namespace tunefarm::kernels {
 namespace {
@@ -16,6 +16,117 @@ std::string staging_of(PackWriter& writer, const Draft& draft, const std::string
   writer.set("SIDE", name == "A" ? "ML" : "NL");
   writer.set("DEEP", element.is_deep() ? "1" : "0");
   return writer.filled("staging") + "\n";
+}
+
+// Returns the number of work-groups in a kernel that has one for each block of the result and part of k.
+std::string groups_for(const PackWriter& writer, const std::string& block_rows,
+                       const std::string& block_columns) {
+  return fmt::format("SPLIT * {}ceil_div({}, {}) * ceil_div({}, {})", writer.times_batches(),
+                     writer.extent(Axis::kRow), block_rows, writer.extent(Axis::kColumn), block_columns);
+}
+
+std::string elements_of(const PackWriter& writer) {
+  return fmt::format("{}{} * {}", writer.times_batches(), writer.extent(Axis::kRow),
+                     writer.extent(Axis::kColumn));
+}
+
+// Adds the buffer in which sums wait: for the other parts of k, or else where the expression `waits` is 1.
+// Returns its name in the problem.
+std::string add_partial(PackWriter& writer, const std::string& waits) {
+  return writer.add_scratch("partial",
+                            fmt::format("(SPLIT if SPLIT > 1 else {}) * {}", waits, elements_of(writer)));
+}
+
+// Adds the epilogue, the kernel that sums the parts of k, and the tiled kernel, which runs where `when`
+// holds. The first two use the parts where the preprocessor finds `in_parts` true.
+void add_tiled(Draft& draft, PackWriter& writer, const Step& step, const std::optional<std::string>& when,
+               const std::string& in_parts = "SPLIT > 1") {
+  const std::vector<const Element*> factors = step.read_in_reductions();
+  writer.set_matrix("A", *factors[0]);
+  writer.set_matrix("B", *factors[1]);
+  writer.set("STAGING",
+             staging_of(writer, draft, "A", *factors[0]) + staging_of(writer, draft, "B", *factors[1]));
+  writer.set("IN_PARTS", in_parts);
+  add_put(draft, writer, step, "VW", "STORE");
+  writer.add_template("product");
+  writer.add_template("tiled");
+  draft.launches.push_back(
+      writer.launch("tiled", "MB * NB", groups_for(writer, "MB * MS", "NB * NV * VW"), when));
+  if (draft.is_cuda) draft.launches.back().shared_memory = staged_bytes(draft);
+}
+
+void launch_sum_of_parts(Draft& draft, const PackWriter& writer, const std::string& when) {
+  draft.launches.push_back(
+      writer.launch("parts", "64", fmt::format("ceil_div({}, 64)", elements_of(writer)), when));
+}
+
+// Records what a padded variant needs the rows, the columns and the depth to be multiples of.
+void add_multiples(Draft& draft, const Step& step, const std::string& rows, const std::string& columns,
+                   const std::string& depth) {
+  draft.multiples.emplace_back(step.extent(Axis::kRow), rows);
+  draft.multiples.emplace_back(step.extent(Axis::kColumn), columns);
+  draft.multiples.emplace_back(step.extent(Axis::kDepth), depth);
+}
+
+void add_opencl_product(Draft& draft, PackWriter& writer, const Step& step) {
+  const Element& a = *step.read_in_reductions()[0];
+  draft.spaces.try_emplace("product",
+                           opencl_space(draft, !a.is_deep() || draft.program.find(a.operand)->narrow_type));
+  draft.define("TENSOR", "0");
+  draft.define("WARP_N", "0");
+
+  // Between blocks of k, the packed kernel keeps its partial sums in the result itself. If the statement
+  // still needs the result's old values, or the result is narrow, it keeps them in the scratch buffer
+  // instead.
+  const bool needs_room =
+      draft.program.find(step.target.operand)->narrow_type ||
+      std::ranges::count(step.value.elements(), step.target.operand, &Element::operand) > 0;
+  const std::string depth = writer.extent(Axis::kDepth);
+  add_partial(writer, needs_room ? fmt::format("int(PACKED and {} > KL)", depth) : "0");
+  writer.add_scratch("panels_a", fmt::format("PACKED * STAGE_A * {}ceil_div({}, MS) * MS * {}",
+                                             writer.times_batches(), writer.extent(Axis::kRow), depth));
+  writer.set_matrix("SO_FAR", step.target);
+  if (needs_room) {
+    writer.set("SO_FAR_START", "partial + batch * rows * columns");
+    writer.set("SO_FAR_PITCH", "columns");
+  }
+
+  add_tiled(draft, writer, step, "not PACKED");
+  writer.add_template("packed");
+  draft.launches.push_back(writer.launch(
+      "panels", "1", fmt::format("{}ceil_div({}, 16)", writer.times_batches(), depth), "PACKED and STAGE_A"));
+  draft.launches.push_back(
+      writer.launch("packed", "1", groups_for(writer, "MB * MS", "NB * NV * VW"), "PACKED"));
+  launch_sum_of_parts(draft, writer, "SPLIT > 1");
+  add_multiples(draft, step, "MS if PACKED else MB * MS", "NV * VW * (1 if PACKED else NB)", "KL");
+}
+
+void add_cuda_product(Draft& draft, PackWriter& writer, const Step& step) {
+  draft.spaces.try_emplace("product", cuda_space(draft));
+  draft.define("TENSOR", "0");
+  draft.define("PACKED", "0");
+  add_partial(writer, "0");
+  add_tiled(draft, writer, step, std::nullopt);
+  launch_sum_of_parts(draft, writer, "SPLIT > 1");
+  add_multiples(draft, step, "MB * MS", "NB * NV * VW", "KL");
+}
+
+void add_tensor_product(Draft& draft, PackWriter& writer, const Step& step, FactorTypes types) {
+  const TensorFamilies families(draft, types);
+  TensorProduct product(draft, writer, step, families);
+  draft.define("PACKED", "0");
+  const std::string partial = add_partial(writer, fmt::format("int({})", product.in_parts()));
+  product.add_parameters();
+  add_tiled(draft, writer, step, "FAMILY == 'tiled'", fmt::format("IN_PARTS_{}", writer.number()));
+  product.add_kernels(partial, groups_for(writer, "16 * MB * MS", "16 * NB * NV"));
+  launch_sum_of_parts(draft, writer, product.in_parts());
+
+  // wgmma has no code for edges to begin with. Its multiples only spare it the copies.
+  const auto by_family = [](const char* tiled, const char* by_warps) {
+    return fmt::format("{} if FAMILY == 'tiled' else 16 if FAMILY == 'wgmma' else {}", tiled, by_warps);
+  };
+  add_multiples(draft, step, by_family("MB * MS", "16 * MB * MS"), by_family("NB * NV * VW", "16 * NB * NV"),
+                by_family("KL", "KL"));
 }
 
 }  // namespace
@@ -34,85 +145,11 @@ void add_put(Draft& draft, PackWriter& writer, const Step& step, const std::stri
 }
 
 void add_product(Draft& draft, const Pack& pack, size_t number) {
-  const Step& step = pack[0];
-  const Element& a = step.reductions[0].body.children[0].element;
-  const Element& b = step.reductions[0].body.children[1].element;
-
-  // All products of a problem share one space, so tensor cores need all of them to have half factors.
-  const bool has_tensor_cores =
-      tensor_core_types(draft) == FactorTypes{ElementType::kHalf, ElementType::kHalf};
-  draft.spaces.try_emplace(
-      "product", draft.is_cuda
-                     ? cuda_space(draft, has_tensor_cores)
-                     : opencl_space(draft, !a.is_deep() || draft.program.find(a.operand)->narrow_type));
-  if (!has_tensor_cores) draft.define("TENSOR", "0");
-  if (draft.is_cuda) draft.define("PACKED", "0");
-  if (!draft.is_cuda) draft.define("WARP_N", "0");
-
   PackWriter writer(draft, pack, number);
-  const std::string batches = writer.extent(Axis::kBatch) == "1" ? "" : writer.extent(Axis::kBatch) + " * ";
-  const std::string rows = writer.extent(Axis::kRow);
-  const std::string columns = writer.extent(Axis::kColumn);
-  const std::string depth = writer.extent(Axis::kDepth);
-  const std::string elements = fmt::format("{}{} * {}", batches, rows, columns);
-  // Between blocks of k, the packed kernel keeps its partial sums in the result itself. If the statement
-  // still needs the result's old values, or the result is narrow, it keeps them in the scratch buffer
-  // instead.
-  const bool needs_room =
-      draft.program.find(step.target.operand)->narrow_type ||
-      std::ranges::count(step.value.elements(), step.target.operand, &Element::operand) > 0;
-  const std::string waiting =
-      !draft.is_cuda && needs_room ? fmt::format("int(PACKED and {} > KL)", depth) : "0";
-  writer.add_scratch("partial", fmt::format("(SPLIT if SPLIT > 1 else {}) * {}", waiting, elements));
-  if (!draft.is_cuda)
-    writer.add_scratch("panels_a",
-                       fmt::format("PACKED * STAGE_A * {}ceil_div({}, MS) * MS * {}", batches, rows, depth));
-
-  writer.set_matrix("A", a);
-  writer.set_matrix("B", b);
-  writer.set_matrix("SO_FAR", step.target);
-  if (needs_room) {
-    writer.set("SO_FAR_START", "partial + batch * rows * columns");
-    writer.set("SO_FAR_PITCH", "columns");
-  }
-  writer.set("A_ORDER", a.is_deep() ? "row_major" : "col_major");
-  writer.set("B_ORDER", b.is_deep() ? "col_major" : "row_major");
-  writer.set("STAGING", staging_of(writer, draft, "A", a) + staging_of(writer, draft, "B", b));
-  add_put(draft, writer, step, "VW", "STORE");
-  writer.add_template("product");
-  writer.add_template("tiled");
-
-  // Add the launches. Their conditions select one kernel for each configuration, and "parts" sums the partial
-  // results when k is split.
-  const std::string block_rows = has_tensor_cores ? "MB * MS * (16 if TENSOR else 1)" : "MB * MS";
-  const std::string block_columns = has_tensor_cores ? "NB * NV * (16 if TENSOR else VW)" : "NB * NV * VW";
-  const std::string groups = fmt::format("SPLIT * {}ceil_div({}, {}) * ceil_div({}, {})", batches, rows,
-                                         block_rows, columns, block_columns);
-  std::optional<std::string> when_tiled;
-  if (!draft.is_cuda) when_tiled = "not PACKED";
-  if (has_tensor_cores) when_tiled = "not TENSOR";
-  draft.launches.push_back(writer.launch("tiled", "MB * NB", groups, when_tiled));
-  if (draft.is_cuda) {
-    draft.launches.back().shared_memory = staged_bytes(draft);
-  } else {
-    writer.add_template("packed");
-    draft.launches.push_back(writer.launch("panels", "1", fmt::format("{}ceil_div({}, 16)", batches, depth),
-                                           "PACKED and STAGE_A"));
-    draft.launches.push_back(writer.launch("packed", "1", groups, "PACKED"));
-  }
-  if (has_tensor_cores) {
-    writer.add_template("tensor");
-    draft.launches.emplace_back(writer.launch("tensor", "32 * MB * NB", groups, "TENSOR")).shared_memory =
-        kTensorBytes;
-  }
-  draft.launches.push_back(
-      writer.launch("parts", "64", fmt::format("ceil_div({}, 64)", elements), "SPLIT > 1"));
-
-  draft.multiples.emplace_back(step.extent(Axis::kRow),
-                               draft.is_cuda ? block_rows : "MS if PACKED else MB * MS");
-  draft.multiples.emplace_back(step.extent(Axis::kColumn),
-                               draft.is_cuda ? block_columns : "NV * VW * (1 if PACKED else NB)");
-  draft.multiples.emplace_back(step.extent(Axis::kDepth), "KL");
+  if (const std::optional<FactorTypes> types = tensor_core_types(draft))
+    return add_tensor_product(draft, writer, pack[0], *types);
+  return draft.is_cuda ? add_cuda_product(draft, writer, pack[0])
+                       : add_opencl_product(draft, writer, pack[0]);
 }
 
 }  // namespace tunefarm::kernels

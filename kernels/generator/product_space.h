@@ -17,9 +17,6 @@ std::optional<FactorTypes> tensor_core_types(const Draft& draft);
 
 // Returns an expression for the bytes of local memory that the tiled kernel uses.
 std::string staged_bytes(const Draft& draft);
-// The bytes of shared memory that the tensor core kernel uses.
-constexpr const char* kTensorBytes =
-    "max(2 * BUFFERS * (KL + 8) * (16 * (MB * MS + NB * NV) + 16), 1024 * MB * NB)";
 
 // Returns the constraints of the tiled kernel. They are waived where the expression `unless` holds, which
 // selects another kernel.
@@ -28,7 +25,7 @@ std::vector<std::string> tiled_constraints(const Draft& draft, const std::option
 // Returns the search space for OpenCL, in which PACKED selects the packed kernel over the tiled one.
 // `needs_panels` makes the starting configurations for CPUs pack A as well as B.
 Draft::Space opencl_space(const Draft& draft, bool needs_panels);
-// Returns the search space for CUDA.
-Draft::Space cuda_space(const Draft& draft, bool has_tensor_cores);
+// Returns the search space of the tiled kernel on CUDA. Its constraints are waived where `unless` holds.
+Draft::Space cuda_space(const Draft& draft, const std::optional<std::string>& unless = std::nullopt);
 
 }  // namespace tunefarm::kernels

@@ -19,6 +19,7 @@ Array product(const Array& a, const Array& b) {
   const auto k = static_cast<int>(a.cols());
   const auto n = static_cast<int>(b.cols());
   Array c(m, n);
+  if (k == 0) return Array::Zero(m, n);
   cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, m, n, k, 1, a.data(), m, b.data(), k, 0, c.data(),
               m);
   return c;

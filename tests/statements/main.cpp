@@ -16,6 +16,8 @@
 namespace tunefarm::test {
 namespace {
 
+constexpr int64_t kAligned = 16;  // elements, which are 16 bytes or more
+
 Bench open_bench(const std::string& backend) {
   const Backend& driver = backend_called(backend == "cuda" ? "cuda" : "opencl");
   OpenDevice device = driver.open(spec_of(driver.list_devices().devices.at(0)).id.name.value(), {});
@@ -72,28 +74,55 @@ class Checker {
 
   void check_template(const Template& tested) {
     if (!tested.backend.empty() && tested.backend != bench_.device.backend) return;
+    // On a card without tensor cores, no type of factor narrows the tiled kernel's space.
+    check_pairs(tested, "pascal", false);
+  }
+
+  void check_template(const TensorTemplate& each) {
+    const bool is_for_hopper = each.tested.name.starts_with("wgmma");
+    if (bench_.device.backend == "cuda" && (!is_for_hopper || bench_.device.generation == "hopper"))
+      check_pairs(each.tested, each.generation, true);
+  }
+
+ private:
+  // Checks each pair of parameters' values, on the device as if it were of another generation. With few
+  // compute units, a block that persists gets several tiles.
+  void check_pairs(const Template& tested, const std::string& generation, bool has_tensor_cores) {
+    const Descriptor real_device = bench_.device;
+    bench_.device.generation = generation;
+    if (has_tensor_cores) bench_.device.limits.compute_units = 2;
+
     std::vector<Subject> forms;
     for (const Case& each : tested.forms) forms.emplace_back(each, bench_);
     const Problem& whole = forms[0].problem;
     const Covering covering = cover_pairs(space_of(whole, whole.main_size, &bench_.device), tested.choice);
     const size_t count = covering.configs.size();
-    for (size_t number = is_quick_ ? count / 4 : 0; number < count; number += is_quick_ ? count / 2 + 1 : 1) {
-      const Config& config = covering.configs[number];
+    // The quick list has two configurations of a family, or one of each width on tensor cores.
+    const size_t step = !is_quick_ ? 1 : has_tensor_cores ? count : count / 2 + 1;
+    for (size_t number = is_quick_ ? count / 4 : 0; number < count; number += step) {
       const Subject* form = &forms[number % forms.size()];
-      const Config own = for_problem(form->problem, config);
-      const bool fits = Fit(form->problem, form->sizes_with({}, own), bench_.device).allows(own) &&
-                        std::search(own.begin(), own.end(), config.begin(), config.end()) != own.end();
-      if (!fits) form = forms.data();
-      attempt(*form, fits ? own : config, sizes_for(tested, *form, config), &Subject::check_variant);
+      Config config = completed(covering.configs[number], *form);
+      if (!Fit(form->problem, form->sizes_with({}, config), bench_.device).allows(config)) {
+        form = forms.data();
+        config = covering.configs[number];
+      }
+      attempt(*form, config, sizes_for(tested, *form, config), &Subject::check_variant);
+      if (has_tensor_cores)
+        attempt(*form, config, aligned_sizes_for(tested, config), &Subject::check_variant, kAligned);
     }
     fmt::print("{}: {} pairs in {} configurations\n", tested.name, covering.pairs, count);
+    bench_.device = real_device;
   }
 
- private:
-  // The halves' products have one more parameter on CUDA.
-  static Config for_problem(const Problem& problem, Config config) {
-    if (problem.parameters.size() > config.size()) config.insert(config.begin(), {"TENSOR", Value(0)});
-    return config;
+  // Returns the configuration with the default's values for the parameters that only this form has.
+  [[nodiscard]] Config completed(const Config& config, const Subject& form) const {
+    if (form.problem.parameters.size() == config.size()) return config;
+    Config own = presets_of(form)[0];
+    for (auto& [name, value] : own) {
+      const auto given = std::ranges::find(config, name, &Config::value_type::first);
+      if (given != config.end()) value = given->second;
+    }
+    return own;
   }
 
   // Also those for other devices, where they can run here.
@@ -127,6 +156,18 @@ class Checker {
     return all;
   }
 
+  // Sizes at which tensor cores read the operands in place: less than a block, more than two, and no depth at
+  // all.
+  [[nodiscard]] static std::vector<Sizes> aligned_sizes_for(const Template& tested, const Config& config) {
+    std::vector<Sizes> all(3);
+    for (const auto& [size, factors] : tested.blocks) {
+      all[0][size] = kAligned;
+      all[1][size] = 2 * block_of(factors, config) + kAligned;
+      all[2][size] = size == "k" ? 0 : 2 * kAligned;
+    }
+    return all;
+  }
+
   // An interpreter takes minutes for what a device does in a millisecond.
   [[nodiscard]] Sizes affordable(Sizes extents) const {
     if (oclgrind_log_ == nullptr || !extents.contains("m")) return extents;
@@ -143,9 +184,9 @@ class Checker {
   }
 
   void attempt(const Subject& subject, const Config& config, const std::vector<Sizes>& extents,
-               void (Subject::*check)(const Sizes&, const Config&) const) {
+               void (Subject::*check)(const Sizes&, const Config&) const, int64_t alignment = 1) {
     for (const Sizes& each : extents) {
-      const Sizes sizes = subject.sizes_with(affordable(each), config);
+      const Sizes sizes = subject.sizes_with(affordable(each), config, alignment);
       const auto name = [&] {
         return fmt::format("{}{} at {}: {}", subject.name(),
                            check == &Subject::check_reference ? ", the reference," : "", to_string(sizes),
@@ -203,10 +244,12 @@ int main(int count, char** words) try {
   Checker checker(words[1], std::string_view(words[2]) == "quick");
   if (is_wanted("language")) checker.check_language();
   if (is_wanted("builtins")) checker.check_cases(builtin_cases());
-  for (const std::vector<Template>& all : {templates(), tensor_core_templates()}) {
-    for (const Template& each : all) {
-      if (is_wanted(each.name)) checker.check_template(each);
-    }
+  for (const Template& each : templates()) {
+    if (is_wanted(each.name)) checker.check_template(each);
+  }
+  for (const TensorTemplate& each : tensor_core_templates()) {
+    const std::string& name = each.tested.name;
+    if (is_wanted(name) || is_wanted(name.substr(0, name.find('-')))) checker.check_template(each);
   }
   fmt::print("{} failed\n", checker.failures());
   return checker.failures() > 0 ? 1 : 0;

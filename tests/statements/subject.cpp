@@ -89,15 +89,16 @@ std::string Subject::name() const {
   return fmt::format("{} ({:.40})", problem.name, case_.request.statements);
 }
 
-Sizes Subject::sizes_with(const Sizes& extents, const Config& config) const {
+Sizes Subject::sizes_with(const Sizes& extents, const Config& config, int64_t alignment) const {
   Sizes sizes = problem.verify_sizes.back();
   for (const auto& [name, extent] : extents) sizes.at(name) = extent;
   for (const auto& [name, multiple] : problem.multiples_of(config, bench_.device.scope()))
     sizes.at(name) = (sizes.at(name) + multiple - 1) / multiple * multiple;
   for (const kernels::Operand& operand : program_.operands) {
-    if (operand.leading) sizes.at(operand.leading->text()) = Layout(operand, sizes).line + 3;
+    if (operand.leading) sizes.at(operand.leading->text()) = Layout(operand, sizes).line + 3 * alignment;
+    if (operand.offset) sizes.at(operand.offset->text()) *= alignment;
     if (operand.stride && operand.shape.size() == 3)
-      sizes.at(operand.stride->text()) = Layout(operand, sizes).area + 5;
+      sizes.at(operand.stride->text()) = Layout(operand, sizes).area + 5 * alignment;
   }
   return sizes;
 }

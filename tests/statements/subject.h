@@ -18,8 +18,8 @@ class Subject {
 
   [[nodiscard]] std::string name() const;
   // `extents` with what else the problem needs: other sizes, and gaps between the operands' elements. They
-  // are padded to the variant's multiples.
-  [[nodiscard]] Sizes sizes_with(const Sizes& extents, const Config& config) const;
+  // are padded to the variant's multiples. Gaps and offsets are multiples of `alignment`.
+  [[nodiscard]] Sizes sizes_with(const Sizes& extents, const Config& config, int64_t alignment = 1) const;
   // Each throws std::runtime_error at the first element outside the problem's own tolerance, and at one that
   // is written but no part of a result.
   void check_variant(const Sizes& sizes, const Config& config) const;

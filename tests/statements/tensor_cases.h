@@ -4,7 +4,11 @@
 
 namespace tunefarm::test {
 
-// Returns the families of products on tensor cores, with their forms.
-std::vector<Template> tensor_core_templates();
+// A family of products on tensor cores, for one width of factors. Its forms share their space.
+struct TensorTemplate {
+  Template tested;
+  std::string generation;  // of the cards that it is for; any later card runs its kernels too
+};
+std::vector<TensorTemplate> tensor_core_templates();
 
 }  // namespace tunefarm::test

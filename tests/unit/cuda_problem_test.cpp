@@ -58,6 +58,8 @@ TEST(CudaProblem, WhateverDecidesAResultIsInItsKey) {
   std::set<std::string> keys;
   const std::vector<Problem> problems{cuda_problem(map + " }", launch),
                                       cuda_problem(map + ", swizzle = 32 }", launch),
+                                      cuda_problem(map + ", offset = 16 }", launch),
+                                      cuda_problem(map + ", when = \"0\" }", launch),
                                       cuda_problem(map + ", strides = [256] }", launch),
                                       cuda_problem(map + " }", launch + "cluster = [2]"),
                                       cuda_problem(map + " }", launch + "shared_memory = 1"),
@@ -85,6 +87,8 @@ TEST(CudaProblem, MistakesNameTheirPlaceAndCause) {
   EXPECT_THAT(error(R"(it = { tensor_map = "x", shape = [8, 8], box = [8] })"), HasSubstr("but 'box' has 1"));
   EXPECT_THAT(error(R"(it = { tensor_map = "x", shape = [64, 65], box = [8, 1] })"),
               HasSubstr("spans 8320 bytes, but 'x' has 8192"));
+  EXPECT_THAT(error(R"(it = { tensor_map = "x", shape = [64, 64], box = [8, 1], offset = 16 })"),
+              HasSubstr("spans 8208 bytes"));
   EXPECT_THAT(error(R"(it = { tensor_map = "x", shape = [8], box = [8], swizzle = 1 })"),
               HasSubstr("one of 0, 32, 64, 128"));
   EXPECT_THAT(error(plain, "global = [1]\nconstants = { c = \"out\" }"), HasSubstr("not 'out'"));

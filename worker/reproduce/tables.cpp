@@ -115,10 +115,11 @@ class TableWriter {
       return fmt::format(
           "  .map = &(const struct tensor_map){{\n    .buffer = &{}, .dimensions = {}, .shape = {}, .box = "
           "{},\n"
-          "    .strides = {}, .swizzle = {}, .l2_promotion = {}}},\n",
+          "    .strides = {}, .swizzle = {}, .l2_promotion = {}, .offset = {}}},\n",
           add_argument(program, plan, whole.spec->parts[0].argument), map->shape.size(), c_array(map->shape),
-          c_array(map->box), c_array(map->strides), map->swizzle, map->l2_promotion);
+          c_array(map->box), c_array(map->strides), map->swizzle, map->l2_promotion, map->offset);
     }
+    if (whole.spec->access == Access::kTensorMap) return "";
     std::string members;
     for (const auto& [index, offset] : whole.spec->parts)
       members += fmt::format("{{&{}, {}}}, ", add_argument(program, plan, index), offset);

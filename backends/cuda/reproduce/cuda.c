@@ -278,7 +278,7 @@ static void encode_map(const struct tensor_map* map, CUtensorMap* to) {
   cuuint32_t box[5];
   for (int axis = 0; axis < 5; ++axis) box[axis] = map->box[axis] > UINT32_MAX ? UINT32_MAX : map->box[axis];
   CHECK(OVER_LIMITS, cuTensorMapEncodeTiled, to, tensor_element(map->buffer->type), map->dimensions,
-        (void*)(uintptr_t)map->buffer->memory->seen_by_kernels, map->shape, map->strides, box, steps,
+        (char*)(uintptr_t)map->buffer->memory->seen_by_kernels + map->offset, map->shape, map->strides, box, steps,
         CU_TENSOR_MAP_INTERLEAVE_NONE, code_of(map->swizzle, 32), code_of(map->l2_promotion, 64),
         CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }

@@ -36,7 +36,7 @@ struct tensor_map {
   const struct argument* buffer;
   unsigned dimensions;
   size_t shape[5], box[5];
-  size_t strides[4], swizzle, l2_promotion;  // in bytes
+  size_t strides[4], swizzle, l2_promotion, offset;  // in bytes
 };
 
 struct argument {
