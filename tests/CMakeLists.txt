@@ -17,6 +17,7 @@ function(tunefarm_tests name)
 endfunction()
 
 tunefarm_tests(unit)
+tunefarm_tests(hopper)
 tunefarm_tests(farm)
 target_link_libraries(farm_tests PRIVATE tunefarm_runtime OpenCL)
 
