@@ -33,6 +33,7 @@ constexpr std::array kErrorTexts{
     STANDIN_ERROR(ERROR_NOT_READY, "device not ready"),
     STANDIN_ERROR(ERROR_ILLEGAL_ADDRESS, "an illegal memory access was encountered"),
     STANDIN_ERROR(ERROR_LAUNCH_OUT_OF_RESOURCES, "too many resources requested for launch"),
+    STANDIN_ERROR(ERROR_LAUNCH_TIMEOUT, "the launch timed out and was terminated"),
     STANDIN_ERROR(ERROR_CONTEXT_IS_DESTROYED, "context is destroyed"),
     STANDIN_ERROR(ERROR_ASSERT, "device-side assert triggered"),
     STANDIN_ERROR(ERROR_ILLEGAL_INSTRUCTION, "an illegal instruction was encountered"),

@@ -138,8 +138,8 @@ TEST_F(Ptx, MatrixLoadsCountTheirBankConflicts) {
 
 TEST_F(Ptx, CopiesNeedTheirWaitsAndBarriers) {
   const Kernel copies{"warps.cu", "copies", 64};
-  expect_caught(copies,
-                {kWrongValue, kWrongValue, kWrongValue, "outside shared memory", "not aligned to 16 bytes"});
+  expect_caught(copies, {kWrongValue, kWrongValue, kWrongValue, "outside shared memory",
+                         "not aligned to 16 bytes", "written while a cp.async to it was under way"});
   outcome_of(copies);
   EXPECT_THAT(journal_, HasSubstr(" cp.async=40/40\n"));
 }

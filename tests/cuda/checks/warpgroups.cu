@@ -77,6 +77,7 @@ CHECK boxes(int mistake, float* tensor, const __grid_constant__ TensorMap map) {
   __shared__ unsigned long long barrier;
   const auto place = [](int index) { return (2 + index / 128) * 240 + (4 + index / 16 % 8) * 24 + 12 + index % 16; };
   const auto is_inside = [](int index) { return index / 16 < 6 && index % 16 < 10; };
+  const auto is_padding = [](int index) { return index / 16 < 6 && index % 16 / 2 == 5; };  // up to a multiple of 16 bytes
   if (threadIdx.x == 0) {
     asm volatile("prefetch.tensormap [%0]; mbarrier.init.shared.b64 [%1], 1; mbarrier.arrive.expect_tx.shared.b64 _, [%1], %2;"
                  :: "l"(&map), "r"(shared(&barrier)), "r"(mistake == 1 ? 2048 : 1024) : "memory");
@@ -101,7 +102,7 @@ CHECK boxes(int mistake, float* tensor, const __grid_constant__ TensorMap map) {
   }
   __syncthreads();
   const int at = place(threadIdx.x);
-  if (mistake != 8) assert(tensor[at] == (is_inside(threadIdx.x) ? 2 * at + 1 : at));
+  if (mistake != 8) assert(tensor[at] == (is_inside(threadIdx.x) ? 2 * at + 1 : is_padding(threadIdx.x) ? at + 1 : at));
 }
 
 // Each of two blocks reads the other's shared memory.

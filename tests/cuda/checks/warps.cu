@@ -142,7 +142,8 @@ CHECK copies(int mistake, const float* tensor) {
     assert(value == (threadIdx.x % 4 == 3 ? 0 : 256 * step + 4 * other + threadIdx.x % 32));
     if (mistake != 3) __syncthreads();
   }
-  asm volatile("cp.async.wait_all;" ::: "memory");
+  if (mistake != 6) asm volatile("cp.async.wait_all;" ::: "memory");
+  stages[0][threadIdx.x][0] = 0;
 }
 
 CHECK refusals(int mistake, float* tensor) {

@@ -1,5 +1,7 @@
 #include "tests/cuda/ptx/access.h"
 
+#include <algorithm>
+
 namespace standin::ptx {
 
 Space take_space(Syntax& syntax) {
@@ -68,6 +70,12 @@ void check_unchanged(const Reading& reading, const char* reader) {
                        kChunkBytes) == 0,
            CUDA_ERROR_LAUNCH_FAILED, "shared memory was written while ", reader, " could still read it");
   }
+}
+
+void check_is_poisoned(uint32_t address, unsigned bytes, const char* writer) {
+  const char* const start = find_shared(address, bytes);
+  demand(std::count(start, start + bytes, static_cast<char>(kSharedPoison)) == bytes,
+         CUDA_ERROR_LAUNCH_FAILED, "shared memory was written while ", writer, " to it was under way");
 }
 
 }  // namespace standin::ptx

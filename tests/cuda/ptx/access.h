@@ -29,5 +29,7 @@ void fence_async_proxy();
 // Reads chunks for the copy engine or wgmma.
 Reading read_async(std::vector<uint32_t> addresses);
 void check_unchanged(const Reading& reading, const char* reader);
+// The destination of an asynchronous copy holds poison until it lands, and nothing else may write there.
+void check_is_poisoned(uint32_t address, unsigned bytes, const char* writer);
 
 }  // namespace standin::ptx

@@ -178,10 +178,8 @@ Action cp_async(Syntax& syntax) {
 void land_copies(size_t groups_left) {
   Groups<SmallCopy>& copies = pending_of_thread().copies;
   for (const SmallCopy& copy : copies.before_last(groups_left)) {
-    char* const to = shared_to_write(copy.to, copy.bytes);
-    demand(std::count(to, to + copy.bytes, static_cast<char>(kSharedPoison)) == copy.bytes,
-           CUDA_ERROR_LAUNCH_FAILED, "shared memory was written while a cp.async to it was under way");
-    std::memcpy(to, &copy.content, copy.bytes);
+    check_is_poisoned(copy.to, copy.bytes, "a cp.async");
+    std::memcpy(shared_to_write(copy.to, copy.bytes), &copy.content, copy.bytes);
   }
   copies.drop_before_last(groups_left);
 }

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "tests/cuda/ptx/access.h"
 #include "tests/cuda/ptx/mbarriers.h"
-#include "tests/cuda/ptx/pending.h"
 #include "tests/cuda/ptx/tma.h"
-#include "tests/cuda/shared_memory.h"
 
 namespace standin::ptx {
 namespace {
@@ -83,6 +82,7 @@ void end_block() {
   for (PendingOfWarpgroup& warpgroup : pending_of_block().warpgroups)
     demand(warpgroup.products.all().empty(), kFault, "the block ends while a wgmma is under way");
   for (PendingOfThread& thread : pending_of_block().threads) {
+    for (const SmallCopy& copy : thread.copies.all()) check_is_poisoned(copy.to, copy.bytes, "a cp.async");
     for (const BoxStore& store : thread.stores.all())
       demand(store.has_been_read, kFault, "the block ends before a TMA store has read its shared memory");
     finish_stores(thread.stores.all());

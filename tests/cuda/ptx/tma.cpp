@@ -17,6 +17,10 @@ struct BoxChunk {
   uint32_t shared;
   char* global;
   size_t bytes;
+
+  // A store writes whole chunks, even past the end of a row. The manual is silent, but cards do (Triton's
+  // issue 11583).
+  size_t stored_bytes() const { return bytes > 0 ? kChunkBytes : 0; }
 };
 
 // Walks along the axes from `axis` down to 0. A null `start` is outside the tensor.
@@ -109,7 +113,7 @@ void begin_store(const Box& box, bool adds) {
   std::vector<uint32_t> addresses;
   for (const BoxChunk& chunk : chunks_of(box)) {
     addresses.push_back(chunk.shared);
-    if (!adds) std::fill_n(chunk.global, chunk.bytes, kSharedPoison);
+    if (!adds) std::fill_n(chunk.global, chunk.stored_bytes(), kSharedPoison);
   }
   pending_of_thread().stores.add({box, read_async(std::move(addresses)), adds});
 }
@@ -185,6 +189,7 @@ Action prefetch_tensormap(Syntax& syntax) {
 uint32_t land(const Box& box) {
   const std::vector<BoxChunk> chunks = chunks_of(box);
   for (const BoxChunk& chunk : chunks) {
+    check_is_poisoned(chunk.shared, kChunkBytes, "a TMA load");
     char* const to = find_shared(chunk.shared, kChunkBytes);
     std::memset(to, box.map.fills_with_nan ? 0xff : 0, kChunkBytes);
     std::copy_n(chunk.global, chunk.bytes, to);
@@ -193,15 +198,16 @@ uint32_t land(const Box& box) {
 }
 
 void finish_stores(std::span<const BoxStore> stores) {
-  for (auto store = stores.rbegin(); store != stores.rend(); ++store) {
-    const TiledMap& map = store->box.map;
-    const Chunk* from = store->source.chunks.data();
-    for (const BoxChunk& chunk : chunks_of(store->box)) {
-      if (store->adds) {
-        for (size_t at = 0; at < chunk.bytes; at += map.element_bytes)
+  for (; !stores.empty(); stores = stores.first(stores.size() - 1)) {
+    const BoxStore& store = stores.back();
+    const TiledMap& map = store.box.map;
+    const Chunk* from = store.source.chunks.data();
+    for (const BoxChunk& chunk : chunks_of(store.box)) {
+      if (store.adds) {
+        for (size_t at = 0; at < chunk.stored_bytes(); at += map.element_bytes)
           add_element(map.type, from->data() + at, chunk.global + at);
       } else {
-        std::copy_n(from->data(), chunk.bytes, chunk.global);
+        std::copy_n(from->data(), chunk.stored_bytes(), chunk.global);
       }
       ++from;
     }
