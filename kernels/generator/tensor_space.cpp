@@ -125,8 +125,8 @@ std::vector<std::string> TensorFamilies::constraints_of(std::string_view family)
   }
   if (family == "mma") {
     // A thread holds its sums, and the fragments of two slices.
-    const int words = draft_.real_bytes() / 4;
-    const std::string registers = fmt::format("{} * (MS * NV + {} * (MS + NV)) + 32", 8 * words, planes_);
+    const std::string registers =
+        fmt::format("{} * MS * NV + {} * (MS + NV) + 32", 2 * draft_.real_bytes(), 8 * planes_);
     return {devices_of(family),
             bytes() == 8 ? "KL == 16" : fmt::format("KL in [{}, {}]", 64 / bytes(), 128 / bytes()),
             "2 <= BUFFERS <= 6 and MS <= 4",
@@ -154,7 +154,7 @@ std::vector<Draft::Start> TensorFamilies::starts_of(std::string_view family, con
         "CONSUMERS=2 BN=128 BUFFERS=6 CLUSTER=1 PIECES=2", "CONSUMERS=1 BN=128 BUFFERS=8 CLUSTER=1 PIECES=2",
         "CONSUMERS=1 BN=64 BUFFERS=8 CLUSTER=1 PIECES=2"};
   } else if (bytes() == 8) {
-    tiles = {"MS=2 NV=4 MB=4 NB=2 KL=16 BUFFERS=4", "MS=2 NV=2 MB=4 NB=2 KL=16 BUFFERS=4",
+    tiles = {"MS=4 NV=2 MB=2 NB=4 KL=16 BUFFERS=4", "MS=4 NV=2 MB=2 NB=2 KL=16 BUFFERS=3 MIN_BLOCKS=2",
              "MS=2 NV=2 MB=2 NB=2 KL=16 BUFFERS=4 MIN_BLOCKS=2"};
   } else if (planes_ > 1) {
     tiles = {"MS=4 NV=2 MB=2 NB=4 KL=32 BUFFERS=3", "MS=4 NV=2 MB=2 NB=4 KL=32 BUFFERS=2",
