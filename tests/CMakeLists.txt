@@ -72,7 +72,7 @@ target_link_libraries(choice_cost PRIVATE tunefarm_runtime tunefarm_backends Thr
 add_executable(descriptors_probe bench/descriptors_probe.cpp)
 target_link_libraries(descriptors_probe PRIVATE tunefarm_common)
 add_executable(gpu_checks gpu_checks/data_tools.cpp gpu_checks/main.cpp gpu_checks/measuring.cpp gpu_checks/verdicts.cpp
-                          gpu_checks/workers.cpp)
+                          gpu_checks/kernels.cpp gpu_checks/workers.cpp)
 set_target_properties(gpu_checks PROPERTIES UNITY_BUILD ON)
 target_compile_options(gpu_checks PRIVATE -O1)
 target_link_libraries(gpu_checks PRIVATE tunefarm_runtime tunefarm_backends)

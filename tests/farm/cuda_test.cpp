@@ -31,6 +31,17 @@ TEST_F(Cuda, TheGpuChecksPassInRehearsal) {
   EXPECT_THAT(output_of_checks(false), HasSubstr("FAILED: cuda:0 cannot be used"));
 }
 
+TEST_F(Cuda, TheGpuChecksPassInRehearsalForKernels) {
+  const std::string checks = libraries_.parent_path() / "gpu_checks";
+  const File log("log", O_WRONLY | O_CREAT);
+  Child child(
+      {checks, {checks, TUNEFARM_BINARY, TUNEFARM_SOURCE, "kernels", "--rehearse"}, log.fd(), log.fd()});
+  EXPECT_EQ(child.wait_for_end(), 0);
+  EXPECT_THAT(read_file("log", 1 << 20),
+              AllOf(HasSubstr("the speed of cuBLAS"), HasSubstr("the speed of the two calls"),
+                    HasSubstr("the speed of a copy"), HasSubstr("\n0 failed")));
+}
+
 TEST_F(Cuda, DevicesSaysWhyItIsUnavailable) {
   const auto reason = [] {
     const Json found = run({"devices", "--json"}).json();

@@ -1,4 +1,4 @@
-// What tests/gpu runs. usage: gpu_checks TUNEFARM FOLDER_WITH_EXAMPLES [--rehearse]
+// What tests/gpu runs. usage: gpu_checks TUNEFARM FOLDER_WITH_EXAMPLES [kernels] [--rehearse]
 // Every campaign runs in the sandbox, so what passes here passes on a lab's worker too.
 // A rehearsal, for the stand-in driver, has tiny sizes, leaves out what that cannot run, and judges no time.
 #include "tests/gpu_checks/checks.h"
@@ -31,19 +31,24 @@ std::optional<TestedGpu> find_gpu(CommandRunner& commands, const Path& root, boo
   return std::nullopt;
 }
 
+void check_farm(TestedGpu& gpu, Report& report) {
+  // The last two groups make contexts in this process, which would count as a worker's memory.
+  check_workers(gpu, report);
+  check_verdicts(gpu, report);
+  check_measuring(gpu, report);
+  check_data_tools(gpu, report);
+}
+
 // Returns the program's exit code.
-int run_checks(const std::string& tunefarm, const Path& root, bool is_rehearsal) {
+int run_checks(const std::string& tunefarm, const Path& root, void (*check)(TestedGpu&, Report&),
+               bool is_rehearsal) {
   const double began = steady_seconds();
   CommandRunner commands(tunefarm);
   Report report;
   if (std::optional<TestedGpu> gpu = find_gpu(commands, root, is_rehearsal)) {
     fmt::print("{}{}; {}\n", is_rehearsal ? "A rehearsal, and no GPU result: " : "",
                gpu->device.at("model").get<std::string>(), gpu->device.at("driver").get<std::string>());
-    // The last two groups make contexts in this process, which would count as a worker's memory.
-    check_workers(*gpu, report);
-    check_verdicts(*gpu, report);
-    check_measuring(*gpu, report);
-    check_data_tools(*gpu, report);
+    check(*gpu, report);
     fmt::print("{} failed, in {:.0f} s\n", report.failures(), steady_seconds() - began);
   }
 
@@ -59,10 +64,13 @@ int run_checks(const std::string& tunefarm, const Path& root, bool is_rehearsal)
 }  // namespace tunefarm::bench
 
 int main(int argc, char** argv) try {
-  const std::vector<std::string> words(argv, argv + argc);
-  const bool is_rehearsal = words.size() == 4 && words[3] == "--rehearse";
-  if (words.size() != 3 && !is_rehearsal) throw std::runtime_error("usage: tests/gpu [--rehearse]");
-  return tunefarm::bench::run_checks(words[1], words[2], is_rehearsal);
+  using namespace tunefarm::bench;
+  std::vector<std::string> words(argv, argv + argc);
+  const bool is_rehearsal = std::erase(words, "--rehearse") > 0;
+  const bool is_of_kernels = words.size() == 4 && words[3] == "kernels";
+  if (words.size() != 3 && !is_of_kernels)
+    throw std::runtime_error("usage: tests/gpu [kernels] [--rehearse]");
+  return run_checks(words[1], words[2], is_of_kernels ? check_kernels : check_farm, is_rehearsal);
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());
   return 2;

@@ -1,5 +1,6 @@
+#include "common/trial.h"
 #include "tests/gpu_checks/checks.h"
-#include "tests/gpu_checks/gpu_peers.h"
+#include "tests/gpu_checks/product_peers.h"
 
 namespace tunefarm::bench {
 namespace {
@@ -16,8 +17,7 @@ class MeasuringChecks {
     report.check("a card under load", [&] { return under_load(); });
     report.check("the probe", [&] { return probe(); });
     for (const int side : gpu_.is_rehearsal ? std::vector{36} : std::vector{256, 4096})
-      report.check(fmt::format("gemm at {}", side), [&] { return gemm("gemm", side); });
-    report.check("gemm of halves", [&] { return gemm("gemm-half", gpu_.is_rehearsal ? 36 : 4096); });
+      report.check(fmt::format("gemm at {}", side), [&] { return gemm(side); });
   }
 
  private:
@@ -48,7 +48,7 @@ class MeasuringChecks {
   }
 
   std::string large_scratch() {
-    if (gpu_.is_rehearsal) return "skipped: the stand-in has no tensor cores";
+    if (gpu_.is_rehearsal) return "skipped: the stand-in is too slow for it";
     if (gpu_.capability() != 90) return "skipped: it needs sm_90";
     return tuned_in_time(gpu_.root / "tests/problems/split_gemm.toml", "m=256,n=256,k=4096",
                          "m=4096,n=4096,k=4096", 20, 8);
@@ -113,22 +113,25 @@ class MeasuringChecks {
     return dump(found);
   }
 
-  std::string gemm(const std::string& name, int side) {
+  std::string gemm(int side) {
     constexpr int kLargeSide = 2048;  // from which launches cost next to nothing
     const int turns = gpu_.is_rehearsal ? 1 : 7;
     const int launches = gpu_.is_rehearsal ? 2 : (side < kLargeSide ? 200 : 10);
+    const ProductShape shape{side, side, side};
     const Json result =
-        gpu_.tune(name, {"--size", fmt::format("m={0},n={0},k={0}", side), "--budget",
-                         gpu_.is_rehearsal ? "2" : "200", "--time", side < kLargeSide ? "20s" : "60s"});
+        gpu_.tune("gemm", {"--size", shape.sizes(), "--budget", gpu_.is_rehearsal ? "2" : "200", "--time",
+                           side < kLargeSide ? "20s" : "60s"});
     require_sound(result);
-    const Path bundle = gpu_.commands.folder() / fmt::format("{}-{}.json", name, side);
-    gpu_.commands.run({"export", name + "-cuda", "--output", bundle});
-    const Multiplier multiplier(bundle, side, name == "gemm-half");
+    const Path bundle = gpu_.commands.folder() / fmt::format("gemm-{}.json", side);
+    gpu_.commands.run({"export", "gemm-cuda", "--output", bundle});
+    const CudaKernel kernel(bundle);
+    Application application;
+    const ProductPeers peers(application, shape);
     std::vector<double> ours;
     std::vector<double> theirs;
     for (int turn = 0; turn < turns; ++turn) {
-      ours.push_back(multiplier.plain_loop_ms(&Multiplier::ours, launches));
-      if (multiplier.has_cublas()) theirs.push_back(multiplier.plain_loop_ms(&Multiplier::cublas, launches));
+      ours.push_back(application.loop_ms([&] { peers.launch(kernel); }, launches));
+      if (peers.has_cublas()) theirs.push_back(application.loop_ms([&] { peers.launch_cublas(); }, launches));
     }
     const double loop_ms = summarize(ours).time_ms;
     const double tuned_ms = result.at("best").at("time_ms");
@@ -138,7 +141,7 @@ class MeasuringChecks {
     finding += theirs.empty()
                    ? "cuBLAS is not installed"
                    : fmt::format("{:.2f}x the speed of cuBLAS", summarize(theirs).time_ms / loop_ms);
-    require(theirs.empty() || multiplier.products_agree(), "the product is not that of cuBLAS; " + finding);
+    require(peers.error_of(peers.ours) < 1e-5, "the product is wrong; " + finding);
     // A plain loop may well be slower: with short launches it waits for the host, and it never pauses to
     // cool.
     const bool may_lag = side < kLargeSide || dump(result).find("retaken_samples") != std::string::npos;

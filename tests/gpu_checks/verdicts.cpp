@@ -98,7 +98,7 @@ class VerdictChecks {
 
   // Its copy engine, barriers and clusters are right, and must not be taken for mistakes.
   std::string hopper_gemm() {
-    if (gpu_.is_rehearsal) return "skipped: the stand-in has no tensor cores";
+    if (gpu_.is_rehearsal) return "skipped: the stand-in is too slow for it";
     if (gpu_.capability() != 90) return "skipped: it needs sm_90";
     const Json result = gpu_.tune(gpu_.root / "tests/problems/hopper_gemm.toml", {"--budget", "12"});
     require_sound(result);
