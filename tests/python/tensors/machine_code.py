@@ -9,14 +9,15 @@ from pathlib import Path
 
 import triton
 
+from tunefarm._program import find_program
+
 ROOT = Path(__file__).parents[3]
-TUNEFARM = ROOT / "build/tunefarm"
 CUOBJDUMP = Path(triton.__file__).parent / "backends/nvidia/bin/cuobjdump"
 INSTRUCTION = re.compile(r"/\*([0-9a-f]{4,})\*/\s+(?:@!?U?P\w+\s+)?([\w.]+)([^;]*);")
 
 
 def tunefarm(*words, folder):
-    done = subprocess.run([TUNEFARM, *words], cwd=folder, capture_output=True, text=True, check=False)
+    done = subprocess.run([find_program(), *words], cwd=folder, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -70,11 +71,14 @@ class Variant:
             return [(int(address, 16), name, rest) for address, name, rest in INSTRUCTION.findall(listing)]
         raise AssertionError(f"no cubin has {kernel}")
 
+    def names(self):
+        return [name for _, name, _ in self.instructions]
+
     def loop_around(self, prefix):
-        """Returns the names of the instructions in the shortest loop that has one which begins with `prefix`."""
+        """Returns the names of the instructions in the shortest loop that has one with such a prefix."""
         loops = []
         for address, name, operands in self.instructions:
-            target = int(operands.split()[-1], 16) if name.startswith("BRA") else address
+            target = int(re.search(r"0x\w+", operands)[0], 16) if name.startswith("BRA") else address
             body = [each for at, each, _ in self.instructions if target <= at <= address]
             if target < address and any(each.startswith(prefix) for each in body):
                 loops.append(body)
