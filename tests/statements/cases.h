@@ -38,6 +38,7 @@ struct Template {
   // The first has the whole space, and the others take turns with it.
   std::vector<Case> forms;
   std::map<std::string, std::string> blocks;  // for each size, as a product of parameters and numbers
+  std::string device_type = "gpu";            // whose space is checked, on whatever device is here
 };
 std::vector<Template> templates();
 

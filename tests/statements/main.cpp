@@ -90,6 +90,7 @@ class Checker {
   void check_pairs(const Template& tested, const std::string& generation, bool has_tensor_cores) {
     const Descriptor real_device = bench_.device;
     bench_.device.generation = generation;
+    bench_.device.type = tested.device_type;
     if (has_tensor_cores) bench_.device.limits.compute_units = 2;
 
     std::vector<Subject> forms;
