@@ -218,7 +218,8 @@ class FileWriter {
       if (operand.is_passed_by_value()) {
         const double value = kScalars.at(scalars++ % kScalars.size());
         line("{} = {{ type = \"{}\", value = {}, required = true }}", operand.name,
-             draft_.type_of(operand.name).name, is_positive ? std::abs(value) : value);
+             draft_.type_of(operand.name).name,
+             is_positive || tolerances_.has_only_positive_scalars ? std::abs(value) : value);
         continue;
       }
       const char* access = operand.is_temporary  ? "scratch"
@@ -226,7 +227,8 @@ class FileWriter {
                            : operand.is_input    ? "readwrite"
                                                  : "write";
       line("{} = {{ type = \"{}\", count = \"{}\", access = \"{}\"{} }}", operand.name,
-           draft_.type_of(operand.name).name, count_of(operand), access, operand.is_input ? fill : "");
+           draft_.type_of(operand.name).name, count_of(operand), access,
+           operand.is_input && !tolerances_.unbounded_inputs.contains(operand.name) ? fill : "");
     }
     for (const auto& [name, keys] : draft_.own_arguments) line("{} = {{ {} }}", name, keys);
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "kernels/generator/draft.h"
 
 namespace tunefarm::kernels {
@@ -9,6 +11,9 @@ namespace tunefarm::kernels {
 // notice.
 struct Tolerances {
   bool has_only_positive_inputs = false;  // for roots, logarithms, powers and quotients
+  bool has_only_positive_scalars = false;
+  // These inputs get no stated range, so that finalists also meet large values in them.
+  std::set<std::string> unbounded_inputs;
   // Where it is set, inputs are its multiples, so that what is compared, rounded or added in few bits is
   // exact.
   std::optional<double> input_step;
