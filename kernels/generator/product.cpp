@@ -95,8 +95,12 @@ void add_opencl_product(Draft& draft, PackWriter& writer, const Step& step) {
   writer.add_template("packed");
   draft.launches.push_back(writer.launch(
       "panels", "1", fmt::format("{}ceil_div({}, 16)", writer.times_batches(), depth), "PACKED and STAGE_A"));
-  draft.launches.push_back(
-      writer.launch("packed", "1", groups_for(writer, "MB * MS", "NB * NV * VW"), "PACKED"));
+  // Its groups share the work evenly, so each core gets equally many, unless there is too little to share.
+  const std::string cores =
+      fmt::format("(max(1, device.compute_units) if {} * {} > 2**18 else 1)", elements_of(writer), depth);
+  const std::string groups =
+      fmt::format("ceil_div({0}, {1}) * {1}", groups_for(writer, "MB * MS", "NB * NV * VW"), cores);
+  draft.launches.push_back(writer.launch("packed", "1", groups, "PACKED"));
   launch_sum_of_parts(draft, writer, "SPLIT > 1");
   add_multiples(draft, step, "MS if PACKED else MB * MS", "NV * VW * (1 if PACKED else NB)", "KL");
 }
