@@ -5,8 +5,9 @@ tunefarm_library(kernels
   SOURCES builtin.cpp
           generator/code.cpp generator/draft.cpp generator/generator.cpp generator/packing.cpp
           generator/problem_file.cpp generator/reference.cpp generator/sizes.cpp generator/steps.cpp
-          generator/templates.cpp generator/tolerance.cpp
-          generator/folding.cpp generator/transposition.cpp
+          generator/templates.cpp generator/term_facts.cpp generator/tolerance.cpp
+          generator/folding.cpp generator/transposition.cpp generator/device_kinds.cpp
+          generator/one_pass.cpp generator/one_pass_space.cpp generator/row_fusion.cpp generator/row_values.cpp
           language/operations.cpp language/parser.cpp language/program.cpp language/scanner.cpp language/typing.cpp
           starter/reading.cpp starter/starter.cpp
           generator/product.cpp generator/product_space.cpp generator/opencl_product.cpp generator/cuda_product.cpp

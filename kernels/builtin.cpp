@@ -15,20 +15,30 @@ namespace {
 // A built-in operation, written in the statement language.
 struct Builtin {
   std::string_view name;
-  std::string_view statement;  // with braces around the operands that may be transposed
-  std::string_view operands;   // inputs first; "amk" declares a[m, k]
+  std::string_view
+      statement;  // with braces around the operands that may be transposed, and around a repeated part
+  std::string_view operands;   // inputs first; "a:mk" declares a[m, k]
   size_t inputs;               // the number of read-only operands
   std::string_view own_words;  // the words it accepts besides those that all accept
+  bool suits_padding = true;   // zeros beyond its operands do not change its result
 };
 
 constexpr auto kBuiltins = std::to_array<Builtin>(
-    {{"axpy", "y = alpha*x + y", "xn yn", 1, ""},
-     {"dot", "result = dot(x, y)", "xn yn", 2, ""},
-     {"nrm2", "result = norm2(x)", "xn", 1, ""},
-     {"gemv", "y = alpha*{a}*x + beta*y", "amn xn ym", 2, "t col"},
-     {"ger", "a = alpha*outer(x, y) + a", "xm yn amn", 2, "col"},
-     {"gemm", "c = {a}*{b}", "amk bkn cmn", 2, "tf32 split nt tn tt col batched scaled"},
-     {"transpose", "b = trans(a)", "amn bnm", 1, "col batched"}});
+    {{"axpy", "y = alpha*x + y", "x:n y:n", 1, ""},
+     {"dot", "result = dot(x, y)", "x:n y:n", 2, ""},
+     {"nrm2", "result = norm2(x)", "x:n", 1, ""},
+     {"gemv", "y = alpha*{a}*x + beta*y", "a:mn x:n y:m", 2, "t col"},
+     {"ger", "a = alpha*outer(x, y) + a", "x:m y:n a:mn", 2, "col"},
+     {"gemm", "c = {a}*{b}", "a:mk b:kn c:mn", 2, "tf32 split nt tn tt col batched scaled"},
+     {"transpose", "b = trans(a)", "a:mn b:nm", 1, "col batched"},
+     // These multiply by a row's reciprocal, which is cheaper than a quotient for each element.
+     {"softmax", "y = exp(x - reduce_rows<max>(x)) .* (1 / reduce_rows<sum>(exp(x - reduce_rows<max>(x))))",
+      "x:mn y:mn", 1, "batched", false},
+     {"rmsnorm", "y = x .* (1 / sqrt(reduce_rows<sum>(x .* x)/n + eps)) .* weight", "x:mn weight:n y:mn", 2,
+      "batched", false},
+     {"layernorm",
+      "y = {centred} .* (1 / sqrt(reduce_rows<sum>({centred} .* {centred})/n + eps)) .* weight + bias",
+      "x:mn weight:n bias:n y:mn", 3, "batched", false}});
 
 // A word that may follow the operation in a built-in name.
 struct Word {
@@ -58,7 +68,9 @@ constexpr auto kWords = std::to_array<Word>({
     {"batched", "`batch` of each matrix, one after another"},
     {"scaled", "`c = alpha*a*b + beta*c`"},
     {"strided", "sizes such as `lda`, `incx`, `offa` and `stridea` say where the elements are", true},
-    {"padded", "variants need sizes that are multiples of their blocks", true},
+    {"padded",
+     "variants need sizes that are multiples of their blocks; not for `softmax` and the two norms of rows",
+     true},
     {"cuda", "for CUDA; a CUDA `--device` implies it", true},
 });
 
@@ -94,8 +106,8 @@ bool is_transposed(std::string_view operand, const Words& words) {
 std::string shapes_of(const Builtin& builtin, const Words& words) {
   std::vector<std::string> declarations;
   for (const std::string_view operand : split(builtin.operands, ' ')) {
-    const std::string_view name = operand.substr(0, 1);
-    std::string extents(operand.substr(1));
+    const std::string_view name = operand.substr(0, operand.find(':'));
+    std::string extents(operand.substr(name.size() + 1));
     const bool is_matrix = extents.size() == 2;
     const bool is_batch = is_matrix && words.contains("batched");
     if (is_transposed(name, words)) std::swap(extents[0], extents[1]);
@@ -121,7 +133,8 @@ std::string statement_of(const Builtin& builtin, const Words& words) {
     statement = "c = " + value;
   }
   return fmt::format(fmt::runtime(statement), fmt::arg("a", is_transposed("a", words) ? "trans(a)" : "a"),
-                     fmt::arg("b", is_transposed("b", words) ? "trans(b)" : "b"));
+                     fmt::arg("b", is_transposed("b", words) ? "trans(b)" : "b"),
+                     fmt::arg("centred", "(x - reduce_rows<sum>(x)/n)"));
 }
 
 bool is_strided(const std::string& name) { return name.find("-strided") != std::string::npos; }
@@ -146,6 +159,7 @@ std::optional<kernels::Request> builtin_request(const std::string& name) {
   for (const char* usual : {"float32", "to-float32", "nn", "row"}) words.erase(usual);
   const bool writes_only_scalars = split(builtin->operands, ' ').size() == builtin->inputs;
   if (writes_only_scalars && !type_after("to-", words).empty()) return std::nullopt;
+  if (words.contains("padded") && !builtin->suits_padding) return std::nullopt;
 
   // Build the canonical name, and reject any word that the operation does not accept.
   kernels::Request request{.name = std::string(builtin->name),

@@ -5,14 +5,15 @@
 #include <algorithm>
 
 namespace tunefarm::kernels {
-namespace {
 
 std::string folded_code(Fold fold, const std::string& total, const std::string& term) {
   if (fold == Fold::kSum) return fmt::format("{} + {}", total, term);
   return fmt::format("{}({}, {})", fold == Fold::kMin ? "fmin" : "fmax", total, term);
 }
 
-}  // namespace
+std::string identity_code(Fold fold) {
+  return fold == Fold::kSum ? "0" : fold == Fold::kMin ? "INFINITY" : "-INFINITY";
+}
 
 std::string code_of(const std::string& name) { return name.starts_with('_') ? name.substr(1) : name + "_"; }
 
@@ -177,10 +178,14 @@ void Coder::assign(const Step& step, const Results& results, const std::string& 
   is_one_lane_ = false;
 }
 
-void Coder::return_value(const Step& step, const Results& results) {
+void Coder::complete(const std::string& start, const Term& term, const Results& results) {
   results_ = results;
-  const std::string value = expression(step.value, false);
-  lines_ += fmt::format("return {};\n", value);
+  const std::string value = expression(term, lanes_.has_value());
+  lines_ += fmt::format("{} {};\n", start, value);
+}
+
+void Coder::return_value(const Step& step, const Results& results) {
+  complete("return", step.value, results);
 }
 
 void Coder::fold_into(const std::string& total, const Step::Reduction& reduction) {
@@ -204,7 +209,7 @@ std::string fold_functions(const Pack& pack, size_t number) {
     for (const Step::Reduction& reduction : step.reductions) {
       if (reduction.fold != Fold::kSum) {
         folds += fmt::format("t == {} ? {} : ", count, folded_code(reduction.fold, "a", "b"));
-        identities += fmt::format("t == {} ? {}INFINITY : ", count, reduction.fold == Fold::kMin ? "" : "-");
+        identities += fmt::format("t == {} ? {} : ", count, identity_code(reduction.fold));
       }
       ++count;
     }

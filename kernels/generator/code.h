@@ -17,6 +17,11 @@ std::string code_of(const Extent& extent);
 // Returns the type of an operand's elements in kernel source: "real", or a narrow type such as "half".
 std::string type_in_code(const Operand& operand);
 
+// Returns code that combines two scalars or vectors by a reduction's operator.
+std::string folded_code(Fold fold, const std::string& total, const std::string& term);
+// Returns code for the result of a reduction of no elements.
+std::string identity_code(Fold fold);
+
 // Accumulates lines of scalar or vectorized source code. The code refers to the index variables `batch`,
 // `row`, `column` and `depth`, which the surrounding template must define.
 class Coder {
@@ -36,6 +41,9 @@ class Coder {
   // Appends code that computes the step's value and writes it to the target. `store` names the macro that
   // stores a whole vector of reals.
   void assign(const Step& step, const Results& results, const std::string& store = "STORE");
+  // Appends `start`, such as "total =", followed by the term's value. Lines that the value needs go first.
+  void complete(const std::string& start, const Term& term, const Results& results);
+  void add_line(const std::string& line) { lines_ += line + "\n"; }
   // Appends scalar code that computes the step's value and returns it.
   void return_value(const Step& step, const Results& results);
   // Appends code that accumulates one term of the reduction into the variable `total`.

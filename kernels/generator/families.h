@@ -18,6 +18,13 @@ inline const Step& leader_of(const Pack& pack) {
   return found != pack.end() ? *found : pack[0];
 }
 
+// Returns whether the step builds a diagonal matrix.
+inline bool has_diagonal(const Step& step) {
+  bool found = false;
+  Step::each_term(step, [&](const Term& term) { found = found || term.kind == Term::Kind::kOnDiagonal; });
+  return found;
+}
+
 // Returns the first matrix element that a map reads transposed, relative to its target's memory order.
 // Returns null if there is none, if the step is not a map, or if it builds a diagonal matrix.
 const Element* transposed_in(const Step& step);
@@ -28,6 +35,10 @@ void add_stream(Draft& draft, const Pack& pack, size_t number);
 void add_rows(Draft& draft, const Pack& pack, size_t number);
 // Adds kernels for reductions along a matrix's strided dimension, such as a row-major x * A.
 void add_columns(Draft& draft, const Pack& pack, size_t number);
+// Adds a kernel that reduces each row and uses the results on that row, which it reads once.
+void add_one_pass(Draft& draft, const Pack& pack, size_t number);
+// Returns whether such a kernel has been added.
+inline bool has_one_pass(const Draft& draft) { return draft.spaces.contains("one_pass"); }
 // Adds kernels for a matrix product.
 void add_product(Draft& draft, const Pack& pack, size_t number);
 // Adds a kernel for a map that transposes a matrix. transposed_in() must find one in the pack's step.

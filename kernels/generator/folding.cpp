@@ -2,6 +2,7 @@
 // ("stream"), and reductions of rows and of columns.
 #include <fmt/core.h>
 
+#include "kernels/generator/device_kinds.h"
 #include "kernels/generator/families.h"
 
 namespace tunefarm::kernels {
@@ -69,8 +70,19 @@ bool is_one_line(const Program& program, const Pack& pack) {
   return are_dense;
 }
 
+// Sets the words by which the groups of a row or column reduction take turns at the matrices of a batch: ROW
+// is the matrix, and GROUP the group's number within it. Returns the factor for the number of groups.
+std::string share_out_batch(PackWriter& writer, const Step& leader) {
+  const bool is_batch = leader.target.indices.size() == 2;
+  const std::string matrices = code_of(leader.extent(Axis::kRow));
+  writer.set("MATRIX", is_batch ? fmt::format("const long row = GROUP % {};", matrices) : "");
+  writer.set("ROW", is_batch ? "row" : "0");
+  writer.set("GROUP", is_batch ? fmt::format("(GROUP / {})", matrices) : "GROUP");
+  return is_batch ? writer.extent(Axis::kRow) + " * " : "";
+}
+
 Draft::Space stream_space(const Draft& draft) {
-  return {
+  Draft::Space space{
       {{"LANES", draft.lane_values(), "1", "reals in a vector"},
        {"CHAINS", "[1, 2, 4, 8]", "1", "vectors that an item has in flight"},
        {"BLOCK", draft.is_cuda ? "[64, 128, 256, 512]" : "[1, 64, 128, 256, 512]", "64", "items in a group"},
@@ -80,33 +92,49 @@ Draft::Space stream_space(const Draft& draft) {
        // Require many accumulators, because a single floating-point sum stalls long before its last term.
        "LANES * CHAINS * BLOCK * GROUPS >= 64"},
       [](int lanes, bool) {
-        return std::vector{fmt::format("LANES={} CHAINS=4 BLOCK=1 GROUPS=32 CONTIGUOUS=1", lanes)};
+        return each_after(
+            fmt::format("LANES={} BLOCK=1 CONTIGUOUS=1", lanes),
+            {"CHAINS=4 GROUPS=32", "CHAINS=4 GROUPS=8", "CHAINS=1 GROUPS=128", "CHAINS=2 GROUPS=512"});
       },
-      {"LANES=4 CHAINS=2 BLOCK=256 GROUPS=2048 CONTIGUOUS=0"}};
+      each_after("LANES=4 CONTIGUOUS=0", {"CHAINS=2 BLOCK=256 GROUPS=2048", "CHAINS=1 BLOCK=256 GROUPS=8192",
+                                          "CHAINS=4 BLOCK=128 GROUPS=512"})};
+  return without_gpu_shapes_on_cpus(draft, std::move(space), "BLOCK == 1 and CONTIGUOUS");
 }
 
 Draft::Space rows_space(const Draft& draft) {
-  return {{{"ROW_LANES", draft.lane_values(), "1", "reals in a vector"},
-           {"ROWS", "[1, 2, 4, 8]", "1", "that a group folds at once"},
-           {"ROW_BLOCK", draft.block_values(), "64", "items in a group"}},
-          {"ROW_BLOCK == 1 or ROW_LANES * ROWS <= 32"},
-          [](int lanes, bool) { return std::vector{fmt::format("ROW_LANES={} ROWS=4 ROW_BLOCK=1", lanes)}; },
-          {"ROW_LANES=4 ROWS=2 ROW_BLOCK=128"}};
+  Draft::Space space{
+      {{"ROW_LANES", draft.lane_values(), "1", "reals in a vector"},
+       {"ROWS", "[1, 2, 4, 8]", "1", "that a group folds at once"},
+       {"ROW_BLOCK", draft.block_values(), "64", "items in a group"}},
+      {"ROW_BLOCK == 1 or ROW_LANES * ROWS <= 32"},
+      [](int lanes, bool) {
+        return each_after(fmt::format("ROW_LANES={} ROW_BLOCK=1", lanes), {"ROWS=4", "ROWS=8", "ROWS=2"});
+      },
+      each_after("ROW_LANES=4", {"ROWS=2 ROW_BLOCK=128", "ROWS=1 ROW_BLOCK=256", "ROWS=4 ROW_BLOCK=32"})};
+  return without_gpu_shapes_on_cpus(draft, std::move(space), "ROW_BLOCK == 1");
 }
 
 Draft::Space columns_space(const Draft& draft) {
-  return {
+  Draft::Space space{
       {{"COLUMN_LANES", draft.lane_values(), "1", "reals in a vector"},
        {"COLUMN_CHAINS", "[1, 2, 4, 8, 16]", "1", "vectors that an item folds"},
        {"COLUMN_BLOCK", draft.block_values(), "64", "items in a group"},
        {"COLUMN_DEPTH", "[8, 16, 32, 128, 512, 2048]", "128", "rows in a group's slice"},
-       {"COLUMN_RUN", draft.is_cuda ? "[1]" : "[1, 64, 1024]", "1", "spans that a lone item walks along"}},
-      {"COLUMN_BLOCK == 1 or (COLUMN_LANES * COLUMN_CHAINS <= 16 and COLUMN_RUN == 1)"},
+       {"COLUMN_RUN", draft.is_cuda ? "[1]" : "[1, 64, 1024]", "1", "spans that a lone item walks along"},
+       {"COLUMN_ROWS", draft.is_cuda ? "[1]" : "[1, 2, 4, 8]", "1",
+        "rows that it reads side by side on that walk"}},
+      {"COLUMN_BLOCK == 1 or (COLUMN_LANES * COLUMN_CHAINS <= 16 and COLUMN_RUN == 1)",
+       "(COLUMN_RUN == 1) == (COLUMN_ROWS == 1)"},
       [](int lanes, bool) {
-        return std::vector{fmt::format(
-            "COLUMN_LANES={} COLUMN_CHAINS=1 COLUMN_BLOCK=1 COLUMN_DEPTH=512 COLUMN_RUN=1024", lanes)};
+        return each_after(fmt::format("COLUMN_LANES={} COLUMN_BLOCK=1", lanes),
+                          {"COLUMN_CHAINS=1 COLUMN_DEPTH=512 COLUMN_RUN=1024 COLUMN_ROWS=4",
+                           "COLUMN_CHAINS=4 COLUMN_DEPTH=512 COLUMN_RUN=1024 COLUMN_ROWS=4",
+                           "COLUMN_CHAINS=4 COLUMN_DEPTH=128 COLUMN_RUN=1024 COLUMN_ROWS=8",
+                           "COLUMN_CHAINS=2 COLUMN_DEPTH=2048 COLUMN_RUN=64 COLUMN_ROWS=4"});
       },
-      {"COLUMN_LANES=4 COLUMN_CHAINS=1 COLUMN_BLOCK=128 COLUMN_DEPTH=32 COLUMN_RUN=1"}};
+      each_after("COLUMN_LANES=4 COLUMN_CHAINS=1 COLUMN_RUN=1",
+                 {"COLUMN_BLOCK=128 COLUMN_DEPTH=32", "COLUMN_BLOCK=64 COLUMN_DEPTH=128"})};
+  return without_gpu_shapes_on_cpus(draft, std::move(space), "COLUMN_BLOCK == 1");
 }
 
 }  // namespace
@@ -154,6 +182,7 @@ void add_stream(Draft& draft, const Pack& pack, size_t number) {
 void add_rows(Draft& draft, const Pack& pack, size_t number) {
   draft.spaces["rows"] = rows_space(draft);
   PackWriter writer(draft, pack, number);
+  const std::string matrices = share_out_batch(writer, pack[0]);
   set_group_fold(draft, writer, "ROW_BLOCK", fmt::format("(ROWS * {})", writer.folds()));
   writer.set("VECTOR_WORK",
              work_of(draft, pack, Coder::Lanes{"ROW_LANES", Axis::kDepth}, "chains[chain][{}]", false));
@@ -161,8 +190,8 @@ void add_rows(Draft& draft, const Pack& pack, size_t number) {
   writer.set("RESULTS", results_of(draft, pack, "own", true));
   draft.source += fold_functions(pack, number);
   writer.add_template("rows");
-  draft.launches.push_back(
-      writer.launch("rows", "ROW_BLOCK", fmt::format("ceil_div({}, ROWS)", writer.extent(Axis::kColumn))));
+  draft.launches.push_back(writer.launch(
+      "rows", "ROW_BLOCK", fmt::format("{}ceil_div({}, ROWS)", matrices, writer.extent(Axis::kColumn))));
   draft.multiples.emplace_back(pack[0].extent(Axis::kColumn), "ROWS");
   draft.multiples.emplace_back(pack[0].extent(Axis::kDepth), "ROW_LANES");
 }
@@ -172,7 +201,9 @@ void add_columns(Draft& draft, const Pack& pack, size_t number) {
   PackWriter writer(draft, pack, number);
   const std::string span = "COLUMN_BLOCK * COLUMN_CHAINS * COLUMN_LANES";
   const std::string length = writer.extent(Axis::kColumn);
-  const std::string slices = fmt::format("ceil_div({}, COLUMN_DEPTH)", writer.extent(Axis::kDepth));
+  const std::string matrices = share_out_batch(writer, pack[0]);
+  const std::string slices =
+      fmt::format("{}ceil_div({}, COLUMN_DEPTH)", matrices, writer.extent(Axis::kDepth));
   writer.add_scratch("partial", fmt::format("{} * {} * {}", slices, writer.folds(), length));
   writer.set("VECTOR_WORK", work_of(draft, pack, Coder::Lanes{"COLUMN_LANES"}, "chains[chain][{}]", false));
   writer.set("SCALAR_WORK", work_of(draft, pack, std::nullopt, "own[{}]", false));
@@ -182,7 +213,8 @@ void add_columns(Draft& draft, const Pack& pack, size_t number) {
   // The first kernel reduces each slice of the depth, and the second combines the slices' partial results.
   draft.launches.push_back(writer.launch(
       "columns", "COLUMN_BLOCK", fmt::format("{} * ceil_div({}, {} * COLUMN_RUN)", slices, length, span)));
-  draft.launches.push_back(writer.launch("slices", "64", fmt::format("ceil_div({}, 64)", length)));
+  draft.launches.push_back(
+      writer.launch("slices", "64", fmt::format("{}ceil_div({}, 64)", matrices, length)));
   draft.multiples.emplace_back(pack[0].extent(Axis::kColumn), span);
   draft.multiples.emplace_back(pack[0].extent(Axis::kDepth), "COLUMN_DEPTH");
 }

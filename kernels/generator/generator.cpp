@@ -73,6 +73,8 @@ void add_pack(Draft& draft, const Pack& pack, size_t number) {
       return add_rows(draft, pack, number);
     case Step::Kind::kColumns:
       return add_columns(draft, pack, number);
+    case Step::Kind::kOnePass:
+      return add_one_pass(draft, pack, number);
     case Step::Kind::kProduct:
       return add_product(draft, pack, number);
     default:

@@ -2,21 +2,13 @@
 #include <algorithm>
 
 #include "kernels/generator/families.h"
+#include "kernels/generator/row_fusion.h"
 
 namespace tunefarm::kernels {
 namespace {
 
 bool reads(const std::vector<const Element*>& elements, const std::string& operand) {
   return std::ranges::count(elements, operand, &Element::operand) > 0;
-}
-
-// Returns whether two steps may be reordered, because neither reads or writes the other's target.
-bool are_independent(const Step& one, const Step& other) {
-  const auto needs = [](const Step& reader, const Step& writer) {
-    return reads(reader.value.elements(), writer.target.operand) ||
-           reads(reader.read_in_reductions(), writer.target.operand);
-  };
-  return one.target.operand != other.target.operand && !needs(one, other) && !needs(other, one);
 }
 
 // Returns whether `reader` still sees the right values of `writer`'s target when the two are fused. A
@@ -37,14 +29,16 @@ bool sees_in_time(const Step& reader, const Step& writer, bool writer_is_later) 
                                            : !reads(reader.read_in_reductions(), written);
 }
 
-// Returns whether `later` fits into the loops of `first`. Products and transpositions are never fused.
+// Returns whether `later` fits into the loops of `first`. Products and transpositions are never fused, and
+// a pack of one pass is complete.
 bool has_same_loops(const Step& first, const Step& later) {
   using enum Step::Kind;
-  if (first.kind == kProduct || later.kind == kProduct || transposed_in(first) != nullptr ||
-      transposed_in(later) != nullptr)
+  if (first.kind == kOnePass || first.kind == kProduct || later.kind == kProduct ||
+      transposed_in(first) != nullptr || transposed_in(later) != nullptr)
     return false;
   if (first.kind == kRows || first.kind == kColumns) {
-    return later.kind == kMap ? later.target.indices.size() == 1 &&
+    return later.kind == kMap ? later.target.indices == first.target.indices &&
+                                    later.extent(Axis::kRow) == first.extent(Axis::kRow) &&
                                     later.extent(Axis::kColumn) == first.extent(Axis::kColumn)
                               : later.kind == first.kind && later.extents == first.extents;
   }
@@ -53,7 +47,6 @@ bool has_same_loops(const Step& first, const Step& later) {
 }
 
 bool can_join(const Pack& pack, const Step& step) {
-  constexpr size_t kMaxReductions = 32;  // each one occupies registers
   size_t reductions = step.reductions.size();
   for (const Step& member : pack) reductions += member.reductions.size();
   return reductions <= kMaxReductions && has_same_loops(leader_of(pack), step) &&
@@ -66,7 +59,12 @@ bool can_join(const Pack& pack, const Step& step) {
 
 std::vector<Pack> pack_steps(const std::vector<Step>& steps) {
   std::vector<Pack> packs;
-  for (const Step& step : steps) {
+  for (Pack& fused : fuse_rows(steps)) {
+    if (fused[0].kind == Step::Kind::kOnePass) {
+      packs.push_back(std::move(fused));
+      continue;
+    }
+    const Step& step = fused[0];
     auto pack = packs.rbegin();
     const auto can_pass = [&](const Step& other) { return are_independent(step, other); };
     while (pack != packs.rend() && !can_join(*pack, step))

@@ -10,8 +10,7 @@ std::string staged_bytes(const Draft& draft) {
 }
 std::vector<std::string> tiled_constraints(const Draft& draft, const std::optional<std::string>& unless) {
   std::vector<std::string> all{
-      "16 <= MB * NB <= 1024 and KL <= 128 and VW <= 8 and KS * UNROLL <= KL",
-      "MS * NV * VW <= (512 if device.type == 'cpu' and not (STAGE_A or STAGE_B) else 128)",
+      "16 <= MB * NB <= 1024 and KL <= 128 and VW <= 8 and KS * UNROLL <= KL", "MS * NV * VW <= 128",
       // Limit unrolling, so that the program still compiles in seconds.
       "KS * UNROLL * MS * NV * VW <= 2048",
       // Blocks are fetched in whole vectors, and pass through registers.

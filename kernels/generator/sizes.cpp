@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "kernels/generator/families.h"
+
 namespace tunefarm::kernels {
 namespace {
 
@@ -28,7 +30,8 @@ std::map<std::string, Use> uses_of_sizes(const Draft& draft) {
   for (const Step& step : draft.steps) {
     const bool is_matrix = step.extent(Axis::kRow) != Extent() || step.extent(Axis::kDepth) != Extent();
     note(step.extent(Axis::kBatch), Use::kBatch);
-    note(step.extent(Axis::kRow), Use::kMatrix);
+    const bool reduces_lines = step.kind == Step::Kind::kRows || step.kind == Step::Kind::kColumns;
+    note(step.extent(Axis::kRow), reduces_lines ? Use::kBatch : Use::kMatrix);
     note(step.extent(Axis::kColumn), is_matrix ? Use::kMatrix : Use::kVector);
     note(step.extent(Axis::kDepth), Use::kDepth);
   }
@@ -92,6 +95,26 @@ Sizes with_padding(Sizes sizes, const Sizes& main, const Draft& draft) {
   return sizes;
 }
 
+// Returns the sizes that are lengths of reduced rows, if one pass holds them.
+std::set<std::string> row_lengths(const Draft& draft) {
+  std::set<std::string> lengths;
+  for (const Step& step : draft.steps) {
+    const std::vector<std::string>& factors = step.extent(Axis::kDepth).sizes;
+    if (has_one_pass(draft) && step.kind == Step::Kind::kRows && !factors.empty()) lengths.insert(factors[0]);
+  }
+  return lengths;
+}
+
+// Returns whether all operands are small enough at these sizes for a quick check.
+bool are_small(const Program& program, const Sizes& sizes) {
+  constexpr int64_t kMaxElements = 1 << 22;
+  return std::ranges::all_of(program.operands, [&](const Operand& operand) {
+    Extent elements;
+    for (const Extent& extent : operand.shape) elements = elements * extent;
+    return value_at(elements, sizes) <= kMaxElements;
+  });
+}
+
 }  // namespace
 
 ChosenSizes choose_sizes(const Draft& draft, const Sizes& wanted, bool is_padded) {
@@ -106,7 +129,7 @@ ChosenSizes choose_sizes(const Draft& draft, const Sizes& wanted, bool is_padded
   // rows of `sides` in turn, so that the matrices for verification are not all square.
   using Four = std::array<int64_t, 4>;
   const std::array<Four, 3> sides{{{side, 1, 67, 257}, {side, 1, 131, 127}, {side, 1, 37, 65}}};
-  std::array<Sizes, 4> all;
+  std::vector<Sizes> all(4);
   size_t matrix_sides = 0;
   for (const std::string& size : draft.program.sizes) {
     const std::map<Use, Four> by_use{{Use::kCopies, {4, 1, 3, 2}},
@@ -120,10 +143,22 @@ ChosenSizes choose_sizes(const Draft& draft, const Sizes& wanted, bool is_padded
       all.at(i)[size] = i == 0 && wanted.contains(size) ? wanted.at(size) : values.at(i);
   }
 
+  // A kernel of one pass has other code for the part of a row that it cannot hold.
+  std::vector<int64_t> gaps{0, 0, 5, 1};
+  if (const std::set<std::string> lengths = row_lengths(draft); !lengths.empty()) {
+    constexpr int64_t kBeyondAnyRoom = 70'001;
+    Sizes long_rows;
+    for (const std::string& size : draft.program.sizes)
+      long_rows[size] = lengths.contains(size) ? kBeyondAnyRoom : 2;
+    if (are_small(draft.program, long_rows)) {
+      all.insert(all.end() - 1, long_rows);
+      gaps.insert(gaps.end() - 1, 2);
+    }
+  }
+
   // Make the declared strides valid. A stride that is a size of its own is raised to the dense value plus a
   // gap. A constant stride instead caps the size that it must span.
   ChosenSizes chosen;
-  const Four gaps{0, 0, 5, 1};
   for (const auto& [step, dense, may_interleave] : named_steps(draft.program)) {
     const Extent minimum = may_interleave ? Extent() : dense;
     chosen.conditions.push_back(fmt::format("{} >= {}", step.text(), minimum.text()));

@@ -8,7 +8,7 @@ namespace tunefarm::kernels {
 // The sizes at which a generated problem is tuned and verified.
 struct ChosenSizes {
   Sizes main;
-  std::vector<Sizes> to_verify;         // all ones; primes; and one off a block size
+  std::vector<Sizes> to_verify;         // all ones; primes; long rows, for one pass; and one off a block size
   std::vector<std::string> conditions;  // constraints: no elements overlap, and each extent fits an int
 };
 

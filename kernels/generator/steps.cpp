@@ -39,6 +39,20 @@ std::optional<Axis> axis_along_memory(const Term& term) {
   return std::nullopt;
 }
 
+// Returns whether the first matrix that a row reduction's body walks through has the depth strided in memory.
+bool is_across_memory(const Term& body) {
+  for (const Element* element : body.elements()) {
+    if (element->indices.size() >= 2 && std::ranges::count(element->indices, Axis::kDepth, &Index::axis) > 0)
+      return !element->is_deep();
+  }
+  return false;
+}
+
+Indices without(Indices indices, ptrdiff_t from_end) {
+  indices.erase(indices.end() - from_end);
+  return indices;
+}
+
 // Lowers a program's expression trees to steps, by pushing the target's indices down to the operands.
 class Lowering {
  public:
@@ -123,9 +137,9 @@ class Lowering {
       case kTranspose:
         return child(with_last_two_swapped(at));
       case kAsRow:
-        return child({at[1]});
+        return child(without(at, 2));
       case kAsColumn:
-        return child({at[0]});
+        return child(without(at, 1));
       case kDiagonalOf:
         return child({at[0], at[0]});
       case kWithDiagonal:
@@ -211,10 +225,11 @@ class Lowering {
   Term row_totals(const Node& node, const Indices& at, Step* step) {
     if (step == nullptr || step->target.indices != at) return hoisted(node, at);
     const Node& matrix = node.children[0];
-    Term body = term_of(matrix, {at[0], {Axis::kDepth}}, nullptr);
-    Step own{.kind = axis_along_memory(body) == Axis::kColumn ? Step::Kind::kColumns : Step::Kind::kRows,
-             .text = text_};
-    set_extents(own.extents, {at[0], {Axis::kDepth}}, matrix.shape);
+    Indices inner = at;
+    inner.push_back({Axis::kDepth});
+    Term body = term_of(matrix, inner, nullptr);
+    Step own{.kind = is_across_memory(body) ? Step::Kind::kColumns : Step::Kind::kRows, .text = text_};
+    set_extents(own.extents, inner, matrix.shape);
     if (!step->reductions.empty() && (step->kind != own.kind || step->extents != own.extents))
       return in_own_step(own, node.fold, std::move(body), at, node.shape);
     step->kind = own.kind;
@@ -269,6 +284,19 @@ std::vector<const Element*> Step::read_in_reductions() const {
   for (const Reduction& reduction : reductions)
     std::ranges::copy(reduction.body.elements(), std::back_inserter(all));
   return all;
+}
+
+std::vector<const Element*> Step::read() const {
+  std::vector<const Element*> all = value.elements();
+  std::ranges::copy(read_in_reductions(), std::back_inserter(all));
+  return all;
+}
+
+bool are_independent(const Step& one, const Step& other) {
+  const auto needs = [](const Step& reader, const Step& writer) {
+    return std::ranges::count(reader.read(), writer.target.operand, &Element::operand) > 0;
+  };
+  return one.target.operand != other.target.operand && !needs(one, other) && !needs(other, one);
 }
 
 std::vector<Step> steps_of(Program& program) { return Lowering(program).lower(); }

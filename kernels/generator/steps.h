@@ -49,6 +49,7 @@ struct Term {
   const Operation* operation = nullptr;
   double number = 0;
 
+  bool operator==(const Term&) const = default;
   // Calls `visit` on the term and all its descendants, in pre-order.
   template <class Self, class Visit>
   static void each(Self& term, const Visit& visit) {
@@ -63,11 +64,14 @@ struct Term {
 // step's reductions.
 struct Step {
   enum class Kind : uint8_t {
-    kMap,      // elementwise, with no reduction
-    kTotal,    // a scalar; its reductions run over batch, rows and columns
-    kRows,     // a vector; its reductions run over the depth, which is contiguous in memory
-    kColumns,  // a vector; its reductions run over the depth, which is strided in memory
+    kMap,    // elementwise, with no reduction
+    kTotal,  // a scalar; its reductions run over batch, rows and columns
+    kRows,   // a vector or a batch of them; its reductions run over the depth, which is contiguous in memory
+    kColumns,  // the same, where the depth is strided in memory
     kProduct,  // one sum of products of two elements: the rows' operand first, then the columns'
+    // Only packing makes these. The loops are those of a matrix, and reductions run over the columns. The
+    // target is the matrix's element, or the row's.
+    kOnePass,
   };
   struct Reduction {
     Fold fold;
@@ -87,7 +91,18 @@ struct Step {
     return extent(Axis::kBatch) * extent(Axis::kRow) * extent(Axis::kColumn);
   }
   [[nodiscard]] std::vector<const Element*> read_in_reductions() const;
+  // Returns the elements that its value and its reductions read.
+  [[nodiscard]] std::vector<const Element*> read() const;
+  // Calls `visit` on each term of its value and of its reductions.
+  template <class Self, class Visit>
+  static void each_term(Self& step, const Visit& visit) {
+    Term::each(step.value, visit);
+    for (auto& reduction : step.reductions) Term::each(reduction.body, visit);
+  }
 };
+
+// Returns whether two steps may be reordered, because neither reads or writes the other's target.
+bool are_independent(const Step& one, const Step& other);
 
 // Lowers a program to steps, in the order in which they must run. A subexpression that cannot be computed in
 // place gets a step and a temporary, which is added to `program`. Throws InputError for too many temporaries.
@@ -95,6 +110,8 @@ std::vector<Step> steps_of(Program& program);
 
 // Steps that are fused, and so share their kernel launches.
 using Pack = std::vector<Step>;
+// The most reductions in a pack, as each one occupies registers.
+constexpr size_t kMaxReductions = 32;
 // Groups steps into packs by greedy loop fusion, and returns the packs in the order in which they must run. A
 // step joins the latest pack that can take it, and moves ahead only of steps that it is independent of.
 std::vector<Pack> pack_steps(const std::vector<Step>& steps);

@@ -6,7 +6,9 @@
 #include <cmath>
 
 #include "common/error.h"
+#include "kernels/generator/families.h"
 #include "kernels/generator/product_space.h"
+#include "kernels/generator/term_facts.h"
 
 namespace tunefarm::kernels {
 namespace {
@@ -120,7 +122,11 @@ class Estimator {
  public:
   // With `has_positive_inputs` it assumes inputs of one sign, whose sums are larger.
   Estimator(const Draft& draft, ErrorSource source, bool has_positive_inputs)
-      : draft_(draft), source_(source), has_positive_inputs_(has_positive_inputs) {}
+      : draft_(draft), source_(source), has_positive_inputs_(has_positive_inputs) {
+    // A norm's epsilon must be positive. Its rows must keep both signs, or their variance would be too small
+    // to show a missing term.
+    tolerances_.has_only_positive_scalars = has_one_pass(draft);
+  }
 
   // Estimates each step's result in order, then converts the errors of the outputs to tolerances.
   Tolerances follow() {
@@ -166,7 +172,9 @@ class Estimator {
   // Estimates an operand as it is read. One that an earlier step wrote has that step's estimate, and the
   // rounding to its type.
   [[nodiscard]] Estimate stored(const std::string& name) const {
-    if (!written_.contains(name)) return {};
+    if (!written_.contains(name))
+      return {.may_be_negative =
+                  !tolerances_.has_only_positive_scalars || !draft_.program.find(name)->is_passed_by_value()};
     Estimate estimate = written_.at(name);
     if (source_ == ErrorSource::kNarrowTypes && draft_.program.find(name)->narrow_type)
       estimate.error =
@@ -207,10 +215,16 @@ class Estimator {
         const Estimate b = term.children.size() > 1 ? of(term.children[1]) : Estimate{{0}};
         note_domain(term, a, b);
         Estimate result = applied(term.operation->rounding, a, b);
-        result.may_be_negative = may_be_negative(term, a, b);
+        result.may_be_negative = may_be_negative(term, a, b) && !is_square_along_row(term);
         return result;
       }
     }
+  }
+
+  // Returns whether the term is a product of two equal parts of a row that is normalized, as in a variance.
+  [[nodiscard]] bool is_square_along_row(const Term& term) const {
+    return has_one_pass(draft_) && term.operation->rounding == Operation::Rounding::kMultiply &&
+           have_same_value(draft_.steps, term.children[0], term.children[1]);
   }
 
   // Records what the operation requires of the inputs: coarse values for comparisons and rounding, and
@@ -285,6 +299,8 @@ Tolerances tolerances_of(const Draft& draft) {
       Estimator(draft, ErrorSource::kArithmetic, false).follow().has_only_positive_inputs;
   Tolerances all = Estimator(draft, ErrorSource::kArithmetic, is_positive).follow();
   const Tolerances narrow = Estimator(draft, ErrorSource::kNarrowTypes, is_positive).follow();
+  if (has_one_pass(draft) && !is_positive && !all.input_step)
+    all.unbounded_inputs = operands_guarded_by_maximum(draft.steps);
   if (!narrow.rtol.empty()) all.rtol += " + " + narrow.rtol;
   for (const auto& [name, atol] : narrow.atol) all.atol.at(name) += " + " + atol;
 

@@ -1,6 +1,7 @@
 // The transposition ("turn") family, which also applies the statement's other elementwise operations.
 #include <fmt/core.h>
 
+#include "kernels/generator/device_kinds.h"
 #include "kernels/generator/families.h"
 
 namespace tunefarm::kernels {
@@ -8,34 +9,33 @@ namespace {
 
 // Returns the search space of the transposition kernel. Only OpenCL has non-temporal stores (STREAMING).
 Draft::Space transposition_space(const Draft& draft) {
-  Draft::Space space{
-      {{"STYLE", R"(["NAIVE", "TILED", "PERMUTED", "SHUFFLED"])", R"("TILED")",
-        "through local memory; or only through registers, in two ways"},
-       {"TILE", "[16, 32, 64, 128, 256]", "32", "side of a group's tile"},
-       {"TILE_BLOCK", draft.block_values(), "64", "items in a group"},
-       {"TILE_LANES", draft.lane_values(), "1", "side of an item's square"},
-       {"BANK_PAD", "[0, 1]", "1", "spreads a tile's columns over the banks"},
-       {"DIAGONAL", "[0, 1]", "0", "order of the tiles"}},
-      {"STYLE == 'TILED' or not BANK_PAD",
-       fmt::format("STYLE != 'TILED' or {} * TILE * (TILE + BANK_PAD) <= {}", draft.real_bytes(),
-                   draft.static_local_bytes()),
-       draft.is_cuda ? "(TILE_LANES > 1) == (STYLE == 'PERMUTED')"
-                     : "(TILE_LANES > 1) == (STYLE in ['PERMUTED', 'SHUFFLED'])",
-       "TILE_BLOCK * TILE_LANES**2 <= TILE**2 and (TILE_BLOCK == 1 or TILE_LANES <= 8)"},
-      [](int lanes, bool) {
-        return std::vector{
-            fmt::format(R"(STYLE="SHUFFLED" TILE=64 TILE_BLOCK=1 TILE_LANES={} STREAMING=1)", lanes),
-            fmt::format(R"(STYLE="SHUFFLED" TILE=128 TILE_BLOCK=1 TILE_LANES={} STREAMING=0)", lanes)};
-      },
-      {R"(STYLE="TILED" TILE=32 TILE_BLOCK=256 BANK_PAD=1 DIAGONAL=0)",
-       R"(STYLE="TILED" TILE=32 TILE_BLOCK=256 BANK_PAD=1 DIAGONAL=1)"}};
+  Draft::Space space{{{"STYLE", R"(["NAIVE", "TILED", "PERMUTED", "SHUFFLED"])", R"("TILED")",
+                       "through local memory; or only through registers, in two ways"},
+                      {"TILE", "[16, 32, 64, 128, 256]", "32", "side of a group's tile"},
+                      {"TILE_BLOCK", draft.block_values(), "64", "items in a group"},
+                      {"TILE_LANES", draft.lane_values(), "1", "side of an item's square"},
+                      {"BANK_PAD", "[0, 1]", "1", "spreads a tile's columns over the banks"},
+                      {"DIAGONAL", "[0, 1]", "0", "order of the tiles"}},
+                     {"STYLE == 'TILED' or not BANK_PAD",
+                      fmt::format("STYLE != 'TILED' or {} * TILE * (TILE + BANK_PAD) <= {}",
+                                  draft.real_bytes(), draft.static_local_bytes()),
+                      draft.is_cuda ? "(TILE_LANES > 1) == (STYLE == 'PERMUTED')"
+                                    : "(TILE_LANES > 1) == (STYLE in ['PERMUTED', 'SHUFFLED'])",
+                      "TILE_BLOCK * TILE_LANES**2 <= TILE**2 and (TILE_BLOCK == 1 or TILE_LANES <= 8)"},
+                     [](int lanes, bool) {
+                       return each_after(fmt::format(R"(STYLE="SHUFFLED" TILE_BLOCK=1 TILE_LANES={})", lanes),
+                                         {"TILE=64 STREAMING=1", "TILE=128 STREAMING=0",
+                                          "TILE=256 STREAMING=1", "TILE=32 STREAMING=0"});
+                     },
+                     {R"(STYLE="TILED" TILE=32 TILE_BLOCK=256 BANK_PAD=1 DIAGONAL=0)",
+                      R"(STYLE="TILED" TILE=32 TILE_BLOCK=256 BANK_PAD=1 DIAGONAL=1)"}};
   if (draft.is_cuda) {
     space.constraints.emplace_back("STYLE != 'SHUFFLED' or 32 * TILE_BLOCK <= TILE**2");
   } else {
     space.parameters.push_back({"STREAMING", "[0, 1]", "0", "a processor's stores go past its caches"});
     space.constraints.emplace_back("not STREAMING or (TILE_BLOCK == 1 and TILE_LANES > 1)");
   }
-  return space;
+  return without_gpu_shapes_on_cpus(draft, std::move(space), "TILE_BLOCK == 1");
 }
 
 }  // namespace
@@ -45,12 +45,9 @@ const Element* transposed_in(const Step& step) {
   if (step.kind != Step::Kind::kMap) return nullptr;
   // A step that builds a diagonal matrix is excluded: the diagonal is evaluated lane by lane, and the
   // transposed value arrives as a whole vector.
-  bool has_diagonal = false;
-  Term::each(step.value,
-             [&](const Term& term) { has_diagonal = has_diagonal || term.kind == Term::Kind::kOnDiagonal; });
+  if (has_diagonal(step)) return nullptr;
   for (const Element* element : step.value.elements()) {
-    if (!has_diagonal && element->indices.size() >= 2 &&
-        std::equal(across.begin(), across.end(), element->indices.end() - 2))
+    if (element->indices.size() >= 2 && std::equal(across.begin(), across.end(), element->indices.end() - 2))
       return element;
   }
   return nullptr;

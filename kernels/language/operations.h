@@ -14,6 +14,7 @@ struct Operation {
   enum class Form : uint8_t {
     kComparison, kSum, kFactor, kTimes, kNegation, kFunction,
     kDot, kNorm1, kNorm2, kNormInf, kReduce, kReduceRows, kReduceColumns, kRepeat, kDiagonal, kTranspose, kOuter,
+    kAsRow, kAsColumn,
   };
   // How the operation propagates the magnitudes and rounding errors of its arguments.
   enum class Rounding : uint8_t {

@@ -190,6 +190,7 @@ class Parser {
       in.fail(sign, fmt::format("'{}' is {}, but is given {}", target.name, describe(target.shape),
                                 describe(value.shape)));
     target.is_written = true;
+    orientations_[target.name] = value.orientation;
     program_.assignments.push_back({target.name, std::move(value), in.taken_text()});
     return true;
   }
@@ -301,7 +302,10 @@ class Parser {
     if (is_size(name.text)) return {.kind = Node::Kind::kSize, .name = std::string(name.text)};
     Operand& operand = find_or_add(in, name);
     operand.is_input = operand.is_input || !operand.is_written;
-    return {.kind = Node::Kind::kOperand, .shape = operand.shape, .name = operand.name};
+    return {.kind = Node::Kind::kOperand,
+            .shape = operand.shape,
+            .name = operand.name,
+            .orientation = orientations_[operand.name]};
   }
 
   // Reads "<sum>", "<min>" or "<max>". The names are listed in the order of Fold.
@@ -351,6 +355,7 @@ class Parser {
   int nesting_ = 0;
   size_t terms_ = 0;
   std::map<std::string, Token> declared_at_;
+  std::map<std::string, Orientation> orientations_;  // of the value that each operand was last assigned
 };
 
 }  // namespace

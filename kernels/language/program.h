@@ -59,6 +59,10 @@ struct Operand {
 // The operator of a reduction.
 enum class Fold : uint8_t { kSum, kMin, kMax };
 
+// Whether a vector, or each of a batch of vectors, meets a matrix as a row or as a column. kMixed is for a
+// value that was computed from vectors that do not agree on it.
+enum class Orientation : uint8_t { kNone, kRow, kColumn, kMixed };
+
 // A node of a statement's expression tree, with the shape of its value. kApply is an elementwise operation.
 // kAsRow and kAsColumn broadcast a vector to every row or column of a matrix. kDiagonalOf extracts a
 // diagonal, and kWithDiagonal builds a diagonal matrix. kTotal reduces all elements, and kRowTotals each row.
@@ -79,6 +83,8 @@ struct Node {
   double number = 0;                     // for kNumber
   Fold fold = Fold::kSum;                // for kTotal and kRowTotals
   size_t depth = 0;                      // the height of this subtree; 0 for a leaf
+  Orientation orientation = Orientation::kNone;
+  bool is_orientation_stated = false;  // by as_row or as_col
 };
 
 struct Assignment {

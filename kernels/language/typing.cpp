@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 namespace tunefarm::kernels {
 namespace {
@@ -33,22 +34,100 @@ void require_rank(const Node& node, size_t minimum, size_t maximum, std::string_
     throw ShapeError(fmt::format("{} takes {}, not {}", name, wanted, describe(node.shape)));
 }
 
-// Makes an elementwise operation. The shapes must be equal, except that a scalar is broadcast to every
-// element, and a matrix to every matrix of a batch.
-Node elementwise(const Operation& operation, std::vector<Node> arguments) {
-  const Shape shape =
-      std::ranges::max_element(arguments, {}, [](const Node& node) { return node.shape.size(); })->shape;
-  for (const Node& argument : arguments) {
-    const Shape& own = argument.shape;
-    if (own.empty() || own == shape ||
-        (own.size() == 2 && std::equal(own.begin(), own.end(), shape.end() - 2)))
-      continue;
-    throw ShapeError(fmt::format("'{}' needs equal shapes, but has {} and {}{}", operation.name,
-                                 describe(arguments[0].shape), describe(arguments[1].shape),
-                                 own.size() == 1 && shape.size() > 1 ? "; repmat spreads a vector" : ""));
+bool is_oriented(const Node& node) {
+  return node.orientation == Orientation::kRow || node.orientation == Orientation::kColumn;
+}
+
+// Returns the shape of one row or column of a matrix. With `rank` 2 it is that of one from each matrix of a
+// batch.
+Shape line_of(const Shape& matrix, Orientation orientation, size_t rank) {
+  Shape line{matrix.end()[orientation == Orientation::kRow ? -1 : -2]};
+  if (rank == 2) line.insert(line.begin(), matrix[0]);
+  return line;
+}
+
+// Repeats a vector, or a batch of vectors, as each row or column of a matrix or a batch.
+Node spread(Node vector, Orientation orientation, const Shape& matrix) {
+  Shape shape(matrix.end() - 1 - std::ssize(vector.shape), matrix.end());
+  return node_of(orientation == Orientation::kRow ? Kind::kAsRow : Kind::kAsColumn, std::move(shape),
+                 list_of(std::move(vector)));
+}
+
+// Returns `smaller` as it meets a value of a higher rank, or throws ShapeError with `mismatch`. A vector that
+// has no orientation takes the one that its extent allows. One that has keeps it even where only the other
+// would fit, so that a statement does not change its meaning when its matrices are square.
+Node broadcast(Node smaller, const Shape& larger, const std::string& mismatch) {
+  using enum Orientation;
+  const auto fits = [&](Orientation way) {
+    return smaller.shape == line_of(larger, way, smaller.shape.size());
+  };
+  if (is_oriented(smaller)) {
+    const Orientation way = smaller.orientation;
+    if (fits(way)) return spread(std::move(smaller), way, larger);
+    const std::string advice = fmt::format("; the smaller one is a {}, and {} would turn it",
+                                           way == kRow ? "row" : "column", way == kRow ? "as_col" : "as_row");
+    throw ShapeError(mismatch + (fits(kRow) || fits(kColumn) ? advice : ""));
   }
-  Node node = node_of(Kind::kApply, shape, std::move(arguments));
+
+  const bool fits_each_matrix = smaller.shape == Shape(larger.end() - 2, larger.end());
+  if (fits_each_matrix && smaller.orientation == kNone) return smaller;
+  const auto ways = std::ranges::count(std::array{fits(kRow), fits(kColumn), fits_each_matrix}, true);
+  if (ways == 0) throw ShapeError(mismatch);
+  if (ways > 1) {
+    throw ShapeError(
+        fmt::format("{} fits {} in more than one way; write as_row(x) if element [i, j] is to get x[j], or "
+                    "as_col(x) for x[i]",
+                    describe(smaller.shape), describe(larger)));
+  }
+  if (fits_each_matrix) return smaller;
+  const Orientation way = fits(kRow) ? kRow : kColumn;
+  return spread(std::move(smaller), way, larger);
+}
+
+// Gives two operands of an elementwise operation shapes that go together. A scalar goes with anything, and a
+// matrix with each matrix of a batch.
+void match_shapes(const Operation& operation, Node& left, Node& right) {
+  if (left.shape.empty() || right.shape.empty()) return;
+  const std::string mismatch = fmt::format("'{}' needs equal shapes, but has {} and {}", operation.name,
+                                           describe(left.shape), describe(right.shape));
+  const bool is_stated = left.is_orientation_stated || right.is_orientation_stated;
+  const bool are_vectors = left.shape.size() == 1 && right.shape.size() == 1;
+  if (is_stated && are_vectors && is_oriented(left) && is_oriented(right) &&
+      left.orientation != right.orientation) {
+    const Shape table = left.orientation == Orientation::kColumn ? Shape{left.shape[0], right.shape[0]}
+                                                                 : Shape{right.shape[0], left.shape[0]};
+    for (Node* side : {&left, &right}) *side = broadcast(std::move(*side), table, mismatch);
+    return;
+  }
+
+  const auto [smaller, larger] = std::minmax({&left, &right}, [](const Node* one, const Node* other) {
+    return one->shape.size() < other->shape.size();
+  });
+  const bool are_alike = left.shape.size() == right.shape.size();
+  if (is_stated && (are_alike ? left.orientation != right.orientation : is_oriented(*larger)))
+    throw ShapeError(
+        "the result of as_row or as_col meets a vector that may lie either way; give that one "
+        "too, or let each meet the matrix in turn");
+  if (!are_alike) *smaller = broadcast(std::move(*smaller), larger->shape, mismatch);
+  if (are_alike && left.shape != right.shape) throw ShapeError(mismatch);
+}
+
+// Makes an elementwise operation. Its result has the orientation that all its operands but scalars agree on.
+Node elementwise(const Operation& operation, std::vector<Node> arguments) {
+  if (arguments.size() == 2) match_shapes(operation, arguments[0], arguments[1]);
+  const Node& largest =
+      *std::ranges::max_element(arguments, {}, [](const Node& node) { return node.shape.size(); });
+  Orientation orientation = largest.orientation;
+  for (const Node& argument : arguments) {
+    if (!argument.shape.empty() && argument.orientation != orientation) orientation = Orientation::kMixed;
+  }
+  const bool is_stated = std::ranges::any_of(arguments, &Node::is_orientation_stated);
+
+  Shape shape = largest.shape;
+  Node node = node_of(Kind::kApply, std::move(shape), std::move(arguments));
   node.operation = &operation;
+  node.orientation = orientation;
+  node.is_orientation_stated = is_stated;
   return node;
 }
 
@@ -64,7 +143,7 @@ Node transposed(Node matrix) {
 
 // Makes a reduction of `body`: to a scalar for kTotal, or to one value a row for kRowTotals.
 Node folded(Kind kind, Fold fold, Node body) {
-  Shape shape(body.shape.begin(), body.shape.begin() + (kind == Kind::kRowTotals ? 1 : 0));
+  Shape shape(body.shape.begin(), kind == Kind::kRowTotals ? body.shape.end() - 1 : body.shape.begin());
   Node node = node_of(kind, std::move(shape), list_of(std::move(body)));
   node.fold = fold;
   return node;
@@ -97,8 +176,8 @@ Node times(Node left, Node right) {
     if (ranks > 3)
       throw ShapeError("a batch cannot be multiplied with a vector; declare that as a matrix [n, 1]");
     if (left.shape.size() == 1) return times(transposed(std::move(right)), std::move(left));
-    Node spread = node_of(Kind::kAsRow, left.shape, list_of(std::move(right)));
-    return folded(Kind::kRowTotals, Fold::kSum, times_each(std::move(left), std::move(spread)));
+    Node rows = spread(std::move(right), Orientation::kRow, left.shape);
+    return folded(Kind::kRowTotals, Fold::kSum, times_each(std::move(left), std::move(rows)));
   }
 
   if (ranks == 6 && left.shape[0] != right.shape[0]) throw ShapeError("the batches differ: " + both);
@@ -145,9 +224,30 @@ Node diagonal(Node of) {
   return node_of(Kind::kDiagonalOf, {side}, list_of(std::move(of)));
 }
 
+// Makes the node for reduce_rows or reduce_cols, whose result is a column or a row.
+Node line_totals(const Operation& operation, Node matrix, Fold fold) {
+  require_rank(matrix, 2, 3, operation.name, "a matrix");
+  const bool is_of_rows = operation.form == Form::kReduceRows;
+  Node node = folded(Kind::kRowTotals, fold, is_of_rows ? std::move(matrix) : transposed(std::move(matrix)));
+  node.orientation = is_of_rows ? Orientation::kColumn : Orientation::kRow;
+  return node;
+}
+
+// Throws ShapeError if as_row or as_col made `argument`, for an operation that would ignore that.
+void require_unstated(const Node& argument, std::string_view name) {
+  if (!argument.is_orientation_stated) return;
+  throw ShapeError(fmt::format("as_row and as_col are for work element by element, which '{}' is not{}", name,
+                               name == "*" ? "; .* is" : ""));
+}
+
 }  // namespace
 
 Node apply_operation(const Operation& operation, std::vector<Node> arguments, Fold fold) {
+  const bool has_scalar = std::ranges::any_of(arguments, [](const Node& node) { return node.shape.empty(); });
+  if (operation.form == Form::kTimes ? !has_scalar : operation.arity == 0) {
+    for (const Node& argument : arguments) require_unstated(argument, operation.name);
+  }
+
   Node& first = arguments.at(0);
   switch (operation.form) {
     case Form::kTimes:
@@ -160,9 +260,13 @@ Node apply_operation(const Operation& operation, std::vector<Node> arguments, Fo
       return total(operation, std::move(arguments), fold);
     case Form::kReduceRows:
     case Form::kReduceColumns:
-      require_rank(first, 2, 2, operation.name, "a matrix");
-      return folded(Kind::kRowTotals, fold,
-                    operation.form == Form::kReduceRows ? std::move(first) : transposed(std::move(first)));
+      return line_totals(operation, std::move(first), fold);
+    case Form::kAsRow:
+    case Form::kAsColumn:
+      require_rank(first, 1, 2, operation.name, "a vector, or a batch of them");
+      first.orientation = operation.form == Form::kAsRow ? Orientation::kRow : Orientation::kColumn;
+      first.is_orientation_stated = true;
+      return std::move(first);
     case Form::kTranspose:
       require_rank(first, 2, 3, operation.name, "a matrix (vectors need none in dot, outer and x * A)");
       return transposed(std::move(first));
@@ -183,6 +287,7 @@ Node apply_operation(const Operation& operation, std::vector<Node> arguments, Fo
 
 Node repeated(Node tile, const Extent& down, const Extent& across) {
   require_rank(tile, 1, 2, "repmat", "a vector or a matrix");
+  require_unstated(tile, "repmat");
   Shape shape{tile.shape[0] * down, tile.shape.size() == 2 ? tile.shape[1] * across : across};
   return node_of(Kind::kRepeat, std::move(shape), list_of(std::move(tile)));
 }

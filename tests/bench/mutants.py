@@ -97,6 +97,8 @@ def make_subject(folder: Path, name: str, sizes: Sizes, changes: Table, keeps_ve
     problem["parameters"] = {key: [value] for key, value in config.items()}
     problem["sizes"] |= sizes
     problem.pop("start", None)
+    # A generated problem keeps shapes for GPUs from a CPU, but only those have barriers to drop.
+    problem["constraints"] = [each for each in problem.get("constraints", []) if not each.startswith("device.type !=")]
     if not keeps_verify_sizes:
         del problem["verify"]["sizes"]
     # A reference in the kernel's own file must not be mutated with it.

@@ -32,6 +32,45 @@ TEST_F(Statements, OneDroppedTermFailsAtTheVerifySizes) {
   EXPECT_THAT(again.err, HasSubstr("may have your changes"));
 }
 
+class RowFaults : public Sandbox {
+ protected:
+  // Tunes a built-in whose source has `wrong` in the first place of `right`, and returns its last trial.
+  Json last_trial(const std::string& name, const std::string& right, const std::string& wrong,
+                  const std::string& budget = "1") {
+    run({"generate", name});
+    edit(fmt::format("{0}/{0}.cl", name), right, wrong);
+    return run({"tune", fmt::format("{0}/{0}.toml", name), "--size", "m=64,n=256", "--budget", budget, "--json"})
+        .result()["trials"]
+        .back();
+  }
+};
+
+TEST_F(RowFaults, OneElementThatAReductionDropsIsCaught) {
+  for (const auto& [name, term] :
+       {std::pair{"softmax", "term_of_4 = "}, {"rmsnorm", "term_of_2 = "}, {"layernorm", "term_of_5 = "}}) {
+    const Json trial = last_trial(name, term, term + std::string("n_ == 131 && column == 70 ? 0 : "));
+    EXPECT_THAT(trial.value("evidence", ""), HasSubstr("n=131: y[")) << name;
+  }
+}
+
+TEST_F(RowFaults, ASoftmaxWithoutItsMaximumIsCaught) {
+  const Json trial = last_trial("softmax", "over_team(BY_MAX", "PASS_BLOCK == 1 ? 0 : over_team(BY_MAX", "2");
+  EXPECT_EQ(trial["status"], "wrong_result");
+  EXPECT_THAT(trial.value("evidence", ""), HasSubstr("larger"));
+}
+
+TEST_F(RowFaults, AFaultBeyondWhatAnyKernelHoldsIsCaught) {
+  const Json trial = last_trial("rmsnorm", "column < whole;", "column < LESSER(whole, 65536);");
+  EXPECT_THAT(trial.value("evidence", ""), HasSubstr("n=70001: y["));
+}
+
+TEST_F(Statements, TheBuiltinsOfOnePassTune) {
+  for (const char* name : {"softmax", "layernorm-half"}) {
+    const Json result = run({"tune", name, "--size", "m=64,n=1000", "--budget", "2", "--json"}).result();
+    EXPECT_THAT(column(result, "/status"), ElementsAre("ok", "ok")) << name;
+  }
+}
+
 TEST_F(Statements, AnApplicationGivesItsScalarsAndBetaZeroReadsNothing) {
   ASSERT_EQ(run({"tune", "--statement", "C = alpha*A*B + beta*C; total = reduce<sum>(C)", "--shape",
                  "A[m, k], B[k, n]", "--name", "mine", "--size", "m=40,n=70,k=600", "--budget", "2"})

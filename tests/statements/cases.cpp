@@ -12,6 +12,19 @@ using Array = Eigen::ArrayXXd;
 
 Array turned(const Array& a) { return a.transpose(); }
 Array row_sums(const Array& a) { return a.rowwise().sum(); }
+Array along_rows(const Array& column, const Array& like) { return column.replicate(1, like.cols()); }
+Array down_columns(const Array& row, const Array& like) { return turned(row).replicate(like.rows(), 1); }
+Array row_means(const Array& a) { return a.rowwise().mean(); }
+Array centred(const Array& a) { return a - along_rows(row_means(a), a); }
+Array rms_normalized(const Array& a, double eps) {
+  return a / along_rows((row_means(a * a) + eps).sqrt(), a);
+}
+
+Array softmax_of(const Array& a) {
+  const Array powers = (a - along_rows(a.rowwise().maxCoeff(), a)).exp();
+  return powers / along_rows(row_sums(powers), a);
+}
+
 Array truth(const Eigen::Array<bool, Eigen::Dynamic, Eigen::Dynamic>& holds) { return holds.cast<double>(); }
 
 Array product(const Array& a, const Array& b) {
@@ -55,6 +68,12 @@ Case builtin(const std::string& name) {
     if (has("gemv"))
       h["y"] = h("alpha") * product(has("-t") ? turned(h["a"]) : h["a"], h["x"]) + h("beta") * h["y"];
     if (has("ger")) h["a"] += h("alpha") * product(h["x"], turned(h["y"]));
+    if (has("softmax")) h["y"] = softmax_of(h["x"]);
+    if (has("rmsnorm")) h["y"] = rms_normalized(h["x"], h("eps")) * down_columns(h["weight"], h["x"]);
+    if (has("layernorm")) {
+      h["y"] = rms_normalized(centred(h["x"]), h("eps")) * down_columns(h["weight"], h["x"]) +
+               down_columns(h["bias"], h["x"]);
+    }
     if (has("transpose"))
       h["b"] = stacked(h, [&](Eigen::Index batch) { return turned(matrix_of(h, "a", batch)); });
     if (!has("gemm")) return;
@@ -88,6 +107,83 @@ Case row_folds(const std::string& layout) {
           }};
 }
 
+// A residual is added in place, and the row's scale is a result too.
+Case residual_norm() {
+  return {{"R += X; s = 1 / sqrt(reduce_rows<sum>(R .* R)/n + eps); X = R .* s .* w",
+           "X[m, n], R[m, n] ld=pitch, w[n]"},
+          [](Host& h) {
+            h["R"] += h["X"];
+            h["s"] = (row_means(h["R"] * h["R"]) + h("eps")).rsqrt();
+            h["X"] = h["R"] * along_rows(h["s"], h["R"]) * down_columns(h["w"], h["R"]);
+          }};
+}
+
+// Returns one value for each row of a batch, from a column with the batch's matrices below each other.
+Array by_matrix(const Host& host, const Array& column) {
+  return turned(column.reshaped(column.size() / batches_of(host), batches_of(host)));
+}
+
+// Each way in which a vector meets a matrix, and in which rows are fused or kept apart.
+std::vector<Case> row_cases() {
+  return {
+      residual_norm(),
+      {{"B = A .* x - y; D = as_col(y) - as_row(x); T = S .* as_row(x) + as_col(x) - reduce_cols<max>(S)",
+        "A[m, n], S[n, n], x[n], y[m]"},
+       [](Host& h) {
+         const Array& a = h["A"];
+         const Array& s = h["S"];
+         h["B"] = a * down_columns(h["x"], a) - along_rows(h["y"], a);
+         h["D"] = along_rows(h["y"], a) - down_columns(h["x"], a);
+         h["T"] = s * down_columns(h["x"], s) + along_rows(h["x"], s) -
+                  down_columns(turned(s.colwise().maxCoeff()), s);
+       }},
+      {{"low = reduce_rows<min>(S); S = (S - low) .* as_row(low)", "S[n, n]"},
+       [](Host& h) {
+         h["low"] = h["S"].rowwise().minCoeff();
+         h["S"] = (h["S"] - along_rows(h["low"], h["S"])) * down_columns(h["low"], h["S"]);
+       }},
+      {{"C = max(A*B + bias, 0) .* gain", "A[batch, m, k], B[k, n], bias[n], gain[m]"},
+       [](Host& h) {
+         const Array c = product(h["A"], h["B"]);
+         h["C"] =
+             (c + down_columns(h["bias"], c)).max(0) * along_rows(h["gain"].replicate(batches_of(h), 1), c);
+       }},
+      {{"top = reduce_rows<max>(X); y = top + log(reduce_rows<sum>(exp(X - top)))", "X[batch, m, n] half"},
+       [](Host& h) {
+         h["top"] = by_matrix(h, h["X"].rowwise().maxCoeff());
+         h["y"] = by_matrix(h, row_sums(h["X"].exp()).log());
+       }},
+      {{"p = reduce_rows<sum>(X); q = 2*p; Y = X - reduce_cols<max>(X)",
+        "X[batch, m, n] ld=pitch stride=apart"},
+       [](Host& h) {
+         h["p"] = by_matrix(h, row_sums(h["X"]));
+         h["q"] = 2 * h["p"];
+         h["Y"] = stacked(h, [&](Eigen::Index batch) {
+           const Array x = matrix_of(h, "X", batch);
+           return Array(x.rowwise() - x.colwise().maxCoeff());
+         });
+       }},
+      {{"B = A .* y; y = a*A*x + b*y; A = A - outer(y, x) / norm2(x) + c*B; C = c*C + y; s = reduce<max>(A)",
+        "A[m, n], C[m, n], x[n] stride=step, y[m]"},
+       [](Host& h) {
+         h["B"] = h["A"] * along_rows(h["y"], h["A"]);
+         h["y"] = h("a") * product(h["A"], h["x"]) + h("b") * h["y"];
+         h["A"] += h("c") * h["B"] - product(h["y"], turned(h["x"])) / h["x"].matrix().norm();
+         h["C"] = h("c") * h["C"] + along_rows(h["y"], h["A"]);
+         h.set("s", h["A"].maxCoeff());
+       }},
+      {{"A = A - reduce_cols<sum>(A)/m", "A[m, n] col"},
+       [](Host& h) { h["A"] = turned(centred(turned(h["A"]))); }},
+      // A later statement sees Q rounded, which changes all its elements but the zeros.
+      {{"Q = (A - reduce_rows<min>(A)) * 1025/1024; E = Q == (A - reduce_rows<min>(A)) * 1025/1024",
+        "A[m, n], Q[m, n] bfloat16"},
+       [](Host& h) {
+         h["Q"] = (h["A"] - along_rows(h["A"].rowwise().minCoeff(), h["A"])) * 1025 / 1024;
+         h["E"] = truth(h["Q"] == 0);
+       }},
+  };
+}
+
 Case many_totals() {
   constexpr int kTotals = 40;
   std::string statements;
@@ -105,7 +201,7 @@ std::vector<Case> builtins(const std::vector<std::string>& names, std::vector<Ca
 }
 
 std::vector<Case> language_cases() {
-  return {
+  std::vector<Case> all{
       {{"p = -x + a*y - 2.5; q = x .* y; r = x ./ y + x / a + a / x; s = min(x, y) + 2*max(x, 0.75); t = "
         "abs(x - y) / n",
         "x[n], y[n]"},
@@ -204,19 +300,33 @@ std::vector<Case> language_cases() {
        [](Host& h) { h["C"] = product(h["A"], h["W"]) + h["V"].replicate(batches_of(h), 1); }},
       {{"P = exp(A - repmat(reduce_rows<max>(A), 1, n)); P = P ./ repmat(reduce_rows<sum>(P), 1, n)",
         "A[m, n]"},
-       [](Host& h) {
-         const Array top = h["A"].rowwise().maxCoeff();
-         const Array powers = (h["A"] - top.replicate(1, h["A"].cols())).exp();
-         h["P"] = powers / row_sums(powers).replicate(1, powers.cols());
-       }},
+       [](Host& h) { h["P"] = softmax_of(h["A"]); }},
   };
+  std::ranges::move(row_cases(), std::back_inserter(all));
+  return all;
 }
 
 std::vector<Case> builtin_cases() {
-  return builtins({"gemm-tt-col-batched-scaled-strided", "gemm-half-nt", "axpy", "dot-half-strided", "nrm2",
-                   "gemv", "gemv-t-col-strided", "ger", "ger-col-strided-padded", "gemm", "gemm-tn-padded",
-                   "transpose", "transpose-col-batched-strided", "gemm-bfloat16-to-half-scaled",
-                   "axpy-bfloat16-to-bfloat16-strided", "transpose-half-to-bfloat16", "gemv-t-half-to-half"});
+  return builtins({"gemm-tt-col-batched-scaled-strided",
+                   "gemm-half-nt",
+                   "axpy",
+                   "dot-half-strided",
+                   "nrm2",
+                   "gemv",
+                   "gemv-t-col-strided",
+                   "ger",
+                   "ger-col-strided-padded",
+                   "gemm",
+                   "gemm-tn-padded",
+                   "transpose",
+                   "transpose-col-batched-strided",
+                   "gemm-bfloat16-to-half-scaled",
+                   "axpy-bfloat16-to-bfloat16-strided",
+                   "transpose-half-to-bfloat16",
+                   "gemv-t-half-to-half",
+                   "softmax",
+                   "rmsnorm-half-to-half-strided",
+                   "layernorm-batched"});
 }
 
 std::vector<Template> templates() {
@@ -224,6 +334,11 @@ std::vector<Template> templates() {
       builtins({"gemm", "gemm-nt-scaled", "gemm-tn-float64", "gemm-tt-padded",
                 "gemm-col-batched-scaled-strided", "gemm-half-tn-strided", "gemm-float64-nt-padded-scaled"});
   const std::map<std::string, std::string> tile{{"m", "MB MS"}, {"n", "NB NV VW"}, {"k", "KL"}};
+  Case padded_rows = residual_norm();
+  padded_rows.request.is_padded = true;
+  const std::vector<Case> normalized = builtins(
+      {"softmax-half-batched", "layernorm-float64-strided", "rmsnorm-bfloat16-to-bfloat16", "softmax"},
+      {residual_norm(), padded_rows});
   return {
       {"stream",
        "",
@@ -240,6 +355,13 @@ std::vector<Template> templates() {
        {},
        builtins({"gemv-t-strided", "gemv-col-float64-padded", "gemv-t-half"}, {row_folds("col")}),
        {{"m", "COLUMN_BLOCK COLUMN_CHAINS COLUMN_LANES"}, {"n", "COLUMN_DEPTH"}}},
+      {"one_pass", "", {}, normalized, {{"m", "3"}, {"n", "PASS_TEAM PASS_HELD PASS_LANES"}}},
+      {"one_pass",
+       "opencl",
+       {{"PASS_BLOCK", Value(1)}},
+       normalized,
+       {{"m", "3"}, {"n", "PASS_HELD PASS_LANES"}},
+       "cpu"},
       {"turn",
        "",
        {},

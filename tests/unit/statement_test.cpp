@@ -33,20 +33,27 @@ TEST(Statement, AMistakeHasACaretUnderItsPlace) {
     std::string cause;
     size_t column;
   };
-  for (const Mistake& mistake : std::vector<Mistake>{{"y = sqr(x)", "did you mean 'sqrt'", 4},
-                                                     {"y = x * x", "x .* y, dot(x, y) or outer(x, y)", 6},
-                                                     {"y = x + A", "needs equal shapes", 6},
-                                                     {"y = x * A", "the inner extents differ", 6},
-                                                     {"y = A'*x", "write trans(A)", 5},
-                                                     {"y = x^2", "write pow(a, b)", 5},
-                                                     {"y = (x + 1", "expected ')', but it ends here", 10},
-                                                     {"y = diag(A)", "a square matrix", 4},
-                                                     {"s = reduce<mean>(x)", "unknown reduction 'mean'", 11},
-                                                     {"s = dot(z, z)", "unless --shape declares it", 4},
-                                                     {"x = A", "is given a matrix [m, n]", 2},
-                                                     {"n = 1", "'n' is a size", 0},
-                                                     {"y = x[0]", "elements cannot be picked", 5},
-                                                     {"y = x\"", "no part of the language", 5}}) {
+  for (const Mistake& mistake :
+       std::vector<Mistake>{{"y = sqr(x)", "did you mean 'sqrt'", 4},
+                            {"y = x * x", "x .* y, dot(x, y) or outer(x, y)", 6},
+                            {"y = x + A*x", "needs equal shapes", 6},
+                            {"B = outer(x, x) + x", "write as_row(x) if element [i, j] is to get x[j]", 16},
+                            {"B = trans(A) - reduce_rows<max>(A)", "a column, and as_row would turn it", 13},
+                            {"B = A + as_col(x)", "a column, and as_row would turn it", 6},
+                            {"S = outer(x, x); B = S - reduce_rows<max>(S) .* x", "in more than one way", 23},
+                            {"B = as_row(x) + x + A", "may lie either way", 14},
+                            {"y = A * as_row(x)", "which '*' is not; .* is", 6},
+                            {"y = x * A", "the inner extents differ", 6},
+                            {"y = A'*x", "write trans(A)", 5},
+                            {"y = x^2", "write pow(a, b)", 5},
+                            {"y = (x + 1", "expected ')', but it ends here", 10},
+                            {"y = diag(A)", "a square matrix", 4},
+                            {"s = reduce<mean>(x)", "unknown reduction 'mean'", 11},
+                            {"s = dot(z, z)", "unless --shape declares it", 4},
+                            {"x = A", "is given a matrix [m, n]", 2},
+                            {"n = 1", "'n' is a size", 0},
+                            {"y = x[0]", "elements cannot be picked", 5},
+                            {"y = x\"", "no part of the language", 5}}) {
     EXPECT_THAT(error_of([&] { generated(mistake.statement, "x[n], A[m, n]"); }),
                 AllOf(HasSubstr("--statement"), HasSubstr(mistake.cause),
                       testing::EndsWith("\n  " + mistake.statement + "\n  " +
@@ -90,6 +97,51 @@ TEST(Statement, StatementsArePackedUntilOneNeedsAFinishedResult) {
   EXPECT_THAT(kernels_of("C = max(2*A*B + C, 0)", "A[m, k], B[k, n]"), ElementsAre("tiled_1"));
 }
 
+TEST(Statement, RowsThatUseTheirOwnTotalsTakeOnePass) {
+  for (const auto& [statements, shapes] : std::vector<std::pair<std::string, std::string>>{
+           {"P = exp(A - repmat(reduce_rows<max>(A), 1, n)); P = P ./ repmat(reduce_rows<sum>(P), 1, n)",
+            "A[m, n]"},
+           {"R += X; s = sqrt(reduce_rows<sum>(R .* R)); X = R ./ s .* w",
+            "X[m, n], R[m, n] ld=p, w[n] half"},
+           {"y = log(reduce_rows<sum>(exp(X - reduce_rows<max>(X))))", "X[batch, m, n]"},
+           {"y = A*x; A -= outer(y, x)", "A[m, n], x[n]"},
+           {"A -= reduce_cols<min>(A)", "A[n, n] col"}}) {
+    EXPECT_THAT(kernels_of(statements, shapes), ElementsAre("one_pass_1")) << statements;
+  }
+  EXPECT_THAT(kernels_of("B = A ./ reduce_rows<sum>(A) * norm2(x); s = reduce<max>(B)", "A[m, n], x[n]"),
+              ElementsAre("stream_1", "scalars_1", "one_pass_2", "stream_3", "scalars_3"));
+  EXPECT_THAT(kernels_of("S = Q*trans(K); S -= reduce_rows<max>(S); O = S*K", "Q[m, d], K[n, d]"),
+              ElementsAre("tiled_1", "one_pass_2", "tiled_3"));
+  // These need the totals of other rows, or have rows that do not lie along memory.
+  EXPECT_THAT(kernels_of("A -= as_row(reduce_rows<min>(A))", "A[n, n]"), ElementsAre("rows_1", "stream_2"));
+  EXPECT_THAT(kernels_of("A -= reduce_cols<min>(A)", "A[m, n]"),
+              ElementsAre("columns_1", "slices_1", "stream_2"));
+}
+
+TEST(Statement, AVectorInAProductsEpilogueNeedsNoKernel) {
+  EXPECT_THAT(kernels_of("C = max(A*B + bias, 0) .* gain", "A[batch, m, k], B[k, n], bias[n], gain[m]"),
+              ElementsAre("tiled_1"));
+}
+
+TEST(Statement, ACpuSearchesNoShapesForGpusButTheDefault) {
+  Descriptor cpu = small_gpu();
+  cpu.type = "cpu";
+  cpu.limits.local_memory = 1 << 20;
+  for (const std::string name : {"dot", "gemv", "gemv-t", "transpose", "gemm", "softmax"}) {
+    const Problem problem = load_problem(find_problem(name));
+    const Space space = space_of(problem, problem.main_size, &cpu);
+    const Opening opening = opening_of(problem, space);
+    EXPECT_EQ(opening.note, "") << name;
+    EXPECT_GE(opening.starts.size(), 3) << name;
+    Random random(1);
+    for (const Point& point : space.samples(random, 100)) {
+      const Plan plan = plan_variant(problem, problem.main_size, space.config_at(point), cpu);
+      EXPECT_EQ(plan.launches.at(0).local.at(0) > 1, point == opening.baseline)
+          << to_string(space.config_at(point));
+    }
+  }
+}
+
 TEST(Statement, LocalMemoryIsSharedOutByTheDevicesLimit) {
   std::string statements;
   for (int i = 0; i < 30; ++i) statements += fmt::format("s{0} = dot(x, x + {0});", i);
@@ -117,16 +169,18 @@ TEST(Statement, EachBuiltinHasItsDefaultOnTheSmallestGpu) {
       EXPECT_EQ(opening_of(problem, space_of(problem, problem.main_size, &device)).note, "") << problem.name;
     }
   }
+  for (const std::string name : {"softmax", "rmsnorm-strided-half", "layernorm-float64-batched"}) {
+    const Problem problem = load_problem(find_problem(name));
+    EXPECT_EQ(opening_of(problem, space_of(problem, problem.main_size, &device)).note, "") << name;
+  }
 }
 
 TEST(Statement, TheKnownBlocksAreAmongGemmsStarts) {
   const Problem gemm = load_problem(find_problem("gemm"));
-  for (const auto& [vendor, type, blocks] : {std::tuple{"amd", "gpu", "16 64 256, 4 2 4"},
-                                             {"nvidia", "gpu", "16 128 128, 8 4 2"},
-                                             {"intel", "cpu", "64 64 128, 4 4 128"}}) {
+  for (const auto& [vendor, blocks] :
+       {std::pair{"amd", "16 64 256, 4 2 4"}, {"nvidia", "16 128 128, 8 4 2"}}) {
     Descriptor device = small_gpu();
     device.vendor = vendor;
-    device.type = type;
     const Space space = space_of(gemm, gemm.main_size, &device);
     std::map<std::string, int64_t> at;
     for (const auto& [name, value] : space.config_at(opening_of(gemm, space).starts.back()))
@@ -188,6 +242,7 @@ TEST(Statement, ABuiltinHasOneStoredName) {
   EXPECT_EQ(name_on("cuda", "mine"), "mine");
   EXPECT_THAT(error_of([] { find_problem("dot-nt"); }), HasSubstr("dot has no such form"));
   EXPECT_FALSE(is_builtin("gemm-float32-float64") || is_builtin("gemm-nn-nt"));
+  EXPECT_FALSE(is_builtin("softmax-padded"));
 }
 
 }  // namespace
