@@ -158,7 +158,9 @@ class Estimator {
     if (reduction.fold != Fold::kSum) return term;
     const Extent terms = step.kind == Step::Kind::kTotal ? step.volume() : step.extent(Axis::kDepth);
     if (!draft_.is_float64) require_verifiable_sum(step, terms);
-    Estimate sum = summed(term, Amount::of(terms));
+    const bool cancels = step.kind == Step::Kind::kTotal && !has_positive_inputs_ &&
+                         has_random_signs(draft_.program, step, reduction.body);
+    Estimate sum = summed(term, Amount::of(terms), cancels);
 
     const std::optional<FactorTypes> factors = tensor_core_types(draft_);
     const bool is_as_exact = draft_.is_float64 || draft_.float32_products == Float32Products::kSplit;
@@ -183,10 +185,11 @@ class Estimator {
   }
 
   // Estimates a sum of `count` terms. Adding k terms one by one rounds k times, at up to k times a term's
-  // magnitude. Those errors are random, so they add up as the square root of k.
-  [[nodiscard]] Estimate summed(const Estimate& term, const Amount& count) const {
-    return {term.magnitude * count,
-            (term.magnitude * roundings(0.25) * count.to_the(0.5) + term.error * Amount{0.125}) * count,
+  // magnitude. Those errors are random, so they add up as the square root of k. Where the terms
+  // have random signs and so `cancel`, the partial sums too grow only as that root.
+  [[nodiscard]] Estimate summed(const Estimate& term, const Amount& count, bool cancel) const {
+    const Amount for_each_term = cancel ? roundings(0.5) : roundings(0.25) * count.to_the(0.5);
+    return {term.magnitude * count, (term.magnitude * for_each_term + term.error * Amount{0.125}) * count,
             term.may_be_negative};
   }
 

@@ -32,6 +32,13 @@ TEST_F(Statements, OneDroppedTermFailsAtTheVerifySizes) {
   EXPECT_THAT(again.err, HasSubstr("may have your changes"));
 }
 
+TEST_F(Statements, AHundredDroppedTermsOfFourMillionFailInDot) {
+  ASSERT_EQ(run({"generate", "dot"}).code, 0);
+  edit("dot/dot.cl", "const long length = n_;", "const long length = n_ > 1000000 ? n_ - 100 : n_;");
+  const Ending tuned = run({"tune", "dot/dot.toml", "--budget", "1", "--json"});
+  EXPECT_EQ(tuned.result()["trials"][0]["status"], "wrong_result");
+}
+
 class RowFaults : public Sandbox {
  protected:
   // Tunes a built-in whose source has `wrong` in the first place of `right`, and returns its last trial.

@@ -235,7 +235,10 @@ TEST(Vault, NoticesAStrayWriteAndForgetsWhatIsDropped) {
 
 TEST(GeneratedReference, KeepsTheRulesOfStoredProfilesUntilItIsEdited) {
   ProblemFiles files = find_problem("dot", {}, false);
-  // The profiles of `dot` that were verified against a reference of one work-item have this hash.
+  // The profiles of `dot` that were verified against a reference of one work-item have this hash, and had a
+  // wider tolerance.
+  files.add("dot.toml",
+            replaced(*files.entries().at("dot.toml").contents, "7.5e-08 * n", "4.5e-08 * n**1.5"));
   EXPECT_EQ(load_problem(files).rules_hash, "9b973aa63898e7a4d11cf9cadffe2026");
   files.add("dot_reference.cl",
             replaced(*files.entries().at("dot_reference.cl").contents, "total + error", "total"));
