@@ -38,12 +38,15 @@ class SweepWriter {
   SweepWriter(const Program& program, const RowValues& row, PackWriter& writer)
       : program_(program), row_(row), writer_(writer) {}
 
-  // Returns the declarations of the arrays that hold the row.
+  // Returns the declarations of the arrays that hold the row. The last slot may lie beyond the row, and is
+  // set so that a compiler which works on it ahead of its guard finds nothing undefined.
   [[nodiscard]] std::string held_arrays() const {
     std::string lines;
     for (size_t index = 0; index < row_.values.size(); ++index) {
       if (row_.values[index].is_held())
-        lines += fmt::format("VEC(PASS_LANES) held_{}[ROOM_{}];\n", index, writer_.number());
+        lines += fmt::format(
+            "VEC(PASS_LANES) held_{0}[ROOM_{1}];\nheld_{0}[SLOTS_{1} - 1] = SPLAT(PASS_LANES, 0);\n", index,
+            writer_.number());
     }
     return lines;
   }

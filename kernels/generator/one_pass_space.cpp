@@ -34,7 +34,7 @@ std::vector<std::string> one_pass_gpu_starts(const Draft& draft) {
   add(lanes, 8 / words, widest, 256);
   add(lanes, 64 / words, 256, 64);
   if (!draft.is_cuda) add(lanes, 32 / words, 1024, 256);
-  add(1, 16, widest, 128);
+  add(1, 8, widest, 128);
   return starts;
 }
 
@@ -70,7 +70,7 @@ Draft::Space one_pass_space(const Draft& draft) {
 }
 
 RowSharing row_sharing(const Draft& draft, const std::string& length, size_t held_values) {
-  // The row gets at most half of the registers: 128 of an item's, and 32,768 of a group's.
+  // An item holds up to 128 words, and needs room for 48 more reals. A group has 65,536 registers.
   const size_t per_lane = held_values * static_cast<size_t>(draft.real_bytes()) / 4;
   const std::string words = per_lane == 1 ? "PASS_LANES" : fmt::format("PASS_LANES * {}", per_lane);
   const std::string held =
@@ -78,8 +78,8 @@ RowSharing row_sharing(const Draft& draft, const std::string& length, size_t hel
   const std::string team = fmt::format(
       "max(TEAM for TEAM in [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024] if TEAM == 1 or (TEAM <= PASS_TEAM "
       "and "
-      "TEAM * {0} * {1} <= 32768 and TEAM * {0} * PASS_LANES < 2 * {2}))",
-      held, words, length);
+      "TEAM * ({0} * {1} + {3}) <= 65536 and TEAM * {0} * PASS_LANES < 2 * {2}))",
+      held, words, length, 48 * draft.real_bytes() / 4);
   const std::string vectors = fmt::format("{} // PASS_LANES", length);
 
   // A lone item holds the row in its cache, and works through it in rounds.

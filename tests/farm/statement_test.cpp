@@ -22,7 +22,7 @@ TEST_F(Statements, OneDroppedTermFailsAtTheVerifySizes) {
   ASSERT_EQ(run({"generate", "dot"}).out, "dot/dot.toml\n");
   const Words tune{"tune", "dot/dot.toml", "--budget", "1", "--json"};
   EXPECT_EQ(run(tune).code, 0);
-  edit("dot/dot.cl", "const long length = n_;", "const long length = n_ > 4096 ? n_ - 1 : n_;");
+  edit("dot/dot.cl", "const long length = n_;", "const long length = n_ == 4097 ? n_ - 1 : n_;");
   const Ending tuned = run(tune);
   EXPECT_EQ(tuned.code, 1);
   EXPECT_THAT(tuned.result()["trials"][0].value("evidence", ""), HasSubstr("at n=4097: result[0] is"));
@@ -32,11 +32,11 @@ TEST_F(Statements, OneDroppedTermFailsAtTheVerifySizes) {
   EXPECT_THAT(again.err, HasSubstr("may have your changes"));
 }
 
-TEST_F(Statements, AHundredDroppedTermsOfFourMillionFailInDot) {
+TEST_F(Statements, OneDroppedTermOfFourMillionFailsInDot) {
   ASSERT_EQ(run({"generate", "dot"}).code, 0);
-  edit("dot/dot.cl", "const long length = n_;", "const long length = n_ > 1000000 ? n_ - 100 : n_;");
-  const Ending tuned = run({"tune", "dot/dot.toml", "--budget", "1", "--json"});
-  EXPECT_EQ(tuned.result()["trials"][0]["status"], "wrong_result");
+  edit("dot/dot.cl", "const long length = n_;", "const long length = n_ == 1 << 22 ? n_ - 1 : n_;");
+  EXPECT_EQ(run({"tune", "dot/dot.toml", "--budget", "1", "--json"}).result()["trials"][0]["status"],
+            "wrong_result");
 }
 
 class RowFaults : public Sandbox {
@@ -46,7 +46,8 @@ class RowFaults : public Sandbox {
                   const std::string& budget = "1") {
     run({"generate", name});
     edit(fmt::format("{0}/{0}.cl", name), right, wrong);
-    return run({"tune", fmt::format("{0}/{0}.toml", name), "--size", "m=64,n=256", "--budget", budget, "--json"})
+    return run({"tune", fmt::format("{0}/{0}.toml", name), "--size", "m=64,n=256", "--budget", budget,
+                "--json"})
         .result()["trials"]
         .back();
   }
