@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 
-from harness import BUILD, TUNEFARM, Verdicts, json_of, output_of, read_json
+from harness import BUILD, TUNEFARM, Verdicts, cache_bytes, json_of, output_of, read_json
 
 RACE = BUILD / "tests" / "blas_race"
 PACKED = ["--statement", "y = a*x + y; s = dot(y, y); t = dot(x, y)", "--shape", "x[n], y[n]", "--name", "packed"]
@@ -36,9 +36,7 @@ def cube(side):
 
 def entries():
     """Those without a target share one for their geometric mean."""
-    caches = Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
-    cache_bytes = 1024 * max(int(size.read_text().strip("K\n")) for size in caches)
-    vector = {"n": max(cache_bytes, 2**25)}  # each takes four times the cache
+    vector = {"n": max(cache_bytes(), 2**25)}  # each takes four times the cache
     matrix = {"m": vector["n"] // 4096, "n": 8192}
     return [
         *[Entry(name, cube(side), None) for name in ("gemm", "gemm-float64") for side in (1024, 2048)],
@@ -62,15 +60,16 @@ def give_openblas_its_best_kernels():
     print("{openblas}, core type {core}".format(**json_of(RACE)), flush=True)
 
 
-def tuned_bundle(entry, options):
+def tuned_bundle(entry, options, program=TUNEFARM):
     """Each has a store of its own, so that it gains nothing from the others' tuning."""
-    folder = options.work / entry.label.replace(" ", "-")
+    folder = options.work / ("ours" if program == TUNEFARM else "other") / entry.label.replace(" ", "-")
     bundle = folder / "bundle.json"
     if not bundle.exists():
         problem = PACKED if entry.problem == "packed" else [entry.problem]
         sizes = [f"--size={name}={value}" for name, value in entry.size.items()]
-        output_of(TUNEFARM, "tune", *problem, *sizes, "--time", options.time, "--workers=2", "--data-dir", folder)
-        output_of(TUNEFARM, "export", entry.problem, "--output", bundle, "--data-dir", folder)
+        limit = f"--budget={options.budget}" if options.budget else f"--time={options.time}"
+        output_of(program, "tune", *problem, *sizes, limit, "--workers=2", "--data-dir", folder)
+        output_of(program, "export", entry.problem, "--output", bundle, "--data-dir", folder)
     return bundle
 
 
@@ -86,6 +85,8 @@ def race(entry, options, peer, rounds, parameters=None):
         "parameters": parameters or {},
         "rounds": rounds,
     }
+    if options.beside and peer == entry.peer:
+        order["other_bundle"] = str(tuned_bundle(entry, options, options.beside))
     return json_of(RACE, json.dumps(order))
 
 
@@ -131,6 +132,8 @@ def main(scratch):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="?", default="", help="a pattern for the entries' names, or 'libraries'")
     parser.add_argument("--time", default="30s", help="to tune each")
+    parser.add_argument("--budget", type=int, help="trials for each, in place of a time")
+    parser.add_argument("--beside", type=Path, help="another build's binary, whose winners race too")
     parser.add_argument("--rounds", type=int, default=21)
     parser.add_argument("--work", type=Path, default=scratch, help="keeps what was tuned, for another run")
     parser.add_argument("--clblast-flags", default="-m 256 -n 256 -k 256", help="for its tuner")
@@ -147,6 +150,9 @@ def main(scratch):
         else:
             main_ratios.append(result["ratio"])
             print(" " * 8 + text, flush=True)
+        if options.beside:
+            other = result["beside_other"]
+            verdicts.add(other["high"] >= 1, f"{finding(entry, 'the other build', other)} (target: no slower)")
     if main_ratios:
         mean = geometric_mean(main_ratios)
         verdicts.add(mean >= 1, f"gemm's geometric mean of {len(main_ratios)}: {mean:.2f}x OpenBLAS (target 1.0x)")

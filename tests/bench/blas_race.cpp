@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <optional>
 #include <thread>
 
 #include "common/json_value.h"
@@ -32,6 +33,18 @@ double turn_ms(const Call& call) {
   return summarize(samples).time_ms;
 }
 
+// Returns both sides' times, and the rounds' median ratio with its interval.
+Json compared(const std::vector<double>& our_ms, const std::vector<double>& their_ms) {
+  std::vector<double> ratios(our_ms.size());
+  std::ranges::transform(their_ms, our_ms, ratios.begin(), std::divides<>());
+  const Timing ratio = summarize(ratios);
+  return {{"ours_ms", summarize(our_ms).time_ms},
+          {"theirs_ms", summarize(their_ms).time_ms},
+          {"ratio", ratio.time_ms},
+          {"low", ratio.low_ms},
+          {"high", ratio.high_ms}};
+}
+
 template <class Real>
 class Race {
  public:
@@ -54,10 +67,7 @@ class Race {
 
   Json run() {
     Call theirs = by_openblas();
-    const Call ours = [&] {
-      kernel_.launch(queue_, sizes_, arguments_);
-      clFinish(queue_);
-    };
+    const Call ours = launching(kernel_);
     theirs();
     ours();
     require_equal_results();
@@ -81,20 +91,20 @@ class Race {
       theirs();
       require_equal_results();
     }
+    std::optional<Kernel> other;
+    if (race_.contains("other_bundle")) other.emplace(race_.at("other_bundle").template get<std::string>());
+
     std::vector<double> our_ms;
     std::vector<double> their_ms;
-    std::vector<double> ratios;
+    std::vector<double> other_ms;
     for (int round = 0; round < race_.at("rounds"); ++round) {
       our_ms.push_back(turn_ms(ours));
       their_ms.push_back(turn_ms(theirs));
-      ratios.push_back(their_ms.back() / our_ms.back());
+      if (other) other_ms.push_back(turn_ms(launching(*other)));
     }
-    const Timing ratio = summarize(ratios);
-    return {{"ours_ms", summarize(our_ms).time_ms},
-            {"theirs_ms", summarize(their_ms).time_ms},
-            {"ratio", ratio.time_ms},
-            {"low", ratio.low_ms},
-            {"high", ratio.high_ms}};
+    Json result = compared(our_ms, their_ms);
+    if (other) result["beside_other"] = compared(our_ms, other_ms);
+    return result;
   }
 
  private:
@@ -113,6 +123,13 @@ class Race {
   template <class ForFloat, class ForDouble>
   static auto either(ForFloat for_float, ForDouble for_double) {
     return std::get<kIsDouble>(std::pair(for_float, for_double));
+  }
+
+  Call launching(const Kernel& kernel) {
+    return [this, &kernel] {
+      kernel.launch(queue_, sizes_, arguments_);
+      clFinish(queue_);
+    };
   }
 
   [[nodiscard]] int extent(const std::string& name) const {

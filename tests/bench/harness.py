@@ -21,6 +21,12 @@ def json_of(*command):
     return json.loads(output_of(*command))
 
 
+def cache_bytes():
+    """The size of the processor's largest cache."""
+    caches = Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
+    return 1024 * max(int(size.read_text().strip("K\n")) for size in caches)
+
+
 def read_json(path):
     with (gzip.open if path.suffix == ".gz" else open)(path, "rt") as file:
         return json.load(file)
