@@ -63,6 +63,12 @@ std::string TensorFamilies::wgmma_bytes() {
   return "BUFFERS * (128 * (64 * CONSUMERS * SLABS + BN) + 16) + 8192 * CONSUMERS * PIECES + 1024";
 }
 
+bool TensorFamilies::writes_float8() const {
+  return std::ranges::any_of(draft_.steps, [&](const Step& step) {
+    return step.kind == Step::Kind::kProduct && draft_.type_of(step.target.operand).bytes == 1;
+  });
+}
+
 std::vector<std::string> TensorFamilies::families() const {
   std::vector<std::string> all{"tiled", "mma"};
   if (has_wmma()) all.insert(all.begin() + 1, "wmma");
@@ -135,10 +141,7 @@ std::vector<std::string> TensorFamilies::constraints_of(std::string_view family)
             fits(mma_bytes())};
   }
   std::vector<std::string> all{devices_of(family), "BUFFERS >= 3", "SLABS * BN <= 384", fits(wgmma_bytes())};
-  const bool writes_float8 = std::ranges::any_of(draft_.steps, [&](const Step& step) {
-    return step.kind == Step::Kind::kProduct && draft_.type_of(step.target.operand).bytes == 1;
-  });
-  if (writes_float8) all.emplace_back("BN % 128 == 0");
+  if (writes_float8()) all.emplace_back("BN % 128 == 0");
   return all;
 }
 
@@ -153,6 +156,7 @@ std::vector<Draft::Start> TensorFamilies::starts_of(std::string_view family, con
         "CONSUMERS=2 BN=256 BUFFERS=4 CLUSTER=2 PIECES=2", "CONSUMERS=2 BN=256 BUFFERS=3 CLUSTER=1 PIECES=4",
         "CONSUMERS=2 BN=128 BUFFERS=6 CLUSTER=1 PIECES=2", "CONSUMERS=1 BN=128 BUFFERS=8 CLUSTER=1 PIECES=2",
         "CONSUMERS=1 BN=64 BUFFERS=8 CLUSTER=1 PIECES=2"};
+    if (writes_float8()) tiles.pop_back();
   } else if (bytes() == 8) {
     tiles = {"MS=4 NV=2 MB=2 NB=4 KL=16 BUFFERS=4", "MS=4 NV=2 MB=2 NB=2 KL=16 BUFFERS=3 MIN_BLOCKS=2",
              "MS=2 NV=2 MB=2 NB=2 KL=16 BUFFERS=4 MIN_BLOCKS=2"};

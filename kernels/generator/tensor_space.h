@@ -30,6 +30,8 @@ class TensorFamilies {
  private:
   // Returns the expression that holds on the devices which can run a family.
   [[nodiscard]] std::string devices_of(std::string_view family) const;
+  // Returns whether a product's result is float8, of which wgmma stores 128 columns at a time.
+  [[nodiscard]] bool writes_float8() const;
   [[nodiscard]] std::vector<std::string> families() const;
   void add_parameters(Draft::Space& space) const;
   void fix_unused_parameters(Draft::Space& space) const;

@@ -12,12 +12,14 @@ using bench::ProductPeers;
 
 class TensorCores : public WithStandIn {
  protected:
-  // Tunes the first configuration of a built-in product that meets a constraint.
+  // Tunes the first configuration of a built-in product that meets a constraint. That must name a size, or
+  // the default would be a mistake.
   static void tune_one(const std::string& name, const std::string& constraint, const std::string& sizes) {
     ASSERT_EQ(run({"generate", name, "--device", "cuda"}).code, 0);
     const std::string path = fmt::format("{0}-cuda/{0}-cuda.toml", name);
     std::string text = read_file(path, 1 << 20);
-    text.insert(text.find("constraints = [") + std::strlen("constraints = ["), fmt::format("\"{}\",", constraint));
+    text.insert(text.find("constraints = [") + std::strlen("constraints = ["),
+                fmt::format("\"{} or m < 0\",", constraint));
     write({{path, text}});
     const Ending tuned = run({"tune", path, "--size", sizes, "--budget", "1"});
     ASSERT_EQ(tuned.code, 0) << tuned.err;
@@ -31,8 +33,11 @@ class TensorCores : public WithStandIn {
   }
 };
 
-void set_element(const Application& application, const Application::Buffer& buffer, size_t index, float value) {
-  cuda::check(cuda::driver().MemcpyHtoDAsync(buffer.address + index * sizeof value, &value, sizeof value, application.stream()), "writing");
+void set_element(const Application& application, const Application::Buffer& buffer, size_t index,
+                 float value) {
+  cuda::check(cuda::driver().MemcpyHtoDAsync(buffer.address + index * sizeof value, &value, sizeof value,
+                                             application.stream()),
+              "writing");
   cuda::check(cuda::driver().StreamSynchronize(application.stream()), "writing");
 }
 
@@ -42,11 +47,13 @@ TEST_F(TensorCores, ASplitProductServesAnySizeAndInputWithTheErrorOfFloat32) {
   Application application;
 
   // A plain float32 loop over 4,096 such terms has a relative error of 1.1e-6, and one over 1,001 of 5.6e-7.
-  for (const auto& [shape, plain_error] : {std::pair{bench::ProductShape{32, 32, 4096}, 1.1e-6}, {{33, 67, 1001}, 5.6e-7}}) {
+  for (const auto& [shape, plain_error] :
+       {std::pair{bench::ProductShape{32, 32, 4096}, 1.1e-6}, {{33, 67, 1001}, 5.6e-7}}) {
     const ProductPeers peers(application, shape);
     peers.launch(kernel);
     EXPECT_LT(peers.error_of(peers.ours), plain_error);
-    EXPECT_THAT(kernel.choose(application.stream(), {{"m", shape.m}, {"n", shape.n}, {"k", shape.k}}).config, HasSubstr("wgmma"));
+    EXPECT_THAT(kernel.choose(application.stream(), {{"m", shape.m}, {"n", shape.n}, {"k", shape.k}}).config,
+                HasSubstr("wgmma"));
   }
 
   // These inputs begin at an odd element of a larger buffer.

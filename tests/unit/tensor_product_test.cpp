@@ -2,6 +2,7 @@
 #include <set>
 
 #include "backends/cuda/architecture.h"
+#include "common/names.h"
 #include "kernels/builtin.h"
 #include "problem/plan.h"
 #include "search/problem_space.h"
@@ -9,6 +10,8 @@
 
 namespace tunefarm::test {
 namespace {
+
+using testing::Contains;
 
 Problem on_cuda(const std::string& name) { return load_problem(find_problem(name + "-cuda")); }
 
@@ -31,8 +34,8 @@ TEST(TensorProduct, TypesAreWordsOfItsName) {
   EXPECT_EQ(name_on("cuda", "gemm-nt-float8"), "gemm-float8-nt-cuda");
   EXPECT_EQ(name_on("cuda", "gemm-to-half-float8_e4m3"), "gemm-float8-to-half-cuda");
   EXPECT_EQ(name_on("opencl", "gemm-half-to-float32"), "gemm-half");
-  for (const char* name : {"gemm-half-bfloat16", "gemm-tf32-split", "gemm-split-float64", "gemm-to", "gemm-to-nt",
-                           "gemm-to-half-to-bfloat16", "dot-to-half", "gemv-tf32"})
+  for (const char* name : {"gemm-half-bfloat16", "gemm-tf32-split", "gemm-split-float64", "gemm-to",
+                           "gemm-to-nt", "gemm-to-half-to-bfloat16", "dot-to-half", "gemv-tf32"})
     EXPECT_FALSE(is_builtin(name)) << name;
 }
 
@@ -41,7 +44,10 @@ TEST(TensorProduct, WhatCannotHaveATypeSaysWhy) {
   EXPECT_THAT(error_of([] { find_problem("gemm-split"); }), HasSubstr("needs CUDA"));
   const auto with_tf32 = [](const char* statement, const char* shapes) {
     return error_of([&] {
-      kernels::generate({.statements = statement, .shapes = shapes, .is_cuda = true, .float32_products = kernels::Float32Products::kTf32});
+      kernels::generate({.statements = statement,
+                         .shapes = shapes,
+                         .is_cuda = true,
+                         .float32_products = kernels::Float32Products::kTf32});
     });
   };
   EXPECT_THAT(with_tf32("y = 2*x", "x[n]"), HasSubstr("tf32 needs a matrix product"));
@@ -64,7 +70,8 @@ TEST(TensorProduct, SplitHasTheTolerancesOfFloat32) {
 
 TEST(TensorProduct, EachCardStartsWithItsBestFamily) {
   const std::map<std::string, std::map<int, std::string>> firsts{
-      {"gemm-half", {{70, "wmma"}, {75, "wmma"}, {80, "mma"}, {86, "mma"}, {90, "wgmma"}, {100, "mma"}, {120, "mma"}}},
+      {"gemm-half",
+       {{70, "wmma"}, {75, "wmma"}, {80, "mma"}, {86, "mma"}, {90, "wgmma"}, {100, "mma"}, {120, "mma"}}},
       {"gemm-float8", {{86, "tiled"}, {89, "mma"}, {90, "wgmma"}}},
       {"gemm-split", {{75, "tiled"}, {86, "mma"}, {90, "wgmma"}}},
       {"gemm-float64", {{75, "tiled"}, {80, "mma"}, {90, "mma"}}}};
@@ -79,10 +86,22 @@ TEST(TensorProduct, EachCardStartsWithItsBestFamily) {
   }
 }
 
+TEST(TensorProduct, EveryTypeHasValidStartsOnEveryCard) {
+  for (const char* factors : {"half", "bfloat16", "float8", "tf32", "split", "float64"}) {
+    for (const char* result : {"float32", "bfloat16", "float8"}) {
+      const Problem problem = on_cuda(fmt::format("gemm-{}-to-{}-padded", factors, result));
+      for (const int capability : {75, 89, 90})
+        EXPECT_FALSE(starts_on(capability, problem, kLarge).empty()) << problem.name;
+    }
+  }
+}
+
 TEST(TensorProduct, ASkinnyProductStartsByFillingTheCard) {
-  const std::vector<Config> starts = starts_on(90, on_cuda("gemm-half-nt"), {{"m", 64}, {"n", 1024}, {"k", 8192}});
+  const std::vector<Config> starts =
+      starts_on(90, on_cuda("gemm-half-nt"), {{"m", 64}, {"n", 1024}, {"k", 8192}});
   std::set<std::string> splits;
-  for (size_t i = 0; i < 3; ++i) splits.insert(setting_of(starts.at(i), "FAMILY") + " " + setting_of(starts[i], "SPLIT"));
+  for (size_t i = 0; i < 3; ++i)
+    splits.insert(setting_of(starts.at(i), "FAMILY") + " " + setting_of(starts[i], "SPLIT"));
   EXPECT_THAT(splits, Contains("wgmma 8"));
 }
 
@@ -92,7 +111,8 @@ TEST(TensorProduct, OnlyWhatTheCopyEngineCannotTakeIsCopied) {
     sizes.merge(Sizes(kLarge));
     const Config config = starts_on(90, problem, kLarge).at(0);
     std::vector<std::string> kernels;
-    for (const BoundLaunch& launch : plan_variant(problem, sizes, config, cuda::describe_architecture(90)).launches)
+    for (const BoundLaunch& launch :
+         plan_variant(problem, sizes, config, cuda::describe_architecture(90)).launches)
       kernels.push_back(launch.spec->kernel);
     return kernels;
   };
