@@ -29,13 +29,13 @@ function(standin_part name kind)
 endfunction()
 
 standin_part(support STATIC cards.cpp cubin.cpp folder.cpp occupancy.cpp)
-standin_part(ptx OBJECT ptx/access.cpp ptx/conversions.cpp ptx/interpreter.cpp ptx/loads.cpp ptx/mbarriers.cpp
-             ptx/mma.cpp ptx/numbers.cpp ptx/parser.cpp ptx/progress.cpp ptx/scalars.cpp ptx/synchronising.cpp
-             ptx/syntax.cpp ptx/tma.cpp ptx/wgmma.cpp)
-target_compile_options(standin_ptx PRIVATE -O2)
-standin_part(driver SHARED barriers.cpp blocks.cpp contexts.cpp copies.cpp devices.cpp errors.cpp host_code.cpp
-             inline_asm.cpp launches.cpp memory.cpp modules.cpp mps.cpp old_names.cpp sensors.cpp shared_memory.cpp
-             streams.cpp tensor_maps.cpp virtual_memory.cpp)
+# Kernels spend their time in this part of the driver.
+standin_part(execution OBJECT barriers.cpp blocks.cpp shared_memory.cpp ptx/access.cpp ptx/conversions.cpp
+             ptx/interpreter.cpp ptx/loads.cpp ptx/mbarriers.cpp ptx/mma.cpp ptx/numbers.cpp ptx/parser.cpp
+             ptx/progress.cpp ptx/scalars.cpp ptx/synchronising.cpp ptx/syntax.cpp ptx/tma.cpp ptx/wgmma.cpp)
+target_compile_options(standin_execution PRIVATE -O2)
+standin_part(driver SHARED contexts.cpp copies.cpp devices.cpp errors.cpp host_code.cpp inline_asm.cpp launches.cpp
+             memory.cpp modules.cpp mps.cpp old_names.cpp sensors.cpp streams.cpp tensor_maps.cpp virtual_memory.cpp)
 standin_part(nvml SHARED nvml.cpp)
 standin_part(spy SHARED host_source.cpp nvrtc_spy.cpp)
 standin_part(blas SHARED cublas.cpp)
@@ -44,7 +44,7 @@ set_target_properties(standin_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
 set_target_properties(standin_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1)
 set_target_properties(standin_spy PROPERTIES OUTPUT_NAME nvrtc-spy)
 set_target_properties(standin_blas PROPERTIES OUTPUT_NAME cublasLt SUFFIX .so.13)
-target_link_libraries(standin_driver PRIVATE standin_ptx)
+target_link_libraries(standin_driver PRIVATE standin_execution)
 target_link_libraries(standin_nvml PRIVATE standin_driver)
 target_link_libraries(standin_blas PRIVATE standin_driver)
 

@@ -1,5 +1,6 @@
 #include "tests/cuda/barriers.h"
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
@@ -45,7 +46,9 @@ Barrier& barrier_for(unsigned id, unsigned threads) {
   constexpr CUresult kFault = CUDA_ERROR_ILLEGAL_INSTRUCTION;
   demand(id < kBarriersPerBlock, kFault, "there is no barrier ", id);
   demand(threads % kLanes == 0, kFault, threads, " threads are not whole warps");
-  Barrier& barrier = running.thread->block->barriers[id];
+  Block& block = *running.thread->block;
+  block.barriers_in_use = std::max(block.barriers_in_use, id + 1);
+  Barrier& barrier = block.barriers[id];
   const bool counts_differ =
       barrier.arrived > 0 && threads > 0 && barrier.expected > 0 && barrier.expected != threads;
   demand(!counts_differ, kFault, "barrier ", id, " is in use for ", barrier.expected, " threads, not ",
@@ -93,11 +96,9 @@ void wait_for_cluster() {
 void leave_barriers() {
   const Thread& thread = *running.thread;
   Block& block = *thread.block;
-  for (unsigned id = 0; id < kBarriersPerBlock; ++id) {
-    if (block.barriers[id].arrived > 0) release_block_if_full(block, id);
-  }
+  for (unsigned id = 0; id < block.barriers_in_use; ++id) release_block_if_full(block, id);
   if (has_arrived_in_cluster(thread)) --running.barrier.arrived;
-  release_if_full(running.barrier, running.live);
+  if (running.barrier.arrived > 0) release_if_full(running.barrier, running.live);
 
   Warp& warp = block.warps[thread.number / kLanes];
   const unsigned first = thread.number - thread.number % kLanes;

@@ -158,6 +158,7 @@ void reset_block(Block& block, const uint3& corner) {
   block.index = {corner.x + within.x, corner.y + within.y, corner.z + within.z};
   block.live = static_cast<unsigned>(block.threads.size());
   block.vote = {};
+  block.barriers_in_use = 0;
   for (Barrier& barrier : block.barriers) barrier.arrived = 0;
   for (unsigned first = 0; first < block.live; first += kLanes) {
     const unsigned rest = block.live - first;

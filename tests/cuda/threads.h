@@ -47,6 +47,7 @@ struct Block {
   std::vector<Thread> threads;
   std::array<Warp, kWarpsPerBlock> warps;
   std::array<Barrier, kBarriersPerBlock> barriers;
+  unsigned barriers_in_use;  // all from this one on are idle
   BlockVote vote, last_vote;
 };
 
