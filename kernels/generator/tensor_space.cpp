@@ -99,7 +99,6 @@ void TensorFamilies::add_parameters(Draft::Space& space) const {
                            {"PIECES", "[1, 2, 4]", "2", "of a warp's results that may be on their way out"}});
 }
 
-// Each parameter gets a constraint of its own, so that an enumeration of the space can stop at it.
 void TensorFamilies::fix_unused_parameters(Draft::Space& space) const {
   for (const Draft::Parameter& parameter : space.parameters) {
     std::vector<std::string> users = families();
@@ -120,14 +119,21 @@ std::vector<std::string> TensorFamilies::constraints_of(std::string_view family)
     std::string has_better = devices_of("mma");
     if (has_wmma()) has_better = "device.generation not in ['kepler', 'maxwell', 'pascal']";
     if (bytes() > 2 || planes_ > 1) has_better += " and device.local_memory > 2**17";
-    return {"BUFFERS <= 2", fmt::format("not ({}) or (VW == 4 and KS == 1 and MB == NB == 16 and STAGE_A and "
-                                        "STAGE_B and UNROLL == 4 and WARP_N == 0)",
-                                        has_better)};
+    std::vector<std::string> all{"BUFFERS <= 2"};
+    for (const char* shape :
+         {"VW == 4", "KS == 1", "MB == 16", "NB == 16", "STAGE_A", "STAGE_B", "UNROLL == 4", "WARP_N == 0"})
+      all.push_back(fmt::format("{} or not ({})", shape, has_better));
+    return all;
   }
   if (family == "wmma") {
-    return {devices_of(family), "BUFFERS <= 2 and MS <= 4 and 16 <= KL <= 64",
-            "2 <= MB * NB <= 16 and KL * (MB * MS + NB * NV) <= 192 * MB * NB",
-            "8 * (MS * NV + NV + 1) + 24 <= 2048 // (MIN_BLOCKS * MB * NB)", fits(wmma_bytes())};
+    return {devices_of(family),
+            "BUFFERS <= 2",
+            "MS <= 4",
+            "16 <= KL <= 64",
+            "2 <= MB * NB <= 16",
+            "KL * (MB * MS + NB * NV) <= 192 * MB * NB",
+            "8 * (MS * NV + NV + 1) + 24 <= 2048 // (MIN_BLOCKS * MB * NB)",
+            fits(wmma_bytes())};
   }
   if (family == "mma") {
     // A thread holds its sums, and the fragments of two slices.
@@ -135,8 +141,11 @@ std::vector<std::string> TensorFamilies::constraints_of(std::string_view family)
         fmt::format("{} * MS * NV + {} * (MS + NV) + 32", 2 * draft_.real_bytes(), 8 * planes_);
     return {devices_of(family),
             bytes() == 8 ? "KL == 16" : fmt::format("KL in [{}, {}]", 64 / bytes(), 128 / bytes()),
-            "2 <= BUFFERS <= 6 and MS <= 4",
-            "MB <= 4 and NB <= 4 and 4 <= MB * NB",
+            "2 <= BUFFERS <= 6",
+            "MS <= 4",
+            "MB <= 4",
+            "NB <= 4",
+            "4 <= MB * NB",
             registers + " <= min(256, 2048 // (MIN_BLOCKS * MB * NB))",
             fits(mma_bytes())};
   }
@@ -176,6 +185,7 @@ std::vector<Draft::Start> TensorFamilies::starts_of(std::string_view family, con
   return starts;
 }
 
+// Each constraint names as few parameters as it can, so that an enumeration of the space stops early.
 Draft::Space TensorFamilies::space(const PackWriter& writer) const {
   Draft::Space space = cuda_space(draft_, "FAMILY != 'tiled'");
   add_parameters(space);
