@@ -50,6 +50,4 @@ unsigned long long standin_nanoseconds();
 // For test kernels, under #ifndef __CUDA_ARCH__. The last call of a launch counts.
 void standin_take_ms(double milliseconds);
 void standin_draw_watts(double watts);
-// A tiled TMA load through a CUtensorMap, innermost coordinate first. It ignores swizzle and interleave.
-void standin_load_tile(const void* tensor_map, void* shared, const int* coordinates);
 }

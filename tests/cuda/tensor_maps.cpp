@@ -17,26 +17,6 @@ void require_of_map(bool rule_holds, const Parts&... misuse) {
   require(rule_holds, CUDA_ERROR_INVALID_VALUE, misuse...);
 }
 
-// Copies the box along axes `axes - 1` down to 0, and returns the end of what it wrote. Null is out of
-// bounds.
-char* load_box(const TiledMap& map, unsigned axes, const char* from, const int* corner, char* to) {
-  if (axes == 0) {
-    if (from) {
-      std::memcpy(to, from, map.element_bytes);
-    } else {
-      std::memset(to, map.fills_with_nan ? 0xff : 0, map.element_bytes);
-    }
-    return to + map.element_bytes;
-  }
-  const unsigned axis = axes - 1;
-  for (int offset = 0; offset < map.box[axis]; offset += map.steps[axis]) {
-    const auto place = static_cast<uint64_t>(int64_t{corner[axis]} + offset);
-    const bool is_inside = from && place < map.sizes[axis];
-    to = load_box(map, axis, is_inside ? from + place * map.stride_bytes[axis] : nullptr, corner, to);
-  }
-  return to;
-}
-
 }  // namespace
 
 unsigned swizzle_span(CUtensorMapSwizzle swizzle) {
@@ -123,9 +103,3 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* tensorMap, CUtensorMapDataType tens
 }
 
 }  // namespace standin
-
-void standin_load_tile(const void* tensor_map, void* shared, const int* coordinates) {
-  const standin::TiledMap map = standin::tiled_map_at(tensor_map);
-  if (standin::address_of(shared) % 128 != 0) standin::raise_fault(CUDA_ERROR_MISALIGNED_ADDRESS);
-  standin::load_box(map, map.rank, map.start, coordinates, static_cast<char*>(shared));
-}

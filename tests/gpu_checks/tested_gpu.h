@@ -42,8 +42,10 @@ struct TestedGpu {
   }
 
   Json tune_cuda_example(const std::string& example, Words flags, const Meanwhile& meanwhile = {}) {
+    const std::map<std::string, std::string> tiny{{"reduction", "n=5000"},
+                                                  {"tensor_cores", "m=64,n=64,k=32"}};
     if (is_rehearsal)
-      flags.insert(flags.end(), {"--size", example == "reduction" ? "n=5000" : "width=70,height=20"});
+      flags.insert(flags.end(), {"--size", tiny.contains(example) ? tiny.at(example) : "width=70,height=20"});
     Json result = tune(root / "examples/cuda" / (example + ".toml"), flags, meanwhile);
     require_sound(result);
     return result;

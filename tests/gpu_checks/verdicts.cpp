@@ -108,7 +108,6 @@ class VerdictChecks {
   }
 
   std::string tune_example(const std::string& example, Words flags) {
-    if (gpu_.is_rehearsal && example == "tensor_cores") return "skipped: the stand-in has no tensor cores";
     flags.insert(flags.end(), {"--budget", gpu_.is_rehearsal ? "1" : "40", "--time", "15s"});
     const Json result = gpu_.tune_cuda_example(example, flags);
     const Json& best = result.at("best");

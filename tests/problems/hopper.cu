@@ -1,7 +1,6 @@
 // A transposition whose tiles come through a tensor map, in clusters. It is wrong in clusters of another size.
 #include <cuda.h>
 
-#ifdef __CUDA_ARCH__
 __device__ void load_tile(const CUtensorMap* map, float* tile, int left, int top) {
   __shared__ alignas(8) unsigned long long barrier;
   const unsigned at = __cvta_generic_to_shared(&barrier);
@@ -28,15 +27,6 @@ __device__ unsigned cluster_blocks() {
   asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(blocks));
   return blocks;
 }
-#else
-void load_tile(const CUtensorMap* map, float* tile, int left, int top) {
-  const int corner[] = {left, top};
-  if (threadIdx.x == 0) standin_load_tile(map, tile, corner);
-  __syncthreads();
-}
-
-unsigned cluster_blocks() { return CLUSTER; }
-#endif
 
 __global__ void transpose(const __grid_constant__ CUtensorMap tiles, int rows, int columns, float* out) {
   __shared__ alignas(128) float tile[SIDE * SIDE];
