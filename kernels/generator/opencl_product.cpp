@@ -32,7 +32,7 @@ Draft::Space opencl_space(const Draft& draft, bool needs_panels) {
                    draft.real_bytes())});
 
   // A register tile of six rows by two vectors suits 16 vector registers, and one of six by four suits 32.
-  // Tiles of four or eight rows waste none where a matrix has few, and short blocks of k suit those too.
+  // Tiles of four or eight rows waste none where a matrix has few.
   space.for_processors = [needs_panels](int lanes, bool has_32_registers) {
     const std::string wide = has_32_registers ? "MS=6 NV=4" : "MS=6 NV=2";
     const std::string other = has_32_registers ? "MS=8 NV=3" : "MS=4 NV=3";
@@ -40,7 +40,7 @@ Draft::Space opencl_space(const Draft& draft, bool needs_panels) {
     return each_after(
         fmt::format("PACKED=1 VW={} KS=1 STAGE_A={:d} STAGE_B=1 UNROLL=4", lanes, needs_panels),
         {wide + " MB=512 NB=4 KL=512", wide + " MB=512 NB=2 KL=1024", wide + " MB=64 NB=3 KL=256",
-         other + " MB=512 NB=4 KL=384", tall + " MB=128 NB=16 KL=64", wide + " MB=512 NB=16 KL=128"});
+         other + " MB=512 NB=4 KL=384", tall + " MB=128 NB=8 KL=256", wide + " MB=512 NB=16 KL=128"});
   };
   // The later starts for GPUs have larger blocks, smaller ones, and smaller ones with k split.
   space.for_gpus = each_after("PACKED=0 VW=4 KS=1 STAGE_A=1 STAGE_B=1 UNROLL=8",

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 
-from harness import BUILD, TUNEFARM, Verdicts, cache_bytes, json_of, output_of, read_json
+from harness import BUILD, TUNEFARM, Verdicts, cache_bytes, json_of, output_of, pin_pocls_threads, read_json
 
 RACE = BUILD / "tests" / "blas_race"
 PACKED = ["--statement", "y = a*x + y; s = dot(y, y); t = dot(x, y)", "--shape", "x[n], y[n]", "--name", "packed"]
@@ -140,6 +140,7 @@ def main(scratch):
     options = parser.parse_args()
     options.work = options.work.resolve()
     give_openblas_its_best_kernels()
+    pin_pocls_threads()
     verdicts = Verdicts()
     main_ratios = []
     for entry in filter(lambda entry: re.search(options.only, entry.label), entries()):

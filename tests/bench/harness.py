@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -25,6 +26,11 @@ def cache_bytes():
     """The size of the processor's largest cache."""
     caches = Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
     return 1024 * max(int(size.read_text().strip("K\n")) for size in caches)
+
+
+def pin_pocls_threads():
+    """As the tuner does. Otherwise Linux may wake them on one core, which doubles a short kernel's time."""
+    os.environ["POCL_AFFINITY"] = "1"
 
 
 def read_json(path):

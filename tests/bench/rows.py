@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 
 import torch
-from harness import TUNEFARM, Verdicts, cache_bytes, output_of
+from harness import TUNEFARM, Verdicts, cache_bytes, output_of, pin_pocls_threads
 from opencl_host import Processor
 
 EPS = 1e-5
@@ -34,10 +34,20 @@ def tuned_bundle(name, sizes, options):
     return folder / "bundle.json"
 
 
+def wait_until_idle():
+    """PyTorch's threads spin for a while after a call, and would take a core from the next kernel."""
+    while True:
+        start = time.process_time()
+        time.sleep(0.03)
+        if time.process_time() - start < 0.003:
+            return
+
+
 def turn_ms(call):
-    """The pause lets the other side's threads stop spinning, and the first call brings the cores back."""
-    time.sleep(0.1)
-    call()
+    wait_until_idle()
+    warm_at = time.perf_counter() + 0.05
+    while time.perf_counter() < warm_at:
+        call()
     samples = []
     for _ in range(7):
         start = time.perf_counter()
@@ -67,7 +77,10 @@ def race(options):
         "scaling": (matrices, lambda: torch.mul(x, 2, out=y)),
         "softmax": (matrices, lambda: torch.softmax(x, -1, out=y)),
         "rmsnorm": (weighted, lambda: torch.rms_norm(x, [n], weight, EPS)),
-        "layernorm": (weighted | {"bias": processor.copy_of(bias)}, lambda: torch.layer_norm(x, [n], weight, bias, EPS)),
+        "layernorm": (
+            weighted | {"bias": processor.copy_of(bias)},
+            lambda: torch.layer_norm(x, [n], weight, bias, EPS),
+        ),
     }
 
     calls = {}
@@ -88,6 +101,7 @@ def main(scratch):
     parser.add_argument("--length", type=int, default=4096, help="of a row")
     options = parser.parse_args(namespace=argparse.Namespace(work=scratch))
     keep_freed_memory()
+    pin_pocls_threads()
     times = race(options)
     print(", ".join(f"{name} {median(each):.2f} ms" for name, each in times.items()))
 
