@@ -1,7 +1,7 @@
 #include "app/answers.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 
 #include "choice/bundle.h"

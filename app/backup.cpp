@@ -1,6 +1,6 @@
 #include "app/backup.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/answers.h"
 #include "app/repair.h"

@@ -1,6 +1,7 @@
 #include "app/builtin_backend.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "app/check.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "app/client.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/system.h"
 #include "common/text.h"

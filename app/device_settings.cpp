@@ -1,6 +1,6 @@
 #include "app/device_settings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tunefarm::app {
 

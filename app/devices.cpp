@@ -1,6 +1,6 @@
 #include "app/devices.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/backend_traits.h"
 #include "common/hardware/host.h"

@@ -1,6 +1,7 @@
 #include "app/doctor.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "app/client.h"
 #include "app/device_settings.h"

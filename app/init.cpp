@@ -1,6 +1,7 @@
 #include "app/init.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "app/output_file.h"
 #include "common/text.h"

@@ -1,6 +1,6 @@
 #include "app/layout_comparison.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tunefarm::app {
 

@@ -1,6 +1,6 @@
 #include "app/local_farm.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/text.h"
 #include "coordinator/keyring.h"

@@ -1,6 +1,6 @@
 #include "app/pins.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/answers.h"
 #include "app/catalog_lookup.h"

@@ -1,6 +1,6 @@
 #include "app/probe.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/ownership.h"
 

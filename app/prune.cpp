@@ -1,6 +1,6 @@
 #include "app/prune.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

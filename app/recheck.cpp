@@ -1,6 +1,6 @@
 #include "app/recheck.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

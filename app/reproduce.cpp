@@ -1,6 +1,6 @@
 #include "app/reproduce.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/store_access.h"
 #include "common/wire/convert.h"

@@ -1,6 +1,6 @@
 #include "app/roofline.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "worker/probe/probe.h"
 

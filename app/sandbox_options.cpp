@@ -1,6 +1,6 @@
 #include "app/sandbox_options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/error.h"
 #include "common/ownership.h"

@@ -1,6 +1,6 @@
 #include "app/space.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "app/store_access.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 

@@ -1,6 +1,7 @@
 #include "app/submission.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "app/builtin_backend.h"
 #include "app/recheck.h"

@@ -1,6 +1,6 @@
 #include "app/submit.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <set>

@@ -1,6 +1,6 @@
 #include "app/worker.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/local_workers.h"
 #include "app/option_values.h"

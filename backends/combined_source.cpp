@@ -1,6 +1,6 @@
 #include "backends/combined_source.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/text.h"
 #include "problem/c_reader.h"

@@ -1,11 +1,11 @@
 #include "backends/driver_threads.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <string>
 #include <utility>
+
+#include "common/linux_calls.h"
 
 namespace tunefarm {
 
@@ -14,7 +14,7 @@ DriverThreads::DriverThreads(size_t count) {
   // Threads are listed in the order in which they started. Their allowed cores are dealt out round-robin.
   for (const auto& entry : std::filesystem::directory_iterator("/proc/self/task")) {
     Thread thread{.id = std::stoi(entry.path().filename())};
-    if (thread.id == gettid() || sched_getaffinity(thread.id, sizeof thread.allowed, &thread.allowed) != 0)
+    if (thread.id == thread_id() || sched_getaffinity(thread.id, sizeof thread.allowed, &thread.allowed) != 0)
       continue;
     const size_t shares = std::min(count, static_cast<size_t>(CPU_COUNT(&thread.allowed)));
     for (size_t core = 0, place = 0; core < CPU_SETSIZE; ++core) {

@@ -1,6 +1,6 @@
 #include "backends/sanitizing.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tunefarm {
 

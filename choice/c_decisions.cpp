@@ -1,6 +1,7 @@
 #include "choice/c_decisions.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "choice/device_groups.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

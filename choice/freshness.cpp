@@ -1,6 +1,6 @@
 #include "choice/freshness.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/hardware/buffer_limit.h"
 

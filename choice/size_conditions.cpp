@@ -1,6 +1,7 @@
 #include "choice/size_conditions.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>

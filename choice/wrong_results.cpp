@@ -1,6 +1,6 @@
 #include "choice/wrong_results.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,6 @@
 // The command that prints a shell's completion script.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/command_line.h"
 #include "common/backend_traits.h"

@@ -1,6 +1,6 @@
 #include "cli/output.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
 namespace tunefarm::cli {

@@ -1,5 +1,6 @@
 // The commands that ask for results, and move them in and out.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <spdlog/spdlog.h>
 
 #include "app/best.h"

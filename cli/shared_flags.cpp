@@ -1,6 +1,7 @@
 #include "cli/shared_flags.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "common/backend_traits.h"
 #include "common/objective.h"

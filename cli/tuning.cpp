@@ -1,5 +1,6 @@
 // The commands that generate, count, check and tune a problem, or reproduce a trial.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 

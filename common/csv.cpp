@@ -1,7 +1,7 @@
 #include "common/csv.h"
 
-#include <csv.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -14,9 +14,38 @@ std::string csv_cell(const Value& value) {
   std::string text = value.text();
   if (text.find_first_of("=+-@\t\r") == 0) text.insert(text.begin(), '\'');
   if (text.find_first_of(",;\"\r\n") == std::string::npos) return text;
-  std::string quoted(csv_write(nullptr, 0, text.data(), text.size()), '\0');
-  csv_write(quoted.data(), quoted.size(), text.data(), text.size());
-  return quoted;
+  std::string quoted = "\"";
+  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
+// Removes the first cell from the text, up to one of the `endings`, and returns it without its quotes and the
+// spaces around it.
+std::string take_cell(std::string_view& text, std::string_view endings) {
+  const auto without_spaces = [](std::string_view rest) {
+    return rest.substr(std::min(rest.find_first_not_of(' '), rest.size()));
+  };
+  text = without_spaces(text);
+  if (!text.starts_with('"')) {
+    const std::string_view cell = text.substr(0, text.find_first_of(endings));
+    text.remove_prefix(cell.size());
+    return std::string(cell.substr(0, cell.find_last_not_of(' ') + 1));
+  }
+
+  std::string cell;
+  for (text.remove_prefix(1); !text.empty(); text.remove_prefix(1)) {
+    if (text.starts_with("\"\"")) {
+      text.remove_prefix(1);
+    } else if (text.starts_with('"')) {
+      const std::string_view rest = without_spaces(text.substr(1));
+      if (rest.empty() || endings.find(rest.front()) != std::string_view::npos) {
+        text = rest;
+        break;
+      }
+    }
+    cell += text.front();
+  }
+  return cell;
 }
 
 }  // namespace
@@ -51,31 +80,19 @@ Config with_settings(Config row, const Sizes& sizes, const Config& config) {
 }
 
 std::vector<CsvRow> read_csv(std::string_view text, char separator) {
-  struct Reading {
-    std::vector<CsvRow> rows{{1, {}}};
-    int last_ending = 0;
-  } reading;
-  const auto add_cell = [](void* bytes, size_t length, void* state) {
-    static_cast<Reading*>(state)->rows.back().cells.emplace_back(static_cast<const char*>(bytes), length);
-  };
-  const auto end_row = [](int ending, void* state) {
-    auto& [rows, last_ending] = *static_cast<Reading*>(state);
-    const bool completes_crlf =
-        std::exchange(last_ending, ending) == '\r' && ending == '\n' && rows.back().cells.empty();
-    const int next_line = rows.back().line + (completes_crlf ? 0 : 1);
-    if (std::ranges::all_of(rows.back().cells, &std::string::empty)) rows.pop_back();
-    rows.push_back({next_line, {}});
-  };
-
-  csv_parser parser{};
-  csv_init(&parser, CSV_REPALL_NL);
-  csv_set_delim(&parser, static_cast<unsigned char>(separator));
-  csv_set_space_func(&parser, [](unsigned char letter) { return letter == ' ' ? 1 : 0; });
-  csv_parse(&parser, text.data(), text.size(), add_cell, end_row, &reading);
-  csv_fini(&parser, add_cell, end_row, &reading);
-  csv_free(&parser);
-  reading.rows.pop_back();
-  return std::move(reading.rows);
+  const std::string endings{separator, '\r', '\n'};
+  std::vector<CsvRow> rows;
+  for (int line = 1; !text.empty(); ++line) {
+    std::vector<std::string> cells{take_cell(text, endings)};
+    while (text.starts_with(separator)) {
+      text.remove_prefix(1);
+      cells.push_back(take_cell(text, endings));
+    }
+    if (text.starts_with('\r')) text.remove_prefix(1);
+    if (text.starts_with('\n')) text.remove_prefix(1);
+    if (!std::ranges::all_of(cells, &std::string::empty)) rows.push_back({line, std::move(cells)});
+  }
+  return rows;
 }
 
 }  // namespace tunefarm

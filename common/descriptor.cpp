@@ -1,6 +1,6 @@
 #include "common/descriptor.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

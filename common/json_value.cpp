@@ -1,6 +1,6 @@
 #include "common/json_value.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tunefarm {
 

@@ -1,7 +1,7 @@
 #include "common/system.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <grp.h>
 #include <sys/eventfd.h>
 #include <sys/file.h>
@@ -19,6 +19,8 @@
 #include <random>
 #include <system_error>
 #include <thread>
+
+#include "common/linux_calls.h"
 
 namespace tunefarm {
 namespace {
@@ -86,7 +88,7 @@ std::vector<char*> c_array_of(std::vector<std::string>& texts) {
   std::array<int, 4> sources{options.input, options.output, options.errors, options.channel};
   for (int& source : sources) source = fcntl(source < 0 ? null : source, F_DUPFD_CLOEXEC, kSpareFd);
   for (size_t target = 0; target < sources.size(); ++target) dup2(sources[target], static_cast<int>(target));
-  close_range(options.channel < 0 ? kChannelFd : kSpareFd, ~0U, CLOSE_RANGE_CLOEXEC);
+  close_descriptors_from(options.channel < 0 ? kChannelFd : kSpareFd, Closing::kOnExec);
 
   execvpe(options.program.c_str(), argv, environment);
   report_failure(report);

@@ -1,6 +1,7 @@
 #include "coordinator/campaign_scheduler.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "coordinator/core.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/wire/convert.h"
 #include "common/wire/protocol.h"

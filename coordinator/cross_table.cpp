@@ -1,6 +1,7 @@
 #include "coordinator/cross_table.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "coordinator/lease_manager.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "coordinator/publish.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

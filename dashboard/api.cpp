@@ -1,6 +1,6 @@
 #include "dashboard/api.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

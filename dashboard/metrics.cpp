@@ -1,6 +1,6 @@
 #include "dashboard/metrics.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/text.h"
 #include "common/wire/convert.h"

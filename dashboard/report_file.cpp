@@ -1,6 +1,6 @@
 #include "dashboard/report_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

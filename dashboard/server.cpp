@@ -1,10 +1,11 @@
 #include "dashboard/server.h"
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <httplib.h>
 #include <sys/resource.h>
 
+#include "common/linux_calls.h"
 #include "common/system.h"
 #include "common/text.h"
 #include "dashboard/api.h"
@@ -156,7 +157,7 @@ Server::Server(app::DashboardSettings settings, const Reporter& reporter)
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, nullptr);
-    setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kNiceness);
+    setpriority(PRIO_PROCESS, static_cast<id_t>(thread_id()), kNiceness);
     server_->listen_after_bind();
   });
   while (!server_->is_running()) std::this_thread::yield();

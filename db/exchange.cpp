@@ -1,6 +1,6 @@
 #include "db/exchange.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
 #include <set>

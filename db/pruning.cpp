@@ -1,6 +1,7 @@
 #include "db/pruning.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

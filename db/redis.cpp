@@ -1,7 +1,7 @@
 #include "db/redis.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hiredis/hiredis.h>
 
 #include "common/text.h"

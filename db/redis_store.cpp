@@ -1,6 +1,6 @@
 #include "db/redis_store.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "db/store.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -54,7 +54,7 @@ std::vector<std::string> all_ids(StoreReader& store, Query::Collection collectio
 
 void parse_record(const std::string& bytes, google::protobuf::MessageLite& record) {
   if (!record.ParseFromString(bytes))
-    throw MalformedRecord("a stored " + record.GetTypeName() + " is damaged");
+    throw MalformedRecord("a stored " + std::string(record.GetTypeName()) + " is damaged");
 }
 
 bool StoreReader::is_valid(const Query& query) {

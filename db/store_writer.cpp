@@ -1,6 +1,6 @@
 #include "db/store_writer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/hash.h"
 #include "common/wire/convert.h"

@@ -1,6 +1,6 @@
 #include "db/summaries.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "kernels/builtin.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <filesystem>

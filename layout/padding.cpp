@@ -1,6 +1,6 @@
 #include "layout/padding.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,6 @@
 // Expresses a model's time as a sum of tables, for the graph search.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

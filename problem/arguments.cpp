@@ -1,6 +1,6 @@
 #include "problem/arguments.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 

@@ -1,6 +1,7 @@
 #include "problem/awkward_sizes.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
 #include "problem/commands.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <filesystem>

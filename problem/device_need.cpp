@@ -1,6 +1,6 @@
 #include "problem/device_need.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/backend_traits.h"
 #include "common/field.h"

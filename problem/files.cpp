@@ -1,6 +1,6 @@
 #include "problem/files.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

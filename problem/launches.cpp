@@ -1,6 +1,6 @@
 #include "problem/launches.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "problem/arguments.h"
 

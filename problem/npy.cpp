@@ -1,6 +1,6 @@
 #include "problem/npy.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

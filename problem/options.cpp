@@ -1,6 +1,6 @@
 #include "problem/options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

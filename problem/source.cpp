@@ -1,6 +1,6 @@
 #include "problem/source.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <optional>

@@ -1,6 +1,6 @@
 #include "problem/successor_source.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/hash.h"
 #include "common/text.h"

@@ -1,6 +1,7 @@
 #include "problem/t1.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "common/backend_traits.h"
 #include "common/text.h"

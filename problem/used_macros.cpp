@@ -1,6 +1,6 @@
 #include "problem/used_macros.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

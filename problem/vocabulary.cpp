@@ -1,6 +1,6 @@
 #include "problem/vocabulary.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/descriptor.h"
 #include "common/names.h"

@@ -1,6 +1,6 @@
 #include "runtime/arguments.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/names.h"
 

@@ -1,6 +1,6 @@
 #include "runtime/asking.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "choice/chain.h"
 #include "choice/freshness.h"

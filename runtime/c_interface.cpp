@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tunefarm/runtime_ask.h>
 
 #include <system_error>

@@ -1,6 +1,7 @@
 #include "runtime/chooser.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <cstring>

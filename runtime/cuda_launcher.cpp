@@ -1,6 +1,6 @@
 #include "runtime/cuda_launcher.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "backends/cuda/fit.h"
 #include "runtime/arguments.h"

@@ -1,6 +1,6 @@
 #include "runtime/launcher.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

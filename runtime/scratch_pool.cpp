@@ -1,6 +1,6 @@
 #include "runtime/scratch_pool.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tunefarm::runtime {
 namespace {

@@ -1,6 +1,7 @@
 #include "simulator/binder.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "simulator/gpu.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <bit>
 #include <cmath>

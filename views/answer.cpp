@@ -1,6 +1,7 @@
 #include "views/answer.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "choice/assurance_format.h"
 #include "choice/bundle.h"

@@ -1,6 +1,6 @@
 #include "views/assurance.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "choice/assurance_format.h"
 

@@ -1,6 +1,7 @@
 #include "views/campaign_results.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "choice/assurance_format.h"
 #include "choice/bundle.h"

@@ -1,6 +1,6 @@
 #include "views/check.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

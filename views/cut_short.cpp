@@ -1,6 +1,6 @@
 #include "views/cut_short.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tunefarm {
 

@@ -1,6 +1,7 @@
 #include "views/devices.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "views/table.h"
 

@@ -1,6 +1,6 @@
 #include "views/doctor.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "views/explain.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "views/table.h"
 #include "views/trial_json.h"

@@ -1,6 +1,6 @@
 #include "views/export.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "views/listing.h"
 #include "views/table.h"

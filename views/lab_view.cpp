@@ -1,6 +1,6 @@
 #include "views/lab_view.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/wire/convert.h"
 #include "views/table.h"

@@ -1,6 +1,6 @@
 #include "views/layout_comparison.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "views/layout_ranking.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "views/table.h"
 

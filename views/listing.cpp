@@ -1,6 +1,7 @@
 #include "views/listing.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "views/pins.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/text.h"
 

@@ -1,6 +1,7 @@
 #include "views/portfolio_view.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "views/probe.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <numeric>
 

@@ -1,6 +1,6 @@
 #include "views/prune.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "views/table.h"
 

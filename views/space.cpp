@@ -1,6 +1,6 @@
 #include "views/space.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "views/table.h"
 

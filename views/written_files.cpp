@@ -1,6 +1,7 @@
 #include "views/written_files.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "common/text.h"
 

@@ -80,7 +80,7 @@ std::optional<Received<Message>> read_message(int fd) {
 bool write_message(int fd, const google::protobuf::MessageLite& message, const Attachment& attachment) {
   const auto length = static_cast<uint32_t>(message.ByteSizeLong());
   std::string bytes(reinterpret_cast<const char*>(&length), sizeof length);
-  message.AppendToString(&bytes);
+  if (!message.AppendToString(&bytes)) return false;
   for (std::span<char> rest = bytes; !rest.empty();) {
     const bool attaches = attachment && rest.size() == bytes.size();
     const ssize_t count = send_some(fd, rest, attaches ? std::optional(attachment->fd()) : std::nullopt);

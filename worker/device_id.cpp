@@ -1,6 +1,7 @@
 #include "worker/device_id.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "backends/registry.h"
 #include "common/backend_traits.h"

@@ -1,6 +1,6 @@
 #include "worker/phases.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "app/compare/compare.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/catalog_lookup.h"
 #include "app/compare/trials.h"

@@ -1,6 +1,6 @@
 #include "app/compare/comparison.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

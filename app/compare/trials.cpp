@@ -1,6 +1,6 @@
 #include "app/compare/trials.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/device_settings.h"
 #include "app/option_values.h"

@@ -1,6 +1,7 @@
 #include "app/serving/format.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <climits>

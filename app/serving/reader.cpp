@@ -1,6 +1,6 @@
 #include "app/serving/reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

@@ -1,6 +1,7 @@
 #include "app/serving/winners.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

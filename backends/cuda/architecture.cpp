@@ -1,6 +1,6 @@
 #include "backends/cuda/architecture.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

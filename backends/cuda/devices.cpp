@@ -1,6 +1,7 @@
 #include "backends/cuda/devices.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace tunefarm::cuda {
 

@@ -1,6 +1,6 @@
 #include "backends/cuda/driver.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "backends/accelerator.h"
 #include "backends/library.h"

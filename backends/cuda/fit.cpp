@@ -1,6 +1,7 @@
 #include "backends/cuda/fit.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 // What stands in for the host's headers under NVRTC.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

@@ -1,6 +1,7 @@
 #include "backends/cuda/program.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <bit>
 

@@ -1,6 +1,6 @@
 #include "backends/cuda/signature.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "backends/accelerator.h"
 #include "common/text.h"

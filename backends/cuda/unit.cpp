@@ -1,6 +1,6 @@
 #include "backends/cuda/unit.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/text.h"
 

@@ -1,6 +1,6 @@
 #include "backends/hip/runtime.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <glob.h>
 
 #include <cstdlib>

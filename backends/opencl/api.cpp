@@ -1,6 +1,6 @@
 #include "backends/opencl/api.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

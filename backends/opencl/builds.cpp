@@ -1,6 +1,7 @@
 #include "backends/opencl/builds.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "common/hash.h"
 #include "common/system.h"

@@ -1,6 +1,6 @@
 #include "backends/opencl/typedefs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "common/expression/expression.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "common/hardware/built_in.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <mutex>

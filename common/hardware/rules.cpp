@@ -1,6 +1,6 @@
 #include "common/hardware/rules.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fnmatch.h>
 
 #include <cstdlib>

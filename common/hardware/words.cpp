@@ -1,6 +1,7 @@
 #include "common/hardware/words.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "common/text.h"
 

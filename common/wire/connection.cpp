@@ -1,6 +1,6 @@
 #include "common/wire/connection.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

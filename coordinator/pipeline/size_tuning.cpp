@@ -1,6 +1,6 @@
 #include "coordinator/pipeline/size_tuning.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "coordinator/run/run.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 
 #include "common/invariant.h"

@@ -1,6 +1,6 @@
 #include "coordinator/run/suspect_default.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "coordinator/run/worker_history.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

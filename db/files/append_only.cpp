@@ -1,6 +1,6 @@
 #include "db/files/append_only.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

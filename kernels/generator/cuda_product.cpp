@@ -1,5 +1,5 @@
 // The search space of the tiled matrix product on CUDA.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernels/generator/product_space.h"
 

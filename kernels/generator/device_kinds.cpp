@@ -1,6 +1,7 @@
 #include "kernels/generator/device_kinds.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "kernels/generator/draft.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,6 @@
 // The kernel families that make one pass over their operands: elementwise maps with reductions to scalars
 // ("stream"), and reductions of rows and of columns.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernels/generator/device_kinds.h"
 #include "kernels/generator/families.h"

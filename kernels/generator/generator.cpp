@@ -1,6 +1,7 @@
 #include "kernels/generator/generator.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 

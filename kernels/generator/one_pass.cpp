@@ -1,6 +1,6 @@
 // The one-pass family. A team of work-items loads a row once, holds it, and sweeps over it for each round of
 // reductions and for the stores.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernels/generator/families.h"
 #include "kernels/generator/one_pass_space.h"

@@ -1,6 +1,6 @@
 #include "kernels/generator/one_pass_space.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

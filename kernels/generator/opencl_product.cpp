@@ -1,5 +1,5 @@
 // The search space of matrix products on OpenCL.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernels/generator/device_kinds.h"
 #include "kernels/generator/product_space.h"

@@ -1,6 +1,6 @@
 #include "kernels/generator/sizes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,7 @@
 #include "kernels/generator/tensor_space.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

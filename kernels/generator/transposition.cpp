@@ -1,5 +1,5 @@
 // The transposition ("turn") family, which also applies the statement's other elementwise operations.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernels/generator/device_kinds.h"
 #include "kernels/generator/families.h"

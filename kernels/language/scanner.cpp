@@ -1,6 +1,6 @@
 #include "kernels/language/scanner.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,7 @@
 #include "kernels/starter/starter.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <cmath>

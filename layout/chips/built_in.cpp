@@ -1,5 +1,5 @@
 // The descriptors of the built-in chips, and the choice of a cost model for a device.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

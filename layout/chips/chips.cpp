@@ -1,6 +1,6 @@
 #include "layout/chips/chips.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>

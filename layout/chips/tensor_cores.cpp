@@ -1,7 +1,7 @@
 // The cost model of a GPU with tensor cores. A matrix product runs in thread blocks, whose warps take their
 // operands from a pipeline of stages in shared memory. Every other operation streams through memory. A unit
 // is a streaming multiprocessor.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

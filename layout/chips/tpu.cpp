@@ -1,6 +1,6 @@
 // The cost model of a TPU. Operations are double-buffered: one tile moves from memory to the scratchpad while
 // the previous one is processed in registers.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "problem/hlo/graph.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,6 +1,7 @@
 #include "problem/hlo/rewrite.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <span>

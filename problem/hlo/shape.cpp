@@ -1,6 +1,7 @@
 #include "problem/hlo/shape.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

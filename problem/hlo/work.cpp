@@ -1,6 +1,7 @@
 #include "problem/hlo/work.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

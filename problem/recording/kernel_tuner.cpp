@@ -1,5 +1,6 @@
 // Reads and writes Kernel Tuner's cache files.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "common/text.h"
 #include "problem/recording/formats.h"

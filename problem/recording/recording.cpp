@@ -1,6 +1,6 @@
 #include "problem/recording/recording.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

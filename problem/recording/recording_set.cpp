@@ -1,6 +1,7 @@
 #include "problem/recording/recording_set.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>

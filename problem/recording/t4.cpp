@@ -1,5 +1,5 @@
 // Reads and writes T4, the results format of the auto-tuning community.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

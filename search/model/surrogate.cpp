@@ -98,11 +98,11 @@ void Surrogate::predict(const std::vector<Trend>& trends) {
   // Scores are relative to the trials so far, so the guesses are centred on those trials too.
   const Eigen::VectorXf scores = scores_of(times_);
   expected.array() -= expected(timed_).mean();
-  guesses.rowwise() -= guesses(timed_, Eigen::all).colwise().mean().eval();
+  guesses.rowwise() -= guesses(timed_, Eigen::indexing::all).colwise().mean().eval();
 
   // Correct the trends' weights by generalised least squares. The process explains what they leave.
   const Eigen::VectorXf surprise = process_.whiten(scores - expected(timed_));
-  const Eigen::MatrixXf design = process_.whiten(guesses(timed_, Eigen::all));
+  const Eigen::MatrixXf design = process_.whiten(guesses(timed_, Eigen::indexing::all));
   Eigen::MatrixXf precision = design.transpose() * design;
   precision.diagonal().array() += 1;
   const Eigen::VectorXf corrections = precision.llt().solve(design.transpose() * surprise);

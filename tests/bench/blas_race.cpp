@@ -1,7 +1,7 @@
 // Times a bundle's kernel, launched as an application does, and a peer in turns by the wall clock. It takes
 // one race as JSON, and prints the times likewise; blas.py has the races.
 #include <cblas.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <cstring>

@@ -1,5 +1,5 @@
 // Times the runtime library's choices for gemm, and an empty kernel's enqueue, in turns.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -11,7 +11,7 @@
 //     The valid count, and the seconds to load and count.
 //   cost FILE TRIALS
 //     The seconds of each proposal of `auto`.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ctime>

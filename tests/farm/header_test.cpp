@@ -1,5 +1,6 @@
 // Exported headers, compiled and asked.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "choice/c_header.h"
 #include "choice/chain.h"

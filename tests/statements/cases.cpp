@@ -1,7 +1,7 @@
 #include "tests/statements/cases.h"
 
 #include <cblas.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernels/builtin.h"
 

@@ -1,6 +1,6 @@
 #include "tests/statements/subject.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "worker/runner/measure/contents.h"
 

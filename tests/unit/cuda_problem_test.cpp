@@ -1,5 +1,5 @@
 // What a problem file says only for CUDA.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <set>

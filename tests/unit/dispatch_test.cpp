@@ -1,4 +1,5 @@
 #include "choice/padding.h"
+#include "common/csv.h"
 #include "problem/calls.h"
 #include "search/dispatch/portfolio.h"
 #include "tests/support/made_up.h"
@@ -140,6 +141,14 @@ TEST(Calls, AFileAsPeopleSaveItGivesTheCleanOnesCounts) {
         "\"m\", \"n\"\r8,16\r8,16\r8,16\r8,16\r8,16\r64,2\r"}) {
     EXPECT_EQ(read_calls(text, "calls.csv", base).counts, counts) << text;
   }
+}
+
+TEST(Csv, QuotesProtectSeparatorsAndAreTextWhereUnpaired) {
+  const auto cells_of = [](std::string_view text) { return read_csv(text, ',').at(0).cells; };
+  EXPECT_THAT(cells_of(R"( a b , " c,""d"" " ,,e"f,"g"h",)"),
+              testing::ElementsAre("a b", R"( c,"d" )", "", "e\"f", "g\"h", ""));
+  EXPECT_THAT(cells_of("\"two\r\nlines\",\"open"), testing::ElementsAre("two\r\nlines", "open"));
+  EXPECT_EQ(read_csv("a\r\n\r\n,\nb\rc", ',').at(2).line, 5);
 }
 
 TEST(Calls, WhatIsAmbiguousIsRefusedWithItsLine) {

@@ -2,6 +2,7 @@
 // gives. Each test prints such values as lines, and holds them against a file in tests/fixtures/golden.
 // A difference means that users' results would no longer be found, or their campaigns no longer resumed.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <fstream>
 

@@ -1,5 +1,6 @@
 // The search for a module's layouts, beside enumeration.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "search/graph/elimination.h"
 #include "tests/support/modules.h"

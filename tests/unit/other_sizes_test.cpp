@@ -1,5 +1,5 @@
 // Answers at sizes that were not tuned, hazards, and what an answer says that it was checked against.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "choice/bundle.h"
 #include "choice/pinning.h"

@@ -1,5 +1,5 @@
 // What the finals of a campaign cost, and what its sizes share.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

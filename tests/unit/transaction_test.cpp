@@ -2,6 +2,7 @@
 #include "db/transaction.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "tests/support/simulation.h"
 

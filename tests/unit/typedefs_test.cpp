@@ -1,7 +1,7 @@
 // What the typedefs of an OpenCL source are found to stand for.
 #include "backends/opencl/typedefs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/support/problems.h"
 

@@ -1,5 +1,5 @@
 // Turns a probe's findings into a device file.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

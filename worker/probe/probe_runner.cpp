@@ -1,6 +1,6 @@
 #include "worker/probe/probe_runner.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 

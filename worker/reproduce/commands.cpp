@@ -1,6 +1,6 @@
 #include "worker/reproduce/commands.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "worker/runner/devices/command/protocol.h"
 #include "worker/runner/measure/contents.h"

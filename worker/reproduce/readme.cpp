@@ -1,6 +1,6 @@
 #include "worker/reproduce/readme.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/text.h"
 

@@ -1,6 +1,6 @@
 #include "worker/reproduce/reproduce.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fstream>
 #include <map>

@@ -1,6 +1,7 @@
 #include "worker/reproduce/tables.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <set>

@@ -63,7 +63,6 @@ void add_system(ReadablePaths& readable) {
                            "/dev/urandom", "/dev/random"})
     readable.add_needed(path);
   readable.add_public_entries_of("/etc");
-  for (const Path& path : paths_in_variable("LD_LIBRARY_PATH")) readable.add_needed(path);
   for (const Path& path : driver_files()) readable.add_needed(path);
 }
 

@@ -1,7 +1,7 @@
 #include "worker/sandbox/denials.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,6 +18,7 @@ namespace tunefarm {
 namespace {
 
 constexpr std::string_view kMark = "the sandbox denies ";
+constexpr uint32_t kContinueCall = 1;  // SECCOMP_USER_NOTIF_FLAG_CONTINUE, which Linux 4.18 lacks
 
 bool is_denied(const Confinement& confinement, const std::filesystem::path& path, bool writes) {
   const auto covers = [&](const google::protobuf::RepeatedPtrField<std::string>& roots) {
@@ -49,7 +50,7 @@ std::optional<std::string> denial_of(const seccomp_notif& call, const Confinemen
     if (seccomp_notify_receive(notifications, call) != 0) continue;
     if (const auto path = denial_of(*call, confinement); path && reported.insert(*path).second)
       fmt::print(stderr, "{}{}\n", kMark, *path);
-    *response = {.id = call->id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
+    *response = {.id = call->id, .flags = kContinueCall};
     seccomp_notify_respond(notifications, response);
   }
 }

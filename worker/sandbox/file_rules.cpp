@@ -1,44 +1,32 @@
 #include "worker/sandbox/file_rules.h"
 
 #include <fcntl.h>
-#include <linux/landlock.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/system.h"
+#include "worker/sandbox/landlock.h"
 
 namespace tunefarm {
 namespace {
 
-// These are newer than the kernel's headers in Debian 12.
-constexpr uint64_t kTruncate = 1U << 14;
-constexpr uint64_t kResolveUnixSocket = 1U << 16;
-constexpr uint64_t kScopeAbstractSockets = 1U << 0;
-constexpr uint64_t kScopeSignals = 1U << 1;
-struct RulesetAttributes {
-  uint64_t handled_access_fs;
-  uint64_t handled_access_net;
-  uint64_t scoped;
-};
-
-constexpr uint64_t kRead =
-    LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR | LANDLOCK_ACCESS_FS_EXECUTE;
-constexpr uint64_t kChange = LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_WRITE_FILE | kTruncate;
-constexpr uint64_t kOfFiles = kChange | LANDLOCK_ACCESS_FS_EXECUTE | kResolveUnixSocket;
+constexpr uint64_t kRead = landlock::kReadFile | landlock::kReadFolder | landlock::kExecute;
+constexpr uint64_t kChange = landlock::kReadFile | landlock::kWriteFile | landlock::kTruncate;
+constexpr uint64_t kOfFiles = kChange | landlock::kExecute | landlock::kResolveUnixSocket;
 
 uint64_t rights_known_to(unsigned version) {
-  return (2 * LANDLOCK_ACCESS_FS_REFER - 1) | (version >= kLandlockWithTruncating ? kTruncate : 0) |
-         (version >= kLandlockWithUnixSockets ? kResolveUnixSocket : 0);
+  return (2 * landlock::kRefer - 1) | (version >= kLandlockWithTruncating ? landlock::kTruncate : 0) |
+         (version >= kLandlockWithUnixSockets ? landlock::kResolveUnixSocket : 0);
 }
 
 class Ruleset {
  public:
   explicit Ruleset(unsigned version) : known_(rights_known_to(version)) {
-    const RulesetAttributes attributes{
+    const landlock::RulesetAttributes attributes{
         .handled_access_fs = known_,
-        .scoped = version >= kLandlockWithScopes ? kScopeAbstractSockets | kScopeSignals : 0};
-    rules_ = File(static_cast<int>(syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0)));
+        .scoped =
+            version >= kLandlockWithScopes ? landlock::kScopeAbstractSockets | landlock::kScopeSignals : 0};
+    rules_ = File(static_cast<int>(syscall(landlock::kCreateRuleset, &attributes, sizeof attributes, 0)));
     if (rules_.fd() < 0) throw_errno("cannot make Landlock's rules");
   }
 
@@ -47,17 +35,16 @@ class Ruleset {
       const File opened(open(path.c_str(), O_PATH | O_CLOEXEC));
       struct stat status {};
       if (fstat(opened.fd(), &status) != 0) continue;
-      const landlock_path_beneath_attr rule{
+      const landlock::PathBeneath rule{
           .allowed_access = rights & known_ & (S_ISDIR(status.st_mode) ? known_ : kOfFiles),
           .parent_fd = opened.fd()};
-      if (syscall(SYS_landlock_add_rule, rules_.fd(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0) != 0)
+      if (syscall(landlock::kAddRule, rules_.fd(), landlock::kRuleOfPathBeneath, &rule, 0) != 0)
         throw_errno("cannot let the runner use " + path);
     }
   }
 
   void enforce() const {
-    if (syscall(SYS_landlock_restrict_self, rules_.fd(), 0) != 0)
-      throw_errno("cannot enforce Landlock's rules");
+    if (syscall(landlock::kRestrictSelf, rules_.fd(), 0) != 0) throw_errno("cannot enforce Landlock's rules");
   }
 
  private:
@@ -73,11 +60,10 @@ void restrict_files(const Confinement& confinement) {
 
   const Ruleset rules(confinement.landlock_version());
   rules.allow(confinement.readable(), kRead);
-  rules.allow(confinement.listable(), LANDLOCK_ACCESS_FS_READ_DIR);
-  rules.allow(confinement.changeable(), kChange | LANDLOCK_ACCESS_FS_READ_DIR);
-  rules.allow(confinement.unlisted(), kChange | LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_REMOVE_FILE);
-  rules.allow(confinement.writable(),
-              ~uint64_t{LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_BLOCK});
+  rules.allow(confinement.listable(), landlock::kReadFolder);
+  rules.allow(confinement.changeable(), kChange | landlock::kReadFolder);
+  rules.allow(confinement.unlisted(), kChange | landlock::kMakeFile | landlock::kRemoveFile);
+  rules.allow(confinement.writable(), ~(landlock::kMakeCharacterDevice | landlock::kMakeBlockDevice));
   rules.enforce();
 }
 

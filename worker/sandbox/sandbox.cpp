@@ -1,20 +1,19 @@
 #include "worker/sandbox/sandbox.h"
 
-#include <linux/landlock.h>
 #include <seccomp.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 
 #include "common/text.h"
+#include "worker/sandbox/landlock.h"
 
 namespace tunefarm {
 
 unsigned landlock_version() {
   const auto version = static_cast<unsigned>(
-      std::max(syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION), 0L));
+      std::max(syscall(landlock::kCreateRuleset, nullptr, 0, landlock::kAskForVersion), 0L));
   const char* limit = std::getenv("TUNEFARM_LANDLOCK_VERSION");
   return std::min(version, parse_number<unsigned>(limit != nullptr ? limit : "").value_or(version));
 }

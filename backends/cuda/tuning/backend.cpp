@@ -1,6 +1,6 @@
 #include "backends/cuda/tuning/backend.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "backends/cuda/fit.h"
 #include "backends/cuda/tuning/accelerator.h"

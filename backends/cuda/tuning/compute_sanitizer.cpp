@@ -1,6 +1,7 @@
 #include "backends/cuda/tuning/compute_sanitizer.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include "backends/accelerator.h"

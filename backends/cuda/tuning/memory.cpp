@@ -1,6 +1,6 @@
 #include "backends/cuda/tuning/memory.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tunefarm::cuda {
 namespace {

@@ -1,6 +1,6 @@
 #include "backends/opencl/tuning/backend.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstdlib>

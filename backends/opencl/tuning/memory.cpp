@@ -1,6 +1,6 @@
 #include "backends/opencl/tuning/memory.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tunefarm::opencl {
 namespace {

@@ -1,6 +1,6 @@
 #include "worker/runner/measure/guarded_buffer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/system.h"
 #include "worker/runner/measure/contents.h"

@@ -1,6 +1,6 @@
 #include "worker/runner/measure/sampling.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "worker/runner/measure/time_floor.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "worker/runner/measure/vault.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "worker/runner/sanitize/watched_run.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "worker/runner/devices/command/data.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "backends/accelerator.h"
 #include "problem/npy.h"

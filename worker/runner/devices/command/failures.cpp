@@ -1,6 +1,6 @@
 #include "worker/runner/devices/command/failures.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 
 #include <cstring>

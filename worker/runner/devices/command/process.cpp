@@ -13,6 +13,8 @@
 #include <cmath>
 #include <utility>
 
+#include "common/linux_calls.h"
+
 namespace tunefarm::command {
 namespace {
 
@@ -102,7 +104,7 @@ Process::Ending keep_program(const std::vector<std::string>& arguments, const st
     dup2(descriptors[target], static_cast<int>(target));
   const bool has_channel = channel >= 0;
   if (has_channel) dup2(channel, kProgramsChannelFd);
-  close_range((has_channel ? kProgramsChannelFd : kReportFd) + 1, ~0U, 0);
+  close_descriptors_from((has_channel ? kProgramsChannelFd : kReportFd) + 1, Closing::kNow);
   for (const int own : {kReportFd, kProgramsChannelFd}) fcntl(own, F_SETFD, FD_CLOEXEC);
 
   const Process::Ending ending = keep_program(arguments, folder, has_channel, signals);

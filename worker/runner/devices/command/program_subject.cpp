@@ -1,6 +1,6 @@
 #include "worker/runner/devices/command/program_subject.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "worker/runner/devices/command/protocol.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "worker/runner/devices/command/session.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "backends/accelerator.h"

@@ -1,6 +1,6 @@
 #include "worker/runner/devices/sim/layouts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

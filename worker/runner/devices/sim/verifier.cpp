@@ -1,6 +1,6 @@
 #include "worker/runner/devices/sim/verifier.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "worker/runner/devices/tensors/adapter.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "backends/accelerator.h"
 #include "worker/runner/devices/command/build_folder.h"

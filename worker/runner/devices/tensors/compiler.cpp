@@ -1,6 +1,6 @@
 #include "worker/runner/devices/tensors/compiler.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "backends/registry.h"
 #include "common/invariant.h"

@@ -1,6 +1,6 @@
 #include "worker/runner/devices/tensors/fork_server.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/socket.h>
 
 #include <array>
