@@ -1,12 +1,31 @@
 #include "backends/driver_needs.h"
 
+#include <dlfcn.h>
+
 #include <cstdlib>
+#include <span>
 
 #include "backends/cuda/toolkit.h"
 #include "common/text.h"
 
 namespace tunefarm {
 namespace {
+
+// Returns the folders in which the loader looks for this program's libraries. The program names some itself,
+// such as those of NVIDIA's wheels beside our own.
+std::vector<std::filesystem::path> library_folders() {
+  std::vector<std::filesystem::path> folders = paths_in_variable("LD_LIBRARY_PATH");
+  void* program = dlopen(nullptr, RTLD_NOW);
+  Dl_serinfo sizes{};
+  dlinfo(program, RTLD_DI_SERINFOSIZE, &sizes);
+  // The first element has the sizes, and the others are room for the list that follows them.
+  std::vector<Dl_serinfo> search(sizes.dls_size / sizeof sizes + 1, sizes);
+  dlinfo(program, RTLD_DI_SERINFO, search.data());
+  for (const Dl_serpath& folder : std::span(&search[0].dls_serpath[0], sizes.dls_cnt)) {
+    if (*folder.dls_name == '/') folders.emplace_back(folder.dls_name);
+  }
+  return folders;
+}
 
 // Returns the folders of each NVRTC that a runner may load, and of its headers. Those lie beside the file
 // itself, and not beside a link to it.
@@ -17,8 +36,7 @@ std::vector<std::filesystem::path> nvrtc_folders() {
       libraries.push_back(name);
       continue;
     }
-    for (const std::filesystem::path& folder : paths_in_variable("LD_LIBRARY_PATH"))
-      libraries.push_back(folder / name);
+    for (const std::filesystem::path& folder : library_folders()) libraries.push_back(folder / name);
   }
 
   std::vector<std::filesystem::path> folders;
@@ -75,6 +93,11 @@ std::vector<std::filesystem::path> driver_files() {
   for (const char* variable :
        {"OCL_ICD_FILENAMES", "OPENCL_LAYERS", "TUNEFARM_COMPUTE_SANITIZER", "TUNEFARM_NVRTC"}) {
     for (const std::filesystem::path& file : paths_in_variable(variable)) files.push_back(file.parent_path());
+  }
+  // conda's drivers need the rest of their environment.
+  for (const std::filesystem::path& folder : library_folders()) {
+    std::error_code unreadable;
+    files.push_back(exists(folder / "../conda-meta", unreadable) ? folder / ".." : folder);
   }
   std::ranges::move(nvrtc_folders(), std::back_inserter(files));
   return files;

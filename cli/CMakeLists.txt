@@ -18,3 +18,8 @@ if(TARGET tunefarm-sim)
   add_dependencies(tunefarm tunefarm-sim)
 endif()
 install(TARGETS tunefarm)
+# The program prefers a server of this name beside itself.
+if(TUNEFARM_SERVER)
+  file(REAL_PATH ${TUNEFARM_SERVER} server)
+  file(CREATE_LINK ${server} ${PROJECT_BINARY_DIR}/tunefarm-redis SYMBOLIC)
+endif()

@@ -6,5 +6,5 @@ tunefarm_library(common
           hardware/nvidia.cpp hardware/rules.cpp hardware/words.cpp hardware/x86.cpp hash.cpp identify.cpp
           json_value.cpp objective.cpp ownership.cpp pages.cpp profile.cpp scratch.cpp statistics.cpp system.cpp
           trial.cpp value.cpp clocks.cpp
-  USES fmt::fmt nlohmann_json::nlohmann_json
-  LINKS csv Eigen3::Eigen PkgConfig::xxhash tomlplusplus::tomlplusplus ZLIB::ZLIB)
+  USES ${fmt} nlohmann_json::nlohmann_json
+  LINKS Eigen3::Eigen ${xxhash} ${toml} ${zlib} Threads::Threads)

@@ -6,4 +6,4 @@ tunefarm_library(db
           files/append_only.cpp files/inspection.cpp files/replacement.cpp files/seal.cpp
           offline_store.cpp private_server.cpp server_program.cpp snapshot_server.cpp store_supervisor.cpp
   USES tunefarm_choice tunefarm_wire
-  LINKS PkgConfig::hiredis Threads::Threads ZLIB::ZLIB)
+  LINKS PkgConfig::hiredis Threads::Threads ${zlib})

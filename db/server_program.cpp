@@ -1,6 +1,6 @@
 #include "db/server_program.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -23,6 +23,15 @@ std::optional<std::filesystem::path> find_on_path(const char* name) {
   return std::nullopt;
 }
 
+std::optional<std::filesystem::path> find_packed() {
+  // The link is read and not followed, because an upgrade may have deleted the file that is running.
+  std::error_code is_no_link;
+  std::filesystem::path program = std::filesystem::read_symlink(own_executable(), is_no_link);
+  if (is_no_link) program = own_executable();
+  program.replace_filename("tunefarm-redis");
+  return access(program.c_str(), X_OK) == 0 ? std::optional(program) : std::nullopt;
+}
+
 std::string version_line_of(const std::filesystem::path& program) {
   constexpr size_t kMaxBytes = 200;
   const File output(memfd_create("version", MFD_CLOEXEC));
@@ -36,7 +45,8 @@ std::string version_line_of(const std::filesystem::path& program) {
 
 ServerProgram ServerProgram::find() {
   constexpr int kOldestMajorVersion = 7;
-  std::optional<std::filesystem::path> path = find_on_path("redis-server");
+  std::optional<std::filesystem::path> path = find_packed();
+  if (!path) path = find_on_path("redis-server");
   if (!path) path = find_on_path("valkey-server");
   if (!path) {
     throw StoreUnusable(fmt::format(

@@ -13,8 +13,8 @@ namespace tunefarm {
 struct ServerProgram {
   static constexpr const char* kSocket = "redis.sock";
 
-  // Returns the first redis-server on PATH, or else valkey-server. Throws StoreUnusable if there is none, or
-  // if the program is neither Redis 7 or later nor Valkey.
+  // Returns tunefarm-redis beside this program, or the first redis-server on PATH, or else valkey-server.
+  // Throws StoreUnusable if there is none, or if the program is neither Redis 7 or later nor Valkey.
   static ServerProgram find();
 
   // Throws StoreUnusable if that user cannot run the program, as when it is in root's home folder.

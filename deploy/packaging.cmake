@@ -6,8 +6,7 @@ install(FILES deploy/systemd/tunefarm.conf DESTINATION lib/sysusers.d)
 install(FILES deploy/completion.bash DESTINATION share/bash-completion/completions RENAME tunefarm)
 install(FILES README.md CHANGELOG.md DESTINATION share/doc/tunefarm)
 install(DIRECTORY docs examples DESTINATION share/doc/tunefarm PATTERN __pycache__ EXCLUDE)
-# It is part of the program.
-install(FILES /usr/share/doc/libjs-chart.js/copyright DESTINATION share/doc/tunefarm RENAME copyright.chart.js OPTIONAL)
+install(FILES dashboard/chart.js/LICENSE DESTINATION share/doc/tunefarm RENAME copyright.chart.js)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The tunefarm developers")

@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from ._errors import BadInput, NotInstalled
-from ._program import find_program
+from ._program import LIBRARY, find_library
 
-LIBRARY = "libtunefarm.so.1"
 NO_VARIANT = 3
 
 _Accepts = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p, ctypes.c_void_p)
@@ -48,22 +47,10 @@ class Answer:
         return self.pinned or (self.match == "exact" and self.size_tuned and self.finished)
 
 
-def _library_path() -> str:
-    """Prefers the library that belongs to the program, as it is built or installed."""
-    if named := os.environ.get("TUNEFARM_LIBRARY"):
-        return named
-    try:
-        folder = Path(find_program()).resolve().parent
-    except NotInstalled:
-        return LIBRARY
-    places = (f"runtime/{LIBRARY}", f"../lib*/{LIBRARY}", f"../lib/*-linux-gnu/{LIBRARY}")
-    return next((str(path) for place in places for path in folder.glob(place)), LIBRARY)
-
-
 @functools.cache
 def _library() -> ctypes.CDLL:
     try:
-        library = ctypes.CDLL(_library_path())
+        library = ctypes.CDLL(find_library())
     except OSError as error:
         raise NotInstalled(f"{error}. Install tunefarm, or name its {LIBRARY} in TUNEFARM_LIBRARY") from error
     library.tunefarm_last_error.restype = ctypes.c_char_p

@@ -8,15 +8,16 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from importlib import metadata
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlparse
+
+import tunefarm_native
 
 from ._errors import BadInput, NotInstalled, TuningFailed
 from ._results import records_of
 
+LIBRARY = "libtunefarm.so.1"
 EXIT_BAD_INPUT = 2
 STOP_SECONDS = 20
 LEVELS = {"debug": logging.DEBUG, "info": logging.INFO, "warning": logging.WARNING, "error": logging.ERROR}
@@ -26,28 +27,30 @@ Listener = Callable[[dict[str, Any]], None]
 Variables = Mapping[str, str]  # join the environment
 
 
-def _checkouts() -> Iterator[Path]:
-    """The one that this file lies in, and the one that pip installed it from."""
-    yield Path(__file__).resolve().parents[2]
-    for distribution in metadata.distributions(name="tunefarm"):
-        origin = urlparse(json.loads(distribution.read_text("direct_url.json") or "{}").get("url", ""))
-        if origin.scheme == "file":
-            yield Path(unquote(origin.path))
-
-
 def find_program() -> str:
+    """Prefers the program in TUNEFARM_BINARY, and then the one that was installed with this package."""
     if named := os.environ.get("TUNEFARM_BINARY"):
         if found := shutil.which(named):
             return found
         raise NotInstalled(f"TUNEFARM_BINARY is '{named}', which is no program")
-    for candidate in ("tunefarm", *(checkout / "build" / "tunefarm" for checkout in _checkouts())):
-        if found := shutil.which(str(candidate)):
-            return found
+    if found := shutil.which(tunefarm_native.PROGRAM) or shutil.which("tunefarm"):
+        return found
     raise NotInstalled(
-        "the tunefarm program is not on PATH. Install its Debian package; or, in a checkout, run "
-        "`deploy/install-packages build && deploy/build` and then `sudo cmake --install build`; "
-        "or name it in TUNEFARM_BINARY"
+        "this copy of the package has no tunefarm program, and none is on PATH. "
+        "Install the package with pip, or name the program in TUNEFARM_BINARY"
     )
+
+
+def find_library() -> str:
+    """Prefers the runtime library that belongs to the program. A bare name leaves the search to the loader."""
+    if named := os.environ.get("TUNEFARM_LIBRARY"):
+        return named
+    try:
+        folder = Path(find_program()).resolve().parent
+    except NotInstalled:
+        return LIBRARY
+    places = (f"runtime/{LIBRARY}", f"../lib*/{LIBRARY}", f"../lib/*-linux-gnu/{LIBRARY}")
+    return next((str(path) for place in places for path in folder.glob(place)), LIBRARY)
 
 
 def _follow(lines: Iterable[str], listener: Listener | None, errors: list[str]) -> None:

@@ -1,13 +1,17 @@
-find_library(OCLGRIND_LIBRARY oclgrind)
-if(OCLGRIND_LIBRARY)
-  # It must be the very LLVM that Oclgrind links.
-  execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${OCLGRIND_LIBRARY} OUTPUT_VARIABLE needs)
-  string(REGEX MATCH "libLLVM[-.so]+([0-9]+)" needs "${needs}")
-  find_path(OCLGRIND_LLVM_INCLUDE llvm/IR/Module.h PATHS /usr/lib/llvm-${CMAKE_MATCH_1}/include NO_DEFAULT_PATH)
-  find_library(OCLGRIND_LLVM_LIBRARY LLVM-${CMAKE_MATCH_1})
+# conda-forge has no Oclgrind, and the machine's own would not fit its compiler.
+if(NOT uses_conda)
+  find_library(OCLGRIND_LIBRARY oclgrind)
 endif()
-if(NOT OCLGRIND_LLVM_INCLUDE)
-  message(STATUS "No simulated devices: the headers of Oclgrind, or of its LLVM, are missing")
+if(OCLGRIND_LIBRARY)
+  execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${OCLGRIND_LIBRARY} OUTPUT_VARIABLE needs)
+endif()
+# The plugin is written for LLVM 14, which must be the very LLVM that Oclgrind links.
+if(needs MATCHES "libLLVM[-.so]+14")
+  find_path(OCLGRIND_LLVM_INCLUDE llvm/IR/Module.h PATHS /usr/lib/llvm-14/include NO_DEFAULT_PATH)
+  find_library(OCLGRIND_LLVM_LIBRARY LLVM-14)
+endif()
+if(NOT OCLGRIND_LLVM_INCLUDE OR NOT OCLGRIND_LLVM_LIBRARY)
+  message(STATUS "No simulated devices: they need Oclgrind on LLVM 14, and the headers of both")
   return()
 endif()
 

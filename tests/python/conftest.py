@@ -47,7 +47,8 @@ def sandbox(tmp_path, monkeypatch):
     monkeypatch.setenv("TUNEFARM_LOCK_DIR", str(tmp_path))
     monkeypatch.setenv("PATH", f"{Path(TUNEFARM).parent}:{os.environ['PATH']}")
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
-    for name in ("TUNEFARM_REDIS", "TUNEFARM_INVITATION", "TUNEFARM_BINARY"):
+    monkeypatch.setenv("TUNEFARM_BINARY", TUNEFARM)
+    for name in ("TUNEFARM_REDIS", "TUNEFARM_INVITATION"):
         monkeypatch.delenv(name, raising=False)
     yield tmp_path
     eventually(lambda: not processes_in(tmp_path))

@@ -107,9 +107,12 @@ def test_errors_give_their_cause(changes, error, cause):
         tune_scale(**changes)
 
 
-def test_the_program_is_found_in_the_checkout_or_said_to_be_missing(monkeypatch):
-    monkeypatch.setenv("PATH", "/usr/bin")
+def test_the_program_is_found_or_said_to_be_missing(monkeypatch):
+    monkeypatch.delenv("TUNEFARM_BINARY")
     with pytest.raises(tunefarm.TuningFailed, match="nothing"):
+        tunefarm.best("nothing")
+    monkeypatch.setenv("PATH", "/nowhere")
+    with pytest.raises(tunefarm.NotInstalled, match="Install the package with pip"):
         tunefarm.best("nothing")
     monkeypatch.setenv("TUNEFARM_BINARY", "/no/where")
     with pytest.raises(tunefarm.NotInstalled, match="/no/where"):
