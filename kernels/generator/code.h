@@ -44,7 +44,7 @@ class Coder {
   // Appends `start`, such as "total =", followed by the term's value. Lines that the value needs go first.
   void complete(const std::string& start, const Term& term, const Results& results);
   void add_line(const std::string& line) { lines_ += line + "\n"; }
-  // Appends scalar code that computes the step's value and returns it.
+  // Appends code that computes the step's value and returns it.
   void return_value(const Step& step, const Results& results);
   // Appends code that accumulates one term of the reduction into the variable `total`.
   void fold_into(const std::string& total, const Step::Reduction& reduction);

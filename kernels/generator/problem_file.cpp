@@ -206,9 +206,11 @@ class FileWriter {
   void write_arguments() {
     constexpr std::array kScalars{0.75, -0.625, 0.875, -0.5625};
     const bool is_positive = tolerances_.has_only_positive_inputs;
-    const std::string fill =
-        fmt::format(", fill = {{ random = [0.5, 1]{}{} }}", is_positive ? "" : ", either_sign = true",
-                    tolerances_.input_step ? fmt::format(", step = {}", *tolerances_.input_step) : "");
+    const auto fill_of = [&](const std::string& name) {
+      const bool has_one_sign = is_positive && !tolerances_.inputs_of_either_sign.contains(name);
+      return fmt::format(", fill = {{ random = [0.5, 1]{}{} }}", has_one_sign ? "" : ", either_sign = true",
+                         tolerances_.input_step ? fmt::format(", step = {}", *tolerances_.input_step) : "");
+    };
 
     line("\n[arguments]");
     for (const std::string& size : draft_.program.sizes)
@@ -228,7 +230,8 @@ class FileWriter {
                                                  : "write";
       line("{} = {{ type = \"{}\", count = \"{}\", access = \"{}\"{} }}", operand.name,
            draft_.type_of(operand.name).name, count_of(operand), access,
-           operand.is_input && !tolerances_.unbounded_inputs.contains(operand.name) ? fill : "");
+           operand.is_input && !tolerances_.unbounded_inputs.contains(operand.name) ? fill_of(operand.name)
+                                                                                    : "");
     }
     for (const auto& [name, keys] : draft_.own_arguments) line("{} = {{ {} }}", name, keys);
   }

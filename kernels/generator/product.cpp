@@ -30,6 +30,10 @@ std::string elements_of(const PackWriter& writer) {
                      writer.extent(Axis::kColumn));
 }
 
+// Returns the work-items in a group of the kernel that sums the parts. Beside tensor cores it may get a large
+// result.
+std::string items_for_parts(const Draft& draft) { return tensor_core_types(draft) ? "256" : "64"; }
+
 // Adds the buffer in which sums wait: for the other parts of k, or else where the expression `waits` is 1.
 // Returns its name in the problem.
 std::string add_partial(PackWriter& writer, const std::string& waits) {
@@ -47,6 +51,7 @@ void add_tiled(Draft& draft, PackWriter& writer, const Step& step, const std::op
   writer.set("STAGING",
              staging_of(writer, draft, "A", *factors[0]) + staging_of(writer, draft, "B", *factors[1]));
   writer.set("IN_PARTS", in_parts);
+  writer.set("PARTS_ITEMS", items_for_parts(draft));
   add_put(draft, writer, step, "VW", "STORE");
   writer.add_template("product");
   writer.add_template("tiled");
@@ -56,8 +61,9 @@ void add_tiled(Draft& draft, PackWriter& writer, const Step& step, const std::op
 }
 
 void launch_sum_of_parts(Draft& draft, const PackWriter& writer, const std::string& when) {
+  const std::string items = items_for_parts(draft);
   draft.launches.push_back(
-      writer.launch("parts", "64", fmt::format("ceil_div({}, 64)", elements_of(writer)), when));
+      writer.launch("parts", items, fmt::format("ceil_div({}, {})", elements_of(writer), items), when));
 }
 
 // Records what a padded variant needs the rows, the columns and the depth to be multiples of.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "common/error.h"
 
@@ -245,8 +246,13 @@ class Lowering {
   }
 
   // Lowers a matrix product. It is hoisted unless it is the step's first reduction and is indexed as the
-  // target or its transpose is. For the transpose, the factors are swapped.
+  // target or its transpose is. For the transpose, the factors are swapped. A repetition of the step's own
+  // product, as in an activation, is that product's result.
   Term product(const Node& node, const Indices& at, Step* step) {
+    if (step != nullptr && step->kind == Step::Kind::kProduct) {
+      const auto& [own, own_at] = products_.at(step);
+      if (*own == node && own_at == at) return {.kind = Term::Kind::kResult};
+    }
     const bool is_swapped = step != nullptr && step->target.indices == with_last_two_swapped(at);
     if (step == nullptr || !step->reductions.empty() || (step->target.indices != at && !is_swapped))
       return hoisted(node, at);
@@ -259,12 +265,14 @@ class Lowering {
     }
     if (is_swapped) std::swap(body.children[0], body.children[1]);
     step->kind = Step::Kind::kProduct;
+    products_[step] = {&node, at};
     step->extents.back() = node.children[0].shape.back();
     return add_reduction(*step, Fold::kSum, std::move(body));
   }
 
   Program& program_;
   std::vector<Step> steps_;
+  std::map<const Step*, std::pair<const Node*, Indices>> products_;  // of the steps that are being lowered
   std::string text_;
   size_t temporaries_ = 0;
 };

@@ -209,9 +209,12 @@ void TensorProduct::add_wgmma(const std::string& partial) {
   maps.push_back(writer_.declare("partial_map", parts.tensor_map("16", parts_have_map)));
 
   writer_.set_matrix("C", step_.target);
-  Coder epilogue(draft_.program);
-  epilogue.return_value(step_, [](size_t) { return "value"; });
-  writer_.set("RESULT", epilogue.lines());
+  const auto result_of = [&](Coder coder) {
+    coder.return_value(step_, [](size_t) { return "value"; });
+    return coder.lines();
+  };
+  writer_.set("SCALAR_RESULT", result_of(Coder(draft_.program)));
+  writer_.set("VECTOR_RESULT", result_of(Coder(draft_.program, Coder::Lanes{"2"})));
   writer_.add_template("wgmma_kernel");
 
   const std::string blocks = fmt::format(

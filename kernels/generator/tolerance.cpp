@@ -61,8 +61,19 @@ struct Amount {
 // The estimated magnitude and absolute error of a value. The defaults describe an input.
 struct Estimate {
   Amount magnitude{1};
-  Amount error;                 // in units of the type's epsilon
-  bool may_be_negative = true;  // with inputs of either sign
+  Amount error;                  // in units of the type's epsilon
+  bool may_be_negative = true;   // with inputs of either sign
+  bool is_from_product = false;  // it depends on the result of a matrix product
+  bool reads_a_factor = false;   // or on one of its factors, by whatever way
+};
+
+// What a first pass over a program finds that it needs of its inputs.
+struct InputNeeds {
+  bool are_positive = false;          // for roots, logarithms, powers and quotients
+  bool has_positive_factors = false;  // those of matrix products too
+  // A product's result goes into a function or another sum, which would magnify its error past any use.
+  // Coarse factors make it exact.
+  bool has_exact_products = false;
 };
 
 // Throws InputError if a sum has too many terms at every size. Past the limit, the tolerance exceeds the
@@ -104,11 +115,16 @@ double least_of(const ElementTraits& type) {
 // other powers of the sizes, so one monomial for both would be far too large.
 enum class ErrorSource : uint8_t { kArithmetic, kNarrowTypes };
 
+// Returns about the largest sum of `count` products. With random signs it grows only as the root of their
+// number.
+Amount magnitude_of_sum(const Estimate& term, const Amount& count) {
+  return term.magnitude * (term.may_be_negative ? Amount{2.5} * count.to_the(0.5) : Amount{0.6} * count);
+}
+
 // Returns the error that tensor cores add to a sum of `count` products, in units of float32's epsilon. They
 // round toward zero, so their errors follow the sum's sign and do not cancel.
 Amount tensor_core_error(ErrorSource source, ElementType factor, const Estimate& term, const Amount& count) {
-  const Amount sum =
-      term.magnitude * (term.may_be_negative ? Amount{2.5} * count.to_the(0.5) : Amount{0.6} * count);
+  const Amount sum = magnitude_of_sum(term, count);
   // An instruction adds 16 products, and loses up to two units in the last place.
   if (source == ErrorSource::kArithmetic) return sum * count * Amount{2.0 / 16};
   // Hopper adds 8-bit products in 14 bits. Coarse inputs keep that exact but for the largest sums.
@@ -117,12 +133,21 @@ Amount tensor_core_error(ErrorSource source, ElementType factor, const Estimate&
   return factor == ElementType::kFloat32 ? sum * Amount{0x1p14} : Amount();
 }
 
+std::set<std::string> factors_of(const Draft& draft) {
+  std::set<std::string> names;
+  for (const Step& step : draft.steps) {
+    if (step.kind != Step::Kind::kProduct) continue;
+    for (const Element* factor : step.read_in_reductions()) names.insert(factor->operand);
+  }
+  return names;
+}
+
 // Derives the tolerances of a draft for the errors of one source.
 class Estimator {
  public:
-  // With `has_positive_inputs` it assumes inputs of one sign, whose sums are larger.
-  Estimator(const Draft& draft, ErrorSource source, bool has_positive_inputs)
-      : draft_(draft), source_(source), has_positive_inputs_(has_positive_inputs) {
+  // It assumes inputs that meet `needs`.
+  Estimator(const Draft& draft, ErrorSource source, InputNeeds needs)
+      : draft_(draft), source_(source), assumed_(needs) {
     // A norm's epsilon must be positive. Its rows must keep both signs, or their variance would be too small
     // to show a missing term.
     tolerances_.has_only_positive_scalars = has_one_pass(draft);
@@ -146,6 +171,9 @@ class Estimator {
     return tolerances_;
   }
 
+  // Returns what follow() has found that the program needs.
+  [[nodiscard]] InputNeeds needs() const { return found_; }
+
  private:
   [[nodiscard]] double epsilon() const { return draft_.is_float64 ? 0x1p-52 : 0x1p-23; }
   // Returns the error of this many roundings in the program's precision, if those are followed.
@@ -156,18 +184,38 @@ class Estimator {
   Estimate reduced(const Step& step, const Step::Reduction& reduction) {
     Estimate term = of(reduction.body);
     if (reduction.fold != Fold::kSum) return term;
+    if (term.is_from_product) found_.has_exact_products = true;
     const Extent terms = step.kind == Step::Kind::kTotal ? step.volume() : step.extent(Axis::kDepth);
     if (!draft_.is_float64) require_verifiable_sum(step, terms);
-    const bool cancels = step.kind == Step::Kind::kTotal && !has_positive_inputs_ &&
+    const bool cancels = step.kind == Step::Kind::kTotal && !assumed_.are_positive &&
                          has_random_signs(draft_.program, step, reduction.body);
-    Estimate sum = summed(term, Amount::of(terms), cancels);
+    Estimate sum =
+        step.kind == Step::Kind::kProduct ? multiplied(step, term) : summed(term, Amount::of(terms), cancels);
+    sum.is_from_product = term.is_from_product || step.kind == Step::Kind::kProduct;
+    sum.reads_a_factor = term.reads_a_factor;
+    return sum;
+  }
 
+  // Estimates a matrix product from one of its terms.
+  Estimate multiplied(const Step& step, Estimate term) {
+    const Amount count = Amount::of(step.extent(Axis::kDepth));
+    Estimate sum = summed(term, count, false);
+    term.may_be_negative = term.may_be_negative && !assumed_.has_positive_factors;
     const std::optional<FactorTypes> factors = tensor_core_types(draft_);
+    const bool is_float8 = factors && traits_of(factors->a).bytes == 1;
+    if (is_float8) tolerances_.input_step = assumed_.has_exact_products ? 0.25 : 0.125;
+
+    if (assumed_.has_exact_products) {
+      if (!tolerances_.input_step) tolerances_.input_step = 0.0625;
+      sum.magnitude = magnitude_of_sum(term, count);
+      const auto is_written = [&](const Element* factor) { return written_.contains(factor->operand); };
+      if (std::ranges::none_of(step.read_in_reductions(), is_written))
+        return {sum.magnitude, {}, sum.may_be_negative};
+      if (term.may_be_negative)
+        sum.error = (term.magnitude * roundings(0.5) * count.to_the(0.5) + term.error) * count.to_the(0.5);
+    }
     const bool is_as_exact = draft_.is_float64 || draft_.float32_products == Float32Products::kSplit;
-    if (step.kind != Step::Kind::kProduct || !factors || is_as_exact) return sum;
-    if (traits_of(factors->a).bytes == 1) tolerances_.input_step = 0.125;
-    term.may_be_negative = term.may_be_negative && !has_positive_inputs_;
-    sum.error = sum.error + tensor_core_error(source_, factors->a, term, Amount::of(terms));
+    if (factors && !is_as_exact) sum.error = sum.error + tensor_core_error(source_, factors->a, term, count);
     return sum;
   }
 
@@ -176,7 +224,8 @@ class Estimator {
   [[nodiscard]] Estimate stored(const std::string& name) const {
     if (!written_.contains(name))
       return {.may_be_negative =
-                  !tolerances_.has_only_positive_scalars || !draft_.program.find(name)->is_passed_by_value()};
+                  !tolerances_.has_only_positive_scalars || !draft_.program.find(name)->is_passed_by_value(),
+              .reads_a_factor = factors_.contains(name)};
     Estimate estimate = written_.at(name);
     if (source_ == ErrorSource::kNarrowTypes && draft_.program.find(name)->narrow_type)
       estimate.error =
@@ -211,6 +260,7 @@ class Estimator {
         const Estimate side = of(term.children[0]);
         Estimate square = applied(Operation::Rounding::kMultiply, side, side);
         square.may_be_negative = false;
+        follow_products(square, Operation::Rounding::kMultiply, side, side);
         return square;
       }
       default: {
@@ -219,9 +269,22 @@ class Estimator {
         note_domain(term, a, b);
         Estimate result = applied(term.operation->rounding, a, b);
         result.may_be_negative = may_be_negative(term, a, b) && !is_square_along_row(term);
+        follow_products(result, term.operation->rounding, a, b);
         return result;
       }
     }
+  }
+
+  // Marks a result that depends on a matrix product, and records an operation that magnifies that one's
+  // error.
+  void follow_products(Estimate& result, Operation::Rounding rounding, const Estimate& a, const Estimate& b) {
+    using enum Operation::Rounding;
+    result.is_from_product = a.is_from_product || b.is_from_product;
+    result.reads_a_factor = a.reads_a_factor || b.reads_a_factor;
+    const bool is_linear = rounding == kNone || rounding == kAdd ||
+                           (rounding == kDivide && !b.is_from_product) ||
+                           (rounding == kMultiply && !(a.is_from_product && b.is_from_product));
+    if (result.is_from_product && !is_linear) found_.has_exact_products = true;
   }
 
   // Returns whether the term is a product of two equal parts of a row that is normalized, as in a variance.
@@ -238,8 +301,11 @@ class Estimator {
     if ((rounding == kStep || rounding == kTruth) && !tolerances_.input_step) tolerances_.input_step = 0.0625;
     const bool has_domain =
         rounding == kRoot || rounding == kLogarithm || rounding == kPower || rounding == kDivide;
-    if (has_domain && (rounding == kDivide ? b : a).may_be_negative)
-      tolerances_.has_only_positive_inputs = true;
+    const Estimate& argument = rounding == kDivide ? b : a;
+    if (!has_domain || !argument.may_be_negative) return;
+    found_.are_positive = true;
+    // Tensor cores lose most on sums of one sign, so their factors keep both where they can.
+    if (argument.reads_a_factor || !tensor_core_types(draft_)) found_.has_positive_factors = true;
   }
 
   // Estimates an operation's result from its operands. A divisor, or the argument of a root or a logarithm,
@@ -287,7 +353,9 @@ class Estimator {
 
   const Draft& draft_;
   ErrorSource source_;
-  bool has_positive_inputs_;
+  InputNeeds assumed_;
+  InputNeeds found_;
+  std::set<std::string> factors_ = factors_of(draft_);
   Tolerances tolerances_;
   std::map<std::string, Estimate> written_;  // by operand
   std::vector<Estimate> results_;            // for the current step's reductions
@@ -298,11 +366,14 @@ class Estimator {
 
 Tolerances tolerances_of(const Draft& draft) {
   // Only the whole program shows which inputs it needs.
-  const bool is_positive =
-      Estimator(draft, ErrorSource::kArithmetic, false).follow().has_only_positive_inputs;
-  Tolerances all = Estimator(draft, ErrorSource::kArithmetic, is_positive).follow();
-  const Tolerances narrow = Estimator(draft, ErrorSource::kNarrowTypes, is_positive).follow();
-  if (has_one_pass(draft) && !is_positive && !all.input_step)
+  Estimator first(draft, ErrorSource::kArithmetic, {});
+  first.follow();
+  const InputNeeds needs = first.needs();
+  Tolerances all = Estimator(draft, ErrorSource::kArithmetic, needs).follow();
+  const Tolerances narrow = Estimator(draft, ErrorSource::kNarrowTypes, needs).follow();
+  all.has_only_positive_inputs = needs.are_positive;
+  if (!needs.has_positive_factors) all.inputs_of_either_sign = factors_of(draft);
+  if (has_one_pass(draft) && !needs.are_positive && !all.input_step)
     all.unbounded_inputs = operands_guarded_by_maximum(draft.steps);
   if (!narrow.rtol.empty()) all.rtol += " + " + narrow.rtol;
   for (const auto& [name, atol] : narrow.atol) all.atol.at(name) += " + " + atol;

@@ -10,7 +10,8 @@ namespace tunefarm::kernels {
 // reference. Inputs have magnitudes from 1/2 to 1, so that any missing term of a sum is large enough to
 // notice.
 struct Tolerances {
-  bool has_only_positive_inputs = false;  // for roots, logarithms, powers and quotients
+  bool has_only_positive_inputs = false;        // for roots, logarithms, powers and quotients
+  std::set<std::string> inputs_of_either_sign;  // the exceptions to that
   bool has_only_positive_scalars = false;
   // These inputs get no stated range, so that finalists also meet large values in them.
   std::set<std::string> unbounded_inputs;

@@ -83,6 +83,8 @@ struct Node {
   double number = 0;                     // for kNumber
   Fold fold = Fold::kSum;                // for kTotal and kRowTotals
   size_t depth = 0;                      // the height of this subtree; 0 for a leaf
+
+  bool operator==(const Node&) const = default;
   Orientation orientation = Orientation::kNone;
   bool is_orientation_stated = false;  // by as_row or as_col
 };

@@ -154,8 +154,15 @@ Node folded(Kind kind, Fold fold, Node body) {
 Node times(Node left, Node right) {
   if (left.shape.empty() || right.shape.empty()) return times_each(std::move(left), std::move(right));
 
-  // Move a scalar factor out of the product, so that it is applied once to the result and not to each term.
+  // Move a scalar factor or divisor out of the product, so that it is applied once to the result and not to
+  // each term.
   for (Node* side : {&left, &right}) {
+    if (side->operation == find_operation("/") && side->children[1].shape.empty()) {
+      Node divisor = std::move(side->children[1]);
+      *side = Node(std::move(side->children[0]));
+      return elementwise(*find_operation("/"),
+                         list_of(times(std::move(left), std::move(right)), std::move(divisor)));
+    }
     if (side->operation != find_operation(".*")) continue;
     const auto scalar =
         std::ranges::find_if(side->children, [](const Node& node) { return node.shape.empty(); });

@@ -1,6 +1,6 @@
-// What tests/gpu runs. usage: gpu_checks TUNEFARM FOLDER_WITH_EXAMPLES [kernels] [--rehearse]
-// Every campaign runs in the sandbox, so what passes here passes on a lab's worker too.
-// A rehearsal, for the stand-in driver, has tiny sizes, leaves out what that cannot run, and judges no time.
+// What tests/gpu runs. usage: gpu_checks TUNEFARM FOLDER_WITH_EXAMPLES [kernels [PART_OF_A_NAME]]
+// [--rehearse] Every campaign runs in the sandbox, so what passes here passes on a lab's worker too. A
+// rehearsal, for the stand-in driver, has tiny sizes, leaves out what that cannot run, and judges no time.
 #include "tests/gpu_checks/checks.h"
 
 namespace tunefarm::bench {
@@ -41,10 +41,10 @@ void check_farm(TestedGpu& gpu, Report& report) {
 
 // Returns the program's exit code.
 int run_checks(const std::string& tunefarm, const Path& root, void (*check)(TestedGpu&, Report&),
-               bool is_rehearsal) {
+               const std::string& part, bool is_rehearsal) {
   const double began = steady_seconds();
   CommandRunner commands(tunefarm);
-  Report report;
+  Report report(part);
   if (std::optional<TestedGpu> gpu = find_gpu(commands, root, is_rehearsal)) {
     fmt::print("{}{}; {}\n", is_rehearsal ? "A rehearsal, and no GPU result: " : "",
                gpu->device.at("model").get<std::string>(), gpu->device.at("driver").get<std::string>());
@@ -67,10 +67,11 @@ int main(int argc, char** argv) try {
   using namespace tunefarm::bench;
   std::vector<std::string> words(argv, argv + argc);
   const bool is_rehearsal = std::erase(words, "--rehearse") > 0;
-  const bool is_of_kernels = words.size() == 4 && words[3] == "kernels";
+  const bool is_of_kernels = (words.size() == 4 || words.size() == 5) && words[3] == "kernels";
   if (words.size() != 3 && !is_of_kernels)
-    throw std::runtime_error("usage: tests/gpu [kernels] [--rehearse]");
-  return run_checks(words[1], words[2], is_of_kernels ? check_kernels : check_farm, is_rehearsal);
+    throw std::runtime_error("usage: tests/gpu [kernels [PART_OF_A_NAME]] [--rehearse]");
+  return run_checks(words[1], words[2], is_of_kernels ? check_kernels : check_farm,
+                    words.size() == 5 ? words[4] : "", is_rehearsal);
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());
   return 2;

@@ -16,8 +16,12 @@ inline void require(bool holds, const std::string& what) {
 // Runs checks, prints a line for each, and counts those that fail.
 class Report {
  public:
+  // Only the checks whose names contain `part` are run.
+  explicit Report(std::string part) : part_(std::move(part)) {}
+
   // The action returns its finding, or throws to fail.
   void check(const std::string& name, const std::function<std::string()>& action) {
+    if (name.find(part_) == std::string::npos) return;
     const double began = steady_seconds();
     std::string verdict = "ok";
     std::string finding;
@@ -35,6 +39,7 @@ class Report {
   [[nodiscard]] int failures() const { return failures_; }
 
  private:
+  std::string part_;
   int failures_ = 0;
 };
 

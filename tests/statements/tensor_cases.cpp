@@ -18,6 +18,15 @@ Case layer(const std::string& type, kernels::Float32Products products = kernels:
           }};
 }
 
+// An activation that uses its product twice, and a scale that divides.
+Case silu(const std::string& type) {
+  return {{"C = A*trans(B) ./ (1 + exp(-(A*trans(B)))) / s", "A[m, k] " + type + ", B[n, k] " + type},
+          [](Host& h) {
+            const Array sums = times(h["A"], h["B"].transpose());
+            h["C"] = sums / (1 + (-sums).exp()) / h("s");
+          }};
+}
+
 // Two products in one problem, of which one has a matrix for the whole batch.
 Case two_products(const std::string& type_a, const std::string& type_b) {
   return {
@@ -44,6 +53,8 @@ std::map<std::string, std::vector<Case>> forms_by_width() {
                             "gemm-float64-tt-padded"})}};
   forms["half"].push_back(layer("bfloat16"));
   forms["half"].push_back(two_products("bfloat16", "bfloat16"));
+  forms["half"].push_back(silu("half"));
+  forms["float8"].push_back(silu("float8"));
   forms["float8"].push_back(two_products("float8_e4m3", "float8_e5m2"));
   forms["split"].push_back(layer("", kernels::Float32Products::kSplit));
   return forms;

@@ -68,6 +68,39 @@ TEST(TensorProduct, SplitHasTheTolerancesOfFloat32) {
   EXPECT_NE(tolerances_of(on_cuda("gemm-tf32")), tolerances_of(on_cuda("gemm")));
 }
 
+TEST(TensorProduct, AnActivationRunsItsProductOnceAndHasAUsefulTolerance) {
+  // Their results reach 1 or more.
+  for (const char* statement :
+       {"Y = 1 / (1 + exp(-(X*trans(W) + b)))", "Y = tanh(X*trans(W) + b)",
+        "Y = 0.5*(X*trans(W) + b) .* (1 + erf((X*trans(W) + b)*0.7071))",
+        "Y = (X*trans(W) + b) ./ (1 + exp(-(X*trans(W) + b)))", "Y = tanh((X/s)*trans(W) + b)"}) {
+    for (const char* type : {"half", "float8"}) {
+      const Problem problem =
+          load_problem(kernels::generate({.statements = statement,
+                                          .shapes = fmt::format("X[m, k] {0}, W[n, k] {0}, b[n]", type),
+                                          .is_cuda = true}));
+      const Plan plan = plan_variant(problem, kLarge, starts_on(90, problem, kLarge).at(0),
+                                     cuda::describe_architecture(90));
+      ASSERT_EQ(plan.launches.size(), 1U) << statement;
+      EXPECT_EQ(plan.launches[0].spec->kernel, "wgmma_1");
+      const auto result =
+          std::ranges::find_if(plan.arguments, [](const auto& each) { return each.spec->name == "Y"; });
+      EXPECT_LT(result->atol.value() + result->rtol, 0.1) << statement << " of " << type;
+    }
+  }
+}
+
+TEST(TensorProduct, FactorsKeepBothSignsUnlessTheProductMustBePositive) {
+  const auto has_either_sign = [](const char* statement) {
+    const Problem problem = load_problem(
+        kernels::generate({.statements = statement, .shapes = "A[n, n] float8", .is_cuda = true}));
+    return std::ranges::find(problem.arguments, "A", &Argument::name)->has_either_sign;
+  };
+  EXPECT_TRUE(has_either_sign("C = A*trans(A) / s"));
+  EXPECT_FALSE(has_either_sign("C = sqrt(A*trans(A))"));
+  EXPECT_FALSE(has_either_sign("C = A*trans(A) ./ A"));
+}
+
 TEST(TensorProduct, EachCardStartsWithItsBestFamily) {
   const std::map<std::string, std::map<int, std::string>> firsts{
       {"gemm-half",

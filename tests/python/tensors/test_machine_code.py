@@ -72,6 +72,15 @@ def test_the_split_product_has_them_too(tmp_path):
     assert_alike(our_variant(tmp_path, "gemm-split", LARGE | settings), verified)
 
 
+def test_an_epilogue_that_reads_a_matrix_loads_pairs_and_does_not_spill(tmp_path):
+    shapes = "X[m, k] half, W[n, k] half, b[n] half, R[m, n] half, Y[m, n] half"
+    problem = generated(tmp_path, "--statement", "Y = max(X*trans(W) + b, 0) + R", "--shape", shapes)
+    settings = LARGE | {"FAMILY": "wgmma", "BUFFERS": 4, "CLUSTER": 2, "PIECES": 2, "SPLIT": 1}
+    variant = Variant(problem, settings, "wgmma_1")
+    assert variant.resources["spill_bytes"] == 0
+    assert variant.names().count("LDG.E.CONSTANT") == 64 + 32
+
+
 WARPS = {"MS": 2, "NV": 2, "MB": 2, "NB": 2, "BUFFERS": 2, "SPLIT": 1, "MIN_BLOCKS": 1}
 ARCHITECTURES = ("sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120")
 
