@@ -1,6 +1,7 @@
 #include "kernels/generator/problem_file.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 // Matrix products. Each has the tiled kernel, which works in registers and local memory. OpenCL adds one over
 // packed panels for CPUs, and CUDA those for tensor cores.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernels/generator/families.h"
 #include "kernels/generator/tensor_product.h"

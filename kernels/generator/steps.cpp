@@ -1,6 +1,6 @@
 #include "kernels/generator/steps.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,7 @@
 #include "kernels/generator/tensor_product.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

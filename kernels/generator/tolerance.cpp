@@ -1,7 +1,7 @@
 // A first-order forward error analysis, which propagates magnitudes and rounding errors through the steps.
 #include "kernels/generator/tolerance.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

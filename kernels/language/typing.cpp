@@ -1,6 +1,6 @@
 #include "kernels/language/typing.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
