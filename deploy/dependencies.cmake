@@ -89,6 +89,10 @@ endif()
 # Debian compiles cpp-httplib as a library, and elsewhere it is only a header.
 if(httplib_FOUND)
   set(httplib PkgConfig::httplib)
+  # Debian 13's header calls OpenSSL, which its description does not link.
+  if(httplib_CFLAGS MATCHES CPPHTTPLIB_OPENSSL_SUPPORT)
+    list(APPEND httplib crypto)
+  endif()
 else()
   set(httplib Threads::Threads)
 endif()
