@@ -20,6 +20,10 @@ add_compile_options(-ffp-contract=off)
 
 set(TUNEFARM_WARNINGS -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wno-missing-field-initializers
                       $<$<BOOL:${TUNEFARM_WERROR}>:-Werror>)
+# GCC warns of every reference from a look-up whose key is a temporary.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  list(APPEND TUNEFARM_WARNINGS -Wno-dangling-reference)
+endif()
 
 # One target for a folder. USES is what its headers need, LINKS what only its sources do.
 function(tunefarm_library name)
