@@ -1,5 +1,6 @@
 tunefarm_library(app
-  SOURCES answers.cpp backup.cpp best.cpp builtin_backend.cpp campaign_results.cpp campaign_watcher.cpp
+  SOURCES answers.cpp architectures.cpp backup.cpp bundle_code.cpp
+          best.cpp builtin_backend.cpp campaign_results.cpp campaign_watcher.cpp
           catalog_lookup.cpp check.cpp client.cpp
           compare/compare.cpp compare/comparison.cpp compare/device.cpp compare/trials.cpp compare/winners.cpp
           coordinator.cpp device_file.cpp device_options.cpp device_settings.cpp devices.cpp doctor.cpp explain.cpp

@@ -2,6 +2,9 @@
 
 #include "app/catalog_lookup.h"
 #include "app/store_access.h"
+#include "choice/bundle.h"
+#include "common/gzip.h"
+#include "common/system.h"
 #include "db/catalogs.h"
 
 namespace tunefarm::app {
@@ -21,6 +24,17 @@ std::optional<Padding> padding_that_helps(const Catalog& catalog, Question quest
   return padding && padding->padded != sizes ? padding : std::nullopt;
 }
 
+// Returns the unpacked text of the file that a name means, if that is a bundle.
+std::optional<std::string> bundle_called(const std::string& name) {
+  if (std::error_code missing; !names_a_file(name) || !std::filesystem::is_regular_file(name, missing)) return std::nullopt;
+  std::string text = gunzip(read_file(name, kMaxBundleBytes + 1), kMaxBundleBytes, Place{name});
+  return is_bundle(text) ? std::optional(std::move(text)) : std::nullopt;
+}
+
+void require_possible(const Catalog& catalog, const Question& question) {
+  if (const std::optional<std::string> misfit = why_never_on(catalog, question.device)) throw std::runtime_error(*misfit);
+}
+
 }  // namespace
 
 Best find_best(const BestOptions& options, const Reporter& reporter) {
@@ -29,13 +43,20 @@ Best find_best(const BestOptions& options, const Reporter& reporter) {
   for (const auto& [name, amount] : parse_settings(options.limits, "--limit"))
     question.limit_changes[name] = Expression(amount, Place{"--limit"}).whole_number({}, 0);
 
-  const ReadAccess access(options.store, reporter);
-  auto catalog = std::make_unique<Catalog>(
-      open_catalog_for(question, access.store(), options.name, parse_method(options.method)));
-  if (const std::optional<std::string> misfit = why_never_on(*catalog, question.device))
-    throw std::runtime_error(*misfit);
-
-  Best best{.choice = choose_from_store(*catalog, access.store(), question)};
+  std::unique_ptr<Catalog> catalog;
+  Best best;
+  if (const std::optional<std::string> bundle = bundle_called(options.name)) {
+    catalog = std::make_unique<Catalog>(catalog_in_bundle(*bundle, options.name, options.problem));
+    complete_device(question, *catalog);
+    require_possible(*catalog, question);
+    best.choice = choose(*catalog, question);
+  } else {
+    if (options.problem) throw InputError(Place{"--problem"}, "it is for a bundle, and NAME is none");
+    const ReadAccess access(options.store, reporter);
+    catalog = std::make_unique<Catalog>(open_catalog_for(question, access.store(), options.name, parse_method(options.method)));
+    require_possible(*catalog, question);
+    best.choice = choose_from_store(*catalog, access.store(), question);
+  }
   if (!best.choice.answer) best.helpful_padding = padding_that_helps(*catalog, question, best.choice.sizes);
   best.catalog = std::move(catalog);
   return best;

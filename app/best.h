@@ -15,6 +15,7 @@ namespace tunefarm::app {
 
 struct BestOptions {
   std::string name;
+  std::optional<std::string> problem;  // where `name` is a bundle
   DeviceOptions device;
   std::vector<std::string> sizes;
   std::vector<std::string> limits;

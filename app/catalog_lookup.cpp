@@ -61,11 +61,7 @@ Catalog catalog_for_file(StoreReader& store, const ProblemFiles& files, const Me
   return catalog;
 }
 
-Catalog open_catalog_for(Question& question, StoreReader& store, const std::string& name,
-                         const Method& method) {
-  const std::string with_method = name.ends_with(method.suffix()) ? name : name + method.suffix();
-  const std::string backend = backend_asked_for(question, store, with_method);
-  Catalog catalog = open_catalog(store, stored_name(store, backend, name), method);
+void complete_device(Question& question, const Catalog& catalog) {
   if (!question.is_described && !question.device.has_backend()) {
     const std::vector<ChosenDevice> devices =
         catalog.problem ? suited_to(*catalog.problem, choose_devices({backend_for(*catalog.problem)}))
@@ -75,6 +71,14 @@ Catalog open_catalog_for(Question& question, StoreReader& store, const std::stri
   if (!question.is_described && catalog.problem && catalog.problem->runs_programs() &&
       question.device.realm() == "real")
     question.device = for_commands(question.device);
+}
+
+Catalog open_catalog_for(Question& question, StoreReader& store, const std::string& name,
+                         const Method& method) {
+  const std::string with_method = name.ends_with(method.suffix()) ? name : name + method.suffix();
+  const std::string backend = backend_asked_for(question, store, with_method);
+  Catalog catalog = open_catalog(store, stored_name(store, backend, name), method);
+  complete_device(question, catalog);
   return catalog;
 }
 

@@ -21,7 +21,9 @@ Catalog open_catalog(StoreReader& store, const std::string& name, const Method& 
 // no results under that name.
 Catalog catalog_for_file(StoreReader& store, const ProblemFiles& files, const Method& method);
 
-// Opens the catalog for a question. A question without a device gets this machine's device for the problem.
+// Gives a question that has no device this machine's device for the catalog's problem.
+void complete_device(Question& question, const Catalog& catalog);
+// Opens the catalog for a question, whose device it completes.
 Catalog open_catalog_for(Question& question, StoreReader& store, const std::string& name,
                          const Method& method = {});
 

@@ -4,38 +4,23 @@
 
 #include <cmath>
 
+#include "app/architectures.h"
 #include "app/builtin_backend.h"
 #include "app/option_values.h"
-#include "backends/registry.h"
 #include "common/backend_traits.h"
 #include "search/sweep.h"
 
 namespace tunefarm::app {
 namespace {
 
-// Returns the first back end that can compile for an architecture without a device.
-const BackendTraits& backend_with_architectures() {
-  return *std::ranges::find_if(
-      backend_traits(), [](const BackendTraits& traits) { return traits.default_architecture.has_value(); });
-}
-
-ChosenDevice architecture_named(const std::string& name) {
-  for (const std::string& backend : backend_names()) {
-    if (const std::optional<FoundDevice> found = backend_called(backend).find_architecture(name))
-      return chosen(*found);
-  }
-  throw InputError(Place{"--arch"}, fmt::format("expected one such as {}, not '{}'",
-                                                *backend_with_architectures().default_architecture, name));
-}
-
 // Returns the devices and architectures to compile for. If the options name none, that is this machine's
 // device, or the back end's default architecture if there is no device.
 std::vector<ChosenDevice> targets_of(const CheckOptions& options, const Problem& problem) {
   std::vector<ChosenDevice> targets = suited_to(problem, choose_devices(options.devices));
-  for (const std::string& name : options.architectures) targets.push_back(architecture_named(name));
+  for (const std::string& name : options.architectures) targets.push_back(chosen(architecture_named(name)));
   const std::optional<std::string>& usual = find_backend_traits(problem.backend())->default_architecture;
   if (targets.empty() && usual && take_inventory(problem.backend()).devices.empty())
-    return {architecture_named(*usual)};
+    return {chosen(architecture_named(*usual))};
   if (targets.empty()) return suited_to(problem, choose_devices({problem.backend()}));
   for (const ChosenDevice& target : targets) {
     if (!target.descriptor.runs(problem.backend()))

@@ -5,7 +5,6 @@
 #include "app/option_values.h"
 #include "choice/freshness.h"
 #include "common/backend_traits.h"
-#include "common/hardware/built_in.h"
 #include "common/hardware/identity.h"
 #include "common/text.h"
 #include "db/catalogs.h"
@@ -13,15 +12,6 @@
 #include "worker/supervisor/discovery.h"
 
 namespace tunefarm::app {
-namespace {
-
-// Returns a vendor's canonical name, such as "nvidia" for "NVIDIA Corporation".
-std::string vendor_called(const std::string& name) {
-  const std::string known = hardware::identify_built_in({.vendor = name, .type = "gpu"}, {}).vendor;
-  return known == "unknown" ? lower_case(name) : known;
-}
-
-}  // namespace
 
 Question question_of(const DeviceOptions& options, const std::vector<std::string>& sizes) {
   Question question{.is_described = !options.device && (options.vendor || options.model),

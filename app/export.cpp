@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "app/bundle_code.h"
 #include "app/catalog_lookup.h"
 #include "app/layout_comparison.h"
 #include "app/option_values.h"
@@ -22,6 +23,8 @@
 
 namespace tunefarm::app {
 namespace {
+
+constexpr const char* kSizesChooseTrials = "--size and --campaign choose among trials; give kernel-tuner, t4 or csv, and a NAME";
 
 enum class Format : uint8_t {
   kBundle,
@@ -96,9 +99,8 @@ Catalog catalog_to_export(StoreReader& store, const std::string& name, Format fo
 // Exports profiles as a bundle, a header or CSV. A catalog takes far more memory than its text, so catalogs
 // are handled one at a time. Only a header keeps them all, as it shares tables among them.
 Exported export_profiles(const ExportOptions& options, Format format, const Reporter& reporter) {
-  if (!options.sizes.empty() || options.campaign)
-    throw InputError(Place{"--format"},
-                     "--size and --campaign choose among trials; give kernel-tuner, t4 or csv, and a NAME");
+  if ((!options.sizes.empty() && format != Format::kBundle) || options.campaign)
+    throw InputError(Place{"--format"}, kSizesChooseTrials);
   const DeviceFilter filter(options.device, options.backend);
   const ReadAccess access(options.store, reporter);
   StoreReader& store = access.store();
@@ -129,6 +131,9 @@ Exported export_profiles(const ExportOptions& options, Format format, const Repo
     if (format != Format::kProfilesCsv) warn_of_stale_models(catalog, reporter);
     exported.contents.push_back(fmt::format("{} profiles of {}", catalog.profiles.size(), catalog.name));
     if (format == Format::kBundle) {
+      add_compiled_programs(catalog, options, reporter);
+      if (!catalog.programs.empty()) exported.contents.push_back(fmt::format("{} compiled programs", catalog.programs.size()));
+      else if (!options.sizes.empty() && are_named) throw InputError(Place{"--size"}, kSizesChooseTrials);
       bundle.add(catalog);
     } else if (format == Format::kHeader) {
       for_header.push_back(std::move(catalog));
@@ -270,6 +275,8 @@ std::optional<ServingFormat> serving_format_of(const ExportOptions& options) {
 
 Exported export_from_store(const ExportOptions& options, const Reporter& reporter) {
   const Format format = format_of(options);
+  if (format != Format::kBundle && !options.architectures.empty())
+    throw InputError(Place{"--arch"}, "only a bundle carries compiled code");
   if (format == Format::kHlo) return export_module(options, reporter);
   if (format == Format::kKernelTuner || format == Format::kT4 || format == Format::kTrialsCsv)
     return export_trials(options, format, reporter);

@@ -22,6 +22,7 @@ struct ExportOptions {
   std::optional<std::string> backend;
   std::optional<std::string> campaign;
   std::vector<std::string> sizes;
+  std::vector<std::string> architectures;  // that a bundle gets code for, besides those that were tuned
   ServingOptions serving;
   StoreOptions store;
 };

@@ -15,6 +15,8 @@ std::optional<FoundDevice> Backend::find_architecture(const std::string& /*name*
   return std::nullopt;
 }
 
+std::optional<FoundDevice> Backend::architecture_of(const Descriptor& /*tuned*/) const { return std::nullopt; }
+
 std::unique_ptr<DeviceSanitizer> Backend::make_sanitizer() const { return nullptr; }
 
 std::optional<std::string> Backend::visible_name_of(const FoundDevice& device) const { return device.uuid; }

@@ -10,6 +10,7 @@
 #include "backends/binary_cache.h"
 #include "backends/sanitizing.h"
 #include "common/backend_traits.h"
+#include "common/compiled_program.h"
 
 namespace tunefarm {
 
@@ -65,6 +66,8 @@ class Compiler {
   virtual ~Compiler() = default;
   // Throws VariantFailure where the plan does not compile, or does not fit a device of these limits.
   virtual Accelerator::Compiled compile(const Plan& plan, const DeviceLimits& limits) = 0;
+  // Does the same, and returns the code as a bundle carries it.
+  virtual CompiledProgram compile_to_carry(const Plan& plan, const DeviceLimits& limits) = 0;
 };
 
 // What a back end gives to a folder that reproduces a trial with a C compiler alone.
@@ -104,6 +107,8 @@ class Backend {
   // Returns a device to compile for that need not be at hand, or nothing where the name is not one of this
   // back end's architectures.
   [[nodiscard]] virtual std::optional<FoundDevice> find_architecture(const std::string& name) const;
+  // Returns the same for the architecture that a device's kernels were compiled for, if this back end has such.
+  [[nodiscard]] virtual std::optional<FoundDevice> architecture_of(const Descriptor& tuned) const;
   // Returns the tool that watches variants on this back end's devices, or null if there is none.
   [[nodiscard]] virtual std::unique_ptr<DeviceSanitizer> make_sanitizer() const;
   // Returns the value of the traits' `visible_devices_variable` that shows a program only this device, which

@@ -175,6 +175,16 @@ Json data_hashes_json(const Catalog& catalog) {
   return all;
 }
 
+Json programs_json(const Catalog& catalog) {
+  Json all = Json::array();
+  for (const CompiledProgram& program : catalog.programs) {
+    all.push_back({{"architecture", program.architecture}, {"compiler", program.compiler}, {"macros", program.macros},
+                   {"options", program.options}, {"names", program.names}, {"symbols", program.symbols},
+                   {"report", program.report}, {"image", program.image}, {"assembly", program.assembly}, {"hash", program.hash}});
+  }
+  return all;
+}
+
 // Appends JSON that is indented down to the records. Each record takes one line, so that two bundles can be
 // compared by eye.
 void write_lines(const Json& json, size_t depth, std::string& text) {
@@ -226,13 +236,14 @@ BundleWriter::BundleWriter(Sink sink) : sink_(std::move(sink)) {
 void BundleWriter::add(const Catalog& catalog) {
   constexpr size_t kProblemDepth = 2;
   std::string text = std::exchange(is_empty_, false) ? "\n  " : ",\n  ";
-  write_lines({{"name", catalog.name},
-               {"source_hash", catalog.source_hash.stored()},
-               {"main_size", json_of(catalog.main_size)},
-               {"problem", catalog.problem ? files_json(*catalog.problem) : Json()},
-               {"data_hashes", data_hashes_json(catalog)},
-               {"devices", devices_json(catalog)}},
-              kProblemDepth, text);
+  Json entry{{"name", catalog.name},
+             {"source_hash", catalog.source_hash.stored()},
+             {"main_size", json_of(catalog.main_size)},
+             {"problem", catalog.problem ? files_json(*catalog.problem) : Json()},
+             {"data_hashes", data_hashes_json(catalog)},
+             {"devices", devices_json(catalog)}};
+  if (!catalog.programs.empty()) entry["programs"] = programs_json(catalog);
+  write_lines(entry, kProblemDepth, text);
   sink_(text);
 }
 

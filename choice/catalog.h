@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "common/compiled_program.h"
 #include "common/profile.h"
 #include "problem/problem.h"
 
@@ -49,6 +50,7 @@ struct Catalog {
   std::vector<Measurements> measurements;
   std::map<Sizes, std::optional<std::string>> data_hashes;  // of the current data files, where they are known
   std::optional<std::string> origin;  // of the problem, as in ProblemFiles; not kept in a bundle
+  std::vector<CompiledProgram> programs;  // of the current source; only a bundle has any
 };
 
 }  // namespace tunefarm

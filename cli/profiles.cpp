@@ -71,7 +71,8 @@ void add_best(CommandLine& line) {
   CLI::App& best = line.command("best", "Say what a device should run",
                                 "tunefarm best gemm --model \"RTX 3070\" --size m=512 --explain",
                                 line.action(run_best, options));
-  best.add_option("NAME", options.name, "A problem's name, or its file")->required();
+  best.add_option("NAME", options.name, "A problem's name, its file, or a bundle")->required();
+  add_optional(best, "--problem", options.problem, "Which of a bundle's problems");
   add_one_device(best, options.device);
   add_list(best, "--limit", options.limits, "A limit of the device, such as max_group_size=256")
       ->type_name("NAME=VALUE");
@@ -219,7 +220,8 @@ void add_export(CommandLine& line) {
       ->type_name("FILE");
   add_device_filter(out, options.device, options.backend);
   add_optional(out, "--campaign", options.campaign, "Only the trials of this campaign");
-  add_sizes(out, options.sizes, "Only the trials, or winners by batch size, at this size");
+  add_sizes(out, options.sizes, "Only the trials, or winners by batch size, at this size; a bundle gets code for it too");
+  add_list(out, "--arch", options.architectures, "A further CUDA architecture that a bundle gets code for, such as sm_80")->type_name("ARCH");
   add_serving_options(out, options.serving);
   line.add_json(out);
   add_lab(out, options.store);

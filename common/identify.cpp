@@ -26,6 +26,11 @@ Descriptor identify(const DeviceReport& report) { return identify(report, {}); }
 
 Descriptor identify_by_name(const std::string& name) { return identify({.name = name, .type = kUnknown}); }
 
+std::string vendor_called(const std::string& name) {
+  const std::string known = hardware::identify_built_in({.vendor = name, .type = "gpu"}, {}).vendor;
+  return known == "unknown" ? lower_case(name) : known;
+}
+
 Descriptor reidentified(Descriptor stored, const DeviceRules& rules) {
   const DeviceReport report{stored.vendor == kUnknown ? "" : stored.vendor, stored.model, stored.type};
   const DeviceDetails details{stored.driver};

@@ -2,7 +2,7 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 add_library(tunefarm_runtime SHARED arguments.cpp asking.cpp binary_cache.cpp c_interface.cpp chooser.cpp launcher.cpp
-                                    cuda_launcher.cpp cuda_context_state.cpp programs.cpp scratch_pool.cpp)
+                                    cuda_launcher.cpp cuda_context_state.cpp describing.cpp programs.cpp scratch_pool.cpp)
 target_include_directories(tunefarm_runtime PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_compile_options(tunefarm_runtime PRIVATE ${TUNEFARM_WARNINGS} -fno-semantic-interposition)
 target_link_libraries(tunefarm_runtime PRIVATE tunefarm_choice tunefarm_launch Threads::Threads)

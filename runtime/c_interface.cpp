@@ -1,13 +1,16 @@
 #include <fmt/format.h>
 #include <tunefarm/runtime_ask.h>
+#include <tunefarm/runtime_json.h>
 
 #include <system_error>
 
 #include "choice/bundle.h"
 #include "common/hardware/host.h"
 #include "common/system.h"
+#include "common/text.h"
 #include "runtime/asking.h"
 #include "runtime/cuda_launcher.h"
+#include "runtime/describing.h"
 #include "runtime/launcher.h"
 
 struct tunefarm_kernel {
@@ -22,6 +25,7 @@ namespace tunefarm::runtime {
 namespace {
 
 thread_local std::string last_error;
+thread_local std::string last_json;
 
 // Stores the message for tunefarm_last_error(), and returns `status`.
 tunefarm_status failed(tunefarm_status status, const char* cause) noexcept {
@@ -69,10 +73,28 @@ std::string bundle_at(const char* path) try {
   throw InputError(error.what());
 }
 
+std::optional<std::string> name_from(const char* problem) {
+  return problem != nullptr ? unless_empty(std::string(problem)) : std::nullopt;
+}
+
 tunefarm_kernel* open_kernel(std::string_view bundle, const std::string& file, const char* problem) {
-  std::optional<std::string> name;
-  if (problem != nullptr && *problem != '\0') name = problem;
-  return new tunefarm_kernel(Chooser::of(bundle, file, name));
+  return new tunefarm_kernel(Chooser::of(bundle, file, name_from(problem)));
+}
+
+tunefarm_status choose_with_cuda(tunefarm_kernel* kernel, std::optional<int> device, cuda::Stream stream,
+                                 const tunefarm_size* sizes, size_t size_count, const tunefarm_choice** choice) {
+  return guarded([&] {
+    required(choice, "choice") = nullptr;
+    *choice = &CudaLauncher(required(kernel, "kernel").chooser, stream, device).choose(items(sizes, size_count, "sizes")).public_choice;
+  });
+}
+
+tunefarm_status launch_with_cuda(tunefarm_kernel* kernel, std::optional<int> device, cuda::Stream stream,
+                                 const tunefarm_size* sizes, size_t size_count, const tunefarm_argument* arguments, size_t argument_count) {
+  return guarded([&] {
+    CudaLauncher(required(kernel, "kernel").chooser, stream, device)
+        .launch(items(sizes, size_count, "sizes"), items(arguments, argument_count, "arguments"));
+  });
 }
 
 CallersQuestion question_from(const tunefarm_question& given) {
@@ -174,20 +196,38 @@ tunefarm_argument tunefarm_cuda_buffer(const char* name, const void* pointer) {
 
 tunefarm_status tunefarm_cuda_choose(tunefarm_kernel* kernel, CUstream_st* stream, const tunefarm_size* sizes,
                                      size_t size_count, const tunefarm_choice** choice) {
-  return guarded([&] {
-    required(choice, "choice") = nullptr;
-    *choice = &CudaLauncher(required(kernel, "kernel").chooser, stream)
-                   .choose(items(sizes, size_count, "sizes"))
-                   .public_choice;
-  });
+  return choose_with_cuda(kernel, std::nullopt, stream, sizes, size_count, choice);
+}
+
+tunefarm_status tunefarm_cuda_choose_on(tunefarm_kernel* kernel, int device, CUstream_st* stream, const tunefarm_size* sizes,
+                                     size_t size_count, const tunefarm_choice** choice) {
+  return choose_with_cuda(kernel, device, stream, sizes, size_count, choice);
 }
 
 tunefarm_status tunefarm_cuda_launch(tunefarm_kernel* kernel, CUstream_st* stream, const tunefarm_size* sizes,
-                                     size_t size_count, const tunefarm_argument* arguments,
-                                     size_t argument_count) {
+                                     size_t size_count, const tunefarm_argument* arguments, size_t argument_count) {
+  return launch_with_cuda(kernel, std::nullopt, stream, sizes, size_count, arguments, argument_count);
+}
+
+tunefarm_status tunefarm_cuda_launch_on(tunefarm_kernel* kernel, int device, CUstream_st* stream, const tunefarm_size* sizes,
+                                     size_t size_count, const tunefarm_argument* arguments, size_t argument_count) {
+  return launch_with_cuda(kernel, device, stream, sizes, size_count, arguments, argument_count);
+}
+
+tunefarm_status tunefarm_describe(tunefarm_kernel* kernel, const tunefarm_size* sizes, size_t size_count, const char** json) {
   return guarded([&] {
-    CudaLauncher(required(kernel, "kernel").chooser, stream)
-        .launch(items(sizes, size_count, "sizes"), items(arguments, argument_count, "arguments"));
+    required(json, "json") = nullptr;
+    const Chooser& chooser = required(kernel, "kernel").chooser;
+    const Sizes named = size_count > 0 ? chooser.checked(items(sizes, size_count, "sizes")) : chooser.catalog().main_size;
+    *json = (last_json = dump(interface_of(chooser.problem(), named))).c_str();
+  });
+}
+
+tunefarm_status tunefarm_best(const char* path, const char* problem, const char* question, const char** json) {
+  return guarded([&] {
+    required(json, "json") = nullptr;
+    const Catalog& catalog = Chooser::catalog_of(bundle_at(&required(path, "path")), path, name_from(problem));
+    *json = (last_json = dump(best_in(catalog, parse_json(&required(question, "question"), {"the question", 1})))).c_str();
   });
 }
 

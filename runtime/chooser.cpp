@@ -77,18 +77,17 @@ std::unique_ptr<Decision> decision_from(const Choice& choice, const Problem& pro
 Chooser& Chooser::of(std::string_view bundle, const std::string& file,
                      const std::optional<std::string>& problem) {
   Choosers& choosers = choosers_of(bundle, file);
-  if (!problem && choosers.size() != 1) {
-    throw InputError(Place{file}, fmt::format("it has {} problems; name one: {}", choosers.size(),
-                                              fmt::join(keys_of(choosers), ", ")));
-  }
-  const auto found = problem ? choosers.find(*problem) : choosers.begin();
-  if (found == choosers.end())
-    throw InputError(Place{file}, unknown_name("problem", *problem, keys_of(choosers)));
+  const auto found = choosers.find(problem_meant(keys_of(choosers), problem, file));
   const Problem* known = found->second.catalog_.problem.get();
   if (known == nullptr || known->space_only() != nullptr) {
     throw InputError(Place{file}, fmt::format("it has results for '{}', but no source", found->first));
   }
   return found->second;
+}
+
+const Catalog& Chooser::catalog_of(std::string_view bundle, const std::string& file, const std::optional<std::string>& problem) {
+  const Choosers& choosers = choosers_of(bundle, file);
+  return choosers.at(problem_meant(keys_of(choosers), problem, file)).catalog_;
 }
 
 Chooser* Chooser::find_in(std::string_view bundle, const std::string& file, const std::string& problem) {
@@ -118,6 +117,14 @@ void Chooser::fill_key(std::span<int64_t> key, intptr_t device, std::span<const 
   const auto missing = static_cast<size_t>(std::ranges::find(key, kMissing) - key.begin());
   refuse(fmt::format("the size '{}' is missing; '{}' needs {}", size_names_[missing], catalog_.name,
                      fmt::join(size_names_, ", ")));
+}
+
+Sizes Chooser::checked(std::span<const tunefarm_size> sizes) const {
+  std::vector<int64_t> key(size_names_.size() + 1);
+  fill_key(key, 0, sizes);
+  Sizes named;
+  for (const auto& [name, value] : sizes) named[name] = value;
+  return named;
 }
 
 const Decision* Chooser::find(intptr_t device, std::span<const tunefarm_size> sizes) const {
@@ -154,7 +161,7 @@ const Decision& Chooser::decide(intptr_t device, std::span<const tunefarm_size> 
   }
 
   std::unique_ptr<Decision> decision = decision_from(choice, problem(), question.size_changes);
-  decision->program_key = candidacy.program_key(decision->plan);
+  if (candidacy.program_key) decision->program_key = candidacy.program_key(decision->plan);
   return decisions_.add(key, std::move(decision));
 }
 

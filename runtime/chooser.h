@@ -15,7 +15,7 @@ namespace tunefarm::runtime {
 struct Decision {
   Sizes sizes;
   Plan plan;
-  std::string program_key;  // identifies the compiled program
+  std::string program_key;  // identifies the compiled program, where the back end gives one
   std::string config;
   std::string stale;
   std::string explanation;
@@ -32,6 +32,9 @@ class Chooser {
   static Chooser& of(std::string_view bundle, const std::string& file,
                      const std::optional<std::string>& problem);
 
+  // Returns a problem's catalog as of() finds it, even if it has no source.
+  static const Catalog& catalog_of(std::string_view bundle, const std::string& file, const std::optional<std::string>& problem);
+
   // Returns null where the bundle lacks the problem.
   static Chooser* find_in(std::string_view bundle, const std::string& file, const std::string& problem);
 
@@ -47,6 +50,8 @@ class Chooser {
     std::function<std::string(const Plan&)> program_key;
   };
 
+  // Returns the sizes by their names. Throws Error for sizes that are not the problem's.
+  [[nodiscard]] Sizes checked(std::span<const tunefarm_size> sizes) const;
   // Throws Error unless the problem's source is written for this back end.
   void require_backend(const char* backend) const;
   // Returns the cached decision, or null if none has been made yet. `device` is the driver's handle. Takes no

@@ -11,8 +11,22 @@ namespace {
 // A variant may load this many bytes at once, and Hopper's copy engine needs as much alignment.
 constexpr size_t kWidestAccess = 16;
 
-cuda::Context context_of(const Chooser& chooser, cuda::Stream stream) {
+// The primary context is retained once, and then lasts as long as the process.
+cuda::Context primary_context_of(int ordinal) {
+  static auto& contexts = *new InsertOnlyMap<const cuda::Context>;
+  const std::array key{int64_t{ordinal}};
+  if (const cuda::Context* known = contexts.find(key)) return *known;
+  int handle = 0;
+  if (cuda::driver().DeviceGet(&handle, ordinal) != cuda::Result::kSuccess) refuse(fmt::format("there is no device {}", ordinal));
+  cuda::Context context = nullptr;
+  cuda::check(cuda::driver().DevicePrimaryCtxRetain(&context, handle), "finding the device's context");
+  return contexts.add(key, std::make_unique<cuda::Context>(context));
+}
+
+cuda::Context context_of(const Chooser& chooser, cuda::Stream stream, std::optional<int> device) {
+  constexpr uintptr_t kLastDefaultStream = 2;  // after the null stream come the legacy one and the thread's own
   chooser.require_backend(cuda::kBackend);
+  if (device && reinterpret_cast<uintptr_t>(stream) <= kLastDefaultStream) return primary_context_of(*device);
   cuda::Context context = nullptr;
   if (cuda::driver().StreamGetCtx(stream, &context) != cuda::Result::kSuccess || context == nullptr)
     refuse("the stream has no context; for a default stream, first call cudaSetDevice() on this thread");
@@ -21,10 +35,10 @@ cuda::Context context_of(const Chooser& chooser, cuda::Stream stream) {
 
 }  // namespace
 
-CudaLauncher::CudaLauncher(Chooser& chooser, cuda::Stream stream)
+CudaLauncher::CudaLauncher(Chooser& chooser, cuda::Stream stream, std::optional<int> device)
     : chooser_(chooser),
       stream_(stream),
-      context_(context_of(chooser, stream)),
+      context_(context_of(chooser, stream, device)),
       current_(context_),
       state_(CudaContextState::of(context_)) {}
 
@@ -34,13 +48,13 @@ CudaLauncher::~CudaLauncher() {
 
 const Decision& CudaLauncher::choose(std::span<const tunefarm_size> sizes) {
   if (const Decision* known = chooser_.find(state_.gpu().handle(), sizes)) return *known;
-  const auto key_of = [&](const Plan& plan) { return state_.key_of(plan); };
+  const Descriptor device = describe_for(state_.gpu(), chooser_.catalog());
   const auto build = [&](const Plan& plan) {
-    const cuda::Program& program = *state_.load(key_of(plan), plan).program;
-    cuda::check_fit(plan, program.cubin(), state_.device().limits, state_.gpu().target().capability);
+    const cuda::Program& program = *state_.load(chooser_.catalog(), plan).program;
+    cuda::check_fit(plan, program.cubin(), device.limits, state_.gpu().target().capability);
     program.check_limits(plan);
   };
-  return chooser_.decide(state_.gpu().handle(), sizes, {state_.device(), build, key_of});
+  return chooser_.decide(state_.gpu().handle(), sizes, {device, build});
 }
 
 cuda::Address CudaLauncher::address_from(const tunefarm_argument& given, const BoundArgument& bound,
@@ -105,42 +119,70 @@ cuda::Address CudaLauncher::make_scratch(const BoundArgument& argument) {
   return block;
 }
 
-void CudaLauncher::launch(std::span<const tunefarm_size> sizes,
-                          std::span<const tunefarm_argument> arguments) {
-  const Decision& decision = choose(sizes);
-  const Plan& plan = decision.plan;
-  std::vector<cuda::Binding> bindings;
-  const auto take_buffer = [&](const tunefarm_argument& given, const BoundArgument& bound) {
-    return Setting{.address = address_from(given, bound, decision.sizes)};
-  };
-  for (const Setting& setting : settings_from(arguments, chooser_.problem(), decision, take_buffer))
-    bindings.push_back({setting.address, setting.scalar});
-
-  CudaContextState::Loaded& loaded = state_.load(decision.program_key, plan);
-  for (const BoundLaunch& launch : plan.launches) {
-    for (const size_t index : launch.spec->uses) {
-      const BoundArgument& argument = plan.arguments[index];
-      if (argument.count == 0) continue;
-      cuda::Address& buffer = bindings[index].buffer;
-      if (is_own_scratch(*argument.spec) && buffer == 0) buffer = make_scratch(argument);
-      if (buffer % kWidestAccess != 0) buffer = aligned_copy(buffer, argument);
-    }
+void CudaLauncher::complete_buffers(const Plan& plan, std::span<const size_t> used, std::span<cuda::Binding> bindings) {
+  for (const size_t index : used) {
+    const BoundArgument& argument = plan.arguments[index];
+    cuda::Address& buffer = bindings[index].buffer;
+    if (is_own_scratch(*argument.spec)) buffer = make_scratch(argument);
+    if (buffer % kWidestAccess != 0) buffer = aligned_copy(buffer, argument);
   }
+}
 
-  const std::vector<cuda::Call> calls = loaded.program->bind(plan, bindings);
-  if (loaded.program->cubin().constants.empty()) {
-    for (const cuda::Call& call : calls) call.enqueue(stream_);
+// Buffers and scalars, which most kernels take alone, are passed without an allocation each.
+void CudaLauncher::enqueue(const Plan& plan, const CudaContextState::Prepared& prepared, std::span<cuda::Binding> bindings) {
+  std::vector<void*> values;
+  std::vector<std::string> encoded;
+  for (size_t call = 0; call < prepared.calls.size(); ++call) {
+    const std::vector<size_t>& parameters = prepared.parameters[call];
+    values.resize(parameters.size());
+    encoded.resize(parameters.size());
+    for (size_t place = 0; place < parameters.size(); ++place) {
+      const size_t index = parameters[place];
+      if (plan.arguments[index].spec->is_buffer()) {
+        values[place] = &bindings[index].buffer;
+      } else {
+        values[place] = (encoded[place] = cuda::bytes_of(plan, index, bindings)).data();
+      }
+    }
+    prepared.calls[call].enqueue(stream_, values.data());
+  }
+}
+
+void CudaLauncher::enqueue_with_constants(const Plan& plan, const CudaContextState::Prepared& prepared,
+                                          std::span<cuda::Binding> bindings) {
+  CudaContextState::Loaded& loaded = prepared.loaded;
+  cuda::CaptureStatus capture{};
+  cuda::check(cuda::driver().StreamIsCapturing(stream_, &capture), "asking about the stream");
+  if (capture != cuda::CaptureStatus::kNone) {
+    for (const cuda::Call& call : state_.load_for_graph(*loaded.program, plan, bindings, stream_).bind(plan, bindings))
+      call.enqueue(stream_);
     return;
   }
 
   // All streams share a program's constant memory, so launches that use it are serialized by an event.
   const std::lock_guard lock(loaded.mutex);
   if (!loaded.constants_used) loaded.constants_used = cuda::make_event(cuda::kUntimedEvent);
-  cuda::check(cuda::driver().StreamWaitEvent(stream_, loaded.constants_used.get(), 0),
-              "waiting for the constants");
+  cuda::check(cuda::driver().StreamWaitEvent(stream_, loaded.constants_used.get(), 0), "waiting for the constants");
   loaded.program->set_constants(plan, bindings, stream_);
-  for (const cuda::Call& call : calls) call.enqueue(stream_);
+  enqueue(plan, prepared, bindings);
   cuda::check(cuda::driver().EventRecord(loaded.constants_used.get(), stream_), "recording an event");
+}
+
+void CudaLauncher::launch(std::span<const tunefarm_size> sizes, std::span<const tunefarm_argument> arguments) {
+  const Decision& decision = choose(sizes);
+  const Plan& plan = decision.plan;
+  const auto take_buffer = [&](const tunefarm_argument& given, const BoundArgument& bound) {
+    return Setting{.address = address_from(given, bound, decision.sizes)};
+  };
+  std::vector<cuda::Binding> bindings;
+  bindings.reserve(plan.arguments.size());
+  for (const Setting& setting : settings_from(arguments, chooser_.problem(), decision, take_buffer))
+    bindings.push_back({setting.address, setting.scalar});
+
+  const CudaContextState::Prepared& prepared = state_.prepared(chooser_.catalog(), decision);
+  complete_buffers(plan, prepared.used_buffers, bindings);
+  if (prepared.loaded.program->cubin().constants.empty()) return enqueue(plan, prepared, bindings);
+  enqueue_with_constants(plan, prepared, bindings);
 }
 
 }  // namespace tunefarm::runtime

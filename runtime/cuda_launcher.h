@@ -9,7 +9,8 @@ namespace tunefarm::runtime {
 // lives. The constructor and the methods throw Error and VariantFailure.
 class CudaLauncher {
  public:
-  CudaLauncher(Chooser& chooser, cuda::Stream stream);
+  // With `device`, a default stream is that of this device's primary context.
+  CudaLauncher(Chooser& chooser, cuda::Stream stream, std::optional<int> device = std::nullopt);
   CudaLauncher(const CudaLauncher&) = delete;
   CudaLauncher& operator=(const CudaLauncher&) = delete;
   ~CudaLauncher();
@@ -30,6 +31,11 @@ class CudaLauncher {
   cuda::Address aligned_copy(cuda::Address address, const BoundArgument& input);
   // Allocates a scratch buffer, and fills it if the problem gives it a constant value.
   cuda::Address make_scratch(const BoundArgument& argument);
+  // Gives each buffer that the application has left to the library, or has not aligned, its memory.
+  void complete_buffers(const Plan& plan, std::span<const size_t> used, std::span<cuda::Binding> bindings);
+  // Enqueues the launches of a program without constants.
+  void enqueue(const Plan& plan, const CudaContextState::Prepared& prepared, std::span<cuda::Binding> bindings);
+  void enqueue_with_constants(const Plan& plan, const CudaContextState::Prepared& prepared, std::span<cuda::Binding> bindings);
 
   Chooser& chooser_;
   cuda::Stream stream_;

@@ -15,17 +15,6 @@
 namespace tunefarm {
 namespace {
 
-// Returns the answer's profile if the answer is its winner at exactly this size, and otherwise null.
-const Profile* own_profile(const Answer& answer) {
-  return answer.size_was_tuned && !answer.is_pinned ? answer.profile : nullptr;
-}
-
-bool is_finished(const Answer& answer) { return answer.profile == nullptr || answer.profile->is_finished; }
-
-std::optional<size_t> cut_short_after(const Answer& answer) {
-  return answer.profile != nullptr ? answer.profile->cut_short_after : std::nullopt;
-}
-
 std::string match_of(const Answer& answer) {
   std::string text = to_string(answer.match);
   if (answer.is_pinned) text += ", pinned";
@@ -83,27 +72,7 @@ std::string padding_text(const Padding& padding, const Sizes& sizes) {
                          : "");
 }
 
-Json padding_json(const std::optional<Padding>& padding) {
-  if (!padding) return {};
-  return {{"multiples", json_of(padding->multiples)},
-          {"size", json_of(padding->padded)},
-          {"wasted_memory", padding->wasted_memory},
-          {"wasted_flops", or_null(padding->wasted_flops)}};
-}
-
 }  // namespace
-
-std::optional<std::string> advice_for(const Choice& choice) {
-  if (choice.answer && choice.answer->match == Match::kExact) {
-    if (choice.answer->stale.empty()) return std::nullopt;
-    return "`tunefarm recheck` verifies and re-times it here";
-  }
-  if (choice.device.generation != "unknown") return std::nullopt;
-  return "this device's generation is unknown. Tune it with `tunefarm tune PROBLEM --device DEVICE`, and "
-         "contribute its "
-         "description: what `tunefarm devices --json` and `tunefarm probe` give, and a rule as in "
-         "docs/devices.md";
-}
 
 std::optional<std::string> caveat_for(const Choice& choice) {
   if (!choice.answer) return std::nullopt;
@@ -164,58 +133,11 @@ std::string answer_text(const Catalog& catalog, const Choice& choice, bool expla
          (answer.branch ? "\n" + format_portfolio(*answer.portfolio) : "");
 }
 
-Json answer_json(const Catalog& catalog, const Choice& choice, bool explains) {
-  const Answer& answer = *choice.answer;
-  const Profile* own = own_profile(answer);
-  Json object = own != nullptr ? json_of(*own)
-                               : Json{{"config", json_of(answer.config)},
-                                      {"time_ms", answer.time ? Json(answer.time->time_ms) : Json()}};
-  Json lenders = Json::array();
-  for (const Descriptor& device : answer.borrowed_from) lenders.push_back(json_of(device));
-  object.update({{"match", to_string(answer.match)},
-                 {"finished", is_finished(answer)},
-                 {"cut_short_after", cut_short_json(cut_short_after(answer))},
-                 {"problem", catalog.name},
-                 {"file", catalog.origin ? Json(*catalog.origin) : Json()},
-                 {"size", json_of(answer.sizes)},
-                 {"device", json_of(own != nullptr && answer.stale.empty() ? own->device : choice.device)},
-                 {"verified", answer.verified},
-                 {"checked", checked_json(answer.assurance, answer.checked_sizes)},
-                 {"size_tuned", answer.size_was_tuned},
-                 {"pinned", answer.is_pinned},
-                 {"stale", !answer.stale.empty()},
-                 {"differences", answer.stale},
-                 {"from", choice.steps.back().result},
-                 {"borrowed_from", lenders},
-                 {"worst_slowdown", or_null(answer.worst_slowdown)},
-                 {"expected_loss", or_null(answer.expected_loss)},
-                 {"measured", answer.time ? Json{{"device", json_of(answer.time->device)},
-                                                 {"size", json_of(answer.time->sizes)}}
-                                          : Json()},
-                 {"padding", padding_json(padding_for(catalog, choice, answer.sizes))},
-                 {"portfolio", answer.branch ? json_of(*answer.portfolio) : Json()},
-                 {"advice", advice_for(choice).value_or("")}});
-
-  if (const Profile* profile = answer.profile) {
-    object.update({{"checked_sizes", json_of(profile->checked_sizes)},
-                   {"source_hash", profile->source_hash.stored()},
-                   {"campaign", profile->campaign},
-                   {"finished_at", profile->finished_at}});
-  }
-  for (const Choice::Step& step : explains ? choice.steps : std::vector<Choice::Step>())
-    object["steps"].push_back({{"step", step.name}, {"result", step.result}});
-  return object;
-}
-
 std::string no_answer_text(const Catalog& catalog, const Choice& choice,
                            const std::optional<Padding>& padding) {
   return fmt::format("no profile of '{}' can answer for {}:\n{}{}", catalog.name,
                      trimmed(choice.device.label()), steps_table(choice),
                      padding ? "Pad the size " + padding_text(*padding, choice.sizes) : "");
-}
-
-Json no_answer_json(const Padding& padding) {
-  return {{"config", nullptr}, {"padding", padding_json(padding)}};
 }
 
 }  // namespace tunefarm

@@ -10,6 +10,4 @@ std::string cut_short_text(size_t trials) {
       trials, trials == 1 ? "" : "s");
 }
 
-Json cut_short_json(std::optional<size_t> trials) { return trials ? Json(*trials) : Json(); }
-
 }  // namespace tunefarm

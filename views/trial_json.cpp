@@ -51,24 +51,6 @@ Json only_members(const Json& object, std::initializer_list<const char*> names) 
 
 }  // namespace
 
-Json json_of(const Config& config, const Timing& timing, std::optional<double> flops,
-             std::optional<double> bytes) {
-  Json object{{"config", json_of(config)},
-              {"time_ms", timing.time_ms},
-              {"interval_ms", {timing.low_ms, timing.high_ms}}};
-  if (timing.clock_mhz) object["clock_mhz"] = *timing.clock_mhz;
-  if (timing.energy_mj) object["energy_mj"] = *timing.energy_mj;
-  if (!timing.metrics.empty()) object["metrics"] = timing.metrics;
-  if (flops) object["gflops"] = *flops / timing.time_ms / 1e6;
-  if (bytes) object["gbps"] = *bytes / timing.time_ms / 1e6;
-  return object;
-}
-
-Json json_of(const Profile& profile) {
-  return json_of(profile.config, profile.timing, unless_in_doubt(profile.flops, profile.assurance),
-                 unless_in_doubt(profile.bytes, profile.assurance));
-}
-
 Json json_of(const RunReport& report, const RunReport::Trial& trial) {
   const Outcome& outcome = trial.outcome;
   Json object = outcome_json(trial.config, outcome);

@@ -2,18 +2,11 @@
 
 #include <optional>
 
-#include "common/json_value.h"
+#include "choice/result_json.h"
 #include "db/run_report.h"
 
-// The one owner of the JSON of timings and trials, for the commands and the dashboard.
+// The one owner of the JSON of trials, for the commands and the dashboard.
 namespace tunefarm {
-
-// Returns an object with config, time_ms and interval_ms, and with energy_mj, metrics, gflops and gbps where
-// those are known.
-Json json_of(const Config& config, const Timing& timing, std::optional<double> flops,
-             std::optional<double> bytes);
-// Returns the same of a profile's winner, but with no rates if its time is in doubt.
-Json json_of(const Profile& profile);
 
 // Returns a trial in full, with its samples, evidence and earlier attempts.
 Json json_of(const RunReport& report, const RunReport::Trial& trial);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "common/text.h"
@@ -31,6 +32,10 @@ std::optional<int> parse_capability(std::string_view text) {
   if (digits.ends_with('a') || digits.ends_with('f')) digits.pop_back();
   std::erase(digits, '.');
   return parse_number<int>(digits);
+}
+
+bool is_tegra(int capability) {
+  return std::ranges::count(std::array{53, 62, 72, 87, 88, 101, 110}, capability) > 0;
 }
 
 Descriptor describe_architecture(int capability) {

@@ -19,6 +19,9 @@ struct Target {
 // Parses a compute capability: "sm_90", "sm_90a", "90" and "9.0" all give 90, and "sm_100f" gives 100.
 std::optional<int> parse_capability(std::string_view text);
 
+// Returns whether it is that of a Tegra, whose cubins run nowhere else, and which runs no others.
+bool is_tegra(int capability);
+
 // Describes the largest GPU of an architecture, as far as that is known without a device. Throws InputError
 // for an unknown architecture.
 Descriptor describe_architecture(int capability);

@@ -201,12 +201,16 @@ Compilation Compiler::run_with_advice(const Unit& unit) const {
 }
 
 std::shared_ptr<const Cubin> Compiler::compile(const Unit& unit) const {
+  return std::make_shared<const Cubin>(unit, output_for(unit));
+}
+
+Compilation Compiler::output_for(const Unit& unit) const {
   if (sets_option(unit, {"arch", "gpu-architecture"}))
     throw VariantFailure(Status::kCompileError, "leave the option -arch out: it is always the device's own");
 
   const auto make = [&] { return run_with_advice(unit).packed(); };
   const std::string packed = cache_ ? cache_->find_or_make(key_of(unit), make) : make();
-  return std::make_shared<const Cubin>(unit, Compilation::unpack(packed));
+  return Compilation::unpack(packed);
 }
 
 }  // namespace tunefarm::cuda

@@ -23,6 +23,8 @@ class Compiler {
   [[nodiscard]] std::string key_of(const Unit& unit) const;
   // Compiles the unit, or loads it from the cache. Throws VariantFailure.
   [[nodiscard]] std::shared_ptr<const Cubin> compile(const Unit& unit) const;
+  // Does the same, and returns NVRTC's own output, which lacks an image where the source has an error.
+  [[nodiscard]] Compilation output_for(const Unit& unit) const;
 
  private:
   [[nodiscard]] std::vector<std::string> options_for(const Unit& unit) const;

@@ -43,10 +43,10 @@ Target Gpu::target() const {
   return {10 * fact(DeviceFact::kMajor) + fact(DeviceFact::kMinor), driver().release};
 }
 
-Descriptor Gpu::describe(const Compiler& compiler) const {
+Descriptor Gpu::describe(const std::string& compiler_label) const {
   Descriptor device = describe_for_programs();
   device.backend = kBackend;
-  device.driver += ", " + compiler.label();
+  device.driver += ", " + compiler_label;
   return device;
 }
 

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "backends/cuda/architecture.h"
-#include "backends/cuda/compiler.h"
 #include "backends/cuda/driver.h"
 
 namespace tunefarm::cuda {
@@ -26,7 +25,7 @@ class Gpu {
   [[nodiscard]] Target target() const;
   // Returns the descriptor. The compiler counts as a part of the driver, since another one generates other
   // code.
-  [[nodiscard]] Descriptor describe(const Compiler& compiler) const;
+  [[nodiscard]] Descriptor describe(const std::string& compiler_label) const;
   // Returns the descriptor of a GPU for which there is no compiler, so that it runs only users' programs.
   [[nodiscard]] Descriptor describe_for_programs() const;
 

@@ -70,6 +70,8 @@ enum class FunctionFact : int {
   kMaxDynamicSharedBytes = 8,
   kAllowsLargeClusters = 14
 };
+enum class CaptureStatus : int { kNone = 0 };
+enum class CaptureMode : int { kRelaxed = 2 };
 enum class Limit : int { kPersistingL2Bytes = 6 };
 enum class PointerFact : int { kRangeStart = 11, kRangeBytes = 12 };
 
@@ -141,12 +143,15 @@ struct EncodedTensorMap {
   CALL(DevicePrimaryCtxRetain, , Context*, int)                                                            \
   CALL(CtxPushCurrent, _v2, Context)                                                                       \
   CALL(CtxPopCurrent, _v2, Context*)                                                                       \
+  CALL(CtxGetCurrent, , Context*)                                                                          \
   CALL(CtxGetDevice, , int*)                                                                               \
   CALL(CtxGetId, , Context, unsigned long long*)                                                           \
   CALL(CtxSetLimit, , Limit, size_t)                                                                       \
   CALL(StreamCreate, , Stream*, unsigned)                                                                  \
   CALL(StreamDestroy, _v2, Stream)                                                                         \
   CALL(StreamGetCtx, , Stream, Context*)                                                                   \
+  CALL(StreamIsCapturing, , Stream, CaptureStatus*)                                                        \
+  CALL(ThreadExchangeStreamCaptureMode, , CaptureMode*)                                                    \
   CALL(StreamSynchronize, , Stream)                                                                        \
   CALL(StreamWaitEvent, , Stream, Event, unsigned)                                                         \
   CALL(EventCreate, , Event*, unsigned)                                                                    \
@@ -222,13 +227,35 @@ Owned<Event> make_event(unsigned flags = 0);
 // Makes a context the thread's current one for the lifetime of this object.
 class CurrentContext {
  public:
-  explicit CurrentContext(Context context) { check(driver().CtxPushCurrent(context), "entering a context"); }
+  explicit CurrentContext(Context context) {
+    Context before = nullptr;
+    driver().CtxGetCurrent(&before);
+    if (before == context) return;
+    check(driver().CtxPushCurrent(context), "entering a context");
+    was_pushed_ = true;
+  }
   CurrentContext(const CurrentContext&) = delete;
   CurrentContext& operator=(const CurrentContext&) = delete;
   ~CurrentContext() {
     Context left = nullptr;
-    driver().CtxPopCurrent(&left);
+    if (was_pushed_) driver().CtxPopCurrent(&left);
   }
+
+ private:
+  bool was_pushed_ = false;
+};
+
+// For its lifetime, this thread may make the calls that a capture of a graph otherwise forbids, such as those that
+// load a module. They take effect at once, and are no part of the graph.
+class OutsideCapture {
+ public:
+  OutsideCapture() { driver().ThreadExchangeStreamCaptureMode(&other_mode_); }
+  OutsideCapture(const OutsideCapture&) = delete;
+  OutsideCapture& operator=(const OutsideCapture&) = delete;
+  ~OutsideCapture() { driver().ThreadExchangeStreamCaptureMode(&other_mode_); }
+
+ private:
+  CaptureMode other_mode_ = CaptureMode::kRelaxed;
 };
 
 }  // namespace tunefarm::cuda

@@ -10,10 +10,6 @@
 namespace tunefarm::cuda {
 namespace {
 
-bool is_tegra(int capability) {
-  return std::ranges::count(std::array{53, 62, 72, 87, 88, 101, 110}, capability) > 0;
-}
-
 // Returns which NVRTC can compile for a GPU that an installed one cannot, for a message.
 const char* release_needed_for(int capability) {
   if (capability < 75) return "12";

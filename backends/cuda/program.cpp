@@ -41,7 +41,14 @@ std::string encode_map(const BoundArgument& map, const BoundArgument& buffer, Ad
   return {encoded.bytes.begin(), encoded.bytes.end()};
 }
 
-// Returns the bytes that pass an argument as a kernel's parameter. A struct is assembled recursively.
+std::array<unsigned, 3> narrowed(const std::array<size_t, 3>& extents) {
+  return {static_cast<unsigned>(extents[0]), static_cast<unsigned>(extents[1]),
+          static_cast<unsigned>(extents[2])};
+}
+
+}  // namespace
+
+// A struct is assembled recursively.
 std::string bytes_of(const Plan& plan, size_t index, std::span<const Binding> bindings) {
   const BoundArgument& argument = plan.arguments[index];
   const Argument& spec = *argument.spec;
@@ -60,22 +67,19 @@ std::string bytes_of(const Plan& plan, size_t index, std::span<const Binding> bi
   return bytes;
 }
 
-std::array<unsigned, 3> narrowed(const std::array<size_t, 3>& extents) {
-  return {static_cast<unsigned>(extents[0]), static_cast<unsigned>(extents[1]),
-          static_cast<unsigned>(extents[2])};
-}
-
-}  // namespace
-
 void Call::enqueue(Stream stream) const {
   std::vector<void*> pointers;
   pointers.reserve(parameters.size());
   for (const std::string& bytes : parameters) pointers.push_back(const_cast<char*>(bytes.data()));
+  enqueue(stream, pointers.data());
+}
+
+void Call::enqueue(Stream stream, void** values) const {
   ClusterAttribute attribute = cluster;
   LaunchShape launch = shape;
   launch.stream = stream;
   if (launch.attribute_count > 0) launch.attributes = &attribute;
-  const Result result = driver().LaunchKernelEx(&launch, function, pointers.data(), nullptr);
+  const Result result = driver().LaunchKernelEx(&launch, function, values, nullptr);
   if (result != Result::kSuccess) check(result, "launching " + *name);
 }
 
@@ -100,7 +104,6 @@ Program::Program(std::shared_ptr<const Cubin> cubin, const DeviceLimits& limits)
   }
 }
 
-// Returns a launch's call without its parameters.
 Call Program::call_of(const Plan& plan, const BoundLaunch& launch) const {
   constexpr size_t kPortableClusterBlocks = 8;
   const std::string& name = launch.spec->kernel;
@@ -160,7 +163,7 @@ std::vector<Call> Program::bind(const Plan& plan, std::span<const Binding> bindi
   return calls;
 }
 
-void Program::set_constants(const Plan& plan, std::span<const Binding> bindings, Stream stream) const {
+void Program::set_constants(const Plan& plan, std::span<const Binding> bindings, Stream stream, std::optional<Stream> host_stream) const {
   for (const BoundLaunch& launch : plan.launches) {
     for (const auto& [name, index] : launch.spec->constants) {
       const BoundArgument& argument = plan.arguments[index];
@@ -168,8 +171,7 @@ void Program::set_constants(const Plan& plan, std::span<const Binding> bindings,
       if (argument.bytes() == 0) continue;
       check(argument.spec->is_buffer()
                 ? driver().MemcpyDtoDAsync(place, bindings[index].buffer, argument.bytes(), stream)
-                : driver().MemcpyHtoDAsync(place, bytes_of(plan, index, bindings).data(), argument.bytes(),
-                                           stream),
+                : driver().MemcpyHtoDAsync(place, bytes_of(plan, index, bindings).data(), argument.bytes(), host_stream.value_or(stream)),
             "setting the constant " + name);
     }
   }

@@ -21,6 +21,9 @@ struct DeviceDetails {
 Descriptor identify(const DeviceReport& report, const DeviceDetails& details,
                     const DeviceRules& rules = DeviceRules::of_user());
 
+// Returns a vendor's canonical name, such as "nvidia" for "NVIDIA Corporation".
+std::string vendor_called(const std::string& name);
+
 // Applies the current rules to a stored descriptor. The built-in rules apply only if its generation is
 // unknown, and the user's rules always do. Its device class does not change.
 Descriptor reidentified(Descriptor stored, const DeviceRules& rules = DeviceRules::of_user());

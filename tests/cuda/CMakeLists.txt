@@ -34,7 +34,7 @@ standin_part(execution OBJECT barriers.cpp blocks.cpp shared_memory.cpp ptx/acce
              ptx/interpreter.cpp ptx/loads.cpp ptx/mbarriers.cpp ptx/mma.cpp ptx/numbers.cpp ptx/parser.cpp
              ptx/progress.cpp ptx/scalars.cpp ptx/synchronising.cpp ptx/syntax.cpp ptx/tma.cpp ptx/wgmma.cpp)
 target_compile_options(standin_execution PRIVATE -O2)
-standin_part(driver SHARED contexts.cpp copies.cpp devices.cpp errors.cpp host_code.cpp inline_asm.cpp launches.cpp
+standin_part(driver SHARED contexts.cpp copies.cpp devices.cpp errors.cpp graphs.cpp host_code.cpp inline_asm.cpp launches.cpp
              memory.cpp modules.cpp mps.cpp old_names.cpp sensors.cpp streams.cpp tensor_maps.cpp virtual_memory.cpp)
 standin_part(nvml SHARED nvml.cpp)
 standin_part(spy SHARED host_source.cpp nvrtc_spy.cpp)

@@ -89,6 +89,8 @@ static_assert(kSame<FunctionFact::kMaxThreads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER
 static_assert(kSame<FunctionFact::kMaxDynamicSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES>);
 static_assert(kSame<FunctionFact::kAllowsLargeClusters, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED>);
 
+static_assert(kSame<CaptureStatus::kNone, CU_STREAM_CAPTURE_STATUS_NONE>);
+static_assert(kSame<CaptureMode::kRelaxed, CU_STREAM_CAPTURE_MODE_RELAXED>);
 static_assert(kSame<Limit::kPersistingL2Bytes, CU_LIMIT_PERSISTING_L2_CACHE_SIZE>);
 static_assert(kSame<PointerFact::kRangeStart, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR>);
 static_assert(kSame<PointerFact::kRangeBytes, CU_POINTER_ATTRIBUTE_RANGE_SIZE>);

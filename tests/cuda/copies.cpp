@@ -68,6 +68,7 @@ void transfer(const char* kind, size_t bytes, Queue& queue, std::initializer_lis
 void copy_in(CUdeviceptr to, const void* from, size_t bytes, CUstream stream, bool waits) {
   Queue& queue = queue_of(stream);
   const bool is_locked = check_host_memory(from, bytes);
+  if (!is_locked) require_uncaptured(queue);
   transfer("htod", bytes, queue, {{to, bytes, PROT_WRITE}}, [=] { std::memcpy(bytes_at(to), from, bytes); });
   if (waits || !is_locked) finish(queue.end());
 }
@@ -75,6 +76,7 @@ void copy_in(CUdeviceptr to, const void* from, size_t bytes, CUstream stream, bo
 void copy_out(void* to, CUdeviceptr from, size_t bytes, CUstream stream, bool waits) {
   Queue& queue = queue_of(stream);
   const bool is_locked = check_host_memory(to, bytes);
+  if (!is_locked) require_uncaptured(queue);
   transfer("dtoh", bytes, queue, {{from, bytes, PROT_READ}}, [=] { std::memcpy(to, bytes_at(from), bytes); });
   if (waits || !is_locked) finish(queue.end());
 }

@@ -35,6 +35,11 @@ constexpr std::array kErrorTexts{
     STANDIN_ERROR(ERROR_LAUNCH_OUT_OF_RESOURCES, "too many resources requested for launch"),
     STANDIN_ERROR(ERROR_LAUNCH_TIMEOUT, "the launch timed out and was terminated"),
     STANDIN_ERROR(ERROR_CONTEXT_IS_DESTROYED, "context is destroyed"),
+    STANDIN_ERROR(ERROR_STREAM_CAPTURE_UNSUPPORTED, "operation not permitted when stream is capturing"),
+    STANDIN_ERROR(ERROR_STREAM_CAPTURE_INVALIDATED, "operation failed due to a previous error during capture"),
+    STANDIN_ERROR(ERROR_STREAM_CAPTURE_ISOLATION, "dependency created on uncaptured work in another stream"),
+    STANDIN_ERROR(ERROR_STREAM_CAPTURE_IMPLICIT, "operation would make the legacy stream depend on a capturing blocking stream"),
+    STANDIN_ERROR(ERROR_CAPTURED_EVENT, "operation not permitted on an event last recorded in a capturing stream"),
     STANDIN_ERROR(ERROR_ASSERT, "device-side assert triggered"),
     STANDIN_ERROR(ERROR_ILLEGAL_INSTRUCTION, "an illegal instruction was encountered"),
     STANDIN_ERROR(ERROR_MISALIGNED_ADDRESS, "misaligned address"),
@@ -78,6 +83,7 @@ CUresult call(const char* name, Body body) {
     require(state.process == getpid(), CUDA_ERROR_NOT_INITIALIZED, "the process was forked after cuInit");
     share_faults_through_mps();
     if (state.fault != CUDA_SUCCESS) throw Failure{state.fault};
+    check_call_beside_captures(name);
     body();
   });
 }

@@ -204,6 +204,7 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr* dptr, size_t bytesize, CUmemoryPoo
     // A pool reuses what queued frees will return.
     if (bytesize > device.total_bytes - device.used_bytes) finish(queue.context);
     given(dptr) = bytesize == 0 ? 0 : allocate(RegionKind::kPooled, bytesize, device);
+    if (queue.capture && bytesize > 0) queue.capture->allocations.push_back(*dptr);
   });
 }
 
@@ -212,6 +213,11 @@ CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream) {
     Queue& queue = queue_of(hStream);
     if (dptr == 0) return;
     Region& region = device_allocation_at(dptr);
+    // A graph keeps its memory for all replays, but not the contents.
+    if (queue.capture) {
+      require(std::erase(queue.capture->allocations, dptr) == 1, CUDA_ERROR_INVALID_VALUE, "the memory is not this graph's");
+      return enqueue(queue, {WorkKind::kSilent, [dptr, bytes = region.bytes] { std::memset(bytes_at(dptr), kGarbage, bytes); }});
+    }
     region.is_being_freed = true;
     region.context = nullptr;
     enqueue(queue, {WorkKind::kSilent, [dptr] { release(dptr); }});

@@ -92,6 +92,15 @@ struct Work {
   std::vector<Mark> after;
 };
 
+// The work that was captured from a stream.
+struct Graph {
+  CUstreamCaptureMode mode;
+  pid_t thread;
+  std::vector<Work> works;
+  std::vector<CUdeviceptr> allocations;  // those that it has not freed yet
+  bool is_spoiled = false;
+};
+
 struct Queue : std::enable_shared_from_this<Queue> {
   CUcontext context;
   Device* device;
@@ -99,6 +108,7 @@ struct Queue : std::enable_shared_from_this<Queue> {
   std::deque<Work> pending;
   uint64_t done = 0;
   int pending_gates = 0;
+  std::shared_ptr<Graph> capture;  // set while its work is captured, and not run
 
   Mark end() { return {shared_from_this(), done + pending.size()}; }
 };
@@ -117,6 +127,7 @@ struct Event {
   bool is_timed;
   Mark mark;  // without a queue until it is recorded
   std::shared_ptr<double> time_ms;
+  std::shared_ptr<Graph> capture;  // in which it was last recorded
 };
 
 // Counts against a device's memory while it lives.
@@ -177,6 +188,8 @@ struct State {
   uint64_t handles = 0;
   std::map<CUcontext, Context> contexts;
   std::map<CUstream, std::shared_ptr<Queue>> streams;
+  std::map<CUgraph, std::shared_ptr<Graph>> graphs;
+  std::map<CUgraphExec, std::shared_ptr<Graph>> executable_graphs;
   std::map<CUevent, Event> events;
   std::map<CUmodule, Module> modules;
   std::map<CUfunction, Function> functions;
@@ -225,6 +238,11 @@ std::shared_ptr<Queue> new_queue(CUcontext context, bool joins_legacy_stream);
 // Of the current context.
 Queue& queue_of(CUstream stream);
 void enqueue(Queue& queue, Work work);
+// These throw, and spoil the captures concerned, where a capture forbids a call of this name, forbids waiting for a
+// queue, or forbids giving it work.
+void check_call_beside_captures(std::string_view name);
+void require_uncaptured(Queue& queue);
+void check_work_beside_captures(const Queue& queue);
 // These run queued work, and throw the fault of a kernel.
 void finish(const Mark& mark);
 void finish(CUcontext context);

@@ -36,8 +36,15 @@ void run_until(const Mark& mark) {
 
 void finish_stream(CUstream stream) {
   Queue& queue = queue_of(stream);
+  require_uncaptured(queue);
   enqueue(queue, {WorkKind::kSilent});
   finish(queue.end());
+}
+
+void finish_event(CUevent handle) {
+  const Event& event = find_in_context(state.events, handle);
+  require(!event.capture, CUDA_ERROR_CAPTURED_EVENT, "the event was last recorded in a capture");
+  finish(event.mark);
 }
 
 double event_time_ms(CUevent handle) {
@@ -80,6 +87,8 @@ Queue& queue_of(CUstream stream) {
 }
 
 void enqueue(Queue& queue, Work work) {
+  check_work_beside_captures(queue);
+  if (queue.capture) return queue.capture->works.push_back(std::move(work));
   Context& context = state.contexts.at(queue.context);
   if (queue.joins_legacy_stream) work.after.push_back(context.legacy_stream->end());
   if (&queue == context.legacy_stream.get()) {
@@ -134,13 +143,6 @@ CUresult cuStreamGetCtx(CUstream hStream, CUcontext* pctx) {
   });
 }
 
-CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus* captureStatus) {
-  return call(__func__, [&] {
-    queue_of(hStream);
-    given(captureStatus) = CU_STREAM_CAPTURE_STATUS_NONE;
-  });
-}
-
 CUresult cuStreamSynchronize(CUstream hStream) {
   return call(__func__, [&] { finish_stream(hStream); });
 }
@@ -151,8 +153,14 @@ CUresult cuStreamQuery(CUstream hStream) {
 
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags) {
   return call(__func__, [&] {
-    require(Flags == 0, CUDA_ERROR_INVALID_VALUE, "flags must be 0 outside a capture");
-    enqueue(queue_of(hStream), {.kind = WorkKind::kSilent, .after = {find(state.events, hEvent).mark}});
+    require(Flags == 0, CUDA_ERROR_INVALID_VALUE, "the stand-in has no flags for it");
+    Queue& queue = queue_of(hStream);
+    const Event& event = find(state.events, hEvent);
+    const bool is_uncaptured_work = queue.capture && !event.capture && event.mark.queue;
+    if (is_uncaptured_work) queue.capture->is_spoiled = true;
+    require(!is_uncaptured_work, CUDA_ERROR_STREAM_CAPTURE_ISOLATION, "a captured stream waits for work outside its capture");
+    require(!event.capture || event.capture == queue.capture, CUDA_ERROR_CAPTURED_EVENT, "the event was last recorded in a capture");
+    if (!queue.capture) enqueue(queue, {.kind = WorkKind::kSilent, .after = {event.mark}});
   });
 }
 
@@ -177,6 +185,7 @@ CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
   return call(__func__, [&] {
     Event& event = find_in_context(state.events, hEvent);
     Queue& queue = queue_of(hStream);
+    if ((event.capture = queue.capture)) return;
     event.time_ms = std::make_shared<double>();
     enqueue(queue, {WorkKind::kTimed, [device = queue.device, time_ms = event.time_ms] {
                       *time_ms = std::round(device->clock_ms * kEventTicksPerMs) / kEventTicksPerMs;
@@ -186,11 +195,11 @@ CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
 }
 
 CUresult cuEventSynchronize(CUevent hEvent) {
-  return call(__func__, [&] { finish(find_in_context(state.events, hEvent).mark); });
+  return call(__func__, [&] { finish_event(hEvent); });
 }
 
 CUresult cuEventQuery(CUevent hEvent) {
-  return call(__func__, [&] { finish(find_in_context(state.events, hEvent).mark); });
+  return call(__func__, [&] { finish_event(hEvent); });
 }
 
 // Drivers before 12.8 have only the bare name. Its arguments are the same, so it works on all.

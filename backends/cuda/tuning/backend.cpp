@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "backends/cuda/carried_code.h"
 #include "backends/cuda/fit.h"
 #include "backends/cuda/tuning/accelerator.h"
 #include "backends/cuda/tuning/compute_sanitizer.h"
@@ -72,7 +73,7 @@ size_t ordinal_of(const std::string& uuid, const std::vector<Gpu>& gpus) {
 void list_gpu(size_t ordinal, const Gpu& gpu, Inventory& inventory) {
   FoundDevice& found = inventory.devices.emplace_back(found_as(ordinal, gpu, gpu.describe_for_programs()));
   try {
-    found.descriptor = gpu.describe(Compiler(gpu.target()));
+    found.descriptor = gpu.describe(Compiler(gpu.target()).label());
   } catch (const std::runtime_error& error) {
     inventory.trouble = fmt::format(
         "{} cannot be used: {}. Until then it runs only programs, such as Triton's", found.id, error.what());
@@ -100,6 +101,14 @@ class NvrtcCompiler final : public tunefarm::Compiler {
   Accelerator::Compiled compile(const Plan& plan, const DeviceLimits& limits) override {
     const std::shared_ptr<const Cubin> cubin = compiler_.compile(unit_of(pruner_.pruned(plan)));
     return {check_fit(plan, *cubin, limits, capability_), cubin->compile_ms};
+  }
+
+  CompiledProgram compile_to_carry(const Plan& plan, const DeviceLimits& limits) override {
+    const Plan pruned = pruner_.pruned(plan);
+    const Unit unit = unit_of(pruned);
+    const Compilation made = compiler_.output_for(unit);
+    check_fit(plan, Cubin(unit, made), limits, capability_);
+    return to_carry(pruned, made, compiler_.label());
   }
 
  private:
@@ -130,7 +139,7 @@ class CudaBackend final : public Backend {
     const size_t ordinal = ordinal_of(name, gpus);
     const Gpu& gpu = gpus[ordinal];
     const Compiler compiler(gpu.target(), cache);
-    return {found_as(ordinal, gpu, gpu.describe(compiler)), open_accelerator(gpu, compiler)};
+    return {found_as(ordinal, gpu, gpu.describe(compiler.label())), open_accelerator(gpu, compiler)};
   }
 
   void try_context(const std::string& name) const override {
@@ -152,6 +161,12 @@ class CudaBackend final : public Backend {
                        .descriptor = describe_architecture(*capability),
                        .compile_ahead = CompileAhead::kWithoutDevice,
                        .compile_target = target_text({*capability})};
+  }
+
+  [[nodiscard]] std::optional<FoundDevice> architecture_of(const Descriptor& tuned) const override {
+    // Its driver's name ends with its compiler's label.
+    const size_t at = tuned.driver.rfind("sm_");
+    return at != std::string::npos ? find_architecture(tuned.driver.substr(at)) : std::nullopt;
   }
 
   [[nodiscard]] std::unique_ptr<DeviceSanitizer> make_sanitizer() const override {

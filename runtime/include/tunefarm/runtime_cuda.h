@@ -12,7 +12,7 @@ extern "C" {
 
 struct CUstream_st;
 
-/* Device memory, aligned to 16 bytes. A CUdeviceptr goes through tunefarm_unsigned(). */
+/* Device memory, aligned to 16 bytes if it is written. A CUdeviceptr goes through tunefarm_unsigned(). */
 tunefarm_argument tunefarm_cuda_buffer(const char* name, const void* pointer);
 
 /* What runs on the stream's device at a size, which must name all of the problem's sizes. The first call for
@@ -27,6 +27,14 @@ tunefarm_status tunefarm_cuda_choose(tunefarm_kernel* kernel, struct CUstream_st
 tunefarm_status tunefarm_cuda_launch(tunefarm_kernel* kernel, struct CUstream_st* stream,
                                      const tunefarm_size* sizes, size_t size_count,
                                      const tunefarm_argument* arguments, size_t argument_count);
+
+/* The same two, for a thread that may have another context or none: a default stream is that of the primary context
+ * of the device with this ordinal, which is the one that CUDA's runtime uses. */
+tunefarm_status tunefarm_cuda_choose_on(tunefarm_kernel* kernel, int device, struct CUstream_st* stream,
+                                        const tunefarm_size* sizes, size_t size_count, const tunefarm_choice** choice);
+tunefarm_status tunefarm_cuda_launch_on(tunefarm_kernel* kernel, int device, struct CUstream_st* stream,
+                                        const tunefarm_size* sizes, size_t size_count,
+                                        const tunefarm_argument* arguments, size_t argument_count);
 
 #ifdef __cplusplus
 }
