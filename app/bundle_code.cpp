@@ -38,7 +38,7 @@ std::map<std::string, CodeTarget> targets_of(const Catalog& catalog, const Expor
   std::set<std::string> classes;
   const auto add_tuned = [&](const Descriptor& device) {
     if (device.backend != backend || !classes.insert(device.device_class()).second) return;
-    if (const auto found = backend_called(backend).architecture_of(device)) target_for(*found).devices.push_back(device);
+    if (const auto found = backend_called(backend).tuned_architecture(device)) target_for(*found).devices.push_back(device);
   };
   for (const Profile& profile : catalog.profiles) add_tuned(profile.device);
   for (const Pin& pin : catalog.pins) add_tuned(pin.profile.device);

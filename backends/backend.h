@@ -108,7 +108,7 @@ class Backend {
   // back end's architectures.
   [[nodiscard]] virtual std::optional<FoundDevice> find_architecture(const std::string& name) const;
   // Returns the same for the architecture that a device's kernels were compiled for, if this back end has such.
-  [[nodiscard]] virtual std::optional<FoundDevice> architecture_of(const Descriptor& tuned) const;
+  [[nodiscard]] virtual std::optional<FoundDevice> tuned_architecture(const Descriptor& tuned) const;
   // Returns the tool that watches variants on this back end's devices, or null if there is none.
   [[nodiscard]] virtual std::unique_ptr<DeviceSanitizer> make_sanitizer() const;
   // Returns the value of the traits' `visible_devices_variable` that shows a program only this device, which

@@ -2,6 +2,7 @@
 
 from ._arguments import Keep, Output
 from ._errors import BadInput, NotInstalled, TunefarmError, TuningFailed, Unsupported
+from ._kernel import Choice, Kernel
 from ._kernel_tuner import tune_kernel
 from ._results import Best, Result
 from ._tuning import best, tune, tune_file, tune_function
@@ -9,7 +10,9 @@ from ._tuning import best, tune, tune_file, tune_function
 __all__ = [
     "BadInput",
     "Best",
+    "Choice",
     "Keep",
+    "Kernel",
     "NotInstalled",
     "Output",
     "Result",

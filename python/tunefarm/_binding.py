@@ -1,31 +1,41 @@
-"""The runtime library's fall-back chain, which chooses a configuration from a bundle in this process."""
+"""The runtime library's C interface, and its fall-back chain, which chooses from a bundle in this process."""
 
 import ctypes
 import functools
+import gzip
 import json
+import operator
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ._errors import BadInput, NotInstalled
+from ._errors import BadInput, NotInstalled, TuningFailed
 from ._program import LIBRARY, find_library
 
-NO_VARIANT = 3
+BAD_BUNDLE, BAD_ARGUMENT, NO_VARIANT = 1, 2, 3
 
 _Accepts = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p, ctypes.c_void_p)
 
 
-class _Size(ctypes.Structure):
+class Size(ctypes.Structure):
     _fields_ = [("name", ctypes.c_char_p), ("value", ctypes.c_int64)]
+
+
+class ChoiceFields(ctypes.Structure):
+    _fields_ = [
+        *((name, ctypes.c_char_p) for name in ("config", "match", "stale", "explanation")),
+        ("expected_loss", ctypes.c_double),
+        *((name, ctypes.c_int) for name in ("size_was_tuned", "is_verified", "is_pinned")),
+    ]
 
 
 class _Question(ctypes.Structure):
     _fields_ = [
         ("source_hash", ctypes.c_char_p),
         ("model", ctypes.c_char_p),
-        ("sizes", ctypes.POINTER(_Size)),
+        ("sizes", ctypes.POINTER(Size)),
         ("size_count", ctypes.c_size_t),
         ("accepts", _Accepts),
         ("context", ctypes.c_void_p),
@@ -48,17 +58,43 @@ class Answer:
 
 
 @functools.cache
-def _library() -> ctypes.CDLL:
+def library() -> ctypes.CDLL:
     try:
-        library = ctypes.CDLL(find_library())
+        loaded = ctypes.CDLL(find_library())
     except OSError as error:
         raise NotInstalled(f"{error}. Install tunefarm, or name its {LIBRARY} in TUNEFARM_LIBRARY") from error
-    library.tunefarm_last_error.restype = ctypes.c_char_p
-    return library
+    loaded.tunefarm_last_error.restype = ctypes.c_char_p
+    address, array = ctypes.c_void_p, [ctypes.c_void_p, ctypes.c_size_t]
+    loaded.tunefarm_describe.argtypes = [address, *array, address]
+    loaded.tunefarm_choose.argtypes = loaded.tunefarm_cuda_choose.argtypes = [address, address, *array, address]
+    loaded.tunefarm_cuda_choose_on.argtypes = [address, ctypes.c_int, address, *array, address]
+    loaded.tunefarm_launch.argtypes = [address, address, *array, *array, *array, ctypes.POINTER(address)]
+    loaded.tunefarm_cuda_launch.argtypes = [address, address, *array, *array]
+    loaded.tunefarm_cuda_launch_on.argtypes = [address, ctypes.c_int, address, *array, *array]
+    return loaded
 
 
-def _last_error() -> BadInput:
-    return BadInput(_library().tunefarm_last_error().decode(errors="replace"))
+def check(status: int) -> None:
+    """Raises the thread's latest error, unless the status is that of success."""
+    if status:
+        cause = library().tunefarm_last_error().decode(errors="replace")
+        raise BadInput(cause) if status in (BAD_BUNDLE, BAD_ARGUMENT) else TuningFailed(cause)
+
+
+def is_bundle(path: str) -> bool:
+    """Returns whether a file begins as `tunefarm export` writes a bundle, gzipped or not."""
+    if not os.path.isfile(path):
+        return False
+    with gzip.open(path) if path.lower().endswith(".gz") else open(path, "rb") as file:
+        return b'"tunefarm bundle"' in file.read(256)
+
+
+def best_in_bundle(path: str, problem: str | None, question: Mapping[str, Any]) -> Any:
+    """Returns the JSON that `tunefarm best` would print."""
+    answer = ctypes.c_char_p()
+    asked = json.dumps(question, default=operator.index).encode()
+    check(library().tunefarm_best(os.fsencode(path), problem and problem.encode(), asked, ctypes.byref(answer)))
+    return json.loads(answer.value or b"")
 
 
 class Catalog:
@@ -70,8 +106,7 @@ class Catalog:
     @classmethod
     def find(cls, bundle: Path, name: str) -> "Catalog | None":
         handle = ctypes.c_void_p()
-        if _library().tunefarm_find(os.fsencode(bundle), name.encode(), ctypes.byref(handle)):
-            raise _last_error()
+        check(library().tunefarm_find(os.fsencode(bundle), name.encode(), ctypes.byref(handle)))
         return cls(handle) if handle else None
 
     def choose(
@@ -89,11 +124,11 @@ class Catalog:
                 raised.append(error)
                 return True
 
-        listed = (_Size * len(sizes))(*(_Size(name.encode(), value) for name, value in sizes.items()))
+        listed = (Size * len(sizes))(*(Size(name.encode(), value) for name, value in sizes.items()))
         question = _Question(version.encode(), model and model.encode(), listed, len(sizes), _Accepts(offer))
-        status = _library().tunefarm_ask(self._handle, ctypes.byref(question))
+        status = library().tunefarm_ask(self._handle, ctypes.byref(question))
         if raised:
             raise raised[0]
-        if status not in (0, NO_VARIANT):
-            raise _last_error()
+        if status != NO_VARIANT:
+            check(status)
         return offered[-1] if status == 0 else None

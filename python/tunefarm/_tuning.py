@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ._arguments import Arguments, Reference, SizedArguments, Sizes, Workloads, buffers_among
+from ._binding import best_in_bundle, is_bundle
 from ._campaign import Options, PathLike, check_options, flags_of, run_campaign, store_flags
 from ._errors import BadInput
 from ._packing import ADAPTER, check_signature, packed
@@ -226,6 +227,7 @@ def tune_file(
 def best(
     name: PathLike,
     *,
+    problem: str | None = None,
     device: str | None = None,
     sizes: Sizes | None = None,
     model: str | None = None,
@@ -238,8 +240,14 @@ def best(
     redis: str | None = None,
     coordinator: bool | PathLike = False,
 ) -> Best:
-    """What a device should run, as `tunefarm best` answers it."""
-    question = {"device": device, "size": sizes, "model": model, "vendor": vendor, "type": type}
-    question |= {"generation": generation, "objective": objective, "cache": cache}
+    """What a device should run, as `tunefarm best` answers it. For a bundle, that is worked out in this process."""
+    about_device = {"device": device, "model": model, "vendor": vendor, "type": type, "generation": generation}
+    if is_bundle(os.fspath(name)):
+        if len({vendor is None, type is None, generation is None}) > 1 or (device and vendor):
+            raise BadInput("give vendor, type and generation together, and then no device")
+        given = {key: value for key, value in (about_device | {"sizes": sizes}).items() if value is not None}
+        return Best.of(best_in_bundle(os.fspath(name), problem, given))
+
+    question = about_device | {"problem": problem, "size": sizes, "objective": objective, "cache": cache}
     store = store_flags({"data_dir": data_dir, "redis": redis, "coordinator": coordinator})
     return Best.of(run(["best", *store, *flags_of(question), "--", os.fspath(name)]))

@@ -21,7 +21,7 @@ class GpuAccelerator final : public Accelerator {
  public:
   GpuAccelerator(const Gpu& gpu, Compiler compiler)
       : compiler_(std::move(compiler)),
-        limits_(gpu.describe(compiler_).limits),
+        limits_(gpu.describe_for_programs().limits),
         capability_(gpu.target().capability),
         tools_(gpu, compiler_),
         data_tools_(tools_),

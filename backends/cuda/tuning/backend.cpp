@@ -163,7 +163,7 @@ class CudaBackend final : public Backend {
                        .compile_target = target_text({*capability})};
   }
 
-  [[nodiscard]] std::optional<FoundDevice> architecture_of(const Descriptor& tuned) const override {
+  [[nodiscard]] std::optional<FoundDevice> tuned_architecture(const Descriptor& tuned) const override {
     // Its driver's name ends with its compiler's label.
     const size_t at = tuned.driver.rfind("sm_");
     return at != std::string::npos ? find_architecture(tuned.driver.substr(at)) : std::nullopt;
