@@ -1,6 +1,7 @@
 """Checks of Triton and PyTorch that need a GPU. `tests/gpu triton` runs them; pytest does not collect them."""
 
 import os
+import subprocess
 import tempfile
 import traceback
 
@@ -11,6 +12,7 @@ import triton.language as tl
 import kernels
 import tunefarm
 import tunefarm.triton
+from tunefarm._program import find_program
 
 
 def kernels_of_the_usual_styles_are_right():
@@ -73,6 +75,26 @@ def work_on_another_stream_counts_with_either_timer():
         assert times[1] > 5 * times[0], times
 
 
+def a_bundle_runs_on_tensors_in_a_graph_and_under_torch_compile():
+    bundle = os.path.join(os.environ["XDG_DATA_HOME"], "gemm.json")
+    tunefarm.tune_file("gemm-half", device="cuda", sizes={"m": 1024, "n": 1024, "k": 1024}, budget=12)
+    subprocess.run([find_program(), "export", "gemm-half-cuda", "--output", bundle], check=True)
+    gemm = tunefarm.Kernel(bundle)
+    operator = gemm.torch_operator("checks::gemm")
+
+    # At the second size, the factors are copied to scratch memory first.
+    for side in (1024, 1001):
+        a, b = torch.randn(2, side, side, dtype=torch.half, device="cuda")
+        c, graph = torch.zeros(side, side, device="cuda"), torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            gemm(m=side, n=side, k=side, a=a, b=b, c=c)
+        compiled = torch.compile(lambda: operator(a=a, b=b, c=c, m=side, n=side, k=side), fullgraph=True)
+        for launch in (graph.replay, compiled, graph.replay):
+            a.normal_()
+            launch()
+            torch.testing.assert_close(c, (a.double() @ b.double()).float(), rtol=1e-3, atol=1e-2)
+
+
 if __name__ == "__main__":
     failures = 0
     with tempfile.TemporaryDirectory() as os.environ["XDG_DATA_HOME"]:
@@ -81,6 +103,7 @@ if __name__ == "__main__":
             a_fault_costs_one_trial_beside_a_tensor_of_gigabytes,
             an_unseen_size_is_served_in_a_graph_and_under_torch_compile,
             work_on_another_stream_counts_with_either_timer,
+            a_bundle_runs_on_tensors_in_a_graph_and_under_torch_compile,
         ):
             try:
                 check()
