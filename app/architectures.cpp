@@ -1,6 +1,6 @@
 #include "app/architectures.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -26,13 +26,15 @@ std::optional<Padding> padding_that_helps(const Catalog& catalog, Question quest
 
 // Returns the unpacked text of the file that a name means, if that is a bundle.
 std::optional<std::string> bundle_called(const std::string& name) {
-  if (std::error_code missing; !names_a_file(name) || !std::filesystem::is_regular_file(name, missing)) return std::nullopt;
+  if (std::error_code missing; !names_a_file(name) || !std::filesystem::is_regular_file(name, missing))
+    return std::nullopt;
   std::string text = gunzip(read_file(name, kMaxBundleBytes + 1), kMaxBundleBytes, Place{name});
   return is_bundle(text) ? std::optional(std::move(text)) : std::nullopt;
 }
 
 void require_possible(const Catalog& catalog, const Question& question) {
-  if (const std::optional<std::string> misfit = why_never_on(catalog, question.device)) throw std::runtime_error(*misfit);
+  if (const std::optional<std::string> misfit = why_never_on(catalog, question.device))
+    throw std::runtime_error(*misfit);
 }
 
 }  // namespace
@@ -53,7 +55,8 @@ Best find_best(const BestOptions& options, const Reporter& reporter) {
   } else {
     if (options.problem) throw InputError(Place{"--problem"}, "it is for a bundle, and NAME is none");
     const ReadAccess access(options.store, reporter);
-    catalog = std::make_unique<Catalog>(open_catalog_for(question, access.store(), options.name, parse_method(options.method)));
+    catalog = std::make_unique<Catalog>(
+        open_catalog_for(question, access.store(), options.name, parse_method(options.method)));
     require_possible(*catalog, question);
     best.choice = choose_from_store(*catalog, access.store(), question);
   }

@@ -1,6 +1,6 @@
 #include "app/bundle_code.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <future>
 #include <set>
@@ -17,7 +17,8 @@
 namespace tunefarm::app {
 namespace {
 
-// An architecture to compile for, and the devices that stand for it. The first is a model that was never tuned.
+// An architecture to compile for, and the devices that stand for it. The first is a model that was never
+// tuned.
 struct CodeTarget {
   std::vector<Descriptor> devices;
   bool was_named = false;
@@ -38,7 +39,8 @@ std::map<std::string, CodeTarget> targets_of(const Catalog& catalog, const Expor
   std::set<std::string> classes;
   const auto add_tuned = [&](const Descriptor& device) {
     if (device.backend != backend || !classes.insert(device.device_class()).second) return;
-    if (const auto found = backend_called(backend).tuned_architecture(device)) target_for(*found).devices.push_back(device);
+    if (const auto found = backend_called(backend).tuned_architecture(device))
+      target_for(*found).devices.push_back(device);
   };
   for (const Profile& profile : catalog.profiles) add_tuned(profile.device);
   for (const Pin& pin : catalog.pins) add_tuned(pin.profile.device);
@@ -59,8 +61,8 @@ std::set<Sizes> sizes_to_serve(const Catalog& catalog, const ExportOptions& opti
   return all;
 }
 
-// Returns sizes near these with other alignments, for macros such as "n % 8 == 0". Up to four sizes are varied
-// together, and more one at a time.
+// Returns sizes near these with other alignments, for macros such as "n % 8 == 0". Up to four sizes are
+// varied together, and more one at a time.
 std::vector<Sizes> neighbours_of(const Sizes& sizes) {
   constexpr size_t kMostTogether = 4;
   std::vector<Sizes> all{sizes};
@@ -81,8 +83,11 @@ class ProgramCollector {
 
   // Adds what an application chooses on the device at these sizes, for them and for others.
   void serve(const Descriptor& device, const Sizes& sizes) {
-    const Question question{.device = device, .size_changes = sizes, .prefers_portfolio = true, .must_launch = true};
-    const Choice choice = choose(catalog_, question, [&](const Answer& answer) { return why_not_added(device, sizes, answer.config); });
+    const Question question{
+        .device = device, .size_changes = sizes, .prefers_portfolio = true, .must_launch = true};
+    const Choice choice = choose(catalog_, question, [&](const Answer& answer) {
+      return why_not_added(device, sizes, answer.config);
+    });
     if (!choice.answer) return;
     add_for_other_sizes(device, sizes, choice.answer->config);
 
@@ -102,7 +107,8 @@ class ProgramCollector {
     return key;
   }
 
-  std::optional<std::string> why_not_added(const Descriptor& device, const Sizes& sizes, const Config& config) {
+  std::optional<std::string> why_not_added(const Descriptor& device, const Sizes& sizes,
+                                           const Config& config) {
     const Plan plan = plan_variant(problem_, sizes, config, device);
     const std::string key = key_of(plan);
     if (keys_.contains(key)) return std::nullopt;
@@ -144,11 +150,12 @@ class ProgramCollector {
   std::vector<CompiledProgram> programs_;
 };
 
-std::vector<CompiledProgram> programs_for(const Catalog& catalog, const std::string& compile_target, const CodeTarget& target,
-                                          const ExportOptions& options) {
+std::vector<CompiledProgram> programs_for(const Catalog& catalog, const std::string& compile_target,
+                                          const CodeTarget& target, const ExportOptions& options) {
   const Backend& backend = backend_called(catalog.problem->backend());
   // The data folder has the very cubins that were tuned here.
-  const auto cache = std::make_shared<BinaryFolder>(backend.binary_folder(options.store.data_folder()).value());
+  const auto cache =
+      std::make_shared<BinaryFolder>(backend.binary_folder(options.store.data_folder()).value());
   ProgramCollector collector(catalog, backend.open_compiler(compile_target, cache));
   for (const Sizes& sizes : sizes_to_serve(catalog, options)) {
     for (const Descriptor& device : target.devices) collector.serve(device, sizes);
@@ -159,11 +166,13 @@ std::vector<CompiledProgram> programs_for(const Catalog& catalog, const std::str
 }
 
 // Warns of each tuned device whose variants were verified as another compiler made them.
-void warn_of_other_compiler(const CodeTarget& target, const CompiledProgram& program, const Reporter& reporter) {
+void warn_of_other_compiler(const CodeTarget& target, const CompiledProgram& program,
+                            const Reporter& reporter) {
   for (const Descriptor& device : std::span(target.devices).subspan(1)) {
     if (device.driver.find(program.compiler + " ") != std::string::npos) continue;
-    reporter.warn(printable(fmt::format("{} was tuned with '{}', and the bundle's code is from {}; export it where it was tuned",
-                                        device.model, device.driver, program.compiler)));
+    reporter.warn(printable(
+        fmt::format("{} was tuned with '{}', and the bundle's code is from {}; export it where it was tuned",
+                    device.model, device.driver, program.compiler)));
   }
 }
 
@@ -174,7 +183,8 @@ void add_compiled_programs(Catalog& catalog, const ExportOptions& options, const
   const std::map<std::string, CodeTarget> targets = targets_of(catalog, options);
   std::map<std::string, std::future<std::vector<CompiledProgram>>> compiled;
   for (const auto& entry : targets) {
-    compiled[entry.first] = std::async(std::launch::async, [&] { return programs_for(catalog, entry.first, entry.second, options); });
+    compiled[entry.first] = std::async(
+        std::launch::async, [&] { return programs_for(catalog, entry.first, entry.second, options); });
   }
 
   std::vector<CompiledProgram> all;
@@ -188,7 +198,8 @@ void add_compiled_programs(Catalog& catalog, const ExportOptions& options, const
     } catch (const std::runtime_error& error) {
       const std::string lack = fmt::format("'{}' gets no code for {}", catalog.name, target.devices[0].model);
       if (target.was_named) throw std::runtime_error(fmt::format("{}: {}", lack, error.what()));
-      reporter.warn(printable(fmt::format("{}, so applications will need its compiler: {}", lack, error.what())));
+      reporter.warn(
+          printable(fmt::format("{}, so applications will need its compiler: {}", lack, error.what())));
     }
   }
   catalog.programs = std::move(all);

@@ -24,7 +24,8 @@
 namespace tunefarm::app {
 namespace {
 
-constexpr const char* kSizesChooseTrials = "--size and --campaign choose among trials; give kernel-tuner, t4 or csv, and a NAME";
+constexpr const char* kSizesChooseTrials =
+    "--size and --campaign choose among trials; give kernel-tuner, t4 or csv, and a NAME";
 
 enum class Format : uint8_t {
   kBundle,
@@ -132,8 +133,10 @@ Exported export_profiles(const ExportOptions& options, Format format, const Repo
     exported.contents.push_back(fmt::format("{} profiles of {}", catalog.profiles.size(), catalog.name));
     if (format == Format::kBundle) {
       add_compiled_programs(catalog, options, reporter);
-      if (!catalog.programs.empty()) exported.contents.push_back(fmt::format("{} compiled programs", catalog.programs.size()));
-      else if (!options.sizes.empty() && are_named) throw InputError(Place{"--size"}, kSizesChooseTrials);
+      if (!catalog.programs.empty())
+        exported.contents.push_back(fmt::format("{} compiled programs", catalog.programs.size()));
+      else if (!options.sizes.empty() && are_named)
+        throw InputError(Place{"--size"}, kSizesChooseTrials);
       bundle.add(catalog);
     } else if (format == Format::kHeader) {
       for_header.push_back(std::move(catalog));

@@ -15,7 +15,9 @@ std::optional<FoundDevice> Backend::find_architecture(const std::string& /*name*
   return std::nullopt;
 }
 
-std::optional<FoundDevice> Backend::tuned_architecture(const Descriptor& /*tuned*/) const { return std::nullopt; }
+std::optional<FoundDevice> Backend::tuned_architecture(const Descriptor& /*tuned*/) const {
+  return std::nullopt;
+}
 
 std::unique_ptr<DeviceSanitizer> Backend::make_sanitizer() const { return nullptr; }
 

@@ -107,7 +107,8 @@ class Backend {
   // Returns a device to compile for that need not be at hand, or nothing where the name is not one of this
   // back end's architectures.
   [[nodiscard]] virtual std::optional<FoundDevice> find_architecture(const std::string& name) const;
-  // Returns the same for the architecture that a device's kernels were compiled for, if this back end has such.
+  // Returns the same for the architecture that a device's kernels were compiled for, if this back end has
+  // such.
   [[nodiscard]] virtual std::optional<FoundDevice> tuned_architecture(const Descriptor& tuned) const;
   // Returns the tool that watches variants on this back end's devices, or null if there is none.
   [[nodiscard]] virtual std::unique_ptr<DeviceSanitizer> make_sanitizer() const;

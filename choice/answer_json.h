@@ -9,7 +9,9 @@ namespace tunefarm {
 
 // Returns the answer's profile if the answer is its winner at exactly this size, and otherwise null.
 const Profile* own_profile(const Answer& answer);
-inline bool is_finished(const Answer& answer) { return answer.profile == nullptr || answer.profile->is_finished; }
+inline bool is_finished(const Answer& answer) {
+  return answer.profile == nullptr || answer.profile->is_finished;
+}
 // Returns the trials of the answer's search, if that was cut short.
 std::optional<size_t> cut_short_after(const Answer& answer);
 // Returns what the user can do to get a better answer, if anything. The choice need not have an answer.

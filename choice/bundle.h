@@ -41,9 +41,11 @@ bool is_bundle(std::string_view text);
 std::vector<Catalog> read_bundle(std::string_view bytes, const std::string& file);
 
 // Returns the catalog of a bundle's problem, which needs no name if it is the only one. Throws InputError.
-Catalog catalog_in_bundle(std::string_view bytes, const std::string& file, const std::optional<std::string>& problem);
+Catalog catalog_in_bundle(std::string_view bytes, const std::string& file,
+                          const std::optional<std::string>& problem);
 // Returns the name that `problem` means among those of a bundle's problems. Throws InputError.
-std::string problem_meant(const std::vector<std::string>& names, const std::optional<std::string>& problem, const std::string& file);
+std::string problem_meant(const std::vector<std::string>& names, const std::optional<std::string>& problem,
+                          const std::string& file);
 
 // Returns a portfolio's JSON as a bundle has it, which is without its device.
 Json json_of(const Portfolio& portfolio);

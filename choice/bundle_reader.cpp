@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 
@@ -322,8 +323,10 @@ CompiledProgram read_program(const Part& part) {
     for (const Part& item : part[key].items()) all.push_back(item.text());
     return all;
   };
-  return {part["architecture"].text(), part["compiler"].text(), part["macros"].text(), part["options"].text(), texts("names"),
-          texts("symbols"), part["report"].text(), part["image"].text(), part["assembly"].text(), part["hash"].text()};
+  return {part["architecture"].text(), part["compiler"].text(), part["macros"].text(),
+          part["options"].text(),      texts("names"),          texts("symbols"),
+          part["report"].text(),       part["image"].text(),    part["assembly"].text(),
+          part["hash"].text()};
 }
 
 Catalog read_problem_entry(const Part& part) {
@@ -345,7 +348,8 @@ Catalog read_problem_entry(const Part& part) {
       catalog.measurements.push_back(read_rows(measured, device));
   }
 
-  for (const Part& program : part["programs"].items_if_any()) catalog.programs.push_back(read_program(program));
+  for (const Part& program : part["programs"].items_if_any())
+    catalog.programs.push_back(read_program(program));
 
   assume_own_rules(catalog);
   if (const Part hashes = part["data_hashes"]; !hashes.is_null()) {
@@ -399,16 +403,21 @@ std::vector<Catalog> read_bundle(std::string_view bytes, const std::string& file
   return catalogs;
 }
 
-std::string problem_meant(const std::vector<std::string>& names, const std::optional<std::string>& problem, const std::string& file) {
+std::string problem_meant(const std::vector<std::string>& names, const std::optional<std::string>& problem,
+                          const std::string& file) {
   if (!problem && names.size() != 1)
-    throw InputError(Place{file}, fmt::format("it has {} problems; name one: {}", names.size(), fmt::join(names, ", ")));
-  if (problem && std::ranges::count(names, *problem) == 0) throw InputError(Place{file}, unknown_name("problem", *problem, names));
+    throw InputError(Place{file},
+                     fmt::format("it has {} problems; name one: {}", names.size(), fmt::join(names, ", ")));
+  if (problem && std::ranges::count(names, *problem) == 0)
+    throw InputError(Place{file}, unknown_name("problem", *problem, names));
   return problem ? *problem : names[0];
 }
 
-Catalog catalog_in_bundle(std::string_view bytes, const std::string& file, const std::optional<std::string>& problem) {
+Catalog catalog_in_bundle(std::string_view bytes, const std::string& file,
+                          const std::optional<std::string>& problem) {
   std::vector<Catalog> catalogs = read_bundle(bytes, file);
-  return std::move(*std::ranges::find(catalogs, problem_meant(names_of(catalogs), problem, file), &Catalog::name));
+  return std::move(
+      *std::ranges::find(catalogs, problem_meant(names_of(catalogs), problem, file), &Catalog::name));
 }
 
 }  // namespace tunefarm

@@ -178,9 +178,16 @@ Json data_hashes_json(const Catalog& catalog) {
 Json programs_json(const Catalog& catalog) {
   Json all = Json::array();
   for (const CompiledProgram& program : catalog.programs) {
-    all.push_back({{"architecture", program.architecture}, {"compiler", program.compiler}, {"macros", program.macros},
-                   {"options", program.options}, {"names", program.names}, {"symbols", program.symbols},
-                   {"report", program.report}, {"image", program.image}, {"assembly", program.assembly}, {"hash", program.hash}});
+    all.push_back({{"architecture", program.architecture},
+                   {"compiler", program.compiler},
+                   {"macros", program.macros},
+                   {"options", program.options},
+                   {"names", program.names},
+                   {"symbols", program.symbols},
+                   {"report", program.report},
+                   {"image", program.image},
+                   {"assembly", program.assembly},
+                   {"hash", program.hash}});
   }
   return all;
 }

@@ -49,7 +49,7 @@ struct Catalog {
   std::vector<Pin> pins;
   std::vector<Measurements> measurements;
   std::map<Sizes, std::optional<std::string>> data_hashes;  // of the current data files, where they are known
-  std::optional<std::string> origin;  // of the problem, as in ProblemFiles; not kept in a bundle
+  std::optional<std::string> origin;      // of the problem, as in ProblemFiles; not kept in a bundle
   std::vector<CompiledProgram> programs;  // of the current source; only a bundle has any
 };
 

@@ -220,8 +220,11 @@ void add_export(CommandLine& line) {
       ->type_name("FILE");
   add_device_filter(out, options.device, options.backend);
   add_optional(out, "--campaign", options.campaign, "Only the trials of this campaign");
-  add_sizes(out, options.sizes, "Only the trials, or winners by batch size, at this size; a bundle gets code for it too");
-  add_list(out, "--arch", options.architectures, "A further CUDA architecture that a bundle gets code for, such as sm_80")->type_name("ARCH");
+  add_sizes(out, options.sizes,
+            "Only the trials, or winners by batch size, at this size; a bundle gets code for it too");
+  add_list(out, "--arch", options.architectures,
+           "A further CUDA architecture that a bundle gets code for, such as sm_80")
+      ->type_name("ARCH");
   add_serving_options(out, options.serving);
   line.add_json(out);
   add_lab(out, options.store);

@@ -5,8 +5,8 @@
 
 namespace tunefarm {
 
-// A problem's source as it was compiled for one architecture. A bundle carries these, so that an application needs
-// no compiler.
+// A problem's source as it was compiled for one architecture. A bundle carries these, so that an application
+// needs no compiler.
 struct CompiledProgram {
   std::string architecture;  // such as "sm_90a"
   std::string compiler;      // such as "NVRTC 13.0"

@@ -82,15 +82,19 @@ tunefarm_kernel* open_kernel(std::string_view bundle, const std::string& file, c
 }
 
 tunefarm_status choose_with_cuda(tunefarm_kernel* kernel, std::optional<int> device, cuda::Stream stream,
-                                 const tunefarm_size* sizes, size_t size_count, const tunefarm_choice** choice) {
+                                 const tunefarm_size* sizes, size_t size_count,
+                                 const tunefarm_choice** choice) {
   return guarded([&] {
     required(choice, "choice") = nullptr;
-    *choice = &CudaLauncher(required(kernel, "kernel").chooser, stream, device).choose(items(sizes, size_count, "sizes")).public_choice;
+    *choice = &CudaLauncher(required(kernel, "kernel").chooser, stream, device)
+                   .choose(items(sizes, size_count, "sizes"))
+                   .public_choice;
   });
 }
 
 tunefarm_status launch_with_cuda(tunefarm_kernel* kernel, std::optional<int> device, cuda::Stream stream,
-                                 const tunefarm_size* sizes, size_t size_count, const tunefarm_argument* arguments, size_t argument_count) {
+                                 const tunefarm_size* sizes, size_t size_count,
+                                 const tunefarm_argument* arguments, size_t argument_count) {
   return guarded([&] {
     CudaLauncher(required(kernel, "kernel").chooser, stream, device)
         .launch(items(sizes, size_count, "sizes"), items(arguments, argument_count, "arguments"));
@@ -199,35 +203,44 @@ tunefarm_status tunefarm_cuda_choose(tunefarm_kernel* kernel, CUstream_st* strea
   return choose_with_cuda(kernel, std::nullopt, stream, sizes, size_count, choice);
 }
 
-tunefarm_status tunefarm_cuda_choose_on(tunefarm_kernel* kernel, int device, CUstream_st* stream, const tunefarm_size* sizes,
-                                     size_t size_count, const tunefarm_choice** choice) {
+tunefarm_status tunefarm_cuda_choose_on(tunefarm_kernel* kernel, int device, CUstream_st* stream,
+                                        const tunefarm_size* sizes, size_t size_count,
+                                        const tunefarm_choice** choice) {
   return choose_with_cuda(kernel, device, stream, sizes, size_count, choice);
 }
 
 tunefarm_status tunefarm_cuda_launch(tunefarm_kernel* kernel, CUstream_st* stream, const tunefarm_size* sizes,
-                                     size_t size_count, const tunefarm_argument* arguments, size_t argument_count) {
+                                     size_t size_count, const tunefarm_argument* arguments,
+                                     size_t argument_count) {
   return launch_with_cuda(kernel, std::nullopt, stream, sizes, size_count, arguments, argument_count);
 }
 
-tunefarm_status tunefarm_cuda_launch_on(tunefarm_kernel* kernel, int device, CUstream_st* stream, const tunefarm_size* sizes,
-                                     size_t size_count, const tunefarm_argument* arguments, size_t argument_count) {
+tunefarm_status tunefarm_cuda_launch_on(tunefarm_kernel* kernel, int device, CUstream_st* stream,
+                                        const tunefarm_size* sizes, size_t size_count,
+                                        const tunefarm_argument* arguments, size_t argument_count) {
   return launch_with_cuda(kernel, device, stream, sizes, size_count, arguments, argument_count);
 }
 
-tunefarm_status tunefarm_describe(tunefarm_kernel* kernel, const tunefarm_size* sizes, size_t size_count, const char** json) {
+tunefarm_status tunefarm_describe(tunefarm_kernel* kernel, const tunefarm_size* sizes, size_t size_count,
+                                  const char** json) {
   return guarded([&] {
     required(json, "json") = nullptr;
     const Chooser& chooser = required(kernel, "kernel").chooser;
-    const Sizes named = size_count > 0 ? chooser.checked(items(sizes, size_count, "sizes")) : chooser.catalog().main_size;
+    const Sizes named =
+        size_count > 0 ? chooser.checked(items(sizes, size_count, "sizes")) : chooser.catalog().main_size;
     *json = (last_json = dump(interface_of(chooser.problem(), named))).c_str();
   });
 }
 
-tunefarm_status tunefarm_best(const char* path, const char* problem, const char* question, const char** json) {
+tunefarm_status tunefarm_best(const char* path, const char* problem, const char* question,
+                              const char** json) {
   return guarded([&] {
     required(json, "json") = nullptr;
-    const Catalog& catalog = Chooser::catalog_of(bundle_at(&required(path, "path")), path, name_from(problem));
-    *json = (last_json = dump(best_in(catalog, parse_json(&required(question, "question"), {"the question", 1})))).c_str();
+    const Catalog& catalog =
+        Chooser::catalog_of(bundle_at(&required(path, "path")), path, name_from(problem));
+    *json =
+        (last_json = dump(best_in(catalog, parse_json(&required(question, "question"), {"the question", 1}))))
+            .c_str();
   });
 }
 

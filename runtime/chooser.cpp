@@ -85,7 +85,8 @@ Chooser& Chooser::of(std::string_view bundle, const std::string& file,
   return found->second;
 }
 
-const Catalog& Chooser::catalog_of(std::string_view bundle, const std::string& file, const std::optional<std::string>& problem) {
+const Catalog& Chooser::catalog_of(std::string_view bundle, const std::string& file,
+                                   const std::optional<std::string>& problem) {
   const Choosers& choosers = choosers_of(bundle, file);
   return choosers.at(problem_meant(keys_of(choosers), problem, file)).catalog_;
 }

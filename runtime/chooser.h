@@ -33,7 +33,8 @@ class Chooser {
                      const std::optional<std::string>& problem);
 
   // Returns a problem's catalog as of() finds it, even if it has no source.
-  static const Catalog& catalog_of(std::string_view bundle, const std::string& file, const std::optional<std::string>& problem);
+  static const Catalog& catalog_of(std::string_view bundle, const std::string& file,
+                                   const std::optional<std::string>& problem);
 
   // Returns null where the bundle lacks the problem.
   static Chooser* find_in(std::string_view bundle, const std::string& file, const std::string& problem);

@@ -1,6 +1,7 @@
 #include "runtime/cuda_context_state.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 
@@ -26,7 +27,8 @@ const FoundCompiler& compiler_for(const cuda::Target& target) {
   if (!is_new) return entry->second;
   try {
     const std::optional<std::filesystem::path> folder = cache_folder();
-    entry->second.compiler.emplace(target, folder ? std::make_shared<BinaryFolder>(*folder / "cubins") : nullptr);
+    entry->second.compiler.emplace(target,
+                                   folder ? std::make_shared<BinaryFolder>(*folder / "cubins") : nullptr);
   } catch (const std::runtime_error& error) {
     entry->second.trouble = error.what();
   }
@@ -36,7 +38,8 @@ const FoundCompiler& compiler_for(const cuda::Target& target) {
 }  // namespace
 
 Descriptor describe_for(const cuda::Gpu& gpu, const Catalog& catalog) {
-  if (const auto label = cuda::CarriedCode(catalog.programs, gpu.target()).compiler_label()) return gpu.describe(*label);
+  if (const auto label = cuda::CarriedCode(catalog.programs, gpu.target()).compiler_label())
+    return gpu.describe(*label);
   const std::optional<cuda::Compiler>& compiler = compiler_for(gpu.target()).compiler;
   return gpu.describe(compiler ? compiler->label() : "no NVRTC");
 }
@@ -52,7 +55,8 @@ CudaContextState& CudaContextState::of(cuda::Context context) {
   return states.add(key, std::make_unique<CudaContextState>(cuda::Gpu(handle)));
 }
 
-CudaContextState::CudaContextState(const cuda::Gpu& gpu) : gpu_(gpu), limits_(gpu.describe_for_programs().limits) {}
+CudaContextState::CudaContextState(const cuda::Gpu& gpu)
+    : gpu_(gpu), limits_(gpu.describe_for_programs().limits) {}
 
 CudaContextState::Loaded& CudaContextState::load(const Catalog& catalog, const Plan& plan) {
   const cuda::Target target = gpu_.target();
@@ -66,16 +70,19 @@ CudaContextState::Loaded& CudaContextState::load(const Catalog& catalog, const P
 
   const FoundCompiler& found = compiler_for(target);
   if (!found.compiler) {
-    throw VariantFailure(Status::kCompileError,
-                         fmt::format("the bundle has no code of it for sm_{0} at this size, which `tunefarm export --arch sm_{0} "
-                                     "--size ...` adds, and {1}", target.capability, found.trouble));
+    throw VariantFailure(
+        Status::kCompileError,
+        fmt::format(
+            "the bundle has no code of it for sm_{0} at this size, which `tunefarm export --arch sm_{0} "
+            "--size ...` adds, and {1}",
+            target.capability, found.trouble));
   }
   const cuda::Unit unit = cuda::unit_of(plan);
   return load(found.compiler->key_of(unit), [&] { return found.compiler->compile(unit); });
 }
 
-CudaContextState::Loaded& CudaContextState::load(const std::string& key,
-                                                 const std::function<std::shared_ptr<const cuda::Cubin>()>& make) {
+CudaContextState::Loaded& CudaContextState::load(
+    const std::string& key, const std::function<std::shared_ptr<const cuda::Cubin>()>& make) {
   std::unique_lock finding(mutex_);
   Loaded& loaded = by_key_[key];
   finding.unlock();
@@ -92,7 +99,8 @@ CudaContextState::Loaded& CudaContextState::load(const std::string& key,
   return loaded;
 }
 
-const CudaContextState::Prepared& CudaContextState::prepared(const Catalog& catalog, const Decision& decision) {
+const CudaContextState::Prepared& CudaContextState::prepared(const Catalog& catalog,
+                                                             const Decision& decision) {
   const std::array key{reinterpret_cast<int64_t>(&decision)};
   if (const Prepared* known = by_decision_.find(key)) return *known;
 
@@ -111,7 +119,8 @@ const CudaContextState::Prepared& CudaContextState::prepared(const Catalog& cata
 }
 
 const cuda::Program& CudaContextState::load_for_graph(const cuda::Program& program, const Plan& plan,
-                                                      std::span<const cuda::Binding> bindings, cuda::Stream captured) {
+                                                      std::span<const cuda::Binding> bindings,
+                                                      cuda::Stream captured) {
   const cuda::OutsideCapture outside;
   cuda::Program twin = program.twin(limits_);
   cuda::Stream handle = nullptr;

@@ -11,12 +11,14 @@
 
 namespace tunefarm::runtime {
 
-// Returns a GPU's descriptor for a catalog. Its compiler is that of the catalog's code, or else this machine's.
+// Returns a GPU's descriptor for a catalog. Its compiler is that of the catalog's code, or else this
+// machine's.
 Descriptor describe_for(const cuda::Gpu& gpu, const Catalog& catalog);
 
 // The library's state in one CUDA context: its loaded programs and its memory pool. It is never destroyed,
 // because the application may destroy the context at any time, and no call may touch it after that. Threads
-// may share it. Methods need the context to be current, and throw VariantFailure. They work while a graph is captured.
+// may share it. Methods need the context to be current, and throw VariantFailure. They work while a graph is
+// captured.
 class CudaContextState {
  public:
   // A loaded program, or the reason why it cannot be built.
@@ -39,16 +41,17 @@ class CudaContextState {
   explicit CudaContextState(const cuda::Gpu& gpu);
 
   [[nodiscard]] const cuda::Gpu& gpu() const { return gpu_; }
-  // Returns a plan's program, which is loaded at most once: from the catalog's code, or else compiled. Meanwhile only
-  // threads that need the same program wait. A failure is cached and thrown again, unless it is due to the machine's
-  // state.
+  // Returns a plan's program, which is loaded at most once: from the catalog's code, or else compiled.
+  // Meanwhile only threads that need the same program wait. A failure is cached and thrown again, unless it
+  // is due to the machine's state.
   Loaded& load(const Catalog& catalog, const Plan& plan);
   // Takes no lock after the first call for a decision.
   const Prepared& prepared(const Catalog& catalog, const Decision& decision);
-  // Returns a new copy of a program for one launch in a graph, which may be replayed at any time and so cannot share
-  // its constants. Those that are values are set here, and those from buffers are copied on `captured`.
-  const cuda::Program& load_for_graph(const cuda::Program& program, const Plan& plan, std::span<const cuda::Binding> bindings,
-                                      cuda::Stream captured);
+  // Returns a new copy of a program for one launch in a graph, which may be replayed at any time and so
+  // cannot share its constants. Those that are values are set here, and those from buffers are copied on
+  // `captured`.
+  const cuda::Program& load_for_graph(const cuda::Program& program, const Plan& plan,
+                                      std::span<const cuda::Binding> bindings, cuda::Stream captured);
   // Returns the pool for scratch memory. The library has its own, so that the application's pool keeps its
   // settings.
   cuda::Pool pool();

@@ -17,14 +17,16 @@ cuda::Context primary_context_of(int ordinal) {
   const std::array key{int64_t{ordinal}};
   if (const cuda::Context* known = contexts.find(key)) return *known;
   int handle = 0;
-  if (cuda::driver().DeviceGet(&handle, ordinal) != cuda::Result::kSuccess) refuse(fmt::format("there is no device {}", ordinal));
+  if (cuda::driver().DeviceGet(&handle, ordinal) != cuda::Result::kSuccess)
+    refuse(fmt::format("there is no device {}", ordinal));
   cuda::Context context = nullptr;
   cuda::check(cuda::driver().DevicePrimaryCtxRetain(&context, handle), "finding the device's context");
   return contexts.add(key, std::make_unique<cuda::Context>(context));
 }
 
 cuda::Context context_of(const Chooser& chooser, cuda::Stream stream, std::optional<int> device) {
-  constexpr uintptr_t kLastDefaultStream = 2;  // after the null stream come the legacy one and the thread's own
+  constexpr uintptr_t kLastDefaultStream =
+      2;  // after the null stream come the legacy one and the thread's own
   chooser.require_backend(cuda::kBackend);
   if (device && reinterpret_cast<uintptr_t>(stream) <= kLastDefaultStream) return primary_context_of(*device);
   cuda::Context context = nullptr;
@@ -119,7 +121,8 @@ cuda::Address CudaLauncher::make_scratch(const BoundArgument& argument) {
   return block;
 }
 
-void CudaLauncher::complete_buffers(const Plan& plan, std::span<const size_t> used, std::span<cuda::Binding> bindings) {
+void CudaLauncher::complete_buffers(const Plan& plan, std::span<const size_t> used,
+                                    std::span<cuda::Binding> bindings) {
   for (const size_t index : used) {
     const BoundArgument& argument = plan.arguments[index];
     cuda::Address& buffer = bindings[index].buffer;
@@ -129,7 +132,8 @@ void CudaLauncher::complete_buffers(const Plan& plan, std::span<const size_t> us
 }
 
 // Buffers and scalars, which most kernels take alone, are passed without an allocation each.
-void CudaLauncher::enqueue(const Plan& plan, const CudaContextState::Prepared& prepared, std::span<cuda::Binding> bindings) {
+void CudaLauncher::enqueue(const Plan& plan, const CudaContextState::Prepared& prepared,
+                           std::span<cuda::Binding> bindings) {
   std::vector<void*> values;
   std::vector<std::string> encoded;
   for (size_t call = 0; call < prepared.calls.size(); ++call) {
@@ -154,7 +158,8 @@ void CudaLauncher::enqueue_with_constants(const Plan& plan, const CudaContextSta
   cuda::CaptureStatus capture{};
   cuda::check(cuda::driver().StreamIsCapturing(stream_, &capture), "asking about the stream");
   if (capture != cuda::CaptureStatus::kNone) {
-    for (const cuda::Call& call : state_.load_for_graph(*loaded.program, plan, bindings, stream_).bind(plan, bindings))
+    for (const cuda::Call& call :
+         state_.load_for_graph(*loaded.program, plan, bindings, stream_).bind(plan, bindings))
       call.enqueue(stream_);
     return;
   }
@@ -162,13 +167,15 @@ void CudaLauncher::enqueue_with_constants(const Plan& plan, const CudaContextSta
   // All streams share a program's constant memory, so launches that use it are serialized by an event.
   const std::lock_guard lock(loaded.mutex);
   if (!loaded.constants_used) loaded.constants_used = cuda::make_event(cuda::kUntimedEvent);
-  cuda::check(cuda::driver().StreamWaitEvent(stream_, loaded.constants_used.get(), 0), "waiting for the constants");
+  cuda::check(cuda::driver().StreamWaitEvent(stream_, loaded.constants_used.get(), 0),
+              "waiting for the constants");
   loaded.program->set_constants(plan, bindings, stream_);
   enqueue(plan, prepared, bindings);
   cuda::check(cuda::driver().EventRecord(loaded.constants_used.get(), stream_), "recording an event");
 }
 
-void CudaLauncher::launch(std::span<const tunefarm_size> sizes, std::span<const tunefarm_argument> arguments) {
+void CudaLauncher::launch(std::span<const tunefarm_size> sizes,
+                          std::span<const tunefarm_argument> arguments) {
   const Decision& decision = choose(sizes);
   const Plan& plan = decision.plan;
   const auto take_buffer = [&](const tunefarm_argument& given, const BoundArgument& bound) {

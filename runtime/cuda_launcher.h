@@ -34,8 +34,10 @@ class CudaLauncher {
   // Gives each buffer that the application has left to the library, or has not aligned, its memory.
   void complete_buffers(const Plan& plan, std::span<const size_t> used, std::span<cuda::Binding> bindings);
   // Enqueues the launches of a program without constants.
-  void enqueue(const Plan& plan, const CudaContextState::Prepared& prepared, std::span<cuda::Binding> bindings);
-  void enqueue_with_constants(const Plan& plan, const CudaContextState::Prepared& prepared, std::span<cuda::Binding> bindings);
+  void enqueue(const Plan& plan, const CudaContextState::Prepared& prepared,
+               std::span<cuda::Binding> bindings);
+  void enqueue_with_constants(const Plan& plan, const CudaContextState::Prepared& prepared,
+                              std::span<cuda::Binding> bindings);
 
   Chooser& chooser_;
   cuda::Stream stream_;

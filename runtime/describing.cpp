@@ -18,7 +18,8 @@ Descriptor device_called(const std::string& name, const Catalog& catalog) {
   const std::vector<std::string_view> parts = split(name, ':');
   const std::optional<size_t> number = parts.size() == 2 ? parse_number<size_t>(parts[1]) : 0;
   if (!number || parts.size() > 2 || (parts[0] != cuda::kBackend && parts[0] != "opencl"))
-    refuse(fmt::format("the device '{}' is none of cuda, cuda:N, opencl and opencl:N; name another by its model", name));
+    refuse(fmt::format(
+        "the device '{}' is none of cuda, cuda:N, opencl and opencl:N; name another by its model", name));
 
   std::vector<Descriptor> devices;
   if (parts[0] == cuda::kBackend) {
@@ -26,8 +27,10 @@ Descriptor device_called(const std::string& name, const Catalog& catalog) {
   } else {
     for (cl_device_id device : opencl::list_devices()) devices.push_back(opencl::describe(device));
   }
-  if (parts.size() == 1) std::ranges::stable_partition(devices, [](const Descriptor& each) { return each.type == "gpu"; });
-  if (*number >= devices.size()) throw Error(TUNEFARM_DEVICE_ERROR, fmt::format("this machine has no device '{}'", name));
+  if (parts.size() == 1)
+    std::ranges::stable_partition(devices, [](const Descriptor& each) { return each.type == "gpu"; });
+  if (*number >= devices.size())
+    throw Error(TUNEFARM_DEVICE_ERROR, fmt::format("this machine has no device '{}'", name));
   return devices[*number];
 }
 
@@ -37,9 +40,11 @@ Question question_in(const Json& asked, const Catalog& catalog) {
   const bool has_kernels = catalog.problem && catalog.problem->kernel() != nullptr;
   if (asked.contains("device") || (has_kernels && !asked.contains("vendor") && !asked.contains("model"))) {
     question.is_described = false;
-    question.device = device_called(asked.contains("device") ? lower_case(text("device")) : catalog.problem->backend(), catalog);
+    question.device = device_called(
+        asked.contains("device") ? lower_case(text("device")) : catalog.problem->backend(), catalog);
   } else if (asked.contains("vendor")) {
-    question.device = {vendor_called(text("vendor")), lower_case(text("type")), lower_case(text("generation")), text("model")};
+    question.device = {vendor_called(text("vendor")), lower_case(text("type")),
+                       lower_case(text("generation")), text("model")};
   } else {
     question.device = asked.contains("model") ? identify_by_name(text("model")) : hardware::describe_host();
   }
@@ -49,27 +54,34 @@ Question question_in(const Json& asked, const Catalog& catalog) {
 }  // namespace
 
 Json interface_of(const Problem& problem, const Sizes& sizes) {
-  if (problem.kernel() == nullptr) refuse(fmt::format("'{}' has no kernel that the library could launch", problem.name));
+  if (problem.kernel() == nullptr)
+    refuse(fmt::format("'{}' has no kernel that the library could launch", problem.name));
   const Scope scope = scope_of(sizes, {}, Scope());
   Json arguments = Json::array();
   for (const Argument& spec : problem.arguments) {
     const bool is_scalar = spec.access == Access::kScalar;
     if (!is_scalar && (!spec.is_buffer() || is_own_scratch(spec))) continue;
     const char* use = is_scalar ? "scalar" : spec.access == Access::kRead ? "read" : "written";
-    Json& argument = arguments.emplace_back(Json{{"name", spec.name}, {"type", traits_of(spec.type).name}, {"use", use}});
+    Json& argument =
+        arguments.emplace_back(Json{{"name", spec.name}, {"type", traits_of(spec.type).name}, {"use", use}});
     if (is_scalar) argument["required"] = spec.is_required;
     if (spec.is_shared()) argument["count"] = spec.count.whole_number(scope, 0);
   }
-  return {{"name", problem.name}, {"backend", problem.backend()}, {"sizes", json_of(sizes)}, {"arguments", arguments}};
+  return {{"name", problem.name},
+          {"backend", problem.backend()},
+          {"sizes", json_of(sizes)},
+          {"arguments", arguments}};
 }
 
 Json best_in(const Catalog& catalog, const Json& question) {
   const Question asked = question_in(question, catalog);
-  if (const std::optional<std::string> misfit = why_never_on(catalog, asked.device)) throw Error(TUNEFARM_NO_VARIANT, *misfit);
+  if (const std::optional<std::string> misfit = why_never_on(catalog, asked.device))
+    throw Error(TUNEFARM_NO_VARIANT, *misfit);
   const Choice choice = choose(catalog, asked);
   if (!choice.answer) {
-    throw Error(TUNEFARM_NO_VARIANT, fmt::format("no configuration of '{}' is known for {} at {}", catalog.name,
-                                                 choice.device.label(), to_string(choice.sizes)));
+    throw Error(TUNEFARM_NO_VARIANT,
+                fmt::format("no configuration of '{}' is known for {} at {}", catalog.name,
+                            choice.device.label(), to_string(choice.sizes)));
   }
   return answer_json(catalog, choice, false);
 }

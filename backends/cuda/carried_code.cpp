@@ -33,7 +33,9 @@ std::string unpacked_from_hex(std::string_view digits, const Place& place) {
   return gunzip(packed, kMaxUnpackedBytes, place);
 }
 
-std::string hash_of_code(const Compilation& made) { return Hasher().add(made.image.value_or("")).add(made.ptx).hex(); }
+std::string hash_of_code(const Compilation& made) {
+  return Hasher().add(made.image.value_or("")).add(made.ptx).hex();
+}
 
 std::vector<std::string> names_in(const Unit& unit) {
   std::vector<std::string> names = keys_of(unit.kernels);
@@ -41,14 +43,17 @@ std::vector<std::string> names_in(const Unit& unit) {
   return names;
 }
 
-int capability_of(const CompiledProgram& program) { return parse_capability(program.architecture).value_or(0); }
+int capability_of(const CompiledProgram& program) {
+  return parse_capability(program.architecture).value_or(0);
+}
 
-// A cubin runs on the later GPUs of its major version, unless it uses the instructions of one alone. The driver must
-// be of its compiler's major release, or a later one.
+// A cubin runs on the later GPUs of its major version, unless it uses the instructions of one alone. The
+// driver must be of its compiler's major release, or a later one.
 bool can_load(const CompiledProgram& program, const Target& target) {
   const int capability = capability_of(program);
   const bool is_forerunner = capability / 10 == target.capability / 10 && capability < target.capability &&
-                             !program.architecture.ends_with('a') && !is_tegra(capability) && !is_tegra(target.capability);
+                             !program.architecture.ends_with('a') && !is_tegra(capability) &&
+                             !is_tegra(target.capability);
   const std::string_view version = split(program.compiler, ' ').back();
   const int release = parse_number<int>(version.substr(0, version.find('.'))).value_or(0);
   return (capability == target.capability || is_forerunner) && release <= target.release.value_or(release);
@@ -70,14 +75,18 @@ CompiledProgram to_carry(const Plan& plan, const Compilation& made, const std::s
           .hash = hash_of_code(made)};
 }
 
-CarriedCode::CarriedCode(std::span<const CompiledProgram> programs, const Target& target) : capability_(target.capability) {
+CarriedCode::CarriedCode(std::span<const CompiledProgram> programs, const Target& target)
+    : capability_(target.capability) {
   for (const CompiledProgram& program : programs) {
     if (can_load(program, target)) programs_.push_back(&program);
   }
-  std::ranges::stable_sort(programs_, std::greater(), [](const CompiledProgram* each) { return capability_of(*each); });
+  std::ranges::stable_sort(programs_, std::greater(),
+                           [](const CompiledProgram* each) { return capability_of(*each); });
 }
 
-bool CarriedCode::is_native(const CompiledProgram& program) const { return capability_of(program) == capability_; }
+bool CarriedCode::is_native(const CompiledProgram& program) const {
+  return capability_of(program) == capability_;
+}
 
 std::optional<std::string> CarriedCode::compiler_label() const {
   if (programs_.empty() || !is_native(*programs_[0])) return std::nullopt;
@@ -87,7 +96,9 @@ std::optional<std::string> CarriedCode::compiler_label() const {
 const CompiledProgram* CarriedCode::find(const Plan& plan) const {
   const std::vector<std::string> names = names_in(unit_of(plan));
   const std::vector<std::string_view> macros = split(plan.macros, '\n');
-  const auto is_defined = [&](std::string_view line) { return line.empty() || std::ranges::count(macros, line) > 0; };
+  const auto is_defined = [&](std::string_view line) {
+    return line.empty() || std::ranges::count(macros, line) > 0;
+  };
   const auto found = std::ranges::find_if(programs_, [&](const CompiledProgram* program) {
     return program->options == plan.options && program->names == names &&
            std::ranges::all_of(split(program->macros, '\n'), is_defined);
@@ -100,7 +111,8 @@ std::shared_ptr<const Cubin> unpacked(const CompiledProgram& program, const Plan
   const Unit unit = unit_of(plan);
   Compilation made{program.report, unpacked_from_hex(program.assembly, place), program.symbols,
                    unpacked_from_hex(program.image, place)};
-  if (hash_of_code(made) != program.hash || made.lowered_names.size() != 2 * unit.kernels.size() + unit.constants.size())
+  if (hash_of_code(made) != program.hash ||
+      made.lowered_names.size() != 2 * unit.kernels.size() + unit.constants.size())
     throw InputError(place, "it is damaged; export the bundle again");
   return std::make_shared<const Cubin>(unit, std::move(made));
 }

@@ -245,8 +245,8 @@ class CurrentContext {
   bool was_pushed_ = false;
 };
 
-// For its lifetime, this thread may make the calls that a capture of a graph otherwise forbids, such as those that
-// load a module. They take effect at once, and are no part of the graph.
+// For its lifetime, this thread may make the calls that a capture of a graph otherwise forbids, such as those
+// that load a module. They take effect at once, and are no part of the graph.
 class OutsideCapture {
  public:
   OutsideCapture() { driver().ThreadExchangeStreamCaptureMode(&other_mode_); }

@@ -163,7 +163,8 @@ std::vector<Call> Program::bind(const Plan& plan, std::span<const Binding> bindi
   return calls;
 }
 
-void Program::set_constants(const Plan& plan, std::span<const Binding> bindings, Stream stream, std::optional<Stream> host_stream) const {
+void Program::set_constants(const Plan& plan, std::span<const Binding> bindings, Stream stream,
+                            std::optional<Stream> host_stream) const {
   for (const BoundLaunch& launch : plan.launches) {
     for (const auto& [name, index] : launch.spec->constants) {
       const BoundArgument& argument = plan.arguments[index];
@@ -171,7 +172,8 @@ void Program::set_constants(const Plan& plan, std::span<const Binding> bindings,
       if (argument.bytes() == 0) continue;
       check(argument.spec->is_buffer()
                 ? driver().MemcpyDtoDAsync(place, bindings[index].buffer, argument.bytes(), stream)
-                : driver().MemcpyHtoDAsync(place, bytes_of(plan, index, bindings).data(), argument.bytes(), host_stream.value_or(stream)),
+                : driver().MemcpyHtoDAsync(place, bytes_of(plan, index, bindings).data(), argument.bytes(),
+                                           host_stream.value_or(stream)),
             "setting the constant " + name);
     }
   }

@@ -64,7 +64,9 @@ class Kernel:
         self.name: str = self._interface["name"]
         self.backend: str = self._interface["backend"]
         self.sizes: tuple[str, ...] = tuple(self._interface["sizes"])
-        self._c_names = {each["name"]: ctypes.create_string_buffer(each["name"].encode()) for each in self._interface["arguments"]}
+        self._c_names = {
+            each["name"]: ctypes.create_string_buffer(each["name"].encode()) for each in self._interface["arguments"]
+        }
         self._buffer_kind = _CUDA_BUFFER if self.backend == "cuda" else _OPENCL_BUFFER
         self._known_sizes: dict[tuple[Any, ...], _AtSizes] = {}
 
@@ -90,7 +92,9 @@ class Kernel:
             address, type_name, count = reader_for(self.backend, type(value))(name, value)
             if count is not None:
                 if type_name != argument.type or count < argument.count:
-                    raise BadInput(f"'{name}' has {count} of {type_name}, but needs {argument.count} of {argument.type}")
+                    raise BadInput(
+                        f"'{name}' has {count} of {type_name}, but needs {argument.count} of {argument.type}"
+                    )
                 arrays.append((name, value, argument.use))
             packed.append(_WITH_BITS(argument.c_name, self._buffer_kind, address))
 
@@ -142,7 +146,9 @@ class Kernel:
             raise BadInput(f"sizes are from 0 to 2**63 - 1, not {dict(zip(self.sizes, key))}")
         listed = (Size * len(key))(*(Size(name.encode(), size) for name, size in zip(self.sizes, key)))
         arguments = {
-            each["name"]: _Argument(ctypes.addressof(self._c_names[each["name"]]), each["type"], each["use"], each.get("count", 0))
+            each["name"]: _Argument(
+                ctypes.addressof(self._c_names[each["name"]]), each["type"], each["use"], each.get("count", 0)
+            )
             for each in self._describe(listed)["arguments"]
         }
         if len(self._known_sizes) >= _MOST_SIZES_KEPT:

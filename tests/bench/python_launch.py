@@ -30,7 +30,9 @@ def write_problem(buffers):
     lines = [f'name = "add{buffers}"', 'source = "add.cl"', f"sizes = {{ n = {COUNT} }}", "[arguments]"]
     lines += ['n = { type = "int32", value = "n" }', 'scale = { type = "float32", value = 2 }']
     for name in names:
-        lines.append(f'{name} = {{ type = "float32", count = "n", access = "{"write" if name == names[-1] else "read"}" }}')
+        lines.append(
+            f'{name} = {{ type = "float32", count = "n", access = "{"write" if name == names[-1] else "read"}" }}'
+        )
     lines += ["[[launch]]", 'kernel = "add"', f"arguments = {['n', 'scale', *names]}", "local = [64]", 'global = ["n"]']
     Path("add.toml").write_text("\n".join(lines))
     return names
@@ -59,16 +61,23 @@ def race(queue, buffers):
 
     def theirs_with_arrays():
         waits = [event for array in arrays.values() for event in array.events]
-        last.add_event(theirs(queue, (COUNT,), (64,), COUNT, 2.0, *[each.data for each in arrays.values()], wait_for=waits))
+        last.add_event(
+            theirs(queue, (COUNT,), (64,), COUNT, 2.0, *[each.data for each in arrays.values()], wait_for=waits)
+        )
 
     for kind, launches in {
-        "buffers": (lambda: ours(queue, n=COUNT, scale=2.0, **bare), lambda: theirs(queue, (COUNT,), (64,), COUNT, 2.0, *listed)),
+        "buffers": (
+            lambda: ours(queue, n=COUNT, scale=2.0, **bare),
+            lambda: theirs(queue, (COUNT,), (64,), COUNT, 2.0, *listed),
+        ),
         "arrays": (lambda: ours(n=COUNT, scale=2.0, **arrays), theirs_with_arrays),
     }.items():
         rounds = [[seconds_for_each(queue, launch) for launch in launches] for _ in range(ROUNDS + 1)][1:]
         low, ratio, high = statistics.quantiles([one / other for one, other in rounds], n=4)
         our_us, their_us = (1e6 * statistics.median(each) for each in zip(*rounds))
-        print(f"{buffers} {kind}: {our_us:.1f} us, and PyOpenCL {their_us:.1f} us: {ratio:.2f}x ({low:.2f} to {high:.2f})")
+        print(
+            f"{buffers} {kind}: {our_us:.1f} us, and PyOpenCL {their_us:.1f} us: {ratio:.2f}x ({low:.2f} to {high:.2f})"
+        )
 
 
 if __name__ == "__main__":

@@ -25,15 +25,18 @@ void each_captured(const Action& action) {
 
 }  // namespace
 
-// NVIDIA does not list the "potentially unsafe" calls, so the stand-in counts all that allocate, load or wait.
+// NVIDIA does not list the "potentially unsafe" calls, so the stand-in counts all that allocate, load or
+// wait.
 void check_call_beside_captures(std::string_view name) {
   static const auto& unsafe = *new std::set<std::string_view>{
-      "cuCtxSynchronize", "cuEventQuery", "cuEventSynchronize", "cuMemAlloc", "cuMemFree", "cuMemFreeHost", "cuMemHostAlloc",
-      "cuMemPoolCreate", "cuModuleLoadData", "cuModuleUnload", "cuStreamQuery", "cuStreamSynchronize"};
+      "cuCtxSynchronize", "cuEventQuery",   "cuEventSynchronize", "cuMemAlloc",
+      "cuMemFree",        "cuMemFreeHost",  "cuMemHostAlloc",     "cuMemPoolCreate",
+      "cuModuleLoadData", "cuModuleUnload", "cuStreamQuery",      "cuStreamSynchronize"};
   each_captured([&](const Queue& queue) {
     if (thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED || !unsafe.contains(name)) return;
     Graph& capture = *queue.capture;
-    const bool is_global = capture.mode == CU_STREAM_CAPTURE_MODE_GLOBAL && thread_mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
+    const bool is_global =
+        capture.mode == CU_STREAM_CAPTURE_MODE_GLOBAL && thread_mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
     if (is_global || (capture.thread == gettid() && capture.mode != CU_STREAM_CAPTURE_MODE_RELAXED))
       spoil(capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "a stream is being captured");
   });
@@ -41,15 +44,18 @@ void check_call_beside_captures(std::string_view name) {
 
 void require_uncaptured(Queue& queue) {
   if (queue.capture)
-    spoil(*queue.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "it waits for a captured stream, or copies pageable memory on one");
+    spoil(*queue.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+          "it waits for a captured stream, or copies pageable memory on one");
 }
 
 void check_work_beside_captures(const Queue& queue) {
-  require(!queue.capture || !queue.capture->is_spoiled, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "the capture was spoiled");
+  require(!queue.capture || !queue.capture->is_spoiled, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED,
+          "the capture was spoiled");
   if (&queue != state.contexts.at(queue.context).legacy_stream.get()) return;
   each_captured([&](const Queue& other) {
     if (other.context == queue.context && other.joins_legacy_stream)
-      spoil(*other.capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "the legacy stream is used while a blocking one is captured");
+      spoil(*other.capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT,
+            "the legacy stream is used while a blocking one is captured");
   });
 }
 
@@ -61,7 +67,8 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
 
 CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode) {
   return call(__func__, [&] {
-    require(state.streams.contains(hStream), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "a default stream cannot be captured");
+    require(state.streams.contains(hStream), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+            "a default stream cannot be captured");
     Queue& queue = queue_of(hStream);
     require(!queue.capture, CUDA_ERROR_ILLEGAL_STATE, "the stream is being captured already");
     queue.capture = std::make_shared<Graph>(Graph{mode, gettid()});
@@ -82,7 +89,8 @@ CUresult cuStreamEndCapture(CUstream hStream, CUgraph* phGraph) {
     std::shared_ptr<Graph> graph = std::move(queue_of(hStream).capture);
     require(graph != nullptr, CUDA_ERROR_ILLEGAL_STATE, "the stream is not being captured");
     require(!graph->is_spoiled, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "the capture was spoiled");
-    require(graph->allocations.empty(), CUDA_ERROR_INVALID_VALUE, "the graph does not free its memory, so it can run only once");
+    require(graph->allocations.empty(), CUDA_ERROR_INVALID_VALUE,
+            "the graph does not free its memory, so it can run only once");
     state.graphs[given(phGraph) = new_handle<CUgraph>()] = std::move(graph);
   });
 }
@@ -96,7 +104,8 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec* phGraphExec, CUgraph hGraph, u
 
 CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream) {
   return call(__func__, [&] {
-    for (const Work& work : find(state.executable_graphs, hGraphExec)->works) enqueue(queue_of(hStream), work);
+    for (const Work& work : find(state.executable_graphs, hGraphExec)->works)
+      enqueue(queue_of(hStream), work);
   });
 }
 }

@@ -215,8 +215,10 @@ CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream) {
     Region& region = device_allocation_at(dptr);
     // A graph keeps its memory for all replays, but not the contents.
     if (queue.capture) {
-      require(std::erase(queue.capture->allocations, dptr) == 1, CUDA_ERROR_INVALID_VALUE, "the memory is not this graph's");
-      return enqueue(queue, {WorkKind::kSilent, [dptr, bytes = region.bytes] { std::memset(bytes_at(dptr), kGarbage, bytes); }});
+      require(std::erase(queue.capture->allocations, dptr) == 1, CUDA_ERROR_INVALID_VALUE,
+              "the memory is not this graph's");
+      return enqueue(queue, {WorkKind::kSilent,
+                             [dptr, bytes = region.bytes] { std::memset(bytes_at(dptr), kGarbage, bytes); }});
     }
     region.is_being_freed = true;
     region.context = nullptr;

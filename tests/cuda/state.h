@@ -238,8 +238,8 @@ std::shared_ptr<Queue> new_queue(CUcontext context, bool joins_legacy_stream);
 // Of the current context.
 Queue& queue_of(CUstream stream);
 void enqueue(Queue& queue, Work work);
-// These throw, and spoil the captures concerned, where a capture forbids a call of this name, forbids waiting for a
-// queue, or forbids giving it work.
+// These throw, and spoil the captures concerned, where a capture forbids a call of this name, forbids waiting
+// for a queue, or forbids giving it work.
 void check_call_beside_captures(std::string_view name);
 void require_uncaptured(Queue& queue);
 void check_work_beside_captures(const Queue& queue);

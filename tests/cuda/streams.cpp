@@ -158,8 +158,10 @@ CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags) {
     const Event& event = find(state.events, hEvent);
     const bool is_uncaptured_work = queue.capture && !event.capture && event.mark.queue;
     if (is_uncaptured_work) queue.capture->is_spoiled = true;
-    require(!is_uncaptured_work, CUDA_ERROR_STREAM_CAPTURE_ISOLATION, "a captured stream waits for work outside its capture");
-    require(!event.capture || event.capture == queue.capture, CUDA_ERROR_CAPTURED_EVENT, "the event was last recorded in a capture");
+    require(!is_uncaptured_work, CUDA_ERROR_STREAM_CAPTURE_ISOLATION,
+            "a captured stream waits for work outside its capture");
+    require(!event.capture || event.capture == queue.capture, CUDA_ERROR_CAPTURED_EVENT,
+            "the event was last recorded in a capture");
     if (!queue.capture) enqueue(queue, {.kind = WorkKind::kSilent, .after = {event.mark}});
   });
 }

@@ -28,10 +28,11 @@ tunefarm_status tunefarm_cuda_launch(tunefarm_kernel* kernel, struct CUstream_st
                                      const tunefarm_size* sizes, size_t size_count,
                                      const tunefarm_argument* arguments, size_t argument_count);
 
-/* The same two, for a thread that may have another context or none: a default stream is that of the primary context
- * of the device with this ordinal, which is the one that CUDA's runtime uses. */
+/* The same two, for a thread that may have another context or none: a default stream is that of the primary
+ * context of the device with this ordinal, which is the one that CUDA's runtime uses. */
 tunefarm_status tunefarm_cuda_choose_on(tunefarm_kernel* kernel, int device, struct CUstream_st* stream,
-                                        const tunefarm_size* sizes, size_t size_count, const tunefarm_choice** choice);
+                                        const tunefarm_size* sizes, size_t size_count,
+                                        const tunefarm_choice** choice);
 tunefarm_status tunefarm_cuda_launch_on(tunefarm_kernel* kernel, int device, struct CUstream_st* stream,
                                         const tunefarm_size* sizes, size_t size_count,
                                         const tunefarm_argument* arguments, size_t argument_count);

@@ -3,7 +3,6 @@
 import json
 
 import pytest
-
 from machine_code import Variant, copied, generated, only, tunefarm
 
 # Matrix instructions and their fences, the copy engine's, and those of barriers and registers.
