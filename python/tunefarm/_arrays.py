@@ -1,4 +1,4 @@
-"""What a launch needs to know of the arrays and streams of PyTorch, CuPy and PyOpenCL. None of those is imported here."""
+"""What a launch needs of the arrays and streams of PyTorch, CuPy and PyOpenCL, none of which is imported here."""
 
 import functools
 import sys

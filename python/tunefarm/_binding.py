@@ -64,7 +64,8 @@ def library() -> ctypes.CDLL:
     except OSError as error:
         raise NotInstalled(f"{error}. Install tunefarm, or name its {LIBRARY} in TUNEFARM_LIBRARY") from error
     loaded.tunefarm_last_error.restype = ctypes.c_char_p
-    address, array = ctypes.c_void_p, [ctypes.c_void_p, ctypes.c_size_t]
+    address = ctypes.c_void_p
+    array: list[Any] = [address, ctypes.c_size_t]
     loaded.tunefarm_describe.argtypes = [address, *array, address]
     loaded.tunefarm_choose.argtypes = loaded.tunefarm_cuda_choose.argtypes = [address, address, *array, address]
     loaded.tunefarm_cuda_choose_on.argtypes = [address, ctypes.c_int, address, *array, address]

@@ -41,7 +41,7 @@ class _Argument(NamedTuple):
     c_name: int  # the address of its name
     type: str
     use: str  # "scalar", "read" or "written"
-    count: int
+    elements: int
 
 
 class _AtSizes(NamedTuple):
@@ -89,11 +89,11 @@ class Kernel:
             if argument.use == "scalar":
                 packed.append(_scalar(name, argument, value))
                 continue
-            address, type_name, count = reader_for(self.backend, type(value))(name, value)
+            address, type_name, count = reader_for(self.backend, value.__class__)(name, value)
             if count is not None:
-                if type_name != argument.type or count < argument.count:
+                if type_name != argument.type or count < argument.elements:
                     raise BadInput(
-                        f"'{name}' has {count} of {type_name}, but needs {argument.count} of {argument.type}"
+                        f"'{name}' has {count} of {type_name}, but needs {argument.elements} of {argument.type}"
                     )
                 arrays.append((name, value, argument.use))
             packed.append(_WITH_BITS(argument.c_name, self._buffer_kind, address))
@@ -169,7 +169,7 @@ class Kernel:
     def _launch_with_opencl(
         self, on: Any, wait_for: Iterable[Any], at: _AtSizes, packed: list[bytes], arrays: list[tuple[str, Any, str]]
     ) -> Any:
-        """Waits for the arrays' pending events, and adds its own to those that it writes, as PyOpenCL's functions do."""
+        """Waits for the arrays' pending events, and adds its own to those that it writes, as PyOpenCL does."""
         waits = [*wait_for]
         for _, array, _ in arrays:
             waits += array.events

@@ -104,7 +104,9 @@ def test_the_mma_family_compiles_from_sm_80_to_sm_120(tmp_path, name, depth, arc
 
 def test_each_generation_gets_its_own_families(tmp_path):
     def families(arch):
-        answer = tunefarm("check", "gemm-half", "--arch", arch, "--sample", "10", "--data-dir", "data", "--json", folder=tmp_path)
+        answer = tunefarm(
+            "check", "gemm-half", "--arch", arch, "--sample", "10", "--data-dir", "data", "--json", folder=tmp_path
+        )
         return {trial["config"]["FAMILY"] for trial in json.loads(answer)["results"][0]["trials"]}
 
     assert families("sm_75") == {"tiled", "wmma"}
