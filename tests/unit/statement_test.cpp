@@ -206,7 +206,7 @@ TEST(Statement, InputsArePositiveWhereADomainNeedsThat) {
 }
 
 TEST(Statement, AnExponentialsToleranceGrowsWithItsSum) {
-  EXPECT_THAT(file_of({"C = exp(A*B)", "A[m, k], B[k, n]"}),
+  EXPECT_THAT(file_of({"y = exp(A*x)", "A[m, k], x[k]"}),
               testing::ContainsRegex("rtol = [^\n]*k\\*\\*1.5"));
 }
 
