@@ -1,5 +1,6 @@
 #include "choice/answer_json.h"
 
+#include "choice/assurance_format.h"
 #include "choice/bundle.h"
 #include "choice/result_json.h"
 
