@@ -78,7 +78,7 @@ def reader_for(backend: str, kind: type) -> Callable[[str, Any], Memory]:
         if hasattr(kind, "__cuda_array_interface__"):
             return _of_cuda_array
     elif _is_from("pyopencl", kind):
-        return _of_opencl_array if hasattr(kind, "base_data") else _of_opencl_buffer
+        return _of_opencl_buffer if hasattr(kind, "int_ptr") else _of_opencl_array
 
     def refuse(name: str, value: Any) -> Memory:
         wanted = "a PyTorch tensor or a CuPy array" if backend == "cuda" else "a PyOpenCL array or buffer"

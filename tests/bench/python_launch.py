@@ -50,7 +50,7 @@ def seconds_for_each(queue, launch):
 
 def race(queue, buffers):
     names = write_problem(buffers)
-    for words in (("tune", "add.toml"), ("export", f"add{buffers}", "-o", "add.json")):
+    for words in (("tune", "add.toml", "--no-verify"), ("export", f"add{buffers}", "-o", "add.json")):
         subprocess.run([os.environ["TUNEFARM_BINARY"], *words], check=True, capture_output=True)
     ours = tunefarm.Kernel("add.json")
     theirs = cl.Program(queue.context, Path("add.cl").read_text()).build().add

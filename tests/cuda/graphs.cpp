@@ -33,7 +33,8 @@ void check_call_beside_captures(std::string_view name) {
       "cuMemFree",        "cuMemFreeHost",  "cuMemHostAlloc",     "cuMemPoolCreate",
       "cuModuleLoadData", "cuModuleUnload", "cuStreamQuery",      "cuStreamSynchronize"};
   each_captured([&](const Queue& queue) {
-    if (thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED || !unsafe.contains(name)) return;
+    if (thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED || !unsafe.contains(name.substr(0, name.find('_'))))
+      return;
     Graph& capture = *queue.capture;
     const bool is_global =
         capture.mode == CU_STREAM_CAPTURE_MODE_GLOBAL && thread_mode == CU_STREAM_CAPTURE_MODE_GLOBAL;

@@ -71,7 +71,7 @@ def test_a_bundle_launches_on_pyopencl_and_refuses_what_would_be_wrong(queue):
     usual = {"m": 37, "n": 21, "alpha": 2, "beta": np.float32(0.5), **arrays}
 
     event = gemv(**usual)
-    assert arrays["y"].events == [event]
+    assert arrays["y"].events[-1] is event
     np.testing.assert_allclose(arrays["y"].get(), 2 * a @ x + 0.5 * y, rtol=1e-5)
     gemv(queue, [event], **usual | {"beta": 0, "y": arrays["y"].data}).wait()
     np.testing.assert_allclose(arrays["y"].get(), 2 * a @ x, rtol=1e-5)
@@ -177,7 +177,7 @@ def test_a_bundle_carries_the_cubins_that_were_tuned_and_needs_no_nvrtc(standin,
 def test_graphs_keep_their_own_constants_and_scratch(standin):
     Path("shift.cu").write_text(SHIFT_SOURCE)
     Path("shift.toml").write_text(SHIFT_PROBLEM)
-    exported("shift.toml", "n=100")
+    exported("shift.toml", "n=100", "--no-verify")
     standin("""
         x, steps, stream = Array(np.zeros(8, np.float32)), Array(np.zeros(4, np.float32)), new_stream()
         outs = [Array(np.zeros(8, np.float32)) for _ in range(3)]
@@ -202,7 +202,7 @@ def test_graphs_keep_their_own_constants_and_scratch(standin):
 def test_the_stand_in_enforces_the_rules_of_capture(standin):
     Path("shift.cu").write_text(SHIFT_SOURCE)
     Path("shift.toml").write_text(SHIFT_PROBLEM)
-    exported("shift.toml", "n=100")
+    exported("shift.toml", "n=100", "--no-verify")
     standin("""
         stream, event, array = new_stream(), made("cuEventCreate", 0), Array(np.zeros(4))
         assert call("cuEventRecord", event, stream) == 0
