@@ -206,8 +206,7 @@ TEST(Statement, InputsArePositiveWhereADomainNeedsThat) {
 }
 
 TEST(Statement, AnExponentialsToleranceGrowsWithItsSum) {
-  EXPECT_THAT(file_of({"y = exp(A*x)", "A[m, k], x[k]"}),
-              testing::ContainsRegex("rtol = [^\n]*k\\*\\*1.5"));
+  EXPECT_THAT(file_of({"y = exp(A*x)", "A[m, k], x[k]"}), testing::ContainsRegex("rtol = [^\n]*k\\*\\*1.5"));
 }
 
 TEST(Statement, WhatCouldNotBeVerifiedIsRefused) {
