@@ -19,7 +19,9 @@ def python(*words, **variables):
 
 def python_in_sandbox(*words):
     """Runs a script that then tunes in the sandbox, where runners may read the Python that is on PATH."""
-    return python(*words, TUNEFARM_SANDBOX="1", PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    # The built program goes first, as this Python's own `tunefarm` command was installed without one.
+    folders = [Path(os.environ["TUNEFARM_BINARY"]).parent, Path(sys.executable).parent, os.environ["PATH"]]
+    return python(*words, TUNEFARM_SANDBOX="1", PATH=os.pathsep.join(map(str, folders)))
 
 
 def statuses_of(result, parameter):
