@@ -28,7 +28,8 @@ Descriptor device_called(const std::string& name, const Catalog& catalog) {
     for (cl_device_id device : opencl::list_devices()) devices.push_back(opencl::describe(device));
   }
   if (parts.size() == 1)
-    std::ranges::stable_partition(devices, [](const Descriptor& each) { return each.type == "gpu"; });
+    std::stable_partition(devices.begin(), devices.end(),
+                          [](const Descriptor& each) { return each.type == "gpu"; });
   if (*number >= devices.size())
     throw Error(TUNEFARM_DEVICE_ERROR, fmt::format("this machine has no device '{}'", name));
   return devices[*number];
