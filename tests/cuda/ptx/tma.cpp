@@ -18,8 +18,8 @@ struct BoxChunk {
   char* global;
   size_t bytes;
 
-  // A store writes whole chunks, even past the end of a row. The manual is silent, but cards do (Triton's
-  // issue 11583).
+  // A store writes whole chunks, even past the end of a row. The PTX manual does not say so, but
+  // Triton's users have seen it on cards.
   size_t stored_bytes() const { return bytes > 0 ? kChunkBytes : 0; }
 };
 
