@@ -14,8 +14,10 @@ bool is_taken(const Problem& problem, size_t index) {
       problem.launches(), [&](const Launch& launch) { return std::ranges::count(launch.uses, index) > 0; });
 }
 
-size_t index_of_argument(const Problem& problem, const char* name) {
+// It tries `likely` first, as most callers give the arguments in the problem's order.
+size_t index_of_argument(const Problem& problem, const char* name, size_t likely) {
   if (name == nullptr) refuse("an argument has no name");
+  if (likely < problem.arguments.size() && problem.arguments[likely].name == name) return likely;
   const auto found = std::ranges::find(problem.arguments, std::string_view(name), &Argument::name);
   if (found != problem.arguments.end()) return static_cast<size_t>(found - problem.arguments.begin());
   refuse(unknown_name("argument", name, names_of(problem.arguments)));
@@ -59,8 +61,10 @@ std::vector<Setting> settings_from(std::span<const tunefarm_argument> given, con
                                    const Decision& decision, const TakeBuffer& take_buffer) {
   const std::vector<BoundArgument>& arguments = decision.plan.arguments;
   std::vector<Setting> settings(arguments.size());
+  size_t next = 0;
   for (const tunefarm_argument& each : given) {
-    const size_t index = index_of_argument(problem, each.name);
+    const size_t index = index_of_argument(problem, each.name, next);
+    next = index + 1;
     const BoundArgument& bound = arguments[index];
     Setting& setting = settings[index];
     if (setting.is_given) refuse(fmt::format("'{}' is given twice", each.name));

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 #include <tunefarm/runtime_ask.h>
-#include <tunefarm/runtime_json.h>
+#include <tunefarm/runtime_binding.h>
 
 #include <system_error>
 
@@ -219,6 +219,22 @@ tunefarm_status tunefarm_cuda_launch_on(tunefarm_kernel* kernel, int device, CUs
                                         const tunefarm_size* sizes, size_t size_count,
                                         const tunefarm_argument* arguments, size_t argument_count) {
   return launch_with_cuda(kernel, device, stream, sizes, size_count, arguments, argument_count);
+}
+
+int64_t tunefarm_launch_packed(const tunefarm_packed_launch* launch) {
+  if (launch == nullptr || launch->kernel == nullptr)
+    return -failed(TUNEFARM_BAD_ARGUMENT, "the launch or its kernel is null");
+  const auto& [kernel, queue, device, sizes, size_count, argument_count, wait_count] = *launch;
+  const auto* arguments = reinterpret_cast<const tunefarm_argument*>(launch + 1);
+  if (kernel->chooser.problem().backend() == cuda::kBackend) {
+    return -launch_with_cuda(kernel, device < 0 ? std::nullopt : std::optional(static_cast<int>(device)),
+                             static_cast<cuda::Stream>(queue), sizes, size_count, arguments, argument_count);
+  }
+  cl_event done = nullptr;
+  const tunefarm_status status = tunefarm_launch(
+      kernel, static_cast<cl_command_queue>(queue), sizes, size_count, arguments, argument_count,
+      reinterpret_cast<const cl_event*>(arguments + argument_count), wait_count, &done);
+  return status == TUNEFARM_OK ? reinterpret_cast<intptr_t>(done) : -status;
 }
 
 tunefarm_status tunefarm_describe(tunefarm_kernel* kernel, const tunefarm_size* sizes, size_t size_count,

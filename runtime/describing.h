@@ -3,7 +3,7 @@
 #include "choice/catalog.h"
 #include "common/json_value.h"
 
-// What the bindings of other languages ask of a bundle. runtime_json.h has the members of the JSON.
+// What the bindings of other languages ask of a bundle. runtime_binding.h has the members of the JSON.
 namespace tunefarm::runtime {
 
 // Returns what an application must give to launch the problem at these sizes.

@@ -3,6 +3,7 @@
 import functools
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,102 +11,124 @@ import numpy as np
 from ._errors import BadInput
 
 _OWN_TYPE_NAMES = {"float16": "half", "float8_e4m3fn": "float8_e4m3", "bool": "uint8"}
-
-# An array's address or cl_mem, its type as a problem file names it, and its elements. A bare buffer tells neither.
-Memory = tuple[int, str | None, int | None]
-
-
-class CudaStream(NamedTuple):
-    handle: int
-    device: int | None  # Without one, a default stream is that of the thread's current context.
+# With this for a device, a default stream is that of the thread's current context.
+ANY_DEVICE = -1
 
 
-@functools.cache
-def _type_name(dtype: Any) -> str:
-    name = str(np.dtype(dtype) if isinstance(dtype, str) else dtype).removeprefix("torch.")
-    return _OWN_TYPE_NAMES.get(name, name)
+@dataclass(slots=True)
+class Need:
+    """What a buffer must hold at some sizes."""
+
+    name: str
+    type: str
+    elements: int
+    accepted_dtype: Any = None  # A repeated call compares this alone, and not the type's name.
+
+    def check(self, dtype: Any, count: int, is_contiguous: bool) -> None:
+        if dtype is self.accepted_dtype and count >= self.elements and is_contiguous:
+            return
+        if not is_contiguous:
+            raise BadInput(f"'{self.name}' is not contiguous in row-major order; pass a copy, or a flat view of it")
+        found = str(dtype).removeprefix("torch.")
+        found = _OWN_TYPE_NAMES.get(found, found)
+        if count < self.elements or found != self.type:
+            raise BadInput(f"'{self.name}' has {count} of {found}, but needs {self.elements} of {self.type}")
+        self.accepted_dtype = dtype
 
 
-def _not_contiguous(name: str) -> BadInput:
-    return BadInput(f"'{name}' is not contiguous in row-major order; pass a copy, or a flat view of its memory")
+class ArrayKind(NamedTuple):
+    """How one library's arrays are read."""
+
+    address: Callable[[Any, Need], int]  # It refuses an array that does not meet the need.
+    device: Callable[[Any], int] = lambda array: ANY_DEVICE
+    stream: Callable[[Any, int], int] = lambda array, device: 0  # the one on which its library would work now
 
 
-def _is_tensor(kind: type) -> bool:
-    return "torch" in sys.modules and issubclass(kind, sys.modules["torch"].Tensor)
+def _address_of_tensor(tensor: Any, need: Need) -> Any:
+    need.check(tensor.dtype, tensor.numel(), tensor.is_contiguous())
+    if not tensor.is_cuda:
+        raise BadInput(f"'{need.name}' is on the device '{tensor.device}', and the kernel is for CUDA")
+    if tensor.is_neg():
+        raise BadInput(f"'{need.name}' is a negated view; pass its resolve_neg()")
+    return tensor.data_ptr()
+
+
+def _address_of_cupy_array(array: Any, need: Need) -> Any:
+    need.check(array.dtype, array.size, array.flags.c_contiguous)
+    return array.data.ptr
+
+
+def _address_of_cuda_array(array: Any, need: Need) -> Any:
+    described = array.__cuda_array_interface__
+    dtype = np.dtype(described["typestr"])
+    count, is_contiguous = 1, True
+    for axis, extent in reversed(list(enumerate(described["shape"]))):
+        if described.get("strides") and extent > 1 and described["strides"][axis] != count * dtype.itemsize:
+            is_contiguous = False
+        count *= extent
+    need.check(dtype, count, is_contiguous)
+    return described["data"][0]
+
+
+def _address_of_opencl_array(array: Any, need: Need) -> Any:
+    need.check(array.dtype, count := array.size, array.flags.c_contiguous)
+    if array.offset:
+        raise BadInput(f"'{need.name}' does not begin where its buffer does; pass a copy")
+    return array.base_data.int_ptr if count else 0
 
 
 def _is_from(package: str, kind: type) -> bool:
     return any(base.__module__.partition(".")[0] == package for base in kind.__mro__)
 
 
-def _of_tensor(name: str, tensor: Any) -> Memory:
-    if not tensor.is_contiguous():
-        raise _not_contiguous(name)
-    if tensor.is_neg():
-        raise BadInput(f"'{name}' is a negated view; pass its resolve_neg()")
-    return tensor.data_ptr(), _type_name(tensor.dtype), tensor.numel()
-
-
-def _of_cuda_array(name: str, array: Any) -> Memory:
-    described = array.__cuda_array_interface__
-    count = 1
-    step = np.dtype(described["typestr"]).itemsize
-    for axis, extent in reversed(list(enumerate(described["shape"]))):
-        if described.get("strides") and extent > 1 and described["strides"][axis] != count * step:
-            raise _not_contiguous(name)
-        count *= extent
-    return described["data"][0], _type_name(described["typestr"]), count
-
-
-def _of_opencl_array(name: str, array: Any) -> Memory:
-    if not array.flags.c_contiguous:
-        raise _not_contiguous(name)
-    if array.offset:
-        raise BadInput(f"'{name}' does not begin where its buffer does; pass a copy")
-    return array.base_data.int_ptr if array.size else 0, _type_name(array.dtype), array.size
-
-
-def _of_opencl_buffer(name: str, buffer: Any) -> Memory:
-    return buffer.int_ptr, None, None
-
-
 @functools.cache
-def reader_for(backend: str, kind: type) -> Callable[[str, Any], Memory]:
-    """Returns the function that reads an array of this class for a kernel of this back end."""
-    if backend == "cuda":
-        if _is_tensor(kind):
-            return _of_tensor
-        if hasattr(kind, "__cuda_array_interface__"):
-            return _of_cuda_array
-    elif _is_from("pyopencl", kind):
-        return _of_opencl_buffer if hasattr(kind, "int_ptr") else _of_opencl_array
-
-    def refuse(name: str, value: Any) -> Memory:
-        wanted = "a PyTorch tensor or a CuPy array" if backend == "cuda" else "a PyOpenCL array or buffer"
-        raise BadInput(f"'{name}' is a buffer, and needs {wanted} on the device, not a {kind.__name__}")
-
-    return refuse
-
-
-def device_of(name: str, array: Any) -> int | None:
-    """Returns the ordinal of the CUDA device that an array lies on, if the array tells it."""
-    if not _is_tensor(type(array)):
-        return int(array.device.id) if _is_from("cupy", type(array)) else None
-    if not array.is_cuda:
-        raise BadInput(f"'{name}' is on the device '{array.device}', and the kernel is for CUDA")
-    return int(array.get_device())
+def _cuda_kind(given: type) -> ArrayKind | None:
+    if (torch := sys.modules.get("torch")) and issubclass(given, torch.Tensor):
+        # Triton and torch.compile use this call too. torch.cuda.current_stream() would cost more than the launch.
+        return ArrayKind(
+            _address_of_tensor,
+            torch.Tensor.get_device,
+            lambda tensor, device: torch._C._cuda_getCurrentRawStream(device) if tensor.is_cuda else 0,
+        )
+    if _is_from("cupy", given):
+        current = sys.modules["cupy"].cuda.get_current_stream
+        return ArrayKind(_address_of_cupy_array, lambda array: array.device.id, lambda _, device: current(device).ptr)
+    if hasattr(given, "__cuda_array_interface__"):
+        return ArrayKind(
+            _address_of_cuda_array, stream=lambda array, _: array.__cuda_array_interface__.get("stream") or 0
+        )
+    return None
 
 
-def cuda_stream(given: Any, array: Any, device: int | None) -> CudaStream:
-    """Returns the stream that was given, or else the one on which the array's library would work now."""
-    if given is None and _is_tensor(type(array)):
-        given = sys.modules["torch"].cuda.current_stream(device)
-    elif given is None and _is_from("cupy", type(array)):
-        given = sys.modules["cupy"].cuda.get_current_stream(device)
-    elif given is None:
-        given = getattr(array, "__cuda_array_interface__", {}).get("stream") or 0
+def array_kind(backend: str, name: str, given: type) -> ArrayKind | None:
+    """Returns how to read a buffer of this class, or None for a bare one of PyOpenCL, which the library checks."""
+    if backend == "cuda" and (kind := _cuda_kind(given)):
+        return kind
+    if backend != "cuda" and _is_from("pyopencl", given):
+        return None if hasattr(given, "int_ptr") else ArrayKind(_address_of_opencl_array)
+    wanted = "a PyTorch tensor or a CuPy array" if backend == "cuda" else "a PyOpenCL array or buffer"
+    raise BadInput(f"'{name}' is a buffer, and needs {wanted} on the device, not a {given.__name__}")
+
+
+def cuda_stream(given: Any, array: Any, devices: set[int]) -> tuple[int, int]:
+    """Returns the handle of the stream that was given, or else of the array's, and the device of all arrays."""
+    devices.discard(ANY_DEVICE)
+    if len(devices) > 1:
+        raise BadInput(f"the arrays lie on several devices: {sorted(devices)}")
+    device = devices.pop() if devices else ANY_DEVICE
+    if given is None:
+        kind = _cuda_kind(array.__class__)
+        return kind.stream(array, device) if kind else 0, device
 
     handle = given if isinstance(given, int) else getattr(given, "cuda_stream", getattr(given, "ptr", None))
     if handle is None:
         raise BadInput(f"expected a stream of PyTorch or CuPy, or its handle, not a {type(given).__name__}")
-    return CudaStream(handle, device)
+    return handle, device
+
+
+def queue_handle(given: Any, array: Any = None) -> Any:
+    """Returns the handle of the queue that was given, or else of the array's."""
+    queue = array.queue if given is None and array is not None else given
+    if type(queue).__name__ != "CommandQueue":
+        raise BadInput("give a PyOpenCL queue first, as in kernel(queue, n=...), or arrays that have one")
+    return queue.int_ptr

@@ -69,9 +69,7 @@ def library() -> ctypes.CDLL:
     loaded.tunefarm_describe.argtypes = [address, *array, address]
     loaded.tunefarm_choose.argtypes = loaded.tunefarm_cuda_choose.argtypes = [address, address, *array, address]
     loaded.tunefarm_cuda_choose_on.argtypes = [address, ctypes.c_int, address, *array, address]
-    loaded.tunefarm_launch.argtypes = [address, address, *array, *array, *array, ctypes.POINTER(address)]
-    loaded.tunefarm_cuda_launch.argtypes = [address, address, *array, *array]
-    loaded.tunefarm_cuda_launch_on.argtypes = [address, ctypes.c_int, address, *array, *array]
+    loaded.tunefarm_launch_packed.restype = ctypes.c_int64
     return loaded
 
 

@@ -28,7 +28,7 @@ def define_operator(name: str, kernel: Callable[..., Any], interface: Mapping[st
     parameters = _parameters(interface)
 
     def launch(*values: Any) -> None:
-        kernel(**{key: value for key, value in zip(parameters, values) if value is not None})
+        kernel(**dict(zip(parameters, values)))
 
     written = [argument["name"] for argument in interface["arguments"] if argument["use"] == "written"]
     schema = f"({', '.join(parameters.values())}) -> ()"

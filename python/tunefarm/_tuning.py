@@ -243,6 +243,8 @@ def best(
     """What a device should run, as `tunefarm best` answers it. For a bundle, that is worked out in this process."""
     about_device = {"device": device, "model": model, "vendor": vendor, "type": type, "generation": generation}
     if is_bundle(os.fspath(name)):
+        if objective or cache or data_dir or redis or coordinator:
+            raise BadInput("a bundle has one objective and one state of the cache, and is read without a store")
         if len({vendor is None, type is None, generation is None}) > 1 or (device and vendor):
             raise BadInput("give vendor, type and generation together, and then no device")
         given = {key: value for key, value in (about_device | {"sizes": sizes}).items() if value is not None}

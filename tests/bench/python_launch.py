@@ -22,7 +22,7 @@ LAUNCHES, ROUNDS, COUNT = 500, 41, 64
 
 def write_problem(buffers):
     """Writes a kernel that adds up so many buffers into the last."""
-    names = [f"x{number}" for number in range(buffers)]
+    names = [sys.intern(f"x{number}") for number in range(buffers)]  # as the keywords in a program's text are
     parameters = ", ".join(f"__global float* {name}" for name in names)
     total = " + ".join(f"{name}[i]" for name in names[:-1])
     body = f"const int i = get_global_id(0); if (i < n) {names[-1]}[i] = scale * ({total});"

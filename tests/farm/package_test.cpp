@@ -65,7 +65,7 @@ TEST_F(Package, ItNeedsNoServersLibrariesAndOffersOnlyItsInterface) {
       shell(R"(grep -ohP '^\w.* \Ktunefarm_\w+(?=\()' prefix/include/tunefarm/*.h | sort)"));
   EXPECT_EQ(shell("ls prefix/include/*"),
             "runtime.h\nruntime.hpp\nruntime_ask.h\n"
-            "runtime_base.h\nruntime_base.hpp\nruntime_cuda.h\nruntime_cuda.hpp\nruntime_json.h\n");
+            "runtime_base.h\nruntime_base.hpp\nruntime_binding.h\nruntime_cuda.h\nruntime_cuda.hpp\n");
   // Those for CUDA need neither its headers nor OpenCL's.
   EXPECT_THAT(shell("cc -std=c99 -Wpedantic -Werror -fsyntax-only -H -I prefix/include "
                     "prefix/include/tunefarm/runtime_cuda.h\n"

@@ -93,8 +93,35 @@ def test_a_bundle_launches_on_pyopencl_and_refuses_what_would_be_wrong(queue):
         gemv(**{name: value for name, value in usual.items() if name != "beta"})
     with pytest.raises(TypeError, match="needs the size 'm'"):
         gemv(n=1)
-    with pytest.raises(TypeError, match="no size or argument 'z'"):
+    with pytest.raises(TypeError, match="gemv.. got an unexpected keyword argument 'z'"):
         gemv(**usual, z=1)
+
+
+def test_arguments_may_have_any_names_and_change_their_classes_between_calls(queue):
+    Path("k.cl").write_text("kernel void k(ulong a, long b, global ulong* out) { out[0] = a; out[1] = b; }")
+    Path("k.toml").write_text("""source = "k.cl"
+        sizes = { at = 1 }
+        [arguments]
+        lambda = { type = "uint64", value = 3 }
+        on = { type = "int64", value = 4 }
+        value0 = { type = "uint64", count = 2, access = "write" }
+        [[launch]]
+        kernel = "k"
+        arguments = ["lambda", "on", "value0"]
+        global = [1]""")
+    kernel = tunefarm.Kernel(exported("k.toml", "at=1", "--no-verify"))
+    out = cl_array.zeros(queue, 2, np.uint64)
+    for given, expected in 2 * (
+        ({"lambda": 2**64 - 1, "on": -(2**63), "at": 1}, [2**64 - 1, 2**63]),
+        ({"lambda": np.uint8(7), "on": 2.0, "at": np.int32(1)}, [7, 2]),
+        ({"on": None, "at": 1}, [3, 4]),
+    ):
+        kernel(value0=out, **given)
+        assert out.get().tolist() == expected
+    with pytest.raises(tunefarm.BadInput, match="'lambda' is a scalar of uint64, and cannot be -1"):
+        kernel(value0=out, at=1, **{"lambda": -1})
+    with pytest.raises(TypeError, match="cannot be interpreted as an integer"):
+        kernel(value0=out, at=1.0)
 
 
 def test_best_of_a_bundle_is_that_of_the_command_and_starts_no_process(monkeypatch):
@@ -110,6 +137,8 @@ def test_best_of_a_bundle_is_that_of_the_command_and_starts_no_process(monkeypat
         assert tunefarm.best(bundle, **question).details == expected
     found = tunefarm.best("bundle.json.gz", problem="axpy", sizes={"n": np.int64(4096)})
     assert found.details == from_store | {"file": None}
+    with pytest.raises(tunefarm.BadInput, match="a bundle has one objective"):
+        tunefarm.best(bundle, objective="energy")
 
 
 @pytest.fixture

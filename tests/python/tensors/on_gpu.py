@@ -3,6 +3,7 @@
 import os
 import subprocess
 import tempfile
+import timeit
 import traceback
 
 import torch
@@ -95,6 +96,28 @@ def a_bundle_runs_on_tensors_in_a_graph_and_under_torch_compile():
             torch.testing.assert_close(c, (a.double() @ b.double()).float(), rtol=1e-3, atol=1e-2)
 
 
+def a_launch_from_python_costs_the_host_no_more_than_one_of_triton():
+    bundle = os.path.join(os.environ["XDG_DATA_HOME"], "axpy.json")
+    tunefarm.tune_file("axpy", device="cuda", sizes={"n": 1024}, budget=2)
+    subprocess.run([find_program(), "export", "axpy-cuda", "--output", bundle], check=True)
+    axpy = tunefarm.Kernel(bundle)
+    x, y = torch.zeros(2, 1024, device="cuda")
+    launches = {
+        "tunefarm": lambda: axpy(n=1024, alpha=2.0, x=x, y=y),
+        "Triton": lambda: plain_axpy[(1,)](x, y, 2.0, 1024),
+        "PyTorch": lambda: y.add_(x, alpha=2.0),
+    }
+    microseconds = {name: 1e4 * min(timeit.repeat(launch, number=100, repeat=30)) for name, launch in launches.items()}
+    print("microseconds for a launch:", microseconds)
+    assert microseconds["tunefarm"] <= microseconds["Triton"]
+
+
+@triton.jit
+def plain_axpy(x, y, alpha, BLOCK: tl.constexpr):
+    at = tl.arange(0, BLOCK)
+    tl.store(y + at, alpha * tl.load(x + at) + tl.load(y + at))
+
+
 if __name__ == "__main__":
     failures = 0
     with tempfile.TemporaryDirectory() as os.environ["XDG_DATA_HOME"]:
@@ -104,6 +127,7 @@ if __name__ == "__main__":
             an_unseen_size_is_served_in_a_graph_and_under_torch_compile,
             work_on_another_stream_counts_with_either_timer,
             a_bundle_runs_on_tensors_in_a_graph_and_under_torch_compile,
+            a_launch_from_python_costs_the_host_no_more_than_one_of_triton,
         ):
             try:
                 check()

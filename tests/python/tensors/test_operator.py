@@ -9,7 +9,7 @@ from support import python
 from tunefarm._program import find_program
 
 SCRIPT = """
-import ctypes, pytest, torch, tunefarm, tunefarm._kernel
+import ctypes, pytest, torch, tunefarm
 from driver import call, made
 
 def tensor(values):
@@ -23,8 +23,10 @@ with pytest.raises(tunefarm.BadInput, match="'x' is on the device 'cpu'"):
 with pytest.raises(tunefarm.BadInput, match="24 of float32, but needs 24 of bfloat16"):
     axpy(n=24, alpha=2, x=y, y=y)
 
-tunefarm._kernel.device_of = lambda name, array: 0
-torch.cuda.current_stream = lambda device: 0
+tunefarm._arrays._cuda_kind.cache_clear()
+axpy = tunefarm.Kernel("bundle.json")
+torch.Tensor.is_cuda, torch.Tensor.get_device = property(lambda tensor: True), lambda tensor: 0
+torch._C._cuda_getCurrentRawStream = lambda device: 0
 operator = axpy.torch_operator("tests::axpy")
 
 def step(x, y):
