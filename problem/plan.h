@@ -72,6 +72,8 @@ struct Plan {
   std::vector<BoundArgument> arguments;
   std::vector<BoundLaunch> launches;  // without those that have nothing to do
   Method method;
+  Config config;
+  std::vector<std::string> metrics;  // those that the back end measures beside the time
   // These are the expanded command lines of a problem that has commands.
   std::vector<std::string> build;
   std::vector<std::string> run;

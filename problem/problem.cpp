@@ -19,6 +19,11 @@ std::vector<Sizes> Problem::sizes_to_check(const Sizes& tuned) const {
   return all;
 }
 
+bool Problem::is_tied_to_named_sizes() const {
+  const auto has_file = [](const Argument& buffer) { return buffer.file || buffer.expected_file; };
+  return callbacks() != nullptr || std::ranges::any_of(arguments, has_file);
+}
+
 const DeviceNeed* Problem::device_need() const {
   if (commands() != nullptr) return &commands()->device;
   return tensors() != nullptr ? &tensors()->device : nullptr;

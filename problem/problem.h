@@ -130,6 +130,14 @@ struct ProblemOverrides {
   Method method;
 };
 
+// Functions that stay in the process which started the campaign, and which its runners call.
+struct Callbacks {
+  std::string identity;       // It changes whenever the functions might answer otherwise.
+  std::vector<size_t> shown;  // the indices of the buffers that the process sees after each checked run
+  bool verifies = false;      // What it says of those buffers is the check of the outputs.
+  bool scores = false;        // It gives the objective's value.
+};
+
 // Kernels in one back end's language, and how they are built and launched.
 struct KernelSpec {
   std::string backend;
@@ -139,6 +147,9 @@ struct KernelSpec {
   std::vector<Launch> launches;  // at least one
   Source reference_source;
   std::vector<Launch> reference_launches;  // none where there is no reference
+  std::optional<size_t> samples;           // of each trial; without it, as many as the noise calls for
+  bool measures_energy = false;            // whatever the objective
+  std::optional<Callbacks> callbacks;
 };
 
 // An HLO module whose layouts are tuned. Its parameters depend on the device.
@@ -195,6 +206,13 @@ struct Problem {
   [[nodiscard]] const TensorProgram* tensors() const { return std::get_if<TensorProgram>(&kind); }
   [[nodiscard]] const ModuleSpec* module() const { return std::get_if<ModuleSpec>(&kind); }
   [[nodiscard]] const SpaceSpec* space_only() const { return std::get_if<SpaceSpec>(&kind); }
+
+  // Returns null unless it is a kernel's problem that has callbacks.
+  [[nodiscard]] const Callbacks* callbacks() const {
+    return kernel() != nullptr && kernel()->callbacks ? &*kernel()->callbacks : nullptr;
+  }
+  // Returns whether it can be checked only at the sizes that it names, as files and callbacks know no others.
+  [[nodiscard]] bool is_tied_to_named_sizes() const;
 
   // Returns the hardware that it needs if it runs a user's programs, and null otherwise.
   [[nodiscard]] const DeviceNeed* device_need() const;
