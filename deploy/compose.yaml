@@ -2,7 +2,7 @@
 #   docker compose -f deploy/compose.yaml up
 
 x-service: &service
-  build: {context: .., dockerfile: deploy/Dockerfile}
+  build: {context: .., dockerfile: deploy/Dockerfile, target: cpu}
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
@@ -37,12 +37,15 @@ services:
       start_period: 5m  # it reads the whole store first
     restart: unless-stopped
 
+  # Workers share its network, so the dashboard asks for the token in /var/lib/tunefarm/keys/http.token.
   coordinator:
     <<: *service
     command: >-
       tunefarm coordinator --redis unix:///store/redis.sock
-      --listen tcp://0.0.0.0:7411 --advertise tcp://coordinator:7411
-    ports: ["${TUNEFARM_PUBLISH:-127.0.0.1:7411}:7411"]
+      --listen tcp://0.0.0.0:7411 --advertise tcp://coordinator:7411 --http 0.0.0.0:7412
+    ports:
+      - "${TUNEFARM_PUBLISH:-127.0.0.1:7411}:7411"
+      - "${TUNEFARM_DASHBOARD:-127.0.0.1:7412}:7412"
     volumes: ["store:/store:ro", "coordinator:/var/lib/tunefarm"]
     depends_on:
       redis: {condition: service_healthy}
@@ -82,6 +85,11 @@ services:
   worker-nvidia:
     <<: *worker
     profiles: [nvidia]
+    build:
+      context: ..
+      dockerfile: deploy/Dockerfile
+      target: nvidia
+      args: {CUDA_EXTRA: "${TUNEFARM_CUDA_EXTRA:-cuda}"}
     environment:
       OCL_ICD_VENDORS: nvidia.icd
     deploy:

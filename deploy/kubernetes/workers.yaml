@@ -73,7 +73,7 @@ spec:
         - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
       containers:
         - name: worker
-          image: tunefarm
+          image: tunefarm-nvidia
           args: [tunefarm, worker, --invitation, /invitations/worker/invitation,
                  --health-file, /tmp/healthy, --drain-timeout, 60s]
           env:
