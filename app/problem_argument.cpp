@@ -75,6 +75,7 @@ Problem load_at_one_size(const ProblemArgument& argument, const std::string& bac
 }
 
 void warn_of_source(const Problem& problem, const Reporter& reporter) {
+  for (const std::string& warning : problem.warnings) reporter.warn(printable(warning));
   if (problem.module()) {
     for (const std::string& warning : problem.module()->graph->warnings) reporter.warn(printable(warning));
   }

@@ -34,8 +34,8 @@ ProblemFiles files_named(const ProblemArgument& argument, const std::string& bac
 Problem load_at_one_size(const ProblemArgument& argument, const std::string& backend,
                          const std::vector<std::string>& sizes);
 
-// Passes on an HLO module's warnings, and warns of parameters that have no effect because the source defines
-// them.
+// Passes on the warnings of a problem's file, and warns of parameters that have no effect because the source
+// defines them.
 void warn_of_source(const Problem& problem, const Reporter& reporter);
 
 // Returns the error for a problem that would run a user's programs without their consent.

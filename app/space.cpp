@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "common/text.h"
 #include "layout/model.h"
 #include "search/problem_space.h"
 #include "worker/supervisor/discovery.h"
@@ -54,6 +55,7 @@ SpaceSize count_space(const SpaceOptions& options, const Reporter& reporter) {
   std::vector<std::string> named;
   if (options.device) named.push_back(*options.device);
   const Problem problem = load_at_one_size(problem_to_count(options), backend_named(named), options.sizes);
+  for (const std::string& warning : problem.warnings) reporter.warn(printable(warning));
   // A module's layouts depend on the device, so it has no space without one.
   if (problem.module() && named.empty()) named.push_back(backend_for(problem));
   std::optional<Descriptor> device;

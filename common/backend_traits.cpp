@@ -33,7 +33,8 @@ std::vector<BackendTraits>& table_of_traits() {
        .visible_devices_variable = "CUDA_VISIBLE_DEVICES",
        .default_architecture = "sm_90",
        .toolkit_headers = {"cuda", "cub/", "cooperative_groups", "mma.h", "device_launch_parameters.h",
-                           "vector_types.h"},
+                           "vector_types.h", "cublas", "cudnn", "cufft", "curand", "cusparse", "math.h",
+                           "stdio.h", "stdlib.h"},
        .setup_advice =
            "for an NVIDIA GPU, install its driver, so that `nvidia-smi` works, and NVRTC of a CUDA "
            "toolkit; TUNEFARM_NVRTC names a libnvrtc.so elsewhere"},
@@ -86,9 +87,19 @@ const BackendTraits& backend_with(Capability capability) {
 const BackendTraits& backend_of_source(const std::string& path) {
   const std::string name = lower_case(path);
   const BackendTraits* found = first_backend([&](const BackendTraits& traits) {
-    return !traits.source_ending.empty() && name.ends_with(traits.source_ending);
+    // A header has an "h" more, as in .cuh.
+    const std::string& ending = traits.source_ending;
+    return !ending.empty() && (name.ends_with(ending) || name.ends_with(ending + "h"));
   });
   return found != nullptr ? *found : default_backend();
+}
+
+std::vector<std::string> kernel_languages() {
+  std::vector<std::string> names;
+  for (const BackendTraits& traits : backend_traits()) {
+    if (!traits.source_ending.empty()) names.push_back(traits.name);
+  }
+  return names;
 }
 
 void add_backend_traits(BackendTraits traits) {

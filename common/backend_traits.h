@@ -62,6 +62,8 @@ bool backend_has(std::string_view name, Capability capability);
 const BackendTraits& backend_with(Capability capability);
 // Returns the back end that compiles a file with this ending, in any letter case, or else the default.
 const BackendTraits& backend_of_source(const std::string& path);
+// Returns the names of the back ends that build kernels.
+std::vector<std::string> kernel_languages();
 
 // Adds a row to the table. It must be called before main(), as readers of the table take no lock.
 void add_backend_traits(BackendTraits traits);

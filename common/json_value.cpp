@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "common/text.h"
+
 namespace tunefarm {
 
 Json json_of(const Value& value) {
@@ -75,6 +77,7 @@ Json parse_json(std::string_view text, const Place& start) {
   try {
     return Json::parse(text, within_limits);
   } catch (const Json::parse_error& error) {
+    read_text(text, Place{start.file}, "JSON");  // A file in UTF-16 gets a message of its own.
     const std::string_view cause = error.what();
     Place place = start;
     if (place.line) *place.line += static_cast<int>(std::ranges::count(text.substr(0, error.byte - 1), '\n'));

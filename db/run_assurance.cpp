@@ -7,7 +7,8 @@
 #include <cstring>
 
 #include "common/invariant.h"
-#include "problem/npy.h"
+#include "common/text.h"
+#include "problem/array_file.h"
 #include "problem/plan.h"
 
 namespace tunefarm {
@@ -64,9 +65,11 @@ std::string file_contents_text(const Problem& problem, const BoundArgument& inpu
   const std::string& path = input.file.value();
   const auto file = problem.files.entries().find(path);
   if (!problem.overrides.reads_data || file == problem.files.entries().end()) return path;
+  if (path.ends_with(kFormulaEnding))
+    return printable(std::string(trimmed(*file->second.contents))) + " at each index i";
   const ElementTraits& traits = input.traits();
   const std::string elements =
-      read_npy(*file->second.contents, path, traits.type, input.count, input.spec->place);
+      ArrayFile{*file->second.contents, path, traits.type, input.count, input.spec->place}.elements();
   const auto [least, greatest] = range_of(elements, traits);
   if (least > greatest) return path;
   return fmt::format("{}, from {} to {}", path, element_text(input, least), element_text(input, greatest));

@@ -10,8 +10,8 @@
 #include "common/names.h"
 #include "common/text.h"
 #include "problem/arguments.h"
+#include "problem/array_file.h"
 #include "problem/launches.h"
-#include "problem/npy.h"
 #include "problem/options.h"
 
 namespace tunefarm {
@@ -36,8 +36,8 @@ class Loader {
   explicit Loader(Problem& problem) : problem_(problem) {}
 
   void load(const Field& root) {
-    root.allow_only({"name", "source", "include_dirs", "options", "constraints", "flops", "bytes", "sizes",
-                     "parameters", "multiples", "defines", "default", "start", "arguments", "launch",
+    root.allow_only({"name", "source", "language", "include_dirs", "options", "constraints", "flops", "bytes",
+                     "sizes", "parameters", "multiples", "defines", "default", "start", "arguments", "launch",
                      "verify", "command", "tensors"});
     read_name(root);
     read_sizes(root);
@@ -70,7 +70,7 @@ class Loader {
   }
 
   void read_command_problem(const Field& root, const Field& table) {
-    for (const char* key : {"source", "include_dirs", "options", "defines", "launch"}) {
+    for (const char* key : {"source", "language", "include_dirs", "options", "defines", "launch"}) {
       if (const Field* field = root.find(key))
         field->fail(fmt::format("'{}' is for kernels, and this problem has a [command]", key));
     }
@@ -212,6 +212,8 @@ class Loader {
     for (const Field& field : root.elements_of("include_dirs")) include_dirs_.push_back(field.text());
     const Field& source = root.get("source");
     kernel().backend = backend_of_source(source.text()).name;
+    if (const Field* language = root.find("language"))
+      kernel().backend = kernel_languages()[language->choice("language", kernel_languages())];
     kernel().source = read_source(problem_.files, source.text(), include_dirs_, source.place());
     problem_.source_hash = SourceHash(kernel().source.hash);
     OptionCheck check;
@@ -341,8 +343,9 @@ class Loader {
   void read_data_files() {
     const auto read = [&](const TextTemplate& file, const Argument& buffer, const Scope& scope) {
       const std::string path = file.expand(scope);
-      read_npy(*problem_.files.get(path, file.place(), kMaxProblemBytes).contents, path, buffer.type,
-               static_cast<size_t>(buffer.count.whole_number(scope, 0)), file.place());
+      ArrayFile{*problem_.files.get(path, file.place(), kMaxProblemBytes).contents, path, buffer.type,
+                static_cast<size_t>(buffer.count.whole_number(scope, 0)), file.place()}
+          .check();
     };
     for (const Argument& buffer : problem_.arguments) {
       if (!buffer.file && !buffer.expected_file) continue;

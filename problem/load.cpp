@@ -8,7 +8,7 @@
 #include "problem/document.h"
 #include "problem/hlo/graph.h"
 #include "problem/recording/recording_set.h"
-#include "problem/t1.h"
+#include "problem/t1/t1.h"
 #include "problem/verification.h"
 
 namespace tunefarm {
@@ -118,7 +118,7 @@ void apply_method(const Method& method, const Place& place, Problem& problem) {
 // Fills the problem from its main file, whose contents tell its format.
 void take_main_file(const Place& place, Problem& problem) {
   const std::string& main = problem.files.main();
-  const ProblemFiles::Entry& file = problem.files.get(main, place, kMaxProblemBytes);
+  const ProblemFiles::Entry file = problem.files.get(main, place, kMaxProblemBytes);
 
   const bool is_json = main.ends_with(".json") || is_json_or_gzip(*file.contents);
   if (lower_case(main).ends_with(".hlo") || hlo::looks_like_module(*file.contents)) {
@@ -129,11 +129,7 @@ void take_main_file(const Place& place, Problem& problem) {
     throw InputError(place,
                      "it is larger than the limit of " + std::to_string(kMaxTextFileBytes >> 20) + " MiB");
   } else if (is_json) {
-    const T1Document t1 = translate_t1(gunzip(*file.contents, kMaxTextFileBytes, place), problem.files);
-    problem.kind = KernelSpec();
-    if (t1.why_no_source) problem.kind = SpaceSpec{*t1.why_no_source};
-    read_document(t1.root, problem);
-    problem.default_config->is_hint = true;
+    read_t1(gunzip(*file.contents, kMaxTextFileBytes, place), problem);
   } else {
     problem.kind = KernelSpec();
     read_document(Field::parse(*file.contents, place.file), problem);
@@ -146,7 +142,7 @@ Problem load_problem(ProblemFiles files, const ProblemOverrides& overrides) {
   Problem problem;
   problem.files = std::move(files);
   problem.overrides = overrides;
-  const std::string& main = problem.files.main();
+  const std::string main = problem.files.main();
   const Place place{problem.files.shown(main)};
   if (is_folder_of_recordings(problem.files)) {
     take_recordings(place, problem);

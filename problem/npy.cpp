@@ -76,4 +76,14 @@ std::string read_npy(std::string_view contents, const std::string& path, Element
   return converted;
 }
 
+std::string npy_of(std::string_view elements, ElementType type) {
+  const ElementTraits& traits = traits_of(type);
+  if (elements.size() % traits.bytes != 0)
+    throw InputError(fmt::format("{} bytes are no whole number of {}", elements.size(), traits.name));
+  const std::string header = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({},)}}\n",
+                                         traits.numpy_code, elements.size() / traits.bytes);
+  return std::string("\x93NUMPY\x01\x00", 8) + static_cast<char>(header.size()) + '\0' + header +
+         std::string(elements);
+}
+
 }  // namespace tunefarm

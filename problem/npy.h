@@ -15,4 +15,7 @@ inline bool is_npy(std::string_view contents) { return contents.starts_with("\x9
 std::string read_npy(std::string_view contents, const std::string& path, ElementType type, size_t count,
                      const Place& named_at);
 
+// Returns a .npy file of these elements. Throws InputError unless the bytes are whole elements.
+std::string npy_of(std::string_view elements, ElementType type);
+
 }  // namespace tunefarm

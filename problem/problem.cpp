@@ -46,18 +46,19 @@ std::optional<std::string> Problem::why_not_on(const Descriptor& device) const {
   using Reason = std::optional<std::string>;
   if (device.is_replay() && module() == nullptr) return std::nullopt;
   Reason other_backend = device.runs(backend()) ? Reason() : device.why_not_for(backend());
-  return std::visit(ByKind{[](const SpaceSpec& spec) -> Reason {
-                             return spec.why_no_source + ", so only a replay:FILE device can tune it";
-                           },
-                           [&](const KernelSpec&) { return other_backend; },
-                           [&](const Commands& spec) {
-                             return other_backend ? other_backend : spec.device.why_not_on(device);
-                           },
-                           [&](const TensorProgram& spec) {
-                             return other_backend ? other_backend : spec.device.why_not_on(device);
-                           },
-                           [&](const ModuleSpec&) { return other_backend; }},
-                    kind);
+  return std::visit(
+      ByKind{[](const SpaceSpec& spec) -> Reason {
+               return spec.why_no_source + ", so only a replay:FILE device can tune it";
+             },
+             [&](const KernelSpec& spec) { return other_backend ? other_backend : spec.why_no_data; },
+             [&](const Commands& spec) {
+               return other_backend ? other_backend : spec.device.why_not_on(device);
+             },
+             [&](const TensorProgram& spec) {
+               return other_backend ? other_backend : spec.device.why_not_on(device);
+             },
+             [&](const ModuleSpec&) { return other_backend; }},
+      kind);
 }
 
 std::span<const Launch> Problem::launches() const {

@@ -150,6 +150,8 @@ struct KernelSpec {
   std::optional<size_t> samples;           // of each trial; without it, as many as the noise calls for
   bool measures_energy = false;            // whatever the objective
   std::optional<Callbacks> callbacks;
+  // This is set where an argument's contents cannot be made. The kernels then compile, but cannot run.
+  std::optional<std::string> why_no_data;
 };
 
 // An HLO module whose layouts are tuned. Its parameters depend on the device.
@@ -179,6 +181,7 @@ struct Problem {
   ProblemFiles files;
   ProblemOverrides overrides;
   Objective objective = Objective::time();
+  std::vector<std::string> warnings;  // about what its file says and has no effect
 
   std::vector<Argument> arguments;
   SourceHash source_hash;   // of the kernels' source, the commands and their files, or the module

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "common/hash.h"
-#include "problem/npy.h"
+#include "problem/array_file.h"
 
 namespace tunefarm {
 namespace {
@@ -64,8 +64,9 @@ std::string poison(const ElementTraits& type, size_t count, const std::string& s
 }
 
 std::string file_contents(const BoundArgument& buffer, const std::string& path, const ProblemFiles& files) {
-  return read_npy(*files.entries().at(path).contents, path, buffer.spec->type, buffer.count,
-                  buffer.spec->place);
+  return ArrayFile{*files.entries().at(path).contents, path, buffer.spec->type, buffer.count,
+                   buffer.spec->place}
+      .elements();
 }
 
 std::string redrawn_array(const BoundArgument& buffer, std::string_view array, size_t count, uint64_t seed) {
