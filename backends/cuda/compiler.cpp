@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "backends/accelerator.h"
+#include "backends/cuda/host_code.h"
 #include "common/hash.h"
 #include "common/system.h"
 
@@ -194,7 +195,9 @@ Compilation Compiler::run_with_advice(const Unit& unit) const {
     made.log += advice ? "\n" + *advice : kHostCode;
     throw VariantFailure(failure(Status::kCompileError, made.log), /*is_machine_bound=*/true);
   }
-  if (says("cudaMalloc") || says("cudaMemcpy") || says("<<<")) made.log += kHostCode;
+  const bool may_use_host_header = unit.text.find(kInPlaceOfHostHeader) != std::string::npos &&
+                                   (says("is undefined") || says("std") || says("thrust"));
+  if (may_use_host_header || says("cudaMalloc") || says("cudaMemcpy") || says("<<<")) made.log += kHostCode;
   if (says("template <") || says("template<"))
     made.log += "\nParameters are macros, so a template's own parameters need other names.";
   return made;

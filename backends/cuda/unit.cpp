@@ -1,7 +1,10 @@
 #include "backends/cuda/unit.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include "backends/cuda/host_code.h"
+#include "common/names.h"
 #include "common/text.h"
 
 namespace tunefarm::cuda {
@@ -9,13 +12,13 @@ namespace {
 
 // Returns the plan's macros and source, with the macros undefined around each remaining #include. A parameter
 // called T or BLOCK_THREADS would otherwise break the toolkit's templates.
-std::string with_macros_hidden_from_headers(const Plan& plan) {
+std::string with_macros_hidden_from_headers(const Plan& plan, const std::string& source) {
   std::string hide;
   std::string show;
   for (const std::string_view line : split(plan.macros, '\n')) {
     if (line.empty()) continue;
     const std::string undefine = fmt::format("#undef {}\n", split(line, ' ').at(1));
-    if (plan.source->text.find(undefine) != std::string::npos)
+    if (source.find(undefine) != std::string::npos)
       continue;  // the source undefines this macro itself, so leave it alone
     hide += undefine;
     show.append(line).append("\n");
@@ -23,7 +26,7 @@ std::string with_macros_hidden_from_headers(const Plan& plan) {
 
   std::string text = plan.macros;
   std::string_view before;
-  for (const std::string_view line : split(plan.source->text, '\n')) {
+  for (const std::string_view line : split(source, '\n')) {
     if (line.starts_with("#include ") && before.starts_with("#line ")) {
       text += fmt::format("{}{}\n{}\n{}", hide, before, line, show);
     } else {
@@ -54,11 +57,15 @@ std::vector<std::string> words_of_options(std::string_view options) {
 }  // namespace
 
 Unit unit_of(const Plan& plan) {
-  Unit unit{with_macros_hidden_from_headers(plan), words_of_options(plan.options)};
+  Unit unit{.options = words_of_options(plan.options)};
   for (const BoundLaunch& launch : plan.launches) {
     unit.kernels.emplace(launch.spec->kernel, launch.index);
     for (const auto& constant : launch.spec->constants) unit.constants.emplace(constant.first, launch.index);
   }
+  const std::string wanted =
+      fmt::format("{} {} {} {}", plan.macros, plan.options, fmt::join(keys_of(unit.kernels), " "),
+                  fmt::join(keys_of(unit.constants), " "));
+  unit.text = with_macros_hidden_from_headers(plan, without_host_code(plan.source->text, wanted));
   return unit;
 }
 

@@ -103,8 +103,70 @@ TEST_F(Cuda, SourcesAsPeopleHaveThemWorkOrGetAHint) {
   const Ending forced = check_with("#include \"cuda_fp16.h\"\n#include <inttypes.h>\n#define MODE 0\n");
   EXPECT_EQ(forced.code, 0) << forced.out;
   EXPECT_THAT(forced.err, HasSubstr("put #ifndef MODE around"));
-  EXPECT_THAT(check_with("#include <iostream>\n").out, HasSubstr("__CUDACC_RTC__"));
+  const Ending for_nvcc = check_with(R"(#include <iostream>
+#include <vector>
+#include "cublas_v2.h"
+#define CHECK(call) report(call, __LINE__)
+using namespace std;
+static cublasHandle_t handle;
+void report(cudaError_t code, int line) { cerr << "}" << cudaGetErrorString(code) << line; }
+namespace {
+struct Timer {
+  cudaEvent_t start, stop;
+};
+constexpr int kUnused = 1, kOffset = 2;
+float helper(float x) { return x + kOffset; }
+}
+__global__ void other(float* x) { x[0] = helper(x[0]); }
+template <class T>
+void launch(std::vector<T>& x) {
+#pragma omp parallel
+  other<<<1, 1>>>(x.data());
+}
+int main() {
+  CHECK(cudaDeviceSynchronize());
+}
+)");
+  EXPECT_EQ(for_nvcc.code, 0) << for_nvcc.out;
+  EXPECT_THAT(check_with("#include <vector>\nint main() {\n}\n__device__ std::vector<int> all;\n").out,
+              testing::AllOf(HasSubstr("twice.cu(4)"), HasSubstr("__CUDACC_RTC__")));
+  EXPECT_THAT(check_with("#include <settings.h>\n").out, HasSubstr("cannot open source file"));
   EXPECT_THAT(check_with("template <int MODE> struct Tile;\n").out, HasSubstr("need other names"));
+}
+
+TEST_F(Cuda, AHeaderIsCudaAndSoIsWhatTheLanguageSays) {
+  write({{"twice.CUH", kTwiceKernel}, {"twice.txt", kTwiceKernel}});
+  for (const char* source : {R"("twice.CUH")", "'twice.txt'\nlanguage = 'CUDA'"}) {
+    write({{"other.toml", replaced(kTwiceToml, R"("twice.cu")", source)}});
+    EXPECT_EQ(run({"check", "other.toml", "--arch", "sm_90"}).code, 0) << source;
+  }
+}
+
+// With TERMS=1 it leaves the constant out.
+TEST_F(Cuda, AT1ProblemIsVerifiedWithItsConstantAndSharedMemory) {
+  write({{"add.hip", R"(#ifndef kernel_tuner
+#define TERMS 2
+#endif
+__constant__ float shift[1];
+__global__ void add(const float* x, float* out) {
+  extern __shared__ float terms[];
+  terms[2 * threadIdx.x] = x[threadIdx.x];
+  terms[2 * threadIdx.x + 1] = shift[0];
+  out[threadIdx.x] = 0;
+  for (int i = 0; i < TERMS; ++i) out[threadIdx.x] += terms[2 * threadIdx.x + i];
+})"},
+         {"add.json", R"t1({"ConfigurationSpace": {"TuningParameters": [{"Name": "TERMS", "Values": "[1, 2]", "Default": "2"}]},
+ "KernelSpecification": {"Language": "CUDA", "KernelName": "add", "KernelFile": "add.hip",
+  "LocalSize": {"X": "32"}, "GlobalSize": {"X": "1"}, "SharedMemory": 256,
+  "Arguments": [
+   {"Name": "shift", "Type": "float", "MemoryType": "Symbol", "Size": 1, "FillValue": 3},
+   {"Name": "x", "Type": "float", "MemoryType": "Vector", "AccessType": "ReadOnly", "Size": 32, "FillType": "Generator", "DataSource": "i / 2"},
+   {"Name": "out", "Type": "float", "MemoryType": "Vector", "Size": 32, "FillValue": 0}],
+  "ReferenceArguments": [{"TargetName": "out", "FillType": "Generator", "DataSource": "i / 2 + 3"}]}})t1"}});
+  const Json result = run({"tune", "add.json", "--device", "cuda", "--json"}).result();
+  EXPECT_EQ(result["best"]["config"]["TERMS"], 2);
+  EXPECT_EQ(result["verified"], true);
+  EXPECT_EQ(result["trials"][1]["status"], "wrong_result");
 }
 
 TEST_F(Cuda, APortNeedsANameOfItsOwn) {
