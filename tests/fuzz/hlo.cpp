@@ -1,20 +1,13 @@
 // Any text is refused with its line, or is a module that every chip can cost and that can be written back.
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
 
 #include "common/hash.h"
 #include "common/random.h"
 #include "layout/verifier.h"
+#include "tests/fuzz/fuzzing.h"
 
 namespace tunefarm {
 namespace {
-
-void require(bool truth, const std::string& otherwise) {
-  if (truth) return;
-  std::fprintf(stderr, "%s\n", otherwise.c_str());
-  std::abort();
-}
 
 Descriptor made_up_gpu() {
   Descriptor device{.backend = kSimBackend};
@@ -46,7 +39,7 @@ Descriptor made_up_gpu() {
   return device;
 }
 
-void exercise(const Problem& problem, Random& random) {
+void cost_and_rewrite(const Problem& problem, Random& random) {
   const std::vector<std::string> chips = layout::built_in_chips();
   const layout::Model model(problem,
                             layout::find_chip(random.below(3) == 0 ? "" : chips[random.below(chips.size())])
@@ -65,11 +58,8 @@ void exercise(const Problem& problem, Random& random) {
 }
 
 }  // namespace
-}  // namespace tunefarm
 
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  using namespace tunefarm;
-  const std::string text(reinterpret_cast<const char*>(data), size);
+void exercise(const std::string& text) {
   Random random(Hasher().add(text).seed());
   ProblemFiles files("", "m.hlo");
   files.add("m.hlo", text);
@@ -81,8 +71,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     require(message.starts_with("m.hlo:") &&
                 (std::isdigit(message[6]) != 0 || text.find('\0') != std::string::npos),
             "no line in: " + message);
-    return 0;
+    return;
   }
-  exercise(problem, random);
-  return 0;
+  cost_and_rewrite(problem, random);
 }
+
+}  // namespace tunefarm
