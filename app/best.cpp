@@ -6,6 +6,7 @@
 #include "common/gzip.h"
 #include "common/system.h"
 #include "db/catalogs.h"
+#include "worker/supervisor/discovery.h"
 
 namespace tunefarm::app {
 namespace {
@@ -32,6 +33,21 @@ std::optional<std::string> bundle_called(const std::string& name) {
   return is_bundle(text) ? std::optional(std::move(text)) : std::nullopt;
 }
 
+// A bundle's code needs no compiler, so a card that has none counts as it does with the one that it was tuned
+// with.
+void complete_device_for_carried_code(Question& question, const Catalog& catalog) {
+  if (question.is_described || catalog.programs.empty() || !catalog.problem) return;
+  Descriptor& device = question.device;
+  const std::string backend = catalog.problem->backend();
+  if (!device.has_backend()) device = choose_devices({backend})[0].descriptor;
+  if (device.backend != kCommandBackend || device.type != "gpu") return;
+  device.backend = backend;
+  const auto tuned = std::ranges::find_if(catalog.profiles, [&](const Profile& profile) {
+    return profile.device.model == device.model && profile.device.driver.starts_with(device.driver + ", ");
+  });
+  if (tuned != catalog.profiles.end()) device.driver = tuned->device.driver;
+}
+
 void require_possible(const Catalog& catalog, const Question& question) {
   if (const std::optional<std::string> misfit = why_never_on(catalog, question.device))
     throw std::runtime_error(*misfit);
@@ -49,6 +65,7 @@ Best find_best(const BestOptions& options, const Reporter& reporter) {
   Best best;
   if (const std::optional<std::string> bundle = bundle_called(options.name)) {
     catalog = std::make_unique<Catalog>(catalog_in_bundle(*bundle, options.name, options.problem));
+    complete_device_for_carried_code(question, *catalog);
     complete_device(question, *catalog);
     require_possible(*catalog, question);
     best.choice = choose(*catalog, question);

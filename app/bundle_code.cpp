@@ -1,7 +1,9 @@
 #include "app/bundle_code.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <bit>
 #include <future>
 #include <set>
 
@@ -47,11 +49,14 @@ std::map<std::string, CodeTarget> targets_of(const Catalog& catalog, const Expor
   return targets;
 }
 
-// Returns the sizes that were tuned, and those that the user names.
+// Returns the sizes that were tuned or pinned, and those that the user names.
 std::set<Sizes> sizes_to_serve(const Catalog& catalog, const ExportOptions& options) {
   std::set<Sizes> all;
   for (const Profile& profile : catalog.profiles) {
     if (profile.source_hash == catalog.source_hash) all.insert(profile.sizes);
+  }
+  for (const Pin& pin : catalog.pins) {
+    if (pin.profile.source_hash == catalog.source_hash && !pin.all_sizes) all.insert(pin.profile.sizes);
   }
   if (all.empty()) all.insert(catalog.main_size);
   for (Sizes sizes : parse_sizes(options.sizes)) {
@@ -75,6 +80,18 @@ std::vector<Sizes> neighbours_of(const Sizes& sizes) {
   return all;
 }
 
+// Returns values of a size from 0 to a million, so close together that they meet each step of a macro that
+// grows with it, such as the number of a row's elements that a work-item holds.
+std::vector<int64_t> ladder_of_values() {
+  constexpr int64_t kRungsInAnOctave = 8;
+  std::vector<int64_t> values;
+  for (int64_t value = 0; value <= 1 << 20;) {
+    values.insert(values.end(), {value, value + 1});
+    value += std::max<int64_t>(2, static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(value))) / kRungsInAnOctave);
+  }
+  return values;
+}
+
 // Compiles for one architecture. Each program is compiled once.
 class ProgramCollector {
  public:
@@ -92,11 +109,36 @@ class ProgramCollector {
     add_for_other_sizes(device, sizes, choice.answer->config);
 
     // The default serves wherever the winner cannot.
-    const Space space = space_of(problem_, sizes, &device);
-    const Config baseline = space.config_at(opening_of(problem_, space).baseline);
+    const Config baseline = baseline_at(device, sizes);
     if (!why_not_added(device, sizes, baseline)) add_for_other_sizes(device, sizes, baseline);
   }
 
+  // Adds the default for all values of each size, unless that takes too many programs, as where the size is a
+  // macro. Returns the names of those sizes.
+  std::vector<std::string> serve_all_sizes(const Descriptor& device, const Sizes& sizes) {
+    constexpr size_t kMostPrograms = 128;
+    const Config baseline = baseline_at(device, sizes);
+    Sizes unaligned = sizes;
+    for (auto& entry : unaligned) entry.second |= 1;
+    std::vector<std::string> left_out;
+    for (const auto& entry : sizes) {
+      std::map<std::string, Sizes> by_key;
+      for (Sizes other : {sizes, unaligned}) {
+        for (const int64_t value : ladder_of_values()) {
+          other[entry.first] = value;
+          if (const auto key = key_at(device, other, baseline)) by_key.emplace(*key, other);
+        }
+      }
+      if (by_key.size() > kMostPrograms) {
+        left_out.push_back(entry.first);
+        continue;
+      }
+      for (const auto& program : by_key) why_not_added(device, program.second, baseline);
+    }
+    return left_out;
+  }
+
+  [[nodiscard]] bool is_empty() const { return programs_.empty(); }
   std::vector<CompiledProgram> take_programs() { return std::move(programs_); }
 
  private:
@@ -105,6 +147,19 @@ class ProgramCollector {
     std::string key = pruner_.pruned(plan).macros + plan.options;
     for (const BoundLaunch& launch : plan.launches) key += "\n" + launch.spec->kernel;
     return key;
+  }
+
+  // Returns nothing where the variant cannot run.
+  std::optional<std::string> key_at(const Descriptor& device, const Sizes& sizes, const Config& config) try {
+    if (!Fit(problem_, sizes, device).allows(config)) return std::nullopt;
+    return key_of(plan_variant(problem_, sizes, config, device));
+  } catch (const InputError&) {
+    return std::nullopt;  // The problem's expressions need not work at a size that nobody has named.
+  }
+
+  [[nodiscard]] Config baseline_at(const Descriptor& device, const Sizes& sizes) const {
+    const Space space = space_of(problem_, sizes, &device);
+    return space.config_at(opening_of(problem_, space).baseline);
   }
 
   std::optional<std::string> why_not_added(const Descriptor& device, const Sizes& sizes,
@@ -125,20 +180,12 @@ class ProgramCollector {
   // A program that serves a neighbour and nothing else, as where a size is a macro, is left out.
   void add_for_other_sizes(const Descriptor& device, const Sizes& sizes, const Config& config) {
     constexpr int64_t kLikeAlignment = 16;
-    const auto key_at = [&](const Sizes& other) -> std::optional<std::string> {
-      try {
-        if (!Fit(problem_, other, device).allows(config)) return std::nullopt;
-        return key_of(plan_variant(problem_, other, config, device));
-      } catch (const InputError&) {
-        return std::nullopt;  // The problem's expressions need not work at a size that nobody has named.
-      }
-    };
     for (const Sizes& neighbour : neighbours_of(sizes)) {
-      const std::optional<std::string> key = key_at(neighbour);
+      const std::optional<std::string> key = key_at(device, neighbour, config);
       if (!key || keys_.contains(*key)) continue;
       Sizes further = neighbour;
       for (auto& [name, size] : further) size += size != sizes.at(name) ? kLikeAlignment : 0;
-      if (key_at(further) == key) why_not_added(device, neighbour, config);
+      if (key_at(device, further, config) == key) why_not_added(device, neighbour, config);
     }
   }
 
@@ -150,19 +197,25 @@ class ProgramCollector {
   std::vector<CompiledProgram> programs_;
 };
 
-std::vector<CompiledProgram> programs_for(const Catalog& catalog, const std::string& compile_target,
+struct TargetCode {
+  std::vector<CompiledProgram> programs;
+  std::vector<std::string> fixed_sizes;  // those that the programs serve only at some values
+};
+
+TargetCode programs_for(const Catalog& catalog, const std::string& compile_target,
                                           const CodeTarget& target, const ExportOptions& options) {
   const Backend& backend = backend_called(catalog.problem->backend());
   // The data folder has the very cubins that were tuned here.
   const auto cache =
       std::make_shared<BinaryFolder>(backend.binary_folder(options.store.data_folder()).value());
   ProgramCollector collector(catalog, backend.open_compiler(compile_target, cache));
-  for (const Sizes& sizes : sizes_to_serve(catalog, options)) {
+  const std::set<Sizes> served = sizes_to_serve(catalog, options);
+  for (const Sizes& sizes : served) {
     for (const Descriptor& device : target.devices) collector.serve(device, sizes);
   }
-  std::vector<CompiledProgram> programs = collector.take_programs();
-  if (programs.empty()) throw std::runtime_error("no variant compiles and fits");
-  return programs;
+  if (collector.is_empty()) throw std::runtime_error("no variant compiles and fits");
+  std::vector<std::string> fixed_sizes = collector.serve_all_sizes(target.devices.back(), *served.begin());
+  return {collector.take_programs(), std::move(fixed_sizes)};
 }
 
 // Warns of each tuned device whose variants were verified as another compiler made them.
@@ -181,7 +234,7 @@ void warn_of_other_compiler(const CodeTarget& target, const CompiledProgram& pro
 void add_compiled_programs(Catalog& catalog, const ExportOptions& options, const Reporter& reporter) {
   if (!catalog.problem || catalog.problem->kernel() == nullptr) return;
   const std::map<std::string, CodeTarget> targets = targets_of(catalog, options);
-  std::map<std::string, std::future<std::vector<CompiledProgram>>> compiled;
+  std::map<std::string, std::future<TargetCode>> compiled;
   for (const auto& entry : targets) {
     compiled[entry.first] = std::async(
         std::launch::async, [&] { return programs_for(catalog, entry.first, entry.second, options); });
@@ -190,7 +243,11 @@ void add_compiled_programs(Catalog& catalog, const ExportOptions& options, const
   std::vector<CompiledProgram> all;
   for (const auto& [compile_target, target] : targets) {
     try {
-      const std::vector<CompiledProgram> programs = compiled.at(compile_target).get();
+      const auto [programs, fixed_sizes] = compiled.at(compile_target).get();
+      if (!fixed_sizes.empty() && all.empty()) {
+        reporter.warn(printable(fmt::format("the code of '{}' depends on {}, so other values than those that were tuned need "
+                                            "NVRTC, or a --size here", catalog.name, fmt::join(fixed_sizes, ", "))));
+      }
       warn_of_other_compiler(target, programs[0], reporter);
       all.insert(all.end(), programs.begin(), programs.end());
     } catch (const InputError&) {

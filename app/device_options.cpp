@@ -19,7 +19,7 @@ Question question_of(const DeviceOptions& options, const std::vector<std::string
   if (options.device) {
     question.device = choose_devices({*options.device}, options.model)[0].descriptor;
   } else if (options.vendor) {
-    question.device = {vendor_called(*options.vendor), parse_type(options.type.value_or("")),
+    question.device = {vendor_called(*options.vendor), type_called(options.type.value_or("")),
                        lower_case(options.generation.value_or("")), options.model.value_or("")};
   } else if (options.model) {
     question.device = identify_by_name(*options.model);
@@ -29,7 +29,7 @@ Question question_of(const DeviceOptions& options, const std::vector<std::string
 
 DeviceFilter::DeviceFilter(DeviceOptions options, std::optional<std::string> backend)
     : options_(std::move(options)), backend_(std::move(backend)) {
-  if (options_.type) parse_type(*options_.type);
+  if (options_.type) type_called(*options_.type);
   if (options_.vendor) options_.vendor = vendor_called(*options_.vendor);
   if (options_.device) {
     // Beside a device, the model says what a recording is of, and is no filter.

@@ -106,14 +106,6 @@ Method parse_method(const MethodOptions& options) {
           options.allows_fp16_accumulation};
 }
 
-std::string parse_type(const std::string& text) {
-  const std::vector<std::string> known{"gpu", "cpu", "accelerator"};
-  std::string type = lower_case(text);
-  if (std::ranges::count(known, type) == 0 && type != "unknown")
-    throw InputError(Place{"--type"}, unknown_name("type", text, known));
-  return type;
-}
-
 std::vector<Sizes> parse_sizes(const std::vector<std::string>& flags) {
   const Place place{"--size"};
   // Group the flags into grids, each of which maps names to unevaluated values. A repeated name begins the

@@ -28,9 +28,6 @@ double seconds_until(const std::string& text, const std::string& flag);
 constexpr const char* kDefaultAddress = "tcp://127.0.0.1:7411";
 TcpAddress parse_address(const std::string& text, const std::string& flag);
 
-// Validates a device type, and returns it in lower case.
-std::string parse_type(const std::string& text);
-
 // Parses the measuring method. An absent option means the default.
 Method parse_method(const MethodOptions& options);
 

@@ -10,6 +10,7 @@
 #include "app/campaign_watcher.h"
 #include "app/store_access.h"
 #include "app/submission.h"
+#include "common/hardware/identity.h"
 #include "common/text.h"
 #include "common/wire/convert.h"
 
@@ -29,7 +30,7 @@ Submission order_of(const SubmitOptions& options, const std::function<Client&()>
       named.push_back(device);
     }
   }
-  for (const std::string& type : options.types) parse_type(type);
+  for (const std::string& type : options.types) type_called(type);
   const bool model_names_recording =
       options.models.size() == 1 && std::ranges::any_of(named, [](const std::string& name) {
         return DeviceId::parse(name).backend == kReplayBackend;

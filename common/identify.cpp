@@ -31,6 +31,14 @@ std::string vendor_called(const std::string& name) {
   return known == "unknown" ? lower_case(name) : known;
 }
 
+std::string type_called(const std::string& name) {
+  const std::vector<std::string> known{"gpu", "cpu", "accelerator"};
+  std::string type = lower_case(name);
+  if (std::ranges::count(known, type) == 0 && type != "unknown")
+    throw InputError(Place{"--type"}, unknown_name("type", name, known));
+  return type;
+}
+
 Descriptor reidentified(Descriptor stored, const DeviceRules& rules) {
   const DeviceReport report{stored.vendor == kUnknown ? "" : stored.vendor, stored.model, stored.type};
   const DeviceDetails details{stored.driver};

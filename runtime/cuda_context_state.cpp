@@ -7,6 +7,7 @@
 
 #include "backends/binary_files.h"
 #include "backends/cuda/signature.h"
+#include "common/names.h"
 #include "runtime/binary_cache.h"
 
 namespace tunefarm::runtime {
@@ -62,9 +63,10 @@ CudaContextState::Loaded& CudaContextState::load(const Catalog& catalog, const P
   const cuda::Target target = gpu_.target();
   const cuda::CarriedCode code(catalog.programs, target);
   const CompiledProgram* carried = code.find(plan);
+  const cuda::Unit unit = cuda::unit_of(plan);
   // Code for an earlier GPU serves only where nothing can be compiled for this one.
   if (carried != nullptr && (code.is_native(*carried) || !compiler_for(target).compiler)) {
-    const std::string key = fmt::format("{} {}", carried->hash, fmt::join(carried->names, " "));
+    const std::string key = fmt::format("{} {} {}", carried->hash, fmt::join(keys_of(unit.kernels), " "), fmt::join(keys_of(unit.constants), " "));
     return load(key, [&] { return cuda::unpacked(*carried, plan); });
   }
 
@@ -72,12 +74,9 @@ CudaContextState::Loaded& CudaContextState::load(const Catalog& catalog, const P
   if (!found.compiler) {
     throw VariantFailure(
         Status::kCompileError,
-        fmt::format(
-            "the bundle has no code of it for sm_{0} at this size, which `tunefarm export --arch sm_{0} "
-            "--size ...` adds, and {1}",
-            target.capability, found.trouble));
+        fmt::format("it needs NVRTC, or the code that `tunefarm export --arch sm_{} --size ...` adds: {:.120}",
+                    target.capability, found.trouble));
   }
-  const cuda::Unit unit = cuda::unit_of(plan);
   return load(found.compiler->key_of(unit), [&] { return found.compiler->compile(unit); });
 }
 

@@ -37,14 +37,21 @@ Descriptor device_called(const std::string& name, const Catalog& catalog) {
 
 Question question_in(const Json& asked, const Catalog& catalog) {
   const auto text = [&](const char* key) { return asked.value(key, ""); };
-  Question question{.is_described = true, .size_changes = asked.value("sizes", Sizes())};
+  Question question{.is_described = true};
+  for (const auto& [name, size] : member(asked, "sizes").items()) {
+    if (!member(asked, "sizes").is_object() || !size.is_number_unsigned() || size.get<uint64_t>() > INT64_MAX)
+      refuse(fmt::format("sizes are whole numbers from 0 on, by their names, not {}", dump(asked["sizes"])));
+    question.size_changes[name] = size.get<int64_t>();
+  }
+  if (asked.contains("device") && (asked.contains("model") || asked.contains("vendor")))
+    refuse("name a device of this machine, or describe one, but not both");
   const bool has_kernels = catalog.problem && catalog.problem->kernel() != nullptr;
   if (asked.contains("device") || (has_kernels && !asked.contains("vendor") && !asked.contains("model"))) {
     question.is_described = false;
     question.device = device_called(
         asked.contains("device") ? lower_case(text("device")) : catalog.problem->backend(), catalog);
   } else if (asked.contains("vendor")) {
-    question.device = {vendor_called(text("vendor")), lower_case(text("type")),
+    question.device = {vendor_called(text("vendor")), type_called(text("type")),
                        lower_case(text("generation")), text("model")};
   } else {
     question.device = asked.contains("model") ? identify_by_name(text("model")) : hardware::describe_host();
@@ -62,6 +69,8 @@ Json interface_of(const Problem& problem, const Sizes& sizes) {
   for (const Argument& spec : problem.arguments) {
     const bool is_scalar = spec.access == Access::kScalar;
     if (!is_scalar && (!spec.is_buffer() || is_own_scratch(spec))) continue;
+    // The generator begins the names of its own scalars with an underscore.
+    if (is_scalar && !spec.is_required && spec.name.starts_with('_')) continue;
     const char* use = is_scalar ? "scalar" : spec.access == Access::kRead ? "read" : "written";
     Json& argument =
         arguments.emplace_back(Json{{"name", spec.name}, {"type", traits_of(spec.type).name}, {"use", use}});

@@ -100,7 +100,8 @@ const CompiledProgram* CarriedCode::find(const Plan& plan) const {
     return line.empty() || std::ranges::count(macros, line) > 0;
   };
   const auto found = std::ranges::find_if(programs_, [&](const CompiledProgram* program) {
-    return program->options == plan.options && program->names == names &&
+    const auto is_among_its = [&](const std::string& name) { return std::ranges::count(program->names, name) > 0; };
+    return program->options == plan.options && std::ranges::all_of(names, is_among_its) &&
            std::ranges::all_of(split(program->macros, '\n'), is_defined);
   });
   return found != programs_.end() ? *found : nullptr;
@@ -109,8 +110,16 @@ const CompiledProgram* CarriedCode::find(const Plan& plan) const {
 std::shared_ptr<const Cubin> unpacked(const CompiledProgram& program, const Plan& plan) {
   const Place place{"the bundle's code for " + program.architecture};
   const Unit unit = unit_of(plan);
-  Compilation made{program.report, unpacked_from_hex(program.assembly, place), program.symbols,
+  Compilation made{program.report, unpacked_from_hex(program.assembly, place), {},
                    unpacked_from_hex(program.image, place)};
+  // A kernel has two symbols, and a constant one. A plan that skips launches needs only some of them.
+  const size_t kernels = program.symbols.size() - program.names.size();
+  for (size_t i = 0; i < program.names.size() && kernels <= program.names.size(); ++i) {
+    const size_t first = i + std::min(i, kernels);
+    if (!(i < kernels ? unit.kernels : unit.constants).contains(program.names[i])) continue;
+    made.lowered_names.push_back(program.symbols[first]);
+    if (i < kernels) made.lowered_names.push_back(program.symbols[first + 1]);
+  }
   if (hash_of_code(made) != program.hash ||
       made.lowered_names.size() != 2 * unit.kernels.size() + unit.constants.size())
     throw InputError(place, "it is damaged; export the bundle again");

@@ -23,6 +23,8 @@ Descriptor identify(const DeviceReport& report, const DeviceDetails& details,
 
 // Returns a vendor's canonical name, such as "nvidia" for "NVIDIA Corporation".
 std::string vendor_called(const std::string& name);
+// Returns a device type in lower case. Throws InputError for one that no device has.
+std::string type_called(const std::string& name);
 
 // Applies the current rules to a stored descriptor. The built-in rules apply only if its generation is
 // unknown, and the user's rules always do. Its device class does not change.

@@ -42,6 +42,11 @@ class ArrayKind(NamedTuple):
     address: Callable[[Any, Need], int]  # It refuses an array that does not meet the need.
     device: Callable[[Any], int] = lambda array: ANY_DEVICE
     stream: Callable[[Any, int], int] = lambda array, device: 0  # the one on which its library would work now
+    note_write: Callable[[Any], None] | None = None
+
+
+def _no_buffer(name: str, wanted: str, given: type) -> BadInput:
+    return BadInput(f"'{name}' is a buffer, and needs {wanted} on the device, not a {given.__name__}")
 
 
 def _address_of_tensor(tensor: Any, need: Need) -> Any:
@@ -59,7 +64,9 @@ def _address_of_cupy_array(array: Any, need: Need) -> Any:
 
 
 def _address_of_cuda_array(array: Any, need: Need) -> Any:
-    described = array.__cuda_array_interface__
+    described = getattr(array, "__cuda_array_interface__", None)
+    if described is None:
+        raise _no_buffer(need.name, "a PyTorch tensor or a CuPy array", type(array))
     dtype = np.dtype(described["typestr"])
     count, is_contiguous = 1, True
     for axis, extent in reversed(list(enumerate(described["shape"]))):
@@ -74,7 +81,10 @@ def _address_of_opencl_array(array: Any, need: Need) -> Any:
     need.check(array.dtype, count := array.size, array.flags.c_contiguous)
     if array.offset:
         raise BadInput(f"'{need.name}' does not begin where its buffer does; pass a copy")
-    return array.base_data.int_ptr if count else 0
+    try:
+        return array.base_data.int_ptr if count else 0
+    except AttributeError:
+        raise BadInput(f"'{need.name}' lies in shared virtual memory; pass an array that has a Buffer") from None
 
 
 def _is_from(package: str, kind: type) -> bool:
@@ -82,32 +92,32 @@ def _is_from(package: str, kind: type) -> bool:
 
 
 @functools.cache
-def _cuda_kind(given: type) -> ArrayKind | None:
+def _cuda_kind(given: type) -> ArrayKind:
     if (torch := sys.modules.get("torch")) and issubclass(given, torch.Tensor):
         # Triton and torch.compile use this call too. torch.cuda.current_stream() would cost more than the launch.
         return ArrayKind(
             _address_of_tensor,
             torch.Tensor.get_device,
             lambda tensor, device: torch._C._cuda_getCurrentRawStream(device) if tensor.is_cuda else 0,
+            # Autograd can then refuse a gradient that needs the old contents.
+            torch.autograd.graph.increment_version,
         )
     if _is_from("cupy", given):
         current = sys.modules["cupy"].cuda.get_current_stream
         return ArrayKind(_address_of_cupy_array, lambda array: array.device.id, lambda _, device: current(device).ptr)
-    if hasattr(given, "__cuda_array_interface__"):
-        return ArrayKind(
-            _address_of_cuda_array, stream=lambda array, _: array.__cuda_array_interface__.get("stream") or 0
-        )
-    return None
+    return ArrayKind(
+        _address_of_cuda_array,
+        stream=lambda array, _: getattr(array, "__cuda_array_interface__", {}).get("stream") or 0,
+    )
 
 
 def array_kind(backend: str, name: str, given: type) -> ArrayKind | None:
     """Returns how to read a buffer of this class, or None for a bare one of PyOpenCL, which the library checks."""
-    if backend == "cuda" and (kind := _cuda_kind(given)):
-        return kind
-    if backend != "cuda" and _is_from("pyopencl", given):
-        return None if hasattr(given, "int_ptr") else ArrayKind(_address_of_opencl_array)
-    wanted = "a PyTorch tensor or a CuPy array" if backend == "cuda" else "a PyOpenCL array or buffer"
-    raise BadInput(f"'{name}' is a buffer, and needs {wanted} on the device, not a {given.__name__}")
+    if backend == "cuda":
+        return _cuda_kind(given)
+    if not _is_from("pyopencl", given):
+        raise _no_buffer(name, "a PyOpenCL array or buffer", given)
+    return None if hasattr(given, "int_ptr") else ArrayKind(_address_of_opencl_array)
 
 
 def cuda_stream(given: Any, array: Any, devices: set[int]) -> tuple[int, int]:
@@ -117,8 +127,9 @@ def cuda_stream(given: Any, array: Any, devices: set[int]) -> tuple[int, int]:
         raise BadInput(f"the arrays lie on several devices: {sorted(devices)}")
     device = devices.pop() if devices else ANY_DEVICE
     if given is None:
-        kind = _cuda_kind(array.__class__)
-        return kind.stream(array, device) if kind else 0, device
+        return _cuda_kind(array.__class__).stream(array, device), device
+    if device != ANY_DEVICE and getattr(given, "device_index", device) != device:
+        raise BadInput(f"the arrays lie on device {device}, and the stream is of device {given.device_index}")
 
     handle = given if isinstance(given, int) else getattr(given, "cuda_stream", getattr(given, "ptr", None))
     if handle is None:
@@ -126,9 +137,14 @@ def cuda_stream(given: Any, array: Any, devices: set[int]) -> tuple[int, int]:
     return handle, device
 
 
+@functools.cache
+def _is_queue(given: type) -> bool:
+    return any(base.__name__ == "CommandQueue" for base in given.__mro__)
+
+
 def queue_handle(given: Any, array: Any = None) -> Any:
     """Returns the handle of the queue that was given, or else of the array's."""
     queue = array.queue if given is None and array is not None else given
-    if type(queue).__name__ != "CommandQueue":
+    if not _is_queue(queue.__class__):
         raise BadInput("give a PyOpenCL queue first, as in kernel(queue, n=...), or arrays that have one")
     return queue.int_ptr

@@ -1,11 +1,12 @@
 """The runtime library's C interface, and its fall-back chain, which chooses from a bundle in this process."""
 
+import contextlib
 import ctypes
 import functools
-import gzip
 import json
 import operator
 import os
+import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -84,8 +85,13 @@ def is_bundle(path: str) -> bool:
     """Returns whether a file begins as `tunefarm export` writes a bundle, gzipped or not."""
     if not os.path.isfile(path):
         return False
-    with gzip.open(path) if path.lower().endswith(".gz") else open(path, "rb") as file:
-        return b'"tunefarm bundle"' in file.read(256)
+    with open(path, "rb") as file:
+        start = file.read(4096)
+    if start.startswith(b"\x1f\x8b"):
+        # The library says what is wrong with a damaged file.
+        with contextlib.suppress(zlib.error):
+            start = zlib.decompressobj(wbits=31).decompress(start, 256)
+    return b'"tunefarm bundle"' in start[:256]
 
 
 def best_in_bundle(path: str, problem: str | None, question: Mapping[str, Any]) -> Any:

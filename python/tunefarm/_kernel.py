@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ._arrays import ANY_DEVICE, Need, cuda_stream, queue_handle
-from ._binding import ChoiceFields, Size, check, library
+from ._binding import BAD_ARGUMENT, ChoiceFields, Size, check, library
 from ._errors import BadInput
 from ._launch_function import LaunchFunctions, Parameter
 from ._torch_operator import define_operator
@@ -78,18 +78,26 @@ class Kernel:
         self.sizes: tuple[str, ...] = tuple(self._interface["sizes"])
 
         # A scalar that has a size's name follows that size.
-        parameters = [Parameter(name, "size", "int64") for name in self.sizes]
+        required = {each["name"] for each in self._interface["arguments"] if each.get("required")}
+        parameters = [Parameter(name, "size", "int64", name in required) for name in self.sizes]
         for each in self._interface["arguments"]:
             if each["name"] not in self.sizes:
-                parameters.append(Parameter(each["name"], each["use"], each["type"]))
-        self._signature = f"{self.name}({', '.join(each.name for each in parameters)})"
+                parameters.append(Parameter(each["name"], each["use"], each["type"], each["name"] in required))
+        self._parameters = parameters
+        self._opened_with = (os.path.abspath(bundle), problem)
         self._at_sizes = _KnownSizes(self._handle, parameters)
         self._functions = LaunchFunctions(self._handle.value or 0, self.name, self.backend, parameters, self._at_sizes)
         # A running call holds the functions, if not the kernel. At exit, the drivers may be gone before either is.
         weakref.finalize(self._functions, library().tunefarm_close, self._handle).atexit = False
 
     def __repr__(self) -> str:
-        return f"<tunefarm.Kernel {self._signature} for {self.backend}>"
+        return (
+            f"<tunefarm.Kernel {self.name}({', '.join(each.keyword for each in self._parameters)}) for {self.backend}>"
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy opens the bundle again."""
+        return Kernel, self._opened_with
 
     if TYPE_CHECKING:
 
@@ -112,11 +120,7 @@ class Kernel:
         if self.backend != "cuda":
             check(library().tunefarm_choose(self._handle, queue_handle(on), *rest))
         else:
-            stream, device = cuda_stream(on, None, {getattr(on, "device_index", ANY_DEVICE if on else 0)})
-            if device == ANY_DEVICE:
-                check(library().tunefarm_cuda_choose(self._handle, stream, *rest))
-            else:
-                check(library().tunefarm_cuda_choose_on(self._handle, device, stream, *rest))
+            self._choose_with_cuda(on, rest)
         fields = found.contents
         texts = (getattr(fields, name).decode(errors="replace") for name in ("config", "match", "stale", "explanation"))
         config, match, stale, explanation = texts
@@ -124,8 +128,17 @@ class Kernel:
         flags = (bool(fields.size_was_tuned), bool(fields.is_verified), bool(fields.is_pinned))
         return Choice(config, match, stale, explanation, loss, *flags)
 
+    def _choose_with_cuda(self, on: Any, rest: tuple[Any, ...]) -> None:
+        """A default stream is that of the thread's current device, or of the first if the thread has none."""
+        stream, device = cuda_stream(on, None, {getattr(on, "device_index", ANY_DEVICE)})
+        if device == ANY_DEVICE:
+            status = library().tunefarm_cuda_choose(self._handle, stream, *rest)
+            if status != BAD_ARGUMENT or stream:
+                return check(status)
+        check(library().tunefarm_cuda_choose_on(self._handle, max(device, 0), stream, *rest))
+
     def torch_operator(self, name: str) -> Any:
         """Registers the kernel as a PyTorch operator, such as "mylib::gemm", which torch.compile can trace."""
         if self.backend != "cuda":
             raise BadInput(f"'{self.name}' is for {self.backend}, and an operator of PyTorch needs CUDA")
-        return define_operator(name, self, self._interface)
+        return define_operator(name, self, self._parameters)

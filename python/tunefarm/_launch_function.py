@@ -10,6 +10,7 @@ import struct
 import sys
 from array import array
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from keyword import iskeyword
 from typing import Any, NamedTuple
 
 from ._arrays import array_kind, cuda_stream, queue_handle
@@ -36,9 +37,11 @@ _PACKING = """
 """
 _CUDA_SOURCE = f"""{_HEAD}
     queue, device = cuda_stream(on, {{first_array}}, {{devices}})
-    waits = ()
+    if waits := wait_for or ():
+        raise TypeError("with CUDA, let the stream wait for events")
     {_PACKING}
     check(-launch_packed(call))
+    {{note_writes}}
 """
 # It waits for the arrays' pending events, and adds its own to those that it writes, as PyOpenCL does.
 _OPENCL_SOURCE = f"""{_HEAD}
@@ -61,6 +64,11 @@ class Parameter(NamedTuple):
     name: str
     use: str  # "size", "scalar", "read" or "written"
     type: str
+    is_required: bool = False  # for a size, whether the scalar of its name must be given too
+
+    @property
+    def keyword(self) -> str:
+        return self.name + "_" if iskeyword(self.name) else self.name
 
 
 class LaunchFunctions:
@@ -83,7 +91,7 @@ class LaunchFunctions:
         if classes not in self._by_classes:
             self._by_classes[classes] = self._generated(classes)
         launch = self.latest = self._by_classes[classes]
-        return launch(on, wait_for, **{each.name: value for each, value in zip(self._parameters, values)})
+        return launch(on, wait_for, **{each.keyword: value for each, value in zip(self._parameters, values)})
 
     def _generated(self, classes: Sequence[type]) -> Callable[..., Any]:
         names: dict[str, Any] = {f"class{place}": each for place, each in enumerate(classes)}
@@ -95,15 +103,16 @@ class LaunchFunctions:
                 if given is type(None):
                     raise TypeError(f"{self._title} needs the size '{parameter.name}'")
                 sizes.append(f"{value}," if given is int else f"index({value}),")
-                continue
+                if not parameter.is_required:
+                    continue
             if given is type(None):
                 continue
-            if parameter.use == "scalar":
+            if parameter.use in ("size", "scalar"):
                 kind, code = _scalar_format(parameter, given)
             else:
                 kind, code = _CUDA_BUFFER if self._backend == "cuda" else _OPENCL_BUFFER, "Q"
                 if reader := array_kind(self._backend, parameter.name, given):
-                    names[f"address{place}"], names[f"device{place}"] = reader.address, reader.device
+                    names |= {f"{field}{place}": function for field, function in reader._asdict().items()}
                     arrays.append(place)
                     value = f"address{place}({value}, at.needs[{place}])"
                 else:
@@ -125,17 +134,22 @@ class LaunchFunctions:
         finish = self._for_cuda if self._backend == "cuda" else self._for_opencl
         return finish(fields, names, arrays)
 
+    def _written(self, arrays: list[int]) -> list[int]:
+        return [place for place in arrays if self._parameters[place].use == "written"]
+
     def _for_cuda(self, fields: dict[str, str], names: dict[str, Any], arrays: list[int]) -> Callable[..., Any]:
         devices = "".join(f"device{place}(value{place})," for place in arrays)
-        return self._compiled(_CUDA_SOURCE, fields | {"devices": f"{{{devices}}}" if devices else "set()"}, names)
+        noted = [place for place in self._written(arrays) if names[f"note_write{place}"]]
+        fields["devices"] = f"{{{devices}}}" if devices else "set()"
+        fields["note_writes"] = "; ".join(f"note_write{place}(value{place})" for place in noted)
+        return self._compiled(_CUDA_SOURCE, fields, names)
 
     def _for_opencl(self, fields: dict[str, str], names: dict[str, Any], arrays: list[int]) -> Callable[..., Any]:
         import pyopencl
 
         events = "".join(f", *value{place}.events" for place in arrays)
-        written = [place for place in arrays if self._parameters[place].use == "written"]
-        fields["waits"] = f"[*wait_for{events}]" if events else "wait_for and [*wait_for]"
-        fields["add_events"] = "; ".join(f"value{place}.add_event(event)" for place in written)
+        fields["waits"] = f"[*(wait_for or ()){events}]" if events else "[*wait_for] if wait_for else ()"
+        fields["add_events"] = "; ".join(f"value{place}.add_event(event)" for place in self._written(arrays))
         names |= {"Queue": pyopencl.CommandQueue, "event_from": pyopencl.Event.from_int_ptr}
         return self._compiled(_OPENCL_SOURCE, fields, names)
 
@@ -154,7 +168,7 @@ class LaunchFunctions:
         }
         exec(source.format(parameters=parameters, values=", ".join(values), **fields), scope)
         launch: Any = scope["launch"]
-        keywords = {value: sys.intern(each.name) for value, each in zip(values, self._parameters)}
+        keywords = {value: sys.intern(each.keyword) for value, each in zip(values, self._parameters)}
         variables = tuple(keywords.get(name, name) for name in launch.__code__.co_varnames)
         launch.__code__ = launch.__code__.replace(co_varnames=variables)
         launch.__kwdefaults__ = dict.fromkeys(keywords.values())

@@ -245,8 +245,8 @@ def best(
     if is_bundle(os.fspath(name)):
         if objective or cache or data_dir or redis or coordinator:
             raise BadInput("a bundle has one objective and one state of the cache, and is read without a store")
-        if len({vendor is None, type is None, generation is None}) > 1 or (device and vendor):
-            raise BadInput("give vendor, type and generation together, and then no device")
+        if len({vendor is None, type is None, generation is None}) > 1:
+            raise BadInput("give vendor, type and generation together")
         given = {key: value for key, value in (about_device | {"sizes": sizes}).items() if value is not None}
         return Best.of(best_in_bundle(os.fspath(name), problem, given))
 

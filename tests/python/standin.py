@@ -30,7 +30,7 @@ class Array:
     def __init__(self, values, typestr=None):
         self.host = np.ascontiguousarray(values)
         self.typestr = typestr or self.host.dtype.str
-        self.address = made("cuMemAlloc_v2", self.host.nbytes)
+        self.address = made("cuMemAlloc_v2", max(self.host.nbytes, 1))
         self.set(self.host)
 
     @property

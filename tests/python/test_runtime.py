@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -102,6 +103,7 @@ def test_arguments_may_have_any_names_and_change_their_classes_between_calls(que
     Path("k.toml").write_text("""source = "k.cl"
         sizes = { at = 1 }
         [arguments]
+        at = { type = "uint8", value = "at", required = true }
         lambda = { type = "uint64", value = 3 }
         on = { type = "int64", value = 4 }
         value0 = { type = "uint64", count = 2, access = "write" }
@@ -110,16 +112,17 @@ def test_arguments_may_have_any_names_and_change_their_classes_between_calls(que
         arguments = ["lambda", "on", "value0"]
         global = [1]""")
     kernel = tunefarm.Kernel(exported("k.toml", "at=1", "--no-verify"))
+    kernel = pickle.loads(pickle.dumps(kernel))
     out = cl_array.zeros(queue, 2, np.uint64)
     for given, expected in 2 * (
-        ({"lambda": 2**64 - 1, "on": -(2**63), "at": 1}, [2**64 - 1, 2**63]),
-        ({"lambda": np.uint8(7), "on": 2.0, "at": np.int32(1)}, [7, 2]),
+        ({"lambda_": 2**64 - 1, "on": -(2**63), "at": 1}, [2**64 - 1, 2**63]),
+        ({"lambda_": np.uint8(7), "on": 2.0, "at": np.int32(1)}, [7, 2]),
         ({"on": None, "at": 1}, [3, 4]),
     ):
-        kernel(value0=out, **given)
+        kernel(None, None, value0=out, **given)
         assert out.get().tolist() == expected
     with pytest.raises(tunefarm.BadInput, match="'lambda' is a scalar of uint64, and cannot be -1"):
-        kernel(value0=out, at=1, **{"lambda": -1})
+        kernel(value0=out, at=1, **{"lambda_": -1})
     with pytest.raises(TypeError, match="cannot be interpreted as an integer"):
         kernel(value0=out, at=1.0)
 
@@ -137,8 +140,17 @@ def test_best_of_a_bundle_is_that_of_the_command_and_starts_no_process(monkeypat
         assert tunefarm.best(bundle, **question).details == expected
     found = tunefarm.best("bundle.json.gz", problem="axpy", sizes={"n": np.int64(4096)})
     assert found.details == from_store | {"file": None}
-    with pytest.raises(tunefarm.BadInput, match="a bundle has one objective"):
-        tunefarm.best(bundle, objective="energy")
+    for question, cause in (
+        ({"objective": "energy"}, "a bundle has one objective"),
+        *(({"sizes": {"n": size}}, "sizes are whole numbers") for size in (1.5, -1, "7")),
+        ({"vendor": "amd", "type": "zz", "generation": "cdna2"}, "unknown type"),
+        ({"device": "opencl", "model": "RTX 3070"}, "not both"),
+    ):
+        with pytest.raises(tunefarm.BadInput, match=cause):
+            tunefarm.best(bundle, **question)
+    Path("cut.gz").write_bytes(Path("bundle.json.gz").read_bytes()[:600])
+    with pytest.raises(tunefarm.BadInput, match="cut.gz"):
+        tunefarm.best("cut.gz")
 
 
 @pytest.fixture
@@ -167,7 +179,7 @@ def violations():
 
 
 PRODUCTS = """
-    for m, n, k in ((32, 32, 32), (40, 64, 128), (7, 33, 9)):
+    for m, n, k in ((32, 32, 32), (0, 32, 32), (0, 0, 0), (40, 64, 128), (7, 33, 9)):
         a, b = (np.random.default_rng(m).integers(-3, 4, shape).astype(np.float16) for shape in ((m, k), (k, n)))
         c = Array(np.zeros((m, n), np.float32))
         kernel(m=m, n=n, k=k, a=Array(a), b=Array(b), c=c)
@@ -201,6 +213,31 @@ def test_a_bundle_carries_the_cubins_that_were_tuned_and_needs_no_nvrtc(standin,
     monkeypatch.setenv("TUNEFARM_NVRTC", "/nowhere")
     assert "applications will need its compiler" in run("export", "-o", "other.json").stderr
     assert "gets no code for sm_80" in run("export", "--arch", "sm_80", "-o", "other.json", code=1).stderr
+
+
+def test_without_nvrtc_a_bundle_serves_its_pins_and_the_steps_of_its_macros(standin, monkeypatch):
+    Path("shift.cu").write_text(SHIFT_SOURCE.replace("i < n", "i < n && i < MOST"))
+    Path("shift.toml").write_text(
+        SHIFT_PROBLEM + '[defines]\nMOST = "100 if n <= 100 else 10**3 if n < 900 else 10**9"'
+    )
+    exported("shift.toml", "n=100", "--no-verify")
+    run("pin", "shift", "--size", "n=5000", "--config", "BLOCK=64", "--device", "cuda")
+    assert not run("export", "-o", "bundle.json").stderr.count("warning")
+    standin("""
+        assert kernel.choose(n=5000).pinned and kernel.choose(n=5000).config == "BLOCK=64"
+        assert kernel.choose(n=333).config == "BLOCK=32"
+    """)
+    second_device = 'assert call("cuCtxPushCurrent_v2", made("cuDevicePrimaryCtxRetain", 1)) == 0; kernel.choose(n=1)'
+    standin(second_device, STANDIN_DEVICES="8.6,9.0")
+
+    with_compiler = json.loads(run("best", "bundle.json", "--json").stdout)
+    with monkeypatch.context() as changed:
+        changed.setenv("TUNEFARM_NVRTC", "/nowhere")
+        assert json.loads(run("best", "bundle.json", "--json").stdout) == with_compiler
+
+    Path("shift.toml").write_text(SHIFT_PROBLEM + '[defines]\nMOST = "n"')
+    exported("shift.toml", "n=100", "--no-verify")
+    assert "'shift' depends on n" in run("export", "-o", "bundle.json").stderr
 
 
 def test_graphs_keep_their_own_constants_and_scratch(standin):

@@ -27,6 +27,12 @@ tunefarm._arrays._cuda_kind.cache_clear()
 axpy = tunefarm.Kernel("bundle.json")
 torch.Tensor.is_cuda, torch.Tensor.get_device = property(lambda tensor: True), lambda tensor: 0
 torch._C._cuda_getCurrentRawStream = lambda device: 0
+loss = (torch.ones(24, requires_grad=True) * y).sum()
+axpy(n=24, alpha=0, x=x, y=y)
+with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+    loss.backward()
+with torch.inference_mode():
+    axpy(n=24, alpha=0, x=x, y=tensor(torch.ones(24)))
 operator = axpy.torch_operator("tests::axpy")
 
 def step(x, y):
