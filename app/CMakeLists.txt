@@ -4,7 +4,8 @@ tunefarm_library(app
           catalog_lookup.cpp check.cpp client.cpp
           compare/compare.cpp compare/comparison.cpp compare/device.cpp compare/trials.cpp compare/winners.cpp
           coordinator.cpp device_file.cpp device_options.cpp device_settings.cpp devices.cpp doctor.cpp explain.cpp
-          export.cpp generate.cpp import.cpp init.cpp key_list.cpp lab.cpp layout_comparison.cpp layout_ranking.cpp
+          export.cpp generate.cpp import.cpp init.cpp key_list.cpp lab.cpp
+          layout_advice.cpp layout_comparison.cpp layout_ranking.cpp
           listing.cpp local_farm.cpp local_workers.cpp option_values.cpp output_file.cpp pins.cpp probe.cpp
           problem_argument.cpp profiles.cpp progress.cpp prune.cpp recheck.cpp repair.cpp report.cpp reproduce.cpp
           roofline.cpp sandbox_options.cpp

@@ -237,7 +237,7 @@ Exported export_module(const ExportOptions& options, const Reporter& reporter) {
     reporter.warn(
         "this module was not tuned on that device as it is now; `tunefarm best` says where its layouts are "
         "from");
-  return {LayoutComparison(*catalog.problem, device, choice.answer->config).module(),
+  return {module_with_layouts(*catalog.problem, device, choice.answer->config),
           {fmt::format("{} with its layouts for {}", catalog.name, device.label())}};
 }
 

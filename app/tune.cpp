@@ -118,8 +118,7 @@ CampaignResults tune(const TuneOptions& options, const Reporter& reporter, const
 
 void write_tuned_module(const CampaignResults& results, const std::filesystem::path& path) {
   const RunReport& report = results.runs.at(0).report;
-  write_output(path,
-               LayoutComparison(results.problem, report.device, report.standings.at(0).config).module());
+  write_output(path, module_with_layouts(results.problem, report.device, report.standings.at(0).config));
 }
 
 }  // namespace tunefarm::app

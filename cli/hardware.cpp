@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "views/devices.h"
 #include "views/explain.h"
+#include "views/layout_advice.h"
 #include "views/layout_ranking.h"
 #include "views/probe.h"
 
@@ -129,6 +130,35 @@ void add_layout(CommandLine& line) {
   line.add_json(command);
 }
 
+int run_advise(const app::AdviseOptions& options, const Output& output) {
+  output.print(app::advise_on_layouts(options, log_reporter()), layout_advice_text, layout_advice_json);
+  return kExitOk;
+}
+
+void add_advise(CommandLine& line) {
+  auto& options = line.options<app::AdviseOptions>();
+  CLI::App& command = line.command("advise", "Shortlist the layouts that a module's caller can ask XLA for",
+                                   "tunefarm advise examples/layouts/classifier.hlo --device sim:tpu-v4",
+                                   line.action(run_advise, options));
+  command.add_option("MODULE", options.module, "A file of HLO text")->required();
+  command.add_option("--device", options.device, "cpu, or a simulated device")
+      ->type_name("DEVICE")
+      ->capture_default_str();
+  command.add_option("--proposals", options.proposals, "At most so many")
+      ->type_name("N")
+      ->transform(whole_number(0, 100))
+      ->capture_default_str();
+  const auto add_kept = [&](const char* flag, std::vector<size_t>& places) {
+    command.add_option(flag, places, "It keeps its layout; the first is 0; may repeat")
+        ->type_name("N")
+        ->allow_extra_args(false)
+        ->transform(whole_number(0, UINT32_MAX));
+  };
+  add_kept("--keep-argument", options.kept_arguments);
+  add_kept("--keep-result", options.kept_results);
+  line.add_json(command);
+}
+
 }  // namespace
 
 void add_hardware_commands(CommandLine& line) {
@@ -137,6 +167,7 @@ void add_hardware_commands(CommandLine& line) {
   add_device_file(line);
   add_explain(line);
   add_layout(line);
+  add_advise(line);
 }
 
 }  // namespace tunefarm::cli

@@ -92,5 +92,7 @@ bool is_tpu(const Descriptor& device);
 
 // Returns the cost model for a device. Throws InputError if the device cannot tune layouts.
 std::unique_ptr<Chip> chip_for(const Descriptor& device, const Method& method, const hlo::Graph& graph);
+// Returns the cost model of a processor, which is no simulated device: it only shortlists what is measured.
+std::unique_ptr<Chip> make_processor();
 
 }  // namespace tunefarm::layout

@@ -18,8 +18,11 @@ std::string name_of(const Placement& placement) {
 }  // namespace
 
 Model::Model(const Problem& problem, const Descriptor& device)
-    : graph_(std::get<ModuleSpec>(problem.kind).graph),
-      chip_(chip_for(device, problem.overrides.method, *graph_)) {
+    : Model(std::get<ModuleSpec>(problem.kind).graph,
+            chip_for(device, problem.overrides.method, *std::get<ModuleSpec>(problem.kind).graph)) {}
+
+Model::Model(std::shared_ptr<const hlo::Graph> graph, std::shared_ptr<const Chip> chip)
+    : graph_(std::move(graph)), chip_(std::move(chip)) {
   for (const hlo::Tensor& tensor : graph_->tensors) {
     Options<Placement>& options =
         placements_[fmt::format("{}{} {} {}", tensor.array.text(), hlo::to_text(tensor.given),
@@ -39,6 +42,12 @@ Model::Model(const Problem& problem, const Descriptor& device)
     }
     operations_.push_back(add_parameter(operation.name + (visible() == 0 ? ":vertex" : ":tile"), options));
   }
+}
+
+Model Model::holding(const std::vector<size_t>& tensors) const {
+  auto graph = std::make_shared<hlo::Graph>(*graph_);
+  for (const size_t tensor : tensors) graph->tensors[tensor].is_fixed = true;
+  return {std::move(graph), chip_};
 }
 
 template <class Option>

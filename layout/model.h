@@ -47,6 +47,14 @@ class Model {
  public:
   // Throws InputError if the device cannot tune layouts.
   Model(const Problem& problem, const Descriptor& device);
+  Model(std::shared_ptr<const hlo::Graph> graph, std::shared_ptr<const Chip> chip);
+  // A model points into itself, so it can be moved but not copied.
+  Model(Model&&) = default;
+  Model& operator=(Model&&) = default;
+
+  // Returns the model in which these tensors must keep their given layouts too. It numbers tensors and
+  // operations as this one does.
+  [[nodiscard]] Model holding(const std::vector<size_t>& tensors) const;
 
   [[nodiscard]] const hlo::Graph& graph() const { return *graph_; }
   // Returns the parameters that have more than one value. A tensor's first value is its original placement.
@@ -104,7 +112,7 @@ class Model {
   [[nodiscard]] std::vector<double> link_table(const hlo::Link& link) const;
 
   std::shared_ptr<const hlo::Graph> graph_;
-  std::unique_ptr<Chip> chip_;
+  std::shared_ptr<const Chip> chip_;
   std::map<std::string, Options<Placement>> placements_;
   std::map<std::string, Options<Knob>> knobs_;  // keyed by the work's signature
   std::vector<Parameter<Placement>> tensors_;

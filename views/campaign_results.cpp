@@ -55,6 +55,15 @@ const RunReport::Trial& first_with(const RunReport& report, Status status) {
                             [](const RunReport::Trial& trial) { return trial.outcome.status; });
 }
 
+// Returns whether the winner's whole interval lies below that of the default, which is no tie. A race alone
+// can be misled where the machine is busy.
+bool beats_default(const RunReport& report) {
+  if (report.standings.empty() || !report.baseline || report.baseline->is_tie) return false;
+  const Timing& winner = report.standings[0].timing;
+  const Timing& usual = report.baseline->timing;
+  return winner.score() < usual.score() && (winner.cost.has_value() || winner.high_ms < usual.low_ms);
+}
+
 Json run_json(const Problem& problem, const RunResults& results) {
   const RunReport& report = results.report;
   Json finalists = Json::array();
@@ -97,13 +106,15 @@ Json run_json(const Problem& problem, const RunResults& results) {
            {"best", best},
            {"finalists", finalists},
            {"ties", ties},
+           {"beats_default", beats_default(report)},
            {"settled", !report.never_settled},
            {"failures", failures},
            {"notes", report.notes},
            {"stored_trials", results.stored_trials},
            {"trials", std::move(trials)}};
   if (problem.module() && !finalists.empty())
-    run.update(layout_comparison_json({problem, report.device, report.standings[0].config}));
+    run.update(layout_comparison_json({problem, report.device, report.standings[0].config}),
+               /*merge_objects=*/true);
   return run;
 }
 
@@ -191,8 +202,7 @@ std::string run_text(const Problem& problem, const RunResults& results) {
     text += fmt::format("  {}: {}.\n\n", report.has_moved ? "Searched again" : "Holds",
                         printable(report.recheck));
   if (!report.standings.empty() && problem.module()) {
-    text += fmt::format("{}  These times are a model's.\n\n",
-                        layout_comparison_text({problem, report.device, report.standings[0].config}));
+    text += layout_comparison_text({problem, report.device, report.standings[0].config}) + "\n";
   } else if (!report.standings.empty()) {
     text += fmt::format("{}{}\n", standings_table(problem, report),
                         printable(remarks_on_winner(problem, results)));

@@ -78,28 +78,49 @@ std::string operations_table(const layout::Estimate& before, const layout::Estim
                        : "\n");
 }
 
-std::string totals_table(const layout::Estimate& before, const layout::Estimate& after) {
-  const bool fitted = !layout::why_unfit(before);
-  const auto total = [&](const char* label, const layout::Estimate& estimate) -> Row {
+std::string totals_table(const Baseline& baseline, const layout::Estimate& after) {
+  const auto total = [](const char* label, const layout::Estimate& estimate, double seconds) -> Row {
     return {label,
-            fitted || &estimate == &after ? format_milliseconds(1000 * estimate.seconds) : "does not fit",
+            layout::why_unfit(estimate) ? "does not fit" : format_milliseconds(1000 * seconds),
             fmt::format("{:.3g}x", estimate.padding),
             std::to_string(estimate.copies),
             format_milliseconds(1000 * estimate.copy_seconds),
-            fitted ? fmt::format("{:.2f}x", before.seconds / estimate.seconds) : ""};
+            ""};
   };
-  return format_table({{"", "time", "padding", "copies", "in copies", "speed-up"},
-                       total("as it came", before),
-                       total("tuned", after)},
-                      2);
+  const layout::Estimate& before = baseline.estimate();
+  std::vector<Row> rows{
+      {"", "time", "padding", "copies", "in copies", "speed-up"},
+      total("as XLA compiles it", before, before.seconds),
+      total("with the entry's layouts tuned", after, baseline.seconds_with_entry_of(after))};
+  rows.back().back() = format_speedup(baseline.speedup_with_entry_of(after));
+  // The padding and the copies of `after` would include what only the compiler could change.
+  if (baseline.compilers_saving() > 0) std::fill_n(rows.back().begin() + 2, 3, "");
+  return format_table(rows, /*indent=*/2);
 }
 
 }  // namespace
 
+std::string format_speedup(std::optional<double> speedup) {
+  return speedup ? fmt::format("{:.2f}x", *speedup) : "";
+}
+
+std::string remarks_on_gain(double baseline_seconds, double compilers_saving) {
+  const std::string text =
+      "  These times are a model's. Moving the arguments into their new layouts is not counted.\n";
+  if (compilers_saving <= 0) return text;
+  return text +
+         fmt::format(
+             "  Only the compiler could save another {} of the time, by other inner layouts, if the module "
+             "was compiled for this device.\n",
+             format_share(compilers_saving / baseline_seconds));
+}
+
 std::string layout_comparison_text(const app::LayoutComparison& comparison) {
+  const Baseline& baseline = comparison.baseline();
   const std::optional<std::string>& warning = comparison.memory_warning();
   return operations_table(comparison.before(), comparison.after()) +
-         totals_table(comparison.before(), comparison.after()) + (warning ? "  " + *warning + "\n" : "");
+         totals_table(baseline, comparison.after()) + (warning ? "  " + *warning + "\n" : "") +
+         remarks_on_gain(baseline.estimate().seconds, baseline.compilers_saving());
 }
 
 Json layout_comparison_json(const app::LayoutComparison& comparison) {
@@ -119,8 +140,12 @@ Json layout_comparison_json(const app::LayoutComparison& comparison) {
   }
   Json warnings = comparison.graph().warnings;
   if (comparison.memory_warning()) warnings.push_back(*comparison.memory_warning());
-  return {{"before", total_json(before)},
+  const std::optional<double> speedup = comparison.baseline().speedup_with_entry_of(after);
+  return {{"best", {{"speedup", speedup ? Json(*speedup) : Json()}}},
+          {"beats_default", speedup.value_or(1) > 1},
+          {"before", total_json(before)},
           {"after", total_json(after)},
+          {"compiler_only_ms", 1000 * comparison.baseline().compilers_saving()},
           {"operations", std::move(operations)},
           {"warnings", std::move(warnings)},
           {"hlo", comparison.module()}};

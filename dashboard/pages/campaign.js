@@ -2,7 +2,9 @@
 
 function resultRow(summary, live) {
   const best = summary.finalists[0] ?? summary.leader;
-  const baseline = summary.default_score;
+  // Only a module's parameters have colons in their names. Its first trial is not what XLA would run.
+  const isModule = summary.parameters.some(({ name }) => name.includes(":"));
+  const baseline = isModule ? null : summary.default_score;
   const hasEnded = summary.finalists.length > 0 || (summary.trials > 0 && !best);
   return [
     deviceLabel(summary.device),

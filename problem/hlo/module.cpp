@@ -50,6 +50,8 @@ class ModuleReader {
         in_.expect("}");
       } else if (key == "input_output_alias") {
         read_aliases();
+      } else if (key == "is_scheduled") {
+        module_.is_compiled = in_.value() == "true";
       } else {
         in_.value();
       }

@@ -49,6 +49,7 @@ struct Module {
   std::string file;
   std::string text;
   int header_line = 1;
+  bool is_compiled = false;  // whether XLA has scheduled it, and so has assigned its layouts
   std::vector<Computation> computations;
   std::map<std::string, size_t> computation_named;
   size_t entry = 0;

@@ -47,6 +47,10 @@ class WorkReader {
       begin(Kind::kBroadcast, 0);
     } else if (opcode == "transpose" || (opcode == "copy" && !instruction_.shape.is_tuple)) {
       transpose();
+    } else if (opcode == "custom-call" && attribute("custom_call_target") == "\"LayoutConstraint\"") {
+      // JAX's with_layout_constraint is a copy into the written layout.
+      transpose();
+      work_.result_is_pinned = true;
     } else if (opcode == "reshape" || (opcode == "bitcast" && is_plain_reshape())) {
       begin(Kind::kNone, 1);
       require(input(0).array.elements() == work_.result.elements(), "it changes the number of elements");

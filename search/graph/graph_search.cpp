@@ -1,4 +1,6 @@
 // The search for an HLO module's layouts. It reads the cost model's terms directly, and so needs no results.
+#include "search/graph/graph_search.h"
+
 #include <algorithm>
 #include <numeric>
 #include <queue>
@@ -43,6 +45,14 @@ class GraphSearch final : public Strategy {
       if (!std::exchange(has_news_, false)) return std::nullopt;
       if (Point point = model_.point_for(choices_); !history.proposed.contains(point)) return point;
     }
+  }
+
+  // Runs all passes at once, and returns the best point.
+  Point finish() {
+    do {
+      while (think()) continue;
+    } while (std::exchange(has_news_, false));
+    return model_.point_for(choices_);
   }
 
  private:
@@ -231,6 +241,9 @@ class GraphSearch final : public Strategy {
 };
 
 }  // namespace
+
+Optimum::Optimum(layout::Model searched)
+    : model(std::move(searched)), point(GraphSearch(model, 0).finish()), estimate(model.estimate(point)) {}
 
 std::unique_ptr<Strategy> make_graph_search(const StrategyContext& context) {
   return std::make_unique<GraphSearch>(*context.space.model(), context.seed);

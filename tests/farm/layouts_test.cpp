@@ -28,9 +28,9 @@ TEST_F(Layouts, OneTensorsAreRanked) {
 TEST_F(Layouts, AModuleIsTunedStoredAndWrittenBack) {
   const Json result = tuned({"--output", "tuned.hlo"});
   EXPECT_EQ(result["device"]["generation"], "tpu-v4");
-  EXPECT_GT(result["best"]["speedup"], 2);
+  EXPECT_GT(result["best"]["speedup"], 1);
   EXPECT_EQ(result["after"]["time_ms"], result["best"]["time_ms"]);
-  EXPECT_GT(result["operations"][3]["before"]["padding"], result["operations"][3]["after"]["padding"]);
+  EXPECT_GT(result["operations"][0]["before"]["padding"], result["operations"][0]["after"]["padding"]);
   EXPECT_EQ(read_file("tuned.hlo", 1 << 20), result["hlo"]);
   EXPECT_EQ(run({"export", "net", "--format", "hlo"}).out, result["hlo"]);
 
@@ -72,6 +72,42 @@ TEST_F(Layouts, KeptEntryLayoutsHaveAProfileOfTheirOwn) {
   EXPECT_GT(kept["time_ms"], free["time_ms"]);
   EXPECT_EQ(run({"best", "net", "--json"}).json()["config"], free["config"]);
   EXPECT_EQ(run({"best", "net", "--keep-entry-layouts", "--json"}).json()["config"], kept["config"]);
+}
+
+TEST_F(Layouts, AGainCountsOnlyTheEntrysLayouts) {
+  const Json traced = tuned();
+  const Json kept = tuned({"--keep-entry-layouts"});
+  const double free_ms = traced["best"]["time_ms"];
+  const double kept_ms = kept["best"]["time_ms"];
+  const double written_ms = kept["trials"][0]["time_ms"];
+  ASSERT_GT(written_ms, 1.5 * kept_ms);
+  EXPECT_NEAR(traced["best"]["speedup"], kept_ms / free_ms, 1e-9);
+  EXPECT_NEAR(kept["best"]["speedup"], 1, 1e-9);
+  EXPECT_EQ(traced["compiler_only_ms"], 0);
+
+  edit("net.hlo", "HloModule classifier", "HloModule classifier, is_scheduled=true");
+  const Json compiled = tuned();
+  EXPECT_NEAR(compiled["before"]["time_ms"], written_ms, 1e-9);
+  EXPECT_NEAR(compiled["compiler_only_ms"], written_ms - kept_ms, 1e-9);
+  EXPECT_NEAR(compiled["best"]["speedup"], written_ms / (written_ms - kept_ms + free_ms), 1e-9);
+  EXPECT_THAT(compiled["report"].get<std::string>(), HasSubstr("Only the compiler could save"));
+}
+
+TEST_F(Layouts, TheShortlistBeginsWithTheOptimum) {
+  const auto shortlist = [](const Words& more) {
+    return run(Words{"advise", "net.hlo", "--json"} + more).json()["proposals"];
+  };
+  const Json all = shortlist({});
+  ASSERT_GT(all.size(), 1);
+  EXPECT_NEAR(all[0]["speedup"], tuned()["best"]["speedup"], 1e-9);
+  EXPECT_LT(all.back()["speedup"], all[0]["speedup"]);
+  EXPECT_EQ(all[0]["arguments"][0]["index"], 0);
+  EXPECT_EQ(shortlist({"--proposals", "1"}), Json::array({all[0]}));
+  EXPECT_EQ(shortlist({"--keep-argument", "0"})[0]["arguments"][0]["index"], 1);
+  EXPECT_THAT(run({"advise", "net.hlo"}).out, AllOf(HasSubstr("proposal 1"), HasSubstr("not counted")));
+  EXPECT_TRUE(fails(run({"advise", "net.hlo", "--keep-result", "1"}), 2, "the entry has 1"));
+  EXPECT_TRUE(fails(run({"advise", "net.hlo", "--device", "opencl"}), 2, "expected cpu"));
+  EXPECT_TRUE(fails(run({"advise", "scale.toml"}), 2, "no HLO module"));
 }
 
 TEST_F(Layouts, APinReachesTheExportedModule) {
