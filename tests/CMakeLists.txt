@@ -59,6 +59,8 @@ endforeach()
 
 add_test(NAME Python COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/run)
 set_tests_properties(Python PROPERTIES COST 100 TIMEOUT 900)
+add_test(NAME Jax COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/layouts/run)
+set_tests_properties(Jax PROPERTIES COST 50 TIMEOUT 900)
 add_test(NAME Triton COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/tensors/run)
 set_tests_properties(Triton PROPERTIES COST 200 TIMEOUT 1500 SKIP_RETURN_CODE 77)
 

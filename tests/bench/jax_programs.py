@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 Program = tuple[Callable[..., Any], list[Any]]
 
@@ -75,6 +76,40 @@ def recurrent() -> Program:
     return forward, [shaped(200, 20), shaped(16, 200, 20), shaped(20, 20)]
 
 
+def cached_attention() -> Program:
+    def attend(query, keys, values):
+        scores = jnp.einsum("bhd,bthd->bht", query, keys) / 8
+        return jnp.einsum("bht,bthd->bhd", jax.nn.softmax(scores), values)
+
+    return attend, [shaped(4, 8, 64), shaped(4, 512, 8, 64), shaped(4, 512, 8, 64)]
+
+
+def column_lookup() -> Program:
+    def look_up(table, picks, weights):
+        return jnp.tanh(table[:, picks].T @ weights)
+
+    return look_up, [shaped(256, 8192), shaped(4096, dtype=jnp.int32), shaped(256, 8)]
+
+
+def image_filter() -> Program:
+    def blur(images, kernel):
+        return jax.nn.relu(jax.lax.conv(images, kernel, (1, 1), "SAME"))
+
+    return blur, [shaped(8, 32, 64, 64), shaped(32, 32, 1, 1)]
+
+
+def filled(shapes: Any) -> Any:
+    """Returns arrays of these shapes. Integers are below 8,192, which no table here is shorter than."""
+    generator = np.random.default_rng(0)
+
+    def fill(like):
+        if jnp.issubdtype(like.dtype, jnp.integer):
+            return jnp.asarray(generator.integers(8192, size=like.shape), like.dtype)
+        return jnp.asarray(generator.normal(size=like.shape) / like.shape[-1] ** 0.5, like.dtype)
+
+    return jax.tree.map(fill, shapes)
+
+
 def dumps(program: Program) -> dict[str, str]:
     """As traced, and as compiled for the processor."""
     function, arguments = program
@@ -83,3 +118,4 @@ def dumps(program: Program) -> dict[str, str]:
 
 
 PROGRAMS = [mlp, convnet, transformer, embedding, recurrent]
+WITH_AWKWARD_ARGUMENTS = [cached_attention, column_lookup, image_filter]
