@@ -8,7 +8,7 @@ tunefarm_library(app
           layout_advice.cpp layout_comparison.cpp layout_ranking.cpp
           listing.cpp local_farm.cpp local_workers.cpp option_values.cpp output_file.cpp pins.cpp probe.cpp
           problem_argument.cpp profiles.cpp progress.cpp prune.cpp recheck.cpp repair.cpp report.cpp reproduce.cpp
-          roofline.cpp sandbox_options.cpp
+          roofline.cpp run_once.cpp sandbox_options.cpp
           serving/export.cpp serving/format.cpp serving/reader.cpp serving/winners.cpp
           space.cpp store_access.cpp store_options.cpp stored_campaigns.cpp submission.cpp submit.cpp
           tune.cpp wall_clock.cpp worker.cpp

@@ -18,6 +18,7 @@
 #include "views/campaign_results.h"
 #include "views/check.h"
 #include "views/lab_view.h"
+#include "views/run_once.h"
 #include "views/space.h"
 #include "views/written_files.h"
 
@@ -138,6 +139,30 @@ void add_check(CommandLine& line) {
                "Keeps the cubins (default: ~/.local/share/tunefarm)")
       ->type_name("DIR");
   line.add_json(check);
+}
+
+int run_single(const app::RunOnceOptions& options, const Output& output) {
+  const app::SingleRun run = app::run_once(options, log_reporter());
+  output.print(run, single_run_text, single_run_json);
+  return run.outcome.ok() ? kExitOk : kExitFailed;
+}
+
+void add_run(CommandLine& line) {
+  auto& options = line.options<app::RunOnceOptions>();
+  CLI::App& run = line.command("run", "Run and check a kernel's default configuration, and keep nothing",
+                               "tunefarm run gemm --size m=64,n=64,k=64", line.action(run_single, options));
+  add_problem_or_statement(run, options.problem, "A problem file or T1 file, or a built-in name");
+  add_optional(run, "--device", options.device, "Default: the first that fits")->type_name("DEVICE");
+  add_sizes(run, options.sizes, "Override a size");
+  run.add_option("--timeout", options.timeout, "Limit of one launch")
+      ->type_name("TIME")
+      ->capture_default_str();
+  add_compile_timeout(run, options.compile_timeout);
+  add_allow_mps(run, options.allows_mps);
+  add_optional(run, "--data-dir", options.store.data_dir,
+               "Keeps compiled code (default: ~/.local/share/tunefarm)")
+      ->type_name("DIR");
+  line.add_json(run);
 }
 
 void add_search(CommandLine& line, CLI::App& to, app::TuneOptions& options) {
@@ -327,6 +352,7 @@ void add_tuning_commands(CommandLine& line) {
   add_generate(line);
   add_space(line);
   add_check(line);
+  add_run(line);
   add_tune(line);
   add_recheck(line);
   add_submit(line);

@@ -18,6 +18,7 @@ namespace {
 Assurance::Reference kind_of_reference(const Problem& problem) {
   using enum Assurance::Reference;
   if (!problem.verified) return kNone;
+  if (problem.callbacks() != nullptr && problem.callbacks()->verifies) return kIndependent;
   const auto is_of_reference = [](const Argument& each) { return each.is_checked() && !each.expected_file; };
   if (!problem.module() && !problem.tensors() && std::ranges::none_of(problem.arguments, is_of_reference))
     return kFiles;

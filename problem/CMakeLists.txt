@@ -7,5 +7,6 @@ tunefarm_library(problem
           recording/recording.cpp recording/recording_set.cpp recording/t4.cpp source.cpp successor_source.cpp
           t1/arguments.cpp t1/file.cpp t1/kernel.cpp t1/space.cpp t1/t1.cpp
           tensor_program.cpp used_macros.cpp verification.cpp vocabulary.cpp
+          callbacks.cpp
   USES tunefarm_common
   LINKS Eigen3::Eigen)

@@ -377,10 +377,8 @@ class SizeExplorer {
 
 SizeCoverage explore_sizes(const Problem& problem, const Sizes& tuned, const Config& config,
                            const Descriptor& device, const std::function<SizeVerdict(const Sizes&)>& run) {
-  const bool has_files = std::ranges::any_of(
-      problem.arguments, [](const Argument& buffer) { return buffer.file || buffer.expected_file; });
   SizeCoverage coverage;
-  if (!has_files && problem.tensors() == nullptr)
+  if (!problem.is_tied_to_named_sizes() && problem.tensors() == nullptr)
     coverage = SizeExplorer(problem, tuned, config, device, run).explore();
   if (coverage.condition || !coverage.failed.empty()) return coverage;
 

@@ -11,6 +11,7 @@
 #include "common/text.h"
 #include "problem/arguments.h"
 #include "problem/array_file.h"
+#include "problem/callbacks.h"
 #include "problem/launches.h"
 #include "problem/options.h"
 
@@ -36,9 +37,10 @@ class Loader {
   explicit Loader(Problem& problem) : problem_(problem) {}
 
   void load(const Field& root) {
-    root.allow_only({"name", "source", "language", "include_dirs", "options", "constraints", "flops", "bytes",
-                     "sizes", "parameters", "multiples", "defines", "default", "start", "arguments", "launch",
-                     "verify", "command", "tensors"});
+    root.allow_only({"name",      "source",  "language",  "include_dirs", "options",   "constraints",
+                     "flops",     "bytes",   "sizes",     "parameters",   "multiples", "defines",
+                     "default",   "start",   "arguments", "launch",       "verify",    "measure",
+                     "callbacks", "command", "tensors"});
     read_name(root);
     read_sizes(root);
     read_space(root);
@@ -66,11 +68,16 @@ class Loader {
       kernel().launches.push_back(read_launch(field, LaunchOf::kVariant, names_, problem_));
     }
     if (kernel().launches.empty()) root.get("launch").fail("a problem needs at least one launch");
+    if (const Field* table = root.find("measure")) read_measuring(*table, problem_);
+    if (const Field* table = root.find("callbacks")) read_callbacks(*table, problem_);
     if (const Field* verify = root.find("verify")) read_verification(*verify);
+    if (problem_.callbacks() != nullptr && problem_.callbacks()->verifies)
+      problem_.verified = problem_.overrides.verify;
   }
 
   void read_command_problem(const Field& root, const Field& table) {
-    for (const char* key : {"source", "language", "include_dirs", "options", "defines", "launch"}) {
+    for (const char* key :
+         {"source", "language", "include_dirs", "options", "defines", "launch", "measure", "callbacks"}) {
       if (const Field* field = root.find(key))
         field->fail(fmt::format("'{}' is for kernels, and this problem has a [command]", key));
     }

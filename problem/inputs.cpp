@@ -56,6 +56,8 @@ Inputs inputs_named_in(const std::string& evidence) {
 bool is_varied(const Problem& problem, const Argument& buffer, Inputs inputs) {
   if (inputs == Inputs::kUsual) return false;
   if (inputs == Inputs::kFresh) return buffer.may_vary();
+  // A callback knows only the usual inputs.
+  if (problem.callbacks() != nullptr) return false;
   // No reference can say what a file would hold for other inputs.
   if (has_expected_files(problem)) return inputs == Inputs::kRedrawn && buffer.second_file;
   if (inputs == Inputs::kRedrawn) return buffer.may_vary() || buffer.second_file;

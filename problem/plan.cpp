@@ -8,6 +8,7 @@
 
 #include "common/hash.h"
 #include "common/text.h"
+#include "problem/callbacks.h"
 #include "problem/options.h"
 #include "problem/recording/recording_set.h"
 
@@ -198,11 +199,20 @@ void bind_launches(const Problem& problem, std::span<const Launch> launches, con
   }
 }
 
+// Returns what the back end must measure beside the time.
+std::vector<std::string> metrics_of_backend(const Objective& objective, const KernelSpec& kernel) {
+  std::vector<std::string> metrics = objective.metrics();
+  if (kernel.callbacks && kernel.callbacks->scores) std::erase(metrics, kScore);
+  if (kernel.measures_energy && std::ranges::count(metrics, kWatts) == 0) metrics.emplace_back(kWatts);
+  return metrics;
+}
+
 enum class PlanOf : uint8_t { kVariant, kReference };
 
 Plan plan_program(const Problem& problem, PlanOf which, const Config& config, const Scope& scope) {
   Plan plan;
   plan.method = problem.overrides.method;
+  plan.config = config;
   bind_build_settings(problem.kernel(), config, scope, plan);
   for (const Argument& spec : problem.arguments)
     plan.arguments.push_back(bind_argument(spec, scope, problem.verified));
@@ -211,6 +221,7 @@ Plan plan_program(const Problem& problem, PlanOf which, const Config& config, co
   const bool is_variant = which == PlanOf::kVariant;
   const auto bind_kernels = [&](const KernelSpec& kernel) {
     plan.source = is_variant ? &kernel.source : &kernel.reference_source;
+    plan.metrics = metrics_of_backend(problem.objective, kernel);
     bind_launches(problem, is_variant ? kernel.launches : kernel.reference_launches, scope, plan);
   };
   const auto bind_commands = [&](const Commands& commands) {
@@ -264,6 +275,15 @@ void add_reference(Hasher& hasher, const Problem& problem) {
     for (const Expression& local : launch.local) hasher.add(local.text());
     for (const Expression& length : launch.cluster) hasher.add(length.text());
   }
+}
+
+// Hashes how a kernel is measured and who judges it. What is left out of a problem adds nothing, so that
+// stored keys stay as they are.
+void add_measuring(Hasher& hasher, const KernelSpec& kernel, const Plan& plan) {
+  if (kernel.samples) hasher.add("samples").add_integer(static_cast<int64_t>(*kernel.samples));
+  if (kernel.measures_energy) hasher.add("energy");
+  // A callback is told the configuration, so no two are duplicates of each other.
+  if (kernel.callbacks) hasher.add("callbacks").add(kernel.callbacks->identity).add(config_key(plan.config));
 }
 
 // Returns the paths of the files that a user's program gets at these sizes.
@@ -328,10 +348,8 @@ bool is_excluded_at(const Problem& problem, const Sizes& sizes, const Config& co
 std::vector<Sizes> allowed_check_sizes(const Problem& problem, const Sizes& tuned, const Config& config,
                                        const Descriptor& device) {
   if (device.is_replay() || problem.module()) return {tuned};
-  // Data files exist only for the sizes that the problem names.
-  const bool can_pad = std::ranges::none_of(
-      problem.arguments, [](const Argument& buffer) { return buffer.file || buffer.expected_file; });
-  const Sizes multiples = can_pad ? problem.multiples_of(config, device.scope()) : Sizes();
+  const Sizes multiples =
+      problem.is_tied_to_named_sizes() ? Sizes() : problem.multiples_of(config, device.scope());
   std::vector<Sizes> all;
   for (const Sizes& named : problem.sizes_to_check(tuned)) {
     Sizes sizes = padded_to(named, multiples);
@@ -394,6 +412,7 @@ std::string plan_key(const Problem& problem, const Sizes& sizes, const Plan& pla
     if (const auto data = problem.files.entries().find(path); data != problem.files.entries().end())
       hasher.add(data->second.hash);
   }
+  if (problem.kernel() != nullptr) add_measuring(hasher, *problem.kernel(), plan);
   hasher.add(problem.verified ? "verified" : "unverified");
   if (problem.verified) add_reference(hasher, problem);
   return hasher.hex();

@@ -44,6 +44,8 @@ std::string Problem::backend() const {
 
 std::optional<std::string> Problem::why_not_on(const Descriptor& device) const {
   using Reason = std::optional<std::string>;
+  if (callbacks() != nullptr && (device.is_replay() || device.is_simulated()))
+    return "its callbacks need the outputs and times of a real device";
   if (device.is_replay() && module() == nullptr) return std::nullopt;
   Reason other_backend = device.runs(backend()) ? Reason() : device.why_not_for(backend());
   return std::visit(

@@ -93,6 +93,8 @@ std::string rules_hash_of(const Problem& problem) {
   for (const Sizes& changes : problem.verify_sizes) hasher.add("size").add(to_string(changes));
   for (const Hazard hazard : problem.allowed_hazards)
     hasher.add("allow").add_integer(static_cast<int>(hazard));
+  if (problem.callbacks() != nullptr && problem.callbacks()->verifies)
+    hasher.add("callbacks").add(problem.callbacks()->identity);
   return hasher.hex();
 }
 
@@ -123,6 +125,7 @@ std::optional<std::string> data_hash_at(const Problem& problem, const Sizes& siz
 
 bool can_be_verified(const Problem& problem) {
   const auto is_expected = [](const Argument& buffer) { return buffer.expected_file.has_value(); };
+  if (problem.callbacks() != nullptr && problem.callbacks()->verifies) return true;
   return problem.module() != nullptr || problem.has_reference() ||
          std::ranges::any_of(problem.arguments, is_expected);
 }

@@ -40,9 +40,7 @@ std::vector<Sizes> shrunk_from(const Sizes& tuned, const Config& config) {
 
 std::vector<Sizes> allowed_shrunk_sizes(const Problem& problem, const Sizes& tuned, const Config& config,
                                         const Descriptor& device) {
-  if (std::ranges::any_of(problem.arguments,
-                          [](const Argument& each) { return each.file || each.expected_file; }))
-    return {};
+  if (problem.is_tied_to_named_sizes()) return {};
   std::vector<Sizes> all;
   for (const Sizes& shrunk : shrunk_from(tuned, config)) {
     try {

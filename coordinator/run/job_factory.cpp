@@ -7,6 +7,15 @@
 #include "coordinator/run/outcome_cache.h"
 
 namespace tunefarm {
+namespace {
+
+// Returns false where a trial that cannot win must still be measured in full.
+bool may_stop_trials_early(const Problem& problem) {
+  const KernelSpec* kernel = problem.kernel();
+  return problem.ranks_by_time() && (kernel == nullptr || !(kernel->samples || kernel->measures_energy));
+}
+
+}  // namespace
 
 Job JobFactory::make(JobKind kind, std::vector<size_t> trials) const {
   Job job{.kind = kind, .trials = std::move(trials)};
@@ -29,7 +38,7 @@ Job JobFactory::make(JobKind kind, std::vector<size_t> trials) const {
 
   // The best time so far lets the worker stop sampling a variant that is clearly slower.
   const std::optional<double> best_ms = journal_.results().best_ms();
-  if (best_ms && task.kind() == wire::Task::MEASURE && setup_.problem.ranks_by_time())
+  if (best_ms && task.kind() == wire::Task::MEASURE && may_stop_trials_early(setup_.problem))
     task.set_cutoff_ms(*best_ms);
   return job;
 }

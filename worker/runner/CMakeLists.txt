@@ -8,6 +8,7 @@ tunefarm_library(runner
           devices/sim/verifier.cpp measure/audit.cpp measure/case_selector.cpp measure/comparison.cpp
           devices/tensors/adapter.cpp devices/tensors/compiler.cpp devices/tensors/fork_server.cpp
           devices/tensors/session.cpp devices/tensors/tensor_subject.cpp devices/tensors/vote.cpp
+          measure/calling_back.cpp
           measure/contents.cpp measure/finalist_check.cpp measure/fresh_contents.cpp measure/guarded_buffer.cpp
           measure/kernel_device.cpp measure/kernel_subject.cpp measure/measuring_loop.cpp measure/peaks.cpp
           measure/race.cpp measure/sampling.cpp measure/steadiness.cpp measure/time_floor.cpp measure/variant.cpp

@@ -41,9 +41,8 @@ class GpuAccelerator final : public Accelerator {
   }
 
   std::unique_ptr<Executable> prepare(const Plan& plan, std::span<DeviceMemory* const> memory) override {
-    const std::vector<std::string> metrics = Objective::named(plan.method.objective).metrics();
-    if (std::ranges::count(metrics, kWatts) > 0 && !sensors_.counts_energy()) {
-      throw InputError(Place{"--objective"},
+    if (std::ranges::count(plan.metrics, kWatts) > 0 && !sensors_.counts_energy()) {
+      throw InputError(Place{plan.method.is_by_time() ? "[measure]" : "--objective"},
                        "this device tells no energy: that takes NVML, and a whole card from Volta on");
     }
     compile(plan);

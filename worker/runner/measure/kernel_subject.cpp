@@ -4,9 +4,11 @@
 
 #include "common/invariant.h"
 #include "common/wire/convert.h"
+#include "problem/callbacks.h"
 #include "problem/inputs.h"
 #include "worker/host_memory.h"
 #include "worker/runner/measure/audit.h"
+#include "worker/runner/measure/calling_back.h"
 #include "worker/runner/measure/kernel_device.h"
 #include "worker/runner/measure/measuring_loop.h"
 #include "worker/runner/measure/policy.h"
@@ -44,7 +46,9 @@ class KernelSubject final : public SampledSubject {
   [[nodiscard]] Traits traits() const override {
     return {.is_verified = true,
             .is_timed_on_fresh_inputs = has_inputs(*problem_, Inputs::kFresh),
-            .has_cheap_runs = true};
+            .has_cheap_runs = true,
+            .has_exact_scores = problem_->objective.may_be_exact,
+            .fixed_samples = problem_->kernel()->samples};
   }
 
   [[nodiscard]] std::optional<Target> target() const override { return Target{*problem_, bench_.device}; }
@@ -137,10 +141,10 @@ class KernelSubject final : public SampledSubject {
     add_compilation(outcome);
     outcome.conditions = bench_.accelerator.conditions();
     outcome.conditions.merge(launch_->counts());
-    if (problem_->ranks_by_time()) return;
+    if (problem_->ranks_by_time() && variant_->plan().metrics.empty()) return;
     bench_.phases.enter(Phase::PREPARING);
     variant_->verify();
-    outcome.timing = variant_->scored(outcome.timing.value(), bench_.phases);
+    outcome.timing = scored(*variant_, outcome.timing.value());
   }
 
   // A hopeless variant ran only the launch that was checked already.
@@ -195,7 +199,7 @@ class KernelSubject final : public SampledSubject {
     Timing sample{warm_sample_of(variant, selected_.inputs)};
     bench_.phases.enter(Phase::PREPARING);
     if (wants_check) variant.verify();
-    sample = variant.scored(sample, bench_.phases);
+    if (!problem_->ranks_by_time()) sample = scored(variant, sample);
     share_the_device();
     return {std::move(sample), wants_check ? 1U : 0U};
   }
@@ -320,6 +324,7 @@ class KernelSubject final : public SampledSubject {
     if (is_large_for_host(Footprint(plan).buffers)) compile_plan(plan);
     std::shared_ptr<Workload> inputs = workload(values);
     compiled = compile_plan(plan);
+    resources_[config_key(values)] = compiled.resources;
     hold(DeviceUse::kRun);
     return std::make_unique<Variant>(bench_.accelerator, std::move(inputs), std::move(plan));
   }
@@ -330,6 +335,20 @@ class KernelSubject final : public SampledSubject {
     variant->run_checked(bench_.phases);
     for (size_t check = 1; check < checks; ++check) variant->run_checked_again(bench_.phases, check == 1);
     return variant;
+  }
+
+  // Returns the timing with the variant's other metrics, and its cost.
+  Timing scored(Variant& variant, Timing timing) {
+    Metrics measured = variant.measure_metrics(bench_.phases);
+    if (problem_->callbacks() != nullptr && problem_->callbacks()->scores) {
+      bench_.phases.enter(Phase::PREPARING);
+      const Config& config = variant.plan().config;
+      const double score = ask_for_score(
+          {config, timing, measured, resources_.at(config_key(config)), bench_.accelerator.conditions()});
+      measured[kScore] = score;
+    }
+    problem_->objective.score(timing, measured);
+    return timing;
   }
 
   void pause(double seconds) const {
@@ -444,7 +463,8 @@ class KernelSubject final : public SampledSubject {
 
   Case selected_;
   Accelerator::Compiled compiled_;
-  std::unique_ptr<Variant> variant_;  // the trial, the last that was checked, or the race's winner
+  std::map<std::string, Sizes> resources_;  // of each configuration that was built, by its key
+  std::unique_ptr<Variant> variant_;        // the trial, the last that was checked, or the race's winner
   std::shared_ptr<Variant> canary_;
 
   // These are used only while a trial is measured.

@@ -97,7 +97,9 @@ class SamplingSteps {
       const std::optional<double> first_ms =
           first.times_ms.empty() ? std::nullopt : std::optional(median_of(first.times_ms));
       const std::optional<double> cutoff_ms = cutoff ? std::optional(cutoff->ms) : std::nullopt;
-      outcome = sample_trial([this] { return subject_.sample(); }, cutoff_ms, first_ms);
+      const Stopwatch sample = [this] { return subject_.sample(); };
+      outcome = traits_.fixed_samples && !cutoff ? sample_exactly(sample, *traits_.fixed_samples, first_ms)
+                                                 : sample_trial(sample, cutoff_ms, first_ms);
     }
 
     outcome.timing.value().clock_mhz = clock_mhz();

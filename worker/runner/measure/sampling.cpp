@@ -103,4 +103,11 @@ Outcome sample_trial(const Stopwatch& sample, std::optional<double> cutoff_ms,
   return outcome;
 }
 
+Outcome sample_exactly(const Stopwatch& sample, size_t count, std::optional<double> first_ms) {
+  std::vector<double> samples;
+  if (first_ms) samples.push_back(believable(*first_ms));
+  while (samples.size() < count) samples.push_back(sample());
+  return {.timing = summarize(std::move(samples))};
+}
+
 }  // namespace tunefarm

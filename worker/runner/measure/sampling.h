@@ -42,5 +42,7 @@ double sample_warm(const Stopwatch& launch, std::optional<double> tick_ms);
 // taken already.
 Outcome sample_trial(const Stopwatch& sample, std::optional<double> cutoff_ms,
                      std::optional<double> first_ms = {});
+// Takes so many samples, counting `first_ms`, however well they agree.
+Outcome sample_exactly(const Stopwatch& sample, size_t count, std::optional<double> first_ms);
 
 }  // namespace tunefarm

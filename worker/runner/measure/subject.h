@@ -52,6 +52,7 @@ class SampledSubject : public Subject {
     bool is_timed_on_fresh_inputs = false;
     bool has_cheap_runs = false;    // a run costs little beside preparing it, so more checks are affordable
     bool has_exact_scores = false;  // as Objective::may_be_exact has it
+    std::optional<size_t> fixed_samples;  // of a trial, where the problem says how many
   };
   // The problem that a subject runs, from which other sizes and inputs are derived.
   struct Target {

@@ -2,6 +2,7 @@
 
 #include "common/invariant.h"
 #include "common/system.h"
+#include "worker/runner/measure/calling_back.h"
 
 namespace tunefarm {
 
@@ -54,6 +55,8 @@ void Variant::check_scratch() {
 void Variant::verify() {
   check_scratch();
   workload_->verify();
+  const Callbacks* callbacks = workload_->problem().callbacks();
+  if (callbacks != nullptr && !callbacks->shown.empty()) show_outputs(*callbacks, plan_.config, *workload_);
 }
 
 double Variant::run_checked(PhaseReporter& phases) {
@@ -102,7 +105,7 @@ double Variant::run_timed(PhaseReporter& phases, Inputs inputs) {
   });
 }
 
-Timing Variant::scored(Timing timing, PhaseReporter& phases) {
+Metrics Variant::measure_metrics(PhaseReporter& phases) {
   bool has_run = false;
   const auto prepare = [&](bool must_restore) {
     if (!std::exchange(has_run, true)) reset();
@@ -111,12 +114,9 @@ Timing Variant::scored(Timing timing, PhaseReporter& phases) {
     }
     phases.enter(Phase::LAUNCHING, plan_.launches.size());
   };
-  const Objective& objective = workload_->problem().objective;
   Metrics measured;
-  for (const std::string& metric : objective.metrics())
-    measured[metric] = executable_->measure(metric, prepare);
-  objective.score(timing, measured);
-  return timing;
+  for (const std::string& metric : plan_.metrics) measured[metric] = executable_->measure(metric, prepare);
+  return measured;
 }
 
 }  // namespace tunefarm

@@ -37,7 +37,8 @@ class Variant {
   void reset_untouched_parts();
   // Throws VariantFailure if a guard zone of a scratch buffer has changed.
   void check_scratch();
-  // Checks the scratch buffers' guards, and then the workload's buffers.
+  // Checks the scratch buffers' guards and the workload's buffers, and shows those to the problem's
+  // callbacks.
   void verify();
   // Resets, runs each launch under its own time limit, and verifies. The first run of a variant must be this.
   // Returns the launches' milliseconds.
@@ -49,8 +50,8 @@ class Variant {
   // Restores all that launches write, so that none can skip its work, and returns their milliseconds.
   // With Inputs::kFresh, each run also gets inputs that it has never seen.
   double run_timed(PhaseReporter& phases, Inputs inputs = Inputs::kUsual);
-  // Measures the metrics that the problem's objective needs, and returns the timing with those and its cost.
-  Timing scored(Timing timing, PhaseReporter& phases);
+  // Measures the plan's metrics.
+  Metrics measure_metrics(PhaseReporter& phases);
 
  private:
   double launch_and_verify(PhaseReporter& phases);
