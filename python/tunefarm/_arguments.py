@@ -50,6 +50,13 @@ def _unwrapped(value: Any) -> Any:
     return value.array if isinstance(value, Keep) else value
 
 
+def on_host(value: Any) -> Array:
+    """Takes what NumPy converts, PyTorch's tensors, and the arrays of CuPy, PyCUDA and PyOpenCL."""
+    if hasattr(value, "detach"):
+        return np.asarray(value.detach().cpu())
+    return np.asarray(value.get() if hasattr(value, "get") and hasattr(value, "dtype") else value)
+
+
 def as_array(name: str, value: Any, wide_scalars: bool = False) -> Array:
     """Python's own numbers become a kernel's `int` and `float`."""
     value = _unwrapped(value)
@@ -60,7 +67,7 @@ def as_array(name: str, value: Any, wide_scalars: bool = False) -> Array:
     elif type(value) in (int, bool) and not wide_scalars and -(2**31) <= value < 2**31:
         value = np.int32(value)
     try:
-        array = np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
+        array = on_host(value)
     except (TypeError, ValueError) as error:
         raise BadInput(f"'{name}' does not convert to a NumPy array: {error}") from error
     if array.dtype.name not in TYPES and not (array.ndim and array.dtype.name in ("bool", "complex64", "complex128")):
@@ -164,6 +171,8 @@ class Workloads:
     def __init__(self, sized: SizedArguments, reference: Reference | None, is_for_function: bool = False) -> None:
         self._reference = reference
         self._is_for_function = is_for_function
+        self.any_may_change = False  # If this is set, arrays without an expected result need not stay as they were.
+        self.changes_to_tables: Mapping[str, Mapping[str, Any]] = {}  # These are by argument.
         self.tuned, self.verify_sizes, self.points = sized.tuned, sized.verify_sizes, sized.points
         if len(self.points) > 1 and not (reference is None or callable(reference)):
             raise BadInput(NEEDS_FUNCTIONS)
@@ -313,14 +322,16 @@ class Workloads:
             table["keep"] = True
         return table | {"file": self._save(folder, f"input{self.names.index(name)}", arrays)}
 
-    def write(self, folder: Path, any_may_change: bool = False) -> dict[str, Any]:
+    def write(self, folder: Path) -> dict[str, Any]:
         """Saves the arrays, and returns their part of the problem file."""
         expected = self.expected[0]
-        any_may_change = any_may_change or not expected
+        any_may_change = self.any_may_change or not expected
         tables = {
             name: self.tables.get(name) or self._table(folder, name, any_may_change or name in expected)
             for name in self.names
         }
+        for name, changes in self.changes_to_tables.items():
+            tables[name].update(changes)
         verify: dict[str, Any] = {"sizes": self.verify_sizes}
         verify["expected"] = self._save_all(folder, "expected", expected, self.expected)
         self._add_second_files(folder, tables, verify)

@@ -4,7 +4,8 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -70,33 +71,41 @@ def interpreter_for(python: PathLike | None, options: Options) -> str:
     return os.path.abspath(interpreter) if os.sep in interpreter else interpreter
 
 
-def tune_problem(
-    problem: dict[str, Any],
-    files: Mapping[str, bytes],
-    workloads: Workloads,
-    options: Options,
-    any_may_change: bool = False,
-) -> Result:
-    if not workloads.expected[0] and not options.get("no_verify"):
-        raise BadInput("nothing says what is right: give `reference`, or no_verify=True")
+def _data_keys(problem: Mapping[str, Any], workloads: Workloads, folder: Path) -> dict[str, Any]:
+    """Saves the arrays, and returns their keys of the problem file, with the problem's own `[verify]`."""
+    data = workloads.write(folder)
+    data["verify"] |= problem.get("verify", {})
+    # A problem file's own tolerances are only for reals.
+    integers = (name for name in workloads.expected[0] if "int" in data["arguments"][name]["type"])
+    data["verify"]["tolerance"] = {name: {"atol": data["verify"].get("atol")} for name in integers}
+    return data
+
+
+@contextmanager
+def problem_file(
+    problem: dict[str, Any], files: Mapping[str, bytes], workloads: Workloads | None = None
+) -> Iterator[Path]:
+    """Writes the problem with its files into a folder that lasts as long as the context."""
     with tempfile.TemporaryDirectory(prefix="tunefarm-") as temporary:
         folder = Path(temporary)
         for name, contents in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(contents)
-        data = workloads.write(folder, any_may_change)
-        data["verify"] |= problem.get("verify", {})
-        # A problem file's own tolerances are only for reals.
-        integers = (name for name in workloads.expected[0] if "int" in data["arguments"][name]["type"])
-        data["verify"]["tolerance"] = {name: {"atol": data["verify"].get("atol")} for name in integers}
+        data = _data_keys(problem, workloads, folder) if workloads else {}
         try:
             (folder / "problem.toml").write_text(tomli_w.dumps(plain(problem | data)), encoding="utf-8")
         except TypeError as error:
             raise BadInput(f"the problem holds what is neither a number nor text: {error}") from error
         try:
-            local_flags = ["--allow-commands"] if "command" in problem else []
-            return run_campaign(folder / "problem.toml", options, local_flags, [origin_flag()])
+            yield folder / "problem.toml"
         except BadInput as error:
             # The file is ours, and gone; its lines would tell the caller nothing.
             place = re.escape(temporary) + r"/(problem\.toml(:\d+)?: )?"
             raise BadInput(re.sub(place, "", str(error))) from None
+
+
+def tune_problem(problem: dict[str, Any], files: Mapping[str, bytes], workloads: Workloads, options: Options) -> Result:
+    if not workloads.expected[0] and not options.get("no_verify"):
+        raise BadInput("nothing says what is right: give `reference`, or no_verify=True")
+    with problem_file(problem, files, workloads) as path:
+        return run_campaign(path, options, ["--allow-commands"] if "command" in problem else [], [origin_flag()])

@@ -100,6 +100,8 @@ def run(words: Sequence[str], listener: Listener | None = None, variables: Varia
             raise
         output.seek(0)
         document: dict[str, Any] = json.loads(output.read() or "{}") if code in (0, 1) else {}
+    if "evidence" in document:
+        errors.append(f"{document['status']}: {document['evidence']}")
     cause = "".join(errors).strip() or f"tunefarm ended with {code}"
     if code == EXIT_BAD_INPUT:
         raise BadInput(cause)

@@ -9,6 +9,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 TUNEFARM = str(ROOT / "build" / "tunefarm")
+STANDIN = ROOT / "build/tests/standin"
 
 
 def eventually(condition):
@@ -71,3 +72,16 @@ def start(sandbox):
     for process in started:
         process.kill()
         process.wait()
+
+
+@pytest.fixture
+def standin_driver(sandbox, monkeypatch):
+    """Gives commands the stand-in CUDA driver, and returns the folder of its files."""
+    if not os.environ.get("TUNEFARM_CI") and not STANDIN.exists():
+        pytest.skip("the CUDA toolkit is not installed")
+    Path("standin").mkdir()
+    monkeypatch.setenv("STANDIN_DIR", str(sandbox / "standin"))
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(STANDIN))
+    monkeypatch.setenv("TUNEFARM_NVRTC", str(STANDIN / "libnvrtc-spy.so"))
+    monkeypatch.setenv("TUNEFARM_COMPUTE_SANITIZER", "/nowhere")
+    return sandbox / "standin"

@@ -8,6 +8,7 @@ import tomllib
 
 import tunefarm
 from tunefarm import _arguments, _problem
+from tunefarm._kernel_tuner import measurement
 
 GRID = np.arange(1, 49, dtype=np.float32).reshape(6, 8)
 COPY = (
@@ -90,7 +91,8 @@ def written(monkeypatch):
             tune(*arguments, **keywords)
         return raised.value.args[0]
 
-    monkeypatch.setattr(_problem, "run_campaign", read)
+    for module in (_problem, measurement):
+        monkeypatch.setattr(module, "run_campaign", read)
     return problem_of
 
 

@@ -13,11 +13,9 @@ import numpy as np
 import pyopencl as cl
 import pyopencl.array as cl_array
 import pytest
-from conftest import ROOT, TUNEFARM
+from conftest import TUNEFARM
 
 import tunefarm
-
-STANDIN = ROOT / "build/tests/standin"
 
 # It has a constant from a value, one from a buffer, and scratch memory with a fill.
 SHIFT_SOURCE = """
@@ -154,15 +152,8 @@ def test_best_of_a_bundle_is_that_of_the_command_and_starts_no_process(monkeypat
 
 
 @pytest.fixture
-def standin(sandbox, monkeypatch):
-    """Gives commands the stand-in driver, and returns a function that runs a script on it without NVRTC."""
-    if not os.environ.get("TUNEFARM_CI") and not STANDIN.exists():
-        pytest.skip("the CUDA toolkit is not installed")
-    Path("standin").mkdir()
-    monkeypatch.setenv("STANDIN_DIR", str(sandbox / "standin"))
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(STANDIN))
-    monkeypatch.setenv("TUNEFARM_NVRTC", str(STANDIN / "libnvrtc-spy.so"))
-    monkeypatch.setenv("TUNEFARM_COMPUTE_SANITIZER", "/nowhere")
+def standin(standin_driver):
+    """Returns a function that runs a script on the stand-in driver without NVRTC."""
     shutil.copy(Path(__file__).with_name("standin.py"), "driver.py")
 
     def run_script(script, **variables):

@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 import timeit
 import traceback
+import unittest.mock
 
 import torch
 import triton
@@ -118,6 +119,35 @@ def plain_axpy(x, y, alpha, BLOCK: tl.constexpr):
     tl.store(y + at, alpha * tl.load(x + at) + tl.load(y + at))
 
 
+def a_kernel_tuner_script_runs_on_tensors_with_constant_and_shared_memory():
+    source = """__constant__ float weights[4];
+    template <int wrong> __global__ void weigh(float* out, const float* x) {
+      extern __shared__ float staged[];
+      const int i = blockIdx.x * blockDim.x + threadIdx.x;
+      staged[threadIdx.x] = x[i] * weights[i % 4];
+      __syncthreads();
+      out[i] = staged[threadIdx.x ^ 1] + wrong;
+    }"""
+    x, weights = torch.randn(1 << 20, device="cuda"), torch.arange(1.0, 5.0, device="cuda")
+    expected = (x.view(-1, 4) * weights).view(-1, 2).flip(1).ravel().cpu()
+    call = ("weigh<WRONG>", source, len(x), [torch.zeros_like(x), x])
+    memories = {"cmem_args": {"weights": weights}, "smem_args": {"size": "4 * block_size_x"}}
+    # A runner in the sandbox cannot call the script's functions.
+    with unittest.mock.patch.dict(os.environ):
+        os.environ.pop("TUNEFARM_SANDBOX", None)
+        assert torch.equal(tunefarm.run_kernel(*call, {"block_size_x": 64, "WRONG": 0}, **memories)[0], expected)
+        results, env = tunefarm.tune_kernel(
+            *call,
+            {"block_size_x": [64, 256], "WRONG": [1, 0]},
+            answer=[expected, None],
+            verify=lambda want, got: (want[0] == got[0]).all(),
+            iterations=32,
+            parallel=True,
+            **memories,
+        )
+    assert [len(each.get("times", ())) for each in results] == [0, 32, 0, 32] and env["best_config"]["WRONG"] == 0
+
+
 if __name__ == "__main__":
     failures = 0
     with tempfile.TemporaryDirectory() as os.environ["XDG_DATA_HOME"]:
@@ -128,6 +158,7 @@ if __name__ == "__main__":
             work_on_another_stream_counts_with_either_timer,
             a_bundle_runs_on_tensors_in_a_graph_and_under_torch_compile,
             a_launch_from_python_costs_the_host_no_more_than_one_of_triton,
+            a_kernel_tuner_script_runs_on_tensors_with_constant_and_shared_memory,
         ):
             try:
                 check()

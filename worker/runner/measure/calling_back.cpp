@@ -22,9 +22,9 @@ constexpr const char* kSocketVariable = "TUNEFARM_CALLBACKS";
 }
 
 // One question and its reply, over a connection of their own.
-class Inquiry {
+class CallbackExchange {
  public:
-  explicit Inquiry(const Json& question) : socket_(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
+  explicit CallbackExchange(const Json& question) : socket_(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
     const char* path = std::getenv(kSocketVariable);
     sockaddr_un address{.sun_family = AF_UNIX};
     if (path == nullptr || std::strlen(path) >= sizeof address.sun_path) {
@@ -73,27 +73,28 @@ void show_outputs(const Callbacks& callbacks, const Config& config, Workload& wo
     const BoundArgument& argument = workload.buffers().at(index).argument();
     lengths[argument.spec->name] = argument.bytes();
   }
-  Inquiry inquiry({{"ask", "outputs"}, {"config", json_of(config)}, {"buffers", std::move(lengths)}});
+  CallbackExchange exchange(
+      {{"ask", "outputs"}, {"config", json_of(config)}, {"buffers", std::move(lengths)}});
   for (const size_t index : callbacks.shown) {
     const GuardedBuffer& buffer = workload.buffers().at(index);
-    inquiry.send_all(data::Elements(buffer.contents()).first(buffer.argument().bytes()));
+    exchange.send_all(data::Elements(buffer.contents()).first(buffer.argument().bytes()));
   }
 
-  const Json reply = inquiry.reply();
+  const Json reply = exchange.reply();
   if (member(reply, "wrong").is_string())
     throw VariantFailure(Status::kWrongResult, text_member(reply, "wrong"));
   if (member(reply, "passes") != true) refuse_callbacks("the reply has neither 'passes' nor 'wrong'");
 }
 
 double ask_for_score(const Observations& observations) {
-  Inquiry inquiry({{"ask", "score"},
-                   {"config", json_of(observations.config)},
-                   {"time_ms", observations.timing.time_ms},
-                   {"samples_ms", observations.timing.samples_ms},
-                   {"metrics", observations.metrics},
-                   {"resources", json_of(observations.resources)},
-                   {"conditions", json_of(observations.conditions)}});
-  const Json reply = inquiry.reply();
+  CallbackExchange exchange({{"ask", "score"},
+                             {"config", json_of(observations.config)},
+                             {"time_ms", observations.timing.time_ms},
+                             {"samples_ms", observations.timing.samples_ms},
+                             {"metrics", observations.metrics},
+                             {"resources", json_of(observations.resources)},
+                             {"conditions", json_of(observations.conditions)}});
+  const Json reply = exchange.reply();
   if (member(reply, "wrong").is_string())
     throw VariantFailure(Status::kLaunchError, text_member(reply, "wrong"));
   if (!member(reply, kScore).is_number()) refuse_callbacks("the reply has no 'score'");
