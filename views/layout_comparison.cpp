@@ -105,7 +105,7 @@ std::string format_speedup(std::optional<double> speedup) {
 }
 
 std::string remarks_on_gain(double baseline_seconds, double compilers_saving) {
-  const std::string text =
+  std::string text =
       "  These times are a model's. Moving the arguments into their new layouts is not counted.\n";
   if (compilers_saving <= 0) return text;
   return text +
