@@ -17,12 +17,6 @@ ElementType element_type(const Field& field) {
   return static_cast<ElementType>(field.choice("type", names_of(element_types())));
 }
 
-bool is_switched_on(const Field& table, const std::string& key) {
-  const Field* field = table.find(key);
-  if (field != nullptr && field->scalar().kind() != Value::Kind::kBoolean) field->wrong_type("true or false");
-  return field != nullptr && field->scalar().truth();
-}
-
 // Reads a buffer's initial contents from its `fill` or `file`. An input with neither gets a random fill.
 void read_contents(const Field& table, const Vocabulary& names, Sees sees, Argument& buffer) {
   const Field* fill = table.find("fill");
@@ -189,6 +183,12 @@ Argument read_argument(const Field& table, const Vocabulary& names, const Proble
   result.count = names.expression(table.get("count"), sees);
   read_contents(table, names, sees, result);
   return result;
+}
+
+bool is_switched_on(const Field& table, const std::string& key) {
+  const Field* field = table.find(key);
+  if (field != nullptr && field->scalar().kind() != Value::Kind::kBoolean) field->wrong_type("true or false");
+  return field != nullptr && field->scalar().truth();
 }
 
 size_t argument_index(const Problem& problem, const std::string& name, const Field& named_in) {

@@ -10,6 +10,9 @@ namespace tunefarm {
 // Reads one argument. A struct or a tensor map may refer only to the arguments that the problem has so far.
 Argument read_argument(const Field& table, const Vocabulary& names, const Problem& problem);
 
+// Returns whether the table has the key, and that is true. Throws InputError if it is no boolean.
+bool is_switched_on(const Field& table, const std::string& key);
+
 // Returns the argument's index in Problem::arguments. Throws InputError at `named_in` for an unknown name.
 size_t argument_index(const Problem& problem, const std::string& name, const Field& named_in);
 

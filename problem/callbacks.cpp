@@ -6,15 +6,6 @@
 #include "problem/vocabulary.h"
 
 namespace tunefarm {
-namespace {
-
-bool is_switched_on(const Field& table, const std::string& key) {
-  const Field* field = table.find(key);
-  if (field != nullptr && field->is_text()) field->wrong_type("true or false");
-  return field != nullptr && field->scalar().truth();
-}
-
-}  // namespace
 
 void read_measuring(const Field& table, Problem& problem) {
   constexpr int64_t kMaxSamples = 10'000;
