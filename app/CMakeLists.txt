@@ -11,5 +11,5 @@ tunefarm_library(app
           roofline.cpp run_once.cpp sandbox_options.cpp
           serving/export.cpp serving/format.cpp serving/reader.cpp serving/winners.cpp
           space.cpp store_access.cpp store_options.cpp stored_campaigns.cpp submission.cpp submit.cpp
-          tune.cpp wall_clock.cpp worker.cpp
+          tune.cpp wall_clock.cpp worker.cpp init_trial.cpp
   USES tunefarm_coordinator tunefarm_worker tunefarm_kernels)

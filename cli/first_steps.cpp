@@ -7,15 +7,17 @@
 namespace tunefarm::cli {
 namespace {
 
-int run_init(const app::InitOptions& options, const Output& output) {
+int run_init(const app::InitOptions& given, const Output& output) {
+  app::InitOptions options = given;
+  options.prints = is_standard_output(options.output);
   const app::ProblemDraft draft = app::draft_problem(options);
-  if (is_standard_output(options.output)) {
+  if (options.prints) {
     print_text(draft.text);
   } else {
     app::write_draft(options, draft, log_reporter());
     output.print(draft, draft_text, draft_json);
   }
-  app::warn_of_gaps(draft, log_reporter());
+  app::report_on(draft, log_reporter());
   return kExitOk;
 }
 
@@ -29,6 +31,13 @@ void add_init(CommandLine& line) {
       ->type_name("NAME");
   add_optional(init, "-o,--output", options.output, "Default: beside it, as .toml; - prints it")
       ->type_name("FILE");
+  CLI::Option* device =
+      add_optional(init, "--device", options.device, "Where to try the guesses (default: where tune would)");
+  device->type_name("DEVICE");
+  init.add_flag("--no-try", options.skips_trial, "Only read the source, and run nothing")->excludes(device);
+  add_optional(init, "--data-dir", options.store.data_dir,
+               "Keeps what was compiled (default: ~/.local/share/tunefarm)")
+      ->type_name("DIR");
   line.add_json(init);
 }
 

@@ -9,9 +9,10 @@ tunefarm_library(kernels
           generator/folding.cpp generator/transposition.cpp generator/device_kinds.cpp
           generator/one_pass.cpp generator/one_pass_space.cpp generator/row_fusion.cpp generator/row_values.cpp
           language/operations.cpp language/parser.cpp language/program.cpp language/scanner.cpp language/typing.cpp
-          starter/reading.cpp starter/starter.cpp
           generator/product.cpp generator/product_space.cpp generator/opencl_product.cpp generator/cuda_product.cpp
           generator/tensor_product.cpp generator/tensor_space.cpp
+          starter/code.cpp starter/dialect.cpp starter/names.cpp starter/unit.cpp starter/reading.cpp
+          starter/polynomial.cpp starter/indexing.cpp starter/grid.cpp starter/guesses.cpp starter/starter.cpp
   USES tunefarm_problem)
 # It runs once, for a millisecond.
 target_compile_options(tunefarm_kernels PRIVATE -O0)

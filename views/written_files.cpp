@@ -10,12 +10,21 @@ namespace tunefarm {
 std::string draft_text(const app::ProblemDraft& draft) {
   const std::string file = draft.file.string();
   const std::string quoted = file.find(' ') == std::string::npos ? file : dump(file);
-  return printable(fmt::format("{} tunes {} over {}.\nCheck each GUESS in it, then run: tunefarm tune {}\n",
-                               file, draft.kernel, fmt::join(draft.parameters, ", "), quoted));
+  const std::string over = draft.parameters.empty()
+                               ? ", which leaves no macro to choose"
+                               : fmt::format(" over {}", fmt::join(draft.parameters, ", "));
+  return printable(fmt::format("{} tunes {}{}.\nCheck each GUESS in it, then run: tunefarm tune {}\n", file,
+                               draft.kernel, over, quoted));
 }
 
 Json draft_json(const app::ProblemDraft& draft) {
-  return {{"file", draft.file}, {"kernel", draft.kernel}, {"parameters", draft.parameters}};
+  return {{"file", draft.file},
+          {"kernel", draft.kernel},
+          {"parameters", draft.parameters},
+          {"tried_on", draft.trial.device ? Json(*draft.trial.device) : Json()},
+          {"trouble", draft.trial.trouble ? Json(*draft.trial.trouble) : Json()},
+          {"corrected_counts", draft.corrected_counts},
+          {"unsure_counts", draft.unsure_counts}};
 }
 
 std::string generated_text(const app::Generated& generated) { return generated.main_file.string() + "\n"; }

@@ -1,405 +1,337 @@
 #include "kernels/starter/reading.h"
 
 #include <algorithm>
-#include <map>
-#include <set>
-#include <span>
 
 #include "common/text.h"
-#include "problem/c_reader.h"
+#include "kernels/starter/names.h"
+#include "problem/c_preprocessor.h"
+#include "problem/problem.h"
 
 namespace tunefarm::starter {
 namespace {
 
-using Tokens = std::vector<std::string>;
-using Span = std::span<const std::string>;
+// The source at one choice of its macros.
+struct View {
+  Preprocessed text;
+  std::unique_ptr<const Unit> unit;
+  const Function* kernel = nullptr;
 
-// Returns whether `word` is in the space-separated list `words`.
-bool is_one_of(std::string_view word, std::string_view words) {
-  return std::ranges::count(split(words, ' '), word) > 0;
+  [[nodiscard]] bool is_usable() const { return kernel != nullptr && !text.has_error; }
+};
+
+// All that the views have shown of one macro.
+struct Evidence {
+  std::optional<int64_t> fallback;
+  std::set<int64_t> compared_with;  // in conditions
+  std::set<int64_t> ruled_out;      // these values end in an #error, or change the kernel's arguments
+  bool is_tested = false;           // by a condition
+  bool is_number = false;           // it is computed with, in the code or in a condition
+  std::optional<std::string> text;  // what stands in for a type or a qualifier
+  bool is_required = false;         // only its being defined matters, and it must be
+  bool changes_kernel = false;
+
+  bool operator==(const Evidence&) const = default;
+};
+
+// Returns the whole number that a macro's body such as "(16)" or "16u" is.
+std::optional<int64_t> whole_number_in(std::string_view body) {
+  if (body.starts_with('(') && body.ends_with(')')) body = trimmed(body.substr(1, body.size() - 2));
+  return parse_number<uint32_t>(body.substr(0, body.find_last_not_of("uUlL") + 1));
 }
 
-constexpr std::string_view kQualifiers =
-    "const volatile restrict __restrict __restrict__ global __global local __local constant __constant "
-    "private "
-    "__private struct __grid_constant__ read_only __read_only write_only __write_only";
-
-// Returns whether `word` is a keyword or a predefined name of OpenCL or CUDA. Functions and most type names
-// are not listed, because they are recognized by the "(" or the declared name that follows them.
-bool is_built_in(const std::string& word) {
-  constexpr std::array kPrefixes{"__",     "cl_",  "CL_",  "CLK_", "M_PI",  "M_LOG", "M_LN", "M_SQRT",
-                                 "M_1_PI", "M_2_", "FLT_", "DBL_", "HALF_", "CUDA",  "FP_",  "memory_"};
-  return is_one_of(word, kQualifiers) ||
-         is_one_of(
-             word,
-             "if else for while do return break continue switch case default goto sizeof true false nullptr "
-             "this "
-             "defined static inline extern typedef enum union class namespace using template typename "
-             "constexpr "
-             "kernel void auto unsigned signed public operator asm register threadIdx blockIdx blockDim "
-             "gridDim "
-             "warpSize NULL NAN INFINITY MAXFLOAT HUGE_VAL HUGE_VALF CHAR_BIT static_cast reinterpret_cast "
-             "const_cast M_E M_E_F dim3 nvcuda cooperative_groups") ||
-         std::ranges::any_of(kPrefixes, [&](const char* prefix) { return word.starts_with(prefix); }) ||
-         ((word.ends_with("_MAX") || word.ends_with("_MIN")) &&
-          is_one_of(word.substr(0, word.size() - 4),
-                    "INT UINT LONG ULONG SHRT USHRT CHAR UCHAR SCHAR LLONG SIZE"));
+bool is_in_capitals(const std::string& name) {
+  return std::ranges::none_of(name, [](unsigned char letter) { return std::islower(letter) != 0; });
 }
 
-// Returns the element type and the vector width of a built-in type such as float4, or nullopt for any other
-// name. A vector of three has the width 4, which is what it occupies in OpenCL.
-std::optional<std::pair<ElementType, size_t>> plain_type(std::string name) {
-  static const std::map<std::string, std::string> aliases{{"size_t", "ulong"},
-                                                          {"bool", "uchar"},
-                                                          {"__half", "half"},
-                                                          {"__nv_bfloat16", "bfloat16"},
-                                                          {"nv_bfloat16", "bfloat16"}};
-  if (aliases.contains(name)) name = aliases.at(name);
-  for (const ElementTraits& traits : element_types()) {
-    if (name == std::string(traits.name) + "_t" ||
-        (name == traits.name && traits.type == ElementType::kBfloat16))
-      return std::pair(traits.type, 1);
-    for (const size_t lanes : {1, 2, 3, 4, 8, 16}) {
-      if (!traits.opencl_name.empty() &&
-          name == std::string(traits.opencl_name) + (lanes > 1 ? std::to_string(lanes) : ""))
-        return std::pair(traits.type, lanes == 3 ? 4 : lanes);
-    }
+// Returns whether one list of arguments fits both kernels. The vectors of a buffer may differ in width.
+bool take_same_arguments(const Function& one, const Function& other) {
+  return one.name == other.name &&
+         std::ranges::equal(one.formals, other.formals, [](const Variable& left, const Variable& right) {
+           return left.type.element == right.type.element && left.is_pointer == right.is_pointer &&
+                  (left.is_pointer || left.type.lanes == right.type.lanes);
+         });
+}
+
+// Returns how much speaks against a kernel as the one to tune.
+int drawbacks_of(const Function& kernel) {
+  const bool has_unknown_type = std::ranges::any_of(
+      kernel.formals, [](const Variable& formal) { return !formal.type.can_be_passed(formal.is_pointer); });
+  return (suggests_reference(kernel.name) ? 2 : 0) + (has_unknown_type ? 1 : 0);
+}
+
+size_t buffers_used_in(const View& view) {
+  return std::ranges::count_if(view.kernel->formals, [&](const Variable& formal) {
+    return formal.is_pointer && !formal.is_local && view.unit->code().has(view.kernel->body, formal.name);
+  });
+}
+
+// Returns the values at which it is worth reading the source, with the default first.
+std::vector<int64_t> values_to_read_at(const std::string& name, const Evidence& evidence) {
+  std::vector<int64_t> values(evidence.compared_with.begin(), evidence.compared_with.end());
+  const auto add = [&](int64_t value) {
+    if (std::ranges::count(values, value) == 0) values.push_back(value);
+  };
+  if (evidence.is_number) {
+    std::erase(values, 0);
+    add(1);
+  } else if (values.empty() || values.back() <= 1) {
+    values = {0, 1};
+  } else if (suggests_tuning(name)) {
+    // A width of 1 reaches the #else, and is the safest default.
+    if (std::ranges::count(values, 1) == 0) values.insert(values.begin(), 1);
+  } else {
+    add(0);  // It reaches the #else of a chain of modes.
   }
-  return std::nullopt;
-}
-
-// Returns the index of the token that closes the "(", "{" or "<" at `open`, or tokens.size() if none does.
-size_t end_of_bracket(const Tokens& tokens, size_t open) {
-  const std::string closer = tokens[open] == "(" ? ")" : tokens[open] == "{" ? "}" : ">";
-  size_t at = open + 1;
-  for (int depth = 1; at < tokens.size(); ++at) {
-    depth += tokens[at] == tokens[open] ? 1 : tokens[at] == closer ? -1 : 0;
-    if (depth == 0) break;
+  if (evidence.fallback) {
+    std::erase(values, *evidence.fallback);
+    values.insert(values.begin(), *evidence.fallback);
   }
-  return at;
+  const int64_t first = values[0];
+  std::erase_if(values, [&](int64_t value) { return evidence.ruled_out.contains(value); });
+  return values.empty() ? std::vector{first} : values;
 }
 
-// Splits a list at the commas outside brackets. Empty parts and a lone "void" are dropped.
-std::vector<Tokens> at_commas(Span tokens) {
-  std::vector<Tokens> parts(1);
-  int depth = 0;
-  for (const std::string& token : tokens) {
-    depth += is_one_of(token, "( < [") ? 1 : is_one_of(token, ") > ]") ? -1 : 0;
-    if (token == "," && depth == 0) {
-      parts.emplace_back();
-    } else {
-      parts.back().push_back(token);
-    }
-  }
-  std::erase_if(parts, [](const Tokens& part) { return part.empty() || part == Tokens{"void"}; });
-  return parts;
-}
-
-// Returns the number of grid dimensions that the code uses, judging by get_global_id(1), threadIdx.y and the
-// like.
-size_t dimensions_in(Span tokens) {
-  size_t maximum = 1;
-  for (size_t at = 0; at + 2 < tokens.size(); ++at) {
-    if (is_one_of(tokens[at], "get_global_id get_local_id get_group_id threadIdx blockIdx"))
-      maximum = std::max<size_t>(maximum, is_one_of(tokens[at + 2], "2 z")   ? 3
-                                          : is_one_of(tokens[at + 2], "1 y") ? 2
-                                                                             : 1);
-  }
-  return maximum;
-}
-
-// Finds a source's kernels and its knobs, which are the names that it uses but does not declare. It does not
-// evaluate preprocessor conditions, so it reads every branch.
-class KernelReader {
+// Finds a source's knobs. It reads the source with each at its default, and then with each other value that
+// a condition tells apart, since a branch may use knobs of its own. That goes on until nothing new shows.
+class KnobFinder {
  public:
-  explicit KernelReader(const Source& source) {
-    for (CReader reader(source.text); const std::optional<CodeLine> line = reader.next();) {
-      const Tokens tokens = tokens_of(without_literals(line->directive ? line->operand : line->text));
-      if (!line->directive) {
-        code_.insert(code_.end(), tokens.begin(), tokens.end());
-      } else if (!tokens.empty()) {
-        read_directive(*line, tokens);
+  KnobFinder(std::string_view text, Dialect dialect, std::optional<std::string> kernel, Effort& effort)
+      : text_(predefined_macros(dialect).append(text)),
+        dialect_(dialect),
+        wanted_(std::move(kernel)),
+        effort_(effort) {}
+
+  // Returns the view at the defaults.
+  View explore() {
+    constexpr int kMaxRounds = 12;
+    for (int round = 0;; ++round) {
+      const MacroValues defaults = default_values();
+      View usual = view_at(defaults);
+      const std::map<std::string, Evidence> before = evidence_;
+      learn_from(usual);
+      const bool is_last = round == kMaxRounds || !effort_.has_plenty();
+      if (!is_last && default_values() == defaults) {
+        if (usual.is_usable()) {
+          read_other_branches(usual, defaults);
+        } else {
+          look_for_usable_defaults(usual, defaults);
+        }
+      }
+      if (is_last || evidence_ == before) return usual;
+    }
+  }
+
+  [[nodiscard]] std::vector<Knob> knobs_of(const View& usual) const {
+    const std::vector<std::string> tokens = usual.unit->tokens_reached_from(*usual.kernel);
+    const std::set<std::string> of_kernel(tokens.begin(), tokens.end());
+    std::set<std::string> of_functions;
+    for (const Function& function : usual.unit->functions()) {
+      for (size_t at = function.head.first; at < function.body.end; ++at)
+        of_functions.insert(usual.unit->code()[at]);
+    }
+
+    std::vector<Knob> knobs;
+    for (const std::string& name : used_) {
+      const Evidence& evidence = evidence_.at(name);
+      Knob& knob = knobs.emplace_back(Knob{.name = name, .fallback = evidence.fallback});
+      const bool is_of_others = of_functions.contains(name) || evidence.is_tested;
+      knob.is_of_kernel = of_kernel.contains(name) || evidence.changes_kernel || !is_of_others;
+      const bool is_switch = suggests_switch(name) && evidence.fallback.value_or(0) <= 1;
+      if (evidence.is_required || evidence.text) {
+        knob.kind = evidence.text ? Knob::Kind::kText : Knob::Kind::kDefined;
+        knob.text = evidence.text.value_or("");
+      } else if (!evidence.is_number || (is_switch && !evidence.is_tested)) {
+        knob.kind = Knob::Kind::kChoice;
+        knob.choices = values_to_read_at(name, {.fallback = evidence.fallback,
+                                                .compared_with = evidence.compared_with,
+                                                .ruled_out = evidence.ruled_out});
+      } else if (!evidence.ruled_out.empty()) {
+        knob.fallback = values_to_read_at(name, evidence)[0];
       }
     }
+    return knobs;
   }
 
-  Reading read() {
-    note_declarations();
-    note_uses_on_the_device();
-    for (size_t at = 0; at < code_.size(); ++at) {
-      if (is_one_of(code_[at], "__kernel kernel __global__")) read_signature(at);
-      if (code_[at] == "extern" && token(at + 1) == "__shared__") reading_.has_dynamic_shared_memory = true;
+  [[nodiscard]] std::vector<std::string> only_tested_in(const View& usual) const {
+    std::vector<std::string> names;
+    for (const std::string& name : usual.text.asked_for) {
+      const bool is_guard =
+          name.substr(0, name.find_last_not_of('_') + 1).ends_with("_H") || name.starts_with("TUNEFARM_");
+      if (!is_guard && !is_built_in(name, dialect_) && !usual.text.defaults.contains(name))
+        names.push_back(name);
     }
-    for (Signature& kernel : reading_.kernels)
-      kernel.dimensions = std::max(kernel.dimensions, dimensions_of_helpers_);
-
-    // A used name is a knob if the source does not declare it, or only gives it a default.
-    for (const std::string& name : order_) {
-      if (fallbacks_.contains(name) || !declared_.contains(name))
-        reading_.knobs.push_back(
-            {name, kinds_.at(name),
-             fallbacks_.contains(name) ? std::optional(fallbacks_.at(name)) : std::nullopt});
-    }
-    std::erase_if(reading_.only_tested, [&](const std::string& name) {
-      return kinds_.contains(name) || declared_.contains(name) || is_built_in(name);
-    });
-    return reading_;
+    return names;
   }
 
  private:
-  [[nodiscard]] std::string token(size_t at) const { return at < code_.size() ? code_[at] : ""; }
-  [[nodiscard]] bool is_type(const std::string& word) const {
-    return types_.contains(word) || plain_type(word) || is_one_of(word, "unsigned signed auto void dim3");
-  }
+  [[nodiscard]] View view_at(const MacroValues& values) const {
+    constexpr size_t kCharactersInAStep = 2;
+    effort_.spend(text_.size() / kCharactersInAStep);
+    std::optional<Preprocessed> text = preprocessed_with(text_, values);
+    if (!text) effort_.give_up();
+    effort_.spend(text->steps);
 
-  // Records a use of a name that may be a knob. If its uses differ in kind, a type wins over a number, and a
-  // number over a switch.
-  void use(const std::string& name, Knob::Kind kind) {
-    if (!is_identifier(name) || is_built_in(name) || plain_type(name)) return;
-    const auto [entry, is_new] = kinds_.try_emplace(name, kind);
-    if (is_new) order_.push_back(name);
-    if (kind == Knob::Kind::kType || entry->second == Knob::Kind::kSwitch) entry->second = kind;
-  }
-
-  // Records the names that a preprocessor directive tests, uses or defines. `rest` is its operand.
-  void read_directive(const CodeLine& line, Span rest) {
-    const std::string& word = line.keyword;
-    const std::string guard = std::exchange(guard_, "");
-    if (word == "ifdef" || word == "ifndef" ||
-        (word == "if" && std::ranges::count(rest, "defined") == 1 && rest.size() <= 5)) {
-      const std::string& name = rest.back() == ")" && rest.size() > 1 ? rest[rest.size() - 2] : rest.back();
-      if (word == "ifndef" || rest[0] == "!") guard_ = name;
-      if (std::ranges::count(reading_.only_tested, name) == 0) reading_.only_tested.push_back(name);
-    } else if (word == "if" || word == "elif") {
-      for (size_t at = 0; at < rest.size(); ++at) {
-        const bool is_compared = std::ranges::any_of(
-            rest, [](const std::string& each) { return is_one_of(each, "== != < > <= >= %"); });
-        const bool is_only_tested =
-            (at > 0 && rest[at - 1] == "defined") || (at > 1 && rest[at - 2] == "defined");
-        if (!is_only_tested) use(rest[at], is_compared ? Knob::Kind::kNumber : Knob::Kind::kSwitch);
-      }
-    } else if (line.directive == Directive::kDefine) {
-      read_definition(rest, line.operand.starts_with(rest[0] + "("), guard);
-    } else if (line.directive == Directive::kPragma && rest[0] == "unroll") {
-      note_uses(rest.subspan(1));
+    View view{.unit = std::make_unique<const Unit>(text->tokens, dialect_, effort_)};
+    view.text = std::move(*text);
+    for (const Function& function : view.unit->functions()) {
+      if (!function.is_kernel ||
+          (wanted_ && *wanted_ != function.name && *wanted_ != function.scope + function.name))
+        continue;
+      if (view.kernel == nullptr || drawbacks_of(function) < drawbacks_of(*view.kernel))
+        view.kernel = &function;
     }
+    return view;
   }
 
-  // Records a #define as a type alias, a knob's default or a constant, where it is one. Its body is appended
-  // to the code, without the macro's own parameters, so that the names in it count as used.
-  void read_definition(Span definition, bool takes_arguments, const std::string& guard) {
-    const std::string& name = definition[0];
-    Tokens body(definition.begin() + 1, definition.end());
-    declared_.insert(name);
-    if (takes_arguments) {
-      const Tokens own(body.begin(), std::ranges::find(body, ")"));
-      std::ranges::replace_if(
-          body,
-          [&](const std::string& each) { return is_identifier(each) && std::ranges::count(own, each) > 0; },
-          "0");
-    } else if (body.size() == 1 && is_type(body[0])) {
-      types_[name] = body[0];
-    } else if (name == guard && body.size() == 1 && parse_number<int64_t>(body[0])) {
-      fallbacks_[name] = body[0];
-    } else if (body.size() == 1) {
-      constants_[name] = body[0];
+  [[nodiscard]] MacroValues default_values() const {
+    MacroValues values;
+    for (const auto& [name, evidence] : evidence_) {
+      values[name] = evidence.text          ? *evidence.text
+                     : evidence.is_required ? "1"
+                                            : std::to_string(values_to_read_at(name, evidence)[0]);
     }
-    code_.insert(code_.end(), body.begin(), body.end());
-    code_.emplace_back(";");
+    return values;
   }
 
-  // Collects the names and types that the source declares. A name counts as declared if it follows a type or
-  // another name, continues a list of declarators, is assigned to, or is listed in an enum.
-  void note_declarations() {
-    for (size_t at = 1, statement = 0; at < code_.size(); ++at) {
-      if (is_one_of(code_[at - 1], "; { }")) statement = at;
-      if (code_[at] == "{" && (code_[at - 1] == "enum" || token(at - 2) == "enum"))
-        declared_.insert(code_.begin() + static_cast<ptrdiff_t>(at),
-                         code_.begin() + static_cast<ptrdiff_t>(end_of_bracket(code_, at)));
-      if (!is_identifier(code_[at])) continue;
-      if (code_[statement] == "typedef" && token(at + 1) == ";") types_[code_[at]] = code_[at - 1];
-      if (code_[at - 1] == "typename") types_.try_emplace(code_[at], "float");
-      if (is_one_of(code_[at - 1], "struct class")) types_.try_emplace(code_[at], "struct");
-
-      size_t before = at - 1;
-      while (before > 0 && (is_one_of(code_[before], "* &") || is_one_of(code_[before], kQualifiers)))
-        --before;
-      const bool follows_name = is_identifier(code_[at - 1]) && !is_built_in(code_[at - 1]);
-      const bool is_of_formal =
-          code_[at - 1] != code_[before] && before > 0 && is_one_of(code_[before - 1], kQualifiers);
-      const bool is_in_list =
-          code_[at - 1] == "," && is_one_of(token(at + 1), "; , [") && declares_from(statement, at);
-      if (is_type(code_[before]) || follows_name || is_of_formal || is_in_list || token(at + 1) == "=" ||
-          is_one_of(code_[at - 1], "struct class typename namespace"))
-        declared_.insert(code_[at]);
-    }
+  Evidence& evidence_of_used(const std::string& name) {
+    if (std::ranges::count(used_, name) == 0) used_.push_back(name);
+    if (used_.size() > kMaxParameters / 2) effort_.give_up();
+    return evidence_[name];
   }
 
-  // Returns whether the statement that starts at `statement` is a declaration, with `at` outside its
-  // parentheses.
-  [[nodiscard]] bool declares_from(size_t statement, size_t at) const {
-    constexpr size_t kLongestDeclaration = 500;
-    if (at - statement > kLongestDeclaration) return false;
-    const Span so_far = Span(code_).subspan(statement, at - statement);
-    const auto first = std::ranges::find_if_not(
-        so_far, [](const std::string& each) { return is_one_of(each, kQualifiers) || each == "__shared__"; });
-    return first != so_far.end() && is_type(*first) &&
-           std::ranges::count(so_far, "(") == std::ranges::count(so_far, ")");
-  }
-
-  // Records the names used in each top-level declaration. The host functions of a CUDA file are skipped,
-  // because they use names from headers that we do not read.
-  void note_uses_on_the_device() {
-    const bool is_cuda = std::ranges::count(code_, "__global__") > 0;
-    for (size_t first = 0, at = 0; at < code_.size(); ++at) {
-      const bool is_function = code_[at] == "{" && at > 0 && code_[at - 1] == ")";
-      if (is_function) at = std::min(end_of_bracket(code_, at), code_.size() - 1);
-      if (!is_function && code_[at] != ";") continue;
-      const Span part = Span(code_).subspan(first, at + 1 - first);
-      first = at + 1;
-      const auto has = [&](std::string_view words) {
-        return std::ranges::any_of(part, [&](const std::string& each) { return is_one_of(each, words); });
-      };
-      if (is_cuda && is_function && !has("__global__ __device__")) continue;
-      note_uses(part);
-      if (!has("__kernel kernel __global__"))
-        dimensions_of_helpers_ = std::max(dimensions_of_helpers_, dimensions_in(part));
-    }
-  }
-
-  // Returns the arguments of a reqd_work_group_size attribute between two token indices, with constant macros
-  // expanded.
-  [[nodiscard]] std::vector<std::string> required_group_in(size_t first, size_t end) const {
-    std::vector<std::string> lengths;
-    for (size_t at = first; at < end; ++at) {
-      if (code_[at] != "reqd_work_group_size" || code_[at + 1] != "(") continue;
-      for (const Tokens& length :
-           at_commas(Span(code_).subspan(at + 2, end_of_bracket(code_, at + 1) - at - 2))) {
-        std::string& text = lengths.emplace_back();
-        for (const std::string& each : length) text += constants_.contains(each) ? constants_.at(each) : each;
+  void learn_from_condition(const std::vector<std::string>& condition) {
+    constexpr size_t kMaxValuesOfAChoice = 16;
+    const auto token = [&](size_t at) { return at < condition.size() ? condition[at] : ""; };
+    for (size_t at = 0; at < condition.size(); ++at) {
+      if (!is_identifier(condition[at]) || is_built_in(condition[at], dialect_) || token(at + 1) == "(")
+        continue;
+      Evidence& evidence = evidence_of_used(condition[at]);
+      evidence.is_tested = true;
+      // A macro's body is often in brackets, which come between it and its operator.
+      const size_t gap = token(at - 1) == "(" && token(at + 1) == ")" ? 2 : 1;
+      for (const auto& [operation, operand] : {std::pair(token(at + gap), token(at + gap + 1)),
+                                               std::pair(token(at - gap), token(at - gap - 1))}) {
+        if (!is_one_of(operation, "== != < > <= >= + - * / % << >> &")) continue;
+        const std::optional<int64_t> number = whole_number_in(operand);
+        if (number && evidence.compared_with.size() < kMaxValuesOfAChoice)
+          evidence.compared_with.insert(*number);
+        const bool is_test_for_zero = operation == ">" && number == 0;
+        if (!is_one_of(operation, "== !=") && !is_test_for_zero) evidence.is_number = true;
       }
     }
-    return lengths;
   }
 
-  // Records each identifier as a possible knob, except members, called functions and namespaces. One in the
-  // position of a type counts only if it is in capitals.
-  void note_uses(Span tokens) {
-    for (size_t at = 0; at < tokens.size(); ++at) {
-      const auto near = [&](ptrdiff_t offset) {
-        return at + static_cast<size_t>(offset) < tokens.size() ? tokens[at + static_cast<size_t>(offset)]
-                                                                : "";
-      };
-      const bool is_member =
-          near(-1) == "." || (near(-1) == ">" && near(-2) == "-") || (near(-1) == ":" && near(-2) == ":");
-      if (is_member || near(1) == "(" || (near(1) == ":" && near(2) == ":")) continue;
-      const bool stands_for_type = (is_identifier(near(1)) && !is_one_of(near(-1), "#")) ||
-                                   (near(1) == "*" && is_one_of(near(-1), kQualifiers));
-      const bool is_upper_case =
-          std::ranges::none_of(tokens[at], [](unsigned char c) { return std::islower(c) != 0; });
-      if (!stands_for_type || is_upper_case)
-        use(tokens[at], stands_for_type ? Knob::Kind::kType : Knob::Kind::kNumber);
+  void learn_from(const View& view) {
+    for (const auto& [name, body] : view.text.defaults) {
+      const std::optional<int64_t> number = whole_number_in(body);
+      if (number && !is_built_in(name, dialect_) && !is_one_of(name, "TRUE FALSE"))
+        evidence_[name].fallback = number;
+    }
+    for (const std::vector<std::string>& condition : view.text.conditions) learn_from_condition(condition);
+    for (const auto& [name, use, stand_in] : view.unit->undeclared()) {
+      // A header that is left to the compiler declares types too, though seldom in capitals.
+      const bool is_text = use == Undeclared::Use::kType || use == Undeclared::Use::kQualifier;
+      const bool may_be_of_header = view.text.has_include && is_text && !is_in_capitals(name);
+      if (may_be_of_header) continue;
+      Evidence& evidence = evidence_of_used(name);
+      evidence.is_number = evidence.is_number || use == Undeclared::Use::kNumber;
+      if (is_text && !evidence.text) evidence.text = stand_in;
     }
   }
 
-  // Parses one formal parameter of a kernel.
-  [[nodiscard]] Formal formal_of(Tokens tokens) const {
-    const auto has = [&](std::string_view words) {
-      return std::ranges::any_of(tokens, [&](const std::string& each) { return is_one_of(each, words); });
-    };
-    Formal formal{.is_pointer = has("* ["), .is_local = has("local __local")};
-    const auto star = std::ranges::find(tokens, "*");
-    formal.is_constant = std::any_of(tokens.begin(), star, [](const std::string& each) {
-      return is_one_of(each, "const constant __constant");
+  // Returns each way to give one tested macro another value than its default.
+  [[nodiscard]] std::vector<std::pair<std::string, int64_t>> alternatives() const {
+    std::vector<std::pair<std::string, int64_t>> all;
+    for (const std::string& name : used_) {
+      const Evidence& evidence = evidence_.at(name);
+      if (!evidence.is_tested || evidence.text || evidence.is_required) continue;
+      const std::vector<int64_t> values = values_to_read_at(name, evidence);
+      for (size_t each = 1; each < values.size(); ++each) all.emplace_back(name, values[each]);
+    }
+    return all;
+  }
+
+  [[nodiscard]] View view_with(MacroValues values, const std::string& name, int64_t value) const {
+    values[name] = std::to_string(value);
+    return view_at(values);
+  }
+
+  // Returns whether the view lacks a type that the usual one has, as where no branch of a chain is taken.
+  [[nodiscard]] bool lacks_a_type(const View& view) const {
+    return std::ranges::any_of(view.unit->undeclared(), [&](const Undeclared& each) {
+      return each.use == Undeclared::Use::kType && !view.text.has_include && !evidence_.contains(each.name);
     });
-    const bool is_unsigned = has("unsigned");
-
-    // Reduce the tokens to the type and the name.
-    tokens.erase(std::ranges::find_if(tokens, [](const std::string& each) { return is_one_of(each, "[ ="); }),
-                 tokens.end());
-    std::erase_if(tokens, [](const std::string& each) {
-      return !is_identifier(each) || is_one_of(each, kQualifiers) || is_one_of(each, "unsigned signed std");
-    });
-    if (tokens.empty()) return formal;
-    formal.name = tokens.back();
-    formal.type_name = tokens.size() > 1 ? tokens[0] : "int";
-
-    // Resolve type aliases. A type that the source leaves undefined is assumed to be float.
-    for (size_t step = 0; step < types_.size() && types_.contains(formal.type_name); ++step)
-      formal.type_name = types_.at(formal.type_name);
-    const bool is_open = kinds_.contains(formal.type_name) && formal.type_name != "struct" &&
-                         !declared_.contains(formal.type_name);
-    if (const auto plain = plain_type(is_open ? "float" : (is_unsigned ? "u" : "") + formal.type_name))
-      std::tie(formal.type, formal.lanes) = *plain;
-    return formal;
   }
 
-  [[nodiscard]] size_t start_of_declaration(size_t at) const {
-    while (at > 0 && !is_one_of(code_[at - 1], "; }")) --at;
-    return at;
-  }
-
-  // Reads the template parameters, if any, of the kernel whose keyword is at `marker`. A type is instantiated
-  // as float, and a value becomes a knob.
-  void read_template(size_t marker, Signature& kernel) {
-    const size_t start = start_of_declaration(marker);
-    if (code_[start] != "template" || token(start + 1) != "<") return;
-    for (Tokens& part :
-         at_commas(Span(code_).subspan(start + 2, end_of_bracket(code_, start + 1) - start - 2))) {
-      part.erase(std::ranges::find(part, "="), part.end());
-      if (part.empty()) continue;
-      const Knob::Kind kind = is_one_of(part[0], "typename class") ? Knob::Kind::kType
-                              : part[0] == "bool"                  ? Knob::Kind::kSwitch
-                                                                   : Knob::Kind::kNumber;
-      // The knob needs a prefix, because a macro with the parameter's own name would replace it in the
-      // template's declaration.
-      kernel.template_parameters.push_back(kind == Knob::Kind::kType ? "float" : "TUNED_" + part.back());
-      if (templated_.insert(part.back()).second && kind != Knob::Kind::kType)
-        use("TUNED_" + part.back(), kind);
+  void read_other_branches(const View& usual, const MacroValues& defaults) {
+    const std::vector<std::string> usual_tokens = usual.unit->tokens_reached_from(*usual.kernel);
+    for (const auto& [name, value] : alternatives()) {
+      if (!effort_.has_plenty() || !read_.emplace(name, value).second) continue;
+      const View other = view_with(defaults, name, value);
+      if (!other.is_usable() || !take_same_arguments(*usual.kernel, *other.kernel) || lacks_a_type(other)) {
+        evidence_[name].ruled_out.insert(value);
+        continue;
+      }
+      learn_from(other);
+      // The counts are guessed at the defaults, so those should reach every buffer.
+      if (!evidence_[name].fallback && buffers_used_in(other) > buffers_used_in(usual))
+        evidence_[name].fallback = value;
+      const bool has_other_formals = !std::ranges::equal(
+          usual.kernel->formals, other.kernel->formals, {},
+          [](const Variable& each) { return each.type.lanes; },
+          [](const Variable& each) { return each.type.lanes; });
+      if (has_other_formals || other.unit->tokens_reached_from(*other.kernel) != usual_tokens)
+        evidence_[name].changes_kernel = true;
     }
   }
 
-  // Reads the kernel whose keyword, such as __global__, is at `marker`. A declaration without a body is
-  // ignored.
-  void read_signature(size_t marker) {
-    Signature kernel;
-    // Find the parameter list, skipping attributes such as __launch_bounds__(...).
-    size_t open = marker + 1;
-    for (; open < code_.size() && !is_one_of(code_[open], "; {"); ++open) {
-      if (code_[open] != "(") continue;
-      if (!code_[open - 1].starts_with("__")) break;
-      open = end_of_bracket(code_, open);
+  // Looks for one macro with which, or with another value of which, the source has the kernel and no #error.
+  void look_for_usable_defaults(const View& usual, const MacroValues& defaults) {
+    for (const auto& [name, value] : alternatives()) {
+      if (!effort_.has_plenty() || !view_with(defaults, name, value).is_usable()) continue;
+      Evidence& evidence = evidence_[name];
+      for (const int64_t earlier : values_to_read_at(name, evidence)) {
+        if (earlier == value) return;
+        evidence.ruled_out.insert(earlier);
+      }
     }
-    if (token(open) != "(") return;
-    const size_t close = end_of_bracket(code_, open);
-    if (token(close + 1) != "{") return;
-
-    kernel.name = code_[open - 1];
-    read_template(marker, kernel);
-    for (const Tokens& part : at_commas(Span(code_).subspan(open + 1, close - open - 1)))
-      kernel.formals.push_back(formal_of(part));
-    const Span whole = Span(code_).subspan(marker, end_of_bracket(code_, close + 1) - marker);
-    kernel.tokens = {whole.begin(), whole.end()};
-    kernel.dimensions = dimensions_in(whole);
-    kernel.required_group = required_group_in(start_of_declaration(marker), open);
-    reading_.kernels.push_back(std::move(kernel));
+    for (const std::string& name : only_tested_in(usual)) {
+      if (!effort_.has_plenty()) return;
+      const View other = view_with(defaults, name, 1);
+      if (!other.is_usable()) continue;
+      learn_from(other);
+      if (!evidence_.contains(name)) evidence_of_used(name).is_required = true;
+      return;
+    }
   }
 
-  Tokens code_;        // the source with the bodies of its macros, and no other directives
-  std::string guard_;  // the macro that the previous directive tested for being undefined
-  std::set<std::string> declared_;
-  std::set<std::string> templated_;
-  std::map<std::string, std::string> types_;  // the source's type names, and what they stand for
-  std::map<std::string, std::string> fallbacks_;
-  std::map<std::string, std::string> constants_;
-  size_t dimensions_of_helpers_ = 1;
-  std::map<std::string, Knob::Kind> kinds_;
-  std::vector<std::string> order_;  // the keys of kinds_, in the order in which they were recorded
-  Reading reading_;
+  std::string text_;
+  Dialect dialect_;
+  std::optional<std::string> wanted_;
+  Effort& effort_;
+  std::map<std::string, Evidence> evidence_;  // also of macros with a default that nothing uses
+  std::vector<std::string> used_;             // in the order in which they were met
+  std::set<std::pair<std::string, int64_t>> read_;
 };
 
 }  // namespace
 
-Reading read_kernels(const Source& source) { return KernelReader(source).read(); }
+Reading read_source_for(std::string_view text, Dialect dialect, const std::optional<std::string>& kernel,
+                        const Place& place, Effort& effort) {
+  KnobFinder finder(text, dialect, kernel, effort);
+  View usual = finder.explore();
+  if (usual.kernel == nullptr) {
+    std::vector<std::string> known;
+    for (const Function& function : usual.unit->functions()) {
+      if (function.is_kernel) known.push_back(function.name);
+    }
+    if (known.empty()) throw InputError(place, "it defines no __kernel or __global__ function");
+    throw InputError(place, unknown_name("kernel", kernel.value(), known));
+  }
+  Reading reading{
+      .kernel = usual.kernel, .knobs = finder.knobs_of(usual), .only_tested = finder.only_tested_in(usual)};
+  reading.unit = std::move(usual.unit);
+  return reading;
+}
 
 }  // namespace tunefarm::starter

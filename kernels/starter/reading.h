@@ -1,55 +1,46 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "common/element.h"
-#include "problem/source.h"
+#include "kernels/starter/unit.h"
 
-// Extracts from a kernel's source what a problem file needs to tune it. It works on tokens, with no compiler,
-// so the results are heuristic.
 namespace tunefarm::starter {
 
-// A formal parameter of a kernel.
-struct Formal {
-  std::string name;
-  std::string type_name;
-  std::optional<ElementType> type;  // nullopt for an unknown type, such as a struct
-  size_t lanes = 1;                 // the width of a vector type
-  bool is_pointer = false;
-  bool is_constant = false;
-  bool is_local = false;
-};
-
-// A kernel that the source defines.
-struct Signature {
-  std::string name;
-  std::vector<std::string> template_parameters;  // the arguments to instantiate it with
-  std::vector<Formal> formals;
-  size_t dimensions = 1;                    // of the grid, judging by the indices that it uses
-  std::vector<std::string> required_group;  // the dimensions of reqd_work_group_size, as expressions
-  std::vector<std::string> tokens;          // its declaration and body
-};
-
-// A candidate tuning parameter: a name that the source uses, but leaves undefined or only gives a default.
+// A macro that the source leaves to its caller: it uses the name, but does not define it or only gives it a
+// default.
 struct Knob {
-  enum class Kind : uint8_t { kNumber, kSwitch, kType };
+  enum class Kind : uint8_t {
+    kNumber,
+    kChoice,  // a switch, or a number that #if tells apart; `choices` has its values
+    kText,    // a type or a qualifier; `text` stands in for it
+
+    kDefined  // without it, the source stops at an #error or has no kernel
+  };
 
   std::string name;
   Kind kind = Kind::kNumber;
-  std::optional<std::string> fallback;  // the default from an #ifndef block
+  std::optional<int64_t> fallback;  // the source's own default
+  std::vector<int64_t> choices;     // the default comes first
+  std::string text;
+  bool is_of_kernel = true;  // the chosen kernel depends on it, and not only others do
 };
 
-// All that was found in one source.
+// A source as its compiler sees it with each knob at its default.
 struct Reading {
-  std::vector<Signature> kernels;
-  std::vector<Knob> knobs;
+  std::unique_ptr<const Unit> unit;
+  const Function* kernel = nullptr;  // of the unit
+  std::vector<Knob> knobs;           // those of all branches that a knob can select
   // These macros are only tested for being defined, as by #ifdef, so no value turns them off.
   std::vector<std::string> only_tested;
-  bool has_dynamic_shared_memory = false;
 };
 
-Reading read_kernels(const Source& source);
+// Reads a source whose includes are in place. Without a `kernel`, it chooses the first that is no reference
+// and takes only what a problem file can pass. Throws InputError at `place` if there is no such kernel.
+Reading read_source_for(std::string_view text, Dialect dialect, const std::optional<std::string>& kernel,
+                        const Place& place, Effort& effort);
 
 }  // namespace tunefarm::starter

@@ -1,23 +1,19 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
 
-#include "kernels/starter/reading.h"
+#include "kernels/starter/guesses.h"
 
 namespace tunefarm::starter {
 
-// The text of a starter problem file, with the names of its kernel and tuning parameters.
-struct Starter {
-  std::string text;
-  std::string kernel;
-  std::vector<std::string> parameters;
-  std::vector<std::string> integer_buffers;  // these need real contents from the user
-};
+// Guesses a problem for one kernel of a source whose includes are in place. `place` names the source's file,
+// whose ending gives the language. If no `kernel` is named, it chooses one. On any text it takes a bounded
+// time and stack, and returns or throws InputError.
+Guesses guess_from(std::string_view text, const std::optional<std::string>& kernel, const Place& place);
 
-// Returns a commented problem file for one kernel of the source, which it refers to as `source_path`. If
-// no `kernel` is named, it takes the first whose name does not suggest a reference, or else the first. Throws
-// InputError at `place` if there is no such kernel.
-Starter starter_for(const Reading& reading, const std::optional<std::string>& kernel,
-                    const std::string& source_path, const Place& place);
+// Returns the commented problem file, which refers to the source as `source_path`.
+std::string problem_file_of(const Guesses& guesses, const std::string& source_path);
 
 }  // namespace tunefarm::starter

@@ -67,6 +67,7 @@ TEST_F(Commands, MistakesInAProblemExitWithTwo) {
       {"reference.cl", "2 *", "two *", "reference.cl:2:"},
       {"reference.cl", "out[get", "out[(1L << 40) + get",
        "scale.toml:23: the reference crashes with signal 11"},
+      {"reference.cl", "out[get", "out[(1L << 40) + get", "hold each `count` in [arguments]"},
       {"reference.cl", "] =", "] +=", "scale.toml:12: the expected 'out' holds no number"}};
   for (const auto& [file, from, to, message] : cases) {
     write(scale_files());

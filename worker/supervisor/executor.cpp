@@ -400,12 +400,16 @@ wire::Answer Executor::blame(const Phase& phase, bool past_limit, const std::str
   const std::string where = phase.sizes().empty() ? "" : fmt::format("at {}: ", phase.sizes());
   wire::Answer answer;
   if (phase.kind() == Phase::REFERENCE) {
+    constexpr const char* kUsualCauseOfACrash =
+        "\nThe usual cause is a buffer that is too short: hold each `count` in [arguments] against the "
+        "highest "
+        "index that the kernel uses, also those that it takes from buffers of integers";
     const std::string cause = past_limit
                                   ? fmt::format(
                                         "the reference takes over {:g} s, five times the longer of --timeout "
                                         "and --compile-timeout",
                                         phase.limit_s())
-                                  : "the reference crashes with " + how_it_ended;
+                                  : "the reference crashes with " + how_it_ended + kUsualCauseOfACrash;
     answer.set_problem_fault(
         InputError(from_wire(*problem_).kernel()->reference_launches.at(0).place, where + cause).what());
     return answer;
