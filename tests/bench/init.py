@@ -51,11 +51,12 @@ def examine(source, options, data_folder):
     drafted = run("init", source, "--json")
     if drafted.returncode != 0:
         return Finding(remark=first_error_of(drafted))
-    kernel = json.loads(drafted.stdout)["kernel"]
+    draft = json.loads(drafted.stdout)
+    kernel = draft["kernel"]
 
     checked = run("check", problem, "--sample", options.trials)
     if checked.returncode != 0:
-        return Finding(kernel, remark=first_error_of(checked))
+        return Finding(kernel, remark=(draft["tried_on"] and draft["trouble"]) or first_error_of(checked))
     return Finding(kernel, True, *tuning_of(run("tune", problem, "--budget", options.trials, "--json")))
 
 
