@@ -44,9 +44,9 @@ ProblemDraft draft_problem(const InitOptions& options) {
                      .kernel = guesses.kernel,
                      .kernels_in_source = guesses.kernels_in_source};
   if (!options.prints) require_absent(draft.file);
-  draft.trial = options.skips_trial
-                    ? DraftTrial{.trouble = "--no-try was given"}
-                    : try_guesses(guesses, files, options.device, options.store.data_folder());
+  draft.trial = options.skips_trial ? DraftTrial{.trouble = "--no-try was given"}
+                                    : try_guesses(guesses, files, options.device, options.store.data_folder(),
+                                                  options.sandbox.sandbox_beside(options.store));
 
   const fs::path source =
       fs::relative(fs::absolute(options.source).parent_path(), fs::absolute(draft.file).parent_path()) /

@@ -7,6 +7,7 @@
 
 #include "app/init_trial.h"
 #include "app/reporter.h"
+#include "app/sandbox_options.h"
 #include "app/store_options.h"
 
 namespace tunefarm::app {
@@ -18,6 +19,7 @@ struct InitOptions {
   bool prints = false;  // the draft goes to no file
   std::optional<std::string> device;
   bool skips_trial = false;
+  LocalSandboxOptions sandbox;
   StoreOptions store;
 };
 

@@ -172,13 +172,15 @@ Outcome run_and_correct(Guesses& guesses, GuessRunner& runner) {
 }  // namespace
 
 DraftTrial try_guesses(Guesses& guesses, const ProblemFiles& sources,
-                       const std::optional<std::string>& device, const std::filesystem::path& data_dir) try {
+                       const std::optional<std::string>& device, const std::filesystem::path& data_dir,
+                       const std::optional<Sandbox>& sandbox) try {
   const std::string& backend = backend_of_source(sources.main()).name;
-  const ChosenDevice chosen = choose_devices({device.value_or(backend)}).at(0);
+  ChosenDevice chosen = choose_devices({device.value_or(backend)}).at(0);
   chosen.require_kernels();
   if (!chosen.descriptor.runs(backend) || chosen.descriptor.is_replay())
     throw InputError(Place{"--device"}, "it cannot run the kernels of " + sources.main());
   refuse_mps(chosen.spec);
+  chosen.spec.sandbox = sandbox;
 
   GuessRunner runner(sources, chosen, data_dir);
   const Outcome outcome = run_and_correct(guesses, runner);

@@ -6,6 +6,7 @@
 
 #include "kernels/starter/guesses.h"
 #include "problem/files.h"
+#include "worker/sandbox/sandbox.h"
 
 namespace tunefarm::app {
 
@@ -19,6 +20,7 @@ struct DraftTrial {
 // kernel's file as its main one, and all that this includes. Without a `device`, it takes the one that `tune`
 // would; that there is none is then no error.
 DraftTrial try_guesses(starter::Guesses& guesses, const ProblemFiles& sources,
-                       const std::optional<std::string>& device, const std::filesystem::path& data_dir);
+                       const std::optional<std::string>& device, const std::filesystem::path& data_dir,
+                       const std::optional<Sandbox>& sandbox);
 
 }  // namespace tunefarm::app

@@ -18,6 +18,7 @@ ChosenDevice device_to_run_on(const RunOnceOptions& options, const Problem& prob
   if (const std::optional<std::string> reason = problem.why_not_on(device.descriptor))
     throw InputError(options.problem.place(), *reason);
   if (!options.allows_mps) refuse_mps(device.spec);
+  device.spec.sandbox = options.sandbox.sandbox_beside(options.store);
   return device;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "app/problem_argument.h"
+#include "app/sandbox_options.h"
 #include "app/store_options.h"
 #include "common/trial.h"
 
@@ -17,6 +18,7 @@ struct RunOnceOptions {
   std::string timeout = "10s";
   std::string compile_timeout = "60s";
   bool allows_mps = false;
+  LocalSandboxOptions sandbox;
   StoreOptions store;
 };
 

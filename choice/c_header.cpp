@@ -110,6 +110,8 @@ class ProblemWriter {
   void add_argument(const Argument& argument) {
     constexpr std::array kAccess{"SCALAR", "READ", "WRITE", "READ_WRITE", "SCRATCH", "LOCAL"};
     const ElementTraits& type = traits_of(argument.type);
+    if (argument.lanes() > 1)
+      throw InputError(fmt::format("a C header cannot pass the vector '{}'; export a bundle", argument.name));
     const bool is_scalar = argument.access == Access::kScalar;
     const Fill fill = argument.access == Access::kScratch ? argument.fill : Fill::kPoison;
     const int count = is_scalar ? -1 : tables_.add_expression(argument.count);

@@ -35,6 +35,7 @@ void add_init(CommandLine& line) {
       add_optional(init, "--device", options.device, "Where to try the guesses (default: where tune would)");
   device->type_name("DEVICE");
   init.add_flag("--no-try", options.skips_trial, "Only read the source, and run nothing")->excludes(device);
+  add_sandbox_flags(init, options.sandbox);
   add_optional(init, "--data-dir", options.store.data_dir,
                "Keeps what was compiled (default: ~/.local/share/tunefarm)")
       ->type_name("DIR");

@@ -159,6 +159,7 @@ void add_run(CommandLine& line) {
       ->capture_default_str();
   add_compile_timeout(run, options.compile_timeout);
   add_allow_mps(run, options.allows_mps);
+  add_sandbox_flags(run, options.sandbox);
   add_optional(run, "--data-dir", options.store.data_dir,
                "Keeps compiled code (default: ~/.local/share/tunefarm)")
       ->type_name("DIR");

@@ -59,6 +59,24 @@ void read_contents(const Field& table, const Vocabulary& names, Sees sees, Argum
   }
 }
 
+// Reads a scalar, or a vector that is passed by value and has the value in each of its lanes.
+void read_scalar(const Field& table, const Field& value, const Vocabulary& names, Argument& scalar) {
+  for (const Field& member : table.members()) {
+    if (member.key() != "type" && member.key() != "value" && member.key() != "required" &&
+        member.key() != "lanes")
+      table.fail(
+          "a scalar has only 'type' and 'value', and perhaps 'required' and 'lanes'; a buffer has no "
+          "'value'");
+  }
+  scalar.is_required = is_switched_on(table, "required");
+  scalar.low = names.expression(value, Sees::kParameters);
+  if (const Field* lanes = table.find("lanes")) {
+    scalar.count = names.expression(*lanes, Sees::kNothing);
+    if (scalar.count.whole_number({}, 1) > kMaxLanes)
+      lanes->fail(fmt::format("a vector has at most {} lanes", kMaxLanes));
+  }
+}
+
 size_t earlier_argument(const Problem& problem, const Field& name) {
   if (std::ranges::count(problem.arguments, name.text(), &Argument::name) == 0) {
     name.fail(unknown_name("argument", name.text(), names_of(problem.arguments)) +
@@ -80,8 +98,8 @@ void read_struct(const Field& table, const Problem& problem, Argument& result) {
   for (const Field& name : table.elements_of("struct")) {
     const size_t index = earlier_argument(problem, name);
     const Argument& member = problem.arguments[index];
-    if (member.access == Access::kLocal || member.map)
-      name.fail("a struct's members are scalars, buffers and other structs");
+    if (member.access == Access::kLocal || member.map || member.lanes() > 1)
+      name.fail("a struct's members are scalars of one lane, buffers and other structs");
     size_t bytes = member.is_buffer() ? sizeof(void*) : traits_of(member.type).bytes;
     size_t alignment = bytes;
     if (member.access == Access::kStruct) {
@@ -159,22 +177,21 @@ Argument read_argument(const Field& table, const Vocabulary& names, const Proble
     return result;
   }
 
-  table.allow_only(
-      {"type", "value", "count", "access", "fill", "file", "keep", "required", "struct", "tensor_map"});
+  table.allow_only({"type", "value", "count", "access", "fill", "file", "keep", "required", "lanes", "struct",
+                    "tensor_map"});
   result.type = element_type(table.get("type"));
   if (result.type >= ElementType::kFloat8E4m3)
     require_capability(problem, Capability::kFloat8, table.get("type"), "an 8-bit real");
 
   if (const Field* value = table.find("value")) {
-    result.is_required = is_switched_on(table, "required");
-    if (table.members().size() > (table.find("required") != nullptr ? 3 : 2))
-      table.fail("a scalar has only 'type' and 'value', and perhaps 'required'; a buffer has no 'value'");
-    result.low = names.expression(*value, Sees::kParameters);
+    read_scalar(table, *value, names, result);
     return result;
   }
 
   if (table.find("count") == nullptr)
     table.fail(fmt::format("'{}' needs a 'value' (a scalar) or a 'count' (a buffer)", table.key()));
+  if (const Field* lanes = table.find("lanes"))
+    lanes->fail("'lanes' is for scalars; a buffer's 'count' counts all lanes");
   if (const Field* required = table.find("required"))
     required->fail("'required' is for scalars; an application gives every buffer");
   result.access = static_cast<Access>(

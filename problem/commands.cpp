@@ -119,6 +119,7 @@ void read_reference_commands(const Field& field, const Vocabulary& names, Proble
 
 void check_arguments_of_commands(const Problem& problem) {
   for (const Argument& argument : problem.arguments) {
+    if (argument.lanes() > 1) throw InputError(argument.place, "'lanes' is for kernels");
     if (argument.access != Access::kScalar && !argument.is_shared())
       throw InputError(argument.place, R"(a command's buffers are "read", "write" or "readwrite")");
     if (!argument.is_shared()) continue;

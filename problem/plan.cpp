@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "common/backend_traits.h"
 #include "common/hash.h"
 #include "common/text.h"
 #include "problem/callbacks.h"
@@ -37,6 +38,13 @@ double tolerance(const Expression& expression, const Scope& scope) {
     expression.fail("a tolerance must be finite and not negative", scope);
   }
   return number;
+}
+
+bool may_have_host_code(const Problem& problem) {
+  const KernelSpec* kernel = problem.kernel();
+  if (kernel == nullptr || !backend_has(kernel->backend, Capability::kCppKernels)) return false;
+  const auto has = [&](const char* text) { return kernel->source.text.find(text) != std::string::npos; };
+  return (has("<<<") || has(" main(")) && !has("__CUDACC_RTC__");
 }
 
 // Evaluates a scalar's value or a buffer's fill, and checks that the element type can hold it.
@@ -103,7 +111,7 @@ std::optional<BoundArgument::TensorMap> bind_map(const Argument& spec, const Bou
 BoundArgument bind_argument(const Argument& spec, const Scope& scope, bool verified) {
   BoundArgument bound;
   bound.spec = &spec;
-  if (spec.access != Access::kScalar) bound.count = bounded_count(spec.count, scope, 0);
+  bound.count = spec.access == Access::kScalar ? spec.lanes() : bounded_count(spec.count, scope, 0);
   bind_contents(bound, scope);
   if (spec.is_output() && verified) {
     if (spec.expected_file) bound.expected_file = spec.expected_file->expand(scope);
@@ -394,6 +402,8 @@ std::string plan_key(const Problem& problem, const Sizes& sizes, const Plan& pla
       .add(device.device_class())
       .add(to_string(sizes));
   hasher.add(problem.source_hash.stored()).add(plan.macros).add(plan.options);
+  // Earlier releases have stored compile errors for such sources, whose host code is now left out.
+  if (may_have_host_code(problem)) hasher.add("without host code");
 
   std::map<std::string_view, const BoundArgument*> by_name;
   for (const BoundArgument& argument : plan.arguments) by_name[argument.spec->name] = &argument;

@@ -46,6 +46,10 @@ struct BoundArgument {
 
   [[nodiscard]] const ElementTraits& traits() const { return traits_of(spec->type); }
   [[nodiscard]] size_t bytes() const { return count * traits().bytes; }
+  // Stores a scalar's bytes(), with the number in each lane.
+  void store_scalar(WideNumber number, char* to) const {
+    for (size_t lane = 0; lane < count; ++lane) traits().store(number, to + lane * traits().bytes);
+  }
   // Returns whether this output is wrong only where it is far off, as its inputs have another range.
   [[nodiscard]] bool is_judged_roughly() const {
     return judged_on != Inputs::kUsual && judged_on != Inputs::kRedrawn;

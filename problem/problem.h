@@ -27,6 +27,7 @@ constexpr size_t kLongestProblemName = 200;
 constexpr size_t kMaxParameters = 256;
 constexpr size_t kMaxValues = 10'000;  // of one parameter
 constexpr size_t kMaxSizes = 1'000;    // to tune at, and to verify at
+constexpr int64_t kMaxLanes = 16;      // of a vector that is passed by value
 
 // What kind of argument it is and, for a buffer, how kernels use it.
 enum class Access : uint8_t { kScalar, kRead, kWrite, kReadWrite, kScratch, kLocal, kStruct, kTensorMap };
@@ -59,7 +60,7 @@ struct Argument {
   Place place;
   ElementType type = ElementType::kFloat32;
   Access access = Access::kScalar;
-  Expression count;
+  Expression count;  // of elements; for a scalar, its lanes if it is a vector
   Fill fill = Fill::kPoison;
   // `low` is a scalar's value or a constant fill. A random fill lies between `low` and `high`.
   Expression low;
@@ -86,6 +87,10 @@ struct Argument {
   size_t depth = 0;      // how many levels of structs are nested in it
   std::optional<TensorMap> map;
 
+  [[nodiscard]] size_t lanes() const {
+    return access == Access::kScalar ? static_cast<size_t>(std::max<int64_t>(count.whole_number({}, 0), 1))
+                                     : 1;
+  }
   [[nodiscard]] bool is_output() const { return access == Access::kWrite || access == Access::kReadWrite; }
   [[nodiscard]] bool is_checked() const { return is_output() && !is_unchecked; }
   [[nodiscard]] bool is_buffer() const { return Access::kRead <= access && access <= Access::kScratch; }

@@ -58,17 +58,19 @@ size_t length_of_template_header(const std::vector<std::string>& tokens) {
   return tokens.size();
 }
 
-// Returns the names that it may declare. A name too many only keeps it for longer.
+// Returns the names that it may declare, a function's with "(" after it. A name too many only keeps it for
+// longer.
 std::vector<std::string> names_declared_by(const Declaration& declaration) {
   const std::vector<std::string>& tokens = declaration.outer_tokens;
   const size_t start = length_of_template_header(tokens);
-  const bool is_specialization = start > 0 && start <= 3;
   std::vector<std::string> names;
   for (size_t at = start; at + 1 < tokens.size(); ++at) {
     const bool names_a_type = at > 0 && is_listed(" struct class union ", tokens[at - 1]);
     const bool ends_a_name =
-        is_listed(" ( [ { = , ; ", tokens[at + 1]) || (is_specialization && tokens[at + 1] == "<");
-    if (is_identifier(tokens[at]) && (names_a_type || ends_a_name)) names.push_back(tokens[at]);
+        is_listed(" ( [ { = , ; ", tokens[at + 1]) || (start > 0 && tokens[at + 1] == "<");
+    if (!is_identifier(tokens[at]) || !(names_a_type || ends_a_name)) continue;
+    const bool is_defined_function = tokens[at + 1] == "(" && tokens.back() == "{";
+    names.push_back(is_defined_function ? tokens[at] + "(" : tokens[at]);
   }
   return names;
 }
@@ -79,7 +81,19 @@ bool is_needed_unnamed(const Declaration& declaration) {
     return std::ranges::any_of(tokens, [&](const std::string& token) { return is_listed(words, token); });
   };
   return has_any(declaration.tokens, " __global__ __device__ __constant__ __shared__ __managed__ ") ||
-         has_any(declaration.outer_tokens, " enum namespace operator static_assert ");
+         has_any(declaration.outer_tokens, " constexpr enum namespace static_assert ") ||
+         (has_any(declaration.outer_tokens, " operator ") && !has_any(declaration.outer_tokens, " ostream "));
+}
+
+// Appends the names that the tokens use. In code, a variable may have the name of a function, so only a call
+// or an address counts for that.
+void add_uses(const std::vector<std::string>& tokens, bool is_code, std::vector<std::string>& uses) {
+  for (size_t at = 0; at < tokens.size(); ++at) {
+    uses.push_back(tokens[at]);
+    const bool is_called = at + 1 < tokens.size() && is_listed(" ( < > ", tokens[at + 1]);
+    if (!is_code || is_called || (at > 0 && is_listed(" & < ", tokens[at - 1])))
+      uses.push_back(tokens[at] + "(");
+  }
 }
 
 // Splits a source into declarations. It evaluates no condition, and so reads all branches in turn.
@@ -145,10 +159,10 @@ class DeclarationReader {
 
   void finish_declaration() {
     const std::vector<std::string> names = names_declared_by(current_);
-    const bool is_a_macro =
-        std::ranges::any_of(names, [&](const auto& name) { return macros_.contains(name); });
+    const bool is_a_macro = std::ranges::any_of(
+        names, [&](const auto& name) { return macros_.contains(name.substr(0, name.find('('))); });
     current_.is_needed = current_.is_needed || names.empty() || is_a_macro || is_needed_unnamed(current_);
-    has_main_or_launch = has_main_or_launch || std::ranges::count(names, "main") > 0;
+    has_main_or_launch = has_main_or_launch || std::ranges::count(names, "main(") > 0;
     for (const std::string& name : names) by_name.emplace(name, declarations.size());
     declarations.push_back(std::exchange(current_, {}));
   }
@@ -160,10 +174,11 @@ class DeclarationReader {
 
 // Marks all that the needed declarations and `wanted` name, directly or not.
 void mark_needed(DeclarationReader& source, std::string_view wanted) {
-  std::vector<std::string> pending = tokens_of(wanted);
+  std::vector<std::string> pending;
+  add_uses(tokens_of(wanted), false, pending);
   const auto need = [&](Declaration& declaration) {
     declaration.is_needed = true;
-    pending.insert(pending.end(), declaration.tokens.begin(), declaration.tokens.end());
+    add_uses(declaration.tokens, !declaration.lines.empty(), pending);
     declaration.tokens.clear();
   };
   for (Declaration& declaration : source.declarations) {

@@ -59,7 +59,7 @@ std::string bytes_of(const Plan& plan, size_t index, std::span<const Binding> bi
   }
   std::string bytes(argument.bytes(), '\0');
   if (spec.access == Access::kTensorMap) return bytes;
-  if (spec.access == Access::kScalar) argument.traits().store(bindings[index].scalar, bytes.data());
+  if (spec.access == Access::kScalar) argument.store_scalar(bindings[index].scalar, bytes.data());
   for (const auto& [member, offset] : spec.parts) {
     const std::string inner = bytes_of(plan, member, bindings);
     bytes.replace(offset, inner.size(), inner);

@@ -100,8 +100,8 @@ cl_int set_argument(cl_kernel kernel, cl_uint position, const BoundArgument& arg
     return api().clSetKernelArg(kernel, position, std::max(argument.bytes(), argument.traits().bytes),
                                 nullptr);
   }
-  std::array<char, sizeof(int64_t)> scalar{};
-  argument.traits().store(number, scalar.data());
+  std::array<char, kMaxLanes * sizeof(int64_t)> scalar;
+  argument.store_scalar(number, scalar.data());
   return api().clSetKernelArg(kernel, position, argument.bytes(), scalar.data());
 }
 

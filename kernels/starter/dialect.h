@@ -36,8 +36,9 @@ struct Type {
   [[nodiscard]] size_t bytes() const {
     return lanes * traits_of(element.value_or(ElementType::kFloat32)).bytes;
   }
-  // Returns whether a problem file can give a kernel this type, as a buffer or as a scalar.
-  [[nodiscard]] bool can_be_passed(bool as_buffer) const { return element && (as_buffer || lanes == 1); }
+  // Returns whether a problem file can give a kernel this type, as a buffer or by value. No vector has over
+  // 16 lanes.
+  [[nodiscard]] bool can_be_passed(bool as_buffer) const { return element && (as_buffer || lanes <= 16); }
   [[nodiscard]] bool is_integer() const { return element && !traits_of(*element).is_floating_point; }
 };
 

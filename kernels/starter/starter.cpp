@@ -75,6 +75,8 @@ std::string argument_text(const Guesses::Argument& argument) {
       fmt::format("type = \"{}\", ", traits_of(argument.type.element.value_or(ElementType::kFloat32)).name);
   if (argument.access == Access::kScalar) {
     fields += fmt::format("value = {}{}", argument.value, argument.is_required ? ", required = true" : "");
+    if (argument.type.lanes > 1 && argument.type.can_be_passed(false))
+      fields += fmt::format(", lanes = {}", argument.type.lanes);
   } else {
     fields +=
         fmt::format(R"(count = "{}", access = "{}")", argument.count.text(), accesses.at(argument.access));

@@ -104,34 +104,26 @@ void Arguments::add(const Json& spec, const std::string& name) {
                            "Output", "FillType", "FillValue", "DataSource"});
 }
 
-// A scalar of a vector type becomes a struct, with the value in each of its members.
 void Arguments::add_scalar(const Json& spec, const std::string& name, const Type& type) {
-  constexpr int64_t kWidestVector = 16;
   if (spec.contains("FillType") && fill_type_of(spec) != "constant")
     file_.warn(name, fmt::format("'{}' is a scalar, so it has its FillValue whatever its FillType", name));
   const std::string value =
       file_.checked(member(spec, "FillValue"), fmt::format("the FillValue of '{}'", name), Sees::kParameters);
-  const std::vector members{
-      file_.scalar("type", traits_of(type.number).name),
-      file_.scalar("value", spec["FillValue"].is_string() ? Json(value) : spec["FillValue"])};
-  if (type.width == 1) return declared.push_back(file_.table(name, members));
-
-  if (!backend_has(backend_, Capability::kCompositeArguments) || word_in(spec, "Type") == "custom") {
+  if (word_in(spec, "Type") == "custom") {
     throw InputError(file_.place_of(name),
-                     fmt::format("'{}' is a scalar of the Type {}, which cannot be passed; "
-                                 "make it a Vector of Size 1",
-                                 name, word_in(spec, "Type")));
+                     fmt::format("'{}' is a scalar of a custom Type, which cannot be passed", name));
   }
-  const std::string part = name + "[i]";
-  const int64_t bytes = type.width * static_cast<int64_t>(traits_of(type.number).bytes);
-  declared.push_back(file_.table(part, members));
-  declared.push_back(file_.table(name, {file_.list("struct", Json(static_cast<size_t>(type.width), part)),
-                                        file_.scalar("align", std::min(bytes, kWidestVector))}));
+  std::vector members{file_.scalar("type", traits_of(type.number).name),
+                      file_.scalar("value", spec["FillValue"].is_string() ? Json(value) : spec["FillValue"])};
+  if (type.width > 1) members.push_back(file_.scalar("lanes", type.width));
+  declared.push_back(file_.table(name, std::move(members)));
 }
 
 void Arguments::add_buffer(const Json& spec, const std::string& name, const Type& type, bool is_constant) {
   const bool is_local = word_in(spec, "MemoryType") == "local";
   const bool is_input = is_constant || word_in(spec, "AccessType") == "readonly";
+  if (is_input && member(spec, "Output") == 1)
+    file_.warn(name, fmt::format("'{}' is only read, and so is no Output", name));
   std::string count = file_.checked(member(spec, "Size"), fmt::format("the Size of '{}'", name),
                                     is_local ? Sees::kParameters : Sees::kSizes);
   if (type.width > 1) count = fmt::format("{} * ({})", type.width, count);

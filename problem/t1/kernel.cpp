@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <array>
+#include <utility>
+
 #include "common/backend_traits.h"
 #include "common/text.h"
 #include "problem/t1/arguments.h"
@@ -43,9 +46,14 @@ std::string source_path_in(const File& file, ProblemFiles& files) {
 // Folders of headers are no option of the compiler's here, since includes travel with the problem.
 CompilerSettings compiler_settings_in(File& file, const std::string& backend) {
   CompilerSettings settings;
+  bool folder_follows = false;
   for (const Json& given : member(file.kernel(), "CompilerOptions")) {
     const std::string option = value_from(given).macro();
-    if (option.starts_with("-I") && option.find(" -") == std::string::npos) {
+    if (std::exchange(folder_follows, option == "-I")) {
+      settings.include_dirs.push_back(option);
+    } else if (folder_follows) {
+      continue;
+    } else if (option.starts_with("-I") && option.find(" -") == std::string::npos) {
       settings.include_dirs.emplace_back(trimmed(std::string_view(option).substr(2)));
     } else if (option.starts_with("-std=c++") && !backend_has(backend, Capability::kCppKernels)) {
       file.warn(given, fmt::format("{} is left out, as the kernel is no C++", option));
@@ -57,7 +65,13 @@ CompilerSettings compiler_settings_in(File& file, const std::string& backend) {
 }
 
 std::string length_in(const File& file, const std::string& key, char axis) {
-  const Json& given = member(member(file.kernel(), key), {axis});
+  const Json& lengths = member(file.kernel(), key);
+  const auto is_axis = [&](const char* name) { return lengths.contains(name); };
+  if (!lengths.is_null() &&
+      (!is_axis("X") || std::ranges::count_if(std::array{"X", "Y", "Z"}, is_axis) != std::ssize(lengths)))
+    throw InputError(file.place_of(key),
+                     fmt::format(R"({} must be an object with "X", and perhaps "Y" and "Z")", key));
+  const Json& given = member(lengths, {axis});
   return given.is_null() ? "1" : file.checked(given, fmt::format("{} {}", key, axis), Sees::kParameters);
 }
 
@@ -119,10 +133,12 @@ std::string kernel_name_in(const Json& kernel) {
   return types.empty() ? name : fmt::format("{}<{}>", name, fmt::join(types, ", "));
 }
 
-// As in KTT, SharedMemory is a last argument of local memory. CUDA takes that as its dynamic shared memory.
-void add_shared_memory(const File& file, Arguments& arguments) {
+// CUDA takes an argument of local memory as its dynamic shared memory.
+void add_shared_memory(File& file, const std::string& backend, Arguments& arguments) {
   const Json& bytes = member(file.kernel(), "SharedMemory");
   if (bytes.is_null() || bytes == 0) return;
+  if (!backend_has(backend, Capability::kSharedMemoryAtLaunch))
+    return file.warn("SharedMemory", "OpenCL has no SharedMemory; add an argument whose MemoryType is Local");
   arguments.declared.push_back(file.table(
       "SharedMemory", {file.scalar("type", "uint8"), file.scalar("access", "local"),
                        file.scalar("count", file.checked(bytes, "SharedMemory", Sees::kParameters))}));
@@ -143,7 +159,7 @@ KernelFields kernel_fields(File& file, Problem& problem) {
   const Source source = read_source(problem.files, path, settings.include_dirs, file.place_of(path));
   const Geometry geometry = geometry_in(file, backend);
   Arguments arguments(file, problem, backend, source);
-  add_shared_memory(file, arguments);
+  add_shared_memory(file, backend, arguments);
 
   std::vector launch{file.scalar("kernel", kernel_name_in(kernel)), file.list("arguments", arguments.passed),
                      file.list("local", geometry.local),

@@ -117,7 +117,20 @@ struct Timer {
 constexpr int kUnused = 1, kOffset = 2;
 float helper(float x) { return x + kOffset; }
 }
-__global__ void other(float* x) { x[0] = helper(x[0]); }
+template <class T> constexpr bool kIsPointer = false;
+template <class T> constexpr bool kIsPointer<T*> = true;
+template <class T> const int kStars = 0;
+template <class T> const int kStars<T*> = 1;
+struct Point { int x; };
+std::ostream& operator<<(std::ostream& to, Point point) { return to << point.x; }
+void init(float* x) {
+  x[0] = rand();
+}
+__global__ void other(float* x) {
+  static_assert(kIsPointer<float*> && kStars<float*> == 1);
+  const float init = helper(x[0]);
+  x[0] = init;
+}
 template <class T>
 void launch(std::vector<T>& x) {
 #pragma omp parallel
@@ -144,7 +157,8 @@ TEST_F(Cuda, AHeaderIsCudaAndSoIsWhatTheLanguageSays) {
 
 // With TERMS=1 it leaves the constant out.
 TEST_F(Cuda, AT1ProblemIsVerifiedWithItsConstantAndSharedMemory) {
-  write({{"add.hip", R"(#ifndef kernel_tuner
+  write(
+      {{"add.hip", R"(#ifndef kernel_tuner
 #define TERMS 2
 #endif
 __constant__ float shift[1];
@@ -155,7 +169,8 @@ __global__ void add(const float* x, float* out) {
   out[threadIdx.x] = 0;
   for (int i = 0; i < TERMS; ++i) out[threadIdx.x] += terms[2 * threadIdx.x + i];
 })"},
-         {"add.json", R"t1({"ConfigurationSpace": {"TuningParameters": [{"Name": "TERMS", "Values": "[1, 2]", "Default": "2"}]},
+       {"add.json",
+        R"t1({"ConfigurationSpace": {"TuningParameters": [{"Name": "TERMS", "Values": "[1, 2]", "Default": "2"}]},
  "KernelSpecification": {"Language": "CUDA", "KernelName": "add", "KernelFile": "add.hip",
   "LocalSize": {"X": "32"}, "GlobalSize": {"X": "1"}, "SharedMemory": 256,
   "Arguments": [

@@ -29,6 +29,24 @@ TEST_F(InitsTrial, RaisesTheCountsThatTheKernelOverruns) {
             true);
 }
 
+TEST_F(InitsTrial, PassesAVectorByValue) {
+  write({{"k.cl", R"(
+__kernel void k(int n, float3 colour, __global const float* x, __global float* y) {
+  const int i = get_global_id(0);
+  if (i < n) y[i] = x[i] * colour.z;
+}
+__kernel void reference(int n, float3 colour, __global const float* x, __global float* y) {
+  const int i = get_global_id(0);
+  if (i < n) y[i] = x[i] * colour.x;
+})"}});
+  EXPECT_EQ(run({"init", "k.cl", "--json"}).json().at("trouble"), Json());
+  EXPECT_THAT(read_file("k.toml", 1 << 20),
+              AllOf(HasSubstr("lanes = 4"), HasSubstr(R"(kernel = "reference")")));
+  EXPECT_EQ(run({"tune", "k.toml", "--budget", "1", "--size", "n=4096", "--json"}).result().at("verified"),
+            true);
+  EXPECT_THAT(run({"export", "k", "-o", "k.h"}).err, HasSubstr("cannot pass the vector 'colour'"));
+}
+
 TEST_F(InitsTrial, SaysWhenItTriedNothing) {
   write({{"k.cl", kHiddenIndices}, {"c.cu", "__global__ void k(float* y) { y[blockIdx.x] *= 2; }"}});
   const Ending unasked = run({"init", "k.cl", "--no-try", "--json"});

@@ -123,6 +123,36 @@ def test_the_best_config_is_of_the_scripts_own_space_whatever_is_stored():
     assert tune([20000])["best_config"]["rounds"] == 20000
 
 
+TILED = "__kernel void tiled(__global int* out) { out[get_global_id(0)] = tile; }"
+
+
+def tune_tiled(tiles, size=64, **others):
+    space = {"block_size_x": [1], "tile": tiles}
+    return tunefarm.tune_kernel("tiled", TILED, size, [np.zeros(64, np.int32)], space, **others)[1]["best_config"]
+
+
+def test_functions_never_stand_for_the_values_of_another_space():
+    for tiles in ([1], [16, 32]):
+        tune_tiled(tiles, lambda p: 64 // p["tile"], restrictions=[lambda tile=0: tile > 0, "tile not in {5, 6}"])
+    assert tunefarm.best("tiled").config["tile"] in (16, 32)
+    for costs in ({1: 1.0}, {3: 2.0, 4: 1.0}):
+        best = tune_tiled(list(costs), metrics={"cost": lambda p: costs[p["tile"]]}, objective="cost")
+    assert best["tile"] == 4
+
+
+def test_stored_scores_are_worked_out_again():
+    metrics = {"cost": lambda p: p["tile"] * int(Path("sign").read_text())}
+    for sign, winner in (("1", 1), ("-1", 2)):
+        Path("sign").write_text(sign)
+        assert tune_tiled([1, 2], metrics=metrics, objective="cost", cache="scores")["tile"] == winner
+
+
+def test_verify_gets_atol_among_its_keywords_and_runs_no_kernel():
+    assert tune_tiled([1], verify=lambda want, got, **more: got[0][0] == more["atol"], atol=1)["tile"] == 1
+    with pytest.raises(tunefarm.BadInput, match="run other kernels before"):
+        tune_tiled([2], verify=lambda want, got: got[0][0] and tunefarm.run_kernel("tiled", TILED, 1, got, {"tile": 1}))
+
+
 def test_names_that_stay_with_kernel_tuner_come_with_advice():
     with pytest.raises(tunefarm.Unsupported, match="`tune_kernel_T1`.*tune_file"):
         from tunefarm import tune_kernel_T1  # noqa: F401

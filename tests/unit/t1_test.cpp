@@ -28,7 +28,8 @@ Problem t1_with(const Files& changes, Files files = {}) {
 
 Plan baseline_plan(const Problem& problem) {
   const Space space = space_of(problem, problem.sizes[0], nullptr);
-  return plan_variant(problem, problem.sizes[0], space.config_at(opening_of(problem, space).baseline), small_gpu());
+  return plan_variant(problem, problem.sizes[0], space.config_at(opening_of(problem, space).baseline),
+                      small_gpu());
 }
 
 std::vector<float> floats_in(const Problem& problem, const std::string& path) {
@@ -54,16 +55,18 @@ TEST(T1, TheLanguageDecidesTheBackEndAndTheUnitOfTheGlobalSize) {
 TEST(T1, DefinesWhatKernelTunerDoes) {
   const Problem problem = t1_with({{R"("GlobalSize": {"X": "64 // GROUP"})", R"("ProblemSize": 100)"}},
                                   {{"add.txt", "kernel_tuner grid_size_x block_size_x block_size_y"}});
-  EXPECT_THAT(baseline_plan(problem).macros,
-              AllOf(HasSubstr("kernel_tuner 1\n"), HasSubstr("grid_size_x 4\n"), HasSubstr("block_size_x 32\n"),
-                    HasSubstr("block_size_y 1\n"), Not(HasSubstr("grid_size_y"))));
+  EXPECT_THAT(
+      baseline_plan(problem).macros,
+      AllOf(HasSubstr("kernel_tuner 1\n"), HasSubstr("grid_size_x 4\n"), HasSubstr("block_size_x 32\n"),
+            HasSubstr("block_size_y 1\n"), Not(HasSubstr("grid_size_y"))));
 }
 
 TEST(T1, ReadsSharedAndConstantMemoryAndVectors) {
-  const Files changes{{R"("SharedMemory": 0)", R"("SharedMemory": 4096)"},
-                      {R"("x", "Type": "float")", R"("x", "MemType": "Constant", "Type": "float16")"},
-                      {R"("FillValue": 0})",
-                       R"("FillValue": 0}, {"Name": "s", "Type": "float2", "MemoryType": "Symbol", "FillValue": 3})"}};
+  const Files changes{
+      {R"("SharedMemory": 0)", R"("SharedMemory": 4096)"},
+      {R"("x", "Type": "float")", R"("x", "MemType": "Constant", "Type": "float16")"},
+      {R"("FillValue": 0})",
+       R"("FillValue": 0}, {"Name": "s", "Type": "float2", "MemoryType": "Symbol", "FillValue": 3})"}};
   const Problem problem = t1_with(changes, {{"add.txt", "__constant__\n float x[64];"}});
   const Plan plan = baseline_plan(problem);
   EXPECT_EQ(plan.arguments[0].bytes(), 4 * 16 * 4);
@@ -71,8 +74,8 @@ TEST(T1, ReadsSharedAndConstantMemoryAndVectors) {
   for (const size_t index : problem.launches()[0].arguments)
     passed.push_back(problem.arguments[index].name + " " + std::to_string(plan.arguments[index].bytes()));
   EXPECT_THAT(passed, ElementsAre("x 256", "out 16", "SharedMemory 4096"));
-  EXPECT_THAT(problem.launches()[0].constants, ElementsAre(testing::Pair("x", 0), testing::Pair("s", 3)));
-  EXPECT_EQ(plan.arguments[3].bytes(), 8);
+  EXPECT_THAT(problem.launches()[0].constants, ElementsAre(testing::Pair("x", 0), testing::Pair("s", 2)));
+  EXPECT_EQ(plan.arguments[2].bytes(), 8);
   EXPECT_THAT(t1_with(changes).warnings, ElementsAre(HasSubstr("declares no __constant__ 'x'")));
 }
 
@@ -96,9 +99,10 @@ TEST(T1, ContentsThatCannotBeMadeOnlyStopARun) {
   Descriptor card = small_gpu();
   card.backend = "cuda";
   EXPECT_FALSE(t1_with({}).why_not_on(card));
-  for (const auto& [fill, cause] : Files{{R"("Script", "DataSource": "make.py")", "\"Script\" is not read"},
-                                         {R"("BinaryRaw", "DataSource": "x.bin")", "there is no file 'x.bin'"},
-                                         {R"t1("Generator", "DataSource": "math.sin(i)")t1", "math.sin"}}) {
+  for (const auto& [fill, cause] :
+       Files{{R"("Script", "DataSource": "make.py")", "\"Script\" is not read"},
+             {R"("BinaryRaw", "DataSource": "x.bin")", "there is no file 'x.bin'"},
+             {R"t1("Generator", "DataSource": "math.sin(i)")t1", "math.sin"}}) {
     const Problem problem = t1_with({{R"("Random", "FillValue": 20)", fill}});
     EXPECT_NE(problem.kernel(), nullptr);
     EXPECT_THAT(problem.why_not_on(card).value_or(""), AllOf(HasSubstr("'x'"), HasSubstr(cause)));
@@ -116,16 +120,19 @@ TEST(T1, AMistakeInTheKernelLeavesTheSpaceAndNamesItsField) {
   EXPECT_THAT(reason(R"("Size": 4)", R"("Size": "GROUP")"), HasSubstr("the Size of 'x'"));
   EXPECT_THAT(reason(R"("Size": 4)", R"("Size": 4, "TypeSize": 8)"), HasSubstr("a float has 4 bytes"));
   EXPECT_THAT(reason(R"("Name": "out")", R"("Name": "x")"), HasSubstr("two arguments"));
+  for (const char* lengths : {R"(["GROUP", 1, 1])", R"({"x": "GROUP"})", R"({"X": "GROUP", "W": "2"})"})
+    EXPECT_THAT(reason(R"({"X": "GROUP"})", lengths), HasSubstr("LocalSize must be an object"));
   EXPECT_THAT(reason("CUDA", "Vulkan"), HasSubstr("Language"));
 }
 
 TEST(T1, NoFieldIsDroppedInSilence) {
-  const Problem problem = t1_with(
-      {{R"("Default": "32")", R"("Default": "64")"},
-       {R"("SharedMemory": 0)", R"("Profiling": true, "Stream": null, "ReferenceArguments": [{"TargetName": "x"}])"},
-       {R"("FillValue": 20)", R"("FillValue": 20, "RandomSeed": 1)"},
-       {R"("KernelSpecification")",
-        R"("Budget": [{"Type": "ConfigurationCount", "BudgetValue": 7}], "KernelSpecification")"}});
+  const Problem problem =
+      t1_with({{R"("Default": "32")", R"("Default": "64")"},
+               {R"("SharedMemory": 0)",
+                R"("Profiling": true, "Stream": null, "ReferenceArguments": [{"TargetName": "x"}])"},
+               {R"("FillValue": 20)", R"("FillValue": 20, "RandomSeed": 1)"},
+               {R"("KernelSpecification")",
+                R"("Budget": [{"Type": "ConfigurationCount", "BudgetValue": 7}], "KernelSpecification")"}});
   EXPECT_THAT(problem.warnings,
               ElementsAre("p.json:3: its Budget has no effect; give --budget 7",
                           HasSubstr("p.json:2: the Default of GROUP, \"64\", is not among its Values"),

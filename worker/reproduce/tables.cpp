@@ -143,7 +143,7 @@ class TableWriter {
         argument.count);
     if (spec.access == Access::kScalar) {
       std::string bytes(argument.bytes(), '\0');
-      argument.traits().store(argument.low, bytes.data());
+      argument.store_scalar(argument.low, bytes.data());
       text_ += fmt::format("  .value = {},  // {:.20g}\n", c_literal(bytes), argument.low);
     }
     if (spec.is_buffer()) add_data(name, argument);

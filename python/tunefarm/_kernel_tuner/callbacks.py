@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from .._errors import TunefarmError
+from .._errors import BadInput, TunefarmError
 
 Question = Mapping[str, Any]
 Responder = Callable[[Question, Mapping[str, bytes]], Mapping[str, Any]]
@@ -58,6 +58,8 @@ class Server(threading.Thread):
 @contextmanager
 def answering(respond: Responder) -> Iterator[dict[str, str]]:
     """Gives the environment that leads a command's runners here. What `respond` raises is raised at the end."""
+    if isinstance(threading.current_thread(), Server):
+        raise BadInput("the device waits while `verify` or a metric runs, so run other kernels before `tune_kernel`")
     parent = None if len(tempfile.gettempdir().encode()) <= LONGEST_FOLDER else "/tmp"
     with (
         tempfile.TemporaryDirectory(prefix="tunefarm-", dir=parent) as folder,

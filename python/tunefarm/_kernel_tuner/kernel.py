@@ -99,7 +99,8 @@ class KernelProblem:
 
     @contextmanager
     def written(self, workloads: Workloads, more_keys: Mapping[str, Any]) -> Iterator[Path]:
-        problem = self._space.problem() | self._source.problem(self._options.compiler_options or ())
+        problem = self._space.problem(self._space.confinement("callbacks" in more_keys))
+        problem |= self._source.problem(self._options.compiler_options or ())
         problem |= {"name": self.name, "launch": self._launches, **more_keys}
         with problem_file(problem, self._source.files(), workloads) as path:
             yield path

@@ -21,7 +21,7 @@ from .kernel import KernelProblem
 from .objectives import Objective
 from .observers import Metrics, Observers, Record
 from .outputs import RELATIVE_TOLERANCE, OutputInspector
-from .records import Trial, best_record, records_of
+from .records import Trial, best_record, records_of, search_of
 from .refusals import refusal
 from .running import run_default
 from .tables import Config
@@ -146,6 +146,17 @@ class Measurement:
             return False
         return True
 
+    def _has_other_scores(self, result: Result) -> bool:
+        """A metric may depend on more than its fingerprint covers, so stored scores are worked out again."""
+        if self._built_in_objective is not None:
+            return False
+        scored = [trial for trial in search_of(result)["trials"] if "score" in trial.get("metrics", ())]
+        value_in = self._judging.objective.value_in
+        return any(
+            not math.isclose(value_in(self._record_of(trial)), trial["metrics"]["score"], rel_tol=1e-3)
+            for trial in scored
+        )
+
     def run(
         self, given: Options, parameters: Mapping[str, list[Any]], cache: CacheFile | None
     ) -> tuple[list[Record], dict[str, Any]]:
@@ -164,7 +175,8 @@ class Measurement:
 
         result = self._tune(options)
         records, best = self._results_of(result)
-        if not self._passes_now({name: best[name] for name in parameters}, options):
+        is_outdated = not options["fresh"] and self._has_other_scores(result)
+        if is_outdated or not self._passes_now({name: best[name] for name in parameters}, options):
             result = self._tune(options | {"fresh": True})
             records, best = self._results_of(result)
         device = result.best.details["device"]

@@ -83,7 +83,8 @@ class OutputInspector:
         """Returns why the function rejects the outputs, if it does. A failed assertion is a rejection."""
         if self.verify is None:
             return None
-        takes_atol = "atol" in inspect.signature(self.verify).parameters
+        parameters = inspect.signature(self.verify).parameters.values()
+        takes_atol = any(each.name == "atol" or each.kind is each.VAR_KEYWORD for each in parameters)
         try:
             verdict = self.verify(self._answer_for(config), outputs, **({"atol": self._atol} if takes_atol else {}))
         except AssertionError as error:

@@ -54,7 +54,9 @@ def _as_function_of_config(given: Any, parameters: list[str]) -> Restriction:
         return lambda config: function(names, {}, {name: config[name] for name in names})
     if named is None:
         own_names = [
-            name for name, each in inspect.signature(function).parameters.items() if each.default is each.empty
+            name
+            for name, each in inspect.signature(function).parameters.items()
+            if each.default is each.empty or name in parameters
         ]
         if own_names and set(own_names) <= set(parameters):
             names = own_names
@@ -92,6 +94,8 @@ class Space:
             self.constraints += self.table(what, lambda config: bool(holds(config))).constraints(bool)
 
     def _needs_python(self, text: str) -> bool:
+        if "{" in text or re.search(r"\bis\b", text):
+            return True
         return bool(ONLY_IN_PYTHON.intersection(re.findall(r"(?<![\w.'\"])\w+", text)) - self.values.keys())
 
     def _is_ruled_out(self, chosen: Config) -> bool:
@@ -127,6 +131,11 @@ class Space:
     def problem(self, more_constraints: Iterable[str] = ()) -> dict[str, Any]:
         """Returns its part of a problem file."""
         return {"constraints": [*self.constraints, *more_constraints], "parameters": self.values}
+
+    def confinement(self, has_callbacks: bool) -> list[str]:
+        """Returns constraints that rule out a stored winner with other values, where functions know only these."""
+        is_needed = has_callbacks or self._tables
+        return [f"{name} in {values!r}" for name, values in self.values.items()] if is_needed else []
 
     def without_kernel(self, more_constraints: Iterable[str] = ()) -> tuple[dict[str, Any], dict[str, bytes]]:
         """Returns a problem that can only be counted and replayed, and its files."""

@@ -61,7 +61,7 @@ def _marked_as(number: int, value: Any) -> Any:
 
 
 def _with_entry_layouts(module: str, orders: Iterable[Order | None]) -> str:
-    """A traced module's entry is row-major, which need not be a device's default."""
+    """A traced module's entry has the layouts of its instructions, which need not be a device's default."""
     remaining = iter(orders)
 
     def relaid(array: re.Match[str]) -> str:
@@ -109,7 +109,10 @@ class Shortlist:
         jitted = self._jitted
         sites = sites_of(jitted)
         module = _marked_module(jitted, sites)
-        if default is not None:
+        if default is None:
+            row_major = [tuple(range(leaf.type.ndim)) for leaf in (*jitted.arguments, *jitted.results)]
+            module = _with_entry_layouts(module, row_major)
+        else:
             module = _with_entry_layouts(module, orders_in((default.input_formats, default.output_formats)))
         kept = {"keep_argument": self._kept_among(jitted.arguments), "keep_result": self._kept_among(jitted.results)}
 

@@ -239,3 +239,8 @@ PLACED = Format(None, jax.sharding.SingleDeviceSharding(jax.devices()[0]))
 def test_bad_input(function, arguments, options, cause):
     with pytest.raises(tunefarm.BadInput, match=cause):
         tunefarm.jax.tune(function, *arguments, **options)
+
+
+def test_a_model_counts_from_a_row_major_result_also_where_the_function_transposes():
+    advice = tunefarm.jax.tune(lambda x: x.T + 1, jax.ShapeDtypeStruct((512, 1024), "float32"), device=TPU)
+    assert advice.speedup > 1
