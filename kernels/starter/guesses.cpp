@@ -419,8 +419,9 @@ class ProblemGuesser {
               argument.count.with(parameter.name, static_cast<double>(values.at(parameter.name)));
       }
       if (argument.is_global_buffer() && argument.count.positive_terms() == 0) argument.count = 1;
-      if (argument.access == Access::kScalar && argument.value.empty())
-        argument.value = argument.count.is_constant() ? argument.count.text() : dump(argument.count.text());
+      if (argument.access != Access::kScalar || !argument.value.empty()) continue;
+      const std::string text = argument.count.text();
+      argument.value = parse_number<int64_t>(text) ? text : dump(text);
     }
   }
 

@@ -114,6 +114,8 @@ inline long long __double_as_longlong(double x) { return standin::same_bits<long
 inline double __longlong_as_double(long long x) { return standin::same_bits<double>(x); }
 inline int __float2int_rn(float x) { return rintf(x); }
 inline int __float2int_rz(float x) { return x; }
+inline int __float2int_ru(float x) { return ceilf(x); }
+inline int __float2int_rd(float x) { return floorf(x); }
 inline float __int2float_rn(int x) { return x; }
 
 #undef isnan

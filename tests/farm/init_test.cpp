@@ -47,6 +47,14 @@ __kernel void reference(int n, float3 colour, __global const float* x, __global 
   EXPECT_THAT(run({"export", "k", "-o", "k.h"}).err, HasSubstr("cannot pass the vector 'colour'"));
 }
 
+TEST_F(InitsTrial, WritesValidTomlWhereAStrideIsAFraction) {
+  write({{"k.cl", R"(__kernel void k(__global float* y, int stride_i, int stride_j) {
+  y[2 * get_global_id(0) * stride_i + get_global_id(1) * stride_j] = 1;
+})"}});
+  ASSERT_EQ(run({"init", "k.cl", "--no-try"}).code, 0);
+  EXPECT_EQ(run({"space", "k.toml"}).code, 0);
+}
+
 TEST_F(InitsTrial, SaysWhenItTriedNothing) {
   write({{"k.cl", kHiddenIndices}, {"c.cu", "__global__ void k(float* y) { y[blockIdx.x] *= 2; }"}});
   const Ending unasked = run({"init", "k.cl", "--no-try", "--json"});
