@@ -87,7 +87,8 @@ std::vector<int64_t> ladder_of_values() {
   std::vector<int64_t> values;
   for (int64_t value = 0; value <= 1 << 20;) {
     values.insert(values.end(), {value, value + 1});
-    value += std::max<int64_t>(2, static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(value))) / kRungsInAnOctave);
+    value += std::max<int64_t>(
+        2, static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(value))) / kRungsInAnOctave);
   }
   return values;
 }
@@ -202,8 +203,8 @@ struct TargetCode {
   std::vector<std::string> fixed_sizes;  // those that the programs serve only at some values
 };
 
-TargetCode programs_for(const Catalog& catalog, const std::string& compile_target,
-                                          const CodeTarget& target, const ExportOptions& options) {
+TargetCode programs_for(const Catalog& catalog, const std::string& compile_target, const CodeTarget& target,
+                        const ExportOptions& options) {
   const Backend& backend = backend_called(catalog.problem->backend());
   // The data folder has the very cubins that were tuned here.
   const auto cache =
@@ -245,8 +246,10 @@ void add_compiled_programs(Catalog& catalog, const ExportOptions& options, const
     try {
       const auto [programs, fixed_sizes] = compiled.at(compile_target).get();
       if (!fixed_sizes.empty() && all.empty()) {
-        reporter.warn(printable(fmt::format("the code of '{}' depends on {}, so other values than those that were tuned need "
-                                            "NVRTC, or a --size here", catalog.name, fmt::join(fixed_sizes, ", "))));
+        reporter.warn(printable(
+            fmt::format("the code of '{}' depends on {}, so other values than those that were tuned need "
+                        "NVRTC, or a --size here",
+                        catalog.name, fmt::join(fixed_sizes, ", "))));
       }
       warn_of_other_compiler(target, programs[0], reporter);
       all.insert(all.end(), programs.begin(), programs.end());

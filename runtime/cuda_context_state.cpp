@@ -66,7 +66,8 @@ CudaContextState::Loaded& CudaContextState::load(const Catalog& catalog, const P
   const cuda::Unit unit = cuda::unit_of(plan);
   // Code for an earlier GPU serves only where nothing can be compiled for this one.
   if (carried != nullptr && (code.is_native(*carried) || !compiler_for(target).compiler)) {
-    const std::string key = fmt::format("{} {} {}", carried->hash, fmt::join(keys_of(unit.kernels), " "), fmt::join(keys_of(unit.constants), " "));
+    const std::string key = fmt::format("{} {} {}", carried->hash, fmt::join(keys_of(unit.kernels), " "),
+                                        fmt::join(keys_of(unit.constants), " "));
     return load(key, [&] { return cuda::unpacked(*carried, plan); });
   }
 
@@ -74,8 +75,9 @@ CudaContextState::Loaded& CudaContextState::load(const Catalog& catalog, const P
   if (!found.compiler) {
     throw VariantFailure(
         Status::kCompileError,
-        fmt::format("it needs NVRTC, or the code that `tunefarm export --arch sm_{} --size ...` adds: {:.120}",
-                    target.capability, found.trouble));
+        fmt::format(
+            "it needs NVRTC, or the code that `tunefarm export --arch sm_{} --size ...` adds: {:.120}",
+            target.capability, found.trouble));
   }
   return load(found.compiler->key_of(unit), [&] { return found.compiler->compile(unit); });
 }

@@ -100,7 +100,9 @@ const CompiledProgram* CarriedCode::find(const Plan& plan) const {
     return line.empty() || std::ranges::count(macros, line) > 0;
   };
   const auto found = std::ranges::find_if(programs_, [&](const CompiledProgram* program) {
-    const auto is_among_its = [&](const std::string& name) { return std::ranges::count(program->names, name) > 0; };
+    const auto is_among_its = [&](const std::string& name) {
+      return std::ranges::count(program->names, name) > 0;
+    };
     return program->options == plan.options && std::ranges::all_of(names, is_among_its) &&
            std::ranges::all_of(split(program->macros, '\n'), is_defined);
   });
@@ -110,7 +112,9 @@ const CompiledProgram* CarriedCode::find(const Plan& plan) const {
 std::shared_ptr<const Cubin> unpacked(const CompiledProgram& program, const Plan& plan) {
   const Place place{"the bundle's code for " + program.architecture};
   const Unit unit = unit_of(plan);
-  Compilation made{program.report, unpacked_from_hex(program.assembly, place), {},
+  Compilation made{program.report,
+                   unpacked_from_hex(program.assembly, place),
+                   {},
                    unpacked_from_hex(program.image, place)};
   // A kernel has two symbols, and a constant one. A plan that skips launches needs only some of them.
   const size_t kernels = program.symbols.size() - program.names.size();

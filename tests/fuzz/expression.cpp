@@ -6,8 +6,14 @@
 #include "tests/fuzz/fuzzing.h"
 
 void tunefarm::exercise(const std::string& text) {
-  static const std::array kValues{Value(3), Value(0), Value(INT64_MIN), Value(-0.5), Value("text"), Value(INT64_MAX),
-                                  Value(Value::List{Value(1), Value(true)}), Value(-1)};
+  static const std::array kValues{Value(3),
+                                  Value(0),
+                                  Value(INT64_MIN),
+                                  Value(-0.5),
+                                  Value("text"),
+                                  Value(INT64_MAX),
+                                  Value(Value::List{Value(1), Value(true)}),
+                                  Value(-1)};
   Scope scope;
   const auto bind_names = [&](const Expression& expression) {
     for (const std::string& name : expression.names())
@@ -24,7 +30,8 @@ void tunefarm::exercise(const std::string& text) {
   const Value value = expression.evaluate(scope);
   require(value.repr() == expression.evaluate(scope).repr(), "it gives another value the second time");
   bool all_hold = true;
-  for (const Expression& conjunct : expression.conjuncts()) all_hold = all_hold && conjunct.evaluate(scope).truth();
+  for (const Expression& conjunct : expression.conjuncts())
+    all_hold = all_hold && conjunct.evaluate(scope).truth();
   require(all_hold == value.truth(), "its conjuncts disagree with it");
   static_cast<void>(expression.whole_number(scope, 0));
 }

@@ -17,7 +17,8 @@ void tunefarm::exercise(const std::string& text) {
 
   macros_forced_by(source);
   preprocessed(source.text, [](const std::string& name) { return name.starts_with("__"); });
-  require(std::ranges::count(cuda::without_host_code(source.text, "k"), '\n') == std::ranges::count(source.text, '\n'),
+  require(std::ranges::count(cuda::without_host_code(source.text, "k"), '\n') ==
+              std::ranges::count(source.text, '\n'),
           "without its host code, it has other line numbers");
   const std::string file = text.find("__global__") == std::string::npos ? "k.cl" : "k.cu";
   starter::problem_file_of(starter::guess_from(source.text, std::nullopt, {file}), file);
