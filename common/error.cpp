@@ -40,8 +40,9 @@ std::string unknown_name(const std::string& kind, const std::string& name,
   const std::string shown = name.substr(0, kLongestComparedName);
   std::string message = fmt::format("unknown {} '{}'", kind, shown);
   if (known.empty()) return message;
-  const auto nearest = std::min_element(known.begin(), known.end(), [&](const auto& a, const auto& b) {
-    return edit_distance(shown, a) < edit_distance(shown, b);
+  // Of two that are equally near, one with the same letters wins, as those are often swapped in typing.
+  const auto nearest = std::ranges::min_element(known, {}, [&](const std::string& each) {
+    return std::pair(edit_distance(shown, each), !std::ranges::is_permutation(shown, each));
   });
   if (edit_distance(shown, *nearest) <= std::max<size_t>(2, nearest->size() / 2) ||
       known.size() > kMaxListedNames) {

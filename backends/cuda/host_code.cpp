@@ -63,6 +63,9 @@ size_t length_of_template_header(const std::vector<std::string>& tokens) {
 std::vector<std::string> names_declared_by(const Declaration& declaration) {
   const std::vector<std::string>& tokens = declaration.outer_tokens;
   const size_t start = length_of_template_header(tokens);
+  // An operator that prints to a stream gets a name that nothing uses.
+  if (std::ranges::count(tokens, "operator") > 0 && std::ranges::count(tokens, "ostream") > 0)
+    return {"operator<<"};
   std::vector<std::string> names;
   for (size_t at = start; at + 1 < tokens.size(); ++at) {
     const bool names_a_type = at > 0 && is_listed(" struct class union ", tokens[at - 1]);

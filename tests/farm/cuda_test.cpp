@@ -127,7 +127,7 @@ void init(float* x) {
   x[0] = rand();
 }
 __global__ void other(float* x) {
-  static_assert(kIsPointer<float*> && kStars<float*> == 1);
+  static_assert(kIsPointer<float*> && kStars<float*> == 1, "both are specialised");
   const float init = helper(x[0]);
   x[0] = init;
 }

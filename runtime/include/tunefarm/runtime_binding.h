@@ -21,7 +21,7 @@ tunefarm_status tunefarm_describe(tunefarm_kernel* kernel, const tunefarm_size* 
 tunefarm_status tunefarm_best(const char* path, const char* problem, const char* question, const char** json);
 
 /* In memory, its arguments follow it, and then the cl_events that it waits for. */
-typedef struct tunefarm_packed_launch {
+typedef struct tunefarm_packed_launch { /* NOLINT(modernize-use-using) */
   tunefarm_kernel* kernel;
   void* queue;    /* a cl_command_queue or a CUstream */
   int64_t device; /* for CUDA, the device of a default stream, or -1 for the thread's current context */
