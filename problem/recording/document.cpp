@@ -59,6 +59,7 @@ Document::Document(std::string text, std::string path)
   header_ = parse_json(
       std::string(all.substr(0, list.begin)).append("0").append(lines, '\n').append(unclosed_ ? "}" : tail),
       {path_, 1});
+  if (!header_.is_object()) throw InputError({path_, 1}, "it is no JSON object");
   header_.erase(*list_key_);
 }
 

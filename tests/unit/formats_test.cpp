@@ -186,6 +186,7 @@ TEST(T1, LoadsWithOrWithoutItsKernel) {
                 problem_in({{"p.json", replaced(kT1, "A / B", "A / C")}});
               }),
               HasSubstr("p.json:5: in \"4 % (A / C) == 0\": unknown name 'C'"));
+  EXPECT_THAT(error_of([] { problem_in({{"p.json", R"([1, "cache", {}])"}}); }), HasSubstr("no JSON object"));
   EXPECT_THAT(error_of([] { problem_in({{"p.json", "{}"}}); }), HasSubstr("no T1 problem"));
   EXPECT_THAT(error_of([] {
                 problem_in({{"p.json", "// a comment\n" + kT1}});
