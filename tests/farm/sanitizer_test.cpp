@@ -110,6 +110,18 @@ TEST_F(OclgrindSanitizer, FindsRacesWithBothLines) {
 )");
 }
 
+// The loop makes the groups too long for an excerpt to hold them all.
+TEST_F(OclgrindSanitizer, FindsARaceBetweenGroupsThatLieFarApart) {
+  make_large();
+  expect_of_modes({{"clean", "Oclgrind at n="}, {"race", "in a race with another item"}}, R"(
+  volatile float value = x[i];
+  for (int round = 0; round < 200; ++round) value += round;
+  const int group = get_group_id(0);
+  if (MODE == 0) out[i] = value;
+  if (MODE == 1 && own == 0 && (group == 13 || group == 22)) out[0] = group;
+)");
+}
+
 TEST_F(OclgrindSanitizer, FindsUnsetLocalMemoryOnlyWhereItMatters) {
   expect_of_modes({{"uninitialized", "unset local memory that is read at line 10 of scale.cl"},
                    {"uninitialized", "read at line 11 of"},

@@ -18,6 +18,7 @@ struct Depth {
   sim::Checks::Excerpt excerpt;
 };
 constexpr Depth kThorough{.limit = 24'000'000, .excerpt = {.min_groups = 3, .instructions = 300'000}};
+constexpr Depth kWhole{.limit = 24'000'000, .excerpt = {.min_groups = 3, .instructions = 6'000'000}};
 constexpr Depth kGlance{.limit = 250'000, .excerpt = {.min_groups = 1, .instructions = 60'000}};
 
 // Returns whether later launches may take indices or counts from what this one writes.
@@ -57,6 +58,7 @@ class Interpretation {
     Sizes sizes;
     uint64_t instructions = 0;
     uint64_t instructions_of_a_group = 0;  // of one group of each launch
+    uint64_t instructions_of_all = 0;      // estimated, of all groups
     bool is_whole = true;                  // every group has run
     bool has_every_launch = true;
   };
@@ -73,6 +75,9 @@ class Interpretation {
       const size_t smaller = (step + ladder.size()) / 2;
       return was_too_long_ && smaller != step ? pass_at(ladder[smaller], kThorough) : std::nullopt;
     }
+    // Groups that lie far apart may race too, so all of them run where that takes about a second.
+    if (!first->is_whole && first->instructions_of_all <= kWhole.excerpt.instructions)
+      pass_at(first->sizes, kWhole);
 
     const double room = static_cast<double>(kThorough.excerpt.instructions) /
                         static_cast<double>(std::max<uint64_t>(first->instructions, 1));
@@ -148,6 +153,7 @@ class Interpretation {
       const sim::Interpreted done = kernels[index].kernel->run(call, checks);
       pass.instructions += done.instructions;
       pass.instructions_of_a_group += done.instructions / done.groups;
+      pass.instructions_of_all += done.instructions / done.groups * sim::volume_of(call.groups);
       pass.is_whole = pass.is_whole && done.groups == sim::volume_of(call.groups);
       pass.has_every_launch = pass.is_whole || !feeds_indices;
     }
