@@ -5,6 +5,7 @@
 
 #include "app/client.h"
 #include "app/device_settings.h"
+#include "app/measuring_task.h"
 #include "app/store_access.h"
 #include "common/backend_traits.h"
 #include "common/scratch.h"
@@ -40,14 +41,8 @@ void run_small_kernel(const ChosenDevice& device, Executor& executor) {
   const Problem problem =
       load_problem(find_problem(name_on(device.descriptor.backend, "axpy")), {.sizes = {{{"n", 256}}}});
   const Space space = space_of(problem, problem.sizes[0], &device.descriptor);
-  wire::Task task;
-  task.set_kind(wire::Task::MEASURE);
-  task.set_problem_hash(problem.hash);
-  *task.add_sizes() = to_wire(problem.sizes[0]);
-  *task.add_configs() = *task.mutable_baseline() =
-      to_wire(space.config_at(opening_of(problem, space).baseline));
-  task.set_compile_limit_s(kLimitSeconds);
-  task.set_launch_limit_s(kLimitSeconds);
+  const wire::Task task = measuring_task(problem, space.config_at(opening_of(problem, space).baseline),
+                                         {kLimitSeconds, kLimitSeconds});
 
   executor.start(task, std::make_shared<const wire::Problem>(to_wire(problem)));
   std::optional<wire::Answer> answer;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "app/device_settings.h"
+#include "app/measuring_task.h"
 #include "common/backend_traits.h"
 #include "common/wire/convert.h"
 #include "kernels/starter/starter.h"
@@ -96,14 +97,8 @@ class GuessRunner {
     const Problem problem = load_problem(std::move(files), {.verify = verifies});
     const Space space = space_of(problem, problem.sizes[0], &device_.descriptor);
 
-    wire::Task task;
-    task.set_kind(wire::Task::MEASURE);
-    task.set_problem_hash(problem.hash);
-    *task.add_sizes() = to_wire(problem.sizes[0]);
-    *task.add_configs() = *task.mutable_baseline() =
-        to_wire(space.config_at(opening_of(problem, space).baseline));
-    task.set_compile_limit_s(compile_limit_s);
-    task.set_launch_limit_s(TimeLimits().launch_s);
+    wire::Task task = measuring_task(problem, space.config_at(opening_of(problem, space).baseline),
+                                     {.compile_s = compile_limit_s});
     return executor_.perform(std::move(task), std::make_shared<const wire::Problem>(to_wire(problem)));
   } catch (const InputError& error) {
     return failure(Status::kLaunchError, error.what());

@@ -1,6 +1,7 @@
 #include "app/run_once.h"
 
 #include "app/device_settings.h"
+#include "app/measuring_task.h"
 #include "app/option_values.h"
 #include "common/wire/convert.h"
 #include "search/problem_space.h"
@@ -24,14 +25,10 @@ ChosenDevice device_to_run_on(const RunOnceOptions& options, const Problem& prob
 
 // Returns a health check of the configuration, which launches it as seldom as any task does.
 wire::Task task_of_one_run(const RunOnceOptions& options, const Problem& problem, const Config& config) {
-  wire::Task task;
-  task.set_kind(wire::Task::MEASURE);
+  wire::Task task = measuring_task(problem, config,
+                                   {parse_seconds(options.compile_timeout, "--compile-timeout"),
+                                    parse_seconds(options.timeout, "--timeout")});
   task.set_cutoff_ms(0);
-  task.set_problem_hash(problem.hash);
-  *task.add_sizes() = to_wire(problem.sizes.at(0));
-  *task.add_configs() = *task.mutable_baseline() = to_wire(config);
-  task.set_compile_limit_s(parse_seconds(options.compile_timeout, "--compile-timeout"));
-  task.set_launch_limit_s(parse_seconds(options.timeout, "--timeout"));
   return task;
 }
 
